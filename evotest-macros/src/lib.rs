@@ -1,0 +1,77 @@
+//! The `#[evotest]` attribute, which marks the functions that `cargo evotest` writes tests for.
+//!
+//! The attribute is the whole public interface. The hidden macros serve the subcommand alone.
+
+mod mark;
+mod probe;
+
+use proc_macro::TokenStream;
+use quote::quote;
+
+/// Selects a function, or every function of an `impl` block, for `cargo evotest`.
+///
+/// It checks its arguments and leaves the item as it is.
+///
+/// | Argument | Meaning |
+/// |---|---|
+/// | `skip` | Never call this function from a test |
+/// | `range(month = 1..=12)` | Pass only these values for an integer parameter |
+/// | `types(T = u32)` | Use this type for a type parameter |
+///
+/// ```
+/// use evotest_macros::evotest;
+///
+/// #[evotest(range(month = 1..=12))]
+/// pub fn quarter(month: u8) -> u8 {
+///     (month - 1) / 3 + 1
+/// }
+/// # assert_eq!(quarter(4), 2);
+/// ```
+#[proc_macro_attribute]
+pub fn evotest(arguments: TokenStream, item: TokenStream) -> TokenStream {
+    let mut output = item.clone();
+    if let Err(error) = mark::check(arguments.into(), item.into()) {
+        output.extend(TokenStream::from(error.into_compile_error()));
+    }
+    output
+}
+
+/// Probes a function. The arguments are its site and level.
+#[doc(hidden)]
+#[proc_macro_attribute]
+pub fn __probe(arguments: TokenStream, item: TokenStream) -> TokenStream {
+    probe::function(arguments.into(), item.clone().into()).map_or(item, Into::into)
+}
+
+/// Probes the statements that a `macro_rules!` rule expands to. Its site and level come first.
+#[doc(hidden)]
+#[proc_macro]
+pub fn __inline(input: TokenStream) -> TokenStream {
+    let mut tokens = input.into_iter();
+    let arguments: TokenStream = tokens.by_ref().take(2).collect();
+    let statements: TokenStream = tokens.collect();
+    probe::statements(arguments.into(), statements.clone().into()).map_or(statements, Into::into)
+}
+
+macro_rules! sources {
+    ($($path:literal),* $(,)?) => { [$(($path, include_str!($path))),*] };
+}
+
+/// This crate's files, by path under `src/`, so that an installed subcommand can compile it.
+#[doc(hidden)]
+#[proc_macro]
+pub fn __sources(_: TokenStream) -> TokenStream {
+    let files = sources![
+        "lib.rs",
+        "mark.rs",
+        "probe/condition.rs",
+        "probe/graph.rs",
+        "probe/literal.rs",
+        "probe/mod.rs",
+        "probe/pattern.rs",
+        "probe/variables.rs",
+        "probe/walk.rs",
+    ];
+    let pairs = files.iter().map(|(path, text)| quote!((#path, #text)));
+    quote!(&[#(#pairs),*]).into()
+}

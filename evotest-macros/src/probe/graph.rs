@@ -1,0 +1,106 @@
+//! Builds a body's control-flow graph, block by block.
+
+use evotest_runtime::model::{Access, Block, Body, BodyKind, Constant, Decision, End, Outcome, Test};
+
+use super::{reserve_points, Site};
+
+pub struct Graph {
+    pub body: Body,
+    /// The block that the walk is in. After a jump it is one that nothing leads to.
+    pub current: u32,
+}
+
+/// A place in the list of accesses, from which a condition's own can be told.
+#[derive(Clone, Copy)]
+pub struct Bookmark(u32, usize);
+
+impl Graph {
+    pub fn new(site: Site, kind: BodyKind, name: String, line: u32) -> Self {
+        let body = Body {
+            site: site.id,
+            occurrence: site.occurrence,
+            kind,
+            name,
+            line,
+            entry: reserve_points(1),
+            blocks: Vec::new(),
+            decisions: Vec::new(),
+            shadows: Vec::new(),
+            variables: Vec::new(),
+            constants: Vec::new(),
+            checks: Vec::new(),
+        };
+        let mut graph = Self { body, current: 0 };
+        graph.block();
+        graph
+    }
+
+    pub fn block(&mut self) -> u32 {
+        self.body.blocks.push(Block { accesses: Vec::new(), end: End::Exit });
+        self.body.blocks.len() as u32 - 1
+    }
+
+    fn open_block(&mut self) -> &mut Block {
+        &mut self.body.blocks[self.current as usize]
+    }
+
+    /// Ends the current block. What follows is dead until the walk moves to another.
+    pub fn end(&mut self, end: End) {
+        self.open_block().end = end;
+        self.current = self.block();
+    }
+
+    /// Falls through to `block`.
+    pub fn continue_in(&mut self, block: u32) {
+        self.open_block().end = End::Goto(block);
+        self.current = block;
+    }
+
+    pub fn access(&mut self, access: Access) {
+        if self.open_block().accesses.last() != Some(&access) {
+            self.open_block().accesses.push(access);
+        }
+    }
+
+    pub fn constant(&mut self, constant: Constant) {
+        const LIMIT: usize = 512;
+        if self.body.constants.len() < LIMIT && !self.body.constants.contains(&constant) {
+            self.body.constants.push(constant);
+        }
+    }
+
+    pub fn bookmark(&mut self) -> Bookmark {
+        Bookmark(self.current, self.open_block().accesses.len())
+    }
+
+    /// Takes out the uses since `bookmark`, which are a condition's. One that the condition also
+    /// changes, as `items.pop()` does, stays: it comes before that change.
+    pub fn take_uses(&mut self, bookmark: Bookmark) -> Vec<Access> {
+        let start = if bookmark.0 == self.current { bookmark.1 } else { 0 };
+        let accesses = &mut self.open_block().accesses;
+        let recent = accesses.split_off(start);
+        let changed = |access: &Access| recent.iter().any(|other| other.defines && other.variable == access.variable);
+        let (stay, uses): (Vec<Access>, Vec<Access>) = recent.iter().partition(|access| changed(access));
+        accesses.extend(stay);
+        uses
+    }
+
+    /// A decision in the current block, whose points are reserved. It is not yet part of the graph.
+    pub fn decision(&self, point: u32, test: Test, outcomes: Vec<Outcome>) -> Decision {
+        let block = self.current;
+        Decision { point, test, block, branches: true, outcomes, uses: Vec::new(), left: None, right: None }
+    }
+
+    pub fn add(&mut self, decision: Decision) {
+        if decision.branches {
+            self.end(End::Decide(self.body.decisions.len() as u32));
+        }
+        self.body.decisions.push(decision);
+    }
+}
+
+/// The two outcomes of a condition whose text is `subject`.
+pub fn both(subject: &str, line: u32, blocks: [u32; 2], words: [&str; 2]) -> Vec<Outcome> {
+    let outcome = |(block, word): (u32, &str)| Outcome { block, line, label: format!("`{subject}` {word}") };
+    blocks.into_iter().zip(words).map(outcome).collect()
+}

@@ -1,0 +1,128 @@
+//! Puts probes in a body. One walk numbers its decisions, builds its graph and rewrites it.
+
+mod condition;
+mod graph;
+pub mod literal;
+mod pattern;
+mod variables;
+mod walk;
+
+use std::collections::BTreeMap;
+use std::fs::OpenOptions;
+use std::io::Write;
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+use std::sync::Mutex;
+
+use evotest_runtime::model::{Body, BodyKind, Level, DOC_MARKER, DOC_VARIABLE, MODEL_FILE_VARIABLE};
+use evotest_runtime::wire::Wire;
+use proc_macro2::{Span, TokenStream};
+use quote::{quote, ToTokens};
+use syn::parse::Parser;
+use syn::spanned::Spanned;
+use syn::visit_mut::VisitMut;
+use syn::{Block, Expr, FnArg, ImplItemFn, ReceiverKind, Stmt};
+
+use graph::Graph;
+use walk::Walker;
+
+// rustc loads the macro once for each crate that it compiles, so these count within one crate.
+static NEXT_POINT: AtomicU32 = AtomicU32::new(0);
+static EXPANSIONS: Mutex<BTreeMap<u32, u32>> = Mutex::new(BTreeMap::new());
+
+/// One expansion of one annotated place.
+#[derive(Clone, Copy)]
+struct Site {
+    id: u32,
+    occurrence: u32,
+    level: Level,
+}
+
+impl Site {
+    fn next(arguments: TokenStream) -> Option<Self> {
+        let mut numbers = arguments.into_iter().map(|token| token.to_string().parse::<u32>().ok());
+        let (id, level) = (numbers.next()??, *Level::ALL.get(numbers.next()?? as usize)?);
+        let mut expansions = EXPANSIONS.lock().ok()?;
+        let count = expansions.entry(id).or_default();
+        *count += 1;
+        Some(Self { id, occurrence: *count - 1, level })
+    }
+}
+
+/// `None` if the function is to stay as it is.
+pub fn function(arguments: TokenStream, item: TokenStream) -> Option<TokenStream> {
+    let site = Site::next(arguments)?;
+    if std::env::var_os(DOC_VARIABLE).is_some() {
+        let marker = format!("{DOC_MARKER}{}:{}", site.id, site.occurrence);
+        return Some(quote!(#[doc = #marker] #item));
+    }
+    let mut function: ImplItemFn = syn::parse2(item).ok()?;
+    let line = line_of(&function.sig.fn_token);
+    let mut walker = Walker::new(site, Graph::new(site, BodyKind::Function, function.sig.ident.to_string(), line));
+    let entry = walker.graph.body.entry;
+    let mut enter = probe("enter", quote!(#entry));
+    for input in &function.sig.inputs {
+        match input {
+            FnArg::Receiver(receiver) if matches!(receiver.kind, ReceiverKind::Reference(..)) => {
+                let object = &receiver.self_token;
+                walker.tracks_fields = true;
+                enter = probe("enter_on", quote!(#entry, &*#object));
+            }
+            FnArg::Receiver(_) => walker.declare("self".to_owned(), Some(line)),
+            FnArg::Typed(typed) => walker.bind(&typed.pat),
+        }
+    }
+    if site.level != Level::Entry {
+        walker.visit_block_mut(&mut function.block);
+    }
+    prepend(&mut function.block, enter);
+    save(walker.finish())?;
+    Some(function.into_token_stream())
+}
+
+pub fn statements(arguments: TokenStream, tokens: TokenStream) -> Option<TokenStream> {
+    let site = Site::next(arguments).filter(|site| site.level != Level::Entry)?;
+    let mut statements = Block::parse_within.parse2(tokens).ok()?;
+    let mut walker = Walker::new(site, Graph::new(site, BodyKind::Macro, String::new(), line_of(statements.first()?)));
+    statements.iter_mut().for_each(|statement| walker.visit_stmt_mut(statement));
+    save(walker.finish())?;
+    Some(quote!(#(#statements)*))
+}
+
+fn save(bodies: Vec<Body>) -> Option<()> {
+    let mut bytes = Vec::new();
+    bodies.iter().for_each(|body| body.put(&mut bytes));
+    let mut file = OpenOptions::new().append(true).open(std::env::var_os(MODEL_FILE_VARIABLE)?).ok()?;
+    file.write_all(&bytes).ok()
+}
+
+fn reserve_points(count: usize) -> u32 {
+    NEXT_POINT.fetch_add(count as u32, Relaxed)
+}
+
+/// A call of the runtime's probe `name`.
+fn probe(name: &str, arguments: TokenStream) -> TokenStream {
+    let name = syn::Ident::new(name, Span::call_site());
+    quote!(::__evotest_runtime::probe::#name(#arguments))
+}
+
+fn edge(point: u32) -> TokenStream {
+    probe("edge", quote!(#point))
+}
+
+fn prepend(block: &mut Block, call: TokenStream) {
+    block.stmts.insert(0, Stmt::Expr(Expr::Verbatim(call), Some(Default::default())));
+}
+
+fn line_of(tokens: &impl Spanned) -> u32 {
+    tokens.span().unwrap().line() as u32
+}
+
+/// Source text, on one line and cut to a length that suits a label.
+fn excerpt(tokens: &impl ToTokens) -> String {
+    const LIMIT: usize = 60;
+    let text = tokens.to_token_stream().to_string().split_whitespace().collect::<Vec<_>>().join(" ");
+    match text.char_indices().nth(LIMIT) {
+        Some((end, _)) => format!("{} ..", &text[..end]),
+        None => text,
+    }
+}

@@ -1,0 +1,285 @@
+//! The walk over statements and expressions, in the order in which they run.
+
+use evotest_runtime::model::{Access, Body, BodyKind, End, Test};
+use proc_macro2::TokenStream;
+use quote::{quote, ToTokens};
+use syn::punctuated::Punctuated;
+use syn::visit_mut::{self, VisitMut};
+use syn::{BinOp, Block, Expr, ExprForLoop, ExprWhile, Label, Lifetime, Macro, Pat, Stmt, Token};
+
+use super::graph::{both, Graph};
+use super::literal::of_literal;
+use super::variables::{bindings, is_mutator};
+use super::{condition, excerpt, line_of, prepend, probe, reserve_points, Site};
+
+/// Macros of std whose arguments are plain expressions, run once and in order.
+const TRANSPARENT: &[&str] = &["eprint", "eprintln", "format", "print", "println", "vec", "write", "writeln"];
+const DIVERGING: &[&str] = &["panic", "todo", "unimplemented", "unreachable"];
+const CHECKS: &[&str] = &["assert", "assert_eq", "assert_ne", "panic"];
+
+/// Something that `break` can leave: a loop, which has a head, or a labelled block.
+struct Breakable {
+    label: Option<Lifetime>,
+    head: Option<u32>,
+    after: u32,
+}
+
+pub struct Walker {
+    pub site: Site,
+    pub graph: Graph,
+    /// The variables in scope, innermost last.
+    pub scope: Vec<u32>,
+    pub tracks_fields: bool,
+    breakables: Vec<Breakable>,
+    closures: Vec<Body>,
+}
+
+impl Walker {
+    pub fn new(site: Site, graph: Graph) -> Self {
+        Self { site, graph, scope: Vec::new(), tracks_fields: false, breakables: Vec::new(), closures: Vec::new() }
+    }
+
+    /// This body, and then those inside it.
+    pub fn finish(self) -> Vec<Body> {
+        std::iter::once(self.graph.body).chain(self.closures).collect()
+    }
+
+    pub fn scoped(&mut self, walk: impl FnOnce(&mut Self)) {
+        let depth = self.scope.len();
+        walk(self);
+        self.scope.truncate(depth);
+    }
+
+    /// Walks a closure or an `async` block as a body of its own, and gives its entry probe.
+    fn nested(&mut self, code: TokenStream, walk: impl FnOnce(&mut Self)) -> TokenStream {
+        let graph = Graph::new(self.site, BodyKind::Closure, self.graph.body.name.clone(), line_of(&code));
+        self.scan(code);
+        let mut inner = Walker::new(self.site, graph);
+        let entry = inner.graph.body.entry;
+        walk(&mut inner);
+        self.closures.extend(inner.finish());
+        probe("enter", quote!(#entry))
+    }
+
+    /// Calls `walk` at the head of a new loop, with the block that follows the loop.
+    fn repeat(&mut self, label: &Option<Label>, walk: impl FnOnce(&mut Self, u32)) {
+        let (head, after) = (self.graph.block(), self.graph.block());
+        self.graph.continue_in(head);
+        self.breakables.push(Breakable { label: label.as_ref().map(|label| label.name.clone()), head: Some(head), after });
+        self.scoped(|walker| walk(walker, after));
+        self.breakables.pop();
+        self.graph.end(End::Goto(head));
+        self.graph.current = after;
+    }
+
+    fn jump(&mut self, label: &Option<Lifetime>, target: fn(&Breakable) -> Option<u32>) {
+        let named = |it: &&Breakable| if label.is_some() { it.label == *label } else { it.head.is_some() };
+        // In a macro's expansion, the loop may be the caller's.
+        let block = self.breakables.iter().rev().find(named).and_then(target);
+        self.graph.end(block.map_or(End::Exit, End::Goto));
+    }
+
+    fn walk_while(&mut self, it: &mut ExprWhile) -> Option<TokenStream> {
+        let mut lets = None;
+        self.repeat(&it.label, |walker, after| {
+            let body = walker.graph.block();
+            lets = walker.guard(&mut it.cond, body, after);
+            walker.visit_block_mut(&mut it.body);
+        });
+        // Only an `else` can see that a `let` failed.
+        let lets = lets?;
+        let ExprWhile { attrs, label, cond, body, while_token } = it;
+        lets.on_success.into_iter().for_each(|call| prepend(body, call));
+        let (if_token, before, on_failure) = (Token![if](while_token.span), lets.before, lets.on_failure);
+        Some(quote!(#(#attrs)* #label loop { #before #if_token #cond #body else { #on_failure break; } }))
+    }
+
+    fn walk_for(&mut self, it: &mut ExprForLoop) {
+        let (subject, line) = (format!("for {} in {}", excerpt(&it.pat), excerpt(&it.expr)), line_of(&it.for_token));
+        self.visit_expr_mut(&mut it.expr);
+        let (point, items) = (reserve_points(2), &it.expr);
+        *it.expr = Expr::Verbatim(probe("rounds", quote!(#point, #items)));
+        self.repeat(&it.label, |walker, after| {
+            let body = walker.graph.block();
+            let outcomes = both(&subject, line, [body, after], ["goes round", "ends"]);
+            walker.graph.add(walker.graph.decision(point, Test::Flag, outcomes));
+            walker.graph.current = body;
+            walker.bind(&it.pat);
+            walker.visit_block_mut(&mut it.body);
+        });
+    }
+
+    fn walk_try(&mut self, it: &mut syn::ExprTry) {
+        let (subject, line) = (excerpt(it), line_of(&it.question_token));
+        self.visit_expr_mut(&mut it.expr);
+        let (point, value, blocks) = (reserve_points(2), &it.expr, [self.graph.block(), self.graph.block()]);
+        *it.expr = Expr::Verbatim(probe("verdict", quote!(#point, #value)));
+        self.graph.add(self.graph.decision(point, Test::Flag, both(&subject, line, blocks, ["goes on", "returns"])));
+        self.graph.current = blocks[0];
+    }
+
+    fn walk_macro(&mut self, call: &mut Macro) {
+        let name = call.path.segments.last().map(|segment| segment.ident.to_string()).unwrap_or_default();
+        if CHECKS.contains(&name.as_str()) {
+            self.graph.body.checks.push(line_of(&call.path));
+        }
+        match call.parse_body_with(Punctuated::<Expr, Token![,]>::parse_terminated) {
+            Ok(mut arguments) if TRANSPARENT.contains(&name.as_str()) => {
+                for argument in &mut arguments {
+                    match argument {
+                        Expr::Lit(_) | Expr::Macro(_) | Expr::Group(_) => self.scan(argument.to_token_stream()),
+                        Expr::Assign(named) => self.visit_expr_mut(&mut named.right),
+                        _ => self.visit_expr_mut(argument),
+                    }
+                }
+                call.tokens = arguments.into_token_stream();
+            }
+            _ => self.scan(call.tokens.clone()),
+        }
+        if DIVERGING.contains(&name.as_str()) {
+            self.graph.end(End::Exit);
+        }
+    }
+
+    /// Walks an expression whose value is not itself made a decision.
+    pub fn walk_parts(&mut self, expr: &mut Expr) {
+        let changed = match &*expr {
+            Expr::Binary(it) if is_compound_assignment(&it.op) => self.root(&it.left).map(|root| (root, line_of(&it.op))),
+            Expr::Reference(it) if it.mutability.is_some() => self.root(&it.expr).map(|root| (root, line_of(&it.and_token))),
+            Expr::MethodCall(it) if is_mutator(&it.method) => self.root(&it.receiver).map(|root| (root, line_of(&it.method))),
+            _ => None,
+        };
+        match self.variable(expr) {
+            Some(variable) => self.graph.access(Access { variable, defines: false, line: line_of(expr) }),
+            None => visit_mut::visit_expr_mut(self, expr),
+        }
+        changed.into_iter().for_each(|(variable, line)| self.define(Some(variable), line));
+    }
+}
+
+impl VisitMut for Walker {
+    fn visit_expr_mut(&mut self, expr: &mut Expr) {
+        match expr {
+            Expr::If(it) => *expr = Expr::Verbatim(self.walk_if(it)),
+            Expr::While(it) => self.walk_while(it).into_iter().for_each(|tokens| *expr = Expr::Verbatim(tokens)),
+            Expr::ForLoop(it) => self.walk_for(it),
+            Expr::Match(it) => self.walk_match(it, None),
+            Expr::Try(it) => self.walk_try(it),
+            Expr::Loop(it) => {
+                self.repeat(&it.label, |walker, _| walker.visit_block_mut(&mut it.body));
+                prepend(&mut it.body, probe("round", quote!()));
+            }
+            Expr::Block(syn::ExprBlock { label: Some(label), block, .. }) => {
+                let after = self.graph.block();
+                self.breakables.push(Breakable { label: Some(label.name.clone()), head: None, after });
+                self.visit_block_mut(block);
+                self.breakables.pop();
+                self.graph.continue_in(after);
+            }
+            Expr::Break(it) => {
+                it.expr.iter_mut().for_each(|value| self.visit_expr_mut(value));
+                self.jump(&it.label, |target| Some(target.after));
+            }
+            Expr::Continue(it) => self.jump(&it.label, |target| target.head),
+            Expr::Return(it) => {
+                it.expr.iter_mut().for_each(|value| self.visit_expr_mut(value));
+                self.graph.end(End::Exit);
+            }
+            Expr::Assign(it) => {
+                self.visit_expr_mut(&mut it.right);
+                let root = self.root(&it.left);
+                if self.variable(&it.left).is_none() {
+                    self.visit_expr_mut(&mut it.left);
+                }
+                self.define(root, line_of(&it.eq_token));
+            }
+            Expr::Closure(it) => {
+                let enter = self.nested(it.body.to_token_stream(), |inner| {
+                    it.inputs.iter().for_each(|pattern| inner.bind(pattern));
+                    inner.visit_expr_mut(&mut it.body);
+                });
+                let body = &it.body;
+                *it.body = Expr::Block(syn::ExprBlock { attrs: Vec::new(), label: None, block: block_of(quote!(#enter; #body)) });
+            }
+            Expr::Async(it) => {
+                let enter = self.nested(it.block.to_token_stream(), |inner| inner.visit_block_mut(&mut it.block));
+                prepend(&mut it.block, enter);
+            }
+            Expr::Group(it) => {
+                // rustc ignores the invisible group round a macro's `$e` when it comes from a proc-macro.
+                self.visit_expr_mut(&mut it.expr);
+                if !matches!(*it.expr, Expr::Lit(_) | Expr::Path(_) | Expr::Block(_) | Expr::Macro(_)) {
+                    let inner = &it.expr;
+                    *expr = Expr::Verbatim(quote!((#inner)));
+                }
+            }
+            Expr::Repeat(it) => self.visit_expr_mut(&mut it.expr),
+            Expr::Const(_) => {}
+            Expr::Lit(it) => of_literal(&it.lit).into_iter().for_each(|constant| self.graph.constant(constant)),
+            _ if condition::is_compound(expr) => {
+                let after = self.graph.block();
+                self.scoped(|walker| walker.branch(expr, after, after, &mut None));
+                self.graph.current = after;
+            }
+            Expr::Macro(it) => self.walk_macro(&mut it.mac),
+            _ => self.walk_value(expr),
+        }
+    }
+
+    fn visit_field_value_mut(&mut self, field: &mut syn::FieldValue) {
+        self.visit_expr_mut(&mut field.expr);
+    }
+
+    fn visit_block_mut(&mut self, block: &mut Block) {
+        self.scoped(|walker| block.stmts.iter_mut().for_each(|statement| walker.visit_stmt_mut(statement)));
+    }
+
+    fn visit_stmt_mut(&mut self, statement: &mut Stmt) {
+        match statement {
+            Stmt::Local(local) => match &mut local.init {
+                Some(init) => {
+                    match &mut init.diverge {
+                        Some(_) => *statement = Stmt::Expr(Expr::Verbatim(self.walk_let_else(local)), None),
+                        None => {
+                            self.visit_expr_mut(&mut init.expr);
+                            self.bind(&local.pat);
+                        }
+                    };
+                }
+                None => bindings(&local.pat).into_iter().for_each(|(name, _)| self.declare(name, None)),
+            },
+            Stmt::Macro(it) if it.semi_token.is_none() && it.mac.path.is_ident("matches") => {
+                let mut expr = Expr::Macro(syn::ExprMacro { attrs: it.attrs.clone(), mac: it.mac.clone() });
+                self.visit_expr_mut(&mut expr);
+                *statement = Stmt::Expr(expr, None);
+            }
+            Stmt::Macro(it) => self.walk_macro(&mut it.mac),
+            Stmt::Expr(expr, semicolon) => {
+                // In parentheses, a block would need a semicolon after it.
+                let inner = match expr {
+                    Expr::Group(group) if semicolon.is_none() => &mut group.expr,
+                    other => other,
+                };
+                self.visit_expr_mut(inner);
+            }
+            Stmt::Item(syn::Item::Const(item)) => self.scan(item.expr.to_token_stream()),
+            Stmt::Item(_) => {}
+        }
+    }
+
+    // Expressions in these are evaluated at compile time.
+    fn visit_type_mut(&mut self, _: &mut syn::Type) {}
+    fn visit_generic_argument_mut(&mut self, _: &mut syn::GenericArgument) {}
+    fn visit_attribute_mut(&mut self, _: &mut syn::Attribute) {}
+    fn visit_pat_mut(&mut self, _: &mut Pat) {}
+}
+
+fn is_compound_assignment(operator: &BinOp) -> bool {
+    let text = operator.to_token_stream().to_string();
+    text.ends_with('=') && !["==", "!=", "<=", ">="].contains(&text.as_str())
+}
+
+/// A block of tokens that are not parsed again.
+fn block_of(statements: TokenStream) -> Block {
+    Block { brace_token: Default::default(), stmts: vec![Stmt::Expr(Expr::Verbatim(statements), None)] }
+}

@@ -1,0 +1,43 @@
+//! Internal to `cargo-evotest`: nothing here is a stable interface.
+//!
+//! The subcommand and the macros link this crate for the types they share. The subcommand also
+//! compiles it a second time, with `--cfg evotest_probes`, for the probed copy of the user's crate.
+//! Only that build uses unstable features, and only in [`probe`].
+#![doc(hidden)]
+#![cfg_attr(evotest_probes, feature(core_intrinsics, const_eval_select, min_specialization))]
+#![cfg_attr(evotest_probes, allow(internal_features))]
+
+pub mod basis;
+pub mod model;
+#[cfg(evotest_probes)]
+pub mod probe;
+pub mod protocol;
+pub mod record;
+pub mod tour;
+pub mod wire;
+pub mod worker;
+
+#[cfg(not(evotest_probes))]
+macro_rules! sources {
+    ($($path:literal),* $(,)?) => { &[$(($path, include_str!($path))),*] };
+}
+
+/// This crate's files, by path under `src/`, so that an installed subcommand can compile it.
+#[cfg(not(evotest_probes))]
+pub const SOURCES: &[(&str, &str)] = sources![
+    "basis.rs",
+    "lib.rs",
+    "model.rs",
+    "probe/inspect.rs",
+    "probe/mod.rs",
+    "protocol.rs",
+    "record/distance.rs",
+    "record/flow.rs",
+    "record/mod.rs",
+    "record/novelty.rs",
+    "tour.rs",
+    "wire.rs",
+    "worker/machine.rs",
+    "worker/mod.rs",
+    "worker/os.rs",
+];

@@ -1,0 +1,187 @@
+//! What the probe macro learns about a body: its control-flow graph, conditions and constants.
+//!
+//! A *point* is a number that a probe reports: a body's entry, or one outcome of a decision.
+//! Points are unique within one compilation of a crate.
+
+use crate::wire::wire;
+
+/// The environment variable that names the file to which the macro appends each [`Body`].
+pub const MODEL_FILE_VARIABLE: &str = "EVOTEST_MODEL_FILE";
+
+/// The environment variable that, when set, makes the macro add a [`DOC_MARKER`] and no probes.
+pub const DOC_VARIABLE: &str = "EVOTEST_DOC";
+
+/// Starts the doc line by which rustdoc's items are matched to bodies; `site:occurrence` follows.
+pub const DOC_MARKER: &str = "evotest-site:";
+
+/// How much of a body is probed. A body that does not compile at one level is tried at the next.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Level {
+    /// Branches, and the operands that give their distances.
+    Distances,
+    Branches,
+    Entry,
+}
+
+impl Level {
+    pub const ALL: [Level; 3] = [Level::Distances, Level::Branches, Level::Entry];
+}
+
+wire! {
+    /// A function, a closure, or one expansion of a `macro_rules!` rule.
+    pub struct Body {
+        /// The place in the source that was annotated.
+        pub site: u32,
+        /// Counts the expansions of `site`, which has several if it lies in a macro.
+        pub occurrence: u32,
+        pub kind: BodyKind,
+        pub name: String,
+        pub line: u32,
+        /// The point reported on entry.
+        pub entry: u32,
+        /// Block 0 is the first to run.
+        pub blocks: Vec<Block>,
+        pub decisions: Vec<Decision>,
+        pub shadows: Vec<Shadow>,
+        pub variables: Vec<Variable>,
+        pub constants: Vec<Constant>,
+        /// The lines of `assert!` and `panic!`, by which a body refuses its arguments on purpose.
+        pub checks: Vec<u32>,
+    }
+
+    #[derive(Copy, Eq)]
+    pub enum BodyKind {
+        Function,
+        /// Also an `async` block.
+        Closure,
+        /// Has decisions, but no entry probe and no graph of its own.
+        Macro,
+    }
+
+    /// Straight-line code.
+    pub struct Block {
+        pub accesses: Vec<Access>,
+        pub end: End,
+    }
+
+    #[derive(Copy, Eq)]
+    pub enum End {
+        Goto(block: u32),
+        Decide(decision: u32),
+        Exit,
+    }
+
+    #[derive(Copy, Eq)]
+    pub struct Access {
+        pub variable: u32,
+        pub defines: bool,
+        pub line: u32,
+    }
+
+    pub struct Variable {
+        pub name: String,
+        /// A field of `self`, which outlives the call.
+        pub is_field: bool,
+    }
+
+    /// A choice. Outcome `n` is point `point + n`; of two, the first is true, `Some` or `Ok`.
+    pub struct Decision {
+        pub point: u32,
+        pub test: Test,
+        /// The block in which the choice is made.
+        pub block: u32,
+        /// Whether control divides here. If not, this is a value, such as `let small = n < 3`,
+        /// which guides the search but is no branch.
+        pub branches: bool,
+        pub outcomes: Vec<Outcome>,
+        /// The variables that the condition reads.
+        pub uses: Vec<Access>,
+        /// Operands that are literals, and so need no probe.
+        pub left: Option<Constant>,
+        pub right: Option<Constant>,
+    }
+
+    pub struct Outcome {
+        pub block: u32,
+        pub line: u32,
+        /// As shown to the user: "`n > 0` is false".
+        pub label: String,
+    }
+
+    #[derive(Copy, Eq)]
+    pub enum Test {
+        /// No operands are known.
+        Flag,
+        Relation(relation: Relation),
+        /// The arms of a `match` up to and including one with a guard. With `rest`, the last
+        /// outcome leads to the remaining arms, and no probe reports it.
+        Arms(rest: bool),
+    }
+
+    /// How two operands decide an outcome.
+    #[derive(Copy, Eq)]
+    pub enum Relation {
+        Equal,
+        NotEqual,
+        Less,
+        LessOrEqual,
+        Greater,
+        GreaterOrEqual,
+        EqualIgnoringCase,
+        StartsWith,
+        EndsWith,
+        /// A substring, an element, a key or a range's member.
+        Contains,
+        IsEmpty,
+        /// The left operand is a character in one of the ranges of the right.
+        InClass,
+        /// The left operand is the text of a number.
+        Parses,
+    }
+
+    /// Patterns of one shape that differ in their literals. A probe reports the values that stand
+    /// where the literals do.
+    pub struct Shadow {
+        /// Names the probe; it is never reached itself.
+        pub point: u32,
+        pub rows: Vec<Row>,
+    }
+
+    pub struct Row {
+        /// The outcome that this pattern leads to.
+        pub point: u32,
+        /// For each value, the alternatives that match it.
+        pub leaves: Vec<Vec<Constant>>,
+    }
+
+    pub enum Constant {
+        Int(value: i128),
+        Float(value: f64),
+        /// Also a byte literal.
+        Char(value: char),
+        /// A string or a byte string.
+        Text(bytes: Vec<u8>),
+        /// Both ends are included.
+        Range(low: i128, high: i128),
+    }
+}
+
+impl Body {
+    /// One more than the highest point of this body.
+    pub fn point_limit(&self) -> u32 {
+        let decisions = self.decisions.iter().map(|decision| decision.points().end);
+        let shadows = self.shadows.iter().map(|shadow| shadow.point + 1);
+        decisions.chain(shadows).fold(self.entry + 1, u32::max)
+    }
+}
+
+impl Decision {
+    pub fn points(&self) -> std::ops::Range<u32> {
+        self.point..self.point + self.outcomes.len() as u32
+    }
+
+    /// The outcome that no probe reports, if there is one.
+    pub fn silent_point(&self) -> Option<u32> {
+        (self.test == Test::Arms(true)).then(|| self.points().end - 1)
+    }
+}

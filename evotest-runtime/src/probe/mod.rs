@@ -1,0 +1,153 @@
+//! The functions that probed code calls. Each hands back what it was given.
+//!
+//! All are `const`, so that a `const fn` is probed like any other; they do nothing at compile time.
+
+mod inspect;
+
+use std::intrinsics::const_eval_select;
+
+use crate::record::{with_recorder, Operand};
+use inspect::{Inspect, Verdict};
+
+/// Runs `$body` at run time only.
+macro_rules! at_run_time {
+    ($(<$generic:ident>)? ($($name:ident: $type:ty),*) $body:block) => {{
+        #[allow(unused_variables)]
+        const fn compile_time$(<$generic: ?Sized>)?($($name: $type),*) {}
+        #[inline]
+        fn run_time$(<$generic: ?Sized>)?($($name: $type),*) $body
+        const_eval_select(($($name,)*), compile_time, run_time)
+    }};
+}
+
+// The work is in functions that are not generic and not inlined, which keeps probed crates small.
+
+#[inline(never)]
+fn record_entry(point: u32, object: usize) {
+    with_recorder(|recorder| recorder.enter(point, object));
+}
+
+#[inline(never)]
+fn record_edge(point: u32) {
+    with_recorder(|recorder| recorder.reach(point));
+}
+
+#[inline(never)]
+fn record_decision(point: u32, holds: bool) {
+    with_recorder(|recorder| recorder.decide(point, holds));
+}
+
+#[inline(never)]
+fn record_operand(point: u32, side: u32, inspect: &dyn Fn(&mut Vec<Operand>)) {
+    with_recorder(|recorder| recorder.operand(point, side).map_or((), inspect));
+}
+
+#[inline(never)]
+fn record_leaves(point: u32, inspect: &dyn Fn(&mut Vec<Operand>)) {
+    with_recorder(|recorder| recorder.leaves(point, inspect));
+}
+
+#[inline(never)]
+fn record_round() {
+    with_recorder(|recorder| recorder.burn());
+}
+
+#[inline]
+pub const fn enter(point: u32) {
+    at_run_time!((point: u32) { record_entry(point, 0) })
+}
+
+/// Enters a method that borrows `object`.
+#[inline]
+pub const fn enter_on<T: ?Sized>(point: u32, object: &T) {
+    at_run_time!(<T>(point: u32, object: &T) { record_entry(point, std::ptr::from_ref(object).addr()) })
+}
+
+/// Always true, so that it can stand in a guard or a chain of conditions.
+#[inline]
+pub const fn edge(point: u32) -> bool {
+    at_run_time!((point: u32) { record_edge(point) });
+    true
+}
+
+/// Notes which outcome a `let` in a chain of conditions will have had if the chain fails now.
+#[inline]
+pub const fn pending(note: &mut Option<u32>, point: Option<u32>) -> bool {
+    *note = point;
+    true
+}
+
+#[inline]
+pub const fn settle(note: Option<u32>) {
+    if let Some(point) = note {
+        edge(point);
+    }
+}
+
+/// Starts a round of a `loop`, which may have no decision to burn fuel.
+#[inline]
+pub const fn round() {
+    at_run_time!(() { record_round() })
+}
+
+#[inline]
+pub const fn condition(point: u32, holds: bool) -> bool {
+    at_run_time!((point: u32, holds: bool) { record_decision(point, holds) });
+    holds
+}
+
+/// A decision made by a value such as an `Option`.
+#[inline]
+pub const fn verdict<T>(point: u32, outcome: T) -> T {
+    let value = &outcome;
+    at_run_time!(<T>(point: u32, value: &T) {
+        if let Some(holds) = value.verdict() {
+            record_decision(point, holds);
+        }
+    });
+    outcome
+}
+
+/// The left (0) or right (1) operand of a decision.
+#[inline]
+pub const fn operand<T: ?Sized>(point: u32, side: u32, value: &T) -> &T {
+    at_run_time!(<T>(point: u32, side: u32, value: &T) { record_operand(point, side, &|out| value.inspect(out)) });
+    value
+}
+
+#[inline]
+pub const fn note_operand<T: ?Sized>(point: u32, side: u32, value: &T) {
+    operand(point, side, value);
+}
+
+#[inline]
+pub const fn owned_operand<T>(point: u32, side: u32, value: T) -> T {
+    operand(point, side, &value);
+    value
+}
+
+/// The values that stand where a pattern has literals. Always false: it guards an arm that must not run.
+#[inline]
+pub const fn leaves<T>(point: u32, value: &T) -> bool {
+    at_run_time!(<T>(point: u32, value: &T) { record_leaves(point, &|out| value.inspect(out)) });
+    false
+}
+
+/// The iterator of a `for` loop.
+pub struct Rounds<I>(u32, I);
+
+#[inline]
+pub fn rounds<I: IntoIterator>(point: u32, items: I) -> Rounds<I::IntoIter> {
+    Rounds(point, items.into_iter())
+}
+
+impl<I: Iterator> Iterator for Rounds<I> {
+    type Item = I::Item;
+
+    #[inline]
+    fn next(&mut self) -> Option<I::Item> {
+        let item = self.1.next();
+        record_edge(self.0 + u32::from(item.is_none()));
+        item
+    }
+}

@@ -1,0 +1,201 @@
+//! What the subcommand and a worker say to each other.
+//!
+//! Requests arrive on a pipe, each behind its length: one [`Setup`], then batches. A batch is a
+//! [`BatchHeader`] and its cases. The worker writes [`Report`]s to a shared file, behind a
+//! [`Progress`], so that they survive its death, and sends one byte when the batch is done.
+//!
+//! A case is a count of statements. Each is: the slots to drop first, the operation, whether its
+//! result is kept, and its arguments. An argument starts with a tag: [`SLOT_TAG`] and a slot's
+//! number, or one more than the number of its form, and then the form's fields.
+
+use crate::model::{Body, Constant};
+use crate::wire::wire;
+
+pub const SLOT_TAG: u32 = 0;
+
+/// The size of the shared file.
+pub const SHARED_BYTES: usize = 16 << 20;
+
+/// The worker's exit status when a case asks for too much memory.
+pub const OUT_OF_MEMORY_STATUS: i32 = 0x6d;
+
+/// The head of the shared file: native-endian words, in this order.
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(C)]
+pub struct Progress {
+    /// Cases of this batch that have ended.
+    pub finished: u64,
+    /// Bytes of whole reports that follow.
+    pub length: u64,
+    /// The statement that is running.
+    pub statement: u64,
+    /// The fuel that the ended cases used.
+    pub fuel: u64,
+}
+
+impl Progress {
+    pub const BYTES: usize = size_of::<Self>();
+
+    pub fn from_bytes(bytes: &[u8; Self::BYTES]) -> Self {
+        let (words, _) = bytes.as_chunks::<8>();
+        let word = |index: usize| u64::from_ne_bytes(words[index]);
+        Self { finished: word(0), length: word(1), statement: word(2), fuel: word(3) }
+    }
+}
+
+wire! {
+    #[derive(Default)]
+    pub struct Setup {
+        pub bodies: Vec<Body>,
+        pub flow: FlowPlan,
+    }
+
+    /// How to follow each call through its graph. Empty if no criterion needs that.
+    #[derive(Default)]
+    pub struct FlowPlan {
+        /// One for each point of the model.
+        pub steps: Vec<Option<Step>>,
+        /// For each body, the number of its local variables and of its points.
+        pub frames: Vec<FramePlan>,
+        /// Definition-use pairs are reported as points, numbered after those of the model.
+        pub pairs: u32,
+        pub basis_paths: bool,
+        pub all_paths: bool,
+    }
+
+    pub struct FramePlan {
+        pub variables: u32,
+        pub edges: u32,
+        /// The most independent paths that the body has.
+        pub rank: u32,
+        /// The most distinct paths to tell apart.
+        pub path_limit: u32,
+    }
+
+    /// What happens between a point and the next decision.
+    pub struct Step {
+        pub body: u32,
+        /// The number of this edge within its body. The entry is edge 0.
+        pub edge: u32,
+        /// The first point of the decision that this is an outcome of; `None` for the entry.
+        pub from: Option<u32>,
+        /// The first point of the next decision; `None` for the exit.
+        pub to: Option<u32>,
+        /// The silent outcome of the next decision.
+        pub to_rest: Option<u32>,
+        /// The loop, by its number in the body, that this step starts another round of.
+        pub repeats: Option<u32>,
+        /// A bit for each loop that this step stays inside.
+        pub stays: u64,
+        pub actions: Vec<Action>,
+    }
+
+    /// Definitions of a variable are numbered from 0. A use reports point `base + definition`.
+    #[derive(Copy)]
+    pub enum Action {
+        Define(variable: u32, definition: u32),
+        Use(variable: u32, base: u32),
+        DefineField(field: u32, definition: u32),
+        UseField(field: u32, base: u32),
+    }
+
+    #[derive(Copy)]
+    pub struct BatchHeader {
+        pub cases: u32,
+        pub detail: Detail,
+        /// How many probes a case may pass before it is stopped.
+        pub fuel: u64,
+        /// Selects the clock and the environment variables that the cases see.
+        pub world: u32,
+    }
+
+    #[derive(Copy, Eq, PartialOrd, Ord)]
+    pub enum Detail {
+        /// Report only the cases that did something which this worker has not seen.
+        Novel,
+        /// Report every case.
+        Trace,
+        /// Also the operands of comparisons.
+        Operands,
+        /// Also the result of each statement.
+        Values,
+    }
+
+    #[derive(Default)]
+    pub struct Report {
+        pub case: u32,
+        pub ending: Ending,
+        /// The statement at which the case ended early, or the number of statements.
+        pub statement: u32,
+        pub fuel: u64,
+        /// The point reached last.
+        pub last_point: Option<u32>,
+        /// Points reached, and how often.
+        pub hits: Vec<(u32, u32)>,
+        /// Points not reached, with the least branch distance.
+        pub near: Vec<(u32, f64)>,
+        pub paths: Vec<Path>,
+        /// Values that the code compared and found to differ: the one it had, and the other.
+        pub operands: Vec<(Constant, Constant)>,
+        pub results: Vec<StatementResult>,
+    }
+
+    /// One call's way from entry to exit.
+    pub struct Path {
+        pub body: u32,
+        /// How often each edge was taken.
+        pub edges: Vec<u32>,
+        /// Equal for calls that differ only after the second round of a loop.
+        pub signature: u64,
+    }
+
+    pub struct StatementResult {
+        pub value: Observed,
+        pub needs_drop: bool,
+    }
+
+    /// A value, as far as it can be read without running the user's code.
+    pub enum Observed {
+        Opaque,
+        Int(value: i128),
+        Float(value: f64),
+        /// A string or a byte string.
+        Text(bytes: Vec<u8>),
+        List(items: Vec<Observed>),
+        Form(index: u32, fields: Vec<Observed>),
+    }
+
+    #[derive(Default)]
+    pub enum Ending {
+        #[default]
+        Returned,
+        /// A statement could not be carried out, such as an `unwrap` of `None`. Those before it ran.
+        Stuck,
+        Panicked(panic: Panic),
+        OutOfFuel,
+        StackOverflow,
+        /// It slept for longer than a test should.
+        Slept,
+        // The subcommand finds the rest, from how the worker died.
+        TimedOut,
+        OutOfMemory,
+        /// It tried something that the sandbox forbids.
+        Denied,
+        Exited,
+        Crashed(signal: u32),
+    }
+
+    #[derive(Default, Eq)]
+    pub struct Panic {
+        pub file: String,
+        pub line: u32,
+        pub message: String,
+    }
+}
+
+impl Ending {
+    /// Whether the statements that ran would make a passing test.
+    pub fn is_clean(&self) -> bool {
+        matches!(self, Ending::Returned | Ending::Stuck)
+    }
+}

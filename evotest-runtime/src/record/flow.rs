@@ -1,0 +1,176 @@
+//! Follows each call through its graph, to find its path and its definition-use pairs.
+//!
+//! The probes report only points. Between two points the code is straight, so the plan knows what
+//! it defines and uses, and which decision comes next. A point belongs to the innermost call that
+//! is waiting at its decision, and a call ends when it takes an edge with no decision ahead.
+
+use super::Trace;
+use crate::protocol::{Action, FlowPlan, Path, Step};
+use crate::tour::Tour;
+
+const UNDEFINED: u32 = u32::MAX;
+
+/// How many finished calls of one case are kept for their paths.
+const CALL_LIMIT: usize = 512;
+
+/// How many calls may have been left without a word (by an unwind, or a `return` inside a macro)
+/// above the one that a point belongs to.
+const ABANDONED_LIMIT: usize = 64;
+
+/// How many fields of objects one case keeps track of.
+const FIELD_LIMIT: usize = 64;
+
+struct Frame {
+    /// The step that the call took last.
+    at: u32,
+    object: usize,
+    /// Where its edge counts start in `cells`. The latest definition of each variable follows them.
+    base: usize,
+    tour: Tour,
+}
+
+pub struct Flow {
+    plan: FlowPlan,
+    /// The receiver of the method being entered, or 0.
+    pub object: usize,
+    state: State,
+}
+
+#[derive(Default)]
+struct State {
+    frames: Vec<Frame>,
+    cells: Vec<u32>,
+    /// Object, field and latest definition.
+    fields: Vec<(usize, u32, u32)>,
+    /// Body, start of its edge counts in `finished_edges`, and signature.
+    finished: Vec<(u32, usize, u64)>,
+    finished_edges: Vec<u32>,
+}
+
+impl Flow {
+    pub fn new(plan: FlowPlan) -> Self {
+        Self { plan, object: 0, state: State::default() }
+    }
+
+    pub fn clear(&mut self) {
+        let State { frames, cells, fields, finished, finished_edges } = &mut self.state;
+        frames.clear();
+        cells.clear();
+        fields.clear();
+        finished.clear();
+        finished_edges.clear();
+    }
+
+    #[inline(always)]
+    pub(super) fn follow(&mut self, point: u32, trace: &mut Trace) {
+        if let Some(Some(step)) = self.plan.steps.get(point as usize) {
+            self.state.follow(&self.plan, point, step, self.object, trace);
+        }
+    }
+
+    pub fn paths(&self) -> impl Iterator<Item = (u32, &[u32], u64)> {
+        self.state.finished.iter().map(|&(body, start, signature)| {
+            let edges = self.plan.frames[body as usize].edges as usize;
+            (body, &self.state.finished_edges[start..start + edges], signature)
+        })
+    }
+
+    pub fn distinct_paths(&self) -> Vec<Path> {
+        let mut paths: Vec<(u32, &[u32], u64)> = self.paths().collect();
+        paths.sort_unstable();
+        paths.dedup();
+        paths.into_iter().map(|(body, edges, signature)| Path { body, edges: edges.to_vec(), signature }).collect()
+    }
+}
+
+fn step_at(plan: &FlowPlan, point: u32) -> &Step {
+    plan.steps[point as usize].as_ref().expect("the plan leads only to its own steps")
+}
+
+impl State {
+    #[inline]
+    fn follow(&mut self, plan: &FlowPlan, point: u32, step: &Step, object: usize, trace: &mut Trace) {
+        match step.from {
+            None => {
+                let layout = &plan.frames[step.body as usize];
+                let base = self.cells.len();
+                self.frames.push(Frame { at: point, object, base, tour: Tour::default() });
+                self.cells.resize(base + layout.edges as usize, 0);
+                self.cells.resize(base + (layout.edges + layout.variables) as usize, UNDEFINED);
+            }
+            Some(decision) => {
+                let expected = self.frames.last().is_some_and(|frame| step_at(plan, frame.at).to == Some(decision));
+                if !expected && !self.catch_up(plan, decision, trace) {
+                    return;
+                }
+            }
+        }
+        self.take(plan, point, step, trace);
+    }
+
+    /// Finds the call that can be at `decision`, drops those above it, and takes its silent edges.
+    fn catch_up(&mut self, plan: &FlowPlan, decision: u32, trace: &mut Trace) -> bool {
+        let ahead = |frame: &Frame| {
+            let first = step_at(plan, frame.at);
+            std::iter::successors(Some(first), |step| Some(step_at(plan, step.to_rest?)))
+        };
+        let waits = |frame: &Frame| ahead(frame).any(|step| step.to == Some(decision));
+        let Some(above) = self.frames.iter().rev().take(ABANDONED_LIMIT).position(waits) else { return false };
+        (0..above).for_each(|_| self.pop());
+        while let Some(rest) = self.frames.last().and_then(|frame| {
+            let step = step_at(plan, frame.at);
+            step.to_rest.filter(|_| step.to != Some(decision))
+        }) {
+            self.take(plan, rest, step_at(plan, rest), trace);
+        }
+        true
+    }
+
+    #[inline(always)]
+    fn take(&mut self, plan: &FlowPlan, point: u32, step: &Step, trace: &mut Trace) {
+        let Some(frame) = self.frames.last_mut() else { return };
+        let (edges, variables) = self.cells[frame.base..].split_at_mut(plan.frames[step.body as usize].edges as usize);
+        frame.at = point;
+        edges[step.edge as usize] += 1;
+        for action in &step.actions {
+            match *action {
+                Action::Define(variable, definition) => variables[variable as usize] = definition,
+                Action::Use(variable, base) if variables[variable as usize] != UNDEFINED => {
+                    trace.count(base + variables[variable as usize]);
+                }
+                Action::Use(..) => {}
+                Action::DefineField(field, definition) => define_field(&mut self.fields, frame.object, field, definition),
+                Action::UseField(field, base) => {
+                    if let Some(known) = self.fields.iter().find(|known| (known.0, known.1) == (frame.object, field)) {
+                        trace.count(base + known.2);
+                    }
+                }
+            }
+        }
+        if plan.all_paths {
+            frame.tour.advance(step);
+        }
+        if step.to.is_none() {
+            if (plan.basis_paths || plan.all_paths) && self.finished.len() < CALL_LIMIT {
+                self.finished.push((step.body, self.finished_edges.len(), frame.tour.signature));
+                self.finished_edges.extend_from_slice(edges);
+            }
+            self.pop();
+        }
+    }
+
+    #[inline]
+    fn pop(&mut self) {
+        if let Some(frame) = self.frames.pop() {
+            self.cells.truncate(frame.base);
+        }
+    }
+}
+
+fn define_field(fields: &mut Vec<(usize, u32, u32)>, object: usize, field: u32, definition: u32) {
+    if let Some(known) = fields.iter_mut().find(|known| (known.0, known.1) == (object, field)) {
+        known.2 = definition;
+    } else if object != 0 && fields.len() < FIELD_LIMIT {
+        fields.push((object, field, definition));
+    }
+}

@@ -1,0 +1,118 @@
+//! Remembers what cases have done, to tell which of them did something new.
+//!
+//! The subcommand keeps one of these for the whole search and each worker one of its own. A worker
+//! sees a subset of the earlier cases, so what it holds back is never new to the subcommand.
+
+use std::collections::BTreeSet;
+
+use crate::basis::Basis;
+use crate::protocol::{Ending, FlowPlan};
+
+/// A bit for each class of hit counts. Going round a loop a new number of times is progress.
+#[inline]
+pub fn count_class(count: u32) -> u8 {
+    match count {
+        0..=1 => 1,
+        2 => 2,
+        3 => 4,
+        4..=7 => 8,
+        8..=15 => 16,
+        16..=31 => 32,
+        32..=127 => 64,
+        _ => 128,
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Seen {
+    count_classes: u8,
+    before_panic: bool,
+    nearest: f64,
+}
+
+#[derive(Clone)]
+struct Paths {
+    basis: Option<Basis>,
+    full_rank: usize,
+    signatures: BTreeSet<u64>,
+    limit: usize,
+}
+
+#[derive(Clone)]
+pub struct Novelty {
+    points: Vec<Seen>,
+    paths: Vec<Paths>,
+    panics: Vec<(u32, String)>,
+    /// Points from here on are definition-use pairs, whose counts say nothing.
+    first_pair: u32,
+}
+
+impl Novelty {
+    pub fn new(points: usize, plan: &FlowPlan) -> Self {
+        let paths = plan.frames.iter().map(|frame| Paths {
+            basis: plan.basis_paths.then(|| Basis::new(frame.edges as usize)),
+            full_rank: frame.rank as usize,
+            signatures: BTreeSet::new(),
+            limit: if plan.all_paths { frame.path_limit as usize } else { 0 },
+        });
+        Self {
+            points: vec![Seen { count_classes: 0, before_panic: false, nearest: f64::INFINITY }; points],
+            paths: paths.collect(),
+            panics: Vec::new(),
+            first_pair: points as u32 - plan.pairs,
+        }
+    }
+
+    /// Whether a case that ended cleanly reached `point`.
+    #[inline]
+    pub fn is_covered(&self, point: u32) -> bool {
+        self.points[point as usize].count_classes != 0
+    }
+
+    /// Takes in one case, and tells whether anything about it was new. Each path is a body, its
+    /// edge counts and its signature. A case that was stopped or killed is always new.
+    #[inline]
+    pub fn learn<'a>(
+        &mut self,
+        ending: &Ending,
+        hits: impl Iterator<Item = (u32, u32)>,
+        near: impl Iterator<Item = (u32, f64)>,
+        paths: impl Iterator<Item = (u32, &'a [u32], u64)>,
+    ) -> bool {
+        let mut novel = false;
+        if let Ending::Panicked(panic) = ending {
+            if !self.panics.iter().any(|(line, file)| *line == panic.line && *file == panic.file) {
+                self.panics.push((panic.line, panic.file.clone()));
+                novel = true;
+            }
+            for (point, _) in hits {
+                let seen = &mut self.points[point as usize];
+                novel |= seen.count_classes == 0 && !seen.before_panic;
+                seen.before_panic = true;
+            }
+            return novel;
+        }
+        if !ending.is_clean() {
+            return true;
+        }
+        for (point, count) in hits {
+            let class = if point < self.first_pair { count_class(count) } else { 1 };
+            let seen = &mut self.points[point as usize];
+            novel |= seen.count_classes & class == 0;
+            seen.count_classes |= class;
+        }
+        for (point, distance) in near {
+            let seen = &mut self.points[point as usize];
+            if seen.count_classes == 0 && distance < seen.nearest {
+                seen.nearest = distance;
+                novel = true;
+            }
+        }
+        for (body, edges, signature) in paths {
+            let seen = &mut self.paths[body as usize];
+            novel |= seen.basis.as_mut().is_some_and(|basis| basis.rank() < seen.full_rank && basis.insert(edges));
+            novel |= seen.signatures.len() < seen.limit && seen.signatures.insert(signature);
+        }
+        novel
+    }
+}

@@ -1,0 +1,230 @@
+//! Interprets a case. The generated harness supplies the operations; this holds their values.
+//!
+//! Values are stored without their types or lifetimes. That is sound only for cases that passed the
+//! subcommand's checker, which admits just what the borrow checker would.
+
+use crate::protocol::{Observed, StatementResult, SLOT_TAG};
+use crate::wire::{get_bytes, Wire};
+
+/// Reads its arguments from the machine, makes one call, and hands the result to [`Machine::finish`].
+pub type Operation = unsafe fn(&mut Machine);
+
+/// How many items of a list are read back. A longer one is opaque.
+const LIST_LIMIT: usize = 64;
+const TEXT_LIMIT: usize = 1000;
+
+/// A boxed value of any type.
+struct Erased {
+    pointer: *mut (),
+    drop: unsafe fn(*mut ()),
+    type_id: u32,
+}
+
+impl Erased {
+    #[inline]
+    fn new<T>(value: T, type_id: u32) -> Self {
+        unsafe fn drop_box<T>(pointer: *mut ()) {
+            // SAFETY: called once, on the pointer that `new` made from a `Box<T>`.
+            drop(unsafe { Box::from_raw(pointer.cast::<T>()) });
+        }
+        Self { pointer: Box::into_raw(Box::new(value)).cast(), drop: drop_box::<T>, type_id }
+    }
+}
+
+impl Drop for Erased {
+    fn drop(&mut self) {
+        // SAFETY: `drop` was made for the type behind `pointer`, and `take` forgets what it empties.
+        unsafe { (self.drop)(self.pointer) }
+    }
+}
+
+#[derive(Default)]
+pub struct Machine {
+    input: &'static [u8],
+    /// One for each statement so far.
+    slots: Vec<Option<Erased>>,
+    /// Dropped at the end of the statement.
+    temporaries: Vec<Erased>,
+    /// Dropped after everything else.
+    fixtures: Vec<Erased>,
+    keep: bool,
+    leak: bool,
+    /// Whether the arguments are ready, so that a panic is the called code's.
+    pub(super) calling: bool,
+    pub(super) stuck: bool,
+    pub(super) statement: u32,
+    pub(super) results: Option<Vec<StatementResult>>,
+}
+
+impl Machine {
+    /// Runs statements until one is stuck or none is left, and then drops what they made.
+    ///
+    /// # Safety
+    /// `case` must encode a checked program over `operations`, and outlive the values it makes.
+    pub(super) unsafe fn run(&mut self, case: &'static [u8], operations: &[Option<Operation>], mut at: impl FnMut(u32)) {
+        self.input = case;
+        self.stuck = false;
+        self.statement = 0;
+        for _ in 0..self.read::<u32>() {
+            at(self.statement);
+            self.calling = true;
+            for _ in 0..self.read::<u32>() {
+                let slot: usize = self.read();
+                self.slots[slot] = None;
+            }
+            (self.calling, self.leak) = (false, false);
+            let operation = operations[self.read::<usize>()].expect("the operation was compiled");
+            self.keep = self.read();
+            // SAFETY: the caller vouches that the arguments which follow suit this operation.
+            unsafe { operation(self) };
+            while self.temporaries.pop().is_some() {}
+            if self.stuck {
+                break;
+            }
+            self.statement += 1;
+        }
+        self.clear();
+    }
+
+    /// Drops what is left, latest first, as the end of a function would.
+    pub(super) fn clear(&mut self) {
+        while self.temporaries.pop().is_some() {}
+        while self.slots.pop().is_some() {}
+        while self.fixtures.pop().is_some() {}
+    }
+
+    #[inline]
+    fn read<T: Wire>(&mut self) -> T {
+        T::get(&mut self.input).expect("the case is whole")
+    }
+
+    /// The form of the next argument, or `None` if it is a slot.
+    pub fn form(&mut self) -> Option<u32> {
+        let tag: u32 = self.read();
+        (tag != SLOT_TAG).then(|| tag - 1)
+    }
+
+    /// The next argument's slot, and the number of the type that it holds.
+    pub fn slot(&mut self) -> (usize, u32) {
+        let slot: usize = self.read();
+        (slot, self.filled(slot).type_id)
+    }
+
+    fn filled(&self, slot: usize) -> &Erased {
+        self.slots[slot].as_ref().expect("the slot holds a value")
+    }
+
+    /// # Safety
+    /// The slot must hold a `T`, and the reference be used only as the borrow checker would allow.
+    #[inline]
+    pub unsafe fn place<T>(&mut self, slot: usize) -> *mut T {
+        self.filled(slot).pointer.cast()
+    }
+
+    /// # Safety
+    /// The slot must hold a `T`.
+    pub unsafe fn take<T>(&mut self, slot: usize) -> T {
+        // SAFETY: the pointer came from a `Box<T>`, and its owner is forgotten at once.
+        unsafe { *Box::from_raw(self.forget(slot).cast()) }
+    }
+
+    fn forget(&mut self, slot: usize) -> *mut () {
+        std::mem::ManuallyDrop::new(self.slots[slot].take().expect("the slot holds a value")).pointer
+    }
+
+    pub fn int(&mut self) -> i128 {
+        self.read()
+    }
+
+    pub fn char(&mut self) -> char {
+        char::from_u32(self.int() as u32).expect("the value is a character")
+    }
+
+    pub fn float(&mut self) -> f64 {
+        self.read()
+    }
+
+    pub fn length(&mut self) -> usize {
+        self.read()
+    }
+
+    pub fn bytes(&mut self) -> &'static [u8] {
+        let bytes = get_bytes(&mut self.input).expect("the case is whole");
+        if self.leak {
+            return bytes.to_vec().leak();
+        }
+        bytes
+    }
+
+    pub fn text(&mut self) -> &'static str {
+        std::str::from_utf8(self.bytes()).expect("the text is UTF-8")
+    }
+
+    /// Makes this statement's literals last for ever, for a callee that asks for `'static`.
+    pub fn leak_literals(&mut self) {
+        self.leak = true;
+    }
+
+    /// Keeps a value until the end of the statement.
+    pub fn temporary<T>(&mut self, value: T) -> *mut T {
+        if self.leak {
+            return Box::into_raw(Box::new(value));
+        }
+        self.temporaries.push(Erased::new(value, u32::MAX));
+        self.temporaries[self.temporaries.len() - 1].pointer.cast()
+    }
+
+    /// Keeps a value until the end of the case.
+    pub fn fixture<T>(&mut self, value: T) -> *mut T {
+        if self.leak {
+            return Box::into_raw(Box::new(value));
+        }
+        self.fixtures.push(Erased::new(value, u32::MAX));
+        self.fixtures[self.fixtures.len() - 1].pointer.cast()
+    }
+
+    #[inline]
+    pub fn call(&mut self) {
+        self.calling = true;
+    }
+
+    pub fn give_up(&mut self) {
+        self.stuck = true;
+    }
+
+    /// Ends a statement with its result.
+    #[inline]
+    pub fn finish<T>(&mut self, value: T, type_id: u32, observe: fn(&T) -> Observed) {
+        if let Some(results) = &mut self.results {
+            results.push(StatementResult { value: observe(&value), needs_drop: std::mem::needs_drop::<T>() });
+        }
+        self.slots.push(if self.keep { Some(Erased::new(value, type_id)) } else { None });
+    }
+}
+
+pub fn opaque<T: ?Sized>(_: &T) -> Observed {
+    Observed::Opaque
+}
+
+/// Text that is not UTF-8 reads as one that is too long, and so as opaque.
+pub fn text_of(text: Option<&str>) -> &str {
+    text.unwrap_or(const { std::str::from_utf8(&[b' '; TEXT_LIMIT + 1]) }.unwrap_or_default())
+}
+
+pub fn observe_text(text: &[u8]) -> Observed {
+    if text.len() > TEXT_LIMIT {
+        return Observed::Opaque;
+    }
+    Observed::Text(text.to_owned())
+}
+
+pub fn observe_list(items: &mut dyn ExactSizeIterator<Item = Observed>) -> Observed {
+    if items.len() > LIST_LIMIT {
+        return Observed::Opaque;
+    }
+    Observed::List(items.collect())
+}
+
+pub fn observe_form(index: u32, fields: &[Observed]) -> Observed {
+    Observed::Form(index, fields.to_vec())
+}

@@ -1,0 +1,116 @@
+//! The worker: a process that runs batches of cases against the probed crate.
+
+pub mod machine;
+pub mod os;
+
+use std::cell::RefCell;
+use std::io::{Read, Write};
+use std::panic::{catch_unwind, AssertUnwindSafe, PanicHookInfo};
+
+use crate::protocol::{BatchHeader, Detail, Ending, Panic, Report, Setup};
+use crate::record::Recorder;
+use crate::wire::{get_bytes, Wire};
+use machine::{Machine, Operation};
+use os::Channel;
+
+/// What a panic costs beside a probe, so that fuel stays a fair measure of time.
+const PANIC_FUEL: u64 = 600;
+
+/// The operations of a harness, each with its number.
+pub type Table = Vec<(usize, Operation)>;
+
+thread_local! {
+    static LAST_PANIC: RefCell<Panic> = RefCell::default();
+}
+
+/// Serves the subcommand until it closes the pipe.
+///
+/// # Safety
+/// `operations` must be the harness of the very catalog over which the subcommand builds its cases.
+pub unsafe fn serve(operations: &[(usize, Operation)]) {
+    let mut table = vec![None; operations.iter().map(|(index, _)| index + 1).max().unwrap_or(0)];
+    operations.iter().for_each(|&(index, operation)| table[index] = Some(operation));
+    std::panic::set_hook(Box::new(note_panic));
+    let mut channel = Channel::take_over();
+    let mut request = Vec::new();
+    if receive(&mut channel, &mut request).is_err() {
+        return;
+    }
+    let setup = Setup::get(&mut &request[..]).expect("the setup is whole");
+    let mut worker = Worker { recorder: Recorder::new(setup), machine: Machine::default(), table, channel };
+    while worker.channel.done.write_all(&[0]).is_ok() && receive(&mut worker.channel, &mut request).is_ok() {
+        // SAFETY: the values of a case are dropped before the next request is read, and
+        // `Machine::leak_literals` copies whatever a callee may keep for longer.
+        worker.run_batch(unsafe { std::mem::transmute::<&[u8], &'static [u8]>(&request) });
+    }
+}
+
+fn receive(channel: &mut Channel, request: &mut Vec<u8>) -> std::io::Result<()> {
+    let mut length = [0; 4];
+    channel.requests.read_exact(&mut length)?;
+    request.resize(u32::from_le_bytes(length) as usize, 0);
+    channel.requests.read_exact(request)
+}
+
+fn note_panic(info: &PanicHookInfo<'_>) {
+    let payload = info.payload();
+    let message = payload.downcast_ref::<&str>().copied().or(payload.downcast_ref::<String>().map(String::as_str));
+    let (file, line) = info.location().map_or(("", 0), |place| (place.file(), place.line()));
+    let message = message.unwrap_or_default().chars().take(500).collect();
+    LAST_PANIC.set(Panic { file: file.to_owned(), line, message });
+}
+
+struct Worker {
+    recorder: Recorder,
+    machine: Machine,
+    table: Vec<Option<Operation>>,
+    channel: Channel,
+}
+
+impl Worker {
+    fn run_batch(&mut self, mut request: &'static [u8]) {
+        let header = BatchHeader::get(&mut request).expect("the batch is whole");
+        let mut encoded = Vec::new();
+        self.channel.start_batch();
+        for index in 0..header.cases {
+            let case = get_bytes(&mut request).expect("the batch is whole");
+            let (mut ending, fuel) = self.run_case(case, &header, header.detail);
+            encoded.clear();
+            if header.detail != Detail::Novel || self.recorder.is_novel(&ending) {
+                // The quick run measured only the decisions that were open.
+                if header.detail == Detail::Novel && ending.is_clean() {
+                    ending = self.run_case(case, &header, Detail::Trace).0;
+                }
+                let (statement, results) = (self.machine.statement, self.machine.results.take().unwrap_or_default());
+                Report { case: index, ending, statement, results, fuel, ..self.recorder.report() }.put(&mut encoded);
+            }
+            if !self.channel.finish_case(&encoded, fuel) {
+                return;
+            }
+        }
+    }
+
+    fn run_case(&mut self, case: &'static [u8], header: &BatchHeader, detail: Detail) -> (Ending, u64) {
+        let Self { recorder, machine, table, channel } = self;
+        machine.results = (detail == Detail::Values).then(Vec::new);
+        os::start_case(header.world);
+        let ending = recorder.record(detail, header.fuel, || {
+            // SAFETY: the subcommand sends only checked programs, and `serve`'s caller vouches for the table.
+            let run = || unsafe { machine.run(case, table, |statement| channel.start_statement(statement)) };
+            if catch_unwind(AssertUnwindSafe(run)).is_ok() {
+                return if machine.stuck { Ending::Stuck } else { Ending::Returned };
+            }
+            let panic = LAST_PANIC.take();
+            while catch_unwind(AssertUnwindSafe(|| machine.clear())).is_err() {}
+            if machine.calling {
+                Ending::Panicked(panic)
+            } else {
+                Ending::Stuck
+            }
+        });
+        let usage = os::end_case();
+        let panic_fuel = if matches!(ending, Ending::Panicked(_)) { PANIC_FUEL } else { 0 };
+        let fuel = recorder.fuel_used() + usage.allocated / os::BYTES_PER_FUEL + panic_fuel;
+        (if usage.overslept { Ending::Slept } else { ending }, fuel)
+    }
+}

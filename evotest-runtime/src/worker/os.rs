@@ -1,0 +1,228 @@
+//! The worker's dealings with the system: its channel, and the world that cases see.
+//!
+//! Reading the clock or the environment makes no system call, so the sandbox cannot see it.
+//! [`worker_main!`](crate::worker_main) replaces those C functions with the ones here. A result
+//! that differs between *worlds* depends on them, and is never asserted.
+
+use std::ffi::{c_char, c_int, c_long, c_void, CStr};
+use std::fs::File;
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering::Relaxed};
+
+use crate::protocol::{Progress, OUT_OF_MEMORY_STATUS, SHARED_BYTES};
+
+/// Allocating and filling this much takes about as long as a probe.
+pub const BYTES_PER_FUEL: u64 = 32;
+
+/// The largest allocation that a case may make. Filling a larger one would stall the search.
+const ALLOCATION_LIMIT: usize = 32 << 20;
+
+const SLEEP_LIMIT_NANOS: u64 = 20_000_000;
+
+extern "C" {
+    fn mmap(address: *mut c_void, length: usize, protection: c_int, flags: c_int, fd: c_int, offset: c_long) -> *mut u8;
+    fn dup2(from: c_int, to: c_int) -> c_int;
+    fn _exit(status: c_int) -> !;
+}
+
+pub struct Channel {
+    pub requests: File,
+    pub done: File,
+    shared: *mut u8,
+    progress: Progress,
+}
+
+impl Channel {
+    /// Moves the channel off the standard streams, where it arrives, so that the user's code cannot
+    /// disturb it. Standard error is the shared file.
+    pub fn take_over() -> Self {
+        const READ_WRITE: c_int = 3;
+        const SHARED: c_int = 1;
+        let copy = |stream: BorrowedFd<'_>| File::from(stream.try_clone_to_owned().expect("the stream is open"));
+        let (requests, done) = (copy(std::io::stdin().as_fd()), copy(std::io::stdout().as_fd()));
+        // SAFETY: a new mapping at an address of the kernel's choice overlaps nothing.
+        let shared = unsafe { mmap(std::ptr::null_mut(), SHARED_BYTES, READ_WRITE, SHARED, 2, 0) };
+        assert!(shared.addr() != usize::MAX, "cannot map the shared file");
+        // The sandbox allows no file to be opened for writing. Printing to a stream that is open
+        // only for reading fails with EBADF, which std takes for success.
+        let null = File::open("/dev/null").expect("/dev/null can be read");
+        for stream in 0..3 {
+            // SAFETY: both descriptors are open, and the standard streams stay so.
+            unsafe { dup2(null.as_raw_fd(), stream) };
+        }
+        Self { requests, done, shared, progress: Progress::default() }
+    }
+
+    #[inline]
+    fn publish(&mut self) {
+        // SAFETY: the mapping is page-aligned, longer than `Progress`, and never unmapped.
+        unsafe { self.shared.cast::<Progress>().write_volatile(self.progress) }
+    }
+
+    pub fn start_batch(&mut self) {
+        self.progress = Progress::default();
+        self.publish();
+    }
+
+    #[inline]
+    pub fn start_statement(&mut self, statement: u32) {
+        self.progress.statement = statement.into();
+        self.publish();
+    }
+
+    /// False if there is no room for the report; the subcommand then sends the rest again.
+    #[inline]
+    pub fn finish_case(&mut self, report: &[u8], fuel: u64) -> bool {
+        let start = Progress::BYTES + self.progress.length as usize;
+        if start + report.len() > SHARED_BYTES {
+            return false;
+        }
+        // SAFETY: the range was just checked to lie in the mapping, which `report` is no part of.
+        unsafe { self.shared.add(start).copy_from_nonoverlapping(report.as_ptr(), report.len()) };
+        self.progress.length += report.len() as u64;
+        self.progress.finished += 1;
+        self.progress.fuel += fuel;
+        self.publish();
+        true
+    }
+}
+
+static IN_CASE: AtomicBool = AtomicBool::new(false);
+static WORLD: AtomicU32 = AtomicU32::new(0);
+static ALLOCATED: AtomicU64 = AtomicU64::new(0);
+static SLEPT: AtomicU64 = AtomicU64::new(0);
+static CLOCK_READS: AtomicU64 = AtomicU64::new(0);
+
+pub struct Usage {
+    pub allocated: u64,
+    pub overslept: bool,
+}
+
+#[inline]
+pub fn start_case(world: u32) {
+    WORLD.store(world, Relaxed);
+    [&ALLOCATED, &SLEPT, &CLOCK_READS].iter().for_each(|counter| counter.store(0, Relaxed));
+    IN_CASE.store(true, Relaxed);
+}
+
+#[inline]
+pub fn end_case() -> Usage {
+    IN_CASE.store(false, Relaxed);
+    Usage { allocated: ALLOCATED.load(Relaxed), overslept: SLEPT.load(Relaxed) > SLEEP_LIMIT_NANOS }
+}
+
+/// Ends the process if `bytes` is too many. An allocator must not unwind.
+#[inline]
+pub fn note_allocation(bytes: usize) {
+    if bytes > ALLOCATION_LIMIT && IN_CASE.load(Relaxed) {
+        // SAFETY: `_exit` has no preconditions.
+        unsafe { _exit(OUT_OF_MEMORY_STATUS) }
+    }
+    // Not an atomic addition: a count lost between threads does no harm, and this is the hot path.
+    ALLOCATED.store(ALLOCATED.load(Relaxed).wrapping_add(bytes as u64), Relaxed);
+}
+
+#[repr(C)]
+pub struct Timespec {
+    seconds: c_long,
+    nanos: c_long,
+}
+
+/// Sleeping takes no time; it only moves the clock.
+pub fn sleep(time: &Timespec) {
+    let nanos = (time.seconds as u64).saturating_mul(1_000_000_000).saturating_add(time.nanos as u64);
+    SLEPT.store(SLEPT.load(Relaxed).saturating_add(nanos), Relaxed);
+}
+
+/// Worlds differ in the year, the time of day, and how fast the machine is.
+pub fn now() -> Timespec {
+    let world = u64::from(WORLD.load(Relaxed));
+    let start = 1_780_000_000 + world * 37_000_000 + crate::basis::scramble(world) % 30_000_000;
+    let tick = [1_000, 37, 1_700_000, 1_300_000_000][world as usize % 4];
+    let elapsed = (CLOCK_READS.fetch_add(1, Relaxed) * tick).saturating_add(SLEPT.load(Relaxed));
+    let nanos = elapsed.saturating_add(crate::basis::scramble(start) % 1_000_000_000);
+    Timespec { seconds: (start + nanos / 1_000_000_000) as c_long, nanos: (nanos % 1_000_000_000) as c_long }
+}
+
+/// In world 0 no variable is set; in the others, every one is.
+pub fn variable(name: &CStr) -> *const c_char {
+    let read_by_std = [c"RUST_BACKTRACE", c"RUST_LIB_BACKTRACE", c"RUST_MIN_STACK"].contains(&name);
+    match WORLD.load(Relaxed) as usize % 4 {
+        world if world == 0 || read_by_std => std::ptr::null(),
+        world => [c"1", c"0", c"/evotest"][world - 1].as_ptr(),
+    }
+}
+
+/// Defines the worker's `main`, given a function that lists the harness's operations.
+#[macro_export]
+macro_rules! worker_main {
+    ($register:path) => {
+        const _: () = {
+            use ::core::ffi::{c_char, c_int, c_void, CStr};
+            use $crate::worker::os::{self, Timespec};
+
+            #[export_name = "main"]
+            extern "C" fn worker_main(_: c_int, _: *const *const c_char) -> c_int {
+                let mut operations = $crate::worker::Table::new();
+                $register(&mut operations);
+                // SAFETY: the subcommand generated `$register` from the catalog that it searches.
+                unsafe { $crate::worker::serve(&operations) };
+                0
+            }
+
+            #[export_name = "clock_gettime"]
+            extern "C" fn clock_gettime(_: c_int, time: &mut ::core::mem::MaybeUninit<Timespec>) -> c_int {
+                time.write(os::now());
+                0
+            }
+
+            #[export_name = "nanosleep"]
+            extern "C" fn nanosleep(time: &Timespec, _: *mut Timespec) -> c_int {
+                os::sleep(time);
+                0
+            }
+
+            #[export_name = "clock_nanosleep"]
+            extern "C" fn clock_nanosleep(_: c_int, _: c_int, time: &Timespec, _: *mut Timespec) -> c_int {
+                os::sleep(time);
+                0
+            }
+
+            #[export_name = "getenv"]
+            unsafe extern "C" fn getenv(name: *const c_char) -> *const c_char {
+                // SAFETY: C requires the name to be a terminated string.
+                os::variable(unsafe { CStr::from_ptr(name) })
+            }
+
+            #[cfg(all(target_os = "linux", target_env = "gnu"))]
+            const _: () = {
+                extern "C" {
+                    fn __libc_malloc(size: usize) -> *mut c_void;
+                    fn __libc_calloc(count: usize, size: usize) -> *mut c_void;
+                    fn __libc_realloc(old: *mut c_void, size: usize) -> *mut c_void;
+                }
+
+                #[export_name = "malloc"]
+                unsafe extern "C" fn malloc(size: usize) -> *mut c_void {
+                    os::note_allocation(size);
+                    // SAFETY: glibc's own function, under its other name.
+                    unsafe { __libc_malloc(size) }
+                }
+
+                #[export_name = "calloc"]
+                unsafe extern "C" fn calloc(count: usize, size: usize) -> *mut c_void {
+                    os::note_allocation(count.saturating_mul(size));
+                    // SAFETY: glibc's own function, under its other name.
+                    unsafe { __libc_calloc(count, size) }
+                }
+
+                #[export_name = "realloc"]
+                unsafe extern "C" fn realloc(old: *mut c_void, size: usize) -> *mut c_void {
+                    os::note_allocation(size);
+                    // SAFETY: glibc's own function, under its other name, with the caller's pointer.
+                    unsafe { __libc_realloc(old, size) }
+                }
+            };
+        };
+    };
+}
