@@ -1,0 +1,137 @@
+//! Chooses types for a function's parameters that meet its bounds.
+
+use super::ty::{Head, Substitution, Ty};
+use super::{Api, Generics, Param, builtin};
+
+/// How many partial choices are tried for one instance.
+const STEP_LIMIT: u32 = 600;
+
+/// The most instances of one function that differ in one parameter.
+const VARIETY: usize = 6;
+
+/// Room for a few items, and quick to fill.
+const CAPACITY: &str = "4";
+
+/// The traits of std whose implementors lead a callee down different branches.
+const VARIED: &[&str] = &["RangeBounds", "Read", "BufRead", "Write"];
+
+impl Api {
+    /// Ways to complete `fixed`. The first is the most natural; each other changes one parameter.
+    pub fn instances(&self, generics: &Generics, fixed: &Substitution) -> Vec<Substitution> {
+        let Some(first) = self.complete(generics, fixed.clone(), &mut { STEP_LIMIT }) else { return Vec::new() };
+        let mut instances = vec![first];
+        for param in generics.params.iter().filter(|param| !fixed.contains_key(&param.name)) {
+            let varied = |bound: &Ty| VARIED.contains(&bound.std_name()) || bound.name().starts_with("crate::");
+            let bounds: Vec<Ty> = self.bounds_on(param, generics, fixed).into_iter().filter(varied).collect();
+            let candidates = bounds.iter().flat_map(|bound| self.implementors(bound)).filter(|ty| ty.std_name() != "Cursor");
+            let others: Vec<Substitution> = candidates
+                .filter_map(|ty| self.complete(generics, assigned(fixed, param, ty)?, &mut { STEP_LIMIT }))
+                .take(VARIETY)
+                .collect();
+            for other in others {
+                if !instances.contains(&other) {
+                    instances.push(other);
+                }
+            }
+        }
+        instances
+    }
+
+    fn complete(&self, generics: &Generics, mut known: Substitution, steps: &mut u32) -> Option<Substitution> {
+        *steps = steps.checked_sub(1)?;
+        loop {
+            let learnt = known.len();
+            for (subject, bound) in &generics.bounds {
+                let (subject, bound) = (self.normalize(subject, &known), self.normalize(bound, &known));
+                if subject.is_concrete() && !self.satisfies(&subject, &bound, &mut known, 0) {
+                    return None;
+                }
+            }
+            if known.len() == learnt {
+                break;
+            }
+        }
+        let open = generics.params.iter().filter(|param| !known.contains_key(&param.name));
+        // A parameter that a binding names, as `T` in `Item = T`, follows from the choice of another.
+        let follows = |param: &&Param| {
+            generics.bounds.iter().any(|(subject, bound)| {
+                let is_call = bound.std_name().starts_with("Fn");
+                !is_call && !subject.mentions(&param.name) && bound.bindings().any(|(_, ty)| ty.mentions(&param.name))
+            })
+        };
+        // A closure's type follows from the parameters in its signature.
+        let is_closure = |param: &&Param| self.bounds_on(param, generics, &known).iter().any(|it| it.std_name().starts_with("Fn"));
+        let Some(param) = open.min_by_key(|param| (is_closure(param), follows(param))) else { return Some(known) };
+        let candidates = self.candidates(param, generics, &known);
+        candidates.into_iter().find_map(|ty| self.complete(generics, assigned(&known, param, ty)?, steps))
+    }
+
+    fn bounds_on(&self, param: &Param, generics: &Generics, known: &Substitution) -> Vec<Ty> {
+        let own = generics.bounds.iter().filter(|(subject, _)| *subject.peeled() == Ty::param(&param.name));
+        own.map(|(_, bound)| self.normalize(bound, known)).collect()
+    }
+
+    fn candidates(&self, param: &Param, generics: &Generics, known: &Substitution) -> Vec<Ty> {
+        let mut candidates: Vec<Ty> = param.default.iter().map(|default| default.substitute(known)).collect();
+        if let Some(ty) = &param.constant {
+            candidates.push(Ty::named(if ty.name() == "bool" { "true" } else { CAPACITY }));
+            return candidates;
+        }
+        let bounds = self.bounds_on(param, generics, known);
+        // The items of an iterator may have bounds of their own, which only the crate's types meet.
+        let related = generics.bounds.iter().filter(|(_, bound)| bound.std_name().is_empty());
+        let own_types: Vec<Ty> = related.flat_map(|(_, bound)| self.declared_implementors(bound)).take(VARIETY).collect();
+        let fillers: Vec<Ty> = plain_types().into_iter().chain(own_types).collect();
+        for bound in &bounds {
+            candidates.extend(builtin::suggestions(bound, &fillers));
+        }
+        candidates.extend(plain_types());
+        candidates.extend(bounds.iter().flat_map(|bound| self.implementors(bound)));
+        let mut seen = std::collections::BTreeSet::new();
+        candidates.retain(|ty| seen.insert(ty.clone()));
+        candidates
+    }
+
+    /// Types that probably implement `bound`. A stand-in is the last resort.
+    pub fn implementors(&self, bound: &Ty) -> Vec<Ty> {
+        let mut types = builtin::suggestions(bound, &plain_types()[..1]);
+        types.extend(self.declared_implementors(bound));
+        if self.traits.get(bound.name()).is_some_and(|definition| !definition.resists_stand_in) {
+            let filled = bound.map(&mut |part| if matches!(part.head, Head::Param(_)) { Ty::named("i32") } else { part });
+            types.push(Ty::new(Head::StandIn, [filled]));
+        }
+        types
+    }
+
+    fn declared_implementors(&self, bound: &Ty) -> Vec<Ty> {
+        let impls = self.impls.get(bound.name()).into_iter().flatten();
+        let instance = |block: &super::Impl| {
+            let mut known = Substitution::new();
+            block.of_trait.unify(bound, &mut known).then_some(())?;
+            let choices = |param: &Param| if param.constant.is_some() { vec![Ty::named(CAPACITY)] } else { plain_types() };
+            // One choice for all open parameters is enough here, and cannot recurse.
+            (0..plain_types().len()).find_map(|choice| {
+                let mut known = known.clone();
+                for param in &block.generics.params {
+                    let options = choices(param);
+                    known.entry(param.name.clone()).or_insert_with(|| options[choice % options.len()].clone());
+                }
+                Some(block.owner.substitute(&known)).filter(|owner| self.prove(owner, bound, 0).is_some())
+            })
+        };
+        let nameable = |ty: &Ty| !ty.any(&|part| self.types.contains_key(part.name()) && !self.imports.contains_key(part.name()));
+        let mut types: Vec<Ty> = impls.filter_map(instance).filter(nameable).collect();
+        types.sort_by_key(|ty| self.imports.get(ty.peeled().name()).is_some_and(|import| import.home != super::Home::Public));
+        types
+    }
+}
+
+fn assigned(known: &Substitution, param: &Param, ty: Ty) -> Option<Substitution> {
+    let fits = ty.is_concrete() && (ty.is_sized() || param.may_be_unsized || param.name == "Self");
+    fits.then(|| known.clone().into_iter().chain([(param.name.clone(), ty)]).collect())
+}
+
+fn plain_types() -> Vec<Ty> {
+    let [int, byte, size, float, character] = ["i32", "u8", "usize", "f64", "char"].map(Ty::named);
+    vec![int.clone(), Ty::text(), Ty::string(), byte, size, float, character, int.vec()]
+}

@@ -1,0 +1,198 @@
+//! Records how cargo calls rustc, so that the same call can be made on other sources.
+//!
+//! The subcommand is cargo's `RUSTC_WRAPPER` for its own build. That gives it the features, flags,
+//! dependencies and build-script output of every crate, without a copy of any manifest.
+
+use std::ffi::OsString;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode, Stdio};
+
+use anyhow::{Context, Result};
+use cargo_metadata::Artifact;
+use serde::{Deserialize, Serialize};
+
+const FOLDER_VARIABLE: &str = "EVOTEST_RECORD_FOLDER";
+
+/// Names the variables that cargo inherits. They may hold secrets, so they are not written down.
+const INHERITED_VARIABLE: &str = "EVOTEST_INHERITED";
+
+/// Options that say what to produce, and not what the crate is.
+const OUTPUT_OPTIONS: &[&str] = &["--crate-type", "--emit", "--out-dir", "--error-format", "--json", "--cap-lints", "--test"];
+const OUTPUT_CODEGEN: &[&str] = &["extra-filename", "incremental", "opt-level", "embed-bitcode", "strip", "prefer-dynamic"];
+const RUSTDOC_OPTIONS: &[&str] = &["--crate-name", "--edition", "--cfg", "--extern", "-L", "--target", "--sysroot"];
+const SWITCHES: &[&str] = &["--test", "-O", "-g", "-v", "--verbose"];
+
+#[derive(Clone, Debug, Deserialize, Serialize)]
+pub struct Invocation {
+    pub rustc: PathBuf,
+    pub folder: PathBuf,
+    pub environment: Vec<(String, String)>,
+    pub source: PathBuf,
+    /// Each option with its value, which is empty for a switch.
+    options: Vec<(String, String)>,
+}
+
+pub fn record_into(cargo: &mut Command, folder: &Path) -> Result<()> {
+    fs::create_dir_all(folder)?;
+    let names: Vec<String> = std::env::vars_os().map(|(name, _)| name.to_string_lossy().into_owned()).collect();
+    cargo.env("RUSTC_WRAPPER", std::env::current_exe()?).env("RUSTC_WORKSPACE_WRAPPER", "");
+    cargo.env(FOLDER_VARIABLE, folder).env(INHERITED_VARIABLE, names.join("="));
+    Ok(())
+}
+
+/// `Some` if cargo started this process as its wrapper.
+pub fn act_as_wrapper() -> Option<Result<ExitCode>> {
+    let folder = PathBuf::from(std::env::var_os(FOLDER_VARIABLE)?);
+    let arguments: Vec<OsString> = std::env::args_os().skip(1).collect();
+    let (rustc, arguments) = arguments.split_first()?;
+    let run = || {
+        if let Some(call) = Invocation::parse(rustc.into(), arguments) {
+            fs::write(folder.join(format!("{}.json", call.stem())), serde_json::to_vec(&call)?)?;
+        }
+        let status = Command::new(rustc).args(arguments).status().context("cannot run rustc")?;
+        Ok(ExitCode::from(status.code().unwrap_or(101) as u8))
+    };
+    Some(run())
+}
+
+impl Invocation {
+    /// `None` for a call that compiles no crate of cargo's, such as a query of the version.
+    fn parse(rustc: PathBuf, arguments: &[OsString]) -> Option<Self> {
+        let folder = std::env::current_dir().ok()?;
+        let (mut options, mut source) = (Vec::new(), None);
+        let mut words = arguments.iter().map(|word| word.to_string_lossy().into_owned());
+        while let Some(word) = words.next() {
+            let (name, value) = match word.split_once('=') {
+                _ if !word.starts_with('-') => {
+                    source = Some(folder.join(word));
+                    continue;
+                }
+                _ if SWITCHES.contains(&word.as_str()) => (word, String::new()),
+                Some((name, value)) if word.starts_with("--") => (name.to_owned(), value.to_owned()),
+                _ if !word.starts_with("--") && word.len() > 2 => (word.get(..2)?.to_owned(), word[2..].to_owned()),
+                _ => (word, words.next()?),
+            };
+            options.push((name, value));
+        }
+        let inherited = std::env::var(INHERITED_VARIABLE).ok()?;
+        let from_cargo = |name: &str| {
+            let overwritten = ["CARGO_PKG_", "CARGO_MANIFEST_", "OUT_DIR", "LD_LIBRARY_PATH"];
+            let passing = name.starts_with("EVOTEST_") || name.starts_with("RUSTC_W") || name == "CARGO_MAKEFLAGS";
+            overwritten.iter().any(|start| name.starts_with(start)) || !passing && inherited.split('=').all(|old| old != name)
+        };
+        let text = |(name, value): (OsString, OsString)| name.into_string().ok().zip(value.into_string().ok());
+        let environment = std::env::vars_os().filter_map(text).filter(|(name, _)| from_cargo(name)).collect();
+        let call = Self { rustc, folder, environment, source: source?, options };
+        call.codegen("metadata").is_some().then_some(call)
+    }
+
+    fn values(&self, option: &str) -> impl Iterator<Item = &str> {
+        self.options.iter().filter(move |(name, _)| name == option).map(|(_, value)| value.as_str())
+    }
+
+    fn codegen(&self, key: &str) -> Option<&str> {
+        self.values("-C").find_map(|value| value.strip_prefix(key)?.strip_prefix('='))
+    }
+
+    pub fn crate_name(&self) -> &str {
+        self.values("--crate-name").next().unwrap_or_default()
+    }
+
+    /// What rustc's output files are called, without `lib` and the extension.
+    fn stem(&self) -> String {
+        format!("{}{}", self.crate_name(), self.codegen("extra-filename").unwrap_or_default())
+    }
+
+    /// The direct dependencies: the name by which the crate knows each, and its file.
+    pub fn externs(&self) -> impl Iterator<Item = (&str, &Path)> {
+        self.values("--extern").filter_map(|value| value.split_once('=')).map(|(name, file)| (name, Path::new(file)))
+    }
+
+    /// The files that the crate was compiled from, as rustc listed them.
+    pub fn inputs(&self) -> Result<Vec<PathBuf>> {
+        let list = Path::new(self.values("--out-dir").next().unwrap_or_default()).join(self.stem() + ".d");
+        let text = fs::read_to_string(&list).with_context(|| format!("cannot read {}", list.display()))?;
+        let files = text.lines().filter(|line| !line.starts_with('#')).filter_map(|line| line.strip_suffix(':'));
+        Ok(files.map(|file| self.folder.join(file.replace("\\ ", " "))).collect())
+    }
+
+    /// `program`, in the folder and with the variables that cargo gave rustc.
+    pub fn command(&self, program: &Path) -> Command {
+        let mut command = Command::new(program);
+        command.current_dir(&self.folder).envs(self.environment.iter().cloned()).stdin(Stdio::null());
+        command
+    }
+
+    /// A program of the same toolchain as rustc.
+    pub fn sibling(&self, name: &str) -> PathBuf {
+        self.rustc.with_file_name(format!("{name}{}", std::env::consts::EXE_SUFFIX))
+    }
+
+    fn with_options(&self, program: &Path, keep: impl Fn(&str, &str) -> bool) -> Command {
+        let mut command = self.command(program);
+        for (name, value) in self.options.iter().filter(|(name, value)| keep(name, value)) {
+            command.arg(name);
+            // A library needs only its dependencies' metadata; a program needs their code.
+            match value.strip_suffix(".rmeta").filter(|_| name == "--extern") {
+                Some(stem) => command.arg(format!("{stem}.rlib")),
+                None => command.args((!value.is_empty()).then_some(value)),
+            };
+        }
+        command.arg("--error-format=json");
+        command
+    }
+
+    /// The same compilation by `compiler`, but for the options in `without`. The caller adds a
+    /// source file and says what to produce.
+    pub fn replay(&self, compiler: &Path, without: &[&str]) -> Command {
+        self.with_options(compiler, |name, value| {
+            let codegen = name == "-C" && OUTPUT_CODEGEN.iter().any(|key| value.starts_with(key));
+            !codegen && !OUTPUT_OPTIONS.contains(&name) && !without.contains(&name)
+        })
+    }
+
+    /// rustdoc, set to print the crate's items as JSON. The caller adds a source file.
+    pub fn rustdoc(&self) -> Command {
+        let mut command = self.with_options(&self.sibling("rustdoc"), |name, _| RUSTDOC_OPTIONS.contains(&name));
+        command.env("RUSTC_BOOTSTRAP", "1").args(["-Zunstable-options", "--output-format=json", "--output=-"]);
+        command.args(["--crate-type=lib", "--cap-lints=allow", "--cfg=debug_assertions"]);
+        command
+    }
+}
+
+/// The recorded calls, latest first.
+pub struct Records(Vec<Invocation>);
+
+impl Records {
+    pub fn read(folder: &Path) -> Result<Self> {
+        let mut calls = Vec::new();
+        for entry in fs::read_dir(folder)? {
+            let entry = entry?;
+            // A record that a killed run left half written is made again with its crate.
+            if let Ok(call) = serde_json::from_slice::<Invocation>(&fs::read(entry.path())?) {
+                calls.push((entry.metadata()?.modified()?, call));
+            }
+        }
+        calls.sort_by_key(|(time, _)| std::cmp::Reverse(*time));
+        Ok(Self(calls.into_iter().map(|(_, call)| call).collect()))
+    }
+
+    pub fn of_file(&self, file: &Path) -> Option<&Invocation> {
+        let stem = file.file_stem()?.to_str()?;
+        self.0.iter().find(|call| call.stem() == stem || stem.strip_prefix("lib") == Some(&call.stem()))
+    }
+
+    pub fn of(&self, artifact: &Artifact) -> Result<Invocation> {
+        // The file of a binary has no hash in its name.
+        let alike = |call: &&Invocation| {
+            let features = call.values("--cfg").filter_map(|cfg| cfg.strip_prefix("feature=\"")?.strip_suffix('"'));
+            call.source == artifact.target.src_path
+                && call.values("--test").next().is_some() == artifact.profile.test
+                && features.eq(&artifact.features)
+        };
+        let hashed = artifact.filenames.iter().rev().find_map(|file| self.of_file(file.as_std_path()));
+        let call = hashed.or_else(|| self.0.iter().find(alike)).cloned();
+        call.with_context(|| format!("no record of how `{}` was compiled; run `cargo clean`", artifact.target.name))
+    }
+}

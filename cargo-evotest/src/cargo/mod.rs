@@ -1,0 +1,165 @@
+//! Everything that is asked of cargo: the workspace, its packages, and a plain build of them.
+
+pub mod diagnostic;
+pub mod invocation;
+pub mod support;
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result, bail};
+use cargo_metadata::{Artifact, Message, Metadata, Package, Target};
+
+use crate::options::{CargoOptions, Usage};
+use invocation::{Invocation, Records};
+
+pub struct Workspace {
+    options: CargoOptions,
+    metadata: Metadata,
+    /// `evotest` in the target directory. All that a run keeps, apart from tests, is in here.
+    pub work: PathBuf,
+}
+
+/// A library or a binary, as cargo builds it.
+pub struct Unit {
+    pub package: Package,
+    pub target: Target,
+    pub rustc: Invocation,
+    /// The compiled library, if this is one that tests can link.
+    pub rlib: Option<PathBuf>,
+}
+
+/// A target that is passed over, and why.
+pub struct Unsuitable {
+    pub name: String,
+    pub reason: &'static str,
+}
+
+pub fn program() -> PathBuf {
+    std::env::var_os("CARGO").map_or_else(|| "cargo".into(), PathBuf::from)
+}
+
+impl Workspace {
+    pub fn load(options: &CargoOptions) -> Result<Self> {
+        let mut command = options.manifest.metadata();
+        let metadata = command.no_deps().other_options(options.network_flags()).exec().map_err(|error| match error {
+            cargo_metadata::Error::CargoMetadata { stderr } => {
+                anyhow::anyhow!("cargo cannot read the project: {}", stderr.trim().trim_start_matches("error: "))
+            }
+            other => anyhow::Error::new(other).context("cannot run `cargo metadata`"),
+        })?;
+        let target = options.target_dir.clone().unwrap_or_else(|| metadata.target_directory.clone().into());
+        Ok(Self { options: options.clone(), work: std::path::absolute(target)?.join("evotest"), metadata })
+    }
+
+    pub fn root(&self) -> &Path {
+        self.metadata.workspace_root.as_std_path()
+    }
+
+    /// A path as reports give it.
+    pub fn relative(&self, path: &Path) -> String {
+        path.strip_prefix(self.root()).unwrap_or(path).display().to_string()
+    }
+
+    /// Waits until no other run uses the work folder. The turn lasts as long as the file is open.
+    pub fn take_turn(&self, on_wait: impl FnOnce()) -> Result<File> {
+        fs::create_dir_all(&self.work).with_context(|| format!("cannot create {}", self.work.display()))?;
+        let file = File::create(self.work.join("lock"))?;
+        crate::exec::lock(&file, on_wait).context("cannot lock the work folder")?;
+        Ok(file)
+    }
+
+    fn packages(&self) -> Result<Vec<&Package>> {
+        let members = self.metadata.workspace_packages();
+        let named = &self.options.workspace.package;
+        if let Some(unknown) = named.iter().find(|name| members.iter().all(|member| member.name.as_str() != *name)) {
+            bail!(Usage(format!("the workspace has no package `{unknown}`")));
+        }
+        Ok(self.options.workspace.partition_packages(&self.metadata).0)
+    }
+
+    /// Builds the selected packages as they are, so that their own errors are shown as theirs.
+    pub fn build(&self) -> Result<(Vec<Unit>, Vec<Unsuitable>)> {
+        let packages = self.packages()?;
+        let artifacts = self.cargo(&["build"], &packages)?;
+        let records = self.records()?;
+        let (mut units, mut unsuitable) = (Vec::new(), Vec::new());
+        for (package, target) in packages.iter().flat_map(|&package| package.targets.iter().map(move |t| (package, t))) {
+            let mut pass_over = |reason| unsuitable.push(Unsuitable { name: target.name.clone(), reason });
+            if target.is_proc_macro() {
+                pass_over("a proc-macro's functions run only inside the compiler");
+            } else if target.is_bin() || is_library(target) {
+                // A library is built twice if a build script needs it too; the later one is for the target.
+                let built = artifacts.iter().rfind(|artifact| artifact.package_id == package.id && artifact.target == *target);
+                let Some(artifact) = built else {
+                    pass_over("its required features are off");
+                    continue;
+                };
+                let rlib = artifact.filenames.iter().find(|file| file.extension() == Some("rlib")).map(Into::into);
+                units.push(Unit { package: package.clone(), target: target.clone(), rustc: records.of(artifact)?, rlib });
+            }
+        }
+        Ok((units, unsuitable))
+    }
+
+    /// How cargo compiles a unit's own `#[cfg(test)]` code.
+    pub fn test_invocation(&self, unit: &Unit) -> Result<Invocation> {
+        let which = if unit.target.is_bin() { format!("--bin={}", unit.target.name) } else { "--lib".to_owned() };
+        let artifacts = self.cargo(&["test", "--no-run", &which], &[&unit.package])?;
+        let artifact = artifacts.iter().find(|artifact| artifact.profile.test && artifact.target == unit.target);
+        self.records()?.of(artifact.context("cargo built no unit tests")?)
+    }
+
+    /// Runs `cargo <verb>` on `packages` into our own target directory.
+    pub fn cargo(&self, verb: &[&str], packages: &[&Package]) -> Result<Vec<Artifact>> {
+        let mut command = Command::new(program());
+        command.args(verb).arg("--message-format=json").arg("--target-dir").arg(self.work.join("build"));
+        command.args(self.options.build_flags());
+        for package in packages {
+            command.arg("--package").arg(package.id.to_string());
+        }
+        let profile = ["debug=false", "incremental=false", "lto=false", "panic='unwind'", "package.'*'.opt-level=1"];
+        command.args(profile.map(|setting| format!("--config=profile.dev.{setting}")));
+        invocation::record_into(&mut command, &self.work.join("invocations"))?;
+        let output = command.stdin(Stdio::null()).output().context("cannot run cargo")?;
+        let (mut artifacts, mut errors) = (Vec::new(), String::new());
+        for message in Message::parse_stream(&output.stdout[..]) {
+            match message? {
+                Message::CompilerArtifact(artifact) => artifacts.push(artifact),
+                Message::CompilerMessage(said) if diagnostic::is_error(&said.message) => {
+                    errors += said.message.rendered.as_deref().unwrap_or(&said.message.message);
+                }
+                _ => {}
+            }
+        }
+        if !output.status.success() {
+            let cause = if errors.is_empty() { String::from_utf8_lossy(&output.stderr).into_owned() } else { errors };
+            bail!("the project does not compile as it is; fix that first:\n\n{}", cause.trim_end());
+        }
+        Ok(artifacts)
+    }
+
+    pub fn records(&self) -> Result<Records> {
+        Records::read(&self.work.join("invocations"))
+    }
+}
+
+fn is_library(target: &Target) -> bool {
+    target.is_lib() || target.is_rlib() || target.is_dylib() || target.is_cdylib() || target.is_staticlib()
+}
+
+impl Unit {
+    pub fn crate_name(&self) -> String {
+        self.target.name.replace('-', "_")
+    }
+
+    pub fn folder(&self) -> &Path {
+        self.package.manifest_path.as_std_path().parent().expect("a manifest is in a folder")
+    }
+
+    /// A name that no other unit of the workspace has.
+    pub fn key(&self) -> String {
+        format!("{}-{}-{}", self.package.name, if self.target.is_bin() { "bin" } else { "lib" }, self.target.name)
+    }
+}

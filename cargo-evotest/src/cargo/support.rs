@@ -1,0 +1,102 @@
+//! Builds the probe macro and the runtime with the user's compiler, apart from the user's lock file.
+//!
+//! The binary carries their source. The result is cached for each compiler and version of ours.
+
+use std::fs::{self, File};
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+
+use super::invocation::Invocation;
+use crate::options::CargoOptions;
+
+const MACRO_SOURCES: &[(&str, &str)] = evotest_macros::__sources!();
+
+/// The crates have names of their own, since the user's crate may depend on the published ones.
+const MANIFEST: &str = r#"
+[package]
+name = "evotest-probes"
+edition = "2021"
+
+[lib]
+proc-macro = true
+
+[dependencies]
+evotest-runtime = { path = "runtime" }
+proc-macro2 = "1.0.107"
+quote = "1.0.47"
+syn = { version = "3.0.10", features = ["full", "visit-mut"] }
+
+[profile.dev.build-override]
+debug = false
+incremental = false
+
+[workspace]
+"#;
+
+const RUNTIME_MANIFEST: &str = "[package]\nname = \"evotest-runtime\"\nedition = \"2021\"\n";
+
+pub struct Support {
+    macros: PathBuf,
+    runtime: PathBuf,
+}
+
+impl Support {
+    /// `on_build` is called if they are not in the cache. `fallback` serves if there is no cache.
+    pub fn ensure(call: &Invocation, options: &CargoOptions, fallback: &Path, on_build: impl FnOnce()) -> Result<Self> {
+        let version = run(call.command(&call.rustc).arg("-vV"))?;
+        let mut hasher = DefaultHasher::new();
+        (version, MANIFEST, MACRO_SOURCES, evotest_runtime::SOURCES).hash(&mut hasher);
+        let cache = dirs::cache_dir().map(|cache| cache.join("cargo-evotest")).filter(|cache| fs::create_dir_all(cache).is_ok());
+        let folder = cache.unwrap_or_else(|| fallback.to_owned()).join(format!("{:016x}", hasher.finish()));
+        fs::create_dir_all(&folder).with_context(|| format!("cannot create {}", folder.display()))?;
+        let lock = File::create(folder.join("lock"))?;
+        crate::exec::lock(&lock, || ())?;
+
+        let library = format!("{}evotest_probes{}", std::env::consts::DLL_PREFIX, std::env::consts::DLL_SUFFIX);
+        let support = Self { macros: folder.join(&library), runtime: folder.join("libevotest_probe_runtime.rlib") };
+        if support.macros.exists() {
+            return Ok(support);
+        }
+        on_build();
+        let scratch = folder.join("source");
+        unpack(&scratch, MANIFEST, MACRO_SOURCES)?;
+        unpack(&scratch.join("runtime"), RUNTIME_MANIFEST, evotest_runtime::SOURCES)?;
+
+        let mut rustc = call.command(&call.rustc);
+        rustc.env("RUSTC_BOOTSTRAP", "1").arg(scratch.join("runtime/src/lib.rs")).arg("-o").arg(&support.runtime);
+        rustc.args(["--crate-name=evotest_probe_runtime", "--crate-type=rlib", "--edition=2021", "--cfg=evotest_probes"]);
+        run(rustc.args(["-Copt-level=3", "-Ccodegen-units=1", "--cap-lints=allow"])).context("cannot build the runtime")?;
+
+        // From the user's folder, so that their toolchain and registries apply.
+        let mut cargo = Command::new(super::program());
+        cargo.arg("build").arg("--manifest-path").arg(scratch.join("Cargo.toml")).arg("--target-dir").arg(scratch.join("out"));
+        cargo.env("CARGO_ENCODED_RUSTFLAGS", "--cap-lints=allow").env_remove("CARGO_BUILD_TARGET");
+        run(cargo.args(options.offline.then_some("--offline"))).context("cannot build the probe macro")?;
+        fs::rename(scratch.join("out/debug").join(library), &support.macros)?;
+        fs::remove_dir_all(scratch)?;
+        Ok(support)
+    }
+
+    pub fn link(&self, compiler: &mut Command) {
+        compiler.arg("--extern").arg(format!("__evotest_macros={}", self.macros.display()));
+        compiler.arg("--extern").arg(format!("__evotest_runtime={}", self.runtime.display()));
+    }
+}
+
+fn unpack(folder: &Path, manifest: &str, sources: &[(&str, &str)]) -> Result<()> {
+    for (path, text) in sources {
+        let file = folder.join("src").join(path);
+        fs::create_dir_all(file.parent().expect("it is under src"))?;
+        fs::write(file, text)?;
+    }
+    Ok(fs::write(folder.join("Cargo.toml"), manifest)?)
+}
+
+fn run(command: &mut Command) -> Result<Vec<u8>> {
+    let output = command.output().with_context(|| format!("cannot run {}", command.get_program().display()))?;
+    ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr).trim_end());
+    Ok(output.stdout)
+}

@@ -1,0 +1,178 @@
+//! The mirror: a copy of a crate's source with probes, in the target directory.
+//!
+//! A file keeps its absolute path, below the mirror's root, so relative `#[path]` and `include!`
+//! work. Nothing that is inserted has a line break, so every line keeps its number.
+
+pub mod build;
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Component, Path, PathBuf};
+
+use anyhow::{Context, Result};
+use evotest_runtime::model::Level;
+
+use crate::cargo::invocation::Invocation;
+use crate::source::literals::Literals;
+use crate::source::{self, Site};
+
+/// Methods of `Formatter` by which output depends on the flags in a format string.
+const FORMAT_FLAGS: &[&str] = &["alternate", "width", "precision", "pad", "pad_integral", "align", "fill", "sign_plus"];
+
+pub struct Mirror {
+    /// Holds the copy and all that is built from it.
+    pub folder: PathBuf,
+    root_file: PathBuf,
+    files: BTreeMap<PathBuf, String>,
+    pub sites: Vec<Probed>,
+    pub literals: Literals,
+    pub reads_format_flags: bool,
+    pub is_no_std: bool,
+}
+
+pub struct Probed {
+    pub file: PathBuf,
+    pub site: Site,
+    /// `None` if it has no probes at all.
+    pub level: Option<Level>,
+    /// The error that made it step down.
+    pub trouble: Option<String>,
+}
+
+/// Code to add at the end of a module.
+pub struct Addition {
+    pub file: PathBuf,
+    /// The line of an inline module's closing brace.
+    pub closing_line: Option<u32>,
+    pub code: String,
+}
+
+/// Removes `.` and `..` by the text of the path alone.
+pub fn tidy(path: &Path) -> PathBuf {
+    let mut tidy = PathBuf::new();
+    for component in path.components() {
+        match component {
+            Component::ParentDir => drop(tidy.pop()),
+            Component::CurDir => {}
+            other => tidy.push(other),
+        }
+    }
+    tidy
+}
+
+pub fn write_file(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
+    let write = || fs::create_dir_all(path.parent().unwrap_or(path)).and_then(|()| fs::write(path, bytes));
+    write().with_context(|| format!("cannot write {}", path.display()))
+}
+
+impl Mirror {
+    /// Copies the crate that `call` compiles. Files under `generated` are the build's, and get no probes.
+    pub fn create(folder: PathBuf, call: &Invocation, generated: &Path) -> Result<Self> {
+        let mut mirror = Self {
+            folder,
+            root_file: tidy(&call.source),
+            files: BTreeMap::new(),
+            sites: Vec::new(),
+            literals: Literals::default(),
+            reads_format_flags: false,
+            is_no_std: false,
+        };
+        if mirror.folder.exists() {
+            fs::remove_dir_all(&mirror.folder)?;
+        }
+        let mut inputs = call.inputs()?;
+        inputs.sort();
+        inputs.dedup_by_key(|input| tidy(input));
+        for input in neighbours(&mirror.root_file).chain(inputs.iter().cloned()).filter(|input| input.is_file()) {
+            write_file(&mirror.copy_of(&input), fs::read(&input)?)?;
+        }
+        for input in inputs.iter().filter(|input| !input.starts_with(generated)) {
+            if tidy(input) == mirror.root_file || input.extension().is_some_and(|extension| extension == "rs") {
+                mirror.read_source(input)?;
+            }
+        }
+        Ok(mirror)
+    }
+
+    fn read_source(&mut self, path: &Path) -> Result<()> {
+        let text = fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
+        let (text, file) = (source::normalize(&text), tidy(path));
+        // A file that is only `include_str!`ed need not be Rust.
+        let Ok(tokens) = text.parse::<proc_macro2::TokenStream>() else { return Ok(()) };
+        self.literals.collect(tokens.clone());
+        self.reads_format_flags |= source::mentions(tokens.clone(), FORMAT_FLAGS);
+        self.is_no_std |= source::mentions(tokens.clone(), &["no_std"]);
+        let probed = |site| Probed { file: file.clone(), site, level: Some(Level::Distances), trouble: None };
+        self.sites.extend(source::sites(tokens).into_iter().map(probed));
+        self.files.insert(file, text.to_owned());
+        Ok(())
+    }
+
+    pub fn copy_of(&self, original: &Path) -> PathBuf {
+        let parts = tidy(original);
+        let parts = parts.components().filter(|part| matches!(part, Component::Normal(_)));
+        self.folder.join("source").join(parts.collect::<PathBuf>())
+    }
+
+    /// The user's file that a path in the mirror stands for.
+    pub fn original_of(&self, copy: &Path) -> Option<PathBuf> {
+        let copy = tidy(copy);
+        self.files.keys().find(|file| self.copy_of(file) == copy).cloned()
+    }
+
+    /// The text of a source file as it was when the run began.
+    pub fn text_of(&self, file: &Path) -> Option<&str> {
+        self.files.get(file).map(String::as_str)
+    }
+
+    /// Writes every source file with its annotations. `preamble` goes at the top of the crate.
+    fn annotate(&self, preamble: &str, additions: &[Addition]) -> Result<()> {
+        for (file, text) in &self.files {
+            let mut insertions: Vec<(usize, String)> = Vec::new();
+            if *file == self.root_file {
+                insertions.push((0, preamble.to_owned()));
+            }
+            for (id, probed) in self.sites.iter().enumerate().filter(|(_, probed)| probed.file == *file) {
+                let (Some(level), bytes) = (probed.level.map(|level| level as u8), &probed.site.bytes) else { continue };
+                if probed.site.is_function {
+                    insertions.push((bytes.start, format!("#[__evotest_macros::__probe({id} {level})] ")));
+                } else {
+                    insertions.push((bytes.start, format!("__evotest_macros::__inline! {{ {id} {level} ")));
+                    insertions.push((bytes.end, "}".to_owned()));
+                }
+            }
+            for addition in additions.iter().filter(|addition| addition.file == *file) {
+                insertions.push(match addition.closing_line {
+                    Some(line) => (closing_brace(text, line), addition.code.clone()),
+                    None => (text.len(), format!("\n{}", addition.code)),
+                });
+            }
+            insertions.sort_by_key(|(offset, _)| *offset);
+            let (mut annotated, mut copied) = (String::new(), 0);
+            for (offset, insertion) in insertions {
+                annotated.extend([&text[copied..offset], &insertion]);
+                copied = offset;
+            }
+            write_file(&self.copy_of(file), annotated + &text[copied..])?;
+        }
+        Ok(())
+    }
+}
+
+/// The offset of the last `}` on a line.
+fn closing_brace(text: &str, line: u32) -> usize {
+    let end: usize = text.split_inclusive('\n').take(line as usize).map(str::len).sum();
+    let start = text[..end].trim_end_matches('\n').rfind('\n').unwrap_or(0);
+    let code = text[start..end].split("//").next().unwrap_or_default();
+    start + code.rfind('}').unwrap_or(0)
+}
+
+/// Files beside the crate's root that the build did not read, but `cfg(doc)` or `cfg(test)` may.
+fn neighbours(root_file: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    let is_source = |entry: &walkdir::DirEntry| {
+        let other_project = ["Cargo.toml", "CACHEDIR.TAG"].iter().any(|name| entry.path().join(name).exists());
+        entry.depth() == 0 || !other_project && !entry.file_name().as_encoded_bytes().starts_with(b".")
+    };
+    let entries = walkdir::WalkDir::new(root_file.parent().unwrap_or(root_file)).into_iter().filter_entry(is_source);
+    entries.flatten().map(walkdir::DirEntry::into_path).filter(|path| path.extension().is_some_and(|e| e == "rs" || e == "md"))
+}

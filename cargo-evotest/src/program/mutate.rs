@@ -1,0 +1,165 @@
+//! Mutation and crossover. Every result has passed the checker.
+
+use rand::seq::{IndexedRandom, IteratorRandom};
+
+use super::catalog::{ListKind, OpId, Shape, TypeId};
+use super::generate::{Builder, STATEMENT_LIMIT, Wanted, narrowed};
+use super::{Program, Slots, Value, members};
+
+const LIST_LIMIT: usize = 40;
+
+impl Builder<'_> {
+    /// A changed copy of `parent`. `targets` are calls that are worth adding to it.
+    pub fn mutate(&mut self, parent: &Program, targets: &[OpId]) -> Option<Program> {
+        let has_objects = parent.len() > 1 || self.draft.catalog[self.draft.catalog[parent.statements.first()?.op].result].is_custom;
+        if parent.node_count() > 0 && self.supply.chance(if has_objects { 65 } else { 96 }) {
+            return self.change_values(parent);
+        }
+        let child = self.change_statements(parent, targets)?;
+        if child.node_count() > 0 && self.supply.chance(25) { self.change_values(&child) } else { Some(child) }
+    }
+
+    pub fn change_values(&mut self, parent: &Program) -> Option<Program> {
+        let (catalog, mut child) = (self.draft.catalog, parent.clone());
+        let mut reshaped = false;
+        for _ in 0..1 + self.supply.few() {
+            let count = Some(child.node_count()).filter(|&count| count > 0)?;
+            let other = self.supply.below(count);
+            let (other_type, other) = child.node_mut(catalog, other);
+            let other = (other_type, if other.children().is_empty() { other.clone() } else { Value::Unknown });
+            // A text has far more ways to change than a flag has, so it is picked more often.
+            let picks = [(); 3].map(|()| self.supply.below(count));
+            let mut appeal = |&index: &usize| match child.node_mut(catalog, index).1 {
+                Value::Slot(_) => 0,
+                Value::Text(_) => 1 + self.supply.below(12),
+                Value::Form(..) => 1 + self.supply.below(3),
+                _ => 1 + self.supply.below(6),
+            };
+            let index = picks.into_iter().max_by_key(|index| appeal(index))?;
+            let (ty, value) = child.node_mut(catalog, index);
+            reshaped |= self.change_value(ty, value, other);
+        }
+        if reshaped { child.rechecked(catalog) } else { Some(child) }
+    }
+
+    /// True if more than a number or a text has changed. `other` is a value from the same program.
+    fn change_value(&mut self, ty: TypeId, value: &mut Value, other: (TypeId, Value)) -> bool {
+        let catalog = self.draft.catalog;
+        let fresh = |ty| Wanted { ty, lasting: (false, false), may_use_slots: false, depth: 1 };
+        match (&mut *value, &catalog[ty].shape, other) {
+            (Value::Slot(_), ..) => {}
+            (Value::Int(n), &Shape::Int { min, max, .. }, (_, Value::Int(other))) if other != *n && self.supply.chance(25) => {
+                *n = other.saturating_add([0, 0, 1, -1][self.supply.below(4)]).clamp(min, max);
+            }
+            (Value::Int(n), &Shape::Int { min, max, restricted, .. }, _) => *n = self.supply.nearby_integer(*n, min, max, restricted),
+            (Value::Float(x), &Shape::Float { single }, _) => *x = narrowed(self.supply.nearby_float(*x), single),
+            (Value::Text(text), shape, (_, other)) => {
+                let donor = match &other {
+                    Value::Text(donor) if donor != text && self.supply.chance(50) => donor,
+                    _ => self.pool.texts.choose(self.supply.random).map_or(&[][..], Vec::as_slice),
+                };
+                self.supply.change_text(text, matches!(shape, Shape::Text), donor);
+            }
+            (Value::List(items), &Shape::List { item, kind: ListKind::Vec | ListKind::Slice }, _) if self.supply.chance(85) => {
+                let at = self.supply.below(items.len());
+                match self.supply.below(5) {
+                    0 if !items.is_empty() => drop(items.remove(at)),
+                    _ if items.len() >= LIST_LIMIT => items.truncate(at),
+                    1 if !items.is_empty() => items.extend(vec![items[at].clone(); 1 + self.supply.few() * 2]),
+                    2 => items.splice(at..at, self.literal(fresh(item))).for_each(drop),
+                    _ => items.extend(self.literal(fresh(item))),
+                }
+                return true;
+            }
+            _ => {
+                *value = self.literal(fresh(ty)).unwrap_or_else(|| value.clone());
+                return !value.children().is_empty() || matches!(value, Value::Form(..) | Value::List(_));
+            }
+        }
+        false
+    }
+
+    fn change_statements(&mut self, parent: &Program, targets: &[OpId]) -> Option<Program> {
+        let (edit, last) = (self.supply.below(12), parent.len() - 1);
+        let at = if self.supply.chance(35) { last } else { self.supply.below(parent.len()) };
+        let mut moved_to = Vec::with_capacity(parent.len());
+        for (index, statement) in parent.statements.iter().enumerate() {
+            let copied = match edit {
+                _ if index != at => self.draft.copy(statement, &moved_to),
+                0 if parent.len() > 1 => None,
+                1 | 2 => self.redo(parent, index, &moved_to),
+                3 => self.use_something(Slots::MAX),
+                4 | 5 => {
+                    (0..self.supply.few()).for_each(|_| _ = self.draft.copy(statement, &moved_to));
+                    self.draft.copy(statement, &moved_to);
+                    self.draft.copy(statement, &moved_to)
+                }
+                6..=8 => {
+                    // Before the statement, do something to what it uses.
+                    let used = members(statement.slots()).filter_map(|slot| moved_to[slot]).fold(0, |all, slot| all | 1 << slot);
+                    (0..1 + self.supply.few()).for_each(|_| _ = self.use_something(used));
+                    self.draft.copy(statement, &moved_to)
+                }
+                _ => self.draft.copy(statement, &moved_to),
+            };
+            // Another call's result may be of another type, which the checker then refuses.
+            moved_to.push(copied.or_else(|| self.redo(parent, index, &moved_to).filter(|_| index != at)));
+        }
+        if edit >= 9 {
+            match targets.choose(self.supply.random).filter(|_| self.supply.chance(50)) {
+                Some(&target) => self.call(target, &[], 0),
+                None => self.use_something(Slots::MAX),
+            };
+        }
+        Some(self.take()).filter(|child| child != parent && child.len() <= STATEMENT_LIMIT && child.calls_target(self.draft.catalog))
+    }
+
+    /// Makes the same call again, with a new value for one argument and for any that is gone.
+    fn redo(&mut self, parent: &Program, index: usize, moved_to: &[Option<usize>]) -> Option<usize> {
+        let statement = &parent.statements[index];
+        let changed = self.supply.below(statement.args.len());
+        let kept = statement.args.iter().enumerate().filter(|(position, _)| *position != changed).filter_map(|(position, arg)| {
+            match arg {
+                Value::Slot(slot) => Some((position, Value::Slot(moved_to[*slot]?))),
+                _ => (arg.slots() == 0).then(|| (position, arg.clone())),
+            }
+        });
+        self.call(statement.op, &kept.collect::<Vec<(usize, Value)>>(), 0)
+    }
+
+    /// Adds a call that uses one of the live slots `among`.
+    fn use_something(&mut self, among: Slots) -> Option<usize> {
+        let draft = &self.draft;
+        let is_object = |&slot: &usize| draft.catalog[draft.type_of(slot)].is_custom || self.supply.chance(15);
+        let objects: Vec<usize> = members(draft.alive() & among).filter(is_object).collect();
+        let slot = objects.into_iter().choose(self.supply.random)?;
+        self.consume(slot)
+    }
+
+    /// With the same calls, a mix of the parents' arguments. Otherwise the start of `first`, and
+    /// then the end of `second` on the values that it made.
+    pub fn cross(&mut self, first: &Program, second: &Program) -> Option<Program> {
+        let same_calls = first.statements.iter().map(|it| it.op).eq(second.statements.iter().map(|it| it.op));
+        if same_calls {
+            let mut child = first.clone();
+            let args = child.statements.iter_mut().flat_map(|statement| &mut statement.args);
+            for (arg, other) in args.zip(second.statements.iter().flat_map(|statement| &statement.args)) {
+                if self.supply.chance(50) {
+                    *arg = other.clone();
+                }
+            }
+            return child.rechecked(self.draft.catalog);
+        }
+        let (head, tail) = (1 + self.supply.below(first.len()), self.supply.below(second.len()));
+        self.draft.copy_some(first, Slots::MAX >> (Slots::BITS as usize - head));
+        let mut moved_to = Vec::with_capacity(second.len());
+        for (index, statement) in second.statements.iter().enumerate() {
+            let (draft, result) = (&self.draft, self.draft.catalog[statement.op].result);
+            let alike = members(draft.alive()).rev().find(|&slot| draft.type_of(slot) == result).filter(|_| index < tail);
+            let needed = index >= tail || second.kept >> index & 1 == 1;
+            let slot = alike.or_else(|| needed.then(|| self.draft.copy(statement, &moved_to))?);
+            moved_to.push(slot);
+        }
+        Some(self.take()).filter(|child| child.len() <= STATEMENT_LIMIT && child.calls_target(self.draft.catalog))
+    }
+}

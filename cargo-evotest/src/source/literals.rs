@@ -1,0 +1,54 @@
+//! Collects the literals of a file, and the samples quoted in its docs, as seeds for the search.
+
+use std::collections::BTreeSet;
+
+use proc_macro2::{TokenStream, TokenTree};
+use syn::Lit;
+
+/// Longer text is prose, or too long to read in a test.
+const TEXT_LIMIT: usize = 120;
+
+#[derive(Default)]
+pub struct Literals {
+    pub integers: BTreeSet<i128>,
+    /// Literals of the code, which are likely to be parts of an input.
+    pub tokens: BTreeSet<Vec<u8>>,
+    /// Quoted in docs, which are likely to be whole inputs.
+    pub samples: BTreeSet<String>,
+}
+
+impl Literals {
+    pub fn collect(&mut self, stream: TokenStream) {
+        let mut in_doc = false;
+        for token in stream {
+            match token {
+                TokenTree::Group(group) => self.collect(group.stream()),
+                TokenTree::Ident(name) => in_doc = name == "doc",
+                TokenTree::Literal(literal) => match Lit::new(literal) {
+                    Lit::Str(text) if in_doc => self.collect_samples(&text.value()),
+                    Lit::Str(text) => self.add_token(text.value().into_bytes()),
+                    Lit::ByteStr(bytes) => self.add_token(bytes.value()),
+                    Lit::Byte(byte) => self.add_token(vec![byte.value()]),
+                    Lit::Char(character) => self.add_token(character.value().to_string().into_bytes()),
+                    Lit::Int(number) => self.integers.extend(number.base10_parse::<i128>()),
+                    _ => {}
+                },
+                TokenTree::Punct(_) => {}
+            }
+        }
+    }
+
+    fn add_token(&mut self, bytes: Vec<u8>) {
+        if (1..=TEXT_LIMIT).contains(&bytes.len()) {
+            self.tokens.insert(bytes);
+        }
+    }
+
+    fn collect_samples(&mut self, line: &str) {
+        for quote in ['"', '`'] {
+            let quoted = line.split(quote).skip(1).step_by(2).filter(|text| (1..=TEXT_LIMIT).contains(&text.len()));
+            let unescape = |text: &str| syn::parse_str::<syn::LitStr>(&format!("\"{text}\"")).map(|literal| literal.value());
+            self.samples.extend(quoted.filter_map(|text| unescape(text).ok()));
+        }
+    }
+}

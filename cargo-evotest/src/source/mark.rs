@@ -1,0 +1,121 @@
+//! Reads the arguments of `#[evotest]`. The macro itself reports bad ones.
+
+use proc_macro2::TokenStream;
+use quote::ToTokens;
+use syn::punctuated::Punctuated;
+use syn::{Expr, Lit, Meta, RangeLimits, Token, UnOp};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Mark {
+    pub skip: bool,
+    /// A parameter, and the least and greatest value to pass for it.
+    pub ranges: Vec<(String, i128, i128)>,
+    /// A type parameter, and the source text of the type to use for it.
+    pub types: Vec<(String, String)>,
+}
+
+impl Mark {
+    /// From the tokens between an attribute's brackets.
+    pub fn read(attribute: TokenStream) -> Option<Self> {
+        Self::of_meta(&syn::parse2(attribute).ok()?)
+    }
+
+    fn of_meta(meta: &Meta) -> Option<Self> {
+        if meta.path().is_ident("cfg_attr") {
+            let inner = meta.require_list().ok()?.parse_args_with(Punctuated::<Meta, Token![,]>::parse_terminated).ok()?;
+            return inner.iter().skip(1).find_map(Self::of_meta);
+        }
+        if meta.path().segments.last()?.ident != "evotest" {
+            return None;
+        }
+        let mut mark = Self::default();
+        if let Meta::List(list) = meta {
+            list.parse_nested_meta(|argument| mark.read_argument(&argument)).ok()?;
+        }
+        Some(mark)
+    }
+
+    fn read_argument(&mut self, argument: &syn::meta::ParseNestedMeta<'_>) -> syn::Result<()> {
+        if argument.path.is_ident("skip") {
+            self.skip = true;
+            return Ok(());
+        }
+        argument.parse_nested_meta(|entry| {
+            let name = entry.path.require_ident()?.to_string();
+            if argument.path.is_ident("types") {
+                self.types.push((name, entry.value()?.parse::<syn::Type>()?.to_token_stream().to_string()));
+            } else if let Expr::Range(range) = entry.value()?.parse()? {
+                let high = range.end.as_deref().and_then(integer);
+                let high = high.map_or(i128::MAX, |end| end - i128::from(matches!(range.limits, RangeLimits::HalfOpen(_))));
+                self.ranges.push((name, range.start.as_deref().and_then(integer).unwrap_or(i128::MIN), high));
+            }
+            Ok(())
+        })
+    }
+
+    /// A function's own arguments come before those of its `impl` block.
+    pub fn merge(outer: Option<Self>, own: Option<Self>) -> Option<Self> {
+        match (outer, own) {
+            (Some(outer), Some(own)) => Some(Self {
+                skip: outer.skip || own.skip,
+                ranges: [own.ranges, outer.ranges].concat(),
+                types: [own.types, outer.types].concat(),
+            }),
+            (outer, own) => own.or(outer),
+        }
+    }
+}
+
+fn integer(expr: &Expr) -> Option<i128> {
+    match expr {
+        Expr::Lit(syn::ExprLit { lit: Lit::Int(number), .. }) => number.base10_parse().ok(),
+        Expr::Lit(syn::ExprLit { lit: Lit::Byte(byte), .. }) => Some(byte.value().into()),
+        Expr::Unary(unary) if matches!(unary.op, UnOp::Neg(_)) => integer(&unary.expr)?.checked_neg(),
+        Expr::Paren(inner) => integer(&inner.expr),
+        _ => None,
+    }
+}
+
+/// A type's name and arguments, as `types(..)` gives them. `&`, `[]` and `()` are names too.
+pub struct WrittenType(pub String, pub Vec<WrittenType>);
+
+impl WrittenType {
+    pub fn parse(text: &str) -> Option<Self> {
+        Self::of(&syn::parse_str(text).ok()?)
+    }
+
+    fn of(ty: &syn::Type) -> Option<Self> {
+        Some(match ty {
+            syn::Type::Reference(reference) => Self("&".into(), vec![Self::of(&reference.elem)?]),
+            syn::Type::Slice(slice) => Self("[]".into(), vec![Self::of(&slice.elem)?]),
+            syn::Type::Tuple(tuple) => Self("()".into(), tuple.elems.iter().map(Self::of).collect::<Option<_>>()?),
+            syn::Type::Path(path) => {
+                let last = path.path.segments.last()?;
+                let mut arguments = Vec::new();
+                if let syn::PathArguments::AngleBracketed(list) = &last.arguments {
+                    for argument in &list.args {
+                        match argument {
+                            syn::GenericArgument::Type(ty) => arguments.push(Self::of(ty)?),
+                            syn::GenericArgument::Const(n) => arguments.push(Self(integer(n)?.to_string(), Vec::new())),
+                            _ => {}
+                        }
+                    }
+                }
+                Self(last.ident.to_string(), arguments)
+            }
+            _ => return None,
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn ranges_are_read_with_both_ends_included() {
+        let mark = Mark::read("evotest::evotest(range(a = -3..4, b = 1..=12, c = 5..), types(T = u32))".parse().unwrap()).unwrap();
+        assert_eq!(mark.ranges, [("a".into(), -3, 3), ("b".into(), 1, 12), ("c".into(), 5, i128::MAX)]);
+        assert_eq!(mark.types, [("T".into(), "u32".into())]);
+    }
+}
