@@ -1,0 +1,74 @@
+//! Starts a program with limits on it.
+//!
+//! The subcommand starts itself, sets the limits, and then becomes the program. So no code runs
+//! between `fork` and `exec`, and the large parent is never copied.
+
+use std::convert::Infallible;
+use std::ffi::OsString;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result};
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+
+/// The first argument of such a start, with the sandbox and without.
+const SANDBOXED: &str = "--internal-sandboxed";
+const LIMITED: &str = "--internal-limited";
+
+const MEMORY_LIMIT: u64 = 1 << 30;
+
+#[derive(Clone)]
+pub struct Confinement {
+    launcher: PathBuf,
+    is_sandboxed: bool,
+}
+
+impl Confinement {
+    /// Fails if a sandbox is wanted and this system has none.
+    pub fn new(is_sandboxed: bool) -> Result<Self> {
+        if is_sandboxed {
+            check_sandbox().context("there is no sandbox here; pass --no-sandbox to run the crate's code unconfined")?;
+        }
+        Ok(Self { launcher: std::env::current_exe()?, is_sandboxed })
+    }
+
+    /// The child dies with the thread that starts it.
+    pub fn command(&self, program: &Path) -> Command {
+        let mut command = Command::new(&self.launcher);
+        command.arg(if self.is_sandboxed { SANDBOXED } else { LIMITED }).arg(program).stdin(Stdio::null());
+        command
+    }
+}
+
+/// `Some` if [`Confinement::command`] started this process, and it could not become the program.
+pub fn act_as_launcher() -> Option<Result<Infallible>> {
+    let mut words = std::env::args_os().skip(1);
+    let mode = words.next().filter(|mode| mode == SANDBOXED || mode == LIMITED)?;
+    Some(launch(mode == SANDBOXED, &words.collect::<Vec<OsString>>()))
+}
+
+fn launch(is_sandboxed: bool, words: &[OsString]) -> Result<Infallible> {
+    let (program, arguments) = words.split_first().context("no program is named")?;
+    for (resource, limit) in [(Resource::Data, MEMORY_LIMIT), (Resource::Core, 0)] {
+        let limit = Some(getrlimit(resource).maximum.map_or(limit, |maximum| maximum.min(limit)));
+        setrlimit(resource, Rlimit { current: limit, maximum: limit })?;
+    }
+    #[cfg(target_os = "linux")]
+    {
+        rustix::process::set_parent_process_death_signal(Some(rustix::process::Signal::KILL))?;
+        if is_sandboxed {
+            return super::sandbox::enter(words);
+        }
+    }
+    anyhow::ensure!(!is_sandboxed, "there is no sandbox here");
+    Err(Command::new(program).args(arguments).exec().into())
+}
+
+#[cfg(target_os = "linux")]
+use super::sandbox::check as check_sandbox;
+
+#[cfg(not(target_os = "linux"))]
+fn check_sandbox() -> Result<()> {
+    anyhow::bail!("it needs Linux")
+}

@@ -1,0 +1,168 @@
+//! What there is to cover: branches, definition-use pairs and paths, worked out from the probes' model.
+
+pub mod aim;
+pub mod coverage;
+mod dataflow;
+pub mod graph;
+pub mod order;
+#[cfg(test)]
+mod tests;
+
+use std::collections::BTreeSet;
+
+use evotest_runtime::model::{Body, BodyKind};
+use evotest_runtime::protocol::{FlowPlan, FramePlan, Setup};
+use serde::Serialize;
+
+pub use dataflow::Pair;
+use graph::Graph;
+
+/// The most paths that `all-paths` counts in one body.
+pub const PATH_CAP: usize = 256;
+
+/// Calls of a body with more edges are not followed, so it has only branch goals.
+pub const EDGE_LIMIT: usize = 200;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, clap::ValueEnum)]
+#[serde(rename_all = "kebab-case")]
+pub enum Criterion {
+    /// Each outcome of each decision
+    Branch,
+    /// As many independent paths as the cyclomatic number
+    Path,
+    /// Each path, with loops taken never, once and more often
+    AllPaths,
+    /// Each definition of a variable to each of its uses
+    Dataflow,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum PointKind {
+    /// No probe reports it, or it lies in dead code.
+    #[default]
+    Unused,
+    Entry,
+    Branch,
+    /// An outcome of a comparison at which control does not divide.
+    Value,
+    Pair,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Point {
+    pub kind: PointKind,
+    pub body: usize,
+    /// The nearest point that every run passes before this one.
+    pub parent: Option<u32>,
+    pub line: u32,
+    pub label: String,
+}
+
+/// What the caller knows about a body.
+#[derive(Clone, Default)]
+pub struct Scope {
+    /// Its goals are to be covered.
+    pub is_wanted: bool,
+    /// Bodies with the same owner share the fields of `self`.
+    pub owner: Option<String>,
+}
+
+#[derive(Default)]
+pub struct BodyGoals {
+    pub is_wanted: bool,
+    pub cyclomatic: usize,
+    /// Whether its calls are followed through the graph.
+    pub is_followed: bool,
+    /// The point of each edge.
+    pub edges: Vec<u32>,
+    /// The signatures that `all-paths` counts.
+    pub paths: BTreeSet<u64>,
+    pub is_capped: bool,
+}
+
+pub struct Goals {
+    pub criteria: Vec<Criterion>,
+    pub setup: Setup,
+    pub bodies: Vec<BodyGoals>,
+    /// Those of the model, and then the pairs.
+    pub points: Vec<Point>,
+    /// By point, from the first after the model's.
+    pairs: Vec<Option<Pair>>,
+}
+
+impl Goals {
+    pub fn new(bodies: Vec<Body>, scopes: &[Scope], criteria: &[Criterion]) -> Self {
+        let has = |criterion| criteria.contains(&criterion);
+        let modelled = bodies.iter().map(Body::point_limit).max().unwrap_or(0) as usize;
+        let mut points = vec![Point::default(); modelled];
+        let mut flow = FlowPlan { basis_paths: has(Criterion::Path), all_paths: has(Criterion::AllPaths), ..FlowPlan::default() };
+        let graphs: Vec<Graph<'_>> = bodies.iter().map(Graph::new).collect();
+        let follows = criteria.iter().any(|&criterion| criterion != Criterion::Branch);
+        let mut infos: Vec<BodyGoals> = Vec::new();
+        for (index, (graph, scope)) in graphs.iter().zip(scopes).enumerate() {
+            graph.describe(index, &mut points);
+            let (edges, is_macro) = (graph.edges(), graph.body.kind == BodyKind::Macro);
+            let is_followed = follows && scope.is_wanted && !is_macro && edges.len() <= EDGE_LIMIT && graph.has_few_loops();
+            infos.push(BodyGoals { is_wanted: scope.is_wanted, cyclomatic: graph.cyclomatic(), is_followed, edges, ..BodyGoals::default() });
+        }
+
+        let mut pairing = dataflow::Pairing::new(modelled as u32);
+        let followed = || graphs.iter().enumerate().filter(|(index, _)| infos[*index].is_followed);
+        if has(Criterion::Dataflow) {
+            pairing.add(followed().map(|(index, graph)| (index, graph, scopes[index].owner.as_deref())).collect());
+        }
+        flow.steps = vec![None; if follows { modelled } else { 0 }];
+        for (index, graph) in followed() {
+            for (edge, &point) in infos[index].edges.iter().enumerate() {
+                let (mut step, blocks) = graph.step(index, edge, point);
+                step.actions = pairing.actions(index, point, &blocks);
+                flow.steps[point as usize] = Some(step);
+            }
+        }
+        for (info, body) in infos.iter_mut().zip(&bodies) {
+            if info.is_followed && flow.all_paths {
+                (info.paths, info.is_capped) = order::all_paths(&flow, body);
+            }
+            // Past the cap, a worker cannot tell which paths are counted, so it reports a good many more.
+            let path_limit = if info.is_capped { 8 * PATH_CAP } else { info.paths.len() } as u32;
+            let edges = if info.is_followed { info.edges.len() as u32 } else { 0 };
+            flow.frames.push(FramePlan { variables: body.variables.len() as u32, edges, rank: info.cyclomatic as u32, path_limit });
+        }
+        flow.pairs = pairing.pairs.len() as u32;
+        points.extend(pairing.pairs.iter().map(|pair| pair.as_ref().map_or_else(Point::default, Pair::point)));
+        let (pairs, criteria) = (pairing.pairs, BTreeSet::from_iter(criteria.iter().copied()).into_iter().collect());
+        Self { criteria, setup: Setup { bodies, flow }, bodies: infos, points, pairs }
+    }
+
+    pub fn has(&self, criterion: Criterion) -> bool {
+        self.criteria.contains(&criterion)
+    }
+
+    pub fn point(&self, point: u32) -> &Point {
+        &self.points[point as usize]
+    }
+
+    pub fn pair(&self, point: u32) -> Option<&Pair> {
+        self.pairs.get((point as usize).checked_sub(self.points.len() - self.pairs.len())?)?.as_ref()
+    }
+
+    /// Whether a test is worth keeping for this point.
+    pub fn is_goal(&self, point: u32) -> bool {
+        let point = self.point(point);
+        let counts = match point.kind {
+            PointKind::Unused => false,
+            PointKind::Entry | PointKind::Pair => true,
+            PointKind::Branch | PointKind::Value => self.has(Criterion::Branch),
+        };
+        counts && self.bodies[point.body].is_wanted
+    }
+
+    pub fn goal_points(&self) -> impl Iterator<Item = u32> {
+        (0..self.points.len() as u32).filter(|&point| self.is_goal(point))
+    }
+
+    /// The point, and then each that dominates it, up to its body's entry.
+    pub fn chain(&self, point: u32) -> impl Iterator<Item = u32> {
+        std::iter::successors(Some(point), |&point| self.point(point).parent)
+    }
+}
