@@ -188,7 +188,10 @@ impl CargoOptions {
 
     pub fn build_flags(&self) -> Vec<String> {
         let mut flags = self.network_flags();
-        flags.extend(switches([("--all-features", self.all_features), ("--no-default-features", self.no_default_features)]));
+        flags.extend(switches([
+            ("--all-features", self.all_features),
+            ("--no-default-features", self.no_default_features),
+        ]));
         flags.extend(self.features.iter().map(|features| format!("--features={features}")));
         flags.extend(self.manifest_path.iter().map(|path| format!("--manifest-path={}", path.display())));
         flags.extend(self.jobs.map(|jobs| format!("--jobs={jobs}")));

@@ -97,7 +97,8 @@ mod tests {
     #[test]
     fn two_decisions_in_a_row_have_four_paths_of_rank_three() {
         let mut basis = Basis::new(5);
-        let raised = [[1, 1, 0, 1, 0], [1, 1, 0, 0, 1], [1, 0, 1, 1, 0], [1, 0, 1, 0, 1]].map(|path| basis.insert(&path));
+        let raised =
+            [[1, 1, 0, 1, 0], [1, 1, 0, 0, 1], [1, 0, 1, 1, 0], [1, 0, 1, 0, 1]].map(|path| basis.insert(&path));
         assert_eq!(raised, [true, true, true, false]);
     }
 

@@ -16,12 +16,36 @@ const RANGES: &[&str] = &["Range", "RangeInclusive", "RangeFrom", "RangeTo", "Ra
 
 /// Types without arguments that implement `Clone`, `Debug`, `Eq` and little else that matters here.
 const PLAIN: &[&str] = &[
-    "String", "str", "PathBuf", "Path", "OsString", "OsStr", "CString", "CStr", "ParseIntError", "ParseFloatError",
-    "TryFromIntError", "Utf8Error", "FromUtf8Error", "ParseBoolError",
+    "String",
+    "str",
+    "PathBuf",
+    "Path",
+    "OsString",
+    "OsStr",
+    "CString",
+    "CStr",
+    "ParseIntError",
+    "ParseFloatError",
+    "TryFromIntError",
+    "Utf8Error",
+    "FromUtf8Error",
+    "ParseBoolError",
 ];
 const PLAIN_COPY: &[&str] = &[
-    "Duration", "SystemTime", "Instant", "Ordering", "Ipv4Addr", "Ipv6Addr", "IpAddr", "SocketAddr", "SocketAddrV4",
-    "NonZero", "RangeFull", "ErrorKind", "Infallible", "PhantomData",
+    "Duration",
+    "SystemTime",
+    "Instant",
+    "Ordering",
+    "Ipv4Addr",
+    "Ipv6Addr",
+    "IpAddr",
+    "SocketAddr",
+    "SocketAddrV4",
+    "NonZero",
+    "RangeFull",
+    "ErrorKind",
+    "Infallible",
+    "PhantomData",
 ];
 
 pub fn defaults_to_self(bound: &Ty) -> bool {
@@ -63,7 +87,9 @@ pub fn prove(api: &Api, ty: &Ty, bound: &Ty, depth: usize) -> Option<Proof> {
         "TryFrom" if ty.is_integer() && argument? == ty => return with("Error", Ty::named("std::convert::Infallible")),
         "AsRef" | "AsMut" if ty.pointee().is_some() => holds(&ty.args[0], bound),
         "AsRef" | "AsMut" => views(ty).iter().any(|view| argument.is_none_or(|wanted| fits(wanted, view))),
-        "Borrow" | "BorrowMut" => fits(argument?, ty) || target(ty).is_some_and(|inner| argument.is_some_and(|it| fits(it, &inner))),
+        "Borrow" | "BorrowMut" => {
+            fits(argument?, ty) || target(ty).is_some_and(|inner| argument.is_some_and(|it| fits(it, &inner)))
+        }
         "Deref" | "DerefMut" => return with("Target", target(ty)?),
         "Iterator" | "DoubleEndedIterator" | "ExactSizeIterator" | "FusedIterator" => {
             return boxed.map_or_else(|| with("Item", iterated(ty)?), |inner| api.prove(inner, bound, depth));
@@ -76,7 +102,9 @@ pub fn prove(api: &Api, ty: &Ty, bound: &Ty, depth: usize) -> Option<Proof> {
         }
         "FromIterator" | "Extend" => name == "Vec" && fits(argument?, &ty.args[0]),
         "RangeBounds" => name == "RangeFull" || RANGES.contains(&name) && fits(argument?, &ty.args[0]),
-        "Fn" | "FnMut" | "FnOnce" if matches!(ty.head, Head::Closure | Head::FnPointer) && fits(argument?, &ty.args[0]) => {
+        "Fn" | "FnMut" | "FnOnce"
+            if matches!(ty.head, Head::Closure | Head::FnPointer) && fits(argument?, &ty.args[0]) =>
+        {
             return with("Output", ty.args[1].clone());
         }
         "Read" | "BufRead" | "Write" | "Seek" if boxed.is_some() => holds(boxed?, bound),
@@ -92,17 +120,22 @@ pub fn prove(api: &Api, ty: &Ty, bound: &Ty, depth: usize) -> Option<Proof> {
         "LowerHex" | "UpperHex" | "Binary" | "Octal" => ty.is_integer(),
         operator if defaults_to_self(bound) && !operator.starts_with("Partial") => {
             let arithmetic = ARITHMETIC.contains(&operator.trim_end_matches("Assign"));
-            let applies = (ty.is_integer() || ty.is_float() && arithmetic) && argument.is_none_or(|other| fits(other, ty));
+            let applies =
+                (ty.is_integer() || ty.is_float() && arithmetic) && argument.is_none_or(|other| fits(other, ty));
             return with("Output", ty.clone()).filter(|_| applies);
         }
-        derivable => argument.is_none_or(|other| fits(other, ty)) && structural(ty, derivable, &|part| holds(part, &Ty::named(bound.name()))),
+        derivable => {
+            argument.is_none_or(|other| fits(other, ty))
+                && structural(ty, derivable, &|part| holds(part, &Ty::named(bound.name())))
+        }
     };
     yes.then(Vec::new)
 }
 
 /// The traits that a type has if its parts have them.
 fn structural(ty: &Ty, wanted: &str, part_has: &dyn Fn(&Ty) -> bool) -> bool {
-    const DERIVABLE: [&str; 10] = ["Clone", "Copy", "Debug", "Default", "Display", "Eq", "Hash", "Ord", "PartialEq", "PartialOrd"];
+    const DERIVABLE: [&str; 10] =
+        ["Clone", "Copy", "Debug", "Default", "Display", "Eq", "Hash", "Ord", "PartialEq", "PartialOrd"];
     let (name, parts) = (ty.std_name(), || ty.args.iter().all(part_has));
     match (&ty.head, wanted) {
         _ if !DERIVABLE.contains(&wanted) => false,
@@ -117,9 +150,17 @@ fn structural(ty: &Ty, wanted: &str, part_has: &dyn Fn(&Ty) -> bool) -> bool {
         _ if ty.is_float() => !["Eq", "Hash", "Ord"].contains(&wanted),
         _ if ty.is_scalar() => true,
         _ if ty.name() == "std::io::Error" => ["Debug", "Display"].contains(&wanted),
-        (_, "Display") if name.ends_with("Error") || name.ends_with("Addr") || ["String", "str", "NonZero"].contains(&name) => true,
+        (_, "Display")
+            if name.ends_with("Error") || name.ends_with("Addr") || ["String", "str", "NonZero"].contains(&name) =>
+        {
+            true
+        }
         (_, "Display") => POINTERS.contains(&name) && parts(),
-        (_, "Default") if ["String", "PathBuf", "Duration", "RandomState", "DefaultHasher", "PhantomData"].contains(&name) => true,
+        (_, "Default")
+            if ["String", "PathBuf", "Duration", "RandomState", "DefaultHasher", "PhantomData"].contains(&name) =>
+        {
+            true
+        }
         (_, "Default") => SEQUENCES.contains(&name) || MAPS.contains(&name) || POINTERS.contains(&name) && parts(),
         _ if PLAIN_COPY.contains(&name) || ty.name() == "std::fmt::Error" => true,
         (_, "Copy") => ["Option", "Result", "Bound", "Wrapping", "Reverse"].contains(&name) && parts(),
@@ -138,7 +179,9 @@ fn converts(from: &Ty, to: &Ty) -> bool {
     let width = |ty: &Ty| ty.name()[1..].parse::<u32>().unwrap_or(17);
     match to.std_name() {
         "String" | "PathBuf" | "OsString" => *from == Ty::text() || *from == Ty::string(),
-        "Cow" | "Box" if to.args[0].name() == "str" || to.args[0].head == Head::Dyn => *from == Ty::text() || *from == Ty::string(),
+        "Cow" | "Box" if to.args[0].name() == "str" || to.args[0].head == Head::Dyn => {
+            *from == Ty::text() || *from == Ty::string()
+        }
         "Option" | "Box" | "Rc" | "Arc" => *from == to.args[0],
         "f64" => ["i32", "u32", "f32", "u8"].contains(&from.name()),
         _ if to.is_integer() && from.is_integer() && from.name()[1..] != *"size" => {
@@ -186,7 +229,8 @@ fn iterated(ty: &Ty) -> Option<Ty> {
 /// The iterator and the item of one of std's collections.
 fn into_iterator(ty: &Ty) -> Option<(Ty, Ty)> {
     let collection = ty.pointee().unwrap_or(ty);
-    let is_list = collection.std_name() == "Vec" || matches!(collection.head, Head::Slice | Head::Array) && ty.pointee().is_some();
+    let is_list = collection.std_name() == "Vec"
+        || matches!(collection.head, Head::Slice | Head::Array) && ty.pointee().is_some();
     let item = collection.args.first().filter(|_| is_list)?.clone();
     let path = match ty.head {
         Head::Ref => "std::slice::Iter",
@@ -202,7 +246,9 @@ fn into_iterator(ty: &Ty) -> Option<(Ty, Ty)> {
 pub fn suggestions(bound: &Ty, fillers: &[Ty]) -> Vec<Ty> {
     let filled = |open: Option<&Ty>| -> Vec<Ty> {
         let fill = |filler: &Ty| match open {
-            Some(open) => open.map(&mut |part| if matches!(part.head, Head::Param(_) | Head::Projection(_)) { filler.clone() } else { part }),
+            Some(open) => open.map(&mut |part| {
+                if matches!(part.head, Head::Param(_) | Head::Projection(_)) { filler.clone() } else { part }
+            }),
             None => filler.clone(),
         };
         fillers.iter().map(fill).collect()
@@ -215,23 +261,34 @@ pub fn suggestions(bound: &Ty, fillers: &[Ty]) -> Vec<Ty> {
             Head::Slice => vec![view.clone().shared(), view.args[0].clone().vec(), view],
             _ => vec![Ty::text(), Ty::named("str"), view.clone(), view.shared()],
         }),
-        "Into" | "TryInto" => each(&|wanted| if converts(&Ty::text(), &wanted) { vec![Ty::text(), wanted] } else { vec![wanted] }),
+        "Into" | "TryInto" => {
+            each(&|wanted| if converts(&Ty::text(), &wanted) { vec![Ty::text(), wanted] } else { vec![wanted] })
+        }
         "PartialEq" | "PartialOrd" | "From" if bound.inputs().next().is_some() => arguments,
         "IntoIterator" | "Iterator" | "DoubleEndedIterator" | "ExactSizeIterator" => {
             let lists = filled(bound.binding("Item")).into_iter().flat_map(|item| match item.head {
                 Head::Ref if item.args[0].is_sized() => vec![item.args[0].clone().slice().shared(), item.vec()],
                 _ => vec![item.vec()],
             });
-            lists.filter_map(|list| if bound.std_name() == "IntoIterator" { Some(list) } else { Some(into_iterator(&list)?.0) }).collect()
+            lists
+                .filter_map(
+                    |list| if bound.std_name() == "IntoIterator" { Some(list) } else { Some(into_iterator(&list)?.0) },
+                )
+                .collect()
         }
         "FromIterator" | "Extend" => each(&|item| vec![item.vec()]),
         "RangeBounds" => {
-            let ranges = RANGES.iter().take(4).map(|name| Ty::generic(&format!("std::ops::{name}"), [arguments[0].clone()]));
+            let ranges =
+                RANGES.iter().take(4).map(|name| Ty::generic(&format!("std::ops::{name}"), [arguments[0].clone()]));
             ranges.chain([Ty::named("std::ops::RangeFull")]).collect()
         }
         "Fn" | "FnMut" | "FnOnce" => {
             let outputs = filled(bound.binding("Output"));
-            arguments.iter().zip(outputs).map(|(inputs, output)| Ty::new(Head::Closure, [inputs.clone(), output])).collect()
+            arguments
+                .iter()
+                .zip(outputs)
+                .map(|(inputs, output)| Ty::new(Head::Closure, [inputs.clone(), output]))
+                .collect()
         }
         "Read" | "BufRead" => vec![Ty::bytes(), Ty::named(FAILING_READER), cursor],
         "Seek" => vec![cursor],

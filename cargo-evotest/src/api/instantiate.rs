@@ -23,7 +23,8 @@ impl Api {
         for param in generics.params.iter().filter(|param| !fixed.contains_key(&param.name)) {
             let varied = |bound: &Ty| VARIED.contains(&bound.std_name()) || bound.name().starts_with("crate::");
             let bounds: Vec<Ty> = self.bounds_on(param, generics, fixed).into_iter().filter(varied).collect();
-            let candidates = bounds.iter().flat_map(|bound| self.implementors(bound)).filter(|ty| ty.std_name() != "Cursor");
+            let candidates =
+                bounds.iter().flat_map(|bound| self.implementors(bound)).filter(|ty| ty.std_name() != "Cursor");
             let others: Vec<Substitution> = candidates
                 .filter_map(|ty| self.complete(generics, assigned(fixed, param, ty)?, &mut { STEP_LIMIT }))
                 .take(VARIETY)
@@ -60,7 +61,8 @@ impl Api {
             })
         };
         // A closure's type follows from the parameters in its signature.
-        let is_closure = |param: &&Param| self.bounds_on(param, generics, &known).iter().any(|it| it.std_name().starts_with("Fn"));
+        let is_closure =
+            |param: &&Param| self.bounds_on(param, generics, &known).iter().any(|it| it.std_name().starts_with("Fn"));
         let Some(param) = open.min_by_key(|param| (is_closure(param), follows(param))) else { return Some(known) };
         let candidates = self.candidates(param, generics, &known);
         candidates.into_iter().find_map(|ty| self.complete(generics, assigned(&known, param, ty)?, steps))
@@ -80,7 +82,8 @@ impl Api {
         let bounds = self.bounds_on(param, generics, known);
         // The items of an iterator may have bounds of their own, which only the crate's types meet.
         let related = generics.bounds.iter().filter(|(_, bound)| bound.std_name().is_empty());
-        let own_types: Vec<Ty> = related.flat_map(|(_, bound)| self.declared_implementors(bound)).take(VARIETY).collect();
+        let own_types: Vec<Ty> =
+            related.flat_map(|(_, bound)| self.declared_implementors(bound)).take(VARIETY).collect();
         let fillers: Vec<Ty> = plain_types().into_iter().chain(own_types).collect();
         for bound in &bounds {
             candidates.extend(builtin::suggestions(bound, &fillers));
@@ -97,7 +100,8 @@ impl Api {
         let mut types = builtin::suggestions(bound, &plain_types()[..1]);
         types.extend(self.declared_implementors(bound));
         if self.traits.get(bound.name()).is_some_and(|definition| !definition.resists_stand_in) {
-            let filled = bound.map(&mut |part| if matches!(part.head, Head::Param(_)) { Ty::named("i32") } else { part });
+            let filled =
+                bound.map(&mut |part| if matches!(part.head, Head::Param(_)) { Ty::named("i32") } else { part });
             types.push(Ty::new(Head::StandIn, [filled]));
         }
         types
@@ -108,7 +112,8 @@ impl Api {
         let instance = |block: &super::Impl| {
             let mut known = Substitution::new();
             block.of_trait.unify(bound, &mut known).then_some(())?;
-            let choices = |param: &Param| if param.constant.is_some() { vec![Ty::named(CAPACITY)] } else { plain_types() };
+            let choices =
+                |param: &Param| if param.constant.is_some() { vec![Ty::named(CAPACITY)] } else { plain_types() };
             // One choice for all open parameters is enough here, and cannot recurse.
             (0..plain_types().len()).find_map(|choice| {
                 let mut known = known.clone();
@@ -119,9 +124,12 @@ impl Api {
                 Some(block.owner.substitute(&known)).filter(|owner| self.prove(owner, bound, 0).is_some())
             })
         };
-        let nameable = |ty: &Ty| !ty.any(&|part| self.types.contains_key(part.name()) && !self.imports.contains_key(part.name()));
+        let nameable =
+            |ty: &Ty| !ty.any(&|part| self.types.contains_key(part.name()) && !self.imports.contains_key(part.name()));
         let mut types: Vec<Ty> = impls.filter_map(instance).filter(nameable).collect();
-        types.sort_by_key(|ty| self.imports.get(ty.peeled().name()).is_some_and(|import| import.home != super::Home::Public));
+        types.sort_by_key(|ty| {
+            self.imports.get(ty.peeled().name()).is_some_and(|import| import.home != super::Home::Public)
+        });
         types
     }
 }

@@ -9,7 +9,8 @@ use super::{Home, Import, Module};
 
 /// The path by which std exports an item that it defines under `module::inner::..::name`.
 pub fn in_std(module: &str, inner: &str, name: &str) -> String {
-    const COLLECTIONS: [&str; 7] = ["BTreeMap", "BTreeSet", "BinaryHeap", "HashMap", "HashSet", "LinkedList", "VecDeque"];
+    const COLLECTIONS: [&str; 7] =
+        ["BTreeMap", "BTreeSet", "BinaryHeap", "HashMap", "HashSet", "LinkedList", "VecDeque"];
     match (module, inner) {
         ("sync", "atomic" | "mpsc") => format!("std::sync::{inner}::{name}"),
         ("collections", "vec_deque" | "binary_heap" | "linked_list") if !COLLECTIONS.contains(&name) => {
@@ -52,7 +53,8 @@ pub fn resolve(reader: &mut Reader<'_>) {
             let path = format!("{prefix}::{name}");
             if document.item(id)["inner"]["module"].is_object() {
                 queue.push_back((document.item(id), if is_glob { prefix.clone() } else { path }, home, is_glob));
-            } else if let Some(key) = reader.key(id).filter(|key| !is_glob && name != "_" && !key.starts_with("std::")) {
+            } else if let Some(key) = reader.key(id).filter(|key| !is_glob && name != "_" && !key.starts_with("std::"))
+            {
                 let known = reader.api.imports.get(&key);
                 if known.is_none_or(|known| known.home != home && home.contains(&known.home)) {
                     reader.api.imports.insert(key, Import { path, home });
@@ -65,7 +67,8 @@ pub fn resolve(reader: &mut Reader<'_>) {
 fn note_definitions(reader: &mut Reader<'_>, module: &Value, path: Vec<String>, parent_file: Option<&Value>) {
     let file = &module["span"]["filename"];
     if reader.is_local() {
-        let closing_line = module["span"]["end"][0].as_u64().filter(|_| parent_file == Some(file)).map(|line| line as u32);
+        let closing_line =
+            module["span"]["end"][0].as_u64().filter(|_| parent_file == Some(file)).map(|line| line as u32);
         reader.api.modules.insert(path.clone(), Module { file: place(module).0, closing_line });
     }
     for member in list(&module["inner"]["module"]["items"]).iter().map(|id| reader.document.item(id)) {

@@ -65,7 +65,8 @@ pub(super) fn has_attribute(item: &Value, word: &str) -> bool {
 
 /// Adds a crate to `api`.
 pub fn read(json: &[u8], origin: Origin<'_>, api: &mut Api) -> Result<()> {
-    const ADVICE: &str = "this toolchain's rustdoc writes a format that cargo-evotest cannot read; update cargo-evotest";
+    const ADVICE: &str =
+        "this toolchain's rustdoc writes a format that cargo-evotest cannot read; update cargo-evotest";
     let document: Document = serde_json::from_slice(json).context(ADVICE)?;
     ensure!(document.item(&document.root)["inner"]["module"].is_object(), ADVICE);
     let mut reader = Reader { document: &document, origin, api, parents: HashMap::new() };
@@ -119,7 +120,9 @@ impl Reader<'_> {
         let (kind, content) = tagged(&item["inner"]);
         let key = self.key(&item["id"]).filter(|_| self.parents.contains_key(&item["id"].to_string()));
         match (kind, key) {
-            ("impl", _) if content["blanket_impl"].is_null() && content["is_negative"] != true => self.impl_block(item, content),
+            ("impl", _) if content["blanket_impl"].is_null() && content["is_negative"] != true => {
+                self.impl_block(item, content)
+            }
             ("struct" | "enum", Some(key)) => self.type_definition(key, item, content),
             ("trait", Some(key)) => self.trait_definition(key, content),
             ("function" | "constant" | "static", Some(key)) if content["is_mutable"] != true => {
@@ -142,7 +145,8 @@ impl Reader<'_> {
             _ => (Vec::new(), self.ty(&content["type"])),
         };
         inputs.iter_mut().for_each(|input| input.ty = input.ty.substitute(own_type));
-        let own_bounds = generics.bounds.iter().map(|(ty, bound)| (ty.substitute(own_type), bound.substitute(own_type)));
+        let own_bounds =
+            generics.bounds.iter().map(|(ty, bound)| (ty.substitute(own_type), bound.substitute(own_type)));
         let bounds = outer.bounds.iter().cloned().chain(own_bounds).collect();
         let on_impl = outer.params.iter().map(|param| super::Param { is_on_impl: true, ..param.clone() });
         let (file, line) = place(item);
@@ -166,7 +170,9 @@ impl Reader<'_> {
             is_hidden: has_attribute(item, "doc(hidden)"),
             is_derived: false,
             documents_panics: docs.to_lowercase().contains("panic"),
-            mentions_static: [&content["sig"]["inputs"], &content["generics"]].iter().any(|part| part.to_string().contains("'static")),
+            mentions_static: [&content["sig"]["inputs"], &content["generics"]]
+                .iter()
+                .any(|part| part.to_string().contains("'static")),
         }
     }
 
@@ -175,7 +181,10 @@ impl Reader<'_> {
         let owner = self.ty(&content["for"]);
         let own_type = Substitution::from([("Self".to_owned(), owner.clone())]);
         let mut generics = self.generics(&content["generics"]);
-        generics.bounds.iter_mut().for_each(|pair| *pair = (pair.0.substitute(&own_type), pair.1.substitute(&own_type)));
+        generics
+            .bounds
+            .iter_mut()
+            .for_each(|pair| *pair = (pair.0.substitute(&own_type), pair.1.substitute(&own_type)));
         let of_trait = content["trait"].is_object().then(|| self.path(&content["trait"]).substitute(&own_type));
         let module = self.parents.get(&content["for"]["resolved_path"]["id"].to_string()).cloned().unwrap_or_default();
         let is_derived = has_attribute(item, "automatically_derived");
@@ -184,7 +193,8 @@ impl Reader<'_> {
             let home = if of_trait.is_some() { Some(Home::Public) } else { self.home(member, &module) };
             match (tagged(&member["inner"]), home) {
                 (("assoc_type", defined), _) => {
-                    associated_types.push((text(&member["name"]).to_owned(), self.ty(&defined["type"]).substitute(&own_type)));
+                    associated_types
+                        .push((text(&member["name"]).to_owned(), self.ty(&defined["type"]).substitute(&own_type)));
                 }
                 (("function" | "assoc_const", _), Some(home)) => {
                     let function = self.function(member, &generics, &own_type);
@@ -209,7 +219,11 @@ impl Reader<'_> {
         generics.bounds.push((Ty::param("Self"), of_trait.clone()));
         let mut definition = Trait {
             params,
-            supertraits: self.bounds(&Ty::param("Self"), &content["bounds"]).into_iter().map(|(_, bound)| bound).collect(),
+            supertraits: self
+                .bounds(&Ty::param("Self"), &content["bounds"])
+                .into_iter()
+                .map(|(_, bound)| bound)
+                .collect(),
             associated_types: Vec::new(),
             required: Vec::new(),
             resists_stand_in: content["is_unsafe"] == true,
@@ -220,8 +234,10 @@ impl Reader<'_> {
                 ("assoc_const", constant) => definition.resists_stand_in |= constant["value"].is_null(),
                 ("function", method) => {
                     let function = self.function(member, &generics, &Substitution::new());
-                    let function = Function { owner: Some(Ty::param("Self")), of_trait: Some(of_trait.clone()), ..function };
-                    if method["has_body"] == true { &mut self.api.functions } else { &mut definition.required }.push(function);
+                    let function =
+                        Function { owner: Some(Ty::param("Self")), of_trait: Some(of_trait.clone()), ..function };
+                    if method["has_body"] == true { &mut self.api.functions } else { &mut definition.required }
+                        .push(function);
                 }
                 _ => {}
             }
@@ -232,7 +248,11 @@ impl Reader<'_> {
     fn type_definition(&mut self, key: String, item: &Value, content: &Value) {
         let module = self.parents[&item["id"].to_string()].clone();
         let is_enum = content["variants"].is_array();
-        let variants = if is_enum { list(&content["variants"]).iter().map(|id| self.document.item(id)).collect() } else { vec![item] };
+        let variants = if is_enum {
+            list(&content["variants"]).iter().map(|id| self.document.item(id)).collect()
+        } else {
+            vec![item]
+        };
         let shown = variants.into_iter().filter(|variant| !is_enum || !has_attribute(variant, "doc(hidden)"));
         let variants = shown.map(|variant| self.variant(variant, &module, is_enum)).collect();
         if list(&content["generics"]["params"]).iter().any(|param| tagged(&param["kind"]).0 == "lifetime") {
@@ -251,7 +271,11 @@ impl Reader<'_> {
         let mut fields = Vec::new();
         for field in ids.iter().map(|id| self.document.item(id)).filter(|field| !has_attribute(field, "doc(hidden)")) {
             if let Some(home) = if in_enum { Some(Home::Public) } else { self.home(field, module) } {
-                fields.push(Field { name: text(&field["name"]).to_owned(), ty: self.ty(&field["inner"]["struct_field"]), home });
+                fields.push(Field {
+                    name: text(&field["name"]).to_owned(),
+                    ty: self.ty(&field["inner"]["struct_field"]),
+                    home,
+                });
             }
         }
         let stripped = tagged(&tagged(&item["inner"]).1["kind"]).1["has_stripped_fields"] == true;

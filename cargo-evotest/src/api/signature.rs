@@ -10,7 +10,14 @@ const ELIDED: &str = "'_";
 
 impl Param {
     pub fn of_type(name: &str) -> Self {
-        Self { name: name.to_owned(), constant: None, default: None, is_synthetic: false, is_on_impl: false, may_be_unsized: false }
+        Self {
+            name: name.to_owned(),
+            constant: None,
+            default: None,
+            is_synthetic: false,
+            is_on_impl: false,
+            may_be_unsized: false,
+        }
     }
 }
 
@@ -19,7 +26,8 @@ fn constant(expression: &str) -> Ty {
     let expression = expression.trim_end_matches("usize");
     if expression.parse::<i128>().is_ok() || ["true", "false"].contains(&expression) {
         Ty::named(expression)
-    } else if expression.starts_with(char::is_alphabetic) && expression.chars().all(|c| c.is_alphanumeric() || c == '_') {
+    } else if expression.starts_with(char::is_alphabetic) && expression.chars().all(|c| c.is_alphanumeric() || c == '_')
+    {
         Ty::param(expression)
     } else {
         Ty::new(Head::Unknown("a computed constant"), [])
@@ -55,9 +63,10 @@ impl Reader<'_> {
             ("array", array) => Ty::new(Head::Array, [self.ty(&array["type"]), constant(text(&array["len"]))]),
             ("borrowed_ref", reference) if reference["is_mutable"] == true => self.ty(&reference["type"]).mutable(),
             ("borrowed_ref", reference) => self.ty(&reference["type"]).shared(),
-            ("dyn_trait", object) => {
-                Ty::new(Head::Dyn, list(&object["traits"]).iter().map(|poly| self.path(&poly["trait"])).collect::<Vec<Ty>>())
-            }
+            ("dyn_trait", object) => Ty::new(
+                Head::Dyn,
+                list(&object["traits"]).iter().map(|poly| self.path(&poly["trait"])).collect::<Vec<Ty>>(),
+            ),
             ("impl_trait", bounds) => {
                 let direct = self.bounds(&Ty::unit(), bounds).into_iter().filter(|(ty, _)| *ty == Ty::unit());
                 Ty::new(Head::Impl, direct.map(|(_, bound)| bound).collect::<Vec<Ty>>())
@@ -66,10 +75,13 @@ impl Reader<'_> {
                 let inputs = self.types(list(&pointer["sig"]["inputs"]).iter().map(|input| &input[1]));
                 Ty::new(Head::FnPointer, [Ty::new(Head::Tuple, inputs), self.ty(&pointer["sig"]["output"])])
             }
-            ("qualified_path", path) => {
-                Ty::new(Head::Projection(text(&path["name"]).to_owned()), [self.ty(&path["self_type"]), self.path(&path["trait"])])
+            ("qualified_path", path) => Ty::new(
+                Head::Projection(text(&path["name"]).to_owned()),
+                [self.ty(&path["self_type"]), self.path(&path["trait"])],
+            ),
+            ("raw_pointer", pointer) if pointer["is_mutable"] == true => {
+                Ty::new(Head::Unknown("*mut"), [self.ty(&pointer["type"])])
             }
-            ("raw_pointer", pointer) if pointer["is_mutable"] == true => Ty::new(Head::Unknown("*mut"), [self.ty(&pointer["type"])]),
             ("raw_pointer", pointer) => Ty::new(Head::Unknown("*const"), [self.ty(&pointer["type"])]),
             ("", _) => Ty::unit(),
             _ => Ty::new(Head::Unknown("an unknown type"), []),
@@ -93,12 +105,15 @@ impl Reader<'_> {
                 for argument in list(&angled["args"]) {
                     match tagged(argument) {
                         ("type", ty) => args.push(self.ty(ty)),
-                        ("const", value) => args.push(constant(value["value"].as_str().unwrap_or(text(&value["expr"])))),
+                        ("const", value) => {
+                            args.push(constant(value["value"].as_str().unwrap_or(text(&value["expr"]))))
+                        }
                         ("lifetime", _) => drop(self.api.borrowing.insert(key.clone())),
                         _ => {}
                     }
                 }
-                for constraint in list(&angled["constraints"]).iter().filter(|it| it["binding"]["equality"].is_object()) {
+                for constraint in list(&angled["constraints"]).iter().filter(|it| it["binding"]["equality"].is_object())
+                {
                     let bound = self.ty(&constraint["binding"]["equality"]["type"]);
                     args.push(Ty::new(Head::Binding(text(&constraint["name"]).to_owned()), [bound]));
                 }
@@ -106,7 +121,8 @@ impl Reader<'_> {
         }
         let (kind, definition) = tagged(&self.document.item(&path["id"])["inner"]);
         let mut known = Substitution::new();
-        let params = list(&definition["generics"]["params"]).iter().filter(|param| tagged(&param["kind"]).0 != "lifetime");
+        let params =
+            list(&definition["generics"]["params"]).iter().filter(|param| tagged(&param["kind"]).0 != "lifetime");
         for (index, param) in params.enumerate().filter(|_| kind != "trait") {
             if index == args.len() {
                 let default = &tagged(&param["kind"]).1["default"];
@@ -131,11 +147,15 @@ impl Reader<'_> {
     /// What `bounds` ask of `subject`, and of its associated types.
     pub fn bounds(&mut self, subject: &Ty, bounds: &Value) -> Vec<(Ty, Ty)> {
         let mut pairs = Vec::new();
-        for bound in list(bounds).iter().map(|bound| &bound["trait_bound"]).filter(|bound| bound["modifier"] == "none") {
+        for bound in list(bounds).iter().map(|bound| &bound["trait_bound"]).filter(|bound| bound["modifier"] == "none")
+        {
             let of_trait = self.path(&bound["trait"]);
             pairs.push((subject.clone(), of_trait.clone()));
             for constraint in list(&bound["trait"]["args"]["angle_bracketed"]["constraints"]) {
-                let projection = Ty::new(Head::Projection(text(&constraint["name"]).to_owned()), [subject.clone(), of_trait.clone()]);
+                let projection = Ty::new(
+                    Head::Projection(text(&constraint["name"]).to_owned()),
+                    [subject.clone(), of_trait.clone()],
+                );
                 pairs.extend(self.bounds(&projection, &constraint["binding"]["constraint"]));
             }
         }
@@ -150,10 +170,18 @@ impl Reader<'_> {
             let (name, (kind, content)) = (text(&param["name"]), tagged(&param["kind"]));
             if kind == "const" {
                 let default = content["default"].as_str().map(constant);
-                generics.params.push(Param { constant: Some(self.ty(&content["type"])), default, ..Param::of_type(name) });
+                generics.params.push(Param {
+                    constant: Some(self.ty(&content["type"])),
+                    default,
+                    ..Param::of_type(name)
+                });
             } else if kind == "type" && content["is_synthetic"] != true {
                 let default = (!content["default"].is_null()).then(|| self.ty(&content["default"]));
-                generics.params.push(Param { default, may_be_unsized: relaxes(&content["bounds"]), ..Param::of_type(name) });
+                generics.params.push(Param {
+                    default,
+                    may_be_unsized: relaxes(&content["bounds"]),
+                    ..Param::of_type(name)
+                });
                 generics.bounds.extend(self.bounds(&Ty::param(name), &content["bounds"]));
             }
         }
@@ -175,7 +203,8 @@ impl Reader<'_> {
             found
         };
         let in_output = of(&function["sig"]["output"]);
-        let borrows_self = declared.first().is_some_and(|input| input[0] == "self" && input[1]["borrowed_ref"].is_object());
+        let borrows_self =
+            declared.first().is_some_and(|input| input[0] == "self" && input[1]["borrowed_ref"].is_object());
         let mut inputs = Vec::new();
         for (index, input) in declared.iter().enumerate() {
             let ty = self.ty(&input[1]).map(&mut |ty| {
@@ -188,13 +217,14 @@ impl Reader<'_> {
                 Ty::param(&name)
             });
             // A named lifetime may be the impl's, and so be hidden in `Self` or an associated type.
-            let (lends_to_result, lends_to_others) = match input[1]["borrowed_ref"].as_object().map(|it| it["lifetime"].as_str()) {
-                Some(None | Some(ELIDED)) => {
-                    let elided_here = in_output.contains(&ELIDED) && (index == 0 || !borrows_self);
-                    (elided_here || in_output.contains(&"captured"), false)
-                }
-                _ => (true, true),
-            };
+            let (lends_to_result, lends_to_others) =
+                match input[1]["borrowed_ref"].as_object().map(|it| it["lifetime"].as_str()) {
+                    Some(None | Some(ELIDED)) => {
+                        let elided_here = in_output.contains(&ELIDED) && (index == 0 || !borrows_self);
+                        (elided_here || in_output.contains(&"captured"), false)
+                    }
+                    _ => (true, true),
+                };
             inputs.push(Input { name: text(&input[0]).to_owned(), ty, lends_to_result, lends_to_others });
         }
         (inputs, self.ty(&function["sig"]["output"]))

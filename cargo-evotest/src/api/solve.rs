@@ -54,16 +54,24 @@ impl Api {
                 (None, Some(wanted)) => wanted.unify(ty, &mut Substitution::new()),
                 _ => true,
             };
-            if !(defaults_agree && candidate.owner.unify(ty, &mut known) && candidate.of_trait.unify(bound, &mut known)) {
+            if !(defaults_agree && candidate.owner.unify(ty, &mut known) && candidate.of_trait.unify(bound, &mut known))
+            {
                 return None;
             }
             for (subject, needed) in &candidate.generics.bounds {
-                let (subject, needed) = (self.normalize_at(subject, &known, depth), self.normalize_at(needed, &known, depth));
+                let (subject, needed) =
+                    (self.normalize_at(subject, &known, depth), self.normalize_at(needed, &known, depth));
                 if subject.is_concrete() && !self.satisfies(&subject, &needed, &mut known, depth + 1) {
                     return None;
                 }
             }
-            Some(candidate.associated_types.iter().map(|(name, ty)| (name.clone(), self.normalize_at(ty, &known, depth))).collect())
+            Some(
+                candidate
+                    .associated_types
+                    .iter()
+                    .map(|(name, ty)| (name.clone(), self.normalize_at(ty, &known, depth)))
+                    .collect(),
+            )
         });
         declared.or_else(|| self.prove_by_declaration(ty, bound)).or_else(|| builtin::prove(self, ty, bound, depth + 1))
     }

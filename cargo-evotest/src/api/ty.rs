@@ -42,7 +42,8 @@ pub enum Head {
 
 pub type Substitution = BTreeMap<String, Ty>;
 
-pub const INTEGERS: [&str; 12] = ["i8", "i16", "i32", "i64", "i128", "isize", "u8", "u16", "u32", "u64", "u128", "usize"];
+pub const INTEGERS: [&str; 12] =
+    ["i8", "i16", "i32", "i64", "i128", "isize", "u8", "u16", "u32", "u64", "u128", "usize"];
 
 impl Ty {
     pub fn new(head: Head, args: impl Into<Vec<Ty>>) -> Self {
@@ -142,7 +143,9 @@ impl Ty {
     }
 
     pub fn bindings(&self) -> impl Iterator<Item = (&str, &Ty)> {
-        self.args.iter().filter_map(|arg| if let Head::Binding(name) = &arg.head { Some((&**name, &arg.args[0])) } else { None })
+        self.args
+            .iter()
+            .filter_map(|arg| if let Head::Binding(name) = &arg.head { Some((&**name, &arg.args[0])) } else { None })
     }
 
     pub fn binding(&self, name: &str) -> Option<&Ty> {
@@ -180,7 +183,9 @@ impl Ty {
     pub fn unify(&self, other: &Ty, known: &mut Substitution) -> bool {
         match (&self.head, &other.head) {
             (_, Head::Param(_) | Head::Projection(_)) | (Head::Projection(_), _) => true,
-            (Head::Param(name), _) => !other.is_concrete() || known.entry(name.clone()).or_insert_with(|| other.clone()) == other,
+            (Head::Param(name), _) => {
+                !other.is_concrete() || known.entry(name.clone()).or_insert_with(|| other.clone()) == other
+            }
             (head, _) => {
                 let counts_agree = *head != Head::Tuple || self.args.len() == other.args.len();
                 *head == other.head && counts_agree && self.inputs().zip(other.inputs()).all(|(a, b)| a.unify(b, known))

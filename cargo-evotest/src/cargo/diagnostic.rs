@@ -41,7 +41,8 @@ pub fn compile(command: &mut Command) -> Result<Compiled> {
 fn complaint(mut diagnostic: Diagnostic) -> Complaint {
     diagnostic.spans.sort_by_key(|span| !span.is_primary);
     let calls = |span| std::iter::successors(Some(span), |span: &&DiagnosticSpan| Some(&span.expansion.as_ref()?.span));
-    let places = diagnostic.spans.iter().flat_map(calls).map(|span| (span.file_name.clone().into(), span.line_start as u32));
+    let places =
+        diagnostic.spans.iter().flat_map(calls).map(|span| (span.file_name.clone().into(), span.line_start as u32));
     Complaint {
         is_error: is_error(&diagnostic),
         places: places.collect(),

@@ -18,8 +18,10 @@ const FOLDER_VARIABLE: &str = "EVOTEST_RECORD_FOLDER";
 const INHERITED_VARIABLE: &str = "EVOTEST_INHERITED";
 
 /// Options that say what to produce, and not what the crate is.
-const OUTPUT_OPTIONS: &[&str] = &["--crate-type", "--emit", "--out-dir", "--error-format", "--json", "--cap-lints", "--test"];
-const OUTPUT_CODEGEN: &[&str] = &["extra-filename", "incremental", "opt-level", "embed-bitcode", "strip", "prefer-dynamic"];
+const OUTPUT_OPTIONS: &[&str] =
+    &["--crate-type", "--emit", "--out-dir", "--error-format", "--json", "--cap-lints", "--test"];
+const OUTPUT_CODEGEN: &[&str] =
+    &["extra-filename", "incremental", "opt-level", "embed-bitcode", "strip", "prefer-dynamic"];
 const RUSTDOC_OPTIONS: &[&str] = &["--crate-name", "--edition", "--cfg", "--extern", "-L", "--target", "--sysroot"];
 const SWITCHES: &[&str] = &["--test", "-O", "-g", "-v", "--verbose"];
 
@@ -79,7 +81,8 @@ impl Invocation {
         let from_cargo = |name: &str| {
             let overwritten = ["CARGO_PKG_", "CARGO_MANIFEST_", "OUT_DIR", "LD_LIBRARY_PATH"];
             let passing = name.starts_with("EVOTEST_") || name.starts_with("RUSTC_W") || name == "CARGO_MAKEFLAGS";
-            overwritten.iter().any(|start| name.starts_with(start)) || !passing && inherited.split('=').all(|old| old != name)
+            overwritten.iter().any(|start| name.starts_with(start))
+                || !passing && inherited.split('=').all(|old| old != name)
         };
         let text = |(name, value): (OsString, OsString)| name.into_string().ok().zip(value.into_string().ok());
         let environment = std::env::vars_os().filter_map(text).filter(|(name, _)| from_cargo(name)).collect();

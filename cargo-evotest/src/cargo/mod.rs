@@ -42,13 +42,17 @@ pub fn program() -> PathBuf {
 
 impl Workspace {
     pub fn load(options: &CargoOptions) -> Result<Self> {
-        let mut command = options.manifest.metadata();
-        let metadata = command.no_deps().other_options(options.network_flags()).exec().map_err(|error| match error {
-            cargo_metadata::Error::CargoMetadata { stderr } => {
-                anyhow::anyhow!("cargo cannot read the project: {}", stderr.trim().trim_start_matches("error: "))
-            }
-            other => anyhow::Error::new(other).context("cannot run `cargo metadata`"),
-        })?;
+        let mut command = cargo_metadata::MetadataCommand::new();
+        if let Some(path) = &options.manifest_path {
+            command.manifest_path(path);
+        }
+        let metadata =
+            command.no_deps().other_options(options.network_flags()).exec().map_err(|error| match error {
+                cargo_metadata::Error::CargoMetadata { stderr } => {
+                    anyhow::anyhow!("cargo cannot read the project: {}", stderr.trim().trim_start_matches("error: "))
+                }
+                other => anyhow::Error::new(other).context("cannot run `cargo metadata`"),
+            })?;
         let target = options.target_dir.clone().unwrap_or_else(|| metadata.target_directory.clone().into());
         Ok(Self { options: options.clone(), work: std::path::absolute(target)?.join("evotest"), metadata })
     }
@@ -72,11 +76,18 @@ impl Workspace {
 
     fn packages(&self) -> Result<Vec<&Package>> {
         let members = self.metadata.workspace_packages();
-        let named = &self.options.workspace.package;
+        let named = &self.options.package;
         if let Some(unknown) = named.iter().find(|name| members.iter().all(|member| member.name.as_str() != *name)) {
             bail!(Usage(format!("the workspace has no package `{unknown}`")));
         }
-        Ok(self.options.workspace.partition_packages(&self.metadata).0)
+        let is_selected = |package: &&Package| match self.options.workspace {
+            true => !self.options.exclude.contains(&package.name),
+            false if named.is_empty() => self.metadata.workspace_default_members.contains(&package.id),
+            false => named.contains(&package.name),
+        };
+        let selected: Vec<&Package> = members.into_iter().filter(is_selected).collect();
+        anyhow::ensure!(!selected.is_empty(), Usage("no package is selected".to_owned()));
+        Ok(selected)
     }
 
     /// Builds the selected packages as they are, so that their own errors are shown as theirs.
@@ -85,19 +96,26 @@ impl Workspace {
         let artifacts = self.cargo(&["build"], &packages)?;
         let records = self.records()?;
         let (mut units, mut unsuitable) = (Vec::new(), Vec::new());
-        for (package, target) in packages.iter().flat_map(|&package| package.targets.iter().map(move |t| (package, t))) {
+        for (package, target) in packages.iter().flat_map(|&package| package.targets.iter().map(move |t| (package, t)))
+        {
             let mut pass_over = |reason| unsuitable.push(Unsuitable { name: target.name.clone(), reason });
             if target.is_proc_macro() {
                 pass_over("a proc-macro's functions run only inside the compiler");
             } else if target.is_bin() || is_library(target) {
                 // A library is built twice if a build script needs it too; the later one is for the target.
-                let built = artifacts.iter().rfind(|artifact| artifact.package_id == package.id && artifact.target == *target);
+                let built =
+                    artifacts.iter().rfind(|artifact| artifact.package_id == package.id && artifact.target == *target);
                 let Some(artifact) = built else {
                     pass_over("its required features are off");
                     continue;
                 };
                 let rlib = artifact.filenames.iter().find(|file| file.extension() == Some("rlib")).map(Into::into);
-                units.push(Unit { package: package.clone(), target: target.clone(), rustc: records.of(artifact)?, rlib });
+                units.push(Unit {
+                    package: package.clone(),
+                    target: target.clone(),
+                    rustc: records.of(artifact)?,
+                    rlib,
+                });
             }
         }
         Ok((units, unsuitable))
@@ -156,6 +174,14 @@ impl Unit {
 
     pub fn folder(&self) -> &Path {
         self.package.manifest_path.as_std_path().parent().expect("a manifest is in a folder")
+    }
+
+    pub fn edition(&self) -> &str {
+        self.target.edition.as_str()
+    }
+
+    pub fn title(&self) -> String {
+        if self.target.is_bin() { format!("{} (bin)", self.target.name) } else { self.target.name.clone() }
     }
 
     /// A name that no other unit of the workspace has.

@@ -49,7 +49,9 @@ impl Support {
         let version = run(call.command(&call.rustc).arg("-vV"))?;
         let mut hasher = DefaultHasher::new();
         (version, MANIFEST, MACRO_SOURCES, evotest_runtime::SOURCES).hash(&mut hasher);
-        let cache = dirs::cache_dir().map(|cache| cache.join("cargo-evotest")).filter(|cache| fs::create_dir_all(cache).is_ok());
+        let cache = dirs::cache_dir()
+            .map(|cache| cache.join("cargo-evotest"))
+            .filter(|cache| fs::create_dir_all(cache).is_ok());
         let folder = cache.unwrap_or_else(|| fallback.to_owned()).join(format!("{:016x}", hasher.finish()));
         fs::create_dir_all(&folder).with_context(|| format!("cannot create {}", folder.display()))?;
         let lock = File::create(folder.join("lock"))?;
@@ -67,12 +69,23 @@ impl Support {
 
         let mut rustc = call.command(&call.rustc);
         rustc.env("RUSTC_BOOTSTRAP", "1").arg(scratch.join("runtime/src/lib.rs")).arg("-o").arg(&support.runtime);
-        rustc.args(["--crate-name=evotest_probe_runtime", "--crate-type=rlib", "--edition=2021", "--cfg=evotest_probes"]);
-        run(rustc.args(["-Copt-level=3", "-Ccodegen-units=1", "--cap-lints=allow"])).context("cannot build the runtime")?;
+        rustc.args([
+            "--crate-name=evotest_probe_runtime",
+            "--crate-type=rlib",
+            "--edition=2021",
+            "--cfg=evotest_probes",
+        ]);
+        run(rustc.args(["-Copt-level=3", "-Ccodegen-units=1", "--cap-lints=allow"]))
+            .context("cannot build the runtime")?;
 
         // From the user's folder, so that their toolchain and registries apply.
         let mut cargo = Command::new(super::program());
-        cargo.arg("build").arg("--manifest-path").arg(scratch.join("Cargo.toml")).arg("--target-dir").arg(scratch.join("out"));
+        cargo
+            .arg("build")
+            .arg("--manifest-path")
+            .arg(scratch.join("Cargo.toml"))
+            .arg("--target-dir")
+            .arg(scratch.join("out"));
         cargo.env("CARGO_ENCODED_RUSTFLAGS", "--cap-lints=allow").env_remove("CARGO_BUILD_TARGET");
         run(cargo.args(options.offline.then_some("--offline"))).context("cannot build the probe macro")?;
         fs::rename(scratch.join("out/debug").join(library), &support.macros)?;

@@ -28,7 +28,8 @@ impl Confinement {
     /// Fails if a sandbox is wanted and this system has none.
     pub fn new(is_sandboxed: bool) -> Result<Self> {
         if is_sandboxed {
-            check_sandbox().context("there is no sandbox here; pass --no-sandbox to run the crate's code unconfined")?;
+            check_sandbox()
+                .context("there is no sandbox here; pass --no-sandbox to run the crate's code unconfined")?;
         }
         Ok(Self { launcher: std::env::current_exe()?, is_sandboxed })
     }

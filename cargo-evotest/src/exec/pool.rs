@@ -45,7 +45,8 @@ impl WorkerPool {
             std::thread::spawn(move || {
                 let mut worker = None;
                 while let Some((batch, reply)) = shared.next_job() {
-                    let outcome = if batch.is_alone { shared.run(&batch, &mut None) } else { shared.run(&batch, &mut worker) };
+                    let outcome =
+                        if batch.is_alone { shared.run(&batch, &mut None) } else { shared.run(&batch, &mut worker) };
                     _ = reply.send(outcome);
                 }
             });
@@ -80,7 +81,9 @@ impl Shared {
             let first = outcome.cases as u32;
             let header = BatchHeader { cases: batch.header.cases - first, ..batch.header };
             let served = worker.serve(header, &batch.cases[batch.starts[outcome.cases]..])?;
-            outcome.reports.extend(served.reports.into_iter().map(|report| Report { case: first + report.case, ..report }));
+            outcome
+                .reports
+                .extend(served.reports.into_iter().map(|report| Report { case: first + report.case, ..report }));
             outcome.cases += served.progress.finished as usize;
             outcome.fuel += served.progress.fuel;
             match served.death {

@@ -50,7 +50,11 @@ pub fn check() -> Result<()> {
     allowed_calls(std::ptr::null()).map(drop)
 }
 
-fn compile(rules: BTreeMap<c_long, Vec<SeccompRule>>, otherwise: SeccompAction, listed: SeccompAction) -> Result<BpfProgram> {
+fn compile(
+    rules: BTreeMap<c_long, Vec<SeccompRule>>,
+    otherwise: SeccompAction,
+    listed: SeccompAction,
+) -> Result<BpfProgram> {
     Ok(SeccompFilter::new(rules, otherwise, listed, std::env::consts::ARCH.try_into()?)?.try_into()?)
 }
 
@@ -72,7 +76,9 @@ fn allowed_calls(program: *const c_char) -> Result<BpfProgram> {
     ];
     let on_descriptors = [libc::F_GETFD, libc::F_SETFD, libc::F_GETFL, libc::F_DUPFD_CLOEXEC];
     limited.extend(on_descriptors.map(|command| (libc::SYS_fcntl, 1, Dword, Eq, command as u64)));
-    limited.extend([libc::TCGETS, libc::TCGETS2, libc::TIOCGWINSZ].map(|query| (libc::SYS_ioctl, 1, Dword, Eq, query as _)));
+    limited.extend(
+        [libc::TCGETS, libc::TCGETS2, libc::TIOCGWINSZ].map(|query| (libc::SYS_ioctl, 1, Dword, Eq, query as _)),
+    );
     limited.extend([libc::PR_SET_NAME, libc::PR_GET_NAME].map(|option| (libc::SYS_prctl, 0, Dword, Eq, option as u64)));
 
     let mut rules: BTreeMap<c_long, Vec<SeccompRule>> = HARMLESS.iter().map(|&call| (call, Vec::new())).collect();
@@ -90,7 +96,11 @@ pub fn enter(words: &[OsString]) -> Result<Infallible> {
     ruleset()?.restrict_self()?;
     // A filter cannot read the flags of `clone3`. On this error, libc falls back to `clone`.
     let unknown = SeccompAction::Errno(libc::ENOSYS as u32);
-    seccompiler::apply_filter(&compile(BTreeMap::from([(libc::SYS_clone3, Vec::new())]), SeccompAction::Allow, unknown)?)?;
+    seccompiler::apply_filter(&compile(
+        BTreeMap::from([(libc::SYS_clone3, Vec::new())]),
+        SeccompAction::Allow,
+        unknown,
+    )?)?;
     seccompiler::apply_filter(&allowed_calls(pointers[0])?)?;
     // SAFETY: `pointers` ends in null, and the others point into `words`, which outlives the call.
     unsafe { libc::execv(pointers[0], pointers.as_ptr()) };

@@ -25,6 +25,10 @@ impl Cost {
     pub const MET: Cost = Cost { level: 0, distance: 0.0 };
     pub const WORST: Cost = Cost { level: u32::MAX, distance: f64::INFINITY };
 
+    pub fn order(self, other: Cost) -> std::cmp::Ordering {
+        self.level.cmp(&other.level).then(self.distance.total_cmp(&other.distance))
+    }
+
     /// As one number. The logarithm keeps large distances apart.
     pub fn scalar(self) -> f64 {
         f64::from(self.level) + 1.0 - 1.0 / (1.0 + self.distance.ln_1p())
@@ -84,12 +88,19 @@ impl Goals {
             },
             Aim::Route(route) => {
                 let (body, wanted) = (self.point(route[0]).body as u32, self.edge_counts(route));
-                let differences = |edges: &[u32]| edges.iter().zip(&wanted).map(|(had, wanted)| had.abs_diff(*wanted).min(64)).sum::<u32>();
+                let differences = |edges: &[u32]| {
+                    edges.iter().zip(&wanted).map(|(had, wanted)| had.abs_diff(*wanted).min(64)).sum::<u32>()
+                };
                 let taken = trace.0.paths.iter().filter(|path| path.body == body);
-                match (taken.map(|path| differences(&path.edges)).min(), route.iter().position(|&point| !trace.has(point))) {
+                match (
+                    taken.map(|path| differences(&path.edges)).min(),
+                    route.iter().position(|&point| !trace.has(point)),
+                ) {
                     (None, _) => Cost::WORST,
                     (Some(level), None) => Cost { level, distance: 0.0 },
-                    (_, Some(at)) => Cost { level: (route.len() - at) as u32 * 1024, distance: trace.distance(route[at]) },
+                    (_, Some(at)) => {
+                        Cost { level: (route.len() - at) as u32 * 1024, distance: trace.distance(route[at]) }
+                    }
                 }
             }
         }

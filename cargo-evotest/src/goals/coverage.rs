@@ -45,7 +45,13 @@ impl Footprint {
 
 impl<'a> Coverage<'a> {
     pub fn new(goals: &'a Goals) -> Self {
-        Self { goals, points: vec![false; goals.points.len()], bases: BTreeMap::new(), signatures: BTreeSet::new(), met: 0 }
+        Self {
+            goals,
+            points: vec![false; goals.points.len()],
+            bases: BTreeMap::new(),
+            signatures: BTreeSet::new(),
+            met: 0,
+        }
     }
 
     pub fn of<'b>(goals: &'a Goals, footprints: impl IntoIterator<Item = &'b Footprint>) -> Self {
@@ -67,26 +73,47 @@ impl<'a> Coverage<'a> {
         self.bases.get(&(body as u32)).is_some_and(|basis| basis.spans(edges))
     }
 
+    /// Whether a path with these edge counts would raise the body's rank.
+    pub fn wants(&self, body: usize, edges: &[u32]) -> bool {
+        self.goals.has(Criterion::Path)
+            && self.rank(body) < self.goals.bodies[body].cyclomatic
+            && !self.spans(body, edges)
+    }
+
     fn is_independent(&self, path: &Path) -> bool {
-        let body = path.body as usize;
-        self.goals.has(Criterion::Path) && self.rank(body) < self.goals.bodies[body].cyclomatic && !self.spans(body, &path.edges)
+        self.wants(path.body as usize, &path.edges)
     }
 
     fn is_new_class(&self, path: &Path) -> bool {
-        self.goals.bodies[path.body as usize].paths.contains(&path.signature) && !self.signatures.contains(&(path.body, path.signature))
+        self.goals.bodies[path.body as usize].paths.contains(&path.signature)
+            && !self.signatures.contains(&(path.body, path.signature))
     }
 
     /// The part of `footprint` that is not covered yet.
     pub fn news(&self, footprint: &Footprint) -> Footprint {
         let points = footprint.points.iter().copied().filter(|&point| !self.has(point)).collect();
-        Footprint { points, paths: footprint.paths.iter().filter(|path| self.is_independent(path) || self.is_new_class(path)).cloned().collect() }
+        Footprint {
+            points,
+            paths: footprint
+                .paths
+                .iter()
+                .filter(|path| self.is_independent(path) || self.is_new_class(path))
+                .cloned()
+                .collect(),
+        }
     }
 
     /// How many goals [`Self::add`] would meet.
     pub fn gain(&self, footprint: &Footprint) -> usize {
         let news = self.news(footprint);
-        let bases = news.paths.iter().filter_map(|path| Some((path.body, self.bases.get(&path.body)?.clone()))).collect();
-        let signatures = news.paths.iter().map(|path| (path.body, path.signature)).filter(|it| self.signatures.contains(it)).collect();
+        let bases =
+            news.paths.iter().filter_map(|path| Some((path.body, self.bases.get(&path.body)?.clone()))).collect();
+        let signatures = news
+            .paths
+            .iter()
+            .map(|path| (path.body, path.signature))
+            .filter(|it| self.signatures.contains(it))
+            .collect();
         let mut trial = Self { goals: self.goals, points: Vec::new(), bases, signatures, met: 0 };
         news.points.len() + trial.add(&Footprint { points: Vec::new(), ..news })
     }
@@ -97,15 +124,19 @@ impl<'a> Coverage<'a> {
         for &point in &footprint.points {
             self.met += usize::from(!std::mem::replace(&mut self.points[point as usize], true));
         }
-        for path in &footprint.paths {
-            if self.is_independent(path) {
-                self.met += usize::from(self.bases.entry(path.body).or_insert_with(|| Basis::new(path.edges.len())).insert(&path.edges));
-            }
-            if self.is_new_class(path) {
-                self.met += usize::from(self.signatures.insert((path.body, path.signature)));
-            }
-        }
+        footprint.paths.iter().for_each(|path| self.add_path(path));
         self.met - before
+    }
+
+    pub fn add_path(&mut self, path: &Path) {
+        if self.is_independent(path) {
+            self.met += usize::from(
+                self.bases.entry(path.body).or_insert_with(|| Basis::new(path.edges.len())).insert(&path.edges),
+            );
+        }
+        if self.is_new_class(path) {
+            self.met += usize::from(self.signatures.insert((path.body, path.signature)));
+        }
     }
 
     /// The goals of one body that are met, and all of them. `points` are the body's own.
@@ -121,7 +152,9 @@ impl<'a> Coverage<'a> {
             Criterion::Branch => count(PointKind::Branch),
             Criterion::Dataflow => count(PointKind::Pair),
             Criterion::Path => (self.rank(body), if info.is_followed { info.cyclomatic } else { 0 }),
-            Criterion::AllPaths => (self.signatures.range((body as u32, 0)..=(body as u32, u64::MAX)).count(), info.paths.len()),
+            Criterion::AllPaths => {
+                (self.signatures.range((body as u32, 0)..=(body as u32, u64::MAX)).count(), info.paths.len())
+            }
         }
     }
 }

@@ -86,7 +86,8 @@ impl<'a> Method<'a> {
     }
 
     fn at_end(&self, block: u32) -> Reaching {
-        let (mut reaching, accesses) = (self.at_start[&block].clone(), &self.graph.body.blocks[block as usize].accesses);
+        let (mut reaching, accesses) =
+            (self.at_start[&block].clone(), &self.graph.body.blocks[block as usize].accesses);
         for (&(_, access), &number) in self.numbers.range((block, 0)..(block + 1, 0)) {
             reaching.insert(accesses[access].variable, BTreeSet::from([number]));
         }
@@ -102,7 +103,9 @@ impl<'a> Method<'a> {
             for next in self.graph.successors(block) {
                 let mut changed = !self.at_start.contains_key(&next);
                 let known = self.at_start.entry(next).or_default();
-                for (variable, definition) in reaching.iter().flat_map(|(variable, all)| all.iter().map(move |it| (variable, it))) {
+                for (variable, definition) in
+                    reaching.iter().flat_map(|(variable, all)| all.iter().map(move |it| (variable, it)))
+                {
                     changed |= known.entry(*variable).or_default().insert(*definition);
                 }
                 pending.extend(changed.then_some(next));
@@ -118,16 +121,19 @@ impl<'a> Pairing<'a> {
 
     /// Takes each body's index, graph and owner.
     pub fn add(&mut self, bodies: Vec<(usize, &'a Graph<'a>, Option<&'a str>)>) {
-        let methods: Vec<Method<'a>> = bodies.into_iter().map(|(index, graph, owner)| self.define(index, graph, owner)).collect();
+        let methods: Vec<Method<'a>> =
+            bodies.into_iter().map(|(index, graph, owner)| self.define(index, graph, owner)).collect();
         methods.iter().for_each(|method| self.pair_up(method));
     }
 
     fn define(&mut self, index: usize, graph: &'a Graph<'a>, owner: Option<&'a str>) -> Method<'a> {
-        let keys = (0..).zip(&graph.body.variables).map(|(number, variable)| match owner.filter(|_| variable.is_field) {
-            Some(owner) => Key::Field(owner, &variable.name),
-            None => Key::Local(index, number),
-        });
-        let mut method = Method { index, graph, keys: keys.collect(), numbers: BTreeMap::new(), at_start: BTreeMap::new() };
+        let keys =
+            (0..).zip(&graph.body.variables).map(|(number, variable)| match owner.filter(|_| variable.is_field) {
+                Some(owner) => Key::Field(owner, &variable.name),
+                None => Key::Local(index, number),
+            });
+        let mut method =
+            Method { index, graph, keys: keys.collect(), numbers: BTreeMap::new(), at_start: BTreeMap::new() };
         for key in &method.keys {
             let number = if let Key::Local(_, number) = key { *number } else { self.variables.len() as u32 };
             self.variables.entry(key.clone()).or_insert(Variable { number, ..Variable::default() });
@@ -176,7 +182,9 @@ impl<'a> Pairing<'a> {
             let End::Decide(decision) = content.end else { continue };
             let decision = &body.decisions[decision as usize];
             let uses: BTreeMap<u32, &Access> = decision.uses.iter().map(|access| (access.variable, access)).collect();
-            for (point, outcome) in decision.points().zip(&decision.outcomes).filter(|(point, _)| decision.silent_point() != Some(*point)) {
+            for (point, outcome) in
+                decision.points().zip(&decision.outcomes).filter(|(point, _)| decision.silent_point() != Some(*point))
+            {
                 let actions = uses.values().filter_map(|access| {
                     let place = Place { body: method.index, line: access.line, guard: point };
                     self.usage(method, access, &reaching, place, Some(&outcome.label))
@@ -187,15 +195,29 @@ impl<'a> Pairing<'a> {
         }
     }
 
-    fn usage(&mut self, method: &Method<'a>, access: &Access, reaching: &Reaching, usage: Place, outcome: Option<&String>) -> Option<Action> {
+    fn usage(
+        &mut self,
+        method: &Method<'a>,
+        access: &Access,
+        reaching: &Reaching,
+        usage: Place,
+        outcome: Option<&String>,
+    ) -> Option<Action> {
         let (key, reaching) = (&method.keys[access.variable as usize], reaching.get(&access.variable)?);
-        let variable = Some(&self.variables[key]).filter(|it| (1..=DEFINITION_LIMIT).contains(&it.definitions.len()))?;
-        let (base, name) = (self.first_point + self.pairs.len() as u32, &method.graph.body.variables[access.variable as usize].name);
+        let variable =
+            Some(&self.variables[key]).filter(|it| (1..=DEFINITION_LIMIT).contains(&it.definitions.len()))?;
+        let (base, name) =
+            (self.first_point + self.pairs.len() as u32, &method.graph.body.variables[access.variable as usize].name);
         self.pairs.extend((0..).zip(&variable.definitions).map(|(number, &definition)| {
-            let reaches = reaching.contains(&number) || reaching.contains(&INCOMING) && variable.lasting.contains(&number);
+            let reaches =
+                reaching.contains(&number) || reaching.contains(&INCOMING) && variable.lasting.contains(&number);
             reaches.then(|| Pair { variable: name.clone(), definition, usage, outcome: outcome.cloned() })
         }));
-        Some(if matches!(key, Key::Local(..)) { Action::Use(variable.number, base) } else { Action::UseField(variable.number, base) })
+        Some(if matches!(key, Key::Local(..)) {
+            Action::Use(variable.number, base)
+        } else {
+            Action::UseField(variable.number, base)
+        })
     }
 
     /// What a call does when it takes `point` and runs through `blocks`.

@@ -96,7 +96,9 @@ impl<'a> Graph<'a> {
     pub fn guard(&self, block: u32) -> Option<u32> {
         let has_entry = self.body.kind != BodyKind::Macro;
         self.dominators.dominators(Node::Block(block))?.find_map(|node| match node {
-            Node::Point(point) if !self.silent.contains(&point) && (has_entry || point != self.body.entry) => Some(point),
+            Node::Point(point) if !self.silent.contains(&point) && (has_entry || point != self.body.entry) => {
+                Some(point)
+            }
             _ => None,
         })
     }
@@ -105,10 +107,12 @@ impl<'a> Graph<'a> {
     pub fn describe(&self, body: usize, points: &mut [Point]) {
         if self.body.kind != BodyKind::Macro {
             let label = if self.body.kind == BodyKind::Closure { "the closure is called" } else { "it is called" };
-            points[self.body.entry as usize] = Point { kind: PointKind::Entry, body, parent: None, line: self.body.line, label: label.to_owned() };
+            points[self.body.entry as usize] =
+                Point { kind: PointKind::Entry, body, parent: None, line: self.body.line, label: label.to_owned() };
         }
         for decision in self.body.decisions.iter().filter(|decision| self.is_live(decision.block)) {
-            let (kind, parent) = (if decision.branches { PointKind::Branch } else { PointKind::Value }, self.guard(decision.block));
+            let (kind, parent) =
+                (if decision.branches { PointKind::Branch } else { PointKind::Value }, self.guard(decision.block));
             for (point, outcome) in decision.points().zip(&decision.outcomes) {
                 let kind = if self.silent.contains(&point) { PointKind::Unused } else { kind };
                 points[point as usize] = Point { kind, body, parent, line: outcome.line, label: outcome.label.clone() };
@@ -120,7 +124,9 @@ impl<'a> Graph<'a> {
     pub fn successors(&self, block: u32) -> Vec<u32> {
         match self.body.blocks[block as usize].end {
             End::Goto(next) => vec![next],
-            End::Decide(decision) => self.body.decisions[decision as usize].outcomes.iter().map(|outcome| outcome.block).collect(),
+            End::Decide(decision) => {
+                self.body.decisions[decision as usize].outcomes.iter().map(|outcome| outcome.block).collect()
+            }
             End::Exit => Vec::new(),
         }
     }
@@ -136,7 +142,8 @@ impl<'a> Graph<'a> {
                 _ => break None,
             }
         };
-        let nodes: Vec<Node> = [Node::Point(point)].into_iter().chain(blocks.iter().map(|&block| Node::Block(block))).collect();
+        let nodes: Vec<Node> =
+            [Node::Point(point)].into_iter().chain(blocks.iter().map(|&block| Node::Block(block))).collect();
         let (mut repeats, mut stays) = (None, 0);
         for (number, (&head, members)) in (0..).zip(&self.loops) {
             stays |= u64::from(nodes.iter().all(|node| members.contains(node))) << number;

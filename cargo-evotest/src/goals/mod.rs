@@ -95,15 +95,23 @@ impl Goals {
         let has = |criterion| criteria.contains(&criterion);
         let modelled = bodies.iter().map(Body::point_limit).max().unwrap_or(0) as usize;
         let mut points = vec![Point::default(); modelled];
-        let mut flow = FlowPlan { basis_paths: has(Criterion::Path), all_paths: has(Criterion::AllPaths), ..FlowPlan::default() };
+        let mut flow =
+            FlowPlan { basis_paths: has(Criterion::Path), all_paths: has(Criterion::AllPaths), ..FlowPlan::default() };
         let graphs: Vec<Graph<'_>> = bodies.iter().map(Graph::new).collect();
         let follows = criteria.iter().any(|&criterion| criterion != Criterion::Branch);
         let mut infos: Vec<BodyGoals> = Vec::new();
         for (index, (graph, scope)) in graphs.iter().zip(scopes).enumerate() {
             graph.describe(index, &mut points);
             let (edges, is_macro) = (graph.edges(), graph.body.kind == BodyKind::Macro);
-            let is_followed = follows && scope.is_wanted && !is_macro && edges.len() <= EDGE_LIMIT && graph.has_few_loops();
-            infos.push(BodyGoals { is_wanted: scope.is_wanted, cyclomatic: graph.cyclomatic(), is_followed, edges, ..BodyGoals::default() });
+            let is_followed =
+                follows && scope.is_wanted && !is_macro && edges.len() <= EDGE_LIMIT && graph.has_few_loops();
+            infos.push(BodyGoals {
+                is_wanted: scope.is_wanted,
+                cyclomatic: graph.cyclomatic(),
+                is_followed,
+                edges,
+                ..BodyGoals::default()
+            });
         }
 
         let mut pairing = dataflow::Pairing::new(modelled as u32);
@@ -126,7 +134,12 @@ impl Goals {
             // Past the cap, a worker cannot tell which paths are counted, so it reports a good many more.
             let path_limit = if info.is_capped { 8 * PATH_CAP } else { info.paths.len() } as u32;
             let edges = if info.is_followed { info.edges.len() as u32 } else { 0 };
-            flow.frames.push(FramePlan { variables: body.variables.len() as u32, edges, rank: info.cyclomatic as u32, path_limit });
+            flow.frames.push(FramePlan {
+                variables: body.variables.len() as u32,
+                edges,
+                rank: info.cyclomatic as u32,
+                path_limit,
+            });
         }
         flow.pairs = pairing.pairs.len() as u32;
         points.extend(pairing.pairs.iter().map(|pair| pair.as_ref().map_or_else(Point::default, Pair::point)));

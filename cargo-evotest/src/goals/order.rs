@@ -51,7 +51,12 @@ impl<'a> Map<'a> {
         }
         for distance in 0..map.next.len() {
             let is_near = |next: &Vec<u32>| next.is_empty() || next.iter().any(|point| map.to_exit.contains_key(point));
-            let ring: Vec<u32> = map.next.iter().filter(|(point, next)| !map.to_exit.contains_key(point) && is_near(next)).map(|it| *it.0).collect();
+            let ring: Vec<u32> = map
+                .next
+                .iter()
+                .filter(|(point, next)| !map.to_exit.contains_key(point) && is_near(next))
+                .map(|it| *it.0)
+                .collect();
             map.to_exit.extend(ring.into_iter().map(|point| (point, distance)));
         }
         map.next.values_mut().for_each(|next| next.retain(|point| map.to_exit.contains_key(point)));
@@ -83,7 +88,12 @@ impl<'a> Map<'a> {
     }
 
     /// Each route that leaves one of `routes` at one decision, and so on from those that `keep` takes.
-    fn flip(&self, routes: &mut Vec<Route>, pick: impl Fn(&[u32]) -> Option<u32> + Copy, mut keep: impl FnMut(&Route) -> bool) {
+    fn flip(
+        &self,
+        routes: &mut Vec<Route>,
+        pick: impl Fn(&[u32]) -> Option<u32> + Copy,
+        mut keep: impl FnMut(&Route) -> bool,
+    ) {
         let mut index = 0;
         while let Some(route) = routes.get(index).cloned() {
             for length in 1..route.len() {
@@ -116,7 +126,8 @@ impl Goals {
             let (mut random, mut pheromone) = (Random::seed_from_u64(0), BTreeMap::<u32, f64>::new());
             for _ in 0..ANTS_PER_PATH * info.cyclomatic {
                 let weight = |point: &u32| pheromone.get(point).unwrap_or(&1.0) + 0.01;
-                let route = map.complete(vec![map.entry], |options| options.choose_weighted(&mut random, weight).ok().copied());
+                let route =
+                    map.complete(vec![map.entry], |options| options.choose_weighted(&mut random, weight).ok().copied());
                 route.iter().for_each(|&point| *pheromone.entry(point).or_insert(1.0) *= EVAPORATION);
                 routes.extend(Some(route).filter(&mut is_new));
                 if routes.len() == info.cyclomatic {
@@ -128,7 +139,9 @@ impl Goals {
         map.flip(&mut routes, pick, is_new);
         if order == PathOrder::Sda {
             let agents = |point: &u32| routes.iter().filter(|route| route.contains(point)).count() as f64;
-            let rank = |route: &Route| route.iter().map(|point| map.smell(*point) * agents(point)).sum::<f64>() / route.len() as f64;
+            let rank = |route: &Route| {
+                route.iter().map(|point| map.smell(*point) * agents(point)).sum::<f64>() / route.len() as f64
+            };
             let mut ranked: Vec<(f64, Route)> = routes.iter().map(|route| (rank(route), route.clone())).collect();
             ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
             return ranked.into_iter().map(|(_, route)| route).collect();
@@ -141,7 +154,11 @@ impl Goals {
         const LIMIT: usize = 48;
         let (map, mut routes) = (Map::new(&self.setup.flow, &self.setup.bodies[body]), basis.to_vec());
         let mut seen: BTreeSet<Route> = basis.iter().cloned().collect();
-        map.flip(&mut routes, |options| options.last().copied(), |route| seen.len() < basis.len() + LIMIT && seen.insert(route.clone()));
+        map.flip(
+            &mut routes,
+            |options| options.last().copied(),
+            |route| seen.len() < basis.len() + LIMIT && seen.insert(route.clone()),
+        );
         routes.split_off(basis.len())
     }
 }

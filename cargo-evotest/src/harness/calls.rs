@@ -11,13 +11,28 @@ use crate::program::catalog::{Kind, Op, Param, View};
 use crate::program::code::{Code, code, identifier};
 
 const OPERATORS: &[(&str, &str)] = &[
-    ("Add", "+"), ("Sub", "-"), ("Mul", "*"), ("Div", "/"), ("Rem", "%"),
-    ("BitAnd", "&"), ("BitOr", "|"), ("BitXor", "^"), ("Shl", "<<"), ("Shr", ">>"),
+    ("Add", "+"),
+    ("Sub", "-"),
+    ("Mul", "*"),
+    ("Div", "/"),
+    ("Rem", "%"),
+    ("BitAnd", "&"),
+    ("BitOr", "|"),
+    ("BitXor", "^"),
+    ("Shl", "<<"),
+    ("Shr", ">>"),
 ];
-const COMPARISONS: &[(&str, &str)] = &[("eq", "=="), ("ne", "!="), ("lt", "<"), ("le", "<="), ("gt", ">"), ("ge", ">=")];
+const COMPARISONS: &[(&str, &str)] =
+    &[("eq", "=="), ("ne", "!="), ("lt", "<"), ("le", "<="), ("gt", ">"), ("ge", ">=")];
 const FORMATS: &[(&str, &str)] = &[
-    ("Display", ""), ("Debug", "?"), ("LowerHex", "x"), ("UpperHex", "X"),
-    ("Binary", "b"), ("Octal", "o"), ("LowerExp", "e"), ("UpperExp", "E"),
+    ("Display", ""),
+    ("Debug", "?"),
+    ("LowerHex", "x"),
+    ("UpperHex", "X"),
+    ("Binary", "b"),
+    ("Octal", "o"),
+    ("LowerExp", "e"),
+    ("UpperExp", "E"),
 ];
 const FLAGS: &[&str] = &["#", ">12", "<12", "^12", ".2", "+08"];
 
@@ -61,11 +76,14 @@ impl Lowering<'_> {
             output: concrete(&function.output),
             view: None,
         };
-        let special = owner.as_ref().zip(of_trait.as_ref()).and_then(|(owner, of_trait)| self.idioms(owner, of_trait, &call));
+        let special =
+            owner.as_ref().zip(of_trait.as_ref()).and_then(|(owner, of_trait)| self.idioms(owner, of_trait, &call));
         let calls = match special {
             Some(calls) => calls,
             None => {
-                call.code = self.call_code(function, known, owner.as_ref(), of_trait.as_ref()).ok_or("a test cannot name its types")?;
+                call.code = self
+                    .call_code(function, known, owner.as_ref(), of_trait.as_ref())
+                    .ok_or("a test cannot name its types")?;
                 let reads = matches!(&call.inputs[..], [only] if only.name == "self" && only.ty.head != Head::RefMut);
                 call.view = reads.then_some(View::Part).filter(|_| of_trait.is_none());
                 vec![awaited(call, function.is_async)]
@@ -73,15 +91,20 @@ impl Lowering<'_> {
         };
         for mut call in calls {
             self.keep_opaque(&mut call);
-            let shown = owner.as_ref().map(|owner| owner.peeled().short_name().to_snake_case()).filter(|name| !name.is_empty());
+            let shown =
+                owner.as_ref().map(|owner| owner.peeled().short_name().to_snake_case()).filter(|name| !name.is_empty());
             call.name = shown.map_or(call.name.clone(), |shown| format!("{shown}_{}", call.name));
             let mut op = self.op(call, &choice.home).ok_or("no module can name all of its types")?;
             for (param, declared) in op.params.iter_mut().zip(&function.inputs) {
                 let overloaded = of_trait.as_ref().is_some_and(|of| !of.args.is_empty()) || declared.name == "self";
-                let is_open = |it: &crate::api::Param| !it.is_on_impl || function.owner.as_ref().is_none_or(|owner| !owner.mentions(&it.name));
-                param.is_exact = overloaded || function.generics.params.iter().any(|it| is_open(it) && declared.ty.mentions(&it.name));
+                let is_open = |it: &crate::api::Param| {
+                    !it.is_on_impl || function.owner.as_ref().is_none_or(|owner| !owner.mentions(&it.name))
+                };
+                param.is_exact = overloaded
+                    || function.generics.params.iter().any(|it| is_open(it) && declared.ty.mentions(&it.name));
             }
-            (op.function, op.is_target, op.wants_static) = (Some(index), choice.part == Part::Target, function.mentions_static);
+            (op.function, op.is_target, op.wants_static) =
+                (Some(index), choice.part == Part::Target, function.mentions_static);
             self.catalog.ops.push(op);
         }
         Ok(())
@@ -97,11 +120,26 @@ impl Lowering<'_> {
             lends_to_result: input.lends_to_result,
             lends_to_others: input.lends_to_others,
         };
-        let (params, result): (Vec<Param>, _) = (call.inputs.into_iter().map(param).collect(), self.intern(&call.output));
+        let (params, result): (Vec<Param>, _) =
+            (call.inputs.into_iter().map(param).collect(), self.intern(&call.output));
         let mut types = params.iter().map(|param| param.ty).chain([result]);
-        let home = types.try_fold(self.home_of(&call.code, home)?, |home, ty| home.meet(&self.catalog[ty].home).cloned())?;
+        let home =
+            types.try_fold(self.home_of(&call.code, home)?, |home, ty| home.meet(&self.catalog[ty].home).cloned())?;
         let Call { name, kind, code, view, .. } = call;
-        Some(Op { name, kind, code, params, result, home, function: None, is_target: false, view, wants_static: false, withdrawn: None, cost: 0 })
+        Some(Op {
+            name,
+            kind,
+            code,
+            params,
+            result,
+            home,
+            function: None,
+            is_target: false,
+            view,
+            wants_static: false,
+            withdrawn: None,
+            cost: 0,
+        })
     }
 
     /// The harness cannot name an `impl Trait`, so it boxes the value.
@@ -117,35 +155,61 @@ impl Lowering<'_> {
         }
     }
 
-    fn call_code(&mut self, function: &Function, known: &Substitution, owner: Option<&Ty>, of_trait: Option<&Ty>) -> Option<Code> {
-        let own: Vec<_> = function.generics.params.iter().filter(|param| !param.is_on_impl && !param.is_synthetic).collect();
+    fn call_code(
+        &mut self,
+        function: &Function,
+        known: &Substitution,
+        owner: Option<&Ty>,
+        of_trait: Option<&Ty>,
+    ) -> Option<Code> {
+        let own: Vec<_> =
+            function.generics.params.iter().filter(|param| !param.is_on_impl && !param.is_synthetic).collect();
         let inferred = |name: &str| {
-            function.inputs.iter().any(|input| input.ty.mentions(name)) || function.generics.bounds.iter().any(|(subject, bound)| {
-                !subject.mentions(name) && bound.bindings().any(|(_, ty)| ty.mentions(name))
-            })
+            function.inputs.iter().any(|input| input.ty.mentions(name))
+                || function.generics.bounds.iter().any(|(subject, bound)| {
+                    !subject.mentions(name) && bound.bindings().any(|(_, ty)| ty.mentions(name))
+                })
         };
         let mut turbofish = String::new();
         if !own.iter().all(|param| inferred(&param.name)) {
-            let spelled = own.iter().map(|param| if inferred(&param.name) { Some(code!("_")) } else { self.spell(&known[&param.name]) });
-            turbofish = format!("::<{}>", spelled.map(|code| Some(code?.0)).collect::<Option<Vec<String>>>()?.join(", "));
+            let spelled = own
+                .iter()
+                .map(|param| if inferred(&param.name) { Some(code!("_")) } else { self.spell(&known[&param.name]) });
+            turbofish =
+                format!("::<{}>", spelled.map(|code| Some(code?.0)).collect::<Option<Vec<String>>>()?.join(", "));
         }
         let arguments = |first: usize| match function.is_constant {
             true => String::new(),
-            false => format!("({})", (first..function.inputs.len()).map(|n| format!("${n}")).collect::<Vec<String>>().join(", ")),
+            false => format!(
+                "({})",
+                (first..function.inputs.len()).map(|n| format!("${n}")).collect::<Vec<String>>().join(", ")
+            ),
         };
         let name = format!("{}{turbofish}", identifier(&function.name));
         let Some(owner) = owner else {
             let borrow = if function.is_static { "&" } else { "" };
             return Some(code!("{borrow}{}{turbofish}{}", self.item(&function.path)?, arguments(0)));
         };
-        let shadowed = |other: &Function| other.name == function.name && other.of_trait.is_none() && other.owner.as_ref().is_some_and(|it| it.name() == owner.name());
+        let shadowed = |other: &Function| {
+            other.name == function.name
+                && other.of_trait.is_none()
+                && other.owner.as_ref().is_some_and(|it| it.name() == owner.name())
+        };
         let is_custom = self.api.types.contains_key(owner.name()) || matches!(owner.head, Head::StandIn | Head::Dyn);
         let import = match of_trait {
             None => Some(String::new()),
             Some(_) if !is_custom || self.api.functions.iter().any(shadowed) => None,
             // These differ only in what they return, which a method call cannot say.
-            Some(of) if of.inputs().next().is_some() && function.inputs.len() == usize::from(function.has_receiver()) => None,
-            Some(of) if function.name == "cmp" && self.api.implements(owner, "std::iter::Iterator") && in_prelude(of) => None,
+            Some(of)
+                if of.inputs().next().is_some() && function.inputs.len() == usize::from(function.has_receiver()) =>
+            {
+                None
+            }
+            Some(of)
+                if function.name == "cmp" && self.api.implements(owner, "std::iter::Iterator") && in_prelude(of) =>
+            {
+                None
+            }
             Some(of) if in_prelude(of) => Some(String::new()),
             Some(of) => Some(self.item(of.name())?.0.replace('«', "‹").replace('»', "›")),
         };
@@ -161,7 +225,14 @@ impl Lowering<'_> {
 
     /// The calls for a method of one of std's traits that has a syntax of its own.
     fn idioms(&mut self, owner: &Ty, of_trait: &Ty, plain: &Call) -> Option<Vec<Call>> {
-        let like = |code: Code| Call { name: plain.name.clone(), kind: Kind::Call, code, inputs: plain.inputs.clone(), output: plain.output.clone(), view: None };
+        let like = |code: Code| Call {
+            name: plain.name.clone(),
+            kind: Kind::Call,
+            code,
+            inputs: plain.inputs.clone(),
+            output: plain.output.clone(),
+            view: None,
+        };
         let name = of_trait.std_name();
         if let Some(format) = look_up(FORMATS, name) {
             let flags = FLAGS.iter().filter(|flag| self.reads_format_flags && (name != "Debug" || **flag == "#"));
@@ -169,8 +240,15 @@ impl Lowering<'_> {
                 name: name.to_snake_case(),
                 inputs: vec![Input::plain("self", owner.clone().shared())],
                 output: Ty::string(),
-                view: [("Display", View::Display), ("Debug", View::Debug)].into_iter().find(|it| it.0 == name && flag.is_empty()).map(|it| it.1),
-                ..like(if name == "Display" && flag.is_empty() { code!("@0.to_string()") } else { code!("format!(\"{{:{flag}{format}}}\", ~0)") })
+                view: [("Display", View::Display), ("Debug", View::Debug)]
+                    .into_iter()
+                    .find(|it| it.0 == name && flag.is_empty())
+                    .map(|it| it.1),
+                ..like(if name == "Display" && flag.is_empty() {
+                    code!("@0.to_string()")
+                } else {
+                    code!("format!(\"{{:{flag}{format}}}\", ~0)")
+                })
             };
             return Some([""].iter().chain(flags).map(call).collect());
         }
@@ -183,7 +261,12 @@ impl Lowering<'_> {
             "PartialEq" | "PartialOrd" => like(code!("~0 {} ~1", look_up(COMPARISONS, &plain.name)?)),
             "Index" => Call { kind: Kind::Place, ..like(code!("@0[$1]")) },
             "IndexMut" if plain.output.pointee()?.is_scalar() => {
-                let inputs = plain.inputs.iter().cloned().chain([Input::plain("value", plain.output.pointee()?.clone())]).collect();
+                let inputs = plain
+                    .inputs
+                    .iter()
+                    .cloned()
+                    .chain([Input::plain("value", plain.output.pointee()?.clone())])
+                    .collect();
                 Call { inputs, output: Ty::unit(), ..like(code!("@0[$1] = $2")) }
             }
             "IndexMut" => like(code!("&mut @0[$1]")),
@@ -193,7 +276,11 @@ impl Lowering<'_> {
             // The hash itself may change with std, so only the relation is asserted.
             "Hash" if plain.name == "hash" => {
                 let inputs = ["self", "other"].map(|name| Input::plain(name, owner.clone().shared())).into();
-                Call { inputs, output: Ty::named("bool"), ..like(code!("«helper::hash_of»($0) == «helper::hash_of»($1)")) }
+                Call {
+                    inputs,
+                    output: Ty::named("bool"),
+                    ..like(code!("«helper::hash_of»($0) == «helper::hash_of»($1)"))
+                }
             }
             _ => return None,
         }])

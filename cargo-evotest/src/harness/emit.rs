@@ -65,12 +65,15 @@ impl Guest for Harness<'_> {
         self.catalog.settle();
         let catalog = &*self.catalog;
         let lines = BTreeMap::from([(Vec::new(), Vec::new())]);
-        let mut emitter = Emitter { catalog, lines, decoders: BTreeSet::new(), observers: BTreeSet::new(), helpers: BTreeSet::new() };
+        let mut emitter =
+            Emitter { catalog, lines, decoders: BTreeSet::new(), observers: BTreeSet::new(), helpers: BTreeSet::new() };
         catalog.op_ids().filter(|&op| catalog[op].is_usable()).for_each(|op| emitter.op(op));
 
         let (count, mut additions) = (emitter.lines.len(), Vec::new());
         for (number, (module, mut lines)) in emitter.lines.into_iter().enumerate() {
-            let ops = lines.iter().filter_map(|(part, _)| if let Part::Op(OpId(op)) = part { Some(format!("({op}, op{op}),")) } else { None });
+            let ops = lines.iter().filter_map(|(part, _)| {
+                if let Part::Op(OpId(op)) = part { Some(format!("({op}, op{op}),")) } else { None }
+            });
             // A module may be private to its parent, so the root reaches each by a symbol.
             let mut frame = format!(
                 "{PREAMBLE} #[unsafe(export_name = \"evotest_{number}\")] fn register(table: &mut rt::worker::Table) {{ \
@@ -81,13 +84,19 @@ impl Guest for Harness<'_> {
                 let each = |format: fn(usize) -> String| (0..count).map(format).collect::<String>();
                 let declared = each(|n| format!("fn evotest_{n}(table: &mut rt::worker::Table);"));
                 let called = each(|n| format!("evotest_{n}(table);"));
-                frame += &format!(" unsafe extern \"Rust\" {{ {declared} }} fn all(table: &mut rt::worker::Table) {{ unsafe {{ {called} }} }} rt::worker_main!(all);");
+                frame += &format!(
+                    " unsafe extern \"Rust\" {{ {declared} }} fn all(table: &mut rt::worker::Table) {{ unsafe {{ {called} }} }} rt::worker_main!(all);"
+                );
             }
             lines.push((Part::Frame, frame));
             let file = self.folder.join(format!("harness_{number}.rs"));
             write_file(&file, lines.iter().map(|(_, line)| line.replace('\n', " ") + "\n").collect::<String>())?;
             let code = format!("pub(crate) mod __evotest {{ include!({file:?}); }}");
-            additions.extend(self.modules.get(&module).map(|at| Addition { file: at.file.clone(), closing_line: at.closing_line, code }));
+            additions.extend(self.modules.get(&module).map(|at| Addition {
+                file: at.file.clone(),
+                closing_line: at.closing_line,
+                code,
+            }));
             self.parts.insert(file, lines.into_iter().map(|(part, _)| part).collect());
         }
         Ok(additions)
@@ -123,10 +132,16 @@ impl Emitter<'_> {
         for piece in code.pieces(Dialect::Harness) {
             match piece {
                 Piece::Text(part) => text += part,
-                Piece::Argument(n, role) if role == Role::Value || !self.catalog[types[n]].label.starts_with('&') => text += &format!("a{n}"),
+                Piece::Argument(n, role) if role == Role::Value || !self.catalog[types[n]].label.starts_with('&') => {
+                    text += &format!("a{n}")
+                }
                 Piece::Argument(n, _) => text += &format!("(*a{n})"),
-                Piece::Path(path) => text += &path.strip_prefix(HELPER_PREFIX).map_or(path.to_owned(), |name| self.helper(name)),
-                Piece::Trait(path) => imports += &format!("use {}{path} as _; ", if path.starts_with("std::") { "self::" } else { "" }),
+                Piece::Path(path) => {
+                    text += &path.strip_prefix(HELPER_PREFIX).map_or(path.to_owned(), |name| self.helper(name))
+                }
+                Piece::Trait(path) => {
+                    imports += &format!("use {}{path} as _; ", if path.starts_with("std::") { "self::" } else { "" })
+                }
             }
         }
         (imports, text)
@@ -173,7 +188,10 @@ impl Emitter<'_> {
         let (catalog, ty) = (self.catalog, &self.catalog[id]);
         if self.decoders.insert(id) {
             let name = self.name(id).unwrap_or_default();
-            let head = format!("pub(crate) unsafe fn d{}(m: *mut Machine, _: &'static ()) -> {name} {{ match (*m).form() {{", id.0);
+            let head = format!(
+                "pub(crate) unsafe fn d{}(m: *mut Machine, _: &'static ()) -> {name} {{ match (*m).form() {{",
+                id.0
+            );
             let mut lines = vec![(Part::Type(id), head + " None => match (*m).slot() {")];
             for source in ty.sources.iter().filter(|source| catalog[source.ty].slot_cost < UNREACHABLE) {
                 let (slot, deref) = (self.name(source.ty).unwrap_or_default(), if source.through { "**" } else { "*" });
@@ -186,7 +204,11 @@ impl Emitter<'_> {
                 lines.push((Part::Source(id, source.ty), format!("(slot, {}) => {value},", source.ty.0)));
             }
             lines.push((Part::Type(id), "_ => unreachable!() },".to_owned()));
-            lines.extend(self.literals(id).into_iter().map(|(n, code)| (Part::Form(id, n), format!("Some({n}) => {{ {code} }}"))));
+            lines.extend(
+                self.literals(id)
+                    .into_iter()
+                    .map(|(n, code)| (Part::Form(id, n), format!("Some({n}) => {{ {code} }}"))),
+            );
             lines.push((Part::Type(id), "_ => unreachable!() } }".to_owned()));
             self.add(&ty.home, lines);
         }
@@ -204,17 +226,25 @@ impl Emitter<'_> {
             Shape::Text => "(*m).text()".to_owned(),
             Shape::Bytes => "(*m).bytes()".to_owned(),
             Shape::List { item, kind } => {
-                let next = if catalog[*item].cost < UNREACHABLE { self.decode(*item) } else { "unreachable!()".to_owned() };
+                let next =
+                    if catalog[*item].cost < UNREACHABLE { self.decode(*item) } else { "unreachable!()".to_owned() };
                 let items = format!("let mut items = Vec::new(); for _ in 0..(*m).length() {{ items.push({next}); }}");
                 match kind {
                     ListKind::Vec => format!("{items} items"),
-                    ListKind::Slice => format!("{items} &*(*m).{}(items)", if ty.is_temporary { "temporary" } else { "fixture" }),
+                    ListKind::Slice => {
+                        format!("{items} &*(*m).{}(items)", if ty.is_temporary { "temporary" } else { "fixture" })
+                    }
                     ListKind::Array(_) => format!("(*m).length(); std::array::from_fn(|_| {next})"),
                 }
             }
             Shape::Forms(forms) => {
-                let buildable = forms.iter().enumerate().filter(|(_, form)| catalog.form_cost(form, |field| field.cost) < UNREACHABLE);
-                return buildable.map(|(n, form)| (n, <[String; 2]>::from(self.apply(&form.code, &form.fields)).concat())).collect();
+                let buildable = forms
+                    .iter()
+                    .enumerate()
+                    .filter(|(_, form)| catalog.form_cost(form, |field| field.cost) < UNREACHABLE);
+                return buildable
+                    .map(|(n, form)| (n, <[String; 2]>::from(self.apply(&form.code, &form.fields)).concat()))
+                    .collect();
             }
         };
         vec![(0, only)]
@@ -223,7 +253,8 @@ impl Emitter<'_> {
     /// The path of a function that reads a value without running the user's code.
     fn observer(&mut self, id: TypeId) -> String {
         let ty = &self.catalog[id];
-        let unreadable = matches!(ty.shape, Shape::Opaque | Shape::Forms(_)) && ty.forms().iter().all(|form| form.reader.is_none());
+        let unreadable =
+            matches!(ty.shape, Shape::Opaque | Shape::Forms(_)) && ty.forms().iter().all(|form| form.reader.is_none());
         let Some(name) = self.name(id).filter(|_| !unreadable) else { return "opaque".to_owned() };
         if self.observers.insert(id) {
             let whole = |reading: &str| vec![(Part::Reader(id, 0), format!("_ => {reading},"))];
@@ -232,19 +263,32 @@ impl Emitter<'_> {
                 Shape::Float { .. } => whole("Observed::Float(*v as f64)"),
                 Shape::Text => whole("observe_text(v.as_bytes())"),
                 Shape::Bytes => whole("observe_text(v)"),
-                Shape::List { item, .. } => whole(&format!("observe_list(&mut v.iter().map({}))", self.observer(*item))),
+                Shape::List { item, .. } => {
+                    whole(&format!("observe_list(&mut v.iter().map({}))", self.observer(*item)))
+                }
                 _ => {
-                    let readers = ty.forms().iter().enumerate().filter_map(|(n, form)| Some((n, form, form.reader.as_ref()?)));
+                    let readers =
+                        ty.forms().iter().enumerate().filter_map(|(n, form)| Some((n, form, form.reader.as_ref()?)));
                     let arms = readers.map(|(n, form, reader)| {
-                        let fields = form.fields.iter().zip(&reader.fields).map(|(&field, place)| format!("{}(&{place}),", self.observer(field)));
+                        let fields = form
+                            .fields
+                            .iter()
+                            .zip(&reader.fields)
+                            .map(|(&field, place)| format!("{}(&{place}),", self.observer(field)));
                         let fields: String = fields.collect();
-                        (Part::Reader(id, n), format!("{} => observe_form({n}, &[{fields}]),", self.expand(&reader.pattern, &[]).1))
+                        (
+                            Part::Reader(id, n),
+                            format!("{} => observe_form({n}, &[{fields}]),", self.expand(&reader.pattern, &[]).1),
+                        )
                     });
                     arms.collect()
                 }
             };
             let head = (Part::Type(id), format!("pub(crate) fn o{}(v: &({name})) -> Observed {{ match v {{", id.0));
-            self.add(&ty.home, [head].into_iter().chain(arms).chain([(Part::Type(id), "_ => Observed::Opaque } }".to_owned())]));
+            self.add(
+                &ty.home,
+                [head].into_iter().chain(arms).chain([(Part::Type(id), "_ => Observed::Opaque } }".to_owned())]),
+            );
         }
         path_in(&ty.home, &format!("o{}", id.0))
     }

@@ -35,22 +35,31 @@ impl Lowering<'_> {
         let (text, duration) = (Ty::text(), Ty::named("std::time::Duration"));
         match ty.std_name() {
             "Option" => Some(vec![self.variant("", "None", &turbofish, None), self.variant("", "Some", "", first)]),
-            "Result" => Some(vec![self.variant("", "Ok", &turbofish, first), self.variant("", "Err", &turbofish, ty.args.get(1))]),
+            "Result" => Some(vec![
+                self.variant("", "Ok", &turbofish, first),
+                self.variant("", "Err", &turbofish, ty.args.get(1)),
+            ]),
             "Bound" => Some(vec![
                 self.variant(&of_enum, "Unbounded", &turbofish, None),
                 self.variant(&of_enum, "Included", "", first),
                 self.variant(&of_enum, "Excluded", "", first),
             ]),
-            "Ordering" if ty.name().contains("cmp") => Some(["Less", "Equal", "Greater"].map(|it| self.variant(&of_enum, it, "", None)).into()),
+            "Ordering" if ty.name().contains("cmp") => {
+                Some(["Less", "Equal", "Greater"].map(|it| self.variant(&of_enum, it, "", None)).into())
+            }
             "Ordering" => only(self.variant(&of_enum, "SeqCst", "", None)),
             "ErrorKind" => Some(ERROR_KINDS.map(|kind| self.variant(&of_enum, kind, "", None)).into()),
-            "Error" if ty.name() == "std::io::Error" => only(self.form(code!("{path}::from($0)"), &[Ty::named("std::io::ErrorKind")])),
+            "Error" if ty.name() == "std::io::Error" => {
+                only(self.form(code!("{path}::from($0)"), &[Ty::named("std::io::ErrorKind")]))
+            }
             "Error" if ty.name() == "std::fmt::Error" => only(self.variant("", &path.0, "", None)),
             "PhantomData" => only(self.variant("", &path.0, &turbofish, None)),
             "ParseIntError" => only(self.form(code!("\"x\".parse::<u8>().unwrap_err()"), &[])),
             "ParseFloatError" => only(self.form(code!("\"x\".parse::<f64>().unwrap_err()"), &[])),
             "String" => only(self.form(code!("String::from($0)"), &[text]).read_by(&["v.as_str()"])),
-            "PathBuf" | "OsString" => only(self.form(code!("{path}::from($0)"), &[text]).read_by(&["text_of(v.to_str())"])),
+            "PathBuf" | "OsString" => {
+                only(self.form(code!("{path}::from($0)"), &[text]).read_by(&["text_of(v.to_str())"]))
+            }
             "Vec" => only(self.form(code!("⟦a0¦@0⟧.to_vec()"), &[Ty::bytes()]).read_by(&["v.as_slice()"])),
             "Cow" if !first?.is_sized() => {
                 let borrowed = first?.clone().shared();
@@ -71,16 +80,27 @@ impl Lowering<'_> {
             name @ ("VecDeque" | "LinkedList" | "BinaryHeap" | "BTreeSet" | "HashSet" | "BTreeMap" | "HashMap") => {
                 let is_map = name.ends_with("Map");
                 let item = if is_map { Ty::new(Head::Tuple, ty.args.get(..2)?) } else { first?.clone() };
-                let form = self.form(code!("‹std::iter::FromIterator›{path}⟨{turbofish}⟩::from_iter($0)"), &[item.clone().vec()]);
+                let form = self
+                    .form(code!("‹std::iter::FromIterator›{path}⟨{turbofish}⟩::from_iter($0)"), &[item.clone().vec()]);
                 let items = if is_map { "v.iter().map(|(k, v)| (k.clone(), v.clone()))" } else { "v.iter().cloned()" };
                 // Sorted, since a hash table's order differs from run to run.
-                let (sort, needs) = if name.starts_with("Hash") { ("items.sort();", "std::cmp::Ord") } else { ("", "std::marker::Sized") };
+                let (sort, needs) = if name.starts_with("Hash") {
+                    ("items.sort();", "std::cmp::Ord")
+                } else {
+                    ("", "std::marker::Sized")
+                };
                 let reader = format!("{{ let mut items: Vec<_> = {items}.collect(); {sort} items }}");
-                let readable = name != "BinaryHeap" && self.api.implements(&item, needs) && self.api.implements(&item, "std::clone::Clone");
+                let readable = name != "BinaryHeap"
+                    && self.api.implements(&item, needs)
+                    && self.api.implements(&item, "std::clone::Clone");
                 only(if readable { form.read_by(&[&reader]) } else { form })
             }
-            "Range" => only(self.form(code!("$0..$1"), &[first?.clone(), first?.clone()]).read_by(&["v.start", "v.end"])),
-            "RangeInclusive" => only(self.form(code!("$0..=$1"), &[first?.clone(), first?.clone()]).read_by(&["*v.start()", "*v.end()"])),
+            "Range" => {
+                only(self.form(code!("$0..$1"), &[first?.clone(), first?.clone()]).read_by(&["v.start", "v.end"]))
+            }
+            "RangeInclusive" => only(
+                self.form(code!("$0..=$1"), &[first?.clone(), first?.clone()]).read_by(&["*v.start()", "*v.end()"]),
+            ),
             "RangeFrom" => only(self.form(code!("$0.."), &ty.args)),
             "RangeTo" => only(self.form(code!("..$0"), &ty.args)),
             "RangeToInclusive" => only(self.form(code!("..=$0"), &ty.args)),
@@ -99,7 +119,8 @@ impl Lowering<'_> {
             "SystemTime" => Some(Vec::from(["+", "-"].map(|sign| {
                 let mut form = self.form(code!("«std::time::UNIX_EPOCH» {sign} $0"), std::slice::from_ref(&duration));
                 let pattern = code!("_ if *v {} «std::time::UNIX_EPOCH»", if sign == "+" { ">=" } else { "<" });
-                form = form.read_by(&["v.duration_since(std::time::UNIX_EPOCH).unwrap_or_else(|before| before.duration())"]);
+                form = form
+                    .read_by(&["v.duration_since(std::time::UNIX_EPOCH).unwrap_or_else(|before| before.duration())"]);
                 form.reader.iter_mut().for_each(|reader| reader.pattern = pattern.clone());
                 form
             }))),
@@ -107,19 +128,30 @@ impl Lowering<'_> {
                 let octets = ["v.octets()[0]", "v.octets()[1]", "v.octets()[2]", "v.octets()[3]"];
                 only(self.form(code!("{path}::new($0, $1, $2, $3)"), &vec![Ty::named("u8"); 4]).read_by(&octets))
             }
-            "Ipv6Addr" => only(self.form(code!("{path}::from_bits($0)"), &[Ty::named("u128")]).read_by(&["v.to_bits()"])),
-            "IpAddr" => Some([("V4", "std::net::Ipv4Addr"), ("V6", "std::net::Ipv6Addr")]
-                .map(|(name, address)| self.variant(&of_enum, name, "", Some(&Ty::named(address))))
-                .into()),
-            "SocketAddr" => {
-                only(self.form(code!("{path}::new($0, $1)"), &[Ty::named("std::net::IpAddr"), Ty::named("u16")]).read_by(&["v.ip()", "v.port()"]))
+            "Ipv6Addr" => {
+                only(self.form(code!("{path}::from_bits($0)"), &[Ty::named("u128")]).read_by(&["v.to_bits()"]))
             }
+            "IpAddr" => Some(
+                [("V4", "std::net::Ipv4Addr"), ("V6", "std::net::Ipv6Addr")]
+                    .map(|(name, address)| self.variant(&of_enum, name, "", Some(&Ty::named(address))))
+                    .into(),
+            ),
+            "SocketAddr" => only(
+                self.form(code!("{path}::new($0, $1)"), &[Ty::named("std::net::IpAddr"), Ty::named("u16")])
+                    .read_by(&["v.ip()", "v.port()"]),
+            ),
             "DefaultHasher" | "RandomState" => only(self.form(code!("{path}::new()"), &[])),
-            "IntoIter" if ty.name().contains("::vec::") => only(self.form(code!("@0.into_iter()"), &[first?.clone().vec()])),
-            "Iter" if ty.name().contains("::slice::") => only(self.form(code!("⟦a0¦@0⟧.iter()"), &[first?.clone().slice().shared()])),
+            "IntoIter" if ty.name().contains("::vec::") => {
+                only(self.form(code!("@0.into_iter()"), &[first?.clone().vec()]))
+            }
+            "Iter" if ty.name().contains("::slice::") => {
+                only(self.form(code!("⟦a0¦@0⟧.iter()"), &[first?.clone().slice().shared()]))
+            }
             "Chars" => only(self.form(code!("⟦a0¦@0⟧.chars()"), &[text])),
             _ if ty.name() == FAILING_READER => only(self.form(path, &[])),
-            _ if ty.name() == FAILING_WRITER => only(self.form(code!("{path} {{ room: $0 }}"), &[within("usize", 0, 64)])),
+            _ if ty.name() == FAILING_WRITER => {
+                only(self.form(code!("{path} {{ room: $0 }}"), &[within("usize", 0, 64)]))
+            }
             _ => None,
         }
     }
@@ -133,9 +165,16 @@ impl Lowering<'_> {
             [only] if output.name() == "bool" && only.peeled().is_scalar() && !only.peeled().is_float() => {
                 let stars = "*".repeat(only.depth() - 1);
                 let operators = ["==", "<"].into_iter().filter(|_| only.peeled().name() != "bool");
-                bodies.extend(operators.map(|operator| (format!("|x| {stars}x {operator} $0"), Some(only.peeled().clone()))));
+                bodies.extend(
+                    operators.map(|operator| (format!("|x| {stars}x {operator} $0"), Some(only.peeled().clone()))),
+                );
             }
-            [a, b] if a == b && a.head == Head::Ref && output.std_name() == "Ordering" && self.api.implements(a, "std::cmp::Ord") => {
+            [a, b]
+                if a == b
+                    && a.head == Head::Ref
+                    && output.std_name() == "Ordering"
+                    && self.api.implements(a, "std::cmp::Ord") =>
+            {
                 bodies.push(("|a, b| a.cmp(b)".to_owned(), None));
             }
             _ => {}

@@ -82,18 +82,27 @@ pub fn lower(api: &Api, choices: &[Choice], reads_format_flags: bool) -> Lowered
 impl Lowering<'_> {
     fn add_methods(&mut self, ty: &Ty) {
         let makes_it = |function: &Function| {
-            let plain = function.of_trait.as_ref().is_none_or(|of| ["Default", "From", "FromStr"].contains(&of.std_name()));
+            let plain =
+                function.of_trait.as_ref().is_none_or(|of| ["Default", "From", "FromStr"].contains(&of.std_name()));
             let mentions = |part: &Ty| part.name() == ty.name();
-            let needs_another = function.inputs.iter().any(|input| input.ty.any(&|part| self.api.types.contains_key(part.name()) && !mentions(part)));
+            let needs_another = function
+                .inputs
+                .iter()
+                .any(|input| input.ty.any(&|part| self.api.types.contains_key(part.name()) && !mentions(part)));
             plain && !needs_another && function.output.any(&mentions) && !function.has_receiver()
         };
         let is_display = |function: &Function| function.of_trait.as_ref().is_some_and(|of| of.std_name() == "Display");
         let (mut chosen, mut foreign) = (Vec::new(), Vec::new());
         for (index, function) in self.api.functions.iter().enumerate() {
             let mut fixed = Substitution::new();
-            let owns = function.owner.as_ref().is_some_and(|owner| owner.peeled().name() == ty.name() && owner.peeled().unify(ty, &mut fixed));
+            let owns = function
+                .owner
+                .as_ref()
+                .is_some_and(|owner| owner.peeled().name() == ty.name() && owner.peeled().unify(ty, &mut fixed));
             let derived = function.of_trait.as_ref().filter(|_| function.is_derived).map(Ty::std_name);
-            if !matches!(self.choices[index].part, Part::Target | Part::Helper) || derived.is_some_and(|name| name != "Default") {
+            if !matches!(self.choices[index].part, Part::Target | Part::Helper)
+                || derived.is_some_and(|name| name != "Default")
+            {
                 continue;
             }
             if owns && (function.is_local || is_display(function)) {
@@ -102,7 +111,9 @@ impl Lowering<'_> {
                 foreign.push((index, fixed));
             }
         }
-        foreign.sort_by_key(|(index, _)| (self.api.functions[*index].is_constant, self.api.functions[*index].inputs.len()));
+        foreign.sort_by_key(|(index, _)| {
+            (self.api.functions[*index].is_constant, self.api.functions[*index].inputs.len())
+        });
         foreign.truncate(FOREIGN_CONSTRUCTORS);
         for (index, fixed) in chosen.into_iter().chain(foreign) {
             self.add_function(index, &fixed, 1);
@@ -115,12 +126,18 @@ impl Lowering<'_> {
         for (name, written) in &self.choices[index].mark.types {
             match self.resolve_written(written) {
                 Some(ty) => _ = fixed.entry(name.clone()).or_insert(ty),
-                None => return drop(self.obstacles.insert(index, format!("`types(..)` names `{written}`, which is not known"))),
+                None => {
+                    return drop(
+                        self.obstacles.insert(index, format!("`types(..)` names `{written}`, which is not known")),
+                    );
+                }
             }
         }
         let instances = self.api.instances(&function.generics, &fixed);
         if instances.is_empty() {
-            self.obstacles.entry(index).or_insert_with(|| "no known type meets its bounds; name one with `types(..)`".to_owned());
+            self.obstacles
+                .entry(index)
+                .or_insert_with(|| "no known type meets its bounds; name one with `types(..)`".to_owned());
         }
         for known in instances.into_iter().take(limit) {
             if self.done.insert((index, known.clone()))

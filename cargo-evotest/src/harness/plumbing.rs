@@ -23,19 +23,42 @@ impl Lowering<'_> {
             return;
         }
         let (own, shared) = (std::slice::from_ref(ty), [ty.clone().shared()]);
-        if ty.pointee().is_some_and(|inner| inner.head == Head::Dyn && self.api.implements(inner, "std::fmt::Display")) {
-            return self.plumb("to_string", Kind::Plumbing, code!("@0.to_string()"), own, Ty::string(), Some(View::Display));
+        if ty.pointee().is_some_and(|inner| inner.head == Head::Dyn && self.api.implements(inner, "std::fmt::Display"))
+        {
+            return self.plumb(
+                "to_string",
+                Kind::Plumbing,
+                code!("@0.to_string()"),
+                own,
+                Ty::string(),
+                Some(View::Display),
+            );
         }
         if ty.pointee().is_some_and(|inner| inner.head == Head::Slice) {
-            self.plumb("len", Kind::Plumbing, code!("@0.len()"), std::slice::from_ref(&ty.args[0].clone().shared()), Ty::named("usize"), Some(View::Part));
+            self.plumb(
+                "len",
+                Kind::Plumbing,
+                code!("@0.len()"),
+                std::slice::from_ref(&ty.args[0].clone().shared()),
+                Ty::named("usize"),
+                Some(View::Part),
+            );
             if ty.head == Head::Ref && !ty.args[0].args[0].is_scalar() {
-                self.plumb("first", Kind::Plumbing, code!("⟦a0¦@0⟧.first()"), own, ty.args[0].args[0].clone().shared().option(), Some(View::Part));
+                self.plumb(
+                    "first",
+                    Kind::Plumbing,
+                    code!("⟦a0¦@0⟧.first()"),
+                    own,
+                    ty.args[0].args[0].clone().shared().option(),
+                    Some(View::Part),
+                );
             }
         }
         if ty.pointee().is_some() && *ty != Ty::bytes() {
             return;
         }
-        let has_literal = !matches!(&self.catalog[id].shape, Shape::Opaque) && self.catalog[id].forms().iter().any(|form| form.can_build)
+        let has_literal = !matches!(&self.catalog[id].shape, Shape::Opaque)
+            && self.catalog[id].forms().iter().any(|form| form.can_build)
             || !matches!(self.catalog[id].shape, Shape::Opaque | Shape::Forms(_));
         if has_literal {
             self.plumb("let", Kind::Let, code!("$0"), own, ty.clone(), None);
@@ -46,15 +69,34 @@ impl Lowering<'_> {
             "Option" => self.add_unwrap(ty, "Some", ".unwrap()", 0),
             "Result" => {
                 let debug = |index: usize| self.api.implements(&ty.args[index], "std::fmt::Debug");
-                let (ok, error) = (if debug(1) { ".unwrap()" } else { ".ok().unwrap()" }, if debug(0) { ".unwrap_err()" } else { ".err().unwrap()" });
+                let (ok, error) = (
+                    if debug(1) { ".unwrap()" } else { ".ok().unwrap()" },
+                    if debug(0) { ".unwrap_err()" } else { ".err().unwrap()" },
+                );
                 self.add_unwrap(ty, "Ok", ok, 0);
                 self.add_unwrap(ty, "Err", error, 1);
             }
             "Vec" => drop(self.intern(&ty.args[0].clone().slice().shared())),
-            "Box" | "Rc" | "Arc" => self.plumb("deref", Kind::Place, code!("*~0"), &shared, ty.args[0].clone().shared(), Some(View::Items)),
-            "Cursor" => self.plumb("position", Kind::Plumbing, code!("@0.position()"), &shared, Ty::named("u64"), Some(View::Part)),
+            "Box" | "Rc" | "Arc" => {
+                self.plumb("deref", Kind::Place, code!("*~0"), &shared, ty.args[0].clone().shared(), Some(View::Items))
+            }
+            "Cursor" => self.plumb(
+                "position",
+                Kind::Plumbing,
+                code!("@0.position()"),
+                &shared,
+                Ty::named("u64"),
+                Some(View::Part),
+            ),
             "Error" if ty.name() == "std::io::Error" => {
-                self.plumb("kind", Kind::Plumbing, code!("@0.kind()"), &shared, Ty::named("std::io::ErrorKind"), Some(View::Part));
+                self.plumb(
+                    "kind",
+                    Kind::Plumbing,
+                    code!("@0.kind()"),
+                    &shared,
+                    Ty::named("std::io::ErrorKind"),
+                    Some(View::Part),
+                );
             }
             _ => {}
         }
@@ -62,21 +104,48 @@ impl Lowering<'_> {
             self.plumb("collect", Kind::Plumbing, code!("@0.collect::<Vec<_>>()"), own, item.vec(), Some(View::Items));
         }
         let implemented_here = |name: &str| {
-            let of = |function: &crate::api::Function| function.of_trait.as_ref().is_some_and(|of| of.std_name() == name);
-            self.api.functions.iter().any(|it| of(it) && it.is_local && !it.is_derived && it.owner.as_ref().is_some_and(|owner| owner.name() == ty.name()))
+            let of =
+                |function: &crate::api::Function| function.of_trait.as_ref().is_some_and(|of| of.std_name() == name);
+            self.api.functions.iter().any(|it| {
+                of(it)
+                    && it.is_local
+                    && !it.is_derived
+                    && it.owner.as_ref().is_some_and(|owner| owner.name() == ty.name())
+            })
         };
         if self.catalog[id].is_custom && self.api.implements(ty, "std::fmt::Debug") && !implemented_here("Debug") {
-            self.plumb("debug", Kind::Plumbing, code!("format!(\"{{:?}}\", ~0)"), &shared, Ty::string(), Some(View::Debug));
+            self.plumb(
+                "debug",
+                Kind::Plumbing,
+                code!("format!(\"{{:?}}\", ~0)"),
+                &shared,
+                Ty::string(),
+                Some(View::Debug),
+            );
         }
         if ty.head == Head::Impl && self.api.implements(ty, "std::fmt::Display") {
-            self.plumb("to_string", Kind::Plumbing, code!("@0.to_string()"), &shared, Ty::string(), Some(View::Display));
+            self.plumb(
+                "to_string",
+                Kind::Plumbing,
+                code!("@0.to_string()"),
+                &shared,
+                Ty::string(),
+                Some(View::Display),
+            );
         }
     }
 
     fn add_unwrap(&mut self, ty: &Ty, variant: &str, written: &str, index: usize) {
         if ty.args[index] != Ty::unit() {
             let code = code!("⟦match a0 {{ {variant}(it) => it, _ => return (*m).give_up() }}¦@0{written}⟧");
-            self.plumb("unwrap", Kind::Unwrap, code, std::slice::from_ref(ty), ty.args[index].clone(), Some(View::Whole));
+            self.plumb(
+                "unwrap",
+                Kind::Unwrap,
+                code,
+                std::slice::from_ref(ty),
+                ty.args[index].clone(),
+                Some(View::Whole),
+            );
         }
     }
 
@@ -87,7 +156,9 @@ impl Lowering<'_> {
                 let visible = definition.variants[0].fields.iter().filter(|field| field.home.contains(home));
                 visible.map(|field| (field.name.clone(), self.api.normalize(&field.ty, &known))).collect()
             }
-            None if ty.head == Head::Tuple => ty.args.iter().enumerate().map(|(n, field)| (n.to_string(), field.clone())).collect(),
+            None if ty.head == Head::Tuple => {
+                ty.args.iter().enumerate().map(|(n, field)| (n.to_string(), field.clone())).collect()
+            }
             _ => return,
         };
         let has_literal = self.catalog[self.ids[ty]].forms().iter().any(|form| form.can_build);
@@ -101,7 +172,14 @@ impl Lowering<'_> {
             if ty.head == Head::Tuple && self.api.types.contains_key(field.name()) {
                 self.plumb(&name, Kind::Plumbing, code!("@0.{member}"), std::slice::from_ref(ty), field, None);
             } else if !has_literal {
-                self.plumb(&name, Kind::Plumbing, code!("@0.{member} = $1"), &[ty.clone().mutable(), field], Ty::unit(), None);
+                self.plumb(
+                    &name,
+                    Kind::Plumbing,
+                    code!("@0.{member} = $1"),
+                    &[ty.clone().mutable(), field],
+                    Ty::unit(),
+                    None,
+                );
             }
         }
     }

@@ -34,13 +34,18 @@ pub struct Selection {
 fn matches(globs: &GlobSet, name: &str) -> bool {
     let plain = name.split_once(" as ").zip(name.rsplit_once(">::"));
     let plain = plain.map_or(name.to_owned(), |((owner, _), (_, method))| format!("{}::{method}", &owner[1..]));
-    globs.is_match(name) || globs.is_match(&plain) || plain.match_indices("::").any(|(at, _)| globs.is_match(&plain[at + 2..]))
+    globs.is_match(name)
+        || globs.is_match(&plain)
+        || plain.match_indices("::").any(|(at, _)| globs.is_match(&plain[at + 2..]))
 }
 
 /// `None` if there is no such place.
 fn home(api: &Api, function: &Function) -> Option<Home> {
-    let named = [function.owner.as_ref().map(Ty::peeled), function.of_trait.as_ref()].into_iter().flatten().map(Ty::name);
-    let mut own = named.chain([function.path.as_str()]).filter(|key| key.starts_with("crate::") || api.imports.contains_key(*key));
+    let named =
+        [function.owner.as_ref().map(Ty::peeled), function.of_trait.as_ref()].into_iter().flatten().map(Ty::name);
+    let mut own = named
+        .chain([function.path.as_str()])
+        .filter(|key| key.starts_with("crate::") || api.imports.contains_key(*key));
     own.try_fold(function.home.clone(), |home, key| home.meet(&api.imports.get(key)?.home).cloned())
 }
 
@@ -53,28 +58,40 @@ fn handed_out(api: &Api) -> Vec<&Ty> {
 
 impl Selection {
     /// `marks` has an entry for each function of `api`. `has_marks` is about the whole package.
-    pub fn choose(&self, api: &Api, crate_name: &str, marks: Vec<Option<Mark>>, has_marks: bool, is_binary: bool) -> Vec<Choice> {
+    pub fn choose(
+        &self,
+        api: &Api,
+        crate_name: &str,
+        marks: Vec<Option<Mark>>,
+        has_marks: bool,
+        is_binary: bool,
+    ) -> Vec<Choice> {
         let handed_out = handed_out(api);
         let by_default = self.only.is_empty() && (self.all || !has_marks);
         let choose = |(function, mark): (&Function, Option<Mark>)| {
             let name = function.full_name(api, crate_name);
             let owner = function.owner.as_ref().map_or("", |owner| owner.peeled().name());
             let on_result = || {
-                let trait_home = function.of_trait.as_ref().and_then(|of| api.imports.get(of.name())).map(|import| &import.home);
+                let trait_home =
+                    function.of_trait.as_ref().and_then(|of| api.imports.get(of.name())).map(|import| &import.home);
                 let is_public = function.home == Home::Public && trait_home.is_none_or(|home| *home == Home::Public);
                 is_public && function.has_receiver() && handed_out.iter().any(|ty| ty.any(&|part| part.name() == owner))
             };
-            let home = home(api, function).map(|home| if home != Home::Public && on_result() { Home::Public } else { home });
+            let home =
+                home(api, function).map(|home| if home != Home::Public && on_result() { Home::Public } else { home });
             let is_public = home == Some(Home::Public) && !function.is_hidden;
             let named = matches(&self.only, &name) || self.only.is_empty() && mark.is_some();
             let has_code = function.is_local && !function.is_derived && !function.is_constant;
-            let makes_private = function.output.any(&|part| api.imports.get(part.name()).is_some_and(|it| it.home != Home::Public));
+            let makes_private =
+                function.output.any(&|part| api.imports.get(part.name()).is_some_and(|it| it.home != Home::Public));
             let part = match () {
                 _ if mark.as_ref().is_some_and(|mark| mark.skip) => Part::Excluded("it is marked `skip`"),
                 _ if matches(&self.skip, &name) => Part::Excluded("it matches `--skip`"),
                 _ if function.is_unsafe => Part::Callee("it is an `unsafe fn`"),
                 _ if function.path == "crate::main" && is_binary => Part::Excluded("it is `main`"),
-                _ if function.of_trait.as_ref().is_some_and(|of| of.std_name() == "Drop") => Part::Callee("it is a destructor"),
+                _ if function.of_trait.as_ref().is_some_and(|of| of.std_name() == "Drop") => {
+                    Part::Callee("it is a destructor")
+                }
                 _ if home.is_none() => Part::Callee("no module can name it"),
                 _ if has_code && (named || by_default && (is_public || self.private || is_binary)) => Part::Target,
                 _ if is_public || is_binary || makes_private && (!by_default || self.private) => Part::Helper,

@@ -64,7 +64,9 @@ const FIXED: &[(&str, &str)] = &[
 ];
 
 pub fn fixed_helpers() -> impl Iterator<Item = (String, Helper)> {
-    FIXED.iter().map(|&(name, text)| (name.to_owned(), Helper { code: code!("{text}"), home: Home::Public, withdrawn: false }))
+    FIXED
+        .iter()
+        .map(|&(name, text)| (name.to_owned(), Helper { code: code!("{text}"), home: Home::Public, withdrawn: false }))
 }
 
 impl Lowering<'_> {
@@ -73,18 +75,26 @@ impl Lowering<'_> {
         let of_trait = &ty.args[0];
         let mut traits = vec![of_trait.clone()];
         let (mut fields, mut impls) = (Vec::new(), String::new());
-        let words: String = of_trait.to_string().split(|c: char| !c.is_alphanumeric()).map(heck::ToUpperCamelCase::to_upper_camel_case).collect();
+        let words: String = of_trait
+            .to_string()
+            .split(|c: char| !c.is_alphanumeric())
+            .map(heck::ToUpperCamelCase::to_upper_camel_case)
+            .collect();
         let name = format!("Stub{words}");
         while let Some(of_trait) = traits.pop() {
             let definition = self.api.traits.get(of_trait.name())?;
             let arguments = definition.params.iter().map(|param| param.name.clone()).zip(of_trait.inputs().cloned());
             let known: Substitution = arguments.chain([("Self".to_owned(), ty.clone())]).collect();
-            let inherited = definition.supertraits.iter().filter(|supertrait| self.api.traits.contains_key(supertrait.name()));
+            let inherited =
+                definition.supertraits.iter().filter(|supertrait| self.api.traits.contains_key(supertrait.name()));
             traits.extend(inherited.map(|supertrait| supertrait.substitute(&known)));
 
             let mut members = Vec::new();
             for associated in &definition.associated_types {
-                members.push(format!("type {associated} = {};", self.spell(of_trait.binding(associated).unwrap_or(&Ty::named("i32")))?));
+                members.push(format!(
+                    "type {associated} = {};",
+                    self.spell(of_trait.binding(associated).unwrap_or(&Ty::named("i32")))?
+                ));
             }
             for method in &definition.required {
                 members.push(self.stand_in_method(method, &known, &mut fields)?);
@@ -109,15 +119,26 @@ impl Lowering<'_> {
         Some((name, Form { is_sealed: true, ..Form::new(literal, types) }))
     }
 
-    fn stand_in_method(&mut self, method: &crate::api::Function, known: &Substitution, fields: &mut Vec<(String, Ty)>) -> Option<String> {
+    fn stand_in_method(
+        &mut self,
+        method: &crate::api::Function,
+        known: &Substitution,
+        fields: &mut Vec<(String, Ty)>,
+    ) -> Option<String> {
         let own = &known["Self"];
-        let resolve = |ty: &Ty| self.api.normalize(ty, known).map(&mut |part| if part == *own { Ty::named("Self") } else { part });
+        let resolve = |ty: &Ty| {
+            self.api.normalize(ty, known).map(&mut |part| if part == *own { Ty::named("Self") } else { part })
+        };
         let (name, output) = (identifier(&method.name), resolve(&method.output));
         let inputs: Vec<Ty> = method.inputs.iter().map(|input| resolve(&input.ty)).collect();
         let mut parameters = Vec::new();
         for (input, ty) in method.inputs.iter().zip(&inputs) {
             let spelled = self.spell(ty)?.0;
-            parameters.push(if input.name == "self" { spelled.replace("Self", "self") } else { format!("_: {spelled}") });
+            parameters.push(if input.name == "self" {
+                spelled.replace("Self", "self")
+            } else {
+                format!("_: {spelled}")
+            });
         }
         let body = match () {
             _ if method.is_async || method.is_unsafe || output.any(&|part| part.head == Head::StandIn) => return None,

@@ -7,13 +7,37 @@ use crate::program::code::{Code, Dialect, HELPER_PREFIX, code, identifier};
 use crate::source::mark::WrittenType;
 
 const PRELUDE: &[&str] = &[
-    "AsMut", "AsRef", "Box", "Clone", "Default", "DoubleEndedIterator", "ExactSizeIterator", "Extend", "Fn", "FnMut", "FnOnce",
-    "From", "Into", "IntoIterator", "Iterator", "Option", "Ord", "PartialEq", "PartialOrd", "Result", "Send", "String", "Sync",
-    "ToOwned", "ToString", "Vec",
+    "AsMut",
+    "AsRef",
+    "Box",
+    "Clone",
+    "Default",
+    "DoubleEndedIterator",
+    "ExactSizeIterator",
+    "Extend",
+    "Fn",
+    "FnMut",
+    "FnOnce",
+    "From",
+    "Into",
+    "IntoIterator",
+    "Iterator",
+    "Option",
+    "Ord",
+    "PartialEq",
+    "PartialOrd",
+    "Result",
+    "Send",
+    "String",
+    "Sync",
+    "ToOwned",
+    "ToString",
+    "Vec",
 ];
 
 /// The modules of std in which `types(..)` looks for a name.
-const WRITTEN: &[&str] = &["std::string::String", "std::vec::Vec", "std::option::Option", "std::boxed::Box", "std::time::Duration"];
+const WRITTEN: &[&str] =
+    &["std::string::String", "std::vec::Vec", "std::option::Option", "std::boxed::Box", "std::time::Duration"];
 
 pub fn in_prelude(ty: &Ty) -> bool {
     PRELUDE.contains(&ty.std_name())
@@ -29,7 +53,8 @@ fn boxed_as(opaque: &Ty) -> Option<&Ty> {
 pub fn narrow_opaque(ty: &Ty) -> Ty {
     ty.map(&mut |part| match boxed_as(&part).filter(|_| part.head == Head::Impl) {
         Some(bound) => {
-            let item = part.args.iter().flat_map(|other| &other.args).find(|arg| arg.head == Head::Binding("Item".to_owned()));
+            let item =
+                part.args.iter().flat_map(|other| &other.args).find(|arg| arg.head == Head::Binding("Item".to_owned()));
             Ty::new(Head::Impl, [Ty::new(bound.head.clone(), Vec::from_iter(item.cloned()))])
         }
         None => part,
@@ -57,7 +82,9 @@ impl Lowering<'_> {
     /// Whether a test has no name for the type.
     pub fn is_anonymous(&self, ty: &Ty) -> bool {
         let hidden = |import: &crate::api::Import| import.home != Home::Public && !self.allows_private;
-        ty.any(&|part| matches!(part.head, Head::Closure | Head::Impl) || self.api.imports.get(part.name()).is_some_and(hidden))
+        ty.any(&|part| {
+            matches!(part.head, Head::Closure | Head::Impl) || self.api.imports.get(part.name()).is_some_and(hidden)
+        })
     }
 
     fn all(&mut self, types: &[Ty]) -> Option<Vec<String>> {
@@ -66,7 +93,11 @@ impl Lowering<'_> {
 
     /// `(A, B) -> R`, from a tuple and an output.
     fn signature(&mut self, inputs: &Ty, output: &Ty) -> Option<String> {
-        let output = if *output == Ty::unit() { String::new() } else { format!(" -> ⟦(¦⟧{}⟦)¦⟧", self.spell(output)?) };
+        let output = if *output == Ty::unit() {
+            String::new()
+        } else {
+            format!(" -> ⟦(¦⟧{}⟦)¦⟧", self.spell(output)?)
+        };
         Some(format!("({}){output}", self.all(&inputs.args)?.join(", ")))
     }
 
@@ -78,7 +109,9 @@ impl Lowering<'_> {
     pub fn spell(&mut self, ty: &Ty) -> Option<Code> {
         let first = ty.args.first();
         Some(match &ty.head {
-            Head::Name(_) if ty.std_name().starts_with("Fn") => code!("{}{}", ty.std_name(), self.signature(first?, ty.binding("Output")?)?),
+            Head::Name(_) if ty.std_name().starts_with("Fn") => {
+                code!("{}{}", ty.std_name(), self.signature(first?, ty.binding("Output")?)?)
+            }
             Head::Name(key) if ty.args.is_empty() => self.item(key)?,
             Head::Name(key) => match self.item(key)? {
                 hidden if hidden.0.starts_with('⟦') => code!("⟦{hidden}<{}>¦_⟧", self.all(&ty.args)?.join(", ")),
@@ -86,7 +119,11 @@ impl Lowering<'_> {
             },
             Head::Ref | Head::RefMut => {
                 let (mutable, inner) = (if ty.head == Head::RefMut { "mut " } else { "" }, self.spell(first?)?);
-                if first?.head == Head::Dyn && first?.args.len() > 1 { code!("&{mutable}({inner})") } else { code!("&{mutable}{inner}") }
+                if first?.head == Head::Dyn && first?.args.len() > 1 {
+                    code!("&{mutable}({inner})")
+                } else {
+                    code!("&{mutable}{inner}")
+                }
             }
             Head::Slice | Head::Array => code!("[{}]", self.all(&ty.args)?.join("; ")),
             Head::Tuple => code!("({}{})", self.all(&ty.args)?.join(", "), if ty.args.len() == 1 { "," } else { "" }),

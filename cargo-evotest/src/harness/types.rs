@@ -24,13 +24,22 @@ fn integer_range(name: &str) -> (i128, i128) {
 /// Whether rustc gives `&literal` a static lifetime.
 fn is_promotable(ty: &Ty) -> bool {
     let composite = matches!(ty.head, Head::Ref | Head::Slice | Head::Tuple) || ty.std_name() == "Option";
-    ty.is_scalar() || ty.name() == "str" || ty.head == Head::Array && is_promotable(&ty.args[0]) || composite && ty.args.iter().all(is_promotable)
+    ty.is_scalar()
+        || ty.name() == "str"
+        || ty.head == Head::Array && is_promotable(&ty.args[0])
+        || composite && ty.args.iter().all(is_promotable)
 }
 
 fn noun(ty: &Ty) -> String {
     match (&ty.head, ty.std_name()) {
-        (Head::Ref | Head::RefMut | Head::Impl | Head::Dyn | Head::StandIn, _) | (_, "Box" | "Rc" | "Arc" | "Cow") if !ty.args.is_empty() => noun(&ty.args[0]),
-        (Head::Slice | Head::Array, _) | (_, "Vec") => if ty.args[0].name() == "u8" { "bytes" } else { "items" }.to_owned(),
+        (Head::Ref | Head::RefMut | Head::Impl | Head::Dyn | Head::StandIn, _) | (_, "Box" | "Rc" | "Arc" | "Cow")
+            if !ty.args.is_empty() =>
+        {
+            noun(&ty.args[0])
+        }
+        (Head::Slice | Head::Array, _) | (_, "Vec") => {
+            if ty.args[0].name() == "u8" { "bytes" } else { "items" }.to_owned()
+        }
         (_, "String" | "str") => "text".to_owned(),
         (_, "Option") => "found".to_owned(),
         (_, name) if name.ends_with("Iterator") => "iter".to_owned(),
@@ -46,14 +55,27 @@ impl Form {
 
     /// Lets the harness read any value `v` of the type back as this form.
     pub fn read_by(self, fields: &[&str]) -> Self {
-        Self { reader: Some(Reader { pattern: code!("_"), fields: fields.iter().map(|&field| field.to_owned()).collect() }), ..self }
+        Self {
+            reader: Some(Reader {
+                pattern: code!("_"),
+                fields: fields.iter().map(|&field| field.to_owned()).collect(),
+            }),
+            ..self
+        }
     }
 
     /// A form that is its own pattern, as a variant is. `pattern` must not depend on the dialect.
     pub fn matched_by(self, name: &str, pattern: Code) -> Self {
-        let bound = (0..self.fields.len()).rev().fold(pattern.0.clone(), |text, n| text.replace(&format!("${n}"), &format!("f{n}")));
+        let bound = (0..self.fields.len())
+            .rev()
+            .fold(pattern.0.clone(), |text, n| text.replace(&format!("${n}"), &format!("f{n}")));
         let fields = (0..self.fields.len()).map(|n| format!("*f{n}")).collect();
-        Self { name: name.to_snake_case(), reader: Some(Reader { pattern: Code(bound), fields }), pattern: Some(pattern), ..self }
+        Self {
+            name: name.to_snake_case(),
+            reader: Some(Reader { pattern: Code(bound), fields }),
+            pattern: Some(pattern),
+            ..self
+        }
     }
 }
 
@@ -77,10 +99,14 @@ impl Lowering<'_> {
             home: home.unwrap_or_default(),
             is_copy: has("std::marker::Copy"),
             borrows: self.api.borrows(ty),
-            is_temporary: ty.pointee().is_some_and(|inner| !is_promotable(inner) && !matches!(inner.std_name(), "Path" | "OsStr")),
+            is_temporary: ty
+                .pointee()
+                .is_some_and(|inner| !is_promotable(inner) && !matches!(inner.std_name(), "Path" | "OsStr")),
             is_comparable: has("std::cmp::PartialEq") && has("std::fmt::Debug"),
-            equals_text: ty.peeled().std_name() == "String" || ty.peeled().std_name() == "Cow" && ty.peeled().args[0].name() == "str",
-            is_custom: self.api.types.contains_key(ty.peeled().name()) || matches!(ty.peeled().head, Head::Impl | Head::Dyn),
+            equals_text: ty.peeled().std_name() == "String"
+                || ty.peeled().std_name() == "Cow" && ty.peeled().args[0].name() == "str",
+            is_custom: self.api.types.contains_key(ty.peeled().name())
+                || matches!(ty.peeled().head, Head::Impl | Head::Dyn),
             ..Type::default()
         };
         if self.catalog[id].code.is_some() {
@@ -112,10 +138,16 @@ impl Lowering<'_> {
             (_, "f32" | "f64") => Shape::Float { single: ty.name() == "f32" },
             _ if *ty == Ty::text() => Shape::Text,
             _ if *ty == Ty::bytes() => Shape::Bytes,
-            (Head::Ref, _) if ty.args[0].head == Head::Slice => Shape::List { item: self.intern(&ty.args[0].args[0]), kind: ListKind::Slice },
-            (_, "Vec") if ty.args[0].name() != "u8" => Shape::List { item: self.intern(&ty.args[0]), kind: ListKind::Vec },
+            (Head::Ref, _) if ty.args[0].head == Head::Slice => {
+                Shape::List { item: self.intern(&ty.args[0].args[0]), kind: ListKind::Slice }
+            }
+            (_, "Vec") if ty.args[0].name() != "u8" => {
+                Shape::List { item: self.intern(&ty.args[0]), kind: ListKind::Vec }
+            }
             (Head::Array, _) => match ty.args[1].name().parse() {
-                Ok(length @ ..=ARRAY_LIMIT) => Shape::List { item: self.intern(&ty.args[0]), kind: ListKind::Array(length) },
+                Ok(length @ ..=ARRAY_LIMIT) => {
+                    Shape::List { item: self.intern(&ty.args[0]), kind: ListKind::Array(length) }
+                }
                 _ => Shape::Opaque,
             },
             (Head::Tuple, _) => {
@@ -127,7 +159,11 @@ impl Lowering<'_> {
             (Head::StandIn, _) => Shape::Forms(Vec::from_iter(self.stand_in(ty).map(|(_, form)| form))),
             _ => Shape::Forms(match self.api.types.get(ty.name()) {
                 Some(_) if self.is_anonymous(&Ty::named(ty.name())) => Vec::new(),
-                Some(definition) => definition.variants.iter().filter_map(|variant| self.variant_form(ty, definition, variant)).collect(),
+                Some(definition) => definition
+                    .variants
+                    .iter()
+                    .filter_map(|variant| self.variant_form(ty, definition, variant))
+                    .collect(),
                 None => self.library_forms(ty).unwrap_or_default(),
             }),
         }
@@ -137,17 +173,27 @@ impl Lowering<'_> {
         let (inner, mutable) = (&ty.args[0], ty.head == Head::RefMut);
         let prefix = if mutable { "&mut " } else { "&" };
         let keeper = if is_promotable(inner) { "fixture" } else { "temporary" };
-        let borrow = |field| Form { is_borrow: true, ..Form::new(code!("⟦{prefix}*(*m).{keeper}(a0)¦{prefix}$0⟧"), [field]) };
+        let borrow = |field| Form {
+            is_borrow: true,
+            ..Form::new(code!("⟦{prefix}*(*m).{keeper}(a0)¦{prefix}$0⟧"), [field])
+        };
         match (&inner.head, inner.std_name()) {
             (_, "Path" | "OsStr") if !mutable => {
-                vec![Form::new(code!("«{}»::new($0)", inner.name()), [self.intern(&Ty::text())]).read_by(&["text_of(v.to_str())"])]
+                vec![
+                    Form::new(code!("«{}»::new($0)", inner.name()), [self.intern(&Ty::text())])
+                        .read_by(&["text_of(v.to_str())"]),
+                ]
             }
             (Head::Dyn, _) => {
-                let implementors = self.object_implementors(inner).into_iter().filter(|it| !mutable || it.head == Head::Closure);
+                let implementors =
+                    self.object_implementors(inner).into_iter().filter(|it| !mutable || it.head == Head::Closure);
                 implementors.map(|implementor| borrow(self.intern(&implementor))).collect()
             }
             _ if !inner.is_sized() && mutable => {
-                vec![Form { can_build: false, ..Form::new(code!("$0"), [self.intern(&inner.clone().shared())]).read_by(&["&**v"]) }]
+                vec![Form {
+                    can_build: false,
+                    ..Form::new(code!("$0"), [self.intern(&inner.clone().shared())]).read_by(&["&**v"])
+                }]
             }
             _ if !inner.is_sized() => Vec::new(),
             // What a callee changes must be in a variable, so that a test can look at it.
@@ -161,13 +207,21 @@ impl Lowering<'_> {
     pub fn object_implementors(&self, object: &Ty) -> Vec<Ty> {
         let Some(main) = object.args.first() else { return Vec::new() };
         let plain = [Ty::named("i32"), Ty::text()].into_iter().filter(|_| !main.std_name().is_empty());
-        let fits = |ty: &Ty| ty.is_sized() && object.args.iter().all(|bound| self.api.satisfies(ty, bound, &mut Substitution::new(), 0));
+        let fits = |ty: &Ty| {
+            ty.is_sized() && object.args.iter().all(|bound| self.api.satisfies(ty, bound, &mut Substitution::new(), 0))
+        };
         plain.chain(self.api.implementors(main)).filter(fits).take(IMPLEMENTORS).collect()
     }
 
     /// What a type's parameters are in `ty`.
     pub fn arguments(definition: &TypeDefinition, ty: &Ty) -> Substitution {
-        definition.params.iter().map(|param| param.name.clone()).zip(ty.args.iter().cloned()).chain([("Self".to_owned(), ty.clone())]).collect()
+        definition
+            .params
+            .iter()
+            .map(|param| param.name.clone())
+            .zip(ty.args.iter().cloned())
+            .chain([("Self".to_owned(), ty.clone())])
+            .collect()
     }
 
     fn variant_form(&mut self, ty: &Ty, definition: &TypeDefinition, variant: &Variant) -> Option<Form> {
@@ -179,18 +233,27 @@ impl Lowering<'_> {
             return None;
         }
         let known = Self::arguments(definition, ty);
-        let fields: Vec<TypeId> = visible.iter().map(|field| self.intern(&self.api.normalize(&field.ty, &known))).collect();
+        let fields: Vec<TypeId> =
+            visible.iter().map(|field| self.intern(&self.api.normalize(&field.ty, &known))).collect();
         let (path, exact) = (self.item(ty.name())?, self.qualifier(ty)?);
         let member = if definition.is_enum { format!("::{}", identifier(&variant.name)) } else { String::new() };
         let named = visible.iter().enumerate().map(|(n, field)| format!("{}: ${n}", identifier(&field.name)));
         let body = match variant.style {
-            _ if !is_whole => return Some(Form { can_build: false, ..Form::new(code!(""), []) }.matched_by(&variant.name, code!("{path}{member} {{ .. }}"))),
+            _ if !is_whole => {
+                return Some(
+                    Form { can_build: false, ..Form::new(code!(""), []) }
+                        .matched_by(&variant.name, code!("{path}{member} {{ .. }}")),
+                );
+            }
             Style::Unit => String::new(),
             Style::Tuple => format!("({})", placeholders(fields.len())),
             Style::Named => format!(" {{ {} }}", named.collect::<Vec<String>>().join(", ")),
         };
         let code = code!("{path}⟨{}⟩{member}{body}", &exact.0[path.0.len()..]);
-        Some(Form::new(code, fields).matched_by(if definition.is_enum { &variant.name } else { "" }, code!("{path}{member}{body}")))
+        Some(
+            Form::new(code, fields)
+                .matched_by(if definition.is_enum { &variant.name } else { "" }, code!("{path}{member}{body}")),
+        )
     }
 
     fn sources(&mut self, ty: &Ty, id: TypeId) -> Vec<Source> {

@@ -45,22 +45,41 @@ impl Mirror {
     }
 
     /// Builds the worker, and gives the bodies that it has probes in.
-    pub fn build_worker(&mut self, call: &Invocation, support: &Support, harness: &mut dyn Guest) -> Result<(PathBuf, Vec<Body>)> {
+    pub fn build_worker(
+        &mut self,
+        call: &Invocation,
+        support: &Support,
+        harness: &mut dyn Guest,
+    ) -> Result<(PathBuf, Vec<Body>)> {
         let mut rustc = call.replay(&call.rustc, &[]);
         rustc.args(["--crate-type=bin", "-Copt-level=1", "-Cdebug-assertions=on", "-Coverflow-checks=on"]);
         self.build(rustc, support, "#![no_main]", harness)
     }
 
     /// Builds the crate with probes and no harness. `arguments` say as what.
-    pub fn build_alone(&mut self, call: &Invocation, support: &Support, arguments: &[&str]) -> Result<(PathBuf, Vec<Body>)> {
+    pub fn build_alone(
+        &mut self,
+        call: &Invocation,
+        support: &Support,
+        arguments: &[&str],
+    ) -> Result<(PathBuf, Vec<Body>)> {
         let mut rustc = call.replay(&call.rustc, &[]);
         rustc.args(arguments);
         self.build(rustc, support, "", &mut ())
     }
 
-    fn build(&mut self, mut rustc: Command, support: &Support, preamble: &str, guest: &mut dyn Guest) -> Result<(PathBuf, Vec<Body>)> {
+    fn build(
+        &mut self,
+        mut rustc: Command,
+        support: &Support,
+        preamble: &str,
+        guest: &mut dyn Guest,
+    ) -> Result<(PathBuf, Vec<Body>)> {
         let output = self.folder.join("probed");
-        rustc.args(["--cap-lints=allow", "-Cembed-bitcode=no", "-o"]).arg(&output).env(MODEL_FILE_VARIABLE, self.model_file());
+        rustc
+            .args(["--cap-lints=allow", "-Cembed-bitcode=no", "-o"])
+            .arg(&output)
+            .env(MODEL_FILE_VARIABLE, self.model_file());
         self.compile_in_rounds(&mut rustc, support, preamble, guest)?;
         let bytes = fs::read(self.model_file())?;
         let mut rest = &bytes[..];
@@ -71,7 +90,13 @@ impl Mirror {
         self.folder.join("model")
     }
 
-    fn compile_in_rounds(&mut self, compiler: &mut Command, support: &Support, preamble: &str, guest: &mut dyn Guest) -> Result<Compiled> {
+    fn compile_in_rounds(
+        &mut self,
+        compiler: &mut Command,
+        support: &Support,
+        preamble: &str,
+        guest: &mut dyn Guest,
+    ) -> Result<Compiled> {
         support.link(compiler);
         compiler.arg(self.copy_of(&self.root_file));
         for round in 1.. {

@@ -19,6 +19,7 @@ use crate::source::{self, Site};
 /// Methods of `Formatter` by which output depends on the flags in a format string.
 const FORMAT_FLAGS: &[&str] = &["alternate", "width", "precision", "pad", "pad_integral", "align", "fill", "sign_plus"];
 
+#[derive(Default)]
 pub struct Mirror {
     /// Holds the copy and all that is built from it.
     pub folder: PathBuf,
@@ -66,26 +67,24 @@ pub fn write_file(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
 }
 
 impl Mirror {
-    /// Copies the crate that `call` compiles. Files under `generated` are the build's, and get no probes.
-    pub fn create(folder: PathBuf, call: &Invocation, generated: &Path) -> Result<Self> {
-        let mut mirror = Self {
-            folder,
-            root_file: tidy(&call.source),
-            files: BTreeMap::new(),
-            sites: Vec::new(),
-            literals: Literals::default(),
-            reads_format_flags: false,
-            is_no_std: false,
-        };
+    /// Copies `inputs`, and the sources beside `root_file`, as they are.
+    pub fn plain(folder: PathBuf, root_file: &Path, inputs: Vec<PathBuf>) -> Result<Self> {
+        let mirror = Self { folder, root_file: tidy(root_file), ..Self::default() };
         if mirror.folder.exists() {
             fs::remove_dir_all(&mirror.folder)?;
         }
+        for input in neighbours(&mirror.root_file).chain(inputs).filter(|input| input.is_file()) {
+            write_file(&mirror.copy_of(&input), fs::read(&input)?)?;
+        }
+        Ok(mirror)
+    }
+
+    /// Copies the crate that `call` compiles. Files under `generated` are the build's, and get no probes.
+    pub fn create(folder: PathBuf, call: &Invocation, generated: &Path) -> Result<Self> {
         let mut inputs = call.inputs()?;
         inputs.sort();
         inputs.dedup_by_key(|input| tidy(input));
-        for input in neighbours(&mirror.root_file).chain(inputs.iter().cloned()).filter(|input| input.is_file()) {
-            write_file(&mirror.copy_of(&input), fs::read(&input)?)?;
-        }
+        let mut mirror = Self::plain(folder, &call.source, inputs.clone())?;
         for input in inputs.iter().filter(|input| !input.starts_with(generated)) {
             if tidy(input) == mirror.root_file || input.extension().is_some_and(|extension| extension == "rs") {
                 mirror.read_source(input)?;
@@ -114,10 +113,14 @@ impl Mirror {
         self.folder.join("source").join(parts.collect::<PathBuf>())
     }
 
-    /// The user's file that a path in the mirror stands for.
+    /// The file that a path in the mirror stands for.
+    pub fn source_of(&self, copy: &Path) -> Option<PathBuf> {
+        Some(Path::new("/").join(tidy(copy).strip_prefix(tidy(&self.folder.join("source"))).ok()?))
+    }
+
+    /// The same, if that is a file with probes.
     pub fn original_of(&self, copy: &Path) -> Option<PathBuf> {
-        let copy = tidy(copy);
-        self.files.keys().find(|file| self.copy_of(file) == copy).cloned()
+        self.source_of(copy).filter(|file| self.files.contains_key(file))
     }
 
     /// The text of a source file as it was when the run began.
@@ -133,7 +136,9 @@ impl Mirror {
                 insertions.push((0, preamble.to_owned()));
             }
             for (id, probed) in self.sites.iter().enumerate().filter(|(_, probed)| probed.file == *file) {
-                let (Some(level), bytes) = (probed.level.map(|level| level as u8), &probed.site.bytes) else { continue };
+                let (Some(level), bytes) = (probed.level.map(|level| level as u8), &probed.site.bytes) else {
+                    continue;
+                };
                 if probed.site.is_function {
                     insertions.push((bytes.start, format!("#[__evotest_macros::__probe({id} {level})] ")));
                 } else {
@@ -174,5 +179,8 @@ fn neighbours(root_file: &Path) -> impl Iterator<Item = PathBuf> + use<> {
         entry.depth() == 0 || !other_project && !entry.file_name().as_encoded_bytes().starts_with(b".")
     };
     let entries = walkdir::WalkDir::new(root_file.parent().unwrap_or(root_file)).into_iter().filter_entry(is_source);
-    entries.flatten().map(walkdir::DirEntry::into_path).filter(|path| path.extension().is_some_and(|e| e == "rs" || e == "md"))
+    entries
+        .flatten()
+        .map(walkdir::DirEntry::into_path)
+        .filter(|path| path.extension().is_some_and(|e| e == "rs" || e == "md"))
 }

@@ -71,13 +71,23 @@ pub enum Shape {
     #[default]
     Opaque,
     /// `restricted` if the user gave the range.
-    Int { name: &'static str, min: i128, max: i128, restricted: bool },
+    Int {
+        name: &'static str,
+        min: i128,
+        max: i128,
+        restricted: bool,
+    },
     Bool,
     Char,
-    Float { single: bool },
+    Float {
+        single: bool,
+    },
     Text,
     Bytes,
-    List { item: TypeId, kind: ListKind },
+    List {
+        item: TypeId,
+        kind: ListKind,
+    },
     Forms(Vec<Form>),
 }
 
@@ -252,7 +262,12 @@ impl Catalog {
 
     /// The size of the least code that passes a slot for `ty`.
     pub fn source_cost(&self, ty: &Type) -> u32 {
-        ty.sources.iter().filter(|_| ty.code.is_some()).map(|source| self[source.ty].slot_cost).min().unwrap_or(UNREACHABLE)
+        ty.sources
+            .iter()
+            .filter(|_| ty.code.is_some())
+            .map(|source| self[source.ty].slot_cost)
+            .min()
+            .unwrap_or(UNREACHABLE)
     }
 
     fn op_cost(&self, op: &Op) -> u32 {

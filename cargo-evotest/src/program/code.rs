@@ -64,7 +64,8 @@ impl Code {
                 '‹' => (Some(Piece::Trait(until('›').0)), until('›').1),
                 '$' | '@' | '~' => {
                     let digits = after.find(|c: char| !c.is_ascii_digit()).unwrap_or(after.len());
-                    let role = [('@', Role::Receiver), ('~', Role::Place)].into_iter().find(|(marker, _)| *marker == first);
+                    let role =
+                        [('@', Role::Receiver), ('~', Role::Place)].into_iter().find(|(marker, _)| *marker == first);
                     let index = after[..digits].parse().expect("a number follows the marker");
                     (Some(Piece::Argument(index, role.map_or(Role::Value, |(_, role)| role))), &after[digits..])
                 }

@@ -137,13 +137,17 @@ impl<'a> Draft<'a> {
         }
         if let Value::Form(form, fields) = value {
             let form = &self.catalog[ty].forms()[*form as usize];
-            if !form.can_build || form.is_sealed && value.slots() != 0 || form.is_borrow && matches!(fields[0], Value::Slot(_)) {
+            if !form.can_build
+                || form.is_sealed && value.slots() != 0
+                || form.is_borrow && matches!(fields[0], Value::Slot(_))
+            {
                 return None;
             }
         }
         let mut inherited = Loans::default();
         for (index, child) in value.children().iter().enumerate() {
-            let (direct, nested) = self.check(child, value.child_type(self.catalog, ty, index), (lasting.1, lasting.1), effects)?;
+            let (direct, nested) =
+                self.check(child, value.child_type(self.catalog, ty, index), (lasting.1, lasting.1), effects)?;
             inherited = inherited.and(direct).and(nested);
         }
         Some((Loans::default(), inherited))
@@ -158,7 +162,8 @@ impl<'a> Draft<'a> {
         let pass = self.catalog[wanted].source(ty).filter(|_| self.catalog[ty].code.is_some())?.pass;
         let moves = pass == Pass::Value && !self.catalog[ty].is_copy;
         let exclusive = moves || pass == Pass::Mutable;
-        let conflicts = |holder: &usize| if exclusive { self.loans[*holder].all() } else { self.loans[*holder].mutable } & bit != 0;
+        let conflicts =
+            |holder: &usize| if exclusive { self.loans[*holder].all() } else { self.loans[*holder].mutable } & bit != 0;
         let ended = members(self.alive).filter(conflicts).fold(0, |slots: Slots, holder| slots | 1 << holder);
         if ended & (effects.read | effects.exclusive) != 0 || exclusive && effects.read & bit != 0 {
             return None;
@@ -166,7 +171,10 @@ impl<'a> Draft<'a> {
         effects.invalidated |= ended;
         *if exclusive { &mut effects.exclusive } else { &mut effects.read } |= bit;
         effects.moved |= if moves { bit } else { 0 };
-        let direct = Loans { shared: if pass == Pass::Shared { bit } else { 0 }, mutable: if pass == Pass::Mutable { bit } else { 0 } };
+        let direct = Loans {
+            shared: if pass == Pass::Shared { bit } else { 0 },
+            mutable: if pass == Pass::Mutable { bit } else { 0 },
+        };
         Some((direct, self.loans[slot]))
     }
 
@@ -200,7 +208,8 @@ impl Program {
         let statement = &self.statements[index];
         let changed = statement.args.iter().zip(&catalog[statement.op].params).filter_map(|(arg, param)| {
             let Value::Slot(slot) = *arg else { return None };
-            (catalog[param.ty].source(catalog[self.statements[slot].op].result)?.pass == Pass::Mutable).then_some(1 << slot)
+            (catalog[param.ty].source(catalog[self.statements[slot].op].result)?.pass == Pass::Mutable)
+                .then_some(1 << slot)
         });
         changed.sum()
     }

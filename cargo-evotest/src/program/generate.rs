@@ -85,8 +85,12 @@ impl<'a> Builder<'a> {
         if !wanted.may_use_slots {
             return self.literal(wanted);
         }
-        let literal_cost = if wanted.lasting.0 && ty.is_temporary { UNREACHABLE } else { catalog.shape_cost(ty, |it| it.cost) };
-        let only_borrows = ty.forms().first().is_some_and(|form| form.is_borrow && catalog[form.fields[0]].forms().is_empty() && ty.is_custom);
+        let literal_cost =
+            if wanted.lasting.0 && ty.is_temporary { UNREACHABLE } else { catalog.shape_cost(ty, |it| it.cost) };
+        let only_borrows = ty
+            .forms()
+            .first()
+            .is_some_and(|form| form.is_borrow && catalog[form.fields[0]].forms().is_empty() && ty.is_custom);
         let (reuse, produce) = match ty.shape {
             _ if literal_cost >= UNREACHABLE || only_borrows => (60, 100),
             _ if wanted.depth >= FREE_DEPTH => (0, if literal_cost > catalog.source_cost(ty) { 100 } else { 0 }),
@@ -190,10 +194,15 @@ impl<'a> Builder<'a> {
             }
             Shape::Forms(ref forms) => {
                 let costs = forms.iter().enumerate().map(|(index, form)| (index, catalog.form_cost(form, cost)));
-                let flat = costs.map(|(index, cost)| (index, if wanted.depth <= FREE_DEPTH && cost < UNREACHABLE { 0 } else { cost }));
+                let flat = costs.map(|(index, cost)| {
+                    (index, if wanted.depth <= FREE_DEPTH && cost < UNREACHABLE { 0 } else { cost })
+                });
                 let index = self.choose(flat, wanted.depth)?;
                 let form = &forms[index];
-                let field = |&ty: &TypeId| match Wanted { may_use_slots: wanted.may_use_slots && !form.is_sealed, ..part(ty) } {
+                let field = |&ty: &TypeId| match (Wanted {
+                    may_use_slots: wanted.may_use_slots && !form.is_sealed,
+                    ..part(ty)
+                }) {
                     wanted if form.is_borrow => self.literal(Wanted { depth: wanted.depth - 1, ..wanted }),
                     wanted => self.value(wanted),
                 };

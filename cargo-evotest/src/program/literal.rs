@@ -7,7 +7,8 @@ use rand::seq::IndexedRandom;
 use super::Random;
 
 /// Characters that text-handling code tends to treat apart, of each width in UTF-8.
-const UNUSUAL: &[char] = &['\n', '\t', '\r', '\0', '\u{7f}', '\u{1b}', 'é', 'É', '\u{a0}', '\u{ad}', '\u{301}', '中', '€', '😀'];
+const UNUSUAL: &[char] =
+    &['\n', '\t', '\r', '\0', '\u{7f}', '\u{1b}', 'é', 'É', '\u{a0}', '\u{ad}', '\u{301}', '中', '€', '😀'];
 
 /// Values that the code mentions.
 #[derive(Clone, Default)]
@@ -92,7 +93,13 @@ impl<'a> Supply<'a> {
             0..3 => n.checked_add(sign * (1 + self.few() as i128)),
             3 => n.checked_add(sign * self.below(40) as i128),
             4 => n.checked_add(sign << self.below(130 - n.unsigned_abs().leading_zeros() as usize).min(126)),
-            5 => if sign > 0 { n.checked_mul(2 + 8 * self.below(2) as i128) } else { Some(n / 2) },
+            5 => {
+                if sign > 0 {
+                    n.checked_mul(2 + 8 * self.below(2) as i128)
+                } else {
+                    Some(n / 2)
+                }
+            }
             _ => None,
         };
         changed.filter(|n| (min..=max).contains(n)).unwrap_or_else(|| self.integer(min, max, restricted))

@@ -82,7 +82,13 @@ impl Value {
     pub fn weight(&self) -> usize {
         match self {
             Value::Int(n) => 1 + n.unsigned_abs().checked_ilog10().unwrap_or(0) as usize,
-            Value::Float(x) => if x.fract() == 0.0 && x.abs() < 1e6 { 2 } else { 8 },
+            Value::Float(x) => {
+                if x.fract() == 0.0 && x.abs() < 1e6 {
+                    2
+                } else {
+                    8
+                }
+            }
             Value::Text(bytes) => 1 + bytes.len(),
             _ => 2 + self.children().iter().map(Value::weight).sum::<usize>(),
         }
@@ -183,7 +189,11 @@ impl Program {
     pub fn nodes(&self, catalog: &Catalog) -> Vec<(TypeId, &Value)> {
         let mut nodes = Vec::new();
         for statement in &self.statements {
-            statement.args.iter().zip(&catalog[statement.op].params).for_each(|(arg, param)| arg.visit(catalog, param.ty, &mut nodes));
+            statement
+                .args
+                .iter()
+                .zip(&catalog[statement.op].params)
+                .for_each(|(arg, param)| arg.visit(catalog, param.ty, &mut nodes));
         }
         nodes
     }

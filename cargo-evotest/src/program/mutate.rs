@@ -9,9 +9,23 @@ use super::{Program, Slots, Value, members};
 const LIST_LIMIT: usize = 40;
 
 impl Builder<'_> {
+    /// A mutant of `first`, or now and then a cross with `second`.
+    pub fn breed(&mut self, first: &Program, second: &Program, targets: &[OpId]) -> Option<Program> {
+        if self.supply.chance(90) || first == second {
+            return self.mutate(first, targets);
+        }
+        let child = self.cross(first, second)?;
+        if child == *first || child == *second || self.supply.chance(50) {
+            self.mutate(&child, targets)
+        } else {
+            Some(child)
+        }
+    }
+
     /// A changed copy of `parent`. `targets` are calls that are worth adding to it.
     pub fn mutate(&mut self, parent: &Program, targets: &[OpId]) -> Option<Program> {
-        let has_objects = parent.len() > 1 || self.draft.catalog[self.draft.catalog[parent.statements.first()?.op].result].is_custom;
+        let has_objects =
+            parent.len() > 1 || self.draft.catalog[self.draft.catalog[parent.statements.first()?.op].result].is_custom;
         if parent.node_count() > 0 && self.supply.chance(if has_objects { 65 } else { 96 }) {
             return self.change_values(parent);
         }
@@ -48,10 +62,14 @@ impl Builder<'_> {
         let fresh = |ty| Wanted { ty, lasting: (false, false), may_use_slots: false, depth: 1 };
         match (&mut *value, &catalog[ty].shape, other) {
             (Value::Slot(_), ..) => {}
-            (Value::Int(n), &Shape::Int { min, max, .. }, (_, Value::Int(other))) if other != *n && self.supply.chance(25) => {
+            (Value::Int(n), &Shape::Int { min, max, .. }, (_, Value::Int(other)))
+                if other != *n && self.supply.chance(25) =>
+            {
                 *n = other.saturating_add([0, 0, 1, -1][self.supply.below(4)]).clamp(min, max);
             }
-            (Value::Int(n), &Shape::Int { min, max, restricted, .. }, _) => *n = self.supply.nearby_integer(*n, min, max, restricted),
+            (Value::Int(n), &Shape::Int { min, max, restricted, .. }, _) => {
+                *n = self.supply.nearby_integer(*n, min, max, restricted)
+            }
             (Value::Float(x), &Shape::Float { single }, _) => *x = narrowed(self.supply.nearby_float(*x), single),
             (Value::Text(text), shape, (_, other)) => {
                 let donor = match &other {
@@ -60,7 +78,9 @@ impl Builder<'_> {
                 };
                 self.supply.change_text(text, matches!(shape, Shape::Text), donor);
             }
-            (Value::List(items), &Shape::List { item, kind: ListKind::Vec | ListKind::Slice }, _) if self.supply.chance(85) => {
+            (Value::List(items), &Shape::List { item, kind: ListKind::Vec | ListKind::Slice }, _)
+                if self.supply.chance(85) =>
+            {
                 let at = self.supply.below(items.len());
                 match self.supply.below(5) {
                     0 if !items.is_empty() => drop(items.remove(at)),
@@ -96,7 +116,9 @@ impl Builder<'_> {
                 }
                 6..=8 => {
                     // Before the statement, do something to what it uses.
-                    let used = members(statement.slots()).filter_map(|slot| moved_to[slot]).fold(0, |all, slot| all | 1 << slot);
+                    let used = members(statement.slots())
+                        .filter_map(|slot| moved_to[slot])
+                        .fold(0, |all, slot| all | 1 << slot);
                     (0..1 + self.supply.few()).for_each(|_| _ = self.use_something(used));
                     self.draft.copy(statement, &moved_to)
                 }
@@ -111,19 +133,20 @@ impl Builder<'_> {
                 None => self.use_something(Slots::MAX),
             };
         }
-        Some(self.take()).filter(|child| child != parent && child.len() <= STATEMENT_LIMIT && child.calls_target(self.draft.catalog))
+        Some(self.take())
+            .filter(|child| child != parent && child.len() <= STATEMENT_LIMIT && child.calls_target(self.draft.catalog))
     }
 
     /// Makes the same call again, with a new value for one argument and for any that is gone.
     fn redo(&mut self, parent: &Program, index: usize, moved_to: &[Option<usize>]) -> Option<usize> {
         let statement = &parent.statements[index];
         let changed = self.supply.below(statement.args.len());
-        let kept = statement.args.iter().enumerate().filter(|(position, _)| *position != changed).filter_map(|(position, arg)| {
-            match arg {
+        let kept = statement.args.iter().enumerate().filter(|(position, _)| *position != changed).filter_map(
+            |(position, arg)| match arg {
                 Value::Slot(slot) => Some((position, Value::Slot(moved_to[*slot]?))),
                 _ => (arg.slots() == 0).then(|| (position, arg.clone())),
-            }
-        });
+            },
+        );
         self.call(statement.op, &kept.collect::<Vec<(usize, Value)>>(), 0)
     }
 
@@ -155,7 +178,8 @@ impl Builder<'_> {
         let mut moved_to = Vec::with_capacity(second.len());
         for (index, statement) in second.statements.iter().enumerate() {
             let (draft, result) = (&self.draft, self.draft.catalog[statement.op].result);
-            let alike = members(draft.alive()).rev().find(|&slot| draft.type_of(slot) == result).filter(|_| index < tail);
+            let alike =
+                members(draft.alive()).rev().find(|&slot| draft.type_of(slot) == result).filter(|_| index < tail);
             let needed = index >= tail || second.kept >> index & 1 == 1;
             let slot = alike.or_else(|| needed.then(|| self.draft.copy(statement, &moved_to))?);
             moved_to.push(slot);

@@ -77,7 +77,9 @@ impl Supply<'_> {
             }
             15..18 => (self.span(text, length), Vec::new()),
             18 => (at..text.len(), Vec::new()),
-            19..21 => (run_at(text, at, u8::is_ascii_alphabetic), self.known(|it| &it.tokens).cloned().unwrap_or_default()),
+            19..21 => {
+                (run_at(text, at, u8::is_ascii_alphabetic), self.known(|it| &it.tokens).cloned().unwrap_or_default())
+            }
             21..24 => self.change_number(text, at),
             24 => (at..at, text[self.span(text, length * 2)].to_vec()),
             25 => {

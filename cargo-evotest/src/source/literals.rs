@@ -47,7 +47,8 @@ impl Literals {
     fn collect_samples(&mut self, line: &str) {
         for quote in ['"', '`'] {
             let quoted = line.split(quote).skip(1).step_by(2).filter(|text| (1..=TEXT_LIMIT).contains(&text.len()));
-            let unescape = |text: &str| syn::parse_str::<syn::LitStr>(&format!("\"{text}\"")).map(|literal| literal.value());
+            let unescape =
+                |text: &str| syn::parse_str::<syn::LitStr>(&format!("\"{text}\"")).map(|literal| literal.value());
             self.samples.extend(quoted.filter_map(|text| unescape(text).ok()));
         }
     }

@@ -22,7 +22,8 @@ impl Mark {
 
     fn of_meta(meta: &Meta) -> Option<Self> {
         if meta.path().is_ident("cfg_attr") {
-            let inner = meta.require_list().ok()?.parse_args_with(Punctuated::<Meta, Token![,]>::parse_terminated).ok()?;
+            let inner =
+                meta.require_list().ok()?.parse_args_with(Punctuated::<Meta, Token![,]>::parse_terminated).ok()?;
             return inner.iter().skip(1).find_map(Self::of_meta);
         }
         if meta.path().segments.last()?.ident != "evotest" {
@@ -46,7 +47,8 @@ impl Mark {
                 self.types.push((name, entry.value()?.parse::<syn::Type>()?.to_token_stream().to_string()));
             } else if let Expr::Range(range) = entry.value()?.parse()? {
                 let high = range.end.as_deref().and_then(integer);
-                let high = high.map_or(i128::MAX, |end| end - i128::from(matches!(range.limits, RangeLimits::HalfOpen(_))));
+                let high =
+                    high.map_or(i128::MAX, |end| end - i128::from(matches!(range.limits, RangeLimits::HalfOpen(_))));
                 self.ranges.push((name, range.start.as_deref().and_then(integer).unwrap_or(i128::MIN), high));
             }
             Ok(())
@@ -114,7 +116,9 @@ mod tests {
 
     #[test]
     fn ranges_are_read_with_both_ends_included() {
-        let mark = Mark::read("evotest::evotest(range(a = -3..4, b = 1..=12, c = 5..), types(T = u32))".parse().unwrap()).unwrap();
+        let mark =
+            Mark::read("evotest::evotest(range(a = -3..4, b = 1..=12, c = 5..), types(T = u32))".parse().unwrap())
+                .unwrap();
         assert_eq!(mark.ranges, [("a".into(), -3, 3), ("b".into(), 1, 12), ("c".into(), 5, i128::MAX)]);
         assert_eq!(mark.types, [("T".into(), "u32".into())]);
     }

@@ -124,7 +124,13 @@ fn find_in_rules(rules: &Group, context: &Context, sites: &mut Vec<Site>) {
         if mentions(expansion.stream(), &["if", "match", "while"]) && !mentions(expansion.stream(), ITEM_KEYWORDS) {
             let (span, bytes) = (expansion.span(), expansion.span().byte_range());
             let lines = span.start().line as u32..=span.end().line as u32;
-            sites.push(Site { bytes: bytes.start + 1..bytes.end - 1, is_function: false, lines, in_macro_call: true, mark: None });
+            sites.push(Site {
+                bytes: bytes.start + 1..bytes.end - 1,
+                is_function: false,
+                lines,
+                in_macro_call: true,
+                mark: None,
+            });
         } else {
             find_sites(expansion.stream(), context, sites);
         }
@@ -162,7 +168,8 @@ mod tests {
     #[test]
     fn a_mark_on_an_impl_reaches_its_functions_and_no_others() {
         let text = "#[cfg_attr(test, evotest)] impl A { fn a() {} #[evotest(skip)] fn b() {} } fn c() {}";
-        let marks: Vec<_> = sites(text.parse().unwrap()).iter().map(|site| site.mark.as_ref().map(|m| m.skip)).collect();
+        let marks: Vec<_> =
+            sites(text.parse().unwrap()).iter().map(|site| site.mark.as_ref().map(|m| m.skip)).collect();
         assert_eq!(marks, [Some(false), Some(true), None]);
     }
 }

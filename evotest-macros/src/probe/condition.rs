@@ -52,7 +52,9 @@ fn method_relation(call: &ExprMethodCall) -> Option<(Relation, Option<Constant>)
         ("starts_with" | "strip_prefix", _, 1) => Relation::StartsWith,
         ("ends_with" | "strip_suffix", _, 1) => Relation::EndsWith,
         ("contains" | "contains_key" | "find" | "rfind" | "split_once" | "rsplit_once", _, 1) => Relation::Contains,
-        ("get", Some(key), 1) if matches!(key, Expr::Reference(_)) || matches!(of_expr(key), Some(Constant::Text(_))) => {
+        ("get", Some(key), 1)
+            if matches!(key, Expr::Reference(_)) || matches!(of_expr(key), Some(Constant::Text(_))) =>
+        {
             Relation::Contains
         }
         ("eq_ignore_ascii_case", _, 1) => Relation::EqualIgnoringCase,
@@ -136,7 +138,11 @@ impl Walker {
             None if on_failure.is_empty() => quote!(#if_token #cond #then_branch),
             _ => quote!(#if_token #cond #then_branch else { #on_failure #otherwise }),
         };
-        if before.is_empty() { quote!(#(#attrs)* #whole) } else { quote!(#(#attrs)* { #before #whole }) }
+        if before.is_empty() {
+            quote!(#(#attrs)* #whole)
+        } else {
+            quote!(#(#attrs)* { #before #whole })
+        }
     }
 
     /// Walks a condition that leads to block `yes` or `no`. `lets` collects what its `let`s need.
@@ -149,7 +155,8 @@ impl Walker {
             }
             // `!` of anything else may be an overload, or apply to a `&bool`.
             Expr::Unary(not)
-                if matches!(not.op, UnOp::Not(_)) && (is_compound(bare(&not.expr)) || relation_of(bare(&not.expr)).is_some()) =>
+                if matches!(not.op, UnOp::Not(_))
+                    && (is_compound(bare(&not.expr)) || relation_of(bare(&not.expr)).is_some()) =>
             {
                 self.branch(&mut not.expr, no, yes, lets);
             }

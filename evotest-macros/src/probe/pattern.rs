@@ -149,7 +149,11 @@ impl Walker {
                 }
             }
             let blocks: Vec<u32> = outcomes.iter().map(|outcome| outcome.block).collect();
-            outcomes.extend(falls.then(|| Outcome { block: rest, line, label: format!("`{subject}` matches a later arm") }));
+            outcomes.extend(falls.then(|| Outcome {
+                block: rest,
+                line,
+                label: format!("`{subject}` matches a later arm"),
+            }));
             let mut decision = self.graph.decision(point, Test::Arms(falls), outcomes);
             decision.uses = std::mem::take(&mut uses);
             self.graph.add(decision);
@@ -180,7 +184,8 @@ impl Walker {
         let needs_parentheses = matches!(&*guarded.guard, Expr::Binary(or) if matches!(or.op, syn::BinOp::Or(_)));
         self.branch(&mut guarded.guard, body, rest, &mut None);
         let guard = &guarded.guard;
-        *guarded.guard = Expr::Verbatim(if needs_parentheses { quote!(#edge && (#guard)) } else { quote!(#edge && #guard) });
+        *guarded.guard =
+            Expr::Verbatim(if needs_parentheses { quote!(#edge && (#guard)) } else { quote!(#edge && #guard) });
         self.graph.current = body;
         self.visit_expr_mut(&mut arm.body);
     }
@@ -239,7 +244,8 @@ impl Walker {
         let temporary = matches!(bare(value), Expr::Call(_) | Expr::MethodCall(_) | Expr::Try(_) | Expr::Tuple(_));
         self.visit_expr_mut(value);
         let point = reserve_points(2);
-        let mut decision = self.graph.decision(point, test, both(&subject, line, blocks, ["matches", "does not match"]));
+        let mut decision =
+            self.graph.decision(point, test, both(&subject, line, blocks, ["matches", "does not match"]));
         decision.uses = self.graph.take_uses(bookmark);
         self.graph.add(decision);
         self.graph.current = blocks[0];

@@ -6,15 +6,40 @@ use quote::ToTokens;
 use syn::visit_mut::{self, VisitMut};
 use syn::{Expr, Lit, Pat, PatIdent, UnOp};
 
+use super::line_of;
 use super::literal::{bare, of_literal};
 use super::walk::Walker;
-use super::line_of;
 
 /// Methods of std that change their receiver. A macro cannot see signatures, so it goes by name.
 const MUTATORS: &[&str] = &[
-    "append", "clear", "dedup", "drain", "extend", "extend_from_slice", "fill", "insert", "next", "next_back", "pop",
-    "pop_back", "pop_front", "push", "push_back", "push_front", "push_str", "remove", "resize", "retain", "reverse",
-    "sort", "sort_by", "sort_by_key", "sort_unstable", "swap", "swap_remove", "truncate",
+    "append",
+    "clear",
+    "dedup",
+    "drain",
+    "extend",
+    "extend_from_slice",
+    "fill",
+    "insert",
+    "next",
+    "next_back",
+    "pop",
+    "pop_back",
+    "pop_front",
+    "push",
+    "push_back",
+    "push_front",
+    "push_str",
+    "remove",
+    "resize",
+    "retain",
+    "reverse",
+    "sort",
+    "sort_by",
+    "sort_by_key",
+    "sort_unstable",
+    "swap",
+    "swap_remove",
+    "truncate",
 ];
 
 pub fn is_mutator(method: &syn::Ident) -> bool {
@@ -69,7 +94,9 @@ impl Walker {
     pub fn variable(&mut self, expr: &Expr) -> Option<u32> {
         match bare(expr) {
             Expr::Path(path) => self.lookup(&path.path.get_ident()?.to_string()),
-            Expr::Field(field) if self.tracks_fields && matches!(&*field.base, Expr::Path(p) if p.path.is_ident("self")) => {
+            Expr::Field(field)
+                if self.tracks_fields && matches!(&*field.base, Expr::Path(p) if p.path.is_ident("self")) =>
+            {
                 let wanted = Variable { name: format!("self.{}", field.member.to_token_stream()), is_field: true };
                 let variables = &mut self.graph.body.variables;
                 let index = variables.iter().position(|known| *known == wanted).unwrap_or_else(|| {

@@ -65,7 +65,11 @@ impl Walker {
     fn repeat(&mut self, label: &Option<Label>, walk: impl FnOnce(&mut Self, u32)) {
         let (head, after) = (self.graph.block(), self.graph.block());
         self.graph.continue_in(head);
-        self.breakables.push(Breakable { label: label.as_ref().map(|label| label.name.clone()), head: Some(head), after });
+        self.breakables.push(Breakable {
+            label: label.as_ref().map(|label| label.name.clone()),
+            head: Some(head),
+            after,
+        });
         self.scoped(|walker| walk(walker, after));
         self.breakables.pop();
         self.graph.end(End::Goto(head));
@@ -144,9 +148,15 @@ impl Walker {
     /// Walks an expression whose value is not itself made a decision.
     pub fn walk_parts(&mut self, expr: &mut Expr) {
         let changed = match &*expr {
-            Expr::Binary(it) if is_compound_assignment(&it.op) => self.root(&it.left).map(|root| (root, line_of(&it.op))),
-            Expr::Reference(it) if it.mutability.is_some() => self.root(&it.expr).map(|root| (root, line_of(&it.and_token))),
-            Expr::MethodCall(it) if is_mutator(&it.method) => self.root(&it.receiver).map(|root| (root, line_of(&it.method))),
+            Expr::Binary(it) if is_compound_assignment(&it.op) => {
+                self.root(&it.left).map(|root| (root, line_of(&it.op)))
+            }
+            Expr::Reference(it) if it.mutability.is_some() => {
+                self.root(&it.expr).map(|root| (root, line_of(&it.and_token)))
+            }
+            Expr::MethodCall(it) if is_mutator(&it.method) => {
+                self.root(&it.receiver).map(|root| (root, line_of(&it.method)))
+            }
             _ => None,
         };
         match self.variable(expr) {
@@ -199,7 +209,11 @@ impl VisitMut for Walker {
                     inner.visit_expr_mut(&mut it.body);
                 });
                 let body = &it.body;
-                *it.body = Expr::Block(syn::ExprBlock { attrs: Vec::new(), label: None, block: block_of(quote!(#enter; #body)) });
+                *it.body = Expr::Block(syn::ExprBlock {
+                    attrs: Vec::new(),
+                    label: None,
+                    block: block_of(quote!(#enter; #body)),
+                });
             }
             Expr::Async(it) => {
                 let enter = self.nested(it.block.to_token_stream(), |inner| inner.visit_block_mut(&mut it.block));

@@ -81,9 +81,13 @@ pub fn to_other_outcome(relation: Relation, left: &[Operand], right: &[Operand],
         },
         (_, true) | (NotEqual, false) => 0.0,
         (Parses, false) => left.first()?.bytes()?.iter().filter(|byte| !byte.is_ascii_digit()).count() as f64,
-        (InClass, false) => least(right.first()?.bytes()?.chunks(2).map(|ends| {
-            gap(left.first()?, &Operand::Range(ends[0].into(), ends[1].into()))
-        }))?,
+        (InClass, false) => least(
+            right
+                .first()?
+                .bytes()?
+                .chunks(2)
+                .map(|ends| gap(left.first()?, &Operand::Range(ends[0].into(), ends[1].into()))),
+        )?,
         (Contains, false) if left.len() != 1 || left[0].bytes().is_none() => {
             least(left.iter().map(|member| gap(member, right.first()?)))?
         }

@@ -139,7 +139,9 @@ impl State {
                     trace.count(base + variables[variable as usize]);
                 }
                 Action::Use(..) => {}
-                Action::DefineField(field, definition) => define_field(&mut self.fields, frame.object, field, definition),
+                Action::DefineField(field, definition) => {
+                    define_field(&mut self.fields, frame.object, field, definition)
+                }
                 Action::UseField(field, base) => {
                     if let Some(known) = self.fields.iter().find(|known| (known.0, known.1) == (frame.object, field)) {
                         trace.count(base + known.2);

@@ -264,7 +264,7 @@ impl Recorder {
         let other = point + u32::from(holds);
         let Some(distance) = distance::to_other_outcome(relation, left, right, holds) else { return };
         self.trace.approach(other, distance);
-        if self.detail == Detail::Operands {
+        if self.detail >= Detail::Operands {
             let state = &mut self.trace.points[other as usize];
             for (a, b) in left.iter().flat_map(|a| right.iter().map(move |b| (a, b))) {
                 for (side, had, wanted) in [(0, a, b), (1, b, a)] {
@@ -297,7 +297,7 @@ impl Recorder {
             if total.is_finite() {
                 self.trace.approach(*target, total + K);
             }
-            if self.detail == Detail::Operands && total.is_finite() {
+            if self.detail >= Detail::Operands && total.is_finite() {
                 let state = &mut self.trace.points[*target as usize];
                 for (value, option) in pairs().flat_map(|(value, options)| options.iter().map(move |o| (value, o))) {
                     log_operands(&mut self.compared, state, value, option);

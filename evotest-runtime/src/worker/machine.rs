@@ -61,7 +61,12 @@ impl Machine {
     ///
     /// # Safety
     /// `case` must encode a checked program over `operations`, and outlive the values it makes.
-    pub(super) unsafe fn run(&mut self, case: &'static [u8], operations: &[Option<Operation>], mut at: impl FnMut(u32)) {
+    pub(super) unsafe fn run(
+        &mut self,
+        case: &'static [u8],
+        operations: &[Option<Operation>],
+        mut at: impl FnMut(u32),
+    ) {
         self.input = case;
         self.stuck = false;
         self.statement = 0;
@@ -208,7 +213,7 @@ pub fn opaque<T: ?Sized>(_: &T) -> Observed {
 
 /// Text that is not UTF-8 reads as one that is too long, and so as opaque.
 pub fn text_of(text: Option<&str>) -> &str {
-    text.unwrap_or(const { std::str::from_utf8(&[b' '; TEXT_LIMIT + 1]) }.unwrap_or_default())
+    text.unwrap_or_else(|| std::str::from_utf8(&[b' '; TEXT_LIMIT + 1]).unwrap_or_default())
 }
 
 pub fn observe_text(text: &[u8]) -> Observed {

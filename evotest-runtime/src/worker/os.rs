@@ -20,7 +20,8 @@ const ALLOCATION_LIMIT: usize = 32 << 20;
 const SLEEP_LIMIT_NANOS: u64 = 20_000_000;
 
 extern "C" {
-    fn mmap(address: *mut c_void, length: usize, protection: c_int, flags: c_int, fd: c_int, offset: c_long) -> *mut u8;
+    fn mmap(address: *mut c_void, length: usize, protection: c_int, flags: c_int, fd: c_int, offset: c_long)
+        -> *mut u8;
     fn dup2(from: c_int, to: c_int) -> c_int;
     fn _exit(status: c_int) -> !;
 }

@@ -1,0 +1,153 @@
+//! One file of tests: its header, imports, helpers and fingerprints.
+//!
+//! A file only grows. A later run adds a block of imports, helpers and tests at its end.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::{Context, Result, ensure};
+
+use super::expression::Writer;
+use crate::program::catalog::Catalog;
+use crate::program::code::{Dialect, HELPER_PREFIX};
+use crate::source::written::Outline;
+
+const FORMAT: u32 = 1;
+const SIGNATURE: &str = "// Written by cargo-evotest, format ";
+const EXPLANATION: &str = "// These tests record what the code does now, which may not be what it should do.";
+
+/// Starts a line that lists the fingerprints of tests as they were written.
+const LEDGER: &str = "// evotest:";
+const PRINTS_PER_LINE: usize = 7;
+
+/// An import must not hide these.
+const PRELUDE: &str = "AsMut AsRef Box Clone Copy Default Drop Eq Err Extend Fn From Into IntoIterator Iterator None Ok Option Ord \
+    PartialEq PartialOrd Result Send Sized Some String Sync ToOwned ToString Vec drop std";
+
+/// A test as text, with its paths still marked.
+#[derive(Clone)]
+pub struct Entry {
+    pub name: String,
+    pub attributes: String,
+    pub allowed: BTreeSet<String>,
+    pub statements: Vec<String>,
+}
+
+/// A file as an earlier run and the user left it.
+#[derive(Default)]
+pub struct Existing {
+    pub text: String,
+    pub outline: Outline,
+    /// A test that is not in here was edited or added by the user. One that is only in here was deleted.
+    pub ledger: BTreeSet<u32>,
+}
+
+pub fn header() -> String {
+    format!("{SIGNATURE}{FORMAT}.\n{EXPLANATION}\n")
+}
+
+impl Existing {
+    pub fn read(text: String) -> Result<Self> {
+        let version = text.lines().find_map(|line| {
+            line.trim_start_matches('\u{feff}').strip_prefix(SIGNATURE)?.trim_end_matches('.').parse::<u32>().ok()
+        });
+        let version = version.context("cargo-evotest did not write it, or its first comment is gone; move it away")?;
+        ensure!(version <= FORMAT, "it is in format {version}, which needs a later cargo-evotest");
+        let prints = text.lines().filter_map(|line| line.strip_prefix(LEDGER)).flat_map(str::split_whitespace);
+        let ledger = prints.filter_map(|print| u32::from_str_radix(print, 16).ok()).collect();
+        Ok(Self { outline: Outline::of(&text)?, ledger, text })
+    }
+}
+
+pub fn ledger(prints: impl IntoIterator<Item = u32>) -> String {
+    let prints: Vec<String> = prints.into_iter().map(|print| format!("{print:08x}")).collect();
+    prints.chunks(PRINTS_PER_LINE).map(|line| format!("{LEDGER} {}\n", line.join(" "))).collect()
+}
+
+/// Decides what the items of a block are called, and collects what it must import and define.
+pub struct Namespace<'a> {
+    catalog: &'a Catalog,
+    /// What stands for `crate` at the start of a path.
+    root: &'a str,
+    existing: &'a Outline,
+    /// The path behind each name that this block imports.
+    imports: BTreeMap<String, String>,
+    /// Traits that are needed in scope, but whose names are taken.
+    anonymous: BTreeSet<String>,
+    helpers: BTreeMap<String, String>,
+}
+
+impl<'a> Namespace<'a> {
+    pub fn new(catalog: &'a Catalog, root: &'a str, existing: &'a Outline) -> Self {
+        Self { catalog, root, existing, imports: BTreeMap::new(), anonymous: BTreeSet::new(), helpers: BTreeMap::new() }
+    }
+
+    /// Replaces the marked paths of `code` by names.
+    pub fn resolve(&mut self, code: &str) -> String {
+        let (mut text, mut rest) = (String::new(), code);
+        while let Some((before, marked)) = rest.split_once(['«', '‹']) {
+            let is_trait = rest[before.len()..].starts_with('‹');
+            let (path, after) = marked.split_once(['»', '›']).unwrap_or((marked, ""));
+            let name = self.name(path);
+            if is_trait && name.contains("::") {
+                self.anonymous.insert(name.clone());
+            }
+            text.extend([before, if is_trait { "" } else { &name }]);
+            rest = after;
+        }
+        text + rest
+    }
+
+    fn name(&mut self, path: &str) -> String {
+        if let Some(name) = path.strip_prefix(HELPER_PREFIX) {
+            if !self.existing.has(name) && !self.helpers.contains_key(name) {
+                // A helper may name itself.
+                self.helpers.insert(name.to_owned(), String::new());
+                let writer = Writer { catalog: self.catalog, slots: Vec::new(), is_pedantic: false };
+                let code = self.resolve(
+                    &writer.expand(&self.catalog.helpers[name].code, Dialect::Exact, &|_, _| Default::default()),
+                );
+                self.helpers.insert(name.to_owned(), code);
+            }
+            return name.to_owned();
+        }
+        let path = path.strip_prefix("crate::").map_or(path.to_owned(), |rest| format!("{}::{rest}", self.root));
+        let name = path.rsplit("::").next().unwrap_or_default().to_owned();
+        let is_free = !PRELUDE.split_whitespace().any(|word| word == name) && !self.catalog.helpers.contains_key(&name);
+        let holder = match self.existing.names.iter().find(|(known, _)| *known == name) {
+            Some((_, holder)) => holder,
+            None if is_free => self.imports.entry(name.clone()).or_insert(path.clone()),
+            None => "",
+        };
+        if holder == path { name } else { path }
+    }
+
+    /// The imports and helpers of all that has been resolved, and then `tests`.
+    pub fn block(self, tests: &[String]) -> String {
+        let mut groups: BTreeMap<(bool, &str), Vec<String>> = BTreeMap::new();
+        let all = self.imports.values().map(|path| (path, "")).chain(self.anonymous.iter().map(|path| (path, " as _")));
+        for ((module, name), rename) in all.filter_map(|(path, rename)| Some((path.rsplit_once("::")?, rename))) {
+            groups.entry((!module.starts_with("std"), module)).or_default().push(format!("{name}{rename}"));
+        }
+        let mut sections = [String::new(), String::new()];
+        for ((is_ours, module), names) in groups {
+            let list = if let [only] = &names[..] { only.clone() } else { format!("{{{}}}", names.join(", ")) };
+            sections[usize::from(is_ours)] += &format!("use {module}::{list};\n");
+        }
+        let helpers = self.helpers.into_values().map(|helper| helper + "\n");
+        sections
+            .into_iter()
+            .chain(helpers)
+            .chain(tests.iter().cloned())
+            .filter(|part| !part.is_empty())
+            .collect::<Vec<String>>()
+            .join("\n")
+    }
+}
+
+impl Entry {
+    pub fn text(&self) -> String {
+        let allowed: String = self.allowed.iter().map(|lint| format!("#[allow({lint})]\n")).collect();
+        let body: String = self.statements.iter().map(|statement| format!("    {statement}\n")).collect();
+        format!("#[test]\n{}{allowed}fn {}() {{\n{body}}}\n", self.attributes, self.name)
+    }
+}

@@ -1,0 +1,176 @@
+//! Writes a test's statements, with the drop order that the interpreter gave them.
+
+use std::collections::BTreeSet;
+
+use super::expression::{Mode, Writer, held};
+use super::literal;
+use crate::program::catalog::{Catalog, Kind, Op, Pass};
+use crate::program::code::{Dialect, Piece, Role, identifier};
+use crate::program::{Slots, Statement, Value, members};
+use crate::source::written::Binding;
+use crate::suite::check::Check;
+use crate::suite::{Purpose, Test};
+
+/// A longer expression gets a variable, even if it is used only once.
+const INLINE_LIMIT: usize = 72;
+
+/// Macros and modules aside, a variable would hide nothing of the prelude but this.
+const RESERVED: &[&str] = &["drop", "self", "crate", "super"];
+
+pub fn attributes(test: &Test) -> String {
+    match &test.purpose {
+        Purpose::Passes => String::new(),
+        Purpose::Panics(message) if message.is_empty() => "#[should_panic]\n".to_owned(),
+        Purpose::Panics(message) => format!("#[should_panic(expected = {})]\n", literal::text(message)),
+        Purpose::Reproduces(finding) => {
+            let message: String = finding.message.lines().next().unwrap_or_default().chars().take(100).collect();
+            format!("#[ignore = {}]\n", literal::text(&format!("{}:{}: {message}", finding.file, finding.line)))
+        }
+    }
+}
+
+/// A line for each statement, without indentation.
+pub fn statements(catalog: &Catalog, test: &Test, is_pedantic: bool) -> Vec<String> {
+    let (program, mut lines) = (&test.program, Vec::new());
+    let mut writer = Writer { catalog, slots: Vec::new(), is_pedantic };
+    let (inlinable, mut names, mut bound) = (inlinable(catalog, test), taken_names(catalog, test), 0);
+    for (index, statement) in program.statements.iter().enumerate() {
+        let needs_drop = |&slot: &usize| test.results.get(slot).is_some_and(|seen| seen.needs_drop);
+        lines.extend(
+            members(statement.drops & bound)
+                .rev()
+                .filter(needs_drop)
+                .map(|slot| format!("drop({});", writer.slots[slot].1)),
+        );
+        let (op, check) = (&catalog[statement.op], test.check(catalog, index));
+        let mut code = call(&writer, op, statement);
+        if program.kept >> index & 1 == 0 {
+            lines.push(match check {
+                Some(check) => assertion(&writer, op, &code, &test.results[index].value, check),
+                None if catalog[op.result].is_unit() => format!("{code};"),
+                None => format!("let _ = {code};"),
+            });
+        } else if is_pedantic
+            || inlinable >> index & 1 == 0
+            || visible_length(&code) > INLINE_LIMIT && op.kind != Kind::Place && may_bind(catalog, test, index, bound)
+        {
+            let name = variable(catalog, test, index, &mut names);
+            let is_spelled = op.kind == Kind::Let
+                && (is_pedantic
+                    || catalog[op.result].label.contains("dyn ")
+                    || catalog[op.result].label.contains("fn("));
+            let annotation = if is_spelled { format!(": {}", writer.type_name(op.result)) } else { String::new() };
+            lines.push(format!(
+                "let {}{name}{annotation} = {code};",
+                if is_changed(catalog, test, index) { "mut " } else { "" }
+            ));
+            lines
+                .extend(check.map(|check| writer.assertion(&name, op.result, &test.results[index].value, check) + ";"));
+            (code, bound) = (name, bound | 1 << index);
+        }
+        writer.slots.push((op.result, code));
+    }
+    lines
+}
+
+/// The length of code once its paths are cut to names.
+fn visible_length(code: &str) -> usize {
+    let parts = code.split(['«', '»']).enumerate();
+    parts
+        .map(|(index, part)| {
+            if index % 2 == 1 { part.rsplit("::").next().unwrap_or(part) } else { part }.chars().count()
+        })
+        .sum()
+}
+
+/// A variable must not borrow from a temporary.
+fn may_bind(catalog: &Catalog, test: &Test, index: usize, bound: Slots) -> bool {
+    let statement = &test.program.statements[index];
+    !catalog[catalog[statement.op].result].borrows || statement.slots() & !bound == 0
+}
+
+fn call(writer: &Writer<'_>, op: &Op, statement: &Statement) -> String {
+    let argument = |n: usize, role| {
+        let mode = if op.params[n].is_exact || writer.is_pedantic { Mode::Exact } else { Mode::Inferred };
+        writer.argument(op.params[n].ty, &statement.args[n], mode, role)
+    };
+    let code = writer.expand(&op.code, Dialect::Exact, &argument);
+    if op.kind == Kind::Place { format!("&{}", held(&code, Binding::Prefix)) } else { code }
+}
+
+fn assertion(writer: &Writer<'_>, op: &Op, code: &str, value: &Value, check: Check) -> String {
+    let is_unequal = *value == Value::Int(0) && op.code.0.contains(" == ") && code.matches(" == ").count() == 1;
+    if is_unequal {
+        format!("assert!({});", code.replace(" == ", " != "))
+    } else {
+        writer.assertion(code, op.result, value, check) + ";"
+    }
+}
+
+/// Whether the variable is borrowed mutably, and not just through the reference that it holds.
+fn is_changed(catalog: &Catalog, test: &Test, slot: usize) -> bool {
+    let own = catalog[test.program.statements[slot].op].result;
+    let mut uses = test.program.nodes(catalog).into_iter().filter(|(_, value)| **value == Value::Slot(slot));
+    uses.any(|(ty, _)| catalog[ty].source(own).is_some_and(|source| source.pass == Pass::Mutable && !source.through))
+}
+
+/// The slots whose code can stand at the start of the next statement, which is all that uses them.
+fn inlinable(catalog: &Catalog, test: &Test) -> Slots {
+    let (program, nodes) = (&test.program, test.program.nodes(catalog));
+    // Whether the next statement's value is still borrowing when its own statement has ended.
+    let (mut slots, mut is_lent_on): (Slots, bool) = (0, false);
+    for (index, statement) in program.statements.iter().enumerate().rev() {
+        let op = &catalog[statement.op];
+        let fits = |next: &Statement| {
+            let user = &catalog[next.op];
+            let pass =
+                catalog[user.params.first()?.ty].source(op.result).filter(|_| next.args[0] == Value::Slot(index))?.pass;
+            let is_receiver = user
+                .code
+                .pieces(Dialect::Exact)
+                .iter()
+                .any(|piece| matches!(piece, Piece::Argument(0, Role::Receiver | Role::Place)));
+            let is_guard = test.results.get(index).is_none_or(|seen| seen.needs_drop) && catalog[op.result].borrows;
+            let is_safe = pass == Pass::Value || pass == Pass::Shared && !is_lent_on && !is_guard;
+            Some(is_safe && next.drops == 0 && (is_receiver || user.params.len() == 1))
+        };
+        let is_used_once = nodes.iter().filter(|(_, value)| **value == Value::Slot(index)).count() == 1;
+        let is_inlined = is_used_once
+            && test.check(catalog, index).is_none()
+            && program.statements.get(index + 1).and_then(fits) == Some(true);
+        slots |= Slots::from(is_inlined) << index;
+        is_lent_on = catalog[op.result].borrows && program.kept >> index & 1 == 1 && (!is_inlined || is_lent_on);
+    }
+    slots
+}
+
+/// The names of the functions that the test calls, which a variable would hide.
+fn taken_names(catalog: &Catalog, test: &Test) -> BTreeSet<String> {
+    let paths = test.program.statements.iter().flat_map(|statement| catalog[statement.op].code.paths(Dialect::Exact));
+    paths.filter_map(|path| path.rsplit("::").next()).chain(RESERVED.iter().copied()).map(str::to_owned).collect()
+}
+
+/// Named for its type, or for the parameter that it is passed as.
+fn variable(catalog: &Catalog, test: &Test, slot: usize, taken: &mut BTreeSet<String>) -> String {
+    let ty = &catalog[catalog[test.program.statements[slot].op].result];
+    let passed = test
+        .program
+        .statements
+        .iter()
+        .filter(|it| catalog[it.op].kind == Kind::Call)
+        .flat_map(|it| it.args.iter().zip(&catalog[it.op].params));
+    let is_plain = |name: &&str| {
+        name.len() > 2
+            && *name != "self"
+            && name.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'_')
+            && !name.starts_with('_')
+    };
+    let parameter =
+        passed.filter(|(arg, _)| **arg == Value::Slot(slot)).map(|(_, param)| param.name.as_str()).find(is_plain);
+    let noun = ty.noun.as_str();
+    let first = if ty.is_custom { [Some(noun), parameter] } else { [parameter, Some(noun)] };
+    let prefixed = ["other", "third", "fourth"].map(|prefix| format!("{prefix}_{noun}"));
+    let mut options =
+        first.into_iter().flatten().map(str::to_owned).chain(prefixed).chain((5..).map(|n| format!("{noun}_{n}")));
+    options.find(|name| identifier(name) == *name && taken.insert(name.clone())).unwrap_or_default()
+}

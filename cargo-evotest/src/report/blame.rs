@@ -1,0 +1,106 @@
+//! Tells a fault from a panic that the code means, and finds its place in the user's source.
+
+use std::path::{Path, PathBuf};
+
+use evotest_runtime::protocol::{Ending, Panic, Report};
+
+use crate::api::Function;
+use crate::program::catalog::{Kind, OpId};
+use crate::subject::Subject;
+use crate::suite::fault::{Finding, FindingKind, Judge, Verdict};
+
+/// Panics of checks that a release build leaves out.
+const DEBUG_ONLY: [&str; 2] = ["with overflow", "unsafe precondition"];
+
+/// Panics that say only that the caller asked for too much memory.
+const TOO_LARGE: [&str; 2] = ["capacity overflow", "Hash table capacity overflow"];
+
+impl Subject<'_> {
+    /// The place of the panic if it is in the user's code, and otherwise the last probe before the end.
+    fn place(&self, called: Option<&Function>, report: &Report) -> Option<(PathBuf, u32)> {
+        let own = if let Ending::Panicked(panic) = &report.ending {
+            self.mirror.original_of(Path::new(&panic.file)).map(|file| (file, panic.line))
+        } else {
+            None
+        };
+        // A runaway is stopped at an arbitrary point, so it is put down to the function that it was in.
+        let last = report.last_point.map(|point| self.problem.goals.point(point)).map(|point| match report.ending {
+            Ending::Panicked(_) => (self.file_of(point.body).to_owned(), point.line),
+            _ => (self.file_of(point.body).to_owned(), self.problem.goals.setup.bodies[point.body].line),
+        });
+        own.or(last).or(called.filter(|it| it.is_local).map(|it| (it.file.clone(), it.line)))
+    }
+
+    fn judge_panic(
+        &self,
+        called: Option<&Function>,
+        report: &Report,
+        panic: &Panic,
+        (file, line): (&Path, u32),
+    ) -> Option<Verdict> {
+        let source = self
+            .mirror
+            .text_of(file)
+            .and_then(|text| text.lines().nth((line as usize).checked_sub(1)?))
+            .unwrap_or_default();
+        let is_debug_only =
+            source.contains("debug_assert") || DEBUG_ONLY.iter().any(|words| panic.message.contains(words));
+        let is_around = |function: &&Function| {
+            let site = function.body.map(|(site, _)| &self.mirror.sites[site as usize]);
+            site.is_some_and(|site| site.file == file && site.site.lines.contains(&line))
+        };
+        let inside = self.api.functions.iter().rfind(is_around);
+        // These traits have no way to refuse but to panic.
+        let must_panic = |function: &Function| {
+            function.of_trait.as_ref().is_some_and(|of| ["Index", "IndexMut"].contains(&of.std_name()))
+        };
+        let is_documented =
+            called.into_iter().chain(inside).any(|function| function.documents_panics || must_panic(function));
+        let is_located = self.mirror.original_of(Path::new(&panic.file)).is_some();
+        let is_check = is_located
+            && ["assert", "panic"]
+                .iter()
+                .any(|word| source.split_once('!').is_some_and(|(name, _)| name.contains(word)));
+        // A bare assertion in a callee guards an invariant, not an argument.
+        let is_refusal = is_check
+            && (called.is_some_and(|function| is_around(&function)) || !panic.message.starts_with("assertion"));
+        // With `#[track_caller]`, the code itself blames its caller.
+        let blames_caller = panic.file.contains("harness_") && report.last_point.is_some();
+        match () {
+            _ if TOO_LARGE.contains(&panic.message.as_str()) => Some(Verdict::Excused),
+            _ if is_debug_only => (is_documented || is_refusal).then_some(Verdict::Excused),
+            _ => (is_documented || is_refusal || blames_caller).then_some(Verdict::Meant),
+        }
+    }
+}
+
+impl Judge for Subject<'_> {
+    fn judge(&self, op: OpId, report: &Report) -> Verdict {
+        let op = &self.problem.catalog[op];
+        let called = op.function.map(|index| &self.api.functions[index]);
+        let Some((file, line)) = self.place(called, report) else { return Verdict::Excused };
+        let (kind, message) = match &report.ending {
+            // An iterator may be endless, and a dependency's fault is not the user's.
+            _ if op.kind == Kind::Plumbing && !matches!(report.ending, Ending::Panicked(_))
+                || called.is_some_and(|it| !it.is_local) =>
+            {
+                return Verdict::Excused;
+            }
+            Ending::Panicked(panic)
+                if panic.message == "the future needs a reactor"
+                    || op.function.is_none() && panic.file.contains("harness_") =>
+            {
+                return Verdict::Excused;
+            }
+            Ending::Panicked(panic) => match self.judge_panic(called, report, panic, (&file, line)) {
+                Some(verdict) => return verdict,
+                None => (FindingKind::Panic, panic.message.clone()),
+            },
+            Ending::OutOfFuel | Ending::TimedOut => (FindingKind::Hang, "it does not return".to_owned()),
+            Ending::StackOverflow => (FindingKind::Crash, "it overflows the stack".to_owned()),
+            Ending::Crashed(signal) => (FindingKind::Crash, format!("the process is killed by signal {signal}")),
+            _ => return Verdict::Excused,
+        };
+        Verdict::Fault(Finding { kind, file: self.workspace.relative(&file), line, message })
+    }
+}

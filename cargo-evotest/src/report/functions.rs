@@ -1,0 +1,184 @@
+//! Says for each function what its tests cover, or why it has none.
+
+use evotest_runtime::model::{BodyKind, Level};
+use evotest_runtime::protocol::Ending;
+
+use super::{BasisPath, Function, Missed, Status, Tally};
+use crate::goals::coverage::{Coverage, Footprint};
+use crate::goals::order::PathOrder;
+use crate::goals::{Criterion, EDGE_LIMIT, PointKind};
+use crate::harness::selection::Part;
+use crate::program::catalog::{Op, UNREACHABLE};
+use crate::search::archive::Archive;
+use crate::subject::Subject;
+
+/// What came of a search.
+pub struct Results<'a> {
+    pub archive: &'a Archive<'a>,
+    /// Of the tests that are in the tree.
+    pub coverage: Coverage<'a>,
+    /// The tests that could not be written, each with the reason.
+    pub lost: Vec<(&'a Footprint, &'a str)>,
+    pub path_order: PathOrder,
+}
+
+/// The functions that have code of the user's, by their index in the API model.
+pub fn listed<'s>(subject: &'s Subject<'_>) -> impl Iterator<Item = usize> + 's {
+    let has_code = |function: &crate::api::Function| function.is_local && !function.is_derived && !function.is_constant;
+    (0..subject.api.functions.len()).filter(move |&index| has_code(&subject.api.functions[index]))
+}
+
+/// Why no test can call a function directly. `None` if one can.
+pub fn obstacle(subject: &Subject<'_>, index: usize) -> Option<String> {
+    let catalog = &subject.problem.catalog;
+    let ops: Vec<&Op> = catalog.ops.iter().filter(|op| op.function == Some(index)).collect();
+    Some(match subject.choices[index].part {
+        Part::Excluded(reason) | Part::Callee(reason) => reason.to_owned(),
+        Part::Helper => "it is not selected".to_owned(),
+        Part::Target if ops.iter().any(|op| op.is_usable()) => return None,
+        Part::Target => {
+            let lacking = ops.iter().flat_map(|op| &op.params).find(|param| catalog[param.ty].cost >= UNREACHABLE);
+            let lacking = lacking.map(|param| format!("no way is known to make a `{}`", catalog[param.ty].label));
+            let refused = ops
+                .iter()
+                .find_map(|op| op.withdrawn.as_ref())
+                .map(|error| format!("a call does not compile: {error}"));
+            refused
+                .or(lacking)
+                .or(subject.obstacles.get(&index).cloned())
+                .unwrap_or_else(|| "no way is known to make its arguments".to_owned())
+        }
+    })
+}
+
+/// Why a function has no test, when nothing kept the search from calling it.
+fn mishap(subject: &Subject<'_>, results: &Results<'_>, index: usize, entry: Option<u32>) -> Option<String> {
+    let (catalog, archive) = (&subject.problem.catalog, results.archive);
+    let lost = results.lost.iter().find(|(footprint, _)| entry.is_some_and(|entry| footprint.has(entry)));
+    let stopped = archive.stops.iter().find(|((op, _), _)| catalog[*op].function == Some(index)).map(|(_, fault)| {
+        match fault.ending {
+            Ending::Denied => "it changes files, uses the network, starts a program or reads standard input",
+            Ending::Exited => "it exits the process",
+            Ending::Slept => "it sleeps",
+            Ending::OutOfMemory => "it runs out of memory",
+            Ending::OutOfFuel | Ending::TimedOut => "it does not return in time",
+            _ => "it crashes",
+        }
+    });
+    let panicked = archive.panics.iter().any(|fault| entry.is_some_and(|entry| fault.entry.footprint.has(entry)));
+    lost.map(|(_, reason)| *reason)
+        .or(stopped)
+        .or(panicked.then_some("each call that was tried panics"))
+        .map(str::to_owned)
+}
+
+pub fn describe(subject: &Subject<'_>, results: &Results<'_>) -> Vec<Function> {
+    let goals = &subject.problem.goals;
+    let mut points: Vec<Vec<u32>> = vec![Vec::new(); goals.bodies.len()];
+    (0..goals.points.len() as u32)
+        .filter(|&point| goals.point(point).kind != PointKind::Unused)
+        .for_each(|point| points[goals.point(point).body].push(point));
+    let mut bodies: Vec<Vec<usize>> = vec![Vec::new(); subject.api.functions.len()];
+    subject
+        .owners
+        .iter()
+        .enumerate()
+        .for_each(|(body, owner)| owner.iter().for_each(|&owner| bodies[owner].push(body)));
+    let function = |index: usize| {
+        let (declared, own) = (
+            &subject.api.functions[index],
+            bodies[index].iter().find(|&&body| goals.setup.bodies[body].kind == BodyKind::Function),
+        );
+        let entry = own.map(|&body| goals.setup.bodies[body].entry);
+        let mut function = Function {
+            name: declared.full_name(&subject.api, &subject.unit.crate_name()),
+            file: subject.workspace.relative(&declared.file),
+            line: own.map_or(declared.line, |&body| goals.setup.bodies[body].line),
+            selected: subject.choices[index].part == Part::Target,
+            cyclomatic: own.map_or(0, |&body| goals.bodies[body].cyclomatic),
+            goals: goals.criteria.iter().map(|&criterion| (criterion, Tally::default())).collect(),
+            ..Function::default()
+        };
+        if entry.is_some_and(|entry| results.coverage.has(entry)) {
+            function.status = Status::Tested;
+        } else {
+            let unreached = |reason| {
+                if matches!(subject.choices[index].part, Part::Callee(_)) {
+                    format!("{reason}, and no test reaches it")
+                } else {
+                    reason
+                }
+            };
+            let reason = mishap(subject, results, index, entry).or(obstacle(subject, index).map(unreached));
+            function.reason = Some(reason.unwrap_or_else(|| {
+                if entry.is_some() { "the search did not reach it" } else { "it has no probes" }.to_owned()
+            }));
+        }
+        bodies[index].iter().for_each(|&body| add_body(&mut function, subject, results, body, &points[body]));
+        function.not_reached.sort_by_key(|missed| (missed.criterion, missed.line));
+        if let Some(site) = declared.body.map(|(site, _)| &subject.mirror.sites[site as usize]) {
+            let kept = match site.level {
+                Some(Level::Distances | Level::Branches) => "no branch distances",
+                Some(Level::Entry) => "no branch probes",
+                None => "no probes",
+            };
+            function.notes.extend(
+                site.trouble.as_ref().map(|trouble| format!("it has {kept}, since they do not compile: {trouble}")),
+            );
+        }
+        function
+    };
+    listed(subject).map(function).collect()
+}
+
+fn add_body(function: &mut Function, subject: &Subject<'_>, results: &Results<'_>, body: usize, points: &[u32]) {
+    let (goals, coverage) = (&subject.problem.goals, &results.coverage);
+    let info = &goals.bodies[body];
+    for (&criterion, tally) in &mut function.goals {
+        let (covered, total) = coverage.tally(criterion, body, points);
+        tally.add(Tally { covered, total, capped: criterion == Criterion::AllPaths && info.is_capped });
+    }
+    if info.is_wanted && info.edges.len() > EDGE_LIMIT && goals.criteria != [Criterion::Branch] {
+        function.notes.push(format!("it has more than {EDGE_LIMIT} branches, so it has no path or data-flow goals"));
+    }
+    if function.status == Status::Skipped {
+        return;
+    }
+    let distance = |point: u32| {
+        let barrier = goals.chain(point).take_while(|&point| !results.archive.is_reached(point)).last()?;
+        results.archive.nearest[barrier as usize].as_ref().map(|(distance, _)| *distance)
+    };
+    for &point in points.iter().filter(|&&point| goals.is_goal(point) && !coverage.has(point)) {
+        let (criterion, distance) = match (goals.point(point).kind, goals.pair(point)) {
+            (_, Some(pair)) => (Criterion::Dataflow, distance(pair.definition.guard).or(distance(pair.usage.guard))),
+            (PointKind::Branch, _) => (Criterion::Branch, distance(point)),
+            _ => continue,
+        };
+        function.not_reached.push(Missed {
+            criterion,
+            line: goals.point(point).line,
+            goal: goals.point(point).label.clone(),
+            distance,
+        });
+    }
+    if goals.has(Criterion::Path) && info.is_followed {
+        for route in goals.basis_routes(body, results.path_order) {
+            let mut lines: Vec<u32> = route.iter().map(|&point| goals.point(point).line).collect();
+            lines.dedup();
+            let covered = coverage.spans(body, &goals.edge_counts(&route));
+            if !covered {
+                let goal = format!(
+                    "the path through lines {}",
+                    lines.iter().map(u32::to_string).collect::<Vec<String>>().join(", ")
+                );
+                function.not_reached.push(Missed {
+                    criterion: Criterion::Path,
+                    line: lines[0],
+                    goal,
+                    distance: route.iter().find_map(|&point| distance(point)),
+                });
+            }
+            function.paths.push(BasisPath { lines, covered });
+        }
+    }
+}

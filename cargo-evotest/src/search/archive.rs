@@ -1,0 +1,164 @@
+//! All that the search has learned: programs that did something new, near misses, and faults.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::rc::Rc;
+
+use evotest_runtime::protocol::{Ending, Report};
+use evotest_runtime::record::novelty::Novelty;
+
+use super::Problem;
+use crate::goals::PointKind;
+use crate::goals::coverage::{Coverage, Footprint};
+use crate::program::catalog::OpId;
+use crate::program::generate::Pool;
+use crate::program::{Program, members};
+
+/// How many programs are remembered for one point, and for one type.
+const REACHING_LIMIT: usize = 8;
+const POOL_LIMIT: usize = 256;
+
+pub struct Entry {
+    pub program: Rc<Program>,
+    pub footprint: Footprint,
+    /// The number of its evaluation.
+    pub found_at: u64,
+}
+
+/// A program that panicked, or had to be stopped, in its last statement.
+pub struct Fault {
+    pub entry: Entry,
+    pub ending: Ending,
+}
+
+pub struct Archive<'a> {
+    problem: &'a Problem,
+    novelty: Novelty,
+    pub coverage: Coverage<'a>,
+    /// The programs that met a new goal. The suite is chosen from these.
+    pub entries: Vec<Entry>,
+    /// Those, and all that went round a loop a new number of times.
+    pub corpus: Vec<Rc<Program>>,
+    /// For each point, some programs that pass it.
+    pub reaching: Vec<Vec<Rc<Program>>>,
+    /// For each point that is not reached, the least branch distance and who came that close.
+    pub nearest: Vec<Option<(f64, Rc<Program>)>>,
+    pub panics: Vec<Fault>,
+    /// The smallest program that was stopped, for each operation and way of ending.
+    pub stops: BTreeMap<(OpId, String), Fault>,
+    pub pool: Pool,
+    pub unstudied: VecDeque<Rc<Program>>,
+    pub evaluations: u64,
+    /// The evaluations that had been made when the last goal was met.
+    pub last_progress: u64,
+    /// Rises with each new goal and each closer miss.
+    pub successes: u64,
+}
+
+/// Adds to a list that keeps its first item and a spread of the later ones.
+pub fn add_bounded<T>(list: &mut Vec<T>, item: T, limit: usize, turn: u64) {
+    if list.len() < limit {
+        list.push(item);
+    } else {
+        list[1 + evotest_runtime::basis::scramble(turn) as usize % (limit - 1)] = item;
+    }
+}
+
+impl<'a> Archive<'a> {
+    pub fn new(problem: &'a Problem) -> Self {
+        let points = problem.goals.points.len();
+        Self {
+            problem,
+            novelty: Novelty::new(points, &problem.goals.setup.flow),
+            coverage: Coverage::new(&problem.goals),
+            entries: Vec::new(),
+            corpus: Vec::new(),
+            reaching: vec![Vec::new(); points],
+            nearest: vec![None; points],
+            panics: Vec::new(),
+            stops: BTreeMap::new(),
+            pool: Pool { values: vec![Vec::new(); problem.catalog.types.len()], texts: Vec::new() },
+            unstudied: VecDeque::new(),
+            evaluations: 0,
+            last_progress: 0,
+            successes: 0,
+        }
+    }
+
+    pub fn is_reached(&self, point: u32) -> bool {
+        self.novelty.is_covered(point)
+    }
+
+    /// Takes in one run. Only what is new has an effect, since a worker may hold back the rest.
+    pub fn learn(&mut self, program: &Program, report: &Report) {
+        let (catalog, goals) = (&self.problem.catalog, &self.problem.goals);
+        let length = report.statement as usize + usize::from(!report.ending.is_clean());
+        let ran = &program.statements[..length.min(program.len())];
+        let paths = report.paths.iter().map(|path| (path.body, &path.edges[..], path.signature));
+        let is_new = self.novelty.learn(&report.ending, report.hits.iter().copied(), std::iter::empty(), paths);
+        let found_at = self.evaluations + u64::from(report.case) + 1;
+        let entry =
+            || Entry { program: Rc::new(program.prefix(length)), footprint: Footprint::of(report, goals), found_at };
+        match &report.ending {
+            Ending::Returned | Ending::Stuck => {
+                let mut kept = None;
+                if is_new && !ran.is_empty() {
+                    kept = Some(self.keep(entry(), report));
+                }
+                for &(point, distance) in report.near.iter().filter(|_| !ran.is_empty()) {
+                    let is_closer = self.nearest[point as usize].as_ref().is_none_or(|(least, _)| distance < *least);
+                    if is_closer && !self.is_reached(point) {
+                        let kept = kept.get_or_insert_with(|| Rc::new(program.prefix(length)));
+                        self.nearest[point as usize] = Some((distance, kept.clone()));
+                    }
+                }
+            }
+            Ending::Panicked(_) if is_new => self.panics.push(Fault { entry: entry(), ending: report.ending.clone() }),
+            Ending::Panicked(_) => {}
+            ending => {
+                let Some(last) = ran.last().filter(|_| program.calls_target(catalog)) else { return };
+                let key = (last.op, format!("{ending:?}"));
+                if self.stops.get(&key).is_none_or(|old| old.entry.program.weight() > program.weight()) {
+                    self.stops.insert(key, Fault { entry: entry(), ending: ending.clone() });
+                }
+            }
+        }
+    }
+
+    fn keep(&mut self, entry: Entry, report: &Report) -> Rc<Program> {
+        let (program, turn) = (entry.program.clone(), self.corpus.len() as u64);
+        for &(point, _) in &report.hits {
+            self.nearest[point as usize] = None;
+            if self.problem.goals.point(point).kind != PointKind::Pair {
+                add_bounded(
+                    &mut self.reaching[point as usize],
+                    program.clone(),
+                    REACHING_LIMIT,
+                    turn ^ u64::from(point) << 32,
+                );
+            }
+        }
+        self.corpus.push(program.clone());
+        self.unstudied.push_back(program.clone());
+        self.add_values(&program, u64::MAX);
+        if self.coverage.add(&entry.footprint) > 0 {
+            self.last_progress = entry.found_at;
+            self.successes += 1;
+            self.entries.push(entry);
+        }
+        program
+    }
+
+    /// Offers the objects that `program` leaves in the slots `among` as arguments for later programs.
+    pub fn add_values(&mut self, program: &Rc<Program>, among: u64) {
+        let catalog = &self.problem.catalog;
+        let alive =
+            crate::program::draft::Draft::of(catalog, program.statements.clone()).map_or(0, |draft| draft.alive());
+        for slot in members(alive & among) {
+            let ty = catalog[program.statements[slot].op].result;
+            if catalog[ty].is_custom && program.history(catalog, slot).count_ones() <= 10 {
+                let turn = self.evaluations + self.corpus.len() as u64;
+                add_bounded(&mut self.pool.values[ty.0 as usize], (program.clone(), slot), POOL_LIMIT, turn);
+            }
+        }
+    }
+}

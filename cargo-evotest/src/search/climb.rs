@@ -1,0 +1,108 @@
+//! Local search on numbers: feels the slope along each gene, and jumps to where the distance should vanish.
+
+use evotest_runtime::record::K;
+
+use super::genome::Genome;
+use super::lab::{Lane, Step};
+use crate::goals::aim::{Aim, Cost};
+use crate::program::Program;
+
+const ROUNDS: usize = 12;
+const PAIR_LIMIT: usize = 6;
+
+/// How many of the best directions are followed in one round.
+const FOLLOWED: usize = 3;
+
+/// Offsets of a genome.
+type Move = Vec<f64>;
+
+pub async fn climb(lane: &mut Lane<'_, '_>, aim: &Aim) -> Step<()> {
+    let problem = lane.lab.problem;
+    let Some(mut program) = lane.seed(aim).as_deref().cloned() else { return Ok(()) };
+    for _ in 0..ROUNDS {
+        let genome = Genome::of(&problem.catalog, &program, &mut lane.random);
+        let mut moves = vec![vec![0.0; genome.genes.len()]];
+        moves.extend(steps(&genome));
+        let mut felt = feel(lane, aim, &genome, moves).await?;
+        let start = felt[0].1;
+        if lane.has_met(aim) {
+            break;
+        }
+        if felt.iter().all(|(_, cost)| *cost >= start) {
+            let pairs = pair_steps(&felt);
+            felt.extend(feel(lane, aim, &genome, pairs).await?);
+        }
+        felt.retain(|(_, cost)| *cost < start);
+        felt.sort_by(|a, b| a.1.order(b.1));
+        let jumps = felt.iter().take(FOLLOWED).flat_map(|(step, cost)| jumps(step, start, *cost)).collect();
+        felt.extend(feel(lane, aim, &genome, jumps).await?);
+        match felt.iter().min_by(|a, b| a.1.order(b.1)).filter(|_| !lane.has_met(aim)) {
+            Some((best, _)) => program = genome.at(best),
+            None => break,
+        }
+    }
+    Ok(())
+}
+
+async fn feel(lane: &mut Lane<'_, '_>, aim: &Aim, genome: &Genome<'_>, moves: Vec<Move>) -> Step<Vec<(Move, Cost)>> {
+    if moves.is_empty() {
+        return Ok(Vec::new());
+    }
+    let (goals, programs) =
+        (&lane.lab.problem.goals, moves.iter().map(|offsets| genome.at(offsets)).collect::<Vec<Program>>());
+    Ok(moves.into_iter().zip(lane.measure(&programs, Cost::WORST, |trace| goals.cost(aim, trace)).await?).collect())
+}
+
+/// A short step each way along each gene, and a long one, which crosses the flats that division makes.
+fn steps(genome: &Genome<'_>) -> Vec<Move> {
+    let mut moves = Vec::new();
+    for (axis, gene) in genome.genes.iter().enumerate() {
+        let short = if gene.is_float() { (gene.value.abs() * 1e-6).max(1e-6) } else { 1.0 };
+        let long = (gene.value.abs() / 16.0).round() + 16.0;
+        for step in
+            [short, -short, long, -long].into_iter().filter(|step| (gene.bounds.0..=gene.bounds.1).contains(step))
+        {
+            moves.push((0..genome.genes.len()).map(|other| if other == axis { step } else { 0.0 }).collect());
+        }
+    }
+    moves
+}
+
+/// Where a step along either of two genes breaks an earlier condition, steps along both that keep it.
+fn pair_steps(felt: &[(Move, Cost)]) -> Vec<Move> {
+    let start = felt[0].1;
+    let breaks = felt.iter().filter(|(_, cost)| cost.level > start.level && cost.distance.is_finite());
+    let mut broken: Vec<(usize, Cost)> =
+        breaks.filter_map(|(step, cost)| Some((step.iter().position(|x| x.abs() == 1.0)?, *cost))).collect();
+    broken.dedup_by_key(|(axis, _)| *axis);
+    let pairs = broken.iter().enumerate().flat_map(|(index, a)| broken[..index].iter().map(move |b| (a, b)));
+    let mut moves = Vec::new();
+    for (a, b) in pairs.filter(|(a, b)| a.1.level == b.1.level).take(PAIR_LIMIT) {
+        let [slope_a, slope_b] = [a, b].map(|(_, cost)| (cost.distance - K).round().max(1.0));
+        for (sign_a, sign_b) in [(1.0, 1.0), (-1.0, -1.0), (1.0, -1.0), (-1.0, 1.0)] {
+            let mut step = vec![0.0; felt[0].0.len()];
+            (step[a.0], step[b.0]) = (sign_a * slope_b / slope_a.min(slope_b), sign_b * slope_a / slope_a.min(slope_b));
+            moves.push(step);
+        }
+    }
+    moves
+}
+
+/// Multiples of a step that helped: about the secant's root if there is one, else ever longer.
+fn jumps(step: &Move, before: Cost, after: Cost) -> Vec<Move> {
+    let root = (before.distance - K) / (before.distance - after.distance);
+    let factors = match before.level == after.level && root.is_finite() {
+        true => vec![
+            root,
+            root.round(),
+            root.round() + 1.0,
+            root.round() - 1.0,
+            root / 2.0,
+            root * 1.01,
+            root * 2.0,
+            root.sqrt(),
+        ],
+        false => vec![2.0, 4.0, 16.0, 256.0],
+    };
+    factors.into_iter().map(|factor| step.iter().map(|offset| offset * factor).collect()).collect()
+}

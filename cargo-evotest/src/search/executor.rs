@@ -1,0 +1,55 @@
+//! The one way to the workers.
+
+use anyhow::Result;
+use evotest_runtime::protocol::{BatchHeader, Detail, Report};
+use evotest_runtime::wire::put_bytes;
+
+use crate::program::Program;
+
+/// How many probes a case may pass in the search.
+pub const FUEL: u64 = 40_000;
+
+/// A case that passes this many is taken to hang.
+pub const AMPLE_FUEL: u64 = 10_000_000;
+
+pub struct Batch {
+    pub header: BatchHeader,
+    pub cases: Vec<u8>,
+    /// Where each case begins.
+    pub starts: Vec<usize>,
+    /// It gets a process that runs nothing else.
+    pub is_alone: bool,
+}
+
+#[derive(Default)]
+pub struct Outcome {
+    pub reports: Vec<Report>,
+    /// How many cases were run. A batch that kills too many workers is cut short.
+    pub cases: usize,
+    pub fuel: u64,
+}
+
+/// Waits for a batch.
+pub type Ticket = Box<dyn FnOnce() -> Result<Outcome>>;
+
+pub trait Executor {
+    fn submit(&self, batch: Batch) -> Ticket;
+}
+
+impl Batch {
+    pub fn new<'a>(programs: impl IntoIterator<Item = &'a Program>, detail: Detail, fuel: u64) -> Self {
+        let (mut cases, mut starts, mut case) = (Vec::new(), Vec::new(), Vec::new());
+        for program in programs {
+            case.clear();
+            program.encode(&mut case);
+            starts.push(cases.len());
+            put_bytes(&case, &mut cases);
+        }
+        Self {
+            header: BatchHeader { cases: starts.len() as u32, detail, fuel, world: 0 },
+            cases,
+            starts,
+            is_alone: false,
+        }
+    }
+}

@@ -1,0 +1,64 @@
+//! The goals that are worth pursuing now: those not met whose dominators are.
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use super::archive::Archive;
+use crate::goals::aim::Aim;
+use crate::goals::order::{PathOrder, Route};
+use crate::goals::{Criterion, Goals, PointKind};
+
+#[derive(Default)]
+pub struct Frontier {
+    /// Branches, then pairs, then each body's paths in their order.
+    pub aims: Vec<Aim>,
+    pub branches: usize,
+    /// The size of the corpus when the list was made.
+    version: Option<usize>,
+    routes: BTreeMap<usize, Vec<(Rc<Route>, Vec<u32>)>>,
+}
+
+impl Archive<'_> {
+    pub fn has_met(&self, goals: &Goals, aim: &Aim) -> bool {
+        match aim {
+            Aim::Point(point) => self.is_reached(*point),
+            Aim::Route(route) => !self.coverage.wants(goals.point(route[0]).body, &goals.edge_counts(route)),
+        }
+    }
+}
+
+impl Frontier {
+    pub fn update(&mut self, goals: &Goals, archive: &Archive<'_>, order: PathOrder) {
+        if self.version.replace(archive.corpus.len()) == Some(archive.corpus.len()) {
+            return;
+        }
+        let is_next = |&point: &u32| match (goals.pair(point), goals.point(point)) {
+            (Some(pair), _) => archive.is_reached(pair.definition.guard) && archive.is_reached(pair.usage.guard),
+            (None, it) => {
+                it.parent.map_or(archive.nearest[point as usize].is_some(), |parent| archive.is_reached(parent))
+            }
+        };
+        // Paths and pairs lie beyond branches, so these are pursued whatever the criteria.
+        let counts = |&point: &u32| {
+            goals.point(point).kind != PointKind::Unused && goals.bodies[goals.point(point).body].is_wanted
+        };
+        let points =
+            (0..goals.points.len() as u32).filter(|&point| !archive.is_reached(point)).filter(counts).filter(is_next);
+        self.aims = points.map(Aim::Point).collect();
+        self.branches =
+            self.aims.partition_point(|aim| matches!(aim, Aim::Point(point) if goals.pair(*point).is_none()));
+        for (body, info) in goals.bodies.iter().enumerate().filter(|(_, info)| info.is_followed) {
+            if goals.has(Criterion::Path) && (1..info.cyclomatic).contains(&archive.coverage.rank(body)) {
+                let routes = self.routes.entry(body).or_insert_with(|| {
+                    let basis = goals.basis_routes(body, order);
+                    let all = [goals.spare_routes(body, &basis), basis].into_iter().rev().flatten();
+                    all.map(|route| (Rc::new(route.clone()), goals.edge_counts(&route))).collect()
+                });
+                let is_walkable = |route: &Route| route.iter().all(|&point| archive.is_reached(point));
+                routes.retain(|(route, edges)| !is_walkable(route) || archive.coverage.wants(body, edges));
+                let open = routes.iter().filter(|(route, _)| is_walkable(route)).take(info.cyclomatic);
+                self.aims.extend(open.map(|(route, _)| Aim::Route(route.clone())));
+            }
+        }
+    }
+}

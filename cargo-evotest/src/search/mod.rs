@@ -1,0 +1,133 @@
+//! The search: evolves programs toward the goals, and keeps each that does something new.
+//!
+//! An algorithm is an `async fn` that awaits its batches. A few such lanes take turns on one thread,
+//! in a fixed order, so the workers stay busy and their number has no effect on the result.
+
+pub mod archive;
+mod auto;
+mod climb;
+mod de;
+mod dynamosa;
+pub mod executor;
+mod frontier;
+mod ga;
+mod genome;
+mod lab;
+mod pso;
+mod random;
+mod study;
+mod waste;
+
+use std::pin::Pin;
+use std::task::{Context, Poll, Waker};
+use std::time::Duration;
+
+use anyhow::Result;
+
+use crate::goals::Goals;
+use crate::goals::order::PathOrder;
+use crate::program::catalog::Catalog;
+use crate::program::literal::Dictionary;
+use archive::Archive;
+use executor::Executor;
+use lab::{Lab, Lane, Step, Stop};
+pub use waste::has_large_number;
+
+/// How many batches are under way at once.
+const LANES: u64 = 4;
+
+/// The size of a population in the published methods.
+const POPULATION: usize = 25;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, clap::ValueEnum)]
+pub enum Algorithm {
+    /// Share the budget among the methods by what is paying
+    #[default]
+    Auto,
+    /// A many-objective genetic algorithm, with local search
+    Dynamosa,
+    /// An elitist genetic algorithm for one goal at a time
+    Ga,
+    /// An adaptive particle swarm for one goal at a time
+    Pso,
+    /// Differential evolution toward any branch not yet taken
+    De,
+    /// Random programs, as a baseline
+    Random,
+}
+
+#[derive(Clone, Copy)]
+pub struct Budget {
+    pub time: Option<Duration>,
+    pub evaluations: Option<u64>,
+}
+
+/// What is searched.
+pub struct Problem {
+    pub catalog: Catalog,
+    pub goals: Goals,
+    pub dictionary: Dictionary,
+    /// The body that each operation calls.
+    pub callees: Vec<Option<usize>>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Settings {
+    pub algorithm: Algorithm,
+    pub path_order: PathOrder,
+    pub budget: Budget,
+    pub seed: u64,
+}
+
+/// `watch` is called after each batch.
+pub fn search<'a>(
+    problem: &'a Problem,
+    settings: Settings,
+    executor: &dyn Executor,
+    watch: &dyn Fn(&Archive<'_>),
+) -> Result<Archive<'a>> {
+    let lab = Lab::new(problem, settings, executor, watch);
+    let count = if matches!(settings.algorithm, Algorithm::Auto | Algorithm::Random) { LANES } else { 1 };
+    let mut lanes: Vec<Pin<Box<_>>> =
+        (0..count).map(|number| Box::pin(run(Lane::new(&lab, number), settings.algorithm))).collect();
+    let mut context = Context::from_waker(Waker::noop());
+    while let Some(mut lane) = lanes.pop() {
+        match lane.as_mut().poll(&mut context) {
+            Poll::Pending => lanes.insert(0, lane),
+            Poll::Ready(Err(Stop::Failed(error))) => return Err(error),
+            Poll::Ready(_) => {}
+        }
+    }
+    drop(lanes);
+    Ok(lab.archive.into_inner())
+}
+
+async fn run(mut lane: Lane<'_, '_>, algorithm: Algorithm) -> Step<()> {
+    if lane.lab.targets.is_empty() {
+        return Ok(());
+    }
+    match algorithm {
+        Algorithm::Auto => auto::run(&mut lane).await,
+        Algorithm::Dynamosa => dynamosa::run(&mut lane).await,
+        Algorithm::Random => random::run(&mut lane).await,
+        Algorithm::Ga | Algorithm::Pso | Algorithm::De => one_goal_at_a_time(&mut lane, algorithm).await,
+    }
+}
+
+/// Runs a search for each open goal. No input may meet a goal, so each pass allows more generations.
+async fn one_goal_at_a_time(lane: &mut Lane<'_, '_>, algorithm: Algorithm) -> Step<()> {
+    for generations in [30, 200].into_iter().chain(std::iter::repeat(1000)) {
+        let first = lane.fresh(POPULATION.max(lane.lab.targets.len() * 2));
+        lane.explore(first).await?;
+        let mut tried = Vec::new();
+        while let Some(aim) = lane.open_aims().into_iter().find(|aim| !tried.contains(aim)) {
+            match algorithm {
+                Algorithm::Ga => ga::pursue(lane, &aim, generations).await?,
+                Algorithm::Pso => pso::pursue(lane, &aim, generations).await?,
+                _ => de::pursue(lane, &aim, generations).await?,
+            }
+            tried.push(aim);
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,172 @@
+//! One library or binary, read and built with probes: all that the later stages know about it.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+
+use anyhow::Result;
+use evotest_runtime::model::{Body, BodyKind};
+
+use crate::api::Api;
+use crate::api::rustdoc::{self, Origin};
+use crate::cargo::diagnostic::compile;
+use crate::cargo::support::Support;
+use crate::cargo::{Unit, Workspace};
+use crate::goals::{Criterion, Goals, Scope};
+use crate::harness::emit::Harness;
+use crate::harness::lower;
+use crate::harness::selection::{Choice, Part, Selection};
+use crate::mirror::Mirror;
+use crate::program::literal::Dictionary;
+use crate::search::Problem;
+
+pub struct Subject<'a> {
+    pub workspace: &'a Workspace,
+    pub unit: &'a Unit,
+    /// Holds all that is built for it.
+    pub folder: PathBuf,
+    pub mirror: Mirror,
+    pub api: Api,
+    /// The dependencies whose types its functions take or give.
+    pub dependencies: Vec<String>,
+    /// One for each function of `api`.
+    pub choices: Vec<Choice>,
+    /// Why a function could not be made an operation.
+    pub obstacles: BTreeMap<usize, String>,
+    /// For each body, the function of `api` that it is, or that it is a closure in.
+    pub owners: Vec<Option<usize>>,
+    pub problem: Problem,
+    pub worker: PathBuf,
+}
+
+/// What is the same for each unit of a package.
+pub struct Brief<'a> {
+    pub selection: &'a Selection,
+    pub criteria: &'a [Criterion],
+    pub has_marks: bool,
+}
+
+pub fn mirror(workspace: &Workspace, unit: &Unit) -> Result<Mirror> {
+    Mirror::create(workspace.work.join("units").join(unit.key()).join("mirror"), &unit.rustc, &workspace.work)
+}
+
+impl<'a> Subject<'a> {
+    pub fn build(
+        workspace: &'a Workspace,
+        unit: &'a Unit,
+        mut mirror: Mirror,
+        support: &Support,
+        brief: &Brief<'_>,
+    ) -> Result<Self> {
+        let (mut api, folder) = (Api::default(), workspace.work.join("units").join(unit.key()));
+        rustdoc::read(
+            &mirror.document(&unit.rustc, support)?,
+            Origin::Local { is_linkable: unit.rlib.is_some() },
+            &mut api,
+        )?;
+        let files = api
+            .functions
+            .iter_mut()
+            .map(|function| &mut function.file)
+            .chain(api.modules.values_mut().map(|module| &mut module.file));
+        for file in files {
+            *file = mirror.source_of(file).unwrap_or_else(|| unit.rustc.folder.join(&file));
+        }
+        let dependencies = add_dependencies(workspace, unit, &mut api)?;
+
+        let marks =
+            api.functions.iter().map(|function| mirror.sites[function.body?.0 as usize].site.mark.clone()).collect();
+        let choices = brief.selection.choose(&api, &unit.crate_name(), marks, brief.has_marks, unit.rlib.is_none());
+        let lowered = lower(&api, &choices, mirror.reads_format_flags);
+        let mut catalog = lowered.catalog;
+        let (worker, bodies) =
+            mirror.build_worker(&unit.rustc, support, &mut Harness::new(&mut catalog, &api.modules, folder.clone()))?;
+
+        let by_site: BTreeMap<(u32, u32), usize> =
+            api.functions.iter().enumerate().rev().filter_map(|(index, it)| Some((it.body?, index))).collect();
+        let owners: Vec<Option<usize>> =
+            bodies.iter().map(|body| by_site.get(&(body.site, body.occurrence)).copied()).collect();
+        let scope = |(body, owner): (&Body, &Option<usize>)| Scope {
+            is_wanted: owner.is_none_or(|index| matches!(choices[index].part, Part::Target | Part::Callee(_))),
+            owner: owner
+                .and_then(|index| api.functions[index].owner.as_ref())
+                .filter(|_| body.kind == BodyKind::Function)
+                .map(|ty| ty.peeled().name().to_owned()),
+        };
+        let scopes: Vec<Scope> = bodies.iter().zip(&owners).map(scope).collect();
+        let functions = bodies.iter().enumerate().filter(|(_, body)| body.kind == BodyKind::Function);
+        let by_site: BTreeMap<(u32, u32), usize> =
+            functions.map(|(index, body)| ((body.site, body.occurrence), index)).collect();
+        let callees = catalog.ops.iter().map(|op| by_site.get(&api.functions[op.function?].body?).copied()).collect();
+        let dictionary = dictionary(&mirror, &bodies);
+        let problem = Problem { catalog, goals: Goals::new(bodies, &scopes, brief.criteria), dictionary, callees };
+        Ok(Self {
+            workspace,
+            unit,
+            folder,
+            mirror,
+            api,
+            dependencies,
+            choices,
+            obstacles: lowered.obstacles,
+            owners,
+            problem,
+            worker,
+        })
+    }
+
+    /// The file that a body is in.
+    pub fn file_of(&self, body: usize) -> &std::path::Path {
+        &self.mirror.sites[self.problem.goals.setup.bodies[body].site as usize].file
+    }
+}
+
+/// Reads the API of each direct dependency that a signature or a field names, and gives their names.
+fn add_dependencies(workspace: &Workspace, unit: &Unit, api: &mut Api) -> Result<Vec<String>> {
+    let mut named: BTreeSet<String> = BTreeSet::new();
+    let signatures = api.functions.iter().flat_map(|it| {
+        it.inputs
+            .iter()
+            .map(|input| &input.ty)
+            .chain([&it.output])
+            .chain(it.generics.bounds.iter().map(|bound| &bound.1))
+    });
+    let fields = api
+        .types
+        .values()
+        .flat_map(|it| &it.variants)
+        .flat_map(|variant| &variant.fields)
+        .filter(|field| field.home == crate::api::Home::Public);
+    for ty in signatures.chain(fields.map(|field| &field.ty)) {
+        ty.map(&mut |part| {
+            named.extend(part.name().split_once("::").map(|(root, _)| root.to_owned()));
+            part
+        });
+    }
+    let (records, mut added) = (workspace.records()?, Vec::new());
+    for (name, file) in unit.rustc.externs() {
+        let Some(call) = records.of_file(file).filter(|call| named.contains(call.crate_name())) else { continue };
+        // Without its API, the functions that need a dependency's types are skipped, and the report says so.
+        let documented = compile(call.rustdoc().arg(&call.source))?;
+        if documented.succeeded {
+            rustdoc::read(&documented.stdout, Origin::Dependency(name), api)?;
+            added.push(name.to_owned());
+        }
+    }
+    Ok(added)
+}
+
+fn dictionary(mirror: &Mirror, bodies: &[Body]) -> Dictionary {
+    let literals = &mirror.literals;
+    // Long literals are mostly messages. Some are whole inputs, in the crate's own tests.
+    let (short, long): (Vec<Vec<u8>>, Vec<Vec<u8>>) =
+        literals.tokens.iter().cloned().partition(|token| token.len() <= 12);
+    let samples = literals.samples.iter().map(|sample| sample.clone().into_bytes()).chain(long).collect();
+    let mut dictionary = Dictionary {
+        integers: literals.integers.iter().copied().collect(),
+        floats: Vec::new(),
+        tokens: short,
+        samples,
+    };
+    bodies.iter().flat_map(|body| &body.constants).for_each(|constant| dictionary.add(constant));
+    dictionary
+}

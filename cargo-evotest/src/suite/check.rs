@@ -1,0 +1,126 @@
+//! Decides how a value can be asserted.
+
+use crate::program::Value;
+use crate::program::catalog::{Catalog, Shape, TypeId};
+
+/// A float with more digits than this is the result of rounding, and may differ between machines.
+const EXACT_DIGITS: usize = 9;
+
+/// A larger literal is not read by anyone.
+const WEIGHT_LIMIT: usize = 400;
+
+/// The best way first.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Check {
+    Equal,
+    /// A float, within a tolerance.
+    Near,
+    /// A pattern, which leaves out what is not known.
+    Matches,
+    Length,
+}
+
+pub fn is_rounded(x: f64, single: bool) -> bool {
+    let text = if single { format!("{:e}", x as f32) } else { format!("{x:e}") };
+    let digits = text.split('e').next().unwrap_or_default().bytes().filter(u8::is_ascii_digit).count();
+    let is_named = x.abs() == if single { f32::MAX.into() } else { f64::MAX };
+    x.is_nan() || !is_named && digits > if single { EXACT_DIGITS - 3 } else { EXACT_DIGITS }
+}
+
+fn parts<'a>(catalog: &'a Catalog, ty: TypeId, value: &'a Value) -> impl Iterator<Item = (TypeId, &'a Value)> {
+    value.children().iter().enumerate().map(move |(index, child)| (value.child_type(catalog, ty, index), child))
+}
+
+/// Whether a literal can be written that `==` finds equal to the value.
+fn is_writable(catalog: &Catalog, ty: TypeId, value: &Value) -> bool {
+    let is_own_part_writable = match value {
+        Value::Unknown | Value::Slot(_) => false,
+        Value::Float(x) => !x.is_nan(),
+        Value::Form(form, _) => {
+            Some(&catalog[ty].forms()[*form as usize]).is_some_and(|form| form.can_build || form.is_borrow)
+        }
+        _ => true,
+    };
+    is_own_part_writable && parts(catalog, ty, value).all(|(ty, part)| is_writable(catalog, ty, part))
+}
+
+/// Whether a pattern can say anything about the value itself.
+pub fn has_pattern(catalog: &Catalog, ty: TypeId, value: &Value) -> bool {
+    match (value, &catalog[ty].shape) {
+        (Value::Int(_), _) => true,
+        (Value::Text(text), _) => text.len() < WEIGHT_LIMIT,
+        (Value::Form(form, _), Shape::Forms(forms)) if forms[*form as usize].pattern.is_some() => {
+            // Under a `&`, a pattern can be a variant but not a literal.
+            let says_more = |(ty, part): (TypeId, &Value)| {
+                has_pattern(catalog, ty, part)
+                    && !(forms[*form as usize].is_borrow
+                        && part.children().is_empty()
+                        && !matches!(part, Value::Form(..)))
+            };
+            forms.len() > 1 && !forms[*form as usize].is_borrow || parts(catalog, ty, value).any(says_more)
+        }
+        _ => false,
+    }
+}
+
+fn is_all_pattern(catalog: &Catalog, ty: TypeId, value: &Value) -> bool {
+    let is_open = matches!(value, Value::Form(form, _) if !catalog[ty].forms()[*form as usize].can_build);
+    catalog[ty].is_unit()
+        || !is_open
+            && has_pattern(catalog, ty, value)
+            && parts(catalog, ty, value).all(|(ty, part)| is_all_pattern(catalog, ty, part))
+}
+
+fn has_rounded_part(catalog: &Catalog, ty: TypeId, value: &Value) -> bool {
+    match (value, &catalog[ty].shape) {
+        (&Value::Float(x), &Shape::Float { single }) => is_rounded(x, single),
+        _ => parts(catalog, ty, value).any(|(ty, part)| has_rounded_part(catalog, ty, part)),
+    }
+}
+
+/// The value behind the references and the owners of text or bytes that wrap it.
+pub fn peeled<'a>(catalog: &Catalog, ty: TypeId, value: &'a Value) -> (TypeId, &'a Value) {
+    let label = catalog[ty].label.as_str();
+    let is_wrapper = label.starts_with('&') || label == "Vec<u8>" || catalog[ty].equals_text;
+    match value {
+        Value::Form(_, parts)
+            if is_wrapper && parts.len() == 1 && !label.ends_with("Path") && !label.ends_with("OsStr") =>
+        {
+            peeled(catalog, value.child_type(catalog, ty, 0), &parts[0])
+        }
+        _ => (ty, value),
+    }
+}
+
+impl Check {
+    pub fn of(catalog: &Catalog, ty: TypeId, value: &Value) -> Option<Check> {
+        let (inner_type, inner) = peeled(catalog, ty, value);
+        // A type with one value says nothing.
+        let is_constant =
+            matches!(inner, Value::Form(_, fields) if fields.is_empty()) && catalog[inner_type].forms().len() == 1;
+        match inner {
+            _ if is_constant => None,
+            Value::Float(_) if has_rounded_part(catalog, inner_type, inner) => Some(Check::Near),
+            _ if catalog[ty].is_comparable
+                && inner.weight() < WEIGHT_LIMIT
+                && is_writable(catalog, inner_type, inner) =>
+            {
+                Some(Check::Equal)
+            }
+            Value::List(_) | Value::Text(_) => Some(Check::Length),
+            _ => has_pattern(catalog, inner_type, inner).then_some(Check::Matches),
+        }
+    }
+
+    /// Whether asserting the value leaves nothing for a closer look to add.
+    pub fn is_whole(catalog: &Catalog, ty: TypeId, value: &Value) -> bool {
+        let (inner_type, inner) = peeled(catalog, ty, value);
+        match Check::of(catalog, ty, value) {
+            Some(Check::Equal) => !has_rounded_part(catalog, ty, value),
+            Some(Check::Near) => true,
+            Some(Check::Matches) => is_all_pattern(catalog, inner_type, inner),
+            Some(Check::Length) => matches!(inner, Value::Text(_)) || inner.children().is_empty(),
+            None => catalog[ty].is_unit(),
+        }
+    }
+}

@@ -1,0 +1,137 @@
+//! From the archive to a small suite: shrink, observe, confirm, and drop what is redundant.
+
+pub mod check;
+pub mod fault;
+pub mod minimize;
+mod observe;
+mod runner;
+mod shrink;
+mod stability;
+
+use anyhow::Result;
+use evotest_runtime::protocol::Report;
+
+use crate::goals::coverage::{Coverage, Footprint};
+use crate::program::catalog::{Catalog, Kind};
+use crate::program::{Program, Value};
+use crate::search::Problem;
+use crate::search::archive::{Archive, Entry};
+use crate::search::executor::Executor;
+use check::Check;
+use fault::{Finding, Judge};
+use minimize::Minimizer;
+use runner::Runner;
+
+/// What a statement gave.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Seen {
+    pub value: Value,
+    pub needs_drop: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Purpose {
+    Passes,
+    /// Its last statement panics on purpose, with a message that starts so.
+    Panics(String),
+    /// It fails until a fault is fixed.
+    Reproduces(Finding),
+}
+
+#[derive(Clone)]
+pub struct Test {
+    pub program: Program,
+    /// One for each statement that returned.
+    pub results: Vec<Seen>,
+    /// The statement that the test is about.
+    pub subject: usize,
+    pub footprint: Footprint,
+    /// The goals for which it was chosen.
+    pub motive: Vec<u32>,
+    pub purpose: Purpose,
+}
+
+#[derive(Default)]
+pub struct Suite {
+    pub tests: Vec<Test>,
+    /// Programs that met a goal, but gave nothing that can be asserted on every run.
+    pub unassertable: Vec<Footprint>,
+}
+
+impl Test {
+    /// How the result of a statement is asserted.
+    pub fn check(&self, catalog: &Catalog, index: usize) -> Option<Check> {
+        let (op, value) = (&catalog[self.program.statements[index].op], &self.results.get(index)?.value);
+        let is_kept = self.program.kept >> index & 1 == 1;
+        // A value that is passed on is asserted only if it is plain, and comes from the code under test.
+        let is_plain = || matches!(value, Value::Int(_) | Value::Text(_)) || catalog[op.result].equals_text;
+        let is_wanted = op.kind != Kind::Let && (!is_kept || op.is_target && is_plain());
+        Check::of(catalog, op.result, value).filter(|_| is_wanted)
+    }
+
+    fn asserts(&self, catalog: &Catalog) -> bool {
+        self.purpose != Purpose::Passes || (0..self.program.len()).any(|index| self.check(catalog, index).is_some())
+    }
+}
+
+/// The last statement that calls a target.
+fn subject_of(catalog: &Catalog, program: &Program) -> usize {
+    program.statements.iter().rposition(|statement| catalog[statement.op].is_target).unwrap_or(program.len() - 1)
+}
+
+pub fn build(
+    problem: &Problem,
+    archive: &Archive<'_>,
+    executor: &dyn Executor,
+    judge: &dyn Judge,
+    minimizer: Minimizer,
+) -> Result<Suite> {
+    let (runner, mut suite) = (Runner { problem, executor }, Suite::default());
+    let mut entries: Vec<&Entry> = archive.entries.iter().collect();
+    entries.sort_by_cached_key(|entry| entry.program.weight());
+    let mut coverage = Coverage::new(&problem.goals);
+    // A test that proves unstable leaves its goals to the programs that it had made redundant.
+    for _ in 0..2 {
+        let mut fresh = Vec::new();
+        for entry in std::mem::take(&mut entries) {
+            if coverage.gain(&entry.footprint) == 0 {
+                entries.push(entry);
+            } else if let Some(test) = make_test(&runner, &coverage, entry)? {
+                if test.asserts(&problem.catalog) {
+                    coverage.add(&test.footprint);
+                    fresh.push(test);
+                } else {
+                    suite.unassertable.push(test.footprint);
+                }
+            }
+        }
+        if fresh.is_empty() {
+            break;
+        }
+        suite.tests.extend(fresh);
+        stability::confirm(&runner, &mut suite)?;
+        coverage = Coverage::of(&problem.goals, suite.tests.iter().map(|test| &test.footprint));
+    }
+    suite.tests = minimize::minimize(&problem.goals, suite.tests, minimizer);
+    suite.tests.extend(fault::tests(&runner, archive, judge, coverage)?);
+    Ok(suite)
+}
+
+/// The simplest program that meets the new goals of `entry`, with its assertions.
+fn make_test(runner: &Runner<'_>, coverage: &Coverage<'_>, entry: &Entry) -> Result<Option<Test>> {
+    let (goals, catalog) = (&runner.problem.goals, &runner.problem.catalog);
+    let (news, gain) = (coverage.news(&entry.footprint), coverage.gain(&entry.footprint));
+    let keeps_goals = |program: &Program, report: &Report| {
+        let footprint = Footprint::of(report, goals);
+        report.statement as usize == program.len()
+            && report.ending.is_clean()
+            && news.points.iter().all(|&point| footprint.has(point))
+            && (news.paths.is_empty() || coverage.gain(&footprint) >= gain)
+    };
+    // A helper alone may have reached a private function. A test must call a target.
+    if !entry.program.calls_target(catalog) {
+        return Ok(None);
+    }
+    let program = shrink::shrink(runner, Program::clone(&entry.program), &keeps_goals)?;
+    Ok(observe::observe(runner, &program)?.map(|test| Test { motive: news.points, ..test }))
+}

@@ -1,0 +1,125 @@
+//! Adds the statements by which a test looks at what it cannot compare with a literal.
+
+use anyhow::Result;
+use evotest_runtime::protocol::Ending;
+
+use super::check::Check;
+use super::runner::{Runner, results};
+use super::{Purpose, Test, subject_of};
+use crate::goals::coverage::Footprint;
+use crate::program::catalog::{Catalog, Kind, OpId, Pass, View};
+use crate::program::draft::Draft;
+use crate::program::{Program, Value, members};
+
+/// How many steps a look may take, as in `.unwrap().iter().collect()`.
+const DEPTH_LIMIT: usize = 4;
+
+/// How many of an object's observers are asserted.
+const PART_LIMIT: usize = 4;
+
+struct Observer<'a> {
+    runner: &'a Runner<'a>,
+    catalog: &'a Catalog,
+    draft: Draft<'a>,
+}
+
+/// `None` if the program does not run to its end.
+pub fn observe(runner: &Runner<'_>, program: &Program) -> Result<Option<Test>> {
+    let catalog = &runner.problem.catalog;
+    let Some(report) = runner.values(program)?.filter(|report| report.ending == Ending::Returned) else {
+        return Ok(None);
+    };
+    let mut observer = Observer { runner, catalog, draft: Draft::new(catalog) };
+    let mut moved_to = Vec::new();
+    for ((index, statement), seen) in program.statements.iter().enumerate().zip(results(&report)) {
+        let slot = observer.draft.copy(statement, &moved_to);
+        if let Some(slot) = slot.filter(|_| program.kept >> index & 1 == 0) {
+            observer.show(slot, &seen.value, 0)?;
+        }
+        moved_to.push(slot);
+    }
+    let changed = (0..program.len()).fold(0, |slots, index| slots | program.changed_by(catalog, index));
+    for slot in members(changed).rev().filter_map(|slot| moved_to[slot]) {
+        observer.look(slot, 0, true)?;
+    }
+    let (watched, subject) = (observer.draft.finish(), subject_of(catalog, program));
+    let whole =
+        runner.values(&watched)?.filter(|report| report.ending == Ending::Returned && !moved_to.contains(&None));
+    let (program, report, subject) = match whole.zip(moved_to[subject]) {
+        Some((report, subject)) => (watched, report, subject),
+        None => (program.clone(), report, subject),
+    };
+    let footprint = Footprint::of(&report, &runner.problem.goals);
+    Ok(Some(Test {
+        program,
+        results: results(&report),
+        subject,
+        footprint,
+        motive: Vec::new(),
+        purpose: Purpose::Passes,
+    }))
+}
+
+impl Observer<'_> {
+    /// Looks more closely at a result, if need be. True if something about it can be asserted.
+    fn show(&mut self, slot: usize, value: &Value, depth: usize) -> Result<bool> {
+        let ty = self.draft.type_of(slot);
+        let is_assertable = Check::of(self.catalog, ty, value).is_some();
+        Ok(!Check::is_whole(self.catalog, ty, value) && depth < DEPTH_LIMIT && self.look(slot, depth, false)?
+            || is_assertable)
+    }
+
+    /// Adds the best view of a slot that works. `has_changed` if its value is not the one that it was given.
+    fn look(&mut self, slot: usize, depth: usize, has_changed: bool) -> Result<bool> {
+        let (catalog, ty) = (self.catalog, self.draft.type_of(slot));
+        let is_apt = |op: &OpId| {
+            let (op, pass) = (&catalog[*op], catalog[catalog[*op].params[0].ty].source(ty).map(|source| source.pass));
+            let is_itself = op.kind == Kind::Place && op.view == Some(View::Whole);
+            // One part must leave the object whole for the next.
+            let is_spent = op.view == Some(View::Part) && pass == Some(Pass::Value) && !catalog[ty].is_copy;
+            op.params.len() == 1 && !is_spent && (has_changed || !is_itself) && op.result != ty
+        };
+        let consumers = catalog[ty].consumers.iter().map(|(op, _)| *op).filter(is_apt);
+        let mut views: Vec<(View, OpId)> = consumers.filter_map(|op| Some((catalog[op].view?, op))).collect();
+        // Of the parts, fields and plain answers say the most for their length.
+        views.sort_by_key(|&(view, op)| {
+            (view, catalog[catalog[op].result].is_custom, catalog[catalog[op].result].label == "bool")
+        });
+        let mut parts = 0;
+        for (view, op) in views {
+            if parts == PART_LIMIT || parts > 0 && view != View::Part {
+                break;
+            }
+            if self.try_view(slot, op, if view == View::Part { depth.max(DEPTH_LIMIT - 2) } else { depth })? {
+                if view != View::Part {
+                    return Ok(true);
+                }
+                parts += 1;
+            }
+        }
+        Ok(parts > 0)
+    }
+
+    fn try_view(&mut self, slot: usize, op: OpId, depth: usize) -> Result<bool> {
+        let before = self.draft.clone();
+        let Some(shown) = self.draft.push(op, vec![Value::Slot(slot)]).filter(|_| self.draft.home() == before.home())
+        else {
+            self.draft = before;
+            return Ok(false);
+        };
+        let report =
+            self.runner.values(&self.draft.clone().finish())?.filter(|report| report.ending == Ending::Returned);
+        let works = match report.and_then(|report| results(&report).pop()) {
+            // The whole of a changed value is worth asserting only if it can be written out.
+            Some(seen) if self.catalog[op].kind == Kind::Place && self.catalog[op].view == Some(View::Whole) => {
+                Check::is_whole(self.catalog, self.catalog[op].result, &seen.value)
+            }
+            Some(seen) => self.show(shown, &seen.value, depth + 1)?,
+            None => false,
+        };
+        if !works {
+            self.draft = before;
+        }
+        Ok(works)
+    }
+}
