@@ -3,6 +3,7 @@
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
+use evotest_runtime::model::Level;
 use serde_json::json;
 
 use crate::cargo::Unit;
@@ -20,7 +21,7 @@ use crate::ui;
 /// Runs a unit's own unit tests with probes in, unconfined, as `cargo test` would.
 pub fn self_check(run: &Run<'_>, unit: &Unit, support: &Support) -> Result<()> {
     let call = run.workspace.test_invocation(unit)?;
-    let mut mirror = Mirror::create(run.workspace.work.join("self-check"), &call, &run.workspace.work)?;
+    let mut mirror = Mirror::create(run.workspace.work.join("self-check"), &call, &run.workspace.work, Level::Mutants)?;
     let (tests, bodies) = mirror.build_alone(&call, support, &["--test"])?;
     let stepped_down = mirror.sites.iter().filter(|site| site.trouble.is_some()).count();
     run.ui.status("Probed", &format!("{} bodies of {}; {stepped_down} stepped down", bodies.len(), unit.title()));

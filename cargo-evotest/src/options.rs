@@ -86,7 +86,7 @@ pub struct SearchOptions {
     #[arg(long, value_enum, default_value_t, global = true)]
     pub algorithm: Algorithm,
     /// What to cover
-    #[arg(long, value_enum, value_delimiter = ',', default_value = "branch,path,dataflow", global = true)]
+    #[arg(long, value_enum, value_delimiter = ',', default_value = "branch,path,dataflow,boundary,mutation", global = true)]
     pub criterion: Vec<Criterion>,
     /// How to rank basis paths
     #[arg(long, value_enum, default_value_t, global = true)]

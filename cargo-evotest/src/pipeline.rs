@@ -56,7 +56,7 @@ pub fn run(options: &Options, ui: &Ui) -> Result<()> {
             ui.status("Building", "the probes, once for this toolchain")
         })?;
         let mirrors: Vec<Mirror> =
-            package.iter().map(|unit| subject::mirror(&workspace, unit)).collect::<Result<_>>()?;
+            package.iter().map(|unit| subject::mirror(&workspace, unit, &options.search.criterion)).collect::<Result<_>>()?;
         if matches!(options.verb, Some(Verb::SelfCheck)) {
             package.iter().try_for_each(|unit| measure::self_check(&run, unit, &support))?;
             continue;
@@ -151,7 +151,7 @@ impl Run<'_> {
         let coverage = Coverage::of(&problem.goals, kept().map(|test| &test.footprint));
         report.functions.extend(functions::describe(
             subject,
-            &Results { archive: &archive, coverage, lost, path_order: settings.path_order },
+            &Results { archive: &archive, coverage, lost, approached: &suite.approached, path_order: settings.path_order },
         ));
         for test in kept() {
             let Purpose::Reproduces(finding) = &test.purpose else { continue };

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use anyhow::Result;
-use evotest_runtime::model::{Body, BodyKind};
+use evotest_runtime::model::{Body, BodyKind, Level};
 
 use crate::api::Api;
 use crate::api::rustdoc::{self, Origin};
@@ -45,8 +45,9 @@ pub struct Brief<'a> {
     pub has_marks: bool,
 }
 
-pub fn mirror(workspace: &Workspace, unit: &Unit) -> Result<Mirror> {
-    Mirror::create(workspace.work.join("units").join(unit.key()).join("mirror"), &unit.rustc, &workspace.work)
+pub fn mirror(workspace: &Workspace, unit: &Unit, criteria: &[Criterion]) -> Result<Mirror> {
+    let level = if criteria.contains(&Criterion::Mutation) { Level::Mutants } else { Level::Distances };
+    Mirror::create(workspace.work.join("units").join(unit.key()).join("mirror"), &unit.rustc, &workspace.work, level)
 }
 
 impl<'a> Subject<'a> {

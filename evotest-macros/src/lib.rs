@@ -68,6 +68,7 @@ pub fn __sources(_: TokenStream) -> TokenStream {
         "probe/graph.rs",
         "probe/literal.rs",
         "probe/mod.rs",
+        "probe/mutant.rs",
         "probe/pattern.rs",
         "probe/variables.rs",
         "probe/walk.rs",

@@ -17,6 +17,7 @@ pub const DOC_MARKER: &str = "evotest-site:";
 /// How much of a body is probed. A body that does not compile at one level is tried at the next.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Level {
+    Mutants,
     /// Branches, and the operands that give their distances.
     Distances,
     Branches,
@@ -24,7 +25,7 @@ pub enum Level {
 }
 
 impl Level {
-    pub const ALL: [Level; 3] = [Level::Distances, Level::Branches, Level::Entry];
+    pub const ALL: [Level; 4] = [Level::Mutants, Level::Distances, Level::Branches, Level::Entry];
 }
 
 wire! {
@@ -47,6 +48,34 @@ wire! {
         pub constants: Vec<Constant>,
         /// The lines of `assert!` and `panic!`, by which a body refuses its arguments on purpose.
         pub checks: Vec<u32>,
+        pub mutants: Vec<Mutant>,
+    }
+
+    pub struct Mutant {
+        /// Hit by a run that tells the mutant from the code.
+        pub point: u32,
+        pub change: Change,
+        pub block: u32,
+        pub line: u32,
+        pub label: String,
+    }
+
+    #[derive(Copy, Eq)]
+    pub enum Change {
+        /// A function's work, or an arm, is left out.
+        Skip,
+        /// The decision at this point always has this outcome.
+        Always(decision: u32, outcome: bool),
+        /// It has the other outcome when its operands are equal.
+        Edge(decision: u32),
+        // The rest replace a number.
+        Zero,
+        One,
+        Greatest,
+        Ones,
+        Negate,
+        Invert,
+        Increment,
     }
 
     #[derive(Copy, Eq)]
@@ -99,6 +128,8 @@ wire! {
         /// Operands that are literals, and so need no probe.
         pub left: Option<Constant>,
         pub right: Option<Constant>,
+        /// For an ordering, the point at which its operands are equal. The next is one step to the other outcome.
+        pub boundary: Option<u32>,
     }
 
     pub struct Outcome {
@@ -171,7 +202,20 @@ impl Body {
     pub fn point_limit(&self) -> u32 {
         let decisions = self.decisions.iter().map(|decision| decision.points().end);
         let shadows = self.shadows.iter().map(|shadow| shadow.point + 1);
-        decisions.chain(shadows).fold(self.entry + 1, u32::max)
+        let boundaries = self.decisions.iter().filter_map(|decision| Some(decision.boundary? + 2));
+        let mutants = self.mutants.iter().map(|mutant| mutant.point + 1);
+        decisions.chain(shadows).chain(boundaries).chain(mutants).fold(self.entry + 1, u32::max)
+    }
+}
+
+impl Relation {
+    pub fn is_ordering(self) -> bool {
+        matches!(self, Relation::Less | Relation::LessOrEqual | Relation::Greater | Relation::GreaterOrEqual)
+    }
+
+    /// For an ordering, the left operand less the right at one step from equal, toward the other outcome.
+    pub fn step(self) -> i128 {
+        if matches!(self, Relation::Less | Relation::GreaterOrEqual) { -1 } else { 1 }
     }
 }
 

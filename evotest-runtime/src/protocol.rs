@@ -31,6 +31,8 @@ pub struct Progress {
     pub statement: u64,
     /// The fuel that the ended cases used.
     pub fuel: u64,
+    /// One more than the mutant that is switched on, or 0.
+    pub mutant: u64,
 }
 
 impl Progress {
@@ -39,7 +41,7 @@ impl Progress {
     pub fn from_bytes(bytes: &[u8; Self::BYTES]) -> Self {
         let (words, _) = bytes.as_chunks::<8>();
         let word = |index: usize| u64::from_ne_bytes(words[index]);
-        Self { finished: word(0), length: word(1), statement: word(2), fuel: word(3) }
+        Self { finished: word(0), length: word(1), statement: word(2), fuel: word(3), mutant: word(4) }
     }
 }
 
@@ -48,6 +50,8 @@ wire! {
     pub struct Setup {
         pub bodies: Vec<Body>,
         pub flow: FlowPlan,
+        /// Whether the boundaries of orderings are reported.
+        pub boundaries: bool,
     }
 
     /// How to follow each call through its graph. Empty if no criterion needs that.
@@ -99,7 +103,6 @@ wire! {
         UseField(field: u32, base: u32),
     }
 
-    #[derive(Copy)]
     pub struct BatchHeader {
         pub cases: u32,
         pub detail: Detail,
@@ -107,6 +110,12 @@ wire! {
         pub fuel: u64,
         /// Selects the clock and the environment variables that the cases see.
         pub world: u32,
+        /// The mutants to try on each case, sorted. With [`Detail::Novel`], only a case that kills one is reported.
+        pub mutants: Vec<u32>,
+        /// Those that have ended a worker. A case that infects one is taken to kill it.
+        pub lethal: Vec<u32>,
+        /// Whether calls are followed through their graphs even in cases that are not reported.
+        pub follows: bool,
     }
 
     #[derive(Copy, Eq, PartialOrd, Ord)]
@@ -152,6 +161,7 @@ wire! {
     pub struct StatementResult {
         pub value: Observed,
         pub needs_drop: bool,
+        pub is_kept: bool,
     }
 
     /// A value, as far as it can be read without running the user's code.

@@ -43,10 +43,11 @@ impl WorkerPool {
         let shared = Arc::new(Shared { launch, setup: encoded, jobs: Mutex::new(queue) });
         for shared in std::iter::repeat_n(shared, size) {
             std::thread::spawn(move || {
-                let mut worker = None;
+                // A mutant may corrupt its process, so mutants have a worker of their own.
+                let mut workers = [None, None];
                 while let Some((batch, reply)) = shared.next_job() {
-                    let outcome =
-                        if batch.is_alone { shared.run(&batch, &mut None) } else { shared.run(&batch, &mut worker) };
+                    let worker = &mut workers[usize::from(!batch.header.mutants.is_empty())];
+                    let outcome = if batch.is_alone { shared.run(&batch, &mut None) } else { shared.run(&batch, worker) };
                     _ = reply.send(outcome);
                 }
             });
@@ -79,7 +80,8 @@ impl Shared {
         while outcome.cases < batch.starts.len() && deaths < DEATH_LIMIT {
             let mut worker = slot.take().map_or_else(|| Worker::start(self.command(), &self.setup), Ok)?;
             let first = outcome.cases as u32;
-            let header = BatchHeader { cases: batch.header.cases - first, ..batch.header };
+            let mut header = BatchHeader { cases: batch.header.cases - first, ..batch.header.clone() };
+            header.lethal.extend(&outcome.lethal);
             let served = worker.serve(header, &batch.cases[batch.starts[outcome.cases]..])?;
             outcome
                 .reports
@@ -91,6 +93,7 @@ impl Shared {
                 None if served.progress.finished == 0 => deaths = DEATH_LIMIT,
                 None => *slot = Some(worker),
                 Some(_) if outcome.cases == batch.starts.len() => {}
+                Some(_) if served.progress.mutant != 0 => outcome.lethal.push(served.progress.mutant as u32 - 1),
                 Some(ending) => {
                     deaths += if ending == Ending::TimedOut { DEATH_LIMIT } else { 1 };
                     let (case, statement) = (outcome.cases as u32, served.progress.statement as u32);

@@ -36,9 +36,9 @@ impl Footprint {
         self.points.binary_search(&point).is_ok()
     }
 
-    /// Keeps what `other` meets too.
-    pub fn intersect(&mut self, other: &Footprint) {
-        self.points.retain(|&point| other.has(point));
+    /// Keeps what `other` meets too. That run tried no mutants, so those stay.
+    pub fn intersect(&mut self, other: &Footprint, goals: &Goals) {
+        self.points.retain(|&point| other.has(point) || goals.is_mutant(point));
         self.paths.retain(|path| other.paths.contains(path));
     }
 }
@@ -151,6 +151,8 @@ impl<'a> Coverage<'a> {
             Criterion::Branch if count(PointKind::Branch).1 == 0 => count(PointKind::Entry),
             Criterion::Branch => count(PointKind::Branch),
             Criterion::Dataflow => count(PointKind::Pair),
+            Criterion::Boundary => count(PointKind::Boundary),
+            Criterion::Mutation => count(PointKind::Mutant),
             Criterion::Path => (self.rank(body), if info.is_followed { info.cyclomatic } else { 0 }),
             Criterion::AllPaths => {
                 (self.signatures.range((body as u32, 0)..=(body as u32, u64::MAX)).count(), info.paths.len())

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use evotest_runtime::model::{Body, BodyKind, Decision, End};
+use evotest_runtime::model::{Body, BodyKind, Change, Decision, End};
 use evotest_runtime::protocol::Step;
 use petgraph::Direction;
 use petgraph::algo::dominators::{Dominators, simple_fast};
@@ -104,7 +104,7 @@ impl<'a> Graph<'a> {
     }
 
     /// Fills in this body's points.
-    pub fn describe(&self, body: usize, points: &mut [Point]) {
+    pub fn describe(&self, body: usize, has_boundaries: bool, points: &mut [Point]) {
         if self.body.kind != BodyKind::Macro {
             let label = if self.body.kind == BodyKind::Closure { "the closure is called" } else { "it is called" };
             points[self.body.entry as usize] =
@@ -117,6 +117,21 @@ impl<'a> Graph<'a> {
                 let kind = if self.silent.contains(&point) { PointKind::Unused } else { kind };
                 points[point as usize] = Point { kind, body, parent, line: outcome.line, label: outcome.label.clone() };
             }
+            let subject = decision.outcomes[0].label.trim_end_matches(" is true");
+            for (point, words) in decision.boundary.filter(|_| has_boundaries).into_iter().flat_map(|first| (first..).zip(["is at its edge", "is one past its edge"])) {
+                let (line, label) = (decision.outcomes[0].line, format!("{subject} {words}"));
+                points[point as usize] = Point { kind: PointKind::Boundary, body, parent, line, label };
+            }
+        }
+        let edges: BTreeMap<u32, u32> = self.body.decisions.iter().filter_map(|it| Some((it.point, it.boundary.filter(|_| has_boundaries)?))).collect();
+        for mutant in self.body.mutants.iter().filter(|mutant| self.is_live(mutant.block)) {
+            // Only a run that passes the parent can notice the mutant.
+            let parent = match mutant.change {
+                Change::Always(decision, outcome) => Some(decision + u32::from(outcome)),
+                Change::Edge(decision) => edges.get(&decision).copied().or(self.guard(mutant.block)),
+                _ => self.guard(mutant.block),
+            };
+            points[mutant.point as usize] = Point { kind: PointKind::Mutant, body, parent, line: mutant.line, label: mutant.label.clone() };
         }
     }
 

@@ -34,6 +34,10 @@ pub enum Criterion {
     AllPaths,
     /// Each definition of a variable to each of its uses
     Dataflow,
+    /// Each ordering of integers at its edge, and one step past
+    Boundary,
+    /// Small changes to the code, each of which a test must notice
+    Mutation,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -46,6 +50,8 @@ pub enum PointKind {
     /// An outcome of a comparison at which control does not divide.
     Value,
     Pair,
+    Boundary,
+    Mutant,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -98,10 +104,10 @@ impl Goals {
         let mut flow =
             FlowPlan { basis_paths: has(Criterion::Path), all_paths: has(Criterion::AllPaths), ..FlowPlan::default() };
         let graphs: Vec<Graph<'_>> = bodies.iter().map(Graph::new).collect();
-        let follows = criteria.iter().any(|&criterion| criterion != Criterion::Branch);
+        let follows = [Criterion::Path, Criterion::AllPaths, Criterion::Dataflow].into_iter().any(has);
         let mut infos: Vec<BodyGoals> = Vec::new();
         for (index, (graph, scope)) in graphs.iter().zip(scopes).enumerate() {
-            graph.describe(index, &mut points);
+            graph.describe(index, has(Criterion::Boundary), &mut points);
             let (edges, is_macro) = (graph.edges(), graph.body.kind == BodyKind::Macro);
             let is_followed =
                 follows && scope.is_wanted && !is_macro && edges.len() <= EDGE_LIMIT && graph.has_few_loops();
@@ -143,8 +149,9 @@ impl Goals {
         }
         flow.pairs = pairing.pairs.len() as u32;
         points.extend(pairing.pairs.iter().map(|pair| pair.as_ref().map_or_else(Point::default, Pair::point)));
+        let has_boundaries = has(Criterion::Boundary);
         let (pairs, criteria) = (pairing.pairs, BTreeSet::from_iter(criteria.iter().copied()).into_iter().collect());
-        Self { criteria, setup: Setup { bodies, flow }, bodies: infos, points, pairs }
+        Self { criteria, setup: Setup { bodies, flow, boundaries: has_boundaries }, bodies: infos, points, pairs }
     }
 
     pub fn has(&self, criterion: Criterion) -> bool {
@@ -164,10 +171,14 @@ impl Goals {
         let point = self.point(point);
         let counts = match point.kind {
             PointKind::Unused => false,
-            PointKind::Entry | PointKind::Pair => true,
+            PointKind::Entry | PointKind::Pair | PointKind::Boundary | PointKind::Mutant => true,
             PointKind::Branch | PointKind::Value => self.has(Criterion::Branch),
         };
         counts && self.bodies[point.body].is_wanted
+    }
+
+    pub fn is_mutant(&self, point: u32) -> bool {
+        self.point(point).kind == PointKind::Mutant
     }
 
     pub fn goal_points(&self) -> impl Iterator<Item = u32> {

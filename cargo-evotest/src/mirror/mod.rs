@@ -80,20 +80,20 @@ impl Mirror {
     }
 
     /// Copies the crate that `call` compiles. Files under `generated` are the build's, and get no probes.
-    pub fn create(folder: PathBuf, call: &Invocation, generated: &Path) -> Result<Self> {
+    pub fn create(folder: PathBuf, call: &Invocation, generated: &Path, level: Level) -> Result<Self> {
         let mut inputs = call.inputs()?;
         inputs.sort();
         inputs.dedup_by_key(|input| tidy(input));
         let mut mirror = Self::plain(folder, &call.source, inputs.clone())?;
         for input in inputs.iter().filter(|input| !input.starts_with(generated)) {
             if tidy(input) == mirror.root_file || input.extension().is_some_and(|extension| extension == "rs") {
-                mirror.read_source(input)?;
+                mirror.read_source(input, level)?;
             }
         }
         Ok(mirror)
     }
 
-    fn read_source(&mut self, path: &Path) -> Result<()> {
+    fn read_source(&mut self, path: &Path, level: Level) -> Result<()> {
         let text = fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
         let (text, file) = (source::normalize(&text), tidy(path));
         // A file that is only `include_str!`ed need not be Rust.
@@ -101,7 +101,7 @@ impl Mirror {
         self.literals.collect(tokens.clone());
         self.reads_format_flags |= source::mentions(tokens.clone(), FORMAT_FLAGS);
         self.is_no_std |= source::mentions(tokens.clone(), &["no_std"]);
-        let probed = |site| Probed { file: file.clone(), site, level: Some(Level::Distances), trouble: None };
+        let probed = |site| Probed { file: file.clone(), site, level: Some(level), trouble: None };
         self.sites.extend(source::sites(tokens).into_iter().map(probed));
         self.files.insert(file, text.to_owned());
         Ok(())

@@ -108,6 +108,10 @@ fn condition(label: &str) -> Option<String> {
         (subject, holds) = (rest.to_owned(), !holds);
     }
     let phrase = match RELATIONS.iter().find(|(operator, ..)| subject.contains(operator)) {
+        Some((operator, ..)) if outcome.ends_with("its edge") => {
+            let ((left, right), side) = (subject.split_once(operator)?, if [" < ", " >= "].contains(operator) { "below" } else { "above" });
+            format!("{} {} {}", slug(left, 3), if outcome.contains("past") { format!("just {side}") } else { "is".to_owned() }, slug(right, 3))
+        }
         _ if !["is true", "is false"].contains(&outcome) => {
             format!("{} {}", slug(&subject, 3), slug(&quoted(outcome.replace("matches `", "is ")), 4))
         }
@@ -143,7 +147,7 @@ fn stem(catalog: &Catalog, test: &Test) -> String {
 /// What may set the test apart, the most telling first.
 fn qualifiers(problem: &Problem, test: &Test) -> Vec<String> {
     let (catalog, goals, statement) = (&problem.catalog, &problem.goals, &test.program.statements[test.subject]);
-    let is_decision = |point: &&u32| matches!(goals.point(**point).kind, PointKind::Branch | PointKind::Value);
+    let is_decision = |point: &&u32| matches!(goals.point(**point).kind, PointKind::Branch | PointKind::Value | PointKind::Boundary);
     let mut motive: Vec<_> = test.motive.iter().filter(is_decision).map(|&point| goals.point(point)).collect();
     motive.sort_by_key(|point| {
         std::cmp::Reverse((Some(point.body) == problem.callees[statement.op.0 as usize], point.line))

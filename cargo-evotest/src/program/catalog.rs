@@ -244,6 +244,17 @@ impl Catalog {
         self.op_ids().filter(|&op| self[op].is_target && self[op].is_usable()).collect()
     }
 
+    /// Whether the harness can read the whole of any value of a type.
+    pub fn is_readable(&self, ty: TypeId, depth: usize) -> bool {
+        let is_readable = |part: &TypeId| depth < 4 && self.is_readable(*part, depth + 1);
+        match &self[ty].shape {
+            Shape::Opaque => false,
+            Shape::List { item, .. } => is_readable(item),
+            Shape::Forms(forms) => forms.iter().any(|form| form.reader.is_some()) && forms.iter().all(|form| form.fields.iter().all(is_readable)),
+            _ => true,
+        }
+    }
+
     /// The size of a form's smallest value, when its fields cost `of`.
     pub fn form_cost(&self, form: &Form, of: fn(&Type) -> u32) -> u32 {
         let of = if form.is_sealed { |ty: &Type| ty.literal_cost } else { of };

@@ -70,10 +70,6 @@ impl Value {
         }
     }
 
-    pub fn is_known(&self) -> bool {
-        *self != Value::Unknown && self.children().iter().all(Value::is_known)
-    }
-
     pub fn nodes(&self) -> usize {
         1 + self.children().iter().map(Value::nodes).sum::<usize>()
     }

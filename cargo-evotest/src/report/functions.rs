@@ -1,5 +1,7 @@
 //! Says for each function what its tests cover, or why it has none.
 
+use std::collections::BTreeSet;
+
 use evotest_runtime::model::{BodyKind, Level};
 use evotest_runtime::protocol::Ending;
 
@@ -19,6 +21,7 @@ pub struct Results<'a> {
     pub coverage: Coverage<'a>,
     /// The tests that could not be written, each with the reason.
     pub lost: Vec<(&'a Footprint, &'a str)>,
+    pub approached: &'a BTreeSet<u32>,
     pub path_order: PathOrder,
 }
 
@@ -72,11 +75,24 @@ fn mishap(subject: &Subject<'_>, results: &Results<'_>, index: usize, entry: Opt
         .map(str::to_owned)
 }
 
+/// Types are not known when probes are put in. A boundary or a mutant that runs pass by without a word is not of numbers.
+fn exists(subject: &Subject<'_>, results: &Results<'_>, point: u32) -> bool {
+    let (archive, it) = (results.archive, subject.problem.goals.point(point));
+    let is_silent = !archive.is_reached(point) && !results.coverage.has(point) && archive.nearest[point as usize].is_none();
+    match it.kind {
+        PointKind::Unused => false,
+        PointKind::Boundary | PointKind::Mutant => {
+            !is_silent || results.approached.contains(&point) || !it.parent.is_some_and(|parent| results.coverage.has(parent))
+        }
+        _ => true,
+    }
+}
+
 pub fn describe(subject: &Subject<'_>, results: &Results<'_>) -> Vec<Function> {
     let goals = &subject.problem.goals;
     let mut points: Vec<Vec<u32>> = vec![Vec::new(); goals.bodies.len()];
     (0..goals.points.len() as u32)
-        .filter(|&point| goals.point(point).kind != PointKind::Unused)
+        .filter(|&point| exists(subject, results, point))
         .for_each(|point| points[goals.point(point).body].push(point));
     let mut bodies: Vec<Vec<usize>> = vec![Vec::new(); subject.api.functions.len()];
     subject
@@ -118,7 +134,8 @@ pub fn describe(subject: &Subject<'_>, results: &Results<'_>) -> Vec<Function> {
         function.not_reached.sort_by_key(|missed| (missed.criterion, missed.line));
         if let Some(site) = declared.body.map(|(site, _)| &subject.mirror.sites[site as usize]) {
             let kept = match site.level {
-                Some(Level::Distances | Level::Branches) => "no branch distances",
+                Some(Level::Mutants | Level::Distances) => "no mutants",
+                Some(Level::Branches) => "no branch distances",
                 Some(Level::Entry) => "no branch probes",
                 None => "no probes",
             };
@@ -138,7 +155,7 @@ fn add_body(function: &mut Function, subject: &Subject<'_>, results: &Results<'_
         let (covered, total) = coverage.tally(criterion, body, points);
         tally.add(Tally { covered, total, capped: criterion == Criterion::AllPaths && info.is_capped });
     }
-    if info.is_wanted && info.edges.len() > EDGE_LIMIT && goals.criteria != [Criterion::Branch] {
+    if info.is_wanted && info.edges.len() > EDGE_LIMIT && !goals.setup.flow.steps.is_empty() {
         function.notes.push(format!("it has more than {EDGE_LIMIT} branches, so it has no path or data-flow goals"));
     }
     if function.status == Status::Skipped {
@@ -152,6 +169,8 @@ fn add_body(function: &mut Function, subject: &Subject<'_>, results: &Results<'_
         let (criterion, distance) = match (goals.point(point).kind, goals.pair(point)) {
             (_, Some(pair)) => (Criterion::Dataflow, distance(pair.definition.guard).or(distance(pair.usage.guard))),
             (PointKind::Branch, _) => (Criterion::Branch, distance(point)),
+            (PointKind::Boundary, _) => (Criterion::Boundary, distance(point)),
+            (PointKind::Mutant, _) => (Criterion::Mutation, None),
             _ => continue,
         };
         function.not_reached.push(Missed {

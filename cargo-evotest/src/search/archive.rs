@@ -7,7 +7,7 @@ use evotest_runtime::protocol::{Ending, Report};
 use evotest_runtime::record::novelty::Novelty;
 
 use super::Problem;
-use crate::goals::PointKind;
+use crate::goals::{Criterion, PointKind};
 use crate::goals::coverage::{Coverage, Footprint};
 use crate::program::catalog::OpId;
 use crate::program::generate::Pool;
@@ -47,10 +47,14 @@ pub struct Archive<'a> {
     pub stops: BTreeMap<(OpId, String), Fault>,
     pub pool: Pool,
     pub unstudied: VecDeque<Rc<Program>>,
+    /// Programs that have not been tried against the mutants.
+    pub unswept: VecDeque<Rc<Program>>,
+    /// The mutants that end a worker.
+    pub lethal: Vec<u32>,
     pub evaluations: u64,
     /// The evaluations that had been made when the last goal was met.
     pub last_progress: u64,
-    /// Rises with each new goal and each closer miss.
+    /// Rises with each program that meets a new goal.
     pub successes: u64,
 }
 
@@ -78,6 +82,8 @@ impl<'a> Archive<'a> {
             stops: BTreeMap::new(),
             pool: Pool { values: vec![Vec::new(); problem.catalog.types.len()], texts: Vec::new() },
             unstudied: VecDeque::new(),
+            unswept: VecDeque::new(),
+            lethal: Vec::new(),
             evaluations: 0,
             last_progress: 0,
             successes: 0,
@@ -86,6 +92,16 @@ impl<'a> Archive<'a> {
 
     pub fn is_reached(&self, point: u32) -> bool {
         self.novelty.is_covered(point)
+    }
+
+    /// Whether a worker that followed no calls would have reported this run, had it seen all that the archive has.
+    pub fn is_plainly_new(&self, report: &Report) -> bool {
+        let is_closer = |&(point, distance): &(u32, f64)| self.is_closer(point, distance);
+        !report.ending.is_clean() || self.novelty.has_new_counts(&report.hits) || report.near.iter().any(is_closer)
+    }
+
+    fn is_closer(&self, point: u32, distance: f64) -> bool {
+        !self.is_reached(point) && self.nearest[point as usize].as_ref().is_none_or(|(least, _)| distance < *least)
     }
 
     /// Takes in one run. Only what is new has an effect, since a worker may hold back the rest.
@@ -105,8 +121,7 @@ impl<'a> Archive<'a> {
                     kept = Some(self.keep(entry(), report));
                 }
                 for &(point, distance) in report.near.iter().filter(|_| !ran.is_empty()) {
-                    let is_closer = self.nearest[point as usize].as_ref().is_none_or(|(least, _)| distance < *least);
-                    if is_closer && !self.is_reached(point) {
+                    if self.is_closer(point, distance) {
                         let kept = kept.get_or_insert_with(|| Rc::new(program.prefix(length)));
                         self.nearest[point as usize] = Some((distance, kept.clone()));
                     }
@@ -128,7 +143,7 @@ impl<'a> Archive<'a> {
         let (program, turn) = (entry.program.clone(), self.corpus.len() as u64);
         for &(point, _) in &report.hits {
             self.nearest[point as usize] = None;
-            if self.problem.goals.point(point).kind != PointKind::Pair {
+            if !matches!(self.problem.goals.point(point).kind, PointKind::Pair | PointKind::Mutant) {
                 add_bounded(
                     &mut self.reaching[point as usize],
                     program.clone(),
@@ -143,6 +158,7 @@ impl<'a> Archive<'a> {
         if self.coverage.add(&entry.footprint) > 0 {
             self.last_progress = entry.found_at;
             self.successes += 1;
+            self.unswept.extend(self.problem.goals.has(Criterion::Mutation).then(|| program.clone()));
             self.entries.push(entry);
         }
         program

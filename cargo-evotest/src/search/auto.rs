@@ -9,13 +9,18 @@ use rand::seq::IndexedRandom;
 use super::executor::AMPLE_FUEL;
 use super::lab::{Lane, Step};
 use super::waste::has_large_number;
-use super::{climb, de, pso, study};
+use super::{climb, de, hunt, pso, study};
 use crate::goals::aim::Aim;
 use crate::program::Program;
 use crate::program::catalog::OpId;
 
 /// An episode that meets a goal is charged this part of its cost.
 const REWARD: f64 = 0.1;
+/// What an episode is charged if it finds nothing to do.
+const IDLE_COST: u64 = 4000;
+
+/// The share of other batches that also look for new pairs and paths.
+const FOLLOWED_SHARE: f64 = 0.2;
 const SWARM_GENERATIONS: usize = 20;
 const STUDIED_AT_ONCE: usize = 6;
 
@@ -30,17 +35,20 @@ enum Method {
     /// The same, of programs near one goal.
     Aim,
     Climb,
+    /// Trying programs against mutants.
+    Hunt,
     Swarm,
     Differential,
 }
 
 /// Each method's share of the work while none is paying.
-const SHARES: [(Method, f64); 7] = [
+const SHARES: [(Method, f64); 8] = [
     (Method::Fresh, 15.0),
     (Method::Study, 20.0),
     (Method::Breed, 30.0),
     (Method::Aim, 35.0),
     (Method::Climb, 10.0),
+    (Method::Hunt, 15.0),
     (Method::Swarm, 1.0),
     (Method::Differential, 1.0),
 ];
@@ -56,16 +64,18 @@ struct Accounts {
 
 pub async fn run(lane: &mut Lane<'_, '_>) -> Step<()> {
     let mut accounts = Accounts::default();
-    // The swarms take hundreds of evaluations at a time, so they wait until the easy goals are gone.
+    // The last three are slow to pay, so they wait until the easy goals are gone.
     accounts.methods[5..].fill(20_000.0);
     loop {
         let turn = (0..SHARES.len()).min_by(|&a, &b| accounts.methods[a].total_cmp(&accounts.methods[b])).unwrap_or(0);
         let ((method, share), spent, successes) = (SHARES[turn], lane.spent, lane.successes);
         let aim = accounts.neediest(lane);
+        let is_for_branch = matches!(aim, Some(Aim::Point(point)) if lane.lab.problem.goals.pair(point).is_none());
+        lane.follows = matches!(method, Method::Aim) && !is_for_branch || lane.random.random_bool(FOLLOWED_SHARE);
         episode(lane, method, aim.as_ref()).await?;
-        let cost = lane.spent - spent;
+        let cost = (lane.spent - spent).max(IDLE_COST);
         accounts.methods[turn] += cost as f64 / share * if lane.successes > successes { REWARD } else { 1.0 };
-        if let Some(aim) = aim.filter(|_| !matches!(method, Method::Fresh | Method::Breed)) {
+        if let Some(aim) = aim.filter(|_| !matches!(method, Method::Fresh | Method::Breed | Method::Hunt)) {
             *accounts.points.entry(key(&aim)).or_default() += cost;
         }
         let slow = accounts.slow_programs(lane);
@@ -111,6 +121,7 @@ async fn episode(lane: &mut Lane<'_, '_>, method: Method, aim: Option<&Aim>) -> 
         (Method::Climb, Some(aim)) => return climb::climb(lane, aim).await,
         (Method::Swarm, Some(aim)) => return pso::pursue(lane, aim, SWARM_GENERATIONS).await,
         (Method::Differential, Some(aim)) => return de::pursue(lane, aim, SWARM_GENERATIONS).await,
+        (Method::Hunt, _) => return hunt::hunt(lane).await,
         (Method::Aim, Some(aim)) => lane.around(aim, size),
         (Method::Study, _) => {
             let unstudied = std::iter::from_fn(|| lab.archive.borrow_mut().unstudied.pop_front());

@@ -5,6 +5,7 @@ use rand::seq::{IndexedRandom, SliceRandom};
 
 use super::climb::climb;
 use super::executor::FUEL;
+use super::hunt::hunt;
 use super::lab::{Lane, Step};
 use crate::goals::Goals;
 use crate::goals::aim::{Aim, Cost, Trace};
@@ -44,6 +45,7 @@ pub async fn run(lane: &mut Lane<'_, '_>) -> Step<()> {
         if let Some(aim) = aims.first() {
             climb(lane, aim).await?;
         }
+        hunt(lane).await?;
     }
 }
 

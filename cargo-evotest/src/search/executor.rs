@@ -27,6 +27,8 @@ pub struct Outcome {
     /// How many cases were run. A batch that kills too many workers is cut short.
     pub cases: usize,
     pub fuel: u64,
+    /// The mutants that were found to end a worker.
+    pub lethal: Vec<u32>,
 }
 
 /// Waits for a batch.
@@ -46,7 +48,7 @@ impl Batch {
             put_bytes(&case, &mut cases);
         }
         Self {
-            header: BatchHeader { cases: starts.len() as u32, detail, fuel, world: 0 },
+            header: BatchHeader { cases: starts.len() as u32, detail, fuel, world: 0, mutants: Vec::new(), lethal: Vec::new(), follows: true },
             cases,
             starts,
             is_alone: false,

@@ -10,9 +10,11 @@ use crate::goals::{Criterion, Goals, PointKind};
 
 #[derive(Default)]
 pub struct Frontier {
-    /// Branches, then pairs, then each body's paths in their order.
+    /// Branches, then boundaries and pairs, then each body's paths in their order.
     pub aims: Vec<Aim>,
     pub branches: usize,
+    /// The living mutants that a run can come to, sorted.
+    pub mutants: Vec<u32>,
     /// The size of the corpus when the list was made.
     version: Option<usize>,
     routes: BTreeMap<usize, Vec<(Rc<Route>, Vec<u32>)>>,
@@ -34,6 +36,7 @@ impl Frontier {
         }
         let is_next = |&point: &u32| match (goals.pair(point), goals.point(point)) {
             (Some(pair), _) => archive.is_reached(pair.definition.guard) && archive.is_reached(pair.usage.guard),
+            (None, it) if it.kind == PointKind::Mutant => it.parent.is_none_or(|parent| archive.is_reached(parent)),
             (None, it) => {
                 it.parent.map_or(archive.nearest[point as usize].is_some(), |parent| archive.is_reached(parent))
             }
@@ -44,9 +47,13 @@ impl Frontier {
         };
         let points =
             (0..goals.points.len() as u32).filter(|&point| !archive.is_reached(point)).filter(counts).filter(is_next);
-        self.aims = points.map(Aim::Point).collect();
-        self.branches =
-            self.aims.partition_point(|aim| matches!(aim, Aim::Point(point) if goals.pair(*point).is_none()));
+        let (mutants, mut points): (Vec<u32>, Vec<u32>) = points.partition(|&point| goals.is_mutant(point));
+        // An ordering of anything but integers has no boundary, and no run comes near one.
+        points.retain(|&point| goals.point(point).kind != PointKind::Boundary || archive.nearest[point as usize].is_some());
+        let is_extra = |point: &u32| matches!(goals.point(*point).kind, PointKind::Pair | PointKind::Boundary);
+        points.sort_by_key(is_extra);
+        (self.mutants, self.branches) = (mutants, points.partition_point(|point| !is_extra(point)));
+        self.aims = points.into_iter().map(Aim::Point).collect();
         for (body, info) in goals.bodies.iter().enumerate().filter(|(_, info)| info.is_followed) {
             if goals.has(Criterion::Path) && (1..info.cyclomatic).contains(&archive.coverage.rank(body)) {
                 let routes = self.routes.entry(body).or_insert_with(|| {

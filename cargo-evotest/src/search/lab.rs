@@ -65,6 +65,8 @@ pub struct Lane<'l, 'p> {
     pub spent: u64,
     /// How many of its programs met a new goal.
     pub successes: u64,
+    /// Whether exploring looks for new pairs and paths too, which takes about twice as long.
+    pub follows: bool,
 }
 
 impl<'p, 'e> Lab<'p, 'e> {
@@ -118,7 +120,7 @@ impl<'p, 'e> Lab<'p, 'e> {
             let has_all_paths =
                 !self.problem.goals.has(Criterion::AllPaths) || archive.coverage.met == self.problem.goals.total();
             let patience = PATIENCE + PATIENCE_PER_BRANCH * branches.min(20) as u64;
-            branches + frontier.aims.len() == 0 && has_all_paths || idle > patience.max(3 * archive.last_progress)
+            branches + frontier.aims.len() + frontier.mutants.len() == 0 && has_all_paths || idle > patience.max(3 * archive.last_progress)
         };
         if has_stalled || budget.time.is_some_and(|time| self.started.elapsed() >= time) {
             return 0;
@@ -138,11 +140,15 @@ impl<'l, 'p> Lane<'l, 'p> {
     pub fn new(lab: &'l Lab<'p, 'l>, number: u64) -> Self {
         let mut random = Random::seed_from_u64(lab.settings.seed);
         (0..number).for_each(|_| random.jump());
-        Self { lab, random, spent: 0, successes: 0 }
+        Self { lab, random, spent: 0, successes: 0, follows: true }
     }
 
     /// Runs programs and shows them to the archive. Gives each report, by its program's position.
     pub async fn run(&mut self, programs: &[Program], detail: Detail, fuel: u64) -> Step<Vec<(usize, Trace)>> {
+        self.run_against(programs, detail, fuel, Vec::new()).await
+    }
+
+    pub async fn run_against(&mut self, programs: &[Program], detail: Detail, fuel: u64, mutants: Vec<u32>) -> Step<Vec<(usize, Trace)>> {
         let lab = self.lab;
         let allowance = Some(lab.allowance()).filter(|&left| left > 0).ok_or(Stop::Done)?;
         let is_admitted =
@@ -150,7 +156,10 @@ impl<'l, 'p> Lane<'l, 'p> {
         let admitted: Vec<usize> =
             (0..programs.len()).filter(is_admitted).take(allowance.try_into().unwrap_or(usize::MAX)).collect();
         lab.submitted.set(lab.submitted.get() + admitted.len() as u64);
-        let ticket = lab.executor.submit(Batch::new(admitted.iter().map(|&index| &programs[index]), detail, fuel));
+        let mut batch = Batch::new(admitted.iter().map(|&index| &programs[index]), detail, fuel);
+        let (has_mutants, follows) = (!mutants.is_empty(), self.follows || detail != Detail::Novel);
+        (batch.header.mutants, batch.header.lethal, batch.header.follows) = (mutants, lab.archive.borrow().lethal.clone(), follows);
+        let ticket = lab.executor.submit(batch);
         pause().await;
         let outcome = ticket().map_err(Stop::Failed)?;
 
@@ -159,13 +168,17 @@ impl<'l, 'p> Lane<'l, 'p> {
         for report in &outcome.reports {
             let program = &programs[admitted[report.case as usize]];
             lab.waste.borrow_mut().note(program, report);
-            archive.learn(program, report);
+            // Beside mutants, a fault may be one that an earlier mutant left behind.
+            if if has_mutants { report.ending.is_clean() } else { follows || archive.is_plainly_new(report) } {
+                archive.learn(program, report);
+            }
         }
+        archive.lethal.extend(&outcome.lethal);
         archive.evaluations += outcome.cases as u64;
         lab.batches.set(if archive.successes > before { 0 } else { lab.batches.get() + 1 });
         self.successes += archive.successes - before;
         // A trace costs more to send and to read than to make.
-        let reporting = if detail == Detail::Novel { 1 } else { 3 };
+        let reporting = if detail == Detail::Novel && !has_mutants { 1 } else { 3 };
         self.spent += BATCH_COST + reporting * (outcome.fuel + CASE_COST * programs.len() as u64);
         (lab.watch)(&archive);
         let reports = outcome.reports.into_iter().filter(|_| detail != Detail::Novel);

@@ -12,6 +12,7 @@ pub mod executor;
 mod frontier;
 mod ga;
 mod genome;
+mod hunt;
 mod lab;
 mod pso;
 mod random;
@@ -126,8 +127,10 @@ async fn one_goal_at_a_time(lane: &mut Lane<'_, '_>, algorithm: Algorithm) -> St
                 Algorithm::Pso => pso::pursue(lane, &aim, generations).await?,
                 _ => de::pursue(lane, &aim, generations).await?,
             }
+            hunt::hunt(lane).await?;
             tried.push(aim);
         }
+        hunt::hunt(lane).await?;
     }
     Ok(())
 }

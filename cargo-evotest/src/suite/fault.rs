@@ -101,7 +101,7 @@ pub fn tests(
             _ => false,
         };
         let program = Program::clone(&fault.entry.program);
-        let program = if fault.ending == Ending::TimedOut { program } else { shrink(runner, program, &does_same)? };
+        let program = if fault.ending == Ending::TimedOut { program } else { shrink(runner, program, &[], &does_same)? };
         let mut batches = [0, 1, 2].map(|_| Batch::new([&program], Detail::Values, AMPLE_FUEL));
         (batches[0].is_alone, batches[1].header.world, batches[2].header.world) = (true, 1, 2);
         let count = if matches!(fault.ending, Ending::Panicked(_)) { batches.len() } else { 1 };

@@ -8,6 +8,8 @@ mod runner;
 mod shrink;
 mod stability;
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 use evotest_runtime::protocol::Report;
 
@@ -16,7 +18,7 @@ use crate::program::catalog::{Catalog, Kind};
 use crate::program::{Program, Value};
 use crate::search::Problem;
 use crate::search::archive::{Archive, Entry};
-use crate::search::executor::Executor;
+use crate::search::executor::{AMPLE_FUEL, Executor};
 use check::Check;
 use fault::{Finding, Judge};
 use minimize::Minimizer;
@@ -56,6 +58,8 @@ pub struct Suite {
     pub tests: Vec<Test>,
     /// Programs that met a goal, but gave nothing that can be asserted on every run.
     pub unassertable: Vec<Footprint>,
+    /// The points that some test came near, among them each mutant that it passed and did not kill.
+    pub approached: BTreeSet<u32>,
 }
 
 impl Test {
@@ -74,9 +78,14 @@ impl Test {
     }
 }
 
-/// The last statement that calls a target.
-fn subject_of(catalog: &Catalog, program: &Program) -> usize {
-    program.statements.iter().rposition(|statement| catalog[statement.op].is_target).unwrap_or(program.len() - 1)
+/// The last call of a function that holds one of the `points`, or else the last that does more than show a value.
+fn subject_of(problem: &Problem, program: &Program, points: &[u32]) -> usize {
+    let merit = |index: &usize| {
+        let op = program.statements[*index].op;
+        let holds_goal = points.iter().any(|&point| Some(problem.goals.point(point).body) == problem.callees[op.0 as usize]);
+        (problem.catalog[op].is_target, holds_goal, problem.catalog[op].view.is_none())
+    };
+    (0..program.len()).max_by_key(merit).unwrap_or(0)
 }
 
 pub fn build(
@@ -86,17 +95,18 @@ pub fn build(
     judge: &dyn Judge,
     minimizer: Minimizer,
 ) -> Result<Suite> {
-    let (runner, mut suite) = (Runner { problem, executor }, Suite::default());
+    let (runner, mut suite) = (Runner { problem, executor, lethal: archive.lethal.clone().into() }, Suite::default());
     let mut entries: Vec<&Entry> = archive.entries.iter().collect();
     entries.sort_by_cached_key(|entry| entry.program.weight());
     let mut coverage = Coverage::new(&problem.goals);
+    let mutants: Vec<u32> = problem.goals.goal_points().filter(|&point| problem.goals.is_mutant(point)).collect();
     // A test that proves unstable leaves its goals to the programs that it had made redundant.
     for _ in 0..2 {
         let mut fresh = Vec::new();
         for entry in std::mem::take(&mut entries) {
             if coverage.gain(&entry.footprint) == 0 {
                 entries.push(entry);
-            } else if let Some(test) = make_test(&runner, &coverage, entry)? {
+            } else if let Some(test) = make_test(&runner, &coverage, entry, &mutants, &mut suite.approached)? {
                 if test.asserts(&problem.catalog) {
                     coverage.add(&test.footprint);
                     fresh.push(test);
@@ -118,7 +128,7 @@ pub fn build(
 }
 
 /// The simplest program that meets the new goals of `entry`, with its assertions.
-fn make_test(runner: &Runner<'_>, coverage: &Coverage<'_>, entry: &Entry) -> Result<Option<Test>> {
+fn make_test(runner: &Runner<'_>, coverage: &Coverage<'_>, entry: &Entry, mutants: &[u32], approached: &mut BTreeSet<u32>) -> Result<Option<Test>> {
     let (goals, catalog) = (&runner.problem.goals, &runner.problem.catalog);
     let (news, gain) = (coverage.news(&entry.footprint), coverage.gain(&entry.footprint));
     let keeps_goals = |program: &Program, report: &Report| {
@@ -132,6 +142,14 @@ fn make_test(runner: &Runner<'_>, coverage: &Coverage<'_>, entry: &Entry) -> Res
     if !entry.program.calls_target(catalog) {
         return Ok(None);
     }
-    let program = shrink::shrink(runner, Program::clone(&entry.program), &keeps_goals)?;
-    Ok(observe::observe(runner, &program)?.map(|test| Test { motive: news.points, ..test }))
+    let (prey, motive): (Vec<u32>, Vec<u32>) = news.points.iter().partition(|&&point| goals.is_mutant(point));
+    let program = shrink::shrink(runner, Program::clone(&entry.program), &prey, &keeps_goals)?;
+    let subject = subject_of(runner.problem, &program, &news.points);
+    let Some(mut test) = observe::observe(runner, &program, subject)? else { return Ok(None) };
+    if !mutants.is_empty() {
+        let tried = runner.against(std::slice::from_ref(&test.program), AMPLE_FUEL, mutants)?.reports.pop();
+        approached.extend(tried.iter().flat_map(|report| &report.near).map(|(point, _)| point));
+        test.footprint = tried.filter(|report| report.ending.is_clean()).map_or(test.footprint, |report| Footprint::of(&report, goals));
+    }
+    Ok(Some(Test { motive, ..test }))
 }

@@ -5,7 +5,7 @@ use evotest_runtime::protocol::Ending;
 
 use super::check::Check;
 use super::runner::{Runner, results};
-use super::{Purpose, Test, subject_of};
+use super::{Purpose, Test};
 use crate::goals::coverage::Footprint;
 use crate::program::catalog::{Catalog, Kind, OpId, Pass, View};
 use crate::program::draft::Draft;
@@ -24,7 +24,7 @@ struct Observer<'a> {
 }
 
 /// `None` if the program does not run to its end.
-pub fn observe(runner: &Runner<'_>, program: &Program) -> Result<Option<Test>> {
+pub fn observe(runner: &Runner<'_>, program: &Program, subject: usize) -> Result<Option<Test>> {
     let catalog = &runner.problem.catalog;
     let Some(report) = runner.values(program)?.filter(|report| report.ending == Ending::Returned) else {
         return Ok(None);
@@ -42,7 +42,7 @@ pub fn observe(runner: &Runner<'_>, program: &Program) -> Result<Option<Test>> {
     for slot in members(changed).rev().filter_map(|slot| moved_to[slot]) {
         observer.look(slot, 0, true)?;
     }
-    let (watched, subject) = (observer.draft.finish(), subject_of(catalog, program));
+    let watched = observer.draft.finish();
     let whole =
         runner.values(&watched)?.filter(|report| report.ending == Ending::Returned && !moved_to.contains(&None));
     let (program, report, subject) = match whole.zip(moved_to[subject]) {

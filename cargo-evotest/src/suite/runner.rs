@@ -1,16 +1,20 @@
 //! Runs the programs that may become tests.
 
+use std::cell::RefCell;
+
 use anyhow::Result;
 use evotest_runtime::protocol::{Detail, Report};
 
 use super::Seen;
 use crate::program::Program;
 use crate::search::Problem;
-use crate::search::executor::{AMPLE_FUEL, Batch, Executor};
+use crate::search::executor::{AMPLE_FUEL, Batch, Executor, Outcome};
 
 pub struct Runner<'a> {
     pub problem: &'a Problem,
     pub executor: &'a dyn Executor,
+    /// The mutants that are known to end a worker.
+    pub lethal: RefCell<Vec<u32>>,
 }
 
 pub fn results(report: &Report) -> Vec<Seen> {
@@ -26,6 +30,15 @@ impl Runner<'_> {
     pub fn run(&self, batches: impl IntoIterator<Item = Batch>) -> Result<Vec<Vec<Report>>> {
         let tickets: Vec<_> = batches.into_iter().map(|batch| self.executor.submit(batch)).collect();
         tickets.into_iter().map(|ticket| Ok(ticket()?.reports)).collect()
+    }
+
+    /// Traces programs, and tries `mutants` on each.
+    pub fn against(&self, programs: &[Program], fuel: u64, mutants: &[u32]) -> Result<Outcome> {
+        let mut batch = Batch::new(programs, Detail::Trace, fuel);
+        (batch.header.mutants, batch.header.lethal) = (mutants.to_vec(), self.lethal.borrow().clone());
+        let outcome = self.executor.submit(batch)()?;
+        self.lethal.borrow_mut().extend(&outcome.lethal);
+        Ok(outcome)
     }
 
     /// One run, with the result of each statement.

@@ -4,7 +4,7 @@
 //! characters. Every edit goes down in that order, so shrinking ends.
 
 use anyhow::Result;
-use evotest_runtime::protocol::{Detail, Report};
+use evotest_runtime::protocol::Report;
 
 use super::runner::Runner;
 use crate::program::catalog::{Catalog, Kind, ListKind, Shape, Type, TypeId, UNREACHABLE};
@@ -12,7 +12,7 @@ use crate::program::draft::Draft;
 use crate::program::generate::narrowed;
 use crate::program::text::{is_valid, run_at, spliced};
 use crate::program::{Program, Slots, Value};
-use crate::search::executor::{Batch, FUEL};
+use crate::search::executor::{AMPLE_FUEL, FUEL};
 
 /// The most work that is spent on one program, in cases and in fuel.
 const CASE_LIMIT: usize = 2500;
@@ -24,6 +24,7 @@ pub type Job<'a> = &'a dyn Fn(&Program, &Report) -> bool;
 struct Shrinker<'a> {
     runner: &'a Runner<'a>,
     job: Job<'a>,
+    mutants: &'a [u32],
     program: Program,
     /// What one case may use.
     fuel: u64,
@@ -31,10 +32,12 @@ struct Shrinker<'a> {
     spent: u64,
 }
 
-pub fn shrink(runner: &Runner<'_>, program: Program, job: Job<'_>) -> Result<Program> {
+/// `mutants` are those that the job asks about.
+pub fn shrink(runner: &Runner<'_>, program: Program, mutants: &[u32], job: Job<'_>) -> Result<Program> {
     let catalog = &runner.problem.catalog;
-    let Some(first) = runner.values(&program)?.filter(|report| job(&program, report)) else { return Ok(program) };
-    let mut shrinker = Shrinker { runner, job, program, fuel: FUEL.max(first.fuel * 2), cases: 0, spent: 0 };
+    let first = runner.against(std::slice::from_ref(&program), AMPLE_FUEL, mutants)?.reports.pop();
+    let Some(first) = first.filter(|report| job(&program, report)) else { return Ok(program) };
+    let mut shrinker = Shrinker { runner, job, mutants, program, fuel: FUEL.max(first.fuel * 2), cases: 0, spent: 0 };
     loop {
         let before = shrinker.program.clone();
         while shrinker.adopt_first(fewer_statements(catalog, &shrinker.program))? {}
@@ -61,7 +64,7 @@ impl Shrinker<'_> {
             if some.is_empty() {
                 break;
             }
-            let outcome = self.runner.executor.submit(Batch::new(&some, Detail::Trace, self.fuel))()?;
+            let outcome = self.runner.against(&some, self.fuel, self.mutants)?;
             // A case that ends its worker is slow, though it reports no fuel.
             let deaths =
                 outcome.reports.iter().filter(|report| report.hits.is_empty() && !report.ending.is_clean()).count();

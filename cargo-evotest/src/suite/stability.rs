@@ -62,7 +62,7 @@ impl Trial<'_> {
             self.has_failed[index] = true;
             return Vec::new();
         };
-        test.footprint.intersect(&Footprint::of(report, &self.runner.problem.goals));
+        test.footprint.intersect(&Footprint::of(report, &self.runner.problem.goals), &self.runner.problem.goals);
         let compared = test.results.iter_mut().zip(results(report)).zip(&test.program.statements);
         compared
             .filter_map(|((own, other), statement)| merge(&mut own.value, &other.value).then_some(statement.op))
@@ -152,6 +152,8 @@ pub fn confirm(runner: &Runner<'_>, suite: &mut Suite) -> Result<()> {
 
     let mut stateful: BTreeSet<OpId> = trial.entangled()?.into_iter().collect();
     for (index, op) in varied {
+        // A result that varies seems to give away every mutant.
+        trial.tests[index].footprint.points.retain(|&point| !runner.problem.goals.is_mutant(point));
         if !stateful.contains(&op) && is_steady_alone(runner, &trial.tests[index].program)? {
             stateful.insert(op);
         }

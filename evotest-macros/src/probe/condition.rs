@@ -180,7 +180,7 @@ impl Walker {
 
     /// A comparison that is only a value still guides the search.
     pub fn walk_value(&mut self, expr: &mut Expr) {
-        if self.site.level == Level::Distances && relation_of(expr).is_some() {
+        if self.site.level <= Level::Distances && relation_of(expr).is_some() {
             self.leaf(expr, None);
         } else {
             self.walk_parts(expr);
@@ -189,7 +189,7 @@ impl Walker {
 
     fn leaf(&mut self, expr: &mut Expr, targets: Option<[u32; 2]>) {
         let (subject, line, bookmark) = (excerpt(expr), line_of(expr), self.graph.bookmark());
-        let relation = relation_of(expr).filter(|_| self.site.level == Level::Distances);
+        let relation = relation_of(expr).filter(|_| self.site.level <= Level::Distances);
         let point = reserve_points(2);
         let (mut left, mut right, mut attributes) = (None, None, Vec::new());
         let mut wrapper = "condition";
@@ -221,12 +221,16 @@ impl Walker {
             }
             _ => self.visit_expr_mut(expr),
         }
+        if wrapper == "condition" {
+            self.mutate_condition(point, relation, &subject, line);
+        }
         let call = probe(wrapper, quote!(#point, #expr));
         *expr = Expr::Verbatim(quote!(#(#attributes)* #call));
 
         let outcomes = both(&subject, line, targets.unwrap_or([self.graph.current; 2]), ["is true", "is false"]);
         let mut decision = self.graph.decision(point, relation.map_or(Test::Flag, Test::Relation), outcomes);
         (decision.left, decision.right, decision.branches) = (left, right, targets.is_some());
+        decision.boundary = relation.filter(|relation| relation.is_ordering()).map(|_| reserve_points(2));
         if decision.branches {
             decision.uses = self.graph.take_uses(bookmark);
         }

@@ -3,6 +3,7 @@
 mod condition;
 mod graph;
 pub mod literal;
+mod mutant;
 mod pattern;
 mod variables;
 mod walk;
@@ -71,10 +72,11 @@ pub fn function(arguments: TokenStream, item: TokenStream) -> Option<TokenStream
             FnArg::Typed(typed) => walker.bind(&typed.pat),
         }
     }
+    let early = walker.mutate_result(&function.sig);
     if site.level != Level::Entry {
         walker.visit_block_mut(&mut function.block);
     }
-    prepend(&mut function.block, enter);
+    prepend(&mut function.block, quote!(#enter; #early));
     save(walker.finish())?;
     Some(function.into_token_stream())
 }

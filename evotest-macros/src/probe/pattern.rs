@@ -113,7 +113,7 @@ impl Walker {
                 }
             }
         }
-        shapes.truncate(if self.site.level == Level::Distances { SHADOW_LIMIT } else { 0 });
+        shapes.truncate(if self.site.level <= Level::Distances { SHADOW_LIMIT } else { 0 });
         let arm = |(_, shadow, rows): (String, Pat, Vec<Row>)| {
             let point = reserve_points(1);
             let values = (0..rows[0].leaves.len()).map(leaf_name).map(|name| quote!(&#name));
@@ -133,6 +133,7 @@ impl Walker {
         let after = self.graph.block();
         let mut patterns = Vec::new();
         let mut index = 0;
+        let has_wildcard = it.arms.last().is_some_and(|arm| matches!(arm.pat, Pat::Wild(_)) && arm.attrs.is_empty());
         // Control passes a guard only if its pattern matches, so each guard ends a decision.
         for run in it.arms.split_inclusive_mut(|arm| matches!(arm.pat, Pat::Guard(_))) {
             let rest = self.graph.block();
@@ -160,6 +161,11 @@ impl Walker {
             for ((arm, block), point) in run.iter_mut().zip(blocks).zip(point..) {
                 self.graph.current = block;
                 self.scoped(|walker| walker.walk_arm(arm, point, rest));
+                if has_wildcard {
+                    let end = std::mem::replace(&mut self.graph.current, block);
+                    self.mutate_arm(arm);
+                    self.graph.current = end;
+                }
                 self.graph.end(End::Goto(targets.map_or(after, |targets| targets[index])));
                 index += 1;
             }

@@ -159,9 +159,14 @@ impl Walker {
             }
             _ => None,
         };
+        let operator = self.operator_label(expr);
         match self.variable(expr) {
             Some(variable) => self.graph.access(Access { variable, defines: false, line: line_of(expr) }),
             None => visit_mut::visit_expr_mut(self, expr),
+        }
+        operator.into_iter().for_each(|label| self.mutate_operator(expr, label));
+        if let Expr::MethodCall(call) = expr {
+            call.args.iter_mut().for_each(|argument| self.mutate_constant(argument));
         }
         changed.into_iter().for_each(|(variable, line)| self.define(Some(variable), line));
     }
@@ -197,6 +202,7 @@ impl VisitMut for Walker {
             }
             Expr::Assign(it) => {
                 self.visit_expr_mut(&mut it.right);
+                self.mutate_constant(&mut it.right);
                 let root = self.root(&it.left);
                 if self.variable(&it.left).is_none() {
                     self.visit_expr_mut(&mut it.left);
@@ -256,6 +262,7 @@ impl VisitMut for Walker {
                         Some(_) => *statement = Stmt::Expr(Expr::Verbatim(self.walk_let_else(local)), None),
                         None => {
                             self.visit_expr_mut(&mut init.expr);
+                            self.mutate_constant(&mut init.expr);
                             self.bind(&local.pat);
                         }
                     };

@@ -1,13 +1,16 @@
-//! The functions that probed code calls. Each hands back what it was given.
+//! The functions that probed code calls. Each hands back what it was given, unless a mutant is switched on.
 //!
 //! All are `const`, so that a `const fn` is probed like any other; they do nothing at compile time.
 
 mod inspect;
+mod skew;
 
 use std::intrinsics::const_eval_select;
+use std::sync::atomic::Ordering::Relaxed;
 
-use crate::record::{with_recorder, Operand};
+use crate::record::{with_recorder, Operand, MUTATING};
 use inspect::{Inspect, Verdict};
+use skew::Skew;
 
 /// Runs `$body` at run time only.
 macro_rules! at_run_time {
@@ -33,8 +36,16 @@ fn record_edge(point: u32) {
 }
 
 #[inline(never)]
-fn record_decision(point: u32, holds: bool) {
-    with_recorder(|recorder| recorder.decide(point, holds));
+fn record_decision(point: u32, mut holds: bool) -> bool {
+    with_recorder(|recorder| holds = recorder.decide(point, holds));
+    holds
+}
+
+#[inline(never)]
+fn record_skip(point: u32) -> bool {
+    let mut skips = false;
+    with_recorder(|recorder| skips = recorder.mutation.meet(point, true));
+    skips
 }
 
 #[inline(never)]
@@ -92,8 +103,31 @@ pub const fn round() {
 
 #[inline]
 pub const fn condition(point: u32, holds: bool) -> bool {
-    at_run_time!((point: u32, holds: bool) { record_decision(point, holds) });
-    holds
+    const fn compile_time(_: u32, holds: bool) -> bool {
+        holds
+    }
+    const_eval_select((point, holds), compile_time, record_decision)
+}
+
+/// Whether the mutant at `point`, which leaves code out, is switched on.
+#[inline]
+pub const fn skips(point: u32) -> bool {
+    let mut is_on = false;
+    let answer = &mut is_on;
+    at_run_time!((point: u32, answer: &mut bool) { *answer = MUTATING.load(Relaxed) && record_skip(point) });
+    is_on
+}
+
+/// A value that the mutant at `point` changes.
+#[inline]
+pub const fn skewed<T>(point: u32, mut given: T) -> T {
+    let value = &mut given;
+    at_run_time!(<T>(point: u32, value: &mut T) {
+        if MUTATING.load(Relaxed) {
+            Skew::skew(value, point);
+        }
+    });
+    given
 }
 
 /// A decision made by a value such as an `Option`.

@@ -2,14 +2,17 @@
 
 mod distance;
 mod flow;
+pub mod mutation;
 pub mod novelty;
 
 use std::cell::Cell;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use crate::model::{Constant, Relation, Test};
 use crate::protocol::{Detail, Ending, Report, Setup};
 pub use distance::{Operand, K};
 use flow::Flow;
+use mutation::{Mode, Mutation};
 use novelty::Novelty;
 
 /// A test thread has 2 MiB, and unoptimized frames are several times the size of ours.
@@ -22,6 +25,9 @@ const OPERANDS_PER_POINT: u8 = 24;
 thread_local! {
     static ACTIVE: Cell<*mut Recorder> = const { Cell::new(std::ptr::null_mut()) };
 }
+
+/// Lets the probe of a mutant cost one load while none is being tried.
+pub static MUTATING: AtomicBool = AtomicBool::new(false);
 
 /// Calls `action` if this thread is running a case. Other threads record nothing.
 #[inline(always)]
@@ -90,8 +96,8 @@ impl Trace {
 enum Rule {
     #[default]
     None,
-    /// With, for each side, whether it is a literal.
-    Relation(Relation, [bool; 2]),
+    /// With, for each side, whether it is a literal, and the first point of its boundary.
+    Relation(Relation, [bool; 2], Option<u32>),
     Rows(Vec<(u32, Vec<Vec<Operand>>)>),
 }
 
@@ -102,6 +108,9 @@ pub struct Recorder {
     operands: Vec<Vec<Operand>>,
     compared: Vec<(Constant, Constant)>,
     flow: Flow,
+    pub always_follows: bool,
+    follows: bool,
+    pub mutation: Mutation,
     novelty: Novelty,
     detail: Detail,
     allowance: i64,
@@ -122,7 +131,7 @@ impl Recorder {
             for decision in &body.decisions {
                 let Test::Relation(relation) = decision.test else { continue };
                 let point = decision.point as usize;
-                rules[point] = Rule::Relation(relation, [decision.left.is_some(), decision.right.is_some()]);
+                rules[point] = Rule::Relation(relation, [decision.left.is_some(), decision.right.is_some()], decision.boundary.filter(|_| setup.boundaries));
                 operands[point].extend(decision.left.iter().map(Operand::from));
                 operands[point + 1].extend(decision.right.iter().map(Operand::from));
             }
@@ -139,7 +148,10 @@ impl Recorder {
             operands,
             compared: Vec::new(),
             novelty: Novelty::new(total, &setup.flow),
+            mutation: Mutation::new(&setup.bodies, modelled),
             flow: Flow::new(setup.flow),
+            always_follows: true,
+            follows: true,
             detail: Detail::Trace,
             allowance: 0,
             fuel: 0,
@@ -150,11 +162,15 @@ impl Recorder {
     }
 
     /// Runs one case with the probes on. `case` must not unwind.
-    pub fn record(&mut self, detail: Detail, fuel: u64, case: impl FnOnce() -> Ending) -> Ending {
+    pub fn record(&mut self, detail: Detail, fuel: u64, mode: Mode, case: impl FnOnce() -> Ending) -> Ending {
         self.trace.clear();
         self.flow.clear();
         self.compared.clear();
-        self.detail = detail;
+        // A run with mutants is only for its results.
+        self.detail = if mode == Mode::Off { detail } else { Detail::Trace };
+        self.follows = mode == Mode::Off && (self.always_follows || detail != Detail::Novel);
+        self.mutation.mode = mode;
+        MUTATING.store(mode != Mode::Off, Relaxed);
         self.allowance = fuel as i64;
         self.fuel = self.allowance;
         self.stack_floor = stack_address().saturating_sub(STACK_BYTES);
@@ -176,9 +192,9 @@ impl Recorder {
             for index in 0..self.trace.reached.len() {
                 let point = self.trace.reached[index];
                 for first in [point, point.wrapping_sub(1)] {
-                    if let Some(Rule::Relation(..)) = self.rules.get(first as usize) {
-                        let closed = self.novelty.is_covered(first) && self.novelty.is_covered(first + 1);
-                        self.trace.points[first as usize].open = !closed;
+                    if let Some(&Rule::Relation(_, _, boundary)) = self.rules.get(first as usize) {
+                        let is_met = |first: u32| self.novelty.is_covered(first) && self.novelty.is_covered(first + 1);
+                        self.trace.points[first as usize].open = !is_met(first) || boundary.is_some_and(|it| !is_met(it));
                     }
                 }
             }
@@ -229,7 +245,9 @@ impl Recorder {
         self.burn();
         self.last_point = point;
         self.trace.count(point);
-        self.flow.follow(point, &mut self.trace);
+        if self.follows {
+            self.flow.follow(point, &mut self.trace);
+        }
     }
 
     #[inline(always)]
@@ -248,19 +266,34 @@ impl Recorder {
     }
 
     #[inline(always)]
-    pub fn decide(&mut self, point: u32, holds: bool) {
+    pub fn decide(&mut self, point: u32, mut holds: bool) -> bool {
         if self.measures(point) {
-            self.measure(point, holds);
+            if self.mutation.mode == Mode::Off {
+                self.measure(point, holds);
+            } else {
+                holds = self.mutation.decide(point, holds, [0, 1].map(|side| &self.operands[point as usize + side][..]));
+            }
         }
         self.reach(point + u32::from(!holds));
+        holds
     }
 
     fn measure(&mut self, point: u32, holds: bool) {
-        let Rule::Relation(relation, literal) = self.rules[point as usize] else {
+        let Rule::Relation(relation, literal, boundary) = self.rules[point as usize] else {
             self.trace.points[point as usize].open = false;
             return;
         };
         let (left, right) = (&self.operands[point as usize], &self.operands[point as usize + 1]);
+        if let (Some(first), [Operand::Int(left)], [Operand::Int(right)]) = (boundary, &left[..], &right[..]) {
+            for (edge, step) in [(first, 0), (first + 1, relation.step())] {
+                match distance::gap(&Operand::Int(*left), &Operand::Int(right.saturating_add(step))) {
+                    // How often a boundary is met says nothing new.
+                    _ if self.trace.points[edge as usize].count > 0 => {}
+                    Some(gap) if gap > 0.0 => self.trace.approach(edge, gap + K),
+                    _ => self.trace.count(edge),
+                }
+            }
+        }
         let other = point + u32::from(holds);
         let Some(distance) = distance::to_other_outcome(relation, left, right, holds) else { return };
         self.trace.approach(other, distance);
@@ -279,7 +312,7 @@ impl Recorder {
     /// Measures the values that `inspect` gives against each pattern of the shadow at `point`.
     #[inline]
     pub fn leaves(&mut self, point: u32, inspect: &dyn Fn(&mut Vec<Operand>)) {
-        if self.operand(point, 0).map(inspect).is_none() {
+        if self.mutation.mode != Mode::Off || self.operand(point, 0).map(inspect).is_none() {
             return;
         }
         let Rule::Rows(rows) = &self.rules[point as usize] else { return };

@@ -69,6 +69,12 @@ impl Novelty {
         self.points[point as usize].count_classes != 0
     }
 
+    /// Whether a clean case's hits are new, apart from its pairs.
+    pub fn has_new_counts(&self, hits: &[(u32, u32)]) -> bool {
+        let is_new = |&(point, count): &(u32, u32)| self.points[point as usize].count_classes & count_class(count) == 0;
+        hits.iter().filter(|(point, _)| *point < self.first_pair).any(is_new)
+    }
+
     /// Takes in one case, and tells whether anything about it was new. Each path is a body, its
     /// edge counts and its signature. A case that was stopped or killed is always new.
     #[inline]
@@ -85,7 +91,7 @@ impl Novelty {
                 self.panics.push((panic.line, panic.file.clone()));
                 novel = true;
             }
-            for (point, _) in hits {
+            for (point, _) in hits.filter(|(point, _)| *point < self.first_pair) {
                 let seen = &mut self.points[point as usize];
                 novel |= seen.count_classes == 0 && !seen.before_panic;
                 seen.before_panic = true;

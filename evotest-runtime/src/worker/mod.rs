@@ -1,6 +1,7 @@
 //! The worker: a process that runs batches of cases against the probed crate.
 
 pub mod machine;
+mod mutants;
 pub mod os;
 
 use std::cell::RefCell;
@@ -8,6 +9,7 @@ use std::io::{Read, Write};
 use std::panic::{catch_unwind, AssertUnwindSafe, PanicHookInfo};
 
 use crate::protocol::{BatchHeader, Detail, Ending, Panic, Report, Setup};
+use crate::record::mutation::Mode;
 use crate::record::Recorder;
 use crate::wire::{get_bytes, Wire};
 use machine::{Machine, Operation};
@@ -69,32 +71,46 @@ struct Worker {
 
 impl Worker {
     fn run_batch(&mut self, mut request: &'static [u8]) {
-        let header = BatchHeader::get(&mut request).expect("the batch is whole");
-        let mut encoded = Vec::new();
+        let mut header = BatchHeader::get(&mut request).expect("the batch is whole");
+        let (mut encoded, has_mutants) = (Vec::new(), !header.mutants.is_empty());
+        self.recorder.always_follows = header.follows;
         self.channel.start_batch();
         for index in 0..header.cases {
             let case = get_bytes(&mut request).expect("the batch is whole");
-            let (mut ending, fuel) = self.run_case(case, &header, header.detail);
+            let (report, fuel) = if has_mutants { self.try_mutants(case, &mut header) } else { self.try_case(case, &header) };
             encoded.clear();
-            if header.detail != Detail::Novel || self.recorder.is_novel(&ending) {
-                // The quick run measured only the decisions that were open.
-                if header.detail == Detail::Novel && ending.is_clean() {
-                    ending = self.run_case(case, &header, Detail::Trace).0;
-                }
-                let (statement, results) = (self.machine.statement, self.machine.results.take().unwrap_or_default());
-                Report { case: index, ending, statement, results, fuel, ..self.recorder.report() }.put(&mut encoded);
-            }
+            report.into_iter().for_each(|report| Report { case: index, ..report }.put(&mut encoded));
             if !self.channel.finish_case(&encoded, fuel) {
                 return;
             }
         }
     }
 
-    fn run_case(&mut self, case: &'static [u8], header: &BatchHeader, detail: Detail) -> (Ending, u64) {
+    /// Gives the report if one is wanted, and the fuel used.
+    fn try_case(&mut self, case: &'static [u8], header: &BatchHeader) -> (Option<Report>, u64) {
+        let (mut ending, fuel) = self.run_case(case, header.world, header.fuel, header.detail, Mode::Off);
+        if header.detail == Detail::Novel {
+            if !self.recorder.is_novel(&ending) {
+                return (None, fuel);
+            }
+            // The quick run measured only the decisions that were open.
+            if matches!(ending, Ending::Returned | Ending::Stuck | Ending::Panicked(_)) {
+                ending = self.run_case(case, header.world, header.fuel, Detail::Trace, Mode::Off).0;
+            }
+        }
+        (Some(self.report(ending, fuel)), fuel)
+    }
+
+    fn report(&mut self, ending: Ending, fuel: u64) -> Report {
+        let (statement, results) = (self.machine.statement, self.machine.results.take().unwrap_or_default());
+        Report { ending, statement, results, fuel, ..self.recorder.report() }
+    }
+
+    fn run_case(&mut self, case: &'static [u8], world: u32, fuel: u64, detail: Detail, mode: Mode) -> (Ending, u64) {
         let Self { recorder, machine, table, channel } = self;
         machine.results = (detail == Detail::Values).then(Vec::new);
-        os::start_case(header.world);
-        let ending = recorder.record(detail, header.fuel, || {
+        os::start_case(world);
+        let ending = recorder.record(detail, fuel, mode, || {
             // SAFETY: the subcommand sends only checked programs, and `serve`'s caller vouches for the table.
             let run = || unsafe { machine.run(case, table, |statement| channel.start_statement(statement)) };
             if catch_unwind(AssertUnwindSafe(run)).is_ok() {

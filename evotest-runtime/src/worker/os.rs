@@ -71,6 +71,11 @@ impl Channel {
         self.publish();
     }
 
+    pub fn start_mutant(&mut self, mutant: Option<u32>) {
+        self.progress.mutant = mutant.map_or(0, |mutant| u64::from(mutant) + 1);
+        self.publish();
+    }
+
     /// False if there is no room for the report; the subcommand then sends the rest again.
     #[inline]
     pub fn finish_case(&mut self, report: &[u8], fuel: u64) -> bool {

@@ -1,0 +1,73 @@
+//! Switches mutants on, and notes which of them would have made a difference to a run.
+
+use std::cmp::Ordering;
+
+use super::Operand;
+use crate::model::{Body, Change};
+
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Mode {
+    #[default]
+    Off,
+    /// The code runs as it is, and each mutant that it passes is noted.
+    Survey,
+    Active(u32),
+}
+
+pub struct Mutation {
+    pub mode: Mode,
+    /// By the mutant's point.
+    changes: Vec<Option<Change>>,
+    /// By a decision's point.
+    of_decision: Vec<Vec<u32>>,
+    /// By the mutant's point: whether the survey has passed it, and if so whether it would have changed a value.
+    infects: Vec<Option<bool>>,
+    passed: Vec<u32>,
+}
+
+impl Mutation {
+    pub fn new(bodies: &[Body], points: usize) -> Self {
+        let (mut changes, mut of_decision) = (vec![None; points], vec![Vec::new(); points]);
+        for mutant in bodies.iter().flat_map(|body| &body.mutants) {
+            changes[mutant.point as usize] = Some(mutant.change);
+            if let Change::Always(decision, _) | Change::Edge(decision) = mutant.change {
+                of_decision[decision as usize].push(mutant.point);
+            }
+        }
+        Self { mode: Mode::Off, changes, of_decision, infects: vec![None; points], passed: Vec::new() }
+    }
+
+    /// Each mutant that the survey passed, and whether it would have changed a value.
+    pub fn take_survey(&mut self) -> Vec<(u32, bool)> {
+        self.passed.drain(..).map(|point| (point, self.infects[point as usize].take() == Some(true))).collect()
+    }
+
+    pub fn change(&self, mutant: u32) -> Option<Change> {
+        self.changes[mutant as usize]
+    }
+
+    /// The run has come to a mutant, which `differs` from the code here or not. True if it is to take effect.
+    pub fn meet(&mut self, mutant: u32, differs: bool) -> bool {
+        if self.mode == Mode::Survey {
+            let infects = &mut self.infects[mutant as usize];
+            self.passed.extend(infects.is_none().then_some(mutant));
+            *infects = Some(differs || *infects == Some(true));
+        }
+        differs && self.mode == Mode::Active(mutant)
+    }
+
+    /// The outcome that a decision is to have.
+    pub fn decide(&mut self, decision: u32, holds: bool, operands: [&[Operand]; 2]) -> bool {
+        let mut outcome = holds;
+        for index in 0..self.of_decision[decision as usize].len() {
+            let mutant = self.of_decision[decision as usize][index];
+            let differs = match (self.change(mutant), operands) {
+                (Some(Change::Always(_, forced)), _) => forced != holds,
+                (_, [[left @ (Operand::Int(_) | Operand::Float(_))], [right]]) => left.partial_cmp(right) == Some(Ordering::Equal),
+                _ => continue,
+            };
+            outcome ^= self.meet(mutant, differs);
+        }
+        outcome
+    }
+}
