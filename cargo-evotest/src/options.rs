@@ -47,6 +47,8 @@ pub struct Options {
 pub enum Verb {
     /// Show what would be tested, and what is skipped and why
     List,
+    /// Make the written tests say what the code does now
+    Update,
     /// Internal: run the crate's own unit tests with probes in
     #[command(hide = true)]
     SelfCheck,
@@ -86,7 +88,13 @@ pub struct SearchOptions {
     #[arg(long, value_enum, default_value_t, global = true)]
     pub algorithm: Algorithm,
     /// What to cover
-    #[arg(long, value_enum, value_delimiter = ',', default_value = "branch,path,dataflow,boundary,mutation", global = true)]
+    #[arg(
+        long,
+        value_enum,
+        value_delimiter = ',',
+        default_value = "branch,path,dataflow,boundary,mutation",
+        global = true
+    )]
     pub criterion: Vec<Criterion>,
     /// How to rank basis paths
     #[arg(long, value_enum, default_value_t, global = true)]
@@ -102,7 +110,7 @@ pub struct SearchOptions {
 #[derive(Args)]
 pub struct OutputOptions {
     /// Print a diff and change no source file
-    #[arg(long)]
+    #[arg(long, global = true)]
     pub dry_run: bool,
     /// Print only errors
     #[arg(short, long, global = true, conflicts_with = "verbose")]

@@ -13,6 +13,7 @@ use crate::harness::selection::Part;
 use crate::measure;
 use crate::mirror::Mirror;
 use crate::options::{Options, Usage, Verb};
+use crate::output::earlier::{self, EarlierFile};
 use crate::output::tree::Changes;
 use crate::output::{self, Fate};
 use crate::report::functions::{self, Results};
@@ -55,8 +56,10 @@ pub fn run(options: &Options, ui: &Ui) -> Result<()> {
         let support = Support::ensure(&package[0].rustc, &options.cargo, &workspace.work, || {
             ui.status("Building", "the probes, once for this toolchain")
         })?;
-        let mirrors: Vec<Mirror> =
-            package.iter().map(|unit| subject::mirror(&workspace, unit, &options.search.criterion)).collect::<Result<_>>()?;
+        let mirrors: Vec<Mirror> = package
+            .iter()
+            .map(|unit| subject::mirror(&workspace, unit, &options.search.criterion))
+            .collect::<Result<_>>()?;
         if matches!(options.verb, Some(Verb::SelfCheck)) {
             package.iter().try_for_each(|unit| measure::self_check(&run, unit, &support))?;
             continue;
@@ -81,7 +84,9 @@ pub fn run(options: &Options, ui: &Ui) -> Result<()> {
             budget: search.budget(busy.max(1)),
             seed: search.seed,
         };
-        for subject in &subjects {
+        for subject in &mut subjects {
+            let earlier = earlier::read(subject)?;
+            subject.problem.seeds = earlier.iter().flat_map(|file| file.programs.iter().flatten().cloned()).collect();
             let launch = Launch {
                 confinement: confinement.clone(),
                 program: subject.worker.clone(),
@@ -91,14 +96,15 @@ pub fn run(options: &Options, ui: &Ui) -> Result<()> {
             match options.verb {
                 Some(Verb::List) => run.list(subject),
                 Some(Verb::Trials { seeds }) => measure::trials(subject, &pool, settings, seeds)?,
-                _ => run.generate(subject, &pool, settings, &confinement)?,
+                Some(Verb::Update) => run.update(subject, &earlier, &pool, &confinement)?,
+                _ => run.generate(subject, &earlier, &pool, settings, &confinement)?,
             }
         }
     }
     if !is_any_selected && !selection.only.is_empty() {
         bail!(Usage("no function matches `--function`; `cargo evotest list` shows their names".to_owned()));
     }
-    if options.verb.is_none() {
+    if matches!(options.verb, None | Some(Verb::Update)) {
         let seconds = &mut run.report.seconds;
         seconds.build = started.elapsed().as_secs_f64() - seconds.search - seconds.write;
         run.finish()?;
@@ -119,9 +125,32 @@ impl Run<'_> {
         }
     }
 
+    fn update(
+        &mut self,
+        subject: &Subject<'_>,
+        earlier: &[EarlierFile],
+        pool: &WorkerPool,
+        confinement: &Confinement,
+    ) -> Result<()> {
+        let mut replayed = suite::replay(&subject.problem, pool, subject)?.earlier.into_iter();
+        let mut fresh = |file: &EarlierFile| {
+            file.programs.iter().map(|program| program.as_ref().and_then(|_| replayed.next()?)).collect()
+        };
+        let updated =
+            output::update::update(subject, earlier, &earlier.iter().map(&mut fresh).collect::<Vec<_>>(), confinement)?;
+        self.report.warnings.extend(
+            updated.left.iter().map(|name| format!("`{name}` fails, and is left alone since you have edited it")),
+        );
+        self.report.tests.rewritten += updated.rewritten;
+        self.report.tests.removed += updated.removed;
+        self.changes.0.extend(updated.changes.0);
+        Ok(())
+    }
+
     fn generate(
         &mut self,
         subject: &Subject<'_>,
+        earlier: &[EarlierFile],
         pool: &WorkerPool,
         settings: Settings,
         confinement: &Confinement,
@@ -138,7 +167,7 @@ impl Run<'_> {
         self.ui.status("Shrinking", &format!("{} programs, from {} cases", archive.entries.len(), archive.evaluations));
         let suite = suite::build(problem, &archive, pool, subject, self.options.search.minimizer)?;
         self.ui.status("Verifying", &format!("{} tests", suite.tests.len()));
-        let written = output::prepare(subject, &suite.tests, confinement)?;
+        let written = output::prepare(subject, &suite.tests, earlier, confinement)?;
 
         let (report, fated) = (&mut self.report, || suite.tests.iter().zip(&written.fates));
         let dropped = || {
@@ -146,25 +175,37 @@ impl Run<'_> {
                 if let Fate::Dropped(reason) = fate { Some((&test.footprint, reason.as_str())) } else { None }
             })
         };
-        let kept = || fated().filter(|(_, fate)| !matches!(fate, Fate::Dropped(_))).map(|(test, _)| test);
+        let tests = |is_wanted: fn(&Fate) -> bool| {
+            suite.earlier.iter().flatten().chain(fated().filter(move |(_, fate)| is_wanted(fate)).map(|(test, _)| test))
+        };
         let lost = dropped().chain(suite.unassertable.iter().map(|footprint| (footprint, UNASSERTABLE))).collect();
-        let coverage = Coverage::of(&problem.goals, kept().map(|test| &test.footprint));
+        let coverage = Coverage::of(
+            &problem.goals,
+            tests(|fate| matches!(fate, Fate::Added | Fate::Present)).map(|test| &test.footprint),
+        );
         report.functions.extend(functions::describe(
             subject,
-            &Results { archive: &archive, coverage, lost, approached: &suite.approached, path_order: settings.path_order },
+            &Results {
+                archive: &archive,
+                coverage,
+                lost,
+                approached: &suite.approached,
+                path_order: settings.path_order,
+            },
         ));
-        for test in kept() {
+        for test in tests(|fate| *fate != Fate::Refuted) {
             let Purpose::Reproduces(finding) = &test.purpose else { continue };
             let text = subject.mirror.text_of(&self.workspace.root().join(&finding.file)).unwrap_or_default();
             let source = text.lines().nth((finding.line as usize).saturating_sub(1)).unwrap_or_default().to_owned();
             report.findings.push(Reproduced {
                 finding: finding.clone(),
-                reproducer: output::reproducer(&problem.catalog, &subject.unit.crate_name(), test),
+                reproducer: output::reproducer(subject, test),
                 source,
             });
         }
         report.tests.added += written.fates.iter().filter(|fate| **fate == Fate::Added).count();
-        report.tests.present += written.fates.iter().filter(|fate| **fate == Fate::Present).count();
+        report.tests.present += earlier.iter().map(|file| file.programs.len()).sum::<usize>();
+        report.tests.failing.extend(written.failing);
         report.tests.dropped.extend(dropped().map(|(_, reason)| reason.to_owned()));
         report.warnings.extend(written.warnings);
         report.evaluations += archive.evaluations;
@@ -178,14 +219,23 @@ impl Run<'_> {
         let workspace = self.workspace;
         self.report.tests.files = self.changes.real().map(|(path, _)| workspace.relative(path)).collect();
         self.report.findings.sort_by(|a, b| (&a.finding.file, a.finding.line).cmp(&(&b.finding.file, b.finding.line)));
+        self.report.findings.dedup_by(|a, b| {
+            (&a.finding.file, a.finding.line, a.finding.kind) == (&b.finding.file, b.finding.line, b.finding.kind)
+        });
         let place = workspace.work.join("report.json");
         self.report.save(&place)?;
-        if self.options.output.dry_run {
+        let is_update = self.options.verb.is_some();
+        if self.options.output.dry_run || is_update && !self.options.output.quiet {
             ui::print_verbatim(&self.changes.diff(|path| workspace.relative(path)));
-        } else {
+        }
+        if !self.options.output.dry_run {
             self.changes.apply()?;
         }
-        self.ui.summary(&self.report, &workspace.relative(&place));
+        if is_update {
+            self.ui.update_summary(&self.report)
+        } else {
+            self.ui.summary(&self.report, &workspace.relative(&place))
+        }
         Ok(())
     }
 }

@@ -84,10 +84,13 @@ impl<'a> Subject<'a> {
 
         let by_site: BTreeMap<(u32, u32), usize> =
             api.functions.iter().enumerate().rev().filter_map(|(index, it)| Some((it.body?, index))).collect();
-        let owners: Vec<Option<usize>> =
-            bodies.iter().map(|body| by_site.get(&(body.site, body.occurrence)).copied()).collect();
+        let owners: Vec<Option<usize>> = bodies
+            .iter()
+            .map(|body| by_site.get(&(body.site, body.occurrence)).copied().filter(|_| body.kind != BodyKind::Contract))
+            .collect();
         let scope = |(body, owner): (&Body, &Option<usize>)| Scope {
-            is_wanted: owner.is_none_or(|index| matches!(choices[index].part, Part::Target | Part::Callee(_))),
+            is_wanted: body.kind != BodyKind::Contract
+                && owner.is_none_or(|index| matches!(choices[index].part, Part::Target | Part::Callee(_))),
             owner: owner
                 .and_then(|index| api.functions[index].owner.as_ref())
                 .filter(|_| body.kind == BodyKind::Function)
@@ -98,8 +101,15 @@ impl<'a> Subject<'a> {
         let by_site: BTreeMap<(u32, u32), usize> =
             functions.map(|(index, body)| ((body.site, body.occurrence), index)).collect();
         let callees = catalog.ops.iter().map(|op| by_site.get(&api.functions[op.function?].body?).copied()).collect();
+        mirror.literals.collect_tests(&unit.folder().join("tests"));
         let dictionary = dictionary(&mirror, &bodies);
-        let problem = Problem { catalog, goals: Goals::new(bodies, &scopes, brief.criteria), dictionary, callees };
+        let problem = Problem {
+            catalog,
+            goals: Goals::new(bodies, &scopes, brief.criteria),
+            dictionary,
+            callees,
+            seeds: Vec::new(),
+        };
         Ok(Self {
             workspace,
             unit,

@@ -16,6 +16,8 @@ use quote::quote;
 /// |---|---|
 /// | `skip` | Never call this function from a test |
 /// | `range(month = 1..=12)` | Pass only these values for an integer parameter |
+/// | `requires = low <= high` | Pass only arguments for which this holds |
+/// | `ensures = ret <= high` | Report a finding if this does not hold after a call; `ret` is the result |
 /// | `types(T = u32)` | Use this type for a type parameter |
 ///
 /// ```
@@ -36,7 +38,7 @@ pub fn evotest(arguments: TokenStream, item: TokenStream) -> TokenStream {
     output
 }
 
-/// Probes a function. The arguments are its site and level.
+/// Probes a function. The arguments are its site, its level and its contracts.
 #[doc(hidden)]
 #[proc_macro_attribute]
 pub fn __probe(arguments: TokenStream, item: TokenStream) -> TokenStream {
@@ -65,6 +67,7 @@ pub fn __sources(_: TokenStream) -> TokenStream {
         "lib.rs",
         "mark.rs",
         "probe/condition.rs",
+        "probe/contract.rs",
         "probe/graph.rs",
         "probe/literal.rs",
         "probe/mod.rs",

@@ -8,7 +8,7 @@ use syn::{Error, Expr, FnArg, ImplItem, ItemImpl, Pat, RangeLimits, Result, Sign
 use crate::probe::literal::integer;
 
 pub fn check(arguments: TokenStream, item: TokenStream) -> Result<()> {
-    let signatures = signatures(item)?;
+    let (is_block, signatures) = (syn::parse2::<ItemImpl>(item.clone()).is_ok(), signatures(item)?);
     let parser = syn::meta::parser(|argument| {
         if argument.path.is_ident("skip") {
             Ok(())
@@ -16,8 +16,15 @@ pub fn check(arguments: TokenStream, item: TokenStream) -> Result<()> {
             argument.parse_nested_meta(|entry| check_range(&entry, &signatures))
         } else if argument.path.is_ident("types") {
             argument.parse_nested_meta(|entry| entry.value()?.parse::<Type>().map(drop))
+        } else if argument.path.is_ident("requires") || argument.path.is_ident("ensures") {
+            argument.value()?.parse::<Expr>()?;
+            if is_block {
+                Err(argument.error("a contract goes on a function, not on an `impl` block"))
+            } else {
+                Ok(())
+            }
         } else {
-            Err(argument.error("expected `skip`, `range(..)` or `types(..)`"))
+            Err(argument.error("expected `skip`, `range(..)`, `types(..)`, `requires = ..` or `ensures = ..`"))
         }
     });
     parser.parse2(arguments)

@@ -14,6 +14,9 @@ pub const DOC_VARIABLE: &str = "EVOTEST_DOC";
 /// Starts the doc line by which rustdoc's items are matched to bodies; `site:occurrence` follows.
 pub const DOC_MARKER: &str = "evotest-site:";
 
+/// Starts the message of the panic by which a probed function says that its `ensures` does not hold.
+pub const BROKEN_CONTRACT: &str = "the result breaks ";
+
 /// How much of a body is probed. A body that does not compile at one level is tried at the next.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Level {
@@ -85,6 +88,8 @@ wire! {
         Closure,
         /// Has decisions, but no entry probe and no graph of its own.
         Macro,
+        /// A `requires` or an `ensures`.
+        Contract,
     }
 
     /// Straight-line code.
@@ -215,7 +220,11 @@ impl Relation {
 
     /// For an ordering, the left operand less the right at one step from equal, toward the other outcome.
     pub fn step(self) -> i128 {
-        if matches!(self, Relation::Less | Relation::GreaterOrEqual) { -1 } else { 1 }
+        if matches!(self, Relation::Less | Relation::GreaterOrEqual) {
+            -1
+        } else {
+            1
+        }
     }
 }
 

@@ -47,7 +47,8 @@ impl WorkerPool {
                 let mut workers = [None, None];
                 while let Some((batch, reply)) = shared.next_job() {
                     let worker = &mut workers[usize::from(!batch.header.mutants.is_empty())];
-                    let outcome = if batch.is_alone { shared.run(&batch, &mut None) } else { shared.run(&batch, worker) };
+                    let outcome =
+                        if batch.is_alone { shared.run(&batch, &mut None) } else { shared.run(&batch, worker) };
                     _ = reply.send(outcome);
                 }
             });

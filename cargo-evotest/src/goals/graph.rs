@@ -118,12 +118,22 @@ impl<'a> Graph<'a> {
                 points[point as usize] = Point { kind, body, parent, line: outcome.line, label: outcome.label.clone() };
             }
             let subject = decision.outcomes[0].label.trim_end_matches(" is true");
-            for (point, words) in decision.boundary.filter(|_| has_boundaries).into_iter().flat_map(|first| (first..).zip(["is at its edge", "is one past its edge"])) {
+            for (point, words) in decision
+                .boundary
+                .filter(|_| has_boundaries)
+                .into_iter()
+                .flat_map(|first| (first..).zip(["is at its edge", "is one past its edge"]))
+            {
                 let (line, label) = (decision.outcomes[0].line, format!("{subject} {words}"));
                 points[point as usize] = Point { kind: PointKind::Boundary, body, parent, line, label };
             }
         }
-        let edges: BTreeMap<u32, u32> = self.body.decisions.iter().filter_map(|it| Some((it.point, it.boundary.filter(|_| has_boundaries)?))).collect();
+        let edges: BTreeMap<u32, u32> = self
+            .body
+            .decisions
+            .iter()
+            .filter_map(|it| Some((it.point, it.boundary.filter(|_| has_boundaries)?)))
+            .collect();
         for mutant in self.body.mutants.iter().filter(|mutant| self.is_live(mutant.block)) {
             // Only a run that passes the parent can notice the mutant.
             let parent = match mutant.change {
@@ -131,7 +141,8 @@ impl<'a> Graph<'a> {
                 Change::Edge(decision) => edges.get(&decision).copied().or(self.guard(mutant.block)),
                 _ => self.guard(mutant.block),
             };
-            points[mutant.point as usize] = Point { kind: PointKind::Mutant, body, parent, line: mutant.line, label: mutant.label.clone() };
+            points[mutant.point as usize] =
+                Point { kind: PointKind::Mutant, body, parent, line: mutant.line, label: mutant.label.clone() };
         }
     }
 

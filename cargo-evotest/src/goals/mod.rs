@@ -177,6 +177,11 @@ impl Goals {
         counts && self.bodies[point.body].is_wanted
     }
 
+    /// A contract has no goals, but the search tries each way through it.
+    pub fn is_pursued(&self, body: usize) -> bool {
+        self.bodies[body].is_wanted || self.setup.bodies[body].kind == BodyKind::Contract
+    }
+
     pub fn is_mutant(&self, point: u32) -> bool {
         self.point(point).kind == PointKind::Mutant
     }

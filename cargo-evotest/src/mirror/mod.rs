@@ -140,7 +140,10 @@ impl Mirror {
                     continue;
                 };
                 if probed.site.is_function {
-                    insertions.push((bytes.start, format!("#[__evotest_macros::__probe({id} {level})] ")));
+                    let contracts = probed.site.mark.iter().flat_map(|mark| &mark.contracts);
+                    let contracts: String =
+                        contracts.map(|(kind, condition)| format!(" {kind}({condition})")).collect();
+                    insertions.push((bytes.start, format!("#[__evotest_macros::__probe({id} {level}{contracts})] ")));
                 } else {
                     insertions.push((bytes.start, format!("__evotest_macros::__inline! {{ {id} {level} ")));
                     insertions.push((bytes.end, "}".to_owned()));

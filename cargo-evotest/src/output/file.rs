@@ -46,6 +46,10 @@ pub fn header() -> String {
 }
 
 impl Existing {
+    pub fn is_ours(text: &str) -> bool {
+        text.contains(SIGNATURE)
+    }
+
     pub fn read(text: String) -> Result<Self> {
         let version = text.lines().find_map(|line| {
             line.trim_start_matches('\u{feff}').strip_prefix(SIGNATURE)?.trim_end_matches('.').parse::<u32>().ok()
@@ -61,6 +65,26 @@ impl Existing {
 pub fn ledger(prints: impl IntoIterator<Item = u32>) -> String {
     let prints: Vec<String> = prints.into_iter().map(|print| format!("{print:08x}")).collect();
     prints.chunks(PRINTS_PER_LINE).map(|line| format!("{LEDGER} {}\n", line.join(" "))).collect()
+}
+
+/// A line of a file, in which a fingerprint gives way to its successor, or goes.
+pub fn revised_ledger(line: &str, successors: &BTreeMap<u32, Option<u32>>) -> String {
+    let Some(prints) = line.strip_prefix(LEDGER) else { return line.to_owned() };
+    let prints = prints.split_whitespace().filter_map(|print| u32::from_str_radix(print, 16).ok());
+    super::layout::like(
+        line,
+        &ledger(prints.filter_map(|print| successors.get(&print).copied().unwrap_or(Some(print)))),
+    )
+}
+
+/// `use` items for paths, each with the name that it is to have.
+pub fn imports<'a>(paths: impl Iterator<Item = (&'a str, &'a str)>) -> String {
+    let mut groups: BTreeMap<&str, Vec<String>> = BTreeMap::new();
+    for ((module, own), name) in paths.filter_map(|(path, name)| Some((path.rsplit_once("::")?, name))) {
+        groups.entry(module).or_default().push(if own == name { own.to_owned() } else { format!("{own} as {name}") });
+    }
+    let list = |names: &[String]| if let [only] = names { only.clone() } else { format!("{{{}}}", names.join(", ")) };
+    groups.into_iter().map(|(module, names)| format!("use {module}::{};\n", list(&names))).collect()
 }
 
 /// Decides what the items of a block are called, and collects what it must import and define.
@@ -88,7 +112,7 @@ impl<'a> Namespace<'a> {
             let is_trait = rest[before.len()..].starts_with('‹');
             let (path, after) = marked.split_once(['»', '›']).unwrap_or((marked, ""));
             let name = self.name(path);
-            if is_trait && name.contains("::") {
+            if is_trait && name.contains("::") && !self.existing.names.contains(&("_".to_owned(), name.clone())) {
                 self.anonymous.insert(name.clone());
             }
             text.extend([before, if is_trait { "" } else { &name }]);
@@ -123,16 +147,10 @@ impl<'a> Namespace<'a> {
 
     /// The imports and helpers of all that has been resolved, and then `tests`.
     pub fn block(self, tests: &[String]) -> String {
-        let mut groups: BTreeMap<(bool, &str), Vec<String>> = BTreeMap::new();
-        let all = self.imports.values().map(|path| (path, "")).chain(self.anonymous.iter().map(|path| (path, " as _")));
-        for ((module, name), rename) in all.filter_map(|(path, rename)| Some((path.rsplit_once("::")?, rename))) {
-            groups.entry((!module.starts_with("std"), module)).or_default().push(format!("{name}{rename}"));
-        }
-        let mut sections = [String::new(), String::new()];
-        for ((is_ours, module), names) in groups {
-            let list = if let [only] = &names[..] { only.clone() } else { format!("{{{}}}", names.join(", ")) };
-            sections[usize::from(is_ours)] += &format!("use {module}::{list};\n");
-        }
+        let named = self.imports.iter().map(|(name, path)| (path.as_str(), name.as_str()));
+        let all = named.chain(self.anonymous.iter().map(|path| (path.as_str(), "_")));
+        let sections =
+            [true, false].map(|is_std| imports(all.clone().filter(|(path, _)| path.starts_with("std::") == is_std)));
         let helpers = self.helpers.into_values().map(|helper| helper + "\n");
         sections
             .into_iter()

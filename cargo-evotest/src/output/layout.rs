@@ -55,6 +55,11 @@ impl Destination {
         })
     }
 
+    /// What its tests call the crate.
+    pub fn root(&self, subject: &Subject<'_>) -> String {
+        if matches!(self, Self::Public(_)) { subject.unit.crate_name() } else { "crate".to_owned() }
+    }
+
     /// The module's path in the names of its tests.
     pub fn prefix(&self) -> String {
         match self {
@@ -119,7 +124,8 @@ pub fn appended(text: &str, addition: &str) -> String {
     text.to_owned() + &like(text, &addition)
 }
 
-fn like(text: &str, addition: &str) -> String {
+/// `addition` with the line endings that `text` has.
+pub fn like(text: &str, addition: &str) -> String {
     let addition = addition.replace("\r\n", "\n");
     if text.contains("\r\n") { addition.replace('\n', "\r\n") } else { addition }
 }

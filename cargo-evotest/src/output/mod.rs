@@ -1,12 +1,15 @@
 //! From a suite to files: render, format, verify on the plain crate, and write.
 
+pub mod earlier;
 mod expression;
 mod file;
 pub mod layout;
 mod literal;
 mod name;
+mod recover;
 mod render;
 pub mod tree;
+pub mod update;
 mod verify;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -16,11 +19,11 @@ use anyhow::{Context, Result, bail};
 
 use crate::cargo::diagnostic::Complaint;
 use crate::exec::confine::Confinement;
-use crate::program::catalog::Catalog;
 use crate::source::written::Outline;
 use crate::subject::Subject;
 use crate::suite::fault::FindingKind;
 use crate::suite::{Purpose, Test};
+use earlier::EarlierFile;
 use file::{Entry, Existing, Namespace};
 use layout::Destination;
 use tree::Changes;
@@ -39,6 +42,8 @@ pub enum Fate {
     Present,
     /// With the reason.
     Dropped(String),
+    /// It is a reproducer, and the plain crate has no such fault.
+    Refuted,
 }
 
 pub struct Written {
@@ -46,6 +51,8 @@ pub struct Written {
     pub fates: Vec<Fate>,
     pub changes: Changes,
     pub warnings: BTreeSet<String>,
+    /// The tests of earlier runs that fail now, each with what it printed.
+    pub failing: BTreeMap<String, String>,
 }
 
 struct Candidate {
@@ -69,35 +76,58 @@ struct Author<'a> {
     tests: &'a [Test],
     fates: Vec<Fate>,
     warnings: BTreeSet<String>,
+    failing: BTreeMap<String, String>,
 }
 
 /// A test's statements on one line, as a report shows them.
-pub fn reproducer(catalog: &Catalog, crate_name: &str, test: &Test) -> String {
-    let mut lines = render::statements(catalog, test, false);
+pub fn reproducer(subject: &Subject<'_>, test: &Test) -> String {
+    let mut lines = render::statements(subject, test, false);
     lines
         .last_mut()
         .into_iter()
         .for_each(|last| *last = last.trim_start_matches("let _ = ").trim_end_matches(';').to_owned());
-    Namespace::new(catalog, crate_name, &Outline::default()).resolve(&lines.join(" "))
+    Namespace::new(&subject.problem.catalog, &subject.unit.crate_name(), &Outline::default()).resolve(&lines.join(" "))
 }
 
 /// The changes that add `tests` to the tree. They have been compiled and run, but are not yet made.
-pub fn prepare(subject: &Subject<'_>, tests: &[Test], confinement: &Confinement) -> Result<Written> {
-    let mut author = Author { subject, tests, fates: vec![Fate::Added; tests.len()], warnings: BTreeSet::new() };
-    let (public, private): (Vec<Sheet>, Vec<Sheet>) =
-        author.sheets()?.into_iter().partition(|sheet| matches!(sheet.destination, Destination::Public(_)));
-    let mut changes = Changes::default();
-    for (sheets, is_public) in [(public, true), (private, false)].into_iter().filter(|(sheets, _)| !sheets.is_empty()) {
-        changes.0.extend(author.verified(sheets, &Stage::new(subject, is_public)?, confinement)?.0);
+pub fn prepare(
+    subject: &Subject<'_>,
+    tests: &[Test],
+    earlier: &[EarlierFile],
+    confinement: &Confinement,
+) -> Result<Written> {
+    let mut author = Author {
+        subject,
+        tests,
+        fates: vec![Fate::Added; tests.len()],
+        warnings: BTreeSet::new(),
+        failing: BTreeMap::new(),
+    };
+    let (mut sheets, mut changes) = (author.sheets()?, Changes::default());
+    for is_public in [true, false] {
+        let is_here = |destination: &Destination| matches!(destination, Destination::Public(_)) == is_public;
+        let own: Vec<Sheet> = sheets.extract_if(.., |sheet| is_here(&sheet.destination)).collect();
+        let names = |file: &'_ EarlierFile| {
+            Vec::from_iter(
+                file.existing
+                    .outline
+                    .tests
+                    .iter()
+                    .filter(|test| !test.is_ignored)
+                    .map(|test| file.destination.prefix() + &test.name),
+            )
+        };
+        let old: Vec<String> = earlier.iter().filter(|file| is_here(&file.destination)).flat_map(names).collect();
+        if !own.is_empty() || !old.is_empty() {
+            let stage = Stage::new(subject, is_public)?;
+            changes.0.extend(author.verified(own, &stage, confinement)?.0);
+            author.failing.extend(stage.failures(confinement, &old)?);
+        }
     }
-    Ok(Written { fates: author.fates, changes, warnings: author.warnings })
+    Ok(Written { fates: author.fates, changes, warnings: author.warnings, failing: author.failing })
 }
 
 impl Author<'_> {
-    fn root(&self, destination: &Destination) -> String {
-        if matches!(destination, Destination::Public(_)) { self.subject.unit.crate_name() } else { "crate".to_owned() }
-    }
-
     fn sheets(&mut self) -> Result<Vec<Sheet>> {
         let (subject, catalog) = (self.subject, &self.subject.problem.catalog);
         let mut groups: BTreeMap<Destination, Vec<usize>> = BTreeMap::new();
@@ -110,11 +140,7 @@ impl Author<'_> {
         let mut sheets = Vec::new();
         for (destination, mut indexes) in groups {
             let path = destination.file(subject);
-            let existing = tree::read(&path)?
-                .map(Existing::read)
-                .transpose()
-                .with_context(|| format!("cannot add to {}", path.display()))?;
-            let existing = existing.unwrap_or_default();
+            let existing = earlier::existing(&path)?.unwrap_or_default();
             // In the order of the source, and then from the simplest.
             indexes.sort_by_key(|&index| {
                 let test = &self.tests[index];
@@ -124,17 +150,15 @@ impl Author<'_> {
                     test.program.weight(),
                 )
             });
-            let entry = |test: &Test| Entry {
-                name: "it".to_owned(),
-                attributes: render::attributes(test),
-                allowed: BTreeSet::new(),
-                statements: render::statements(catalog, test, false),
-            };
             let mut candidates: Vec<Candidate> = indexes
                 .into_iter()
-                .map(|index| Candidate { index, entry: entry(&self.tests[index]), is_pedantic: false })
+                .map(|index| Candidate {
+                    index,
+                    entry: render::entry(subject, &self.tests[index], false),
+                    is_pedantic: false,
+                })
                 .collect();
-            let (root, mut known) = (self.root(&destination), &existing.ledger | &existing.outline.fingerprints());
+            let (root, mut known) = (destination.root(subject), &existing.ledger | &existing.outline.fingerprints());
             let mut namespace = Namespace::new(catalog, &root, &existing.outline);
             candidates.retain(|candidate| {
                 self.fates[candidate.index] = match Outline::of(&namespace.resolve(&candidate.entry.text())) {
@@ -163,7 +187,7 @@ impl Author<'_> {
     }
 
     fn text(&mut self, sheet: &Sheet) -> Result<String> {
-        let (root, old) = (self.root(&sheet.destination), &sheet.existing.text);
+        let (root, old) = (sheet.destination.root(self.subject), &sheet.existing.text);
         let mut namespace = Namespace::new(&self.subject.problem.catalog, &root, &sheet.existing.outline);
         let tests: Vec<String> =
             sheet.candidates.iter().map(|candidate| namespace.resolve(&candidate.entry.text())).collect();
@@ -220,15 +244,18 @@ impl Author<'_> {
     fn verified(&mut self, mut sheets: Vec<Sheet>, stage: &Stage<'_>, confinement: &Confinement) -> Result<Changes> {
         for _ in 0..ROUNDS {
             let changes = self.changes(&mut sheets)?;
-            if sheets.iter().all(|sheet| sheet.candidates.is_empty()) {
-                return Ok(Changes::default());
+            if changes.0.is_empty() && !stage.has_root() {
+                return Ok(changes);
             }
             let (compiled, mut has_changed) = (stage.compile(&changes)?, false);
             for sheet in sheets.iter_mut().filter(|sheet| !sheet.candidates.is_empty()) {
                 has_changed |= self.mend(sheet, &changes.0[&sheet.path].new, &compiled.complaints)?;
             }
             if !has_changed && !compiled.succeeded {
-                bail!("the tests that are already there do not compile; fix them first:\n\n{}", compiled.explain());
+                bail!(
+                    "the tests that are already there do not compile; `cargo evotest update` mends those that it wrote:\n\n{}",
+                    compiled.explain()
+                );
             }
             if !has_changed && !self.drop_failures(&mut sheets, stage, confinement)? {
                 return Ok(changes);
@@ -287,8 +314,7 @@ impl Author<'_> {
                 false
             }
             Some(_) => {
-                candidate.entry.statements =
-                    render::statements(&self.subject.problem.catalog, &self.tests[candidate.index], true);
+                candidate.entry.statements = render::statements(self.subject, &self.tests[candidate.index], true);
                 true
             }
             None => true,
@@ -299,7 +325,9 @@ impl Author<'_> {
     /// Drops each test that fails, and each reproducer of a panic that does not. False if there is none.
     fn drop_failures(&mut self, sheets: &mut [Sheet], stage: &Stage<'_>, confinement: &Confinement) -> Result<bool> {
         let must_pass = |candidate: &Candidate| match &self.tests[candidate.index].purpose {
-            Purpose::Reproduces(finding) => (finding.kind == FindingKind::Panic).then_some(false),
+            Purpose::Reproduces(finding) => {
+                matches!(finding.kind, FindingKind::Panic | FindingKind::Contract).then_some(false)
+            }
             _ => Some(true),
         };
         let names = |sheet: &Sheet| {
@@ -318,9 +346,8 @@ impl Author<'_> {
             for candidate in
                 sheet.candidates.extract_if(.., |candidate| must_pass(candidate) == Some(failure(candidate).is_some()))
             {
-                let said = failure(&candidate).map_or("it does not panic", String::as_str);
-                (self.fates[candidate.index], has_dropped) =
-                    (Fate::Dropped(format!("the plain crate behaves otherwise: {said}")), true);
+                let dropped = |said: &String| Fate::Dropped(format!("the plain crate behaves otherwise: {said}"));
+                (self.fates[candidate.index], has_dropped) = (failure(&candidate).map_or(Fate::Refuted, dropped), true);
             }
         }
         Ok(has_dropped)

@@ -109,8 +109,14 @@ fn condition(label: &str) -> Option<String> {
     }
     let phrase = match RELATIONS.iter().find(|(operator, ..)| subject.contains(operator)) {
         Some((operator, ..)) if outcome.ends_with("its edge") => {
-            let ((left, right), side) = (subject.split_once(operator)?, if [" < ", " >= "].contains(operator) { "below" } else { "above" });
-            format!("{} {} {}", slug(left, 3), if outcome.contains("past") { format!("just {side}") } else { "is".to_owned() }, slug(right, 3))
+            let ((left, right), side) =
+                (subject.split_once(operator)?, if [" < ", " >= "].contains(operator) { "below" } else { "above" });
+            format!(
+                "{} {} {}",
+                slug(left, 3),
+                if outcome.contains("past") { format!("just {side}") } else { "is".to_owned() },
+                slug(right, 3)
+            )
         }
         _ if !["is true", "is false"].contains(&outcome) => {
             format!("{} {}", slug(&subject, 3), slug(&quoted(outcome.replace("matches `", "is ")), 4))
@@ -134,9 +140,10 @@ fn stem(catalog: &Catalog, test: &Test) -> String {
             .filter(|it| !it.is_empty())
             .map(|it| format!("returns {it}")),
         Purpose::Panics(_) => Some("panics".to_owned()),
-        Purpose::Reproduces(finding) => {
-            Some(if finding.kind == FindingKind::Hang { "should not hang" } else { "should not panic" }.to_owned())
-        }
+        Purpose::Reproduces(finding) => Some(match finding.kind {
+            FindingKind::Contract => "should keep its contract".to_owned(),
+            kind => format!("should not {kind:?}"),
+        }),
     };
     let name = Some(slug(&op.name, 12))
         .filter(|name| name.starts_with(char::is_alphabetic))
@@ -147,7 +154,8 @@ fn stem(catalog: &Catalog, test: &Test) -> String {
 /// What may set the test apart, the most telling first.
 fn qualifiers(problem: &Problem, test: &Test) -> Vec<String> {
     let (catalog, goals, statement) = (&problem.catalog, &problem.goals, &test.program.statements[test.subject]);
-    let is_decision = |point: &&u32| matches!(goals.point(**point).kind, PointKind::Branch | PointKind::Value | PointKind::Boundary);
+    let is_decision =
+        |point: &&u32| matches!(goals.point(**point).kind, PointKind::Branch | PointKind::Value | PointKind::Boundary);
     let mut motive: Vec<_> = test.motive.iter().filter(is_decision).map(|&point| goals.point(point)).collect();
     motive.sort_by_key(|point| {
         std::cmp::Reverse((Some(point.body) == problem.callees[statement.op.0 as usize], point.line))

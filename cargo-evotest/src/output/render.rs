@@ -3,12 +3,15 @@
 use std::collections::BTreeSet;
 
 use super::expression::{Mode, Writer, held};
+use super::file::Entry;
 use super::literal;
 use crate::program::catalog::{Catalog, Kind, Op, Pass};
 use crate::program::code::{Dialect, Piece, Role, identifier};
 use crate::program::{Slots, Statement, Value, members};
-use crate::source::written::Binding;
+use crate::source::written::{Binding, renamed};
+use crate::subject::Subject;
 use crate::suite::check::Check;
+use crate::suite::fault::FindingKind;
 use crate::suite::{Purpose, Test};
 
 /// A longer expression gets a variable, even if it is used only once.
@@ -17,7 +20,13 @@ const INLINE_LIMIT: usize = 72;
 /// Macros and modules aside, a variable would hide nothing of the prelude but this.
 const RESERVED: &[&str] = &["drop", "self", "crate", "super"];
 
-pub fn attributes(test: &Test) -> String {
+/// The test, without a name yet.
+pub fn entry(subject: &Subject<'_>, test: &Test, is_pedantic: bool) -> Entry {
+    let statements = statements(subject, test, is_pedantic);
+    Entry { name: "unnamed".to_owned(), attributes: attributes(test), allowed: BTreeSet::new(), statements }
+}
+
+fn attributes(test: &Test) -> String {
     match &test.purpose {
         Purpose::Passes => String::new(),
         Purpose::Panics(message) if message.is_empty() => "#[should_panic]\n".to_owned(),
@@ -30,8 +39,8 @@ pub fn attributes(test: &Test) -> String {
 }
 
 /// A line for each statement, without indentation.
-pub fn statements(catalog: &Catalog, test: &Test, is_pedantic: bool) -> Vec<String> {
-    let (program, mut lines) = (&test.program, Vec::new());
+pub fn statements(subject: &Subject<'_>, test: &Test, is_pedantic: bool) -> Vec<String> {
+    let (catalog, program, mut lines) = (&subject.problem.catalog, &test.program, Vec::new());
     let mut writer = Writer { catalog, slots: Vec::new(), is_pedantic };
     let (inlinable, mut names, mut bound) = (inlinable(catalog, test), taken_names(catalog, test), 0);
     for (index, statement) in program.statements.iter().enumerate() {
@@ -44,7 +53,11 @@ pub fn statements(catalog: &Catalog, test: &Test, is_pedantic: bool) -> Vec<Stri
         );
         let (op, check) = (&catalog[statement.op], test.check(catalog, index));
         let mut code = call(&writer, op, statement);
-        if program.kept >> index & 1 == 0 {
+        if index == test.subject
+            && matches!(&test.purpose, Purpose::Reproduces(finding) if finding.kind == FindingKind::Contract)
+        {
+            lines.extend(contract_check(subject, &writer, statement));
+        } else if program.kept >> index & 1 == 0 {
             lines.push(match check {
                 Some(check) => assertion(&writer, op, &code, &test.results[index].value, check),
                 None if catalog[op.result].is_unit() => format!("{code};"),
@@ -73,6 +86,23 @@ pub fn statements(catalog: &Catalog, test: &Test, is_pedantic: bool) -> Vec<Stri
     lines
 }
 
+/// A call whose arguments have the names of the parameters, and then an assertion of each `ensures`.
+fn contract_check(subject: &Subject<'_>, writer: &Writer<'_>, statement: &Statement) -> Vec<String> {
+    let op = &writer.catalog[statement.op];
+    let name = |n: usize| op.params[n].name.replace("self", "this");
+    let bind =
+        |(n, arg): (usize, &Value)| format!("let {} = {};", name(n), writer.value(op.params[n].ty, arg, Mode::Exact));
+    let call = writer
+        .expand(&op.code, Dialect::Exact, &|n, _| (name(n), writer.catalog[op.params[n].ty].label.starts_with('&')));
+    let contracts = op
+        .function
+        .iter()
+        .flat_map(|&index| &subject.choices[index].mark.contracts)
+        .filter(|(kind, _)| kind == "ensures");
+    let checks = contracts.map(|(_, condition)| format!("assert!({});", renamed(condition, "self", "this")));
+    statement.args.iter().enumerate().map(bind).chain([format!("let ret = {call};")]).chain(checks).collect()
+}
+
 /// The length of code once its paths are cut to names.
 fn visible_length(code: &str) -> usize {
     let parts = code.split(['«', '»']).enumerate();
@@ -89,7 +119,7 @@ fn may_bind(catalog: &Catalog, test: &Test, index: usize, bound: Slots) -> bool 
     !catalog[catalog[statement.op].result].borrows || statement.slots() & !bound == 0
 }
 
-fn call(writer: &Writer<'_>, op: &Op, statement: &Statement) -> String {
+pub fn call(writer: &Writer<'_>, op: &Op, statement: &Statement) -> String {
     let argument = |n: usize, role| {
         let mode = if op.params[n].is_exact || writer.is_pedantic { Mode::Exact } else { Mode::Inferred };
         writer.argument(op.params[n].ty, &statement.args[n], mode, role)

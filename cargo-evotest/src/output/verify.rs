@@ -49,6 +49,10 @@ impl<'a> Stage<'a> {
         })
     }
 
+    pub fn has_root(&self) -> bool {
+        self.root.exists()
+    }
+
     fn binary(&self) -> PathBuf {
         self.copy.folder.join("tests")
     }
@@ -96,6 +100,10 @@ impl<'a> Stage<'a> {
                     TIME_LIMIT,
                 )?;
                 let results = results(&output);
+                // A test that the user has put behind a `cfg` is not in the binary.
+                if results.is_empty() && output.contains("running 0 tests") {
+                    break;
+                }
                 anyhow::ensure!(
                     results.iter().any(|(name, _)| pending.contains(&(*name).to_owned())),
                     "the tests cannot be run: {output}"

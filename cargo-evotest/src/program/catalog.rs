@@ -250,7 +250,10 @@ impl Catalog {
         match &self[ty].shape {
             Shape::Opaque => false,
             Shape::List { item, .. } => is_readable(item),
-            Shape::Forms(forms) => forms.iter().any(|form| form.reader.is_some()) && forms.iter().all(|form| form.fields.iter().all(is_readable)),
+            Shape::Forms(forms) => {
+                forms.iter().any(|form| form.reader.is_some())
+                    && forms.iter().all(|form| form.fields.iter().all(is_readable))
+            }
             _ => true,
         }
     }

@@ -24,7 +24,7 @@ pub fn members(slots: Slots) -> impl DoubleEndedIterator<Item = usize> {
     (0..(Slots::BITS - slots.leading_zeros()) as usize).filter(move |slot| slots >> slot & 1 == 1)
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 pub enum Value {
     /// Also a `bool` or a `char`. A `u128` past `i128::MAX` wraps.
     Int(i128),
@@ -135,6 +135,21 @@ impl Value {
             Value::Form(..) | Value::Unknown => {}
         }
         self.children().iter().for_each(|child| child.encode(out));
+    }
+}
+
+/// Equal values are written alike: NaN is equal to itself, and zero is not equal to minus zero.
+impl PartialEq for Value {
+    fn eq(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Value::Int(a), Value::Int(b)) => a == b,
+            (Value::Float(a), Value::Float(b)) => a.to_bits() == b.to_bits() || a.is_nan() && b.is_nan(),
+            (Value::Text(a), Value::Text(b)) => a == b,
+            (Value::List(a), Value::List(b)) => a == b,
+            (Value::Form(a, a_fields), Value::Form(b, b_fields)) => a == b && a_fields == b_fields,
+            (Value::Slot(a), Value::Slot(b)) => a == b,
+            (a, b) => matches!((a, b), (Value::Unknown, Value::Unknown)),
+        }
     }
 }
 

@@ -38,13 +38,21 @@ impl Builder<'_> {
         let catalog = self.draft.catalog;
         self.draft.copy_some(program, Slots::MAX);
         let changed = (0..program.len()).fold(0, |slots, index| slots | program.changed_by(catalog, index));
-        for mut slot in members(self.draft.alive() & (changed | !program.kept)).rev().take(3).filter(|_| program.len() <= STATEMENT_LIMIT) {
+        for mut slot in members(self.draft.alive() & (changed | !program.kept))
+            .rev()
+            .take(3)
+            .filter(|_| program.len() <= STATEMENT_LIMIT)
+        {
             for depth in 0..3 {
                 let ty = self.draft.type_of(slot);
                 if catalog.is_readable(ty, 0) && (depth > 0 || changed >> slot & 1 == 0) {
                     break;
                 }
-                let views = catalog[ty].consumers.iter().map(|(op, _)| *op).filter(|&op| catalog[op].view.is_some() && catalog[op].params.len() == 1);
+                let views = catalog[ty]
+                    .consumers
+                    .iter()
+                    .map(|(op, _)| *op)
+                    .filter(|&op| catalog[op].view.is_some() && catalog[op].params.len() == 1);
                 let picks = [(); 2].map(|()| views.clone().choose(self.supply.random));
                 let view = picks.into_iter().flatten().min_by_key(|&op| catalog[op].view);
                 let Some(next) = view.and_then(|op| self.draft.push(op, vec![Value::Slot(slot)])) else { break };

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use evotest_runtime::model::BROKEN_CONTRACT;
 use evotest_runtime::protocol::{Ending, Panic, Report};
 
 use crate::api::Function;
@@ -91,6 +92,16 @@ impl Judge for Subject<'_> {
                     || op.function.is_none() && panic.file.contains("harness_") =>
             {
                 return Verdict::Excused;
+            }
+            // A test can check the contract only of the function that it calls.
+            Ending::Panicked(panic) if panic.message.starts_with(BROKEN_CONTRACT) => {
+                let broken = report
+                    .last_point
+                    .map(|point| &self.problem.goals.setup.bodies[self.problem.goals.point(point).body]);
+                if broken.map(|body| (body.site, body.occurrence)) != called.and_then(|function| function.body) {
+                    return Verdict::Excused;
+                }
+                (FindingKind::Contract, panic.message.clone())
             }
             Ending::Panicked(panic) => match self.judge_panic(called, report, panic, (&file, line)) {
                 Some(verdict) => return verdict,

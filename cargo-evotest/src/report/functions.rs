@@ -78,11 +78,14 @@ fn mishap(subject: &Subject<'_>, results: &Results<'_>, index: usize, entry: Opt
 /// Types are not known when probes are put in. A boundary or a mutant that runs pass by without a word is not of numbers.
 fn exists(subject: &Subject<'_>, results: &Results<'_>, point: u32) -> bool {
     let (archive, it) = (results.archive, subject.problem.goals.point(point));
-    let is_silent = !archive.is_reached(point) && !results.coverage.has(point) && archive.nearest[point as usize].is_none();
+    let is_silent =
+        !archive.is_reached(point) && !results.coverage.has(point) && archive.nearest[point as usize].is_none();
     match it.kind {
         PointKind::Unused => false,
         PointKind::Boundary | PointKind::Mutant => {
-            !is_silent || results.approached.contains(&point) || !it.parent.is_some_and(|parent| results.coverage.has(parent))
+            !is_silent
+                || results.approached.contains(&point)
+                || !it.parent.is_some_and(|parent| results.coverage.has(parent))
         }
         _ => true,
     }
@@ -136,7 +139,7 @@ pub fn describe(subject: &Subject<'_>, results: &Results<'_>) -> Vec<Function> {
             let kept = match site.level {
                 Some(Level::Mutants | Level::Distances) => "no mutants",
                 Some(Level::Branches) => "no branch distances",
-                Some(Level::Entry) => "no branch probes",
+                Some(Level::Entry) => "no branch probes and no contracts",
                 None => "no probes",
             };
             function.notes.extend(

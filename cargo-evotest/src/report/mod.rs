@@ -41,6 +41,11 @@ pub struct Tests {
     pub present: usize,
     /// Why each test that was made could not be written.
     pub dropped: Vec<String>,
+    /// Those of earlier runs that fail now, by name, each with what it printed.
+    pub failing: BTreeMap<String, String>,
+    /// By `update`.
+    pub rewritten: usize,
+    pub removed: usize,
     pub files: Vec<String>,
 }
 

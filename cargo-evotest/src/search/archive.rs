@@ -7,8 +7,8 @@ use evotest_runtime::protocol::{Ending, Report};
 use evotest_runtime::record::novelty::Novelty;
 
 use super::Problem;
-use crate::goals::{Criterion, PointKind};
 use crate::goals::coverage::{Coverage, Footprint};
+use crate::goals::{Criterion, PointKind};
 use crate::program::catalog::OpId;
 use crate::program::generate::Pool;
 use crate::program::{Program, members};
@@ -120,7 +120,9 @@ impl<'a> Archive<'a> {
                 if is_new && !ran.is_empty() {
                     kept = Some(self.keep(entry(), report));
                 }
-                for &(point, distance) in report.near.iter().filter(|_| !ran.is_empty()) {
+                // A call that a `requires` refused is kept, since the search must start from it.
+                let length = if report.hits.is_empty() { program.len() } else { length };
+                for &(point, distance) in report.near.iter().filter(|_| length > 0) {
                     if self.is_closer(point, distance) {
                         let kept = kept.get_or_insert_with(|| Rc::new(program.prefix(length)));
                         self.nearest[point as usize] = Some((distance, kept.clone()));

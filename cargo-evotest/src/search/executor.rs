@@ -48,7 +48,15 @@ impl Batch {
             put_bytes(&case, &mut cases);
         }
         Self {
-            header: BatchHeader { cases: starts.len() as u32, detail, fuel, world: 0, mutants: Vec::new(), lethal: Vec::new(), follows: true },
+            header: BatchHeader {
+                cases: starts.len() as u32,
+                detail,
+                fuel,
+                world: 0,
+                mutants: Vec::new(),
+                lethal: Vec::new(),
+                follows: true,
+            },
             cases,
             starts,
             is_alone: false,

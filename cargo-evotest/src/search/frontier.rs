@@ -38,18 +38,19 @@ impl Frontier {
             (Some(pair), _) => archive.is_reached(pair.definition.guard) && archive.is_reached(pair.usage.guard),
             (None, it) if it.kind == PointKind::Mutant => it.parent.is_none_or(|parent| archive.is_reached(parent)),
             (None, it) => {
-                it.parent.map_or(archive.nearest[point as usize].is_some(), |parent| archive.is_reached(parent))
+                archive.nearest[point as usize].is_some() || it.parent.is_some_and(|parent| archive.is_reached(parent))
             }
         };
         // Paths and pairs lie beyond branches, so these are pursued whatever the criteria.
-        let counts = |&point: &u32| {
-            goals.point(point).kind != PointKind::Unused && goals.bodies[goals.point(point).body].is_wanted
-        };
+        let counts =
+            |&point: &u32| goals.point(point).kind != PointKind::Unused && goals.is_pursued(goals.point(point).body);
         let points =
             (0..goals.points.len() as u32).filter(|&point| !archive.is_reached(point)).filter(counts).filter(is_next);
         let (mutants, mut points): (Vec<u32>, Vec<u32>) = points.partition(|&point| goals.is_mutant(point));
         // An ordering of anything but integers has no boundary, and no run comes near one.
-        points.retain(|&point| goals.point(point).kind != PointKind::Boundary || archive.nearest[point as usize].is_some());
+        points.retain(|&point| {
+            goals.point(point).kind != PointKind::Boundary || archive.nearest[point as usize].is_some()
+        });
         let is_extra = |point: &u32| matches!(goals.point(*point).kind, PointKind::Pair | PointKind::Boundary);
         points.sort_by_key(is_extra);
         (self.mutants, self.branches) = (mutants, points.partition_point(|point| !is_extra(point)));

@@ -17,7 +17,10 @@ const PACK_LIMIT: usize = 6;
 /// One round. It does nothing if no mutant is within reach.
 pub async fn hunt(lane: &mut Lane<'_, '_>) -> Step<()> {
     let (lab, goals) = (lane.lab, &lane.lab.problem.goals);
-    let unswept: Vec<Program> = std::iter::from_fn(|| lab.archive.borrow_mut().unswept.pop_front()).take(SWEPT_AT_ONCE).map(|it| Program::clone(&it)).collect();
+    let unswept: Vec<Program> = std::iter::from_fn(|| lab.archive.borrow_mut().unswept.pop_front())
+        .take(SWEPT_AT_ONCE)
+        .map(|it| Program::clone(&it))
+        .collect();
     let living = lab.frontier().mutants.clone();
     let (programs, mutants, detail) = match living.choose(&mut lane.random) {
         None => return Ok(()),
@@ -28,6 +31,7 @@ pub async fn hunt(lane: &mut Lane<'_, '_>) -> Step<()> {
             (programs, living.iter().copied().filter(is_beside).take(PACK_LIMIT).collect(), Detail::Novel)
         }
     };
-    let watched: Vec<Program> = lane.build(None, |builder| programs.iter().map(|program| builder.watched(program)).collect());
+    let watched: Vec<Program> =
+        lane.build(None, |builder| programs.iter().map(|program| builder.watched(program)).collect());
     lane.run_against(&watched, detail, FUEL, mutants).await.map(drop)
 }

@@ -120,7 +120,8 @@ impl<'p, 'e> Lab<'p, 'e> {
             let has_all_paths =
                 !self.problem.goals.has(Criterion::AllPaths) || archive.coverage.met == self.problem.goals.total();
             let patience = PATIENCE + PATIENCE_PER_BRANCH * branches.min(20) as u64;
-            branches + frontier.aims.len() + frontier.mutants.len() == 0 && has_all_paths || idle > patience.max(3 * archive.last_progress)
+            branches + frontier.aims.len() + frontier.mutants.len() == 0 && has_all_paths
+                || idle > patience.max(3 * archive.last_progress)
         };
         if has_stalled || budget.time.is_some_and(|time| self.started.elapsed() >= time) {
             return 0;
@@ -148,7 +149,13 @@ impl<'l, 'p> Lane<'l, 'p> {
         self.run_against(programs, detail, fuel, Vec::new()).await
     }
 
-    pub async fn run_against(&mut self, programs: &[Program], detail: Detail, fuel: u64, mutants: Vec<u32>) -> Step<Vec<(usize, Trace)>> {
+    pub async fn run_against(
+        &mut self,
+        programs: &[Program],
+        detail: Detail,
+        fuel: u64,
+        mutants: Vec<u32>,
+    ) -> Step<Vec<(usize, Trace)>> {
         let lab = self.lab;
         let allowance = Some(lab.allowance()).filter(|&left| left > 0).ok_or(Stop::Done)?;
         let is_admitted =
@@ -158,7 +165,8 @@ impl<'l, 'p> Lane<'l, 'p> {
         lab.submitted.set(lab.submitted.get() + admitted.len() as u64);
         let mut batch = Batch::new(admitted.iter().map(|&index| &programs[index]), detail, fuel);
         let (has_mutants, follows) = (!mutants.is_empty(), self.follows || detail != Detail::Novel);
-        (batch.header.mutants, batch.header.lethal, batch.header.follows) = (mutants, lab.archive.borrow().lethal.clone(), follows);
+        (batch.header.mutants, batch.header.lethal, batch.header.follows) =
+            (mutants, lab.archive.borrow().lethal.clone(), follows);
         let ticket = lab.executor.submit(batch);
         pause().await;
         let outcome = ticket().map_err(Stop::Failed)?;

@@ -27,6 +27,7 @@ use anyhow::Result;
 
 use crate::goals::Goals;
 use crate::goals::order::PathOrder;
+use crate::program::Program;
 use crate::program::catalog::Catalog;
 use crate::program::literal::Dictionary;
 use archive::Archive;
@@ -70,6 +71,8 @@ pub struct Problem {
     pub dictionary: Dictionary,
     /// The body that each operation calls.
     pub callees: Vec<Option<usize>>,
+    /// The programs of the tests that are already written.
+    pub seeds: Vec<Program>,
 }
 
 #[derive(Clone, Copy)]
@@ -90,7 +93,7 @@ pub fn search<'a>(
     let lab = Lab::new(problem, settings, executor, watch);
     let count = if matches!(settings.algorithm, Algorithm::Auto | Algorithm::Random) { LANES } else { 1 };
     let mut lanes: Vec<Pin<Box<_>>> =
-        (0..count).map(|number| Box::pin(run(Lane::new(&lab, number), settings.algorithm))).collect();
+        (0..count).map(|number| Box::pin(run(Lane::new(&lab, number), number == 0, settings.algorithm))).collect();
     let mut context = Context::from_waker(Waker::noop());
     while let Some(mut lane) = lanes.pop() {
         match lane.as_mut().poll(&mut context) {
@@ -103,9 +106,12 @@ pub fn search<'a>(
     Ok(lab.archive.into_inner())
 }
 
-async fn run(mut lane: Lane<'_, '_>, algorithm: Algorithm) -> Step<()> {
+async fn run(mut lane: Lane<'_, '_>, takes_seeds: bool, algorithm: Algorithm) -> Step<()> {
     if lane.lab.targets.is_empty() {
         return Ok(());
+    }
+    if takes_seeds {
+        lane.explore(lane.lab.problem.seeds.clone()).await?;
     }
     match algorithm {
         Algorithm::Auto => auto::run(&mut lane).await,

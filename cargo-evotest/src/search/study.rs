@@ -13,7 +13,7 @@ use super::lab::{Lane, Step};
 use crate::program::catalog::{Catalog, Kind, ListKind, Shape, Type};
 use crate::program::draft::Draft;
 use crate::program::generate::narrowed;
-use crate::program::text::{LENGTH_LIMIT, is_valid, spliced};
+use crate::program::text::{LENGTH_LIMIT, is_valid, run_at, spliced};
 use crate::program::{Program, Slots, Value};
 
 /// The most variants of one program that are tried.
@@ -100,11 +100,37 @@ fn unwrapped(catalog: &Catalog, program: &Program, result: &Value) -> Option<Pro
 fn substitutions(catalog: &Catalog, program: &Program, operands: &[(Constant, Constant)]) -> Vec<(usize, Value)> {
     let mut all = Vec::new();
     for (node, (ty, value)) in program.nodes(catalog).into_iter().enumerate() {
+        all.extend(extremes(&catalog[ty], value).into_iter().map(|value| (node, value)));
         for (had, wanted) in operands {
             all.extend(replacements(&catalog[ty], value, had, wanted).into_iter().map(|value| (node, value)));
         }
     }
     all
+}
+
+/// Values at which code tends to overflow, divide by zero, run out of items or split a character.
+fn extremes(ty: &Type, value: &Value) -> Vec<Value> {
+    const LIMITS: [u64; 5] = [0, 1_000_000_000, u32::MAX as u64, i64::MAX as u64, u64::MAX];
+    match (value, &ty.shape) {
+        (Value::Int(_), &Shape::Int { min, max, .. }) => {
+            [min, max, (-1).clamp(min, max), 0.clamp(min, max)].map(Value::Int).into()
+        }
+        (Value::List(_), Shape::List { kind: ListKind::Vec | ListKind::Slice, .. }) => vec![Value::List(Vec::new())],
+        (Value::Text(text), shape) => {
+            let mut numerals: Vec<_> = (0..text.len())
+                .map(|at| run_at(text, at, u8::is_ascii_digit))
+                .filter(|digits| !digits.is_empty())
+                .collect();
+            numerals.dedup();
+            let large = numerals
+                .into_iter()
+                .take(OCCURRENCE_LIMIT)
+                .flat_map(|digits| LIMITS.map(|n| spliced(text, digits.clone(), n.to_string().as_bytes())));
+            let wide = [0, text.len().saturating_sub(1)].map(|at| spliced(text, at..at, "é".as_bytes()));
+            large.chain(wide).filter(|text| is_valid(text, matches!(shape, Shape::Text))).map(Value::Text).collect()
+        }
+        _ => Vec::new(),
+    }
 }
 
 fn numbers(constant: &Constant) -> Vec<i128> {

@@ -1,12 +1,15 @@
 //! Collects the literals of a file, and the samples quoted in its docs, as seeds for the search.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 
 use proc_macro2::{TokenStream, TokenTree};
 use syn::Lit;
 
 /// Longer text is prose, or too long to read in a test.
 const TEXT_LIMIT: usize = 120;
+
+const TEST_FILE_LIMIT: usize = 200;
 
 #[derive(Default)]
 pub struct Literals {
@@ -36,6 +39,26 @@ impl Literals {
                 TokenTree::Punct(_) => {}
             }
         }
+    }
+
+    /// Takes the texts in a package's own integration tests as samples.
+    pub fn collect_tests(&mut self, folder: &Path) {
+        let entries = walkdir::WalkDir::new(folder)
+            .sort_by_file_name()
+            .into_iter()
+            .filter_entry(|entry| entry.file_name() != "evotest");
+        let mut tests = Self::default();
+        for entry in entries
+            .flatten()
+            .filter(|entry| entry.path().extension().is_some_and(|it| it == "rs"))
+            .take(TEST_FILE_LIMIT)
+        {
+            // Such a file may be data, or be meant not to compile.
+            let tokens =
+                std::fs::read_to_string(entry.path()).ok().and_then(|text| super::normalize(&text).parse().ok());
+            tests.collect(tokens.unwrap_or_default());
+        }
+        self.samples.extend(tests.tokens.into_iter().filter_map(|token| String::from_utf8(token).ok()));
     }
 
     fn add_token(&mut self, bytes: Vec<u8>) {

@@ -12,6 +12,8 @@ pub struct Mark {
     pub ranges: Vec<(String, i128, i128)>,
     /// A type parameter, and the source text of the type to use for it.
     pub types: Vec<(String, String)>,
+    /// `requires` or `ensures`, and the source text of its condition.
+    pub contracts: Vec<(String, String)>,
 }
 
 impl Mark {
@@ -41,6 +43,11 @@ impl Mark {
             self.skip = true;
             return Ok(());
         }
+        if let Some(kind) = ["requires", "ensures"].into_iter().find(|kind| argument.path.is_ident(kind)) {
+            let condition = argument.value()?.parse::<Expr>()?.to_token_stream().to_string();
+            self.contracts.push((kind.to_owned(), condition.replace('\n', "\\n")));
+            return Ok(());
+        }
         argument.parse_nested_meta(|entry| {
             let name = entry.path.require_ident()?.to_string();
             if argument.path.is_ident("types") {
@@ -62,8 +69,9 @@ impl Mark {
                 skip: outer.skip || own.skip,
                 ranges: [own.ranges, outer.ranges].concat(),
                 types: [own.types, outer.types].concat(),
+                contracts: own.contracts,
             }),
-            (outer, own) => own.or(outer),
+            (outer, own) => own.or(outer.map(|outer| Self { contracts: Vec::new(), ..outer })),
         }
     }
 }

@@ -4,6 +4,7 @@
 
 pub mod literals;
 pub mod mark;
+pub mod syntax;
 pub mod written;
 
 use std::ops::{Range, RangeInclusive};

@@ -4,16 +4,25 @@ use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 
 use anyhow::{Result, anyhow};
-use proc_macro2::{Delimiter, TokenStream, TokenTree};
+use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
 use quote::ToTokens;
 use syn::spanned::Spanned;
 use syn::{Expr, Item, UseTree};
+
+use super::syntax::{Step, steps};
 
 #[derive(Default)]
 pub struct Outline {
     pub tests: Vec<TestItem>,
     /// Each name that the file defines or imports, with the path that it imports.
     pub names: Vec<(String, String)>,
+    pub imports: Vec<Import>,
+}
+
+pub struct Import {
+    pub lines: RangeInclusive<u32>,
+    /// Each name, and the path behind it.
+    pub paths: Vec<(String, String)>,
 }
 
 pub struct TestItem {
@@ -23,6 +32,9 @@ pub struct TestItem {
     /// Of the body's tokens, so that formatting does not change it.
     pub fingerprint: u32,
     pub is_ignored: bool,
+    /// It is ignored for a reason that starts with a place in the source.
+    pub is_reproducer: bool,
+    pub steps: Option<Vec<Step>>,
 }
 
 /// How firmly an expression holds together beside an operator.
@@ -44,6 +56,19 @@ pub fn binding(expression: &str) -> Binding {
     }
 }
 
+/// Code with one name in place of another.
+pub fn renamed(code: &str, old: &str, new: &str) -> String {
+    let rename = |token: TokenTree| match token {
+        TokenTree::Ident(name) if name == old => new.parse().unwrap_or_default(),
+        TokenTree::Group(it) => {
+            Group::new(it.delimiter(), renamed(&it.stream().to_string(), old, new).parse().unwrap_or_default())
+                .into_token_stream()
+        }
+        other => other.into_token_stream(),
+    };
+    code.parse::<TokenStream>().unwrap_or_default().into_iter().map(rename).collect::<TokenStream>().to_string()
+}
+
 /// 32-bit FNV-1a. Stored files hold these, so it must never change.
 fn fingerprint(tokens: TokenStream, start: u32) -> u32 {
     let add = |hash: u32, text: &str| {
@@ -63,9 +88,13 @@ impl Outline {
         let file = syn::parse_file(text).map_err(|error| anyhow!("line {}: {error}", error.span().start().line))?;
         let mut outline = Self::default();
         for item in &file.items {
+            let lines = item.span().start().line as u32..=item.span().end().line as u32;
             let name = match item {
                 Item::Use(import) => {
-                    imports(&import.tree, "", &mut outline.names);
+                    let mut paths = Vec::new();
+                    imports(&import.tree, "", &mut paths);
+                    outline.names.extend(paths.iter().cloned());
+                    outline.imports.push(Import { lines, paths });
                     continue;
                 }
                 Item::Fn(function) => &function.sig.ident,
@@ -77,11 +106,17 @@ impl Outline {
             outline.names.push((name.to_string(), String::new()));
             if let Item::Fn(function) = item {
                 let has = |word: &str| function.attrs.iter().any(|attribute| attribute.path().is_ident(word));
-                outline.tests.extend(has("test").then(|| TestItem {
-                    name: name.to_string(),
-                    lines: item.span().start().line as u32..=item.span().end().line as u32,
-                    fingerprint: fingerprint(function.block.to_token_stream(), 0x811c_9dc5),
-                    is_ignored: has("ignore"),
+                outline.tests.extend(has("test").then(|| {
+                    TestItem {
+                        name: name.to_string(),
+                        lines,
+                        fingerprint: fingerprint(function.block.to_token_stream(), 0x811c_9dc5),
+                        is_ignored: has("ignore"),
+                        is_reproducer: function.attrs.iter().any(|it| {
+                            it.path().is_ident("ignore") && it.to_token_stream().to_string().contains(".rs:")
+                        }),
+                        steps: steps(&function.block),
+                    }
                 }));
             }
         }

@@ -1,5 +1,7 @@
 //! Turns panics, hangs and crashes into findings, or into `#[should_panic]` tests where they are meant.
 
+use std::mem::discriminant;
+
 use anyhow::Result;
 use evotest_runtime::protocol::{Detail, Ending, Report};
 use serde::Serialize;
@@ -23,6 +25,7 @@ pub enum FindingKind {
     Panic,
     Hang,
     Crash,
+    Contract,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -61,61 +64,83 @@ fn same_place(a: &Finding, b: &Finding) -> bool {
     (a.kind, &a.file, a.line) == (b.kind, &b.file, b.line)
 }
 
-/// A test for each place with a fault, and for each deliberate panic that adds to `coverage`.
+/// Whether two reports end in the same fault, or in the same deliberate panic.
+fn is_alike(a: (&Verdict, &Report), b: (&Verdict, &Report)) -> bool {
+    match (a.0, b.0, &a.1.ending, &b.1.ending) {
+        (Verdict::Fault(a), Verdict::Fault(b), ..) => same_place(a, b),
+        (Verdict::Meant, Verdict::Meant, Ending::Panicked(a), Ending::Panicked(b)) => {
+            (&a.file, a.line) == (&b.file, b.line)
+        }
+        _ => false,
+    }
+}
+
+/// A test for each place with a fault or a deliberate panic that no `earlier` test has, and for each such panic that adds to `coverage`.
 pub fn tests(
     runner: &Runner<'_>,
     archive: &Archive<'_>,
     judge: &dyn Judge,
+    earlier: &[&Test],
     mut coverage: Coverage<'_>,
 ) -> Result<Vec<Test>> {
-    let (goals, catalog) = (&runner.problem.goals, &runner.problem.catalog);
     // A long run or a deep recursion on a huge number is only to be expected.
     let is_telling = |fault: &&Fault| match fault.ending {
         Ending::OutOfFuel | Ending::StackOverflow | Ending::TimedOut => !has_large_number(&fault.entry.program),
         _ => matches!(fault.ending, Ending::Panicked(_) | Ending::Crashed(_)),
     };
     let mut faults: Vec<&Fault> = archive.panics.iter().chain(archive.stops.values()).filter(is_telling).collect();
-    faults.retain(|fault| fault.entry.program.calls_target(catalog));
+    faults.retain(|fault| fault.entry.program.calls_target(&runner.problem.catalog));
     faults.sort_by_cached_key(|fault| fault.entry.program.weight());
-    let (mut tests, mut messages): (Vec<Test>, Vec<Ending>) = (Vec::new(), Vec::new());
-    for fault in faults {
-        let Some(report) = runner.values(&fault.entry.program)? else { continue };
-        let (first, motive) =
-            (verdict(judge, &fault.entry.program, &report), coverage.news(&fault.entry.footprint).points);
-        let is_known = |finding: &Finding| {
-            tests.iter().any(|test| matches!(&test.purpose, Purpose::Reproduces(other) if same_place(other, finding)))
-        };
-        let is_same_panic = |other: &Ending| matches!((other, &report.ending), (Ending::Panicked(a), Ending::Panicked(b)) if (&a.file, a.line) == (&b.file, b.line));
-        match &first {
-            Verdict::Meant if !motive.is_empty() || !messages.iter().any(is_same_panic) => {
-                messages.push(report.ending.clone())
-            }
-            Verdict::Fault(finding) if !is_known(finding) => {}
-            _ => continue,
+    let (mut tests, mut known) = (Vec::new(), Vec::new());
+    for test in earlier.iter().filter(|test| test.purpose != Purpose::Passes) {
+        known.extend(runner.values(&test.program)?.map(|report| (verdict(judge, &test.program, &report), report)));
+    }
+    for Fault { entry, ending } in faults {
+        let Some(report) = runner.values(&entry.program)? else { continue };
+        let first = verdict(judge, &entry.program, &report);
+        let motive = if first == Verdict::Meant { coverage.news(&entry.footprint).points } else { Vec::new() };
+        if first == Verdict::Excused
+            || motive.is_empty() && known.iter().any(|(verdict, other)| is_alike((verdict, other), (&first, &report)))
+        {
+            continue;
         }
-        let does_same = |program: &Program, other: &Report| match (&first, verdict(judge, program, other)) {
-            (Verdict::Fault(a), Verdict::Fault(b)) => same_place(a, &b),
-            (Verdict::Meant, Verdict::Meant) => {
-                is_same_panic(&other.ending) && motive.iter().all(|&point| other.hits.iter().any(|hit| hit.0 == point))
-            }
-            _ => false,
+        let does_same = |program: &Program, other: &Report| {
+            let has_motive = motive.iter().all(|&point| other.hits.iter().any(|hit| hit.0 == point));
+            has_motive && is_alike((&verdict(judge, program, other), other), (&first, &report))
         };
-        let program = Program::clone(&fault.entry.program);
-        let program = if fault.ending == Ending::TimedOut { program } else { shrink(runner, program, &[], &does_same)? };
-        let mut batches = [0, 1, 2].map(|_| Batch::new([&program], Detail::Values, AMPLE_FUEL));
-        (batches[0].is_alone, batches[1].header.world, batches[2].header.world) = (true, 1, 2);
-        let count = if matches!(fault.ending, Ending::Panicked(_)) { batches.len() } else { 1 };
-        let runs: Vec<Report> = runner.run(batches.into_iter().take(count))?.into_iter().flatten().collect();
-        let Some(report) = runs.first().filter(|_| runs.iter().all(|run| does_same(&program, run))) else { continue };
-        let (purpose, footprint) = match verdict(judge, &program, report) {
-            Verdict::Fault(finding) => (Purpose::Reproduces(finding), Footprint::default()),
-            _ => (Purpose::Panics(expected(&runs)), Footprint { paths: Vec::new(), ..Footprint::of(report, goals) }),
-        };
-        coverage.add(&footprint);
-        let results = results(report).into_iter().map(|seen| Seen { value: Value::Unknown, ..seen }).collect();
-        tests.push(Test { subject: program.len() - 1, program, results, footprint, motive, purpose });
+        let program = Program::clone(&entry.program);
+        let program = if *ending == Ending::TimedOut { program } else { shrink(runner, program, &[], &does_same)? };
+        if let Some(test) = confirmed(runner, program, &report, judge)? {
+            coverage.add(&test.footprint);
+            tests.push(Test { motive, ..test });
+            known.push((first, report));
+        }
     }
     Ok(tests)
+}
+
+/// The test of a program, if it ends as `like` did on every run.
+pub fn confirmed(runner: &Runner<'_>, program: Program, like: &Report, judge: &dyn Judge) -> Result<Option<Test>> {
+    let mut batches = [0, 1, 2].map(|_| Batch::new([&program], Detail::Values, AMPLE_FUEL));
+    (batches[0].is_alone, batches[1].header.world, batches[2].header.world) = (true, 1, 2);
+    let count = if matches!(like.ending, Ending::Panicked(_)) { batches.len() } else { 1 };
+    let runs: Vec<Report> = runner.run(batches.into_iter().take(count))?.into_iter().flatten().collect();
+    let Some(report) = runs.first().filter(|report| discriminant(&report.ending) == discriminant(&like.ending)) else {
+        return Ok(None);
+    };
+    let first = verdict(judge, &program, report);
+    let (purpose, footprint) = match first {
+        _ if !runs.iter().all(|run| is_alike((&verdict(judge, &program, run), run), (&first, report))) => {
+            return Ok(None);
+        }
+        Verdict::Fault(finding) => (Purpose::Reproduces(finding), Footprint::default()),
+        _ => (
+            Purpose::Panics(expected(&runs)),
+            Footprint { paths: Vec::new(), ..Footprint::of(report, &runner.problem.goals) },
+        ),
+    };
+    let results = results(report).into_iter().map(|seen| Seen { value: Value::Unknown, ..seen }).collect();
+    Ok(Some(Test { subject: program.len() - 1, program, results, footprint, motive: Vec::new(), purpose }))
 }
 
 /// The start that the messages of all the runs have in common.

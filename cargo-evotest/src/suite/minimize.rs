@@ -27,19 +27,22 @@ type Subset = Vec<bool>;
 struct Cover<'a> {
     goals: &'a Goals,
     footprints: Vec<&'a Footprint>,
-    /// Heaviest first.
+    /// Those that may be dropped, heaviest first.
     order: Vec<usize>,
 }
 
-pub fn minimize(goals: &Goals, tests: Vec<Test>, minimizer: Minimizer) -> Vec<Test> {
-    let weighed: Vec<(&Footprint, usize)> = tests.iter().map(|test| (&test.footprint, test.program.weight())).collect();
+/// Those of `tests` that are needed beside the `earlier` ones.
+pub fn minimize(goals: &Goals, earlier: &[&Test], tests: Vec<Test>, minimizer: Minimizer) -> Vec<Test> {
+    let fixed = earlier.iter().map(|test| (&test.footprint, 0));
+    let weighed: Vec<(&Footprint, usize)> =
+        tests.iter().map(|test| (&test.footprint, test.program.weight())).chain(fixed).collect();
     let kept = choose(goals, &weighed, minimizer);
     tests.into_iter().zip(kept).filter_map(|(test, is_kept)| is_kept.then_some(test)).collect()
 }
 
-/// `tests` are footprints, each with the weight of its program.
+/// `tests` are footprints, each with the weight of its program. One of no weight is always kept.
 pub fn choose(goals: &Goals, tests: &[(&Footprint, usize)], minimizer: Minimizer) -> Subset {
-    let mut order: Vec<usize> = (0..tests.len()).collect();
+    let mut order: Vec<usize> = (0..tests.len()).filter(|&index| tests[index].1 > 0).collect();
     order.sort_by_key(|&index| std::cmp::Reverse((tests[index].1, index)));
     let cover = Cover { goals, footprints: tests.iter().map(|(footprint, _)| *footprint).collect(), order };
     match minimizer {
@@ -76,7 +79,9 @@ impl Cover<'_> {
     }
 
     /// Puts back the lightest tests that make up for what a subset has lost, and then drops what is redundant.
-    fn repaired(&self, mut subset: Subset) -> Subset {
+    fn repaired(&self, genes: Subset) -> Subset {
+        let mut subset = vec![true; genes.len()];
+        self.order.iter().for_each(|&index| subset[index] = genes[index]);
         let mut coverage = Coverage::of(self.goals, self.kept(&subset));
         for &index in self.order.iter().rev() {
             subset[index] = subset[index] || coverage.add(self.footprints[index]) > 0;
@@ -87,8 +92,9 @@ impl Cover<'_> {
     fn evolved(&self) -> Subset {
         let mut random = Random::seed_from_u64(0);
         let mut population: Vec<Subset> = Vec::new();
-        population
-            .resize_with(POPULATION, || self.repaired(self.order.iter().map(|_| random.random_bool(0.5)).collect()));
+        population.resize_with(POPULATION, || {
+            self.repaired(self.footprints.iter().map(|_| random.random_bool(0.5)).collect())
+        });
         for _ in 0..GENERATIONS {
             population.sort_by_key(size);
             let largest = size(&population[POPULATION - 1]);

@@ -4,6 +4,7 @@ pub mod check;
 pub mod fault;
 pub mod minimize;
 mod observe;
+mod replay;
 mod runner;
 mod shrink;
 mod stability;
@@ -18,7 +19,7 @@ use crate::program::catalog::{Catalog, Kind};
 use crate::program::{Program, Value};
 use crate::search::Problem;
 use crate::search::archive::{Archive, Entry};
-use crate::search::executor::{AMPLE_FUEL, Executor};
+use crate::search::executor::Executor;
 use check::Check;
 use fault::{Finding, Judge};
 use minimize::Minimizer;
@@ -55,6 +56,8 @@ pub struct Test {
 
 #[derive(Default)]
 pub struct Suite {
+    /// What the tests of earlier runs are now, one for each of the problem's seeds.
+    pub earlier: Vec<Option<Test>>,
     pub tests: Vec<Test>,
     /// Programs that met a goal, but gave nothing that can be asserted on every run.
     pub unassertable: Vec<Footprint>,
@@ -82,10 +85,18 @@ impl Test {
 fn subject_of(problem: &Problem, program: &Program, points: &[u32]) -> usize {
     let merit = |index: &usize| {
         let op = program.statements[*index].op;
-        let holds_goal = points.iter().any(|&point| Some(problem.goals.point(point).body) == problem.callees[op.0 as usize]);
+        let holds_goal =
+            points.iter().any(|&point| Some(problem.goals.point(point).body) == problem.callees[op.0 as usize]);
         (problem.catalog[op].is_target, holds_goal, problem.catalog[op].view.is_none())
     };
     (0..program.len()).max_by_key(merit).unwrap_or(0)
+}
+
+/// A suite of the tests that are already written, and no others.
+pub fn replay(problem: &Problem, executor: &dyn Executor, judge: &dyn Judge) -> Result<Suite> {
+    let mut suite = Suite::default();
+    suite.earlier = replay::replay(&Runner::new(problem, executor, Vec::new()), &problem.seeds, judge, &mut suite)?;
+    Ok(suite)
 }
 
 pub fn build(
@@ -95,18 +106,19 @@ pub fn build(
     judge: &dyn Judge,
     minimizer: Minimizer,
 ) -> Result<Suite> {
-    let (runner, mut suite) = (Runner { problem, executor, lethal: archive.lethal.clone().into() }, Suite::default());
+    let (runner, mut suite) =
+        (Runner::new(problem, executor, archive.lethal.clone()), replay(problem, executor, judge)?);
     let mut entries: Vec<&Entry> = archive.entries.iter().collect();
     entries.sort_by_cached_key(|entry| entry.program.weight());
-    let mut coverage = Coverage::new(&problem.goals);
-    let mutants: Vec<u32> = problem.goals.goal_points().filter(|&point| problem.goals.is_mutant(point)).collect();
+    let mut coverage = suite.coverage(problem);
     // A test that proves unstable leaves its goals to the programs that it had made redundant.
     for _ in 0..2 {
         let mut fresh = Vec::new();
         for entry in std::mem::take(&mut entries) {
             if coverage.gain(&entry.footprint) == 0 {
                 entries.push(entry);
-            } else if let Some(test) = make_test(&runner, &coverage, entry, &mutants, &mut suite.approached)? {
+            } else if let Some(test) = make_test(&runner, &coverage, entry)? {
+                let test = runner.with_kills(test, &mut suite.approached)?;
                 if test.asserts(&problem.catalog) {
                     coverage.add(&test.footprint);
                     fresh.push(test);
@@ -118,17 +130,26 @@ pub fn build(
         if fresh.is_empty() {
             break;
         }
-        suite.tests.extend(fresh);
-        stability::confirm(&runner, &mut suite)?;
-        coverage = Coverage::of(&problem.goals, suite.tests.iter().map(|test| &test.footprint));
+        fresh.append(&mut suite.tests);
+        for verdict in stability::confirm(&runner, fresh)? {
+            verdict.map_or_else(|footprint| suite.unassertable.push(footprint), |test| suite.tests.push(test));
+        }
+        coverage = suite.coverage(problem);
     }
-    suite.tests = minimize::minimize(&problem.goals, suite.tests, minimizer);
-    suite.tests.extend(fault::tests(&runner, archive, judge, coverage)?);
+    let earlier: Vec<&Test> = suite.earlier.iter().flatten().collect();
+    suite.tests = minimize::minimize(&problem.goals, &earlier, std::mem::take(&mut suite.tests), minimizer);
+    suite.tests.extend(fault::tests(&runner, archive, judge, &earlier, coverage)?);
     Ok(suite)
 }
 
+impl Suite {
+    fn coverage<'a>(&self, problem: &'a Problem) -> Coverage<'a> {
+        Coverage::of(&problem.goals, self.earlier.iter().flatten().chain(&self.tests).map(|test| &test.footprint))
+    }
+}
+
 /// The simplest program that meets the new goals of `entry`, with its assertions.
-fn make_test(runner: &Runner<'_>, coverage: &Coverage<'_>, entry: &Entry, mutants: &[u32], approached: &mut BTreeSet<u32>) -> Result<Option<Test>> {
+fn make_test(runner: &Runner<'_>, coverage: &Coverage<'_>, entry: &Entry) -> Result<Option<Test>> {
     let (goals, catalog) = (&runner.problem.goals, &runner.problem.catalog);
     let (news, gain) = (coverage.news(&entry.footprint), coverage.gain(&entry.footprint));
     let keeps_goals = |program: &Program, report: &Report| {
@@ -145,11 +166,5 @@ fn make_test(runner: &Runner<'_>, coverage: &Coverage<'_>, entry: &Entry, mutant
     let (prey, motive): (Vec<u32>, Vec<u32>) = news.points.iter().partition(|&&point| goals.is_mutant(point));
     let program = shrink::shrink(runner, Program::clone(&entry.program), &prey, &keeps_goals)?;
     let subject = subject_of(runner.problem, &program, &news.points);
-    let Some(mut test) = observe::observe(runner, &program, subject)? else { return Ok(None) };
-    if !mutants.is_empty() {
-        let tried = runner.against(std::slice::from_ref(&test.program), AMPLE_FUEL, mutants)?.reports.pop();
-        approached.extend(tried.iter().flat_map(|report| &report.near).map(|(point, _)| point));
-        test.footprint = tried.filter(|report| report.ending.is_clean()).map_or(test.footprint, |report| Footprint::of(&report, goals));
-    }
-    Ok(Some(Test { motive, ..test }))
+    Ok(observe::observe(runner, &program, subject)?.map(|test| Test { motive, ..test }))
 }

@@ -1,11 +1,13 @@
 //! Runs the programs that may become tests.
 
 use std::cell::RefCell;
+use std::collections::BTreeSet;
 
 use anyhow::Result;
 use evotest_runtime::protocol::{Detail, Report};
 
-use super::Seen;
+use super::{Seen, Test};
+use crate::goals::coverage::Footprint;
 use crate::program::Program;
 use crate::search::Problem;
 use crate::search::executor::{AMPLE_FUEL, Batch, Executor, Outcome};
@@ -14,7 +16,8 @@ pub struct Runner<'a> {
     pub problem: &'a Problem,
     pub executor: &'a dyn Executor,
     /// The mutants that are known to end a worker.
-    pub lethal: RefCell<Vec<u32>>,
+    lethal: RefCell<Vec<u32>>,
+    mutants: Vec<u32>,
 }
 
 pub fn results(report: &Report) -> Vec<Seen> {
@@ -25,7 +28,20 @@ pub fn results(report: &Report) -> Vec<Seen> {
         .collect()
 }
 
-impl Runner<'_> {
+impl<'a> Runner<'a> {
+    pub fn new(problem: &'a Problem, executor: &'a dyn Executor, lethal: Vec<u32>) -> Self {
+        let mutants = problem.goals.goal_points().filter(|&point| problem.goals.is_mutant(point)).collect();
+        Self { problem, executor, lethal: lethal.into(), mutants }
+    }
+
+    /// The test with every mutant that it kills in its footprint. Those that it passes by go into `approached`.
+    pub fn with_kills(&self, test: Test, approached: &mut BTreeSet<u32>) -> Result<Test> {
+        let tried = self.against(std::slice::from_ref(&test.program), AMPLE_FUEL, &self.mutants)?.reports.pop();
+        let Some(report) = tried.filter(|report| report.ending.is_clean()) else { return Ok(test) };
+        approached.extend(report.near.iter().map(|(point, _)| point));
+        Ok(Test { footprint: Footprint::of(&report, &self.problem.goals), ..test })
+    }
+
     /// The reports of each batch. Those of a batch that was cut short are fewer than its cases.
     pub fn run(&self, batches: impl IntoIterator<Item = Batch>) -> Result<Vec<Vec<Report>>> {
         let tickets: Vec<_> = batches.into_iter().map(|batch| self.executor.submit(batch)).collect();

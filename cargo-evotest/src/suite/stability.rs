@@ -11,8 +11,8 @@ use evotest_runtime::protocol::{Detail, Ending, Report};
 use rand::SeedableRng;
 use rand::seq::SliceRandom;
 
+use super::Test;
 use super::runner::{Runner, results};
-use super::{Suite, Test};
 use crate::goals::coverage::Footprint;
 use crate::program::catalog::{Catalog, OpId};
 use crate::program::draft::Draft;
@@ -31,7 +31,6 @@ const SUSPECT_ROUNDS: u32 = 200;
 fn merge(value: &mut Value, other: &Value) -> bool {
     let same_shape = match (&*value, other) {
         (Value::Unknown, _) => return false,
-        (Value::Float(a), Value::Float(b)) => a.to_bits() == b.to_bits() || a.is_nan() && b.is_nan(),
         (Value::List(a), Value::List(b)) => a.len() == b.len(),
         (Value::Form(a, _), Value::Form(b, _)) => a == b,
         (a, b) => a == b,
@@ -136,9 +135,10 @@ fn alone(program: &Program, world: u32) -> Batch {
     Batch { is_alone: true, ..batch([program], world) }
 }
 
-pub fn confirm(runner: &Runner<'_>, suite: &mut Suite) -> Result<()> {
-    let (catalog, count) = (&runner.problem.catalog, suite.tests.len());
-    let mut trial = Trial { runner, tests: std::mem::take(&mut suite.tests), has_failed: vec![false; count] };
+/// Each test with only what is steady, or the footprint of one that has nothing left to assert.
+pub fn confirm(runner: &Runner<'_>, tests: Vec<Test>) -> Result<Vec<Result<Test, Footprint>>> {
+    let (catalog, count) = (&runner.problem.catalog, tests.len());
+    let mut trial = Trial { runner, tests, has_failed: vec![false; count] };
     let mut varied = trial.together((0..count).collect(), ROUNDS)?;
     let fresh = runner.run((0..).zip(&trial.tests).map(|(index, test)| alone(&test.program, index % WORLDS)))?;
     for (index, reports) in fresh.iter().enumerate() {
@@ -158,15 +158,11 @@ pub fn confirm(runner: &Runner<'_>, suite: &mut Suite) -> Result<()> {
             stateful.insert(op);
         }
     }
-    for (mut test, has_failed) in trial.tests.into_iter().zip(trial.has_failed) {
+    let verdict = |(mut test, has_failed): (Test, bool)| {
         forget_stateful(catalog, &mut test, &stateful);
-        if !has_failed && test.asserts(catalog) {
-            suite.tests.push(test);
-        } else {
-            suite.unassertable.push(test.footprint);
-        }
-    }
-    Ok(())
+        if !has_failed && test.asserts(catalog) { Ok(test) } else { Err(test.footprint) }
+    };
+    Ok(trial.tests.into_iter().zip(trial.has_failed).map(verdict).collect())
 }
 
 fn is_steady_alone(runner: &Runner<'_>, program: &Program) -> Result<bool> {

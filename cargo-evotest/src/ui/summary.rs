@@ -58,14 +58,8 @@ impl Ui {
                 .distance
                 .filter(|it| *it < 1e6)
                 .map_or(distance, |it| format!(" (closest distance {})", (it * 1e3).round() / 1e3));
-            _ = writeln!(
-                text,
-                "{:13}not reached: {}:{}: {}{distance}",
-                "",
-                function.file,
-                missed.line,
-                inert(&missed.goal)
-            );
+            let what = if missed.criterion == Criterion::Mutation { "mutant survives" } else { "not reached" };
+            _ = writeln!(text, "{:13}{what}: {}:{}: {}{distance}", "", function.file, missed.line, inert(&missed.goal));
         }
         function.notes.iter().for_each(|note| _ = writeln!(text, "{:13}note: {}", "", inert(note)));
         text
@@ -89,6 +83,16 @@ impl Ui {
             .iter()
             .filter(|_| self.is_verbose)
             .map(|reason| format!("a test was dropped: {reason}"));
+        for (name, said) in &report.tests.failing {
+            _ = writeln!(
+                text,
+                "{WARNING}warning{WARNING:#}: `{name}` fails now; if the change is meant, run `cargo evotest update`"
+            );
+            said.lines()
+                .skip(1)
+                .filter(|line| !line.starts_with("note: run with"))
+                .for_each(|line| _ = writeln!(text, "    {}", inert(line)));
+        }
         for warning in report.warnings.iter().cloned().chain(dropped) {
             _ = writeln!(text, "{WARNING}warning{WARNING:#}: {}", inert(&warning));
         }
@@ -118,6 +122,17 @@ impl Ui {
             _ if self.is_dry_run => _ = anstream::stderr().write_all(text.as_bytes()),
             _ => print(&text),
         }
+    }
+
+    pub fn update_summary(&self, report: &Report) {
+        for warning in report.warnings.iter().filter(|_| !self.is_quiet) {
+            _ = writeln!(anstream::stderr(), "{WARNING}warning{WARNING:#}: {}", inert(warning));
+        }
+        let verb = if self.is_dry_run { "Would update" } else { "Updated" };
+        self.status(
+            verb,
+            &format!("{} rewritten, {} removed", counted(report.tests.rewritten, "test"), report.tests.removed),
+        );
     }
 
     /// One line of `list`. `reason` says why no test would call the function.

@@ -89,7 +89,17 @@ impl Graph {
     /// A decision in the current block, whose points are reserved. It is not yet part of the graph.
     pub fn decision(&self, point: u32, test: Test, outcomes: Vec<Outcome>) -> Decision {
         let block = self.current;
-        Decision { point, test, block, branches: true, outcomes, uses: Vec::new(), left: None, right: None, boundary: None }
+        Decision {
+            point,
+            test,
+            block,
+            branches: true,
+            outcomes,
+            uses: Vec::new(),
+            left: None,
+            right: None,
+            boundary: None,
+        }
     }
 
     pub fn add(&mut self, decision: Decision) {

@@ -1,6 +1,7 @@
 //! Puts probes in a body. One walk numbers its decisions, builds its graph and rewrites it.
 
 mod condition;
+mod contract;
 mod graph;
 pub mod literal;
 mod mutant;
@@ -51,7 +52,7 @@ impl Site {
 
 /// `None` if the function is to stay as it is.
 pub fn function(arguments: TokenStream, item: TokenStream) -> Option<TokenStream> {
-    let site = Site::next(arguments)?;
+    let site = Site::next(arguments.clone())?;
     if std::env::var_os(DOC_VARIABLE).is_some() {
         let marker = format!("{DOC_MARKER}{}:{}", site.id, site.occurrence);
         return Some(quote!(#[doc = #marker] #item));
@@ -77,7 +78,16 @@ pub fn function(arguments: TokenStream, item: TokenStream) -> Option<TokenStream
         walker.visit_block_mut(&mut function.block);
     }
     prepend(&mut function.block, quote!(#enter; #early));
-    save(walker.finish())?;
+    let mut bodies = walker.finish();
+    if site.level != Level::Entry {
+        bodies.extend(contract::enforce(
+            &mut function,
+            arguments,
+            Site { level: site.level.max(Level::Distances), ..site },
+            line,
+        ));
+    }
+    save(bodies)?;
     Some(function.into_token_stream())
 }
 

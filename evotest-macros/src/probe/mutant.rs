@@ -4,7 +4,9 @@ use evotest_runtime::model::{Change, Level, Mutant, Relation};
 use proc_macro2::{Delimiter, Group, Span, TokenStream};
 use quote::{quote, ToTokens};
 use syn::spanned::Spanned;
-use syn::{Arm, BinOp, Expr, FnArg, GenericArgument, Lit, Pat, PathArguments, ReceiverKind, ReturnType, Signature, Type, UnOp};
+use syn::{
+    Arm, BinOp, Expr, FnArg, GenericArgument, Lit, Pat, PathArguments, ReceiverKind, ReturnType, Signature, Type, UnOp,
+};
 
 use super::literal::{bare, of_expr};
 use super::walk::Walker;
@@ -26,7 +28,9 @@ fn neutral(operator: &BinOp) -> Option<Change> {
 /// A call in its place would keep `&(A | B)` from living for ever.
 fn is_constant(expr: &Expr) -> bool {
     match bare(expr) {
-        Expr::Path(it) => it.path.segments.last().is_some_and(|last| !last.ident.to_string().contains(char::is_lowercase)),
+        Expr::Path(it) => {
+            it.path.segments.last().is_some_and(|last| !last.ident.to_string().contains(char::is_lowercase))
+        }
         Expr::Binary(it) => is_constant(&it.left) && is_constant(&it.right),
         Expr::Unary(it) => is_constant(&it.expr),
         Expr::Cast(it) => is_constant(&it.expr),
@@ -36,17 +40,24 @@ fn is_constant(expr: &Expr) -> bool {
 
 /// Values that a function of this type might return if it did no work, each as code and as shown.
 fn trivial_values(ty: &Type) -> Vec<(TokenStream, String)> {
-    let plain = |values: &[&str]| values.iter().filter_map(|value| Some((value.parse().ok()?, (*value).to_owned()))).collect();
+    let plain =
+        |values: &[&str]| values.iter().filter_map(|value| Some((value.parse().ok()?, (*value).to_owned()))).collect();
     let last = match ty {
         Type::Tuple(unit) if unit.elems.is_empty() => return plain(&["()"]),
         Type::Group(inner) => return trivial_values(&inner.elem),
-        Type::Reference(it) if it.mutability.is_none() && it.elem.to_token_stream().to_string() == "str" => return plain(&["\"\""]),
+        Type::Reference(it) if it.mutability.is_none() && it.elem.to_token_stream().to_string() == "str" => {
+            return plain(&["\"\""])
+        }
         Type::Reference(it) if it.mutability.is_none() && matches!(*it.elem, Type::Slice(_)) => return plain(&["&[]"]),
-        Type::Path(it) if it.qself.is_none() && !it.path.segments.is_empty() => &it.path.segments[it.path.segments.len() - 1],
+        Type::Path(it) if it.qself.is_none() && !it.path.segments.is_empty() => {
+            &it.path.segments[it.path.segments.len() - 1]
+        }
         _ => return Vec::new(),
     };
     let first = match &last.arguments {
-        PathArguments::AngleBracketed(list) => list.args.iter().find_map(|it| if let GenericArgument::Type(ty) = it { Some(ty) } else { None }),
+        PathArguments::AngleBracketed(list) => {
+            list.args.iter().find_map(|it| if let GenericArgument::Type(ty) = it { Some(ty) } else { None })
+        }
         _ => None,
     };
     let wrapped = |name: &str, values: Vec<(TokenStream, String)>| -> Vec<(TokenStream, String)> {
@@ -88,15 +99,21 @@ impl Walker {
     pub fn operator_label(&self, expr: &Expr) -> Option<String> {
         match expr {
             _ if !self.mutates() || is_constant(expr) => None,
-            Expr::Binary(it) => neutral(&it.op).map(|_| format!("`{} {}` has no effect", excerpt(&it.op), excerpt(&it.right))),
-            Expr::Unary(it) if !matches!(it.op, UnOp::Deref(_)) => Some(format!("the `{}` of `{}` is dropped", excerpt(&it.op), excerpt(it))),
+            Expr::Binary(it) => {
+                neutral(&it.op).map(|_| format!("`{} {}` has no effect", excerpt(&it.op), excerpt(&it.right)))
+            }
+            Expr::Unary(it) if !matches!(it.op, UnOp::Deref(_)) => {
+                Some(format!("the `{}` of `{}` is dropped", excerpt(&it.op), excerpt(it)))
+            }
             _ => None,
         }
     }
 
     pub fn mutate_operator(&mut self, expr: &mut Expr, label: String) {
         match expr {
-            Expr::Binary(it) => neutral(&it.op).into_iter().for_each(|change| self.skew(&mut it.right, change, it.op.span(), label.clone())),
+            Expr::Binary(it) => neutral(&it.op)
+                .into_iter()
+                .for_each(|change| self.skew(&mut it.right, change, it.op.span(), label.clone())),
             Expr::Unary(it) => {
                 let change = if matches!(it.op, UnOp::Neg(_)) { Change::Negate } else { Change::Invert };
                 self.skew(&mut it.expr, change, it.op.span(), label);
@@ -107,7 +124,10 @@ impl Walker {
 
     /// For a value that is stored or passed on. Elsewhere, a call in place of a literal may change its type.
     pub fn mutate_constant(&mut self, value: &mut Expr) {
-        if self.mutates() && matches!(value, Expr::Lit(it) if matches!(it.lit, Lit::Int(_) | Lit::Float(_))) && of_expr(value).is_some() {
+        if self.mutates()
+            && matches!(value, Expr::Lit(it) if matches!(it.lit, Lit::Int(_) | Lit::Float(_)))
+            && of_expr(value).is_some()
+        {
             let (span, label) = (value.span(), format!("the constant `{}` is one more", excerpt(value)));
             self.skew(value, Change::Increment, span, label);
         }
@@ -138,17 +158,23 @@ impl Walker {
     pub fn mutate_result(&mut self, signature: &Signature) -> TokenStream {
         let is_plain = |input: &FnArg| match input {
             FnArg::Receiver(it) => matches!(it.kind, ReceiverKind::Reference(..)),
-            FnArg::Typed(it) => matches!(*it.ty, Type::Reference(_)) || INTEGERS.contains(&it.ty.to_token_stream().to_string().as_str()),
+            FnArg::Typed(it) => {
+                matches!(*it.ty, Type::Reference(_)) || INTEGERS.contains(&it.ty.to_token_stream().to_string().as_str())
+            }
         };
         let values = match &signature.output {
             // A `const fn` cannot drop its arguments.
-            _ if !self.mutates() || signature.constness.is_some() && !signature.inputs.iter().all(is_plain) => Vec::new(),
+            _ if !self.mutates() || signature.constness.is_some() && !signature.inputs.iter().all(is_plain) => {
+                Vec::new()
+            }
             ReturnType::Default => vec![(quote!(), String::new())],
             ReturnType::Type(_, ty) => trivial_values(ty),
         };
-        let is_callable = |(_, shown): &(TokenStream, String)| signature.constness.is_none() || !shown.contains("empty");
+        let is_callable =
+            |(_, shown): &(TokenStream, String)| signature.constness.is_none() || !shown.contains("empty");
         let early = values.into_iter().filter(is_callable).map(|(value, shown)| {
-            let label = if shown.is_empty() { "it does nothing".to_owned() } else { format!("it returns {shown} at once") };
+            let label =
+                if shown.is_empty() { "it does nothing".to_owned() } else { format!("it returns {shown} at once") };
             let point = self.mutant(Change::Skip, self.graph.body.line, label);
             let skips = probe("skips", quote!(#point));
             quote!(if #skips { return #value; })

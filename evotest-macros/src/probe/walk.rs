@@ -301,6 +301,6 @@ fn is_compound_assignment(operator: &BinOp) -> bool {
 }
 
 /// A block of tokens that are not parsed again.
-fn block_of(statements: TokenStream) -> Block {
+pub fn block_of(statements: TokenStream) -> Block {
     Block { brace_token: Default::default(), stmts: vec![Stmt::Expr(Expr::Verbatim(statements), None)] }
 }

@@ -8,6 +8,7 @@ mod skew;
 use std::intrinsics::const_eval_select;
 use std::sync::atomic::Ordering::Relaxed;
 
+use crate::protocol::Ending;
 use crate::record::{with_recorder, Operand, MUTATING};
 use inspect::{Inspect, Verdict};
 use skew::Skew;
@@ -165,6 +166,27 @@ pub const fn owned_operand<T>(point: u32, side: u32, value: T) -> T {
 pub const fn leaves<T>(point: u32, value: &T) -> bool {
     at_run_time!(<T>(point: u32, value: &T) { record_leaves(point, &|out| value.inspect(out)) });
     false
+}
+
+/// Ends a case whose arguments do not meet a `requires`.
+#[inline]
+pub const fn refuse() {
+    at_run_time!(() { with_recorder(|recorder| recorder.stop(Ending::Stuck)) })
+}
+
+/// Ends a case whose result does not meet an `ensures`. No test checks that, so it gives no mutant away.
+#[inline]
+pub const fn breach(message: &'static str) {
+    at_run_time!((message: &'static str) {
+        if !MUTATING.load(Relaxed) {
+            with_recorder(|_| std::panic::panic_any(message));
+        }
+    })
+}
+
+#[inline]
+pub fn once<T>(body: impl FnOnce() -> T) -> T {
+    body()
 }
 
 /// The iterator of a `for` loop.

@@ -131,7 +131,11 @@ impl Recorder {
             for decision in &body.decisions {
                 let Test::Relation(relation) = decision.test else { continue };
                 let point = decision.point as usize;
-                rules[point] = Rule::Relation(relation, [decision.left.is_some(), decision.right.is_some()], decision.boundary.filter(|_| setup.boundaries));
+                rules[point] = Rule::Relation(
+                    relation,
+                    [decision.left.is_some(), decision.right.is_some()],
+                    decision.boundary.filter(|_| setup.boundaries),
+                );
                 operands[point].extend(decision.left.iter().map(Operand::from));
                 operands[point + 1].extend(decision.right.iter().map(Operand::from));
             }
@@ -178,6 +182,11 @@ impl Recorder {
         ACTIVE.set(self);
         let ending = case();
         ACTIVE.set(std::ptr::null_mut());
+        // A call that a `requires` refused has covered nothing, and only its distances are of use.
+        if self.stopped == Some(Ending::Stuck) {
+            self.flow.clear();
+            self.trace.reached.drain(..).for_each(|point| self.trace.points[point as usize].count = 0);
+        }
         self.stopped.take().unwrap_or(ending)
     }
 
@@ -194,7 +203,8 @@ impl Recorder {
                 for first in [point, point.wrapping_sub(1)] {
                     if let Some(&Rule::Relation(_, _, boundary)) = self.rules.get(first as usize) {
                         let is_met = |first: u32| self.novelty.is_covered(first) && self.novelty.is_covered(first + 1);
-                        self.trace.points[first as usize].open = !is_met(first) || boundary.is_some_and(|it| !is_met(it));
+                        self.trace.points[first as usize].open =
+                            !is_met(first) || boundary.is_some_and(|it| !is_met(it));
                     }
                 }
             }
@@ -223,7 +233,7 @@ impl Recorder {
     }
 
     #[cold]
-    fn stop(&mut self, why: Ending) {
+    pub fn stop(&mut self, why: Ending) {
         self.stopped.get_or_insert(why);
         // A second unwind from a destructor would abort.
         if !std::thread::panicking() {
@@ -271,7 +281,8 @@ impl Recorder {
             if self.mutation.mode == Mode::Off {
                 self.measure(point, holds);
             } else {
-                holds = self.mutation.decide(point, holds, [0, 1].map(|side| &self.operands[point as usize + side][..]));
+                holds =
+                    self.mutation.decide(point, holds, [0, 1].map(|side| &self.operands[point as usize + side][..]));
             }
         }
         self.reach(point + u32::from(!holds));

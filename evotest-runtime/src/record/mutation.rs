@@ -63,7 +63,9 @@ impl Mutation {
             let mutant = self.of_decision[decision as usize][index];
             let differs = match (self.change(mutant), operands) {
                 (Some(Change::Always(_, forced)), _) => forced != holds,
-                (_, [[left @ (Operand::Int(_) | Operand::Float(_))], [right]]) => left.partial_cmp(right) == Some(Ordering::Equal),
+                (_, [[left @ (Operand::Int(_) | Operand::Float(_))], [right]]) => {
+                    left.partial_cmp(right) == Some(Ordering::Equal)
+                }
                 _ => continue,
             };
             outcome ^= self.meet(mutant, differs);

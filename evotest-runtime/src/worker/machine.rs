@@ -201,7 +201,11 @@ impl Machine {
     #[inline]
     pub fn finish<T>(&mut self, value: T, type_id: u32, observe: fn(&T) -> Observed) {
         if let Some(results) = &mut self.results {
-            results.push(StatementResult { value: observe(&value), needs_drop: std::mem::needs_drop::<T>(), is_kept: self.keep });
+            results.push(StatementResult {
+                value: observe(&value),
+                needs_drop: std::mem::needs_drop::<T>(),
+                is_kept: self.keep,
+            });
         }
         self.slots.push(if self.keep { Some(Erased::new(value, type_id)) } else { None });
     }

@@ -77,7 +77,8 @@ impl Worker {
         self.channel.start_batch();
         for index in 0..header.cases {
             let case = get_bytes(&mut request).expect("the batch is whole");
-            let (report, fuel) = if has_mutants { self.try_mutants(case, &mut header) } else { self.try_case(case, &header) };
+            let (report, fuel) =
+                if has_mutants { self.try_mutants(case, &mut header) } else { self.try_case(case, &header) };
             encoded.clear();
             report.into_iter().for_each(|report| Report { case: index, ..report }.put(&mut encoded));
             if !self.channel.finish_case(&encoded, fuel) {

@@ -25,10 +25,18 @@ impl Worker {
         let (ending, own_fuel) = self.run_case(case, header.world, header.fuel, Detail::Values, Mode::Survey);
         let (expected, survey) = (self.assertions(&ending), self.recorder.mutation.take_survey());
         let (mut killed, mut near, mut fuel) = (Vec::new(), Vec::new(), own_fuel);
-        for (mutant, infects) in survey.into_iter().filter(|(mutant, _)| ending.is_clean() && header.mutants.binary_search(mutant).is_ok()) {
+        for (mutant, infects) in
+            survey.into_iter().filter(|(mutant, _)| ending.is_clean() && header.mutants.binary_search(mutant).is_ok())
+        {
             let mut is_noticed = || {
                 self.channel.start_mutant(Some(mutant));
-                let (ending, used) = self.run_case(case, header.world, own_fuel * SLOWDOWN + SLACK, Detail::Values, Mode::Active(mutant));
+                let (ending, used) = self.run_case(
+                    case,
+                    header.world,
+                    own_fuel * SLOWDOWN + SLACK,
+                    Detail::Values,
+                    Mode::Active(mutant),
+                );
                 self.channel.start_mutant(None);
                 fuel += used;
                 self.assertions(&ending) != expected
