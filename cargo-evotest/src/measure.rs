@@ -1,34 +1,104 @@
 //! The hidden verbs by which the project measures itself.
 
+use std::path::Path;
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
 use evotest_runtime::model::Level;
+use rand::SeedableRng;
 use serde_json::json;
 
 use crate::cargo::Unit;
+use crate::cargo::diagnostic::compile;
+use crate::cargo::invocation::Invocation;
 use crate::cargo::support::Support;
-use crate::goals::PointKind;
+use crate::exec::confine::Confinement;
 use crate::goals::coverage::Footprint;
 use crate::mirror::Mirror;
+use crate::output::earlier::EarlierFile;
+use crate::output::{self, Fate};
 use crate::pipeline::Run;
+use crate::program::Random;
+use crate::program::generate::{Builder, Pool};
+use crate::program::literal::Supply;
 use crate::search::executor::Executor;
 use crate::search::{self, Settings};
 use crate::subject::Subject;
 use crate::suite::minimize::{Minimizer, choose};
+use crate::suite::{self, Test};
 use crate::ui;
 
-/// Runs a unit's own unit tests with probes in, unconfined, as `cargo test` would.
+/// Runs a unit's own tests with probes in, unconfined, as `cargo test` would.
 pub fn self_check(run: &Run<'_>, unit: &Unit, support: &Support) -> Result<()> {
-    let call = run.workspace.test_invocation(unit)?;
-    let mut mirror = Mirror::create(run.workspace.work.join("self-check"), &call, &run.workspace.work, Level::Mutants)?;
+    let (workspace, folder) = (run.workspace, run.workspace.work.join("self-check"));
+    let pass = |call: &Invocation, tests: &Path| {
+        ensure!(
+            call.command(tests).current_dir(unit.folder()).arg("--quiet").status()?.success(),
+            "the tests fail with probes in"
+        );
+        Ok(())
+    };
+    let call = workspace.test_invocation(unit)?;
+    let mut mirror = Mirror::create(folder.clone(), &call, &workspace.work, Level::Mutants)?;
     let (tests, bodies) = mirror.build_alone(&call, support, &["--test"])?;
     let stepped_down = mirror.sites.iter().filter(|site| site.trouble.is_some()).count();
     run.ui.status("Probed", &format!("{} bodies of {}; {stepped_down} stepped down", bodies.len(), unit.title()));
-    ensure!(
-        call.command(&tests).current_dir(unit.folder()).arg("--quiet").status()?.success(),
-        "the tests fail with probes in"
-    );
+    pass(&call, &tests)?;
+
+    // Dev-dependencies may turn on more features, so the library is taken from the build of the tests.
+    let (artifacts, records) =
+        (workspace.cargo(&["test", "--no-run", "--tests"], &[&unit.package])?, workspace.records()?);
+    let library = artifacts.iter().find(|artifact| artifact.target == unit.target && !artifact.profile.test);
+    let Some(call) = library.filter(|_| unit.rlib.is_some()).map(|library| records.of(library)).transpose()? else {
+        return Ok(());
+    };
+    let (probed, _) = Mirror::create(folder.clone(), &call, &workspace.work, Level::Mutants)?.build_alone(
+        &call,
+        support,
+        &["--crate-type=rlib"],
+    )?;
+    let (rlib, tests) = (folder.join("libprobed.rlib"), folder.join("tests"));
+    std::fs::rename(probed, &rlib)?;
+    for artifact in artifacts.iter().filter(|artifact| artifact.target.is_test()) {
+        let call = records.of(artifact)?.with_extern(&unit.crate_name(), &rlib);
+        let mut rustc = call.replay(&call.rustc, &[]);
+        support.link(rustc.args(call.has_harness().then_some("--test")).arg("-o").arg(&tests).arg(&call.source));
+        let compiled = compile(&mut rustc)?;
+        ensure!(compiled.succeeded, "the tests do not compile with probes in:\n\n{}", compiled.explain());
+        pass(&call, &tests)?;
+    }
+    Ok(())
+}
+
+/// Renders random programs, unshrunk, and prints what came of compiling them, running them and reading them back.
+pub fn sample(
+    subject: &mut Subject<'_>,
+    executor: &dyn Executor,
+    confinement: &Confinement,
+    seed: u64,
+    count: usize,
+) -> Result<()> {
+    let (mut random, pool, problem) = (Random::seed_from_u64(seed), Pool::default(), &mut subject.problem);
+    let supply = Supply { random: &mut random, far: &problem.dictionary, near: &problem.dictionary, is_uniform: false };
+    let (mut builder, targets, mut programs) =
+        (Builder::new(&problem.catalog, supply, &pool), problem.catalog.targets(), Vec::new());
+    for turn in 0..count {
+        let [first, second] = [(); 2].map(|()| builder.supply.below(programs.len()));
+        let child = match targets.get(turn) {
+            Some(&op) => builder.program(op),
+            None => programs.get(first).and_then(|parent| builder.breed(parent, &programs[second], &targets)),
+        };
+        programs.extend(child);
+    }
+    problem.seeds = programs;
+    let tests: Vec<Test> = suite::replay(&subject.problem, executor, subject)?.earlier.into_iter().flatten().collect();
+    let written = output::prepare(subject, &tests, &[], confinement)?;
+    written.changes.apply()?;
+    let dropped = tests.iter().zip(&written.fates).filter(|(_, fate)| !matches!(fate, Fate::Added | Fate::Present));
+    let dropped: Vec<String> =
+        dropped.map(|(test, fate)| format!("{}: {fate:?}", output::reproducer(subject, test))).collect();
+    let unread: Vec<String> = output::earlier::read(subject)?.iter().flat_map(EarlierFile::unread).collect();
+    ui::print_verbatim(&format!("{}\n", json!({ "tests": tests.len(), "dropped": dropped, "unread": unread })));
     Ok(())
 }
 
@@ -40,9 +110,8 @@ pub fn trials(subject: &Subject<'_>, executor: &dyn Executor, settings: Settings
         let archive = search::search(&subject.problem, Settings { seed, ..settings }, executor, &|_| ())?;
         let seconds = started.elapsed().as_secs_f64();
         let met = goals.goal_points().filter_map(|point| {
-            let (entry, kind) =
-                (archive.entries.iter().find(|entry| entry.footprint.has(point))?, goals.point(point).kind);
-            Some(json!({ "point": point, "is_pair": kind == PointKind::Pair, "evaluations": entry.found_at }))
+            let (entry, it) = (archive.entries.iter().find(|entry| entry.footprint.has(point))?, goals.point(point));
+            Some(json!({ "point": point, "kind": format!("{:?}", it.kind), "line": it.line, "label": it.label, "evaluations": entry.found_at }))
         });
         let tests: Vec<(&Footprint, usize)> =
             archive.entries.iter().map(|entry| (&entry.footprint, entry.program.weight())).collect();

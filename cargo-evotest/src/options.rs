@@ -49,12 +49,15 @@ pub enum Verb {
     List,
     /// Make the written tests say what the code does now
     Update,
-    /// Internal: run the crate's own unit tests with probes in
+    /// Internal: run the crate's own tests with probes in
     #[command(hide = true)]
     SelfCheck,
     /// Internal: search once for each seed from 1, and print a line of JSON for each search
     #[command(hide = true)]
     Trials { seeds: u64 },
+    /// Internal: write random programs as tests, and print which of them fail to compile, pass or read back
+    #[command(hide = true)]
+    Sample { count: usize },
 }
 
 #[derive(Args)]

@@ -96,6 +96,7 @@ pub fn run(options: &Options, ui: &Ui) -> Result<()> {
             match options.verb {
                 Some(Verb::List) => run.list(subject),
                 Some(Verb::Trials { seeds }) => measure::trials(subject, &pool, settings, seeds)?,
+                Some(Verb::Sample { count }) => measure::sample(subject, &pool, &confinement, settings.seed, count)?,
                 Some(Verb::Update) => run.update(subject, &earlier, &pool, &confinement)?,
                 _ => run.generate(subject, &earlier, &pool, settings, &confinement)?,
             }
@@ -205,6 +206,7 @@ impl Run<'_> {
         }
         report.tests.added += written.fates.iter().filter(|fate| **fate == Fate::Added).count();
         report.tests.present += earlier.iter().map(|file| file.programs.len()).sum::<usize>();
+        report.tests.unread.extend(earlier.iter().flat_map(EarlierFile::unread));
         report.tests.failing.extend(written.failing);
         report.tests.dropped.extend(dropped().map(|(_, reason)| reason.to_owned()));
         report.warnings.extend(written.warnings);

@@ -186,6 +186,8 @@ wire! {
         StackOverflow,
         /// It slept for longer than a test should.
         Slept,
+        /// It looked at a file or a folder that exists here.
+        FoundFile,
         // The subcommand finds the rest, from how the worker died.
         TimedOut,
         OutOfMemory,

@@ -112,6 +112,19 @@ impl Invocation {
         self.values("--extern").filter_map(|value| value.split_once('=')).map(|(name, file)| (name, Path::new(file)))
     }
 
+    /// The same call, with another file for one dependency.
+    pub fn with_extern(mut self, name: &str, file: &Path) -> Self {
+        let is_named =
+            |(option, value): &&mut (String, String)| option == "--extern" && value.split('=').next() == Some(name);
+        self.options.iter_mut().filter(is_named).for_each(|(_, value)| *value = format!("{name}={}", file.display()));
+        self
+    }
+
+    /// Whether rustc adds the test harness.
+    pub fn has_harness(&self) -> bool {
+        self.values("--test").next().is_some()
+    }
+
     /// The files that the crate was compiled from, as rustc listed them.
     pub fn inputs(&self) -> Result<Vec<PathBuf>> {
         let list = Path::new(self.values("--out-dir").next().unwrap_or_default()).join(self.stem() + ".d");
@@ -191,7 +204,7 @@ impl Records {
         let alike = |call: &&Invocation| {
             let features = call.values("--cfg").filter_map(|cfg| cfg.strip_prefix("feature=\"")?.strip_suffix('"'));
             call.source == artifact.target.src_path
-                && call.values("--test").next().is_some() == artifact.profile.test
+                && call.has_harness() == artifact.profile.test
                 && features.eq(&artifact.features)
         };
         let hashed = artifact.filenames.iter().rev().find_map(|file| self.of_file(file.as_std_path()));

@@ -94,6 +94,7 @@ impl Support {
     }
 
     pub fn link(&self, compiler: &mut Command) {
+        compiler.args(self.runtime.parent().map(|folder| format!("-Ldependency={}", folder.display())));
         compiler.arg("--extern").arg(format!("__evotest_macros={}", self.macros.display()));
         compiler.arg("--extern").arg(format!("__evotest_runtime={}", self.runtime.display()));
     }

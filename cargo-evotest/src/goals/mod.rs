@@ -5,8 +5,6 @@ pub mod coverage;
 mod dataflow;
 pub mod graph;
 pub mod order;
-#[cfg(test)]
-mod tests;
 
 use std::collections::BTreeSet;
 

@@ -21,6 +21,12 @@ pub struct EarlierFile {
 }
 
 impl EarlierFile {
+    /// The names of the tests that have no program.
+    pub fn unread(&self) -> impl Iterator<Item = String> {
+        let unread = self.existing.outline.tests.iter().zip(&self.programs).filter(|(_, program)| program.is_none());
+        unread.map(|(test, _)| self.destination.prefix() + &test.name)
+    }
+
     pub fn is_edited(&self, test: &TestItem) -> bool {
         !self.existing.ledger.contains(&test.fingerprint)
     }

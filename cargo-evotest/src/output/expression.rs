@@ -235,6 +235,11 @@ impl Writer<'_> {
             },
             (_, Value::Int(0), Shape::Bool) => format!("assert!(!{})", held(&actual, Binding::Prefix)),
             (_, _, Shape::Bool) => format!("assert!({actual})"),
+            (_, Value::Text(bytes), Shape::Bytes)
+                if !bytes.iter().any(u8::is_ascii_graphic) && !bytes.is_empty() && !actual.starts_with("&mut") =>
+            {
+                format!("assert_eq!({actual}, {bytes:?})")
+            }
             (_, Value::Text(_), _) => {
                 format!("assert_eq!({actual}, {})", self.value(inner_type, inner, Mode::Inferred))
             }

@@ -118,6 +118,14 @@ fn condition(label: &str) -> Option<String> {
                 slug(right, 3)
             )
         }
+        _ if subject.starts_with("for ") => format!("loop {outcome}"),
+        _ if subject.starts_with("let ") => {
+            let (pattern, value) = subject[4..].split_once(" = ")?;
+            format!("{} is {} {}", slug(value, 3), if outcome == "matches" { "" } else { "not" }, slug(pattern, 1))
+        }
+        _ if subject.ends_with('?') => {
+            format!("{} {}", slug(&subject, 2), if outcome == "returns" { "fails" } else { "succeeds" })
+        }
         _ if !["is true", "is false"].contains(&outcome) => {
             format!("{} {}", slug(&subject, 3), slug(&quoted(outcome.replace("matches `", "is ")), 4))
         }

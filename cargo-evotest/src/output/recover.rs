@@ -143,6 +143,13 @@ impl<'a> Reader<'a> {
     }
 
     fn value(&mut self, node: &Node, ty: TypeId, needs_slot: bool, state: &mut State<'a>) -> Option<Value> {
+        let reborrowed = node.children.first().filter(|_| node.head.starts_with('&') && node.head.ends_with('*'));
+        if let Some(value) = reborrowed
+            .and_then(|inner| self.variables.get(&inner.head))
+            .filter(|&&slot| self.catalog[ty].source(state.slots[slot].0).is_some())
+        {
+            return Some(Value::Slot(*value));
+        }
         if !self.variables.contains_key(&node.head) {
             let mut trial = state.clone();
             if let Some(literal) = self.literal(node, ty, &mut trial).filter(|_| !needs_slot) {

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::expression::{Mode, Writer, held};
 use super::file::Entry;
 use super::literal;
-use crate::program::catalog::{Catalog, Kind, Op, Pass};
+use crate::program::catalog::{Catalog, Kind, Op, Pass, TypeId};
 use crate::program::code::{Dialect, Piece, Role, identifier};
 use crate::program::{Slots, Statement, Value, members};
 use crate::source::written::{Binding, renamed};
@@ -16,6 +16,7 @@ use crate::suite::{Purpose, Test};
 
 /// A longer expression gets a variable, even if it is used only once.
 const INLINE_LIMIT: usize = 72;
+const LITERAL_LIMIT: usize = 36;
 
 /// Macros and modules aside, a variable would hide nothing of the prelude but this.
 const RESERVED: &[&str] = &["drop", "self", "crate", "super"];
@@ -52,7 +53,9 @@ pub fn statements(subject: &Subject<'_>, test: &Test, is_pedantic: bool) -> Vec<
                 .map(|slot| format!("drop({});", writer.slots[slot].1)),
         );
         let (op, check) = (&catalog[statement.op], test.check(catalog, index));
+        let statement = &hoist(&mut writer, statement, &mut names, &mut lines);
         let mut code = call(&writer, op, statement);
+        writer.slots.truncate(index);
         if index == test.subject
             && matches!(&test.purpose, Purpose::Reproduces(finding) if finding.kind == FindingKind::Contract)
         {
@@ -103,6 +106,43 @@ fn contract_check(subject: &Subject<'_>, writer: &Writer<'_>, statement: &Statem
     statement.args.iter().enumerate().map(bind).chain([format!("let ret = {call};")]).chain(checks).collect()
 }
 
+/// Gives a variable to each long literal of the crate's own types. The statement that is returned uses those,
+/// as slots past the end of the program's.
+fn hoist(
+    writer: &mut Writer<'_>,
+    statement: &Statement,
+    names: &mut BTreeSet<String>,
+    lines: &mut Vec<String>,
+) -> Statement {
+    let (catalog, mut statement) = (writer.catalog, statement.clone());
+    for (arg, param) in statement
+        .args
+        .iter_mut()
+        .zip(&catalog[statement.op].params)
+        .filter(|_| catalog[statement.op].kind == Kind::Call)
+    {
+        let (ty, value) = match &*arg {
+            Value::Form(form, fields) if catalog[param.ty].forms()[*form as usize].is_borrow => {
+                (arg.child_type(catalog, param.ty, 0), &fields[0])
+            }
+            _ => (param.ty, &*arg),
+        };
+        if matches!(value, Value::Form(..))
+            && catalog[ty].is_custom
+            && catalog[param.ty].source(ty).is_some_and(|it| it.pass != Pass::Mutable)
+        {
+            let code = writer.value(ty, value, Mode::Exact);
+            if visible_length(&code) > LITERAL_LIMIT {
+                let name = fresh_name([Some(&catalog[ty].noun), None], &catalog[ty].noun, names);
+                lines.push(format!("let {name} = {code};"));
+                *arg = Value::Slot(writer.slots.len());
+                writer.slots.push((ty, name));
+            }
+        }
+    }
+    statement
+}
+
 /// The length of code once its paths are cut to names.
 fn visible_length(code: &str) -> usize {
     let parts = code.split(['«', '»']).enumerate();
@@ -144,7 +184,7 @@ fn is_changed(catalog: &Catalog, test: &Test, slot: usize) -> bool {
     uses.any(|(ty, _)| catalog[ty].source(own).is_some_and(|source| source.pass == Pass::Mutable && !source.through))
 }
 
-/// The slots whose code can stand at the start of the next statement, which is all that uses them.
+/// The slots whose code can stand in the one place that uses them.
 fn inlinable(catalog: &Catalog, test: &Test) -> Slots {
     let (program, nodes) = (&test.program, test.program.nodes(catalog));
     // Whether the next statement's value is still borrowing when its own statement has ended.
@@ -165,9 +205,15 @@ fn inlinable(catalog: &Catalog, test: &Test) -> Slots {
             Some(is_safe && next.drops == 0 && (is_receiver || user.params.len() == 1))
         };
         let is_used_once = nodes.iter().filter(|(_, value)| **value == Value::Slot(index)).count() == 1;
+        // A value that is made from literals alone, and moved into a larger one, can be made where it is wanted.
+        let is_field = |&(ty, value): &(TypeId, &Value)| *value == Value::Slot(index) && ty == op.result;
+        let is_argument = program.statements.iter().any(|other| other.args.contains(&Value::Slot(index)));
+        let is_made_afresh = members(program.history(catalog, index))
+            .all(|slot| slot == index || slot + 1 == index && op.kind == Kind::Unwrap);
+        let is_part = !is_argument && is_made_afresh && !catalog[op.result].borrows && nodes.iter().any(is_field);
         let is_inlined = is_used_once
             && test.check(catalog, index).is_none()
-            && program.statements.get(index + 1).and_then(fits) == Some(true);
+            && (is_part || program.statements.get(index + 1).and_then(fits) == Some(true));
         slots |= Slots::from(is_inlined) << index;
         is_lent_on = catalog[op.result].borrows && program.kept >> index & 1 == 1 && (!is_inlined || is_lent_on);
     }
@@ -198,7 +244,10 @@ fn variable(catalog: &Catalog, test: &Test, slot: usize, taken: &mut BTreeSet<St
     let parameter =
         passed.filter(|(arg, _)| **arg == Value::Slot(slot)).map(|(_, param)| param.name.as_str()).find(is_plain);
     let noun = ty.noun.as_str();
-    let first = if ty.is_custom { [Some(noun), parameter] } else { [parameter, Some(noun)] };
+    fresh_name(if ty.is_custom { [Some(noun), parameter] } else { [parameter, Some(noun)] }, noun, taken)
+}
+
+fn fresh_name(first: [Option<&str>; 2], noun: &str, taken: &mut BTreeSet<String>) -> String {
     let prefixed = ["other", "third", "fourth"].map(|prefix| format!("{prefix}_{noun}"));
     let mut options =
         first.into_iter().flatten().map(str::to_owned).chain(prefixed).chain((5..).map(|n| format!("{noun}_{n}")));

@@ -94,6 +94,12 @@ impl<'a> Draft<'a> {
             if is_slot && op.kind == Kind::Let || !is_slot && param.needs_slot {
                 return None;
             }
+            // Nobody writes `Some(x).unwrap()`.
+            if op.kind == Kind::Unwrap
+                && matches!(arg, Value::Slot(slot) if self.catalog[self.program.statements.get(*slot)?.op].kind == Kind::Let)
+            {
+                return None;
+            }
             let (direct, inherited) = self.check(arg, param.ty, lasting(self.catalog, op, index), &mut effects)?;
             if op.wants_static && param.lends_to_others && direct.and(inherited).all() != 0 {
                 return None;

@@ -39,6 +39,8 @@ pub struct Tests {
     pub added: usize,
     /// Written by an earlier run.
     pub present: usize,
+    /// Those of them that could not be read back, and whose coverage is not counted.
+    pub unread: Vec<String>,
     /// Why each test that was made could not be written.
     pub dropped: Vec<String>,
     /// Those of earlier runs that fail now, by name, each with what it printed.

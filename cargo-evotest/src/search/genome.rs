@@ -52,14 +52,15 @@ impl Gene {
 
     /// The offset of a value drawn afresh.
     pub fn draw(&self, supply: &mut Supply<'_>) -> f64 {
-        match self.part {
+        let offset = match self.part {
             Part::Int { min, max, restricted } => supply.integer(min, max, restricted) as f64 - self.value,
             Part::Float { .. } => Some(supply.float() - self.value).filter(|offset| offset.is_finite()).unwrap_or(0.0),
             // A text with every character redrawn would reach nothing.
             _ if supply.chance(75) => 0.0,
             Part::Char | Part::Byte(_) => f64::from(u32::from(supply.character())) - self.value,
             Part::Length | Part::Numeral(_) => supply.random.random_range(-self.value..=self.value + 8.0),
-        }
+        };
+        offset.clamp(self.bounds.0, self.bounds.1)
     }
 
     fn shift(&self, value: &mut Value, offset: f64, utf8: bool) {

@@ -30,7 +30,7 @@ impl Waste {
     pub fn note(&mut self, program: &Program, report: &Report) {
         let cost = match report.ending {
             Ending::Returned | Ending::Stuck | Ending::Panicked(_) => return,
-            Ending::OutOfFuel | Ending::StackOverflow | Ending::Slept => 1,
+            Ending::OutOfFuel | Ending::StackOverflow | Ending::Slept | Ending::FoundFile => 1,
             Ending::TimedOut => 1000,
             Ending::OutOfMemory | Ending::Denied | Ending::Exited | Ending::Crashed(_) => 8,
         };

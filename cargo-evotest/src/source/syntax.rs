@@ -1,6 +1,7 @@
 //! Expressions as plain trees, so that a written test can be matched against the catalog's templates.
 //!
-//! Borrows, dereferences, casts and parentheses are left out. Types tell where they belong.
+//! Borrows, dereferences, casts and parentheses are left out, since types tell where they belong.
+//! `&*` stays: it may call `Deref`.
 
 use quote::ToTokens;
 use syn::punctuated::Punctuated;
@@ -44,7 +45,12 @@ impl Node {
     fn of(expr: &Expr) -> Self {
         let (head, children): (String, Vec<&Expr>) = match expr {
             Expr::Paren(it) => return Self::of(&it.expr),
-            Expr::Reference(it) => return Self::of(&it.expr),
+            Expr::Reference(it) => match &*it.expr {
+                Expr::Unary(inner) if matches!(inner.op, UnOp::Deref(_)) => {
+                    (format!("&{}*", words(&it.mutability)), vec![&inner.expr])
+                }
+                inner => return Self::of(inner),
+            },
             Expr::Cast(it) => return Self::of(&it.expr),
             Expr::Unary(it) if matches!(it.op, UnOp::Deref(_)) => return Self::of(&it.expr),
             Expr::Index(it) if words(&it.index) == ".." && !matches!(*it.expr, Expr::Call(_) | Expr::MethodCall(_)) => {

@@ -12,7 +12,7 @@ mod stability;
 use std::collections::BTreeSet;
 
 use anyhow::Result;
-use evotest_runtime::protocol::Report;
+use evotest_runtime::protocol::{Path, Report};
 
 use crate::goals::coverage::{Coverage, Footprint};
 use crate::program::catalog::{Catalog, Kind};
@@ -117,7 +117,10 @@ pub fn build(
         for entry in std::mem::take(&mut entries) {
             if coverage.gain(&entry.footprint) == 0 {
                 entries.push(entry);
-            } else if let Some(test) = make_test(&runner, &coverage, entry)? {
+                continue;
+            }
+            for part in behaviours(problem, entry, &coverage) {
+                let Some(test) = make_test(&runner, &coverage, &entry.program, &part)? else { continue };
                 let test = runner.with_kills(test, &mut suite.approached)?;
                 if test.asserts(&problem.catalog) {
                     coverage.add(&test.footprint);
@@ -148,23 +151,42 @@ impl Suite {
     }
 }
 
-/// The simplest program that meets the new goals of `entry`, with its assertions.
-fn make_test(runner: &Runner<'_>, coverage: &Coverage<'_>, entry: &Entry) -> Result<Option<Test>> {
-    let (goals, catalog) = (&runner.problem.goals, &runner.problem.catalog);
-    let (news, gain) = (coverage.news(&entry.footprint), coverage.gain(&entry.footprint));
+/// The new goals of an entry, parted by the calls that they belong to, so that each test is about one thing.
+fn behaviours(problem: &Problem, entry: &Entry, coverage: &Coverage<'_>) -> Vec<Footprint> {
+    let (mut rest, mut parts) = (coverage.news(&entry.footprint), Vec::new());
+    for body in entry.program.statements.iter().filter_map(|statement| problem.callees[statement.op.0 as usize]) {
+        let points = rest.points.extract_if(.., |point| problem.goals.point(*point).body == body).collect();
+        parts.push(Footprint { points, paths: rest.paths.extract_if(.., |path| path.body as usize == body).collect() });
+    }
+    parts.push(rest);
+    parts
+}
+
+/// The simplest form of `program` that meets the new goals among `wanted`, with its assertions.
+fn make_test(
+    runner: &Runner<'_>,
+    coverage: &Coverage<'_>,
+    program: &Program,
+    wanted: &Footprint,
+) -> Result<Option<Test>> {
+    let (goals, news) = (&runner.problem.goals, coverage.news(wanted));
+    let path_gain = |mut paths: Vec<Path>| {
+        paths.retain(|path| news.paths.iter().any(|new| new.body == path.body));
+        coverage.gain(&Footprint { points: Vec::new(), paths })
+    };
+    let gain = path_gain(news.paths.clone());
     let keeps_goals = |program: &Program, report: &Report| {
-        let footprint = Footprint::of(report, goals);
         report.statement as usize == program.len()
             && report.ending.is_clean()
-            && news.points.iter().all(|&point| footprint.has(point))
-            && (news.paths.is_empty() || coverage.gain(&footprint) >= gain)
+            && news.points.iter().all(|&point| report.hits.iter().any(|hit| hit.0 == point))
+            && (gain == 0 || path_gain(report.paths.clone()) >= gain)
     };
     // A helper alone may have reached a private function. A test must call a target.
-    if !entry.program.calls_target(catalog) {
+    if news.points.len() + gain == 0 || !program.calls_target(&runner.problem.catalog) {
         return Ok(None);
     }
     let (prey, motive): (Vec<u32>, Vec<u32>) = news.points.iter().partition(|&&point| goals.is_mutant(point));
-    let program = shrink::shrink(runner, Program::clone(&entry.program), &prey, &keeps_goals)?;
+    let program = shrink::shrink(runner, program.clone(), &prey, &keeps_goals)?;
     let subject = subject_of(runner.problem, &program, &news.points);
     Ok(observe::observe(runner, &program, subject)?.map(|test| Test { motive, ..test }))
 }

@@ -39,7 +39,11 @@ pub fn observe(runner: &Runner<'_>, program: &Program, subject: usize) -> Result
         moved_to.push(slot);
     }
     let changed = (0..program.len()).fold(0, |slots, index| slots | program.changed_by(catalog, index));
-    for slot in members(changed).rev().filter_map(|slot| moved_to[slot]) {
+    let is_shown = |slot: usize| {
+        let last = program.statements.iter().rposition(|statement| statement.slots() >> slot & 1 == 1);
+        last.is_some_and(|last| catalog[program.statements[last].op].view.is_some_and(|view| view != View::Part))
+    };
+    for slot in members(changed).rev().filter(|&slot| !is_shown(slot)).filter_map(|slot| moved_to[slot]) {
         observer.look(slot, 0, true)?;
     }
     let watched = observer.draft.finish();
@@ -85,6 +89,7 @@ impl Observer<'_> {
         views.sort_by_key(|&(view, op)| {
             (view, catalog[catalog[op].result].is_custom, catalog[catalog[op].result].label == "bool")
         });
+        views.dedup_by(|a, b| catalog[a.1].code == catalog[b.1].code && catalog[a.1].result == catalog[b.1].result);
         let mut parts = 0;
         for (view, op) in views {
             if parts == PART_LIMIT || parts > 0 && view != View::Part {

@@ -1,13 +1,13 @@
 //! Makes a program as simple as it can be while it still does its job.
 //!
-//! The order: fewer statements, then fewer parts, then shorter texts and smaller numbers, then plainer
+//! The order: fewer statements, then plainer calls, then fewer parts, then shorter texts and smaller numbers, then plainer
 //! characters. Every edit goes down in that order, so shrinking ends.
 
 use anyhow::Result;
 use evotest_runtime::protocol::Report;
 
 use super::runner::Runner;
-use crate::program::catalog::{Catalog, Kind, ListKind, Shape, Type, TypeId, UNREACHABLE};
+use crate::program::catalog::{Catalog, Kind, ListKind, Op, OpId, Shape, Type, TypeId, UNREACHABLE};
 use crate::program::draft::Draft;
 use crate::program::generate::narrowed;
 use crate::program::text::{is_valid, run_at, spliced};
@@ -41,6 +41,7 @@ pub fn shrink(runner: &Runner<'_>, program: Program, mutants: &[u32], job: Job<'
     loop {
         let before = shrinker.program.clone();
         while shrinker.adopt_first(fewer_statements(catalog, &shrinker.program))? {}
+        while shrinker.adopt_first(plainer_calls(catalog, &shrinker.program))? {}
         while shrinker.adopt_first(joint_edits(catalog, &shrinker.program))? {}
         let mut node = 0;
         while let Some(&(ty, value)) = shrinker.program.nodes(catalog).get(node) {
@@ -96,6 +97,30 @@ fn fewer_statements(catalog: &Catalog, program: &Program) -> Vec<Program> {
     candidates.retain(|candidate| candidate.len() < program.len());
     candidates.sort_by_key(Program::len);
     candidates.dedup();
+    candidates
+}
+
+/// The program with one call replaced: by an earlier spelling of it, or by a constructor that takes nothing.
+fn plainer_calls(catalog: &Catalog, program: &Program) -> Vec<Program> {
+    let mut candidates = Vec::new();
+    for (slot, statement) in program.statements.iter().enumerate() {
+        let (own, is_kept) = (&catalog[statement.op], program.kept >> slot & 1 == 1);
+        let types = |op: &Op| op.params.iter().map(|param| param.ty).collect::<Vec<TypeId>>();
+        let rank = |id: OpId| (!catalog[id].params.is_empty(), catalog[id].code.0.len(), id);
+        let is_alike = |op: &Op| {
+            is_kept && op.params.is_empty()
+                || op.function.is_some() && op.function == own.function && types(op) == types(own)
+        };
+        let others = catalog[own.result].producers.iter().copied().filter(|&op| is_alike(&catalog[op]));
+        let is_plainer =
+            |&op: &OpId| if catalog[op].params.is_empty() { rank(op) < rank(statement.op) } else { op < statement.op };
+        for op in others.filter(is_plainer).take(4) {
+            let mut changed = program.clone();
+            changed.statements[slot].op = op;
+            changed.statements[slot].args.truncate(catalog[op].params.len());
+            candidates.extend(changed.rechecked(catalog));
+        }
+    }
     candidates
 }
 

@@ -128,6 +128,10 @@ impl Worker {
         let usage = os::end_case();
         let panic_fuel = if matches!(ending, Ending::Panicked(_)) { PANIC_FUEL } else { 0 };
         let fuel = recorder.fuel_used() + usage.allocated / os::BYTES_PER_FUEL + panic_fuel;
-        (if usage.overslept { Ending::Slept } else { ending }, fuel)
+        match () {
+            _ if usage.found_file => (Ending::FoundFile, fuel),
+            _ if usage.overslept => (Ending::Slept, fuel),
+            _ => (ending, fuel),
+        }
     }
 }

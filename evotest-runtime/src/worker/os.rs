@@ -19,11 +19,15 @@ const ALLOCATION_LIMIT: usize = 32 << 20;
 
 const SLEEP_LIMIT_NANOS: u64 = 20_000_000;
 
+/// Stands for any C function that takes up to five integers or pointers, and returns one.
+type PathCall = unsafe extern "C" fn(usize, usize, usize, usize, usize) -> usize;
+
 extern "C" {
     fn mmap(address: *mut c_void, length: usize, protection: c_int, flags: c_int, fd: c_int, offset: c_long)
         -> *mut u8;
     fn dup2(from: c_int, to: c_int) -> c_int;
     fn _exit(status: c_int) -> !;
+    fn dlsym(handle: *mut c_void, name: *const c_char) -> Option<PathCall>;
 }
 
 pub struct Channel {
@@ -94,6 +98,7 @@ impl Channel {
 }
 
 static IN_CASE: AtomicBool = AtomicBool::new(false);
+static FOUND_FILE: AtomicBool = AtomicBool::new(false);
 static WORLD: AtomicU32 = AtomicU32::new(0);
 static ALLOCATED: AtomicU64 = AtomicU64::new(0);
 static SLEPT: AtomicU64 = AtomicU64::new(0);
@@ -102,19 +107,25 @@ static CLOCK_READS: AtomicU64 = AtomicU64::new(0);
 pub struct Usage {
     pub allocated: u64,
     pub overslept: bool,
+    pub found_file: bool,
 }
 
 #[inline]
 pub fn start_case(world: u32) {
     WORLD.store(world, Relaxed);
     [&ALLOCATED, &SLEPT, &CLOCK_READS].iter().for_each(|counter| counter.store(0, Relaxed));
+    FOUND_FILE.store(false, Relaxed);
     IN_CASE.store(true, Relaxed);
 }
 
 #[inline]
 pub fn end_case() -> Usage {
     IN_CASE.store(false, Relaxed);
-    Usage { allocated: ALLOCATED.load(Relaxed), overslept: SLEPT.load(Relaxed) > SLEEP_LIMIT_NANOS }
+    Usage {
+        allocated: ALLOCATED.load(Relaxed),
+        overslept: SLEPT.load(Relaxed) > SLEEP_LIMIT_NANOS,
+        found_file: FOUND_FILE.load(Relaxed),
+    }
 }
 
 /// Ends the process if `bytes` is too many. An allocator must not unwind.
@@ -157,6 +168,31 @@ pub fn variable(name: &CStr) -> *const c_char {
         world if world == 0 || read_by_std => std::ptr::null(),
         world => [c"1", c"0", c"/evotest"][world - 1].as_ptr(),
     }
+}
+
+/// Calls the C library's own function, and notes if it finds a file: another machine may not have that file.
+///
+/// # Safety
+/// `arguments` must be what the function `name` takes. It must fail by returning null if `gives_pointer`, or else -1.
+pub unsafe fn look_at_path(name: &CStr, gives_pointer: bool, [a, b, c, d, e]: [usize; 5]) -> usize {
+    const NEXT_LIBRARY: *mut c_void = usize::MAX as *mut c_void;
+    // SAFETY: the name is terminated, and the caller vouches for the arguments. C ignores those to spare.
+    let result = unsafe { dlsym(NEXT_LIBRARY, name.as_ptr()).expect("the C library has it")(a, b, c, d, e) };
+    FOUND_FILE.fetch_or(if gives_pointer { result != 0 } else { result as c_int != -1 }, Relaxed);
+    result
+}
+
+/// Defines C functions that take a path, each to go through [`look_at_path`].
+#[macro_export]
+macro_rules! watch_paths {
+    ($($name:ident $gives_pointer:literal),*) => {$(
+        #[no_mangle]
+        unsafe extern "C" fn $name(a: usize, b: usize, c: usize, d: usize, e: usize) -> usize {
+            let name = ::core::ffi::CStr::from_bytes_until_nul(::core::concat!(::core::stringify!($name), "\0").as_bytes());
+            // SAFETY: the arguments are the caller's own, for this very function.
+            unsafe { $crate::worker::os::look_at_path(name.unwrap_or_default(), $gives_pointer, [a, b, c, d, e]) }
+        }
+    )*};
 }
 
 /// Defines the worker's `main`, given a function that lists the harness's operations.
@@ -202,6 +238,8 @@ macro_rules! worker_main {
 
             #[cfg(all(target_os = "linux", target_env = "gnu"))]
             const _: () = {
+                $crate::watch_paths!(open64 false, statx false, stat64 false, lstat64 false, readlink false, opendir true, realpath true, getcwd true);
+
                 extern "C" {
                     fn __libc_malloc(size: usize) -> *mut c_void;
                     fn __libc_calloc(count: usize, size: usize) -> *mut c_void;

@@ -1,0 +1,129 @@
+//! What the written tests reach, and how they read.
+
+use serde_json::{Value, json};
+
+use crate::project::{Project, assert_contains, function, said, tally};
+
+#[test]
+fn the_main_job_writes_small_clean_tests_that_pass() {
+    let project = Project::fixture("parcels");
+    let report = project.evotest("--max-evals 60000");
+    for (name, branches) in [("rate", 8), ("grams", 6), ("open", 4)] {
+        assert_eq!(tally(&report, name, "branch"), (branches, branches), "{name}");
+    }
+    assert_contains(&project.tests(), "assert_eq!(rate(20_001, 0), Rate::Refused);");
+    assert_contains(&project.tests(), "fn locker_open_returns_err_jammed() {");
+    project.assert_tests_pass();
+    for check in ["clippy --all-targets -- -D warnings", "fmt --check", "test --release"] {
+        let output = project.cargo(check);
+        assert!(output.status.success(), "{check}: {}", said(&output));
+    }
+}
+
+#[test]
+fn the_tests_catch_changes_that_coverage_alone_would_miss() {
+    let project = Project::fixture("parcels");
+    project.evotest("--max-evals 60000");
+    let original = project.read("src/lib.rs");
+    for (old, new) in
+        [("<= 100", "< 100"), ("* 4", "+ 4"), ("< 2_400", "<= 2_400"), ("(1000)", "(1001)"), ("100 &&", "100 ||")]
+    {
+        project.replace("src/lib.rs", old, new);
+        assert_contains(&said(&project.cargo("test --test evotest")), "test result: FAILED");
+        project.write("src/lib.rs", &original);
+    }
+}
+
+#[test]
+fn every_kind_of_decision_guides_the_search_and_probes_change_no_result() {
+    let project = Project::fixture("syntax");
+    let report = project.evotest("--max-evals 150000");
+    for name in ["grouped", "buckets", "chained", "keyword", "run_length", "is_same"] {
+        let (covered, total) = tally(&report, name, "branch");
+        assert!(covered == total && total > 1, "{:#}", function(&report, name));
+    }
+    assert_eq!(report["tests"]["dropped"], json!([]));
+    assert_contains(&project.tests(), "assert_eq!(grouped(200), 6);");
+    assert_contains(&project.tests(), "assert_eq!(drop_order(), \"bac\");");
+    assert_contains(&function(&report, "is_same")["notes"].to_string(), "no branch distances");
+}
+
+#[test]
+fn every_safe_function_of_a_varied_api_is_tested() {
+    let project = Project::fixture("shapes");
+    let report = project.evotest("--max-evals 60000");
+    let skipped = report["functions"].as_array().unwrap().iter().filter(|function| function["status"] == "skipped");
+    assert_eq!(skipped.map(|function| &function["name"]).collect::<Vec<_>>(), ["shapes::head"]);
+    assert_eq!(tally(&report, "copy_one", "branch"), (4, 4));
+    project.assert_tests_pass();
+}
+
+#[test]
+fn random_programs_compile_agree_with_the_interpreter_and_read_back() {
+    for seed in 1..=2 {
+        let outcome: Value =
+            serde_json::from_str(&Project::fixture("shapes").run(&format!("sample 500 --seed {seed}"))).unwrap();
+        assert!(outcome["tests"].as_u64().unwrap() > 300, "{outcome:#}");
+        assert_eq!((&outcome["dropped"], &outcome["unread"]), (&json!([]), &json!([])), "seed {seed}");
+    }
+}
+
+#[test]
+fn each_algorithm_but_the_baseline_finds_a_needle() {
+    let project = Project::library(
+        "pub fn needle(a: u16, b: u16) -> bool {\n    if a / 2 == 20_111 - b / 8 && b > 9_000 { a > 5 } else { false }\n}\n",
+    );
+    for algorithm in ["auto", "dynamosa", "ga", "pso", "de", "random"] {
+        let report = project.evotest(&format!("--dry-run --criterion branch --max-evals 8000 --algorithm {algorithm}"));
+        assert_eq!(tally(&report, "needle", "branch") == (4, 4), algorithm != "random", "{algorithm}");
+    }
+}
+
+#[test]
+fn the_search_stops_when_every_goal_is_met() {
+    let report = Project::library("pub fn is_big(n: u8) -> bool {\n    n > 9\n}\n").evotest("--max-evals 1000000");
+    assert!(report["evaluations"].as_u64().unwrap() < 10_000, "{}", report["evaluations"]);
+}
+
+#[test]
+fn one_seed_gives_the_same_bytes_with_any_number_of_workers() {
+    let written = [1, 3].map(|jobs| {
+        let project = Project::fixture("shapes");
+        project.run(&format!("--seed 7 --max-evals 20000 -j {jobs}"));
+        project.tests()
+    });
+    assert_eq!(written[0], written[1]);
+}
+
+#[test]
+fn old_editions_no_std_inline_modules_and_binaries_get_tests() {
+    let project = Project::fixture("layouts");
+    let report = project.evotest("--workspace --private --max-evals 5000");
+    for name in ["is_far", "is_odd", "advice"] {
+        assert_eq!(function(&report, name)["status"], "tested", "{report:#}");
+    }
+    let output = said(&project.cargo("test --workspace --tests"));
+    for test in [
+        "root::metres_is_far_returns_true",
+        "bits::evotest_tests::is_odd_returns_true",
+        "evotest_tests::advice_returns_ride",
+    ] {
+        assert_contains(&output, &format!("test {test}"));
+    }
+    assert!(!output.contains("FAILED") && !output.contains("warning"), "{output}");
+}
+
+#[test]
+fn a_source_with_crlf_and_a_byte_order_mark_gives_the_same_tests_and_keeps_its_bytes() {
+    let source = "pub fn outer(n: u8) -> bool {\n    inner(n)\n}\n\nfn inner(n: u8) -> bool {\n    n == 42\n}\n";
+    let saved = format!("\u{feff}{}", source.replace('\n', "\r\n"));
+    let [clean, other] = [source, &saved].map(Project::library);
+    for project in [&clean, &other] {
+        project.run("--function inner --max-evals 2000");
+    }
+    assert_eq!(other.read("src/evotest/lib_tests.rs"), clean.read("src/evotest/lib_tests.rs"));
+    assert_eq!(
+        other.read("src/lib.rs"),
+        saved + "\r\n#[cfg(test)]\r\n#[path = \"evotest/lib_tests.rs\"]\r\nmod evotest_tests;\r\n"
+    );
+}

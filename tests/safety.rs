@@ -1,0 +1,55 @@
+//! Code that faults, does harm or changes its mind.
+
+use crate::project::{Project, assert_contains, findings, function, said};
+
+#[test]
+fn faults_are_findings_and_harm_is_stopped_and_never_written() {
+    let project = Project::fixture("hazards");
+    let (before, report) = (project.files(), project.evotest("--max-evals 10000"));
+    let expected = [
+        ("panic", 4, "share(0, 0)"),
+        ("hang", 18, "halvings(0)"),
+        ("crash", 27, "descend(0)"),
+        ("crash", 31, "quit(8)"),
+    ];
+    assert_eq!(findings(&report), expected);
+    assert_contains(&project.tests(), "#[should_panic(expected = \"there are values\")]");
+    assert_contains(&project.tests(), "#[should_panic(expected = \"not a digit\")]");
+    assert_contains(&project.tests(), "#[ignore = \"src/lib.rs:4: attempt to divide by zero\"]");
+    for name in ["erase", "erase_in_a_thread", "listen", "launch"] {
+        assert_contains(function(&report, name)["reason"].as_str().unwrap(), "changes files, uses the network");
+    }
+    assert_eq!(function(&report, "count_files")["reason"], "it depends on the files of this machine");
+    assert_eq!(function(&report, "quit")["status"], "tested");
+    project.assert_tests_pass();
+    let mut after = project.files();
+    after.retain(|path, _| !path.starts_with("tests/evotest"));
+    assert_eq!(after, before);
+}
+
+#[test]
+fn only_what_is_the_same_on_every_run_is_asserted() {
+    let project = Project::fixture("moods");
+    let (report, tests) = (project.evotest("--max-evals 5000"), project.tests());
+    for name in ["level", "year", "has_editor"] {
+        assert_eq!(
+            function(&report, name)["reason"],
+            "it gives nothing that can be asserted on every run",
+            "{name}: {tests}"
+        );
+    }
+    assert_contains(&tests, "assert_eq!(shuffled().len(), 3);");
+    assert_contains(&tests, "assert!((sine_of_one() - 0.84147098481).abs() < 1e-10);");
+    assert_contains(&tests, "assert!(undefined().is_nan());");
+    project.assert_tests_pass();
+}
+
+#[test]
+fn a_file_of_the_users_in_our_place_is_refused_and_kept() {
+    let project = Project::fixture("parcels");
+    project.write("tests/evotest/root.rs", "// Mine.\n");
+    let (before, output) = (project.files(), project.attempt("--max-evals 500"));
+    assert_eq!(output.status.code(), Some(101));
+    assert_contains(&said(&output), "cargo-evotest did not write it");
+    assert_eq!(project.files(), before);
+}
