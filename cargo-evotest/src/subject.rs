@@ -72,6 +72,7 @@ impl<'a> Subject<'a> {
         for file in files {
             *file = mirror.source_of(file).unwrap_or_else(|| unit.rustc.folder.join(&file));
         }
+        mirror.locate(&mut api.modules);
         let dependencies = add_dependencies(workspace, unit, &mut api)?;
 
         let marks =

@@ -99,7 +99,13 @@ impl Api {
     pub fn implementors(&self, bound: &Ty) -> Vec<Ty> {
         let mut types = builtin::suggestions(bound, &plain_types()[..1]);
         types.extend(self.declared_implementors(bound));
-        if self.traits.get(bound.name()).is_some_and(|definition| !definition.resists_stand_in) {
+        let is_blanket =
+            self.impls.get(bound.name()).into_iter().flatten().any(|block| matches!(block.owner.head, Head::Param(_)));
+        let definition = self.traits.get(bound.name());
+        // An extension trait is implemented for whatever has its supertraits.
+        let inherited = definition.iter().flat_map(|it| &it.supertraits).filter(|_| is_blanket);
+        types.extend(inherited.flat_map(|supertrait| builtin::suggestions(supertrait, &plain_types()[..1])));
+        if definition.is_some_and(|definition| !definition.resists_stand_in) && (types.is_empty() || !is_blanket) {
             let filled =
                 bound.map(&mut |part| if matches!(part.head, Head::Param(_)) { Ty::named("i32") } else { part });
             types.push(Ty::new(Head::StandIn, [filled]));

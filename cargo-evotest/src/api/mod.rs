@@ -63,8 +63,10 @@ pub struct Api {
 
 pub struct Module {
     pub file: PathBuf,
-    /// Set for an inline module.
-    pub closing_line: Option<u32>,
+    /// The line on which it starts.
+    pub line: u32,
+    /// Set for an inline module: the line of its closing brace, and the offset of that.
+    pub closing: Option<(u32, usize)>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -159,7 +161,7 @@ pub struct Trait {
     pub associated_types: Vec<String>,
     /// The methods that an impl must have.
     pub required: Vec<Function>,
-    /// It is unsafe, or has a constant with no default.
+    /// It is unsafe, or has a constant with no default, or a supertrait in std that needs code.
     pub resists_stand_in: bool,
 }
 

@@ -23,7 +23,7 @@ pub fn in_std(module: &str, inner: &str, name: &str) -> String {
 pub fn resolve(reader: &mut Reader<'_>) {
     let document = reader.document;
     let root = document.item(&document.root);
-    note_definitions(reader, root, Vec::new(), None);
+    note_definitions(reader, root, Vec::new());
 
     let (start, home) = match reader.origin {
         Origin::Local { is_linkable: false } => ("crate", Home::Module(Vec::new())),
@@ -64,17 +64,15 @@ pub fn resolve(reader: &mut Reader<'_>) {
     }
 }
 
-fn note_definitions(reader: &mut Reader<'_>, module: &Value, path: Vec<String>, parent_file: Option<&Value>) {
-    let file = &module["span"]["filename"];
+fn note_definitions(reader: &mut Reader<'_>, module: &Value, path: Vec<String>) {
     if reader.is_local() {
-        let closing_line =
-            module["span"]["end"][0].as_u64().filter(|_| parent_file == Some(file)).map(|line| line as u32);
-        reader.api.modules.insert(path.clone(), Module { file: place(module).0, closing_line });
+        let (file, line) = place(module);
+        reader.api.modules.insert(path.clone(), Module { file, line, closing: None });
     }
     for member in list(&module["inner"]["module"]["items"]).iter().map(|id| reader.document.item(id)) {
         reader.parents.insert(member["id"].to_string(), path.clone());
         if member["inner"]["module"].is_object() {
-            note_definitions(reader, member, [&path[..], &[text(&member["name"]).to_owned()]].concat(), Some(file));
+            note_definitions(reader, member, [&path[..], &[text(&member["name"]).to_owned()]].concat());
         }
     }
 }

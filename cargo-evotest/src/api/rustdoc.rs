@@ -10,7 +10,7 @@ use evotest_runtime::model::DOC_MARKER;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::ty::{Substitution, Ty};
+use super::ty::{Head, Substitution, Ty};
 use super::{Api, Field, Function, Generics, Home, Impl, Style, Trait, TypeDefinition, Variant, paths};
 
 /// Which crate a document is about, and how tests see it.
@@ -188,21 +188,31 @@ impl Reader<'_> {
         let of_trait = content["trait"].is_object().then(|| self.path(&content["trait"]).substitute(&own_type));
         let module = self.parents.get(&content["for"]["resolved_path"]["id"].to_string()).cloned().unwrap_or_default();
         let is_derived = has_attribute(item, "automatically_derived");
-        let mut associated_types = Vec::new();
-        for member in list(&content["items"]).iter().map(|id| document.item(id)) {
+        let members = || list(&content["items"]).iter().map(|id| document.item(id));
+        let associated_types: Vec<(String, Ty)> = members()
+            .filter(|member| tagged(&member["inner"]).0 == "assoc_type")
+            .map(|member| {
+                (
+                    text(&member["name"]).to_owned(),
+                    self.ty(&member["inner"]["assoc_type"]["type"]).substitute(&own_type),
+                )
+            })
+            .collect();
+        // rustdoc leaves the trait's arguments out of `Self::Output`, so the solver might pick another impl.
+        let mut own = |ty: Ty| match &ty.head {
+            Head::Projection(name) if ty.args[0] == owner => associated_types
+                .iter()
+                .find(|(known, _)| known == name)
+                .map_or(ty.clone(), |(_, defined)| defined.clone()),
+            _ => ty,
+        };
+        for member in members() {
             let home = if of_trait.is_some() { Some(Home::Public) } else { self.home(member, &module) };
-            match (tagged(&member["inner"]), home) {
-                (("assoc_type", defined), _) => {
-                    associated_types
-                        .push((text(&member["name"]).to_owned(), self.ty(&defined["type"]).substitute(&own_type)));
-                }
-                (("function" | "assoc_const", _), Some(home)) => {
-                    let function = self.function(member, &generics, &own_type);
-                    let (owner, of_trait) = (Some(owner.clone()), of_trait.clone());
-                    let is_hidden = function.is_hidden || has_attribute(item, "doc(hidden)");
-                    self.api.functions.push(Function { owner, of_trait, home, is_derived, is_hidden, ..function });
-                }
-                _ => {}
+            if let (("function" | "assoc_const", _), Some(home)) = (tagged(&member["inner"]), home) {
+                let function = self.function(member, &generics, &own_type);
+                let (owner, of_trait, output) = (Some(owner.clone()), of_trait.clone(), function.output.map(&mut own));
+                let is_hidden = function.is_hidden || has_attribute(item, "doc(hidden)");
+                self.api.functions.push(Function { owner, of_trait, output, home, is_derived, is_hidden, ..function });
             }
         }
         if let Some(of_trait) = of_trait {
@@ -242,6 +252,9 @@ impl Reader<'_> {
                 _ => {}
             }
         }
+        let is_derivable =
+            |it: &Ty| ["", "Clone", "Debug", "Send", "Sized", "Sync", "Any", "Unpin"].contains(&it.std_name());
+        definition.resists_stand_in |= !definition.supertraits.iter().all(is_derivable);
         self.api.traits.insert(key, definition);
     }
 

@@ -98,6 +98,10 @@ impl Invocation {
         self.values("-C").find_map(|value| value.strip_prefix(key)?.strip_prefix('='))
     }
 
+    pub fn features(&self) -> impl Iterator<Item = &str> {
+        self.values("--cfg").filter_map(|cfg| cfg.strip_prefix("feature=\"")?.strip_suffix('"'))
+    }
+
     pub fn crate_name(&self) -> &str {
         self.values("--crate-name").next().unwrap_or_default()
     }
@@ -202,10 +206,9 @@ impl Records {
     pub fn of(&self, artifact: &Artifact) -> Result<Invocation> {
         // The file of a binary has no hash in its name.
         let alike = |call: &&Invocation| {
-            let features = call.values("--cfg").filter_map(|cfg| cfg.strip_prefix("feature=\"")?.strip_suffix('"'));
             call.source == artifact.target.src_path
                 && call.has_harness() == artifact.profile.test
-                && features.eq(&artifact.features)
+                && call.features().eq(&artifact.features)
         };
         let hashed = artifact.filenames.iter().rev().find_map(|file| self.of_file(file.as_std_path()));
         let call = hashed.or_else(|| self.0.iter().find(alike)).cloned();

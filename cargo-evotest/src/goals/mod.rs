@@ -87,6 +87,8 @@ pub struct BodyGoals {
 pub struct Goals {
     pub criteria: Vec<Criterion>,
     pub setup: Setup,
+    /// Only some of the selected functions have goals: those of a diff, or of a shard.
+    pub is_narrowed: bool,
     pub bodies: Vec<BodyGoals>,
     /// Those of the model, and then the pairs.
     pub points: Vec<Point>,
@@ -149,7 +151,14 @@ impl Goals {
         points.extend(pairing.pairs.iter().map(|pair| pair.as_ref().map_or_else(Point::default, Pair::point)));
         let has_boundaries = has(Criterion::Boundary);
         let (pairs, criteria) = (pairing.pairs, BTreeSet::from_iter(criteria.iter().copied()).into_iter().collect());
-        Self { criteria, setup: Setup { bodies, flow, boundaries: has_boundaries }, bodies: infos, points, pairs }
+        Self {
+            criteria,
+            is_narrowed: false,
+            setup: Setup { bodies, flow, boundaries: has_boundaries },
+            bodies: infos,
+            points,
+            pairs,
+        }
     }
 
     pub fn has(&self, criterion: Criterion) -> bool {

@@ -125,6 +125,9 @@ impl Lowering<'_> {
         let mut types = params.iter().map(|param| param.ty).chain([result]);
         let home =
             types.try_fold(self.home_of(&call.code, home)?, |home, ty| home.meet(&self.catalog[ty].home).cloned())?;
+        if matches!(&home, crate::api::Home::Module(path) if !self.api.modules.contains_key(path)) {
+            return None;
+        }
         let Call { name, kind, code, view, .. } = call;
         Some(Op {
             name,

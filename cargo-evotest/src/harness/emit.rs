@@ -94,7 +94,7 @@ impl Guest for Harness<'_> {
             let code = format!("pub(crate) mod __evotest {{ include!({file:?}); }}");
             additions.extend(self.modules.get(&module).map(|at| Addition {
                 file: at.file.clone(),
-                closing_line: at.closing_line,
+                offset: at.closing.map(|(_, offset)| offset),
                 code,
             }));
             self.parts.insert(file, lines.into_iter().map(|(part, _)| part).collect());

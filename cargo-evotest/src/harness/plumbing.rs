@@ -65,6 +65,7 @@ impl Lowering<'_> {
             self.plumb("", Kind::Place, code!("~0"), &shared, shared[0].clone(), Some(View::Whole));
         }
         self.add_fields(ty);
+        self.add_payloads(ty);
         match ty.std_name() {
             "Option" => self.add_unwrap(ty, "Some", ".unwrap()", 0),
             "Result" => {
@@ -146,6 +147,26 @@ impl Lowering<'_> {
                 ty.args[index].clone(),
                 Some(View::Whole),
             );
+        }
+    }
+
+    /// Takes an object out of a variant, as from an `Entry`. Often there is no other way to get one.
+    fn add_payloads(&mut self, ty: &Ty) {
+        let forms = self.catalog[self.ids[ty]].forms().to_vec();
+        for form in forms.iter().filter(|_| forms.len() > 1 && self.api.types.contains_key(ty.name())) {
+            let (Some(pattern), &[field]) = (&form.pattern, &form.fields[..]) else { continue };
+            let (payload, pattern) = (self.tys[field.0 as usize].clone(), pattern.0.replace("$0", "it"));
+            let is_made =
+                |function: &crate::api::Function| function.output.name() == payload.name() && !function.has_receiver();
+            if self.api.types.contains_key(payload.name())
+                && !self.catalog[field].forms().iter().any(|form| form.can_build)
+                && !self.api.functions.iter().any(is_made)
+            {
+                let code = code!(
+                    "match $0 {{ {pattern} => it, _ => ⟦return (*m).give_up()¦panic!(\"it is another variant\")⟧ }}"
+                );
+                self.plumb(&form.name, Kind::Unwrap, code, std::slice::from_ref(ty), payload, None);
+            }
         }
     }
 

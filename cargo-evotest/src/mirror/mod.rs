@@ -12,7 +12,9 @@ use std::path::{Component, Path, PathBuf};
 use anyhow::{Context, Result};
 use evotest_runtime::model::Level;
 
+use crate::api::Module;
 use crate::cargo::invocation::Invocation;
+use crate::source::items::Item;
 use crate::source::literals::Literals;
 use crate::source::{self, Site};
 
@@ -27,6 +29,8 @@ pub struct Mirror {
     files: BTreeMap<PathBuf, String>,
     pub sites: Vec<Probed>,
     pub literals: Literals,
+    /// For each file, what it declares.
+    pub items: BTreeMap<PathBuf, Vec<Item>>,
     pub reads_format_flags: bool,
     pub is_no_std: bool,
 }
@@ -43,8 +47,8 @@ pub struct Probed {
 /// Code to add at the end of a module.
 pub struct Addition {
     pub file: PathBuf,
-    /// The line of an inline module's closing brace.
-    pub closing_line: Option<u32>,
+    /// That of an inline module's closing brace.
+    pub offset: Option<usize>,
     pub code: String,
 }
 
@@ -102,7 +106,8 @@ impl Mirror {
         self.reads_format_flags |= source::mentions(tokens.clone(), FORMAT_FLAGS);
         self.is_no_std |= source::mentions(tokens.clone(), &["no_std"]);
         let probed = |site| Probed { file: file.clone(), site, level: Some(level), trouble: None };
-        self.sites.extend(source::sites(tokens).into_iter().map(probed));
+        self.sites.extend(source::sites(tokens.clone()).into_iter().map(probed));
+        self.items.insert(file.clone(), source::items::items(tokens));
         self.files.insert(file, text.to_owned());
         Ok(())
     }
@@ -128,6 +133,28 @@ impl Mirror {
         self.files.get(file).map(String::as_str)
     }
 
+    /// Finds where each inline module ends. One that a macro names has no end of its own, and is taken out.
+    pub fn locate(&self, modules: &mut BTreeMap<Vec<String>, Module>) {
+        let mut lost: Vec<Vec<String>> = Vec::new();
+        for path in Vec::from_iter(modules.keys().filter(|path| !path.is_empty()).cloned()) {
+            let (module, parent) = (&modules[&path], &modules[&path[..path.len() - 1]]);
+            let is_own =
+                |item: &&Item| item.is_module && item.names.first() == path.last() && item.lines.contains(&module.line);
+            let closing = self
+                .items
+                .get(&module.file)
+                .into_iter()
+                .flatten()
+                .filter(is_own)
+                .find_map(|item| Some((*item.lines.end(), item.closing?)));
+            if closing.is_none() && (module.file == parent.file || !self.files.contains_key(&module.file)) {
+                lost.push(path.clone());
+            }
+            modules.entry(path).and_modify(|module| module.closing = closing);
+        }
+        modules.retain(|path, _| !lost.iter().any(|outer| path.starts_with(outer)));
+    }
+
     /// Writes every source file with its annotations. `preamble` goes at the top of the crate.
     fn annotate(&self, preamble: &str, additions: &[Addition]) -> Result<()> {
         for (file, text) in &self.files {
@@ -150,8 +177,8 @@ impl Mirror {
                 }
             }
             for addition in additions.iter().filter(|addition| addition.file == *file) {
-                insertions.push(match addition.closing_line {
-                    Some(line) => (closing_brace(text, line), addition.code.clone()),
+                insertions.push(match addition.offset {
+                    Some(offset) => (offset, addition.code.clone()),
                     None => (text.len(), format!("\n{}", addition.code)),
                 });
             }
@@ -161,18 +188,12 @@ impl Mirror {
                 annotated.extend([&text[copied..offset], &insertion]);
                 copied = offset;
             }
-            write_file(&self.copy_of(file), annotated + &text[copied..])?;
+            // The recorder allocates, so the allocator must have no probes. The system's stands in for the crate's.
+            let annotated = (annotated + &text[copied..]).replace("#[global_allocator]", "#[used]");
+            write_file(&self.copy_of(file), annotated)?;
         }
         Ok(())
     }
-}
-
-/// The offset of the last `}` on a line.
-fn closing_brace(text: &str, line: u32) -> usize {
-    let end: usize = text.split_inclusive('\n').take(line as usize).map(str::len).sum();
-    let start = text[..end].trim_end_matches('\n').rfind('\n').unwrap_or(0);
-    let code = text[start..end].split("//").next().unwrap_or_default();
-    start + code.rfind('}').unwrap_or(0)
 }
 
 /// Files beside the crate's root that the build did not read, but `cfg(doc)` or `cfg(test)` may.

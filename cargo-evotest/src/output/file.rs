@@ -27,6 +27,8 @@ const PRELUDE: &str = "AsMut AsRef Box Clone Copy Default Drop Eq Err Extend Fn 
 #[derive(Clone)]
 pub struct Entry {
     pub name: String,
+    /// Its `#[cfg(..)]` line, or nothing.
+    pub gate: String,
     pub attributes: String,
     pub allowed: BTreeSet<String>,
     pub statements: Vec<String>,
@@ -88,6 +90,7 @@ pub fn imports<'a>(paths: impl Iterator<Item = (&'a str, &'a str)>) -> String {
 }
 
 /// Decides what the items of a block are called, and collects what it must import and define.
+#[derive(Clone)]
 pub struct Namespace<'a> {
     catalog: &'a Catalog,
     /// What stands for `crate` at the start of a path.
@@ -103,6 +106,21 @@ pub struct Namespace<'a> {
 impl<'a> Namespace<'a> {
     pub fn new(catalog: &'a Catalog, root: &'a str, existing: &'a Outline) -> Self {
         Self { catalog, root, existing, imports: BTreeMap::new(), anonymous: BTreeSet::new(), helpers: BTreeMap::new() }
+    }
+
+    /// The text of each test. One that is gated has its own imports and helpers, which are there only when it is.
+    pub fn tests<'e>(&mut self, entries: impl Iterator<Item = &'e Entry> + Clone) -> Vec<String> {
+        entries.clone().filter(|entry| entry.gate.is_empty()).for_each(|entry| _ = self.resolve(&entry.text("")));
+        let text = |entry: &Entry| {
+            let mut own = self.clone();
+            let statements = entry.statements.iter().map(|statement| own.resolve(statement)).collect();
+            own.imports.retain(|name, _| !self.imports.contains_key(name));
+            own.anonymous.retain(|path| !self.anonymous.contains(path));
+            own.helpers.retain(|name, _| !self.helpers.contains_key(name));
+            let items = own.block(&[]);
+            Entry { statements, ..entry.clone() }.text(&if items.is_empty() { items } else { items + "\n" })
+        };
+        entries.map(text).collect()
     }
 
     /// Replaces the marked paths of `code` by names.
@@ -163,9 +181,9 @@ impl<'a> Namespace<'a> {
 }
 
 impl Entry {
-    pub fn text(&self) -> String {
+    fn text(&self, items: &str) -> String {
         let allowed: String = self.allowed.iter().map(|lint| format!("#[allow({lint})]\n")).collect();
         let body: String = self.statements.iter().map(|statement| format!("    {statement}\n")).collect();
-        format!("#[test]\n{}{allowed}fn {}() {{\n{body}}}\n", self.attributes, self.name)
+        format!("#[test]\n{}{}{allowed}fn {}() {{\n{items}{body}}}\n", self.gate, self.attributes, self.name)
     }
 }

@@ -36,11 +36,8 @@ impl Destination {
         let draft = Draft::of(catalog, test.program.statements.clone())?;
         let file =
             catalog[test.program.statements[test.subject].op].function.map(|index| &subject.api.functions[index].file);
-        let mut modules = subject
-            .api
-            .modules
-            .iter()
-            .filter(|(_, module)| Some(&module.file) == file && module.closing_line.is_none());
+        let mut modules =
+            subject.api.modules.iter().filter(|(_, module)| Some(&module.file) == file && module.closing.is_none());
         let own = modules.next().map_or(&[][..], |(path, _)| path);
         Some(match draft.home() {
             Home::Public => match own.join("_").as_str() {
@@ -77,7 +74,7 @@ impl Destination {
                 let module = &subject.api.modules[path];
                 let stem = module.file.file_stem().unwrap_or_default().to_string_lossy();
                 let inline = (0..=path.len()).rev().take_while(|&length| {
-                    subject.api.modules.get(&path[..length]).is_some_and(|it| it.closing_line.is_some())
+                    subject.api.modules.get(&path[..length]).is_some_and(|it| it.closing.is_some())
                 });
                 let names: Vec<&str> = [&*stem]
                     .into_iter()
@@ -105,12 +102,12 @@ impl Destination {
             Self::Private(path) => {
                 let relative =
                     format!("{:?}", Path::new(TARGET).join(self.file(subject).file_name().unwrap_or_default()));
-                match subject.api.modules[path].closing_line {
+                match subject.api.modules[path].closing {
                     _ if text.contains(&relative) => Ok(text.to_owned()),
                     None => {
                         Ok(appended(text, &format!("\n#[cfg(test)]\n#[path = {relative}]\nmod {PRIVATE_MODULE};\n")))
                     }
-                    Some(line) => tie_inline(original, text, line as usize, &relative),
+                    Some((line, _)) => tie_inline(original, text, line as usize, &relative),
                 }
             }
         }

@@ -3,6 +3,7 @@
 pub mod earlier;
 mod expression;
 mod file;
+mod gate;
 pub mod layout;
 mod literal;
 mod name;
@@ -159,9 +160,11 @@ impl Author<'_> {
                 })
                 .collect();
             let (root, mut known) = (destination.root(subject), &existing.ledger | &existing.outline.fingerprints());
-            let mut namespace = Namespace::new(catalog, &root, &existing.outline);
+            let mut texts = Namespace::new(catalog, &root, &existing.outline)
+                .tests(candidates.iter().map(|it| &it.entry))
+                .into_iter();
             candidates.retain(|candidate| {
-                self.fates[candidate.index] = match Outline::of(&namespace.resolve(&candidate.entry.text())) {
+                self.fates[candidate.index] = match Outline::of(&texts.next().unwrap_or_default()) {
                     Ok(outline) if known.insert(outline.tests[0].fingerprint) => Fate::Added,
                     Ok(_) => Fate::Present,
                     Err(error) => Fate::Dropped(format!("it does not parse: {error}")),
@@ -189,8 +192,7 @@ impl Author<'_> {
     fn text(&mut self, sheet: &Sheet) -> Result<String> {
         let (root, old) = (sheet.destination.root(self.subject), &sheet.existing.text);
         let mut namespace = Namespace::new(&self.subject.problem.catalog, &root, &sheet.existing.outline);
-        let tests: Vec<String> =
-            sheet.candidates.iter().map(|candidate| namespace.resolve(&candidate.entry.text())).collect();
+        let tests = namespace.tests(sheet.candidates.iter().map(|candidate| &candidate.entry));
         let needs_std = root == "crate" && self.subject.mirror.is_no_std && !sheet.existing.outline.has("std");
         let block = [if needs_std { NO_STD_PREAMBLE } else { "" }, "\n", &namespace.block(&tests)].concat();
         let block = verify::formatted(self.subject, &sheet.path, block.trim_start())?.unwrap_or_else(|| {
@@ -322,12 +324,10 @@ impl Author<'_> {
         Ok(has_changed || !errors.is_empty())
     }
 
-    /// Drops each test that fails, and each reproducer of a panic that does not. False if there is none.
+    /// Drops each test that fails, and each reproducer that does not. False if there is none.
     fn drop_failures(&mut self, sheets: &mut [Sheet], stage: &Stage<'_>, confinement: &Confinement) -> Result<bool> {
         let must_pass = |candidate: &Candidate| match &self.tests[candidate.index].purpose {
-            Purpose::Reproduces(finding) => {
-                matches!(finding.kind, FindingKind::Panic | FindingKind::Contract).then_some(false)
-            }
+            Purpose::Reproduces(finding) => (finding.kind != FindingKind::Hang).then_some(false),
             _ => Some(true),
         };
         let names = |sheet: &Sheet| {

@@ -24,7 +24,13 @@ const RESERVED: &[&str] = &["drop", "self", "crate", "super"];
 /// The test, without a name yet.
 pub fn entry(subject: &Subject<'_>, test: &Test, is_pedantic: bool) -> Entry {
     let statements = statements(subject, test, is_pedantic);
-    Entry { name: "unnamed".to_owned(), attributes: attributes(test), allowed: BTreeSet::new(), statements }
+    Entry {
+        name: "unnamed".to_owned(),
+        gate: super::gate::gate(subject, test, &statements),
+        attributes: attributes(test),
+        allowed: BTreeSet::new(),
+        statements,
+    }
 }
 
 fn attributes(test: &Test) -> String {
@@ -212,6 +218,7 @@ fn inlinable(catalog: &Catalog, test: &Test) -> Slots {
             .all(|slot| slot == index || slot + 1 == index && op.kind == Kind::Unwrap);
         let is_part = !is_argument && is_made_afresh && !catalog[op.result].borrows && nodes.iter().any(is_field);
         let is_inlined = is_used_once
+            && !op.code.0.starts_with("match ")
             && test.check(catalog, index).is_none()
             && (is_part || program.statements.get(index + 1).and_then(fits) == Some(true));
         slots |= Slots::from(is_inlined) << index;

@@ -206,7 +206,7 @@ impl<'a> Revision<'a> {
         for (test, edit) in existing.outline.tests.iter().zip(&self.edits) {
             let code = match edit {
                 Edit::Keep => continue,
-                Edit::Rewrite(entry) => format(namespace.resolve(&entry.text()))?,
+                Edit::Rewrite(entry) => format(namespace.tests(std::iter::once(entry)).concat())?,
                 Edit::Remove => String::new(),
             };
             prints.insert(test.fingerprint, Outline::of(&code)?.tests.first().map(|test| test.fingerprint));

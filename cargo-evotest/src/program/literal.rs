@@ -80,7 +80,7 @@ impl<'a> Supply<'a> {
             48..68 => self.known(|it| &it.integers).map_or(step, |n| n.saturating_add(step)),
             68..76 => return *[min, max, max, max.saturating_sub(1).max(min)].choose(self.random).unwrap_or(&max),
             76..83 => (1 << self.below(bits)) + step,
-            83..86 => 10i128.pow(self.below(bits * 3 / 10 + 1) as u32) * (1 + self.below(9) as i128).min(max),
+            83..86 => 10i128.pow(self.below(bits * 3 / 10 + 1) as u32).saturating_mul(1 + self.below(9) as i128),
             _ => (self.random.random::<u128>() >> (127 - self.below(bits))) as i128,
         };
         let n = if min < 0 && self.chance(20) { n.saturating_neg() } else { n };

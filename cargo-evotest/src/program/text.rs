@@ -51,6 +51,12 @@ impl Supply<'_> {
         }
     }
 
+    /// Many different characters, which fill a table that a random text would not.
+    fn run_of_characters(&mut self) -> Vec<u8> {
+        let (first, count) = (self.character(), 2 << self.below(6));
+        (first..=char::MAX).step_by(1 + self.few()).take(count).collect::<String>().into_bytes()
+    }
+
     fn numeral(&mut self) -> Vec<u8> {
         let max = [99, 99, u32::MAX.into(), u64::MAX.into(), i128::from(u64::MAX) * 8][self.below(5)];
         self.integer(0, max, false).to_string().into_bytes()
@@ -93,6 +99,7 @@ impl Supply<'_> {
                 let step = [1, 255, 32, 224][self.below(4)];
                 (part.clone(), text[part].iter().map(|byte| byte.wrapping_add(step)).collect())
             }
+            30 if self.chance(25) => (at..at, self.run_of_characters()),
             30 => (0..0, self.fragment(utf8)),
             _ => (0..text.len(), if self.chance(50) { self.text(utf8) } else { donor.to_vec() }),
         };

@@ -6,7 +6,8 @@ use evotest_runtime::model::BROKEN_CONTRACT;
 use evotest_runtime::protocol::{Ending, Panic, Report};
 
 use crate::api::Function;
-use crate::program::catalog::{Kind, OpId};
+use crate::program::Program;
+use crate::program::catalog::{Kind, TypeId};
 use crate::subject::Subject;
 use crate::suite::fault::{Finding, FindingKind, Judge, Verdict};
 
@@ -76,8 +77,14 @@ impl Subject<'_> {
 }
 
 impl Judge for Subject<'_> {
-    fn judge(&self, op: OpId, report: &Report) -> Verdict {
-        let op = &self.problem.catalog[op];
+    fn judge(&self, program: &Program, report: &Report) -> Verdict {
+        let catalog = &self.problem.catalog;
+        let Some(op) = program.statements.last().map(|statement| &catalog[statement.op]) else {
+            return Verdict::Excused;
+        };
+        // A stand-in gives any answers, and so may break the laws of its trait.
+        let is_stand_in = |ty: TypeId| catalog[ty].code.as_ref().is_some_and(|code| code.0.contains("helper::Stub"));
+        let has_stand_in = program.nodes(catalog).iter().any(|(ty, _)| is_stand_in(*ty));
         let called = op.function.map(|index| &self.api.functions[index]);
         let Some((file, line)) = self.place(called, report) else { return Verdict::Excused };
         let (kind, message) = match &report.ending {
@@ -105,6 +112,7 @@ impl Judge for Subject<'_> {
             }
             Ending::Panicked(panic) => match self.judge_panic(called, report, panic, (&file, line)) {
                 Some(verdict) => return verdict,
+                None if has_stand_in => return Verdict::Excused,
                 None => (FindingKind::Panic, panic.message.clone()),
             },
             Ending::OutOfFuel | Ending::TimedOut => (FindingKind::Hang, "it does not return".to_owned()),

@@ -10,6 +10,7 @@ use super::executor::AMPLE_FUEL;
 use super::lab::{Lane, Step};
 use super::waste::has_large_number;
 use super::{climb, de, hunt, pso, study};
+use crate::goals::Criterion;
 use crate::goals::aim::Aim;
 use crate::program::Program;
 use crate::program::catalog::OpId;
@@ -64,14 +65,19 @@ struct Accounts {
 
 pub async fn run(lane: &mut Lane<'_, '_>) -> Step<()> {
     let mut accounts = Accounts::default();
-    // The last three are slow to pay, so they wait until the easy goals are gone.
-    accounts.methods[5..].fill(20_000.0);
+    // Hunts and swarms are slow to pay, so they wait until the easy goals are gone.
+    accounts.methods[5..].copy_from_slice(&[2000.0, 20_000.0, 20_000.0]);
+    let counts_all_paths = lane.lab.problem.goals.has(Criterion::AllPaths);
     loop {
         let turn = (0..SHARES.len()).min_by(|&a, &b| accounts.methods[a].total_cmp(&accounts.methods[b])).unwrap_or(0);
         let ((method, share), spent, successes) = (SHARES[turn], lane.spent, lane.successes);
         let aim = accounts.neediest(lane);
         let is_for_branch = matches!(aim, Some(Aim::Point(point)) if lane.lab.problem.goals.pair(point).is_none());
-        lane.follows = matches!(method, Method::Aim) && !is_for_branch || lane.random.random_bool(FOLLOWED_SHARE);
+        let is_free = aim.is_none() && matches!(method, Method::Aim | Method::Climb);
+        let method = if is_free { Method::Hunt } else { method };
+        lane.follows = counts_all_paths
+            || matches!(method, Method::Aim) && !is_for_branch
+            || lane.random.random_bool(FOLLOWED_SHARE);
         episode(lane, method, aim.as_ref()).await?;
         let cost = (lane.spent - spent).max(IDLE_COST);
         accounts.methods[turn] += cost as f64 / share * if lane.successes > successes { REWARD } else { 1.0 };

@@ -79,6 +79,7 @@ impl Node {
                 format!(".{}{}()", it.method, words(&it.turbofish)),
                 [&*it.receiver].into_iter().chain(&it.args).collect(),
             ),
+            Expr::Match(it) => (it.arms.first().map_or(String::new(), |arm| words(&arm.pat)), vec![&it.expr]),
             Expr::Field(it) => (format!(".{}", words(&it.member)), vec![&it.base]),
             Expr::Struct(it) => (words(&it.path) + "{}", it.fields.iter().map(|field| &field.expr).collect()),
             Expr::Binary(it) => (words(&it.op), vec![&it.left, &it.right]),
@@ -183,7 +184,8 @@ pub fn steps(body: &Block) -> Option<Vec<Step>> {
             Stmt::Item(_) => return None,
         })
     };
-    let mut steps: Vec<Step> = body.stmts.iter().map(step).collect::<Option<_>>()?;
+    let mut steps: Vec<Step> =
+        body.stmts.iter().filter(|it| !matches!(it, Stmt::Item(_))).map(step).collect::<Option<_>>()?;
     // The checker puts back the drops that are needed.
     steps.retain(|step| step.subjects.first().is_none_or(|subject| subject.head != "drop()"));
     Some(steps)

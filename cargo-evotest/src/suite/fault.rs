@@ -10,7 +10,7 @@ use super::runner::{Runner, results};
 use super::shrink::shrink;
 use super::{Purpose, Seen, Test};
 use crate::goals::coverage::{Coverage, Footprint};
-use crate::program::catalog::OpId;
+
 use crate::program::{Program, Value};
 use crate::search::archive::{Archive, Fault};
 use crate::search::executor::{AMPLE_FUEL, Batch};
@@ -47,17 +47,13 @@ pub enum Verdict {
 
 /// Knows the source, and so can tell whose fault an ending is.
 pub trait Judge {
-    /// `op` is the operation that was running when `report`'s case ended.
-    fn judge(&self, op: OpId, report: &Report) -> Verdict;
+    /// `report`'s case ended in the last statement of `program`.
+    fn judge(&self, program: &Program, report: &Report) -> Verdict;
 }
 
 fn verdict(judge: &dyn Judge, program: &Program, report: &Report) -> Verdict {
-    match program.statements.get(report.statement as usize).or(program.statements.last()) {
-        Some(statement) if !report.ending.is_clean() && report.statement as usize + 1 >= program.len() => {
-            judge.judge(statement.op, report)
-        }
-        _ => Verdict::Excused,
-    }
+    let is_at_end = !report.ending.is_clean() && report.statement as usize + 1 >= program.len();
+    if is_at_end { judge.judge(program, report) } else { Verdict::Excused }
 }
 
 fn same_place(a: &Finding, b: &Finding) -> bool {
@@ -89,7 +85,11 @@ pub fn tests(
         _ => matches!(fault.ending, Ending::Panicked(_) | Ending::Crashed(_)),
     };
     let mut faults: Vec<&Fault> = archive.panics.iter().chain(archive.stops.values()).filter(is_telling).collect();
-    faults.retain(|fault| fault.entry.program.calls_target(&runner.problem.catalog));
+    let catalog = &runner.problem.catalog;
+    faults.retain(|fault| {
+        fault.entry.program.calls_target(catalog)
+            && (!runner.problem.goals.is_narrowed || !fault.entry.footprint.points.is_empty())
+    });
     faults.sort_by_cached_key(|fault| fault.entry.program.weight());
     let (mut tests, mut known) = (Vec::new(), Vec::new());
     for test in earlier.iter().filter(|test| test.purpose != Purpose::Passes) {
@@ -140,7 +140,15 @@ pub fn confirmed(runner: &Runner<'_>, program: Program, like: &Report, judge: &d
         ),
     };
     let results = results(report).into_iter().map(|seen| Seen { value: Value::Unknown, ..seen }).collect();
-    Ok(Some(Test { subject: program.len() - 1, program, results, footprint, motive: Vec::new(), purpose }))
+    Ok(Some(Test {
+        subject: program.len() - 1,
+        program,
+        results,
+        footprint,
+        bodies: runner.bodies(report),
+        motive: Vec::new(),
+        purpose,
+    }))
 }
 
 /// The start that the messages of all the runs have in common.

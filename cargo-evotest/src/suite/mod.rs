@@ -49,6 +49,8 @@ pub struct Test {
     /// The statement that the test is about.
     pub subject: usize,
     pub footprint: Footprint,
+    /// The bodies that it runs.
+    pub bodies: BTreeSet<usize>,
     /// The goals for which it was chosen.
     pub motive: Vec<u32>,
     pub purpose: Purpose,

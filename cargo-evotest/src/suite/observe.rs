@@ -59,6 +59,7 @@ pub fn observe(runner: &Runner<'_>, program: &Program, subject: usize) -> Result
         results: results(&report),
         subject,
         footprint,
+        bodies: runner.bodies(&report),
         motive: Vec::new(),
         purpose: Purpose::Passes,
     }))

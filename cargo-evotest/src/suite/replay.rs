@@ -28,6 +28,7 @@ pub fn replay(
                     results: results(&report),
                     subject,
                     footprint,
+                    bodies: runner.bodies(&report),
                     motive: Vec::new(),
                     purpose: Purpose::Passes,
                 };

@@ -7,6 +7,7 @@ use anyhow::Result;
 use evotest_runtime::protocol::{Detail, Report};
 
 use super::{Seen, Test};
+use crate::goals::PointKind;
 use crate::goals::coverage::Footprint;
 use crate::program::Program;
 use crate::search::Problem;
@@ -40,6 +41,11 @@ impl<'a> Runner<'a> {
         let Some(report) = tried.filter(|report| report.ending.is_clean()) else { return Ok(test) };
         approached.extend(report.near.iter().map(|(point, _)| point));
         Ok(Test { footprint: Footprint::of(&report, &self.problem.goals), ..test })
+    }
+
+    pub fn bodies(&self, report: &Report) -> BTreeSet<usize> {
+        let points = report.hits.iter().map(|hit| self.problem.goals.point(hit.0));
+        points.filter(|point| point.kind != PointKind::Unused).map(|point| point.body).collect()
     }
 
     /// The reports of each batch. Those of a batch that was cut short are fewer than its cases.

@@ -89,6 +89,10 @@ fn fewer_statements(catalog: &Catalog, program: &Program) -> Vec<Program> {
     let slots = 0..program.len();
     let mut candidates: Vec<Program> = slots.clone().map(|slot| only(program.history(catalog, slot))).collect();
     candidates.extend(slots.clone().rev().map(|slot| only(!(1 << slot))));
+    // Calls that undo one another can go only together.
+    for length in 2..=4.min(program.len().saturating_sub(2)) {
+        candidates.extend((1..program.len() - length).map(|start| only(!(((1 << length) - 1) << start))));
+    }
     for slot in slots.filter(|slot| program.kept >> slot & 1 == 1) {
         candidates.extend(
             stand_ins(catalog, program, slot).into_iter().filter_map(|value| without(catalog, program, slot, &value)),
@@ -208,10 +212,10 @@ fn smaller_integers(n: i128, min: i128, max: i128) -> Vec<i128> {
     let mut all = vec![0, 1, 2, 3, 4, 5, 10, 100, -1, min, max, n.saturating_neg()];
     let powers =
         (1..38).map(|exponent| 10i128.pow(exponent)).take_while(|power| power.unsigned_abs() / 10 <= n.unsigned_abs());
-    all.extend(
-        powers
-            .flat_map(|power| [n / power * power, (n / power + n.signum()).saturating_mul(power), power * n.signum()]),
-    );
+    all.extend(powers.flat_map(|power| {
+        let multiples = (1..10).map(|digit| digit * n.signum()).chain([n / power, n / power + n.signum()]);
+        multiples.map(move |multiple| multiple.saturating_mul(power))
+    }));
     all.extend(
         (1..128).map(|shift| n / 2i128.saturating_pow(shift)).take_while(|step| *step != 0).map(|step| n - step),
     );

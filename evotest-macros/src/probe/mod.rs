@@ -132,7 +132,8 @@ fn line_of(tokens: &impl Spanned) -> u32 {
 /// Source text, on one line and cut to a length that suits a label.
 fn excerpt(tokens: &impl ToTokens) -> String {
     const LIMIT: usize = 60;
-    let text = tokens.to_token_stream().to_string().split_whitespace().collect::<Vec<_>>().join(" ");
+    let text =
+        tokens.to_token_stream().to_string().split_whitespace().collect::<Vec<_>>().join(" ").replace(" :: ", "::");
     match text.char_indices().nth(LIMIT) {
         Some((end, _)) => format!("{} ..", &text[..end]),
         None => text,
