@@ -71,7 +71,7 @@ fn random_programs_compile_agree_with_the_interpreter_and_read_back() {
 #[test]
 fn each_algorithm_but_the_baseline_finds_a_needle() {
     let project = Project::library(
-        "pub fn needle(a: u16, b: u16) -> bool {\n    if a / 2 == 20_111 - b / 8 && b > 9_000 { a > 5 } else { false }\n}\n",
+        "pub fn needle(a: u16, b: u16) -> bool {\n    if a / 3 == 7_001 && b / 5 == 9_002 { a > 5 } else { false }\n}\n",
     );
     for algorithm in ["auto", "dynamosa", "ga", "pso", "de", "random"] {
         let report = project.evotest(&format!("--dry-run --criterion branch --max-evals 8000 --algorithm {algorithm}"));
@@ -126,4 +126,15 @@ fn a_source_with_crlf_and_a_byte_order_mark_gives_the_same_tests_and_keeps_its_b
         other.read("src/lib.rs"),
         saved + "\r\n#[cfg(test)]\r\n#[path = \"evotest/lib_tests.rs\"]\r\nmod evotest_tests;\r\n"
     );
+}
+
+#[test]
+fn the_default_search_moves_along_an_equality_that_it_must_keep() {
+    let project = Project::library(
+        "pub fn tied(a: u16, b: u16) -> u8 {\n    if a / 2 == 20_111 - b / 8 && b > 9_000 { 1 } else { 0 }\n}\n",
+    );
+    for seed in 2..=4 {
+        let report = project.evotest(&format!("--dry-run --criterion branch --max-evals 20000 --seed {seed}"));
+        assert_eq!(tally(&report, "tied", "branch"), (4, 4), "seed {seed}");
+    }
 }

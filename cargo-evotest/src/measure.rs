@@ -13,6 +13,7 @@ use crate::cargo::diagnostic::compile;
 use crate::cargo::invocation::Invocation;
 use crate::cargo::support::Support;
 use crate::exec::confine::Confinement;
+use crate::exec::pool::WorkerPool;
 use crate::goals::coverage::Footprint;
 use crate::mirror::Mirror;
 use crate::output::earlier::EarlierFile;
@@ -103,11 +104,12 @@ pub fn sample(
 }
 
 /// Searches once for each seed, and prints a line of JSON for each: when each goal was met, and how the minimizers did.
-pub fn trials(subject: &Subject<'_>, executor: &dyn Executor, settings: Settings, seeds: u64) -> Result<()> {
+pub fn trials(subject: &Subject<'_>, pool: &dyn Fn() -> WorkerPool, settings: Settings, seeds: u64) -> Result<()> {
     let goals = &subject.problem.goals;
     for seed in 1..=seeds {
+        // A worker holds back what it has seen, so each search needs its own.
         let started = Instant::now();
-        let archive = search::search(&subject.problem, Settings { seed, ..settings }, executor, &|_| ())?;
+        let archive = search::search(&subject.problem, Settings { seed, ..settings }, &pool(), &|_| ())?;
         let seconds = started.elapsed().as_secs_f64();
         let met = goals.goal_points().filter_map(|point| {
             let (entry, it) = (archive.entries.iter().find(|entry| entry.footprint.has(point))?, goals.point(point));

@@ -92,10 +92,11 @@ pub fn run(options: &Options, ui: &Ui) -> Result<()> {
                 program: subject.worker.clone(),
                 folder: subject.unit.folder().to_owned(),
             };
-            let pool = WorkerPool::new(launch, &subject.problem.goals.setup, options.cargo.jobs());
+            let new_pool = || WorkerPool::new(launch.clone(), &subject.problem.goals.setup, options.cargo.jobs());
+            let pool = new_pool();
             match options.verb {
                 Some(Verb::List) => run.list(subject),
-                Some(Verb::Trials { seeds }) => measure::trials(subject, &pool, settings, seeds)?,
+                Some(Verb::Trials { seeds }) => measure::trials(subject, &new_pool, settings, seeds)?,
                 Some(Verb::Sample { count }) => measure::sample(subject, &pool, &confinement, settings.seed, count)?,
                 Some(Verb::Update) => run.update(subject, &earlier, &pool, &confinement)?,
                 _ => run.generate(subject, &earlier, &pool, settings, &confinement)?,

@@ -22,6 +22,7 @@ pub struct WorkerPool {
     jobs: Sender<Job>,
 }
 
+#[derive(Clone)]
 pub struct Launch {
     pub confinement: Confinement,
     pub program: PathBuf,

@@ -1,6 +1,7 @@
 //! Local search on numbers: feels the slope along each gene, and jumps to where the distance should vanish.
 
 use evotest_runtime::record::K;
+use rand::RngExt;
 
 use super::genome::Genome;
 use super::lab::{Lane, Step};
@@ -18,7 +19,9 @@ type Move = Vec<f64>;
 
 pub async fn climb(lane: &mut Lane<'_, '_>, aim: &Aim) -> Step<()> {
     let problem = lane.lab.problem;
-    let Some(mut program) = lane.seed(aim).as_deref().cloned() else { return Ok(()) };
+    // Where every step breaks an earlier equality, only a start from elsewhere comes to another of its solutions.
+    let elsewhere = if lane.random.random_bool(0.5) { lane.around(aim, 1).pop() } else { None };
+    let Some(mut program) = elsewhere.or_else(|| lane.seed(aim).as_deref().cloned()) else { return Ok(()) };
     for _ in 0..ROUNDS {
         let genome = Genome::of(&problem.catalog, &program, &mut lane.random);
         let mut moves = vec![vec![0.0; genome.genes.len()]];

@@ -9,14 +9,14 @@ mod runner;
 mod shrink;
 mod stability;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, VecDeque};
 
 use anyhow::Result;
 use evotest_runtime::protocol::{Path, Report};
 
 use crate::goals::coverage::{Coverage, Footprint};
 use crate::program::catalog::{Catalog, Kind};
-use crate::program::{Program, Value};
+use crate::program::{Program, Value, members};
 use crate::search::Problem;
 use crate::search::archive::{Archive, Entry};
 use crate::search::executor::Executor;
@@ -78,8 +78,10 @@ impl Test {
         Check::of(catalog, op.result, value).filter(|_| is_wanted)
     }
 
+    /// An assertion about values that the subject never touches says nothing about it.
     fn asserts(&self, catalog: &Catalog) -> bool {
-        self.purpose != Purpose::Passes || (0..self.program.len()).any(|index| self.check(catalog, index).is_some())
+        let own = stability::groups(&self.program).into_iter().filter(|group| group >> self.subject & 1 == 1);
+        self.purpose != Purpose::Passes || own.flat_map(members).any(|index| self.check(catalog, index).is_some())
     }
 }
 
@@ -116,11 +118,13 @@ pub fn build(
     // A test that proves unstable leaves its goals to the programs that it had made redundant.
     for _ in 0..2 {
         let mut fresh = Vec::new();
-        for entry in std::mem::take(&mut entries) {
+        let mut pending = VecDeque::from(std::mem::take(&mut entries));
+        while let Some(entry) = pending.pop_front() {
             if coverage.gain(&entry.footprint) == 0 {
                 entries.push(entry);
                 continue;
             }
+            let before = coverage.met;
             for part in behaviours(problem, entry, &coverage) {
                 let Some(test) = make_test(&runner, &coverage, &entry.program, &part)? else { continue };
                 let test = runner.with_kills(test, &mut suite.approached)?;
@@ -130,6 +134,10 @@ pub fn build(
                 } else {
                     suite.unassertable.push(test.footprint);
                 }
+            }
+            // Shrinking may have traded the entry's paths for others that were as new.
+            if coverage.met > before && !coverage.news(&entry.footprint).paths.is_empty() {
+                pending.push_front(entry);
             }
         }
         if fresh.is_empty() {

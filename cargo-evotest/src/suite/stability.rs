@@ -114,7 +114,7 @@ impl Trial<'_> {
 }
 
 /// The sets of statements that share values.
-fn groups(program: &Program) -> Vec<Slots> {
+pub fn groups(program: &Program) -> Vec<Slots> {
     let mut groups: Vec<Slots> = Vec::new();
     for (index, statement) in program.statements.iter().enumerate() {
         let joined =
