@@ -1,14 +1,17 @@
 //! `cargo evotest` writes a crate's unit tests. [`pipeline`] shows the stages in order.
 
 mod api;
+mod bundle;
 mod cargo;
 mod exec;
+mod focus;
 mod goals;
 mod harness;
 mod measure;
 mod mirror;
 mod options;
 mod output;
+mod own;
 mod pipeline;
 mod program;
 mod report;
@@ -22,15 +25,21 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 
-use options::{Options, Usage};
+use options::Usage;
+use options::preset::CommandLine;
 
 const USAGE: u8 = 2;
+const GATE_FAILED: u8 = 100;
 const UNFINISHED: u8 = 101;
 
 fn main() -> ExitCode {
     run().unwrap_or_else(|error| {
         ui::error(&error);
-        ExitCode::from(if error.is::<Usage>() { USAGE } else { UNFINISHED })
+        ExitCode::from(match () {
+            _ if error.is::<Usage>() => USAGE,
+            _ if error.is::<pipeline::Gate>() => GATE_FAILED,
+            _ => UNFINISHED,
+        })
     })
 }
 
@@ -41,8 +50,8 @@ fn run() -> Result<ExitCode> {
     if let Some(result) = cargo::invocation::act_as_wrapper() {
         return result;
     }
-    let options = Options::from_command_line();
+    let command_line = CommandLine::read();
     exec::exit_on_interrupt()?;
-    pipeline::run(&options, &ui::Ui::new(&options.output))?;
+    pipeline::run(command_line)?;
     Ok(ExitCode::SUCCESS)
 }

@@ -1,24 +1,18 @@
 //! The hidden verbs by which the project measures itself.
 
-use std::path::Path;
 use std::time::Instant;
 
-use anyhow::{Result, ensure};
-use evotest_runtime::model::Level;
+use anyhow::Result;
 use rand::SeedableRng;
 use serde_json::json;
 
-use crate::cargo::Unit;
-use crate::cargo::diagnostic::compile;
-use crate::cargo::invocation::Invocation;
-use crate::cargo::support::Support;
 use crate::exec::confine::Confinement;
 use crate::exec::pool::WorkerPool;
 use crate::goals::coverage::Footprint;
-use crate::mirror::Mirror;
+
 use crate::output::earlier::EarlierFile;
 use crate::output::{self, Fate};
-use crate::pipeline::Run;
+
 use crate::program::Random;
 use crate::program::generate::{Builder, Pool};
 use crate::program::literal::Supply;
@@ -28,48 +22,6 @@ use crate::subject::Subject;
 use crate::suite::minimize::{Minimizer, choose};
 use crate::suite::{self, Test};
 use crate::ui;
-
-/// Runs a unit's own tests with probes in, unconfined, as `cargo test` would.
-pub fn self_check(run: &Run<'_>, unit: &Unit, support: &Support) -> Result<()> {
-    let (workspace, folder) = (run.workspace, run.workspace.work.join("self-check"));
-    let pass = |call: &Invocation, tests: &Path| {
-        ensure!(
-            call.command(tests).current_dir(unit.folder()).arg("--quiet").status()?.success(),
-            "the tests fail with probes in"
-        );
-        Ok(())
-    };
-    let call = workspace.test_invocation(unit)?;
-    let mut mirror = Mirror::create(folder.clone(), &call, &workspace.work, Level::Mutants)?;
-    let (tests, bodies) = mirror.build_alone(&call, support, &["--test"])?;
-    let stepped_down = mirror.sites.iter().filter(|site| site.trouble.is_some()).count();
-    run.ui.status("Probed", &format!("{} bodies of {}; {stepped_down} stepped down", bodies.len(), unit.title()));
-    pass(&call, &tests)?;
-
-    // Dev-dependencies may turn on more features, so the library is taken from the build of the tests.
-    let (artifacts, records) =
-        (workspace.cargo(&["test", "--no-run", "--tests"], &[&unit.package])?, workspace.records()?);
-    let library = artifacts.iter().find(|artifact| artifact.target == unit.target && !artifact.profile.test);
-    let Some(call) = library.filter(|_| unit.rlib.is_some()).map(|library| records.of(library)).transpose()? else {
-        return Ok(());
-    };
-    let (probed, _) = Mirror::create(folder.clone(), &call, &workspace.work, Level::Mutants)?.build_alone(
-        &call,
-        support,
-        &["--crate-type=rlib"],
-    )?;
-    let (rlib, tests) = (folder.join("libprobed.rlib"), folder.join("tests"));
-    std::fs::rename(probed, &rlib)?;
-    for artifact in artifacts.iter().filter(|artifact| artifact.target.is_test()) {
-        let call = records.of(artifact)?.with_extern(&unit.crate_name(), &rlib);
-        let mut rustc = call.replay(&call.rustc, &[]);
-        support.link(rustc.args(call.has_harness().then_some("--test")).arg("-o").arg(&tests).arg(&call.source));
-        let compiled = compile(&mut rustc)?;
-        ensure!(compiled.succeeded, "the tests do not compile with probes in:\n\n{}", compiled.explain());
-        pass(&call, &tests)?;
-    }
-    Ok(())
-}
 
 /// Renders random programs, unshrunk, and prints what came of compiling them, running them and reading them back.
 pub fn sample(

@@ -6,15 +6,16 @@ use std::path::PathBuf;
 use anyhow::Result;
 use evotest_runtime::model::{Body, BodyKind, Level};
 
-use crate::api::Api;
 use crate::api::rustdoc::{self, Origin};
+use crate::api::{Api, Function};
 use crate::cargo::diagnostic::compile;
 use crate::cargo::support::Support;
 use crate::cargo::{Unit, Workspace};
+use crate::focus::Focus;
 use crate::goals::{Criterion, Goals, Scope};
 use crate::harness::emit::Harness;
-use crate::harness::lower;
 use crate::harness::selection::{Choice, Part, Selection};
+use crate::harness::{Lowered, lower};
 use crate::mirror::Mirror;
 use crate::program::literal::Dictionary;
 use crate::search::Problem;
@@ -34,6 +35,8 @@ pub struct Subject<'a> {
     pub obstacles: BTreeMap<usize, String>,
     /// For each body, the function of `api` that it is, or that it is a closure in.
     pub owners: Vec<Option<usize>>,
+    /// Why each site that is out of focus has no goals.
+    pub unfocused: BTreeMap<u32, &'static str>,
     pub problem: Problem,
     pub worker: PathBuf,
 }
@@ -43,6 +46,9 @@ pub struct Brief<'a> {
     pub selection: &'a Selection,
     pub criteria: &'a [Criterion],
     pub has_marks: bool,
+    pub focus: &'a Focus,
+    /// No test is to be made, so the worker needs no operations.
+    pub only_measures: bool,
 }
 
 pub fn mirror(workspace: &Workspace, unit: &Unit, criteria: &[Criterion]) -> Result<Mirror> {
@@ -77,8 +83,18 @@ impl<'a> Subject<'a> {
 
         let marks =
             api.functions.iter().map(|function| mirror.sites[function.body?.0 as usize].site.mark.clone()).collect();
-        let choices = brief.selection.choose(&api, &unit.crate_name(), marks, brief.has_marks, unit.rlib.is_none());
-        let lowered = lower(&api, &choices, mirror.reads_format_flags);
+        let mut choices = brief.selection.choose(&api, &unit.crate_name(), marks, brief.has_marks, unit.rlib.is_none());
+        let mut unfocused = BTreeMap::new();
+        if let Some(touched) = brief.focus.touched(&mirror) {
+            unfocused.extend(
+                (0..mirror.sites.len() as u32)
+                    .filter(|site| !touched.contains(site))
+                    .map(|site| (site, "the diff does not touch it")),
+            );
+            keep_to(&touched, &api, &mut choices, &mut mirror);
+        }
+        let lowered =
+            if brief.only_measures { Lowered::default() } else { lower(&api, &choices, mirror.reads_format_flags) };
         let mut catalog = lowered.catalog;
         let (worker, bodies) =
             mirror.build_worker(&unit.rustc, support, &mut Harness::new(&mut catalog, &api.modules, folder.clone()))?;
@@ -97,7 +113,22 @@ impl<'a> Subject<'a> {
                 .filter(|_| body.kind == BodyKind::Function)
                 .map(|ty| ty.peeled().name().to_owned()),
         };
-        let scopes: Vec<Scope> = bodies.iter().zip(&owners).map(scope).collect();
+        let mut scopes: Vec<Scope> = bodies.iter().zip(&owners).map(scope).collect();
+        if let Some(shard) = brief.focus.shard {
+            let wanted = bodies
+                .iter()
+                .zip(&scopes)
+                .filter(|(body, scope)| scope.is_wanted && !unfocused.contains_key(&body.site));
+            let wanted: Vec<&Body> = wanted.map(|(body, _)| body).collect();
+            let share = shard.share(wanted.iter().copied());
+            unfocused.extend(
+                wanted
+                    .iter()
+                    .filter(|body| !share.contains(&body.site))
+                    .map(|body| (body.site, "it falls to another shard")),
+            );
+        }
+        scopes.iter_mut().zip(&bodies).for_each(|(scope, body)| scope.is_wanted &= !unfocused.contains_key(&body.site));
         let functions = bodies.iter().enumerate().filter(|(_, body)| body.kind == BodyKind::Function);
         let by_site: BTreeMap<(u32, u32), usize> =
             functions.map(|(index, body)| ((body.site, body.occurrence), index)).collect();
@@ -106,10 +137,11 @@ impl<'a> Subject<'a> {
         let dictionary = dictionary(&mirror, &bodies);
         let problem = Problem {
             catalog,
-            goals: Goals::new(bodies, &scopes, brief.criteria),
+            goals: Goals::new(bodies, &scopes, brief.criteria, !unfocused.is_empty()),
             dictionary,
             callees,
             seeds: Vec::new(),
+            baseline: None,
         };
         Ok(Self {
             workspace,
@@ -121,6 +153,7 @@ impl<'a> Subject<'a> {
             choices,
             obstacles: lowered.obstacles,
             owners,
+            unfocused,
             problem,
             worker,
         })
@@ -129,6 +162,25 @@ impl<'a> Subject<'a> {
     /// The file that a body is in.
     pub fn file_of(&self, body: usize) -> &std::path::Path {
         &self.mirror.sites[self.problem.goals.setup.bodies[body].site as usize].file
+    }
+}
+
+/// Only the `touched` sites get mutants. The other functions only help, unless a touched one is reached through them.
+fn keep_to(touched: &BTreeSet<u32>, api: &Api, choices: &mut [Choice], mirror: &mut Mirror) {
+    let is_touched = |function: &Function| function.body.is_some_and(|(site, _)| touched.contains(&site));
+    let needs_callers = touched.iter().any(|&site| !mirror.sites[site as usize].site.is_function)
+        || api
+            .functions
+            .iter()
+            .zip(&*choices)
+            .any(|(it, choice)| is_touched(it) && matches!(choice.part, Part::Callee(_)));
+    for (function, choice) in api.functions.iter().zip(choices) {
+        if choice.part == Part::Target && !needs_callers && !is_touched(function) {
+            choice.part = Part::Helper;
+        }
+    }
+    for (_, probed) in (0..).zip(&mut mirror.sites).filter(|(site, _)| !touched.contains(site)) {
+        probed.level = probed.level.map(|level| level.max(Level::Distances));
     }
 }
 

@@ -32,6 +32,7 @@ pub const SOURCES: &[(&str, &str)] = sources![
     "probe/mod.rs",
     "probe/skew.rs",
     "protocol.rs",
+    "record/ambient.rs",
     "record/distance.rs",
     "record/flow.rs",
     "record/mod.rs",

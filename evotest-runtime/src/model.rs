@@ -8,6 +8,9 @@ use crate::wire::wire;
 /// The environment variable that names the file to which the macro appends each [`Body`].
 pub const MODEL_FILE_VARIABLE: &str = "EVOTEST_MODEL_FILE";
 
+/// The environment variable that names a file with the setup of an earlier build. The macro then numbers
+/// points as that build did, and probed code records itself.
+pub const SETUP_FILE_VARIABLE: &str = "EVOTEST_SETUP_FILE";
 /// The environment variable that, when set, makes the macro add a [`DOC_MARKER`] and no probes.
 pub const DOC_VARIABLE: &str = "EVOTEST_DOC";
 
@@ -49,8 +52,6 @@ wire! {
         pub shadows: Vec<Shadow>,
         pub variables: Vec<Variable>,
         pub constants: Vec<Constant>,
-        /// The lines of `assert!` and `panic!`, by which a body refuses its arguments on purpose.
-        pub checks: Vec<u32>,
         pub mutants: Vec<Mutant>,
     }
 
@@ -95,6 +96,8 @@ wire! {
     /// Straight-line code.
     pub struct Block {
         pub accesses: Vec<Access>,
+        /// Those on which its statements start.
+        pub lines: Vec<u32>,
         pub end: End,
     }
 

@@ -12,6 +12,8 @@ use crate::model::{Body, Constant};
 use crate::wire::wire;
 
 pub const SLOT_TAG: u32 = 0;
+/// The environment variable that names the file to which the crate's own tests append their reports.
+pub const REPORT_FILE_VARIABLE: &str = "EVOTEST_REPORT_FILE";
 
 /// The size of the shared file.
 pub const SHARED_BYTES: usize = 16 << 20;

@@ -17,6 +17,11 @@ const FOLDER_VARIABLE: &str = "EVOTEST_RECORD_FOLDER";
 /// Names the variables that cargo inherits. They may hold secrets, so they are not written down.
 const INHERITED_VARIABLE: &str = "EVOTEST_INHERITED";
 
+/// The user's own wrapper, whose place ours takes.
+const WRAPPER_VARIABLE: &str = "EVOTEST_WRAPPER";
+/// The folder whose crates get LLVM's coverage counters.
+pub const COUNTED_VARIABLE: &str = "EVOTEST_COUNTED";
+
 /// Options that say what to produce, and not what the crate is.
 const OUTPUT_OPTIONS: &[&str] =
     &["--crate-type", "--emit", "--out-dir", "--error-format", "--json", "--cap-lints", "--test"];
@@ -28,6 +33,9 @@ const SWITCHES: &[&str] = &["--test", "-O", "-g", "-v", "--verbose"];
 #[derive(Clone, Debug, Deserialize, Serialize)]
 pub struct Invocation {
     pub rustc: PathBuf,
+    /// The user's wrappers of rustc, the outermost first.
+    #[serde(default)]
+    wrappers: Vec<PathBuf>,
     pub folder: PathBuf,
     pub environment: Vec<(String, String)>,
     pub source: PathBuf,
@@ -38,7 +46,9 @@ pub struct Invocation {
 pub fn record_into(cargo: &mut Command, folder: &Path) -> Result<()> {
     fs::create_dir_all(folder)?;
     let names: Vec<String> = std::env::vars_os().map(|(name, _)| name.to_string_lossy().into_owned()).collect();
-    cargo.env("RUSTC_WRAPPER", std::env::current_exe()?).env("RUSTC_WORKSPACE_WRAPPER", "");
+    cargo.env("RUSTC_WRAPPER", std::env::current_exe()?);
+    let wrapper = cargo_config2::Config::load().context("cannot read cargo's configuration")?.build.rustc_wrapper;
+    cargo.env(WRAPPER_VARIABLE, wrapper.unwrap_or_default());
     cargo.env(FOLDER_VARIABLE, folder).env(INHERITED_VARIABLE, names.join("="));
     Ok(())
 }
@@ -46,13 +56,18 @@ pub fn record_into(cargo: &mut Command, folder: &Path) -> Result<()> {
 /// `Some` if cargo started this process as its wrapper.
 pub fn act_as_wrapper() -> Option<Result<ExitCode>> {
     let folder = PathBuf::from(std::env::var_os(FOLDER_VARIABLE)?);
-    let arguments: Vec<OsString> = std::env::args_os().skip(1).collect();
-    let (rustc, arguments) = arguments.split_first()?;
+    let wrapper = std::env::var_os(WRAPPER_VARIABLE).filter(|wrapper| !wrapper.is_empty());
+    let words: Vec<OsString> = wrapper.into_iter().chain(std::env::args_os().skip(1)).collect();
+    let (program, arguments) = words.split_first()?;
     let run = || {
-        if let Some(call) = Invocation::parse(rustc.into(), arguments) {
+        let mut command = Command::new(program);
+        command.args(arguments);
+        if let Some(call) = Invocation::parse(&words) {
             fs::write(folder.join(format!("{}.json", call.stem())), serde_json::to_vec(&call)?)?;
+            let is_counted = std::env::var_os(COUNTED_VARIABLE).is_some_and(|root| call.source.starts_with(root));
+            command.args(is_counted.then_some("-Cinstrument-coverage"));
         }
-        let status = Command::new(rustc).args(arguments).status().context("cannot run rustc")?;
+        let status = command.status().with_context(|| format!("cannot run {}", program.display()))?;
         Ok(ExitCode::from(status.code().unwrap_or(101) as u8))
     };
     Some(run())
@@ -60,7 +75,11 @@ pub fn act_as_wrapper() -> Option<Result<ExitCode>> {
 
 impl Invocation {
     /// `None` for a call that compiles no crate of cargo's, such as a query of the version.
-    fn parse(rustc: PathBuf, arguments: &[OsString]) -> Option<Self> {
+    fn parse(words: &[OsString]) -> Option<Self> {
+        let (programs, arguments) =
+            words.split_at(words.iter().position(|word| word.as_encoded_bytes().starts_with(b"-"))?);
+        let mut wrappers: Vec<PathBuf> = programs.iter().map(PathBuf::from).collect();
+        let rustc = wrappers.pop()?;
         let folder = std::env::current_dir().ok()?;
         let (mut options, mut source) = (Vec::new(), None);
         let mut words = arguments.iter().map(|word| word.to_string_lossy().into_owned());
@@ -86,7 +105,7 @@ impl Invocation {
         };
         let text = |(name, value): (OsString, OsString)| name.into_string().ok().zip(value.into_string().ok());
         let environment = std::env::vars_os().filter_map(text).filter(|(name, _)| from_cargo(name)).collect();
-        let call = Self { rustc, folder, environment, source: source?, options };
+        let call = Self { rustc, wrappers, folder, environment, source: source?, options };
         call.codegen("metadata").is_some().then_some(call)
     }
 
@@ -149,8 +168,7 @@ impl Invocation {
         self.rustc.with_file_name(format!("{name}{}", std::env::consts::EXE_SUFFIX))
     }
 
-    fn with_options(&self, program: &Path, keep: impl Fn(&str, &str) -> bool) -> Command {
-        let mut command = self.command(program);
+    fn with_options(&self, mut command: Command, keep: impl Fn(&str, &str) -> bool) -> Command {
         for (name, value) in self.options.iter().filter(|(name, value)| keep(name, value)) {
             command.arg(name);
             // A library needs only its dependencies' metadata; a program needs their code.
@@ -166,7 +184,10 @@ impl Invocation {
     /// The same compilation by `compiler`, but for the options in `without`. The caller adds a
     /// source file and says what to produce.
     pub fn replay(&self, compiler: &Path, without: &[&str]) -> Command {
-        self.with_options(compiler, |name, value| {
+        let mut programs = self.wrappers.iter().map(PathBuf::as_path).chain([compiler]);
+        let mut command = self.command(programs.next().unwrap_or(compiler));
+        command.args(programs);
+        self.with_options(command, |name, value| {
             let codegen = name == "-C" && OUTPUT_CODEGEN.iter().any(|key| value.starts_with(key));
             !codegen && !OUTPUT_OPTIONS.contains(&name) && !without.contains(&name)
         })
@@ -174,7 +195,8 @@ impl Invocation {
 
     /// rustdoc, set to print the crate's items as JSON. The caller adds a source file.
     pub fn rustdoc(&self) -> Command {
-        let mut command = self.with_options(&self.sibling("rustdoc"), |name, _| RUSTDOC_OPTIONS.contains(&name));
+        let mut command =
+            self.with_options(self.command(&self.sibling("rustdoc")), |name, _| RUSTDOC_OPTIONS.contains(&name));
         command.env("RUSTC_BOOTSTRAP", "1").args(["-Zunstable-options", "--output-format=json", "--output=-"]);
         command.args(["--crate-type=lib", "--cap-lints=allow", "--cfg=debug_assertions"]);
         command

@@ -8,7 +8,7 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use cargo_metadata::{Artifact, Message, Metadata, Package, Target};
 
 use crate::options::{CargoOptions, Usage};
@@ -57,6 +57,11 @@ impl Workspace {
         Ok(Self { options: options.clone(), work: std::path::absolute(target)?.join("evotest"), metadata })
     }
 
+    /// Takes options that name the same workspace and target directory.
+    pub fn configure(&mut self, options: &CargoOptions) {
+        self.options = options.clone();
+    }
+
     pub fn root(&self) -> &Path {
         self.metadata.workspace_root.as_std_path()
     }
@@ -86,7 +91,7 @@ impl Workspace {
             false => named.contains(&package.name),
         };
         let selected: Vec<&Package> = members.into_iter().filter(is_selected).collect();
-        anyhow::ensure!(!selected.is_empty(), Usage("no package is selected".to_owned()));
+        ensure!(!selected.is_empty(), Usage("no package is selected".to_owned()));
         Ok(selected)
     }
 
@@ -131,36 +136,50 @@ impl Workspace {
 
     /// Runs `cargo <verb>` on `packages` into our own target directory.
     pub fn cargo(&self, verb: &[&str], packages: &[&Package]) -> Result<Vec<Artifact>> {
+        artifacts(self.command(verb, packages, &self.work)?)
+    }
+
+    /// Runs the tests with LLVM's coverage counters, whether or not they pass. The counts go into `profiles`.
+    pub fn counted_tests(&self, profiles: &Path) -> Result<Vec<Artifact>> {
+        let mut command =
+            self.command(&["test", "--tests", "--no-fail-fast"], &self.packages()?, &self.work.join("counted"))?;
+        command.env(invocation::COUNTED_VARIABLE, self.root()).env("LLVM_PROFILE_FILE", profiles.join("%p-%m.profraw"));
+        artifacts(command)
+    }
+
+    fn command(&self, verb: &[&str], packages: &[&Package], folder: &Path) -> Result<Command> {
         let mut command = Command::new(program());
-        command.args(verb).arg("--message-format=json").arg("--target-dir").arg(self.work.join("build"));
+        command.args(verb).arg("--message-format=json").arg("--target-dir").arg(folder.join("build"));
         command.args(self.options.build_flags());
         for package in packages {
             command.arg("--package").arg(package.id.to_string());
         }
         let profile = ["debug=false", "incremental=false", "lto=false", "panic='unwind'", "package.'*'.opt-level=1"];
         command.args(profile.map(|setting| format!("--config=profile.dev.{setting}")));
-        invocation::record_into(&mut command, &self.work.join("invocations"))?;
-        let output = command.stdin(Stdio::null()).output().context("cannot run cargo")?;
-        let (mut artifacts, mut errors) = (Vec::new(), String::new());
-        for message in Message::parse_stream(&output.stdout[..]) {
-            match message? {
-                Message::CompilerArtifact(artifact) => artifacts.push(artifact),
-                Message::CompilerMessage(said) if diagnostic::is_error(&said.message) => {
-                    errors += said.message.rendered.as_deref().unwrap_or(&said.message.message);
-                }
-                _ => {}
-            }
-        }
-        if !output.status.success() {
-            let cause = if errors.is_empty() { String::from_utf8_lossy(&output.stderr).into_owned() } else { errors };
-            bail!("the project does not compile as it is; fix that first:\n\n{}", cause.trim_end());
-        }
-        Ok(artifacts)
+        invocation::record_into(&mut command, &folder.join("invocations"))?;
+        Ok(command)
     }
 
     pub fn records(&self) -> Result<Records> {
         Records::read(&self.work.join("invocations"))
     }
+}
+
+fn artifacts(mut cargo: Command) -> Result<Vec<Artifact>> {
+    let output = cargo.stdin(Stdio::null()).output().context("cannot run cargo")?;
+    let (mut artifacts, mut errors) = (Vec::new(), String::new());
+    for message in Message::parse_stream(&output.stdout[..]) {
+        match message? {
+            Message::CompilerArtifact(artifact) => artifacts.push(artifact),
+            Message::CompilerMessage(said) if diagnostic::is_error(&said.message) => {
+                errors += said.message.rendered.as_deref().unwrap_or(&said.message.message);
+            }
+            Message::BuildFinished(build) if build.success => return Ok(artifacts),
+            _ => {}
+        }
+    }
+    let cause = if errors.is_empty() { String::from_utf8_lossy(&output.stderr).into_owned() } else { errors };
+    bail!("the project does not compile as it is; fix that first:\n\n{}", cause.trim_end())
 }
 
 fn is_library(target: &Target) -> bool {
@@ -188,4 +207,11 @@ impl Unit {
     pub fn key(&self) -> String {
         format!("{}-{}-{}", self.package.name, if self.target.is_bin() { "bin" } else { "lib" }, self.target.name)
     }
+}
+
+/// Standard output. If the command fails, the error is what it said.
+pub fn output_of(command: &mut Command) -> Result<Vec<u8>> {
+    let output = command.output().with_context(|| format!("cannot run {}", command.get_program().display()))?;
+    ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr).trim_end());
+    Ok(output.stdout)
 }

@@ -7,9 +7,10 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 
 use super::invocation::Invocation;
+use super::output_of;
 use crate::options::CargoOptions;
 
 const MACRO_SOURCES: &[(&str, &str)] = evotest_macros::__sources!();
@@ -46,7 +47,7 @@ pub struct Support {
 impl Support {
     /// `on_build` is called if they are not in the cache. `fallback` serves if there is no cache.
     pub fn ensure(call: &Invocation, options: &CargoOptions, fallback: &Path, on_build: impl FnOnce()) -> Result<Self> {
-        let version = run(call.command(&call.rustc).arg("-vV"))?;
+        let version = output_of(call.command(&call.rustc).arg("-vV"))?;
         let mut hasher = DefaultHasher::new();
         (version, MANIFEST, MACRO_SOURCES, evotest_runtime::SOURCES).hash(&mut hasher);
         let cache = dirs::cache_dir()
@@ -75,19 +76,23 @@ impl Support {
             "--edition=2021",
             "--cfg=evotest_probes",
         ]);
-        run(rustc.args(["-Copt-level=3", "-Ccodegen-units=1", "--cap-lints=allow"]))
+        output_of(rustc.args(["-Copt-level=3", "-Ccodegen-units=1", "--cap-lints=allow"]))
             .context("cannot build the runtime")?;
 
-        // From the user's folder, so that their toolchain and registries apply.
-        let mut cargo = Command::new(super::program());
-        cargo
-            .arg("build")
-            .arg("--manifest-path")
-            .arg(scratch.join("Cargo.toml"))
-            .arg("--target-dir")
-            .arg(scratch.join("out"));
-        cargo.env("CARGO_ENCODED_RUSTFLAGS", "--cap-lints=allow").env_remove("CARGO_BUILD_TARGET");
-        run(cargo.args(options.offline.then_some("--offline"))).context("cannot build the probe macro")?;
+        let build = |from: &Path| {
+            let mut cargo = Command::new(super::program());
+            cargo.current_dir(from).arg("build").args(options.offline.then_some("--offline"));
+            cargo.arg("--manifest-path").arg(scratch.join("Cargo.toml")).arg("--target-dir").arg(scratch.join("out"));
+            cargo
+                .env("RUSTC", &call.rustc)
+                .env("CARGO_ENCODED_RUSTFLAGS", "--cap-lints=allow")
+                .env_remove("CARGO_BUILD_TARGET");
+            output_of(&mut cargo)
+        };
+        // The project's own sources may be vendored and lack syn, or be the only registry within reach.
+        build(&scratch)
+            .or_else(|_| build(&call.folder))
+            .context("cannot build the probe macro, which needs `syn` and `quote` from a registry once")?;
         fs::rename(scratch.join("out/debug").join(library), &support.macros)?;
         fs::remove_dir_all(scratch)?;
         Ok(support)
@@ -107,10 +112,4 @@ fn unpack(folder: &Path, manifest: &str, sources: &[(&str, &str)]) -> Result<()>
         fs::write(file, text)?;
     }
     Ok(fs::write(folder.join("Cargo.toml"), manifest)?)
-}
-
-fn run(command: &mut Command) -> Result<Vec<u8>> {
-    let output = command.output().with_context(|| format!("cannot run {}", command.get_program().display()))?;
-    ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr).trim_end());
-    Ok(output.stdout)
 }

@@ -17,7 +17,7 @@ pub struct Footprint {
 
 #[derive(Clone)]
 pub struct Coverage<'a> {
-    goals: &'a Goals,
+    pub goals: &'a Goals,
     points: Vec<bool>,
     bases: BTreeMap<u32, Basis>,
     signatures: BTreeSet<(u32, u64)>,

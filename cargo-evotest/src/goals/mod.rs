@@ -96,8 +96,14 @@ pub struct Goals {
     pairs: Vec<Option<Pair>>,
 }
 
+impl std::fmt::Display for Criterion {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        clap::ValueEnum::to_possible_value(self).map_or(Ok(()), |value| f.write_str(value.get_name()))
+    }
+}
+
 impl Goals {
-    pub fn new(bodies: Vec<Body>, scopes: &[Scope], criteria: &[Criterion]) -> Self {
+    pub fn new(bodies: Vec<Body>, scopes: &[Scope], criteria: &[Criterion], is_narrowed: bool) -> Self {
         let has = |criterion| criteria.contains(&criterion);
         let modelled = bodies.iter().map(Body::point_limit).max().unwrap_or(0) as usize;
         let mut points = vec![Point::default(); modelled];
@@ -153,7 +159,7 @@ impl Goals {
         let (pairs, criteria) = (pairing.pairs, BTreeSet::from_iter(criteria.iter().copied()).into_iter().collect());
         Self {
             criteria,
-            is_narrowed: false,
+            is_narrowed,
             setup: Setup { bodies, flow, boundaries: has_boundaries },
             bodies: infos,
             points,

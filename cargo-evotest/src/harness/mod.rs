@@ -22,6 +22,7 @@ const INSTANCES_PER_TYPE: usize = 4;
 /// The most constructors that are taken for one type of a dependency.
 const FOREIGN_CONSTRUCTORS: usize = 10;
 
+#[derive(Default)]
 pub struct Lowered {
     pub catalog: Catalog,
     /// For each function of the API model that could not be made an operation, why.

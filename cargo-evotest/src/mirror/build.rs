@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Result, bail};
-use evotest_runtime::model::{Body, DOC_VARIABLE, Level, MODEL_FILE_VARIABLE};
+use evotest_runtime::model::{Body, DOC_VARIABLE, Level, MODEL_FILE_VARIABLE, SETUP_FILE_VARIABLE};
 use evotest_runtime::wire::Wire;
 
 use super::{Addition, Mirror, write_file};
@@ -53,29 +53,33 @@ impl Mirror {
     ) -> Result<(PathBuf, Vec<Body>)> {
         let mut rustc = call.replay(&call.rustc, &[]);
         rustc.args(["--crate-type=bin", "-Copt-level=1", "-Cdebug-assertions=on", "-Coverflow-checks=on"]);
-        self.build(rustc, support, "#![no_main]", harness)
+        self.build(rustc, support, ("worker", "#![no_main]"), harness)
     }
 
-    /// Builds the crate with probes and no harness. `arguments` say as what.
-    pub fn build_alone(
+    /// Builds the crate with the probes of the worker whose `setup` is given, and no harness. `arguments` say as what.
+    pub fn build_again(
         &mut self,
         call: &Invocation,
         support: &Support,
+        setup: &Path,
         arguments: &[&str],
-    ) -> Result<(PathBuf, Vec<Body>)> {
+    ) -> Result<PathBuf> {
+        for input in call.inputs()?.iter().filter(|input| input.is_file() && !self.copy_of(input).exists()) {
+            write_file(&self.copy_of(input), fs::read(input)?)?;
+        }
         let mut rustc = call.replay(&call.rustc, &[]);
-        rustc.args(arguments);
-        self.build(rustc, support, "", &mut ())
+        rustc.args(arguments).env(SETUP_FILE_VARIABLE, setup);
+        Ok(self.build(rustc, support, ("again", ""), &mut ())?.0)
     }
 
     fn build(
         &mut self,
         mut rustc: Command,
         support: &Support,
-        preamble: &str,
+        (name, preamble): (&str, &str),
         guest: &mut dyn Guest,
     ) -> Result<(PathBuf, Vec<Body>)> {
-        let output = self.folder.join("probed");
+        let output = self.folder.join(name);
         rustc
             .args(["--cap-lints=allow", "-Cembed-bitcode=no", "-o"])
             .arg(&output)

@@ -133,6 +133,11 @@ impl Mirror {
         self.files.get(file).map(String::as_str)
     }
 
+    /// Each source file with its text, in the order of their paths.
+    pub fn files(&self) -> impl Iterator<Item = (&Path, &str)> {
+        self.files.iter().map(|(file, text)| (file.as_path(), text.as_str()))
+    }
+
     /// Finds where each inline module ends. One that a macro names has no end of its own, and is taken out.
     pub fn locate(&self, modules: &mut BTreeMap<Vec<String>, Module>) {
         let mut lost: Vec<Vec<String>> = Vec::new();

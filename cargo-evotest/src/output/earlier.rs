@@ -27,6 +27,12 @@ impl EarlierFile {
         unread.map(|(test, _)| self.destination.prefix() + &test.name)
     }
 
+    /// The names of the others, in the order of their programs.
+    pub fn read_names(&self) -> impl Iterator<Item = String> {
+        let read = self.existing.outline.tests.iter().zip(&self.programs).filter(|(_, program)| program.is_some());
+        read.map(|(test, _)| self.destination.prefix() + &test.name)
+    }
+
     pub fn is_edited(&self, test: &TestItem) -> bool {
         !self.existing.ledger.contains(&test.fingerprint)
     }

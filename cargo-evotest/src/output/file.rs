@@ -24,7 +24,7 @@ const PRELUDE: &str = "AsMut AsRef Box Clone Copy Default Drop Eq Err Extend Fn 
     PartialEq PartialOrd Result Send Sized Some String Sync ToOwned ToString Vec drop std";
 
 /// A test as text, with its paths still marked.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Entry {
     pub name: String,
     /// Its `#[cfg(..)]` line, or nothing.

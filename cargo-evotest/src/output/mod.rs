@@ -7,6 +7,7 @@ mod gate;
 pub mod layout;
 mod literal;
 mod name;
+pub mod portable;
 mod recover;
 mod render;
 pub mod tree;
@@ -50,6 +51,8 @@ pub enum Fate {
 pub struct Written {
     /// One for each test of the suite.
     pub fates: Vec<Fate>,
+    /// The full name of each that is added.
+    pub names: BTreeMap<usize, String>,
     pub changes: Changes,
     pub warnings: BTreeSet<String>,
     /// The tests of earlier runs that fail now, each with what it printed.
@@ -105,6 +108,10 @@ pub fn prepare(
         failing: BTreeMap::new(),
     };
     let (mut sheets, mut changes) = (author.sheets()?, Changes::default());
+    let named = |sheet: &Sheet| {
+        Vec::from_iter(sheet.candidates.iter().map(|it| (it.index, sheet.destination.prefix() + &it.entry.name)))
+    };
+    let mut names: BTreeMap<usize, String> = sheets.iter().flat_map(named).collect();
     for is_public in [true, false] {
         let is_here = |destination: &Destination| matches!(destination, Destination::Public(_)) == is_public;
         let own: Vec<Sheet> = sheets.extract_if(.., |sheet| is_here(&sheet.destination)).collect();
@@ -125,7 +132,8 @@ pub fn prepare(
             author.failing.extend(stage.failures(confinement, &old)?);
         }
     }
-    Ok(Written { fates: author.fates, changes, warnings: author.warnings, failing: author.failing })
+    names.retain(|&index, _| author.fates[index] == Fate::Added);
+    Ok(Written { fates: author.fates, names, changes, warnings: author.warnings, failing: author.failing })
 }
 
 impl Author<'_> {

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use evotest_runtime::model::{BodyKind, Level};
 use evotest_runtime::protocol::Ending;
 
-use super::{BasisPath, Function, Missed, Status, Tally};
+use super::{BasisPath, Function, Missed, Status, Tally, anatomy};
 use crate::goals::coverage::{Coverage, Footprint};
 use crate::goals::order::PathOrder;
 use crate::goals::{Criterion, EDGE_LIMIT, PointKind};
@@ -19,10 +19,16 @@ pub struct Results<'a> {
     pub archive: &'a Archive<'a>,
     /// Of the tests that are in the tree.
     pub coverage: Coverage<'a>,
+    /// Of the crate's own tests, if the run fills their gaps.
+    pub before: Option<Coverage<'a>>,
+    /// The written tests, by name.
+    pub tests: Vec<(String, &'a Footprint)>,
     /// The tests that could not be written, each with the reason.
     pub lost: Vec<(&'a Footprint, &'a str)>,
-    pub approached: &'a BTreeSet<u32>,
+    pub approached: BTreeSet<u32>,
     pub path_order: PathOrder,
+    pub only_measures: bool,
+    pub wants_anatomy: bool,
 }
 
 /// The functions that have code of the user's, by their index in the API model.
@@ -31,8 +37,15 @@ pub fn listed<'s>(subject: &'s Subject<'_>) -> impl Iterator<Item = usize> + 's 
     (0..subject.api.functions.len()).filter(move |&index| has_code(&subject.api.functions[index]))
 }
 
+fn unfocused(subject: &Subject<'_>, index: usize) -> Option<&'static str> {
+    subject.unfocused.get(&subject.api.functions[index].body?.0).copied()
+}
+
 /// Why no test can call a function directly. `None` if one can.
 pub fn obstacle(subject: &Subject<'_>, index: usize) -> Option<String> {
+    if let Some(reason) = unfocused(subject, index) {
+        return Some(reason.to_owned());
+    }
     let catalog = &subject.problem.catalog;
     let ops: Vec<&Op> = catalog.ops.iter().filter(|op| op.function == Some(index)).collect();
     Some(match subject.choices[index].part {
@@ -114,13 +127,22 @@ pub fn describe(subject: &Subject<'_>, results: &Results<'_>) -> Vec<Function> {
             name: declared.full_name(&subject.api, &subject.unit.crate_name()),
             file: subject.workspace.relative(&declared.file),
             line: own.map_or(declared.line, |&body| goals.setup.bodies[body].line),
-            selected: subject.choices[index].part == Part::Target,
+            selected: unfocused(subject, index).is_none()
+                && match subject.choices[index].part {
+                    Part::Target => true,
+                    Part::Callee(_) => results.only_measures || goals.is_narrowed,
+                    Part::Helper | Part::Excluded(_) => false,
+                },
             cyclomatic: own.map_or(0, |&body| goals.bodies[body].cyclomatic),
             goals: goals.criteria.iter().map(|&criterion| (criterion, Tally::default())).collect(),
             ..Function::default()
         };
         if entry.is_some_and(|entry| results.coverage.has(entry)) {
             function.status = Status::Tested;
+        } else if let Some(reason) = unfocused(subject, index)
+            .or((results.only_measures && function.selected && entry.is_some()).then_some("no test calls it"))
+        {
+            function.reason = Some(reason.to_owned());
         } else {
             let unreached = |reason| {
                 if matches!(subject.choices[index].part, Part::Callee(_)) {
@@ -135,6 +157,9 @@ pub fn describe(subject: &Subject<'_>, results: &Results<'_>) -> Vec<Function> {
             }));
         }
         bodies[index].iter().for_each(|&body| add_body(&mut function, subject, results, body, &points[body]));
+        if results.wants_anatomy && (function.selected || function.status == Status::Tested) {
+            function.anatomy = anatomy::of(subject, results, &bodies[index], &points);
+        }
         function.not_reached.sort_by_key(|missed| (missed.criterion, missed.line));
         if let Some(site) = declared.body.map(|(site, _)| &subject.mirror.sites[site as usize]) {
             let kept = match site.level {
@@ -158,6 +183,13 @@ fn add_body(function: &mut Function, subject: &Subject<'_>, results: &Results<'_
     for (&criterion, tally) in &mut function.goals {
         let (covered, total) = coverage.tally(criterion, body, points);
         tally.add(Tally { covered, total, capped: criterion == Criterion::AllPaths && info.is_capped });
+        if let Some(before) = &results.before {
+            function
+                .before
+                .entry(criterion)
+                .or_default()
+                .add(Tally::new(before.tally(criterion, body, points).0, total));
+        }
     }
     if info.is_wanted && info.edges.len() > EDGE_LIMIT && !goals.setup.flow.steps.is_empty() {
         function.notes.push(format!("it has more than {EDGE_LIMIT} branches, so it has no path or data-flow goals"));
@@ -201,7 +233,7 @@ fn add_body(function: &mut Function, subject: &Subject<'_>, results: &Results<'_
                     distance: route.iter().find_map(|&point| distance(point)),
                 });
             }
-            function.paths.push(BasisPath { lines, covered });
+            function.paths.push(BasisPath { lines, covered, points: route });
         }
     }
 }

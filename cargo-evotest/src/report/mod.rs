@@ -1,7 +1,11 @@
 //! `report.json`: what a run did, for each function. It counts only what the written tests cover.
 
+pub mod anatomy;
 mod blame;
 pub mod functions;
+pub mod html;
+pub mod lcov;
+pub mod sarif;
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -11,6 +15,7 @@ use serde::Serialize;
 
 use crate::goals::Criterion;
 use crate::mirror::write_file;
+use crate::own::llvm::Counts;
 use crate::suite::fault::Finding;
 
 const VERSION: u32 = 1;
@@ -25,6 +30,19 @@ pub struct Report {
     pub functions: Vec<Function>,
     pub findings: Vec<Reproduced>,
     pub warnings: Vec<String>,
+    /// From `coverage`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub llvm: Option<Counts>,
+    #[serde(skip)]
+    pub progress: Vec<Progress>,
+}
+
+/// How one search went.
+pub struct Progress {
+    pub unit: String,
+    pub total: usize,
+    /// Seconds, and the goals that were met by then.
+    pub samples: Vec<(f64, usize)>,
 }
 
 #[derive(Default, Serialize)]
@@ -37,6 +55,8 @@ pub struct Seconds {
 #[derive(Default, Serialize)]
 pub struct Tests {
     pub added: usize,
+    /// The crate's own that were run and passed.
+    pub own: usize,
     /// Written by an earlier run.
     pub present: usize,
     /// Those of them that could not be read back, and whose coverage is not counted.
@@ -69,12 +89,19 @@ pub struct Function {
     /// Tests were to call it directly.
     pub selected: bool,
     pub cyclomatic: usize,
-    pub goals: BTreeMap<Criterion, Tally>,
+    pub goals: Tallies,
+    /// With `--fill-gaps`, what the crate's own tests cover.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub before: Tallies,
     pub not_reached: Vec<Missed>,
     /// A basis, in the order in which the search takes it.
     pub paths: Vec<BasisPath>,
     pub notes: Vec<String>,
+    #[serde(skip)]
+    pub anatomy: anatomy::Anatomy,
 }
+
+pub type Tallies = BTreeMap<Criterion, Tally>;
 
 #[derive(Clone, Copy, Default, Serialize)]
 pub struct Tally {
@@ -99,6 +126,8 @@ pub struct BasisPath {
     pub lines: Vec<u32>,
     /// The written tests take it, or paths that add up to it.
     pub covered: bool,
+    #[serde(skip)]
+    pub points: Vec<u32>,
 }
 
 #[derive(Serialize)]
@@ -116,14 +145,24 @@ impl Report {
         Self { version: VERSION, seed, ..Self::default() }
     }
 
-    /// Each criterion, over the functions that are selected or tested.
-    pub fn totals(&self) -> BTreeMap<Criterion, Tally> {
-        let mut totals: BTreeMap<Criterion, Tally> = BTreeMap::new();
-        for (criterion, tally) in
-            self.functions.iter().filter(|it| it.selected || it.status == Status::Tested).flat_map(|it| &it.goals)
-        {
-            totals.entry(*criterion).or_default().add(*tally);
-        }
+    /// The functions that are selected or tested.
+    pub fn relevant(&self) -> impl Iterator<Item = &Function> {
+        self.functions.iter().filter(|it| it.selected || it.status == Status::Tested)
+    }
+
+    pub fn totals(&self) -> Tallies {
+        self.sum(|function| &function.goals)
+    }
+
+    pub fn totals_before(&self) -> Tallies {
+        self.sum(|function| &function.before)
+    }
+
+    fn sum(&self, tallies: fn(&Function) -> &Tallies) -> Tallies {
+        let mut totals = Tallies::new();
+        self.relevant()
+            .flat_map(tallies)
+            .for_each(|(criterion, tally)| totals.entry(*criterion).or_default().add(*tally));
         totals
     }
 
@@ -132,7 +171,34 @@ impl Report {
     }
 }
 
+impl std::fmt::Display for Tally {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}/{}{}", self.covered, self.total, if self.capped { "+" } else { "" })
+    }
+}
+
+impl Missed {
+    /// Why it was not reached, as far as the search can tell.
+    pub fn why(&self) -> String {
+        match self.distance {
+            _ if self.criterion == Criterion::Mutation => "no assertion tells it from the code".to_owned(),
+            Some(distance) if distance < 1e6 => format!("closest distance {}", (distance * 1e3).round() / 1e3),
+            Some(distance) => format!("closest distance {distance:.3e}"),
+            None => "no run gave a distance to it".to_owned(),
+        }
+    }
+}
+
 impl Tally {
+    pub fn new(covered: usize, total: usize) -> Self {
+        Self { covered, total, capped: false }
+    }
+
+    /// 100 if there is nothing to cover.
+    pub fn percent(self) -> f64 {
+        if self.total == 0 { 100.0 } else { 100.0 * self.covered as f64 / self.total as f64 }
+    }
+
     pub fn add(&mut self, other: Tally) {
         *self = Tally {
             covered: self.covered + other.covered,

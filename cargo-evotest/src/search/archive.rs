@@ -73,7 +73,7 @@ impl<'a> Archive<'a> {
         Self {
             problem,
             novelty: Novelty::new(points, &problem.goals.setup.flow),
-            coverage: Coverage::new(&problem.goals),
+            coverage: Coverage::of(&problem.goals, problem.baseline.iter().flatten()),
             entries: Vec::new(),
             corpus: Vec::new(),
             reaching: vec![Vec::new(); points],

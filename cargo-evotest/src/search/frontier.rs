@@ -41,9 +41,14 @@ impl Frontier {
                 archive.nearest[point as usize].is_some() || it.parent.is_some_and(|parent| archive.is_reached(parent))
             }
         };
+        // A function of a diff or a shard may lie behind the branches of callers that have no goals.
+        let is_lost = |&point: &u32| goals.point(point).kind == PointKind::Entry && !archive.is_reached(point);
+        let seeks_callers = goals.is_narrowed && goals.goal_points().any(|point| is_lost(&point));
         // Paths and pairs lie beyond branches, so these are pursued whatever the criteria.
-        let counts =
-            |&point: &u32| goals.point(point).kind != PointKind::Unused && goals.is_pursued(goals.point(point).body);
+        let counts = |&point: &u32| match goals.point(point) {
+            it if goals.is_pursued(it.body) => it.kind != PointKind::Unused,
+            it => seeks_callers && it.kind == PointKind::Branch,
+        };
         let points =
             (0..goals.points.len() as u32).filter(|&point| !archive.is_reached(point)).filter(counts).filter(is_next);
         let (mutants, mut points): (Vec<u32>, Vec<u32>) = points.partition(|&point| goals.is_mutant(point));
@@ -51,7 +56,10 @@ impl Frontier {
         points.retain(|&point| {
             goals.point(point).kind != PointKind::Boundary || archive.nearest[point as usize].is_some()
         });
-        let is_extra = |point: &u32| matches!(goals.point(*point).kind, PointKind::Pair | PointKind::Boundary);
+        let is_extra = |point: &u32| {
+            matches!(goals.point(*point).kind, PointKind::Pair | PointKind::Boundary)
+                || !goals.is_pursued(goals.point(*point).body)
+        };
         points.sort_by_key(is_extra);
         (self.mutants, self.branches) = (mutants, points.partition_point(|point| !is_extra(point)));
         self.aims = points.into_iter().map(Aim::Point).collect();

@@ -24,14 +24,16 @@ use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
 use anyhow::Result;
+use evotest_runtime::protocol::Detail;
 
 use crate::goals::Goals;
+use crate::goals::coverage::Footprint;
 use crate::goals::order::PathOrder;
 use crate::program::Program;
 use crate::program::catalog::Catalog;
 use crate::program::literal::Dictionary;
 use archive::Archive;
-use executor::Executor;
+use executor::{AMPLE_FUEL, Batch, Executor};
 use lab::{Lab, Lane, Step, Stop};
 pub use waste::has_large_number;
 
@@ -73,6 +75,8 @@ pub struct Problem {
     pub callees: Vec<Option<usize>>,
     /// The programs of the tests that are already written.
     pub seeds: Vec<Program>,
+    /// What the crate's own tests cover, if no test is to be written for that.
+    pub baseline: Option<Vec<Footprint>>,
 }
 
 #[derive(Clone, Copy)]
@@ -104,6 +108,28 @@ pub fn search<'a>(
     }
     drop(lanes);
     Ok(lab.archive.into_inner())
+}
+
+/// An archive of programs that were found elsewhere.
+pub fn gather<'a>(problem: &'a Problem, programs: &[Program], executor: &dyn Executor) -> Result<Archive<'a>> {
+    let mut archive = Archive::new(problem);
+    let mutants: Vec<u32> = problem.goals.goal_points().filter(|&point| problem.goals.is_mutant(point)).collect();
+    for program in programs {
+        for mutants in [Vec::new(), mutants.clone()] {
+            let (is_plain, mut batch) = (mutants.is_empty(), Batch::new([program], Detail::Trace, AMPLE_FUEL));
+            (batch.header.mutants, batch.header.lethal) = (mutants, archive.lethal.clone());
+            let outcome = executor.submit(batch)()?;
+            archive.lethal.extend(outcome.lethal);
+            let Some(report) = outcome.reports.first().filter(|report| is_plain || report.ending.is_clean()) else {
+                break;
+            };
+            archive.learn(program, report);
+            if !report.ending.is_clean() {
+                break;
+            }
+        }
+    }
+    Ok(archive)
 }
 
 async fn run(mut lane: Lane<'_, '_>, takes_seeds: bool, algorithm: Algorithm) -> Step<()> {

@@ -56,14 +56,23 @@ fn verdict(judge: &dyn Judge, program: &Program, report: &Report) -> Verdict {
     if is_at_end { judge.judge(program, report) } else { Verdict::Excused }
 }
 
-fn same_place(a: &Finding, b: &Finding) -> bool {
-    (a.kind, &a.file, a.line) == (b.kind, &b.file, b.line)
+impl Finding {
+    /// There is one finding for each of these.
+    pub fn place(&self) -> impl Ord {
+        (&self.file, self.line, self.kind as u8)
+    }
+}
+
+impl std::fmt::Display for FindingKind {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&format!("{self:?}").to_lowercase())
+    }
 }
 
 /// Whether two reports end in the same fault, or in the same deliberate panic.
 fn is_alike(a: (&Verdict, &Report), b: (&Verdict, &Report)) -> bool {
     match (a.0, b.0, &a.1.ending, &b.1.ending) {
-        (Verdict::Fault(a), Verdict::Fault(b), ..) => same_place(a, b),
+        (Verdict::Fault(a), Verdict::Fault(b), ..) => a.place() == b.place(),
         (Verdict::Meant, Verdict::Meant, Ending::Panicked(a), Ending::Panicked(b)) => {
             (&a.file, a.line) == (&b.file, b.line)
         }
@@ -99,9 +108,9 @@ pub fn tests(
         let Some(report) = runner.values(&entry.program)? else { continue };
         let first = verdict(judge, &entry.program, &report);
         let motive = if first == Verdict::Meant { coverage.news(&entry.footprint).points } else { Vec::new() };
-        if first == Verdict::Excused
-            || motive.is_empty() && known.iter().any(|(verdict, other)| is_alike((verdict, other), (&first, &report)))
-        {
+        let is_known = first == Verdict::Meant && runner.problem.baseline.is_some()
+            || known.iter().any(|(verdict, other)| is_alike((verdict, other), (&first, &report)));
+        if first == Verdict::Excused || motive.is_empty() && is_known {
             continue;
         }
         let does_same = |program: &Program, other: &Report| {

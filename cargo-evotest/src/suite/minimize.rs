@@ -31,9 +31,9 @@ struct Cover<'a> {
     order: Vec<usize>,
 }
 
-/// Those of `tests` that are needed beside the `earlier` ones.
-pub fn minimize(goals: &Goals, earlier: &[&Test], tests: Vec<Test>, minimizer: Minimizer) -> Vec<Test> {
-    let fixed = earlier.iter().map(|test| (&test.footprint, 0));
+/// Those of `tests` that are needed beside the `fixed` footprints.
+pub fn minimize(goals: &Goals, fixed: Vec<&Footprint>, tests: Vec<Test>, minimizer: Minimizer) -> Vec<Test> {
+    let fixed = fixed.into_iter().map(|footprint| (footprint, 0));
     let weighed: Vec<(&Footprint, usize)> =
         tests.iter().map(|test| (&test.footprint, test.program.weight())).chain(fixed).collect();
     let kept = choose(goals, &weighed, minimizer);

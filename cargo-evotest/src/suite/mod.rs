@@ -150,14 +150,16 @@ pub fn build(
         coverage = suite.coverage(problem);
     }
     let earlier: Vec<&Test> = suite.earlier.iter().flatten().collect();
-    suite.tests = minimize::minimize(&problem.goals, &earlier, std::mem::take(&mut suite.tests), minimizer);
+    let fixed = problem.baseline.iter().flatten().chain(earlier.iter().map(|test| &test.footprint));
+    suite.tests = minimize::minimize(&problem.goals, fixed.collect(), std::mem::take(&mut suite.tests), minimizer);
     suite.tests.extend(fault::tests(&runner, archive, judge, &earlier, coverage)?);
     Ok(suite)
 }
 
 impl Suite {
     fn coverage<'a>(&self, problem: &'a Problem) -> Coverage<'a> {
-        Coverage::of(&problem.goals, self.earlier.iter().flatten().chain(&self.tests).map(|test| &test.footprint))
+        let written = self.earlier.iter().flatten().chain(&self.tests).map(|test| &test.footprint);
+        Coverage::of(&problem.goals, problem.baseline.iter().flatten().chain(written))
     }
 }
 

@@ -1,5 +1,6 @@
 //! The terminal. Results go to standard output, and progress to standard error.
 
+mod json;
 mod summary;
 
 use std::io::Write;
@@ -9,7 +10,8 @@ use anstyle::{AnsiColor, Style};
 use clap::ColorChoice;
 use indicatif::{ProgressBar, ProgressStyle};
 
-use crate::options::OutputOptions;
+use crate::options::{MessageFormat, OutputOptions, Verb};
+use crate::report::Report;
 
 const GOOD: Style = AnsiColor::Green.on_default().bold();
 const WARNING: Style = AnsiColor::Yellow.on_default().bold();
@@ -21,6 +23,8 @@ pub struct Ui {
     is_verbose: bool,
     /// Standard output is for the diff alone.
     is_dry_run: bool,
+    is_json: bool,
+    makes_bundle: bool,
 }
 
 /// Shows how many goals are met, on a terminal.
@@ -40,6 +44,12 @@ pub fn error(error: &anyhow::Error) {
     _ = writeln!(anstream::stderr(), "{ERROR}error{ERROR:#}: {error:#}");
 }
 
+/// The end of a message about an unknown name, which offers the most like it among `known`.
+pub fn nearest<'a>(name: &str, known: impl Iterator<Item = &'a str>) -> String {
+    let nearest = known.min_by_key(|other| strsim::damerau_levenshtein(&name.to_lowercase(), &other.to_lowercase()));
+    nearest.map_or(String::new(), |nearest| format!("; did you mean `{nearest}`?"))
+}
+
 /// Text from the user's code must not steer the terminal.
 fn inert(text: &str) -> String {
     text.chars()
@@ -54,7 +64,36 @@ impl Ui {
             ColorChoice::Always => anstream::ColorChoice::Always.write_global(),
             ColorChoice::Never => anstream::ColorChoice::Never.write_global(),
         }
-        Self { is_quiet: options.quiet, is_verbose: options.verbose, is_dry_run: options.dry_run }
+        Self {
+            is_quiet: options.quiet,
+            is_verbose: options.verbose,
+            is_dry_run: options.dry_run,
+            is_json: options.message_format == MessageFormat::Json,
+            makes_bundle: options.bundle.is_some(),
+        }
+    }
+
+    pub fn diff(&self, diff: &str) {
+        if self.is_json { json::diff(diff) } else { print_verbatim(diff) }
+    }
+
+    /// `place` is where the report was saved.
+    pub fn results(&self, report: &Report, verb: Option<&Verb>, place: &str) {
+        match verb {
+            _ if self.is_json => json::results(report, place),
+            Some(Verb::Update) => self.update_summary(report),
+            Some(Verb::Coverage { .. } | Verb::SelfCheck) => self.coverage_summary(report, place),
+            _ => self.summary(report, place),
+        }
+    }
+
+    /// One line of `list`. `reason` says why no test would call the function.
+    pub fn listing(&self, name: &str, file: &str, line: u32, reason: Option<&str>) {
+        match reason {
+            _ if self.is_json => json::listing(name, file, line, reason),
+            None => print(&format!("{GOOD}test{GOOD:#} {name} ({file}:{line})\n")),
+            Some(reason) => print(&format!("{WARNING}skip{WARNING:#} {name} ({file}:{line}): {}\n", inert(reason))),
+        }
     }
 
     pub fn status(&self, verb: &str, text: &str) {

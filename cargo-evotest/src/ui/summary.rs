@@ -1,27 +1,17 @@
-//! The summary of a run, and the output of `list`.
+//! The summary of a run.
 
-use std::collections::BTreeMap;
 use std::fmt::Write as _;
 use std::io::Write as _;
 
-use clap::ValueEnum;
-
 use super::{GOOD, MARGIN, Ui, WARNING, inert, print};
 use crate::goals::Criterion;
-use crate::report::{Function, Report, Reproduced, Status, Tally};
+use crate::report::{Function, Report, Reproduced, Status, Tallies};
 
 /// With more functions, only `--verbose` lists them.
 const LIST_LIMIT: usize = 20;
 
-fn name_of(criterion: Criterion) -> String {
-    criterion.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default()
-}
-
-fn tallies(goals: &BTreeMap<Criterion, Tally>) -> String {
-    let each = goals.iter().map(|(&criterion, it)| {
-        format!("{} {}/{}{}", name_of(criterion), it.covered, it.total, if it.capped { "+" } else { "" })
-    });
-    each.collect::<Vec<String>>().join(", ")
+fn tallies(goals: &Tallies) -> String {
+    goals.iter().map(|(criterion, tally)| format!("{criterion} {tally}")).collect::<Vec<String>>().join(", ")
 }
 
 fn counted(count: usize, noun: &str) -> String {
@@ -30,7 +20,7 @@ fn counted(count: usize, noun: &str) -> String {
 
 fn diagnostic(found: &Reproduced) -> String {
     let (finding, number) = (&found.finding, found.finding.line.to_string());
-    let (pad, kind) = (" ".repeat(number.len()), format!("{:?}", finding.kind).to_lowercase());
+    let (pad, kind) = (" ".repeat(number.len()), finding.kind);
     format!(
         "{WARNING}{kind}{WARNING:#}: {}\n{pad}{MARGIN}-->{MARGIN:#} {}:{number}\n{pad} {MARGIN}|\n{number} |{MARGIN:#} {}\n\
          {pad} {MARGIN}|\n{pad} ={MARGIN:#} reproducer: {}\n\n",
@@ -52,12 +42,7 @@ impl Ui {
         for missed in
             function.not_reached.iter().filter(|missed| self.is_verbose || missed.criterion == Criterion::Branch)
         {
-            let distance =
-                missed.distance.map_or(String::new(), |distance| format!(" (closest distance {distance:.3e})"));
-            let distance = missed
-                .distance
-                .filter(|it| *it < 1e6)
-                .map_or(distance, |it| format!(" (closest distance {})", (it * 1e3).round() / 1e3));
+            let distance = missed.distance.map_or(String::new(), |_| format!(" ({})", missed.why()));
             let what = if missed.criterion == Criterion::Mutation { "mutant survives" } else { "not reached" };
             _ = writeln!(text, "{:13}{what}: {}:{}: {}{distance}", "", function.file, missed.line, inert(&missed.goal));
         }
@@ -65,17 +50,14 @@ impl Ui {
         text
     }
 
-    /// `place` is where the report was saved.
-    pub fn summary(&self, report: &Report, place: &str) {
-        let relevant: Vec<&Function> = report
-            .functions
-            .iter()
-            .filter(|it| self.is_verbose || it.selected || it.status == Status::Tested)
-            .collect();
+    /// The findings, the functions if there are few, and the warnings.
+    fn details(&self, report: &Report) -> String {
+        let shown: Vec<&Function> =
+            if self.is_verbose { report.functions.iter().collect() } else { report.relevant().collect() };
         let mut text: String = report.findings.iter().map(diagnostic).collect();
-        if self.is_verbose || relevant.len() <= LIST_LIMIT {
-            let width = relevant.iter().map(|function| function.name.len()).max().unwrap_or(0).min(40);
-            text.extend(relevant.iter().map(|function| self.function(function, width)));
+        if self.is_verbose || shown.len() <= LIST_LIMIT {
+            let width = shown.iter().map(|function| function.name.len()).max().unwrap_or(0).min(40);
+            text.extend(shown.iter().map(|function| self.function(function, width)));
         }
         let dropped = report
             .tests
@@ -96,27 +78,23 @@ impl Ui {
         for warning in report.warnings.iter().cloned().chain(dropped) {
             _ = writeln!(text, "{WARNING}warning{WARNING:#}: {}", inert(&warning));
         }
-        let (tests, tested) =
-            (&report.tests, relevant.iter().filter(|function| function.status == Status::Tested).count());
-        let present =
-            if tests.present > 0 { format!(", beside {} already there", tests.present) } else { String::new() };
-        let files = if (1..=3).contains(&tests.files.len()) {
-            tests.files.join(", ")
-        } else {
-            counted(tests.files.len(), "file")
-        };
-        let files = if tests.added > 0 { format!(" in {files}") } else { String::new() };
-        let lines = [
-            ("Covered", format!("{tested} of {}: {}", counted(relevant.len(), "function"), tallies(&report.totals()))),
-            (
-                if self.is_dry_run { "Would write" } else { "Wrote" },
-                format!("{}{files}{present}", counted(tests.added, "test")),
-            ),
-            ("Reported", format!("{} in {place}", counted(report.findings.len(), "finding"))),
-        ];
-        lines
-            .iter()
-            .for_each(|(verb, line)| _ = writeln!(text, "{GOOD}{verb:>12}{GOOD:#} {}", line.trim_end_matches(": ")));
+        text
+    }
+
+    /// `lines` follow that of the goals.
+    fn conclude(&self, report: &Report, lines: Vec<(&str, String)>) {
+        let (mut text, tested) =
+            (self.details(report), report.relevant().filter(|it| it.status == Status::Tested).count());
+        let before = Some(report.totals_before())
+            .filter(|totals| !totals.is_empty())
+            .map(|totals| ("Before", format!("{}: {}", counted(report.tests.own, "test"), tallies(&totals))));
+        let covered = (
+            "Covered",
+            format!("{tested} of {}: {}", counted(report.relevant().count(), "function"), tallies(&report.totals())),
+        );
+        for (verb, line) in before.into_iter().chain([covered]).chain(lines) {
+            _ = writeln!(text, "{GOOD}{verb:>12}{GOOD:#} {}", line.trim_end_matches(": "));
+        }
         match () {
             _ if self.is_quiet => {}
             _ if self.is_dry_run => _ = anstream::stderr().write_all(text.as_bytes()),
@@ -124,7 +102,50 @@ impl Ui {
         }
     }
 
-    pub fn update_summary(&self, report: &Report) {
+    pub(super) fn summary(&self, report: &Report, place: &str) {
+        let tests = &report.tests;
+        let present =
+            if tests.present > 0 { format!(", beside {} already there", tests.present) } else { String::new() };
+        let files = if (1..=3).contains(&tests.files.len()) {
+            tests.files.join(", ")
+        } else {
+            counted(tests.files.len(), "file")
+        };
+        let files = if tests.added > 0 && !self.makes_bundle { format!(" in {files}") } else { String::new() };
+        let verb = match () {
+            _ if self.makes_bundle => "Bundled",
+            _ if self.is_dry_run => "Would write",
+            _ => "Wrote",
+        };
+        self.conclude(
+            report,
+            vec![
+                (verb, format!("{}{files}{present}", counted(tests.added, "test"))),
+                ("Reported", format!("{} in {place}", counted(report.findings.len(), "finding"))),
+            ],
+        );
+    }
+
+    pub(super) fn coverage_summary(&self, report: &Report, place: &str) {
+        let llvm = report.llvm.iter().map(|it| {
+            (
+                "Counted",
+                format!(
+                    "lines {} ({:.1}%), regions {} ({:.1}%)",
+                    it.lines,
+                    it.lines.percent(),
+                    it.regions,
+                    it.regions.percent()
+                ),
+            )
+        });
+        self.conclude(
+            report,
+            llvm.chain([("Reported", format!("{} passed, in {place}", counted(report.tests.own, "test")))]).collect(),
+        );
+    }
+
+    pub(super) fn update_summary(&self, report: &Report) {
         for warning in report.warnings.iter().filter(|_| !self.is_quiet) {
             _ = writeln!(anstream::stderr(), "{WARNING}warning{WARNING:#}: {}", inert(warning));
         }
@@ -133,13 +154,5 @@ impl Ui {
             verb,
             &format!("{} rewritten, {} removed", counted(report.tests.rewritten, "test"), report.tests.removed),
         );
-    }
-
-    /// One line of `list`. `reason` says why no test would call the function.
-    pub fn listing(&self, name: &str, place: &str, reason: Option<&str>) {
-        print(&match reason {
-            None => format!("{GOOD}test{GOOD:#} {name} ({place})\n"),
-            Some(reason) => format!("{WARNING}skip{WARNING:#} {name} ({place}): {}\n", inert(reason)),
-        });
     }
 }

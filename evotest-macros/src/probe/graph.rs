@@ -28,7 +28,7 @@ impl Graph {
             shadows: Vec::new(),
             variables: Vec::new(),
             constants: Vec::new(),
-            checks: Vec::new(),
+
             mutants: Vec::new(),
         };
         let mut graph = Self { body, current: 0 };
@@ -37,7 +37,7 @@ impl Graph {
     }
 
     pub fn block(&mut self) -> u32 {
-        self.body.blocks.push(Block { accesses: Vec::new(), end: End::Exit });
+        self.body.blocks.push(Block { accesses: Vec::new(), lines: Vec::new(), end: End::Exit });
         self.body.blocks.len() as u32 - 1
     }
 
@@ -61,6 +61,10 @@ impl Graph {
         if self.open_block().accesses.last() != Some(&access) {
             self.open_block().accesses.push(access);
         }
+    }
+
+    pub fn statement(&mut self, line: u32) {
+        self.open_block().lines.push(line);
     }
 
     pub fn constant(&mut self, constant: Constant) {

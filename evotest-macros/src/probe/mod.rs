@@ -13,9 +13,10 @@ use std::collections::BTreeMap;
 use std::fs::OpenOptions;
 use std::io::Write;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
-use std::sync::Mutex;
+use std::sync::{LazyLock, Mutex};
 
 use evotest_runtime::model::{Body, BodyKind, Level, DOC_MARKER, DOC_VARIABLE, MODEL_FILE_VARIABLE};
+use evotest_runtime::protocol::Setup;
 use evotest_runtime::wire::Wire;
 use proc_macro2::{Span, TokenStream};
 use quote::{quote, ToTokens};
@@ -30,6 +31,18 @@ use walk::Walker;
 // rustc loads the macro once for each crate that it compiles, so these count within one crate.
 static NEXT_POINT: AtomicU32 = AtomicU32::new(0);
 static EXPANSIONS: Mutex<BTreeMap<u32, u32>> = Mutex::new(BTreeMap::new());
+
+/// The bodies of each site and occurrence.
+type Model = BTreeMap<(u32, u32), Vec<Body>>;
+
+/// Set for a build of the crate's own tests, whose points must be those of the worker.
+static EARLIER: LazyLock<Option<Model>> = LazyLock::new(|| {
+    let mut model = Model::new();
+    for body in Setup::from_environment()?.bodies.into_iter().filter(|body| body.kind != BodyKind::Contract) {
+        model.entry((body.site, body.occurrence)).or_default().push(body);
+    }
+    Some(model)
+});
 
 /// One expansion of one annotated place.
 #[derive(Clone, Copy)]
@@ -46,6 +59,9 @@ impl Site {
         let mut expansions = EXPANSIONS.lock().ok()?;
         let count = expansions.entry(id).or_default();
         *count += 1;
+        if let Some(earlier) = &*EARLIER {
+            NEXT_POINT.store(earlier.get(&(id, *count - 1))?[0].entry, Relaxed);
+        }
         Some(Self { id, occurrence: *count - 1, level })
     }
 }
@@ -79,7 +95,7 @@ pub fn function(arguments: TokenStream, item: TokenStream) -> Option<TokenStream
     }
     prepend(&mut function.block, quote!(#enter; #early));
     let mut bodies = walker.finish();
-    if site.level != Level::Entry {
+    if site.level != Level::Entry && EARLIER.is_none() {
         bodies.extend(contract::enforce(
             &mut function,
             arguments,
@@ -100,7 +116,11 @@ pub fn statements(arguments: TokenStream, tokens: TokenStream) -> Option<TokenSt
     Some(quote!(#(#statements)*))
 }
 
+/// `None` if the bodies cannot be made known, and so must have no probes.
 fn save(bodies: Vec<Body>) -> Option<()> {
+    if let Some(earlier) = &*EARLIER {
+        return (*earlier.get(&(bodies[0].site, bodies[0].occurrence))? == bodies).then_some(());
+    }
     let mut bytes = Vec::new();
     bodies.iter().for_each(|body| body.put(&mut bytes));
     let mut file = OpenOptions::new().append(true).open(std::env::var_os(MODEL_FILE_VARIABLE)?).ok()?;

@@ -15,7 +15,6 @@ use super::{condition, excerpt, line_of, prepend, probe, reserve_points, Site};
 /// Macros of std whose arguments are plain expressions, run once and in order.
 const TRANSPARENT: &[&str] = &["eprint", "eprintln", "format", "print", "println", "vec", "write", "writeln"];
 const DIVERGING: &[&str] = &["panic", "todo", "unimplemented", "unreachable"];
-const CHECKS: &[&str] = &["assert", "assert_eq", "assert_ne", "panic"];
 
 /// Something that `break` can leave: a loop, which has a head, or a labelled block.
 struct Breakable {
@@ -124,9 +123,7 @@ impl Walker {
 
     fn walk_macro(&mut self, call: &mut Macro) {
         let name = call.path.segments.last().map(|segment| segment.ident.to_string()).unwrap_or_default();
-        if CHECKS.contains(&name.as_str()) {
-            self.graph.body.checks.push(line_of(&call.path));
-        }
+
         match call.parse_body_with(Punctuated::<Expr, Token![,]>::parse_terminated) {
             Ok(mut arguments) if TRANSPARENT.contains(&name.as_str()) => {
                 for argument in &mut arguments {
@@ -255,6 +252,15 @@ impl VisitMut for Walker {
     }
 
     fn visit_stmt_mut(&mut self, statement: &mut Stmt) {
+        match statement {
+            Stmt::Local(local) => self.graph.statement(line_of(&local.let_token)),
+            Stmt::Macro(it) => self.graph.statement(line_of(&it.mac.bang_token)),
+            // These have the lines of their decisions, and may be long.
+            Stmt::Expr(Expr::If(_) | Expr::Match(_) | Expr::While(_) | Expr::ForLoop(_) | Expr::Loop(_), _)
+            | Stmt::Item(_) => {}
+            Stmt::Expr(expr, _) => self.graph.statement(line_of(expr)),
+        }
+
         match statement {
             Stmt::Local(local) => match &mut local.init {
                 Some(init) => {

@@ -17,7 +17,7 @@ const CALL_LIMIT: usize = 512;
 /// above the one that a point belongs to.
 const ABANDONED_LIMIT: usize = 64;
 
-/// How many fields of objects one case keeps track of.
+/// How many fields of objects one case keeps track of. The earliest give way.
 const FIELD_LIMIT: usize = 64;
 
 struct Frame {
@@ -53,12 +53,15 @@ impl Flow {
     }
 
     pub fn clear(&mut self) {
-        let State { frames, cells, fields, finished, finished_edges } = &mut self.state;
-        frames.clear();
-        cells.clear();
-        fields.clear();
-        finished.clear();
-        finished_edges.clear();
+        self.state.frames.clear();
+        self.state.cells.clear();
+        self.state.fields.clear();
+        self.forget_paths();
+    }
+
+    pub fn forget_paths(&mut self) {
+        self.state.finished.clear();
+        self.state.finished_edges.clear();
     }
 
     #[inline(always)]
@@ -172,7 +175,8 @@ impl State {
 fn define_field(fields: &mut Vec<(usize, u32, u32)>, object: usize, field: u32, definition: u32) {
     if let Some(known) = fields.iter_mut().find(|known| (known.0, known.1) == (object, field)) {
         known.2 = definition;
-    } else if object != 0 && fields.len() < FIELD_LIMIT {
+    } else if object != 0 {
+        fields.drain(..usize::from(fields.len() == FIELD_LIMIT));
         fields.push((object, field, definition));
     }
 }

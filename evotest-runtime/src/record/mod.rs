@@ -1,5 +1,6 @@
 //! Records what one case reaches, and how close it comes to the rest.
 
+pub mod ambient;
 mod distance;
 mod flow;
 pub mod mutation;
@@ -9,7 +10,7 @@ use std::cell::Cell;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use crate::model::{Constant, Relation, Test};
-use crate::protocol::{Detail, Ending, Report, Setup};
+use crate::protocol::{Detail, Ending, Path, Report, Setup};
 pub use distance::{Operand, K};
 use flow::Flow;
 use mutation::{Mode, Mutation};
@@ -29,12 +30,14 @@ thread_local! {
 /// Lets the probe of a mutant cost one load while none is being tried.
 pub static MUTATING: AtomicBool = AtomicBool::new(false);
 
-/// Calls `action` if this thread is running a case. Other threads record nothing.
+/// Calls `action` if this thread is running a case, or one of the crate's own tests.
 #[inline(always)]
 pub fn with_recorder(action: impl FnOnce(&mut Recorder)) {
-    // SAFETY: the pointer is set only within `Recorder::record`, which holds the one mutable borrow
-    // and does not use it meanwhile. No action runs the user's code, so probes never nest.
-    if let Some(recorder) = unsafe { ACTIVE.get().as_mut() } {
+    let active = ACTIVE.get();
+    let active = if active.is_null() { ambient::adopt() } else { active };
+    // SAFETY: the pointer is set within `Recorder::record`, which holds the one mutable borrow and does not use it
+    // meanwhile, or for as long as this thread owns the recorder. No action runs the user's code, so probes never nest.
+    if let Some(recorder) = unsafe { active.as_mut() } {
         action(recorder);
     }
 }
@@ -119,6 +122,8 @@ pub struct Recorder {
     last_point: u32,
     /// Stays set, since the user's code may catch the unwind that stops it.
     stopped: Option<Ending>,
+    /// Set for one of the crate's own tests, which is never stopped.
+    kept_paths: Option<Vec<Path>>,
 }
 
 impl Recorder {
@@ -162,6 +167,7 @@ impl Recorder {
             stack_floor: 0,
             last_point: u32::MAX,
             stopped: None,
+            kept_paths: None,
         }
     }
 
@@ -234,6 +240,9 @@ impl Recorder {
 
     #[cold]
     pub fn stop(&mut self, why: Ending) {
+        if self.kept_paths.is_some() {
+            return self.put_paths_away();
+        }
         self.stopped.get_or_insert(why);
         // A second unwind from a destructor would abort.
         if !std::thread::panicking() {

@@ -32,6 +32,7 @@ thread_local! {
 pub unsafe fn serve(operations: &[(usize, Operation)]) {
     let mut table = vec![None; operations.iter().map(|(index, _)| index + 1).max().unwrap_or(0)];
     operations.iter().for_each(|&(index, operation)| table[index] = Some(operation));
+    crate::record::ambient::IS_WORKER.store(true, std::sync::atomic::Ordering::Relaxed);
     std::panic::set_hook(Box::new(note_panic));
     let mut channel = Channel::take_over();
     let mut request = Vec::new();

@@ -1,12 +1,15 @@
 //! The command line.
 
+pub mod preset;
+
 use std::num::NonZero;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::{Args, ColorChoice, Parser, Subcommand};
+use clap::{ArgAction, Args, ColorChoice, Parser, Subcommand, ValueEnum};
 use globset::{Glob, GlobSet};
 
+use crate::focus::Shard;
 use crate::goals::Criterion;
 use crate::goals::order::PathOrder;
 use crate::harness::selection::Selection;
@@ -14,6 +17,16 @@ use crate::search::{Algorithm, Budget};
 use crate::suite::minimize::Minimizer;
 
 const DEFAULT_TIME: Duration = Duration::from_secs(60);
+const TIME_PER_TOUCHED_FUNCTION: Duration = Duration::from_secs(5);
+
+const EXAMPLES: &str = "\
+Examples:
+  cargo evotest                                  Test the public API for a minute
+  cargo evotest --fill-gaps --html report.html   Add only what your own tests miss
+  git diff main | cargo evotest --in-diff -      Test what a branch changes
+  cargo evotest coverage --lcov lcov.info        Measure the tests that you have
+
+Defaults come from .cargo/evotest.toml, whose keys are the flags' names.";
 
 /// An error in what the user asked for.
 #[derive(Debug)]
@@ -30,6 +43,7 @@ impl std::error::Error for Usage {}
 /// Writes a crate's unit tests by evolving inputs and call sequences.
 #[derive(Parser)]
 #[command(name = "cargo-evotest", bin_name = "cargo evotest", version, styles = clap_cargo::style::CLAP_STYLING)]
+#[command(disable_help_flag = true, disable_help_subcommand = true, after_help = EXAMPLES)]
 pub struct Options {
     #[command(subcommand)]
     pub verb: Option<Verb>,
@@ -41,14 +55,28 @@ pub struct Options {
     pub output: OutputOptions,
     #[command(flatten, next_help_heading = "Cargo")]
     pub cargo: CargoOptions,
+    /// Print help
+    #[arg(short, long, action = ArgAction::HelpShort, global = true, help_heading = "Options")]
+    help: (),
 }
 
-#[derive(Clone, Copy, Subcommand)]
+#[derive(Subcommand)]
 pub enum Verb {
     /// Show what would be tested, and what is skipped and why
     List,
     /// Make the written tests say what the code does now
     Update,
+    /// Measure the crate's own tests, and write none
+    Coverage {
+        /// Write line coverage in lcov's format
+        #[arg(long, value_name = "FILE")]
+        lcov: Option<PathBuf>,
+    },
+    /// Make one suite from the bundles of all shards
+    Merge {
+        #[arg(value_name = "FILES", required = true)]
+        bundles: Vec<PathBuf>,
+    },
     /// Internal: run the crate's own tests with probes in
     #[command(hide = true)]
     SelfCheck,
@@ -74,6 +102,15 @@ pub struct SelectionOptions {
     /// Also call private functions directly
     #[arg(long, global = true)]
     private: bool,
+    /// Test only the functions that this diff touches; `-` is standard input
+    #[arg(long, value_name = "FILE", global = true)]
+    pub in_diff: Option<PathBuf>,
+    /// Run the crate's own tests, and write tests only for what they miss
+    #[arg(long, global = true)]
+    pub fill_gaps: bool,
+    /// Do share K of N, counting from 0
+    #[arg(long, value_name = "K/N", global = true)]
+    pub shard: Option<Shard>,
 }
 
 #[derive(Args)]
@@ -90,15 +127,9 @@ pub struct SearchOptions {
     /// How to search
     #[arg(long, value_enum, default_value_t, global = true)]
     pub algorithm: Algorithm,
-    /// What to cover
-    #[arg(
-        long,
-        value_enum,
-        value_delimiter = ',',
-        default_value = "branch,path,dataflow,boundary,mutation",
-        global = true
-    )]
-    pub criterion: Vec<Criterion>,
+    /// What to cover [default: branch,path,dataflow,boundary,mutation]
+    #[arg(long, value_enum, value_name = "LIST", value_delimiter = ',', global = true)]
+    criterion: Vec<Criterion>,
     /// How to rank basis paths
     #[arg(long, value_enum, default_value_t, global = true)]
     pub path_order: PathOrder,
@@ -115,6 +146,24 @@ pub struct OutputOptions {
     /// Print a diff and change no source file
     #[arg(long, global = true)]
     pub dry_run: bool,
+    /// Write the results as one HTML page
+    #[arg(long, value_name = "FILE", global = true)]
+    pub html: Option<PathBuf>,
+    /// Write the findings as SARIF 2.1.0
+    #[arg(long, value_name = "FILE", global = true)]
+    pub sarif: Option<PathBuf>,
+    /// Store the tests here for `merge`, and change no source file
+    #[arg(long, value_name = "FILE", global = true)]
+    pub bundle: Option<PathBuf>,
+    /// How to print results
+    #[arg(long, value_enum, value_name = "FORMAT", default_value_t, global = true)]
+    pub message_format: MessageFormat,
+    /// Exit with 100 if less of the branches is covered
+    #[arg(long, value_name = "PERCENT", value_parser = percent, global = true)]
+    pub fail_under: Option<f64>,
+    /// Exit with 100 if there is a finding
+    #[arg(long, global = true)]
+    pub deny_findings: bool,
     /// Print only errors
     #[arg(short, long, global = true, conflicts_with = "verbose")]
     pub quiet: bool,
@@ -124,6 +173,13 @@ pub struct OutputOptions {
     /// When to use colour
     #[arg(long, value_name = "WHEN", default_value_t, global = true)]
     pub color: ColorChoice,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, ValueEnum)]
+pub enum MessageFormat {
+    #[default]
+    Human,
+    Json,
 }
 
 #[derive(Args, Clone)]
@@ -163,12 +219,48 @@ pub struct CargoOptions {
     jobs: Option<NonZero<usize>>,
 }
 
+fn percent(text: &str) -> Result<f64, &'static str> {
+    text.trim_end_matches('%')
+        .parse()
+        .ok()
+        .filter(|it| (0.0..=100.0).contains(it))
+        .ok_or("expected a number from 0 to 100")
+}
+
 impl Options {
-    /// Exits with status 2 on bad usage.
-    pub fn from_command_line() -> Self {
-        // Cargo passes the subcommand's name first.
-        let words = std::env::args_os().enumerate().filter(|(index, word)| *index != 1 || word != "evotest");
-        Self::parse_from(words.map(|(_, word)| word))
+    /// The crate's own tests are not run against mutants, so those are left out where these tests count.
+    pub fn criteria(&self) -> Vec<Criterion> {
+        use Criterion::{Boundary, Branch, Dataflow, Mutation, Path};
+        match self.verb {
+            _ if !self.search.criterion.is_empty() => self.search.criterion.clone(),
+            Some(Verb::Coverage { .. }) => vec![Branch, Path, Dataflow],
+            _ if self.selection.fill_gaps => vec![Branch, Path, Dataflow, Boundary],
+            _ => vec![Branch, Path, Dataflow, Boundary, Mutation],
+        }
+    }
+
+    /// Whether only the crate's own tests are run.
+    pub fn only_measures(&self) -> bool {
+        matches!(self.verb, Some(Verb::Coverage { .. } | Verb::SelfCheck))
+    }
+
+    /// Refuses flags that the verb would pass over.
+    fn check(&self) -> Result<(), Usage> {
+        let is_searching = matches!(self.verb, None | Some(Verb::List));
+        let refused = [
+            (self.output.bundle.is_some() && self.verb.is_some(), "`--bundle` goes with no verb"),
+            (self.selection.shard.is_some() && !is_searching, "`--shard` goes with `list` or with no verb"),
+            (
+                self.selection.in_diff.is_some() && matches!(self.verb, Some(Verb::Update)),
+                "`update` takes no `--in-diff`",
+            ),
+            (
+                matches!(self.verb, Some(Verb::Coverage { .. }))
+                    && self.search.criterion.contains(&Criterion::Mutation),
+                "`coverage` cannot measure `mutation`",
+            ),
+        ];
+        refused.into_iter().find(|(is_wrong, _)| *is_wrong).map_or(Ok(()), |(_, cause)| Err(Usage(cause.to_owned())))
     }
 }
 
@@ -180,9 +272,10 @@ impl SelectionOptions {
 }
 
 impl SearchOptions {
-    /// The budget of one of a package's `units`.
-    pub fn budget(&self, units: usize) -> Budget {
-        let time = self.time.or(self.max_evals.is_none().then_some(DEFAULT_TIME));
+    /// The budget of one of a package's `units`. `touched` counts the functions of a diff.
+    pub fn budget(&self, units: usize, touched: Option<usize>) -> Budget {
+        let usual = touched.map_or(DEFAULT_TIME, |count| DEFAULT_TIME.min(TIME_PER_TOUCHED_FUNCTION * count as u32));
+        let time = self.time.or(self.max_evals.is_none().then_some(usual));
         let evaluations = self.max_evals.map(|limit| limit.get().div_ceil(units as u64));
         Budget { time: time.map(|time| time / units as u32), evaluations }
     }

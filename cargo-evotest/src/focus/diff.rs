@@ -1,0 +1,104 @@
+//! Reads a unified diff, checks it against the tree, and says which lines it touches.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::ops::RangeInclusive;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow, ensure};
+use diffy::patch_set::{FileOperation, ParseOptions, PatchSet};
+use diffy::{Line, Patch};
+
+use crate::mirror::tidy;
+
+/// For each Rust file, its added lines, and the lines on both sides of each removal.
+#[derive(Default)]
+pub struct Touched(BTreeMap<PathBuf, Vec<RangeInclusive<u32>>>);
+
+/// A line without what an editor may add to it.
+fn bare(line: &str) -> &str {
+    line.trim_start_matches('\u{feff}').trim_end()
+}
+
+impl Touched {
+    /// `source` is a file, or `-` for standard input. `root` is the workspace's.
+    pub fn read(source: &Path, root: &Path) -> Result<Self> {
+        let mut bytes = Vec::new();
+        let read = if source == Path::new("-") {
+            std::io::copy(&mut std::io::stdin(), &mut bytes)
+        } else {
+            fs::File::open(source).and_then(|mut file| std::io::copy(&mut file, &mut bytes))
+        };
+        read.with_context(|| format!("cannot read the diff {}", source.display()))?;
+        // The diff may also be about files in other encodings.
+        Self::parse(&String::from_utf8_lossy(&bytes), root)
+    }
+
+    fn parse(text: &str, root: &Path) -> Result<Self> {
+        let text: String = text
+            .trim_start_matches('\u{feff}')
+            .lines()
+            .map(|line| line.trim_end_matches('\r').to_owned() + "\n")
+            .collect();
+        let (text, mut touched) = (text.trim_matches('\n').to_owned() + "\n", Self::default());
+        if text.trim().is_empty() {
+            return Ok(touched);
+        }
+        let is_git = text.lines().any(|line| line.starts_with("diff --git "));
+        for patch in PatchSet::parse(&text, if is_git { ParseOptions::gitdiff() } else { ParseOptions::unidiff() }) {
+            let patch = patch.map_err(|error| anyhow!("the diff is not a unified diff: {error}"))?;
+            let name = match patch.operation() {
+                FileOperation::Delete(_) => continue,
+                FileOperation::Create(name)
+                | FileOperation::Modify { modified: name, .. }
+                | FileOperation::Rename { to: name, .. }
+                | FileOperation::Copy { to: name, .. } => name,
+            };
+            if let Some(hunks) = patch.patch().as_text().filter(|_| name.ends_with(".rs")) {
+                let (file, lines) = check(name, hunks, root).context("the diff does not match the tree")?;
+                touched.0.entry(file).or_default().extend(lines);
+            }
+        }
+        Ok(touched)
+    }
+
+    pub fn touches(&self, file: &Path, lines: &RangeInclusive<u32>) -> bool {
+        let changes = fs::canonicalize(file).ok().and_then(|file| self.0.get(&file));
+        changes.into_iter().flatten().any(|change| lines.contains(change.start()) && lines.contains(change.end()))
+    }
+}
+
+fn check(name: &str, patch: &Patch<'_, str>, root: &Path) -> Result<(PathBuf, Vec<RangeInclusive<u32>>)> {
+    // Its paths start at the top of the repository, which may lie above the workspace, and may have a prefix such as `b/`.
+    let names = name
+        .split_once('/')
+        .map(|(_, rest)| rest)
+        .filter(|_| name.as_bytes().get(1) == Some(&b'/'))
+        .into_iter()
+        .chain([name])
+        .chain(name.split_once('/').map(|(_, rest)| rest));
+    let file =
+        names.flat_map(|name| root.ancestors().map(move |top| tidy(&top.join(name)))).find(|file| file.is_file());
+    let file = file.with_context(|| format!("there is no file {name}"))?;
+    let text = fs::read_to_string(&file).with_context(|| format!("cannot read {}", file.display()))?;
+    let (lines, mut changes): (Vec<&str>, _) = (text.lines().collect(), Vec::new());
+    for hunk in patch.hunks() {
+        // An empty range is given by the line before it.
+        let mut number = hunk.new_range().start() as u32 + u32::from(hunk.new_range().is_empty());
+        for line in hunk.lines() {
+            let (Line::Context(wanted) | Line::Insert(wanted)) = line else {
+                changes.push(number.saturating_sub(1)..=number);
+                continue;
+            };
+            let found = (number as usize).checked_sub(1).and_then(|index| lines.get(index));
+            ensure!(
+                found.map(|line| bare(line)) == Some(bare(wanted)),
+                "line {number} of {name} is not `{}`",
+                bare(wanted).trim_start()
+            );
+            changes.extend(matches!(line, Line::Insert(_)).then_some(number..=number));
+            number += 1;
+        }
+    }
+    Ok((fs::canonicalize(file)?, changes))
+}

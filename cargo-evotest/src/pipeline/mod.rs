@@ -1,0 +1,125 @@
+//! The stages of a run, in order.
+
+mod finish;
+mod verbs;
+
+use std::path::PathBuf;
+use std::time::Instant;
+
+use anyhow::{Result, bail};
+
+use crate::bundle::Bundle;
+use crate::cargo::support::Support;
+use crate::cargo::{Unit, Workspace};
+use crate::exec::confine::Confinement;
+use crate::focus::diff::Touched;
+use crate::focus::{Focus, Shard};
+use crate::harness::selection::{Part, Selection};
+use crate::mirror::Mirror;
+use crate::options::preset::CommandLine;
+use crate::options::{Options, Usage, Verb};
+use crate::output::tree::Changes;
+use crate::report::Report;
+use crate::search::Settings;
+use crate::subject::{self, Brief, Subject};
+use crate::ui::Ui;
+pub use finish::Gate;
+
+struct Run<'a> {
+    options: &'a Options,
+    ui: &'a Ui,
+    workspace: &'a Workspace,
+    confinement: Confinement,
+    /// Those that are being merged.
+    bundles: &'a [Bundle],
+    /// The one that is being made.
+    bundle: Bundle,
+    report: Report,
+    changes: Changes,
+    /// Every file with probes.
+    sources: Vec<PathBuf>,
+    is_any_selected: bool,
+}
+
+pub fn run(mut command_line: CommandLine) -> Result<()> {
+    let (started, typed) = (Instant::now(), command_line.options()?);
+    let ui = Ui::new(&typed.output);
+    let mut workspace = Workspace::load(&typed.cargo)?;
+    let bundles = if let Some(Verb::Merge { bundles }) = &typed.verb { Bundle::read_all(bundles)? } else { Vec::new() };
+    bundles.first().map_or(Ok(()), |bundle| command_line.add_bundled(&bundle.flags))?;
+    command_line.add_config(workspace.root())?;
+    let options = command_line.options()?;
+    workspace.configure(&options.cargo);
+
+    let mut selection = options.selection.compile()?;
+    (selection.all, selection.private) =
+        (selection.all || options.only_measures(), selection.private || options.only_measures());
+    let diff = options.selection.in_diff.as_ref().map(|file| Touched::read(file, workspace.root())).transpose()?;
+    let focus = Focus { diff, shard: options.selection.shard };
+    let runs_cases = !options.only_measures() && !matches!(options.verb, Some(Verb::List));
+    let mut run = Run {
+        options: &options,
+        ui: &ui,
+        workspace: &workspace,
+        confinement: Confinement::new(runs_cases && !options.search.no_sandbox)?,
+        bundles: &bundles,
+        bundle: Bundle::new(focus.shard.unwrap_or(Shard::WHOLE), command_line.bundled()),
+        report: Report::new(options.search.seed),
+        changes: Changes::default(),
+        sources: Vec::new(),
+        is_any_selected: false,
+    };
+
+    let _turn = workspace.take_turn(|| ui.status("Waiting", "for another run in this target directory"))?;
+    ui.status("Building", &workspace.root().display().to_string());
+    let (units, unsuitable) = workspace.build()?;
+    run.report
+        .warnings
+        .extend(unsuitable.iter().map(|target| format!("`{}` is skipped: {}", target.name, target.reason)));
+    for package in units.chunk_by(|a, b| a.package.id == b.package.id) {
+        run.package(package, &selection, &focus)?;
+    }
+    if !run.is_any_selected && !selection.only.is_empty() && focus.diff.is_none() {
+        bail!(Usage("no function matches `--function`; `cargo evotest list` shows their names".to_owned()));
+    }
+    run.finish(&units, started)
+}
+
+impl<'a> Run<'a> {
+    fn package(&mut self, units: &'a [Unit], selection: &Selection, focus: &Focus) -> Result<()> {
+        let (options, workspace, criteria) = (self.options, self.workspace, self.options.criteria());
+        let mirrors: Vec<Mirror> =
+            units.iter().map(|unit| subject::mirror(workspace, unit, &criteria)).collect::<Result<_>>()?;
+        let has_marks = mirrors
+            .iter()
+            .flat_map(|mirror| &mirror.sites)
+            .any(|it| it.site.mark.as_ref().is_some_and(|mark| !mark.skip));
+        let touched: Option<usize> = mirrors.iter().map(|mirror| Some(focus.touched(mirror)?.len())).sum();
+        if touched == Some(0) {
+            self.ui.status("Skipping", &format!("{}: the diff touches none of its functions", units[0].package.name));
+            return Ok(());
+        }
+        let support = Support::ensure(&units[0].rustc, &options.cargo, &workspace.work, || {
+            self.ui.status("Building", "the probes, once for this toolchain")
+        })?;
+        let brief = Brief { selection, criteria: &criteria, has_marks, focus, only_measures: options.only_measures() };
+        let mut subjects = Vec::new();
+        for (unit, mirror) in units.iter().zip(mirrors) {
+            self.ui.status("Probing", &unit.title());
+            self.sources.extend(mirror.files().map(|(file, _)| file.to_owned()));
+            subjects.push(Subject::build(workspace, unit, mirror, &support, &brief)?);
+        }
+        self.is_any_selected |=
+            subjects.iter().flat_map(|subject| &subject.choices).any(|choice| choice.part == Part::Target);
+
+        let busy = subjects.iter().filter(|subject| !subject.problem.catalog.targets().is_empty()).count();
+        let search = &options.search;
+        let settings = Settings {
+            algorithm: search.algorithm,
+            path_order: search.path_order,
+            budget: search.budget(busy.max(1), touched),
+            seed: search.seed,
+        };
+        subjects.iter_mut().try_for_each(|subject| self.unit(subject, &support, settings))
+    }
+}

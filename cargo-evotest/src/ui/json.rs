@@ -1,0 +1,37 @@
+//! `--message-format json`: one object on each line of standard output. Its `type` says what it is.
+
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::print_verbatim;
+use crate::report::Report;
+
+fn emit(kind: &str, fields: impl Serialize) {
+    let mut object: Value = json!(fields);
+    object["type"] = kind.into();
+    print_verbatim(&format!("{object}\n"));
+}
+
+pub fn diff(diff: &str) {
+    emit("diff", json!({ "diff": diff }));
+}
+
+pub fn listing(name: &str, file: &str, line: u32, reason: Option<&str>) {
+    emit("listing", json!({ "name": name, "file": file, "line": line, "reason": reason }));
+}
+
+pub fn results(report: &Report, place: &str) {
+    report.functions.iter().for_each(|function| emit("function", function));
+    report.findings.iter().for_each(|finding| emit("finding", finding));
+    report.warnings.iter().for_each(|warning| emit("warning", json!({ "message": warning })));
+    let summary = json!({
+        "goals": report.totals(),
+        "before": report.totals_before(),
+        "llvm": report.llvm,
+        "tests": report.tests,
+        "findings": report.findings.len(),
+        "evaluations": report.evaluations,
+        "report": place,
+    });
+    emit("summary", summary);
+}

@@ -1,0 +1,74 @@
+//! Records the crate's own tests, which no worker runs.
+//!
+//! A thread gets a recorder at its first probe, and appends a [`Report`] to a file when it ends.
+
+use std::fs::OpenOptions;
+use std::io::Write;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::OnceLock;
+
+use super::{Recorder, ACTIVE};
+use crate::model::SETUP_FILE_VARIABLE;
+use crate::protocol::{Ending, Path, Report, Setup, REPORT_FILE_VARIABLE};
+use crate::wire::Wire;
+
+/// Finished calls are put away after this many probes, before there are too many to keep.
+const STRETCH: i64 = 256;
+
+/// A worker records only the thread that runs its cases.
+pub static IS_WORKER: AtomicBool = AtomicBool::new(false);
+static SETUP: OnceLock<Option<Setup>> = OnceLock::new();
+
+thread_local! {
+    static OWN: Option<Owner> = SETUP.get_or_init(Setup::from_environment).clone().map(Owner::new);
+}
+
+struct Owner(*mut Recorder);
+
+impl Setup {
+    pub fn from_environment() -> Option<Self> {
+        Self::get(&mut &std::fs::read(std::env::var_os(SETUP_FILE_VARIABLE)?).ok()?[..])
+    }
+}
+
+/// Makes this thread's own recorder the active one. Null if it is to have none.
+#[cold]
+pub(super) fn adopt() -> *mut Recorder {
+    let own = || OWN.try_with(|own| own.as_ref().map(|owner| owner.0)).ok()?;
+    let recorder = (!IS_WORKER.load(Relaxed)).then(own).flatten().unwrap_or(std::ptr::null_mut());
+    ACTIVE.set(recorder);
+    recorder
+}
+
+impl Owner {
+    fn new(setup: Setup) -> Self {
+        Self(Box::into_raw(Box::new(Recorder { kept_paths: Some(Vec::new()), ..Recorder::new(setup) })))
+    }
+}
+
+impl Drop for Owner {
+    fn drop(&mut self) {
+        ACTIVE.set(std::ptr::null_mut());
+        // SAFETY: the pointer came from a box in `new`, and its one copy, in `ACTIVE`, is gone.
+        let mut recorder = unsafe { Box::from_raw(self.0) };
+        recorder.put_paths_away();
+        let mut bytes = Vec::new();
+        Report { paths: recorder.kept_paths.take().unwrap_or_default(), ..recorder.report() }.put(&mut bytes);
+        let file =
+            std::env::var_os(REPORT_FILE_VARIABLE).and_then(|file| OpenOptions::new().append(true).open(file).ok());
+        _ = file.map(|mut file| file.write_all(&bytes));
+    }
+}
+
+impl Recorder {
+    /// Keeps the new ones among the paths of finished calls, and grants more fuel.
+    pub(super) fn put_paths_away(&mut self) {
+        for path @ (body, edges, signature) in self.flow.paths() {
+            if self.novelty.learn(&Ending::Returned, std::iter::empty(), std::iter::empty(), std::iter::once(path)) {
+                self.kept_paths.get_or_insert_default().push(Path { body, edges: edges.to_vec(), signature });
+            }
+        }
+        self.flow.forget_paths();
+        self.fuel = STRETCH;
+    }
+}
