@@ -1,10 +1,15 @@
 //! End-to-end tests. Each runs the subcommand on a copy of a fixture, with a fixed seed and a counted budget.
 
+mod accidents;
 mod attribute;
 mod command;
+mod daily;
+mod diagrams;
 mod generation;
 mod goals;
 mod lifecycle;
 mod oracle;
+mod page;
 mod project;
 mod safety;
+mod workspaces;

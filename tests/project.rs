@@ -8,7 +8,11 @@ use std::process::{Command, Output};
 use serde_json::Value;
 use tempfile::TempDir;
 
-pub struct Project(TempDir);
+pub struct Project {
+    folder: TempDir,
+    /// Where commands are run, within the folder.
+    root: &'static str,
+}
 
 pub fn repository() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
@@ -28,7 +32,11 @@ pub fn said(output: &Output) -> String {
 
 impl Project {
     pub fn empty() -> Self {
-        Self(tempfile::Builder::new().prefix("evotest é ").tempdir().unwrap())
+        Self { folder: tempfile::Builder::new().prefix("evotest é ").tempdir().unwrap(), root: "" }
+    }
+
+    pub fn inside(self, root: &'static str) -> Self {
+        Self { root, ..self }
     }
 
     pub fn fixture(name: &str) -> Self {
@@ -48,7 +56,7 @@ impl Project {
     }
 
     pub fn path(&self, path: impl AsRef<Path>) -> PathBuf {
-        self.0.path().join(path)
+        self.folder.path().join(self.root).join(path)
     }
 
     pub fn read(&self, path: &str) -> String {
@@ -66,7 +74,7 @@ impl Project {
     }
 
     pub fn files(&self) -> BTreeMap<PathBuf, String> {
-        files(self.0.path())
+        files(self.folder.path())
     }
 
     pub fn tests(&self) -> String {
@@ -75,7 +83,7 @@ impl Project {
 
     pub fn command(&self, flags: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_cargo-evotest"));
-        command.arg("evotest").args(flags.split_whitespace()).current_dir(self.0.path()).env_remove("CARGO_TARGET_DIR");
+        command.arg("evotest").args(flags.split_whitespace()).current_dir(self.path("")).env_remove("CARGO_TARGET_DIR");
         command
     }
 
@@ -93,6 +101,10 @@ impl Project {
     /// Gives the report.
     pub fn evotest(&self, flags: &str) -> Value {
         self.run(flags);
+        self.report()
+    }
+
+    pub fn report(&self) -> Value {
         serde_json::from_str(&self.read("target/evotest/report.json")).unwrap()
     }
 
@@ -103,7 +115,7 @@ impl Project {
         let target = if self.read("Cargo.toml").contains("evotest-macros") { shared } else { self.path("target") };
         cargo
             .args(words.split_whitespace())
-            .current_dir(self.0.path())
+            .current_dir(self.path(""))
             .env("CARGO_TARGET_DIR", target)
             .output()
             .unwrap()

@@ -9,6 +9,7 @@ mod goals;
 mod harness;
 mod measure;
 mod mirror;
+mod models;
 mod options;
 mod output;
 mod own;

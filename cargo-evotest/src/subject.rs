@@ -6,8 +6,8 @@ use std::path::PathBuf;
 use anyhow::Result;
 use evotest_runtime::model::{Body, BodyKind, Level};
 
+use crate::api::Api;
 use crate::api::rustdoc::{self, Origin};
-use crate::api::{Api, Function};
 use crate::cargo::diagnostic::compile;
 use crate::cargo::support::Support;
 use crate::cargo::{Unit, Workspace};
@@ -17,8 +17,11 @@ use crate::harness::emit::Harness;
 use crate::harness::selection::{Choice, Part, Selection};
 use crate::harness::{Lowered, lower};
 use crate::mirror::Mirror;
+use crate::mirror::build::Unfit;
+use crate::models::{Models, Request, Sources};
 use crate::program::literal::Dictionary;
 use crate::search::Problem;
+use crate::source::mark::Mark;
 
 pub struct Subject<'a> {
     pub workspace: &'a Workspace,
@@ -37,6 +40,7 @@ pub struct Subject<'a> {
     pub owners: Vec<Option<usize>>,
     /// Why each site that is out of focus has no goals.
     pub unfocused: BTreeMap<u32, &'static str>,
+    pub models: Models,
     pub problem: Problem,
     pub worker: PathBuf,
 }
@@ -46,6 +50,8 @@ pub struct Brief<'a> {
     pub selection: &'a Selection,
     pub criteria: &'a [Criterion],
     pub has_marks: bool,
+    pub statecharts: &'a [Request],
+    pub activities: &'a [Request],
     pub focus: &'a Focus,
     /// No test is to be made, so the worker needs no operations.
     pub only_measures: bool,
@@ -81,8 +87,17 @@ impl<'a> Subject<'a> {
         mirror.locate(&mut api.modules);
         let dependencies = add_dependencies(workspace, unit, &mut api)?;
 
-        let marks =
+        let mut marks: Vec<Option<Mark>> =
             api.functions.iter().map(|function| mirror.sites[function.body?.0 as usize].site.mark.clone()).collect();
+        let sources = Sources {
+            statecharts: brief.statecharts,
+            activities: brief.activities,
+            marks: &marks,
+            crate_name: &unit.crate_name(),
+            folders: [unit.folder(), workspace.root()],
+        };
+        let models = if brief.only_measures { Models::default() } else { Models::load(&api, &sources)? };
+        models.apply(&mut api, &mut marks, &mut mirror);
         let mut choices = brief.selection.choose(&api, &unit.crate_name(), marks, brief.has_marks, unit.rlib.is_none());
         let mut unfocused = BTreeMap::new();
         if let Some(touched) = brief.focus.touched(&mirror) {
@@ -91,13 +106,26 @@ impl<'a> Subject<'a> {
                     .filter(|site| !touched.contains(site))
                     .map(|site| (site, "the diff does not touch it")),
             );
-            keep_to(&touched, &api, &mut choices, &mut mirror);
+            crate::focus::keep_to(&touched, &api, &mut choices, &mut mirror);
         }
         let lowered =
             if brief.only_measures { Lowered::default() } else { lower(&api, &choices, mirror.reads_format_flags) };
         let mut catalog = lowered.catalog;
-        let (worker, bodies) =
-            mirror.build_worker(&unit.rustc, support, &mut Harness::new(&mut catalog, &api.modules, folder.clone()))?;
+        let built =
+            mirror.build_worker(&unit.rustc, support, &mut Harness::new(&mut catalog, &api.modules, folder.clone()));
+        let (worker, bodies) = built.map_err(|error| {
+            let checked = |site: u32| {
+                models
+                    .checks
+                    .keys()
+                    .copied()
+                    .find(|&index| api.functions[index].body.is_some_and(|body| body.0 == site))
+            };
+            error
+                .downcast_ref()
+                .and_then(|Unfit(site, complaint)| Some(models.explain(&api, checked(*site)?, complaint)))
+                .unwrap_or(error)
+        })?;
 
         let by_site: BTreeMap<(u32, u32), usize> =
             api.functions.iter().enumerate().rev().filter_map(|(index, it)| Some((it.body?, index))).collect();
@@ -135,9 +163,12 @@ impl<'a> Subject<'a> {
         let callees = catalog.ops.iter().map(|op| by_site.get(&api.functions[op.function?].body?).copied()).collect();
         mirror.literals.collect_tests(&unit.folder().join("tests"));
         let dictionary = dictionary(&mirror, &bodies);
+        let rows = models.points(&api, &bodies, |function| by_site.get(&api.functions[function].body?).copied());
+        let steps = models.rows.iter().filter_map(|row| Some((row.function, models.all[row.model].observer?)));
         let problem = Problem {
             catalog,
-            goals: Goals::new(bodies, &scopes, brief.criteria, !unfocused.is_empty()),
+            observers: steps.collect(),
+            goals: Goals::new(bodies, &scopes, brief.criteria, (models.plan(), rows), !unfocused.is_empty()),
             dictionary,
             callees,
             seeds: Vec::new(),
@@ -154,6 +185,7 @@ impl<'a> Subject<'a> {
             obstacles: lowered.obstacles,
             owners,
             unfocused,
+            models,
             problem,
             worker,
         })
@@ -162,25 +194,6 @@ impl<'a> Subject<'a> {
     /// The file that a body is in.
     pub fn file_of(&self, body: usize) -> &std::path::Path {
         &self.mirror.sites[self.problem.goals.setup.bodies[body].site as usize].file
-    }
-}
-
-/// Only the `touched` sites get mutants. The other functions only help, unless a touched one is reached through them.
-fn keep_to(touched: &BTreeSet<u32>, api: &Api, choices: &mut [Choice], mirror: &mut Mirror) {
-    let is_touched = |function: &Function| function.body.is_some_and(|(site, _)| touched.contains(&site));
-    let needs_callers = touched.iter().any(|&site| !mirror.sites[site as usize].site.is_function)
-        || api
-            .functions
-            .iter()
-            .zip(&*choices)
-            .any(|(it, choice)| is_touched(it) && matches!(choice.part, Part::Callee(_)));
-    for (function, choice) in api.functions.iter().zip(choices) {
-        if choice.part == Part::Target && !needs_callers && !is_touched(function) {
-            choice.part = Part::Helper;
-        }
-    }
-    for (_, probed) in (0..).zip(&mut mirror.sites).filter(|(site, _)| !touched.contains(site)) {
-        probed.level = probed.level.map(|level| level.max(Level::Distances));
     }
 }
 

@@ -19,6 +19,9 @@ use quote::quote;
 /// | `requires = low <= high` | Pass only arguments for which this holds |
 /// | `ensures = ret <= high` | Report a finding if this does not hold after a call; `ret` is the result |
 /// | `types(T = u32)` | Use this type for a type parameter |
+/// | `statechart = "docs/door.md"` | On an `impl` block: test the type against this state chart |
+/// | `observer = "mode"` | Beside `statechart`: the method that gives the state, if that is not `state` |
+/// | `activity = "docs/fee.md"` | Test the function against this flowchart or activity diagram |
 ///
 /// ```
 /// use evotest_macros::evotest;

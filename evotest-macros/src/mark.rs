@@ -3,7 +3,7 @@
 use proc_macro2::{Span, TokenStream};
 use syn::meta::ParseNestedMeta;
 use syn::parse::Parser;
-use syn::{Error, Expr, FnArg, ImplItem, ItemImpl, Pat, RangeLimits, Result, Signature, TraitItemFn, Type};
+use syn::{Error, Expr, FnArg, ImplItem, ItemImpl, LitStr, Pat, RangeLimits, Result, Signature, TraitItemFn, Type};
 
 use crate::probe::literal::integer;
 
@@ -23,8 +23,24 @@ pub fn check(arguments: TokenStream, item: TokenStream) -> Result<()> {
             } else {
                 Ok(())
             }
+        } else if argument.path.is_ident("statechart") || argument.path.is_ident("observer") {
+            argument.value()?.parse::<LitStr>()?;
+            if is_block {
+                Ok(())
+            } else {
+                Err(argument.error("a state chart goes on an `impl` block"))
+            }
+        } else if argument.path.is_ident("activity") {
+            argument.value()?.parse::<LitStr>()?;
+            if is_block {
+                Err(argument.error("an activity diagram goes on a function, not on an `impl` block"))
+            } else {
+                Ok(())
+            }
         } else {
-            Err(argument.error("expected `skip`, `range(..)`, `types(..)`, `requires = ..` or `ensures = ..`"))
+            Err(argument.error(
+                "expected `skip`, `range`, `types`, `requires`, `ensures`, `statechart`, `observer` or `activity`",
+            ))
         }
     });
     parser.parse2(arguments)

@@ -20,6 +20,11 @@ pub const DOC_MARKER: &str = "evotest-site:";
 /// Starts the message of the panic by which a probed function says that its `ensures` does not hold.
 pub const BROKEN_CONTRACT: &str = "the result breaks ";
 
+/// The file of the panic that stands for a call which strays from a diagram. Its line is the row, and its message the state.
+pub const DIAGRAM: &str = "<diagram>";
+/// In place of a row or a state, where a diagram has nothing to say.
+pub const NO_VERDICT: u32 = u32::MAX;
+
 /// How much of a body is probed. A body that does not compile at one level is tried at the next.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Level {
@@ -53,6 +58,25 @@ wire! {
         pub variables: Vec<Variable>,
         pub constants: Vec<Constant>,
         pub mutants: Vec<Mutant>,
+        pub compounds: Vec<Compound>,
+    }
+
+    /// A condition with `&&` or `||`.
+    pub struct Compound {
+        pub line: u32,
+        pub label: String,
+        /// In the order of the source.
+        pub terms: Vec<Term>,
+        /// The block that only its being true leads to.
+        pub holds: u32,
+    }
+
+    /// One operand of a compound condition.
+    pub struct Term {
+        pub label: String,
+        pub start: u32,
+        /// An empty block for its being true, and one for false. Each goes on to a later term or to an outcome.
+        pub exits: (u32, u32),
     }
 
     pub struct Mutant {
@@ -89,7 +113,7 @@ wire! {
         Closure,
         /// Has decisions, but no entry probe and no graph of its own.
         Macro,
-        /// A `requires` or an `ensures`.
+        /// A `requires`, an `ensures`, or the conditions of a diagram.
         Contract,
     }
 

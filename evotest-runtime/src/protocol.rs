@@ -54,6 +54,16 @@ wire! {
         pub flow: FlowPlan,
         /// Whether the boundaries of orderings are reported.
         pub boundaries: bool,
+        pub diagrams: DiagramPlan,
+    }
+
+    /// Rows, and then pairs of rows, are reported as points, numbered after those of the model.
+    #[derive(Default)]
+    pub struct DiagramPlan {
+        /// For each row, the state that it leads to, or 1 for a right result.
+        pub expected: Vec<Option<u32>>,
+        /// Sorted.
+        pub pairs: Vec<(u32, u32)>,
     }
 
     /// How to follow each call through its graph. Empty if no criterion needs that.
@@ -63,7 +73,7 @@ wire! {
         pub steps: Vec<Option<Step>>,
         /// For each body, the number of its local variables and of its points.
         pub frames: Vec<FramePlan>,
-        /// Definition-use pairs are reported as points, numbered after those of the model.
+        /// Definition-use pairs and the rows of compound conditions are reported as points, numbered after all others.
         pub pairs: u32,
         pub basis_paths: bool,
         pub all_paths: bool,
@@ -101,6 +111,8 @@ wire! {
     pub enum Action {
         Define(variable: u32, definition: u32),
         Use(variable: u32, base: u32),
+        /// A compound condition counts its way through its terms in a variable of its own.
+        Add(variable: u32, amount: u32),
         DefineField(field: u32, definition: u32),
         UseField(field: u32, base: u32),
     }

@@ -206,3 +206,15 @@ impl Api {
         }
     }
 }
+
+impl Api {
+    /// Marks the crate's items in `code`, so that a test file imports them.
+    pub fn with_imports(&self, code: &str) -> String {
+        let imports = |name: &str| {
+            self.imports.values().find(|it| it.path.starts_with("crate::") && it.path.rsplit("::").next() == Some(name))
+        };
+        crate::source::snippet::renamed(code, |name| {
+            imports(name).filter(|_| name.starts_with(char::is_uppercase)).map(|import| format!("«{}»", import.path))
+        })
+    }
+}

@@ -6,6 +6,7 @@ use std::process::Command;
 use anyhow::{Context, Result, bail};
 use cargo_metadata::diagnostic::{Diagnostic, DiagnosticLevel, DiagnosticSpan};
 
+#[derive(Clone, Debug)]
 pub struct Complaint {
     pub is_error: bool,
     /// The lint's name, or the error's code.
@@ -14,6 +15,8 @@ pub struct Complaint {
     pub rendered: String,
     /// Files and lines, the primary first. A place in a macro is followed by the macro's call.
     pub places: Vec<(PathBuf, u32)>,
+    /// What stands on the line before the primary place.
+    pub before: String,
 }
 
 pub struct Compiled {
@@ -46,6 +49,11 @@ fn complaint(mut diagnostic: Diagnostic) -> Complaint {
     Complaint {
         is_error: is_error(&diagnostic),
         places: places.collect(),
+        before: diagnostic
+            .spans
+            .first()
+            .and_then(|span| span.text.first())
+            .map_or(String::new(), |line| line.text.chars().take(line.highlight_start.saturating_sub(1)).collect()),
         code: diagnostic.code.map(|code| code.code),
         rendered: diagnostic.rendered.unwrap_or_else(|| diagnostic.message.clone()),
         message: diagnostic.message,

@@ -5,9 +5,11 @@ pub mod diff;
 use std::collections::{BTreeMap, BTreeSet};
 use std::str::FromStr;
 
-use evotest_runtime::model::Body;
+use evotest_runtime::model::{Body, Level};
 use serde::{Deserialize, Serialize};
 
+use crate::api::{Api, Function};
+use crate::harness::selection::{Choice, Part};
 use crate::mirror::Mirror;
 
 #[derive(Clone, Copy, Debug, Deserialize, PartialEq, Serialize)]
@@ -44,6 +46,25 @@ impl Focus {
                 .map(|(site, _)| site)
                 .collect(),
         )
+    }
+}
+
+/// Only the `touched` sites get mutants. The other functions only help, unless a touched one is reached through them.
+pub fn keep_to(touched: &BTreeSet<u32>, api: &Api, choices: &mut [Choice], mirror: &mut Mirror) {
+    let is_touched = |function: &Function| function.body.is_some_and(|(site, _)| touched.contains(&site));
+    let needs_callers = touched.iter().any(|&site| !mirror.sites[site as usize].site.is_function)
+        || api
+            .functions
+            .iter()
+            .zip(&*choices)
+            .any(|(it, choice)| is_touched(it) && matches!(choice.part, Part::Callee(_)));
+    for (function, choice) in api.functions.iter().zip(choices) {
+        if choice.part == Part::Target && !needs_callers && !is_touched(function) {
+            choice.part = Part::Helper;
+        }
+    }
+    for (_, probed) in (0..).zip(&mut mirror.sites).filter(|(site, _)| !touched.contains(site)) {
+        probed.level = probed.level.map(|level| level.max(Level::Distances));
     }
 }
 

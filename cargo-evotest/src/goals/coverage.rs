@@ -153,6 +153,11 @@ impl<'a> Coverage<'a> {
             Criterion::Dataflow => count(PointKind::Pair),
             Criterion::Boundary => count(PointKind::Boundary),
             Criterion::Mutation => count(PointKind::Mutant),
+            Criterion::Mcdc => {
+                let terms =
+                    || info.tables.iter().flat_map(|table| (0..table.terms.len()).map(move |term| (table, term)));
+                (terms().filter(|(table, term)| table.shows(*term, |point| self.has(point))).count(), terms().count())
+            }
             Criterion::Path => (self.rank(body), if info.is_followed { info.cyclomatic } else { 0 }),
             Criterion::AllPaths => {
                 (self.signatures.range((body as u32, 0)..=(body as u32, u64::MAX)).count(), info.paths.len())

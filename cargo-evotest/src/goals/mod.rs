@@ -4,12 +4,13 @@ pub mod aim;
 pub mod coverage;
 mod dataflow;
 pub mod graph;
+pub mod mcdc;
 pub mod order;
 
 use std::collections::BTreeSet;
 
 use evotest_runtime::model::{Body, BodyKind};
-use evotest_runtime::protocol::{FlowPlan, FramePlan, Setup};
+use evotest_runtime::protocol::{DiagramPlan, FlowPlan, FramePlan, Setup};
 use serde::Serialize;
 
 pub use dataflow::Pair;
@@ -36,6 +37,8 @@ pub enum Criterion {
     Boundary,
     /// Small changes to the code, each of which a test must notice
     Mutation,
+    /// Each operand of a compound condition changes the outcome alone
+    Mcdc,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -50,6 +53,10 @@ pub enum PointKind {
     Pair,
     Boundary,
     Mutant,
+    /// One way through the operands of a compound condition.
+    Vector,
+    /// A row of a diagram's table, or two transitions one after the other.
+    Row,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -82,6 +89,7 @@ pub struct BodyGoals {
     /// The signatures that `all-paths` counts.
     pub paths: BTreeSet<u64>,
     pub is_capped: bool,
+    pub tables: Vec<mcdc::Table>,
 }
 
 pub struct Goals {
@@ -90,9 +98,10 @@ pub struct Goals {
     /// Only some of the selected functions have goals: those of a diff, or of a shard.
     pub is_narrowed: bool,
     pub bodies: Vec<BodyGoals>,
-    /// Those of the model, and then the pairs.
+    /// Those of the model, then the rows of diagrams, and then the pairs and vectors.
     pub points: Vec<Point>,
-    /// By point, from the first after the model's.
+    pub first_row: u32,
+    /// By point, from the first after the rows.
     pairs: Vec<Option<Pair>>,
 }
 
@@ -103,14 +112,22 @@ impl std::fmt::Display for Criterion {
 }
 
 impl Goals {
-    pub fn new(bodies: Vec<Body>, scopes: &[Scope], criteria: &[Criterion], is_narrowed: bool) -> Self {
+    /// `rows` are the points of the `diagrams`.
+    pub fn new(
+        bodies: Vec<Body>,
+        scopes: &[Scope],
+        criteria: &[Criterion],
+        (diagrams, rows): (DiagramPlan, Vec<Point>),
+        is_narrowed: bool,
+    ) -> Self {
         let has = |criterion| criteria.contains(&criterion);
         let modelled = bodies.iter().map(Body::point_limit).max().unwrap_or(0) as usize;
         let mut points = vec![Point::default(); modelled];
+        points.extend(rows);
         let mut flow =
             FlowPlan { basis_paths: has(Criterion::Path), all_paths: has(Criterion::AllPaths), ..FlowPlan::default() };
         let graphs: Vec<Graph<'_>> = bodies.iter().map(Graph::new).collect();
-        let follows = [Criterion::Path, Criterion::AllPaths, Criterion::Dataflow].into_iter().any(has);
+        let follows = [Criterion::Path, Criterion::AllPaths, Criterion::Dataflow, Criterion::Mcdc].into_iter().any(has);
         let mut infos: Vec<BodyGoals> = Vec::new();
         for (index, (graph, scope)) in graphs.iter().zip(scopes).enumerate() {
             graph.describe(index, has(Criterion::Boundary), &mut points);
@@ -126,19 +143,26 @@ impl Goals {
             });
         }
 
-        let mut pairing = dataflow::Pairing::new(modelled as u32);
+        let mut pairing = dataflow::Pairing::new(points.len() as u32);
         let followed = || graphs.iter().enumerate().filter(|(index, _)| infos[*index].is_followed);
         if has(Criterion::Dataflow) {
             pairing.add(followed().map(|(index, graph)| (index, graph, scopes[index].owner.as_deref())).collect());
         }
+        points.extend(pairing.pairs.iter().map(|pair| pair.as_ref().map_or_else(Point::default, Pair::point)));
+        let (first_pair, mut counters) = (points.len() - pairing.pairs.len(), mcdc::Counters::default());
+        let tables: Vec<_> = followed()
+            .filter(|_| has(Criterion::Mcdc))
+            .map(|(index, graph)| (index, counters.add(index, graph, &mut points)))
+            .collect();
         flow.steps = vec![None; if follows { modelled } else { 0 }];
         for (index, graph) in followed() {
             for (edge, &point) in infos[index].edges.iter().enumerate() {
                 let (mut step, blocks) = graph.step(index, edge, point);
-                step.actions = pairing.actions(index, point, &blocks);
+                step.actions = [pairing.actions(index, point, &blocks), counters.actions(index, &blocks)].concat();
                 flow.steps[point as usize] = Some(step);
             }
         }
+        tables.into_iter().for_each(|(index, tables)| infos[index].tables = tables);
         for (info, body) in infos.iter_mut().zip(&bodies) {
             if info.is_followed && flow.all_paths {
                 (info.paths, info.is_capped) = order::all_paths(&flow, body);
@@ -147,20 +171,21 @@ impl Goals {
             let path_limit = if info.is_capped { 8 * PATH_CAP } else { info.paths.len() } as u32;
             let edges = if info.is_followed { info.edges.len() as u32 } else { 0 };
             flow.frames.push(FramePlan {
-                variables: body.variables.len() as u32,
+                variables: (body.variables.len() + info.tables.len()) as u32,
                 edges,
                 rank: info.cyclomatic as u32,
                 path_limit,
             });
         }
+        pairing.pairs.resize(points.len() - first_pair, None);
         flow.pairs = pairing.pairs.len() as u32;
-        points.extend(pairing.pairs.iter().map(|pair| pair.as_ref().map_or_else(Point::default, Pair::point)));
         let has_boundaries = has(Criterion::Boundary);
         let (pairs, criteria) = (pairing.pairs, BTreeSet::from_iter(criteria.iter().copied()).into_iter().collect());
         Self {
             criteria,
             is_narrowed,
-            setup: Setup { bodies, flow, boundaries: has_boundaries },
+            setup: Setup { bodies, flow, boundaries: has_boundaries, diagrams },
+            first_row: modelled as u32,
             bodies: infos,
             points,
             pairs,
@@ -184,7 +209,12 @@ impl Goals {
         let point = self.point(point);
         let counts = match point.kind {
             PointKind::Unused => false,
-            PointKind::Entry | PointKind::Pair | PointKind::Boundary | PointKind::Mutant => true,
+            PointKind::Entry
+            | PointKind::Pair
+            | PointKind::Boundary
+            | PointKind::Mutant
+            | PointKind::Vector
+            | PointKind::Row => true,
             PointKind::Branch | PointKind::Value => self.has(Criterion::Branch),
         };
         counts && self.bodies[point.body].is_wanted

@@ -17,6 +17,18 @@ use crate::cargo::support::Support;
 /// Each round of errors hides those of the compiler's later passes, so several may be needed.
 const ROUNDS: usize = 12;
 
+/// The checks of a diagram do not compile at this site.
+#[derive(Debug)]
+pub struct Unfit(pub u32, pub Complaint);
+
+impl std::fmt::Display for Unfit {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.1.message)
+    }
+}
+
+impl std::error::Error for Unfit {}
+
 /// The code that is compiled together with the probed crate.
 pub trait Guest {
     /// Writes its files, and says where they are tied in.
@@ -112,7 +124,7 @@ impl Mirror {
             }
             let ours: Vec<&Complaint> = compiled.errors().filter(|error| !guest.withdraw(error)).collect();
             let progressed = ours.len() < compiled.errors().count();
-            if round == ROUNDS || !(self.step_down(&ours, !progressed) || progressed) {
+            if round == ROUNDS || !(self.step_down(&ours, !progressed)? || progressed) {
                 bail!("the crate does not compile with probes; please report this:\n\n{}", compiled.explain());
             }
         }
@@ -121,26 +133,29 @@ impl Mirror {
 
     /// Lowers the level of each site that an error points to. False if there is none to lower.
     /// With `or_guess`, errors that point to no site are put down to those in macro calls.
-    fn step_down(&mut self, errors: &[&Complaint], or_guess: bool) -> bool {
-        let mut blamed: BTreeMap<usize, &str> = BTreeMap::new();
+    fn step_down(&mut self, errors: &[&Complaint], or_guess: bool) -> Result<bool, Unfit> {
+        let mut blamed: BTreeMap<usize, &Complaint> = BTreeMap::new();
         for error in errors {
             let site = error.places.iter().find_map(|(file, line)| {
                 let file = self.original_of(file)?;
                 self.sites.iter().rposition(|it| it.level.is_some() && it.file == file && it.site.lines.contains(line))
             });
-            blamed.extend(site.map(|site| (site, error.message.as_str())));
+            site.into_iter().for_each(|site| _ = blamed.entry(site).or_insert(error));
         }
         let guessing = blamed.is_empty() && or_guess;
         if let Some(error) = errors.first().filter(|_| guessing) {
             let suspects = self.sites.iter().enumerate().filter(|(_, it)| it.level.is_some() && it.site.in_macro_call);
-            blamed.extend(suspects.map(|(site, _)| (site, error.message.as_str())));
+            blamed.extend(suspects.map(|(site, _)| (site, *error)));
         }
-        for (&site, message) in &blamed {
-            let probed = &mut self.sites[site];
+        for (&site, &error) in &blamed {
+            let (probed, message) = (&mut self.sites[site], &error.message);
             let refused = guessing || message.starts_with("no rules expected") || message.starts_with("expected ");
             probed.level = Level::ALL.into_iter().find(|&lower| Some(lower) > probed.level && !refused);
-            probed.trouble = Some((*message).to_owned());
+            probed.trouble = Some(message.clone());
+            if !probed.checks.is_empty() && probed.level.is_none_or(|level| level == Level::Entry) {
+                return Err(Unfit(site as u32, error.clone()));
+            }
         }
-        !blamed.is_empty()
+        Ok(!blamed.is_empty())
     }
 }

@@ -42,6 +42,8 @@ pub struct Probed {
     pub level: Option<Level>,
     /// The error that made it step down.
     pub trouble: Option<String>,
+    /// The probe macro's arguments that check it against a diagram.
+    pub checks: String,
 }
 
 /// Code to add at the end of a module.
@@ -105,7 +107,8 @@ impl Mirror {
         self.literals.collect(tokens.clone());
         self.reads_format_flags |= source::mentions(tokens.clone(), FORMAT_FLAGS);
         self.is_no_std |= source::mentions(tokens.clone(), &["no_std"]);
-        let probed = |site| Probed { file: file.clone(), site, level: Some(level), trouble: None };
+        let probed =
+            |site| Probed { file: file.clone(), site, level: Some(level), trouble: None, checks: String::new() };
         self.sites.extend(source::sites(tokens.clone()).into_iter().map(probed));
         self.items.insert(file.clone(), source::items::items(tokens));
         self.files.insert(file, text.to_owned());
@@ -173,8 +176,8 @@ impl Mirror {
                 };
                 if probed.site.is_function {
                     let contracts = probed.site.mark.iter().flat_map(|mark| &mark.contracts);
-                    let contracts: String =
-                        contracts.map(|(kind, condition)| format!(" {kind}({condition})")).collect();
+                    let contracts = contracts
+                        .fold(probed.checks.clone(), |all, (kind, condition)| format!("{all} {kind}({condition})"));
                     insertions.push((bytes.start, format!("#[__evotest_macros::__probe({id} {level}{contracts})] ")));
                 } else {
                     insertions.push((bytes.start, format!("__evotest_macros::__inline! {{ {id} {level} ")));

@@ -13,6 +13,8 @@ use crate::focus::Shard;
 use crate::goals::Criterion;
 use crate::goals::order::PathOrder;
 use crate::harness::selection::Selection;
+use crate::models::Request;
+use crate::search::neural::Redundancy;
 use crate::search::{Algorithm, Budget};
 use crate::suite::minimize::Minimizer;
 
@@ -108,6 +110,12 @@ pub struct SelectionOptions {
     /// Run the crate's own tests, and write tests only for what they miss
     #[arg(long, global = true)]
     pub fill_gaps: bool,
+    /// Test a type against its state chart; TYPE.METHOD names the observer
+    #[arg(long, value_name = "TYPE=FILE", global = true)]
+    pub statechart: Vec<Request>,
+    /// Test a function against its flowchart or activity diagram
+    #[arg(long, value_name = "FUNCTION=FILE", global = true)]
+    pub activity: Vec<Request>,
     /// Do share K of N, counting from 0
     #[arg(long, value_name = "K/N", global = true)]
     pub shard: Option<Shard>,
@@ -136,6 +144,9 @@ pub struct SearchOptions {
     /// How to drop redundant tests
     #[arg(long, value_enum, default_value_t, global = true)]
     pub minimizer: Minimizer,
+    /// How to tell that a case repeats earlier ones
+    #[arg(long, value_enum, default_value_t, global = true)]
+    pub redundancy: Redundancy,
     /// Run the crate's code unconfined, with all your rights
     #[arg(long, global = true)]
     pub no_sandbox: bool,

@@ -150,7 +150,8 @@ fn stem(catalog: &Catalog, test: &Test) -> String {
         Purpose::Panics(_) => Some("panics".to_owned()),
         Purpose::Reproduces(finding) => Some(match finding.kind {
             FindingKind::Contract => "should keep its contract".to_owned(),
-            kind => format!("should not {kind:?}"),
+            FindingKind::Nonconformance => "should follow its diagram".to_owned(),
+            kind => format!("should not {kind}"),
         }),
     };
     let name = Some(slug(&op.name, 12))
@@ -168,8 +169,9 @@ fn qualifiers(problem: &Problem, test: &Test) -> Vec<String> {
     motive.sort_by_key(|point| {
         std::cmp::Reverse((Some(point.body) == problem.callees[statement.op.0 as usize], point.line))
     });
-    let mut all: Vec<String> =
-        motive.iter().filter_map(|point| Some(format!("when_{}", condition(&point.label)?))).take(2).collect();
+    let rows = test.motive.iter().rev().map(|&point| goals.point(point)).filter(|point| point.kind == PointKind::Row);
+    let mut all: Vec<String> = rows.map(|point| slug(&point.label, 9)).take(1).collect();
+    all.extend(motive.iter().filter_map(|point| Some(format!("when_{}", condition(&point.label)?))).take(2));
     let arguments = |statement: &crate::program::Statement| {
         joined(
             statement.args.iter().zip(&catalog[statement.op].params).map(|(arg, param)| words(catalog, param.ty, arg)),

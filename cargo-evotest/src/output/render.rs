@@ -8,7 +8,8 @@ use super::literal;
 use crate::program::catalog::{Catalog, Kind, Op, Pass, TypeId};
 use crate::program::code::{Dialect, Piece, Role, identifier};
 use crate::program::{Slots, Statement, Value, members};
-use crate::source::written::{Binding, renamed};
+use crate::source::snippet::renamed;
+use crate::source::written::Binding;
 use crate::subject::Subject;
 use crate::suite::check::Check;
 use crate::suite::fault::FindingKind;
@@ -39,7 +40,7 @@ fn attributes(test: &Test) -> String {
         Purpose::Panics(message) if message.is_empty() => "#[should_panic]\n".to_owned(),
         Purpose::Panics(message) => format!("#[should_panic(expected = {})]\n", literal::text(message)),
         Purpose::Reproduces(finding) => {
-            let message: String = finding.message.lines().next().unwrap_or_default().chars().take(100).collect();
+            let message: String = finding.message.lines().next().unwrap_or_default().chars().take(160).collect();
             format!("#[ignore = {}]\n", literal::text(&format!("{}:{}: {message}", finding.file, finding.line)))
         }
     }
@@ -62,10 +63,8 @@ pub fn statements(subject: &Subject<'_>, test: &Test, is_pedantic: bool) -> Vec<
         let statement = &hoist(&mut writer, statement, &mut names, &mut lines);
         let mut code = call(&writer, op, statement);
         writer.slots.truncate(index);
-        if index == test.subject
-            && matches!(&test.purpose, Purpose::Reproduces(finding) if finding.kind == FindingKind::Contract)
-        {
-            lines.extend(contract_check(subject, &writer, statement));
+        if let Some(check) = broken_check(subject, test).filter(|_| index == test.subject) {
+            lines.extend(checked_call(&writer, statement, check));
         } else if program.kept >> index & 1 == 0 {
             lines.push(match check {
                 Some(check) => assertion(&writer, op, &code, &test.results[index].value, check),
@@ -95,21 +94,36 @@ pub fn statements(subject: &Subject<'_>, test: &Test, is_pedantic: bool) -> Vec<
     lines
 }
 
-/// A call whose arguments have the names of the parameters, and then an assertion of each `ensures`.
-fn contract_check(subject: &Subject<'_>, writer: &Writer<'_>, statement: &Statement) -> Vec<String> {
+/// For a reproducer of a broken contract or of a rule of a diagram: what comes before the call, and what after.
+fn broken_check(subject: &Subject<'_>, test: &Test) -> Option<(String, Vec<String>)> {
+    let Purpose::Reproduces(finding) = &test.purpose else { return None };
+    if let Some(deviation) = finding.diagram.as_ref().filter(|it| it.state.is_none()) {
+        let (before, after) = &subject.models.rows[deviation.row].check;
+        return Some((without_self(before), vec![after.clone()]));
+    }
+    let function = subject.problem.catalog[test.program.statements[test.subject].op]
+        .function
+        .filter(|_| finding.kind == FindingKind::Contract)?;
+    let conditions = subject.choices[function].mark.contracts.iter().filter(|(kind, _)| kind == "ensures");
+    let check =
+        |(_, condition): &(String, String)| format!("assert!({});", subject.api.with_imports(&without_self(condition)));
+    Some((String::new(), conditions.map(check).collect()))
+}
+
+fn without_self(code: &str) -> String {
+    renamed(code, |name| (name == "self").then(|| "this".to_owned()))
+}
+
+/// A call whose arguments have the names of the parameters, and whose result is `ret`.
+fn checked_call(writer: &Writer<'_>, statement: &Statement, (before, after): (String, Vec<String>)) -> Vec<String> {
     let op = &writer.catalog[statement.op];
     let name = |n: usize| op.params[n].name.replace("self", "this");
     let bind =
         |(n, arg): (usize, &Value)| format!("let {} = {};", name(n), writer.value(op.params[n].ty, arg, Mode::Exact));
     let call = writer
         .expand(&op.code, Dialect::Exact, &|n, _| (name(n), writer.catalog[op.params[n].ty].label.starts_with('&')));
-    let contracts = op
-        .function
-        .iter()
-        .flat_map(|&index| &subject.choices[index].mark.contracts)
-        .filter(|(kind, _)| kind == "ensures");
-    let checks = contracts.map(|(_, condition)| format!("assert!({});", renamed(condition, "self", "this")));
-    statement.args.iter().enumerate().map(bind).chain([format!("let ret = {call};")]).chain(checks).collect()
+    let lines = statement.args.iter().enumerate().map(bind).chain([before, format!("let ret = {call};")]).chain(after);
+    lines.filter(|line| !line.is_empty()).collect()
 }
 
 /// Gives a variable to each long literal of the crate's own types. The statement that is returned uses those,

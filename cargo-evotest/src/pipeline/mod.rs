@@ -6,7 +6,7 @@ mod verbs;
 use std::path::PathBuf;
 use std::time::Instant;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 
 use crate::bundle::Bundle;
 use crate::cargo::support::Support;
@@ -16,13 +16,14 @@ use crate::focus::diff::Touched;
 use crate::focus::{Focus, Shard};
 use crate::harness::selection::{Part, Selection};
 use crate::mirror::Mirror;
+use crate::models::is_named;
 use crate::options::preset::CommandLine;
 use crate::options::{Options, Usage, Verb};
 use crate::output::tree::Changes;
 use crate::report::Report;
 use crate::search::Settings;
 use crate::subject::{self, Brief, Subject};
-use crate::ui::Ui;
+use crate::ui::{Ui, nearest};
 pub use finish::Gate;
 
 struct Run<'a> {
@@ -39,6 +40,8 @@ struct Run<'a> {
     /// Every file with probes.
     sources: Vec<PathBuf>,
     is_any_selected: bool,
+    /// The full names of all functions, for a diagram that is given for none of them.
+    names: Vec<String>,
 }
 
 pub fn run(mut command_line: CommandLine) -> Result<()> {
@@ -68,6 +71,7 @@ pub fn run(mut command_line: CommandLine) -> Result<()> {
         changes: Changes::default(),
         sources: Vec::new(),
         is_any_selected: false,
+        names: Vec::new(),
     };
 
     let _turn = workspace.take_turn(|| ui.status("Waiting", "for another run in this target directory"))?;
@@ -79,13 +83,39 @@ pub fn run(mut command_line: CommandLine) -> Result<()> {
     for package in units.chunk_by(|a, b| a.package.id == b.package.id) {
         run.package(package, &selection, &focus)?;
     }
-    if !run.is_any_selected && !selection.only.is_empty() && focus.diff.is_none() {
-        bail!(Usage("no function matches `--function`; `cargo evotest list` shows their names".to_owned()));
+    if focus.diff.is_none() {
+        run.check_names(&selection)?;
     }
     run.finish(&units, started)
 }
 
 impl<'a> Run<'a> {
+    /// Refuses a name on the command line that no package has.
+    fn check_names(&self, selection: &Selection) -> Result<()> {
+        if !self.is_any_selected && !selection.only.is_empty() {
+            bail!(Usage("no function matches `--function`; `cargo evotest list` shows their names".to_owned()));
+        }
+        let owners: Vec<&str> = self
+            .names
+            .iter()
+            .filter_map(|name| Some(name.rsplit_once("::")?.0))
+            .filter(|it| it.contains("::") && !it.ends_with('>'))
+            .collect();
+        let (given, functions) = (&self.options.selection, self.names.iter().map(String::as_str).collect());
+        for (noun, requests, known) in
+            [("type with methods", &given.statechart, owners), ("function", &given.activity, functions)]
+        {
+            for name in requests.iter().filter_map(|request| request.name.split('.').next()) {
+                let hint = || nearest(name, known.iter().filter_map(|full| full.rsplit("::").next()));
+                ensure!(
+                    known.iter().any(|full| is_named(full, name)),
+                    Usage(format!("there is no {noun} `{name}`{}", hint()))
+                );
+            }
+        }
+        Ok(())
+    }
+
     fn package(&mut self, units: &'a [Unit], selection: &Selection, focus: &Focus) -> Result<()> {
         let (options, workspace, criteria) = (self.options, self.workspace, self.options.criteria());
         let mirrors: Vec<Mirror> =
@@ -102,7 +132,15 @@ impl<'a> Run<'a> {
         let support = Support::ensure(&units[0].rustc, &options.cargo, &workspace.work, || {
             self.ui.status("Building", "the probes, once for this toolchain")
         })?;
-        let brief = Brief { selection, criteria: &criteria, has_marks, focus, only_measures: options.only_measures() };
+        let brief = Brief {
+            selection,
+            criteria: &criteria,
+            has_marks,
+            statecharts: &options.selection.statechart,
+            activities: &options.selection.activity,
+            focus,
+            only_measures: options.only_measures(),
+        };
         let mut subjects = Vec::new();
         for (unit, mirror) in units.iter().zip(mirrors) {
             self.ui.status("Probing", &unit.title());
@@ -112,6 +150,10 @@ impl<'a> Run<'a> {
         self.is_any_selected |=
             subjects.iter().flat_map(|subject| &subject.choices).any(|choice| choice.part == Part::Target);
 
+        for subject in &subjects {
+            let own = subject.api.functions.iter().filter(|function| function.body.is_some());
+            self.names.extend(own.map(|function| function.full_name(&subject.api, &subject.unit.crate_name())));
+        }
         let busy = subjects.iter().filter(|subject| !subject.problem.catalog.targets().is_empty()).count();
         let search = &options.search;
         let settings = Settings {
@@ -119,6 +161,7 @@ impl<'a> Run<'a> {
             path_order: search.path_order,
             budget: search.budget(busy.max(1), touched),
             seed: search.seed,
+            redundancy: search.redundancy,
         };
         subjects.iter_mut().try_for_each(|subject| self.unit(subject, &support, settings))
     }

@@ -14,7 +14,7 @@ use crate::options::Verb;
 use crate::output::earlier::{self, EarlierFile};
 use crate::output::{self, Fate, Written, portable};
 use crate::report::functions::{self, Results};
-use crate::report::{Progress, Reproduced};
+use crate::report::{Progress, Reproduced, tables};
 use crate::search::archive::Archive;
 use crate::search::{self, Settings};
 use crate::subject::Subject;
@@ -193,6 +193,7 @@ impl Run<'_> {
         };
         let report = &mut self.report;
         report.functions.extend(functions::describe(subject, &results));
+        report.diagrams.extend(tables::diagrams(subject, &results));
         for test in tests(|fate| *fate != Fate::Refuted) {
             let Purpose::Reproduces(finding) = &test.purpose else { continue };
             let text = subject.mirror.text_of(&self.workspace.root().join(&finding.file)).unwrap_or_default();

@@ -35,12 +35,13 @@ pub enum Shade {
 }
 
 /// Nodes with their labels, and links between them.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Drawing {
     pub nodes: Vec<String>,
     pub links: Vec<Link>,
 }
 
+#[derive(Clone)]
 pub struct Link {
     pub from: usize,
     pub to: usize,

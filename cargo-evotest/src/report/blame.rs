@@ -2,14 +2,15 @@
 
 use std::path::{Path, PathBuf};
 
-use evotest_runtime::model::BROKEN_CONTRACT;
+use evotest_runtime::model::{BROKEN_CONTRACT, DIAGRAM};
 use evotest_runtime::protocol::{Ending, Panic, Report};
 
 use crate::api::Function;
+use crate::models::RowKind;
 use crate::program::Program;
 use crate::program::catalog::{Kind, TypeId};
 use crate::subject::Subject;
-use crate::suite::fault::{Finding, FindingKind, Judge, Verdict};
+use crate::suite::fault::{Deviation, Finding, FindingKind, Judge, Verdict};
 
 /// Panics of checks that a release build leaves out.
 const DEBUG_ONLY: [&str; 2] = ["with overflow", "unsafe precondition"];
@@ -31,6 +32,35 @@ impl Subject<'_> {
             _ => (self.file_of(point.body).to_owned(), self.problem.goals.setup.bodies[point.body].line),
         });
         own.or(last).or(called.filter(|it| it.is_local).map(|it| (it.file.clone(), it.line)))
+    }
+
+    /// `actual` is the number of the state that the call came to.
+    fn strayed(&self, index: usize, actual: &str) -> Finding {
+        let row = &self.models.rows[index];
+        let (model, function, outcome) = (&self.models.all[row.model], &self.api.functions[row.function], &row.outcome);
+        let (file, label) = (self.workspace.relative(&model.file), self.models.label(&self.api, row));
+        let actual = actual
+            .parse()
+            .ok()
+            .and_then(|number: usize| model.states.get(number))
+            .map_or("another state", String::as_str);
+        let message = match row.kind {
+            RowKind::Rule => format!("{label} does not give `{outcome}`, as {file}:{} says", row.line),
+            RowKind::Transition => format!("{label} leads to `{actual}`, but {file}:{} says `{outcome}`", row.line),
+            RowKind::Ignored | RowKind::Unnamed => {
+                format!("{label} leads to `{actual}`, but {file}:{} has no such transition", row.line)
+            }
+        };
+        let diagram = Some(Deviation { file, line: row.line, row: index, state: row.to.map(|_| outcome.clone()) });
+        let line =
+            function.body.map_or(function.line, |(site, _)| *self.mirror.sites[site as usize].site.lines.start());
+        Finding {
+            kind: FindingKind::Nonconformance,
+            file: self.workspace.relative(&function.file),
+            line,
+            message,
+            diagram,
+        }
     }
 
     fn judge_panic(
@@ -78,6 +108,11 @@ impl Subject<'_> {
 
 impl Judge for Subject<'_> {
     fn judge(&self, program: &Program, report: &Report) -> Verdict {
+        if let Ending::Panicked(panic) = &report.ending
+            && panic.file == DIAGRAM
+        {
+            return Verdict::Fault(self.strayed(panic.line as usize, &panic.message));
+        }
         let catalog = &self.problem.catalog;
         let Some(op) = program.statements.last().map(|statement| &catalog[statement.op]) else {
             return Verdict::Excused;
@@ -120,6 +155,6 @@ impl Judge for Subject<'_> {
             Ending::Crashed(signal) => (FindingKind::Crash, format!("the process is killed by signal {signal}")),
             _ => return Verdict::Excused,
         };
-        Verdict::Fault(Finding { kind, file: self.workspace.relative(&file), line, message })
+        Verdict::Fault(Finding { kind, file: self.workspace.relative(&file), line, message, diagram: None })
     }
 }

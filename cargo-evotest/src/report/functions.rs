@@ -5,8 +5,9 @@ use std::collections::BTreeSet;
 use evotest_runtime::model::{BodyKind, Level};
 use evotest_runtime::protocol::Ending;
 
-use super::{BasisPath, Function, Missed, Status, Tally, anatomy};
+use super::{BasisPath, Function, Missed, Status, Tally, anatomy, tables};
 use crate::goals::coverage::{Coverage, Footprint};
+use crate::goals::mcdc::ROW_LIMIT;
 use crate::goals::order::PathOrder;
 use crate::goals::{Criterion, EDGE_LIMIT, PointKind};
 use crate::harness::selection::Part;
@@ -192,7 +193,9 @@ fn add_body(function: &mut Function, subject: &Subject<'_>, results: &Results<'_
         }
     }
     if info.is_wanted && info.edges.len() > EDGE_LIMIT && !goals.setup.flow.steps.is_empty() {
-        function.notes.push(format!("it has more than {EDGE_LIMIT} branches, so it has no path or data-flow goals"));
+        function
+            .notes
+            .push(format!("it has more than {EDGE_LIMIT} branches, so it has no path, data-flow or MC/DC goals"));
     }
     if function.status == Status::Skipped {
         return;
@@ -215,6 +218,19 @@ fn add_body(function: &mut Function, subject: &Subject<'_>, results: &Results<'_
             goal: goals.point(point).label.clone(),
             distance,
         });
+    }
+    for condition in info.tables.iter().map(|table| tables::condition(table, results)) {
+        let missed = |(operand, _): &(String, bool)| Missed {
+            criterion: Criterion::Mcdc,
+            line: condition.line,
+            goal: format!("`{operand}` alone changes `{}`", condition.text),
+            distance: None,
+        };
+        function.not_reached.extend(condition.operands.iter().filter(|(_, is_shown)| !is_shown).map(missed));
+        function.notes.extend(condition.rows.is_empty().then(|| {
+            format!("the condition on line {} has more than {ROW_LIMIT} rows, so it has no table", condition.line)
+        }));
+        function.conditions.push(condition);
     }
     if goals.has(Criterion::Path) && info.is_followed {
         for route in goals.basis_routes(body, results.path_order) {

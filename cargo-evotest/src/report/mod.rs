@@ -6,6 +6,7 @@ pub mod functions;
 pub mod html;
 pub mod lcov;
 pub mod sarif;
+pub mod tables;
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -28,6 +29,7 @@ pub struct Report {
     pub seconds: Seconds,
     pub tests: Tests,
     pub functions: Vec<Function>,
+    pub diagrams: Vec<tables::Diagram>,
     pub findings: Vec<Reproduced>,
     pub warnings: Vec<String>,
     /// From `coverage`.
@@ -96,6 +98,9 @@ pub struct Function {
     pub not_reached: Vec<Missed>,
     /// A basis, in the order in which the search takes it.
     pub paths: Vec<BasisPath>,
+    /// With `mcdc`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub conditions: Vec<tables::Condition>,
     pub notes: Vec<String>,
     #[serde(skip)]
     pub anatomy: anatomy::Anatomy,

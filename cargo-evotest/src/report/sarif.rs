@@ -13,6 +13,7 @@ const RULES: &[(FindingKind, &str)] = &[
     (FindingKind::Hang, "A call with small arguments that does not return"),
     (FindingKind::Crash, "A call that overflows the stack or kills the process"),
     (FindingKind::Contract, "A result that breaks the function's `ensures`"),
+    (FindingKind::Nonconformance, "A state or a result that differs from the diagram's"),
 ];
 
 fn location(file: &str, line: u32) -> Value {
@@ -29,6 +30,7 @@ fn result(found: &Reproduced) -> Value {
         "level": "error",
         "message": { "text": text },
         "locations": [location(&finding.file, finding.line)],
+        "relatedLocations": Vec::from_iter(finding.diagram.iter().map(|it| location(&it.file, it.line))),
     })
 }
 

@@ -105,7 +105,8 @@ impl<'a> Archive<'a> {
     }
 
     /// Takes in one run. Only what is new has an effect, since a worker may hold back the rest.
-    pub fn learn(&mut self, program: &Program, report: &Report) {
+    /// True if the program is kept.
+    pub fn learn(&mut self, program: &Program, report: &Report) -> bool {
         let (catalog, goals) = (&self.problem.catalog, &self.problem.goals);
         let length = report.statement as usize + usize::from(!report.ending.is_clean());
         let ran = &program.statements[..length.min(program.len())];
@@ -128,15 +129,20 @@ impl<'a> Archive<'a> {
                         self.nearest[point as usize] = Some((distance, kept.clone()));
                     }
                 }
+                kept.is_some()
             }
-            Ending::Panicked(_) if is_new => self.panics.push(Fault { entry: entry(), ending: report.ending.clone() }),
-            Ending::Panicked(_) => {}
+            Ending::Panicked(_) if is_new => {
+                self.panics.push(Fault { entry: entry(), ending: report.ending.clone() });
+                true
+            }
+            Ending::Panicked(_) => false,
             ending => {
-                let Some(last) = ran.last().filter(|_| program.calls_target(catalog)) else { return };
+                let Some(last) = ran.last().filter(|_| program.calls_target(catalog)) else { return false };
                 let key = (last.op, format!("{ending:?}"));
                 if self.stops.get(&key).is_none_or(|old| old.entry.program.weight() > program.weight()) {
                     self.stops.insert(key, Fault { entry: entry(), ending: ending.clone() });
                 }
+                false
             }
         }
     }

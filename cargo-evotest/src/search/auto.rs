@@ -67,7 +67,7 @@ pub async fn run(lane: &mut Lane<'_, '_>) -> Step<()> {
     let mut accounts = Accounts::default();
     // Hunts and swarms are slow to pay, so they wait until the easy goals are gone.
     accounts.methods[5..].copy_from_slice(&[2000.0, 20_000.0, 20_000.0]);
-    let counts_all_paths = lane.lab.problem.goals.has(Criterion::AllPaths);
+    let always_follows = [Criterion::AllPaths, Criterion::Mcdc].into_iter().any(|it| lane.lab.problem.goals.has(it));
     loop {
         let turn = (0..SHARES.len()).min_by(|&a, &b| accounts.methods[a].total_cmp(&accounts.methods[b])).unwrap_or(0);
         let ((method, share), spent, successes) = (SHARES[turn], lane.spent, lane.successes);
@@ -75,7 +75,7 @@ pub async fn run(lane: &mut Lane<'_, '_>) -> Step<()> {
         let is_for_branch = matches!(aim, Some(Aim::Point(point)) if lane.lab.problem.goals.pair(point).is_none());
         let is_free = aim.is_none() && matches!(method, Method::Aim | Method::Climb);
         let method = if is_free { Method::Hunt } else { method };
-        lane.follows = counts_all_paths
+        lane.follows = always_follows
             || matches!(method, Method::Aim) && !is_for_branch
             || lane.random.random_bool(FOLLOWED_SHARE);
         episode(lane, method, aim.as_ref()).await?;

@@ -57,8 +57,10 @@ impl Frontier {
             goals.point(point).kind != PointKind::Boundary || archive.nearest[point as usize].is_some()
         });
         let is_extra = |point: &u32| {
-            matches!(goals.point(*point).kind, PointKind::Pair | PointKind::Boundary)
-                || !goals.is_pursued(goals.point(*point).body)
+            matches!(
+                goals.point(*point).kind,
+                PointKind::Pair | PointKind::Boundary | PointKind::Vector | PointKind::Row
+            ) || !goals.is_pursued(goals.point(*point).body)
         };
         points.sort_by_key(is_extra);
         (self.mutants, self.branches) = (mutants, points.partition_point(|point| !is_extra(point)));

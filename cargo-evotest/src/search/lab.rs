@@ -12,6 +12,7 @@ use rand::{RngExt, SeedableRng};
 use super::archive::Archive;
 use super::executor::{Batch, Executor, FUEL};
 use super::frontier::Frontier;
+use super::neural::{Filter, Redundancy};
 use super::waste::Waste;
 use super::{Algorithm, Problem, Settings};
 use crate::goals::Criterion;
@@ -49,6 +50,7 @@ pub struct Lab<'p, 'e> {
     constants: Vec<Dictionary>,
     frontier: RefCell<Frontier>,
     waste: RefCell<Waste>,
+    filter: Option<RefCell<Filter>>,
     settings: Settings,
     executor: &'e dyn Executor,
     watch: &'e dyn Fn(&Archive<'_>),
@@ -67,6 +69,8 @@ pub struct Lane<'l, 'p> {
     pub successes: u64,
     /// Whether exploring looks for new pairs and paths too, which takes about twice as long.
     pub follows: bool,
+    /// The positions of the programs in its last batch that were new.
+    novel: Vec<usize>,
 }
 
 impl<'p, 'e> Lab<'p, 'e> {
@@ -90,6 +94,7 @@ impl<'p, 'e> Lab<'p, 'e> {
             constants: constants.collect(),
             frontier: RefCell::default(),
             waste: RefCell::new(Waste::new(problem.catalog.ops.len())),
+            filter: (settings.redundancy == Redundancy::Neural).then(|| Filter::new(settings.seed).into()),
             settings,
             executor,
             watch,
@@ -141,7 +146,7 @@ impl<'l, 'p> Lane<'l, 'p> {
     pub fn new(lab: &'l Lab<'p, 'l>, number: u64) -> Self {
         let mut random = Random::seed_from_u64(lab.settings.seed);
         (0..number).for_each(|_| random.jump());
-        Self { lab, random, spent: 0, successes: 0, follows: true }
+        Self { lab, random, spent: 0, successes: 0, follows: true, novel: Vec::new() }
     }
 
     /// Runs programs and shows them to the archive. Gives each report, by its program's position.
@@ -173,12 +178,13 @@ impl<'l, 'p> Lane<'l, 'p> {
 
         let mut archive = lab.archive.borrow_mut();
         let before = archive.successes;
+        self.novel.clear();
         for report in &outcome.reports {
             let program = &programs[admitted[report.case as usize]];
             lab.waste.borrow_mut().note(program, report);
             // Beside mutants, a fault may be one that an earlier mutant left behind.
             if if has_mutants { report.ending.is_clean() } else { follows || archive.is_plainly_new(report) } {
-                archive.learn(program, report);
+                self.novel.extend(archive.learn(program, report).then_some(admitted[report.case as usize]));
             }
         }
         archive.lethal.extend(&outcome.lethal);
@@ -194,8 +200,17 @@ impl<'l, 'p> Lane<'l, 'p> {
     }
 
     /// Runs programs only for the archive's sake.
-    pub async fn explore(&mut self, programs: Vec<Program>) -> Step<()> {
-        self.run(&programs, Detail::Novel, FUEL).await.map(drop)
+    pub async fn explore(&mut self, mut programs: Vec<Program>) -> Step<()> {
+        let filter = self.lab.filter.as_ref();
+        programs.retain(|program| filter.is_none_or(|filter| filter.borrow_mut().admits(program)));
+        self.run(&programs, Detail::Novel, FUEL).await?;
+        if let Some(mut filter) = filter.map(RefCell::borrow_mut) {
+            programs
+                .iter()
+                .enumerate()
+                .for_each(|(index, program)| filter.learn(program, !self.novel.contains(&index)));
+        }
+        Ok(())
     }
 
     /// Gives what `measure` makes of each program's run, or `worst` for one that was not run.

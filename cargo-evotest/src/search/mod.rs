@@ -14,11 +14,13 @@ mod ga;
 mod genome;
 mod hunt;
 mod lab;
+pub mod neural;
 mod pso;
 mod random;
 mod study;
 mod waste;
 
+use std::collections::BTreeMap;
 use std::pin::Pin;
 use std::task::{Context, Poll, Waker};
 use std::time::Duration;
@@ -33,7 +35,7 @@ use crate::program::Program;
 use crate::program::catalog::Catalog;
 use crate::program::literal::Dictionary;
 use archive::Archive;
-use executor::{AMPLE_FUEL, Batch, Executor};
+use executor::{AMPLE_FUEL, Batch, Executor, FUEL};
 use lab::{Lab, Lane, Step, Stop};
 pub use waste::has_large_number;
 
@@ -73,6 +75,8 @@ pub struct Problem {
     pub dictionary: Dictionary,
     /// The body that each operation calls.
     pub callees: Vec<Option<usize>>,
+    /// For each function that is a step of a state chart, the one that gives the state.
+    pub observers: BTreeMap<usize, usize>,
     /// The programs of the tests that are already written.
     pub seeds: Vec<Program>,
     /// What the crate's own tests cover, if no test is to be written for that.
@@ -85,6 +89,7 @@ pub struct Settings {
     pub path_order: PathOrder,
     pub budget: Budget,
     pub seed: u64,
+    pub redundancy: neural::Redundancy,
 }
 
 /// `watch` is called after each batch.
@@ -137,7 +142,7 @@ async fn run(mut lane: Lane<'_, '_>, takes_seeds: bool, algorithm: Algorithm) ->
         return Ok(());
     }
     if takes_seeds {
-        lane.explore(lane.lab.problem.seeds.clone()).await?;
+        lane.run(&lane.lab.problem.seeds, Detail::Novel, FUEL).await?;
     }
     match algorithm {
         Algorithm::Auto => auto::run(&mut lane).await,

@@ -14,6 +14,9 @@ pub struct Mark {
     pub types: Vec<(String, String)>,
     /// `requires` or `ensures`, and the source text of its condition.
     pub contracts: Vec<(String, String)>,
+    pub statechart: Option<String>,
+    pub observer: Option<String>,
+    pub activity: Option<String>,
 }
 
 impl Mark {
@@ -48,6 +51,12 @@ impl Mark {
             self.contracts.push((kind.to_owned(), condition.replace('\n', "\\n")));
             return Ok(());
         }
+        let texts =
+            [("statechart", &mut self.statechart), ("observer", &mut self.observer), ("activity", &mut self.activity)];
+        if let Some((_, text)) = texts.into_iter().find(|(name, _)| argument.path.is_ident(name)) {
+            *text = Some(argument.value()?.parse::<syn::LitStr>()?.value());
+            return Ok(());
+        }
         argument.parse_nested_meta(|entry| {
             let name = entry.path.require_ident()?.to_string();
             if argument.path.is_ident("types") {
@@ -69,7 +78,9 @@ impl Mark {
                 skip: outer.skip || own.skip,
                 ranges: [own.ranges, outer.ranges].concat(),
                 types: [own.types, outer.types].concat(),
-                contracts: own.contracts,
+                statechart: outer.statechart,
+                observer: outer.observer,
+                ..own
             }),
             (outer, own) => own.or(outer.map(|outer| Self { contracts: Vec::new(), ..outer })),
         }

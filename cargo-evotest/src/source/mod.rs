@@ -5,6 +5,7 @@
 pub mod items;
 pub mod literals;
 pub mod mark;
+pub mod snippet;
 pub mod syntax;
 pub mod written;
 
@@ -13,6 +14,15 @@ use std::ops::{Range, RangeInclusive};
 use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
 
 use mark::Mark;
+
+macro_rules! regex {
+    ($pattern:expr) => {{
+        static REGEX: std::sync::LazyLock<regex_lite::Regex> =
+            std::sync::LazyLock::new(|| regex_lite::Regex::new($pattern).expect("the pattern is valid"));
+        &*REGEX
+    }};
+}
+pub(crate) use regex;
 
 /// Macros whose input is data, and would change if it were annotated.
 const QUOTING: &[&str] = &["quote", "quote_spanned", "parse_quote", "parse_quote_spanned", "stringify"];

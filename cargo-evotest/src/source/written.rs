@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 
 use anyhow::{Result, anyhow};
-use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
+use proc_macro2::{Delimiter, TokenStream, TokenTree};
 use quote::ToTokens;
 use syn::spanned::Spanned;
 use syn::{Expr, Item, UseTree};
@@ -54,19 +54,6 @@ pub fn binding(expression: &str) -> Binding {
         }
         Ok(_) => Binding::Whole,
     }
-}
-
-/// Code with one name in place of another.
-pub fn renamed(code: &str, old: &str, new: &str) -> String {
-    let rename = |token: TokenTree| match token {
-        TokenTree::Ident(name) if name == old => new.parse().unwrap_or_default(),
-        TokenTree::Group(it) => {
-            Group::new(it.delimiter(), renamed(&it.stream().to_string(), old, new).parse().unwrap_or_default())
-                .into_token_stream()
-        }
-        other => other.into_token_stream(),
-    };
-    code.parse::<TokenStream>().unwrap_or_default().into_iter().map(rename).collect::<TokenStream>().to_string()
 }
 
 /// 32-bit FNV-1a. Stored files hold these, so it must never change.

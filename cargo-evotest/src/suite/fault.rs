@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::runner::{Runner, results};
 use super::shrink::shrink;
-use super::{Purpose, Seen, Test};
+use super::{Purpose, Seen, Test, states};
 use crate::goals::coverage::{Coverage, Footprint};
 
 use crate::program::{Program, Value};
@@ -26,6 +26,7 @@ pub enum FindingKind {
     Hang,
     Crash,
     Contract,
+    Nonconformance,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -34,6 +35,20 @@ pub struct Finding {
     pub file: String,
     pub line: u32,
     pub message: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub diagram: Option<Deviation>,
+}
+
+/// The row of a diagram from which the code strays.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Deviation {
+    pub file: String,
+    pub line: u32,
+    #[serde(skip)]
+    pub row: usize,
+    /// The state that a state chart leads to.
+    #[serde(skip)]
+    pub state: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -59,7 +74,7 @@ fn verdict(judge: &dyn Judge, program: &Program, report: &Report) -> Verdict {
 impl Finding {
     /// There is one finding for each of these.
     pub fn place(&self) -> impl Ord {
-        (&self.file, self.line, self.kind as u8)
+        (&self.file, self.line, self.kind as u8, self.diagram.as_ref().map(|it| it.row))
     }
 }
 
@@ -102,7 +117,8 @@ pub fn tests(
     faults.sort_by_cached_key(|fault| fault.entry.program.weight());
     let (mut tests, mut known) = (Vec::new(), Vec::new());
     for test in earlier.iter().filter(|test| test.purpose != Purpose::Passes) {
-        known.extend(runner.values(&test.program)?.map(|report| (verdict(judge, &test.program, &report), report)));
+        let program = test.program.prefix(test.subject + 1);
+        known.extend(runner.values(&program)?.map(|report| (verdict(judge, &program, &report), report)));
     }
     for Fault { entry, ending } in faults {
         let Some(report) = runner.values(&entry.program)? else { continue };
@@ -117,7 +133,10 @@ pub fn tests(
             let has_motive = motive.iter().all(|&point| other.hits.iter().any(|hit| hit.0 == point));
             has_motive && is_alike((&verdict(judge, program, other), other), (&first, &report))
         };
-        let program = Program::clone(&entry.program);
+        let mut program = Program::clone(&entry.program);
+        if matches!(&first, Verdict::Fault(finding) if finding.kind == FindingKind::Nonconformance) {
+            program = states::shortcut(runner, program, archive.corpus.iter().map(|it| &**it), &does_same)?;
+        }
         let program = if *ending == Ending::TimedOut { program } else { shrink(runner, program, &[], &does_same)? };
         if let Some(test) = confirmed(runner, program, &report, judge)? {
             coverage.add(&test.footprint);
@@ -149,7 +168,12 @@ pub fn confirmed(runner: &Runner<'_>, program: Program, like: &Report, judge: &d
         ),
     };
     let results = results(report).into_iter().map(|seen| Seen { value: Value::Unknown, ..seen }).collect();
-    Ok(Some(Test {
+    let state = if let Purpose::Reproduces(finding) = &purpose {
+        finding.diagram.as_ref().and_then(|it| it.state.clone())
+    } else {
+        None
+    };
+    let test = Test {
         subject: program.len() - 1,
         program,
         results,
@@ -157,7 +181,11 @@ pub fn confirmed(runner: &Runner<'_>, program: Program, like: &Report, judge: &d
         bodies: runner.bodies(report),
         motive: Vec::new(),
         purpose,
-    }))
+    };
+    match state {
+        Some(state) => states::expecting(runner, test, &state).map(Some),
+        None => Ok(Some(test)),
+    }
 }
 
 /// The start that the messages of all the runs have in common.

@@ -8,6 +8,7 @@ mod replay;
 mod runner;
 mod shrink;
 mod stability;
+mod states;
 
 use std::collections::{BTreeSet, VecDeque};
 
@@ -200,5 +201,6 @@ fn make_test(
     let (prey, motive): (Vec<u32>, Vec<u32>) = news.points.iter().partition(|&&point| goals.is_mutant(point));
     let program = shrink::shrink(runner, program.clone(), &prey, &keeps_goals)?;
     let subject = subject_of(runner.problem, &program, &news.points);
+    let (program, subject) = states::watched(runner.problem, &program, subject, false).unwrap_or((program, subject));
     Ok(observe::observe(runner, &program, subject)?.map(|test| Test { motive, ..test }))
 }

@@ -107,7 +107,11 @@ impl Observer<'_> {
     }
 
     fn try_view(&mut self, slot: usize, op: OpId, depth: usize) -> Result<bool> {
-        let before = self.draft.clone();
+        let (before, so_far) = (self.draft.clone(), self.draft.clone().finish());
+        let mut looks = so_far.statements.iter().rev().take_while(|it| self.catalog[it.op].view == Some(View::Part));
+        if looks.any(|it| it.op == op && it.args == [Value::Slot(slot)]) {
+            return Ok(true);
+        }
         let Some(shown) = self.draft.push(op, vec![Value::Slot(slot)]).filter(|_| self.draft.home() == before.home())
         else {
             self.draft = before;

@@ -22,6 +22,7 @@ pub fn listing(name: &str, file: &str, line: u32, reason: Option<&str>) {
 
 pub fn results(report: &Report, place: &str) {
     report.functions.iter().for_each(|function| emit("function", function));
+    report.diagrams.iter().for_each(|diagram| emit("diagram", diagram));
     report.findings.iter().for_each(|finding| emit("finding", finding));
     report.warnings.iter().for_each(|warning| emit("warning", json!({ "message": warning })));
     let summary = json!({

@@ -5,6 +5,7 @@ use std::io::Write as _;
 
 use super::{GOOD, MARGIN, Ui, WARNING, inert, print};
 use crate::goals::Criterion;
+use crate::models::RowKind;
 use crate::report::{Function, Report, Reproduced, Status, Tallies};
 
 /// With more functions, only `--verbose` lists them.
@@ -58,6 +59,32 @@ impl Ui {
         if self.is_verbose || shown.len() <= LIST_LIMIT {
             let width = shown.iter().map(|function| function.name.len()).max().unwrap_or(0).min(40);
             text.extend(shown.iter().map(|function| self.function(function, width)));
+        }
+        for diagram in &report.diagrams {
+            let goals: Vec<String> =
+                diagram.goals.iter().rev().map(|(name, tally)| format!("{name} {tally}")).collect();
+            _ = writeln!(
+                text,
+                "{GOOD}{:>12}{GOOD:#} {} against {}: {}",
+                "Checked",
+                diagram.name,
+                diagram.file,
+                goals.join(", ")
+            );
+            for row in
+                diagram.rows.iter().filter(|row| !row.covered && (self.is_verbose || row.kind != RowKind::Ignored))
+            {
+                let from = row.from.as_ref().map_or(String::new(), |from| format!(" from {from}"));
+                _ = writeln!(
+                    text,
+                    "{:13}not reached: {}:{}: `{}`{from} to {}",
+                    "",
+                    diagram.file,
+                    row.line,
+                    row.function,
+                    inert(&row.outcome)
+                );
+            }
         }
         let dropped = report
             .tests

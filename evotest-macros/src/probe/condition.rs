@@ -1,6 +1,6 @@
 //! Conditions: splits them at `&&`, `||` and `!`, and taps the operands of each leaf.
 
-use evotest_runtime::model::{Constant, Level, Relation, Test};
+use evotest_runtime::model::{Compound, Constant, Level, Relation, Term, Test};
 use proc_macro2::TokenStream;
 use quote::quote;
 use syn::visit_mut::VisitMut;
@@ -29,6 +29,13 @@ pub fn is_pure(expr: &Expr) -> bool {
         Expr::Reference(reference) => reference.mutability.is_none() && is_pure(&reference.expr),
         Expr::Unary(unary) => matches!(unary.op, UnOp::Deref(_)) && is_pure(&unary.expr),
         _ => false,
+    }
+}
+
+fn has_terms(expr: &Expr) -> bool {
+    match bare(expr) {
+        Expr::Unary(not) => matches!(not.op, UnOp::Not(_)) && has_terms(&not.expr) && is_compound(bare(&not.expr)),
+        other => matches!(other, Expr::Binary(_)) && is_compound(other),
     }
 }
 
@@ -147,10 +154,21 @@ impl Walker {
 
     /// Walks a condition that leads to block `yes` or `no`. `lets` collects what its `let`s need.
     pub fn branch(&mut self, expr: &mut Expr, yes: u32, no: u32, lets: &mut Option<Lets>) {
+        if !has_terms(expr) {
+            return self.divide(expr, [yes, no], lets, &mut None);
+        }
+        let (label, line, holds, mut terms) =
+            (excerpt(bare(expr)), line_of(expr), self.graph.passage(yes), Some(Vec::new()));
+        self.divide(expr, [holds, no], lets, &mut terms);
+        self.graph.body.compounds.extend(terms.map(|terms| Compound { line, label, terms, holds }));
+    }
+
+    /// `terms` collects the operands, if this is part of a compound condition.
+    fn divide(&mut self, expr: &mut Expr, [yes, no]: [u32; 2], lets: &mut Option<Lets>, terms: &mut Option<Vec<Term>>) {
         match expr {
-            Expr::Paren(inner) => self.branch(&mut inner.expr, yes, no, lets),
+            Expr::Paren(inner) => self.divide(&mut inner.expr, [yes, no], lets, terms),
             Expr::Group(inner) => {
-                self.branch(&mut inner.expr, yes, no, lets);
+                self.divide(&mut inner.expr, [yes, no], lets, terms);
                 *expr = Expr::Verbatim(quote!((#inner)));
             }
             // `!` of anything else may be an overload, or apply to a `&bool`.
@@ -158,23 +176,38 @@ impl Walker {
                 if matches!(not.op, UnOp::Not(_))
                     && (is_compound(bare(&not.expr)) || relation_of(bare(&not.expr)).is_some()) =>
             {
-                self.branch(&mut not.expr, no, yes, lets);
+                self.divide(&mut not.expr, [no, yes], lets, terms);
             }
             Expr::Binary(binary) if matches!(binary.op, BinOp::And(_) | BinOp::Or(_)) => {
                 let second = self.graph.block();
-                let (if_true, if_false) = if matches!(binary.op, BinOp::And(_)) { (second, no) } else { (yes, second) };
-                self.branch(&mut binary.left, if_true, if_false, lets);
+                self.divide(
+                    &mut binary.left,
+                    if matches!(binary.op, BinOp::And(_)) { [second, no] } else { [yes, second] },
+                    lets,
+                    terms,
+                );
                 self.graph.current = second;
-                self.branch(&mut binary.right, yes, no, lets);
+                self.divide(&mut binary.right, [yes, no], lets, terms);
             }
-            Expr::Let(it) => *expr = Expr::Verbatim(self.walk_chained_let(it, yes, no, lets)),
-            _ => match if let Expr::Macro(call) = &*expr { expand_matches(&call.mac) } else { None } {
-                Some(mut expanded) => {
-                    self.walk_match(&mut expanded, Some([yes, no]));
-                    *expr = Expr::Verbatim(quote!((#expanded)));
+            _ => {
+                let exits = [yes, no].map(|target| if terms.is_some() { self.graph.passage(target) } else { target });
+                if let Some(terms) = terms {
+                    terms.push(Term { label: excerpt(expr), start: self.graph.current, exits: exits.into() });
                 }
-                None => self.leaf(expr, Some([yes, no])),
-            },
+                self.term(expr, exits, lets);
+            }
+        }
+    }
+
+    fn term(&mut self, expr: &mut Expr, [yes, no]: [u32; 2], lets: &mut Option<Lets>) {
+        if let Expr::Let(it) = expr {
+            *expr = Expr::Verbatim(self.walk_chained_let(it, yes, no, lets));
+        } else if let Some(mut expanded) = if let Expr::Macro(call) = &*expr { expand_matches(&call.mac) } else { None }
+        {
+            self.walk_match(&mut expanded, Some([yes, no]));
+            *expr = Expr::Verbatim(quote!((#expanded)));
+        } else {
+            self.leaf(expr, Some([yes, no]));
         }
     }
 

@@ -30,6 +30,7 @@ impl Graph {
             constants: Vec::new(),
 
             mutants: Vec::new(),
+            compounds: Vec::new(),
         };
         let mut graph = Self { body, current: 0 };
         graph.block();
@@ -39,6 +40,13 @@ impl Graph {
     pub fn block(&mut self) -> u32 {
         self.body.blocks.push(Block { accesses: Vec::new(), lines: Vec::new(), end: End::Exit });
         self.body.blocks.len() as u32 - 1
+    }
+
+    /// An empty block that goes on to `target`.
+    pub fn passage(&mut self, target: u32) -> u32 {
+        let block = self.block();
+        self.body.blocks[block as usize].end = End::Goto(target);
+        block
     }
 
     fn open_block(&mut self) -> &mut Block {

@@ -2,6 +2,7 @@
 //!
 //! All are `const`, so that a `const fn` is probed like any other; they do nothing at compile time.
 
+mod diagram;
 mod inspect;
 mod skew;
 
@@ -10,6 +11,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use crate::protocol::Ending;
 use crate::record::{with_recorder, Operand, MUTATING};
+pub use diagram::{address, conform, foretell, is_near, is_same};
 use inspect::{Inspect, Verdict};
 use skew::Skew;
 

@@ -142,6 +142,9 @@ impl State {
                     trace.count(base + variables[variable as usize]);
                 }
                 Action::Use(..) => {}
+                Action::Add(variable, amount) => {
+                    variables[variable as usize] = variables[variable as usize].saturating_add(amount)
+                }
                 Action::DefineField(field, definition) => {
                     define_field(&mut self.fields, frame.object, field, definition)
                 }

@@ -1,6 +1,7 @@
 //! Records what one case reaches, and how close it comes to the rest.
 
 pub mod ambient;
+mod diagram;
 mod distance;
 mod flow;
 pub mod mutation;
@@ -11,6 +12,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use crate::model::{Constant, Relation, Test};
 use crate::protocol::{Detail, Ending, Path, Report, Setup};
+use diagram::Diagrams;
 pub use distance::{Operand, K};
 use flow::Flow;
 use mutation::{Mode, Mutation};
@@ -111,6 +113,7 @@ pub struct Recorder {
     operands: Vec<Vec<Operand>>,
     compared: Vec<(Constant, Constant)>,
     flow: Flow,
+    diagrams: Diagrams,
     pub always_follows: bool,
     follows: bool,
     pub mutation: Mutation,
@@ -129,7 +132,7 @@ pub struct Recorder {
 impl Recorder {
     pub fn new(setup: Setup) -> Self {
         let modelled = setup.bodies.iter().map(|body| body.point_limit()).max().unwrap_or(0) as usize;
-        let total = modelled + setup.flow.pairs as usize;
+        let total = modelled + setup.diagrams.expected.len() + setup.diagrams.pairs.len() + setup.flow.pairs as usize;
         let mut rules = vec![Rule::None; modelled];
         let mut operands = vec![Vec::new(); modelled];
         for body in &setup.bodies {
@@ -159,6 +162,7 @@ impl Recorder {
             novelty: Novelty::new(total, &setup.flow),
             mutation: Mutation::new(&setup.bodies, modelled),
             flow: Flow::new(setup.flow),
+            diagrams: Diagrams::new(setup.diagrams, modelled as u32),
             always_follows: true,
             follows: true,
             detail: Detail::Trace,
@@ -176,6 +180,7 @@ impl Recorder {
         self.trace.clear();
         self.flow.clear();
         self.compared.clear();
+        self.diagrams.clear();
         // A run with mutants is only for its results.
         self.detail = if mode == Mode::Off { detail } else { Detail::Trace };
         self.follows = mode == Mode::Off && (self.always_follows || detail != Detail::Novel);
@@ -188,6 +193,10 @@ impl Recorder {
         ACTIVE.set(self);
         let ending = case();
         ACTIVE.set(std::ptr::null_mut());
+        // A diagram says nothing about arguments on which its own arithmetic overflows.
+        if self.diagrams.is_consulted {
+            self.stopped = Some(Ending::Stuck);
+        }
         // A call that a `requires` refused has covered nothing, and only its distances are of use.
         if self.stopped == Some(Ending::Stuck) {
             self.flow.clear();

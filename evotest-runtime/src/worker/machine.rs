@@ -188,9 +188,10 @@ impl Machine {
         self.fixtures[self.fixtures.len() - 1].pointer.cast()
     }
 
-    #[inline]
+    #[inline(never)]
     pub fn call(&mut self) {
         self.calling = true;
+        crate::record::with_recorder(|recorder| recorder.note_call());
     }
 
     pub fn give_up(&mut self) {

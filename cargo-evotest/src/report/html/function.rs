@@ -38,6 +38,7 @@ pub fn section(id: usize, function: &Function) -> Markup {
                 (svg::graph(&anatomy.graph, &format!("Control-flow graph of {}", function.name)))
             }
             div.beside { (paths(function)) (goals(function)) (missed(function)) }
+            div.beside { @for condition in &function.conditions { (super::tables::condition(condition)) } }
         }
     }
 }

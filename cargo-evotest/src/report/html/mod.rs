@@ -2,6 +2,7 @@
 
 mod function;
 mod svg;
+mod tables;
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
@@ -26,7 +27,13 @@ pub fn page(report: &Report) -> String {
                     marker #head viewBox="0 0 8 8" refX="8" refY="4" markerWidth="8" markerHeight="8"
                         markerUnits="userSpaceOnUse" orient="auto-start-reverse" { path d="M0 0L8 4L0 8z" {} }
                 }
-                main { (overview(report)) (findings(&report.findings)) (functions(report)) }
+                main {
+                (overview(report))
+                (findings(&report.findings))
+                @if !report.diagrams.is_empty() { h2 { "Diagrams" } }
+                @for diagram in &report.diagrams { (tables::diagram(diagram)) }
+                (functions(report))
+            }
                 script { (PreEscaped(include_str!("page.js"))) }
             }
         }
