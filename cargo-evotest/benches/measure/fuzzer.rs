@@ -6,9 +6,9 @@ use std::time::Instant;
 
 use anyhow::{Context, Result};
 
-use crate::corpus::strip;
+use crate::crates::{CORPUS, chosen, stripped};
 use crate::tools::{
-    Lines, cargo, copy, download, evotest, fixture, json_lines, mean, must, number, profiled_lines, tested_lines, write,
+    Lines, cargo, copy, evotest, fixture, json_lines, mean, must, number, profiled_lines, tested_lines, write,
 };
 
 const SEEDS: u64 = 5;
@@ -107,7 +107,7 @@ pub fn run() -> Result<()> {
     for target in &TARGETS {
         let subject = tempfile::tempdir()?;
         match target.package {
-            "humantime" => download("humantime", "2.4.0", subject.path()).and_then(|()| strip(subject.path()))?,
+            "humantime" => copy(stripped(chosen(&CORPUS, &["humantime"])[0])?.path(), subject.path())?,
             name => fixture(name, subject.path())?,
         }
         let (mut theirs, mut ours): ([Vec<f64>; 3], [Vec<f64>; 3]) = Default::default();

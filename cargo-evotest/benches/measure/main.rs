@@ -1,19 +1,34 @@
 //! The benchmarks behind `docs/results.md`: `cargo bench --bench measure -- NAME`.
 
 mod corpus;
+mod crates;
+mod daily;
 mod fuzzer;
 mod papers;
+mod quality;
+mod redundancy;
+mod run;
+mod scale;
 mod tools;
 
 use anyhow::{Result, bail};
 
+const USAGE: &str = "expected `corpus TIME`, `large TIME`, `gaps TIME`, `shards EVALUATIONS` or `probes`, each with any \
+                     names of crates; or `papers`, `fuzzer`, `diff`, `scale` or `redundancy`";
+
 fn main() -> Result<()> {
     let words: Vec<String> = std::env::args().skip(1).filter(|word| word != "--bench").collect();
     match words.iter().map(String::as_str).collect::<Vec<&str>>()[..] {
+        ["corpus", time, ref names @ ..] => corpus::coverage(time, names),
+        ["large", time, ref names @ ..] => corpus::large(time, names),
+        ["gaps", time, ref names @ ..] => daily::gaps(time, names),
+        ["shards", evaluations, ref names @ ..] => daily::shards(evaluations.parse()?, names),
+        ["probes", ref names @ ..] => corpus::probes(names),
         ["papers"] => papers::run(),
         ["fuzzer"] => fuzzer::run(),
-        ["corpus", time, ref names @ ..] => corpus::coverage(time, names),
-        ["probes", ref names @ ..] => corpus::probes(names),
-        _ => bail!("expected `papers`, `fuzzer`, `corpus TIME [CRATE..]` or `probes [CRATE..]`"),
+        ["diff"] => daily::diff(),
+        ["scale"] => scale::run(),
+        ["redundancy"] => redundancy::run(),
+        _ => bail!(USAGE),
     }
 }

@@ -120,3 +120,25 @@ pub fn profiled_lines(root: &Path, profiles: &Path, binaries: &[PathBuf]) -> Res
     }
     Ok(lines)
 }
+
+/// The share of the lines of `counted` that ran in `run`.
+pub fn percent(run: &Lines, counted: &Lines) -> f64 {
+    mean(counted.keys().map(|line| if run.get(line) == Some(&true) { 100.0 } else { 0.0 }))
+}
+
+/// Starts a Markdown table.
+pub fn header(columns: &str) {
+    println!("| {columns} |\n|---|{}", "--:|".repeat(columns.matches('|').count()));
+}
+
+pub fn rust_files(folder: &Path) -> impl Iterator<Item = PathBuf> {
+    let paths = walkdir::WalkDir::new(folder).into_iter().flatten().map(walkdir::DirEntry::into_path);
+    paths.filter(|path| path.extension().is_some_and(|it| it == "rs"))
+}
+
+pub fn library(source: &str) -> Result<tempfile::TempDir> {
+    let folder = tempfile::tempdir()?;
+    write(&folder.path().join("Cargo.toml"), "[package]\nname = \"demo\"\nedition = \"2024\"\n")?;
+    write(&folder.path().join("src/lib.rs"), source)?;
+    Ok(folder)
+}

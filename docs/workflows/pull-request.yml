@@ -1,0 +1,23 @@
+name: Test what changed
+on: pull_request
+permissions:
+  contents: read
+jobs:
+  evotest:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          fetch-depth: 0
+      - run: cargo install --locked --git "$EVOTEST_GIT" cargo-evotest
+        env:
+          EVOTEST_GIT: ${{ vars.EVOTEST_GIT }}
+      - run: |
+          git diff "origin/$GITHUB_BASE_REF...HEAD" > change.diff
+          cargo evotest --in-diff change.diff --fill-gaps --dry-run --deny-findings \
+            --html evotest.html --sarif evotest.sarif > evotest.diff
+      - uses: actions/upload-artifact@v4
+        if: ${{ !cancelled() }}
+        with:
+          name: evotest
+          path: evotest.*
