@@ -149,14 +149,14 @@ const TURNSTILE: &str = "
 pub enum Arm { Locked, Open }
 #[derive(Debug)]
 pub struct Gate(Arm);
-#[evotest_macros::evotest(statechart = \"gate.mmd\", observer = \"arm\")]
+#[cfg_attr(test, evotest_macros::evotest(statechart = \"gate.mmd\", observer = \"arm\"))]
 impl Gate {
     pub fn try_new(height: u8) -> Option<Self> { (height > 9).then_some(Self(Arm::Locked)) }
     pub fn arm(&self) -> Arm { self.0 }
     pub fn pay(self) -> Self { Self(Arm::Open) }
     pub fn push(&mut self) -> &mut Self { self.0 = Arm::Locked; self }
 }
-#[evotest_macros::evotest(activity = \"size.puml\")]
+#[cfg_attr(test, evotest_macros::evotest(activity = \"size.puml\"))]
 pub const fn size(n: u8) -> &'static str { if n > 9 { return \"very large\"; } \"small\" }
 ";
 

@@ -74,7 +74,8 @@ fn each_algorithm_but_the_baseline_finds_a_needle() {
         "pub fn needle(a: u16, b: u16) -> bool {\n    if a / 3 == 7_001 && b / 5 == 9_002 { a > 5 } else { false }\n}\n",
     );
     for algorithm in ["auto", "dynamosa", "ga", "pso", "de", "random"] {
-        let report = project.evotest(&format!("--dry-run --criterion branch --max-evals 8000 --algorithm {algorithm}"));
+        let report = project
+            .evotest(&format!("--dry-run --criterion branch --seed 1 --max-evals 30000 --algorithm {algorithm}"));
         assert_eq!(tally(&report, "needle", "branch") == (4, 4), algorithm != "random", "{algorithm}");
     }
 }

@@ -41,7 +41,7 @@ pub fn resolve(reader: &mut Reader<'_>) {
             let defined_in = reader.parents.get(&member["id"].to_string()).cloned().unwrap_or_default();
             // What is hidden from the docs is no part of the public API.
             let own = if has_attribute(member, "doc(hidden)") && member["inner"]["function"].is_null() {
-                reader.is_local().then(|| Home::Module(defined_in))
+                reader.is_local().then_some(Home::Module(defined_in))
             } else {
                 reader.home(member, &defined_in)
             };

@@ -90,7 +90,7 @@ impl Support {
             output_of(&mut cargo)
         };
         // The project's own sources may be vendored and lack syn, or be the only registry within reach.
-        build(&scratch)
+        build(scratch.ancestors().last().unwrap_or(&scratch))
             .or_else(|_| build(&call.folder))
             .context("cannot build the probe macro, which needs `syn` and `quote` from a registry once")?;
         fs::rename(scratch.join("out/debug").join(library), &support.macros)?;

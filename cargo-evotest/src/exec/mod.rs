@@ -9,15 +9,18 @@ mod worker;
 use std::fs::File;
 use std::io::{Read, Seek};
 use std::process::Command;
-use std::sync::{Mutex, PoisonError};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use rustix::fs::{FlockOperation, flock};
+use signal_hook::consts::SIGINT;
 
 const INTERRUPTED: i32 = 130;
 
-static UNINTERRUPTIBLE: Mutex<()> = Mutex::new(());
+static MAY_EXIT: LazyLock<Arc<AtomicBool>> = LazyLock::new(|| Arc::new(true.into()));
+static WAS_INTERRUPTED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
 
 /// Takes an exclusive lock, which lasts until `file` is closed.
 pub fn lock(file: &File, on_wait: impl FnOnce()) -> Result<()> {
@@ -29,14 +32,23 @@ pub fn lock(file: &File, on_wait: impl FnOnce()) -> Result<()> {
 }
 
 /// Makes Ctrl-C end the run. Workers die with it.
+///
+/// The handler itself exits, so a child that the same Ctrl-C has killed is never reported as a failure.
 pub fn exit_on_interrupt() -> Result<()> {
-    Ok(ctrlc::set_handler(|| without_interrupt(|| std::process::exit(INTERRUPTED)))?)
+    signal_hook::flag::register(SIGINT, WAS_INTERRUPTED.clone())?;
+    signal_hook::flag::register_conditional_shutdown(SIGINT, INTERRUPTED, MAY_EXIT.clone())?;
+    Ok(())
 }
 
 /// Holds Ctrl-C back until `action` is done.
 pub fn without_interrupt<T>(action: impl FnOnce() -> T) -> T {
-    let _held = UNINTERRUPTIBLE.lock().unwrap_or_else(PoisonError::into_inner);
-    action()
+    MAY_EXIT.store(false, Ordering::SeqCst);
+    let result = action();
+    MAY_EXIT.store(true, Ordering::SeqCst);
+    if WAS_INTERRUPTED.load(Ordering::SeqCst) {
+        std::process::exit(INTERRUPTED);
+    }
+    result
 }
 
 /// Gives what `command` has printed when it ends, or when it is killed after `limit`.

@@ -19,7 +19,7 @@ const ROUNDS: usize = 12;
 
 /// The checks of a diagram do not compile at this site.
 #[derive(Debug)]
-pub struct Unfit(pub u32, pub Complaint);
+pub struct Unfit(pub u32, pub Box<Complaint>);
 
 impl std::fmt::Display for Unfit {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
@@ -153,7 +153,7 @@ impl Mirror {
             probed.level = Level::ALL.into_iter().find(|&lower| Some(lower) > probed.level && !refused);
             probed.trouble = Some(message.clone());
             if !probed.checks.is_empty() && probed.level.is_none_or(|level| level == Level::Entry) {
-                return Err(Unfit(site as u32, error.clone()));
+                return Err(Unfit(site as u32, Box::new(error.clone())));
             }
         }
         Ok(!blamed.is_empty())

@@ -111,12 +111,13 @@ impl Binder<'_> {
             rule.outcomes.iter().map(|it| self.value(rule, it, path)).collect::<Parsed<Vec<String>>>().map(whole)
         };
         let (own, line) = (value(&str::to_owned)?, rule.outcomes[0].1);
-        let shown = self.api.with_imports(&value(&|path| path.rsplit("::").next().unwrap_or(path).to_owned())?);
+        let shown =
+            self.api.with_imports(&value(&|path| path.rsplit("::").next().unwrap_or(path).to_owned())?, self.function);
         let block = |value: &str| {
             if rule.statements.is_empty() {
                 value.to_owned()
             } else {
-                format!("{{ {} {value} }}", self.api.with_imports(&rule.statements.join(" ")))
+                format!("{{ {} {value} }}", self.api.with_imports(&rule.statements.join(" "), self.function))
             }
         };
         let (expected, check) = match self.comparison {

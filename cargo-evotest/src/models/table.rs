@@ -2,6 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use petgraph::algo::has_path_connecting;
+use petgraph::graph::DiGraph;
+
 use super::flow::{Edge, Flow, answer};
 use super::text::{Flaw, Parsed};
 use super::{Condition, ROW_LIMIT};
@@ -59,7 +62,9 @@ pub fn tree(flow: &Flow, line: u32) -> Parsed<Tree> {
         }
     }
     let stuck = || flow.edges.iter().filter(|edge| waiting[edge.from] > 0);
-    if let Some(edge) = stuck().find(|edge| edge.to <= edge.from).or(stuck().next()) {
+    let graph = DiGraph::<(), (), usize>::from_edges(stuck().map(|edge| (edge.from, edge.to)));
+    // Of the edges on a loop, the one that is written last has closed it.
+    if let Some(edge) = stuck().rev().find(|edge| has_path_connecting(&graph, edge.to.into(), edge.from.into(), None)) {
         return Err(Flaw(edge.line, "a loop is not supported".to_owned()));
     }
     match starts[..] {

@@ -174,8 +174,11 @@ fn a_flaw_has_the_line_of_the_file() {
     assert_eq!(line(rows(&format!("{FLOWCHART}E --> A\n")), "loop"), 10);
     assert_eq!(line(rows(&ACTIVITY.replace("fork again", "while (more)")), "not supported"), 12);
     assert_eq!(
-        line(rows(&format!("@startuml\nstart\n{}", "if (a) then\n:1;\nendif\n".repeat(40))), "more than 1000 rows") % 3,
-        0
+        line(
+            rows(&format!("@startuml\nstart\n{}", "if (a) then\n:1;\nelse\n:2;\nendif\n".repeat(40) + "stop\n")),
+            "more than 1000 rows"
+        ) % 5,
+        3
     );
 }
 

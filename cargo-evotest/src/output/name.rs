@@ -22,6 +22,9 @@ const RELATIONS: [(&str, &str, &str); 6] = [
     (" > ", " above ", " at most "),
 ];
 
+const OPERATORS: [(&str, &str); 5] =
+    [(" + ", " plus "), (" - ", " minus "), (" * ", " times "), (" / ", " over "), (" % ", " mod ")];
+
 const SIGNS: &str = "  space \n newline \t tab \r return \0 nul ! bang \" quote # hash $ dollar % percent & ampersand ' apostrophe \
     ( paren ) close_paren * star + plus , comma - dash . dot / slash : colon ; semicolon < less = equals > greater ? question \
     @ at [ bracket \\ backslash ] close_bracket ^ caret _ underscore ` backtick { brace | bar } close_brace ~ tilde";
@@ -90,7 +93,8 @@ fn joined(parts: impl IntoIterator<Item = String>) -> String {
 /// From a goal's label, such as "`n > 0` is false".
 fn condition(label: &str) -> Option<String> {
     let (subject, outcome) = label.strip_prefix('`')?.split_once("` ")?;
-    let mut subject = subject.replace("self.", "");
+    let mut subject =
+        OPERATORS.iter().fold(subject.replace("self.", ""), |text, (sign, word)| text.replace(sign, word));
     let quoted = |text: String| match text.char_indices().find(|&(at, it)| {
         !it.is_alphanumeric()
             && at > 0
@@ -183,7 +187,7 @@ fn qualifiers(problem: &Problem, test: &Test) -> Vec<String> {
         earlier
             .skip(1)
             .map(|it| &catalog[it.op])
-            .find(|op| op.kind == Kind::Call)
+            .find(|op| op.kind == Kind::Call && !problem.observers.values().any(|&it| op.function == Some(it)))
             .map(|op| format!("after_{}", slug(&op.name, 6))),
     );
     all
@@ -227,5 +231,6 @@ mod tests {
         assert_eq!(condition("`self.len <= 10` is false").unwrap(), "len_above_10");
         assert_eq!(condition("`!text.is_empty()` is true").unwrap(), "not_text_is_empty");
         assert_eq!(condition("`byte` matches `b'-'`").unwrap(), "byte_is_dash");
+        assert_eq!(condition("`year % 4 == 0` is false").unwrap(), "year_mod_4_is_not_0");
     }
 }

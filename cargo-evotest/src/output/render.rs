@@ -105,8 +105,9 @@ fn broken_check(subject: &Subject<'_>, test: &Test) -> Option<(String, Vec<Strin
         .function
         .filter(|_| finding.kind == FindingKind::Contract)?;
     let conditions = subject.choices[function].mark.contracts.iter().filter(|(kind, _)| kind == "ensures");
-    let check =
-        |(_, condition): &(String, String)| format!("assert!({});", subject.api.with_imports(&without_self(condition)));
+    let check = |(_, condition): &(String, String)| {
+        format!("assert!({});", subject.api.with_imports(&without_self(condition), &subject.api.functions[function]))
+    };
     Some((String::new(), conditions.map(check).collect()))
 }
 

@@ -201,8 +201,8 @@ impl<'a> Revision<'a> {
         let format =
             |code: String| Ok::<String, anyhow::Error>(formatted(subject, &self.file.path, &code)?.unwrap_or(code));
         let mut namespace = Namespace::new(&subject.problem.catalog, &root, &existing.outline);
-        let (mut splices, mut prints): (Vec<(RangeInclusive<u32>, String)>, BTreeMap<u32, Option<u32>>) =
-            (Vec::new(), BTreeMap::new());
+        let mut splices: Vec<(RangeInclusive<u32>, String)> = Vec::new();
+        let mut prints: BTreeMap<u32, Option<u32>> = BTreeMap::new();
         for (test, edit) in existing.outline.tests.iter().zip(&self.edits) {
             let code = match edit {
                 Edit::Keep => continue,

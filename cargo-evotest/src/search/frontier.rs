@@ -8,6 +8,9 @@ use crate::goals::aim::Aim;
 use crate::goals::order::{PathOrder, Route};
 use crate::goals::{Criterion, Goals, PointKind};
 
+/// A route, and how often it takes each edge.
+type CountedRoute = (Rc<Route>, Vec<u32>);
+
 #[derive(Default)]
 pub struct Frontier {
     /// Branches, then boundaries and pairs, then each body's paths in their order.
@@ -17,7 +20,7 @@ pub struct Frontier {
     pub mutants: Vec<u32>,
     /// The size of the corpus when the list was made.
     version: Option<usize>,
-    routes: BTreeMap<usize, Vec<(Rc<Route>, Vec<u32>)>>,
+    routes: BTreeMap<usize, Vec<CountedRoute>>,
 }
 
 impl Archive<'_> {

@@ -181,7 +181,9 @@ impl<'l, 'p> Lane<'l, 'p> {
         self.novel.clear();
         for report in &outcome.reports {
             let program = &programs[admitted[report.case as usize]];
-            lab.waste.borrow_mut().note(program, report);
+            if fuel <= FUEL {
+                lab.waste.borrow_mut().note(program, report);
+            }
             // Beside mutants, a fault may be one that an earlier mutant left behind.
             if if has_mutants { report.ending.is_clean() } else { follows || archive.is_plainly_new(report) } {
                 self.novel.extend(archive.learn(program, report).then_some(admitted[report.case as usize]));

@@ -18,6 +18,7 @@ use crate::program::{Program, Slots, Value};
 
 /// The most variants of one program that are tried.
 const SUBSTITUTION_LIMIT: usize = 300;
+const ESTIMATE_LIMIT: usize = 12;
 const CONSUMER_LIMIT: usize = 24;
 
 /// The most places in one text at which one operand is replaced.
@@ -32,8 +33,10 @@ pub async fn study(lane: &mut Lane<'_, '_>, programs: Vec<Program>) -> Step<()> 
         let mut substituted = substitutions(catalog, program, &report.operands);
         substituted.shuffle(&mut lane.random);
         let limit = SUBSTITUTION_LIMIT.min(4 * lane.batch_size());
-        variants
-            .extend(substituted.into_iter().take(limit).map(|(node, value)| program.with_node(catalog, node, value)));
+        substituted.truncate(limit);
+        substituted
+            .extend(estimates(catalog, program, &report.operands).sample(&mut lane.random, ESTIMATE_LIMIT).cloned());
+        variants.extend(substituted.into_iter().map(|(node, value)| program.with_node(catalog, node, value)));
         report
             .operands
             .iter()
@@ -103,6 +106,26 @@ fn substitutions(catalog: &Catalog, program: &Program, operands: &[(Constant, Co
         all.extend(extremes(&catalog[ty], value).into_iter().map(|value| (node, value)));
         for (had, wanted) in operands {
             all.extend(replacements(&catalog[ty], value, had, wanted).into_iter().map(|value| (node, value)));
+        }
+    }
+    all
+}
+
+/// For each operand that is no input, the inputs that would make it the other if it were a sum or a part of one.
+fn estimates(catalog: &Catalog, program: &Program, operands: &[(Constant, Constant)]) -> Vec<(usize, Value)> {
+    let (nodes, mut all) = (program.nodes(catalog), Vec::new());
+    for operand in operands {
+        let &(Constant::Int(had), Constant::Int(wanted)) = operand else { continue };
+        if had == wanted || nodes.iter().any(|(_, value)| **value == Value::Int(had)) {
+            continue;
+        }
+        for (node, (ty, value)) in nodes.iter().enumerate() {
+            let (&Value::Int(n), &Shape::Int { min, max, .. }) = (value, &catalog[*ty].shape) else { continue };
+            let gap = wanted.saturating_sub(had);
+            let divisor = n.checked_div(had).filter(|divisor| (2..=had.saturating_abs()).contains(divisor));
+            let steps = [Some(gap), Some(gap.saturating_neg()), divisor.map(|divisor| gap.saturating_mul(divisor))];
+            let moved = steps.into_iter().flatten().map(|step| n.saturating_add(step));
+            all.extend(moved.filter(|n| (min..=max).contains(n)).map(|n| (node, Value::Int(n))));
         }
     }
     all

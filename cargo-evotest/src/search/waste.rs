@@ -28,15 +28,17 @@ impl Waste {
     }
 
     pub fn note(&mut self, program: &Program, report: &Report) {
-        let cost = match report.ending {
-            Ending::Returned | Ending::Stuck | Ending::Panicked(_) => return,
+        let Some(statement) = program.statements.get(report.statement as usize).or(program.statements.last()) else {
+            return;
+        };
+        let wasted = &mut self.0[statement.op.0 as usize][usize::from(has_large_number(program))];
+        *wasted += match report.ending {
+            Ending::Returned | Ending::Stuck | Ending::Panicked(_) => 0,
             Ending::OutOfFuel | Ending::StackOverflow | Ending::Slept | Ending::FoundFile => 1,
-            Ending::TimedOut => 1000,
+            // One hang leaves the other inputs their chance. Each further one doubles the wait for the next try.
+            Ending::TimedOut => ALLOWANCE / 2 + *wasted,
             Ending::OutOfMemory | Ending::Denied | Ending::Exited | Ending::Crashed(_) => 8,
         };
-        if let Some(statement) = program.statements.get(report.statement as usize).or(program.statements.last()) {
-            self.0[statement.op.0 as usize][usize::from(has_large_number(program))] += cost;
-        }
     }
 
     pub fn admits(&self, program: &Program, evaluations: u64) -> bool {

@@ -29,6 +29,29 @@ const QUOTING: &[&str] = &["quote", "quote_spanned", "parse_quote", "parse_quote
 const QUALIFIERS: &[&str] = &["pub", "const", "async", "unsafe", "safe", "extern", "default"];
 const ITEM_KEYWORDS: &[&str] = &["fn", "impl", "struct", "enum", "mod", "trait", "macro_rules", "static", "type"];
 
+/// Attributes that leave a function's body as it is, and those that may remove the function.
+const INERT: &[&str] = &[
+    "allow",
+    "cfg",
+    "clippy",
+    "cold",
+    "deny",
+    "deprecated",
+    "doc",
+    "expect",
+    "export_name",
+    "forbid",
+    "inline",
+    "must_use",
+    "no_mangle",
+    "rustfmt",
+    "target_feature",
+    "track_caller",
+    "unsafe",
+    "warn",
+];
+const DISCARDING: &[&str] = &["bench", "rustversion", "test"];
+
 /// Where the probe macro is applied.
 #[derive(Clone, Debug)]
 pub struct Site {
@@ -121,9 +144,26 @@ fn function_site(tokens: &[TokenTree], keyword: usize, in_macro_call: bool, mark
             _ => break,
         };
     }
+    // The probes go in first, so that the code that another macro adds has none.
+    let attributes = tokens[..start].rchunks_exact(2).map_while(|pair| match pair {
+        [hash, TokenTree::Group(attribute)] if is_punct(Some(hash), '#') => Some(attribute.stream()),
+        _ => None,
+    });
+    let attributes: Vec<TokenStream> = attributes.take_while(|it| !mentions(it.clone(), DISCARDING)).collect();
+    start -= attributes.iter().rposition(may_rewrite).map_or(0, |count| 2 * (count + 1));
     let (first, offset) = (tokens[start].span(), tokens[start].span().byte_range().start);
     let lines = first.start().line as u32..=end.span().end().line as u32;
     Some(Site { bytes: offset..offset, is_function: true, lines, in_macro_call, mark })
+}
+
+/// Whether an attribute may be another crate's macro.
+fn may_rewrite(attribute: &TokenStream) -> bool {
+    let is_conditional = is_word(attribute.clone().into_iter().next().as_ref(), &["cfg_attr"]);
+    !mentions(attribute.clone(), &["evotest"])
+        && !match is_conditional {
+            true => mentions(attribute.clone(), INERT),
+            false => is_word(attribute.clone().into_iter().next().as_ref(), INERT),
+        }
 }
 
 fn find_in_rules(rules: &Group, context: &Context, sites: &mut Vec<Site>) {
@@ -169,6 +209,12 @@ mod tests {
     fn a_site_comes_before_the_qualifiers_and_after_the_attributes() {
         let text = "// é\n#[inline] pub const unsafe extern \"C\" fn a() { fn b() {} } trait T { fn c(); fn d() {} } type F = fn(u8);";
         assert_eq!(starts(text), ["pub const unsafe extern \"C\" fn a", "fn b", "fn d"]);
+    }
+
+    #[test]
+    fn a_site_comes_before_a_macro_that_may_rewrite_the_function_but_not_before_one_that_may_remove_it() {
+        let text = "/// A.\n#[log::calls] #[inline] fn a() {} #[test] #[log::calls] fn b() {} #[tokio::test] fn c() {}";
+        assert_eq!(starts(text), ["#[log::calls] #[inline] fn a", "#[log::calls] fn b", "fn c"]);
     }
 
     #[test]

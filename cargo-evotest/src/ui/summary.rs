@@ -60,7 +60,7 @@ impl Ui {
             let width = shown.iter().map(|function| function.name.len()).max().unwrap_or(0).min(40);
             text.extend(shown.iter().map(|function| self.function(function, width)));
         }
-        for diagram in &report.diagrams {
+        for diagram in report.diagrams.iter().filter(|diagram| !diagram.goals.is_empty()) {
             let goals: Vec<String> =
                 diagram.goals.iter().rev().map(|(name, tally)| format!("{name} {tally}")).collect();
             _ = writeln!(

@@ -29,10 +29,16 @@ function reveal(hash) {
   }
 }
 
-document.addEventListener("click", ({ target }) => {
+document.addEventListener("click", (event) => {
+  const { target } = event;
   if (target.matches("th button")) sortBy(target.parentElement);
   if (target.matches(".torch")) light(target);
-  if (target.matches("a")) reveal(target.hash);
+  if (target.matches("a[href^='#']")) {
+    // Following the link would take the focus away again.
+    event.preventDefault();
+    location.hash = target.hash;
+    reveal(target.hash);
+  }
 });
 window.addEventListener("hashchange", () => reveal(location.hash));
 reveal(location.hash);
