@@ -33,6 +33,10 @@ const USAGE: u8 = 2;
 const GATE_FAILED: u8 = 100;
 const UNFINISHED: u8 = 101;
 
+/// The search makes and drops a program for each case, so allocation is much of its work.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> ExitCode {
     run().unwrap_or_else(|error| {
         ui::error(&error);

@@ -95,8 +95,9 @@ fn fuzz(binary: &Path, seed: u64, limit: &str) -> Command {
     command
 }
 
-fn count(lines: &Lines) -> f64 {
-    lines.values().filter(|has_run| **has_run).count() as f64
+/// Our tests also call other functions, to make inputs, so only the lines `among` the fuzzer's count.
+fn count(lines: &Lines, among: &Lines) -> f64 {
+    lines.iter().filter(|(line, has_run)| **has_run && among.contains_key(line)).count() as f64
 }
 
 pub fn run() -> Result<()> {
@@ -123,7 +124,7 @@ pub fn run() -> Result<()> {
                 .context("libFuzzer gave no count")?;
             theirs[0].push(runs.trim().parse::<f64>()? / started.elapsed().as_secs_f64());
         }
-        let binary = build_fuzzer(fuzzer.path(), subject.path(), target, true)?;
+        let (binary, mut fuzzed) = (build_fuzzer(fuzzer.path(), subject.path(), target, true)?, Lines::new());
         for seed in 1..=SEEDS {
             let profiles = tempfile::tempdir()?;
             let said = must(
@@ -131,7 +132,9 @@ pub fn run() -> Result<()> {
                     .env("LLVM_PROFILE_FILE", profiles.path().join("raw")),
             )?;
             theirs[1].push(said.lines().last().context("no counter was raised")?.parse()?);
-            theirs[2].push(count(&profiled_lines(subject.path(), profiles.path(), std::slice::from_ref(&binary))?));
+            let lines = profiled_lines(subject.path(), profiles.path(), std::slice::from_ref(&binary))?;
+            theirs[2].push(count(&lines, &lines));
+            fuzzed.extend(lines.into_iter().filter(|(_, has_run)| *has_run));
         }
 
         let flags = format!("--function {}::{} -j 1", target.package, target.function);
@@ -152,7 +155,7 @@ pub fn run() -> Result<()> {
             copy(subject.path(), folder.path())?;
             must(&mut evotest(folder.path(), &format!("{flags} --seed {} --max-evals {OUR_BUDGET}", trial["seed"])))?;
             ours[1].push(needed);
-            ours[2].push(count(&tested_lines(folder.path(), "--test evotest")?));
+            ours[2].push(count(&tested_lines(folder.path(), "--test evotest")?, &fuzzed));
         }
         for (tool, figures) in [("libFuzzer", theirs), ("cargo-evotest", ours)] {
             let [speed, needed, lines] = figures.map(mean);

@@ -40,12 +40,13 @@ impl Touched {
             .lines()
             .map(|line| line.trim_end_matches('\r').to_owned() + "\n")
             .collect();
-        let (text, mut touched) = (text.trim_matches('\n').to_owned() + "\n", Self::default());
+        // A blank line at the end may be a line of context that has lost its space.
+        let (text, mut touched) = (text.trim_start_matches('\n'), Self::default());
         if text.trim().is_empty() {
             return Ok(touched);
         }
         let is_git = text.lines().any(|line| line.starts_with("diff --git "));
-        for patch in PatchSet::parse(&text, if is_git { ParseOptions::gitdiff() } else { ParseOptions::unidiff() }) {
+        for patch in PatchSet::parse(text, if is_git { ParseOptions::gitdiff() } else { ParseOptions::unidiff() }) {
             let patch = patch.map_err(|error| anyhow!("the diff is not a unified diff: {error}"))?;
             let name = match patch.operation() {
                 FileOperation::Delete(_) => continue,
@@ -101,4 +102,21 @@ fn check(name: &str, patch: &Patch<'_, str>, root: &Path) -> Result<(PathBuf, Ve
         }
     }
     Ok((fs::canonicalize(file)?, changes))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_hunk_may_end_in_a_blank_line_of_context_and_be_followed_by_more() {
+        let root = tempfile::tempdir().unwrap();
+        let file = root.path().join("a.rs");
+        fs::write(&file, "old\nnew\n\nlast\n").unwrap();
+        for ending in [" \n", "\n", "\n\n\n"] {
+            let diff = format!("--- a.rs\n+++ a.rs\n@@ -1,2 +1,3 @@\n old\n+new\n{ending}");
+            let touched = Touched::parse(&diff, root.path()).unwrap();
+            assert_eq!([1, 2, 3].map(|line| touched.touches(&file, &(line..=line))), [false, true, false]);
+        }
+    }
 }

@@ -292,7 +292,11 @@ impl Lowering<'_> {
 
 /// Polls the result if it is a future.
 fn awaited(call: Call, is_async: bool) -> Call {
-    let future = call.output.args.iter().find(|bound| call.output.head == Head::Impl && bound.std_name() == "Future");
+    // `async_trait` gives a `Pin<Box<dyn Future>>`.
+    let boxed = call.output.args.first().filter(|inner| call.output.std_name() == "Pin" && inner.std_name() == "Box");
+    let opaque = boxed.and_then(|boxed| boxed.args.first()).unwrap_or(&call.output);
+    let future =
+        opaque.args.iter().find(|bound| matches!(opaque.head, Head::Impl | Head::Dyn) && bound.std_name() == "Future");
     match future.and_then(|future| future.binding("Output")).or(is_async.then_some(&call.output)).cloned() {
         Some(output) => Call { code: code!("«helper::block_on»({})", call.code), output, ..call },
         None => call,

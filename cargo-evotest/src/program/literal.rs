@@ -100,6 +100,10 @@ impl<'a> Supply<'a> {
                     Some(n / 2)
                 }
             }
+            // A multiple of one of the code's constants, for tests of remainders and alignment.
+            6 if self.chance(50) => self
+                .known(|it| &it.integers)
+                .and_then(|&k| n.checked_div(k)?.checked_add(self.below(2) as i128)?.checked_mul(k)),
             _ => None,
         };
         changed.filter(|n| (min..=max).contains(n)).unwrap_or_else(|| self.integer(min, max, restricted))

@@ -1,6 +1,6 @@
 //! The default: shares the budget among the methods by what is paying, and among the goals evenly.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use evotest_runtime::protocol::{Detail, Ending};
 use rand::RngExt;
@@ -12,8 +12,8 @@ use super::waste::has_large_number;
 use super::{climb, de, hunt, pso, study};
 use crate::goals::Criterion;
 use crate::goals::aim::Aim;
-use crate::program::Program;
 use crate::program::catalog::OpId;
+use crate::program::{Program, Value};
 
 /// An episode that meets a goal is charged this part of its cost.
 const REWARD: f64 = 0.1;
@@ -36,6 +36,8 @@ enum Method {
     /// The same, of programs near one goal.
     Aim,
     Climb,
+    /// A study of the program that is closest to a goal, and then a climb.
+    Solve,
     /// Trying programs against mutants.
     Hunt,
     Swarm,
@@ -61,6 +63,8 @@ struct Accounts {
     points: BTreeMap<u32, u64>,
     /// The operations that have been given more fuel.
     indulged: Vec<OpId>,
+    /// The points that have had their first climb.
+    climbed: BTreeSet<u32>,
 }
 
 pub async fn run(lane: &mut Lane<'_, '_>) -> Step<()> {
@@ -74,7 +78,13 @@ pub async fn run(lane: &mut Lane<'_, '_>) -> Step<()> {
         let aim = accounts.neediest(lane);
         let is_for_branch = matches!(aim, Some(Aim::Point(point)) if lane.lab.problem.goals.pair(point).is_none());
         let is_free = aim.is_none() && matches!(method, Method::Aim | Method::Climb);
-        let method = if is_free { Method::Hunt } else { method };
+        let method = match method {
+            _ if is_free => Method::Hunt,
+            Method::Aim if is_for_branch && aim.as_ref().is_some_and(|aim| accounts.owes_climb(lane, aim)) => {
+                Method::Solve
+            }
+            _ => method,
+        };
         lane.follows = always_follows
             || matches!(method, Method::Aim) && !is_for_branch
             || lane.random.random_bool(FOLLOWED_SHARE);
@@ -108,6 +118,14 @@ impl Accounts {
         (0..3).filter_map(|_| aims.choose(&mut lane.random)).min_by_key(|aim| self.points.get(&key(aim))).cloned()
     }
 
+    /// On one call with plain numbers a climb is short and often enough, so each branch gets one ahead of its turn.
+    fn owes_climb(&mut self, lane: &Lane<'_, '_>, aim: &Aim) -> bool {
+        let is_number = |value: &Value| matches!(value, Value::Int(_) | Value::Float(_));
+        let is_plain = |program: &Program| matches!(&program.statements[..], [only] if only.args.iter().all(is_number));
+        let nearest = &lane.lab.archive.borrow().nearest[key(aim) as usize];
+        nearest.as_ref().is_some_and(|(_, program)| is_plain(program)) && self.climbed.insert(key(aim))
+    }
+
     /// Some functions need much fuel whatever their input, so each that runs out on a small one gets another try.
     fn slow_programs(&mut self, lane: &Lane<'_, '_>) -> Vec<Program> {
         let (archive, mut programs) = (lane.lab.archive.borrow(), Vec::new());
@@ -125,6 +143,12 @@ async fn episode(lane: &mut Lane<'_, '_>, method: Method, aim: Option<&Aim>) -> 
     let (lab, size) = (lane.lab, lane.batch_size());
     let programs = match (method, aim) {
         (Method::Climb, Some(aim)) => return climb::climb(lane, aim).await,
+        (Method::Solve, Some(aim)) => {
+            let nearest =
+                lab.archive.borrow().nearest[key(aim) as usize].as_ref().map(|(_, program)| Program::clone(program));
+            study::study(lane, Vec::from_iter(nearest)).await?;
+            return if lane.has_met(aim) { Ok(()) } else { climb::climb(lane, aim).await };
+        }
         (Method::Swarm, Some(aim)) => return pso::pursue(lane, aim, SWARM_GENERATIONS).await,
         (Method::Differential, Some(aim)) => return de::pursue(lane, aim, SWARM_GENERATIONS).await,
         (Method::Hunt, _) => return hunt::hunt(lane).await,

@@ -3,6 +3,7 @@
 use evotest_runtime::protocol::Detail;
 use rand::RngExt;
 
+use super::STALL_LIMIT;
 use super::executor::FUEL;
 use super::lab::{Lane, Step};
 use crate::goals::aim::{Aim, Trace};
@@ -10,9 +11,6 @@ use crate::program::Program;
 
 const CROSSOVER_RATE: f64 = 0.9;
 const EPSILON: f64 = 1e-6;
-
-/// A population that has not improved for this many generations is scattered again.
-const STALL_LIMIT: usize = 25;
 
 /// Rewards nearness to every edge that is not covered, so it changes as they are found.
 /// A pair or a path has no edge of its own, so nearness to `aim` counts too.
@@ -29,8 +27,9 @@ fn fitness(lane: &Lane<'_, '_>, aim: &Aim, trace: Option<&Trace>) -> f64 {
 }
 
 pub async fn pursue(lane: &mut Lane<'_, '_>, aim: &Aim, mut generations: usize) -> Step<()> {
+    let all = generations;
     while generations > 0 && !lane.has_met(aim) {
-        let Some((genome, mut trials)) = lane.swarm(aim).await? else { break };
+        let Some((genome, mut trials)) = lane.swarm(aim, generations < all).await? else { break };
         let mut population: Vec<(Vec<f64>, Option<Trace>)> =
             trials.iter().map(|position| (position.clone(), None)).collect();
         let (mut best, mut stalled) = (0.0, 0);

@@ -2,8 +2,8 @@
 
 use rand::seq::IndexedRandom;
 
-use super::POPULATION;
 use super::lab::{Lane, Step};
+use super::{POPULATION, STALL_LIMIT};
 use crate::goals::aim::Aim;
 use crate::program::Program;
 
@@ -17,12 +17,21 @@ pub async fn pursue(lane: &mut Lane<'_, '_>, aim: &Aim, generations: usize) -> S
     let mut population: Vec<(f64, Program)> = Vec::new();
     let mut children = lane.around(aim, POPULATION - 1);
     children.extend(lane.seed(aim).as_deref().cloned());
+    let (mut record, mut stalled) = (0.0, 0);
     for _ in 0..generations {
         let fitness = lane.measure(&children, 0.0, |trace| lab.problem.goals.dominance(aim, trace)).await?;
         population.truncate(ELITE);
         population.extend(fitness.into_iter().zip(children));
         population.sort_by(|a, b| b.0.total_cmp(&a.0));
         let Some(&(least, _)) = population.last().filter(|_| !lane.has_met(aim)) else { break };
+        (record, stalled) = if population[0].0 > record { (population[0].0, 0) } else { (record, stalled + 1) };
+        if stalled >= STALL_LIMIT
+            && let Some((genome, positions)) = lane.swarm(aim, true).await?
+        {
+            (children, population, record) =
+                (positions.iter().map(|position| genome.at(position)).collect(), Vec::new(), 0.0);
+            continue;
+        }
         children = lane.build(Some(body), |builder| {
             let child = |_| {
                 let share = |(fitness, _): &(f64, Program)| fitness - least + 1e-9;

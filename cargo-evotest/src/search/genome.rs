@@ -167,14 +167,15 @@ impl<'a> Genome<'a> {
 
 impl<'p> Lane<'_, 'p> {
     /// Picks the calls whose values a swarm is to move, and scatters the swarm. `None` if there is nothing to move.
-    pub async fn swarm(&mut self, aim: &Aim) -> Step<Option<(Genome<'p>, Vec<Vec<f64>>)>> {
+    /// A swarm that `starts_anew` has no member at the closest values so far, which would draw it back to where it stalled.
+    pub async fn swarm(&mut self, aim: &Aim, starts_anew: bool) -> Step<Option<(Genome<'p>, Vec<Vec<f64>>)>> {
         let (problem, mut candidates) = (self.lab.problem, self.around(aim, POPULATION - 1));
         candidates.extend(self.seed(aim).as_deref().cloned());
         let costs = self.measure(&candidates, Cost::WORST, |trace| problem.goals.cost(aim, trace)).await?;
         let best = candidates.iter().zip(costs).min_by(|a, b| a.1.order(b.1)).filter(|_| !self.has_met(aim));
         let genome = best.map(|(program, _)| Genome::of(&problem.catalog, program, &mut self.random));
         let Some(genome) = genome.filter(|genome| !genome.genes.is_empty()) else { return Ok(None) };
-        let mut positions = vec![vec![0.0; genome.genes.len()]];
+        let mut positions = vec![vec![0.0; genome.genes.len()]; usize::from(!starts_anew)];
         self.build(Some(self.body_of(aim)), |builder| {
             positions
                 .resize_with(POPULATION, || genome.genes.iter().map(|gene| gene.draw(&mut builder.supply)).collect());

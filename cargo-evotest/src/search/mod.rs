@@ -45,6 +45,9 @@ const LANES: u64 = 4;
 /// The size of a population in the published methods.
 const POPULATION: usize = 25;
 
+/// One that has not improved for this many generations is scattered again.
+const STALL_LIMIT: usize = 25;
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, clap::ValueEnum)]
 pub enum Algorithm {
     /// Share the budget among the methods by what is paying

@@ -2,15 +2,13 @@
 
 use rand::RngExt;
 
+use super::STALL_LIMIT;
 use super::lab::{Lane, Step};
 use crate::goals::aim::Aim;
 use crate::program::Program;
 
 /// The pull of a particle's own best place, and of the swarm's.
 const PULL: f64 = 2.0;
-
-/// A swarm that has not improved for this many generations is scattered again.
-const STALL_LIMIT: usize = 25;
 
 struct Particle {
     position: Vec<f64>,
@@ -19,9 +17,9 @@ struct Particle {
 }
 
 pub async fn pursue(lane: &mut Lane<'_, '_>, aim: &Aim, mut generations: usize) -> Step<()> {
-    let goals = &lane.lab.problem.goals;
+    let (goals, all) = (&lane.lab.problem.goals, generations);
     while generations > 0 && !lane.has_met(aim) {
-        let Some((genome, positions)) = lane.swarm(aim).await? else { break };
+        let Some((genome, positions)) = lane.swarm(aim, generations < all).await? else { break };
         let particle = |position: Vec<f64>| Particle {
             velocity: vec![0.0; position.len()],
             best: (-1.0, position.clone()),

@@ -169,9 +169,18 @@ impl Walker {
     }
 }
 
+/// `if let Some(x) = None::<T>` never matches. Macros write it to give the compiler a type.
+fn is_type_hint(condition: &Expr) -> bool {
+    let Expr::Let(binding) = condition else { return false };
+    let Expr::Path(value) = &*binding.expr else { return false };
+    matches!(*binding.pat, Pat::TupleStruct(_))
+        && value.path.segments.last().is_some_and(|last| last.ident == "None" && !last.arguments.is_none())
+}
+
 impl VisitMut for Walker {
     fn visit_expr_mut(&mut self, expr: &mut Expr) {
         match expr {
+            Expr::If(it) if is_type_hint(&it.cond) => {}
             Expr::If(it) => *expr = Expr::Verbatim(self.walk_if(it)),
             Expr::While(it) => self.walk_while(it).into_iter().for_each(|tokens| *expr = Expr::Verbatim(tokens)),
             Expr::ForLoop(it) => self.walk_for(it),
