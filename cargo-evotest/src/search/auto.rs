@@ -36,7 +36,7 @@ enum Method {
     /// The same, of programs near one goal.
     Aim,
     Climb,
-    /// A study of the program that is closest to a goal, and then a climb.
+    /// All that is quick to try on the program that is closest to a goal.
     Solve,
     /// Trying programs against mutants.
     Hunt,
@@ -143,12 +143,7 @@ async fn episode(lane: &mut Lane<'_, '_>, method: Method, aim: Option<&Aim>) -> 
     let (lab, size) = (lane.lab, lane.batch_size());
     let programs = match (method, aim) {
         (Method::Climb, Some(aim)) => return climb::climb(lane, aim).await,
-        (Method::Solve, Some(aim)) => {
-            let nearest =
-                lab.archive.borrow().nearest[key(aim) as usize].as_ref().map(|(_, program)| Program::clone(program));
-            study::study(lane, Vec::from_iter(nearest)).await?;
-            return if lane.has_met(aim) { Ok(()) } else { climb::climb(lane, aim).await };
-        }
+        (Method::Solve, Some(aim)) => return climb::solve(lane, aim).await,
         (Method::Swarm, Some(aim)) => return pso::pursue(lane, aim, SWARM_GENERATIONS).await,
         (Method::Differential, Some(aim)) => return de::pursue(lane, aim, SWARM_GENERATIONS).await,
         (Method::Hunt, _) => return hunt::hunt(lane).await,

@@ -2,20 +2,43 @@
 
 use evotest_runtime::record::K;
 use rand::RngExt;
+use rand::seq::IndexedRandom;
 
 use super::genome::Genome;
 use super::lab::{Lane, Step};
+use super::study::study;
 use crate::goals::aim::{Aim, Cost};
-use crate::program::Program;
+use crate::program::catalog::Shape;
+use crate::program::{Program, Value};
 
 const ROUNDS: usize = 12;
 const PAIR_LIMIT: usize = 6;
+const CONSTANT_LIMIT: usize = 16;
 
 /// How many of the best directions are followed in one round.
 const FOLLOWED: usize = 3;
 
 /// Offsets of a genome.
 type Move = Vec<f64>;
+
+/// On the program that is closest to a point: tries the body's constants as arguments, studies it, and climbs.
+pub async fn solve(lane: &mut Lane<'_, '_>, aim: &Aim) -> Step<()> {
+    let (problem, body) = (lane.lab.problem, lane.body_of(aim));
+    let nearest = lane.lab.archive.borrow().nearest[problem.goals.anchor(aim) as usize].clone();
+    let Some((_, program)) = nearest else { return Ok(()) };
+    let constants = lane.build(Some(body), |builder| builder.supply.near.integers.clone());
+    let mut guesses: Vec<Program> = Vec::new();
+    for (node, (ty, _)) in program.nodes(&problem.catalog).into_iter().enumerate() {
+        let Shape::Int { min, max, .. } = problem.catalog[ty].shape else { continue };
+        let fitting = constants.sample(&mut lane.random, CONSTANT_LIMIT).filter(|n| (min..=max).contains(n));
+        guesses.extend(fitting.map(|&n| program.with_node(&problem.catalog, node, Value::Int(n))));
+    }
+    lane.explore(guesses).await?;
+    if !lane.has_met(aim) {
+        study(lane, vec![Program::clone(&program)]).await?;
+    }
+    if lane.has_met(aim) { Ok(()) } else { climb(lane, aim).await }
+}
 
 pub async fn climb(lane: &mut Lane<'_, '_>, aim: &Aim) -> Step<()> {
     let problem = lane.lab.problem;
