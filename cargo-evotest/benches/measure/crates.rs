@@ -93,8 +93,9 @@ fn strip(root: &Path) -> Result<()> {
         let (text, mut tests, mut is_fenced) = (fs::read_to_string(&file)?, TestCode::default(), false);
         tests.visit_file(&syn::parse_file(&text)?);
         let kept = (1..).zip(text.lines()).map(|(number, line)| {
-            let is_fence = line.trim_start().starts_with("//") && line.contains("```");
-            is_fenced ^= is_fence;
+            let is_comment = line.trim_start().starts_with("//");
+            let is_fence = is_comment && line.contains("```");
+            is_fenced = is_comment && is_fenced != is_fence;
             if is_fence || is_fenced || tests.0.iter().any(|lines| lines.contains(&number)) {
                 "\n".to_owned()
             } else {
