@@ -139,3 +139,18 @@ fn the_default_search_moves_along_an_equality_that_it_must_keep() {
         assert_eq!(tally(&report, "tied", "branch"), (4, 4), "seed {seed}");
     }
 }
+
+#[test]
+fn an_object_is_made_without_the_clock_if_there_is_such_a_way() {
+    let project = Project::library(
+        "pub struct Day(u64);\n\nimpl Day {\n    pub fn today() -> Self {\n        \
+         Self(std::time::UNIX_EPOCH.elapsed().map_or(0, |time| time.as_secs() / 86_400))\n    }\n\n    \
+         pub fn numbered(number: u16) -> Self {\n        Self(number.into())\n    }\n\n    \
+         pub fn week(&self) -> u64 {\n        self.0 / 7\n    }\n}\n",
+    );
+    for seed in 1..=2 {
+        let diff = project.run(&format!("--dry-run --max-evals 3000 --seed {seed}"));
+        assert_eq!(function(&project.report(), "week")["status"], "tested", "{diff}");
+        assert!(!diff.contains("Day::today()"), "{diff}");
+    }
+}

@@ -161,6 +161,8 @@ wire! {
         /// Values that the code compared and found to differ: the one it had, and the other.
         pub operands: Vec<(Constant, Constant)>,
         pub results: Vec<StatementResult>,
+        /// Whether the case read the clock.
+        pub is_timed: bool,
     }
 
     /// One call's way from entry to exit.

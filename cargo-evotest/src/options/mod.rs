@@ -283,12 +283,12 @@ impl SelectionOptions {
 }
 
 impl SearchOptions {
-    /// The budget of one of a package's `units`. `touched` counts the functions of a diff.
-    pub fn budget(&self, units: usize, touched: Option<usize>) -> Budget {
+    /// A `share` of a package's budget. `touched` counts the functions of a diff.
+    pub fn budget(&self, share: f64, touched: Option<usize>) -> Budget {
         let usual = touched.map_or(DEFAULT_TIME, |count| DEFAULT_TIME.min(TIME_PER_TOUCHED_FUNCTION * count as u32));
         let time = self.time.or(self.max_evals.is_none().then_some(usual));
-        let evaluations = self.max_evals.map(|limit| limit.get().div_ceil(units as u64));
-        Budget { time: time.map(|time| time / units as u32), evaluations }
+        let evaluations = self.max_evals.map(|limit| (limit.get() as f64 * share).ceil() as u64);
+        Budget { time: time.map(|time| time.mul_f64(share)), evaluations }
     }
 }
 

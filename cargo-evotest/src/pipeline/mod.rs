@@ -154,15 +154,35 @@ impl<'a> Run<'a> {
             let own = subject.api.functions.iter().filter(|function| function.body.is_some());
             self.names.extend(own.map(|function| function.full_name(&subject.api, &subject.unit.crate_name())));
         }
-        let busy = subjects.iter().filter(|subject| !subject.problem.catalog.targets().is_empty()).count();
+        let shares = shares(subjects.iter().map(|subject| subject.problem.size()));
         let search = &options.search;
-        let settings = Settings {
+        let settings = |share: f64| Settings {
             algorithm: search.algorithm,
             path_order: search.path_order,
-            budget: search.budget(busy.max(1), touched),
+            budget: search.budget(share, touched),
             seed: search.seed,
             redundancy: search.redundancy,
         };
-        subjects.iter_mut().try_for_each(|subject| self.unit(subject, &support, settings))
+        subjects.iter_mut().zip(shares).try_for_each(|(subject, share)| self.unit(subject, &support, settings(share)))
+    }
+}
+
+/// How a package's budget is parted among its units. It goes by the root of their sizes, so that a small binary beside
+/// a large library neither takes half nor starves.
+fn shares(sizes: impl Iterator<Item = usize>) -> Vec<f64> {
+    let roots: Vec<f64> = sizes.map(|size| (size as f64).sqrt()).collect();
+    let sum: f64 = roots.iter().sum();
+    roots.iter().map(|root| root / sum.max(1.0)).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_larger_unit_gets_more_of_the_budget_and_an_idle_one_none() {
+        assert_eq!(shares([900, 0, 100].into_iter()), [0.75, 0.0, 0.25]);
+        assert_eq!(shares([7].into_iter()), [1.0]);
+        assert_eq!(shares([0].into_iter()), [0.0]);
     }
 }

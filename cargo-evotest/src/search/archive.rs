@@ -162,7 +162,8 @@ impl<'a> Archive<'a> {
         }
         self.corpus.push(program.clone());
         self.unstudied.push_back(program.clone());
-        self.add_values(&program, u64::MAX);
+        // What is made from the clock can seldom be asserted.
+        self.add_values(&program, if report.is_timed { 0 } else { u64::MAX });
         if self.coverage.add(&entry.footprint) > 0 {
             self.last_progress = entry.found_at;
             self.successes += 1;

@@ -86,6 +86,14 @@ pub struct Problem {
     pub baseline: Option<Vec<Footprint>>,
 }
 
+impl Problem {
+    /// How much there is to search for. Zero if nothing can be called.
+    pub fn size(&self) -> usize {
+        let targets = self.catalog.targets().len();
+        if targets == 0 { 0 } else { targets + self.goals.total() }
+    }
+}
+
 #[derive(Clone, Copy)]
 pub struct Settings {
     pub algorithm: Algorithm,

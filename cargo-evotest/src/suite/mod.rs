@@ -17,6 +17,7 @@ use evotest_runtime::protocol::{Path, Report};
 
 use crate::goals::coverage::{Coverage, Footprint};
 use crate::program::catalog::{Catalog, Kind};
+use crate::program::generate::Pool;
 use crate::program::{Program, Value, members};
 use crate::search::Problem;
 use crate::search::archive::{Archive, Entry};
@@ -100,7 +101,12 @@ fn subject_of(problem: &Problem, program: &Program, points: &[u32]) -> usize {
 /// A suite of the tests that are already written, and no others.
 pub fn replay(problem: &Problem, executor: &dyn Executor, judge: &dyn Judge) -> Result<Suite> {
     let mut suite = Suite::default();
-    suite.earlier = replay::replay(&Runner::new(problem, executor, Vec::new()), &problem.seeds, judge, &mut suite)?;
+    suite.earlier = replay::replay(
+        &Runner::new(problem, executor, &Pool::default(), Vec::new()),
+        &problem.seeds,
+        judge,
+        &mut suite,
+    )?;
     Ok(suite)
 }
 
@@ -112,7 +118,7 @@ pub fn build(
     minimizer: Minimizer,
 ) -> Result<Suite> {
     let (runner, mut suite) =
-        (Runner::new(problem, executor, archive.lethal.clone()), replay(problem, executor, judge)?);
+        (Runner::new(problem, executor, &archive.pool, archive.lethal.clone()), replay(problem, executor, judge)?);
     let mut entries: Vec<&Entry> = archive.entries.iter().collect();
     entries.sort_by_cached_key(|entry| entry.program.weight());
     let mut coverage = suite.coverage(problem);

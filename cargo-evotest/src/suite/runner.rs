@@ -10,12 +10,15 @@ use super::{Seen, Test};
 use crate::goals::PointKind;
 use crate::goals::coverage::Footprint;
 use crate::program::Program;
+use crate::program::generate::Pool;
 use crate::search::Problem;
 use crate::search::executor::{AMPLE_FUEL, Batch, Executor, Outcome};
 
 pub struct Runner<'a> {
     pub problem: &'a Problem,
     pub executor: &'a dyn Executor,
+    /// The objects that the search has learned to make.
+    pub pool: &'a Pool,
     /// The mutants that are known to end a worker.
     lethal: RefCell<Vec<u32>>,
     mutants: Vec<u32>,
@@ -30,9 +33,9 @@ pub fn results(report: &Report) -> Vec<Seen> {
 }
 
 impl<'a> Runner<'a> {
-    pub fn new(problem: &'a Problem, executor: &'a dyn Executor, lethal: Vec<u32>) -> Self {
+    pub fn new(problem: &'a Problem, executor: &'a dyn Executor, pool: &'a Pool, lethal: Vec<u32>) -> Self {
         let mutants = problem.goals.goal_points().filter(|&point| problem.goals.is_mutant(point)).collect();
-        Self { problem, executor, lethal: lethal.into(), mutants }
+        Self { problem, executor, pool, lethal: lethal.into(), mutants }
     }
 
     /// The test with every mutant that it kills in its footprint. Those that it passes by go into `approached`.

@@ -1,6 +1,6 @@
 //! Makes a program as simple as it can be while it still does its job.
 //!
-//! The order: fewer statements, then plainer calls, then fewer parts, then shorter texts and smaller numbers, then plainer
+//! The order: no reading of the clock, then fewer statements, then plainer calls, then fewer parts, then shorter texts and smaller numbers, then plainer
 //! characters. Every edit goes down in that order, so shrinking ends.
 
 use anyhow::Result;
@@ -9,15 +9,18 @@ use evotest_runtime::protocol::Report;
 use super::runner::Runner;
 use crate::program::catalog::{Catalog, Kind, ListKind, Op, OpId, Shape, Type, TypeId, UNREACHABLE};
 use crate::program::draft::Draft;
-use crate::program::generate::narrowed;
+use crate::program::generate::{Pool, STATEMENT_LIMIT, narrowed};
 use crate::program::text::{is_valid, run_at, spliced};
-use crate::program::{Program, Slots, Value};
+use crate::program::{Program, Slots, Value, members};
 use crate::search::executor::{AMPLE_FUEL, FUEL};
 
 /// The most work that is spent on one program, in cases and in fuel.
 const CASE_LIMIT: usize = 2500;
 const FUEL_LIMIT: u64 = 6_000_000;
 const CASES_AT_ONCE: usize = 12;
+
+/// How many other objects are tried in place of one.
+const DONOR_LIMIT: usize = 48;
 
 pub type Job<'a> = &'a dyn Fn(&Program, &Report) -> bool;
 
@@ -26,6 +29,8 @@ struct Shrinker<'a> {
     job: Job<'a>,
     mutants: &'a [u32],
     program: Program,
+    /// Whether a candidate may read the clock.
+    may_be_timed: bool,
     /// What one case may use.
     fuel: u64,
     cases: usize,
@@ -37,7 +42,11 @@ pub fn shrink(runner: &Runner<'_>, program: Program, mutants: &[u32], job: Job<'
     let catalog = &runner.problem.catalog;
     let first = runner.against(std::slice::from_ref(&program), AMPLE_FUEL, mutants)?.reports.pop();
     let Some(first) = first.filter(|report| job(&program, report)) else { return Ok(program) };
-    let mut shrinker = Shrinker { runner, job, mutants, program, fuel: FUEL.max(first.fuel * 2), cases: 0, spent: 0 };
+    let fuel = FUEL.max(first.fuel * 2);
+    let mut shrinker = Shrinker { runner, job, mutants, program, may_be_timed: false, fuel, cases: 0, spent: 0 };
+    shrinker.may_be_timed = first.is_timed
+        && !shrinker.adopt_first(fewer_statements(catalog, &shrinker.program))?
+        && !shrinker.adopt_first(transplants(catalog, &shrinker.program.clone(), runner.pool))?;
     loop {
         let before = shrinker.program.clone();
         while shrinker.adopt_first(fewer_statements(catalog, &shrinker.program))? {}
@@ -70,8 +79,10 @@ impl Shrinker<'_> {
             let deaths =
                 outcome.reports.iter().filter(|report| report.hits.is_empty() && !report.ending.is_clean()).count();
             (self.cases, self.spent) = (self.cases + some.len() + 100 * deaths, self.spent + outcome.fuel);
-            if let Some(report) = outcome.reports.iter().find(|report| (self.job)(&some[report.case as usize], report))
-            {
+            let does_job = |report: &&Report| {
+                (self.may_be_timed || !report.is_timed) && (self.job)(&some[report.case as usize], report)
+            };
+            if let Some(report) = outcome.reports.iter().find(does_job) {
                 self.program = some.swap_remove(report.case as usize);
                 return Ok(true);
             }
@@ -102,6 +113,31 @@ fn fewer_statements(catalog: &Catalog, program: &Program) -> Vec<Program> {
     candidates.sort_by_key(Program::len);
     candidates.dedup();
     candidates
+}
+
+/// The program with its objects made in other ways: all those that take no other object, and then each alone.
+fn transplants<'a>(catalog: &'a Catalog, program: &'a Program, pool: &'a Pool) -> impl Iterator<Item = Program> + 'a {
+    let donors = |slot: usize| pool.values.get(catalog[program.statements[slot].op].result.0 as usize);
+    let grafted = move |chosen: Slots, turn: usize| {
+        let (mut draft, mut moved_to) = (Draft::new(catalog), Vec::new());
+        for (slot, statement) in program.statements.iter().enumerate() {
+            let moved = match donors(slot).filter(|donors| chosen >> slot & 1 == 1 && !donors.is_empty()) {
+                Some(donors) => {
+                    let (donor, made) = &donors[(turn + slot) % donors.len()];
+                    draft.copy_some(donor, donor.history(catalog, *made))[*made]
+                }
+                None => draft.copy(statement, &moved_to),
+            };
+            moved_to.push(moved);
+        }
+        (!moved_to.contains(&None)).then(|| draft.finish())
+    };
+    let roots: Slots =
+        members(program.kept).filter(|&slot| program.statements[slot].slots() == 0).map(|slot| 1 << slot).sum();
+    let choices = std::iter::once(roots).chain(members(roots).map(|slot| 1 << slot).filter(move |&one| one != roots));
+    let turns =
+        choices.filter(|&chosen| chosen != 0).flat_map(|chosen| (0..DONOR_LIMIT).map(move |turn| (chosen, turn)));
+    turns.filter_map(move |(chosen, turn)| grafted(chosen, turn)).filter(|it| it.len() <= STATEMENT_LIMIT)
 }
 
 /// The program with one call replaced: by an earlier spelling of it, or by a constructor that takes nothing.

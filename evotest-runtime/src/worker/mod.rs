@@ -105,7 +105,7 @@ impl Worker {
 
     fn report(&mut self, ending: Ending, fuel: u64) -> Report {
         let (statement, results) = (self.machine.statement, self.machine.results.take().unwrap_or_default());
-        Report { ending, statement, results, fuel, ..self.recorder.report() }
+        Report { ending, statement, results, fuel, is_timed: os::has_read_clock(), ..self.recorder.report() }
     }
 
     fn run_case(&mut self, case: &'static [u8], world: u32, fuel: u64, detail: Detail, mode: Mode) -> (Ending, u64) {

@@ -128,6 +128,11 @@ pub fn end_case() -> Usage {
     }
 }
 
+/// Whether the last case did.
+pub fn has_read_clock() -> bool {
+    CLOCK_READS.load(Relaxed) > 0
+}
+
 /// Ends the process if `bytes` is too many. An allocator must not unwind.
 #[inline]
 pub fn note_allocation(bytes: usize) {
