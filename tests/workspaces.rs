@@ -85,7 +85,10 @@ fn a_match_of_5000_arms_and_a_condition_of_500_terms_get_tests() {
         terms.join("\n        || ")
     );
     let project = Project::library(&source);
-    let report = project.evotest("--max-evals 600");
+    let shown = said(&project.attempt("--max-evals 100"));
+    assert_contains(&shown, " more, which `-v` shows");
+    assert_eq!(shown.matches("not reached: src/lib.rs").count(), 20, "{shown}");
+    let report = project.report();
     for name in ["table", "any"] {
         assert_eq!(function(&report, name)["status"], "tested");
         assert_contains(&function(&report, name)["notes"].to_string(), "more than");

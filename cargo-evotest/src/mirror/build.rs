@@ -17,6 +17,9 @@ use crate::cargo::support::Support;
 /// Each round of errors hides those of the compiler's later passes, so several may be needed.
 const ROUNDS: usize = 12;
 
+/// A crate with a longer function is not optimized, since LLVM's time for that grows with the square of the length.
+const OPTIMIZED_LINES: usize = 2000;
+
 /// The checks of a diagram do not compile at this site.
 #[derive(Debug)]
 pub struct Unfit(pub u32, pub Box<Complaint>);
@@ -64,7 +67,9 @@ impl Mirror {
         harness: &mut dyn Guest,
     ) -> Result<(PathBuf, Vec<Body>)> {
         let mut rustc = call.replay(&call.rustc, &[]);
-        rustc.args(["--crate-type=bin", "-Copt-level=1", "-Cdebug-assertions=on", "-Coverflow-checks=on"]);
+        let is_long = self.sites.iter().any(|it| it.site.lines.clone().count() > OPTIMIZED_LINES);
+        rustc.arg(if is_long { "-Copt-level=0" } else { "-Copt-level=1" });
+        rustc.args(["--crate-type=bin", "-Cdebug-assertions=on", "-Coverflow-checks=on"]);
         self.build(rustc, support, ("worker", "#![no_main]"), harness)
     }
 

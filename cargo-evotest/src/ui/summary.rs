@@ -8,6 +8,9 @@ use crate::goals::Criterion;
 use crate::models::RowKind;
 use crate::report::{Function, Report, Reproduced, Status, Tallies};
 
+/// How many of a function's missed branches are shown without `-v`.
+const MISSED_LIMIT: usize = 10;
+
 /// With more functions, only `--verbose` lists them.
 const LIST_LIMIT: usize = 20;
 
@@ -40,12 +43,15 @@ impl Ui {
             }
             None => format!("{GOOD}{:>12}{GOOD:#} {:width$}  {}\n", "Tested", function.name, tallies(&function.goals)),
         };
-        for missed in
-            function.not_reached.iter().filter(|missed| self.is_verbose || missed.criterion == Criterion::Branch)
-        {
+        let mut all_missed =
+            function.not_reached.iter().filter(|missed| self.is_verbose || missed.criterion == Criterion::Branch);
+        for missed in all_missed.by_ref().take(if self.is_verbose { usize::MAX } else { MISSED_LIMIT }) {
             let distance = missed.distance.map_or(String::new(), |_| format!(" ({})", missed.why()));
             let what = if missed.criterion == Criterion::Mutation { "mutant survives" } else { "not reached" };
             _ = writeln!(text, "{:13}{what}: {}:{}: {}{distance}", "", function.file, missed.line, inert(&missed.goal));
+        }
+        if let more @ 1.. = all_missed.count() {
+            _ = writeln!(text, "{:13}not reached: {more} more, which `-v` shows", "");
         }
         function.notes.iter().for_each(|note| _ = writeln!(text, "{:13}note: {}", "", inert(note)));
         text
