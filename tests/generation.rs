@@ -13,6 +13,7 @@ fn the_main_job_writes_small_clean_tests_that_pass() {
     }
     assert_contains(&project.tests(), "assert_eq!(rate(20_001, 0), Rate::Refused);");
     assert_contains(&project.tests(), "fn locker_open_returns_err_jammed() {");
+    assert_contains(&project.tests(), "fn grams_returns_none_when_not_kilograms_parse_u32() {");
     project.assert_tests_pass();
     for check in ["clippy --all-targets -- -D warnings", "fmt --check", "test --release"] {
         let output = project.cargo(check);

@@ -152,10 +152,31 @@ fn line_of(tokens: &impl Spanned) -> u32 {
 /// Source text, on one line and cut to a length that suits a label.
 fn excerpt(tokens: &impl ToTokens) -> String {
     const LIMIT: usize = 60;
-    let text =
-        tokens.to_token_stream().to_string().split_whitespace().collect::<Vec<_>>().join(" ").replace(" :: ", "::");
+    let text = tight(&tokens.to_token_stream().to_string().replace(" :: ", "::"));
     match text.char_indices().nth(LIMIT) {
         Some((end, _)) => format!("{} ..", &text[..end]),
         None => text,
     }
+}
+
+/// Printed tokens on one line, without the spaces that would make a turbofish read as two comparisons.
+fn tight(printed: &str) -> String {
+    let (mut text, mut depth) = (String::new(), 0);
+    for word in printed.split_whitespace() {
+        let is_bracket = text.ends_with('<') || word.starts_with(['<', '>']);
+        let is_call = text.ends_with('>') && !text.ends_with(" >") && !text.ends_with(" >>") && word.starts_with('(');
+        if !(text.is_empty()
+            || depth > 0 && is_bracket
+            || is_call
+            || word == "?"
+            || word == "<" && text.ends_with("::"))
+        {
+            text.push(' ');
+        }
+        text.push_str(word);
+        if depth > 0 || text.ends_with("::<") {
+            depth = (depth + word.matches('<').count()).saturating_sub(word.matches('>').count());
+        }
+    }
+    text
 }
