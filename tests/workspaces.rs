@@ -85,7 +85,9 @@ fn a_match_of_5000_arms_and_a_condition_of_500_terms_get_tests() {
         terms.join("\n        || ")
     );
     let project = Project::library(&source);
-    let shown = said(&project.attempt("--max-evals 100"));
+    let output = project.attempt("--max-evals 100");
+    let shown = said(&output);
+    assert!(output.status.success(), "{shown}");
     assert_contains(&shown, " more, which `-v` shows");
     assert_eq!(shown.matches("not reached: src/lib.rs").count(), 20, "{shown}");
     let report = project.report();
