@@ -10,7 +10,7 @@ use std::intrinsics::const_eval_select;
 use std::sync::atomic::Ordering::Relaxed;
 
 use crate::protocol::Ending;
-use crate::record::{with_recorder, Operand, MUTATING};
+use crate::record::{ignores, passes_quickly, with_recorder, Operand, Recorder, MUTATING};
 pub use diagram::{address, conform, foretell, is_near, is_same};
 use inspect::{Inspect, Verdict};
 use skew::Skew;
@@ -29,17 +29,34 @@ macro_rules! at_run_time {
 // The work is in functions that are not generic and not inlined, which keeps probed crates small.
 
 #[inline(never)]
+fn slowly(action: impl FnOnce(&mut Recorder)) {
+    with_recorder(action);
+}
+
+#[inline(never)]
 fn record_entry(point: u32, object: usize) {
-    with_recorder(|recorder| recorder.enter(point, object));
+    if !passes_quickly(point, None, true) {
+        slowly(move |recorder| recorder.enter(point, object));
+    }
 }
 
 #[inline(never)]
 fn record_edge(point: u32) {
-    with_recorder(|recorder| recorder.reach(point));
+    if !passes_quickly(point, None, false) {
+        slowly(move |recorder| recorder.reach(point));
+    }
 }
 
 #[inline(never)]
-fn record_decision(point: u32, mut holds: bool) -> bool {
+fn record_decision(point: u32, holds: bool) -> bool {
+    if passes_quickly(point + u32::from(!holds), Some(point), false) {
+        return holds;
+    }
+    decide(point, holds)
+}
+
+#[inline(never)]
+fn decide(point: u32, mut holds: bool) -> bool {
     with_recorder(|recorder| holds = recorder.decide(point, holds));
     holds
 }
@@ -53,12 +70,16 @@ fn record_skip(point: u32) -> bool {
 
 #[inline(never)]
 fn record_operand(point: u32, side: u32, inspect: &dyn Fn(&mut Vec<Operand>)) {
-    with_recorder(|recorder| recorder.operand(point, side).map_or((), inspect));
+    if !ignores(point) {
+        slowly(move |recorder| recorder.operand(point, side).map_or((), inspect));
+    }
 }
 
 #[inline(never)]
 fn record_leaves(point: u32, inspect: &dyn Fn(&mut Vec<Operand>)) {
-    with_recorder(|recorder| recorder.leaves(point, inspect));
+    if !ignores(point) {
+        slowly(move |recorder| recorder.leaves(point, inspect));
+    }
 }
 
 #[inline(never)]

@@ -44,6 +44,35 @@ pub fn with_recorder(action: impl FnOnce(&mut Recorder)) {
     }
 }
 
+/// Counts a pass of `outcome` if no more is wanted, as for most probes of most cases. `decision` must not be measured then.
+///
+/// It makes no call, so that a probe which ends here saves no registers.
+#[inline(always)]
+pub fn passes_quickly(outcome: u32, decision: Option<u32>, is_entry: bool) -> bool {
+    // SAFETY: as in `with_recorder`.
+    let Some(recorder) = (unsafe { ACTIVE.get().as_mut() }) else { return false };
+    let points = &mut recorder.trace.points;
+    let is_closed = |decision: u32| points.get(decision as usize).is_some_and(|state| !state.open);
+    if !recorder.is_quick
+        || recorder.fuel <= 0
+        || !decision.is_none_or(is_closed)
+        || is_entry && stack_address() < recorder.stack_floor
+    {
+        return false;
+    }
+    let Some(state) = points.get_mut(outcome as usize).filter(|state| state.count > 0) else { return false };
+    (state.count, recorder.fuel, recorder.last_point) = (state.count + 1, recorder.fuel - 1, outcome);
+    true
+}
+
+/// Whether the running case has no use for the operands at `point`.
+#[inline(always)]
+pub fn ignores(point: u32) -> bool {
+    // SAFETY: as in `with_recorder`.
+    let Some(recorder) = (unsafe { ACTIVE.get().as_ref() }) else { return false };
+    recorder.detail == Detail::Novel && recorder.trace.points.get(point as usize).is_some_and(|state| !state.open)
+}
+
 #[derive(Clone, Copy)]
 struct PointState {
     count: u32,
@@ -116,6 +145,8 @@ pub struct Recorder {
     diagrams: Diagrams,
     pub always_follows: bool,
     follows: bool,
+    /// The case is neither followed, nor measured at decisions that are closed.
+    is_quick: bool,
     pub mutation: Mutation,
     novelty: Novelty,
     detail: Detail,
@@ -165,6 +196,7 @@ impl Recorder {
             diagrams: Diagrams::new(setup.diagrams, modelled as u32),
             always_follows: true,
             follows: true,
+            is_quick: false,
             detail: Detail::Trace,
             allowance: 0,
             fuel: 0,
@@ -184,6 +216,7 @@ impl Recorder {
         // A run with mutants is only for its results.
         self.detail = if mode == Mode::Off { detail } else { Detail::Trace };
         self.follows = mode == Mode::Off && (self.always_follows || detail != Detail::Novel);
+        self.is_quick = !self.follows && self.detail == Detail::Novel;
         self.mutation.mode = mode;
         MUTATING.store(mode != Mode::Off, Relaxed);
         self.allowance = fuel as i64;
