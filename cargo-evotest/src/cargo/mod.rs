@@ -154,8 +154,12 @@ impl Workspace {
         for package in packages {
             command.arg("--package").arg(package.id.to_string());
         }
-        let profile = ["debug=false", "incremental=false", "lto=false", "panic='unwind'", "package.'*'.opt-level=1"];
+        let profile = ["debug=false", "incremental=false", "lto=false", "panic='unwind'", "opt-level=1"];
         command.args(profile.map(|setting| format!("--config=profile.dev.{setting}")));
+        // Only what the search links gains from optimizing. `package."*"` would take in macros and build scripts too.
+        for package in self.packages()? {
+            command.arg(format!("--config=profile.dev.package.'{}'.opt-level=0", package.name));
+        }
         invocation::record_into(&mut command, &folder.join("invocations"))?;
         Ok(command)
     }

@@ -70,6 +70,7 @@ impl Mirror {
         let is_long = self.sites.iter().any(|it| it.site.lines.clone().count() > OPTIMIZED_LINES);
         rustc.arg(if is_long { "-Copt-level=0" } else { "-Copt-level=1" });
         rustc.args(["--crate-type=bin", "-Cdebug-assertions=on", "-Coverflow-checks=on"]);
+        rustc.arg(format!("-Cincremental={}", self.folder.with_file_name("incremental").display()));
         self.build(rustc, support, ("worker", "#![no_main]"), harness)
     }
 
