@@ -11,8 +11,13 @@ fn parse<T: syn::parse::Parse>(text: &str) -> Option<T> {
     syn::parse_str(Some(text).filter(|text| text.len() <= LENGTH_LIMIT)?).ok()
 }
 
+/// Tokens are printed with a space between any two. Paths, calls and lists lose theirs here, and literals are passed over.
 fn line(tokens: &impl ToTokens) -> String {
-    tokens.to_token_stream().to_string().replace('\n', "\\n")
+    let printed = tokens.to_token_stream().to_string().replace('\n', "\\n");
+    let spaced = crate::source::regex!(
+        r##"(r#+".*?"#+|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])'|\d\. | ?\.\.+=? ?)| ?(::|\.) ?| ([,;?])|\b ([(\[])"##
+    );
+    spaced.replace_all(&printed, "$1$2$3$4").into_owned()
 }
 
 pub fn expression(text: &str) -> Option<String> {
@@ -53,4 +58,17 @@ pub fn renamed(code: &str, path: impl Fn(&str) -> Option<String>) -> String {
     crate::source::regex!(r#""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])'|(?:(?:::|\.)\s*)?\w+"#)
         .replace_all(code, replace)
         .into_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn code_is_spaced_as_people_write_it_and_literals_are_left_alone() {
+        for code in ["u32::from(a[0]).max(b, 2) * (c + 1.5)", r#"s == "a :: b . c (d , e" && t != '.'"#, "1. .max(x)"] {
+            assert_eq!(expression(code).unwrap(), code);
+        }
+        assert_eq!(expression("Fee :: Flat /* why */ ( 1 , 2 )").unwrap(), "Fee::Flat(1, 2)");
+    }
 }
