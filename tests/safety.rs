@@ -53,3 +53,11 @@ fn a_file_of_the_users_in_our_place_is_refused_and_kept() {
     assert_contains(&said(&output), "cargo-evotest did not write it");
     assert_eq!(project.files(), before);
 }
+
+#[test]
+fn long_work_that_ends_is_no_hang() {
+    let project = Project::library(
+        "pub fn total() -> u64 { let (mut n, mut sum) = (0, 0); while n < 11_000_000 { n += 1; sum ^= n; } sum }",
+    );
+    assert_eq!(findings(&project.evotest("--max-evals 50")), []);
+}

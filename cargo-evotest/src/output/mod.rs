@@ -252,6 +252,7 @@ impl Author<'_> {
 
     /// Mends or drops tests until all that are left compile without a warning, and pass.
     fn verified(&mut self, mut sheets: Vec<Sheet>, stage: &Stage<'_>, confinement: &Confinement) -> Result<Changes> {
+        let mut has_tried_hangs = false;
         for _ in 0..ROUNDS {
             let changes = self.changes(&mut sheets)?;
             if changes.0.is_empty() && !stage.has_root() {
@@ -267,7 +268,12 @@ impl Author<'_> {
                     compiled.explain()
                 );
             }
-            if !has_changed && !self.drop_failures(&mut sheets, stage, confinement)? {
+            if has_changed {
+                continue;
+            }
+            has_changed =
+                !std::mem::replace(&mut has_tried_hangs, true) && self.drop_slow(&mut sheets, stage, confinement)?;
+            if !(self.drop_failures(&mut sheets, stage, confinement)? || has_changed) {
                 return Ok(changes);
             }
         }
@@ -330,6 +336,22 @@ impl Author<'_> {
             None => true,
         });
         Ok(has_changed || !errors.is_empty())
+    }
+
+    /// Drops each reproducer of a hang that returns after all. False if there is none.
+    fn drop_slow(&mut self, sheets: &mut [Sheet], stage: &Stage<'_>, confinement: &Confinement) -> Result<bool> {
+        let mut has_dropped = false;
+        for sheet in sheets {
+            for Candidate { index, entry, .. } in &sheet.candidates {
+                let is_hang =
+                    matches!(&self.tests[*index].purpose, Purpose::Reproduces(it) if it.kind == FindingKind::Hang);
+                if is_hang && stage.returns(confinement, &(sheet.destination.prefix() + &entry.name))? {
+                    (self.fates[*index], has_dropped) = (Fate::Refuted, true);
+                }
+            }
+            sheet.candidates.retain(|candidate| self.fates[candidate.index] != Fate::Refuted);
+        }
+        Ok(has_dropped)
     }
 
     /// Drops each test that fails, and each reproducer that does not. False if there is none.

@@ -65,7 +65,7 @@ pub fn statements(subject: &Subject<'_>, test: &Test, is_pedantic: bool) -> Vec<
         writer.slots.truncate(index);
         if let Some(check) = broken_check(subject, test).filter(|_| index == test.subject) {
             lines.extend(checked_call(&writer, statement, check));
-        } else if program.kept >> index & 1 == 0 {
+        } else if program.kept >> index & 1 == 0 && !(check.is_some() && is_mutable_access(op)) {
             lines.push(match check {
                 Some(check) => assertion(&writer, op, &code, &test.results[index].value, check),
                 None if catalog[op.result].is_unit() => format!("{code};"),
@@ -174,6 +174,11 @@ fn visible_length(code: &str) -> usize {
         .sum()
 }
 
+/// `&mut a[i]` and `&mut *a` need a variable. Where they are only read, rustc calls `index` or `deref` in their place.
+fn is_mutable_access(op: &Op) -> bool {
+    op.function.is_some() && op.code.0.starts_with("&mut ")
+}
+
 /// A variable must not borrow from a temporary.
 fn may_bind(catalog: &Catalog, test: &Test, index: usize, bound: Slots) -> bool {
     let statement = &test.program.statements[index];
@@ -234,6 +239,7 @@ fn inlinable(catalog: &Catalog, test: &Test) -> Slots {
         let is_part = !is_argument && is_made_afresh && !catalog[op.result].borrows && nodes.iter().any(is_field);
         let is_inlined = is_used_once
             && !op.code.0.starts_with("match ")
+            && !is_mutable_access(op)
             && test.check(catalog, index).is_none()
             && (is_part || program.statements.get(index + 1).and_then(fits) == Some(true));
         slots |= Slots::from(is_inlined) << index;

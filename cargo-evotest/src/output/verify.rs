@@ -21,6 +21,9 @@ use crate::subject::Subject;
 const RUNS: u32 = 3;
 const TIME_LIMIT: Duration = Duration::from_secs(20);
 
+/// Several times what the plain crate needs for the work at which a case is taken to hang.
+const HANG_LIMIT: Duration = Duration::from_millis(1500);
+
 /// A plain copy of what one test binary is compiled from.
 pub struct Stage<'a> {
     subject: &'a Subject<'a>,
@@ -87,6 +90,11 @@ impl<'a> Stage<'a> {
         command.current_dir(self.subject.unit.folder()).env("RUSTC_BOOTSTRAP", "1").env("RUST_BACKTRACE", "0");
         command.args(["--test-threads=1", "--color=never", "--exact", "--include-ignored", "-Zunstable-options"]);
         command
+    }
+
+    /// Whether a test that was taken to hang is only slow.
+    pub fn returns(&self, confinement: &Confinement, name: &str) -> Result<bool> {
+        Ok(results(&output_within(self.command(confinement).arg(name), HANG_LIMIT)?) == [(name, true)])
     }
 
     /// Those of the named tests that fail in any order, each with what it printed.
