@@ -155,3 +155,40 @@ fn an_object_is_made_without_the_clock_if_there_is_such_a_way() {
         assert!(!diff.contains("Day::today()"), "{diff}");
     }
 }
+
+#[test]
+fn an_index_that_inserts_is_written_as_a_mutable_borrow() {
+    let project = Project::library(
+        "#[derive(Debug, Default)] pub struct Rows(Vec<String>);
+        impl std::ops::Index<bool> for Rows { type Output = String; fn index(&self, _: bool) -> &String { &self.0[0] } }
+        impl std::ops::IndexMut<bool> for Rows {
+            fn index_mut(&mut self, _: bool) -> &mut String { self.0.insert(0, \"new\".into()); &mut self.0[0] }
+        }",
+    );
+    let report = project.evotest("--max-evals 500");
+    assert_eq!(report["tests"]["dropped"], serde_json::json!([]));
+    assert_contains(&project.tests(), "= &mut rows[");
+}
+
+#[test]
+fn what_only_a_constructor_runs_is_not_tested_for_a_selected_method() {
+    let project = Project::library(
+        "pub struct Level(u8);
+        impl Level { pub fn new(n: u8) -> Self { Self(capped(n)) } pub fn is_odd(&self) -> bool { self.0 % 2 == 1 } }
+        fn capped(n: u8) -> u8 { if n == 201 { 1 } else if n == 202 { 2 } else { n } }",
+    );
+    let report = project.evotest("--function is_odd --criterion branch --max-evals 2000");
+    assert_eq!(function(&report, "is_odd")["status"], "tested");
+    assert!(!project.tests().contains("201"), "{}", project.tests());
+}
+
+#[test]
+fn a_private_callee_that_makes_a_private_type_is_covered_through_a_selected_function() {
+    let project = Project::library(
+        "struct Digit(u8);
+        fn digit(n: u8) -> Digit { if n == 201 { Digit(1) } else { Digit(0) } }
+        pub fn value(n: u8) -> u8 { digit(n).0 }",
+    );
+    let report = project.evotest("--function value --criterion branch --max-evals 2000");
+    assert_eq!(tally(&report, "digit", "branch"), (2, 2));
+}

@@ -9,10 +9,8 @@ use serde_json::json;
 use crate::exec::confine::Confinement;
 use crate::exec::pool::WorkerPool;
 use crate::goals::coverage::Footprint;
-
 use crate::output::earlier::EarlierFile;
 use crate::output::{self, Fate};
-
 use crate::program::Random;
 use crate::program::generate::{Builder, Pool};
 use crate::program::literal::Supply;
@@ -55,32 +53,32 @@ pub fn sample(
     Ok(())
 }
 
-/// Searches once for each seed, and prints a line of JSON for each: when each goal was met, and how the minimizers did.
-pub fn trials(subject: &Subject<'_>, pool: &dyn Fn() -> WorkerPool, settings: Settings, seeds: u64) -> Result<()> {
-    let goals = &subject.problem.goals;
-    for seed in 1..=seeds {
-        // A worker holds back what it has seen, so each search needs its own.
-        let started = Instant::now();
-        let archive = search::search(&subject.problem, Settings { seed, ..settings }, &pool(), &|_| ())?;
-        let seconds = started.elapsed().as_secs_f64();
-        let met = goals.goal_points().filter_map(|point| {
-            let (entry, it) = (archive.entries.iter().find(|entry| entry.footprint.has(point))?, goals.point(point));
-            Some(json!({ "point": point, "kind": format!("{:?}", it.kind), "line": it.line, "label": it.label, "evaluations": entry.found_at }))
-        });
-        let tests: Vec<(&Footprint, usize)> =
-            archive.entries.iter().map(|entry| (&entry.footprint, entry.program.weight())).collect();
-        let size = |minimizer| choose(goals, &tests, minimizer).into_iter().filter(|is_kept| *is_kept).count();
-        let line = json!({
-            "seed": seed,
-            "seconds": seconds,
-            "evaluations": archive.evaluations,
-            "last_progress": archive.last_progress,
-            "goals": { "met": archive.coverage.met, "total": goals.total() },
-            "pairs": goals.goal_points().filter(|&point| goals.pair(point).is_some()).count(),
-            "points": met.collect::<Vec<_>>(),
-            "suite": { "whole": tests.len(), "greedy": size(Minimizer::Greedy), "ga": size(Minimizer::Ga) },
-        });
-        ui::print_verbatim(&format!("{line}\n"));
-    }
+/// Searches once, and prints a line of JSON: when each goal was met, and with `minimizers` how those did.
+///
+/// `pool` must be new, since a worker holds back what it has seen.
+pub fn trial(subject: &Subject<'_>, pool: &WorkerPool, settings: Settings, minimizers: bool) -> Result<()> {
+    let (goals, started) = (&subject.problem.goals, Instant::now());
+    let archive = search::search(&subject.problem, settings, pool, &|_| ())?;
+    let seconds = started.elapsed().as_secs_f64();
+    let met = goals.goal_points().filter_map(|point| {
+        let (entry, it) = (archive.entries.iter().find(|entry| entry.footprint.has(point))?, goals.point(point));
+        Some(json!({ "point": point, "kind": format!("{:?}", it.kind), "file": subject.workspace.relative(subject.file_of(it.body)), "line": it.line, "label": it.label, "evaluations": entry.found_at }))
+    });
+    let tests: Vec<(&Footprint, usize)> =
+        archive.entries.iter().map(|entry| (&entry.footprint, entry.program.weight())).collect();
+    let size = |minimizer| choose(goals, &tests, minimizer).into_iter().filter(|is_kept| *is_kept).count();
+    let suite = || json!({ "whole": tests.len(), "greedy": size(Minimizer::Greedy), "ga": size(Minimizer::Ga) });
+    let line = json!({
+        "seed": settings.seed,
+        "without": settings.without.map(|method| format!("{method:?}").to_lowercase()),
+        "seconds": seconds,
+        "evaluations": archive.evaluations,
+        "last_progress": archive.last_progress,
+        "goals": { "met": archive.coverage.met, "total": goals.total() },
+        "pairs": goals.goal_points().filter(|&point| goals.pair(point).is_some()).count(),
+        "points": met.collect::<Vec<_>>(),
+        "suite": minimizers.then(suite),
+    });
+    ui::print_verbatim(&format!("{line}\n"));
     Ok(())
 }

@@ -149,7 +149,13 @@ pub fn run() -> Result<()> {
                 .as_array()
                 .into_iter()
                 .flatten()
-                .filter(|point| point["kind"] == "Branch" || point["kind"] == "Entry");
+                .filter(|point| point["kind"] == "Branch" || point["kind"] == "Entry")
+                .filter(|point| {
+                    fuzzed.contains_key(&(
+                        point["file"].as_str().unwrap_or_default().into(),
+                        number(&point["line"]) as u32,
+                    ))
+                });
             let (needed, folder) =
                 (branches.map(|point| number(&point["evaluations"])).fold(1.0, f64::max), tempfile::tempdir()?);
             copy(subject.path(), folder.path())?;

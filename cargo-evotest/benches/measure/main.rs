@@ -4,6 +4,7 @@ mod corpus;
 mod crates;
 mod daily;
 mod fuzzer;
+mod methods;
 mod papers;
 mod quality;
 mod redundancy;
@@ -13,14 +14,15 @@ mod tools;
 
 use anyhow::{Result, bail};
 
-const USAGE: &str = "expected `corpus TIME`, `large TIME`, `gaps TIME`, `shards EVALUATIONS` or `probes`, each with any \
-                     names of crates; or `papers`, `fuzzer`, `diff`, `scale` or `redundancy`";
+const USAGE: &str = "expected `corpus TIME`, `large TIME`, `methods TIME`, `gaps TIME`, `shards EVALUATIONS` or \
+                     `probes`, each with any names of crates; or `papers`, `fuzzer`, `diff`, `scale` or `redundancy`";
 
 fn main() -> Result<()> {
     let words: Vec<String> = std::env::args().skip(1).filter(|word| word != "--bench").collect();
     match words.iter().map(String::as_str).collect::<Vec<&str>>()[..] {
         ["corpus", time, ref names @ ..] => corpus::coverage(time, names),
         ["large", time, ref names @ ..] => corpus::large(time, names),
+        ["methods", time, ref names @ ..] => methods::run(time, names),
         ["gaps", time, ref names @ ..] => daily::gaps(time, names),
         ["shards", evaluations, ref names @ ..] => daily::shards(evaluations.parse()?, names),
         ["probes", ref names @ ..] => corpus::probes(names),

@@ -75,7 +75,7 @@ pub fn run() -> Result<()> {
             let rank = mean(trials.iter().map(|trial| number(&trial["goals"]["met"]) - 1.0));
             cells.push(format!("{rank:.2} in {:.0}", mean(trials.iter().map(|trial| number(&trial["last_progress"])))));
         }
-        let trials = trials(folder.path(), program, "--max-evals 2000")?;
+        let trials = trials(folder.path(), program, "--max-evals 2000 --minimizers")?;
         cells.extend(
             ["whole", "greedy", "ga"]
                 .map(|key| format!("{:.2}", mean(trials.iter().map(|trial| number(&trial["suite"][key]))))),

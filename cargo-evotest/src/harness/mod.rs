@@ -60,7 +60,7 @@ pub fn lower(api: &Api, choices: &[Choice], reads_format_flags: bool) -> Lowered
         obstacles: BTreeMap::new(),
     };
     for (index, function) in api.functions.iter().enumerate() {
-        if function.is_local && matches!(choices[index].part, Part::Target | Part::Helper) && !function.is_derived {
+        if function.is_local && choices[index].is_callable && !function.is_derived {
             lowering.add_function(index, &Substitution::new(), usize::MAX);
         }
     }
@@ -101,9 +101,7 @@ impl Lowering<'_> {
                 .as_ref()
                 .is_some_and(|owner| owner.peeled().name() == ty.name() && owner.peeled().unify(ty, &mut fixed));
             let derived = function.of_trait.as_ref().filter(|_| function.is_derived).map(Ty::std_name);
-            if !matches!(self.choices[index].part, Part::Target | Part::Helper)
-                || derived.is_some_and(|name| name != "Default")
-            {
+            if !self.choices[index].is_callable || derived.is_some_and(|name| name != "Default") {
                 continue;
             }
             if owns && (function.is_local || is_display(function)) {

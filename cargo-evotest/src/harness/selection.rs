@@ -6,18 +6,23 @@ use crate::api::ty::Ty;
 use crate::api::{Api, Function, Home};
 use crate::source::mark::Mark;
 
+const HIDDEN: &str = "it is hidden from the docs";
+const PRIVATE: &str = "it is private";
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Part {
     Target,
     /// It may be called to make or show a value for a target.
     Helper,
-    /// Never called by a test itself. It is covered if a target calls it.
+    /// Never the subject of a test. It is covered if a target calls it.
     Callee(&'static str),
     Excluded(&'static str),
 }
 
 pub struct Choice {
     pub part: Part,
+    /// Whether a test may call it. A callee may be the only way to make a value of a private type.
+    pub is_callable: bool,
     pub mark: Mark,
     /// The widest place from which it can be called.
     pub home: Home,
@@ -84,6 +89,7 @@ impl Selection {
             let has_code = function.is_local && !function.is_derived && !function.is_constant;
             let makes_private =
                 function.output.any(&|part| api.imports.get(part.name()).is_some_and(|it| it.home != Home::Public));
+            let may_help = is_binary || makes_private && (!by_default || self.private);
             let part = match () {
                 _ if mark.as_ref().is_some_and(|mark| mark.skip) => Part::Excluded("it is marked `skip`"),
                 _ if matches(&self.skip, &name) => Part::Excluded("it matches `--skip`"),
@@ -94,11 +100,16 @@ impl Selection {
                 }
                 _ if home.is_none() => Part::Callee("no module can name it"),
                 _ if has_code && (named || by_default && (is_public || self.private || is_binary)) => Part::Target,
-                _ if is_public || is_binary || makes_private && (!by_default || self.private) => Part::Helper,
-                _ if function.is_hidden => Part::Callee("it is hidden from the docs"),
-                _ => Part::Callee("it is private"),
+                _ if is_public => Part::Helper,
+                _ if function.is_hidden => Part::Callee(HIDDEN),
+                _ => Part::Callee(PRIVATE),
             };
-            Choice { part, mark: mark.unwrap_or_default(), home: home.unwrap_or_default() }
+            let is_callable = match part {
+                Part::Target | Part::Helper => true,
+                Part::Callee(reason) => [HIDDEN, PRIVATE].contains(&reason) && may_help,
+                Part::Excluded(_) => false,
+            };
+            Choice { part, is_callable, mark: mark.unwrap_or_default(), home: home.unwrap_or_default() }
         };
         api.functions.iter().zip(marks).map(choose).collect()
     }

@@ -84,7 +84,15 @@ pub enum Verb {
     SelfCheck,
     /// Internal: search once for each seed from 1, and print a line of JSON for each search
     #[command(hide = true)]
-    Trials { seeds: u64 },
+    Trials {
+        seeds: u64,
+        /// Search again without each of these methods
+        #[arg(long, value_delimiter = ',')]
+        without: Vec<crate::search::Method>,
+        /// Compare the minimizers too
+        #[arg(long)]
+        minimizers: bool,
+    },
     /// Internal: write random programs as tests, and print which of them fail to compile, pass or read back
     #[command(hide = true)]
     Sample { count: usize },

@@ -162,6 +162,7 @@ impl<'a> Run<'a> {
             budget: search.budget(share, touched),
             seed: search.seed,
             redundancy: search.redundancy,
+            without: None,
         };
         subjects.iter_mut().zip(shares).try_for_each(|(subject, share)| self.unit(subject, &support, settings(share)))
     }

@@ -57,7 +57,12 @@ impl Run<'_> {
         let (pool, started) = (new_pool(), Instant::now());
         let archive = match options.verb {
             Some(Verb::List) => return self.list(subject),
-            Some(Verb::Trials { seeds }) => return measure::trials(subject, &new_pool, settings, seeds),
+            Some(Verb::Trials { seeds, ref without, minimizers }) => {
+                let variants = [None].into_iter().chain(without.iter().copied().map(Some));
+                let mut all = (1..=seeds)
+                    .flat_map(|seed| variants.clone().map(move |without| Settings { seed, without, ..settings }));
+                return all.try_for_each(|settings| measure::trial(subject, &new_pool(), settings, minimizers));
+            }
             Some(Verb::Sample { count }) => {
                 return measure::sample(subject, &pool, &self.confinement, settings.seed, count);
             }

@@ -70,8 +70,12 @@ impl Value {
         }
     }
 
+    #[inline]
     pub fn nodes(&self) -> usize {
-        1 + self.children().iter().map(Value::nodes).sum::<usize>()
+        fn total(values: &[Value]) -> usize {
+            values.iter().map(Value::nodes).sum()
+        }
+        if self.children().is_empty() { 1 } else { 1 + total(self.children()) }
     }
 
     /// Roughly how hard it is to read.
@@ -184,6 +188,18 @@ impl Program {
 
     pub fn calls_target(&self, catalog: &Catalog) -> bool {
         self.statements.iter().any(|statement| catalog[statement.op].is_target)
+    }
+
+    /// The sets of statements that share values, in the order in which they start.
+    pub fn groups(&self) -> Vec<Slots> {
+        let mut groups: Vec<Slots> = Vec::new();
+        for (index, statement) in self.statements.iter().enumerate() {
+            let joined = groups.extract_if(.., |group| *group & statement.slots() != 0);
+            let joined = joined.fold(1 << index, |all, group| all | group);
+            groups.push(joined);
+        }
+        groups.sort_unstable_by_key(|group| group.trailing_zeros());
+        groups
     }
 
     /// Its first `length` statements.

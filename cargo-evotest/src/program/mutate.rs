@@ -26,7 +26,7 @@ impl Builder<'_> {
     pub fn mutate(&mut self, parent: &Program, targets: &[OpId]) -> Option<Program> {
         let has_objects =
             parent.len() > 1 || self.draft.catalog[self.draft.catalog[parent.statements.first()?.op].result].is_custom;
-        if parent.node_count() > 0 && self.supply.chance(if has_objects { 65 } else { 96 }) {
+        if parent.node_count() > 0 && self.supply.chance(if has_objects { 65 } else { 97 }) {
             return self.change_values(parent);
         }
         let child = self.change_statements(parent, targets)?;
@@ -67,9 +67,13 @@ impl Builder<'_> {
         let mut reshaped = false;
         for _ in 0..1 + self.supply.few() {
             let count = Some(child.node_count()).filter(|&count| count > 0)?;
-            let other = self.supply.below(count);
-            let (other_type, other) = child.node_mut(catalog, other);
-            let other = (other_type, if other.children().is_empty() { other.clone() } else { Value::Unknown });
+            if count == 1 {
+                let (ty, value) = child.node_mut(catalog, 0);
+                reshaped |= self.change_value(ty, value, Value::Unknown);
+                continue;
+            }
+            let other = child.node_mut(catalog, self.supply.below(count)).1;
+            let other = if other.children().is_empty() { other.clone() } else { Value::Unknown };
             // A text has far more ways to change than a flag has, so it is picked more often.
             let picks = [(); 3].map(|()| self.supply.below(count));
             let mut appeal = |&index: &usize| match child.node_mut(catalog, index).1 {
@@ -86,12 +90,12 @@ impl Builder<'_> {
     }
 
     /// True if more than a number or a text has changed. `other` is a value from the same program.
-    fn change_value(&mut self, ty: TypeId, value: &mut Value, other: (TypeId, Value)) -> bool {
+    fn change_value(&mut self, ty: TypeId, value: &mut Value, other: Value) -> bool {
         let catalog = self.draft.catalog;
         let fresh = |ty| Wanted { ty, lasting: (false, false), may_use_slots: false, depth: 1 };
         match (&mut *value, &catalog[ty].shape, other) {
             (Value::Slot(_), ..) => {}
-            (Value::Int(n), &Shape::Int { min, max, .. }, (_, Value::Int(other)))
+            (Value::Int(n), &Shape::Int { min, max, .. }, Value::Int(other))
                 if other != *n && self.supply.chance(25) =>
             {
                 *n = other.saturating_add([0, 0, 1, -1][self.supply.below(4)]).clamp(min, max);
@@ -100,7 +104,7 @@ impl Builder<'_> {
                 *n = self.supply.nearby_integer(*n, min, max, restricted)
             }
             (Value::Float(x), &Shape::Float { single }, _) => *x = narrowed(self.supply.nearby_float(*x), single),
-            (Value::Text(text), shape, (_, other)) => {
+            (Value::Text(text), shape, other) => {
                 let donor = match &other {
                     Value::Text(donor) if donor != text && self.supply.chance(50) => donor,
                     _ => self.pool.texts.choose(self.supply.random).map_or(&[][..], Vec::as_slice),
@@ -162,8 +166,27 @@ impl Builder<'_> {
                 None => self.use_something(Slots::MAX),
             };
         }
-        Some(self.take())
-            .filter(|child| child != parent && child.len() <= STATEMENT_LIMIT && child.calls_target(self.draft.catalog))
+        self.take_related().filter(|child| child != parent)
+    }
+
+    /// The program so far, less the calls that have no bearing on its last one. Those would slow every descendant, take
+    /// mutations away from the rest, and pass for new merely by running the same code more often.
+    fn take_related(&mut self) -> Option<Program> {
+        let (catalog, whole) = (self.draft.catalog, self.take());
+        let last = whole.len().checked_sub(1)?;
+        // A lone call that gives nothing can work only on hidden state, which any later call may read.
+        let is_hidden = |group: Slots| {
+            group.is_power_of_two()
+                && catalog[catalog[whole.statements[group.trailing_zeros() as usize].op].result].is_unit()
+        };
+        let related: Slots = whole.groups().into_iter().filter(|&group| group >> last == 1 || is_hidden(group)).sum();
+        let child = if related.count_ones() as usize == whole.len() {
+            whole
+        } else {
+            self.draft.copy_some(&whole, related);
+            self.take()
+        };
+        Some(child).filter(|child| child.len() <= STATEMENT_LIMIT && child.calls_target(catalog))
     }
 
     /// Makes the same call again, with a new value for one argument and for any that is gone.
@@ -213,6 +236,6 @@ impl Builder<'_> {
             let slot = alike.or_else(|| needed.then(|| self.draft.copy(statement, &moved_to))?);
             moved_to.push(slot);
         }
-        Some(self.take()).filter(|child| child.len() <= STATEMENT_LIMIT && child.calls_target(self.draft.catalog))
+        self.take_related()
     }
 }

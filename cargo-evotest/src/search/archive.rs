@@ -11,7 +11,7 @@ use crate::goals::coverage::{Coverage, Footprint};
 use crate::goals::{Criterion, PointKind};
 use crate::program::catalog::OpId;
 use crate::program::generate::Pool;
-use crate::program::{Program, members};
+use crate::program::{Program, Slots, members};
 
 /// How many programs are remembered for one point, and for one type.
 const REACHING_LIMIT: usize = 8;
@@ -46,6 +46,7 @@ pub struct Archive<'a> {
     /// The smallest program that was stopped, for each operation and way of ending.
     pub stops: BTreeMap<(OpId, String), Fault>,
     pub pool: Pool,
+    /// Those that ran new code come first.
     pub unstudied: VecDeque<Rc<Program>>,
     /// Programs that have not been tried against the mutants.
     pub unswept: VecDeque<Rc<Program>>,
@@ -149,21 +150,28 @@ impl<'a> Archive<'a> {
 
     fn keep(&mut self, entry: Entry, report: &Report) -> Rc<Program> {
         let (program, turn) = (entry.program.clone(), self.corpus.len() as u64);
+        let (weight, mut has_new_code) = (program.weight(), false);
         for &(point, _) in &report.hits {
             self.nearest[point as usize] = None;
             if !matches!(self.problem.goals.point(point).kind, PointKind::Pair | PointKind::Mutant) {
-                add_bounded(
-                    &mut self.reaching[point as usize],
-                    program.clone(),
-                    REACHING_LIMIT,
-                    turn ^ u64::from(point) << 32,
-                );
+                let known = &mut self.reaching[point as usize];
+                has_new_code |= known.is_empty();
+                // Late programs are mostly long ones that go round a loop more often. They would crowd out the rest.
+                if known.first().is_none_or(|first| weight <= 2 * first.weight()) {
+                    add_bounded(known, program.clone(), REACHING_LIMIT, turn ^ u64::from(point) << 32);
+                }
             }
         }
         self.corpus.push(program.clone());
-        self.unstudied.push_back(program.clone());
+        if has_new_code {
+            self.unstudied.push_front(program.clone());
+        } else {
+            self.unstudied.push_back(program.clone());
+        }
         // What is made from the clock can seldom be asserted.
-        self.add_values(&program, if report.is_timed { 0 } else { u64::MAX });
+        if !report.is_timed {
+            self.add_values(&program, Slots::MAX);
+        }
         if self.coverage.add(&entry.footprint) > 0 {
             self.last_progress = entry.found_at;
             self.successes += 1;
@@ -174,7 +182,7 @@ impl<'a> Archive<'a> {
     }
 
     /// Offers the objects that `program` leaves in the slots `among` as arguments for later programs.
-    pub fn add_values(&mut self, program: &Rc<Program>, among: u64) {
+    pub fn add_values(&mut self, program: &Rc<Program>, among: Slots) {
         let catalog = &self.problem.catalog;
         let alive =
             crate::program::draft::Draft::of(catalog, program.statements.clone()).map_or(0, |draft| draft.alive());

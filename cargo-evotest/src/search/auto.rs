@@ -7,7 +7,7 @@ use rand::RngExt;
 use rand::seq::IndexedRandom;
 
 use super::executor::AMPLE_FUEL;
-use super::lab::{Lane, Step};
+use super::lab::{Lane, Step, lighter};
 use super::waste::has_large_number;
 use super::{climb, de, hunt, pso, study};
 use crate::goals::Criterion;
@@ -21,12 +21,12 @@ const REWARD: f64 = 0.1;
 const IDLE_COST: u64 = 4000;
 
 /// The share of other batches that also look for new pairs and paths.
-const FOLLOWED_SHARE: f64 = 0.2;
+const FOLLOWED_SHARE: f64 = 0.1;
 const SWARM_GENERATIONS: usize = 20;
 const STUDIED_AT_ONCE: usize = 6;
 
-#[derive(Clone, Copy)]
-enum Method {
+#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
+pub enum Method {
     /// New programs.
     Fresh,
     /// Feeding operands and results back in.
@@ -70,7 +70,10 @@ struct Accounts {
 pub async fn run(lane: &mut Lane<'_, '_>) -> Step<()> {
     let mut accounts = Accounts::default();
     // Hunts and swarms are slow to pay, so they wait until the easy goals are gone.
-    accounts.methods[5..].copy_from_slice(&[2000.0, 20_000.0, 20_000.0]);
+    accounts.methods[5..].copy_from_slice(&[2000.0, 500_000.0, 1_000_000.0]);
+    if let Some(left_out) = SHARES.iter().position(|(method, _)| Some(*method) == lane.lab.settings.without) {
+        accounts.methods[left_out] = f64::INFINITY;
+    }
     let always_follows = [Criterion::AllPaths, Criterion::Mcdc].into_iter().any(|it| lane.lab.problem.goals.has(it));
     loop {
         let turn = (0..SHARES.len()).min_by(|&a, &b| accounts.methods[a].total_cmp(&accounts.methods[b])).unwrap_or(0);
@@ -79,7 +82,7 @@ pub async fn run(lane: &mut Lane<'_, '_>) -> Step<()> {
         let is_for_branch = matches!(aim, Some(Aim::Point(point)) if lane.lab.problem.goals.pair(point).is_none());
         let is_free = aim.is_none() && matches!(method, Method::Aim | Method::Climb);
         let method = match method {
-            _ if is_free => Method::Hunt,
+            _ if is_free && lane.lab.settings.without != Some(Method::Hunt) => Method::Hunt,
             Method::Aim if is_for_branch && aim.as_ref().is_some_and(|aim| accounts.owes_climb(lane, aim)) => {
                 Method::Solve
             }
@@ -170,9 +173,10 @@ fn bred(lane: &mut Lane<'_, '_>, count: usize) -> Vec<Program> {
     lane.build(None, |builder| {
         let child = |_| {
             // Later programs have had fewer turns.
-            let [first, second] = [(); 2].map(|()| builder.supply.below(archive.corpus.len()));
+            let [first, second, third] = [(); 3].map(|()| builder.supply.below(archive.corpus.len()));
+            let parent = lighter(archive.corpus.get(first.max(second))?, &archive.corpus[third]);
             let panicked = archive.panics.choose(builder.supply.random).filter(|_| builder.supply.chance(3));
-            let parent = panicked.map(|fault| &fault.entry.program).or(archive.corpus.get(first.max(second)))?;
+            let parent = panicked.map_or(parent, |fault| &fault.entry.program);
             builder.breed(parent, archive.corpus.get(first.min(second))?, &lab.targets)
         };
         (0..count).filter_map(child).collect()

@@ -16,11 +16,13 @@ const EPSILON: f64 = 1e-6;
 /// A pair or a path has no edge of its own, so nearness to `aim` counts too.
 fn fitness(lane: &Lane<'_, '_>, aim: &Aim, trace: Option<&Trace>) -> f64 {
     let (goals, archive) = (&lane.lab.problem.goals, lane.lab.archive.borrow());
-    let Some(trace) = trace.filter(|trace| trace.report().ending.is_clean()) else { return 0.0 };
+    let Some(trace) = trace.filter(|trace| trace.report().ending.is_clean()) else { return f64::MIN };
     match aim {
         Aim::Point(point) if goals.pair(*point).is_none() => {
             let open = trace.report().near.iter().filter(|(point, _)| !archive.is_reached(*point));
-            open.map(|(_, distance)| 1.0 / (distance + EPSILON)).sum()
+            let sum: f64 = open.map(|(_, distance)| 1.0 / (distance + EPSILON)).sum();
+            // Runs that come near no open edge would all tie, and drift. They rank last, by their nearness to `aim`.
+            if sum > 0.0 { sum } else { goals.dominance(aim, trace) - 1.0 }
         }
         _ => goals.dominance(aim, trace),
     }
@@ -32,7 +34,7 @@ pub async fn pursue(lane: &mut Lane<'_, '_>, aim: &Aim, mut generations: usize) 
         let Some((genome, mut trials)) = lane.swarm(aim, generations < all).await? else { break };
         let mut population: Vec<(Vec<f64>, Option<Trace>)> =
             trials.iter().map(|position| (position.clone(), None)).collect();
-        let (mut best, mut stalled) = (0.0, 0);
+        let (mut best, mut stalled) = (f64::MIN, 0);
         while generations > 0 && stalled < STALL_LIMIT && !lane.has_met(aim) {
             (generations, stalled) = (generations - 1, stalled + 1);
             let programs: Vec<Program> = trials.iter().map(|position| genome.at(position)).collect();

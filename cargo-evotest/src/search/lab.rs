@@ -51,7 +51,7 @@ pub struct Lab<'p, 'e> {
     frontier: RefCell<Frontier>,
     waste: RefCell<Waste>,
     filter: Option<RefCell<Filter>>,
-    settings: Settings,
+    pub settings: Settings,
     executor: &'e dyn Executor,
     watch: &'e dyn Fn(&Archive<'_>),
     started: Instant,
@@ -133,6 +133,11 @@ impl<'p, 'e> Lab<'p, 'e> {
         }
         budget.evaluations.map_or(u64::MAX, |limit| limit.saturating_sub(self.submitted.get()))
     }
+}
+
+/// The better parent of two. A short program runs sooner, and a change to it is more likely to fall where it matters.
+pub fn lighter<'a>(first: &'a Rc<Program>, second: &'a Rc<Program>) -> &'a Rc<Program> {
+    std::cmp::min_by_key(first, second, |program| program.weight())
 }
 
 /// Lets the other lanes have their turn.
@@ -278,7 +283,10 @@ impl<'l, 'p> Lane<'l, 'p> {
             Aim::Route(route) => *route.choose(&mut self.random)?,
         };
         let nearest = archive.nearest[point as usize].as_ref().map(|(_, program)| program);
-        let passing = goals.chain(point).find_map(|point| archive.reaching[point as usize].choose(&mut self.random));
+        let passing = goals
+            .chain(point)
+            .map(|point| &archive.reaching[point as usize])
+            .find_map(|known| Some(lighter(known.choose(&mut self.random)?, known.choose(&mut self.random)?)));
         nearest.filter(|_| self.random.random_bool(0.6)).or(passing).or(nearest).cloned()
     }
 

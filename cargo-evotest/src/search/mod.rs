@@ -35,6 +35,7 @@ use crate::program::Program;
 use crate::program::catalog::Catalog;
 use crate::program::literal::Dictionary;
 use archive::Archive;
+pub use auto::Method;
 use executor::{AMPLE_FUEL, Batch, Executor, FUEL};
 use lab::{Lab, Lane, Step, Stop};
 pub use waste::has_large_number;
@@ -101,6 +102,8 @@ pub struct Settings {
     pub budget: Budget,
     pub seed: u64,
     pub redundancy: neural::Redundancy,
+    /// A method that gets no turn in `auto`, to measure what it is worth.
+    pub without: Option<Method>,
 }
 
 /// `watch` is called after each batch.

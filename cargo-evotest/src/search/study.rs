@@ -50,7 +50,7 @@ pub async fn study(lane: &mut Lane<'_, '_>, programs: Vec<Program>) -> Step<()> 
         for text in results.iter().chain(inputs).filter_map(first_text) {
             add_bounded(&mut archive.pool.texts, text.to_vec(), TEXT_POOL_LIMIT, turn);
         }
-        if let Some(last) = results.last().filter(|_| report.ending == Ending::Returned) {
+        if let Some(last) = results.last().filter(|_| report.ending == Ending::Returned && !report.is_timed) {
             objects.extend(
                 unwrapped(catalog, program, last)
                     .map(Rc::new)

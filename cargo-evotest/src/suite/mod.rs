@@ -82,7 +82,7 @@ impl Test {
 
     /// An assertion about values that the subject never touches says nothing about it.
     fn asserts(&self, catalog: &Catalog) -> bool {
-        let own = stability::groups(&self.program).into_iter().filter(|group| group >> self.subject & 1 == 1);
+        let own = self.program.groups().into_iter().filter(|group| group >> self.subject & 1 == 1);
         self.purpose != Purpose::Passes || own.flat_map(members).any(|index| self.check(catalog, index).is_some())
     }
 }
@@ -132,7 +132,8 @@ pub fn build(
                 continue;
             }
             let before = coverage.met;
-            for part in behaviours(problem, entry, &coverage) {
+            let incidental = runner.incidental(&entry.program)?;
+            for part in behaviours(problem, entry, &coverage, &incidental) {
                 let Some(test) = make_test(&runner, &coverage, &entry.program, &part)? else { continue };
                 let test = runner.with_kills(test, &mut suite.approached)?;
                 if test.asserts(&problem.catalog) {
@@ -171,8 +172,16 @@ impl Suite {
 }
 
 /// The new goals of an entry, parted by the calls that they belong to, so that each test is about one thing.
-fn behaviours(problem: &Problem, entry: &Entry, coverage: &Coverage<'_>) -> Vec<Footprint> {
+/// Those in the `incidental` bodies are left out.
+fn behaviours(
+    problem: &Problem,
+    entry: &Entry,
+    coverage: &Coverage<'_>,
+    incidental: &BTreeSet<usize>,
+) -> Vec<Footprint> {
     let (mut rest, mut parts) = (coverage.news(&entry.footprint), Vec::new());
+    rest.points.retain(|&point| !incidental.contains(&problem.goals.point(point).body));
+    rest.paths.retain(|path| !incidental.contains(&(path.body as usize)));
     for body in entry.program.statements.iter().filter_map(|statement| problem.callees[statement.op.0 as usize]) {
         let points = rest.points.extract_if(.., |point| problem.goals.point(*point).body == body).collect();
         parts.push(Footprint { points, paths: rest.paths.extract_if(.., |path| path.body as usize == body).collect() });

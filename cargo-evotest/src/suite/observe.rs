@@ -33,12 +33,18 @@ pub fn observe(runner: &Runner<'_>, program: &Program, subject: usize) -> Result
     let mut moved_to = Vec::new();
     for ((index, statement), seen) in program.statements.iter().enumerate().zip(results(&report)) {
         let slot = observer.draft.copy(statement, &moved_to);
-        if let Some(slot) = slot.filter(|_| program.kept >> index & 1 == 0) {
+        // What a builder's step gives back is the subject's input, and has tests of its own.
+        let is_setup = index < subject && program.changed_by(catalog, index) != 0;
+        if let Some(slot) = slot.filter(|_| program.kept >> index & 1 == 0 && !is_setup) {
             observer.show(slot, &seen.value, 0)?;
         }
         moved_to.push(slot);
     }
-    let changed = (0..program.len()).fold(0, |slots, index| slots | program.changed_by(catalog, index));
+    let changed_from =
+        |first: usize| (first..program.len()).fold(0, |slots, index| slots | program.changed_by(catalog, index));
+    // An object that was only prepared for the subject is looked at if there is nothing else to see.
+    let (op, value) = (&catalog[program.statements[subject].op], &results(&report)[subject].value);
+    let changed = changed_from(if Check::of(catalog, op.result, value).is_some() { subject } else { 0 });
     let is_shown = |slot: usize| {
         let last = program.statements.iter().rposition(|statement| statement.slots() >> slot & 1 == 1);
         last.is_some_and(|last| catalog[program.statements[last].op].view.is_some_and(|view| view != View::Part))

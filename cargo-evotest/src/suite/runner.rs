@@ -10,9 +10,11 @@ use super::{Seen, Test};
 use crate::goals::PointKind;
 use crate::goals::coverage::Footprint;
 use crate::program::Program;
+use crate::program::catalog::OpId;
+use crate::program::draft::Draft;
 use crate::program::generate::Pool;
 use crate::search::Problem;
-use crate::search::executor::{AMPLE_FUEL, Batch, Executor, Outcome};
+use crate::search::executor::{AMPLE_FUEL, Batch, Executor, Outcome, Ticket};
 
 pub struct Runner<'a> {
     pub problem: &'a Problem,
@@ -51,6 +53,22 @@ impl<'a> Runner<'a> {
         points.filter(|point| point.kind != PointKind::Unused).map(|point| point.body).collect()
     }
 
+    /// The bodies that `program` runs only through functions that were not selected.
+    pub fn incidental(&self, program: &Program) -> Result<BTreeSet<usize>> {
+        let (catalog, ops) = (&self.problem.catalog, (0..).zip(&program.statements).map(|(slot, it)| (slot, it.op)));
+        let helpers: Vec<(usize, OpId)> = ops.filter(|&(_, op)| !catalog[op].is_target).collect();
+        if helpers.iter().all(|(_, op)| self.problem.callees[op.0 as usize].is_none()) {
+            return Ok(BTreeSet::new());
+        }
+        let mut draft = Draft::new(catalog);
+        draft.copy_some(program, helpers.iter().map(|(slot, _)| 1 << slot).sum());
+        let (Some(whole), Some(part)) = (self.values(program)?, self.values(&draft.finish())?) else {
+            return Ok(BTreeSet::new());
+        };
+        let points = part.hits.iter().filter(|hit| whole.hits.contains(hit)).map(|hit| self.problem.goals.point(hit.0));
+        Ok(points.filter(|point| point.kind == PointKind::Entry).map(|point| point.body).collect())
+    }
+
     /// The reports of each batch. Those of a batch that was cut short are fewer than its cases.
     pub fn run(&self, batches: impl IntoIterator<Item = Batch>) -> Result<Vec<Vec<Report>>> {
         let tickets: Vec<_> = batches.into_iter().map(|batch| self.executor.submit(batch)).collect();
@@ -59,11 +77,24 @@ impl<'a> Runner<'a> {
 
     /// Traces programs, and tries `mutants` on each.
     pub fn against(&self, programs: &[Program], fuel: u64, mutants: &[u32]) -> Result<Outcome> {
-        let mut batch = Batch::new(programs, Detail::Trace, fuel);
-        (batch.header.mutants, batch.header.lethal) = (mutants.to_vec(), self.lethal.borrow().clone());
-        let outcome = self.executor.submit(batch)()?;
-        self.lethal.borrow_mut().extend(&outcome.lethal);
-        Ok(outcome)
+        self.against_in_parts(programs, programs.len().max(1), fuel, mutants)
+    }
+
+    /// The same, with each `length` programs in a batch of their own, which any worker may take.
+    pub fn against_in_parts(&self, programs: &[Program], length: usize, fuel: u64, mutants: &[u32]) -> Result<Outcome> {
+        let submit = |part: &[Program]| {
+            let mut batch = Batch::new(part, Detail::Trace, fuel);
+            (batch.header.mutants, batch.header.lethal) = (mutants.to_vec(), self.lethal.borrow().clone());
+            self.executor.submit(batch)
+        };
+        let (tickets, mut whole) = (programs.chunks(length).map(submit).collect::<Vec<Ticket>>(), Outcome::default());
+        for (first, ticket) in (0..).step_by(length).zip(tickets) {
+            let part = ticket()?;
+            whole.reports.extend(part.reports.into_iter().map(|report| Report { case: first + report.case, ..report }));
+            whole.fuel += part.fuel;
+            self.lethal.borrow_mut().extend(part.lethal);
+        }
+        Ok(whole)
     }
 
     /// One run, with the result of each statement.

@@ -1,7 +1,7 @@
 //! Makes a program as simple as it can be while it still does its job.
 //!
-//! The order: no reading of the clock, then fewer statements, then plainer calls, then fewer parts, then shorter texts and smaller numbers, then plainer
-//! characters. Every edit goes down in that order, so shrinking ends.
+//! The order: no reading of the clock, fewer statements, plainer calls, fewer parts, shorter texts and smaller numbers,
+//! plainer characters. Every edit goes down in that order, so shrinking ends.
 
 use anyhow::Result;
 use evotest_runtime::protocol::Report;
@@ -19,6 +19,9 @@ const CASE_LIMIT: usize = 2500;
 const FUEL_LIMIT: u64 = 6_000_000;
 const CASES_AT_ONCE: usize = 12;
 
+/// Cases are spread over the workers in batches of about this much fuel. Less is not worth the hand-over.
+const BATCH_FUEL: u64 = 4000;
+
 /// How many other objects are tried in place of one.
 const DONOR_LIMIT: usize = 48;
 
@@ -33,6 +36,7 @@ struct Shrinker<'a> {
     may_be_timed: bool,
     /// What one case may use.
     fuel: u64,
+    batch_length: usize,
     cases: usize,
     spent: u64,
 }
@@ -43,7 +47,9 @@ pub fn shrink(runner: &Runner<'_>, program: Program, mutants: &[u32], job: Job<'
     let first = runner.against(std::slice::from_ref(&program), AMPLE_FUEL, mutants)?.reports.pop();
     let Some(first) = first.filter(|report| job(&program, report)) else { return Ok(program) };
     let fuel = FUEL.max(first.fuel * 2);
-    let mut shrinker = Shrinker { runner, job, mutants, program, may_be_timed: false, fuel, cases: 0, spent: 0 };
+    let batch_length = BATCH_FUEL.div_ceil(first.fuel.max(1) * (1 + mutants.len() as u64)) as usize;
+    let mut shrinker =
+        Shrinker { runner, job, mutants, program, may_be_timed: false, fuel, batch_length, cases: 0, spent: 0 };
     shrinker.may_be_timed = first.is_timed
         && !shrinker.adopt_first(fewer_statements(catalog, &shrinker.program))?
         && !shrinker.adopt_first(transplants(catalog, &shrinker.program.clone(), runner.pool))?;
@@ -74,7 +80,7 @@ impl Shrinker<'_> {
             if some.is_empty() {
                 break;
             }
-            let outcome = self.runner.against(&some, self.fuel, self.mutants)?;
+            let outcome = self.runner.against_in_parts(&some, self.batch_length, self.fuel, self.mutants)?;
             // A case that ends its worker is slow, though it reports no fuel.
             let deaths =
                 outcome.reports.iter().filter(|report| report.hits.is_empty() && !report.ending.is_clean()).count();

@@ -95,7 +95,7 @@ impl Trial<'_> {
         let catalog = &self.runner.problem.catalog;
         let mut pieces = Vec::new();
         for test in &self.tests {
-            for group in groups(&test.program).into_iter().skip(1) {
+            for group in test.program.groups().into_iter().skip(1) {
                 let mut draft = Draft::new(catalog);
                 draft.copy_some(&test.program, group);
                 pieces.push((test, group, draft.finish()));
@@ -111,18 +111,6 @@ impl Trial<'_> {
         }
         Ok(ops)
     }
-}
-
-/// The sets of statements that share values.
-pub fn groups(program: &Program) -> Vec<Slots> {
-    let mut groups: Vec<Slots> = Vec::new();
-    for (index, statement) in program.statements.iter().enumerate() {
-        let joined =
-            groups.extract_if(.., |group| *group & statement.slots() != 0).fold(1 << index, |all, group| all | group);
-        groups.push(joined);
-    }
-    groups.sort_unstable_by_key(|group| group.trailing_zeros());
-    groups
 }
 
 fn batch<'a>(programs: impl IntoIterator<Item = &'a Program>, world: u32) -> Batch {
