@@ -1,5 +1,7 @@
 //! Code against its diagrams, MC/DC, and the neural filter.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Value, json};
 
 use crate::project::{Project, assert_contains, findings, function, said, tally};
@@ -175,6 +177,60 @@ fn the_attribute_names_diagrams_and_events_may_move_or_chain_their_object() {
         (vec![], &all(3), &all(2))
     );
     project.assert_tests_pass();
+}
+
+const LINK: &str = "
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum State { #[default] Closed, Listening, Up }
+#[derive(Clone, Copy)]
+pub enum Event { Open, Greet, Close }
+#[derive(Default)]
+pub struct Link(State);
+impl Link {
+    pub fn state(&self) -> State { self.0 }
+    pub fn handle(&mut self, event: Event) -> &mut Self {
+        self.0 = match (self.0, event) {
+            (State::Closed, Event::Open) => State::Listening,
+            (State::Listening, Event::Greet) => State::Up,
+            (State::Up, Event::Close) => State::Closed,
+            (state, _) => state,
+        };
+        self
+    }
+}
+pub struct Packet { pub bytes_in_the_payload: u16, pub event: Event }
+pub fn cost(packet: &Packet) -> u16 { if let Event::Open = packet.event { 5 } else { 1 } }
+";
+
+#[test]
+fn a_variant_needs_no_enum_an_event_may_have_arguments_and_default_may_be_derived() {
+    let (project, flags) =
+        (Project::library(LINK), "--statechart Link=link.mmd --activity cost=cost.mmd --max-evals 20000");
+    project.write(
+        "link.mmd",
+        "stateDiagram\n[*] --> Closed\nClosed --> Listening: handle(Open)\n\
+         Listening --> Up: handle(event) [matches!(event, Greet)]\nUp --> Closed: handle(Event::Close)\n",
+    );
+    project.write("cost.mmd", "graph\nA@{ shape: diam, label: packet.event } -->|Open| B[5]\nA -->|else| C[1]\n");
+    let report = project.evotest(&format!("{flags} --dry-run"));
+    assert_eq!(
+        (findings(&report), &goals(&report, "Link")["transitions"], &goals(&report, "cost")["rows"]),
+        (vec![], &all(4), &all(2))
+    );
+
+    project.replace("cost.mmd", "Open", "Opn");
+    assert_contains(&said(&project.attempt(flags)), "cost.mmd:2: this does not compile in `cost`");
+
+    project.replace("cost.mmd", "Opn", "Greet");
+    project.replace("link.mmd", "handle(Event::Close)", "handle");
+    let report = project.evotest(flags);
+    let lines = report["findings"].as_array().unwrap().iter().map(|it| it["diagram"]["line"].as_u64().unwrap());
+    assert_eq!(BTreeSet::from_iter(lines), [2, 3, 5].into());
+    assert_contains(&said(&project.cargo("test --test evotest -- --ignored")), "FAILED. 0 passed; 3 failed");
+
+    project.replace("link.mmd", "[*] --> Closed", "[*] --> Up : default");
+    let report = project.evotest(&format!("{flags} --dry-run"));
+    assert_contains(&report["findings"].to_string(), "`default` leads to `Closed`, but link.mmd:2 says `Up`");
 }
 
 #[test]

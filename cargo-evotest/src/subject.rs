@@ -111,6 +111,7 @@ impl<'a> Subject<'a> {
         let lowered =
             if brief.only_measures { Lowered::default() } else { lower(&api, &choices, mirror.reads_format_flags) };
         let mut catalog = lowered.catalog;
+        models.check_derived(&api, &mut catalog);
         let built =
             mirror.build_worker(&unit.rustc, support, &mut Harness::new(&mut catalog, &api.modules, folder.clone()));
         let (worker, bodies) = built.map_err(|error| {

@@ -2,10 +2,11 @@
 
 use evotest_runtime::model::NO_VERDICT;
 
+use super::condition::{not_rust, with_enums, without_bindings};
 use super::flow::Flow;
 use super::table::{self, Rule, Tree};
 use super::text::{Diagram, Parsed};
-use super::{Models, PROBES, Row, RowKind, not_rust};
+use super::{Models, PROBES, Row, RowKind};
 use crate::api::ty::Ty;
 use crate::api::{Api, Function};
 use crate::report::anatomy::{Drawing, Link};
@@ -59,7 +60,7 @@ pub fn bind(models: &mut Models, api: &Api, index: usize, diagram: &Diagram) -> 
     });
     models.all.last_mut().expect("the model was just added").drawing =
         Drawing { nodes: flow.nodes.iter().map(|node| node.text.clone()).collect(), links: links.collect() };
-    models.check(index, &before, &format!("|row, expected| (0, ({holds}) as u32)"))
+    models.check(index, before, format!("|row, expected| (0, ({holds}) as u32)"))
 }
 
 impl Binder<'_> {
@@ -72,7 +73,8 @@ impl Binder<'_> {
         }
         for (condition, branch) in &tree.branches {
             let branch = self.code(models, branch)?;
-            let Some(condition) = condition else { return Ok(format!("{code}{{ {branch} }}")) };
+            let condition = condition.as_ref().and_then(|it| it.inside(self.api, self.function).transpose());
+            let Some(condition) = condition.transpose()? else { return Ok(format!("{code}{{ {branch} }}")) };
             code += &format!("if {} {{ {branch} }} else ", condition.marked());
         }
         Ok(format!("{code}{{ ({NO_VERDICT}, None) }}"))
@@ -91,16 +93,7 @@ impl Binder<'_> {
             return Ok(format!("{text:?}"));
         }
         let code = snippet::expression(text).ok_or_else(|| not_rust(text, *line))?;
-        let has = |key: &str, name: &str| {
-            self.api.types.get(key).is_some_and(|it| it.is_enum && it.variants.iter().any(|it| it.name == name))
-        };
-        let of_enum = |name: &str| {
-            self.api
-                .imports
-                .iter()
-                .find(|(key, _)| self.function.output.any(&|part| part.name() == *key) && has(key, name))
-        };
-        Ok(snippet::renamed(&code, |name| of_enum(name).map(|(_, import)| format!("{}::{name}", path(&import.path)))))
+        Ok(with_enums(self.api, &code, &[&self.function.output], path))
     }
 
     fn row(&mut self, models: &mut Models, rule: &Rule) -> Parsed<String> {
@@ -149,7 +142,7 @@ impl Binder<'_> {
             links: rule.edges.clone(),
             ..Row::default()
         });
-        self.arms += &format!("{row} => /*@{line}*/matches!(ret, {own}),");
+        self.arms += &format!("{row} => /*@{line}*/matches!(ret, {}),", without_bindings(&own, self.function));
         Ok(format!("({row}, Some(/*@{line}*/{expected}))"))
     }
 }

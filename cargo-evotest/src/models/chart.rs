@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use super::ROW_LIMIT;
+use super::condition::Condition;
 use super::text::{Diagram, Flaw, Parsed, plain, unsupported};
-use super::{Condition, ROW_LIMIT};
 use crate::source::regex;
 
 /// The most choices and nested states on the way of one transition.
@@ -148,7 +149,7 @@ impl Chart {
         let is_composite = matches!(source, End::State(state) if !is_choice && !self.is_leaf(*state));
         let mut onward: Vec<((bool, String), Transition, &Edge)> = Vec::new();
         for edge in self.edges.iter().filter(|edge| edge.from == *source) {
-            let (event, guard) = label(edge, is_choice && !so_far.event.is_empty())?;
+            let (event, guards) = label(edge, is_choice && !so_far.event.is_empty())?;
             // An edge with no event leaves a composite state when that has come to its end.
             if is_composite && event.is_empty() != (depth > 0)
                 || depth == 0 && event.is_empty() && matches!(edge.to, End::Dot(_))
@@ -159,11 +160,11 @@ impl Chart {
             if next.event.is_empty() {
                 (next.event, next.lines.0) = (event, edge.line);
             }
-            let rank = (guard.is_none(), next.event.clone());
-            if guard.is_none() && onward.iter().any(|(other, ..)| *other == rank) && !rank.1.is_empty() {
+            let rank = (guards.is_empty(), next.event.clone());
+            if guards.is_empty() && onward.iter().any(|(other, ..)| *other == rank) && !rank.1.is_empty() {
                 return Err(Flaw(edge.line, format!("an earlier edge for `{}` has no guard either", next.event)));
             }
-            next.guards.extend(guard);
+            next.guards.extend(guards);
             onward.push((rank, next, edge));
         }
         onward.sort_by_key(|((is_unguarded, _), ..)| *is_unguarded);
@@ -195,16 +196,17 @@ impl Chart {
     }
 }
 
-/// The event and the guard of `event(..) [guard] / action`. Where the event is known already, a guard needs no brackets.
-fn label(edge: &Edge, is_all_guard: bool) -> Parsed<(String, Option<Condition>)> {
-    let found = regex!(r"^([^\[(/]*)(?:\([^)]*\))?\s*(?:\[(.*)\])?\s*(?:/.*)?$").captures(&edge.label);
-    let (event, guard) = match found {
-        _ if is_all_guard && !edge.label.starts_with('[') => ("", edge.label.trim_start_matches("if ")),
-        Some(found) => (found.get(1).map_or("", |it| it.as_str()), found.get(2).map_or("", |it| it.as_str())),
+/// The event and the guards of `event(patterns) [guard] / action`. Where the event is known already, a guard needs no brackets.
+fn label(edge: &Edge, is_all_guard: bool) -> Parsed<(String, Vec<Condition>)> {
+    let found = regex!(r"^([^\[(/]*)(?:\((.*?)\))?\s*(?:\[(.*)\])?\s*(?:/.*)?$").captures(&edge.label);
+    let [event, arguments, guard] = match found {
+        _ if is_all_guard && !edge.label.starts_with('[') => ["", "", edge.label.trim_start_matches("if ")],
+        Some(found) => [1, 2, 3].map(|group| found.get(group).map_or("", |it| it.as_str())),
         None => {
             return Err(Flaw(edge.line, format!("expected `method` or `method [guard]`, but found `{}`", edge.label)));
         }
     };
     let guard = Some(guard.trim()).filter(|guard| !["", "else", "otherwise"].contains(guard));
-    Ok((event.trim().to_owned(), guard.map(|guard| Condition::new(guard, edge.line)).transpose()?))
+    let guard = guard.map(|guard| Condition::new(guard, edge.line)).transpose()?;
+    Ok((event.trim().to_owned(), Condition::of_arguments(arguments, edge.line).chain(guard).collect()))
 }

@@ -48,12 +48,11 @@ impl Flow {
         }
         let (mut reader, mut lines) = (PlantUml::default(), diagram.lines.iter());
         while let Some((line, text)) = lines.next() {
-            let mut text = regex!(r"^#\w+:").replace(text, ":").into_owned();
+            let unstyled = |text: &str| regex!(r"^#\w+(:)|(;)\s*<<.*>>$").replace_all(text, "$1$2").into_owned();
+            let mut text = unstyled(text);
             while text.starts_with(':') && !text.ends_with(';') {
-                text = format!(
-                    "{text} {}",
-                    lines.next().ok_or_else(|| Flaw(*line, "this action needs a `;`".to_owned()))?.1
-                );
+                let (_, more) = lines.next().ok_or_else(|| Flaw(*line, "this action needs a `;`".to_owned()))?;
+                text = format!("{text} {}", unstyled(more));
             }
             reader.statement(*line, &text).ok_or_else(|| unsupported(*line, &text))?;
         }
@@ -124,7 +123,12 @@ impl Mermaid {
         let name = regex!(r"^[^\s\[\](){}<>&;|:=@.-]+(?:-\w+)*").find(text)?.as_str();
         let index = *self.by_name.entry(name.to_owned()).or_insert_with(|| self.flow.add(name, line, false));
         *text = text[name.len()..].trim_start();
-        if let Some((mut inner, rest)) = bracketed(text) {
+        if let Some((data, rest)) = text.strip_prefix('@').and_then(bracketed) {
+            let label =
+                regex!(r#"label:\s*("[^"]*"|[^,]*)"#).captures(data).map_or(name.to_owned(), |it| plain(&it[1]));
+            let is_decision = regex!(r#"shape:\s*"?(diam|decision|question|hex)"#).is_match(data);
+            (self.flow.nodes[index], *text) = (Node { text: label, line, is_decision }, rest);
+        } else if let Some((mut inner, rest)) = bracketed(text) {
             // A shape is made of up to three brackets, or has slashes.
             for _ in 0..2 {
                 inner = bracketed(inner).filter(|(_, rest)| rest.is_empty()).map_or(inner, |(inner, _)| inner);
@@ -186,7 +190,8 @@ impl PlantUml {
                 false,
             );
         } else if let Some(found) =
-            regex!(r"^(?:\(\w*\)\s*)?(else\s*)?if\s*\((.*)\)\s*then(?:\s*\((.*)\))?$").captures(text)
+            regex!(r"^(?:\(\w*\)\s*)?(else\s*)?if\s*\((.*?)\)\s*(?:(?:is|equals)\s*\((.*)\)\s*)?then(?:\s*\((.*)\))?$")
+                .captures(text)
         {
             if found.get(1).is_some() {
                 self.tails = vec![self.branch_off("if")?.rest.take()?];
@@ -194,10 +199,11 @@ impl PlantUml {
                 self.open.push(Block { keyword: "if", line, rest: None, done: Vec::new() });
             }
             let decision = self.append(found[2].trim(), line, true);
-            let [first, second] = if found.get(3).and_then(|it| answer(it.as_str().trim())) == Some(false) {
-                ["no", "yes"]
-            } else {
-                ["yes", "no"]
+            let [value, label] = [3, 4].map(|group| found.get(group).map(|it| it.as_str().trim()));
+            let [first, second] = match (value, value.or(label).and_then(answer)) {
+                (Some(value), None) => [value, "else"],
+                (_, Some(false)) => ["no", "yes"],
+                _ => ["yes", "no"],
             };
             (self.tails, self.open.last_mut()?.rest) =
                 (vec![tail(decision, first, line)], Some(tail(decision, second, line)));

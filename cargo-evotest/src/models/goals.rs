@@ -5,20 +5,22 @@ use std::collections::{BTreeMap, VecDeque};
 use evotest_runtime::model::Body;
 use evotest_runtime::protocol::DiagramPlan;
 
-use super::{Models, RowKind, owner};
+use super::{Check, Models, PROBES, Row, RowKind, owner};
 use crate::api::Api;
 use crate::goals::{Point, PointKind};
 use crate::mirror::Mirror;
+use crate::program::catalog::Catalog;
+use crate::program::code::code;
 use crate::source::mark::Mark;
 
 impl Models {
     /// Puts the checks around their functions, and selects those that a diagram names.
     pub fn apply(&self, api: &mut Api, marks: &mut [Option<Mark>], mirror: &mut Mirror) {
-        for (&function, (_, checks)) in &self.checks {
-            api.functions[function]
-                .body
-                .into_iter()
-                .for_each(|(site, _)| mirror.sites[site as usize].checks.clone_from(checks));
+        for (&function, Check { model, before, after }) in &self.checks {
+            if let Some((site, _)) = api.functions[function].body {
+                let line = self.all[*model].line;
+                mirror.sites[site as usize].checks = format!(" foretell({{ {before} }}) conform(/*@{line}*/{after})");
+            }
         }
         let observers = || self.all.iter().filter_map(|model| model.observer);
         for function in
@@ -30,6 +32,18 @@ impl Models {
         for observer in observers() {
             let definition = api.types.get_mut(owner(&api.functions[observer])).filter(|it| !it.is_enum);
             definition.into_iter().flat_map(|it| &mut it.variants).for_each(|variant| variant.is_open = true);
+        }
+    }
+
+    /// A derived `default` has no body, so the harness puts the checks around its own call.
+    pub fn check_derived(&self, api: &Api, catalog: &mut Catalog) {
+        for op in &mut catalog.ops {
+            let derived = op.function.filter(|&function| api.functions[function].is_derived);
+            if let Some(Check { before, after, .. }) = derived.and_then(|function| self.checks.get(&function)) {
+                let start = format!("{{ let told = {PROBES}::foretell(&|| {before}); let ret = ");
+                op.code = code!("⟦{start}¦⟧{}⟦; {PROBES}::conform(&told, &{after}); ret }}¦⟧", op.code);
+                op.is_target = true;
+            }
         }
     }
 
@@ -73,7 +87,8 @@ impl Models {
     /// One for each row, and then one for each pair. They follow the points of `bodies`.
     pub fn points(&self, api: &Api, bodies: &[Body], body_of: impl Fn(usize) -> Option<usize>) -> Vec<Point> {
         let (first, arrivals) = (bodies.iter().map(Body::point_limit).max().unwrap_or(0), self.arrivals());
-        let point = |row: usize, after: Option<u32>, label: String| match body_of(self.rows[row].function) {
+        let body = |row: &Row| body_of(row.function).or_else(|| body_of(self.all[row.model].observer?));
+        let point = |row: usize, after: Option<u32>, label: String| match body(&self.rows[row]) {
             Some(body) if self.rows[row].kind != RowKind::Unnamed => Point {
                 kind: PointKind::Row,
                 body,

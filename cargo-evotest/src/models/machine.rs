@@ -6,8 +6,9 @@ use evotest_runtime::model::NO_VERDICT;
 use heck::ToSnakeCase;
 
 use super::chart::{Chart, Transition};
+use super::condition::Condition;
 use super::text::{Diagram, Flaw, Parsed};
-use super::{Condition, Models, PROBES, Row, RowKind, owner};
+use super::{Models, PROBES, Row, RowKind, owner};
 use crate::api::ty::{Head, Ty};
 use crate::api::{Api, Function};
 use crate::program::code::identifier;
@@ -31,7 +32,7 @@ fn folded(name: &str) -> String {
 
 pub fn bind(models: &mut Models, api: &Api, owner: &str, observer: &str, diagram: &Diagram) -> Parsed<()> {
     let chart = Chart::parse(diagram)?;
-    let transitions = chart.transitions()?;
+    let mut transitions = chart.transitions()?;
     if transitions.iter().all(|it| it.from.is_some()) {
         return Err(Flaw(diagram.line, "no edge from `[*]` names the constructor".to_owned()));
     }
@@ -39,17 +40,25 @@ pub fn bind(models: &mut Models, api: &Api, owner: &str, observer: &str, diagram
     let observer = machine.find_states(&chart, diagram.line)?;
 
     let mut events: BTreeMap<usize, Vec<&Transition>> = BTreeMap::new();
-    for transition in &transitions {
-        let name =
-            if transition.event.is_empty() { "new" } else { transition.event.rsplit("::").next().unwrap_or_default() };
-        let index = machine.method(name, transition.lines.0)?;
+    for transition in &mut transitions {
+        let line = transition.lines.0;
+        let index = match transition.event.rsplit("::").next().unwrap_or_default() {
+            "" => machine.method("new", line).or_else(|flaw| machine.method("default", line).or(Err(flaw)))?,
+            name => machine.method(name, line)?,
+        };
+        let name = &api.functions[index].name;
         if api.functions[index].has_receiver() != transition.from.is_some() {
             let cause = if transition.from.is_some() {
                 "takes no `self`, so it is no event"
             } else {
                 "takes `self`, so it is no constructor"
             };
-            return Err(Flaw(transition.lines.0, format!("`{name}` {cause}")));
+            return Err(Flaw(line, format!("`{name}` {cause}")));
+        }
+        let guards = transition.guards.iter().filter_map(|guard| guard.inside(api, &api.functions[index]).transpose());
+        transition.guards = guards.collect::<Parsed<Vec<Condition>>>()?;
+        if let Some(guard) = transition.guards.first().filter(|_| api.functions[index].is_derived) {
+            return Err(Flaw(line, format!("`{name}` is derived, so it cannot have the guard `{}`", guard.text)));
         }
         events.entry(index).or_default().push(transition);
     }
@@ -67,17 +76,18 @@ pub fn bind(models: &mut Models, api: &Api, owner: &str, observer: &str, diagram
     let model = models.all.last_mut().expect("the model was just added");
     (model.states, model.observer) = (machine.variants.iter().map(|(name, _)| name.clone()).collect(), Some(observer));
     model.drawing.nodes = model.states.iter().cloned().chain(["start".to_owned()]).collect();
-    model.drawing.nodes.extend(transitions.iter().any(|it| it.to.is_none()).then(|| "end".to_owned()));
+    model.drawing.nodes.extend(events.values().flatten().any(|it| it.to.is_none()).then(|| "end".to_owned()));
     for (index, own) in events {
         let (before, after) = (machine.before(models, index, &own), machine.after(&api.functions[index], &own)?);
-        models.check(index, &before, &after)?;
+        models.check(index, before, after)?;
     }
     Ok(())
 }
 
 impl Machine<'_> {
     fn methods(&self) -> impl Iterator<Item = (usize, &Function)> {
-        self.api.functions.iter().enumerate().filter(|(_, it)| owner(it) == self.owner && it.body.is_some())
+        let can_check = |it: &Function| it.body.is_some() || it.is_derived && it.name == "default";
+        self.api.functions.iter().enumerate().filter(move |(_, it)| owner(it) == self.owner && can_check(it))
     }
 
     fn method(&self, label: &str, line: u32) -> Parsed<usize> {

@@ -4,6 +4,7 @@
 
 mod activity;
 mod chart;
+mod condition;
 mod flow;
 mod goals;
 mod machine;
@@ -22,7 +23,7 @@ use crate::api::{Api, Function};
 use crate::cargo::diagnostic::Complaint;
 use crate::report::anatomy::Drawing;
 use crate::source::mark::Mark;
-use crate::source::{regex, snippet};
+use crate::source::regex;
 use crate::ui::nearest;
 use text::{Flaw, Parsed};
 
@@ -42,13 +43,6 @@ pub enum Kind {
 pub struct Request {
     pub name: String,
     pub file: PathBuf,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct Condition {
-    pub text: String,
-    code: String,
-    line: u32,
 }
 
 pub struct Model {
@@ -98,8 +92,17 @@ pub struct Row {
 pub struct Models {
     pub all: Vec<Model>,
     pub rows: Vec<Row>,
-    /// For each function that is checked, its model and the arguments for the probe macro.
-    pub checks: BTreeMap<usize, (usize, String)>,
+    /// For each function that is checked.
+    pub checks: BTreeMap<usize, Check>,
+}
+
+/// The code that goes around a function.
+pub struct Check {
+    model: usize,
+    /// It gives the row.
+    before: String,
+    /// A closure that gives what came of the call.
+    after: String,
 }
 
 impl std::fmt::Display for Kind {
@@ -118,29 +121,6 @@ impl FromStr for Request {
             .ok_or("expected a name, `=` and a file")?;
         Ok(Self { name: name.to_owned(), file: file.into() })
     }
-}
-
-impl Condition {
-    fn new(text: &str, line: u32) -> Parsed<Self> {
-        let code = snippet::expression(text).ok_or_else(|| not_rust(text, line))?;
-        Ok(Self { text: text.to_owned(), code, line })
-    }
-
-    /// With a comment by which a compiler's error is traced to the diagram's line.
-    fn marked(&self) -> String {
-        format!("/*@{}*/({})", self.line, self.code)
-    }
-}
-
-fn not_rust(text: &str, line: u32) -> Flaw {
-    Flaw(
-        line,
-        format!(
-            "`{}` is not a Rust expression of at most {} bytes",
-            text.chars().take(60).collect::<String>(),
-            snippet::LENGTH_LIMIT
-        ),
-    )
 }
 
 /// Whether `name` is `full`, or its last segments.
@@ -236,12 +216,11 @@ impl Models {
         self.rows.len() - 1
     }
 
-    /// Has a function checked by the latest model. `before` gives the row, and the closure `after` what came of the call.
-    fn check(&mut self, function: usize, before: &str, after: &str) -> Parsed<()> {
+    /// Has a function checked by the latest model.
+    fn check(&mut self, function: usize, before: String, after: String) -> Parsed<()> {
         let (model, line) = (self.all.len() - 1, self.all[self.all.len() - 1].line);
-        let earlier =
-            self.checks.insert(function, (model, format!(" foretell({{ {before} }}) conform(/*@{line}*/{after})")));
-        earlier.map_or(Ok(()), |(other, _)| {
+        let earlier = self.checks.insert(function, Check { model, before, after });
+        earlier.map_or(Ok(()), |Check { model: other, .. }| {
             Err(Flaw(
                 line,
                 format!("the function is in {} already, and can have only one diagram", self.all[other].file.display()),
@@ -262,7 +241,7 @@ impl Models {
 
     /// The compiler's error about the checks of `function`, at the diagram's line.
     pub fn explain(&self, api: &Api, function: usize, error: &Complaint) -> anyhow::Error {
-        let (model, function) = (&self.all[self.checks[&function].0], &api.functions[function]);
+        let (model, function) = (&self.all[self.checks[&function].model], &api.functions[function]);
         let marker =
             regex!(r"/\*@(\d+)\*/").captures_iter(&error.before).last().and_then(|found| found[1].parse().ok());
         let fields = api

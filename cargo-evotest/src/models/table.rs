@@ -5,9 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use petgraph::algo::has_path_connecting;
 use petgraph::graph::DiGraph;
 
+use super::ROW_LIMIT;
+use super::condition::Condition;
 use super::flow::{Edge, Flow, answer};
 use super::text::{Flaw, Parsed};
-use super::{Condition, ROW_LIMIT};
 use crate::source::snippet;
 
 /// The most decisions in one row.

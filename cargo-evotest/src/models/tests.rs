@@ -128,6 +128,18 @@ fn a_fork_multiplies_the_rows_of_its_branches() {
 }
 
 #[test]
+fn other_spellings_of_a_node_give_the_same_rows() {
+    let others = [
+        FLOWCHART.replace("B{late}", "B@{ shape: diamond, label: \"late\" }").replace("Z([0])", "Z@{label: 0}"),
+        ACTIVITY.replace("(late) then (yes)", "(late) is (yes) then").replace(":0;", ":0; <<output>>"),
+        ACTIVITY.replace("if (late) then (yes)", "if (delay) equals (5..) then"),
+    ];
+    for text in others {
+        assert_eq!(rows(&text), rows(ACTIVITY), "{text}");
+    }
+}
+
+#[test]
 fn a_diagram_as_people_save_it_reads_as_the_clean_one() {
     let mermaid = [
         "---\ntitle: An urn\n---\n%%{init: {}}%%\n",

@@ -376,8 +376,15 @@ impl Author<'_> {
             for candidate in
                 sheet.candidates.extract_if(.., |candidate| must_pass(candidate) == Some(failure(candidate).is_some()))
             {
-                let dropped = |said: &String| Fate::Dropped(format!("the plain crate behaves otherwise: {said}"));
-                (self.fates[candidate.index], has_dropped) = (failure(&candidate).map_or(Fate::Refuted, dropped), true);
+                self.fates[candidate.index] = match (failure(&candidate), &self.tests[candidate.index].purpose) {
+                    (Some(said), _) => Fate::Dropped(format!("the plain crate behaves otherwise: {said}")),
+                    // The worker saw the state itself, so the finding stands even if no test can show it.
+                    (None, Purpose::Reproduces(finding)) if finding.kind == FindingKind::Nonconformance => {
+                        Fate::Dropped("it cannot show the difference from the diagram".to_owned())
+                    }
+                    (None, _) => Fate::Refuted,
+                };
+                has_dropped = true;
             }
         }
         Ok(has_dropped)

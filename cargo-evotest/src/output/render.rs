@@ -62,9 +62,11 @@ pub fn statements(subject: &Subject<'_>, test: &Test, is_pedantic: bool) -> Vec<
         let (op, check) = (&catalog[statement.op], test.check(catalog, index));
         let statement = &hoist(&mut writer, statement, &mut names, &mut lines);
         let mut code = call(&writer, op, statement);
+        let broken = broken_check(subject, test).filter(|_| index == test.subject);
+        let checked = broken.map(|check| checked_call(&writer, statement, check));
         writer.slots.truncate(index);
-        if let Some(check) = broken_check(subject, test).filter(|_| index == test.subject) {
-            lines.extend(checked_call(&writer, statement, check));
+        if let Some(checked) = checked {
+            lines.extend(checked);
         } else if program.kept >> index & 1 == 0 && !(check.is_some() && is_mutable_access(op)) {
             lines.push(match check {
                 Some(check) => assertion(&writer, op, &code, &test.results[index].value, check),

@@ -25,6 +25,9 @@ use crate::program::{Program, Random};
 /// With every goal met, the search goes on for this many evaluations for each target, to look for faults.
 const FAULT_HUNT: u64 = 1500;
 
+/// And this many for each row of a diagram, since code may stray from a row on only some of its inputs.
+const STRAY_HUNT: u64 = 3000;
+
 /// It gives up after this many evaluations without a new goal, and this many more for each open branch.
 const PATIENCE: u64 = 150_000;
 const PATIENCE_PER_BRANCH: u64 = 600_000;
@@ -119,7 +122,8 @@ impl<'p, 'e> Lab<'p, 'e> {
         let (budget, archive) = (self.settings.budget, self.archive.borrow());
         // A batch counts even if it is empty, so that the search ends when no program can be run.
         let idle = (archive.evaluations - archive.last_progress).max(self.batches.get() * 8);
-        let has_stalled = idle > FAULT_HUNT * self.targets.len() as u64 && {
+        let rows = self.problem.goals.setup.diagrams.expected.len() as u64;
+        let has_stalled = idle > FAULT_HUNT * self.targets.len() as u64 + STRAY_HUNT * rows && {
             let frontier = self.frontier();
             let branches = frontier.branches + self.targets.iter().filter(|&&op| !self.is_called(op)).count();
             let has_all_paths =

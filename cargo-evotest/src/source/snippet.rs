@@ -1,8 +1,9 @@
 //! Reads the bits of Rust in a diagram. Each comes back on one line, with no comment in it.
 
 use quote::ToTokens;
-use syn::parse::Parser;
-use syn::{BinOp, Expr, Pat, Stmt};
+use syn::parse::{ParseStream, Parser};
+use syn::punctuated::Punctuated;
+use syn::{BinOp, Expr, Pat, Stmt, Token};
 
 /// It keeps the parser's recursion shallow, too.
 pub const LENGTH_LIMIT: usize = 240;
@@ -30,6 +31,22 @@ pub fn pattern(text: &str) -> Option<String> {
     let is_variable = matches!(pattern, Pat::Ident(_)) && !text.starts_with(char::is_uppercase)
         || text.starts_with(char::is_lowercase) && text.ends_with(')') && !text.contains("::");
     (!is_variable).then(|| line(&pattern))
+}
+
+/// The position and the code of each pattern in a list of arguments, but for those that match everything.
+pub fn argument_patterns(text: &str) -> Vec<(usize, String)> {
+    let parser = |input: ParseStream<'_>| Punctuated::<Pat, Token![,]>::parse_terminated_with(input, Pat::parse_multi);
+    let all = Some(text).filter(|text| text.len() <= LENGTH_LIMIT).and_then(|text| parser.parse_str(text).ok());
+    let says_more = |pattern: &Pat| match pattern {
+        Pat::Ident(name) => name.ident.to_string().starts_with(char::is_uppercase),
+        other => !matches!(other, Pat::Wild(_) | Pat::Rest(_) | Pat::Reference(_)),
+    };
+    all.iter()
+        .flatten()
+        .enumerate()
+        .filter(|(_, it)| says_more(it))
+        .map(|(position, it)| (position, line(it)))
+        .collect()
 }
 
 /// A `let` or an assignment as a statement that declares what it sets, and the name of that.
@@ -60,6 +77,19 @@ pub fn renamed(code: &str, path: impl Fn(&str) -> Option<String>) -> String {
         .into_owned()
 }
 
+/// The same, for the names with a capital that are no part of a longer path, and no type's argument.
+pub fn with_lone_names(code: &str, path: impl Fn(&str) -> Option<String>) -> String {
+    let replace = |found: &regex_lite::Captures<'_>| {
+        let lone = found.get(1).map(|name| name.as_str()).filter(|name| *name == &found[0]);
+        lone.and_then(&path).unwrap_or_else(|| found[0].to_owned())
+    };
+    crate::source::regex!(
+        r#""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])'|\.\.|(?:::\s*<?|\.)\s*\w+|([A-Z]\w*)(?:\s*::\s*\w+)?|\w+"#
+    )
+    .replace_all(code, replace)
+    .into_owned()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -70,5 +100,18 @@ mod tests {
             assert_eq!(expression(code).unwrap(), code);
         }
         assert_eq!(expression("Fee :: Flat /* why */ ( 1 , 2 )").unwrap(), "Fee::Flat(1, 2)");
+    }
+
+    #[test]
+    fn only_a_name_that_stands_alone_is_given_a_path() {
+        let code = r#"f(Red, Error::Short, a.B, "Red", 'R', 0xFF, 1..MAX, x.parse::<Url>(), Mix(Red))"#;
+        let expected = r#"f(e::Red, Error::Short, a.B, "Red", 'R', 0xFF, 1..e::MAX, x.parse::<Url>(), e::Mix(e::Red))"#;
+        assert_eq!(with_lone_names(code, |name| Some(format!("e::{name}"))), expected);
+    }
+
+    #[test]
+    fn an_argument_that_is_only_a_name_is_no_pattern() {
+        assert_eq!(argument_patterns("code, Fin | Reset, _, 25"), [(1, "Fin | Reset".into()), (3, "25".into())]);
+        assert_eq!(argument_patterns("cents: u32"), []);
     }
 }

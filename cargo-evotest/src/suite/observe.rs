@@ -34,7 +34,11 @@ pub fn observe(runner: &Runner<'_>, program: &Program, subject: usize) -> Result
     for ((index, statement), seen) in program.statements.iter().enumerate().zip(results(&report)) {
         let slot = observer.draft.copy(statement, &moved_to);
         // What a builder's step gives back is the subject's input, and has tests of its own.
-        let is_setup = index < subject && program.changed_by(catalog, index) != 0;
+        let is_change = program.changed_by(catalog, index) != 0;
+        // A step of a state chart that gives back its object is followed by a look at that.
+        let is_step = catalog[statement.op].function.is_some_and(|it| runner.problem.observers.contains_key(&it));
+        let gives_receiver = || catalog[statement.op].params[0].ty == catalog[statement.op].result;
+        let is_setup = is_change && (index < subject || is_step && gives_receiver());
         if let Some(slot) = slot.filter(|_| program.kept >> index & 1 == 0 && !is_setup) {
             observer.show(slot, &seen.value, 0)?;
         }

@@ -51,10 +51,12 @@ pub fn watched(problem: &Problem, program: &Program, subject: usize, unwraps: bo
                 .source(catalog[program.statements[*slot].op].result)
                 .is_some_and(|it| it.pass != Pass::Value)
         };
-        let (object, next) = (
-            first.filter(is_lent).filter(|_| catalog[statement.op].params[0].name == "self").unwrap_or(index),
-            program.statements.get(index + 1),
-        );
+        // A step may hand its object on to the next by reference. A look at the object itself would end that borrow.
+        let consumers = &catalog[catalog[statement.op].result].consumers;
+        let is_chained =
+            program.kept >> index & 1 == 1 && consumers.iter().any(|(op, _)| catalog[*op].function == Some(observer));
+        let receiver = first.filter(is_lent).filter(|_| catalog[statement.op].params[0].name == "self" && !is_chained);
+        let (object, next) = (receiver.unwrap_or(index), program.statements.get(index + 1));
         if !next.is_some_and(|next| catalog[next.op].function == Some(observer) && next.args == [Value::Slot(object)]) {
             look(&mut draft, observer, moved_to[object]?, unwraps && next.is_none());
         }
