@@ -192,3 +192,36 @@ fn a_private_callee_that_makes_a_private_type_is_covered_through_a_selected_func
     let report = project.evotest("--function value --criterion branch --max-evals 2000");
     assert_eq!(tally(&report, "digit", "branch"), (2, 2));
 }
+
+#[test]
+fn sealed_traits_generic_makers_namesakes_and_futures_are_reached() {
+    let project = Project::fixture("traits");
+    let report = project.evotest("--max-evals 20000");
+    let skipped = report["functions"].as_array().unwrap().iter().filter(|function| function["status"] == "skipped");
+    assert_eq!((skipped.collect::<Vec<_>>(), &report["tests"]["dropped"]), (vec![], &json!([])));
+    assert_eq!(tally(&report, "poll", "branch"), (2, 2));
+    assert_contains(&project.tests(), "assert_eq!(width(0usize), 8);");
+    assert_contains(&project.tests(), "assert_eq!(out, [1]);");
+}
+
+#[test]
+fn a_random_generator_is_tested_from_a_seed() {
+    let project = Project::library(
+        "use std::hash::BuildHasher;
+        #[derive(Debug)] pub struct Dice(u64);
+        impl Dice {
+            pub fn new() -> Self { Self(std::hash::RandomState::new().hash_one(0)) }
+            pub fn seeded(seed: u64) -> Self { Self(seed) }
+            pub fn roll(&mut self) -> u64 { self.0 = self.0.wrapping_mul(31).wrapping_add(7); self.0 >> 2 }
+            pub fn flip(&self) -> u64 { self.0.rotate_left(1) }
+        }
+        pub fn roll() -> u64 { Dice::new().roll() }
+        pub fn flip() -> u64 { Dice::new().flip() }",
+    );
+    for seed in 1..=2 {
+        let diff = project.run(&format!("--dry-run --max-evals 3000 --seed {seed}"));
+        for name in ["Dice::roll", "Dice::flip"] {
+            assert_eq!(function(&project.report(), name)["status"], "tested", "{diff}");
+        }
+    }
+}

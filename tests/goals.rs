@@ -145,6 +145,16 @@ fn pairs_cross_methods_respect_shadows_and_stay_in_their_call() {
 }
 
 #[test]
+fn pairs_across_methods_grow_with_the_size_of_a_type_and_not_its_square() {
+    let methods =
+        |n: u8| format!("pub fn set{n}(&mut self) {{ self.n = {n}; }}\npub fn get{n}(&self) -> u8 {{ self.n }}\n");
+    let all: String = (0..16).map(methods).collect();
+    let project = Project::library(&format!("#[derive(Default)] pub struct Dial {{ n: u8 }}\nimpl Dial {{\n{all}}}\n"));
+    let report = project.evotest("--dry-run --criterion dataflow --max-evals 100");
+    assert_eq!(tally(&report, "get5", "dataflow").1, 2, "64 pairs for 32 methods");
+}
+
+#[test]
 fn boundaries_are_met_and_an_equivalent_mutant_is_reported() {
     let project = Project::library("pub fn floor(n: i32) -> i32 {\n    if n < 700 { 700 } else { n }\n}\n");
     let report = project.evotest("--max-evals 5000");

@@ -46,6 +46,7 @@ const PLAIN_COPY: &[&str] = &[
     "ErrorKind",
     "Infallible",
     "PhantomData",
+    "SeekFrom",
 ];
 
 pub fn defaults_to_self(bound: &Ty) -> bool {
@@ -85,6 +86,7 @@ pub fn prove(api: &Api, ty: &Ty, bound: &Ty, depth: usize) -> Option<Proof> {
         "From" => fits(argument?, ty) || converts(argument?, ty),
         "TryInto" => return api.prove(argument?, &Ty::generic("std::convert::TryFrom", [ty.clone()]), depth),
         "TryFrom" if ty.is_integer() && argument? == ty => return with("Error", Ty::named("std::convert::Infallible")),
+        "AsMut" if ty.head == Head::Ref => false,
         "AsRef" | "AsMut" if ty.pointee().is_some() => holds(&ty.args[0], bound),
         "AsRef" | "AsMut" => views(ty).iter().any(|view| argument.is_none_or(|wanted| fits(wanted, view))),
         "Borrow" | "BorrowMut" => {
@@ -116,7 +118,8 @@ pub fn prove(api: &Api, ty: &Ty, bound: &Ty, depth: usize) -> Option<Proof> {
         "Hasher" => name == "DefaultHasher",
         "BuildHasher" => name == "RandomState",
         "Error" => ty.name().starts_with("std::") && name.ends_with("Error"),
-        "Sum" | "Product" => ty.is_integer() || ty.is_float(),
+        "Future" if name == "Ready" => return with("Output", ty.args[0].clone()),
+        "Sum" | "Product" | "LowerExp" | "UpperExp" => ty.is_integer() || ty.is_float(),
         "LowerHex" | "UpperHex" | "Binary" | "Octal" => ty.is_integer(),
         operator if defaults_to_self(bound) && !operator.starts_with("Partial") => {
             let arithmetic = ARITHMETIC.contains(&operator.trim_end_matches("Assign"));
@@ -163,13 +166,14 @@ fn structural(ty: &Ty, wanted: &str, part_has: &dyn Fn(&Ty) -> bool) -> bool {
         }
         (_, "Default") => SEQUENCES.contains(&name) || MAPS.contains(&name) || POINTERS.contains(&name) && parts(),
         _ if PLAIN_COPY.contains(&name) || ty.name() == "std::fmt::Error" => true,
-        (_, "Copy") => ["Option", "Result", "Bound", "Wrapping", "Reverse"].contains(&name) && parts(),
+        (_, "Copy") => ["Option", "Result", "Bound", "Wrapping", "Reverse", "Poll"].contains(&name) && parts(),
         (_, "Clone") if ["Rc", "Arc", "Cow", "RandomState", "Chars", "Iter"].contains(&name) => true,
         (_, "Clone") if name == "Box" && !ty.args[0].is_sized() => ty.args[0].head != Head::Dyn,
         _ if PLAIN.contains(&name) => wanted != "Clone" || ty.is_sized(),
         (_, "Hash" | "Ord" | "PartialOrd") if name.starts_with("Hash") => false,
+        _ if name == "IntoIter" => ["Clone", "Debug"].contains(&wanted) && parts(),
         _ => {
-            let wrapper = ["Result", "Bound", "Wrapping", "Reverse", "Cell", "RefCell", "IntoIter"].contains(&name);
+            let wrapper = ["Result", "Bound", "Wrapping", "Reverse", "Cell", "RefCell", "Poll"].contains(&name);
             (wrapper || [SEQUENCES, MAPS, POINTERS, RANGES].iter().any(|kind| kind.contains(&name))) && parts()
         }
     }
@@ -291,6 +295,9 @@ pub fn suggestions(bound: &Ty, fillers: &[Ty]) -> Vec<Ty> {
                 .collect()
         }
         "Read" | "BufRead" => vec![Ty::bytes(), Ty::named(FAILING_READER), cursor],
+        "Future" => {
+            filled(bound.binding("Output")).into_iter().map(|it| Ty::generic("std::future::Ready", [it])).collect()
+        }
         "Seek" => vec![cursor],
         "Write" if bound.name() == "std::fmt::Write" => vec![Ty::string(), Ty::named(FAILING_WRITER)],
         "Write" => vec![Ty::named("u8").vec(), Ty::named(FAILING_WRITER), cursor],

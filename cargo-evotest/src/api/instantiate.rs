@@ -9,6 +9,9 @@ const STEP_LIMIT: u32 = 600;
 /// The most instances of one function that differ in one parameter.
 const VARIETY: usize = 6;
 
+/// The same under a sealed trait, whose impls a test can reach in no other way. It has room for all the numbers.
+const SEALED_VARIETY: usize = 16;
+
 /// Room for a few items, and quick to fill.
 const CAPACITY: &str = "4";
 
@@ -27,7 +30,7 @@ impl Api {
                 bounds.iter().flat_map(|bound| self.implementors(bound)).filter(|ty| ty.std_name() != "Cursor");
             let others: Vec<Substitution> = candidates
                 .filter_map(|ty| self.complete(generics, assigned(fixed, param, ty)?, &mut { STEP_LIMIT }))
-                .take(VARIETY)
+                .take(if bounds.iter().any(|bound| self.is_sealed(bound)) { SEALED_VARIETY } else { VARIETY })
                 .collect();
             for other in others {
                 if !instances.contains(&other) {
@@ -36,6 +39,15 @@ impl Api {
             }
         }
         instances
+    }
+
+    /// Whether the trait leaves its methods to a supertrait that is not public.
+    fn is_sealed(&self, bound: &Ty) -> bool {
+        let has_hidden_methods = |of: &Ty| {
+            self.imports.get(of.name()).is_some_and(|import| import.home != super::Home::Public)
+                && self.traits.get(of.name()).is_some_and(|definition| !definition.required.is_empty())
+        };
+        self.traits.get(bound.name()).is_some_and(|definition| definition.supertraits.iter().any(has_hidden_methods))
     }
 
     fn complete(&self, generics: &Generics, mut known: Substitution, steps: &mut u32) -> Option<Substitution> {

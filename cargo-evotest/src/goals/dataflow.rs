@@ -17,6 +17,10 @@ const INCOMING: u32 = u32::MAX;
 /// A variable with more definitions is not tracked: each of its uses would take that many points.
 const DEFINITION_LIMIT: usize = 64;
 
+/// Pairs across methods grow with the square of a type's size. Where a field's definitions times the methods that touch
+/// it are more than this, each use gets only a share of the definitions, dealt in turn.
+const CROSS_LIMIT: usize = 64;
+
 #[derive(Clone, Debug)]
 pub struct Pair {
     pub variable: String,
@@ -55,6 +59,19 @@ struct Variable {
     definitions: Vec<Place>,
     /// Those that reach the exit of their method.
     lasting: BTreeSet<u32>,
+    methods: usize,
+    /// How many of the lasting definitions have been dealt to uses.
+    dealt: usize,
+}
+
+impl Variable {
+    /// The definitions in earlier calls that the next use is paired with.
+    fn deal(&mut self) -> BTreeSet<u32> {
+        let share = (CROSS_LIMIT / self.methods).max(1).min(self.lasting.len());
+        let first = self.dealt % self.lasting.len().max(1);
+        self.dealt += share;
+        self.lasting.iter().cycle().skip(first).take(share).copied().collect()
+    }
 }
 
 /// For each variable of a body, the definitions that reach a place.
@@ -136,7 +153,7 @@ impl<'a> Pairing<'a> {
             Method { index, graph, keys: keys.collect(), numbers: BTreeMap::new(), at_start: BTreeMap::new() };
         for key in &method.keys {
             let number = if let Key::Local(_, number) = key { *number } else { self.variables.len() as u32 };
-            self.variables.entry(key.clone()).or_insert(Variable { number, ..Variable::default() });
+            self.variables.entry(key.clone()).or_insert(Variable { number, ..Variable::default() }).methods += 1;
         }
         let live = || (0..).zip(&graph.body.blocks).filter(|(block, _)| graph.is_live(*block));
         for (block, content) in live() {
@@ -149,7 +166,7 @@ impl<'a> Pairing<'a> {
         method.propagate();
         for (block, _) in live().filter(|(_, content)| content.end == End::Exit) {
             for (variable, definitions) in method.at_end(block) {
-                self.variable(&method, variable).lasting.extend(definitions);
+                self.variable(&method, variable).lasting.extend(definitions.into_iter().filter(|&it| it != INCOMING));
             }
         }
         method
@@ -205,12 +222,12 @@ impl<'a> Pairing<'a> {
     ) -> Option<Action> {
         let (key, reaching) = (&method.keys[access.variable as usize], reaching.get(&access.variable)?);
         let variable =
-            Some(&self.variables[key]).filter(|it| (1..=DEFINITION_LIMIT).contains(&it.definitions.len()))?;
+            self.variables.get_mut(key).filter(|it| (1..=DEFINITION_LIMIT).contains(&it.definitions.len()))?;
+        let earlier = if reaching.contains(&INCOMING) { variable.deal() } else { BTreeSet::new() };
         let (base, name) =
             (self.first_point + self.pairs.len() as u32, &method.graph.body.variables[access.variable as usize].name);
         self.pairs.extend((0..).zip(&variable.definitions).map(|(number, &definition)| {
-            let reaches =
-                reaching.contains(&number) || reaching.contains(&INCOMING) && variable.lasting.contains(&number);
+            let reaches = reaching.contains(&number) || earlier.contains(&number);
             reaches.then(|| Pair { variable: name.clone(), definition, usage, outcome: outcome.cloned() })
         }));
         Some(if matches!(key, Key::Local(..)) {

@@ -34,6 +34,8 @@ const FORMATS: &[(&str, &str)] = &[
     ("LowerExp", "e"),
     ("UpperExp", "E"),
 ];
+/// Methods that the prelude's traits give to most types.
+const PRELUDE_METHODS: &[&str] = &["from", "into", "max", "min", "clamp"];
 const FLAGS: &[&str] = &["#", ">12", "<12", "^12", ".2", "+08"];
 
 fn look_up(table: &[(&str, &'static str)], name: &str) -> Option<&'static str> {
@@ -85,7 +87,14 @@ impl Lowering<'_> {
                     .call_code(function, known, owner.as_ref(), of_trait.as_ref())
                     .ok_or("a test cannot name its types")?;
                 let reads = matches!(&call.inputs[..], [only] if only.name == "self" && only.ty.head != Head::RefMut);
-                call.view = reads.then_some(View::Part).filter(|_| of_trait.is_none());
+                // A trait's methods say less about an object than its own, but may be all that it has.
+                let is_mute = |owner: &Ty| {
+                    self.api.types.contains_key(owner.name()) && !self.api.implements(owner, "std::fmt::Debug")
+                };
+                call.view = match of_trait {
+                    None => reads.then_some(View::Part),
+                    Some(_) => (reads && owner.as_ref().is_some_and(is_mute)).then_some(View::Debug),
+                };
                 vec![awaited(call, function.is_async)]
             }
         };
@@ -193,15 +202,17 @@ impl Lowering<'_> {
             let borrow = if function.is_static { "&" } else { "" };
             return Some(code!("{borrow}{}{turbofish}{}", self.item(&function.path)?, arguments(0)));
         };
+        // Another trait's method hides this one too, once a file imports both. The prelude's are always there.
         let shadowed = |other: &Function| {
             other.name == function.name
-                && other.of_trait.is_none()
+                && other.of_trait.as_ref().map(Ty::name) != of_trait.map(Ty::name)
                 && other.owner.as_ref().is_some_and(|it| it.name() == owner.name())
         };
         let is_custom = self.api.types.contains_key(owner.name()) || matches!(owner.head, Head::StandIn | Head::Dyn);
         let import = match of_trait {
             None => Some(String::new()),
             Some(_) if !is_custom || self.api.functions.iter().any(shadowed) => None,
+            Some(of) if !in_prelude(of) && PRELUDE_METHODS.contains(&function.name.as_str()) => None,
             // These differ only in what they return, which a method call cannot say.
             Some(of)
                 if of.inputs().next().is_some() && function.inputs.len() == usize::from(function.has_receiver()) =>
@@ -216,12 +227,17 @@ impl Lowering<'_> {
             Some(of) if in_prelude(of) => Some(String::new()),
             Some(of) => Some(self.item(of.name())?.0.replace('«', "‹").replace('»', "›")),
         };
+        let is_other_from = |other: &Function| {
+            other.name == "from" && other.of_trait.as_ref().is_some_and(|of| of.std_name() != "From")
+        };
         Some(match (import, function.has_receiver()) {
             (Some(import), true) => code!("{import}@0.{name}{}", arguments(1)),
             (None, true) => code!("{}::{name}{}", self.qualifier(of_trait?)?, arguments(0)),
             _ if self.is_anonymous(&Ty::named(owner.name())) => return None,
             (Some(import), false) => code!("{import}{}::{name}{}", self.qualifier(owner)?, arguments(0)),
-            (None, false) if of_trait?.std_name() == "From" => code!("{}::from($0)", self.qualifier(owner)?),
+            (None, false) if of_trait?.std_name() == "From" && !self.api.functions.iter().any(is_other_from) => {
+                code!("{}::from($0)", self.qualifier(owner)?)
+            }
             (None, false) => code!("<{} as {}>::{name}{}", self.spell(owner)?, self.spell(of_trait?)?, arguments(0)),
         })
     }

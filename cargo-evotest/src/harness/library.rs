@@ -48,6 +48,19 @@ impl Lowering<'_> {
                 Some(["Less", "Equal", "Greater"].map(|it| self.variant(&of_enum, it, "", None)).into())
             }
             "Ordering" => only(self.variant(&of_enum, "SeqCst", "", None)),
+            "Poll" => Some(vec![
+                self.variant(&of_enum, "Pending", &turbofish, None),
+                self.variant(&of_enum, "Ready", "", first),
+            ]),
+            "SeekFrom" => Some(
+                [("Start", "u64"), ("Current", "i64"), ("End", "i64")]
+                    .map(|(name, offset)| self.variant(&of_enum, name, "", Some(&Ty::named(offset))))
+                    .into(),
+            ),
+            "Pin" if first?.pointee().is_some() => only(self.form(code!("{path}::new($0)"), &ty.args)),
+            "Context" => only(self.form(code!("{path}::from_waker(«std::task::Waker»::noop())"), &[])),
+            "Ready" => only(self.form(code!("«std::future::ready»($0)"), &ty.args)),
+            "Arguments" => only(self.form(code!("format_args!(\"text\")"), &[])),
             "ErrorKind" => Some(ERROR_KINDS.map(|kind| self.variant(&of_enum, kind, "", None)).into()),
             "Error" if ty.name() == "std::io::Error" => {
                 only(self.form(code!("{path}::from($0)"), &[Ty::named("std::io::ErrorKind")]))

@@ -13,7 +13,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::api::ty::{Substitution, Ty};
 use crate::api::{Api, Function, Home};
-use crate::program::catalog::{Catalog, TypeId};
+use crate::program::catalog::{Catalog, Op, TypeId};
 use selection::{Choice, Part};
 
 /// The most instances of one generic type whose methods are all made callable.
@@ -72,6 +72,7 @@ pub fn lower(api: &Api, choices: &[Choice], reads_format_flags: bool) -> Lowered
         if api.types.contains_key(ty.name()) && *count < INSTANCES_PER_TYPE {
             *count += 1;
             lowering.add_methods(&ty);
+            lowering.add_makers(&ty);
         }
         lowering.add_plumbing(&ty);
         next += 1;
@@ -117,6 +118,28 @@ impl Lowering<'_> {
         for (index, fixed) in chosen.into_iter().chain(foreign) {
             self.add_function(index, &fixed, 1);
         }
+    }
+
+    /// Generic functions elsewhere may be the only way to make `ty`, and have been given other types so far.
+    fn add_makers(&mut self, ty: &Ty) {
+        let is_made = |op: &Op| {
+            let holds = |id: TypeId| self.tys[id.0 as usize].any(&|part| part == ty);
+            holds(op.result) && !op.params.iter().any(|param| holds(param.ty))
+        };
+        if ty.args.is_empty() || self.catalog.ops.iter().any(is_made) {
+            return;
+        }
+        let instance = |(index, function): (usize, &Function)| {
+            let (output, mut fixed) = (&function.output, Substitution::new());
+            let made =
+                output.args.first().filter(|_| ["Option", "Result"].contains(&output.std_name())).unwrap_or(output);
+            let is_maker = function.is_local && !function.is_derived && self.choices[index].is_callable;
+            (is_maker && made.name() == ty.name() && made.unify(ty, &mut fixed)).then_some((index, fixed))
+        };
+        let mut makers: Vec<(usize, Substitution)> =
+            self.api.functions.iter().enumerate().filter_map(instance).collect();
+        makers.retain(|(index, _)| !self.api.functions[*index].has_receiver());
+        makers.into_iter().for_each(|(index, fixed)| self.add_function(index, &fixed, 1));
     }
 
     /// Adds up to `limit` instances of a function whose parameters agree with `fixed`.

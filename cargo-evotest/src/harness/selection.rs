@@ -6,9 +6,6 @@ use crate::api::ty::Ty;
 use crate::api::{Api, Function, Home};
 use crate::source::mark::Mark;
 
-const HIDDEN: &str = "it is hidden from the docs";
-const PRIVATE: &str = "it is private";
-
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Part {
     Target,
@@ -90,24 +87,19 @@ impl Selection {
             let makes_private =
                 function.output.any(&|part| api.imports.get(part.name()).is_some_and(|it| it.home != Home::Public));
             let may_help = is_binary || makes_private && (!by_default || self.private);
-            let part = match () {
-                _ if mark.as_ref().is_some_and(|mark| mark.skip) => Part::Excluded("it is marked `skip`"),
-                _ if matches(&self.skip, &name) => Part::Excluded("it matches `--skip`"),
-                _ if function.is_unsafe => Part::Callee("it is an `unsafe fn`"),
-                _ if function.path == "crate::main" && is_binary => Part::Excluded("it is `main`"),
-                _ if function.of_trait.as_ref().is_some_and(|of| of.std_name() == "Drop") => {
-                    Part::Callee("it is a destructor")
-                }
-                _ if home.is_none() => Part::Callee("no module can name it"),
-                _ if has_code && (named || by_default && (is_public || self.private || is_binary)) => Part::Target,
-                _ if is_public => Part::Helper,
-                _ if function.is_hidden => Part::Callee(HIDDEN),
-                _ => Part::Callee(PRIVATE),
-            };
-            let is_callable = match part {
-                Part::Target | Part::Helper => true,
-                Part::Callee(reason) => [HIDDEN, PRIVATE].contains(&reason) && may_help,
-                Part::Excluded(_) => false,
+            let is_drop = function.of_trait.as_ref().is_some_and(|of| of.std_name() == "Drop");
+            let is_target = has_code && (named || by_default && (is_public || self.private || is_binary));
+            let (part, is_callable) = match () {
+                _ if mark.as_ref().is_some_and(|mark| mark.skip) => (Part::Excluded("it is marked `skip`"), false),
+                _ if matches(&self.skip, &name) => (Part::Excluded("it matches `--skip`"), false),
+                _ if function.is_unsafe => (Part::Callee("it is an `unsafe fn`"), false),
+                _ if function.path == "crate::main" && is_binary => (Part::Excluded("it is `main`"), false),
+                _ if is_drop => (Part::Callee("it is a destructor"), false),
+                _ if home.is_none() => (Part::Callee("no module can name it"), false),
+                _ if is_target => (Part::Target, true),
+                _ if is_public => (Part::Helper, true),
+                _ if function.is_hidden => (Part::Callee("it is hidden from the docs"), may_help),
+                _ => (Part::Callee("it is private"), may_help),
             };
             Choice { part, is_callable, mark: mark.unwrap_or_default(), home: home.unwrap_or_default() }
         };

@@ -238,6 +238,10 @@ impl Writer<'_> {
             (_, Value::Text(bytes), Shape::Bytes)
                 if !bytes.iter().any(u8::is_ascii_graphic) && !bytes.is_empty() && !actual.starts_with("&mut") =>
             {
+                // A `&[u8]` compares with an array, but a `&Vec<u8>` does not.
+                let label = &self.catalog[ty].label;
+                let is_lent_vec = label.starts_with('&') && label.ends_with("Vec<u8>");
+                let actual = if is_lent_vec { dereferenced(&actual) } else { actual };
                 format!("assert_eq!({actual}, {bytes:?})")
             }
             (_, Value::Text(_), _) => {

@@ -100,6 +100,8 @@ impl Subject<'_> {
         let blames_caller = panic.file.contains("harness_") && report.last_point.is_some();
         match () {
             _ if TOO_LARGE.contains(&panic.message.as_str()) => Some(Verdict::Excused),
+            // Any future may panic if it is polled when it has finished.
+            _ if panic.message.contains("after completion") => Some(Verdict::Excused),
             _ if is_debug_only => (is_documented || is_refusal).then_some(Verdict::Excused),
             _ => (is_documented || is_refusal || blames_caller).then_some(Verdict::Meant),
         }

@@ -154,7 +154,12 @@ pub fn describe(subject: &Subject<'_>, results: &Results<'_>) -> Vec<Function> {
             };
             let reason = mishap(subject, results, index, entry).or(obstacle(subject, index).map(unreached));
             function.reason = Some(reason.unwrap_or_else(|| {
-                if entry.is_some() { "the search did not reach it" } else { "it has no probes" }.to_owned()
+                if entry.is_some() {
+                    "the search did not reach it"
+                } else {
+                    "it has no probes, as when a macro of another crate makes it"
+                }
+                .to_owned()
             }));
         }
         bodies[index].iter().for_each(|&body| add_body(&mut function, subject, results, body, &points[body]));

@@ -1,6 +1,7 @@
 //! From the archive to a small suite: shrink, observe, confirm, and drop what is redundant.
 
 pub mod check;
+mod direct;
 pub mod fault;
 pub mod minimize;
 mod observe;
@@ -16,7 +17,7 @@ use anyhow::Result;
 use evotest_runtime::protocol::{Path, Report};
 
 use crate::goals::coverage::{Coverage, Footprint};
-use crate::program::catalog::{Catalog, Kind};
+use crate::program::catalog::{Catalog, Kind, OpId};
 use crate::program::generate::Pool;
 use crate::program::{Program, Value, members};
 use crate::search::Problem;
@@ -117,46 +118,15 @@ pub fn build(
     judge: &dyn Judge,
     minimizer: Minimizer,
 ) -> Result<Suite> {
-    let (runner, mut suite) =
+    let (mut runner, mut suite) =
         (Runner::new(problem, executor, &archive.pool, archive.lethal.clone()), replay(problem, executor, judge)?);
-    let mut entries: Vec<&Entry> = archive.entries.iter().collect();
-    entries.sort_by_cached_key(|entry| entry.program.weight());
-    let mut coverage = suite.coverage(problem);
-    // A test that proves unstable leaves its goals to the programs that it had made redundant.
-    for _ in 0..2 {
-        let mut fresh = Vec::new();
-        let mut pending = VecDeque::from(std::mem::take(&mut entries));
-        while let Some(entry) = pending.pop_front() {
-            if coverage.gain(&entry.footprint) == 0 {
-                entries.push(entry);
-                continue;
-            }
-            let before = coverage.met;
-            let incidental = runner.incidental(&entry.program)?;
-            for part in behaviours(problem, entry, &coverage, &incidental) {
-                let Some(test) = make_test(&runner, &coverage, &entry.program, &part)? else { continue };
-                let test = runner.with_kills(test, &mut suite.approached)?;
-                if test.asserts(&problem.catalog) {
-                    coverage.add(&test.footprint);
-                    fresh.push(test);
-                } else {
-                    suite.unassertable.push(test.footprint);
-                }
-            }
-            // Shrinking may have traded the entry's paths for others that were as new.
-            if coverage.met > before && !coverage.news(&entry.footprint).paths.is_empty() {
-                pending.push_front(entry);
-            }
-        }
-        if fresh.is_empty() {
-            break;
-        }
-        fresh.append(&mut suite.tests);
-        for verdict in stability::confirm(&runner, fresh)? {
-            verdict.map_or_else(|footprint| suite.unassertable.push(footprint), |test| suite.tests.push(test));
-        }
-        coverage = suite.coverage(problem);
-    }
+    runner.unsteady = stability::unsteady_constructors(&runner)?;
+    // A test that proves unstable leaves its goals to the programs that it had made redundant, and to direct calls.
+    let mut failed = BTreeSet::new();
+    let spare = suite.take_in(&runner, archive.entries.iter().collect(), &mut failed)?;
+    let direct = direct::entries(&runner, &suite.coverage(problem), &suite.unassertable, &failed)?;
+    suite.take_in(&runner, spare.into_iter().chain(&direct).collect(), &mut failed)?;
+    let coverage = suite.coverage(problem);
     let earlier: Vec<&Test> = suite.earlier.iter().flatten().collect();
     let fixed = problem.baseline.iter().flatten().chain(earlier.iter().map(|test| &test.footprint));
     suite.tests = minimize::minimize(&problem.goals, fixed.collect(), std::mem::take(&mut suite.tests), minimizer);
@@ -165,6 +135,52 @@ pub fn build(
 }
 
 impl Suite {
+    /// Adds a test for what is new in each entry, and gives back the entries that had nothing new.
+    /// The subject of each test that cannot be asserted goes into `failed`.
+    fn take_in<'e>(
+        &mut self,
+        runner: &Runner<'_>,
+        mut entries: Vec<&'e Entry>,
+        failed: &mut BTreeSet<OpId>,
+    ) -> Result<Vec<&'e Entry>> {
+        entries.sort_by_cached_key(|entry| entry.program.weight());
+        let (problem, mut pending) = (runner.problem, VecDeque::from(entries));
+        let (mut coverage, mut fresh, mut spare) = (self.coverage(problem), Vec::new(), Vec::new());
+        let subject = |test: &Test| test.program.statements[test.subject].op;
+        while let Some(entry) = pending.pop_front() {
+            if coverage.gain(&entry.footprint) == 0 {
+                spare.push(entry);
+                continue;
+            }
+            let before = coverage.met;
+            let incidental = runner.incidental(&entry.program)?;
+            for part in behaviours(problem, entry, &coverage, &incidental) {
+                let Some(test) = make_test(runner, &coverage, &entry.program, &part)? else { continue };
+                let test = runner.with_kills(test, &mut self.approached)?;
+                if test.asserts(&problem.catalog) {
+                    coverage.add(&test.footprint);
+                    fresh.push(test);
+                } else {
+                    failed.insert(subject(&test));
+                    self.unassertable.push(test.footprint);
+                }
+            }
+            // Shrinking may have traded the entry's paths for others that were as new.
+            if coverage.met > before && !coverage.news(&entry.footprint).paths.is_empty() {
+                pending.push_front(entry);
+            }
+        }
+        if !fresh.is_empty() {
+            fresh.append(&mut self.tests);
+            let subjects: Vec<OpId> = fresh.iter().map(subject).collect();
+            for (verdict, subject) in stability::confirm(runner, fresh)?.into_iter().zip(subjects) {
+                failed.extend(verdict.is_err().then_some(subject));
+                verdict.map_or_else(|footprint| self.unassertable.push(footprint), |test| self.tests.push(test));
+            }
+        }
+        Ok(spare)
+    }
+
     fn coverage<'a>(&self, problem: &'a Problem) -> Coverage<'a> {
         let written = self.earlier.iter().flatten().chain(&self.tests).map(|test| &test.footprint);
         Coverage::of(&problem.goals, problem.baseline.iter().flatten().chain(written))

@@ -21,6 +21,8 @@ pub struct Runner<'a> {
     pub executor: &'a dyn Executor,
     /// The objects that the search has learned to make.
     pub pool: &'a Pool,
+    /// The constructors that give another object each time.
+    pub unsteady: BTreeSet<OpId>,
     /// The mutants that are known to end a worker.
     lethal: RefCell<Vec<u32>>,
     mutants: Vec<u32>,
@@ -37,7 +39,7 @@ pub fn results(report: &Report) -> Vec<Seen> {
 impl<'a> Runner<'a> {
     pub fn new(problem: &'a Problem, executor: &'a dyn Executor, pool: &'a Pool, lethal: Vec<u32>) -> Self {
         let mutants = problem.goals.goal_points().filter(|&point| problem.goals.is_mutant(point)).collect();
-        Self { problem, executor, pool, lethal: lethal.into(), mutants }
+        Self { problem, executor, pool, unsteady: BTreeSet::new(), lethal: lethal.into(), mutants }
     }
 
     /// The test with every mutant that it kills in its footprint. Those that it passes by go into `approached`.
@@ -46,6 +48,11 @@ impl<'a> Runner<'a> {
         let Some(report) = tried.filter(|report| report.ending.is_clean()) else { return Ok(test) };
         approached.extend(report.near.iter().map(|(point, _)| point));
         Ok(Test { footprint: Footprint::of(&report, &self.problem.goals), ..test })
+    }
+
+    /// Whether the run read the clock, or used an object that differs each time.
+    pub fn may_vary(&self, program: &Program, report: &Report) -> bool {
+        report.is_timed || program.statements.iter().any(|statement| self.unsteady.contains(&statement.op))
     }
 
     pub fn bodies(&self, report: &Report) -> BTreeSet<usize> {

@@ -1,7 +1,7 @@
 //! Makes a program as simple as it can be while it still does its job.
 //!
-//! The order: no reading of the clock, fewer statements, plainer calls, fewer parts, shorter texts and smaller numbers,
-//! plainer characters. Every edit goes down in that order, so shrinking ends.
+//! The order: no clock and no random object, fewer statements, plainer calls, fewer parts, shorter texts and smaller
+//! numbers, plainer characters. Every edit goes down in that order, so shrinking ends.
 
 use anyhow::Result;
 use evotest_runtime::protocol::Report;
@@ -32,8 +32,8 @@ struct Shrinker<'a> {
     job: Job<'a>,
     mutants: &'a [u32],
     program: Program,
-    /// Whether a candidate may read the clock.
-    may_be_timed: bool,
+    /// Whether a candidate may read the clock, or make a random object.
+    may_vary: bool,
     /// What one case may use.
     fuel: u64,
     batch_length: usize,
@@ -49,8 +49,8 @@ pub fn shrink(runner: &Runner<'_>, program: Program, mutants: &[u32], job: Job<'
     let fuel = FUEL.max(first.fuel * 2);
     let batch_length = BATCH_FUEL.div_ceil(first.fuel.max(1) * (1 + mutants.len() as u64)) as usize;
     let mut shrinker =
-        Shrinker { runner, job, mutants, program, may_be_timed: false, fuel, batch_length, cases: 0, spent: 0 };
-    shrinker.may_be_timed = first.is_timed
+        Shrinker { runner, job, mutants, program, may_vary: false, fuel, batch_length, cases: 0, spent: 0 };
+    shrinker.may_vary = runner.may_vary(&shrinker.program, &first)
         && !shrinker.adopt_first(fewer_statements(catalog, &shrinker.program))?
         && !shrinker.adopt_first(transplants(catalog, &shrinker.program.clone(), runner.pool))?;
     loop {
@@ -86,7 +86,8 @@ impl Shrinker<'_> {
                 outcome.reports.iter().filter(|report| report.hits.is_empty() && !report.ending.is_clean()).count();
             (self.cases, self.spent) = (self.cases + some.len() + 100 * deaths, self.spent + outcome.fuel);
             let does_job = |report: &&Report| {
-                (self.may_be_timed || !report.is_timed) && (self.job)(&some[report.case as usize], report)
+                let program = &some[report.case as usize];
+                (self.may_vary || !self.runner.may_vary(program, report)) && (self.job)(program, report)
             };
             if let Some(report) = outcome.reports.iter().find(does_job) {
                 self.program = some.swap_remove(report.case as usize);

@@ -12,6 +12,7 @@ use rand::SeedableRng;
 use rand::seq::SliceRandom;
 
 use super::Test;
+use super::observe::observe;
 use super::runner::{Runner, results};
 use crate::goals::coverage::Footprint;
 use crate::program::catalog::{Catalog, OpId};
@@ -151,6 +152,21 @@ pub fn confirm(runner: &Runner<'_>, tests: Vec<Test>) -> Result<Vec<Result<Test,
         if !has_failed && test.asserts(catalog) { Ok(test) } else { Err(test.footprint) }
     };
     Ok(trial.tests.into_iter().zip(trial.has_failed).map(verdict).collect())
+}
+
+/// Those that take nothing, and yet give objects that look different. A random generator's `new` is one.
+pub fn unsteady_constructors(runner: &Runner<'_>) -> Result<BTreeSet<OpId>> {
+    let (catalog, mut unsteady) = (&runner.problem.catalog, BTreeSet::new());
+    for op in catalog.op_ids().filter(|&op| catalog[op].params.is_empty() && catalog[catalog[op].result].is_custom) {
+        let mut draft = Draft::new(catalog);
+        let Some(slot) = draft.push(op, Vec::new()) else { continue };
+        let Some(mut test) = observe(runner, &draft.finish(), slot)? else { continue };
+        let again = runner.run([batch([&test.program], 1)])?.concat().first().map(results).unwrap_or_default();
+        if test.results.iter_mut().zip(again).any(|(own, other)| merge(&mut own.value, &other.value)) {
+            unsteady.insert(op);
+        }
+    }
+    Ok(unsteady)
 }
 
 fn is_steady_alone(runner: &Runner<'_>, program: &Program) -> Result<bool> {
