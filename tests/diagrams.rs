@@ -234,6 +234,28 @@ fn a_variant_needs_no_enum_an_event_may_have_arguments_and_default_may_be_derive
 }
 
 #[test]
+fn a_method_that_the_chart_lacks_is_checked_however_it_takes_its_object() {
+    let project = Project::library(
+        "#[derive(Clone, Copy, Debug, PartialEq)] pub enum State { Off, On }
+        pub struct Lamp(std::cell::Cell<State>);
+        impl Lamp {
+            pub fn new() -> Self { Self(State::Off.into()) }
+            pub fn state(&self) -> State { self.0.get() }
+            pub fn press(&self) { self.0.set(State::On) }
+            pub fn clap(&self) { self.0.set(State::On) }
+            pub fn surge(&self, volts: u16) { if volts == 777 { self.0.set(State::Off) } }
+            pub fn moved(self) -> Self { Self::new() }
+        }
+        pub fn named(name: String, state: State) -> (State, String) { (state, name) }",
+    );
+    project.write("lamp.puml", "@startuml\n[*] --> Off\nOff --> On : press, clap\n@enduml\n");
+    project.write("named.mmd", "graph\nA[lit = On] --> B[\"return (lit, name)\"]\n");
+    let report = project.evotest("--statechart Lamp=lamp.puml --activity named=named.mmd --max-evals 20000");
+    assert_eq!(Vec::from_iter(findings(&report).iter().map(|it| it.1)), [8, 9, 11]);
+    assert_eq!((&goals(&report, "Lamp")["transitions"], &report["tests"]["dropped"]), (&all(3), &json!([])));
+}
+
+#[test]
 fn mcdc_shows_each_operand_that_can_change_the_outcome_alone() {
     let project = Project::library(
         "pub fn open(a: u16, b: bool, c: u16) -> bool {\n    (a == 700 || b) && !(c > 9_000)\n}\n\npub fn idle(a: bool, b: bool) -> u8 {\n    if a && (a || b) { 1 } else { 0 }\n}\n",

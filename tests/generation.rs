@@ -202,6 +202,22 @@ fn sealed_traits_generic_makers_namesakes_and_futures_are_reached() {
     assert_eq!(tally(&report, "poll", "branch"), (2, 2));
     assert_contains(&project.tests(), "assert_eq!(width(0usize), 8);");
     assert_contains(&project.tests(), "assert_eq!(out, [1]);");
+    assert_contains(&project.tests(), "is_whole(\"$;\")");
+}
+
+#[test]
+fn the_arguments_of_the_process_are_not_asserted() {
+    let project = Project::library(
+        "#[derive(Debug)] pub struct Words(usize);
+        impl Words {
+            pub fn from_env() -> Self { Self(std::env::args().count()) }
+            pub fn new(count: u8) -> Self { Self(count.into()) }
+            pub fn is_bare(&self) -> bool { self.0 < 2 }
+        }",
+    );
+    let report = project.evotest("--max-evals 2000");
+    assert_eq!((&function(&report, "is_bare")["status"], &report["tests"]["dropped"]), (&json!("tested"), &json!([])));
+    assert!(!project.tests().contains("from_env"), "{}", project.tests());
 }
 
 #[test]

@@ -184,7 +184,8 @@ fn converts(from: &Ty, to: &Ty) -> bool {
     match to.std_name() {
         "String" | "PathBuf" | "OsString" => *from == Ty::text() || *from == Ty::string(),
         "Cow" | "Box" if to.args[0].name() == "str" || to.args[0].head == Head::Dyn => {
-            *from == Ty::text() || *from == Ty::string()
+            let is_error = to.args[0].head == Head::Dyn && from.std_name().ends_with("Error");
+            *from == Ty::text() || *from == Ty::string() || is_error
         }
         "Option" | "Box" | "Rc" | "Arc" => *from == to.args[0],
         "f64" => ["i32", "u32", "f32", "u8"].contains(&from.name()),

@@ -56,6 +56,8 @@ pub struct Api {
     pub imports: BTreeMap<String, Import>,
     /// By trait.
     pub impls: BTreeMap<String, Vec<Impl>>,
+    /// The concrete types that the crate has aliases for. They show how its generic types are meant to be used.
+    pub aliased: Vec<Ty>,
     /// The types that have a lifetime parameter.
     pub borrowing: BTreeSet<String>,
     pub modules: BTreeMap<Vec<String>, Module>,

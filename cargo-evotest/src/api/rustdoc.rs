@@ -124,6 +124,10 @@ impl Reader<'_> {
                 self.impl_block(item, content)
             }
             ("struct" | "enum", Some(key)) => self.type_definition(key, item, content),
+            ("type_alias", Some(_)) if self.is_local() => {
+                let ty = self.ty(&content["type"]);
+                self.api.aliased.extend(ty.is_concrete().then_some(ty));
+            }
             ("trait", Some(key)) => self.trait_definition(key, content),
             ("function" | "constant" | "static", Some(key)) if content["is_mutable"] != true => {
                 let function = self.function(item, &Generics::default(), &Substitution::new());

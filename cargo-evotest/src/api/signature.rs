@@ -26,6 +26,10 @@ fn constant(expression: &str) -> Ty {
     let expression = expression.trim_end_matches("usize");
     if expression.parse::<i128>().is_ok() || ["true", "false"].contains(&expression) {
         Ty::named(expression)
+    } else if let Ok(character) = syn::parse_str::<syn::LitChar>(expression).map(|it| it.value()) {
+        // Code templates give these a meaning.
+        let is_plain = character.is_ascii() && !"$@~".contains(character);
+        Ty::named(&if is_plain { format!("{character:?}") } else { format!("'{}'", character.escape_unicode()) })
     } else if expression.starts_with(char::is_alphabetic) && expression.chars().all(|c| c.is_alphanumeric() || c == '_')
     {
         Ty::param(expression)

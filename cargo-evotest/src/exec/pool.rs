@@ -71,16 +71,20 @@ impl Shared {
         self.jobs.lock().ok()?.recv().ok()
     }
 
-    fn command(&self) -> Command {
+    fn command(&self, batch: &Batch) -> Command {
         let mut command = self.launch.confinement.command(&self.launch.program);
         command.current_dir(&self.launch.folder);
+        // A test sees the arguments of its harness, which can be anything.
+        if batch.is_alone && batch.header.world > 0 {
+            command.args(["filter", "--nocapture"]);
+        }
         command
     }
 
     fn run(&self, batch: &Batch, slot: &mut Option<Worker>) -> Result<Outcome> {
         let (mut outcome, mut deaths) = (Outcome::default(), 0);
         while outcome.cases < batch.starts.len() && deaths < DEATH_LIMIT {
-            let mut worker = slot.take().map_or_else(|| Worker::start(self.command(), &self.setup), Ok)?;
+            let mut worker = slot.take().map_or_else(|| Worker::start(self.command(batch), &self.setup), Ok)?;
             let first = outcome.cases as u32;
             let mut header = BatchHeader { cases: batch.header.cases - first, ..batch.header.clone() };
             header.lethal.extend(&outcome.lethal);

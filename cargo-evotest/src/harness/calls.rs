@@ -93,7 +93,7 @@ impl Lowering<'_> {
                 };
                 call.view = match of_trait {
                     None => reads.then_some(View::Part),
-                    Some(_) => (reads && owner.as_ref().is_some_and(is_mute)).then_some(View::Debug),
+                    Some(_) => (reads && owner.as_ref().is_some_and(is_mute)).then_some(View::Other),
                 };
                 vec![awaited(call, function.is_async)]
             }
@@ -209,6 +209,8 @@ impl Lowering<'_> {
                 && other.owner.as_ref().is_some_and(|it| it.name() == owner.name())
         };
         let is_custom = self.api.types.contains_key(owner.name()) || matches!(owner.head, Head::StandIn | Head::Dyn);
+        let is_ordered_iterator = ["cmp", "max", "min"].contains(&function.name.as_str())
+            && ["std::iter::Iterator", "std::cmp::Ord"].iter().all(|name| self.api.implements(owner, name));
         let import = match of_trait {
             None => Some(String::new()),
             Some(_) if !is_custom || self.api.functions.iter().any(shadowed) => None,
@@ -219,11 +221,7 @@ impl Lowering<'_> {
             {
                 None
             }
-            Some(of)
-                if function.name == "cmp" && self.api.implements(owner, "std::iter::Iterator") && in_prelude(of) =>
-            {
-                None
-            }
+            Some(of) if in_prelude(of) && is_ordered_iterator => None,
             Some(of) if in_prelude(of) => Some(String::new()),
             Some(of) => Some(self.item(of.name())?.0.replace('«', "‹").replace('»', "›")),
         };

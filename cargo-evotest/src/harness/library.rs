@@ -199,7 +199,12 @@ impl Lowering<'_> {
         } else if output.name() == "bool" {
             bodies.extend(["true", "false"].map(|answer| (format!("{ignoring} {answer}"), None)));
         } else if self.api.implements(output, "std::default::Default") {
-            bodies.push((format!("{ignoring} Default::default()"), None));
+            bodies.push((format!("{ignoring} {}::default()", self.qualifier(output)?), None));
+        } else if output.std_name() == "Result" {
+            let types = self.qualifier(output)?.0.split_off("Result".len());
+            let variants = ["Ok", "Err"].into_iter().zip(&output.args);
+            let made = variants.filter(|(_, payload)| self.api.implements(payload, "std::default::Default"));
+            bodies.extend(made.map(|(variant, _)| (format!("{ignoring} {variant}{types}(Default::default())"), None)));
         }
         let object = self.closure_object(ty)?;
         // A function pointer can capture nothing.

@@ -155,7 +155,7 @@ impl Lowering<'_> {
                 }
             }
         }
-        let instances = self.api.instances(&function.generics, &fixed);
+        let instances = self.api.instances(function, &fixed);
         if instances.is_empty() {
             self.obstacles
                 .entry(index)

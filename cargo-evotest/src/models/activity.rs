@@ -8,7 +8,7 @@ use super::table::{self, Rule, Tree};
 use super::text::{Diagram, Parsed};
 use super::{Models, PROBES, Row, RowKind};
 use crate::api::ty::Ty;
-use crate::api::{Api, Function};
+use crate::api::{Api, Function, Input};
 use crate::report::anatomy::{Drawing, Link};
 use crate::source::snippet;
 
@@ -44,6 +44,7 @@ pub fn bind(models: &mut Models, api: &Api, index: usize, diagram: &Diagram) -> 
     };
     let mut binder = Binder { api, index, function, comparison, arms: String::new() };
     let before = binder.code(models, &table::tree(&flow, diagram.line)?)?;
+    let before = binder.clones(&before) + &before;
     let holds = match comparison {
         Comparison::Equal | Comparison::Text => {
             format!("expected.as_ref().is_some_and(|expected| {PROBES}::is_same(&ret, expected))")
@@ -63,11 +64,15 @@ pub fn bind(models: &mut Models, api: &Api, index: usize, diagram: &Diagram) -> 
     models.check(index, before, format!("|row, expected| (0, ({holds}) as u32)"))
 }
 
+fn words(code: &str) -> impl Iterator<Item = &str> {
+    code.split(|it: char| !it.is_alphanumeric() && it != '_')
+}
+
 impl Binder<'_> {
     /// Code that gives the row, and the value that it expects.
     fn code(&mut self, models: &mut Models, tree: &Tree) -> Parsed<String> {
-        let mut code: String =
-            tree.statements.iter().map(|(statement, line)| format!("/*@{line}*/{statement} ")).collect();
+        let marked = |(code, line): &(String, u32)| format!("/*@{line}*/{} ", self.with_enums(code, &str::to_owned));
+        let mut code: String = tree.statements.iter().map(marked).collect();
         if let Some(rule) = &tree.rule {
             return Ok(code + &self.row(models, rule)?);
         }
@@ -86,14 +91,25 @@ impl Binder<'_> {
             self.function.inputs.iter().any(|it| it.name == word)
                 || rule.statements.iter().any(|it| it.split(' ').take(3).any(|it| it == word))
         };
-        let is_code = text.contains('"')
-            || snippet::expression(text).is_some()
-                && text.split(|it: char| !it.is_alphanumeric() && it != '_').any(is_known);
+        let is_code = text.contains('"') || snippet::expression(text).is_some() && words(text).any(is_known);
         if matches!(self.function.output.peeled().std_name(), "str" | "String") && !is_code {
             return Ok(format!("{text:?}"));
         }
         let code = snippet::expression(text).ok_or_else(|| not_rust(text, *line))?;
-        Ok(with_enums(self.api, &code, &[&self.function.output], path))
+        Ok(self.with_enums(&code, path))
+    }
+
+    fn with_enums(&self, code: &str, path: &dyn Fn(&str) -> String) -> String {
+        with_enums(self.api, code, &[&self.function.output], path)
+    }
+
+    /// Statements that copy each parameter which `code` might move, since the call needs it afterwards.
+    fn clones(&self, code: &str) -> String {
+        let has = |input: &Input, name: &str| self.api.implements(&input.ty, name);
+        let owned =
+            self.function.inputs.iter().filter(|it| has(it, "std::clone::Clone") && !has(it, "std::marker::Copy"));
+        let named = owned.filter(|it| it.name != "self" && words(code).any(|word| word == it.name));
+        named.map(|it| format!("let {0} = {0}.clone(); ", it.name)).collect()
     }
 
     fn row(&mut self, models: &mut Models, rule: &Rule) -> Parsed<String> {
@@ -104,14 +120,13 @@ impl Binder<'_> {
             rule.outcomes.iter().map(|it| self.value(rule, it, path)).collect::<Parsed<Vec<String>>>().map(whole)
         };
         let (own, line) = (value(&str::to_owned)?, rule.outcomes[0].1);
-        let shown =
-            self.api.with_imports(&value(&|path| path.rsplit("::").next().unwrap_or(path).to_owned())?, self.function);
-        let block = |value: &str| {
-            if rule.statements.is_empty() {
-                value.to_owned()
-            } else {
-                format!("{{ {} {value} }}", self.api.with_imports(&rule.statements.join(" "), self.function))
-            }
+        let short = |path: &str| path.rsplit("::").next().unwrap_or(path).to_owned();
+        let (shown, statements) = (value(&short)?, self.with_enums(&rule.statements.join(" "), &short));
+        let statements = self.clones(&format!("{statements} {shown}")) + &statements;
+        let shown = self.api.with_imports(&shown, self.function);
+        let block = |value: &str| match statements.trim_end() {
+            "" => value.to_owned(),
+            statements => format!("{{ {} {value} }}", self.api.with_imports(statements, self.function)),
         };
         let (expected, check) = match self.comparison {
             Comparison::Equal => {

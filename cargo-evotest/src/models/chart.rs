@@ -91,13 +91,14 @@ impl Chart {
                     End::State(self.state(name, line, belongs))
                 }
             };
-            let edge = Edge {
-                from: end(from, true),
-                to: end(to, from == "[*]"),
-                label: plain(found.get(5).map_or("", |it| it.as_str())).replace("\\n", " "),
-                line,
-            };
-            self.edges.push(edge);
+            let (from, to) = (end(from, true), end(to, from == "[*]"));
+            let label = plain(found.get(5).map_or("", |it| it.as_str())).replace("\\n", " ");
+            // Several events may share an edge, and its guard.
+            let shared = regex!(r"^\w+(\s*,\s*\w+)+").find(&label).map_or(0, |events| events.end());
+            for event in label[..shared].split(',') {
+                let label = format!("{}{}", event.trim(), &label[shared..]);
+                self.edges.push(Edge { from: from.clone(), to: to.clone(), label, line });
+            }
         } else if let Some(found) = regex!(r"^([^\s:{}\[|<>-]+)\s*(?::.*)?$").captures(text) {
             self.state(&found[1], line, found[1] == *text);
         } else if text != "}" || self.scope.pop().is_none() {

@@ -62,11 +62,13 @@ pub fn bind(models: &mut Models, api: &Api, owner: &str, observer: &str, diagram
         }
         events.entry(index).or_default().push(transition);
     }
-    let can_change = |it: &Function| {
-        it.of_trait.is_none()
-            && it.has_receiver()
-            && it.inputs[0].ty.head == Head::RefMut
-            && !it.inputs[0].lends_to_result
+    let takes_shared = |it: &Function| it.has_receiver() && it.inputs[0].ty.head == Head::Ref;
+    let has_inner_state = events.keys().any(|&index| takes_shared(&api.functions[index]));
+    let can_change = |it: &Function| match it.inputs.first().filter(|_| it.has_receiver() && it.of_trait.is_none()) {
+        None => false,
+        Some(_) if takes_shared(it) => has_inner_state,
+        Some(receiver) if receiver.ty.head == Head::RefMut && !receiver.lends_to_result => true,
+        Some(_) => it.output.peeled().name() == owner,
     };
     machine
         .methods()

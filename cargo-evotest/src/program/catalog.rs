@@ -183,6 +183,8 @@ pub enum View {
     Display,
     Part,
     Debug,
+    /// A trait's method, or one that uses the object up, as a builder's `build` does.
+    Other,
 }
 
 #[derive(Clone)]

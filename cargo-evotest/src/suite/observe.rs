@@ -30,8 +30,8 @@ pub fn observe(runner: &Runner<'_>, program: &Program, subject: usize) -> Result
         return Ok(None);
     };
     let mut observer = Observer { runner, catalog, draft: Draft::new(catalog) };
-    let mut moved_to = Vec::new();
-    for ((index, statement), seen) in program.statements.iter().enumerate().zip(results(&report)) {
+    let (mut moved_to, first_results) = (Vec::new(), results(&report));
+    for ((index, statement), seen) in program.statements.iter().enumerate().zip(&first_results) {
         let slot = observer.draft.copy(statement, &moved_to);
         // What a builder's step gives back is the subject's input, and has tests of its own.
         let is_change = program.changed_by(catalog, index) != 0;
@@ -47,7 +47,7 @@ pub fn observe(runner: &Runner<'_>, program: &Program, subject: usize) -> Result
     let changed_from =
         |first: usize| (first..program.len()).fold(0, |slots, index| slots | program.changed_by(catalog, index));
     // An object that was only prepared for the subject is looked at if there is nothing else to see.
-    let (op, value) = (&catalog[program.statements[subject].op], &results(&report)[subject].value);
+    let (op, value) = (&catalog[program.statements[subject].op], &first_results[subject].value);
     let changed = changed_from(if Check::of(catalog, op.result, value).is_some() { subject } else { 0 });
     let is_shown = |slot: usize| {
         let last = program.statements.iter().rposition(|statement| statement.slots() >> slot & 1 == 1);
@@ -88,14 +88,18 @@ impl Observer<'_> {
     fn look(&mut self, slot: usize, depth: usize, has_changed: bool) -> Result<bool> {
         let (catalog, ty) = (self.catalog, self.draft.type_of(slot));
         let is_apt = |op: &OpId| {
-            let (op, pass) = (&catalog[*op], catalog[catalog[*op].params[0].ty].source(ty).map(|source| source.pass));
+            let op = &catalog[*op];
             let is_itself = op.kind == Kind::Place && op.view == Some(View::Whole);
+            op.params.len() == 1 && (has_changed || !is_itself) && op.result != ty
+        };
+        let view_of = |op: OpId| {
+            let pass = catalog[catalog[op].params[0].ty].source(ty).map(|source| source.pass);
             // One part must leave the object whole for the next.
-            let is_spent = op.view == Some(View::Part) && pass == Some(Pass::Value) && !catalog[ty].is_copy;
-            op.params.len() == 1 && !is_spent && (has_changed || !is_itself) && op.result != ty
+            let is_spent = catalog[op].view == Some(View::Part) && pass == Some(Pass::Value) && !catalog[ty].is_copy;
+            Some((if is_spent { View::Other } else { catalog[op].view? }, op))
         };
         let consumers = catalog[ty].consumers.iter().map(|(op, _)| *op).filter(is_apt);
-        let mut views: Vec<(View, OpId)> = consumers.filter_map(|op| Some((catalog[op].view?, op))).collect();
+        let mut views: Vec<(View, OpId)> = consumers.filter_map(view_of).collect();
         // Of the parts, fields and plain answers say the most for their length.
         views.sort_by_key(|&(view, op)| {
             (view, catalog[catalog[op].result].is_custom, catalog[catalog[op].result].label == "bool")

@@ -1,7 +1,7 @@
 //! Runs the tests again and again, and keeps only what is the same every time.
 //!
-//! Each runs in fresh processes, and among the others in shuffled orders, under several clocks and
-//! environments. A result that is steady alone but not among others comes from hidden state. Tests run
+//! Each runs in fresh processes, and among the others in shuffled orders, under several clocks, environments and
+//! arguments. A result that is steady alone but not among others comes from hidden state. Tests run
 //! in parallel, so no result of such an operation is safe to assert in any of them.
 
 use std::collections::BTreeSet;
@@ -129,7 +129,8 @@ pub fn confirm(runner: &Runner<'_>, tests: Vec<Test>) -> Result<Vec<Result<Test,
     let (catalog, count) = (&runner.problem.catalog, tests.len());
     let mut trial = Trial { runner, tests, has_failed: vec![false; count] };
     let mut varied = trial.together((0..count).collect(), ROUNDS)?;
-    let fresh = runner.run((0..).zip(&trial.tests).map(|(index, test)| alone(&test.program, index % WORLDS)))?;
+    let fresh =
+        runner.run((0..).zip(&trial.tests).map(|(index, test)| alone(&test.program, 1 + index % (WORLDS - 1))))?;
     for (index, reports) in fresh.iter().enumerate() {
         varied.extend(trial.take_in(index, reports.first()).into_iter().map(|op| (index, op)));
     }
@@ -161,7 +162,7 @@ pub fn unsteady_constructors(runner: &Runner<'_>) -> Result<BTreeSet<OpId>> {
         let mut draft = Draft::new(catalog);
         let Some(slot) = draft.push(op, Vec::new()) else { continue };
         let Some(mut test) = observe(runner, &draft.finish(), slot)? else { continue };
-        let again = runner.run([batch([&test.program], 1)])?.concat().first().map(results).unwrap_or_default();
+        let again = runner.run([alone(&test.program, 1)])?.concat().first().map(results).unwrap_or_default();
         if test.results.iter_mut().zip(again).any(|(own, other)| merge(&mut own.value, &other.value)) {
             unsteady.insert(op);
         }
