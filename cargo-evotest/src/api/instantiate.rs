@@ -26,10 +26,10 @@ impl Api {
             let (owner, mut known) = (function.owner.as_ref()?.peeled(), fixed.clone());
             (!owner.name().is_empty() && owner.unify(ty, &mut known)).then_some(known)
         });
-        // Any type that meets the bounds will do, but a constant has no bounds to say what it may be.
-        let has_constant = generics.params.iter().any(|param| param.is_on_impl && param.constant.is_some());
+        // Any type that meets the bounds will do, and a small number. Only an alias can say what a `char` should be.
+        let has_char = generics.params.iter().flat_map(|param| &param.constant).any(|ty| ty.name() == "char");
         let mut starts = [Some(fixed), aliased.as_ref()];
-        starts.rotate_left(has_constant.into());
+        starts.rotate_left(has_char.into());
         // Who implements a trait of an indirect dependency is not known, so as a last resort rustc is left to judge.
         let mut lenient = generics.clone();
         lenient.bounds.retain(|(_, bound)| !bound.std_name().is_empty() || self.traits.contains_key(bound.name()));
