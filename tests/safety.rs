@@ -31,7 +31,7 @@ fn faults_are_findings_and_harm_is_stopped_and_never_written() {
 fn only_what_is_the_same_on_every_run_is_asserted() {
     let project = Project::fixture("moods");
     let (report, tests) = (project.evotest("--max-evals 5000"), project.tests());
-    for name in ["level", "year", "has_editor"] {
+    for name in ["level", "year", "has_editor", "guests", "take_seat"] {
         assert_eq!(
             function(&report, name)["reason"],
             "it gives nothing that can be asserted on every run",
@@ -41,6 +41,7 @@ fn only_what_is_the_same_on_every_run_is_asserted() {
     assert_contains(&tests, "assert_eq!(shuffled().len(), 3);");
     assert_contains(&tests, "assert!((sine_of_one() - 0.84147098481).abs() < 1e-10);");
     assert_contains(&tests, "assert!(undefined().is_nan());");
+    assert_contains(&tests, "assert!(Guest::arrive(18).is_adult());");
     project.assert_tests_pass();
 }
 

@@ -130,6 +130,9 @@ wire! {
         pub lethal: Vec<u32>,
         /// Whether calls are followed through their graphs even in cases that are not reported.
         pub follows: bool,
+        /// This many cases at the start never drop what they still hold, like tests that are running on other threads.
+        /// Such a batch must be its worker's last.
+        pub unfinished: u32,
     }
 
     #[derive(Copy, Eq, PartialOrd, Ord)]

@@ -87,6 +87,7 @@ impl Shared {
             let mut worker = slot.take().map_or_else(|| Worker::start(self.command(batch), &self.setup), Ok)?;
             let first = outcome.cases as u32;
             let mut header = BatchHeader { cases: batch.header.cases - first, ..batch.header.clone() };
+            header.unfinished = header.unfinished.saturating_sub(first);
             header.lethal.extend(&outcome.lethal);
             let served = worker.serve(header, &batch.cases[batch.starts[outcome.cases]..])?;
             outcome

@@ -56,6 +56,7 @@ impl Batch {
                 mutants: Vec::new(),
                 lethal: Vec::new(),
                 follows: true,
+                unfinished: 0,
             },
             cases,
             starts,

@@ -1,8 +1,8 @@
 //! Runs the tests again and again, and keeps only what is the same every time.
 //!
 //! Each runs in fresh processes, and among the others in shuffled orders, under several clocks, environments and
-//! arguments. A result that is steady alone but not among others comes from hidden state. Tests run
-//! in parallel, so no result of such an operation is safe to assert in any of them.
+//! arguments. It also runs while the objects of the others are alive. A result that is steady alone but not among
+//! others comes from hidden state. Tests run in parallel, so no result of such an operation is safe to assert in any.
 
 use std::collections::BTreeSet;
 
@@ -91,6 +91,29 @@ impl Trial<'_> {
         Ok(varied)
     }
 
+    /// Runs each test while the objects of all are alive, as they may be when tests run in parallel. A count of live
+    /// objects, or a permit that only one can hold, shows nothing when tests take turns.
+    fn crowded(&mut self) -> Result<BTreeSet<(usize, OpId)>> {
+        let (catalog, count) = (&self.runner.problem.catalog, self.tests.len());
+        // A result that borrows may be the guard of a lock that the test takes again.
+        let holding = |test: &Test| {
+            let results = (0..).zip(&test.program.statements).map(|(slot, it)| (slot, catalog[it.op].result));
+            let owned: Slots = results.filter(|&(_, ty)| !catalog[ty].borrows).map(|(slot, _)| 1 << slot).sum();
+            Program { kept: test.program.kept | owned, ..test.program.clone() }
+        };
+        let crowd: Vec<Program> = self.tests.iter().map(holding).collect();
+        let mut batch = batch(crowd.iter().chain(self.tests.iter().map(|test| &test.program)), 0);
+        (batch.is_alone, batch.header.unfinished) = (true, count as u32);
+        let mut varied = BTreeSet::new();
+        // A test that waits for another gets its turn in the end.
+        for report in self.runner.run([batch])?.concat().iter().filter(|report| report.ending != Ending::TimedOut) {
+            if let Some(index) = (report.case as usize).checked_sub(count) {
+                varied.extend(self.take_in(index, Some(report)).into_iter().map(|op| (index, op)));
+            }
+        }
+        Ok(varied)
+    }
+
     /// The operations whose results change when statements that share no value with them are left out.
     fn entangled(&self) -> Result<Vec<OpId>> {
         let catalog = &self.runner.problem.catalog;
@@ -129,6 +152,7 @@ pub fn confirm(runner: &Runner<'_>, tests: Vec<Test>) -> Result<Vec<Result<Test,
     let (catalog, count) = (&runner.problem.catalog, tests.len());
     let mut trial = Trial { runner, tests, has_failed: vec![false; count] };
     let mut varied = trial.together((0..count).collect(), ROUNDS)?;
+    varied.extend(trial.crowded()?);
     let fresh =
         runner.run((0..).zip(&trial.tests).map(|(index, test)| alone(&test.program, 1 + index % (WORLDS - 1))))?;
     for (index, reports) in fresh.iter().enumerate() {

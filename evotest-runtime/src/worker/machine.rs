@@ -49,6 +49,8 @@ pub struct Machine {
     fixtures: Vec<Erased>,
     keep: bool,
     leak: bool,
+    /// Whether what is left at the end of a case lives on.
+    pub(super) holds_on: bool,
     /// Whether the arguments are ready, so that a panic is the called code's.
     pub(super) calling: bool,
     pub(super) stuck: bool,
@@ -93,6 +95,10 @@ impl Machine {
 
     /// Drops what is left, latest first, as the end of a function would.
     pub(super) fn clear(&mut self) {
+        if self.holds_on {
+            std::mem::forget([&mut self.temporaries, &mut self.fixtures].map(std::mem::take));
+            std::mem::forget(std::mem::take(&mut self.slots));
+        }
         while self.temporaries.pop().is_some() {}
         while self.slots.pop().is_some() {}
         while self.fixtures.pop().is_some() {}

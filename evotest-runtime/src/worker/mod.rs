@@ -42,7 +42,7 @@ pub unsafe fn serve(operations: &[(usize, Operation)]) {
     let setup = Setup::get(&mut &request[..]).expect("the setup is whole");
     let mut worker = Worker { recorder: Recorder::new(setup), machine: Machine::default(), table, channel };
     while worker.channel.done.write_all(&[0]).is_ok() && receive(&mut worker.channel, &mut request).is_ok() {
-        // SAFETY: the values of a case are dropped before the next request is read, and
+        // SAFETY: the values of a case are dropped before the next request is read, or else no request follows.
         // `Machine::leak_literals` copies whatever a callee may keep for longer.
         worker.run_batch(unsafe { std::mem::transmute::<&[u8], &'static [u8]>(&request) });
     }
@@ -78,6 +78,7 @@ impl Worker {
         self.channel.start_batch();
         for index in 0..header.cases {
             let case = get_bytes(&mut request).expect("the batch is whole");
+            self.machine.holds_on = index < header.unfinished;
             let (report, fuel) =
                 if has_mutants { self.try_mutants(case, &mut header) } else { self.try_case(case, &header) };
             encoded.clear();
