@@ -88,10 +88,30 @@ fn the_search_stops_when_every_goal_is_met() {
 }
 
 #[test]
-fn one_seed_gives_the_same_bytes_with_any_number_of_workers() {
-    let written = [1, 3].map(|jobs| {
+fn one_seed_gives_the_same_bytes_with_any_number_of_workers_in_any_folder() {
+    // The work of each call depends on what its process ran before, on the order of a hash table, or on the path.
+    let uneven = r#"
+        pub fn square(n: u8) -> u32 {
+            static TABLE: std::sync::OnceLock<Vec<u32>> = std::sync::OnceLock::new();
+            TABLE.get_or_init(|| (0..100_000).map(|n: u32| n.wrapping_mul(n)).collect())[usize::from(n)]
+        }
+
+        pub fn has_over(limit: u8) -> bool {
+            for n in (0..=u8::MAX).collect::<HashSet<u8>>() {
+                if n > limit {
+                    return true;
+                }
+            }
+            false
+        }
+
+        pub fn pick(items: &[u8], index: u8) -> u8 {
+            items[usize::from(index)]
+        }"#;
+    let written = [(1, 1), (3, 200)].map(|(jobs, length)| {
         let project = Project::fixture("shapes");
-        project.run(&format!("--seed 7 --max-evals 20000 -j {jobs}"));
+        project.write("src/lib.rs", &(project.read("src/lib.rs") + uneven));
+        project.run(&format!("--seed 7 --max-evals 20000 -j {jobs} --target-dir target/{}", "t".repeat(length)));
         project.tests()
     });
     assert_eq!(written[0], written[1]);

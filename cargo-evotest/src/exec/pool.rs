@@ -1,9 +1,13 @@
-//! The worker pool: a thread for each process, taking batches in the order in which they were submitted.
+//! The worker pool. Batches go round a fixed number of seats, each with its own processes.
+//!
+//! What a case does can depend on what its process ran before: a cache is warm, or a buffer has grown. So a batch's
+//! seat follows from its number alone, and the threads only limit how many batches run at once.
 
+use std::cell::Cell;
 use std::path::PathBuf;
 use std::process::Command;
 use std::sync::mpsc::{Receiver, Sender, SyncSender, channel, sync_channel};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use anyhow::{Context, Result};
 use evotest_runtime::protocol::{BatchHeader, Ending, Report, Setup};
@@ -11,15 +15,27 @@ use evotest_runtime::wire::Wire;
 
 use super::confine::Confinement;
 use super::worker::Worker;
-use crate::search::executor::{Batch, Executor, Outcome, Ticket};
+use crate::search::executor::{Batch, Executor, LANES, Outcome, Ticket};
 
 /// The rest of a batch is given up when it has lost this many workers, or has timed out once.
 const DEATH_LIMIT: usize = 4;
 
-type Job = (Batch, SyncSender<Result<Outcome>>);
+struct Job {
+    number: usize,
+    batch: Batch,
+    reply: SyncSender<Result<Outcome>>,
+}
+
+/// A mutant may corrupt its process, so mutants have a worker of their own.
+#[derive(Default)]
+struct Seat {
+    plain: Option<Worker>,
+    mutated: Option<Worker>,
+}
 
 pub struct WorkerPool {
     jobs: Sender<Job>,
+    submitted: Cell<usize>,
 }
 
 #[derive(Clone)]
@@ -34,41 +50,47 @@ struct Shared {
     launch: Launch,
     setup: Vec<u8>,
     jobs: Mutex<Receiver<Job>>,
+    seats: [Mutex<Seat>; LANES],
 }
 
 impl WorkerPool {
-    pub fn new(launch: Launch, setup: &Setup, size: usize) -> Self {
+    pub fn new(launch: Launch, setup: &Setup, threads: usize) -> Self {
         let (jobs, queue) = channel();
         let mut encoded = Vec::new();
         setup.put(&mut encoded);
-        let shared = Arc::new(Shared { launch, setup: encoded, jobs: Mutex::new(queue) });
-        for shared in std::iter::repeat_n(shared, size) {
+        let shared = Arc::new(Shared { launch, setup: encoded, jobs: Mutex::new(queue), seats: Default::default() });
+        for shared in std::iter::repeat_n(shared, threads) {
             std::thread::spawn(move || {
-                // A mutant may corrupt its process, so mutants have a worker of their own.
-                let mut workers = [None, None];
-                while let Some((batch, reply)) = shared.next_job() {
-                    let worker = &mut workers[usize::from(!batch.header.mutants.is_empty())];
-                    let outcome =
-                        if batch.is_alone { shared.run(&batch, &mut None) } else { shared.run(&batch, worker) };
-                    _ = reply.send(outcome);
+                while let Some((job, mut seat)) = shared.next_job() {
+                    let worker = match seat.as_deref_mut() {
+                        None => &mut None,
+                        Some(seat) if job.batch.header.mutants.is_empty() => &mut seat.plain,
+                        Some(seat) => &mut seat.mutated,
+                    };
+                    _ = job.reply.send(shared.run(&job, worker));
                 }
             });
         }
-        Self { jobs }
+        Self { jobs, submitted: Cell::new(0) }
     }
 }
 
 impl Executor for WorkerPool {
     fn submit(&self, batch: Batch) -> Ticket {
         let (reply, answer) = sync_channel(1);
-        _ = self.jobs.send((batch, reply));
+        let number = self.submitted.replace(self.submitted.get() + 1);
+        _ = self.jobs.send(Job { number, batch, reply });
         Box::new(move || answer.recv().context("a worker's thread has ended")?)
     }
 }
 
 impl Shared {
-    fn next_job(&self) -> Option<Job> {
-        self.jobs.lock().ok()?.recv().ok()
+    /// With its seat, unless it runs alone. The queue is held until the seat is free, so that no later job overtakes.
+    fn next_job(&self) -> Option<(Job, Option<MutexGuard<'_, Seat>>)> {
+        let queue = self.jobs.lock().ok()?;
+        let job = queue.recv().ok()?;
+        let seat = (!job.batch.is_alone).then(|| self.seats[job.number % LANES].lock()).transpose().ok()?;
+        Some((job, seat))
     }
 
     fn command(&self, batch: &Batch) -> Command {
@@ -81,11 +103,12 @@ impl Shared {
         command
     }
 
-    fn run(&self, batch: &Batch, slot: &mut Option<Worker>) -> Result<Outcome> {
+    fn run(&self, Job { number, batch, .. }: &Job, slot: &mut Option<Worker>) -> Result<Outcome> {
         let (mut outcome, mut deaths) = (Outcome::default(), 0);
         while outcome.cases < batch.starts.len() && deaths < DEATH_LIMIT {
-            let mut worker = slot.take().map_or_else(|| Worker::start(self.command(batch), &self.setup), Ok)?;
             let first = outcome.cases as u32;
+            let seed = (*number as u64) << 32 | u64::from(first);
+            let mut worker = slot.take().map_or_else(|| Worker::start(self.command(batch), &self.setup, seed), Ok)?;
             let mut header = BatchHeader { cases: batch.header.cases - first, ..batch.header.clone() };
             header.unfinished = header.unfinished.saturating_sub(first);
             header.lethal.extend(&outcome.lethal);

@@ -30,12 +30,13 @@ pub struct Served {
 }
 
 impl Worker {
-    pub fn start(mut command: Command, setup: &[u8]) -> Result<Self> {
+    /// `seed` decides the random bytes that the crate's code gets from the system.
+    pub fn start(mut command: Command, setup: &[u8], seed: u64) -> Result<Self> {
         let shared = tempfile::tempfile().context("cannot create a temporary file")?;
         shared.set_len(SHARED_BYTES as u64)?;
         let child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(shared.try_clone()?).spawn()?;
         let mut worker = Self { child, shared };
-        if worker.send(&[setup]).is_err() || worker.answer(&START_LIMIT)? != Some(true) {
+        if worker.send(&[&seed.to_le_bytes(), setup]).is_err() || worker.answer(&START_LIMIT)? != Some(true) {
             let mut said = [0; 1000];
             worker.shared.read_exact_at(&mut said, 0)?;
             let status = worker.end()?;

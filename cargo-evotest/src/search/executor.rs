@@ -6,6 +6,9 @@ use evotest_runtime::wire::put_bytes;
 
 use crate::program::Program;
 
+/// How many batches are under way at once.
+pub const LANES: usize = 4;
+
 /// How many probes a case may pass in the search.
 pub const FUEL: u64 = 40_000;
 

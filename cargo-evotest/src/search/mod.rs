@@ -36,12 +36,9 @@ use crate::program::catalog::Catalog;
 use crate::program::literal::Dictionary;
 use archive::Archive;
 pub use auto::Method;
-use executor::{AMPLE_FUEL, Batch, Executor, FUEL};
+use executor::{AMPLE_FUEL, Batch, Executor, FUEL, LANES};
 use lab::{Lab, Lane, Step, Stop};
 pub use waste::has_large_number;
-
-/// How many batches are under way at once.
-const LANES: u64 = 4;
 
 /// The size of a population in the published methods.
 const POPULATION: usize = 25;
@@ -115,8 +112,9 @@ pub fn search<'a>(
 ) -> Result<Archive<'a>> {
     let lab = Lab::new(problem, settings, executor, watch);
     let count = if matches!(settings.algorithm, Algorithm::Auto | Algorithm::Random) { LANES } else { 1 };
-    let mut lanes: Vec<Pin<Box<_>>> =
-        (0..count).map(|number| Box::pin(run(Lane::new(&lab, number), number == 0, settings.algorithm))).collect();
+    let mut lanes: Vec<Pin<Box<_>>> = (0..count as u64)
+        .map(|number| Box::pin(run(Lane::new(&lab, number), number == 0, settings.algorithm)))
+        .collect();
     let mut context = Context::from_waker(Waker::noop());
     while let Some(mut lane) = lanes.pop() {
         match lane.as_mut().poll(&mut context) {

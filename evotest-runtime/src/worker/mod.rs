@@ -39,7 +39,9 @@ pub unsafe fn serve(operations: &[(usize, Operation)]) {
     if receive(&mut channel, &mut request).is_err() {
         return;
     }
-    let setup = Setup::get(&mut &request[..]).expect("the setup is whole");
+    let (seed, mut setup) = request.split_first_chunk().expect("the setup is whole");
+    os::seed_random(u64::from_le_bytes(*seed));
+    let setup = Setup::get(&mut setup).expect("the setup is whole");
     let mut worker = Worker { recorder: Recorder::new(setup), machine: Machine::default(), table, channel };
     while worker.channel.done.write_all(&[0]).is_ok() && receive(&mut worker.channel, &mut request).is_ok() {
         // SAFETY: the values of a case are dropped before the next request is read, or else no request follows.
@@ -60,7 +62,8 @@ fn note_panic(info: &PanicHookInfo<'_>) {
     let message = payload.downcast_ref::<&str>().copied().or(payload.downcast_ref::<String>().map(String::as_str));
     let (file, line) = info.location().map_or(("", 0), |place| (place.file(), place.line()));
     let message = message.unwrap_or_default().chars().take(500).collect();
-    LAST_PANIC.set(Panic { file: file.to_owned(), line, message });
+    // The length of the path depends on the user's folder.
+    LAST_PANIC.set(Panic { file: os::free_of_charge(|| file.to_owned()), line, message });
 }
 
 struct Worker {

@@ -2,13 +2,16 @@
 //!
 //! Reading the clock or the environment makes no system call, so the sandbox cannot see it.
 //! [`worker_main!`](crate::worker_main) replaces those C functions with the ones here. A result
-//! that differs between *worlds* depends on them, and is never asserted.
+//! that differs between *worlds* depends on them, and is never asserted. Random bytes are replaced too: they differ
+//! from one worker to the next, but not from one run to the next.
 
 use std::ffi::{c_char, c_int, c_long, c_void, CStr};
 use std::fs::File;
+use std::mem::MaybeUninit;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering::Relaxed};
 
+use crate::basis::scramble;
 use crate::protocol::{Progress, OUT_OF_MEMORY_STATUS, SHARED_BYTES};
 
 /// Allocating and filling this much takes about as long as a probe.
@@ -103,6 +106,7 @@ static WORLD: AtomicU32 = AtomicU32::new(0);
 static ALLOCATED: AtomicU64 = AtomicU64::new(0);
 static SLEPT: AtomicU64 = AtomicU64::new(0);
 static CLOCK_READS: AtomicU64 = AtomicU64::new(0);
+static RANDOM: AtomicU64 = AtomicU64::new(0);
 
 pub struct Usage {
     pub allocated: u64,
@@ -144,6 +148,25 @@ pub fn note_allocation(bytes: usize) {
     ALLOCATED.store(ALLOCATED.load(Relaxed).wrapping_add(bytes as u64), Relaxed);
 }
 
+/// What `action` allocates costs no fuel.
+pub fn free_of_charge<T>(action: impl FnOnce() -> T) -> T {
+    let (before, result) = (ALLOCATED.load(Relaxed), action());
+    ALLOCATED.store(before, Relaxed);
+    result
+}
+
+pub fn seed_random(seed: u64) {
+    RANDOM.store(scramble(seed), Relaxed);
+}
+
+/// Std takes the keys of its hash tables from here, and so their order.
+pub fn fill_random(bytes: &mut [MaybeUninit<u8>]) {
+    for chunk in bytes.chunks_mut(8) {
+        let word = scramble(RANDOM.fetch_add(1, Relaxed));
+        chunk.iter_mut().zip(word.to_le_bytes()).for_each(|(place, byte)| _ = place.write(byte));
+    }
+}
+
 #[repr(C)]
 pub struct Timespec {
     seconds: c_long,
@@ -159,10 +182,10 @@ pub fn sleep(time: &Timespec) {
 /// Worlds differ in the year, the time of day, and how fast the machine is.
 pub fn now() -> Timespec {
     let world = u64::from(WORLD.load(Relaxed));
-    let start = 1_780_000_000 + world * 37_000_000 + crate::basis::scramble(world) % 30_000_000;
+    let start = 1_780_000_000 + world * 37_000_000 + scramble(world) % 30_000_000;
     let tick = [1_000, 37, 1_700_000, 1_300_000_000][world as usize % 4];
     let elapsed = (CLOCK_READS.fetch_add(1, Relaxed) * tick).saturating_add(SLEPT.load(Relaxed));
-    let nanos = elapsed.saturating_add(crate::basis::scramble(start) % 1_000_000_000);
+    let nanos = elapsed.saturating_add(scramble(start) % 1_000_000_000);
     Timespec { seconds: (start + nanos / 1_000_000_000) as c_long, nanos: (nanos % 1_000_000_000) as c_long }
 }
 
@@ -205,7 +228,7 @@ macro_rules! watch_paths {
 macro_rules! worker_main {
     ($register:path) => {
         const _: () = {
-            use ::core::ffi::{c_char, c_int, c_void, CStr};
+            use ::core::ffi::{c_char, c_int, c_uint, c_void, CStr};
             use $crate::worker::os::{self, Timespec};
 
             #[export_name = "main"]
@@ -239,6 +262,16 @@ macro_rules! worker_main {
             unsafe extern "C" fn getenv(name: *const c_char) -> *const c_char {
                 // SAFETY: C requires the name to be a terminated string.
                 os::variable(unsafe { CStr::from_ptr(name) })
+            }
+
+            #[export_name = "getrandom"]
+            unsafe extern "C" fn getrandom(bytes: *mut c_void, length: usize, _: c_uint) -> usize {
+                // A call for no bytes asks whether the function works, and may pass null.
+                if length > 0 {
+                    // SAFETY: C requires room for `length` bytes.
+                    os::fill_random(unsafe { ::core::slice::from_raw_parts_mut(bytes.cast(), length) });
+                }
+                length
             }
 
             #[cfg(all(target_os = "linux", target_env = "gnu"))]
