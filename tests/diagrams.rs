@@ -179,6 +179,25 @@ fn the_attribute_names_diagrams_and_events_may_move_or_chain_their_object() {
     project.assert_tests_pass();
 }
 
+#[test]
+fn pairs_follow_an_object_through_events_that_borrow_it_and_events_that_take_it() {
+    let project = Project::library(
+        "#[derive(Clone, Copy, Debug, PartialEq)]
+        pub enum State { Open, Shut }
+        pub struct Door(State);
+        impl Door {
+            pub fn new() -> Self { Self(State::Shut) }
+            pub fn state(&self) -> State { self.0 }
+            pub fn open(&mut self) { self.0 = State::Open; }
+            pub fn shut(self) -> Self { Self(State::Shut) }
+            pub fn slam(self) -> Option<Self> { Some(Self(State::Shut)) }
+        }",
+    );
+    project.write("door.mmd", "stateDiagram-v2\n[*] --> Shut: new\nShut --> Open: open\nOpen --> Shut: shut, slam\n");
+    let report = project.evotest("--dry-run --statechart Door=door.mmd --max-evals 5000");
+    assert_eq!((&goals(&report, "Door")["pairs"], &report["findings"]), (&all(4), &json!([])));
+}
+
 const LINK: &str = "
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum State { #[default] Closed, Listening, Up }

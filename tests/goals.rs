@@ -132,12 +132,27 @@ pub fn recursive(n: u8) -> u8 {
 pub fn never(n: u8) -> bool {
     if u32::from(n) > 300 { true } else { n == 0 }
 }
+
+pub struct Coin { value: u8, is_spent: bool }
+
+impl Coin {
+    pub fn new() -> Self { Self { value: 1, is_spent: false } }
+    pub fn spend(&mut self) { self.value = 0; self.is_spent = true; }
+    pub fn worth(&self) -> u8 { if self.is_spent { 0 } else { self.value } }
+    pub fn exchange(self) -> Self { Self::new() }
+    pub fn toss(&self, spends: bool) -> u8 {
+        let mut other = Self::new();
+        if spends { other.spend(); }
+        other.worth()
+    }
+}
 ";
 
 #[test]
 fn pairs_cross_methods_respect_shadows_and_stay_in_their_call() {
     let report = Project::library(FLOWS).evotest("--criterion branch,dataflow --max-evals 8000");
     assert_eq!(tally(&report, "get", "dataflow"), (2, 2));
+    assert_eq!(tally(&report, "worth", "dataflow"), (1, 3), "a new coin at the address of a spent one is not spent");
     assert_eq!(tally(&report, "shadowed", "dataflow"), (3, 3));
     assert_eq!(tally(&report, "recursive", "dataflow"), (5, 5));
     let missed = json!({ "criterion": "branch", "line": 34, "goal": "`u32::from(n) > 300` is true", "distance": 46.0 });

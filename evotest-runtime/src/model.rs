@@ -25,6 +25,9 @@ pub const DIAGRAM: &str = "<diagram>";
 /// In place of a row or a state, where a diagram has nothing to say.
 pub const NO_VERDICT: u32 = u32::MAX;
 
+/// Stands for the address of an object that a call takes or returns by value.
+pub const IN_TRANSIT: usize = 0;
+
 /// How much of a body is probed. A body that does not compile at one level is tried at the next.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Level {

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use evotest_runtime::model::NO_VERDICT;
+use evotest_runtime::model::{IN_TRANSIT, NO_VERDICT};
 use heck::ToSnakeCase;
 
 use super::chart::{Chart, Transition};
@@ -241,11 +241,11 @@ impl Machine<'_> {
             _ if is_object(output) && output.pointee().is_some() => {
                 format!("({PROBES}::address(&*ret), {})", state("ret"))
             }
-            _ if is_object(output) => format!("(0, {})", state("ret")),
+            _ if is_object(output) => format!("({IN_TRANSIT}, {})", state("ret")),
             (_, Some((_, variant))) => {
-                format!("(0, match &ret {{ {variant}(it) => {}, _ => {NO_VERDICT} }})", state("it"))
+                format!("({IN_TRANSIT}, match &ret {{ {variant}(it) => {}, _ => {NO_VERDICT} }})", state("it"))
             }
-            _ if targets == BTreeSet::from([None]) => format!("(0, {NO_VERDICT})"),
+            _ if targets == BTreeSet::from([None]) => format!("({IN_TRANSIT}, {NO_VERDICT})"),
             _ => {
                 return Err(Flaw(
                     transitions[0].lines.0,

@@ -1,14 +1,16 @@
 //! Holds the calls that a case makes against the rows of a diagram.
 
+use std::ops::Range;
+
 use super::Recorder;
-use crate::model::{DIAGRAM, NO_VERDICT};
+use crate::model::{DIAGRAM, IN_TRANSIT, NO_VERDICT};
 use crate::protocol::{DiagramPlan, Ending, Panic};
 
 pub(super) struct Diagrams {
     plan: DiagramPlan,
     first_point: u32,
     /// The fuel that was left when the harness last made a call. While that is so, no probe has been passed.
-    fuel_at_call: i64,
+    pub(super) fuel_at_call: i64,
     /// Whether a diagram's own conditions are being worked out.
     pub is_consulted: bool,
     /// Each object, and the row that it took last.
@@ -24,11 +26,30 @@ impl Diagrams {
         (self.fuel_at_call, self.is_consulted) = (i64::MIN, false);
         self.latest.clear();
     }
+
+    pub fn forget_objects(&mut self, memory: &Range<usize>) {
+        self.latest.retain(|(object, _)| !memory.contains(object));
+    }
+
+    fn position(&self, object: usize) -> Option<usize> {
+        self.latest.iter().position(|(known, _)| *known == object)
+    }
 }
 
 impl Recorder {
-    pub fn note_call(&mut self) {
-        self.diagrams.fuel_at_call = self.fuel;
+    /// The first object that a statement is given hands its last row on to the result, so that a move keeps it.
+    pub fn note_argument(&mut self, address: usize) {
+        let diagrams = &mut self.diagrams;
+        if let (Some(index), None) = (diagrams.position(address), diagrams.position(IN_TRANSIT)) {
+            diagrams.latest.push((IN_TRANSIT, diagrams.latest[index].1));
+        }
+    }
+
+    /// A statement's result has come to rest at `address`, or has been dropped.
+    pub fn note_result(&mut self, address: Option<usize>) {
+        let diagrams = &mut self.diagrams;
+        let row = diagrams.position(IN_TRANSIT).map(|index| diagrams.latest.swap_remove(index).1);
+        diagrams.latest.extend(address.zip(row));
     }
 
     /// Whether the function that is being entered is to be checked. One that the crate itself calls is not.
@@ -44,6 +65,7 @@ impl Recorder {
 
     /// A call on `object` has taken `row`, and come to the state or the verdict `actual`.
     pub fn conform(&mut self, row: u32, object: usize, actual: u32) {
+        let known = self.diagrams.position(object);
         let Diagrams { plan, first_point, latest, .. } = &mut self.diagrams;
         if actual == NO_VERDICT {
             return;
@@ -56,7 +78,7 @@ impl Recorder {
                 message: actual.to_string(),
             }));
         }
-        let before = latest.iter().position(|(known, _)| *known == object).map(|index| latest.swap_remove(index).1);
+        let before = known.map(|index| latest.swap_remove(index).1);
         latest.push((object, row));
         if let Some(pair) = before.and_then(|before| plan.pairs.binary_search(&(before, row)).ok()) {
             self.trace.count(*first_point + (plan.expected.len() + pair) as u32);

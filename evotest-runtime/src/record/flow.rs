@@ -4,6 +4,8 @@
 //! it defines and uses, and which decision comes next. A point belongs to the innermost call that
 //! is waiting at its decision, and a call ends when it takes an edge with no decision ahead.
 
+use std::ops::Range;
+
 use super::Trace;
 use crate::protocol::{Action, FlowPlan, Path, Step};
 use crate::tour::Tour;
@@ -57,6 +59,10 @@ impl Flow {
         self.state.cells.clear();
         self.state.fields.clear();
         self.forget_paths();
+    }
+
+    pub fn forget_objects(&mut self, memory: &Range<usize>) {
+        self.state.fields.retain(|(object, ..)| !memory.contains(object));
     }
 
     pub fn forget_paths(&mut self) {

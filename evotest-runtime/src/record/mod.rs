@@ -8,6 +8,7 @@ pub mod mutation;
 pub mod novelty;
 
 use std::cell::Cell;
+use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use crate::model::{Constant, Relation, Test};
@@ -236,6 +237,18 @@ impl Recorder {
             self.trace.reached.drain(..).for_each(|point| self.trace.points[point as usize].count = 0);
         }
         self.stopped.take().unwrap_or(ending)
+    }
+
+    /// A statement is about to make its call. The locals of earlier calls are gone.
+    pub fn note_call(&mut self) {
+        self.diagrams.fuel_at_call = self.fuel;
+        self.flow.forget_objects(&(self.stack_floor..self.stack_floor + STACK_BYTES));
+    }
+
+    /// A new value lies in `memory`. An object is known by its address, and must not inherit another's history.
+    pub fn note_value(&mut self, memory: Range<usize>) {
+        self.flow.forget_objects(&memory);
+        self.diagrams.forget_objects(&memory);
     }
 
     pub fn fuel_used(&self) -> u64 {

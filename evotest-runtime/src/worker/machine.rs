@@ -4,6 +4,7 @@
 //! subcommand's checker, which admits just what the borrow checker would.
 
 use crate::protocol::{Observed, StatementResult, SLOT_TAG};
+use crate::record::with_recorder;
 use crate::wire::{get_bytes, Wire};
 
 /// Reads its arguments from the machine, makes one call, and hands the result to [`Machine::finish`].
@@ -27,8 +28,15 @@ impl Erased {
             // SAFETY: called once, on the pointer that `new` made from a `Box<T>`.
             drop(unsafe { Box::from_raw(pointer.cast::<T>()) });
         }
-        Self { pointer: Box::into_raw(Box::new(value)).cast(), drop: drop_box::<T>, type_id }
+        let pointer: *mut () = Box::into_raw(Box::new(value)).cast();
+        note_value(pointer.addr(), size_of::<T>());
+        Self { pointer, drop: drop_box::<T>, type_id }
     }
+}
+
+#[inline(never)]
+fn note_value(address: usize, size: usize) {
+    with_recorder(|recorder| recorder.note_value(address..address + size));
 }
 
 impl Drop for Erased {
@@ -118,7 +126,9 @@ impl Machine {
     /// The next argument's slot, and the number of the type that it holds.
     pub fn slot(&mut self) -> (usize, u32) {
         let slot: usize = self.read();
-        (slot, self.filled(slot).type_id)
+        let value = self.filled(slot);
+        with_recorder(|recorder| recorder.note_argument(value.pointer.addr()));
+        (slot, value.type_id)
     }
 
     fn filled(&self, slot: usize) -> &Erased {
@@ -197,7 +207,7 @@ impl Machine {
     #[inline(never)]
     pub fn call(&mut self) {
         self.calling = true;
-        crate::record::with_recorder(|recorder| recorder.note_call());
+        with_recorder(|recorder| recorder.note_call());
     }
 
     pub fn give_up(&mut self) {
@@ -214,7 +224,13 @@ impl Machine {
                 is_kept: self.keep,
             });
         }
-        self.slots.push(if self.keep { Some(Erased::new(value, type_id)) } else { None });
+        self.push(if self.keep { Some(Erased::new(value, type_id)) } else { None });
+    }
+
+    #[inline(never)]
+    fn push(&mut self, result: Option<Erased>) {
+        with_recorder(|recorder| recorder.note_result(result.as_ref().map(|value| value.pointer.addr())));
+        self.slots.push(result);
     }
 }
 
