@@ -62,3 +62,41 @@ fn long_work_that_ends_is_no_hang() {
     );
     assert_eq!(findings(&project.evotest("--max-evals 50")), []);
 }
+
+#[test]
+fn no_value_of_the_environment_is_written_by_whatever_route_it_is_read() {
+    let project = Project::library(
+        r#"
+        pub fn fee(age: u8) -> u32 { if age < 12 { 0 } else { 800 } }
+        pub fn asked() -> Option<String> { std::env::var("SHOP_TOKEN").ok() }
+        pub fn listed() -> Vec<(String, String)> { std::env::vars().filter(|it| it.0.starts_with("SHOP_")).collect() }
+        pub fn from_proc() -> Vec<u8> { std::fs::read("/proc/self/environ").unwrap_or_default() }
+        pub fn compiled_in() -> &'static str { env!("SHOP_TOKEN") }
+        pub fn tail() -> Option<&'static str> { option_env!("SHOP_TOKEN")?.rsplit('-').next() }
+        pub fn passed_on() -> &'static str { &env!("HEADER")[9..] }
+        const GENERATED: &str = include_str!(concat!(env!("OUT_DIR"), "/token.txt"));
+        pub fn generated() -> String { GENERATED.to_uppercase() }
+        pub fn is_token(text: &str) -> bool { text == GENERATED }
+        pub fn complains(n: u8) -> u8 { n.checked_sub(1).expect(GENERATED) }
+        "#,
+    );
+    project.write(
+        "build.rs",
+        r#"fn main() {
+            let token = std::env::var("SHOP_TOKEN").unwrap();
+            println!("cargo:rustc-env=HEADER=Bearer {token}");
+            std::fs::write(std::env::var("OUT_DIR").unwrap() + "/token.txt", token).unwrap();
+        }"#,
+    );
+    for flags in ["--bundle bundle.json", "--html page.html --sarif log.sarif"] {
+        let mut command = project.command(&format!("--max-evals 3000 {flags}"));
+        let output = command.env("SHOP_TOKEN", "made-up-7f3a91c2").output().unwrap();
+        assert!(output.status.success(), "{}", said(&output));
+        let written = project.files().into_values().chain([project.report().to_string(), said(&output)]);
+        for text in written {
+            assert!(!text.to_lowercase().contains("7f3a91c2"), "{text}");
+        }
+    }
+    assert_contains(&project.tests(), "800");
+    assert_eq!(function(&project.report(), "listed")["status"], "skipped");
+}

@@ -17,6 +17,7 @@ mod pipeline;
 mod program;
 mod report;
 mod search;
+mod secrets;
 mod source;
 mod subject;
 mod suite;

@@ -21,6 +21,7 @@ use crate::mirror::build::Unfit;
 use crate::models::{Models, Request, Sources};
 use crate::program::literal::Dictionary;
 use crate::search::Problem;
+use crate::secrets::{self, Secrets};
 use crate::source::mark::Mark;
 
 pub struct Subject<'a> {
@@ -43,6 +44,7 @@ pub struct Subject<'a> {
     pub models: Models,
     pub problem: Problem,
     pub worker: PathBuf,
+    pub secrets: Secrets,
 }
 
 /// What is the same for each unit of a package.
@@ -112,8 +114,10 @@ impl<'a> Subject<'a> {
             if brief.only_measures { Lowered::default() } else { lower(&api, &choices, mirror.reads_format_flags) };
         let mut catalog = lowered.catalog;
         models.check_derived(&api, &mut catalog);
-        let built =
-            mirror.build_worker(&unit.rustc, support, &mut Harness::new(&mut catalog, &api.modules, folder.clone()));
+        let texts = mirror.files().map(|(_, text)| text);
+        let secrets = Secrets::new(&secrets::environment(), &unit.rustc.compiled_in()?, texts)?;
+        let rustc = unit.rustc.clone().with_variables(&secrets.substitutes);
+        let built = mirror.build_worker(&rustc, support, &mut Harness::new(&mut catalog, &api.modules, folder.clone()));
         let (worker, bodies) = built.map_err(|error| {
             let checked = |site: u32| {
                 models
@@ -189,6 +193,7 @@ impl<'a> Subject<'a> {
             models,
             problem,
             worker,
+            secrets,
         })
     }
 

@@ -213,6 +213,8 @@ wire! {
         /// It tried something that the sandbox forbids.
         Denied,
         Exited,
+        /// It took or gave a value of the subcommand's environment.
+        HeldSecret,
         Crashed(signal: u32),
     }
 

@@ -3,6 +3,7 @@
 //! The subcommand is cargo's `RUSTC_WRAPPER` for its own build. That gives it the features, flags,
 //! dependencies and build-script output of every crate, without a copy of any manifest.
 
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -148,10 +149,31 @@ impl Invocation {
         self.values("--test").next().is_some()
     }
 
+    fn dep_info(&self) -> Result<String> {
+        let list = Path::new(self.values("--out-dir").next().unwrap_or_default()).join(self.stem() + ".d");
+        fs::read_to_string(&list).with_context(|| format!("cannot read {}", list.display()))
+    }
+
+    /// The variables that the crate read with `env!` or `option_env!`, as rustc listed them.
+    pub fn compiled_in(&self) -> Result<BTreeMap<String, String>> {
+        let text = self.dep_info()?;
+        let pairs = text.lines().filter_map(|line| line.strip_prefix("# env-dep:")?.split_once('='));
+        let unescaped = |value: &str| {
+            let parts = value.split("\\\\").map(|part| part.replace("\\n", "\n").replace("\\r", "\r"));
+            parts.collect::<Vec<String>>().join("\\")
+        };
+        Ok(pairs.map(|(name, value)| (name.to_owned(), unescaped(value))).collect())
+    }
+
+    /// The same call, with other values for some variables.
+    pub fn with_variables(mut self, variables: &BTreeMap<String, String>) -> Self {
+        self.environment.extend(variables.clone());
+        self
+    }
+
     /// The files that the crate was compiled from, as rustc listed them.
     pub fn inputs(&self) -> Result<Vec<PathBuf>> {
-        let list = Path::new(self.values("--out-dir").next().unwrap_or_default()).join(self.stem() + ".d");
-        let text = fs::read_to_string(&list).with_context(|| format!("cannot read {}", list.display()))?;
+        let text = self.dep_info()?;
         let files = text.lines().filter(|line| !line.starts_with('#')).filter_map(|line| line.strip_suffix(':'));
         Ok(files.map(|file| self.folder.join(file.replace("\\ ", " "))).collect())
     }

@@ -17,6 +17,7 @@ const SANDBOXED: &str = "--internal-sandboxed";
 const LIMITED: &str = "--internal-limited";
 
 const MEMORY_LIMIT: u64 = 1 << 30;
+const LIBRARY_PATHS: [&str; 3] = ["LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "DYLD_FALLBACK_LIBRARY_PATH"];
 
 #[derive(Clone)]
 pub struct Confinement {
@@ -34,10 +35,12 @@ impl Confinement {
         Ok(Self { launcher: std::env::current_exe()?, is_sandboxed })
     }
 
-    /// The child dies with the thread that starts it.
+    /// The child dies with the thread that starts it. Of our variables it gets only those that find its libraries.
     pub fn command(&self, program: &Path) -> Command {
         let mut command = Command::new(&self.launcher);
         command.arg(if self.is_sandboxed { SANDBOXED } else { LIMITED }).arg(program).stdin(Stdio::null());
+        command.env_clear();
+        command.envs(LIBRARY_PATHS.iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
         command
     }
 }

@@ -4,6 +4,7 @@ pub mod confine;
 pub mod pool;
 #[cfg(target_os = "linux")]
 mod sandbox;
+mod screen;
 mod worker;
 
 use std::fs::File;

@@ -4,6 +4,7 @@
 //! seat follows from its number alone, and the threads only limit how many batches run at once.
 
 use std::cell::Cell;
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::Command;
 use std::sync::mpsc::{Receiver, Sender, SyncSender, channel, sync_channel};
@@ -14,11 +15,15 @@ use evotest_runtime::protocol::{BatchHeader, Ending, Report, Setup};
 use evotest_runtime::wire::Wire;
 
 use super::confine::Confinement;
+use super::screen::screen;
 use super::worker::Worker;
 use crate::search::executor::{Batch, Executor, LANES, Outcome, Ticket};
+use crate::secrets::Secrets;
 
 /// The rest of a batch is given up when it has lost this many workers, or has timed out once.
 const DEATH_LIMIT: usize = 4;
+/// Variables that steer the loader or an allocator, and so cannot be given a made-up value.
+const SYSTEM_PREFIXES: [&str; 6] = ["LD_", "DYLD_", "GLIBC_", "MALLOC_", "Malloc", "MIMALLOC_"];
 
 struct Job {
     number: usize,
@@ -44,6 +49,7 @@ pub struct Launch {
     pub program: PathBuf,
     /// Where cargo would run the tests.
     pub folder: PathBuf,
+    pub secrets: Secrets,
 }
 
 struct Shared {
@@ -96,6 +102,10 @@ impl Shared {
     fn command(&self, batch: &Batch) -> Command {
         let mut command = self.launch.confinement.command(&self.launch.program);
         command.current_dir(&self.launch.folder);
+        // Code that lists the variables must be seen to depend on them, so a worker has their names.
+        let names = std::env::vars_os().map(|(name, _)| name);
+        let is_inert = |name: &OsString| !SYSTEM_PREFIXES.iter().any(|it| name.to_string_lossy().starts_with(it));
+        command.envs(names.filter(is_inert).map(|name| (name, "1")));
         // A test sees the arguments of its harness, which can be anything.
         if batch.is_alone && batch.header.world > 0 {
             command.args(["filter", "--nocapture"]);
@@ -131,6 +141,9 @@ impl Shared {
                     outcome.cases += 1;
                 }
             }
+        }
+        for report in &mut outcome.reports {
+            screen(&self.launch.secrets, batch.case(report.case as usize), report);
         }
         Ok(outcome)
     }

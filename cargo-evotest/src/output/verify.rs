@@ -122,7 +122,10 @@ impl<'a> Stage<'a> {
                             .split(&format!("---- {name} stdout ----\n"))
                             .nth(1)
                             .and_then(|rest| rest.split("\n\n").next());
-                        failures.insert(name.to_owned(), said.unwrap_or("it did not finish").trim().to_owned());
+                        failures.insert(
+                            name.to_owned(),
+                            self.subject.secrets.redact(said.unwrap_or("it did not finish").trim()),
+                        );
                     }
                 }
             }

@@ -52,6 +52,7 @@ impl Run<'_> {
             confinement: self.confinement.clone(),
             program: subject.worker.clone(),
             folder: subject.unit.folder().to_owned(),
+            secrets: subject.secrets.clone(),
         };
         let new_pool = || WorkerPool::new(launch.clone(), &subject.problem.goals.setup, options.cargo.jobs());
         let (pool, started) = (new_pool(), Instant::now());

@@ -77,6 +77,7 @@ fn mishap(subject: &Subject<'_>, results: &Results<'_>, index: usize, entry: Opt
             Ending::Denied => "it changes files, uses the network, starts a program or reads standard input",
             Ending::Exited => "it exits the process",
             Ending::FoundFile => "it depends on the files of this machine",
+            Ending::HeldSecret => "it holds a value from the environment",
             Ending::Slept => "it sleeps",
             Ending::OutOfMemory => "it runs out of memory",
             Ending::OutOfFuel | Ending::TimedOut => "it does not return in time",

@@ -66,4 +66,10 @@ impl Batch {
             is_alone: false,
         }
     }
+
+    /// The encoding of one case.
+    pub fn case(&self, index: usize) -> &[u8] {
+        let end = self.starts.get(index + 1).copied().unwrap_or(self.cases.len());
+        &self.cases[self.starts[index]..end]
+    }
 }

@@ -34,7 +34,7 @@ impl Waste {
         let wasted = &mut self.0[statement.op.0 as usize][usize::from(has_large_number(program))];
         *wasted += match report.ending {
             Ending::Returned | Ending::Stuck | Ending::Panicked(_) => 0,
-            Ending::OutOfFuel | Ending::StackOverflow | Ending::Slept | Ending::FoundFile => 1,
+            Ending::OutOfFuel | Ending::StackOverflow | Ending::Slept | Ending::FoundFile | Ending::HeldSecret => 1,
             // One hang leaves the other inputs their chance. Each further one doubles the wait for the next try.
             Ending::TimedOut => ALLOWANCE / 2 + *wasted,
             Ending::OutOfMemory | Ending::Denied | Ending::Exited | Ending::Crashed(_) => 8,

@@ -9,7 +9,7 @@ use std::ffi::{c_char, c_int, c_long, c_void, CStr};
 use std::fs::File;
 use std::mem::MaybeUninit;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
-use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, AtomicU64, Ordering::Relaxed};
 
 use crate::basis::scramble;
 use crate::protocol::{Progress, OUT_OF_MEMORY_STATUS, SHARED_BYTES};
@@ -29,6 +29,7 @@ extern "C" {
     fn mmap(address: *mut c_void, length: usize, protection: c_int, flags: c_int, fd: c_int, offset: c_long)
         -> *mut u8;
     fn dup2(from: c_int, to: c_int) -> c_int;
+    static mut environ: *mut *mut c_char;
     fn _exit(status: c_int) -> !;
     fn dlsym(handle: *mut c_void, name: *const c_char) -> Option<PathCall>;
 }
@@ -117,6 +118,7 @@ pub struct Usage {
 #[inline]
 pub fn start_case(world: u32) {
     WORLD.store(world, Relaxed);
+    list_variables(world);
     [&ALLOCATED, &SLEPT, &CLOCK_READS].iter().for_each(|counter| counter.store(0, Relaxed));
     FOUND_FILE.store(false, Relaxed);
     IN_CASE.store(true, Relaxed);
@@ -187,6 +189,20 @@ pub fn now() -> Timespec {
     let elapsed = (CLOCK_READS.fetch_add(1, Relaxed) * tick).saturating_add(SLEPT.load(Relaxed));
     let nanos = elapsed.saturating_add(scramble(start) % 1_000_000_000);
     Timespec { seconds: (start + nanos / 1_000_000_000) as c_long, nanos: (nanos % 1_000_000_000) as c_long }
+}
+
+/// Sets what `std::env::vars` lists: nothing in world 0, and in the others what the worker was started with.
+#[inline]
+fn list_variables(world: u32) {
+    static NONE: AtomicPtr<c_char> = AtomicPtr::new(std::ptr::null_mut());
+    static GIVEN: AtomicPtr<*mut c_char> = AtomicPtr::new(std::ptr::null_mut());
+    // SAFETY: both lists end in null and last for ever, and no case is running to read or change them.
+    unsafe {
+        if GIVEN.load(Relaxed).is_null() {
+            GIVEN.store(environ, Relaxed);
+        }
+        environ = if world == 0 { NONE.as_ptr() } else { GIVEN.load(Relaxed) };
+    }
 }
 
 /// In world 0 no variable is set; in the others, every one is.
