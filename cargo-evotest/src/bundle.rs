@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use crate::focus::Shard;
-use crate::mirror::write_file;
+use crate::files::write_file;
 use crate::options::preset::Flags;
 use crate::subject::Subject;
 

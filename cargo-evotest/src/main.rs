@@ -3,6 +3,16 @@
 mod api;
 mod bundle;
 mod cargo;
+mod catalog;
+mod executor;
+mod files;
+mod findings;
+mod random;
+mod selection;
+mod syntax;
+mod system;
+mod tree;
+mod usage;
 mod exec;
 mod focus;
 mod goals;
@@ -27,7 +37,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 
-use options::Usage;
+use usage::Usage;
 use options::preset::CommandLine;
 
 const USAGE: u8 = 2;
@@ -50,14 +60,14 @@ fn main() -> ExitCode {
 }
 
 fn run() -> Result<ExitCode> {
-    if let Some(Err(error)) = exec::confine::act_as_launcher() {
+    if let Some(Err(error)) = system::confine::act_as_launcher() {
         return Err(error);
     }
     if let Some(result) = cargo::invocation::act_as_wrapper() {
         return result;
     }
     let command_line = CommandLine::read();
-    exec::exit_on_interrupt()?;
+    system::exit_on_interrupt()?;
     pipeline::run(command_line)?;
     Ok(ExitCode::SUCCESS)
 }

@@ -6,15 +6,15 @@ use anyhow::Result;
 use rand::SeedableRng;
 use serde_json::json;
 
-use crate::exec::confine::Confinement;
+use crate::system::confine::Confinement;
 use crate::exec::pool::WorkerPool;
 use crate::goals::coverage::Footprint;
 use crate::output::earlier::EarlierFile;
 use crate::output::{self, Fate};
-use crate::program::Random;
+use crate::random::Random;
 use crate::program::generate::{Builder, Pool};
 use crate::program::literal::Supply;
-use crate::search::executor::Executor;
+use crate::executor::Executor;
 use crate::search::{self, Settings};
 use crate::subject::Subject;
 use crate::suite::minimize::{Minimizer, choose};

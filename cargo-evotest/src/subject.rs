@@ -13,9 +13,9 @@ use crate::cargo::support::Support;
 use crate::cargo::{Unit, Workspace};
 use crate::focus::Focus;
 use crate::goals::{Criterion, Goals, Scope};
-use crate::harness::emit::Harness;
-use crate::harness::selection::{Choice, Part, Selection};
-use crate::harness::{Lowered, lower};
+use crate::harness::Harness;
+use crate::selection::{Choice, Part, Selection};
+use crate::catalog::lower::{Lowered, lower};
 use crate::mirror::Mirror;
 use crate::mirror::build::Unfit;
 use crate::models::{Models, Request, Sources};
@@ -113,7 +113,7 @@ impl<'a> Subject<'a> {
         let lowered =
             if brief.only_measures { Lowered::default() } else { lower(&api, &choices, mirror.reads_format_flags) };
         let mut catalog = lowered.catalog;
-        models.check_derived(&api, &mut catalog);
+        crate::catalog::lower::check_derived(&models, &api, &mut catalog);
         let texts = mirror.files().map(|(_, text)| text);
         let secrets = Secrets::new(&secrets::environment(), &unit.rustc.compiled_in()?, texts)?;
         let rustc = unit.rustc.clone().with_variables(&secrets.substitutes);

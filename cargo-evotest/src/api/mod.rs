@@ -209,20 +209,3 @@ impl Api {
     }
 }
 
-impl Api {
-    /// Marks the crate's items in `code`, so that a test file imports them. Of namesakes, the nearest to `near` is meant.
-    pub fn with_imports(&self, code: &str, near: &Function) -> String {
-        let own = near.owner.as_ref().map_or(near.path.as_str(), |owner| owner.name());
-        let imports = |name: &str| {
-            let is_named = |it: &Import| it.path.starts_with("crate::") && it.path.rsplit("::").next() == Some(name);
-            let closeness = |key: &str| {
-                let shared = key.split("::").zip(own.split("::")).take_while(|(a, b)| a == b).count();
-                (near.output.any(&|part| part.name() == key), shared)
-            };
-            self.imports.iter().filter(|(_, it)| is_named(it)).max_by_key(|(key, _)| closeness(key)).map(|(_, it)| it)
-        };
-        crate::source::snippet::renamed(code, |name| {
-            imports(name).filter(|_| name.starts_with(char::is_uppercase)).map(|import| format!("«{}»", import.path))
-        })
-    }
-}

@@ -11,7 +11,8 @@ use std::process::{Command, Stdio};
 use anyhow::{Context, Result, bail, ensure};
 use cargo_metadata::{Artifact, Message, Metadata, Package, Target};
 
-use crate::options::{CargoOptions, Usage};
+use crate::options::{CargoOptions};
+use crate::usage::Usage;
 use invocation::{Invocation, Records};
 
 pub struct Workspace {
@@ -75,7 +76,7 @@ impl Workspace {
     pub fn take_turn(&self, on_wait: impl FnOnce()) -> Result<File> {
         fs::create_dir_all(&self.work).with_context(|| format!("cannot create {}", self.work.display()))?;
         let file = File::create(self.work.join("lock"))?;
-        crate::exec::lock(&file, on_wait).context("cannot lock the work folder")?;
+        crate::system::lock(&file, on_wait).context("cannot lock the work folder")?;
         Ok(file)
     }
 

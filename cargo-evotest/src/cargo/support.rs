@@ -56,7 +56,7 @@ impl Support {
         let folder = cache.unwrap_or_else(|| fallback.to_owned()).join(format!("{:016x}", hasher.finish()));
         fs::create_dir_all(&folder).with_context(|| format!("cannot create {}", folder.display()))?;
         let lock = File::create(folder.join("lock"))?;
-        crate::exec::lock(&lock, || ())?;
+        crate::system::lock(&lock, || ())?;
 
         let library = format!("{}evotest_probes{}", std::env::consts::DLL_PREFIX, std::env::consts::DLL_SUFFIX);
         let support = Self { macros: folder.join(&library), runtime: folder.join("libevotest_probe_runtime.rlib") };

@@ -14,10 +14,10 @@ use anyhow::{Context, Result};
 use evotest_runtime::protocol::{BatchHeader, Ending, Report, Setup};
 use evotest_runtime::wire::Wire;
 
-use super::confine::Confinement;
+use crate::system::confine::Confinement;
 use super::screen::screen;
 use super::worker::Worker;
-use crate::search::executor::{Batch, Executor, LANES, Outcome, Ticket};
+use crate::executor::{Batch, Executor, LANES, Outcome, Ticket};
 use crate::secrets::Secrets;
 
 /// The rest of a batch is given up when it has lost this many workers, or has timed out once.

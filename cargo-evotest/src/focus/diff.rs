@@ -9,7 +9,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use diffy::patch_set::{FileOperation, ParseOptions, PatchSet};
 use diffy::{Line, Patch};
 
-use crate::mirror::tidy;
+use crate::files::tidy;
 
 /// For each Rust file, its added lines, and the lines on both sides of each removal.
 #[derive(Default)]

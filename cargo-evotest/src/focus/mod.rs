@@ -9,7 +9,7 @@ use evotest_runtime::model::{Body, Level};
 use serde::{Deserialize, Serialize};
 
 use crate::api::{Api, Function};
-use crate::harness::selection::{Choice, Part};
+use crate::selection::{Choice, Part};
 use crate::mirror::Mirror;
 
 #[derive(Clone, Copy, Debug, Deserialize, PartialEq, Serialize)]
@@ -102,7 +102,7 @@ mod tests {
 
     #[test]
     fn shares_part_the_sites_and_differ_by_no_more_than_the_heaviest() {
-        let mut random = crate::program::Random::seed_from_u64(1);
+        let mut random = crate::random::Random::seed_from_u64(1);
         for count in 1..40 {
             let weights: Vec<_> =
                 (0..random.random_range(0..90)).map(|site| (site, random.random_range(1..=20))).collect();

@@ -10,7 +10,7 @@ use rand::SeedableRng;
 use rand::seq::IndexedRandom;
 
 use super::{Goals, PATH_CAP};
-use crate::program::Random;
+use crate::random::Random;
 
 /// How much of its pheromone an edge keeps when an ant has crossed it. Later ants then go elsewhere.
 const EVAPORATION: f64 = 0.5;

@@ -9,7 +9,8 @@ use anyhow::{Result, bail};
 use evotest_runtime::model::{Body, DOC_VARIABLE, Level, MODEL_FILE_VARIABLE, SETUP_FILE_VARIABLE};
 use evotest_runtime::wire::Wire;
 
-use super::{Addition, Mirror, write_file};
+use super::{Addition, Mirror};
+use crate::files::write_file;
 use crate::cargo::diagnostic::{Compiled, Complaint, compile};
 use crate::cargo::invocation::Invocation;
 use crate::cargo::support::Support;

@@ -14,6 +14,7 @@ use evotest_runtime::model::Level;
 
 use crate::api::Module;
 use crate::cargo::invocation::Invocation;
+use crate::files::{tidy, write_file};
 use crate::source::items::Item;
 use crate::source::literals::Literals;
 use crate::source::{self, Site};
@@ -54,23 +55,7 @@ pub struct Addition {
     pub code: String,
 }
 
-/// Removes `.` and `..` by the text of the path alone.
-pub fn tidy(path: &Path) -> PathBuf {
-    let mut tidy = PathBuf::new();
-    for component in path.components() {
-        match component {
-            Component::ParentDir => drop(tidy.pop()),
-            Component::CurDir => {}
-            other => tidy.push(other),
-        }
-    }
-    tidy
-}
 
-pub fn write_file(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
-    let write = || fs::create_dir_all(path.parent().unwrap_or(path)).and_then(|()| fs::write(path, bytes));
-    write().with_context(|| format!("cannot write {}", path.display()))
-}
 
 impl Mirror {
     /// Copies `inputs`, and the sources beside `root_file`, as they are.

@@ -123,10 +123,9 @@ impl Binder<'_> {
         let short = |path: &str| path.rsplit("::").next().unwrap_or(path).to_owned();
         let (shown, statements) = (value(&short)?, self.with_enums(&rule.statements.join(" "), &short));
         let statements = self.clones(&format!("{statements} {shown}")) + &statements;
-        let shown = self.api.with_imports(&shown, self.function);
         let block = |value: &str| match statements.trim_end() {
             "" => value.to_owned(),
-            statements => format!("{{ {} {value} }}", self.api.with_imports(statements, self.function)),
+            statements => format!("{{ {statements} {value} }}"),
         };
         let (expected, check) = match self.comparison {
             Comparison::Equal => {

@@ -5,12 +5,10 @@ use std::collections::{BTreeMap, VecDeque};
 use evotest_runtime::model::Body;
 use evotest_runtime::protocol::DiagramPlan;
 
-use super::{Check, Models, PROBES, Row, RowKind, owner};
+use super::{Check, Models, Row, RowKind, owner};
 use crate::api::Api;
 use crate::goals::{Point, PointKind};
 use crate::mirror::Mirror;
-use crate::program::catalog::Catalog;
-use crate::program::code::code;
 use crate::source::mark::Mark;
 
 impl Models {
@@ -35,16 +33,10 @@ impl Models {
         }
     }
 
-    /// A derived `default` has no body, so the harness puts the checks around its own call.
-    pub fn check_derived(&self, api: &Api, catalog: &mut Catalog) {
-        for op in &mut catalog.ops {
-            let derived = op.function.filter(|&function| api.functions[function].is_derived);
-            if let Some(Check { before, after, .. }) = derived.and_then(|function| self.checks.get(&function)) {
-                let start = format!("{{ let told = {PROBES}::foretell(&|| {before}); let ret = ");
-                op.code = code!("⟦{start}¦⟧{}⟦; {PROBES}::conform(&told, &{after}); ret }}¦⟧", op.code);
-                op.is_target = true;
-            }
-        }
+
+    /// The code that goes before a call of `function`, and the closure that judges its result.
+    pub fn check_of(&self, function: usize) -> Option<(&str, &str)> {
+        self.checks.get(&function).map(|check| (check.before.as_str(), check.after.as_str()))
     }
 
     /// Each transition, with each that can follow it at once. The edge from the start is in no pair.

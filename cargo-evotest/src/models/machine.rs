@@ -11,9 +11,9 @@ use super::text::{Diagram, Flaw, Parsed};
 use super::{Models, PROBES, Row, RowKind, owner};
 use crate::api::ty::{Head, Ty};
 use crate::api::{Api, Function};
-use crate::program::code::identifier;
+use crate::syntax::identifier;
 use crate::report::anatomy::Link;
-use crate::ui::nearest;
+use crate::usage::nearest;
 
 struct Machine<'a> {
     api: &'a Api,

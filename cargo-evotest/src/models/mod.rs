@@ -24,7 +24,7 @@ use crate::cargo::diagnostic::Complaint;
 use crate::report::anatomy::Drawing;
 use crate::source::mark::Mark;
 use crate::source::regex;
-use crate::ui::nearest;
+use crate::usage::nearest;
 use text::{Flaw, Parsed};
 
 /// The most rows in the table of one diagram.

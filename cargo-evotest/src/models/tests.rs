@@ -197,7 +197,7 @@ fn a_flaw_has_the_line_of_the_file() {
 #[test]
 fn no_edit_of_a_diagram_makes_a_parser_panic() {
     let (mut random, samples) =
-        (crate::program::Random::seed_from_u64(1), [MERMAID_CHART, PLANTUML_CHART, FLOWCHART, ACTIVITY]);
+        (crate::random::Random::seed_from_u64(1), [MERMAID_CHART, PLANTUML_CHART, FLOWCHART, ACTIVITY]);
     let (alphabet, mut accepted) = (Vec::from_iter("[](){}<>|\"'`-=.:;&#%*/\\ \né😀".chars()), 0);
     for round in 0..3000 {
         let mut lines: Vec<Vec<char>> = samples[round % 4].lines().map(|line| line.chars().collect()).collect();

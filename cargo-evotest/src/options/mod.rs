@@ -12,11 +12,12 @@ use globset::{Glob, GlobSet};
 use crate::focus::Shard;
 use crate::goals::Criterion;
 use crate::goals::order::PathOrder;
-use crate::harness::selection::Selection;
+use crate::selection::Selection;
 use crate::models::Request;
 use crate::search::neural::Redundancy;
 use crate::search::{Algorithm, Budget};
 use crate::suite::minimize::Minimizer;
+use crate::usage::Usage;
 
 const DEFAULT_TIME: Duration = Duration::from_secs(60);
 const TIME_PER_TOUCHED_FUNCTION: Duration = Duration::from_secs(5);
@@ -30,17 +31,6 @@ Examples:
 
 Defaults come from .cargo/evotest.toml, whose keys are the flags' names.";
 
-/// An error in what the user asked for.
-#[derive(Debug)]
-pub struct Usage(pub String);
-
-impl std::fmt::Display for Usage {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(&self.0)
-    }
-}
-
-impl std::error::Error for Usage {}
 
 /// Writes a crate's unit tests by evolving inputs and call sequences.
 #[derive(Parser)]

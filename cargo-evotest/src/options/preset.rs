@@ -9,8 +9,9 @@ use clap::parser::ValueSource;
 use clap::{ArgMatches, CommandFactory, FromArgMatches};
 use toml::{Spanned, Value};
 
-use super::{Options, Usage};
-use crate::output::tree;
+use super::{Options};
+use crate::usage::Usage;
+use crate::files;
 
 const FILE: &str = ".cargo/evotest.toml";
 /// The flags that the config may set. None of them writes a file or lifts the sandbox.
@@ -94,7 +95,7 @@ impl CommandLine {
 
     /// `root` is the workspace's.
     pub fn add_config(&mut self, root: &Path) -> Result<()> {
-        let text = tree::read(&root.join(FILE))?.unwrap_or_default();
+        let text = files::read(&root.join(FILE))?.unwrap_or_default();
         Ok(self.add(config(text.trim_start_matches('\u{feff}'))?.iter())?)
     }
 }
@@ -114,7 +115,7 @@ fn config(text: &str) -> Result<Flags> {
             continue;
         }
         if !is_among(KEYS, &name) {
-            let hint = crate::ui::nearest(&name, KEYS.split_whitespace());
+            let hint = crate::usage::nearest(&name, KEYS.split_whitespace());
             bail!(at(start, &format!("unknown key `{}`{hint}", key.get_ref())));
         }
         let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);

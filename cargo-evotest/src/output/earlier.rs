@@ -7,9 +7,9 @@ use anyhow::{Context, Result};
 use super::file::{Existing, Namespace};
 use super::layout::{Destination, public_root};
 use super::recover::Reader;
-use super::tree;
+use crate::files;
 use crate::program::Program;
-use crate::source::written::{Outline, TestItem};
+use crate::output::written::{Outline, TestItem};
 use crate::subject::Subject;
 
 pub struct EarlierFile {
@@ -39,19 +39,19 @@ impl EarlierFile {
 }
 
 pub fn existing(path: &std::path::Path) -> Result<Option<Existing>> {
-    tree::read(path)?.map(Existing::read).transpose().with_context(|| format!("cannot use {}", path.display()))
+    files::read(path)?.map(Existing::read).transpose().with_context(|| format!("cannot use {}", path.display()))
 }
 
 pub fn read(subject: &Subject<'_>) -> Result<Vec<EarlierFile>> {
     let root = public_root(subject);
-    let outline = tree::read(&root)?.filter(|_| subject.unit.rlib.is_some()).map(|text| Outline::of(&text)).transpose();
+    let outline = files::read(&root)?.filter(|_| subject.unit.rlib.is_some()).map(|text| Outline::of(&text)).transpose();
     let modules = outline.with_context(|| format!("cannot use {}", root.display()))?.unwrap_or_default().names;
     let public = modules.into_iter().map(|(name, _)| Destination::Public(name.trim_start_matches("r#").to_owned()));
     let mut files = Vec::new();
     for destination in public.chain(subject.api.modules.keys().cloned().map(Destination::Private)) {
         let path = destination.file(subject);
         // The user may keep modules of their own beside ours.
-        if !tree::read(&path)?.is_some_and(|text| Existing::is_ours(&text)) {
+        if !files::read(&path)?.is_some_and(|text| Existing::is_ours(&text)) {
             continue;
         }
         let (existing, crate_name) = (existing(&path)?.unwrap_or_default(), destination.root(subject));

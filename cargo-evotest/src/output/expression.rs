@@ -5,9 +5,9 @@
 
 use super::literal;
 use crate::program::Value;
-use crate::program::catalog::{Catalog, ListKind, Pass, Shape, TypeId};
-use crate::program::code::{Code, Dialect, Piece, Role};
-use crate::source::written::{Binding, binding};
+use crate::catalog::{Catalog, ListKind, Pass, Shape, TypeId};
+use crate::catalog::code::{Code, Dialect, Piece, Role};
+use crate::output::written::{Binding, binding};
 use crate::suite::check::{Check, has_pattern, peeled};
 
 #[derive(Clone, Copy, PartialEq)]

@@ -7,9 +7,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::{Context, Result, ensure};
 
 use super::expression::Writer;
-use crate::program::catalog::Catalog;
-use crate::program::code::{Dialect, HELPER_PREFIX};
-use crate::source::written::Outline;
+use crate::catalog::Catalog;
+use crate::catalog::code::{Dialect, HELPER_PREFIX};
+use crate::output::written::Outline;
 
 const FORMAT: u32 = 1;
 const SIGNATURE: &str = "// Written by cargo-evotest, format ";

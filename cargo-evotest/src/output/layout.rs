@@ -6,9 +6,9 @@ use anyhow::{Context, Result};
 
 use super::file::header;
 use crate::api::Home;
-use crate::program::code::identifier;
+use crate::syntax::identifier;
 use crate::program::draft::Draft;
-use crate::source::written::Outline;
+use crate::output::written::Outline;
 use crate::subject::Subject;
 use crate::suite::Test;
 

@@ -92,7 +92,7 @@ mod tests {
     use rand::{RngExt, SeedableRng};
 
     use super::*;
-    use crate::program::Random;
+    use crate::random::Random;
 
     #[test]
     fn integers_are_grouped_and_the_ends_are_named() {

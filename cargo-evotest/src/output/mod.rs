@@ -10,9 +10,10 @@ mod name;
 pub mod portable;
 mod recover;
 mod render;
-pub mod tree;
+mod syntax;
 pub mod update;
 mod verify;
+mod written;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
@@ -20,15 +21,15 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, bail};
 
 use crate::cargo::diagnostic::Complaint;
-use crate::exec::confine::Confinement;
-use crate::source::written::Outline;
+use crate::system::confine::Confinement;
+use crate::output::written::Outline;
 use crate::subject::Subject;
-use crate::suite::fault::FindingKind;
+use crate::findings::FindingKind;
 use crate::suite::{Purpose, Test};
 use earlier::EarlierFile;
 use file::{Entry, Existing, Namespace};
 use layout::Destination;
-use tree::Changes;
+use crate::tree::Changes;
 use verify::Stage;
 
 /// Each round of errors hides those of the compiler's later passes, and a fix may raise a lint.

@@ -6,10 +6,10 @@ use heck::ToSnakeCase;
 
 use crate::goals::PointKind;
 use crate::program::Value;
-use crate::program::catalog::{Catalog, Kind, Shape, TypeId};
+use crate::catalog::{Catalog, Kind, Shape, TypeId};
 use crate::search::Problem;
 use crate::suite::check::peeled;
-use crate::suite::fault::FindingKind;
+use crate::findings::FindingKind;
 use crate::suite::{Purpose, Test};
 
 /// An operator, its name, and the name of its opposite.

@@ -6,7 +6,7 @@ use super::file::{Entry, Namespace};
 use super::recover::Reader;
 use super::render;
 use crate::program::Program;
-use crate::source::written::Outline;
+use crate::output::written::Outline;
 use crate::subject::Subject;
 use crate::suite::{Purpose, Test};
 

@@ -8,12 +8,12 @@ use std::collections::BTreeMap;
 use super::expression::Writer;
 use super::file::Namespace;
 use super::render;
-use crate::program::catalog::{Catalog, Kind, ListKind, OpId, Shape, TypeId};
-use crate::program::code::{Code, Dialect};
+use crate::catalog::{Catalog, Kind, ListKind, OpId, Shape, TypeId};
+use crate::catalog::code::{Code, Dialect};
 use crate::program::draft::Draft;
 use crate::program::generate::narrowed;
 use crate::program::{Program, Statement, Value};
-use crate::source::syntax::{Node, Step};
+use crate::output::syntax::{Node, Step};
 
 const HOLE: &str = "__hole_";
 

@@ -5,14 +5,15 @@ use std::collections::BTreeSet;
 use super::expression::{Mode, Writer, held};
 use super::file::Entry;
 use super::literal;
-use crate::program::catalog::{Catalog, Kind, Op, Pass, TypeId};
-use crate::program::code::{Dialect, Piece, Role, identifier};
+use crate::catalog::{Catalog, Kind, Op, Pass, TypeId};
+use crate::catalog::code::{Dialect, Piece, Role};
+use crate::syntax::identifier;
 use crate::program::{Slots, Statement, Value, members};
 use crate::source::snippet::renamed;
-use crate::source::written::Binding;
+use crate::output::written::Binding;
 use crate::subject::Subject;
 use crate::suite::check::Check;
-use crate::suite::fault::FindingKind;
+use crate::findings::FindingKind;
 use crate::suite::{Purpose, Test};
 
 /// A longer expression gets a variable, even if it is used only once.
@@ -101,7 +102,8 @@ fn broken_check(subject: &Subject<'_>, test: &Test) -> Option<(String, Vec<Strin
     let Purpose::Reproduces(finding) = &test.purpose else { return None };
     if let Some(deviation) = finding.diagram.as_ref().filter(|it| it.state.is_none()) {
         let (before, after) = &subject.models.rows[deviation.row].check;
-        return Some((without_self(before), vec![after.clone()]));
+        let function = &subject.api.functions[subject.models.rows[deviation.row].function];
+        return Some((subject.api.with_imports(&without_self(before), function), vec![after.clone()]));
     }
     let function = subject.problem.catalog[test.program.statements[test.subject].op]
         .function
@@ -282,4 +284,23 @@ fn fresh_name(first: [Option<&str>; 2], noun: &str, taken: &mut BTreeSet<String>
     let mut options =
         first.into_iter().flatten().map(str::to_owned).chain(prefixed).chain((5..).map(|n| format!("{noun}_{n}")));
     options.find(|name| identifier(name) == *name && taken.insert(name.clone())).unwrap_or_default()
+}
+
+use crate::api::{Api, Function, Import};
+impl Api {
+    /// Marks the crate's items in `code`, so that a test file imports them. Of namesakes, the nearest to `near` is meant.
+    pub fn with_imports(&self, code: &str, near: &Function) -> String {
+        let own = near.owner.as_ref().map_or(near.path.as_str(), |owner| owner.name());
+        let imports = |name: &str| {
+            let is_named = |it: &Import| it.path.starts_with("crate::") && it.path.rsplit("::").next() == Some(name);
+            let closeness = |key: &str| {
+                let shared = key.split("::").zip(own.split("::")).take_while(|(a, b)| a == b).count();
+                (near.output.any(&|part| part.name() == key), shared)
+            };
+            self.imports.iter().filter(|(_, it)| is_named(it)).max_by_key(|(key, _)| closeness(key)).map(|(_, it)| it)
+        };
+        crate::source::snippet::renamed(code, |name| {
+            imports(name).filter(|_| name.starts_with(char::is_uppercase)).map(|import| format!("«{}»", import.path))
+        })
+    }
 }

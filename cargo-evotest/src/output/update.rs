@@ -8,12 +8,12 @@ use anyhow::{Result, bail};
 use super::earlier::EarlierFile;
 use super::file::{self, Entry, Namespace};
 use super::layout::{Destination, appended, like};
-use super::tree::Changes;
+use crate::tree::Changes;
 use super::verify::{Stage, formatted};
 use super::{ROUNDS, name, render};
 use crate::cargo::diagnostic::Complaint;
-use crate::exec::confine::Confinement;
-use crate::source::written::Outline;
+use crate::system::confine::Confinement;
+use crate::output::written::Outline;
 use crate::subject::Subject;
 use crate::suite::{Purpose, Test};
 

@@ -9,12 +9,13 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::layout::{TARGET, public_root};
-use super::tree::Changes;
+use crate::tree::Changes;
 use crate::cargo::diagnostic::{Compiled, compile};
 use crate::cargo::invocation::Invocation;
-use crate::exec::confine::Confinement;
-use crate::exec::output_within;
-use crate::mirror::{Mirror, write_file};
+use crate::system::confine::Confinement;
+use crate::system::output_within;
+use crate::mirror::{Mirror};
+use crate::files::write_file;
 use crate::subject::Subject;
 
 /// Each run has another order.

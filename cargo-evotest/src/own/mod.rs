@@ -15,7 +15,7 @@ use crate::cargo::diagnostic::compile;
 use crate::cargo::invocation::Invocation;
 use crate::cargo::support::Support;
 use crate::goals::coverage::Footprint;
-use crate::mirror::write_file;
+use crate::files::write_file;
 use crate::subject::Subject;
 
 #[derive(Default)]

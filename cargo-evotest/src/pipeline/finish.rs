@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 
 use super::Run;
 use crate::cargo::Unit;
-use crate::mirror::write_file;
+use crate::files::write_file;
 use crate::options::Verb;
 use crate::own::llvm::{ADVICE, Tools};
 use crate::report::{html, lcov, sarif};

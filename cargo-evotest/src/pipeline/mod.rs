@@ -11,19 +11,21 @@ use anyhow::{Result, bail, ensure};
 use crate::bundle::Bundle;
 use crate::cargo::support::Support;
 use crate::cargo::{Unit, Workspace};
-use crate::exec::confine::Confinement;
+use crate::system::confine::Confinement;
 use crate::focus::diff::Touched;
 use crate::focus::{Focus, Shard};
-use crate::harness::selection::{Part, Selection};
+use crate::selection::{Part, Selection};
 use crate::mirror::Mirror;
 use crate::models::is_named;
 use crate::options::preset::CommandLine;
-use crate::options::{Options, Usage, Verb};
-use crate::output::tree::Changes;
+use crate::options::{Options, Verb};
+use crate::usage::Usage;
+use crate::tree::Changes;
 use crate::report::Report;
 use crate::search::Settings;
 use crate::subject::{self, Brief, Subject};
-use crate::ui::{Ui, nearest};
+use crate::ui::{Ui};
+use crate::usage::nearest;
 pub use finish::Gate;
 
 struct Run<'a> {

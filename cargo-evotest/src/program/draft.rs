@@ -3,7 +3,7 @@
 //! Lifetimes are erased, so it errs on the safe side: a result that can hold a borrow is taken to
 //! hold all that its arguments held. The interpreter's memory safety rests on this file.
 
-use super::catalog::{Catalog, Kind, Op, OpId, Param, Pass, TypeId};
+use crate::catalog::{Catalog, Kind, Op, OpId, Param, Pass, TypeId};
 use super::{Program, Slots, Statement, Value, members};
 use crate::api::Home;
 

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use rand::seq::{IndexedRandom, IteratorRandom};
 
-use super::catalog::{Catalog, Kind, ListKind, OpId, Pass, Shape, Type, TypeId, UNREACHABLE};
+use crate::catalog::{Catalog, Kind, ListKind, OpId, Pass, Shape, Type, TypeId, UNREACHABLE};
 use super::draft::{Draft, lasting};
 use super::literal::Supply;
 use super::{Program, Slots, Value, members};

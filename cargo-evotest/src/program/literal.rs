@@ -4,7 +4,7 @@ use evotest_runtime::model::Constant;
 use rand::RngExt;
 use rand::seq::IndexedRandom;
 
-use super::Random;
+use crate::random::Random;
 
 /// Characters that text-handling code tends to treat apart, of each width in UTF-8.
 const UNUSUAL: &[char] =

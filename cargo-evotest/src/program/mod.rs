@@ -1,7 +1,5 @@
 //! The test case: statements over slots. The interpreter and the renderer read the same one.
 
-pub mod catalog;
-pub mod code;
 pub mod draft;
 pub mod generate;
 pub mod literal;
@@ -10,12 +8,9 @@ pub mod text;
 
 use evotest_runtime::protocol::{Observed, SLOT_TAG};
 use evotest_runtime::wire::{Wire, put_bytes};
-use rand_xoshiro::Xoshiro256PlusPlus;
 
-use catalog::{Catalog, OpId, Shape, TypeId};
+use crate::catalog::{Catalog, OpId, Shape, TypeId};
 
-/// The generator of every random choice. Its output is the same on every machine.
-pub type Random = Xoshiro256PlusPlus;
 
 /// A set of slots, a bit for each. Slot `n` holds the result of statement `n`.
 pub type Slots = u64;

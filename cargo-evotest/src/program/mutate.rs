@@ -2,7 +2,7 @@
 
 use rand::seq::{IndexedRandom, IteratorRandom};
 
-use super::catalog::{ListKind, OpId, Shape, TypeId};
+use crate::catalog::{ListKind, OpId, Shape, TypeId};
 use super::generate::{Builder, STATEMENT_LIMIT, Wanted, narrowed};
 use super::{Program, Slots, Value, members};
 

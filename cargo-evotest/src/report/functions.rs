@@ -10,8 +10,8 @@ use crate::goals::coverage::{Coverage, Footprint};
 use crate::goals::mcdc::ROW_LIMIT;
 use crate::goals::order::PathOrder;
 use crate::goals::{Criterion, EDGE_LIMIT, PointKind};
-use crate::harness::selection::Part;
-use crate::program::catalog::{Op, UNREACHABLE};
+use crate::selection::Part;
+use crate::catalog::{Op, UNREACHABLE};
 use crate::search::archive::Archive;
 use crate::subject::Subject;
 

@@ -1,7 +1,6 @@
 //! `report.json`: what a run did, for each function. It counts only what the written tests cover.
 
 pub mod anatomy;
-mod blame;
 pub mod functions;
 pub mod html;
 pub mod lcov;
@@ -15,9 +14,9 @@ use anyhow::Result;
 use serde::Serialize;
 
 use crate::goals::Criterion;
-use crate::mirror::write_file;
+use crate::files::write_file;
 use crate::own::llvm::Counts;
-use crate::suite::fault::Finding;
+use crate::findings::Finding;
 
 const VERSION: u32 = 1;
 

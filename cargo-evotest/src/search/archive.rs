@@ -9,7 +9,7 @@ use evotest_runtime::record::novelty::Novelty;
 use super::Problem;
 use crate::goals::coverage::{Coverage, Footprint};
 use crate::goals::{Criterion, PointKind};
-use crate::program::catalog::OpId;
+use crate::catalog::OpId;
 use crate::program::generate::Pool;
 use crate::program::{Program, Slots, members};
 

@@ -6,13 +6,13 @@ use evotest_runtime::protocol::{Detail, Ending};
 use rand::RngExt;
 use rand::seq::IndexedRandom;
 
-use super::executor::AMPLE_FUEL;
+use crate::executor::AMPLE_FUEL;
 use super::lab::{Lane, Step, lighter};
 use super::waste::has_large_number;
 use super::{climb, de, hunt, pso, study};
 use crate::goals::Criterion;
 use crate::goals::aim::Aim;
-use crate::program::catalog::OpId;
+use crate::catalog::OpId;
 use crate::program::{Program, Value};
 
 /// An episode that meets a goal is charged this part of its cost.

@@ -8,7 +8,7 @@ use super::genome::Genome;
 use super::lab::{Lane, Step};
 use super::study::study;
 use crate::goals::aim::{Aim, Cost};
-use crate::program::catalog::Shape;
+use crate::catalog::Shape;
 use crate::program::{Program, Value};
 
 const ROUNDS: usize = 12;

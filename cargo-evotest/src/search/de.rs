@@ -4,7 +4,7 @@ use evotest_runtime::protocol::Detail;
 use rand::RngExt;
 
 use super::STALL_LIMIT;
-use super::executor::FUEL;
+use crate::executor::FUEL;
 use super::lab::{Lane, Step};
 use crate::goals::aim::{Aim, Trace};
 use crate::program::Program;

@@ -4,7 +4,7 @@ use evotest_runtime::protocol::Detail;
 use rand::seq::{IndexedRandom, SliceRandom};
 
 use super::climb::climb;
-use super::executor::FUEL;
+use crate::executor::FUEL;
 use super::hunt::hunt;
 use super::lab::{Lane, Step};
 use crate::goals::Goals;

@@ -10,11 +10,12 @@ use rand::seq::SliceRandom;
 use super::POPULATION;
 use super::lab::{Lane, Step};
 use crate::goals::aim::{Aim, Cost};
-use crate::program::catalog::{Catalog, ListKind, Shape};
+use crate::catalog::{Catalog, ListKind, Shape};
 use crate::program::generate::narrowed;
 use crate::program::literal::Supply;
 use crate::program::text::{LENGTH_LIMIT, is_valid, run_at, spliced};
-use crate::program::{Program, Random, Value};
+use crate::program::{Program, Value};
+use crate::random::Random;
 
 /// A larger program is searched along a sample of its genes.
 const GENE_LIMIT: usize = 24;

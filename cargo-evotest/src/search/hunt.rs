@@ -3,7 +3,7 @@
 use evotest_runtime::protocol::Detail;
 use rand::seq::IndexedRandom;
 
-use super::executor::FUEL;
+use crate::executor::FUEL;
 use super::lab::{Lane, Step};
 use crate::goals::aim::Aim;
 use crate::program::Program;

@@ -10,17 +10,18 @@ use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 
 use super::archive::Archive;
-use super::executor::{Batch, Executor, FUEL};
+use crate::executor::{Batch, Executor, FUEL};
 use super::frontier::Frontier;
 use super::neural::{Filter, Redundancy};
 use super::waste::Waste;
 use super::{Algorithm, Problem, Settings};
 use crate::goals::Criterion;
 use crate::goals::aim::{Aim, Trace};
-use crate::program::catalog::OpId;
+use crate::catalog::OpId;
 use crate::program::generate::Builder;
 use crate::program::literal::{Dictionary, Supply};
-use crate::program::{Program, Random};
+use crate::program::{Program};
+use crate::random::Random;
 
 /// With every goal met, the search goes on for this many evaluations for each target, to look for faults.
 const FAULT_HUNT: u64 = 1500;

@@ -7,7 +7,8 @@ use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 
 use super::archive::add_bounded;
-use crate::program::{Program, Random, Value};
+use crate::program::{Program, Value};
+use crate::random::Random;
 
 /// Of the inputs, the first say which operations are called, and the rest are a program's values.
 const OPERATIONS: usize = 8;
@@ -145,7 +146,7 @@ impl Filter {
 mod tests {
     use super::*;
     use crate::program::Statement;
-    use crate::program::catalog::OpId;
+    use crate::catalog::OpId;
 
     fn weights(network: &mut Network) -> impl Iterator<Item = &mut f64> {
         network.hidden.iter_mut().flatten().chain(&mut network.output)

@@ -7,10 +7,10 @@ use evotest_runtime::protocol::{Detail, Ending};
 use rand::seq::{IndexedRandom, SliceRandom};
 
 use super::archive::add_bounded;
-use super::executor::FUEL;
+use crate::executor::FUEL;
 use super::genome::resized;
 use super::lab::{Lane, Step};
-use crate::program::catalog::{Catalog, Kind, ListKind, Shape, Type};
+use crate::catalog::{Catalog, Kind, ListKind, Shape, Type};
 use crate::program::draft::Draft;
 use crate::program::generate::narrowed;
 use crate::program::text::{LENGTH_LIMIT, is_valid, run_at, spliced};

@@ -6,8 +6,6 @@ pub mod items;
 pub mod literals;
 pub mod mark;
 pub mod snippet;
-pub mod syntax;
-pub mod written;
 
 use std::ops::{Range, RangeInclusive};
 

@@ -1,7 +1,7 @@
 //! Decides how a value can be asserted.
 
 use crate::program::Value;
-use crate::program::catalog::{Catalog, Shape, TypeId};
+use crate::catalog::{Catalog, Shape, TypeId};
 
 /// A float with more digits than this is the result of rounding, and may differ between machines.
 const EXACT_DIGITS: usize = 9;

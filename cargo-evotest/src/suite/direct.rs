@@ -12,12 +12,13 @@ use rand::SeedableRng;
 
 use super::runner::Runner;
 use crate::goals::coverage::{Coverage, Footprint};
-use crate::program::catalog::OpId;
+use crate::catalog::OpId;
 use crate::program::generate::Builder;
 use crate::program::literal::Supply;
-use crate::program::{Program, Random};
+use crate::program::{Program};
+use crate::random::Random;
 use crate::search::archive::Entry;
-use crate::search::executor::FUEL;
+use crate::executor::FUEL;
 
 /// How many new programs one operation gets.
 const TRIES: usize = 24;

@@ -4,85 +4,27 @@ use std::mem::discriminant;
 
 use anyhow::Result;
 use evotest_runtime::protocol::{Detail, Ending, Report};
-use serde::Serialize;
 
 use super::runner::{Runner, results};
 use super::shrink::shrink;
 use super::{Purpose, Seen, Test, states};
+use crate::findings::{FindingKind, Judge, Verdict};
 use crate::goals::coverage::{Coverage, Footprint};
 
 use crate::program::{Program, Value};
 use crate::search::archive::{Archive, Fault};
-use crate::search::executor::{AMPLE_FUEL, Batch};
+use crate::executor::{AMPLE_FUEL, Batch};
 use crate::search::has_large_number;
 
 /// The most of a panic's message that a test expects.
 const EXPECTED_LIMIT: usize = 60;
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum FindingKind {
-    Panic,
-    Hang,
-    Crash,
-    Contract,
-    Nonconformance,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Finding {
-    pub kind: FindingKind,
-    pub file: String,
-    pub line: u32,
-    pub message: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub diagram: Option<Deviation>,
-}
-
-/// The row of a diagram from which the code strays.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Deviation {
-    pub file: String,
-    pub line: u32,
-    #[serde(skip)]
-    pub row: usize,
-    /// The state that a state chart leads to.
-    #[serde(skip)]
-    pub state: Option<String>,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum Verdict {
-    /// The code means to panic.
-    Meant,
-    /// It is no fault of the code, but no test can rely on it either.
-    Excused,
-    Fault(Finding),
-}
-
-/// Knows the source, and so can tell whose fault an ending is.
-pub trait Judge {
-    /// `report`'s case ended in the last statement of `program`.
-    fn judge(&self, program: &Program, report: &Report) -> Verdict;
-}
 
 fn verdict(judge: &dyn Judge, program: &Program, report: &Report) -> Verdict {
     let is_at_end = !report.ending.is_clean() && report.statement as usize + 1 >= program.len();
     if is_at_end { judge.judge(program, report) } else { Verdict::Excused }
 }
 
-impl Finding {
-    /// There is one finding for each of these.
-    pub fn place(&self) -> impl Ord {
-        (&self.file, self.line, self.kind as u8, self.diagram.as_ref().map(|it| it.row))
-    }
-}
-
-impl std::fmt::Display for FindingKind {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(&format!("{self:?}").to_lowercase())
-    }
-}
 
 /// Whether two reports end in the same fault, or in the same deliberate panic.
 fn is_alike(a: (&Verdict, &Report), b: (&Verdict, &Report)) -> bool {

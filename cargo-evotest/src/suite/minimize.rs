@@ -6,7 +6,7 @@ use rand::{RngExt, SeedableRng};
 use super::Test;
 use crate::goals::Goals;
 use crate::goals::coverage::{Coverage, Footprint};
-use crate::program::Random;
+use crate::random::Random;
 
 const POPULATION: usize = 20;
 const GENERATIONS: usize = 30;

@@ -2,7 +2,7 @@
 
 pub mod check;
 mod direct;
-pub mod fault;
+mod fault;
 pub mod minimize;
 mod observe;
 mod replay;
@@ -17,14 +17,14 @@ use anyhow::Result;
 use evotest_runtime::protocol::{Path, Report};
 
 use crate::goals::coverage::{Coverage, Footprint};
-use crate::program::catalog::{Catalog, Kind, OpId};
+use crate::catalog::{Catalog, Kind, OpId};
 use crate::program::generate::Pool;
 use crate::program::{Program, Value, members};
 use crate::search::Problem;
 use crate::search::archive::{Archive, Entry};
-use crate::search::executor::Executor;
+use crate::executor::Executor;
 use check::Check;
-use fault::{Finding, Judge};
+use crate::findings::{Finding, Judge};
 use minimize::Minimizer;
 use runner::Runner;
 

@@ -7,7 +7,7 @@ use super::check::Check;
 use super::runner::{Runner, results};
 use super::{Purpose, Test};
 use crate::goals::coverage::Footprint;
-use crate::program::catalog::{Catalog, Kind, OpId, Pass, View};
+use crate::catalog::{Catalog, Kind, OpId, Pass, View};
 use crate::program::draft::Draft;
 use crate::program::{Program, Value, members};
 

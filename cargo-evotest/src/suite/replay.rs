@@ -3,7 +3,8 @@
 use anyhow::Result;
 use evotest_runtime::protocol::Ending;
 
-use super::fault::{self, Judge};
+use super::fault;
+use crate::findings::Judge;
 use super::runner::{Runner, results};
 use super::{Purpose, Suite, Test, observe, stability, subject_of};
 use crate::goals::coverage::Footprint;

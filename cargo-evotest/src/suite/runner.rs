@@ -10,11 +10,11 @@ use super::{Seen, Test};
 use crate::goals::PointKind;
 use crate::goals::coverage::Footprint;
 use crate::program::Program;
-use crate::program::catalog::OpId;
+use crate::catalog::OpId;
 use crate::program::draft::Draft;
 use crate::program::generate::Pool;
 use crate::search::Problem;
-use crate::search::executor::{AMPLE_FUEL, Batch, Executor, Outcome, Ticket};
+use crate::executor::{AMPLE_FUEL, Batch, Executor, Outcome, Ticket};
 
 pub struct Runner<'a> {
     pub problem: &'a Problem,

@@ -7,12 +7,12 @@ use anyhow::Result;
 use evotest_runtime::protocol::Report;
 
 use super::runner::Runner;
-use crate::program::catalog::{Catalog, Kind, ListKind, Op, OpId, Shape, Type, TypeId, UNREACHABLE};
+use crate::catalog::{Catalog, Kind, ListKind, Op, OpId, Shape, Type, TypeId, UNREACHABLE};
 use crate::program::draft::Draft;
 use crate::program::generate::{Pool, STATEMENT_LIMIT, narrowed};
 use crate::program::text::{is_valid, run_at, spliced};
 use crate::program::{Program, Slots, Value, members};
-use crate::search::executor::{AMPLE_FUEL, FUEL};
+use crate::executor::{AMPLE_FUEL, FUEL};
 
 /// The most work that is spent on one program, in cases and in fuel.
 const CASE_LIMIT: usize = 2500;

@@ -15,10 +15,11 @@ use super::Test;
 use super::observe::observe;
 use super::runner::{Runner, results};
 use crate::goals::coverage::Footprint;
-use crate::program::catalog::{Catalog, OpId};
+use crate::catalog::{Catalog, OpId};
 use crate::program::draft::Draft;
-use crate::program::{Program, Random, Slots, Value, members};
-use crate::search::executor::{AMPLE_FUEL, Batch};
+use crate::program::{Program, Slots, Value, members};
+use crate::random::Random;
+use crate::executor::{AMPLE_FUEL, Batch};
 
 const WORLDS: u32 = 4;
 

@@ -7,11 +7,11 @@ use heck::ToSnakeCase;
 use super::runner::{Runner, results};
 use super::shrink::Job;
 use super::{Seen, Test};
-use crate::program::catalog::{Catalog, Kind, OpId, Pass, TypeId};
+use crate::catalog::{Catalog, Kind, OpId, Pass, TypeId};
 use crate::program::draft::Draft;
 use crate::program::{Program, Statement, Value};
 use crate::search::Problem;
-use crate::search::executor::AMPLE_FUEL;
+use crate::executor::AMPLE_FUEL;
 
 /// The most sequences that are tried in place of the one that strayed.
 const SHORTCUT_LIMIT: usize = 1500;

@@ -17,7 +17,7 @@ pub const HELPER_PREFIX: &str = "helper::";
 pub struct Code(pub String);
 
 macro_rules! code {
-    ($($format:tt)*) => { $crate::program::code::Code(format!($($format)*)) };
+    ($($format:tt)*) => { $crate::catalog::code::Code(format!($($format)*)) };
 }
 pub(crate) use code;
 
@@ -97,13 +97,6 @@ impl Code {
     }
 }
 
-/// A name as code must spell it.
-pub fn identifier(name: &str) -> String {
-    const KEYWORDS: &str = "abstract as async await become box break const continue do dyn else enum extern false final fn \
-        for gen if impl in let loop macro match mod move mut override priv pub ref return static struct trait true try type \
-        typeof unsafe unsized use virtual where while yield";
-    if KEYWORDS.split(' ').any(|keyword| keyword == name) { format!("r#{name}") } else { name.to_owned() }
-}
 
 #[cfg(test)]
 mod tests {

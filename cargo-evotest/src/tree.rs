@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::io::{ErrorKind, Write};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use crate::files::read;
 
 pub struct Change {
     /// `None` for a new file.
@@ -16,13 +17,6 @@ pub struct Change {
 #[derive(Default)]
 pub struct Changes(pub BTreeMap<PathBuf, Change>);
 
-/// `None` if there is no such file.
-pub fn read(path: &Path) -> Result<Option<String>> {
-    match fs::read_to_string(path) {
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-        result => result.map(Some).with_context(|| format!("cannot read {}", path.display())),
-    }
-}
 
 impl Changes {
     /// The pending change of a file, which starts as none at all.
@@ -54,7 +48,7 @@ impl Changes {
 
     /// Writes every file beside its place, and only then renames them all. An error leaves the tree as it was.
     pub fn apply(&self) -> Result<()> {
-        crate::exec::without_interrupt(|| {
+        crate::system::without_interrupt(|| {
             let mut made = Vec::new();
             let result = self.stage(&mut made);
             if result.is_err() {

@@ -3,8 +3,9 @@
 use super::Lowering;
 use crate::api::Home;
 use crate::api::ty::{Head, Substitution, Ty};
-use crate::program::catalog::{Form, Helper};
-use crate::program::code::{Code, HELPER_PREFIX, code, identifier};
+use crate::catalog::{Form, Helper};
+use crate::catalog::code::{Code, HELPER_PREFIX, code};
+use crate::syntax::identifier;
 
 /// `⟦pub(crate) ¦⟧` lets the harness of any module use an item.
 const FIXED: &[(&str, &str)] = &[

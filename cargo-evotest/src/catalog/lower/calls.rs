@@ -3,12 +3,13 @@
 use heck::ToSnakeCase;
 
 use super::Lowering;
-use super::selection::Part;
+use crate::selection::Part;
 use super::syntax::{in_prelude, narrow_opaque};
 use crate::api::ty::{Head, Substitution, Ty};
 use crate::api::{Function, Input};
-use crate::program::catalog::{Kind, Op, Param, View};
-use crate::program::code::{Code, code, identifier};
+use crate::catalog::{Kind, Op, Param, View};
+use crate::catalog::code::{Code, code};
+use crate::syntax::identifier;
 
 const OPERATORS: &[(&str, &str)] = &[
     ("Add", "+"),

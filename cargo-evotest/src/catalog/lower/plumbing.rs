@@ -4,8 +4,9 @@ use super::Lowering;
 use super::calls::Call;
 use crate::api::ty::{Head, Ty};
 use crate::api::{Home, Input};
-use crate::program::catalog::{Kind, Shape, View};
-use crate::program::code::{Code, code, identifier};
+use crate::catalog::{Kind, Shape, View};
+use crate::catalog::code::{Code, code};
+use crate::syntax::identifier;
 
 impl Lowering<'_> {
     fn plumb(&mut self, name: &str, kind: Kind, code: Code, inputs: &[Ty], output: Ty, view: Option<View>) {

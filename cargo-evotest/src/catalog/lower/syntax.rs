@@ -3,7 +3,8 @@
 use super::Lowering;
 use crate::api::Home;
 use crate::api::ty::{Head, Ty};
-use crate::program::code::{Code, Dialect, HELPER_PREFIX, code, identifier};
+use crate::catalog::code::{Code, Dialect, HELPER_PREFIX, code};
+use crate::syntax::identifier;
 use crate::source::mark::WrittenType;
 
 const PRELUDE: &[&str] = &[

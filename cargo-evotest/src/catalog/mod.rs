@@ -1,9 +1,12 @@
 //! The catalog: every type and operation that a program can use, all concrete.
 
+pub mod code;
+pub mod lower;
+
 use std::collections::BTreeMap;
 use std::ops::Index;
 
-use super::code::Code;
+use code::Code;
 use crate::api::Home;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -5,8 +5,9 @@ use heck::ToSnakeCase;
 use super::Lowering;
 use crate::api::ty::{Head, INTEGERS, Substitution, Ty};
 use crate::api::{Home, Style, TypeDefinition, Variant};
-use crate::program::catalog::{Form, ListKind, Pass, Reader, Shape, Source, Type, TypeId};
-use crate::program::code::{Code, code, identifier};
+use crate::catalog::{Form, ListKind, Pass, Reader, Shape, Source, Type, TypeId};
+use crate::catalog::code::{Code, code};
+use crate::syntax::identifier;
 
 /// A deeper type has no literals. This ends types that grow as they recur.
 const DEPTH_LIMIT: usize = 7;

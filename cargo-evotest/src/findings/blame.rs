@@ -8,9 +8,9 @@ use evotest_runtime::protocol::{Ending, Panic, Report};
 use crate::api::Function;
 use crate::models::RowKind;
 use crate::program::Program;
-use crate::program::catalog::{Kind, TypeId};
+use crate::catalog::{Kind, TypeId};
 use crate::subject::Subject;
-use crate::suite::fault::{Deviation, Finding, FindingKind, Judge, Verdict};
+use crate::findings::{Deviation, Finding, FindingKind, Judge, Verdict};
 
 /// Panics of checks that a release build leaves out.
 const DEBUG_ONLY: [&str; 2] = ["with overflow", "unsafe precondition"];

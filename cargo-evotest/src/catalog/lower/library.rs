@@ -3,8 +3,8 @@
 use super::Lowering;
 use crate::api::builtin::{FAILING_READER, FAILING_WRITER};
 use crate::api::ty::{Head, Ty};
-use crate::program::catalog::{Form, TypeId};
-use crate::program::code::{Code, code};
+use crate::catalog::{Form, TypeId};
+use crate::catalog::code::{Code, code};
 
 const ERROR_KINDS: [&str; 6] = ["Other", "NotFound", "InvalidInput", "InvalidData", "UnexpectedEof", "WriteZero"];
 

@@ -1,0 +1,68 @@
+//! Faults in the code under test, and how to tell one from a panic that is meant.
+
+mod blame;
+
+use evotest_runtime::protocol::Report;
+use serde::Serialize;
+
+use crate::program::Program;
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum FindingKind {
+    Panic,
+    Hang,
+    Crash,
+    Contract,
+    Nonconformance,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Finding {
+    pub kind: FindingKind,
+    pub file: String,
+    pub line: u32,
+    pub message: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub diagram: Option<Deviation>,
+}
+
+/// The row of a diagram from which the code strays.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Deviation {
+    pub file: String,
+    pub line: u32,
+    #[serde(skip)]
+    pub row: usize,
+    /// The state that a state chart leads to.
+    #[serde(skip)]
+    pub state: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Verdict {
+    /// The code means to panic.
+    Meant,
+    /// It is no fault of the code, but no test can rely on it either.
+    Excused,
+    Fault(Finding),
+}
+
+/// Knows the source, and so can tell whose fault an ending is.
+pub trait Judge {
+    /// `report`'s case ended in the last statement of `program`.
+    fn judge(&self, program: &Program, report: &Report) -> Verdict;
+}
+
+impl Finding {
+    /// There is one finding for each of these.
+    pub fn place(&self) -> impl Ord {
+        (&self.file, self.line, self.kind as u8, self.diagram.as_ref().map(|it| it.row))
+    }
+}
+
+impl std::fmt::Display for FindingKind {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&format!("{self:?}").to_lowercase())
+    }
+}

@@ -1,0 +1,6 @@
+//! The source of chance.
+
+use rand_xoshiro::Xoshiro256PlusPlus;
+
+/// The generator of every random choice. Its output is the same on every machine.
+pub type Random = Xoshiro256PlusPlus;
