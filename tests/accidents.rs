@@ -9,15 +9,22 @@ use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 use crate::project::{Project, assert_contains, function, said};
 
 /// No input meets the branch, so a search goes on until its budget is spent.
-const ENDLESS: &str =
-    "pub fn never(n: u64) -> u8 {\n    if n % 10 == 11 { 1 } else { 0 }\n}\n\nfn hidden() -> u8 {\n    3\n}\n";
+const ENDLESS: &str = "pub fn never(n: u64) -> u8 {\n    if n % 10 == 11 { 1 } else { 0 }\n}\n\nfn hidden() -> u8 {\n    3\n}\n";
 
 /// Starts a run in a process group of its own, and comes back when it has said `phase`.
 fn reach(project: &Project, flags: &str, phase: &str) -> (Child, Lines<BufReader<ChildStderr>>) {
-    let mut child =
-        project.command(flags).process_group(0).stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut child = project
+        .command(flags)
+        .process_group(0)
+        .stdout(Stdio::null())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
     let mut lines = BufReader::new(child.stderr.take().unwrap()).lines();
-    assert!(lines.any(|line| line.unwrap().contains(phase)), "the run never said {phase}");
+    assert!(
+        lines.any(|line| line.unwrap().contains(phase)),
+        "the run never said {phase}"
+    );
     (child, lines)
 }
 
@@ -50,8 +57,12 @@ fn an_interrupt_exits_with_130_and_ends_every_child() {
         let pid = Pid::from_child(&child);
         wait_until(|| living(pid) >= 3);
         // A terminal signals the whole group. Workers must end even if only the subcommand is told.
-        if phase == "Building" { kill_process_group(pid, Signal::INT) } else { kill_process(pid, Signal::INT) }
-            .unwrap();
+        if phase == "Building" {
+            kill_process_group(pid, Signal::INT)
+        } else {
+            kill_process(pid, Signal::INT)
+        }
+        .unwrap();
         assert_eq!(child.wait().unwrap().code(), Some(130));
         wait_until(|| living(pid) == 0);
         assert_eq!(project.files(), before);
@@ -83,10 +94,18 @@ fn a_run_that_cannot_write_leaves_the_tree_as_it_was() {
         let mut limited = Command::new("sh");
         limited
             .arg("-c")
-            .arg(format!("trap '' XFSZ; ulimit -f {blocks}; exec \"$0\" --max-evals 500"))
+            .arg(format!(
+                "trap '' XFSZ; ulimit -f {blocks}; exec \"$0\" --max-evals 500"
+            ))
             .arg(env!("CARGO_BIN_EXE_cargo-evotest"));
         assert_eq!(
-            limited.current_dir(project.path("")).env_remove("CARGO_TARGET_DIR").output().unwrap().status.code(),
+            limited
+                .current_dir(project.path(""))
+                .env_remove("CARGO_TARGET_DIR")
+                .output()
+                .unwrap()
+                .status
+                .code(),
             Some(101),
             "{blocks}"
         );
@@ -115,17 +134,32 @@ fn two_runs_take_turns_and_a_file_that_is_edited_meanwhile_is_kept() {
 fn every_kind_of_harm_and_of_stalling_is_stopped_and_has_its_reason() {
     let project = Project::fixture("harm");
     let output = project.attempt("--max-evals 3000");
-    assert!(output.status.success() && output.stdout.len() < 10_000, "{}", said(&output));
+    assert!(
+        output.status.success() && output.stdout.len() < 10_000,
+        "{}",
+        said(&output)
+    );
     let report = project.report();
     for name in ["write", "rename", "chmod", "signal", "prompt"] {
-        assert_contains(function(&report, name)["reason"].as_str().unwrap(), "it changes files");
+        assert_contains(
+            function(&report, name)["reason"].as_str().unwrap(),
+            "it changes files",
+        );
     }
     assert_eq!(
-        [&function(&report, "nap")["reason"], &function(&report, "deadlock")["reason"]],
+        [
+            &function(&report, "nap")["reason"],
+            &function(&report, "deadlock")["reason"]
+        ],
         ["it sleeps", "it does not return in time"]
     );
     assert_contains(&project.tests(), "assert_eq!(flood(false), 2);");
     project.assert_tests_pass();
     assert_eq!(project.read("keep.txt"), "kept\n");
-    assert!(!std::fs::metadata(project.path("keep.txt")).unwrap().permissions().readonly());
+    assert!(
+        !std::fs::metadata(project.path("keep.txt"))
+            .unwrap()
+            .permissions()
+            .readonly()
+    );
 }

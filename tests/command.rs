@@ -21,9 +21,11 @@ fn a_crate_that_does_not_compile_gets_its_own_error_and_no_change() {
 #[test]
 fn bad_usage_exits_with_2() {
     let project = Project::fixture("parcels");
-    for (flags, cause) in
-        [("--time soon", "--time"), ("-p other", "no package `other`"), ("--function nothing", "no function matches")]
-    {
+    for (flags, cause) in [
+        ("--time soon", "--time"),
+        ("-p other", "no package `other`"),
+        ("--function nothing", "no function matches"),
+    ] {
         let output = project.attempt(flags);
         assert_eq!(output.status.code(), Some(2), "{flags}");
         assert_contains(&said(&output), cause);
@@ -35,7 +37,13 @@ fn list_says_what_is_skipped_and_why() {
     let listed = Project::fixture("shapes").run("list --skip Stack::*");
     assert_contains(&listed, "test shapes::words (src/lib.rs:");
     assert_contains(&listed, "it is an `unsafe fn`");
-    assert_contains(listed.lines().find(|line| line.contains("Stack::push")).unwrap(), "it matches `--skip`");
+    assert_contains(
+        listed
+            .lines()
+            .find(|line| line.contains("Stack::push"))
+            .unwrap(),
+        "it matches `--skip`",
+    );
 }
 
 #[test]
@@ -43,7 +51,10 @@ fn a_dry_run_prints_the_diff_and_writes_only_the_report() {
     let project = Project::fixture("parcels");
     let before = project.files();
     let diff = project.run("--dry-run --function rate --max-evals 3000");
-    assert!(diff.starts_with("--- /dev/null\n+++ b/tests/evotest/main.rs\n"), "{diff}");
+    assert!(
+        diff.starts_with("--- /dev/null\n+++ b/tests/evotest/main.rs\n"),
+        "{diff}"
+    );
     assert_contains(&diff, "+    assert_eq!(rate(20_001, 0), Rate::Refused);");
     assert_eq!(project.files(), before);
     let report = serde_json::from_str(&project.read("target/evotest/report.json")).unwrap();

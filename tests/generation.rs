@@ -9,13 +9,27 @@ fn the_main_job_writes_small_clean_tests_that_pass() {
     let project = Project::fixture("parcels");
     let report = project.evotest("--max-evals 60000");
     for (name, branches) in [("rate", 8), ("grams", 6), ("open", 4)] {
-        assert_eq!(tally(&report, name, "branch"), (branches, branches), "{name}");
+        assert_eq!(
+            tally(&report, name, "branch"),
+            (branches, branches),
+            "{name}"
+        );
     }
-    assert_contains(&project.tests(), "assert_eq!(rate(20_001, 0), Rate::Refused);");
+    assert_contains(
+        &project.tests(),
+        "assert_eq!(rate(20_001, 0), Rate::Refused);",
+    );
     assert_contains(&project.tests(), "fn locker_open_returns_err_jammed() {");
-    assert_contains(&project.tests(), "fn grams_returns_none_when_not_kilograms_parse_u32() {");
+    assert_contains(
+        &project.tests(),
+        "fn grams_returns_none_when_not_kilograms_parse_u32() {",
+    );
     project.assert_tests_pass();
-    for check in ["clippy --all-targets -- -D warnings", "fmt --check", "test --release"] {
+    for check in [
+        "clippy --all-targets -- -D warnings",
+        "fmt --check",
+        "test --release",
+    ] {
         let output = project.cargo(check);
         assert!(output.status.success(), "{check}: {}", said(&output));
     }
@@ -26,11 +40,18 @@ fn the_tests_catch_changes_that_coverage_alone_would_miss() {
     let project = Project::fixture("parcels");
     project.evotest("--max-evals 60000");
     let original = project.read("src/lib.rs");
-    for (old, new) in
-        [("<= 100", "< 100"), ("* 4", "+ 4"), ("< 2_400", "<= 2_400"), ("(1000)", "(1001)"), ("100 &&", "100 ||")]
-    {
+    for (old, new) in [
+        ("<= 100", "< 100"),
+        ("* 4", "+ 4"),
+        ("< 2_400", "<= 2_400"),
+        ("(1000)", "(1001)"),
+        ("100 &&", "100 ||"),
+    ] {
         project.replace("src/lib.rs", old, new);
-        assert_contains(&said(&project.cargo("test --test evotest")), "test result: FAILED");
+        assert_contains(
+            &said(&project.cargo("test --test evotest")),
+            "test result: FAILED",
+        );
         project.write("src/lib.rs", &original);
     }
 }
@@ -39,22 +60,45 @@ fn the_tests_catch_changes_that_coverage_alone_would_miss() {
 fn every_kind_of_decision_guides_the_search_and_probes_change_no_result() {
     let project = Project::fixture("syntax");
     let report = project.evotest("--max-evals 150000");
-    for name in ["grouped", "buckets", "chained", "keyword", "run_length", "is_same"] {
+    for name in [
+        "grouped",
+        "buckets",
+        "chained",
+        "keyword",
+        "run_length",
+        "is_same",
+    ] {
         let (covered, total) = tally(&report, name, "branch");
-        assert!(covered == total && total > 1, "{:#}", function(&report, name));
+        assert!(
+            covered == total && total > 1,
+            "{:#}",
+            function(&report, name)
+        );
     }
     assert_eq!(report["tests"]["dropped"], json!([]));
     assert_contains(&project.tests(), "assert_eq!(grouped(200), 6);");
     assert_contains(&project.tests(), "assert_eq!(drop_order(), \"bac\");");
-    assert_contains(&function(&report, "is_same")["notes"].to_string(), "no branch distances");
+    assert_contains(
+        &function(&report, "is_same")["notes"].to_string(),
+        "no branch distances",
+    );
 }
 
 #[test]
 fn every_safe_function_of_a_varied_api_is_tested() {
     let project = Project::fixture("shapes");
     let report = project.evotest("--max-evals 60000");
-    let skipped = report["functions"].as_array().unwrap().iter().filter(|function| function["status"] == "skipped");
-    assert_eq!(skipped.map(|function| &function["name"]).collect::<Vec<_>>(), ["shapes::head"]);
+    let skipped = report["functions"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|function| function["status"] == "skipped");
+    assert_eq!(
+        skipped
+            .map(|function| &function["name"])
+            .collect::<Vec<_>>(),
+        ["shapes::head"]
+    );
     assert_eq!(tally(&report, "copy_one", "branch"), (4, 4));
     project.assert_tests_pass();
 }
@@ -62,10 +106,16 @@ fn every_safe_function_of_a_varied_api_is_tested() {
 #[test]
 fn random_programs_compile_agree_with_the_interpreter_and_read_back() {
     for seed in 1..=2 {
-        let outcome: Value =
-            serde_json::from_str(&Project::fixture("shapes").run(&format!("sample 500 --seed {seed}"))).unwrap();
+        let outcome: Value = serde_json::from_str(
+            &Project::fixture("shapes").run(&format!("sample 500 --seed {seed}")),
+        )
+        .unwrap();
         assert!(outcome["tests"].as_u64().unwrap() > 300, "{outcome:#}");
-        assert_eq!((&outcome["dropped"], &outcome["unread"]), (&json!([]), &json!([])), "seed {seed}");
+        assert_eq!(
+            (&outcome["dropped"], &outcome["unread"]),
+            (&json!([]), &json!([])),
+            "seed {seed}"
+        );
     }
 }
 
@@ -75,16 +125,26 @@ fn each_algorithm_but_the_baseline_finds_a_needle() {
         "pub fn needle(a: u16, b: u16) -> bool {\n    if a / 3 == 7_001 && b / 5 == 9_002 { a > 5 } else { false }\n}\n",
     );
     for algorithm in ["auto", "dynamosa", "ga", "pso", "de", "random"] {
-        let report = project
-            .evotest(&format!("--dry-run --criterion branch --seed 1 --max-evals 30000 --algorithm {algorithm}"));
-        assert_eq!(tally(&report, "needle", "branch") == (4, 4), algorithm != "random", "{algorithm}");
+        let report = project.evotest(&format!(
+            "--dry-run --criterion branch --seed 1 --max-evals 30000 --algorithm {algorithm}"
+        ));
+        assert_eq!(
+            tally(&report, "needle", "branch") == (4, 4),
+            algorithm != "random",
+            "{algorithm}"
+        );
     }
 }
 
 #[test]
 fn the_search_stops_when_every_goal_is_met() {
-    let report = Project::library("pub fn is_big(n: u8) -> bool {\n    n > 9\n}\n").evotest("--max-evals 1000000");
-    assert!(report["evaluations"].as_u64().unwrap() < 10_000, "{}", report["evaluations"]);
+    let report = Project::library("pub fn is_big(n: u8) -> bool {\n    n > 9\n}\n")
+        .evotest("--max-evals 1000000");
+    assert!(
+        report["evaluations"].as_u64().unwrap() < 10_000,
+        "{}",
+        report["evaluations"]
+    );
 }
 
 #[test]
@@ -111,7 +171,10 @@ fn one_seed_gives_the_same_bytes_with_any_number_of_workers_in_any_folder() {
     let written = [(1, 1), (3, 200)].map(|(jobs, length)| {
         let project = Project::fixture("shapes");
         project.write("src/lib.rs", &(project.read("src/lib.rs") + uneven));
-        project.run(&format!("--seed 7 --max-evals 20000 -j {jobs} --target-dir target/{}", "t".repeat(length)));
+        project.run(&format!(
+            "--seed 7 --max-evals 20000 -j {jobs} --target-dir target/{}",
+            "t".repeat(length)
+        ));
         project.tests()
     });
     assert_eq!(written[0], written[1]);
@@ -132,7 +195,10 @@ fn old_editions_no_std_inline_modules_and_binaries_get_tests() {
     ] {
         assert_contains(&output, &format!("test {test}"));
     }
-    assert!(!output.contains("FAILED") && !output.contains("warning"), "{output}");
+    assert!(
+        !output.contains("FAILED") && !output.contains("warning"),
+        "{output}"
+    );
 }
 
 #[test]
@@ -143,7 +209,10 @@ fn a_source_with_crlf_and_a_byte_order_mark_gives_the_same_tests_and_keeps_its_b
     for project in [&clean, &other] {
         project.run("--function inner --max-evals 2000");
     }
-    assert_eq!(other.read("src/evotest/lib_tests.rs"), clean.read("src/evotest/lib_tests.rs"));
+    assert_eq!(
+        other.read("src/evotest/lib_tests.rs"),
+        clean.read("src/evotest/lib_tests.rs")
+    );
     assert_eq!(
         other.read("src/lib.rs"),
         saved + "\r\n#[cfg(test)]\r\n#[path = \"evotest/lib_tests.rs\"]\r\nmod evotest_tests;\r\n"
@@ -156,7 +225,9 @@ fn the_default_search_moves_along_an_equality_that_it_must_keep() {
         "pub fn tied(a: u16, b: u16) -> u8 {\n    if a / 2 == 20_111 - b / 8 && b > 9_000 { 1 } else { 0 }\n}\n",
     );
     for seed in 2..=4 {
-        let report = project.evotest(&format!("--dry-run --criterion branch --max-evals 20000 --seed {seed}"));
+        let report = project.evotest(&format!(
+            "--dry-run --criterion branch --max-evals 20000 --seed {seed}"
+        ));
         assert_eq!(tally(&report, "tied", "branch"), (4, 4), "seed {seed}");
     }
 }
@@ -171,7 +242,11 @@ fn an_object_is_made_without_the_clock_if_there_is_such_a_way() {
     );
     for seed in 1..=2 {
         let diff = project.run(&format!("--dry-run --max-evals 3000 --seed {seed}"));
-        assert_eq!(function(&project.report(), "week")["status"], "tested", "{diff}");
+        assert_eq!(
+            function(&project.report(), "week")["status"],
+            "tested",
+            "{diff}"
+        );
         assert!(!diff.contains("Day::today()"), "{diff}");
     }
 }
@@ -217,8 +292,15 @@ fn a_private_callee_that_makes_a_private_type_is_covered_through_a_selected_func
 fn sealed_traits_generic_makers_namesakes_and_futures_are_reached() {
     let project = Project::fixture("traits");
     let report = project.evotest("--max-evals 20000");
-    let skipped = report["functions"].as_array().unwrap().iter().filter(|function| function["status"] == "skipped");
-    assert_eq!((skipped.collect::<Vec<_>>(), &report["tests"]["dropped"]), (vec![], &json!([])));
+    let skipped = report["functions"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|function| function["status"] == "skipped");
+    assert_eq!(
+        (skipped.collect::<Vec<_>>(), &report["tests"]["dropped"]),
+        (vec![], &json!([]))
+    );
     assert_eq!(tally(&report, "poll", "branch"), (2, 2));
     assert_contains(&project.tests(), "assert_eq!(width(0usize), 8);");
     assert_contains(&project.tests(), "assert_eq!(out, [1]);");
@@ -236,7 +318,13 @@ fn the_arguments_of_the_process_are_not_asserted() {
         }",
     );
     let report = project.evotest("--max-evals 2000");
-    assert_eq!((&function(&report, "is_bare")["status"], &report["tests"]["dropped"]), (&json!("tested"), &json!([])));
+    assert_eq!(
+        (
+            &function(&report, "is_bare")["status"],
+            &report["tests"]["dropped"]
+        ),
+        (&json!("tested"), &json!([]))
+    );
     assert!(!project.tests().contains("from_env"), "{}", project.tests());
 }
 
@@ -257,7 +345,11 @@ fn a_random_generator_is_tested_from_a_seed() {
     for seed in 1..=2 {
         let diff = project.run(&format!("--dry-run --max-evals 3000 --seed {seed}"));
         for name in ["Dice::roll", "Dice::flip"] {
-            assert_eq!(function(&project.report(), name)["status"], "tested", "{diff}");
+            assert_eq!(
+                function(&project.report(), name)["status"],
+                "tested",
+                "{diff}"
+            );
         }
     }
 }

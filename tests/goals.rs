@@ -7,14 +7,29 @@ use crate::project::{Project, function, tally};
 #[test]
 fn factorial_has_the_seven_published_goals_and_those_that_the_paper_omits() {
     let project = Project::fixture("study");
-    let first =
-        project.read("src/lib.rs").lines().position(|line| line.starts_with("pub fn factorial")).unwrap() as u64 + 1;
-    let trial: Value =
-        serde_json::from_str(&project.run("trials 1 --function factorial --criterion dataflow --max-evals 500"))
-            .unwrap();
-    let pairs = trial["points"].as_array().unwrap().iter().filter(|point| point["kind"] == "Pair");
-    let mut met: Vec<_> =
-        pairs.map(|pair| (pair["line"].as_u64().unwrap(), pair["label"].as_str().unwrap().to_owned())).collect();
+    let first = project
+        .read("src/lib.rs")
+        .lines()
+        .position(|line| line.starts_with("pub fn factorial"))
+        .unwrap() as u64
+        + 1;
+    let trial: Value = serde_json::from_str(
+        &project.run("trials 1 --function factorial --criterion dataflow --max-evals 500"),
+    )
+    .unwrap();
+    let pairs = trial["points"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|point| point["kind"] == "Pair");
+    let mut met: Vec<_> = pairs
+        .map(|pair| {
+            (
+                pair["line"].as_u64().unwrap(),
+                pair["label"].as_str().unwrap().to_owned(),
+            )
+        })
+        .collect();
     // A variable, the lines of its definition and its use, and the outcome.
     let published = [
         ("n", 0, 2, ", where `n > 0` is true"),
@@ -36,7 +51,10 @@ fn factorial_has_the_seven_published_goals_and_those_that_the_paper_omits() {
         ("j", 6, 6, ""),
     ];
     let goal = |&(name, from, to, outcome): &(&str, u64, u64, &str)| {
-        (first + to, format!("`{name}` from line {} is used{outcome}", first + from))
+        (
+            first + to,
+            format!("`{name}` from line {} is used{outcome}", first + from),
+        )
     };
     let mut expected: Vec<_> = published.iter().chain(&omitted).map(goal).collect();
     expected.sort();
@@ -83,17 +101,44 @@ pub fn many(bits: u16) -> u8 {
 
 #[test]
 fn paths_are_counted_by_rank_and_by_class() {
-    let bits: String = (0..9).map(|bit| format!("if bits >> {bit} & 1 == 1 {{ n += 1; }}\n")).collect();
+    let bits: String = (0..9)
+        .map(|bit| format!("if bits >> {bit} & 1 == 1 {{ n += 1; }}\n"))
+        .collect();
     let project = Project::library(&PATHS.replace("BITS", &bits));
     for order in ["sda", "aco", "baseline"] {
-        let report =
-            project.evotest(&format!("--dry-run --criterion path,all-paths --path-order {order} --max-evals 4000"));
+        let report = project.evotest(&format!(
+            "--dry-run --criterion path,all-paths --path-order {order} --max-evals 4000"
+        ));
         assert_eq!(function(&report, "five")["cyclomatic"], 5);
-        assert_eq!(function(&report, "five")["paths"].as_array().unwrap().len(), 5);
-        assert_eq!([tally(&report, "five", "path"), tally(&report, "five", "all-paths")], [(5, 5), (12, 12)]);
-        assert_eq!([tally(&report, "rounds", "path"), tally(&report, "rounds", "all-paths")], [(2, 2), (3, 3)]);
-        assert_eq!([tally(&report, "tied", "path"), tally(&report, "tied", "all-paths")], [(2, 3), (2, 4)]);
-        assert_eq!(function(&report, "many")["goals"]["all-paths"]["capped"], true);
+        assert_eq!(
+            function(&report, "five")["paths"].as_array().unwrap().len(),
+            5
+        );
+        assert_eq!(
+            [
+                tally(&report, "five", "path"),
+                tally(&report, "five", "all-paths")
+            ],
+            [(5, 5), (12, 12)]
+        );
+        assert_eq!(
+            [
+                tally(&report, "rounds", "path"),
+                tally(&report, "rounds", "all-paths")
+            ],
+            [(2, 2), (3, 3)]
+        );
+        assert_eq!(
+            [
+                tally(&report, "tied", "path"),
+                tally(&report, "tied", "all-paths")
+            ],
+            [(2, 3), (2, 4)]
+        );
+        assert_eq!(
+            function(&report, "many")["goals"]["all-paths"]["capped"],
+            true
+        );
     }
 }
 
@@ -152,7 +197,11 @@ impl Coin {
 fn pairs_cross_methods_respect_shadows_and_stay_in_their_call() {
     let report = Project::library(FLOWS).evotest("--criterion branch,dataflow --max-evals 8000");
     assert_eq!(tally(&report, "get", "dataflow"), (2, 2));
-    assert_eq!(tally(&report, "worth", "dataflow"), (1, 3), "a new coin at the address of a spent one is not spent");
+    assert_eq!(
+        tally(&report, "worth", "dataflow"),
+        (1, 3),
+        "a new coin at the address of a spent one is not spent"
+    );
     assert_eq!(tally(&report, "shadowed", "dataflow"), (3, 3));
     assert_eq!(tally(&report, "recursive", "dataflow"), (5, 5));
     let missed = json!({ "criterion": "branch", "line": 34, "goal": "`u32::from(n) > 300` is true", "distance": 46.0 });
@@ -161,29 +210,54 @@ fn pairs_cross_methods_respect_shadows_and_stay_in_their_call() {
 
 #[test]
 fn pairs_across_methods_grow_with_the_size_of_a_type_and_not_its_square() {
-    let methods =
-        |n: u8| format!("pub fn set{n}(&mut self) {{ self.n = {n}; }}\npub fn get{n}(&self) -> u8 {{ self.n }}\n");
+    let methods = |n: u8| {
+        format!(
+            "pub fn set{n}(&mut self) {{ self.n = {n}; }}\npub fn get{n}(&self) -> u8 {{ self.n }}\n"
+        )
+    };
     let all: String = (0..16).map(methods).collect();
-    let project = Project::library(&format!("#[derive(Default)] pub struct Dial {{ n: u8 }}\nimpl Dial {{\n{all}}}\n"));
+    let project = Project::library(&format!(
+        "#[derive(Default)] pub struct Dial {{ n: u8 }}\nimpl Dial {{\n{all}}}\n"
+    ));
     let report = project.evotest("--dry-run --criterion dataflow --max-evals 100");
-    assert_eq!(tally(&report, "get5", "dataflow").1, 2, "64 pairs for 32 methods");
+    assert_eq!(
+        tally(&report, "get5", "dataflow").1,
+        2,
+        "64 pairs for 32 methods"
+    );
 }
 
 #[test]
 fn boundaries_are_met_and_an_equivalent_mutant_is_reported() {
-    let project = Project::library("pub fn floor(n: i32) -> i32 {\n    if n < 700 { 700 } else { n }\n}\n");
+    let project =
+        Project::library("pub fn floor(n: i32) -> i32 {\n    if n < 700 { 700 } else { n }\n}\n");
     let report = project.evotest("--max-evals 5000");
-    assert_eq!([tally(&report, "floor", "boundary"), tally(&report, "floor", "mutation")], [(2, 2), (4, 5)]);
-    assert_eq!(function(&report, "floor")["not_reached"][0]["goal"], "`n < 700` goes the other way for equal operands");
+    assert_eq!(
+        [
+            tally(&report, "floor", "boundary"),
+            tally(&report, "floor", "mutation")
+        ],
+        [(2, 2), (4, 5)]
+    );
+    assert_eq!(
+        function(&report, "floor")["not_reached"][0]["goal"],
+        "`n < 700` goes the other way for equal operands"
+    );
     assert!(project.tests().contains("floor(699)") && project.tests().contains("floor(700)"));
 }
 
 #[test]
 fn both_minimizers_keep_every_goal() {
     let project = Project::fixture("parcels");
-    let [greedy, ga] = ["greedy", "ga"]
-        .map(|minimizer| project.evotest(&format!("--dry-run --max-evals 20000 --minimizer {minimizer}")));
+    let [greedy, ga] = ["greedy", "ga"].map(|minimizer| {
+        project.evotest(&format!(
+            "--dry-run --max-evals 20000 --minimizer {minimizer}"
+        ))
+    });
     for name in ["rate", "grams", "open"] {
-        assert_eq!(function(&greedy, name)["goals"], function(&ga, name)["goals"]);
+        assert_eq!(
+            function(&greedy, name)["goals"],
+            function(&ga, name)["goals"]
+        );
     }
 }

@@ -29,7 +29,12 @@ fn block(random: &mut Xoshiro256PlusPlus, depth: usize, count: &mut usize) -> Ve
             0 | 1 => Statement::Assign(id, x, random.random_range(0..3)),
             2 | 3 => {
                 let tests = [[x, y], [y, 3 - x - y]][..random.random_range(1..=2)].to_vec();
-                Statement::If(id, tests, block(random, depth + 1, count), block(random, depth + 1, count))
+                Statement::If(
+                    id,
+                    tests,
+                    block(random, depth + 1, count),
+                    block(random, depth + 1, count),
+                )
             }
             _ => Statement::While(id, [3 + depth, y], block(random, depth + 1, count)),
         }
@@ -50,7 +55,12 @@ fn source(block: &[Statement]) -> String {
             )
         }
         Statement::While(_, test, body) => {
-            format!("let mut {0} = 0;\nwhile {1} {{\n{2}{0} += 1;\n}}\n", NAMES[test[0]], less(test), source(body))
+            format!(
+                "let mut {0} = 0;\nwhile {1} {{\n{2}{0} += 1;\n}}\n",
+                NAMES[test[0]],
+                less(test),
+                source(body)
+            )
         }
     };
     block.iter().map(line).collect()
@@ -69,7 +79,8 @@ struct Run {
 
 impl Run {
     fn read(&mut self, variable: usize, place: Place, outcome: Option<bool>) -> u8 {
-        self.pairs.insert((variable, self.variables[variable].1, place, outcome));
+        self.pairs
+            .insert((variable, self.variables[variable].1, place, outcome));
         self.variables[variable].0
     }
 
@@ -84,9 +95,14 @@ impl Run {
     fn execute(&mut self, block: &[Statement]) {
         for statement in block {
             match *statement {
-                Statement::Assign(id, x, y) => self.variables[x] = ((self.read(y, (id, 0), None) + 1) % 3, (id, 0)),
+                Statement::Assign(id, x, y) => {
+                    self.variables[x] = ((self.read(y, (id, 0), None) + 1) % 3, (id, 0))
+                }
                 Statement::If(id, ref tests, ref yes, ref no) => {
-                    let holds = tests.iter().enumerate().all(|(part, &test)| self.test(test, (id, part)));
+                    let holds = tests
+                        .iter()
+                        .enumerate()
+                        .all(|(part, &test)| self.test(test, (id, part)));
                     self.execute(if holds { yes } else { no });
                 }
                 Statement::While(id, test, ref body) => {
@@ -105,11 +121,14 @@ impl Run {
 fn rank(mut rows: Vec<BTreeMap<(Place, bool), f64>>) -> u64 {
     let mut rank = 0;
     while let Some(row) = rows.pop() {
-        let Some((pivot, size)) = row.iter().find(|(_, size)| size.abs() > 1e-6) else { continue };
+        let Some((pivot, size)) = row.iter().find(|(_, size)| size.abs() > 1e-6) else {
+            continue;
+        };
         rank += 1;
         for other in &mut rows {
             let factor = other.get(pivot).unwrap_or(&0.0) / size;
-            row.iter().for_each(|(edge, count)| *other.entry(*edge).or_default() -= factor * count);
+            row.iter()
+                .for_each(|(edge, count)| *other.entry(*edge).or_default() -= factor * count);
         }
     }
     rank
@@ -121,21 +140,34 @@ fn pairs_and_path_ranks_agree_with_an_interpreter_over_every_input() {
     let bodies: Vec<_> = (0..30).map(|_| block(&mut random, 0, &mut 0)).collect();
     let mark = "#[cfg_attr(any(), evotest(range(a = 0..3, b = 0..3, c = 0..3)))]";
     let function = |(n, body): (usize, &Vec<Statement>)| {
-        format!("{mark}\npub fn f{n}(mut a: u8, mut b: u8, mut c: u8) -> [u8; 3] {{\n{}[a, b, c]\n}}\n", source(body))
+        format!(
+            "{mark}\npub fn f{n}(mut a: u8, mut b: u8, mut c: u8) -> [u8; 3] {{\n{}[a, b, c]\n}}\n",
+            source(body)
+        )
     };
     let project = Project::library(&bodies.iter().enumerate().map(function).collect::<String>());
     let report = project.evotest("--criterion path,dataflow --algorithm random --max-evals 20000");
     for (n, body) in bodies.iter().enumerate() {
         let (mut pairs, mut paths) = (BTreeSet::new(), Vec::new());
         for input in 0..27 {
-            let mut run = Run { edges: BTreeMap::from([(((0, 0), true), 1.0)]), ..Run::default() };
-            [run.variables[0].0, run.variables[1].0, run.variables[2].0] = [input % 3, input / 3 % 3, input / 9];
+            let mut run = Run {
+                edges: BTreeMap::from([(((0, 0), true), 1.0)]),
+                ..Run::default()
+            };
+            [run.variables[0].0, run.variables[1].0, run.variables[2].0] =
+                [input % 3, input / 3 % 3, input / 9];
             run.execute(body);
             (0..3).for_each(|variable| _ = run.read(variable, (0, 1), None));
             pairs.extend(run.pairs);
             paths.push(run.edges);
         }
-        let recorded = ["dataflow", "path"].map(|criterion| tally(&report, &format!("f{n}"), criterion).0);
-        assert_eq!(recorded, [pairs.len() as u64, rank(paths)], "{}", source(body));
+        let recorded =
+            ["dataflow", "path"].map(|criterion| tally(&report, &format!("f{n}"), criterion).0);
+        assert_eq!(
+            recorded,
+            [pairs.len() as u64, rank(paths)],
+            "{}",
+            source(body)
+        );
     }
 }

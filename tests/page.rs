@@ -40,23 +40,42 @@ pub fn tag(n: u8, m: u8) -> &'static str {
 fn visit(project: &Project, scheme: u8) -> Value {
     let mut chromium = Command::new(std::env::var_os("CHROMIUM").unwrap_or("chromium".into()));
     chromium.args("--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync --dump-dom".split(' '));
-    chromium.args(rustix::process::geteuid().is_root().then_some("--no-sandbox"));
+    chromium.args(
+        rustix::process::geteuid()
+            .is_root()
+            .then_some("--no-sandbox"),
+    );
     chromium
         .arg(format!("--blink-settings=preferredColorScheme={scheme}"))
-        .arg(format!("--user-data-dir={}", project.path("target/profile").display()));
+        .arg(format!(
+            "--user-data-dir={}",
+            project.path("target/profile").display()
+        ));
     let dom = said(
-        &chromium.arg(project.path("page.html")).output().expect("this test needs `chromium` on PATH, or CHROMIUM"),
+        &chromium
+            .arg(project.path("page.html"))
+            .output()
+            .expect("this test needs `chromium` on PATH, or CHROMIUM"),
     );
-    let title = dom.split("<title>").nth(1).and_then(|rest| rest.split('<').next()).unwrap_or_else(|| panic!("{dom}"));
-    serde_json::from_str(&percent_encoding::percent_decode_str(title).decode_utf8().unwrap())
-        .unwrap_or_else(|_| panic!("the script failed: {dom}"))
+    let title = dom
+        .split("<title>")
+        .nth(1)
+        .and_then(|rest| rest.split('<').next())
+        .unwrap_or_else(|| panic!("{dom}"));
+    serde_json::from_str(
+        &percent_encoding::percent_decode_str(title)
+            .decode_utf8()
+            .unwrap(),
+    )
+    .unwrap_or_else(|_| panic!("the script failed: {dom}"))
 }
 
 #[test]
 fn the_page_sorts_lights_up_paths_follows_the_theme_and_keeps_source_as_text() {
     let project = Project::fixture("diagrams");
     project.write("src/lib.rs", &(project.read("src/lib.rs") + HOSTILE));
-    project.run("--dry-run --criterion branch,path,dataflow,mcdc --max-evals 40000 --html page.html");
+    project
+        .run("--dry-run --criterion branch,path,dataflow,mcdc --max-evals 40000 --html page.html");
     project.replace("page.html", "</body>", &format!("{SCRIPT}</body>"));
     let mut expected = json!({
         "hacked": false,

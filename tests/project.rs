@@ -22,8 +22,17 @@ fn files(root: &Path) -> BTreeMap<PathBuf, String> {
     let entries = walkdir::WalkDir::new(root)
         .into_iter()
         .filter_entry(|it| it.file_name() != "target" && it.file_name() != "Cargo.lock");
-    let paths = entries.map(|entry| entry.unwrap().into_path()).filter(|path| path.is_file());
-    paths.map(|path| (path.strip_prefix(root).unwrap().to_owned(), fs::read_to_string(path).unwrap())).collect()
+    let paths = entries
+        .map(|entry| entry.unwrap().into_path())
+        .filter(|path| path.is_file());
+    paths
+        .map(|path| {
+            (
+                path.strip_prefix(root).unwrap().to_owned(),
+                fs::read_to_string(path).unwrap(),
+            )
+        })
+        .collect()
 }
 
 pub fn said(output: &Output) -> String {
@@ -32,7 +41,13 @@ pub fn said(output: &Output) -> String {
 
 impl Project {
     pub fn empty() -> Self {
-        Self { folder: tempfile::Builder::new().prefix("evotest é ").tempdir().unwrap(), root: "" }
+        Self {
+            folder: tempfile::Builder::new()
+                .prefix("evotest é ")
+                .tempdir()
+                .unwrap(),
+            root: "",
+        }
     }
 
     pub fn inside(self, root: &'static str) -> Self {
@@ -42,7 +57,10 @@ impl Project {
     pub fn fixture(name: &str) -> Self {
         let (project, macros) = (Self::empty(), repository().join("evotest-macros"));
         for (path, text) in files(&repository().join("fixtures").join(name)) {
-            project.write(path, &text.replace("../../evotest-macros", macros.to_str().unwrap()));
+            project.write(
+                path,
+                &text.replace("../../evotest-macros", macros.to_str().unwrap()),
+            );
         }
         project
     }
@@ -50,7 +68,10 @@ impl Project {
     /// A library called `demo`.
     pub fn library(source: &str) -> Self {
         let project = Self::empty();
-        project.write("Cargo.toml", "[package]\nname = \"demo\"\nedition = \"2024\"\n");
+        project.write(
+            "Cargo.toml",
+            "[package]\nname = \"demo\"\nedition = \"2024\"\n",
+        );
         project.write("src/lib.rs", source);
         project
     }
@@ -69,7 +90,11 @@ impl Project {
     }
 
     pub fn replace(&self, path: &str, old: &str, new: &str) {
-        assert!(self.read(path).contains(old), "no `{old}` in:\n{}", self.read(path));
+        assert!(
+            self.read(path).contains(old),
+            "no `{old}` in:\n{}",
+            self.read(path)
+        );
         self.write(path, &self.read(path).replace(old, new));
     }
 
@@ -83,7 +108,11 @@ impl Project {
 
     pub fn command(&self, flags: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_cargo-evotest"));
-        command.arg("evotest").args(flags.split_whitespace()).current_dir(self.path("")).env_remove("CARGO_TARGET_DIR");
+        command
+            .arg("evotest")
+            .args(flags.split_whitespace())
+            .current_dir(self.path(""))
+            .env_remove("CARGO_TARGET_DIR");
         command
     }
 
@@ -112,7 +141,11 @@ impl Project {
         let mut cargo = Command::new(env!("CARGO"));
         // Projects that use the attribute share its build.
         let shared = Path::new(env!("CARGO_TARGET_TMPDIR")).join("attribute");
-        let target = if self.read("Cargo.toml").contains("evotest-macros") { shared } else { self.path("target") };
+        let target = if self.read("Cargo.toml").contains("evotest-macros") {
+            shared
+        } else {
+            self.path("target")
+        };
         cargo
             .args(words.split_whitespace())
             .current_dir(self.path(""))
@@ -123,26 +156,49 @@ impl Project {
 
     pub fn assert_tests_pass(&self) {
         let output = self.cargo("test --workspace --tests");
-        assert!(output.status.success() && said(&output).contains(" ... ok"), "{}", said(&output));
+        assert!(
+            output.status.success() && said(&output).contains(" ... ok"),
+            "{}",
+            said(&output)
+        );
     }
 }
 
 pub fn function<'a>(report: &'a Value, name: &str) -> &'a Value {
-    let is_named = |function: &&Value| function["name"].as_str().unwrap().ends_with(&format!("::{name}"));
-    report["functions"].as_array().unwrap().iter().find(is_named).unwrap_or_else(|| panic!("no `{name}` in {report:#}"))
+    let is_named = |function: &&Value| {
+        function["name"]
+            .as_str()
+            .unwrap()
+            .ends_with(&format!("::{name}"))
+    };
+    report["functions"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .find(is_named)
+        .unwrap_or_else(|| panic!("no `{name}` in {report:#}"))
 }
 
 /// The goals covered, and all of them.
 pub fn tally(report: &Value, name: &str, criterion: &str) -> (u64, u64) {
     let goals = &function(report, name)["goals"][criterion];
-    (goals["covered"].as_u64().unwrap(), goals["total"].as_u64().unwrap())
+    (
+        goals["covered"].as_u64().unwrap(),
+        goals["total"].as_u64().unwrap(),
+    )
 }
 
 /// The kind, the line and the reproducer of each finding.
 pub fn findings(report: &Value) -> Vec<(&str, u64, &str)> {
     let all = report["findings"].as_array().unwrap().iter();
-    all.map(|it| (it["kind"].as_str().unwrap(), it["line"].as_u64().unwrap(), it["reproducer"].as_str().unwrap()))
-        .collect()
+    all.map(|it| {
+        (
+            it["kind"].as_str().unwrap(),
+            it["line"].as_u64().unwrap(),
+            it["reproducer"].as_str().unwrap(),
+        )
+    })
+    .collect()
 }
 
 #[track_caller]

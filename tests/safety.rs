@@ -13,13 +13,28 @@ fn faults_are_findings_and_harm_is_stopped_and_never_written() {
         ("crash", 31, "quit(8)"),
     ];
     assert_eq!(findings(&report), expected);
-    assert_contains(&project.tests(), "#[should_panic(expected = \"there are values\")]");
-    assert_contains(&project.tests(), "#[should_panic(expected = \"not a digit\")]");
-    assert_contains(&project.tests(), "#[ignore = \"src/lib.rs:4: attempt to divide by zero\"]");
+    assert_contains(
+        &project.tests(),
+        "#[should_panic(expected = \"there are values\")]",
+    );
+    assert_contains(
+        &project.tests(),
+        "#[should_panic(expected = \"not a digit\")]",
+    );
+    assert_contains(
+        &project.tests(),
+        "#[ignore = \"src/lib.rs:4: attempt to divide by zero\"]",
+    );
     for name in ["erase", "erase_in_a_thread", "listen", "launch"] {
-        assert_contains(function(&report, name)["reason"].as_str().unwrap(), "changes files, uses the network");
+        assert_contains(
+            function(&report, name)["reason"].as_str().unwrap(),
+            "changes files, uses the network",
+        );
     }
-    assert_eq!(function(&report, "count_files")["reason"], "it depends on the files of this machine");
+    assert_eq!(
+        function(&report, "count_files")["reason"],
+        "it depends on the files of this machine"
+    );
     assert_eq!(function(&report, "quit")["status"], "tested");
     project.assert_tests_pass();
     let mut after = project.files();
@@ -39,7 +54,10 @@ fn only_what_is_the_same_on_every_run_is_asserted() {
         );
     }
     assert_contains(&tests, "assert_eq!(shuffled().len(), 3);");
-    assert_contains(&tests, "assert!((sine_of_one() - 0.84147098481).abs() < 1e-10);");
+    assert_contains(
+        &tests,
+        "assert!((sine_of_one() - 0.84147098481).abs() < 1e-10);",
+    );
     assert_contains(&tests, "assert!(undefined().is_nan());");
     assert_contains(&tests, "assert!(Guest::arrive(18).is_adult());");
     project.assert_tests_pass();
@@ -90,9 +108,15 @@ fn no_value_of_the_environment_is_written_by_whatever_route_it_is_read() {
     );
     for flags in ["--bundle bundle.json", "--html page.html --sarif log.sarif"] {
         let mut command = project.command(&format!("--max-evals 3000 {flags}"));
-        let output = command.env("SHOP_TOKEN", "made-up-7f3a91c2").output().unwrap();
+        let output = command
+            .env("SHOP_TOKEN", "made-up-7f3a91c2")
+            .output()
+            .unwrap();
         assert!(output.status.success(), "{}", said(&output));
-        let written = project.files().into_values().chain([project.report().to_string(), said(&output)]);
+        let written = project
+            .files()
+            .into_values()
+            .chain([project.report().to_string(), said(&output)]);
         for text in written {
             assert!(!text.to_lowercase().contains("7f3a91c2"), "{text}");
         }

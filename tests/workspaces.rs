@@ -10,14 +10,30 @@ use crate::project::{Project, assert_contains, function, said, tally};
 fn a_workspace_that_reaches_outside_its_root_gets_tests() {
     let project = Project::fixture("estate").inside("project");
     project.write("app/local.txt", "local");
-    symlink(project.path("../outside/shared.rs"), project.path("app/src/linked.rs")).unwrap();
+    symlink(
+        project.path("../outside/shared.rs"),
+        project.path("app/src/linked.rs"),
+    )
+    .unwrap();
     let report = project.evotest("--workspace --max-evals 6000");
     let tests = project.read("app/tests/evotest/root.rs");
     assert_contains(&tests, "assert_eq!(sum(), 4321);");
-    assert_contains(&tests, "assert_eq!(words(), [\"stamped\", \"noted\", \"local\"]);");
-    assert_contains(&tests, "#[cfg(feature = \"extra\")]\nfn extra_returns_5() {");
-    assert_contains(&project.read("app/tests/evotest/far.rs"), "assert!(is_far(900));");
-    assert_contains(&project.read("app/tests/evotest/linked.rs"), "assert!(is_shared(901));");
+    assert_contains(
+        &tests,
+        "assert_eq!(words(), [\"stamped\", \"noted\", \"local\"]);",
+    );
+    assert_contains(
+        &tests,
+        "#[cfg(feature = \"extra\")]\nfn extra_returns_5() {",
+    );
+    assert_contains(
+        &project.read("app/tests/evotest/far.rs"),
+        "assert!(is_far(900));",
+    );
+    assert_contains(
+        &project.read("app/tests/evotest/linked.rs"),
+        "assert!(is_shared(901));",
+    );
     assert_eq!(tally(&report, "greeting", "branch"), (2, 2));
     assert!(!report["functions"].to_string().contains("::off"));
     assert_eq!(
@@ -40,23 +56,35 @@ fn flags_wrappers_and_vendored_sources_apply_as_they_do_for_cargo() {
     let project = Project::fixture("settings");
     for name in ["wrapper", "workspace_wrapper"] {
         project.write(name, &format!("#!/bin/sh\nexec \"$@\" --cfg from_{name}\n"));
-        std::fs::set_permissions(project.path(name), std::fs::Permissions::from_mode(0o755)).unwrap();
+        std::fs::set_permissions(project.path(name), std::fs::Permissions::from_mode(0o755))
+            .unwrap();
     }
     assert_contains(&said(&project.attempt("--locked")), "--locked was passed");
     assert!(project.cargo("generate-lockfile").status.success());
 
     // An empty cache makes it build its probes, whose dependencies are not vendored.
     let mut command = project.command("--dry-run --locked --offline --max-evals 100");
-    let output = command.env("XDG_CACHE_HOME", project.path("target/cache")).output().unwrap();
-    assert_contains(&said(&output), "assert_eq!(settings(), [true, false, false, false]);");
+    let output = command
+        .env("XDG_CACHE_HOME", project.path("target/cache"))
+        .output()
+        .unwrap();
+    assert_contains(
+        &said(&output),
+        "assert_eq!(settings(), [true, false, false, false]);",
+    );
     assert_contains(&said(&output), "assert_eq!(value(), 9);");
 
     let mut command = project.command("--dry-run --max-evals 100");
-    command.env("RUSTFLAGS", "--cfg from_environment").env("CARGO_TARGET_DIR", project.path("elsewhere"));
+    command
+        .env("RUSTFLAGS", "--cfg from_environment")
+        .env("CARGO_TARGET_DIR", project.path("elsewhere"));
     command
         .env("RUSTC_WRAPPER", project.path("wrapper"))
         .env("RUSTC_WORKSPACE_WRAPPER", project.path("workspace_wrapper"));
-    assert_contains(&said(&command.output().unwrap()), "assert_eq!(settings(), [false, true, true, true]);");
+    assert_contains(
+        &said(&command.output().unwrap()),
+        "assert_eq!(settings(), [false, true, true, true]);",
+    );
     assert!(project.path("elsewhere/evotest/report.json").exists());
 }
 
@@ -64,13 +92,30 @@ fn flags_wrappers_and_vendored_sources_apply_as_they_do_for_cargo() {
 fn other_macros_strict_lints_and_hidden_prelude_names_are_no_obstacle() {
     let project = Project::fixture("dialects");
     let report = project.evotest("--workspace --private --max-evals 20000");
-    for name in ["traced", "fetch", "at_most_ten", "at_most_a_million", "shout", "half"] {
+    for name in [
+        "traced",
+        "fetch",
+        "at_most_ten",
+        "at_most_a_million",
+        "shout",
+        "half",
+    ] {
         let (covered, total) = tally(&report, name, "branch");
-        assert!(covered == total && total > 1, "{:#}", function(&report, name));
+        assert!(
+            covered == total && total > 1,
+            "{:#}",
+            function(&report, name)
+        );
     }
     assert_eq!(report["tests"]["dropped"], json!([]));
-    assert_contains(&project.read("heap/src/evotest/lib_outer_inner_tests.rs"), "is_short(");
-    for check in ["test -p heap -p strict", "clippy -p heap -p strict --all-targets -- -D warnings"] {
+    assert_contains(
+        &project.read("heap/src/evotest/lib_outer_inner_tests.rs"),
+        "is_short(",
+    );
+    for check in [
+        "test -p heap -p strict",
+        "clippy -p heap -p strict --all-targets -- -D warnings",
+    ] {
         let output = project.cargo(check);
         assert!(output.status.success(), "{}", said(&output));
     }
@@ -78,7 +123,9 @@ fn other_macros_strict_lints_and_hidden_prelude_names_are_no_obstacle() {
 
 #[test]
 fn a_match_of_5000_arms_and_a_condition_of_500_terms_get_tests() {
-    let arms: String = (0..5000).map(|n| format!("        {} => {},\n", n * 3, n % 7 + 1)).collect();
+    let arms: String = (0..5000)
+        .map(|n| format!("        {} => {},\n", n * 3, n % 7 + 1))
+        .collect();
     let terms: Vec<_> = (0..500).map(|n| format!("n == {}", n * 5)).collect();
     let source = format!(
         "pub fn table(n: u32) -> u8 {{\n    match n {{\n{arms}        _ => 0,\n    }}\n}}\n\npub fn any(n: u32) -> bool {{\n    {}\n}}",
@@ -89,7 +136,11 @@ fn a_match_of_5000_arms_and_a_condition_of_500_terms_get_tests() {
     let shown = said(&output);
     assert!(output.status.success(), "{shown}");
     assert_contains(&shown, " more, which `-v` shows");
-    assert_eq!(shown.matches("not reached: src/lib.rs").count(), 20, "{shown}");
+    assert_eq!(
+        shown.matches("not reached: src/lib.rs").count(),
+        20,
+        "{shown}"
+    );
     let report = project.report();
     for name in ["table", "any"] {
         assert_eq!(function(&report, name)["status"], "tested");

@@ -42,7 +42,11 @@ pub trait Executor {
 }
 
 impl Batch {
-    pub fn new<'a>(programs: impl IntoIterator<Item = &'a Program>, detail: Detail, fuel: u64) -> Self {
+    pub fn new<'a>(
+        programs: impl IntoIterator<Item = &'a Program>,
+        detail: Detail,
+        fuel: u64,
+    ) -> Self {
         let (mut cases, mut starts, mut case) = (Vec::new(), Vec::new(), Vec::new());
         for program in programs {
             case.clear();
@@ -69,7 +73,11 @@ impl Batch {
 
     /// The encoding of one case.
     pub fn case(&self, index: usize) -> &[u8] {
-        let end = self.starts.get(index + 1).copied().unwrap_or(self.cases.len());
+        let end = self
+            .starts
+            .get(index + 1)
+            .copied()
+            .unwrap_or(self.cases.len());
         &self.cases[self.starts[index]..end]
     }
 }

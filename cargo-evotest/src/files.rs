@@ -20,7 +20,8 @@ pub fn tidy(path: &Path) -> PathBuf {
 }
 
 pub fn write_file(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
-    let write = || fs::create_dir_all(path.parent().unwrap_or(path)).and_then(|()| fs::write(path, bytes));
+    let write =
+        || fs::create_dir_all(path.parent().unwrap_or(path)).and_then(|()| fs::write(path, bytes));
     write().with_context(|| format!("cannot write {}", path.display()))
 }
 
@@ -28,6 +29,8 @@ pub fn write_file(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
 pub fn read(path: &Path) -> Result<Option<String>> {
     match fs::read_to_string(path) {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-        result => result.map(Some).with_context(|| format!("cannot read {}", path.display())),
+        result => result
+            .map(Some)
+            .with_context(|| format!("cannot read {}", path.display())),
     }
 }

@@ -4,16 +4,10 @@ mod api;
 mod bundle;
 mod cargo;
 mod catalog;
+mod exec;
 mod executor;
 mod files;
 mod findings;
-mod random;
-mod selection;
-mod syntax;
-mod system;
-mod tree;
-mod usage;
-mod exec;
 mod focus;
 mod goals;
 mod harness;
@@ -25,20 +19,26 @@ mod output;
 mod own;
 mod pipeline;
 mod program;
+mod random;
 mod report;
 mod search;
 mod secrets;
+mod selection;
 mod source;
 mod subject;
 mod suite;
+mod syntax;
+mod system;
+mod tree;
 mod ui;
+mod usage;
 
 use std::process::ExitCode;
 
 use anyhow::Result;
 
-use usage::Usage;
 use options::preset::CommandLine;
+use usage::Usage;
 
 const USAGE: u8 = 2;
 const GATE_FAILED: u8 = 100;

@@ -44,8 +44,14 @@ impl Secrets {
                 substitutes.insert(name.clone(), substitute(value));
             }
         }
-        let all = environment.values().chain(substitutes.values()).filter(is_secret);
-        Ok(Self { finder: finder(all)?, substitutes })
+        let all = environment
+            .values()
+            .chain(substitutes.values())
+            .filter(is_secret);
+        Ok(Self {
+            finder: finder(all)?,
+            substitutes,
+        })
     }
 
     pub fn are_in(&self, bytes: &[u8]) -> bool {
@@ -58,18 +64,24 @@ impl Secrets {
         if !self.substitutes.is_empty() {
             return "its output is left out, since the crate compiles in a value from the environment".to_owned();
         }
-        self.finder.replace_all(output, &vec![REDACTED; self.finder.patterns_len()])
+        self.finder
+            .replace_all(output, &vec![REDACTED; self.finder.patterns_len()])
     }
 }
 
 /// The tool's own variables.
 pub fn environment() -> BTreeMap<String, String> {
     let text = |word: std::ffi::OsString| word.to_string_lossy().into_owned();
-    std::env::vars_os().map(|(name, value)| (text(name), text(value))).collect()
+    std::env::vars_os()
+        .map(|(name, value)| (text(name), text(value)))
+        .collect()
 }
 
 fn finder<'a>(values: impl Iterator<Item = &'a String>) -> Result<AhoCorasick> {
-    Ok(AhoCorasick::builder().ascii_case_insensitive(true).match_kind(MatchKind::LeftmostLongest).build(values)?)
+    Ok(AhoCorasick::builder()
+        .ascii_case_insensitive(true)
+        .match_kind(MatchKind::LeftmostLongest)
+        .build(values)?)
 }
 
 /// A text of the same shape, since a `const` may parse it.
@@ -88,22 +100,44 @@ mod tests {
     use super::*;
 
     fn variables(pairs: &[(&str, &str)]) -> BTreeMap<String, String> {
-        pairs.iter().map(|(name, value)| (name.to_string(), value.to_string())).collect()
+        pairs
+            .iter()
+            .map(|(name, value)| (name.to_string(), value.to_string()))
+            .collect()
     }
 
     #[test]
     fn a_value_is_secret_unless_it_is_short_or_in_the_source() {
-        let environment = variables(&[("TOKEN", "k3y-of-mine"), ("STAGE", "production"), ("CI", "true")]);
-        let secrets = Secrets::new(&environment, &variables(&[]), ["enum Stage { Production }"].into_iter()).unwrap();
-        assert_eq!(secrets.redact("K3Y-OF-MINE production true"), format!("{REDACTED} production true"));
+        let environment = variables(&[
+            ("TOKEN", "k3y-of-mine"),
+            ("STAGE", "production"),
+            ("CI", "true"),
+        ]);
+        let secrets = Secrets::new(
+            &environment,
+            &variables(&[]),
+            ["enum Stage { Production }"].into_iter(),
+        )
+        .unwrap();
+        assert_eq!(
+            secrets.redact("K3Y-OF-MINE production true"),
+            format!("{REDACTED} production true")
+        );
     }
 
     #[test]
     fn what_is_compiled_in_gets_a_substitute_even_under_another_name() {
         let environment = variables(&[("PIN", "4Zq"), ("TOKEN", "k3y-of-mine")]);
-        let compiled_in = variables(&[("PIN", "4Zq"), ("HEADER", "B k3y-of-mine"), ("FROM_SCRIPT", "7")]);
+        let compiled_in = variables(&[
+            ("PIN", "4Zq"),
+            ("HEADER", "B k3y-of-mine"),
+            ("FROM_SCRIPT", "7"),
+        ]);
         let secrets = Secrets::new(&environment, &compiled_in, [].into_iter()).unwrap();
-        assert_eq!(secrets.substitutes, variables(&[("PIN", "1Aa"), ("HEADER", "A a1a-aa-aaaa")]));
+        assert_eq!(
+            secrets.substitutes,
+            variables(&[("PIN", "1Aa"), ("HEADER", "A a1a-aa-aaaa")])
+        );
         assert!(!secrets.redact("left: 4Zq").contains("4Zq"));
     }
 }

@@ -11,17 +11,17 @@ use crate::api::rustdoc::{self, Origin};
 use crate::cargo::diagnostic::compile;
 use crate::cargo::support::Support;
 use crate::cargo::{Unit, Workspace};
+use crate::catalog::lower::{Lowered, lower};
 use crate::focus::Focus;
 use crate::goals::{Criterion, Goals, Scope};
 use crate::harness::Harness;
-use crate::selection::{Choice, Part, Selection};
-use crate::catalog::lower::{Lowered, lower};
 use crate::mirror::Mirror;
 use crate::mirror::build::Unfit;
 use crate::models::{Models, Request, Sources};
 use crate::program::literal::Dictionary;
 use crate::search::Problem;
 use crate::secrets::{self, Secrets};
+use crate::selection::{Choice, Part, Selection};
 use crate::source::mark::Mark;
 
 pub struct Subject<'a> {
@@ -60,8 +60,17 @@ pub struct Brief<'a> {
 }
 
 pub fn mirror(workspace: &Workspace, unit: &Unit, criteria: &[Criterion]) -> Result<Mirror> {
-    let level = if criteria.contains(&Criterion::Mutation) { Level::Mutants } else { Level::Distances };
-    Mirror::create(workspace.work.join("units").join(unit.key()).join("mirror"), &unit.rustc, &workspace.work, level)
+    let level = if criteria.contains(&Criterion::Mutation) {
+        Level::Mutants
+    } else {
+        Level::Distances
+    };
+    Mirror::create(
+        workspace.work.join("units").join(unit.key()).join("mirror"),
+        &unit.rustc,
+        &workspace.work,
+        level,
+    )
 }
 
 impl<'a> Subject<'a> {
@@ -72,10 +81,15 @@ impl<'a> Subject<'a> {
         support: &Support,
         brief: &Brief<'_>,
     ) -> Result<Self> {
-        let (mut api, folder) = (Api::default(), workspace.work.join("units").join(unit.key()));
+        let (mut api, folder) = (
+            Api::default(),
+            workspace.work.join("units").join(unit.key()),
+        );
         rustdoc::read(
             &mirror.document(&unit.rustc, support)?,
-            Origin::Local { is_linkable: unit.rlib.is_some() },
+            Origin::Local {
+                is_linkable: unit.rlib.is_some(),
+            },
             &mut api,
         )?;
         let files = api
@@ -84,13 +98,18 @@ impl<'a> Subject<'a> {
             .map(|function| &mut function.file)
             .chain(api.modules.values_mut().map(|module| &mut module.file));
         for file in files {
-            *file = mirror.source_of(file).unwrap_or_else(|| unit.rustc.folder.join(&file));
+            *file = mirror
+                .source_of(file)
+                .unwrap_or_else(|| unit.rustc.folder.join(&file));
         }
         mirror.locate(&mut api.modules);
         let dependencies = add_dependencies(workspace, unit, &mut api)?;
 
-        let mut marks: Vec<Option<Mark>> =
-            api.functions.iter().map(|function| mirror.sites[function.body?.0 as usize].site.mark.clone()).collect();
+        let mut marks: Vec<Option<Mark>> = api
+            .functions
+            .iter()
+            .map(|function| mirror.sites[function.body?.0 as usize].site.mark.clone())
+            .collect();
         let sources = Sources {
             statecharts: brief.statecharts,
             activities: brief.activities,
@@ -98,9 +117,19 @@ impl<'a> Subject<'a> {
             crate_name: &unit.crate_name(),
             folders: [unit.folder(), workspace.root()],
         };
-        let models = if brief.only_measures { Models::default() } else { Models::load(&api, &sources)? };
+        let models = if brief.only_measures {
+            Models::default()
+        } else {
+            Models::load(&api, &sources)?
+        };
         models.apply(&mut api, &mut marks, &mut mirror);
-        let mut choices = brief.selection.choose(&api, &unit.crate_name(), marks, brief.has_marks, unit.rlib.is_none());
+        let mut choices = brief.selection.choose(
+            &api,
+            &unit.crate_name(),
+            marks,
+            brief.has_marks,
+            unit.rlib.is_none(),
+        );
         let mut unfocused = BTreeMap::new();
         if let Some(touched) = brief.focus.touched(&mirror) {
             unfocused.extend(
@@ -110,14 +139,21 @@ impl<'a> Subject<'a> {
             );
             crate::focus::keep_to(&touched, &api, &mut choices, &mut mirror);
         }
-        let lowered =
-            if brief.only_measures { Lowered::default() } else { lower(&api, &choices, mirror.reads_format_flags) };
+        let lowered = if brief.only_measures {
+            Lowered::default()
+        } else {
+            lower(&api, &choices, mirror.reads_format_flags)
+        };
         let mut catalog = lowered.catalog;
         crate::catalog::lower::check_derived(&models, &api, &mut catalog);
         let texts = mirror.files().map(|(_, text)| text);
         let secrets = Secrets::new(&secrets::environment(), &unit.rustc.compiled_in()?, texts)?;
         let rustc = unit.rustc.clone().with_variables(&secrets.substitutes);
-        let built = mirror.build_worker(&rustc, support, &mut Harness::new(&mut catalog, &api.modules, folder.clone()));
+        let built = mirror.build_worker(
+            &rustc,
+            support,
+            &mut Harness::new(&mut catalog, &api.modules, folder.clone()),
+        );
         let (worker, bodies) = built.map_err(|error| {
             let checked = |site: u32| {
                 models
@@ -128,19 +164,33 @@ impl<'a> Subject<'a> {
             };
             error
                 .downcast_ref()
-                .and_then(|Unfit(site, complaint)| Some(models.explain(&api, checked(*site)?, complaint)))
+                .and_then(|Unfit(site, complaint)| {
+                    Some(models.explain(&api, checked(*site)?, complaint))
+                })
                 .unwrap_or(error)
         })?;
 
-        let by_site: BTreeMap<(u32, u32), usize> =
-            api.functions.iter().enumerate().rev().filter_map(|(index, it)| Some((it.body?, index))).collect();
+        let by_site: BTreeMap<(u32, u32), usize> = api
+            .functions
+            .iter()
+            .enumerate()
+            .rev()
+            .filter_map(|(index, it)| Some((it.body?, index)))
+            .collect();
         let owners: Vec<Option<usize>> = bodies
             .iter()
-            .map(|body| by_site.get(&(body.site, body.occurrence)).copied().filter(|_| body.kind != BodyKind::Contract))
+            .map(|body| {
+                by_site
+                    .get(&(body.site, body.occurrence))
+                    .copied()
+                    .filter(|_| body.kind != BodyKind::Contract)
+            })
             .collect();
         let scope = |(body, owner): (&Body, &Option<usize>)| Scope {
             is_wanted: body.kind != BodyKind::Contract
-                && owner.is_none_or(|index| matches!(choices[index].part, Part::Target | Part::Callee(_))),
+                && owner.is_none_or(|index| {
+                    matches!(choices[index].part, Part::Target | Part::Callee(_))
+                }),
             owner: owner
                 .and_then(|index| api.functions[index].owner.as_ref())
                 .filter(|_| body.kind == BodyKind::Function)
@@ -161,19 +211,41 @@ impl<'a> Subject<'a> {
                     .map(|body| (body.site, "it falls to another shard")),
             );
         }
-        scopes.iter_mut().zip(&bodies).for_each(|(scope, body)| scope.is_wanted &= !unfocused.contains_key(&body.site));
-        let functions = bodies.iter().enumerate().filter(|(_, body)| body.kind == BodyKind::Function);
-        let by_site: BTreeMap<(u32, u32), usize> =
-            functions.map(|(index, body)| ((body.site, body.occurrence), index)).collect();
-        let callees = catalog.ops.iter().map(|op| by_site.get(&api.functions[op.function?].body?).copied()).collect();
+        scopes
+            .iter_mut()
+            .zip(&bodies)
+            .for_each(|(scope, body)| scope.is_wanted &= !unfocused.contains_key(&body.site));
+        let functions = bodies
+            .iter()
+            .enumerate()
+            .filter(|(_, body)| body.kind == BodyKind::Function);
+        let by_site: BTreeMap<(u32, u32), usize> = functions
+            .map(|(index, body)| ((body.site, body.occurrence), index))
+            .collect();
+        let callees = catalog
+            .ops
+            .iter()
+            .map(|op| by_site.get(&api.functions[op.function?].body?).copied())
+            .collect();
         mirror.literals.collect_tests(&unit.folder().join("tests"));
         let dictionary = dictionary(&mirror, &bodies);
-        let rows = models.points(&api, &bodies, |function| by_site.get(&api.functions[function].body?).copied());
-        let steps = models.rows.iter().filter_map(|row| Some((row.function, models.all[row.model].observer?)));
+        let rows = models.points(&api, &bodies, |function| {
+            by_site.get(&api.functions[function].body?).copied()
+        });
+        let steps = models
+            .rows
+            .iter()
+            .filter_map(|row| Some((row.function, models.all[row.model].observer?)));
         let problem = Problem {
             catalog,
             observers: steps.collect(),
-            goals: Goals::new(bodies, &scopes, brief.criteria, (models.plan(), rows), !unfocused.is_empty()),
+            goals: Goals::new(
+                bodies,
+                &scopes,
+                brief.criteria,
+                (models.plan(), rows),
+                !unfocused.is_empty(),
+            ),
             dictionary,
             callees,
             seeds: Vec::new(),
@@ -221,13 +293,22 @@ fn add_dependencies(workspace: &Workspace, unit: &Unit, api: &mut Api) -> Result
         .filter(|field| field.home == crate::api::Home::Public);
     for ty in signatures.chain(fields.map(|field| &field.ty)) {
         ty.map(&mut |part| {
-            named.extend(part.name().split_once("::").map(|(root, _)| root.to_owned()));
+            named.extend(
+                part.name()
+                    .split_once("::")
+                    .map(|(root, _)| root.to_owned()),
+            );
             part
         });
     }
     let (records, mut added) = (workspace.records()?, Vec::new());
     for (name, file) in unit.rustc.externs() {
-        let Some(call) = records.of_file(file).filter(|call| named.contains(call.crate_name())) else { continue };
+        let Some(call) = records
+            .of_file(file)
+            .filter(|call| named.contains(call.crate_name()))
+        else {
+            continue;
+        };
         // Without its API, the functions that need a dependency's types are skipped, and the report says so.
         let documented = compile(call.rustdoc().arg(&call.source))?;
         if documented.succeeded {
@@ -241,15 +322,26 @@ fn add_dependencies(workspace: &Workspace, unit: &Unit, api: &mut Api) -> Result
 fn dictionary(mirror: &Mirror, bodies: &[Body]) -> Dictionary {
     let literals = &mirror.literals;
     // Long literals are mostly messages. Some are whole inputs, in the crate's own tests.
-    let (short, long): (Vec<Vec<u8>>, Vec<Vec<u8>>) =
-        literals.tokens.iter().cloned().partition(|token| token.len() <= 12);
-    let samples = literals.samples.iter().map(|sample| sample.clone().into_bytes()).chain(long).collect();
+    let (short, long): (Vec<Vec<u8>>, Vec<Vec<u8>>) = literals
+        .tokens
+        .iter()
+        .cloned()
+        .partition(|token| token.len() <= 12);
+    let samples = literals
+        .samples
+        .iter()
+        .map(|sample| sample.clone().into_bytes())
+        .chain(long)
+        .collect();
     let mut dictionary = Dictionary {
         integers: literals.integers.iter().copied().collect(),
         floats: Vec::new(),
         tokens: short,
         samples,
     };
-    bodies.iter().flat_map(|body| &body.constants).for_each(|constant| dictionary.add(constant));
+    bodies
+        .iter()
+        .flat_map(|body| &body.constants)
+        .for_each(|constant| dictionary.add(constant));
     dictionary
 }

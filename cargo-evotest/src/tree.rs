@@ -5,8 +5,8 @@ use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
 use crate::files::read;
+use anyhow::{Context, Result, ensure};
 
 pub struct Change {
     /// `None` for a new file.
@@ -17,13 +17,18 @@ pub struct Change {
 #[derive(Default)]
 pub struct Changes(pub BTreeMap<PathBuf, Change>);
 
-
 impl Changes {
     /// The pending change of a file, which starts as none at all.
     pub fn of(&mut self, path: &Path) -> Result<&mut Change> {
         if !self.0.contains_key(path) {
             let old = read(path)?;
-            self.0.insert(path.to_owned(), Change { new: old.clone().unwrap_or_default(), old });
+            self.0.insert(
+                path.to_owned(),
+                Change {
+                    new: old.clone().unwrap_or_default(),
+                    old,
+                },
+            );
         }
         Ok(self.0.get_mut(path).expect("it was just inserted"))
     }
@@ -38,10 +43,18 @@ impl Changes {
     /// A unified diff. `name` gives a path as it is to be shown.
     pub fn diff(&self, name: impl Fn(&Path) -> String) -> String {
         let patch = |(path, change): (&Path, &Change)| {
-            let old_name = if change.old.is_some() { format!("a/{}", name(path)) } else { "/dev/null".to_owned() };
+            let old_name = if change.old.is_some() {
+                format!("a/{}", name(path))
+            } else {
+                "/dev/null".to_owned()
+            };
             let mut options = diffy::DiffOptions::new();
-            options.set_original_filename(old_name).set_modified_filename(format!("b/{}", name(path)));
-            options.create_patch(change.old.as_deref().unwrap_or_default(), &change.new).to_string()
+            options
+                .set_original_filename(old_name)
+                .set_modified_filename(format!("b/{}", name(path)));
+            options
+                .create_patch(change.old.as_deref().unwrap_or_default(), &change.new)
+                .to_string()
         };
         self.real().map(patch).collect()
     }
@@ -52,10 +65,14 @@ impl Changes {
             let mut made = Vec::new();
             let result = self.stage(&mut made);
             if result.is_err() {
-                made.iter().rev().for_each(|folder| _ = fs::remove_dir(folder));
+                made.iter()
+                    .rev()
+                    .for_each(|folder| _ = fs::remove_dir(folder));
             }
             result?.into_iter().try_for_each(|(file, path)| {
-                file.persist(&path).map(drop).with_context(|| format!("cannot write {}", path.display()))
+                file.persist(&path)
+                    .map(drop)
+                    .with_context(|| format!("cannot write {}", path.display()))
             })
         })
     }
@@ -63,9 +80,17 @@ impl Changes {
     fn stage(&self, made: &mut Vec<PathBuf>) -> Result<Vec<(tempfile::NamedTempFile, PathBuf)>> {
         let mut staged = Vec::new();
         for (path, change) in self.real() {
-            ensure!(read(path)? == change.old, "{} changed during the run, so nothing was written", path.display());
+            ensure!(
+                read(path)? == change.old,
+                "{} changed during the run, so nothing was written",
+                path.display()
+            );
             // A link stays a link.
-            let place = if change.old.is_some() { fs::canonicalize(path)? } else { path.to_owned() };
+            let place = if change.old.is_some() {
+                fs::canonicalize(path)?
+            } else {
+                path.to_owned()
+            };
             let folder = place.parent().unwrap_or(&place);
             let mut write = || -> Result<_> {
                 made.extend(
@@ -78,7 +103,8 @@ impl Changes {
                         .map(Path::to_owned),
                 );
                 fs::create_dir_all(folder)?;
-                let mut file = tempfile::Builder::new().make_in(folder, |name| fs::File::create_new(name))?;
+                let mut file =
+                    tempfile::Builder::new().make_in(folder, |name| fs::File::create_new(name))?;
                 file.write_all(change.new.as_bytes())?;
                 if change.old.is_some() {
                     let permissions = fs::metadata(&place)?.permissions();
@@ -95,6 +121,9 @@ impl Changes {
         }
         // A file comes before the line that declares it.
         staged.sort_by_key(|(existed, _, place)| (*existed, place.ends_with("main.rs")));
-        Ok(staged.into_iter().map(|(_, file, place)| (file, place)).collect())
+        Ok(staged
+            .into_iter()
+            .map(|(_, file, place)| (file, place))
+            .collect())
     }
 }

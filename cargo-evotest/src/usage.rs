@@ -14,6 +14,10 @@ impl std::error::Error for Usage {}
 
 /// The end of a message about an unknown name, which offers the most like it among `known`.
 pub fn nearest<'a>(name: &str, known: impl Iterator<Item = &'a str>) -> String {
-    let nearest = known.min_by_key(|other| strsim::damerau_levenshtein(&name.to_lowercase(), &other.to_lowercase()));
-    nearest.map_or(String::new(), |nearest| format!("; did you mean `{nearest}`?"))
+    let nearest = known.min_by_key(|other| {
+        strsim::damerau_levenshtein(&name.to_lowercase(), &other.to_lowercase())
+    });
+    nearest.map_or(String::new(), |nearest| {
+        format!("; did you mean `{nearest}`?")
+    })
 }

@@ -3,12 +3,18 @@
 use proc_macro2::{Span, TokenStream};
 use syn::meta::ParseNestedMeta;
 use syn::parse::Parser;
-use syn::{Error, Expr, FnArg, ImplItem, ItemImpl, LitStr, Pat, RangeLimits, Result, Signature, TraitItemFn, Type};
+use syn::{
+    Error, Expr, FnArg, ImplItem, ItemImpl, LitStr, Pat, RangeLimits, Result, Signature,
+    TraitItemFn, Type,
+};
 
 use crate::probe::literal::integer;
 
 pub fn check(arguments: TokenStream, item: TokenStream) -> Result<()> {
-    let (is_block, signatures) = (syn::parse2::<ItemImpl>(item.clone()).is_ok(), signatures(item)?);
+    let (is_block, signatures) = (
+        syn::parse2::<ItemImpl>(item.clone()).is_ok(),
+        signatures(item)?,
+    );
     let parser = syn::meta::parser(|argument| {
         if argument.path.is_ident("skip") {
             Ok(())
@@ -33,7 +39,8 @@ pub fn check(arguments: TokenStream, item: TokenStream) -> Result<()> {
         } else if argument.path.is_ident("activity") {
             argument.value()?.parse::<LitStr>()?;
             if is_block {
-                Err(argument.error("an activity diagram goes on a function, not on an `impl` block"))
+                Err(argument
+                    .error("an activity diagram goes on a function, not on an `impl` block"))
             } else {
                 Ok(())
             }
@@ -53,8 +60,12 @@ fn signatures(item: TokenStream) -> Result<Vec<Signature>> {
     if let Ok(function) = syn::parse2::<TraitItemFn>(item.clone()) {
         return Ok(vec![function.sig]);
     }
-    let block = syn::parse2::<ItemImpl>(item)
-        .map_err(|_| Error::new(Span::call_site(), "`#[evotest]` goes on a function or an `impl` block"))?;
+    let block = syn::parse2::<ItemImpl>(item).map_err(|_| {
+        Error::new(
+            Span::call_site(),
+            "`#[evotest]` goes on a function or an `impl` block",
+        )
+    })?;
     let functions = block.items.into_iter().filter_map(|item| match item {
         ImplItem::Fn(function) => Some(function.sig),
         _ => None,
@@ -68,25 +79,36 @@ fn check_range(entry: &ParseNestedMeta<'_>, signatures: &[Signature]) -> Result<
         FnArg::Typed(typed) if matches!(&*typed.pat, Pat::Ident(pattern) if pattern.ident == *name) => Some(&typed.ty),
         _ => None,
     });
-    let parameter = parameter.ok_or_else(|| Error::new(name.span(), format!("there is no parameter `{name}`")))?;
+    let parameter = parameter
+        .ok_or_else(|| Error::new(name.span(), format!("there is no parameter `{name}`")))?;
     let not_integers = ["f32", "f64", "bool", "char", "String"];
     let refused = match &**parameter {
         Type::Path(path) => not_integers.iter().any(|other| path.path.is_ident(other)),
         other => !matches!(other, Type::Group(_)),
     };
     if refused {
-        return Err(Error::new(name.span(), format!("`{name}` is not an integer, so it cannot have a range")));
+        return Err(Error::new(
+            name.span(),
+            format!("`{name}` is not an integer, so it cannot have a range"),
+        ));
     }
     let value: Expr = entry.value()?.parse()?;
     let Expr::Range(range) = &value else {
-        return Err(Error::new_spanned(value, "expected a range, such as `1..=12`"));
+        return Err(Error::new_spanned(
+            value,
+            "expected a range, such as `1..=12`",
+        ));
     };
     let end = |end: &Option<Box<Expr>>| {
-        let number = |end: &Expr| integer(end).ok_or_else(|| Error::new_spanned(end, "expected an integer literal"));
+        let number = |end: &Expr| {
+            integer(end).ok_or_else(|| Error::new_spanned(end, "expected an integer literal"))
+        };
         end.as_deref().map(number).transpose()
     };
     match (end(&range.start)?, end(&range.end)?, &range.limits) {
-        (Some(low), Some(high), limits) if low > high || low == high && matches!(limits, RangeLimits::HalfOpen(_)) => {
+        (Some(low), Some(high), limits)
+            if low > high || low == high && matches!(limits, RangeLimits::HalfOpen(_)) =>
+        {
             Err(Error::new_spanned(range, "this range is empty"))
         }
         _ => Ok(()),

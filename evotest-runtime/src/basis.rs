@@ -53,7 +53,12 @@ pub struct Basis {
 
 impl Basis {
     pub fn new(edges: usize) -> Self {
-        Self { rows: Vec::new(), normal: (0..edges as u64).map(|edge| scramble(edge) % PRIME).collect() }
+        Self {
+            rows: Vec::new(),
+            normal: (0..edges as u64)
+                .map(|edge| scramble(edge) % PRIME)
+                .collect(),
+        }
     }
 
     pub fn rank(&self) -> usize {
@@ -61,7 +66,11 @@ impl Basis {
     }
 
     pub fn spans(&self, path: &[u32]) -> bool {
-        let sum: u128 = path.iter().zip(&self.normal).map(|(&n, &weight)| u128::from(n) * u128::from(weight)).sum();
+        let sum: u128 = path
+            .iter()
+            .zip(&self.normal)
+            .map(|(&n, &weight)| u128::from(n) * u128::from(weight))
+            .sum();
         add((sum >> 61) as u64, sum as u64 & PRIME) == 0
     }
 
@@ -74,16 +83,24 @@ impl Basis {
         for (pivot, row) in &self.rows {
             let factor = negate(new[*pivot]);
             if factor != 0 {
-                new.iter_mut().zip(row).for_each(|(cell, &other)| *cell = add(*cell, multiply(factor, other)));
+                new.iter_mut()
+                    .zip(row)
+                    .for_each(|(cell, &other)| *cell = add(*cell, multiply(factor, other)));
             }
         }
-        let Some(pivot) = new.iter().position(|&cell| cell != 0) else { return false };
+        let Some(pivot) = new.iter().position(|&cell| cell != 0) else {
+            return false;
+        };
         let scale = invert(new[pivot]);
-        new.iter_mut().for_each(|cell| *cell = multiply(*cell, scale));
+        new.iter_mut()
+            .for_each(|cell| *cell = multiply(*cell, scale));
         self.rows.push((pivot, new));
         for (pivot, row) in self.rows.iter().rev() {
             self.normal[*pivot] = 0;
-            let product = row.iter().zip(&self.normal).fold(0, |sum, (&a, &b)| add(sum, multiply(a, b)));
+            let product = row
+                .iter()
+                .zip(&self.normal)
+                .fold(0, |sum, (&a, &b)| add(sum, multiply(a, b)));
             self.normal[*pivot] = negate(product);
         }
         true
@@ -97,19 +114,32 @@ mod tests {
     #[test]
     fn two_decisions_in_a_row_have_four_paths_of_rank_three() {
         let mut basis = Basis::new(5);
-        let raised =
-            [[1, 1, 0, 1, 0], [1, 1, 0, 0, 1], [1, 0, 1, 1, 0], [1, 0, 1, 0, 1]].map(|path| basis.insert(&path));
+        let raised = [
+            [1, 1, 0, 1, 0],
+            [1, 1, 0, 0, 1],
+            [1, 0, 1, 1, 0],
+            [1, 0, 1, 0, 1],
+        ]
+        .map(|path| basis.insert(&path));
         assert_eq!(raised, [true, true, true, false]);
     }
 
     #[test]
     fn sums_of_members_are_spanned_and_random_vectors_fill_the_space() {
         for seed in 0..50 {
-            let vector = |n: u64| (0..8).map(|i| (scramble(seed << 20 | n << 8 | i) % 1000) as u32).collect::<Vec<_>>();
+            let vector = |n: u64| {
+                (0..8)
+                    .map(|i| (scramble(seed << 20 | n << 8 | i) % 1000) as u32)
+                    .collect::<Vec<_>>()
+            };
             let mut basis = Basis::new(8);
             for n in 0..8 {
                 assert!(basis.insert(&vector(n)));
-                let sum: Vec<_> = vector(n).iter().zip(vector(n / 2)).map(|(a, b)| 3 * a + b).collect();
+                let sum: Vec<_> = vector(n)
+                    .iter()
+                    .zip(vector(n / 2))
+                    .map(|(a, b)| 3 * a + b)
+                    .collect();
                 assert!(basis.spans(&sum));
             }
             assert!(!basis.insert(&vector(9)));

@@ -4,7 +4,10 @@
 //! compiles it a second time, with `--cfg evotest_probes`, for the probed copy of the user's crate.
 //! Only that build uses unstable features, and only in [`probe`].
 #![doc(hidden)]
-#![cfg_attr(evotest_probes, feature(core_intrinsics, const_eval_select, min_specialization))]
+#![cfg_attr(
+    evotest_probes,
+    feature(core_intrinsics, const_eval_select, min_specialization)
+)]
 #![cfg_attr(evotest_probes, allow(internal_features))]
 
 pub mod basis;

@@ -39,7 +39,12 @@ pub enum Level {
 }
 
 impl Level {
-    pub const ALL: [Level; 4] = [Level::Mutants, Level::Distances, Level::Branches, Level::Entry];
+    pub const ALL: [Level; 4] = [
+        Level::Mutants,
+        Level::Distances,
+        Level::Branches,
+        Level::Entry,
+    ];
 }
 
 wire! {
@@ -237,15 +242,25 @@ impl Body {
     pub fn point_limit(&self) -> u32 {
         let decisions = self.decisions.iter().map(|decision| decision.points().end);
         let shadows = self.shadows.iter().map(|shadow| shadow.point + 1);
-        let boundaries = self.decisions.iter().filter_map(|decision| Some(decision.boundary? + 2));
+        let boundaries = self
+            .decisions
+            .iter()
+            .filter_map(|decision| Some(decision.boundary? + 2));
         let mutants = self.mutants.iter().map(|mutant| mutant.point + 1);
-        decisions.chain(shadows).chain(boundaries).chain(mutants).fold(self.entry + 1, u32::max)
+        decisions
+            .chain(shadows)
+            .chain(boundaries)
+            .chain(mutants)
+            .fold(self.entry + 1, u32::max)
     }
 }
 
 impl Relation {
     pub fn is_ordering(self) -> bool {
-        matches!(self, Relation::Less | Relation::LessOrEqual | Relation::Greater | Relation::GreaterOrEqual)
+        matches!(
+            self,
+            Relation::Less | Relation::LessOrEqual | Relation::Greater | Relation::GreaterOrEqual
+        )
     }
 
     /// For an ordering, the left operand less the right at one step from equal, toward the other outcome.

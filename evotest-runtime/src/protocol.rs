@@ -43,7 +43,13 @@ impl Progress {
     pub fn from_bytes(bytes: &[u8; Self::BYTES]) -> Self {
         let (words, _) = bytes.as_chunks::<8>();
         let word = |index: usize| u64::from_ne_bytes(words[index]);
-        Self { finished: word(0), length: word(1), statement: word(2), fuel: word(3), mutant: word(4) }
+        Self {
+            finished: word(0),
+            length: word(1),
+            statement: word(2),
+            fuel: word(3),
+            mutant: word(4),
+        }
     }
 }
 

@@ -19,12 +19,18 @@ impl Tour {
         match self.repeating {
             Some((number, again)) if step.stays >> number & 1 == 1 => {
                 if !again && step.repeats == Some(number) {
-                    *self = Self { signature: scramble(!self.signature), repeating: Some((number, true)) };
+                    *self = Self {
+                        signature: scramble(!self.signature),
+                        repeating: Some((number, true)),
+                    };
                 }
             }
             _ => {
                 let signature = scramble(self.signature ^ u64::from(step.edge));
-                *self = Self { signature, repeating: step.repeats.map(|number| (number, false)) };
+                *self = Self {
+                    signature,
+                    repeating: step.repeats.map(|number| (number, false)),
+                };
             }
         }
     }

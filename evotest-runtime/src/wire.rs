@@ -114,7 +114,11 @@ impl<T: Wire> Wire for Option<T> {
     }
 
     fn get(input: &mut &[u8]) -> Option<Self> {
-        Some(if bool::get(input)? { Some(T::get(input)?) } else { None })
+        Some(if bool::get(input)? {
+            Some(T::get(input)?)
+        } else {
+            None
+        })
     }
 }
 
@@ -191,7 +195,10 @@ mod tests {
 
     #[test]
     fn integers_of_every_width_survive_the_trip() {
-        for n in (0..127).flat_map(|bit| [1i128 << bit, -(1 << bit), (1 << bit) - 1]).chain([i128::MIN, i128::MAX]) {
+        for n in (0..127)
+            .flat_map(|bit| [1i128 << bit, -(1 << bit), (1 << bit) - 1])
+            .chain([i128::MIN, i128::MAX])
+        {
             let mut bytes = Vec::new();
             n.put(&mut bytes);
             assert_eq!(i128::get(&mut &bytes[..]), Some(n));
@@ -205,7 +212,10 @@ mod tests {
         value.put(&mut bytes);
         assert_eq!(Wire::get(&mut &bytes[..]), Some(value));
         for length in 0..bytes.len() {
-            assert_eq!(Vec::<(String, Option<f64>)>::get(&mut &bytes[..length]), None);
+            assert_eq!(
+                Vec::<(String, Option<f64>)>::get(&mut &bytes[..length]),
+                None
+            );
         }
     }
 }

@@ -11,7 +11,10 @@ use crate::tools::{header, mean, percent, tested_lines};
 pub fn probes(names: &[&str]) -> Result<()> {
     header("Crate | Own tests that pass with probes in");
     for it @ (name, version) in chosen(&CORPUS, names) {
-        println!("| {name} {version} | {} |", Run::of(published(it)?.path(), "self-check")?.report["tests"]["own"]);
+        println!(
+            "| {name} {version} | {} |",
+            Run::of(published(it)?.path(), "self-check")?.report["tests"]["own"]
+        );
     }
     Ok(())
 }
@@ -22,18 +25,25 @@ pub fn coverage(time: &str, names: &[&str]) -> Result<()> {
     for it @ (name, version) in chosen(&CORPUS, names) {
         let [ours, random, theirs] = [stripped(it)?, stripped(it)?, published(it)?];
         let run = Run::of(ours.path(), &format!("--seed 1 --time {time}"))?;
-        Run::of(random.path(), &format!("--seed 1 --time {time} --algorithm random"))?;
+        Run::of(
+            random.path(),
+            &format!("--seed 1 --time {time} --algorithm random"),
+        )?;
         let lines = [
             tested_lines(ours.path(), "--tests")?,
             tested_lines(random.path(), "--tests")?,
             tested_lines(theirs.path(), "--tests")?,
         ];
         let row @ [own, baseline, maintained] = lines.each_ref().map(|run| percent(run, &lines[0]));
-        println!("| {name} {version} | {own:.1}% | {baseline:.1}% | {maintained:.1}% | {} |", run.costs());
+        println!(
+            "| {name} {version} | {own:.1}% | {baseline:.1}% | {maintained:.1}% | {} |",
+            run.costs()
+        );
         rows.push(row);
         qualities.push((name, Quality::of(ours.path(), run.report)?));
     }
-    let [own, baseline, maintained] = [0, 1, 2].map(|column| mean(rows.iter().map(|row| row[column])));
+    let [own, baseline, maintained] =
+        [0, 1, 2].map(|column| mean(rows.iter().map(|row| row[column])));
     println!("| Mean | {own:.1}% | {baseline:.1}% | {maintained:.1}% | | | |\n");
     Quality::print(&qualities);
     Ok(())
@@ -44,7 +54,10 @@ pub fn large(time: &str, names: &[&str]) -> Result<()> {
     for it @ (name, version) in chosen(&LARGE, names) {
         let folder = stripped(it)?;
         let run = Run::of(folder.path(), &format!("--seed 1 --time {time}"))?;
-        let (lines, tests) = (tested_lines(folder.path(), "--tests")?, &run.report["tests"]["added"]);
+        let (lines, tests) = (
+            tested_lines(folder.path(), "--tests")?,
+            &run.report["tests"]["added"],
+        );
         println!(
             "| {name} {version} | {:.1}% | {tests} | {} | {:.0} MB |",
             percent(&lines, &lines),

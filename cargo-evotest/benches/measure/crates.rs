@@ -41,7 +41,11 @@ pub const LARGE: [Crate; 9] = [
 
 /// With no names, all of `among`.
 pub fn chosen(among: &[Crate], names: &[&str]) -> Vec<Crate> {
-    among.iter().copied().filter(|(name, _)| names.is_empty() || names.contains(name)).collect()
+    among
+        .iter()
+        .copied()
+        .filter(|(name, _)| names.is_empty() || names.contains(name))
+        .collect()
 }
 
 pub fn published((name, version): Crate) -> Result<TempDir> {
@@ -70,12 +74,16 @@ impl Visit<'_> for TestCode {
         let marks = |attribute: &syn::Attribute| match &attribute.meta {
             syn::Meta::List(list) => {
                 list.path.is_ident("cfg")
-                    && ["test", "all (test"].iter().any(|start| list.tokens.to_string().starts_with(start))
+                    && ["test", "all (test"]
+                        .iter()
+                        .any(|start| list.tokens.to_string().starts_with(start))
             }
             other => other.path().is_ident("test"),
         };
         if attributes.iter().any(marks) {
-            return self.0.push(item.span().start().line..=item.span().end().line);
+            return self
+                .0
+                .push(item.span().start().line..=item.span().end().line);
         }
         syn::visit::visit_item(self, item);
     }
@@ -86,11 +94,16 @@ fn strip(root: &Path) -> Result<()> {
     let mut manifest: toml::Table = fs::read_to_string(root.join("Cargo.toml"))?.parse()?;
     manifest.retain(|key, _| !["test", "bench", "example", "dev-dependencies"].contains(&key));
     write(&root.join("Cargo.toml"), manifest.to_string())?;
-    for folder in ["tests", "benches", "examples"].map(|name| root.join(name)).iter().filter(|folder| folder.exists()) {
+    for folder in ["tests", "benches", "examples"]
+        .map(|name| root.join(name))
+        .iter()
+        .filter(|folder| folder.exists())
+    {
         fs::remove_dir_all(folder)?;
     }
     for file in rust_files(&root.join("src")) {
-        let (text, mut tests, mut is_fenced) = (fs::read_to_string(&file)?, TestCode::default(), false);
+        let (text, mut tests, mut is_fenced) =
+            (fs::read_to_string(&file)?, TestCode::default(), false);
         tests.visit_file(&syn::parse_file(&text)?);
         let kept = (1..).zip(text.lines()).map(|(number, line)| {
             let is_comment = line.trim_start().starts_with("//");

@@ -8,7 +8,8 @@ use anyhow::{Context, Result};
 
 use crate::crates::{CORPUS, chosen, stripped};
 use crate::tools::{
-    Lines, cargo, copy, evotest, fixture, json_lines, mean, must, number, profiled_lines, tested_lines, write,
+    Lines, cargo, copy, evotest, fixture, json_lines, mean, must, number, profiled_lines,
+    tested_lines, write,
 };
 
 const SEEDS: u64 = 5;
@@ -65,39 +66,79 @@ const TARGETS: [Target; 2] = [
     },
 ];
 
-fn build_fuzzer(folder: &Path, subject: &Path, target: &Target, is_counting: bool) -> Result<PathBuf> {
-    let dependencies = format!("libfuzzer-sys = \"0.4\"\n{} = {{ path = {subject:?} }}\n", target.package);
+fn build_fuzzer(
+    folder: &Path,
+    subject: &Path,
+    target: &Target,
+    is_counting: bool,
+) -> Result<PathBuf> {
+    let dependencies = format!(
+        "libfuzzer-sys = \"0.4\"\n{} = {{ path = {subject:?} }}\n",
+        target.package
+    );
     write(
         &folder.join("Cargo.toml"),
         format!("[package]\nname = \"fuzz\"\nedition = \"2024\"\n[dependencies]\n{dependencies}"),
     )?;
-    write(&folder.join("src/main.rs"), HARNESS.replace("CALL", target.call))?;
+    write(
+        &folder.join("src/main.rs"),
+        HARNESS.replace("CALL", target.call),
+    )?;
     write(&folder.join("counter.c"), COUNTER)?;
-    must(Command::new("cc").args(["-O2", "-fPIC", "-c", "counter.c"]).current_dir(folder))?;
-    let counting = if is_counting { "-Cinstrument-coverage" } else { "" };
+    must(
+        Command::new("cc")
+            .args(["-O2", "-fPIC", "-c", "counter.c"])
+            .current_dir(folder),
+    )?;
+    let counting = if is_counting {
+        "-Cinstrument-coverage"
+    } else {
+        ""
+    };
     let wrapper = format!(
         "#!/bin/sh\ncase \"$CARGO_PKG_NAME\" in\n{}) exec \"$@\" {GUIDANCE} {counting};;\nfuzz) exec \"$@\" {GUIDANCE};;\n*) exec \"$@\";;\nesac\n",
         target.package
     );
     write(&folder.join("wrapper"), wrapper)?;
-    std::fs::set_permissions(folder.join("wrapper"), std::os::unix::fs::PermissionsExt::from_mode(0o755))?;
-    must(&mut cargo(folder, &format!("clean --release -p {}", target.package)))?;
-    let flags = if is_counting { "--cfg counting -Clink-arg=counter.o -Cinstrument-coverage" } else { "" };
-    must(cargo(folder, &format!("rustc --release -- {flags}")).env("RUSTC_WRAPPER", folder.join("wrapper")))?;
+    std::fs::set_permissions(
+        folder.join("wrapper"),
+        std::os::unix::fs::PermissionsExt::from_mode(0o755),
+    )?;
+    must(&mut cargo(
+        folder,
+        &format!("clean --release -p {}", target.package),
+    ))?;
+    let flags = if is_counting {
+        "--cfg counting -Clink-arg=counter.o -Cinstrument-coverage"
+    } else {
+        ""
+    };
+    must(
+        cargo(folder, &format!("rustc --release -- {flags}"))
+            .env("RUSTC_WRAPPER", folder.join("wrapper")),
+    )?;
     Ok(folder.join("target/release/fuzz"))
 }
 
 fn fuzz(binary: &Path, seed: u64, limit: &str) -> Command {
     let mut command = Command::new(binary);
     command
-        .args(["-use_value_profile=1", &format!("-seed={seed}"), limit, "-print_final_stats=1"])
+        .args([
+            "-use_value_profile=1",
+            &format!("-seed={seed}"),
+            limit,
+            "-print_final_stats=1",
+        ])
         .current_dir(binary.with_file_name(""));
     command
 }
 
 /// Our tests also call other functions, to make inputs, so only the lines `among` the fuzzer's count.
 fn count(lines: &Lines, among: &Lines) -> f64 {
-    lines.iter().filter(|(line, has_run)| **has_run && among.contains_key(line)).count() as f64
+    lines
+        .iter()
+        .filter(|(line, has_run)| **has_run && among.contains_key(line))
+        .count() as f64
 }
 
 pub fn run() -> Result<()> {
@@ -108,39 +149,63 @@ pub fn run() -> Result<()> {
     for target in &TARGETS {
         let subject = tempfile::tempdir()?;
         match target.package {
-            "humantime" => copy(stripped(chosen(&CORPUS, &["humantime"])[0])?.path(), subject.path())?,
+            "humantime" => copy(
+                stripped(chosen(&CORPUS, &["humantime"])[0])?.path(),
+                subject.path(),
+            )?,
             name => fixture(name, subject.path())?,
         }
         let (mut theirs, mut ours): ([Vec<f64>; 3], [Vec<f64>; 3]) = Default::default();
         let binary = build_fuzzer(fuzzer.path(), subject.path(), target, false)?;
         for seed in 1..=SEEDS {
             let started = Instant::now();
-            let said =
-                String::from_utf8_lossy(&fuzz(&binary, seed, &format!("-max_total_time={SECONDS}")).output()?.stderr)
-                    .into_owned();
+            let said = String::from_utf8_lossy(
+                &fuzz(&binary, seed, &format!("-max_total_time={SECONDS}"))
+                    .output()?
+                    .stderr,
+            )
+            .into_owned();
             let runs = said
                 .lines()
                 .find_map(|line| line.strip_prefix("stat::number_of_executed_units:"))
                 .context("libFuzzer gave no count")?;
             theirs[0].push(runs.trim().parse::<f64>()? / started.elapsed().as_secs_f64());
         }
-        let (binary, mut fuzzed) = (build_fuzzer(fuzzer.path(), subject.path(), target, true)?, Lines::new());
+        let (binary, mut fuzzed) = (
+            build_fuzzer(fuzzer.path(), subject.path(), target, true)?,
+            Lines::new(),
+        );
         for seed in 1..=SEEDS {
             let profiles = tempfile::tempdir()?;
             let said = must(
                 fuzz(&binary, seed, &format!("-runs={FUZZER_BUDGET}"))
                     .env("LLVM_PROFILE_FILE", profiles.path().join("raw")),
             )?;
-            theirs[1].push(said.lines().last().context("no counter was raised")?.parse()?);
-            let lines = profiled_lines(subject.path(), profiles.path(), std::slice::from_ref(&binary))?;
+            theirs[1].push(
+                said.lines()
+                    .last()
+                    .context("no counter was raised")?
+                    .parse()?,
+            );
+            let lines = profiled_lines(
+                subject.path(),
+                profiles.path(),
+                std::slice::from_ref(&binary),
+            )?;
             theirs[2].push(count(&lines, &lines));
             fuzzed.extend(lines.into_iter().filter(|(_, has_run)| *has_run));
         }
 
         let flags = format!("--function {}::{} -j 1", target.package, target.function);
-        let timed =
-            json_lines(&must(&mut evotest(subject.path(), &format!("trials {SEEDS} {flags} --time {SECONDS}s")))?);
-        ours[0].extend(timed.iter().map(|trial| number(&trial["evaluations"]) / number(&trial["seconds"])));
+        let timed = json_lines(&must(&mut evotest(
+            subject.path(),
+            &format!("trials {SEEDS} {flags} --time {SECONDS}s"),
+        ))?);
+        ours[0].extend(
+            timed
+                .iter()
+                .map(|trial| number(&trial["evaluations"]) / number(&trial["seconds"])),
+        );
         for trial in json_lines(&must(&mut evotest(
             subject.path(),
             &format!("trials {SEEDS} {flags} --max-evals {OUR_BUDGET}"),
@@ -156,16 +221,29 @@ pub fn run() -> Result<()> {
                         number(&point["line"]) as u32,
                     ))
                 });
-            let (needed, folder) =
-                (branches.map(|point| number(&point["evaluations"])).fold(1.0, f64::max), tempfile::tempdir()?);
+            let (needed, folder) = (
+                branches
+                    .map(|point| number(&point["evaluations"]))
+                    .fold(1.0, f64::max),
+                tempfile::tempdir()?,
+            );
             copy(subject.path(), folder.path())?;
-            must(&mut evotest(folder.path(), &format!("{flags} --seed {} --max-evals {OUR_BUDGET}", trial["seed"])))?;
+            must(&mut evotest(
+                folder.path(),
+                &format!("{flags} --seed {} --max-evals {OUR_BUDGET}", trial["seed"]),
+            ))?;
             ours[1].push(needed);
-            ours[2].push(count(&tested_lines(folder.path(), "--test evotest")?, &fuzzed));
+            ours[2].push(count(
+                &tested_lines(folder.path(), "--test evotest")?,
+                &fuzzed,
+            ));
         }
         for (tool, figures) in [("libFuzzer", theirs), ("cargo-evotest", ours)] {
             let [speed, needed, lines] = figures.map(mean);
-            println!("| `{}` | {tool} | {speed:.0} | {needed:.0} | {lines:.1} |", target.function);
+            println!(
+                "| `{}` | {tool} | {speed:.0} | {needed:.0} | {lines:.1} |",
+                target.function
+            );
         }
     }
     Ok(())

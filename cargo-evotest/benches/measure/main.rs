@@ -18,7 +18,10 @@ const USAGE: &str = "expected `corpus TIME`, `large TIME`, `methods TIME`, `gaps
                      `probes`, each with any names of crates; or `papers`, `fuzzer`, `diff`, `scale` or `redundancy`";
 
 fn main() -> Result<()> {
-    let words: Vec<String> = std::env::args().skip(1).filter(|word| word != "--bench").collect();
+    let words: Vec<String> = std::env::args()
+        .skip(1)
+        .filter(|word| word != "--bench")
+        .collect();
     match words.iter().map(String::as_str).collect::<Vec<&str>>()[..] {
         ["corpus", time, ref names @ ..] => corpus::coverage(time, names),
         ["large", time, ref names @ ..] => corpus::large(time, names),

@@ -6,23 +6,42 @@ use crate::crates::{CORPUS, chosen, stripped};
 use crate::tools::{evotest, header, json_lines, mean, must, number};
 
 const SEEDS: usize = 2;
-const METHODS: [&str; 8] = ["fresh", "study", "breed", "aim", "climb", "hunt", "swarm", "differential"];
+const METHODS: [&str; 8] = [
+    "fresh",
+    "study",
+    "breed",
+    "aim",
+    "climb",
+    "hunt",
+    "swarm",
+    "differential",
+];
 
 pub fn run(time: &str, names: &[&str]) -> Result<()> {
     header(&format!("Crate | Goals met | {}", METHODS.join(" | ")));
     let mut rows: Vec<[f64; METHODS.len()]> = Vec::new();
     let cells = |row: [f64; METHODS.len()]| row.map(|change| format!("{change:+.1}%")).join(" | ");
     for it @ (name, _) in chosen(&CORPUS, names) {
-        let flags = format!("trials {SEEDS} --time {time} --without {}", METHODS.join(","));
+        let flags = format!(
+            "trials {SEEDS} --time {time} --without {}",
+            METHODS.join(",")
+        );
         let trials = json_lines(&must(&mut evotest(stripped(it)?.path(), &flags))?);
         let met = |without: Option<&str>| {
-            let alike = trials.iter().filter(|trial| trial["without"].as_str() == without);
+            let alike = trials
+                .iter()
+                .filter(|trial| trial["without"].as_str() == without);
             mean(alike.map(|trial| number(&trial["goals"]["met"])))
         };
         let row = METHODS.map(|method| 100.0 * (met(Some(method)) / met(None) - 1.0));
         println!("| {name} | {:.0} | {} |", met(None), cells(row));
         rows.push(row);
     }
-    println!("| Mean | | {} |", cells(std::array::from_fn(|column| mean(rows.iter().map(|row| row[column])))));
+    println!(
+        "| Mean | | {} |",
+        cells(std::array::from_fn(|column| mean(
+            rows.iter().map(|row| row[column])
+        )))
+    );
     Ok(())
 }

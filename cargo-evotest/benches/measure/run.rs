@@ -22,31 +22,52 @@ pub struct Run {
 /// The peak resident memory of a process so far. Zero if it has ended.
 fn peak(pid: &str) -> f64 {
     let status = fs::read_to_string(format!("/proc/{pid}/status")).unwrap_or_default();
-    let kilobytes =
-        status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.trim_end_matches("kB").trim().parse().ok());
+    let kilobytes = status.lines().find_map(|line| {
+        line.strip_prefix("VmHWM:")?
+            .trim_end_matches("kB")
+            .trim()
+            .parse()
+            .ok()
+    });
     kilobytes.unwrap_or(0.0) / 1024.0
 }
 
 fn children(pid: &str) -> Vec<String> {
-    let threads = fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten();
-    let lists: String = threads.filter_map(|thread| fs::read_to_string(thread.path().join("children")).ok()).collect();
+    let threads = fs::read_dir(format!("/proc/{pid}/task"))
+        .into_iter()
+        .flatten()
+        .flatten();
+    let lists: String = threads
+        .filter_map(|thread| fs::read_to_string(thread.path().join("children")).ok())
+        .collect();
     lists.split_whitespace().map(str::to_owned).collect()
 }
 
 impl Run {
     pub fn of(root: &Path, flags: &str) -> Result<Self> {
         let (started, mut megabytes, mut child_megabytes) = (Instant::now(), 0.0, 0.0);
-        let mut process = evotest(root, flags).arg("--quiet").stdin(Stdio::null()).spawn()?;
+        let mut process = evotest(root, flags)
+            .arg("--quiet")
+            .stdin(Stdio::null())
+            .spawn()?;
         let pid = process.id().to_string();
         while process.try_wait()?.is_none() {
             megabytes = peak(&pid).max(megabytes);
-            child_megabytes = children(&pid).iter().map(|child| peak(child)).fold(child_megabytes, f64::max);
+            child_megabytes = children(&pid)
+                .iter()
+                .map(|child| peak(child))
+                .fold(child_megabytes, f64::max);
             std::thread::sleep(Duration::from_millis(50));
         }
         ensure!(process.wait()?.success(), "the run with `{flags}` failed");
         let seconds = started.elapsed().as_secs_f64();
         let report = serde_json::from_slice(&fs::read(root.join("target/evotest/report.json"))?)?;
-        Ok(Self { report, seconds, megabytes, child_megabytes })
+        Ok(Self {
+            report,
+            seconds,
+            megabytes,
+            child_megabytes,
+        })
     }
 
     pub fn seconds_outside_search(&self) -> f64 {
@@ -55,6 +76,11 @@ impl Run {
 
     /// The cells for wall time, time outside the search, and memory.
     pub fn costs(&self) -> String {
-        format!("{:.0} s | {:.0} s | {:.0} MB", self.seconds, self.seconds_outside_search(), self.megabytes)
+        format!(
+            "{:.0} s | {:.0} s | {:.0} MB",
+            self.seconds,
+            self.seconds_outside_search(),
+            self.megabytes
+        )
     }
 }

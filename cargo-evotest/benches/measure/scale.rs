@@ -27,7 +27,13 @@ pub fn run() -> Result<()> {
     header("Functions | Tests | Outside the search | Peak memory | Largest child");
     for functions in [100, 1000] {
         let folder = library(&(0..functions / 10).map(module).collect::<String>())?;
-        let run = Run::of(folder.path(), &format!("--seed 1 --max-evals {}", functions * EVALUATIONS_PER_FUNCTION))?;
+        let run = Run::of(
+            folder.path(),
+            &format!(
+                "--seed 1 --max-evals {}",
+                functions * EVALUATIONS_PER_FUNCTION
+            ),
+        )?;
         let (tests, seconds) = (&run.report["tests"]["added"], run.seconds_outside_search());
         println!(
             "| {functions} | {tests} | {seconds:.1} s | {:.0} MB | {:.0} MB |",
@@ -37,9 +43,14 @@ pub fn run() -> Result<()> {
     println!();
     header("Budget on rustc-demangle | Evaluations | Peak memory");
     for time in ["6s", "60s"] {
-        let run =
-            Run::of(stripped(chosen(&CORPUS, &["rustc-demangle"])[0])?.path(), &format!("--seed 1 --time {time}"))?;
-        println!("| {time} | {} | {:.0} MB |", run.report["evaluations"], run.megabytes);
+        let run = Run::of(
+            stripped(chosen(&CORPUS, &["rustc-demangle"])[0])?.path(),
+            &format!("--seed 1 --time {time}"),
+        )?;
+        println!(
+            "| {time} | {} | {:.0} MB |",
+            run.report["evaluations"], run.megabytes
+        );
     }
     Ok(())
 }

@@ -17,15 +17,21 @@ pub fn repository() -> PathBuf {
 
 /// Gives standard output.
 pub fn must(command: &mut Command) -> Result<String> {
-    let output = command.output().with_context(|| format!("cannot run {}", command.get_program().display()))?;
-    let [out, error] = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes).into_owned());
+    let output = command
+        .output()
+        .with_context(|| format!("cannot run {}", command.get_program().display()))?;
+    let [out, error] =
+        [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes).into_owned());
     ensure!(output.status.success(), "{command:?} failed:\n{out}{error}");
     Ok(out)
 }
 
 fn in_folder(program: &str, folder: &Path, words: &str) -> Command {
     let mut command = Command::new(program);
-    command.current_dir(folder).args(words.split_whitespace()).env_remove("CARGO_TARGET_DIR");
+    command
+        .current_dir(folder)
+        .args(words.split_whitespace())
+        .env_remove("CARGO_TARGET_DIR");
     command
 }
 
@@ -38,7 +44,9 @@ pub fn evotest(folder: &Path, words: &str) -> Command {
 }
 
 pub fn json_lines(text: &str) -> Vec<Value> {
-    text.lines().filter_map(|line| serde_json::from_str(line).ok()).collect()
+    text.lines()
+        .filter_map(|line| serde_json::from_str(line).ok())
+        .collect()
 }
 
 pub fn number(value: &Value) -> f64 {
@@ -46,7 +54,9 @@ pub fn number(value: &Value) -> f64 {
 }
 
 pub fn mean(values: impl IntoIterator<Item = f64>) -> f64 {
-    let (count, sum) = values.into_iter().fold((0.0, 0.0), |(count, sum), value| (count + 1.0, sum + value));
+    let (count, sum) = values
+        .into_iter()
+        .fold((0.0, 0.0), |(count, sum), value| (count + 1.0, sum + value));
     sum / count
 }
 
@@ -56,7 +66,10 @@ pub fn write(path: &Path, text: impl AsRef<[u8]>) -> Result<()> {
 }
 
 pub fn copy(from: &Path, to: &Path) -> Result<()> {
-    for entry in walkdir::WalkDir::new(from).into_iter().filter_entry(|entry| entry.file_name() != "target") {
+    for entry in walkdir::WalkDir::new(from)
+        .into_iter()
+        .filter_entry(|entry| entry.file_name() != "target")
+    {
         let path = entry?.into_path();
         if path.is_file() {
             write(&to.join(path.strip_prefix(from)?), fs::read(&path)?)?;
@@ -68,7 +81,10 @@ pub fn copy(from: &Path, to: &Path) -> Result<()> {
 pub fn fixture(name: &str, to: &Path) -> Result<()> {
     copy(&repository().join("fixtures").join(name), to)?;
     let manifest = fs::read_to_string(to.join("Cargo.toml"))?;
-    write(&to.join("Cargo.toml"), manifest.replace("../..", &repository().display().to_string()))
+    write(
+        &to.join("Cargo.toml"),
+        manifest.replace("../..", &repository().display().to_string()),
+    )
 }
 
 /// Copies a published crate.
@@ -79,42 +95,81 @@ pub fn download(name: &str, version: &str, to: &Path) -> Result<()> {
         &user.path().join("Cargo.toml"),
         format!("[package]\nname = \"user\"\n[dependencies]\n{name} = \"={version}\"\n"),
     )?;
-    let metadata = cargo_metadata::MetadataCommand::new().current_dir(user.path()).exec()?;
-    let package = metadata.packages.iter().find(|package| package.name == name).context("cargo did not fetch it")?;
-    copy(package.manifest_path.parent().context("a manifest is in a folder")?.as_std_path(), to)
+    let metadata = cargo_metadata::MetadataCommand::new()
+        .current_dir(user.path())
+        .exec()?;
+    let package = metadata
+        .packages
+        .iter()
+        .find(|package| package.name == name)
+        .context("cargo did not fetch it")?;
+    copy(
+        package
+            .manifest_path
+            .parent()
+            .context("a manifest is in a folder")?
+            .as_std_path(),
+        to,
+    )
 }
 
 /// Runs the tests that `selection` names under LLVM's source-based coverage.
 pub fn tested_lines(root: &Path, selection: &str) -> Result<Lines> {
     let (profiles, wrapper) = (tempfile::tempdir()?, root.join("target/instrument"));
     write(&wrapper, "#!/bin/sh\nexec \"$@\" -Cinstrument-coverage\n")?;
-    fs::set_permissions(&wrapper, std::os::unix::fs::PermissionsExt::from_mode(0o755))?;
+    fs::set_permissions(
+        &wrapper,
+        std::os::unix::fs::PermissionsExt::from_mode(0o755),
+    )?;
     let mut test = cargo(root, &format!("test {selection} --message-format=json"));
     let output = must(
-        test.env("RUSTC_WORKSPACE_WRAPPER", wrapper).env("LLVM_PROFILE_FILE", profiles.path().join("%p.profraw")),
+        test.env("RUSTC_WORKSPACE_WRAPPER", wrapper)
+            .env("LLVM_PROFILE_FILE", profiles.path().join("%p.profraw")),
     )?;
-    let binaries: Vec<PathBuf> =
-        json_lines(&output).iter().filter_map(|message| message["executable"].as_str().map(PathBuf::from)).collect();
+    let binaries: Vec<PathBuf> = json_lines(&output)
+        .iter()
+        .filter_map(|message| message["executable"].as_str().map(PathBuf::from))
+        .collect();
     profiled_lines(root, profiles.path(), &binaries)
 }
 
 /// The lines under `root/src`, from the raw profiles in a folder.
 pub fn profiled_lines(root: &Path, profiles: &Path, binaries: &[PathBuf]) -> Result<Lines> {
     let (raw, merged) = (
-        fs::read_dir(profiles)?.map(|entry| Ok(entry?.path())).collect::<Result<Vec<PathBuf>>>()?,
+        fs::read_dir(profiles)?
+            .map(|entry| Ok(entry?.path()))
+            .collect::<Result<Vec<PathBuf>>>()?,
         profiles.join("merged"),
     );
-    must(Command::new("llvm-profdata").args(["merge", "-sparse", "-o"]).arg(&merged).args(raw))?;
-    let objects = binaries.iter().map(|binary| format!("-object={}", binary.display()));
-    let lcov =
-        must(Command::new("llvm-cov").args(["export", "-format=lcov", "-instr-profile"]).arg(merged).args(objects))?;
+    must(
+        Command::new("llvm-profdata")
+            .args(["merge", "-sparse", "-o"])
+            .arg(&merged)
+            .args(raw),
+    )?;
+    let objects = binaries
+        .iter()
+        .map(|binary| format!("-object={}", binary.display()));
+    let lcov = must(
+        Command::new("llvm-cov")
+            .args(["export", "-format=lcov", "-instr-profile"])
+            .arg(merged)
+            .args(objects),
+    )?;
     let (mut lines, mut file) = (Lines::new(), None);
     for record in lcov.lines() {
         if let Some(path) = record.strip_prefix("SF:") {
-            file = root.join(path).strip_prefix(root).ok().filter(|path| path.starts_with("src")).map(Path::to_owned);
-        } else if let Some((file, (line, hits))) =
-            file.clone().zip(record.strip_prefix("DA:").and_then(|rest| rest.split_once(',')))
-        {
+            file = root
+                .join(path)
+                .strip_prefix(root)
+                .ok()
+                .filter(|path| path.starts_with("src"))
+                .map(Path::to_owned);
+        } else if let Some((file, (line, hits))) = file.clone().zip(
+            record
+                .strip_prefix("DA:")
+                .and_then(|rest| rest.split_once(',')),
+        ) {
             *lines.entry((file, line.parse()?)).or_default() |= hits != "0";
         }
     }
@@ -123,22 +178,37 @@ pub fn profiled_lines(root: &Path, profiles: &Path, binaries: &[PathBuf]) -> Res
 
 /// The share of the lines of `counted` that ran in `run`.
 pub fn percent(run: &Lines, counted: &Lines) -> f64 {
-    mean(counted.keys().map(|line| if run.get(line) == Some(&true) { 100.0 } else { 0.0 }))
+    mean(counted.keys().map(|line| {
+        if run.get(line) == Some(&true) {
+            100.0
+        } else {
+            0.0
+        }
+    }))
 }
 
 /// Starts a Markdown table.
 pub fn header(columns: &str) {
-    println!("| {columns} |\n|---|{}", "--:|".repeat(columns.matches('|').count()));
+    println!(
+        "| {columns} |\n|---|{}",
+        "--:|".repeat(columns.matches('|').count())
+    );
 }
 
 pub fn rust_files(folder: &Path) -> impl Iterator<Item = PathBuf> {
-    let paths = walkdir::WalkDir::new(folder).into_iter().flatten().map(walkdir::DirEntry::into_path);
+    let paths = walkdir::WalkDir::new(folder)
+        .into_iter()
+        .flatten()
+        .map(walkdir::DirEntry::into_path);
     paths.filter(|path| path.extension().is_some_and(|it| it == "rs"))
 }
 
 pub fn library(source: &str) -> Result<tempfile::TempDir> {
     let folder = tempfile::tempdir()?;
-    write(&folder.path().join("Cargo.toml"), "[package]\nname = \"demo\"\nedition = \"2024\"\n")?;
+    write(
+        &folder.path().join("Cargo.toml"),
+        "[package]\nname = \"demo\"\nedition = \"2024\"\n",
+    )?;
     write(&folder.path().join("src/lib.rs"), source)?;
     Ok(folder)
 }

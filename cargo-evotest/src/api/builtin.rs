@@ -9,10 +9,24 @@ pub const FAILING_WRITER: &str = "helper::FailingWriter";
 
 const ARITHMETIC: &[&str] = &["Add", "Sub", "Mul", "Div", "Rem", "Neg"];
 const BITWISE: &[&str] = &["BitAnd", "BitOr", "BitXor", "Not", "Shl", "Shr"];
-const SEQUENCES: &[&str] = &["Vec", "VecDeque", "LinkedList", "BTreeSet", "HashSet", "BinaryHeap", "Option"];
+const SEQUENCES: &[&str] = &[
+    "Vec",
+    "VecDeque",
+    "LinkedList",
+    "BTreeSet",
+    "HashSet",
+    "BinaryHeap",
+    "Option",
+];
 const MAPS: &[&str] = &["HashMap", "BTreeMap"];
 const POINTERS: &[&str] = &["Box", "Rc", "Arc", "Cow"];
-const RANGES: &[&str] = &["Range", "RangeInclusive", "RangeFrom", "RangeTo", "RangeToInclusive"];
+const RANGES: &[&str] = &[
+    "Range",
+    "RangeInclusive",
+    "RangeFrom",
+    "RangeTo",
+    "RangeToInclusive",
+];
 
 /// Types without arguments that implement `Clone`, `Debug`, `Eq` and little else that matters here.
 const PLAIN: &[&str] = &[
@@ -51,7 +65,9 @@ const PLAIN_COPY: &[&str] = &[
 
 pub fn defaults_to_self(bound: &Ty) -> bool {
     let name = bound.std_name().trim_end_matches("Assign");
-    ["PartialEq", "PartialOrd"].contains(&name) || ARITHMETIC.contains(&name) || BITWISE.contains(&name)
+    ["PartialEq", "PartialOrd"].contains(&name)
+        || ARITHMETIC.contains(&name)
+        || BITWISE.contains(&name)
 }
 
 pub fn supertraits(name: &str) -> &'static [&'static str] {
@@ -71,7 +87,10 @@ pub fn prove(api: &Api, ty: &Ty, bound: &Ty, depth: usize) -> Option<Proof> {
     let holds = |ty: &Ty, bound: &Ty| api.prove(ty, bound, depth).is_some();
     let fits = |wanted: &Ty, actual: &Ty| wanted.unify(actual, &mut Default::default());
     let (name, argument) = (ty.std_name(), bound.inputs().next());
-    let boxed = ty.args.first().filter(|_| ty.head == Head::RefMut || name == "Box");
+    let boxed = ty
+        .args
+        .first()
+        .filter(|_| ty.head == Head::RefMut || name == "Box");
     let yes = match bound.std_name() {
         "Send" | "Sync" => !ty.any(&|part| matches!(part.std_name(), "Rc" | "RefCell" | "Cell")),
         "Unpin" | "UnwindSafe" | "RefUnwindSafe" | "Any" => true,
@@ -79,33 +98,57 @@ pub fn prove(api: &Api, ty: &Ty, bound: &Ty, depth: usize) -> Option<Proof> {
         "ToString" => holds(ty, &Ty::named("std::fmt::Display")),
         "ToOwned" if name == "str" => return with("Owned", Ty::string()),
         "ToOwned" if ty.head == Head::Slice => return with("Owned", ty.args[0].clone().vec()),
-        "ToOwned" if holds(ty, &Ty::named("std::clone::Clone")) => return with("Owned", ty.clone()),
+        "ToOwned" if holds(ty, &Ty::named("std::clone::Clone")) => {
+            return with("Owned", ty.clone());
+        }
         "FromStr" if ty.is_integer() => return with("Err", Ty::named("std::num::ParseIntError")),
         "FromStr" if ty.is_float() => return with("Err", Ty::named("std::num::ParseFloatError")),
         "Into" => holds(argument?, &Ty::generic("std::convert::From", [ty.clone()])),
         "From" => fits(argument?, ty) || converts(argument?, ty),
-        "TryInto" => return api.prove(argument?, &Ty::generic("std::convert::TryFrom", [ty.clone()]), depth),
-        "TryFrom" if ty.is_integer() && argument? == ty => return with("Error", Ty::named("std::convert::Infallible")),
+        "TryInto" => {
+            return api.prove(
+                argument?,
+                &Ty::generic("std::convert::TryFrom", [ty.clone()]),
+                depth,
+            );
+        }
+        "TryFrom" if ty.is_integer() && argument? == ty => {
+            return with("Error", Ty::named("std::convert::Infallible"));
+        }
         "AsMut" if ty.head == Head::Ref => false,
         "AsRef" | "AsMut" if ty.pointee().is_some() => holds(&ty.args[0], bound),
-        "AsRef" | "AsMut" => views(ty).iter().any(|view| argument.is_none_or(|wanted| fits(wanted, view))),
+        "AsRef" | "AsMut" => views(ty)
+            .iter()
+            .any(|view| argument.is_none_or(|wanted| fits(wanted, view))),
         "Borrow" | "BorrowMut" => {
-            fits(argument?, ty) || target(ty).is_some_and(|inner| argument.is_some_and(|it| fits(it, &inner)))
+            fits(argument?, ty)
+                || target(ty).is_some_and(|inner| argument.is_some_and(|it| fits(it, &inner)))
         }
         "Deref" | "DerefMut" => return with("Target", target(ty)?),
         "Iterator" | "DoubleEndedIterator" | "ExactSizeIterator" | "FusedIterator" => {
-            return boxed.map_or_else(|| with("Item", iterated(ty)?), |inner| api.prove(inner, bound, depth));
+            return boxed.map_or_else(
+                || with("Item", iterated(ty)?),
+                |inner| api.prove(inner, bound, depth),
+            );
         }
         "IntoIterator" => {
             let iterator = Ty::named("std::iter::Iterator");
-            let own = api.prove(ty, &iterator, depth).and_then(|proof| Some((ty.clone(), proof.first()?.1.clone())));
+            let own = api
+                .prove(ty, &iterator, depth)
+                .and_then(|proof| Some((ty.clone(), proof.first()?.1.clone())));
             let (iterator, item) = own.or_else(|| into_iterator(ty))?;
-            return Some(vec![("Item".to_owned(), item), ("IntoIter".to_owned(), iterator)]);
+            return Some(vec![
+                ("Item".to_owned(), item),
+                ("IntoIter".to_owned(), iterator),
+            ]);
         }
         "FromIterator" | "Extend" => name == "Vec" && fits(argument?, &ty.args[0]),
-        "RangeBounds" => name == "RangeFull" || RANGES.contains(&name) && fits(argument?, &ty.args[0]),
+        "RangeBounds" => {
+            name == "RangeFull" || RANGES.contains(&name) && fits(argument?, &ty.args[0])
+        }
         "Fn" | "FnMut" | "FnOnce"
-            if matches!(ty.head, Head::Closure | Head::FnPointer) && fits(argument?, &ty.args[0]) =>
+            if matches!(ty.head, Head::Closure | Head::FnPointer)
+                && fits(argument?, &ty.args[0]) =>
         {
             return with("Output", ty.args[1].clone());
         }
@@ -123,8 +166,8 @@ pub fn prove(api: &Api, ty: &Ty, bound: &Ty, depth: usize) -> Option<Proof> {
         "LowerHex" | "UpperHex" | "Binary" | "Octal" => ty.is_integer(),
         operator if defaults_to_self(bound) && !operator.starts_with("Partial") => {
             let arithmetic = ARITHMETIC.contains(&operator.trim_end_matches("Assign"));
-            let applies =
-                (ty.is_integer() || ty.is_float() && arithmetic) && argument.is_none_or(|other| fits(other, ty));
+            let applies = (ty.is_integer() || ty.is_float() && arithmetic)
+                && argument.is_none_or(|other| fits(other, ty));
             return with("Output", ty.clone()).filter(|_| applies);
         }
         derivable => {
@@ -137,8 +180,18 @@ pub fn prove(api: &Api, ty: &Ty, bound: &Ty, depth: usize) -> Option<Proof> {
 
 /// The traits that a type has if its parts have them.
 fn structural(ty: &Ty, wanted: &str, part_has: &dyn Fn(&Ty) -> bool) -> bool {
-    const DERIVABLE: [&str; 10] =
-        ["Clone", "Copy", "Debug", "Default", "Display", "Eq", "Hash", "Ord", "PartialEq", "PartialOrd"];
+    const DERIVABLE: [&str; 10] = [
+        "Clone",
+        "Copy",
+        "Debug",
+        "Default",
+        "Display",
+        "Eq",
+        "Hash",
+        "Ord",
+        "PartialEq",
+        "PartialOrd",
+    ];
     let (name, parts) = (ty.std_name(), || ty.args.iter().all(part_has));
     match (&ty.head, wanted) {
         _ if !DERIVABLE.contains(&wanted) => false,
@@ -154,27 +207,50 @@ fn structural(ty: &Ty, wanted: &str, part_has: &dyn Fn(&Ty) -> bool) -> bool {
         _ if ty.is_scalar() => true,
         _ if ty.name() == "std::io::Error" => ["Debug", "Display"].contains(&wanted),
         (_, "Display")
-            if name.ends_with("Error") || name.ends_with("Addr") || ["String", "str", "NonZero"].contains(&name) =>
+            if name.ends_with("Error")
+                || name.ends_with("Addr")
+                || ["String", "str", "NonZero"].contains(&name) =>
         {
             true
         }
         (_, "Display") => POINTERS.contains(&name) && parts(),
         (_, "Default")
-            if ["String", "PathBuf", "Duration", "RandomState", "DefaultHasher", "PhantomData"].contains(&name) =>
+            if [
+                "String",
+                "PathBuf",
+                "Duration",
+                "RandomState",
+                "DefaultHasher",
+                "PhantomData",
+            ]
+            .contains(&name) =>
         {
             true
         }
-        (_, "Default") => SEQUENCES.contains(&name) || MAPS.contains(&name) || POINTERS.contains(&name) && parts(),
+        (_, "Default") => {
+            SEQUENCES.contains(&name) || MAPS.contains(&name) || POINTERS.contains(&name) && parts()
+        }
         _ if PLAIN_COPY.contains(&name) || ty.name() == "std::fmt::Error" => true,
-        (_, "Copy") => ["Option", "Result", "Bound", "Wrapping", "Reverse", "Poll"].contains(&name) && parts(),
-        (_, "Clone") if ["Rc", "Arc", "Cow", "RandomState", "Chars", "Iter"].contains(&name) => true,
+        (_, "Copy") => {
+            ["Option", "Result", "Bound", "Wrapping", "Reverse", "Poll"].contains(&name) && parts()
+        }
+        (_, "Clone") if ["Rc", "Arc", "Cow", "RandomState", "Chars", "Iter"].contains(&name) => {
+            true
+        }
         (_, "Clone") if name == "Box" && !ty.args[0].is_sized() => ty.args[0].head != Head::Dyn,
         _ if PLAIN.contains(&name) => wanted != "Clone" || ty.is_sized(),
         (_, "Hash" | "Ord" | "PartialOrd") if name.starts_with("Hash") => false,
         _ if name == "IntoIter" => ["Clone", "Debug"].contains(&wanted) && parts(),
         _ => {
-            let wrapper = ["Result", "Bound", "Wrapping", "Reverse", "Cell", "RefCell", "Poll"].contains(&name);
-            (wrapper || [SEQUENCES, MAPS, POINTERS, RANGES].iter().any(|kind| kind.contains(&name))) && parts()
+            let wrapper = [
+                "Result", "Bound", "Wrapping", "Reverse", "Cell", "RefCell", "Poll",
+            ]
+            .contains(&name);
+            (wrapper
+                || [SEQUENCES, MAPS, POINTERS, RANGES]
+                    .iter()
+                    .any(|kind| kind.contains(&name)))
+                && parts()
         }
     }
 }
@@ -209,7 +285,12 @@ fn target(ty: &Ty) -> Option<Ty> {
 fn views(ty: &Ty) -> Vec<Ty> {
     match ty.std_name() {
         "str" | "String" => {
-            vec![Ty::named("str"), Ty::named("u8").slice(), Ty::named("std::path::Path"), Ty::named("std::ffi::OsStr")]
+            vec![
+                Ty::named("str"),
+                Ty::named("u8").slice(),
+                Ty::named("std::path::Path"),
+                Ty::named("std::ffi::OsStr"),
+            ]
         }
         "Vec" => vec![ty.args[0].clone().slice()],
         _ if matches!(ty.head, Head::Slice | Head::Array) => vec![ty.args[0].clone().slice()],
@@ -221,7 +302,10 @@ fn views(ty: &Ty) -> Vec<Ty> {
 fn iterated(ty: &Ty) -> Option<Ty> {
     let first = ty.args.first().cloned();
     match ty.name() {
-        "std::vec::IntoIter" | "std::vec::Drain" | "std::ops::Range" | "std::ops::RangeInclusive" => first,
+        "std::vec::IntoIter"
+        | "std::vec::Drain"
+        | "std::ops::Range"
+        | "std::ops::RangeInclusive" => first,
         "std::slice::Iter" | "std::collections::vec_deque::Iter" => Some(first?.shared()),
         "std::slice::IterMut" => Some(first?.mutable()),
         "std::str::Chars" => Some(Ty::named("char")),
@@ -252,7 +336,11 @@ pub fn suggestions(bound: &Ty, fillers: &[Ty]) -> Vec<Ty> {
     let filled = |open: Option<&Ty>| -> Vec<Ty> {
         let fill = |filler: &Ty| match open {
             Some(open) => open.map(&mut |part| {
-                if matches!(part.head, Head::Param(_) | Head::Projection(_)) { filler.clone() } else { part }
+                if matches!(part.head, Head::Param(_) | Head::Projection(_)) {
+                    filler.clone()
+                } else {
+                    part
+                }
             }),
             None => filler.clone(),
         };
@@ -266,25 +354,40 @@ pub fn suggestions(bound: &Ty, fillers: &[Ty]) -> Vec<Ty> {
             Head::Slice => vec![view.clone().shared(), view.args[0].clone().vec(), view],
             _ => vec![Ty::text(), Ty::named("str"), view.clone(), view.shared()],
         }),
-        "Into" | "TryInto" => {
-            each(&|wanted| if converts(&Ty::text(), &wanted) { vec![Ty::text(), wanted] } else { vec![wanted] })
-        }
+        "Into" | "TryInto" => each(&|wanted| {
+            if converts(&Ty::text(), &wanted) {
+                vec![Ty::text(), wanted]
+            } else {
+                vec![wanted]
+            }
+        }),
         "PartialEq" | "PartialOrd" | "From" if bound.inputs().next().is_some() => arguments,
         "IntoIterator" | "Iterator" | "DoubleEndedIterator" | "ExactSizeIterator" => {
-            let lists = filled(bound.binding("Item")).into_iter().flat_map(|item| match item.head {
-                Head::Ref if item.args[0].is_sized() => vec![item.args[0].clone().slice().shared(), item.vec()],
-                _ => vec![item.vec()],
-            });
+            let lists =
+                filled(bound.binding("Item"))
+                    .into_iter()
+                    .flat_map(|item| match item.head {
+                        Head::Ref if item.args[0].is_sized() => {
+                            vec![item.args[0].clone().slice().shared(), item.vec()]
+                        }
+                        _ => vec![item.vec()],
+                    });
             lists
-                .filter_map(
-                    |list| if bound.std_name() == "IntoIterator" { Some(list) } else { Some(into_iterator(&list)?.0) },
-                )
+                .filter_map(|list| {
+                    if bound.std_name() == "IntoIterator" {
+                        Some(list)
+                    } else {
+                        Some(into_iterator(&list)?.0)
+                    }
+                })
                 .collect()
         }
         "FromIterator" | "Extend" => each(&|item| vec![item.vec()]),
         "RangeBounds" => {
-            let ranges =
-                RANGES.iter().take(4).map(|name| Ty::generic(&format!("std::ops::{name}"), [arguments[0].clone()]));
+            let ranges = RANGES
+                .iter()
+                .take(4)
+                .map(|name| Ty::generic(&format!("std::ops::{name}"), [arguments[0].clone()]));
             ranges.chain([Ty::named("std::ops::RangeFull")]).collect()
         }
         "Fn" | "FnMut" | "FnOnce" => {
@@ -296,11 +399,14 @@ pub fn suggestions(bound: &Ty, fillers: &[Ty]) -> Vec<Ty> {
                 .collect()
         }
         "Read" | "BufRead" => vec![Ty::bytes(), Ty::named(FAILING_READER), cursor],
-        "Future" => {
-            filled(bound.binding("Output")).into_iter().map(|it| Ty::generic("std::future::Ready", [it])).collect()
-        }
+        "Future" => filled(bound.binding("Output"))
+            .into_iter()
+            .map(|it| Ty::generic("std::future::Ready", [it]))
+            .collect(),
         "Seek" => vec![cursor],
-        "Write" if bound.name() == "std::fmt::Write" => vec![Ty::string(), Ty::named(FAILING_WRITER)],
+        "Write" if bound.name() == "std::fmt::Write" => {
+            vec![Ty::string(), Ty::named(FAILING_WRITER)]
+        }
         "Write" => vec![Ty::named("u8").vec(), Ty::named(FAILING_WRITER), cursor],
         "Hasher" => vec![Ty::named("std::hash::DefaultHasher")],
         "BuildHasher" => vec![Ty::named("std::hash::RandomState")],

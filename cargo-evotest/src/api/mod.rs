@@ -35,7 +35,11 @@ impl Home {
 
     /// The widest place from which both are visible.
     pub fn meet<'a>(&'a self, other: &'a Home) -> Option<&'a Home> {
-        if self.contains(other) { Some(other) } else { other.contains(self).then_some(self) }
+        if self.contains(other) {
+            Some(other)
+        } else {
+            other.contains(self).then_some(self)
+        }
     }
 }
 
@@ -176,19 +180,29 @@ pub struct Impl {
 
 impl Function {
     pub fn has_receiver(&self) -> bool {
-        self.inputs.first().is_some_and(|input| input.name == "self")
+        self.inputs
+            .first()
+            .is_some_and(|input| input.name == "self")
     }
 
     /// Such as `demo::Account::open` or `<demo::Cents as Display>::fmt`.
     pub fn full_name(&self, api: &Api, crate_name: &str) -> String {
         let qualified = |key: &str| {
             let path = api.imports.get(key).map_or(key, |import| &import.path);
-            path.strip_prefix("crate::").map(|rest| format!("{crate_name}::{rest}"))
+            path.strip_prefix("crate::")
+                .map(|rest| format!("{crate_name}::{rest}"))
         };
-        let owner = self.owner.as_ref().map(|owner| qualified(owner.name()).unwrap_or_else(|| owner.to_string()));
+        let owner = self
+            .owner
+            .as_ref()
+            .map(|owner| qualified(owner.name()).unwrap_or_else(|| owner.to_string()));
         match (owner, &self.of_trait) {
             (Some(owner), Some(of)) if owner == "Self" => {
-                format!("{}::{}", qualified(of.name()).unwrap_or_else(|| of.to_string()), self.name)
+                format!(
+                    "{}::{}",
+                    qualified(of.name()).unwrap_or_else(|| of.to_string()),
+                    self.name
+                )
             }
             (Some(owner), Some(of)) => format!("<{owner} as {of}>::{}", self.name),
             (Some(owner), None) => format!("{owner}::{}", self.name),
@@ -208,4 +222,3 @@ impl Api {
         }
     }
 }
-

@@ -9,11 +9,20 @@ use super::{Home, Import, Module};
 
 /// The path by which std exports an item that it defines under `module::inner::..::name`.
 pub fn in_std(module: &str, inner: &str, name: &str) -> String {
-    const COLLECTIONS: [&str; 7] =
-        ["BTreeMap", "BTreeSet", "BinaryHeap", "HashMap", "HashSet", "LinkedList", "VecDeque"];
+    const COLLECTIONS: [&str; 7] = [
+        "BTreeMap",
+        "BTreeSet",
+        "BinaryHeap",
+        "HashMap",
+        "HashSet",
+        "LinkedList",
+        "VecDeque",
+    ];
     match (module, inner) {
         ("sync", "atomic" | "mpsc") => format!("std::sync::{inner}::{name}"),
-        ("collections", "vec_deque" | "binary_heap" | "linked_list") if !COLLECTIONS.contains(&name) => {
+        ("collections", "vec_deque" | "binary_heap" | "linked_list")
+            if !COLLECTIONS.contains(&name) =>
+        {
             format!("std::collections::{inner}::{name}")
         }
         _ => format!("std::{module}::{name}"),
@@ -37,23 +46,44 @@ pub fn resolve(reader: &mut Reader<'_>) {
         if !visited.insert((module["id"].to_string(), outer.clone(), through_glob)) {
             continue;
         }
-        for member in list(&module["inner"]["module"]["items"]).iter().map(|id| document.item(id)) {
-            let defined_in = reader.parents.get(&member["id"].to_string()).cloned().unwrap_or_default();
+        for member in list(&module["inner"]["module"]["items"])
+            .iter()
+            .map(|id| document.item(id))
+        {
+            let defined_in = reader
+                .parents
+                .get(&member["id"].to_string())
+                .cloned()
+                .unwrap_or_default();
             // What is hidden from the docs is no part of the public API.
-            let own = if has_attribute(member, "doc(hidden)") && member["inner"]["function"].is_null() {
-                reader.is_local().then_some(Home::Module(defined_in))
-            } else {
-                reader.home(member, &defined_in)
+            let own =
+                if has_attribute(member, "doc(hidden)") && member["inner"]["function"].is_null() {
+                    reader.is_local().then_some(Home::Module(defined_in))
+                } else {
+                    reader.home(member, &defined_in)
+                };
+            let Some(home) = own.and_then(|own| outer.meet(&own).cloned()) else {
+                continue;
             };
-            let Some(home) = own.and_then(|own| outer.meet(&own).cloned()) else { continue };
             let (id, name, is_glob) = match tagged(&member["inner"]) {
-                ("use", import) => (&import["id"], text(&import["name"]), import["is_glob"] == true),
+                ("use", import) => (
+                    &import["id"],
+                    text(&import["name"]),
+                    import["is_glob"] == true,
+                ),
                 _ => (&member["id"], text(&member["name"]), false),
             };
             let path = format!("{prefix}::{name}");
             if document.item(id)["inner"]["module"].is_object() {
-                queue.push_back((document.item(id), if is_glob { prefix.clone() } else { path }, home, is_glob));
-            } else if let Some(key) = reader.key(id).filter(|key| !is_glob && name != "_" && !key.starts_with("std::"))
+                queue.push_back((
+                    document.item(id),
+                    if is_glob { prefix.clone() } else { path },
+                    home,
+                    is_glob,
+                ));
+            } else if let Some(key) = reader
+                .key(id)
+                .filter(|key| !is_glob && name != "_" && !key.starts_with("std::"))
             {
                 let known = reader.api.imports.get(&key);
                 if known.is_none_or(|known| known.home != home && home.contains(&known.home)) {
@@ -67,12 +97,28 @@ pub fn resolve(reader: &mut Reader<'_>) {
 fn note_definitions(reader: &mut Reader<'_>, module: &Value, path: Vec<String>) {
     if reader.is_local() {
         let (file, line) = place(module);
-        reader.api.modules.insert(path.clone(), Module { file, line, closing: None });
+        reader.api.modules.insert(
+            path.clone(),
+            Module {
+                file,
+                line,
+                closing: None,
+            },
+        );
     }
-    for member in list(&module["inner"]["module"]["items"]).iter().map(|id| reader.document.item(id)) {
-        reader.parents.insert(member["id"].to_string(), path.clone());
+    for member in list(&module["inner"]["module"]["items"])
+        .iter()
+        .map(|id| reader.document.item(id))
+    {
+        reader
+            .parents
+            .insert(member["id"].to_string(), path.clone());
         if member["inner"]["module"].is_object() {
-            note_definitions(reader, member, [&path[..], &[text(&member["name"]).to_owned()]].concat());
+            note_definitions(
+                reader,
+                member,
+                [&path[..], &[text(&member["name"]).to_owned()]].concat(),
+            );
         }
     }
 }

@@ -11,7 +11,9 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::ty::{Head, Substitution, Ty};
-use super::{Api, Field, Function, Generics, Home, Impl, Style, Trait, TypeDefinition, Variant, paths};
+use super::{
+    Api, Field, Function, Generics, Home, Impl, Style, Trait, TypeDefinition, Variant, paths,
+};
 
 /// Which crate a document is about, and how tests see it.
 #[derive(Clone, Copy)]
@@ -60,25 +62,41 @@ pub(super) fn tagged(value: &Value) -> (&str, &Value) {
 }
 
 pub(super) fn has_attribute(item: &Value, word: &str) -> bool {
-    list(&item["attrs"]).iter().any(|attribute| attribute.to_string().contains(word))
+    list(&item["attrs"])
+        .iter()
+        .any(|attribute| attribute.to_string().contains(word))
 }
 
 /// Adds a crate to `api`.
 pub fn read(json: &[u8], origin: Origin<'_>, api: &mut Api) -> Result<()> {
-    const ADVICE: &str =
-        "this toolchain's rustdoc writes a format that cargo-evotest cannot read; update cargo-evotest";
+    const ADVICE: &str = "this toolchain's rustdoc writes a format that cargo-evotest cannot read; update cargo-evotest";
     let document: Document = serde_json::from_slice(json).context(ADVICE)?;
-    ensure!(document.item(&document.root)["inner"]["module"].is_object(), ADVICE);
-    let mut reader = Reader { document: &document, origin, api, parents: HashMap::new() };
+    ensure!(
+        document.item(&document.root)["inner"]["module"].is_object(),
+        ADVICE
+    );
+    let mut reader = Reader {
+        document: &document,
+        origin,
+        api,
+        parents: HashMap::new(),
+    };
     paths::resolve(&mut reader);
-    let mut items: Vec<&Value> = document.index.values().filter(|item| item["crate_id"] == 0).collect();
+    let mut items: Vec<&Value> = document
+        .index
+        .values()
+        .filter(|item| item["crate_id"] == 0)
+        .collect();
     items.sort_by_cached_key(|item| (place(item), item["id"].as_u64()));
     items.into_iter().for_each(|item| reader.item(item));
     Ok(())
 }
 
 pub(super) fn place(item: &Value) -> (PathBuf, u32) {
-    (text(&item["span"]["filename"]).into(), item["span"]["begin"][0].as_u64().unwrap_or(0) as u32)
+    (
+        text(&item["span"]["filename"]).into(),
+        item["span"]["begin"][0].as_u64().unwrap_or(0) as u32,
+    )
 }
 
 impl Document {
@@ -105,12 +123,18 @@ impl Reader<'_> {
     /// Where an item that is defined in `module` may be named, going by its own visibility.
     pub fn home(&self, item: &Value, module: &[String]) -> Option<Home> {
         match (tagged(&item["visibility"]), self.origin) {
-            (("public", _), Origin::Local { is_linkable: true } | Origin::Dependency(_)) => Some(Home::Public),
+            (("public", _), Origin::Local { is_linkable: true } | Origin::Dependency(_)) => {
+                Some(Home::Public)
+            }
             (_, Origin::Dependency(_)) => None,
             (("public" | "crate", _), _) => Some(Home::Module(Vec::new())),
             (("restricted", within), _) => {
                 let summary = self.document.paths.get(&within["parent"].to_string());
-                Some(Home::Module(summary.map_or(module, |summary| &summary.path[1..]).to_vec()))
+                Some(Home::Module(
+                    summary
+                        .map_or(module, |summary| &summary.path[1..])
+                        .to_vec(),
+                ))
             }
             _ => Some(Home::Module(module.to_vec())),
         }
@@ -118,7 +142,9 @@ impl Reader<'_> {
 
     fn item(&mut self, item: &Value) {
         let (kind, content) = tagged(&item["inner"]);
-        let key = self.key(&item["id"]).filter(|_| self.parents.contains_key(&item["id"].to_string()));
+        let key = self
+            .key(&item["id"])
+            .filter(|_| self.parents.contains_key(&item["id"].to_string()));
         match (kind, key) {
             ("impl", _) if content["blanket_impl"].is_null() && content["is_negative"] != true => {
                 self.impl_block(item, content)
@@ -131,7 +157,10 @@ impl Reader<'_> {
             ("trait", Some(key)) => self.trait_definition(key, content),
             ("function" | "constant" | "static", Some(key)) if content["is_mutable"] != true => {
                 let function = self.function(item, &Generics::default(), &Substitution::new());
-                self.api.functions.push(Function { path: key, ..function });
+                self.api.functions.push(Function {
+                    path: key,
+                    ..function
+                });
             }
             _ => {}
         }
@@ -141,29 +170,42 @@ impl Reader<'_> {
     fn function(&mut self, item: &Value, outer: &Generics, own_type: &Substitution) -> Function {
         let (kind, content) = tagged(&item["inner"]);
         let docs = text(&item["docs"]);
-        let marker = docs.lines().find_map(|line| line.trim().strip_prefix(DOC_MARKER)?.split_once(':'));
+        let marker = docs
+            .lines()
+            .find_map(|line| line.trim().strip_prefix(DOC_MARKER)?.split_once(':'));
         let mut generics = self.generics(&content["generics"]);
         let (mut inputs, output) = match kind {
             "function" => self.signature(content, &mut generics),
             "static" => (Vec::new(), self.ty(&content["type"]).shared()),
             _ => (Vec::new(), self.ty(&content["type"])),
         };
-        inputs.iter_mut().for_each(|input| input.ty = input.ty.substitute(own_type));
-        let own_bounds =
-            generics.bounds.iter().map(|(ty, bound)| (ty.substitute(own_type), bound.substitute(own_type)));
+        inputs
+            .iter_mut()
+            .for_each(|input| input.ty = input.ty.substitute(own_type));
+        let own_bounds = generics
+            .bounds
+            .iter()
+            .map(|(ty, bound)| (ty.substitute(own_type), bound.substitute(own_type)));
         let bounds = outer.bounds.iter().cloned().chain(own_bounds).collect();
-        let on_impl = outer.params.iter().map(|param| super::Param { is_on_impl: true, ..param.clone() });
+        let on_impl = outer.params.iter().map(|param| super::Param {
+            is_on_impl: true,
+            ..param.clone()
+        });
         let (file, line) = place(item);
         Function {
             name: text(&item["name"]).to_owned(),
             path: String::new(),
             owner: None,
             of_trait: None,
-            generics: Generics { params: on_impl.chain(generics.params).collect(), bounds },
+            generics: Generics {
+                params: on_impl.chain(generics.params).collect(),
+                bounds,
+            },
             inputs,
             output: output.substitute(own_type),
             home: Home::Public,
-            body: marker.and_then(|(site, occurrence)| site.parse().ok().zip(occurrence.parse().ok())),
+            body: marker
+                .and_then(|(site, occurrence)| site.parse().ok().zip(occurrence.parse().ok())),
             file,
             line,
             is_local: self.is_local(),
@@ -189,8 +231,14 @@ impl Reader<'_> {
             .bounds
             .iter_mut()
             .for_each(|pair| *pair = (pair.0.substitute(&own_type), pair.1.substitute(&own_type)));
-        let of_trait = content["trait"].is_object().then(|| self.path(&content["trait"]).substitute(&own_type));
-        let module = self.parents.get(&content["for"]["resolved_path"]["id"].to_string()).cloned().unwrap_or_default();
+        let of_trait = content["trait"]
+            .is_object()
+            .then(|| self.path(&content["trait"]).substitute(&own_type));
+        let module = self
+            .parents
+            .get(&content["for"]["resolved_path"]["id"].to_string())
+            .cloned()
+            .unwrap_or_default();
         let is_derived = has_attribute(item, "automatically_derived");
         let members = || list(&content["items"]).iter().map(|id| document.item(id));
         let associated_types: Vec<(String, Ty)> = members()
@@ -198,7 +246,8 @@ impl Reader<'_> {
             .map(|member| {
                 (
                     text(&member["name"]).to_owned(),
-                    self.ty(&member["inner"]["assoc_type"]["type"]).substitute(&own_type),
+                    self.ty(&member["inner"]["assoc_type"]["type"])
+                        .substitute(&own_type),
                 )
             })
             .collect();
@@ -211,24 +260,56 @@ impl Reader<'_> {
             _ => ty,
         };
         for member in members() {
-            let home = if of_trait.is_some() { Some(Home::Public) } else { self.home(member, &module) };
-            if let (("function" | "assoc_const", _), Some(home)) = (tagged(&member["inner"]), home) {
+            let home = if of_trait.is_some() {
+                Some(Home::Public)
+            } else {
+                self.home(member, &module)
+            };
+            if let (("function" | "assoc_const", _), Some(home)) = (tagged(&member["inner"]), home)
+            {
                 let function = self.function(member, &generics, &own_type);
-                let (owner, of_trait, output) = (Some(owner.clone()), of_trait.clone(), function.output.map(&mut own));
+                let (owner, of_trait, output) = (
+                    Some(owner.clone()),
+                    of_trait.clone(),
+                    function.output.map(&mut own),
+                );
                 let is_hidden = function.is_hidden || has_attribute(item, "doc(hidden)");
-                self.api.functions.push(Function { owner, of_trait, output, home, is_derived, is_hidden, ..function });
+                self.api.functions.push(Function {
+                    owner,
+                    of_trait,
+                    output,
+                    home,
+                    is_derived,
+                    is_hidden,
+                    ..function
+                });
             }
         }
         if let Some(of_trait) = of_trait {
-            let impls = self.api.impls.entry(of_trait.name().to_owned()).or_default();
-            impls.push(Impl { generics, of_trait, owner, associated_types });
+            let impls = self
+                .api
+                .impls
+                .entry(of_trait.name().to_owned())
+                .or_default();
+            impls.push(Impl {
+                generics,
+                of_trait,
+                owner,
+                associated_types,
+            });
         }
     }
 
     fn trait_definition(&mut self, key: String, content: &Value) {
         let mut generics = self.generics(&content["generics"]);
         let params = generics.params.clone();
-        let of_trait = Ty::generic(&key, params.iter().map(|param| Ty::param(&param.name)).collect::<Vec<Ty>>());
+        let of_trait = Ty::generic(
+            &key,
+            params
+                .iter()
+                .map(|param| Ty::param(&param.name))
+                .collect::<Vec<Ty>>(),
+        );
         generics.params.insert(0, super::Param::of_type("Self"));
         generics.bounds.push((Ty::param("Self"), of_trait.clone()));
         let mut definition = Trait {
@@ -242,22 +323,40 @@ impl Reader<'_> {
             required: Vec::new(),
             resists_stand_in: content["is_unsafe"] == true,
         };
-        for member in list(&content["items"]).iter().map(|id| self.document.item(id)) {
+        for member in list(&content["items"])
+            .iter()
+            .map(|id| self.document.item(id))
+        {
             match tagged(&member["inner"]) {
-                ("assoc_type", _) => definition.associated_types.push(text(&member["name"]).to_owned()),
-                ("assoc_const", constant) => definition.resists_stand_in |= constant["value"].is_null(),
+                ("assoc_type", _) => definition
+                    .associated_types
+                    .push(text(&member["name"]).to_owned()),
+                ("assoc_const", constant) => {
+                    definition.resists_stand_in |= constant["value"].is_null()
+                }
                 ("function", method) => {
                     let function = self.function(member, &generics, &Substitution::new());
-                    let function =
-                        Function { owner: Some(Ty::param("Self")), of_trait: Some(of_trait.clone()), ..function };
-                    if method["has_body"] == true { &mut self.api.functions } else { &mut definition.required }
-                        .push(function);
+                    let function = Function {
+                        owner: Some(Ty::param("Self")),
+                        of_trait: Some(of_trait.clone()),
+                        ..function
+                    };
+                    if method["has_body"] == true {
+                        &mut self.api.functions
+                    } else {
+                        &mut definition.required
+                    }
+                    .push(function);
                 }
                 _ => {}
             }
         }
-        let is_derivable =
-            |it: &Ty| ["", "Clone", "Debug", "Send", "Sized", "Sync", "Any", "Unpin"].contains(&it.std_name());
+        let is_derivable = |it: &Ty| {
+            [
+                "", "Clone", "Debug", "Send", "Sized", "Sync", "Any", "Unpin",
+            ]
+            .contains(&it.std_name())
+        };
         definition.resists_stand_in |= !definition.supertraits.iter().all(is_derivable);
         self.api.traits.insert(key, definition);
     }
@@ -266,17 +365,34 @@ impl Reader<'_> {
         let module = self.parents[&item["id"].to_string()].clone();
         let is_enum = content["variants"].is_array();
         let variants = if is_enum {
-            list(&content["variants"]).iter().map(|id| self.document.item(id)).collect()
+            list(&content["variants"])
+                .iter()
+                .map(|id| self.document.item(id))
+                .collect()
         } else {
             vec![item]
         };
-        let shown = variants.into_iter().filter(|variant| !is_enum || !has_attribute(variant, "doc(hidden)"));
-        let variants = shown.map(|variant| self.variant(variant, &module, is_enum)).collect();
-        if list(&content["generics"]["params"]).iter().any(|param| tagged(&param["kind"]).0 == "lifetime") {
+        let shown = variants
+            .into_iter()
+            .filter(|variant| !is_enum || !has_attribute(variant, "doc(hidden)"));
+        let variants = shown
+            .map(|variant| self.variant(variant, &module, is_enum))
+            .collect();
+        if list(&content["generics"]["params"])
+            .iter()
+            .any(|param| tagged(&param["kind"]).0 == "lifetime")
+        {
             self.api.borrowing.insert(key.clone());
         }
         let params = self.generics(&content["generics"]).params;
-        self.api.types.insert(key, TypeDefinition { params, is_enum, variants });
+        self.api.types.insert(
+            key,
+            TypeDefinition {
+                params,
+                is_enum,
+                variants,
+            },
+        );
     }
 
     fn variant(&mut self, item: &Value, module: &[String], in_enum: bool) -> Variant {
@@ -286,8 +402,16 @@ impl Reader<'_> {
             (_, named) => (Style::Named, list(&named["fields"])),
         };
         let mut fields = Vec::new();
-        for field in ids.iter().map(|id| self.document.item(id)).filter(|field| !has_attribute(field, "doc(hidden)")) {
-            if let Some(home) = if in_enum { Some(Home::Public) } else { self.home(field, module) } {
+        for field in ids
+            .iter()
+            .map(|id| self.document.item(id))
+            .filter(|field| !has_attribute(field, "doc(hidden)"))
+        {
+            if let Some(home) = if in_enum {
+                Some(Home::Public)
+            } else {
+                self.home(field, module)
+            } {
                 fields.push(Field {
                     name: text(&field["name"]).to_owned(),
                     ty: self.ty(&field["inner"]["struct_field"]),
@@ -297,6 +421,11 @@ impl Reader<'_> {
         }
         let stripped = tagged(&tagged(&item["inner"]).1["kind"]).1["has_stripped_fields"] == true;
         let is_open = stripped || fields.len() < ids.len() || has_attribute(item, "non_exhaustive");
-        Variant { name: text(&item["name"]).to_owned(), style, fields, is_open }
+        Variant {
+            name: text(&item["name"]).to_owned(),
+            style,
+            fields,
+            is_open,
+        }
     }
 }

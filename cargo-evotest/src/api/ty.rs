@@ -42,12 +42,16 @@ pub enum Head {
 
 pub type Substitution = BTreeMap<String, Ty>;
 
-pub const INTEGERS: [&str; 12] =
-    ["i8", "i16", "i32", "i64", "i128", "isize", "u8", "u16", "u32", "u64", "u128", "usize"];
+pub const INTEGERS: [&str; 12] = [
+    "i8", "i16", "i32", "i64", "i128", "isize", "u8", "u16", "u32", "u64", "u128", "usize",
+];
 
 impl Ty {
     pub fn new(head: Head, args: impl Into<Vec<Ty>>) -> Self {
-        Self { head, args: args.into() }
+        Self {
+            head,
+            args: args.into(),
+        }
     }
 
     pub fn named(name: &str) -> Self {
@@ -100,7 +104,11 @@ impl Ty {
 
     /// Empty unless the head is a name.
     pub fn name(&self) -> &str {
-        if let Head::Name(name) = &self.head { name } else { "" }
+        if let Head::Name(name) = &self.head {
+            name
+        } else {
+            ""
+        }
     }
 
     pub fn short_name(&self) -> &str {
@@ -109,7 +117,11 @@ impl Ty {
 
     /// The name of a primitive, or the last segment for an item of std. Empty for others.
     pub fn std_name(&self) -> &str {
-        if self.name().starts_with("std::") || !self.name().contains("::") { self.short_name() } else { "" }
+        if self.name().starts_with("std::") || !self.name().contains("::") {
+            self.short_name()
+        } else {
+            ""
+        }
     }
 
     pub fn is_integer(&self) -> bool {
@@ -125,7 +137,8 @@ impl Ty {
     }
 
     pub fn is_sized(&self) -> bool {
-        !matches!(self.head, Head::Slice | Head::Dyn) && !matches!(self.std_name(), "str" | "Path" | "OsStr" | "CStr")
+        !matches!(self.head, Head::Slice | Head::Dyn)
+            && !matches!(self.std_name(), "str" | "Path" | "OsStr" | "CStr")
     }
 
     pub fn pointee(&self) -> Option<&Ty> {
@@ -139,17 +152,25 @@ impl Ty {
 
     /// A trait's arguments, without its bindings.
     pub fn inputs(&self) -> impl Iterator<Item = &Ty> {
-        self.args.iter().filter(|arg| !matches!(arg.head, Head::Binding(_)))
+        self.args
+            .iter()
+            .filter(|arg| !matches!(arg.head, Head::Binding(_)))
     }
 
     pub fn bindings(&self) -> impl Iterator<Item = (&str, &Ty)> {
-        self.args
-            .iter()
-            .filter_map(|arg| if let Head::Binding(name) = &arg.head { Some((&**name, &arg.args[0])) } else { None })
+        self.args.iter().filter_map(|arg| {
+            if let Head::Binding(name) = &arg.head {
+                Some((&**name, &arg.args[0]))
+            } else {
+                None
+            }
+        })
     }
 
     pub fn binding(&self, name: &str) -> Option<&Ty> {
-        self.bindings().find(|(bound, _)| *bound == name).map(|(_, ty)| ty)
+        self.bindings()
+            .find(|(bound, _)| *bound == name)
+            .map(|(_, ty)| ty)
     }
 
     pub fn any(&self, test: &dyn Fn(&Ty) -> bool) -> bool {
@@ -175,7 +196,13 @@ impl Ty {
     }
 
     pub fn substitute(&self, known: &Substitution) -> Ty {
-        self.map(&mut |ty| if let Head::Param(name) = &ty.head { known.get(name).cloned().unwrap_or(ty) } else { ty })
+        self.map(&mut |ty| {
+            if let Head::Param(name) = &ty.head {
+                known.get(name).cloned().unwrap_or(ty)
+            } else {
+                ty
+            }
+        })
     }
 
     /// Binds this type's parameters so that it equals `other`. A parameter or a projection in
@@ -184,11 +211,17 @@ impl Ty {
         match (&self.head, &other.head) {
             (_, Head::Param(_) | Head::Projection(_)) | (Head::Projection(_), _) => true,
             (Head::Param(name), _) => {
-                !other.is_concrete() || known.entry(name.clone()).or_insert_with(|| other.clone()) == other
+                !other.is_concrete()
+                    || known.entry(name.clone()).or_insert_with(|| other.clone()) == other
             }
             (head, _) => {
                 let counts_agree = *head != Head::Tuple || self.args.len() == other.args.len();
-                *head == other.head && counts_agree && self.inputs().zip(other.inputs()).all(|(a, b)| a.unify(b, known))
+                *head == other.head
+                    && counts_agree
+                    && self
+                        .inputs()
+                        .zip(other.inputs())
+                        .all(|(a, b)| a.unify(b, known))
             }
         }
     }

@@ -26,26 +26,48 @@ pub struct Compiled {
 }
 
 pub fn is_error(diagnostic: &Diagnostic) -> bool {
-    matches!(diagnostic.level, DiagnosticLevel::Error | DiagnosticLevel::Ice)
+    matches!(
+        diagnostic.level,
+        DiagnosticLevel::Error | DiagnosticLevel::Ice
+    )
 }
 
 /// Runs a command that has `--error-format=json`.
 pub fn compile(command: &mut Command) -> Result<Compiled> {
-    let output = command.output().with_context(|| format!("cannot run {}", command.get_program().display()))?;
+    let output = command
+        .output()
+        .with_context(|| format!("cannot run {}", command.get_program().display()))?;
     let stderr = String::from_utf8_lossy(&output.stderr);
-    let diagnostics = stderr.lines().filter_map(|line| serde_json::from_str::<Diagnostic>(line).ok());
+    let diagnostics = stderr
+        .lines()
+        .filter_map(|line| serde_json::from_str::<Diagnostic>(line).ok());
     let complaints: Vec<Complaint> = diagnostics.map(complaint).collect();
     if !output.status.success() && !complaints.iter().any(|complaint| complaint.is_error) {
-        bail!("{} failed ({}): {stderr}", command.get_program().display(), output.status);
+        bail!(
+            "{} failed ({}): {stderr}",
+            command.get_program().display(),
+            output.status
+        );
     }
-    Ok(Compiled { succeeded: output.status.success(), stdout: output.stdout, complaints })
+    Ok(Compiled {
+        succeeded: output.status.success(),
+        stdout: output.stdout,
+        complaints,
+    })
 }
 
 fn complaint(mut diagnostic: Diagnostic) -> Complaint {
     diagnostic.spans.sort_by_key(|span| !span.is_primary);
-    let calls = |span| std::iter::successors(Some(span), |span: &&DiagnosticSpan| Some(&span.expansion.as_ref()?.span));
-    let places =
-        diagnostic.spans.iter().flat_map(calls).map(|span| (span.file_name.clone().into(), span.line_start as u32));
+    let calls = |span| {
+        std::iter::successors(Some(span), |span: &&DiagnosticSpan| {
+            Some(&span.expansion.as_ref()?.span)
+        })
+    };
+    let places = diagnostic
+        .spans
+        .iter()
+        .flat_map(calls)
+        .map(|span| (span.file_name.clone().into(), span.line_start as u32));
     Complaint {
         is_error: is_error(&diagnostic),
         places: places.collect(),
@@ -53,20 +75,32 @@ fn complaint(mut diagnostic: Diagnostic) -> Complaint {
             .spans
             .first()
             .and_then(|span| span.text.first())
-            .map_or(String::new(), |line| line.text.chars().take(line.highlight_start.saturating_sub(1)).collect()),
+            .map_or(String::new(), |line| {
+                line.text
+                    .chars()
+                    .take(line.highlight_start.saturating_sub(1))
+                    .collect()
+            }),
         code: diagnostic.code.map(|code| code.code),
-        rendered: diagnostic.rendered.unwrap_or_else(|| diagnostic.message.clone()),
+        rendered: diagnostic
+            .rendered
+            .unwrap_or_else(|| diagnostic.message.clone()),
         message: diagnostic.message,
     }
 }
 
 impl Compiled {
     pub fn errors(&self) -> impl Iterator<Item = &Complaint> {
-        self.complaints.iter().filter(|complaint| complaint.is_error)
+        self.complaints
+            .iter()
+            .filter(|complaint| complaint.is_error)
     }
 
     /// The first few errors, as the compiler prints them.
     pub fn explain(&self) -> String {
-        self.errors().take(3).map(|error| error.rendered.as_str()).collect()
+        self.errors()
+            .take(3)
+            .map(|error| error.rendered.as_str())
+            .collect()
     }
 }

@@ -24,11 +24,32 @@ const WRAPPER_VARIABLE: &str = "EVOTEST_WRAPPER";
 pub const COUNTED_VARIABLE: &str = "EVOTEST_COUNTED";
 
 /// Options that say what to produce, and not what the crate is.
-const OUTPUT_OPTIONS: &[&str] =
-    &["--crate-type", "--emit", "--out-dir", "--error-format", "--json", "--cap-lints", "--test"];
-const OUTPUT_CODEGEN: &[&str] =
-    &["extra-filename", "incremental", "opt-level", "embed-bitcode", "strip", "prefer-dynamic"];
-const RUSTDOC_OPTIONS: &[&str] = &["--crate-name", "--edition", "--cfg", "--extern", "-L", "--target", "--sysroot"];
+const OUTPUT_OPTIONS: &[&str] = &[
+    "--crate-type",
+    "--emit",
+    "--out-dir",
+    "--error-format",
+    "--json",
+    "--cap-lints",
+    "--test",
+];
+const OUTPUT_CODEGEN: &[&str] = &[
+    "extra-filename",
+    "incremental",
+    "opt-level",
+    "embed-bitcode",
+    "strip",
+    "prefer-dynamic",
+];
+const RUSTDOC_OPTIONS: &[&str] = &[
+    "--crate-name",
+    "--edition",
+    "--cfg",
+    "--extern",
+    "-L",
+    "--target",
+    "--sysroot",
+];
 const SWITCHES: &[&str] = &["--test", "-O", "-g", "-v", "--verbose"];
 
 #[derive(Clone, Debug, Deserialize, Serialize)]
@@ -46,11 +67,18 @@ pub struct Invocation {
 
 pub fn record_into(cargo: &mut Command, folder: &Path) -> Result<()> {
     fs::create_dir_all(folder)?;
-    let names: Vec<String> = std::env::vars_os().map(|(name, _)| name.to_string_lossy().into_owned()).collect();
+    let names: Vec<String> = std::env::vars_os()
+        .map(|(name, _)| name.to_string_lossy().into_owned())
+        .collect();
     cargo.env("RUSTC_WRAPPER", std::env::current_exe()?);
-    let wrapper = cargo_config2::Config::load().context("cannot read cargo's configuration")?.build.rustc_wrapper;
+    let wrapper = cargo_config2::Config::load()
+        .context("cannot read cargo's configuration")?
+        .build
+        .rustc_wrapper;
     cargo.env(WRAPPER_VARIABLE, wrapper.unwrap_or_default());
-    cargo.env(FOLDER_VARIABLE, folder).env(INHERITED_VARIABLE, names.join("="));
+    cargo
+        .env(FOLDER_VARIABLE, folder)
+        .env(INHERITED_VARIABLE, names.join("="));
     Ok(())
 }
 
@@ -58,17 +86,26 @@ pub fn record_into(cargo: &mut Command, folder: &Path) -> Result<()> {
 pub fn act_as_wrapper() -> Option<Result<ExitCode>> {
     let folder = PathBuf::from(std::env::var_os(FOLDER_VARIABLE)?);
     let wrapper = std::env::var_os(WRAPPER_VARIABLE).filter(|wrapper| !wrapper.is_empty());
-    let words: Vec<OsString> = wrapper.into_iter().chain(std::env::args_os().skip(1)).collect();
+    let words: Vec<OsString> = wrapper
+        .into_iter()
+        .chain(std::env::args_os().skip(1))
+        .collect();
     let (program, arguments) = words.split_first()?;
     let run = || {
         let mut command = Command::new(program);
         command.args(arguments);
         if let Some(call) = Invocation::parse(&words) {
-            fs::write(folder.join(format!("{}.json", call.stem())), serde_json::to_vec(&call)?)?;
-            let is_counted = std::env::var_os(COUNTED_VARIABLE).is_some_and(|root| call.source.starts_with(root));
+            fs::write(
+                folder.join(format!("{}.json", call.stem())),
+                serde_json::to_vec(&call)?,
+            )?;
+            let is_counted = std::env::var_os(COUNTED_VARIABLE)
+                .is_some_and(|root| call.source.starts_with(root));
             command.args(is_counted.then_some("-Cinstrument-coverage"));
         }
-        let status = command.status().with_context(|| format!("cannot run {}", program.display()))?;
+        let status = command
+            .status()
+            .with_context(|| format!("cannot run {}", program.display()))?;
         Ok(ExitCode::from(status.code().unwrap_or(101) as u8))
     };
     Some(run())
@@ -77,13 +114,18 @@ pub fn act_as_wrapper() -> Option<Result<ExitCode>> {
 impl Invocation {
     /// `None` for a call that compiles no crate of cargo's, such as a query of the version.
     fn parse(words: &[OsString]) -> Option<Self> {
-        let (programs, arguments) =
-            words.split_at(words.iter().position(|word| word.as_encoded_bytes().starts_with(b"-"))?);
+        let (programs, arguments) = words.split_at(
+            words
+                .iter()
+                .position(|word| word.as_encoded_bytes().starts_with(b"-"))?,
+        );
         let mut wrappers: Vec<PathBuf> = programs.iter().map(PathBuf::from).collect();
         let rustc = wrappers.pop()?;
         let folder = std::env::current_dir().ok()?;
         let (mut options, mut source) = (Vec::new(), None);
-        let mut words = arguments.iter().map(|word| word.to_string_lossy().into_owned());
+        let mut words = arguments
+            .iter()
+            .map(|word| word.to_string_lossy().into_owned());
         while let Some(word) = words.next() {
             let (name, value) = match word.split_once('=') {
                 _ if !word.starts_with('-') => {
@@ -91,35 +133,63 @@ impl Invocation {
                     continue;
                 }
                 _ if SWITCHES.contains(&word.as_str()) => (word, String::new()),
-                Some((name, value)) if word.starts_with("--") => (name.to_owned(), value.to_owned()),
-                _ if !word.starts_with("--") && word.len() > 2 => (word.get(..2)?.to_owned(), word[2..].to_owned()),
+                Some((name, value)) if word.starts_with("--") => {
+                    (name.to_owned(), value.to_owned())
+                }
+                _ if !word.starts_with("--") && word.len() > 2 => {
+                    (word.get(..2)?.to_owned(), word[2..].to_owned())
+                }
                 _ => (word, words.next()?),
             };
             options.push((name, value));
         }
         let inherited = std::env::var(INHERITED_VARIABLE).ok()?;
         let from_cargo = |name: &str| {
-            let overwritten = ["CARGO_PKG_", "CARGO_MANIFEST_", "OUT_DIR", "LD_LIBRARY_PATH"];
-            let passing = name.starts_with("EVOTEST_") || name.starts_with("RUSTC_W") || name == "CARGO_MAKEFLAGS";
+            let overwritten = [
+                "CARGO_PKG_",
+                "CARGO_MANIFEST_",
+                "OUT_DIR",
+                "LD_LIBRARY_PATH",
+            ];
+            let passing = name.starts_with("EVOTEST_")
+                || name.starts_with("RUSTC_W")
+                || name == "CARGO_MAKEFLAGS";
             overwritten.iter().any(|start| name.starts_with(start))
                 || !passing && inherited.split('=').all(|old| old != name)
         };
-        let text = |(name, value): (OsString, OsString)| name.into_string().ok().zip(value.into_string().ok());
-        let environment = std::env::vars_os().filter_map(text).filter(|(name, _)| from_cargo(name)).collect();
-        let call = Self { rustc, wrappers, folder, environment, source: source?, options };
+        let text = |(name, value): (OsString, OsString)| {
+            name.into_string().ok().zip(value.into_string().ok())
+        };
+        let environment = std::env::vars_os()
+            .filter_map(text)
+            .filter(|(name, _)| from_cargo(name))
+            .collect();
+        let call = Self {
+            rustc,
+            wrappers,
+            folder,
+            environment,
+            source: source?,
+            options,
+        };
         call.codegen("metadata").is_some().then_some(call)
     }
 
     fn values(&self, option: &str) -> impl Iterator<Item = &str> {
-        self.options.iter().filter(move |(name, _)| name == option).map(|(_, value)| value.as_str())
+        self.options
+            .iter()
+            .filter(move |(name, _)| name == option)
+            .map(|(_, value)| value.as_str())
     }
 
     fn codegen(&self, key: &str) -> Option<&str> {
-        self.values("-C").find_map(|value| value.strip_prefix(key)?.strip_prefix('='))
+        self.values("-C")
+            .find_map(|value| value.strip_prefix(key)?.strip_prefix('='))
     }
 
     pub fn features(&self) -> impl Iterator<Item = &str> {
-        self.values("--cfg").filter_map(|cfg| cfg.strip_prefix("feature=\"")?.strip_suffix('"'))
+        self.values("--cfg")
+            .filter_map(|cfg| cfg.strip_prefix("feature=\"")?.strip_suffix('"'))
     }
 
     pub fn crate_name(&self) -> &str {
@@ -128,19 +198,29 @@ impl Invocation {
 
     /// What rustc's output files are called, without `lib` and the extension.
     fn stem(&self) -> String {
-        format!("{}{}", self.crate_name(), self.codegen("extra-filename").unwrap_or_default())
+        format!(
+            "{}{}",
+            self.crate_name(),
+            self.codegen("extra-filename").unwrap_or_default()
+        )
     }
 
     /// The direct dependencies: the name by which the crate knows each, and its file.
     pub fn externs(&self) -> impl Iterator<Item = (&str, &Path)> {
-        self.values("--extern").filter_map(|value| value.split_once('=')).map(|(name, file)| (name, Path::new(file)))
+        self.values("--extern")
+            .filter_map(|value| value.split_once('='))
+            .map(|(name, file)| (name, Path::new(file)))
     }
 
     /// The same call, with another file for one dependency.
     pub fn with_extern(mut self, name: &str, file: &Path) -> Self {
-        let is_named =
-            |(option, value): &&mut (String, String)| option == "--extern" && value.split('=').next() == Some(name);
-        self.options.iter_mut().filter(is_named).for_each(|(_, value)| *value = format!("{name}={}", file.display()));
+        let is_named = |(option, value): &&mut (String, String)| {
+            option == "--extern" && value.split('=').next() == Some(name)
+        };
+        self.options
+            .iter_mut()
+            .filter(is_named)
+            .for_each(|(_, value)| *value = format!("{name}={}", file.display()));
         self
     }
 
@@ -150,19 +230,26 @@ impl Invocation {
     }
 
     fn dep_info(&self) -> Result<String> {
-        let list = Path::new(self.values("--out-dir").next().unwrap_or_default()).join(self.stem() + ".d");
+        let list =
+            Path::new(self.values("--out-dir").next().unwrap_or_default()).join(self.stem() + ".d");
         fs::read_to_string(&list).with_context(|| format!("cannot read {}", list.display()))
     }
 
     /// The variables that the crate read with `env!` or `option_env!`, as rustc listed them.
     pub fn compiled_in(&self) -> Result<BTreeMap<String, String>> {
         let text = self.dep_info()?;
-        let pairs = text.lines().filter_map(|line| line.strip_prefix("# env-dep:")?.split_once('='));
+        let pairs = text
+            .lines()
+            .filter_map(|line| line.strip_prefix("# env-dep:")?.split_once('='));
         let unescaped = |value: &str| {
-            let parts = value.split("\\\\").map(|part| part.replace("\\n", "\n").replace("\\r", "\r"));
+            let parts = value
+                .split("\\\\")
+                .map(|part| part.replace("\\n", "\n").replace("\\r", "\r"));
             parts.collect::<Vec<String>>().join("\\")
         };
-        Ok(pairs.map(|(name, value)| (name.to_owned(), unescaped(value))).collect())
+        Ok(pairs
+            .map(|(name, value)| (name.to_owned(), unescaped(value)))
+            .collect())
     }
 
     /// The same call, with other values for some variables.
@@ -174,24 +261,37 @@ impl Invocation {
     /// The files that the crate was compiled from, as rustc listed them.
     pub fn inputs(&self) -> Result<Vec<PathBuf>> {
         let text = self.dep_info()?;
-        let files = text.lines().filter(|line| !line.starts_with('#')).filter_map(|line| line.strip_suffix(':'));
-        Ok(files.map(|file| self.folder.join(file.replace("\\ ", " "))).collect())
+        let files = text
+            .lines()
+            .filter(|line| !line.starts_with('#'))
+            .filter_map(|line| line.strip_suffix(':'));
+        Ok(files
+            .map(|file| self.folder.join(file.replace("\\ ", " ")))
+            .collect())
     }
 
     /// `program`, in the folder and with the variables that cargo gave rustc.
     pub fn command(&self, program: &Path) -> Command {
         let mut command = Command::new(program);
-        command.current_dir(&self.folder).envs(self.environment.iter().cloned()).stdin(Stdio::null());
+        command
+            .current_dir(&self.folder)
+            .envs(self.environment.iter().cloned())
+            .stdin(Stdio::null());
         command
     }
 
     /// A program of the same toolchain as rustc.
     pub fn sibling(&self, name: &str) -> PathBuf {
-        self.rustc.with_file_name(format!("{name}{}", std::env::consts::EXE_SUFFIX))
+        self.rustc
+            .with_file_name(format!("{name}{}", std::env::consts::EXE_SUFFIX))
     }
 
     fn with_options(&self, mut command: Command, keep: impl Fn(&str, &str) -> bool) -> Command {
-        for (name, value) in self.options.iter().filter(|(name, value)| keep(name, value)) {
+        for (name, value) in self
+            .options
+            .iter()
+            .filter(|(name, value)| keep(name, value))
+        {
             command.arg(name);
             // A library needs only its dependencies' metadata; a program needs their code.
             match value.strip_suffix(".rmeta").filter(|_| name == "--extern") {
@@ -217,10 +317,19 @@ impl Invocation {
 
     /// rustdoc, set to print the crate's items as JSON. The caller adds a source file.
     pub fn rustdoc(&self) -> Command {
-        let mut command =
-            self.with_options(self.command(&self.sibling("rustdoc")), |name, _| RUSTDOC_OPTIONS.contains(&name));
-        command.env("RUSTC_BOOTSTRAP", "1").args(["-Zunstable-options", "--output-format=json", "--output=-"]);
-        command.args(["--crate-type=lib", "--cap-lints=allow", "--cfg=debug_assertions"]);
+        let mut command = self.with_options(self.command(&self.sibling("rustdoc")), |name, _| {
+            RUSTDOC_OPTIONS.contains(&name)
+        });
+        command.env("RUSTC_BOOTSTRAP", "1").args([
+            "-Zunstable-options",
+            "--output-format=json",
+            "--output=-",
+        ]);
+        command.args([
+            "--crate-type=lib",
+            "--cap-lints=allow",
+            "--cfg=debug_assertions",
+        ]);
         command
     }
 }
@@ -244,7 +353,9 @@ impl Records {
 
     pub fn of_file(&self, file: &Path) -> Option<&Invocation> {
         let stem = file.file_stem()?.to_str()?;
-        self.0.iter().find(|call| call.stem() == stem || stem.strip_prefix("lib") == Some(&call.stem()))
+        self.0
+            .iter()
+            .find(|call| call.stem() == stem || stem.strip_prefix("lib") == Some(&call.stem()))
     }
 
     pub fn of(&self, artifact: &Artifact) -> Result<Invocation> {
@@ -254,8 +365,17 @@ impl Records {
                 && call.has_harness() == artifact.profile.test
                 && call.features().eq(&artifact.features)
         };
-        let hashed = artifact.filenames.iter().rev().find_map(|file| self.of_file(file.as_std_path()));
+        let hashed = artifact
+            .filenames
+            .iter()
+            .rev()
+            .find_map(|file| self.of_file(file.as_std_path()));
         let call = hashed.or_else(|| self.0.iter().find(alike)).cloned();
-        call.with_context(|| format!("no record of how `{}` was compiled; run `cargo clean`", artifact.target.name))
+        call.with_context(|| {
+            format!(
+                "no record of how `{}` was compiled; run `cargo clean`",
+                artifact.target.name
+            )
+        })
     }
 }

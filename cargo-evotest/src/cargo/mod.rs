@@ -11,7 +11,7 @@ use std::process::{Command, Stdio};
 use anyhow::{Context, Result, bail, ensure};
 use cargo_metadata::{Artifact, Message, Metadata, Package, Target};
 
-use crate::options::{CargoOptions};
+use crate::options::CargoOptions;
 use crate::usage::Usage;
 use invocation::{Invocation, Records};
 
@@ -47,15 +47,28 @@ impl Workspace {
         if let Some(path) = &options.manifest_path {
             command.manifest_path(path);
         }
-        let metadata =
-            command.no_deps().other_options(options.network_flags()).exec().map_err(|error| match error {
+        let metadata = command
+            .no_deps()
+            .other_options(options.network_flags())
+            .exec()
+            .map_err(|error| match error {
                 cargo_metadata::Error::CargoMetadata { stderr } => {
-                    anyhow::anyhow!("cargo cannot read the project: {}", stderr.trim().trim_start_matches("error: "))
+                    anyhow::anyhow!(
+                        "cargo cannot read the project: {}",
+                        stderr.trim().trim_start_matches("error: ")
+                    )
                 }
                 other => anyhow::Error::new(other).context("cannot run `cargo metadata`"),
             })?;
-        let target = options.target_dir.clone().unwrap_or_else(|| metadata.target_directory.clone().into());
-        Ok(Self { options: options.clone(), work: std::path::absolute(target)?.join("evotest"), metadata })
+        let target = options
+            .target_dir
+            .clone()
+            .unwrap_or_else(|| metadata.target_directory.clone().into());
+        Ok(Self {
+            options: options.clone(),
+            work: std::path::absolute(target)?.join("evotest"),
+            metadata,
+        })
     }
 
     /// Takes options that name the same workspace and target directory.
@@ -69,12 +82,16 @@ impl Workspace {
 
     /// A path as reports give it.
     pub fn relative(&self, path: &Path) -> String {
-        path.strip_prefix(self.root()).unwrap_or(path).display().to_string()
+        path.strip_prefix(self.root())
+            .unwrap_or(path)
+            .display()
+            .to_string()
     }
 
     /// Waits until no other run uses the work folder. The turn lasts as long as the file is open.
     pub fn take_turn(&self, on_wait: impl FnOnce()) -> Result<File> {
-        fs::create_dir_all(&self.work).with_context(|| format!("cannot create {}", self.work.display()))?;
+        fs::create_dir_all(&self.work)
+            .with_context(|| format!("cannot create {}", self.work.display()))?;
         let file = File::create(self.work.join("lock"))?;
         crate::system::lock(&file, on_wait).context("cannot lock the work folder")?;
         Ok(file)
@@ -83,16 +100,25 @@ impl Workspace {
     fn packages(&self) -> Result<Vec<&Package>> {
         let members = self.metadata.workspace_packages();
         let named = &self.options.package;
-        if let Some(unknown) = named.iter().find(|name| members.iter().all(|member| member.name.as_str() != *name)) {
+        if let Some(unknown) = named
+            .iter()
+            .find(|name| members.iter().all(|member| member.name.as_str() != *name))
+        {
             bail!(Usage(format!("the workspace has no package `{unknown}`")));
         }
         let is_selected = |package: &&Package| match self.options.workspace {
             true => !self.options.exclude.contains(&package.name),
-            false if named.is_empty() => self.metadata.workspace_default_members.contains(&package.id),
+            false if named.is_empty() => self
+                .metadata
+                .workspace_default_members
+                .contains(&package.id),
             false => named.contains(&package.name),
         };
         let selected: Vec<&Package> = members.into_iter().filter(is_selected).collect();
-        ensure!(!selected.is_empty(), Usage("no package is selected".to_owned()));
+        ensure!(
+            !selected.is_empty(),
+            Usage("no package is selected".to_owned())
+        );
         Ok(selected)
     }
 
@@ -102,20 +128,32 @@ impl Workspace {
         let artifacts = self.cargo(&["build"], &packages)?;
         let records = self.records()?;
         let (mut units, mut unsuitable) = (Vec::new(), Vec::new());
-        for (package, target) in packages.iter().flat_map(|&package| package.targets.iter().map(move |t| (package, t)))
+        for (package, target) in packages
+            .iter()
+            .flat_map(|&package| package.targets.iter().map(move |t| (package, t)))
         {
-            let mut pass_over = |reason| unsuitable.push(Unsuitable { name: target.name.clone(), reason });
+            let mut pass_over = |reason| {
+                unsuitable.push(Unsuitable {
+                    name: target.name.clone(),
+                    reason,
+                })
+            };
             if target.is_proc_macro() {
                 pass_over("a proc-macro's functions run only inside the compiler");
             } else if target.is_bin() || is_library(target) {
                 // A library is built twice if a build script needs it too; the later one is for the target.
-                let built =
-                    artifacts.iter().rfind(|artifact| artifact.package_id == package.id && artifact.target == *target);
+                let built = artifacts.iter().rfind(|artifact| {
+                    artifact.package_id == package.id && artifact.target == *target
+                });
                 let Some(artifact) = built else {
                     pass_over("its required features are off");
                     continue;
                 };
-                let rlib = artifact.filenames.iter().find(|file| file.extension() == Some("rlib")).map(Into::into);
+                let rlib = artifact
+                    .filenames
+                    .iter()
+                    .find(|file| file.extension() == Some("rlib"))
+                    .map(Into::into);
                 units.push(Unit {
                     package: package.clone(),
                     target: target.clone(),
@@ -129,10 +167,17 @@ impl Workspace {
 
     /// How cargo compiles a unit's own `#[cfg(test)]` code.
     pub fn test_invocation(&self, unit: &Unit) -> Result<Invocation> {
-        let which = if unit.target.is_bin() { format!("--bin={}", unit.target.name) } else { "--lib".to_owned() };
+        let which = if unit.target.is_bin() {
+            format!("--bin={}", unit.target.name)
+        } else {
+            "--lib".to_owned()
+        };
         let artifacts = self.cargo(&["test", "--no-run", &which], &[&unit.package])?;
-        let artifact = artifacts.iter().find(|artifact| artifact.profile.test && artifact.target == unit.target);
-        self.records()?.of(artifact.context("cargo built no unit tests")?)
+        let artifact = artifacts
+            .iter()
+            .find(|artifact| artifact.profile.test && artifact.target == unit.target);
+        self.records()?
+            .of(artifact.context("cargo built no unit tests")?)
     }
 
     /// Runs `cargo <verb>` on `packages` into our own target directory.
@@ -142,24 +187,42 @@ impl Workspace {
 
     /// Runs the tests with LLVM's coverage counters, whether or not they pass. The counts go into `profiles`.
     pub fn counted_tests(&self, profiles: &Path) -> Result<Vec<Artifact>> {
-        let mut command =
-            self.command(&["test", "--tests", "--no-fail-fast"], &self.packages()?, &self.work.join("counted"))?;
-        command.env(invocation::COUNTED_VARIABLE, self.root()).env("LLVM_PROFILE_FILE", profiles.join("%p-%m.profraw"));
+        let mut command = self.command(
+            &["test", "--tests", "--no-fail-fast"],
+            &self.packages()?,
+            &self.work.join("counted"),
+        )?;
+        command
+            .env(invocation::COUNTED_VARIABLE, self.root())
+            .env("LLVM_PROFILE_FILE", profiles.join("%p-%m.profraw"));
         artifacts(command)
     }
 
     fn command(&self, verb: &[&str], packages: &[&Package], folder: &Path) -> Result<Command> {
         let mut command = Command::new(program());
-        command.args(verb).arg("--message-format=json").arg("--target-dir").arg(folder.join("build"));
+        command
+            .args(verb)
+            .arg("--message-format=json")
+            .arg("--target-dir")
+            .arg(folder.join("build"));
         command.args(self.options.build_flags());
         for package in packages {
             command.arg("--package").arg(package.id.to_string());
         }
-        let profile = ["debug=false", "incremental=false", "lto=false", "panic='unwind'", "opt-level=1"];
+        let profile = [
+            "debug=false",
+            "incremental=false",
+            "lto=false",
+            "panic='unwind'",
+            "opt-level=1",
+        ];
         command.args(profile.map(|setting| format!("--config=profile.dev.{setting}")));
         // Only what the search links gains from optimizing. `package."*"` would take in macros and build scripts too.
         for package in self.packages()? {
-            command.arg(format!("--config=profile.dev.package.'{}'.opt-level=0", package.name));
+            command.arg(format!(
+                "--config=profile.dev.package.'{}'.opt-level=0",
+                package.name
+            ));
         }
         invocation::record_into(&mut command, &folder.join("invocations"))?;
         Ok(command)
@@ -171,24 +234,42 @@ impl Workspace {
 }
 
 fn artifacts(mut cargo: Command) -> Result<Vec<Artifact>> {
-    let output = cargo.stdin(Stdio::null()).output().context("cannot run cargo")?;
+    let output = cargo
+        .stdin(Stdio::null())
+        .output()
+        .context("cannot run cargo")?;
     let (mut artifacts, mut errors) = (Vec::new(), String::new());
     for message in Message::parse_stream(&output.stdout[..]) {
         match message? {
             Message::CompilerArtifact(artifact) => artifacts.push(artifact),
             Message::CompilerMessage(said) if diagnostic::is_error(&said.message) => {
-                errors += said.message.rendered.as_deref().unwrap_or(&said.message.message);
+                errors += said
+                    .message
+                    .rendered
+                    .as_deref()
+                    .unwrap_or(&said.message.message);
             }
             Message::BuildFinished(build) if build.success => return Ok(artifacts),
             _ => {}
         }
     }
-    let cause = if errors.is_empty() { String::from_utf8_lossy(&output.stderr).into_owned() } else { errors };
-    bail!("the project does not compile as it is; fix that first:\n\n{}", cause.trim_end())
+    let cause = if errors.is_empty() {
+        String::from_utf8_lossy(&output.stderr).into_owned()
+    } else {
+        errors
+    };
+    bail!(
+        "the project does not compile as it is; fix that first:\n\n{}",
+        cause.trim_end()
+    )
 }
 
 fn is_library(target: &Target) -> bool {
-    target.is_lib() || target.is_rlib() || target.is_dylib() || target.is_cdylib() || target.is_staticlib()
+    target.is_lib()
+        || target.is_rlib()
+        || target.is_dylib()
+        || target.is_cdylib()
+        || target.is_staticlib()
 }
 
 impl Unit {
@@ -197,7 +278,11 @@ impl Unit {
     }
 
     pub fn folder(&self) -> &Path {
-        self.package.manifest_path.as_std_path().parent().expect("a manifest is in a folder")
+        self.package
+            .manifest_path
+            .as_std_path()
+            .parent()
+            .expect("a manifest is in a folder")
     }
 
     pub fn edition(&self) -> &str {
@@ -205,18 +290,33 @@ impl Unit {
     }
 
     pub fn title(&self) -> String {
-        if self.target.is_bin() { format!("{} (bin)", self.target.name) } else { self.target.name.clone() }
+        if self.target.is_bin() {
+            format!("{} (bin)", self.target.name)
+        } else {
+            self.target.name.clone()
+        }
     }
 
     /// A name that no other unit of the workspace has.
     pub fn key(&self) -> String {
-        format!("{}-{}-{}", self.package.name, if self.target.is_bin() { "bin" } else { "lib" }, self.target.name)
+        format!(
+            "{}-{}-{}",
+            self.package.name,
+            if self.target.is_bin() { "bin" } else { "lib" },
+            self.target.name
+        )
     }
 }
 
 /// Standard output. If the command fails, the error is what it said.
 pub fn output_of(command: &mut Command) -> Result<Vec<u8>> {
-    let output = command.output().with_context(|| format!("cannot run {}", command.get_program().display()))?;
-    ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr).trim_end());
+    let output = command
+        .output()
+        .with_context(|| format!("cannot run {}", command.get_program().display()))?;
+    ensure!(
+        output.status.success(),
+        "{}",
+        String::from_utf8_lossy(&output.stderr).trim_end()
+    );
     Ok(output.stdout)
 }

@@ -46,30 +46,53 @@ pub struct Support {
 
 impl Support {
     /// `on_build` is called if they are not in the cache. `fallback` serves if there is no cache.
-    pub fn ensure(call: &Invocation, options: &CargoOptions, fallback: &Path, on_build: impl FnOnce()) -> Result<Self> {
+    pub fn ensure(
+        call: &Invocation,
+        options: &CargoOptions,
+        fallback: &Path,
+        on_build: impl FnOnce(),
+    ) -> Result<Self> {
         let version = output_of(call.command(&call.rustc).arg("-vV"))?;
         let mut hasher = DefaultHasher::new();
         (version, MANIFEST, MACRO_SOURCES, evotest_runtime::SOURCES).hash(&mut hasher);
         let cache = dirs::cache_dir()
             .map(|cache| cache.join("cargo-evotest"))
             .filter(|cache| fs::create_dir_all(cache).is_ok());
-        let folder = cache.unwrap_or_else(|| fallback.to_owned()).join(format!("{:016x}", hasher.finish()));
-        fs::create_dir_all(&folder).with_context(|| format!("cannot create {}", folder.display()))?;
+        let folder = cache
+            .unwrap_or_else(|| fallback.to_owned())
+            .join(format!("{:016x}", hasher.finish()));
+        fs::create_dir_all(&folder)
+            .with_context(|| format!("cannot create {}", folder.display()))?;
         let lock = File::create(folder.join("lock"))?;
         crate::system::lock(&lock, || ())?;
 
-        let library = format!("{}evotest_probes{}", std::env::consts::DLL_PREFIX, std::env::consts::DLL_SUFFIX);
-        let support = Self { macros: folder.join(&library), runtime: folder.join("libevotest_probe_runtime.rlib") };
+        let library = format!(
+            "{}evotest_probes{}",
+            std::env::consts::DLL_PREFIX,
+            std::env::consts::DLL_SUFFIX
+        );
+        let support = Self {
+            macros: folder.join(&library),
+            runtime: folder.join("libevotest_probe_runtime.rlib"),
+        };
         if support.macros.exists() {
             return Ok(support);
         }
         on_build();
         let scratch = folder.join("source");
         unpack(&scratch, MANIFEST, MACRO_SOURCES)?;
-        unpack(&scratch.join("runtime"), RUNTIME_MANIFEST, evotest_runtime::SOURCES)?;
+        unpack(
+            &scratch.join("runtime"),
+            RUNTIME_MANIFEST,
+            evotest_runtime::SOURCES,
+        )?;
 
         let mut rustc = call.command(&call.rustc);
-        rustc.env("RUSTC_BOOTSTRAP", "1").arg(scratch.join("runtime/src/lib.rs")).arg("-o").arg(&support.runtime);
+        rustc
+            .env("RUSTC_BOOTSTRAP", "1")
+            .arg(scratch.join("runtime/src/lib.rs"))
+            .arg("-o")
+            .arg(&support.runtime);
         rustc.args([
             "--crate-name=evotest_probe_runtime",
             "--crate-type=rlib",
@@ -81,8 +104,15 @@ impl Support {
 
         let build = |from: &Path| {
             let mut cargo = Command::new(super::program());
-            cargo.current_dir(from).arg("build").args(options.offline.then_some("--offline"));
-            cargo.arg("--manifest-path").arg(scratch.join("Cargo.toml")).arg("--target-dir").arg(scratch.join("out"));
+            cargo
+                .current_dir(from)
+                .arg("build")
+                .args(options.offline.then_some("--offline"));
+            cargo
+                .arg("--manifest-path")
+                .arg(scratch.join("Cargo.toml"))
+                .arg("--target-dir")
+                .arg(scratch.join("out"));
             cargo
                 .env("RUSTC", &call.rustc)
                 .env("CARGO_ENCODED_RUSTFLAGS", "--cap-lints=allow")
@@ -92,16 +122,26 @@ impl Support {
         // The project's own sources may be vendored and lack syn, or be the only registry within reach.
         build(scratch.ancestors().last().unwrap_or(&scratch))
             .or_else(|_| build(&call.folder))
-            .context("cannot build the probe macro, which needs `syn` and `quote` from a registry once")?;
+            .context(
+                "cannot build the probe macro, which needs `syn` and `quote` from a registry once",
+            )?;
         fs::rename(scratch.join("out/debug").join(library), &support.macros)?;
         fs::remove_dir_all(scratch)?;
         Ok(support)
     }
 
     pub fn link(&self, compiler: &mut Command) {
-        compiler.args(self.runtime.parent().map(|folder| format!("-Ldependency={}", folder.display())));
-        compiler.arg("--extern").arg(format!("__evotest_macros={}", self.macros.display()));
-        compiler.arg("--extern").arg(format!("__evotest_runtime={}", self.runtime.display()));
+        compiler.args(
+            self.runtime
+                .parent()
+                .map(|folder| format!("-Ldependency={}", folder.display())),
+        );
+        compiler
+            .arg("--extern")
+            .arg(format!("__evotest_macros={}", self.macros.display()));
+        compiler
+            .arg("--extern")
+            .arg(format!("__evotest_runtime={}", self.runtime.display()));
     }
 }
 

@@ -63,23 +63,40 @@ impl Code {
                 '«' => (Some(Piece::Path(until('»').0)), until('»').1),
                 '‹' => (Some(Piece::Trait(until('›').0)), until('›').1),
                 '$' | '@' | '~' => {
-                    let digits = after.find(|c: char| !c.is_ascii_digit()).unwrap_or(after.len());
-                    let role =
-                        [('@', Role::Receiver), ('~', Role::Place)].into_iter().find(|(marker, _)| *marker == first);
-                    let index = after[..digits].parse().expect("a number follows the marker");
-                    (Some(Piece::Argument(index, role.map_or(Role::Value, |(_, role)| role))), &after[digits..])
+                    let digits = after
+                        .find(|c: char| !c.is_ascii_digit())
+                        .unwrap_or(after.len());
+                    let role = [('@', Role::Receiver), ('~', Role::Place)]
+                        .into_iter()
+                        .find(|(marker, _)| *marker == first);
+                    let index = after[..digits]
+                        .parse()
+                        .expect("a number follows the marker");
+                    (
+                        Some(Piece::Argument(
+                            index,
+                            role.map_or(Role::Value, |(_, role)| role),
+                        )),
+                        &after[digits..],
+                    )
                 }
                 '⟦' | '¦' | '⟧' | '⟨' | '⟩' => {
                     match first {
                         '⟦' => shown.push(dialect == Dialect::Harness),
                         '⟨' => shown.push(dialect != Dialect::Inferred),
-                        '¦' => shown.last_mut().into_iter().for_each(|shown| *shown = !*shown),
+                        '¦' => shown
+                            .last_mut()
+                            .into_iter()
+                            .for_each(|shown| *shown = !*shown),
                         _ => drop(shown.pop()),
                     }
                     (None, after)
                 }
                 _ => {
-                    let (text, rest) = rest.split_at(rest.find(|c| "«‹$@~⟦¦⟧⟨⟩".contains(c)).unwrap_or(rest.len()));
+                    let (text, rest) = rest.split_at(
+                        rest.find(|c| "«‹$@~⟦¦⟧⟨⟩".contains(c))
+                            .unwrap_or(rest.len()),
+                    );
                     (Some(Piece::Text(text)), rest)
                 }
             };
@@ -90,13 +107,14 @@ impl Code {
 
     /// The items and traits that it names.
     pub fn paths(&self, dialect: Dialect) -> impl Iterator<Item = &str> {
-        self.pieces(dialect).into_iter().filter_map(|piece| match piece {
-            Piece::Path(path) | Piece::Trait(path) => Some(path),
-            _ => None,
-        })
+        self.pieces(dialect)
+            .into_iter()
+            .filter_map(|piece| match piece {
+                Piece::Path(path) | Piece::Trait(path) => Some(path),
+                _ => None,
+            })
     }
 }
-
 
 #[cfg(test)]
 mod tests {

@@ -6,8 +6,8 @@ pub mod lower;
 use std::collections::BTreeMap;
 use std::ops::Index;
 
-use code::Code;
 use crate::api::Home;
+use code::Code;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct TypeId(pub u32);
@@ -222,7 +222,11 @@ impl Index<OpId> for Catalog {
 
 impl Type {
     pub fn forms(&self) -> &[Form] {
-        if let Shape::Forms(forms) = &self.shape { forms } else { &[] }
+        if let Shape::Forms(forms) = &self.shape {
+            forms
+        } else {
+            &[]
+        }
     }
 
     pub fn source(&self, slot: TypeId) -> Option<&Source> {
@@ -246,7 +250,9 @@ impl Catalog {
     }
 
     pub fn targets(&self) -> Vec<OpId> {
-        self.op_ids().filter(|&op| self[op].is_target && self[op].is_usable()).collect()
+        self.op_ids()
+            .filter(|&op| self[op].is_target && self[op].is_usable())
+            .collect()
     }
 
     /// Whether the harness can read the whole of any value of a type.
@@ -265,16 +271,31 @@ impl Catalog {
 
     /// The size of a form's smallest value, when its fields cost `of`.
     pub fn form_cost(&self, form: &Form, of: fn(&Type) -> u32) -> u32 {
-        let of = if form.is_sealed { |ty: &Type| ty.literal_cost } else { of };
-        if form.can_build { total(form.fields.iter().map(|&field| of(&self[field]))) } else { UNREACHABLE }
+        let of = if form.is_sealed {
+            |ty: &Type| ty.literal_cost
+        } else {
+            of
+        };
+        if form.can_build {
+            total(form.fields.iter().map(|&field| of(&self[field])))
+        } else {
+            UNREACHABLE
+        }
     }
 
     pub fn shape_cost(&self, ty: &Type, of: fn(&Type) -> u32) -> u32 {
         match &ty.shape {
             _ if ty.code.is_none() => UNREACHABLE,
             Shape::Opaque => UNREACHABLE,
-            Shape::List { item, kind: ListKind::Array(1..) } => total([of(&self[*item])].into_iter()),
-            Shape::Forms(forms) => forms.iter().map(|form| self.form_cost(form, of)).min().unwrap_or(UNREACHABLE),
+            Shape::List {
+                item,
+                kind: ListKind::Array(1..),
+            } => total([of(&self[*item])].into_iter()),
+            Shape::Forms(forms) => forms
+                .iter()
+                .map(|form| self.form_cost(form, of))
+                .min()
+                .unwrap_or(UNREACHABLE),
             _ => 1,
         }
     }
@@ -295,7 +316,11 @@ impl Catalog {
             ty if param.needs_slot => self.source_cost(ty),
             ty => ty.cost,
         };
-        if op.withdrawn.is_some() { UNREACHABLE } else { total(op.params.iter().map(param).chain([2])) }
+        if op.withdrawn.is_some() {
+            UNREACHABLE
+        } else {
+            total(op.params.iter().map(param).chain([2]))
+        }
     }
 
     /// Works out what can be made, and from what.
@@ -309,7 +334,9 @@ impl Catalog {
             for index in 0..self.types.len() {
                 let ty = &self.types[index];
                 let literal_cost = self.shape_cost(ty, |field| field.literal_cost);
-                let cost = self.shape_cost(ty, |field| field.cost).min(self.source_cost(ty));
+                let cost = self
+                    .shape_cost(ty, |field| field.cost)
+                    .min(self.source_cost(ty));
                 changed |= (literal_cost, cost) != (ty.literal_cost, ty.cost);
                 (self.types[index].literal_cost, self.types[index].cost) = (literal_cost, cost);
             }
@@ -322,12 +349,22 @@ impl Catalog {
                 }
             }
         }
-        for (id, op) in (0..).map(OpId).zip(&self.ops).filter(|(_, op)| op.is_usable()) {
+        for (id, op) in (0..)
+            .map(OpId)
+            .zip(&self.ops)
+            .filter(|(_, op)| op.is_usable())
+        {
             self.types[op.result.0 as usize].producers.push(id);
-            for (position, param) in op.params.iter().enumerate().filter(|_| op.kind != Kind::Let) {
+            for (position, param) in op
+                .params
+                .iter()
+                .enumerate()
+                .filter(|_| op.kind != Kind::Let)
+            {
                 for source in self.types[param.ty.0 as usize].sources.clone() {
                     let slot = &mut self.types[source.ty.0 as usize];
-                    slot.consumers.extend(slot.code.is_some().then_some((id, position)));
+                    slot.consumers
+                        .extend(slot.code.is_some().then_some((id, position)));
                 }
             }
         }

@@ -14,11 +14,11 @@ use anyhow::{Context, Result};
 use evotest_runtime::protocol::{BatchHeader, Ending, Report, Setup};
 use evotest_runtime::wire::Wire;
 
-use crate::system::confine::Confinement;
 use super::screen::screen;
 use super::worker::Worker;
 use crate::executor::{Batch, Executor, LANES, Outcome, Ticket};
 use crate::secrets::Secrets;
+use crate::system::confine::Confinement;
 
 /// The rest of a batch is given up when it has lost this many workers, or has timed out once.
 const DEATH_LIMIT: usize = 4;
@@ -64,7 +64,12 @@ impl WorkerPool {
         let (jobs, queue) = channel();
         let mut encoded = Vec::new();
         setup.put(&mut encoded);
-        let shared = Arc::new(Shared { launch, setup: encoded, jobs: Mutex::new(queue), seats: Default::default() });
+        let shared = Arc::new(Shared {
+            launch,
+            setup: encoded,
+            jobs: Mutex::new(queue),
+            seats: Default::default(),
+        });
         for shared in std::iter::repeat_n(shared, threads) {
             std::thread::spawn(move || {
                 while let Some((job, mut seat)) = shared.next_job() {
@@ -77,7 +82,10 @@ impl WorkerPool {
                 }
             });
         }
-        Self { jobs, submitted: Cell::new(0) }
+        Self {
+            jobs,
+            submitted: Cell::new(0),
+        }
     }
 }
 
@@ -85,7 +93,11 @@ impl Executor for WorkerPool {
     fn submit(&self, batch: Batch) -> Ticket {
         let (reply, answer) = sync_channel(1);
         let number = self.submitted.replace(self.submitted.get() + 1);
-        _ = self.jobs.send(Job { number, batch, reply });
+        _ = self.jobs.send(Job {
+            number,
+            batch,
+            reply,
+        });
         Box::new(move || answer.recv().context("a worker's thread has ended")?)
     }
 }
@@ -95,7 +107,10 @@ impl Shared {
     fn next_job(&self) -> Option<(Job, Option<MutexGuard<'_, Seat>>)> {
         let queue = self.jobs.lock().ok()?;
         let job = queue.recv().ok()?;
-        let seat = (!job.batch.is_alone).then(|| self.seats[job.number % LANES].lock()).transpose().ok()?;
+        let seat = (!job.batch.is_alone)
+            .then(|| self.seats[job.number % LANES].lock())
+            .transpose()
+            .ok()?;
         Some((job, seat))
     }
 
@@ -104,7 +119,11 @@ impl Shared {
         command.current_dir(&self.launch.folder);
         // Code that lists the variables must be seen to depend on them, so a worker has their names.
         let names = std::env::vars_os().map(|(name, _)| name);
-        let is_inert = |name: &OsString| !SYSTEM_PREFIXES.iter().any(|it| name.to_string_lossy().starts_with(it));
+        let is_inert = |name: &OsString| {
+            !SYSTEM_PREFIXES
+                .iter()
+                .any(|it| name.to_string_lossy().starts_with(it))
+        };
         command.envs(names.filter(is_inert).map(|name| (name, "1")));
         // A test sees the arguments of its harness, which can be anything.
         if batch.is_alone && batch.header.world > 0 {
@@ -118,14 +137,22 @@ impl Shared {
         while outcome.cases < batch.starts.len() && deaths < DEATH_LIMIT {
             let first = outcome.cases as u32;
             let seed = (*number as u64) << 32 | u64::from(first);
-            let mut worker = slot.take().map_or_else(|| Worker::start(self.command(batch), &self.setup, seed), Ok)?;
-            let mut header = BatchHeader { cases: batch.header.cases - first, ..batch.header.clone() };
+            let mut worker = slot
+                .take()
+                .map_or_else(|| Worker::start(self.command(batch), &self.setup, seed), Ok)?;
+            let mut header = BatchHeader {
+                cases: batch.header.cases - first,
+                ..batch.header.clone()
+            };
             header.unfinished = header.unfinished.saturating_sub(first);
             header.lethal.extend(&outcome.lethal);
             let served = worker.serve(header, &batch.cases[batch.starts[outcome.cases]..])?;
             outcome
                 .reports
-                .extend(served.reports.into_iter().map(|report| Report { case: first + report.case, ..report }));
+                .extend(served.reports.into_iter().map(|report| Report {
+                    case: first + report.case,
+                    ..report
+                }));
             outcome.cases += served.progress.finished as usize;
             outcome.fuel += served.progress.fuel;
             match served.death {
@@ -133,17 +160,33 @@ impl Shared {
                 None if served.progress.finished == 0 => deaths = DEATH_LIMIT,
                 None => *slot = Some(worker),
                 Some(_) if outcome.cases == batch.starts.len() => {}
-                Some(_) if served.progress.mutant != 0 => outcome.lethal.push(served.progress.mutant as u32 - 1),
+                Some(_) if served.progress.mutant != 0 => {
+                    outcome.lethal.push(served.progress.mutant as u32 - 1)
+                }
                 Some(ending) => {
-                    deaths += if ending == Ending::TimedOut { DEATH_LIMIT } else { 1 };
-                    let (case, statement) = (outcome.cases as u32, served.progress.statement as u32);
-                    outcome.reports.push(Report { case, ending, statement, ..Report::default() });
+                    deaths += if ending == Ending::TimedOut {
+                        DEATH_LIMIT
+                    } else {
+                        1
+                    };
+                    let (case, statement) =
+                        (outcome.cases as u32, served.progress.statement as u32);
+                    outcome.reports.push(Report {
+                        case,
+                        ending,
+                        statement,
+                        ..Report::default()
+                    });
                     outcome.cases += 1;
                 }
             }
         }
         for report in &mut outcome.reports {
-            screen(&self.launch.secrets, batch.case(report.case as usize), report);
+            screen(
+                &self.launch.secrets,
+                batch.case(report.case as usize),
+                report,
+            );
         }
         Ok(outcome)
     }

@@ -7,14 +7,25 @@ use crate::secrets::Secrets;
 
 /// A case that takes or gives a secret is never written. One that only compares with it does not teach it.
 pub fn screen(secrets: &Secrets, case: &[u8], report: &mut Report) {
-    let is_secret = |operand: &Constant| matches!(operand, Constant::Text(text) if secrets.are_in(text));
-    report.operands.retain(|(left, right)| !is_secret(left) && !is_secret(right));
+    let is_secret =
+        |operand: &Constant| matches!(operand, Constant::Text(text) if secrets.are_in(text));
+    report
+        .operands
+        .retain(|(left, right)| !is_secret(left) && !is_secret(right));
 
     let in_panic = matches!(&report.ending, Ending::Panicked(panic) if secrets.are_in(panic.message.as_bytes()));
-    let in_result = report.results.iter().position(|result| holds(secrets, &result.value));
+    let in_result = report
+        .results
+        .iter()
+        .position(|result| holds(secrets, &result.value));
     if in_panic || in_result.is_some() || secrets.are_in(case) {
         let statement = in_result.map_or(report.statement, |index| index as u32);
-        *report = Report { case: report.case, ending: Ending::HeldSecret, statement, ..Report::default() };
+        *report = Report {
+            case: report.case,
+            ending: Ending::HeldSecret,
+            statement,
+            ..Report::default()
+        };
     }
 }
 
@@ -22,7 +33,13 @@ fn holds(secrets: &Secrets, value: &Observed) -> bool {
     match value {
         Observed::Text(text) => secrets.are_in(text),
         Observed::List(parts) | Observed::Form(_, parts) => {
-            let unit = |part: &Observed| if let Observed::Int(n) = part { u8::try_from(*n).ok() } else { None };
+            let unit = |part: &Observed| {
+                if let Observed::Int(n) = part {
+                    u8::try_from(*n).ok()
+                } else {
+                    None
+                }
+            };
             let bytes: Vec<u8> = parts.iter().filter_map(unit).collect();
             secrets.are_in(&bytes) || parts.iter().any(|part| holds(secrets, part))
         }

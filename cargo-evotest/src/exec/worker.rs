@@ -7,14 +7,22 @@ use std::os::unix::process::ExitStatusExt;
 use std::process::{Child, Command, ExitStatus, Stdio};
 
 use anyhow::{Context, Result, bail};
-use evotest_runtime::protocol::{BatchHeader, Ending, OUT_OF_MEMORY_STATUS, Progress, Report, SHARED_BYTES};
+use evotest_runtime::protocol::{
+    BatchHeader, Ending, OUT_OF_MEMORY_STATUS, Progress, Report, SHARED_BYTES,
+};
 use evotest_runtime::wire::Wire;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::process::Signal;
 
 /// A case that is still running after two looks in a row has timed out.
-const LOOK_INTERVAL: Timespec = Timespec { tv_sec: 0, tv_nsec: 300_000_000 };
-const START_LIMIT: Timespec = Timespec { tv_sec: 30, tv_nsec: 0 };
+const LOOK_INTERVAL: Timespec = Timespec {
+    tv_sec: 0,
+    tv_nsec: 300_000_000,
+};
+const START_LIMIT: Timespec = Timespec {
+    tv_sec: 30,
+    tv_nsec: 0,
+};
 
 pub struct Worker {
     child: Child,
@@ -34,13 +42,22 @@ impl Worker {
     pub fn start(mut command: Command, setup: &[u8], seed: u64) -> Result<Self> {
         let shared = tempfile::tempfile().context("cannot create a temporary file")?;
         shared.set_len(SHARED_BYTES as u64)?;
-        let child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(shared.try_clone()?).spawn()?;
+        let child = command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(shared.try_clone()?)
+            .spawn()?;
         let mut worker = Self { child, shared };
-        if worker.send(&[&seed.to_le_bytes(), setup]).is_err() || worker.answer(&START_LIMIT)? != Some(true) {
+        if worker.send(&[&seed.to_le_bytes(), setup]).is_err()
+            || worker.answer(&START_LIMIT)? != Some(true)
+        {
             let mut said = [0; 1000];
             worker.shared.read_exact_at(&mut said, 0)?;
             let status = worker.end()?;
-            bail!("the worker did not start ({status}): {}", String::from_utf8_lossy(&said).trim_end_matches('\0'));
+            bail!(
+                "the worker did not start ({status}): {}",
+                String::from_utf8_lossy(&said).trim_end_matches('\0')
+            );
         }
         Ok(worker)
     }
@@ -48,14 +65,24 @@ impl Worker {
     fn send(&mut self, parts: &[&[u8]]) -> std::io::Result<()> {
         let length = (parts.iter().map(|part| part.len()).sum::<usize>() as u32).to_le_bytes();
         let message = [&[&length[..]], parts].concat().concat();
-        self.child.stdin.as_mut().expect("it is piped").write_all(&message)
+        self.child
+            .stdin
+            .as_mut()
+            .expect("it is piped")
+            .write_all(&message)
     }
 
     /// `None` while it is busy, and false if it has died.
     fn answer(&mut self, limit: &Timespec) -> Result<Option<bool>> {
         let pipe = self.child.stdout.as_mut().expect("it is piped");
-        let ready = rustix::io::retry_on_intr(|| poll(&mut [PollFd::new(&*pipe, PollFlags::IN)], Some(limit)))?;
-        Ok(if ready == 0 { None } else { Some(pipe.read(&mut [0])? == 1) })
+        let ready = rustix::io::retry_on_intr(|| {
+            poll(&mut [PollFd::new(&*pipe, PollFlags::IN)], Some(limit))
+        })?;
+        Ok(if ready == 0 {
+            None
+        } else {
+            Some(pipe.read(&mut [0])? == 1)
+        })
     }
 
     fn progress(&self) -> Result<Progress> {
@@ -80,15 +107,22 @@ impl Worker {
             match self.answer(&LOOK_INTERVAL)? {
                 Some(true) => break None,
                 Some(false) => break Some(ending_of(self.end()?)),
-                None if seen == Some(self.progress()?.finished) => break self.end().map(|_| Some(Ending::TimedOut))?,
+                None if seen == Some(self.progress()?.finished) => {
+                    break self.end().map(|_| Some(Ending::TimedOut))?;
+                }
                 None => seen = Some(self.progress()?.finished),
             }
         };
         let progress = self.progress()?;
         let mut bytes = vec![0; (progress.length as usize).min(SHARED_BYTES - Progress::BYTES)];
-        self.shared.read_exact_at(&mut bytes, Progress::BYTES as u64)?;
+        self.shared
+            .read_exact_at(&mut bytes, Progress::BYTES as u64)?;
         let mut rest = &bytes[..];
-        Ok(Served { progress, reports: std::iter::from_fn(|| Report::get(&mut rest)).collect(), death })
+        Ok(Served {
+            progress,
+            reports: std::iter::from_fn(|| Report::get(&mut rest)).collect(),
+            death,
+        })
     }
 }
 

@@ -57,7 +57,12 @@ pub trait Judge {
 impl Finding {
     /// There is one finding for each of these.
     pub fn place(&self) -> impl Ord {
-        (&self.file, self.line, self.kind as u8, self.diagram.as_ref().map(|it| it.row))
+        (
+            &self.file,
+            self.line,
+            self.kind as u8,
+            self.diagram.as_ref().map(|it| it.row),
+        )
     }
 }
 

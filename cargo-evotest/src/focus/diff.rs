@@ -46,8 +46,16 @@ impl Touched {
             return Ok(touched);
         }
         let is_git = text.lines().any(|line| line.starts_with("diff --git "));
-        for patch in PatchSet::parse(text, if is_git { ParseOptions::gitdiff() } else { ParseOptions::unidiff() }) {
-            let patch = patch.map_err(|error| anyhow!("the diff is not a unified diff: {error}"))?;
+        for patch in PatchSet::parse(
+            text,
+            if is_git {
+                ParseOptions::gitdiff()
+            } else {
+                ParseOptions::unidiff()
+            },
+        ) {
+            let patch =
+                patch.map_err(|error| anyhow!("the diff is not a unified diff: {error}"))?;
             let name = match patch.operation() {
                 FileOperation::Delete(_) => continue,
                 FileOperation::Create(name)
@@ -56,7 +64,8 @@ impl Touched {
                 | FileOperation::Copy { to: name, .. } => name,
             };
             if let Some(hunks) = patch.patch().as_text().filter(|_| name.ends_with(".rs")) {
-                let (file, lines) = check(name, hunks, root).context("the diff does not match the tree")?;
+                let (file, lines) =
+                    check(name, hunks, root).context("the diff does not match the tree")?;
                 touched.0.entry(file).or_default().extend(lines);
             }
         }
@@ -64,12 +73,21 @@ impl Touched {
     }
 
     pub fn touches(&self, file: &Path, lines: &RangeInclusive<u32>) -> bool {
-        let changes = fs::canonicalize(file).ok().and_then(|file| self.0.get(&file));
-        changes.into_iter().flatten().any(|change| lines.contains(change.start()) && lines.contains(change.end()))
+        let changes = fs::canonicalize(file)
+            .ok()
+            .and_then(|file| self.0.get(&file));
+        changes
+            .into_iter()
+            .flatten()
+            .any(|change| lines.contains(change.start()) && lines.contains(change.end()))
     }
 }
 
-fn check(name: &str, patch: &Patch<'_, str>, root: &Path) -> Result<(PathBuf, Vec<RangeInclusive<u32>>)> {
+fn check(
+    name: &str,
+    patch: &Patch<'_, str>,
+    root: &Path,
+) -> Result<(PathBuf, Vec<RangeInclusive<u32>>)> {
     // Its paths start at the top of the repository, which may lie above the workspace, and may have a prefix such as `b/`.
     let names = name
         .split_once('/')
@@ -78,10 +96,12 @@ fn check(name: &str, patch: &Patch<'_, str>, root: &Path) -> Result<(PathBuf, Ve
         .into_iter()
         .chain([name])
         .chain(name.split_once('/').map(|(_, rest)| rest));
-    let file =
-        names.flat_map(|name| root.ancestors().map(move |top| tidy(&top.join(name)))).find(|file| file.is_file());
+    let file = names
+        .flat_map(|name| root.ancestors().map(move |top| tidy(&top.join(name))))
+        .find(|file| file.is_file());
     let file = file.with_context(|| format!("there is no file {name}"))?;
-    let text = fs::read_to_string(&file).with_context(|| format!("cannot read {}", file.display()))?;
+    let text =
+        fs::read_to_string(&file).with_context(|| format!("cannot read {}", file.display()))?;
     let (lines, mut changes): (Vec<&str>, _) = (text.lines().collect(), Vec::new());
     for hunk in patch.hunks() {
         // An empty range is given by the line before it.
@@ -91,7 +111,9 @@ fn check(name: &str, patch: &Patch<'_, str>, root: &Path) -> Result<(PathBuf, Ve
                 changes.push(number.saturating_sub(1)..=number);
                 continue;
             };
-            let found = (number as usize).checked_sub(1).and_then(|index| lines.get(index));
+            let found = (number as usize)
+                .checked_sub(1)
+                .and_then(|index| lines.get(index));
             ensure!(
                 found.map(|line| bare(line)) == Some(bare(wanted)),
                 "line {number} of {name} is not `{}`",
@@ -116,7 +138,10 @@ mod tests {
         for ending in [" \n", "\n", "\n\n\n"] {
             let diff = format!("--- a.rs\n+++ a.rs\n@@ -1,2 +1,3 @@\n old\n+new\n{ending}");
             let touched = Touched::parse(&diff, root.path()).unwrap();
-            assert_eq!([1, 2, 3].map(|line| touched.touches(&file, &(line..=line))), [false, true, false]);
+            assert_eq!(
+                [1, 2, 3].map(|line| touched.touches(&file, &(line..=line))),
+                [false, true, false]
+            );
         }
     }
 }

@@ -9,8 +9,8 @@ use evotest_runtime::model::{Body, Level};
 use serde::{Deserialize, Serialize};
 
 use crate::api::{Api, Function};
-use crate::selection::{Choice, Part};
 use crate::mirror::Mirror;
+use crate::selection::{Choice, Part};
 
 #[derive(Clone, Copy, Debug, Deserialize, PartialEq, Serialize)]
 pub struct Shard {
@@ -28,10 +28,15 @@ impl FromStr for Shard {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let parsed = text
-            .split_once('/')
-            .and_then(|(index, count)| Some(Self { index: index.parse().ok()?, count: count.parse().ok()? }));
-        parsed.filter(|shard| shard.index < shard.count).ok_or("expected K/N with K from 0 to N - 1, such as 0/4")
+        let parsed = text.split_once('/').and_then(|(index, count)| {
+            Some(Self {
+                index: index.parse().ok()?,
+                count: count.parse().ok()?,
+            })
+        });
+        parsed
+            .filter(|shard| shard.index < shard.count)
+            .ok_or("expected K/N with K from 0 to N - 1, such as 0/4")
     }
 }
 
@@ -51,8 +56,14 @@ impl Focus {
 
 /// Only the `touched` sites get mutants. The other functions only help, unless a touched one is reached through them.
 pub fn keep_to(touched: &BTreeSet<u32>, api: &Api, choices: &mut [Choice], mirror: &mut Mirror) {
-    let is_touched = |function: &Function| function.body.is_some_and(|(site, _)| touched.contains(&site));
-    let needs_callers = touched.iter().any(|&site| !mirror.sites[site as usize].site.is_function)
+    let is_touched = |function: &Function| {
+        function
+            .body
+            .is_some_and(|(site, _)| touched.contains(&site))
+    };
+    let needs_callers = touched
+        .iter()
+        .any(|&site| !mirror.sites[site as usize].site.is_function)
         || api
             .functions
             .iter()
@@ -63,7 +74,10 @@ pub fn keep_to(touched: &BTreeSet<u32>, api: &Api, choices: &mut [Choice], mirro
             choice.part = Part::Helper;
         }
     }
-    for (_, probed) in (0..).zip(&mut mirror.sites).filter(|(site, _)| !touched.contains(site)) {
+    for (_, probed) in (0..)
+        .zip(&mut mirror.sites)
+        .filter(|(site, _)| !touched.contains(site))
+    {
         probed.level = probed.level.map(|level| level.max(Level::Distances));
     }
 }
@@ -75,8 +89,11 @@ impl Shard {
     pub fn share<'a>(self, bodies: impl Iterator<Item = &'a Body>) -> BTreeSet<u32> {
         let mut weights: BTreeMap<u32, usize> = BTreeMap::new();
         for body in bodies {
-            *weights.entry(body.site).or_default() +=
-                1 + body.decisions.iter().map(|it| it.outcomes.len()).sum::<usize>();
+            *weights.entry(body.site).or_default() += 1 + body
+                .decisions
+                .iter()
+                .map(|it| it.outcomes.len())
+                .sum::<usize>();
         }
         self.deal(weights.into_iter().collect())
     }
@@ -86,11 +103,17 @@ impl Shard {
         weights.sort_by_key(|&(site, weight)| (std::cmp::Reverse(weight), site));
         let mut loads: Vec<usize> = vec![0; self.count.min(weights.len())];
         let is_own = |&(_, weight): &(u32, usize)| {
-            let lightest = (0..loads.len()).min_by_key(|&shard| loads[shard]).unwrap_or(0);
+            let lightest = (0..loads.len())
+                .min_by_key(|&shard| loads[shard])
+                .unwrap_or(0);
             loads[lightest] += weight;
             lightest == self.index
         };
-        weights.into_iter().filter(is_own).map(|(site, _)| site).collect()
+        weights
+            .into_iter()
+            .filter(is_own)
+            .map(|(site, _)| site)
+            .collect()
     }
 }
 
@@ -104,11 +127,25 @@ mod tests {
     fn shares_part_the_sites_and_differ_by_no_more_than_the_heaviest() {
         let mut random = crate::random::Random::seed_from_u64(1);
         for count in 1..40 {
-            let weights: Vec<_> =
-                (0..random.random_range(0..90)).map(|site| (site, random.random_range(1..=20))).collect();
-            let shares: Vec<_> = (0..count).map(|index| Shard { index, count }.deal(weights.clone())).collect();
-            assert!(weights.iter().all(|(site, _)| shares.iter().filter(|share| share.contains(site)).count() == 1));
-            let loads = shares.iter().map(|share| share.iter().map(|&site| weights[site as usize].1).sum::<usize>());
+            let weights: Vec<_> = (0..random.random_range(0..90))
+                .map(|site| (site, random.random_range(1..=20)))
+                .collect();
+            let shares: Vec<_> = (0..count)
+                .map(|index| Shard { index, count }.deal(weights.clone()))
+                .collect();
+            assert!(
+                weights.iter().all(|(site, _)| shares
+                    .iter()
+                    .filter(|share| share.contains(site))
+                    .count()
+                    == 1)
+            );
+            let loads = shares.iter().map(|share| {
+                share
+                    .iter()
+                    .map(|&site| weights[site as usize].1)
+                    .sum::<usize>()
+            });
             assert!(loads.clone().max().unwrap() - loads.min().unwrap() <= 20);
         }
     }

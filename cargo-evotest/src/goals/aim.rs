@@ -22,11 +22,19 @@ pub struct Cost {
 }
 
 impl Cost {
-    pub const MET: Cost = Cost { level: 0, distance: 0.0 };
-    pub const WORST: Cost = Cost { level: u32::MAX, distance: f64::INFINITY };
+    pub const MET: Cost = Cost {
+        level: 0,
+        distance: 0.0,
+    };
+    pub const WORST: Cost = Cost {
+        level: u32::MAX,
+        distance: f64::INFINITY,
+    };
 
     pub fn order(self, other: Cost) -> std::cmp::Ordering {
-        self.level.cmp(&other.level).then(self.distance.total_cmp(&other.distance))
+        self.level
+            .cmp(&other.level)
+            .then(self.distance.total_cmp(&other.distance))
     }
 
     /// As one number. The logarithm keeps large distances apart.
@@ -50,11 +58,17 @@ impl Trace {
     }
 
     pub fn has(&self, point: u32) -> bool {
-        self.0.hits.binary_search_by_key(&point, |hit| hit.0).is_ok()
+        self.0
+            .hits
+            .binary_search_by_key(&point, |hit| hit.0)
+            .is_ok()
     }
 
     fn distance(&self, point: u32) -> f64 {
-        self.0.near.binary_search_by_key(&point, |near| near.0).map_or(f64::INFINITY, |index| self.0.near[index].1)
+        self.0
+            .near
+            .binary_search_by_key(&point, |near| near.0)
+            .map_or(f64::INFINITY, |index| self.0.near[index].1)
     }
 }
 
@@ -69,8 +83,13 @@ impl Goals {
 
     /// How many points of the chain were missed, and the distance to the outermost of them.
     fn approach(&self, point: u32, trace: &Trace) -> Cost {
-        let missed = (1..).zip(self.chain(point).take_while(|&point| !trace.has(point))).last();
-        missed.map_or(Cost::MET, |(level, point)| Cost { level, distance: trace.distance(point) })
+        let missed = (1..)
+            .zip(self.chain(point).take_while(|&point| !trace.has(point)))
+            .last();
+        missed.map_or(Cost::MET, |(level, point)| Cost {
+            level,
+            distance: trace.distance(point),
+        })
     }
 
     pub fn cost(&self, aim: &Aim, trace: &Trace) -> Cost {
@@ -79,17 +98,29 @@ impl Goals {
             _ if !trace.0.ending.is_clean() => Cost::WORST,
             Aim::Point(point) => match self.pair(*point).filter(|_| !trace.has(*point)) {
                 Some(pair) => {
-                    let [first, second] = [pair.definition, pair.usage].map(|place| self.approach(place.guard, trace));
-                    let distance = if first.level > 0 { first.distance } else { second.distance };
+                    let [first, second] = [pair.definition, pair.usage]
+                        .map(|place| self.approach(place.guard, trace));
+                    let distance = if first.level > 0 {
+                        first.distance
+                    } else {
+                        second.distance
+                    };
                     // The definition comes first, so a step towards it is worth all those towards the use.
-                    Cost { level: 1 + first.level * 1024 + second.level, distance }
+                    Cost {
+                        level: 1 + first.level * 1024 + second.level,
+                        distance,
+                    }
                 }
                 None => self.approach(*point, trace),
             },
             Aim::Route(route) => {
                 let (body, wanted) = (self.point(route[0]).body as u32, self.edge_counts(route));
                 let differences = |edges: &[u32]| {
-                    edges.iter().zip(&wanted).map(|(had, wanted)| had.abs_diff(*wanted).min(64)).sum::<u32>()
+                    edges
+                        .iter()
+                        .zip(&wanted)
+                        .map(|(had, wanted)| had.abs_diff(*wanted).min(64))
+                        .sum::<u32>()
                 };
                 let taken = trace.0.paths.iter().filter(|path| path.body == body);
                 match (
@@ -97,10 +128,14 @@ impl Goals {
                     route.iter().position(|&point| !trace.has(point)),
                 ) {
                     (None, _) => Cost::WORST,
-                    (Some(level), None) => Cost { level, distance: 0.0 },
-                    (_, Some(at)) => {
-                        Cost { level: (route.len() - at) as u32 * 1024, distance: trace.distance(route[at]) }
-                    }
+                    (Some(level), None) => Cost {
+                        level,
+                        distance: 0.0,
+                    },
+                    (_, Some(at)) => Cost {
+                        level: (route.len() - at) as u32 * 1024,
+                        distance: trace.distance(route[at]),
+                    },
                 }
             }
         }
@@ -109,20 +144,34 @@ impl Goals {
     /// The dominance fitness of Varshney, Mehrotra and Saini, from 0 to 1. More is closer.
     pub fn dominance(&self, aim: &Aim, trace: &Trace) -> f64 {
         let score = |point: u32| {
-            let (cost, all) = (self.approach(point, trace), self.chain(point).count() as f64);
-            let closeness = if cost.level == 0 { 0.0 } else { 1.0 / (1.0 + cost.distance.ln_1p()) };
+            let (cost, all) = (
+                self.approach(point, trace),
+                self.chain(point).count() as f64,
+            );
+            let closeness = if cost.level == 0 {
+                0.0
+            } else {
+                1.0 / (1.0 + cost.distance.ln_1p())
+            };
             (all - f64::from(cost.level) + closeness) / all
         };
         match aim {
             _ if !trace.0.ending.is_clean() => 0.0,
             Aim::Point(point) => match self.pair(*point).filter(|_| !trace.has(*point)) {
-                Some(pair) if trace.has(pair.definition.guard) && trace.has(pair.usage.guard) => 0.0,
+                Some(pair) if trace.has(pair.definition.guard) && trace.has(pair.usage.guard) => {
+                    0.0
+                }
                 Some(pair) => f64::midpoint(score(pair.definition.guard), score(pair.usage.guard)),
                 None => score(*point),
             },
             Aim::Route(_) => {
                 let cost = self.cost(aim, trace);
-                1.0 / (1.0 + Cost { level: cost.level.div_ceil(1024), ..cost }.scalar())
+                1.0 / (1.0
+                    + Cost {
+                        level: cost.level.div_ceil(1024),
+                        ..cost
+                    }
+                    .scalar())
             }
         }
     }

@@ -27,9 +27,17 @@ pub struct Coverage<'a> {
 
 impl Footprint {
     pub fn of(report: &Report, goals: &Goals) -> Self {
-        let mut points: Vec<u32> = report.hits.iter().map(|hit| hit.0).filter(|&point| goals.is_goal(point)).collect();
+        let mut points: Vec<u32> = report
+            .hits
+            .iter()
+            .map(|hit| hit.0)
+            .filter(|&point| goals.is_goal(point))
+            .collect();
         points.sort_unstable();
-        Self { points, paths: report.paths.clone() }
+        Self {
+            points,
+            paths: report.paths.clone(),
+        }
     }
 
     pub fn has(&self, point: u32) -> bool {
@@ -38,7 +46,8 @@ impl Footprint {
 
     /// Keeps what `other` meets too. That run tried no mutants, so those stay.
     pub fn intersect(&mut self, other: &Footprint, goals: &Goals) {
-        self.points.retain(|&point| other.has(point) || goals.is_mutant(point));
+        self.points
+            .retain(|&point| other.has(point) || goals.is_mutant(point));
         self.paths.retain(|path| other.paths.contains(path));
     }
 }
@@ -56,7 +65,9 @@ impl<'a> Coverage<'a> {
 
     pub fn of<'b>(goals: &'a Goals, footprints: impl IntoIterator<Item = &'b Footprint>) -> Self {
         let mut coverage = Self::new(goals);
-        footprints.into_iter().for_each(|footprint| _ = coverage.add(footprint));
+        footprints
+            .into_iter()
+            .for_each(|footprint| _ = coverage.add(footprint));
         coverage
     }
 
@@ -70,7 +81,9 @@ impl<'a> Coverage<'a> {
 
     /// Whether the paths that were taken add up to one with these edge counts.
     pub fn spans(&self, body: usize, edges: &[u32]) -> bool {
-        self.bases.get(&(body as u32)).is_some_and(|basis| basis.spans(edges))
+        self.bases
+            .get(&(body as u32))
+            .is_some_and(|basis| basis.spans(edges))
     }
 
     /// Whether a path with these edge counts would raise the body's rank.
@@ -85,13 +98,20 @@ impl<'a> Coverage<'a> {
     }
 
     fn is_new_class(&self, path: &Path) -> bool {
-        self.goals.bodies[path.body as usize].paths.contains(&path.signature)
+        self.goals.bodies[path.body as usize]
+            .paths
+            .contains(&path.signature)
             && !self.signatures.contains(&(path.body, path.signature))
     }
 
     /// The part of `footprint` that is not covered yet.
     pub fn news(&self, footprint: &Footprint) -> Footprint {
-        let points = footprint.points.iter().copied().filter(|&point| !self.has(point)).collect();
+        let points = footprint
+            .points
+            .iter()
+            .copied()
+            .filter(|&point| !self.has(point))
+            .collect();
         Footprint {
             points,
             paths: footprint
@@ -106,16 +126,29 @@ impl<'a> Coverage<'a> {
     /// How many goals [`Self::add`] would meet.
     pub fn gain(&self, footprint: &Footprint) -> usize {
         let news = self.news(footprint);
-        let bases =
-            news.paths.iter().filter_map(|path| Some((path.body, self.bases.get(&path.body)?.clone()))).collect();
+        let bases = news
+            .paths
+            .iter()
+            .filter_map(|path| Some((path.body, self.bases.get(&path.body)?.clone())))
+            .collect();
         let signatures = news
             .paths
             .iter()
             .map(|path| (path.body, path.signature))
             .filter(|it| self.signatures.contains(it))
             .collect();
-        let mut trial = Self { goals: self.goals, points: Vec::new(), bases, signatures, met: 0 };
-        news.points.len() + trial.add(&Footprint { points: Vec::new(), ..news })
+        let mut trial = Self {
+            goals: self.goals,
+            points: Vec::new(),
+            bases,
+            signatures,
+            met: 0,
+        };
+        news.points.len()
+            + trial.add(&Footprint {
+                points: Vec::new(),
+                ..news
+            })
     }
 
     /// Gives the number of goals that are newly met.
@@ -131,7 +164,10 @@ impl<'a> Coverage<'a> {
     pub fn add_path(&mut self, path: &Path) {
         if self.is_independent(path) {
             self.met += usize::from(
-                self.bases.entry(path.body).or_insert_with(|| Basis::new(path.edges.len())).insert(&path.edges),
+                self.bases
+                    .entry(path.body)
+                    .or_insert_with(|| Basis::new(path.edges.len()))
+                    .insert(&path.edges),
             );
         }
         if self.is_new_class(path) {
@@ -143,8 +179,15 @@ impl<'a> Coverage<'a> {
     pub fn tally(&self, criterion: Criterion, body: usize, points: &[u32]) -> (usize, usize) {
         let info = &self.goals.bodies[body];
         let count = |kind: PointKind| {
-            let of_kind = || points.iter().filter(|&&point| self.goals.point(point).kind == kind);
-            (of_kind().filter(|&&point| self.has(point)).count(), of_kind().count())
+            let of_kind = || {
+                points
+                    .iter()
+                    .filter(|&&point| self.goals.point(point).kind == kind)
+            };
+            (
+                of_kind().filter(|&&point| self.has(point)).count(),
+                of_kind().count(),
+            )
         };
         match criterion {
             // A body with no decision has one way through.
@@ -154,14 +197,28 @@ impl<'a> Coverage<'a> {
             Criterion::Boundary => count(PointKind::Boundary),
             Criterion::Mutation => count(PointKind::Mutant),
             Criterion::Mcdc => {
-                let terms =
-                    || info.tables.iter().flat_map(|table| (0..table.terms.len()).map(move |term| (table, term)));
-                (terms().filter(|(table, term)| table.shows(*term, |point| self.has(point))).count(), terms().count())
+                let terms = || {
+                    info.tables
+                        .iter()
+                        .flat_map(|table| (0..table.terms.len()).map(move |term| (table, term)))
+                };
+                (
+                    terms()
+                        .filter(|(table, term)| table.shows(*term, |point| self.has(point)))
+                        .count(),
+                    terms().count(),
+                )
             }
-            Criterion::Path => (self.rank(body), if info.is_followed { info.cyclomatic } else { 0 }),
-            Criterion::AllPaths => {
-                (self.signatures.range((body as u32, 0)..=(body as u32, u64::MAX)).count(), info.paths.len())
-            }
+            Criterion::Path => (
+                self.rank(body),
+                if info.is_followed { info.cyclomatic } else { 0 },
+            ),
+            Criterion::AllPaths => (
+                self.signatures
+                    .range((body as u32, 0)..=(body as u32, u64::MAX))
+                    .count(),
+                info.paths.len(),
+            ),
         }
     }
 }
@@ -170,7 +227,14 @@ impl Goals {
     /// The number of goals of every criterion together.
     pub fn total(&self) -> usize {
         let followed = self.bodies.iter().filter(|info| info.is_followed);
-        let paths = followed.map(|info| info.paths.len() + if self.has(Criterion::Path) { info.cyclomatic } else { 0 });
+        let paths = followed.map(|info| {
+            info.paths.len()
+                + if self.has(Criterion::Path) {
+                    info.cyclomatic
+                } else {
+                    0
+                }
+        });
         self.goal_points().count() + paths.sum::<usize>()
     }
 }

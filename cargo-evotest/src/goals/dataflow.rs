@@ -40,10 +40,27 @@ pub struct Place {
 
 impl Pair {
     pub fn point(&self) -> Point {
-        let Self { variable, definition, usage, .. } = self;
-        let outcome = self.outcome.as_ref().map_or(String::new(), |outcome| format!(", where {outcome}"));
-        let label = format!("`{variable}` from line {} is used{outcome}", definition.line);
-        Point { kind: PointKind::Pair, body: usage.body, parent: None, line: usage.line, label }
+        let Self {
+            variable,
+            definition,
+            usage,
+            ..
+        } = self;
+        let outcome = self
+            .outcome
+            .as_ref()
+            .map_or(String::new(), |outcome| format!(", where {outcome}"));
+        let label = format!(
+            "`{variable}` from line {} is used{outcome}",
+            definition.line
+        );
+        Point {
+            kind: PointKind::Pair,
+            body: usage.body,
+            parent: None,
+            line: usage.line,
+            label,
+        }
     }
 }
 
@@ -70,7 +87,13 @@ impl Variable {
         let share = (CROSS_LIMIT / self.methods).max(1).min(self.lasting.len());
         let first = self.dealt % self.lasting.len().max(1);
         self.dealt += share;
-        self.lasting.iter().cycle().skip(first).take(share).copied().collect()
+        self.lasting
+            .iter()
+            .cycle()
+            .skip(first)
+            .take(share)
+            .copied()
+            .collect()
     }
 }
 
@@ -99,12 +122,18 @@ pub struct Pairing<'a> {
 
 impl<'a> Method<'a> {
     fn place(&self, block: u32, line: u32) -> Place {
-        Place { body: self.index, line, guard: self.graph.guard(block).unwrap_or(self.graph.body.entry) }
+        Place {
+            body: self.index,
+            line,
+            guard: self.graph.guard(block).unwrap_or(self.graph.body.entry),
+        }
     }
 
     fn at_end(&self, block: u32) -> Reaching {
-        let (mut reaching, accesses) =
-            (self.at_start[&block].clone(), &self.graph.body.blocks[block as usize].accesses);
+        let (mut reaching, accesses) = (
+            self.at_start[&block].clone(),
+            &self.graph.body.blocks[block as usize].accesses,
+        );
         for (&(_, access), &number) in self.numbers.range((block, 0)..(block + 1, 0)) {
             reaching.insert(accesses[access].variable, BTreeSet::from([number]));
         }
@@ -112,16 +141,24 @@ impl<'a> Method<'a> {
     }
 
     fn propagate(&mut self) {
-        let fields = (0..).zip(&self.keys).filter(|(_, key)| matches!(key, Key::Field(..)));
-        self.at_start.insert(0, fields.map(|(variable, _)| (variable, BTreeSet::from([INCOMING]))).collect());
+        let fields = (0..)
+            .zip(&self.keys)
+            .filter(|(_, key)| matches!(key, Key::Field(..)));
+        self.at_start.insert(
+            0,
+            fields
+                .map(|(variable, _)| (variable, BTreeSet::from([INCOMING])))
+                .collect(),
+        );
         let mut pending = BTreeSet::from([0]);
         while let Some(block) = pending.pop_first() {
             let reaching = self.at_end(block);
             for next in self.graph.successors(block) {
                 let mut changed = !self.at_start.contains_key(&next);
                 let known = self.at_start.entry(next).or_default();
-                for (variable, definition) in
-                    reaching.iter().flat_map(|(variable, all)| all.iter().map(move |it| (variable, it)))
+                for (variable, definition) in reaching
+                    .iter()
+                    .flat_map(|(variable, all)| all.iter().map(move |it| (variable, it)))
                 {
                     changed |= known.entry(*variable).or_default().insert(*definition);
                 }
@@ -133,53 +170,90 @@ impl<'a> Method<'a> {
 
 impl<'a> Pairing<'a> {
     pub fn new(first_point: u32) -> Self {
-        Self { first_point, ..Self::default() }
+        Self {
+            first_point,
+            ..Self::default()
+        }
     }
 
     /// Takes each body's index, graph and owner.
     pub fn add(&mut self, bodies: Vec<(usize, &'a Graph<'a>, Option<&'a str>)>) {
-        let methods: Vec<Method<'a>> =
-            bodies.into_iter().map(|(index, graph, owner)| self.define(index, graph, owner)).collect();
+        let methods: Vec<Method<'a>> = bodies
+            .into_iter()
+            .map(|(index, graph, owner)| self.define(index, graph, owner))
+            .collect();
         methods.iter().for_each(|method| self.pair_up(method));
     }
 
     fn define(&mut self, index: usize, graph: &'a Graph<'a>, owner: Option<&'a str>) -> Method<'a> {
-        let keys =
-            (0..).zip(&graph.body.variables).map(|(number, variable)| match owner.filter(|_| variable.is_field) {
+        let keys = (0..).zip(&graph.body.variables).map(|(number, variable)| {
+            match owner.filter(|_| variable.is_field) {
                 Some(owner) => Key::Field(owner, &variable.name),
                 None => Key::Local(index, number),
-            });
-        let mut method =
-            Method { index, graph, keys: keys.collect(), numbers: BTreeMap::new(), at_start: BTreeMap::new() };
+            }
+        });
+        let mut method = Method {
+            index,
+            graph,
+            keys: keys.collect(),
+            numbers: BTreeMap::new(),
+            at_start: BTreeMap::new(),
+        };
         for key in &method.keys {
-            let number = if let Key::Local(_, number) = key { *number } else { self.variables.len() as u32 };
-            self.variables.entry(key.clone()).or_insert(Variable { number, ..Variable::default() }).methods += 1;
+            let number = if let Key::Local(_, number) = key {
+                *number
+            } else {
+                self.variables.len() as u32
+            };
+            self.variables
+                .entry(key.clone())
+                .or_insert(Variable {
+                    number,
+                    ..Variable::default()
+                })
+                .methods += 1;
         }
-        let live = || (0..).zip(&graph.body.blocks).filter(|(block, _)| graph.is_live(*block));
+        let live = || {
+            (0..)
+                .zip(&graph.body.blocks)
+                .filter(|(block, _)| graph.is_live(*block))
+        };
         for (block, content) in live() {
-            for (position, access) in content.accesses.iter().enumerate().filter(|(_, access)| access.defines) {
+            for (position, access) in content
+                .accesses
+                .iter()
+                .enumerate()
+                .filter(|(_, access)| access.defines)
+            {
                 let definitions = &mut self.variable(&method, access.variable).definitions;
-                method.numbers.insert((block, position), definitions.len() as u32);
+                method
+                    .numbers
+                    .insert((block, position), definitions.len() as u32);
                 definitions.push(method.place(block, access.line));
             }
         }
         method.propagate();
         for (block, _) in live().filter(|(_, content)| content.end == End::Exit) {
             for (variable, definitions) in method.at_end(block) {
-                self.variable(&method, variable).lasting.extend(definitions.into_iter().filter(|&it| it != INCOMING));
+                self.variable(&method, variable)
+                    .lasting
+                    .extend(definitions.into_iter().filter(|&it| it != INCOMING));
             }
         }
         method
     }
 
     fn variable(&mut self, method: &Method<'a>, number: u32) -> &mut Variable {
-        self.variables.entry(method.keys[number as usize].clone()).or_default()
+        self.variables
+            .entry(method.keys[number as usize].clone())
+            .or_default()
     }
 
     fn pair_up(&mut self, method: &Method<'a>) {
         let body = method.graph.body;
         for (&block, reaching) in &method.at_start {
-            let (content, mut reaching, mut actions) = (&body.blocks[block as usize], reaching.clone(), Vec::new());
+            let (content, mut reaching, mut actions) =
+                (&body.blocks[block as usize], reaching.clone(), Vec::new());
             // Uses of one value on one line are one goal.
             let mut used: BTreeSet<(u32, u32)> = BTreeSet::new();
             for (position, access) in content.accesses.iter().enumerate() {
@@ -192,18 +266,36 @@ impl<'a> Pairing<'a> {
                         Key::Field(..) => Action::DefineField(number, definition),
                     });
                 } else if used.insert((access.variable, access.line)) {
-                    actions.extend(self.usage(method, access, &reaching, method.place(block, access.line), None));
+                    actions.extend(self.usage(
+                        method,
+                        access,
+                        &reaching,
+                        method.place(block, access.line),
+                        None,
+                    ));
                 }
             }
             self.in_block.insert((method.index, block), actions);
-            let End::Decide(decision) = content.end else { continue };
+            let End::Decide(decision) = content.end else {
+                continue;
+            };
             let decision = &body.decisions[decision as usize];
-            let uses: BTreeMap<u32, &Access> = decision.uses.iter().map(|access| (access.variable, access)).collect();
-            for (point, outcome) in
-                decision.points().zip(&decision.outcomes).filter(|(point, _)| decision.silent_point() != Some(*point))
+            let uses: BTreeMap<u32, &Access> = decision
+                .uses
+                .iter()
+                .map(|access| (access.variable, access))
+                .collect();
+            for (point, outcome) in decision
+                .points()
+                .zip(&decision.outcomes)
+                .filter(|(point, _)| decision.silent_point() != Some(*point))
             {
                 let actions = uses.values().filter_map(|access| {
-                    let place = Place { body: method.index, line: access.line, guard: point };
+                    let place = Place {
+                        body: method.index,
+                        line: access.line,
+                        guard: point,
+                    };
                     self.usage(method, access, &reaching, place, Some(&outcome.label))
                 });
                 let actions = actions.collect();
@@ -220,16 +312,36 @@ impl<'a> Pairing<'a> {
         usage: Place,
         outcome: Option<&String>,
     ) -> Option<Action> {
-        let (key, reaching) = (&method.keys[access.variable as usize], reaching.get(&access.variable)?);
-        let variable =
-            self.variables.get_mut(key).filter(|it| (1..=DEFINITION_LIMIT).contains(&it.definitions.len()))?;
-        let earlier = if reaching.contains(&INCOMING) { variable.deal() } else { BTreeSet::new() };
-        let (base, name) =
-            (self.first_point + self.pairs.len() as u32, &method.graph.body.variables[access.variable as usize].name);
-        self.pairs.extend((0..).zip(&variable.definitions).map(|(number, &definition)| {
-            let reaches = reaching.contains(&number) || earlier.contains(&number);
-            reaches.then(|| Pair { variable: name.clone(), definition, usage, outcome: outcome.cloned() })
-        }));
+        let (key, reaching) = (
+            &method.keys[access.variable as usize],
+            reaching.get(&access.variable)?,
+        );
+        let variable = self
+            .variables
+            .get_mut(key)
+            .filter(|it| (1..=DEFINITION_LIMIT).contains(&it.definitions.len()))?;
+        let earlier = if reaching.contains(&INCOMING) {
+            variable.deal()
+        } else {
+            BTreeSet::new()
+        };
+        let (base, name) = (
+            self.first_point + self.pairs.len() as u32,
+            &method.graph.body.variables[access.variable as usize].name,
+        );
+        self.pairs.extend(
+            (0..)
+                .zip(&variable.definitions)
+                .map(|(number, &definition)| {
+                    let reaches = reaching.contains(&number) || earlier.contains(&number);
+                    reaches.then(|| Pair {
+                        variable: name.clone(),
+                        definition,
+                        usage,
+                        outcome: outcome.cloned(),
+                    })
+                }),
+        );
         Some(if matches!(key, Key::Local(..)) {
             Action::Use(variable.number, base)
         } else {
@@ -239,7 +351,15 @@ impl<'a> Pairing<'a> {
 
     /// What a call does when it takes `point` and runs through `blocks`.
     pub fn actions(&self, body: usize, point: u32, blocks: &[u32]) -> Vec<Action> {
-        let in_blocks = blocks.iter().filter_map(|&block| self.in_block.get(&(body, block)));
-        self.on_outcome.get(&point).into_iter().chain(in_blocks).flatten().copied().collect()
+        let in_blocks = blocks
+            .iter()
+            .filter_map(|&block| self.in_block.get(&(body, block)));
+        self.on_outcome
+            .get(&point)
+            .into_iter()
+            .chain(in_blocks)
+            .flatten()
+            .copied()
+            .collect()
     }
 }

@@ -45,10 +45,26 @@ impl<'a> Graph<'a> {
             }
         }
         let dominators = simple_fast(&links, Node::Point(body.entry));
-        let silent = body.decisions.iter().filter_map(Decision::silent_point).collect();
-        let mut graph = Self { body, links, dominators, loops: BTreeMap::new(), outcomes: BTreeMap::new(), silent };
-        let branching = body.decisions.iter().filter(|decision| decision.branches && graph.is_live(decision.block));
-        graph.outcomes = branching.flat_map(|decision| decision.points().map(move |point| (point, decision))).collect();
+        let silent = body
+            .decisions
+            .iter()
+            .filter_map(Decision::silent_point)
+            .collect();
+        let mut graph = Self {
+            body,
+            links,
+            dominators,
+            loops: BTreeMap::new(),
+            outcomes: BTreeMap::new(),
+            silent,
+        };
+        let branching = body
+            .decisions
+            .iter()
+            .filter(|decision| decision.branches && graph.is_live(decision.block));
+        graph.outcomes = branching
+            .flat_map(|decision| decision.points().map(move |point| (point, decision)))
+            .collect();
         graph.loops = graph.find_loops();
         graph
     }
@@ -58,16 +74,26 @@ impl<'a> Graph<'a> {
     }
 
     fn dominates(&self, head: Node, node: Node) -> bool {
-        self.dominators.dominators(node).is_some_and(|mut all| all.any(|dominator| dominator == head))
+        self.dominators
+            .dominators(node)
+            .is_some_and(|mut all| all.any(|dominator| dominator == head))
     }
 
     fn find_loops(&self) -> BTreeMap<u32, BTreeSet<Node>> {
         let mut loops: BTreeMap<u32, BTreeSet<Node>> = BTreeMap::new();
         for (from, to, ()) in self.links.all_edges() {
-            let is_join = || self.links.neighbors_directed(to, Direction::Incoming).nth(1).is_some();
+            let is_join = || {
+                self.links
+                    .neighbors_directed(to, Direction::Incoming)
+                    .nth(1)
+                    .is_some()
+            };
             let Node::Block(head) = to else { continue };
             if is_join() && self.dominates(to, from) {
-                let (nodes, mut pending) = (loops.entry(head).or_insert_with(|| BTreeSet::from([to])), vec![from]);
+                let (nodes, mut pending) = (
+                    loops.entry(head).or_insert_with(|| BTreeSet::from([to])),
+                    vec![from],
+                );
                 while let Some(node) = pending.pop() {
                     if nodes.insert(node) {
                         pending.extend(self.links.neighbors_directed(node, Direction::Incoming));
@@ -85,37 +111,78 @@ impl<'a> Graph<'a> {
 
     /// The entry, and then every outcome at which control divides.
     pub fn edges(&self) -> Vec<u32> {
-        [self.body.entry].into_iter().chain(self.outcomes.keys().copied()).collect()
+        [self.body.entry]
+            .into_iter()
+            .chain(self.outcomes.keys().copied())
+            .collect()
     }
 
     pub fn cyclomatic(&self) -> usize {
-        1 + self.outcomes.iter().filter(|(point, decision)| **point != decision.point).count()
+        1 + self
+            .outcomes
+            .iter()
+            .filter(|(point, decision)| **point != decision.point)
+            .count()
     }
 
     /// The nearest reported point that every run passes before `block`.
     pub fn guard(&self, block: u32) -> Option<u32> {
         let has_entry = self.body.kind != BodyKind::Macro;
-        self.dominators.dominators(Node::Block(block))?.find_map(|node| match node {
-            Node::Point(point) if !self.silent.contains(&point) && (has_entry || point != self.body.entry) => {
-                Some(point)
-            }
-            _ => None,
-        })
+        self.dominators
+            .dominators(Node::Block(block))?
+            .find_map(|node| match node {
+                Node::Point(point)
+                    if !self.silent.contains(&point) && (has_entry || point != self.body.entry) =>
+                {
+                    Some(point)
+                }
+                _ => None,
+            })
     }
 
     /// Fills in this body's points.
     pub fn describe(&self, body: usize, has_boundaries: bool, points: &mut [Point]) {
         if self.body.kind != BodyKind::Macro {
-            let label = if self.body.kind == BodyKind::Closure { "the closure is called" } else { "it is called" };
-            points[self.body.entry as usize] =
-                Point { kind: PointKind::Entry, body, parent: None, line: self.body.line, label: label.to_owned() };
+            let label = if self.body.kind == BodyKind::Closure {
+                "the closure is called"
+            } else {
+                "it is called"
+            };
+            points[self.body.entry as usize] = Point {
+                kind: PointKind::Entry,
+                body,
+                parent: None,
+                line: self.body.line,
+                label: label.to_owned(),
+            };
         }
-        for decision in self.body.decisions.iter().filter(|decision| self.is_live(decision.block)) {
-            let (kind, parent) =
-                (if decision.branches { PointKind::Branch } else { PointKind::Value }, self.guard(decision.block));
+        for decision in self
+            .body
+            .decisions
+            .iter()
+            .filter(|decision| self.is_live(decision.block))
+        {
+            let (kind, parent) = (
+                if decision.branches {
+                    PointKind::Branch
+                } else {
+                    PointKind::Value
+                },
+                self.guard(decision.block),
+            );
             for (point, outcome) in decision.points().zip(&decision.outcomes) {
-                let kind = if self.silent.contains(&point) { PointKind::Unused } else { kind };
-                points[point as usize] = Point { kind, body, parent, line: outcome.line, label: outcome.label.clone() };
+                let kind = if self.silent.contains(&point) {
+                    PointKind::Unused
+                } else {
+                    kind
+                };
+                points[point as usize] = Point {
+                    kind,
+                    body,
+                    parent,
+                    line: outcome.line,
+                    label: outcome.label.clone(),
+                };
             }
             let subject = decision.outcomes[0].label.trim_end_matches(" is true");
             for (point, words) in decision
@@ -125,7 +192,13 @@ impl<'a> Graph<'a> {
                 .flat_map(|first| (first..).zip(["is at its edge", "is one past its edge"]))
             {
                 let (line, label) = (decision.outcomes[0].line, format!("{subject} {words}"));
-                points[point as usize] = Point { kind: PointKind::Boundary, body, parent, line, label };
+                points[point as usize] = Point {
+                    kind: PointKind::Boundary,
+                    body,
+                    parent,
+                    line,
+                    label,
+                };
             }
         }
         let edges: BTreeMap<u32, u32> = self
@@ -134,15 +207,27 @@ impl<'a> Graph<'a> {
             .iter()
             .filter_map(|it| Some((it.point, it.boundary.filter(|_| has_boundaries)?)))
             .collect();
-        for mutant in self.body.mutants.iter().filter(|mutant| self.is_live(mutant.block)) {
+        for mutant in self
+            .body
+            .mutants
+            .iter()
+            .filter(|mutant| self.is_live(mutant.block))
+        {
             // Only a run that passes the parent can notice the mutant.
             let parent = match mutant.change {
                 Change::Always(decision, outcome) => Some(decision + u32::from(outcome)),
-                Change::Edge(decision) => edges.get(&decision).copied().or(self.guard(mutant.block)),
+                Change::Edge(decision) => {
+                    edges.get(&decision).copied().or(self.guard(mutant.block))
+                }
                 _ => self.guard(mutant.block),
             };
-            points[mutant.point as usize] =
-                Point { kind: PointKind::Mutant, body, parent, line: mutant.line, label: mutant.label.clone() };
+            points[mutant.point as usize] = Point {
+                kind: PointKind::Mutant,
+                body,
+                parent,
+                line: mutant.line,
+                label: mutant.label.clone(),
+            };
         }
     }
 
@@ -150,9 +235,11 @@ impl<'a> Graph<'a> {
     pub fn successors(&self, block: u32) -> Vec<u32> {
         match self.body.blocks[block as usize].end {
             End::Goto(next) => vec![next],
-            End::Decide(decision) => {
-                self.body.decisions[decision as usize].outcomes.iter().map(|outcome| outcome.block).collect()
-            }
+            End::Decide(decision) => self.body.decisions[decision as usize]
+                .outcomes
+                .iter()
+                .map(|outcome| outcome.block)
+                .collect(),
             End::Exit => Vec::new(),
         }
     }
@@ -160,7 +247,9 @@ impl<'a> Graph<'a> {
     /// What follows `point`, without its actions, and the blocks that it runs through.
     pub fn step(&self, body: usize, edge: usize, point: u32) -> (Step, Vec<u32>) {
         let from = self.outcomes.get(&point);
-        let mut blocks = vec![from.map_or(0, |decision| decision.outcomes[(point - decision.point) as usize].block)];
+        let mut blocks = vec![from.map_or(0, |decision| {
+            decision.outcomes[(point - decision.point) as usize].block
+        })];
         let to = loop {
             match self.body.blocks[blocks[blocks.len() - 1] as usize].end {
                 End::Goto(next) if !blocks.contains(&next) => blocks.push(next),
@@ -168,12 +257,17 @@ impl<'a> Graph<'a> {
                 _ => break None,
             }
         };
-        let nodes: Vec<Node> =
-            [Node::Point(point)].into_iter().chain(blocks.iter().map(|&block| Node::Block(block))).collect();
+        let nodes: Vec<Node> = [Node::Point(point)]
+            .into_iter()
+            .chain(blocks.iter().map(|&block| Node::Block(block)))
+            .collect();
         let (mut repeats, mut stays) = (None, 0);
         for (number, (&head, members)) in (0..).zip(&self.loops) {
             stays |= u64::from(nodes.iter().all(|node| members.contains(node))) << number;
-            if nodes.windows(2).any(|link| link[1] == Node::Block(head) && members.contains(&link[0])) {
+            if nodes
+                .windows(2)
+                .any(|link| link[1] == Node::Block(head) && members.contains(&link[0]))
+            {
                 repeats = repeats.or(Some(number));
             }
         }

@@ -37,7 +37,9 @@ type Next = Result<usize, bool>;
 
 fn successors(graph: &Graph<'_>, compound: &Compound) -> Vec<[Next; 2]> {
     let next = |exit: u32| {
-        let End::Goto(block) = graph.body.blocks[exit as usize].end else { unreachable!("an exit goes on") };
+        let End::Goto(block) = graph.body.blocks[exit as usize].end else {
+            unreachable!("an exit goes on")
+        };
         compound
             .terms
             .iter()
@@ -46,13 +48,21 @@ fn successors(graph: &Graph<'_>, compound: &Compound) -> Vec<[Next; 2]> {
             .map(|index| index + 1)
             .ok_or(block == compound.holds)
     };
-    compound.terms.iter().map(|term| [next(term.exits.0), next(term.exits.1)]).collect()
+    compound
+        .terms
+        .iter()
+        .map(|term| [next(term.exits.0), next(term.exits.1)])
+        .collect()
 }
 
 impl Counters {
     /// Gives the tables of a body, and adds a point for each of their rows.
     pub fn add(&mut self, body: usize, graph: &Graph<'_>, points: &mut Vec<Point>) -> Vec<Table> {
-        let live = graph.body.compounds.iter().filter(|compound| graph.is_live(compound.terms[0].start));
+        let live = graph
+            .body
+            .compounds
+            .iter()
+            .filter(|compound| graph.is_live(compound.terms[0].start));
         (graph.body.variables.len() as u32..)
             .zip(live)
             .map(|(counter, compound)| self.table(body, graph, compound, counter, points))
@@ -67,7 +77,11 @@ impl Counters {
         counter: u32,
         points: &mut Vec<Point>,
     ) -> Table {
-        let (next, base, terms) = (successors(graph, compound), points.len() as u32, &compound.terms);
+        let (next, base, terms) = (
+            successors(graph, compound),
+            points.len() as u32,
+            &compound.terms,
+        );
         let mut table = Table {
             line: compound.line,
             label: compound.label.clone(),
@@ -76,43 +90,79 @@ impl Counters {
         };
         let mut ways: Vec<usize> = vec![0; terms.len()];
         let count = |ways: &[usize], next: Next| next.map_or(1, |term| ways[term]);
-        (0..terms.len())
-            .rev()
-            .for_each(|term| ways[term] = count(&ways, next[term][0]).saturating_add(count(&ways, next[term][1])));
+        (0..terms.len()).rev().for_each(|term| {
+            ways[term] = count(&ways, next[term][0]).saturating_add(count(&ways, next[term][1]))
+        });
         if ways[0] > ROW_LIMIT {
             return table;
         }
         for (index, term) in terms.iter().enumerate() {
-            for (exit, amount, next) in
-                [(term.exits.0, 0, next[index][0]), (term.exits.1, count(&ways, next[index][0]) as u32, next[index][1])]
-            {
-                let step = if index == 0 { Action::Define(counter, amount) } else { Action::Add(counter, amount) };
+            for (exit, amount, next) in [
+                (term.exits.0, 0, next[index][0]),
+                (
+                    term.exits.1,
+                    count(&ways, next[index][0]) as u32,
+                    next[index][1],
+                ),
+            ] {
+                let step = if index == 0 {
+                    Action::Define(counter, amount)
+                } else {
+                    Action::Add(counter, amount)
+                };
                 self.0.insert(
                     (body, exit),
-                    [step].into_iter().chain(next.is_err().then_some(Action::Use(counter, base))).collect(),
+                    [step]
+                        .into_iter()
+                        .chain(next.is_err().then_some(Action::Use(counter, base)))
+                        .collect(),
                 );
             }
         }
         for number in 0..ways[0] {
-            let (mut values, mut rest, mut at, mut last) = (vec![None; terms.len()], number, Ok(0), 0);
+            let (mut values, mut rest, mut at, mut last) =
+                (vec![None; terms.len()], number, Ok(0), 0);
             while let Ok(term) = at {
                 let holds = rest < count(&ways, next[term][0]);
-                rest -= if holds { 0 } else { count(&ways, next[term][0]) };
+                rest -= if holds {
+                    0
+                } else {
+                    count(&ways, next[term][0])
+                };
                 (values[term], at, last) = (
                     Some(holds),
                     next[term][usize::from(!holds)],
-                    if holds { terms[term].exits.0 } else { terms[term].exits.1 },
+                    if holds {
+                        terms[term].exits.0
+                    } else {
+                        terms[term].exits.1
+                    },
                 );
             }
-            table.rows.push(Vector { point: points.len() as u32, values, outcome: at == Err(true) });
+            table.rows.push(Vector {
+                point: points.len() as u32,
+                values,
+                outcome: at == Err(true),
+            });
             let label = format!("`{}` is {}", compound.label, at == Err(true));
-            points.push(Point { kind: PointKind::Vector, body, parent: graph.guard(last), line: compound.line, label });
+            points.push(Point {
+                kind: PointKind::Vector,
+                body,
+                parent: graph.guard(last),
+                line: compound.line,
+                label,
+            });
         }
         table
     }
 
     pub fn actions(&self, body: usize, blocks: &[u32]) -> Vec<Action> {
-        blocks.iter().filter_map(|&block| self.0.get(&(body, block))).flatten().copied().collect()
+        blocks
+            .iter()
+            .filter_map(|&block| self.0.get(&(body, block)))
+            .flatten()
+            .copied()
+            .collect()
     }
 }
 
@@ -120,10 +170,17 @@ impl Table {
     /// Whether two of the rows that `is_met` differ in the outcome and in this operand, and in no other that both evaluate.
     pub fn shows(&self, term: usize, is_met: impl Fn(u32) -> bool) -> bool {
         let with = |value: bool| {
-            self.rows.iter().filter(move |row| row.values[term] == Some(value)).filter(|row| is_met(row.point))
+            self.rows
+                .iter()
+                .filter(move |row| row.values[term] == Some(value))
+                .filter(|row| is_met(row.point))
         };
         let differences = |a: &Vector, b: &Vector| {
-            a.values.iter().zip(&b.values).filter(|(a, b)| a.zip(**b).is_some_and(|(a, b)| a != b)).count()
+            a.values
+                .iter()
+                .zip(&b.values)
+                .filter(|(a, b)| a.zip(**b).is_some_and(|(a, b)| a != b))
+                .count()
         };
         with(true).any(|a| with(false).any(|b| a.outcome != b.outcome && differences(a, b) == 1))
     }

@@ -107,7 +107,8 @@ pub struct Goals {
 
 impl std::fmt::Display for Criterion {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        clap::ValueEnum::to_possible_value(self).map_or(Ok(()), |value| f.write_str(value.get_name()))
+        clap::ValueEnum::to_possible_value(self)
+            .map_or(Ok(()), |value| f.write_str(value.get_name()))
     }
 }
 
@@ -124,16 +125,29 @@ impl Goals {
         let modelled = bodies.iter().map(Body::point_limit).max().unwrap_or(0) as usize;
         let mut points = vec![Point::default(); modelled];
         points.extend(rows);
-        let mut flow =
-            FlowPlan { basis_paths: has(Criterion::Path), all_paths: has(Criterion::AllPaths), ..FlowPlan::default() };
+        let mut flow = FlowPlan {
+            basis_paths: has(Criterion::Path),
+            all_paths: has(Criterion::AllPaths),
+            ..FlowPlan::default()
+        };
         let graphs: Vec<Graph<'_>> = bodies.iter().map(Graph::new).collect();
-        let follows = [Criterion::Path, Criterion::AllPaths, Criterion::Dataflow, Criterion::Mcdc].into_iter().any(has);
+        let follows = [
+            Criterion::Path,
+            Criterion::AllPaths,
+            Criterion::Dataflow,
+            Criterion::Mcdc,
+        ]
+        .into_iter()
+        .any(has);
         let mut infos: Vec<BodyGoals> = Vec::new();
         for (index, (graph, scope)) in graphs.iter().zip(scopes).enumerate() {
             graph.describe(index, has(Criterion::Boundary), &mut points);
             let (edges, is_macro) = (graph.edges(), graph.body.kind == BodyKind::Macro);
-            let is_followed =
-                follows && scope.is_wanted && !is_macro && edges.len() <= EDGE_LIMIT && graph.has_few_loops();
+            let is_followed = follows
+                && scope.is_wanted
+                && !is_macro
+                && edges.len() <= EDGE_LIMIT
+                && graph.has_few_loops();
             infos.push(BodyGoals {
                 is_wanted: scope.is_wanted,
                 cyclomatic: graph.cyclomatic(),
@@ -144,12 +158,29 @@ impl Goals {
         }
 
         let mut pairing = dataflow::Pairing::new(points.len() as u32);
-        let followed = || graphs.iter().enumerate().filter(|(index, _)| infos[*index].is_followed);
+        let followed = || {
+            graphs
+                .iter()
+                .enumerate()
+                .filter(|(index, _)| infos[*index].is_followed)
+        };
         if has(Criterion::Dataflow) {
-            pairing.add(followed().map(|(index, graph)| (index, graph, scopes[index].owner.as_deref())).collect());
+            pairing.add(
+                followed()
+                    .map(|(index, graph)| (index, graph, scopes[index].owner.as_deref()))
+                    .collect(),
+            );
         }
-        points.extend(pairing.pairs.iter().map(|pair| pair.as_ref().map_or_else(Point::default, Pair::point)));
-        let (first_pair, mut counters) = (points.len() - pairing.pairs.len(), mcdc::Counters::default());
+        points.extend(
+            pairing
+                .pairs
+                .iter()
+                .map(|pair| pair.as_ref().map_or_else(Point::default, Pair::point)),
+        );
+        let (first_pair, mut counters) = (
+            points.len() - pairing.pairs.len(),
+            mcdc::Counters::default(),
+        );
         let tables: Vec<_> = followed()
             .filter(|_| has(Criterion::Mcdc))
             .map(|(index, graph)| (index, counters.add(index, graph, &mut points)))
@@ -158,18 +189,32 @@ impl Goals {
         for (index, graph) in followed() {
             for (edge, &point) in infos[index].edges.iter().enumerate() {
                 let (mut step, blocks) = graph.step(index, edge, point);
-                step.actions = [pairing.actions(index, point, &blocks), counters.actions(index, &blocks)].concat();
+                step.actions = [
+                    pairing.actions(index, point, &blocks),
+                    counters.actions(index, &blocks),
+                ]
+                .concat();
                 flow.steps[point as usize] = Some(step);
             }
         }
-        tables.into_iter().for_each(|(index, tables)| infos[index].tables = tables);
+        tables
+            .into_iter()
+            .for_each(|(index, tables)| infos[index].tables = tables);
         for (info, body) in infos.iter_mut().zip(&bodies) {
             if info.is_followed && flow.all_paths {
                 (info.paths, info.is_capped) = order::all_paths(&flow, body);
             }
             // Past the cap, a worker cannot tell which paths are counted, so it reports a good many more.
-            let path_limit = if info.is_capped { 8 * PATH_CAP } else { info.paths.len() } as u32;
-            let edges = if info.is_followed { info.edges.len() as u32 } else { 0 };
+            let path_limit = if info.is_capped {
+                8 * PATH_CAP
+            } else {
+                info.paths.len()
+            } as u32;
+            let edges = if info.is_followed {
+                info.edges.len() as u32
+            } else {
+                0
+            };
             flow.frames.push(FramePlan {
                 variables: (body.variables.len() + info.tables.len()) as u32,
                 edges,
@@ -180,11 +225,21 @@ impl Goals {
         pairing.pairs.resize(points.len() - first_pair, None);
         flow.pairs = pairing.pairs.len() as u32;
         let has_boundaries = has(Criterion::Boundary);
-        let (pairs, criteria) = (pairing.pairs, BTreeSet::from_iter(criteria.iter().copied()).into_iter().collect());
+        let (pairs, criteria) = (
+            pairing.pairs,
+            BTreeSet::from_iter(criteria.iter().copied())
+                .into_iter()
+                .collect(),
+        );
         Self {
             criteria,
             is_narrowed,
-            setup: Setup { bodies, flow, boundaries: has_boundaries, diagrams },
+            setup: Setup {
+                bodies,
+                flow,
+                boundaries: has_boundaries,
+                diagrams,
+            },
             first_row: modelled as u32,
             bodies: infos,
             points,
@@ -201,7 +256,9 @@ impl Goals {
     }
 
     pub fn pair(&self, point: u32) -> Option<&Pair> {
-        self.pairs.get((point as usize).checked_sub(self.points.len() - self.pairs.len())?)?.as_ref()
+        self.pairs
+            .get((point as usize).checked_sub(self.points.len() - self.pairs.len())?)?
+            .as_ref()
     }
 
     /// Whether a test is worth keeping for this point.

@@ -41,35 +41,53 @@ struct Map<'a> {
 
 impl<'a> Map<'a> {
     fn new(flow: &'a FlowPlan, body: &Body) -> Self {
-        let mut map = Self { flow, entry: body.entry, next: BTreeMap::new(), to_exit: BTreeMap::new() };
+        let mut map = Self {
+            flow,
+            entry: body.entry,
+            next: BTreeMap::new(),
+            to_exit: BTreeMap::new(),
+        };
         let mut pending = vec![body.entry];
         while let Some(point) = pending.pop() {
-            let decision = body.decisions.iter().find(|decision| Some(decision.point) == map.step(point).to);
-            let next: Vec<u32> = decision.map_or(Vec::new(), |decision| decision.points().collect());
+            let decision = body
+                .decisions
+                .iter()
+                .find(|decision| Some(decision.point) == map.step(point).to);
+            let next: Vec<u32> =
+                decision.map_or(Vec::new(), |decision| decision.points().collect());
             pending.extend(next.iter().filter(|point| !map.next.contains_key(point)));
             map.next.insert(point, next);
         }
         for distance in 0..map.next.len() {
-            let is_near = |next: &Vec<u32>| next.is_empty() || next.iter().any(|point| map.to_exit.contains_key(point));
+            let is_near = |next: &Vec<u32>| {
+                next.is_empty() || next.iter().any(|point| map.to_exit.contains_key(point))
+            };
             let ring: Vec<u32> = map
                 .next
                 .iter()
                 .filter(|(point, next)| !map.to_exit.contains_key(point) && is_near(next))
                 .map(|it| *it.0)
                 .collect();
-            map.to_exit.extend(ring.into_iter().map(|point| (point, distance)));
+            map.to_exit
+                .extend(ring.into_iter().map(|point| (point, distance)));
         }
-        map.next.values_mut().for_each(|next| next.retain(|point| map.to_exit.contains_key(point)));
+        map.next
+            .values_mut()
+            .for_each(|next| next.retain(|point| map.to_exit.contains_key(point)));
         map
     }
 
     fn step(&self, point: u32) -> &'a Step {
-        self.flow.steps[point as usize].as_ref().expect("the body is followed")
+        self.flow.steps[point as usize]
+            .as_ref()
+            .expect("the body is followed")
     }
 
     /// Falls with the distance from the exit.
     fn smell(&self, point: u32) -> f64 {
-        self.to_exit.get(&point).map_or(0.0, |distance| 1.0 / (1.0 + *distance as f64))
+        self.to_exit
+            .get(&point)
+            .map_or(0.0, |distance| 1.0 / (1.0 + *distance as f64))
     }
 
     /// Carries `route` on to the exit. `pick` is offered the points that it has not been to.
@@ -77,7 +95,11 @@ impl<'a> Map<'a> {
         let mut is_lost = false;
         loop {
             let next = &self.next[&route[route.len() - 1]];
-            let new: Vec<u32> = next.iter().copied().filter(|point| !is_lost && !route.contains(point)).collect();
+            let new: Vec<u32> = next
+                .iter()
+                .copied()
+                .filter(|point| !is_lost && !route.contains(point))
+                .collect();
             let picked = pick(&new);
             is_lost = picked.is_none();
             match picked.or_else(|| next.iter().copied().min_by_key(|point| self.to_exit[point])) {
@@ -97,8 +119,14 @@ impl<'a> Map<'a> {
         let mut index = 0;
         while let Some(route) = routes.get(index).cloned() {
             for length in 1..route.len() {
-                for &other in self.next[&route[length - 1]].iter().filter(|&&other| other != route[length]) {
-                    routes.extend(Some(self.complete([&route[..length], &[other]].concat(), pick)).filter(&mut keep));
+                for &other in self.next[&route[length - 1]]
+                    .iter()
+                    .filter(|&&other| other != route[length])
+                {
+                    routes.extend(
+                        Some(self.complete([&route[..length], &[other]].concat(), pick))
+                            .filter(&mut keep),
+                    );
                 }
             }
             index += 1;
@@ -110,25 +138,40 @@ impl Goals {
     /// How often a route takes each edge of its body.
     pub fn edge_counts(&self, route: &[u32]) -> Vec<u32> {
         let edges = &self.bodies[self.point(route[0]).body].edges;
-        edges.iter().map(|edge| route.iter().filter(|point| *point == edge).count() as u32).collect()
+        edges
+            .iter()
+            .map(|edge| route.iter().filter(|point| *point == edge).count() as u32)
+            .collect()
     }
 
     /// A basis of a followed body's paths, in the order in which to test them.
     pub fn basis_routes(&self, body: usize, order: PathOrder) -> Vec<Route> {
-        let (map, info) = (Map::new(&self.setup.flow, &self.setup.bodies[body]), &self.bodies[body]);
+        let (map, info) = (
+            Map::new(&self.setup.flow, &self.setup.bodies[body]),
+            &self.bodies[body],
+        );
         let (mut basis, mut routes) = (Basis::new(info.edges.len()), Vec::new());
-        let mut is_new = |route: &Route| basis.rank() < info.cyclomatic && basis.insert(&self.edge_counts(route));
+        let mut is_new = |route: &Route| {
+            basis.rank() < info.cyclomatic && basis.insert(&self.edge_counts(route))
+        };
         let pick = |options: &[u32]| match order {
             PathOrder::Baseline => options.first().copied(),
-            _ => options.iter().copied().min_by_key(|point| map.to_exit[point]),
+            _ => options
+                .iter()
+                .copied()
+                .min_by_key(|point| map.to_exit[point]),
         };
         if order == PathOrder::Aco {
-            let (mut random, mut pheromone) = (Random::seed_from_u64(0), BTreeMap::<u32, f64>::new());
+            let (mut random, mut pheromone) =
+                (Random::seed_from_u64(0), BTreeMap::<u32, f64>::new());
             for _ in 0..ANTS_PER_PATH * info.cyclomatic {
                 let weight = |point: &u32| pheromone.get(point).unwrap_or(&1.0) + 0.01;
-                let route =
-                    map.complete(vec![map.entry], |options| options.choose_weighted(&mut random, weight).ok().copied());
-                route.iter().for_each(|&point| *pheromone.entry(point).or_insert(1.0) *= EVAPORATION);
+                let route = map.complete(vec![map.entry], |options| {
+                    options.choose_weighted(&mut random, weight).ok().copied()
+                });
+                route
+                    .iter()
+                    .for_each(|&point| *pheromone.entry(point).or_insert(1.0) *= EVAPORATION);
                 routes.extend(Some(route).filter(&mut is_new));
                 if routes.len() == info.cyclomatic {
                     break;
@@ -138,11 +181,19 @@ impl Goals {
         routes.extend(Some(map.complete(vec![map.entry], pick)).filter(&mut is_new));
         map.flip(&mut routes, pick, is_new);
         if order == PathOrder::Sda {
-            let agents = |point: &u32| routes.iter().filter(|route| route.contains(point)).count() as f64;
+            let agents =
+                |point: &u32| routes.iter().filter(|route| route.contains(point)).count() as f64;
             let rank = |route: &Route| {
-                route.iter().map(|point| map.smell(*point) * agents(point)).sum::<f64>() / route.len() as f64
+                route
+                    .iter()
+                    .map(|point| map.smell(*point) * agents(point))
+                    .sum::<f64>()
+                    / route.len() as f64
             };
-            let mut ranked: Vec<(f64, Route)> = routes.iter().map(|route| (rank(route), route.clone())).collect();
+            let mut ranked: Vec<(f64, Route)> = routes
+                .iter()
+                .map(|route| (rank(route), route.clone()))
+                .collect();
             ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
             return ranked.into_iter().map(|(_, route)| route).collect();
         }
@@ -152,7 +203,10 @@ impl Goals {
     /// Other routes, to stand in for those of `basis` that no input is found for.
     pub fn spare_routes(&self, body: usize, basis: &[Route]) -> Vec<Route> {
         const LIMIT: usize = 48;
-        let (map, mut routes) = (Map::new(&self.setup.flow, &self.setup.bodies[body]), basis.to_vec());
+        let (map, mut routes) = (
+            Map::new(&self.setup.flow, &self.setup.bodies[body]),
+            basis.to_vec(),
+        );
         let mut seen: BTreeSet<Route> = basis.iter().cloned().collect();
         map.flip(
             &mut routes,
@@ -176,7 +230,11 @@ pub fn all_paths(flow: &FlowPlan, body: &Body) -> (BTreeSet<u64>, bool) {
             }
             signatures.insert(tour.signature);
         }
-        let mut next: Vec<u32> = map.next[&point].iter().copied().filter(|&next| seen.insert((next, tour))).collect();
+        let mut next: Vec<u32> = map.next[&point]
+            .iter()
+            .copied()
+            .filter(|&next| seen.insert((next, tour)))
+            .collect();
         next.sort_by_key(|point| std::cmp::Reverse(map.to_exit[point]));
         pending.extend(next.into_iter().map(|point| (point, tour)));
     }

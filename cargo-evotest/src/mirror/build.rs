@@ -10,10 +10,10 @@ use evotest_runtime::model::{Body, DOC_VARIABLE, Level, MODEL_FILE_VARIABLE, SET
 use evotest_runtime::wire::Wire;
 
 use super::{Addition, Mirror};
-use crate::files::write_file;
 use crate::cargo::diagnostic::{Compiled, Complaint, compile};
 use crate::cargo::invocation::Invocation;
 use crate::cargo::support::Support;
+use crate::files::write_file;
 
 /// Each round of errors hides those of the compiler's later passes, so several may be needed.
 const ROUNDS: usize = 12;
@@ -56,8 +56,12 @@ impl Mirror {
     /// rustdoc's JSON for the crate, in which each function's docs name its site.
     pub fn document(&mut self, call: &Invocation, support: &Support) -> Result<Vec<u8>> {
         let mut rustdoc = call.rustdoc();
-        rustdoc.args(["--document-private-items", "--document-hidden-items"]).env(DOC_VARIABLE, "1");
-        Ok(self.compile_in_rounds(&mut rustdoc, support, "", &mut ())?.stdout)
+        rustdoc
+            .args(["--document-private-items", "--document-hidden-items"])
+            .env(DOC_VARIABLE, "1");
+        Ok(self
+            .compile_in_rounds(&mut rustdoc, support, "", &mut ())?
+            .stdout)
     }
 
     /// Builds the worker, and gives the bodies that it has probes in.
@@ -68,10 +72,24 @@ impl Mirror {
         harness: &mut dyn Guest,
     ) -> Result<(PathBuf, Vec<Body>)> {
         let mut rustc = call.replay(&call.rustc, &[]);
-        let is_long = self.sites.iter().any(|it| it.site.lines.clone().count() > OPTIMIZED_LINES);
-        rustc.arg(if is_long { "-Copt-level=0" } else { "-Copt-level=1" });
-        rustc.args(["--crate-type=bin", "-Cdebug-assertions=on", "-Coverflow-checks=on"]);
-        rustc.arg(format!("-Cincremental={}", self.folder.with_file_name("incremental").display()));
+        let is_long = self
+            .sites
+            .iter()
+            .any(|it| it.site.lines.clone().count() > OPTIMIZED_LINES);
+        rustc.arg(if is_long {
+            "-Copt-level=0"
+        } else {
+            "-Copt-level=1"
+        });
+        rustc.args([
+            "--crate-type=bin",
+            "-Cdebug-assertions=on",
+            "-Coverflow-checks=on",
+        ]);
+        rustc.arg(format!(
+            "-Cincremental={}",
+            self.folder.with_file_name("incremental").display()
+        ));
         self.build(rustc, support, ("worker", "#![no_main]"), harness)
     }
 
@@ -83,7 +101,11 @@ impl Mirror {
         setup: &Path,
         arguments: &[&str],
     ) -> Result<PathBuf> {
-        for input in call.inputs()?.iter().filter(|input| input.is_file() && !self.copy_of(input).exists()) {
+        for input in call
+            .inputs()?
+            .iter()
+            .filter(|input| input.is_file() && !self.copy_of(input).exists())
+        {
             write_file(&self.copy_of(input), fs::read(input)?)?;
         }
         let mut rustc = call.replay(&call.rustc, &[]);
@@ -106,7 +128,10 @@ impl Mirror {
         self.compile_in_rounds(&mut rustc, support, preamble, guest)?;
         let bytes = fs::read(self.model_file())?;
         let mut rest = &bytes[..];
-        Ok((output, std::iter::from_fn(|| Body::get(&mut rest)).collect()))
+        Ok((
+            output,
+            std::iter::from_fn(|| Body::get(&mut rest)).collect(),
+        ))
     }
 
     fn model_file(&self) -> PathBuf {
@@ -129,10 +154,16 @@ impl Mirror {
             if compiled.succeeded {
                 return Ok(compiled);
             }
-            let ours: Vec<&Complaint> = compiled.errors().filter(|error| !guest.withdraw(error)).collect();
+            let ours: Vec<&Complaint> = compiled
+                .errors()
+                .filter(|error| !guest.withdraw(error))
+                .collect();
             let progressed = ours.len() < compiled.errors().count();
             if round == ROUNDS || !(self.step_down(&ours, !progressed)? || progressed) {
-                bail!("the crate does not compile with probes; please report this:\n\n{}", compiled.explain());
+                bail!(
+                    "the crate does not compile with probes; please report this:\n\n{}",
+                    compiled.explain()
+                );
             }
         }
         unreachable!("the last round ends the loop")
@@ -145,19 +176,30 @@ impl Mirror {
         for error in errors {
             let site = error.places.iter().find_map(|(file, line)| {
                 let file = self.original_of(file)?;
-                self.sites.iter().rposition(|it| it.level.is_some() && it.file == file && it.site.lines.contains(line))
+                self.sites.iter().rposition(|it| {
+                    it.level.is_some() && it.file == file && it.site.lines.contains(line)
+                })
             });
-            site.into_iter().for_each(|site| _ = blamed.entry(site).or_insert(error));
+            site.into_iter()
+                .for_each(|site| _ = blamed.entry(site).or_insert(error));
         }
         let guessing = blamed.is_empty() && or_guess;
         if let Some(error) = errors.first().filter(|_| guessing) {
-            let suspects = self.sites.iter().enumerate().filter(|(_, it)| it.level.is_some() && it.site.in_macro_call);
+            let suspects = self
+                .sites
+                .iter()
+                .enumerate()
+                .filter(|(_, it)| it.level.is_some() && it.site.in_macro_call);
             blamed.extend(suspects.map(|(site, _)| (site, *error)));
         }
         for (&site, &error) in &blamed {
             let (probed, message) = (&mut self.sites[site], &error.message);
-            let refused = guessing || message.starts_with("no rules expected") || message.starts_with("expected ");
-            probed.level = Level::ALL.into_iter().find(|&lower| Some(lower) > probed.level && !refused);
+            let refused = guessing
+                || message.starts_with("no rules expected")
+                || message.starts_with("expected ");
+            probed.level = Level::ALL
+                .into_iter()
+                .find(|&lower| Some(lower) > probed.level && !refused);
             probed.trouble = Some(message.clone());
             if !probed.checks.is_empty() && probed.level.is_none_or(|level| level == Level::Entry) {
                 return Err(Unfit(site as u32, Box::new(error.clone())));

@@ -20,7 +20,16 @@ use crate::source::literals::Literals;
 use crate::source::{self, Site};
 
 /// Methods of `Formatter` by which output depends on the flags in a format string.
-const FORMAT_FLAGS: &[&str] = &["alternate", "width", "precision", "pad", "pad_integral", "align", "fill", "sign_plus"];
+const FORMAT_FLAGS: &[&str] = &[
+    "alternate",
+    "width",
+    "precision",
+    "pad",
+    "pad_integral",
+    "align",
+    "fill",
+    "sign_plus",
+];
 
 #[derive(Default)]
 pub struct Mirror {
@@ -55,29 +64,41 @@ pub struct Addition {
     pub code: String,
 }
 
-
-
 impl Mirror {
     /// Copies `inputs`, and the sources beside `root_file`, as they are.
     pub fn plain(folder: PathBuf, root_file: &Path, inputs: Vec<PathBuf>) -> Result<Self> {
-        let mirror = Self { folder, root_file: tidy(root_file), ..Self::default() };
+        let mirror = Self {
+            folder,
+            root_file: tidy(root_file),
+            ..Self::default()
+        };
         if mirror.folder.exists() {
             fs::remove_dir_all(&mirror.folder)?;
         }
-        for input in neighbours(&mirror.root_file).chain(inputs).filter(|input| input.is_file()) {
+        for input in neighbours(&mirror.root_file)
+            .chain(inputs)
+            .filter(|input| input.is_file())
+        {
             write_file(&mirror.copy_of(&input), fs::read(&input)?)?;
         }
         Ok(mirror)
     }
 
     /// Copies the crate that `call` compiles. Files under `generated` are the build's, and get no probes.
-    pub fn create(folder: PathBuf, call: &Invocation, generated: &Path, level: Level) -> Result<Self> {
+    pub fn create(
+        folder: PathBuf,
+        call: &Invocation,
+        generated: &Path,
+        level: Level,
+    ) -> Result<Self> {
         let mut inputs = call.inputs()?;
         inputs.sort();
         inputs.dedup_by_key(|input| tidy(input));
         let mut mirror = Self::plain(folder, &call.source, inputs.clone())?;
         for input in inputs.iter().filter(|input| !input.starts_with(generated)) {
-            if tidy(input) == mirror.root_file || input.extension().is_some_and(|extension| extension == "rs") {
+            if tidy(input) == mirror.root_file
+                || input.extension().is_some_and(|extension| extension == "rs")
+            {
                 mirror.read_source(input, level)?;
             }
         }
@@ -85,35 +106,54 @@ impl Mirror {
     }
 
     fn read_source(&mut self, path: &Path, level: Level) -> Result<()> {
-        let text = fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
+        let text =
+            fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
         let (text, file) = (source::normalize(&text), tidy(path));
         // A file that is only `include_str!`ed need not be Rust.
-        let Ok(tokens) = text.parse::<proc_macro2::TokenStream>() else { return Ok(()) };
+        let Ok(tokens) = text.parse::<proc_macro2::TokenStream>() else {
+            return Ok(());
+        };
         self.literals.collect(tokens.clone());
         self.reads_format_flags |= source::mentions(tokens.clone(), FORMAT_FLAGS);
         self.is_no_std |= source::mentions(tokens.clone(), &["no_std"]);
-        let probed =
-            |site| Probed { file: file.clone(), site, level: Some(level), trouble: None, checks: String::new() };
-        self.sites.extend(source::sites(tokens.clone()).into_iter().map(probed));
-        self.items.insert(file.clone(), source::items::items(tokens));
+        let probed = |site| Probed {
+            file: file.clone(),
+            site,
+            level: Some(level),
+            trouble: None,
+            checks: String::new(),
+        };
+        self.sites
+            .extend(source::sites(tokens.clone()).into_iter().map(probed));
+        self.items
+            .insert(file.clone(), source::items::items(tokens));
         self.files.insert(file, text.to_owned());
         Ok(())
     }
 
     pub fn copy_of(&self, original: &Path) -> PathBuf {
         let parts = tidy(original);
-        let parts = parts.components().filter(|part| matches!(part, Component::Normal(_)));
+        let parts = parts
+            .components()
+            .filter(|part| matches!(part, Component::Normal(_)));
         self.folder.join("source").join(parts.collect::<PathBuf>())
     }
 
     /// The file that a path in the mirror stands for.
     pub fn source_of(&self, copy: &Path) -> Option<PathBuf> {
-        Some(Path::new("/").join(tidy(copy).strip_prefix(tidy(&self.folder.join("source"))).ok()?))
+        Some(
+            Path::new("/").join(
+                tidy(copy)
+                    .strip_prefix(tidy(&self.folder.join("source")))
+                    .ok()?,
+            ),
+        )
     }
 
     /// The same, if that is a file with probes.
     pub fn original_of(&self, copy: &Path) -> Option<PathBuf> {
-        self.source_of(copy).filter(|file| self.files.contains_key(file))
+        self.source_of(copy)
+            .filter(|file| self.files.contains_key(file))
     }
 
     /// The text of a source file as it was when the run began.
@@ -123,7 +163,9 @@ impl Mirror {
 
     /// Each source file with its text, in the order of their paths.
     pub fn files(&self) -> impl Iterator<Item = (&Path, &str)> {
-        self.files.iter().map(|(file, text)| (file.as_path(), text.as_str()))
+        self.files
+            .iter()
+            .map(|(file, text)| (file.as_path(), text.as_str()))
     }
 
     /// Finds where each inline module ends. One that a macro names has no end of its own, and is taken out.
@@ -131,8 +173,11 @@ impl Mirror {
         let mut lost: Vec<Vec<String>> = Vec::new();
         for path in Vec::from_iter(modules.keys().filter(|path| !path.is_empty()).cloned()) {
             let (module, parent) = (&modules[&path], &modules[&path[..path.len() - 1]]);
-            let is_own =
-                |item: &&Item| item.is_module && item.names.first() == path.last() && item.lines.contains(&module.line);
+            let is_own = |item: &&Item| {
+                item.is_module
+                    && item.names.first() == path.last()
+                    && item.lines.contains(&module.line)
+            };
             let closing = self
                 .items
                 .get(&module.file)
@@ -140,10 +185,14 @@ impl Mirror {
                 .flatten()
                 .filter(is_own)
                 .find_map(|item| Some((*item.lines.end(), item.closing?)));
-            if closing.is_none() && (module.file == parent.file || !self.files.contains_key(&module.file)) {
+            if closing.is_none()
+                && (module.file == parent.file || !self.files.contains_key(&module.file))
+            {
                 lost.push(path.clone());
             }
-            modules.entry(path).and_modify(|module| module.closing = closing);
+            modules
+                .entry(path)
+                .and_modify(|module| module.closing = closing);
         }
         modules.retain(|path, _| !lost.iter().any(|outer| path.starts_with(outer)));
     }
@@ -155,17 +204,32 @@ impl Mirror {
             if *file == self.root_file {
                 insertions.push((0, preamble.to_owned()));
             }
-            for (id, probed) in self.sites.iter().enumerate().filter(|(_, probed)| probed.file == *file) {
-                let (Some(level), bytes) = (probed.level.map(|level| level as u8), &probed.site.bytes) else {
+            for (id, probed) in self
+                .sites
+                .iter()
+                .enumerate()
+                .filter(|(_, probed)| probed.file == *file)
+            {
+                let (Some(level), bytes) =
+                    (probed.level.map(|level| level as u8), &probed.site.bytes)
+                else {
                     continue;
                 };
                 if probed.site.is_function {
                     let contracts = probed.site.mark.iter().flat_map(|mark| &mark.contracts);
                     let contracts = contracts
-                        .fold(probed.checks.clone(), |all, (kind, condition)| format!("{all} {kind}({condition})"));
-                    insertions.push((bytes.start, format!("#[__evotest_macros::__probe({id} {level}{contracts})] ")));
+                        .fold(probed.checks.clone(), |all, (kind, condition)| {
+                            format!("{all} {kind}({condition})")
+                        });
+                    insertions.push((
+                        bytes.start,
+                        format!("#[__evotest_macros::__probe({id} {level}{contracts})] "),
+                    ));
                 } else {
-                    insertions.push((bytes.start, format!("__evotest_macros::__inline! {{ {id} {level} ")));
+                    insertions.push((
+                        bytes.start,
+                        format!("__evotest_macros::__inline! {{ {id} {level} "),
+                    ));
                     insertions.push((bytes.end, "}".to_owned()));
                 }
             }
@@ -192,10 +256,15 @@ impl Mirror {
 /// Files beside the crate's root that the build did not read, but `cfg(doc)` or `cfg(test)` may.
 fn neighbours(root_file: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     let is_source = |entry: &walkdir::DirEntry| {
-        let other_project = ["Cargo.toml", "CACHEDIR.TAG"].iter().any(|name| entry.path().join(name).exists());
-        entry.depth() == 0 || !other_project && !entry.file_name().as_encoded_bytes().starts_with(b".")
+        let other_project = ["Cargo.toml", "CACHEDIR.TAG"]
+            .iter()
+            .any(|name| entry.path().join(name).exists());
+        entry.depth() == 0
+            || !other_project && !entry.file_name().as_encoded_bytes().starts_with(b".")
     };
-    let entries = walkdir::WalkDir::new(root_file.parent().unwrap_or(root_file)).into_iter().filter_entry(is_source);
+    let entries = walkdir::WalkDir::new(root_file.parent().unwrap_or(root_file))
+        .into_iter()
+        .filter_entry(is_source);
     entries
         .flatten()
         .map(walkdir::DirEntry::into_path)

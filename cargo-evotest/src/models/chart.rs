@@ -59,7 +59,12 @@ impl Chart {
     pub fn parse(diagram: &Diagram) -> Parsed<Self> {
         let mut chart = Self::default();
         for (line, text) in &diagram.lines {
-            chart.statement(*line, regex!(r":::[\w-]+|([&#]\w+;)$|;$").replace_all(text, "$1").trim_end())?;
+            chart.statement(
+                *line,
+                regex!(r":::[\w-]+|([&#]\w+;)$|;$")
+                    .replace_all(text, "$1")
+                    .trim_end(),
+            )?;
         }
         match chart.scope.last().map(|&open| &chart.states[open]) {
             Some(open) => Err(Flaw(open.line, format!("`{}` is not closed", open.name))),
@@ -68,22 +73,34 @@ impl Chart {
     }
 
     fn statement(&mut self, line: u32, text: &str) -> Parsed<()> {
-        let arrow =
-            regex!(r"^(\[\*\]|[^\s:<\[-]+)\s*(<)?-+(?:\[[^\]]*\]|[a-z]+)*-*(>)?\s*(\[\*\]|[^\s:\[]+)\s*(?::(.*))?$");
+        let arrow = regex!(
+            r"^(\[\*\]|[^\s:<\[-]+)\s*(<)?-+(?:\[[^\]]*\]|[a-z]+)*-*(>)?\s*(\[\*\]|[^\s:\[]+)\s*(?::(.*))?$"
+        );
         let declaration = regex!(
             r#"^state\s+(?:"([^"]*)"\s+as\s+)?([^\s:{<"]+)(?:\s+as\s+"([^"]*)")?\s*(?:<<(\w+)>>|\[\[(\w+)\]\])?\s*(?:#[\w#.:;]+)?\s*(?:(\{)|:.*)?$"#
         );
         if let Some(found) = declaration.captures(text) {
-            let (state, stereotype) =
-                (self.state(&found[2], line, true), found.get(4).or(found.get(5)).map(|it| it.as_str()));
+            let (state, stereotype) = (
+                self.state(&found[2], line, true),
+                found.get(4).or(found.get(5)).map(|it| it.as_str()),
+            );
             if stereotype.is_some_and(|it| it != "choice") {
                 return Err(unsupported(line, text));
             }
             self.states[state].is_choice |= stereotype.is_some();
-            self.states[state].caption.extend(found.get(1).or(found.get(3)).map(|it| it.as_str()));
+            self.states[state]
+                .caption
+                .extend(found.get(1).or(found.get(3)).map(|it| it.as_str()));
             self.scope.extend(found.get(6).map(|_| state));
-        } else if let Some(found) = arrow.captures(text).filter(|it| it.get(2).is_some() != it.get(3).is_some()) {
-            let [from, to] = if found.get(3).is_some() { [&found[1], &found[4]] } else { [&found[4], &found[1]] };
+        } else if let Some(found) = arrow
+            .captures(text)
+            .filter(|it| it.get(2).is_some() != it.get(3).is_some())
+        {
+            let [from, to] = if found.get(3).is_some() {
+                [&found[1], &found[4]]
+            } else {
+                [&found[4], &found[1]]
+            };
             let mut end = |name: &str, belongs: bool| {
                 if name == "[*]" {
                     End::Dot(self.scope.last().copied())
@@ -94,10 +111,17 @@ impl Chart {
             let (from, to) = (end(from, true), end(to, from == "[*]"));
             let label = plain(found.get(5).map_or("", |it| it.as_str())).replace("\\n", " ");
             // Several events may share an edge, and its guard.
-            let shared = regex!(r"^\w+(\s*,\s*\w+)+").find(&label).map_or(0, |events| events.end());
+            let shared = regex!(r"^\w+(\s*,\s*\w+)+")
+                .find(&label)
+                .map_or(0, |events| events.end());
             for event in label[..shared].split(',') {
                 let label = format!("{}{}", event.trim(), &label[shared..]);
-                self.edges.push(Edge { from: from.clone(), to: to.clone(), label, line });
+                self.edges.push(Edge {
+                    from: from.clone(),
+                    to: to.clone(),
+                    label,
+                    line,
+                });
             }
         } else if let Some(found) = regex!(r"^([^\s:{}\[|<>-]+)\s*(?::.*)?$").captures(text) {
             self.state(&found[1], line, found[1] == *text);
@@ -111,7 +135,11 @@ impl Chart {
     fn state(&mut self, name: &str, line: u32, belongs: bool) -> usize {
         let count = self.states.len();
         let index = *self.by_name.entry(name.to_owned()).or_insert(count);
-        self.states.extend((index == count).then(|| State { name: name.to_owned(), line, ..State::default() }));
+        self.states.extend((index == count).then(|| State {
+            name: name.to_owned(),
+            line,
+            ..State::default()
+        }));
         let scope = self.scope.last().copied();
         if (index == count || belongs)
             && self.states[index].parent.is_none()
@@ -138,16 +166,31 @@ impl Chart {
         self.leave(&End::Dot(None), &Transition::default(), 0, &mut all)?;
         for leaf in (0..self.states.len()).filter(|&state| self.is_leaf(state)) {
             for state in self.around(leaf) {
-                self.leave(&End::State(state), &Transition { from: Some(leaf), ..Transition::default() }, 0, &mut all)?;
+                self.leave(
+                    &End::State(state),
+                    &Transition {
+                        from: Some(leaf),
+                        ..Transition::default()
+                    },
+                    0,
+                    &mut all,
+                )?;
             }
         }
         Ok(all)
     }
 
     /// Follows each edge from `source`. `so_far` is the transition that has come there over `depth` edges.
-    fn leave(&self, source: &End, so_far: &Transition, depth: usize, all: &mut Vec<Transition>) -> Parsed<()> {
+    fn leave(
+        &self,
+        source: &End,
+        so_far: &Transition,
+        depth: usize,
+        all: &mut Vec<Transition>,
+    ) -> Parsed<()> {
         let is_choice = matches!(source, End::State(state) if self.states[*state].is_choice);
-        let is_composite = matches!(source, End::State(state) if !is_choice && !self.is_leaf(*state));
+        let is_composite =
+            matches!(source, End::State(state) if !is_choice && !self.is_leaf(*state));
         let mut onward: Vec<((bool, String), Transition, &Edge)> = Vec::new();
         for edge in self.edges.iter().filter(|edge| edge.from == *source) {
             let (event, guards) = label(edge, is_choice && !so_far.event.is_empty())?;
@@ -157,40 +200,75 @@ impl Chart {
             {
                 continue;
             }
-            let mut next = Transition { lines: (so_far.lines.0, edge.line), ..so_far.clone() };
+            let mut next = Transition {
+                lines: (so_far.lines.0, edge.line),
+                ..so_far.clone()
+            };
             if next.event.is_empty() {
                 (next.event, next.lines.0) = (event, edge.line);
             }
             let rank = (guards.is_empty(), next.event.clone());
-            if guards.is_empty() && onward.iter().any(|(other, ..)| *other == rank) && !rank.1.is_empty() {
-                return Err(Flaw(edge.line, format!("an earlier edge for `{}` has no guard either", next.event)));
+            if guards.is_empty()
+                && onward.iter().any(|(other, ..)| *other == rank)
+                && !rank.1.is_empty()
+            {
+                return Err(Flaw(
+                    edge.line,
+                    format!("an earlier edge for `{}` has no guard either", next.event),
+                ));
             }
             next.guards.extend(guards);
             onward.push((rank, next, edge));
         }
         onward.sort_by_key(|((is_unguarded, _), ..)| *is_unguarded);
         if onward.is_empty() && depth > 0 {
-            return Err(Flaw(so_far.lines.1, "no edge leads on from here to a state".to_owned()));
+            return Err(Flaw(
+                so_far.lines.1,
+                "no edge leads on from here to a state".to_owned(),
+            ));
         }
-        onward.into_iter().try_for_each(|(_, next, edge)| self.enter(&edge.to, next, depth + 1, all))
+        onward
+            .into_iter()
+            .try_for_each(|(_, next, edge)| self.enter(&edge.to, next, depth + 1, all))
     }
 
-    fn enter(&self, target: &End, mut next: Transition, depth: usize, all: &mut Vec<Transition>) -> Parsed<()> {
+    fn enter(
+        &self,
+        target: &End,
+        mut next: Transition,
+        depth: usize,
+        all: &mut Vec<Transition>,
+    ) -> Parsed<()> {
         match *target {
             _ if depth > DEPTH_LIMIT => {
-                return Err(Flaw(next.lines.1, format!("this edge leads through more than {DEPTH_LIMIT} nodes")));
+                return Err(Flaw(
+                    next.lines.1,
+                    format!("this edge leads through more than {DEPTH_LIMIT} nodes"),
+                ));
             }
             _ if all.len() >= ROW_LIMIT => {
-                return Err(Flaw(next.lines.1, format!("the table has more than {ROW_LIMIT} rows")));
+                return Err(Flaw(
+                    next.lines.1,
+                    format!("the table has more than {ROW_LIMIT} rows"),
+                ));
             }
-            End::Dot(Some(composite)) => return self.leave(&End::State(composite), &next, depth, all),
-            End::State(state) if self.states[state].is_choice => return self.leave(target, &next, depth, all),
-            End::State(state) if !self.is_leaf(state) => return self.leave(&End::Dot(Some(state)), &next, depth, all),
+            End::Dot(Some(composite)) => {
+                return self.leave(&End::State(composite), &next, depth, all);
+            }
+            End::State(state) if self.states[state].is_choice => {
+                return self.leave(target, &next, depth, all);
+            }
+            End::State(state) if !self.is_leaf(state) => {
+                return self.leave(&End::Dot(Some(state)), &next, depth, all);
+            }
             End::State(state) => next.to = Some(state),
             End::Dot(None) => {}
         }
         if next.event.is_empty() && next.from.is_some() {
-            return Err(Flaw(next.lines.1, "this edge needs the name of a method as its label".to_owned()));
+            return Err(Flaw(
+                next.lines.1,
+                "this edge needs the name of a method as its label".to_owned(),
+            ));
         }
         all.push(next);
         Ok(())
@@ -199,15 +277,31 @@ impl Chart {
 
 /// The event and the guards of `event(patterns) [guard] / action`. Where the event is known already, a guard needs no brackets.
 fn label(edge: &Edge, is_all_guard: bool) -> Parsed<(String, Vec<Condition>)> {
-    let found = regex!(r"^([^\[(/]*)(?:\((.*?)\))?\s*(?:\[(.*)\])?\s*(?:/.*)?$").captures(&edge.label);
+    let found =
+        regex!(r"^([^\[(/]*)(?:\((.*?)\))?\s*(?:\[(.*)\])?\s*(?:/.*)?$").captures(&edge.label);
     let [event, arguments, guard] = match found {
-        _ if is_all_guard && !edge.label.starts_with('[') => ["", "", edge.label.trim_start_matches("if ")],
+        _ if is_all_guard && !edge.label.starts_with('[') => {
+            ["", "", edge.label.trim_start_matches("if ")]
+        }
         Some(found) => [1, 2, 3].map(|group| found.get(group).map_or("", |it| it.as_str())),
         None => {
-            return Err(Flaw(edge.line, format!("expected `method` or `method [guard]`, but found `{}`", edge.label)));
+            return Err(Flaw(
+                edge.line,
+                format!(
+                    "expected `method` or `method [guard]`, but found `{}`",
+                    edge.label
+                ),
+            ));
         }
     };
     let guard = Some(guard.trim()).filter(|guard| !["", "else", "otherwise"].contains(guard));
-    let guard = guard.map(|guard| Condition::new(guard, edge.line)).transpose()?;
-    Ok((event.trim().to_owned(), Condition::of_arguments(arguments, edge.line).chain(guard).collect()))
+    let guard = guard
+        .map(|guard| Condition::new(guard, edge.line))
+        .transpose()?;
+    Ok((
+        event.trim().to_owned(),
+        Condition::of_arguments(arguments, edge.line)
+            .chain(guard)
+            .collect(),
+    ))
 }

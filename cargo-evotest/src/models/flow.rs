@@ -40,31 +40,50 @@ impl Flow {
     pub fn parse(diagram: &Diagram) -> Parsed<Self> {
         if diagram.is_mermaid {
             let mut reader = Mermaid::default();
-            for (line, text) in diagram.lines.iter().filter(|(_, text)| !regex!(r"^(subgraph\b|end;?$)").is_match(text))
+            for (line, text) in diagram
+                .lines
+                .iter()
+                .filter(|(_, text)| !regex!(r"^(subgraph\b|end;?$)").is_match(text))
             {
-                reader.statements(*line, text).ok_or_else(|| unsupported(*line, text))?;
+                reader
+                    .statements(*line, text)
+                    .ok_or_else(|| unsupported(*line, text))?;
             }
             return Ok(reader.flow);
         }
         let (mut reader, mut lines) = (PlantUml::default(), diagram.lines.iter());
         while let Some((line, text)) = lines.next() {
-            let unstyled = |text: &str| regex!(r"^#\w+(:)|(;)\s*<<.*>>$").replace_all(text, "$1$2").into_owned();
+            let unstyled = |text: &str| {
+                regex!(r"^#\w+(:)|(;)\s*<<.*>>$")
+                    .replace_all(text, "$1$2")
+                    .into_owned()
+            };
             let mut text = unstyled(text);
             while text.starts_with(':') && !text.ends_with(';') {
-                let (_, more) = lines.next().ok_or_else(|| Flaw(*line, "this action needs a `;`".to_owned()))?;
+                let (_, more) = lines
+                    .next()
+                    .ok_or_else(|| Flaw(*line, "this action needs a `;`".to_owned()))?;
                 text = format!("{text} {}", unstyled(more));
             }
-            reader.statement(*line, &text).ok_or_else(|| unsupported(*line, &text))?;
+            reader
+                .statement(*line, &text)
+                .ok_or_else(|| unsupported(*line, &text))?;
         }
-        reader
-            .open
-            .last()
-            .map_or(Ok(()), |block| Err(Flaw(block.line, format!("this `{}` is not closed", block.keyword))))?;
+        reader.open.last().map_or(Ok(()), |block| {
+            Err(Flaw(
+                block.line,
+                format!("this `{}` is not closed", block.keyword),
+            ))
+        })?;
         Ok(reader.flow)
     }
 
     fn add(&mut self, text: &str, line: u32, is_decision: bool) -> usize {
-        self.nodes.push(Node { text: text.to_owned(), line, is_decision });
+        self.nodes.push(Node {
+            text: text.to_owned(),
+            line,
+            is_decision,
+        });
         self.nodes.len() - 1
     }
 }
@@ -80,11 +99,15 @@ fn bracketed(text: &str) -> Option<(&str, &str)> {
     let (mut depth, mut is_quoted) = (0, false);
     let end = text.find(|character: char| {
         is_quoted ^= character == '"';
-        depth +=
-            if is_quoted { 0 } else { i32::from("([{".contains(character)) - i32::from(")]}".contains(character)) };
+        depth += if is_quoted {
+            0
+        } else {
+            i32::from("([{".contains(character)) - i32::from(")]}".contains(character))
+        };
         depth == 0
     });
-    end.filter(|&end| end > 0).map(|end| (&text[1..end], &text[end + 1..]))
+    end.filter(|&end| end > 0)
+        .map(|end| (&text[1..end], &text[end + 1..]))
 }
 
 impl Mermaid {
@@ -98,13 +121,26 @@ impl Mermaid {
                 let label = plain(found.get(1).or(found.get(2)).map_or("", |it| it.as_str()));
                 text = text[found[0].len()..].trim_start();
                 let targets = self.group(line, &mut text)?;
-                let pairs = sources.iter().flat_map(|&from| targets.iter().map(move |&to| (from, to)));
-                self.flow
-                    .edges
-                    .extend(pairs.map(|(from, to)| Edge { from, to, label: label.clone(), line }).take(1000));
+                let pairs = sources
+                    .iter()
+                    .flat_map(|&from| targets.iter().map(move |&to| (from, to)));
+                self.flow.edges.extend(
+                    pairs
+                        .map(|(from, to)| Edge {
+                            from,
+                            to,
+                            label: label.clone(),
+                            line,
+                        })
+                        .take(1000),
+                );
                 sources = targets;
             }
-            text = if text.is_empty() { text } else { text.strip_prefix(';')?.trim_start() };
+            text = if text.is_empty() {
+                text
+            } else {
+                text.strip_prefix(';')?.trim_start()
+            };
         }
         Some(())
     }
@@ -120,21 +156,39 @@ impl Mermaid {
     }
 
     fn node(&mut self, line: u32, text: &mut &str) -> Option<usize> {
-        let name = regex!(r"^[^\s\[\](){}<>&;|:=@.-]+(?:-\w+)*").find(text)?.as_str();
-        let index = *self.by_name.entry(name.to_owned()).or_insert_with(|| self.flow.add(name, line, false));
+        let name = regex!(r"^[^\s\[\](){}<>&;|:=@.-]+(?:-\w+)*")
+            .find(text)?
+            .as_str();
+        let index = *self
+            .by_name
+            .entry(name.to_owned())
+            .or_insert_with(|| self.flow.add(name, line, false));
         *text = text[name.len()..].trim_start();
         if let Some((data, rest)) = text.strip_prefix('@').and_then(bracketed) {
-            let label =
-                regex!(r#"label:\s*("[^"]*"|[^,]*)"#).captures(data).map_or(name.to_owned(), |it| plain(&it[1]));
+            let label = regex!(r#"label:\s*("[^"]*"|[^,]*)"#)
+                .captures(data)
+                .map_or(name.to_owned(), |it| plain(&it[1]));
             let is_decision = regex!(r#"shape:\s*"?(diam|decision|question|hex)"#).is_match(data);
-            (self.flow.nodes[index], *text) = (Node { text: label, line, is_decision }, rest);
+            (self.flow.nodes[index], *text) = (
+                Node {
+                    text: label,
+                    line,
+                    is_decision,
+                },
+                rest,
+            );
         } else if let Some((mut inner, rest)) = bracketed(text) {
             // A shape is made of up to three brackets, or has slashes.
             for _ in 0..2 {
-                inner = bracketed(inner).filter(|(_, rest)| rest.is_empty()).map_or(inner, |(inner, _)| inner);
+                inner = bracketed(inner)
+                    .filter(|(_, rest)| rest.is_empty())
+                    .map_or(inner, |(inner, _)| inner);
             }
-            self.flow.nodes[index] =
-                Node { text: plain(inner.trim_matches(['/', '\\'])), line, is_decision: text.starts_with('{') };
+            self.flow.nodes[index] = Node {
+                text: plain(inner.trim_matches(['/', '\\'])),
+                line,
+                is_decision: text.starts_with('{'),
+            };
             *text = rest;
         }
         *text = text[regex!(r"^(:::[\w]+)?").find(text)?.end()..].trim_start();
@@ -161,20 +215,30 @@ struct PlantUml {
 }
 
 fn tail(from: usize, label: &str, line: u32) -> Edge {
-    Edge { from, to: from, label: label.to_owned(), line }
+    Edge {
+        from,
+        to: from,
+        label: label.to_owned(),
+        line,
+    }
 }
 
 impl PlantUml {
     fn append(&mut self, text: &str, line: u32, is_decision: bool) -> usize {
         let node = self.flow.add(text, line, is_decision);
-        self.flow.edges.extend(self.tails.drain(..).map(|edge| Edge { to: node, ..edge }));
+        self.flow
+            .edges
+            .extend(self.tails.drain(..).map(|edge| Edge { to: node, ..edge }));
         self.tails.push(tail(node, "", line));
         node
     }
 
     /// Ends a branch of the innermost block, which must be a `keyword`.
     fn branch_off(&mut self, keyword: &str) -> Option<&mut Block> {
-        let block = self.open.last_mut().filter(|block| block.keyword == keyword)?;
+        let block = self
+            .open
+            .last_mut()
+            .filter(|block| block.keyword == keyword)?;
         block.done.append(&mut self.tails);
         Some(block)
     }
@@ -238,13 +302,22 @@ impl PlantUml {
 
     fn begin(&mut self, keyword: &'static str, text: &str, line: u32) {
         let node = self.append(text, line, keyword == "switch");
-        self.open.push(Block { keyword, line, rest: Some(tail(node, "", line)), done: Vec::new() });
+        self.open.push(Block {
+            keyword,
+            line,
+            rest: Some(tail(node, "", line)),
+            done: Vec::new(),
+        });
     }
 
     fn finish(&mut self, keyword: &str) -> Option<()> {
         self.branch_off(keyword)?;
         let block = self.open.pop()?;
-        self.tails = block.done.into_iter().chain(block.rest.filter(|_| keyword == "if")).collect();
+        self.tails = block
+            .done
+            .into_iter()
+            .chain(block.rest.filter(|_| keyword == "if"))
+            .collect();
         Some(())
     }
 }

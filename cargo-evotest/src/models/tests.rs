@@ -85,7 +85,10 @@ fn transitions(text: &str) -> Parsed<Vec<String>> {
             "{} {}{} {}",
             name(it.from),
             it.event,
-            it.guards.iter().map(|it| format!("[{}]", it.text)).collect::<String>(),
+            it.guards
+                .iter()
+                .map(|it| format!("[{}]", it.text))
+                .collect::<String>(),
             name(it.to)
         )
     };
@@ -95,12 +98,20 @@ fn transitions(text: &str) -> Parsed<Vec<String>> {
 fn rows(text: &str) -> Parsed<Vec<String>> {
     fn collect(tree: &Tree) -> Vec<String> {
         let own = tree.rule.iter().map(|rule| {
-            let answers: String = rule.conditions.iter().map(|(_, holds)| if *holds { 'T' } else { 'F' }).collect();
+            let answers: String = rule
+                .conditions
+                .iter()
+                .map(|(_, holds)| if *holds { 'T' } else { 'F' })
+                .collect();
             format!("{answers} {} {}", rule.statements.len(), rule.outcomes[0].0)
         });
-        own.chain(tree.branches.iter().flat_map(|(_, branch)| collect(branch))).collect()
+        own.chain(tree.branches.iter().flat_map(|(_, branch)| collect(branch)))
+            .collect()
     }
-    Ok(collect(&tree(&Flow::parse(&find(text, Kind::Activity, "fee")?)?, 1)?))
+    Ok(collect(&tree(
+        &Flow::parse(&find(text, Kind::Activity, "fee")?)?,
+        1,
+    )?))
 }
 
 #[test]
@@ -123,15 +134,22 @@ fn choices_and_composite_states_flatten_to_transitions_between_leaves() {
 #[test]
 fn a_fork_multiplies_the_rows_of_its_branches() {
     for text in [FLOWCHART, ACTIVITY] {
-        assert_eq!(rows(text).unwrap(), ["T 0 0", "FTT 2 fee", "FTF 3 fee", "FFT 1 fee", "FFF 2 fee"]);
+        assert_eq!(
+            rows(text).unwrap(),
+            ["T 0 0", "FTT 2 fee", "FTF 3 fee", "FFT 1 fee", "FFF 2 fee"]
+        );
     }
 }
 
 #[test]
 fn other_spellings_of_a_node_give_the_same_rows() {
     let others = [
-        FLOWCHART.replace("B{late}", "B@{ shape: diamond, label: \"late\" }").replace("Z([0])", "Z@{label: 0}"),
-        ACTIVITY.replace("(late) then (yes)", "(late) is (yes) then").replace(":0;", ":0; <<output>>"),
+        FLOWCHART
+            .replace("B{late}", "B@{ shape: diamond, label: \"late\" }")
+            .replace("Z([0])", "Z@{label: 0}"),
+        ACTIVITY
+            .replace("(late) then (yes)", "(late) is (yes) then")
+            .replace(":0;", ":0; <<output>>"),
         ACTIVITY.replace("if (late) then (yes)", "if (delay) equals (5..) then"),
     ];
     for text in others {
@@ -149,9 +167,12 @@ fn a_diagram_as_people_save_it_reads_as_the_clean_one() {
         "",
         "title An urn\n' A --> B\n/' A\n--> B '/\nskinparam state {\nColor red\n}\nnote left\nA --> B\nend note\nhide empty description\n",
     ];
-    for (clean, [before, inside]) in
-        [(MERMAID_CHART, mermaid), (FLOWCHART, mermaid), (PLANTUML_CHART, plantuml), (ACTIVITY, plantuml)]
-    {
+    for (clean, [before, inside]) in [
+        (MERMAID_CHART, mermaid),
+        (FLOWCHART, mermaid),
+        (PLANTUML_CHART, plantuml),
+        (ACTIVITY, plantuml),
+    ] {
         let read = |text: &str| transitions(text).or_else(|_| rows(text)).unwrap();
         let spaced = format!(
             "{before}{}",
@@ -166,7 +187,11 @@ fn a_diagram_as_people_save_it_reads_as_the_clean_one() {
             clean.replace('\n', "\n   ")
         );
         for text in [spaced, fenced] {
-            assert_eq!(read(&format!("\u{feff}{}", text.replace('\n', "\r\n"))), read(clean), "{text}");
+            assert_eq!(
+                read(&format!("\u{feff}{}", text.replace('\n', "\r\n"))),
+                read(clean),
+                "{text}"
+            );
         }
     }
 }
@@ -179,15 +204,48 @@ fn a_flaw_has_the_line_of_the_file() {
         assert!(said.contains(cause), "{said}");
         line
     };
-    assert_eq!(line(transitions(&fenced(&MERMAID_CHART.replace("<<choice>>", "<<fork>>"))), "not supported"), 6);
-    assert_eq!(line(transitions(&MERMAID_CHART.replace("= 5]", "=]")), "not a Rust expression"), 6);
-    assert_eq!(line(transitions(&MERMAID_CHART.replace("Pouring : tick", "Pouring")), "needs the name of a method"), 9);
-    assert_eq!(line(transitions(&(fenced(MERMAID_CHART) + &fenced(MERMAID_CHART))), "put `Urn` in the heading"), 22);
-    assert_eq!(line(rows(&format!("{FLOWCHART}E --> A\n")), "loop"), 10);
-    assert_eq!(line(rows(&ACTIVITY.replace("fork again", "while (more)")), "not supported"), 12);
     assert_eq!(
         line(
-            rows(&format!("@startuml\nstart\n{}", "if (a) then\n:1;\nelse\n:2;\nendif\n".repeat(40) + "stop\n")),
+            transitions(&fenced(&MERMAID_CHART.replace("<<choice>>", "<<fork>>"))),
+            "not supported"
+        ),
+        6
+    );
+    assert_eq!(
+        line(
+            transitions(&MERMAID_CHART.replace("= 5]", "=]")),
+            "not a Rust expression"
+        ),
+        6
+    );
+    assert_eq!(
+        line(
+            transitions(&MERMAID_CHART.replace("Pouring : tick", "Pouring")),
+            "needs the name of a method"
+        ),
+        9
+    );
+    assert_eq!(
+        line(
+            transitions(&(fenced(MERMAID_CHART) + &fenced(MERMAID_CHART))),
+            "put `Urn` in the heading"
+        ),
+        22
+    );
+    assert_eq!(line(rows(&format!("{FLOWCHART}E --> A\n")), "loop"), 10);
+    assert_eq!(
+        line(
+            rows(&ACTIVITY.replace("fork again", "while (more)")),
+            "not supported"
+        ),
+        12
+    );
+    assert_eq!(
+        line(
+            rows(&format!(
+                "@startuml\nstart\n{}",
+                "if (a) then\n:1;\nelse\n:2;\nendif\n".repeat(40) + "stop\n"
+            )),
             "more than 1000 rows"
         ) % 5,
         3
@@ -196,11 +254,16 @@ fn a_flaw_has_the_line_of_the_file() {
 
 #[test]
 fn no_edit_of_a_diagram_makes_a_parser_panic() {
-    let (mut random, samples) =
-        (crate::random::Random::seed_from_u64(1), [MERMAID_CHART, PLANTUML_CHART, FLOWCHART, ACTIVITY]);
+    let (mut random, samples) = (
+        crate::random::Random::seed_from_u64(1),
+        [MERMAID_CHART, PLANTUML_CHART, FLOWCHART, ACTIVITY],
+    );
     let (alphabet, mut accepted) = (Vec::from_iter("[](){}<>|\"'`-=.:;&#%*/\\ \né😀".chars()), 0);
     for round in 0..3000 {
-        let mut lines: Vec<Vec<char>> = samples[round % 4].lines().map(|line| line.chars().collect()).collect();
+        let mut lines: Vec<Vec<char>> = samples[round % 4]
+            .lines()
+            .map(|line| line.chars().collect())
+            .collect();
         for _ in 0..random.random_range(1..4) {
             let [at, other] = [(); 2].map(|()| random.random_range(0..lines.len()));
             let column = random.random_range(0..=lines[at].len());
@@ -211,11 +274,16 @@ fn no_edit_of_a_diagram_makes_a_parser_panic() {
                 _ => lines.insert(at, lines[other].clone()),
             }
         }
-        let text: String = lines.into_iter().flat_map(|line| line.into_iter().chain(['\n'])).collect();
+        let text: String = lines
+            .into_iter()
+            .flat_map(|line| line.into_iter().chain(['\n']))
+            .collect();
         for result in [transitions(&text), rows(&text)] {
             accepted += usize::from(result.is_ok());
             assert!(
-                result.err().is_none_or(|Flaw(line, _)| (1..=text.lines().count() as u32).contains(&line)),
+                result
+                    .err()
+                    .is_none_or(|Flaw(line, _)| (1..=text.lines().count() as u32).contains(&line)),
                 "{text}"
             );
         }

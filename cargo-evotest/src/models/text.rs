@@ -39,11 +39,21 @@ static BLOCKS: LazyLock<[(Regex, Regex); 6]> = LazyLock::new(|| {
             r"^end ?(note|legend|title|header|footer)$",
         ),
     ];
-    blocks.map(|pair| <[&str; 2]>::from(pair).map(|pattern| Regex::new(pattern).expect("the pattern is valid")).into())
+    blocks.map(|pair| {
+        <[&str; 2]>::from(pair)
+            .map(|pattern| Regex::new(pattern).expect("the pattern is valid"))
+            .into()
+    })
 });
 
 pub fn unsupported(line: u32, text: &str) -> Flaw {
-    Flaw(line, format!("this syntax is not supported: `{}`", text.chars().take(60).collect::<String>()))
+    Flaw(
+        line,
+        format!(
+            "this syntax is not supported: `{}`",
+            text.chars().take(60).collect::<String>()
+        ),
+    )
 }
 
 /// A label without its quotes, line breaks and entity codes.
@@ -60,9 +70,16 @@ pub fn plain(label: &str) -> String {
         Some("gt") => ">".to_owned(),
         Some("amp") => "&".to_owned(),
         Some("quot") => "\"".to_owned(),
-        Some(code) => code.parse().ok().and_then(char::from_u32).map_or(found[0].to_owned(), String::from),
+        Some(code) => code
+            .parse()
+            .ok()
+            .and_then(char::from_u32)
+            .map_or(found[0].to_owned(), String::from),
     };
-    regex!(r"(?:&#?|#)(lt|gt|amp|quot|\d+);|<br ?/?>").replace_all(label, decode).trim().to_owned()
+    regex!(r"(?:&#?|#)(lt|gt|amp|quot|\d+);|<br ?/?>")
+        .replace_all(label, decode)
+        .trim()
+        .to_owned()
 }
 
 fn statements(text: &str, first_line: u32) -> Vec<(u32, String)> {
@@ -80,8 +97,10 @@ fn statements(text: &str, first_line: u32) -> Vec<(u32, String)> {
             continue;
         }
         let line = regex!(r"%%.*|/'.*?'/").replace_all(line, "");
-        lines
-            .extend((!line.trim().is_empty() && !decoration.is_match(&line)).then(|| (number, line.trim().to_owned())));
+        lines.extend(
+            (!line.trim().is_empty() && !decoration.is_match(&line))
+                .then(|| (number, line.trim().to_owned())),
+        );
     }
     lines
 }
@@ -89,16 +108,31 @@ fn statements(text: &str, first_line: u32) -> Vec<(u32, String)> {
 fn diagram(text: &str, first_line: u32) -> Option<Diagram> {
     let mut lines = statements(text, first_line);
     let (line, first) = lines.first().cloned()?;
-    let header = regex!(r"^(?:(stateDiagram(?:-v2)?)|((?:flowchart|graph)(?:\s+[A-Z]{2})?)|@startuml.*)\s*(?:;|$)")
-        .captures(&first);
-    let is_mermaid = header.as_ref().is_some_and(|header| header.get(1).or(header.get(2)).is_some());
+    let header = regex!(
+        r"^(?:(stateDiagram(?:-v2)?)|((?:flowchart|graph)(?:\s+[A-Z]{2})?)|@startuml.*)\s*(?:;|$)"
+    )
+    .captures(&first);
+    let is_mermaid = header
+        .as_ref()
+        .is_some_and(|header| header.get(1).or(header.get(2)).is_some());
     let is_chart = match &header {
         Some(header) if is_mermaid => header.get(1).is_some(),
         _ => lines.iter().any(|(_, line)| line.contains("[*]")),
     };
-    lines[0].1 = first[header.map_or(0, |header| header[0].len())..].trim().to_owned();
+    lines[0].1 = first[header.map_or(0, |header| header[0].len())..]
+        .trim()
+        .to_owned();
     lines.retain(|(_, line)| !line.is_empty());
-    Some(Diagram { kind: if is_chart { Kind::Statechart } else { Kind::Activity }, is_mermaid, line, lines })
+    Some(Diagram {
+        kind: if is_chart {
+            Kind::Statechart
+        } else {
+            Kind::Activity
+        },
+        is_mermaid,
+        line,
+        lines,
+    })
 }
 
 /// Each fenced diagram, with the heading above it and its own text.
@@ -110,7 +144,10 @@ fn fenced(markdown: &str) -> Vec<(String, Diagram)> {
             Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(info)))
                 if regex!(r"(?i)^\{?(mermaid|plantuml|puml|uml)\b").is_match(&info) =>
             {
-                (line, counted) = (line + markdown[counted..range.start].matches('\n').count() as u32, range.start);
+                (line, counted) = (
+                    line + markdown[counted..range.start].matches('\n').count() as u32,
+                    range.start,
+                );
                 code = Some(String::new());
             }
             Event::Text(text) => code.iter_mut().for_each(|code| code.push_str(&text)),
@@ -119,7 +156,9 @@ fn fenced(markdown: &str) -> Vec<(String, Diagram)> {
                     Some((
                         format!(
                             "{heading} {}",
-                            code.lines().find(|line| line.trim().starts_with("title")).unwrap_or_default()
+                            code.lines()
+                                .find(|line| line.trim().starts_with("title"))
+                                .unwrap_or_default()
                         ),
                         diagram(&code, line + 1)?,
                     ))
@@ -135,7 +174,10 @@ fn fenced(markdown: &str) -> Vec<(String, Diagram)> {
 /// Of several diagrams of the kind, it takes the one whose heading or title has `name` in it.
 pub fn find(text: &str, kind: Kind, name: &str) -> Parsed<Diagram> {
     if text.len() > SIZE_LIMIT {
-        return Err(Flaw(1, format!("the file is larger than {SIZE_LIMIT} bytes")));
+        return Err(Flaw(
+            1,
+            format!("the file is larger than {SIZE_LIMIT} bytes"),
+        ));
     }
     let text = text.trim_start_matches('\u{feff}');
     let mut all = fenced(text);
@@ -145,16 +187,26 @@ pub fn find(text: &str, kind: Kind, name: &str) -> Parsed<Diagram> {
     all.retain(|(_, diagram)| diagram.kind == kind);
     let (count, second) = (all.len(), all.get(1).map_or(1, |(_, diagram)| diagram.line));
     let is_named = |title: &str| {
-        title.split(|it: char| !it.is_alphanumeric() && it != '_').any(|word| word.eq_ignore_ascii_case(name))
+        title
+            .split(|it: char| !it.is_alphanumeric() && it != '_')
+            .any(|word| word.eq_ignore_ascii_case(name))
     };
-    match all.into_iter().find(|(title, _)| count == 1 || is_named(title)) {
-        Some((_, diagram)) if diagram.lines.len() > LINE_LIMIT => {
-            Err(Flaw(diagram.line, format!("the diagram has more than {LINE_LIMIT} lines")))
-        }
+    match all
+        .into_iter()
+        .find(|(title, _)| count == 1 || is_named(title))
+    {
+        Some((_, diagram)) if diagram.lines.len() > LINE_LIMIT => Err(Flaw(
+            diagram.line,
+            format!("the diagram has more than {LINE_LIMIT} lines"),
+        )),
         Some((_, diagram)) => Ok(diagram),
-        None if count == 0 => Err(Flaw(1, format!("there is no {kind} in Mermaid or PlantUML here"))),
-        None => {
-            Err(Flaw(second, format!("there are {count} diagrams; put `{name}` in the heading or the title of one")))
-        }
+        None if count == 0 => Err(Flaw(
+            1,
+            format!("there is no {kind} in Mermaid or PlantUML here"),
+        )),
+        None => Err(Flaw(
+            second,
+            format!("there are {count} diagrams; put `{name}` in the heading or the title of one"),
+        )),
     }
 }

@@ -12,10 +12,10 @@ use globset::{Glob, GlobSet};
 use crate::focus::Shard;
 use crate::goals::Criterion;
 use crate::goals::order::PathOrder;
-use crate::selection::Selection;
 use crate::models::Request;
 use crate::search::neural::Redundancy;
 use crate::search::{Algorithm, Budget};
+use crate::selection::Selection;
 use crate::suite::minimize::Minimizer;
 use crate::usage::Usage;
 
@@ -30,7 +30,6 @@ Examples:
   cargo evotest coverage --lcov lcov.info        Measure the tests that you have
 
 Defaults come from .cargo/evotest.toml, whose keys are the flags' names.";
-
 
 /// Writes a crate's unit tests by evolving inputs and call sequences.
 #[derive(Parser)]
@@ -134,7 +133,13 @@ pub struct SearchOptions {
     #[arg(long, value_enum, default_value_t, global = true)]
     pub algorithm: Algorithm,
     /// What to cover [default: branch,path,dataflow,boundary,mutation]
-    #[arg(long, value_enum, value_name = "LIST", value_delimiter = ',', global = true)]
+    #[arg(
+        long,
+        value_enum,
+        value_name = "LIST",
+        value_delimiter = ',',
+        global = true
+    )]
     criterion: Vec<Criterion>,
     /// How to rank basis paths
     #[arg(long, value_enum, default_value_t, global = true)]
@@ -165,7 +170,13 @@ pub struct OutputOptions {
     #[arg(long, value_name = "FILE", global = true)]
     pub bundle: Option<PathBuf>,
     /// How to print results
-    #[arg(long, value_enum, value_name = "FORMAT", default_value_t, global = true)]
+    #[arg(
+        long,
+        value_enum,
+        value_name = "FORMAT",
+        default_value_t,
+        global = true
+    )]
     pub message_format: MessageFormat,
     /// Exit with 100 if less of the branches is covered
     #[arg(long, value_name = "PERCENT", value_parser = percent, global = true)]
@@ -257,8 +268,14 @@ impl Options {
     fn check(&self) -> Result<(), Usage> {
         let is_searching = matches!(self.verb, None | Some(Verb::List));
         let refused = [
-            (self.output.bundle.is_some() && self.verb.is_some(), "`--bundle` goes with no verb"),
-            (self.selection.shard.is_some() && !is_searching, "`--shard` goes with `list` or with no verb"),
+            (
+                self.output.bundle.is_some() && self.verb.is_some(),
+                "`--bundle` goes with no verb",
+            ),
+            (
+                self.selection.shard.is_some() && !is_searching,
+                "`--shard` goes with `list` or with no verb",
+            ),
             (
                 self.selection.in_diff.is_some() && matches!(self.verb, Some(Verb::Update)),
                 "`update` takes no `--in-diff`",
@@ -269,30 +286,47 @@ impl Options {
                 "`coverage` cannot measure `mutation`",
             ),
         ];
-        refused.into_iter().find(|(is_wrong, _)| *is_wrong).map_or(Ok(()), |(_, cause)| Err(Usage(cause.to_owned())))
+        refused
+            .into_iter()
+            .find(|(is_wrong, _)| *is_wrong)
+            .map_or(Ok(()), |(_, cause)| Err(Usage(cause.to_owned())))
     }
 }
 
 impl SelectionOptions {
     pub fn compile(&self) -> Result<Selection, Usage> {
         let set = |globs: &[Glob]| GlobSet::new(globs).map_err(|error| Usage(error.to_string()));
-        Ok(Selection { only: set(&self.function)?, skip: set(&self.skip)?, all: self.all, private: self.private })
+        Ok(Selection {
+            only: set(&self.function)?,
+            skip: set(&self.skip)?,
+            all: self.all,
+            private: self.private,
+        })
     }
 }
 
 impl SearchOptions {
     /// A `share` of a package's budget. `touched` counts the functions of a diff.
     pub fn budget(&self, share: f64, touched: Option<usize>) -> Budget {
-        let usual = touched.map_or(DEFAULT_TIME, |count| DEFAULT_TIME.min(TIME_PER_TOUCHED_FUNCTION * count as u32));
+        let usual = touched.map_or(DEFAULT_TIME, |count| {
+            DEFAULT_TIME.min(TIME_PER_TOUCHED_FUNCTION * count as u32)
+        });
         let time = self.time.or(self.max_evals.is_none().then_some(usual));
-        let evaluations = self.max_evals.map(|limit| (limit.get() as f64 * share).ceil() as u64);
-        Budget { time: time.map(|time| time.mul_f64(share)), evaluations }
+        let evaluations = self
+            .max_evals
+            .map(|limit| (limit.get() as f64 * share).ceil() as u64);
+        Budget {
+            time: time.map(|time| time.mul_f64(share)),
+            evaluations,
+        }
     }
 }
 
 impl CargoOptions {
     pub fn jobs(&self) -> usize {
-        self.jobs.or(std::thread::available_parallelism().ok()).map_or(1, NonZero::get)
+        self.jobs
+            .or(std::thread::available_parallelism().ok())
+            .map_or(1, NonZero::get)
     }
 
     pub fn network_flags(&self) -> Vec<String> {
@@ -305,13 +339,24 @@ impl CargoOptions {
             ("--all-features", self.all_features),
             ("--no-default-features", self.no_default_features),
         ]));
-        flags.extend(self.features.iter().map(|features| format!("--features={features}")));
-        flags.extend(self.manifest_path.iter().map(|path| format!("--manifest-path={}", path.display())));
+        flags.extend(
+            self.features
+                .iter()
+                .map(|features| format!("--features={features}")),
+        );
+        flags.extend(
+            self.manifest_path
+                .iter()
+                .map(|path| format!("--manifest-path={}", path.display())),
+        );
         flags.extend(self.jobs.map(|jobs| format!("--jobs={jobs}")));
         flags
     }
 }
 
 fn switches(all: [(&str, bool); 2]) -> Vec<String> {
-    all.into_iter().filter(|(_, is_on)| *is_on).map(|(flag, _)| flag.to_owned()).collect()
+    all.into_iter()
+        .filter(|(_, is_on)| *is_on)
+        .map(|(flag, _)| flag.to_owned())
+        .collect()
 }

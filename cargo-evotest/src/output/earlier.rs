@@ -8,8 +8,8 @@ use super::file::{Existing, Namespace};
 use super::layout::{Destination, public_root};
 use super::recover::Reader;
 use crate::files;
-use crate::program::Program;
 use crate::output::written::{Outline, TestItem};
+use crate::program::Program;
 use crate::subject::Subject;
 
 pub struct EarlierFile {
@@ -23,13 +23,25 @@ pub struct EarlierFile {
 impl EarlierFile {
     /// The names of the tests that have no program.
     pub fn unread(&self) -> impl Iterator<Item = String> {
-        let unread = self.existing.outline.tests.iter().zip(&self.programs).filter(|(_, program)| program.is_none());
+        let unread = self
+            .existing
+            .outline
+            .tests
+            .iter()
+            .zip(&self.programs)
+            .filter(|(_, program)| program.is_none());
         unread.map(|(test, _)| self.destination.prefix() + &test.name)
     }
 
     /// The names of the others, in the order of their programs.
     pub fn read_names(&self) -> impl Iterator<Item = String> {
-        let read = self.existing.outline.tests.iter().zip(&self.programs).filter(|(_, program)| program.is_some());
+        let read = self
+            .existing
+            .outline
+            .tests
+            .iter()
+            .zip(&self.programs)
+            .filter(|(_, program)| program.is_some());
         read.map(|(test, _)| self.destination.prefix() + &test.name)
     }
 
@@ -39,28 +51,59 @@ impl EarlierFile {
 }
 
 pub fn existing(path: &std::path::Path) -> Result<Option<Existing>> {
-    files::read(path)?.map(Existing::read).transpose().with_context(|| format!("cannot use {}", path.display()))
+    files::read(path)?
+        .map(Existing::read)
+        .transpose()
+        .with_context(|| format!("cannot use {}", path.display()))
 }
 
 pub fn read(subject: &Subject<'_>) -> Result<Vec<EarlierFile>> {
     let root = public_root(subject);
-    let outline = files::read(&root)?.filter(|_| subject.unit.rlib.is_some()).map(|text| Outline::of(&text)).transpose();
-    let modules = outline.with_context(|| format!("cannot use {}", root.display()))?.unwrap_or_default().names;
-    let public = modules.into_iter().map(|(name, _)| Destination::Public(name.trim_start_matches("r#").to_owned()));
+    let outline = files::read(&root)?
+        .filter(|_| subject.unit.rlib.is_some())
+        .map(|text| Outline::of(&text))
+        .transpose();
+    let modules = outline
+        .with_context(|| format!("cannot use {}", root.display()))?
+        .unwrap_or_default()
+        .names;
+    let public = modules
+        .into_iter()
+        .map(|(name, _)| Destination::Public(name.trim_start_matches("r#").to_owned()));
     let mut files = Vec::new();
-    for destination in public.chain(subject.api.modules.keys().cloned().map(Destination::Private)) {
+    for destination in public.chain(
+        subject
+            .api
+            .modules
+            .keys()
+            .cloned()
+            .map(Destination::Private),
+    ) {
         let path = destination.file(subject);
         // The user may keep modules of their own beside ours.
         if !files::read(&path)?.is_some_and(|text| Existing::is_ours(&text)) {
             continue;
         }
-        let (existing, crate_name) = (existing(&path)?.unwrap_or_default(), destination.root(subject));
+        let (existing, crate_name) = (
+            existing(&path)?.unwrap_or_default(),
+            destination.root(subject),
+        );
         let mut reader = Reader::new(
             &subject.problem.catalog,
             Namespace::new(&subject.problem.catalog, &crate_name, &existing.outline),
         );
-        let programs = existing.outline.tests.iter().map(|test| reader.program(test.steps.as_ref()?)).collect();
-        files.push(EarlierFile { destination, path, existing, programs });
+        let programs = existing
+            .outline
+            .tests
+            .iter()
+            .map(|test| reader.program(test.steps.as_ref()?))
+            .collect();
+        files.push(EarlierFile {
+            destination,
+            path,
+            existing,
+            programs,
+        });
     }
     Ok(files)
 }

@@ -8,12 +8,12 @@ use std::collections::BTreeMap;
 use super::expression::Writer;
 use super::file::Namespace;
 use super::render;
-use crate::catalog::{Catalog, Kind, ListKind, OpId, Shape, TypeId};
 use crate::catalog::code::{Code, Dialect};
+use crate::catalog::{Catalog, Kind, ListKind, OpId, Shape, TypeId};
+use crate::output::syntax::{Node, Step};
 use crate::program::draft::Draft;
 use crate::program::generate::narrowed;
 use crate::program::{Program, Statement, Value};
-use crate::output::syntax::{Node, Step};
 
 const HOLE: &str = "__hole_";
 
@@ -39,12 +39,21 @@ pub struct Reader<'a> {
 
 /// Finds the expression that stands for each hole of a template.
 fn unify<'n>(template: &Node, node: &'n Node, holes: &mut BTreeMap<usize, &'n Node>) -> bool {
-    match template.head.strip_prefix(HOLE).and_then(|number| number.parse().ok()) {
+    match template
+        .head
+        .strip_prefix(HOLE)
+        .and_then(|number| number.parse().ok())
+    {
         Some(number) => holes.insert(number, node).is_none(),
         None => {
-            let is_alike = template.head == node.head && template.children.len() == node.children.len();
+            let is_alike =
+                template.head == node.head && template.children.len() == node.children.len();
             is_alike
-                && template.children.iter().zip(&node.children).all(|(template, node)| unify(template, node, holes))
+                && template
+                    .children
+                    .iter()
+                    .zip(&node.children)
+                    .all(|(template, node)| unify(template, node, holes))
         }
     }
 }
@@ -73,24 +82,40 @@ impl<'a> Reader<'a> {
     }
 
     fn template(&mut self, code: &Code, dialect: Dialect) -> Option<Node> {
-        let writer = Writer { catalog: self.catalog, slots: Vec::new(), is_pedantic: false };
-        Node::parse(&self.namespace.resolve(&writer.expand(code, dialect, &|n, _| (format!("{HOLE}{n}"), false))))
+        let writer = Writer {
+            catalog: self.catalog,
+            slots: Vec::new(),
+            is_pedantic: false,
+        };
+        Node::parse(
+            &self
+                .namespace
+                .resolve(&writer.expand(code, dialect, &|n, _| (format!("{HOLE}{n}"), false))),
+        )
     }
 
     /// `None` if some statement is not one that the catalog has.
     pub fn program(&mut self, steps: &[Step]) -> Option<Program> {
-        let mut state = State { draft: Draft::new(self.catalog), slots: Vec::new() };
+        let mut state = State {
+            draft: Draft::new(self.catalog),
+            slots: Vec::new(),
+        };
         (self.variables, self.known) = Default::default();
         for step in steps {
             let last = state.slots.len().checked_sub(1);
-            state = step.subjects.iter().find_map(|subject| match self.variables.get(&subject.head).copied() {
-                // The assertion that follows a `let` is part of the same statement.
-                Some(slot) if Some(slot) == last && step.variable.is_none() => Some(state.clone()),
-                Some(_) => self.best(&format!("{:?}", Kind::Place), subject, &state),
-                None => self.statement(subject, &state),
+            state = step.subjects.iter().find_map(|subject| {
+                match self.variables.get(&subject.head).copied() {
+                    // The assertion that follows a `let` is part of the same statement.
+                    Some(slot) if Some(slot) == last && step.variable.is_none() => {
+                        Some(state.clone())
+                    }
+                    Some(_) => self.best(&format!("{:?}", Kind::Place), subject, &state),
+                    None => self.statement(subject, &state),
+                }
             })?;
             if let Some(variable) = &step.variable {
-                self.variables.insert(variable.clone(), state.slots.len() - 1);
+                self.variables
+                    .insert(variable.clone(), state.slots.len() - 1);
                 state.slots.last_mut()?.1.clone_from(variable);
             }
         }
@@ -103,8 +128,9 @@ impl<'a> Reader<'a> {
         if !self.known.contains_key(&key) {
             // A `let` reads its own expression again, as a literal, and must not come back here.
             self.known.insert(key, None);
-            let found =
-                self.best(&node.head, node, state).or_else(|| self.best(&format!("{:?}", Kind::Let), node, state));
+            let found = self
+                .best(&node.head, node, state)
+                .or_else(|| self.best(&format!("{:?}", Kind::Let), node, state));
             self.known.insert(key, found);
         }
         self.known[&key].clone()
@@ -117,22 +143,32 @@ impl<'a> Reader<'a> {
             if !unify(&template, node, &mut holes) {
                 continue;
             }
-            let args = catalog[op].params.iter().enumerate().map(|(n, param)| match catalog[op].kind {
-                Kind::Let => self.literal(holes.get(&n)?, param.ty, &mut state),
-                _ => self.value(holes.get(&n)?, param.ty, param.needs_slot, &mut state),
-            });
-            let Some(args) =
-                args.collect::<Option<Vec<Value>>>().filter(|args| state.draft.push(op, args.clone()).is_some())
+            let args =
+                catalog[op]
+                    .params
+                    .iter()
+                    .enumerate()
+                    .map(|(n, param)| match catalog[op].kind {
+                        Kind::Let => self.literal(holes.get(&n)?, param.ty, &mut state),
+                        _ => self.value(holes.get(&n)?, param.ty, param.needs_slot, &mut state),
+                    });
+            let Some(args) = args
+                .collect::<Option<Vec<Value>>>()
+                .filter(|args| state.draft.push(op, args.clone()).is_some())
             else {
                 continue;
             };
             let code = render::call(
-                &Writer { catalog, slots: state.slots.clone(), is_pedantic: false },
+                &Writer {
+                    catalog,
+                    slots: state.slots.clone(),
+                    is_pedantic: false,
+                },
                 &catalog[op],
                 &Statement { op, args, drops: 0 },
             );
-            let is_same =
-                Node::parse(&self.namespace.resolve(&code)).is_some_and(|rendered| rendered.text == node.text);
+            let is_same = Node::parse(&self.namespace.resolve(&code))
+                .is_some_and(|rendered| rendered.text == node.text);
             state.slots.push((catalog[op].result, code));
             if is_same {
                 return Some(state);
@@ -142,8 +178,17 @@ impl<'a> Reader<'a> {
         first
     }
 
-    fn value(&mut self, node: &Node, ty: TypeId, needs_slot: bool, state: &mut State<'a>) -> Option<Value> {
-        let reborrowed = node.children.first().filter(|_| node.head.starts_with('&') && node.head.ends_with('*'));
+    fn value(
+        &mut self,
+        node: &Node,
+        ty: TypeId,
+        needs_slot: bool,
+        state: &mut State<'a>,
+    ) -> Option<Value> {
+        let reborrowed = node
+            .children
+            .first()
+            .filter(|_| node.head.starts_with('&') && node.head.ends_with('*'));
         if let Some(value) = reborrowed
             .and_then(|inner| self.variables.get(&inner.head))
             .filter(|&&slot| self.catalog[ty].source(state.slots[slot].0).is_some())
@@ -158,16 +203,24 @@ impl<'a> Reader<'a> {
             }
             *state = self.statement(node, state)?;
         }
-        let slot = self.variables.get(&node.head).copied().unwrap_or(state.slots.len() - 1);
-        self.catalog[ty].source(state.slots[slot].0).map(|_| Value::Slot(slot))
+        let slot = self
+            .variables
+            .get(&node.head)
+            .copied()
+            .unwrap_or(state.slots.len() - 1);
+        self.catalog[ty]
+            .source(state.slots[slot].0)
+            .map(|_| Value::Slot(slot))
     }
 
     fn literal(&mut self, node: &Node, ty: TypeId, state: &mut State<'a>) -> Option<Value> {
         let (catalog, head) = (self.catalog, node.head.as_str());
-        let is_empty = head.ends_with("::new()") && head.starts_with(['V', 'S']) && node.children.is_empty();
+        let is_empty =
+            head.ends_with("::new()") && head.starts_with(['V', 'S']) && node.children.is_empty();
         Some(match (&catalog[ty].shape, node.constant()) {
             (&Shape::Int { min, max, name, .. }, Some(Value::Int(n)))
-                if ((min..=max).contains(&n) || name == "u128") && !head.starts_with(['\'', 't', 'f']) =>
+                if ((min..=max).contains(&n) || name == "u128")
+                    && !head.starts_with(['\'', 't', 'f']) =>
             {
                 Value::Int(n)
             }
@@ -176,16 +229,27 @@ impl<'a> Reader<'a> {
             (&Shape::Float { single }, Some(Value::Float(x))) => Value::Float(narrowed(x, single)),
             (Shape::Text, Some(text @ Value::Text(_))) if !head.starts_with('b') => text,
             (Shape::Bytes, Some(bytes @ Value::Text(_))) if head.starts_with('b') => bytes,
-            (&Shape::List { item, kind }, _) if head == "[]" || is_empty && head.starts_with("Vec") => {
-                let items: Vec<Value> =
-                    node.children.iter().map(|child| self.value(child, item, false, state)).collect::<Option<_>>()?;
+            (&Shape::List { item, kind }, _)
+                if head == "[]" || is_empty && head.starts_with("Vec") =>
+            {
+                let items: Vec<Value> = node
+                    .children
+                    .iter()
+                    .map(|child| self.value(child, item, false, state))
+                    .collect::<Option<_>>()?;
                 Some(items)
-                    .filter(|items| !matches!(kind, ListKind::Array(length) if length != items.len()))
+                    .filter(
+                        |items| !matches!(kind, ListKind::Array(length) if length != items.len()),
+                    )
                     .map(Value::List)?
             }
             _ if is_empty
-                && [("String", "String::new()"), ("Vec<u8>", "Vec::new()"), ("Vec<u8>", "Vec::<u8>::new()")]
-                    .contains(&(&catalog[ty].label, head)) =>
+                && [
+                    ("String", "String::new()"),
+                    ("Vec<u8>", "Vec::new()"),
+                    ("Vec<u8>", "Vec::<u8>::new()"),
+                ]
+                .contains(&(&catalog[ty].label, head)) =>
             {
                 Value::Form(0, vec![Value::Text(Vec::new())])
             }
@@ -202,20 +266,31 @@ impl<'a> Reader<'a> {
                 .filter(|(_, form)| form.can_build)
                 .flat_map(|it| [(it, Dialect::Inferred), (it, Dialect::Exact)]);
             let templates = spellings
-                .filter_map(|((index, form), dialect)| Some((index, self.template(&form.code, dialect)?)))
+                .filter_map(|((index, form), dialect)| {
+                    Some((index, self.template(&form.code, dialect)?))
+                })
                 .collect();
             self.forms.insert(ty, templates);
         }
-        self.forms[&ty].clone().into_iter().find_map(|(index, template)| {
-            let (form, mut holes, mut trial) = (&forms[index as usize], BTreeMap::new(), state.clone());
-            unify(&template, node, &mut holes).then_some(())?;
-            let field = |(n, &ty): (usize, &TypeId)| match form.is_borrow {
-                true => self.literal(holes.get(&n)?, ty, &mut trial),
-                false => self.value(holes.get(&n)?, ty, false, &mut trial),
-            };
-            let fields = form.fields.iter().enumerate().map(field).collect::<Option<_>>()?;
-            *state = trial;
-            Some(Value::Form(index, fields))
-        })
+        self.forms[&ty]
+            .clone()
+            .into_iter()
+            .find_map(|(index, template)| {
+                let (form, mut holes, mut trial) =
+                    (&forms[index as usize], BTreeMap::new(), state.clone());
+                unify(&template, node, &mut holes).then_some(())?;
+                let field = |(n, &ty): (usize, &TypeId)| match form.is_borrow {
+                    true => self.literal(holes.get(&n)?, ty, &mut trial),
+                    false => self.value(holes.get(&n)?, ty, false, &mut trial),
+                };
+                let fields = form
+                    .fields
+                    .iter()
+                    .enumerate()
+                    .map(field)
+                    .collect::<Option<_>>()?;
+                *state = trial;
+                Some(Value::Form(index, fields))
+            })
     }
 }

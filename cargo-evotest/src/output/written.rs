@@ -49,9 +49,10 @@ pub fn binding(expression: &str) -> Binding {
     match syn::parse_str(&expression.replace(['«', '»'], "")) {
         Ok(Expr::Unary(_) | Expr::Reference(_)) => Binding::Prefix,
         Ok(Expr::Lit(_)) if expression.starts_with('-') => Binding::Prefix,
-        Ok(Expr::Binary(_) | Expr::Range(_) | Expr::Cast(_) | Expr::Closure(_) | Expr::Assign(_)) | Err(_) => {
-            Binding::Infix
-        }
+        Ok(
+            Expr::Binary(_) | Expr::Range(_) | Expr::Cast(_) | Expr::Closure(_) | Expr::Assign(_),
+        )
+        | Err(_) => Binding::Infix,
         Ok(_) => Binding::Whole,
     }
 }
@@ -59,12 +60,16 @@ pub fn binding(expression: &str) -> Binding {
 /// 32-bit FNV-1a. Stored files hold these, so it must never change.
 fn fingerprint(tokens: TokenStream, start: u32) -> u32 {
     let add = |hash: u32, text: &str| {
-        text.bytes().fold(hash, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193))
+        text.bytes().fold(hash, |hash, byte| {
+            (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193)
+        })
     };
     tokens.into_iter().fold(start, |hash, token| match token {
         // rustfmt adds and removes commas and braces.
         TokenTree::Punct(punct) if punct.as_char() == ',' => hash,
-        TokenTree::Group(group) if group.delimiter() == Delimiter::Brace => fingerprint(group.stream(), hash),
+        TokenTree::Group(group) if group.delimiter() == Delimiter::Brace => {
+            fingerprint(group.stream(), hash)
+        }
         TokenTree::Group(group) => add(fingerprint(group.stream(), add(hash, "(")), ")"),
         other => add(add(hash, &other.to_string()), " "),
     })
@@ -72,7 +77,8 @@ fn fingerprint(tokens: TokenStream, start: u32) -> u32 {
 
 impl Outline {
     pub fn of(text: &str) -> Result<Self> {
-        let file = syn::parse_file(text).map_err(|error| anyhow!("line {}: {error}", error.span().start().line))?;
+        let file = syn::parse_file(text)
+            .map_err(|error| anyhow!("line {}: {error}", error.span().start().line))?;
         let mut outline = Self::default();
         for item in &file.items {
             let lines = item.span().start().line as u32..=item.span().end().line as u32;
@@ -92,18 +98,22 @@ impl Outline {
             };
             outline.names.push((name.to_string(), String::new()));
             if let Item::Fn(function) = item {
-                let has = |word: &str| function.attrs.iter().any(|attribute| attribute.path().is_ident(word));
-                outline.tests.extend(has("test").then(|| {
-                    TestItem {
-                        name: name.to_string(),
-                        lines,
-                        fingerprint: fingerprint(function.block.to_token_stream(), 0x811c_9dc5),
-                        is_ignored: has("ignore"),
-                        is_reproducer: function.attrs.iter().any(|it| {
-                            it.path().is_ident("ignore") && it.to_token_stream().to_string().contains(".rs:")
-                        }),
-                        steps: steps(&function.block),
-                    }
+                let has = |word: &str| {
+                    function
+                        .attrs
+                        .iter()
+                        .any(|attribute| attribute.path().is_ident(word))
+                };
+                outline.tests.extend(has("test").then(|| TestItem {
+                    name: name.to_string(),
+                    lines,
+                    fingerprint: fingerprint(function.block.to_token_stream(), 0x811c_9dc5),
+                    is_ignored: has("ignore"),
+                    is_reproducer: function.attrs.iter().any(|it| {
+                        it.path().is_ident("ignore")
+                            && it.to_token_stream().to_string().contains(".rs:")
+                    }),
+                    steps: steps(&function.block),
                 }));
             }
         }
@@ -124,7 +134,10 @@ fn imports(tree: &UseTree, prefix: &str, names: &mut Vec<(String, String)>) {
         UseTree::Path(path) => imports(&path.tree, &format!("{prefix}{}::", path.ident), names),
         UseTree::Name(it) => names.push((it.ident.to_string(), format!("{prefix}{}", it.ident))),
         UseTree::Rename(it) => names.push((it.rename.to_string(), format!("{prefix}{}", it.ident))),
-        UseTree::Group(group) => group.items.iter().for_each(|tree| imports(tree, prefix, names)),
+        UseTree::Group(group) => group
+            .items
+            .iter()
+            .for_each(|tree| imports(tree, prefix, names)),
         UseTree::Glob(_) => {}
     }
 }
@@ -140,8 +153,17 @@ mod tests {
     #[test]
     fn a_fingerprint_survives_formatting_but_not_an_edit() {
         let written = print_of("#[test] fn a() { assert_eq!(f(1, 2), 3); }");
-        assert_eq!(print_of("\u{feff}#[test]\r\nfn b() {\r\n assert_eq!(\r\n f(1, 2,),\r\n 3\r\n);\r\n}"), written);
-        assert_ne!(print_of("#[test] fn a() { assert_eq!(f(12), 3); }"), written);
-        assert_ne!(print_of("#[test] fn a() { assert_eq!(f(1, 2), 4); }"), written);
+        assert_eq!(
+            print_of("\u{feff}#[test]\r\nfn b() {\r\n assert_eq!(\r\n f(1, 2,),\r\n 3\r\n);\r\n}"),
+            written
+        );
+        assert_ne!(
+            print_of("#[test] fn a() { assert_eq!(f(12), 3); }"),
+            written
+        );
+        assert_ne!(
+            print_of("#[test] fn a() { assert_eq!(f(1, 2), 4); }"),
+            written
+        );
     }
 }

@@ -32,53 +32,90 @@ impl Run<'_> {
                 self.count_lines(units);
                 let counted = self.report.llvm.as_ref().map(|counts| counts.lcov.clone());
                 lcov.iter().try_for_each(|file| {
-                    write_file(file, counted.clone().unwrap_or_else(|| lcov::of(&self.report, workspace.root()).into()))
+                    write_file(
+                        file,
+                        counted
+                            .clone()
+                            .unwrap_or_else(|| lcov::of(&self.report, workspace.root()).into()),
+                    )
                 })?;
             }
             _ => {}
         }
         let (report, place) = (&mut self.report, workspace.work.join("report.json"));
-        report.tests.files = self.changes.real().map(|(path, _)| workspace.relative(path)).collect();
-        report.findings.sort_by(|a, b| a.finding.place().cmp(&b.finding.place()));
-        report.findings.dedup_by(|a, b| a.finding.place() == b.finding.place());
-        report.seconds.build = started.elapsed().as_secs_f64() - report.seconds.search - report.seconds.write;
+        report.tests.files = self
+            .changes
+            .real()
+            .map(|(path, _)| workspace.relative(path))
+            .collect();
+        report
+            .findings
+            .sort_by(|a, b| a.finding.place().cmp(&b.finding.place()));
+        report
+            .findings
+            .dedup_by(|a, b| a.finding.place() == b.finding.place());
+        report.seconds.build =
+            started.elapsed().as_secs_f64() - report.seconds.search - report.seconds.write;
         report.save(&place)?;
-        output.html.iter().try_for_each(|file| write_file(file, html::page(report)))?;
-        output.sarif.iter().try_for_each(|file| write_file(file, sarif::log(report)))?;
-        output.bundle.iter().try_for_each(|file| self.bundle.save(file))?;
+        output
+            .html
+            .iter()
+            .try_for_each(|file| write_file(file, html::page(report)))?;
+        output
+            .sarif
+            .iter()
+            .try_for_each(|file| write_file(file, sarif::log(report)))?;
+        output
+            .bundle
+            .iter()
+            .try_for_each(|file| self.bundle.save(file))?;
 
         let is_update = matches!(verb, Some(Verb::Update));
         if output.dry_run || is_update && !output.quiet {
-            self.ui.diff(&self.changes.diff(|path| workspace.relative(path)));
+            self.ui
+                .diff(&self.changes.diff(|path| workspace.relative(path)));
         }
         if !output.dry_run && output.bundle.is_none() {
             self.changes.apply()?;
         }
-        self.ui.results(report, verb.as_ref(), &workspace.relative(&place));
+        self.ui
+            .results(report, verb.as_ref(), &workspace.relative(&place));
         if is_update { Ok(()) } else { self.gates() }
     }
 
     fn count_lines(&mut self, units: &[Unit]) {
-        let Some(unit) = units.first().filter(|_| !self.sources.is_empty()) else { return };
-        let Some(tools) = Tools::find(&unit.rustc) else { return self.report.warnings.push(ADVICE.to_owned()) };
+        let Some(unit) = units.first().filter(|_| !self.sources.is_empty()) else {
+            return;
+        };
+        let Some(tools) = Tools::find(&unit.rustc) else {
+            return self.report.warnings.push(ADVICE.to_owned());
+        };
         self.ui.status("Counting", "lines and regions with LLVM");
         match tools.count(self.workspace, &self.sources) {
             Ok(counts) => self.report.llvm = Some(counts),
-            Err(error) => self.report.warnings.extend([format!("LLVM gave no counts: {error:#}"), ADVICE.to_owned()]),
+            Err(error) => self
+                .report
+                .warnings
+                .extend([format!("LLVM gave no counts: {error:#}"), ADVICE.to_owned()]),
         }
     }
 
     fn gates(&self) -> Result<()> {
         let (output, findings) = (&self.options.output, self.report.findings.len());
         // Branches sort first, so another criterion is judged only without them.
-        if let Some((least, (criterion, tally))) = output.fail_under.zip(self.report.totals().pop_first())
+        if let Some((least, (criterion, tally))) =
+            output.fail_under.zip(self.report.totals().pop_first())
             && tally.percent() < least
         {
             let percent = (tally.percent() * 10.0).floor() / 10.0;
-            bail!(Gate(format!("{criterion} coverage is {percent}%, and `--fail-under` asks for {least}%")));
+            bail!(Gate(format!(
+                "{criterion} coverage is {percent}%, and `--fail-under` asks for {least}%"
+            )));
         }
         if output.deny_findings && findings > 0 {
-            bail!(Gate(format!("`--deny-findings` allows no finding, and the run has {findings}")));
+            bail!(Gate(format!(
+                "`--deny-findings` allows no finding, and the run has {findings}"
+            )));
         }
         Ok(())
     }

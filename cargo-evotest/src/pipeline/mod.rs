@@ -11,20 +11,20 @@ use anyhow::{Result, bail, ensure};
 use crate::bundle::Bundle;
 use crate::cargo::support::Support;
 use crate::cargo::{Unit, Workspace};
-use crate::system::confine::Confinement;
 use crate::focus::diff::Touched;
 use crate::focus::{Focus, Shard};
-use crate::selection::{Part, Selection};
 use crate::mirror::Mirror;
 use crate::models::is_named;
 use crate::options::preset::CommandLine;
 use crate::options::{Options, Verb};
-use crate::usage::Usage;
-use crate::tree::Changes;
 use crate::report::Report;
 use crate::search::Settings;
+use crate::selection::{Part, Selection};
 use crate::subject::{self, Brief, Subject};
-use crate::ui::{Ui};
+use crate::system::confine::Confinement;
+use crate::tree::Changes;
+use crate::ui::Ui;
+use crate::usage::Usage;
 use crate::usage::nearest;
 pub use finish::Gate;
 
@@ -50,17 +50,33 @@ pub fn run(mut command_line: CommandLine) -> Result<()> {
     let (started, typed) = (Instant::now(), command_line.options()?);
     let ui = Ui::new(&typed.output);
     let mut workspace = Workspace::load(&typed.cargo)?;
-    let bundles = if let Some(Verb::Merge { bundles }) = &typed.verb { Bundle::read_all(bundles)? } else { Vec::new() };
-    bundles.first().map_or(Ok(()), |bundle| command_line.add_bundled(&bundle.flags))?;
+    let bundles = if let Some(Verb::Merge { bundles }) = &typed.verb {
+        Bundle::read_all(bundles)?
+    } else {
+        Vec::new()
+    };
+    bundles
+        .first()
+        .map_or(Ok(()), |bundle| command_line.add_bundled(&bundle.flags))?;
     command_line.add_config(workspace.root())?;
     let options = command_line.options()?;
     workspace.configure(&options.cargo);
 
     let mut selection = options.selection.compile()?;
-    (selection.all, selection.private) =
-        (selection.all || options.only_measures(), selection.private || options.only_measures());
-    let diff = options.selection.in_diff.as_ref().map(|file| Touched::read(file, workspace.root())).transpose()?;
-    let focus = Focus { diff, shard: options.selection.shard };
+    (selection.all, selection.private) = (
+        selection.all || options.only_measures(),
+        selection.private || options.only_measures(),
+    );
+    let diff = options
+        .selection
+        .in_diff
+        .as_ref()
+        .map(|file| Touched::read(file, workspace.root()))
+        .transpose()?;
+    let focus = Focus {
+        diff,
+        shard: options.selection.shard,
+    };
     let runs_cases = !options.only_measures() && !matches!(options.verb, Some(Verb::List));
     let mut run = Run {
         options: &options,
@@ -76,12 +92,15 @@ pub fn run(mut command_line: CommandLine) -> Result<()> {
         names: Vec::new(),
     };
 
-    let _turn = workspace.take_turn(|| ui.status("Waiting", "for another run in this target directory"))?;
+    let _turn =
+        workspace.take_turn(|| ui.status("Waiting", "for another run in this target directory"))?;
     ui.status("Building", &workspace.root().display().to_string());
     let (units, unsuitable) = workspace.build()?;
-    run.report
-        .warnings
-        .extend(unsuitable.iter().map(|target| format!("`{}` is skipped: {}", target.name, target.reason)));
+    run.report.warnings.extend(
+        unsuitable
+            .iter()
+            .map(|target| format!("`{}` is skipped: {}", target.name, target.reason)),
+    );
     for package in units.chunk_by(|a, b| a.package.id == b.package.id) {
         run.package(package, &selection, &focus)?;
     }
@@ -95,7 +114,10 @@ impl<'a> Run<'a> {
     /// Refuses a name on the command line that no package has.
     fn check_names(&self, selection: &Selection) -> Result<()> {
         if !self.is_any_selected && !selection.only.is_empty() {
-            bail!(Usage("no function matches `--function`; `cargo evotest list` shows their names".to_owned()));
+            bail!(Usage(
+                "no function matches `--function`; `cargo evotest list` shows their names"
+                    .to_owned()
+            ));
         }
         let owners: Vec<&str> = self
             .names
@@ -103,12 +125,24 @@ impl<'a> Run<'a> {
             .filter_map(|name| Some(name.rsplit_once("::")?.0))
             .filter(|it| it.contains("::") && !it.ends_with('>'))
             .collect();
-        let (given, functions) = (&self.options.selection, self.names.iter().map(String::as_str).collect());
-        for (noun, requests, known) in
-            [("type with methods", &given.statechart, owners), ("function", &given.activity, functions)]
-        {
-            for name in requests.iter().filter_map(|request| request.name.split('.').next()) {
-                let hint = || nearest(name, known.iter().filter_map(|full| full.rsplit("::").next()));
+        let (given, functions) = (
+            &self.options.selection,
+            self.names.iter().map(String::as_str).collect(),
+        );
+        for (noun, requests, known) in [
+            ("type with methods", &given.statechart, owners),
+            ("function", &given.activity, functions),
+        ] {
+            for name in requests
+                .iter()
+                .filter_map(|request| request.name.split('.').next())
+            {
+                let hint = || {
+                    nearest(
+                        name,
+                        known.iter().filter_map(|full| full.rsplit("::").next()),
+                    )
+                };
                 ensure!(
                     known.iter().any(|full| is_named(full, name)),
                     Usage(format!("there is no {noun} `{name}`{}", hint()))
@@ -119,20 +153,33 @@ impl<'a> Run<'a> {
     }
 
     fn package(&mut self, units: &'a [Unit], selection: &Selection, focus: &Focus) -> Result<()> {
-        let (options, workspace, criteria) = (self.options, self.workspace, self.options.criteria());
-        let mirrors: Vec<Mirror> =
-            units.iter().map(|unit| subject::mirror(workspace, unit, &criteria)).collect::<Result<_>>()?;
+        let (options, workspace, criteria) =
+            (self.options, self.workspace, self.options.criteria());
+        let mirrors: Vec<Mirror> = units
+            .iter()
+            .map(|unit| subject::mirror(workspace, unit, &criteria))
+            .collect::<Result<_>>()?;
         let has_marks = mirrors
             .iter()
             .flat_map(|mirror| &mirror.sites)
             .any(|it| it.site.mark.as_ref().is_some_and(|mark| !mark.skip));
-        let touched: Option<usize> = mirrors.iter().map(|mirror| Some(focus.touched(mirror)?.len())).sum();
+        let touched: Option<usize> = mirrors
+            .iter()
+            .map(|mirror| Some(focus.touched(mirror)?.len()))
+            .sum();
         if touched == Some(0) {
-            self.ui.status("Skipping", &format!("{}: the diff touches none of its functions", units[0].package.name));
+            self.ui.status(
+                "Skipping",
+                &format!(
+                    "{}: the diff touches none of its functions",
+                    units[0].package.name
+                ),
+            );
             return Ok(());
         }
         let support = Support::ensure(&units[0].rustc, &options.cargo, &workspace.work, || {
-            self.ui.status("Building", "the probes, once for this toolchain")
+            self.ui
+                .status("Building", "the probes, once for this toolchain")
         })?;
         let brief = Brief {
             selection,
@@ -146,15 +193,24 @@ impl<'a> Run<'a> {
         let mut subjects = Vec::new();
         for (unit, mirror) in units.iter().zip(mirrors) {
             self.ui.status("Probing", &unit.title());
-            self.sources.extend(mirror.files().map(|(file, _)| file.to_owned()));
+            self.sources
+                .extend(mirror.files().map(|(file, _)| file.to_owned()));
             subjects.push(Subject::build(workspace, unit, mirror, &support, &brief)?);
         }
-        self.is_any_selected |=
-            subjects.iter().flat_map(|subject| &subject.choices).any(|choice| choice.part == Part::Target);
+        self.is_any_selected |= subjects
+            .iter()
+            .flat_map(|subject| &subject.choices)
+            .any(|choice| choice.part == Part::Target);
 
         for subject in &subjects {
-            let own = subject.api.functions.iter().filter(|function| function.body.is_some());
-            self.names.extend(own.map(|function| function.full_name(&subject.api, &subject.unit.crate_name())));
+            let own = subject
+                .api
+                .functions
+                .iter()
+                .filter(|function| function.body.is_some());
+            self.names.extend(
+                own.map(|function| function.full_name(&subject.api, &subject.unit.crate_name())),
+            );
         }
         let shares = shares(subjects.iter().map(|subject| subject.problem.size()));
         let search = &options.search;
@@ -166,7 +222,10 @@ impl<'a> Run<'a> {
             redundancy: search.redundancy,
             without: None,
         };
-        subjects.iter_mut().zip(shares).try_for_each(|(subject, share)| self.unit(subject, &support, settings(share)))
+        subjects
+            .iter_mut()
+            .zip(shares)
+            .try_for_each(|(subject, share)| self.unit(subject, &support, settings(share)))
     }
 }
 

@@ -3,9 +3,9 @@
 //! Lifetimes are erased, so it errs on the safe side: a result that can hold a borrow is taken to
 //! hold all that its arguments held. The interpreter's memory safety rests on this file.
 
-use crate::catalog::{Catalog, Kind, Op, OpId, Param, Pass, TypeId};
 use super::{Program, Slots, Statement, Value, members};
 use crate::api::Home;
+use crate::catalog::{Catalog, Kind, Op, OpId, Param, Pass, TypeId};
 
 /// The slots that a value borrows, directly or through others.
 #[derive(Clone, Copy, Default)]
@@ -20,7 +20,10 @@ impl Loans {
     }
 
     fn and(self, other: Loans) -> Loans {
-        Loans { shared: self.shared | other.shared, mutable: self.mutable | other.mutable }
+        Loans {
+            shared: self.shared | other.shared,
+            mutable: self.mutable | other.mutable,
+        }
     }
 }
 
@@ -47,19 +50,35 @@ struct Effects {
 /// Whether what is borrowed for `param` may outlast the statement: the argument itself, and its parts.
 pub fn lasting(catalog: &Catalog, op: &Op, index: usize) -> (bool, bool) {
     let (param, kept) = (&op.params[index], catalog[op.result].borrows);
-    let stored = op.params.iter().enumerate().any(|(other, param)| other != index && param.absorbs);
-    (kept && param.lends_to_result || stored && param.lends_to_others, kept || stored)
+    let stored = op
+        .params
+        .iter()
+        .enumerate()
+        .any(|(other, param)| other != index && param.absorbs);
+    (
+        kept && param.lends_to_result || stored && param.lends_to_others,
+        kept || stored,
+    )
 }
 
 impl<'a> Draft<'a> {
     pub fn new(catalog: &'a Catalog) -> Self {
-        Self { catalog, program: Program::default(), loans: Vec::new(), alive: 0, home: &Home::Public }
+        Self {
+            catalog,
+            program: Program::default(),
+            loans: Vec::new(),
+            alive: 0,
+            home: &Home::Public,
+        }
     }
 
     /// Checks statements afresh. `None` if any is not valid.
     pub fn of(catalog: &'a Catalog, statements: Vec<Statement>) -> Option<Self> {
         let mut draft = Self::new(catalog);
-        statements.into_iter().all(|statement| draft.push(statement.op, statement.args).is_some()).then_some(draft)
+        statements
+            .into_iter()
+            .all(|statement| draft.push(statement.op, statement.args).is_some())
+            .then_some(draft)
     }
 
     pub fn finish(self) -> Program {
@@ -86,9 +105,13 @@ impl<'a> Draft<'a> {
     /// Adds a statement and gives its slot, or changes nothing.
     pub fn push(&mut self, id: OpId, args: Vec<Value>) -> Option<usize> {
         let (op, slot) = (&self.catalog[id], self.len());
-        let home = self.home.meet(&op.home).filter(|_| slot < Slots::BITS as usize && op.is_usable())?;
+        let home = self
+            .home
+            .meet(&op.home)
+            .filter(|_| slot < Slots::BITS as usize && op.is_usable())?;
         let mut effects = Effects::default();
-        let (mut to_result, mut to_others, mut absorber) = (Loans::default(), Loans::default(), None);
+        let (mut to_result, mut to_others, mut absorber) =
+            (Loans::default(), Loans::default(), None);
         for (index, (arg, param)) in args.iter().zip(&op.params).enumerate() {
             let is_slot = matches!(arg, Value::Slot(_));
             if is_slot && op.kind == Kind::Let || !is_slot && param.needs_slot {
@@ -100,14 +123,27 @@ impl<'a> Draft<'a> {
             {
                 return None;
             }
-            let (direct, inherited) = self.check(arg, param.ty, lasting(self.catalog, op, index), &mut effects)?;
+            let (direct, inherited) = self.check(
+                arg,
+                param.ty,
+                lasting(self.catalog, op, index),
+                &mut effects,
+            )?;
             if op.wants_static && param.lends_to_others && direct.and(inherited).all() != 0 {
                 return None;
             }
-            let if_lent = |lent: bool| if lent { direct.and(inherited) } else { inherited };
+            let if_lent = |lent: bool| {
+                if lent {
+                    direct.and(inherited)
+                } else {
+                    inherited
+                }
+            };
             to_result = to_result.and(if_lent(param.lends_to_result));
             match arg {
-                Value::Slot(target) if param.absorbs && absorber.is_none() => absorber = Some((*target, param)),
+                Value::Slot(target) if param.absorbs && absorber.is_none() => {
+                    absorber = Some((*target, param))
+                }
                 _ => to_others = to_others.and(if_lent(param.lends_to_others)),
             }
         }
@@ -116,9 +152,17 @@ impl<'a> Draft<'a> {
             to_result = to_result.and(to_others);
         }
         self.alive = self.alive & !(effects.moved | effects.invalidated) | 1 << slot;
-        self.loans.push(if self.catalog[op.result].borrows { to_result } else { Loans::default() });
+        self.loans.push(if self.catalog[op.result].borrows {
+            to_result
+        } else {
+            Loans::default()
+        });
         self.program.kept |= effects.read | effects.exclusive;
-        self.program.statements.push(Statement { op: id, args, drops: effects.invalidated });
+        self.program.statements.push(Statement {
+            op: id,
+            args,
+            drops: effects.invalidated,
+        });
         self.home = home;
         Some(slot)
     }
@@ -134,7 +178,13 @@ impl<'a> Draft<'a> {
     }
 
     /// Gives the borrow that is made for `value` itself, and those that it brings along.
-    fn check(&self, value: &Value, ty: TypeId, lasting: (bool, bool), effects: &mut Effects) -> Option<(Loans, Loans)> {
+    fn check(
+        &self,
+        value: &Value,
+        ty: TypeId,
+        lasting: (bool, bool),
+        effects: &mut Effects,
+    ) -> Option<(Loans, Loans)> {
         if let Value::Slot(slot) = *value {
             return self.check_slot(slot, ty, effects);
         }
@@ -152,30 +202,48 @@ impl<'a> Draft<'a> {
         }
         let mut inherited = Loans::default();
         for (index, child) in value.children().iter().enumerate() {
-            let (direct, nested) =
-                self.check(child, value.child_type(self.catalog, ty, index), (lasting.1, lasting.1), effects)?;
+            let (direct, nested) = self.check(
+                child,
+                value.child_type(self.catalog, ty, index),
+                (lasting.1, lasting.1),
+                effects,
+            )?;
             inherited = inherited.and(direct).and(nested);
         }
         Some((Loans::default(), inherited))
     }
 
-    fn check_slot(&self, slot: usize, wanted: TypeId, effects: &mut Effects) -> Option<(Loans, Loans)> {
+    fn check_slot(
+        &self,
+        slot: usize,
+        wanted: TypeId,
+        effects: &mut Effects,
+    ) -> Option<(Loans, Loans)> {
         let bit = 1 << slot;
         if self.alive & !effects.invalidated & !effects.exclusive & bit == 0 {
             return None;
         }
         let ty = self.type_of(slot);
-        let pass = self.catalog[wanted].source(ty).filter(|_| self.catalog[ty].code.is_some())?.pass;
+        let pass = self.catalog[wanted]
+            .source(ty)
+            .filter(|_| self.catalog[ty].code.is_some())?
+            .pass;
         let moves = pass == Pass::Value && !self.catalog[ty].is_copy;
         let exclusive = moves || pass == Pass::Mutable;
         let conflicts =
             |holder: &usize| if exclusive { self.loans[*holder].all() } else { self.loans[*holder].mutable } & bit != 0;
-        let ended = members(self.alive).filter(conflicts).fold(0, |slots: Slots, holder| slots | 1 << holder);
+        let ended = members(self.alive)
+            .filter(conflicts)
+            .fold(0, |slots: Slots, holder| slots | 1 << holder);
         if ended & (effects.read | effects.exclusive) != 0 || exclusive && effects.read & bit != 0 {
             return None;
         }
         effects.invalidated |= ended;
-        *if exclusive { &mut effects.exclusive } else { &mut effects.read } |= bit;
+        *if exclusive {
+            &mut effects.exclusive
+        } else {
+            &mut effects.read
+        } |= bit;
         effects.moved |= if moves { bit } else { 0 };
         let direct = Loans {
             shared: if pass == Pass::Shared { bit } else { 0 },
@@ -190,10 +258,14 @@ impl<'a> Draft<'a> {
             if let Value::Slot(slot) = value {
                 *slot = moved_to[*slot]?;
             }
-            value.children_mut().iter_mut().try_for_each(|child| renumber(child, moved_to))
+            value
+                .children_mut()
+                .iter_mut()
+                .try_for_each(|child| renumber(child, moved_to))
         }
         let mut args = statement.args.clone();
-        args.iter_mut().try_for_each(|arg| renumber(arg, moved_to))?;
+        args.iter_mut()
+            .try_for_each(|arg| renumber(arg, moved_to))?;
         self.push(statement.op, args)
     }
 
@@ -201,7 +273,11 @@ impl<'a> Draft<'a> {
     pub fn copy_some(&mut self, program: &Program, chosen: Slots) -> Vec<Option<usize>> {
         let mut moved_to = Vec::with_capacity(program.len());
         for (slot, statement) in program.statements.iter().enumerate() {
-            let copied = if chosen >> slot & 1 == 1 { self.copy(statement, &moved_to) } else { None };
+            let copied = if chosen >> slot & 1 == 1 {
+                self.copy(statement, &moved_to)
+            } else {
+                None
+            };
             moved_to.push(copied);
         }
         moved_to
@@ -212,11 +288,18 @@ impl Program {
     /// The slots that a statement borrows mutably.
     pub fn changed_by(&self, catalog: &Catalog, index: usize) -> Slots {
         let statement = &self.statements[index];
-        let changed = statement.args.iter().zip(&catalog[statement.op].params).filter_map(|(arg, param)| {
-            let Value::Slot(slot) = *arg else { return None };
-            (catalog[param.ty].source(catalog[self.statements[slot].op].result)?.pass == Pass::Mutable)
-                .then_some(1 << slot)
-        });
+        let changed = statement
+            .args
+            .iter()
+            .zip(&catalog[statement.op].params)
+            .filter_map(|(arg, param)| {
+                let Value::Slot(slot) = *arg else { return None };
+                (catalog[param.ty]
+                    .source(catalog[self.statements[slot].op].result)?
+                    .pass
+                    == Pass::Mutable)
+                    .then_some(1 << slot)
+            });
         changed.sum()
     }
 

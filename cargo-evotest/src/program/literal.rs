@@ -7,8 +7,10 @@ use rand::seq::IndexedRandom;
 use crate::random::Random;
 
 /// Characters that text-handling code tends to treat apart, of each width in UTF-8.
-const UNUSUAL: &[char] =
-    &['\n', '\t', '\r', '\0', '\u{7f}', '\u{1b}', 'é', 'É', '\u{a0}', '\u{ad}', '\u{301}', '中', '€', '😀'];
+const UNUSUAL: &[char] = &[
+    '\n', '\t', '\r', '\0', '\u{7f}', '\u{1b}', 'é', 'É', '\u{a0}', '\u{ad}', '\u{301}', '中', '€',
+    '😀',
+];
 
 /// Values that the code mentions.
 #[derive(Clone, Default)]
@@ -32,9 +34,13 @@ impl Dictionary {
             Constant::Int(n) => add(&mut self.integers, *n),
             Constant::Float(x) => add(&mut self.floats, *x),
             Constant::Char(character) => add(&mut self.tokens, character.to_string().into_bytes()),
-            Constant::Text(bytes) if (1..=64).contains(&bytes.len()) => add(&mut self.tokens, bytes.clone()),
+            Constant::Text(bytes) if (1..=64).contains(&bytes.len()) => {
+                add(&mut self.tokens, bytes.clone())
+            }
             Constant::Text(_) => {}
-            Constant::Range(low, high) => [low, high].into_iter().for_each(|&end| add(&mut self.integers, end)),
+            Constant::Range(low, high) => [low, high]
+                .into_iter()
+                .for_each(|&end| add(&mut self.integers, end)),
         }
     }
 }
@@ -64,7 +70,11 @@ impl<'a> Supply<'a> {
     }
 
     pub fn known<T>(&mut self, list: fn(&Dictionary) -> &Vec<T>) -> Option<&'a T> {
-        let dictionary = if !list(self.near).is_empty() && self.chance(60) { self.near } else { self.far };
+        let dictionary = if !list(self.near).is_empty() && self.chance(60) {
+            self.near
+        } else {
+            self.far
+        };
         list(dictionary).choose(self.random)
     }
 
@@ -77,14 +87,30 @@ impl<'a> Supply<'a> {
         let n = match self.below(100) {
             0..35 => self.below(6) as i128,
             35..48 => self.below(70) as i128,
-            48..68 => self.known(|it| &it.integers).map_or(step, |n| n.saturating_add(step)),
-            68..76 => return *[min, max, max, max.saturating_sub(1).max(min)].choose(self.random).unwrap_or(&max),
+            48..68 => self
+                .known(|it| &it.integers)
+                .map_or(step, |n| n.saturating_add(step)),
+            68..76 => {
+                return *[min, max, max, max.saturating_sub(1).max(min)]
+                    .choose(self.random)
+                    .unwrap_or(&max);
+            }
             76..83 => (1 << self.below(bits)) + step,
-            83..86 => 10i128.pow(self.below(bits * 3 / 10 + 1) as u32).saturating_mul(1 + self.below(9) as i128),
+            83..86 => 10i128
+                .pow(self.below(bits * 3 / 10 + 1) as u32)
+                .saturating_mul(1 + self.below(9) as i128),
             _ => (self.random.random::<u128>() >> (127 - self.below(bits))) as i128,
         };
-        let n = if min < 0 && self.chance(20) { n.saturating_neg() } else { n };
-        if (min..=max).contains(&n) { n } else { self.random.random_range(min..=max) }
+        let n = if min < 0 && self.chance(20) {
+            n.saturating_neg()
+        } else {
+            n
+        };
+        if (min..=max).contains(&n) {
+            n
+        } else {
+            self.random.random_range(min..=max)
+        }
     }
 
     pub fn nearby_integer(&mut self, n: i128, min: i128, max: i128, restricted: bool) -> i128 {
@@ -92,7 +118,11 @@ impl<'a> Supply<'a> {
         let changed = match self.below(10) {
             0..3 => n.checked_add(sign * (1 + self.few() as i128)),
             3 => n.checked_add(sign * self.below(40) as i128),
-            4 => n.checked_add(sign << self.below(130 - n.unsigned_abs().leading_zeros() as usize).min(126)),
+            4 => n.checked_add(
+                sign << self
+                    .below(130 - n.unsigned_abs().leading_zeros() as usize)
+                    .min(126),
+            ),
             5 => {
                 if sign > 0 {
                     n.checked_mul(2 + 8 * self.below(2) as i128)
@@ -101,12 +131,16 @@ impl<'a> Supply<'a> {
                 }
             }
             // A multiple of one of the code's constants, for tests of remainders and alignment.
-            6 if self.chance(50) => self
-                .known(|it| &it.integers)
-                .and_then(|&k| n.checked_div(k)?.checked_add(self.below(2) as i128)?.checked_mul(k)),
+            6 if self.chance(50) => self.known(|it| &it.integers).and_then(|&k| {
+                n.checked_div(k)?
+                    .checked_add(self.below(2) as i128)?
+                    .checked_mul(k)
+            }),
             _ => None,
         };
-        changed.filter(|n| (min..=max).contains(n)).unwrap_or_else(|| self.integer(min, max, restricted))
+        changed
+            .filter(|n| (min..=max).contains(n))
+            .unwrap_or_else(|| self.integer(min, max, restricted))
     }
 
     pub fn float(&mut self) -> f64 {
@@ -115,11 +149,17 @@ impl<'a> Supply<'a> {
             6..9 => self.below(41) as f64 / 4.0,
             9..12 => self.known(|it| &it.floats).copied().unwrap_or(0.5),
             12..14 => self.integer(0, i64::MAX.into(), false) as f64,
-            14 => *[f64::NAN, f64::INFINITY, f64::MAX, f64::MIN_POSITIVE].choose(self.random).unwrap_or(&0.0),
+            14 => *[f64::NAN, f64::INFINITY, f64::MAX, f64::MIN_POSITIVE]
+                .choose(self.random)
+                .unwrap_or(&0.0),
             15..17 => self.random.random(),
             _ => self.random.random::<f64>() * 10f64.powi(self.below(24) as i32 - 8),
         };
-        if self.chance(20) && !x.is_nan() { -x } else { x }
+        if self.chance(20) && !x.is_nan() {
+            -x
+        } else {
+            x
+        }
     }
 
     pub fn nearby_float(&mut self, x: f64) -> f64 {
@@ -131,7 +171,9 @@ impl<'a> Supply<'a> {
     }
 
     pub fn character(&mut self) -> char {
-        let ascii = |first: u8, count: usize, supply: &mut Self| char::from(first + supply.below(count) as u8);
+        let ascii = |first: u8, count: usize, supply: &mut Self| {
+            char::from(first + supply.below(count) as u8)
+        };
         match self.below(100) {
             0..12 => ascii(b'a', 3, self),
             12..24 => ascii(b'a', 26, self),
@@ -139,7 +181,9 @@ impl<'a> Supply<'a> {
             32..44 => ascii(b'0', 10, self),
             44..50 => ' ',
             50..74 => {
-                let token = self.known(|it| &it.tokens).and_then(|token| str::from_utf8(token).ok()?.chars().next());
+                let token = self
+                    .known(|it| &it.tokens)
+                    .and_then(|token| str::from_utf8(token).ok()?.chars().next());
                 token.unwrap_or_else(|| ascii(b' ', 95, self))
             }
             74..90 => ascii(b' ', 95, self),

@@ -11,7 +11,6 @@ use evotest_runtime::wire::{Wire, put_bytes};
 
 use crate::catalog::{Catalog, OpId, Shape, TypeId};
 
-
 /// A set of slots, a bit for each. Slot `n` holds the result of statement `n`.
 pub type Slots = u64;
 
@@ -51,17 +50,28 @@ pub struct Program {
 
 impl Value {
     pub fn children(&self) -> &[Value] {
-        if let Value::List(children) | Value::Form(_, children) = self { children } else { &[] }
+        if let Value::List(children) | Value::Form(_, children) = self {
+            children
+        } else {
+            &[]
+        }
     }
 
     pub fn children_mut(&mut self) -> &mut [Value] {
-        if let Value::List(children) | Value::Form(_, children) = self { children } else { &mut [] }
+        if let Value::List(children) | Value::Form(_, children) = self {
+            children
+        } else {
+            &mut []
+        }
     }
 
     pub fn slots(&self) -> Slots {
         match self {
             Value::Slot(slot) => 1 << slot,
-            _ => self.children().iter().fold(0, |slots, child| slots | child.slots()),
+            _ => self
+                .children()
+                .iter()
+                .fold(0, |slots, child| slots | child.slots()),
         }
     }
 
@@ -70,7 +80,11 @@ impl Value {
         fn total(values: &[Value]) -> usize {
             values.iter().map(Value::nodes).sum()
         }
-        if self.children().is_empty() { 1 } else { 1 + total(self.children()) }
+        if self.children().is_empty() {
+            1
+        } else {
+            1 + total(self.children())
+        }
     }
 
     /// Roughly how hard it is to read.
@@ -98,7 +112,12 @@ impl Value {
         }
     }
 
-    fn node_mut(&mut self, catalog: &Catalog, ty: TypeId, mut index: usize) -> (TypeId, &mut Value) {
+    fn node_mut(
+        &mut self,
+        catalog: &Catalog,
+        ty: TypeId,
+        mut index: usize,
+    ) -> (TypeId, &mut Value) {
         if index == 0 {
             return (ty, self);
         }
@@ -142,7 +161,9 @@ impl PartialEq for Value {
     fn eq(&self, other: &Self) -> bool {
         match (self, other) {
             (Value::Int(a), Value::Int(b)) => a == b,
-            (Value::Float(a), Value::Float(b)) => a.to_bits() == b.to_bits() || a.is_nan() && b.is_nan(),
+            (Value::Float(a), Value::Float(b)) => {
+                a.to_bits() == b.to_bits() || a.is_nan() && b.is_nan()
+            }
             (Value::Text(a), Value::Text(b)) => a == b,
             (Value::List(a), Value::List(b)) => a == b,
             (Value::Form(a, a_fields), Value::Form(b, b_fields)) => a == b && a_fields == b_fields,
@@ -178,11 +199,16 @@ impl Program {
     }
 
     pub fn weight(&self) -> usize {
-        self.statements.iter().map(|statement| 12 + statement.args.iter().map(Value::weight).sum::<usize>()).sum()
+        self.statements
+            .iter()
+            .map(|statement| 12 + statement.args.iter().map(Value::weight).sum::<usize>())
+            .sum()
     }
 
     pub fn calls_target(&self, catalog: &Catalog) -> bool {
-        self.statements.iter().any(|statement| catalog[statement.op].is_target)
+        self.statements
+            .iter()
+            .any(|statement| catalog[statement.op].is_target)
     }
 
     /// The sets of statements that share values, in the order in which they start.
@@ -200,11 +226,20 @@ impl Program {
     /// Its first `length` statements.
     pub fn prefix(&self, length: usize) -> Program {
         let statements = self.statements[..length.min(self.len())].to_vec();
-        Program { kept: statements.iter().fold(0, |slots, statement| slots | statement.slots()), statements }
+        Program {
+            kept: statements
+                .iter()
+                .fold(0, |slots, statement| slots | statement.slots()),
+            statements,
+        }
     }
 
     pub fn node_count(&self) -> usize {
-        self.statements.iter().flat_map(|statement| &statement.args).map(Value::nodes).sum()
+        self.statements
+            .iter()
+            .flat_map(|statement| &statement.args)
+            .map(Value::nodes)
+            .sum()
     }
 
     /// Every value in it, with its type: arguments in order, each before its parts.
@@ -243,7 +278,9 @@ impl Program {
         self.len().put(out);
         for (slot, statement) in self.statements.iter().enumerate() {
             statement.drops.count_ones().put(out);
-            members(statement.drops).rev().for_each(|slot| slot.put(out));
+            members(statement.drops)
+                .rev()
+                .for_each(|slot| slot.put(out));
             statement.op.0.put(out);
             (self.kept >> slot & 1 == 1).put(out);
             statement.args.iter().for_each(|arg| arg.encode(out));

@@ -6,13 +6,13 @@ use evotest_runtime::model::{BodyKind, Level};
 use evotest_runtime::protocol::Ending;
 
 use super::{BasisPath, Function, Missed, Status, Tally, anatomy, tables};
+use crate::catalog::{Op, UNREACHABLE};
 use crate::goals::coverage::{Coverage, Footprint};
 use crate::goals::mcdc::ROW_LIMIT;
 use crate::goals::order::PathOrder;
 use crate::goals::{Criterion, EDGE_LIMIT, PointKind};
-use crate::selection::Part;
-use crate::catalog::{Op, UNREACHABLE};
 use crate::search::archive::Archive;
+use crate::selection::Part;
 use crate::subject::Subject;
 
 /// What came of a search.
@@ -34,12 +34,17 @@ pub struct Results<'a> {
 
 /// The functions that have code of the user's, by their index in the API model.
 pub fn listed<'s>(subject: &'s Subject<'_>) -> impl Iterator<Item = usize> + 's {
-    let has_code = |function: &crate::api::Function| function.is_local && !function.is_derived && !function.is_constant;
+    let has_code = |function: &crate::api::Function| {
+        function.is_local && !function.is_derived && !function.is_constant
+    };
     (0..subject.api.functions.len()).filter(move |&index| has_code(&subject.api.functions[index]))
 }
 
 fn unfocused(subject: &Subject<'_>, index: usize) -> Option<&'static str> {
-    subject.unfocused.get(&subject.api.functions[index].body?.0).copied()
+    subject
+        .unfocused
+        .get(&subject.api.functions[index].body?.0)
+        .copied()
 }
 
 /// Why no test can call a function directly. `None` if one can.
@@ -48,14 +53,22 @@ pub fn obstacle(subject: &Subject<'_>, index: usize) -> Option<String> {
         return Some(reason.to_owned());
     }
     let catalog = &subject.problem.catalog;
-    let ops: Vec<&Op> = catalog.ops.iter().filter(|op| op.function == Some(index)).collect();
+    let ops: Vec<&Op> = catalog
+        .ops
+        .iter()
+        .filter(|op| op.function == Some(index))
+        .collect();
     Some(match subject.choices[index].part {
         Part::Excluded(reason) | Part::Callee(reason) => reason.to_owned(),
         Part::Helper => "it is not selected".to_owned(),
         Part::Target if ops.iter().any(|op| op.is_usable()) => return None,
         Part::Target => {
-            let lacking = ops.iter().flat_map(|op| &op.params).find(|param| catalog[param.ty].cost >= UNREACHABLE);
-            let lacking = lacking.map(|param| format!("no way is known to make a `{}`", catalog[param.ty].label));
+            let lacking = ops
+                .iter()
+                .flat_map(|op| &op.params)
+                .find(|param| catalog[param.ty].cost >= UNREACHABLE);
+            let lacking = lacking
+                .map(|param| format!("no way is known to make a `{}`", catalog[param.ty].label));
             let refused = ops
                 .iter()
                 .find_map(|op| op.withdrawn.as_ref())
@@ -69,12 +82,25 @@ pub fn obstacle(subject: &Subject<'_>, index: usize) -> Option<String> {
 }
 
 /// Why a function has no test, when nothing kept the search from calling it.
-fn mishap(subject: &Subject<'_>, results: &Results<'_>, index: usize, entry: Option<u32>) -> Option<String> {
+fn mishap(
+    subject: &Subject<'_>,
+    results: &Results<'_>,
+    index: usize,
+    entry: Option<u32>,
+) -> Option<String> {
     let (catalog, archive) = (&subject.problem.catalog, results.archive);
-    let lost = results.lost.iter().find(|(footprint, _)| entry.is_some_and(|entry| footprint.has(entry)));
-    let stopped = archive.stops.iter().find(|((op, _), _)| catalog[*op].function == Some(index)).map(|(_, fault)| {
-        match fault.ending {
-            Ending::Denied => "it changes files, uses the network, starts a program or reads standard input",
+    let lost = results
+        .lost
+        .iter()
+        .find(|(footprint, _)| entry.is_some_and(|entry| footprint.has(entry)));
+    let stopped = archive
+        .stops
+        .iter()
+        .find(|((op, _), _)| catalog[*op].function == Some(index))
+        .map(|(_, fault)| match fault.ending {
+            Ending::Denied => {
+                "it changes files, uses the network, starts a program or reads standard input"
+            }
             Ending::Exited => "it exits the process",
             Ending::FoundFile => "it depends on the files of this machine",
             Ending::HeldSecret => "it holds a value from the environment",
@@ -82,9 +108,11 @@ fn mishap(subject: &Subject<'_>, results: &Results<'_>, index: usize, entry: Opt
             Ending::OutOfMemory => "it runs out of memory",
             Ending::OutOfFuel | Ending::TimedOut => "it does not return in time",
             _ => "it crashes",
-        }
-    });
-    let panicked = archive.panics.iter().any(|fault| entry.is_some_and(|entry| fault.entry.footprint.has(entry)));
+        });
+    let panicked = archive
+        .panics
+        .iter()
+        .any(|fault| entry.is_some_and(|entry| fault.entry.footprint.has(entry)));
     lost.map(|(_, reason)| *reason)
         .or(stopped)
         .or(panicked.then_some("each call that was tried panics"))
@@ -94,8 +122,9 @@ fn mishap(subject: &Subject<'_>, results: &Results<'_>, index: usize, entry: Opt
 /// Types are not known when probes are put in. A boundary or a mutant that runs pass by without a word is not of numbers.
 fn exists(subject: &Subject<'_>, results: &Results<'_>, point: u32) -> bool {
     let (archive, it) = (results.archive, subject.problem.goals.point(point));
-    let is_silent =
-        !archive.is_reached(point) && !results.coverage.has(point) && archive.nearest[point as usize].is_none();
+    let is_silent = !archive.is_reached(point)
+        && !results.coverage.has(point)
+        && archive.nearest[point as usize].is_none();
     match it.kind {
         PointKind::Unused => false,
         PointKind::Boundary | PointKind::Mutant => {
@@ -122,7 +151,9 @@ pub fn describe(subject: &Subject<'_>, results: &Results<'_>) -> Vec<Function> {
     let function = |index: usize| {
         let (declared, own) = (
             &subject.api.functions[index],
-            bodies[index].iter().find(|&&body| goals.setup.bodies[body].kind == BodyKind::Function),
+            bodies[index]
+                .iter()
+                .find(|&&body| goals.setup.bodies[body].kind == BodyKind::Function),
         );
         let entry = own.map(|&body| goals.setup.bodies[body].entry);
         let mut function = Function {
@@ -136,13 +167,19 @@ pub fn describe(subject: &Subject<'_>, results: &Results<'_>) -> Vec<Function> {
                     Part::Helper | Part::Excluded(_) => false,
                 },
             cyclomatic: own.map_or(0, |&body| goals.bodies[body].cyclomatic),
-            goals: goals.criteria.iter().map(|&criterion| (criterion, Tally::default())).collect(),
+            goals: goals
+                .criteria
+                .iter()
+                .map(|&criterion| (criterion, Tally::default()))
+                .collect(),
             ..Function::default()
         };
         if entry.is_some_and(|entry| results.coverage.has(entry)) {
             function.status = Status::Tested;
-        } else if let Some(reason) = unfocused(subject, index)
-            .or((results.only_measures && function.selected && entry.is_some()).then_some("no test calls it"))
+        } else if let Some(reason) = unfocused(subject, index).or((results.only_measures
+            && function.selected
+            && entry.is_some())
+        .then_some("no test calls it"))
         {
             function.reason = Some(reason.to_owned());
         } else {
@@ -153,7 +190,8 @@ pub fn describe(subject: &Subject<'_>, results: &Results<'_>) -> Vec<Function> {
                     reason
                 }
             };
-            let reason = mishap(subject, results, index, entry).or(obstacle(subject, index).map(unreached));
+            let reason =
+                mishap(subject, results, index, entry).or(obstacle(subject, index).map(unreached));
             function.reason = Some(reason.unwrap_or_else(|| {
                 if entry.is_some() {
                     "the search did not reach it"
@@ -163,12 +201,19 @@ pub fn describe(subject: &Subject<'_>, results: &Results<'_>) -> Vec<Function> {
                 .to_owned()
             }));
         }
-        bodies[index].iter().for_each(|&body| add_body(&mut function, subject, results, body, &points[body]));
+        bodies[index]
+            .iter()
+            .for_each(|&body| add_body(&mut function, subject, results, body, &points[body]));
         if results.wants_anatomy && (function.selected || function.status == Status::Tested) {
             function.anatomy = anatomy::of(subject, results, &bodies[index], &points);
         }
-        function.not_reached.sort_by_key(|missed| (missed.criterion, missed.line));
-        if let Some(site) = declared.body.map(|(site, _)| &subject.mirror.sites[site as usize]) {
+        function
+            .not_reached
+            .sort_by_key(|missed| (missed.criterion, missed.line));
+        if let Some(site) = declared
+            .body
+            .map(|(site, _)| &subject.mirror.sites[site as usize])
+        {
             let kept = match site.level {
                 Some(Level::Mutants | Level::Distances) => "no mutants",
                 Some(Level::Branches) => "no branch distances",
@@ -176,7 +221,9 @@ pub fn describe(subject: &Subject<'_>, results: &Results<'_>) -> Vec<Function> {
                 None => "no probes",
             };
             function.notes.extend(
-                site.trouble.as_ref().map(|trouble| format!("it has {kept}, since they do not compile: {trouble}")),
+                site.trouble
+                    .as_ref()
+                    .map(|trouble| format!("it has {kept}, since they do not compile: {trouble}")),
             );
         }
         function
@@ -184,12 +231,22 @@ pub fn describe(subject: &Subject<'_>, results: &Results<'_>) -> Vec<Function> {
     listed(subject).map(function).collect()
 }
 
-fn add_body(function: &mut Function, subject: &Subject<'_>, results: &Results<'_>, body: usize, points: &[u32]) {
+fn add_body(
+    function: &mut Function,
+    subject: &Subject<'_>,
+    results: &Results<'_>,
+    body: usize,
+    points: &[u32],
+) {
     let (goals, coverage) = (&subject.problem.goals, &results.coverage);
     let info = &goals.bodies[body];
     for (&criterion, tally) in &mut function.goals {
         let (covered, total) = coverage.tally(criterion, body, points);
-        tally.add(Tally { covered, total, capped: criterion == Criterion::AllPaths && info.is_capped });
+        tally.add(Tally {
+            covered,
+            total,
+            capped: criterion == Criterion::AllPaths && info.is_capped,
+        });
         if let Some(before) = &results.before {
             function
                 .before
@@ -199,20 +256,31 @@ fn add_body(function: &mut Function, subject: &Subject<'_>, results: &Results<'_
         }
     }
     if info.is_wanted && info.edges.len() > EDGE_LIMIT && !goals.setup.flow.steps.is_empty() {
-        function
-            .notes
-            .push(format!("it has more than {EDGE_LIMIT} branches, so it has no path, data-flow or MC/DC goals"));
+        function.notes.push(format!(
+            "it has more than {EDGE_LIMIT} branches, so it has no path, data-flow or MC/DC goals"
+        ));
     }
     if function.status == Status::Skipped {
         return;
     }
     let distance = |point: u32| {
-        let barrier = goals.chain(point).take_while(|&point| !results.archive.is_reached(point)).last()?;
-        results.archive.nearest[barrier as usize].as_ref().map(|(distance, _)| *distance)
+        let barrier = goals
+            .chain(point)
+            .take_while(|&point| !results.archive.is_reached(point))
+            .last()?;
+        results.archive.nearest[barrier as usize]
+            .as_ref()
+            .map(|(distance, _)| *distance)
     };
-    for &point in points.iter().filter(|&&point| goals.is_goal(point) && !coverage.has(point)) {
+    for &point in points
+        .iter()
+        .filter(|&&point| goals.is_goal(point) && !coverage.has(point))
+    {
         let (criterion, distance) = match (goals.point(point).kind, goals.pair(point)) {
-            (_, Some(pair)) => (Criterion::Dataflow, distance(pair.definition.guard).or(distance(pair.usage.guard))),
+            (_, Some(pair)) => (
+                Criterion::Dataflow,
+                distance(pair.definition.guard).or(distance(pair.usage.guard)),
+            ),
             (PointKind::Branch, _) => (Criterion::Branch, distance(point)),
             (PointKind::Boundary, _) => (Criterion::Boundary, distance(point)),
             (PointKind::Mutant, _) => (Criterion::Mutation, None),
@@ -225,16 +293,29 @@ fn add_body(function: &mut Function, subject: &Subject<'_>, results: &Results<'_
             distance,
         });
     }
-    for condition in info.tables.iter().map(|table| tables::condition(table, results)) {
+    for condition in info
+        .tables
+        .iter()
+        .map(|table| tables::condition(table, results))
+    {
         let missed = |(operand, _): &(String, bool)| Missed {
             criterion: Criterion::Mcdc,
             line: condition.line,
             goal: format!("`{operand}` alone changes `{}`", condition.text),
             distance: None,
         };
-        function.not_reached.extend(condition.operands.iter().filter(|(_, is_shown)| !is_shown).map(missed));
+        function.not_reached.extend(
+            condition
+                .operands
+                .iter()
+                .filter(|(_, is_shown)| !is_shown)
+                .map(missed),
+        );
         function.notes.extend(condition.rows.is_empty().then(|| {
-            format!("the condition on line {} has more than {ROW_LIMIT} rows, so it has no table", condition.line)
+            format!(
+                "the condition on line {} has more than {ROW_LIMIT} rows, so it has no table",
+                condition.line
+            )
         }));
         function.conditions.push(condition);
     }
@@ -246,7 +327,11 @@ fn add_body(function: &mut Function, subject: &Subject<'_>, results: &Results<'_
             if !covered {
                 let goal = format!(
                     "the path through lines {}",
-                    lines.iter().map(u32::to_string).collect::<Vec<String>>().join(", ")
+                    lines
+                        .iter()
+                        .map(u32::to_string)
+                        .collect::<Vec<String>>()
+                        .join(", ")
                 );
                 function.not_reached.push(Missed {
                     criterion: Criterion::Path,
@@ -255,7 +340,11 @@ fn add_body(function: &mut Function, subject: &Subject<'_>, results: &Results<'_
                     distance: route.iter().find_map(|&point| distance(point)),
                 });
             }
-            function.paths.push(BasisPath { lines, covered, points: route });
+            function.paths.push(BasisPath {
+                lines,
+                covered,
+                points: route,
+            });
         }
     }
 }

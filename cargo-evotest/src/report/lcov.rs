@@ -10,7 +10,9 @@ use crate::goals::Criterion;
 
 pub fn of(report: &Report, root: &Path) -> String {
     let mut files: BTreeMap<&str, Vec<&Function>> = BTreeMap::new();
-    report.relevant().for_each(|function| files.entry(&function.file).or_default().push(function));
+    report
+        .relevant()
+        .for_each(|function| files.entry(&function.file).or_default().push(function));
     let mut text = String::new();
     for (file, functions) in files {
         _ = writeln!(text, "SF:{}", root.join(file).display());
@@ -23,16 +25,29 @@ pub fn of(report: &Report, root: &Path) -> String {
                 function.line,
                 u8::from(function.status == Status::Tested)
             );
-            let is_branch =
-                |goal: &&super::anatomy::Goal| goal.criterion == Criterion::Branch && goal.label.starts_with('`');
+            let is_branch = |goal: &&super::anatomy::Goal| {
+                goal.criterion == Criterion::Branch && goal.label.starts_with('`')
+            };
             for (branch, goal) in function.anatomy.goals.iter().filter(is_branch).enumerate() {
-                _ = writeln!(text, "BRDA:{},{block},{branch},{}", goal.lines[0], u8::from(goal.is_covered));
+                _ = writeln!(
+                    text,
+                    "BRDA:{},{block},{branch},{}",
+                    goal.lines[0],
+                    u8::from(goal.is_covered)
+                );
             }
-            for (number, shade) in function.anatomy.source.iter().filter_map(|line| Some((line.number, line.shade?))) {
+            for (number, shade) in function
+                .anatomy
+                .source
+                .iter()
+                .filter_map(|line| Some((line.number, line.shade?)))
+            {
                 *lines.entry(number).or_default() |= shade != Shade::Missed;
             }
         }
-        lines.iter().for_each(|(number, has_run)| _ = writeln!(text, "DA:{number},{}", u8::from(*has_run)));
+        lines
+            .iter()
+            .for_each(|(number, has_run)| _ = writeln!(text, "DA:{number},{}", u8::from(*has_run)));
         _ = writeln!(
             text,
             "LF:{}\nLH:{}\nend_of_record",

@@ -13,10 +13,10 @@ use std::path::Path;
 use anyhow::Result;
 use serde::Serialize;
 
-use crate::goals::Criterion;
 use crate::files::write_file;
-use crate::own::llvm::Counts;
 use crate::findings::Finding;
+use crate::goals::Criterion;
+use crate::own::llvm::Counts;
 
 const VERSION: u32 = 1;
 
@@ -146,12 +146,18 @@ pub struct Reproduced {
 
 impl Report {
     pub fn new(seed: u64) -> Self {
-        Self { version: VERSION, seed, ..Self::default() }
+        Self {
+            version: VERSION,
+            seed,
+            ..Self::default()
+        }
     }
 
     /// The functions that are selected or tested.
     pub fn relevant(&self) -> impl Iterator<Item = &Function> {
-        self.functions.iter().filter(|it| it.selected || it.status == Status::Tested)
+        self.functions
+            .iter()
+            .filter(|it| it.selected || it.status == Status::Tested)
     }
 
     pub fn totals(&self) -> Tallies {
@@ -177,7 +183,13 @@ impl Report {
 
 impl std::fmt::Display for Tally {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "{}/{}{}", self.covered, self.total, if self.capped { "+" } else { "" })
+        write!(
+            f,
+            "{}/{}{}",
+            self.covered,
+            self.total,
+            if self.capped { "+" } else { "" }
+        )
     }
 }
 
@@ -185,8 +197,12 @@ impl Missed {
     /// Why it was not reached, as far as the search can tell.
     pub fn why(&self) -> String {
         match self.distance {
-            _ if self.criterion == Criterion::Mutation => "no assertion tells it from the code".to_owned(),
-            Some(distance) if distance < 1e6 => format!("closest distance {}", (distance * 1e3).round() / 1e3),
+            _ if self.criterion == Criterion::Mutation => {
+                "no assertion tells it from the code".to_owned()
+            }
+            Some(distance) if distance < 1e6 => {
+                format!("closest distance {}", (distance * 1e3).round() / 1e3)
+            }
             Some(distance) => format!("closest distance {distance:.3e}"),
             None => "no run gave a distance to it".to_owned(),
         }
@@ -195,12 +211,20 @@ impl Missed {
 
 impl Tally {
     pub fn new(covered: usize, total: usize) -> Self {
-        Self { covered, total, capped: false }
+        Self {
+            covered,
+            total,
+            capped: false,
+        }
     }
 
     /// 100 if there is nothing to cover.
     pub fn percent(self) -> f64 {
-        if self.total == 0 { 100.0 } else { 100.0 * self.covered as f64 / self.total as f64 }
+        if self.total == 0 {
+            100.0
+        } else {
+            100.0 * self.covered as f64 / self.total as f64
+        }
     }
 
     pub fn add(&mut self, other: Tally) {

@@ -6,14 +6,33 @@ use serde_json::{Value, json};
 use super::{Report, Reproduced};
 use crate::findings::FindingKind;
 
-const ESCAPED_IN_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
+const ESCAPED_IN_PATH: &AsciiSet = &NON_ALPHANUMERIC
+    .remove(b'/')
+    .remove(b'.')
+    .remove(b'-')
+    .remove(b'_');
 
 const RULES: &[(FindingKind, &str)] = &[
-    (FindingKind::Panic, "A panic that is neither documented nor a check of the arguments"),
-    (FindingKind::Hang, "A call with small arguments that does not return"),
-    (FindingKind::Crash, "A call that overflows the stack or kills the process"),
-    (FindingKind::Contract, "A result that breaks the function's `ensures`"),
-    (FindingKind::Nonconformance, "A state or a result that differs from the diagram's"),
+    (
+        FindingKind::Panic,
+        "A panic that is neither documented nor a check of the arguments",
+    ),
+    (
+        FindingKind::Hang,
+        "A call with small arguments that does not return",
+    ),
+    (
+        FindingKind::Crash,
+        "A call that overflows the stack or kills the process",
+    ),
+    (
+        FindingKind::Contract,
+        "A result that breaks the function's `ensures`",
+    ),
+    (
+        FindingKind::Nonconformance,
+        "A state or a result that differs from the diagram's",
+    ),
 ];
 
 fn location(file: &str, line: u32) -> Value {
@@ -24,7 +43,8 @@ fn location(file: &str, line: u32) -> Value {
 fn result(found: &Reproduced) -> Value {
     let finding = &found.finding;
     // In a message, `[text](target)` would be a link.
-    let text = format!("{}. Reproducer: {}", finding.message, found.reproducer).replace("](", "] (");
+    let text =
+        format!("{}. Reproducer: {}", finding.message, found.reproducer).replace("](", "] (");
     json!({
         "ruleId": finding.kind,
         "level": "error",
@@ -35,9 +55,12 @@ fn result(found: &Reproduced) -> Value {
 }
 
 pub fn log(report: &Report) -> String {
-    let rules: Vec<Value> =
-        RULES.iter().map(|(kind, text)| json!({ "id": kind, "shortDescription": { "text": text } })).collect();
-    let driver = json!({ "name": "cargo-evotest", "version": env!("CARGO_PKG_VERSION"), "rules": rules });
+    let rules: Vec<Value> = RULES
+        .iter()
+        .map(|(kind, text)| json!({ "id": kind, "shortDescription": { "text": text } }))
+        .collect();
+    let driver =
+        json!({ "name": "cargo-evotest", "version": env!("CARGO_PKG_VERSION"), "rules": rules });
     let results: Vec<Value> = report.findings.iter().map(result).collect();
     let log = json!({
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",

@@ -65,8 +65,12 @@ pub fn condition(table: &mcdc::Table, results: &Results<'_>) -> Condition {
         covered: results.coverage.has(it.point),
         tests: results.tests_of(it.point),
     };
-    let operand =
-        |(term, text): (usize, &String)| (text.clone(), table.shows(term, |point| results.coverage.has(point)));
+    let operand = |(term, text): (usize, &String)| {
+        (
+            text.clone(),
+            table.shows(term, |point| results.coverage.has(point)),
+        )
+    };
     Condition {
         line: table.line,
         text: table.label.clone(),
@@ -98,12 +102,20 @@ pub fn diagrams(subject: &Subject<'_>, results: &Results<'_>) -> Vec<Diagram> {
             RowKind::Rule => "rows",
             RowKind::Ignored | RowKind::Unnamed => "ignored",
         };
-        diagram.goals.entry(name).or_default().add(Tally::new(covered.into(), 1));
-        row.links.iter().for_each(|&link| diagram.drawing.links[link as usize].is_covered |= covered);
+        diagram
+            .goals
+            .entry(name)
+            .or_default()
+            .add(Tally::new(covered.into(), 1));
+        row.links
+            .iter()
+            .for_each(|&link| diagram.drawing.links[link as usize].is_covered |= covered);
         diagram.rows.push(DiagramRow {
             kind: row.kind,
             line: row.line,
-            from: row.from.map(|from| models.all[row.model].states[from as usize].clone()),
+            from: row
+                .from
+                .map(|from| models.all[row.model].states[from as usize].clone()),
             function: subject.api.functions[row.function].name.clone(),
             conditions: row.conditions.clone(),
             outcome: row.outcome.clone(),
@@ -116,11 +128,22 @@ pub fn diagrams(subject: &Subject<'_>, results: &Results<'_>) -> Vec<Diagram> {
         .zip(models.pairs())
         .filter(|(point, _)| subject.problem.goals.is_goal(*point))
     {
-        let (rows, covered) = ([pair.0, pair.1].map(|row| &models.rows[row as usize]), results.coverage.has(point));
+        let (rows, covered) = (
+            [pair.0, pair.1].map(|row| &models.rows[row as usize]),
+            results.coverage.has(point),
+        );
         let diagram = &mut diagrams[rows[0].model];
-        diagram.goals.entry("pairs").or_default().add(Tally::new(covered.into(), 1));
-        diagram.pairs_not_reached.extend((!covered).then(|| rows.map(|row| row.line)));
+        diagram
+            .goals
+            .entry("pairs")
+            .or_default()
+            .add(Tally::new(covered.into(), 1));
+        diagram
+            .pairs_not_reached
+            .extend((!covered).then(|| rows.map(|row| row.line)));
     }
-    diagrams.iter_mut().for_each(|diagram| diagram.rows.sort_by_key(|row| (row.from.clone(), row.kind)));
+    diagrams
+        .iter_mut()
+        .for_each(|diagram| diagram.rows.sort_by_key(|row| (row.from.clone(), row.kind)));
     diagrams
 }

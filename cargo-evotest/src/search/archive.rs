@@ -7,9 +7,9 @@ use evotest_runtime::protocol::{Ending, Report};
 use evotest_runtime::record::novelty::Novelty;
 
 use super::Problem;
+use crate::catalog::OpId;
 use crate::goals::coverage::{Coverage, Footprint};
 use crate::goals::{Criterion, PointKind};
-use crate::catalog::OpId;
 use crate::program::generate::Pool;
 use crate::program::{Program, Slots, members};
 
@@ -81,7 +81,10 @@ impl<'a> Archive<'a> {
             nearest: vec![None; points],
             panics: Vec::new(),
             stops: BTreeMap::new(),
-            pool: Pool { values: vec![Vec::new(); problem.catalog.types.len()], texts: Vec::new() },
+            pool: Pool {
+                values: vec![Vec::new(); problem.catalog.types.len()],
+                texts: Vec::new(),
+            },
             unstudied: VecDeque::new(),
             unswept: VecDeque::new(),
             lethal: Vec::new(),
@@ -98,11 +101,16 @@ impl<'a> Archive<'a> {
     /// Whether a worker that followed no calls would have reported this run, had it seen all that the archive has.
     pub fn is_plainly_new(&self, report: &Report) -> bool {
         let is_closer = |&(point, distance): &(u32, f64)| self.is_closer(point, distance);
-        !report.ending.is_clean() || self.novelty.has_new_counts(&report.hits) || report.near.iter().any(is_closer)
+        !report.ending.is_clean()
+            || self.novelty.has_new_counts(&report.hits)
+            || report.near.iter().any(is_closer)
     }
 
     fn is_closer(&self, point: u32, distance: f64) -> bool {
-        !self.is_reached(point) && self.nearest[point as usize].as_ref().is_none_or(|(least, _)| distance < *least)
+        !self.is_reached(point)
+            && self.nearest[point as usize]
+                .as_ref()
+                .is_none_or(|(least, _)| distance < *least)
     }
 
     /// Takes in one run. Only what is new has an effect, since a worker may hold back the rest.
@@ -111,11 +119,22 @@ impl<'a> Archive<'a> {
         let (catalog, goals) = (&self.problem.catalog, &self.problem.goals);
         let length = report.statement as usize + usize::from(!report.ending.is_clean());
         let ran = &program.statements[..length.min(program.len())];
-        let paths = report.paths.iter().map(|path| (path.body, &path.edges[..], path.signature));
-        let is_new = self.novelty.learn(&report.ending, report.hits.iter().copied(), std::iter::empty(), paths);
+        let paths = report
+            .paths
+            .iter()
+            .map(|path| (path.body, &path.edges[..], path.signature));
+        let is_new = self.novelty.learn(
+            &report.ending,
+            report.hits.iter().copied(),
+            std::iter::empty(),
+            paths,
+        );
         let found_at = self.evaluations + u64::from(report.case) + 1;
-        let entry =
-            || Entry { program: Rc::new(program.prefix(length)), footprint: Footprint::of(report, goals), found_at };
+        let entry = || Entry {
+            program: Rc::new(program.prefix(length)),
+            footprint: Footprint::of(report, goals),
+            found_at,
+        };
         match &report.ending {
             Ending::Returned | Ending::Stuck => {
                 let mut kept = None;
@@ -123,7 +142,11 @@ impl<'a> Archive<'a> {
                     kept = Some(self.keep(entry(), report));
                 }
                 // A call that a `requires` refused is kept, since the search must start from it.
-                let length = if report.hits.is_empty() { program.len() } else { length };
+                let length = if report.hits.is_empty() {
+                    program.len()
+                } else {
+                    length
+                };
                 for &(point, distance) in report.near.iter().filter(|_| length > 0) {
                     if self.is_closer(point, distance) {
                         let kept = kept.get_or_insert_with(|| Rc::new(program.prefix(length)));
@@ -133,15 +156,30 @@ impl<'a> Archive<'a> {
                 kept.is_some()
             }
             Ending::Panicked(_) if is_new => {
-                self.panics.push(Fault { entry: entry(), ending: report.ending.clone() });
+                self.panics.push(Fault {
+                    entry: entry(),
+                    ending: report.ending.clone(),
+                });
                 true
             }
             Ending::Panicked(_) => false,
             ending => {
-                let Some(last) = ran.last().filter(|_| program.calls_target(catalog)) else { return false };
+                let Some(last) = ran.last().filter(|_| program.calls_target(catalog)) else {
+                    return false;
+                };
                 let key = (last.op, format!("{ending:?}"));
-                if self.stops.get(&key).is_none_or(|old| old.entry.program.weight() > program.weight()) {
-                    self.stops.insert(key, Fault { entry: entry(), ending: ending.clone() });
+                if self
+                    .stops
+                    .get(&key)
+                    .is_none_or(|old| old.entry.program.weight() > program.weight())
+                {
+                    self.stops.insert(
+                        key,
+                        Fault {
+                            entry: entry(),
+                            ending: ending.clone(),
+                        },
+                    );
                 }
                 false
             }
@@ -153,12 +191,23 @@ impl<'a> Archive<'a> {
         let (weight, mut has_new_code) = (program.weight(), false);
         for &(point, _) in &report.hits {
             self.nearest[point as usize] = None;
-            if !matches!(self.problem.goals.point(point).kind, PointKind::Pair | PointKind::Mutant) {
+            if !matches!(
+                self.problem.goals.point(point).kind,
+                PointKind::Pair | PointKind::Mutant
+            ) {
                 let known = &mut self.reaching[point as usize];
                 has_new_code |= known.is_empty();
                 // Late programs are mostly long ones that go round a loop more often. They would crowd out the rest.
-                if known.first().is_none_or(|first| weight <= 2 * first.weight()) {
-                    add_bounded(known, program.clone(), REACHING_LIMIT, turn ^ u64::from(point) << 32);
+                if known
+                    .first()
+                    .is_none_or(|first| weight <= 2 * first.weight())
+                {
+                    add_bounded(
+                        known,
+                        program.clone(),
+                        REACHING_LIMIT,
+                        turn ^ u64::from(point) << 32,
+                    );
                 }
             }
         }
@@ -175,7 +224,12 @@ impl<'a> Archive<'a> {
         if self.coverage.add(&entry.footprint) > 0 {
             self.last_progress = entry.found_at;
             self.successes += 1;
-            self.unswept.extend(self.problem.goals.has(Criterion::Mutation).then(|| program.clone()));
+            self.unswept.extend(
+                self.problem
+                    .goals
+                    .has(Criterion::Mutation)
+                    .then(|| program.clone()),
+            );
             self.entries.push(entry);
         }
         program
@@ -184,13 +238,18 @@ impl<'a> Archive<'a> {
     /// Offers the objects that `program` leaves in the slots `among` as arguments for later programs.
     pub fn add_values(&mut self, program: &Rc<Program>, among: Slots) {
         let catalog = &self.problem.catalog;
-        let alive =
-            crate::program::draft::Draft::of(catalog, program.statements.clone()).map_or(0, |draft| draft.alive());
+        let alive = crate::program::draft::Draft::of(catalog, program.statements.clone())
+            .map_or(0, |draft| draft.alive());
         for slot in members(alive & among) {
             let ty = catalog[program.statements[slot].op].result;
             if catalog[ty].is_custom && program.history(catalog, slot).count_ones() <= 10 {
                 let turn = self.evaluations + self.corpus.len() as u64;
-                add_bounded(&mut self.pool.values[ty.0 as usize], (program.clone(), slot), POOL_LIMIT, turn);
+                add_bounded(
+                    &mut self.pool.values[ty.0 as usize],
+                    (program.clone(), slot),
+                    POOL_LIMIT,
+                    turn,
+                );
             }
         }
     }

@@ -6,13 +6,13 @@ use evotest_runtime::protocol::{Detail, Ending};
 use rand::RngExt;
 use rand::seq::IndexedRandom;
 
-use crate::executor::AMPLE_FUEL;
 use super::lab::{Lane, Step, lighter};
 use super::waste::has_large_number;
 use super::{climb, de, hunt, pso, study};
+use crate::catalog::OpId;
+use crate::executor::AMPLE_FUEL;
 use crate::goals::Criterion;
 use crate::goals::aim::Aim;
-use crate::catalog::OpId;
 use crate::program::{Program, Value};
 
 /// An episode that meets a goal is charged this part of its cost.
@@ -71,19 +71,32 @@ pub async fn run(lane: &mut Lane<'_, '_>) -> Step<()> {
     let mut accounts = Accounts::default();
     // Hunts and swarms are slow to pay, so they wait until the easy goals are gone.
     accounts.methods[5..].copy_from_slice(&[2000.0, 500_000.0, 1_000_000.0]);
-    if let Some(left_out) = SHARES.iter().position(|(method, _)| Some(*method) == lane.lab.settings.without) {
+    if let Some(left_out) = SHARES
+        .iter()
+        .position(|(method, _)| Some(*method) == lane.lab.settings.without)
+    {
         accounts.methods[left_out] = f64::INFINITY;
     }
-    let always_follows = [Criterion::AllPaths, Criterion::Mcdc].into_iter().any(|it| lane.lab.problem.goals.has(it));
+    let always_follows = [Criterion::AllPaths, Criterion::Mcdc]
+        .into_iter()
+        .any(|it| lane.lab.problem.goals.has(it));
     loop {
-        let turn = (0..SHARES.len()).min_by(|&a, &b| accounts.methods[a].total_cmp(&accounts.methods[b])).unwrap_or(0);
+        let turn = (0..SHARES.len())
+            .min_by(|&a, &b| accounts.methods[a].total_cmp(&accounts.methods[b]))
+            .unwrap_or(0);
         let ((method, share), spent, successes) = (SHARES[turn], lane.spent, lane.successes);
         let aim = accounts.neediest(lane);
-        let is_for_branch = matches!(aim, Some(Aim::Point(point)) if lane.lab.problem.goals.pair(point).is_none());
+        let is_for_branch =
+            matches!(aim, Some(Aim::Point(point)) if lane.lab.problem.goals.pair(point).is_none());
         let is_free = aim.is_none() && matches!(method, Method::Aim | Method::Climb);
         let method = match method {
             _ if is_free && lane.lab.settings.without != Some(Method::Hunt) => Method::Hunt,
-            Method::Aim if is_for_branch && aim.as_ref().is_some_and(|aim| accounts.owes_climb(lane, aim)) => {
+            Method::Aim
+                if is_for_branch
+                    && aim
+                        .as_ref()
+                        .is_some_and(|aim| accounts.owes_climb(lane, aim)) =>
+            {
                 Method::Solve
             }
             _ => method,
@@ -93,8 +106,15 @@ pub async fn run(lane: &mut Lane<'_, '_>) -> Step<()> {
             || lane.random.random_bool(FOLLOWED_SHARE);
         episode(lane, method, aim.as_ref()).await?;
         let cost = (lane.spent - spent).max(IDLE_COST);
-        accounts.methods[turn] += cost as f64 / share * if lane.successes > successes { REWARD } else { 1.0 };
-        if let Some(aim) = aim.filter(|_| !matches!(method, Method::Fresh | Method::Breed | Method::Hunt)) {
+        accounts.methods[turn] += cost as f64 / share
+            * if lane.successes > successes {
+                REWARD
+            } else {
+                1.0
+            };
+        if let Some(aim) =
+            aim.filter(|_| !matches!(method, Method::Fresh | Method::Breed | Method::Hunt))
+        {
             *accounts.points.entry(key(&aim)).or_default() += cost;
         }
         let slow = accounts.slow_programs(lane);
@@ -116,9 +136,15 @@ impl Accounts {
     fn neediest(&self, lane: &mut Lane<'_, '_>) -> Option<Aim> {
         let frontier = lane.lab.frontier();
         let (branches, others) = frontier.aims.split_at(frontier.branches);
-        let aims =
-            if others.is_empty() || !branches.is_empty() && lane.random.random_bool(0.7) { branches } else { others };
-        (0..3).filter_map(|_| aims.choose(&mut lane.random)).min_by_key(|aim| self.points.get(&key(aim))).cloned()
+        let aims = if others.is_empty() || !branches.is_empty() && lane.random.random_bool(0.7) {
+            branches
+        } else {
+            others
+        };
+        (0..3)
+            .filter_map(|_| aims.choose(&mut lane.random))
+            .min_by_key(|aim| self.points.get(&key(aim)))
+            .cloned()
     }
 
     /// On one call with plain numbers a climb is short and often enough, so each branch gets one ahead of its turn.
@@ -126,13 +152,20 @@ impl Accounts {
         let is_number = |value: &Value| matches!(value, Value::Int(_) | Value::Float(_));
         let is_plain = |program: &Program| matches!(&program.statements[..], [only] if only.args.iter().all(is_number));
         let nearest = &lane.lab.archive.borrow().nearest[key(aim) as usize];
-        nearest.as_ref().is_some_and(|(_, program)| is_plain(program)) && self.climbed.insert(key(aim))
+        nearest
+            .as_ref()
+            .is_some_and(|(_, program)| is_plain(program))
+            && self.climbed.insert(key(aim))
     }
 
     /// Some functions need much fuel whatever their input, so each that runs out on a small one gets another try.
     fn slow_programs(&mut self, lane: &Lane<'_, '_>) -> Vec<Program> {
         let (archive, mut programs) = (lane.lab.archive.borrow(), Vec::new());
-        for ((op, _), fault) in archive.stops.iter().filter(|(_, fault)| fault.ending == Ending::OutOfFuel) {
+        for ((op, _), fault) in archive
+            .stops
+            .iter()
+            .filter(|(_, fault)| fault.ending == Ending::OutOfFuel)
+        {
             if !self.indulged.contains(op) && !has_large_number(&fault.entry.program) {
                 self.indulged.push(*op);
                 programs.push(Program::clone(&fault.entry.program));
@@ -153,8 +186,10 @@ async fn episode(lane: &mut Lane<'_, '_>, method: Method, aim: Option<&Aim>) -> 
         (Method::Aim, Some(aim)) => lane.around(aim, size),
         (Method::Study, _) => {
             let unstudied = std::iter::from_fn(|| lab.archive.borrow_mut().unstudied.pop_front());
-            let mut programs: Vec<Program> =
-                unstudied.take(STUDIED_AT_ONCE.min(size / 4)).map(|it| Program::clone(&it)).collect();
+            let mut programs: Vec<Program> = unstudied
+                .take(STUDIED_AT_ONCE.min(size / 4))
+                .map(|it| Program::clone(&it))
+                .collect();
             if let Some(aim) = aim.filter(|_| programs.is_empty()) {
                 programs = lane.around(aim, 2);
                 programs.extend(lane.seed(aim).as_deref().cloned());
@@ -164,7 +199,11 @@ async fn episode(lane: &mut Lane<'_, '_>, method: Method, aim: Option<&Aim>) -> 
         (Method::Fresh, _) => lane.fresh(size),
         _ => bred(lane, size),
     };
-    let programs = if programs.is_empty() { lane.fresh(size) } else { programs };
+    let programs = if programs.is_empty() {
+        lane.fresh(size)
+    } else {
+        programs
+    };
     lane.explore(programs).await
 }
 
@@ -173,9 +212,16 @@ fn bred(lane: &mut Lane<'_, '_>, count: usize) -> Vec<Program> {
     lane.build(None, |builder| {
         let child = |_| {
             // Later programs have had fewer turns.
-            let [first, second, third] = [(); 3].map(|()| builder.supply.below(archive.corpus.len()));
-            let parent = lighter(archive.corpus.get(first.max(second))?, &archive.corpus[third]);
-            let panicked = archive.panics.choose(builder.supply.random).filter(|_| builder.supply.chance(3));
+            let [first, second, third] =
+                [(); 3].map(|()| builder.supply.below(archive.corpus.len()));
+            let parent = lighter(
+                archive.corpus.get(first.max(second))?,
+                &archive.corpus[third],
+            );
+            let panicked = archive
+                .panics
+                .choose(builder.supply.random)
+                .filter(|_| builder.supply.chance(3));
             let parent = panicked.map_or(parent, |fault| &fault.entry.program);
             builder.breed(parent, archive.corpus.get(first.min(second))?, &lab.targets)
         };

@@ -27,7 +27,9 @@ impl Archive<'_> {
     pub fn has_met(&self, goals: &Goals, aim: &Aim) -> bool {
         match aim {
             Aim::Point(point) => self.is_reached(*point),
-            Aim::Route(route) => !self.coverage.wants(goals.point(route[0]).body, &goals.edge_counts(route)),
+            Aim::Route(route) => !self
+                .coverage
+                .wants(goals.point(route[0]).body, &goals.edge_counts(route)),
         }
     }
 }
@@ -38,26 +40,37 @@ impl Frontier {
             return;
         }
         let is_next = |&point: &u32| match (goals.pair(point), goals.point(point)) {
-            (Some(pair), _) => archive.is_reached(pair.definition.guard) && archive.is_reached(pair.usage.guard),
-            (None, it) if it.kind == PointKind::Mutant => it.parent.is_none_or(|parent| archive.is_reached(parent)),
+            (Some(pair), _) => {
+                archive.is_reached(pair.definition.guard) && archive.is_reached(pair.usage.guard)
+            }
+            (None, it) if it.kind == PointKind::Mutant => {
+                it.parent.is_none_or(|parent| archive.is_reached(parent))
+            }
             (None, it) => {
-                archive.nearest[point as usize].is_some() || it.parent.is_some_and(|parent| archive.is_reached(parent))
+                archive.nearest[point as usize].is_some()
+                    || it.parent.is_some_and(|parent| archive.is_reached(parent))
             }
         };
         // A function of a diff or a shard may lie behind the branches of callers that have no goals.
-        let is_lost = |&point: &u32| goals.point(point).kind == PointKind::Entry && !archive.is_reached(point);
+        let is_lost = |&point: &u32| {
+            goals.point(point).kind == PointKind::Entry && !archive.is_reached(point)
+        };
         let seeks_callers = goals.is_narrowed && goals.goal_points().any(|point| is_lost(&point));
         // Paths and pairs lie beyond branches, so these are pursued whatever the criteria.
         let counts = |&point: &u32| match goals.point(point) {
             it if goals.is_pursued(it.body) => it.kind != PointKind::Unused,
             it => seeks_callers && it.kind == PointKind::Branch,
         };
-        let points =
-            (0..goals.points.len() as u32).filter(|&point| !archive.is_reached(point)).filter(counts).filter(is_next);
-        let (mutants, mut points): (Vec<u32>, Vec<u32>) = points.partition(|&point| goals.is_mutant(point));
+        let points = (0..goals.points.len() as u32)
+            .filter(|&point| !archive.is_reached(point))
+            .filter(counts)
+            .filter(is_next);
+        let (mutants, mut points): (Vec<u32>, Vec<u32>) =
+            points.partition(|&point| goals.is_mutant(point));
         // An ordering of anything but integers has no boundary, and no run comes near one.
         points.retain(|&point| {
-            goals.point(point).kind != PointKind::Boundary || archive.nearest[point as usize].is_some()
+            goals.point(point).kind != PointKind::Boundary
+                || archive.nearest[point as usize].is_some()
         });
         let is_extra = |point: &u32| {
             matches!(
@@ -68,17 +81,35 @@ impl Frontier {
         points.sort_by_key(is_extra);
         (self.mutants, self.branches) = (mutants, points.partition_point(|point| !is_extra(point)));
         self.aims = points.into_iter().map(Aim::Point).collect();
-        for (body, info) in goals.bodies.iter().enumerate().filter(|(_, info)| info.is_followed) {
-            if goals.has(Criterion::Path) && (1..info.cyclomatic).contains(&archive.coverage.rank(body)) {
+        for (body, info) in goals
+            .bodies
+            .iter()
+            .enumerate()
+            .filter(|(_, info)| info.is_followed)
+        {
+            if goals.has(Criterion::Path)
+                && (1..info.cyclomatic).contains(&archive.coverage.rank(body))
+            {
                 let routes = self.routes.entry(body).or_insert_with(|| {
                     let basis = goals.basis_routes(body, order);
-                    let all = [goals.spare_routes(body, &basis), basis].into_iter().rev().flatten();
-                    all.map(|route| (Rc::new(route.clone()), goals.edge_counts(&route))).collect()
+                    let all = [goals.spare_routes(body, &basis), basis]
+                        .into_iter()
+                        .rev()
+                        .flatten();
+                    all.map(|route| (Rc::new(route.clone()), goals.edge_counts(&route)))
+                        .collect()
                 });
-                let is_walkable = |route: &Route| route.iter().all(|&point| archive.is_reached(point));
-                routes.retain(|(route, edges)| !is_walkable(route) || archive.coverage.wants(body, edges));
-                let open = routes.iter().filter(|(route, _)| is_walkable(route)).take(info.cyclomatic);
-                self.aims.extend(open.map(|(route, _)| Aim::Route(route.clone())));
+                let is_walkable =
+                    |route: &Route| route.iter().all(|&point| archive.is_reached(point));
+                routes.retain(|(route, edges)| {
+                    !is_walkable(route) || archive.coverage.wants(body, edges)
+                });
+                let open = routes
+                    .iter()
+                    .filter(|(route, _)| is_walkable(route))
+                    .take(info.cyclomatic);
+                self.aims
+                    .extend(open.map(|(route, _)| Aim::Route(route.clone())));
             }
         }
     }

@@ -19,25 +19,49 @@ pub async fn pursue(lane: &mut Lane<'_, '_>, aim: &Aim, generations: usize) -> S
     children.extend(lane.seed(aim).as_deref().cloned());
     let (mut record, mut stalled) = (0.0, 0);
     for _ in 0..generations {
-        let fitness = lane.measure(&children, 0.0, |trace| lab.problem.goals.dominance(aim, trace)).await?;
+        let fitness = lane
+            .measure(&children, 0.0, |trace| {
+                lab.problem.goals.dominance(aim, trace)
+            })
+            .await?;
         population.truncate(ELITE);
         population.extend(fitness.into_iter().zip(children));
         population.sort_by(|a, b| b.0.total_cmp(&a.0));
-        let Some(&(least, _)) = population.last().filter(|_| !lane.has_met(aim)) else { break };
-        (record, stalled) = if population[0].0 > record { (population[0].0, 0) } else { (record, stalled + 1) };
+        let Some(&(least, _)) = population.last().filter(|_| !lane.has_met(aim)) else {
+            break;
+        };
+        (record, stalled) = if population[0].0 > record {
+            (population[0].0, 0)
+        } else {
+            (record, stalled + 1)
+        };
         if stalled >= STALL_LIMIT
             && let Some((genome, positions)) = lane.swarm(aim, true).await?
         {
-            (children, population, record) =
-                (positions.iter().map(|position| genome.at(position)).collect(), Vec::new(), 0.0);
+            (children, population, record) = (
+                positions
+                    .iter()
+                    .map(|position| genome.at(position))
+                    .collect(),
+                Vec::new(),
+                0.0,
+            );
             continue;
         }
         children = lane.build(Some(body), |builder| {
             let child = |_| {
                 let share = |(fitness, _): &(f64, Program)| fitness - least + 1e-9;
-                let [first, second] = [(); 2].map(|()| population.choose_weighted(builder.supply.random, share).ok());
+                let [first, second] = [(); 2].map(|()| {
+                    population
+                        .choose_weighted(builder.supply.random, share)
+                        .ok()
+                });
                 let (first, second) = (&first?.1, &second?.1);
-                let crossed = builder.supply.chance(CROSSOVER_RATE).then(|| builder.cross(first, second)).flatten();
+                let crossed = builder
+                    .supply
+                    .chance(CROSSOVER_RATE)
+                    .then(|| builder.cross(first, second))
+                    .flatten();
                 let mut child = crossed.unwrap_or_else(|| first.clone());
                 // A copy of a parent would be an evaluation wasted.
                 if child == *first

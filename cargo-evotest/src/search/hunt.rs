@@ -3,8 +3,8 @@
 use evotest_runtime::protocol::Detail;
 use rand::seq::IndexedRandom;
 
-use crate::executor::FUEL;
 use super::lab::{Lane, Step};
+use crate::executor::FUEL;
 use crate::goals::aim::Aim;
 use crate::program::Program;
 
@@ -26,12 +26,28 @@ pub async fn hunt(lane: &mut Lane<'_, '_>) -> Step<()> {
         None => return Ok(()),
         Some(_) if !unswept.is_empty() => (unswept, living, Detail::Trace),
         Some(&prey) => {
-            let is_beside = |other: &u32| *other >= prey && goals.point(*other).body == goals.point(prey).body;
+            let is_beside =
+                |other: &u32| *other >= prey && goals.point(*other).body == goals.point(prey).body;
             let programs = lane.around(&Aim::Point(prey), lane.batch_size() / 2);
-            (programs, living.iter().copied().filter(is_beside).take(PACK_LIMIT).collect(), Detail::Novel)
+            (
+                programs,
+                living
+                    .iter()
+                    .copied()
+                    .filter(is_beside)
+                    .take(PACK_LIMIT)
+                    .collect(),
+                Detail::Novel,
+            )
         }
     };
-    let watched: Vec<Program> =
-        lane.build(None, |builder| programs.iter().map(|program| builder.watched(program)).collect());
-    lane.run_against(&watched, detail, FUEL, mutants).await.map(drop)
+    let watched: Vec<Program> = lane.build(None, |builder| {
+        programs
+            .iter()
+            .map(|program| builder.watched(program))
+            .collect()
+    });
+    lane.run_against(&watched, detail, FUEL, mutants)
+        .await
+        .map(drop)
 }

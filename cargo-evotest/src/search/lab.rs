@@ -10,17 +10,17 @@ use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 
 use super::archive::Archive;
-use crate::executor::{Batch, Executor, FUEL};
 use super::frontier::Frontier;
 use super::neural::{Filter, Redundancy};
 use super::waste::Waste;
 use super::{Algorithm, Problem, Settings};
+use crate::catalog::OpId;
+use crate::executor::{Batch, Executor, FUEL};
 use crate::goals::Criterion;
 use crate::goals::aim::{Aim, Trace};
-use crate::catalog::OpId;
+use crate::program::Program;
 use crate::program::generate::Builder;
 use crate::program::literal::{Dictionary, Supply};
-use crate::program::{Program};
 use crate::random::Random;
 
 /// With every goal met, the search goes on for this many evaluations for each target, to look for faults.
@@ -87,18 +87,26 @@ impl<'p, 'e> Lab<'p, 'e> {
         let is_informed = settings.algorithm != Algorithm::Random;
         let constants = problem.goals.setup.bodies.iter().map(|body| {
             let mut dictionary = Dictionary::default();
-            body.constants.iter().filter(|_| is_informed).for_each(|constant| dictionary.add(constant));
+            body.constants
+                .iter()
+                .filter(|_| is_informed)
+                .for_each(|constant| dictionary.add(constant));
             dictionary
         });
         Self {
             problem,
             targets: problem.catalog.targets(),
             archive: RefCell::new(Archive::new(problem)),
-            dictionary: RefCell::new(if is_informed { problem.dictionary.clone() } else { Dictionary::default() }),
+            dictionary: RefCell::new(if is_informed {
+                problem.dictionary.clone()
+            } else {
+                Dictionary::default()
+            }),
             constants: constants.collect(),
             frontier: RefCell::default(),
             waste: RefCell::new(Waste::new(problem.catalog.ops.len())),
-            filter: (settings.redundancy == Redundancy::Neural).then(|| Filter::new(settings.seed).into()),
+            filter: (settings.redundancy == Redundancy::Neural)
+                .then(|| Filter::new(settings.seed).into()),
             settings,
             executor,
             watch,
@@ -109,13 +117,18 @@ impl<'p, 'e> Lab<'p, 'e> {
     }
 
     pub fn frontier(&self) -> std::cell::Ref<'_, Frontier> {
-        self.frontier.borrow_mut().update(&self.problem.goals, &self.archive.borrow(), self.settings.path_order);
+        self.frontier.borrow_mut().update(
+            &self.problem.goals,
+            &self.archive.borrow(),
+            self.settings.path_order,
+        );
         self.frontier.borrow()
     }
 
     fn is_called(&self, op: OpId) -> bool {
         let entry = |body: usize| self.problem.goals.setup.bodies[body].entry;
-        self.problem.callees[op.0 as usize].is_none_or(|body| self.archive.borrow().is_reached(entry(body)))
+        self.problem.callees[op.0 as usize]
+            .is_none_or(|body| self.archive.borrow().is_reached(entry(body)))
     }
 
     /// How many more cases may be run.
@@ -126,17 +139,28 @@ impl<'p, 'e> Lab<'p, 'e> {
         let rows = self.problem.goals.setup.diagrams.expected.len() as u64;
         let has_stalled = idle > FAULT_HUNT * self.targets.len() as u64 + STRAY_HUNT * rows && {
             let frontier = self.frontier();
-            let branches = frontier.branches + self.targets.iter().filter(|&&op| !self.is_called(op)).count();
-            let has_all_paths =
-                !self.problem.goals.has(Criterion::AllPaths) || archive.coverage.met == self.problem.goals.total();
+            let branches = frontier.branches
+                + self
+                    .targets
+                    .iter()
+                    .filter(|&&op| !self.is_called(op))
+                    .count();
+            let has_all_paths = !self.problem.goals.has(Criterion::AllPaths)
+                || archive.coverage.met == self.problem.goals.total();
             let patience = PATIENCE + PATIENCE_PER_BRANCH * branches.min(20) as u64;
             branches + frontier.aims.len() + frontier.mutants.len() == 0 && has_all_paths
                 || idle > patience.max(3 * archive.last_progress)
         };
-        if has_stalled || budget.time.is_some_and(|time| self.started.elapsed() >= time) {
+        if has_stalled
+            || budget
+                .time
+                .is_some_and(|time| self.started.elapsed() >= time)
+        {
             return 0;
         }
-        budget.evaluations.map_or(u64::MAX, |limit| limit.saturating_sub(self.submitted.get()))
+        budget
+            .evaluations
+            .map_or(u64::MAX, |limit| limit.saturating_sub(self.submitted.get()))
     }
 }
 
@@ -148,19 +172,37 @@ pub fn lighter<'a>(first: &'a Rc<Program>, second: &'a Rc<Program>) -> &'a Rc<Pr
 /// Lets the other lanes have their turn.
 async fn pause() {
     let mut has_paused = false;
-    std::future::poll_fn(|_| if std::mem::replace(&mut has_paused, true) { Poll::Ready(()) } else { Poll::Pending })
-        .await;
+    std::future::poll_fn(|_| {
+        if std::mem::replace(&mut has_paused, true) {
+            Poll::Ready(())
+        } else {
+            Poll::Pending
+        }
+    })
+    .await;
 }
 
 impl<'l, 'p> Lane<'l, 'p> {
     pub fn new(lab: &'l Lab<'p, 'l>, number: u64) -> Self {
         let mut random = Random::seed_from_u64(lab.settings.seed);
         (0..number).for_each(|_| random.jump());
-        Self { lab, random, spent: 0, successes: 0, follows: true, novel: Vec::new() }
+        Self {
+            lab,
+            random,
+            spent: 0,
+            successes: 0,
+            follows: true,
+            novel: Vec::new(),
+        }
     }
 
     /// Runs programs and shows them to the archive. Gives each report, by its program's position.
-    pub async fn run(&mut self, programs: &[Program], detail: Detail, fuel: u64) -> Step<Vec<(usize, Trace)>> {
+    pub async fn run(
+        &mut self,
+        programs: &[Program],
+        detail: Detail,
+        fuel: u64,
+    ) -> Step<Vec<(usize, Trace)>> {
         self.run_against(programs, detail, fuel, Vec::new()).await
     }
 
@@ -172,16 +214,29 @@ impl<'l, 'p> Lane<'l, 'p> {
         mutants: Vec<u32>,
     ) -> Step<Vec<(usize, Trace)>> {
         let lab = self.lab;
-        let allowance = Some(lab.allowance()).filter(|&left| left > 0).ok_or(Stop::Done)?;
-        let is_admitted =
-            |&index: &usize| fuel > FUEL || lab.waste.borrow().admits(&programs[index], lab.submitted.get());
-        let admitted: Vec<usize> =
-            (0..programs.len()).filter(is_admitted).take(allowance.try_into().unwrap_or(usize::MAX)).collect();
-        lab.submitted.set(lab.submitted.get() + admitted.len() as u64);
+        let allowance = Some(lab.allowance())
+            .filter(|&left| left > 0)
+            .ok_or(Stop::Done)?;
+        let is_admitted = |&index: &usize| {
+            fuel > FUEL
+                || lab
+                    .waste
+                    .borrow()
+                    .admits(&programs[index], lab.submitted.get())
+        };
+        let admitted: Vec<usize> = (0..programs.len())
+            .filter(is_admitted)
+            .take(allowance.try_into().unwrap_or(usize::MAX))
+            .collect();
+        lab.submitted
+            .set(lab.submitted.get() + admitted.len() as u64);
         let mut batch = Batch::new(admitted.iter().map(|&index| &programs[index]), detail, fuel);
         let (has_mutants, follows) = (!mutants.is_empty(), self.follows || detail != Detail::Novel);
-        (batch.header.mutants, batch.header.lethal, batch.header.follows) =
-            (mutants, lab.archive.borrow().lethal.clone(), follows);
+        (
+            batch.header.mutants,
+            batch.header.lethal,
+            batch.header.follows,
+        ) = (mutants, lab.archive.borrow().lethal.clone(), follows);
         let ticket = lab.executor.submit(batch);
         pause().await;
         let outcome = ticket().map_err(Stop::Failed)?;
@@ -195,20 +250,41 @@ impl<'l, 'p> Lane<'l, 'p> {
                 lab.waste.borrow_mut().note(program, report);
             }
             // Beside mutants, a fault may be one that an earlier mutant left behind.
-            if if has_mutants { report.ending.is_clean() } else { follows || archive.is_plainly_new(report) } {
-                self.novel.extend(archive.learn(program, report).then_some(admitted[report.case as usize]));
+            if if has_mutants {
+                report.ending.is_clean()
+            } else {
+                follows || archive.is_plainly_new(report)
+            } {
+                self.novel.extend(
+                    archive
+                        .learn(program, report)
+                        .then_some(admitted[report.case as usize]),
+                );
             }
         }
         archive.lethal.extend(&outcome.lethal);
         archive.evaluations += outcome.cases as u64;
-        lab.batches.set(if archive.successes > before { 0 } else { lab.batches.get() + 1 });
+        lab.batches.set(if archive.successes > before {
+            0
+        } else {
+            lab.batches.get() + 1
+        });
         self.successes += archive.successes - before;
         // A trace costs more to send and to read than to make.
-        let reporting = if detail == Detail::Novel && !has_mutants { 1 } else { 3 };
+        let reporting = if detail == Detail::Novel && !has_mutants {
+            1
+        } else {
+            3
+        };
         self.spent += BATCH_COST + reporting * (outcome.fuel + CASE_COST * programs.len() as u64);
         (lab.watch)(&archive);
-        let reports = outcome.reports.into_iter().filter(|_| detail != Detail::Novel);
-        Ok(reports.map(|report| (admitted[report.case as usize], Trace::new(report))).collect())
+        let reports = outcome
+            .reports
+            .into_iter()
+            .filter(|_| detail != Detail::Novel);
+        Ok(reports
+            .map(|report| (admitted[report.case as usize], Trace::new(report)))
+            .collect())
     }
 
     /// Runs programs only for the archive's sake.
@@ -250,29 +326,57 @@ impl<'l, 'p> Lane<'l, 'p> {
     }
 
     pub fn has_met(&self, aim: &Aim) -> bool {
-        self.lab.archive.borrow().has_met(&self.lab.problem.goals, aim)
+        self.lab
+            .archive
+            .borrow()
+            .has_met(&self.lab.problem.goals, aim)
     }
 
     pub fn body_of(&self, aim: &Aim) -> usize {
-        self.lab.problem.goals.point(self.lab.problem.goals.anchor(aim)).body
+        self.lab
+            .problem
+            .goals
+            .point(self.lab.problem.goals.anchor(aim))
+            .body
     }
 
     /// Lends a builder that favours the constants of `body`.
-    pub fn build<T>(&mut self, body: Option<usize>, action: impl FnOnce(&mut Builder<'_>) -> T) -> T {
+    pub fn build<T>(
+        &mut self,
+        body: Option<usize>,
+        action: impl FnOnce(&mut Builder<'_>) -> T,
+    ) -> T {
         let (lab, far) = (self.lab, &*self.lab.dictionary.borrow());
-        let is_uniform = !matches!(lab.settings.algorithm, Algorithm::Auto | Algorithm::Dynamosa);
-        let supply =
-            Supply { random: &mut self.random, far, near: body.map_or(far, |body| &lab.constants[body]), is_uniform };
-        action(&mut Builder::new(&lab.problem.catalog, supply, &lab.archive.borrow().pool))
+        let is_uniform = !matches!(
+            lab.settings.algorithm,
+            Algorithm::Auto | Algorithm::Dynamosa
+        );
+        let supply = Supply {
+            random: &mut self.random,
+            far,
+            near: body.map_or(far, |body| &lab.constants[body]),
+            is_uniform,
+        };
+        action(&mut Builder::new(
+            &lab.problem.catalog,
+            supply,
+            &lab.archive.borrow().pool,
+        ))
     }
 
     /// Up to `count` new programs. A target that has never been called is more likely.
     pub fn fresh(&mut self, count: usize) -> Vec<Program> {
         let (lab, mut programs) = (self.lab, Vec::with_capacity(count));
         for _ in 0..count {
-            let picks = [(); 3].map(|()| lab.targets[self.random.random_range(0..lab.targets.len())]);
-            let op = picks.into_iter().find(|&op| !lab.is_called(op)).unwrap_or(picks[0]);
-            programs.extend(self.build(lab.problem.callees[op.0 as usize], |builder| builder.program(op)));
+            let picks =
+                [(); 3].map(|()| lab.targets[self.random.random_range(0..lab.targets.len())]);
+            let op = picks
+                .into_iter()
+                .find(|&op| !lab.is_called(op))
+                .unwrap_or(picks[0]);
+            programs.extend(self.build(lab.problem.callees[op.0 as usize], |builder| {
+                builder.program(op)
+            }));
         }
         programs
     }
@@ -287,21 +391,35 @@ impl<'l, 'p> Lane<'l, 'p> {
             },
             Aim::Route(route) => *route.choose(&mut self.random)?,
         };
-        let nearest = archive.nearest[point as usize].as_ref().map(|(_, program)| program);
+        let nearest = archive.nearest[point as usize]
+            .as_ref()
+            .map(|(_, program)| program);
         let passing = goals
             .chain(point)
             .map(|point| &archive.reaching[point as usize])
-            .find_map(|known| Some(lighter(known.choose(&mut self.random)?, known.choose(&mut self.random)?)));
-        nearest.filter(|_| self.random.random_bool(0.6)).or(passing).or(nearest).cloned()
+            .find_map(|known| {
+                Some(lighter(
+                    known.choose(&mut self.random)?,
+                    known.choose(&mut self.random)?,
+                ))
+            });
+        nearest
+            .filter(|_| self.random.random_bool(0.6))
+            .or(passing)
+            .or(nearest)
+            .cloned()
     }
 
     /// Up to `count` mutants of programs that come near `aim`.
     pub fn around(&mut self, aim: &Aim, count: usize) -> Vec<Program> {
         let (lab, mut programs) = (self.lab, Vec::with_capacity(count));
         for share in (0..count).step_by(16).map(|done| (count - done).min(16)) {
-            let Some((first, second)) = self.seed(aim).zip(self.seed(aim)) else { break };
+            let Some((first, second)) = self.seed(aim).zip(self.seed(aim)) else {
+                break;
+            };
             self.build(Some(self.body_of(aim)), |builder| {
-                programs.extend((0..share).filter_map(|_| builder.breed(&first, &second, &lab.targets)))
+                programs
+                    .extend((0..share).filter_map(|_| builder.breed(&first, &second, &lab.targets)))
             });
         }
         programs

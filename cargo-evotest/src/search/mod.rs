@@ -27,15 +27,15 @@ use std::time::Duration;
 use anyhow::Result;
 use evotest_runtime::protocol::Detail;
 
+use crate::catalog::Catalog;
+use crate::executor::{AMPLE_FUEL, Batch, Executor, FUEL, LANES};
 use crate::goals::Goals;
 use crate::goals::coverage::Footprint;
 use crate::goals::order::PathOrder;
 use crate::program::Program;
-use crate::catalog::Catalog;
 use crate::program::literal::Dictionary;
 use archive::Archive;
 pub use auto::Method;
-use crate::executor::{AMPLE_FUEL, Batch, Executor, FUEL, LANES};
 use lab::{Lab, Lane, Step, Stop};
 pub use waste::has_large_number;
 
@@ -87,7 +87,11 @@ impl Problem {
     /// How much there is to search for. Zero if nothing can be called.
     pub fn size(&self) -> usize {
         let targets = self.catalog.targets().len();
-        if targets == 0 { 0 } else { targets + self.goals.total() }
+        if targets == 0 {
+            0
+        } else {
+            targets + self.goals.total()
+        }
     }
 }
 
@@ -110,9 +114,19 @@ pub fn search<'a>(
     watch: &dyn Fn(&Archive<'_>),
 ) -> Result<Archive<'a>> {
     let lab = Lab::new(problem, settings, executor, watch);
-    let count = if matches!(settings.algorithm, Algorithm::Auto | Algorithm::Random) { LANES } else { 1 };
+    let count = if matches!(settings.algorithm, Algorithm::Auto | Algorithm::Random) {
+        LANES
+    } else {
+        1
+    };
     let mut lanes: Vec<Pin<Box<_>>> = (0..count as u64)
-        .map(|number| Box::pin(run(Lane::new(&lab, number), number == 0, settings.algorithm)))
+        .map(|number| {
+            Box::pin(run(
+                Lane::new(&lab, number),
+                number == 0,
+                settings.algorithm,
+            ))
+        })
         .collect();
     let mut context = Context::from_waker(Waker::noop());
     while let Some(mut lane) = lanes.pop() {
@@ -127,16 +141,31 @@ pub fn search<'a>(
 }
 
 /// An archive of programs that were found elsewhere.
-pub fn gather<'a>(problem: &'a Problem, programs: &[Program], executor: &dyn Executor) -> Result<Archive<'a>> {
+pub fn gather<'a>(
+    problem: &'a Problem,
+    programs: &[Program],
+    executor: &dyn Executor,
+) -> Result<Archive<'a>> {
     let mut archive = Archive::new(problem);
-    let mutants: Vec<u32> = problem.goals.goal_points().filter(|&point| problem.goals.is_mutant(point)).collect();
+    let mutants: Vec<u32> = problem
+        .goals
+        .goal_points()
+        .filter(|&point| problem.goals.is_mutant(point))
+        .collect();
     for program in programs {
         for mutants in [Vec::new(), mutants.clone()] {
-            let (is_plain, mut batch) = (mutants.is_empty(), Batch::new([program], Detail::Trace, AMPLE_FUEL));
+            let (is_plain, mut batch) = (
+                mutants.is_empty(),
+                Batch::new([program], Detail::Trace, AMPLE_FUEL),
+            );
             (batch.header.mutants, batch.header.lethal) = (mutants, archive.lethal.clone());
             let outcome = executor.submit(batch)()?;
             archive.lethal.extend(outcome.lethal);
-            let Some(report) = outcome.reports.first().filter(|report| is_plain || report.ending.is_clean()) else {
+            let Some(report) = outcome
+                .reports
+                .first()
+                .filter(|report| is_plain || report.ending.is_clean())
+            else {
                 break;
             };
             archive.learn(program, report);
@@ -153,13 +182,16 @@ async fn run(mut lane: Lane<'_, '_>, takes_seeds: bool, algorithm: Algorithm) ->
         return Ok(());
     }
     if takes_seeds {
-        lane.run(&lane.lab.problem.seeds, Detail::Novel, FUEL).await?;
+        lane.run(&lane.lab.problem.seeds, Detail::Novel, FUEL)
+            .await?;
     }
     match algorithm {
         Algorithm::Auto => auto::run(&mut lane).await,
         Algorithm::Dynamosa => dynamosa::run(&mut lane).await,
         Algorithm::Random => random::run(&mut lane).await,
-        Algorithm::Ga | Algorithm::Pso | Algorithm::De => one_goal_at_a_time(&mut lane, algorithm).await,
+        Algorithm::Ga | Algorithm::Pso | Algorithm::De => {
+            one_goal_at_a_time(&mut lane, algorithm).await
+        }
     }
 }
 
@@ -169,7 +201,11 @@ async fn one_goal_at_a_time(lane: &mut Lane<'_, '_>, algorithm: Algorithm) -> St
         let first = lane.fresh(POPULATION.max(lane.lab.targets.len() * 2));
         lane.explore(first).await?;
         let mut tried = Vec::new();
-        while let Some(aim) = lane.open_aims().into_iter().find(|aim| !tried.contains(aim)) {
+        while let Some(aim) = lane
+            .open_aims()
+            .into_iter()
+            .find(|aim| !tried.contains(aim))
+        {
             match algorithm {
                 Algorithm::Ga => ga::pursue(lane, &aim, generations).await?,
                 Algorithm::Pso => pso::pursue(lane, &aim, generations).await?,

@@ -49,7 +49,12 @@ pub struct Filter {
 }
 
 fn unit(weights: &[f64], inputs: &[f64]) -> f64 {
-    let sum = weights[inputs.len()] + weights.iter().zip(inputs).map(|(weight, input)| weight * input).sum::<f64>();
+    let sum = weights[inputs.len()]
+        + weights
+            .iter()
+            .zip(inputs)
+            .map(|(weight, input)| weight * input)
+            .sum::<f64>();
     1.0 / (1.0 + (-sum).exp())
 }
 
@@ -88,7 +93,11 @@ impl Network {
 
 /// By sign and number of digits, so that small and large numbers both stay apart.
 fn scaled(x: f64) -> f64 {
-    if x.is_nan() { 0.5 } else { 0.5 + 0.5 * (x.abs().ln_1p() / 10.0).tanh().copysign(x) }
+    if x.is_nan() {
+        0.5
+    } else {
+        0.5 + 0.5 * (x.abs().ln_1p() / 10.0).tanh().copysign(x)
+    }
 }
 
 fn inputs(program: &Program) -> Inputs {
@@ -101,7 +110,11 @@ fn inputs(program: &Program) -> Inputs {
             Value::Form(form, _) => scaled(f64::from(*form) * 8.0),
             _ => return,
         };
-        let bytes = if let Value::Text(text) = value { &text[..text.len().min(8)] } else { &[] };
+        let bytes = if let Value::Text(text) = value {
+            &text[..text.len().min(8)]
+        } else {
+            &[]
+        };
         [own]
             .into_iter()
             .chain(bytes.iter().map(|&byte| f64::from(byte) / 255.0))
@@ -115,7 +128,9 @@ fn inputs(program: &Program) -> Inputs {
     // The last statement is the one that a program is about, so it has the same cells in every program.
     for (age, statement) in (1..).zip(program.statements.iter().rev()) {
         let bits = scramble(statement.op.0.into());
-        (0..).zip(&mut *operations).for_each(|(bit, cell)| *cell += (bits >> bit & 1) as f64 * 0.5f64.powi(age));
+        (0..)
+            .zip(&mut *operations)
+            .for_each(|(bit, cell)| *cell += (bits >> bit & 1) as f64 * 0.5f64.powi(age));
         statement.args.iter().for_each(|arg| read(arg, &mut cells));
     }
     inputs
@@ -124,11 +139,18 @@ fn inputs(program: &Program) -> Inputs {
 impl Filter {
     pub fn new(seed: u64) -> Self {
         let mut random = Random::seed_from_u64(seed);
-        Self { network: Network::new(&mut random), random, novel: Vec::new(), seen: 0 }
+        Self {
+            network: Network::new(&mut random),
+            random,
+            novel: Vec::new(),
+            seen: 0,
+        }
     }
 
     pub fn admits(&mut self, program: &Program) -> bool {
-        self.seen < WARM_UP || self.random.random_bool(AUDITED) || self.network.forward(&inputs(program)).1 < 0.5
+        self.seen < WARM_UP
+            || self.random.random_bool(AUDITED)
+            || self.network.forward(&inputs(program)).1 < 0.5
     }
 
     pub fn learn(&mut self, program: &Program, is_repeat: bool) {
@@ -138,29 +160,41 @@ impl Filter {
             add_bounded(&mut self.novel, inputs, NOVEL_LIMIT, self.seen);
         }
         self.network.train(&inputs, is_repeat, RATE);
-        self.novel.choose(&mut self.random).into_iter().for_each(|novel| self.network.train(novel, false, RATE));
+        self.novel
+            .choose(&mut self.random)
+            .into_iter()
+            .for_each(|novel| self.network.train(novel, false, RATE));
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::program::Statement;
     use crate::catalog::OpId;
+    use crate::program::Statement;
 
     fn weights(network: &mut Network) -> impl Iterator<Item = &mut f64> {
-        network.hidden.iter_mut().flatten().chain(&mut network.output)
+        network
+            .hidden
+            .iter_mut()
+            .flatten()
+            .chain(&mut network.output)
     }
 
     #[test]
     fn a_step_of_training_is_the_gradient_that_finite_differences_give() {
         let mut random = Random::seed_from_u64(1);
         for is_repeat in [false, true] {
-            let (mut network, inputs) = (Network::new(&mut random), std::array::from_fn(|_| random.random()));
+            let (mut network, inputs) = (
+                Network::new(&mut random),
+                std::array::from_fn(|_| random.random()),
+            );
             let mut trained = network.clone();
             trained.train(&inputs, is_repeat, 1.0);
-            let steps: Vec<_> =
-                weights(&mut network).zip(weights(&mut trained)).map(|(old, new)| *old - *new).collect();
+            let steps: Vec<_> = weights(&mut network)
+                .zip(weights(&mut trained))
+                .map(|(old, new)| *old - *new)
+                .collect();
             for (index, step) in steps.into_iter().enumerate() {
                 let loss = |shift: f64| {
                     let mut shifted = network.clone();
@@ -168,7 +202,10 @@ mod tests {
                     let output = shifted.forward(&inputs).1;
                     -(if is_repeat { output } else { 1.0 - output }).ln()
                 };
-                assert!((step - (loss(1e-6) - loss(-1e-6)) / 2e-6).abs() < 1e-7, "weight {index}");
+                assert!(
+                    (step - (loss(1e-6) - loss(-1e-6)) / 2e-6).abs() < 1e-7,
+                    "weight {index}"
+                );
             }
         }
     }
@@ -176,12 +213,22 @@ mod tests {
     #[test]
     fn the_filter_learns_where_cases_are_new() {
         let case = |n: i128| Program {
-            statements: vec![Statement { op: OpId(0), args: vec![Value::Int(n)], drops: 0 }],
+            statements: vec![Statement {
+                op: OpId(0),
+                args: vec![Value::Int(n)],
+                drops: 0,
+            }],
             kept: 0,
         };
         let mut filter = Filter::new(1);
-        (1..3000).map(|n| if n % 20 == 0 { -n } else { n }).for_each(|n| filter.learn(&case(n), n > 0));
-        let mut admitted = |sign: i128| (100..200).filter(|n| filter.admits(&case(sign * n))).count();
+        (1..3000)
+            .map(|n| if n % 20 == 0 { -n } else { n })
+            .for_each(|n| filter.learn(&case(n), n > 0));
+        let mut admitted = |sign: i128| {
+            (100..200)
+                .filter(|n| filter.admits(&case(sign * n)))
+                .count()
+        };
         assert_eq!(admitted(-1), 100);
         assert!((3..20).contains(&admitted(1)));
     }

@@ -19,7 +19,11 @@ pub fn has_large_number(program: &Program) -> bool {
             _ => value.children().iter().any(is_large),
         }
     }
-    program.statements.iter().flat_map(|statement| &statement.args).any(is_large)
+    program
+        .statements
+        .iter()
+        .flat_map(|statement| &statement.args)
+        .any(is_large)
 }
 
 impl Waste {
@@ -28,13 +32,21 @@ impl Waste {
     }
 
     pub fn note(&mut self, program: &Program, report: &Report) {
-        let Some(statement) = program.statements.get(report.statement as usize).or(program.statements.last()) else {
+        let Some(statement) = program
+            .statements
+            .get(report.statement as usize)
+            .or(program.statements.last())
+        else {
             return;
         };
         let wasted = &mut self.0[statement.op.0 as usize][usize::from(has_large_number(program))];
         *wasted += match report.ending {
             Ending::Returned | Ending::Stuck | Ending::Panicked(_) => 0,
-            Ending::OutOfFuel | Ending::StackOverflow | Ending::Slept | Ending::FoundFile | Ending::HeldSecret => 1,
+            Ending::OutOfFuel
+            | Ending::StackOverflow
+            | Ending::Slept
+            | Ending::FoundFile
+            | Ending::HeldSecret => 1,
             // One hang leaves the other inputs their chance. Each further one doubles the wait for the next try.
             Ending::TimedOut => ALLOWANCE / 2 + *wasted,
             Ending::OutOfMemory | Ending::Denied | Ending::Exited | Ending::Crashed(_) => 8,
@@ -43,9 +55,11 @@ impl Waste {
 
     pub fn admits(&self, program: &Program, evaluations: u64) -> bool {
         let allowance = ALLOWANCE + evaluations / EVALUATIONS_PER_UNIT;
-        program.statements.iter().all(|statement| match self.0[statement.op.0 as usize].map(|cost| cost <= allowance) {
-            [true, true] => true,
-            allowed => allowed[usize::from(has_large_number(program))],
+        program.statements.iter().all(|statement| {
+            match self.0[statement.op.0 as usize].map(|cost| cost <= allowance) {
+                [true, true] => true,
+                allowed => allowed[usize::from(has_large_number(program))],
+            }
         })
     }
 }

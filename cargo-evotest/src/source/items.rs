@@ -40,7 +40,11 @@ fn features(stream: TokenStream, is_negated: bool, found: &mut BTreeSet<Mention>
     for (index, token) in tokens.iter().enumerate() {
         let before = |count: usize| tokens.get(index.checked_sub(count)?);
         match token {
-            TokenTree::Group(group) => features(group.stream(), is_negated != is_word(before(1), &["not"]), found),
+            TokenTree::Group(group) => features(
+                group.stream(),
+                is_negated != is_word(before(1), &["not"]),
+                found,
+            ),
             TokenTree::Literal(name) if is_word(before(2), &["feature"]) => {
                 _ = found.insert((name.to_string().replace('"', ""), is_negated))
             }
@@ -53,7 +57,8 @@ fn features(stream: TokenStream, is_negated: bool, found: &mut BTreeSet<Mention>
 fn is_condition(attribute: &Group) -> bool {
     let first = attribute.stream().into_iter().next();
     let words = ["Clone", "Copy", "Debug", "Default", "PartialEq", "path"];
-    is_word(first.as_ref(), &["cfg"]) || is_word(first.as_ref(), &["cfg_attr"]) && mentions(attribute.stream(), &words)
+    is_word(first.as_ref(), &["cfg"])
+        || is_word(first.as_ref(), &["cfg_attr"]) && mentions(attribute.stream(), &words)
 }
 
 fn last_segments(tokens: &[TokenTree], names: &mut Vec<String>) {
@@ -70,18 +75,31 @@ fn last_segments(tokens: &[TokenTree], names: &mut Vec<String>) {
 
 /// The item that `tokens` start with, after its attributes.
 fn item(tokens: &[TokenTree], first_line: u32, features: BTreeSet<Mention>) -> Option<Item> {
-    let is_item = is_word(tokens.first(), &["pub", "fn", "impl", "unsafe", "async", "use", "let"])
-        || is_word(tokens.first(), DEFINING);
-    let ends =
-        |token: &TokenTree| is_braces(token) || is_punct(Some(token), ';') || !is_item && is_punct(Some(token), ',');
-    let own = &tokens[..tokens.iter().position(ends).map_or(tokens.len(), |end| end + 1)];
+    let is_item = is_word(
+        tokens.first(),
+        &["pub", "fn", "impl", "unsafe", "async", "use", "let"],
+    ) || is_word(tokens.first(), DEFINING);
+    let ends = |token: &TokenTree| {
+        is_braces(token) || is_punct(Some(token), ';') || !is_item && is_punct(Some(token), ',')
+    };
+    let own = &tokens[..tokens
+        .iter()
+        .position(ends)
+        .map_or(tokens.len(), |end| end + 1)];
     let (last, mut names) = (own.last()?, Vec::new());
-    let head =
-        || own.iter().take_while(|token| !is_word(Some(token), &["fn", "impl", "let"]) && !is_punct(Some(token), '<'));
+    let head = || {
+        own.iter().take_while(|token| {
+            !is_word(Some(token), &["fn", "impl", "let"]) && !is_punct(Some(token), '<')
+        })
+    };
     let keyword = head().position(|token| is_word(Some(token), DEFINING));
     match (keyword.and_then(|at| own.get(at + 1)), &own[0]) {
-        _ if is_word(own.first(), &["pub"]) && is_word(own.get(1), &["use"]) => last_segments(&own[2..], &mut names),
-        (Some(TokenTree::Ident(name)), _) if name != "fn" => names.push(name.to_string().replace("r#", "")),
+        _ if is_word(own.first(), &["pub"]) && is_word(own.get(1), &["use"]) => {
+            last_segments(&own[2..], &mut names)
+        }
+        (Some(TokenTree::Ident(name)), _) if name != "fn" => {
+            names.push(name.to_string().replace("r#", ""))
+        }
         // A variant.
         (None, TokenTree::Ident(name))
             if name.to_string().starts_with(char::is_uppercase)
@@ -111,23 +129,39 @@ fn find_items(stream: TokenStream, items: &mut Vec<Item>) {
             TokenTree::Punct(punct) if punct.as_char() == '#' => continue,
             TokenTree::Group(attribute) if is_punct(before(1), '#') => {
                 if is_condition(attribute) {
-                    start = if pending.is_empty() { line(token) } else { start };
+                    start = if pending.is_empty() {
+                        line(token)
+                    } else {
+                        start
+                    };
                     features(attribute.stream(), false, &mut pending);
                 }
                 continue;
             }
-            _ if !pending.is_empty() => items.extend(item(&tokens[index..], start, std::mem::take(&mut pending))),
-            _ if is_word(Some(token), &["mod"]) => items.extend(item(&tokens[index..], line(token), BTreeSet::new())),
+            _ if !pending.is_empty() => {
+                items.extend(item(&tokens[index..], start, std::mem::take(&mut pending)))
+            }
+            _ if is_word(Some(token), &["mod"]) => {
+                items.extend(item(&tokens[index..], line(token), BTreeSet::new()))
+            }
             _ => {}
         }
         match token {
             TokenTree::Group(inner)
-                if is_called && (is_word(before(2), &["cfg"]) || is_punct(before(2), '#') && is_condition(inner)) =>
+                if is_called
+                    && (is_word(before(2), &["cfg"])
+                        || is_punct(before(2), '#') && is_condition(inner)) =>
             {
                 let mut found = BTreeSet::new();
                 features(inner.stream(), false, &mut found);
-                let whole = tokens.last().map_or(0, |last| last.span().end().line as u32);
-                let end = if is_punct(before(2), '#') { whole } else { line(token) };
+                let whole = tokens
+                    .last()
+                    .map_or(0, |last| last.span().end().line as u32);
+                let end = if is_punct(before(2), '#') {
+                    whole
+                } else {
+                    line(token)
+                };
                 items.push(Item {
                     lines: line(token)..=end,
                     names: Vec::new(),
@@ -152,7 +186,13 @@ mod tests {
         let found = items(source.parse().unwrap());
         let summary: Vec<_> = found
             .iter()
-            .map(|it| (it.lines.clone(), it.names.join(" "), Vec::from_iter(it.features.clone())))
+            .map(|it| {
+                (
+                    it.lines.clone(),
+                    it.names.join(" "),
+                    Vec::from_iter(it.features.clone()),
+                )
+            })
             .collect();
         let on = |name: &str, is_negated| (name.to_owned(), is_negated);
         assert_eq!(

@@ -32,7 +32,9 @@ impl Literals {
                     Lit::Str(text) => self.add_token(text.value().into_bytes()),
                     Lit::ByteStr(bytes) => self.add_token(bytes.value()),
                     Lit::Byte(byte) => self.add_token(vec![byte.value()]),
-                    Lit::Char(character) => self.add_token(character.value().to_string().into_bytes()),
+                    Lit::Char(character) => {
+                        self.add_token(character.value().to_string().into_bytes())
+                    }
                     Lit::Int(number) => self.integers.extend(number.base10_parse::<i128>()),
                     _ => {}
                 },
@@ -54,11 +56,17 @@ impl Literals {
             .take(TEST_FILE_LIMIT)
         {
             // Such a file may be data, or be meant not to compile.
-            let tokens =
-                std::fs::read_to_string(entry.path()).ok().and_then(|text| super::normalize(&text).parse().ok());
+            let tokens = std::fs::read_to_string(entry.path())
+                .ok()
+                .and_then(|text| super::normalize(&text).parse().ok());
             tests.collect(tokens.unwrap_or_default());
         }
-        self.samples.extend(tests.tokens.into_iter().filter_map(|token| String::from_utf8(token).ok()));
+        self.samples.extend(
+            tests
+                .tokens
+                .into_iter()
+                .filter_map(|token| String::from_utf8(token).ok()),
+        );
     }
 
     fn add_token(&mut self, bytes: Vec<u8>) {
@@ -69,10 +77,16 @@ impl Literals {
 
     fn collect_samples(&mut self, line: &str) {
         for quote in ['"', '`'] {
-            let quoted = line.split(quote).skip(1).step_by(2).filter(|text| (1..=TEXT_LIMIT).contains(&text.len()));
-            let unescape =
-                |text: &str| syn::parse_str::<syn::LitStr>(&format!("\"{text}\"")).map(|literal| literal.value());
-            self.samples.extend(quoted.filter_map(|text| unescape(text).ok()));
+            let quoted = line
+                .split(quote)
+                .skip(1)
+                .step_by(2)
+                .filter(|text| (1..=TEXT_LIMIT).contains(&text.len()));
+            let unescape = |text: &str| {
+                syn::parse_str::<syn::LitStr>(&format!("\"{text}\"")).map(|literal| literal.value())
+            };
+            self.samples
+                .extend(quoted.filter_map(|text| unescape(text).ok()));
         }
     }
 }

@@ -27,8 +27,11 @@ impl Mark {
 
     fn of_meta(meta: &Meta) -> Option<Self> {
         if meta.path().is_ident("cfg_attr") {
-            let inner =
-                meta.require_list().ok()?.parse_args_with(Punctuated::<Meta, Token![,]>::parse_terminated).ok()?;
+            let inner = meta
+                .require_list()
+                .ok()?
+                .parse_args_with(Punctuated::<Meta, Token![,]>::parse_terminated)
+                .ok()?;
             return inner.iter().skip(1).find_map(Self::of_meta);
         }
         if meta.path().segments.last()?.ident != "evotest" {
@@ -36,7 +39,8 @@ impl Mark {
         }
         let mut mark = Self::default();
         if let Meta::List(list) = meta {
-            list.parse_nested_meta(|argument| mark.read_argument(&argument)).ok()?;
+            list.parse_nested_meta(|argument| mark.read_argument(&argument))
+                .ok()?;
         }
         Some(mark)
     }
@@ -46,26 +50,56 @@ impl Mark {
             self.skip = true;
             return Ok(());
         }
-        if let Some(kind) = ["requires", "ensures"].into_iter().find(|kind| argument.path.is_ident(kind)) {
-            let condition = argument.value()?.parse::<Expr>()?.to_token_stream().to_string();
-            self.contracts.push((kind.to_owned(), condition.replace('\n', "\\n")));
+        if let Some(kind) = ["requires", "ensures"]
+            .into_iter()
+            .find(|kind| argument.path.is_ident(kind))
+        {
+            let condition = argument
+                .value()?
+                .parse::<Expr>()?
+                .to_token_stream()
+                .to_string();
+            self.contracts
+                .push((kind.to_owned(), condition.replace('\n', "\\n")));
             return Ok(());
         }
-        let texts =
-            [("statechart", &mut self.statechart), ("observer", &mut self.observer), ("activity", &mut self.activity)];
-        if let Some((_, text)) = texts.into_iter().find(|(name, _)| argument.path.is_ident(name)) {
+        let texts = [
+            ("statechart", &mut self.statechart),
+            ("observer", &mut self.observer),
+            ("activity", &mut self.activity),
+        ];
+        if let Some((_, text)) = texts
+            .into_iter()
+            .find(|(name, _)| argument.path.is_ident(name))
+        {
             *text = Some(argument.value()?.parse::<syn::LitStr>()?.value());
             return Ok(());
         }
         argument.parse_nested_meta(|entry| {
             let name = entry.path.require_ident()?.to_string();
             if argument.path.is_ident("types") {
-                self.types.push((name, entry.value()?.parse::<syn::Type>()?.to_token_stream().to_string()));
+                self.types.push((
+                    name,
+                    entry
+                        .value()?
+                        .parse::<syn::Type>()?
+                        .to_token_stream()
+                        .to_string(),
+                ));
             } else if let Expr::Range(range) = entry.value()?.parse()? {
                 let high = range.end.as_deref().and_then(integer);
-                let high =
-                    high.map_or(i128::MAX, |end| end - i128::from(matches!(range.limits, RangeLimits::HalfOpen(_))));
-                self.ranges.push((name, range.start.as_deref().and_then(integer).unwrap_or(i128::MIN), high));
+                let high = high.map_or(i128::MAX, |end| {
+                    end - i128::from(matches!(range.limits, RangeLimits::HalfOpen(_)))
+                });
+                self.ranges.push((
+                    name,
+                    range
+                        .start
+                        .as_deref()
+                        .and_then(integer)
+                        .unwrap_or(i128::MIN),
+                    high,
+                ));
             }
             Ok(())
         })
@@ -82,16 +116,27 @@ impl Mark {
                 observer: outer.observer,
                 ..own
             }),
-            (outer, own) => own.or(outer.map(|outer| Self { contracts: Vec::new(), ..outer })),
+            (outer, own) => own.or(outer.map(|outer| Self {
+                contracts: Vec::new(),
+                ..outer
+            })),
         }
     }
 }
 
 fn integer(expr: &Expr) -> Option<i128> {
     match expr {
-        Expr::Lit(syn::ExprLit { lit: Lit::Int(number), .. }) => number.base10_parse().ok(),
-        Expr::Lit(syn::ExprLit { lit: Lit::Byte(byte), .. }) => Some(byte.value().into()),
-        Expr::Unary(unary) if matches!(unary.op, UnOp::Neg(_)) => integer(&unary.expr)?.checked_neg(),
+        Expr::Lit(syn::ExprLit {
+            lit: Lit::Int(number),
+            ..
+        }) => number.base10_parse().ok(),
+        Expr::Lit(syn::ExprLit {
+            lit: Lit::Byte(byte),
+            ..
+        }) => Some(byte.value().into()),
+        Expr::Unary(unary) if matches!(unary.op, UnOp::Neg(_)) => {
+            integer(&unary.expr)?.checked_neg()
+        }
         Expr::Paren(inner) => integer(&inner.expr),
         _ => None,
     }
@@ -109,7 +154,10 @@ impl WrittenType {
         Some(match ty {
             syn::Type::Reference(reference) => Self("&".into(), vec![Self::of(&reference.elem)?]),
             syn::Type::Slice(slice) => Self("[]".into(), vec![Self::of(&slice.elem)?]),
-            syn::Type::Tuple(tuple) => Self("()".into(), tuple.elems.iter().map(Self::of).collect::<Option<_>>()?),
+            syn::Type::Tuple(tuple) => Self(
+                "()".into(),
+                tuple.elems.iter().map(Self::of).collect::<Option<_>>()?,
+            ),
             syn::Type::Path(path) => {
                 let last = path.path.segments.last()?;
                 let mut arguments = Vec::new();
@@ -117,7 +165,9 @@ impl WrittenType {
                     for argument in &list.args {
                         match argument {
                             syn::GenericArgument::Type(ty) => arguments.push(Self::of(ty)?),
-                            syn::GenericArgument::Const(n) => arguments.push(Self(integer(n)?.to_string(), Vec::new())),
+                            syn::GenericArgument::Const(n) => {
+                                arguments.push(Self(integer(n)?.to_string(), Vec::new()))
+                            }
                             _ => {}
                         }
                     }
@@ -135,10 +185,20 @@ mod tests {
 
     #[test]
     fn ranges_are_read_with_both_ends_included() {
-        let mark =
-            Mark::read("evotest::evotest(range(a = -3..4, b = 1..=12, c = 5..), types(T = u32))".parse().unwrap())
-                .unwrap();
-        assert_eq!(mark.ranges, [("a".into(), -3, 3), ("b".into(), 1, 12), ("c".into(), 5, i128::MAX)]);
+        let mark = Mark::read(
+            "evotest::evotest(range(a = -3..4, b = 1..=12, c = 5..), types(T = u32))"
+                .parse()
+                .unwrap(),
+        )
+        .unwrap();
+        assert_eq!(
+            mark.ranges,
+            [
+                ("a".into(), -3, 3),
+                ("b".into(), 1, 12),
+                ("c".into(), 5, i128::MAX)
+            ]
+        );
         assert_eq!(mark.types, [("T".into(), "u32".into())]);
     }
 }

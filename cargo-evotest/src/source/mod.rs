@@ -15,17 +15,36 @@ use mark::Mark;
 
 macro_rules! regex {
     ($pattern:expr) => {{
-        static REGEX: std::sync::LazyLock<regex_lite::Regex> =
-            std::sync::LazyLock::new(|| regex_lite::Regex::new($pattern).expect("the pattern is valid"));
+        static REGEX: std::sync::LazyLock<regex_lite::Regex> = std::sync::LazyLock::new(|| {
+            regex_lite::Regex::new($pattern).expect("the pattern is valid")
+        });
         &*REGEX
     }};
 }
 pub(crate) use regex;
 
 /// Macros whose input is data, and would change if it were annotated.
-const QUOTING: &[&str] = &["quote", "quote_spanned", "parse_quote", "parse_quote_spanned", "stringify"];
-const QUALIFIERS: &[&str] = &["pub", "const", "async", "unsafe", "safe", "extern", "default"];
-const ITEM_KEYWORDS: &[&str] = &["fn", "impl", "struct", "enum", "mod", "trait", "macro_rules", "static", "type"];
+const QUOTING: &[&str] = &[
+    "quote",
+    "quote_spanned",
+    "parse_quote",
+    "parse_quote_spanned",
+    "stringify",
+];
+const QUALIFIERS: &[&str] = &[
+    "pub", "const", "async", "unsafe", "safe", "extern", "default",
+];
+const ITEM_KEYWORDS: &[&str] = &[
+    "fn",
+    "impl",
+    "struct",
+    "enum",
+    "mod",
+    "trait",
+    "macro_rules",
+    "static",
+    "type",
+];
 
 /// Attributes that leave a function's body as it is, and those that may remove the function.
 const INERT: &[&str] = &[
@@ -72,7 +91,9 @@ struct Context {
 pub fn normalize(text: &str) -> &str {
     let text = text.strip_prefix('\u{feff}').unwrap_or(text);
     match text.strip_prefix("#!") {
-        Some(rest) if !rest.trim_start().starts_with('[') => &text[text.find('\n').unwrap_or(text.len())..],
+        Some(rest) if !rest.trim_start().starts_with('[') => {
+            &text[text.find('\n').unwrap_or(text.len())..]
+        }
         _ => text,
     }
 }
@@ -102,17 +123,30 @@ fn find_sites(stream: TokenStream, context: &Context, sites: &mut Vec<Site>) {
     for (index, token) in tokens.iter().enumerate() {
         let before = |count: usize| tokens.get(index.checked_sub(count)?);
         match token {
-            TokenTree::Group(attribute) if attribute.delimiter() == Delimiter::Bracket && is_punct(before(1), '#') => {
+            TokenTree::Group(attribute)
+                if attribute.delimiter() == Delimiter::Bracket && is_punct(before(1), '#') =>
+            {
                 mark = Mark::read(attribute.stream()).or(mark);
             }
-            TokenTree::Group(rules) if is_word(before(3), &["macro_rules"]) && is_punct(before(2), '!') => {
+            TokenTree::Group(rules)
+                if is_word(before(3), &["macro_rules"]) && is_punct(before(2), '!') =>
+            {
                 find_in_rules(rules, context, sites);
             }
             TokenTree::Group(_) if is_punct(before(1), '!') && is_word(before(2), QUOTING) => {}
             TokenTree::Group(group) => {
-                let called = is_punct(before(1), '!') && matches!(before(2), Some(TokenTree::Ident(_)));
-                let mark = if is_braces(token) { mark.take() } else { None }.or_else(|| context.mark.clone());
-                find_sites(group.stream(), &Context { in_macro_call: context.in_macro_call || called, mark }, sites);
+                let called =
+                    is_punct(before(1), '!') && matches!(before(2), Some(TokenTree::Ident(_)));
+                let mark = if is_braces(token) { mark.take() } else { None }
+                    .or_else(|| context.mark.clone());
+                find_sites(
+                    group.stream(),
+                    &Context {
+                        in_macro_call: context.in_macro_call || called,
+                        mark,
+                    },
+                    sites,
+                );
             }
             _ if is_punct(Some(token), ';') => mark = None,
             _ if is_word(Some(token), &["fn"]) => {
@@ -124,10 +158,18 @@ fn find_sites(stream: TokenStream, context: &Context, sites: &mut Vec<Site>) {
     }
 }
 
-fn function_site(tokens: &[TokenTree], keyword: usize, in_macro_call: bool, mark: Option<Mark>) -> Option<Site> {
+fn function_site(
+    tokens: &[TokenTree],
+    keyword: usize,
+    in_macro_call: bool,
+    mark: Option<Mark>,
+) -> Option<Site> {
     let after = &tokens[keyword + 1..];
     let named = !matches!(after.first()?, TokenTree::Group(group) if group.delimiter() == Delimiter::Parenthesis);
-    let end = after.iter().find(|token| is_braces(token) || is_punct(Some(token), ';')).or(after.last())?;
+    let end = after
+        .iter()
+        .find(|token| is_braces(token) || is_punct(Some(token), ';'))
+        .or(after.last())?;
     if !named || is_punct(Some(end), ';') {
         return None;
     }
@@ -143,15 +185,33 @@ fn function_site(tokens: &[TokenTree], keyword: usize, in_macro_call: bool, mark
         };
     }
     // The probes go in first, so that the code that another macro adds has none.
-    let attributes = tokens[..start].rchunks_exact(2).map_while(|pair| match pair {
-        [hash, TokenTree::Group(attribute)] if is_punct(Some(hash), '#') => Some(attribute.stream()),
-        _ => None,
-    });
-    let attributes: Vec<TokenStream> = attributes.take_while(|it| !mentions(it.clone(), DISCARDING)).collect();
-    start -= attributes.iter().rposition(may_rewrite).map_or(0, |count| 2 * (count + 1));
-    let (first, offset) = (tokens[start].span(), tokens[start].span().byte_range().start);
+    let attributes = tokens[..start]
+        .rchunks_exact(2)
+        .map_while(|pair| match pair {
+            [hash, TokenTree::Group(attribute)] if is_punct(Some(hash), '#') => {
+                Some(attribute.stream())
+            }
+            _ => None,
+        });
+    let attributes: Vec<TokenStream> = attributes
+        .take_while(|it| !mentions(it.clone(), DISCARDING))
+        .collect();
+    start -= attributes
+        .iter()
+        .rposition(may_rewrite)
+        .map_or(0, |count| 2 * (count + 1));
+    let (first, offset) = (
+        tokens[start].span(),
+        tokens[start].span().byte_range().start,
+    );
     let lines = first.start().line as u32..=end.span().end().line as u32;
-    Some(Site { bytes: offset..offset, is_function: true, lines, in_macro_call, mark })
+    Some(Site {
+        bytes: offset..offset,
+        is_function: true,
+        lines,
+        in_macro_call,
+        mark,
+    })
 }
 
 /// Whether an attribute may be another crate's macro.
@@ -167,11 +227,15 @@ fn may_rewrite(attribute: &TokenStream) -> bool {
 fn find_in_rules(rules: &Group, context: &Context, sites: &mut Vec<Site>) {
     let tokens: Vec<TokenTree> = rules.stream().into_iter().collect();
     for window in tokens.windows(2) {
-        let [arrow, TokenTree::Group(expansion)] = window else { continue };
+        let [arrow, TokenTree::Group(expansion)] = window else {
+            continue;
+        };
         if !is_punct(Some(arrow), '>') {
             continue;
         }
-        if mentions(expansion.stream(), &["if", "match", "while"]) && !mentions(expansion.stream(), ITEM_KEYWORDS) {
+        if mentions(expansion.stream(), &["if", "match", "while"])
+            && !mentions(expansion.stream(), ITEM_KEYWORDS)
+        {
             let (span, bytes) = (expansion.span(), expansion.span().byte_range());
             let lines = span.start().line as u32..=span.end().line as u32;
             sites.push(Site {
@@ -200,19 +264,29 @@ mod tests {
 
     fn starts(text: &str) -> Vec<&str> {
         let first_words = |site: &Site| text[site.bytes.start..].split('(').next().unwrap().trim();
-        sites(text.parse().unwrap()).iter().map(first_words).collect()
+        sites(text.parse().unwrap())
+            .iter()
+            .map(first_words)
+            .collect()
     }
 
     #[test]
     fn a_site_comes_before_the_qualifiers_and_after_the_attributes() {
         let text = "// é\n#[inline] pub const unsafe extern \"C\" fn a() { fn b() {} } trait T { fn c(); fn d() {} } type F = fn(u8);";
-        assert_eq!(starts(text), ["pub const unsafe extern \"C\" fn a", "fn b", "fn d"]);
+        assert_eq!(
+            starts(text),
+            ["pub const unsafe extern \"C\" fn a", "fn b", "fn d"]
+        );
     }
 
     #[test]
-    fn a_site_comes_before_a_macro_that_may_rewrite_the_function_but_not_before_one_that_may_remove_it() {
+    fn a_site_comes_before_a_macro_that_may_rewrite_the_function_but_not_before_one_that_may_remove_it()
+     {
         let text = "/// A.\n#[log::calls] #[inline] fn a() {} #[test] #[log::calls] fn b() {} #[tokio::test] fn c() {}";
-        assert_eq!(starts(text), ["#[log::calls] #[inline] fn a", "#[log::calls] fn b", "fn c"]);
+        assert_eq!(
+            starts(text),
+            ["#[log::calls] #[inline] fn a", "#[log::calls] fn b", "fn c"]
+        );
     }
 
     #[test]
@@ -223,9 +297,12 @@ mod tests {
 
     #[test]
     fn a_mark_on_an_impl_reaches_its_functions_and_no_others() {
-        let text = "#[cfg_attr(test, evotest)] impl A { fn a() {} #[evotest(skip)] fn b() {} } fn c() {}";
-        let marks: Vec<_> =
-            sites(text.parse().unwrap()).iter().map(|site| site.mark.as_ref().map(|m| m.skip)).collect();
+        let text =
+            "#[cfg_attr(test, evotest)] impl A { fn a() {} #[evotest(skip)] fn b() {} } fn c() {}";
+        let marks: Vec<_> = sites(text.parse().unwrap())
+            .iter()
+            .map(|site| site.mark.as_ref().map(|m| m.skip))
+            .collect();
         assert_eq!(marks, [Some(false), Some(true), None]);
     }
 }

@@ -27,7 +27,9 @@ pub fn expression(text: &str) -> Option<String> {
 
 /// A pattern that is made of literals, ranges and variants.
 pub fn pattern(text: &str) -> Option<String> {
-    let pattern = Pat::parse_multi.parse_str(Some(text).filter(|text| text.len() <= LENGTH_LIMIT)?).ok()?;
+    let pattern = Pat::parse_multi
+        .parse_str(Some(text).filter(|text| text.len() <= LENGTH_LIMIT)?)
+        .ok()?;
     let is_variable = matches!(pattern, Pat::Ident(_)) && !text.starts_with(char::is_uppercase)
         || text.starts_with(char::is_lowercase) && text.ends_with(')') && !text.contains("::");
     (!is_variable).then(|| line(&pattern))
@@ -35,8 +37,12 @@ pub fn pattern(text: &str) -> Option<String> {
 
 /// The position and the code of each pattern in a list of arguments, but for those that match everything.
 pub fn argument_patterns(text: &str) -> Vec<(usize, String)> {
-    let parser = |input: ParseStream<'_>| Punctuated::<Pat, Token![,]>::parse_terminated_with(input, Pat::parse_multi);
-    let all = Some(text).filter(|text| text.len() <= LENGTH_LIMIT).and_then(|text| parser.parse_str(text).ok());
+    let parser = |input: ParseStream<'_>| {
+        Punctuated::<Pat, Token![,]>::parse_terminated_with(input, Pat::parse_multi)
+    };
+    let all = Some(text)
+        .filter(|text| text.len() <= LENGTH_LIMIT)
+        .and_then(|text| parser.parse_str(text).ok());
     let says_more = |pattern: &Pat| match pattern {
         Pat::Ident(name) => name.ident.to_string().starts_with(char::is_uppercase),
         other => !matches!(other, Pat::Wild(_) | Pat::Rest(_) | Pat::Reference(_)),
@@ -53,17 +59,35 @@ pub fn argument_patterns(text: &str) -> Vec<(usize, String)> {
 pub fn assignment(text: &str) -> Option<(String, String)> {
     match parse::<Stmt>(&format!("{text};"))? {
         Stmt::Local(local) => {
-            let name = if let Pat::Type(typed) = &local.pat { &*typed.pat } else { &local.pat };
-            Some((line(&local), line(name).trim_start_matches("mut ").to_owned()))
+            let name = if let Pat::Type(typed) = &local.pat {
+                &*typed.pat
+            } else {
+                &local.pat
+            };
+            Some((
+                line(&local),
+                line(name).trim_start_matches("mut ").to_owned(),
+            ))
         }
         Stmt::Expr(Expr::Assign(it), _) if matches!(*it.left, Expr::Path(_)) => {
             Some((format!("let {};", line(&it)), line(&it.left)))
         }
         Stmt::Expr(Expr::Binary(it), _) if matches!(*it.left, Expr::Path(_)) => {
-            let is_comparison = matches!(it.op, BinOp::Eq(_) | BinOp::Ne(_) | BinOp::Le(_) | BinOp::Ge(_));
-            let (name, operator) =
-                (line(&it.left), line(&it.op).strip_suffix('=').filter(|_| !is_comparison)?.to_owned());
-            Some((format!("let {name} = {name} {operator} ({});", line(&it.right)), name))
+            let is_comparison = matches!(
+                it.op,
+                BinOp::Eq(_) | BinOp::Ne(_) | BinOp::Le(_) | BinOp::Ge(_)
+            );
+            let (name, operator) = (
+                line(&it.left),
+                line(&it.op)
+                    .strip_suffix('=')
+                    .filter(|_| !is_comparison)?
+                    .to_owned(),
+            );
+            Some((
+                format!("let {name} = {name} {operator} ({});", line(&it.right)),
+                name,
+            ))
         }
         _ => None,
     }
@@ -71,7 +95,8 @@ pub fn assignment(text: &str) -> Option<(String, String)> {
 
 /// Gives each name in `code` that follows no `.` or `::` the one that `path` has for it, if any.
 pub fn renamed(code: &str, path: impl Fn(&str) -> Option<String>) -> String {
-    let replace = |found: &regex_lite::Captures<'_>| path(&found[0]).unwrap_or_else(|| found[0].to_owned());
+    let replace =
+        |found: &regex_lite::Captures<'_>| path(&found[0]).unwrap_or_else(|| found[0].to_owned());
     crate::source::regex!(r#""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])'|(?:(?:::|\.)\s*)?\w+"#)
         .replace_all(code, replace)
         .into_owned()
@@ -80,7 +105,10 @@ pub fn renamed(code: &str, path: impl Fn(&str) -> Option<String>) -> String {
 /// The same, for the names with a capital that are no part of a longer path, and no type's argument.
 pub fn with_lone_names(code: &str, path: impl Fn(&str) -> Option<String>) -> String {
     let replace = |found: &regex_lite::Captures<'_>| {
-        let lone = found.get(1).map(|name| name.as_str()).filter(|name| *name == &found[0]);
+        let lone = found
+            .get(1)
+            .map(|name| name.as_str())
+            .filter(|name| *name == &found[0]);
         lone.and_then(&path).unwrap_or_else(|| found[0].to_owned())
     };
     crate::source::regex!(
@@ -96,22 +124,36 @@ mod tests {
 
     #[test]
     fn code_is_spaced_as_people_write_it_and_literals_are_left_alone() {
-        for code in ["u32::from(a[0]).max(b, 2) * (c + 1.5)", r#"s == "a :: b . c (d , e" && t != '.'"#, "1. .max(x)"] {
+        for code in [
+            "u32::from(a[0]).max(b, 2) * (c + 1.5)",
+            r#"s == "a :: b . c (d , e" && t != '.'"#,
+            "1. .max(x)",
+        ] {
             assert_eq!(expression(code).unwrap(), code);
         }
-        assert_eq!(expression("Fee :: Flat /* why */ ( 1 , 2 )").unwrap(), "Fee::Flat(1, 2)");
+        assert_eq!(
+            expression("Fee :: Flat /* why */ ( 1 , 2 )").unwrap(),
+            "Fee::Flat(1, 2)"
+        );
     }
 
     #[test]
     fn only_a_name_that_stands_alone_is_given_a_path() {
-        let code = r#"f(Red, Error::Short, a.B, "Red", 'R', 0xFF, 1..MAX, x.parse::<Url>(), Mix(Red))"#;
+        let code =
+            r#"f(Red, Error::Short, a.B, "Red", 'R', 0xFF, 1..MAX, x.parse::<Url>(), Mix(Red))"#;
         let expected = r#"f(e::Red, Error::Short, a.B, "Red", 'R', 0xFF, 1..e::MAX, x.parse::<Url>(), e::Mix(e::Red))"#;
-        assert_eq!(with_lone_names(code, |name| Some(format!("e::{name}"))), expected);
+        assert_eq!(
+            with_lone_names(code, |name| Some(format!("e::{name}"))),
+            expected
+        );
     }
 
     #[test]
     fn an_argument_that_is_only_a_name_is_no_pattern() {
-        assert_eq!(argument_patterns("code, Fin | Reset, _, 25"), [(1, "Fin | Reset".into()), (3, "25".into())]);
+        assert_eq!(
+            argument_patterns("code, Fin | Reset, _, 25"),
+            [(1, "Fin | Reset".into()), (3, "25".into())]
+        );
         assert_eq!(argument_patterns("cents: u32"), []);
     }
 }

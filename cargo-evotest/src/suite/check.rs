@@ -1,7 +1,7 @@
 //! Decides how a value can be asserted.
 
-use crate::program::Value;
 use crate::catalog::{Catalog, Shape, TypeId};
+use crate::program::Value;
 
 /// A float with more digits than this is the result of rounding, and may differ between machines.
 const EXACT_DIGITS: usize = 9;
@@ -21,14 +21,39 @@ pub enum Check {
 }
 
 pub fn is_rounded(x: f64, single: bool) -> bool {
-    let text = if single { format!("{:e}", x as f32) } else { format!("{x:e}") };
-    let digits = text.split('e').next().unwrap_or_default().bytes().filter(u8::is_ascii_digit).count();
+    let text = if single {
+        format!("{:e}", x as f32)
+    } else {
+        format!("{x:e}")
+    };
+    let digits = text
+        .split('e')
+        .next()
+        .unwrap_or_default()
+        .bytes()
+        .filter(u8::is_ascii_digit)
+        .count();
     let is_named = x.abs() == if single { f32::MAX.into() } else { f64::MAX };
-    x.is_nan() || !is_named && digits > if single { EXACT_DIGITS - 3 } else { EXACT_DIGITS }
+    x.is_nan()
+        || !is_named
+            && digits
+                > if single {
+                    EXACT_DIGITS - 3
+                } else {
+                    EXACT_DIGITS
+                }
 }
 
-fn parts<'a>(catalog: &'a Catalog, ty: TypeId, value: &'a Value) -> impl Iterator<Item = (TypeId, &'a Value)> {
-    value.children().iter().enumerate().map(move |(index, child)| (value.child_type(catalog, ty, index), child))
+fn parts<'a>(
+    catalog: &'a Catalog,
+    ty: TypeId,
+    value: &'a Value,
+) -> impl Iterator<Item = (TypeId, &'a Value)> {
+    value
+        .children()
+        .iter()
+        .enumerate()
+        .map(move |(index, child)| (value.child_type(catalog, ty, index), child))
 }
 
 /// Whether a literal can be written that `==` finds equal to the value.
@@ -36,12 +61,12 @@ fn is_writable(catalog: &Catalog, ty: TypeId, value: &Value) -> bool {
     let is_own_part_writable = match value {
         Value::Unknown | Value::Slot(_) => false,
         Value::Float(x) => !x.is_nan(),
-        Value::Form(form, _) => {
-            Some(&catalog[ty].forms()[*form as usize]).is_some_and(|form| form.can_build || form.is_borrow)
-        }
+        Value::Form(form, _) => Some(&catalog[ty].forms()[*form as usize])
+            .is_some_and(|form| form.can_build || form.is_borrow),
         _ => true,
     };
-    is_own_part_writable && parts(catalog, ty, value).all(|(ty, part)| is_writable(catalog, ty, part))
+    is_own_part_writable
+        && parts(catalog, ty, value).all(|(ty, part)| is_writable(catalog, ty, part))
 }
 
 /// Whether a pattern can say anything about the value itself.
@@ -57,14 +82,16 @@ pub fn has_pattern(catalog: &Catalog, ty: TypeId, value: &Value) -> bool {
                         && part.children().is_empty()
                         && !matches!(part, Value::Form(..)))
             };
-            forms.len() > 1 && !forms[*form as usize].is_borrow || parts(catalog, ty, value).any(says_more)
+            forms.len() > 1 && !forms[*form as usize].is_borrow
+                || parts(catalog, ty, value).any(says_more)
         }
         _ => false,
     }
 }
 
 fn is_all_pattern(catalog: &Catalog, ty: TypeId, value: &Value) -> bool {
-    let is_open = matches!(value, Value::Form(form, _) if !catalog[ty].forms()[*form as usize].can_build);
+    let is_open =
+        matches!(value, Value::Form(form, _) if !catalog[ty].forms()[*form as usize].can_build);
     catalog[ty].is_unit()
         || !is_open
             && has_pattern(catalog, ty, value)
@@ -84,7 +111,10 @@ pub fn peeled<'a>(catalog: &Catalog, ty: TypeId, value: &'a Value) -> (TypeId, &
     let is_wrapper = label.starts_with('&') || label == "Vec<u8>" || catalog[ty].equals_text;
     match value {
         Value::Form(_, parts)
-            if is_wrapper && parts.len() == 1 && !label.ends_with("Path") && !label.ends_with("OsStr") =>
+            if is_wrapper
+                && parts.len() == 1
+                && !label.ends_with("Path")
+                && !label.ends_with("OsStr") =>
         {
             peeled(catalog, value.child_type(catalog, ty, 0), &parts[0])
         }
@@ -96,8 +126,8 @@ impl Check {
     pub fn of(catalog: &Catalog, ty: TypeId, value: &Value) -> Option<Check> {
         let (inner_type, inner) = peeled(catalog, ty, value);
         // A type with one value says nothing.
-        let is_constant =
-            matches!(inner, Value::Form(_, fields) if fields.is_empty()) && catalog[inner_type].forms().len() == 1;
+        let is_constant = matches!(inner, Value::Form(_, fields) if fields.is_empty())
+            && catalog[inner_type].forms().len() == 1;
         match inner {
             _ if is_constant => None,
             Value::Float(_) if has_rounded_part(catalog, inner_type, inner) => Some(Check::Near),

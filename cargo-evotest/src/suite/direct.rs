@@ -11,14 +11,14 @@ use evotest_runtime::protocol::Ending;
 use rand::SeedableRng;
 
 use super::runner::Runner;
-use crate::goals::coverage::{Coverage, Footprint};
 use crate::catalog::OpId;
+use crate::executor::FUEL;
+use crate::goals::coverage::{Coverage, Footprint};
+use crate::program::Program;
 use crate::program::generate::Builder;
 use crate::program::literal::Supply;
-use crate::program::{Program};
 use crate::random::Random;
 use crate::search::archive::Entry;
-use crate::executor::FUEL;
 
 /// How many new programs one operation gets.
 const TRIES: usize = 24;
@@ -31,19 +31,36 @@ pub fn entries(
     failed: &BTreeSet<OpId>,
 ) -> Result<Vec<Entry>> {
     let (problem, goals) = (runner.problem, &runner.problem.goals);
-    let points = lost.iter().flat_map(|footprint| coverage.news(footprint).points);
+    let points = lost
+        .iter()
+        .flat_map(|footprint| coverage.news(footprint).points);
     let bodies: BTreeSet<usize> = points.map(|point| goals.point(point).body).collect();
-    let is_wanted =
-        |op: &OpId| !failed.contains(op) && problem.callees[op.0 as usize].is_some_and(|body| bodies.contains(&body));
-    let (mut random, mut entries, words) = (Random::seed_from_u64(0), Vec::new(), &problem.dictionary);
+    let is_wanted = |op: &OpId| {
+        !failed.contains(op)
+            && problem.callees[op.0 as usize].is_some_and(|body| bodies.contains(&body))
+    };
+    let (mut random, mut entries, words) =
+        (Random::seed_from_u64(0), Vec::new(), &problem.dictionary);
     for op in problem.catalog.targets().into_iter().filter(is_wanted) {
-        let supply = Supply { random: &mut random, far: words, near: words, is_uniform: false };
+        let supply = Supply {
+            random: &mut random,
+            far: words,
+            near: words,
+            is_uniform: false,
+        };
         let mut builder = Builder::new(&problem.catalog, supply, runner.pool);
         let programs: Vec<Program> = (0..TRIES).filter_map(|_| builder.program(op)).collect();
         for report in runner.against(&programs, FUEL, &[])?.reports {
-            let (program, footprint) = (&programs[report.case as usize], Footprint::of(&report, goals));
+            let (program, footprint) = (
+                &programs[report.case as usize],
+                Footprint::of(&report, goals),
+            );
             if report.ending == Ending::Returned && !runner.may_vary(program, &report) {
-                entries.push(Entry { program: Rc::new(program.clone()), footprint, found_at: 0 });
+                entries.push(Entry {
+                    program: Rc::new(program.clone()),
+                    footprint,
+                    found_at: 0,
+                });
             }
         }
     }

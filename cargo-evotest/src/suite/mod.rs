@@ -16,15 +16,15 @@ use std::collections::{BTreeSet, VecDeque};
 use anyhow::Result;
 use evotest_runtime::protocol::{Path, Report};
 
-use crate::goals::coverage::{Coverage, Footprint};
 use crate::catalog::{Catalog, Kind, OpId};
+use crate::executor::Executor;
+use crate::findings::{Finding, Judge};
+use crate::goals::coverage::{Coverage, Footprint};
 use crate::program::generate::Pool;
 use crate::program::{Program, Value, members};
 use crate::search::Problem;
 use crate::search::archive::{Archive, Entry};
-use crate::executor::Executor;
 use check::Check;
-use crate::findings::{Finding, Judge};
 use minimize::Minimizer;
 use runner::Runner;
 
@@ -73,18 +73,29 @@ pub struct Suite {
 impl Test {
     /// How the result of a statement is asserted.
     pub fn check(&self, catalog: &Catalog, index: usize) -> Option<Check> {
-        let (op, value) = (&catalog[self.program.statements[index].op], &self.results.get(index)?.value);
+        let (op, value) = (
+            &catalog[self.program.statements[index].op],
+            &self.results.get(index)?.value,
+        );
         let is_kept = self.program.kept >> index & 1 == 1;
         // A value that is passed on is asserted only if it is plain, and comes from the code under test.
-        let is_plain = || matches!(value, Value::Int(_) | Value::Text(_)) || catalog[op.result].equals_text;
+        let is_plain =
+            || matches!(value, Value::Int(_) | Value::Text(_)) || catalog[op.result].equals_text;
         let is_wanted = op.kind != Kind::Let && (!is_kept || op.is_target && is_plain());
         Check::of(catalog, op.result, value).filter(|_| is_wanted)
     }
 
     /// An assertion about values that the subject never touches says nothing about it.
     fn asserts(&self, catalog: &Catalog) -> bool {
-        let own = self.program.groups().into_iter().filter(|group| group >> self.subject & 1 == 1);
-        self.purpose != Purpose::Passes || own.flat_map(members).any(|index| self.check(catalog, index).is_some())
+        let own = self
+            .program
+            .groups()
+            .into_iter()
+            .filter(|group| group >> self.subject & 1 == 1);
+        self.purpose != Purpose::Passes
+            || own
+                .flat_map(members)
+                .any(|index| self.check(catalog, index).is_some())
     }
 }
 
@@ -92,9 +103,14 @@ impl Test {
 fn subject_of(problem: &Problem, program: &Program, points: &[u32]) -> usize {
     let merit = |index: &usize| {
         let op = program.statements[*index].op;
-        let holds_goal =
-            points.iter().any(|&point| Some(problem.goals.point(point).body) == problem.callees[op.0 as usize]);
-        (problem.catalog[op].is_target, holds_goal, problem.catalog[op].view.is_none())
+        let holds_goal = points
+            .iter()
+            .any(|&point| Some(problem.goals.point(point).body) == problem.callees[op.0 as usize]);
+        (
+            problem.catalog[op].is_target,
+            holds_goal,
+            problem.catalog[op].view.is_none(),
+        )
     };
     (0..program.len()).max_by_key(merit).unwrap_or(0)
 }
@@ -118,19 +134,41 @@ pub fn build(
     judge: &dyn Judge,
     minimizer: Minimizer,
 ) -> Result<Suite> {
-    let (mut runner, mut suite) =
-        (Runner::new(problem, executor, &archive.pool, archive.lethal.clone()), replay(problem, executor, judge)?);
+    let (mut runner, mut suite) = (
+        Runner::new(problem, executor, &archive.pool, archive.lethal.clone()),
+        replay(problem, executor, judge)?,
+    );
     runner.unsteady = stability::unsteady_constructors(&runner)?;
     // A test that proves unstable leaves its goals to the programs that it had made redundant, and to direct calls.
     let mut failed = BTreeSet::new();
     let spare = suite.take_in(&runner, archive.entries.iter().collect(), &mut failed)?;
-    let direct = direct::entries(&runner, &suite.coverage(problem), &suite.unassertable, &failed)?;
-    suite.take_in(&runner, spare.into_iter().chain(&direct).collect(), &mut failed)?;
+    let direct = direct::entries(
+        &runner,
+        &suite.coverage(problem),
+        &suite.unassertable,
+        &failed,
+    )?;
+    suite.take_in(
+        &runner,
+        spare.into_iter().chain(&direct).collect(),
+        &mut failed,
+    )?;
     let coverage = suite.coverage(problem);
     let earlier: Vec<&Test> = suite.earlier.iter().flatten().collect();
-    let fixed = problem.baseline.iter().flatten().chain(earlier.iter().map(|test| &test.footprint));
-    suite.tests = minimize::minimize(&problem.goals, fixed.collect(), std::mem::take(&mut suite.tests), minimizer);
-    suite.tests.extend(fault::tests(&runner, archive, judge, &earlier, coverage)?);
+    let fixed = problem
+        .baseline
+        .iter()
+        .flatten()
+        .chain(earlier.iter().map(|test| &test.footprint));
+    suite.tests = minimize::minimize(
+        &problem.goals,
+        fixed.collect(),
+        std::mem::take(&mut suite.tests),
+        minimizer,
+    );
+    suite
+        .tests
+        .extend(fault::tests(&runner, archive, judge, &earlier, coverage)?);
     Ok(suite)
 }
 
@@ -155,7 +193,9 @@ impl Suite {
             let before = coverage.met;
             let incidental = runner.incidental(&entry.program)?;
             for part in behaviours(problem, entry, &coverage, &incidental) {
-                let Some(test) = make_test(runner, &coverage, &entry.program, &part)? else { continue };
+                let Some(test) = make_test(runner, &coverage, &entry.program, &part)? else {
+                    continue;
+                };
                 let test = runner.with_kills(test, &mut self.approached)?;
                 if test.asserts(&problem.catalog) {
                     coverage.add(&test.footprint);
@@ -175,15 +215,26 @@ impl Suite {
             let subjects: Vec<OpId> = fresh.iter().map(subject).collect();
             for (verdict, subject) in stability::confirm(runner, fresh)?.into_iter().zip(subjects) {
                 failed.extend(verdict.is_err().then_some(subject));
-                verdict.map_or_else(|footprint| self.unassertable.push(footprint), |test| self.tests.push(test));
+                verdict.map_or_else(
+                    |footprint| self.unassertable.push(footprint),
+                    |test| self.tests.push(test),
+                );
             }
         }
         Ok(spare)
     }
 
     fn coverage<'a>(&self, problem: &'a Problem) -> Coverage<'a> {
-        let written = self.earlier.iter().flatten().chain(&self.tests).map(|test| &test.footprint);
-        Coverage::of(&problem.goals, problem.baseline.iter().flatten().chain(written))
+        let written = self
+            .earlier
+            .iter()
+            .flatten()
+            .chain(&self.tests)
+            .map(|test| &test.footprint);
+        Coverage::of(
+            &problem.goals,
+            problem.baseline.iter().flatten().chain(written),
+        )
     }
 }
 
@@ -196,11 +247,27 @@ fn behaviours(
     incidental: &BTreeSet<usize>,
 ) -> Vec<Footprint> {
     let (mut rest, mut parts) = (coverage.news(&entry.footprint), Vec::new());
-    rest.points.retain(|&point| !incidental.contains(&problem.goals.point(point).body));
-    rest.paths.retain(|path| !incidental.contains(&(path.body as usize)));
-    for body in entry.program.statements.iter().filter_map(|statement| problem.callees[statement.op.0 as usize]) {
-        let points = rest.points.extract_if(.., |point| problem.goals.point(*point).body == body).collect();
-        parts.push(Footprint { points, paths: rest.paths.extract_if(.., |path| path.body as usize == body).collect() });
+    rest.points
+        .retain(|&point| !incidental.contains(&problem.goals.point(point).body));
+    rest.paths
+        .retain(|path| !incidental.contains(&(path.body as usize)));
+    for body in entry
+        .program
+        .statements
+        .iter()
+        .filter_map(|statement| problem.callees[statement.op.0 as usize])
+    {
+        let points = rest
+            .points
+            .extract_if(.., |point| problem.goals.point(*point).body == body)
+            .collect();
+        parts.push(Footprint {
+            points,
+            paths: rest
+                .paths
+                .extract_if(.., |path| path.body as usize == body)
+                .collect(),
+        });
     }
     parts.push(rest);
     parts
@@ -216,22 +283,32 @@ fn make_test(
     let (goals, news) = (&runner.problem.goals, coverage.news(wanted));
     let path_gain = |mut paths: Vec<Path>| {
         paths.retain(|path| news.paths.iter().any(|new| new.body == path.body));
-        coverage.gain(&Footprint { points: Vec::new(), paths })
+        coverage.gain(&Footprint {
+            points: Vec::new(),
+            paths,
+        })
     };
     let gain = path_gain(news.paths.clone());
     let keeps_goals = |program: &Program, report: &Report| {
         report.statement as usize == program.len()
             && report.ending.is_clean()
-            && news.points.iter().all(|&point| report.hits.iter().any(|hit| hit.0 == point))
+            && news
+                .points
+                .iter()
+                .all(|&point| report.hits.iter().any(|hit| hit.0 == point))
             && (gain == 0 || path_gain(report.paths.clone()) >= gain)
     };
     // A helper alone may have reached a private function. A test must call a target.
     if news.points.len() + gain == 0 || !program.calls_target(&runner.problem.catalog) {
         return Ok(None);
     }
-    let (prey, motive): (Vec<u32>, Vec<u32>) = news.points.iter().partition(|&&point| goals.is_mutant(point));
+    let (prey, motive): (Vec<u32>, Vec<u32>) = news
+        .points
+        .iter()
+        .partition(|&&point| goals.is_mutant(point));
     let program = shrink::shrink(runner, program.clone(), &prey, &keeps_goals)?;
     let subject = subject_of(runner.problem, &program, &news.points);
-    let (program, subject) = states::watched(runner.problem, &program, subject, false).unwrap_or((program, subject));
+    let (program, subject) =
+        states::watched(runner.problem, &program, subject, false).unwrap_or((program, subject));
     Ok(observe::observe(runner, &program, subject)?.map(|test| Test { motive, ..test }))
 }

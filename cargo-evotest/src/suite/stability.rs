@@ -14,12 +14,12 @@ use rand::seq::SliceRandom;
 use super::Test;
 use super::observe::observe;
 use super::runner::{Runner, results};
-use crate::goals::coverage::Footprint;
 use crate::catalog::{Catalog, OpId};
+use crate::executor::{AMPLE_FUEL, Batch};
+use crate::goals::coverage::Footprint;
 use crate::program::draft::Draft;
 use crate::program::{Program, Slots, Value, members};
 use crate::random::Random;
-use crate::executor::{AMPLE_FUEL, Batch};
 
 const WORLDS: u32 = 4;
 
@@ -63,10 +63,19 @@ impl Trial<'_> {
             self.has_failed[index] = true;
             return Vec::new();
         };
-        test.footprint.intersect(&Footprint::of(report, &self.runner.problem.goals), &self.runner.problem.goals);
-        let compared = test.results.iter_mut().zip(results(report)).zip(&test.program.statements);
+        test.footprint.intersect(
+            &Footprint::of(report, &self.runner.problem.goals),
+            &self.runner.problem.goals,
+        );
+        let compared = test
+            .results
+            .iter_mut()
+            .zip(results(report))
+            .zip(&test.program.statements);
         compared
-            .filter_map(|((own, other), statement)| merge(&mut own.value, &other.value).then_some(statement.op))
+            .filter_map(|((own, other), statement)| {
+                merge(&mut own.value, &other.value).then_some(statement.op)
+            })
             .collect()
     }
 
@@ -79,13 +88,17 @@ impl Trial<'_> {
                 chosen.shuffle(&mut random);
                 chosen.clone()
             });
-            let batches = (0..)
-                .zip(&orders)
-                .map(|(world, order)| batch(order.iter().map(|&index| &self.tests[index].program), world));
+            let batches = (0..).zip(&orders).map(|(world, order)| {
+                batch(order.iter().map(|&index| &self.tests[index].program), world)
+            });
             for (reports, order) in self.runner.run(batches)?.iter().zip(&orders) {
                 for report in reports {
                     let index = order[report.case as usize];
-                    varied.extend(self.take_in(index, Some(report)).into_iter().map(|op| (index, op)));
+                    varied.extend(
+                        self.take_in(index, Some(report))
+                            .into_iter()
+                            .map(|op| (index, op)),
+                    );
                 }
             }
         }
@@ -98,18 +111,41 @@ impl Trial<'_> {
         let (catalog, count) = (&self.runner.problem.catalog, self.tests.len());
         // A result that borrows may be the guard of a lock that the test takes again.
         let holding = |test: &Test| {
-            let results = (0..).zip(&test.program.statements).map(|(slot, it)| (slot, catalog[it.op].result));
-            let owned: Slots = results.filter(|&(_, ty)| !catalog[ty].borrows).map(|(slot, _)| 1 << slot).sum();
-            Program { kept: test.program.kept | owned, ..test.program.clone() }
+            let results = (0..)
+                .zip(&test.program.statements)
+                .map(|(slot, it)| (slot, catalog[it.op].result));
+            let owned: Slots = results
+                .filter(|&(_, ty)| !catalog[ty].borrows)
+                .map(|(slot, _)| 1 << slot)
+                .sum();
+            Program {
+                kept: test.program.kept | owned,
+                ..test.program.clone()
+            }
         };
         let crowd: Vec<Program> = self.tests.iter().map(holding).collect();
-        let mut batch = batch(crowd.iter().chain(self.tests.iter().map(|test| &test.program)), 0);
+        let mut batch = batch(
+            crowd
+                .iter()
+                .chain(self.tests.iter().map(|test| &test.program)),
+            0,
+        );
         (batch.is_alone, batch.header.unfinished) = (true, count as u32);
         let mut varied = BTreeSet::new();
         // A test that waits for another gets its turn in the end.
-        for report in self.runner.run([batch])?.concat().iter().filter(|report| report.ending != Ending::TimedOut) {
+        for report in self
+            .runner
+            .run([batch])?
+            .concat()
+            .iter()
+            .filter(|report| report.ending != Ending::TimedOut)
+        {
             if let Some(index) = (report.case as usize).checked_sub(count) {
-                varied.extend(self.take_in(index, Some(report)).into_iter().map(|op| (index, op)));
+                varied.extend(
+                    self.take_in(index, Some(report))
+                        .into_iter()
+                        .map(|op| (index, op)),
+                );
             }
         }
         Ok(varied)
@@ -127,11 +163,13 @@ impl Trial<'_> {
             }
         }
         let mut ops = Vec::new();
-        for ((test, group, _), reports) in
-            pieces.iter().zip(self.runner.run(pieces.iter().map(|piece| alone(&piece.2, 0)))?)
-        {
+        for ((test, group, _), reports) in pieces.iter().zip(
+            self.runner
+                .run(pieces.iter().map(|piece| alone(&piece.2, 0)))?,
+        ) {
             let compared = members(*group).zip(reports.first().map(results).unwrap_or_default());
-            let differing = compared.filter(|(slot, seen)| merge(&mut test.results[*slot].value.clone(), &seen.value));
+            let differing = compared
+                .filter(|(slot, seen)| merge(&mut test.results[*slot].value.clone(), &seen.value));
             ops.extend(differing.map(|(slot, _)| test.program.statements[slot].op));
         }
         Ok(ops)
@@ -145,50 +183,99 @@ fn batch<'a>(programs: impl IntoIterator<Item = &'a Program>, world: u32) -> Bat
 }
 
 fn alone(program: &Program, world: u32) -> Batch {
-    Batch { is_alone: true, ..batch([program], world) }
+    Batch {
+        is_alone: true,
+        ..batch([program], world)
+    }
 }
 
 /// Each test with only what is steady, or the footprint of one that has nothing left to assert.
 pub fn confirm(runner: &Runner<'_>, tests: Vec<Test>) -> Result<Vec<Result<Test, Footprint>>> {
     let (catalog, count) = (&runner.problem.catalog, tests.len());
-    let mut trial = Trial { runner, tests, has_failed: vec![false; count] };
+    let mut trial = Trial {
+        runner,
+        tests,
+        has_failed: vec![false; count],
+    };
     let mut varied = trial.together((0..count).collect(), ROUNDS)?;
     varied.extend(trial.crowded()?);
-    let fresh =
-        runner.run((0..).zip(&trial.tests).map(|(index, test)| alone(&test.program, 1 + index % (WORLDS - 1))))?;
+    let fresh = runner.run(
+        (0..)
+            .zip(&trial.tests)
+            .map(|(index, test)| alone(&test.program, 1 + index % (WORLDS - 1))),
+    )?;
     for (index, reports) in fresh.iter().enumerate() {
-        varied.extend(trial.take_in(index, reports.first()).into_iter().map(|op| (index, op)));
+        varied.extend(
+            trial
+                .take_in(index, reports.first())
+                .into_iter()
+                .map(|op| (index, op)),
+        );
     }
 
     let suspects: BTreeSet<OpId> = varied.iter().map(|(_, op)| *op).collect();
-    let is_suspect =
-        |&index: &usize| trial.tests[index].program.statements.iter().any(|statement| suspects.contains(&statement.op));
+    let is_suspect = |&index: &usize| {
+        trial.tests[index]
+            .program
+            .statements
+            .iter()
+            .any(|statement| suspects.contains(&statement.op))
+    };
     trial.together((0..count).filter(is_suspect).collect(), SUSPECT_ROUNDS)?;
 
     let mut stateful: BTreeSet<OpId> = trial.entangled()?.into_iter().collect();
     for (index, op) in varied {
         // A result that varies seems to give away every mutant.
-        trial.tests[index].footprint.points.retain(|&point| !runner.problem.goals.is_mutant(point));
+        trial.tests[index]
+            .footprint
+            .points
+            .retain(|&point| !runner.problem.goals.is_mutant(point));
         if !stateful.contains(&op) && is_steady_alone(runner, &trial.tests[index].program)? {
             stateful.insert(op);
         }
     }
     let verdict = |(mut test, has_failed): (Test, bool)| {
         forget_stateful(catalog, &mut test, &stateful);
-        if !has_failed && test.asserts(catalog) { Ok(test) } else { Err(test.footprint) }
+        if !has_failed && test.asserts(catalog) {
+            Ok(test)
+        } else {
+            Err(test.footprint)
+        }
     };
-    Ok(trial.tests.into_iter().zip(trial.has_failed).map(verdict).collect())
+    Ok(trial
+        .tests
+        .into_iter()
+        .zip(trial.has_failed)
+        .map(verdict)
+        .collect())
 }
 
 /// Those that take nothing, and yet give objects that look different. A random generator's `new` is one.
 pub fn unsteady_constructors(runner: &Runner<'_>) -> Result<BTreeSet<OpId>> {
     let (catalog, mut unsteady) = (&runner.problem.catalog, BTreeSet::new());
-    for op in catalog.op_ids().filter(|&op| catalog[op].params.is_empty() && catalog[catalog[op].result].is_custom) {
+    for op in catalog
+        .op_ids()
+        .filter(|&op| catalog[op].params.is_empty() && catalog[catalog[op].result].is_custom)
+    {
         let mut draft = Draft::new(catalog);
-        let Some(slot) = draft.push(op, Vec::new()) else { continue };
-        let Some(mut test) = observe(runner, &draft.finish(), slot)? else { continue };
-        let again = runner.run([alone(&test.program, 1)])?.concat().first().map(results).unwrap_or_default();
-        if test.results.iter_mut().zip(again).any(|(own, other)| merge(&mut own.value, &other.value)) {
+        let Some(slot) = draft.push(op, Vec::new()) else {
+            continue;
+        };
+        let Some(mut test) = observe(runner, &draft.finish(), slot)? else {
+            continue;
+        };
+        let again = runner
+            .run([alone(&test.program, 1)])?
+            .concat()
+            .first()
+            .map(results)
+            .unwrap_or_default();
+        if test
+            .results
+            .iter_mut()
+            .zip(again)
+            .any(|(own, other)| merge(&mut own.value, &other.value))
+        {
             unsteady.insert(op);
         }
     }
@@ -197,9 +284,16 @@ pub fn unsteady_constructors(runner: &Runner<'_>) -> Result<BTreeSet<OpId>> {
 
 fn is_steady_alone(runner: &Runner<'_>, program: &Program) -> Result<bool> {
     let runs = runner.run((0..3 * WORLDS).map(|round| alone(program, round % WORLDS)))?;
-    let mut all = runs.iter().map(|reports| reports.first().map(results).unwrap_or_default());
+    let mut all = runs
+        .iter()
+        .map(|reports| reports.first().map(results).unwrap_or_default());
     let mut first = all.next().unwrap_or_default();
-    Ok(all.all(|other| first.iter_mut().zip(other).all(|(own, other)| !merge(&mut own.value, &other.value))))
+    Ok(all.all(|other| {
+        first
+            .iter_mut()
+            .zip(other)
+            .all(|(own, other)| !merge(&mut own.value, &other.value))
+    }))
 }
 
 /// Forgets the results of those operations, and of every statement that they feed.
@@ -219,10 +313,21 @@ mod tests {
 
     #[test]
     fn merging_keeps_the_parts_that_agree() {
-        let pair = |n| Value::Form(1, vec![Value::Float(f64::NAN), Value::List(vec![Value::Int(7), Value::Int(n)])]);
+        let pair = |n| {
+            Value::Form(
+                1,
+                vec![
+                    Value::Float(f64::NAN),
+                    Value::List(vec![Value::Int(7), Value::Int(n)]),
+                ],
+            )
+        };
         let mut value = pair(1);
         assert!(!merge(&mut value, &pair(1)));
         assert!(merge(&mut value, &pair(2)));
-        assert_eq!(value.children()[1], Value::List(vec![Value::Int(7), Value::Unknown]));
+        assert_eq!(
+            value.children()[1],
+            Value::List(vec![Value::Int(7), Value::Unknown])
+        );
     }
 }

@@ -5,5 +5,9 @@ pub fn identifier(name: &str) -> String {
     const KEYWORDS: &str = "abstract as async await become box break const continue do dyn else enum extern false final fn \
         for gen if impl in let loop macro match mod move mut override priv pub ref return static struct trait true try type \
         typeof unsafe unsized use virtual where while yield";
-    if KEYWORDS.split(' ').any(|keyword| keyword == name) { format!("r#{name}") } else { name.to_owned() }
+    if KEYWORDS.split(' ').any(|keyword| keyword == name) {
+        format!("r#{name}")
+    } else {
+        name.to_owned()
+    }
 }

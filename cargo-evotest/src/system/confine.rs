@@ -17,7 +17,11 @@ const SANDBOXED: &str = "--internal-sandboxed";
 const LIMITED: &str = "--internal-limited";
 
 const MEMORY_LIMIT: u64 = 1 << 30;
-const LIBRARY_PATHS: [&str; 3] = ["LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH", "DYLD_FALLBACK_LIBRARY_PATH"];
+const LIBRARY_PATHS: [&str; 3] = [
+    "LD_LIBRARY_PATH",
+    "DYLD_LIBRARY_PATH",
+    "DYLD_FALLBACK_LIBRARY_PATH",
+];
 
 #[derive(Clone)]
 pub struct Confinement {
@@ -29,18 +33,33 @@ impl Confinement {
     /// Fails if a sandbox is wanted and this system has none.
     pub fn new(is_sandboxed: bool) -> Result<Self> {
         if is_sandboxed {
-            check_sandbox()
-                .context("there is no sandbox here; pass --no-sandbox to run the crate's code unconfined")?;
+            check_sandbox().context(
+                "there is no sandbox here; pass --no-sandbox to run the crate's code unconfined",
+            )?;
         }
-        Ok(Self { launcher: std::env::current_exe()?, is_sandboxed })
+        Ok(Self {
+            launcher: std::env::current_exe()?,
+            is_sandboxed,
+        })
     }
 
     /// The child dies with the thread that starts it. Of our variables it gets only those that find its libraries.
     pub fn command(&self, program: &Path) -> Command {
         let mut command = Command::new(&self.launcher);
-        command.arg(if self.is_sandboxed { SANDBOXED } else { LIMITED }).arg(program).stdin(Stdio::null());
+        command
+            .arg(if self.is_sandboxed {
+                SANDBOXED
+            } else {
+                LIMITED
+            })
+            .arg(program)
+            .stdin(Stdio::null());
         command.env_clear();
-        command.envs(LIBRARY_PATHS.iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
+        command.envs(
+            LIBRARY_PATHS
+                .iter()
+                .filter_map(|name| Some((name, std::env::var_os(name)?))),
+        );
         command
     }
 }
@@ -48,15 +67,27 @@ impl Confinement {
 /// `Some` if [`Confinement::command`] started this process, and it could not become the program.
 pub fn act_as_launcher() -> Option<Result<Infallible>> {
     let mut words = std::env::args_os().skip(1);
-    let mode = words.next().filter(|mode| mode == SANDBOXED || mode == LIMITED)?;
+    let mode = words
+        .next()
+        .filter(|mode| mode == SANDBOXED || mode == LIMITED)?;
     Some(launch(mode == SANDBOXED, &words.collect::<Vec<OsString>>()))
 }
 
 fn launch(is_sandboxed: bool, words: &[OsString]) -> Result<Infallible> {
     let (program, arguments) = words.split_first().context("no program is named")?;
     for (resource, limit) in [(Resource::Data, MEMORY_LIMIT), (Resource::Core, 0)] {
-        let limit = Some(getrlimit(resource).maximum.map_or(limit, |maximum| maximum.min(limit)));
-        setrlimit(resource, Rlimit { current: limit, maximum: limit })?;
+        let limit = Some(
+            getrlimit(resource)
+                .maximum
+                .map_or(limit, |maximum| maximum.min(limit)),
+        );
+        setrlimit(
+            resource,
+            Rlimit {
+                current: limit,
+                maximum: limit,
+            },
+        )?;
     }
     #[cfg(target_os = "linux")]
     {

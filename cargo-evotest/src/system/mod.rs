@@ -52,7 +52,10 @@ pub fn without_interrupt<T>(action: impl FnOnce() -> T) -> T {
 /// Gives what `command` has printed when it ends, or when it is killed after `limit`.
 pub fn output_within(command: &mut Command, limit: Duration) -> Result<String> {
     let mut file = tempfile::tempfile()?;
-    let mut child = command.stdout(file.try_clone()?).stderr(file.try_clone()?).spawn()?;
+    let mut child = command
+        .stdout(file.try_clone()?)
+        .stderr(file.try_clone()?)
+        .spawn()?;
     let start = Instant::now();
     while child.try_wait()?.is_none() {
         if start.elapsed() > limit {

@@ -13,7 +13,8 @@ use anyhow::{Context, Result};
 use landlock::{ABI, AccessFs, CompatLevel, Compatible, Ruleset, RulesetAttr, RulesetCreated};
 use libc::c_long;
 use seccompiler::{
-    BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter, SeccompRule,
+    BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter,
+    SeccompRule,
 };
 
 #[rustfmt::skip]
@@ -41,8 +42,13 @@ const HARMLESS: &[c_long] = {
 
 fn ruleset() -> Result<RulesetCreated> {
     let required = Ruleset::default().set_compatibility(CompatLevel::HardRequirement);
-    let required = required.handle_access(AccessFs::from_write(ABI::V1)).context("the kernel has no Landlock")?;
-    Ok(required.set_compatibility(CompatLevel::BestEffort).handle_access(AccessFs::from_write(ABI::V3))?.create()?)
+    let required = required
+        .handle_access(AccessFs::from_write(ABI::V1))
+        .context("the kernel has no Landlock")?;
+    Ok(required
+        .set_compatibility(CompatLevel::BestEffort)
+        .handle_access(AccessFs::from_write(ABI::V3))?
+        .create()?)
 }
 
 pub fn check() -> Result<()> {
@@ -55,7 +61,10 @@ fn compile(
     otherwise: SeccompAction,
     listed: SeccompAction,
 ) -> Result<BpfProgram> {
-    Ok(SeccompFilter::new(rules, otherwise, listed, std::env::consts::ARCH.try_into()?)?.try_into()?)
+    Ok(
+        SeccompFilter::new(rules, otherwise, listed, std::env::consts::ARCH.try_into()?)?
+            .try_into()?,
+    )
 }
 
 /// `program` is the one pointer that `execve` takes, which is gone once it has succeeded.
@@ -74,14 +83,24 @@ fn allowed_calls(program: *const c_char) -> Result<BpfProgram> {
         (libc::SYS_prlimit64, 2, Qword, Eq, 0),
         (libc::SYS_execve, 0, Qword, Eq, program.addr() as u64),
     ];
-    let on_descriptors = [libc::F_GETFD, libc::F_SETFD, libc::F_GETFL, libc::F_DUPFD_CLOEXEC];
+    let on_descriptors = [
+        libc::F_GETFD,
+        libc::F_SETFD,
+        libc::F_GETFL,
+        libc::F_DUPFD_CLOEXEC,
+    ];
     limited.extend(on_descriptors.map(|command| (libc::SYS_fcntl, 1, Dword, Eq, command as u64)));
     limited.extend(
-        [libc::TCGETS, libc::TCGETS2, libc::TIOCGWINSZ].map(|query| (libc::SYS_ioctl, 1, Dword, Eq, query as _)),
+        [libc::TCGETS, libc::TCGETS2, libc::TIOCGWINSZ]
+            .map(|query| (libc::SYS_ioctl, 1, Dword, Eq, query as _)),
     );
-    limited.extend([libc::PR_SET_NAME, libc::PR_GET_NAME].map(|option| (libc::SYS_prctl, 0, Dword, Eq, option as u64)));
+    limited.extend(
+        [libc::PR_SET_NAME, libc::PR_GET_NAME]
+            .map(|option| (libc::SYS_prctl, 0, Dword, Eq, option as u64)),
+    );
 
-    let mut rules: BTreeMap<c_long, Vec<SeccompRule>> = HARMLESS.iter().map(|&call| (call, Vec::new())).collect();
+    let mut rules: BTreeMap<c_long, Vec<SeccompRule>> =
+        HARMLESS.iter().map(|&call| (call, Vec::new())).collect();
     for (call, argument, width, test, value) in limited {
         let rule = SeccompRule::new(vec![SeccompCondition::new(argument, width, test, value)?])?;
         rules.entry(call).or_default().push(rule);
@@ -91,8 +110,15 @@ fn allowed_calls(program: *const c_char) -> Result<BpfProgram> {
 
 /// Confines this process, and replaces it with the program that `words` name.
 pub fn enter(words: &[OsString]) -> Result<Infallible> {
-    let words: Vec<CString> = words.iter().map(|word| CString::new(word.as_bytes())).collect::<Result<_, _>>()?;
-    let pointers: Vec<*const c_char> = words.iter().map(|word| word.as_ptr()).chain([std::ptr::null()]).collect();
+    let words: Vec<CString> = words
+        .iter()
+        .map(|word| CString::new(word.as_bytes()))
+        .collect::<Result<_, _>>()?;
+    let pointers: Vec<*const c_char> = words
+        .iter()
+        .map(|word| word.as_ptr())
+        .chain([std::ptr::null()])
+        .collect();
     ruleset()?.restrict_self()?;
     // A filter cannot read the flags of `clone3`. On this error, libc falls back to `clone`.
     let unknown = SeccompAction::Errno(libc::ENOSYS as u32);

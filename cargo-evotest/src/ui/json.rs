@@ -17,14 +17,29 @@ pub fn diff(diff: &str) {
 }
 
 pub fn listing(name: &str, file: &str, line: u32, reason: Option<&str>) {
-    emit("listing", json!({ "name": name, "file": file, "line": line, "reason": reason }));
+    emit(
+        "listing",
+        json!({ "name": name, "file": file, "line": line, "reason": reason }),
+    );
 }
 
 pub fn results(report: &Report, place: &str) {
-    report.functions.iter().for_each(|function| emit("function", function));
-    report.diagrams.iter().for_each(|diagram| emit("diagram", diagram));
-    report.findings.iter().for_each(|finding| emit("finding", finding));
-    report.warnings.iter().for_each(|warning| emit("warning", json!({ "message": warning })));
+    report
+        .functions
+        .iter()
+        .for_each(|function| emit("function", function));
+    report
+        .diagrams
+        .iter()
+        .for_each(|diagram| emit("diagram", diagram));
+    report
+        .findings
+        .iter()
+        .for_each(|finding| emit("finding", finding));
+    report
+        .warnings
+        .iter()
+        .for_each(|warning| emit("warning", json!({ "message": warning })));
     let summary = json!({
         "goals": report.totals(),
         "before": report.totals_before(),

@@ -44,11 +44,16 @@ pub fn error(error: &anyhow::Error) {
     _ = writeln!(anstream::stderr(), "{ERROR}error{ERROR:#}: {error:#}");
 }
 
-
 /// Text from the user's code must not steer the terminal.
 fn inert(text: &str) -> String {
     text.chars()
-        .map(|it| if it.is_control() && it != '\t' { it.escape_debug().to_string() } else { it.to_string() })
+        .map(|it| {
+            if it.is_control() && it != '\t' {
+                it.escape_debug().to_string()
+            } else {
+                it.to_string()
+            }
+        })
         .collect()
 }
 
@@ -69,7 +74,11 @@ impl Ui {
     }
 
     pub fn diff(&self, diff: &str) {
-        if self.is_json { json::diff(diff) } else { print_verbatim(diff) }
+        if self.is_json {
+            json::diff(diff)
+        } else {
+            print_verbatim(diff)
+        }
     }
 
     /// `place` is where the report was saved.
@@ -87,7 +96,10 @@ impl Ui {
         match reason {
             _ if self.is_json => json::listing(name, file, line, reason),
             None => print(&format!("{GOOD}test{GOOD:#} {name} ({file}:{line})\n")),
-            Some(reason) => print(&format!("{WARNING}skip{WARNING:#} {name} ({file}:{line}): {}\n", inert(reason))),
+            Some(reason) => print(&format!(
+                "{WARNING}skip{WARNING:#} {name} ({file}:{line}): {}\n",
+                inert(reason)
+            )),
         }
     }
 
@@ -98,9 +110,14 @@ impl Ui {
     }
 
     pub fn progress(&self, goals: usize) -> Progress {
-        let bar = if self.is_quiet { ProgressBar::hidden() } else { ProgressBar::new(goals as u64) };
-        let style = ProgressStyle::with_template("{elapsed:>12} [{bar:30}] {pos}/{len} goals, {msg} cases")
-            .expect("the template is valid");
+        let bar = if self.is_quiet {
+            ProgressBar::hidden()
+        } else {
+            ProgressBar::new(goals as u64)
+        };
+        let style =
+            ProgressStyle::with_template("{elapsed:>12} [{bar:30}] {pos}/{len} goals, {msg} cases")
+                .expect("the template is valid");
         bar.set_style(style.progress_chars("=> "));
         bar.enable_steady_tick(Duration::from_millis(200));
         Progress(bar)
@@ -111,7 +128,8 @@ impl Progress {
     pub fn show(&self, met: usize, evaluations: u64) {
         if !self.0.is_hidden() {
             self.0.set_position(met as u64);
-            self.0.set_message(indicatif::HumanCount(evaluations).to_string());
+            self.0
+                .set_message(indicatif::HumanCount(evaluations).to_string());
         }
     }
 }

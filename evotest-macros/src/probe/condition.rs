@@ -34,7 +34,9 @@ pub fn is_pure(expr: &Expr) -> bool {
 
 fn has_terms(expr: &Expr) -> bool {
     match bare(expr) {
-        Expr::Unary(not) => matches!(not.op, UnOp::Not(_)) && has_terms(&not.expr) && is_compound(bare(&not.expr)),
+        Expr::Unary(not) => {
+            matches!(not.op, UnOp::Not(_)) && has_terms(&not.expr) && is_compound(bare(&not.expr))
+        }
         other => matches!(other, Expr::Binary(_)) && is_compound(other),
     }
 }
@@ -54,13 +56,20 @@ fn operator_relation(operator: &BinOp) -> Option<Relation> {
 /// What a method of std's name asks of its receiver, with the right operand if the name implies one.
 fn method_relation(call: &ExprMethodCall) -> Option<(Relation, Option<Constant>)> {
     let class = |ranges: &[u8]| Some((Relation::InClass, Some(Constant::Text(ranges.to_vec()))));
-    let relation = match (call.method.to_string().as_str(), call.args.first().map(bare), call.args.len()) {
+    let relation = match (
+        call.method.to_string().as_str(),
+        call.args.first().map(bare),
+        call.args.len(),
+    ) {
         (_, Some(Expr::Closure(_)), _) => return None,
         ("starts_with" | "strip_prefix", _, 1) => Relation::StartsWith,
         ("ends_with" | "strip_suffix", _, 1) => Relation::EndsWith,
-        ("contains" | "contains_key" | "find" | "rfind" | "split_once" | "rsplit_once", _, 1) => Relation::Contains,
+        ("contains" | "contains_key" | "find" | "rfind" | "split_once" | "rsplit_once", _, 1) => {
+            Relation::Contains
+        }
         ("get", Some(key), 1)
-            if matches!(key, Expr::Reference(_)) || matches!(of_expr(key), Some(Constant::Text(_))) =>
+            if matches!(key, Expr::Reference(_))
+                || matches!(of_expr(key), Some(Constant::Text(_))) =>
         {
             Relation::Contains
         }
@@ -134,13 +143,27 @@ impl Walker {
         });
         self.graph.continue_in(after);
         self.graph.current = no;
-        it.else_branch.iter_mut().for_each(|(_, otherwise)| self.visit_expr_mut(otherwise));
+        it.else_branch
+            .iter_mut()
+            .for_each(|(_, otherwise)| self.visit_expr_mut(otherwise));
         self.graph.continue_in(after);
 
-        let Lets { before, on_success, on_failure } = lets.unwrap_or_default();
-        on_success.into_iter().for_each(|call| prepend(&mut it.then_branch, call));
+        let Lets {
+            before,
+            on_success,
+            on_failure,
+        } = lets.unwrap_or_default();
+        on_success
+            .into_iter()
+            .for_each(|call| prepend(&mut it.then_branch, call));
         let otherwise = it.else_branch.take().map(|(_, otherwise)| otherwise);
-        let ExprIf { attrs, if_token, cond, then_branch, .. } = it;
+        let ExprIf {
+            attrs,
+            if_token,
+            cond,
+            then_branch,
+            ..
+        } = it;
         let whole = match otherwise {
             None if on_failure.is_empty() => quote!(#if_token #cond #then_branch),
             _ => quote!(#if_token #cond #then_branch else { #on_failure #otherwise }),
@@ -157,14 +180,32 @@ impl Walker {
         if !has_terms(expr) {
             return self.divide(expr, [yes, no], lets, &mut None);
         }
-        let (label, line, holds, mut terms) =
-            (excerpt(bare(expr)), line_of(expr), self.graph.passage(yes), Some(Vec::new()));
+        let (label, line, holds, mut terms) = (
+            excerpt(bare(expr)),
+            line_of(expr),
+            self.graph.passage(yes),
+            Some(Vec::new()),
+        );
         self.divide(expr, [holds, no], lets, &mut terms);
-        self.graph.body.compounds.extend(terms.map(|terms| Compound { line, label, terms, holds }));
+        self.graph
+            .body
+            .compounds
+            .extend(terms.map(|terms| Compound {
+                line,
+                label,
+                terms,
+                holds,
+            }));
     }
 
     /// `terms` collects the operands, if this is part of a compound condition.
-    fn divide(&mut self, expr: &mut Expr, [yes, no]: [u32; 2], lets: &mut Option<Lets>, terms: &mut Option<Vec<Term>>) {
+    fn divide(
+        &mut self,
+        expr: &mut Expr,
+        [yes, no]: [u32; 2],
+        lets: &mut Option<Lets>,
+        terms: &mut Option<Vec<Term>>,
+    ) {
         match expr {
             Expr::Paren(inner) => self.divide(&mut inner.expr, [yes, no], lets, terms),
             Expr::Group(inner) => {
@@ -182,7 +223,11 @@ impl Walker {
                 let second = self.graph.block();
                 self.divide(
                     &mut binary.left,
-                    if matches!(binary.op, BinOp::And(_)) { [second, no] } else { [yes, second] },
+                    if matches!(binary.op, BinOp::And(_)) {
+                        [second, no]
+                    } else {
+                        [yes, second]
+                    },
                     lets,
                     terms,
                 );
@@ -190,9 +235,19 @@ impl Walker {
                 self.divide(&mut binary.right, [yes, no], lets, terms);
             }
             _ => {
-                let exits = [yes, no].map(|target| if terms.is_some() { self.graph.passage(target) } else { target });
+                let exits = [yes, no].map(|target| {
+                    if terms.is_some() {
+                        self.graph.passage(target)
+                    } else {
+                        target
+                    }
+                });
                 if let Some(terms) = terms {
-                    terms.push(Term { label: excerpt(expr), start: self.graph.current, exits: exits.into() });
+                    terms.push(Term {
+                        label: excerpt(expr),
+                        start: self.graph.current,
+                        exits: exits.into(),
+                    });
                 }
                 self.term(expr, exits, lets);
             }
@@ -202,8 +257,11 @@ impl Walker {
     fn term(&mut self, expr: &mut Expr, [yes, no]: [u32; 2], lets: &mut Option<Lets>) {
         if let Expr::Let(it) = expr {
             *expr = Expr::Verbatim(self.walk_chained_let(it, yes, no, lets));
-        } else if let Some(mut expanded) = if let Expr::Macro(call) = &*expr { expand_matches(&call.mac) } else { None }
-        {
+        } else if let Some(mut expanded) = if let Expr::Macro(call) = &*expr {
+            expand_matches(&call.mac)
+        } else {
+            None
+        } {
             self.walk_match(&mut expanded, Some([yes, no]));
             *expr = Expr::Verbatim(quote!((#expanded)));
         } else {
@@ -229,7 +287,9 @@ impl Walker {
         match (&mut *expr, relation) {
             (Expr::Binary(binary), Some(_)) => {
                 (left, right) = (of_expr(&binary.left), of_expr(&binary.right));
-                for (side, operand, literal) in [(0, &mut binary.left, &left), (1, &mut binary.right, &right)] {
+                for (side, operand, literal) in
+                    [(0, &mut binary.left, &left), (1, &mut binary.right, &right)]
+                {
                     self.visit_expr_mut(operand);
                     if literal.is_none() {
                         tap_compared(point, side, operand);
@@ -239,7 +299,9 @@ impl Walker {
             (Expr::MethodCall(call), Some(_)) => {
                 attributes = std::mem::take(&mut call.attrs);
                 left = of_expr(&call.receiver);
-                right = method_relation(call).and_then(|(_, implied)| implied).or(call.args.first().and_then(of_expr));
+                right = method_relation(call)
+                    .and_then(|(_, implied)| implied)
+                    .or(call.args.first().and_then(of_expr));
                 let mut notes = Vec::new();
                 let operands = std::iter::once(&mut *call.receiver).chain(&mut call.args);
                 for (side, (operand, literal)) in (0..).zip(operands.zip([&left, &right])) {
@@ -250,7 +312,11 @@ impl Walker {
                     }
                 }
                 *expr = Expr::Verbatim(quote!((({ #(#notes;)* }, #call).1)));
-                wrapper = if targets.is_some() { wrapper } else { "verdict" };
+                wrapper = if targets.is_some() {
+                    wrapper
+                } else {
+                    "verdict"
+                };
             }
             _ => self.visit_expr_mut(expr),
         }
@@ -260,10 +326,19 @@ impl Walker {
         let call = probe(wrapper, quote!(#point, #expr));
         *expr = Expr::Verbatim(quote!(#(#attributes)* #call));
 
-        let outcomes = both(&subject, line, targets.unwrap_or([self.graph.current; 2]), ["is true", "is false"]);
-        let mut decision = self.graph.decision(point, relation.map_or(Test::Flag, Test::Relation), outcomes);
+        let outcomes = both(
+            &subject,
+            line,
+            targets.unwrap_or([self.graph.current; 2]),
+            ["is true", "is false"],
+        );
+        let mut decision =
+            self.graph
+                .decision(point, relation.map_or(Test::Flag, Test::Relation), outcomes);
         (decision.left, decision.right, decision.branches) = (left, right, targets.is_some());
-        decision.boundary = relation.filter(|relation| relation.is_ordering()).map(|_| reserve_points(2));
+        decision.boundary = relation
+            .filter(|relation| relation.is_ordering())
+            .map(|_| reserve_points(2));
         if decision.branches {
             decision.uses = self.graph.take_uses(bookmark);
         }

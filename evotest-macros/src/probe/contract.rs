@@ -14,20 +14,35 @@ use super::{probe, Site};
 ///
 /// A condition has probes of its own, which lead the search to meet a `requires`, to break an `ensures`,
 /// and through the guards of a diagram.
-pub fn enforce(function: &mut ImplItemFn, arguments: TokenStream, site: Site, line: u32) -> Vec<Body> {
+pub fn enforce(
+    function: &mut ImplItemFn,
+    arguments: TokenStream,
+    site: Site,
+    line: u32,
+) -> Vec<Body> {
     let tokens: Vec<TokenTree> = arguments.into_iter().skip(2).collect();
     let (mut before, mut after, mut bodies) = (TokenStream::new(), TokenStream::new(), Vec::new());
-    let (mut result, told) = (syn::Ident::new("ret", Span::call_site()), syn::Ident::new("told", Span::mixed_site()));
+    let (mut result, told) = (
+        syn::Ident::new("ret", Span::call_site()),
+        syn::Ident::new("told", Span::mixed_site()),
+    );
     for clause in tokens.chunks(2) {
-        let [TokenTree::Ident(kind), TokenTree::Group(text)] = clause else { continue };
+        let [TokenTree::Ident(kind), TokenTree::Group(text)] = clause else {
+            continue;
+        };
         result.set_span(kind.span());
         if kind == "conform" {
             let conform = probe("conform", quote!(&#told, &#text));
             after.extend(quote!(#conform;));
             continue;
         }
-        let Ok(mut code) = syn::parse2::<Expr>(text.stream()) else { continue };
-        let mut walker = Walker::new(site, Graph::new(site, BodyKind::Contract, kind.to_string(), line));
+        let Ok(mut code) = syn::parse2::<Expr>(text.stream()) else {
+            continue;
+        };
+        let mut walker = Walker::new(
+            site,
+            Graph::new(site, BodyKind::Contract, kind.to_string(), line),
+        );
         let entry = walker.graph.body.entry;
         let enter = probe("enter", quote!(#entry));
         if kind == "foretell" {

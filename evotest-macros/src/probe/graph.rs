@@ -1,6 +1,8 @@
 //! Builds a body's control-flow graph, block by block.
 
-use evotest_runtime::model::{Access, Block, Body, BodyKind, Constant, Decision, End, Outcome, Test};
+use evotest_runtime::model::{
+    Access, Block, Body, BodyKind, Constant, Decision, End, Outcome, Test,
+};
 
 use super::{reserve_points, Site};
 
@@ -38,7 +40,11 @@ impl Graph {
     }
 
     pub fn block(&mut self) -> u32 {
-        self.body.blocks.push(Block { accesses: Vec::new(), lines: Vec::new(), end: End::Exit });
+        self.body.blocks.push(Block {
+            accesses: Vec::new(),
+            lines: Vec::new(),
+            end: End::Exit,
+        });
         self.body.blocks.len() as u32 - 1
     }
 
@@ -89,11 +95,20 @@ impl Graph {
     /// Takes out the uses since `bookmark`, which are a condition's. One that the condition also
     /// changes, as `items.pop()` does, stays: it comes before that change.
     pub fn take_uses(&mut self, bookmark: Bookmark) -> Vec<Access> {
-        let start = if bookmark.0 == self.current { bookmark.1 } else { 0 };
+        let start = if bookmark.0 == self.current {
+            bookmark.1
+        } else {
+            0
+        };
         let accesses = &mut self.open_block().accesses;
         let recent = accesses.split_off(start);
-        let changed = |access: &Access| recent.iter().any(|other| other.defines && other.variable == access.variable);
-        let (stay, uses): (Vec<Access>, Vec<Access>) = recent.iter().partition(|access| changed(access));
+        let changed = |access: &Access| {
+            recent
+                .iter()
+                .any(|other| other.defines && other.variable == access.variable)
+        };
+        let (stay, uses): (Vec<Access>, Vec<Access>) =
+            recent.iter().partition(|access| changed(access));
         accesses.extend(stay);
         uses
     }
@@ -124,6 +139,10 @@ impl Graph {
 
 /// The two outcomes of a condition whose text is `subject`.
 pub fn both(subject: &str, line: u32, blocks: [u32; 2], words: [&str; 2]) -> Vec<Outcome> {
-    let outcome = |(block, word): (u32, &str)| Outcome { block, line, label: format!("`{subject}` {word}") };
+    let outcome = |(block, word): (u32, &str)| Outcome {
+        block,
+        line,
+        label: format!("`{subject}` {word}"),
+    };
     blocks.into_iter().zip(words).map(outcome).collect()
 }

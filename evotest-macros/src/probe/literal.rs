@@ -9,10 +9,15 @@ pub fn of_literal(literal: &Lit) -> Option<Constant> {
         Lit::ByteStr(bytes) => Constant::Text(bytes.value()),
         Lit::Byte(byte) => Constant::Char(byte.value().into()),
         Lit::Char(character) => Constant::Char(character.value()),
-        Lit::Int(number) if number.suffix().starts_with('f') => Constant::Float(number.base10_parse().ok()?),
-        Lit::Int(number) => {
-            Constant::Int(number.base10_parse().or_else(|_| number.base10_parse::<u128>().map(|n| n as i128)).ok()?)
+        Lit::Int(number) if number.suffix().starts_with('f') => {
+            Constant::Float(number.base10_parse().ok()?)
         }
+        Lit::Int(number) => Constant::Int(
+            number
+                .base10_parse()
+                .or_else(|_| number.base10_parse::<u128>().map(|n| n as i128))
+                .ok()?,
+        ),
         Lit::Float(number) => Constant::Float(number.base10_parse().ok()?),
         Lit::Bool(flag) => Constant::Int(flag.value.into()),
         _ => return None,
@@ -30,7 +35,9 @@ pub fn of_expr(expr: &Expr) -> Option<Constant> {
             Constant::Float(x) => Some(Constant::Float(-x)),
             _ => None,
         },
-        Expr::Call(call) if is_wrapper(&call.func) && call.args.len() == 1 => of_expr(&call.args[0]),
+        Expr::Call(call) if is_wrapper(&call.func) && call.args.len() == 1 => {
+            of_expr(&call.args[0])
+        }
         _ => None,
     }
 }
@@ -38,7 +45,10 @@ pub fn of_expr(expr: &Expr) -> Option<Constant> {
 pub fn of_range(range: &ExprRange) -> Option<Constant> {
     let low = range.start.as_deref().map_or(Some(i128::MIN), integer)?;
     let high = range.end.as_deref().map_or(Some(i128::MAX), integer)?;
-    Some(Constant::Range(low, high.saturating_sub(matches!(range.limits, RangeLimits::HalfOpen(_)).into())))
+    Some(Constant::Range(
+        low,
+        high.saturating_sub(matches!(range.limits, RangeLimits::HalfOpen(_)).into()),
+    ))
 }
 
 pub fn integer(expr: &Expr) -> Option<i128> {

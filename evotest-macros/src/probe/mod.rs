@@ -15,7 +15,9 @@ use std::io::Write;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::sync::{LazyLock, Mutex};
 
-use evotest_runtime::model::{Body, BodyKind, Level, DOC_MARKER, DOC_VARIABLE, MODEL_FILE_VARIABLE};
+use evotest_runtime::model::{
+    Body, BodyKind, Level, DOC_MARKER, DOC_VARIABLE, MODEL_FILE_VARIABLE,
+};
 use evotest_runtime::protocol::Setup;
 use evotest_runtime::wire::Wire;
 use proc_macro2::{Span, TokenStream};
@@ -38,8 +40,15 @@ type Model = BTreeMap<(u32, u32), Vec<Body>>;
 /// Set for a build of the crate's own tests, whose points must be those of the worker.
 static EARLIER: LazyLock<Option<Model>> = LazyLock::new(|| {
     let mut model = Model::new();
-    for body in Setup::from_environment()?.bodies.into_iter().filter(|body| body.kind != BodyKind::Contract) {
-        model.entry((body.site, body.occurrence)).or_default().push(body);
+    for body in Setup::from_environment()?
+        .bodies
+        .into_iter()
+        .filter(|body| body.kind != BodyKind::Contract)
+    {
+        model
+            .entry((body.site, body.occurrence))
+            .or_default()
+            .push(body);
     }
     Some(model)
 });
@@ -54,15 +63,24 @@ struct Site {
 
 impl Site {
     fn next(arguments: TokenStream) -> Option<Self> {
-        let mut numbers = arguments.into_iter().map(|token| token.to_string().parse::<u32>().ok());
-        let (id, level) = (numbers.next()??, *Level::ALL.get(numbers.next()?? as usize)?);
+        let mut numbers = arguments
+            .into_iter()
+            .map(|token| token.to_string().parse::<u32>().ok());
+        let (id, level) = (
+            numbers.next()??,
+            *Level::ALL.get(numbers.next()?? as usize)?,
+        );
         let mut expansions = EXPANSIONS.lock().ok()?;
         let count = expansions.entry(id).or_default();
         *count += 1;
         if let Some(earlier) = &*EARLIER {
             NEXT_POINT.store(earlier.get(&(id, *count - 1))?[0].entry, Relaxed);
         }
-        Some(Self { id, occurrence: *count - 1, level })
+        Some(Self {
+            id,
+            occurrence: *count - 1,
+            level,
+        })
     }
 }
 
@@ -75,7 +93,15 @@ pub fn function(arguments: TokenStream, item: TokenStream) -> Option<TokenStream
     }
     let mut function: ImplItemFn = syn::parse2(item).ok()?;
     let line = line_of(&function.sig.fn_token);
-    let mut walker = Walker::new(site, Graph::new(site, BodyKind::Function, function.sig.ident.to_string(), line));
+    let mut walker = Walker::new(
+        site,
+        Graph::new(
+            site,
+            BodyKind::Function,
+            function.sig.ident.to_string(),
+            line,
+        ),
+    );
     let entry = walker.graph.body.entry;
     let mut enter = probe("enter", quote!(#entry));
     for input in &function.sig.inputs {
@@ -99,7 +125,10 @@ pub fn function(arguments: TokenStream, item: TokenStream) -> Option<TokenStream
         bodies.extend(contract::enforce(
             &mut function,
             arguments,
-            Site { level: site.level.max(Level::Distances), ..site },
+            Site {
+                level: site.level.max(Level::Distances),
+                ..site
+            },
             line,
         ));
     }
@@ -110,8 +139,18 @@ pub fn function(arguments: TokenStream, item: TokenStream) -> Option<TokenStream
 pub fn statements(arguments: TokenStream, tokens: TokenStream) -> Option<TokenStream> {
     let site = Site::next(arguments).filter(|site| site.level != Level::Entry)?;
     let mut statements = Block::parse_within.parse2(tokens).ok()?;
-    let mut walker = Walker::new(site, Graph::new(site, BodyKind::Macro, String::new(), line_of(statements.first()?)));
-    statements.iter_mut().for_each(|statement| walker.visit_stmt_mut(statement));
+    let mut walker = Walker::new(
+        site,
+        Graph::new(
+            site,
+            BodyKind::Macro,
+            String::new(),
+            line_of(statements.first()?),
+        ),
+    );
+    statements
+        .iter_mut()
+        .for_each(|statement| walker.visit_stmt_mut(statement));
     save(walker.finish())?;
     Some(quote!(#(#statements)*))
 }
@@ -123,7 +162,10 @@ fn save(bodies: Vec<Body>) -> Option<()> {
     }
     let mut bytes = Vec::new();
     bodies.iter().for_each(|body| body.put(&mut bytes));
-    let mut file = OpenOptions::new().append(true).open(std::env::var_os(MODEL_FILE_VARIABLE)?).ok()?;
+    let mut file = OpenOptions::new()
+        .append(true)
+        .open(std::env::var_os(MODEL_FILE_VARIABLE)?)
+        .ok()?;
     file.write_all(&bytes).ok()
 }
 
@@ -142,7 +184,10 @@ fn edge(point: u32) -> TokenStream {
 }
 
 fn prepend(block: &mut Block, call: TokenStream) {
-    block.stmts.insert(0, Stmt::Expr(Expr::Verbatim(call), Some(Default::default())));
+    block.stmts.insert(
+        0,
+        Stmt::Expr(Expr::Verbatim(call), Some(Default::default())),
+    );
 }
 
 fn line_of(tokens: &impl Spanned) -> u32 {
@@ -164,7 +209,10 @@ fn tight(printed: &str) -> String {
     let (mut text, mut depth) = (String::new(), 0);
     for word in printed.split_whitespace() {
         let is_bracket = text.ends_with('<') || word.starts_with(['<', '>']);
-        let is_call = text.ends_with('>') && !text.ends_with(" >") && !text.ends_with(" >>") && word.starts_with('(');
+        let is_call = text.ends_with('>')
+            && !text.ends_with(" >")
+            && !text.ends_with(" >>")
+            && word.starts_with('(');
         if !(text.is_empty()
             || depth > 0 && is_bracket
             || is_call

@@ -75,19 +75,32 @@ impl Walker {
     /// Brings a variable into scope. It has a value if `defined_on` gives a line.
     pub fn declare(&mut self, name: String, defined_on: Option<u32>) {
         let variable = self.graph.body.variables.len() as u32;
-        self.graph.body.variables.push(Variable { name, is_field: false });
+        self.graph.body.variables.push(Variable {
+            name,
+            is_field: false,
+        });
         self.scope.push(variable);
         if let Some(line) = defined_on {
-            self.graph.access(Access { variable, defines: true, line });
+            self.graph.access(Access {
+                variable,
+                defines: true,
+                line,
+            });
         }
     }
 
     pub fn bind(&mut self, pattern: &Pat) {
-        bindings(pattern).into_iter().for_each(|(name, line)| self.declare(name, Some(line)));
+        bindings(pattern)
+            .into_iter()
+            .for_each(|(name, line)| self.declare(name, Some(line)));
     }
 
     fn lookup(&self, name: &str) -> Option<u32> {
-        self.scope.iter().rev().copied().find(|&variable| self.graph.body.variables[variable as usize].name == name)
+        self.scope
+            .iter()
+            .rev()
+            .copied()
+            .find(|&variable| self.graph.body.variables[variable as usize].name == name)
     }
 
     /// The variable that `expr` names: a local one, or a field of a borrowed `self`.
@@ -95,14 +108,21 @@ impl Walker {
         match bare(expr) {
             Expr::Path(path) => self.lookup(&path.path.get_ident()?.to_string()),
             Expr::Field(field)
-                if self.tracks_fields && matches!(&*field.base, Expr::Path(p) if p.path.is_ident("self")) =>
+                if self.tracks_fields
+                    && matches!(&*field.base, Expr::Path(p) if p.path.is_ident("self")) =>
             {
-                let wanted = Variable { name: format!("self.{}", field.member.to_token_stream()), is_field: true };
+                let wanted = Variable {
+                    name: format!("self.{}", field.member.to_token_stream()),
+                    is_field: true,
+                };
                 let variables = &mut self.graph.body.variables;
-                let index = variables.iter().position(|known| *known == wanted).unwrap_or_else(|| {
-                    variables.push(wanted);
-                    variables.len() - 1
-                });
+                let index = variables
+                    .iter()
+                    .position(|known| *known == wanted)
+                    .unwrap_or_else(|| {
+                        variables.push(wanted);
+                        variables.len() - 1
+                    });
                 Some(index as u32)
             }
             _ => None,
@@ -121,7 +141,11 @@ impl Walker {
 
     pub fn define(&mut self, variable: Option<u32>, line: u32) {
         if let Some(variable) = variable {
-            self.graph.access(Access { variable, defines: true, line });
+            self.graph.access(Access {
+                variable,
+                defines: true,
+                line,
+            });
         }
     }
 
@@ -137,18 +161,29 @@ impl Walker {
                 TokenTree::Ident(name) if !after_dot => vec![name.to_string()],
                 TokenTree::Literal(literal) => {
                     let literal = Lit::new(literal.clone());
-                    let names = if let Lit::Str(text) = &literal { interpolated(&text.value()) } else { Vec::new() };
-                    of_literal(&literal).into_iter().for_each(|constant| self.graph.constant(constant));
+                    let names = if let Lit::Str(text) = &literal {
+                        interpolated(&text.value())
+                    } else {
+                        Vec::new()
+                    };
+                    of_literal(&literal)
+                        .into_iter()
+                        .for_each(|constant| self.graph.constant(constant));
                     names
                 }
                 _ => Vec::new(),
             };
             for name in names {
                 if let Some(variable) = self.lookup(&name) {
-                    self.graph.access(Access { variable, defines: false, line: line_of(&token) });
+                    self.graph.access(Access {
+                        variable,
+                        defines: false,
+                        line: line_of(&token),
+                    });
                 }
             }
-            after_dot = matches!(&token, TokenTree::Punct(punct) if punct.as_char() == '.') && !after_dot;
+            after_dot =
+                matches!(&token, TokenTree::Punct(punct) if punct.as_char() == '.') && !after_dot;
         }
     }
 }
@@ -156,5 +191,10 @@ impl Walker {
 /// The names in a format string, as `n` is in `"{n:>4}"`.
 fn interpolated(format: &str) -> Vec<String> {
     let name = |rest: &str| Some(rest[..rest.find(['}', ':'])?].to_owned());
-    format.replace("{{", "").split('{').skip(1).filter_map(name).collect()
+    format
+        .replace("{{", "")
+        .split('{')
+        .skip(1)
+        .filter_map(name)
+        .collect()
 }

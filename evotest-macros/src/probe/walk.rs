@@ -13,7 +13,9 @@ use super::variables::{bindings, is_mutator};
 use super::{condition, excerpt, line_of, prepend, probe, reserve_points, Site};
 
 /// Macros of std whose arguments are plain expressions, run once and in order.
-const TRANSPARENT: &[&str] = &["eprint", "eprintln", "format", "print", "println", "vec", "write", "writeln"];
+const TRANSPARENT: &[&str] = &[
+    "eprint", "eprintln", "format", "print", "println", "vec", "write", "writeln",
+];
 const DIVERGING: &[&str] = &["panic", "todo", "unimplemented", "unreachable"];
 
 /// Something that `break` can leave: a loop, which has a head, or a labelled block.
@@ -35,12 +37,21 @@ pub struct Walker {
 
 impl Walker {
     pub fn new(site: Site, graph: Graph) -> Self {
-        Self { site, graph, scope: Vec::new(), tracks_fields: false, breakables: Vec::new(), closures: Vec::new() }
+        Self {
+            site,
+            graph,
+            scope: Vec::new(),
+            tracks_fields: false,
+            breakables: Vec::new(),
+            closures: Vec::new(),
+        }
     }
 
     /// This body, and then those inside it.
     pub fn finish(self) -> Vec<Body> {
-        std::iter::once(self.graph.body).chain(self.closures).collect()
+        std::iter::once(self.graph.body)
+            .chain(self.closures)
+            .collect()
     }
 
     pub fn scoped(&mut self, walk: impl FnOnce(&mut Self)) {
@@ -51,7 +62,12 @@ impl Walker {
 
     /// Walks a closure or an `async` block as a body of its own, and gives its entry probe.
     fn nested(&mut self, code: TokenStream, walk: impl FnOnce(&mut Self)) -> TokenStream {
-        let graph = Graph::new(self.site, BodyKind::Closure, self.graph.body.name.clone(), line_of(&code));
+        let graph = Graph::new(
+            self.site,
+            BodyKind::Closure,
+            self.graph.body.name.clone(),
+            line_of(&code),
+        );
         self.scan(code);
         let mut inner = Walker::new(self.site, graph);
         let entry = inner.graph.body.entry;
@@ -76,7 +92,13 @@ impl Walker {
     }
 
     fn jump(&mut self, label: &Option<Lifetime>, target: fn(&Breakable) -> Option<u32>) {
-        let named = |it: &&Breakable| if label.is_some() { it.label == *label } else { it.head.is_some() };
+        let named = |it: &&Breakable| {
+            if label.is_some() {
+                it.label == *label
+            } else {
+                it.head.is_some()
+            }
+        };
         // In a macro's expansion, the loop may be the caller's.
         let block = self.breakables.iter().rev().find(named).and_then(target);
         self.graph.end(block.map_or(End::Exit, End::Goto));
@@ -91,21 +113,37 @@ impl Walker {
         });
         // Only an `else` can see that a `let` failed.
         let lets = lets?;
-        let ExprWhile { attrs, label, cond, body, while_token } = it;
-        lets.on_success.into_iter().for_each(|call| prepend(body, call));
-        let (if_token, before, on_failure) = (Token![if](while_token.span), lets.before, lets.on_failure);
-        Some(quote!(#(#attrs)* #label loop { #before #if_token #cond #body else { #on_failure break; } }))
+        let ExprWhile {
+            attrs,
+            label,
+            cond,
+            body,
+            while_token,
+        } = it;
+        lets.on_success
+            .into_iter()
+            .for_each(|call| prepend(body, call));
+        let (if_token, before, on_failure) =
+            (Token![if](while_token.span), lets.before, lets.on_failure);
+        Some(
+            quote!(#(#attrs)* #label loop { #before #if_token #cond #body else { #on_failure break; } }),
+        )
     }
 
     fn walk_for(&mut self, it: &mut ExprForLoop) {
-        let (subject, line) = (format!("for {} in {}", excerpt(&it.pat), excerpt(&it.expr)), line_of(&it.for_token));
+        let (subject, line) = (
+            format!("for {} in {}", excerpt(&it.pat), excerpt(&it.expr)),
+            line_of(&it.for_token),
+        );
         self.visit_expr_mut(&mut it.expr);
         let (point, items) = (reserve_points(2), &it.expr);
         *it.expr = Expr::Verbatim(probe("rounds", quote!(#point, #items)));
         self.repeat(&it.label, |walker, after| {
             let body = walker.graph.block();
             let outcomes = both(&subject, line, [body, after], ["goes round", "ends"]);
-            walker.graph.add(walker.graph.decision(point, Test::Flag, outcomes));
+            walker
+                .graph
+                .add(walker.graph.decision(point, Test::Flag, outcomes));
             walker.graph.current = body;
             walker.bind(&it.pat);
             walker.visit_block_mut(&mut it.body);
@@ -115,20 +153,35 @@ impl Walker {
     fn walk_try(&mut self, it: &mut syn::ExprTry) {
         let (subject, line) = (excerpt(it), line_of(&it.question_token));
         self.visit_expr_mut(&mut it.expr);
-        let (point, value, blocks) = (reserve_points(2), &it.expr, [self.graph.block(), self.graph.block()]);
+        let (point, value, blocks) = (
+            reserve_points(2),
+            &it.expr,
+            [self.graph.block(), self.graph.block()],
+        );
         *it.expr = Expr::Verbatim(probe("verdict", quote!(#point, #value)));
-        self.graph.add(self.graph.decision(point, Test::Flag, both(&subject, line, blocks, ["goes on", "returns"])));
+        self.graph.add(self.graph.decision(
+            point,
+            Test::Flag,
+            both(&subject, line, blocks, ["goes on", "returns"]),
+        ));
         self.graph.current = blocks[0];
     }
 
     fn walk_macro(&mut self, call: &mut Macro) {
-        let name = call.path.segments.last().map(|segment| segment.ident.to_string()).unwrap_or_default();
+        let name = call
+            .path
+            .segments
+            .last()
+            .map(|segment| segment.ident.to_string())
+            .unwrap_or_default();
 
         match call.parse_body_with(Punctuated::<Expr, Token![,]>::parse_terminated) {
             Ok(mut arguments) if TRANSPARENT.contains(&name.as_str()) => {
                 for argument in &mut arguments {
                     match argument {
-                        Expr::Lit(_) | Expr::Macro(_) | Expr::Group(_) => self.scan(argument.to_token_stream()),
+                        Expr::Lit(_) | Expr::Macro(_) | Expr::Group(_) => {
+                            self.scan(argument.to_token_stream())
+                        }
                         Expr::Assign(named) => self.visit_expr_mut(&mut named.right),
                         _ => self.visit_expr_mut(argument),
                     }
@@ -148,33 +201,51 @@ impl Walker {
             Expr::Binary(it) if is_compound_assignment(&it.op) => {
                 self.root(&it.left).map(|root| (root, line_of(&it.op)))
             }
-            Expr::Reference(it) if it.mutability.is_some() => {
-                self.root(&it.expr).map(|root| (root, line_of(&it.and_token)))
-            }
-            Expr::MethodCall(it) if is_mutator(&it.method) => {
-                self.root(&it.receiver).map(|root| (root, line_of(&it.method)))
-            }
+            Expr::Reference(it) if it.mutability.is_some() => self
+                .root(&it.expr)
+                .map(|root| (root, line_of(&it.and_token))),
+            Expr::MethodCall(it) if is_mutator(&it.method) => self
+                .root(&it.receiver)
+                .map(|root| (root, line_of(&it.method))),
             _ => None,
         };
         let operator = self.operator_label(expr);
         match self.variable(expr) {
-            Some(variable) => self.graph.access(Access { variable, defines: false, line: line_of(expr) }),
+            Some(variable) => self.graph.access(Access {
+                variable,
+                defines: false,
+                line: line_of(expr),
+            }),
             None => visit_mut::visit_expr_mut(self, expr),
         }
-        operator.into_iter().for_each(|label| self.mutate_operator(expr, label));
+        operator
+            .into_iter()
+            .for_each(|label| self.mutate_operator(expr, label));
         if let Expr::MethodCall(call) = expr {
-            call.args.iter_mut().for_each(|argument| self.mutate_constant(argument));
+            call.args
+                .iter_mut()
+                .for_each(|argument| self.mutate_constant(argument));
         }
-        changed.into_iter().for_each(|(variable, line)| self.define(Some(variable), line));
+        changed
+            .into_iter()
+            .for_each(|(variable, line)| self.define(Some(variable), line));
     }
 }
 
 /// `if let Some(x) = None::<T>` never matches. Macros write it to give the compiler a type.
 fn is_type_hint(condition: &Expr) -> bool {
-    let Expr::Let(binding) = condition else { return false };
-    let Expr::Path(value) = &*binding.expr else { return false };
+    let Expr::Let(binding) = condition else {
+        return false;
+    };
+    let Expr::Path(value) = &*binding.expr else {
+        return false;
+    };
     matches!(*binding.pat, Pat::TupleStruct(_))
-        && value.path.segments.last().is_some_and(|last| last.ident == "None" && !last.arguments.is_none())
+        && value
+            .path
+            .segments
+            .last()
+            .is_some_and(|last| last.ident == "None" && !last.arguments.is_none())
 }
 
 impl VisitMut for Walker {
@@ -182,7 +253,10 @@ impl VisitMut for Walker {
         match expr {
             Expr::If(it) if is_type_hint(&it.cond) => {}
             Expr::If(it) => *expr = Expr::Verbatim(self.walk_if(it)),
-            Expr::While(it) => self.walk_while(it).into_iter().for_each(|tokens| *expr = Expr::Verbatim(tokens)),
+            Expr::While(it) => self
+                .walk_while(it)
+                .into_iter()
+                .for_each(|tokens| *expr = Expr::Verbatim(tokens)),
             Expr::ForLoop(it) => self.walk_for(it),
             Expr::Match(it) => self.walk_match(it, None),
             Expr::Try(it) => self.walk_try(it),
@@ -190,20 +264,32 @@ impl VisitMut for Walker {
                 self.repeat(&it.label, |walker, _| walker.visit_block_mut(&mut it.body));
                 prepend(&mut it.body, probe("round", quote!()));
             }
-            Expr::Block(syn::ExprBlock { label: Some(label), block, .. }) => {
+            Expr::Block(syn::ExprBlock {
+                label: Some(label),
+                block,
+                ..
+            }) => {
                 let after = self.graph.block();
-                self.breakables.push(Breakable { label: Some(label.name.clone()), head: None, after });
+                self.breakables.push(Breakable {
+                    label: Some(label.name.clone()),
+                    head: None,
+                    after,
+                });
                 self.visit_block_mut(block);
                 self.breakables.pop();
                 self.graph.continue_in(after);
             }
             Expr::Break(it) => {
-                it.expr.iter_mut().for_each(|value| self.visit_expr_mut(value));
+                it.expr
+                    .iter_mut()
+                    .for_each(|value| self.visit_expr_mut(value));
                 self.jump(&it.label, |target| Some(target.after));
             }
             Expr::Continue(it) => self.jump(&it.label, |target| target.head),
             Expr::Return(it) => {
-                it.expr.iter_mut().for_each(|value| self.visit_expr_mut(value));
+                it.expr
+                    .iter_mut()
+                    .for_each(|value| self.visit_expr_mut(value));
                 self.graph.end(End::Exit);
             }
             Expr::Assign(it) => {
@@ -228,20 +314,27 @@ impl VisitMut for Walker {
                 });
             }
             Expr::Async(it) => {
-                let enter = self.nested(it.block.to_token_stream(), |inner| inner.visit_block_mut(&mut it.block));
+                let enter = self.nested(it.block.to_token_stream(), |inner| {
+                    inner.visit_block_mut(&mut it.block)
+                });
                 prepend(&mut it.block, enter);
             }
             Expr::Group(it) => {
                 // rustc ignores the invisible group round a macro's `$e` when it comes from a proc-macro.
                 self.visit_expr_mut(&mut it.expr);
-                if !matches!(*it.expr, Expr::Lit(_) | Expr::Path(_) | Expr::Block(_) | Expr::Macro(_)) {
+                if !matches!(
+                    *it.expr,
+                    Expr::Lit(_) | Expr::Path(_) | Expr::Block(_) | Expr::Macro(_)
+                ) {
                     let inner = &it.expr;
                     *expr = Expr::Verbatim(quote!((#inner)));
                 }
             }
             Expr::Repeat(it) => self.visit_expr_mut(&mut it.expr),
             Expr::Const(_) => {}
-            Expr::Lit(it) => of_literal(&it.lit).into_iter().for_each(|constant| self.graph.constant(constant)),
+            Expr::Lit(it) => of_literal(&it.lit)
+                .into_iter()
+                .for_each(|constant| self.graph.constant(constant)),
             _ if condition::is_compound(expr) => {
                 let after = self.graph.block();
                 self.scoped(|walker| walker.branch(expr, after, after, &mut None));
@@ -257,7 +350,12 @@ impl VisitMut for Walker {
     }
 
     fn visit_block_mut(&mut self, block: &mut Block) {
-        self.scoped(|walker| block.stmts.iter_mut().for_each(|statement| walker.visit_stmt_mut(statement)));
+        self.scoped(|walker| {
+            block
+                .stmts
+                .iter_mut()
+                .for_each(|statement| walker.visit_stmt_mut(statement))
+        });
     }
 
     fn visit_stmt_mut(&mut self, statement: &mut Stmt) {
@@ -265,7 +363,10 @@ impl VisitMut for Walker {
             Stmt::Local(local) => self.graph.statement(line_of(&local.let_token)),
             Stmt::Macro(it) => self.graph.statement(line_of(&it.mac.bang_token)),
             // These have the lines of their decisions, and may be long.
-            Stmt::Expr(Expr::If(_) | Expr::Match(_) | Expr::While(_) | Expr::ForLoop(_) | Expr::Loop(_), _)
+            Stmt::Expr(
+                Expr::If(_) | Expr::Match(_) | Expr::While(_) | Expr::ForLoop(_) | Expr::Loop(_),
+                _,
+            )
             | Stmt::Item(_) => {}
             Stmt::Expr(expr, _) => self.graph.statement(line_of(expr)),
         }
@@ -274,7 +375,9 @@ impl VisitMut for Walker {
             Stmt::Local(local) => match &mut local.init {
                 Some(init) => {
                     match &mut init.diverge {
-                        Some(_) => *statement = Stmt::Expr(Expr::Verbatim(self.walk_let_else(local)), None),
+                        Some(_) => {
+                            *statement = Stmt::Expr(Expr::Verbatim(self.walk_let_else(local)), None)
+                        }
                         None => {
                             self.visit_expr_mut(&mut init.expr);
                             self.mutate_constant(&mut init.expr);
@@ -282,10 +385,15 @@ impl VisitMut for Walker {
                         }
                     };
                 }
-                None => bindings(&local.pat).into_iter().for_each(|(name, _)| self.declare(name, None)),
+                None => bindings(&local.pat)
+                    .into_iter()
+                    .for_each(|(name, _)| self.declare(name, None)),
             },
             Stmt::Macro(it) if it.semi_token.is_none() && it.mac.path.is_ident("matches") => {
-                let mut expr = Expr::Macro(syn::ExprMacro { attrs: it.attrs.clone(), mac: it.mac.clone() });
+                let mut expr = Expr::Macro(syn::ExprMacro {
+                    attrs: it.attrs.clone(),
+                    mac: it.mac.clone(),
+                });
                 self.visit_expr_mut(&mut expr);
                 *statement = Stmt::Expr(expr, None);
             }
@@ -317,5 +425,8 @@ fn is_compound_assignment(operator: &BinOp) -> bool {
 
 /// A block of tokens that are not parsed again.
 pub fn block_of(statements: TokenStream) -> Block {
-    Block { brace_token: Default::default(), stmts: vec![Stmt::Expr(Expr::Verbatim(statements), None)] }
+    Block {
+        brace_token: Default::default(),
+        stmts: vec![Stmt::Expr(Expr::Verbatim(statements), None)],
+    }
 }

@@ -73,7 +73,10 @@ inspect! {
 }
 
 fn members<T>(items: impl IntoIterator<Item = T>, out: &mut Vec<Operand>) {
-    items.into_iter().take(MEMBERS).for_each(|item| item.inspect(out));
+    items
+        .into_iter()
+        .take(MEMBERS)
+        .for_each(|item| item.inspect(out));
 }
 
 /// A sample of a hashed collection would differ from run to run, so it is all members or none.

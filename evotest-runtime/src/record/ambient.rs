@@ -35,14 +35,20 @@ impl Setup {
 #[cold]
 pub(super) fn adopt() -> *mut Recorder {
     let own = || OWN.try_with(|own| own.as_ref().map(|owner| owner.0)).ok()?;
-    let recorder = (!IS_WORKER.load(Relaxed)).then(own).flatten().unwrap_or(std::ptr::null_mut());
+    let recorder = (!IS_WORKER.load(Relaxed))
+        .then(own)
+        .flatten()
+        .unwrap_or(std::ptr::null_mut());
     ACTIVE.set(recorder);
     recorder
 }
 
 impl Owner {
     fn new(setup: Setup) -> Self {
-        Self(Box::into_raw(Box::new(Recorder { kept_paths: Some(Vec::new()), ..Recorder::new(setup) })))
+        Self(Box::into_raw(Box::new(Recorder {
+            kept_paths: Some(Vec::new()),
+            ..Recorder::new(setup)
+        })))
     }
 }
 
@@ -53,9 +59,13 @@ impl Drop for Owner {
         let mut recorder = unsafe { Box::from_raw(self.0) };
         recorder.put_paths_away();
         let mut bytes = Vec::new();
-        Report { paths: recorder.kept_paths.take().unwrap_or_default(), ..recorder.report() }.put(&mut bytes);
-        let file =
-            std::env::var_os(REPORT_FILE_VARIABLE).and_then(|file| OpenOptions::new().append(true).open(file).ok());
+        Report {
+            paths: recorder.kept_paths.take().unwrap_or_default(),
+            ..recorder.report()
+        }
+        .put(&mut bytes);
+        let file = std::env::var_os(REPORT_FILE_VARIABLE)
+            .and_then(|file| OpenOptions::new().append(true).open(file).ok());
         _ = file.map(|mut file| file.write_all(&bytes));
     }
 }
@@ -64,8 +74,17 @@ impl Recorder {
     /// Keeps the new ones among the paths of finished calls, and grants more fuel.
     pub(super) fn put_paths_away(&mut self) {
         for path @ (body, edges, signature) in self.flow.paths() {
-            if self.novelty.learn(&Ending::Returned, std::iter::empty(), std::iter::empty(), std::iter::once(path)) {
-                self.kept_paths.get_or_insert_default().push(Path { body, edges: edges.to_vec(), signature });
+            if self.novelty.learn(
+                &Ending::Returned,
+                std::iter::empty(),
+                std::iter::empty(),
+                std::iter::once(path),
+            ) {
+                self.kept_paths.get_or_insert_default().push(Path {
+                    body,
+                    edges: edges.to_vec(),
+                    signature,
+                });
             }
         }
         self.flow.forget_paths();

@@ -19,7 +19,13 @@ pub(super) struct Diagrams {
 
 impl Diagrams {
     pub fn new(plan: DiagramPlan, first_point: u32) -> Self {
-        Self { plan, first_point, fuel_at_call: i64::MIN, is_consulted: false, latest: Vec::new() }
+        Self {
+            plan,
+            first_point,
+            fuel_at_call: i64::MIN,
+            is_consulted: false,
+            latest: Vec::new(),
+        }
     }
 
     pub fn clear(&mut self) {
@@ -48,13 +54,16 @@ impl Recorder {
     /// A statement's result has come to rest at `address`, or has been dropped.
     pub fn note_result(&mut self, address: Option<usize>) {
         let diagrams = &mut self.diagrams;
-        let row = diagrams.position(IN_TRANSIT).map(|index| diagrams.latest.swap_remove(index).1);
+        let row = diagrams
+            .position(IN_TRANSIT)
+            .map(|index| diagrams.latest.swap_remove(index).1);
         diagrams.latest.extend(address.zip(row));
     }
 
     /// Whether the function that is being entered is to be checked. One that the crate itself calls is not.
     pub fn begin_consulting(&mut self) -> bool {
-        let is_direct = self.diagrams.fuel_at_call == self.fuel && self.mutation.mode == super::Mode::Off;
+        let is_direct =
+            self.diagrams.fuel_at_call == self.fuel && self.mutation.mode == super::Mode::Off;
         self.diagrams.is_consulted |= is_direct;
         is_direct
     }
@@ -66,7 +75,12 @@ impl Recorder {
     /// A call on `object` has taken `row`, and come to the state or the verdict `actual`.
     pub fn conform(&mut self, row: u32, object: usize, actual: u32) {
         let known = self.diagrams.position(object);
-        let Diagrams { plan, first_point, latest, .. } = &mut self.diagrams;
+        let Diagrams {
+            plan,
+            first_point,
+            latest,
+            ..
+        } = &mut self.diagrams;
         if actual == NO_VERDICT {
             return;
         }
@@ -80,8 +94,10 @@ impl Recorder {
         }
         let before = known.map(|index| latest.swap_remove(index).1);
         latest.push((object, row));
-        if let Some(pair) = before.and_then(|before| plan.pairs.binary_search(&(before, row)).ok()) {
-            self.trace.count(*first_point + (plan.expected.len() + pair) as u32);
+        if let Some(pair) = before.and_then(|before| plan.pairs.binary_search(&(before, row)).ok())
+        {
+            self.trace
+                .count(*first_point + (plan.expected.len() + pair) as u32);
         }
     }
 }

@@ -26,7 +26,10 @@ impl Operand {
         let mut head = [0; HEAD];
         let kept = bytes.len().min(HEAD);
         head[..kept].copy_from_slice(&bytes[..kept]);
-        Operand::Text { head, length: bytes.len() as u32 }
+        Operand::Text {
+            head,
+            length: bytes.len() as u32,
+        }
     }
 
     fn bytes(&self) -> Option<&[u8]> {
@@ -39,7 +42,11 @@ impl Operand {
     /// The bytes of a text or of a character, as `str`'s pattern methods take either.
     fn needle<'a>(&'a self, buffer: &'a mut [u8; 4]) -> Option<&'a [u8]> {
         match self {
-            Operand::Int(n) => Some(char::from_u32((*n).try_into().ok()?)?.encode_utf8(buffer).as_bytes()),
+            Operand::Int(n) => Some(
+                char::from_u32((*n).try_into().ok()?)?
+                    .encode_utf8(buffer)
+                    .as_bytes(),
+            ),
             _ => self.bytes(),
         }
     }
@@ -68,7 +75,12 @@ impl From<&Constant> for Operand {
 }
 
 /// The distance to the outcome that was not taken, or `None` if the operands say nothing about it.
-pub fn to_other_outcome(relation: Relation, left: &[Operand], right: &[Operand], held: bool) -> Option<f64> {
+pub fn to_other_outcome(
+    relation: Relation,
+    left: &[Operand],
+    right: &[Operand],
+    held: bool,
+) -> Option<f64> {
     use Relation::*;
     let gap = match (relation, held) {
         (Equal, false) | (NotEqual, true) => list_gap(left, right)?,
@@ -80,21 +92,29 @@ pub fn to_other_outcome(relation: Relation, left: &[Operand], right: &[Operand],
             members => members.len() as f64,
         },
         (_, true) | (NotEqual, false) => 0.0,
-        (Parses, false) => left.first()?.bytes()?.iter().filter(|byte| !byte.is_ascii_digit()).count() as f64,
-        (InClass, false) => least(
-            right
-                .first()?
-                .bytes()?
-                .chunks(2)
-                .map(|ends| gap(left.first()?, &Operand::Range(ends[0].into(), ends[1].into()))),
-        )?,
+        (Parses, false) => left
+            .first()?
+            .bytes()?
+            .iter()
+            .filter(|byte| !byte.is_ascii_digit())
+            .count() as f64,
+        (InClass, false) => least(right.first()?.bytes()?.chunks(2).map(|ends| {
+            gap(
+                left.first()?,
+                &Operand::Range(ends[0].into(), ends[1].into()),
+            )
+        }))?,
         (Contains, false) if left.len() != 1 || left[0].bytes().is_none() => {
             least(left.iter().map(|member| gap(member, right.first()?)))?
         }
         (EqualIgnoringCase, false) if left.first()?.bytes().is_none() => list_gap(left, right)?,
         (EqualIgnoringCase | StartsWith | EndsWith | Contains, false) => {
             let text = left.first()?.bytes()?;
-            least(right.iter().map(|needle| Some(search_gap(relation, text, needle.needle(&mut [0; 4])?))))?
+            least(
+                right
+                    .iter()
+                    .map(|needle| Some(search_gap(relation, text, needle.needle(&mut [0; 4])?))),
+            )?
         }
     };
     gap.is_finite().then_some(gap + K)
@@ -108,16 +128,25 @@ pub fn least(gaps: impl Iterator<Item = Option<f64>>) -> Option<f64> {
 #[inline]
 pub fn gap(a: &Operand, b: &Operand) -> Option<f64> {
     // The conversion of a 128-bit integer is a library call; most gaps fit in 64.
-    let apart = |a: i128, b: i128| i64::try_from(a.abs_diff(b)).map_or_else(|_| a.abs_diff(b) as f64, |n| n as f64);
+    let apart = |a: i128, b: i128| {
+        i64::try_from(a.abs_diff(b)).map_or_else(|_| a.abs_diff(b) as f64, |n| n as f64)
+    };
     match (a, b) {
         (Operand::Int(a), Operand::Int(b)) => Some(apart(*a, *b)),
         (Operand::Float(a), Operand::Float(b)) => Some((a - b).abs()),
-        (Operand::Int(n), Operand::Range(low, high)) | (Operand::Range(low, high), Operand::Int(n)) => {
-            Some(apart(*n, *n.max(low).min(high)))
-        }
-        (Operand::Text { length: a_length, .. }, Operand::Text { length: b_length, .. }) => {
-            Some(overlap_gap(a.bytes()?, b.bytes()?, false) + LENGTH_COST * f64::from(a_length.abs_diff(*b_length)))
-        }
+        (Operand::Int(n), Operand::Range(low, high))
+        | (Operand::Range(low, high), Operand::Int(n)) => Some(apart(*n, *n.max(low).min(high))),
+        (
+            Operand::Text {
+                length: a_length, ..
+            },
+            Operand::Text {
+                length: b_length, ..
+            },
+        ) => Some(
+            overlap_gap(a.bytes()?, b.bytes()?, false)
+                + LENGTH_COST * f64::from(a_length.abs_diff(*b_length)),
+        ),
         _ => None,
     }
 }
@@ -126,15 +155,33 @@ fn list_gap(left: &[Operand], right: &[Operand]) -> Option<f64> {
     if let ([a], [b]) = (left, right) {
         return gap(a, b);
     }
-    let known = left.iter().zip(right).filter_map(|(a, b)| gap(a, b)).reduce(|a, b| a + b)?;
+    let known = left
+        .iter()
+        .zip(right)
+        .filter_map(|(a, b)| gap(a, b))
+        .reduce(|a, b| a + b)?;
     Some(known + 1e6 * left.len().abs_diff(right.len()) as f64)
 }
 
 /// Each wrong byte costs between 1 and 2, so that getting one right always beats getting others close.
 fn overlap_gap(a: &[u8], b: &[u8], ignore_case: bool) -> f64 {
-    let fold = |byte: &u8| if ignore_case { byte.to_ascii_lowercase() } else { *byte };
-    let differences = a.iter().zip(b).map(|(a, b)| u32::from(fold(a).abs_diff(fold(b))));
-    f64::from(differences.filter(|&apart| apart > 0).map(|apart| 256 + apart).sum::<u32>()) / 256.0
+    let fold = |byte: &u8| {
+        if ignore_case {
+            byte.to_ascii_lowercase()
+        } else {
+            *byte
+        }
+    };
+    let differences = a
+        .iter()
+        .zip(b)
+        .map(|(a, b)| u32::from(fold(a).abs_diff(fold(b))));
+    f64::from(
+        differences
+            .filter(|&apart| apart > 0)
+            .map(|apart| 256 + apart)
+            .sum::<u32>(),
+    ) / 256.0
 }
 
 fn search_gap(relation: Relation, text: &[u8], needle: &[u8]) -> f64 {
@@ -142,10 +189,14 @@ fn search_gap(relation: Relation, text: &[u8], needle: &[u8]) -> f64 {
     let spare = text.len().saturating_sub(needle.len());
     missing
         + match relation {
-            Relation::EqualIgnoringCase => overlap_gap(text, needle, true) + LENGTH_COST * spare as f64,
+            Relation::EqualIgnoringCase => {
+                overlap_gap(text, needle, true) + LENGTH_COST * spare as f64
+            }
             Relation::StartsWith => overlap_gap(text, needle, false),
             Relation::EndsWith => overlap_gap(&text[spare..], needle, false),
-            _ => (0..=spare).map(|start| overlap_gap(&text[start..], needle, false)).fold(f64::INFINITY, f64::min),
+            _ => (0..=spare)
+                .map(|start| overlap_gap(&text[start..], needle, false))
+                .fold(f64::INFINITY, f64::min),
         }
 }
 
@@ -154,32 +205,75 @@ mod tests {
     use super::*;
 
     fn between(relation: Relation, a: &str, b: &str) -> f64 {
-        to_other_outcome(relation, &[Operand::text(a.as_bytes())], &[Operand::text(b.as_bytes())], false).unwrap()
+        to_other_outcome(
+            relation,
+            &[Operand::text(a.as_bytes())],
+            &[Operand::text(b.as_bytes())],
+            false,
+        )
+        .unwrap()
     }
 
     #[test]
     fn numbers_cost_their_difference_plus_k() {
         let (three, ten) = ([Operand::Int(3)], [Operand::Int(10)]);
-        assert_eq!(to_other_outcome(Relation::Equal, &three, &ten, false), Some(8.0));
-        assert_eq!(to_other_outcome(Relation::Greater, &three, &ten, false), Some(8.0));
-        assert_eq!(to_other_outcome(Relation::NotEqual, &three, &three, false), Some(1.0));
-        assert_eq!(to_other_outcome(Relation::Contains, &[Operand::Range(5, 7)], &ten, false), Some(4.0));
-        assert_eq!(gap(&Operand::Int(i128::MIN), &Operand::Int(i128::MAX)), Some(2f64.powi(128)));
+        assert_eq!(
+            to_other_outcome(Relation::Equal, &three, &ten, false),
+            Some(8.0)
+        );
+        assert_eq!(
+            to_other_outcome(Relation::Greater, &three, &ten, false),
+            Some(8.0)
+        );
+        assert_eq!(
+            to_other_outcome(Relation::NotEqual, &three, &three, false),
+            Some(1.0)
+        );
+        assert_eq!(
+            to_other_outcome(Relation::Contains, &[Operand::Range(5, 7)], &ten, false),
+            Some(4.0)
+        );
+        assert_eq!(
+            gap(&Operand::Int(i128::MIN), &Operand::Int(i128::MAX)),
+            Some(2f64.powi(128))
+        );
     }
 
     #[test]
     fn nan_and_unknown_types_give_no_distance() {
         let nan = [Operand::Float(f64::NAN)];
-        assert_eq!(to_other_outcome(Relation::Less, &nan, &[Operand::Float(1.0)], false), None);
-        assert_eq!(to_other_outcome(Relation::Equal, &[Operand::Opaque], &[Operand::Opaque], false), None);
+        assert_eq!(
+            to_other_outcome(Relation::Less, &nan, &[Operand::Float(1.0)], false),
+            None
+        );
+        assert_eq!(
+            to_other_outcome(
+                Relation::Equal,
+                &[Operand::Opaque],
+                &[Operand::Opaque],
+                false
+            ),
+            None
+        );
     }
 
     #[test]
     fn each_step_toward_a_text_is_closer() {
-        for relation in [Relation::Equal, Relation::StartsWith, Relation::Contains, Relation::EqualIgnoringCase] {
-            let distances = ["", "x", "u", "u0", "us", "use"].map(|text| between(relation, text, "user"));
-            assert!(distances.is_sorted_by(|a, b| a > b), "{relation:?}: {distances:?}");
+        for relation in [
+            Relation::Equal,
+            Relation::StartsWith,
+            Relation::Contains,
+            Relation::EqualIgnoringCase,
+        ] {
+            let distances =
+                ["", "x", "u", "u0", "us", "use"].map(|text| between(relation, text, "user"));
+            assert!(
+                distances.is_sorted_by(|a, b| a > b),
+                "{relation:?}: {distances:?}"
+            );
         }
-        assert!(between(Relation::EndsWith, "a.rx", ".rs") < between(Relation::EndsWith, ".rsa", ".rs"));
+        assert!(
+            between(Relation::EndsWith, "a.rx", ".rs") < between(Relation::EndsWith, ".rsa", ".rs")
+        );
     }
 }

@@ -51,7 +51,11 @@ struct State {
 
 impl Flow {
     pub fn new(plan: FlowPlan) -> Self {
-        Self { plan, object: 0, state: State::default() }
+        Self {
+            plan,
+            object: 0,
+            state: State::default(),
+        }
     }
 
     pub fn clear(&mut self) {
@@ -62,7 +66,9 @@ impl Flow {
     }
 
     pub fn forget_objects(&mut self, memory: &Range<usize>) {
-        self.state.fields.retain(|(object, ..)| !memory.contains(object));
+        self.state
+            .fields
+            .retain(|(object, ..)| !memory.contains(object));
     }
 
     pub fn forget_paths(&mut self) {
@@ -73,14 +79,19 @@ impl Flow {
     #[inline(always)]
     pub(super) fn follow(&mut self, point: u32, trace: &mut Trace) {
         if let Some(Some(step)) = self.plan.steps.get(point as usize) {
-            self.state.follow(&self.plan, point, step, self.object, trace);
+            self.state
+                .follow(&self.plan, point, step, self.object, trace);
         }
     }
 
     pub fn paths(&self) -> impl Iterator<Item = (u32, &[u32], u64)> {
         self.state.finished.iter().map(|&(body, start, signature)| {
             let edges = self.plan.frames[body as usize].edges as usize;
-            (body, &self.state.finished_edges[start..start + edges], signature)
+            (
+                body,
+                &self.state.finished_edges[start..start + edges],
+                signature,
+            )
         })
     }
 
@@ -88,27 +99,52 @@ impl Flow {
         let mut paths: Vec<(u32, &[u32], u64)> = self.paths().collect();
         paths.sort_unstable();
         paths.dedup();
-        paths.into_iter().map(|(body, edges, signature)| Path { body, edges: edges.to_vec(), signature }).collect()
+        paths
+            .into_iter()
+            .map(|(body, edges, signature)| Path {
+                body,
+                edges: edges.to_vec(),
+                signature,
+            })
+            .collect()
     }
 }
 
 fn step_at(plan: &FlowPlan, point: u32) -> &Step {
-    plan.steps[point as usize].as_ref().expect("the plan leads only to its own steps")
+    plan.steps[point as usize]
+        .as_ref()
+        .expect("the plan leads only to its own steps")
 }
 
 impl State {
     #[inline]
-    fn follow(&mut self, plan: &FlowPlan, point: u32, step: &Step, object: usize, trace: &mut Trace) {
+    fn follow(
+        &mut self,
+        plan: &FlowPlan,
+        point: u32,
+        step: &Step,
+        object: usize,
+        trace: &mut Trace,
+    ) {
         match step.from {
             None => {
                 let layout = &plan.frames[step.body as usize];
                 let base = self.cells.len();
-                self.frames.push(Frame { at: point, object, base, tour: Tour::default() });
+                self.frames.push(Frame {
+                    at: point,
+                    object,
+                    base,
+                    tour: Tour::default(),
+                });
                 self.cells.resize(base + layout.edges as usize, 0);
-                self.cells.resize(base + (layout.edges + layout.variables) as usize, UNDEFINED);
+                self.cells
+                    .resize(base + (layout.edges + layout.variables) as usize, UNDEFINED);
             }
             Some(decision) => {
-                let expected = self.frames.last().is_some_and(|frame| step_at(plan, frame.at).to == Some(decision));
+                let expected = self
+                    .frames
+                    .last()
+                    .is_some_and(|frame| step_at(plan, frame.at).to == Some(decision));
                 if !expected && !self.catch_up(plan, decision, trace) {
                     return;
                 }
@@ -124,7 +160,15 @@ impl State {
             std::iter::successors(Some(first), |step| Some(step_at(plan, step.to_rest?)))
         };
         let waits = |frame: &Frame| ahead(frame).any(|step| step.to == Some(decision));
-        let Some(above) = self.frames.iter().rev().take(ABANDONED_LIMIT).position(waits) else { return false };
+        let Some(above) = self
+            .frames
+            .iter()
+            .rev()
+            .take(ABANDONED_LIMIT)
+            .position(waits)
+        else {
+            return false;
+        };
         (0..above).for_each(|_| self.pop());
         while let Some(rest) = self.frames.last().and_then(|frame| {
             let step = step_at(plan, frame.at);
@@ -137,8 +181,11 @@ impl State {
 
     #[inline(always)]
     fn take(&mut self, plan: &FlowPlan, point: u32, step: &Step, trace: &mut Trace) {
-        let Some(frame) = self.frames.last_mut() else { return };
-        let (edges, variables) = self.cells[frame.base..].split_at_mut(plan.frames[step.body as usize].edges as usize);
+        let Some(frame) = self.frames.last_mut() else {
+            return;
+        };
+        let (edges, variables) =
+            self.cells[frame.base..].split_at_mut(plan.frames[step.body as usize].edges as usize);
         frame.at = point;
         edges[step.edge as usize] += 1;
         for action in &step.actions {
@@ -149,13 +196,18 @@ impl State {
                 }
                 Action::Use(..) => {}
                 Action::Add(variable, amount) => {
-                    variables[variable as usize] = variables[variable as usize].saturating_add(amount)
+                    variables[variable as usize] =
+                        variables[variable as usize].saturating_add(amount)
                 }
                 Action::DefineField(field, definition) => {
                     define_field(&mut self.fields, frame.object, field, definition)
                 }
                 Action::UseField(field, base) => {
-                    if let Some(known) = self.fields.iter().find(|known| (known.0, known.1) == (frame.object, field)) {
+                    if let Some(known) = self
+                        .fields
+                        .iter()
+                        .find(|known| (known.0, known.1) == (frame.object, field))
+                    {
                         trace.count(base + known.2);
                     }
                 }
@@ -166,7 +218,8 @@ impl State {
         }
         if step.to.is_none() {
             if (plan.basis_paths || plan.all_paths) && self.finished.len() < CALL_LIMIT {
-                self.finished.push((step.body, self.finished_edges.len(), frame.tour.signature));
+                self.finished
+                    .push((step.body, self.finished_edges.len(), frame.tour.signature));
                 self.finished_edges.extend_from_slice(edges);
             }
             self.pop();
@@ -182,7 +235,10 @@ impl State {
 }
 
 fn define_field(fields: &mut Vec<(usize, u32, u32)>, object: usize, field: u32, definition: u32) {
-    if let Some(known) = fields.iter_mut().find(|known| (known.0, known.1) == (object, field)) {
+    if let Some(known) = fields
+        .iter_mut()
+        .find(|known| (known.0, known.1) == (object, field))
+    {
         known.2 = definition;
     } else if object != 0 {
         fields.drain(..usize::from(fields.len() == FIELD_LIMIT));

@@ -37,7 +37,11 @@ pub static MUTATING: AtomicBool = AtomicBool::new(false);
 #[inline(always)]
 pub fn with_recorder(action: impl FnOnce(&mut Recorder)) {
     let active = ACTIVE.get();
-    let active = if active.is_null() { ambient::adopt() } else { active };
+    let active = if active.is_null() {
+        ambient::adopt()
+    } else {
+        active
+    };
     // SAFETY: the pointer is set within `Recorder::record`, which holds the one mutable borrow and does not use it
     // meanwhile, or for as long as this thread owns the recorder. No action runs the user's code, so probes never nest.
     if let Some(recorder) = unsafe { active.as_mut() } {
@@ -51,9 +55,15 @@ pub fn with_recorder(action: impl FnOnce(&mut Recorder)) {
 #[inline(always)]
 pub fn passes_quickly(outcome: u32, decision: Option<u32>, is_entry: bool) -> bool {
     // SAFETY: as in `with_recorder`.
-    let Some(recorder) = (unsafe { ACTIVE.get().as_mut() }) else { return false };
+    let Some(recorder) = (unsafe { ACTIVE.get().as_mut() }) else {
+        return false;
+    };
     let points = &mut recorder.trace.points;
-    let is_closed = |decision: u32| points.get(decision as usize).is_some_and(|state| !state.open);
+    let is_closed = |decision: u32| {
+        points
+            .get(decision as usize)
+            .is_some_and(|state| !state.open)
+    };
     if !recorder.is_quick
         || recorder.fuel <= 0
         || !decision.is_none_or(is_closed)
@@ -61,8 +71,14 @@ pub fn passes_quickly(outcome: u32, decision: Option<u32>, is_entry: bool) -> bo
     {
         return false;
     }
-    let Some(state) = points.get_mut(outcome as usize).filter(|state| state.count > 0) else { return false };
-    (state.count, recorder.fuel, recorder.last_point) = (state.count + 1, recorder.fuel - 1, outcome);
+    let Some(state) = points
+        .get_mut(outcome as usize)
+        .filter(|state| state.count > 0)
+    else {
+        return false;
+    };
+    (state.count, recorder.fuel, recorder.last_point) =
+        (state.count + 1, recorder.fuel - 1, outcome);
     true
 }
 
@@ -70,8 +86,15 @@ pub fn passes_quickly(outcome: u32, decision: Option<u32>, is_entry: bool) -> bo
 #[inline(always)]
 pub fn ignores(point: u32) -> bool {
     // SAFETY: as in `with_recorder`.
-    let Some(recorder) = (unsafe { ACTIVE.get().as_ref() }) else { return false };
-    recorder.detail == Detail::Novel && recorder.trace.points.get(point as usize).is_some_and(|state| !state.open)
+    let Some(recorder) = (unsafe { ACTIVE.get().as_ref() }) else {
+        return false;
+    };
+    recorder.detail == Detail::Novel
+        && recorder
+            .trace
+            .points
+            .get(point as usize)
+            .is_some_and(|state| !state.open)
 }
 
 #[derive(Clone, Copy)]
@@ -110,18 +133,30 @@ impl Trace {
     }
 
     fn hits(&self) -> impl Iterator<Item = (u32, u32)> + '_ {
-        self.reached.iter().map(|&point| (point, self.points[point as usize].count))
+        self.reached
+            .iter()
+            .map(|&point| (point, self.points[point as usize].count))
     }
 
     fn near(&self) -> impl Iterator<Item = (u32, f64)> + '_ {
-        let states = self.approached.iter().map(|&point| (point, &self.points[point as usize]));
-        states.filter(|(_, state)| state.count == 0).map(|(point, state)| (point, state.near))
+        let states = self
+            .approached
+            .iter()
+            .map(|&point| (point, &self.points[point as usize]));
+        states
+            .filter(|(_, state)| state.count == 0)
+            .map(|(point, state)| (point, state.near))
     }
 
     fn clear(&mut self) {
         for point in self.reached.drain(..).chain(self.approached.drain(..)) {
             let state = &mut self.points[point as usize];
-            *state = PointState { count: 0, near: f64::INFINITY, operands_logged: 0, open: state.open };
+            *state = PointState {
+                count: 0,
+                near: f64::INFINITY,
+                operands_logged: 0,
+                open: state.open,
+            };
         }
     }
 }
@@ -163,13 +198,23 @@ pub struct Recorder {
 
 impl Recorder {
     pub fn new(setup: Setup) -> Self {
-        let modelled = setup.bodies.iter().map(|body| body.point_limit()).max().unwrap_or(0) as usize;
-        let total = modelled + setup.diagrams.expected.len() + setup.diagrams.pairs.len() + setup.flow.pairs as usize;
+        let modelled = setup
+            .bodies
+            .iter()
+            .map(|body| body.point_limit())
+            .max()
+            .unwrap_or(0) as usize;
+        let total = modelled
+            + setup.diagrams.expected.len()
+            + setup.diagrams.pairs.len()
+            + setup.flow.pairs as usize;
         let mut rules = vec![Rule::None; modelled];
         let mut operands = vec![Vec::new(); modelled];
         for body in &setup.bodies {
             for decision in &body.decisions {
-                let Test::Relation(relation) = decision.test else { continue };
+                let Test::Relation(relation) = decision.test else {
+                    continue;
+                };
                 let point = decision.point as usize;
                 rules[point] = Rule::Relation(
                     relation,
@@ -181,13 +226,25 @@ impl Recorder {
             }
             for shadow in &body.shadows {
                 let leaf = |options: &Vec<Constant>| options.iter().map(Operand::from).collect();
-                let rows = shadow.rows.iter().map(|row| (row.point, row.leaves.iter().map(leaf).collect()));
+                let rows = shadow
+                    .rows
+                    .iter()
+                    .map(|row| (row.point, row.leaves.iter().map(leaf).collect()));
                 rules[shadow.point as usize] = Rule::Rows(rows.collect());
             }
         }
-        let blank = PointState { count: 0, open: true, operands_logged: 0, near: f64::INFINITY };
+        let blank = PointState {
+            count: 0,
+            open: true,
+            operands_logged: 0,
+            near: f64::INFINITY,
+        };
         Self {
-            trace: Trace { points: vec![blank; total], reached: Vec::new(), approached: Vec::new() },
+            trace: Trace {
+                points: vec![blank; total],
+                reached: Vec::new(),
+                approached: Vec::new(),
+            },
             rules,
             operands,
             compared: Vec::new(),
@@ -209,13 +266,23 @@ impl Recorder {
     }
 
     /// Runs one case with the probes on. `case` must not unwind.
-    pub fn record(&mut self, detail: Detail, fuel: u64, mode: Mode, case: impl FnOnce() -> Ending) -> Ending {
+    pub fn record(
+        &mut self,
+        detail: Detail,
+        fuel: u64,
+        mode: Mode,
+        case: impl FnOnce() -> Ending,
+    ) -> Ending {
         self.trace.clear();
         self.flow.clear();
         self.compared.clear();
         self.diagrams.clear();
         // A run with mutants is only for its results.
-        self.detail = if mode == Mode::Off { detail } else { Detail::Trace };
+        self.detail = if mode == Mode::Off {
+            detail
+        } else {
+            Detail::Trace
+        };
         self.follows = mode == Mode::Off && (self.always_follows || detail != Detail::Novel);
         self.is_quick = !self.follows && self.detail == Detail::Novel;
         self.mutation.mode = mode;
@@ -234,7 +301,10 @@ impl Recorder {
         // A call that a `requires` refused has covered nothing, and only its distances are of use.
         if self.stopped == Some(Ending::Stuck) {
             self.flow.clear();
-            self.trace.reached.drain(..).for_each(|point| self.trace.points[point as usize].count = 0);
+            self.trace
+                .reached
+                .drain(..)
+                .for_each(|point| self.trace.points[point as usize].count = 0);
         }
         self.stopped.take().unwrap_or(ending)
     }
@@ -242,7 +312,8 @@ impl Recorder {
     /// A statement is about to make its call. The locals of earlier calls are gone.
     pub fn note_call(&mut self) {
         self.diagrams.fuel_at_call = self.fuel;
-        self.flow.forget_objects(&(self.stack_floor..self.stack_floor + STACK_BYTES));
+        self.flow
+            .forget_objects(&(self.stack_floor..self.stack_floor + STACK_BYTES));
     }
 
     /// A new value lies in `memory`. An object is known by its address, and must not inherit another's history.
@@ -257,13 +328,20 @@ impl Recorder {
 
     /// Whether the last case is worth a report. If so, it will not be again.
     pub fn is_novel(&mut self, ending: &Ending) -> bool {
-        let novel = self.novelty.learn(ending, self.trace.hits(), self.trace.near(), self.flow.paths());
+        let novel = self.novelty.learn(
+            ending,
+            self.trace.hits(),
+            self.trace.near(),
+            self.flow.paths(),
+        );
         if novel {
             for index in 0..self.trace.reached.len() {
                 let point = self.trace.reached[index];
                 for first in [point, point.wrapping_sub(1)] {
                     if let Some(&Rule::Relation(_, _, boundary)) = self.rules.get(first as usize) {
-                        let is_met = |first: u32| self.novelty.is_covered(first) && self.novelty.is_covered(first + 1);
+                        let is_met = |first: u32| {
+                            self.novelty.is_covered(first) && self.novelty.is_covered(first + 1)
+                        };
                         self.trace.points[first as usize].open =
                             !is_met(first) || boundary.is_some_and(|it| !is_met(it));
                     }
@@ -345,8 +423,11 @@ impl Recorder {
             if self.mutation.mode == Mode::Off {
                 self.measure(point, holds);
             } else {
-                holds =
-                    self.mutation.decide(point, holds, [0, 1].map(|side| &self.operands[point as usize + side][..]));
+                holds = self.mutation.decide(
+                    point,
+                    holds,
+                    [0, 1].map(|side| &self.operands[point as usize + side][..]),
+                );
             }
         }
         self.reach(point + u32::from(!holds));
@@ -358,10 +439,18 @@ impl Recorder {
             self.trace.points[point as usize].open = false;
             return;
         };
-        let (left, right) = (&self.operands[point as usize], &self.operands[point as usize + 1]);
-        if let (Some(first), [Operand::Int(left)], [Operand::Int(right)]) = (boundary, &left[..], &right[..]) {
+        let (left, right) = (
+            &self.operands[point as usize],
+            &self.operands[point as usize + 1],
+        );
+        if let (Some(first), [Operand::Int(left)], [Operand::Int(right)]) =
+            (boundary, &left[..], &right[..])
+        {
             for (edge, step) in [(first, 0), (first + 1, relation.step())] {
-                match distance::gap(&Operand::Int(*left), &Operand::Int(right.saturating_add(step))) {
+                match distance::gap(
+                    &Operand::Int(*left),
+                    &Operand::Int(right.saturating_add(step)),
+                ) {
                     // How often a boundary is met says nothing new.
                     _ if self.trace.points[edge as usize].count > 0 => {}
                     Some(gap) if gap > 0.0 => self.trace.approach(edge, gap + K),
@@ -370,7 +459,9 @@ impl Recorder {
             }
         }
         let other = point + u32::from(holds);
-        let Some(distance) = distance::to_other_outcome(relation, left, right, holds) else { return };
+        let Some(distance) = distance::to_other_outcome(relation, left, right, holds) else {
+            return;
+        };
         self.trace.approach(other, distance);
         if self.detail >= Detail::Operands {
             let state = &mut self.trace.points[other as usize];
@@ -390,7 +481,9 @@ impl Recorder {
         if self.mutation.mode != Mode::Off || self.operand(point, 0).map(inspect).is_none() {
             return;
         }
-        let Rule::Rows(rows) = &self.rules[point as usize] else { return };
+        let Rule::Rows(rows) = &self.rules[point as usize] else {
+            return;
+        };
         let values = &self.operands[point as usize];
         let mut open = false;
         for (target, leaves) in rows {
@@ -400,14 +493,18 @@ impl Recorder {
                 continue;
             }
             let pairs = || values.iter().zip(leaves);
-            let gaps = pairs().map(|(value, options)| distance::least(options.iter().map(|o| distance::gap(value, o))));
+            let gaps = pairs().map(|(value, options)| {
+                distance::least(options.iter().map(|o| distance::gap(value, o)))
+            });
             let total: f64 = gaps.flatten().sum();
             if total.is_finite() {
                 self.trace.approach(*target, total + K);
             }
             if self.detail >= Detail::Operands && total.is_finite() {
                 let state = &mut self.trace.points[*target as usize];
-                for (value, option) in pairs().flat_map(|(value, options)| options.iter().map(move |o| (value, o))) {
+                for (value, option) in
+                    pairs().flat_map(|(value, options)| options.iter().map(move |o| (value, o)))
+                {
                     log_operands(&mut self.compared, state, value, option);
                 }
             }
@@ -416,11 +513,20 @@ impl Recorder {
     }
 }
 
-fn log_operands(log: &mut Vec<(Constant, Constant)>, state: &mut PointState, had: &Operand, wanted: &Operand) {
+fn log_operands(
+    log: &mut Vec<(Constant, Constant)>,
+    state: &mut PointState,
+    had: &Operand,
+    wanted: &Operand,
+) {
     if had == wanted || state.operands_logged >= OPERANDS_PER_POINT || log.len() >= OPERAND_LIMIT {
         return;
     }
-    if let Some(pair) = had.constant().zip(wanted.constant()).filter(|pair| !log.contains(pair)) {
+    if let Some(pair) = had
+        .constant()
+        .zip(wanted.constant())
+        .filter(|pair| !log.contains(pair))
+    {
         state.operands_logged += 1;
         log.push(pair);
     }

@@ -34,12 +34,21 @@ impl Mutation {
                 of_decision[decision as usize].push(mutant.point);
             }
         }
-        Self { mode: Mode::Off, changes, of_decision, infects: vec![None; points], passed: Vec::new() }
+        Self {
+            mode: Mode::Off,
+            changes,
+            of_decision,
+            infects: vec![None; points],
+            passed: Vec::new(),
+        }
     }
 
     /// Each mutant that the survey passed, and whether it would have changed a value.
     pub fn take_survey(&mut self) -> Vec<(u32, bool)> {
-        self.passed.drain(..).map(|point| (point, self.infects[point as usize].take() == Some(true))).collect()
+        self.passed
+            .drain(..)
+            .map(|point| (point, self.infects[point as usize].take() == Some(true)))
+            .collect()
     }
 
     pub fn change(&self, mutant: u32) -> Option<Change> {

@@ -53,10 +53,21 @@ impl Novelty {
             basis: plan.basis_paths.then(|| Basis::new(frame.edges as usize)),
             full_rank: frame.rank as usize,
             signatures: BTreeSet::new(),
-            limit: if plan.all_paths { frame.path_limit as usize } else { 0 },
+            limit: if plan.all_paths {
+                frame.path_limit as usize
+            } else {
+                0
+            },
         });
         Self {
-            points: vec![Seen { count_classes: 0, before_panic: false, nearest: f64::INFINITY }; points],
+            points: vec![
+                Seen {
+                    count_classes: 0,
+                    before_panic: false,
+                    nearest: f64::INFINITY
+                };
+                points
+            ],
             paths: paths.collect(),
             panics: Vec::new(),
             first_pair: points as u32 - plan.pairs,
@@ -71,8 +82,12 @@ impl Novelty {
 
     /// Whether a clean case's hits are new, apart from its pairs.
     pub fn has_new_counts(&self, hits: &[(u32, u32)]) -> bool {
-        let is_new = |&(point, count): &(u32, u32)| self.points[point as usize].count_classes & count_class(count) == 0;
-        hits.iter().filter(|(point, _)| *point < self.first_pair).any(is_new)
+        let is_new = |&(point, count): &(u32, u32)| {
+            self.points[point as usize].count_classes & count_class(count) == 0
+        };
+        hits.iter()
+            .filter(|(point, _)| *point < self.first_pair)
+            .any(is_new)
     }
 
     /// Takes in one case, and tells whether anything about it was new. Each path is a body, its
@@ -87,7 +102,11 @@ impl Novelty {
     ) -> bool {
         let mut novel = false;
         if let Ending::Panicked(panic) = ending {
-            if !self.panics.iter().any(|(line, file)| *line == panic.line && *file == panic.file) {
+            if !self
+                .panics
+                .iter()
+                .any(|(line, file)| *line == panic.line && *file == panic.file)
+            {
                 self.panics.push((panic.line, panic.file.clone()));
                 novel = true;
             }
@@ -102,7 +121,11 @@ impl Novelty {
             return true;
         }
         for (point, count) in hits {
-            let class = if point < self.first_pair { count_class(count) } else { 1 };
+            let class = if point < self.first_pair {
+                count_class(count)
+            } else {
+                1
+            };
             let seen = &mut self.points[point as usize];
             novel |= seen.count_classes & class == 0;
             seen.count_classes |= class;
@@ -116,7 +139,10 @@ impl Novelty {
         }
         for (body, edges, signature) in paths {
             let seen = &mut self.paths[body as usize];
-            novel |= seen.basis.as_mut().is_some_and(|basis| basis.rank() < seen.full_rank && basis.insert(edges));
+            novel |= seen
+                .basis
+                .as_mut()
+                .is_some_and(|basis| basis.rank() < seen.full_rank && basis.insert(edges));
             novel |= seen.signatures.len() < seen.limit && seen.signatures.insert(signature);
         }
         novel

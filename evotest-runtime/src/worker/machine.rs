@@ -30,7 +30,11 @@ impl Erased {
         }
         let pointer: *mut () = Box::into_raw(Box::new(value)).cast();
         note_value(pointer.addr(), size_of::<T>());
-        Self { pointer, drop: drop_box::<T>, type_id }
+        Self {
+            pointer,
+            drop: drop_box::<T>,
+            type_id,
+        }
     }
 }
 
@@ -150,7 +154,8 @@ impl Machine {
     }
 
     fn forget(&mut self, slot: usize) -> *mut () {
-        std::mem::ManuallyDrop::new(self.slots[slot].take().expect("the slot holds a value")).pointer
+        std::mem::ManuallyDrop::new(self.slots[slot].take().expect("the slot holds a value"))
+            .pointer
     }
 
     pub fn int(&mut self) -> i128 {
@@ -224,12 +229,18 @@ impl Machine {
                 is_kept: self.keep,
             });
         }
-        self.push(if self.keep { Some(Erased::new(value, type_id)) } else { None });
+        self.push(if self.keep {
+            Some(Erased::new(value, type_id))
+        } else {
+            None
+        });
     }
 
     #[inline(never)]
     fn push(&mut self, result: Option<Erased>) {
-        with_recorder(|recorder| recorder.note_result(result.as_ref().map(|value| value.pointer.addr())));
+        with_recorder(|recorder| {
+            recorder.note_result(result.as_ref().map(|value| value.pointer.addr()))
+        });
         self.slots.push(result);
     }
 }

@@ -30,8 +30,17 @@ thread_local! {
 /// # Safety
 /// `operations` must be the harness of the very catalog over which the subcommand builds its cases.
 pub unsafe fn serve(operations: &[(usize, Operation)]) {
-    let mut table = vec![None; operations.iter().map(|(index, _)| index + 1).max().unwrap_or(0)];
-    operations.iter().for_each(|&(index, operation)| table[index] = Some(operation));
+    let mut table = vec![
+        None;
+        operations
+            .iter()
+            .map(|(index, _)| index + 1)
+            .max()
+            .unwrap_or(0)
+    ];
+    operations
+        .iter()
+        .for_each(|&(index, operation)| table[index] = Some(operation));
     crate::record::ambient::IS_WORKER.store(true, std::sync::atomic::Ordering::Relaxed);
     std::panic::set_hook(Box::new(note_panic));
     let mut channel = Channel::take_over();
@@ -42,8 +51,15 @@ pub unsafe fn serve(operations: &[(usize, Operation)]) {
     let (seed, mut setup) = request.split_first_chunk().expect("the setup is whole");
     os::seed_random(u64::from_le_bytes(*seed));
     let setup = Setup::get(&mut setup).expect("the setup is whole");
-    let mut worker = Worker { recorder: Recorder::new(setup), machine: Machine::default(), table, channel };
-    while worker.channel.done.write_all(&[0]).is_ok() && receive(&mut worker.channel, &mut request).is_ok() {
+    let mut worker = Worker {
+        recorder: Recorder::new(setup),
+        machine: Machine::default(),
+        table,
+        channel,
+    };
+    while worker.channel.done.write_all(&[0]).is_ok()
+        && receive(&mut worker.channel, &mut request).is_ok()
+    {
         // SAFETY: the values of a case are dropped before the next request is read, or else no request follows.
         // `Machine::leak_literals` copies whatever a callee may keep for longer.
         worker.run_batch(unsafe { std::mem::transmute::<&[u8], &'static [u8]>(&request) });
@@ -59,11 +75,20 @@ fn receive(channel: &mut Channel, request: &mut Vec<u8>) -> std::io::Result<()> 
 
 fn note_panic(info: &PanicHookInfo<'_>) {
     let payload = info.payload();
-    let message = payload.downcast_ref::<&str>().copied().or(payload.downcast_ref::<String>().map(String::as_str));
-    let (file, line) = info.location().map_or(("", 0), |place| (place.file(), place.line()));
+    let message = payload
+        .downcast_ref::<&str>()
+        .copied()
+        .or(payload.downcast_ref::<String>().map(String::as_str));
+    let (file, line) = info
+        .location()
+        .map_or(("", 0), |place| (place.file(), place.line()));
     let message = message.unwrap_or_default().chars().take(500).collect();
     // The length of the path depends on the user's folder.
-    LAST_PANIC.set(Panic { file: os::free_of_charge(|| file.to_owned()), line, message });
+    LAST_PANIC.set(Panic {
+        file: os::free_of_charge(|| file.to_owned()),
+        line,
+        message,
+    });
 }
 
 struct Worker {
@@ -82,10 +107,19 @@ impl Worker {
         for index in 0..header.cases {
             let case = get_bytes(&mut request).expect("the batch is whole");
             self.machine.holds_on = index < header.unfinished;
-            let (report, fuel) =
-                if has_mutants { self.try_mutants(case, &mut header) } else { self.try_case(case, &header) };
+            let (report, fuel) = if has_mutants {
+                self.try_mutants(case, &mut header)
+            } else {
+                self.try_case(case, &header)
+            };
             encoded.clear();
-            report.into_iter().for_each(|report| Report { case: index, ..report }.put(&mut encoded));
+            report.into_iter().for_each(|report| {
+                Report {
+                    case: index,
+                    ..report
+                }
+                .put(&mut encoded)
+            });
             if !self.channel.finish_case(&encoded, fuel) {
                 return;
             }
@@ -94,33 +128,67 @@ impl Worker {
 
     /// Gives the report if one is wanted, and the fuel used.
     fn try_case(&mut self, case: &'static [u8], header: &BatchHeader) -> (Option<Report>, u64) {
-        let (mut ending, fuel) = self.run_case(case, header.world, header.fuel, header.detail, Mode::Off);
+        let (mut ending, fuel) =
+            self.run_case(case, header.world, header.fuel, header.detail, Mode::Off);
         if header.detail == Detail::Novel {
             if !self.recorder.is_novel(&ending) {
                 return (None, fuel);
             }
             // The quick run measured only the decisions that were open.
-            if matches!(ending, Ending::Returned | Ending::Stuck | Ending::Panicked(_)) {
-                ending = self.run_case(case, header.world, header.fuel, Detail::Trace, Mode::Off).0;
+            if matches!(
+                ending,
+                Ending::Returned | Ending::Stuck | Ending::Panicked(_)
+            ) {
+                ending = self
+                    .run_case(case, header.world, header.fuel, Detail::Trace, Mode::Off)
+                    .0;
             }
         }
         (Some(self.report(ending, fuel)), fuel)
     }
 
     fn report(&mut self, ending: Ending, fuel: u64) -> Report {
-        let (statement, results) = (self.machine.statement, self.machine.results.take().unwrap_or_default());
-        Report { ending, statement, results, fuel, is_timed: os::has_read_clock(), ..self.recorder.report() }
+        let (statement, results) = (
+            self.machine.statement,
+            self.machine.results.take().unwrap_or_default(),
+        );
+        Report {
+            ending,
+            statement,
+            results,
+            fuel,
+            is_timed: os::has_read_clock(),
+            ..self.recorder.report()
+        }
     }
 
-    fn run_case(&mut self, case: &'static [u8], world: u32, fuel: u64, detail: Detail, mode: Mode) -> (Ending, u64) {
-        let Self { recorder, machine, table, channel } = self;
+    fn run_case(
+        &mut self,
+        case: &'static [u8],
+        world: u32,
+        fuel: u64,
+        detail: Detail,
+        mode: Mode,
+    ) -> (Ending, u64) {
+        let Self {
+            recorder,
+            machine,
+            table,
+            channel,
+        } = self;
         machine.results = (detail == Detail::Values).then(Vec::new);
         os::start_case(world);
         let ending = recorder.record(detail, fuel, mode, || {
             // SAFETY: the subcommand sends only checked programs, and `serve`'s caller vouches for the table.
-            let run = || unsafe { machine.run(case, table, |statement| channel.start_statement(statement)) };
+            let run = || unsafe {
+                machine.run(case, table, |statement| channel.start_statement(statement))
+            };
             if catch_unwind(AssertUnwindSafe(run)).is_ok() {
-                return if machine.stuck { Ending::Stuck } else { Ending::Returned };
+                return if machine.stuck {
+                    Ending::Stuck
+                } else {
+                    Ending::Returned
+                };
             }
             let panic = LAST_PANIC.take();
             while catch_unwind(AssertUnwindSafe(|| machine.clear())).is_err() {}
@@ -131,7 +199,11 @@ impl Worker {
             }
         });
         let usage = os::end_case();
-        let panic_fuel = if matches!(ending, Ending::Panicked(_)) { PANIC_FUEL } else { 0 };
+        let panic_fuel = if matches!(ending, Ending::Panicked(_)) {
+            PANIC_FUEL
+        } else {
+            0
+        };
         let fuel = recorder.fuel_used() + usage.allocated / os::BYTES_PER_FUEL + panic_fuel;
         match () {
             _ if usage.found_file => (Ending::FoundFile, fuel),

@@ -16,17 +16,34 @@ impl Worker {
         let mut bytes = Vec::new();
         (ending.is_clean(), self.machine.statement).put(&mut bytes);
         let results = self.machine.results.take().unwrap_or_default();
-        results.iter().filter(|result| !result.is_kept).for_each(|result| result.value.put(&mut bytes));
+        results
+            .iter()
+            .filter(|result| !result.is_kept)
+            .for_each(|result| result.value.put(&mut bytes));
         bytes
     }
 
     /// Gives the report if one is wanted, and the fuel used. A killed mutant is a point that the report hits.
-    pub(super) fn try_mutants(&mut self, case: &'static [u8], header: &mut BatchHeader) -> (Option<Report>, u64) {
-        let (ending, own_fuel) = self.run_case(case, header.world, header.fuel, Detail::Values, Mode::Survey);
-        let (expected, survey) = (self.assertions(&ending), self.recorder.mutation.take_survey());
+    pub(super) fn try_mutants(
+        &mut self,
+        case: &'static [u8],
+        header: &mut BatchHeader,
+    ) -> (Option<Report>, u64) {
+        let (ending, own_fuel) = self.run_case(
+            case,
+            header.world,
+            header.fuel,
+            Detail::Values,
+            Mode::Survey,
+        );
+        let (expected, survey) = (
+            self.assertions(&ending),
+            self.recorder.mutation.take_survey(),
+        );
         let (mut killed, mut near, mut fuel) = (Vec::new(), Vec::new(), own_fuel);
-        for (mutant, infects) in
-            survey.into_iter().filter(|(mutant, _)| ending.is_clean() && header.mutants.binary_search(mutant).is_ok())
+        for (mutant, infects) in survey
+            .into_iter()
+            .filter(|(mutant, _)| ending.is_clean() && header.mutants.binary_search(mutant).is_ok())
         {
             let mut is_noticed = || {
                 self.channel.start_mutant(Some(mutant));
@@ -47,12 +64,20 @@ impl Worker {
             }
         }
         if header.detail == Detail::Novel {
-            header.mutants.retain(|mutant| !killed.contains(&(*mutant, 1)));
+            header
+                .mutants
+                .retain(|mutant| !killed.contains(&(*mutant, 1)));
             if killed.is_empty() {
                 return (None, fuel);
             }
         }
-        let (ending, _) = self.run_case(case, header.world, header.fuel, header.detail.max(Detail::Trace), Mode::Off);
+        let (ending, _) = self.run_case(
+            case,
+            header.world,
+            header.fuel,
+            header.detail.max(Detail::Trace),
+            Mode::Off,
+        );
         let mut report = self.report(ending, own_fuel);
         report.hits.extend(killed);
         report.near.extend(near);

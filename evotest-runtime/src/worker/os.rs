@@ -26,8 +26,14 @@ const SLEEP_LIMIT_NANOS: u64 = 20_000_000;
 type PathCall = unsafe extern "C" fn(usize, usize, usize, usize, usize) -> usize;
 
 extern "C" {
-    fn mmap(address: *mut c_void, length: usize, protection: c_int, flags: c_int, fd: c_int, offset: c_long)
-        -> *mut u8;
+    fn mmap(
+        address: *mut c_void,
+        length: usize,
+        protection: c_int,
+        flags: c_int,
+        fd: c_int,
+        offset: c_long,
+    ) -> *mut u8;
     fn dup2(from: c_int, to: c_int) -> c_int;
     static mut environ: *mut *mut c_char;
     fn _exit(status: c_int) -> !;
@@ -47,8 +53,13 @@ impl Channel {
     pub fn take_over() -> Self {
         const READ_WRITE: c_int = 3;
         const SHARED: c_int = 1;
-        let copy = |stream: BorrowedFd<'_>| File::from(stream.try_clone_to_owned().expect("the stream is open"));
-        let (requests, done) = (copy(std::io::stdin().as_fd()), copy(std::io::stdout().as_fd()));
+        let copy = |stream: BorrowedFd<'_>| {
+            File::from(stream.try_clone_to_owned().expect("the stream is open"))
+        };
+        let (requests, done) = (
+            copy(std::io::stdin().as_fd()),
+            copy(std::io::stdout().as_fd()),
+        );
         // SAFETY: a new mapping at an address of the kernel's choice overlaps nothing.
         let shared = unsafe { mmap(std::ptr::null_mut(), SHARED_BYTES, READ_WRITE, SHARED, 2, 0) };
         assert!(shared.addr() != usize::MAX, "cannot map the shared file");
@@ -59,7 +70,12 @@ impl Channel {
             // SAFETY: both descriptors are open, and the standard streams stay so.
             unsafe { dup2(null.as_raw_fd(), stream) };
         }
-        Self { requests, done, shared, progress: Progress::default() }
+        Self {
+            requests,
+            done,
+            shared,
+            progress: Progress::default(),
+        }
     }
 
     #[inline]
@@ -92,7 +108,11 @@ impl Channel {
             return false;
         }
         // SAFETY: the range was just checked to lie in the mapping, which `report` is no part of.
-        unsafe { self.shared.add(start).copy_from_nonoverlapping(report.as_ptr(), report.len()) };
+        unsafe {
+            self.shared
+                .add(start)
+                .copy_from_nonoverlapping(report.as_ptr(), report.len())
+        };
         self.progress.length += report.len() as u64;
         self.progress.finished += 1;
         self.progress.fuel += fuel;
@@ -119,7 +139,9 @@ pub struct Usage {
 pub fn start_case(world: u32) {
     WORLD.store(world, Relaxed);
     list_variables(world);
-    [&ALLOCATED, &SLEPT, &CLOCK_READS].iter().for_each(|counter| counter.store(0, Relaxed));
+    [&ALLOCATED, &SLEPT, &CLOCK_READS]
+        .iter()
+        .for_each(|counter| counter.store(0, Relaxed));
     FOUND_FILE.store(false, Relaxed);
     IN_CASE.store(true, Relaxed);
 }
@@ -165,7 +187,10 @@ pub fn seed_random(seed: u64) {
 pub fn fill_random(bytes: &mut [MaybeUninit<u8>]) {
     for chunk in bytes.chunks_mut(8) {
         let word = scramble(RANDOM.fetch_add(1, Relaxed));
-        chunk.iter_mut().zip(word.to_le_bytes()).for_each(|(place, byte)| _ = place.write(byte));
+        chunk
+            .iter_mut()
+            .zip(word.to_le_bytes())
+            .for_each(|(place, byte)| _ = place.write(byte));
     }
 }
 
@@ -177,7 +202,9 @@ pub struct Timespec {
 
 /// Sleeping takes no time; it only moves the clock.
 pub fn sleep(time: &Timespec) {
-    let nanos = (time.seconds as u64).saturating_mul(1_000_000_000).saturating_add(time.nanos as u64);
+    let nanos = (time.seconds as u64)
+        .saturating_mul(1_000_000_000)
+        .saturating_add(time.nanos as u64);
     SLEPT.store(SLEPT.load(Relaxed).saturating_add(nanos), Relaxed);
 }
 
@@ -188,7 +215,10 @@ pub fn now() -> Timespec {
     let tick = [1_000, 37, 1_700_000, 1_300_000_000][world as usize % 4];
     let elapsed = (CLOCK_READS.fetch_add(1, Relaxed) * tick).saturating_add(SLEPT.load(Relaxed));
     let nanos = elapsed.saturating_add(scramble(start) % 1_000_000_000);
-    Timespec { seconds: (start + nanos / 1_000_000_000) as c_long, nanos: (nanos % 1_000_000_000) as c_long }
+    Timespec {
+        seconds: (start + nanos / 1_000_000_000) as c_long,
+        nanos: (nanos % 1_000_000_000) as c_long,
+    }
 }
 
 /// Sets what `std::env::vars` lists: nothing in world 0, and in the others what the worker was started with.
@@ -201,7 +231,11 @@ fn list_variables(world: u32) {
         if GIVEN.load(Relaxed).is_null() {
             GIVEN.store(environ, Relaxed);
         }
-        environ = if world == 0 { NONE.as_ptr() } else { GIVEN.load(Relaxed) };
+        environ = if world == 0 {
+            NONE.as_ptr()
+        } else {
+            GIVEN.load(Relaxed)
+        };
     }
 }
 
@@ -221,8 +255,16 @@ pub fn variable(name: &CStr) -> *const c_char {
 pub unsafe fn look_at_path(name: &CStr, gives_pointer: bool, [a, b, c, d, e]: [usize; 5]) -> usize {
     const NEXT_LIBRARY: *mut c_void = usize::MAX as *mut c_void;
     // SAFETY: the name is terminated, and the caller vouches for the arguments. C ignores those to spare.
-    let result = unsafe { dlsym(NEXT_LIBRARY, name.as_ptr()).expect("the C library has it")(a, b, c, d, e) };
-    FOUND_FILE.fetch_or(if gives_pointer { result != 0 } else { result as c_int != -1 }, Relaxed);
+    let result =
+        unsafe { dlsym(NEXT_LIBRARY, name.as_ptr()).expect("the C library has it")(a, b, c, d, e) };
+    FOUND_FILE.fetch_or(
+        if gives_pointer {
+            result != 0
+        } else {
+            result as c_int != -1
+        },
+        Relaxed,
+    );
     result
 }
 

@@ -3,12 +3,12 @@
 use heck::ToSnakeCase;
 
 use super::Lowering;
-use crate::selection::Part;
 use super::syntax::{in_prelude, narrow_opaque};
 use crate::api::ty::{Head, Substitution, Ty};
 use crate::api::{Function, Input};
-use crate::catalog::{Kind, Op, Param, View};
 use crate::catalog::code::{Code, code};
+use crate::catalog::{Kind, Op, Param, View};
+use crate::selection::Part;
 use crate::syntax::identifier;
 
 const OPERATORS: &[(&str, &str)] = &[
@@ -23,8 +23,14 @@ const OPERATORS: &[(&str, &str)] = &[
     ("Shl", "<<"),
     ("Shr", ">>"),
 ];
-const COMPARISONS: &[(&str, &str)] =
-    &[("eq", "=="), ("ne", "!="), ("lt", "<"), ("le", "<="), ("gt", ">"), ("ge", ">=")];
+const COMPARISONS: &[(&str, &str)] = &[
+    ("eq", "=="),
+    ("ne", "!="),
+    ("lt", "<"),
+    ("le", "<="),
+    ("gt", ">"),
+    ("ge", ">="),
+];
 const FORMATS: &[(&str, &str)] = &[
     ("Display", ""),
     ("Debug", "?"),
@@ -40,7 +46,10 @@ const PRELUDE_METHODS: &[&str] = &["from", "into", "max", "min", "clamp"];
 const FLAGS: &[&str] = &["#", ">12", "<12", "^12", ".2", "+08"];
 
 fn look_up(table: &[(&str, &'static str)], name: &str) -> Option<&'static str> {
-    table.iter().find(|(key, _)| *key == name).map(|(_, value)| *value)
+    table
+        .iter()
+        .find(|(key, _)| *key == name)
+        .map(|(_, value)| *value)
 }
 
 /// One way to make a call.
@@ -55,7 +64,12 @@ pub struct Call {
 
 impl Input {
     pub fn plain(name: &str, ty: Ty) -> Self {
-        Self { name: name.to_owned(), ty, lends_to_result: true, lends_to_others: true }
+        Self {
+            name: name.to_owned(),
+            ty,
+            lends_to_result: true,
+            lends_to_others: true,
+        }
     }
 }
 
@@ -65,12 +79,28 @@ impl Lowering<'_> {
         let concrete = |ty: &Ty| self.api.normalize(ty, known);
         let inputs = function.inputs.iter().map(|input| {
             let (ty, by_value) = (concrete(&input.ty), input.ty.pointee().is_none());
-            let range = choice.mark.ranges.iter().find(|range| range.0 == input.name && ty.is_integer());
-            let ty = range.map_or(ty.clone(), |range| Ty::new(Head::Within(range.1, range.2), [ty]));
+            let range = choice
+                .mark
+                .ranges
+                .iter()
+                .find(|range| range.0 == input.name && ty.is_integer());
+            let ty = range.map_or(ty.clone(), |range| {
+                Ty::new(Head::Within(range.1, range.2), [ty])
+            });
             // A parameter may stand for a reference, and then nothing is known of its lifetime.
-            if by_value { Input::plain(&input.name, ty) } else { Input { ty, ..input.clone() } }
+            if by_value {
+                Input::plain(&input.name, ty)
+            } else {
+                Input {
+                    ty,
+                    ..input.clone()
+                }
+            }
         });
-        let (owner, of_trait) = (function.owner.as_ref().map(concrete), function.of_trait.as_ref().map(concrete));
+        let (owner, of_trait) = (
+            function.owner.as_ref().map(concrete),
+            function.of_trait.as_ref().map(concrete),
+        );
         let mut call = Call {
             name: function.name.to_lowercase(),
             kind: Kind::Call,
@@ -79,8 +109,10 @@ impl Lowering<'_> {
             output: concrete(&function.output),
             view: None,
         };
-        let special =
-            owner.as_ref().zip(of_trait.as_ref()).and_then(|(owner, of_trait)| self.idioms(owner, of_trait, &call));
+        let special = owner
+            .as_ref()
+            .zip(of_trait.as_ref())
+            .and_then(|(owner, of_trait)| self.idioms(owner, of_trait, &call));
         let calls = match special {
             Some(calls) => calls,
             None => {
@@ -90,31 +122,50 @@ impl Lowering<'_> {
                 let reads = matches!(&call.inputs[..], [only] if only.name == "self" && only.ty.head != Head::RefMut);
                 // A trait's methods say less about an object than its own, but may be all that it has.
                 let is_mute = |owner: &Ty| {
-                    self.api.types.contains_key(owner.name()) && !self.api.implements(owner, "std::fmt::Debug")
+                    self.api.types.contains_key(owner.name())
+                        && !self.api.implements(owner, "std::fmt::Debug")
                 };
                 call.view = match of_trait {
                     None => reads.then_some(View::Part),
-                    Some(_) => (reads && owner.as_ref().is_some_and(is_mute)).then_some(View::Other),
+                    Some(_) => {
+                        (reads && owner.as_ref().is_some_and(is_mute)).then_some(View::Other)
+                    }
                 };
                 vec![awaited(call, function.is_async)]
             }
         };
         for mut call in calls {
             self.keep_opaque(&mut call);
-            let shown =
-                owner.as_ref().map(|owner| owner.peeled().short_name().to_snake_case()).filter(|name| !name.is_empty());
+            let shown = owner
+                .as_ref()
+                .map(|owner| owner.peeled().short_name().to_snake_case())
+                .filter(|name| !name.is_empty());
             call.name = shown.map_or(call.name.clone(), |shown| format!("{shown}_{}", call.name));
-            let mut op = self.op(call, &choice.home).ok_or("no module can name all of its types")?;
+            let mut op = self
+                .op(call, &choice.home)
+                .ok_or("no module can name all of its types")?;
             for (param, declared) in op.params.iter_mut().zip(&function.inputs) {
-                let overloaded = of_trait.as_ref().is_some_and(|of| !of.args.is_empty()) || declared.name == "self";
+                let overloaded = of_trait.as_ref().is_some_and(|of| !of.args.is_empty())
+                    || declared.name == "self";
                 let is_open = |it: &crate::api::Param| {
-                    !it.is_on_impl || function.owner.as_ref().is_none_or(|owner| !owner.mentions(&it.name))
+                    !it.is_on_impl
+                        || function
+                            .owner
+                            .as_ref()
+                            .is_none_or(|owner| !owner.mentions(&it.name))
                 };
                 param.is_exact = overloaded
-                    || function.generics.params.iter().any(|it| is_open(it) && declared.ty.mentions(&it.name));
+                    || function
+                        .generics
+                        .params
+                        .iter()
+                        .any(|it| is_open(it) && declared.ty.mentions(&it.name));
             }
-            (op.function, op.is_target, op.wants_static) =
-                (Some(index), choice.part == Part::Target, function.mentions_static);
+            (op.function, op.is_target, op.wants_static) = (
+                Some(index),
+                choice.part == Part::Target,
+                function.mentions_static,
+            );
             self.catalog.ops.push(op);
         }
         Ok(())
@@ -130,15 +181,24 @@ impl Lowering<'_> {
             lends_to_result: input.lends_to_result,
             lends_to_others: input.lends_to_others,
         };
-        let (params, result): (Vec<Param>, _) =
-            (call.inputs.into_iter().map(param).collect(), self.intern(&call.output));
+        let (params, result): (Vec<Param>, _) = (
+            call.inputs.into_iter().map(param).collect(),
+            self.intern(&call.output),
+        );
         let mut types = params.iter().map(|param| param.ty).chain([result]);
-        let home =
-            types.try_fold(self.home_of(&call.code, home)?, |home, ty| home.meet(&self.catalog[ty].home).cloned())?;
+        let home = types.try_fold(self.home_of(&call.code, home)?, |home, ty| {
+            home.meet(&self.catalog[ty].home).cloned()
+        })?;
         if matches!(&home, crate::api::Home::Module(path) if !self.api.modules.contains_key(path)) {
             return None;
         }
-        let Call { name, kind, code, view, .. } = call;
+        let Call {
+            name,
+            kind,
+            code,
+            view,
+            ..
+        } = call;
         Some(Op {
             name,
             kind,
@@ -159,7 +219,11 @@ impl Lowering<'_> {
     fn keep_opaque(&mut self, call: &mut Call) {
         call.output = narrow_opaque(&call.output);
         let wrapped = ["Option", "Result"].contains(&call.output.std_name());
-        let opaque = if wrapped { &call.output.args[0] } else { &call.output };
+        let opaque = if wrapped {
+            &call.output.args[0]
+        } else {
+            &call.output
+        };
         if let Some(boxed) = self.spell(opaque).filter(|_| opaque.head == Head::Impl) {
             call.code = match wrapped {
                 true => code!("{}⟦.map(|it| Box::new(it) as {boxed})¦⟧", call.code),
@@ -175,8 +239,12 @@ impl Lowering<'_> {
         owner: Option<&Ty>,
         of_trait: Option<&Ty>,
     ) -> Option<Code> {
-        let own: Vec<_> =
-            function.generics.params.iter().filter(|param| !param.is_on_impl && !param.is_synthetic).collect();
+        let own: Vec<_> = function
+            .generics
+            .params
+            .iter()
+            .filter(|param| !param.is_on_impl && !param.is_synthetic)
+            .collect();
         let inferred = |name: &str| {
             function.inputs.iter().any(|input| input.ty.mentions(name))
                 || function.generics.bounds.iter().any(|(subject, bound)| {
@@ -185,40 +253,65 @@ impl Lowering<'_> {
         };
         let mut turbofish = String::new();
         if !own.iter().all(|param| inferred(&param.name)) {
-            let spelled = own
-                .iter()
-                .map(|param| if inferred(&param.name) { Some(code!("_")) } else { self.spell(&known[&param.name]) });
-            turbofish =
-                format!("::<{}>", spelled.map(|code| Some(code?.0)).collect::<Option<Vec<String>>>()?.join(", "));
+            let spelled = own.iter().map(|param| {
+                if inferred(&param.name) {
+                    Some(code!("_"))
+                } else {
+                    self.spell(&known[&param.name])
+                }
+            });
+            turbofish = format!(
+                "::<{}>",
+                spelled
+                    .map(|code| Some(code?.0))
+                    .collect::<Option<Vec<String>>>()?
+                    .join(", ")
+            );
         }
         let arguments = |first: usize| match function.is_constant {
             true => String::new(),
             false => format!(
                 "({})",
-                (first..function.inputs.len()).map(|n| format!("${n}")).collect::<Vec<String>>().join(", ")
+                (first..function.inputs.len())
+                    .map(|n| format!("${n}"))
+                    .collect::<Vec<String>>()
+                    .join(", ")
             ),
         };
         let name = format!("{}{turbofish}", identifier(&function.name));
         let Some(owner) = owner else {
             let borrow = if function.is_static { "&" } else { "" };
-            return Some(code!("{borrow}{}{turbofish}{}", self.item(&function.path)?, arguments(0)));
+            return Some(code!(
+                "{borrow}{}{turbofish}{}",
+                self.item(&function.path)?,
+                arguments(0)
+            ));
         };
         // Another trait's method hides this one too, once a file imports both. The prelude's are always there.
         let shadowed = |other: &Function| {
             other.name == function.name
                 && other.of_trait.as_ref().map(Ty::name) != of_trait.map(Ty::name)
-                && other.owner.as_ref().is_some_and(|it| it.name() == owner.name())
+                && other
+                    .owner
+                    .as_ref()
+                    .is_some_and(|it| it.name() == owner.name())
         };
-        let is_custom = self.api.types.contains_key(owner.name()) || matches!(owner.head, Head::StandIn | Head::Dyn);
+        let is_custom = self.api.types.contains_key(owner.name())
+            || matches!(owner.head, Head::StandIn | Head::Dyn);
         let is_ordered_iterator = ["cmp", "max", "min"].contains(&function.name.as_str())
-            && ["std::iter::Iterator", "std::cmp::Ord"].iter().all(|name| self.api.implements(owner, name));
+            && ["std::iter::Iterator", "std::cmp::Ord"]
+                .iter()
+                .all(|name| self.api.implements(owner, name));
         let import = match of_trait {
             None => Some(String::new()),
             Some(_) if !is_custom || self.api.functions.iter().any(shadowed) => None,
-            Some(of) if !in_prelude(of) && PRELUDE_METHODS.contains(&function.name.as_str()) => None,
+            Some(of) if !in_prelude(of) && PRELUDE_METHODS.contains(&function.name.as_str()) => {
+                None
+            }
             // These differ only in what they return, which a method call cannot say.
             Some(of)
-                if of.inputs().next().is_some() && function.inputs.len() == usize::from(function.has_receiver()) =>
+                if of.inputs().next().is_some()
+                    && function.inputs.len() == usize::from(function.has_receiver()) =>
             {
                 None
             }
@@ -227,17 +320,31 @@ impl Lowering<'_> {
             Some(of) => Some(self.item(of.name())?.0.replace('«', "‹").replace('»', "›")),
         };
         let is_other_from = |other: &Function| {
-            other.name == "from" && other.of_trait.as_ref().is_some_and(|of| of.std_name() != "From")
+            other.name == "from"
+                && other
+                    .of_trait
+                    .as_ref()
+                    .is_some_and(|of| of.std_name() != "From")
         };
         Some(match (import, function.has_receiver()) {
             (Some(import), true) => code!("{import}@0.{name}{}", arguments(1)),
             (None, true) => code!("{}::{name}{}", self.qualifier(of_trait?)?, arguments(0)),
             _ if self.is_anonymous(&Ty::named(owner.name())) => return None,
-            (Some(import), false) => code!("{import}{}::{name}{}", self.qualifier(owner)?, arguments(0)),
-            (None, false) if of_trait?.std_name() == "From" && !self.api.functions.iter().any(is_other_from) => {
+            (Some(import), false) => {
+                code!("{import}{}::{name}{}", self.qualifier(owner)?, arguments(0))
+            }
+            (None, false)
+                if of_trait?.std_name() == "From"
+                    && !self.api.functions.iter().any(is_other_from) =>
+            {
                 code!("{}::from($0)", self.qualifier(owner)?)
             }
-            (None, false) => code!("<{} as {}>::{name}{}", self.spell(owner)?, self.spell(of_trait?)?, arguments(0)),
+            (None, false) => code!(
+                "<{} as {}>::{name}{}",
+                self.spell(owner)?,
+                self.spell(of_trait?)?,
+                arguments(0)
+            ),
         })
     }
 
@@ -253,7 +360,9 @@ impl Lowering<'_> {
         };
         let name = of_trait.std_name();
         if let Some(format) = look_up(FORMATS, name) {
-            let flags = FLAGS.iter().filter(|flag| self.reads_format_flags && (name != "Debug" || **flag == "#"));
+            let flags = FLAGS
+                .iter()
+                .filter(|flag| self.reads_format_flags && (name != "Debug" || **flag == "#"));
             let call = |flag: &&str| Call {
                 name: name.to_snake_case(),
                 inputs: vec![Input::plain("self", owner.clone().shared())],
@@ -276,8 +385,13 @@ impl Lowering<'_> {
             _ if operator.is_some() => like(code!("$0 {} $1", operator?)),
             "Neg" => like(code!("-$0")),
             "Not" => like(code!("!$0")),
-            "PartialEq" | "PartialOrd" => like(code!("~0 {} ~1", look_up(COMPARISONS, &plain.name)?)),
-            "Index" => Call { kind: Kind::Place, ..like(code!("@0[$1]")) },
+            "PartialEq" | "PartialOrd" => {
+                like(code!("~0 {} ~1", look_up(COMPARISONS, &plain.name)?))
+            }
+            "Index" => Call {
+                kind: Kind::Place,
+                ..like(code!("@0[$1]"))
+            },
             "IndexMut" if plain.output.pointee()?.is_scalar() => {
                 let inputs = plain
                     .inputs
@@ -285,15 +399,26 @@ impl Lowering<'_> {
                     .cloned()
                     .chain([Input::plain("value", plain.output.pointee()?.clone())])
                     .collect();
-                Call { inputs, output: Ty::unit(), ..like(code!("@0[$1] = $2")) }
+                Call {
+                    inputs,
+                    output: Ty::unit(),
+                    ..like(code!("@0[$1] = $2"))
+                }
             }
             "IndexMut" => like(code!("&mut @0[$1]")),
-            "Deref" => Call { view: Some(View::Items), ..like(code!("&*~0")) },
+            "Deref" => Call {
+                view: Some(View::Items),
+                ..like(code!("&*~0"))
+            },
             "DerefMut" => like(code!("&mut *~0")),
-            "FromStr" if !self.is_anonymous(owner) => like(code!("⟦a0¦@0⟧.parse::<{}>()", self.spell(owner)?)),
+            "FromStr" if !self.is_anonymous(owner) => {
+                like(code!("⟦a0¦@0⟧.parse::<{}>()", self.spell(owner)?))
+            }
             // The hash itself may change with std, so only the relation is asserted.
             "Hash" if plain.name == "hash" => {
-                let inputs = ["self", "other"].map(|name| Input::plain(name, owner.clone().shared())).into();
+                let inputs = ["self", "other"]
+                    .map(|name| Input::plain(name, owner.clone().shared()))
+                    .into();
                 Call {
                     inputs,
                     output: Ty::named("bool"),
@@ -308,12 +433,27 @@ impl Lowering<'_> {
 /// Polls the result if it is a future.
 fn awaited(call: Call, is_async: bool) -> Call {
     // `async_trait` gives a `Pin<Box<dyn Future>>`.
-    let boxed = call.output.args.first().filter(|inner| call.output.std_name() == "Pin" && inner.std_name() == "Box");
-    let opaque = boxed.and_then(|boxed| boxed.args.first()).unwrap_or(&call.output);
-    let future =
-        opaque.args.iter().find(|bound| matches!(opaque.head, Head::Impl | Head::Dyn) && bound.std_name() == "Future");
-    match future.and_then(|future| future.binding("Output")).or(is_async.then_some(&call.output)).cloned() {
-        Some(output) => Call { code: code!("«helper::block_on»({})", call.code), output, ..call },
+    let boxed = call
+        .output
+        .args
+        .first()
+        .filter(|inner| call.output.std_name() == "Pin" && inner.std_name() == "Box");
+    let opaque = boxed
+        .and_then(|boxed| boxed.args.first())
+        .unwrap_or(&call.output);
+    let future = opaque.args.iter().find(|bound| {
+        matches!(opaque.head, Head::Impl | Head::Dyn) && bound.std_name() == "Future"
+    });
+    match future
+        .and_then(|future| future.binding("Output"))
+        .or(is_async.then_some(&call.output))
+        .cloned()
+    {
+        Some(output) => Call {
+            code: code!("«helper::block_on»({})", call.code),
+            output,
+            ..call
+        },
         None => call,
     }
 }

@@ -3,10 +3,17 @@
 use super::Lowering;
 use crate::api::builtin::{FAILING_READER, FAILING_WRITER};
 use crate::api::ty::{Head, Ty};
-use crate::catalog::{Form, TypeId};
 use crate::catalog::code::{Code, code};
+use crate::catalog::{Form, TypeId};
 
-const ERROR_KINDS: [&str; 6] = ["Other", "NotFound", "InvalidInput", "InvalidData", "UnexpectedEof", "WriteZero"];
+const ERROR_KINDS: [&str; 6] = [
+    "Other",
+    "NotFound",
+    "InvalidInput",
+    "InvalidData",
+    "UnexpectedEof",
+    "WriteZero",
+];
 
 fn within(name: &str, low: i128, high: i128) -> Ty {
     Ty::new(Head::Within(low, high), [Ty::named(name)])
@@ -14,13 +21,22 @@ fn within(name: &str, low: i128, high: i128) -> Ty {
 
 impl Lowering<'_> {
     fn form(&mut self, code: Code, fields: &[Ty]) -> Form {
-        Form::new(code, fields.iter().map(|field| self.intern(field)).collect::<Vec<TypeId>>())
+        Form::new(
+            code,
+            fields
+                .iter()
+                .map(|field| self.intern(field))
+                .collect::<Vec<TypeId>>(),
+        )
     }
 
     /// A variant of one of std's enums. `exact` is its turbofish.
     fn variant(&mut self, path: &str, name: &str, exact: &str, field: Option<&Ty>) -> Form {
         let body = if field.is_some() { "($0)" } else { "" };
-        let form = self.form(code!("{path}{name}⟨{exact}⟩{body}"), &Vec::from_iter(field.cloned()));
+        let form = self.form(
+            code!("{path}{name}⟨{exact}⟩{body}"),
+            &Vec::from_iter(field.cloned()),
+        );
         form.matched_by(name, code!("{path}{name}{body}"))
     }
 
@@ -175,12 +191,21 @@ impl Lowering<'_> {
         let mut bodies: Vec<(String, Option<Ty>)> = Vec::new();
         match &inputs[..] {
             [only] if only == output => bodies.push(("|x| x".to_owned(), None)),
-            [only] if output.name() == "bool" && only.peeled().is_scalar() && !only.peeled().is_float() => {
+            [only]
+                if output.name() == "bool"
+                    && only.peeled().is_scalar()
+                    && !only.peeled().is_float() =>
+            {
                 let stars = "*".repeat(only.depth() - 1);
-                let operators = ["==", "<"].into_iter().filter(|_| only.peeled().name() != "bool");
-                bodies.extend(
-                    operators.map(|operator| (format!("|x| {stars}x {operator} $0"), Some(only.peeled().clone()))),
-                );
+                let operators = ["==", "<"]
+                    .into_iter()
+                    .filter(|_| only.peeled().name() != "bool");
+                bodies.extend(operators.map(|operator| {
+                    (
+                        format!("|x| {stars}x {operator} $0"),
+                        Some(only.peeled().clone()),
+                    )
+                }));
             }
             [a, b]
                 if a == b
@@ -199,22 +224,36 @@ impl Lowering<'_> {
         } else if output.name() == "bool" {
             bodies.extend(["true", "false"].map(|answer| (format!("{ignoring} {answer}"), None)));
         } else if self.api.implements(output, "std::default::Default") {
-            bodies.push((format!("{ignoring} {}::default()", self.qualifier(output)?), None));
+            bodies.push((
+                format!("{ignoring} {}::default()", self.qualifier(output)?),
+                None,
+            ));
         } else if output.std_name() == "Result" {
             let types = self.qualifier(output)?.0.split_off("Result".len());
             let variants = ["Ok", "Err"].into_iter().zip(&output.args);
-            let made = variants.filter(|(_, payload)| self.api.implements(payload, "std::default::Default"));
-            bodies.extend(made.map(|(variant, _)| (format!("{ignoring} {variant}{types}(Default::default())"), None)));
+            let made = variants
+                .filter(|(_, payload)| self.api.implements(payload, "std::default::Default"));
+            bodies.extend(made.map(|(variant, _)| {
+                (
+                    format!("{ignoring} {variant}{types}(Default::default())"),
+                    None,
+                )
+            }));
         }
         let object = self.closure_object(ty)?;
         // A function pointer can capture nothing.
         bodies.retain(|(_, field)| ty.head == Head::Closure || field.is_none());
         let forms = bodies.into_iter().map(|(body, field)| {
             let code = match ty.head {
-                Head::Closure => code!("⟦{{ let f: Box<{object}> = Box::new(move ¦⟧{body}⟦); &**(*m).fixture(f) }}¦⟧"),
+                Head::Closure => code!(
+                    "⟦{{ let f: Box<{object}> = Box::new(move ¦⟧{body}⟦); &**(*m).fixture(f) }}¦⟧"
+                ),
                 _ => Code(body),
             };
-            Form { is_sealed: true, ..self.form(code, &Vec::from_iter(field)) }
+            Form {
+                is_sealed: true,
+                ..self.form(code, &Vec::from_iter(field))
+            }
         });
         Some(forms.collect())
     }

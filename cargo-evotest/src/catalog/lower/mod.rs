@@ -48,12 +48,21 @@ pub fn lower(api: &Api, choices: &[Choice], reads_format_flags: bool) -> Lowered
     let mut lowering = Lowering {
         api,
         choices,
-        allows_private: choices.iter().any(|choice| choice.part == Part::Target && choice.home != Home::Public),
+        allows_private: choices
+            .iter()
+            .any(|choice| choice.part == Part::Target && choice.home != Home::Public),
         reads_format_flags,
-        catalog: Catalog { helpers: stand_in::fixed_helpers().collect(), ..Catalog::default() },
+        catalog: Catalog {
+            helpers: stand_in::fixed_helpers().collect(),
+            ..Catalog::default()
+        },
         ids: BTreeMap::new(),
         tys: Vec::new(),
-        homes: api.imports.values().map(|import| (import.path.as_str(), &import.home)).collect(),
+        homes: api
+            .imports
+            .values()
+            .map(|import| (import.path.as_str(), &import.home))
+            .collect(),
         done: BTreeSet::new(),
         obstacles: BTreeMap::new(),
     };
@@ -76,41 +85,59 @@ pub fn lower(api: &Api, choices: &[Choice], reads_format_flags: bool) -> Lowered
         next += 1;
     }
     lowering.catalog.settle();
-    Lowered { catalog: lowering.catalog, obstacles: lowering.obstacles }
+    Lowered {
+        catalog: lowering.catalog,
+        obstacles: lowering.obstacles,
+    }
 }
 
 impl Lowering<'_> {
     fn add_methods(&mut self, ty: &Ty) {
         let makes_it = |function: &Function| {
-            let plain =
-                function.of_trait.as_ref().is_none_or(|of| ["Default", "From", "FromStr"].contains(&of.std_name()));
+            let plain = function
+                .of_trait
+                .as_ref()
+                .is_none_or(|of| ["Default", "From", "FromStr"].contains(&of.std_name()));
             let mentions = |part: &Ty| part.name() == ty.name();
-            let needs_another = function
-                .inputs
-                .iter()
-                .any(|input| input.ty.any(&|part| self.api.types.contains_key(part.name()) && !mentions(part)));
+            let needs_another = function.inputs.iter().any(|input| {
+                input
+                    .ty
+                    .any(&|part| self.api.types.contains_key(part.name()) && !mentions(part))
+            });
             plain && !needs_another && function.output.any(&mentions) && !function.has_receiver()
         };
-        let is_display = |function: &Function| function.of_trait.as_ref().is_some_and(|of| of.std_name() == "Display");
+        let is_display = |function: &Function| {
+            function
+                .of_trait
+                .as_ref()
+                .is_some_and(|of| of.std_name() == "Display")
+        };
         let (mut chosen, mut foreign) = (Vec::new(), Vec::new());
         for (index, function) in self.api.functions.iter().enumerate() {
             let mut fixed = Substitution::new();
-            let owns = function
-                .owner
+            let owns = function.owner.as_ref().is_some_and(|owner| {
+                owner.peeled().name() == ty.name() && owner.peeled().unify(ty, &mut fixed)
+            });
+            let derived = function
+                .of_trait
                 .as_ref()
-                .is_some_and(|owner| owner.peeled().name() == ty.name() && owner.peeled().unify(ty, &mut fixed));
-            let derived = function.of_trait.as_ref().filter(|_| function.is_derived).map(Ty::std_name);
+                .filter(|_| function.is_derived)
+                .map(Ty::std_name);
             if !self.choices[index].is_callable || derived.is_some_and(|name| name != "Default") {
                 continue;
             }
             if owns && (function.is_local || is_display(function)) {
                 chosen.push((index, fixed));
-            } else if !function.is_local && (owns || function.owner.is_none()) && makes_it(function) {
+            } else if !function.is_local && (owns || function.owner.is_none()) && makes_it(function)
+            {
                 foreign.push((index, fixed));
             }
         }
         foreign.sort_by_key(|(index, _)| {
-            (self.api.functions[*index].is_constant, self.api.functions[*index].inputs.len())
+            (
+                self.api.functions[*index].is_constant,
+                self.api.functions[*index].inputs.len(),
+            )
         });
         foreign.truncate(FOREIGN_CONSTRUCTORS);
         for (index, fixed) in chosen.into_iter().chain(foreign) {
@@ -129,15 +156,27 @@ impl Lowering<'_> {
         }
         let instance = |(index, function): (usize, &Function)| {
             let (output, mut fixed) = (&function.output, Substitution::new());
-            let made =
-                output.args.first().filter(|_| ["Option", "Result"].contains(&output.std_name())).unwrap_or(output);
-            let is_maker = function.is_local && !function.is_derived && self.choices[index].is_callable;
-            (is_maker && made.name() == ty.name() && made.unify(ty, &mut fixed)).then_some((index, fixed))
+            let made = output
+                .args
+                .first()
+                .filter(|_| ["Option", "Result"].contains(&output.std_name()))
+                .unwrap_or(output);
+            let is_maker =
+                function.is_local && !function.is_derived && self.choices[index].is_callable;
+            (is_maker && made.name() == ty.name() && made.unify(ty, &mut fixed))
+                .then_some((index, fixed))
         };
-        let mut makers: Vec<(usize, Substitution)> =
-            self.api.functions.iter().enumerate().filter_map(instance).collect();
+        let mut makers: Vec<(usize, Substitution)> = self
+            .api
+            .functions
+            .iter()
+            .enumerate()
+            .filter_map(instance)
+            .collect();
         makers.retain(|(index, _)| !self.api.functions[*index].has_receiver());
-        makers.into_iter().for_each(|(index, fixed)| self.add_function(index, &fixed, 1));
+        makers
+            .into_iter()
+            .for_each(|(index, fixed)| self.add_function(index, &fixed, 1));
     }
 
     /// Adds up to `limit` instances of a function whose parameters agree with `fixed`.
@@ -147,17 +186,18 @@ impl Lowering<'_> {
             match self.resolve_written(written) {
                 Some(ty) => _ = fixed.entry(name.clone()).or_insert(ty),
                 None => {
-                    return drop(
-                        self.obstacles.insert(index, format!("`types(..)` names `{written}`, which is not known")),
-                    );
+                    return drop(self.obstacles.insert(
+                        index,
+                        format!("`types(..)` names `{written}`, which is not known"),
+                    ));
                 }
             }
         }
         let instances = self.api.instances(function, &fixed);
         if instances.is_empty() {
-            self.obstacles
-                .entry(index)
-                .or_insert_with(|| "no known type meets its bounds; name one with `types(..)`".to_owned());
+            self.obstacles.entry(index).or_insert_with(|| {
+                "no known type meets its bounds; name one with `types(..)`".to_owned()
+            });
         }
         for known in instances.into_iter().take(limit) {
             if self.done.insert((index, known.clone()))
@@ -172,10 +212,17 @@ impl Lowering<'_> {
 /// A derived `default` has no body, so the harness puts a diagram's checks around its own call.
 pub fn check_derived(models: &crate::models::Models, api: &Api, catalog: &mut Catalog) {
     for op in &mut catalog.ops {
-        let derived = op.function.filter(|&function| api.functions[function].is_derived);
+        let derived = op
+            .function
+            .filter(|&function| api.functions[function].is_derived);
         if let Some((before, after)) = derived.and_then(|function| models.check_of(function)) {
-            let start = format!("{{ let told = __evotest_runtime::probe::foretell(&|| {before}); let ret = ");
-            op.code = super::code::code!("⟦{start}¦⟧{}⟦; __evotest_runtime::probe::conform(&told, &{after}); ret }}¦⟧", op.code);
+            let start = format!(
+                "{{ let told = __evotest_runtime::probe::foretell(&|| {before}); let ret = "
+            );
+            op.code = super::code::code!(
+                "⟦{start}¦⟧{}⟦; __evotest_runtime::probe::conform(&told, &{after}); ret }}¦⟧",
+                op.code
+            );
             op.is_target = true;
         }
     }

@@ -3,8 +3,8 @@
 use super::Lowering;
 use crate::api::Home;
 use crate::api::ty::{Head, Substitution, Ty};
-use crate::catalog::{Form, Helper};
 use crate::catalog::code::{Code, HELPER_PREFIX, code};
+use crate::catalog::{Form, Helper};
 use crate::syntax::identifier;
 
 /// `⟦pub(crate) ¦⟧` lets the harness of any module use an item.
@@ -65,9 +65,16 @@ const FIXED: &[(&str, &str)] = &[
 ];
 
 pub fn fixed_helpers() -> impl Iterator<Item = (String, Helper)> {
-    FIXED
-        .iter()
-        .map(|&(name, text)| (name.to_owned(), Helper { code: code!("{text}"), home: Home::Public, withdrawn: false }))
+    FIXED.iter().map(|&(name, text)| {
+        (
+            name.to_owned(),
+            Helper {
+                code: code!("{text}"),
+                home: Home::Public,
+                withdrawn: false,
+            },
+        )
+    })
 }
 
 impl Lowering<'_> {
@@ -84,10 +91,16 @@ impl Lowering<'_> {
         let name = format!("Stub{words}");
         while let Some(of_trait) = traits.pop() {
             let definition = self.api.traits.get(of_trait.name())?;
-            let arguments = definition.params.iter().map(|param| param.name.clone()).zip(of_trait.inputs().cloned());
+            let arguments = definition
+                .params
+                .iter()
+                .map(|param| param.name.clone())
+                .zip(of_trait.inputs().cloned());
             let known: Substitution = arguments.chain([("Self".to_owned(), ty.clone())]).collect();
-            let inherited =
-                definition.supertraits.iter().filter(|supertrait| self.api.traits.contains_key(supertrait.name()));
+            let inherited = definition
+                .supertraits
+                .iter()
+                .filter(|supertrait| self.api.traits.contains_key(supertrait.name()));
             traits.extend(inherited.map(|supertrait| supertrait.substitute(&known)));
 
             let mut members = Vec::new();
@@ -100,24 +113,49 @@ impl Lowering<'_> {
             for method in &definition.required {
                 members.push(self.stand_in_method(method, &known, &mut fields)?);
             }
-            let header = self.spell(&Ty::new(of_trait.head.clone(), Vec::from_iter(of_trait.inputs().cloned())))?;
-            impls += &format!("\n\nimpl {header} for {name} {{ {} }}", members.join("\n\n"));
+            let header = self.spell(&Ty::new(
+                of_trait.head.clone(),
+                Vec::from_iter(of_trait.inputs().cloned()),
+            ))?;
+            impls += &format!(
+                "\n\nimpl {header} for {name} {{ {} }}",
+                members.join("\n\n")
+            );
         }
         let (mut declared, mut given, mut types) = (Vec::new(), Vec::new(), Vec::new());
         for (n, (field, ty)) in fields.iter().enumerate() {
-            declared.push(format!("⟦pub(crate) ¦⟧{field}: {}", self.spell(ty)?.0.replace('&', "&'static ")));
+            declared.push(format!(
+                "⟦pub(crate) ¦⟧{field}: {}",
+                self.spell(ty)?.0.replace('&', "&'static ")
+            ));
             given.push(format!("{field}: ${n}"));
             types.push(self.intern(ty));
         }
         let (declared, given) = match fields.len() {
             0 => (";".to_owned(), String::new()),
-            _ => (format!(" {{ {} }}", declared.join(", ")), format!(" {{ {} }}", given.join(", "))),
+            _ => (
+                format!(" {{ {} }}", declared.join(", ")),
+                format!(" {{ {} }}", given.join(", ")),
+            ),
         };
         let code = code!("#[derive(Clone, Debug)]\n⟦pub(crate) ¦⟧struct {name}{declared}{impls}");
         let home = self.home_of(&code, &Home::Public)?;
-        self.catalog.helpers.insert(name.clone(), Helper { code, home, withdrawn: false });
+        self.catalog.helpers.insert(
+            name.clone(),
+            Helper {
+                code,
+                home,
+                withdrawn: false,
+            },
+        );
         let literal: Code = code!("«{HELPER_PREFIX}{name}»{given}");
-        Some((name, Form { is_sealed: true, ..Form::new(literal, types) }))
+        Some((
+            name,
+            Form {
+                is_sealed: true,
+                ..Form::new(literal, types)
+            },
+        ))
     }
 
     fn stand_in_method(
@@ -128,10 +166,20 @@ impl Lowering<'_> {
     ) -> Option<String> {
         let own = &known["Self"];
         let resolve = |ty: &Ty| {
-            self.api.normalize(ty, known).map(&mut |part| if part == *own { Ty::named("Self") } else { part })
+            self.api.normalize(ty, known).map(&mut |part| {
+                if part == *own {
+                    Ty::named("Self")
+                } else {
+                    part
+                }
+            })
         };
         let (name, output) = (identifier(&method.name), resolve(&method.output));
-        let inputs: Vec<Ty> = method.inputs.iter().map(|input| resolve(&input.ty)).collect();
+        let inputs: Vec<Ty> = method
+            .inputs
+            .iter()
+            .map(|input| resolve(&input.ty))
+            .collect();
         let mut parameters = Vec::new();
         for (input, ty) in method.inputs.iter().zip(&inputs) {
             let spelled = self.spell(ty)?.0;
@@ -142,13 +190,21 @@ impl Lowering<'_> {
             });
         }
         let body = match () {
-            _ if method.is_async || method.is_unsafe || output.any(&|part| part.head == Head::StandIn) => return None,
-            _ if output == Ty::unit() => return Some(format!("fn {name}({}) {{}}", parameters.join(", "))),
+            _ if method.is_async
+                || method.is_unsafe
+                || output.any(&|part| part.head == Head::StandIn) =>
+            {
+                return None;
+            }
+            _ if output == Ty::unit() => {
+                return Some(format!("fn {name}({}) {{}}", parameters.join(", ")));
+            }
             _ if output.name() == "Self" && method.has_receiver() => "self.clone()".to_owned(),
             _ if !method.has_receiver() => "Default::default()".to_owned(),
             _ => {
                 // An error is seldom `Clone`, so such a method always succeeds.
-                let succeeds = output.std_name() == "Result" && !self.api.implements(&output, "std::clone::Clone");
+                let succeeds = output.std_name() == "Result"
+                    && !self.api.implements(&output, "std::clone::Clone");
                 let stored = if succeeds { &output.args[0] } else { &output };
                 let value = match () {
                     _ if *stored == Ty::unit() => "()".to_owned(),
@@ -156,9 +212,17 @@ impl Lowering<'_> {
                     _ => format!("self.{name}.clone()"),
                 };
                 fields.extend((*stored != Ty::unit()).then(|| (name.clone(), stored.clone())));
-                if succeeds { format!("Ok({value})") } else { value }
+                if succeeds {
+                    format!("Ok({value})")
+                } else {
+                    value
+                }
             }
         };
-        Some(format!("fn {name}({}) -> {} {{ {body} }}", parameters.join(", "), self.spell(&output)?))
+        Some(format!(
+            "fn {name}({}) -> {} {{ {body} }}",
+            parameters.join(", "),
+            self.spell(&output)?
+        ))
     }
 }

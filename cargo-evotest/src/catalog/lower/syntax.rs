@@ -4,8 +4,8 @@ use super::Lowering;
 use crate::api::Home;
 use crate::api::ty::{Head, Ty};
 use crate::catalog::code::{Code, Dialect, HELPER_PREFIX, code};
-use crate::syntax::identifier;
 use crate::source::mark::WrittenType;
+use crate::syntax::identifier;
 
 const PRELUDE: &[&str] = &[
     "AsMut",
@@ -37,8 +37,13 @@ const PRELUDE: &[&str] = &[
 ];
 
 /// The modules of std in which `types(..)` looks for a name.
-const WRITTEN: &[&str] =
-    &["std::string::String", "std::vec::Vec", "std::option::Option", "std::boxed::Box", "std::time::Duration"];
+const WRITTEN: &[&str] = &[
+    "std::string::String",
+    "std::vec::Vec",
+    "std::option::Option",
+    "std::boxed::Box",
+    "std::time::Duration",
+];
 
 pub fn in_prelude(ty: &Ty) -> bool {
     PRELUDE.contains(&ty.std_name())
@@ -46,20 +51,37 @@ pub fn in_prelude(ty: &Ty) -> bool {
 
 /// The one trait by which the harness keeps a value of an opaque type.
 fn boxed_as(opaque: &Ty) -> Option<&Ty> {
-    let usable = ["DoubleEndedIterator", "ExactSizeIterator", "Iterator", "Error", "Display", "Debug"];
-    usable.iter().find_map(|name| opaque.args.iter().find(|bound| bound.std_name() == *name))
+    let usable = [
+        "DoubleEndedIterator",
+        "ExactSizeIterator",
+        "Iterator",
+        "Error",
+        "Display",
+        "Debug",
+    ];
+    usable
+        .iter()
+        .find_map(|name| opaque.args.iter().find(|bound| bound.std_name() == *name))
 }
 
 /// An opaque type with only the trait that the harness keeps.
 pub fn narrow_opaque(ty: &Ty) -> Ty {
-    ty.map(&mut |part| match boxed_as(&part).filter(|_| part.head == Head::Impl) {
-        Some(bound) => {
-            let item =
-                part.args.iter().flat_map(|other| &other.args).find(|arg| arg.head == Head::Binding("Item".to_owned()));
-            Ty::new(Head::Impl, [Ty::new(bound.head.clone(), Vec::from_iter(item.cloned()))])
-        }
-        None => part,
-    })
+    ty.map(
+        &mut |part| match boxed_as(&part).filter(|_| part.head == Head::Impl) {
+            Some(bound) => {
+                let item = part
+                    .args
+                    .iter()
+                    .flat_map(|other| &other.args)
+                    .find(|arg| arg.head == Head::Binding("Item".to_owned()));
+                Ty::new(
+                    Head::Impl,
+                    [Ty::new(bound.head.clone(), Vec::from_iter(item.cloned()))],
+                )
+            }
+            None => part,
+        },
+    )
 }
 
 impl Lowering<'_> {
@@ -73,18 +95,27 @@ impl Lowering<'_> {
             return Some(code!("«{key}»"));
         }
         let import = self.api.imports.get(key)?;
-        let path = import.path.split("::").map(identifier).collect::<Vec<String>>().join("::");
+        let path = import
+            .path
+            .split("::")
+            .map(identifier)
+            .collect::<Vec<String>>()
+            .join("::");
         match &import.home {
-            Home::Module(module) if !self.allows_private => module.is_empty().then(|| code!("⟦{path}¦_⟧")),
+            Home::Module(module) if !self.allows_private => {
+                module.is_empty().then(|| code!("⟦{path}¦_⟧"))
+            }
             _ => Some(code!("«{path}»")),
         }
     }
 
     /// Whether a test has no name for the type.
     pub fn is_anonymous(&self, ty: &Ty) -> bool {
-        let hidden = |import: &crate::api::Import| import.home != Home::Public && !self.allows_private;
+        let hidden =
+            |import: &crate::api::Import| import.home != Home::Public && !self.allows_private;
         ty.any(&|part| {
-            matches!(part.head, Head::Closure | Head::Impl) || self.api.imports.get(part.name()).is_some_and(hidden)
+            matches!(part.head, Head::Closure | Head::Impl)
+                || self.api.imports.get(part.name()).is_some_and(hidden)
         })
     }
 
@@ -104,22 +135,34 @@ impl Lowering<'_> {
 
     /// The trait object as which the harness keeps a closure.
     pub fn closure_object(&mut self, closure: &Ty) -> Option<String> {
-        Some(format!("dyn Fn{} + Send + Sync", self.signature(&closure.args[0], &closure.args[1])?))
+        Some(format!(
+            "dyn Fn{} + Send + Sync",
+            self.signature(&closure.args[0], &closure.args[1])?
+        ))
     }
 
     pub fn spell(&mut self, ty: &Ty) -> Option<Code> {
         let first = ty.args.first();
         Some(match &ty.head {
             Head::Name(_) if ty.std_name().starts_with("Fn") => {
-                code!("{}{}", ty.std_name(), self.signature(first?, ty.binding("Output")?)?)
+                code!(
+                    "{}{}",
+                    ty.std_name(),
+                    self.signature(first?, ty.binding("Output")?)?
+                )
             }
             Head::Name(key) if ty.args.is_empty() => self.item(key)?,
             Head::Name(key) => match self.item(key)? {
-                hidden if hidden.0.starts_with('⟦') => code!("⟦{hidden}<{}>¦_⟧", self.all(&ty.args)?.join(", ")),
+                hidden if hidden.0.starts_with('⟦') => {
+                    code!("⟦{hidden}<{}>¦_⟧", self.all(&ty.args)?.join(", "))
+                }
                 path => code!("{path}<{}>", self.all(&ty.args)?.join(", ")),
             },
             Head::Ref | Head::RefMut => {
-                let (mutable, inner) = (if ty.head == Head::RefMut { "mut " } else { "" }, self.spell(first?)?);
+                let (mutable, inner) = (
+                    if ty.head == Head::RefMut { "mut " } else { "" },
+                    self.spell(first?)?,
+                );
                 if first?.head == Head::Dyn && first?.args.len() > 1 {
                     code!("&{mutable}({inner})")
                 } else {
@@ -127,7 +170,11 @@ impl Lowering<'_> {
                 }
             }
             Head::Slice | Head::Array => code!("[{}]", self.all(&ty.args)?.join("; ")),
-            Head::Tuple => code!("({}{})", self.all(&ty.args)?.join(", "), if ty.args.len() == 1 { "," } else { "" }),
+            Head::Tuple => code!(
+                "({}{})",
+                self.all(&ty.args)?.join(", "),
+                if ty.args.len() == 1 { "," } else { "" }
+            ),
             Head::FnPointer => code!("fn{}", self.signature(first?, &ty.args[1])?),
             Head::Closure => code!("⟦&({})¦_⟧", self.closure_object(ty)?),
             Head::Dyn => code!("dyn {}", self.all(&ty.args)?.join(" + ")),
@@ -135,7 +182,9 @@ impl Lowering<'_> {
             Head::Binding(name) => code!("{name} = {}", self.spell(first?)?),
             Head::Within(..) => self.spell(first?)?,
             Head::StandIn => code!("«{HELPER_PREFIX}{}»", self.stand_in(ty)?.0),
-            Head::Unknown(pointer @ ("*const" | "*mut")) => code!("{pointer} {}", self.spell(first?)?),
+            Head::Unknown(pointer @ ("*const" | "*mut")) => {
+                code!("{pointer} {}", self.spell(first?)?)
+            }
             Head::Param(_) | Head::Projection(_) | Head::Unknown(_) => return None,
         })
     }
@@ -152,11 +201,17 @@ impl Lowering<'_> {
 
     /// The widest place from which all that `code` names is visible.
     pub fn home_of(&self, code: &Code, start: &Home) -> Option<Home> {
-        code.paths(Dialect::Exact).chain(code.paths(Dialect::Harness)).try_fold(start.clone(), |home, path| {
-            let helper = path.strip_prefix(HELPER_PREFIX).and_then(|name| self.catalog.helpers.get(name));
-            let own = helper.map(|helper| &helper.home).or_else(|| self.homes.get(&*path.replace("r#", "")).copied());
-            home.meet(own.unwrap_or(&Home::Public)).cloned()
-        })
+        code.paths(Dialect::Exact)
+            .chain(code.paths(Dialect::Harness))
+            .try_fold(start.clone(), |home, path| {
+                let helper = path
+                    .strip_prefix(HELPER_PREFIX)
+                    .and_then(|name| self.catalog.helpers.get(name));
+                let own = helper
+                    .map(|helper| &helper.home)
+                    .or_else(|| self.homes.get(&*path.replace("r#", "")).copied());
+                home.meet(own.unwrap_or(&Home::Public)).cloned()
+            })
     }
 
     /// The type that `types(..)` names.
@@ -165,16 +220,29 @@ impl Lowering<'_> {
     }
 
     fn resolve(&self, WrittenType(name, args): &WrittenType) -> Option<Ty> {
-        let args: Vec<Ty> = args.iter().map(|arg| self.resolve(arg)).collect::<Option<_>>()?;
+        let args: Vec<Ty> = args
+            .iter()
+            .map(|arg| self.resolve(arg))
+            .collect::<Option<_>>()?;
         let primitive = Ty::named(name);
         let head = match name.as_str() {
             "&" => Head::Ref,
             "[]" => Head::Slice,
             "()" => Head::Tuple,
-            _ if primitive.is_scalar() || name == "str" || name.parse::<i128>().is_ok() => primitive.head,
+            _ if primitive.is_scalar() || name == "str" || name.parse::<i128>().is_ok() => {
+                primitive.head
+            }
             _ => {
-                let mut keys = self.api.types.keys().map(String::as_str).chain(WRITTEN.iter().copied());
-                Head::Name(keys.find(|key| key.rsplit("::").next() == Some(name))?.to_owned())
+                let mut keys = self
+                    .api
+                    .types
+                    .keys()
+                    .map(String::as_str)
+                    .chain(WRITTEN.iter().copied());
+                Head::Name(
+                    keys.find(|key| key.rsplit("::").next() == Some(name))?
+                        .to_owned(),
+                )
             }
         };
         Some(Ty::new(head, args))

@@ -12,8 +12,13 @@ pub fn mark(is_covered: bool) -> Markup {
 
 /// A button that lights up links of the graph and lines of the source.
 pub fn torch(points: &[u32], lines: &[u32], label: &str) -> Markup {
-    let [points, lines] =
-        [points, lines].map(|numbers| numbers.iter().map(u32::to_string).collect::<Vec<String>>().join(" "));
+    let [points, lines] = [points, lines].map(|numbers| {
+        numbers
+            .iter()
+            .map(u32::to_string)
+            .collect::<Vec<String>>()
+            .join(" ")
+    });
     html! { button.torch aria-pressed="false" data-points=(points) data-lines=(lines) { (label) } }
 }
 

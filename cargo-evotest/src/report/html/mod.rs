@@ -100,8 +100,10 @@ fn row(id: usize, function: &Function, criteria: &[Criterion]) -> Markup {
 
 fn functions(report: &Report) -> Markup {
     let criteria: Vec<Criterion> = report.totals().into_keys().collect();
-    let names =
-        ["Function", "Place", "V"].map(str::to_owned).into_iter().chain(criteria.iter().map(Criterion::to_string));
+    let names = ["Function", "Place", "V"]
+        .map(str::to_owned)
+        .into_iter()
+        .chain(criteria.iter().map(Criterion::to_string));
     html! {
         h2 { "Functions" }
         div.scroll {

@@ -27,25 +27,50 @@ struct Canvas<'a> {
 }
 
 fn clipped(label: &str) -> String {
-    label.char_indices().nth(LABEL_LIMIT).map_or(label.to_owned(), |(end, _)| format!("{}…", &label[..end]))
+    label
+        .char_indices()
+        .nth(LABEL_LIMIT)
+        .map_or(label.to_owned(), |(end, _)| format!("{}…", &label[..end]))
 }
 
 pub fn graph(drawing: &Drawing, title: &str) -> Markup {
     if !(1..=LINK_LIMIT).contains(&drawing.links.len()) {
         return html! { @if !drawing.links.is_empty() { p.note { "The graph has more than " (LINK_LIMIT) " edges, and is not drawn." } } };
     }
-    let (mut graph, look) =
-        (VisualGraph::new(Orientation::TopToBottom), StyleAttr { font_size: FONT_SIZE, ..StyleAttr::simple() });
+    let (mut graph, look) = (
+        VisualGraph::new(Orientation::TopToBottom),
+        StyleAttr {
+            font_size: FONT_SIZE,
+            ..StyleAttr::simple()
+        },
+    );
     let node = |label: String| {
         let size = Point::new(label.chars().count() as f64 * CHARACTER_WIDTH + 16.0, 24.0);
-        let mut element = Element::create(ShapeKind::new_box(&label), look.clone(), Orientation::LeftToRight, size);
-        element.pos = layout::core::geometry::Position::new(Point::zero(), size, Point::zero(), Point::new(30.0, 18.0));
+        let mut element = Element::create(
+            ShapeKind::new_box(&label),
+            look.clone(),
+            Orientation::LeftToRight,
+            size,
+        );
+        element.pos = layout::core::geometry::Position::new(
+            Point::zero(),
+            size,
+            Point::zero(),
+            Point::new(30.0, 18.0),
+        );
         graph.add_node(element)
     };
-    let nodes: Vec<_> = drawing.nodes.iter().map(|label| clipped(label)).map(node).collect();
+    let nodes: Vec<_> = drawing
+        .nodes
+        .iter()
+        .map(|label| clipped(label))
+        .map(node)
+        .collect();
     for (index, link) in drawing.links.iter().enumerate() {
-        let arrow =
-            Arrow { look: look.clone(), ..Arrow::simple_with_properties(&clipped(&link.label), index.to_string()) };
+        let arrow = Arrow {
+            look: look.clone(),
+            ..Arrow::simple_with_properties(&clipped(&link.label), index.to_string())
+        };
         graph.add_edge(arrow, nodes[link.from], nodes[link.to]);
     }
     let mut canvas = Canvas {
@@ -56,7 +81,10 @@ pub fn graph(drawing: &Drawing, title: &str) -> Markup {
         high: Point::splat(f64::MIN),
     };
     graph.do_it(false, false, false, &mut canvas);
-    let (low, size) = (canvas.low.sub(Point::splat(8.0)), canvas.high.sub(canvas.low).add(Point::splat(16.0)));
+    let (low, size) = (
+        canvas.low.sub(Point::splat(8.0)),
+        canvas.high.sub(canvas.low).add(Point::splat(16.0)),
+    );
     html! {
         div.graph tabindex="0" {
             svg role="img" aria-label=(title) width=(size.x.round()) viewBox={ (spot(low)) " " (spot(size)) } {
@@ -78,16 +106,29 @@ impl Canvas<'_> {
 }
 
 impl RenderBackend for Canvas<'_> {
-    fn draw_rect(&mut self, corner: Point, size: Point, _: &StyleAttr, _: Option<String>, _: Option<ClipHandle>) {
-        [corner, corner.add(size)].into_iter().for_each(|point| self.include(point));
+    fn draw_rect(
+        &mut self,
+        corner: Point,
+        size: Point,
+        _: &StyleAttr,
+        _: Option<String>,
+        _: Option<ClipHandle>,
+    ) {
+        [corner, corner.add(size)]
+            .into_iter()
+            .for_each(|point| self.include(point));
         let [x, y, width, height] = [corner.x, corner.y, size.x, size.y].map(f64::round);
-        self.shapes.push(html! { rect x=(x) y=(y) width=(width) height=(height) rx="5" {} });
+        self.shapes
+            .push(html! { rect x=(x) y=(y) width=(width) height=(height) rx="5" {} });
     }
 
     fn draw_text(&mut self, centre: Point, text: &str, _: &StyleAttr) {
         let half = Point::new(text.chars().count() as f64 * CHARACTER_WIDTH / 2.0, 6.0);
-        [centre.sub(half), centre.add(half)].into_iter().for_each(|point| self.include(point));
-        self.texts.push(html! { text x=(centre.x.round()) y=(centre.y.round()) { (text) } });
+        [centre.sub(half), centre.add(half)]
+            .into_iter()
+            .for_each(|point| self.include(point));
+        self.texts
+            .push(html! { text x=(centre.x.round()) y=(centre.y.round()) { (text) } });
     }
 
     /// The first pair is a point and the way out of it. Each of the rest is the way into a point, and that point.
@@ -100,8 +141,14 @@ impl RenderBackend for Canvas<'_> {
         index: Option<String>,
         _: &str,
     ) {
-        let Some(link) = index.and_then(|index| self.drawing.links.get(index.parse::<usize>().ok()?)) else { return };
-        path.iter().flat_map(|(a, b)| [*a, *b]).for_each(|point| self.include(point));
+        let Some(link) =
+            index.and_then(|index| self.drawing.links.get(index.parse::<usize>().ok()?))
+        else {
+            return;
+        };
+        path.iter()
+            .flat_map(|(a, b)| [*a, *b])
+            .for_each(|point| self.include(point));
         let part = |(n, (a, b)): (usize, &(Point, Point))| match n {
             0 => format!("M{} C{}", spot(*a), spot(*b)),
             1 => format!(" {} {}", spot(*a), spot(*b)),
@@ -138,7 +185,10 @@ pub fn progress(progress: &Progress) -> Markup {
     };
     let mut steps: Vec<String> = progress.samples.iter().map(place).collect();
     steps.dedup();
-    let caption = format!("{}: the search met {met} of {} goals in {end:.1} s", progress.unit, progress.total);
+    let caption = format!(
+        "{}: the search met {met} of {} goals in {end:.1} s",
+        progress.unit, progress.total
+    );
     html! {
         figure {
             svg.chart role="img" aria-label=(caption) width="510" viewBox="0 0 510 132" {
