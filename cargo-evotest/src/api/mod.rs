@@ -6,6 +6,8 @@ mod paths;
 pub mod rustdoc;
 mod signature;
 mod solve;
+#[cfg(test)]
+mod testing;
 pub mod ty;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -212,6 +214,11 @@ impl Function {
 }
 
 impl Api {
+    /// Whether a callee may store other arguments' borrows in an argument of this type.
+    pub fn can_store_borrows(&self, ty: &Ty) -> bool {
+        ty.head == ty::Head::RefMut && self.borrows(&ty.args[0])
+    }
+
     /// Whether a value of this type may hold a borrow.
     pub fn borrows(&self, ty: &Ty) -> bool {
         use ty::Head;

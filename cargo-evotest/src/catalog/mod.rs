@@ -2,6 +2,8 @@
 
 pub mod code;
 pub mod lower;
+#[cfg(test)]
+mod testing;
 
 use std::collections::BTreeMap;
 use std::ops::Index;

@@ -173,7 +173,7 @@ impl Lowering<'_> {
 
     pub fn op(&mut self, call: Call, home: &crate::api::Home) -> Option<Op> {
         let param = |input: Input| Param {
-            absorbs: input.ty.head == Head::RefMut && self.api.borrows(&input.ty.args[0]),
+            absorbs: self.api.can_store_borrows(&input.ty),
             ty: self.intern(&input.ty),
             name: input.name,
             is_exact: true,

@@ -1,0 +1,29 @@
+//! The API of a few lines of source, for unit tests.
+
+use std::process::Command;
+
+use super::Api;
+use super::rustdoc::{self, Origin};
+
+impl Api {
+    /// Runs rustdoc on a library called `demo`.
+    pub fn of_source(source: &str) -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        let file = folder.path().join("lib.rs");
+        std::fs::write(&file, source).unwrap();
+        let output = Command::new("rustdoc")
+            .env("RUSTC_BOOTSTRAP", "1")
+            .args(["-Zunstable-options", "--output-format=json", "--output=-"])
+            .args(["--crate-name=demo", "--crate-type=lib", "--edition=2024"])
+            .args(["--document-private-items", "--document-hidden-items"])
+            .arg(&file)
+            .output()
+            .unwrap();
+        let said = String::from_utf8_lossy(&output.stderr);
+        assert!(output.status.success(), "{said}");
+        let mut api = Self::default();
+        let origin = Origin::Local { is_linkable: true };
+        rustdoc::read(&output.stdout, origin, &mut api).unwrap();
+        api
+    }
+}
