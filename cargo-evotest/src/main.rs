@@ -29,6 +29,8 @@ mod subject;
 mod suite;
 mod syntax;
 mod system;
+mod tally;
+mod timing;
 mod tree;
 mod ui;
 mod usage;

@@ -57,6 +57,8 @@ pub struct Type {
     pub equals_text: bool,
     /// Defined outside std: calls are at least as good a way to get one as a literal.
     pub is_custom: bool,
+    /// It is, or holds, a struct that we write to stand in for a trait.
+    pub is_stand_in: bool,
 
     // The rest is worked out by `Catalog::settle`.
     /// The size of its smallest literal that uses no slot.

@@ -6,7 +6,7 @@ use evotest_runtime::model::{BROKEN_CONTRACT, DIAGRAM};
 use evotest_runtime::protocol::{Ending, Panic, Report};
 
 use crate::api::Function;
-use crate::catalog::{Kind, TypeId};
+use crate::catalog::Kind;
 use crate::findings::{Deviation, Finding, FindingKind, Judge, Verdict};
 use crate::models::RowKind;
 use crate::program::Program;
@@ -166,16 +166,10 @@ impl Judge for Subject<'_> {
             return Verdict::Excused;
         };
         // A stand-in gives any answers, and so may break the laws of its trait.
-        let is_stand_in = |ty: TypeId| {
-            catalog[ty]
-                .code
-                .as_ref()
-                .is_some_and(|code| code.0.contains("helper::Stub"))
-        };
         let has_stand_in = program
             .nodes(catalog)
             .iter()
-            .any(|(ty, _)| is_stand_in(*ty));
+            .any(|(ty, _)| catalog[*ty].is_stand_in);
         let called = op.function.map(|index| &self.api.functions[index]);
         let Some((file, line)) = self.place(called, report) else {
             return Verdict::Excused;

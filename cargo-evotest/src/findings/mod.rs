@@ -1,21 +1,13 @@
 //! Faults in the code under test, and how to tell one from a panic that is meant.
 
 mod blame;
+mod kind;
 
 use evotest_runtime::protocol::Report;
 use serde::Serialize;
 
 use crate::program::Program;
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum FindingKind {
-    Panic,
-    Hang,
-    Crash,
-    Contract,
-    Nonconformance,
-}
+pub use kind::{FindingKind, Symptom};
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Finding {
@@ -60,14 +52,8 @@ impl Finding {
         (
             &self.file,
             self.line,
-            self.kind as u8,
+            self.kind,
             self.diagram.as_ref().map(|it| it.row),
         )
-    }
-}
-
-impl std::fmt::Display for FindingKind {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(&format!("{self:?}").to_lowercase())
     }
 }

@@ -6,10 +6,9 @@ use super::condition::{not_rust, with_enums, without_bindings};
 use super::flow::Flow;
 use super::table::{self, Rule, Tree};
 use super::text::{Diagram, Parsed};
-use super::{Models, PROBES, Row, RowKind};
+use super::{Drawing, Link, Models, PROBES, Row, RowKind};
 use crate::api::ty::Ty;
 use crate::api::{Api, Function, Input};
-use crate::report::anatomy::{Drawing, Link};
 use crate::source::snippet;
 
 /// How a result is held against the diagram's value.

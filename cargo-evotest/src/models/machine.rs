@@ -8,10 +8,9 @@ use heck::ToSnakeCase;
 use super::chart::{Chart, Transition};
 use super::condition::Condition;
 use super::text::{Diagram, Flaw, Parsed};
-use super::{Models, PROBES, Row, RowKind, owner};
+use super::{Link, Models, PROBES, Row, RowKind, owner};
 use crate::api::ty::{Head, Ty};
 use crate::api::{Api, Function};
-use crate::report::anatomy::Link;
 use crate::syntax::identifier;
 use crate::usage::nearest;
 

@@ -5,6 +5,7 @@
 mod activity;
 mod chart;
 mod condition;
+mod drawing;
 mod flow;
 mod goals;
 mod machine;
@@ -21,10 +22,10 @@ use serde::Serialize;
 
 use crate::api::{Api, Function};
 use crate::cargo::diagnostic::Complaint;
-use crate::report::anatomy::Drawing;
 use crate::source::mark::Mark;
 use crate::source::regex;
 use crate::usage::nearest;
+pub use drawing::{Drawing, Link};
 use text::{Flaw, Parsed};
 
 /// The most rows in the table of one diagram.

@@ -21,7 +21,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, bail};
 
 use crate::cargo::diagnostic::Complaint;
-use crate::findings::FindingKind;
+use crate::findings::Symptom;
 use crate::output::written::Outline;
 use crate::subject::Subject;
 use crate::suite::{Purpose, Test};
@@ -457,7 +457,7 @@ impl Author<'_> {
         let mut has_dropped = false;
         for sheet in sheets {
             for Candidate { index, entry, .. } in &sheet.candidates {
-                let is_hang = matches!(&self.tests[*index].purpose, Purpose::Reproduces(it) if it.kind == FindingKind::Hang);
+                let is_hang = matches!(&self.tests[*index].purpose, Purpose::Reproduces(it) if it.kind.symptom() == Symptom::Hangs);
                 if is_hang
                     && stage.returns(confinement, &(sheet.destination.prefix() + &entry.name))?
                 {
@@ -479,7 +479,9 @@ impl Author<'_> {
         confinement: &Confinement,
     ) -> Result<bool> {
         let must_pass = |candidate: &Candidate| match &self.tests[candidate.index].purpose {
-            Purpose::Reproduces(finding) => (finding.kind != FindingKind::Hang).then_some(false),
+            Purpose::Reproduces(finding) => {
+                (finding.kind.symptom() == Symptom::Fails).then_some(false)
+            }
             _ => Some(true),
         };
         let names = |sheet: &Sheet| {
@@ -510,13 +512,11 @@ impl Author<'_> {
                         (Some(said), _) => {
                             Fate::Dropped(format!("the plain crate behaves otherwise: {said}"))
                         }
-                        // The worker saw the state itself, so the finding stands even if no test can show it.
-                        (None, Purpose::Reproduces(finding))
-                            if finding.kind == FindingKind::Nonconformance =>
-                        {
-                            Fate::Dropped(
-                                "it cannot show the difference from the diagram".to_owned(),
-                            )
+                        (None, Purpose::Reproduces(finding)) => {
+                            match finding.kind.why_a_reproducer_may_pass() {
+                                Some(reason) => Fate::Dropped(reason.to_owned()),
+                                None => Fate::Refuted,
+                            }
                         }
                         (None, _) => Fate::Refuted,
                     };

@@ -5,7 +5,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use heck::ToSnakeCase;
 
 use crate::catalog::{Catalog, Kind, Shape, TypeId};
-use crate::findings::FindingKind;
 use crate::goals::PointKind;
 use crate::program::Value;
 use crate::search::Problem;
@@ -223,11 +222,7 @@ fn stem(catalog: &Catalog, test: &Test) -> String {
             .filter(|it| !it.is_empty())
             .map(|it| format!("returns {it}")),
         Purpose::Panics(_) => Some("panics".to_owned()),
-        Purpose::Reproduces(finding) => Some(match finding.kind {
-            FindingKind::Contract => "should keep its contract".to_owned(),
-            FindingKind::Nonconformance => "should follow its diagram".to_owned(),
-            kind => format!("should not {kind}"),
-        }),
+        Purpose::Reproduces(finding) => Some(finding.kind.expectation().to_owned()),
     };
     let name = Some(slug(&op.name, 12))
         .filter(|name| name.starts_with(char::is_alphabetic))

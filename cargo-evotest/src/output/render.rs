@@ -7,7 +7,6 @@ use super::file::Entry;
 use super::literal;
 use crate::catalog::code::{Dialect, Piece, Role};
 use crate::catalog::{Catalog, Kind, Op, Pass, TypeId};
-use crate::findings::FindingKind;
 use crate::output::written::Binding;
 use crate::program::{Slots, Statement, Value, members};
 use crate::source::snippet::renamed;
@@ -140,7 +139,7 @@ fn broken_check(subject: &Subject<'_>, test: &Test) -> Option<(String, Vec<Strin
     }
     let function = subject.problem.catalog[test.program.statements[test.subject].op]
         .function
-        .filter(|_| finding.kind == FindingKind::Contract)?;
+        .filter(|_| finding.kind.asserts_contract())?;
     let conditions = subject.choices[function]
         .mark
         .contracts

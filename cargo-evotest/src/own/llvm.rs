@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use crate::cargo::invocation::Invocation;
 use crate::cargo::{Workspace, output_of};
-use crate::report::Tally;
+use crate::tally::Tally;
 
 pub const ADVICE: &str = "for lines and regions, run `rustup component add llvm-tools`, or put `llvm-cov` and \
                           `llvm-profdata` of rustc's LLVM version on PATH or in LLVM_COV and LLVM_PROFDATA";

@@ -24,7 +24,12 @@ impl std::fmt::Display for Gate {
 impl std::error::Error for Gate {}
 
 impl Run<'_> {
-    pub(super) fn finish(mut self, units: &[Unit], started: Instant) -> Result<()> {
+    pub(super) fn finish(
+        mut self,
+        units: &[Unit],
+        started: Instant,
+        clock: &crate::timing::Clock,
+    ) -> Result<()> {
         let (workspace, output, verb) = (self.workspace, &self.options.output, &self.options.verb);
         match verb {
             Some(Verb::List | Verb::Trials { .. } | Verb::Sample { .. }) => return Ok(()),
@@ -56,6 +61,7 @@ impl Run<'_> {
             .dedup_by(|a, b| a.finding.place() == b.finding.place());
         report.seconds.build =
             started.elapsed().as_secs_f64() - report.seconds.search - report.seconds.write;
+        report.seconds.stages = clock.stages();
         report.save(&place)?;
         output
             .html

@@ -47,6 +47,7 @@ struct Run<'a> {
 }
 
 pub fn run(mut command_line: CommandLine) -> Result<()> {
+    let clock = crate::timing::Clock::start();
     let (started, typed) = (Instant::now(), command_line.options()?);
     let ui = Ui::new(&typed.output);
     let mut workspace = Workspace::load(&typed.cargo)?;
@@ -107,7 +108,7 @@ pub fn run(mut command_line: CommandLine) -> Result<()> {
     if focus.diff.is_none() {
         run.check_names(&selection)?;
     }
-    run.finish(&units, started)
+    run.finish(&units, started, &clock)
 }
 
 impl<'a> Run<'a> {

@@ -7,6 +7,7 @@ use evotest_runtime::model::{BodyKind, Decision, End};
 use super::functions::Results;
 use crate::goals::graph::Graph;
 use crate::goals::{Criterion, PointKind};
+use crate::models::{Drawing, Link};
 use crate::subject::Subject;
 
 /// How many tests are named for one goal.
@@ -32,22 +33,6 @@ pub enum Shade {
     Covered,
     Partial,
     Missed,
-}
-
-/// Nodes with their labels, and links between them.
-#[derive(Clone, Default)]
-pub struct Drawing {
-    pub nodes: Vec<String>,
-    pub links: Vec<Link>,
-}
-
-#[derive(Clone)]
-pub struct Link {
-    pub from: usize,
-    pub to: usize,
-    pub point: u32,
-    pub label: String,
-    pub is_covered: bool,
 }
 
 pub struct Goal {

@@ -17,6 +17,8 @@ use crate::files::write_file;
 use crate::findings::Finding;
 use crate::goals::Criterion;
 use crate::own::llvm::Counts;
+use crate::tally::Tally;
+use crate::timing::Stages;
 
 const VERSION: u32 = 1;
 
@@ -51,6 +53,8 @@ pub struct Seconds {
     pub build: f64,
     pub search: f64,
     pub write: f64,
+    /// The same time, parted more finely.
+    pub stages: Stages,
 }
 
 #[derive(Default, Serialize)]
@@ -106,15 +110,6 @@ pub struct Function {
 }
 
 pub type Tallies = BTreeMap<Criterion, Tally>;
-
-#[derive(Clone, Copy, Default, Serialize)]
-pub struct Tally {
-    pub covered: usize,
-    pub total: usize,
-    /// There are more goals than are counted.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub capped: bool,
-}
 
 #[derive(Serialize)]
 pub struct Missed {
@@ -181,18 +176,6 @@ impl Report {
     }
 }
 
-impl std::fmt::Display for Tally {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(
-            f,
-            "{}/{}{}",
-            self.covered,
-            self.total,
-            if self.capped { "+" } else { "" }
-        )
-    }
-}
-
 impl Missed {
     /// Why it was not reached, as far as the search can tell.
     pub fn why(&self) -> String {
@@ -206,32 +189,5 @@ impl Missed {
             Some(distance) => format!("closest distance {distance:.3e}"),
             None => "no run gave a distance to it".to_owned(),
         }
-    }
-}
-
-impl Tally {
-    pub fn new(covered: usize, total: usize) -> Self {
-        Self {
-            covered,
-            total,
-            capped: false,
-        }
-    }
-
-    /// 100 if there is nothing to cover.
-    pub fn percent(self) -> f64 {
-        if self.total == 0 {
-            100.0
-        } else {
-            100.0 * self.covered as f64 / self.total as f64
-        }
-    }
-
-    pub fn add(&mut self, other: Tally) {
-        *self = Tally {
-            covered: self.covered + other.covered,
-            total: self.total + other.total,
-            capped: self.capped || other.capped,
-        };
     }
 }

@@ -12,29 +12,6 @@ const ESCAPED_IN_PATH: &AsciiSet = &NON_ALPHANUMERIC
     .remove(b'-')
     .remove(b'_');
 
-const RULES: &[(FindingKind, &str)] = &[
-    (
-        FindingKind::Panic,
-        "A panic that is neither documented nor a check of the arguments",
-    ),
-    (
-        FindingKind::Hang,
-        "A call with small arguments that does not return",
-    ),
-    (
-        FindingKind::Crash,
-        "A call that overflows the stack or kills the process",
-    ),
-    (
-        FindingKind::Contract,
-        "A result that breaks the function's `ensures`",
-    ),
-    (
-        FindingKind::Nonconformance,
-        "A state or a result that differs from the diagram's",
-    ),
-];
-
 fn location(file: &str, line: u32) -> Value {
     let uri = utf8_percent_encode(file, ESCAPED_IN_PATH).to_string();
     json!({ "physicalLocation": { "artifactLocation": { "uri": uri, "uriBaseId": "%SRCROOT%" }, "region": { "startLine": line.max(1) } } })
@@ -55,9 +32,9 @@ fn result(found: &Reproduced) -> Value {
 }
 
 pub fn log(report: &Report) -> String {
-    let rules: Vec<Value> = RULES
+    let rules: Vec<Value> = FindingKind::ALL
         .iter()
-        .map(|(kind, text)| json!({ "id": kind, "shortDescription": { "text": text } }))
+        .map(|kind| json!({ "id": kind, "shortDescription": { "text": kind.description() } }))
         .collect();
     let driver =
         json!({ "name": "cargo-evotest", "version": env!("CARGO_PKG_VERSION"), "rules": rules });

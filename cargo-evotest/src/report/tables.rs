@@ -5,10 +5,9 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::Tally;
-use super::anatomy::Drawing;
 use super::functions::Results;
 use crate::goals::mcdc;
-use crate::models::{Kind, Row, RowKind};
+use crate::models::{Drawing, Kind, Row, RowKind};
 use crate::subject::Subject;
 
 #[derive(Serialize)]

@@ -8,7 +8,7 @@ use evotest_runtime::protocol::{Detail, Ending, Report};
 use super::runner::{Runner, results};
 use super::shrink::shrink;
 use super::{Purpose, Seen, Test, states};
-use crate::findings::{FindingKind, Judge, Verdict};
+use crate::findings::{Judge, Verdict};
 use crate::goals::coverage::{Coverage, Footprint};
 
 use crate::executor::{AMPLE_FUEL, Batch};
@@ -102,8 +102,7 @@ pub fn tests(
             has_motive && is_alike((&verdict(judge, program, other), other), (&first, &report))
         };
         let mut program = Program::clone(&entry.program);
-        if matches!(&first, Verdict::Fault(finding) if finding.kind == FindingKind::Nonconformance)
-        {
+        if matches!(&first, Verdict::Fault(finding) if finding.kind.depends_on_state()) {
             program = states::shortcut(
                 runner,
                 program,

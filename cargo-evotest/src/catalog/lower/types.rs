@@ -127,6 +127,7 @@ impl Lowering<'_> {
                 || ty.peeled().std_name() == "Cow" && ty.peeled().args[0].name() == "str",
             is_custom: self.api.types.contains_key(ty.peeled().name())
                 || matches!(ty.peeled().head, Head::Impl | Head::Dyn),
+            is_stand_in: ty.any(&|part| part.head == Head::StandIn),
             ..Type::default()
         };
         if self.catalog[id].code.is_some() {

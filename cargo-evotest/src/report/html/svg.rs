@@ -8,8 +8,8 @@ use layout::std_shapes::shapes::{Arrow, Element, ShapeKind};
 use layout::topo::layout::VisualGraph;
 use maud::{Markup, html};
 
+use crate::models::Drawing;
 use crate::report::Progress;
-use crate::report::anatomy::Drawing;
 
 /// A larger graph takes long to lay out, and cannot be read.
 const LINK_LIMIT: usize = 80;
