@@ -2,6 +2,7 @@
 
 pub mod diagnostic;
 pub mod invocation;
+mod settings;
 pub mod support;
 
 use std::fs::{self, File};
@@ -11,12 +12,12 @@ use std::process::{Command, Stdio};
 use anyhow::{Context, Result, bail, ensure};
 use cargo_metadata::{Artifact, Message, Metadata, Package, Target};
 
-use crate::options::CargoOptions;
 use crate::usage::Usage;
 use invocation::{Invocation, Records};
+pub use settings::Settings;
 
 pub struct Workspace {
-    options: CargoOptions,
+    settings: Settings,
     metadata: Metadata,
     /// `evotest` in the target directory. All that a run keeps, apart from tests, is in here.
     pub work: PathBuf,
@@ -42,14 +43,14 @@ pub fn program() -> PathBuf {
 }
 
 impl Workspace {
-    pub fn load(options: &CargoOptions) -> Result<Self> {
+    pub fn load(settings: &Settings) -> Result<Self> {
         let mut command = cargo_metadata::MetadataCommand::new();
-        if let Some(path) = &options.manifest_path {
+        if let Some(path) = &settings.manifest_path {
             command.manifest_path(path);
         }
         let metadata = command
             .no_deps()
-            .other_options(options.network_flags())
+            .other_options(settings.network_flags())
             .exec()
             .map_err(|error| match error {
                 cargo_metadata::Error::CargoMetadata { stderr } => {
@@ -60,20 +61,20 @@ impl Workspace {
                 }
                 other => anyhow::Error::new(other).context("cannot run `cargo metadata`"),
             })?;
-        let target = options
+        let target = settings
             .target_dir
             .clone()
             .unwrap_or_else(|| metadata.target_directory.clone().into());
         Ok(Self {
-            options: options.clone(),
+            settings: settings.clone(),
             work: std::path::absolute(target)?.join("evotest"),
             metadata,
         })
     }
 
-    /// Takes options that name the same workspace and target directory.
-    pub fn configure(&mut self, options: &CargoOptions) {
-        self.options = options.clone();
+    /// Takes settings that name the same workspace and target directory.
+    pub fn configure(&mut self, settings: &Settings) {
+        self.settings = settings.clone();
     }
 
     pub fn root(&self) -> &Path {
@@ -99,15 +100,15 @@ impl Workspace {
 
     fn packages(&self) -> Result<Vec<&Package>> {
         let members = self.metadata.workspace_packages();
-        let named = &self.options.package;
+        let named = &self.settings.packages;
         if let Some(unknown) = named
             .iter()
             .find(|name| members.iter().all(|member| member.name.as_str() != *name))
         {
             bail!(Usage(format!("the workspace has no package `{unknown}`")));
         }
-        let is_selected = |package: &&Package| match self.options.workspace {
-            true => !self.options.exclude.contains(&package.name),
+        let is_selected = |package: &&Package| match self.settings.workspace {
+            true => !self.settings.exclude.contains(&package.name),
             false if named.is_empty() => self
                 .metadata
                 .workspace_default_members
@@ -205,7 +206,7 @@ impl Workspace {
             .arg("--message-format=json")
             .arg("--target-dir")
             .arg(folder.join("build"));
-        command.args(self.options.build_flags());
+        command.args(self.settings.build_flags());
         for package in packages {
             command.arg("--package").arg(package.id.to_string());
         }

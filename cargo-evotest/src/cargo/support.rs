@@ -10,8 +10,7 @@ use std::process::Command;
 use anyhow::{Context, Result};
 
 use super::invocation::Invocation;
-use super::output_of;
-use crate::options::CargoOptions;
+use super::{Settings, output_of};
 
 const MACRO_SOURCES: &[(&str, &str)] = evotest_macros::__sources!();
 
@@ -48,7 +47,7 @@ impl Support {
     /// `on_build` is called if they are not in the cache. `fallback` serves if there is no cache.
     pub fn ensure(
         call: &Invocation,
-        options: &CargoOptions,
+        settings: &Settings,
         fallback: &Path,
         on_build: impl FnOnce(),
     ) -> Result<Self> {
@@ -107,7 +106,7 @@ impl Support {
             cargo
                 .current_dir(from)
                 .arg("build")
-                .args(options.offline.then_some("--offline"));
+                .args(settings.offline.then_some("--offline"));
             cargo
                 .arg("--manifest-path")
                 .arg(scratch.join("Cargo.toml"))

@@ -329,34 +329,19 @@ impl CargoOptions {
             .map_or(1, NonZero::get)
     }
 
-    pub fn network_flags(&self) -> Vec<String> {
-        switches([("--locked", self.locked), ("--offline", self.offline)])
+    pub fn settings(&self) -> crate::cargo::Settings {
+        crate::cargo::Settings {
+            packages: self.package.clone(),
+            workspace: self.workspace,
+            exclude: self.exclude.clone(),
+            manifest_path: self.manifest_path.clone(),
+            features: self.features.clone(),
+            all_features: self.all_features,
+            no_default_features: self.no_default_features,
+            locked: self.locked,
+            offline: self.offline,
+            target_dir: self.target_dir.clone(),
+            jobs: self.jobs,
+        }
     }
-
-    pub fn build_flags(&self) -> Vec<String> {
-        let mut flags = self.network_flags();
-        flags.extend(switches([
-            ("--all-features", self.all_features),
-            ("--no-default-features", self.no_default_features),
-        ]));
-        flags.extend(
-            self.features
-                .iter()
-                .map(|features| format!("--features={features}")),
-        );
-        flags.extend(
-            self.manifest_path
-                .iter()
-                .map(|path| format!("--manifest-path={}", path.display())),
-        );
-        flags.extend(self.jobs.map(|jobs| format!("--jobs={jobs}")));
-        flags
-    }
-}
-
-fn switches(all: [(&str, bool); 2]) -> Vec<String> {
-    all.into_iter()
-        .filter(|(_, is_on)| *is_on)
-        .map(|(flag, _)| flag.to_owned())
-        .collect()
 }

@@ -50,7 +50,7 @@ pub fn run(mut command_line: CommandLine) -> Result<()> {
     let clock = crate::timing::Clock::start();
     let (started, typed) = (Instant::now(), command_line.options()?);
     let ui = Ui::new(&typed.output);
-    let mut workspace = Workspace::load(&typed.cargo)?;
+    let mut workspace = Workspace::load(&typed.cargo.settings())?;
     let bundles = if let Some(Verb::Merge { bundles }) = &typed.verb {
         Bundle::read_all(bundles)?
     } else {
@@ -61,7 +61,7 @@ pub fn run(mut command_line: CommandLine) -> Result<()> {
         .map_or(Ok(()), |bundle| command_line.add_bundled(&bundle.flags))?;
     command_line.add_config(workspace.root())?;
     let options = command_line.options()?;
-    workspace.configure(&options.cargo);
+    workspace.configure(&options.cargo.settings());
 
     let mut selection = options.selection.compile()?;
     (selection.all, selection.private) = (
@@ -178,10 +178,15 @@ impl<'a> Run<'a> {
             );
             return Ok(());
         }
-        let support = Support::ensure(&units[0].rustc, &options.cargo, &workspace.work, || {
-            self.ui
-                .status("Building", "the probes, once for this toolchain")
-        })?;
+        let support = Support::ensure(
+            &units[0].rustc,
+            &options.cargo.settings(),
+            &workspace.work,
+            || {
+                self.ui
+                    .status("Building", "the probes, once for this toolchain")
+            },
+        )?;
         let brief = Brief {
             selection,
             criteria: &criteria,
