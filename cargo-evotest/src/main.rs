@@ -11,6 +11,7 @@ mod findings;
 mod focus;
 mod goals;
 mod harness;
+mod id;
 mod measure;
 mod mirror;
 mod models;

@@ -6,14 +6,14 @@ use std::path::PathBuf;
 use anyhow::Result;
 use evotest_runtime::model::{Body, BodyKind, Level};
 
-use crate::api::Api;
 use crate::api::rustdoc::{self, Origin};
+use crate::api::{Api, FunctionId};
 use crate::cargo::diagnostic::compile;
 use crate::cargo::support::Support;
 use crate::cargo::{Unit, Workspace};
 use crate::catalog::lower::{Lowered, lower};
 use crate::focus::Focus;
-use crate::goals::{Criterion, Goals, Scope};
+use crate::goals::{BodyId, Criterion, Goals, Scope};
 use crate::harness::Harness;
 use crate::mirror::Mirror;
 use crate::mirror::build::Unfit;
@@ -22,6 +22,7 @@ use crate::program::literal::Dictionary;
 use crate::search::Problem;
 use crate::secrets::{self, Secrets};
 use crate::selection::{Choice, Part, Selection};
+use crate::source::SiteId;
 use crate::source::mark::Mark;
 
 pub struct Subject<'a> {
@@ -36,11 +37,11 @@ pub struct Subject<'a> {
     /// One for each function of `api`.
     pub choices: Vec<Choice>,
     /// Why a function could not be made an operation.
-    pub obstacles: BTreeMap<usize, String>,
+    pub obstacles: BTreeMap<FunctionId, String>,
     /// For each body, the function of `api` that it is, or that it is a closure in.
-    pub owners: Vec<Option<usize>>,
+    pub owners: Vec<Option<FunctionId>>,
     /// Why each site that is out of focus has no goals.
-    pub unfocused: BTreeMap<u32, &'static str>,
+    pub unfocused: BTreeMap<SiteId, &'static str>,
     pub models: Models,
     pub problem: Problem,
     pub worker: PathBuf,
@@ -108,7 +109,7 @@ impl<'a> Subject<'a> {
         let mut marks: Vec<Option<Mark>> = api
             .functions
             .iter()
-            .map(|function| mirror.sites[function.body?.0 as usize].site.mark.clone())
+            .map(|function| mirror.sites[function.body?.0].site.mark.clone())
             .collect();
         let sources = Sources {
             statecharts: brief.statecharts,
@@ -133,7 +134,8 @@ impl<'a> Subject<'a> {
         let mut unfocused = BTreeMap::new();
         if let Some(touched) = brief.focus.touched(&mirror) {
             unfocused.extend(
-                (0..mirror.sites.len() as u32)
+                (0..mirror.sites.len())
+                    .map(SiteId::new)
                     .filter(|site| !touched.contains(site))
                     .map(|site| (site, "the diff does not touch it")),
             );
@@ -155,7 +157,7 @@ impl<'a> Subject<'a> {
             &mut Harness::new(&mut catalog, &api.modules, folder.clone()),
         );
         let (worker, bodies) = built.map_err(|error| {
-            let checked = |site: u32| {
+            let checked = |site: SiteId| {
                 models
                     .checks
                     .keys()
@@ -170,23 +172,21 @@ impl<'a> Subject<'a> {
                 .unwrap_or(error)
         })?;
 
-        let by_site: BTreeMap<(u32, u32), usize> = api
-            .functions
-            .iter()
-            .enumerate()
+        let by_site: BTreeMap<(SiteId, u32), FunctionId> = api
+            .function_ids()
             .rev()
-            .filter_map(|(index, it)| Some((it.body?, index)))
+            .filter_map(|id| Some((api[id].body?, id)))
             .collect();
-        let owners: Vec<Option<usize>> = bodies
+        let owners: Vec<Option<FunctionId>> = bodies
             .iter()
             .map(|body| {
                 by_site
-                    .get(&(body.site, body.occurrence))
+                    .get(&(SiteId(body.site), body.occurrence))
                     .copied()
                     .filter(|_| body.kind != BodyKind::Contract)
             })
             .collect();
-        let scope = |(body, owner): (&Body, &Option<usize>)| Scope {
+        let scope = |(body, owner): (&Body, &Option<FunctionId>)| Scope {
             is_wanted: body.kind != BodyKind::Contract
                 && owner.is_none_or(|index| {
                     matches!(choices[index].part, Part::Target | Part::Callee(_))
@@ -198,29 +198,25 @@ impl<'a> Subject<'a> {
         };
         let mut scopes: Vec<Scope> = bodies.iter().zip(&owners).map(scope).collect();
         if let Some(shard) = brief.focus.shard {
-            let wanted = bodies
-                .iter()
-                .zip(&scopes)
-                .filter(|(body, scope)| scope.is_wanted && !unfocused.contains_key(&body.site));
+            let wanted = bodies.iter().zip(&scopes).filter(|(body, scope)| {
+                scope.is_wanted && !unfocused.contains_key(&SiteId(body.site))
+            });
             let wanted: Vec<&Body> = wanted.map(|(body, _)| body).collect();
             let share = shard.share(wanted.iter().copied());
             unfocused.extend(
                 wanted
                     .iter()
-                    .filter(|body| !share.contains(&body.site))
-                    .map(|body| (body.site, "it falls to another shard")),
+                    .filter(|body| !share.contains(&SiteId(body.site)))
+                    .map(|body| (SiteId(body.site), "it falls to another shard")),
             );
         }
-        scopes
-            .iter_mut()
-            .zip(&bodies)
-            .for_each(|(scope, body)| scope.is_wanted &= !unfocused.contains_key(&body.site));
-        let functions = bodies
-            .iter()
-            .enumerate()
-            .filter(|(_, body)| body.kind == BodyKind::Function);
-        let by_site: BTreeMap<(u32, u32), usize> = functions
-            .map(|(index, body)| ((body.site, body.occurrence), index))
+        scopes.iter_mut().zip(&bodies).for_each(|(scope, body)| {
+            scope.is_wanted &= !unfocused.contains_key(&SiteId(body.site))
+        });
+        let functions =
+            BodyId::enumerate(&bodies).filter(|(_, body)| body.kind == BodyKind::Function);
+        let by_site: BTreeMap<(SiteId, u32), BodyId> = functions
+            .map(|(index, body)| ((SiteId(body.site), body.occurrence), index))
             .collect();
         let callees = catalog
             .ops
@@ -270,8 +266,8 @@ impl<'a> Subject<'a> {
     }
 
     /// The file that a body is in.
-    pub fn file_of(&self, body: usize) -> &std::path::Path {
-        &self.mirror.sites[self.problem.goals.setup.bodies[body].site as usize].file
+    pub fn file_of(&self, body: BodyId) -> &std::path::Path {
+        &self.mirror.sites[self.problem.goals.site(body)].file
     }
 }
 

@@ -13,7 +13,14 @@ pub mod ty;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
+use crate::id::id;
+use crate::source::SiteId;
 use ty::Ty;
+
+id! {
+    /// A position in [`Api::functions`].
+    FunctionId
+}
 
 /// Where a name can be used from.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -110,7 +117,7 @@ pub struct Function {
     /// How visible the name is, apart from its type and its trait.
     pub home: Home,
     /// The site and occurrence of its body. Derived and foreign functions have none.
-    pub body: Option<(u32, u32)>,
+    pub body: Option<(SiteId, u32)>,
     pub file: PathBuf,
     pub line: u32,
     pub is_local: bool,
@@ -213,7 +220,19 @@ impl Function {
     }
 }
 
+impl std::ops::Index<FunctionId> for Api {
+    type Output = Function;
+
+    fn index(&self, id: FunctionId) -> &Function {
+        &self.functions[id]
+    }
+}
+
 impl Api {
+    pub fn function_ids(&self) -> impl DoubleEndedIterator<Item = FunctionId> + use<> {
+        (0..self.functions.len()).map(FunctionId::new)
+    }
+
     /// Whether a callee may store other arguments' borrows in an argument of this type.
     pub fn can_store_borrows(&self, ty: &Ty) -> bool {
         ty.head == ty::Head::RefMut && self.borrows(&ty.args[0])

@@ -14,6 +14,7 @@ use super::ty::{Head, Substitution, Ty};
 use super::{
     Api, Field, Function, Generics, Home, Impl, Style, Trait, TypeDefinition, Variant, paths,
 };
+use crate::source::SiteId;
 
 /// Which crate a document is about, and how tests see it.
 #[derive(Clone, Copy)]
@@ -204,8 +205,9 @@ impl Reader<'_> {
             inputs,
             output: output.substitute(own_type),
             home: Home::Public,
-            body: marker
-                .and_then(|(site, occurrence)| site.parse().ok().zip(occurrence.parse().ok())),
+            body: marker.and_then(|(site, occurrence)| {
+                site.parse().ok().map(SiteId).zip(occurrence.parse().ok())
+            }),
             file,
             line,
             is_local: self.is_local(),

@@ -8,7 +8,7 @@ mod testing;
 use std::collections::BTreeMap;
 use std::ops::Index;
 
-use crate::api::Home;
+use crate::api::{FunctionId, Home};
 use code::Code;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -157,7 +157,7 @@ pub struct Op {
     pub result: TypeId,
     pub home: Home,
     /// The index of the function that it calls, in the API model.
-    pub function: Option<usize>,
+    pub function: Option<FunctionId>,
     /// It calls a function that was selected for testing.
     pub is_target: bool,
     pub view: Option<View>,

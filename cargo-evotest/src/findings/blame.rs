@@ -8,8 +8,10 @@ use evotest_runtime::protocol::{Ending, Panic, Report};
 use crate::api::Function;
 use crate::catalog::Kind;
 use crate::findings::{Deviation, Finding, FindingKind, Judge, Verdict};
+use crate::goals::PointId;
 use crate::models::RowKind;
 use crate::program::Program;
+use crate::source::SiteId;
 use crate::subject::Subject;
 
 /// Panics of checks that a release build leaves out.
@@ -31,6 +33,7 @@ impl Subject<'_> {
         // A runaway is stopped at an arbitrary point, so it is put down to the function that it was in.
         let last = report
             .last_point
+            .map(PointId)
             .map(|point| self.problem.goals.point(point))
             .map(|point| match report.ending {
                 Ending::Panicked(_) => (self.file_of(point.body).to_owned(), point.line),
@@ -84,7 +87,7 @@ impl Subject<'_> {
             state: row.to.map(|_| outcome.clone()),
         });
         let line = function.body.map_or(function.line, |(site, _)| {
-            *self.mirror.sites[site as usize].site.lines.start()
+            *self.mirror.sites[site].site.lines.start()
         });
         Finding {
             kind: FindingKind::Nonconformance,
@@ -110,9 +113,7 @@ impl Subject<'_> {
         let is_debug_only = source.contains("debug_assert")
             || DEBUG_ONLY.iter().any(|words| panic.message.contains(words));
         let is_around = |function: &&Function| {
-            let site = function
-                .body
-                .map(|(site, _)| &self.mirror.sites[site as usize]);
+            let site = function.body.map(|(site, _)| &self.mirror.sites[site]);
             site.is_some_and(|site| site.file == file && site.site.lines.contains(&line))
         };
         let inside = self.api.functions.iter().rfind(is_around);
@@ -189,10 +190,10 @@ impl Judge for Subject<'_> {
             }
             // A test can check the contract only of the function that it calls.
             Ending::Panicked(panic) if panic.message.starts_with(BROKEN_CONTRACT) => {
-                let broken = report.last_point.map(|point| {
+                let broken = report.last_point.map(PointId).map(|point| {
                     &self.problem.goals.setup.bodies[self.problem.goals.point(point).body]
                 });
-                if broken.map(|body| (body.site, body.occurrence))
+                if broken.map(|body| (SiteId(body.site), body.occurrence))
                     != called.and_then(|function| function.body)
                 {
                     return Verdict::Excused;

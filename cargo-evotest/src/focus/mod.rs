@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use crate::api::{Api, Function};
 use crate::mirror::Mirror;
 use crate::selection::{Choice, Part};
+use crate::source::SiteId;
 
 #[derive(Clone, Copy, Debug, Deserialize, PartialEq, Serialize)]
 pub struct Shard {
@@ -42,11 +43,10 @@ impl FromStr for Shard {
 
 impl Focus {
     /// The sites that the diff touches. `None` if there is no diff.
-    pub fn touched(&self, mirror: &Mirror) -> Option<BTreeSet<u32>> {
+    pub fn touched(&self, mirror: &Mirror) -> Option<BTreeSet<SiteId>> {
         let diff = self.diff.as_ref()?;
         Some(
-            (0..)
-                .zip(&mirror.sites)
+            SiteId::enumerate(&mirror.sites)
                 .filter(|(_, it)| diff.touches(&it.file, &it.site.lines))
                 .map(|(site, _)| site)
                 .collect(),
@@ -55,7 +55,7 @@ impl Focus {
 }
 
 /// Only the `touched` sites get mutants. The other functions only help, unless a touched one is reached through them.
-pub fn keep_to(touched: &BTreeSet<u32>, api: &Api, choices: &mut [Choice], mirror: &mut Mirror) {
+pub fn keep_to(touched: &BTreeSet<SiteId>, api: &Api, choices: &mut [Choice], mirror: &mut Mirror) {
     let is_touched = |function: &Function| {
         function
             .body
@@ -63,7 +63,7 @@ pub fn keep_to(touched: &BTreeSet<u32>, api: &Api, choices: &mut [Choice], mirro
     };
     let needs_callers = touched
         .iter()
-        .any(|&site| !mirror.sites[site as usize].site.is_function)
+        .any(|&site| !mirror.sites[site].site.is_function)
         || api
             .functions
             .iter()
@@ -74,9 +74,8 @@ pub fn keep_to(touched: &BTreeSet<u32>, api: &Api, choices: &mut [Choice], mirro
             choice.part = Part::Helper;
         }
     }
-    for (_, probed) in (0..)
-        .zip(&mut mirror.sites)
-        .filter(|(site, _)| !touched.contains(site))
+    for (_, probed) in
+        SiteId::enumerate(&mut mirror.sites).filter(|(site, _)| !touched.contains(site))
     {
         probed.level = probed.level.map(|level| level.max(Level::Distances));
     }
@@ -86,10 +85,10 @@ impl Shard {
     pub const WHOLE: Self = Self { index: 0, count: 1 };
 
     /// This shard's sites among those of `bodies`.
-    pub fn share<'a>(self, bodies: impl Iterator<Item = &'a Body>) -> BTreeSet<u32> {
-        let mut weights: BTreeMap<u32, usize> = BTreeMap::new();
+    pub fn share<'a>(self, bodies: impl Iterator<Item = &'a Body>) -> BTreeSet<SiteId> {
+        let mut weights: BTreeMap<SiteId, usize> = BTreeMap::new();
         for body in bodies {
-            *weights.entry(body.site).or_default() += 1 + body
+            *weights.entry(SiteId(body.site)).or_default() += 1 + body
                 .decisions
                 .iter()
                 .map(|it| it.outcomes.len())
@@ -99,10 +98,10 @@ impl Shard {
     }
 
     /// The heaviest site that is left goes to the shard with the least so far.
-    fn deal(self, mut weights: Vec<(u32, usize)>) -> BTreeSet<u32> {
+    fn deal(self, mut weights: Vec<(SiteId, usize)>) -> BTreeSet<SiteId> {
         weights.sort_by_key(|&(site, weight)| (std::cmp::Reverse(weight), site));
         let mut loads: Vec<usize> = vec![0; self.count.min(weights.len())];
-        let is_own = |&(_, weight): &(u32, usize)| {
+        let is_own = |&(_, weight): &(SiteId, usize)| {
             let lightest = (0..loads.len())
                 .min_by_key(|&shard| loads[shard])
                 .unwrap_or(0);
@@ -128,7 +127,7 @@ mod tests {
         let mut random = crate::random::Random::seed_from_u64(1);
         for count in 1..40 {
             let weights: Vec<_> = (0..random.random_range(0..90))
-                .map(|site| (site, random.random_range(1..=20)))
+                .map(|site| (SiteId(site), random.random_range(1..=20)))
                 .collect();
             let shares: Vec<_> = (0..count)
                 .map(|index| Shard { index, count }.deal(weights.clone()))
@@ -140,12 +139,9 @@ mod tests {
                     .count()
                     == 1)
             );
-            let loads = shares.iter().map(|share| {
-                share
-                    .iter()
-                    .map(|&site| weights[site as usize].1)
-                    .sum::<usize>()
-            });
+            let loads = shares
+                .iter()
+                .map(|share| share.iter().map(|&site| weights[site].1).sum::<usize>());
             assert!(loads.clone().max().unwrap() - loads.min().unwrap() <= 20);
         }
     }

@@ -4,13 +4,13 @@ use std::rc::Rc;
 
 use evotest_runtime::protocol::Report;
 
-use super::Goals;
 use super::order::Route;
+use super::{Goals, PointId};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Aim {
     /// An entry, an outcome or a pair.
-    Point(u32),
+    Point(PointId),
     Route(Rc<Route>),
 }
 
@@ -57,24 +57,24 @@ impl Trace {
         &self.0
     }
 
-    pub fn has(&self, point: u32) -> bool {
+    pub fn has(&self, point: PointId) -> bool {
         self.0
             .hits
-            .binary_search_by_key(&point, |hit| hit.0)
+            .binary_search_by_key(&point.0, |hit| hit.0)
             .is_ok()
     }
 
-    fn distance(&self, point: u32) -> f64 {
+    fn distance(&self, point: PointId) -> f64 {
         self.0
             .near
-            .binary_search_by_key(&point, |near| near.0)
+            .binary_search_by_key(&point.0, |near| near.0)
             .map_or(f64::INFINITY, |index| self.0.near[index].1)
     }
 }
 
 impl Goals {
     /// The point that a run must pass last for this aim.
-    pub fn anchor(&self, aim: &Aim) -> u32 {
+    pub fn anchor(&self, aim: &Aim) -> PointId {
         match aim {
             Aim::Point(point) => self.pair(*point).map_or(*point, |pair| pair.usage.guard),
             Aim::Route(route) => route[0],
@@ -82,7 +82,7 @@ impl Goals {
     }
 
     /// How many points of the chain were missed, and the distance to the outermost of them.
-    fn approach(&self, point: u32, trace: &Trace) -> Cost {
+    fn approach(&self, point: PointId, trace: &Trace) -> Cost {
         let missed = (1..)
             .zip(self.chain(point).take_while(|&point| !trace.has(point)))
             .last();
@@ -114,7 +114,7 @@ impl Goals {
                 None => self.approach(*point, trace),
             },
             Aim::Route(route) => {
-                let (body, wanted) = (self.point(route[0]).body as u32, self.edge_counts(route));
+                let (body, wanted) = (self.point(route[0]).body.0, self.edge_counts(route));
                 let differences = |edges: &[u32]| {
                     edges
                         .iter()
@@ -143,7 +143,7 @@ impl Goals {
 
     /// The dominance fitness of Varshney, Mehrotra and Saini, from 0 to 1. More is closer.
     pub fn dominance(&self, aim: &Aim, trace: &Trace) -> f64 {
-        let score = |point: u32| {
+        let score = |point: PointId| {
             let (cost, all) = (
                 self.approach(point, trace),
                 self.chain(point).count() as f64,

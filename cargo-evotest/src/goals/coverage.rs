@@ -5,13 +5,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use evotest_runtime::basis::Basis;
 use evotest_runtime::protocol::{Path, Report};
 
-use super::{Criterion, Goals, PointKind};
+use super::{BodyId, Criterion, Goals, PointId, PointKind};
 
 /// The goals that one run meets.
 #[derive(Clone, Debug, Default)]
 pub struct Footprint {
     /// Sorted.
-    pub points: Vec<u32>,
+    pub points: Vec<PointId>,
     pub paths: Vec<Path>,
 }
 
@@ -19,18 +19,15 @@ pub struct Footprint {
 pub struct Coverage<'a> {
     pub goals: &'a Goals,
     points: Vec<bool>,
-    bases: BTreeMap<u32, Basis>,
-    signatures: BTreeSet<(u32, u64)>,
+    bases: BTreeMap<BodyId, Basis>,
+    signatures: BTreeSet<(BodyId, u64)>,
     /// The number of goals that are met, of every criterion together.
     pub met: usize,
 }
 
 impl Footprint {
     pub fn of(report: &Report, goals: &Goals) -> Self {
-        let mut points: Vec<u32> = report
-            .hits
-            .iter()
-            .map(|hit| hit.0)
+        let mut points: Vec<PointId> = PointId::hits(report)
             .filter(|&point| goals.is_goal(point))
             .collect();
         points.sort_unstable();
@@ -40,7 +37,7 @@ impl Footprint {
         }
     }
 
-    pub fn has(&self, point: u32) -> bool {
+    pub fn has(&self, point: PointId) -> bool {
         self.points.binary_search(&point).is_ok()
     }
 
@@ -71,37 +68,39 @@ impl<'a> Coverage<'a> {
         coverage
     }
 
-    pub fn has(&self, point: u32) -> bool {
-        self.points[point as usize]
+    pub fn has(&self, point: PointId) -> bool {
+        self.points[point]
     }
 
-    pub fn rank(&self, body: usize) -> usize {
-        self.bases.get(&(body as u32)).map_or(0, Basis::rank)
+    pub fn rank(&self, body: BodyId) -> usize {
+        self.bases.get(&body).map_or(0, Basis::rank)
     }
 
     /// Whether the paths that were taken add up to one with these edge counts.
-    pub fn spans(&self, body: usize, edges: &[u32]) -> bool {
+    pub fn spans(&self, body: BodyId, edges: &[u32]) -> bool {
         self.bases
-            .get(&(body as u32))
+            .get(&body)
             .is_some_and(|basis| basis.spans(edges))
     }
 
     /// Whether a path with these edge counts would raise the body's rank.
-    pub fn wants(&self, body: usize, edges: &[u32]) -> bool {
+    pub fn wants(&self, body: BodyId, edges: &[u32]) -> bool {
         self.goals.has(Criterion::Path)
             && self.rank(body) < self.goals.bodies[body].cyclomatic
             && !self.spans(body, edges)
     }
 
     fn is_independent(&self, path: &Path) -> bool {
-        self.wants(path.body as usize, &path.edges)
+        self.wants(BodyId(path.body), &path.edges)
     }
 
     fn is_new_class(&self, path: &Path) -> bool {
-        self.goals.bodies[path.body as usize]
+        self.goals.bodies[BodyId(path.body)]
             .paths
             .contains(&path.signature)
-            && !self.signatures.contains(&(path.body, path.signature))
+            && !self
+                .signatures
+                .contains(&(BodyId(path.body), path.signature))
     }
 
     /// The part of `footprint` that is not covered yet.
@@ -129,12 +128,17 @@ impl<'a> Coverage<'a> {
         let bases = news
             .paths
             .iter()
-            .filter_map(|path| Some((path.body, self.bases.get(&path.body)?.clone())))
+            .filter_map(|path| {
+                Some((
+                    BodyId(path.body),
+                    self.bases.get(&BodyId(path.body))?.clone(),
+                ))
+            })
             .collect();
         let signatures = news
             .paths
             .iter()
-            .map(|path| (path.body, path.signature))
+            .map(|path| (BodyId(path.body), path.signature))
             .filter(|it| self.signatures.contains(it))
             .collect();
         let mut trial = Self {
@@ -155,7 +159,7 @@ impl<'a> Coverage<'a> {
     pub fn add(&mut self, footprint: &Footprint) -> usize {
         let before = self.met;
         for &point in &footprint.points {
-            self.met += usize::from(!std::mem::replace(&mut self.points[point as usize], true));
+            self.met += usize::from(!std::mem::replace(&mut self.points[point], true));
         }
         footprint.paths.iter().for_each(|path| self.add_path(path));
         self.met - before
@@ -165,18 +169,18 @@ impl<'a> Coverage<'a> {
         if self.is_independent(path) {
             self.met += usize::from(
                 self.bases
-                    .entry(path.body)
+                    .entry(BodyId(path.body))
                     .or_insert_with(|| Basis::new(path.edges.len()))
                     .insert(&path.edges),
             );
         }
         if self.is_new_class(path) {
-            self.met += usize::from(self.signatures.insert((path.body, path.signature)));
+            self.met += usize::from(self.signatures.insert((BodyId(path.body), path.signature)));
         }
     }
 
     /// The goals of one body that are met, and all of them. `points` are the body's own.
-    pub fn tally(&self, criterion: Criterion, body: usize, points: &[u32]) -> (usize, usize) {
+    pub fn tally(&self, criterion: Criterion, body: BodyId, points: &[PointId]) -> (usize, usize) {
         let info = &self.goals.bodies[body];
         let count = |kind: PointKind| {
             let of_kind = || {
@@ -214,9 +218,7 @@ impl<'a> Coverage<'a> {
                 if info.is_followed { info.cyclomatic } else { 0 },
             ),
             Criterion::AllPaths => (
-                self.signatures
-                    .range((body as u32, 0)..=(body as u32, u64::MAX))
-                    .count(),
+                self.signatures.range((body, 0)..=(body, u64::MAX)).count(),
                 info.paths.len(),
             ),
         }

@@ -9,7 +9,7 @@ use evotest_runtime::model::{Access, End};
 use evotest_runtime::protocol::Action;
 
 use super::graph::Graph;
-use super::{Point, PointKind};
+use super::{BodyId, Point, PointId, PointKind};
 
 /// Stands for the value that a field has when a method is entered.
 const INCOMING: u32 = u32::MAX;
@@ -32,10 +32,10 @@ pub struct Pair {
 
 #[derive(Clone, Copy, Debug)]
 pub struct Place {
-    pub body: usize,
+    pub body: BodyId,
     pub line: u32,
     /// The nearest point that must be passed to get here.
-    pub guard: u32,
+    pub guard: PointId,
 }
 
 impl Pair {
@@ -66,7 +66,7 @@ impl Pair {
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 enum Key<'a> {
-    Local(usize, u32),
+    Local(BodyId, u32),
     Field(&'a str, &'a str),
 }
 
@@ -101,7 +101,7 @@ impl Variable {
 type Reaching = BTreeMap<u32, BTreeSet<u32>>;
 
 struct Method<'a> {
-    index: usize,
+    index: BodyId,
     graph: &'a Graph<'a>,
     /// By the body's own number for the variable.
     keys: Vec<Key<'a>>,
@@ -116,7 +116,7 @@ pub struct Pairing<'a> {
     /// By point. `None` where the definition cannot reach the use.
     pub pairs: Vec<Option<Pair>>,
     variables: BTreeMap<Key<'a>, Variable>,
-    in_block: BTreeMap<(usize, u32), Vec<Action>>,
+    in_block: BTreeMap<(BodyId, u32), Vec<Action>>,
     on_outcome: BTreeMap<u32, Vec<Action>>,
 }
 
@@ -125,7 +125,10 @@ impl<'a> Method<'a> {
         Place {
             body: self.index,
             line,
-            guard: self.graph.guard(block).unwrap_or(self.graph.body.entry),
+            guard: self
+                .graph
+                .guard(block)
+                .unwrap_or(PointId::entry(self.graph.body)),
         }
     }
 
@@ -177,7 +180,7 @@ impl<'a> Pairing<'a> {
     }
 
     /// Takes each body's index, graph and owner.
-    pub fn add(&mut self, bodies: Vec<(usize, &'a Graph<'a>, Option<&'a str>)>) {
+    pub fn add(&mut self, bodies: Vec<(BodyId, &'a Graph<'a>, Option<&'a str>)>) {
         let methods: Vec<Method<'a>> = bodies
             .into_iter()
             .map(|(index, graph, owner)| self.define(index, graph, owner))
@@ -185,7 +188,12 @@ impl<'a> Pairing<'a> {
         methods.iter().for_each(|method| self.pair_up(method));
     }
 
-    fn define(&mut self, index: usize, graph: &'a Graph<'a>, owner: Option<&'a str>) -> Method<'a> {
+    fn define(
+        &mut self,
+        index: BodyId,
+        graph: &'a Graph<'a>,
+        owner: Option<&'a str>,
+    ) -> Method<'a> {
         let keys = (0..).zip(&graph.body.variables).map(|(number, variable)| {
             match owner.filter(|_| variable.is_field) {
                 Some(owner) => Key::Field(owner, &variable.name),
@@ -294,7 +302,7 @@ impl<'a> Pairing<'a> {
                     let place = Place {
                         body: method.index,
                         line: access.line,
-                        guard: point,
+                        guard: PointId(point),
                     };
                     self.usage(method, access, &reaching, place, Some(&outcome.label))
                 });
@@ -350,12 +358,12 @@ impl<'a> Pairing<'a> {
     }
 
     /// What a call does when it takes `point` and runs through `blocks`.
-    pub fn actions(&self, body: usize, point: u32, blocks: &[u32]) -> Vec<Action> {
+    pub fn actions(&self, body: BodyId, point: PointId, blocks: &[u32]) -> Vec<Action> {
         let in_blocks = blocks
             .iter()
             .filter_map(|&block| self.in_block.get(&(body, block)));
         self.on_outcome
-            .get(&point)
+            .get(&point.0)
             .into_iter()
             .chain(in_blocks)
             .flatten()

@@ -8,7 +8,7 @@ use petgraph::Direction;
 use petgraph::algo::dominators::{Dominators, simple_fast};
 use petgraph::graphmap::DiGraphMap;
 
-use super::{Point, PointKind};
+use super::{BodyId, Point, PointId, PointKind};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 enum Node {
@@ -110,10 +110,11 @@ impl<'a> Graph<'a> {
     }
 
     /// The entry, and then every outcome at which control divides.
-    pub fn edges(&self) -> Vec<u32> {
+    pub fn edges(&self) -> Vec<PointId> {
         [self.body.entry]
             .into_iter()
             .chain(self.outcomes.keys().copied())
+            .map(PointId)
             .collect()
     }
 
@@ -126,7 +127,7 @@ impl<'a> Graph<'a> {
     }
 
     /// The nearest reported point that every run passes before `block`.
-    pub fn guard(&self, block: u32) -> Option<u32> {
+    pub fn guard(&self, block: u32) -> Option<PointId> {
         let has_entry = self.body.kind != BodyKind::Macro;
         self.dominators
             .dominators(Node::Block(block))?
@@ -134,14 +135,14 @@ impl<'a> Graph<'a> {
                 Node::Point(point)
                     if !self.silent.contains(&point) && (has_entry || point != self.body.entry) =>
                 {
-                    Some(point)
+                    Some(PointId(point))
                 }
                 _ => None,
             })
     }
 
     /// Fills in this body's points.
-    pub fn describe(&self, body: usize, has_boundaries: bool, points: &mut [Point]) {
+    pub fn describe(&self, body: BodyId, has_boundaries: bool, points: &mut [Point]) {
         if self.body.kind != BodyKind::Macro {
             let label = if self.body.kind == BodyKind::Closure {
                 "the closure is called"
@@ -215,10 +216,12 @@ impl<'a> Graph<'a> {
         {
             // Only a run that passes the parent can notice the mutant.
             let parent = match mutant.change {
-                Change::Always(decision, outcome) => Some(decision + u32::from(outcome)),
-                Change::Edge(decision) => {
-                    edges.get(&decision).copied().or(self.guard(mutant.block))
-                }
+                Change::Always(decision, outcome) => Some(PointId(decision + u32::from(outcome))),
+                Change::Edge(decision) => edges
+                    .get(&decision)
+                    .copied()
+                    .map(PointId)
+                    .or(self.guard(mutant.block)),
                 _ => self.guard(mutant.block),
             };
             points[mutant.point as usize] = Point {
@@ -245,7 +248,7 @@ impl<'a> Graph<'a> {
     }
 
     /// What follows `point`, without its actions, and the blocks that it runs through.
-    pub fn step(&self, body: usize, edge: usize, point: u32) -> (Step, Vec<u32>) {
+    pub fn step(&self, body: BodyId, edge: usize, PointId(point): PointId) -> (Step, Vec<u32>) {
         let from = self.outcomes.get(&point);
         let mut blocks = vec![from.map_or(0, |decision| {
             decision.outcomes[(point - decision.point) as usize].block
@@ -272,7 +275,7 @@ impl<'a> Graph<'a> {
             }
         }
         let step = Step {
-            body: body as u32,
+            body: body.0,
             edge: edge as u32,
             from: from.map(|decision| decision.point),
             to: to.map(|decision| decision.point),

@@ -9,7 +9,7 @@ use evotest_runtime::model::{Compound, End};
 use evotest_runtime::protocol::Action;
 
 use super::graph::Graph;
-use super::{Point, PointKind};
+use super::{BodyId, Point, PointId, PointKind};
 
 /// A condition with more rows has no table.
 pub const ROW_LIMIT: usize = 256;
@@ -22,7 +22,7 @@ pub struct Table {
 }
 
 pub struct Vector {
-    pub point: u32,
+    pub point: PointId,
     /// `None` for an operand that is not evaluated.
     pub values: Vec<Option<bool>>,
     pub outcome: bool,
@@ -30,7 +30,7 @@ pub struct Vector {
 
 /// What each block does to the counter of its condition.
 #[derive(Default)]
-pub struct Counters(BTreeMap<(usize, u32), Vec<Action>>);
+pub struct Counters(BTreeMap<(BodyId, u32), Vec<Action>>);
 
 /// Where a term leads: to another, or to the outcome.
 type Next = Result<usize, bool>;
@@ -57,7 +57,7 @@ fn successors(graph: &Graph<'_>, compound: &Compound) -> Vec<[Next; 2]> {
 
 impl Counters {
     /// Gives the tables of a body, and adds a point for each of their rows.
-    pub fn add(&mut self, body: usize, graph: &Graph<'_>, points: &mut Vec<Point>) -> Vec<Table> {
+    pub fn add(&mut self, body: BodyId, graph: &Graph<'_>, points: &mut Vec<Point>) -> Vec<Table> {
         let live = graph
             .body
             .compounds
@@ -71,7 +71,7 @@ impl Counters {
 
     fn table(
         &mut self,
-        body: usize,
+        body: BodyId,
         graph: &Graph<'_>,
         compound: &Compound,
         counter: u32,
@@ -140,7 +140,7 @@ impl Counters {
                 );
             }
             table.rows.push(Vector {
-                point: points.len() as u32,
+                point: PointId::new(points.len()),
                 values,
                 outcome: at == Err(true),
             });
@@ -156,7 +156,7 @@ impl Counters {
         table
     }
 
-    pub fn actions(&self, body: usize, blocks: &[u32]) -> Vec<Action> {
+    pub fn actions(&self, body: BodyId, blocks: &[u32]) -> Vec<Action> {
         blocks
             .iter()
             .filter_map(|&block| self.0.get(&(body, block)))
@@ -168,7 +168,7 @@ impl Counters {
 
 impl Table {
     /// Whether two of the rows that `is_met` differ in the outcome and in this operand, and in no other that both evaluate.
-    pub fn shows(&self, term: usize, is_met: impl Fn(u32) -> bool) -> bool {
+    pub fn shows(&self, term: usize, is_met: impl Fn(PointId) -> bool) -> bool {
         let with = |value: bool| {
             self.rows
                 .iter()

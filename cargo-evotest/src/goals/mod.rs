@@ -9,12 +9,53 @@ pub mod order;
 
 use std::collections::BTreeSet;
 
-use evotest_runtime::model::{Body, BodyKind};
-use evotest_runtime::protocol::{DiagramPlan, FlowPlan, FramePlan, Setup};
+use evotest_runtime::model::{Body, BodyKind, Decision};
+use evotest_runtime::protocol::{DiagramPlan, FlowPlan, FramePlan, Report, Setup};
 use serde::Serialize;
 
+use crate::id::id;
+use crate::source::SiteId;
 pub use dataflow::Pair;
 use graph::Graph;
+
+id! {
+    /// A position in [`Goals::bodies`].
+    BodyId
+}
+
+id! {
+    /// A position in [`Goals::points`], which is the number that a probe reports.
+    PointId
+}
+
+impl PointId {
+    pub fn entry(body: &Body) -> Self {
+        Self(body.entry)
+    }
+
+    /// The outcomes of a decision.
+    pub fn outcomes(decision: &Decision) -> impl Iterator<Item = Self> + use<> {
+        decision.points().map(Self)
+    }
+
+    /// The points that a run passed.
+    pub fn hits(report: &Report) -> impl Iterator<Item = Self> {
+        report.hits.iter().map(|&(point, _)| Self(point))
+    }
+
+    /// The points that a run came near, each with its branch distance.
+    pub fn near(report: &Report) -> impl Iterator<Item = (Self, f64)> {
+        report
+            .near
+            .iter()
+            .map(|&(point, distance)| (Self(point), distance))
+    }
+
+    /// As a batch's header holds them.
+    pub fn to_wire(points: &[Self]) -> Vec<u32> {
+        points.iter().map(|point| point.0).collect()
+    }
+}
 
 /// The most paths that `all-paths` counts in one body.
 pub const PATH_CAP: usize = 256;
@@ -62,9 +103,9 @@ pub enum PointKind {
 #[derive(Clone, Debug, Default)]
 pub struct Point {
     pub kind: PointKind,
-    pub body: usize,
+    pub body: BodyId,
     /// The nearest point that every run passes before this one.
-    pub parent: Option<u32>,
+    pub parent: Option<PointId>,
     pub line: u32,
     pub label: String,
 }
@@ -85,7 +126,7 @@ pub struct BodyGoals {
     /// Whether its calls are followed through the graph.
     pub is_followed: bool,
     /// The point of each edge.
-    pub edges: Vec<u32>,
+    pub edges: Vec<PointId>,
     /// The signatures that `all-paths` counts.
     pub paths: BTreeSet<u64>,
     pub is_capped: bool,
@@ -140,7 +181,7 @@ impl Goals {
         .into_iter()
         .any(has);
         let mut infos: Vec<BodyGoals> = Vec::new();
-        for (index, (graph, scope)) in graphs.iter().zip(scopes).enumerate() {
+        for (index, (graph, scope)) in BodyId::enumerate(graphs.iter().zip(scopes)) {
             graph.describe(index, has(Criterion::Boundary), &mut points);
             let (edges, is_macro) = (graph.edges(), graph.body.kind == BodyKind::Macro);
             let is_followed = follows
@@ -158,12 +199,7 @@ impl Goals {
         }
 
         let mut pairing = dataflow::Pairing::new(points.len() as u32);
-        let followed = || {
-            graphs
-                .iter()
-                .enumerate()
-                .filter(|(index, _)| infos[*index].is_followed)
-        };
+        let followed = || BodyId::enumerate(&graphs).filter(|(index, _)| infos[*index].is_followed);
         if has(Criterion::Dataflow) {
             pairing.add(
                 followed()
@@ -194,7 +230,7 @@ impl Goals {
                     counters.actions(index, &blocks),
                 ]
                 .concat();
-                flow.steps[point as usize] = Some(step);
+                flow.steps[point] = Some(step);
             }
         }
         tables
@@ -251,18 +287,43 @@ impl Goals {
         self.criteria.contains(&criterion)
     }
 
-    pub fn point(&self, point: u32) -> &Point {
-        &self.points[point as usize]
+    pub fn point_ids(&self) -> impl Iterator<Item = PointId> + use<> {
+        (0..self.points.len()).map(PointId::new)
     }
 
-    pub fn pair(&self, point: u32) -> Option<&Pair> {
+    pub fn body_ids(&self) -> impl Iterator<Item = BodyId> + use<> {
+        (0..self.bodies.len()).map(BodyId::new)
+    }
+
+    /// What the probe macro learned about a body.
+    pub fn model(&self, body: BodyId) -> &Body {
+        &self.setup.bodies[body]
+    }
+
+    pub fn entry(&self, body: BodyId) -> PointId {
+        PointId::entry(self.model(body))
+    }
+
+    pub fn site(&self, body: BodyId) -> SiteId {
+        SiteId(self.model(body).site)
+    }
+
+    pub fn point(&self, point: PointId) -> &Point {
+        &self.points[point]
+    }
+
+    pub fn pair(&self, point: PointId) -> Option<&Pair> {
         self.pairs
-            .get((point as usize).checked_sub(self.points.len() - self.pairs.len())?)?
+            .get(
+                point
+                    .index()
+                    .checked_sub(self.points.len() - self.pairs.len())?,
+            )?
             .as_ref()
     }
 
     /// Whether a test is worth keeping for this point.
-    pub fn is_goal(&self, point: u32) -> bool {
+    pub fn is_goal(&self, point: PointId) -> bool {
         let point = self.point(point);
         let counts = match point.kind {
             PointKind::Unused => false,
@@ -278,20 +339,20 @@ impl Goals {
     }
 
     /// A contract has no goals, but the search tries each way through it.
-    pub fn is_pursued(&self, body: usize) -> bool {
+    pub fn is_pursued(&self, body: BodyId) -> bool {
         self.bodies[body].is_wanted || self.setup.bodies[body].kind == BodyKind::Contract
     }
 
-    pub fn is_mutant(&self, point: u32) -> bool {
+    pub fn is_mutant(&self, point: PointId) -> bool {
         self.point(point).kind == PointKind::Mutant
     }
 
-    pub fn goal_points(&self) -> impl Iterator<Item = u32> {
-        (0..self.points.len() as u32).filter(|&point| self.is_goal(point))
+    pub fn goal_points(&self) -> impl Iterator<Item = PointId> {
+        self.point_ids().filter(|&point| self.is_goal(point))
     }
 
     /// The point, and then each that dominates it, up to its body's entry.
-    pub fn chain(&self, point: u32) -> impl Iterator<Item = u32> {
+    pub fn chain(&self, point: PointId) -> impl Iterator<Item = PointId> {
         std::iter::successors(Some(point), |&point| self.point(point).parent)
     }
 }

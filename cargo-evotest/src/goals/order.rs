@@ -9,7 +9,7 @@ use evotest_runtime::tour::Tour;
 use rand::SeedableRng;
 use rand::seq::IndexedRandom;
 
-use super::{Goals, PATH_CAP};
+use super::{BodyId, Goals, PATH_CAP, PointId};
 use crate::random::Random;
 
 /// How much of its pheromone an edge keeps when an ant has crossed it. Later ants then go elsewhere.
@@ -28,41 +28,41 @@ pub enum PathOrder {
 }
 
 /// The points from a body's entry to its exit.
-pub type Route = Vec<u32>;
+pub type Route = Vec<PointId>;
 
 struct Map<'a> {
     flow: &'a FlowPlan,
-    entry: u32,
+    entry: PointId,
     /// The points that can follow each point.
-    next: BTreeMap<u32, Vec<u32>>,
+    next: BTreeMap<PointId, Vec<PointId>>,
     /// The fewest decisions between each point and the exit.
-    to_exit: BTreeMap<u32, usize>,
+    to_exit: BTreeMap<PointId, usize>,
 }
 
 impl<'a> Map<'a> {
     fn new(flow: &'a FlowPlan, body: &Body) -> Self {
         let mut map = Self {
             flow,
-            entry: body.entry,
+            entry: PointId::entry(body),
             next: BTreeMap::new(),
             to_exit: BTreeMap::new(),
         };
-        let mut pending = vec![body.entry];
+        let mut pending = vec![PointId::entry(body)];
         while let Some(point) = pending.pop() {
             let decision = body
                 .decisions
                 .iter()
                 .find(|decision| Some(decision.point) == map.step(point).to);
-            let next: Vec<u32> =
-                decision.map_or(Vec::new(), |decision| decision.points().collect());
+            let next: Vec<PointId> =
+                decision.map_or(Vec::new(), |decision| PointId::outcomes(decision).collect());
             pending.extend(next.iter().filter(|point| !map.next.contains_key(point)));
             map.next.insert(point, next);
         }
         for distance in 0..map.next.len() {
-            let is_near = |next: &Vec<u32>| {
+            let is_near = |next: &Vec<PointId>| {
                 next.is_empty() || next.iter().any(|point| map.to_exit.contains_key(point))
             };
-            let ring: Vec<u32> = map
+            let ring: Vec<PointId> = map
                 .next
                 .iter()
                 .filter(|(point, next)| !map.to_exit.contains_key(point) && is_near(next))
@@ -77,25 +77,29 @@ impl<'a> Map<'a> {
         map
     }
 
-    fn step(&self, point: u32) -> &'a Step {
-        self.flow.steps[point as usize]
+    fn step(&self, point: PointId) -> &'a Step {
+        self.flow.steps[point]
             .as_ref()
             .expect("the body is followed")
     }
 
     /// Falls with the distance from the exit.
-    fn smell(&self, point: u32) -> f64 {
+    fn smell(&self, point: PointId) -> f64 {
         self.to_exit
             .get(&point)
             .map_or(0.0, |distance| 1.0 / (1.0 + *distance as f64))
     }
 
     /// Carries `route` on to the exit. `pick` is offered the points that it has not been to.
-    fn complete(&self, mut route: Route, mut pick: impl FnMut(&[u32]) -> Option<u32>) -> Route {
+    fn complete(
+        &self,
+        mut route: Route,
+        mut pick: impl FnMut(&[PointId]) -> Option<PointId>,
+    ) -> Route {
         let mut is_lost = false;
         loop {
             let next = &self.next[&route[route.len() - 1]];
-            let new: Vec<u32> = next
+            let new: Vec<PointId> = next
                 .iter()
                 .copied()
                 .filter(|point| !is_lost && !route.contains(point))
@@ -113,7 +117,7 @@ impl<'a> Map<'a> {
     fn flip(
         &self,
         routes: &mut Vec<Route>,
-        pick: impl Fn(&[u32]) -> Option<u32> + Copy,
+        pick: impl Fn(&[PointId]) -> Option<PointId> + Copy,
         mut keep: impl FnMut(&Route) -> bool,
     ) {
         let mut index = 0;
@@ -136,7 +140,7 @@ impl<'a> Map<'a> {
 
 impl Goals {
     /// How often a route takes each edge of its body.
-    pub fn edge_counts(&self, route: &[u32]) -> Vec<u32> {
+    pub fn edge_counts(&self, route: &[PointId]) -> Vec<u32> {
         let edges = &self.bodies[self.point(route[0]).body].edges;
         edges
             .iter()
@@ -145,7 +149,7 @@ impl Goals {
     }
 
     /// A basis of a followed body's paths, in the order in which to test them.
-    pub fn basis_routes(&self, body: usize, order: PathOrder) -> Vec<Route> {
+    pub fn basis_routes(&self, body: BodyId, order: PathOrder) -> Vec<Route> {
         let (map, info) = (
             Map::new(&self.setup.flow, &self.setup.bodies[body]),
             &self.bodies[body],
@@ -154,7 +158,7 @@ impl Goals {
         let mut is_new = |route: &Route| {
             basis.rank() < info.cyclomatic && basis.insert(&self.edge_counts(route))
         };
-        let pick = |options: &[u32]| match order {
+        let pick = |options: &[PointId]| match order {
             PathOrder::Baseline => options.first().copied(),
             _ => options
                 .iter()
@@ -163,9 +167,9 @@ impl Goals {
         };
         if order == PathOrder::Aco {
             let (mut random, mut pheromone) =
-                (Random::seed_from_u64(0), BTreeMap::<u32, f64>::new());
+                (Random::seed_from_u64(0), BTreeMap::<PointId, f64>::new());
             for _ in 0..ANTS_PER_PATH * info.cyclomatic {
-                let weight = |point: &u32| pheromone.get(point).unwrap_or(&1.0) + 0.01;
+                let weight = |point: &PointId| pheromone.get(point).unwrap_or(&1.0) + 0.01;
                 let route = map.complete(vec![map.entry], |options| {
                     options.choose_weighted(&mut random, weight).ok().copied()
                 });
@@ -181,8 +185,9 @@ impl Goals {
         routes.extend(Some(map.complete(vec![map.entry], pick)).filter(&mut is_new));
         map.flip(&mut routes, pick, is_new);
         if order == PathOrder::Sda {
-            let agents =
-                |point: &u32| routes.iter().filter(|route| route.contains(point)).count() as f64;
+            let agents = |point: &PointId| {
+                routes.iter().filter(|route| route.contains(point)).count() as f64
+            };
             let rank = |route: &Route| {
                 route
                     .iter()
@@ -201,7 +206,7 @@ impl Goals {
     }
 
     /// Other routes, to stand in for those of `basis` that no input is found for.
-    pub fn spare_routes(&self, body: usize, basis: &[Route]) -> Vec<Route> {
+    pub fn spare_routes(&self, body: BodyId, basis: &[Route]) -> Vec<Route> {
         const LIMIT: usize = 48;
         let (map, mut routes) = (
             Map::new(&self.setup.flow, &self.setup.bodies[body]),
@@ -221,7 +226,7 @@ impl Goals {
 pub fn all_paths(flow: &FlowPlan, body: &Body) -> (BTreeSet<u64>, bool) {
     let map = Map::new(flow, body);
     let (mut signatures, mut seen) = (BTreeSet::new(), BTreeSet::new());
-    let mut pending = vec![(body.entry, Tour::default())];
+    let mut pending = vec![(PointId::entry(body), Tour::default())];
     while let Some((point, mut tour)) = pending.pop() {
         tour.advance(map.step(point));
         if map.step(point).to.is_none() && !signatures.contains(&tour.signature) {
@@ -230,7 +235,7 @@ pub fn all_paths(flow: &FlowPlan, body: &Body) -> (BTreeSet<u64>, bool) {
             }
             signatures.insert(tour.signature);
         }
-        let mut next: Vec<u32> = map.next[&point]
+        let mut next: Vec<PointId> = map.next[&point]
             .iter()
             .copied()
             .filter(|&next| seen.insert((next, tour)))

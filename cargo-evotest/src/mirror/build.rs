@@ -14,6 +14,7 @@ use crate::cargo::diagnostic::{Compiled, Complaint, compile};
 use crate::cargo::invocation::Invocation;
 use crate::cargo::support::Support;
 use crate::files::write_file;
+use crate::source::SiteId;
 
 /// Each round of errors hides those of the compiler's later passes, so several may be needed.
 const ROUNDS: usize = 12;
@@ -23,7 +24,7 @@ const OPTIMIZED_LINES: usize = 2000;
 
 /// The checks of a diagram do not compile at this site.
 #[derive(Debug)]
-pub struct Unfit(pub u32, pub Box<Complaint>);
+pub struct Unfit(pub SiteId, pub Box<Complaint>);
 
 impl std::fmt::Display for Unfit {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
@@ -202,7 +203,7 @@ impl Mirror {
                 .find(|&lower| Some(lower) > probed.level && !refused);
             probed.trouble = Some(message.clone());
             if !probed.checks.is_empty() && probed.level.is_none_or(|level| level == Level::Entry) {
-                return Err(Unfit(site as u32, Box::new(error.clone())));
+                return Err(Unfit(SiteId::new(site), Box::new(error.clone())));
             }
         }
         Ok(!blamed.is_empty())

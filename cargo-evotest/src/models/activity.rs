@@ -8,7 +8,7 @@ use super::table::{self, Rule, Tree};
 use super::text::{Diagram, Parsed};
 use super::{Drawing, Link, Models, PROBES, Row, RowKind};
 use crate::api::ty::Ty;
-use crate::api::{Api, Function, Input};
+use crate::api::{Api, Function, FunctionId, Input};
 use crate::source::snippet;
 
 /// How a result is held against the diagram's value.
@@ -24,14 +24,14 @@ enum Comparison {
 
 struct Binder<'a> {
     api: &'a Api,
-    index: usize,
+    index: FunctionId,
     function: &'a Function,
     comparison: Comparison,
     /// An arm for each row, if values are patterns.
     arms: String,
 }
 
-pub fn bind(models: &mut Models, api: &Api, index: usize, diagram: &Diagram) -> Parsed<()> {
+pub fn bind(models: &mut Models, api: &Api, index: FunctionId, diagram: &Diagram) -> Parsed<()> {
     let (flow, function) = (Flow::parse(diagram)?, &api.functions[index]);
     let has_equality = |ty: &Ty| {
         api.impls

@@ -6,8 +6,8 @@ use evotest_runtime::model::Body;
 use evotest_runtime::protocol::DiagramPlan;
 
 use super::{Check, Models, Row, RowKind, owner};
-use crate::api::Api;
-use crate::goals::{Point, PointKind};
+use crate::api::{Api, FunctionId};
+use crate::goals::{BodyId, Point, PointId, PointKind};
 use crate::mirror::Mirror;
 use crate::source::mark::Mark;
 
@@ -25,7 +25,7 @@ impl Models {
         {
             if let Some((site, _)) = api.functions[function].body {
                 let line = self.all[*model].line;
-                mirror.sites[site as usize].checks =
+                mirror.sites[site].checks =
                     format!(" foretell({{ {before} }}) conform(/*@{line}*/{after})");
             }
         }
@@ -53,7 +53,7 @@ impl Models {
     }
 
     /// The code that goes before a call of `function`, and the closure that judges its result.
-    pub fn check_of(&self, function: usize) -> Option<(&str, &str)> {
+    pub fn check_of(&self, function: FunctionId) -> Option<(&str, &str)> {
         self.checks
             .get(&function)
             .map(|check| (check.before.as_str(), check.after.as_str()))
@@ -117,7 +117,7 @@ impl Models {
         &self,
         api: &Api,
         bodies: &[Body],
-        body_of: impl Fn(usize) -> Option<usize>,
+        body_of: impl Fn(FunctionId) -> Option<BodyId>,
     ) -> Vec<Point> {
         let (first, arrivals) = (
             bodies.iter().map(Body::point_limit).max().unwrap_or(0),
@@ -129,7 +129,7 @@ impl Models {
             Some(body) if self.rows[row].kind != RowKind::Unnamed => Point {
                 kind: PointKind::Row,
                 body,
-                parent: Some(after.map_or(bodies[body].entry, |row| first + row)),
+                parent: Some(PointId(after.map_or(bodies[body].entry, |row| first + row))),
                 line: bodies[body].line,
                 label,
             },

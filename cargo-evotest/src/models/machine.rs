@@ -10,7 +10,7 @@ use super::condition::Condition;
 use super::text::{Diagram, Flaw, Parsed};
 use super::{Link, Models, PROBES, Row, RowKind, owner};
 use crate::api::ty::{Head, Ty};
-use crate::api::{Api, Function};
+use crate::api::{Api, Function, FunctionId};
 use crate::syntax::identifier;
 use crate::usage::nearest;
 
@@ -53,7 +53,7 @@ pub fn bind(
     };
     let observer = machine.find_states(&chart, diagram.line)?;
 
-    let mut events: BTreeMap<usize, Vec<&Transition>> = BTreeMap::new();
+    let mut events: BTreeMap<FunctionId, Vec<&Transition>> = BTreeMap::new();
     for transition in &mut transitions {
         let line = transition.lines.0;
         let index = match transition.event.rsplit("::").next().unwrap_or_default() {
@@ -143,16 +143,13 @@ pub fn bind(
 }
 
 impl Machine<'_> {
-    fn methods(&self) -> impl Iterator<Item = (usize, &Function)> {
+    fn methods(&self) -> impl Iterator<Item = (FunctionId, &Function)> {
         let can_check = |it: &Function| it.body.is_some() || it.is_derived && it.name == "default";
-        self.api
-            .functions
-            .iter()
-            .enumerate()
+        FunctionId::enumerate(&self.api.functions)
             .filter(move |(_, it)| owner(it) == self.owner && can_check(it))
     }
 
-    fn method(&self, label: &str, line: u32) -> Parsed<usize> {
+    fn method(&self, label: &str, line: u32) -> Parsed<FunctionId> {
         let found = self
             .methods()
             .filter(|(_, it)| it.name == label || it.name == label.to_snake_case())
@@ -167,7 +164,7 @@ impl Machine<'_> {
     }
 
     /// Gives the observer.
-    fn find_states(&mut self, chart: &Chart, line: u32) -> Parsed<usize> {
+    fn find_states(&mut self, chart: &Chart, line: u32) -> Parsed<FunctionId> {
         let observer = self.method(self.observer, line)?;
         let (function, key) = (
             &self.api.functions[observer],
@@ -239,7 +236,12 @@ impl Machine<'_> {
     }
 
     /// Code that gives the row which a call of the function is about to take.
-    fn before(&self, models: &mut Models, function: usize, transitions: &[&Transition]) -> String {
+    fn before(
+        &self,
+        models: &mut Models,
+        function: FunctionId,
+        transitions: &[&Transition],
+    ) -> String {
         if transitions.iter().any(|it| it.from.is_none()) {
             return self.rows(models, function, None, transitions);
         }
@@ -260,7 +262,7 @@ impl Machine<'_> {
     fn rows(
         &self,
         models: &mut Models,
-        function: usize,
+        function: FunctionId,
         leaf: Option<usize>,
         transitions: &[&Transition],
     ) -> String {

@@ -20,7 +20,7 @@ use anyhow::{Context, Result, anyhow};
 
 use serde::Serialize;
 
-use crate::api::{Api, Function};
+use crate::api::{Api, Function, FunctionId};
 use crate::cargo::diagnostic::Complaint;
 use crate::source::mark::Mark;
 use crate::source::regex;
@@ -53,7 +53,7 @@ pub struct Model {
     pub line: u32,
     /// The variants of a state chart's enum, and the function that gives them.
     pub states: Vec<String>,
-    pub observer: Option<usize>,
+    pub observer: Option<FunctionId>,
     pub drawing: Drawing,
 }
 
@@ -75,7 +75,7 @@ pub enum RowKind {
 pub struct Row {
     pub model: usize,
     pub kind: RowKind,
-    pub function: usize,
+    pub function: FunctionId,
     pub line: u32,
     /// Indexes into the model's states.
     pub from: Option<u32>,
@@ -94,7 +94,7 @@ pub struct Models {
     pub all: Vec<Model>,
     pub rows: Vec<Row>,
     /// For each function that is checked.
-    pub checks: BTreeMap<usize, Check>,
+    pub checks: BTreeMap<FunctionId, Check>,
 }
 
 /// The code that goes around a function.
@@ -158,11 +158,8 @@ impl Models {
     pub fn load(api: &Api, sources: &Sources<'_>) -> Result<Self> {
         let (mut models, mut charts, mut activities) =
             (Self::default(), BTreeMap::new(), BTreeMap::new());
-        for (index, function) in api
-            .functions
-            .iter()
-            .enumerate()
-            .filter(|(_, function)| function.body.is_some())
+        for (index, function) in
+            FunctionId::enumerate(&api.functions).filter(|(_, function)| function.body.is_some())
         {
             let (full, mark) = (
                 function.full_name(api, sources.crate_name),
@@ -264,7 +261,7 @@ impl Models {
     }
 
     /// Has a function checked by the latest model.
-    fn check(&mut self, function: usize, before: String, after: String) -> Parsed<()> {
+    fn check(&mut self, function: FunctionId, before: String, after: String) -> Parsed<()> {
         let (model, line) = (self.all.len() - 1, self.all[self.all.len() - 1].line);
         let earlier = self.checks.insert(
             function,
@@ -304,7 +301,7 @@ impl Models {
     }
 
     /// The compiler's error about the checks of `function`, at the diagram's line.
-    pub fn explain(&self, api: &Api, function: usize, error: &Complaint) -> anyhow::Error {
+    pub fn explain(&self, api: &Api, function: FunctionId, error: &Complaint) -> anyhow::Error {
         let (model, function) = (
             &self.all[self.checks[&function].model],
             &api.functions[function],

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
 use std::path::Path;
 
+use crate::source::SiteId;
 use crate::source::items::{Item, Mention};
 use crate::subject::Subject;
 use crate::suite::Test;
@@ -53,19 +54,16 @@ pub fn gate(subject: &Subject<'_>, test: &Test, statements: &[String]) -> String
     if declared.is_empty() {
         return String::new();
     }
-    let ran = test
-        .bodies
-        .iter()
-        .map(|&body| goals.setup.bodies[body].site);
+    let ran = test.bodies.iter().map(|&body| goals.site(body));
     let called = test
         .program
         .statements
         .iter()
         .filter_map(|it| subject.problem.catalog[it.op].function);
     for site in ran
-        .collect::<BTreeSet<u32>>()
+        .collect::<BTreeSet<SiteId>>()
         .into_iter()
-        .map(|site| &subject.mirror.sites[site as usize])
+        .map(|site| &subject.mirror.sites[site])
     {
         around(subject, &site.file, &site.site.lines, &mut found);
     }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use heck::ToSnakeCase;
 
 use crate::catalog::{Catalog, Kind, Shape, TypeId};
-use crate::goals::PointKind;
+use crate::goals::{PointId, PointKind};
 use crate::program::Value;
 use crate::search::Problem;
 use crate::suite::check::peeled;
@@ -239,7 +239,7 @@ fn qualifiers(problem: &Problem, test: &Test) -> Vec<String> {
         &problem.goals,
         &test.program.statements[test.subject],
     );
-    let is_decision = |point: &&u32| {
+    let is_decision = |point: &&PointId| {
         matches!(
             goals.point(**point).kind,
             PointKind::Branch | PointKind::Value | PointKind::Boundary

@@ -15,6 +15,7 @@ use crate::cargo::diagnostic::compile;
 use crate::cargo::invocation::Invocation;
 use crate::cargo::support::Support;
 use crate::files::write_file;
+use crate::goals::PointId;
 use crate::goals::coverage::Footprint;
 use crate::subject::Subject;
 
@@ -23,7 +24,7 @@ pub struct Measured {
     /// One for each thread of a test that passed a probe.
     pub footprints: Vec<Footprint>,
     /// The points that some test came near.
-    pub approached: BTreeSet<u32>,
+    pub approached: BTreeSet<PointId>,
     pub passed: usize,
     /// What went wrong with each test target that failed or could not be measured.
     pub troubles: Vec<String>,
@@ -108,7 +109,7 @@ pub fn measure(subject: &mut Subject<'_>, support: &Support) -> Result<Measured>
     for report in std::iter::from_fn(|| Report::get(&mut rest)) {
         measured
             .approached
-            .extend(report.near.iter().map(|(point, _)| point));
+            .extend(PointId::near(&report).map(|(point, _)| point));
         measured
             .footprints
             .push(Footprint::of(&report, &subject.problem.goals));

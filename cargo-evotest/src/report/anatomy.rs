@@ -6,7 +6,7 @@ use evotest_runtime::model::{BodyKind, Decision, End};
 
 use super::functions::Results;
 use crate::goals::graph::Graph;
-use crate::goals::{Criterion, PointKind};
+use crate::goals::{BodyId, Criterion, PointId, PointKind};
 use crate::models::{Drawing, Link};
 use crate::subject::Subject;
 
@@ -42,12 +42,12 @@ pub struct Goal {
     /// Its own line last, after that of a definition.
     pub lines: Vec<u32>,
     /// The links of the graph that lead to it.
-    pub points: Vec<u32>,
+    pub points: Vec<PointId>,
     pub tests: Vec<String>,
 }
 
 impl Results<'_> {
-    pub fn tests_of(&self, point: u32) -> Vec<String> {
+    pub fn tests_of(&self, point: PointId) -> Vec<String> {
         self.tests
             .iter()
             .filter(|(_, footprint)| footprint.has(point))
@@ -61,8 +61,8 @@ impl Results<'_> {
 pub fn of(
     subject: &Subject<'_>,
     results: &Results<'_>,
-    bodies: &[usize],
-    points: &[Vec<u32>],
+    bodies: &[BodyId],
+    points: &[Vec<PointId>],
 ) -> Anatomy {
     let (goals, mut anatomy, mut shades) =
         (&subject.problem.goals, Anatomy::default(), BTreeMap::new());
@@ -84,7 +84,7 @@ pub fn of(
         .sort_by_key(|goal| (goal.criterion, goal.lines.last().copied()));
     if let Some(probed) = bodies
         .first()
-        .map(|&body| &subject.mirror.sites[goals.setup.bodies[body].site as usize])
+        .map(|&body| &subject.mirror.sites[goals.site(body)])
     {
         let lines = (1..).zip(
             subject
@@ -113,7 +113,7 @@ pub fn of(
     anatomy
 }
 
-fn goal(results: &Results<'_>, point: u32) -> Option<Goal> {
+fn goal(results: &Results<'_>, point: PointId) -> Option<Goal> {
     let (goals, is_covered) = (results.coverage.goals, results.coverage.has(point));
     let it = goals.point(point);
     let (criterion, points, first_line) = match (it.kind, goals.pair(point)) {
@@ -142,7 +142,7 @@ fn goal(results: &Results<'_>, point: u32) -> Option<Goal> {
 
 /// An edge of the graph, and the straight code behind it.
 struct Stretch {
-    point: u32,
+    point: PointId,
     from: Option<u32>,
     to: Option<u32>,
     blocks: Vec<u32>,
@@ -150,8 +150,8 @@ struct Stretch {
 }
 
 fn steps(graph: &Graph<'_>, results: &Results<'_>) -> Vec<Stretch> {
-    let stretch = |point: u32| {
-        let (step, blocks) = graph.step(0, 0, point);
+    let stretch = |point: PointId| {
+        let (step, blocks) = graph.step(BodyId(0), 0, point);
         Stretch {
             point,
             from: step.from,
@@ -162,11 +162,12 @@ fn steps(graph: &Graph<'_>, results: &Results<'_>) -> Vec<Stretch> {
     };
     let mut steps: Vec<Stretch> = graph.edges().into_iter().map(stretch).collect();
     // No probe reports the way to a later arm. It is taken if an edge behind it is.
-    let silent: BTreeSet<u32> = graph
+    let silent: BTreeSet<PointId> = graph
         .body
         .decisions
         .iter()
         .filter_map(Decision::silent_point)
+        .map(PointId)
         .collect();
     for index in (0..steps.len()).rev() {
         if silent.contains(&steps[index].point) {
@@ -214,10 +215,15 @@ fn shade(
                 .points()
                 .zip(&decision.outcomes)
                 .filter(|(point, _)| decision.silent_point() != Some(*point));
-            outcomes.for_each(|(point, outcome)| mark(outcome.line, results.coverage.has(point)));
+            outcomes.for_each(|(point, outcome)| {
+                mark(outcome.line, results.coverage.has(PointId(point)))
+            });
         }
     }
-    mark(graph.body.line, results.coverage.has(graph.body.entry));
+    mark(
+        graph.body.line,
+        results.coverage.has(PointId::entry(graph.body)),
+    );
 }
 
 /// The entry, the exit, and a node for each decision.
@@ -257,12 +263,12 @@ fn drawing(graph: &Graph<'_>, steps: &[Stretch]) -> Drawing {
     }
     for step in steps {
         let label = labels
-            .get(&step.point)
+            .get(&step.point.0)
             .map_or("", |label| label.trim_start_matches("is "));
         drawing.links.push(Link {
             from: step.from.map_or(0, |point| nodes[&point]),
             to: step.to.map_or(1, |point| nodes[&point]),
-            point: step.point,
+            point: step.point.0,
             label: label
                 .strip_prefix("matches `")
                 .unwrap_or(label)

@@ -6,11 +6,12 @@ use evotest_runtime::model::{BodyKind, Level};
 use evotest_runtime::protocol::Ending;
 
 use super::{BasisPath, Function, Missed, Status, Tally, anatomy, tables};
+use crate::api::FunctionId;
 use crate::catalog::{Op, UNREACHABLE};
 use crate::goals::coverage::{Coverage, Footprint};
 use crate::goals::mcdc::ROW_LIMIT;
 use crate::goals::order::PathOrder;
-use crate::goals::{Criterion, EDGE_LIMIT, PointKind};
+use crate::goals::{BodyId, Criterion, EDGE_LIMIT, PointId, PointKind};
 use crate::search::archive::Archive;
 use crate::selection::Part;
 use crate::subject::Subject;
@@ -26,21 +27,24 @@ pub struct Results<'a> {
     pub tests: Vec<(String, &'a Footprint)>,
     /// The tests that could not be written, each with the reason.
     pub lost: Vec<(&'a Footprint, &'a str)>,
-    pub approached: BTreeSet<u32>,
+    pub approached: BTreeSet<PointId>,
     pub path_order: PathOrder,
     pub only_measures: bool,
     pub wants_anatomy: bool,
 }
 
 /// The functions that have code of the user's, by their index in the API model.
-pub fn listed<'s>(subject: &'s Subject<'_>) -> impl Iterator<Item = usize> + 's {
+pub fn listed<'s>(subject: &'s Subject<'_>) -> impl Iterator<Item = FunctionId> + 's {
     let has_code = |function: &crate::api::Function| {
         function.is_local && !function.is_derived && !function.is_constant
     };
-    (0..subject.api.functions.len()).filter(move |&index| has_code(&subject.api.functions[index]))
+    subject
+        .api
+        .function_ids()
+        .filter(move |&index| has_code(&subject.api.functions[index]))
 }
 
-fn unfocused(subject: &Subject<'_>, index: usize) -> Option<&'static str> {
+fn unfocused(subject: &Subject<'_>, index: FunctionId) -> Option<&'static str> {
     subject
         .unfocused
         .get(&subject.api.functions[index].body?.0)
@@ -48,7 +52,7 @@ fn unfocused(subject: &Subject<'_>, index: usize) -> Option<&'static str> {
 }
 
 /// Why no test can call a function directly. `None` if one can.
-pub fn obstacle(subject: &Subject<'_>, index: usize) -> Option<String> {
+pub fn obstacle(subject: &Subject<'_>, index: FunctionId) -> Option<String> {
     if let Some(reason) = unfocused(subject, index) {
         return Some(reason.to_owned());
     }
@@ -85,8 +89,8 @@ pub fn obstacle(subject: &Subject<'_>, index: usize) -> Option<String> {
 fn mishap(
     subject: &Subject<'_>,
     results: &Results<'_>,
-    index: usize,
-    entry: Option<u32>,
+    index: FunctionId,
+    entry: Option<PointId>,
 ) -> Option<String> {
     let (catalog, archive) = (&subject.problem.catalog, results.archive);
     let lost = results
@@ -120,11 +124,11 @@ fn mishap(
 }
 
 /// Types are not known when probes are put in. A boundary or a mutant that runs pass by without a word is not of numbers.
-fn exists(subject: &Subject<'_>, results: &Results<'_>, point: u32) -> bool {
+fn exists(subject: &Subject<'_>, results: &Results<'_>, point: PointId) -> bool {
     let (archive, it) = (results.archive, subject.problem.goals.point(point));
     let is_silent = !archive.is_reached(point)
         && !results.coverage.has(point)
-        && archive.nearest[point as usize].is_none();
+        && archive.nearest[point].is_none();
     match it.kind {
         PointKind::Unused => false,
         PointKind::Boundary | PointKind::Mutant => {
@@ -138,24 +142,22 @@ fn exists(subject: &Subject<'_>, results: &Results<'_>, point: u32) -> bool {
 
 pub fn describe(subject: &Subject<'_>, results: &Results<'_>) -> Vec<Function> {
     let goals = &subject.problem.goals;
-    let mut points: Vec<Vec<u32>> = vec![Vec::new(); goals.bodies.len()];
-    (0..goals.points.len() as u32)
+    let mut points: Vec<Vec<PointId>> = vec![Vec::new(); goals.bodies.len()];
+    goals
+        .point_ids()
         .filter(|&point| exists(subject, results, point))
         .for_each(|point| points[goals.point(point).body].push(point));
-    let mut bodies: Vec<Vec<usize>> = vec![Vec::new(); subject.api.functions.len()];
-    subject
-        .owners
-        .iter()
-        .enumerate()
+    let mut bodies: Vec<Vec<BodyId>> = vec![Vec::new(); subject.api.functions.len()];
+    BodyId::enumerate(&subject.owners)
         .for_each(|(body, owner)| owner.iter().for_each(|&owner| bodies[owner].push(body)));
-    let function = |index: usize| {
+    let function = |index: FunctionId| {
         let (declared, own) = (
             &subject.api.functions[index],
             bodies[index]
                 .iter()
                 .find(|&&body| goals.setup.bodies[body].kind == BodyKind::Function),
         );
-        let entry = own.map(|&body| goals.setup.bodies[body].entry);
+        let entry = own.map(|&body| goals.entry(body));
         let mut function = Function {
             name: declared.full_name(&subject.api, &subject.unit.crate_name()),
             file: subject.workspace.relative(&declared.file),
@@ -210,10 +212,7 @@ pub fn describe(subject: &Subject<'_>, results: &Results<'_>) -> Vec<Function> {
         function
             .not_reached
             .sort_by_key(|missed| (missed.criterion, missed.line));
-        if let Some(site) = declared
-            .body
-            .map(|(site, _)| &subject.mirror.sites[site as usize])
-        {
+        if let Some(site) = declared.body.map(|(site, _)| &subject.mirror.sites[site]) {
             let kept = match site.level {
                 Some(Level::Mutants | Level::Distances) => "no mutants",
                 Some(Level::Branches) => "no branch distances",
@@ -235,8 +234,8 @@ fn add_body(
     function: &mut Function,
     subject: &Subject<'_>,
     results: &Results<'_>,
-    body: usize,
-    points: &[u32],
+    body: BodyId,
+    points: &[PointId],
 ) {
     let (goals, coverage) = (&subject.problem.goals, &results.coverage);
     let info = &goals.bodies[body];
@@ -263,12 +262,12 @@ fn add_body(
     if function.status == Status::Skipped {
         return;
     }
-    let distance = |point: u32| {
+    let distance = |point: PointId| {
         let barrier = goals
             .chain(point)
             .take_while(|&point| !results.archive.is_reached(point))
             .last()?;
-        results.archive.nearest[barrier as usize]
+        results.archive.nearest[barrier]
             .as_ref()
             .map(|(distance, _)| *distance)
     };

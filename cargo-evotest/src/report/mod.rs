@@ -15,7 +15,7 @@ use serde::Serialize;
 
 use crate::files::write_file;
 use crate::findings::Finding;
-use crate::goals::Criterion;
+use crate::goals::{Criterion, PointId};
 use crate::own::llvm::Counts;
 use crate::tally::Tally;
 use crate::timing::Stages;
@@ -126,7 +126,7 @@ pub struct BasisPath {
     /// The written tests take it, or paths that add up to it.
     pub covered: bool,
     #[serde(skip)]
-    pub points: Vec<u32>,
+    pub points: Vec<PointId>,
 }
 
 #[derive(Serialize)]

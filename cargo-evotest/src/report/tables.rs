@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use super::Tally;
 use super::functions::Results;
+use crate::goals::PointId;
 use crate::goals::mcdc;
 use crate::models::{Drawing, Kind, Row, RowKind};
 use crate::subject::Subject;
@@ -93,8 +94,8 @@ pub fn diagrams(subject: &Subject<'_>, results: &Results<'_>) -> Vec<Diagram> {
             drawing: model.drawing.clone(),
         })
         .collect();
-    let is_goal = |(point, _): &(u32, &Row)| subject.problem.goals.is_goal(*point);
-    for (point, row) in (first..).zip(&models.rows).filter(is_goal) {
+    let is_goal = |(point, _): &(PointId, &Row)| subject.problem.goals.is_goal(*point);
+    for (point, row) in (first..).map(PointId).zip(&models.rows).filter(is_goal) {
         let (diagram, covered) = (&mut diagrams[row.model], results.coverage.has(point));
         let name = match row.kind {
             RowKind::Transition => "transitions",
@@ -124,6 +125,7 @@ pub fn diagrams(subject: &Subject<'_>, results: &Results<'_>) -> Vec<Diagram> {
         });
     }
     for (point, pair) in (first + models.rows.len() as u32..)
+        .map(PointId)
         .zip(models.pairs())
         .filter(|(point, _)| subject.problem.goals.is_goal(*point))
     {

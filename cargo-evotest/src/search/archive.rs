@@ -9,7 +9,7 @@ use evotest_runtime::record::novelty::Novelty;
 use super::Problem;
 use crate::catalog::OpId;
 use crate::goals::coverage::{Coverage, Footprint};
-use crate::goals::{Criterion, PointKind};
+use crate::goals::{Criterion, PointId, PointKind};
 use crate::program::generate::Pool;
 use crate::program::{Program, Slots, members};
 
@@ -94,21 +94,21 @@ impl<'a> Archive<'a> {
         }
     }
 
-    pub fn is_reached(&self, point: u32) -> bool {
-        self.novelty.is_covered(point)
+    pub fn is_reached(&self, point: PointId) -> bool {
+        self.novelty.is_covered(point.0)
     }
 
     /// Whether a worker that followed no calls would have reported this run, had it seen all that the archive has.
     pub fn is_plainly_new(&self, report: &Report) -> bool {
-        let is_closer = |&(point, distance): &(u32, f64)| self.is_closer(point, distance);
+        let is_closer = |(point, distance)| self.is_closer(point, distance);
         !report.ending.is_clean()
             || self.novelty.has_new_counts(&report.hits)
-            || report.near.iter().any(is_closer)
+            || PointId::near(report).any(is_closer)
     }
 
-    fn is_closer(&self, point: u32, distance: f64) -> bool {
+    fn is_closer(&self, point: PointId, distance: f64) -> bool {
         !self.is_reached(point)
-            && self.nearest[point as usize]
+            && self.nearest[point]
                 .as_ref()
                 .is_none_or(|(least, _)| distance < *least)
     }
@@ -147,10 +147,10 @@ impl<'a> Archive<'a> {
                 } else {
                     length
                 };
-                for &(point, distance) in report.near.iter().filter(|_| length > 0) {
+                for (point, distance) in PointId::near(report).filter(|_| length > 0) {
                     if self.is_closer(point, distance) {
                         let kept = kept.get_or_insert_with(|| Rc::new(program.prefix(length)));
-                        self.nearest[point as usize] = Some((distance, kept.clone()));
+                        self.nearest[point] = Some((distance, kept.clone()));
                     }
                 }
                 kept.is_some()
@@ -189,13 +189,13 @@ impl<'a> Archive<'a> {
     fn keep(&mut self, entry: Entry, report: &Report) -> Rc<Program> {
         let (program, turn) = (entry.program.clone(), self.corpus.len() as u64);
         let (weight, mut has_new_code) = (program.weight(), false);
-        for &(point, _) in &report.hits {
-            self.nearest[point as usize] = None;
+        for point in PointId::hits(report) {
+            self.nearest[point] = None;
             if !matches!(
                 self.problem.goals.point(point).kind,
                 PointKind::Pair | PointKind::Mutant
             ) {
-                let known = &mut self.reaching[point as usize];
+                let known = &mut self.reaching[point];
                 has_new_code |= known.is_empty();
                 // Late programs are mostly long ones that go round a loop more often. They would crowd out the rest.
                 if known
@@ -206,7 +206,7 @@ impl<'a> Archive<'a> {
                         known,
                         program.clone(),
                         REACHING_LIMIT,
-                        turn ^ u64::from(point) << 32,
+                        turn ^ u64::from(point.0) << 32,
                     );
                 }
             }

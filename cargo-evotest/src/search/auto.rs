@@ -11,8 +11,8 @@ use super::waste::has_large_number;
 use super::{climb, de, hunt, pso, study};
 use crate::catalog::OpId;
 use crate::executor::AMPLE_FUEL;
-use crate::goals::Criterion;
 use crate::goals::aim::Aim;
+use crate::goals::{Criterion, PointId};
 use crate::program::{Program, Value};
 
 /// An episode that meets a goal is charged this part of its cost.
@@ -60,11 +60,11 @@ const SHARES: [(Method, f64); 8] = [
 struct Accounts {
     methods: [f64; SHARES.len()],
     /// The work that has gone into the goals at each point.
-    points: BTreeMap<u32, u64>,
+    points: BTreeMap<PointId, u64>,
     /// The operations that have been given more fuel.
     indulged: Vec<OpId>,
     /// The points that have had their first climb.
-    climbed: BTreeSet<u32>,
+    climbed: BTreeSet<PointId>,
 }
 
 pub async fn run(lane: &mut Lane<'_, '_>) -> Step<()> {
@@ -124,7 +124,7 @@ pub async fn run(lane: &mut Lane<'_, '_>) -> Step<()> {
     }
 }
 
-fn key(aim: &Aim) -> u32 {
+fn key(aim: &Aim) -> PointId {
     match aim {
         Aim::Point(point) => *point,
         Aim::Route(route) => route[0],
@@ -151,7 +151,7 @@ impl Accounts {
     fn owes_climb(&mut self, lane: &Lane<'_, '_>, aim: &Aim) -> bool {
         let is_number = |value: &Value| matches!(value, Value::Int(_) | Value::Float(_));
         let is_plain = |program: &Program| matches!(&program.statements[..], [only] if only.args.iter().all(is_number));
-        let nearest = &lane.lab.archive.borrow().nearest[key(aim) as usize];
+        let nearest = &lane.lab.archive.borrow().nearest[key(aim)];
         nearest
             .as_ref()
             .is_some_and(|(_, program)| is_plain(program))

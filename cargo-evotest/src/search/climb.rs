@@ -24,7 +24,7 @@ type Move = Vec<f64>;
 /// On the program that is closest to a point: tries the body's constants as arguments, studies it, and climbs.
 pub async fn solve(lane: &mut Lane<'_, '_>, aim: &Aim) -> Step<()> {
     let (problem, body) = (lane.lab.problem, lane.body_of(aim));
-    let nearest = lane.lab.archive.borrow().nearest[problem.goals.anchor(aim) as usize].clone();
+    let nearest = lane.lab.archive.borrow().nearest[problem.goals.anchor(aim)].clone();
     let Some((_, program)) = nearest else {
         return Ok(());
     };

@@ -6,6 +6,7 @@ use rand::RngExt;
 use super::STALL_LIMIT;
 use super::lab::{Lane, Step};
 use crate::executor::FUEL;
+use crate::goals::PointId;
 use crate::goals::aim::{Aim, Trace};
 use crate::program::Program;
 
@@ -25,7 +26,7 @@ fn fitness(lane: &Lane<'_, '_>, aim: &Aim, trace: Option<&Trace>) -> f64 {
                 .report()
                 .near
                 .iter()
-                .filter(|(point, _)| !archive.is_reached(*point));
+                .filter(|(point, _)| !archive.is_reached(PointId(*point)));
             let sum: f64 = open.map(|(_, distance)| 1.0 / (distance + EPSILON)).sum();
             // Runs that come near no open edge would all tie, and drift. They rank last, by their nearness to `aim`.
             if sum > 0.0 {

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use super::archive::Archive;
 use crate::goals::aim::Aim;
 use crate::goals::order::{PathOrder, Route};
-use crate::goals::{Criterion, Goals, PointKind};
+use crate::goals::{BodyId, Criterion, Goals, PointId, PointKind};
 
 /// A route, and how often it takes each edge.
 type CountedRoute = (Rc<Route>, Vec<u32>);
@@ -17,10 +17,10 @@ pub struct Frontier {
     pub aims: Vec<Aim>,
     pub branches: usize,
     /// The living mutants that a run can come to, sorted.
-    pub mutants: Vec<u32>,
+    pub mutants: Vec<PointId>,
     /// The size of the corpus when the list was made.
     version: Option<usize>,
-    routes: BTreeMap<usize, Vec<CountedRoute>>,
+    routes: BTreeMap<BodyId, Vec<CountedRoute>>,
 }
 
 impl Archive<'_> {
@@ -39,7 +39,7 @@ impl Frontier {
         if self.version.replace(archive.corpus.len()) == Some(archive.corpus.len()) {
             return;
         }
-        let is_next = |&point: &u32| match (goals.pair(point), goals.point(point)) {
+        let is_next = |&point: &PointId| match (goals.pair(point), goals.point(point)) {
             (Some(pair), _) => {
                 archive.is_reached(pair.definition.guard) && archive.is_reached(pair.usage.guard)
             }
@@ -47,32 +47,32 @@ impl Frontier {
                 it.parent.is_none_or(|parent| archive.is_reached(parent))
             }
             (None, it) => {
-                archive.nearest[point as usize].is_some()
+                archive.nearest[point].is_some()
                     || it.parent.is_some_and(|parent| archive.is_reached(parent))
             }
         };
         // A function of a diff or a shard may lie behind the branches of callers that have no goals.
-        let is_lost = |&point: &u32| {
+        let is_lost = |&point: &PointId| {
             goals.point(point).kind == PointKind::Entry && !archive.is_reached(point)
         };
         let seeks_callers = goals.is_narrowed && goals.goal_points().any(|point| is_lost(&point));
         // Paths and pairs lie beyond branches, so these are pursued whatever the criteria.
-        let counts = |&point: &u32| match goals.point(point) {
+        let counts = |&point: &PointId| match goals.point(point) {
             it if goals.is_pursued(it.body) => it.kind != PointKind::Unused,
             it => seeks_callers && it.kind == PointKind::Branch,
         };
-        let points = (0..goals.points.len() as u32)
+        let points = goals
+            .point_ids()
             .filter(|&point| !archive.is_reached(point))
             .filter(counts)
             .filter(is_next);
-        let (mutants, mut points): (Vec<u32>, Vec<u32>) =
+        let (mutants, mut points): (Vec<PointId>, Vec<PointId>) =
             points.partition(|&point| goals.is_mutant(point));
         // An ordering of anything but integers has no boundary, and no run comes near one.
         points.retain(|&point| {
-            goals.point(point).kind != PointKind::Boundary
-                || archive.nearest[point as usize].is_some()
+            goals.point(point).kind != PointKind::Boundary || archive.nearest[point].is_some()
         });
-        let is_extra = |point: &u32| {
+        let is_extra = |point: &PointId| {
             matches!(
                 goals.point(*point).kind,
                 PointKind::Pair | PointKind::Boundary | PointKind::Vector | PointKind::Row
@@ -81,12 +81,7 @@ impl Frontier {
         points.sort_by_key(is_extra);
         (self.mutants, self.branches) = (mutants, points.partition_point(|point| !is_extra(point)));
         self.aims = points.into_iter().map(Aim::Point).collect();
-        for (body, info) in goals
-            .bodies
-            .iter()
-            .enumerate()
-            .filter(|(_, info)| info.is_followed)
-        {
+        for (body, info) in BodyId::enumerate(&goals.bodies).filter(|(_, info)| info.is_followed) {
             if goals.has(Criterion::Path)
                 && (1..info.cyclomatic).contains(&archive.coverage.rank(body))
             {

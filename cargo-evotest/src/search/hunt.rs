@@ -5,6 +5,7 @@ use rand::seq::IndexedRandom;
 
 use super::lab::{Lane, Step};
 use crate::executor::FUEL;
+use crate::goals::PointId;
 use crate::goals::aim::Aim;
 use crate::program::Program;
 
@@ -26,8 +27,9 @@ pub async fn hunt(lane: &mut Lane<'_, '_>) -> Step<()> {
         None => return Ok(()),
         Some(_) if !unswept.is_empty() => (unswept, living, Detail::Trace),
         Some(&prey) => {
-            let is_beside =
-                |other: &u32| *other >= prey && goals.point(*other).body == goals.point(prey).body;
+            let is_beside = |other: &PointId| {
+                *other >= prey && goals.point(*other).body == goals.point(prey).body
+            };
             let programs = lane.around(&Aim::Point(prey), lane.batch_size() / 2);
             (
                 programs,

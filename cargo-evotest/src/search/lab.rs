@@ -16,8 +16,8 @@ use super::waste::Waste;
 use super::{Algorithm, Problem, Settings};
 use crate::catalog::OpId;
 use crate::executor::{Batch, Executor, FUEL};
-use crate::goals::Criterion;
 use crate::goals::aim::{Aim, Trace};
+use crate::goals::{BodyId, Criterion, PointId};
 use crate::program::Program;
 use crate::program::generate::Builder;
 use crate::program::literal::{Dictionary, Supply};
@@ -126,7 +126,7 @@ impl<'p, 'e> Lab<'p, 'e> {
     }
 
     fn is_called(&self, op: OpId) -> bool {
-        let entry = |body: usize| self.problem.goals.setup.bodies[body].entry;
+        let entry = |body: BodyId| self.problem.goals.entry(body);
         self.problem.callees[op.0 as usize]
             .is_none_or(|body| self.archive.borrow().is_reached(entry(body)))
     }
@@ -211,7 +211,7 @@ impl<'l, 'p> Lane<'l, 'p> {
         programs: &[Program],
         detail: Detail,
         fuel: u64,
-        mutants: Vec<u32>,
+        mutants: Vec<PointId>,
     ) -> Step<Vec<(usize, Trace)>> {
         let lab = self.lab;
         let allowance = Some(lab.allowance())
@@ -236,7 +236,11 @@ impl<'l, 'p> Lane<'l, 'p> {
             batch.header.mutants,
             batch.header.lethal,
             batch.header.follows,
-        ) = (mutants, lab.archive.borrow().lethal.clone(), follows);
+        ) = (
+            PointId::to_wire(&mutants),
+            lab.archive.borrow().lethal.clone(),
+            follows,
+        );
         let ticket = lab.executor.submit(batch);
         pause().await;
         let outcome = ticket().map_err(Stop::Failed)?;
@@ -332,7 +336,7 @@ impl<'l, 'p> Lane<'l, 'p> {
             .has_met(&self.lab.problem.goals, aim)
     }
 
-    pub fn body_of(&self, aim: &Aim) -> usize {
+    pub fn body_of(&self, aim: &Aim) -> BodyId {
         self.lab
             .problem
             .goals
@@ -343,7 +347,7 @@ impl<'l, 'p> Lane<'l, 'p> {
     /// Lends a builder that favours the constants of `body`.
     pub fn build<T>(
         &mut self,
-        body: Option<usize>,
+        body: Option<BodyId>,
         action: impl FnOnce(&mut Builder<'_>) -> T,
     ) -> T {
         let (lab, far) = (self.lab, &*self.lab.dictionary.borrow());
@@ -391,12 +395,10 @@ impl<'l, 'p> Lane<'l, 'p> {
             },
             Aim::Route(route) => *route.choose(&mut self.random)?,
         };
-        let nearest = archive.nearest[point as usize]
-            .as_ref()
-            .map(|(_, program)| program);
+        let nearest = archive.nearest[point].as_ref().map(|(_, program)| program);
         let passing = goals
             .chain(point)
-            .map(|point| &archive.reaching[point as usize])
+            .map(|point| &archive.reaching[point])
             .find_map(|known| {
                 Some(lighter(
                     known.choose(&mut self.random)?,

@@ -27,11 +27,12 @@ use std::time::Duration;
 use anyhow::Result;
 use evotest_runtime::protocol::Detail;
 
+use crate::api::FunctionId;
 use crate::catalog::Catalog;
 use crate::executor::{AMPLE_FUEL, Batch, Executor, FUEL, LANES};
-use crate::goals::Goals;
 use crate::goals::coverage::Footprint;
 use crate::goals::order::PathOrder;
+use crate::goals::{BodyId, Goals, PointId};
 use crate::program::Program;
 use crate::program::literal::Dictionary;
 use archive::Archive;
@@ -74,9 +75,9 @@ pub struct Problem {
     pub goals: Goals,
     pub dictionary: Dictionary,
     /// The body that each operation calls.
-    pub callees: Vec<Option<usize>>,
+    pub callees: Vec<Option<BodyId>>,
     /// For each function that is a step of a state chart, the one that gives the state.
-    pub observers: BTreeMap<usize, usize>,
+    pub observers: BTreeMap<FunctionId, FunctionId>,
     /// The programs of the tests that are already written.
     pub seeds: Vec<Program>,
     /// What the crate's own tests cover, if no test is to be written for that.
@@ -147,7 +148,7 @@ pub fn gather<'a>(
     executor: &dyn Executor,
 ) -> Result<Archive<'a>> {
     let mut archive = Archive::new(problem);
-    let mutants: Vec<u32> = problem
+    let mutants: Vec<PointId> = problem
         .goals
         .goal_points()
         .filter(|&point| problem.goals.is_mutant(point))
@@ -158,7 +159,8 @@ pub fn gather<'a>(
                 mutants.is_empty(),
                 Batch::new([program], Detail::Trace, AMPLE_FUEL),
             );
-            (batch.header.mutants, batch.header.lethal) = (mutants, archive.lethal.clone());
+            (batch.header.mutants, batch.header.lethal) =
+                (PointId::to_wire(&mutants), archive.lethal.clone());
             let outcome = executor.submit(batch)()?;
             archive.lethal.extend(outcome.lethal);
             let Some(report) = outcome

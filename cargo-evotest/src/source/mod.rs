@@ -11,7 +11,13 @@ use std::ops::{Range, RangeInclusive};
 
 use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
 
+use crate::id::id;
 use mark::Mark;
+
+id! {
+    /// A position among the [`Site`]s of a whole crate, as the mirror lists them.
+    SiteId
+}
 
 macro_rules! regex {
     ($pattern:expr) => {{

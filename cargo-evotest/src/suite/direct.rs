@@ -13,6 +13,7 @@ use rand::SeedableRng;
 use super::runner::Runner;
 use crate::catalog::OpId;
 use crate::executor::FUEL;
+use crate::goals::BodyId;
 use crate::goals::coverage::{Coverage, Footprint};
 use crate::program::Program;
 use crate::program::generate::Builder;
@@ -34,7 +35,7 @@ pub fn entries(
     let points = lost
         .iter()
         .flat_map(|footprint| coverage.news(footprint).points);
-    let bodies: BTreeSet<usize> = points.map(|point| goals.point(point).body).collect();
+    let bodies: BTreeSet<BodyId> = points.map(|point| goals.point(point).body).collect();
     let is_wanted = |op: &OpId| {
         !failed.contains(op)
             && problem.callees[op.0 as usize].is_some_and(|body| bodies.contains(&body))

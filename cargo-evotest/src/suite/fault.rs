@@ -98,7 +98,7 @@ pub fn tests(
         let does_same = |program: &Program, other: &Report| {
             let has_motive = motive
                 .iter()
-                .all(|&point| other.hits.iter().any(|hit| hit.0 == point));
+                .all(|&point| other.hits.iter().any(|hit| hit.0 == point.0));
             has_motive && is_alike((&verdict(judge, program, other), other), (&first, &report))
         };
         let mut program = Program::clone(&entry.program);

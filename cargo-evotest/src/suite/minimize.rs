@@ -85,10 +85,10 @@ impl Cover<'_> {
         let mut holders = vec![0u32; self.goals.points.len()];
         self.kept(&subset)
             .flat_map(|footprint| &footprint.points)
-            .for_each(|&point| holders[point as usize] += 1);
+            .for_each(|&point| holders[point] += 1);
         for &index in &self.order {
             let own = self.footprints[index];
-            if !subset[index] || own.points.iter().any(|&point| holders[point as usize] == 1) {
+            if !subset[index] || own.points.iter().any(|&point| holders[point] == 1) {
                 continue;
             }
             subset[index] = false;
@@ -101,7 +101,7 @@ impl Cover<'_> {
             own.points
                 .iter()
                 .filter(|_| !subset[index])
-                .for_each(|&point| holders[point as usize] -= 1);
+                .for_each(|&point| holders[point] -= 1);
         }
         subset
     }

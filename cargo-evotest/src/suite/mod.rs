@@ -20,6 +20,7 @@ use crate::catalog::{Catalog, Kind, OpId};
 use crate::executor::Executor;
 use crate::findings::{Finding, Judge};
 use crate::goals::coverage::{Coverage, Footprint};
+use crate::goals::{BodyId, PointId};
 use crate::program::generate::Pool;
 use crate::program::{Program, Value, members};
 use crate::search::Problem;
@@ -53,9 +54,9 @@ pub struct Test {
     pub subject: usize,
     pub footprint: Footprint,
     /// The bodies that it runs.
-    pub bodies: BTreeSet<usize>,
+    pub bodies: BTreeSet<BodyId>,
     /// The goals for which it was chosen.
-    pub motive: Vec<u32>,
+    pub motive: Vec<PointId>,
     pub purpose: Purpose,
 }
 
@@ -67,7 +68,7 @@ pub struct Suite {
     /// Programs that met a goal, but gave nothing that can be asserted on every run.
     pub unassertable: Vec<Footprint>,
     /// The points that some test came near, among them each mutant that it passed and did not kill.
-    pub approached: BTreeSet<u32>,
+    pub approached: BTreeSet<PointId>,
 }
 
 impl Test {
@@ -100,7 +101,7 @@ impl Test {
 }
 
 /// The last call of a function that holds one of the `points`, or else the last that does more than show a value.
-fn subject_of(problem: &Problem, program: &Program, points: &[u32]) -> usize {
+fn subject_of(problem: &Problem, program: &Program, points: &[PointId]) -> usize {
     let merit = |index: &usize| {
         let op = program.statements[*index].op;
         let holds_goal = points
@@ -244,13 +245,13 @@ fn behaviours(
     problem: &Problem,
     entry: &Entry,
     coverage: &Coverage<'_>,
-    incidental: &BTreeSet<usize>,
+    incidental: &BTreeSet<BodyId>,
 ) -> Vec<Footprint> {
     let (mut rest, mut parts) = (coverage.news(&entry.footprint), Vec::new());
     rest.points
         .retain(|&point| !incidental.contains(&problem.goals.point(point).body));
     rest.paths
-        .retain(|path| !incidental.contains(&(path.body as usize)));
+        .retain(|path| !incidental.contains(&BodyId(path.body)));
     for body in entry
         .program
         .statements
@@ -265,7 +266,7 @@ fn behaviours(
             points,
             paths: rest
                 .paths
-                .extract_if(.., |path| path.body as usize == body)
+                .extract_if(.., |path| BodyId(path.body) == body)
                 .collect(),
         });
     }
@@ -295,14 +296,14 @@ fn make_test(
             && news
                 .points
                 .iter()
-                .all(|&point| report.hits.iter().any(|hit| hit.0 == point))
+                .all(|&point| report.hits.iter().any(|hit| hit.0 == point.0))
             && (gain == 0 || path_gain(report.paths.clone()) >= gain)
     };
     // A helper alone may have reached a private function. A test must call a target.
     if news.points.len() + gain == 0 || !program.calls_target(&runner.problem.catalog) {
         return Ok(None);
     }
-    let (prey, motive): (Vec<u32>, Vec<u32>) = news
+    let (prey, motive): (Vec<PointId>, Vec<PointId>) = news
         .points
         .iter()
         .partition(|&&point| goals.is_mutant(point));

@@ -9,8 +9,8 @@ use evotest_runtime::protocol::{Detail, Report};
 use super::{Seen, Test};
 use crate::catalog::OpId;
 use crate::executor::{AMPLE_FUEL, Batch, Executor, Outcome, Ticket};
-use crate::goals::PointKind;
 use crate::goals::coverage::Footprint;
+use crate::goals::{BodyId, PointId, PointKind};
 use crate::program::Program;
 use crate::program::draft::Draft;
 use crate::program::generate::Pool;
@@ -25,7 +25,7 @@ pub struct Runner<'a> {
     pub unsteady: BTreeSet<OpId>,
     /// The mutants that are known to end a worker.
     lethal: RefCell<Vec<u32>>,
-    mutants: Vec<u32>,
+    mutants: Vec<PointId>,
 }
 
 pub fn results(report: &Report) -> Vec<Seen> {
@@ -62,7 +62,7 @@ impl<'a> Runner<'a> {
     }
 
     /// The test with every mutant that it kills in its footprint. Those that it passes by go into `approached`.
-    pub fn with_kills(&self, test: Test, approached: &mut BTreeSet<u32>) -> Result<Test> {
+    pub fn with_kills(&self, test: Test, approached: &mut BTreeSet<PointId>) -> Result<Test> {
         let tried = self
             .against(
                 std::slice::from_ref(&test.program),
@@ -74,7 +74,7 @@ impl<'a> Runner<'a> {
         let Some(report) = tried.filter(|report| report.ending.is_clean()) else {
             return Ok(test);
         };
-        approached.extend(report.near.iter().map(|(point, _)| point));
+        approached.extend(PointId::near(&report).map(|(point, _)| point));
         Ok(Test {
             footprint: Footprint::of(&report, &self.problem.goals),
             ..test
@@ -90,11 +90,8 @@ impl<'a> Runner<'a> {
                 .any(|statement| self.unsteady.contains(&statement.op))
     }
 
-    pub fn bodies(&self, report: &Report) -> BTreeSet<usize> {
-        let points = report
-            .hits
-            .iter()
-            .map(|hit| self.problem.goals.point(hit.0));
+    pub fn bodies(&self, report: &Report) -> BTreeSet<BodyId> {
+        let points = PointId::hits(report).map(|point| self.problem.goals.point(point));
         points
             .filter(|point| point.kind != PointKind::Unused)
             .map(|point| point.body)
@@ -102,7 +99,7 @@ impl<'a> Runner<'a> {
     }
 
     /// The bodies that `program` runs only through functions that were not selected.
-    pub fn incidental(&self, program: &Program) -> Result<BTreeSet<usize>> {
+    pub fn incidental(&self, program: &Program) -> Result<BTreeSet<BodyId>> {
         let (catalog, ops) = (
             &self.problem.catalog,
             (0..)
@@ -126,7 +123,7 @@ impl<'a> Runner<'a> {
             .hits
             .iter()
             .filter(|hit| whole.hits.contains(hit))
-            .map(|hit| self.problem.goals.point(hit.0));
+            .map(|hit| self.problem.goals.point(PointId(hit.0)));
         Ok(points
             .filter(|point| point.kind == PointKind::Entry)
             .map(|point| point.body)
@@ -146,7 +143,7 @@ impl<'a> Runner<'a> {
     }
 
     /// Traces programs, and tries `mutants` on each.
-    pub fn against(&self, programs: &[Program], fuel: u64, mutants: &[u32]) -> Result<Outcome> {
+    pub fn against(&self, programs: &[Program], fuel: u64, mutants: &[PointId]) -> Result<Outcome> {
         self.against_in_parts(programs, programs.len().max(1), fuel, mutants)
     }
 
@@ -156,12 +153,12 @@ impl<'a> Runner<'a> {
         programs: &[Program],
         length: usize,
         fuel: u64,
-        mutants: &[u32],
+        mutants: &[PointId],
     ) -> Result<Outcome> {
         let submit = |part: &[Program]| {
             let mut batch = Batch::new(part, Detail::Trace, fuel);
             (batch.header.mutants, batch.header.lethal) =
-                (mutants.to_vec(), self.lethal.borrow().clone());
+                (PointId::to_wire(mutants), self.lethal.borrow().clone());
             self.executor.submit(batch)
         };
         let (tickets, mut whole) = (

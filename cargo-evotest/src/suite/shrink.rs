@@ -9,6 +9,7 @@ use evotest_runtime::protocol::Report;
 use super::runner::Runner;
 use crate::catalog::{Catalog, Kind, ListKind, Op, OpId, Shape, Type, TypeId, UNREACHABLE};
 use crate::executor::{AMPLE_FUEL, FUEL};
+use crate::goals::PointId;
 use crate::program::draft::Draft;
 use crate::program::generate::{Pool, STATEMENT_LIMIT, narrowed};
 use crate::program::text::{is_valid, run_at, spliced};
@@ -30,7 +31,7 @@ pub type Job<'a> = &'a dyn Fn(&Program, &Report) -> bool;
 struct Shrinker<'a> {
     runner: &'a Runner<'a>,
     job: Job<'a>,
-    mutants: &'a [u32],
+    mutants: &'a [PointId],
     program: Program,
     /// Whether a candidate may read the clock, or make a random object.
     may_vary: bool,
@@ -45,7 +46,7 @@ struct Shrinker<'a> {
 pub fn shrink(
     runner: &Runner<'_>,
     program: Program,
-    mutants: &[u32],
+    mutants: &[PointId],
     job: Job<'_>,
 ) -> Result<Program> {
     let catalog = &runner.problem.catalog;

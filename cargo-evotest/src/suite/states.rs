@@ -7,6 +7,7 @@ use heck::ToSnakeCase;
 use super::runner::{Runner, results};
 use super::shrink::Job;
 use super::{Seen, Test};
+use crate::api::FunctionId;
 use crate::catalog::{Catalog, Kind, OpId, Pass, TypeId};
 use crate::executor::AMPLE_FUEL;
 use crate::program::draft::Draft;
@@ -17,7 +18,7 @@ use crate::search::Problem;
 const SHORTCUT_LIMIT: usize = 1500;
 
 /// Adds a call of the `observer` on a slot, if the slot holds its object. With `unwraps`, the object may be in an `Ok`.
-fn look(draft: &mut Draft<'_>, observer: usize, slot: usize, unwraps: bool) -> Option<usize> {
+fn look(draft: &mut Draft<'_>, observer: FunctionId, slot: usize, unwraps: bool) -> Option<usize> {
     let catalog = draft.catalog;
     let consumers = || {
         catalog[draft.type_of(slot)]

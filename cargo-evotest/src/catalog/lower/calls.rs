@@ -5,7 +5,7 @@ use heck::ToSnakeCase;
 use super::Lowering;
 use super::syntax::{in_prelude, narrow_opaque};
 use crate::api::ty::{Head, Substitution, Ty};
-use crate::api::{Function, Input};
+use crate::api::{Function, FunctionId, Input};
 use crate::catalog::code::{Code, code};
 use crate::catalog::{Kind, Op, Param, View};
 use crate::selection::Part;
@@ -74,7 +74,7 @@ impl Input {
 }
 
 impl Lowering<'_> {
-    pub fn add_call(&mut self, index: usize, known: &Substitution) -> Result<(), String> {
+    pub fn add_call(&mut self, index: FunctionId, known: &Substitution) -> Result<(), String> {
         let (function, choice) = (&self.api.functions[index], &self.choices[index]);
         let concrete = |ty: &Ty| self.api.normalize(ty, known);
         let inputs = function.inputs.iter().map(|input| {

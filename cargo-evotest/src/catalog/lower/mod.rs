@@ -10,7 +10,7 @@ mod types;
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::api::ty::{Substitution, Ty};
-use crate::api::{Api, Function, Home};
+use crate::api::{Api, Function, FunctionId, Home};
 use crate::catalog::{Catalog, Op, TypeId};
 use crate::selection::{Choice, Part};
 
@@ -24,7 +24,7 @@ const FOREIGN_CONSTRUCTORS: usize = 10;
 pub struct Lowered {
     pub catalog: Catalog,
     /// For each function of the API model that could not be made an operation, why.
-    pub obstacles: BTreeMap<usize, String>,
+    pub obstacles: BTreeMap<FunctionId, String>,
 }
 
 struct Lowering<'a> {
@@ -39,8 +39,8 @@ struct Lowering<'a> {
     tys: Vec<Ty>,
     /// The home of each importable path.
     homes: BTreeMap<&'a str, &'a Home>,
-    done: BTreeSet<(usize, Substitution)>,
-    obstacles: BTreeMap<usize, String>,
+    done: BTreeSet<(FunctionId, Substitution)>,
+    obstacles: BTreeMap<FunctionId, String>,
 }
 
 /// `choices` has an entry for each function of `api`.
@@ -66,7 +66,7 @@ pub fn lower(api: &Api, choices: &[Choice], reads_format_flags: bool) -> Lowered
         done: BTreeSet::new(),
         obstacles: BTreeMap::new(),
     };
-    for (index, function) in api.functions.iter().enumerate() {
+    for (index, function) in FunctionId::enumerate(&api.functions) {
         if function.is_local && choices[index].is_callable && !function.is_derived {
             lowering.add_function(index, &Substitution::new(), usize::MAX);
         }
@@ -113,7 +113,7 @@ impl Lowering<'_> {
                 .is_some_and(|of| of.std_name() == "Display")
         };
         let (mut chosen, mut foreign) = (Vec::new(), Vec::new());
-        for (index, function) in self.api.functions.iter().enumerate() {
+        for (index, function) in FunctionId::enumerate(&self.api.functions) {
             let mut fixed = Substitution::new();
             let owns = function.owner.as_ref().is_some_and(|owner| {
                 owner.peeled().name() == ty.name() && owner.peeled().unify(ty, &mut fixed)
@@ -154,7 +154,7 @@ impl Lowering<'_> {
         if ty.args.is_empty() || self.catalog.ops.iter().any(is_made) {
             return;
         }
-        let instance = |(index, function): (usize, &Function)| {
+        let instance = |(index, function): (FunctionId, &Function)| {
             let (output, mut fixed) = (&function.output, Substitution::new());
             let made = output
                 .args
@@ -166,13 +166,10 @@ impl Lowering<'_> {
             (is_maker && made.name() == ty.name() && made.unify(ty, &mut fixed))
                 .then_some((index, fixed))
         };
-        let mut makers: Vec<(usize, Substitution)> = self
-            .api
-            .functions
-            .iter()
-            .enumerate()
-            .filter_map(instance)
-            .collect();
+        let mut makers: Vec<(FunctionId, Substitution)> =
+            FunctionId::enumerate(&self.api.functions)
+                .filter_map(instance)
+                .collect();
         makers.retain(|(index, _)| !self.api.functions[*index].has_receiver());
         makers
             .into_iter()
@@ -180,7 +177,7 @@ impl Lowering<'_> {
     }
 
     /// Adds up to `limit` instances of a function whose parameters agree with `fixed`.
-    fn add_function(&mut self, index: usize, fixed: &Substitution, limit: usize) {
+    fn add_function(&mut self, index: FunctionId, fixed: &Substitution, limit: usize) {
         let (function, mut fixed) = (&self.api.functions[index], fixed.clone());
         for (name, written) in &self.choices[index].mark.types {
             match self.resolve_written(written) {

@@ -11,15 +11,10 @@ pub fn mark(is_covered: bool) -> Markup {
 }
 
 /// A button that lights up links of the graph and lines of the source.
-pub fn torch(points: &[u32], lines: &[u32], label: &str) -> Markup {
-    let [points, lines] = [points, lines].map(|numbers| {
-        numbers
-            .iter()
-            .map(u32::to_string)
-            .collect::<Vec<String>>()
-            .join(" ")
-    });
-    html! { button.torch aria-pressed="false" data-points=(points) data-lines=(lines) { (label) } }
+pub fn torch(points: &[impl ToString], lines: &[u32], label: &str) -> Markup {
+    let points: Vec<String> = points.iter().map(ToString::to_string).collect();
+    let lines: Vec<String> = lines.iter().map(u32::to_string).collect();
+    html! { button.torch aria-pressed="false" data-points=(points.join(" ")) data-lines=(lines.join(" ")) { (label) } }
 }
 
 fn line(line: &Line) -> Markup {
@@ -89,7 +84,7 @@ fn missed(function: &Function) -> Markup {
                     tr {
                         td.note { (missed.criterion) }
                         td.number { (missed.line) }
-                        td { (torch(&[], &[missed.line], &missed.goal)) }
+                        td { (torch(&[0u32; 0], &[missed.line], &missed.goal)) }
                         td.note { (missed.why()) }
                     }
                 } } }
