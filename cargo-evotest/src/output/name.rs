@@ -246,7 +246,7 @@ fn qualifiers(problem: &Problem, test: &Test) -> Vec<String> {
         )
     };
     let mut motive: Vec<_> = test
-        .motive
+        .goals
         .iter()
         .filter(is_decision)
         .map(|&point| goals.point(point))
@@ -258,7 +258,7 @@ fn qualifiers(problem: &Problem, test: &Test) -> Vec<String> {
         ))
     });
     let rows = test
-        .motive
+        .goals
         .iter()
         .rev()
         .map(|&point| goals.point(point))

@@ -1,45 +1,61 @@
-//! Turns panics, hangs and crashes into findings, or into `#[should_panic]` tests where they are meant.
+//! Turns panics, hangs and crashes into findings, or into `#[should_panic]` tests where they are
+//! meant.
 
 use std::mem::discriminant;
 
 use anyhow::Result;
-use evotest_runtime::protocol::{Detail, Ending, Report};
+use evotest_runtime::protocol::{Ending, Report};
 
-use super::runner::{Runner, results};
-use super::shrink::shrink;
-use super::{Purpose, Seen, Test, states};
+use super::runner::{Runner, isolated_batch, reaches_all, values_batch};
+use super::shrink::{Job, shrink};
+use super::{Purpose, Test, states};
 use crate::findings::{Judge, Verdict};
 use crate::goals::coverage::{Coverage, Footprint};
-
-use crate::executor::{AMPLE_FUEL, Batch};
 use crate::program::{Program, Value};
 use crate::search::archive::{Archive, Fault};
-use crate::search::has_large_number;
+use crate::search::{Problem, has_large_number};
 
-/// The most of a panic's message that a test expects.
+/// The most characters of a panic's message that a test expects, so that the attribute fits a line.
 const EXPECTED_LIMIT: usize = 60;
 
-fn verdict(judge: &dyn Judge, program: &Program, report: &Report) -> Verdict {
-    let is_at_end = !report.ending.is_clean() && report.statement as usize + 1 >= program.len();
-    if is_at_end {
-        judge.judge(program, report)
-    } else {
-        Verdict::Excused
-    }
+/// How a run ended, and what the judge makes of that.
+struct Failure {
+    verdict: Verdict,
+    ending: Ending,
 }
 
-/// Whether two reports end in the same fault, or in the same deliberate panic.
-fn is_alike(a: (&Verdict, &Report), b: (&Verdict, &Report)) -> bool {
-    match (a.0, b.0, &a.1.ending, &b.1.ending) {
-        (Verdict::Fault(a), Verdict::Fault(b), ..) => a.place() == b.place(),
-        (Verdict::Meant, Verdict::Meant, Ending::Panicked(a), Ending::Panicked(b)) => {
-            (&a.file, a.line) == (&b.file, b.line)
+impl Failure {
+    /// Only a failure in the last statement counts, since a test can expect no other.
+    fn of(judge: &dyn Judge, program: &Program, report: &Report) -> Self {
+        let is_at_end = report.statement as usize + 1 >= program.len();
+        let verdict = if is_at_end && !report.ending.is_clean() {
+            judge.judge(program, report)
+        } else {
+            Verdict::Excused
+        };
+        Self {
+            verdict,
+            ending: report.ending.clone(),
         }
-        _ => false,
+    }
+
+    /// Whether both are the same fault, or the same deliberate panic.
+    fn is_like(&self, other: &Failure) -> bool {
+        match (&self.verdict, &other.verdict) {
+            (Verdict::Fault(own), Verdict::Fault(other)) => own.place() == other.place(),
+            (Verdict::Meant, Verdict::Meant) => match (&self.ending, &other.ending) {
+                (Ending::Panicked(own), Ending::Panicked(other)) => {
+                    own.file == other.file && own.line == other.line
+                }
+                _ => false,
+            },
+            _ => false,
+        }
     }
 }
 
-/// A test for each place with a fault or a deliberate panic that no `earlier` test has, and for each such panic that adds to `coverage`.
+/// A test for each place with a fault or a deliberate panic that no `earlier` test has, and for
+/// each such panic that adds to `coverage`.
 pub fn tests(
     runner: &Runner<'_>,
     archive: &Archive<'_>,
@@ -47,81 +63,98 @@ pub fn tests(
     earlier: &[&Test],
     mut coverage: Coverage<'_>,
 ) -> Result<Vec<Test>> {
-    // A long run or a deep recursion on a huge number is only to be expected.
-    let is_telling = |fault: &&Fault| match fault.ending {
-        Ending::OutOfFuel | Ending::StackOverflow | Ending::TimedOut => {
-            !has_large_number(&fault.entry.program)
+    let mut known = failures_of(runner, judge, earlier)?;
+    let mut tests = Vec::new();
+    for fault in telling_faults(runner.problem, archive) {
+        let entry = &fault.entry;
+        let Some(report) = runner.values(&entry.program)? else {
+            continue;
+        };
+        let failure = Failure::of(judge, &entry.program, &report);
+        let mut is_known = known.iter().any(|other| other.is_like(&failure));
+        let mut goals = Vec::new();
+        match failure.verdict {
+            Verdict::Excused => continue,
+            Verdict::Meant => {
+                goals = coverage.news(&entry.footprint).points;
+                // Beside the crate's own tests, only new coverage earns a test.
+                is_known |= runner.problem.baseline.is_some();
+            }
+            Verdict::Fault(_) => {}
         }
-        _ => matches!(fault.ending, Ending::Panicked(_) | Ending::Crashed(_)),
-    };
+        if is_known && goals.is_empty() {
+            continue;
+        }
+        let fails_alike = |program: &Program, report: &Report| {
+            reaches_all(report, &goals) && Failure::of(judge, program, report).is_like(&failure)
+        };
+        let program = simplest(runner, archive, fault, &failure.verdict, &fails_alike)?;
+        if let Some(test) = confirmed(runner, program, &report, judge)? {
+            coverage.add(&test.footprint);
+            tests.push(Test { goals, ..test });
+            known.push(failure);
+        }
+    }
+    Ok(tests)
+}
+
+/// How those of the tests fail that are meant to.
+fn failures_of(runner: &Runner<'_>, judge: &dyn Judge, tests: &[&Test]) -> Result<Vec<Failure>> {
+    let mut failures = Vec::new();
+    for test in tests.iter().filter(|test| test.purpose != Purpose::Passes) {
+        let program = test.program.prefix(test.subject + 1);
+        if let Some(report) = runner.values(&program)? {
+            failures.push(Failure::of(judge, &program, &report));
+        }
+    }
+    Ok(failures)
+}
+
+/// The faults of the archive that may be worth a test, the lightest first.
+fn telling_faults<'a>(problem: &Problem, archive: &'a Archive<'_>) -> Vec<&'a Fault> {
     let mut faults: Vec<&Fault> = archive
         .panics
         .iter()
         .chain(archive.stops.values())
-        .filter(is_telling)
+        .filter(|fault| is_telling(problem, fault))
         .collect();
-    let catalog = &runner.problem.catalog;
-    faults.retain(|fault| {
-        fault.entry.program.calls_target(catalog)
-            && (!runner.problem.goals.is_narrowed || !fault.entry.footprint.points.is_empty())
-    });
     faults.sort_by_cached_key(|fault| fault.entry.program.weight());
-    let (mut tests, mut known) = (Vec::new(), Vec::new());
-    for test in earlier
-        .iter()
-        .filter(|test| test.purpose != Purpose::Passes)
+    faults
+}
+
+fn is_telling(problem: &Problem, fault: &Fault) -> bool {
+    let entry = &fault.entry;
+    let is_surprising = match fault.ending {
+        // A long run or a deep recursion on a huge number is only to be expected.
+        Ending::OutOfFuel | Ending::StackOverflow | Ending::TimedOut => {
+            !has_large_number(&entry.program)
+        }
+        Ending::Panicked(_) | Ending::Crashed(_) => true,
+        _ => false,
+    };
+    let is_in_scope = !problem.goals.is_narrowed || !entry.footprint.points.is_empty();
+    is_surprising && is_in_scope && entry.program.calls_target(&problem.catalog)
+}
+
+fn simplest(
+    runner: &Runner<'_>,
+    archive: &Archive<'_>,
+    fault: &Fault,
+    verdict: &Verdict,
+    job: Job<'_>,
+) -> Result<Program> {
+    let mut program = Program::clone(&fault.entry.program);
+    if let Verdict::Fault(finding) = verdict
+        && finding.kind.depends_on_state()
     {
-        let program = test.program.prefix(test.subject + 1);
-        known.extend(
-            runner
-                .values(&program)?
-                .map(|report| (verdict(judge, &program, &report), report)),
-        );
+        let known = archive.corpus.iter().map(|program| &**program);
+        program = states::shortcut(runner, program, known, job)?;
     }
-    for Fault { entry, ending } in faults {
-        let Some(report) = runner.values(&entry.program)? else {
-            continue;
-        };
-        let first = verdict(judge, &entry.program, &report);
-        let motive = if first == Verdict::Meant {
-            coverage.news(&entry.footprint).points
-        } else {
-            Vec::new()
-        };
-        let is_known = first == Verdict::Meant && runner.problem.baseline.is_some()
-            || known
-                .iter()
-                .any(|(verdict, other)| is_alike((verdict, other), (&first, &report)));
-        if first == Verdict::Excused || motive.is_empty() && is_known {
-            continue;
-        }
-        let does_same = |program: &Program, other: &Report| {
-            let has_motive = motive
-                .iter()
-                .all(|&point| other.hits.iter().any(|hit| hit.0 == point.0));
-            has_motive && is_alike((&verdict(judge, program, other), other), (&first, &report))
-        };
-        let mut program = Program::clone(&entry.program);
-        if matches!(&first, Verdict::Fault(finding) if finding.kind.depends_on_state()) {
-            program = states::shortcut(
-                runner,
-                program,
-                archive.corpus.iter().map(|it| &**it),
-                &does_same,
-            )?;
-        }
-        let program = if *ending == Ending::TimedOut {
-            program
-        } else {
-            shrink(runner, program, &[], &does_same)?
-        };
-        if let Some(test) = confirmed(runner, program, &report, judge)? {
-            coverage.add(&test.footprint);
-            tests.push(Test { motive, ..test });
-            known.push((first, report));
-        }
+    // Each candidate that did the job would take the whole of the time limit.
+    if fault.ending == Ending::TimedOut {
+        return Ok(program);
     }
-    Ok(tests)
+    shrink(runner, program, &[], job)
 }
 
 /// The test of a program, if it ends as `like` did on every run.
@@ -131,94 +164,96 @@ pub fn confirmed(
     like: &Report,
     judge: &dyn Judge,
 ) -> Result<Option<Test>> {
-    let mut batches = [0, 1, 2].map(|_| Batch::new([&program], Detail::Values, AMPLE_FUEL));
-    (
-        batches[0].is_alone,
-        batches[1].header.world,
-        batches[2].header.world,
-    ) = (true, 1, 2);
-    let count = if matches!(like.ending, Ending::Panicked(_)) {
-        batches.len()
-    } else {
-        1
-    };
-    let runs: Vec<Report> = runner
-        .run(batches.into_iter().take(count))?
-        .into_iter()
-        .flatten()
-        .collect();
-    let Some(report) = runs
-        .first()
-        .filter(|report| discriminant(&report.ending) == discriminant(&like.ending))
-    else {
+    let mut batches = vec![isolated_batch(&program, 0)];
+    // A hang or a crash is too slow to repeat.
+    if matches!(like.ending, Ending::Panicked(_)) {
+        batches.push(values_batch([&program], 1));
+        batches.push(values_batch([&program], 2));
+    }
+    let runs = runner.run(batches)?.concat();
+    let Some(report) = runs.first() else {
         return Ok(None);
     };
-    let first = verdict(judge, &program, report);
-    let (purpose, footprint) = match first {
-        _ if !runs
-            .iter()
-            .all(|run| is_alike((&verdict(judge, &program, run), run), (&first, report))) =>
-        {
-            return Ok(None);
-        }
-        Verdict::Fault(finding) => (Purpose::Reproduces(finding), Footprint::default()),
-        _ => (
-            Purpose::Panics(expected(&runs)),
-            Footprint {
-                paths: Vec::new(),
-                ..Footprint::of(report, &runner.problem.goals)
-            },
-        ),
-    };
-    let results = results(report)
-        .into_iter()
-        .map(|seen| Seen {
-            value: Value::Unknown,
-            ..seen
-        })
-        .collect();
-    let state = if let Purpose::Reproduces(finding) = &purpose {
-        finding.diagram.as_ref().and_then(|it| it.state.clone())
-    } else {
-        None
-    };
-    let test = Test {
-        subject: program.len() - 1,
-        program,
-        results,
-        footprint,
-        bodies: runner.bodies(report),
-        motive: Vec::new(),
-        purpose,
-    };
-    match state {
-        Some(state) => states::expecting(runner, test, &state).map(Some),
-        None => Ok(Some(test)),
+    if discriminant(&report.ending) != discriminant(&like.ending) {
+        return Ok(None);
     }
+    let failure = Failure::of(judge, &program, report);
+    let fails_alike = |run: &Report| Failure::of(judge, &program, run).is_like(&failure);
+    if !runs.iter().all(fails_alike) {
+        return Ok(None);
+    }
+
+    let subject = program.len() - 1;
+    let mut test = Test::of_run(program, subject, report, &runner.problem.goals);
+    for seen in &mut test.results {
+        seen.value = Value::Unknown;
+    }
+    let Verdict::Fault(finding) = failure.verdict else {
+        test.purpose = Purpose::Panics(expected_message(&runs));
+        test.footprint.paths.clear();
+        return Ok(Some(test));
+    };
+    let deviation = finding.diagram.as_ref();
+    let expected_state = deviation.and_then(|deviation| deviation.state.clone());
+    test.purpose = Purpose::Reproduces(finding);
+    // A reproducer is ignored, so it covers nothing.
+    test.footprint = Footprint::default();
+    if let Some(state) = expected_state {
+        test = states::expecting(runner, test, &state)?;
+    }
+    Ok(Some(test))
 }
 
 /// The start that the messages of all the runs have in common.
-fn expected(runs: &[Report]) -> String {
-    let messages = runs.iter().filter_map(|run| {
-        if let Ending::Panicked(panic) = &run.ending {
-            panic.message.lines().next()
-        } else {
-            None
-        }
+fn expected_message(runs: &[Report]) -> String {
+    let first_lines = runs.iter().filter_map(|run| match &run.ending {
+        Ending::Panicked(panic) => panic.message.lines().next(),
+        _ => None,
     });
-    let common = |a: String, b: &str| {
-        a.chars()
-            .zip(b.chars())
-            .take_while(|(a, b)| a == b)
-            .map(|(a, _)| a)
-            .collect::<String>()
+    let common = first_lines.reduce(common_start).unwrap_or_default();
+    let Some((limit, _)) = common.char_indices().nth(EXPECTED_LIMIT) else {
+        return common.to_owned();
     };
-    let whole = messages.clone().fold(
-        messages.into_iter().next().unwrap_or_default().to_owned(),
-        common,
-    );
-    match whole.char_indices().nth(EXPECTED_LIMIT) {
-        Some((limit, _)) => whole[..whole[..limit].rfind(' ').unwrap_or(limit)].to_owned(),
-        None => whole,
+    let word_end = common[..limit].rfind(' ').unwrap_or(limit);
+    common[..word_end].to_owned()
+}
+
+fn common_start<'a>(text: &'a str, other: &'a str) -> &'a str {
+    let length = text
+        .chars()
+        .zip(other.chars())
+        .take_while(|(own, other)| own == other)
+        .map(|(own, _)| own.len_utf8())
+        .sum();
+    &text[..length]
+}
+
+#[cfg(test)]
+mod tests {
+    use evotest_runtime::protocol::Panic;
+
+    use super::*;
+
+    fn expected_of(messages: &[&str]) -> String {
+        let run = |message: &&str| Report {
+            ending: Ending::Panicked(Panic {
+                message: (*message).to_owned(),
+                ..Panic::default()
+            }),
+            ..Report::default()
+        };
+        expected_message(&messages.iter().map(run).collect::<Vec<_>>())
+    }
+
+    #[test]
+    fn only_the_steady_start_of_a_message_is_expected() {
+        assert_eq!(expected_of(&["café at 0x1f", "café at 0x2e"]), "café at 0x");
+        assert_eq!(expected_of(&["too big\nleft: 1"]), "too big");
+    }
+
+    #[test]
+    fn a_long_message_is_cut_between_words() {
+        let message = "seventy ".repeat(20);
+        assert_eq!(expected_of(&[&message]), "seventy ".repeat(7).trim_end());
     }
 }

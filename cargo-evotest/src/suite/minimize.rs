@@ -1,5 +1,7 @@
 //! Drops the tests that the others make redundant. No goal is ever lost.
 
+use std::cmp::Reverse;
+
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 
@@ -8,8 +10,14 @@ use crate::goals::Goals;
 use crate::goals::coverage::{Coverage, Footprint};
 use crate::random::Random;
 
+/// The genetic algorithm is small, since each child is repaired and pruned to a local optimum.
 const POPULATION: usize = 20;
 const GENERATIONS: usize = 30;
+
+/// The smallest subsets of a generation pass on unchanged, so the best is never lost.
+const ELITE: usize = 2;
+
+/// The chance that a child keeps a test which its parent dropped, or the other way round.
 const MUTATION_RATE: f64 = 0.05;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, clap::ValueEnum)]
@@ -24,26 +32,28 @@ pub enum Minimizer {
 /// Whether each test is kept.
 type Subset = Vec<bool>;
 
+/// The set cover problem of a suite.
 struct Cover<'a> {
     goals: &'a Goals,
     footprints: Vec<&'a Footprint>,
     /// Those that may be dropped, heaviest first.
-    order: Vec<usize>,
+    droppable: Vec<usize>,
 }
 
 /// Those of `tests` that are needed beside the `fixed` footprints.
-pub fn minimize(
+pub fn minimize<'a>(
     goals: &Goals,
-    fixed: Vec<&Footprint>,
+    fixed: impl Iterator<Item = &'a Footprint>,
     tests: Vec<Test>,
     minimizer: Minimizer,
 ) -> Vec<Test> {
-    let fixed = fixed.into_iter().map(|footprint| (footprint, 0));
-    let weighed: Vec<(&Footprint, usize)> = tests
+    let mut weighed: Vec<(&Footprint, usize)> = tests
         .iter()
         .map(|test| (&test.footprint, test.program.weight()))
-        .chain(fixed)
         .collect();
+    for footprint in fixed {
+        weighed.push((footprint, 0));
+    }
     let kept = choose(goals, &weighed, minimizer);
     tests
         .into_iter()
@@ -54,14 +64,15 @@ pub fn minimize(
 
 /// `tests` are footprints, each with the weight of its program. One of no weight is always kept.
 pub fn choose(goals: &Goals, tests: &[(&Footprint, usize)], minimizer: Minimizer) -> Subset {
-    let mut order: Vec<usize> = (0..tests.len())
-        .filter(|&index| tests[index].1 > 0)
+    let (footprints, weights): (Vec<&Footprint>, Vec<usize>) = tests.iter().copied().unzip();
+    let mut droppable: Vec<usize> = (0..tests.len())
+        .filter(|&index| weights[index] > 0)
         .collect();
-    order.sort_by_key(|&index| std::cmp::Reverse((tests[index].1, index)));
+    droppable.sort_by_key(|&index| Reverse((weights[index], index)));
     let cover = Cover {
         goals,
-        footprints: tests.iter().map(|(footprint, _)| *footprint).collect(),
-        order,
+        footprints,
+        droppable,
     };
     match minimizer {
         Minimizer::Greedy => cover.pruned(vec![true; tests.len()]),
@@ -81,72 +92,91 @@ impl Cover<'_> {
             .filter_map(|(footprint, is_kept)| is_kept.then_some(*footprint))
     }
 
+    /// Drops each test that the rest make redundant, the heaviest first.
     fn pruned(&self, mut subset: Subset) -> Subset {
         let mut holders = vec![0u32; self.goals.points.len()];
-        self.kept(&subset)
-            .flat_map(|footprint| &footprint.points)
-            .for_each(|&point| holders[point] += 1);
-        for &index in &self.order {
+        for &point in self.kept(&subset).flat_map(|footprint| &footprint.points) {
+            holders[point] += 1;
+        }
+        for &index in &self.droppable {
             let own = self.footprints[index];
             if !subset[index] || own.points.iter().any(|&point| holders[point] == 1) {
                 continue;
             }
             subset[index] = false;
-            let mut rest = Coverage::new(self.goals);
-            let paths = self.kept(&subset).flat_map(|footprint| &footprint.paths);
-            paths
-                .filter(|path| own.paths.iter().any(|it| it.body == path.body))
-                .for_each(|path| rest.add_path(path));
-            subset[index] = !rest.news(own).paths.is_empty();
-            own.points
-                .iter()
-                .filter(|_| !subset[index])
-                .for_each(|&point| holders[point] -= 1);
+            if self.adds_path(own, &subset) {
+                subset[index] = true;
+                continue;
+            }
+            for &point in &own.points {
+                holders[point] -= 1;
+            }
         }
         subset
     }
 
-    /// Puts back the lightest tests that make up for what a subset has lost, and then drops what is redundant.
-    fn repaired(&self, genes: Subset) -> Subset {
+    /// Whether a path of `footprint` meets a goal that the subset does not.
+    fn adds_path(&self, footprint: &Footprint, subset: &Subset) -> bool {
+        let mut coverage = Coverage::new(self.goals);
+        for path in self.kept(subset).flat_map(|other| &other.paths) {
+            if footprint.paths.iter().any(|own| own.body == path.body) {
+                coverage.add_path(path);
+            }
+        }
+        !coverage.news(footprint).paths.is_empty()
+    }
+
+    /// Puts back the lightest tests that make up for what a subset has lost, and then prunes it.
+    fn repaired(&self, genes: &Subset) -> Subset {
         let mut subset = vec![true; genes.len()];
-        self.order
-            .iter()
-            .for_each(|&index| subset[index] = genes[index]);
+        for &index in &self.droppable {
+            subset[index] = genes[index];
+        }
         let mut coverage = Coverage::of(self.goals, self.kept(&subset));
-        for &index in self.order.iter().rev() {
-            subset[index] = subset[index] || coverage.add(self.footprints[index]) > 0;
+        for &index in self.droppable.iter().rev() {
+            if !subset[index] && coverage.add(self.footprints[index]) > 0 {
+                subset[index] = true;
+            }
         }
         self.pruned(subset)
     }
 
     fn evolved(&self) -> Subset {
         let mut random = Random::seed_from_u64(0);
-        let mut population: Vec<Subset> = Vec::new();
-        population.resize_with(POPULATION, || {
-            self.repaired(
-                self.footprints
-                    .iter()
-                    .map(|_| random.random_bool(0.5))
-                    .collect(),
-            )
-        });
+        let mut population = Vec::new();
+        for _ in 0..POPULATION {
+            let genes = self.footprints.iter().map(|_| random.random_bool(0.5));
+            population.push(self.repaired(&genes.collect()));
+        }
         for _ in 0..GENERATIONS {
             population.sort_by_key(size);
-            let largest = size(&population[POPULATION - 1]);
-            let child = |_| {
-                let parents = [(); 2].map(|()| {
-                    population
-                        .choose_weighted(&mut random, |subset| largest + 1 - size(subset))
-                        .ok()
-                });
-                let mixed = parents[0]?.iter().zip(parents[1]?).map(|(&a, &b)| {
-                    (if random.random() { a } else { b }) != random.random_bool(MUTATION_RATE)
-                });
-                Some(self.repaired(mixed.collect()))
-            };
-            let children: Vec<Subset> = (2..POPULATION).filter_map(child).collect();
-            population.splice(2.., children);
+            let mut next = population[..ELITE].to_vec();
+            while next.len() < POPULATION {
+                let first = select(&population, &mut random);
+                let second = select(&population, &mut random);
+                next.push(self.repaired(&offspring(first, second, &mut random)));
+            }
+            population = next;
         }
         population.into_iter().min_by_key(size).unwrap_or_default()
     }
+}
+
+/// Roulette selection from a population that is sorted by size. A smaller subset is more likely.
+fn select<'a>(population: &'a [Subset], random: &mut Random) -> &'a Subset {
+    let largest = population.last().map_or(0, size);
+    population
+        .choose_weighted(random, |subset| largest + 1 - size(subset))
+        .expect("every subset has a weight of at least one")
+}
+
+/// Uniform crossover, and then mutation.
+fn offspring(first: &Subset, second: &Subset, random: &mut Random) -> Subset {
+    let mut genes = Vec::new();
+    for (&of_first, &of_second) in first.iter().zip(second) {
+        let gene = if random.random() { of_first } else { of_second };
+        let is_flipped = random.random_bool(MUTATION_RATE);
+        genes.push(gene != is_flipped);
+    }
+    genes
 }

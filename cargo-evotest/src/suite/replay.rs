@@ -1,78 +1,73 @@
-//! Runs the programs of tests that are already written, to see what they cover and what they give now.
+//! Runs the programs of tests that are already written, to see what they cover and give now.
+
+use std::collections::BTreeSet;
 
 use anyhow::Result;
 use evotest_runtime::protocol::Ending;
 
-use super::fault;
-use super::runner::{Runner, results};
-use super::{Purpose, Suite, Test, observe, stability, subject_of};
+use super::runner::Runner;
+use super::test::subject_of;
+use super::{Purpose, Suite, Test, fault, observe, stability};
+use crate::executor::Executor;
 use crate::findings::Judge;
-use crate::goals::coverage::Footprint;
+use crate::goals::PointId;
 use crate::program::Program;
+use crate::program::generate::Pool;
+use crate::search::Problem;
 
-/// For each program, the test that it would be now. `None` if it would be none.
-pub fn replay(
-    runner: &Runner<'_>,
-    programs: &[Program],
-    judge: &dyn Judge,
-    suite: &mut Suite,
-) -> Result<Vec<Option<Test>>> {
-    let mut tests = Vec::new();
-    for program in programs {
-        tests.push(match runner.values(program)? {
-            Some(report) if report.ending.is_clean() && report.statement > 0 => {
-                let (program, footprint) = (
-                    program.prefix(report.statement as usize),
-                    Footprint::of(&report, &runner.problem.goals),
-                );
-                let subject = subject_of(runner.problem, &program, &[]);
-                let test = Test {
-                    program,
-                    results: results(&report),
-                    subject,
-                    footprint,
-                    bodies: runner.bodies(&report),
-                    motive: Vec::new(),
-                    purpose: Purpose::Passes,
-                };
-                // Its own looks may no longer suit its results.
-                let is_whole =
-                    report.ending == Ending::Returned && test.asserts(&runner.problem.catalog);
-                let test = if is_whole {
-                    Some(test)
-                } else {
-                    observe::observe(runner, &test.program, subject)?
-                };
-                test.map(|test| runner.with_kills(test, &mut suite.approached))
-                    .transpose()?
-            }
-            Some(report) if !report.ending.is_clean() => fault::confirmed(
-                runner,
-                program.prefix(report.statement as usize + 1),
-                &report,
-                judge,
-            )?,
-            _ => None,
-        });
+/// A suite of the tests that are already written, and no others.
+pub fn replay(problem: &Problem, executor: &dyn Executor, judge: &dyn Judge) -> Result<Suite> {
+    let pool = Pool::default();
+    let runner = Runner::new(problem, executor, &pool, Vec::new());
+    let mut suite = Suite::default();
+    for program in &problem.seeds {
+        let test = replay_one(&runner, program, judge, &mut suite.approached)?;
+        suite.earlier.push(test);
     }
-    let (passing, others): (Vec<Option<Test>>, Vec<Option<Test>>) = tests
-        .into_iter()
-        .map(|test| {
-            if test
-                .as_ref()
-                .is_some_and(|test| test.purpose == Purpose::Passes)
-            {
-                (test, None)
-            } else {
-                (None, test)
-            }
-        })
-        .unzip();
-    let mut confirmed =
-        stability::confirm(runner, passing.iter().flatten().cloned().collect())?.into_iter();
-    Ok(passing
-        .into_iter()
-        .zip(others)
-        .map(|(passing, other)| passing.and_then(|_| confirmed.next()?.ok()).or(other))
-        .collect())
+
+    let mut positions = Vec::new();
+    let mut passing = Vec::new();
+    for (position, test) in suite.earlier.iter_mut().enumerate() {
+        if let Some(test) = test.take_if(|test| test.purpose == Purpose::Passes) {
+            positions.push(position);
+            passing.push(test);
+        }
+    }
+    let verdicts = stability::confirm(&runner, passing)?;
+    for (position, verdict) in positions.into_iter().zip(verdicts) {
+        suite.earlier[position] = verdict.ok();
+    }
+    Ok(suite)
+}
+
+/// The test that a program would be now. `None` if it would be none.
+fn replay_one(
+    runner: &Runner<'_>,
+    program: &Program,
+    judge: &dyn Judge,
+    approached: &mut BTreeSet<PointId>,
+) -> Result<Option<Test>> {
+    let problem = runner.problem;
+    let Some(report) = runner.values(program)? else {
+        return Ok(None);
+    };
+    let returned = report.statement as usize;
+    if !report.ending.is_clean() {
+        return fault::confirmed(runner, program.prefix(returned + 1), &report, judge);
+    }
+    if returned == 0 {
+        return Ok(None);
+    }
+    let program = program.prefix(returned);
+    let subject = subject_of(problem, &program, &[]);
+    let mut test = Test::of_run(program, subject, &report, &problem.goals);
+    // Its own observations may no longer suit its results.
+    if report.ending != Ending::Returned || !test.asserts(&problem.catalog) {
+        let Some(observed) = observe::observe(runner, &test.program, subject)? else {
+            return Ok(None);
+        };
+        test = observed;
+    }
+    runner.add_kills(&mut test, approached)?;
+    Ok(Some(test))
 }

@@ -4,7 +4,7 @@ use anyhow::Result;
 use evotest_runtime::protocol::Ending;
 use heck::ToSnakeCase;
 
-use super::runner::{Runner, results};
+use super::runner::Runner;
 use super::shrink::Job;
 use super::{Seen, Test};
 use crate::api::FunctionId;
@@ -14,194 +14,207 @@ use crate::program::draft::Draft;
 use crate::program::{Program, Statement, Value};
 use crate::search::Problem;
 
-/// The most sequences that are tried in place of the one that strayed.
+/// The most sequences that are tried in place of one that deviated. They are run in one batch.
 const SHORTCUT_LIMIT: usize = 1500;
 
-/// Adds a call of the `observer` on a slot, if the slot holds its object. With `unwraps`, the object may be in an `Ok`.
-fn look(draft: &mut Draft<'_>, observer: FunctionId, slot: usize, unwraps: bool) -> Option<usize> {
-    let catalog = draft.catalog;
-    let consumers = || {
-        catalog[draft.type_of(slot)]
-            .consumers
-            .iter()
-            .map(|(op, _)| *op)
-    };
-    let (direct, unwrap) = (
-        consumers().find(|&op| catalog[op].function == Some(observer)),
-        consumers().find(|&op| catalog[op].kind == Kind::Unwrap),
-    );
-    match direct {
-        Some(op) => draft.push(op, vec![Value::Slot(slot)]),
-        None => {
-            let inner = draft.push(unwrap.filter(|_| unwraps)?, vec![Value::Slot(slot)])?;
-            look(draft, observer, inner, false)
-        }
-    }
-}
-
-/// The program with a look at the state after each step, and where its statement `subject` has gone.
-pub fn watched(
+/// The program with a look at the state after each step, and where its statement `subject` has
+/// gone. With `unwraps_last`, the object of the last step may be in an `Ok`.
+pub fn with_state_checks(
     problem: &Problem,
     program: &Program,
     subject: usize,
-    unwraps: bool,
+    unwraps_last: bool,
 ) -> Option<(Program, usize)> {
-    let (catalog, mut moved_to) = (&problem.catalog, Vec::new());
+    let catalog = &problem.catalog;
     let mut draft = Draft::new(catalog);
-    let observer_of = |statement: &Statement| {
-        problem
-            .observers
-            .get(&catalog[statement.op].function?)
-            .copied()
-    };
+    let mut moved_to = Vec::new();
     for (index, statement) in program.statements.iter().enumerate() {
-        let own = draft.copy(statement, &moved_to)?;
-        moved_to.push(Some(own));
-        let first = if let Some(Value::Slot(slot)) = statement.args.first() {
-            Some(*slot)
-        } else {
-            None
-        };
-        let step = first
-            .filter(|_| catalog[statement.op].kind == Kind::Unwrap)
-            .map_or(statement, |slot| &program.statements[slot]);
-        let Some(observer) = observer_of(step) else {
+        let slot = draft.copy(statement, &moved_to)?;
+        moved_to.push(Some(slot));
+        let Some(observer) = observer_after(problem, program, statement) else {
             continue;
         };
-        let is_lent = |slot: &usize| {
-            catalog[catalog[statement.op].params[0].ty]
-                .source(catalog[program.statements[*slot].op].result)
-                .is_some_and(|it| it.pass != Pass::Value)
-        };
-        // A step may hand its object on to the next by reference. A look at the object itself would end that borrow.
-        let consumers = &catalog[catalog[statement.op].result].consumers;
-        let is_chained = program.kept >> index & 1 == 1
-            && consumers
-                .iter()
-                .any(|(op, _)| catalog[*op].function == Some(observer));
-        let receiver = first
-            .filter(is_lent)
-            .filter(|_| catalog[statement.op].params[0].name == "self" && !is_chained);
-        let (object, next) = (receiver.unwrap_or(index), program.statements.get(index + 1));
-        if !next.is_some_and(|next| {
+        let object = object_after(catalog, program, index, observer);
+        let next = program.statements.get(index + 1);
+        let is_checked = next.is_some_and(|next| {
             catalog[next.op].function == Some(observer) && next.args == [Value::Slot(object)]
-        }) {
-            look(
-                &mut draft,
-                observer,
-                moved_to[object]?,
-                unwraps && next.is_none(),
-            );
+        });
+        if !is_checked {
+            let unwraps = unwraps_last && next.is_none();
+            look(&mut draft, observer, moved_to[object]?, unwraps);
         }
     }
     Some((draft.finish(), moved_to[subject]?))
 }
 
-/// The shortest of the `known` programs, carried on with the last step of `program`, that does the job.
+/// The slot that is a statement's first argument.
+fn first_slot(statement: &Statement) -> Option<usize> {
+    match statement.args.first() {
+        Some(&Value::Slot(slot)) => Some(slot),
+        _ => None,
+    }
+}
+
+/// The function that gives the state, if `statement` is a step or unwraps the result of one.
+fn observer_after(
+    problem: &Problem,
+    program: &Program,
+    statement: &Statement,
+) -> Option<FunctionId> {
+    let catalog = &problem.catalog;
+    let step = match first_slot(statement) {
+        Some(slot) if catalog[statement.op].kind == Kind::Unwrap => &program.statements[slot],
+        _ => statement,
+    };
+    problem.observers.get(&catalog[step.op].function?).copied()
+}
+
+/// The slot that holds the object after the step at `index`: a borrowed receiver, or else the result.
+fn object_after(catalog: &Catalog, program: &Program, index: usize, observer: FunctionId) -> usize {
+    let statement = &program.statements[index];
+    let Some(receiver) = first_slot(statement) else {
+        return index;
+    };
+    let op = &catalog[statement.op];
+    let param = &op.params[0];
+    let is_borrowed = catalog[param.ty]
+        .source(catalog[program.statements[receiver].op].result)
+        .is_some_and(|source| source.pass != Pass::Value);
+    // A step may hand its object on to the next by reference. A look at the object itself would end
+    // that borrow.
+    let is_chained =
+        program.kept >> index & 1 == 1 && call_of(catalog, observer, op.result).is_some();
+    if param.name == "self" && is_borrowed && !is_chained {
+        receiver
+    } else {
+        index
+    }
+}
+
+fn consumers(catalog: &Catalog, ty: TypeId) -> impl Iterator<Item = OpId> {
+    catalog[ty].consumers.iter().map(|&(op, _)| op)
+}
+
+/// The operation that calls `function` on a slot of this type.
+fn call_of(catalog: &Catalog, function: FunctionId, ty: TypeId) -> Option<OpId> {
+    consumers(catalog, ty).find(|&op| catalog[op].function == Some(function))
+}
+
+/// Adds a call of the `observer` on a slot, if the slot holds its object. With `unwraps`, the
+/// object may be in an `Ok`.
+fn look(draft: &mut Draft<'_>, observer: FunctionId, slot: usize, unwraps: bool) {
+    let catalog = draft.catalog;
+    let ty = draft.type_of(slot);
+    if let Some(op) = call_of(catalog, observer, ty) {
+        draft.push(op, vec![Value::Slot(slot)]);
+    } else if unwraps
+        && let Some(unwrap) = consumers(catalog, ty).find(|&op| catalog[op].kind == Kind::Unwrap)
+        && let Some(inner) = draft.push(unwrap, vec![Value::Slot(slot)])
+    {
+        look(draft, observer, inner, false);
+    }
+}
+
+/// The shortest of the `known` programs, carried on with the last step of `program`, that does the
+/// job.
 pub fn shortcut<'a>(
     runner: &Runner<'_>,
     program: Program,
     known: impl Iterator<Item = &'a Program>,
     job: Job<'_>,
 ) -> Result<Program> {
-    let (catalog, last) = (
-        &runner.problem.catalog,
-        &program.statements[program.len() - 1],
-    );
-    let mut candidates: Vec<Program> = Vec::new();
-    for start in known.filter(|_| matches!(last.args.first(), Some(Value::Slot(_)))) {
-        for (length, slot) in (1..=start.len().min(program.len() - 1))
-            .flat_map(|length| (0..length).map(move |slot| (length, slot)))
-        {
-            let args = [Value::Slot(slot)]
-                .into_iter()
-                .chain(
-                    last.args[1..]
-                        .iter()
-                        .filter(|arg| arg.slots() == 0)
-                        .cloned(),
-                )
-                .collect::<Vec<Value>>();
-            let draft = Draft::of(catalog, start.prefix(length).statements)
-                .filter(|_| args.len() == last.args.len());
-            candidates.extend(
-                draft
-                    .and_then(|mut draft| draft.push(last.op, args).map(|_| draft.finish()))
-                    .filter(|it| it.len() < program.len()),
-            );
+    let catalog = &runner.problem.catalog;
+    let last = &program.statements[program.len() - 1];
+    // A step can follow another program only if it needs nothing of its own but a receiver.
+    if first_slot(last).is_none() || last.args[1..].iter().any(|arg| arg.slots() != 0) {
+        return Ok(program);
+    }
+    let mut candidates = Vec::new();
+    for start in known {
+        for length in 1..=start.len().min(program.len() - 1) {
+            let prefix = start.prefix(length);
+            for receiver in 0..length {
+                candidates.extend(followed_by(catalog, &prefix, last, receiver));
+            }
         }
     }
-    candidates.sort_by_key(|it| (it.len(), it.weight()));
+    candidates.retain(|candidate| candidate.len() < program.len());
+    candidates.sort_by_key(|candidate| (candidate.len(), candidate.weight()));
     candidates.dedup();
     candidates.truncate(SHORTCUT_LIMIT);
-    let found = runner
-        .against(&candidates, AMPLE_FUEL, &[])?
-        .reports
-        .into_iter()
-        .find(|report| job(&candidates[report.case as usize], report));
-    Ok(found.map_or(program, |report| {
-        candidates.swap_remove(report.case as usize)
-    }))
+    for report in runner.trace(&candidates, AMPLE_FUEL, &[])? {
+        let case = report.case as usize;
+        if job(&candidates[case], &report) {
+            return Ok(candidates.swap_remove(case));
+        }
+    }
+    Ok(program)
 }
 
-/// The value of a variant, with nothing said about its fields.
-fn variant(catalog: &Catalog, ty: TypeId, name: &str) -> Option<Value> {
-    (0..)
-        .zip(catalog[ty].forms())
-        .find_map(|(index, form)| match () {
-            _ if form.is_borrow => Some(Value::Form(
-                index,
-                vec![variant(catalog, form.fields[0], name)?],
-            )),
-            _ => (form.name == name.to_snake_case())
-                .then(|| Value::Form(index, vec![Value::Unknown; form.fields.len()])),
-        })
+/// `start`, and then `step` on its slot `receiver`.
+fn followed_by(
+    catalog: &Catalog,
+    start: &Program,
+    step: &Statement,
+    receiver: usize,
+) -> Option<Program> {
+    let mut args = step.args.clone();
+    args[0] = Value::Slot(receiver);
+    let mut draft = Draft::of(catalog, start.statements.clone())?;
+    draft.push(step.op, args)?;
+    Some(draft.finish())
 }
 
-/// Turns a test whose last step strays into one that asserts the diagram's state after each step, and `expected` at the end.
+/// Turns a test whose last step deviates into one that asserts the diagram's state after each step,
+/// and `expected` at the end.
 pub fn expecting(runner: &Runner<'_>, test: Test, expected: &str) -> Result<Test> {
-    let (problem, catalog) = (runner.problem, &runner.problem.catalog);
-    let Some((program, subject)) = watched(problem, &test.program, test.subject, true) else {
-        return Ok(test);
-    };
-    let Some(report) = runner
-        .values(&program)?
-        .filter(|report| matches!(report.ending, Ending::Panicked(_)))
+    let problem = runner.problem;
+    let catalog = &problem.catalog;
+    let Some((program, subject)) = with_state_checks(problem, &test.program, test.subject, true)
     else {
         return Ok(test);
     };
-    let is_look = |op: OpId| {
-        catalog[op].function.is_some_and(|function| {
-            problem
-                .observers
-                .values()
-                .any(|observer| *observer == function)
-        })
+    let mut results = match runner.values(&program)? {
+        Some(report) if matches!(report.ending, Ending::Panicked(_)) => Seen::all_of(&report),
+        _ => return Ok(test),
     };
-    let mut results = results(&report);
-    results.resize(
-        program.len(),
-        Seen {
-            value: Value::Unknown,
-            needs_drop: false,
-        },
-    );
-    results
-        .iter_mut()
-        .zip(&program.statements)
-        .filter(|(_, it)| !is_look(it.op))
-        .for_each(|(seen, _)| seen.value = Value::Unknown);
+    let unseen = Seen {
+        value: Value::Unknown,
+        needs_drop: false,
+    };
+    results.resize(program.len(), unseen);
+    for (seen, statement) in results.iter_mut().zip(&program.statements) {
+        if !gives_state(problem, statement.op) {
+            seen.value = Value::Unknown;
+        }
+    }
     let last = program.len() - 1;
-    results[last].value = variant(
-        catalog,
-        catalog[program.statements[last].op].result,
-        expected,
-    )
-    .unwrap_or(Value::Unknown);
+    let state_type = catalog[program.statements[last].op].result;
+    results[last].value = variant(catalog, state_type, expected).unwrap_or(Value::Unknown);
     Ok(Test {
         program,
         subject,
         results,
         ..test
+    })
+}
+
+fn gives_state(problem: &Problem, op: OpId) -> bool {
+    let function = problem.catalog[op].function;
+    let mut observers = problem.observers.values();
+    observers.any(|&observer| Some(observer) == function)
+}
+
+/// The value of a variant, with nothing said about its fields.
+fn variant(catalog: &Catalog, ty: TypeId, name: &str) -> Option<Value> {
+    (0..).zip(catalog[ty].forms()).find_map(|(index, form)| {
+        let fields = if form.is_borrow {
+            vec![variant(catalog, form.fields[0], name)?]
+        } else if form.name == name.to_snake_case() {
+            vec![Value::Unknown; form.fields.len()]
+        } else {
+            return None;
+        };
+        Some(Value::Form(index, fields))
     })
 }

@@ -1,0 +1,186 @@
+//! Makes a program as simple as it can be while it still does its job.
+//!
+//! One program is simpler than another by the first of these in which they differ:
+//!
+//! 1. It reads no clock, and makes no random object.
+//! 2. It has fewer statements, and then plainer calls ([`statements`]).
+//! 3. Its literals have fewer parts ([`values`]).
+//! 4. Its numbers are smaller or rounder ([`numbers`]), and its texts are shorter and then plainer
+//!    ([`texts`]).
+//!
+//! A pass only proposes candidates, the simplest first. Each goes down in that order, so shrinking
+//! ends.
+
+mod numbers;
+mod statements;
+#[cfg(test)]
+mod tests;
+mod texts;
+mod values;
+
+use anyhow::Result;
+use evotest_runtime::protocol::Report;
+
+use super::runner::Runner;
+use crate::catalog::Catalog;
+use crate::executor::FUEL;
+use crate::goals::PointId;
+use crate::program::Program;
+
+/// The most cases that are spent on one program, so that no test holds up the suite.
+const CASE_LIMIT: usize = 2500;
+
+/// The same in fuel, for a program whose cases are slow.
+const FUEL_LIMIT: u64 = 6_000_000;
+
+/// A case that ends its worker counts as this many more: it is slow, though it reports no fuel.
+const CASES_PER_CRASH: usize = 100;
+
+/// Candidates are run this many at a time. Those after the first that does the job are wasted.
+const CASES_AT_ONCE: usize = 12;
+
+/// Cases are spread over the workers in batches of about this much fuel. Less is not worth the
+/// hand-over.
+const BATCH_FUEL: u64 = 4000;
+
+/// A candidate may use this many times the fuel of the first run, since simpler can be slower.
+const FUEL_MARGIN: u64 = 2;
+
+/// Whether a program, given the report of its run, is still worth keeping.
+pub type Job<'a> = &'a dyn Fn(&Program, &Report) -> bool;
+
+struct Shrinker<'a> {
+    runner: &'a Runner<'a>,
+    catalog: &'a Catalog,
+    job: Job<'a>,
+    mutants: &'a [PointId],
+    /// The simplest so far.
+    program: Program,
+    /// Whether a candidate may read the clock, or make a random object.
+    may_vary: bool,
+    fuel_per_case: u64,
+    batch_length: usize,
+    cases_spent: usize,
+    fuel_spent: u64,
+}
+
+/// `mutants` are those that the job asks about. A program that does not do the job is left alone.
+pub fn shrink(
+    runner: &Runner<'_>,
+    program: Program,
+    mutants: &[PointId],
+    job: Job<'_>,
+) -> Result<Program> {
+    let first = runner.trace_one(&program, mutants)?;
+    let Some(first) = first.filter(|report| job(&program, report)) else {
+        return Ok(program);
+    };
+    let varies = runner.may_vary(&program, &first);
+    let fuel_with_mutants = first.fuel.max(1) * (1 + mutants.len() as u64);
+    let mut shrinker = Shrinker {
+        runner,
+        catalog: &runner.problem.catalog,
+        job,
+        mutants,
+        program,
+        may_vary: false,
+        fuel_per_case: FUEL.max(first.fuel * FUEL_MARGIN),
+        batch_length: BATCH_FUEL.div_ceil(fuel_with_mutants) as usize,
+        cases_spent: 0,
+        fuel_spent: 0,
+    };
+    if varies && !shrinker.make_steady()? {
+        shrinker.may_vary = true;
+    }
+    loop {
+        let before = shrinker.program.clone();
+        shrinker.exhaust(statements::fewer_statements)?;
+        shrinker.exhaust(statements::plainer_calls)?;
+        shrinker.exhaust(numbers::joint_edits)?;
+        shrinker.simplify_each_value()?;
+        if shrinker.program == before {
+            return Ok(before);
+        }
+    }
+}
+
+impl Shrinker<'_> {
+    /// Tries to do the job with no clock and no random object. False if it cannot.
+    fn make_steady(&mut self) -> Result<bool> {
+        let program = self.program.clone();
+        if self.adopt_first(statements::fewer_statements(self.catalog, &program))? {
+            return Ok(true);
+        }
+        let pool = self.runner.pool;
+        self.adopt_first(statements::other_objects(self.catalog, &program, pool))
+    }
+
+    /// Repeats a pass until none of its candidates does the job.
+    fn exhaust(&mut self, pass: fn(&Catalog, &Program) -> Vec<Program>) -> Result<()> {
+        while self.adopt_first(pass(self.catalog, &self.program))? {}
+        Ok(())
+    }
+
+    /// Goes through the values in order, and stays with each for as long as it gets simpler.
+    fn simplify_each_value(&mut self) -> Result<()> {
+        let catalog = self.catalog;
+        let mut node = 0;
+        while let Some(&(ty, value)) = self.program.nodes(catalog).get(node) {
+            let edits = values::simpler(catalog, ty, value);
+            let base = self.program.clone();
+            let candidates = edits
+                .into_iter()
+                .filter_map(|edit| base.with_node(catalog, node, edit).rechecked(catalog));
+            if !self.adopt_first(candidates)? {
+                node += 1;
+            }
+        }
+        Ok(())
+    }
+
+    /// Takes the first candidate that does the job. False if there is none.
+    fn adopt_first(&mut self, candidates: impl IntoIterator<Item = Program>) -> Result<bool> {
+        let catalog = self.catalog;
+        let mut candidates = candidates
+            .into_iter()
+            .filter(|candidate| candidate.calls_target(catalog));
+        while self.cases_spent < CASE_LIMIT && self.fuel_spent < FUEL_LIMIT {
+            let mut some: Vec<Program> = candidates.by_ref().take(CASES_AT_ONCE).collect();
+            if some.is_empty() {
+                break;
+            }
+            let reports = self.run(&some)?;
+            let found = reports
+                .iter()
+                .find(|report| self.accepts(&some[report.case as usize], report));
+            if let Some(report) = found {
+                self.program = some.swap_remove(report.case as usize);
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// Runs candidates, and counts what they cost.
+    fn run(&mut self, candidates: &[Program]) -> Result<Vec<Report>> {
+        let outcome = self.runner.trace_in_batches(
+            candidates,
+            self.batch_length,
+            self.fuel_per_case,
+            self.mutants,
+        )?;
+        let crashes = outcome
+            .reports
+            .iter()
+            .filter(|report| report.hits.is_empty() && !report.ending.is_clean())
+            .count();
+        self.cases_spent += candidates.len() + CASES_PER_CRASH * crashes;
+        self.fuel_spent += outcome.fuel;
+        Ok(outcome.reports)
+    }
+
+    fn accepts(&self, candidate: &Program, report: &Report) -> bool {
+        let is_steady_enough = self.may_vary || !self.runner.may_vary(candidate, report);
+        is_steady_enough && (self.job)(candidate, report)
+    }
+}

@@ -1,0 +1,299 @@
+//! Runs the tests again and again, and keeps only what is the same every time.
+//!
+//! Each runs in fresh processes, and among the others in shuffled orders, under several clocks,
+//! environments and arguments. It also runs while the objects of the others are alive. A result
+//! that is steady alone but not among others comes from hidden state. Tests run in parallel, so no
+//! result of such an operation is safe to assert in any.
+
+#[cfg(test)]
+mod tests;
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+use evotest_runtime::protocol::{Ending, Report};
+use rand::SeedableRng;
+use rand::seq::SliceRandom;
+
+use super::observe::observe;
+use super::runner::{Runner, isolated_batch, values_batch};
+use super::{Seen, Test};
+use crate::catalog::{Catalog, OpId};
+use crate::goals::coverage::Footprint;
+use crate::program::draft::Draft;
+use crate::program::{Program, Slots, Value, members};
+use crate::random::Random;
+
+/// How many clocks and environments a test is run under. Its results were first seen in world 0.
+const WORLDS: u32 = 4;
+
+/// Two orders of a hash table agree in all of these by a chance of one in eight million.
+const ROUNDS: u32 = 24;
+
+/// A test that calls something which has varied gets this many more, since it may vary seldom.
+const SUSPECT_ROUNDS: u32 = 200;
+
+/// The runs that tell chance from hidden state. They are few, since each takes a new process.
+const ISOLATED_ROUNDS: u32 = 3 * WORLDS;
+
+/// An operation that gave another result in a later run of a test.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Variation {
+    test: usize,
+    op: OpId,
+}
+
+/// The tests, with what has been the same in all their runs so far.
+struct Trial<'a> {
+    runner: &'a Runner<'a>,
+    tests: Vec<Test>,
+    /// For each test, whether it has once failed to run to its end.
+    has_failed: Vec<bool>,
+    variations: BTreeSet<Variation>,
+}
+
+/// Each test with only what is steady, or the footprint of one that has nothing left to assert.
+pub fn confirm(runner: &Runner<'_>, tests: Vec<Test>) -> Result<Vec<Result<Test, Footprint>>> {
+    let problem = runner.problem;
+    let mut trial = Trial {
+        runner,
+        has_failed: vec![false; tests.len()],
+        tests,
+        variations: BTreeSet::new(),
+    };
+    trial.run_shuffled((0..trial.tests.len()).collect(), ROUNDS)?;
+    trial.run_among_live_objects()?;
+    trial.run_isolated()?;
+    let variations = std::mem::take(&mut trial.variations);
+    trial.run_shuffled(trial.suspects(&variations), SUSPECT_ROUNDS)?;
+
+    let mut stateful = trial.order_dependent_ops()?;
+    for Variation { test, op } in variations {
+        let test = &mut trial.tests[test];
+        // A result that varies seems to kill every mutant.
+        let points = &mut test.footprint.points;
+        points.retain(|&point| !problem.goals.is_mutant(point));
+        if !stateful.contains(&op) && is_steady_alone(runner, &test.program)? {
+            stateful.insert(op);
+        }
+    }
+
+    let mut verdicts = Vec::new();
+    for (mut test, has_failed) in trial.tests.into_iter().zip(trial.has_failed) {
+        forget_stateful(&problem.catalog, &mut test, &stateful);
+        if !has_failed && test.asserts(&problem.catalog) {
+            verdicts.push(Ok(test));
+        } else {
+            verdicts.push(Err(test.footprint));
+        }
+    }
+    Ok(verdicts)
+}
+
+impl Trial<'_> {
+    /// Keeps of a test only what another run of it agrees with.
+    fn compare(&mut self, index: usize, report: &Report) {
+        if report.ending != Ending::Returned {
+            self.has_failed[index] = true;
+            return;
+        }
+        let goals = &self.runner.problem.goals;
+        let test = &mut self.tests[index];
+        let footprint = Footprint::of(report, goals);
+        test.footprint.intersect(&footprint, goals);
+        let pairs = test.results.iter_mut().zip(Seen::all_of(report));
+        for ((own, other), statement) in pairs.zip(&test.program.statements) {
+            if forget_differences(&mut own.value, &other.value) {
+                self.variations.insert(Variation {
+                    test: index,
+                    op: statement.op,
+                });
+            }
+        }
+    }
+
+    /// Runs the chosen tests one after another, in another order each round.
+    fn run_shuffled(&mut self, mut chosen: Vec<usize>, rounds: u32) -> Result<()> {
+        let mut random = Random::seed_from_u64(0);
+        for _ in 0..rounds.div_ceil(WORLDS) {
+            chosen.retain(|&index| !self.has_failed[index]);
+            let mut orders = Vec::new();
+            let mut batches = Vec::new();
+            for world in 0..WORLDS {
+                chosen.shuffle(&mut random);
+                let programs = chosen.iter().map(|&index| &self.tests[index].program);
+                batches.push(values_batch(programs, world));
+                orders.push(chosen.clone());
+            }
+            for (reports, order) in self.runner.run(batches)?.iter().zip(&orders) {
+                for report in reports {
+                    self.compare(order[report.case as usize], report);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Runs each test while the objects of all are alive, as they may be when tests run in
+    /// parallel. A count of live objects, or a permit that only one can hold, shows nothing when
+    /// tests take turns.
+    fn run_among_live_objects(&mut self) -> Result<()> {
+        let catalog = &self.runner.problem.catalog;
+        let programs = self.tests.iter().map(|test| &test.program);
+        let holders: Vec<Program> = programs
+            .clone()
+            .map(|program| keeping_owned_results(catalog, program))
+            .collect();
+        let mut batch = values_batch(holders.iter().chain(programs), 0);
+        batch.is_alone = true;
+        batch.header.unfinished = holders.len() as u32;
+        for report in self.runner.run([batch])?.iter().flatten() {
+            // A test that waits for another gets its turn in the end.
+            if report.ending == Ending::TimedOut {
+                continue;
+            }
+            if let Some(index) = (report.case as usize).checked_sub(holders.len()) {
+                self.compare(index, report);
+            }
+        }
+        Ok(())
+    }
+
+    /// Runs each test in a new process, and in another world than its first.
+    fn run_isolated(&mut self) -> Result<()> {
+        let batches = (1..WORLDS)
+            .cycle()
+            .zip(&self.tests)
+            .map(|(world, test)| isolated_batch(&test.program, world));
+        for (index, reports) in self.runner.run(batches)?.iter().enumerate() {
+            match reports.first() {
+                Some(report) => self.compare(index, report),
+                None => self.has_failed[index] = true,
+            }
+        }
+        Ok(())
+    }
+
+    /// The tests that call an operation which has varied in any test.
+    fn suspects(&self, variations: &BTreeSet<Variation>) -> Vec<usize> {
+        let ops: BTreeSet<OpId> = variations.iter().map(|variation| variation.op).collect();
+        let is_suspect = |&index: &usize| {
+            let mut statements = self.tests[index].program.statements.iter();
+            statements.any(|statement| ops.contains(&statement.op))
+        };
+        (0..self.tests.len()).filter(is_suspect).collect()
+    }
+
+    /// The operations whose results change when statements that share no value with them are left
+    /// out.
+    fn order_dependent_ops(&self) -> Result<BTreeSet<OpId>> {
+        let mut groups = Vec::new();
+        let mut batches = Vec::new();
+        for test in &self.tests {
+            for group in test.program.groups().into_iter().skip(1) {
+                let mut draft = Draft::new(&self.runner.problem.catalog);
+                draft.copy_some(&test.program, group);
+                batches.push(isolated_batch(&draft.finish(), 0));
+                groups.push((test, group));
+            }
+        }
+        let mut ops = BTreeSet::new();
+        for ((test, group), reports) in groups.into_iter().zip(self.runner.run(batches)?) {
+            for (slot, seen) in members(group).zip(results_of(&reports)) {
+                if differs(&test.results[slot], &seen) {
+                    ops.insert(test.program.statements[slot].op);
+                }
+            }
+        }
+        Ok(ops)
+    }
+}
+
+/// The program with its results kept to the end. One that borrows is still dropped, since it may be
+/// the guard of a lock that the program takes again.
+fn keeping_owned_results(catalog: &Catalog, program: &Program) -> Program {
+    let mut keeping = program.clone();
+    for (slot, statement) in program.statements.iter().enumerate() {
+        if !catalog[catalog[statement.op].result].borrows {
+            keeping.kept |= 1 << slot;
+        }
+    }
+    keeping
+}
+
+/// Those that take nothing, and yet give objects that look different. A random generator's `new` is
+/// one.
+pub fn unsteady_constructors(runner: &Runner<'_>) -> Result<BTreeSet<OpId>> {
+    let catalog = &runner.problem.catalog;
+    let mut unsteady = BTreeSet::new();
+    for op in catalog.op_ids() {
+        if !catalog[op].params.is_empty() || !catalog[catalog[op].result].is_custom {
+            continue;
+        }
+        let mut draft = Draft::new(catalog);
+        let Some(slot) = draft.push(op, Vec::new()) else {
+            continue;
+        };
+        let Some(test) = observe(runner, &draft.finish(), slot)? else {
+            continue;
+        };
+        let again = runner.run([isolated_batch(&test.program, 1)])?.concat();
+        if !agree(&test.results, &results_of(&again)) {
+            unsteady.insert(op);
+        }
+    }
+    Ok(unsteady)
+}
+
+fn is_steady_alone(runner: &Runner<'_>, program: &Program) -> Result<bool> {
+    let batches = (0..ISOLATED_ROUNDS).map(|round| isolated_batch(program, round % WORLDS));
+    let runs = runner.run(batches)?;
+    let mut results = runs.iter().map(|reports| results_of(reports));
+    let first = results.next().unwrap_or_default();
+    Ok(results.all(|other| agree(&first, &other)))
+}
+
+/// The results of a batch of one case. There are none if it was cut short.
+fn results_of(reports: &[Report]) -> Vec<Seen> {
+    reports.first().map(Seen::all_of).unwrap_or_default()
+}
+
+fn agree(results: &[Seen], others: &[Seen]) -> bool {
+    let mut pairs = results.iter().zip(others);
+    !pairs.any(|(own, other)| differs(own, other))
+}
+
+/// Whether `other` contradicts a part of `own` that is known.
+fn differs(own: &Seen, other: &Seen) -> bool {
+    forget_differences(&mut own.value.clone(), &other.value)
+}
+
+/// Forgets the parts of `value` in which `other` differs. True if there were any.
+fn forget_differences(value: &mut Value, other: &Value) -> bool {
+    let has_same_shape = match (&*value, other) {
+        (Value::Unknown, _) => return false,
+        (Value::List(own), Value::List(other)) => own.len() == other.len(),
+        (Value::Form(own, _), Value::Form(other, _)) => own == other,
+        (own, other) => own == other,
+    };
+    if !has_same_shape {
+        *value = Value::Unknown;
+        return true;
+    }
+    let mut has_differed = false;
+    for (own, other) in value.children_mut().iter_mut().zip(other.children()) {
+        has_differed |= forget_differences(own, other);
+    }
+    has_differed
+}
+
+/// Forgets the results of those operations, and of every statement that they feed.
+fn forget_stateful(catalog: &Catalog, test: &mut Test, stateful: &BTreeSet<OpId>) {
+    let mut tainted: Slots = 0;
+    for (index, statement) in test.program.statements.iter().enumerate() {
+        if stateful.contains(&statement.op) || statement.slots() & tainted != 0 {
+            tainted |= 1 << index | test.program.changed_by(catalog, index);
+            test.results[index].value = Value::Unknown;
+        }
+    }
+}

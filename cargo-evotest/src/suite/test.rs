@@ -1,0 +1,128 @@
+//! A test: a program, what it gave, and why it is kept.
+
+use std::collections::BTreeSet;
+
+use evotest_runtime::protocol::Report;
+
+use super::check::Check;
+use crate::catalog::{Catalog, Kind, OpId};
+use crate::findings::Finding;
+use crate::goals::coverage::Footprint;
+use crate::goals::{BodyId, Goals, PointId, PointKind};
+use crate::program::{Program, Value, members};
+use crate::search::Problem;
+
+#[derive(Clone)]
+pub struct Test {
+    pub program: Program,
+    /// One for each statement that returned.
+    pub results: Vec<Seen>,
+    /// The statement that the test is about.
+    pub subject: usize,
+    pub footprint: Footprint,
+    /// The bodies that it runs.
+    pub bodies: BTreeSet<BodyId>,
+    /// The goals for which it was chosen.
+    pub goals: Vec<PointId>,
+    pub purpose: Purpose,
+}
+
+/// What a statement gave.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Seen {
+    pub value: Value,
+    pub needs_drop: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Purpose {
+    Passes,
+    /// Its last statement panics on purpose, with a message that starts so.
+    Panics(String),
+    /// It fails until a fault is fixed.
+    Reproduces(Finding),
+}
+
+impl Seen {
+    /// One for each statement of a run that returned.
+    pub(super) fn all_of(report: &Report) -> Vec<Seen> {
+        report
+            .results
+            .iter()
+            .map(|result| Seen {
+                value: result.value.clone().into(),
+                needs_drop: result.needs_drop,
+            })
+            .collect()
+    }
+}
+
+impl Test {
+    /// A passing test that expects what `report` saw.
+    pub(super) fn of_run(program: Program, subject: usize, report: &Report, goals: &Goals) -> Self {
+        let bodies = PointId::hits(report)
+            .map(|point| goals.point(point))
+            .filter(|point| point.kind != PointKind::Unused)
+            .map(|point| point.body)
+            .collect();
+        Self {
+            program,
+            results: Seen::all_of(report),
+            subject,
+            footprint: Footprint::of(report, goals),
+            bodies,
+            goals: Vec::new(),
+            purpose: Purpose::Passes,
+        }
+    }
+
+    /// How the result of a statement is asserted.
+    pub fn check(&self, catalog: &Catalog, index: usize) -> Option<Check> {
+        let op = &catalog[self.program.statements[index].op];
+        let value = &self.results.get(index)?.value;
+        if op.kind == Kind::Let {
+            return None;
+        }
+        // A value that is passed on is asserted only if it is plain, and comes from the code under
+        // test.
+        let is_passed_on = self.program.kept >> index & 1 == 1;
+        let is_plain =
+            matches!(value, Value::Int(_) | Value::Text(_)) || catalog[op.result].equals_text;
+        if is_passed_on && !(op.is_target && is_plain) {
+            return None;
+        }
+        Check::of(catalog, op.result, value)
+    }
+
+    /// Whether it can fail. An assertion about values that the subject never touches does not count.
+    pub(super) fn asserts(&self, catalog: &Catalog) -> bool {
+        if self.purpose != Purpose::Passes {
+            return true;
+        }
+        self.program
+            .groups()
+            .into_iter()
+            .filter(|group| group >> self.subject & 1 == 1)
+            .flat_map(members)
+            .any(|index| self.check(catalog, index).is_some())
+    }
+
+    pub(super) fn subject_op(&self) -> OpId {
+        self.program.statements[self.subject].op
+    }
+}
+
+/// The last call of a function that holds one of the `goals`, or else the last that does more than
+/// show a value.
+pub fn subject_of(problem: &Problem, program: &Program, goals: &[PointId]) -> usize {
+    let merit = |index: &usize| {
+        let id = program.statements[*index].op;
+        let op = &problem.catalog[id];
+        let callee = problem.callees[id.0 as usize];
+        let holds_goal = goals
+            .iter()
+            .any(|&goal| Some(problem.goals.point(goal).body) == callee);
+        (op.is_target, holds_goal, op.view.is_none())
+    };
+    (0..program.len()).max_by_key(merit).unwrap_or(0)
+}
