@@ -4,6 +4,8 @@ pub mod draft;
 pub mod generate;
 pub mod literal;
 pub mod mutate;
+#[cfg(test)]
+pub mod samples;
 pub mod text;
 
 use evotest_runtime::protocol::{Observed, SLOT_TAG};

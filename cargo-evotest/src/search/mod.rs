@@ -11,12 +11,16 @@ mod dynamosa;
 mod frontier;
 mod ga;
 mod genome;
+#[cfg(test)]
+mod guidance_tests;
 mod hunt;
 mod lab;
 pub mod neural;
 mod pso;
 mod random;
 mod study;
+#[cfg(test)]
+pub mod testing;
 mod waste;
 
 use std::collections::BTreeMap;

@@ -180,3 +180,79 @@ fn offspring(first: &Subset, second: &Subset, random: &mut Random) -> Subset {
     }
     genes
 }
+
+#[cfg(test)]
+mod tests {
+    use evotest_runtime::protocol::Path;
+
+    use super::*;
+    use crate::goals::{Criterion, PointId};
+    use crate::search::testing::{body_of_ifs, goals_of};
+
+    const IFS: u32 = 4;
+
+    /// That of one call which takes each `if` one way or the other.
+    fn random_footprint(goals: &Goals, random: &mut Random) -> Footprint {
+        let mut points = vec![PointId(0)];
+        for index in 0..IFS {
+            points.push(PointId(1 + 2 * index + random.random_range(0..2)));
+        }
+        let edges = goals.bodies[0].edges.iter();
+        let path = Path {
+            body: 0,
+            edges: edges.map(|edge| points.contains(edge).into()).collect(),
+            signature: 0,
+        };
+        Footprint {
+            points,
+            paths: vec![path],
+        }
+    }
+
+    fn met(goals: &Goals, tests: &[(&Footprint, usize)], subset: &[bool]) -> usize {
+        let kept = tests.iter().zip(subset).filter(|(_, is_kept)| **is_kept);
+        Coverage::of(goals, kept.map(|(test, _)| test.0)).met
+    }
+
+    #[test]
+    fn no_goal_is_lost_and_no_needless_test_is_kept() {
+        let criteria = [Criterion::Branch, Criterion::Path];
+        let goals = goals_of(vec![body_of_ifs("ifs", IFS)], &criteria);
+        for seed in 0..6 {
+            let mut random = Random::seed_from_u64(seed);
+            let footprints: Vec<Footprint> = (0..9)
+                .map(|_| random_footprint(&goals, &mut random))
+                .collect();
+            // The first has no weight, and so is fixed.
+            let tests: Vec<(&Footprint, usize)> = footprints.iter().zip(0..).collect();
+            let all = met(&goals, &tests, &vec![true; tests.len()]);
+            for minimizer in [Minimizer::Greedy, Minimizer::Ga] {
+                let kept = choose(&goals, &tests, minimizer);
+                assert!(kept[0]);
+                assert_eq!(met(&goals, &tests, &kept), all, "{minimizer:?}, {seed}");
+                for index in (1..tests.len()).filter(|&index| kept[index]) {
+                    let mut fewer = kept.clone();
+                    fewer[index] = false;
+                    assert!(met(&goals, &tests, &fewer) < all, "{minimizer:?}, {seed}");
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn greedy_keeps_the_light_tests_and_the_ga_finds_the_fewest() {
+        let goals = goals_of(vec![body_of_ifs("ifs", 1)], &[Criterion::Branch]);
+        let footprint = |points: &[u32]| Footprint {
+            points: points.iter().copied().map(PointId).collect(),
+            paths: Vec::new(),
+        };
+        let tests = [
+            (&footprint(&[0, 1]), 1),
+            (&footprint(&[0, 1, 2]), 9),
+            (&footprint(&[0, 2]), 1),
+        ];
+        let kept = |minimizer| choose(&goals, &tests, minimizer);
+        assert_eq!(kept(Minimizer::Greedy), [true, false, true]);
+        assert_eq!(kept(Minimizer::Ga), [false, true, false]);
+    }
+}

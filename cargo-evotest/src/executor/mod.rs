@@ -1,5 +1,8 @@
 //! The one way to the workers.
 
+#[cfg(test)]
+pub mod fake;
+
 use anyhow::Result;
 use evotest_runtime::protocol::{BatchHeader, Detail, Report};
 use evotest_runtime::wire::put_bytes;
