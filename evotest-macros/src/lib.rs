@@ -45,7 +45,7 @@ pub fn evotest(arguments: TokenStream, item: TokenStream) -> TokenStream {
 #[doc(hidden)]
 #[proc_macro_attribute]
 pub fn __probe(arguments: TokenStream, item: TokenStream) -> TokenStream {
-    probe::function(arguments.into(), item.clone().into()).map_or(item, Into::into)
+    probe::expansion::function(arguments.into(), item.clone().into()).map_or(item, Into::into)
 }
 
 /// Probes the statements that a `macro_rules!` rule expands to. Its site and level come first.
@@ -55,7 +55,8 @@ pub fn __inline(input: TokenStream) -> TokenStream {
     let mut tokens = input.into_iter();
     let arguments: TokenStream = tokens.by_ref().take(2).collect();
     let statements: TokenStream = tokens.collect();
-    probe::statements(arguments.into(), statements.clone().into()).map_or(statements, Into::into)
+    probe::expansion::statements(arguments.into(), statements.clone().into())
+        .map_or(statements, Into::into)
 }
 
 macro_rules! sources {
@@ -63,6 +64,7 @@ macro_rules! sources {
 }
 
 /// This crate's files, by path under `src/`, so that an installed subcommand can compile it.
+/// Modules that only tests compile are left out.
 #[doc(hidden)]
 #[proc_macro]
 pub fn __sources(_: TokenStream) -> TokenStream {
@@ -71,11 +73,15 @@ pub fn __sources(_: TokenStream) -> TokenStream {
         "mark.rs",
         "probe/condition.rs",
         "probe/contract.rs",
+        "probe/excerpt.rs",
+        "probe/expansion.rs",
         "probe/graph.rs",
         "probe/literal.rs",
         "probe/mod.rs",
         "probe/mutant.rs",
+        "probe/operand.rs",
         "probe/pattern.rs",
+        "probe/shadow.rs",
         "probe/variables.rs",
         "probe/walk.rs",
     ];

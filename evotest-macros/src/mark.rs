@@ -10,47 +10,55 @@ use syn::{
 
 use crate::probe::literal::integer;
 
+/// A macro cannot resolve an alias, so any other name is taken for an integer's.
+const NOT_INTEGERS: &[&str] = &["f32", "f64", "bool", "char", "String"];
+
 pub fn check(arguments: TokenStream, item: TokenStream) -> Result<()> {
-    let (is_block, signatures) = (
-        syn::parse2::<ItemImpl>(item.clone()).is_ok(),
-        signatures(item)?,
-    );
-    let parser = syn::meta::parser(|argument| {
-        if argument.path.is_ident("skip") {
-            Ok(())
-        } else if argument.path.is_ident("range") {
-            argument.parse_nested_meta(|entry| check_range(&entry, &signatures))
-        } else if argument.path.is_ident("types") {
-            argument.parse_nested_meta(|entry| entry.value()?.parse::<Type>().map(drop))
-        } else if argument.path.is_ident("requires") || argument.path.is_ident("ensures") {
+    let is_block = syn::parse2::<ItemImpl>(item.clone()).is_ok();
+    let signatures = signatures(item)?;
+    let parser = syn::meta::parser(|argument| check_argument(&argument, is_block, &signatures));
+    parser.parse2(arguments)
+}
+
+fn check_argument(
+    argument: &ParseNestedMeta<'_>,
+    is_block: bool,
+    signatures: &[Signature],
+) -> Result<()> {
+    let name = argument.path.get_ident().map(ToString::to_string);
+    let refuse = |message: &str| Err(argument.error(message));
+    match name.as_deref() {
+        Some("skip") => {}
+        Some("range") => argument.parse_nested_meta(|entry| check_range(&entry, signatures))?,
+        Some("types") => {
+            argument.parse_nested_meta(|entry| entry.value()?.parse::<Type>().map(drop))?
+        }
+        Some("requires" | "ensures") => {
             argument.value()?.parse::<Expr>()?;
             if is_block {
-                Err(argument.error("a contract goes on a function, not on an `impl` block"))
-            } else {
-                Ok(())
+                return refuse("a contract goes on a function, not on an `impl` block");
             }
-        } else if argument.path.is_ident("statechart") || argument.path.is_ident("observer") {
-            argument.value()?.parse::<LitStr>()?;
-            if is_block {
-                Ok(())
-            } else {
-                Err(argument.error("a state chart goes on an `impl` block"))
-            }
-        } else if argument.path.is_ident("activity") {
-            argument.value()?.parse::<LitStr>()?;
-            if is_block {
-                Err(argument
-                    .error("an activity diagram goes on a function, not on an `impl` block"))
-            } else {
-                Ok(())
-            }
-        } else {
-            Err(argument.error(
-                "expected `skip`, `range`, `types`, `requires`, `ensures`, `statechart`, `observer` or `activity`",
-            ))
         }
-    });
-    parser.parse2(arguments)
+        Some("statechart" | "observer") => {
+            argument.value()?.parse::<LitStr>()?;
+            if !is_block {
+                return refuse("a state chart goes on an `impl` block");
+            }
+        }
+        Some("activity") => {
+            argument.value()?.parse::<LitStr>()?;
+            if is_block {
+                return refuse("an activity diagram goes on a function, not on an `impl` block");
+            }
+        }
+        _ => {
+            return refuse(
+                "expected `skip`, `range`, `types`, `requires`, `ensures`, `statechart`, \
+                 `observer` or `activity`",
+            );
+        }
+    }
+    Ok(())
 }
 
 fn signatures(item: TokenStream) -> Result<Vec<Signature>> {
@@ -75,22 +83,13 @@ fn signatures(item: TokenStream) -> Result<Vec<Signature>> {
 
 fn check_range(entry: &ParseNestedMeta<'_>, signatures: &[Signature]) -> Result<()> {
     let name = entry.path.require_ident()?;
-    let parameter = signatures.iter().flat_map(|signature| &signature.inputs).find_map(|input| match input {
-        FnArg::Typed(typed) if matches!(&*typed.pat, Pat::Ident(pattern) if pattern.ident == *name) => Some(&typed.ty),
-        _ => None,
-    });
-    let parameter = parameter
-        .ok_or_else(|| Error::new(name.span(), format!("there is no parameter `{name}`")))?;
-    let not_integers = ["f32", "f64", "bool", "char", "String"];
-    let refused = match &**parameter {
-        Type::Path(path) => not_integers.iter().any(|other| path.path.is_ident(other)),
-        other => !matches!(other, Type::Group(_)),
+    let Some(ty) = parameter_type(name, signatures) else {
+        let message = format!("there is no parameter `{name}`");
+        return Err(Error::new(name.span(), message));
     };
-    if refused {
-        return Err(Error::new(
-            name.span(),
-            format!("`{name}` is not an integer, so it cannot have a range"),
-        ));
+    if !may_be_integer(ty) {
+        let message = format!("`{name}` is not an integer, so it cannot have a range");
+        return Err(Error::new(name.span(), message));
     }
     let value: Expr = entry.value()?.parse()?;
     let Expr::Range(range) = &value else {
@@ -99,18 +98,36 @@ fn check_range(entry: &ParseNestedMeta<'_>, signatures: &[Signature]) -> Result<
             "expected a range, such as `1..=12`",
         ));
     };
-    let end = |end: &Option<Box<Expr>>| {
-        let number = |end: &Expr| {
-            integer(end).ok_or_else(|| Error::new_spanned(end, "expected an integer literal"))
-        };
-        end.as_deref().map(number).transpose()
+    let low = range.start.as_deref().map(bound).transpose()?;
+    let high = range.end.as_deref().map(bound).transpose()?;
+    let is_empty = match (low, high, range.limits) {
+        (Some(low), Some(high), RangeLimits::HalfOpen(_)) => low >= high,
+        (Some(low), Some(high), RangeLimits::Closed(_)) => low > high,
+        _ => false,
     };
-    match (end(&range.start)?, end(&range.end)?, &range.limits) {
-        (Some(low), Some(high), limits)
-            if low > high || low == high && matches!(limits, RangeLimits::HalfOpen(_)) =>
-        {
-            Err(Error::new_spanned(range, "this range is empty"))
-        }
-        _ => Ok(()),
+    if is_empty {
+        return Err(Error::new_spanned(range, "this range is empty"));
     }
+    Ok(())
+}
+
+fn parameter_type<'a>(name: &syn::Ident, signatures: &'a [Signature]) -> Option<&'a Type> {
+    let is_named = |pattern: &Pat| matches!(pattern, Pat::Ident(it) if it.ident == *name);
+    let mut inputs = signatures.iter().flat_map(|signature| &signature.inputs);
+    inputs.find_map(|input| match input {
+        FnArg::Typed(typed) if is_named(&typed.pat) => Some(&*typed.ty),
+        _ => None,
+    })
+}
+
+fn may_be_integer(ty: &Type) -> bool {
+    match ty {
+        Type::Path(path) => !NOT_INTEGERS.iter().any(|name| path.path.is_ident(name)),
+        Type::Group(_) => true,
+        _ => false,
+    }
+}
+
+fn bound(end: &Expr) -> Result<i128> {
+    integer(end).ok_or_else(|| Error::new_spanned(end, "expected an integer literal"))
 }

@@ -10,65 +10,67 @@ use super::graph::Graph;
 use super::walk::{block_of, Walker};
 use super::{probe, Site};
 
-/// Wraps a probed function in the checks that `arguments` name, and gives a body for each.
+/// Wraps a probed function in the checks that `clauses` name, and gives a body for each.
 ///
 /// A condition has probes of its own, which lead the search to meet a `requires`, to break an `ensures`,
 /// and through the guards of a diagram.
 pub fn enforce(
     function: &mut ImplItemFn,
-    arguments: TokenStream,
+    clauses: TokenStream,
     site: Site,
     line: u32,
 ) -> Vec<Body> {
-    let tokens: Vec<TokenTree> = arguments.into_iter().skip(2).collect();
-    let (mut before, mut after, mut bodies) = (TokenStream::new(), TokenStream::new(), Vec::new());
-    let (mut result, told) = (
-        syn::Ident::new("ret", Span::call_site()),
-        syn::Ident::new("told", Span::mixed_site()),
-    );
+    let tokens: Vec<TokenTree> = clauses.into_iter().collect();
+    let mut before = TokenStream::new();
+    let mut after = TokenStream::new();
+    let mut bodies = Vec::new();
+    let mut result = syn::Ident::new("ret", Span::call_site());
+    let prediction = syn::Ident::new("told", Span::mixed_site());
     for clause in tokens.chunks(2) {
         let [TokenTree::Ident(kind), TokenTree::Group(text)] = clause else {
             continue;
         };
         result.set_span(kind.span());
         if kind == "conform" {
-            let conform = probe("conform", quote!(&#told, &#text));
+            let conform = probe("conform", quote!(&#prediction, &#text));
             after.extend(quote!(#conform;));
             continue;
         }
         let Ok(mut code) = syn::parse2::<Expr>(text.stream()) else {
             continue;
         };
-        let mut walker = Walker::new(
-            site,
-            Graph::new(site, BodyKind::Contract, kind.to_string(), line),
-        );
+        let graph = Graph::new(site, BodyKind::Contract, kind.to_string(), line);
+        let mut walker = Walker::new(site, graph);
         let entry = walker.graph.body.entry;
         let enter = probe("enter", quote!(#entry));
         if kind == "foretell" {
             walker.visit_expr_mut(&mut code);
             let foretell = probe("foretell", quote!(&|| { #enter; #code }));
-            before.extend(quote!(let #told = #foretell;));
+            before.extend(quote!(let #prediction = #foretell;));
         } else {
             let message = format!("{BROKEN_CONTRACT}`{}`", code.to_token_stream());
-            let [holds, fails] = [(); 2].map(|()| walker.graph.block());
+            let holds = walker.graph.block();
+            let fails = walker.graph.block();
             walker.branch(&mut code, holds, fails, &mut None);
-            let (checks, verdict) = if kind == "requires" {
-                (&mut before, probe("refuse", quote!()))
+            if kind == "requires" {
+                let refuse = probe("refuse", quote!());
+                before.extend(quote!(#enter; if !(#code) { #refuse; }));
             } else {
-                (&mut after, probe("breach", quote!(#message)))
-            };
-            checks.extend(quote!(#enter; if !(#code) { #verdict; }));
+                let breach = probe("breach", quote!(#message));
+                after.extend(quote!(#enter; if !(#code) { #breach; }));
+            }
         }
         bodies.extend(walker.finish());
     }
     if !bodies.is_empty() {
-        let (block, run) = (&function.block, outcome(function));
-        function.block = block_of(if after.is_empty() {
+        let statements = if after.is_empty() {
+            let block = &function.block;
             quote!(#before #block)
         } else {
+            let run = outcome(function);
             quote!(#before let #result #run; #after #result)
-        });
+        };
+        function.block = block_of(statements);
     }
     bodies
 }
@@ -84,7 +86,7 @@ fn outcome(function: &ImplItemFn) -> TokenStream {
         quote!(#(: #output)* = async #block.await)
     } else if function.sig.constness.is_some() {
         // It cannot call a closure. Nor can it use `?`.
-        let block = breaking(block.to_token_stream());
+        let block = returns_as_breaks(block.to_token_stream());
         quote!(#(: #output)* = 'body: #block)
     } else {
         let once = probe("once", quote!(|| #(-> #output)* #block));
@@ -92,11 +94,12 @@ fn outcome(function: &ImplItemFn) -> TokenStream {
     }
 }
 
-fn breaking(tokens: TokenStream) -> TokenStream {
+/// Turns each `return` into a `break` out of the labelled body.
+fn returns_as_breaks(tokens: TokenStream) -> TokenStream {
     let replace = |token: TokenTree| match token {
         TokenTree::Ident(word) if word == "return" => quote!(break 'body),
         TokenTree::Group(group) => {
-            let mut changed = Group::new(group.delimiter(), breaking(group.stream()));
+            let mut changed = Group::new(group.delimiter(), returns_as_breaks(group.stream()));
             changed.set_span(group.span());
             changed.into_token_stream()
         }

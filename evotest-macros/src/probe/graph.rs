@@ -6,6 +6,9 @@ use evotest_runtime::model::{
 
 use super::{reserve_points, Site};
 
+/// Keeps a body with a large table from flooding the pool of constants.
+const CONSTANT_LIMIT: usize = 512;
+
 pub struct Graph {
     pub body: Body,
     /// The block that the walk is in. After a jump it is one that nothing leads to.
@@ -14,7 +17,10 @@ pub struct Graph {
 
 /// A place in the list of accesses, from which a condition's own can be told.
 #[derive(Clone, Copy)]
-pub struct Bookmark(u32, usize);
+pub struct Bookmark {
+    block: u32,
+    accesses: usize,
+}
 
 impl Graph {
     pub fn new(site: Site, kind: BodyKind, name: String, line: u32) -> Self {
@@ -30,7 +36,6 @@ impl Graph {
             shadows: Vec::new(),
             variables: Vec::new(),
             constants: Vec::new(),
-
             mutants: Vec::new(),
             compounds: Vec::new(),
         };
@@ -71,10 +76,26 @@ impl Graph {
         self.current = block;
     }
 
-    pub fn access(&mut self, access: Access) {
+    fn access(&mut self, access: Access) {
         if self.open_block().accesses.last() != Some(&access) {
             self.open_block().accesses.push(access);
         }
+    }
+
+    pub fn define(&mut self, variable: u32, line: u32) {
+        self.access(Access {
+            variable,
+            defines: true,
+            line,
+        });
+    }
+
+    pub fn read(&mut self, variable: u32, line: u32) {
+        self.access(Access {
+            variable,
+            defines: false,
+            line,
+        });
     }
 
     pub fn statement(&mut self, line: u32) {
@@ -82,21 +103,23 @@ impl Graph {
     }
 
     pub fn constant(&mut self, constant: Constant) {
-        const LIMIT: usize = 512;
-        if self.body.constants.len() < LIMIT && !self.body.constants.contains(&constant) {
+        if self.body.constants.len() < CONSTANT_LIMIT && !self.body.constants.contains(&constant) {
             self.body.constants.push(constant);
         }
     }
 
     pub fn bookmark(&mut self) -> Bookmark {
-        Bookmark(self.current, self.open_block().accesses.len())
+        Bookmark {
+            block: self.current,
+            accesses: self.open_block().accesses.len(),
+        }
     }
 
     /// Takes out the uses since `bookmark`, which are a condition's. One that the condition also
     /// changes, as `items.pop()` does, stays: it comes before that change.
     pub fn take_uses(&mut self, bookmark: Bookmark) -> Vec<Access> {
-        let start = if bookmark.0 == self.current {
-            bookmark.1
+        let start = if bookmark.block == self.current {
+            bookmark.accesses
         } else {
             0
         };
@@ -115,11 +138,10 @@ impl Graph {
 
     /// A decision in the current block, whose points are reserved. It is not yet part of the graph.
     pub fn decision(&self, point: u32, test: Test, outcomes: Vec<Outcome>) -> Decision {
-        let block = self.current;
         Decision {
             point,
             test,
-            block,
+            block: self.current,
             branches: true,
             outcomes,
             uses: Vec::new(),

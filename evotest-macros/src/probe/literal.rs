@@ -12,9 +12,10 @@ pub fn of_literal(literal: &Lit) -> Option<Constant> {
         Lit::Int(number) if number.suffix().starts_with('f') => {
             Constant::Float(number.base10_parse().ok()?)
         }
+        // The upper half of `u128` wraps, as it does in the probes.
         Lit::Int(number) => Constant::Int(
             number
-                .base10_parse()
+                .base10_parse::<i128>()
                 .or_else(|_| number.base10_parse::<u128>().map(|n| n as i128))
                 .ok()?,
         ),
@@ -45,10 +46,11 @@ pub fn of_expr(expr: &Expr) -> Option<Constant> {
 pub fn of_range(range: &ExprRange) -> Option<Constant> {
     let low = range.start.as_deref().map_or(Some(i128::MIN), integer)?;
     let high = range.end.as_deref().map_or(Some(i128::MAX), integer)?;
-    Some(Constant::Range(
-        low,
-        high.saturating_sub(matches!(range.limits, RangeLimits::HalfOpen(_)).into()),
-    ))
+    let last = match range.limits {
+        RangeLimits::HalfOpen(_) => high.saturating_sub(1),
+        RangeLimits::Closed(_) => high,
+    };
+    Some(Constant::Range(low, last))
 }
 
 pub fn integer(expr: &Expr) -> Option<i128> {

@@ -2,24 +2,22 @@
 
 mod condition;
 mod contract;
+mod excerpt;
+pub mod expansion;
 mod graph;
 pub mod literal;
 mod mutant;
+mod operand;
 mod pattern;
+mod shadow;
+#[cfg(test)]
+mod tests;
 mod variables;
 mod walk;
 
-use std::collections::BTreeMap;
-use std::fs::OpenOptions;
-use std::io::Write;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
-use std::sync::{LazyLock, Mutex};
 
-use evotest_runtime::model::{
-    Body, BodyKind, Level, DOC_MARKER, DOC_VARIABLE, MODEL_FILE_VARIABLE,
-};
-use evotest_runtime::protocol::Setup;
-use evotest_runtime::wire::Wire;
+use evotest_runtime::model::{Body, BodyKind, Level};
 use proc_macro2::{Span, TokenStream};
 use quote::{quote, ToTokens};
 use syn::parse::Parser;
@@ -27,31 +25,12 @@ use syn::spanned::Spanned;
 use syn::visit_mut::VisitMut;
 use syn::{Block, Expr, FnArg, ImplItemFn, ReceiverKind, Stmt};
 
+use excerpt::excerpt;
 use graph::Graph;
 use walk::Walker;
 
-// rustc loads the macro once for each crate that it compiles, so these count within one crate.
+// rustc loads the macro once for each crate that it compiles, so this counts within one crate.
 static NEXT_POINT: AtomicU32 = AtomicU32::new(0);
-static EXPANSIONS: Mutex<BTreeMap<u32, u32>> = Mutex::new(BTreeMap::new());
-
-/// The bodies of each site and occurrence.
-type Model = BTreeMap<(u32, u32), Vec<Body>>;
-
-/// Set for a build of the crate's own tests, whose points must be those of the worker.
-static EARLIER: LazyLock<Option<Model>> = LazyLock::new(|| {
-    let mut model = Model::new();
-    for body in Setup::from_environment()?
-        .bodies
-        .into_iter()
-        .filter(|body| body.kind != BodyKind::Contract)
-    {
-        model
-            .entry((body.site, body.occurrence))
-            .or_default()
-            .push(body);
-    }
-    Some(model)
-});
 
 /// One expansion of one annotated place.
 #[derive(Clone, Copy)]
@@ -61,47 +40,18 @@ struct Site {
     level: Level,
 }
 
-impl Site {
-    fn next(arguments: TokenStream) -> Option<Self> {
-        let mut numbers = arguments
-            .into_iter()
-            .map(|token| token.to_string().parse::<u32>().ok());
-        let (id, level) = (
-            numbers.next()??,
-            *Level::ALL.get(numbers.next()?? as usize)?,
-        );
-        let mut expansions = EXPANSIONS.lock().ok()?;
-        let count = expansions.entry(id).or_default();
-        *count += 1;
-        if let Some(earlier) = &*EARLIER {
-            NEXT_POINT.store(earlier.get(&(id, *count - 1))?[0].entry, Relaxed);
-        }
-        Some(Self {
-            id,
-            occurrence: *count - 1,
-            level,
-        })
-    }
+/// Code with probes in it, and the model of each body in that code, the outermost first.
+struct Probed {
+    code: TokenStream,
+    bodies: Vec<Body>,
 }
 
-/// `None` if the function is to stay as it is.
-pub fn function(arguments: TokenStream, item: TokenStream) -> Option<TokenStream> {
-    let site = Site::next(arguments.clone())?;
-    if std::env::var_os(DOC_VARIABLE).is_some() {
-        let marker = format!("{DOC_MARKER}{}:{}", site.id, site.occurrence);
-        return Some(quote!(#[doc = #marker] #item));
-    }
+/// `None` if `item` is not a function with a body.
+fn probe_function(site: Site, contracts: TokenStream, item: TokenStream) -> Option<Probed> {
     let mut function: ImplItemFn = syn::parse2(item).ok()?;
     let line = line_of(&function.sig.fn_token);
-    let mut walker = Walker::new(
-        site,
-        Graph::new(
-            site,
-            BodyKind::Function,
-            function.sig.ident.to_string(),
-            line,
-        ),
-    );
+    let name = function.sig.ident.to_string();
+    let mut walker = Walker::new(site, Graph::new(site, BodyKind::Function, name, line));
     let entry = walker.graph.body.entry;
     let mut enter = probe("enter", quote!(#entry));
     for input in &function.sig.inputs {
@@ -115,60 +65,42 @@ pub fn function(arguments: TokenStream, item: TokenStream) -> Option<TokenStream
             FnArg::Typed(typed) => walker.bind(&typed.pat),
         }
     }
-    let early = walker.mutate_result(&function.sig);
+    let early_returns = walker.mutate_result(&function.sig);
     if site.level != Level::Entry {
         walker.visit_block_mut(&mut function.block);
     }
-    prepend(&mut function.block, quote!(#enter; #early));
+    prepend(&mut function.block, quote!(#enter; #early_returns));
     let mut bodies = walker.finish();
-    if site.level != Level::Entry && EARLIER.is_none() {
-        bodies.extend(contract::enforce(
-            &mut function,
-            arguments,
-            Site {
-                level: site.level.max(Level::Distances),
-                ..site
-            },
-            line,
-        ));
+    if site.level != Level::Entry {
+        // A contract is not the code under test, so it gets no mutants.
+        let level = site.level.max(Level::Distances);
+        let site = Site { level, ..site };
+        bodies.extend(contract::enforce(&mut function, contracts, site, line));
     }
-    save(bodies)?;
-    Some(function.into_token_stream())
+    Some(Probed {
+        code: function.into_token_stream(),
+        bodies,
+    })
 }
 
-pub fn statements(arguments: TokenStream, tokens: TokenStream) -> Option<TokenStream> {
-    let site = Site::next(arguments).filter(|site| site.level != Level::Entry)?;
+/// `None` if `tokens` are not statements, or are to have no probes.
+fn probe_statements(site: Site, tokens: TokenStream) -> Option<Probed> {
+    if site.level == Level::Entry {
+        return None;
+    }
     let mut statements = Block::parse_within.parse2(tokens).ok()?;
-    let mut walker = Walker::new(
-        site,
-        Graph::new(
-            site,
-            BodyKind::Macro,
-            String::new(),
-            line_of(statements.first()?),
-        ),
-    );
-    statements
-        .iter_mut()
-        .for_each(|statement| walker.visit_stmt_mut(statement));
-    save(walker.finish())?;
-    Some(quote!(#(#statements)*))
-}
-
-/// `None` if the bodies cannot be made known, and so must have no probes.
-fn save(bodies: Vec<Body>) -> Option<()> {
-    if let Some(earlier) = &*EARLIER {
-        return (*earlier.get(&(bodies[0].site, bodies[0].occurrence))? == bodies).then_some(());
+    let line = line_of(statements.first()?);
+    let mut walker = Walker::new(site, Graph::new(site, BodyKind::Macro, String::new(), line));
+    for statement in &mut statements {
+        walker.visit_stmt_mut(statement);
     }
-    let mut bytes = Vec::new();
-    bodies.iter().for_each(|body| body.put(&mut bytes));
-    let mut file = OpenOptions::new()
-        .append(true)
-        .open(std::env::var_os(MODEL_FILE_VARIABLE)?)
-        .ok()?;
-    file.write_all(&bytes).ok()
+    Some(Probed {
+        code: quote!(#(#statements)*),
+        bodies: walker.finish(),
+    })
 }
 
+/// The first of `count` new points.
 fn reserve_points(count: usize) -> u32 {
     NEXT_POINT.fetch_add(count as u32, Relaxed)
 }
@@ -184,47 +116,17 @@ fn edge(point: u32) -> TokenStream {
 }
 
 fn prepend(block: &mut Block, call: TokenStream) {
-    block.stmts.insert(
-        0,
-        Stmt::Expr(Expr::Verbatim(call), Some(Default::default())),
-    );
+    let statement = Stmt::Expr(Expr::Verbatim(call), Some(Default::default()));
+    block.stmts.insert(0, statement);
 }
 
+#[cfg(not(test))]
 fn line_of(tokens: &impl Spanned) -> u32 {
     tokens.span().unwrap().line() as u32
 }
 
-/// Source text, on one line and cut to a length that suits a label.
-fn excerpt(tokens: &impl ToTokens) -> String {
-    const LIMIT: usize = 60;
-    let text = tight(&tokens.to_token_stream().to_string().replace(" :: ", "::"));
-    match text.char_indices().nth(LIMIT) {
-        Some((end, _)) => format!("{} ..", &text[..end]),
-        None => text,
-    }
-}
-
-/// Printed tokens on one line, without the spaces that would make a turbofish read as two comparisons.
-fn tight(printed: &str) -> String {
-    let (mut text, mut depth) = (String::new(), 0);
-    for word in printed.split_whitespace() {
-        let is_bracket = text.ends_with('<') || word.starts_with(['<', '>']);
-        let is_call = text.ends_with('>')
-            && !text.ends_with(" >")
-            && !text.ends_with(" >>")
-            && word.starts_with('(');
-        if !(text.is_empty()
-            || depth > 0 && is_bracket
-            || is_call
-            || word == "?"
-            || word == "<" && text.ends_with("::"))
-        {
-            text.push(' ');
-        }
-        text.push_str(word);
-        if depth > 0 || text.ends_with("::<") {
-            depth = (depth + word.matches('<').count()).saturating_sub(word.matches('>').count());
-        }
-    }
-    text
+/// A unit test has no compiler to ask.
+#[cfg(test)]
+fn line_of(tokens: &impl Spanned) -> u32 {
+    tokens.span().start().line as u32
 }

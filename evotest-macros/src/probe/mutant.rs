@@ -45,60 +45,97 @@ fn is_constant(expr: &Expr) -> bool {
     }
 }
 
-/// Values that a function of this type might return if it did no work, each as code and as shown.
-fn trivial_values(ty: &Type) -> Vec<(TokenStream, String)> {
-    let plain = |values: &[&str]| {
-        values
-            .iter()
-            .filter_map(|value| Some((value.parse().ok()?, (*value).to_owned())))
-            .collect()
+/// A value that a function might return if it did no work.
+struct Trivial {
+    code: TokenStream,
+    /// As a label shows it. `None` for a function with no return type.
+    shown: Option<String>,
+    /// Whether a `const fn` can make it.
+    is_const: bool,
+}
+
+impl Trivial {
+    fn inside(self, wrapper: &str) -> Self {
+        let name = syn::Ident::new(wrapper, Span::call_site());
+        let code = self.code;
+        Self {
+            code: quote!(#name(#code)),
+            shown: self.shown.map(|shown| format!("{wrapper}({shown})")),
+            is_const: self.is_const,
+        }
+    }
+}
+
+fn literals(values: &[&str]) -> Vec<Trivial> {
+    let literal = |value: &&str| Trivial {
+        code: value.parse().expect("it is an expression"),
+        shown: Some((*value).to_owned()),
+        is_const: true,
     };
-    let last = match ty {
-        Type::Tuple(unit) if unit.elems.is_empty() => return plain(&["()"]),
-        Type::Group(inner) => return trivial_values(&inner.elem),
-        Type::Reference(it)
-            if it.mutability.is_none() && it.elem.to_token_stream().to_string() == "str" =>
-        {
-            return plain(&["\"\""])
-        }
-        Type::Reference(it) if it.mutability.is_none() && matches!(*it.elem, Type::Slice(_)) => {
-            return plain(&["&[]"])
-        }
-        Type::Path(it) if it.qself.is_none() && !it.path.segments.is_empty() => {
-            &it.path.segments[it.path.segments.len() - 1]
-        }
-        _ => return Vec::new(),
-    };
-    let first = match &last.arguments {
-        PathArguments::AngleBracketed(list) => list.args.iter().find_map(|it| {
-            if let GenericArgument::Type(ty) = it {
-                Some(ty)
-            } else {
-                None
-            }
-        }),
-        _ => None,
-    };
-    let wrapped = |name: &str, values: Vec<(TokenStream, String)>| -> Vec<(TokenStream, String)> {
-        let wrapper = syn::Ident::new(name, Span::call_site());
-        values
-            .into_iter()
-            .map(|(value, shown)| (quote!(#wrapper(#value)), format!("{name}({shown})")))
-            .collect()
-    };
-    match (last.ident.to_string().as_str(), first) {
-        (name, None) if INTEGERS.contains(&name) => plain(&["0", "1"]),
-        ("f32" | "f64", None) => plain(&["0.0", "1.0"]),
-        ("bool", None) => plain(&["false", "true"]),
-        ("String", None) | ("Vec", Some(_)) => {
-            vec![(quote!(Default::default()), "an empty value".to_owned())]
-        }
-        ("Option", Some(inner)) => {
-            [plain(&["None"]), wrapped("Some", trivial_values(inner))].concat()
-        }
-        ("Result", Some(inner)) => wrapped("Ok", trivial_values(inner)),
-        ("Result", None) if ty.to_token_stream().to_string().contains("fmt") => plain(&["Ok(())"]),
+    values.iter().map(literal).collect()
+}
+
+fn trivial_values(ty: &Type) -> Vec<Trivial> {
+    match ty {
+        Type::Tuple(unit) if unit.elems.is_empty() => literals(&["()"]),
+        Type::Group(inner) => trivial_values(&inner.elem),
+        Type::Reference(it) if it.mutability.is_none() => match &*it.elem {
+            Type::Slice(_) => literals(&["&[]"]),
+            other if other.to_token_stream().to_string() == "str" => literals(&["\"\""]),
+            _ => Vec::new(),
+        },
+        Type::Path(it) if it.qself.is_none() => trivial_values_by_name(&it.path),
         _ => Vec::new(),
+    }
+}
+
+fn trivial_values_by_name(path: &syn::Path) -> Vec<Trivial> {
+    let Some(last) = path.segments.last() else {
+        return Vec::new();
+    };
+    let wrapped = |wrapper: &'static str, inner: &Type| {
+        let values = trivial_values(inner).into_iter();
+        values.map(move |value| value.inside(wrapper))
+    };
+    match (last.ident.to_string().as_str(), first_type(&last.arguments)) {
+        (name, None) if INTEGERS.contains(&name) => literals(&["0", "1"]),
+        ("f32" | "f64", None) => literals(&["0.0", "1.0"]),
+        ("bool", None) => literals(&["false", "true"]),
+        ("String", None) | ("Vec", Some(_)) => vec![Trivial {
+            code: quote!(Default::default()),
+            shown: Some("an empty value".to_owned()),
+            is_const: false,
+        }],
+        ("Option", Some(inner)) => {
+            let mut values = literals(&["None"]);
+            values.extend(wrapped("Some", inner));
+            values
+        }
+        ("Result", Some(inner)) => wrapped("Ok", inner).collect(),
+        ("Result", None) if path.to_token_stream().to_string().contains("fmt") => {
+            literals(&["Ok(())"])
+        }
+        _ => Vec::new(),
+    }
+}
+
+fn first_type(arguments: &PathArguments) -> Option<&Type> {
+    let PathArguments::AngleBracketed(list) = arguments else {
+        return None;
+    };
+    list.args.iter().find_map(|argument| match argument {
+        GenericArgument::Type(ty) => Some(ty),
+        _ => None,
+    })
+}
+
+fn is_known_to_need_no_drop(input: &FnArg) -> bool {
+    match input {
+        FnArg::Receiver(it) => matches!(it.kind, ReceiverKind::Reference(..)),
+        FnArg::Typed(it) => {
+            let name = it.ty.to_token_stream().to_string();
+            matches!(*it.ty, Type::Reference(_)) || INTEGERS.contains(&name.as_str())
+        }
     }
 }
 
@@ -132,10 +169,15 @@ impl Walker {
 
     /// What [`Self::mutate_operator`] needs to know of `expr` before probes are put in it.
     pub fn operator_label(&self, expr: &Expr) -> Option<String> {
+        if !self.mutates() || is_constant(expr) {
+            return None;
+        }
         match expr {
-            _ if !self.mutates() || is_constant(expr) => None,
-            Expr::Binary(it) => neutral(&it.op)
-                .map(|_| format!("`{} {}` has no effect", excerpt(&it.op), excerpt(&it.right))),
+            Expr::Binary(it) if neutral(&it.op).is_some() => Some(format!(
+                "`{} {}` has no effect",
+                excerpt(&it.op),
+                excerpt(&it.right)
+            )),
             Expr::Unary(it) if !matches!(it.op, UnOp::Deref(_)) => Some(format!(
                 "the `{}` of `{}` is dropped",
                 excerpt(&it.op),
@@ -147,9 +189,11 @@ impl Walker {
 
     pub fn mutate_operator(&mut self, expr: &mut Expr, label: String) {
         match expr {
-            Expr::Binary(it) => neutral(&it.op)
-                .into_iter()
-                .for_each(|change| self.skew(&mut it.right, change, it.op.span(), label.clone())),
+            Expr::Binary(it) => {
+                if let Some(change) = neutral(&it.op) {
+                    self.skew(&mut it.right, change, it.op.span(), label);
+                }
+            }
             Expr::Unary(it) => {
                 let change = if matches!(it.op, UnOp::Neg(_)) {
                     Change::Negate
@@ -164,14 +208,11 @@ impl Walker {
 
     /// For a value that is stored or passed on. Elsewhere, a call in place of a literal may change its type.
     pub fn mutate_constant(&mut self, value: &mut Expr) {
-        if self.mutates()
-            && matches!(value, Expr::Lit(it) if matches!(it.lit, Lit::Int(_) | Lit::Float(_)))
-            && of_expr(value).is_some()
-        {
-            let (span, label) = (
-                value.span(),
-                format!("the constant `{}` is one more", excerpt(value)),
-            );
+        let is_number =
+            matches!(value, Expr::Lit(it) if matches!(it.lit, Lit::Int(_) | Lit::Float(_)));
+        if self.mutates() && is_number && of_expr(value).is_some() {
+            let span = value.span();
+            let label = format!("the constant `{}` is one more", excerpt(value));
             self.skew(value, Change::Increment, span, label);
         }
     }
@@ -184,36 +225,25 @@ impl Walker {
         subject: &str,
         line: u32,
     ) {
-        if self.mutates() {
-            self.mutant(
-                Change::Always(decision, false),
-                line,
-                format!("`{subject}` is never true"),
-            );
-            self.mutant(
-                Change::Always(decision, true),
-                line,
-                format!("`{subject}` is always true"),
-            );
-            if relation.is_some_and(Relation::is_ordering) {
-                self.mutant(
-                    Change::Edge(decision),
-                    line,
-                    format!("`{subject}` goes the other way for equal operands"),
-                );
-            }
+        if !self.mutates() {
+            return;
+        }
+        let never = format!("`{subject}` is never true");
+        self.mutant(Change::Always(decision, false), line, never);
+        let always = format!("`{subject}` is always true");
+        self.mutant(Change::Always(decision, true), line, always);
+        if relation.is_some_and(Relation::is_ordering) {
+            let label = format!("`{subject}` goes the other way for equal operands");
+            self.mutant(Change::Edge(decision), line, label);
         }
     }
 
     /// Gives an arm a guard that can make it miss. The match must have a wildcard.
     pub fn mutate_arm(&mut self, arm: &mut Arm) {
         if self.mutates() && !matches!(arm.pat, Pat::Guard(_) | Pat::Wild(_)) {
-            let (pattern, line) = (&arm.pat, line_of(&arm.pat));
-            let point = self.mutant(
-                Change::Skip,
-                line,
-                format!("the arm `{}` is gone", excerpt(pattern)),
-            );
+            let pattern = &arm.pat;
+            let label = format!("the arm `{}` is gone", excerpt(pattern));
+            let point = self.mutant(Change::Skip, line_of(pattern), label);
             let skips = probe("skips", quote!(#point));
             arm.pat = Pat::Verbatim(quote!(#pattern if !#skips));
         }
@@ -221,39 +251,38 @@ impl Walker {
 
     /// Statements for the start of a function, each of which can return at once.
     pub fn mutate_result(&mut self, signature: &Signature) -> TokenStream {
-        let is_plain = |input: &FnArg| match input {
-            FnArg::Receiver(it) => matches!(it.kind, ReceiverKind::Reference(..)),
-            FnArg::Typed(it) => {
-                matches!(*it.ty, Type::Reference(_))
-                    || INTEGERS.contains(&it.ty.to_token_stream().to_string().as_str())
-            }
-        };
+        let mut statements = TokenStream::new();
+        let in_const_fn = signature.constness.is_some();
+        // A `const fn` cannot drop its arguments.
+        let can_return = !in_const_fn || signature.inputs.iter().all(is_known_to_need_no_drop);
+        if !self.mutates() || !can_return {
+            return statements;
+        }
         let values = match &signature.output {
-            // A `const fn` cannot drop its arguments.
-            _ if !self.mutates()
-                || signature.constness.is_some() && !signature.inputs.iter().all(is_plain) =>
-            {
-                Vec::new()
-            }
-            ReturnType::Default => vec![(quote!(), String::new())],
+            ReturnType::Default => vec![Trivial {
+                code: quote!(),
+                shown: None,
+                is_const: true,
+            }],
             ReturnType::Type(_, ty) => trivial_values(ty),
         };
-        let is_callable = |(_, shown): &(TokenStream, String)| {
-            signature.constness.is_none() || !shown.contains("empty")
-        };
-        let early = values
-            .into_iter()
-            .filter(is_callable)
-            .map(|(value, shown)| {
-                let label = if shown.is_empty() {
-                    "it does nothing".to_owned()
-                } else {
-                    format!("it returns {shown} at once")
-                };
-                let point = self.mutant(Change::Skip, self.graph.body.line, label);
-                let skips = probe("skips", quote!(#point));
-                quote!(if #skips { return #value; })
-            });
-        early.collect()
+        for Trivial {
+            code,
+            shown,
+            is_const,
+        } in values
+        {
+            if in_const_fn && !is_const {
+                continue;
+            }
+            let label = match shown {
+                Some(shown) => format!("it returns {shown} at once"),
+                None => "it does nothing".to_owned(),
+            };
+            let point = self.mutant(Change::Skip, self.graph.body.line, label);
+            let skips = probe("skips", quote!(#point));
+            statements.extend(quote!(if #skips { return #code; }));
+        }
+        statements
     }
 }

@@ -1,24 +1,18 @@
 //! Patterns: `match`, `matches!`, `if let`, `while let`, let chains and `let else`.
-//!
-//! A pattern's distance comes from a *shadow*: the same pattern with bindings in place of its
-//! literals, in an arm whose guard reports those values and is always false.
 
-use evotest_runtime::model::{Constant, End, Level, Outcome, Row, Shadow, Test};
+use evotest_runtime::model::{End, Outcome, Test};
 use proc_macro2::{Span, TokenStream};
-use quote::{format_ident, quote, ToTokens};
+use quote::{quote, ToTokens};
 use syn::parse::ParseStream;
-use syn::visit_mut::{self, VisitMut};
+use syn::visit_mut::VisitMut;
 use syn::{Arm, Expr, ExprLet, ExprMatch, Local, Macro, Pat, Token};
 
-use super::condition::is_pure;
 use super::graph::both;
-use super::literal::{bare, of_literal, of_range};
+use super::literal::bare;
+use super::operand::is_pure;
 use super::variables::is_binding;
 use super::walk::Walker;
 use super::{edge, excerpt, line_of, probe, reserve_points};
-
-/// The most shapes of pattern in one `match` that get a shadow.
-const SHADOW_LIMIT: usize = 12;
 
 /// The code that the `let`s of one condition need around them.
 #[derive(Default)]
@@ -28,22 +22,24 @@ pub struct Lets {
     pub on_failure: TokenStream,
 }
 
+/// The `match` that a call of `matches!` stands for.
 pub fn expand_matches(call: &Macro) -> Option<ExprMatch> {
+    if !call.path.is_ident("matches") {
+        return None;
+    }
     let parser = |input: ParseStream<'_>| {
         let value: Expr = input.parse()?;
         input.parse::<Token![,]>()?;
         let pattern = Pat::parse_multi_with_leading_vert(input)?;
-        let guard = input
-            .parse::<Option<Token![if]>>()?
-            .map(|_| input.parse::<Expr>())
-            .transpose()?
-            .into_iter();
+        let mut guard = TokenStream::new();
+        if input.parse::<Option<Token![if]>>()?.is_some() {
+            let condition: Expr = input.parse()?;
+            guard = quote!(if #condition);
+        }
         input.parse::<Option<Token![,]>>()?;
-        syn::parse2(quote!(match (#value) { #pattern #(if #guard)* => true, _ => false }))
+        syn::parse2(quote!(match (#value) { #pattern #guard => true, _ => false }))
     };
-    call.path
-        .is_ident("matches")
-        .then(|| call.parse_body_with(parser).ok())?
+    call.parse_body_with(parser).ok()
 }
 
 fn is_irrefutable(pattern: &Pat) -> bool {
@@ -56,189 +52,83 @@ fn is_irrefutable(pattern: &Pat) -> bool {
     }
 }
 
-/// The literals that `pattern` matches, if it is nothing else.
-fn alternatives(pattern: &Pat) -> Option<Vec<Constant>> {
-    match pattern {
-        Pat::Lit(literal) => Some(vec![of_literal(&literal.lit)?]),
-        Pat::Range(range) => Some(vec![of_range(range)?]),
-        Pat::Paren(inner) => alternatives(&inner.pat),
-        Pat::Or(or) => Some(
-            or.cases
-                .iter()
-                .map(alternatives)
-                .collect::<Option<Vec<_>>>()?
-                .concat(),
-        ),
-        _ => None,
+/// The pattern of an arm, without its guard.
+fn unguarded(arm: &Arm) -> &Pat {
+    match &arm.pat {
+        Pat::Guard(guarded) => &guarded.pat,
+        other => other,
     }
 }
 
-/// Turns a pattern into its shadow, and collects the literals that it takes out.
-#[derive(Default)]
-struct Shadower(Vec<Vec<Constant>>);
-
-fn leaf_name(index: usize) -> syn::Ident {
-    format_ident!("leaf{index}", span = Span::mixed_site())
-}
-
-impl VisitMut for Shadower {
-    fn visit_pat_mut(&mut self, pattern: &mut Pat) {
-        if let Some(constants) = alternatives(pattern) {
-            *pattern = Pat::Verbatim(leaf_name(self.0.len()).into_token_stream());
-            return self.0.push(constants);
-        }
-        match pattern {
-            Pat::Ident(syn::PatIdent {
-                subpat: Some((_, inner)),
-                ..
-            }) => {
-                *pattern = (**inner).clone();
-                self.visit_pat_mut(pattern);
-            }
-            Pat::Ident(name) if !is_binding(name) => {}
-            Pat::Ident(_) | Pat::Or(_) | Pat::Macro(_) => *pattern = Pat::Verbatim(quote!(_)),
-            _ => visit_mut::visit_pat_mut(self, pattern),
-        }
-    }
-
-    fn visit_field_pat_mut(&mut self, field: &mut syn::FieldPat) {
-        field.colon_token = Some(Default::default());
-        self.visit_pat_mut(&mut field.pat);
-    }
+fn is_conditionally_compiled(arm: &Arm) -> bool {
+    arm.attrs.iter().any(|it| it.path().is_ident("cfg"))
 }
 
 impl Walker {
-    /// The shadow arms for patterns, each of which leads to a point.
-    fn shadows(&mut self, patterns: &[(u32, &Pat)]) -> Vec<TokenStream> {
-        let mut shapes: Vec<(String, Pat, Vec<Row>)> = Vec::new();
-        for &(point, pattern) in patterns {
-            let cases = match pattern {
-                Pat::Or(or) if alternatives(pattern).is_none() => or.cases.iter().collect(),
-                _ => vec![pattern],
-            };
-            for mut shadow in cases.into_iter().cloned() {
-                let mut literals = Shadower::default();
-                literals.visit_pat_mut(&mut shadow);
-                literals
-                    .0
-                    .iter()
-                    .flatten()
-                    .for_each(|constant| self.graph.constant(constant.clone()));
-                let (key, row) = (
-                    shadow.to_token_stream().to_string(),
-                    Row {
-                        point,
-                        leaves: literals.0,
-                    },
-                );
-                match shapes.iter_mut().find(|shape| shape.0 == key) {
-                    Some(shape) => shape.2.push(row),
-                    None if !row.leaves.is_empty() => shapes.push((key, shadow, vec![row])),
-                    None => {}
-                }
-            }
-        }
-        shapes.truncate(if self.site.level <= Level::Distances {
-            SHADOW_LIMIT
-        } else {
-            0
-        });
-        let arm = |(_, shadow, rows): (String, Pat, Vec<Row>)| {
-            let point = reserve_points(1);
-            let values = (0..rows[0].leaves.len())
-                .map(leaf_name)
-                .map(|name| quote!(&#name));
-            let values = values.reduce(|earlier, value| quote!((#earlier, #value)));
-            self.graph.body.shadows.push(Shadow { point, rows });
-            let guard = probe("leaves", quote!(#point, &#values));
-            quote!(#shadow if #guard => loop {},)
-        };
-        shapes.into_iter().map(arm).collect()
-    }
-
     /// With `targets`, this is an expanded `matches!`, and its two arms lead to those blocks.
     pub fn walk_match(&mut self, it: &mut ExprMatch, targets: Option<[u32; 2]>) {
-        let (subject, line, bookmark) = (
-            excerpt(bare(&it.expr)),
-            line_of(&it.expr),
-            self.graph.bookmark(),
-        );
+        let subject = excerpt(bare(&it.expr));
+        let line = line_of(&it.expr);
+        let bookmark = self.graph.bookmark();
         self.visit_expr_mut(&mut it.expr);
         let mut uses = self.graph.take_uses(bookmark);
         let after = self.graph.block();
+        let mut targets_left = targets.into_iter().flatten();
         let mut patterns = Vec::new();
-        let mut index = 0;
-        let has_wildcard = it
-            .arms
-            .last()
-            .is_some_and(|arm| matches!(arm.pat, Pat::Wild(_)) && arm.attrs.is_empty());
+        let is_wildcard = |arm: &Arm| matches!(arm.pat, Pat::Wild(_)) && arm.attrs.is_empty();
+        let has_wildcard = it.arms.last().is_some_and(is_wildcard);
         // Control passes a guard only if its pattern matches, so each guard ends a decision.
-        for run in it
-            .arms
-            .split_inclusive_mut(|arm| matches!(arm.pat, Pat::Guard(_)))
-        {
+        let has_guard = |arm: &Arm| matches!(arm.pat, Pat::Guard(_));
+        for arms in it.arms.split_inclusive_mut(has_guard) {
             let rest = self.graph.block();
-            let falls =
-                matches!(&run[run.len() - 1].pat, Pat::Guard(last) if !is_irrefutable(&last.pat));
-            let point = reserve_points(run.len() + usize::from(falls));
+            let last = &arms[arms.len() - 1];
+            let falls_through = has_guard(last) && !is_irrefutable(unguarded(last));
+            let first_point = reserve_points(arms.len() + usize::from(falls_through));
             let mut outcomes = Vec::new();
-            for (offset, arm) in (0..).zip(run.iter()) {
-                let pattern = if let Pat::Guard(guarded) = &arm.pat {
-                    &guarded.pat
-                } else {
-                    &arm.pat
-                };
-                let line = if targets.is_some() {
-                    line
-                } else {
-                    line_of(pattern)
-                };
-                let label = format!("`{subject}` matches `{}`", excerpt(pattern));
+            for (point, arm) in (first_point..).zip(arms.iter()) {
+                let pattern = unguarded(arm);
                 outcomes.push(Outcome {
                     block: self.graph.block(),
-                    line,
-                    label,
+                    line: if targets.is_some() {
+                        line
+                    } else {
+                        line_of(pattern)
+                    },
+                    label: format!("`{subject}` matches `{}`", excerpt(pattern)),
                 });
-                if !arm
-                    .attrs
-                    .iter()
-                    .any(|attribute| attribute.path().is_ident("cfg"))
-                {
-                    patterns.push((point + offset, pattern.clone()));
+                if !is_conditionally_compiled(arm) {
+                    patterns.push((point, pattern.clone()));
                 }
             }
             let blocks: Vec<u32> = outcomes.iter().map(|outcome| outcome.block).collect();
-            outcomes.extend(falls.then(|| Outcome {
-                block: rest,
-                line,
-                label: format!("`{subject}` matches a later arm"),
-            }));
-            let mut decision = self.graph.decision(point, Test::Arms(falls), outcomes);
+            if falls_through {
+                outcomes.push(Outcome {
+                    block: rest,
+                    line,
+                    label: format!("`{subject}` matches a later arm"),
+                });
+            }
+            let test = Test::Arms(falls_through);
+            let mut decision = self.graph.decision(first_point, test, outcomes);
             decision.uses = std::mem::take(&mut uses);
             self.graph.add(decision);
-            for ((arm, block), point) in run.iter_mut().zip(blocks).zip(point..) {
+            for ((arm, block), point) in arms.iter_mut().zip(blocks).zip(first_point..) {
                 self.graph.current = block;
                 self.scoped(|walker| walker.walk_arm(arm, point, rest));
                 if has_wildcard {
+                    // The mutant belongs to the block in which the arm starts.
                     let end = std::mem::replace(&mut self.graph.current, block);
                     self.mutate_arm(arm);
                     self.graph.current = end;
                 }
-                self.graph
-                    .end(End::Goto(targets.map_or(after, |targets| targets[index])));
-                index += 1;
+                let target = targets_left.next().unwrap_or(after);
+                self.graph.end(End::Goto(target));
             }
             self.graph.current = rest;
         }
         self.graph.current = after;
-        let patterns: Vec<(u32, &Pat)> = patterns
-            .iter()
-            .map(|(point, pattern)| (*point, pattern))
-            .collect();
-        let shadows = self
-            .shadows(&patterns)
-            .into_iter()
-            .map(|arm| -> Arm { syn::parse_quote!(#arm) });
+        let shadows = self.shadows(&patterns);
+        let shadows = shadows.iter().map(|arm| syn::parse_quote!(#arm));
         it.arms.splice(0..0, shadows);
     }
 
@@ -249,7 +139,8 @@ impl Walker {
         let Pat::Guard(guarded) = &mut arm.pat else {
             self.visit_expr_mut(&mut arm.body);
             let body = &arm.body;
-            return *arm.body = Expr::Verbatim(quote!({ #edge; #body }));
+            *arm.body = Expr::Verbatim(quote!({ #edge; #body }));
+            return;
         };
         let body = self.graph.block();
         let needs_parentheses =
@@ -267,7 +158,6 @@ impl Walker {
 
     /// Walks the condition of an `if` or a `while`, and goes on in block `yes`.
     pub fn guard(&mut self, condition: &mut Expr, yes: u32, no: u32) -> Option<Lets> {
-        let mut lets = Some(Lets::default());
         if let Expr::Let(it) = condition {
             let (point, peek) = self.walk_refutable(&it.pat, &mut it.expr, [yes, no], Test::Flag);
             let failure = edge(point + 1);
@@ -277,6 +167,7 @@ impl Walker {
                 on_failure: quote!(#peek #failure;),
             });
         }
+        let mut lets = Some(Lets::default());
         self.branch(condition, yes, no, &mut lets);
         self.graph.current = yes;
         lets.filter(|lets| !lets.before.is_empty())
@@ -296,7 +187,8 @@ impl Walker {
             Test::Arms(true)
         };
         let (point, peek) = self.walk_refutable(&it.pat, &mut it.expr, [yes, no], test);
-        let (success, failure) = (edge(point), point + 1);
+        let success = edge(point);
+        let failure = point + 1;
         let Some(lets) = lets else {
             return quote!(#it && #success);
         };
@@ -321,21 +213,24 @@ impl Walker {
         else {
             return local.to_token_stream();
         };
-        let blocks = [self.graph.block(), self.graph.block()];
+        let yes = self.graph.block();
+        let no = self.graph.block();
         let pattern = if let Pat::Type(typed) = &local.pat {
             &typed.pat
         } else {
             &local.pat
         };
         let depth = self.scope.len();
-        let (point, peek) = self.walk_refutable(pattern, expr, blocks, Test::Flag);
+        let (point, peek) = self.walk_refutable(pattern, expr, [yes, no], Test::Flag);
         let bound = self.scope.split_off(depth);
-        self.graph.current = blocks[1];
+        self.graph.current = no;
         self.visit_expr_mut(otherwise);
-        self.graph.current = blocks[0];
+        self.graph.current = yes;
         self.scope.extend(bound);
-        let (success, failure) = (edge(point), edge(point + 1));
-        let (attributes, pattern) = (&local.attrs, &local.pat);
+        let success = edge(point);
+        let failure = edge(point + 1);
+        let attributes = &local.attrs;
+        let pattern = &local.pat;
         quote!(#(#attributes)* let #pattern = (#expr) else { #peek #failure; #otherwise }; #success;)
     }
 
@@ -348,29 +243,25 @@ impl Walker {
         blocks: [u32; 2],
         test: Test,
     ) -> (u32, TokenStream) {
-        let (subject, line) = (
-            format!("let {} = {}", excerpt(pattern), excerpt(value)),
-            line_of(pattern),
-        );
-        let (pure, bookmark) = (is_pure(value), self.graph.bookmark());
+        let subject = format!("let {} = {}", excerpt(pattern), excerpt(value));
+        let line = line_of(pattern);
+        let pure = is_pure(value);
+        let bookmark = self.graph.bookmark();
         let temporary = matches!(
             bare(value),
             Expr::Call(_) | Expr::MethodCall(_) | Expr::Try(_) | Expr::Tuple(_)
         );
         self.visit_expr_mut(value);
         let point = reserve_points(2);
-        let mut decision = self.graph.decision(
-            point,
-            test,
-            both(&subject, line, blocks, ["matches", "does not match"]),
-        );
+        let outcomes = both(&subject, line, blocks, ["matches", "does not match"]);
+        let mut decision = self.graph.decision(point, test, outcomes);
         decision.uses = self.graph.take_uses(bookmark);
         self.graph.add(decision);
         self.graph.current = blocks[0];
         self.bind(pattern);
 
         let shadows = if pure || temporary {
-            self.shadows(&[(point, pattern)])
+            self.shadows(&[(point, pattern.clone())])
         } else {
             Vec::new()
         };

@@ -1,6 +1,6 @@
 //! Resolves names to variables, and records where each is defined and used.
 
-use evotest_runtime::model::{Access, Variable};
+use evotest_runtime::model::Variable;
 use proc_macro2::{TokenStream, TokenTree};
 use quote::ToTokens;
 use syn::visit_mut::{self, VisitMut};
@@ -51,14 +51,22 @@ pub fn is_binding(pattern: &PatIdent) -> bool {
     !pattern.ident.to_string().starts_with(char::is_uppercase)
 }
 
-pub fn bindings(pattern: &Pat) -> Vec<(String, u32)> {
-    struct Names(Vec<(String, u32)>);
+pub struct Binding {
+    pub name: String,
+    pub line: u32,
+}
 
-    impl VisitMut for Names {
+pub fn bindings(pattern: &Pat) -> Vec<Binding> {
+    struct Collector {
+        found: Vec<Binding>,
+    }
+
+    impl VisitMut for Collector {
         fn visit_pat_ident_mut(&mut self, pattern: &mut PatIdent) {
             let name = pattern.ident.to_string();
-            if is_binding(pattern) && self.0.iter().all(|(other, _)| *other != name) {
-                self.0.push((name, line_of(&pattern.ident)));
+            if is_binding(pattern) && self.found.iter().all(|other| other.name != name) {
+                let line = line_of(&pattern.ident);
+                self.found.push(Binding { name, line });
             }
             visit_mut::visit_pat_ident_mut(self, pattern);
         }
@@ -66,9 +74,9 @@ pub fn bindings(pattern: &Pat) -> Vec<(String, u32)> {
         fn visit_expr_mut(&mut self, _: &mut Expr) {}
     }
 
-    let mut names = Names(Vec::new());
-    names.visit_pat_mut(&mut pattern.clone());
-    names.0
+    let mut collector = Collector { found: Vec::new() };
+    collector.visit_pat_mut(&mut pattern.clone());
+    collector.found
 }
 
 impl Walker {
@@ -81,18 +89,14 @@ impl Walker {
         });
         self.scope.push(variable);
         if let Some(line) = defined_on {
-            self.graph.access(Access {
-                variable,
-                defines: true,
-                line,
-            });
+            self.graph.define(variable, line);
         }
     }
 
     pub fn bind(&mut self, pattern: &Pat) {
-        bindings(pattern)
-            .into_iter()
-            .for_each(|(name, line)| self.declare(name, Some(line)));
+        for binding in bindings(pattern) {
+            self.declare(binding.name, Some(binding.line));
+        }
     }
 
     fn lookup(&self, name: &str) -> Option<u32> {
@@ -116,14 +120,11 @@ impl Walker {
                     is_field: true,
                 };
                 let variables = &mut self.graph.body.variables;
-                let index = variables
-                    .iter()
-                    .position(|known| *known == wanted)
-                    .unwrap_or_else(|| {
-                        variables.push(wanted);
-                        variables.len() - 1
-                    });
-                Some(index as u32)
+                if let Some(index) = variables.iter().position(|known| *known == wanted) {
+                    return Some(index as u32);
+                }
+                variables.push(wanted);
+                Some(variables.len() as u32 - 1)
             }
             _ => None,
         }
@@ -139,51 +140,35 @@ impl Walker {
         })
     }
 
-    pub fn define(&mut self, variable: Option<u32>, line: u32) {
-        if let Some(variable) = variable {
-            self.graph.access(Access {
-                variable,
-                defines: true,
-                line,
-            });
-        }
-    }
-
     /// Takes the uses and constants from code that is not walked, such as a macro's arguments.
     pub fn scan(&mut self, tokens: TokenStream) {
         let mut after_dot = false;
         for token in tokens {
-            let names = match &token {
-                TokenTree::Group(group) => {
-                    self.scan(group.stream());
-                    Vec::new()
-                }
-                TokenTree::Ident(name) if !after_dot => vec![name.to_string()],
+            match &token {
+                TokenTree::Group(group) => self.scan(group.stream()),
+                TokenTree::Ident(name) if !after_dot => self.read_name(&name.to_string(), &token),
                 TokenTree::Literal(literal) => {
                     let literal = Lit::new(literal.clone());
-                    let names = if let Lit::Str(text) = &literal {
-                        interpolated(&text.value())
-                    } else {
-                        Vec::new()
-                    };
-                    of_literal(&literal)
-                        .into_iter()
-                        .for_each(|constant| self.graph.constant(constant));
-                    names
+                    if let Some(constant) = of_literal(&literal) {
+                        self.graph.constant(constant);
+                    }
+                    if let Lit::Str(text) = &literal {
+                        for name in interpolated(&text.value()) {
+                            self.read_name(&name, &token);
+                        }
+                    }
                 }
-                _ => Vec::new(),
-            };
-            for name in names {
-                if let Some(variable) = self.lookup(&name) {
-                    self.graph.access(Access {
-                        variable,
-                        defines: false,
-                        line: line_of(&token),
-                    });
-                }
+                _ => {}
             }
-            after_dot =
-                matches!(&token, TokenTree::Punct(punct) if punct.as_char() == '.') && !after_dot;
+            // One dot leads to a field or a method, but two to the end of a range.
+            let is_dot = matches!(&token, TokenTree::Punct(punct) if punct.as_char() == '.');
+            after_dot = is_dot && !after_dot;
+        }
+    }
+
+    fn read_name(&mut self, name: &str, token: &TokenTree) {
+        if let Some(variable) = self.lookup(name) {
+            self.graph.read(variable, line_of(token));
         }
     }
 }

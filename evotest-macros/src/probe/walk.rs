@@ -1,6 +1,6 @@
 //! The walk over statements and expressions, in the order in which they run.
 
-use evotest_runtime::model::{Access, Body, BodyKind, End, Test};
+use evotest_runtime::model::{Body, BodyKind, End, Test};
 use proc_macro2::TokenStream;
 use quote::{quote, ToTokens};
 use syn::punctuated::Punctuated;
@@ -9,6 +9,7 @@ use syn::{BinOp, Block, Expr, ExprForLoop, ExprWhile, Label, Lifetime, Macro, Pa
 
 use super::graph::{both, Graph};
 use super::literal::of_literal;
+use super::pattern::Lets;
 use super::variables::{bindings, is_mutator};
 use super::{condition, excerpt, line_of, prepend, probe, reserve_points, Site};
 
@@ -62,12 +63,8 @@ impl Walker {
 
     /// Walks a closure or an `async` block as a body of its own, and gives its entry probe.
     fn nested(&mut self, code: TokenStream, walk: impl FnOnce(&mut Self)) -> TokenStream {
-        let graph = Graph::new(
-            self.site,
-            BodyKind::Closure,
-            self.graph.body.name.clone(),
-            line_of(&code),
-        );
+        let name = self.graph.body.name.clone();
+        let graph = Graph::new(self.site, BodyKind::Closure, name, line_of(&code));
         self.scan(code);
         let mut inner = Walker::new(self.site, graph);
         let entry = inner.graph.body.entry;
@@ -78,7 +75,8 @@ impl Walker {
 
     /// Calls `walk` at the head of a new loop, with the block that follows the loop.
     fn repeat(&mut self, label: &Option<Label>, walk: impl FnOnce(&mut Self, u32)) {
-        let (head, after) = (self.graph.block(), self.graph.block());
+        let head = self.graph.block();
+        let after = self.graph.block();
         self.graph.continue_in(head);
         self.breakables.push(Breakable {
             label: label.as_ref().map(|label| label.name.clone()),
@@ -120,30 +118,30 @@ impl Walker {
             body,
             while_token,
         } = it;
-        lets.on_success
-            .into_iter()
-            .for_each(|call| prepend(body, call));
-        let (if_token, before, on_failure) =
-            (Token![if](while_token.span), lets.before, lets.on_failure);
-        Some(
-            quote!(#(#attrs)* #label loop { #before #if_token #cond #body else { #on_failure break; } }),
-        )
+        if let Some(call) = lets.on_success {
+            prepend(body, call);
+        }
+        let if_token = Token![if](while_token.span);
+        let Lets {
+            before, on_failure, ..
+        } = lets;
+        Some(quote! {
+            #(#attrs)* #label loop { #before #if_token #cond #body else { #on_failure break; } }
+        })
     }
 
     fn walk_for(&mut self, it: &mut ExprForLoop) {
-        let (subject, line) = (
-            format!("for {} in {}", excerpt(&it.pat), excerpt(&it.expr)),
-            line_of(&it.for_token),
-        );
+        let subject = format!("for {} in {}", excerpt(&it.pat), excerpt(&it.expr));
+        let line = line_of(&it.for_token);
         self.visit_expr_mut(&mut it.expr);
-        let (point, items) = (reserve_points(2), &it.expr);
+        let point = reserve_points(2);
+        let items = &it.expr;
         *it.expr = Expr::Verbatim(probe("rounds", quote!(#point, #items)));
         self.repeat(&it.label, |walker, after| {
             let body = walker.graph.block();
             let outcomes = both(&subject, line, [body, after], ["goes round", "ends"]);
-            walker
-                .graph
-                .add(walker.graph.decision(point, Test::Flag, outcomes));
+            let decision = walker.graph.decision(point, Test::Flag, outcomes);
+            walker.graph.add(decision);
             walker.graph.current = body;
             walker.bind(&it.pat);
             walker.visit_block_mut(&mut it.body);
@@ -151,20 +149,18 @@ impl Walker {
     }
 
     fn walk_try(&mut self, it: &mut syn::ExprTry) {
-        let (subject, line) = (excerpt(it), line_of(&it.question_token));
+        let subject = excerpt(it);
+        let line = line_of(&it.question_token);
         self.visit_expr_mut(&mut it.expr);
-        let (point, value, blocks) = (
-            reserve_points(2),
-            &it.expr,
-            [self.graph.block(), self.graph.block()],
-        );
+        let point = reserve_points(2);
+        let value = &it.expr;
         *it.expr = Expr::Verbatim(probe("verdict", quote!(#point, #value)));
-        self.graph.add(self.graph.decision(
-            point,
-            Test::Flag,
-            both(&subject, line, blocks, ["goes on", "returns"]),
-        ));
-        self.graph.current = blocks[0];
+        let onward = self.graph.block();
+        let exit = self.graph.block();
+        let outcomes = both(&subject, line, [onward, exit], ["goes on", "returns"]);
+        let decision = self.graph.decision(point, Test::Flag, outcomes);
+        self.graph.add(decision);
+        self.graph.current = onward;
     }
 
     fn walk_macro(&mut self, call: &mut Macro) {
@@ -195,40 +191,80 @@ impl Walker {
         }
     }
 
+    fn walk_closure(&mut self, it: &mut syn::ExprClosure) {
+        let enter = self.nested(it.body.to_token_stream(), |inner| {
+            for pattern in &it.inputs {
+                inner.bind(pattern);
+            }
+            inner.visit_expr_mut(&mut it.body);
+        });
+        let body = &it.body;
+        *it.body = Expr::Block(syn::ExprBlock {
+            attrs: Vec::new(),
+            label: None,
+            block: block_of(quote!(#enter; #body)),
+        });
+    }
+
+    fn walk_assignment(&mut self, it: &mut syn::ExprAssign) {
+        self.visit_expr_mut(&mut it.right);
+        self.mutate_constant(&mut it.right);
+        let root = self.root(&it.left);
+        if self.variable(&it.left).is_none() {
+            self.visit_expr_mut(&mut it.left);
+        }
+        if let Some(variable) = root {
+            self.graph.define(variable, line_of(&it.eq_token));
+        }
+    }
+
+    /// Gives the tokens that take the place of the statement, if it has an `else`.
+    fn walk_local(&mut self, local: &mut syn::Local) -> Option<TokenStream> {
+        match &mut local.init {
+            Some(init) if init.diverge.is_some() => return Some(self.walk_let_else(local)),
+            Some(init) => {
+                self.visit_expr_mut(&mut init.expr);
+                self.mutate_constant(&mut init.expr);
+                self.bind(&local.pat);
+            }
+            None => {
+                for binding in bindings(&local.pat) {
+                    self.declare(binding.name, None);
+                }
+            }
+        }
+        None
+    }
+
     /// Walks an expression whose value is not itself made a decision.
     pub fn walk_parts(&mut self, expr: &mut Expr) {
-        let changed = match &*expr {
-            Expr::Binary(it) if is_compound_assignment(&it.op) => {
-                self.root(&it.left).map(|root| (root, line_of(&it.op)))
-            }
-            Expr::Reference(it) if it.mutability.is_some() => self
-                .root(&it.expr)
-                .map(|root| (root, line_of(&it.and_token))),
-            Expr::MethodCall(it) if is_mutator(&it.method) => self
-                .root(&it.receiver)
-                .map(|root| (root, line_of(&it.method))),
-            _ => None,
-        };
+        let changed = changed_place(expr).and_then(|(place, line)| Some((self.root(place)?, line)));
         let operator = self.operator_label(expr);
         match self.variable(expr) {
-            Some(variable) => self.graph.access(Access {
-                variable,
-                defines: false,
-                line: line_of(expr),
-            }),
+            Some(variable) => self.graph.read(variable, line_of(expr)),
             None => visit_mut::visit_expr_mut(self, expr),
         }
-        operator
-            .into_iter()
-            .for_each(|label| self.mutate_operator(expr, label));
-        if let Expr::MethodCall(call) = expr {
-            call.args
-                .iter_mut()
-                .for_each(|argument| self.mutate_constant(argument));
+        if let Some(label) = operator {
+            self.mutate_operator(expr, label);
         }
-        changed
-            .into_iter()
-            .for_each(|(variable, line)| self.define(Some(variable), line));
+        if let Expr::MethodCall(call) = expr {
+            for argument in &mut call.args {
+                self.mutate_constant(argument);
+            }
+        }
+        if let Some((variable, line)) = changed {
+            self.graph.define(variable, line);
+        }
+    }
+}
+
+/// The place that `expr` may change, and the line on which it does.
+fn changed_place(expr: &Expr) -> Option<(&Expr, u32)> {
+    match expr {
+        Expr::Binary(it) if is_compound_assignment(&it.op) => Some((&it.left, line_of(&it.op))),
+        Expr::Reference(it) if it.mutability.is_some() => Some((&it.expr, line_of(&it.and_token))),
+        Expr::MethodCall(it) if is_mutator(&it.method) => Some((&it.receiver, line_of(&it.method))),
+        _ => None,
     }
 }
 
@@ -253,10 +289,11 @@ impl VisitMut for Walker {
         match expr {
             Expr::If(it) if is_type_hint(&it.cond) => {}
             Expr::If(it) => *expr = Expr::Verbatim(self.walk_if(it)),
-            Expr::While(it) => self
-                .walk_while(it)
-                .into_iter()
-                .for_each(|tokens| *expr = Expr::Verbatim(tokens)),
+            Expr::While(it) => {
+                if let Some(tokens) = self.walk_while(it) {
+                    *expr = Expr::Verbatim(tokens);
+                }
+            }
             Expr::ForLoop(it) => self.walk_for(it),
             Expr::Match(it) => self.walk_match(it, None),
             Expr::Try(it) => self.walk_try(it),
@@ -280,39 +317,20 @@ impl VisitMut for Walker {
                 self.graph.continue_in(after);
             }
             Expr::Break(it) => {
-                it.expr
-                    .iter_mut()
-                    .for_each(|value| self.visit_expr_mut(value));
+                if let Some(value) = &mut it.expr {
+                    self.visit_expr_mut(value);
+                }
                 self.jump(&it.label, |target| Some(target.after));
             }
             Expr::Continue(it) => self.jump(&it.label, |target| target.head),
             Expr::Return(it) => {
-                it.expr
-                    .iter_mut()
-                    .for_each(|value| self.visit_expr_mut(value));
+                if let Some(value) = &mut it.expr {
+                    self.visit_expr_mut(value);
+                }
                 self.graph.end(End::Exit);
             }
-            Expr::Assign(it) => {
-                self.visit_expr_mut(&mut it.right);
-                self.mutate_constant(&mut it.right);
-                let root = self.root(&it.left);
-                if self.variable(&it.left).is_none() {
-                    self.visit_expr_mut(&mut it.left);
-                }
-                self.define(root, line_of(&it.eq_token));
-            }
-            Expr::Closure(it) => {
-                let enter = self.nested(it.body.to_token_stream(), |inner| {
-                    it.inputs.iter().for_each(|pattern| inner.bind(pattern));
-                    inner.visit_expr_mut(&mut it.body);
-                });
-                let body = &it.body;
-                *it.body = Expr::Block(syn::ExprBlock {
-                    attrs: Vec::new(),
-                    label: None,
-                    block: block_of(quote!(#enter; #body)),
-                });
-            }
+            Expr::Assign(it) => self.walk_assignment(it),
+            Expr::Closure(it) => self.walk_closure(it),
             Expr::Async(it) => {
                 let enter = self.nested(it.block.to_token_stream(), |inner| {
                     inner.visit_block_mut(&mut it.block)
@@ -332,9 +350,11 @@ impl VisitMut for Walker {
             }
             Expr::Repeat(it) => self.visit_expr_mut(&mut it.expr),
             Expr::Const(_) => {}
-            Expr::Lit(it) => of_literal(&it.lit)
-                .into_iter()
-                .for_each(|constant| self.graph.constant(constant)),
+            Expr::Lit(it) => {
+                if let Some(constant) = of_literal(&it.lit) {
+                    self.graph.constant(constant);
+                }
+            }
             _ if condition::is_compound(expr) => {
                 let after = self.graph.block();
                 self.scoped(|walker| walker.branch(expr, after, after, &mut None));
@@ -351,10 +371,9 @@ impl VisitMut for Walker {
 
     fn visit_block_mut(&mut self, block: &mut Block) {
         self.scoped(|walker| {
-            block
-                .stmts
-                .iter_mut()
-                .for_each(|statement| walker.visit_stmt_mut(statement))
+            for statement in &mut block.stmts {
+                walker.visit_stmt_mut(statement);
+            }
         });
     }
 
@@ -372,23 +391,11 @@ impl VisitMut for Walker {
         }
 
         match statement {
-            Stmt::Local(local) => match &mut local.init {
-                Some(init) => {
-                    match &mut init.diverge {
-                        Some(_) => {
-                            *statement = Stmt::Expr(Expr::Verbatim(self.walk_let_else(local)), None)
-                        }
-                        None => {
-                            self.visit_expr_mut(&mut init.expr);
-                            self.mutate_constant(&mut init.expr);
-                            self.bind(&local.pat);
-                        }
-                    };
+            Stmt::Local(local) => {
+                if let Some(tokens) = self.walk_local(local) {
+                    *statement = Stmt::Expr(Expr::Verbatim(tokens), None);
                 }
-                None => bindings(&local.pat)
-                    .into_iter()
-                    .for_each(|(name, _)| self.declare(name, None)),
-            },
+            }
             Stmt::Macro(it) if it.semi_token.is_none() && it.mac.path.is_ident("matches") => {
                 let mut expr = Expr::Macro(syn::ExprMacro {
                     attrs: it.attrs.clone(),

@@ -1,0 +1,97 @@
+//! What an expansion shares with the rest of the build: the count of sites, and the model's file.
+
+use std::collections::BTreeMap;
+use std::fs::OpenOptions;
+use std::io::Write;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{LazyLock, Mutex};
+
+use evotest_runtime::model::{
+    Body, BodyKind, Level, DOC_MARKER, DOC_VARIABLE, MODEL_FILE_VARIABLE,
+};
+use evotest_runtime::protocol::Setup;
+use evotest_runtime::wire::Wire;
+use proc_macro2::{TokenStream, TokenTree};
+use quote::quote;
+
+use super::{probe_function, probe_statements, Site, NEXT_POINT};
+
+/// How often each site of this crate has been expanded.
+static EXPANSIONS: Mutex<BTreeMap<u32, u32>> = Mutex::new(BTreeMap::new());
+
+/// The bodies of each site and occurrence.
+type Model = BTreeMap<(u32, u32), Vec<Body>>;
+
+/// Set for a build of the crate's own tests, whose points must be those of the worker.
+static EARLIER: LazyLock<Option<Model>> = LazyLock::new(|| {
+    let mut model = Model::new();
+    for body in Setup::from_environment()?.bodies {
+        if body.kind != BodyKind::Contract {
+            let key = (body.site, body.occurrence);
+            model.entry(key).or_default().push(body);
+        }
+    }
+    Some(model)
+});
+
+/// `None` if the function is to stay as it is.
+pub fn function(arguments: TokenStream, item: TokenStream) -> Option<TokenStream> {
+    let mut arguments = arguments.into_iter();
+    let site = next_site(&mut arguments)?;
+    if std::env::var_os(DOC_VARIABLE).is_some() {
+        let marker = format!("{DOC_MARKER}{}:{}", site.id, site.occurrence);
+        return Some(quote!(#[doc = #marker] #item));
+    }
+    // The crate's own tests are not held to contracts.
+    let contracts = if EARLIER.is_some() {
+        TokenStream::new()
+    } else {
+        arguments.collect()
+    };
+    let probed = probe_function(site, contracts, item)?;
+    save(site, &probed.bodies)?;
+    Some(probed.code)
+}
+
+/// `None` if the statements are to stay as they are.
+pub fn statements(arguments: TokenStream, tokens: TokenStream) -> Option<TokenStream> {
+    let site = next_site(&mut arguments.into_iter())?;
+    let probed = probe_statements(site, tokens)?;
+    save(site, &probed.bodies)?;
+    Some(probed.code)
+}
+
+/// Reads a site's id and level, and counts this expansion of it.
+fn next_site(arguments: &mut impl Iterator<Item = TokenTree>) -> Option<Site> {
+    let mut number = || arguments.next()?.to_string().parse::<u32>().ok();
+    let id = number()?;
+    let level = *Level::ALL.get(number()? as usize)?;
+    let mut expansions = EXPANSIONS.lock().ok()?;
+    let count = expansions.entry(id).or_default();
+    let occurrence = *count;
+    *count += 1;
+    if let Some(earlier) = &*EARLIER {
+        let bodies = earlier.get(&(id, occurrence))?;
+        NEXT_POINT.store(bodies[0].entry, Relaxed);
+    }
+    Some(Site {
+        id,
+        occurrence,
+        level,
+    })
+}
+
+/// `None` if the bodies cannot be made known, and so must have no probes.
+fn save(site: Site, bodies: &[Body]) -> Option<()> {
+    if let Some(earlier) = &*EARLIER {
+        let known = earlier.get(&(site.id, site.occurrence))?;
+        return (known == bodies).then_some(());
+    }
+    let mut bytes = Vec::new();
+    for body in bodies {
+        body.put(&mut bytes);
+    }
+    let path = std::env::var_os(MODEL_FILE_VARIABLE)?;
+    let mut file = OpenOptions::new().append(true).open(path).ok()?;
+    file.write_all(&bytes).ok()
+}
