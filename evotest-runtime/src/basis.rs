@@ -43,9 +43,15 @@ pub fn scramble(n: u64) -> u64 {
 }
 
 #[derive(Clone, Debug)]
+struct Row {
+    pivot: usize,
+    cells: Vec<u64>,
+}
+
+#[derive(Clone, Debug)]
 pub struct Basis {
     /// In echelon form: each row is 1 at its pivot, and 0 at the pivots of the rows before it.
-    rows: Vec<(usize, Vec<u64>)>,
+    rows: Vec<Row>,
     /// A random vector orthogonal to every row. A path's product with it is zero if the path is
     /// in the span, and otherwise zero with probability 2^-61, so most tests cost one pass.
     normal: Vec<u64>,
@@ -80,28 +86,30 @@ impl Basis {
             return false;
         }
         let mut new: Vec<u64> = path.iter().map(|&count| count.into()).collect();
-        for (pivot, row) in &self.rows {
-            let factor = negate(new[*pivot]);
+        for row in &self.rows {
+            let factor = negate(new[row.pivot]);
             if factor != 0 {
-                new.iter_mut()
-                    .zip(row)
-                    .for_each(|(cell, &other)| *cell = add(*cell, multiply(factor, other)));
+                for (cell, &other) in new.iter_mut().zip(&row.cells) {
+                    *cell = add(*cell, multiply(factor, other));
+                }
             }
         }
         let Some(pivot) = new.iter().position(|&cell| cell != 0) else {
             return false;
         };
         let scale = invert(new[pivot]);
-        new.iter_mut()
-            .for_each(|cell| *cell = multiply(*cell, scale));
-        self.rows.push((pivot, new));
-        for (pivot, row) in self.rows.iter().rev() {
-            self.normal[*pivot] = 0;
+        for cell in &mut new {
+            *cell = multiply(*cell, scale);
+        }
+        self.rows.push(Row { pivot, cells: new });
+        for row in self.rows.iter().rev() {
+            self.normal[row.pivot] = 0;
             let product = row
+                .cells
                 .iter()
                 .zip(&self.normal)
                 .fold(0, |sum, (&a, &b)| add(sum, multiply(a, b)));
-            self.normal[*pivot] = negate(product);
+            self.normal[row.pivot] = negate(product);
         }
         true
     }

@@ -9,28 +9,36 @@ use crate::protocol::Step;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Tour {
     pub signature: u64,
-    /// The loop that is past its first round, and whether it has ended another.
-    repeating: Option<(u32, bool)>,
+    repeating: Option<Repetition>,
+}
+
+/// A loop that is past its first round.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+struct Repetition {
+    number: u32,
+    /// Whether it has ended another round.
+    again: bool,
 }
 
 impl Tour {
     #[inline]
     pub fn advance(&mut self, step: &Step) {
         match self.repeating {
-            Some((number, again)) if step.stays >> number & 1 == 1 => {
+            Some(Repetition { number, again }) if step.stays >> number & 1 == 1 => {
                 if !again && step.repeats == Some(number) {
-                    *self = Self {
-                        signature: scramble(!self.signature),
-                        repeating: Some((number, true)),
-                    };
+                    self.signature = scramble(!self.signature);
+                    self.repeating = Some(Repetition {
+                        number,
+                        again: true,
+                    });
                 }
             }
             _ => {
-                let signature = scramble(self.signature ^ u64::from(step.edge));
-                *self = Self {
-                    signature,
-                    repeating: step.repeats.map(|number| (number, false)),
-                };
+                self.signature = scramble(self.signature ^ u64::from(step.edge));
+                self.repeating = step.repeats.map(|number| Repetition {
+                    number,
+                    again: false,
+                });
             }
         }
     }

@@ -94,7 +94,9 @@ impl Wire for String {
 impl<T: Wire> Wire for Vec<T> {
     fn put(&self, out: &mut Vec<u8>) {
         self.len().put(out);
-        self.iter().for_each(|item| item.put(out));
+        for item in self {
+            item.put(out);
+        }
     }
 
     fn get(input: &mut &[u8]) -> Option<Self> {
@@ -110,15 +112,16 @@ impl<T: Wire> Wire for Vec<T> {
 impl<T: Wire> Wire for Option<T> {
     fn put(&self, out: &mut Vec<u8>) {
         self.is_some().put(out);
-        self.iter().for_each(|item| item.put(out));
+        if let Some(item) = self {
+            item.put(out);
+        }
     }
 
     fn get(input: &mut &[u8]) -> Option<Self> {
-        Some(if bool::get(input)? {
-            Some(T::get(input)?)
-        } else {
-            None
-        })
+        if !bool::get(input)? {
+            return Some(None);
+        }
+        T::get(input).map(Some)
     }
 }
 

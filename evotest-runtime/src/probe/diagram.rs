@@ -5,36 +5,44 @@ use std::intrinsics::const_eval_select;
 use crate::model::NO_VERDICT;
 use crate::record::with_recorder;
 
+/// The relative error that a result may have, which is a few roundings of an `f32`.
+const TOLERANCE: f64 = 1e-6;
+/// Beyond this, a step on the way to a result may overflow an `f32`.
+const HUGE: f64 = 1e30;
+
 /// A row of a diagram, and what it expects.
-type Told<E> = Option<(u32, E)>;
+type Prediction<E> = Option<(u32, E)>;
 
 /// Asks the diagram before the call.
 #[inline]
-pub const fn foretell<E, F: Fn() -> (u32, E)>(diagram: &F) -> Told<E> {
-    const fn compile_time<E, F>(_: &F) -> Told<E> {
+pub const fn foretell<E, F: Fn() -> (u32, E)>(diagram: &F) -> Prediction<E> {
+    const fn compile_time<E, F>(_: &F) -> Prediction<E> {
         None
     }
-    fn run_time<E, F: Fn() -> (u32, E)>(diagram: &F) -> Told<E> {
+    fn run_time<E, F: Fn() -> (u32, E)>(diagram: &F) -> Prediction<E> {
         let mut is_direct = false;
         with_recorder(|recorder| is_direct = recorder.begin_consulting());
-        let told = is_direct.then(diagram)?;
+        if !is_direct {
+            return None;
+        }
+        let (row, expected) = diagram();
         with_recorder(|recorder| recorder.end_consulting());
-        Some(told).filter(|(row, _)| *row != NO_VERDICT)
+        (row != NO_VERDICT).then_some((row, expected))
     }
     const_eval_select((diagram,), compile_time, run_time)
 }
 
-/// `look` gives the object's address, and its state or whether the result is right.
+/// `observe` gives the object's address, and its state or whether the result is right.
 #[inline]
-pub const fn conform<E, F: Fn(u32, &E) -> (usize, u32)>(told: &Told<E>, look: &F) {
-    const fn compile_time<E, F>(_: &Told<E>, _: &F) {}
-    fn run_time<E, F: Fn(u32, &E) -> (usize, u32)>(told: &Told<E>, look: &F) {
-        if let Some((row, expected)) = told {
-            let (object, actual) = look(*row, expected);
+pub const fn conform<E, F: Fn(u32, &E) -> (usize, u32)>(prediction: &Prediction<E>, observe: &F) {
+    const fn compile_time<E, F>(_: &Prediction<E>, _: &F) {}
+    fn run_time<E, F: Fn(u32, &E) -> (usize, u32)>(prediction: &Prediction<E>, observe: &F) {
+        if let Some((row, expected)) = prediction {
+            let (object, actual) = observe(*row, expected);
             with_recorder(|recorder| recorder.conform(*row, object, actual));
         }
     }
-    const_eval_select((told, look), compile_time, run_time)
+    const_eval_select((prediction, observe), compile_time, run_time)
 }
 
 pub fn address<T: ?Sized>(object: &T) -> usize {
@@ -48,6 +56,6 @@ pub fn is_same<T: PartialEq>(result: &T, expected: &T) -> bool {
 /// The code may do its arithmetic in another order than the diagram.
 pub fn is_near(result: f64, expected: f64) -> bool {
     !expected.is_finite()
-        || !result.is_finite() && expected.abs() > 1e30
-        || (result - expected).abs() <= 1e-6 * expected.abs().max(1.0)
+        || !result.is_finite() && expected.abs() > HUGE
+        || (result - expected).abs() <= TOLERANCE * expected.abs().max(1.0)
 }

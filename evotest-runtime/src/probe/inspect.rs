@@ -14,6 +14,8 @@ use crate::record::Operand;
 
 /// How many members of a collection are looked at.
 const MEMBERS: usize = 16;
+/// More for a hashed collection, which is looked at whole or not at all.
+const HASHED_MEMBERS: usize = 64;
 
 pub trait Inspect {
     fn inspect(&self, out: &mut Vec<Operand>);
@@ -56,8 +58,8 @@ inspect! {
     [T: ?Sized] &T: |inner, out| (**inner).inspect(out);
     [T: ?Sized] &mut T: |inner, out| (**inner).inspect(out);
     [T: ?Sized] Box<T>: |inner, out| (**inner).inspect(out);
-    [T] Option<T>: |option, out| option.iter().for_each(|inner| inner.inspect(out));
-    [T, E] Result<T, E>: |result, out| result.iter().for_each(|inner| inner.inspect(out));
+    [T] Option<T>: |option, out| if let Some(inner) = option { inner.inspect(out) };
+    [T, E] Result<T, E>: |result, out| if let Ok(inner) = result { inner.inspect(out) };
     [T] [T]: |items, out| T::inspect_slice(items, out);
     [T, const N: usize] [T; N]: |items, out| T::inspect_slice(items, out);
     [T] Vec<T>: |items, out| T::inspect_slice(items, out);
@@ -73,18 +75,19 @@ inspect! {
 }
 
 fn members<T>(items: impl IntoIterator<Item = T>, out: &mut Vec<Operand>) {
-    items
-        .into_iter()
-        .take(MEMBERS)
-        .for_each(|item| item.inspect(out));
+    for item in items.into_iter().take(MEMBERS) {
+        item.inspect(out);
+    }
 }
 
 /// A sample of a hashed collection would differ from run to run, so it is all members or none.
 fn unordered<T>(length: usize, items: impl IntoIterator<Item = T>, out: &mut Vec<Operand>) {
-    if length > 4 * MEMBERS {
+    if length > HASHED_MEMBERS {
         return out.push(Operand::Opaque);
     }
-    items.into_iter().for_each(|item| item.inspect(out));
+    for item in items {
+        item.inspect(out);
+    }
     out.sort_unstable_by(|a, b| a.partial_cmp(b).unwrap_or(Ordering::Equal));
 }
 

@@ -71,7 +71,11 @@ fn record_skip(point: u32) -> bool {
 #[inline(never)]
 fn record_operand(point: u32, side: u32, inspect: &dyn Fn(&mut Vec<Operand>)) {
     if !ignores(point) {
-        slowly(move |recorder| recorder.operand(point, side).map_or((), inspect));
+        slowly(move |recorder| {
+            if let Some(operands) = recorder.operand(point, side) {
+                inspect(operands);
+            }
+        });
     }
 }
 
@@ -213,11 +217,17 @@ pub fn once<T>(body: impl FnOnce() -> T) -> T {
 }
 
 /// The iterator of a `for` loop.
-pub struct Rounds<I>(u32, I);
+pub struct Rounds<I> {
+    point: u32,
+    items: I,
+}
 
 #[inline]
 pub fn rounds<I: IntoIterator>(point: u32, items: I) -> Rounds<I::IntoIter> {
-    Rounds(point, items.into_iter())
+    Rounds {
+        point,
+        items: items.into_iter(),
+    }
 }
 
 impl<I: Iterator> Iterator for Rounds<I> {
@@ -225,8 +235,8 @@ impl<I: Iterator> Iterator for Rounds<I> {
 
     #[inline]
     fn next(&mut self) -> Option<I::Item> {
-        let item = self.1.next();
-        record_edge(self.0 + u32::from(item.is_none()));
+        let item = self.items.next();
+        record_edge(self.point + u32::from(item.is_none()));
         item
     }
 }

@@ -14,11 +14,13 @@ impl<T: ?Sized> Skew for T {
 
 fn apply<T: Copy + PartialEq>(value: &mut T, mutant: u32, changed: fn(T, Change) -> Option<T>) {
     with_recorder(|recorder| {
-        let new = recorder
-            .mutation
-            .change(mutant)
-            .and_then(|change| changed(*value, change));
-        if let Some(new) = new.filter(|new| recorder.mutation.meet(mutant, new != value)) {
+        let Some(change) = recorder.mutation.change(mutant) else {
+            return;
+        };
+        let Some(new) = changed(*value, change) else {
+            return;
+        };
+        if recorder.mutation.meet(mutant, new != *value) {
             *value = new;
         }
     });

@@ -9,11 +9,11 @@ use std::sync::OnceLock;
 
 use super::{Recorder, ACTIVE};
 use crate::model::SETUP_FILE_VARIABLE;
-use crate::protocol::{Ending, Path, Report, Setup, REPORT_FILE_VARIABLE};
+use crate::protocol::{Path, Report, Setup, REPORT_FILE_VARIABLE};
 use crate::wire::Wire;
 
-/// Finished calls are put away after this many probes, before there are too many to keep.
-const STRETCH: i64 = 256;
+/// Finished calls have their paths saved after this many probes, before there are too many to keep.
+const PROBES_BETWEEN_SAVES: i64 = 256;
 
 /// A worker records only the thread that runs its cases.
 pub static IS_WORKER: AtomicBool = AtomicBool::new(false);
@@ -27,18 +27,21 @@ struct Owner(*mut Recorder);
 
 impl Setup {
     pub fn from_environment() -> Option<Self> {
-        Self::get(&mut &std::fs::read(std::env::var_os(SETUP_FILE_VARIABLE)?).ok()?[..])
+        let path = std::env::var_os(SETUP_FILE_VARIABLE)?;
+        let bytes = std::fs::read(path).ok()?;
+        Self::get(&mut &bytes[..])
     }
 }
 
 /// Makes this thread's own recorder the active one. Null if it is to have none.
 #[cold]
 pub(super) fn adopt() -> *mut Recorder {
-    let own = || OWN.try_with(|own| own.as_ref().map(|owner| owner.0)).ok()?;
-    let recorder = (!IS_WORKER.load(Relaxed))
-        .then(own)
-        .flatten()
-        .unwrap_or(std::ptr::null_mut());
+    if IS_WORKER.load(Relaxed) {
+        return std::ptr::null_mut();
+    }
+    let Ok(Some(recorder)) = OWN.try_with(|own| own.as_ref().map(|owner| owner.0)) else {
+        return std::ptr::null_mut();
+    };
     ACTIVE.set(recorder);
     recorder
 }
@@ -57,29 +60,33 @@ impl Drop for Owner {
         ACTIVE.set(std::ptr::null_mut());
         // SAFETY: the pointer came from a box in `new`, and its one copy, in `ACTIVE`, is gone.
         let mut recorder = unsafe { Box::from_raw(self.0) };
-        recorder.put_paths_away();
-        let mut bytes = Vec::new();
-        Report {
-            paths: recorder.kept_paths.take().unwrap_or_default(),
+        recorder.save_paths();
+        let paths = recorder.kept_paths.take().unwrap_or_default();
+        // A failure to write must not fail the user's test.
+        _ = append(&Report {
+            paths,
             ..recorder.report()
-        }
-        .put(&mut bytes);
-        let file = std::env::var_os(REPORT_FILE_VARIABLE)
-            .and_then(|file| OpenOptions::new().append(true).open(file).ok());
-        _ = file.map(|mut file| file.write_all(&bytes));
+        });
     }
+}
+
+fn append(report: &Report) -> std::io::Result<()> {
+    let Some(path) = std::env::var_os(REPORT_FILE_VARIABLE) else {
+        return Ok(());
+    };
+    let mut bytes = Vec::new();
+    report.put(&mut bytes);
+    OpenOptions::new()
+        .append(true)
+        .open(path)?
+        .write_all(&bytes)
 }
 
 impl Recorder {
     /// Keeps the new ones among the paths of finished calls, and grants more fuel.
-    pub(super) fn put_paths_away(&mut self) {
-        for path @ (body, edges, signature) in self.flow.paths() {
-            if self.novelty.learn(
-                &Ending::Returned,
-                std::iter::empty(),
-                std::iter::empty(),
-                std::iter::once(path),
-            ) {
+    pub(super) fn save_paths(&mut self) {
+        for (body, edges, signature) in self.flow.paths() {
+            if self.novelty.learn_path(body, edges, signature) {
                 self.kept_paths.get_or_insert_default().push(Path {
                     body,
                     edges: edges.to_vec(),
@@ -88,6 +95,6 @@ impl Recorder {
             }
         }
         self.flow.forget_paths();
-        self.fuel = STRETCH;
+        self.fuel = PROBES_BETWEEN_SAVES;
     }
 }

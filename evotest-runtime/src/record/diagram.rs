@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::mutation::Mode;
 use super::Recorder;
 use crate::model::{DIAGRAM, IN_TRANSIT, NO_VERDICT};
 use crate::protocol::{DiagramPlan, Ending, Panic};
@@ -13,8 +14,13 @@ pub(super) struct Diagrams {
     pub(super) fuel_at_call: i64,
     /// Whether a diagram's own conditions are being worked out.
     pub is_consulted: bool,
-    /// Each object, and the row that it took last.
-    latest: Vec<(usize, u32)>,
+    latest: Vec<LastRow>,
+}
+
+/// The row that an object took last.
+struct LastRow {
+    object: usize,
+    row: u32,
 }
 
 impl Diagrams {
@@ -29,16 +35,22 @@ impl Diagrams {
     }
 
     pub fn clear(&mut self) {
-        (self.fuel_at_call, self.is_consulted) = (i64::MIN, false);
+        self.fuel_at_call = i64::MIN;
+        self.is_consulted = false;
         self.latest.clear();
     }
 
     pub fn forget_objects(&mut self, memory: &Range<usize>) {
-        self.latest.retain(|(object, _)| !memory.contains(object));
+        self.latest.retain(|last| !memory.contains(&last.object));
     }
 
     fn position(&self, object: usize) -> Option<usize> {
-        self.latest.iter().position(|(known, _)| *known == object)
+        self.latest.iter().position(|last| last.object == object)
+    }
+
+    fn take_last_row(&mut self, object: usize) -> Option<u32> {
+        let index = self.position(object)?;
+        Some(self.latest.swap_remove(index).row)
     }
 }
 
@@ -47,23 +59,25 @@ impl Recorder {
     pub fn note_argument(&mut self, address: usize) {
         let diagrams = &mut self.diagrams;
         if let (Some(index), None) = (diagrams.position(address), diagrams.position(IN_TRANSIT)) {
-            diagrams.latest.push((IN_TRANSIT, diagrams.latest[index].1));
+            let row = diagrams.latest[index].row;
+            diagrams.latest.push(LastRow {
+                object: IN_TRANSIT,
+                row,
+            });
         }
     }
 
     /// A statement's result has come to rest at `address`, or has been dropped.
     pub fn note_result(&mut self, address: Option<usize>) {
-        let diagrams = &mut self.diagrams;
-        let row = diagrams
-            .position(IN_TRANSIT)
-            .map(|index| diagrams.latest.swap_remove(index).1);
-        diagrams.latest.extend(address.zip(row));
+        let row = self.diagrams.take_last_row(IN_TRANSIT);
+        if let (Some(object), Some(row)) = (address, row) {
+            self.diagrams.latest.push(LastRow { object, row });
+        }
     }
 
     /// Whether the function that is being entered is to be checked. One that the crate itself calls is not.
     pub fn begin_consulting(&mut self) -> bool {
-        let is_direct =
-            self.diagrams.fuel_at_call == self.fuel && self.mutation.mode == super::Mode::Off;
+        let is_direct = self.diagrams.fuel_at_call == self.fuel && self.mutation.mode == Mode::Off;
         self.diagrams.is_consulted |= is_direct;
         is_direct
     }
@@ -74,30 +88,26 @@ impl Recorder {
 
     /// A call on `object` has taken `row`, and come to the state or the verdict `actual`.
     pub fn conform(&mut self, row: u32, object: usize, actual: u32) {
-        let known = self.diagrams.position(object);
-        let Diagrams {
-            plan,
-            first_point,
-            latest,
-            ..
-        } = &mut self.diagrams;
         if actual == NO_VERDICT {
             return;
         }
-        self.trace.count(*first_point + row);
-        if plan.expected[row as usize].is_some_and(|expected| expected != actual) {
+        let diagrams = &mut self.diagrams;
+        self.trace.count(diagrams.first_point + row);
+        if diagrams.plan.expected[row as usize].is_some_and(|expected| expected != actual) {
             return self.stop(Ending::Panicked(Panic {
                 file: DIAGRAM.to_owned(),
                 line: row,
                 message: actual.to_string(),
             }));
         }
-        let before = known.map(|index| latest.swap_remove(index).1);
-        latest.push((object, row));
-        if let Some(pair) = before.and_then(|before| plan.pairs.binary_search(&(before, row)).ok())
-        {
-            self.trace
-                .count(*first_point + (plan.expected.len() + pair) as u32);
+        let before = diagrams.take_last_row(object);
+        diagrams.latest.push(LastRow { object, row });
+        let Some(before) = before else {
+            return;
+        };
+        if let Ok(pair) = diagrams.plan.pairs.binary_search(&(before, row)) {
+            let first_pair = diagrams.first_point + diagrams.plan.expected.len() as u32;
+            self.trace.count(first_pair + pair as u32);
         }
     }
 }

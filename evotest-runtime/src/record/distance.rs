@@ -5,11 +5,17 @@ use crate::model::{Constant, Relation};
 /// Added whenever an outcome is missed, so that a miss is never at distance zero.
 pub const K: f64 = 1.0;
 
-/// How many bytes of a text are compared.
+/// How many bytes of a text are compared. With its length and its tag, an operand is then 64 bytes.
 const HEAD: usize = 59;
 
 /// What a missing or surplus byte costs: more than any wrong one.
 const LENGTH_COST: f64 = 3.0;
+
+/// What a missing or surplus member of a list costs: more than most wrong ones.
+const MEMBER_COST: f64 = 1e6;
+
+/// More than any two bytes differ by.
+const BYTE_SPAN: u32 = 256;
 
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
 pub enum Operand {
@@ -42,11 +48,10 @@ impl Operand {
     /// The bytes of a text or of a character, as `str`'s pattern methods take either.
     fn needle<'a>(&'a self, buffer: &'a mut [u8; 4]) -> Option<&'a [u8]> {
         match self {
-            Operand::Int(n) => Some(
-                char::from_u32((*n).try_into().ok()?)?
-                    .encode_utf8(buffer)
-                    .as_bytes(),
-            ),
+            Operand::Int(n) => {
+                let character = char::from_u32((*n).try_into().ok()?)?;
+                Some(character.encode_utf8(buffer).as_bytes())
+            }
             _ => self.bytes(),
         }
     }
@@ -92,29 +97,30 @@ pub fn to_other_outcome(
             members => members.len() as f64,
         },
         (_, true) | (NotEqual, false) => 0.0,
-        (Parses, false) => left
-            .first()?
-            .bytes()?
-            .iter()
-            .filter(|byte| !byte.is_ascii_digit())
-            .count() as f64,
-        (InClass, false) => least(right.first()?.bytes()?.chunks(2).map(|ends| {
-            gap(
-                left.first()?,
-                &Operand::Range(ends[0].into(), ends[1].into()),
-            )
-        }))?,
+        (Parses, false) => {
+            let text = left.first()?.bytes()?;
+            text.iter().filter(|byte| !byte.is_ascii_digit()).count() as f64
+        }
+        (InClass, false) => {
+            let character = left.first()?;
+            let class = right.first()?.bytes()?;
+            let ranges = class
+                .chunks(2)
+                .map(|ends| Operand::Range(ends[0].into(), ends[1].into()));
+            least(ranges.map(|range| gap(character, &range)))?
+        }
         (Contains, false) if left.len() != 1 || left[0].bytes().is_none() => {
             least(left.iter().map(|member| gap(member, right.first()?)))?
         }
         (EqualIgnoringCase, false) if left.first()?.bytes().is_none() => list_gap(left, right)?,
         (EqualIgnoringCase | StartsWith | EndsWith | Contains, false) => {
             let text = left.first()?.bytes()?;
-            least(
-                right
-                    .iter()
-                    .map(|needle| Some(search_gap(relation, text, needle.needle(&mut [0; 4])?))),
-            )?
+            let gaps = right.iter().map(|needle| {
+                let mut buffer = [0; 4];
+                let needle = needle.needle(&mut buffer)?;
+                Some(search_gap(relation, text, needle))
+            });
+            least(gaps)?
         }
     };
     gap.is_finite().then_some(gap + K)
@@ -127,15 +133,13 @@ pub fn least(gaps: impl Iterator<Item = Option<f64>>) -> Option<f64> {
 /// How far `a` is from being equal to `b`, or from lying in it.
 #[inline]
 pub fn gap(a: &Operand, b: &Operand) -> Option<f64> {
-    // The conversion of a 128-bit integer is a library call; most gaps fit in 64.
-    let apart = |a: i128, b: i128| {
-        i64::try_from(a.abs_diff(b)).map_or_else(|_| a.abs_diff(b) as f64, |n| n as f64)
-    };
     match (a, b) {
-        (Operand::Int(a), Operand::Int(b)) => Some(apart(*a, *b)),
+        (Operand::Int(a), Operand::Int(b)) => Some(integer_gap(*a, *b)),
         (Operand::Float(a), Operand::Float(b)) => Some((a - b).abs()),
         (Operand::Int(n), Operand::Range(low, high))
-        | (Operand::Range(low, high), Operand::Int(n)) => Some(apart(*n, *n.max(low).min(high))),
+        | (Operand::Range(low, high), Operand::Int(n)) => {
+            Some(integer_gap(*n, *n.max(low).min(high)))
+        }
         (
             Operand::Text {
                 length: a_length, ..
@@ -151,6 +155,16 @@ pub fn gap(a: &Operand, b: &Operand) -> Option<f64> {
     }
 }
 
+#[inline]
+pub fn integer_gap(a: i128, b: i128) -> f64 {
+    let gap = a.abs_diff(b);
+    // The conversion of a 128-bit integer is a library call; most gaps fit in 64.
+    match i64::try_from(gap) {
+        Ok(small) => small as f64,
+        Err(_) => gap as f64,
+    }
+}
+
 fn list_gap(left: &[Operand], right: &[Operand]) -> Option<f64> {
     if let ([a], [b]) = (left, right) {
         return gap(a, b);
@@ -160,7 +174,7 @@ fn list_gap(left: &[Operand], right: &[Operand]) -> Option<f64> {
         .zip(right)
         .filter_map(|(a, b)| gap(a, b))
         .reduce(|a, b| a + b)?;
-    Some(known + 1e6 * left.len().abs_diff(right.len()) as f64)
+    Some(known + MEMBER_COST * left.len().abs_diff(right.len()) as f64)
 }
 
 /// Each wrong byte costs between 1 and 2, so that getting one right always beats getting others close.
@@ -176,28 +190,25 @@ fn overlap_gap(a: &[u8], b: &[u8], ignore_case: bool) -> f64 {
         .iter()
         .zip(b)
         .map(|(a, b)| u32::from(fold(a).abs_diff(fold(b))));
-    f64::from(
-        differences
-            .filter(|&apart| apart > 0)
-            .map(|apart| 256 + apart)
-            .sum::<u32>(),
-    ) / 256.0
+    let cost: u32 = differences
+        .filter(|&difference| difference > 0)
+        .map(|difference| BYTE_SPAN + difference)
+        .sum();
+    f64::from(cost) / f64::from(BYTE_SPAN)
 }
 
 fn search_gap(relation: Relation, text: &[u8], needle: &[u8]) -> f64 {
     let missing = LENGTH_COST * needle.len().saturating_sub(text.len()) as f64;
     let spare = text.len().saturating_sub(needle.len());
-    missing
-        + match relation {
-            Relation::EqualIgnoringCase => {
-                overlap_gap(text, needle, true) + LENGTH_COST * spare as f64
-            }
-            Relation::StartsWith => overlap_gap(text, needle, false),
-            Relation::EndsWith => overlap_gap(&text[spare..], needle, false),
-            _ => (0..=spare)
-                .map(|start| overlap_gap(&text[start..], needle, false))
-                .fold(f64::INFINITY, f64::min),
-        }
+    let wrong = match relation {
+        Relation::EqualIgnoringCase => overlap_gap(text, needle, true) + LENGTH_COST * spare as f64,
+        Relation::StartsWith => overlap_gap(text, needle, false),
+        Relation::EndsWith => overlap_gap(&text[spare..], needle, false),
+        _ => (0..=spare)
+            .map(|start| overlap_gap(&text[start..], needle, false))
+            .fold(f64::INFINITY, f64::min),
+    };
+    missing + wrong
 }
 
 #[cfg(test)]
@@ -216,7 +227,8 @@ mod tests {
 
     #[test]
     fn numbers_cost_their_difference_plus_k() {
-        let (three, ten) = ([Operand::Int(3)], [Operand::Int(10)]);
+        let three = [Operand::Int(3)];
+        let ten = [Operand::Int(10)];
         assert_eq!(
             to_other_outcome(Relation::Equal, &three, &ten, false),
             Some(8.0)

@@ -6,7 +6,7 @@
 
 use std::ops::Range;
 
-use super::Trace;
+use super::trace::Trace;
 use crate::protocol::{Action, FlowPlan, Path, Step};
 use crate::tour::Tour;
 
@@ -15,7 +15,7 @@ const UNDEFINED: u32 = u32::MAX;
 /// How many finished calls of one case are kept for their paths.
 const CALL_LIMIT: usize = 512;
 
-/// How many calls may have been left without a word (by an unwind, or a `return` inside a macro)
+/// How many calls may have been left unreported (by an unwind, or a `return` inside a macro)
 /// above the one that a point belongs to.
 const ABANDONED_LIMIT: usize = 64;
 
@@ -42,11 +42,30 @@ pub struct Flow {
 struct State {
     frames: Vec<Frame>,
     cells: Vec<u32>,
-    /// Object, field and latest definition.
-    fields: Vec<(usize, u32, u32)>,
-    /// Body, start of its edge counts in `finished_edges`, and signature.
-    finished: Vec<(u32, usize, u64)>,
+    fields: Vec<FieldState>,
+    finished: Vec<FinishedCall>,
     finished_edges: Vec<u32>,
+}
+
+/// The latest definition of one field of one object.
+struct FieldState {
+    object: usize,
+    field: u32,
+    definition: u32,
+}
+
+impl FieldState {
+    #[inline]
+    fn is_of(&self, object: usize, field: u32) -> bool {
+        self.object == object && self.field == field
+    }
+}
+
+struct FinishedCall {
+    body: u32,
+    /// Where its edge counts start in `finished_edges`.
+    start: usize,
+    signature: u64,
 }
 
 impl Flow {
@@ -68,7 +87,7 @@ impl Flow {
     pub fn forget_objects(&mut self, memory: &Range<usize>) {
         self.state
             .fields
-            .retain(|(object, ..)| !memory.contains(object));
+            .retain(|known| !memory.contains(&known.object));
     }
 
     pub fn forget_paths(&mut self) {
@@ -84,14 +103,12 @@ impl Flow {
         }
     }
 
+    /// For each finished call: its body, its edge counts and its signature.
     pub fn paths(&self) -> impl Iterator<Item = (u32, &[u32], u64)> {
-        self.state.finished.iter().map(|&(body, start, signature)| {
-            let edges = self.plan.frames[body as usize].edges as usize;
-            (
-                body,
-                &self.state.finished_edges[start..start + edges],
-                signature,
-            )
+        self.state.finished.iter().map(|call| {
+            let length = self.plan.frames[call.body as usize].edges as usize;
+            let edges = &self.state.finished_edges[call.start..call.start + length];
+            (call.body, edges, call.signature)
         })
     }
 
@@ -169,12 +186,17 @@ impl State {
         else {
             return false;
         };
-        (0..above).for_each(|_| self.pop());
-        while let Some(rest) = self.frames.last().and_then(|frame| {
+        for _ in 0..above {
+            self.pop();
+        }
+        while let Some(frame) = self.frames.last() {
             let step = step_at(plan, frame.at);
-            step.to_rest.filter(|_| step.to != Some(decision))
-        }) {
-            self.take(plan, rest, step_at(plan, rest), trace);
+            match step.to_rest {
+                Some(rest) if step.to != Some(decision) => {
+                    self.take(plan, rest, step_at(plan, rest), trace)
+                }
+                _ => break,
+            }
         }
         true
     }
@@ -184,31 +206,30 @@ impl State {
         let Some(frame) = self.frames.last_mut() else {
             return;
         };
-        let (edges, variables) =
-            self.cells[frame.base..].split_at_mut(plan.frames[step.body as usize].edges as usize);
+        let edge_count = plan.frames[step.body as usize].edges as usize;
+        let (edges, variables) = self.cells[frame.base..].split_at_mut(edge_count);
         frame.at = point;
         edges[step.edge as usize] += 1;
         for action in &step.actions {
             match *action {
                 Action::Define(variable, definition) => variables[variable as usize] = definition,
-                Action::Use(variable, base) if variables[variable as usize] != UNDEFINED => {
-                    trace.count(base + variables[variable as usize]);
+                Action::Use(variable, base) => {
+                    let definition = variables[variable as usize];
+                    if definition != UNDEFINED {
+                        trace.count(base + definition);
+                    }
                 }
-                Action::Use(..) => {}
                 Action::Add(variable, amount) => {
-                    variables[variable as usize] =
-                        variables[variable as usize].saturating_add(amount)
+                    let sum = &mut variables[variable as usize];
+                    *sum = sum.saturating_add(amount);
                 }
                 Action::DefineField(field, definition) => {
                     define_field(&mut self.fields, frame.object, field, definition)
                 }
                 Action::UseField(field, base) => {
-                    if let Some(known) = self
-                        .fields
-                        .iter()
-                        .find(|known| (known.0, known.1) == (frame.object, field))
-                    {
-                        trace.count(base + known.2);
+                    let known = self.fields.iter().find(|it| it.is_of(frame.object, field));
+                    if let Some(known) = known {
+                        trace.count(base + known.definition);
                     }
                 }
             }
@@ -218,8 +239,11 @@ impl State {
         }
         if step.to.is_none() {
             if (plan.basis_paths || plan.all_paths) && self.finished.len() < CALL_LIMIT {
-                self.finished
-                    .push((step.body, self.finished_edges.len(), frame.tour.signature));
+                self.finished.push(FinishedCall {
+                    body: step.body,
+                    start: self.finished_edges.len(),
+                    signature: frame.tour.signature,
+                });
                 self.finished_edges.extend_from_slice(edges);
             }
             self.pop();
@@ -234,14 +258,17 @@ impl State {
     }
 }
 
-fn define_field(fields: &mut Vec<(usize, u32, u32)>, object: usize, field: u32, definition: u32) {
-    if let Some(known) = fields
-        .iter_mut()
-        .find(|known| (known.0, known.1) == (object, field))
-    {
-        known.2 = definition;
+fn define_field(fields: &mut Vec<FieldState>, object: usize, field: u32, definition: u32) {
+    if let Some(known) = fields.iter_mut().find(|it| it.is_of(object, field)) {
+        known.definition = definition;
     } else if object != 0 {
-        fields.drain(..usize::from(fields.len() == FIELD_LIMIT));
-        fields.push((object, field, definition));
+        if fields.len() == FIELD_LIMIT {
+            fields.remove(0);
+        }
+        fields.push(FieldState {
+            object,
+            field,
+            definition,
+        });
     }
 }

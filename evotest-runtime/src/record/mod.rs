@@ -1,175 +1,35 @@
 //! Records what one case reaches, and how close it comes to the rest.
 
+mod active;
 pub mod ambient;
 mod diagram;
 mod distance;
 mod flow;
+mod measure;
 pub mod mutation;
 pub mod novelty;
+mod trace;
 
-use std::cell::Cell;
 use std::ops::Range;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
 
-use crate::model::{Constant, Relation, Test};
+use crate::model::Constant;
 use crate::protocol::{Detail, Ending, Path, Report, Setup};
+use active::ACTIVE;
+pub use active::{ignores, passes_quickly, with_recorder, MUTATING};
 use diagram::Diagrams;
 pub use distance::{Operand, K};
 use flow::Flow;
+use measure::Rule;
 use mutation::{Mode, Mutation};
 use novelty::Novelty;
+use trace::Trace;
 
 /// A test thread has 2 MiB, and unoptimized frames are several times the size of ours.
 const STACK_BYTES: usize = 192 << 10;
 
-/// The most pairs of operands in one report, and from one decision.
-const OPERAND_LIMIT: usize = 400;
-const OPERANDS_PER_POINT: u8 = 24;
-
-thread_local! {
-    static ACTIVE: Cell<*mut Recorder> = const { Cell::new(std::ptr::null_mut()) };
-}
-
-/// Lets the probe of a mutant cost one load while none is being tried.
-pub static MUTATING: AtomicBool = AtomicBool::new(false);
-
-/// Calls `action` if this thread is running a case, or one of the crate's own tests.
-#[inline(always)]
-pub fn with_recorder(action: impl FnOnce(&mut Recorder)) {
-    let active = ACTIVE.get();
-    let active = if active.is_null() {
-        ambient::adopt()
-    } else {
-        active
-    };
-    // SAFETY: the pointer is set within `Recorder::record`, which holds the one mutable borrow and does not use it
-    // meanwhile, or for as long as this thread owns the recorder. No action runs the user's code, so probes never nest.
-    if let Some(recorder) = unsafe { active.as_mut() } {
-        action(recorder);
-    }
-}
-
-/// Counts a pass of `outcome` if no more is wanted, as for most probes of most cases. `decision` must not be measured then.
-///
-/// It makes no call, so that a probe which ends here saves no registers.
-#[inline(always)]
-pub fn passes_quickly(outcome: u32, decision: Option<u32>, is_entry: bool) -> bool {
-    // SAFETY: as in `with_recorder`.
-    let Some(recorder) = (unsafe { ACTIVE.get().as_mut() }) else {
-        return false;
-    };
-    let points = &mut recorder.trace.points;
-    let is_closed = |decision: u32| {
-        points
-            .get(decision as usize)
-            .is_some_and(|state| !state.open)
-    };
-    if !recorder.is_quick
-        || recorder.fuel <= 0
-        || !decision.is_none_or(is_closed)
-        || is_entry && stack_address() < recorder.stack_floor
-    {
-        return false;
-    }
-    let Some(state) = points
-        .get_mut(outcome as usize)
-        .filter(|state| state.count > 0)
-    else {
-        return false;
-    };
-    (state.count, recorder.fuel, recorder.last_point) =
-        (state.count + 1, recorder.fuel - 1, outcome);
-    true
-}
-
-/// Whether the running case has no use for the operands at `point`.
-#[inline(always)]
-pub fn ignores(point: u32) -> bool {
-    // SAFETY: as in `with_recorder`.
-    let Some(recorder) = (unsafe { ACTIVE.get().as_ref() }) else {
-        return false;
-    };
-    recorder.detail == Detail::Novel
-        && recorder
-            .trace
-            .points
-            .get(point as usize)
-            .is_some_and(|state| !state.open)
-}
-
-#[derive(Clone, Copy)]
-struct PointState {
-    count: u32,
-    /// Whether the decision that starts here still has an outcome that no clean case took.
-    open: bool,
-    operands_logged: u8,
-    near: f64,
-}
-
-/// The counts and distances of the running case. Only what was touched is cleared or reported.
-struct Trace {
-    points: Vec<PointState>,
-    reached: Vec<u32>,
-    approached: Vec<u32>,
-}
-
-impl Trace {
-    #[inline(always)]
-    fn count(&mut self, point: u32) {
-        let state = &mut self.points[point as usize];
-        if state.count == 0 {
-            self.reached.push(point);
-        }
-        state.count = state.count.saturating_add(1);
-    }
-
-    #[inline]
-    fn approach(&mut self, point: u32, distance: f64) {
-        let state = &mut self.points[point as usize];
-        if state.near == f64::INFINITY {
-            self.approached.push(point);
-        }
-        state.near = state.near.min(distance);
-    }
-
-    fn hits(&self) -> impl Iterator<Item = (u32, u32)> + '_ {
-        self.reached
-            .iter()
-            .map(|&point| (point, self.points[point as usize].count))
-    }
-
-    fn near(&self) -> impl Iterator<Item = (u32, f64)> + '_ {
-        let states = self
-            .approached
-            .iter()
-            .map(|&point| (point, &self.points[point as usize]));
-        states
-            .filter(|(_, state)| state.count == 0)
-            .map(|(point, state)| (point, state.near))
-    }
-
-    fn clear(&mut self) {
-        for point in self.reached.drain(..).chain(self.approached.drain(..)) {
-            let state = &mut self.points[point as usize];
-            *state = PointState {
-                count: 0,
-                near: f64::INFINITY,
-                operands_logged: 0,
-                open: state.open,
-            };
-        }
-    }
-}
-
-/// How the operands at a point are turned into distances.
-#[derive(Clone, Default)]
-enum Rule {
-    #[default]
-    None,
-    /// With, for each side, whether it is a literal, and the first point of its boundary.
-    Relation(Relation, [bool; 2], Option<u32>),
-    Rows(Vec<(u32, Vec<Vec<Operand>>)>),
-}
+/// In place of the last point, before a case has reached any.
+const NO_POINT: u32 = u32::MAX;
 
 pub struct Recorder {
     trace: Trace,
@@ -208,45 +68,10 @@ impl Recorder {
             + setup.diagrams.expected.len()
             + setup.diagrams.pairs.len()
             + setup.flow.pairs as usize;
-        let mut rules = vec![Rule::None; modelled];
-        let mut operands = vec![Vec::new(); modelled];
-        for body in &setup.bodies {
-            for decision in &body.decisions {
-                let Test::Relation(relation) = decision.test else {
-                    continue;
-                };
-                let point = decision.point as usize;
-                rules[point] = Rule::Relation(
-                    relation,
-                    [decision.left.is_some(), decision.right.is_some()],
-                    decision.boundary.filter(|_| setup.boundaries),
-                );
-                operands[point].extend(decision.left.iter().map(Operand::from));
-                operands[point + 1].extend(decision.right.iter().map(Operand::from));
-            }
-            for shadow in &body.shadows {
-                let leaf = |options: &Vec<Constant>| options.iter().map(Operand::from).collect();
-                let rows = shadow
-                    .rows
-                    .iter()
-                    .map(|row| (row.point, row.leaves.iter().map(leaf).collect()));
-                rules[shadow.point as usize] = Rule::Rows(rows.collect());
-            }
-        }
-        let blank = PointState {
-            count: 0,
-            open: true,
-            operands_logged: 0,
-            near: f64::INFINITY,
-        };
         Self {
-            trace: Trace {
-                points: vec![blank; total],
-                reached: Vec::new(),
-                approached: Vec::new(),
-            },
-            rules,
-            operands,
+            trace: Trace::new(total),
+            rules: measure::rules(&setup, modelled),
+            operands: measure::literal_operands(&setup, modelled),
             compared: Vec::new(),
             novelty: Novelty::new(total, &setup.flow),
             mutation: Mutation::new(&setup.bodies, modelled),
@@ -259,7 +84,7 @@ impl Recorder {
             allowance: 0,
             fuel: 0,
             stack_floor: 0,
-            last_point: u32::MAX,
+            last_point: NO_POINT,
             stopped: None,
             kept_paths: None,
         }
@@ -290,7 +115,7 @@ impl Recorder {
         self.allowance = fuel as i64;
         self.fuel = self.allowance;
         self.stack_floor = stack_address().saturating_sub(STACK_BYTES);
-        self.last_point = u32::MAX;
+        self.last_point = NO_POINT;
         ACTIVE.set(self);
         let ending = case();
         ACTIVE.set(std::ptr::null_mut());
@@ -301,10 +126,7 @@ impl Recorder {
         // A call that a `requires` refused has covered nothing, and only its distances are of use.
         if self.stopped == Some(Ending::Stuck) {
             self.flow.clear();
-            self.trace
-                .reached
-                .drain(..)
-                .for_each(|point| self.trace.points[point as usize].count = 0);
+            self.trace.forget_hits();
         }
         self.stopped.take().unwrap_or(ending)
     }
@@ -335,18 +157,7 @@ impl Recorder {
             self.flow.paths(),
         );
         if novel {
-            for index in 0..self.trace.reached.len() {
-                let point = self.trace.reached[index];
-                for first in [point, point.wrapping_sub(1)] {
-                    if let Some(&Rule::Relation(_, _, boundary)) = self.rules.get(first as usize) {
-                        let is_met = |first: u32| {
-                            self.novelty.is_covered(first) && self.novelty.is_covered(first + 1)
-                        };
-                        self.trace.points[first as usize].open =
-                            !is_met(first) || boundary.is_some_and(|it| !is_met(it));
-                    }
-                }
-            }
+            self.close_covered_decisions();
         }
         novel
     }
@@ -354,7 +165,7 @@ impl Recorder {
     pub fn report(&mut self) -> Report {
         Report {
             fuel: self.fuel_used(),
-            last_point: (self.last_point != u32::MAX).then_some(self.last_point),
+            last_point: (self.last_point != NO_POINT).then_some(self.last_point),
             hits: self.trace.hits().collect(),
             near: self.trace.near().collect(),
             paths: self.flow.distinct_paths(),
@@ -374,7 +185,7 @@ impl Recorder {
     #[cold]
     pub fn stop(&mut self, why: Ending) {
         if self.kept_paths.is_some() {
-            return self.put_paths_away();
+            return self.save_paths();
         }
         self.stopped.get_or_insert(why);
         // A second unwind from a destructor would abort.
@@ -400,135 +211,6 @@ impl Recorder {
         if self.follows {
             self.flow.follow(point, &mut self.trace);
         }
-    }
-
-    #[inline(always)]
-    fn measures(&self, point: u32) -> bool {
-        self.detail != Detail::Novel || self.trace.points[point as usize].open
-    }
-
-    /// Where to put an operand of the decision at `point`, if it is wanted.
-    #[inline(always)]
-    pub fn operand(&mut self, point: u32, side: u32) -> Option<&mut Vec<Operand>> {
-        self.measures(point).then(|| {
-            let operands = &mut self.operands[(point + side) as usize];
-            operands.clear();
-            operands
-        })
-    }
-
-    #[inline(always)]
-    pub fn decide(&mut self, point: u32, mut holds: bool) -> bool {
-        if self.measures(point) {
-            if self.mutation.mode == Mode::Off {
-                self.measure(point, holds);
-            } else {
-                holds = self.mutation.decide(
-                    point,
-                    holds,
-                    [0, 1].map(|side| &self.operands[point as usize + side][..]),
-                );
-            }
-        }
-        self.reach(point + u32::from(!holds));
-        holds
-    }
-
-    fn measure(&mut self, point: u32, holds: bool) {
-        let Rule::Relation(relation, literal, boundary) = self.rules[point as usize] else {
-            self.trace.points[point as usize].open = false;
-            return;
-        };
-        let (left, right) = (
-            &self.operands[point as usize],
-            &self.operands[point as usize + 1],
-        );
-        if let (Some(first), [Operand::Int(left)], [Operand::Int(right)]) =
-            (boundary, &left[..], &right[..])
-        {
-            for (edge, step) in [(first, 0), (first + 1, relation.step())] {
-                match distance::gap(
-                    &Operand::Int(*left),
-                    &Operand::Int(right.saturating_add(step)),
-                ) {
-                    // How often a boundary is met says nothing new.
-                    _ if self.trace.points[edge as usize].count > 0 => {}
-                    Some(gap) if gap > 0.0 => self.trace.approach(edge, gap + K),
-                    _ => self.trace.count(edge),
-                }
-            }
-        }
-        let other = point + u32::from(holds);
-        let Some(distance) = distance::to_other_outcome(relation, left, right, holds) else {
-            return;
-        };
-        self.trace.approach(other, distance);
-        if self.detail >= Detail::Operands {
-            let state = &mut self.trace.points[other as usize];
-            for (a, b) in left.iter().flat_map(|a| right.iter().map(move |b| (a, b))) {
-                for (side, had, wanted) in [(0, a, b), (1, b, a)] {
-                    if !literal[side] {
-                        log_operands(&mut self.compared, state, had, wanted);
-                    }
-                }
-            }
-        }
-    }
-
-    /// Measures the values that `inspect` gives against each pattern of the shadow at `point`.
-    #[inline]
-    pub fn leaves(&mut self, point: u32, inspect: &dyn Fn(&mut Vec<Operand>)) {
-        if self.mutation.mode != Mode::Off || self.operand(point, 0).map(inspect).is_none() {
-            return;
-        }
-        let Rule::Rows(rows) = &self.rules[point as usize] else {
-            return;
-        };
-        let values = &self.operands[point as usize];
-        let mut open = false;
-        for (target, leaves) in rows {
-            let covered = self.novelty.is_covered(*target);
-            open |= !covered;
-            if covered && self.detail == Detail::Novel {
-                continue;
-            }
-            let pairs = || values.iter().zip(leaves);
-            let gaps = pairs().map(|(value, options)| {
-                distance::least(options.iter().map(|o| distance::gap(value, o)))
-            });
-            let total: f64 = gaps.flatten().sum();
-            if total.is_finite() {
-                self.trace.approach(*target, total + K);
-            }
-            if self.detail >= Detail::Operands && total.is_finite() {
-                let state = &mut self.trace.points[*target as usize];
-                for (value, option) in
-                    pairs().flat_map(|(value, options)| options.iter().map(move |o| (value, o)))
-                {
-                    log_operands(&mut self.compared, state, value, option);
-                }
-            }
-        }
-        self.trace.points[point as usize].open = open;
-    }
-}
-
-fn log_operands(
-    log: &mut Vec<(Constant, Constant)>,
-    state: &mut PointState,
-    had: &Operand,
-    wanted: &Operand,
-) {
-    if had == wanted || state.operands_logged >= OPERANDS_PER_POINT || log.len() >= OPERAND_LIMIT {
-        return;
-    }
-    if let Some(pair) = had
-        .constant()
-        .zip(wanted.constant())
-        .filter(|pair| !log.contains(pair))
-    {
-        state.operands_logged += 1;
-        log.push(pair);
     }
 }
 

@@ -27,7 +27,8 @@ pub struct Mutation {
 
 impl Mutation {
     pub fn new(bodies: &[Body], points: usize) -> Self {
-        let (mut changes, mut of_decision) = (vec![None; points], vec![Vec::new(); points]);
+        let mut changes = vec![None; points];
+        let mut of_decision = vec![Vec::new(); points];
         for mutant in bodies.iter().flat_map(|body| &body.mutants) {
             changes[mutant.point as usize] = Some(mutant.change);
             if let Change::Always(decision, _) | Change::Edge(decision) = mutant.change {
@@ -59,7 +60,9 @@ impl Mutation {
     pub fn meet(&mut self, mutant: u32, differs: bool) -> bool {
         if self.mode == Mode::Survey {
             let infects = &mut self.infects[mutant as usize];
-            self.passed.extend(infects.is_none().then_some(mutant));
+            if infects.is_none() {
+                self.passed.push(mutant);
+            }
             *infects = Some(differs || *infects == Some(true));
         }
         differs && self.mode == Mode::Active(mutant)

@@ -6,7 +6,7 @@
 use std::collections::BTreeSet;
 
 use crate::basis::Basis;
-use crate::protocol::{Ending, FlowPlan};
+use crate::protocol::{Ending, FlowPlan, Panic};
 
 /// A bit for each class of hit counts. Going round a loop a new number of times is progress.
 #[inline]
@@ -39,10 +39,16 @@ struct Paths {
 }
 
 #[derive(Clone)]
+struct PanicSite {
+    file: String,
+    line: u32,
+}
+
+#[derive(Clone)]
 pub struct Novelty {
     points: Vec<Seen>,
     paths: Vec<Paths>,
-    panics: Vec<(u32, String)>,
+    panics: Vec<PanicSite>,
     /// Points from here on are definition-use pairs, whose counts say nothing.
     first_pair: u32,
 }
@@ -59,15 +65,13 @@ impl Novelty {
                 0
             },
         });
+        let unseen = Seen {
+            count_classes: 0,
+            before_panic: false,
+            nearest: f64::INFINITY,
+        };
         Self {
-            points: vec![
-                Seen {
-                    count_classes: 0,
-                    before_panic: false,
-                    nearest: f64::INFINITY
-                };
-                points
-            ],
+            points: vec![unseen; points],
             paths: paths.collect(),
             panics: Vec::new(),
             first_pair: points as u32 - plan.pairs,
@@ -100,26 +104,13 @@ impl Novelty {
         near: impl Iterator<Item = (u32, f64)>,
         paths: impl Iterator<Item = (u32, &'a [u32], u64)>,
     ) -> bool {
-        let mut novel = false;
         if let Ending::Panicked(panic) = ending {
-            if !self
-                .panics
-                .iter()
-                .any(|(line, file)| *line == panic.line && *file == panic.file)
-            {
-                self.panics.push((panic.line, panic.file.clone()));
-                novel = true;
-            }
-            for (point, _) in hits.filter(|(point, _)| *point < self.first_pair) {
-                let seen = &mut self.points[point as usize];
-                novel |= seen.count_classes == 0 && !seen.before_panic;
-                seen.before_panic = true;
-            }
-            return novel;
+            return self.learn_panic(panic, hits);
         }
         if !ending.is_clean() {
             return true;
         }
+        let mut novel = false;
         for (point, count) in hits {
             let class = if point < self.first_pair {
                 count_class(count)
@@ -138,13 +129,39 @@ impl Novelty {
             }
         }
         for (body, edges, signature) in paths {
-            let seen = &mut self.paths[body as usize];
-            novel |= seen
-                .basis
-                .as_mut()
-                .is_some_and(|basis| basis.rank() < seen.full_rank && basis.insert(edges));
-            novel |= seen.signatures.len() < seen.limit && seen.signatures.insert(signature);
+            novel |= self.learn_path(body, edges, signature);
         }
         novel
+    }
+
+    /// A panic is new if its place is, or if it came after a point that no case had reached.
+    #[inline]
+    fn learn_panic(&mut self, panic: &Panic, hits: impl Iterator<Item = (u32, u32)>) -> bool {
+        let is_same = |site: &PanicSite| site.line == panic.line && site.file == panic.file;
+        let mut novel = !self.panics.iter().any(is_same);
+        if novel {
+            self.panics.push(PanicSite {
+                file: panic.file.clone(),
+                line: panic.line,
+            });
+        }
+        for (point, _) in hits.filter(|(point, _)| *point < self.first_pair) {
+            let seen = &mut self.points[point as usize];
+            novel |= seen.count_classes == 0 && !seen.before_panic;
+            seen.before_panic = true;
+        }
+        novel
+    }
+
+    /// Whether the path raises the rank of its body's basis, or is of a new class.
+    #[inline]
+    pub(super) fn learn_path(&mut self, body: u32, edges: &[u32], signature: u64) -> bool {
+        let seen = &mut self.paths[body as usize];
+        let raises_rank = match &mut seen.basis {
+            Some(basis) if basis.rank() < seen.full_rank => basis.insert(edges),
+            _ => false,
+        };
+        let is_new_class = seen.signatures.len() < seen.limit && seen.signatures.insert(signature);
+        raises_rank || is_new_class
     }
 }

@@ -1,0 +1,70 @@
+//! How a probe finds the recorder of its thread, and the short ways by which most probes end.
+
+use std::cell::Cell;
+use std::sync::atomic::AtomicBool;
+
+use super::{ambient, stack_address, Recorder};
+use crate::protocol::Detail;
+
+thread_local! {
+    pub(super) static ACTIVE: Cell<*mut Recorder> = const { Cell::new(std::ptr::null_mut()) };
+}
+
+/// Lets the probe of a mutant cost one load while none is being tried.
+pub static MUTATING: AtomicBool = AtomicBool::new(false);
+
+/// Calls `action` if this thread is running a case, or one of the crate's own tests.
+#[inline(always)]
+pub fn with_recorder(action: impl FnOnce(&mut Recorder)) {
+    let active = ACTIVE.get();
+    let active = if active.is_null() {
+        ambient::adopt()
+    } else {
+        active
+    };
+    // SAFETY: the pointer is set within `Recorder::record`, which holds the one mutable borrow and does not use it
+    // meanwhile, or for as long as this thread owns the recorder. No action runs the user's code, so probes never nest.
+    if let Some(recorder) = unsafe { active.as_mut() } {
+        action(recorder);
+    }
+}
+
+/// Counts a pass of `outcome` if no more is wanted, as for most probes of most cases. `decision` must not be measured then.
+///
+/// It makes no call, so that a probe which ends here saves no registers.
+#[inline(always)]
+pub fn passes_quickly(outcome: u32, decision: Option<u32>, is_entry: bool) -> bool {
+    // SAFETY: as in `with_recorder`.
+    let Some(recorder) = (unsafe { ACTIVE.get().as_mut() }) else {
+        return false;
+    };
+    let is_closed = |decision| recorder.trace.is_closed(decision);
+    if !recorder.is_quick
+        || recorder.fuel <= 0
+        || !decision.is_none_or(is_closed)
+        || is_entry && stack_address() < recorder.stack_floor
+    {
+        return false;
+    }
+    let Some(state) = recorder.trace.points.get_mut(outcome as usize) else {
+        return false;
+    };
+    // A first pass must be listed as well, which may allocate.
+    if state.count == 0 {
+        return false;
+    }
+    state.count += 1;
+    recorder.fuel -= 1;
+    recorder.last_point = outcome;
+    true
+}
+
+/// Whether the running case has no use for the operands at `point`.
+#[inline(always)]
+pub fn ignores(point: u32) -> bool {
+    // SAFETY: as in `with_recorder`.
+    let Some(recorder) = (unsafe { ACTIVE.get().as_ref() }) else {
+        return false;
+    };
+    recorder.detail == Detail::Novel && recorder.trace.is_closed(point)
+}
