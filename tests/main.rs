@@ -5,6 +5,7 @@ mod attribute;
 mod command;
 mod daily;
 mod diagrams;
+mod formats;
 mod generation;
 mod goals;
 mod lifecycle;
