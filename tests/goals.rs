@@ -247,6 +247,52 @@ fn boundaries_are_met_and_an_equivalent_mutant_is_reported() {
 }
 
 #[test]
+fn a_slow_mutant_survives_and_a_runaway_is_killed() {
+    let project = Project::library(
+        "use std::hint::black_box;
+
+pub fn slow(work: u8) -> u8 {
+    if black_box(false) {
+        for _ in 0..100_000 {
+            black_box(work);
+        }
+    }
+    work
+}
+
+pub fn slow_without_probes(work: u8) -> u8 {
+    if black_box(false) {
+        black_box((0..1u64 << 40).map(black_box).max());
+    }
+    work
+}
+
+pub fn runaway(work: u8) -> u8 {
+    if black_box(false) {
+        loop {
+            black_box(work);
+        }
+    }
+    work
+}
+",
+    );
+    let report = project.evotest("--dry-run --criterion mutation --max-evals 3000");
+    for (name, survives) in [
+        ("slow", true),
+        ("slow_without_probes", true),
+        ("runaway", false),
+    ] {
+        let missed = function(&report, name)["not_reached"].to_string();
+        assert_eq!(
+            missed.contains("`black_box(false)` is always true"),
+            survives,
+            "{name}: {missed}"
+        );
+    }
+}
+
+#[test]
 fn both_minimizers_keep_every_goal() {
     let project = Project::fixture("parcels");
     let [greedy, ga] = ["greedy", "ga"].map(|minimizer| {

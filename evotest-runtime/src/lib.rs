@@ -48,6 +48,7 @@ pub const SOURCES: &[(&str, &str)] = sources![
     "record/trace.rs",
     "tour.rs",
     "wire.rs",
+    "worker/channel.rs",
     "worker/machine.rs",
     "worker/mod.rs",
     "worker/mutants.rs",

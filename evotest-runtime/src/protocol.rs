@@ -1,8 +1,8 @@
 //! What the subcommand and a worker say to each other.
 //!
 //! Requests arrive on a pipe, each behind its length: one [`Setup`], then batches. A batch is a
-//! [`BatchHeader`] and its cases. The worker writes [`Report`]s to a shared file, behind a
-//! [`Progress`], so that they survive its death, and sends one byte when the batch is done.
+//! [`BatchHeader`], a [`MutantHistory`] and its cases. The worker writes [`Report`]s to a shared file,
+//! behind a [`Progress`], so that they survive its death, and sends one byte when the batch is done.
 //!
 //! A case is a count of statements. Each is: the slots to drop first, the operation, whether its
 //! result is kept, and its arguments. An argument starts with a tag: [`SLOT_TAG`] and a slot's
@@ -21,6 +21,9 @@ pub const SHARED_BYTES: usize = 16 << 20;
 /// The worker's exit status when a case asks for too much memory.
 pub const OUT_OF_MEMORY_STATUS: i32 = 0x6d;
 
+/// A run that passes this many probes is taken to hang.
+pub const AMPLE_FUEL: u64 = 10_000_000;
+
 /// The head of the shared file: native-endian words, in this order.
 #[derive(Clone, Copy, Debug, Default)]
 #[repr(C)]
@@ -35,6 +38,8 @@ pub struct Progress {
     pub fuel: u64,
     /// One more than the mutant that is switched on, or 0.
     pub mutant: u64,
+    /// 1 if that mutant has run out of fuel and is being run again with ample fuel, or else 0.
+    pub confirming: u64,
 }
 
 impl Progress {
@@ -49,7 +54,16 @@ impl Progress {
             statement: word(2),
             fuel: word(3),
             mutant: word(4),
+            confirming: word(5),
         }
+    }
+
+    pub fn active_mutant(&self) -> Option<u32> {
+        self.mutant.checked_sub(1).map(|mutant| mutant as u32)
+    }
+
+    pub fn is_confirming(&self) -> bool {
+        self.confirming != 0
     }
 }
 
@@ -141,6 +155,15 @@ wire! {
         pub unfinished: u32,
     }
 
+    /// What earlier runs have shown about mutants, at a cost that is not worth paying twice.
+    #[derive(Default)]
+    pub struct MutantHistory {
+        /// These have used up ample fuel. A case on which one is far slower than the code is taken to kill it.
+        pub runaway: Vec<u32>,
+        /// Their worker was ended from outside, which proves nothing. They are not run again, and so survive.
+        pub abandoned: Vec<u32>,
+    }
+
     #[derive(Copy, Eq, PartialOrd, Ord)]
     pub enum Detail {
         /// Report only the cases that did something which this worker has not seen.
@@ -172,6 +195,8 @@ wire! {
         pub results: Vec<StatementResult>,
         /// Whether the case read the clock.
         pub is_timed: bool,
+        /// The mutants that this case was the first to show to be runaways.
+        pub runaways: Vec<u32>,
     }
 
     /// One call's way from entry to exit.

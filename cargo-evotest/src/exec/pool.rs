@@ -1,48 +1,40 @@
-//! The worker pool. Batches go round a fixed number of seats, each with its own processes.
+//! The worker pool. Batches go round a fixed number of slots, each with its own processes.
 //!
 //! What a case does can depend on what its process ran before: a cache is warm, or a buffer has grown. So a batch's
-//! seat follows from its number alone, and the threads only limit how many batches run at once.
+//! slot follows from its number alone, and the threads only limit how many batches run at once.
 
-use std::cell::Cell;
-use std::ffi::OsString;
+use std::cell::{Cell, RefCell};
 use std::path::PathBuf;
 use std::process::Command;
+use std::rc::Rc;
 use std::sync::mpsc::{Receiver, Sender, SyncSender, channel, sync_channel};
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result};
-use evotest_runtime::protocol::{BatchHeader, Ending, Report, Setup};
+use evotest_runtime::protocol::{Ending, MutantHistory, Report, Setup};
 use evotest_runtime::wire::Wire;
 
+use super::death::Verdict;
 use super::screen::screen;
 use super::worker::Worker;
 use crate::executor::{Batch, Executor, LANES, Outcome, Ticket};
 use crate::secrets::Secrets;
 use crate::system::confine::Confinement;
 
-/// The rest of a batch is given up when it has lost this many workers, or has timed out once.
+/// The rest of a batch is given up when it has lost this many workers, since each costs a start.
 const DEATH_LIMIT: usize = 4;
+
 /// Variables that steer the loader or an allocator, and so cannot be given a made-up value.
 const SYSTEM_PREFIXES: [&str; 6] = ["LD_", "DYLD_", "GLIBC_", "MALLOC_", "Malloc", "MIMALLOC_"];
-
-struct Job {
-    number: usize,
-    batch: Batch,
-    reply: SyncSender<Result<Outcome>>,
-}
-
-/// A mutant may corrupt its process, so mutants have a worker of their own.
-#[derive(Default)]
-struct Seat {
-    plain: Option<Worker>,
-    mutated: Option<Worker>,
-}
 
 pub struct WorkerPool {
     jobs: Sender<Job>,
     submitted: Cell<usize>,
+    /// It grows when a ticket is redeemed and not when a batch ends, so what a batch is told is no matter of timing.
+    history: Rc<RefCell<MutantHistory>>,
 }
 
+/// How a worker is started.
 #[derive(Clone)]
 pub struct Launch {
     pub confinement: Confinement,
@@ -52,11 +44,32 @@ pub struct Launch {
     pub secrets: Secrets,
 }
 
+struct Job {
+    number: usize,
+    batch: Batch,
+    history: MutantHistory,
+    reply: SyncSender<Result<Reply>>,
+}
+
+struct Reply {
+    outcome: Outcome,
+    /// That of the job, with what the batch has added.
+    history: MutantHistory,
+}
+
+/// A mutant may corrupt its process, so mutants have a worker of their own.
+#[derive(Default)]
+struct Slot {
+    plain: Option<Worker>,
+    mutated: Option<Worker>,
+}
+
+/// What the pool's threads have in common.
 struct Shared {
     launch: Launch,
     setup: Vec<u8>,
     jobs: Mutex<Receiver<Job>>,
-    seats: [Mutex<Seat>; LANES],
+    slots: [Mutex<Slot>; LANES],
 }
 
 impl WorkerPool {
@@ -68,23 +81,15 @@ impl WorkerPool {
             launch,
             setup: encoded,
             jobs: Mutex::new(queue),
-            seats: Default::default(),
+            slots: Default::default(),
         });
         for shared in std::iter::repeat_n(shared, threads) {
-            std::thread::spawn(move || {
-                while let Some((job, mut seat)) = shared.next_job() {
-                    let worker = match seat.as_deref_mut() {
-                        None => &mut None,
-                        Some(seat) if job.batch.header.mutants.is_empty() => &mut seat.plain,
-                        Some(seat) => &mut seat.mutated,
-                    };
-                    _ = job.reply.send(shared.run(&job, worker));
-                }
-            });
+            std::thread::spawn(move || while shared.do_next_job().is_some() {});
         }
         Self {
             jobs,
             submitted: Cell::new(0),
+            history: Rc::default(),
         }
     }
 }
@@ -92,39 +97,72 @@ impl WorkerPool {
 impl Executor for WorkerPool {
     fn submit(&self, batch: Batch) -> Ticket {
         let (reply, answer) = sync_channel(1);
-        let number = self.submitted.replace(self.submitted.get() + 1);
+        let number = self.submitted.get();
+        self.submitted.set(number + 1);
+        let history = if batch.header.mutants.is_empty() {
+            MutantHistory::default()
+        } else {
+            self.history.borrow().clone()
+        };
+        // If no thread is left to take it, the ticket says so.
         _ = self.jobs.send(Job {
             number,
             batch,
+            history,
             reply,
         });
-        Box::new(move || answer.recv().context("a worker's thread has ended")?)
+
+        let history = Rc::clone(&self.history);
+        Box::new(move || {
+            let reply = answer.recv().context("a worker's thread has ended")??;
+            let mut history = history.borrow_mut();
+            add_new(&mut history.runaway, &reply.history.runaway);
+            add_new(&mut history.abandoned, &reply.history.abandoned);
+            Ok(reply.outcome)
+        })
+    }
+}
+
+fn add_new(known: &mut Vec<u32>, mutants: &[u32]) {
+    for mutant in mutants {
+        if !known.contains(mutant) {
+            known.push(*mutant);
+        }
     }
 }
 
 impl Shared {
-    /// With its seat, unless it runs alone. The queue is held until the seat is free, so that no later job overtakes.
-    fn next_job(&self) -> Option<(Job, Option<MutexGuard<'_, Seat>>)> {
+    /// `None` when the pool is gone.
+    fn do_next_job(&self) -> Option<()> {
         let queue = self.jobs.lock().ok()?;
         let job = queue.recv().ok()?;
-        let seat = (!job.batch.is_alone)
-            .then(|| self.seats[job.number % LANES].lock())
-            .transpose()
-            .ok()?;
-        Some((job, seat))
+        let reply = if job.batch.is_alone {
+            drop(queue);
+            self.run(&job, &mut None)
+        } else {
+            // The queue is held until the slot is free, so that no later job overtakes.
+            let mut slot = self.slots[job.number % LANES].lock().ok()?;
+            drop(queue);
+            if job.batch.header.mutants.is_empty() {
+                self.run(&job, &mut slot.plain)
+            } else {
+                self.run(&job, &mut slot.mutated)
+            }
+        };
+        _ = job.reply.send(reply);
+        Some(())
     }
 
     fn command(&self, batch: &Batch) -> Command {
         let mut command = self.launch.confinement.command(&self.launch.program);
         command.current_dir(&self.launch.folder);
         // Code that lists the variables must be seen to depend on them, so a worker has their names.
-        let names = std::env::vars_os().map(|(name, _)| name);
-        let is_inert = |name: &OsString| {
-            !SYSTEM_PREFIXES
-                .iter()
-                .any(|it| name.to_string_lossy().starts_with(it))
-        };
-        command.envs(names.filter(is_inert).map(|name| (name, "1")));
+        for (name, _) in std::env::vars_os() {
+            let text = name.to_string_lossy();
+            if !SYSTEM_PREFIXES.iter().any(|it| text.starts_with(it)) {
+                command.env(&name, "1");
+            }
+        }
         // A test sees the arguments of its harness, which can be anything.
         if batch.is_alone && batch.header.world > 0 {
             command.args(["filter", "--nocapture"]);
@@ -132,62 +170,76 @@ impl Shared {
         command
     }
 
-    fn run(&self, Job { number, batch, .. }: &Job, slot: &mut Option<Worker>) -> Result<Outcome> {
-        let (mut outcome, mut deaths) = (Outcome::default(), 0);
+    /// Runs a batch on the `idle` worker, and on a new one after each death. One that lives is put back.
+    fn run(&self, job: &Job, idle: &mut Option<Worker>) -> Result<Reply> {
+        let batch = &job.batch;
+        let mut header = batch.header.clone();
+        let mut history = job.history.clone();
+        let mut outcome = Outcome::default();
+        let mut deaths = 0;
         while outcome.cases < batch.starts.len() && deaths < DEATH_LIMIT {
             let first = outcome.cases as u32;
-            let seed = (*number as u64) << 32 | u64::from(first);
-            let mut worker = slot
-                .take()
-                .map_or_else(|| Worker::start(self.command(batch), &self.setup, seed), Ok)?;
-            let mut header = BatchHeader {
-                cases: batch.header.cases - first,
-                ..batch.header.clone()
+            let mut worker = match idle.take() {
+                Some(worker) => worker,
+                None => {
+                    let seed = (job.number as u64) << 32 | u64::from(first);
+                    Worker::start(self.command(batch), &self.setup, seed)?
+                }
             };
-            header.unfinished = header.unfinished.saturating_sub(first);
-            header.lethal.extend(&outcome.lethal);
-            let served = worker.serve(header, &batch.cases[batch.starts[outcome.cases]..])?;
-            outcome
-                .reports
-                .extend(served.reports.into_iter().map(|report| Report {
-                    case: first + report.case,
-                    ..report
-                }));
+            header.cases = batch.header.cases - first;
+            header.unfinished = batch.header.unfinished.saturating_sub(first);
+            let cases = &batch.cases[batch.starts[outcome.cases]..];
+            let served = worker.serve(&header, &history, cases)?;
+
+            for mut report in served.reports {
+                report.case += first;
+                history.runaway.append(&mut report.runaways);
+                outcome.reports.push(report);
+            }
             outcome.cases += served.progress.finished as usize;
             outcome.fuel += served.progress.fuel;
-            match served.death {
+
+            let Some(death) = served.death else {
                 // One report can be too large for the shared file.
-                None if served.progress.finished == 0 => deaths = DEATH_LIMIT,
-                None => *slot = Some(worker),
-                Some(_) if outcome.cases == batch.starts.len() => {}
-                Some(_) if served.progress.mutant != 0 => {
-                    outcome.lethal.push(served.progress.mutant as u32 - 1)
+                if served.progress.finished == 0 {
+                    break;
                 }
-                Some(ending) => {
-                    deaths += if ending == Ending::TimedOut {
-                        DEATH_LIMIT
-                    } else {
-                        1
-                    };
-                    let (case, statement) =
-                        (outcome.cases as u32, served.progress.statement as u32);
+                *idle = Some(worker);
+                continue;
+            };
+            if outcome.cases == batch.starts.len() {
+                break;
+            }
+            // A death under a mutant changes how that mutant is tried, so it cannot repeat for ever.
+            match death.verdict(&served.progress) {
+                Verdict::Crashing(mutant) => {
+                    header.lethal.push(mutant);
+                    outcome.lethal.push(mutant);
+                }
+                Verdict::Runaway(mutant) => history.runaway.push(mutant),
+                Verdict::Abandoned(mutant) => history.abandoned.push(mutant),
+                Verdict::Interrupted => deaths += 1,
+                Verdict::Ended(ending) => {
+                    let has_timed_out = ending == Ending::TimedOut;
                     outcome.reports.push(Report {
-                        case,
+                        case: outcome.cases as u32,
                         ending,
-                        statement,
+                        statement: served.progress.statement as u32,
                         ..Report::default()
                     });
                     outcome.cases += 1;
+                    deaths += 1;
+                    // The cases of a batch are alike, and each time-out takes long.
+                    if has_timed_out {
+                        break;
+                    }
                 }
             }
         }
         for report in &mut outcome.reports {
-            screen(
-                &self.launch.secrets,
-                batch.case(report.case as usize),
-                report,
-            );
+            let case = batch.case(report.case as usize);
+            screen(&self.launch.secrets, case, report);
         }
-        Ok(outcome)
+        Ok(Reply { outcome, history })
     }
 }

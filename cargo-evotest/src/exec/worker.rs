@@ -1,28 +1,25 @@
-//! One worker process, and its watchdog. A case that kills the worker costs only itself.
+//! One worker process. A case that kills the worker costs only itself.
 
 use std::fs::File;
 use std::io::{Read, Write};
 use std::os::unix::fs::FileExt;
-use std::os::unix::process::ExitStatusExt;
 use std::process::{Child, Command, ExitStatus, Stdio};
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
-use evotest_runtime::protocol::{
-    BatchHeader, Ending, OUT_OF_MEMORY_STATUS, Progress, Report, SHARED_BYTES,
-};
+use evotest_runtime::protocol::{BatchHeader, MutantHistory, Progress, Report, SHARED_BYTES};
 use evotest_runtime::wire::Wire;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use rustix::process::Signal;
 
-/// A case that is still running after two looks in a row has timed out.
-const LOOK_INTERVAL: Timespec = Timespec {
-    tv_sec: 0,
-    tv_nsec: 300_000_000,
-};
-const START_LIMIT: Timespec = Timespec {
-    tv_sec: 30,
-    tv_nsec: 0,
-};
+use super::death::Death;
+use super::watchdog::{LOOK_INTERVAL, Watchdog};
+use crate::system::activity::Activity;
+
+/// A start takes milliseconds, unless the crate has a constructor that hangs.
+const START_LIMIT: Duration = Duration::from_secs(30);
+
+/// How much is shown of what a worker that did not start has printed.
+const START_ERROR_BYTES: usize = 1000;
 
 pub struct Worker {
     child: Child,
@@ -34,7 +31,14 @@ pub struct Served {
     pub progress: Progress,
     pub reports: Vec<Report>,
     /// What ended the worker, in the case after those that are finished.
-    pub death: Option<Ending>,
+    pub death: Option<Death>,
+}
+
+#[derive(PartialEq)]
+enum Answer {
+    Ready,
+    Busy,
+    Dead,
 }
 
 impl Worker {
@@ -48,41 +52,77 @@ impl Worker {
             .stderr(shared.try_clone()?)
             .spawn()?;
         let mut worker = Self { child, shared };
-        if worker.send(&[&seed.to_le_bytes(), setup]).is_err()
-            || worker.answer(&START_LIMIT)? != Some(true)
-        {
-            let mut said = [0; 1000];
-            worker.shared.read_exact_at(&mut said, 0)?;
+        let sent = worker.send(&seed.to_le_bytes(), setup);
+        if sent.is_err() || worker.answer(START_LIMIT)? != Answer::Ready {
+            let mut printed = [0; START_ERROR_BYTES];
+            worker.shared.read_exact_at(&mut printed, 0)?;
             let status = worker.end()?;
             bail!(
                 "the worker did not start ({status}): {}",
-                String::from_utf8_lossy(&said).trim_end_matches('\0')
+                String::from_utf8_lossy(&printed).trim_end_matches('\0')
             );
         }
         Ok(worker)
     }
 
-    fn send(&mut self, parts: &[&[u8]]) -> std::io::Result<()> {
-        let length = (parts.iter().map(|part| part.len()).sum::<usize>() as u32).to_le_bytes();
-        let message = [&[&length[..]], parts].concat().concat();
-        self.child
-            .stdin
-            .as_mut()
-            .expect("it is piped")
-            .write_all(&message)
+    pub fn serve(
+        &mut self,
+        header: &BatchHeader,
+        history: &MutantHistory,
+        cases: &[u8],
+    ) -> Result<Served> {
+        let mut head = Vec::new();
+        header.put(&mut head);
+        history.put(&mut head);
+        self.shared.write_all_at(&[0; Progress::BYTES], 0)?;
+        // A thread of an earlier case may have ended it since. Then the pipe is broken, and the answer says so.
+        _ = self.send(&head, cases);
+        let death = self.wait()?;
+        let progress = self.progress()?;
+        Ok(Served {
+            reports: self.reports(&progress)?,
+            progress,
+            death,
+        })
     }
 
-    /// `None` while it is busy, and false if it has died.
-    fn answer(&mut self, limit: &Timespec) -> Result<Option<bool>> {
+    /// Waits until the batch is done or the worker is dead.
+    fn wait(&mut self) -> Result<Option<Death>> {
+        let mut watchdog = Watchdog::default();
+        loop {
+            match self.answer(LOOK_INTERVAL)? {
+                Answer::Ready => return Ok(None),
+                Answer::Dead => return Ok(Some(Death::Exit(self.end()?))),
+                Answer::Busy => {}
+            }
+            let activity = Activity::of(self.child.id());
+            if let Some(alarm) = watchdog.look(&self.progress()?, activity) {
+                self.end()?;
+                return Ok(Some(Death::Watchdog(alarm)));
+            }
+        }
+    }
+
+    fn send(&mut self, head: &[u8], body: &[u8]) -> std::io::Result<()> {
+        let length = (head.len() + body.len()) as u32;
+        let message = [&length.to_le_bytes(), head, body].concat();
+        let pipe = self.child.stdin.as_mut().expect("it is piped");
+        pipe.write_all(&message)
+    }
+
+    fn answer(&mut self, limit: Duration) -> Result<Answer> {
+        let limit = Timespec::try_from(limit)?;
         let pipe = self.child.stdout.as_mut().expect("it is piped");
         let ready = rustix::io::retry_on_intr(|| {
-            poll(&mut [PollFd::new(&*pipe, PollFlags::IN)], Some(limit))
+            poll(&mut [PollFd::new(&*pipe, PollFlags::IN)], Some(&limit))
         })?;
-        Ok(if ready == 0 {
-            None
-        } else {
-            Some(pipe.read(&mut [0])? == 1)
-        })
+        if ready == 0 {
+            return Ok(Answer::Busy);
+        }
+        match pipe.read(&mut [0])? {
+            0 => Ok(Answer::Dead),
+            _ => Ok(Answer::Ready),
+        }
     }
 
     fn progress(&self) -> Result<Progress> {
@@ -91,53 +131,24 @@ impl Worker {
         Ok(Progress::from_bytes(&bytes))
     }
 
-    fn end(&mut self) -> Result<ExitStatus> {
-        self.child.kill()?;
-        Ok(self.child.wait()?)
-    }
-
-    pub fn serve(&mut self, header: BatchHeader, cases: &[u8]) -> Result<Served> {
-        let mut head = Vec::new();
-        header.put(&mut head);
-        // A thread of an earlier case may have ended it since. Then the pipe is broken, and the answer says so.
-        self.shared.write_all_at(&[0; Progress::BYTES], 0)?;
-        _ = self.send(&[&head, cases]);
-        let mut seen = None;
-        let death = loop {
-            match self.answer(&LOOK_INTERVAL)? {
-                Some(true) => break None,
-                Some(false) => break Some(ending_of(self.end()?)),
-                None if seen == Some(self.progress()?.finished) => {
-                    break self.end().map(|_| Some(Ending::TimedOut))?;
-                }
-                None => seen = Some(self.progress()?.finished),
-            }
-        };
-        let progress = self.progress()?;
-        let mut bytes = vec![0; (progress.length as usize).min(SHARED_BYTES - Progress::BYTES)];
+    fn reports(&self, progress: &Progress) -> Result<Vec<Report>> {
+        // Unsafe code under test can overwrite the length.
+        let length = (progress.length as usize).min(SHARED_BYTES - Progress::BYTES);
+        let mut bytes = vec![0; length];
         self.shared
             .read_exact_at(&mut bytes, Progress::BYTES as u64)?;
         let mut rest = &bytes[..];
-        Ok(Served {
-            progress,
-            reports: std::iter::from_fn(|| Report::get(&mut rest)).collect(),
-            death,
-        })
+        Ok(std::iter::from_fn(|| Report::get(&mut rest)).collect())
+    }
+
+    fn end(&mut self) -> Result<ExitStatus> {
+        self.child.kill()?;
+        Ok(self.child.wait()?)
     }
 }
 
 impl Drop for Worker {
     fn drop(&mut self) {
         _ = self.end();
-    }
-}
-
-fn ending_of(status: ExitStatus) -> Ending {
-    match status.signal() {
-        Some(signal) if signal == Signal::SYS.as_raw() => Ending::Denied,
-        Some(signal) if signal == Signal::KILL.as_raw() => Ending::OutOfMemory,
-        Some(signal) => Ending::Crashed(signal as u32),
-        None if status.code() == Some(OUT_OF_MEMORY_STATUS) => Ending::OutOfMemory,
-        None => Ending::Exited,
     }
 }

@@ -1,5 +1,6 @@
 //! What is asked of the operating system: locks, interrupts, and confined processes.
 
+pub mod activity;
 pub mod confine;
 #[cfg(target_os = "linux")]
 mod sandbox;

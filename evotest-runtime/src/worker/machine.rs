@@ -10,7 +10,7 @@ use crate::wire::{get_bytes, Wire};
 /// Reads its arguments from the machine, makes one call, and hands the result to [`Machine::finish`].
 pub type Operation = unsafe fn(&mut Machine);
 
-/// How many items of a list are read back. A longer one is opaque.
+/// How many items of a list and bytes of a text are read back. A longer one is opaque: no test should spell it out.
 const LIST_LIMIT: usize = 64;
 const TEXT_LIMIT: usize = 1000;
 
@@ -91,7 +91,8 @@ impl Machine {
                 let slot: usize = self.read();
                 self.slots[slot] = None;
             }
-            (self.calling, self.leak) = (false, false);
+            self.calling = false;
+            self.leak = false;
             let operation = operations[self.read::<usize>()].expect("the operation was compiled");
             self.keep = self.read();
             // SAFETY: the caller vouches that the arguments which follow suit this operation.

@@ -1,22 +1,27 @@
 //! The worker: a process that runs batches of cases against the probed crate.
 
+mod channel;
 pub mod machine;
 mod mutants;
 pub mod os;
 
 use std::cell::RefCell;
+use std::collections::BTreeSet;
 use std::io::{Read, Write};
 use std::panic::{catch_unwind, AssertUnwindSafe, PanicHookInfo};
 
-use crate::protocol::{BatchHeader, Detail, Ending, Panic, Report, Setup};
+use crate::protocol::{BatchHeader, Detail, Ending, MutantHistory, Panic, Report, Setup};
 use crate::record::mutation::Mode;
 use crate::record::Recorder;
 use crate::wire::{get_bytes, Wire};
+use channel::Channel;
 use machine::{Machine, Operation};
-use os::Channel;
 
 /// What a panic costs beside a probe, so that fuel stays a fair measure of time.
 const PANIC_FUEL: u64 = 600;
+
+/// How many characters of a panic's message are reported. It may quote a huge value.
+const MESSAGE_LIMIT: usize = 500;
 
 /// The operations of a harness, each with its number.
 pub type Table = Vec<(usize, Operation)>;
@@ -30,17 +35,11 @@ thread_local! {
 /// # Safety
 /// `operations` must be the harness of the very catalog over which the subcommand builds its cases.
 pub unsafe fn serve(operations: &[(usize, Operation)]) {
-    let mut table = vec![
-        None;
-        operations
-            .iter()
-            .map(|(index, _)| index + 1)
-            .max()
-            .unwrap_or(0)
-    ];
-    operations
-        .iter()
-        .for_each(|&(index, operation)| table[index] = Some(operation));
+    let length = operations.iter().map(|(index, _)| index + 1).max();
+    let mut table = vec![None; length.unwrap_or(0)];
+    for &(index, operation) in operations {
+        table[index] = Some(operation);
+    }
     crate::record::ambient::IS_WORKER.store(true, std::sync::atomic::Ordering::Relaxed);
     std::panic::set_hook(Box::new(note_panic));
     let mut channel = Channel::take_over();
@@ -56,6 +55,7 @@ pub unsafe fn serve(operations: &[(usize, Operation)]) {
         machine: Machine::default(),
         table,
         channel,
+        slow_mutants: BTreeSet::new(),
     };
     while worker.channel.done.write_all(&[0]).is_ok()
         && receive(&mut worker.channel, &mut request).is_ok()
@@ -82,7 +82,8 @@ fn note_panic(info: &PanicHookInfo<'_>) {
     let (file, line) = info
         .location()
         .map_or(("", 0), |place| (place.file(), place.line()));
-    let message = message.unwrap_or_default().chars().take(500).collect();
+    let message = message.unwrap_or_default();
+    let message = message.chars().take(MESSAGE_LIMIT).collect();
     // The length of the path depends on the user's folder.
     LAST_PANIC.set(Panic {
         file: os::free_of_charge(|| file.to_owned()),
@@ -96,30 +97,45 @@ struct Worker {
     machine: Machine,
     table: Vec<Option<Operation>>,
     channel: Channel,
+    /// Those that have run out of their first allowance, and ended with ample fuel.
+    slow_mutants: BTreeSet<u32>,
+}
+
+/// What comes before the cases of a batch.
+struct Request {
+    header: BatchHeader,
+    history: MutantHistory,
+}
+
+/// How one run of a case went.
+struct Run {
+    ending: Ending,
+    fuel: u64,
 }
 
 impl Worker {
-    fn run_batch(&mut self, mut request: &'static [u8]) {
-        let mut header = BatchHeader::get(&mut request).expect("the batch is whole");
-        let (mut encoded, has_mutants) = (Vec::new(), !header.mutants.is_empty());
-        self.recorder.always_follows = header.follows;
+    fn run_batch(&mut self, mut bytes: &'static [u8]) {
+        let mut request = Request {
+            header: BatchHeader::get(&mut bytes).expect("the batch is whole"),
+            history: MutantHistory::get(&mut bytes).expect("the batch is whole"),
+        };
+        let has_mutants = !request.header.mutants.is_empty();
+        let mut encoded = Vec::new();
+        self.recorder.always_follows = request.header.follows;
         self.channel.start_batch();
-        for index in 0..header.cases {
-            let case = get_bytes(&mut request).expect("the batch is whole");
-            self.machine.holds_on = index < header.unfinished;
+        for index in 0..request.header.cases {
+            let case = get_bytes(&mut bytes).expect("the batch is whole");
+            self.machine.holds_on = index < request.header.unfinished;
             let (report, fuel) = if has_mutants {
-                self.try_mutants(case, &mut header)
+                self.try_mutants(case, &mut request)
             } else {
-                self.try_case(case, &header)
+                self.try_case(case, &request.header)
             };
             encoded.clear();
-            report.into_iter().for_each(|report| {
-                Report {
-                    case: index,
-                    ..report
-                }
-                .put(&mut encoded)
-            });
+            if let Some(mut report) = report {
+                report.case = index;
+                report.put(&mut encoded);
+            }
             if !self.channel.finish_case(&encoded, fuel) {
                 return;
             }
@@ -128,34 +144,27 @@ impl Worker {
 
     /// Gives the report if one is wanted, and the fuel used.
     fn try_case(&mut self, case: &'static [u8], header: &BatchHeader) -> (Option<Report>, u64) {
-        let (mut ending, fuel) =
+        let Run { mut ending, fuel } =
             self.run_case(case, header.world, header.fuel, header.detail, Mode::Off);
         if header.detail == Detail::Novel {
             if !self.recorder.is_novel(&ending) {
                 return (None, fuel);
             }
             // The quick run measured only the decisions that were open.
-            if matches!(
-                ending,
-                Ending::Returned | Ending::Stuck | Ending::Panicked(_)
-            ) {
-                ending = self
-                    .run_case(case, header.world, header.fuel, Detail::Trace, Mode::Off)
-                    .0;
+            if ending.is_clean() || matches!(ending, Ending::Panicked(_)) {
+                let traced =
+                    self.run_case(case, header.world, header.fuel, Detail::Trace, Mode::Off);
+                ending = traced.ending;
             }
         }
         (Some(self.report(ending, fuel)), fuel)
     }
 
     fn report(&mut self, ending: Ending, fuel: u64) -> Report {
-        let (statement, results) = (
-            self.machine.statement,
-            self.machine.results.take().unwrap_or_default(),
-        );
         Report {
             ending,
-            statement,
-            results,
+            statement: self.machine.statement,
+            results: self.machine.results.take().unwrap_or_default(),
             fuel,
             is_timed: os::has_read_clock(),
             ..self.recorder.report()
@@ -169,12 +178,13 @@ impl Worker {
         fuel: u64,
         detail: Detail,
         mode: Mode,
-    ) -> (Ending, u64) {
+    ) -> Run {
         let Self {
             recorder,
             machine,
             table,
             channel,
+            ..
         } = self;
         machine.results = (detail == Detail::Values).then(Vec::new);
         os::start_case(world);
@@ -199,16 +209,17 @@ impl Worker {
             }
         });
         let usage = os::end_case();
-        let panic_fuel = if matches!(ending, Ending::Panicked(_)) {
-            PANIC_FUEL
-        } else {
-            0
-        };
-        let fuel = recorder.fuel_used() + usage.allocated / os::BYTES_PER_FUEL + panic_fuel;
-        match () {
-            _ if usage.found_file => (Ending::FoundFile, fuel),
-            _ if usage.overslept => (Ending::Slept, fuel),
-            _ => (ending, fuel),
+        let mut fuel = recorder.fuel_used() + usage.allocated / os::BYTES_PER_FUEL;
+        if matches!(ending, Ending::Panicked(_)) {
+            fuel += PANIC_FUEL;
         }
+        let ending = if usage.found_file {
+            Ending::FoundFile
+        } else if usage.overslept {
+            Ending::Slept
+        } else {
+            ending
+        };
+        Run { ending, fuel }
     }
 }

@@ -1,25 +1,38 @@
 //! Runs a case again under each mutant that it infects, to see which of them its results give away.
 
-use super::Worker;
-use crate::protocol::{BatchHeader, Detail, Ending, Report};
+use super::{Request, Run, Worker};
+use crate::protocol::{Detail, Ending, Report, AMPLE_FUEL};
 use crate::record::mutation::Mode;
 use crate::record::K;
 use crate::wire::Wire;
 
-/// A mutant that takes this many times the fuel of the code, and this much more, is taken to hang.
+/// A mutant first gets this many times the fuel of the code, and this much more. Nearly all that end need less.
 const SLOWDOWN: u64 = 20;
 const SLACK: u64 = 10_000;
+
+/// The distance to a kill, for a case that changes a value under the mutant and for one that only passes it.
+const INFECTED_DISTANCE: f64 = K;
+const REACHED_DISTANCE: f64 = 2.0 * K;
+
+/// One case, as it is compared with its runs under mutants.
+struct Comparison {
+    case: &'static [u8],
+    expected: Vec<u8>,
+    first_allowance: u64,
+    fuel_used: u64,
+    runaways: Vec<u32>,
+}
 
 impl Worker {
     /// What a test of the last case would assert: how far it came, and each result that is not passed on.
     fn assertions(&mut self, ending: &Ending) -> Vec<u8> {
         let mut bytes = Vec::new();
         (ending.is_clean(), self.machine.statement).put(&mut bytes);
-        let results = self.machine.results.take().unwrap_or_default();
-        results
-            .iter()
-            .filter(|result| !result.is_kept)
-            .for_each(|result| result.value.put(&mut bytes));
+        for result in self.machine.results.take().unwrap_or_default() {
+            if !result.is_kept {
+                result.value.put(&mut bytes);
+            }
+        }
         bytes
     }
 
@@ -27,60 +40,91 @@ impl Worker {
     pub(super) fn try_mutants(
         &mut self,
         case: &'static [u8],
-        header: &mut BatchHeader,
+        request: &mut Request,
     ) -> (Option<Report>, u64) {
-        let (ending, own_fuel) = self.run_case(
+        let world = request.header.world;
+        let fuel = request.header.fuel;
+        let original = self.run_case(case, world, fuel, Detail::Values, Mode::Survey);
+        let mut comparison = Comparison {
             case,
-            header.world,
-            header.fuel,
-            Detail::Values,
-            Mode::Survey,
-        );
-        let (expected, survey) = (
-            self.assertions(&ending),
-            self.recorder.mutation.take_survey(),
-        );
-        let (mut killed, mut near, mut fuel) = (Vec::new(), Vec::new(), own_fuel);
-        for (mutant, infects) in survey
-            .into_iter()
-            .filter(|(mutant, _)| ending.is_clean() && header.mutants.binary_search(mutant).is_ok())
-        {
-            let mut is_noticed = || {
-                self.channel.start_mutant(Some(mutant));
-                let (ending, used) = self.run_case(
-                    case,
-                    header.world,
-                    own_fuel * SLOWDOWN + SLACK,
-                    Detail::Values,
-                    Mode::Active(mutant),
-                );
-                self.channel.start_mutant(None);
-                fuel += used;
-                self.assertions(&ending) != expected
-            };
-            match infects && (header.lethal.contains(&mutant) || is_noticed()) {
-                true => killed.push((mutant, 1)),
-                false => near.push((mutant, if infects { K } else { 2.0 * K })),
+            expected: self.assertions(&original.ending),
+            first_allowance: original.fuel * SLOWDOWN + SLACK,
+            fuel_used: original.fuel,
+            runaways: Vec::new(),
+        };
+
+        let mut killed = Vec::new();
+        let mut near = Vec::new();
+        for (mutant, infects) in self.recorder.mutation.take_survey() {
+            let is_wanted = request.header.mutants.binary_search(&mutant).is_ok();
+            if !is_wanted || !original.ending.is_clean() {
+                continue;
+            }
+            if !infects {
+                near.push((mutant, REACHED_DISTANCE));
+            } else if self.kills(mutant, &mut comparison, request) {
+                killed.push(mutant);
+            } else {
+                near.push((mutant, INFECTED_DISTANCE));
             }
         }
+
+        let header = &mut request.header;
         if header.detail == Detail::Novel {
-            header
-                .mutants
-                .retain(|mutant| !killed.contains(&(*mutant, 1)));
             if killed.is_empty() {
-                return (None, fuel);
+                return (None, comparison.fuel_used);
             }
+            header.mutants.retain(|mutant| !killed.contains(mutant));
         }
-        let (ending, _) = self.run_case(
-            case,
-            header.world,
-            header.fuel,
-            header.detail.max(Detail::Trace),
-            Mode::Off,
-        );
-        let mut report = self.report(ending, own_fuel);
-        report.hits.extend(killed);
+        let detail = header.detail.max(Detail::Trace);
+        let traced = self.run_case(case, world, fuel, detail, Mode::Off);
+        let mut report = self.report(traced.ending, original.fuel);
+        report.hits.extend(killed.iter().map(|&mutant| (mutant, 1)));
         report.near.extend(near);
-        (Some(report), fuel)
+        report.runaways = comparison.runaways;
+        (Some(report), comparison.fuel_used)
+    }
+
+    /// Whether a test of the case, which infects `mutant`, would fail or hang under it.
+    fn kills(&mut self, mutant: u32, comparison: &mut Comparison, request: &mut Request) -> bool {
+        if request.header.lethal.contains(&mutant) {
+            return true;
+        }
+        if request.history.abandoned.contains(&mutant) {
+            return false;
+        }
+        let world = request.header.world;
+        let allowance = comparison.first_allowance;
+        let mut run = self.run_mutant(comparison.case, world, allowance, mutant);
+        comparison.fuel_used += run.fuel;
+
+        if run.ending == Ending::OutOfFuel {
+            if allowance >= AMPLE_FUEL || request.history.runaway.contains(&mutant) {
+                return true;
+            }
+            // The search tries thousands of cases, and cannot wait for a slow mutant in each.
+            if request.header.detail == Detail::Novel && self.slow_mutants.contains(&mutant) {
+                return false;
+            }
+            self.channel.start_confirming();
+            run = self.run_mutant(comparison.case, world, AMPLE_FUEL, mutant);
+            if run.ending == Ending::OutOfFuel {
+                // This happens once for a mutant, so its fuel says nothing of what such cases cost.
+                request.history.runaway.push(mutant);
+                comparison.runaways.push(mutant);
+                return true;
+            }
+            comparison.fuel_used += run.fuel;
+            self.slow_mutants.insert(mutant);
+        }
+        // A test passes however long the code sleeps.
+        run.ending != Ending::Slept && self.assertions(&run.ending) != comparison.expected
+    }
+
+    fn run_mutant(&mut self, case: &'static [u8], world: u32, fuel: u64, mutant: u32) -> Run {
+        self.channel.start_mutant(mutant);
+        let run = self.run_case(case, world, fuel, Detail::Values, Mode::Active(mutant));
+        self.channel.end_mutant();
+        run
     }
 }

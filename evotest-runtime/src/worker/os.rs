@@ -1,4 +1,4 @@
-//! The worker's dealings with the system: its channel, and the world that cases see.
+//! The world that cases see: the clock, the environment, random bytes, files and memory.
 //!
 //! Reading the clock or the environment makes no system call, so the sandbox cannot see it.
 //! [`worker_main!`](crate::worker_main) replaces those C functions with the ones here. A result
@@ -6,13 +6,11 @@
 //! from one worker to the next, but not from one run to the next.
 
 use std::ffi::{c_char, c_int, c_long, c_void, CStr};
-use std::fs::File;
 use std::mem::MaybeUninit;
-use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, AtomicU64, Ordering::Relaxed};
 
 use crate::basis::scramble;
-use crate::protocol::{Progress, OUT_OF_MEMORY_STATUS, SHARED_BYTES};
+use crate::protocol::OUT_OF_MEMORY_STATUS;
 
 /// Allocating and filling this much takes about as long as a probe.
 pub const BYTES_PER_FUEL: u64 = 32;
@@ -20,105 +18,27 @@ pub const BYTES_PER_FUEL: u64 = 32;
 /// The largest allocation that a case may make. Filling a larger one would stall the search.
 const ALLOCATION_LIMIT: usize = 32 << 20;
 
+/// A case that sleeps for longer would make a slow test.
 const SLEEP_LIMIT_NANOS: u64 = 20_000_000;
+
+const NANOS_PER_SECOND: u64 = 1_000_000_000;
+
+/// The clock of world 0 starts in 2026. That of each later world starts some fourteen months on, and at a random
+/// moment of the year that follows, so that every part of a date differs.
+const FIRST_START_SECONDS: u64 = 1_780_000_000;
+const WORLD_STEP_SECONDS: u64 = 37_000_000;
+const START_SPREAD_SECONDS: u64 = 30_000_000;
+
+/// How far one reading moves the clock, by world. An elapsed time then differs in whatever unit it is taken.
+const TICK_NANOS: [u64; 4] = [1_000, 37, 1_700_000, 1_300_000_000];
 
 /// Stands for any C function that takes up to five integers or pointers, and returns one.
 type PathCall = unsafe extern "C" fn(usize, usize, usize, usize, usize) -> usize;
 
 extern "C" {
-    fn mmap(
-        address: *mut c_void,
-        length: usize,
-        protection: c_int,
-        flags: c_int,
-        fd: c_int,
-        offset: c_long,
-    ) -> *mut u8;
-    fn dup2(from: c_int, to: c_int) -> c_int;
     static mut environ: *mut *mut c_char;
     fn _exit(status: c_int) -> !;
     fn dlsym(handle: *mut c_void, name: *const c_char) -> Option<PathCall>;
-}
-
-pub struct Channel {
-    pub requests: File,
-    pub done: File,
-    shared: *mut u8,
-    progress: Progress,
-}
-
-impl Channel {
-    /// Moves the channel off the standard streams, where it arrives, so that the user's code cannot
-    /// disturb it. Standard error is the shared file.
-    pub fn take_over() -> Self {
-        const READ_WRITE: c_int = 3;
-        const SHARED: c_int = 1;
-        let copy = |stream: BorrowedFd<'_>| {
-            File::from(stream.try_clone_to_owned().expect("the stream is open"))
-        };
-        let (requests, done) = (
-            copy(std::io::stdin().as_fd()),
-            copy(std::io::stdout().as_fd()),
-        );
-        // SAFETY: a new mapping at an address of the kernel's choice overlaps nothing.
-        let shared = unsafe { mmap(std::ptr::null_mut(), SHARED_BYTES, READ_WRITE, SHARED, 2, 0) };
-        assert!(shared.addr() != usize::MAX, "cannot map the shared file");
-        // The sandbox allows no file to be opened for writing. Printing to a stream that is open
-        // only for reading fails with EBADF, which std takes for success.
-        let null = File::open("/dev/null").expect("/dev/null can be read");
-        for stream in 0..3 {
-            // SAFETY: both descriptors are open, and the standard streams stay so.
-            unsafe { dup2(null.as_raw_fd(), stream) };
-        }
-        Self {
-            requests,
-            done,
-            shared,
-            progress: Progress::default(),
-        }
-    }
-
-    #[inline]
-    fn publish(&mut self) {
-        // SAFETY: the mapping is page-aligned, longer than `Progress`, and never unmapped.
-        unsafe { self.shared.cast::<Progress>().write_volatile(self.progress) }
-    }
-
-    pub fn start_batch(&mut self) {
-        self.progress = Progress::default();
-        self.publish();
-    }
-
-    #[inline]
-    pub fn start_statement(&mut self, statement: u32) {
-        self.progress.statement = statement.into();
-        self.publish();
-    }
-
-    pub fn start_mutant(&mut self, mutant: Option<u32>) {
-        self.progress.mutant = mutant.map_or(0, |mutant| u64::from(mutant) + 1);
-        self.publish();
-    }
-
-    /// False if there is no room for the report; the subcommand then sends the rest again.
-    #[inline]
-    pub fn finish_case(&mut self, report: &[u8], fuel: u64) -> bool {
-        let start = Progress::BYTES + self.progress.length as usize;
-        if start + report.len() > SHARED_BYTES {
-            return false;
-        }
-        // SAFETY: the range was just checked to lie in the mapping, which `report` is no part of.
-        unsafe {
-            self.shared
-                .add(start)
-                .copy_from_nonoverlapping(report.as_ptr(), report.len())
-        };
-        self.progress.length += report.len() as u64;
-        self.progress.finished += 1;
-        self.progress.fuel += fuel;
-        self.publish();
-        true
-    }
 }
 
 static IN_CASE: AtomicBool = AtomicBool::new(false);
@@ -139,9 +59,9 @@ pub struct Usage {
 pub fn start_case(world: u32) {
     WORLD.store(world, Relaxed);
     list_variables(world);
-    [&ALLOCATED, &SLEPT, &CLOCK_READS]
-        .iter()
-        .for_each(|counter| counter.store(0, Relaxed));
+    ALLOCATED.store(0, Relaxed);
+    SLEPT.store(0, Relaxed);
+    CLOCK_READS.store(0, Relaxed);
     FOUND_FILE.store(false, Relaxed);
     IN_CASE.store(true, Relaxed);
 }
@@ -174,7 +94,8 @@ pub fn note_allocation(bytes: usize) {
 
 /// What `action` allocates costs no fuel.
 pub fn free_of_charge<T>(action: impl FnOnce() -> T) -> T {
-    let (before, result) = (ALLOCATED.load(Relaxed), action());
+    let before = ALLOCATED.load(Relaxed);
+    let result = action();
     ALLOCATED.store(before, Relaxed);
     result
 }
@@ -187,10 +108,9 @@ pub fn seed_random(seed: u64) {
 pub fn fill_random(bytes: &mut [MaybeUninit<u8>]) {
     for chunk in bytes.chunks_mut(8) {
         let word = scramble(RANDOM.fetch_add(1, Relaxed));
-        chunk
-            .iter_mut()
-            .zip(word.to_le_bytes())
-            .for_each(|(place, byte)| _ = place.write(byte));
+        for (place, byte) in chunk.iter_mut().zip(word.to_le_bytes()) {
+            place.write(byte);
+        }
     }
 }
 
@@ -203,7 +123,7 @@ pub struct Timespec {
 /// Sleeping takes no time; it only moves the clock.
 pub fn sleep(time: &Timespec) {
     let nanos = (time.seconds as u64)
-        .saturating_mul(1_000_000_000)
+        .saturating_mul(NANOS_PER_SECOND)
         .saturating_add(time.nanos as u64);
     SLEPT.store(SLEPT.load(Relaxed).saturating_add(nanos), Relaxed);
 }
@@ -211,13 +131,14 @@ pub fn sleep(time: &Timespec) {
 /// Worlds differ in the year, the time of day, and how fast the machine is.
 pub fn now() -> Timespec {
     let world = u64::from(WORLD.load(Relaxed));
-    let start = 1_780_000_000 + world * 37_000_000 + scramble(world) % 30_000_000;
-    let tick = [1_000, 37, 1_700_000, 1_300_000_000][world as usize % 4];
+    let start =
+        FIRST_START_SECONDS + world * WORLD_STEP_SECONDS + scramble(world) % START_SPREAD_SECONDS;
+    let tick = TICK_NANOS[world as usize % TICK_NANOS.len()];
     let elapsed = (CLOCK_READS.fetch_add(1, Relaxed) * tick).saturating_add(SLEPT.load(Relaxed));
-    let nanos = elapsed.saturating_add(scramble(start) % 1_000_000_000);
+    let nanos = elapsed.saturating_add(scramble(start) % NANOS_PER_SECOND);
     Timespec {
-        seconds: (start + nanos / 1_000_000_000) as c_long,
-        nanos: (nanos % 1_000_000_000) as c_long,
+        seconds: (start + nanos / NANOS_PER_SECOND) as c_long,
+        nanos: (nanos % NANOS_PER_SECOND) as c_long,
     }
 }
 
@@ -257,14 +178,12 @@ pub unsafe fn look_at_path(name: &CStr, gives_pointer: bool, [a, b, c, d, e]: [u
     // SAFETY: the name is terminated, and the caller vouches for the arguments. C ignores those to spare.
     let result =
         unsafe { dlsym(NEXT_LIBRARY, name.as_ptr()).expect("the C library has it")(a, b, c, d, e) };
-    FOUND_FILE.fetch_or(
-        if gives_pointer {
-            result != 0
-        } else {
-            result as c_int != -1
-        },
-        Relaxed,
-    );
+    let is_found = if gives_pointer {
+        result != 0
+    } else {
+        result as c_int != -1
+    };
+    FOUND_FILE.fetch_or(is_found, Relaxed);
     result
 }
 
