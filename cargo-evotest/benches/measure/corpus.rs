@@ -11,19 +11,20 @@ use crate::tools::{header, mean, percent, tested_lines};
 pub fn probes(names: &[&str]) -> Result<()> {
     header("Crate | Own tests that pass with probes in");
     for it @ (name, version) in chosen(&CORPUS, names) {
-        println!(
-            "| {name} {version} | {} |",
-            Run::of(published(it)?.path(), "self-check")?.report["tests"]["own"]
-        );
+        let run = Run::of(published(it)?.path(), "self-check")?;
+        println!("| {name} {version} | {} |", run.report["tests"]["own"]);
     }
     Ok(())
 }
 
 pub fn coverage(time: &str, names: &[&str]) -> Result<()> {
     header("Crate | Ours | Random | Maintainers | Wall time | Outside the search | Peak memory");
-    let (mut rows, mut qualities) = (Vec::<[f64; 3]>::new(), Vec::new());
+    let mut rows: Vec<[f64; 3]> = Vec::new();
+    let mut qualities = Vec::new();
     for it @ (name, version) in chosen(&CORPUS, names) {
-        let [ours, random, theirs] = [stripped(it)?, stripped(it)?, published(it)?];
+        let ours = stripped(it)?;
+        let random = stripped(it)?;
+        let theirs = published(it)?;
         let run = Run::of(ours.path(), &format!("--seed 1 --time {time}"))?;
         Run::of(
             random.path(),
@@ -54,10 +55,8 @@ pub fn large(time: &str, names: &[&str]) -> Result<()> {
     for it @ (name, version) in chosen(&LARGE, names) {
         let folder = stripped(it)?;
         let run = Run::of(folder.path(), &format!("--seed 1 --time {time}"))?;
-        let (lines, tests) = (
-            tested_lines(folder.path(), "--tests")?,
-            &run.report["tests"]["added"],
-        );
+        let lines = tested_lines(folder.path(), "--tests")?;
+        let tests = &run.report["tests"]["added"];
         println!(
             "| {name} {version} | {:.1}% | {tests} | {} | {:.0} MB |",
             percent(&lines, &lines),

@@ -81,9 +81,9 @@ impl Visit<'_> for TestCode {
             other => other.path().is_ident("test"),
         };
         if attributes.iter().any(marks) {
-            return self
-                .0
-                .push(item.span().start().line..=item.span().end().line);
+            let span = item.span();
+            self.0.push(span.start().line..=span.end().line);
+            return;
         }
         syn::visit::visit_item(self, item);
     }
@@ -94,28 +94,32 @@ fn strip(root: &Path) -> Result<()> {
     let mut manifest: toml::Table = fs::read_to_string(root.join("Cargo.toml"))?.parse()?;
     manifest.retain(|key, _| !["test", "bench", "example", "dev-dependencies"].contains(&key));
     write(&root.join("Cargo.toml"), manifest.to_string())?;
-    for folder in ["tests", "benches", "examples"]
-        .map(|name| root.join(name))
-        .iter()
-        .filter(|folder| folder.exists())
-    {
-        fs::remove_dir_all(folder)?;
+    for name in ["tests", "benches", "examples"] {
+        let folder = root.join(name);
+        if folder.exists() {
+            fs::remove_dir_all(folder)?;
+        }
     }
     for file in rust_files(&root.join("src")) {
-        let (text, mut tests, mut is_fenced) =
-            (fs::read_to_string(&file)?, TestCode::default(), false);
-        tests.visit_file(&syn::parse_file(&text)?);
-        let kept = (1..).zip(text.lines()).map(|(number, line)| {
-            let is_comment = line.trim_start().starts_with("//");
-            let is_fence = is_comment && line.contains("```");
-            is_fenced = is_comment && is_fenced != is_fence;
-            if is_fence || is_fenced || tests.0.iter().any(|lines| lines.contains(&number)) {
-                "\n".to_owned()
-            } else {
-                format!("{line}\n")
-            }
-        });
-        write(&file, kept.collect::<String>())?;
+        write(&file, without_tests(&fs::read_to_string(&file)?)?)?;
     }
     Ok(())
+}
+
+fn without_tests(source: &str) -> Result<String> {
+    let mut tests = TestCode::default();
+    tests.visit_file(&syn::parse_file(source)?);
+    let mut kept = String::new();
+    let mut is_fenced = false;
+    for (number, line) in (1..).zip(source.lines()) {
+        let is_comment = line.trim_start().starts_with("//");
+        let is_fence = is_comment && line.contains("```");
+        is_fenced = is_comment && is_fenced != is_fence;
+        let is_test = tests.0.iter().any(|lines| lines.contains(&number));
+        if !(is_fence || is_fenced || is_test) {
+            kept += line;
+        }
+        kept.push('\n');
+    }
+    Ok(kept)
 }

@@ -14,10 +14,8 @@ pub fn gaps(time: &str, names: &[&str]) -> Result<()> {
     header("Crate | Before | After | Tests added");
     let mut rows: Vec<[f64; 2]> = Vec::new();
     for it @ (name, version) in chosen(&CORPUS, names) {
-        let (folder, counted) = (
-            published(it)?,
-            tested_lines(stripped(it)?.path(), "--tests")?,
-        );
+        let folder = published(it)?;
+        let counted = tested_lines(stripped(it)?.path(), "--tests")?;
         let before = percent(&tested_lines(folder.path(), "--tests")?, &counted);
         let run = Run::of(
             folder.path(),
@@ -38,7 +36,9 @@ pub fn gaps(time: &str, names: &[&str]) -> Result<()> {
 pub fn shards(evaluations: u64, names: &[&str]) -> Result<()> {
     header("Crate | One run | Tests | Four shards | Tests");
     for it @ (name, version) in chosen(&CORPUS, names) {
-        let (whole, parted, mut merge) = (stripped(it)?, stripped(it)?, "merge".to_owned());
+        let whole = stripped(it)?;
+        let parted = stripped(it)?;
+        let mut merge = "merge".to_owned();
         for shard in 0..SHARDS {
             Run::of(
                 parted.path(),
@@ -54,10 +54,8 @@ pub fn shards(evaluations: u64, names: &[&str]) -> Result<()> {
             (whole, format!("--seed 1 --max-evals {evaluations}")),
             (parted, merge),
         ] {
-            let (run, lines) = (
-                Run::of(folder.path(), &flags)?,
-                tested_lines(folder.path(), "--tests")?,
-            );
+            let run = Run::of(folder.path(), &flags)?;
+            let lines = tested_lines(folder.path(), "--tests")?;
             print!(
                 " {:.1}% | {} |",
                 percent(&lines, &lines),

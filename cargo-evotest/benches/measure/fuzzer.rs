@@ -5,11 +5,12 @@ use std::process::Command;
 use std::time::Instant;
 
 use anyhow::{Context, Result};
+use serde_json::Value;
 
 use crate::crates::{CORPUS, chosen, stripped};
 use crate::tools::{
     Lines, cargo, copy, evotest, fixture, json_lines, mean, must, number, profiled_lines,
-    tested_lines, write,
+    tested_lines, write, write_script,
 };
 
 const SEEDS: u64 = 5;
@@ -99,11 +100,7 @@ fn build_fuzzer(
         "#!/bin/sh\ncase \"$CARGO_PKG_NAME\" in\n{}) exec \"$@\" {GUIDANCE} {counting};;\nfuzz) exec \"$@\" {GUIDANCE};;\n*) exec \"$@\";;\nesac\n",
         target.package
     );
-    write(&folder.join("wrapper"), wrapper)?;
-    std::fs::set_permissions(
-        folder.join("wrapper"),
-        std::os::unix::fs::PermissionsExt::from_mode(0o755),
-    )?;
+    write_script(&folder.join("wrapper"), &wrapper)?;
     must(&mut cargo(
         folder,
         &format!("clean --release -p {}", target.package),
@@ -155,96 +152,95 @@ pub fn run() -> Result<()> {
             )?,
             name => fixture(name, subject.path())?,
         }
-        let (mut theirs, mut ours): ([Vec<f64>; 3], [Vec<f64>; 3]) = Default::default();
-        let binary = build_fuzzer(fuzzer.path(), subject.path(), target, false)?;
-        for seed in 1..=SEEDS {
-            let started = Instant::now();
-            let said = String::from_utf8_lossy(
-                &fuzz(&binary, seed, &format!("-max_total_time={SECONDS}"))
-                    .output()?
-                    .stderr,
-            )
-            .into_owned();
-            let runs = said
-                .lines()
-                .find_map(|line| line.strip_prefix("stat::number_of_executed_units:"))
-                .context("libFuzzer gave no count")?;
-            theirs[0].push(runs.trim().parse::<f64>()? / started.elapsed().as_secs_f64());
-        }
-        let (binary, mut fuzzed) = (
-            build_fuzzer(fuzzer.path(), subject.path(), target, true)?,
-            Lines::new(),
-        );
-        for seed in 1..=SEEDS {
-            let profiles = tempfile::tempdir()?;
-            let said = must(
-                fuzz(&binary, seed, &format!("-runs={FUZZER_BUDGET}"))
-                    .env("LLVM_PROFILE_FILE", profiles.path().join("raw")),
-            )?;
-            theirs[1].push(
-                said.lines()
-                    .last()
-                    .context("no counter was raised")?
-                    .parse()?,
-            );
-            let lines = profiled_lines(
-                subject.path(),
-                profiles.path(),
-                std::slice::from_ref(&binary),
-            )?;
-            theirs[2].push(count(&lines, &lines));
-            fuzzed.extend(lines.into_iter().filter(|(_, has_run)| *has_run));
-        }
-
-        let flags = format!("--function {}::{} -j 1", target.package, target.function);
-        let timed = json_lines(&must(&mut evotest(
-            subject.path(),
-            &format!("trials {SEEDS} {flags} --time {SECONDS}s"),
-        ))?);
-        ours[0].extend(
-            timed
-                .iter()
-                .map(|trial| number(&trial["evaluations"]) / number(&trial["seconds"])),
-        );
-        for trial in json_lines(&must(&mut evotest(
-            subject.path(),
-            &format!("trials {SEEDS} {flags} --max-evals {OUR_BUDGET}"),
-        ))?) {
-            let branches = trial["points"]
-                .as_array()
-                .into_iter()
-                .flatten()
-                .filter(|point| point["kind"] == "Branch" || point["kind"] == "Entry")
-                .filter(|point| {
-                    fuzzed.contains_key(&(
-                        point["file"].as_str().unwrap_or_default().into(),
-                        number(&point["line"]) as u32,
-                    ))
-                });
-            let (needed, folder) = (
-                branches
-                    .map(|point| number(&point["evaluations"]))
-                    .fold(1.0, f64::max),
-                tempfile::tempdir()?,
-            );
-            copy(subject.path(), folder.path())?;
-            must(&mut evotest(
-                folder.path(),
-                &format!("{flags} --seed {} --max-evals {OUR_BUDGET}", trial["seed"]),
-            ))?;
-            ours[1].push(needed);
-            ours[2].push(count(
-                &tested_lines(folder.path(), "--test evotest")?,
-                &fuzzed,
-            ));
-        }
+        let (theirs, fuzzed) = measure_fuzzer(fuzzer.path(), subject.path(), target)?;
+        let ours = measure_search(subject.path(), target, &fuzzed)?;
         for (tool, figures) in [("libFuzzer", theirs), ("cargo-evotest", ours)] {
-            let [speed, needed, lines] = figures.map(mean);
             println!(
-                "| `{}` | {tool} | {speed:.0} | {needed:.0} | {lines:.1} |",
-                target.function
+                "| `{}` | {tool} | {:.0} | {:.0} | {:.1} |",
+                target.function,
+                mean(figures.evaluations_a_second),
+                mean(figures.evaluations_needed),
+                mean(figures.lines_run)
             );
         }
     }
     Ok(())
+}
+
+/// One of each for each seed.
+#[derive(Default)]
+struct Figures {
+    evaluations_a_second: Vec<f64>,
+    evaluations_needed: Vec<f64>,
+    lines_run: Vec<f64>,
+}
+
+/// Also gives the lines that it ran with any seed.
+fn measure_fuzzer(folder: &Path, subject: &Path, target: &Target) -> Result<(Figures, Lines)> {
+    let mut figures = Figures::default();
+    let binary = build_fuzzer(folder, subject, target, false)?;
+    for seed in 1..=SEEDS {
+        let started = Instant::now();
+        let output = fuzz(&binary, seed, &format!("-max_total_time={SECONDS}")).output()?;
+        let seconds = started.elapsed().as_secs_f64();
+        let runs: f64 = String::from_utf8_lossy(&output.stderr)
+            .lines()
+            .find_map(|line| line.strip_prefix("stat::number_of_executed_units:"))
+            .context("libFuzzer gave no count")?
+            .trim()
+            .parse()?;
+        figures.evaluations_a_second.push(runs / seconds);
+    }
+
+    let binary = build_fuzzer(folder, subject, target, true)?;
+    let mut fuzzed = Lines::new();
+    for seed in 1..=SEEDS {
+        let profiles = tempfile::tempdir()?;
+        let mut command = fuzz(&binary, seed, &format!("-runs={FUZZER_BUDGET}"));
+        command.env("LLVM_PROFILE_FILE", profiles.path().join("raw"));
+        let printed = must(&mut command)?;
+        let last_gain = printed.lines().last().context("no counter was raised")?;
+        figures.evaluations_needed.push(last_gain.parse()?);
+        let lines = profiled_lines(subject, profiles.path(), std::slice::from_ref(&binary))?;
+        figures.lines_run.push(count(&lines, &lines));
+        fuzzed.extend(lines.into_iter().filter(|(_, has_run)| *has_run));
+    }
+    Ok((figures, fuzzed))
+}
+
+fn measure_search(subject: &Path, target: &Target, fuzzed: &Lines) -> Result<Figures> {
+    let mut figures = Figures::default();
+    let flags = format!("--function {}::{} -j 1", target.package, target.function);
+    let timed = format!("trials {SEEDS} {flags} --time {SECONDS}s");
+    for trial in json_lines(&must(&mut evotest(subject, &timed))?) {
+        let speed = number(&trial["evaluations"]) / number(&trial["seconds"]);
+        figures.evaluations_a_second.push(speed);
+    }
+
+    let counted = format!("trials {SEEDS} {flags} --max-evals {OUR_BUDGET}");
+    for trial in json_lines(&must(&mut evotest(subject, &counted))?) {
+        figures.evaluations_needed.push(last_gain(&trial, fuzzed));
+        let folder = tempfile::tempdir()?;
+        copy(subject, folder.path())?;
+        let same = format!("{flags} --seed {} --max-evals {OUR_BUDGET}", trial["seed"]);
+        must(&mut evotest(folder.path(), &same))?;
+        let lines = tested_lines(folder.path(), "--test evotest")?;
+        figures.lines_run.push(count(&lines, fuzzed));
+    }
+    Ok(figures)
+}
+
+/// The evaluation at which a trial met its last new branch `among` the fuzzer's lines.
+fn last_gain(trial: &Value, among: &Lines) -> f64 {
+    let is_counted = |point: &&Value| {
+        let file = PathBuf::from(point["file"].as_str().unwrap_or_default());
+        let line = number(&point["line"]) as u32;
+        let is_branch = point["kind"] == "Branch" || point["kind"] == "Entry";
+        is_branch && among.contains_key(&(file, line))
+    };
+    let points = trial["points"].as_array().into_iter().flatten();
+    points
+        .filter(is_counted)
+        .map(|point| number(&point["evaluations"]))
+        .fold(1.0, f64::max)
 }

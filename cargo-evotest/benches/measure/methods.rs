@@ -37,11 +37,7 @@ pub fn run(time: &str, names: &[&str]) -> Result<()> {
         println!("| {name} | {:.0} | {} |", met(None), cells(row));
         rows.push(row);
     }
-    println!(
-        "| Mean | | {} |",
-        cells(std::array::from_fn(|column| mean(
-            rows.iter().map(|row| row[column])
-        )))
-    );
+    let means = std::array::from_fn(|column| mean(rows.iter().map(|row| row[column])));
+    println!("| Mean | | {} |", cells(means));
     Ok(())
 }

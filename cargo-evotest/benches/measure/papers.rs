@@ -24,10 +24,8 @@ const POPULATION: f64 = 25.0;
 const BUDGET: f64 = 25_000.0;
 
 fn trials(root: &Path, program: &str, flags: &str) -> Result<Vec<Value>> {
-    Ok(json_lines(&must(&mut evotest(
-        root,
-        &format!("trials {SEEDS} --function {program} {flags}"),
-    ))?))
+    let words = format!("trials {SEEDS} --function {program} {flags}");
+    Ok(json_lines(&must(&mut evotest(root, &words))?))
 }
 
 fn pairs(trial: &Value) -> impl Iterator<Item = &Value> {
@@ -41,13 +39,18 @@ fn pairs(trial: &Value) -> impl Iterator<Item = &Value> {
 pub fn run() -> Result<()> {
     let folder = tempfile::tempdir()?;
     fixture("study", folder.path())?;
+    algorithms(folder.path())?;
+    orders_and_minimizers(folder.path())
+}
+
+fn algorithms(root: &Path) -> Result<()> {
     println!(
         "| Program | Goals | Algorithm | Generations | Evaluations | Coverage | Complete runs |\n|---|--:|---|--:|--:|--:|--:|"
     );
     for program in PROGRAMS {
         let run = |algorithm: &&str| {
             trials(
-                folder.path(),
+                root,
                 program,
                 &format!("--criterion dataflow --max-evals {BUDGET} --algorithm {algorithm}"),
             )
@@ -72,10 +75,8 @@ pub fn run() -> Result<()> {
                     BUDGET
                 }
             };
-            let (evaluations, complete) = (
-                mean(trials.iter().map(needed)),
-                trials.iter().filter(is_complete).count(),
-            );
+            let evaluations = mean(trials.iter().map(needed));
+            let complete = trials.iter().filter(is_complete).count();
             let coverage = mean(
                 trials
                     .iter()
@@ -88,7 +89,10 @@ pub fn run() -> Result<()> {
             );
         }
     }
+    Ok(())
+}
 
+fn orders_and_minimizers(root: &Path) -> Result<()> {
     println!(
         "\n| Program | `sda` | `aco` | `baseline` | Tests found | `greedy` | `ga` |\n|---|--:|--:|--:|--:|--:|--:|"
     );
@@ -96,7 +100,7 @@ pub fn run() -> Result<()> {
         let mut cells = vec![program.to_owned()];
         for order in ["sda", "aco", "baseline"] {
             let trials = trials(
-                folder.path(),
+                root,
                 program,
                 &format!("--criterion path --algorithm pso --max-evals 4000 --path-order {order}"),
             )?;
@@ -110,7 +114,7 @@ pub fn run() -> Result<()> {
                 mean(trials.iter().map(|trial| number(&trial["last_progress"])))
             ));
         }
-        let trials = trials(folder.path(), program, "--max-evals 2000 --minimizers")?;
+        let trials = trials(root, program, "--max-evals 2000 --minimizers")?;
         cells.extend(["whole", "greedy", "ga"].map(|key| {
             format!(
                 "{:.2}",

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Context, Result};
@@ -24,65 +24,12 @@ pub struct Quality {
 
 impl Quality {
     pub fn of(root: &Path, report: Value) -> Result<Self> {
-        let (mut statements, mut source_lines) = (Vec::new(), 0);
-        for file in rust_files(&root.join("tests")) {
-            statements.extend(
-                syn::parse_file(&fs::read_to_string(file)?)?
-                    .items
-                    .iter()
-                    .filter_map(|item| match item {
-                        syn::Item::Fn(test) => Some(test.block.stmts.len()),
-                        _ => None,
-                    }),
-            );
-        }
-        statements.sort_unstable();
-        for file in rust_files(&root.join("src")) {
-            source_lines += fs::read_to_string(file)?
-                .lines()
-                .map(str::trim)
-                .filter(|line| !line.is_empty() && !line.starts_with("//"))
-                .count();
-        }
-
-        let said = json_lines(&must(&mut cargo(
-            root,
-            "clippy --test evotest --message-format=json -- --cap-lints=warn",
-        ))?);
-        let is_warning =
-            |it: &&Value| it["target"]["name"] == "evotest" && it["message"]["code"].is_object();
-        said.iter()
-            .filter(is_warning)
-            .for_each(|it| eprintln!("{}", it["message"]["rendered"].as_str().unwrap_or_default()));
-
-        let built = json_lines(&must(&mut cargo(
-            root,
-            "test --no-run --test evotest --message-format=json",
-        ))?);
-        let binary: PathBuf = built
-            .iter()
-            .rev()
-            .find_map(|it| it["executable"].as_str())
-            .context("no tests were built")?
-            .into();
-        let fails = |seed: &usize| {
-            let mut tests = Command::new(&binary);
-            tests
-                .current_dir(root)
-                .env("RUSTC_BOOTSTRAP", "1")
-                .args(["-Zunstable-options", &format!("--shuffle-seed={seed}")]);
-            must(&mut tests).is_err()
-        };
-        let (warnings, failed_shuffles) = (
-            said.iter().filter(is_warning).count(),
-            (0..SHUFFLES).filter(fails).count(),
-        );
         Ok(Self {
             report,
-            statements,
-            source_lines,
-            warnings,
-            failed_shuffles,
+            statements: statement_counts(root)?,
+            source_lines: source_lines(root)?,
+            warnings: clippy_warnings(root)?,
+            failed_shuffles: failed_shuffles(root)?,
         })
     }
 
@@ -106,12 +53,10 @@ impl Quality {
             {
                 reasons.entry(reason).or_default().push(name);
             }
-            let (tested, tests) = (
-                selected()
-                    .filter(|function| function["status"] == "tested")
-                    .count(),
-                it.statements.len(),
-            );
+            let tested = selected()
+                .filter(|function| function["status"] == "tested")
+                .count();
+            let tests = it.statements.len();
             println!(
                 "| {name} | {tested} of {} | {tests} | {:.1} | {} | {} | {} | {} |",
                 selected().count(),
@@ -122,16 +67,75 @@ impl Quality {
                 it.list("findings").count()
             );
         }
-        reasons.iter().for_each(|(reason, names)| {
+        for (reason, names) in &reasons {
             println!(
                 "{} not tested, since {reason}: {}",
                 names.len(),
                 names.join(", ")
-            )
-        });
-        all.iter().for_each(|(name, it)| {
-            it.list("findings")
-                .for_each(|finding| println!("{name}: {finding}"))
-        });
+            );
+        }
+        for (name, it) in all {
+            for finding in it.list("findings") {
+                println!("{name}: {finding}");
+            }
+        }
     }
+}
+
+fn statement_counts(root: &Path) -> Result<Vec<usize>> {
+    let mut counts = Vec::new();
+    for file in rust_files(&root.join("tests")) {
+        for item in syn::parse_file(&fs::read_to_string(file)?)?.items {
+            if let syn::Item::Fn(test) = item {
+                counts.push(test.block.stmts.len());
+            }
+        }
+    }
+    counts.sort_unstable();
+    Ok(counts)
+}
+
+fn source_lines(root: &Path) -> Result<usize> {
+    let mut count = 0;
+    for file in rust_files(&root.join("src")) {
+        count += fs::read_to_string(file)?
+            .lines()
+            .map(str::trim)
+            .filter(|line| !line.is_empty() && !line.starts_with("//"))
+            .count();
+    }
+    Ok(count)
+}
+
+/// Prints them too.
+fn clippy_warnings(root: &Path) -> Result<usize> {
+    let words = "clippy --test evotest --message-format=json -- --cap-lints=warn";
+    let mut count = 0;
+    for line in json_lines(&must(&mut cargo(root, words))?) {
+        let message = &line["message"];
+        if line["target"]["name"] == "evotest" && message["code"].is_object() {
+            eprintln!("{}", message["rendered"].as_str().unwrap_or_default());
+            count += 1;
+        }
+    }
+    Ok(count)
+}
+
+fn failed_shuffles(root: &Path) -> Result<usize> {
+    let words = "test --no-run --test evotest --message-format=json";
+    let built = json_lines(&must(&mut cargo(root, words))?);
+    let binary = built
+        .iter()
+        .rev()
+        .find_map(|it| it["executable"].as_str())
+        .context("no tests were built")?;
+    let fails = |seed: &usize| {
+        let mut tests = Command::new(binary);
+        tests
+            .current_dir(root)
+            .env("RUSTC_BOOTSTRAP", "1")
+            .args(["-Zunstable-options", &format!("--shuffle-seed={seed}")]);
+        must(&mut tests).is_err()
+    };
+    Ok((0..SHUFFLES).filter(fails).count())
 }

@@ -10,6 +10,9 @@ use serde_json::Value;
 
 use crate::tools::{evotest, number};
 
+/// A peak stays readable while its process lives, so only very short processes are missed.
+const SAMPLE_INTERVAL: Duration = Duration::from_millis(50);
+
 pub struct Run {
     pub report: Value,
     pub seconds: f64,
@@ -45,7 +48,9 @@ fn children(pid: &str) -> Vec<String> {
 
 impl Run {
     pub fn of(root: &Path, flags: &str) -> Result<Self> {
-        let (started, mut megabytes, mut child_megabytes) = (Instant::now(), 0.0, 0.0);
+        let started = Instant::now();
+        let mut megabytes = 0.0;
+        let mut child_megabytes = 0.0;
         let mut process = evotest(root, flags)
             .arg("--quiet")
             .stdin(Stdio::null())
@@ -57,7 +62,7 @@ impl Run {
                 .iter()
                 .map(|child| peak(child))
                 .fold(child_megabytes, f64::max);
-            std::thread::sleep(Duration::from_millis(50));
+            std::thread::sleep(SAMPLE_INTERVAL);
         }
         ensure!(process.wait()?.success(), "the run with `{flags}` failed");
         let seconds = started.elapsed().as_secs_f64();

@@ -27,14 +27,13 @@ pub fn run() -> Result<()> {
     header("Functions | Tests | Outside the search | Peak memory | Largest child");
     for functions in [100, 1000] {
         let folder = library(&(0..functions / 10).map(module).collect::<String>())?;
+        let evaluations = functions * EVALUATIONS_PER_FUNCTION;
         let run = Run::of(
             folder.path(),
-            &format!(
-                "--seed 1 --max-evals {}",
-                functions * EVALUATIONS_PER_FUNCTION
-            ),
+            &format!("--seed 1 --max-evals {evaluations}"),
         )?;
-        let (tests, seconds) = (&run.report["tests"]["added"], run.seconds_outside_search());
+        let tests = &run.report["tests"]["added"];
+        let seconds = run.seconds_outside_search();
         println!(
             "| {functions} | {tests} | {seconds:.1} s | {:.0} MB | {:.0} MB |",
             run.megabytes, run.child_megabytes

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -20,8 +21,8 @@ pub fn must(command: &mut Command) -> Result<String> {
     let output = command
         .output()
         .with_context(|| format!("cannot run {}", command.get_program().display()))?;
-    let [out, error] =
-        [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes).into_owned());
+    let out = String::from_utf8_lossy(&output.stdout).into_owned();
+    let error = String::from_utf8_lossy(&output.stderr);
     ensure!(output.status.success(), "{command:?} failed:\n{out}{error}");
     Ok(out)
 }
@@ -54,15 +55,21 @@ pub fn number(value: &Value) -> f64 {
 }
 
 pub fn mean(values: impl IntoIterator<Item = f64>) -> f64 {
-    let (count, sum) = values
-        .into_iter()
-        .fold((0.0, 0.0), |(count, sum), value| (count + 1.0, sum + value));
-    sum / count
+    let values: Vec<f64> = values.into_iter().collect();
+    values.iter().sum::<f64>() / values.len() as f64
 }
 
 pub fn write(path: &Path, text: impl AsRef<[u8]>) -> Result<()> {
     fs::create_dir_all(path.parent().unwrap_or(path))?;
     Ok(fs::write(path, text)?)
+}
+
+pub fn write_script(path: &Path, text: &str) -> Result<()> {
+    write(path, text)?;
+    Ok(fs::set_permissions(
+        path,
+        fs::Permissions::from_mode(0o755),
+    )?)
 }
 
 pub fn copy(from: &Path, to: &Path) -> Result<()> {
@@ -103,24 +110,18 @@ pub fn download(name: &str, version: &str, to: &Path) -> Result<()> {
         .iter()
         .find(|package| package.name == name)
         .context("cargo did not fetch it")?;
+    let folder = package.manifest_path.parent();
     copy(
-        package
-            .manifest_path
-            .parent()
-            .context("a manifest is in a folder")?
-            .as_std_path(),
+        folder.context("a manifest is in a folder")?.as_std_path(),
         to,
     )
 }
 
 /// Runs the tests that `selection` names under LLVM's source-based coverage.
 pub fn tested_lines(root: &Path, selection: &str) -> Result<Lines> {
-    let (profiles, wrapper) = (tempfile::tempdir()?, root.join("target/instrument"));
-    write(&wrapper, "#!/bin/sh\nexec \"$@\" -Cinstrument-coverage\n")?;
-    fs::set_permissions(
-        &wrapper,
-        std::os::unix::fs::PermissionsExt::from_mode(0o755),
-    )?;
+    let profiles = tempfile::tempdir()?;
+    let wrapper = root.join("target/instrument");
+    write_script(&wrapper, "#!/bin/sh\nexec \"$@\" -Cinstrument-coverage\n")?;
     let mut test = cargo(root, &format!("test {selection} --message-format=json"));
     let output = must(
         test.env("RUSTC_WORKSPACE_WRAPPER", wrapper)
@@ -135,12 +136,10 @@ pub fn tested_lines(root: &Path, selection: &str) -> Result<Lines> {
 
 /// The lines under `root/src`, from the raw profiles in a folder.
 pub fn profiled_lines(root: &Path, profiles: &Path, binaries: &[PathBuf]) -> Result<Lines> {
-    let (raw, merged) = (
-        fs::read_dir(profiles)?
-            .map(|entry| Ok(entry?.path()))
-            .collect::<Result<Vec<PathBuf>>>()?,
-        profiles.join("merged"),
-    );
+    let raw: Vec<PathBuf> = fs::read_dir(profiles)?
+        .map(|entry| Ok(entry?.path()))
+        .collect::<Result<_>>()?;
+    let merged = profiles.join("merged");
     must(
         Command::new("llvm-profdata")
             .args(["merge", "-sparse", "-o"])
@@ -156,7 +155,8 @@ pub fn profiled_lines(root: &Path, profiles: &Path, binaries: &[PathBuf]) -> Res
             .arg(merged)
             .args(objects),
     )?;
-    let (mut lines, mut file) = (Lines::new(), None);
+    let mut lines = Lines::new();
+    let mut file = None;
     for record in lcov.lines() {
         if let Some(path) = record.strip_prefix("SF:") {
             file = root
@@ -165,12 +165,11 @@ pub fn profiled_lines(root: &Path, profiles: &Path, binaries: &[PathBuf]) -> Res
                 .ok()
                 .filter(|path| path.starts_with("src"))
                 .map(Path::to_owned);
-        } else if let Some((file, (line, hits))) = file.clone().zip(
-            record
-                .strip_prefix("DA:")
-                .and_then(|rest| rest.split_once(',')),
-        ) {
-            *lines.entry((file, line.parse()?)).or_default() |= hits != "0";
+        } else if let Some(file) = &file
+            && let Some(counts) = record.strip_prefix("DA:")
+            && let Some((line, hits)) = counts.split_once(',')
+        {
+            *lines.entry((file.clone(), line.parse()?)).or_default() |= hits != "0";
         }
     }
     Ok(lines)
@@ -178,13 +177,8 @@ pub fn profiled_lines(root: &Path, profiles: &Path, binaries: &[PathBuf]) -> Res
 
 /// The share of the lines of `counted` that ran in `run`.
 pub fn percent(run: &Lines, counted: &Lines) -> f64 {
-    mean(counted.keys().map(|line| {
-        if run.get(line) == Some(&true) {
-            100.0
-        } else {
-            0.0
-        }
-    }))
+    let ran = counted.keys().filter(|line| run.get(line) == Some(&true));
+    100.0 * ran.count() as f64 / counted.len() as f64
 }
 
 /// Starts a Markdown table.
