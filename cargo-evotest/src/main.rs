@@ -66,7 +66,7 @@ fn run() -> Result<ExitCode> {
     if let Some(Err(error)) = system::confine::act_as_launcher() {
         return Err(error);
     }
-    if let Some(result) = cargo::invocation::act_as_wrapper() {
+    if let Some(result) = cargo::wrapper::act_as_wrapper() {
         return result;
     }
     let command_line = CommandLine::read();

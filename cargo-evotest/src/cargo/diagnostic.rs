@@ -6,6 +6,10 @@ use std::process::Command;
 use anyhow::{Context, Result, bail};
 use cargo_metadata::diagnostic::{Diagnostic, DiagnosticLevel, DiagnosticSpan};
 
+/// The first errors are usually the cause of the rest.
+const ERRORS_SHOWN: usize = 3;
+
+/// An error or a warning of the compiler.
 #[derive(Clone, Debug)]
 pub struct Complaint {
     pub is_error: bool,
@@ -74,19 +78,22 @@ fn complaint(mut diagnostic: Diagnostic) -> Complaint {
         before: diagnostic
             .spans
             .first()
-            .and_then(|span| span.text.first())
-            .map_or(String::new(), |line| {
-                line.text
-                    .chars()
-                    .take(line.highlight_start.saturating_sub(1))
-                    .collect()
-            }),
+            .map(text_before)
+            .unwrap_or_default(),
         code: diagnostic.code.map(|code| code.code),
         rendered: diagnostic
             .rendered
             .unwrap_or_else(|| diagnostic.message.clone()),
         message: diagnostic.message,
     }
+}
+
+fn text_before(span: &DiagnosticSpan) -> String {
+    let Some(line) = span.text.first() else {
+        return String::new();
+    };
+    let length = line.highlight_start.saturating_sub(1);
+    line.text.chars().take(length).collect()
 }
 
 impl Compiled {
@@ -99,7 +106,7 @@ impl Compiled {
     /// The first few errors, as the compiler prints them.
     pub fn explain(&self) -> String {
         self.errors()
-            .take(3)
+            .take(ERRORS_SHOWN)
             .map(|error| error.rendered.as_str())
             .collect()
     }

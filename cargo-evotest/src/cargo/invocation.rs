@@ -1,27 +1,14 @@
-//! Records how cargo calls rustc, so that the same call can be made on other sources.
-//!
-//! The subcommand is cargo's `RUSTC_WRAPPER` for its own build. That gives it the features, flags,
-//! dependencies and build-script output of every crate, without a copy of any manifest.
+//! One of cargo's calls of rustc, kept so that the same call can be made on other sources.
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitCode, Stdio};
+use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result};
 use cargo_metadata::Artifact;
 use serde::{Deserialize, Serialize};
-
-const FOLDER_VARIABLE: &str = "EVOTEST_RECORD_FOLDER";
-
-/// Names the variables that cargo inherits. They may hold secrets, so they are not written down.
-const INHERITED_VARIABLE: &str = "EVOTEST_INHERITED";
-
-/// The user's own wrapper, whose place ours takes.
-const WRAPPER_VARIABLE: &str = "EVOTEST_WRAPPER";
-/// The folder whose crates get LLVM's coverage counters.
-pub const COUNTED_VARIABLE: &str = "EVOTEST_COUNTED";
 
 /// Options that say what to produce, and not what the crate is.
 const OUTPUT_OPTIONS: &[&str] = &[
@@ -41,6 +28,7 @@ const OUTPUT_CODEGEN: &[&str] = &[
     "strip",
     "prefer-dynamic",
 ];
+/// The options that rustdoc needs to see the same crate.
 const RUSTDOC_OPTIONS: &[&str] = &[
     "--crate-name",
     "--edition",
@@ -50,6 +38,7 @@ const RUSTDOC_OPTIONS: &[&str] = &[
     "--target",
     "--sysroot",
 ];
+/// Options that take no value.
 const SWITCHES: &[&str] = &["--test", "-O", "-g", "-v", "--verbose"];
 
 #[derive(Clone, Debug, Deserialize, Serialize)]
@@ -65,105 +54,30 @@ pub struct Invocation {
     options: Vec<(String, String)>,
 }
 
-pub fn record_into(cargo: &mut Command, folder: &Path) -> Result<()> {
-    fs::create_dir_all(folder)?;
-    let names: Vec<String> = std::env::vars_os()
-        .map(|(name, _)| name.to_string_lossy().into_owned())
-        .collect();
-    cargo.env("RUSTC_WRAPPER", std::env::current_exe()?);
-    let wrapper = cargo_config2::Config::load()
-        .context("cannot read cargo's configuration")?
-        .build
-        .rustc_wrapper;
-    cargo.env(WRAPPER_VARIABLE, wrapper.unwrap_or_default());
-    cargo
-        .env(FOLDER_VARIABLE, folder)
-        .env(INHERITED_VARIABLE, names.join("="));
-    Ok(())
-}
-
-/// `Some` if cargo started this process as its wrapper.
-pub fn act_as_wrapper() -> Option<Result<ExitCode>> {
-    let folder = PathBuf::from(std::env::var_os(FOLDER_VARIABLE)?);
-    let wrapper = std::env::var_os(WRAPPER_VARIABLE).filter(|wrapper| !wrapper.is_empty());
-    let words: Vec<OsString> = wrapper
-        .into_iter()
-        .chain(std::env::args_os().skip(1))
-        .collect();
-    let (program, arguments) = words.split_first()?;
-    let run = || {
-        let mut command = Command::new(program);
-        command.args(arguments);
-        if let Some(call) = Invocation::parse(&words) {
-            fs::write(
-                folder.join(format!("{}.json", call.stem())),
-                serde_json::to_vec(&call)?,
-            )?;
-            let is_counted = std::env::var_os(COUNTED_VARIABLE)
-                .is_some_and(|root| call.source.starts_with(root));
-            command.args(is_counted.then_some("-Cinstrument-coverage"));
-        }
-        let status = command
-            .status()
-            .with_context(|| format!("cannot run {}", program.display()))?;
-        Ok(ExitCode::from(status.code().unwrap_or(101) as u8))
-    };
-    Some(run())
-}
-
 impl Invocation {
-    /// `None` for a call that compiles no crate of cargo's, such as a query of the version.
-    fn parse(words: &[OsString]) -> Option<Self> {
-        let (programs, arguments) = words.split_at(
-            words
-                .iter()
-                .position(|word| word.as_encoded_bytes().starts_with(b"-"))?,
-        );
+    /// `words` are a command line. `None` if it compiles no crate of cargo's, as with a query of the version.
+    pub(super) fn parse(
+        words: &[OsString],
+        folder: PathBuf,
+        environment: Vec<(String, String)>,
+    ) -> Option<Self> {
+        let is_option = |word: &OsString| word.as_encoded_bytes().starts_with(b"-");
+        let (programs, arguments) = words.split_at(words.iter().position(is_option)?);
         let mut wrappers: Vec<PathBuf> = programs.iter().map(PathBuf::from).collect();
         let rustc = wrappers.pop()?;
-        let folder = std::env::current_dir().ok()?;
-        let (mut options, mut source) = (Vec::new(), None);
+
+        let mut options = Vec::new();
+        let mut source = None;
         let mut words = arguments
             .iter()
             .map(|word| word.to_string_lossy().into_owned());
         while let Some(word) = words.next() {
-            let (name, value) = match word.split_once('=') {
-                _ if !word.starts_with('-') => {
-                    source = Some(folder.join(word));
-                    continue;
-                }
-                _ if SWITCHES.contains(&word.as_str()) => (word, String::new()),
-                Some((name, value)) if word.starts_with("--") => {
-                    (name.to_owned(), value.to_owned())
-                }
-                _ if !word.starts_with("--") && word.len() > 2 => {
-                    (word.get(..2)?.to_owned(), word[2..].to_owned())
-                }
-                _ => (word, words.next()?),
-            };
-            options.push((name, value));
+            if word.starts_with('-') {
+                options.push(option(word, &mut words)?);
+            } else {
+                source = Some(folder.join(word));
+            }
         }
-        let inherited = std::env::var(INHERITED_VARIABLE).ok()?;
-        let from_cargo = |name: &str| {
-            let overwritten = [
-                "CARGO_PKG_",
-                "CARGO_MANIFEST_",
-                "OUT_DIR",
-                "LD_LIBRARY_PATH",
-            ];
-            let passing = name.starts_with("EVOTEST_")
-                || name.starts_with("RUSTC_W")
-                || name == "CARGO_MAKEFLAGS";
-            overwritten.iter().any(|start| name.starts_with(start))
-                || !passing && inherited.split('=').all(|old| old != name)
-        };
-        let text = |(name, value): (OsString, OsString)| {
-            name.into_string().ok().zip(value.into_string().ok())
-        };
-        let environment = std::env::vars_os()
-            .filter_map(text)
-            .filter(|(name, _)| from_cargo(name))
-            .collect();
         let call = Self {
             rustc,
             wrappers,
@@ -172,7 +86,9 @@ impl Invocation {
             source: source?,
             options,
         };
-        call.codegen("metadata").is_some().then_some(call)
+        // Cargo passes this to each crate, and a build script that tries out the compiler does not.
+        call.codegen("metadata")?;
+        Some(call)
     }
 
     fn values(&self, option: &str) -> impl Iterator<Item = &str> {
@@ -197,7 +113,7 @@ impl Invocation {
     }
 
     /// What rustc's output files are called, without `lib` and the extension.
-    fn stem(&self) -> String {
+    pub(super) fn stem(&self) -> String {
         format!(
             "{}{}",
             self.crate_name(),
@@ -214,13 +130,11 @@ impl Invocation {
 
     /// The same call, with another file for one dependency.
     pub fn with_extern(mut self, name: &str, file: &Path) -> Self {
-        let is_named = |(option, value): &&mut (String, String)| {
-            option == "--extern" && value.split('=').next() == Some(name)
-        };
-        self.options
-            .iter_mut()
-            .filter(is_named)
-            .for_each(|(_, value)| *value = format!("{name}={}", file.display()));
+        for (option, value) in &mut self.options {
+            if option == "--extern" && value.split('=').next() == Some(name) {
+                *value = format!("{name}={}", file.display());
+            }
+        }
         self
     }
 
@@ -230,8 +144,8 @@ impl Invocation {
     }
 
     fn dep_info(&self) -> Result<String> {
-        let list =
-            Path::new(self.values("--out-dir").next().unwrap_or_default()).join(self.stem() + ".d");
+        let folder = Path::new(self.values("--out-dir").next().unwrap_or_default());
+        let list = folder.join(self.stem() + ".d");
         fs::read_to_string(&list).with_context(|| format!("cannot read {}", list.display()))
     }
 
@@ -287,17 +201,19 @@ impl Invocation {
     }
 
     fn with_options(&self, mut command: Command, keep: impl Fn(&str, &str) -> bool) -> Command {
-        for (name, value) in self
-            .options
-            .iter()
-            .filter(|(name, value)| keep(name, value))
-        {
+        for (name, value) in &self.options {
+            if !keep(name, value) {
+                continue;
+            }
             command.arg(name);
             // A library needs only its dependencies' metadata; a program needs their code.
-            match value.strip_suffix(".rmeta").filter(|_| name == "--extern") {
-                Some(stem) => command.arg(format!("{stem}.rlib")),
-                None => command.args((!value.is_empty()).then_some(value)),
-            };
+            if name == "--extern"
+                && let Some(stem) = value.strip_suffix(".rmeta")
+            {
+                command.arg(format!("{stem}.rlib"));
+            } else if !value.is_empty() {
+                command.arg(value);
+            }
         }
         command.arg("--error-format=json");
         command
@@ -317,9 +233,8 @@ impl Invocation {
 
     /// rustdoc, set to print the crate's items as JSON. The caller adds a source file.
     pub fn rustdoc(&self) -> Command {
-        let mut command = self.with_options(self.command(&self.sibling("rustdoc")), |name, _| {
-            RUSTDOC_OPTIONS.contains(&name)
-        });
+        let rustdoc = self.command(&self.sibling("rustdoc"));
+        let mut command = self.with_options(rustdoc, |name, _| RUSTDOC_OPTIONS.contains(&name));
         command.env("RUSTC_BOOTSTRAP", "1").args([
             "-Zunstable-options",
             "--output-format=json",
@@ -331,6 +246,22 @@ impl Invocation {
             "--cfg=debug_assertions",
         ]);
         command
+    }
+}
+
+/// The name and the value of the option that starts with `word`.
+fn option(word: String, rest: &mut impl Iterator<Item = String>) -> Option<(String, String)> {
+    if SWITCHES.contains(&word.as_str()) {
+        return Some((word, String::new()));
+    }
+    let joined = if word.starts_with("--") {
+        word.split_once('=')
+    } else {
+        word.split_at_checked("-C".len())
+    };
+    match joined {
+        Some((name, value)) if name != word => Some((name.to_owned(), value.to_owned())),
+        _ => Some((word, rest.next()?)),
     }
 }
 
@@ -377,5 +308,41 @@ impl Records {
                 artifact.target.name
             )
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn parse(line: &str) -> Option<Invocation> {
+        let words: Vec<OsString> = line.split(' ').map(OsString::from).collect();
+        Invocation::parse(&words, "/crate".into(), Vec::new())
+    }
+
+    #[test]
+    fn a_replay_keeps_what_the_crate_is_and_drops_what_to_produce() {
+        let call = parse(
+            "sccache rustc --crate-name demo --edition=2024 src/lib.rs --crate-type lib --emit=link -g \
+             -Copt-level=3 -C metadata=7 --cfg feature=\"std\" --extern log=/deps/liblog.rmeta",
+        )
+        .unwrap();
+        assert_eq!(call.source, Path::new("/crate/src/lib.rs"));
+        assert_eq!(call.features().collect::<Vec<_>>(), ["std"]);
+
+        let replay = call.replay(Path::new("clippy-driver"), &["--crate-name"]);
+        let arguments: Vec<_> = replay.get_args().map(|it| it.to_string_lossy()).collect();
+        assert_eq!(replay.get_program(), "sccache");
+        assert_eq!(
+            arguments.join(" "),
+            "clippy-driver --edition 2024 -g -C metadata=7 --cfg feature=\"std\" \
+             --extern log=/deps/liblog.rlib --error-format=json"
+        );
+    }
+
+    #[test]
+    fn a_call_that_compiles_no_crate_of_cargos_is_not_recorded() {
+        assert!(parse("rustc -vV").is_none());
+        assert!(parse("rustc --crate-name probe probe.rs").is_none());
     }
 }

@@ -4,6 +4,8 @@ pub mod diagnostic;
 pub mod invocation;
 mod settings;
 pub mod support;
+mod unit;
+pub mod wrapper;
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
@@ -15,21 +17,22 @@ use cargo_metadata::{Artifact, Message, Metadata, Package, Target};
 use crate::usage::Usage;
 use invocation::{Invocation, Records};
 pub use settings::Settings;
+pub use unit::Unit;
+
+/// Dependencies are linked into the worker, so they are optimized a little, and must unwind as it does.
+const PROFILE: [&str; 5] = [
+    "debug=false",
+    "incremental=false",
+    "lto=false",
+    "panic='unwind'",
+    "opt-level=1",
+];
 
 pub struct Workspace {
     settings: Settings,
     metadata: Metadata,
     /// `evotest` in the target directory. All that a run keeps, apart from tests, is in here.
     pub work: PathBuf,
-}
-
-/// A library or a binary, as cargo builds it.
-pub struct Unit {
-    pub package: Package,
-    pub target: Target,
-    pub rustc: Invocation,
-    /// The compiled library, if this is one that tests can link.
-    pub rlib: Option<PathBuf>,
 }
 
 /// A target that is passed over, and why.
@@ -48,19 +51,15 @@ impl Workspace {
         if let Some(path) = &settings.manifest_path {
             command.manifest_path(path);
         }
-        let metadata = command
-            .no_deps()
-            .other_options(settings.network_flags())
-            .exec()
-            .map_err(|error| match error {
-                cargo_metadata::Error::CargoMetadata { stderr } => {
-                    anyhow::anyhow!(
-                        "cargo cannot read the project: {}",
-                        stderr.trim().trim_start_matches("error: ")
-                    )
-                }
-                other => anyhow::Error::new(other).context("cannot run `cargo metadata`"),
-            })?;
+        command.no_deps().other_options(settings.network_flags());
+        let metadata = match command.exec() {
+            Ok(metadata) => metadata,
+            Err(cargo_metadata::Error::CargoMetadata { stderr }) => {
+                let cause = stderr.trim().trim_start_matches("error: ");
+                bail!("cargo cannot read the project: {cause}");
+            }
+            Err(other) => return Err(other).context("cannot run `cargo metadata`"),
+        };
         let target = settings
             .target_dir
             .clone()
@@ -89,7 +88,7 @@ impl Workspace {
             .to_string()
     }
 
-    /// Waits until no other run uses the work folder. The turn lasts as long as the file is open.
+    /// Waits until no other run uses the work folder. The lock lasts as long as the file is open.
     pub fn take_turn(&self, on_wait: impl FnOnce()) -> Result<File> {
         fs::create_dir_all(&self.work)
             .with_context(|| format!("cannot create {}", self.work.display()))?;
@@ -99,28 +98,31 @@ impl Workspace {
     }
 
     fn packages(&self) -> Result<Vec<&Package>> {
-        let members = self.metadata.workspace_packages();
-        let named = &self.settings.packages;
-        if let Some(unknown) = named
-            .iter()
-            .find(|name| members.iter().all(|member| member.name.as_str() != *name))
-        {
-            bail!(Usage(format!("the workspace has no package `{unknown}`")));
+        let mut packages = self.metadata.workspace_packages();
+        for name in &self.settings.packages {
+            ensure!(
+                packages.iter().any(|member| member.name.as_str() == name),
+                Usage(format!("the workspace has no package `{name}`"))
+            );
         }
-        let is_selected = |package: &&Package| match self.settings.workspace {
-            true => !self.settings.exclude.contains(&package.name),
-            false if named.is_empty() => self
-                .metadata
-                .workspace_default_members
-                .contains(&package.id),
-            false => named.contains(&package.name),
-        };
-        let selected: Vec<&Package> = members.into_iter().filter(is_selected).collect();
+        packages.retain(|package| self.is_selected(package));
         ensure!(
-            !selected.is_empty(),
+            !packages.is_empty(),
             Usage("no package is selected".to_owned())
         );
-        Ok(selected)
+        Ok(packages)
+    }
+
+    fn is_selected(&self, package: &Package) -> bool {
+        if self.settings.workspace {
+            !self.settings.exclude.contains(&package.name)
+        } else if self.settings.packages.is_empty() {
+            self.metadata
+                .workspace_default_members
+                .contains(&package.id)
+        } else {
+            self.settings.packages.contains(&package.name)
+        }
     }
 
     /// Builds the selected packages as they are, so that their own errors are shown as theirs.
@@ -128,20 +130,21 @@ impl Workspace {
         let packages = self.packages()?;
         let artifacts = self.cargo(&["build"], &packages)?;
         let records = self.records()?;
-        let (mut units, mut unsuitable) = (Vec::new(), Vec::new());
-        for (package, target) in packages
-            .iter()
-            .flat_map(|&package| package.targets.iter().map(move |t| (package, t)))
-        {
-            let mut pass_over = |reason| {
-                unsuitable.push(Unsuitable {
-                    name: target.name.clone(),
-                    reason,
-                })
-            };
-            if target.is_proc_macro() {
-                pass_over("a proc-macro's functions run only inside the compiler");
-            } else if target.is_bin() || is_library(target) {
+        let mut units = Vec::new();
+        let mut unsuitable = Vec::new();
+        for package in packages {
+            for target in &package.targets {
+                let mut pass_over = |reason| {
+                    let name = target.name.clone();
+                    unsuitable.push(Unsuitable { name, reason });
+                };
+                if target.is_proc_macro() {
+                    pass_over("a proc-macro's functions run only inside the compiler");
+                    continue;
+                }
+                if !target.is_bin() && !is_library(target) {
+                    continue;
+                }
                 // A library is built twice if a build script needs it too; the later one is for the target.
                 let built = artifacts.iter().rfind(|artifact| {
                     artifact.package_id == package.id && artifact.target == *target
@@ -150,16 +153,13 @@ impl Workspace {
                     pass_over("its required features are off");
                     continue;
                 };
-                let rlib = artifact
-                    .filenames
-                    .iter()
-                    .find(|file| file.extension() == Some("rlib"))
-                    .map(Into::into);
+                let mut files = artifact.filenames.iter();
+                let rlib = files.find(|file| file.extension() == Some("rlib"));
                 units.push(Unit {
                     package: package.clone(),
                     target: target.clone(),
                     rustc: records.of(artifact)?,
-                    rlib,
+                    rlib: rlib.map(Into::into),
                 });
             }
         }
@@ -177,8 +177,8 @@ impl Workspace {
         let artifact = artifacts
             .iter()
             .find(|artifact| artifact.profile.test && artifact.target == unit.target);
-        self.records()?
-            .of(artifact.context("cargo built no unit tests")?)
+        let artifact = artifact.context("cargo built no unit tests")?;
+        self.records()?.of(artifact)
     }
 
     /// Runs `cargo <verb>` on `packages` into our own target directory.
@@ -194,7 +194,7 @@ impl Workspace {
             &self.work.join("counted"),
         )?;
         command
-            .env(invocation::COUNTED_VARIABLE, self.root())
+            .env(wrapper::COUNTED_VARIABLE, self.root())
             .env("LLVM_PROFILE_FILE", profiles.join("%p-%m.profraw"));
         artifacts(command)
     }
@@ -210,14 +210,7 @@ impl Workspace {
         for package in packages {
             command.arg("--package").arg(package.id.to_string());
         }
-        let profile = [
-            "debug=false",
-            "incremental=false",
-            "lto=false",
-            "panic='unwind'",
-            "opt-level=1",
-        ];
-        command.args(profile.map(|setting| format!("--config=profile.dev.{setting}")));
+        command.args(PROFILE.map(|setting| format!("--config=profile.dev.{setting}")));
         // Only what the search links gains from optimizing. `package."*"` would take in macros and build scripts too.
         for package in self.packages()? {
             command.arg(format!(
@@ -225,7 +218,7 @@ impl Workspace {
                 package.name
             ));
         }
-        invocation::record_into(&mut command, &folder.join("invocations"))?;
+        wrapper::record_into(&mut command, &folder.join("invocations"))?;
         Ok(command)
     }
 
@@ -239,7 +232,8 @@ fn artifacts(mut cargo: Command) -> Result<Vec<Artifact>> {
         .stdin(Stdio::null())
         .output()
         .context("cannot run cargo")?;
-    let (mut artifacts, mut errors) = (Vec::new(), String::new());
+    let mut artifacts = Vec::new();
+    let mut errors = String::new();
     for message in Message::parse_stream(&output.stdout[..]) {
         match message? {
             Message::CompilerArtifact(artifact) => artifacts.push(artifact),
@@ -271,42 +265,6 @@ fn is_library(target: &Target) -> bool {
         || target.is_dylib()
         || target.is_cdylib()
         || target.is_staticlib()
-}
-
-impl Unit {
-    pub fn crate_name(&self) -> String {
-        self.target.name.replace('-', "_")
-    }
-
-    pub fn folder(&self) -> &Path {
-        self.package
-            .manifest_path
-            .as_std_path()
-            .parent()
-            .expect("a manifest is in a folder")
-    }
-
-    pub fn edition(&self) -> &str {
-        self.target.edition.as_str()
-    }
-
-    pub fn title(&self) -> String {
-        if self.target.is_bin() {
-            format!("{} (bin)", self.target.name)
-        } else {
-            self.target.name.clone()
-        }
-    }
-
-    /// A name that no other unit of the workspace has.
-    pub fn key(&self) -> String {
-        format!(
-            "{}-{}-{}",
-            self.package.name,
-            if self.target.is_bin() { "bin" } else { "lib" },
-            self.target.name
-        )
-    }
 }
 
 /// Standard output. If the command fails, the error is what it said.

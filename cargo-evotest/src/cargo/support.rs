@@ -2,6 +2,7 @@
 //!
 //! The binary carries their source. The result is cached for each compiler and version of ours.
 
+use std::env::consts::{DLL_PREFIX, DLL_SUFFIX};
 use std::fs::{self, File};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
@@ -51,29 +52,18 @@ impl Support {
         fallback: &Path,
         on_build: impl FnOnce(),
     ) -> Result<Self> {
-        let version = output_of(call.command(&call.rustc).arg("-vV"))?;
-        let mut hasher = DefaultHasher::new();
-        (version, MANIFEST, MACRO_SOURCES, evotest_runtime::SOURCES).hash(&mut hasher);
-        let cache = dirs::cache_dir()
-            .map(|cache| cache.join("cargo-evotest"))
-            .filter(|cache| fs::create_dir_all(cache).is_ok());
-        let folder = cache
-            .unwrap_or_else(|| fallback.to_owned())
-            .join(format!("{:016x}", hasher.finish()));
+        let folder = cache_folder(call, fallback)?;
         fs::create_dir_all(&folder)
             .with_context(|| format!("cannot create {}", folder.display()))?;
         let lock = File::create(folder.join("lock"))?;
         crate::system::lock(&lock, || ())?;
 
-        let library = format!(
-            "{}evotest_probes{}",
-            std::env::consts::DLL_PREFIX,
-            std::env::consts::DLL_SUFFIX
-        );
+        let library = format!("{DLL_PREFIX}evotest_probes{DLL_SUFFIX}");
         let support = Self {
             macros: folder.join(&library),
             runtime: folder.join("libevotest_probe_runtime.rlib"),
         };
+        // The macro is put in place last, so it stands for a whole build.
         if support.macros.exists() {
             return Ok(support);
         }
@@ -86,41 +76,11 @@ impl Support {
             evotest_runtime::SOURCES,
         )?;
 
-        let mut rustc = call.command(&call.rustc);
-        rustc
-            .env("RUSTC_BOOTSTRAP", "1")
-            .arg(scratch.join("runtime/src/lib.rs"))
-            .arg("-o")
-            .arg(&support.runtime);
-        rustc.args([
-            "--crate-name=evotest_probe_runtime",
-            "--crate-type=rlib",
-            "--edition=2021",
-            "--cfg=evotest_probes",
-        ]);
-        output_of(rustc.args(["-Copt-level=3", "-Ccodegen-units=1", "--cap-lints=allow"]))
-            .context("cannot build the runtime")?;
-
-        let build = |from: &Path| {
-            let mut cargo = Command::new(super::program());
-            cargo
-                .current_dir(from)
-                .arg("build")
-                .args(settings.offline.then_some("--offline"));
-            cargo
-                .arg("--manifest-path")
-                .arg(scratch.join("Cargo.toml"))
-                .arg("--target-dir")
-                .arg(scratch.join("out"));
-            cargo
-                .env("RUSTC", &call.rustc)
-                .env("CARGO_ENCODED_RUSTFLAGS", "--cap-lints=allow")
-                .env_remove("CARGO_BUILD_TARGET");
-            output_of(&mut cargo)
-        };
+        build_runtime(call, &scratch, &support.runtime).context("cannot build the runtime")?;
         // The project's own sources may be vendored and lack syn, or be the only registry within reach.
-        build(scratch.ancestors().last().unwrap_or(&scratch))
-            .or_else(|_| build(&call.folder))
+        let outside = scratch.ancestors().last().unwrap_or(&scratch);
+        build_macros(call, settings, &scratch, outside)
+            .or_else(|_| build_macros(call, settings, &scratch, &call.folder))
             .context(
                 "cannot build the probe macro, which needs `syn` and `quote` from a registry once",
             )?;
@@ -130,11 +90,9 @@ impl Support {
     }
 
     pub fn link(&self, compiler: &mut Command) {
-        compiler.args(
-            self.runtime
-                .parent()
-                .map(|folder| format!("-Ldependency={}", folder.display())),
-        );
+        if let Some(folder) = self.runtime.parent() {
+            compiler.arg(format!("-Ldependency={}", folder.display()));
+        }
         compiler
             .arg("--extern")
             .arg(format!("__evotest_macros={}", self.macros.display()));
@@ -142,6 +100,59 @@ impl Support {
             .arg("--extern")
             .arg(format!("__evotest_runtime={}", self.runtime.display()));
     }
+}
+
+fn cache_folder(call: &Invocation, fallback: &Path) -> Result<PathBuf> {
+    let version = output_of(call.command(&call.rustc).arg("-vV"))?;
+    let mut hasher = DefaultHasher::new();
+    (version, MANIFEST, MACRO_SOURCES, evotest_runtime::SOURCES).hash(&mut hasher);
+    let name = format!("{:016x}", hasher.finish());
+    if let Some(cache) = dirs::cache_dir() {
+        let ours = cache.join("cargo-evotest");
+        if fs::create_dir_all(&ours).is_ok() {
+            return Ok(ours.join(name));
+        }
+    }
+    Ok(fallback.join(name))
+}
+
+fn build_runtime(call: &Invocation, scratch: &Path, output: &Path) -> Result<()> {
+    let mut rustc = call.command(&call.rustc);
+    rustc
+        .env("RUSTC_BOOTSTRAP", "1")
+        .arg(scratch.join("runtime/src/lib.rs"))
+        .arg("-o")
+        .arg(output);
+    rustc.args([
+        "--crate-name=evotest_probe_runtime",
+        "--crate-type=rlib",
+        "--edition=2021",
+        "--cfg=evotest_probes",
+        "-Copt-level=3",
+        "-Ccodegen-units=1",
+        "--cap-lints=allow",
+    ]);
+    output_of(&mut rustc)?;
+    Ok(())
+}
+
+/// Cargo takes its configuration from the folder that it is run `from`.
+fn build_macros(call: &Invocation, settings: &Settings, scratch: &Path, from: &Path) -> Result<()> {
+    let mut cargo = Command::new(super::program());
+    cargo.current_dir(from).arg("build");
+    if settings.offline {
+        cargo.arg("--offline");
+    }
+    cargo
+        .arg("--manifest-path")
+        .arg(scratch.join("Cargo.toml"))
+        .arg("--target-dir")
+        .arg(scratch.join("out"))
+        .env("RUSTC", &call.rustc)
+        .env("CARGO_ENCODED_RUSTFLAGS", "--cap-lints=allow")
+        .env_remove("CARGO_BUILD_TARGET");
+    output_of(&mut cargo)?;
+    Ok(())
 }
 
 fn unpack(folder: &Path, manifest: &str, sources: &[(&str, &str)]) -> Result<()> {

@@ -13,7 +13,10 @@ pub fn screen(secrets: &Secrets, case: &[u8], report: &mut Report) {
         .operands
         .retain(|(left, right)| !is_secret(left) && !is_secret(right));
 
-    let in_panic = matches!(&report.ending, Ending::Panicked(panic) if secrets.are_in(panic.message.as_bytes()));
+    let in_panic = match &report.ending {
+        Ending::Panicked(panic) => secrets.are_in(panic.message.as_bytes()),
+        _ => false,
+    };
     let in_result = report
         .results
         .iter()
@@ -33,16 +36,16 @@ fn holds(secrets: &Secrets, value: &Observed) -> bool {
     match value {
         Observed::Text(text) => secrets.are_in(text),
         Observed::List(parts) | Observed::Form(_, parts) => {
-            let unit = |part: &Observed| {
-                if let Observed::Int(n) = part {
-                    u8::try_from(*n).ok()
-                } else {
-                    None
-                }
-            };
-            let bytes: Vec<u8> = parts.iter().filter_map(unit).collect();
+            let bytes: Vec<u8> = parts.iter().filter_map(as_byte).collect();
             secrets.are_in(&bytes) || parts.iter().any(|part| holds(secrets, part))
         }
         Observed::Opaque | Observed::Int(_) | Observed::Float(_) => false,
+    }
+}
+
+fn as_byte(value: &Observed) -> Option<u8> {
+    match value {
+        Observed::Int(number) => u8::try_from(*number).ok(),
+        _ => None,
     }
 }

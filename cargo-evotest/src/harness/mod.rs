@@ -14,7 +14,7 @@ use crate::catalog::code::{Code, Dialect, HELPER_PREFIX, Piece, Role};
 use crate::catalog::{Catalog, Kind, ListKind, OpId, Pass, Shape, TypeId, UNREACHABLE};
 use crate::files::write_file;
 use crate::mirror::Addition;
-use crate::mirror::build::Guest;
+use crate::mirror::build::GeneratedCode;
 use crate::syntax::identifier;
 
 const PREAMBLE: &str = "extern crate std; use self::std::prelude::v1::*; use self::std::{format, vec, unreachable}; \
@@ -78,7 +78,7 @@ impl<'a> Harness<'a> {
     }
 }
 
-impl Guest for Harness<'_> {
+impl GeneratedCode for Harness<'_> {
     fn install(&mut self) -> Result<Vec<Addition>> {
         self.catalog.settle();
         let catalog = &*self.catalog;

@@ -35,7 +35,7 @@ impl std::fmt::Display for Unfit {
 impl std::error::Error for Unfit {}
 
 /// The code that is compiled together with the probed crate.
-pub trait Guest {
+pub trait GeneratedCode {
     /// Writes its files, and says where they are tied in.
     fn install(&mut self) -> Result<Vec<Addition>>;
 
@@ -43,7 +43,10 @@ pub trait Guest {
     fn withdraw(&mut self, error: &Complaint) -> bool;
 }
 
-impl Guest for () {
+/// For a build of the crate alone.
+struct NoCode;
+
+impl GeneratedCode for NoCode {
     fn install(&mut self) -> Result<Vec<Addition>> {
         Ok(Vec::new())
     }
@@ -60,9 +63,8 @@ impl Mirror {
         rustdoc
             .args(["--document-private-items", "--document-hidden-items"])
             .env(DOC_VARIABLE, "1");
-        Ok(self
-            .compile_in_rounds(&mut rustdoc, support, "", &mut ())?
-            .stdout)
+        let compiled = self.compile_in_rounds(&mut rustdoc, support, "", &mut NoCode)?;
+        Ok(compiled.stdout)
     }
 
     /// Builds the worker, and gives the bodies that it has probes in.
@@ -70,7 +72,7 @@ impl Mirror {
         &mut self,
         call: &Invocation,
         support: &Support,
-        harness: &mut dyn Guest,
+        harness: &mut dyn GeneratedCode,
     ) -> Result<(PathBuf, Vec<Body>)> {
         let mut rustc = call.replay(&call.rustc, &[]);
         let is_long = self
@@ -91,7 +93,7 @@ impl Mirror {
             "-Cincremental={}",
             self.folder.with_file_name("incremental").display()
         ));
-        self.build(rustc, support, ("worker", "#![no_main]"), harness)
+        self.build(rustc, support, "worker", "#![no_main]", harness)
     }
 
     /// Builds the crate with the probes of the worker whose `setup` is given, and no harness. `arguments` say as what.
@@ -102,37 +104,36 @@ impl Mirror {
         setup: &Path,
         arguments: &[&str],
     ) -> Result<PathBuf> {
-        for input in call
-            .inputs()?
-            .iter()
-            .filter(|input| input.is_file() && !self.copy_of(input).exists())
-        {
-            write_file(&self.copy_of(input), fs::read(input)?)?;
+        for input in call.inputs()? {
+            let copy = self.copy_of(&input);
+            if input.is_file() && !copy.exists() {
+                write_file(&copy, fs::read(&input)?)?;
+            }
         }
         let mut rustc = call.replay(&call.rustc, &[]);
         rustc.args(arguments).env(SETUP_FILE_VARIABLE, setup);
-        Ok(self.build(rustc, support, ("again", ""), &mut ())?.0)
+        let (output, _) = self.build(rustc, support, "again", "", &mut NoCode)?;
+        Ok(output)
     }
 
     fn build(
         &mut self,
         mut rustc: Command,
         support: &Support,
-        (name, preamble): (&str, &str),
-        guest: &mut dyn Guest,
+        name: &str,
+        preamble: &str,
+        generated: &mut dyn GeneratedCode,
     ) -> Result<(PathBuf, Vec<Body>)> {
         let output = self.folder.join(name);
         rustc
             .args(["--cap-lints=allow", "-Cembed-bitcode=no", "-o"])
             .arg(&output)
             .env(MODEL_FILE_VARIABLE, self.model_file());
-        self.compile_in_rounds(&mut rustc, support, preamble, guest)?;
+        self.compile_in_rounds(&mut rustc, support, preamble, generated)?;
         let bytes = fs::read(self.model_file())?;
         let mut rest = &bytes[..];
-        Ok((
-            output,
-            std::iter::from_fn(|| Body::get(&mut rest)).collect(),
-        ))
+        let bodies = std::iter::from_fn(|| Body::get(&mut rest)).collect();
+        Ok((output, bodies))
     }
 
     fn model_file(&self) -> PathBuf {
@@ -144,68 +145,96 @@ impl Mirror {
         compiler: &mut Command,
         support: &Support,
         preamble: &str,
-        guest: &mut dyn Guest,
+        generated: &mut dyn GeneratedCode,
     ) -> Result<Compiled> {
         support.link(compiler);
         compiler.arg(self.copy_of(&self.root_file));
-        for round in 1.. {
-            self.annotate(preamble, &guest.install()?)?;
+        let mut round = 1;
+        loop {
+            self.annotate(preamble, &generated.install()?)?;
             write_file(&self.model_file(), [])?;
             let compiled = compile(compiler)?;
             if compiled.succeeded {
                 return Ok(compiled);
             }
-            let ours: Vec<&Complaint> = compiled
-                .errors()
-                .filter(|error| !guest.withdraw(error))
-                .collect();
-            let progressed = ours.len() < compiled.errors().count();
-            if round == ROUNDS || !(self.step_down(&ours, !progressed)? || progressed) {
+            if round == ROUNDS || !self.repair(&compiled, generated)? {
                 bail!(
                     "the crate does not compile with probes; please report this:\n\n{}",
                     compiled.explain()
                 );
             }
+            round += 1;
         }
-        unreachable!("the last round ends the loop")
     }
 
-    /// Lowers the level of each site that an error points to. False if there is none to lower.
-    /// With `or_guess`, errors that point to no site are put down to those in macro calls.
-    fn step_down(&mut self, errors: &[&Complaint], or_guess: bool) -> Result<bool, Unfit> {
+    /// Takes out what the errors are about. False if there is nothing to take out.
+    fn repair(
+        &mut self,
+        compiled: &Compiled,
+        generated: &mut dyn GeneratedCode,
+    ) -> Result<bool, Unfit> {
+        let mut has_withdrawn = false;
         let mut blamed: BTreeMap<usize, &Complaint> = BTreeMap::new();
-        for error in errors {
-            let site = error.places.iter().find_map(|(file, line)| {
-                let file = self.original_of(file)?;
-                self.sites.iter().rposition(|it| {
-                    it.level.is_some() && it.file == file && it.site.lines.contains(line)
-                })
-            });
-            site.into_iter()
-                .for_each(|site| _ = blamed.entry(site).or_insert(error));
-        }
-        let guessing = blamed.is_empty() && or_guess;
-        if let Some(error) = errors.first().filter(|_| guessing) {
-            let suspects = self
-                .sites
-                .iter()
-                .enumerate()
-                .filter(|(_, it)| it.level.is_some() && it.site.in_macro_call);
-            blamed.extend(suspects.map(|(site, _)| (site, *error)));
-        }
-        for (&site, &error) in &blamed {
-            let (probed, message) = (&mut self.sites[site], &error.message);
-            let refused = guessing
-                || message.starts_with("no rules expected")
-                || message.starts_with("expected ");
-            probed.level = Level::ALL
-                .into_iter()
-                .find(|&lower| Some(lower) > probed.level && !refused);
-            probed.trouble = Some(message.clone());
-            if !probed.checks.is_empty() && probed.level.is_none_or(|level| level == Level::Entry) {
-                return Err(Unfit(SiteId::new(site), Box::new(error.clone())));
+        for error in compiled.errors() {
+            if generated.withdraw(error) {
+                has_withdrawn = true;
+            } else if let Some(site) = self.site_of(error) {
+                blamed.entry(site).or_insert(error);
             }
         }
-        Ok(!blamed.is_empty())
+        if has_withdrawn || !blamed.is_empty() {
+            for (site, error) in blamed {
+                self.step_down(site, self.next_level(site, error), error)?;
+            }
+            return Ok(true);
+        }
+
+        // An error that points to no site is put down to the sites in macro calls.
+        let Some(error) = compiled.errors().next() else {
+            return Ok(false);
+        };
+        let suspects: Vec<usize> = (0..self.sites.len())
+            .filter(|&site| self.sites[site].level.is_some() && self.sites[site].site.in_macro_call)
+            .collect();
+        for &site in &suspects {
+            self.step_down(site, None, error)?;
+        }
+        Ok(!suspects.is_empty())
+    }
+
+    /// The innermost site with probes that an error points into.
+    fn site_of(&self, error: &Complaint) -> Option<usize> {
+        error.places.iter().find_map(|(file, line)| {
+            let file = self.original_of(file)?;
+            self.sites.iter().rposition(|it| {
+                it.level.is_some() && it.file == file && it.site.lines.contains(line)
+            })
+        })
+    }
+
+    fn next_level(&self, site: usize, error: &Complaint) -> Option<Level> {
+        // A macro or the parser refuses the annotation itself, at any level. These errors have no code to go by.
+        if error.message.starts_with("no rules expected") || error.message.starts_with("expected ")
+        {
+            return None;
+        }
+        let current = self.sites[site].level;
+        Level::ALL.into_iter().find(|&next| Some(next) > current)
+    }
+
+    fn step_down(
+        &mut self,
+        site: usize,
+        level: Option<Level>,
+        error: &Complaint,
+    ) -> Result<(), Unfit> {
+        let probed = &mut self.sites[site];
+        probed.level = level;
+        probed.trouble = Some(error.message.clone());
+        let can_check = level.is_some_and(|level| level != Level::Entry);
+        if !can_check && !probed.checks.is_empty() {
+            return Err(Unfit(SiteId::new(site), Box::new(error.clone())));
+        }
+        Ok(())
     }
 }

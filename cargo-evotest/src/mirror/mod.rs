@@ -3,6 +3,7 @@
 //! A file keeps its absolute path, below the mirror's root, so relative `#[path]` and `include!`
 //! work. Nothing that is inserted has a line break, so every line keeps its number.
 
+mod annotate;
 pub mod build;
 
 use std::collections::BTreeMap;
@@ -45,6 +46,7 @@ pub struct Mirror {
     pub is_no_std: bool,
 }
 
+/// A function or an expression that takes probes.
 pub struct Probed {
     pub file: PathBuf,
     pub site: Site,
@@ -75,11 +77,10 @@ impl Mirror {
         if mirror.folder.exists() {
             fs::remove_dir_all(&mirror.folder)?;
         }
-        for input in neighbours(&mirror.root_file)
-            .chain(inputs)
-            .filter(|input| input.is_file())
-        {
-            write_file(&mirror.copy_of(&input), fs::read(&input)?)?;
+        for input in neighbours(&mirror.root_file).chain(inputs) {
+            if input.is_file() {
+                write_file(&mirror.copy_of(&input), fs::read(&input)?)?;
+            }
         }
         Ok(mirror)
     }
@@ -95,10 +96,10 @@ impl Mirror {
         inputs.sort();
         inputs.dedup_by_key(|input| tidy(input));
         let mut mirror = Self::plain(folder, &call.source, inputs.clone())?;
-        for input in inputs.iter().filter(|input| !input.starts_with(generated)) {
-            if tidy(input) == mirror.root_file
-                || input.extension().is_some_and(|extension| extension == "rs")
-            {
+        for input in &inputs {
+            let is_rust = tidy(input) == mirror.root_file
+                || input.extension().is_some_and(|extension| extension == "rs");
+            if is_rust && !input.starts_with(generated) {
                 mirror.read_source(input, level)?;
             }
         }
@@ -108,7 +109,8 @@ impl Mirror {
     fn read_source(&mut self, path: &Path, level: Level) -> Result<()> {
         let text =
             fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
-        let (text, file) = (source::normalize(&text), tidy(path));
+        let text = source::normalize(&text);
+        let file = tidy(path);
         // A file that is only `include_str!`ed need not be Rust.
         let Ok(tokens) = text.parse::<proc_macro2::TokenStream>() else {
             return Ok(());
@@ -116,15 +118,15 @@ impl Mirror {
         self.literals.collect(tokens.clone());
         self.reads_format_flags |= source::mentions(tokens.clone(), FORMAT_FLAGS);
         self.is_no_std |= source::mentions(tokens.clone(), &["no_std"]);
-        let probed = |site| Probed {
-            file: file.clone(),
-            site,
-            level: Some(level),
-            trouble: None,
-            checks: String::new(),
-        };
-        self.sites
-            .extend(source::sites(tokens.clone()).into_iter().map(probed));
+        for site in source::sites(tokens.clone()) {
+            self.sites.push(Probed {
+                file: file.clone(),
+                site,
+                level: Some(level),
+                trouble: None,
+                checks: String::new(),
+            });
+        }
         self.items
             .insert(file.clone(), source::items::items(tokens));
         self.files.insert(file, text.to_owned());
@@ -141,13 +143,9 @@ impl Mirror {
 
     /// The file that a path in the mirror stands for.
     pub fn source_of(&self, copy: &Path) -> Option<PathBuf> {
-        Some(
-            Path::new("/").join(
-                tidy(copy)
-                    .strip_prefix(tidy(&self.folder.join("source")))
-                    .ok()?,
-            ),
-        )
+        let copy = tidy(copy);
+        let below_root = copy.strip_prefix(tidy(&self.folder.join("source"))).ok()?;
+        Some(Path::new("/").join(below_root))
     }
 
     /// The same, if that is a file with probes.
@@ -171,85 +169,32 @@ impl Mirror {
     /// Finds where each inline module ends. One that a macro names has no end of its own, and is taken out.
     pub fn locate(&self, modules: &mut BTreeMap<Vec<String>, Module>) {
         let mut lost: Vec<Vec<String>> = Vec::new();
-        for path in Vec::from_iter(modules.keys().filter(|path| !path.is_empty()).cloned()) {
-            let (module, parent) = (&modules[&path], &modules[&path[..path.len() - 1]]);
-            let is_own = |item: &&Item| {
-                item.is_module
-                    && item.names.first() == path.last()
-                    && item.lines.contains(&module.line)
+        let paths: Vec<Vec<String>> = modules.keys().cloned().collect();
+        for path in paths {
+            let Some((name, parent)) = path.split_last() else {
+                continue;
             };
-            let closing = self
-                .items
-                .get(&module.file)
-                .into_iter()
-                .flatten()
-                .filter(is_own)
-                .find_map(|item| Some((*item.lines.end(), item.closing?)));
-            if closing.is_none()
-                && (module.file == parent.file || !self.files.contains_key(&module.file))
-            {
+            let module = &modules[&path];
+            let closing = self.closing_of(name, module);
+            let has_own_file =
+                module.file != modules[parent].file && self.files.contains_key(&module.file);
+            if closing.is_none() && !has_own_file {
                 lost.push(path.clone());
             }
-            modules
-                .entry(path)
-                .and_modify(|module| module.closing = closing);
+            if let Some(module) = modules.get_mut(&path) {
+                module.closing = closing;
+            }
         }
         modules.retain(|path, _| !lost.iter().any(|outer| path.starts_with(outer)));
     }
 
-    /// Writes every source file with its annotations. `preamble` goes at the top of the crate.
-    fn annotate(&self, preamble: &str, additions: &[Addition]) -> Result<()> {
-        for (file, text) in &self.files {
-            let mut insertions: Vec<(usize, String)> = Vec::new();
-            if *file == self.root_file {
-                insertions.push((0, preamble.to_owned()));
-            }
-            for (id, probed) in self
-                .sites
-                .iter()
-                .enumerate()
-                .filter(|(_, probed)| probed.file == *file)
-            {
-                let (Some(level), bytes) =
-                    (probed.level.map(|level| level as u8), &probed.site.bytes)
-                else {
-                    continue;
-                };
-                if probed.site.is_function {
-                    let contracts = probed.site.mark.iter().flat_map(|mark| &mark.contracts);
-                    let contracts = contracts
-                        .fold(probed.checks.clone(), |all, (kind, condition)| {
-                            format!("{all} {kind}({condition})")
-                        });
-                    insertions.push((
-                        bytes.start,
-                        format!("#[__evotest_macros::__probe({id} {level}{contracts})] "),
-                    ));
-                } else {
-                    insertions.push((
-                        bytes.start,
-                        format!("__evotest_macros::__inline! {{ {id} {level} "),
-                    ));
-                    insertions.push((bytes.end, "}".to_owned()));
-                }
-            }
-            for addition in additions.iter().filter(|addition| addition.file == *file) {
-                insertions.push(match addition.offset {
-                    Some(offset) => (offset, addition.code.clone()),
-                    None => (text.len(), format!("\n{}", addition.code)),
-                });
-            }
-            insertions.sort_by_key(|(offset, _)| *offset);
-            let (mut annotated, mut copied) = (String::new(), 0);
-            for (offset, insertion) in insertions {
-                annotated.extend([&text[copied..offset], &insertion]);
-                copied = offset;
-            }
-            // The recorder allocates, so the allocator must have no probes. The system's stands in for the crate's.
-            let annotated = (annotated + &text[copied..]).replace("#[global_allocator]", "#[used]");
-            write_file(&self.copy_of(file), annotated)?;
-        }
-        Ok(())
+    /// The line and the offset of an inline module's closing brace.
+    fn closing_of(&self, name: &String, module: &Module) -> Option<(u32, usize)> {
+        let items = self.items.get(&module.file)?.iter();
+        items
+            .filter(|item| item.is_module && item.names.first() == Some(name))
+            .filter(|item| item.lines.contains(&module.line))
+            .find_map(|item| Some((*item.lines.end(), item.closing?)))
     }
 }
 

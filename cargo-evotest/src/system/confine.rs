@@ -12,11 +12,16 @@ use std::process::{Command, Stdio};
 use anyhow::{Context, Result};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
+#[cfg(target_os = "linux")]
+use super::sandbox::check as check_sandbox;
+
 /// The first argument of such a start, with the sandbox and without.
 const SANDBOXED: &str = "--internal-sandboxed";
 const LIMITED: &str = "--internal-limited";
 
+/// Far more than a unit test needs, and little enough that a runaway does not make the machine swap.
 const MEMORY_LIMIT: u64 = 1 << 30;
+
 const LIBRARY_PATHS: [&str; 3] = [
     "LD_LIBRARY_PATH",
     "DYLD_LIBRARY_PATH",
@@ -45,21 +50,19 @@ impl Confinement {
 
     /// The child dies with the thread that starts it. Of our variables it gets only those that find its libraries.
     pub fn command(&self, program: &Path) -> Command {
+        let mode = if self.is_sandboxed {
+            SANDBOXED
+        } else {
+            LIMITED
+        };
         let mut command = Command::new(&self.launcher);
-        command
-            .arg(if self.is_sandboxed {
-                SANDBOXED
-            } else {
-                LIMITED
-            })
-            .arg(program)
-            .stdin(Stdio::null());
+        command.arg(mode).arg(program).stdin(Stdio::null());
         command.env_clear();
-        command.envs(
-            LIBRARY_PATHS
-                .iter()
-                .filter_map(|name| Some((name, std::env::var_os(name)?))),
-        );
+        for name in LIBRARY_PATHS {
+            if let Some(value) = std::env::var_os(name) {
+                command.env(name, value);
+            }
+        }
         command
     }
 }
@@ -75,20 +78,8 @@ pub fn act_as_launcher() -> Option<Result<Infallible>> {
 
 fn launch(is_sandboxed: bool, words: &[OsString]) -> Result<Infallible> {
     let (program, arguments) = words.split_first().context("no program is named")?;
-    for (resource, limit) in [(Resource::Data, MEMORY_LIMIT), (Resource::Core, 0)] {
-        let limit = Some(
-            getrlimit(resource)
-                .maximum
-                .map_or(limit, |maximum| maximum.min(limit)),
-        );
-        setrlimit(
-            resource,
-            Rlimit {
-                current: limit,
-                maximum: limit,
-            },
-        )?;
-    }
+    lower_limit(Resource::Data, MEMORY_LIMIT)?;
+    lower_limit(Resource::Core, 0)?;
     #[cfg(target_os = "linux")]
     {
         rustix::process::set_parent_process_death_signal(Some(rustix::process::Signal::KILL))?;
@@ -100,8 +91,15 @@ fn launch(is_sandboxed: bool, words: &[OsString]) -> Result<Infallible> {
     Err(Command::new(program).args(arguments).exec().into())
 }
 
-#[cfg(target_os = "linux")]
-use super::sandbox::check as check_sandbox;
+/// Only root may raise a limit, so one that is lower already stays.
+fn lower_limit(resource: Resource, wanted: u64) -> Result<()> {
+    let allowed = getrlimit(resource).maximum.unwrap_or(u64::MAX);
+    let limit = Rlimit {
+        current: Some(wanted.min(allowed)),
+        maximum: Some(wanted.min(allowed)),
+    };
+    Ok(setrlimit(resource, limit)?)
+}
 
 #[cfg(not(target_os = "linux"))]
 fn check_sandbox() -> Result<()> {

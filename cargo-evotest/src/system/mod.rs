@@ -16,6 +16,7 @@ use anyhow::Result;
 use rustix::fs::{FlockOperation, flock};
 use signal_hook::consts::SIGINT;
 
+/// The exit code that shells give a program which SIGINT has ended.
 const INTERRUPTED: i32 = 130;
 
 static MAY_EXIT: LazyLock<Arc<AtomicBool>> = LazyLock::new(|| Arc::new(true.into()));

@@ -61,10 +61,9 @@ fn compile(
     otherwise: SeccompAction,
     listed: SeccompAction,
 ) -> Result<BpfProgram> {
-    Ok(
-        SeccompFilter::new(rules, otherwise, listed, std::env::consts::ARCH.try_into()?)?
-            .try_into()?,
-    )
+    let architecture = std::env::consts::ARCH.try_into()?;
+    let filter = SeccompFilter::new(rules, otherwise, listed, architecture)?;
+    Ok(filter.try_into()?)
 }
 
 /// `program` is the one pointer that `execve` takes, which is gone once it has succeeded.
@@ -73,37 +72,36 @@ fn allowed_calls(program: *const c_char) -> Result<BpfProgram> {
     use SeccompCmpOp::{Eq, MaskedEq, Ne};
     let writing = (libc::O_ACCMODE | libc::O_CREAT | libc::O_TRUNC) as u64;
     let thread = libc::CLONE_THREAD as u64;
-    let mut limited = vec![
-        // A test that reads standard input would wait for the user.
-        (libc::SYS_read, 0, Dword, Ne, 0),
-        (libc::SYS_readv, 0, Dword, Ne, 0),
-        (libc::SYS_openat, 2, Dword, MaskedEq(writing), 0),
-        (libc::SYS_clone, 0, Dword, MaskedEq(thread), thread),
-        (libc::SYS_tgkill, 0, Dword, Eq, std::process::id().into()),
-        (libc::SYS_prlimit64, 2, Qword, Eq, 0),
-        (libc::SYS_execve, 0, Qword, Eq, program.addr() as u64),
-    ];
-    let on_descriptors = [
+    let mut rules: BTreeMap<c_long, Vec<SeccompRule>> =
+        HARMLESS.iter().map(|&call| (call, Vec::new())).collect();
+    let mut allow_if = |call, argument, width, test, value| -> Result<()> {
+        let condition = SeccompCondition::new(argument, width, test, value)?;
+        let rule = SeccompRule::new(vec![condition])?;
+        rules.entry(call).or_default().push(rule);
+        Ok(())
+    };
+
+    // A test that reads standard input would wait for the user.
+    allow_if(libc::SYS_read, 0, Dword, Ne, 0)?;
+    allow_if(libc::SYS_readv, 0, Dword, Ne, 0)?;
+    allow_if(libc::SYS_openat, 2, Dword, MaskedEq(writing), 0)?;
+    allow_if(libc::SYS_clone, 0, Dword, MaskedEq(thread), thread)?;
+    allow_if(libc::SYS_tgkill, 0, Dword, Eq, std::process::id().into())?;
+    allow_if(libc::SYS_prlimit64, 2, Qword, Eq, 0)?;
+    allow_if(libc::SYS_execve, 0, Qword, Eq, program.addr() as u64)?;
+    for command in [
         libc::F_GETFD,
         libc::F_SETFD,
         libc::F_GETFL,
         libc::F_DUPFD_CLOEXEC,
-    ];
-    limited.extend(on_descriptors.map(|command| (libc::SYS_fcntl, 1, Dword, Eq, command as u64)));
-    limited.extend(
-        [libc::TCGETS, libc::TCGETS2, libc::TIOCGWINSZ]
-            .map(|query| (libc::SYS_ioctl, 1, Dword, Eq, query as _)),
-    );
-    limited.extend(
-        [libc::PR_SET_NAME, libc::PR_GET_NAME]
-            .map(|option| (libc::SYS_prctl, 0, Dword, Eq, option as u64)),
-    );
-
-    let mut rules: BTreeMap<c_long, Vec<SeccompRule>> =
-        HARMLESS.iter().map(|&call| (call, Vec::new())).collect();
-    for (call, argument, width, test, value) in limited {
-        let rule = SeccompRule::new(vec![SeccompCondition::new(argument, width, test, value)?])?;
-        rules.entry(call).or_default().push(rule);
+    ] {
+        allow_if(libc::SYS_fcntl, 1, Dword, Eq, command as u64)?;
+    }
+    for query in [libc::TCGETS, libc::TCGETS2, libc::TIOCGWINSZ] {
+        allow_if(libc::SYS_ioctl, 1, Dword, Eq, query as _)?;
+    }
+    for option in [libc::PR_SET_NAME, libc::PR_GET_NAME] {
+        allow_if(libc::SYS_prctl, 0, Dword, Eq, option as u64)?;
     }
     compile(rules, SeccompAction::KillProcess, SeccompAction::Allow)
 }
@@ -122,11 +120,8 @@ pub fn enter(words: &[OsString]) -> Result<Infallible> {
     ruleset()?.restrict_self()?;
     // A filter cannot read the flags of `clone3`. On this error, libc falls back to `clone`.
     let unknown = SeccompAction::Errno(libc::ENOSYS as u32);
-    seccompiler::apply_filter(&compile(
-        BTreeMap::from([(libc::SYS_clone3, Vec::new())]),
-        SeccompAction::Allow,
-        unknown,
-    )?)?;
+    let clone3 = BTreeMap::from([(libc::SYS_clone3, Vec::new())]);
+    seccompiler::apply_filter(&compile(clone3, SeccompAction::Allow, unknown)?)?;
     seccompiler::apply_filter(&allowed_calls(pointers[0])?)?;
     // SAFETY: `pointers` ends in null, and the others point into `words`, which outlives the call.
     unsafe { libc::execv(pointers[0], pointers.as_ptr()) };

@@ -1,0 +1,100 @@
+//! Records how cargo calls rustc, by being its `RUSTC_WRAPPER`.
+//!
+//! That gives the features, flags, dependencies and build-script output of every crate, without a copy of any manifest.
+
+use std::ffi::OsString;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode};
+
+use anyhow::{Context, Result};
+
+use super::invocation::Invocation;
+
+/// Where the calls are written.
+const FOLDER_VARIABLE: &str = "EVOTEST_RECORD_FOLDER";
+
+/// Names the variables that cargo inherits. They may hold secrets, so they are not written down.
+const INHERITED_VARIABLE: &str = "EVOTEST_INHERITED";
+
+/// The user's own wrapper, whose place ours takes.
+const WRAPPER_VARIABLE: &str = "EVOTEST_WRAPPER";
+
+/// The folder whose crates get LLVM's coverage counters.
+pub(super) const COUNTED_VARIABLE: &str = "EVOTEST_COUNTED";
+
+/// The starts of the names that cargo sets for rustc even if it has inherited them.
+const OVERWRITTEN: [&str; 4] = [
+    "CARGO_PKG_",
+    "CARGO_MANIFEST_",
+    "OUT_DIR",
+    "LD_LIBRARY_PATH",
+];
+
+/// The starts of the names that mean something only while this build lasts.
+const TRANSIENT: [&str; 3] = ["EVOTEST_", "RUSTC_W", "CARGO_MAKEFLAGS"];
+
+/// The exit code for a compiler that a signal has ended: that of its own internal errors.
+const COMPILER_DIED: i32 = 101;
+
+pub(super) fn record_into(cargo: &mut Command, folder: &Path) -> Result<()> {
+    fs::create_dir_all(folder)?;
+    let names: Vec<String> = std::env::vars_os()
+        .map(|(name, _)| name.to_string_lossy().into_owned())
+        .collect();
+    let config = cargo_config2::Config::load().context("cannot read cargo's configuration")?;
+    cargo
+        .env("RUSTC_WRAPPER", std::env::current_exe()?)
+        .env(
+            WRAPPER_VARIABLE,
+            config.build.rustc_wrapper.unwrap_or_default(),
+        )
+        .env(FOLDER_VARIABLE, folder)
+        .env(INHERITED_VARIABLE, names.join("="));
+    Ok(())
+}
+
+/// `Some` if cargo started this process as its wrapper.
+pub fn act_as_wrapper() -> Option<Result<ExitCode>> {
+    let folder = PathBuf::from(std::env::var_os(FOLDER_VARIABLE)?);
+    let wrapper = std::env::var_os(WRAPPER_VARIABLE).filter(|wrapper| !wrapper.is_empty());
+    let words: Vec<OsString> = wrapper
+        .into_iter()
+        .chain(std::env::args_os().skip(1))
+        .collect();
+    if words.is_empty() {
+        return None;
+    }
+    Some(record_and_run(&words, &folder))
+}
+
+fn record_and_run(words: &[OsString], folder: &Path) -> Result<ExitCode> {
+    let mut command = Command::new(&words[0]);
+    command.args(&words[1..]);
+    if let Some(call) = this_call(words) {
+        let record = folder.join(format!("{}.json", call.stem()));
+        fs::write(record, serde_json::to_vec(&call)?)?;
+        if std::env::var_os(COUNTED_VARIABLE).is_some_and(|root| call.source.starts_with(root)) {
+            command.arg("-Cinstrument-coverage");
+        }
+    }
+    let status = command
+        .status()
+        .with_context(|| format!("cannot run {}", words[0].display()))?;
+    Ok(ExitCode::from(status.code().unwrap_or(COMPILER_DIED) as u8))
+}
+
+fn this_call(words: &[OsString]) -> Option<Invocation> {
+    let inherited = std::env::var(INHERITED_VARIABLE).ok()?;
+    let environment = std::env::vars_os()
+        .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
+        .filter(|(name, _)| is_from_cargo(name, &inherited))
+        .collect();
+    Invocation::parse(words, std::env::current_dir().ok()?, environment)
+}
+
+fn is_from_cargo(name: &str, inherited: &str) -> bool {
+    let is_among = |starts: &[&str]| starts.iter().any(|start| name.starts_with(start));
+    let is_inherited = inherited.split('=').any(|old| old == name);
+    is_among(&OVERWRITTEN) || !(is_inherited || is_among(&TRANSIENT))
+}
