@@ -69,7 +69,7 @@ fn observer_after(
     problem.observers.get(&catalog[step.op].function?).copied()
 }
 
-/// The slot that holds the object after the step at `index`: a borrowed receiver, or else the result.
+/// The slot that holds the object after the step at `index`: a borrowed receiver, or the result.
 fn object_after(catalog: &Catalog, program: &Program, index: usize, observer: FunctionId) -> usize {
     let statement = &program.statements[index];
     let Some(receiver) = first_slot(statement) else {

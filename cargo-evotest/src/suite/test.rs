@@ -94,7 +94,7 @@ impl Test {
         Check::of(catalog, op.result, value)
     }
 
-    /// Whether it can fail. An assertion about values that the subject never touches does not count.
+    /// Whether it can fail. An assertion on values that the subject never touches does not count.
     pub(super) fn asserts(&self, catalog: &Catalog) -> bool {
         if self.purpose != Purpose::Passes {
             return true;

@@ -97,7 +97,7 @@ fn nonzero_integers(catalog: &Catalog, program: &Program) -> Vec<Integer> {
     integers
 }
 
-/// The program with each of its `integers` changed. `None` if one leaves its range, or none changes.
+/// The program with its `integers` changed. `None` if one leaves its range, or none changes.
 fn mapped(
     catalog: &Catalog,
     program: &Program,

@@ -35,7 +35,7 @@ fn shorter_lists(items: &[Value]) -> Vec<Value> {
         .collect()
 }
 
-/// The plainest literal of the type, and then each part that is of the type itself, as a subtree is.
+/// The plainest literal of the type, and then each part of that same type, as a subtree is.
 fn fewer_parts(catalog: &Catalog, ty: TypeId, value: &Value) -> Vec<Value> {
     let mut all = Vec::new();
     if let Some(least) = plainest(catalog, ty)
