@@ -147,7 +147,7 @@ wire! {
         /// The mutants to try on each case, sorted. With [`Detail::Novel`], only a case that kills one is reported.
         pub mutants: Vec<u32>,
         /// Those that have ended a worker. A case that infects one is taken to kill it.
-        pub lethal: Vec<u32>,
+        pub crashing: Vec<u32>,
         /// Whether calls are followed through their graphs even in cases that are not reported.
         pub follows: bool,
         /// This many cases at the start never drop what they still hold, like tests that are running on other threads.

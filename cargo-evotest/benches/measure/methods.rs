@@ -8,11 +8,11 @@ use crate::tools::{evotest, header, json_lines, mean, must, number};
 const SEEDS: usize = 2;
 const METHODS: [&str; 8] = [
     "fresh",
-    "study",
+    "operands",
     "breed",
-    "aim",
+    "directed",
     "climb",
-    "hunt",
+    "mutants",
     "swarm",
     "differential",
 ];

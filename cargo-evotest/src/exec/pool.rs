@@ -17,7 +17,7 @@ use evotest_runtime::wire::Wire;
 use super::death::Verdict;
 use super::screen::screen;
 use super::worker::Worker;
-use crate::executor::{Batch, Executor, LANES, Outcome, Ticket};
+use crate::executor::{BATCHES_IN_FLIGHT, Batch, Executor, Outcome, Ticket};
 use crate::secrets::Secrets;
 use crate::system::confine::Confinement;
 
@@ -69,7 +69,7 @@ struct Shared {
     launch: Launch,
     setup: Vec<u8>,
     jobs: Mutex<Receiver<Job>>,
-    slots: [Mutex<Slot>; LANES],
+    slots: [Mutex<Slot>; BATCHES_IN_FLIGHT],
 }
 
 impl WorkerPool {
@@ -141,7 +141,7 @@ impl Shared {
             self.run(&job, &mut None)
         } else {
             // The queue is held until the slot is free, so that no later job overtakes.
-            let mut slot = self.slots[job.number % LANES].lock().ok()?;
+            let mut slot = self.slots[job.number % BATCHES_IN_FLIGHT].lock().ok()?;
             drop(queue);
             if job.batch.header.mutants.is_empty() {
                 self.run(&job, &mut slot.plain)
@@ -213,8 +213,8 @@ impl Shared {
             // A death under a mutant changes how that mutant is tried, so it cannot repeat for ever.
             match death.verdict(&served.progress) {
                 Verdict::Crashing(mutant) => {
-                    header.lethal.push(mutant);
-                    outcome.lethal.push(mutant);
+                    header.crashing.push(mutant);
+                    outcome.crashing.push(mutant);
                 }
                 Verdict::Runaway(mutant) => history.runaway.push(mutant),
                 Verdict::Abandoned(mutant) => history.abandoned.push(mutant),

@@ -1,4 +1,4 @@
-//! The one way to the workers.
+//! The interface by which the search and the suite have batches of programs run.
 
 #[cfg(test)]
 pub mod fake;
@@ -10,7 +10,7 @@ use evotest_runtime::wire::put_bytes;
 use crate::program::Program;
 
 /// How many batches are under way at once.
-pub const LANES: usize = 4;
+pub const BATCHES_IN_FLIGHT: usize = 4;
 
 /// How many probes a case may pass in the search.
 pub const FUEL: u64 = 40_000;
@@ -34,7 +34,7 @@ pub struct Outcome {
     pub cases: usize,
     pub fuel: u64,
     /// The mutants that were found to end a worker.
-    pub lethal: Vec<u32>,
+    pub crashing: Vec<u32>,
 }
 
 /// Waits for a batch.
@@ -50,7 +50,9 @@ impl Batch {
         detail: Detail,
         fuel: u64,
     ) -> Self {
-        let (mut cases, mut starts, mut case) = (Vec::new(), Vec::new(), Vec::new());
+        let mut cases = Vec::new();
+        let mut starts = Vec::new();
+        let mut case = Vec::new();
         for program in programs {
             case.clear();
             program.encode(&mut case);
@@ -64,7 +66,7 @@ impl Batch {
                 fuel,
                 world: 0,
                 mutants: Vec::new(),
-                lethal: Vec::new(),
+                crashing: Vec::new(),
                 follows: true,
                 unfinished: 0,
             },
@@ -76,11 +78,8 @@ impl Batch {
 
     /// The encoding of one case.
     pub fn case(&self, index: usize) -> &[u8] {
-        let end = self
-            .starts
-            .get(index + 1)
-            .copied()
-            .unwrap_or(self.cases.len());
+        let next = self.starts.get(index + 1);
+        let end = next.copied().unwrap_or(self.cases.len());
         &self.cases[self.starts[index]..end]
     }
 }

@@ -20,7 +20,8 @@ pub struct Coverage<'a> {
     pub goals: &'a Goals,
     points: Vec<bool>,
     bases: BTreeMap<BodyId, Basis>,
-    signatures: BTreeSet<(BodyId, u64)>,
+    /// The classes of paths that are met.
+    classes: BTreeSet<(BodyId, u64)>,
     /// The number of goals that are met, of every criterion together.
     pub met: usize,
 }
@@ -49,22 +50,33 @@ impl Footprint {
     }
 }
 
+fn class(path: &Path) -> (BodyId, u64) {
+    (BodyId(path.body), path.signature)
+}
+
 impl<'a> Coverage<'a> {
     pub fn new(goals: &'a Goals) -> Self {
         Self {
-            goals,
             points: vec![false; goals.points.len()],
+            ..Self::of_paths_only(goals)
+        }
+    }
+
+    fn of_paths_only(goals: &'a Goals) -> Self {
+        Self {
+            goals,
+            points: Vec::new(),
             bases: BTreeMap::new(),
-            signatures: BTreeSet::new(),
+            classes: BTreeSet::new(),
             met: 0,
         }
     }
 
     pub fn of<'b>(goals: &'a Goals, footprints: impl IntoIterator<Item = &'b Footprint>) -> Self {
         let mut coverage = Self::new(goals);
-        footprints
-            .into_iter()
-            .for_each(|footprint| _ = coverage.add(footprint));
+        for footprint in footprints {
+            coverage.add(footprint);
+        }
         coverage
     }
 
@@ -72,6 +84,7 @@ impl<'a> Coverage<'a> {
         self.points[point]
     }
 
+    /// How many independent paths of the body were taken.
     pub fn rank(&self, body: BodyId) -> usize {
         self.bases.get(&body).map_or(0, Basis::rank)
     }
@@ -95,148 +108,110 @@ impl<'a> Coverage<'a> {
     }
 
     fn is_new_class(&self, path: &Path) -> bool {
-        self.goals.bodies[BodyId(path.body)]
-            .paths
-            .contains(&path.signature)
-            && !self
-                .signatures
-                .contains(&(BodyId(path.body), path.signature))
+        let counted = &self.goals.bodies[BodyId(path.body)].paths;
+        counted.contains(&path.signature) && !self.classes.contains(&class(path))
     }
 
     /// The part of `footprint` that is not covered yet.
     pub fn news(&self, footprint: &Footprint) -> Footprint {
-        let points = footprint
-            .points
+        let points = footprint.points.iter().filter(|&&point| !self.has(point));
+        let paths = footprint
+            .paths
             .iter()
-            .copied()
-            .filter(|&point| !self.has(point))
-            .collect();
+            .filter(|path| self.is_independent(path) || self.is_new_class(path));
         Footprint {
-            points,
-            paths: footprint
-                .paths
-                .iter()
-                .filter(|path| self.is_independent(path) || self.is_new_class(path))
-                .cloned()
-                .collect(),
+            points: points.copied().collect(),
+            paths: paths.cloned().collect(),
         }
     }
 
     /// How many goals [`Self::add`] would meet.
     pub fn gain(&self, footprint: &Footprint) -> usize {
-        let news = self.news(footprint);
-        let bases = news
-            .paths
-            .iter()
-            .filter_map(|path| {
-                Some((
-                    BodyId(path.body),
-                    self.bases.get(&BodyId(path.body))?.clone(),
-                ))
-            })
-            .collect();
-        let signatures = news
-            .paths
-            .iter()
-            .map(|path| (BodyId(path.body), path.signature))
-            .filter(|it| self.signatures.contains(it))
-            .collect();
-        let mut trial = Self {
-            goals: self.goals,
-            points: Vec::new(),
-            bases,
-            signatures,
-            met: 0,
-        };
-        news.points.len()
-            + trial.add(&Footprint {
-                points: Vec::new(),
-                ..news
-            })
+        let uncovered = self.news(footprint);
+        // New paths may depend on each other, so they are added to a copy of as much as bears on them.
+        let mut trial = Self::of_paths_only(self.goals);
+        for path in &uncovered.paths {
+            let body = BodyId(path.body);
+            if let Some(basis) = self.bases.get(&body) {
+                trial.bases.entry(body).or_insert_with(|| basis.clone());
+            }
+            if self.classes.contains(&class(path)) {
+                trial.classes.insert(class(path));
+            }
+            trial.add_path(path);
+        }
+        uncovered.points.len() + trial.met
     }
 
     /// Gives the number of goals that are newly met.
     pub fn add(&mut self, footprint: &Footprint) -> usize {
         let before = self.met;
         for &point in &footprint.points {
-            self.met += usize::from(!std::mem::replace(&mut self.points[point], true));
+            if !self.points[point] {
+                self.points[point] = true;
+                self.met += 1;
+            }
         }
-        footprint.paths.iter().for_each(|path| self.add_path(path));
+        for path in &footprint.paths {
+            self.add_path(path);
+        }
         self.met - before
     }
 
     pub fn add_path(&mut self, path: &Path) {
         if self.is_independent(path) {
-            self.met += usize::from(
-                self.bases
-                    .entry(BodyId(path.body))
-                    .or_insert_with(|| Basis::new(path.edges.len()))
-                    .insert(&path.edges),
-            );
+            let basis = self
+                .bases
+                .entry(BodyId(path.body))
+                .or_insert_with(|| Basis::new(path.edges.len()));
+            if basis.insert(&path.edges) {
+                self.met += 1;
+            }
         }
         if self.is_new_class(path) {
-            self.met += usize::from(self.signatures.insert((BodyId(path.body), path.signature)));
+            self.classes.insert(class(path));
+            self.met += 1;
         }
     }
 
     /// The goals of one body that are met, and all of them. `points` are the body's own.
     pub fn tally(&self, criterion: Criterion, body: BodyId, points: &[PointId]) -> (usize, usize) {
-        let info = &self.goals.bodies[body];
-        let count = |kind: PointKind| {
-            let of_kind = || {
-                points
-                    .iter()
-                    .filter(|&&point| self.goals.point(point).kind == kind)
-            };
-            (
-                of_kind().filter(|&&point| self.has(point)).count(),
-                of_kind().count(),
-            )
-        };
+        let goals = &self.goals.bodies[body];
         match criterion {
-            // A body with no decision has one way through.
-            Criterion::Branch if count(PointKind::Branch).1 == 0 => count(PointKind::Entry),
-            Criterion::Branch => count(PointKind::Branch),
-            Criterion::Dataflow => count(PointKind::Pair),
-            Criterion::Boundary => count(PointKind::Boundary),
-            Criterion::Mutation => count(PointKind::Mutant),
-            Criterion::Mcdc => {
-                let terms = || {
-                    info.tables
-                        .iter()
-                        .flat_map(|table| (0..table.terms.len()).map(move |term| (table, term)))
-                };
-                (
-                    terms()
-                        .filter(|(table, term)| table.shows(*term, |point| self.has(point)))
-                        .count(),
-                    terms().count(),
-                )
+            Criterion::Branch => match self.tally_points(PointKind::Branch, points) {
+                // A body with no decision has one way through.
+                (_, 0) => self.tally_points(PointKind::Entry, points),
+                tally => tally,
+            },
+            Criterion::Dataflow => self.tally_points(PointKind::Pair, points),
+            Criterion::Boundary => self.tally_points(PointKind::Boundary, points),
+            Criterion::Mutation => self.tally_points(PointKind::Mutant, points),
+            Criterion::Mcdc => self.tally_terms(body),
+            Criterion::Path if goals.is_followed => (self.rank(body), goals.cyclomatic),
+            Criterion::Path => (self.rank(body), 0),
+            Criterion::AllPaths => {
+                let met = self.classes.range((body, 0)..=(body, u64::MAX));
+                (met.count(), goals.paths.len())
             }
-            Criterion::Path => (
-                self.rank(body),
-                if info.is_followed { info.cyclomatic } else { 0 },
-            ),
-            Criterion::AllPaths => (
-                self.signatures.range((body, 0)..=(body, u64::MAX)).count(),
-                info.paths.len(),
-            ),
         }
     }
-}
 
-impl Goals {
-    /// The number of goals of every criterion together.
-    pub fn total(&self) -> usize {
-        let followed = self.bodies.iter().filter(|info| info.is_followed);
-        let paths = followed.map(|info| {
-            info.paths.len()
-                + if self.has(Criterion::Path) {
-                    info.cyclomatic
-                } else {
-                    0
-                }
-        });
-        self.goal_points().count() + paths.sum::<usize>()
+    fn tally_points(&self, kind: PointKind, points: &[PointId]) -> (usize, usize) {
+        let of_kind = points
+            .iter()
+            .filter(|&&point| self.goals.point(point).kind == kind);
+        let met = of_kind.clone().filter(|&&point| self.has(point));
+        (met.count(), of_kind.count())
+    }
+
+    fn tally_terms(&self, body: BodyId) -> (usize, usize) {
+        let mut met = 0;
+        let mut total = 0;
+        for table in &self.goals.bodies[body].tables {
+            let is_shown = |&term: &usize| table.shows(term, |point| self.has(point));
+            met += (0..table.terms.len()).filter(is_shown).count();
+            total += table.terms.len();
+        }
+        (met, total)
     }
 }

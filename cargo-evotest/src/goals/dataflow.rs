@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use evotest_runtime::model::{Access, End};
+use evotest_runtime::model::{Access, Decision, End};
 use evotest_runtime::protocol::Action;
 
 use super::graph::Graph;
@@ -18,7 +18,7 @@ const INCOMING: u32 = u32::MAX;
 const DEFINITION_LIMIT: usize = 64;
 
 /// Pairs across methods grow with the square of a type's size. Where a field's definitions times the methods that touch
-/// it are more than this, each use gets only a share of the definitions, dealt in turn.
+/// it are more than this, each use gets only a share of the definitions, taken in turn.
 const CROSS_LIMIT: usize = 64;
 
 #[derive(Clone, Debug)]
@@ -38,75 +38,77 @@ pub struct Place {
     pub guard: PointId,
 }
 
+/// A body whose variables are to be tracked.
+#[derive(Clone, Copy)]
+pub struct Member<'a> {
+    pub body: BodyId,
+    pub graph: &'a Graph<'a>,
+    /// Bodies with the same owner share the fields of `self`.
+    pub owner: Option<&'a str>,
+}
+
 impl Pair {
     pub fn point(&self) -> Point {
-        let Self {
-            variable,
-            definition,
-            usage,
-            ..
-        } = self;
-        let outcome = self
-            .outcome
-            .as_ref()
-            .map_or(String::new(), |outcome| format!(", where {outcome}"));
-        let label = format!(
-            "`{variable}` from line {} is used{outcome}",
-            definition.line
+        let mut label = format!(
+            "`{}` from line {} is used",
+            self.variable, self.definition.line
         );
+        if let Some(outcome) = &self.outcome {
+            label = format!("{label}, where {outcome}");
+        }
         Point {
             kind: PointKind::Pair,
-            body: usage.body,
+            body: self.usage.body,
             parent: None,
-            line: usage.line,
+            line: self.usage.line,
             label,
         }
     }
 }
 
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+/// Names a variable across all bodies.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Key<'a> {
-    Local(BodyId, u32),
-    Field(&'a str, &'a str),
+    Local { body: BodyId, number: u32 },
+    Field { owner: &'a str, name: &'a str },
 }
 
 #[derive(Default)]
 struct Variable {
+    /// As a worker knows it: within its frame for a local, and among all variables for a field.
     number: u32,
     definitions: Vec<Place>,
     /// Those that reach the exit of their method.
-    lasting: BTreeSet<u32>,
+    live_out: BTreeSet<u32>,
+    /// How many bodies touch it.
     methods: usize,
-    /// How many of the lasting definitions have been dealt to uses.
-    dealt: usize,
+    /// How many live-out definitions have been handed to uses.
+    handed_out: usize,
 }
 
 impl Variable {
     /// The definitions in earlier calls that the next use is paired with.
-    fn deal(&mut self) -> BTreeSet<u32> {
-        let share = (CROSS_LIMIT / self.methods).max(1).min(self.lasting.len());
-        let first = self.dealt % self.lasting.len().max(1);
-        self.dealt += share;
-        self.lasting
-            .iter()
-            .cycle()
-            .skip(first)
-            .take(share)
-            .copied()
-            .collect()
+    fn next_share(&mut self) -> BTreeSet<u32> {
+        let size = (CROSS_LIMIT / self.methods).max(1).min(self.live_out.len());
+        let first = self.handed_out % self.live_out.len().max(1);
+        self.handed_out += size;
+        let in_turn = self.live_out.iter().cycle().skip(first);
+        in_turn.take(size).copied().collect()
     }
 }
 
 /// For each variable of a body, the definitions that reach a place.
 type Reaching = BTreeMap<u32, BTreeSet<u32>>;
 
-struct Method<'a> {
-    index: BodyId,
+/// The reaching definitions of one body.
+struct Analysis<'a> {
+    body: BodyId,
     graph: &'a Graph<'a>,
     /// By the body's own number for the variable.
     keys: Vec<Key<'a>>,
-    /// The number of the definition at each block and access.
+    /// The number of each definition, by its block and its position there.
     numbers: BTreeMap<(u32, usize), u32>,
+    /// For each live block.
     at_start: BTreeMap<u32, Reaching>,
 }
 
@@ -117,58 +119,78 @@ pub struct Pairing<'a> {
     pub pairs: Vec<Option<Pair>>,
     variables: BTreeMap<Key<'a>, Variable>,
     in_block: BTreeMap<(BodyId, u32), Vec<Action>>,
-    on_outcome: BTreeMap<u32, Vec<Action>>,
+    on_outcome: BTreeMap<PointId, Vec<Action>>,
 }
 
-impl<'a> Method<'a> {
+impl<'a> Analysis<'a> {
+    fn new(Member { body, graph, owner }: Member<'a>) -> Self {
+        let variables = (0..).zip(&graph.body.variables);
+        let keys = variables.map(|(number, variable)| match owner {
+            Some(owner) if variable.is_field => Key::Field {
+                owner,
+                name: &variable.name,
+            },
+            _ => Key::Local { body, number },
+        });
+        Self {
+            body,
+            graph,
+            keys: keys.collect(),
+            numbers: BTreeMap::new(),
+            at_start: BTreeMap::new(),
+        }
+    }
+
     fn place(&self, block: u32, line: u32) -> Place {
+        let entry = PointId::entry(self.graph.body);
         Place {
-            body: self.index,
+            body: self.body,
             line,
-            guard: self
-                .graph
-                .guard(block)
-                .unwrap_or(PointId::entry(self.graph.body)),
+            guard: self.graph.guard(block).unwrap_or(entry),
         }
     }
 
     fn at_end(&self, block: u32) -> Reaching {
-        let (mut reaching, accesses) = (
-            self.at_start[&block].clone(),
-            &self.graph.body.blocks[block as usize].accesses,
-        );
-        for (&(_, access), &number) in self.numbers.range((block, 0)..(block + 1, 0)) {
-            reaching.insert(accesses[access].variable, BTreeSet::from([number]));
+        let mut reaching = self.at_start[&block].clone();
+        let accesses = &self.graph.body.blocks[block as usize].accesses;
+        for (&(_, position), &number) in self.numbers.range((block, 0)..(block + 1, 0)) {
+            reaching.insert(accesses[position].variable, BTreeSet::from([number]));
         }
         reaching
     }
 
+    /// Fills in `at_start`, by iterating to a fixed point.
     fn propagate(&mut self) {
-        let fields = (0..)
-            .zip(&self.keys)
-            .filter(|(_, key)| matches!(key, Key::Field(..)));
-        self.at_start.insert(
-            0,
-            fields
-                .map(|(variable, _)| (variable, BTreeSet::from([INCOMING])))
-                .collect(),
-        );
+        let at_entry = self.at_start.entry(0).or_default();
+        for (variable, key) in (0..).zip(&self.keys) {
+            if matches!(key, Key::Field { .. }) {
+                at_entry.insert(variable, BTreeSet::from([INCOMING]));
+            }
+        }
         let mut pending = BTreeSet::from([0]);
         while let Some(block) = pending.pop_first() {
             let reaching = self.at_end(block);
             for next in self.graph.successors(block) {
-                let mut changed = !self.at_start.contains_key(&next);
-                let known = self.at_start.entry(next).or_default();
-                for (variable, definition) in reaching
-                    .iter()
-                    .flat_map(|(variable, all)| all.iter().map(move |it| (variable, it)))
-                {
-                    changed |= known.entry(*variable).or_default().insert(*definition);
+                let is_first_visit = !self.at_start.contains_key(&next);
+                let has_grown = merge(self.at_start.entry(next).or_default(), &reaching);
+                if is_first_visit || has_grown {
+                    pending.insert(next);
                 }
-                pending.extend(changed.then_some(next));
             }
         }
     }
+}
+
+/// True if `known` grows.
+fn merge(known: &mut Reaching, more: &Reaching) -> bool {
+    let mut has_grown = false;
+    for (&variable, definitions) in more {
+        let known = known.entry(variable).or_default();
+        for &definition in definitions {
+            has_grown |= known.insert(definition);
+        }
+    }
+    has_grown
 }
 
 impl<'a> Pairing<'a> {
@@ -179,195 +201,166 @@ impl<'a> Pairing<'a> {
         }
     }
 
-    /// Takes each body's index, graph and owner.
-    pub fn add(&mut self, bodies: Vec<(BodyId, &'a Graph<'a>, Option<&'a str>)>) {
-        let methods: Vec<Method<'a>> = bodies
-            .into_iter()
-            .map(|(index, graph, owner)| self.define(index, graph, owner))
+    pub fn add(&mut self, members: &[Member<'a>]) {
+        // A use of a field pairs with definitions in any method, so all of those come first.
+        let analyses: Vec<Analysis<'a>> = members
+            .iter()
+            .map(|&member| self.add_definitions(member))
             .collect();
-        methods.iter().for_each(|method| self.pair_up(method));
+        for analysis in &analyses {
+            for &block in analysis.at_start.keys() {
+                self.add_uses(analysis, block);
+            }
+        }
     }
 
-    fn define(
-        &mut self,
-        index: BodyId,
-        graph: &'a Graph<'a>,
-        owner: Option<&'a str>,
-    ) -> Method<'a> {
-        let keys = (0..).zip(&graph.body.variables).map(|(number, variable)| {
-            match owner.filter(|_| variable.is_field) {
-                Some(owner) => Key::Field(owner, &variable.name),
-                None => Key::Local(index, number),
-            }
-        });
-        let mut method = Method {
-            index,
-            graph,
-            keys: keys.collect(),
-            numbers: BTreeMap::new(),
-            at_start: BTreeMap::new(),
-        };
-        for key in &method.keys {
-            let number = if let Key::Local(_, number) = key {
-                *number
-            } else {
-                self.variables.len() as u32
+    fn add_definitions(&mut self, member: Member<'a>) -> Analysis<'a> {
+        let mut analysis = Analysis::new(member);
+        for &key in &analysis.keys {
+            let number = match key {
+                Key::Local { number, .. } => number,
+                Key::Field { .. } => self.variables.len() as u32,
             };
-            self.variables
-                .entry(key.clone())
-                .or_insert(Variable {
-                    number,
-                    ..Variable::default()
-                })
-                .methods += 1;
+            let unseen = Variable {
+                number,
+                ..Variable::default()
+            };
+            self.variables.entry(key).or_insert(unseen).methods += 1;
         }
-        let live = || {
-            (0..)
-                .zip(&graph.body.blocks)
-                .filter(|(block, _)| graph.is_live(*block))
-        };
-        for (block, content) in live() {
-            for (position, access) in content
-                .accesses
-                .iter()
-                .enumerate()
-                .filter(|(_, access)| access.defines)
-            {
-                let definitions = &mut self.variable(&method, access.variable).definitions;
-                method
-                    .numbers
-                    .insert((block, position), definitions.len() as u32);
-                definitions.push(method.place(block, access.line));
+        let mut exits = Vec::new();
+        for (block, content) in (0..).zip(&member.graph.body.blocks) {
+            if !member.graph.is_live(block) {
+                continue;
             }
-        }
-        method.propagate();
-        for (block, _) in live().filter(|(_, content)| content.end == End::Exit) {
-            for (variable, definitions) in method.at_end(block) {
-                self.variable(&method, variable)
-                    .lasting
-                    .extend(definitions.into_iter().filter(|&it| it != INCOMING));
-            }
-        }
-        method
-    }
-
-    fn variable(&mut self, method: &Method<'a>, number: u32) -> &mut Variable {
-        self.variables
-            .entry(method.keys[number as usize].clone())
-            .or_default()
-    }
-
-    fn pair_up(&mut self, method: &Method<'a>) {
-        let body = method.graph.body;
-        for (&block, reaching) in &method.at_start {
-            let (content, mut reaching, mut actions) =
-                (&body.blocks[block as usize], reaching.clone(), Vec::new());
-            // Uses of one value on one line are one goal.
-            let mut used: BTreeSet<(u32, u32)> = BTreeSet::new();
             for (position, access) in content.accesses.iter().enumerate() {
-                if let Some(&definition) = method.numbers.get(&(block, position)) {
-                    reaching.insert(access.variable, BTreeSet::from([definition]));
-                    used.retain(|(variable, _)| *variable != access.variable);
-                    let number = self.variable(method, access.variable).number;
-                    actions.push(match method.keys[access.variable as usize] {
-                        Key::Local(..) => Action::Define(number, definition),
-                        Key::Field(..) => Action::DefineField(number, definition),
-                    });
-                } else if used.insert((access.variable, access.line)) {
-                    actions.extend(self.usage(
-                        method,
-                        access,
-                        &reaching,
-                        method.place(block, access.line),
-                        None,
-                    ));
+                if access.defines {
+                    let definitions = &mut self.variable(&analysis, access.variable).definitions;
+                    analysis
+                        .numbers
+                        .insert((block, position), definitions.len() as u32);
+                    definitions.push(analysis.place(block, access.line));
                 }
             }
-            self.in_block.insert((method.index, block), actions);
-            let End::Decide(decision) = content.end else {
-                continue;
-            };
-            let decision = &body.decisions[decision as usize];
-            let uses: BTreeMap<u32, &Access> = decision
-                .uses
-                .iter()
-                .map(|access| (access.variable, access))
-                .collect();
-            for (point, outcome) in decision
-                .points()
-                .zip(&decision.outcomes)
-                .filter(|(point, _)| decision.silent_point() != Some(*point))
-            {
-                let actions = uses.values().filter_map(|access| {
-                    let place = Place {
-                        body: method.index,
-                        line: access.line,
-                        guard: PointId(point),
-                    };
-                    self.usage(method, access, &reaching, place, Some(&outcome.label))
-                });
-                let actions = actions.collect();
-                self.on_outcome.insert(point, actions);
+            if content.end == End::Exit {
+                exits.push(block);
             }
+        }
+        analysis.propagate();
+        for block in exits {
+            for (variable, mut definitions) in analysis.at_end(block) {
+                definitions.remove(&INCOMING);
+                self.variable(&analysis, variable)
+                    .live_out
+                    .extend(definitions);
+            }
+        }
+        analysis
+    }
+
+    fn variable(&mut self, analysis: &Analysis<'a>, number: u32) -> &mut Variable {
+        let key = analysis.keys[number as usize];
+        self.variables.entry(key).or_default()
+    }
+
+    fn add_uses(&mut self, analysis: &Analysis<'a>, block: u32) {
+        let body = analysis.graph.body;
+        let content = &body.blocks[block as usize];
+        let mut reaching = analysis.at_start[&block].clone();
+        let mut actions = Vec::new();
+        // Uses of one value on one line are one goal.
+        let mut used = BTreeSet::new();
+        for (position, access) in content.accesses.iter().enumerate() {
+            if let Some(&definition) = analysis.numbers.get(&(block, position)) {
+                reaching.insert(access.variable, BTreeSet::from([definition]));
+                used.retain(|&(variable, _)| variable != access.variable);
+                let number = self.variable(analysis, access.variable).number;
+                actions.push(match analysis.keys[access.variable as usize] {
+                    Key::Local { .. } => Action::Define(number, definition),
+                    Key::Field { .. } => Action::DefineField(number, definition),
+                });
+            } else if used.insert((access.variable, access.line)) {
+                let place = analysis.place(block, access.line);
+                actions.extend(self.add_use(analysis, access, &reaching, place, None));
+            }
+        }
+        self.in_block.insert((analysis.body, block), actions);
+        if let End::Decide(decision) = content.end {
+            self.add_predicate_uses(analysis, &body.decisions[decision as usize], &reaching);
         }
     }
 
-    fn usage(
+    fn add_predicate_uses(
         &mut self,
-        method: &Method<'a>,
+        analysis: &Analysis<'a>,
+        decision: &Decision,
+        reaching: &Reaching,
+    ) {
+        let uses: BTreeMap<u32, &Access> = decision
+            .uses
+            .iter()
+            .map(|access| (access.variable, access))
+            .collect();
+        for (point, outcome) in PointId::outcomes(decision).zip(&decision.outcomes) {
+            if decision.silent_point() == Some(point.0) {
+                continue;
+            }
+            let mut actions = Vec::new();
+            for access in uses.values() {
+                let place = Place {
+                    body: analysis.body,
+                    line: access.line,
+                    guard: point,
+                };
+                let outcome = Some(outcome.label.as_str());
+                actions.extend(self.add_use(analysis, access, reaching, place, outcome));
+            }
+            self.on_outcome.insert(point, actions);
+        }
+    }
+
+    /// Adds a point for each definition of the variable, and gives the action that reports one of them.
+    fn add_use(
+        &mut self,
+        analysis: &Analysis<'a>,
         access: &Access,
         reaching: &Reaching,
         usage: Place,
-        outcome: Option<&String>,
+        outcome: Option<&str>,
     ) -> Option<Action> {
-        let (key, reaching) = (
-            &method.keys[access.variable as usize],
-            reaching.get(&access.variable)?,
-        );
-        let variable = self
-            .variables
-            .get_mut(key)
-            .filter(|it| (1..=DEFINITION_LIMIT).contains(&it.definitions.len()))?;
-        let earlier = if reaching.contains(&INCOMING) {
-            variable.deal()
-        } else {
-            BTreeSet::new()
-        };
-        let (base, name) = (
-            self.first_point + self.pairs.len() as u32,
-            &method.graph.body.variables[access.variable as usize].name,
-        );
-        self.pairs.extend(
-            (0..)
-                .zip(&variable.definitions)
-                .map(|(number, &definition)| {
-                    let reaches = reaching.contains(&number) || earlier.contains(&number);
-                    reaches.then(|| Pair {
-                        variable: name.clone(),
-                        definition,
-                        usage,
-                        outcome: outcome.cloned(),
-                    })
-                }),
-        );
-        Some(if matches!(key, Key::Local(..)) {
-            Action::Use(variable.number, base)
-        } else {
-            Action::UseField(variable.number, base)
+        let key = analysis.keys[access.variable as usize];
+        let mut reaching = reaching.get(&access.variable)?.clone();
+        let variable = self.variables.get_mut(&key)?;
+        if !(1..=DEFINITION_LIMIT).contains(&variable.definitions.len()) {
+            return None;
+        }
+        if reaching.contains(&INCOMING) {
+            reaching.extend(variable.next_share());
+        }
+        let base = self.first_point + self.pairs.len() as u32;
+        let name = &analysis.graph.body.variables[access.variable as usize].name;
+        for (number, &definition) in (0..).zip(&variable.definitions) {
+            let pair = reaching.contains(&number).then(|| Pair {
+                variable: name.clone(),
+                definition,
+                usage,
+                outcome: outcome.map(str::to_owned),
+            });
+            self.pairs.push(pair);
+        }
+        Some(match key {
+            Key::Local { .. } => Action::Use(variable.number, base),
+            Key::Field { .. } => Action::UseField(variable.number, base),
         })
     }
 
     /// What a call does when it takes `point` and runs through `blocks`.
     pub fn actions(&self, body: BodyId, point: PointId, blocks: &[u32]) -> Vec<Action> {
-        let in_blocks = blocks
-            .iter()
-            .filter_map(|&block| self.in_block.get(&(body, block)));
-        self.on_outcome
-            .get(&point.0)
-            .into_iter()
-            .chain(in_blocks)
-            .flatten()
-            .copied()
-            .collect()
+        let mut actions = self.on_outcome.get(&point).cloned().unwrap_or_default();
+        for &block in blocks {
+            if let Some(in_block) = self.in_block.get(&(body, block)) {
+                actions.extend(in_block);
+            }
+        }
+        actions
     }
 }

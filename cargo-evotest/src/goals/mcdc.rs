@@ -32,156 +32,184 @@ pub struct Vector {
 #[derive(Default)]
 pub struct Counters(BTreeMap<(BodyId, u32), Vec<Action>>);
 
-/// Where a term leads: to another, or to the outcome.
-type Next = Result<usize, bool>;
+/// Where a term leads.
+#[derive(Clone, Copy)]
+enum Next {
+    Term(usize),
+    Outcome(bool),
+}
 
-fn successors(graph: &Graph<'_>, compound: &Compound) -> Vec<[Next; 2]> {
-    let next = |exit: u32| {
-        let End::Goto(block) = graph.body.blocks[exit as usize].end else {
-            unreachable!("an exit goes on")
+/// One value of a term.
+#[derive(Clone, Copy)]
+struct Exit {
+    block: u32,
+    next: Next,
+}
+
+/// A compound condition as a graph of its terms.
+struct Condition {
+    /// For each term, its exit when true, and when false.
+    exits: Vec<[Exit; 2]>,
+    /// For each term, the number of ways from it to an outcome.
+    ways: Vec<usize>,
+}
+
+impl Condition {
+    fn new(graph: &Graph<'_>, compound: &Compound) -> Self {
+        let terms = &compound.terms;
+        let exit = |block: u32| {
+            let End::Goto(target) = graph.body.blocks[block as usize].end else {
+                unreachable!("an exit goes on")
+            };
+            let next = match (1..terms.len()).find(|&term| terms[term].start == target) {
+                Some(term) => Next::Term(term),
+                None => Next::Outcome(target == compound.holds),
+            };
+            Exit { block, next }
         };
-        compound
-            .terms
+        let exits = terms
             .iter()
-            .skip(1)
-            .position(|term| term.start == block)
-            .map(|index| index + 1)
-            .ok_or(block == compound.holds)
-    };
-    compound
-        .terms
-        .iter()
-        .map(|term| [next(term.exits.0), next(term.exits.1)])
-        .collect()
+            .map(|term| [exit(term.exits.0), exit(term.exits.1)]);
+        let mut condition = Self {
+            exits: exits.collect(),
+            ways: vec![0; terms.len()],
+        };
+        for term in (0..terms.len()).rev() {
+            let [if_true, if_false] = condition.exits[term].map(|exit| condition.ways_after(exit));
+            condition.ways[term] = if_true.saturating_add(if_false);
+        }
+        condition
+    }
+
+    fn ways_after(&self, exit: Exit) -> usize {
+        match exit.next {
+            Next::Term(term) => self.ways[term],
+            Next::Outcome(_) => 1,
+        }
+    }
+
+    /// The row with this number, and the last block on its way.
+    fn row(&self, mut number: usize, point: PointId) -> (Vector, u32) {
+        let mut values = vec![None; self.exits.len()];
+        let mut term = 0;
+        loop {
+            let [if_true, if_false] = self.exits[term];
+            let holds = number < self.ways_after(if_true);
+            values[term] = Some(holds);
+            let exit = if holds {
+                if_true
+            } else {
+                number -= self.ways_after(if_true);
+                if_false
+            };
+            match exit.next {
+                Next::Term(next) => term = next,
+                Next::Outcome(outcome) => {
+                    return (
+                        Vector {
+                            point,
+                            values,
+                            outcome,
+                        },
+                        exit.block,
+                    );
+                }
+            }
+        }
+    }
 }
 
 impl Counters {
     /// Gives the tables of a body, and adds a point for each of their rows.
     pub fn add(&mut self, body: BodyId, graph: &Graph<'_>, points: &mut Vec<Point>) -> Vec<Table> {
-        let live = graph
-            .body
-            .compounds
-            .iter()
-            .filter(|compound| graph.is_live(compound.terms[0].start));
-        (graph.body.variables.len() as u32..)
-            .zip(live)
-            .map(|(counter, compound)| self.table(body, graph, compound, counter, points))
-            .collect()
+        let mut tables = Vec::new();
+        for compound in &graph.body.compounds {
+            if !graph.is_live(compound.terms[0].start) {
+                continue;
+            }
+            let condition = Condition::new(graph, compound);
+            let mut rows = Vec::new();
+            if condition.ways[0] <= ROW_LIMIT {
+                let counter = (graph.body.variables.len() + tables.len()) as u32;
+                self.add_actions(body, &condition, counter, PointId::new(points.len()));
+                for number in 0..condition.ways[0] {
+                    let (row, last_block) = condition.row(number, PointId::new(points.len()));
+                    points.push(Point {
+                        kind: PointKind::Vector,
+                        body,
+                        parent: graph.guard(last_block),
+                        line: compound.line,
+                        label: format!("`{}` is {}", compound.label, row.outcome),
+                    });
+                    rows.push(row);
+                }
+            }
+            tables.push(Table {
+                line: compound.line,
+                label: compound.label.clone(),
+                terms: compound
+                    .terms
+                    .iter()
+                    .map(|term| term.label.clone())
+                    .collect(),
+                rows,
+            });
+        }
+        tables
     }
 
-    fn table(
+    /// A false term skips the rows in which it is true.
+    fn add_actions(
         &mut self,
         body: BodyId,
-        graph: &Graph<'_>,
-        compound: &Compound,
+        condition: &Condition,
         counter: u32,
-        points: &mut Vec<Point>,
-    ) -> Table {
-        let (next, base, terms) = (
-            successors(graph, compound),
-            points.len() as u32,
-            &compound.terms,
-        );
-        let mut table = Table {
-            line: compound.line,
-            label: compound.label.clone(),
-            terms: terms.iter().map(|term| term.label.clone()).collect(),
-            rows: Vec::new(),
-        };
-        let mut ways: Vec<usize> = vec![0; terms.len()];
-        let count = |ways: &[usize], next: Next| next.map_or(1, |term| ways[term]);
-        (0..terms.len()).rev().for_each(|term| {
-            ways[term] = count(&ways, next[term][0]).saturating_add(count(&ways, next[term][1]))
-        });
-        if ways[0] > ROW_LIMIT {
-            return table;
-        }
-        for (index, term) in terms.iter().enumerate() {
-            for (exit, amount, next) in [
-                (term.exits.0, 0, next[index][0]),
-                (
-                    term.exits.1,
-                    count(&ways, next[index][0]) as u32,
-                    next[index][1],
-                ),
-            ] {
-                let step = if index == 0 {
-                    Action::Define(counter, amount)
-                } else {
-                    Action::Add(counter, amount)
+        first_row: PointId,
+    ) {
+        for (term, &[if_true, if_false]) in condition.exits.iter().enumerate() {
+            let skipped = condition.ways_after(if_true) as u32;
+            for (exit, amount) in [(if_true, 0), (if_false, skipped)] {
+                let mut actions = match term {
+                    0 => vec![Action::Define(counter, amount)],
+                    _ => vec![Action::Add(counter, amount)],
                 };
-                self.0.insert(
-                    (body, exit),
-                    [step]
-                        .into_iter()
-                        .chain(next.is_err().then_some(Action::Use(counter, base)))
-                        .collect(),
-                );
+                if matches!(exit.next, Next::Outcome(_)) {
+                    actions.push(Action::Use(counter, first_row.0));
+                }
+                self.0.insert((body, exit.block), actions);
             }
         }
-        for number in 0..ways[0] {
-            let (mut values, mut rest, mut at, mut last) =
-                (vec![None; terms.len()], number, Ok(0), 0);
-            while let Ok(term) = at {
-                let holds = rest < count(&ways, next[term][0]);
-                rest -= if holds {
-                    0
-                } else {
-                    count(&ways, next[term][0])
-                };
-                (values[term], at, last) = (
-                    Some(holds),
-                    next[term][usize::from(!holds)],
-                    if holds {
-                        terms[term].exits.0
-                    } else {
-                        terms[term].exits.1
-                    },
-                );
-            }
-            table.rows.push(Vector {
-                point: PointId::new(points.len()),
-                values,
-                outcome: at == Err(true),
-            });
-            let label = format!("`{}` is {}", compound.label, at == Err(true));
-            points.push(Point {
-                kind: PointKind::Vector,
-                body,
-                parent: graph.guard(last),
-                line: compound.line,
-                label,
-            });
-        }
-        table
     }
 
     pub fn actions(&self, body: BodyId, blocks: &[u32]) -> Vec<Action> {
-        blocks
+        let in_blocks = blocks
             .iter()
-            .filter_map(|&block| self.0.get(&(body, block)))
-            .flatten()
-            .copied()
-            .collect()
+            .filter_map(|&block| self.0.get(&(body, block)));
+        in_blocks.flatten().copied().collect()
+    }
+}
+
+impl Vector {
+    /// How many of the operands that both rows evaluate differ.
+    fn differences(&self, other: &Vector) -> usize {
+        let pairs = self.values.iter().zip(&other.values);
+        pairs
+            .filter(|pair| matches!(pair, (Some(a), Some(b)) if a != b))
+            .count()
     }
 }
 
 impl Table {
     /// Whether two of the rows that `is_met` differ in the outcome and in this operand, and in no other that both evaluate.
     pub fn shows(&self, term: usize, is_met: impl Fn(PointId) -> bool) -> bool {
-        let with = |value: bool| {
+        let rows_with = |value: bool| {
             self.rows
                 .iter()
                 .filter(move |row| row.values[term] == Some(value))
                 .filter(|row| is_met(row.point))
         };
-        let differences = |a: &Vector, b: &Vector| {
-            a.values
-                .iter()
-                .zip(&b.values)
-                .filter(|(a, b)| a.zip(**b).is_some_and(|(a, b)| a != b))
-                .count()
-        };
-        with(true).any(|a| with(false).any(|b| a.outcome != b.outcome && differences(a, b) == 1))
+        let is_independence_pair =
+            |a: &Vector, b: &Vector| a.outcome != b.outcome && a.differences(b) == 1;
+        rows_with(true).any(|a| rows_with(false).any(|b| is_independence_pair(a, b)))
     }
 }

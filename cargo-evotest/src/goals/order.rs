@@ -14,7 +14,12 @@ use crate::random::Random;
 
 /// How much of its pheromone an edge keeps when an ant has crossed it. Later ants then go elsewhere.
 const EVAPORATION: f64 = 0.5;
+/// What an edge attracts with no pheromone left, so that none is ever closed.
+const BASE_ATTRACTION: f64 = 0.01;
+/// Ants repeat each other, so it takes many to find a basis. What they miss is filled in.
 const ANTS_PER_PATH: usize = 40;
+/// Flipping decisions gives exponentially many routes, and a search has time for few.
+const SPARE_LIMIT: usize = 48;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, clap::ValueEnum)]
 pub enum PathOrder {
@@ -30,51 +35,44 @@ pub enum PathOrder {
 /// The points from a body's entry to its exit.
 pub type Route = Vec<PointId>;
 
-struct Map<'a> {
+/// The classes of paths that `all-paths` counts in one body.
+pub struct PathClasses {
+    pub signatures: BTreeSet<u64>,
+    /// There are more than [`PATH_CAP`].
+    pub is_capped: bool,
+}
+
+/// A body's graph with only its points as nodes.
+struct PointGraph<'a> {
     flow: &'a FlowPlan,
     entry: PointId,
-    /// The points that can follow each point.
+    /// The points that can follow each point on a way to the exit.
     next: BTreeMap<PointId, Vec<PointId>>,
     /// The fewest decisions between each point and the exit.
     to_exit: BTreeMap<PointId, usize>,
 }
 
-impl<'a> Map<'a> {
+impl<'a> PointGraph<'a> {
     fn new(flow: &'a FlowPlan, body: &Body) -> Self {
-        let mut map = Self {
+        let mut graph = Self {
             flow,
             entry: PointId::entry(body),
             next: BTreeMap::new(),
             to_exit: BTreeMap::new(),
         };
-        let mut pending = vec![PointId::entry(body)];
+        let mut pending = vec![graph.entry];
         while let Some(point) = pending.pop() {
-            let decision = body
-                .decisions
-                .iter()
-                .find(|decision| Some(decision.point) == map.step(point).to);
-            let next: Vec<PointId> =
-                decision.map_or(Vec::new(), |decision| PointId::outcomes(decision).collect());
-            pending.extend(next.iter().filter(|point| !map.next.contains_key(point)));
-            map.next.insert(point, next);
+            let to = graph.step(point).to;
+            let decision = body.decisions.iter().find(|it| Some(it.point) == to);
+            let next: Vec<PointId> = decision.into_iter().flat_map(PointId::outcomes).collect();
+            pending.extend(next.iter().filter(|point| !graph.next.contains_key(point)));
+            graph.next.insert(point, next);
         }
-        for distance in 0..map.next.len() {
-            let is_near = |next: &Vec<PointId>| {
-                next.is_empty() || next.iter().any(|point| map.to_exit.contains_key(point))
-            };
-            let ring: Vec<PointId> = map
-                .next
-                .iter()
-                .filter(|(point, next)| !map.to_exit.contains_key(point) && is_near(next))
-                .map(|it| *it.0)
-                .collect();
-            map.to_exit
-                .extend(ring.into_iter().map(|point| (point, distance)));
+        graph.to_exit = distances_to_exit(&graph.next);
+        for next in graph.next.values_mut() {
+            next.retain(|point| graph.to_exit.contains_key(point));
         }
-        map.next
-            .values_mut()
-            .for_each(|next| next.retain(|point| map.to_exit.contains_key(point)));
-        map
+        graph
     }
 
     fn step(&self, point: PointId) -> &'a Step {
@@ -83,37 +81,34 @@ impl<'a> Map<'a> {
             .expect("the body is followed")
     }
 
-    /// Falls with the distance from the exit.
-    fn smell(&self, point: PointId) -> f64 {
-        self.to_exit
-            .get(&point)
-            .map_or(0.0, |distance| 1.0 / (1.0 + *distance as f64))
+    fn nearest_to_exit(&self, points: &[PointId]) -> Option<PointId> {
+        points
+            .iter()
+            .copied()
+            .min_by_key(|point| self.to_exit[point])
     }
 
     /// Carries `route` on to the exit. `pick` is offered the points that it has not been to.
+    /// Once it picks none, the route takes the shortest way out.
     fn complete(
         &self,
         mut route: Route,
         mut pick: impl FnMut(&[PointId]) -> Option<PointId>,
     ) -> Route {
-        let mut is_lost = false;
+        let next = |route: &Route| &self.next[&route[route.len() - 1]];
         loop {
-            let next = &self.next[&route[route.len() - 1]];
-            let new: Vec<PointId> = next
-                .iter()
-                .copied()
-                .filter(|point| !is_lost && !route.contains(point))
-                .collect();
-            let picked = pick(&new);
-            is_lost = picked.is_none();
-            match picked.or_else(|| next.iter().copied().min_by_key(|point| self.to_exit[point])) {
-                Some(point) => route.push(point),
-                None => return route,
-            }
+            let mut unvisited = next(&route).clone();
+            unvisited.retain(|point| !route.contains(point));
+            let Some(point) = pick(&unvisited) else { break };
+            route.push(point);
         }
+        while let Some(point) = self.nearest_to_exit(next(&route)) {
+            route.push(point);
+        }
+        route
     }
 
-    /// Each route that leaves one of `routes` at one decision, and so on from those that `keep` takes.
+    /// Adds each route that leaves one of `routes` at one decision, and so on from those that `keep` takes.
     fn flip(
         &self,
         routes: &mut Vec<Route>,
@@ -123,125 +118,153 @@ impl<'a> Map<'a> {
         let mut index = 0;
         while let Some(route) = routes.get(index).cloned() {
             for length in 1..route.len() {
-                for &other in self.next[&route[length - 1]]
-                    .iter()
-                    .filter(|&&other| other != route[length])
-                {
-                    routes.extend(
-                        Some(self.complete([&route[..length], &[other]].concat(), pick))
-                            .filter(&mut keep),
-                    );
+                for &other in &self.next[&route[length - 1]] {
+                    if other == route[length] {
+                        continue;
+                    }
+                    let flipped = self.complete([&route[..length], &[other]].concat(), pick);
+                    if keep(&flipped) {
+                        routes.push(flipped);
+                    }
                 }
             }
             index += 1;
         }
     }
+
+    /// Up to `wanted` routes that ants walk and `keep` takes.
+    fn ant_routes(&self, wanted: usize, mut keep: impl FnMut(&Route) -> bool) -> Vec<Route> {
+        let mut random = Random::seed_from_u64(0);
+        let mut pheromone: BTreeMap<PointId, f64> = BTreeMap::new();
+        let mut routes = Vec::new();
+        for _ in 0..ANTS_PER_PATH * wanted {
+            let weight = |point: &PointId| pheromone.get(point).unwrap_or(&1.0) + BASE_ATTRACTION;
+            let route = self.complete(vec![self.entry], |options| {
+                options.choose_weighted(&mut random, weight).ok().copied()
+            });
+            for &point in &route {
+                *pheromone.entry(point).or_insert(1.0) *= EVAPORATION;
+            }
+            if keep(&route) {
+                routes.push(route);
+            }
+            if routes.len() == wanted {
+                break;
+            }
+        }
+        routes
+    }
+
+    /// Falls with the distance from the exit.
+    fn smell(&self, point: PointId) -> f64 {
+        let distance = self.to_exit.get(&point);
+        distance.map_or(0.0, |&distance| 1.0 / (1.0 + distance as f64))
+    }
+
+    /// Strongest first, by the mean over a route's points of their smell times the routes that share them.
+    fn sorted_by_smell(&self, routes: &[Route]) -> Vec<Route> {
+        let strength = |point: &PointId| {
+            let agents = routes.iter().filter(|route| route.contains(point)).count();
+            self.smell(*point) * agents as f64
+        };
+        let mean = |route: &Route| route.iter().map(strength).sum::<f64>() / route.len() as f64;
+        let mut ranked: Vec<(f64, &Route)> =
+            routes.iter().map(|route| (mean(route), route)).collect();
+        ranked.sort_by(|(a, _), (b, _)| b.total_cmp(a));
+        ranked.into_iter().map(|(_, route)| route.clone()).collect()
+    }
+}
+
+/// Leaves out the points from which no way leads to the exit.
+fn distances_to_exit(next: &BTreeMap<PointId, Vec<PointId>>) -> BTreeMap<PointId, usize> {
+    let mut distances = BTreeMap::new();
+    for distance in 0.. {
+        let is_known = |point: &PointId| distances.contains_key(point);
+        let mut layer = Vec::new();
+        for (point, next) in next {
+            if !is_known(point) && (next.is_empty() || next.iter().any(is_known)) {
+                layer.push((*point, distance));
+            }
+        }
+        if layer.is_empty() {
+            break;
+        }
+        distances.extend(layer);
+    }
+    distances
 }
 
 impl Goals {
     /// How often a route takes each edge of its body.
     pub fn edge_counts(&self, route: &[PointId]) -> Vec<u32> {
         let edges = &self.bodies[self.point(route[0]).body].edges;
-        edges
-            .iter()
-            .map(|edge| route.iter().filter(|point| *point == edge).count() as u32)
-            .collect()
+        let count = |edge: &PointId| route.iter().filter(|&point| point == edge).count() as u32;
+        edges.iter().map(count).collect()
     }
 
     /// A basis of a followed body's paths, in the order in which to test them.
     pub fn basis_routes(&self, body: BodyId, order: PathOrder) -> Vec<Route> {
-        let (map, info) = (
-            Map::new(&self.setup.flow, &self.setup.bodies[body]),
-            &self.bodies[body],
-        );
-        let (mut basis, mut routes) = (Basis::new(info.edges.len()), Vec::new());
-        let mut is_new = |route: &Route| {
-            basis.rank() < info.cyclomatic && basis.insert(&self.edge_counts(route))
-        };
+        let graph = PointGraph::new(&self.setup.flow, self.model(body));
+        let cyclomatic = self.bodies[body].cyclomatic;
+        let mut basis = Basis::new(self.bodies[body].edges.len());
+        let mut raises_rank =
+            |route: &Route| basis.rank() < cyclomatic && basis.insert(&self.edge_counts(route));
         let pick = |options: &[PointId]| match order {
             PathOrder::Baseline => options.first().copied(),
-            _ => options
-                .iter()
-                .copied()
-                .min_by_key(|point| map.to_exit[point]),
+            PathOrder::Sda | PathOrder::Aco => graph.nearest_to_exit(options),
         };
+        let mut routes = Vec::new();
         if order == PathOrder::Aco {
-            let (mut random, mut pheromone) =
-                (Random::seed_from_u64(0), BTreeMap::<PointId, f64>::new());
-            for _ in 0..ANTS_PER_PATH * info.cyclomatic {
-                let weight = |point: &PointId| pheromone.get(point).unwrap_or(&1.0) + 0.01;
-                let route = map.complete(vec![map.entry], |options| {
-                    options.choose_weighted(&mut random, weight).ok().copied()
-                });
-                route
-                    .iter()
-                    .for_each(|&point| *pheromone.entry(point).or_insert(1.0) *= EVAPORATION);
-                routes.extend(Some(route).filter(&mut is_new));
-                if routes.len() == info.cyclomatic {
-                    break;
-                }
-            }
+            routes = graph.ant_routes(cyclomatic, &mut raises_rank);
         }
-        routes.extend(Some(map.complete(vec![map.entry], pick)).filter(&mut is_new));
-        map.flip(&mut routes, pick, is_new);
+        let baseline = graph.complete(vec![graph.entry], pick);
+        if raises_rank(&baseline) {
+            routes.push(baseline);
+        }
+        graph.flip(&mut routes, pick, raises_rank);
         if order == PathOrder::Sda {
-            let agents = |point: &PointId| {
-                routes.iter().filter(|route| route.contains(point)).count() as f64
-            };
-            let rank = |route: &Route| {
-                route
-                    .iter()
-                    .map(|point| map.smell(*point) * agents(point))
-                    .sum::<f64>()
-                    / route.len() as f64
-            };
-            let mut ranked: Vec<(f64, Route)> = routes
-                .iter()
-                .map(|route| (rank(route), route.clone()))
-                .collect();
-            ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
-            return ranked.into_iter().map(|(_, route)| route).collect();
+            routes = graph.sorted_by_smell(&routes);
         }
         routes
     }
 
     /// Other routes, to stand in for those of `basis` that no input is found for.
     pub fn spare_routes(&self, body: BodyId, basis: &[Route]) -> Vec<Route> {
-        const LIMIT: usize = 48;
-        let (map, mut routes) = (
-            Map::new(&self.setup.flow, &self.setup.bodies[body]),
-            basis.to_vec(),
-        );
+        let graph = PointGraph::new(&self.setup.flow, self.model(body));
+        let mut routes = basis.to_vec();
         let mut seen: BTreeSet<Route> = basis.iter().cloned().collect();
-        map.flip(
+        graph.flip(
             &mut routes,
             |options| options.last().copied(),
-            |route| seen.len() < basis.len() + LIMIT && seen.insert(route.clone()),
+            |route| seen.len() < basis.len() + SPARE_LIMIT && seen.insert(route.clone()),
         );
         routes.split_off(basis.len())
     }
 }
 
-/// The signature of each class of paths, shortest first, and whether there are more than the cap.
-pub fn all_paths(flow: &FlowPlan, body: &Body) -> (BTreeSet<u64>, bool) {
-    let map = Map::new(flow, body);
-    let (mut signatures, mut seen) = (BTreeSet::new(), BTreeSet::new());
-    let mut pending = vec![(PointId::entry(body), Tour::default())];
+/// Where there are too many classes, those that make for the exit soonest are counted.
+pub fn all_paths(flow: &FlowPlan, body: &Body) -> PathClasses {
+    let graph = PointGraph::new(flow, body);
+    let mut classes = PathClasses {
+        signatures: BTreeSet::new(),
+        is_capped: false,
+    };
+    let mut seen = BTreeSet::new();
+    let mut pending = vec![(graph.entry, Tour::default())];
     while let Some((point, mut tour)) = pending.pop() {
-        tour.advance(map.step(point));
-        if map.step(point).to.is_none() && !signatures.contains(&tour.signature) {
-            if signatures.len() == PATH_CAP {
-                return (signatures, true);
+        let step = graph.step(point);
+        tour.advance(step);
+        if step.to.is_none() && !classes.signatures.contains(&tour.signature) {
+            if classes.signatures.len() == PATH_CAP {
+                classes.is_capped = true;
+                break;
             }
-            signatures.insert(tour.signature);
+            classes.signatures.insert(tour.signature);
         }
-        let mut next: Vec<PointId> = map.next[&point]
-            .iter()
-            .copied()
-            .filter(|&next| seen.insert((next, tour)))
-            .collect();
-        next.sort_by_key(|point| std::cmp::Reverse(map.to_exit[point]));
+        let mut next = graph.next[&point].clone();
+        next.retain(|&next| seen.insert((next, tour)));
+        next.sort_by_key(|point| std::cmp::Reverse(graph.to_exit[point]));
         pending.extend(next.into_iter().map(|point| (point, tour)));
     }
-    (signatures, false)
+    classes
 }

@@ -3,19 +3,29 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::rc::Rc;
 
+use evotest_runtime::basis::scramble;
 use evotest_runtime::protocol::{Ending, Report};
 use evotest_runtime::record::novelty::Novelty;
 
 use super::Problem;
 use crate::catalog::OpId;
 use crate::goals::coverage::{Coverage, Footprint};
+use crate::goals::fitness::Objective;
 use crate::goals::{Criterion, PointId, PointKind};
+use crate::program::draft::Draft;
 use crate::program::generate::Pool;
 use crate::program::{Program, Slots, members};
 
 /// How many programs are remembered for one point, and for one type.
 const REACHING_LIMIT: usize = 8;
 const POOL_LIMIT: usize = 256;
+
+/// Late programs are mostly long ones that go round a loop more often, and would crowd out the rest.
+/// So one is remembered for a point only if it weighs at most this many times the first.
+const WEIGHT_FACTOR: usize = 2;
+
+/// An object that takes more statements to make would fill the programs that use it.
+const HISTORY_LIMIT: u32 = 10;
 
 pub struct Entry {
     pub program: Rc<Program>,
@@ -46,12 +56,12 @@ pub struct Archive<'a> {
     /// The smallest program that was stopped, for each operation and way of ending.
     pub stops: BTreeMap<(OpId, String), Fault>,
     pub pool: Pool,
-    /// Those that ran new code come first.
-    pub unstudied: VecDeque<Rc<Program>>,
+    /// Programs whose operands have not been fed back. Those that ran new code come first.
+    pub operand_queue: VecDeque<Rc<Program>>,
     /// Programs that have not been tried against the mutants.
-    pub unswept: VecDeque<Rc<Program>>,
+    pub mutant_queue: VecDeque<Rc<Program>>,
     /// The mutants that end a worker.
-    pub lethal: Vec<u32>,
+    pub crashing: Vec<u32>,
     pub evaluations: u64,
     /// The evaluations that had been made when the last goal was met.
     pub last_progress: u64,
@@ -64,8 +74,19 @@ pub fn add_bounded<T>(list: &mut Vec<T>, item: T, limit: usize, turn: u64) {
     if list.len() < limit {
         list.push(item);
     } else {
-        list[1 + evotest_runtime::basis::scramble(turn) as usize % (limit - 1)] = item;
+        list[1 + scramble(turn) as usize % (limit - 1)] = item;
     }
+}
+
+/// Takes up to `count` programs from the front.
+pub fn dequeue(queue: &mut VecDeque<Rc<Program>>, count: usize) -> Vec<Program> {
+    let count = count.min(queue.len());
+    queue.drain(..count).map(Rc::unwrap_or_clone).collect()
+}
+
+/// How many statements were begun, but for one that could not be carried out.
+fn statements_run(report: &Report) -> usize {
+    report.statement as usize + usize::from(!report.ending.is_clean())
 }
 
 impl<'a> Archive<'a> {
@@ -85,9 +106,9 @@ impl<'a> Archive<'a> {
                 values: vec![Vec::new(); problem.catalog.types.len()],
                 texts: Vec::new(),
             },
-            unstudied: VecDeque::new(),
-            unswept: VecDeque::new(),
-            lethal: Vec::new(),
+            operand_queue: VecDeque::new(),
+            mutant_queue: VecDeque::new(),
+            crashing: Vec::new(),
             evaluations: 0,
             last_progress: 0,
             successes: 0,
@@ -96,6 +117,16 @@ impl<'a> Archive<'a> {
 
     pub fn is_reached(&self, point: PointId) -> bool {
         self.novelty.is_covered(point.0)
+    }
+
+    pub fn has_met(&self, objective: &Objective) -> bool {
+        let goals = &self.problem.goals;
+        match objective {
+            Objective::Point(point) => self.is_reached(*point),
+            Objective::Route(route) => !self
+                .coverage
+                .wants(goals.body_of(objective), &goals.edge_counts(route)),
+        }
     }
 
     /// Whether a worker that followed no calls would have reported this run, had it seen all that the archive has.
@@ -116,106 +147,89 @@ impl<'a> Archive<'a> {
     /// Takes in one run. Only what is new has an effect, since a worker may hold back the rest.
     /// True if the program is kept.
     pub fn learn(&mut self, program: &Program, report: &Report) -> bool {
-        let (catalog, goals) = (&self.problem.catalog, &self.problem.goals);
-        let length = report.statement as usize + usize::from(!report.ending.is_clean());
-        let ran = &program.statements[..length.min(program.len())];
+        let hits = report.hits.iter().copied();
         let paths = report
             .paths
             .iter()
             .map(|path| (path.body, &path.edges[..], path.signature));
-        let is_new = self.novelty.learn(
-            &report.ending,
-            report.hits.iter().copied(),
-            std::iter::empty(),
-            paths,
-        );
-        let found_at = self.evaluations + u64::from(report.case) + 1;
-        let entry = || Entry {
-            program: Rc::new(program.prefix(length)),
-            footprint: Footprint::of(report, goals),
-            found_at,
-        };
+        let is_new = self
+            .novelty
+            .learn(&report.ending, hits, std::iter::empty(), paths);
         match &report.ending {
-            Ending::Returned | Ending::Stuck => {
-                let mut kept = None;
-                if is_new && !ran.is_empty() {
-                    kept = Some(self.keep(entry(), report));
+            Ending::Returned | Ending::Stuck => self.learn_clean(program, report, is_new),
+            Ending::Panicked(_) => {
+                if is_new {
+                    self.panics.push(self.fault(program, report));
                 }
-                // A call that a `requires` refused is kept, since the search must start from it.
-                let length = if report.hits.is_empty() {
-                    program.len()
-                } else {
-                    length
-                };
-                for (point, distance) in PointId::near(report).filter(|_| length > 0) {
-                    if self.is_closer(point, distance) {
-                        let kept = kept.get_or_insert_with(|| Rc::new(program.prefix(length)));
-                        self.nearest[point] = Some((distance, kept.clone()));
-                    }
-                }
-                kept.is_some()
+                is_new
             }
-            Ending::Panicked(_) if is_new => {
-                self.panics.push(Fault {
-                    entry: entry(),
-                    ending: report.ending.clone(),
-                });
-                true
-            }
-            Ending::Panicked(_) => false,
-            ending => {
-                let Some(last) = ran.last().filter(|_| program.calls_target(catalog)) else {
-                    return false;
-                };
-                let key = (last.op, format!("{ending:?}"));
-                if self
-                    .stops
-                    .get(&key)
-                    .is_none_or(|old| old.entry.program.weight() > program.weight())
-                {
-                    self.stops.insert(
-                        key,
-                        Fault {
-                            entry: entry(),
-                            ending: ending.clone(),
-                        },
-                    );
-                }
+            _ => {
+                self.learn_stop(program, report);
                 false
             }
         }
     }
 
-    fn keep(&mut self, entry: Entry, report: &Report) -> Rc<Program> {
-        let (program, turn) = (entry.program.clone(), self.corpus.len() as u64);
-        let (weight, mut has_new_code) = (program.weight(), false);
-        for point in PointId::hits(report) {
-            self.nearest[point] = None;
-            if !matches!(
-                self.problem.goals.point(point).kind,
-                PointKind::Pair | PointKind::Mutant
-            ) {
-                let known = &mut self.reaching[point];
-                has_new_code |= known.is_empty();
-                // Late programs are mostly long ones that go round a loop more often. They would crowd out the rest.
-                if known
-                    .first()
-                    .is_none_or(|first| weight <= 2 * first.weight())
-                {
-                    add_bounded(
-                        known,
-                        program.clone(),
-                        REACHING_LIMIT,
-                        turn ^ u64::from(point.0) << 32,
-                    );
-                }
+    fn entry(&self, program: &Program, report: &Report) -> Entry {
+        Entry {
+            program: Rc::new(program.prefix(statements_run(report))),
+            footprint: Footprint::of(report, &self.problem.goals),
+            found_at: self.evaluations + u64::from(report.case) + 1,
+        }
+    }
+
+    fn fault(&self, program: &Program, report: &Report) -> Fault {
+        Fault {
+            entry: self.entry(program, report),
+            ending: report.ending.clone(),
+        }
+    }
+
+    fn learn_clean(&mut self, program: &Program, report: &Report, is_new: bool) -> bool {
+        let mut length = statements_run(report).min(program.len());
+        let mut kept = None;
+        if is_new && length > 0 {
+            kept = Some(self.keep(self.entry(program, report), report));
+        }
+        // A call that a `requires` refused is kept, since the search must start from it.
+        if report.hits.is_empty() {
+            length = program.len();
+        }
+        if length == 0 {
+            return false;
+        }
+        for (point, distance) in PointId::near(report) {
+            if self.is_closer(point, distance) {
+                let kept = kept.get_or_insert_with(|| Rc::new(program.prefix(length)));
+                self.nearest[point] = Some((distance, kept.clone()));
             }
         }
+        kept.is_some()
+    }
+
+    fn learn_stop(&mut self, program: &Program, report: &Report) {
+        let length = statements_run(report).min(program.len());
+        if length == 0 || !program.calls_target(&self.problem.catalog) {
+            return;
+        }
+        let key = (
+            program.statements[length - 1].op,
+            format!("{:?}", report.ending),
+        );
+        let is_heavier = |old: &Fault| old.entry.program.weight() > program.weight();
+        if self.stops.get(&key).is_none_or(is_heavier) {
+            self.stops.insert(key, self.fault(program, report));
+        }
+    }
+
+    fn keep(&mut self, entry: Entry, report: &Report) -> Rc<Program> {
+        let program = entry.program.clone();
+        let has_new_code = self.note_reached(&program, report);
         self.corpus.push(program.clone());
         if has_new_code {
-            self.unstudied.push_front(program.clone());
+            self.operand_queue.push_front(program.clone());
         } else {
-            self.unstudied.push_back(program.clone());
+            self.operand_queue.push_back(program.clone());
         }
         // What is made from the clock can seldom be asserted.
         if !report.is_timed {
@@ -224,32 +238,51 @@ impl<'a> Archive<'a> {
         if self.coverage.add(&entry.footprint) > 0 {
             self.last_progress = entry.found_at;
             self.successes += 1;
-            self.unswept.extend(
-                self.problem
-                    .goals
-                    .has(Criterion::Mutation)
-                    .then(|| program.clone()),
-            );
+            if self.problem.goals.has(Criterion::Mutation) {
+                self.mutant_queue.push_back(program.clone());
+            }
             self.entries.push(entry);
         }
         program
     }
 
+    /// Remembers the program for the points that it passes. True if it is the first for any.
+    fn note_reached(&mut self, program: &Rc<Program>, report: &Report) -> bool {
+        let weight = program.weight();
+        let mut is_first = false;
+        for point in PointId::hits(report) {
+            self.nearest[point] = None;
+            let kind = self.problem.goals.point(point).kind;
+            // These dominate nothing, so no search starts from them.
+            if matches!(kind, PointKind::Pair | PointKind::Mutant) {
+                continue;
+            }
+            let known = &mut self.reaching[point];
+            is_first |= known.is_empty();
+            if known
+                .first()
+                .is_none_or(|first| weight <= WEIGHT_FACTOR * first.weight())
+            {
+                let turn = self.corpus.len() as u64 ^ u64::from(point.0) << 32;
+                add_bounded(known, program.clone(), REACHING_LIMIT, turn);
+            }
+        }
+        is_first
+    }
+
     /// Offers the objects that `program` leaves in the slots `among` as arguments for later programs.
     pub fn add_values(&mut self, program: &Rc<Program>, among: Slots) {
         let catalog = &self.problem.catalog;
-        let alive = crate::program::draft::Draft::of(catalog, program.statements.clone())
-            .map_or(0, |draft| draft.alive());
-        for slot in members(alive & among) {
+        let Some(draft) = Draft::of(catalog, program.statements.clone()) else {
+            return;
+        };
+        let turn = self.evaluations + self.corpus.len() as u64;
+        for slot in members(draft.alive() & among) {
             let ty = catalog[program.statements[slot].op].result;
-            if catalog[ty].is_custom && program.history(catalog, slot).count_ones() <= 10 {
-                let turn = self.evaluations + self.corpus.len() as u64;
-                add_bounded(
-                    &mut self.pool.values[ty.0 as usize],
-                    (program.clone(), slot),
-                    POOL_LIMIT,
-                    turn,
-                );
+            if catalog[ty].is_custom && program.history(catalog, slot).count_ones() <= HISTORY_LIMIT
+            {
+                let values = &mut self.pool.values[ty.0 as usize];
+                add_bounded(values, (program.clone(), slot), POOL_LIMIT, turn);
             }
         }
     }

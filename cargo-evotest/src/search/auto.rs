@@ -1,4 +1,7 @@
 //! The default: shares the budget among the methods by what is paying, and among the goals evenly.
+//!
+//! This is stride scheduling. Each method is charged for its work divided by its share, and the one with
+//! the least charge runs the next episode.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -6,12 +9,14 @@ use evotest_runtime::protocol::{Detail, Ending};
 use rand::RngExt;
 use rand::seq::IndexedRandom;
 
-use super::lab::{Lane, Step, lighter};
-use super::waste::has_large_number;
-use super::{climb, de, hunt, pso, study};
+use super::archive::{Archive, dequeue};
+use super::population::lighter;
+use super::searcher::{Searcher, Step};
+use super::throttle::has_large_number;
+use super::{climb, de, mutants, operands, pso};
 use crate::catalog::OpId;
 use crate::executor::AMPLE_FUEL;
-use crate::goals::aim::Aim;
+use crate::goals::fitness::Objective;
 use crate::goals::{Criterion, PointId};
 use crate::program::{Program, Value};
 
@@ -22,152 +27,203 @@ const IDLE_COST: u64 = 4000;
 
 /// The share of other batches that also look for new pairs and paths.
 const FOLLOWED_SHARE: f64 = 0.1;
+/// The share of turns that branches get while other goals are open too, since those lie beyond them.
+const BRANCH_SHARE: f64 = 0.7;
+/// An episode is for the least worked of this many drawn objectives.
+const TOURNAMENT: usize = 3;
+
+/// Few, so that one episode does not hold up the other methods.
 const SWARM_GENERATIONS: usize = 20;
-const STUDIED_AT_ONCE: usize = 6;
+/// How many programs have their operands fed back in one episode. Each gives up to a few hundred variants.
+const OPERAND_PROGRAMS: usize = 6;
+/// With none of those waiting, it takes this many near the objective.
+const NEARBY_PROGRAMS: usize = 3;
+/// In percent, how often a parent is a program that panicked. Other faults often lie close by.
+const PANICKED_PARENTS: usize = 3;
 
 #[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
 pub enum Method {
     /// New programs.
     Fresh,
     /// Feeding operands and results back in.
-    Study,
+    Operands,
     /// Mutation and crossover of any programs in the corpus.
     Breed,
     /// The same, of programs near one goal.
-    Aim,
+    Directed,
+    /// Local search on numbers.
     Climb,
     /// All that is quick to try on the program that is closest to a goal.
     Solve,
     /// Trying programs against mutants.
-    Hunt,
+    Mutants,
+    /// Particle swarm optimization.
     Swarm,
+    /// Differential evolution.
     Differential,
 }
 
-/// Each method's share of the work while none is paying.
-const SHARES: [(Method, f64); 8] = [
-    (Method::Fresh, 15.0),
-    (Method::Study, 20.0),
-    (Method::Breed, 30.0),
-    (Method::Aim, 35.0),
-    (Method::Climb, 10.0),
-    (Method::Hunt, 15.0),
-    (Method::Swarm, 1.0),
-    (Method::Differential, 1.0),
+struct Account {
+    method: Method,
+    /// Its part of the work while no method is paying.
+    share: f64,
+    charged: f64,
+}
+
+/// Mutants and swarms are slow to pay. They start with a charge, and so wait until the easy goals are gone.
+const ACCOUNTS: [Account; 8] = [
+    Account::new(Method::Fresh, 15.0, 0.0),
+    Account::new(Method::Operands, 20.0, 0.0),
+    Account::new(Method::Breed, 30.0, 0.0),
+    Account::new(Method::Directed, 35.0, 0.0),
+    Account::new(Method::Climb, 10.0, 0.0),
+    Account::new(Method::Mutants, 15.0, 2000.0),
+    Account::new(Method::Swarm, 1.0, 500_000.0),
+    Account::new(Method::Differential, 1.0, 1_000_000.0),
 ];
 
+impl Account {
+    const fn new(method: Method, share: f64, charged: f64) -> Self {
+        Self {
+            method,
+            share,
+            charged,
+        }
+    }
+}
+
+/// What one searcher has done for each goal.
 #[derive(Default)]
-struct Accounts {
-    methods: [f64; SHARES.len()],
+struct Effort {
     /// The work that has gone into the goals at each point.
-    points: BTreeMap<PointId, u64>,
-    /// The operations that have been given more fuel.
-    indulged: Vec<OpId>,
+    work: BTreeMap<PointId, u64>,
+    /// The operations that have been tried again with more fuel.
+    retried: BTreeSet<OpId>,
     /// The points that have had their first climb.
     climbed: BTreeSet<PointId>,
 }
 
-pub async fn run(lane: &mut Lane<'_, '_>) -> Step<()> {
-    let mut accounts = Accounts::default();
-    // Hunts and swarms are slow to pay, so they wait until the easy goals are gone.
-    accounts.methods[5..].copy_from_slice(&[2000.0, 500_000.0, 1_000_000.0]);
-    if let Some(left_out) = SHARES
-        .iter()
-        .position(|(method, _)| Some(*method) == lane.lab.settings.without)
-    {
-        accounts.methods[left_out] = f64::INFINITY;
-    }
-    let always_follows = [Criterion::AllPaths, Criterion::Mcdc]
-        .into_iter()
-        .any(|it| lane.lab.problem.goals.has(it));
+pub async fn run(searcher: &mut Searcher<'_, '_>) -> Step<()> {
+    let state = searcher.state;
+    let mut accounts = Vec::from(ACCOUNTS);
+    accounts.retain(|account| Some(account.method) != state.settings.without);
+    let mut effort = Effort::default();
     loop {
-        let turn = (0..SHARES.len())
-            .min_by(|&a, &b| accounts.methods[a].total_cmp(&accounts.methods[b]))
-            .unwrap_or(0);
-        let ((method, share), spent, successes) = (SHARES[turn], lane.spent, lane.successes);
-        let aim = accounts.neediest(lane);
-        let is_for_branch =
-            matches!(aim, Some(Aim::Point(point)) if lane.lab.problem.goals.pair(point).is_none());
-        let is_free = aim.is_none() && matches!(method, Method::Aim | Method::Climb);
-        let method = match method {
-            _ if is_free && lane.lab.settings.without != Some(Method::Hunt) => Method::Hunt,
-            Method::Aim
-                if is_for_branch
-                    && aim
-                        .as_ref()
-                        .is_some_and(|aim| accounts.owes_climb(lane, aim)) =>
-            {
-                Method::Solve
-            }
-            _ => method,
-        };
-        lane.follows = always_follows
-            || matches!(method, Method::Aim) && !is_for_branch
-            || lane.random.random_bool(FOLLOWED_SHARE);
-        episode(lane, method, aim.as_ref()).await?;
-        let cost = (lane.spent - spent).max(IDLE_COST);
-        accounts.methods[turn] += cost as f64 / share
-            * if lane.successes > successes {
-                REWARD
-            } else {
-                1.0
-            };
-        if let Some(aim) =
-            aim.filter(|_| !matches!(method, Method::Fresh | Method::Breed | Method::Hunt))
-        {
-            *accounts.points.entry(key(&aim)).or_default() += cost;
-        }
-        let slow = accounts.slow_programs(lane);
-        if !slow.is_empty() {
-            lane.run(&slow, Detail::Novel, AMPLE_FUEL).await?;
-        }
-    }
-}
+        let account = accounts
+            .iter_mut()
+            .min_by(|a, b| a.charged.total_cmp(&b.charged))
+            .expect("only one method is left out");
+        let objective = effort.least_worked(searcher);
+        let objective = objective.as_ref();
+        let method = effort.method_for(account.method, objective, searcher);
+        searcher.follows_calls = should_follow_calls(searcher, method, objective);
 
-fn key(aim: &Aim) -> PointId {
-    match aim {
-        Aim::Point(point) => *point,
-        Aim::Route(route) => route[0],
-    }
-}
-
-impl Accounts {
-    /// Of a few open goals, the one that has had the least work. Branches get most of the turns.
-    fn neediest(&self, lane: &mut Lane<'_, '_>) -> Option<Aim> {
-        let frontier = lane.lab.frontier();
-        let (branches, others) = frontier.aims.split_at(frontier.branches);
-        let aims = if others.is_empty() || !branches.is_empty() && lane.random.random_bool(0.7) {
-            branches
+        let spent = searcher.spent;
+        let successes = searcher.successes;
+        episode(searcher, method, objective).await?;
+        let cost = (searcher.spent - spent).max(IDLE_COST);
+        let rate = if searcher.successes > successes {
+            REWARD
         } else {
-            others
+            1.0
         };
-        (0..3)
-            .filter_map(|_| aims.choose(&mut lane.random))
-            .min_by_key(|aim| self.points.get(&key(aim)))
+        account.charged += cost as f64 / account.share * rate;
+        if let Some(objective) = objective
+            && !matches!(method, Method::Fresh | Method::Breed | Method::Mutants)
+        {
+            *effort.work.entry(key(objective)).or_default() += cost;
+        }
+
+        let slow = effort.slow_programs(&state.archive.borrow());
+        if !slow.is_empty() {
+            searcher.run(&slow, Detail::Novel, AMPLE_FUEL).await?;
+        }
+    }
+}
+
+/// The routes of one body share their work.
+fn key(objective: &Objective) -> PointId {
+    match objective {
+        Objective::Point(point) => *point,
+        Objective::Route(route) => route[0],
+    }
+}
+
+/// Whether it takes more than the points that a run passes to tell that `objective` is met.
+fn is_pair_or_route(searcher: &Searcher<'_, '_>, objective: &Objective) -> bool {
+    match objective {
+        Objective::Point(point) => searcher.state.problem.goals.pair(*point).is_some(),
+        Objective::Route(_) => true,
+    }
+}
+
+fn should_follow_calls(
+    searcher: &mut Searcher<'_, '_>,
+    method: Method,
+    objective: Option<&Objective>,
+) -> bool {
+    let goals = &searcher.state.problem.goals;
+    if goals.has(Criterion::AllPaths) || goals.has(Criterion::Mcdc) {
+        return true;
+    }
+    if method == Method::Directed && objective.is_none_or(|it| is_pair_or_route(searcher, it)) {
+        return true;
+    }
+    searcher.random.random_bool(FOLLOWED_SHARE)
+}
+
+impl Effort {
+    /// Of a few open goals, the one that has had the least work.
+    fn least_worked(&self, searcher: &mut Searcher<'_, '_>) -> Option<Objective> {
+        let frontier = searcher.state.frontier();
+        let (branches, others) = frontier.objectives.split_at(frontier.branches);
+        let takes_branch = others.is_empty()
+            || (!branches.is_empty() && searcher.random.random_bool(BRANCH_SHARE));
+        let objectives = if takes_branch { branches } else { others };
+        (0..TOURNAMENT)
+            .filter_map(|_| objectives.choose(&mut searcher.random))
+            .min_by_key(|objective| self.work.get(&key(objective)))
             .cloned()
     }
 
+    /// The method that runs on the turn of `scheduled`.
+    fn method_for(
+        &mut self,
+        scheduled: Method,
+        objective: Option<&Objective>,
+        searcher: &Searcher<'_, '_>,
+    ) -> Method {
+        let may_try_mutants = searcher.state.settings.without != Some(Method::Mutants);
+        match (scheduled, objective) {
+            (Method::Directed | Method::Climb, None) if may_try_mutants => Method::Mutants,
+            (Method::Directed, Some(objective)) if self.claim_first_climb(searcher, objective) => {
+                Method::Solve
+            }
+            _ => scheduled,
+        }
+    }
+
     /// On one call with plain numbers a climb is short and often enough, so each branch gets one ahead of its turn.
-    fn owes_climb(&mut self, lane: &Lane<'_, '_>, aim: &Aim) -> bool {
-        let is_number = |value: &Value| matches!(value, Value::Int(_) | Value::Float(_));
-        let is_plain = |program: &Program| matches!(&program.statements[..], [only] if only.args.iter().all(is_number));
-        let nearest = &lane.lab.archive.borrow().nearest[key(aim)];
-        nearest
-            .as_ref()
-            .is_some_and(|(_, program)| is_plain(program))
-            && self.climbed.insert(key(aim))
+    fn claim_first_climb(&mut self, searcher: &Searcher<'_, '_>, objective: &Objective) -> bool {
+        if is_pair_or_route(searcher, objective) {
+            return false;
+        }
+        let point = key(objective);
+        match &searcher.state.archive.borrow().nearest[point] {
+            Some((_, closest)) => is_one_call_on_numbers(closest) && self.climbed.insert(point),
+            None => false,
+        }
     }
 
     /// Some functions need much fuel whatever their input, so each that runs out on a small one gets another try.
-    fn slow_programs(&mut self, lane: &Lane<'_, '_>) -> Vec<Program> {
-        let (archive, mut programs) = (lane.lab.archive.borrow(), Vec::new());
-        for ((op, _), fault) in archive
-            .stops
-            .iter()
-            .filter(|(_, fault)| fault.ending == Ending::OutOfFuel)
-        {
-            if !self.indulged.contains(op) && !has_large_number(&fault.entry.program) {
-                self.indulged.push(*op);
+    fn slow_programs(&mut self, archive: &Archive<'_>) -> Vec<Program> {
+        let mut programs = Vec::new();
+        for ((op, _), fault) in &archive.stops {
+            if fault.ending == Ending::OutOfFuel
+                && !self.retried.contains(op)
+                && !has_large_number(&fault.entry.program)
+            {
+                self.retried.insert(*op);
                 programs.push(Program::clone(&fault.entry.program));
             }
         }
@@ -175,55 +231,70 @@ impl Accounts {
     }
 }
 
-async fn episode(lane: &mut Lane<'_, '_>, method: Method, aim: Option<&Aim>) -> Step<()> {
-    let (lab, size) = (lane.lab, lane.batch_size());
-    let programs = match (method, aim) {
-        (Method::Climb, Some(aim)) => return climb::climb(lane, aim).await,
-        (Method::Solve, Some(aim)) => return climb::solve(lane, aim).await,
-        (Method::Swarm, Some(aim)) => return pso::pursue(lane, aim, SWARM_GENERATIONS).await,
-        (Method::Differential, Some(aim)) => return de::pursue(lane, aim, SWARM_GENERATIONS).await,
-        (Method::Hunt, _) => return hunt::hunt(lane).await,
-        (Method::Aim, Some(aim)) => lane.around(aim, size),
-        (Method::Study, _) => {
-            let unstudied = std::iter::from_fn(|| lab.archive.borrow_mut().unstudied.pop_front());
-            let mut programs: Vec<Program> = unstudied
-                .take(STUDIED_AT_ONCE.min(size / 4))
-                .map(|it| Program::clone(&it))
-                .collect();
-            if let Some(aim) = aim.filter(|_| programs.is_empty()) {
-                programs = lane.around(aim, 2);
-                programs.extend(lane.seed(aim).as_deref().cloned());
-            }
-            return study::study(lane, programs).await;
-        }
-        (Method::Fresh, _) => lane.fresh(size),
-        _ => bred(lane, size),
-    };
-    let programs = if programs.is_empty() {
-        lane.fresh(size)
-    } else {
-        programs
-    };
-    lane.explore(programs).await
+fn is_one_call_on_numbers(program: &Program) -> bool {
+    let is_number = |value: &Value| matches!(value, Value::Int(_) | Value::Float(_));
+    matches!(&program.statements[..], [only] if only.args.iter().all(is_number))
 }
 
-fn bred(lane: &mut Lane<'_, '_>, count: usize) -> Vec<Program> {
-    let (lab, archive) = (lane.lab, lane.lab.archive.borrow());
-    lane.build(None, |builder| {
+async fn episode(
+    searcher: &mut Searcher<'_, '_>,
+    method: Method,
+    objective: Option<&Objective>,
+) -> Step<()> {
+    let size = searcher.state.batch_size();
+    let mut programs = match (method, objective) {
+        (Method::Climb, Some(objective)) => return climb::climb(searcher, objective).await,
+        (Method::Solve, Some(objective)) => return climb::solve(searcher, objective).await,
+        (Method::Swarm, Some(objective)) => {
+            return pso::pursue(searcher, objective, SWARM_GENERATIONS).await;
+        }
+        (Method::Differential, Some(objective)) => {
+            return de::pursue(searcher, objective, SWARM_GENERATIONS).await;
+        }
+        (Method::Mutants, _) => return mutants::try_to_kill(searcher).await,
+        (Method::Operands, _) => return feed_back_operands(searcher, objective).await,
+        (Method::Directed, Some(objective)) => searcher.offspring(objective, size),
+        (Method::Fresh, _) => searcher.generate(size),
+        (Method::Breed, _) | (_, None) => breed(searcher, size),
+    };
+    if programs.is_empty() {
+        programs = searcher.generate(size);
+    }
+    searcher.explore(programs).await
+}
+
+async fn feed_back_operands(
+    searcher: &mut Searcher<'_, '_>,
+    objective: Option<&Objective>,
+) -> Step<()> {
+    let state = searcher.state;
+    let count = OPERAND_PROGRAMS.min(state.batch_size() / operands::BATCHES_PER_PROGRAM);
+    let mut programs = dequeue(&mut state.archive.borrow_mut().operand_queue, count);
+    if programs.is_empty()
+        && let Some(objective) = objective
+    {
+        programs = searcher.population(objective, NEARBY_PROGRAMS);
+    }
+    operands::feed_back(searcher, &programs).await
+}
+
+/// Up to `count` offspring of any programs in the corpus.
+fn breed(searcher: &mut Searcher<'_, '_>, count: usize) -> Vec<Program> {
+    let state = searcher.state;
+    let archive = state.archive.borrow();
+    let corpus = &archive.corpus;
+    searcher.build(None, |builder| {
         let child = |_| {
+            let [first, second, rival] =
+                std::array::from_fn(|_| builder.supply.below(corpus.len()));
             // Later programs have had fewer turns.
-            let [first, second, third] =
-                [(); 3].map(|()| builder.supply.below(archive.corpus.len()));
-            let parent = lighter(
-                archive.corpus.get(first.max(second))?,
-                &archive.corpus[third],
-            );
-            let panicked = archive
-                .panics
-                .choose(builder.supply.random)
-                .filter(|_| builder.supply.chance(3));
-            let parent = panicked.map_or(parent, |fault| &fault.entry.program);
-            builder.breed(parent, archive.corpus.get(first.min(second))?, &lab.targets)
+            let mut parent = lighter(corpus.get(first.max(second))?, &corpus[rival]);
+            if let Some(fault) = archive.panics.choose(builder.supply.random)
+                && builder.supply.chance(PANICKED_PARENTS)
+            {
+                parent = &fault.entry.program;
+            }
+            builder.breed(parent, &corpus[first.min(second)], &state.targets)
         };
         (0..count).filter_map(child).collect()
     })

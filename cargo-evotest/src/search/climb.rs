@@ -1,198 +1,207 @@
-//! Local search on numbers: feels the slope along each gene, and jumps to where the distance should vanish.
+//! Local search on numbers: measures the slope along each gene, and jumps to where the distance should vanish.
 
 use evotest_runtime::record::K;
 use rand::RngExt;
 use rand::seq::IndexedRandom;
 
-use super::genome::Genome;
-use super::lab::{Lane, Step};
-use super::study::study;
+use super::genome::{Genome, Position};
+use super::searcher::{Searcher, Step};
+use super::{Problem, operands};
 use crate::catalog::Shape;
-use crate::goals::aim::{Aim, Cost};
+use crate::goals::fitness::{Cost, Objective};
 use crate::program::{Program, Value};
 
+/// A climb that has not arrived by then is better started from elsewhere.
 const ROUNDS: usize = 12;
+/// The most pairs of genes that are moved together in one round, since pairs grow with the square.
 const PAIR_LIMIT: usize = 6;
+/// The most constants of a body that are tried for one argument.
 const CONSTANT_LIMIT: usize = 16;
-
 /// How many of the best directions are followed in one round.
-const FOLLOWED: usize = 3;
+const DIRECTIONS: usize = 3;
 
-/// Offsets of a genome.
-type Move = Vec<f64>;
+/// How often a climb starts from a parent's offspring. Where every step breaks an earlier equality,
+/// only such a start comes to another of its solutions.
+const OFFSPRING_SHARE: f64 = 0.5;
 
-/// On the program that is closest to a point: tries the body's constants as arguments, studies it, and climbs.
-pub async fn solve(lane: &mut Lane<'_, '_>, aim: &Aim) -> Step<()> {
-    let (problem, body) = (lane.lab.problem, lane.body_of(aim));
-    let nearest = lane.lab.archive.borrow().nearest[problem.goals.anchor(aim)].clone();
+/// A float's short step, as a part of its size: enough to show through rounding.
+const FLOAT_STEP: f64 = 1e-6;
+/// A long step is this much, and a value's size divided by this.
+const LONG_STEP: f64 = 16.0;
+/// The multiples of a step that are tried where there is no slope to go by.
+const BLIND_FACTORS: [f64; 4] = [2.0, 4.0, 16.0, 256.0];
+
+/// A position that has been run.
+struct Sample {
+    position: Position,
+    cost: Cost,
+}
+
+/// On the program that is closest to a point: tries the body's constants as arguments, feeds operands back, and climbs.
+pub async fn solve(searcher: &mut Searcher<'_, '_>, objective: &Objective) -> Step<()> {
+    let state = searcher.state;
+    let Problem { catalog, goals, .. } = state.problem;
+    let nearest = state.archive.borrow().nearest[goals.anchor(objective)].clone();
     let Some((_, program)) = nearest else {
         return Ok(());
     };
-    let constants = lane.build(Some(body), |builder| builder.supply.near.integers.clone());
-    let mut guesses: Vec<Program> = Vec::new();
-    for (node, (ty, _)) in program.nodes(&problem.catalog).into_iter().enumerate() {
-        let Shape::Int { min, max, .. } = problem.catalog[ty].shape else {
+    let constants = &state.constants[goals.body_of(objective)].integers;
+    let mut guesses = Vec::new();
+    for (node, (ty, _)) in program.nodes(catalog).into_iter().enumerate() {
+        let Shape::Int { min, max, .. } = catalog[ty].shape else {
             continue;
         };
-        let fitting = constants
-            .sample(&mut lane.random, CONSTANT_LIMIT)
-            .filter(|n| (min..=max).contains(n));
-        guesses.extend(fitting.map(|&n| program.with_node(&problem.catalog, node, Value::Int(n))));
+        for &n in constants.sample(&mut searcher.random, CONSTANT_LIMIT) {
+            if (min..=max).contains(&n) {
+                guesses.push(program.with_node(catalog, node, Value::Int(n)));
+            }
+        }
     }
-    lane.explore(guesses).await?;
-    if !lane.has_met(aim) {
-        study(lane, vec![Program::clone(&program)]).await?;
+    searcher.explore(guesses).await?;
+    if !state.has_met(objective) {
+        operands::feed_back(searcher, std::slice::from_ref(&*program)).await?;
     }
-    if lane.has_met(aim) {
-        Ok(())
-    } else {
-        climb(lane, aim).await
+    if !state.has_met(objective) {
+        climb(searcher, objective).await?;
     }
+    Ok(())
 }
 
-pub async fn climb(lane: &mut Lane<'_, '_>, aim: &Aim) -> Step<()> {
-    let problem = lane.lab.problem;
-    // Where every step breaks an earlier equality, only a start from elsewhere comes to another of its solutions.
-    let elsewhere = if lane.random.random_bool(0.5) {
-        lane.around(aim, 1).pop()
-    } else {
-        None
-    };
-    let Some(mut program) = elsewhere.or_else(|| lane.seed(aim).as_deref().cloned()) else {
+fn start(searcher: &mut Searcher<'_, '_>, objective: &Objective) -> Option<Program> {
+    if searcher.random.random_bool(OFFSPRING_SHARE)
+        && let Some(child) = searcher.offspring(objective, 1).pop()
+    {
+        return Some(child);
+    }
+    searcher.parent(objective).as_deref().cloned()
+}
+
+pub async fn climb(searcher: &mut Searcher<'_, '_>, objective: &Objective) -> Step<()> {
+    let state = searcher.state;
+    let Some(mut program) = start(searcher, objective) else {
         return Ok(());
     };
     for _ in 0..ROUNDS {
-        let genome = Genome::of(&problem.catalog, &program, &mut lane.random);
-        let mut moves = vec![vec![0.0; genome.genes.len()]];
-        moves.extend(steps(&genome));
-        let mut felt = feel(lane, aim, &genome, moves).await?;
-        let start = felt[0].1;
-        if lane.has_met(aim) {
+        let genome = Genome::of(&state.problem.catalog, &program, &mut searcher.random);
+        let mut positions = vec![genome.origin()];
+        positions.extend(steps(&genome));
+        let mut samples = sample(searcher, objective, &genome, positions).await?;
+        if state.has_met(objective) {
             break;
         }
-        if felt.iter().all(|(_, cost)| *cost >= start) {
-            let pairs = pair_steps(&felt);
-            felt.extend(feel(lane, aim, &genome, pairs).await?);
+        let here = samples[0].cost;
+        if samples.iter().all(|sample| sample.cost >= here) {
+            let positions = pair_steps(&genome, here, &samples);
+            samples.extend(sample(searcher, objective, &genome, positions).await?);
         }
-        felt.retain(|(_, cost)| *cost < start);
-        felt.sort_by(|a, b| a.1.order(b.1));
-        let jumps = felt
-            .iter()
-            .take(FOLLOWED)
-            .flat_map(|(step, cost)| jumps(step, start, *cost))
-            .collect();
-        felt.extend(feel(lane, aim, &genome, jumps).await?);
-        match felt
-            .iter()
-            .min_by(|a, b| a.1.order(b.1))
-            .filter(|_| !lane.has_met(aim))
-        {
-            Some((best, _)) => program = genome.at(best),
-            None => break,
+        samples.retain(|sample| sample.cost < here);
+        samples.sort_by(|a, b| a.cost.order(b.cost));
+        let best_steps = samples.iter().take(DIRECTIONS);
+        let positions = best_steps.flat_map(|step| jumps(here, step)).collect();
+        samples.extend(sample(searcher, objective, &genome, positions).await?);
+        match samples.iter().min_by(|a, b| a.cost.order(b.cost)) {
+            Some(best) if !state.has_met(objective) => program = genome.at(&best.position),
+            _ => break,
         }
     }
     Ok(())
 }
 
-async fn feel(
-    lane: &mut Lane<'_, '_>,
-    aim: &Aim,
+async fn sample(
+    searcher: &mut Searcher<'_, '_>,
+    objective: &Objective,
     genome: &Genome<'_>,
-    moves: Vec<Move>,
-) -> Step<Vec<(Move, Cost)>> {
-    if moves.is_empty() {
+    positions: Vec<Position>,
+) -> Step<Vec<Sample>> {
+    if positions.is_empty() {
         return Ok(Vec::new());
     }
-    let (goals, programs) = (
-        &lane.lab.problem.goals,
-        moves
-            .iter()
-            .map(|offsets| genome.at(offsets))
-            .collect::<Vec<Program>>(),
-    );
-    Ok(moves
-        .into_iter()
-        .zip(
-            lane.measure(&programs, Cost::WORST, |trace| goals.cost(aim, trace))
-                .await?,
-        )
+    let goals = &searcher.state.problem.goals;
+    let programs = genome.at_each(&positions);
+    let cost = |trace: &_| goals.cost(objective, trace);
+    let costs = searcher.evaluate(&programs, Cost::WORST, cost).await?;
+    let samples = positions.into_iter().zip(costs);
+    Ok(samples
+        .map(|(position, cost)| Sample { position, cost })
         .collect())
 }
 
-/// A short step each way along each gene, and a long one, which crosses the flats that division makes.
-fn steps(genome: &Genome<'_>) -> Vec<Move> {
-    let mut moves = Vec::new();
+/// A short step each way along each gene, and a long one, which crosses the plateaus that division makes.
+fn steps(genome: &Genome<'_>) -> Vec<Position> {
+    let mut positions = Vec::new();
     for (axis, gene) in genome.genes.iter().enumerate() {
+        let size = gene.value.abs();
         let short = if gene.is_float() {
-            (gene.value.abs() * 1e-6).max(1e-6)
+            (size * FLOAT_STEP).max(FLOAT_STEP)
         } else {
             1.0
         };
-        let long = (gene.value.abs() / 16.0).round() + 16.0;
-        for step in [short, -short, long, -long]
-            .into_iter()
-            .filter(|step| (gene.bounds.0..=gene.bounds.1).contains(step))
-        {
-            moves.push(
-                (0..genome.genes.len())
-                    .map(|other| if other == axis { step } else { 0.0 })
-                    .collect(),
-            );
+        let long = (size / LONG_STEP).round() + LONG_STEP;
+        for step in [short, -short, long, -long] {
+            if gene.allows(step) {
+                let mut position = genome.origin();
+                position[axis] = step;
+                positions.push(position);
+            }
         }
     }
-    moves
+    positions
+}
+
+/// A gene along which a step of one breaks an earlier condition.
+#[derive(Clone, Copy)]
+struct Constraint {
+    axis: usize,
+    /// The approach level of that condition.
+    level: u32,
+    /// By how much the step missed it.
+    slope: f64,
 }
 
 /// Where a step along either of two genes breaks an earlier condition, steps along both that keep it.
-fn pair_steps(felt: &[(Move, Cost)]) -> Vec<Move> {
-    let start = felt[0].1;
-    let breaks = felt
-        .iter()
-        .filter(|(_, cost)| cost.level > start.level && cost.distance.is_finite());
-    let mut broken: Vec<(usize, Cost)> = breaks
-        .filter_map(|(step, cost)| Some((step.iter().position(|x| x.abs() == 1.0)?, *cost)))
-        .collect();
-    broken.dedup_by_key(|(axis, _)| *axis);
-    let pairs = broken
-        .iter()
-        .enumerate()
-        .flat_map(|(index, a)| broken[..index].iter().map(move |b| (a, b)));
-    let mut moves = Vec::new();
-    for (a, b) in pairs
-        .filter(|(a, b)| a.1.level == b.1.level)
-        .take(PAIR_LIMIT)
-    {
-        let [slope_a, slope_b] = [a, b].map(|(_, cost)| (cost.distance - K).round().max(1.0));
-        for (sign_a, sign_b) in [(1.0, 1.0), (-1.0, -1.0), (1.0, -1.0), (-1.0, 1.0)] {
-            let mut step = vec![0.0; felt[0].0.len()];
-            (step[a.0], step[b.0]) = (
-                sign_a * slope_b / slope_a.min(slope_b),
-                sign_b * slope_a / slope_a.min(slope_b),
-            );
-            moves.push(step);
+fn pair_steps(genome: &Genome<'_>, here: Cost, samples: &[Sample]) -> Vec<Position> {
+    let mut constraints = Vec::new();
+    for Sample { position, cost } in samples {
+        if cost.level > here.level
+            && cost.distance.is_finite()
+            && let Some(axis) = position.iter().position(|offset| offset.abs() == 1.0)
+        {
+            constraints.push(Constraint {
+                axis,
+                level: cost.level,
+                slope: (cost.distance - K).round().max(1.0),
+            });
         }
     }
-    moves
+    constraints.dedup_by_key(|constraint| constraint.axis);
+    let pairs = constraints
+        .iter()
+        .enumerate()
+        .flat_map(|(index, a)| constraints[..index].iter().map(move |b| (a, b)))
+        .filter(|(a, b)| a.level == b.level);
+    let mut positions = Vec::new();
+    for (a, b) in pairs.take(PAIR_LIMIT) {
+        let unit = a.slope.min(b.slope);
+        for (sign_a, sign_b) in [(1.0, 1.0), (-1.0, -1.0), (1.0, -1.0), (-1.0, 1.0)] {
+            let mut position = genome.origin();
+            position[a.axis] = sign_a * b.slope / unit;
+            position[b.axis] = sign_b * a.slope / unit;
+            positions.push(position);
+        }
+    }
+    positions
 }
 
 /// Multiples of a step that helped: about the secant's root if there is one, else ever longer.
-fn jumps(step: &Move, before: Cost, after: Cost) -> Vec<Move> {
-    let root = (before.distance - K) / (before.distance - after.distance);
-    let factors = match before.level == after.level && root.is_finite() {
-        true => vec![
-            root,
-            root.round(),
-            root.round() + 1.0,
-            root.round() - 1.0,
-            root / 2.0,
-            root * 1.01,
-            root * 2.0,
-            root.sqrt(),
-        ],
-        false => vec![2.0, 4.0, 16.0, 256.0],
-    };
-    factors
-        .into_iter()
-        .map(|factor| step.iter().map(|offset| offset * factor).collect())
-        .collect()
+fn jumps(here: Cost, step: &Sample) -> Vec<Position> {
+    let root = (here.distance - K) / (here.distance - step.cost.distance);
+    let mut factors = BLIND_FACTORS.to_vec();
+    if here.level == step.cost.level && root.is_finite() {
+        // Whole numbers beside the root, and then guesses for a distance that is not linear.
+        let whole = root.round();
+        factors = vec![root, whole, whole + 1.0, whole - 1.0];
+        factors.extend([root / 2.0, root * 1.01, root * 2.0, root.sqrt()]);
+    }
+    let scaled = |factor: f64| step.position.iter().map(|offset| offset * factor).collect();
+    factors.into_iter().map(scaled).collect()
 }

@@ -4,83 +4,108 @@ use evotest_runtime::protocol::Detail;
 use rand::RngExt;
 
 use super::STALL_LIMIT;
-use super::lab::{Lane, Step};
+use super::genome::{Genome, Position};
+use super::searcher::{Searcher, Step};
+use super::state::State;
 use crate::executor::FUEL;
 use crate::goals::PointId;
-use crate::goals::aim::{Aim, Trace};
-use crate::program::Program;
+use crate::goals::fitness::{Objective, Trace};
+use crate::random::Random;
 
+/// The usual rate in differential evolution.
 const CROSSOVER_RATE: f64 = 0.9;
+/// Keeps the inverse of a distance finite.
 const EPSILON: f64 = 1e-6;
 
+/// It keeps its trace and not its fitness, since that changes.
+struct Individual {
+    position: Position,
+    trace: Option<Trace>,
+}
+
 /// Rewards nearness to every edge that is not covered, so it changes as they are found.
-/// A pair or a path has no edge of its own, so nearness to `aim` counts too.
-fn fitness(lane: &Lane<'_, '_>, aim: &Aim, trace: Option<&Trace>) -> f64 {
-    let (goals, archive) = (&lane.lab.problem.goals, lane.lab.archive.borrow());
+/// A pair or a path has no edge of its own, so nearness to `objective` counts too.
+fn fitness(state: &State<'_, '_>, objective: &Objective, trace: Option<&Trace>) -> f64 {
+    let goals = &state.problem.goals;
     let Some(trace) = trace.filter(|trace| trace.report().ending.is_clean()) else {
         return f64::MIN;
     };
-    match aim {
-        Aim::Point(point) if goals.pair(*point).is_none() => {
-            let open = trace
-                .report()
-                .near
-                .iter()
-                .filter(|(point, _)| !archive.is_reached(PointId(*point)));
-            let sum: f64 = open.map(|(_, distance)| 1.0 / (distance + EPSILON)).sum();
-            // Runs that come near no open edge would all tie, and drift. They rank last, by their nearness to `aim`.
-            if sum > 0.0 {
-                sum
-            } else {
-                goals.dominance(aim, trace) - 1.0
-            }
-        }
-        _ => goals.dominance(aim, trace),
+    if !matches!(objective, Objective::Point(point) if goals.pair(*point).is_none()) {
+        return goals.dominance(objective, trace);
     }
+    let archive = state.archive.borrow();
+    let nearness: f64 = PointId::near(trace.report())
+        .filter(|&(point, _)| !archive.is_reached(point))
+        .map(|(_, distance)| 1.0 / (distance + EPSILON))
+        .sum();
+    if nearness > 0.0 {
+        return nearness;
+    }
+    // Runs that come near no open edge would all tie, and drift. They rank last, by their nearness to `objective`.
+    goals.dominance(objective, trace) - 1.0
 }
 
-pub async fn pursue(lane: &mut Lane<'_, '_>, aim: &Aim, mut generations: usize) -> Step<()> {
-    let all = generations;
-    while generations > 0 && !lane.has_met(aim) {
-        let Some((genome, mut trials)) = lane.swarm(aim, generations < all).await? else {
+pub async fn pursue(
+    searcher: &mut Searcher<'_, '_>,
+    objective: &Objective,
+    generations: usize,
+) -> Step<()> {
+    let state = searcher.state;
+    let mut generation = 0;
+    while generation < generations && !state.has_met(objective) {
+        let Some((genome, mut trials)) = searcher.scatter(objective, generation > 0).await? else {
             break;
         };
-        let mut population: Vec<(Vec<f64>, Option<Trace>)> = trials
-            .iter()
-            .map(|position| (position.clone(), None))
-            .collect();
-        let (mut best, mut stalled) = (f64::MIN, 0);
-        while generations > 0 && stalled < STALL_LIMIT && !lane.has_met(aim) {
-            (generations, stalled) = (generations - 1, stalled + 1);
-            let programs: Vec<Program> =
-                trials.iter().map(|position| genome.at(position)).collect();
-            for (index, trace) in lane.run(&programs, Detail::Trace, FUEL).await? {
-                let score = fitness(lane, aim, Some(&trace));
-                if score >= fitness(lane, aim, population[index].1.as_ref()) {
-                    population[index] = (trials[index].clone(), Some(trace));
+        let unmeasured = |position| Individual {
+            position,
+            trace: None,
+        };
+        let mut population: Vec<Individual> = trials.iter().cloned().map(unmeasured).collect();
+        let mut best = f64::MIN;
+        let mut stalled = 0;
+        while generation < generations && stalled < STALL_LIMIT && !state.has_met(objective) {
+            generation += 1;
+            stalled += 1;
+            let programs = genome.at_each(&trials);
+            for (index, trace) in searcher.run(&programs, Detail::Trace, FUEL).await? {
+                let score = fitness(state, objective, Some(&trace));
+                if score >= fitness(state, objective, population[index].trace.as_ref()) {
+                    population[index] = Individual {
+                        position: trials[index].clone(),
+                        trace: Some(trace),
+                    };
                 }
                 if score > best {
-                    (best, stalled) = (score, 0);
+                    best = score;
+                    stalled = 0;
                 }
             }
-            for (trial, (own, _)) in trials.iter_mut().zip(&population) {
-                let [j, k] =
-                    [(); 2].map(|()| &population[lane.random.random_range(0..population.len())].0);
-                let (scale, forced) = (
-                    lane.random.random::<f64>(),
-                    lane.random.random_range(0..own.len()),
-                );
-                for (axis, gene) in genome.genes.iter().enumerate() {
-                    let is_crossed = axis == forced || lane.random.random_bool(CROSSOVER_RATE);
-                    let step = if is_crossed {
-                        scale * (j[axis] - k[axis])
-                    } else {
-                        0.0
-                    };
-                    trial[axis] = (own[axis] + step).clamp(gene.bounds.0, gene.bounds.1);
-                }
+            for (slot, own) in trials.iter_mut().zip(&population) {
+                *slot = trial(&genome, &own.position, &population, &mut searcher.random);
             }
         }
     }
     Ok(())
+}
+
+/// `own`, moved along most genes by a part of the difference between two others.
+fn trial(
+    genome: &Genome<'_>,
+    own: &Position,
+    population: &[Individual],
+    random: &mut Random,
+) -> Position {
+    let first = &population[random.random_range(0..population.len())].position;
+    let second = &population[random.random_range(0..population.len())].position;
+    let scale: f64 = random.random();
+    let forced = random.random_range(0..own.len());
+    let mut trial = Vec::with_capacity(own.len());
+    for (axis, gene) in genome.genes.iter().enumerate() {
+        let mut offset = own[axis];
+        if axis == forced || random.random_bool(CROSSOVER_RATE) {
+            offset += scale * (first[axis] - second[axis]);
+        }
+        trial.push(gene.clamp(offset));
+    }
+    trial
 }

@@ -3,102 +3,113 @@
 use evotest_runtime::protocol::Detail;
 use rand::seq::{IndexedRandom, SliceRandom};
 
-use super::climb::climb;
-use super::hunt::hunt;
-use super::lab::{Lane, Step};
+use super::searcher::{Searcher, Step};
+use super::{climb, mutants};
+use crate::catalog::OpId;
 use crate::executor::FUEL;
 use crate::goals::Goals;
-use crate::goals::aim::{Aim, Cost, Trace};
+use crate::goals::fitness::{Cost, Objective, Trace};
 use crate::program::Program;
+use crate::program::generate::Builder;
 
+/// As in EvoSuite.
 const POPULATION: usize = 50;
-const NEWCOMERS: usize = 10;
+/// How many of each generation are new programs, which keep the population diverse.
+const IMMIGRANTS: usize = 10;
 
-/// With more open goals, a sample of them is used for a stretch of generations.
+/// With more open goals, a sample of them is used for some generations.
 const OBJECTIVE_LIMIT: usize = 32;
-const STRETCH: usize = 8;
+const GENERATIONS_PER_SAMPLE: usize = 8;
 
-pub async fn run(lane: &mut Lane<'_, '_>) -> Step<()> {
-    let (lab, mut population) = (lane.lab, Vec::<(Program, Trace)>::new());
+struct Individual {
+    program: Program,
+    trace: Trace,
+}
+
+pub async fn run(searcher: &mut Searcher<'_, '_>) -> Step<()> {
+    let state = searcher.state;
+    let goals = &state.problem.goals;
+    let mut population = Vec::new();
     loop {
-        let mut aims = lane.open_aims();
-        aims.shuffle(&mut lane.random);
-        aims.truncate(OBJECTIVE_LIMIT);
-        let mut children: Vec<Program> = aims
+        let mut objectives = state.objectives();
+        objectives.shuffle(&mut searcher.random);
+        objectives.truncate(OBJECTIVE_LIMIT);
+        let mut children: Vec<Program> = objectives
             .iter()
-            .filter_map(|aim| lane.seed(aim).as_deref().cloned())
+            .filter_map(|objective| searcher.parent(objective).as_deref().cloned())
             .collect();
-        for _ in 0..STRETCH {
-            children.extend(lane.fresh(if population.is_empty() {
+        for _ in 0..GENERATIONS_PER_SAMPLE {
+            let count = if population.is_empty() {
                 POPULATION
             } else {
-                NEWCOMERS
-            }));
-            let traces = lane.run(&children, Detail::Trace, FUEL).await?;
+                IMMIGRANTS
+            };
+            children.extend(searcher.generate(count));
             // Children come first, so that they win ties and the population drifts across plateaus.
-            population.splice(
-                0..0,
-                traces
-                    .into_iter()
-                    .map(|(index, trace)| (children[index].clone(), trace)),
-            );
-            aims.retain(|aim| !lane.has_met(aim));
-            population = survivors(&lab.problem.goals, &aims, population);
-            let body = aims
-                .choose(&mut lane.random)
-                .cloned()
-                .map(|aim| lane.body_of(&aim));
-            children = lane.build(body, |builder| {
-                let child = |_| {
-                    let [first, second] = [(); 2].map(|()| {
-                        builder
-                            .supply
-                            .below(population.len())
-                            .min(builder.supply.below(population.len()))
-                    });
-                    builder.breed(
-                        &population.get(first)?.0,
-                        &population.get(second)?.0,
-                        &lab.targets,
-                    )
-                };
-                (NEWCOMERS..POPULATION).filter_map(child).collect()
+            let mut candidates = Vec::new();
+            for (index, trace) in searcher.run(&children, Detail::Trace, FUEL).await? {
+                let program = children[index].clone();
+                candidates.push(Individual { program, trace });
+            }
+            candidates.extend(population);
+            objectives.retain(|objective| !state.has_met(objective));
+            population = preference_sort(goals, &objectives, candidates);
+            population.truncate(POPULATION);
+            let favoured = objectives.choose(&mut searcher.random);
+            children = searcher.build(favoured.map(|it| goals.body_of(it)), |builder| {
+                (IMMIGRANTS..POPULATION)
+                    .filter_map(|_| child(builder, &population, &state.targets))
+                    .collect()
             });
         }
-        if let Some(aim) = aims.first() {
-            climb(lane, aim).await?;
+        if let Some(objective) = objectives.first() {
+            climb::climb(searcher, objective).await?;
         }
-        hunt(lane).await?;
+        mutants::try_to_kill(searcher).await?;
     }
 }
 
+/// Each parent wins a tournament of two. `population` is sorted, best first.
+fn child(
+    builder: &mut Builder<'_>,
+    population: &[Individual],
+    targets: &[OpId],
+) -> Option<Program> {
+    let mut draw = || builder.supply.below(population.len());
+    let first = population.get(draw().min(draw()));
+    let second = population.get(draw().min(draw()));
+    builder.breed(&first?.program, &second?.program, targets)
+}
+
+fn dominates(a: &[Cost], b: &[Cost]) -> bool {
+    a.iter().zip(b).all(|(a, b)| a <= b) && a != b
+}
+
 /// Best first: those that are closest to some goal, and then the rest by how many others dominate them.
-fn survivors(
+fn preference_sort(
     goals: &Goals,
-    aims: &[Aim],
-    population: Vec<(Program, Trace)>,
-) -> Vec<(Program, Trace)> {
-    let costs: Vec<Vec<Cost>> = population
-        .iter()
-        .map(|(_, trace)| aims.iter().map(|aim| goals.cost(aim, trace)).collect())
-        .collect();
-    let dominates = |a: &Vec<Cost>, b: &Vec<Cost>| a.iter().zip(b).all(|(a, b)| a <= b) && a != b;
+    objectives: &[Objective],
+    population: Vec<Individual>,
+) -> Vec<Individual> {
+    let costs_of = |individual: &Individual| {
+        let cost = |objective| goals.cost(objective, &individual.trace);
+        objectives.iter().map(cost).collect()
+    };
+    let costs: Vec<Vec<Cost>> = population.iter().map(costs_of).collect();
     let mut ranks: Vec<usize> = costs
         .iter()
         .map(|own| 1 + costs.iter().filter(|other| dominates(other, own)).count())
         .collect();
-    for objective in 0..aims.len() {
-        let closest = costs
-            .iter()
-            .enumerate()
-            .min_by(|a, b| a.1[objective].order(b.1[objective]));
-        closest.into_iter().for_each(|(index, _)| ranks[index] = 0);
+    for objective in 0..objectives.len() {
+        let column = costs.iter().map(|own| own[objective]).enumerate();
+        if let Some((closest, _)) = column.min_by(|(_, a), (_, b)| a.order(*b)) {
+            ranks[closest] = 0;
+        }
     }
-    let mut ranked: Vec<(usize, (Program, Trace))> = ranks.into_iter().zip(population).collect();
+    let mut ranked: Vec<(usize, Individual)> = ranks.into_iter().zip(population).collect();
     ranked.sort_by_key(|(rank, _)| *rank);
     ranked
         .into_iter()
-        .take(POPULATION)
         .map(|(_, individual)| individual)
         .collect()
 }

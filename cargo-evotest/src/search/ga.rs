@@ -2,78 +2,95 @@
 
 use rand::seq::IndexedRandom;
 
-use super::lab::{Lane, Step};
+use super::searcher::{Searcher, Step};
 use super::{POPULATION, STALL_LIMIT};
-use crate::goals::aim::Aim;
+use crate::catalog::OpId;
+use crate::goals::fitness::Objective;
 use crate::program::Program;
+use crate::program::generate::Builder;
 
 /// In percent. The mutation rate is for each value of a program.
 const CROSSOVER_RATE: usize = 80;
 const MUTATION_RATE: usize = 15;
 const ELITE: usize = POPULATION / 10;
 
-pub async fn pursue(lane: &mut Lane<'_, '_>, aim: &Aim, generations: usize) -> Step<()> {
-    let (lab, body) = (lane.lab, lane.body_of(aim));
-    let mut population: Vec<(f64, Program)> = Vec::new();
-    let mut children = lane.around(aim, POPULATION - 1);
-    children.extend(lane.seed(aim).as_deref().cloned());
-    let (mut record, mut stalled) = (0.0, 0);
+/// The least fit individual's share of the wheel, which keeps it turning when all are equal.
+const LEAST_SHARE: f64 = 1e-9;
+
+struct Individual {
+    fitness: f64,
+    program: Program,
+}
+
+pub async fn pursue(
+    searcher: &mut Searcher<'_, '_>,
+    objective: &Objective,
+    generations: usize,
+) -> Step<()> {
+    let state = searcher.state;
+    let goals = &state.problem.goals;
+    let dominance = |trace: &_| goals.dominance(objective, trace);
+    let mut population = Vec::new();
+    let mut children = searcher.population(objective, POPULATION);
+    let mut best = 0.0;
+    let mut stalled = 0;
     for _ in 0..generations {
-        let fitness = lane
-            .measure(&children, 0.0, |trace| {
-                lab.problem.goals.dominance(aim, trace)
-            })
-            .await?;
+        let scores = searcher.evaluate(&children, 0.0, dominance).await?;
         population.truncate(ELITE);
-        population.extend(fitness.into_iter().zip(children));
-        population.sort_by(|a, b| b.0.total_cmp(&a.0));
-        let Some(&(least, _)) = population.last().filter(|_| !lane.has_met(aim)) else {
+        for (fitness, program) in scores.into_iter().zip(children) {
+            population.push(Individual { fitness, program });
+        }
+        population.sort_by(|a, b| b.fitness.total_cmp(&a.fitness));
+        if population.is_empty() || state.has_met(objective) {
             break;
-        };
-        (record, stalled) = if population[0].0 > record {
-            (population[0].0, 0)
-        } else {
-            (record, stalled + 1)
-        };
+        }
+        stalled += 1;
+        if population[0].fitness > best {
+            best = population[0].fitness;
+            stalled = 0;
+        }
         if stalled >= STALL_LIMIT
-            && let Some((genome, positions)) = lane.swarm(aim, true).await?
+            && let Some((genome, positions)) = searcher.scatter(objective, true).await?
         {
-            (children, population, record) = (
-                positions
-                    .iter()
-                    .map(|position| genome.at(position))
-                    .collect(),
-                Vec::new(),
-                0.0,
-            );
+            children = genome.at_each(&positions);
+            population.clear();
+            best = 0.0;
             continue;
         }
-        children = lane.build(Some(body), |builder| {
-            let child = |_| {
-                let share = |(fitness, _): &(f64, Program)| fitness - least + 1e-9;
-                let [first, second] = [(); 2].map(|()| {
-                    population
-                        .choose_weighted(builder.supply.random, share)
-                        .ok()
-                });
-                let (first, second) = (&first?.1, &second?.1);
-                let crossed = builder
-                    .supply
-                    .chance(CROSSOVER_RATE)
-                    .then(|| builder.cross(first, second))
-                    .flatten();
-                let mut child = crossed.unwrap_or_else(|| first.clone());
-                // A copy of a parent would be an evaluation wasted.
-                if child == *first
-                    || child == *second
-                    || (0..child.node_count()).any(|_| builder.supply.chance(MUTATION_RATE))
-                {
-                    child = builder.mutate(&child, &lab.targets)?;
-                }
-                Some(child)
-            };
-            (ELITE..POPULATION).filter_map(child).collect()
+        children = searcher.build(Some(goals.body_of(objective)), |builder| {
+            (ELITE..POPULATION)
+                .filter_map(|_| child(builder, &population, &state.targets))
+                .collect()
         });
     }
     Ok(())
+}
+
+/// `population` is sorted, fittest first.
+fn child(
+    builder: &mut Builder<'_>,
+    population: &[Individual],
+    targets: &[OpId],
+) -> Option<Program> {
+    let least = population.last()?.fitness;
+    let share = |individual: &Individual| individual.fitness - least + LEAST_SHARE;
+    let first = &population
+        .choose_weighted(builder.supply.random, share)
+        .ok()?
+        .program;
+    let second = &population
+        .choose_weighted(builder.supply.random, share)
+        .ok()?
+        .program;
+    let mut crossed = None;
+    if builder.supply.chance(CROSSOVER_RATE) {
+        crossed = builder.cross(first, second);
+    }
+    let child = crossed.unwrap_or_else(|| first.clone());
+    // A copy of a parent would be an evaluation wasted.
+    let is_copy = child == *first || child == *second;
+    if is_copy || (0..child.node_count()).any(|_| builder.supply.chance(MUTATION_RATE)) {
+        return builder.mutate(&child, targets);
+    }
+    Some(child)
 }

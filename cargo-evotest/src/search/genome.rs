@@ -1,16 +1,11 @@
 //! A program as a vector: its numbers, lengths and characters.
-//!
-//! A position is an offset from the program's own values, so a large integer stays exact while it is not moved.
 
 use std::ops::Range;
 
 use rand::RngExt;
 use rand::seq::SliceRandom;
 
-use super::POPULATION;
-use super::lab::{Lane, Step};
 use crate::catalog::{Catalog, ListKind, Shape};
-use crate::goals::aim::{Aim, Cost};
 use crate::program::generate::narrowed;
 use crate::program::literal::Supply;
 use crate::program::text::{LENGTH_LIMIT, is_valid, run_at, spliced};
@@ -19,7 +14,23 @@ use crate::random::Random;
 
 /// A larger program is searched along a sample of its genes.
 const GENE_LIMIT: usize = 24;
-const LIST_LIMIT: usize = 64;
+/// How often a byte goes to the back of that sample. A text has many, which would crowd out the numbers.
+const BYTE_DEMOTION: f64 = 0.8;
+
+/// The longest that a list is made, so that a test stays readable.
+pub const LIST_LIMIT: usize = 64;
+/// Offsets between floats of this size stay finite.
+const FLOAT_LIMIT: f64 = 1e300;
+/// Past any integer type in common use, and well within `i128`.
+const NUMERAL_LIMIT: f64 = 1e30;
+
+/// In percent, how often a draw leaves a part of a text or a list alone. With all redrawn, it would reach nothing.
+const UNCHANGED: usize = 75;
+/// A length or a numeral is drawn up to twice its value and this, so that 0 can grow.
+const GROWTH: f64 = 8.0;
+
+/// For each gene, an offset from the program's own value. So a large integer stays exact while it is not moved.
+pub type Position = Vec<f64>;
 
 #[derive(Clone)]
 enum Part {
@@ -33,6 +44,7 @@ enum Part {
     },
     Char,
     Length,
+    /// A run of digits in a text.
     Numeral(Range<usize>),
     Byte(usize),
 }
@@ -42,8 +54,8 @@ pub struct Gene {
     node: usize,
     part: Part,
     pub value: f64,
-    /// The least and the greatest offset.
-    pub bounds: (f64, f64),
+    least_offset: f64,
+    greatest_offset: f64,
 }
 
 pub struct Genome<'a> {
@@ -53,37 +65,69 @@ pub struct Genome<'a> {
 }
 
 impl Gene {
+    fn new(node: usize, part: Part, value: f64, min: f64, max: f64) -> Self {
+        Self {
+            node,
+            part,
+            value,
+            least_offset: min - value,
+            greatest_offset: max - value,
+        }
+    }
+
+    fn integer(node: usize, n: i128, min: i128, max: i128, restricted: bool) -> Self {
+        let part = Part::Int {
+            min,
+            max,
+            restricted,
+        };
+        Self::new(node, part, n as f64, min as f64, max as f64)
+    }
+
+    fn length(node: usize, length: usize, limit: usize) -> Self {
+        Self::new(
+            node,
+            Part::Length,
+            length as f64,
+            0.0,
+            limit.max(length) as f64,
+        )
+    }
+
     pub fn is_float(&self) -> bool {
         matches!(self.part, Part::Float { .. })
     }
 
+    pub fn allows(&self, offset: f64) -> bool {
+        (self.least_offset..=self.greatest_offset).contains(&offset)
+    }
+
+    pub fn clamp(&self, offset: f64) -> f64 {
+        offset.clamp(self.least_offset, self.greatest_offset)
+    }
+
     /// The offset of a value drawn afresh.
-    pub fn draw(&self, supply: &mut Supply<'_>) -> f64 {
+    fn draw(&self, supply: &mut Supply<'_>) -> f64 {
         let offset = match self.part {
             Part::Int {
                 min,
                 max,
                 restricted,
             } => supply.integer(min, max, restricted) as f64 - self.value,
-            Part::Float { .. } => Some(supply.float() - self.value)
-                .filter(|offset| offset.is_finite())
-                .unwrap_or(0.0),
-            // A text with every character redrawn would reach nothing.
-            _ if supply.chance(75) => 0.0,
+            Part::Float { .. } => supply.float() - self.value,
+            _ if supply.chance(UNCHANGED) => 0.0,
             Part::Char | Part::Byte(_) => f64::from(u32::from(supply.character())) - self.value,
-            Part::Length | Part::Numeral(_) => {
-                supply.random.random_range(-self.value..=self.value + 8.0)
-            }
+            Part::Length | Part::Numeral(_) => supply
+                .random
+                .random_range(-self.value..=self.value + GROWTH),
         };
-        offset.clamp(self.bounds.0, self.bounds.1)
+        self.clamp(if offset.is_finite() { offset } else { 0.0 })
     }
 
     fn shift(&self, value: &mut Value, offset: f64, utf8: bool) {
-        let offset = offset.clamp(self.bounds.0, self.bounds.1);
-        let (step, moved) = (
-            offset.round() as i128,
-            (self.value + offset).round() as usize,
-        );
+        let offset = self.clamp(offset);
+        let step = offset.round() as i128;
+        let moved = (self.value + offset).round() as usize;
         match (&self.part, value) {
             (&Part::Int { min, max, .. }, Value::Int(n)) => {
                 *n = n.saturating_add(step).clamp(min, max)
@@ -101,19 +145,7 @@ impl Gene {
                         spliced(text, *at..at + 1, &[moved as u8])
                     }
                     Part::Numeral(digits) if digits.end <= text.len() => {
-                        let old: i128 = String::from_utf8_lossy(&text[digits.clone()])
-                            .parse()
-                            .unwrap_or(0);
-                        let width = if text[digits.start] == b'0' {
-                            digits.len()
-                        } else {
-                            0
-                        };
-                        spliced(
-                            text,
-                            digits.clone(),
-                            format!("{:0width$}", old.saturating_add(step).max(0)).as_bytes(),
-                        )
+                        with_numeral_moved(text, digits.clone(), step)
                     }
                     Part::Length => resized(text, moved),
                     _ => return,
@@ -127,187 +159,153 @@ impl Gene {
     }
 }
 
+fn numeral(digits: &[u8]) -> Option<i128> {
+    str::from_utf8(digits).ok()?.parse().ok()
+}
+
+/// A numeral with a leading zero keeps its width.
+fn with_numeral_moved(text: &[u8], digits: Range<usize>, step: i128) -> Vec<u8> {
+    let old = numeral(&text[digits.clone()]).unwrap_or(0);
+    let new = old.saturating_add(step).max(0);
+    let width = if text[digits.start] == b'0' {
+        digits.len()
+    } else {
+        0
+    };
+    spliced(text, digits, format!("{new:0width$}").as_bytes())
+}
+
 /// Cut short, or drawn out with its last character.
 pub fn resized(text: &[u8], length: usize) -> Vec<u8> {
     let filler = text.last().copied().filter(u8::is_ascii).unwrap_or(b'a');
-    text.iter()
-        .copied()
-        .chain(std::iter::repeat(filler))
-        .take(length)
-        .collect()
+    let mut text = text.to_vec();
+    text.resize(length, filler);
+    text
+}
+
+/// Whether it is a list of any length.
+pub fn is_resizable(shape: &Shape) -> bool {
+    matches!(
+        shape,
+        Shape::List {
+            kind: ListKind::Vec | ListKind::Slice,
+            ..
+        }
+    )
+}
+
+fn add_genes(node: usize, value: &Value, shape: &Shape, genes: &mut Vec<Gene>) {
+    match (value, shape) {
+        (
+            &Value::Int(n),
+            &Shape::Int {
+                min,
+                max,
+                restricted,
+                ..
+            },
+        ) => genes.push(Gene::integer(node, n, min, max, restricted)),
+        (&Value::Int(n), Shape::Bool) => genes.push(Gene::integer(node, n, 0, 1, true)),
+        (&Value::Int(n), Shape::Char) => {
+            let max = f64::from(u32::from(char::MAX));
+            genes.push(Gene::new(node, Part::Char, n as f64, 0.0, max));
+        }
+        (&Value::Float(x), &Shape::Float { single }) if x.abs() < FLOAT_LIMIT => {
+            let part = Part::Float { single };
+            genes.push(Gene::new(node, part, x, -FLOAT_LIMIT, FLOAT_LIMIT));
+        }
+        (Value::List(items), _) if is_resizable(shape) && !items.is_empty() => {
+            genes.push(Gene::length(node, items.len(), LIST_LIMIT))
+        }
+        (Value::Text(text), _) => add_text_genes(node, text, matches!(shape, Shape::Text), genes),
+        _ => {}
+    }
+}
+
+fn add_text_genes(node: usize, text: &[u8], utf8: bool, genes: &mut Vec<Gene>) {
+    genes.push(Gene::length(node, text.len(), LENGTH_LIMIT));
+    // In UTF-8, only an ASCII byte can change alone.
+    let greatest = if utf8 { 0x7f } else { u8::MAX };
+    for (at, &byte) in text.iter().enumerate() {
+        if byte > greatest {
+            continue;
+        }
+        let digits = run_at(text, at, u8::is_ascii_digit);
+        if digits.start == at
+            && let Some(n) = numeral(&text[digits.clone()])
+        {
+            let value = n as f64;
+            let max = value.max(NUMERAL_LIMIT);
+            genes.push(Gene::new(node, Part::Numeral(digits), value, 0.0, max));
+        }
+        genes.push(Gene::new(
+            node,
+            Part::Byte(at),
+            byte.into(),
+            0.0,
+            greatest.into(),
+        ));
+    }
+}
+
+/// [`GENE_LIMIT`] of the genes, in their order.
+fn sample(genes: &[Gene], random: &mut Random) -> Vec<Gene> {
+    let mut chosen: Vec<usize> = (0..genes.len()).collect();
+    chosen.shuffle(random);
+    chosen.sort_by_cached_key(|&index| {
+        matches!(genes[index].part, Part::Byte(_)) && random.random_bool(BYTE_DEMOTION)
+    });
+    chosen.truncate(GENE_LIMIT);
+    chosen.sort_unstable();
+    chosen.iter().map(|&index| genes[index].clone()).collect()
 }
 
 impl<'a> Genome<'a> {
     pub fn of(catalog: &'a Catalog, program: &Program, random: &mut Random) -> Self {
         let mut genes = Vec::new();
         for (node, (ty, value)) in program.nodes(catalog).into_iter().enumerate() {
-            let mut add = |part: Part, value: f64, min: f64, max: f64| {
-                genes.push(Gene {
-                    node,
-                    part,
-                    value,
-                    bounds: (min - value, max - value),
-                })
-            };
-            match (value, &catalog[ty].shape) {
-                (
-                    Value::Int(n),
-                    &Shape::Int {
-                        min,
-                        max,
-                        restricted,
-                        ..
-                    },
-                ) => add(
-                    Part::Int {
-                        min,
-                        max,
-                        restricted,
-                    },
-                    *n as f64,
-                    min as f64,
-                    max as f64,
-                ),
-                (Value::Int(n), Shape::Bool) => add(
-                    Part::Int {
-                        min: 0,
-                        max: 1,
-                        restricted: true,
-                    },
-                    *n as f64,
-                    0.0,
-                    1.0,
-                ),
-                (Value::Int(n), Shape::Char) => {
-                    add(Part::Char, *n as f64, 0.0, u32::from(char::MAX).into())
-                }
-                (Value::Float(x), &Shape::Float { single }) if x.abs() < 1e300 => {
-                    add(Part::Float { single }, *x, -1e300, 1e300)
-                }
-                (
-                    Value::List(items),
-                    Shape::List {
-                        kind: ListKind::Vec | ListKind::Slice,
-                        ..
-                    },
-                ) if !items.is_empty() => {
-                    add(
-                        Part::Length,
-                        items.len() as f64,
-                        0.0,
-                        LIST_LIMIT.max(items.len()) as f64,
-                    );
-                }
-                (Value::Text(text), shape) => {
-                    add(
-                        Part::Length,
-                        text.len() as f64,
-                        0.0,
-                        LENGTH_LIMIT.max(text.len()) as f64,
-                    );
-                    let greatest = if matches!(shape, Shape::Text) {
-                        127
-                    } else {
-                        255
-                    };
-                    for (at, &byte) in text
-                        .iter()
-                        .enumerate()
-                        .filter(|(_, byte)| **byte <= greatest)
-                    {
-                        let digits = run_at(text, at, u8::is_ascii_digit);
-                        if let Ok(n) = String::from_utf8_lossy(&text[digits.clone()])
-                            .parse::<i128>()
-                            .map(|n| n as f64)
-                            && digits.start == at
-                        {
-                            add(Part::Numeral(digits), n, 0.0, n.max(1e30));
-                        }
-                        add(Part::Byte(at), byte.into(), 0.0, greatest.into());
-                    }
-                }
-                _ => {}
-            }
+            add_genes(node, value, &catalog[ty].shape, &mut genes);
         }
-        let mut chosen: Vec<usize> = (0..genes.len()).collect();
-        if chosen.len() > GENE_LIMIT {
-            chosen.shuffle(random);
-            chosen.sort_by_cached_key(|&index| {
-                matches!(genes[index].part, Part::Byte(_)) && random.random_bool(0.8)
-            });
-            chosen.truncate(GENE_LIMIT);
-            chosen.sort_unstable();
+        if genes.len() > GENE_LIMIT {
+            genes = sample(&genes, random);
         }
         Self {
             catalog,
             program: program.clone(),
-            genes: chosen
-                .into_iter()
-                .map(|index| genes[index].clone())
-                .collect(),
+            genes,
         }
+    }
+
+    /// The position of the program itself.
+    pub fn origin(&self) -> Position {
+        vec![0.0; self.genes.len()]
+    }
+
+    /// A random position.
+    pub fn draw(&self, supply: &mut Supply<'_>) -> Position {
+        self.genes.iter().map(|gene| gene.draw(supply)).collect()
     }
 
     /// The program with each gene moved by its offset.
-    pub fn at(&self, offsets: &[f64]) -> Program {
-        let (mut program, mut is_reshaped) = (self.program.clone(), false);
+    pub fn at(&self, position: &[f64]) -> Program {
+        let mut program = self.program.clone();
+        let mut is_reshaped = false;
         // From the end, so that a change of length moves nothing that is still to be changed.
-        for (gene, &offset) in self
-            .genes
-            .iter()
-            .zip(offsets)
-            .rev()
-            .filter(|(_, offset)| offset.abs() > 0.0)
-        {
-            let (ty, value) = program.node_mut(self.catalog, gene.node);
-            is_reshaped |= matches!(value, Value::List(_));
-            gene.shift(value, offset, matches!(self.catalog[ty].shape, Shape::Text));
+        for (gene, &offset) in self.genes.iter().zip(position).rev() {
+            if offset.abs() > 0.0 {
+                let (ty, value) = program.node_mut(self.catalog, gene.node);
+                is_reshaped |= matches!(value, Value::List(_));
+                gene.shift(value, offset, matches!(self.catalog[ty].shape, Shape::Text));
+            }
         }
-        if is_reshaped {
-            program
-                .rechecked(self.catalog)
-                .unwrap_or_else(|| self.program.clone())
-        } else {
-            program
+        if !is_reshaped {
+            return program;
         }
+        let checked = program.rechecked(self.catalog);
+        checked.unwrap_or_else(|| self.program.clone())
     }
-}
 
-impl<'p> Lane<'_, 'p> {
-    /// Picks the calls whose values a swarm is to move, and scatters the swarm. `None` if there is nothing to move.
-    /// A swarm that `starts_anew` has no member at the closest values so far, which would draw it back to where it stalled.
-    pub async fn swarm(
-        &mut self,
-        aim: &Aim,
-        starts_anew: bool,
-    ) -> Step<Option<(Genome<'p>, Vec<Vec<f64>>)>> {
-        let (problem, mut candidates) = (self.lab.problem, self.around(aim, POPULATION - 1));
-        candidates.extend(self.seed(aim).as_deref().cloned());
-        let costs = self
-            .measure(&candidates, Cost::WORST, |trace| {
-                problem.goals.cost(aim, trace)
-            })
-            .await?;
-        let best = candidates
-            .iter()
-            .zip(costs)
-            .min_by(|a, b| a.1.order(b.1))
-            .filter(|_| !self.has_met(aim));
-        let genome =
-            best.map(|(program, _)| Genome::of(&problem.catalog, program, &mut self.random));
-        let Some(genome) = genome.filter(|genome| !genome.genes.is_empty()) else {
-            return Ok(None);
-        };
-        let mut positions = vec![vec![0.0; genome.genes.len()]; usize::from(!starts_anew)];
-        self.build(Some(self.body_of(aim)), |builder| {
-            positions.resize_with(POPULATION, || {
-                genome
-                    .genes
-                    .iter()
-                    .map(|gene| gene.draw(&mut builder.supply))
-                    .collect()
-            });
-        });
-        Ok(Some((genome, positions)))
+    pub fn at_each(&self, positions: &[Position]) -> Vec<Program> {
+        positions.iter().map(|position| self.at(position)).collect()
     }
 }

@@ -1,7 +1,7 @@
 //! The search: evolves programs toward the goals, and keeps each that does something new.
 //!
-//! An algorithm is an `async fn` that awaits its batches. A few such lanes take turns on one thread,
-//! in a fixed order, so the workers stay busy and their number has no effect on the result.
+//! An algorithm is an `async fn` that awaits its batches. A few searchers run it and take turns on one
+//! thread, in a fixed order, so the workers stay busy and their number has no effect on the result.
 
 pub mod archive;
 mod auto;
@@ -13,42 +13,50 @@ mod ga;
 mod genome;
 #[cfg(test)]
 mod guidance_tests;
-mod hunt;
-mod lab;
+mod mutants;
 pub mod neural;
+mod operands;
+mod population;
+mod problem;
 mod pso;
 mod random;
-mod study;
+mod searcher;
+mod state;
+mod substitute;
 #[cfg(test)]
 pub mod testing;
-mod waste;
+mod throttle;
 
-use std::collections::BTreeMap;
-use std::pin::Pin;
+use std::collections::VecDeque;
 use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
 use anyhow::Result;
-use evotest_runtime::protocol::Detail;
+use evotest_runtime::protocol::{Detail, Report};
 
-use crate::api::FunctionId;
-use crate::catalog::Catalog;
-use crate::executor::{AMPLE_FUEL, Batch, Executor, FUEL, LANES};
-use crate::goals::coverage::Footprint;
+use crate::executor::{AMPLE_FUEL, BATCHES_IN_FLIGHT, Batch, Executor, FUEL};
+use crate::goals::PointId;
+use crate::goals::fitness::Objective;
 use crate::goals::order::PathOrder;
-use crate::goals::{BodyId, Goals, PointId};
 use crate::program::Program;
-use crate::program::literal::Dictionary;
 use archive::Archive;
 pub use auto::Method;
-use lab::{Lab, Lane, Step, Stop};
-pub use waste::has_large_number;
+pub use problem::Problem;
+use searcher::{Searcher, Step, Stop};
+use state::State;
+pub use throttle::has_large_number;
 
 /// The size of a population in the published methods.
 const POPULATION: usize = 25;
 
 /// One that has not improved for this many generations is scattered again.
 const STALL_LIMIT: usize = 25;
+
+/// The generations that one goal gets in the first passes, which are short since no input may meet it.
+const EARLY_GENERATIONS: [usize; 2] = [30, 200];
+
+/// And in each later pass, as in the published methods.
+const GENERATIONS: usize = 1000;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, clap::ValueEnum)]
 pub enum Algorithm {
@@ -73,33 +81,6 @@ pub struct Budget {
     pub evaluations: Option<u64>,
 }
 
-/// What is searched.
-pub struct Problem {
-    pub catalog: Catalog,
-    pub goals: Goals,
-    pub dictionary: Dictionary,
-    /// The body that each operation calls.
-    pub callees: Vec<Option<BodyId>>,
-    /// For each function that is a step of a state chart, the one that gives the state.
-    pub observers: BTreeMap<FunctionId, FunctionId>,
-    /// The programs of the tests that are already written.
-    pub seeds: Vec<Program>,
-    /// What the crate's own tests cover, if no test is to be written for that.
-    pub baseline: Option<Vec<Footprint>>,
-}
-
-impl Problem {
-    /// How much there is to search for. Zero if nothing can be called.
-    pub fn size(&self) -> usize {
-        let targets = self.catalog.targets().len();
-        if targets == 0 {
-            0
-        } else {
-            targets + self.goals.total()
-        }
-    }
-}
-
 #[derive(Clone, Copy)]
 pub struct Settings {
     pub algorithm: Algorithm,
@@ -118,31 +99,74 @@ pub fn search<'a>(
     executor: &dyn Executor,
     watch: &dyn Fn(&Archive<'_>),
 ) -> Result<Archive<'a>> {
-    let lab = Lab::new(problem, settings, executor, watch);
-    let count = if matches!(settings.algorithm, Algorithm::Auto | Algorithm::Random) {
-        LANES
-    } else {
-        1
+    let state = State::new(problem, settings, executor, watch);
+    let searchers = match settings.algorithm {
+        Algorithm::Auto | Algorithm::Random => BATCHES_IN_FLIGHT,
+        // These have one population.
+        Algorithm::Dynamosa | Algorithm::Ga | Algorithm::Pso | Algorithm::De => 1,
     };
-    let mut lanes: Vec<Pin<Box<_>>> = (0..count as u64)
-        .map(|number| {
-            Box::pin(run(
-                Lane::new(&lab, number),
-                number == 0,
-                settings.algorithm,
-            ))
-        })
-        .collect();
+    if !state.targets.is_empty() {
+        take_turns((0..searchers).rev().map(|number| run(&state, number)))?;
+    }
+    Ok(state.archive.into_inner())
+}
+
+/// Polls the tasks round-robin until all are done, or one fails.
+fn take_turns(tasks: impl Iterator<Item = impl Future<Output = Step<()>>>) -> Result<()> {
+    let mut queue: VecDeque<_> = tasks.map(Box::pin).collect();
     let mut context = Context::from_waker(Waker::noop());
-    while let Some(mut lane) = lanes.pop() {
-        match lane.as_mut().poll(&mut context) {
-            Poll::Pending => lanes.insert(0, lane),
+    while let Some(mut task) = queue.pop_front() {
+        match task.as_mut().poll(&mut context) {
+            Poll::Pending => queue.push_back(task),
             Poll::Ready(Err(Stop::Failed(error))) => return Err(error),
-            Poll::Ready(_) => {}
+            Poll::Ready(Ok(()) | Err(Stop::Done)) => {}
         }
     }
-    drop(lanes);
-    Ok(lab.archive.into_inner())
+    Ok(())
+}
+
+async fn run<'s>(state: &'s State<'_, 's>, number: usize) -> Step<()> {
+    let searcher = &mut Searcher::new(state, number);
+    if number == 0 {
+        searcher
+            .run(&state.problem.seeds, Detail::Novel, FUEL)
+            .await?;
+    }
+    match state.settings.algorithm {
+        Algorithm::Auto => auto::run(searcher).await,
+        Algorithm::Dynamosa => dynamosa::run(searcher).await,
+        Algorithm::Random => random::run(searcher).await,
+        Algorithm::Ga => one_goal_at_a_time(searcher, ga::pursue).await,
+        Algorithm::Pso => one_goal_at_a_time(searcher, pso::pursue).await,
+        Algorithm::De => one_goal_at_a_time(searcher, de::pursue).await,
+    }
+}
+
+/// Gives `pursue` each open goal and a number of generations, in pass after pass.
+async fn one_goal_at_a_time<'s, 'p>(
+    searcher: &mut Searcher<'s, 'p>,
+    pursue: impl AsyncFn(&mut Searcher<'s, 'p>, &Objective, usize) -> Step<()>,
+) -> Step<()> {
+    let state = searcher.state;
+    for generations in EARLY_GENERATIONS
+        .into_iter()
+        .chain(std::iter::repeat(GENERATIONS))
+    {
+        let programs = searcher.generate(POPULATION.max(state.targets.len() * 2));
+        searcher.explore(programs).await?;
+        let mut tried = Vec::new();
+        while let Some(objective) = state
+            .objectives()
+            .into_iter()
+            .find(|it| !tried.contains(it))
+        {
+            pursue(searcher, &objective, generations).await?;
+            mutants::try_to_kill(searcher).await?;
+            tried.push(objective);
+        }
+        mutants::try_to_kill(searcher).await?;
+    }
+    Ok(())
 }
 
 /// An archive of programs that were found elsewhere.
@@ -152,75 +176,33 @@ pub fn gather<'a>(
     executor: &dyn Executor,
 ) -> Result<Archive<'a>> {
     let mut archive = Archive::new(problem);
-    let mutants: Vec<PointId> = problem
-        .goals
-        .goal_points()
-        .filter(|&point| problem.goals.is_mutant(point))
-        .collect();
+    let mutants: Vec<PointId> = problem.goals.mutants().collect();
     for program in programs {
-        for mutants in [Vec::new(), mutants.clone()] {
-            let (is_plain, mut batch) = (
-                mutants.is_empty(),
-                Batch::new([program], Detail::Trace, AMPLE_FUEL),
-            );
-            (batch.header.mutants, batch.header.lethal) =
-                (PointId::to_wire(&mutants), archive.lethal.clone());
-            let outcome = executor.submit(batch)()?;
-            archive.lethal.extend(outcome.lethal);
-            let Some(report) = outcome
-                .reports
-                .first()
-                .filter(|report| is_plain || report.ending.is_clean())
-            else {
-                break;
-            };
-            archive.learn(program, report);
-            if !report.ending.is_clean() {
-                break;
-            }
+        let Some(report) = trace(program, &[], &mut archive, executor)? else {
+            continue;
+        };
+        archive.learn(program, &report);
+        if report.ending.is_clean()
+            && !mutants.is_empty()
+            && let Some(report) = trace(program, &mutants, &mut archive, executor)?
+            && report.ending.is_clean()
+        {
+            archive.learn(program, &report);
         }
     }
     Ok(archive)
 }
 
-async fn run(mut lane: Lane<'_, '_>, takes_seeds: bool, algorithm: Algorithm) -> Step<()> {
-    if lane.lab.targets.is_empty() {
-        return Ok(());
-    }
-    if takes_seeds {
-        lane.run(&lane.lab.problem.seeds, Detail::Novel, FUEL)
-            .await?;
-    }
-    match algorithm {
-        Algorithm::Auto => auto::run(&mut lane).await,
-        Algorithm::Dynamosa => dynamosa::run(&mut lane).await,
-        Algorithm::Random => random::run(&mut lane).await,
-        Algorithm::Ga | Algorithm::Pso | Algorithm::De => {
-            one_goal_at_a_time(&mut lane, algorithm).await
-        }
-    }
-}
-
-/// Runs a search for each open goal. No input may meet a goal, so each pass allows more generations.
-async fn one_goal_at_a_time(lane: &mut Lane<'_, '_>, algorithm: Algorithm) -> Step<()> {
-    for generations in [30, 200].into_iter().chain(std::iter::repeat(1000)) {
-        let first = lane.fresh(POPULATION.max(lane.lab.targets.len() * 2));
-        lane.explore(first).await?;
-        let mut tried = Vec::new();
-        while let Some(aim) = lane
-            .open_aims()
-            .into_iter()
-            .find(|aim| !tried.contains(aim))
-        {
-            match algorithm {
-                Algorithm::Ga => ga::pursue(lane, &aim, generations).await?,
-                Algorithm::Pso => pso::pursue(lane, &aim, generations).await?,
-                _ => de::pursue(lane, &aim, generations).await?,
-            }
-            hunt::hunt(lane).await?;
-            tried.push(aim);
-        }
-        hunt::hunt(lane).await?;
-    }
-    Ok(())
+fn trace(
+    program: &Program,
+    mutants: &[PointId],
+    archive: &mut Archive<'_>,
+    executor: &dyn Executor,
+) -> Result<Option<Report>> {
+    let mut batch = Batch::new([program], Detail::Trace, AMPLE_FUEL);
+    batch.header.mutants = PointId::to_wire(mutants);
+    batch.header.crashing = archive.crashing.clone();
+    let outcome = executor.submit(batch)()?;
+    archive.crashing.extend(outcome.crashing);
+    Ok(outcome.reports.into_iter().next())
 }

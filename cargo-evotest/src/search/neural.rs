@@ -14,12 +14,20 @@ use crate::random::Random;
 const OPERATIONS: usize = 8;
 const INPUTS: usize = 24;
 const HIDDEN: usize = 10;
+/// The learning rate: high, since what is new changes as the search goes on.
 const RATE: f64 = 0.3;
 /// The share of cases that is run whatever the network says, so that it can unlearn a mistake.
 const AUDITED: f64 = 0.1;
 /// Cases that are seen before the network is asked.
 const WARM_UP: u64 = 200;
+/// How many new cases are remembered for training.
 const NOVEL_LIMIT: usize = 256;
+/// How many bytes of a text are inputs, which leaves room for the other values.
+const TEXT_BYTES: usize = 8;
+/// The logarithm of a number's size at which its input begins to level off.
+const LOG_SCALE: f64 = 10.0;
+/// Forms have small numbers, which are spread out to tell them apart.
+const FORM_SPACING: f64 = 8.0;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, clap::ValueEnum)]
 pub enum Redundancy {
@@ -49,13 +57,20 @@ pub struct Filter {
 }
 
 fn unit(weights: &[f64], inputs: &[f64]) -> f64 {
-    let sum = weights[inputs.len()]
-        + weights
-            .iter()
-            .zip(inputs)
-            .map(|(weight, input)| weight * input)
-            .sum::<f64>();
+    let bias = weights[inputs.len()];
+    let products = weights
+        .iter()
+        .zip(inputs)
+        .map(|(weight, input)| weight * input);
+    let sum = bias + products.sum::<f64>();
     1.0 / (1.0 + (-sum).exp())
+}
+
+/// Moves each weight of a unit against its input, and the bias against 1.
+fn descend(weights: &mut [f64], inputs: &[f64], step: f64) {
+    for (weight, input) in weights.iter_mut().zip(inputs.iter().chain([&1.0])) {
+        *weight -= step * input;
+    }
 }
 
 impl Network {
@@ -79,15 +94,9 @@ impl Network {
         let error = output - f64::from(is_repeat);
         for ((weights, value), onward) in self.hidden.iter_mut().zip(hidden).zip(self.output) {
             let own = error * onward * value * (1.0 - value);
-            weights
-                .iter_mut()
-                .zip(inputs.iter().chain([&1.0]))
-                .for_each(|(weight, input)| *weight -= rate * own * input);
+            descend(weights, inputs, rate * own);
         }
-        self.output
-            .iter_mut()
-            .zip(hidden.iter().chain([&1.0]))
-            .for_each(|(weight, value)| *weight -= rate * error * value);
+        descend(&mut self.output, &hidden, rate * error);
     }
 }
 
@@ -96,7 +105,7 @@ fn scaled(x: f64) -> f64 {
     if x.is_nan() {
         0.5
     } else {
-        0.5 + 0.5 * (x.abs().ln_1p() / 10.0).tanh().copysign(x)
+        0.5 + 0.5 * (x.abs().ln_1p() / LOG_SCALE).tanh().copysign(x)
     }
 }
 
@@ -107,20 +116,20 @@ fn inputs(program: &Program) -> Inputs {
             Value::Float(x) => scaled(*x),
             Value::Text(text) => scaled(text.len() as f64),
             Value::List(items) => scaled(items.len() as f64),
-            Value::Form(form, _) => scaled(f64::from(*form) * 8.0),
+            Value::Form(form, _) => scaled(f64::from(*form) * FORM_SPACING),
             _ => return,
         };
-        let bytes = if let Value::Text(text) = value {
-            &text[..text.len().min(8)]
-        } else {
-            &[]
-        };
-        [own]
-            .into_iter()
-            .chain(bytes.iter().map(|&byte| f64::from(byte) / 255.0))
-            .zip(&mut *cells)
-            .for_each(|(own, cell)| *cell = own);
-        value.children().iter().for_each(|child| read(child, cells));
+        if let Some(cell) = cells.next() {
+            *cell = own;
+        }
+        if let Value::Text(text) = value {
+            for (&byte, cell) in text.iter().take(TEXT_BYTES).zip(&mut *cells) {
+                *cell = f64::from(byte) / f64::from(u8::MAX);
+            }
+        }
+        for child in value.children() {
+            read(child, cells);
+        }
     }
     let mut inputs = [0.0; INPUTS];
     let (operations, values) = inputs.split_at_mut(OPERATIONS);
@@ -128,10 +137,12 @@ fn inputs(program: &Program) -> Inputs {
     // The last statement is the one that a program is about, so it has the same cells in every program.
     for (age, statement) in (1..).zip(program.statements.iter().rev()) {
         let bits = scramble(statement.op.0.into());
-        (0..)
-            .zip(&mut *operations)
-            .for_each(|(bit, cell)| *cell += (bits >> bit & 1) as f64 * 0.5f64.powi(age));
-        statement.args.iter().for_each(|arg| read(arg, &mut cells));
+        for (bit, cell) in operations.iter_mut().enumerate() {
+            *cell += (bits >> bit & 1) as f64 * 0.5f64.powi(age);
+        }
+        for arg in &statement.args {
+            read(arg, &mut cells);
+        }
     }
     inputs
 }
@@ -160,10 +171,9 @@ impl Filter {
             add_bounded(&mut self.novel, inputs, NOVEL_LIMIT, self.seen);
         }
         self.network.train(&inputs, is_repeat, RATE);
-        self.novel
-            .choose(&mut self.random)
-            .into_iter()
-            .for_each(|novel| self.network.train(novel, false, RATE));
+        if let Some(novel) = self.novel.choose(&mut self.random) {
+            self.network.train(novel, false, RATE);
+        }
     }
 }
 
@@ -185,10 +195,8 @@ mod tests {
     fn a_step_of_training_is_the_gradient_that_finite_differences_give() {
         let mut random = Random::seed_from_u64(1);
         for is_repeat in [false, true] {
-            let (mut network, inputs) = (
-                Network::new(&mut random),
-                std::array::from_fn(|_| random.random()),
-            );
+            let mut network = Network::new(&mut random);
+            let inputs = std::array::from_fn(|_| random.random());
             let mut trained = network.clone();
             trained.train(&inputs, is_repeat, 1.0);
             let steps: Vec<_> = weights(&mut network)
@@ -221,9 +229,10 @@ mod tests {
             kept: 0,
         };
         let mut filter = Filter::new(1);
-        (1..3000)
-            .map(|n| if n % 20 == 0 { -n } else { n })
-            .for_each(|n| filter.learn(&case(n), n > 0));
+        for n in 1..3000 {
+            let is_repeat = n % 20 != 0;
+            filter.learn(&case(if is_repeat { n } else { -n }), is_repeat);
+        }
         let mut admitted = |sign: i128| {
             (100..200)
                 .filter(|n| filter.admits(&case(sign * n)))

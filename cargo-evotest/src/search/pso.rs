@@ -3,64 +3,101 @@
 use rand::RngExt;
 
 use super::STALL_LIMIT;
-use super::lab::{Lane, Step};
-use crate::goals::aim::Aim;
+use super::genome::{Genome, Position};
+use super::searcher::{Searcher, Step};
+use crate::goals::fitness::Objective;
 use crate::program::Program;
+use crate::random::Random;
 
 /// The pull of a particle's own best place, and of the swarm's.
 const PULL: f64 = 2.0;
 
-struct Particle {
-    position: Vec<f64>,
-    velocity: Vec<f64>,
-    best: (f64, Vec<f64>),
+/// That of the fittest particle. It rises to 1 for the least fit, which so explore more.
+const LEAST_INERTIA: f64 = 0.5;
+
+/// A velocity is at most this many times the distance to the swarm's best place, so that the swarm can settle.
+const VELOCITY_CLAMP: f64 = 1.5;
+
+#[derive(Clone)]
+struct Best {
+    fitness: f64,
+    position: Position,
 }
 
-pub async fn pursue(lane: &mut Lane<'_, '_>, aim: &Aim, mut generations: usize) -> Step<()> {
-    let (goals, all) = (&lane.lab.problem.goals, generations);
-    while generations > 0 && !lane.has_met(aim) {
-        let Some((genome, positions)) = lane.swarm(aim, generations < all).await? else {
+struct Particle {
+    position: Position,
+    velocity: Vec<f64>,
+    best: Best,
+}
+
+impl Particle {
+    fn at_rest(position: Position) -> Self {
+        Self {
+            velocity: vec![0.0; position.len()],
+            best: Best {
+                fitness: f64::MIN,
+                position: position.clone(),
+            },
+            position,
+        }
+    }
+
+    fn fly(
+        &mut self,
+        genome: &Genome<'_>,
+        inertia: f64,
+        swarm_best: &Position,
+        random: &mut Random,
+    ) {
+        for (axis, gene) in genome.genes.iter().enumerate() {
+            let here = self.position[axis];
+            let cognitive = PULL * random.random::<f64>() * (self.best.position[axis] - here);
+            let social = PULL * random.random::<f64>() * (swarm_best[axis] - here);
+            let least_step = if gene.is_float() { 0.0 } else { 1.0 };
+            let limit = (swarm_best[axis] - here).abs() * VELOCITY_CLAMP + least_step;
+            let velocity = inertia * self.velocity[axis] + cognitive + social;
+            self.velocity[axis] = velocity.clamp(-limit, limit);
+            self.position[axis] = gene.clamp(here + self.velocity[axis]);
+        }
+    }
+}
+
+pub async fn pursue(
+    searcher: &mut Searcher<'_, '_>,
+    objective: &Objective,
+    generations: usize,
+) -> Step<()> {
+    let state = searcher.state;
+    let dominance = |trace: &_| state.problem.goals.dominance(objective, trace);
+    let mut generation = 0;
+    while generation < generations && !state.has_met(objective) {
+        let Some((genome, positions)) = searcher.scatter(objective, generation > 0).await? else {
             break;
         };
-        let particle = |position: Vec<f64>| Particle {
-            velocity: vec![0.0; position.len()],
-            best: (-1.0, position.clone()),
-            position,
-        };
-        let mut swarm: Vec<Particle> = positions.into_iter().map(particle).collect();
-        let (mut best, mut stalled) = (swarm[0].best.clone(), 0);
-        while generations > 0 && stalled < STALL_LIMIT && !lane.has_met(aim) {
-            (generations, stalled) = (generations - 1, stalled + 1);
-            let programs: Vec<Program> = swarm
-                .iter()
-                .map(|particle| genome.at(&particle.position))
-                .collect();
-            let fitness = lane
-                .measure(&programs, 0.0, |trace| goals.dominance(aim, trace))
-                .await?;
-            for (particle, &fitness) in swarm
-                .iter_mut()
-                .zip(&fitness)
-                .filter(|(particle, fitness)| **fitness > particle.best.0)
-            {
-                particle.best = (fitness, particle.position.clone());
-                if fitness > best.0 {
-                    (best, stalled) = (particle.best.clone(), 0);
+        let mut swarm: Vec<Particle> = positions.into_iter().map(Particle::at_rest).collect();
+        let mut best = swarm[0].best.clone();
+        let mut stalled = 0;
+        while generation < generations && stalled < STALL_LIMIT && !state.has_met(objective) {
+            generation += 1;
+            stalled += 1;
+            let programs: Vec<Program> = swarm.iter().map(|it| genome.at(&it.position)).collect();
+            let scores = searcher.evaluate(&programs, 0.0, dominance).await?;
+            for (particle, &fitness) in swarm.iter_mut().zip(&scores) {
+                if fitness > particle.best.fitness {
+                    particle.best = Best {
+                        fitness,
+                        position: particle.position.clone(),
+                    };
+                }
+                if fitness > best.fitness {
+                    best = particle.best.clone();
+                    stalled = 0;
                 }
             }
-            let greatest = fitness.iter().copied().fold(f64::MIN_POSITIVE, f64::max);
-            for (particle, fitness) in swarm.iter_mut().zip(fitness) {
-                let inertia = 0.5 * (1.0 - fitness / greatest) + 0.5;
-                for (axis, gene) in genome.genes.iter().enumerate() {
-                    let (x, v) = (&mut particle.position[axis], &mut particle.velocity[axis]);
-                    let pulls = [particle.best.1[axis], best.1[axis]]
-                        .map(|to| PULL * lane.random.random::<f64>() * (to - *x));
-                    // The clamp shrinks as the particle nears the best place, so that the swarm can settle.
-                    let limit =
-                        (best.1[axis] - *x).abs() * 1.5 + if gene.is_float() { 0.0 } else { 1.0 };
-                    *v = (inertia * *v + pulls[0] + pulls[1]).clamp(-limit, limit);
-                    *x = (*x + *v).clamp(gene.bounds.0, gene.bounds.1);
-                }
+            let greatest = scores.iter().copied().fold(f64::MIN_POSITIVE, f64::max);
+            for (particle, fitness) in swarm.iter_mut().zip(scores) {
+                let inertia = LEAST_INERTIA + (1.0 - LEAST_INERTIA) * (1.0 - fitness / greatest);
+                particle.fly(&genome, inertia, &best.position, &mut searcher.random);
             }
         }
     }

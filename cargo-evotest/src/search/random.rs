@@ -1,11 +1,12 @@
 //! The baseline: new programs, made with no knowledge of the code's constants and no fitness.
 
 use super::POPULATION;
-use super::lab::{Lane, Step};
+use super::searcher::{Searcher, Step};
 
-pub async fn run(lane: &mut Lane<'_, '_>) -> Step<()> {
+pub async fn run(searcher: &mut Searcher<'_, '_>) -> Step<()> {
     loop {
-        let programs = lane.fresh(lane.batch_size().max(POPULATION));
-        lane.explore(programs).await?;
+        let count = searcher.state.batch_size().max(POPULATION);
+        let programs = searcher.generate(count);
+        searcher.explore(programs).await?;
     }
 }

@@ -48,7 +48,7 @@ pub fn build(
     minimizer: Minimizer,
 ) -> Result<Suite> {
     let mut suite = replay(problem, executor, judge)?;
-    let mut runner = Runner::new(problem, executor, &archive.pool, archive.lethal.clone());
+    let mut runner = Runner::new(problem, executor, &archive.pool, archive.crashing.clone());
     runner.unsteady = stability::unsteady_constructors(&runner)?;
     passing::add_tests(&mut suite, &runner, &archive.entries)?;
     let coverage = suite.coverage(problem);

@@ -110,7 +110,7 @@ impl<'a> Runner<'a> {
         for part in programs.chunks(length) {
             let mut batch = Batch::new(part, Detail::Trace, fuel);
             batch.header.mutants = PointId::to_wire(mutants);
-            batch.header.lethal = self.crashing.borrow().clone();
+            batch.header.crashing = self.crashing.borrow().clone();
             tickets.push(self.executor.submit(batch));
         }
         let mut whole = Outcome::default();
@@ -121,7 +121,7 @@ impl<'a> Runner<'a> {
                 whole.reports.push(report);
             }
             whole.fuel += part.fuel;
-            self.crashing.borrow_mut().extend(part.lethal);
+            self.crashing.borrow_mut().extend(part.crashing);
         }
         Ok(whole)
     }

@@ -87,7 +87,7 @@ impl Worker {
 
     /// Whether a test of the case, which infects `mutant`, would fail or hang under it.
     fn kills(&mut self, mutant: u32, comparison: &mut Comparison, request: &mut Request) -> bool {
-        if request.header.lethal.contains(&mutant) {
+        if request.header.crashing.contains(&mutant) {
             return true;
         }
         if request.history.abandoned.contains(&mutant) {

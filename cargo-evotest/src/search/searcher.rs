@@ -1,0 +1,196 @@
+//! One task of the search: it has random numbers of its own, runs programs, and shows them to the archive.
+
+use std::task::Poll;
+
+use evotest_runtime::protocol::Detail;
+use rand::SeedableRng;
+
+use super::state::State;
+use crate::executor::{Batch, FUEL, Outcome};
+use crate::goals::PointId;
+use crate::goals::fitness::Trace;
+use crate::program::Program;
+use crate::random::Random;
+
+/// What a case and a batch cost beside the probes that they pass, in fuel.
+const CASE_COST: u64 = 150;
+const BATCH_COST: u64 = 4000;
+
+/// A trace costs more to send and to read than to make.
+const TRACE_COST_FACTOR: u64 = 3;
+
+/// Why a search ends.
+pub enum Stop {
+    Done,
+    Failed(anyhow::Error),
+}
+
+/// The result of anything that runs programs, and so may end the search.
+pub type Step<T> = Result<T, Stop>;
+
+pub struct Searcher<'s, 'p> {
+    pub state: &'s State<'p, 's>,
+    pub random: Random,
+    /// The work that its batches took, in fuel.
+    pub spent: u64,
+    /// How many of its programs met a new goal.
+    pub successes: u64,
+    /// Whether exploring looks for new pairs and paths too, which takes about twice as long.
+    pub follows_calls: bool,
+    /// The positions of the programs in its last batch that were new.
+    novel: Vec<usize>,
+}
+
+/// Lets the other searchers have their turn.
+async fn yield_now() {
+    let mut has_yielded = false;
+    std::future::poll_fn(|_| {
+        if has_yielded {
+            return Poll::Ready(());
+        }
+        has_yielded = true;
+        Poll::Pending
+    })
+    .await;
+}
+
+impl<'s, 'p> Searcher<'s, 'p> {
+    pub fn new(state: &'s State<'p, 's>, number: usize) -> Self {
+        let mut random = Random::seed_from_u64(state.settings.seed);
+        for _ in 0..number {
+            random.jump();
+        }
+        Self {
+            state,
+            random,
+            spent: 0,
+            successes: 0,
+            follows_calls: true,
+            novel: Vec::new(),
+        }
+    }
+
+    /// Runs programs and shows them to the archive. Gives each report, by its program's position.
+    pub async fn run(
+        &mut self,
+        programs: &[Program],
+        detail: Detail,
+        fuel: u64,
+    ) -> Step<Vec<(usize, Trace)>> {
+        self.run_against(programs, detail, fuel, &[]).await
+    }
+
+    /// The same, with `mutants` tried on each program.
+    pub async fn run_against(
+        &mut self,
+        programs: &[Program],
+        detail: Detail,
+        fuel: u64,
+        mutants: &[PointId],
+    ) -> Step<Vec<(usize, Trace)>> {
+        let state = self.state;
+        // More fuel is given on purpose, to programs that are known to be slow.
+        let is_throttled = fuel <= FUEL;
+        let admitted = self.admit(programs, is_throttled)?;
+        let follows_calls = self.follows_calls || detail != Detail::Novel;
+        let mut batch = Batch::new(admitted.iter().map(|&index| &programs[index]), detail, fuel);
+        batch.header.mutants = PointId::to_wire(mutants);
+        batch.header.crashing = state.archive.borrow().crashing.clone();
+        batch.header.follows = follows_calls;
+        let ticket = state.executor.submit(batch);
+        yield_now().await;
+        let outcome = ticket().map_err(Stop::Failed)?;
+
+        let successes = state.archive.borrow().successes;
+        self.novel.clear();
+        for report in &outcome.reports {
+            let index = admitted[report.case as usize];
+            if is_throttled {
+                state.throttle.borrow_mut().note(&programs[index], report);
+            }
+            let mut archive = state.archive.borrow_mut();
+            let counts = if mutants.is_empty() {
+                follows_calls || archive.is_plainly_new(report)
+            } else {
+                // Beside mutants, a fault may be one that an earlier mutant left behind.
+                report.ending.is_clean()
+            };
+            if counts && archive.learn(&programs[index], report) {
+                self.novel.push(index);
+            }
+        }
+        self.note_progress(&outcome, successes);
+
+        let work = outcome.fuel + CASE_COST * programs.len() as u64;
+        let is_traced = detail != Detail::Novel || !mutants.is_empty();
+        let factor = if is_traced { TRACE_COST_FACTOR } else { 1 };
+        self.spent += BATCH_COST + factor * work;
+        if detail == Detail::Novel {
+            return Ok(Vec::new());
+        }
+        let reports = outcome.reports.into_iter();
+        Ok(reports
+            .map(|report| (admitted[report.case as usize], Trace::new(report)))
+            .collect())
+    }
+
+    /// The positions of the programs that may be run, which are charged to the budget.
+    fn admit(&self, programs: &[Program], is_throttled: bool) -> Step<Vec<usize>> {
+        let allowance = self.state.allowance();
+        if allowance == 0 {
+            return Err(Stop::Done);
+        }
+        let submitted = self.state.submitted.get();
+        let throttle = self.state.throttle.borrow();
+        let admitted: Vec<usize> = (0..programs.len())
+            .filter(|&index| !is_throttled || throttle.admits(&programs[index], submitted))
+            .take(allowance.try_into().unwrap_or(usize::MAX))
+            .collect();
+        self.state.submitted.set(submitted + admitted.len() as u64);
+        Ok(admitted)
+    }
+
+    fn note_progress(&mut self, outcome: &Outcome, earlier_successes: u64) {
+        let state = self.state;
+        let mut archive = state.archive.borrow_mut();
+        archive.crashing.extend(&outcome.crashing);
+        archive.evaluations += outcome.cases as u64;
+        if archive.successes > earlier_successes {
+            self.successes += archive.successes - earlier_successes;
+            state.idle_batches.set(0);
+        } else {
+            state.idle_batches.set(state.idle_batches.get() + 1);
+        }
+        (state.watch)(&archive);
+    }
+
+    /// Runs programs only for the archive's sake.
+    pub async fn explore(&mut self, mut programs: Vec<Program>) -> Step<()> {
+        let filter = self.state.filter.as_ref();
+        if let Some(filter) = filter {
+            programs.retain(|program| filter.borrow_mut().admits(program));
+        }
+        self.run(&programs, Detail::Novel, FUEL).await?;
+        if let Some(filter) = filter {
+            for (index, program) in programs.iter().enumerate() {
+                let is_repeat = !self.novel.contains(&index);
+                filter.borrow_mut().learn(program, is_repeat);
+            }
+        }
+        Ok(())
+    }
+
+    /// Gives the `fitness` of each program's run, or `worst` for one that was not run.
+    pub async fn evaluate<T: Clone>(
+        &mut self,
+        programs: &[Program],
+        worst: T,
+        fitness: impl Fn(&Trace) -> T,
+    ) -> Step<Vec<T>> {
+        let mut results = vec![worst; programs.len()];
+        for (index, trace) in self.run(programs, Detail::Trace, FUEL).await? {
+            results[index] = fitness(&trace);
+        }
+        Ok(results)
+    }
+}

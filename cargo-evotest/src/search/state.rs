@@ -1,0 +1,177 @@
+//! What the searchers share: the archive, the open goals, and the budget.
+
+use std::cell::{Cell, Ref, RefCell};
+use std::time::Instant;
+
+use super::archive::Archive;
+use super::frontier::Frontier;
+use super::neural::{Filter, Redundancy};
+use super::throttle::Throttle;
+use super::{Algorithm, Problem, Settings};
+use crate::catalog::OpId;
+use crate::executor::Executor;
+use crate::goals::Criterion;
+use crate::goals::fitness::Objective;
+use crate::program::literal::Dictionary;
+
+/// With every goal met, the search goes on for this many evaluations for each target, to look for faults.
+const EVALUATIONS_PER_TARGET: u64 = 1500;
+
+/// And this many for each row of a diagram, since code may stray from a row on only some of its inputs.
+const EVALUATIONS_PER_ROW: u64 = 3000;
+
+/// It gives up after this many evaluations without a new goal, and this many more for each open branch.
+const PATIENCE: u64 = 150_000;
+const PATIENCE_PER_BRANCH: u64 = 600_000;
+
+/// Of many open branches most are infeasible, so more than this add no patience.
+const PATIENT_BRANCHES: usize = 20;
+
+/// A search that met a goal late waits this many times as long for the next.
+const PATIENCE_FACTOR: u64 = 3;
+
+/// A batch counts as this many evaluations even if it is empty, so that the search ends when no program can be run.
+const EVALUATIONS_PER_IDLE_BATCH: u64 = 8;
+
+/// A batch is this part of all evaluations so far, so that easy goals take few.
+const BATCH_DIVISOR: u64 = 16;
+const SMALLEST_BATCH: u64 = 4;
+const LARGEST_BATCH: u64 = 400;
+
+pub struct State<'p, 'e> {
+    pub problem: &'p Problem,
+    pub settings: Settings,
+    pub executor: &'e dyn Executor,
+    pub watch: &'e dyn Fn(&Archive<'_>),
+    pub targets: Vec<OpId>,
+    pub archive: RefCell<Archive<'p>>,
+    /// The crate's literals, and what its code was seen to compare with.
+    pub dictionary: RefCell<Dictionary>,
+    /// The constants of each body.
+    pub constants: Vec<Dictionary>,
+    pub throttle: RefCell<Throttle>,
+    pub filter: Option<RefCell<Filter>>,
+    /// The cases that were sent off, some of which may still be running.
+    pub submitted: Cell<u64>,
+    /// The batches since one met a new goal.
+    pub idle_batches: Cell<u64>,
+    frontier: RefCell<Frontier>,
+    started: Instant,
+}
+
+impl<'p, 'e> State<'p, 'e> {
+    pub fn new(
+        problem: &'p Problem,
+        settings: Settings,
+        executor: &'e dyn Executor,
+        watch: &'e dyn Fn(&Archive<'_>),
+    ) -> Self {
+        let goals = &problem.goals;
+        let mut dictionary = Dictionary::default();
+        let mut constants = vec![Dictionary::default(); goals.bodies.len()];
+        // The baseline knows nothing of the code.
+        if settings.algorithm != Algorithm::Random {
+            dictionary = problem.dictionary.clone();
+            for body in goals.body_ids() {
+                for constant in &goals.model(body).constants {
+                    constants[body].add(constant);
+                }
+            }
+        }
+        let filter = match settings.redundancy {
+            Redundancy::Exact => None,
+            Redundancy::Neural => Some(RefCell::new(Filter::new(settings.seed))),
+        };
+        Self {
+            problem,
+            settings,
+            executor,
+            watch,
+            targets: problem.catalog.targets(),
+            archive: RefCell::new(Archive::new(problem)),
+            dictionary: RefCell::new(dictionary),
+            constants,
+            throttle: RefCell::new(Throttle::new(problem.catalog.ops.len())),
+            filter,
+            submitted: Cell::new(0),
+            idle_batches: Cell::new(0),
+            frontier: RefCell::default(),
+            started: Instant::now(),
+        }
+    }
+
+    pub fn frontier(&self) -> Ref<'_, Frontier> {
+        self.frontier.borrow_mut().update(
+            &self.problem.goals,
+            &self.archive.borrow(),
+            self.settings.path_order,
+        );
+        self.frontier.borrow()
+    }
+
+    /// Those that are worth pursuing now.
+    pub fn objectives(&self) -> Vec<Objective> {
+        self.frontier().objectives.clone()
+    }
+
+    pub fn has_met(&self, objective: &Objective) -> bool {
+        self.archive.borrow().has_met(objective)
+    }
+
+    /// Also true if no probe would tell.
+    pub fn is_called(&self, op: OpId) -> bool {
+        let is_entered = |body| {
+            self.archive
+                .borrow()
+                .is_reached(self.problem.goals.entry(body))
+        };
+        self.problem.callee(op).is_none_or(is_entered)
+    }
+
+    pub fn batch_size(&self) -> usize {
+        (self.submitted.get() / BATCH_DIVISOR).clamp(SMALLEST_BATCH, LARGEST_BATCH) as usize
+    }
+
+    /// How many more cases may be run.
+    pub fn allowance(&self) -> u64 {
+        let budget = self.settings.budget;
+        if self.has_stalled()
+            || budget
+                .time
+                .is_some_and(|time| self.started.elapsed() >= time)
+        {
+            return 0;
+        }
+        match budget.evaluations {
+            Some(limit) => limit.saturating_sub(self.submitted.get()),
+            None => u64::MAX,
+        }
+    }
+
+    /// Whether nothing is left to find, or nothing has been found for too long.
+    fn has_stalled(&self) -> bool {
+        let goals = &self.problem.goals;
+        let archive = self.archive.borrow();
+        let idle = u64::max(
+            archive.evaluations - archive.last_progress,
+            self.idle_batches.get() * EVALUATIONS_PER_IDLE_BATCH,
+        );
+        let rows = goals.setup.diagrams.expected.len() as u64;
+        if idle <= EVALUATIONS_PER_TARGET * self.targets.len() as u64 + EVALUATIONS_PER_ROW * rows {
+            return false;
+        }
+        let frontier = self.frontier();
+        let uncalled = self
+            .targets
+            .iter()
+            .filter(|&&op| !self.is_called(op))
+            .count();
+        let is_done = uncalled == 0
+            && frontier.objectives.is_empty()
+            && frontier.mutants.is_empty()
+            && (!goals.has(Criterion::AllPaths) || archive.coverage.met == goals.total());
+        let branches = (frontier.branches + uncalled).min(PATIENT_BRANCHES) as u64;
+        let patience = PATIENCE + PATIENCE_PER_BRANCH * branches;
+        is_done || idle > patience.max(PATIENCE_FACTOR * archive.last_progress)
+    }
+}

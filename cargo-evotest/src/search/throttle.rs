@@ -1,0 +1,90 @@
+//! Keeps calls that run away or kill their worker from taking the budget of the rest.
+
+use evotest_runtime::protocol::{Ending, Report};
+
+use crate::program::{Program, Value};
+
+/// Costs are counted in cases that ran out of fuel. Each operation may cost this much, and a share of the run.
+const ALLOWANCE: u64 = 40;
+const EVALUATIONS_PER_UNIT: u64 = 20_000;
+
+/// What it costs to start another worker.
+const RESTART_COST: u64 = 8;
+
+/// A loop that runs to a greater number is slow because of its input, and not by its nature.
+const LARGE: u16 = 2000;
+
+/// What an operation has cost in programs with only small numbers, and in the others.
+#[derive(Clone, Copy, Default)]
+struct Costs {
+    small: u64,
+    large: u64,
+}
+
+/// By operation.
+pub struct Throttle(Vec<Costs>);
+
+pub fn has_large_number(program: &Program) -> bool {
+    fn is_large(value: &Value) -> bool {
+        match value {
+            Value::Int(n) => n.unsigned_abs() > u128::from(LARGE),
+            Value::Float(x) => x.is_nan() || x.abs() > f64::from(LARGE),
+            _ => value.children().iter().any(is_large),
+        }
+    }
+    let mut args = program
+        .statements
+        .iter()
+        .flat_map(|statement| &statement.args);
+    args.any(is_large)
+}
+
+impl Throttle {
+    pub fn new(operations: usize) -> Self {
+        Self(vec![Costs::default(); operations])
+    }
+
+    /// Charges a run to the operation at which it ended.
+    pub fn note(&mut self, program: &Program, report: &Report) {
+        let ended_at = program.statements.get(report.statement as usize);
+        let Some(statement) = ended_at.or(program.statements.last()) else {
+            return;
+        };
+        let costs = &mut self.0[statement.op.0 as usize];
+        let cost = if has_large_number(program) {
+            &mut costs.large
+        } else {
+            &mut costs.small
+        };
+        *cost += match report.ending {
+            Ending::Returned | Ending::Stuck | Ending::Panicked(_) => 0,
+            Ending::OutOfFuel
+            | Ending::StackOverflow
+            | Ending::Slept
+            | Ending::FoundFile
+            | Ending::HeldSecret => 1,
+            // One hang leaves the other inputs their chance. Each further one doubles the wait for the next try.
+            Ending::TimedOut => ALLOWANCE / 2 + *cost,
+            Ending::OutOfMemory | Ending::Denied | Ending::Exited | Ending::Crashed(_) => {
+                RESTART_COST
+            }
+        };
+    }
+
+    pub fn admits(&self, program: &Program, evaluations: u64) -> bool {
+        let allowance = ALLOWANCE + evaluations / EVALUATIONS_PER_UNIT;
+        program.statements.iter().all(|statement| {
+            let Costs { small, large } = self.0[statement.op.0 as usize];
+            // The usual case, which needs no look at the program's values.
+            if small.max(large) <= allowance {
+                return true;
+            }
+            let cost = if has_large_number(program) {
+                large
+            } else {
+                small
+            };
+            cost <= allowance
+        })
+    }
+}
