@@ -24,6 +24,15 @@ fn the_main_job_writes_small_clean_tests_that_pass() {
         &project.tests(),
         "fn grams_returns_none_when_not_kilograms_parse_u32() {",
     );
+    let stages = &report["seconds"]["stages"];
+    for name in [
+        "build", "support", "read", "probe", "search", "shrink", "verify", "report",
+    ] {
+        assert!(
+            stages[name].as_f64().is_some_and(|it| it > 0.0),
+            "{name}: {stages}"
+        );
+    }
     project.assert_tests_pass();
     for check in [
         "clippy --all-targets -- -D warnings",

@@ -8,6 +8,7 @@ mod diagrams;
 mod formats;
 mod generation;
 mod goals;
+mod layers;
 mod lifecycle;
 mod oracle;
 mod page;

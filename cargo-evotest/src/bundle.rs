@@ -6,16 +6,23 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
+use crate::cargo::Unit;
 use crate::files::write_file;
 use crate::focus::Shard;
-use crate::options::preset::Flags;
-use crate::subject::Subject;
+use crate::mirror::Mirror;
 
 const VERSION: u64 = 1;
+
+/// An error names no more missing shards than fit on a line or two.
+const MISSING_NAME_LIMIT: usize = 10;
+
+/// The values of each flag, by its name without dashes in front. That of a switch is `true` or
+/// `false`.
+pub type Flags = BTreeMap<String, Vec<String>>;
 
 #[derive(Deserialize, Serialize)]
 pub struct Bundle {
@@ -25,33 +32,16 @@ pub struct Bundle {
     pub flags: Flags,
     pub evaluations: u64,
     /// By the key of the library or binary.
-    units: BTreeMap<String, Share>,
+    units: BTreeMap<String, UnitTests>,
     #[serde(skip)]
     path: PathBuf,
 }
 
 #[derive(Deserialize, Serialize)]
-struct Share {
+struct UnitTests {
     /// SHA-256 of its source.
     source: String,
     tests: String,
-}
-
-/// The same on every machine, wherever the checkout is and whichever line endings it has.
-fn fingerprint(subject: &Subject<'_>) -> String {
-    let mut hasher = Sha256::new();
-    let mut texts: Vec<String> = subject
-        .mirror
-        .files()
-        .map(|(_, text)| text.replace("\r\n", "\n"))
-        .collect();
-    texts.sort();
-    texts.iter().for_each(|text| hasher.update(text));
-    hasher
-        .finalize()
-        .iter()
-        .map(|byte| format!("{byte:02x}"))
-        .collect()
 }
 
 impl Bundle {
@@ -66,14 +56,9 @@ impl Bundle {
         }
     }
 
-    pub fn add(&mut self, subject: &Subject<'_>, tests: String, evaluations: u64) {
-        self.units.insert(
-            subject.unit.key(),
-            Share {
-                source: fingerprint(subject),
-                tests,
-            },
-        );
+    pub fn add(&mut self, unit: &Unit, mirror: &Mirror, tests: String, evaluations: u64) {
+        let source = fingerprint(mirror);
+        self.units.insert(unit.key(), UnitTests { source, tests });
         self.evaluations += evaluations;
     }
 
@@ -81,9 +66,24 @@ impl Bundle {
         write_file(path, serde_json::to_string_pretty(self)? + "\n")
     }
 
+    /// The bundles of all the shards of one run, in order.
+    pub fn read_all(paths: &[PathBuf]) -> Result<Vec<Self>> {
+        let mut bundles = Vec::new();
+        for path in paths {
+            let context = || format!("cannot read the bundle {}", path.display());
+            bundles.push(Self::read(path).with_context(context)?);
+        }
+        bundles.sort_by_key(|bundle| bundle.shard.index);
+        for pair in bundles.windows(2) {
+            check_same_run(&pair[0], &pair[1])?;
+        }
+        check_complete(&bundles)?;
+        Ok(bundles)
+    }
+
     fn read(path: &Path) -> Result<Self> {
-        let value: serde_json::Value =
-            serde_json::from_str(fs::read_to_string(path)?.trim_start_matches('\u{feff}'))?;
+        let text = fs::read_to_string(path)?;
+        let value: serde_json::Value = serde_json::from_str(text.trim_start_matches('\u{feff}'))?;
         let version = value["version"].as_u64().context("it has no version")?;
         ensure!(
             version <= VERSION,
@@ -95,57 +95,62 @@ impl Bundle {
         })
     }
 
-    /// The bundles of all the shards of one run, in order.
-    pub fn read_all(paths: &[PathBuf]) -> Result<Vec<Self>> {
-        let read = |path: &PathBuf| {
-            Self::read(path).with_context(|| format!("cannot read the bundle {}", path.display()))
-        };
-        let mut bundles: Vec<Self> = paths.iter().map(read).collect::<Result<_>>()?;
-        bundles.sort_by_key(|bundle| bundle.shard.index);
-        for (first, second) in bundles.iter().zip(bundles.iter().skip(1)) {
-            let (names, Shard { index, count }) = (
-                format!("{} and {}", first.path.display(), second.path.display()),
-                first.shard,
-            );
-            ensure!(
-                count == second.shard.count,
-                "{names} are from runs with {count} and {} shards",
-                second.shard.count
-            );
-            ensure!(
-                index != second.shard.index,
-                "shard {index}/{count} is repeated: {names} both hold it"
-            );
-            ensure!(
-                first.flags == second.flags,
-                "{names} were made with different flags"
-            );
-        }
-        let count = bundles.first().map_or(0, |bundle| bundle.shard.count);
-        let missing =
-            (0..count).filter(|&index| bundles.iter().all(|bundle| bundle.shard.index != index));
-        match missing
-            .take(10)
-            .map(|index| format!("{index}/{count}"))
-            .collect::<Vec<String>>()
-            .join(", ")
-        {
-            names if names.is_empty() => Ok(bundles),
-            names => bail!("a bundle is missing: there is none for shard {names}"),
-        }
-    }
-
-    /// The source of its tests of `subject`.
-    pub fn tests(&self, subject: &Subject<'_>) -> Result<&str> {
-        let Some(share) = self.units.get(&subject.unit.key()) else {
+    /// The source of its tests of `unit`, whose code must be the same now as it was then.
+    pub fn tests(&self, unit: &Unit, mirror: &Mirror) -> Result<&str> {
+        let Some(stored) = self.units.get(&unit.key()) else {
             return Ok("");
         };
         ensure!(
-            share.source == fingerprint(subject),
+            stored.source == fingerprint(mirror),
             "the bundle {} is stale: the source of `{}` has changed since it was made",
             self.path.display(),
-            subject.unit.title()
+            unit.title()
         );
-        Ok(&share.tests)
+        Ok(&stored.tests)
     }
+}
+
+fn check_same_run(first: &Bundle, second: &Bundle) -> Result<()> {
+    let names = format!("{} and {}", first.path.display(), second.path.display());
+    let Shard { index, count } = first.shard;
+    ensure!(
+        count == second.shard.count,
+        "{names} are from runs with {count} and {} shards",
+        second.shard.count
+    );
+    ensure!(
+        index != second.shard.index,
+        "shard {index}/{count} is repeated: {names} both hold it"
+    );
+    ensure!(
+        first.flags == second.flags,
+        "{names} were made with different flags"
+    );
+    Ok(())
+}
+
+fn check_complete(bundles: &[Bundle]) -> Result<()> {
+    let count = bundles.first().map_or(0, |bundle| bundle.shard.count);
+    let missing: Vec<String> = (0..count)
+        .filter(|&index| bundles.iter().all(|bundle| bundle.shard.index != index))
+        .take(MISSING_NAME_LIMIT)
+        .map(|index| format!("{index}/{count}"))
+        .collect();
+    ensure!(
+        missing.is_empty(),
+        "a bundle is missing: there is none for shard {}",
+        missing.join(", ")
+    );
+    Ok(())
+}
+
+/// The same on every machine, wherever the checkout is and whichever line endings it has.
+fn fingerprint(mirror: &Mirror) -> String {
+    let mut texts: Vec<String> = mirror
+        .files()
+        .map(|(_, text)| text.replace("\r\n", "\n"))
+        .collect();
+    texts.sort();
+    let digest = Sha256::digest(texts.concat());
+    digest.iter().map(|byte| format!("{byte:02x}")).collect()
 }

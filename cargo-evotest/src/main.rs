@@ -40,7 +40,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 
-use options::preset::CommandLine;
+use options::CommandLine;
 use usage::Usage;
 
 const USAGE: u8 = 2;
@@ -54,12 +54,18 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 fn main() -> ExitCode {
     run().unwrap_or_else(|error| {
         ui::error(&error);
-        ExitCode::from(match () {
-            _ if error.is::<Usage>() => USAGE,
-            _ if error.is::<pipeline::Gate>() => GATE_FAILED,
-            _ => UNFINISHED,
-        })
+        ExitCode::from(exit_code(&error))
     })
+}
+
+fn exit_code(error: &anyhow::Error) -> u8 {
+    if error.is::<Usage>() {
+        USAGE
+    } else if error.is::<pipeline::Gate>() {
+        GATE_FAILED
+    } else {
+        UNFINISHED
+    }
 }
 
 fn run() -> Result<ExitCode> {

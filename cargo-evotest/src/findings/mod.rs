@@ -1,12 +1,14 @@
 //! Faults in the code under test, and how to tell one from a panic that is meant.
 
 mod blame;
+mod intent;
 mod kind;
 
 use evotest_runtime::protocol::Report;
 use serde::Serialize;
 
 use crate::program::Program;
+pub use blame::Blame;
 pub use kind::{FindingKind, Symptom};
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -49,11 +51,7 @@ pub trait Judge {
 impl Finding {
     /// There is one finding for each of these.
     pub fn place(&self) -> impl Ord {
-        (
-            &self.file,
-            self.line,
-            self.kind,
-            self.diagram.as_ref().map(|it| it.row),
-        )
+        let row = self.diagram.as_ref().map(|deviation| deviation.row);
+        (&self.file, self.line, self.kind, row)
     }
 }

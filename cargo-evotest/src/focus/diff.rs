@@ -41,19 +41,18 @@ impl Touched {
             .map(|line| line.trim_end_matches('\r').to_owned() + "\n")
             .collect();
         // A blank line at the end may be a line of context that has lost its space.
-        let (text, mut touched) = (text.trim_start_matches('\n'), Self::default());
+        let text = text.trim_start_matches('\n');
+        let mut touched = Self::default();
         if text.trim().is_empty() {
             return Ok(touched);
         }
         let is_git = text.lines().any(|line| line.starts_with("diff --git "));
-        for patch in PatchSet::parse(
-            text,
-            if is_git {
-                ParseOptions::gitdiff()
-            } else {
-                ParseOptions::unidiff()
-            },
-        ) {
+        let options = if is_git {
+            ParseOptions::gitdiff()
+        } else {
+            ParseOptions::unidiff()
+        };
+        for patch in PatchSet::parse(text, options) {
             let patch =
                 patch.map_err(|error| anyhow!("the diff is not a unified diff: {error}"))?;
             let name = match patch.operation() {
@@ -63,7 +62,9 @@ impl Touched {
                 | FileOperation::Rename { to: name, .. }
                 | FileOperation::Copy { to: name, .. } => name,
             };
-            if let Some(hunks) = patch.patch().as_text().filter(|_| name.ends_with(".rs")) {
+            if name.ends_with(".rs")
+                && let Some(hunks) = patch.patch().as_text()
+            {
                 let (file, lines) =
                     check(name, hunks, root).context("the diff does not match the tree")?;
                 touched.0.entry(file).or_default().extend(lines);
@@ -83,26 +84,31 @@ impl Touched {
     }
 }
 
+/// A diff's paths start at the top of the repository, which may lie above the workspace, and may
+/// have a prefix such as `b/`.
+fn find(name: &str, root: &Path) -> Option<PathBuf> {
+    let names = match name.split_once('/') {
+        Some((prefix, rest)) if prefix.len() == 1 => vec![rest, name],
+        Some((_, rest)) => vec![name, rest],
+        None => vec![name],
+    };
+    names
+        .into_iter()
+        .flat_map(|name| root.ancestors().map(move |top| tidy(&top.join(name))))
+        .find(|file| file.is_file())
+}
+
+/// Checks that a file is as the patch leaves it, and gives its path and the lines that changed.
 fn check(
     name: &str,
     patch: &Patch<'_, str>,
     root: &Path,
 ) -> Result<(PathBuf, Vec<RangeInclusive<u32>>)> {
-    // Its paths start at the top of the repository, which may lie above the workspace, and may have a prefix such as `b/`.
-    let names = name
-        .split_once('/')
-        .map(|(_, rest)| rest)
-        .filter(|_| name.as_bytes().get(1) == Some(&b'/'))
-        .into_iter()
-        .chain([name])
-        .chain(name.split_once('/').map(|(_, rest)| rest));
-    let file = names
-        .flat_map(|name| root.ancestors().map(move |top| tidy(&top.join(name))))
-        .find(|file| file.is_file());
-    let file = file.with_context(|| format!("there is no file {name}"))?;
+    let file = find(name, root).with_context(|| format!("there is no file {name}"))?;
     let text =
         fs::read_to_string(&file).with_context(|| format!("cannot read {}", file.display()))?;
-    let (lines, mut changes): (Vec<&str>, _) = (text.lines().collect(), Vec::new());
+    let lines: Vec<&str> = text.lines().collect();
+    let mut changes = Vec::new();
     for hunk in patch.hunks() {
         // An empty range is given by the line before it.
         let mut number = hunk.new_range().start() as u32 + u32::from(hunk.new_range().is_empty());
@@ -119,7 +125,9 @@ fn check(
                 "line {number} of {name} is not `{}`",
                 bare(wanted).trim_start()
             );
-            changes.extend(matches!(line, Line::Insert(_)).then_some(number..=number));
+            if matches!(line, Line::Insert(_)) {
+                changes.push(number..=number);
+            }
             number += 1;
         }
     }

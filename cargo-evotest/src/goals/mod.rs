@@ -8,6 +8,7 @@ pub mod mcdc;
 pub mod order;
 mod plan;
 mod point;
+pub mod rows;
 #[cfg(test)]
 mod testing;
 #[cfg(test)]

@@ -1,26 +1,25 @@
-//! The command line.
+//! The flags and verbs of the command line.
 
-pub mod preset;
+mod command_line;
+mod config;
+mod settings;
 
 use std::num::NonZero;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{ArgAction, Args, ColorChoice, Parser, Subcommand, ValueEnum};
-use globset::{Glob, GlobSet};
+use globset::Glob;
 
 use crate::focus::Shard;
 use crate::goals::Criterion;
 use crate::goals::order::PathOrder;
 use crate::models::Request;
 use crate::search::neural::Redundancy;
-use crate::search::{Algorithm, Budget};
-use crate::selection::Selection;
+use crate::search::{Algorithm, Method};
 use crate::suite::minimize::Minimizer;
 use crate::usage::Usage;
-
-const DEFAULT_TIME: Duration = Duration::from_secs(60);
-const TIME_PER_TOUCHED_FUNCTION: Duration = Duration::from_secs(5);
+pub use command_line::CommandLine;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -77,7 +76,7 @@ pub enum Verb {
         seeds: u64,
         /// Search again without each of these methods
         #[arg(long, value_delimiter = ',')]
-        without: Vec<crate::search::Method>,
+        without: Vec<Method>,
         /// Compare the minimizers too
         #[arg(long)]
         minimizers: bool,
@@ -240,108 +239,30 @@ pub struct CargoOptions {
 }
 
 fn percent(text: &str) -> Result<f64, &'static str> {
-    text.trim_end_matches('%')
-        .parse()
-        .ok()
-        .filter(|it| (0.0..=100.0).contains(it))
-        .ok_or("expected a number from 0 to 100")
+    match text.trim_end_matches('%').parse() {
+        Ok(percent @ 0.0..=100.0) => Ok(percent),
+        _ => Err("expected a number from 0 to 100"),
+    }
 }
 
 impl Options {
-    /// The crate's own tests are not run against mutants, so those are left out where these tests count.
-    pub fn criteria(&self) -> Vec<Criterion> {
-        use Criterion::{Boundary, Branch, Dataflow, Mutation, Path};
-        match self.verb {
-            _ if !self.search.criterion.is_empty() => self.search.criterion.clone(),
-            Some(Verb::Coverage { .. }) => vec![Branch, Path, Dataflow],
-            _ if self.selection.fill_gaps => vec![Branch, Path, Dataflow, Boundary],
-            _ => vec![Branch, Path, Dataflow, Boundary, Mutation],
-        }
-    }
-
-    /// Whether only the crate's own tests are run.
-    pub fn only_measures(&self) -> bool {
-        matches!(self.verb, Some(Verb::Coverage { .. } | Verb::SelfCheck))
-    }
-
     /// Refuses flags that the verb would pass over.
     fn check(&self) -> Result<(), Usage> {
-        let is_searching = matches!(self.verb, None | Some(Verb::List));
-        let refused = [
-            (
-                self.output.bundle.is_some() && self.verb.is_some(),
-                "`--bundle` goes with no verb",
-            ),
-            (
-                self.selection.shard.is_some() && !is_searching,
-                "`--shard` goes with `list` or with no verb",
-            ),
-            (
-                self.selection.in_diff.is_some() && matches!(self.verb, Some(Verb::Update)),
-                "`update` takes no `--in-diff`",
-            ),
-            (
-                matches!(self.verb, Some(Verb::Coverage { .. }))
-                    && self.search.criterion.contains(&Criterion::Mutation),
-                "`coverage` cannot measure `mutation`",
-            ),
-        ];
-        refused
-            .into_iter()
-            .find(|(is_wrong, _)| *is_wrong)
-            .map_or(Ok(()), |(_, cause)| Err(Usage(cause.to_owned())))
-    }
-}
-
-impl SelectionOptions {
-    pub fn compile(&self) -> Result<Selection, Usage> {
-        let set = |globs: &[Glob]| GlobSet::new(globs).map_err(|error| Usage(error.to_string()));
-        Ok(Selection {
-            only: set(&self.function)?,
-            skip: set(&self.skip)?,
-            all: self.all,
-            private: self.private,
-        })
-    }
-}
-
-impl SearchOptions {
-    /// A `share` of a package's budget. `touched` counts the functions of a diff.
-    pub fn budget(&self, share: f64, touched: Option<usize>) -> Budget {
-        let usual = touched.map_or(DEFAULT_TIME, |count| {
-            DEFAULT_TIME.min(TIME_PER_TOUCHED_FUNCTION * count as u32)
-        });
-        let time = self.time.or(self.max_evals.is_none().then_some(usual));
-        let evaluations = self
-            .max_evals
-            .map(|limit| (limit.get() as f64 * share).ceil() as u64);
-        Budget {
-            time: time.map(|time| time.mul_f64(share)),
-            evaluations,
+        let refuse = |cause: &str| Err(Usage(cause.to_owned()));
+        let verb = &self.verb;
+        if self.output.bundle.is_some() && verb.is_some() {
+            return refuse("`--bundle` goes with no verb");
         }
-    }
-}
-
-impl CargoOptions {
-    pub fn jobs(&self) -> usize {
-        self.jobs
-            .or(std::thread::available_parallelism().ok())
-            .map_or(1, NonZero::get)
-    }
-
-    pub fn settings(&self) -> crate::cargo::Settings {
-        crate::cargo::Settings {
-            packages: self.package.clone(),
-            workspace: self.workspace,
-            exclude: self.exclude.clone(),
-            manifest_path: self.manifest_path.clone(),
-            features: self.features.clone(),
-            all_features: self.all_features,
-            no_default_features: self.no_default_features,
-            locked: self.locked,
-            offline: self.offline,
-            target_dir: self.target_dir.clone(),
-            jobs: self.jobs,
+        if self.selection.shard.is_some() && !matches!(verb, None | Some(Verb::List)) {
+            return refuse("`--shard` goes with `list` or with no verb");
         }
+        if self.selection.in_diff.is_some() && matches!(verb, Some(Verb::Update)) {
+            return refuse("`update` takes no `--in-diff`");
+        }
+        let wants_mutants = self.search.criterion.contains(&Criterion::Mutation);
+        if wants_mutants && matches!(verb, Some(Verb::Coverage { .. })) {
+            return refuse("`coverage` cannot measure `mutation`");
+        }
+        Ok(())
     }
 }

@@ -12,8 +12,9 @@ use crate::cargo::invocation::Invocation;
 use crate::cargo::{Workspace, output_of};
 use crate::tally::Tally;
 
-pub const ADVICE: &str = "for lines and regions, run `rustup component add llvm-tools`, or put `llvm-cov` and \
-                          `llvm-profdata` of rustc's LLVM version on PATH or in LLVM_COV and LLVM_PROFDATA";
+pub const ADVICE: &str = "for lines and regions, run `rustup component add llvm-tools`, or put \
+                          `llvm-cov` and `llvm-profdata` of rustc's LLVM version on PATH or in \
+                          LLVM_COV and LLVM_PROFDATA";
 
 pub struct Tools {
     cov: PathBuf,
@@ -43,14 +44,12 @@ impl Tools {
         let component =
             Path::new(String::from_utf8_lossy(&libraries).trim_end()).with_file_name("bin");
         let find = |variable: &str, name: &str| {
-            let installed = || {
-                which::which_in(name, Some(&component), &component)
-                    .or_else(|_| which::which(name))
-                    .ok()
-            };
-            std::env::var_os(variable)
-                .map(PathBuf::from)
-                .or_else(installed)
+            if let Some(path) = std::env::var_os(variable) {
+                return Some(PathBuf::from(path));
+            }
+            which::which_in(name, Some(&component), &component)
+                .or_else(|_| which::which(name))
+                .ok()
         };
         Some(Self {
             cov: find("LLVM_COV", "llvm-cov")?,
@@ -60,56 +59,54 @@ impl Tools {
 
     /// Runs the workspace's tests, and counts what they run of `sources`.
     pub fn count(&self, workspace: &Workspace, sources: &[PathBuf]) -> Result<Counts> {
-        let (raw, merged) = (
-            tempfile::tempdir_in(&workspace.work)?,
-            workspace.work.join("coverage.profdata"),
-        );
+        let raw = tempfile::tempdir_in(&workspace.work)?;
         let artifacts = workspace.counted_tests(raw.path())?;
-        let profiles = fs::read_dir(raw.path())?
-            .map(|entry| Ok(entry?.path()))
-            .collect::<Result<Vec<PathBuf>>>()?;
-        output_of(
-            Command::new(&self.profdata)
-                .args(["merge", "-sparse", "-o"])
-                .arg(&merged)
-                .args(profiles),
-        )?;
+        let profile = workspace.work.join("coverage.profdata");
+        self.merge(raw.path(), &profile)?;
         let export = |option: &str| {
-            let objects = artifacts
-                .iter()
-                .filter_map(|it| it.executable.as_ref())
-                .map(|binary| format!("-object={binary}"));
             let mut command = Command::new(&self.cov);
-            output_of(
-                command
-                    .args(["export", option, "-instr-profile"])
-                    .arg(&merged)
-                    .args(objects)
-                    .arg("-sources")
-                    .args(sources),
-            )
+            command
+                .args(["export", option, "-instr-profile"])
+                .arg(&profile);
+            for binary in artifacts.iter().filter_map(|it| it.executable.as_ref()) {
+                command.arg(format!("-object={binary}"));
+            }
+            output_of(command.arg("-sources").args(sources))
         };
         let summary: Value = serde_json::from_slice(&export("-summary-only")?)?;
+        let files = summary["data"][0]["files"].as_array();
         let mut counts = Counts {
             lcov: export("-format=lcov")?,
             ..Counts::default()
         };
-        for file in summary["data"][0]["files"]
-            .as_array()
-            .context("llvm-cov lists no files")?
-        {
-            let number =
-                |kind: &str, key: &str| file["summary"][kind][key].as_u64().unwrap_or(0) as usize;
-            let [lines, regions] = ["lines", "regions"]
-                .map(|kind| Tally::new(number(kind, "covered"), number(kind, "count")));
+        for file in files.context("llvm-cov lists no files")? {
+            let path = Path::new(file["filename"].as_str().unwrap_or_default());
+            let lines = tally(&file["summary"]["lines"]);
+            let regions = tally(&file["summary"]["regions"]);
             counts.lines.add(lines);
             counts.regions.add(regions);
             counts.files.push(FileCounts {
-                file: workspace.relative(Path::new(file["filename"].as_str().unwrap_or_default())),
+                file: workspace.relative(path),
                 lines,
                 regions,
             });
         }
         Ok(counts)
     }
+
+    /// Makes one profile of the raw ones in `folder`.
+    fn merge(&self, folder: &Path, profile: &Path) -> Result<()> {
+        let mut command = Command::new(&self.profdata);
+        command.args(["merge", "-sparse", "-o"]).arg(profile);
+        for entry in fs::read_dir(folder)? {
+            command.arg(entry?.path());
+        }
+        output_of(&mut command)?;
+        Ok(())
+    }
+}
+
+fn tally(summary: &Value) -> Tally {
+    let number = |key: &str| summary[key].as_u64().unwrap_or(0) as usize;
+    Tally::new(number("covered"), number("count"))
 }

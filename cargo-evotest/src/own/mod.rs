@@ -6,7 +6,8 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
+use cargo_metadata::Artifact;
 use evotest_runtime::model::SETUP_FILE_VARIABLE;
 use evotest_runtime::protocol::{REPORT_FILE_VARIABLE, Report};
 use evotest_runtime::wire::Wire;
@@ -14,10 +15,23 @@ use evotest_runtime::wire::Wire;
 use crate::cargo::diagnostic::compile;
 use crate::cargo::invocation::Invocation;
 use crate::cargo::support::Support;
+use crate::cargo::{Unit, Workspace};
 use crate::files::write_file;
-use crate::goals::PointId;
 use crate::goals::coverage::Footprint;
-use crate::subject::Subject;
+use crate::goals::{Goals, PointId};
+use crate::mirror::Mirror;
+
+/// Probes make frames larger, so a test's thread gets sixteen times the usual stack.
+const STACK_BYTES: usize = 32 << 20;
+
+/// The unit and integration tests of one library or binary.
+pub struct OwnTests<'a> {
+    pub workspace: &'a Workspace,
+    pub unit: &'a Unit,
+    pub support: &'a Support,
+    /// Holds what is built and recorded for them.
+    pub folder: PathBuf,
+}
 
 #[derive(Default)]
 pub struct Measured {
@@ -30,142 +44,141 @@ pub struct Measured {
     pub troubles: Vec<String>,
 }
 
-struct Files {
-    setup: PathBuf,
-    reports: PathBuf,
-}
+impl OwnTests<'_> {
+    /// Builds them against the probed crate, and runs them.
+    pub fn measure(&self, mirror: &mut Mirror, goals: &Goals) -> Result<Measured> {
+        let mut setup = Vec::new();
+        goals.setup.put(&mut setup);
+        write_file(&self.setup_file(), setup)?;
+        write_file(&self.report_file(), [])?;
 
-/// Builds the unit and integration tests against the probed crate, and runs them.
-pub fn measure(subject: &mut Subject<'_>, support: &Support) -> Result<Measured> {
-    let (workspace, unit, folder) = (subject.workspace, subject.unit, subject.folder.join("own"));
-    let files = Files {
-        setup: folder.join("setup"),
-        reports: folder.join("reports"),
-    };
-    let (mut setup, mut measured) = (Vec::new(), Measured::default());
-    subject.problem.goals.setup.put(&mut setup);
-    write_file(&files.setup, setup)?;
-    write_file(&files.reports, [])?;
+        let unit = self.unit;
+        let mut artifacts = self
+            .workspace
+            .cargo(&["test", "--no-run", "--tests"], &[&unit.package])?;
+        artifacts.retain(|artifact| artifact.package_id == unit.package.id);
+        let records = self.workspace.records()?;
+        // Dev-dependencies may turn on more features, so the library is that of the tests' build.
+        let is_library =
+            |it: &&Artifact| !it.profile.test && it.target == unit.target && unit.rlib.is_some();
+        let library = artifacts.iter().rfind(is_library);
+        if let Some(library) = library {
+            let probed = self.build_probed(mirror, &records.of(library)?, "--crate-type=rlib")?;
+            fs::rename(probed, self.library_file())?;
+        }
 
-    // Dev-dependencies may turn on more features, so the library is taken from the build of the tests.
-    let (artifacts, records) = (
-        workspace.cargo(&["test", "--no-run", "--tests"], &[&unit.package])?,
-        workspace.records()?,
-    );
-    let (tests, plain): (Vec<_>, Vec<_>) = artifacts
-        .iter()
-        .filter(|it| it.package_id == unit.package.id)
-        .partition(|it| it.profile.test);
-    let (rlib, library) = (
-        folder.join("libprobed.rlib"),
-        plain
-            .iter()
-            .rfind(|it| it.target == unit.target && unit.rlib.is_some()),
-    );
-    if let Some(library) = library {
-        fs::rename(
-            subject.mirror.build_again(
-                &records.of(library)?,
-                support,
-                &files.setup,
-                &["--crate-type=rlib"],
-            )?,
-            &rlib,
-        )?;
-    }
-    for artifact in tests
-        .iter()
-        .filter(|it| it.target == unit.target || library.is_some())
-    {
-        let call = records.of(artifact)?;
-        let harness = if call.has_harness() {
-            "--test"
-        } else {
-            "--crate-type=bin"
-        };
-        let binary = if artifact.target == unit.target {
-            subject
-                .mirror
-                .build_again(&call, support, &files.setup, &[harness])
-        } else {
-            linked(
-                &call.clone().with_extern(&unit.crate_name(), &rlib),
-                support,
-                harness,
-                folder.join("tests"),
-            )
-        };
-        let outcome = binary
-            .and_then(|binary| run(&call, &binary, unit.folder(), &files, &mut measured.passed));
-        measured.troubles.extend(
-            outcome
-                .err()
-                .map(|error| format!("the tests in `{}` {error:#}", artifact.target.name)),
-        );
+        let mut measured = Measured::default();
+        for artifact in artifacts.iter().filter(|artifact| artifact.profile.test) {
+            let is_unit_tests = artifact.target == unit.target;
+            if !is_unit_tests && library.is_none() {
+                continue;
+            }
+            let call = records.of(artifact)?;
+            let binary = if is_unit_tests {
+                self.build_probed(mirror, &call, crate_type(&call))
+            } else {
+                self.link_with_probed(&call)
+            };
+            let result = binary.and_then(|binary| self.run(&call, &binary, &mut measured.passed));
+            if let Err(error) = result {
+                let name = &artifact.target.name;
+                measured
+                    .troubles
+                    .push(format!("the tests in `{name}` {error:#}"));
+            }
+        }
+
+        let bytes = fs::read(self.report_file())?;
+        let mut rest = &bytes[..];
+        while let Some(report) = Report::get(&mut rest) {
+            measured
+                .approached
+                .extend(PointId::near(&report).map(|(point, _)| point));
+            measured.footprints.push(Footprint::of(&report, goals));
+        }
+        Ok(measured)
     }
 
-    let bytes = fs::read(&files.reports)?;
-    let mut rest = &bytes[..];
-    for report in std::iter::from_fn(|| Report::get(&mut rest)) {
-        measured
-            .approached
-            .extend(PointId::near(&report).map(|(point, _)| point));
-        measured
-            .footprints
-            .push(Footprint::of(&report, &subject.problem.goals));
+    fn setup_file(&self) -> PathBuf {
+        self.folder.join("setup")
     }
-    Ok(measured)
-}
 
-fn linked(call: &Invocation, support: &Support, harness: &str, output: PathBuf) -> Result<PathBuf> {
-    let mut rustc = call.replay(&call.rustc, &[]);
-    support.link(
+    fn report_file(&self) -> PathBuf {
+        self.folder.join("reports")
+    }
+
+    fn library_file(&self) -> PathBuf {
+        self.folder.join("libprobed.rlib")
+    }
+
+    fn build_probed(
+        &self,
+        mirror: &mut Mirror,
+        call: &Invocation,
+        crate_type: &str,
+    ) -> Result<PathBuf> {
+        mirror.build_again(call, self.support, &self.setup_file(), &[crate_type])
+    }
+
+    /// Compiles the tests of another target against the probed library.
+    fn link_with_probed(&self, call: &Invocation) -> Result<PathBuf> {
+        let binary = self.folder.join("tests");
+        let call = call
+            .clone()
+            .with_extern(&self.unit.crate_name(), &self.library_file());
+        let mut rustc = call.replay(&call.rustc, &[]);
         rustc
-            .args([harness, "--cap-lints=allow", "-o"])
-            .arg(&output)
-            .arg(&call.source),
-    );
-    let compiled = compile(&mut rustc)?;
-    let error = compiled.errors().next().map_or("", |error| &error.message);
-    ensure!(
-        compiled.succeeded,
-        "are not counted, since they do not compile against the probed crate: {error}"
-    );
-    Ok(output)
-}
+            .args([crate_type(&call), "--cap-lints=allow", "-o"])
+            .arg(&binary)
+            .arg(&call.source);
+        self.support.link(&mut rustc);
+        let compiled = compile(&mut rustc)?;
+        let error = compiled.errors().next().map_or("", |error| &error.message);
+        ensure!(
+            compiled.succeeded,
+            "are not counted, since they do not compile against the probed crate: {error}"
+        );
+        Ok(binary)
+    }
 
-fn run(
-    call: &Invocation,
-    binary: &Path,
-    folder: &Path,
-    files: &Files,
-    passed: &mut usize,
-) -> Result<()> {
-    let mut command = call.command(binary);
-    command
-        .current_dir(folder)
-        .env(SETUP_FILE_VARIABLE, &files.setup)
-        .env(REPORT_FILE_VARIABLE, &files.reports);
-    // Probes make frames larger.
-    let output = command
-        .env("RUST_MIN_STACK", (32 << 20).to_string())
-        .output()
-        .context("cannot be run")?;
-    let said = String::from_utf8_lossy(&output.stdout);
-    let named = |end: &'static str| {
-        said.lines()
-            .filter_map(move |line| line.strip_prefix("test ")?.strip_suffix(end))
-    };
-    *passed += named(" ... ok").count();
-    let failed: Vec<&str> = named(" ... FAILED").collect();
-    ensure!(
-        output.status.success(),
-        "fail ({}); what they ran is counted",
-        if failed.is_empty() {
+    /// Adds those that pass to `passed`, even if others fail.
+    fn run(&self, call: &Invocation, binary: &Path, passed: &mut usize) -> Result<()> {
+        let output = call
+            .command(binary)
+            .current_dir(self.unit.folder())
+            .env(SETUP_FILE_VARIABLE, self.setup_file())
+            .env(REPORT_FILE_VARIABLE, self.report_file())
+            .env("RUST_MIN_STACK", STACK_BYTES.to_string())
+            .output()
+            .context("cannot be run")?;
+        let printed = String::from_utf8_lossy(&output.stdout);
+        *passed += tests_ending_in(&printed, " ... ok").len();
+        if output.status.success() {
+            return Ok(());
+        }
+        let failed = tests_ending_in(&printed, " ... FAILED");
+        let cause = if failed.is_empty() {
             output.status.to_string()
         } else {
             failed.join(", ")
-        }
-    );
-    Ok(())
+        };
+        bail!("fail ({cause}); what they ran is counted")
+    }
+}
+
+/// Rustc's flag for a test target, which has its own `main` if it has `harness = false`.
+fn crate_type(call: &Invocation) -> &'static str {
+    if call.has_harness() {
+        "--test"
+    } else {
+        "--crate-type=bin"
+    }
+}
+
+/// The names of the tests whose line in libtest's output ends so.
+fn tests_ending_in<'a>(printed: &'a str, end: &str) -> Vec<&'a str> {
+    printed
+        .lines()
+        .filter_map(|line| line.strip_prefix("test ")?.strip_suffix(end))
+        .collect()
 }

@@ -1,128 +1,137 @@
-//! The end of a run: the reports, the changes to the tree, the summary and the gates.
+//! The last stage: the reports, the changes to the tree, the summary and the gates.
 
-use std::time::Instant;
+use std::fmt;
+use std::path::Path;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
+use tracing::info_span;
 
-use super::Run;
+use super::{Context, Outcome};
 use crate::cargo::Unit;
 use crate::files::write_file;
-use crate::options::Verb;
+use crate::options::{OutputOptions, Verb};
 use crate::own::llvm::{ADVICE, Tools};
-use crate::report::{html, lcov, sarif};
+use crate::report::{Report, html, lcov, sarif};
+use crate::timing::Clock;
+use crate::ui::Work;
 
 /// The run is done, and its result is not what `--fail-under` or `--deny-findings` asks for.
 #[derive(Debug)]
 pub struct Gate(String);
 
-impl std::fmt::Display for Gate {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+impl fmt::Display for Gate {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.0)
     }
 }
 
 impl std::error::Error for Gate {}
 
-impl Run<'_> {
-    pub(super) fn finish(
-        mut self,
-        units: &[Unit],
-        started: Instant,
-        clock: &crate::timing::Clock,
-    ) -> Result<()> {
-        let (workspace, output, verb) = (self.workspace, &self.options.output, &self.options.verb);
-        match verb {
-            Some(Verb::List | Verb::Trials { .. } | Verb::Sample { .. }) => return Ok(()),
-            Some(Verb::Coverage { lcov }) => {
-                self.count_lines(units);
-                let counted = self.report.llvm.as_ref().map(|counts| counts.lcov.clone());
-                lcov.iter().try_for_each(|file| {
-                    write_file(
-                        file,
-                        counted
-                            .clone()
-                            .unwrap_or_else(|| lcov::of(&self.report, workspace.root()).into()),
-                    )
-                })?;
-            }
-            _ => {}
-        }
-        let (report, place) = (&mut self.report, workspace.work.join("report.json"));
-        report.tests.files = self
-            .changes
-            .real()
-            .map(|(path, _)| workspace.relative(path))
-            .collect();
-        report
-            .findings
-            .sort_by(|a, b| a.finding.place().cmp(&b.finding.place()));
-        report
-            .findings
-            .dedup_by(|a, b| a.finding.place() == b.finding.place());
-        report.seconds.build =
-            started.elapsed().as_secs_f64() - report.seconds.search - report.seconds.write;
-        report.seconds.stages = clock.stages();
-        report.save(&place)?;
-        output
-            .html
-            .iter()
-            .try_for_each(|file| write_file(file, html::page(report)))?;
-        output
-            .sarif
-            .iter()
-            .try_for_each(|file| write_file(file, sarif::log(report)))?;
-        output
-            .bundle
-            .iter()
-            .try_for_each(|file| self.bundle.save(file))?;
-
-        let is_update = matches!(verb, Some(Verb::Update));
-        if output.dry_run || is_update && !output.quiet {
-            self.ui
-                .diff(&self.changes.diff(|path| workspace.relative(path)));
-        }
-        if !output.dry_run && output.bundle.is_none() {
-            self.changes.apply()?;
-        }
-        self.ui
-            .results(report, verb.as_ref(), &workspace.relative(&place));
-        if is_update { Ok(()) } else { self.gates() }
+pub(super) fn finish(
+    context: &Context,
+    units: &[Unit],
+    mut outcome: Outcome,
+    clock: &Clock,
+) -> Result<()> {
+    let _span = info_span!("report").entered();
+    let Context {
+        options,
+        workspace,
+        ui,
+        ..
+    } = context;
+    let output = &options.output;
+    let work = match options.verb {
+        Some(Verb::List | Verb::Trials { .. } | Verb::Sample { .. }) => return Ok(()),
+        Some(Verb::Update) => Work::Updated,
+        Some(Verb::Coverage { .. } | Verb::SelfCheck) => Work::Measured,
+        None if output.bundle.is_some() => Work::Bundled,
+        None | Some(Verb::Merge { .. }) => Work::Wrote,
+    };
+    if matches!(options.verb, Some(Verb::Coverage { .. })) && !outcome.sources.is_empty() {
+        count_lines(context, &units[0], &mut outcome);
     }
+    let changed = outcome
+        .changes
+        .real()
+        .map(|(path, _)| workspace.relative(path));
+    outcome.report.tests.files = changed.collect();
+    outcome.report.close(clock.stages());
+    let place = workspace.work.join("report.json");
+    save(context, &outcome, &place)?;
 
-    fn count_lines(&mut self, units: &[Unit]) {
-        let Some(unit) = units.first().filter(|_| !self.sources.is_empty()) else {
-            return;
-        };
-        let Some(tools) = Tools::find(&unit.rustc) else {
-            return self.report.warnings.push(ADVICE.to_owned());
-        };
-        self.ui.status("Counting", "lines and regions with LLVM");
-        match tools.count(self.workspace, &self.sources) {
-            Ok(counts) => self.report.llvm = Some(counts),
-            Err(error) => self
-                .report
+    if output.dry_run || work == Work::Updated && !output.quiet {
+        ui.diff(&outcome.changes.diff(|path| workspace.relative(path)));
+    }
+    if !output.dry_run && work != Work::Bundled {
+        outcome.changes.apply()?;
+    }
+    ui.results(&outcome.report, work, &workspace.relative(&place));
+    if work != Work::Updated {
+        check_gates(output, &outcome.report)?;
+    }
+    Ok(())
+}
+
+fn count_lines(context: &Context, unit: &Unit, outcome: &mut Outcome) {
+    let _span = info_span!("llvm").entered();
+    let report = &mut outcome.report;
+    let Some(tools) = Tools::find(&unit.rustc) else {
+        report.warnings.push(ADVICE.to_owned());
+        return;
+    };
+    context.ui.status("Counting", "lines and regions with LLVM");
+    match tools.count(&context.workspace, &outcome.sources) {
+        Ok(counts) => report.llvm = Some(counts),
+        Err(error) => {
+            report
                 .warnings
-                .extend([format!("LLVM gave no counts: {error:#}"), ADVICE.to_owned()]),
+                .push(format!("LLVM gave no counts: {error:#}"));
+            report.warnings.push(ADVICE.to_owned());
         }
     }
+}
 
-    fn gates(&self) -> Result<()> {
-        let (output, findings) = (&self.options.output, self.report.findings.len());
-        // Branches sort first, so another criterion is judged only without them.
-        if let Some((least, (criterion, tally))) =
-            output.fail_under.zip(self.report.totals().pop_first())
-            && tally.percent() < least
-        {
-            let percent = (tally.percent() * 10.0).floor() / 10.0;
-            bail!(Gate(format!(
-                "{criterion} coverage is {percent}%, and `--fail-under` asks for {least}%"
-            )));
+/// Writes the report to `place`, and each other file that is asked for.
+fn save(context: &Context, outcome: &Outcome, place: &Path) -> Result<()> {
+    let report = &outcome.report;
+    let output = &context.options.output;
+    report.save(place)?;
+    if let Some(Verb::Coverage { lcov: Some(file) }) = &context.options.verb {
+        match &report.llvm {
+            Some(counts) => write_file(file, &counts.lcov)?,
+            None => write_file(file, lcov::of(report, context.workspace.root()))?,
         }
-        if output.deny_findings && findings > 0 {
-            bail!(Gate(format!(
-                "`--deny-findings` allows no finding, and the run has {findings}"
-            )));
-        }
-        Ok(())
     }
+    if let Some(file) = &output.html {
+        write_file(file, html::page(report))?;
+    }
+    if let Some(file) = &output.sarif {
+        write_file(file, sarif::log(report))?;
+    }
+    if let Some(file) = &output.bundle {
+        outcome.bundle.save(file)?;
+    }
+    Ok(())
+}
+
+fn check_gates(output: &OutputOptions, report: &Report) -> Result<(), Gate> {
+    // Branches sort first, so another criterion is judged only without them.
+    if let Some(least) = output.fail_under
+        && let Some((criterion, tally)) = report.totals().pop_first()
+        && tally.percent() < least
+    {
+        // Rounded down, so that it never reads as enough.
+        let percent = (tally.percent() * 10.0).floor() / 10.0;
+        return Err(Gate(format!(
+            "{criterion} coverage is {percent}%, and `--fail-under` asks for {least}%"
+        )));
+    }
+    let findings = report.findings.len();
+    if output.deny_findings && findings > 0 {
+        return Err(Gate(format!(
+            "`--deny-findings` allows no finding, and the run has {findings}"
+        )));
+    }
+    Ok(())
 }

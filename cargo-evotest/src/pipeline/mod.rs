@@ -1,12 +1,23 @@
-//! The stages of a run, in order.
+//! The stages of a run, in order: read, build, search, design, write and tell.
+//!
+//! Only this module sees the options. It hands each stage the settings and values that it needs,
+//! and opens the spans by which the stages are timed.
 
+mod build;
 mod finish;
+mod names;
+mod read;
+mod record;
+mod stages;
+mod target;
 mod verbs;
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::time::Instant;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::Result;
+use tracing::info_span;
 
 use crate::bundle::Bundle;
 use crate::cargo::support::Support;
@@ -14,233 +25,217 @@ use crate::cargo::{Unit, Workspace};
 use crate::focus::diff::Touched;
 use crate::focus::{Focus, Shard};
 use crate::mirror::Mirror;
-use crate::models::is_named;
-use crate::options::preset::CommandLine;
-use crate::options::{Options, Verb};
+use crate::options::{CommandLine, Options, Verb};
 use crate::report::Report;
 use crate::search::Settings;
-use crate::selection::{Part, Selection};
-use crate::subject::{self, Brief, Subject};
+use crate::selection::Selection;
 use crate::system::confine::Confinement;
+use crate::timing::Clock;
 use crate::tree::Changes;
 use crate::ui::Ui;
-use crate::usage::Usage;
-use crate::usage::nearest;
 pub use finish::Gate;
+use names::Names;
+use target::Target;
 
-struct Run<'a> {
-    options: &'a Options,
-    ui: &'a Ui,
-    workspace: &'a Workspace,
+/// What a run is asked to do, and where. It does not change as the run goes on.
+struct Context {
+    options: Options,
+    ui: Ui,
+    workspace: Workspace,
+    selection: Selection,
+    focus: Focus,
     confinement: Confinement,
     /// Those that are being merged.
-    bundles: &'a [Bundle],
-    /// The one that is being made.
-    bundle: Bundle,
+    bundles: Vec<Bundle>,
+}
+
+/// What a run has come to so far. None of it is saved before the end.
+struct Outcome {
     report: Report,
     changes: Changes,
+    bundle: Bundle,
     /// Every file with probes.
     sources: Vec<PathBuf>,
-    is_any_selected: bool,
-    /// The full names of all functions, for a diagram that is given for none of them.
-    names: Vec<String>,
+    names: Names,
 }
 
 pub fn run(mut command_line: CommandLine) -> Result<()> {
-    let clock = crate::timing::Clock::start();
-    let (started, typed) = (Instant::now(), command_line.options()?);
-    let ui = Ui::new(&typed.output);
-    let mut workspace = Workspace::load(&typed.cargo.settings())?;
-    let bundles = if let Some(Verb::Merge { bundles }) = &typed.verb {
-        Bundle::read_all(bundles)?
-    } else {
-        Vec::new()
-    };
-    bundles
-        .first()
-        .map_or(Ok(()), |bundle| command_line.add_bundled(&bundle.flags))?;
-    command_line.add_config(workspace.root())?;
-    let options = command_line.options()?;
-    workspace.configure(&options.cargo.settings());
-
-    let mut selection = options.selection.compile()?;
-    (selection.all, selection.private) = (
-        selection.all || options.only_measures(),
-        selection.private || options.only_measures(),
-    );
-    let diff = options
-        .selection
-        .in_diff
-        .as_ref()
-        .map(|file| Touched::read(file, workspace.root()))
-        .transpose()?;
-    let focus = Focus {
-        diff,
-        shard: options.selection.shard,
-    };
-    let runs_cases = !options.only_measures() && !matches!(options.verb, Some(Verb::List));
-    let mut run = Run {
-        options: &options,
-        ui: &ui,
-        workspace: &workspace,
-        confinement: Confinement::new(runs_cases && !options.search.no_sandbox)?,
-        bundles: &bundles,
-        bundle: Bundle::new(focus.shard.unwrap_or(Shard::WHOLE), command_line.bundled()),
-        report: Report::new(options.search.seed),
-        changes: Changes::default(),
-        sources: Vec::new(),
-        is_any_selected: false,
-        names: Vec::new(),
-    };
-
-    let _turn =
-        workspace.take_turn(|| ui.status("Waiting", "for another run in this target directory"))?;
-    ui.status("Building", &workspace.root().display().to_string());
-    let (units, unsuitable) = workspace.build()?;
-    run.report.warnings.extend(
-        unsuitable
-            .iter()
-            .map(|target| format!("`{}` is skipped: {}", target.name, target.reason)),
-    );
-    for package in units.chunk_by(|a, b| a.package.id == b.package.id) {
-        run.package(package, &selection, &focus)?;
+    let clock = Clock::start();
+    let context = Context::new(&mut command_line)?;
+    let mut outcome = Outcome::new(&context, &command_line);
+    let _lock = info_span!("wait").in_scope(|| {
+        let on_wait = || {
+            context
+                .ui
+                .status("Waiting", "for another run in this target directory")
+        };
+        context.workspace.take_turn(on_wait)
+    })?;
+    let units = build_plain(&context, &mut outcome.report)?;
+    for units in units.chunk_by(|a, b| a.package.id == b.package.id) {
+        package(&context, units, &mut outcome)?;
     }
-    if focus.diff.is_none() {
-        run.check_names(&selection)?;
-    }
-    run.finish(&units, started, &clock)
-}
-
-impl<'a> Run<'a> {
-    /// Refuses a name on the command line that no package has.
-    fn check_names(&self, selection: &Selection) -> Result<()> {
-        if !self.is_any_selected && !selection.only.is_empty() {
-            bail!(Usage(
-                "no function matches `--function`; `cargo evotest list` shows their names"
-                    .to_owned()
-            ));
-        }
-        let owners: Vec<&str> = self
+    if context.focus.diff.is_none() {
+        outcome
             .names
-            .iter()
-            .filter_map(|name| Some(name.rsplit_once("::")?.0))
-            .filter(|it| it.contains("::") && !it.ends_with('>'))
-            .collect();
-        let (given, functions) = (
-            &self.options.selection,
-            self.names.iter().map(String::as_str).collect(),
-        );
-        for (noun, requests, known) in [
-            ("type with methods", &given.statechart, owners),
-            ("function", &given.activity, functions),
-        ] {
-            for name in requests
-                .iter()
-                .filter_map(|request| request.name.split('.').next())
-            {
-                let hint = || {
-                    nearest(
-                        name,
-                        known.iter().filter_map(|full| full.rsplit("::").next()),
-                    )
-                };
-                ensure!(
-                    known.iter().any(|full| is_named(full, name)),
-                    Usage(format!("there is no {noun} `{name}`{}", hint()))
-                );
-            }
-        }
-        Ok(())
+            .check(&context.selection, &context.options.selection)?;
     }
-
-    fn package(&mut self, units: &'a [Unit], selection: &Selection, focus: &Focus) -> Result<()> {
-        let (options, workspace, criteria) =
-            (self.options, self.workspace, self.options.criteria());
-        let mirrors: Vec<Mirror> = units
-            .iter()
-            .map(|unit| subject::mirror(workspace, unit, &criteria))
-            .collect::<Result<_>>()?;
-        let has_marks = mirrors
-            .iter()
-            .flat_map(|mirror| &mirror.sites)
-            .any(|it| it.site.mark.as_ref().is_some_and(|mark| !mark.skip));
-        let touched: Option<usize> = mirrors
-            .iter()
-            .map(|mirror| Some(focus.touched(mirror)?.len()))
-            .sum();
-        if touched == Some(0) {
-            self.ui.status(
-                "Skipping",
-                &format!(
-                    "{}: the diff touches none of its functions",
-                    units[0].package.name
-                ),
-            );
-            return Ok(());
-        }
-        let support = Support::ensure(
-            &units[0].rustc,
-            &options.cargo.settings(),
-            &workspace.work,
-            || {
-                self.ui
-                    .status("Building", "the probes, once for this toolchain")
-            },
-        )?;
-        let brief = Brief {
-            selection,
-            criteria: &criteria,
-            has_marks,
-            statecharts: &options.selection.statechart,
-            activities: &options.selection.activity,
-            focus,
-            only_measures: options.only_measures(),
-        };
-        let mut subjects = Vec::new();
-        for (unit, mirror) in units.iter().zip(mirrors) {
-            self.ui.status("Probing", &unit.title());
-            self.sources
-                .extend(mirror.files().map(|(file, _)| file.to_owned()));
-            subjects.push(Subject::build(workspace, unit, mirror, &support, &brief)?);
-        }
-        self.is_any_selected |= subjects
-            .iter()
-            .flat_map(|subject| &subject.choices)
-            .any(|choice| choice.part == Part::Target);
-
-        for subject in &subjects {
-            let own = subject
-                .api
-                .functions
-                .iter()
-                .filter(|function| function.body.is_some());
-            self.names.extend(
-                own.map(|function| function.full_name(&subject.api, &subject.unit.crate_name())),
-            );
-        }
-        let shares = shares(subjects.iter().map(|subject| subject.problem.size()));
-        let search = &options.search;
-        let settings = |share: f64| Settings {
-            algorithm: search.algorithm,
-            path_order: search.path_order,
-            budget: search.budget(share, touched),
-            seed: search.seed,
-            redundancy: search.redundancy,
-            without: None,
-        };
-        subjects
-            .iter_mut()
-            .zip(shares)
-            .try_for_each(|(subject, share)| self.unit(subject, &support, settings(share)))
-    }
+    finish::finish(&context, &units, outcome, &clock)
 }
 
-/// How a package's budget is parted among its units. It goes by the root of their sizes, so that a small binary beside
-/// a large library neither takes half nor starves.
+/// Takes the libraries and binaries of one package through the stages.
+fn package(context: &Context, units: &[Unit], outcome: &mut Outcome) -> Result<()> {
+    let mirrors: Vec<Mirror> = units
+        .iter()
+        .map(|unit| read::mirror(context, unit))
+        .collect::<Result<_>>()?;
+    let touched = context.focus.count_touched(&mirrors);
+    if touched == Some(0) {
+        let name = &units[0].package.name;
+        let text = format!("{name}: the diff touches none of its functions");
+        context.ui.status("Skipping", &text);
+        return Ok(());
+    }
+    let support = support(context, &units[0])?;
+    let has_marks = read::has_marks(&mirrors);
+
+    let mut targets = Vec::new();
+    for (unit, mut mirror) in units.iter().zip(mirrors) {
+        context.ui.status("Probing", &unit.title());
+        let reading = read::read(context, unit, &mut mirror, &support, has_marks)?;
+        let built = build::build(context, unit, &mut mirror, &support, &reading)?;
+        outcome
+            .sources
+            .extend(mirror.files().map(|(file, _)| file.to_owned()));
+        outcome.names.add(unit, &reading);
+        targets.push(Target::new(context, unit, mirror, reading, built));
+    }
+
+    let shares = shares(targets.iter().map(|target| target.built.problem.size()));
+    for (target, share) in targets.iter_mut().zip(shares) {
+        let settings = context.options.search.settings(share, touched);
+        verbs::carry_out(context, target, &support, settings, outcome)?;
+    }
+    Ok(())
+}
+
+/// The main job, for one unit that is read and built.
+fn generate(
+    context: &Context,
+    target: &mut Target<'_>,
+    support: &Support,
+    settings: Settings,
+    outcome: &mut Outcome,
+) -> Result<()> {
+    let report = &mut outcome.report;
+    let mut approached = BTreeSet::new();
+    if context.options.selection.fill_gaps {
+        approached = stages::run_own_tests(context, target, support, report)?;
+    }
+    let earlier = target.read_earlier_tests()?;
+    let pool = target.start_workers(context);
+
+    let started = Instant::now();
+    let archive = match context.options.verb {
+        Some(Verb::Merge { .. }) => stages::merge(context, target, &pool, report)?,
+        _ => stages::search(context, target, &pool, settings, report)?,
+    };
+    report.seconds.search += started.elapsed().as_secs_f64();
+
+    let started = Instant::now();
+    let mut suite = stages::design(context, target, &archive, &pool)?;
+    suite.approached.extend(approached);
+    let written = stages::write(context, target, &suite, &earlier)?;
+    record::record(
+        context, target, &archive, &suite, &earlier, written, outcome,
+    );
+    outcome.report.seconds.write += started.elapsed().as_secs_f64();
+    Ok(())
+}
+
+/// Builds the crates as they are, so that their own errors are shown as theirs.
+fn build_plain(context: &Context, report: &mut Report) -> Result<Vec<Unit>> {
+    let _span = info_span!("build").entered();
+    let root = context.workspace.root().display().to_string();
+    context.ui.status("Building", &root);
+    let (units, unsuitable) = context.workspace.build()?;
+    for target in unsuitable {
+        let warning = format!("`{}` is skipped: {}", target.name, target.reason);
+        report.warnings.push(warning);
+    }
+    Ok(units)
+}
+
+fn support(context: &Context, unit: &Unit) -> Result<Support> {
+    let _span = info_span!("support").entered();
+    let on_build = || {
+        context
+            .ui
+            .status("Building", "the probes, once for this toolchain")
+    };
+    let settings = context.options.cargo.settings();
+    Support::ensure(&unit.rustc, &settings, &context.workspace.work, on_build)
+}
+
+/// How a package's budget is parted among its units. It goes by the root of their sizes, so that a
+/// small binary beside a large library neither takes half nor starves.
 fn shares(sizes: impl Iterator<Item = usize>) -> Vec<f64> {
     let roots: Vec<f64> = sizes.map(|size| (size as f64).sqrt()).collect();
     let sum: f64 = roots.iter().sum();
     roots.iter().map(|root| root / sum.max(1.0)).collect()
+}
+
+impl Context {
+    /// The typed flags find the workspace. Its config, and the bundles, then add to them.
+    fn new(command_line: &mut CommandLine) -> Result<Self> {
+        let typed = command_line.options()?;
+        let ui = Ui::new(typed.output.settings());
+        let mut workspace = Workspace::load(&typed.cargo.settings())?;
+        let bundles = match &typed.verb {
+            Some(Verb::Merge { bundles }) => Bundle::read_all(bundles)?,
+            _ => Vec::new(),
+        };
+        if let Some(bundle) = bundles.first() {
+            command_line.add_bundled(&bundle.flags)?;
+        }
+        command_line.add_config(workspace.root())?;
+
+        let options = command_line.options()?;
+        workspace.configure(&options.cargo.settings());
+        let selection = options.selection()?;
+        let diff = match &options.selection.in_diff {
+            Some(file) => Some(Touched::read(file, workspace.root())?),
+            None => None,
+        };
+        let shard = options.selection.shard;
+        Ok(Self {
+            confinement: Confinement::new(options.needs_sandbox())?,
+            focus: Focus { diff, shard },
+            options,
+            ui,
+            workspace,
+            selection,
+            bundles,
+        })
+    }
+
+    /// Holds all that is built for a unit.
+    fn folder(&self, unit: &Unit) -> PathBuf {
+        self.workspace.work.join("units").join(unit.key())
+    }
+}
+
+impl Outcome {
+    fn new(context: &Context, command_line: &CommandLine) -> Self {
+        let shard = context.focus.shard.unwrap_or(Shard::WHOLE);
+        Self {
+            report: Report::new(context.options.search.seed),
+            changes: Changes::default(),
+            bundle: Bundle::new(shard, command_line.bundled()),
+            sources: Vec::new(),
+            names: Names::default(),
+        }
+    }
 }
 
 #[cfg(test)]

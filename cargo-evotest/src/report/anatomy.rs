@@ -1,17 +1,22 @@
-//! A closer look at one function, for the HTML page and lcov: its lines, its graph, and who meets its goals.
+//! A closer look at one function, for the HTML page and lcov: its lines, its graph, and the tests
+//! that meet its goals.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use evotest_runtime::model::{BodyKind, Decision, End};
 
-use super::functions::Results;
+use super::functions::criterion_of;
+use super::results::Results;
+use crate::goals::coverage::Coverage;
 use crate::goals::graph::Graph;
 use crate::goals::{BodyId, Criterion, PointId, PointKind};
+use crate::mirror::Mirror;
 use crate::models::{Drawing, Link};
-use crate::subject::Subject;
+use crate::source::SiteId;
 
-/// How many tests are named for one goal.
-const TEST_LIMIT: usize = 2;
+/// The first two nodes of a function's drawing.
+const ENTRY_NODE: usize = 0;
+const EXIT_NODE: usize = 1;
 
 #[derive(Default)]
 pub struct Anatomy {
@@ -36,6 +41,7 @@ pub enum Shade {
 }
 
 pub struct Goal {
+    pub kind: PointKind,
     pub criterion: Criterion,
     pub label: String,
     pub is_covered: bool,
@@ -46,235 +52,205 @@ pub struct Goal {
     pub tests: Vec<String>,
 }
 
-impl Results<'_> {
-    pub fn tests_of(&self, point: PointId) -> Vec<String> {
-        self.tests
-            .iter()
-            .filter(|(_, footprint)| footprint.has(point))
-            .take(TEST_LIMIT)
-            .map(|(name, _)| name.clone())
-            .collect()
-    }
-}
-
-/// `bodies` are the function's own and its closures. `points` has the goals of every body.
-pub fn of(
-    subject: &Subject<'_>,
-    results: &Results<'_>,
-    bodies: &[BodyId],
-    points: &[Vec<PointId>],
-) -> Anatomy {
-    let (goals, mut anatomy, mut shades) =
-        (&subject.problem.goals, Anatomy::default(), BTreeMap::new());
-    for &index in bodies {
-        let graph = Graph::new(&goals.setup.bodies[index]);
-        let steps = steps(&graph, results);
-        shade(&graph, &steps, results, &mut shades);
-        if graph.body.kind == BodyKind::Function {
-            anatomy.graph = drawing(&graph, &steps);
-        }
-        anatomy.goals.extend(
-            points[index]
-                .iter()
-                .filter_map(|&point| goal(results, point)),
-        );
-    }
-    anatomy
-        .goals
-        .sort_by_key(|goal| (goal.criterion, goal.lines.last().copied()));
-    if let Some(probed) = bodies
-        .first()
-        .map(|&body| &subject.mirror.sites[goals.site(body)])
-    {
-        let lines = (1..).zip(
-            subject
-                .mirror
-                .text_of(&probed.file)
-                .unwrap_or_default()
-                .lines(),
-        );
-        let own = lines
-            .skip(*probed.site.lines.start() as usize - 1)
-            .take(probed.site.lines.clone().count());
-        let shade = |number: u32| {
-            shades
-                .get(&number)
-                .copied()
-                .filter(|_| goals.has(Criterion::Branch))
-        };
-        anatomy.source = own
-            .map(|(number, text)| Line {
-                number,
-                text: text.to_owned(),
-                shade: shade(number),
-            })
-            .collect();
-    }
-    anatomy
-}
-
-fn goal(results: &Results<'_>, point: PointId) -> Option<Goal> {
-    let (goals, is_covered) = (results.coverage.goals, results.coverage.has(point));
-    let it = goals.point(point);
-    let (criterion, points, first_line) = match (it.kind, goals.pair(point)) {
-        _ if !goals.is_goal(point) => return None,
-        (_, Some(pair)) => (
-            Criterion::Dataflow,
-            vec![pair.definition.guard, pair.usage.guard],
-            Some(pair.definition.line),
-        ),
-        (PointKind::Branch, _) => (Criterion::Branch, vec![point], None),
-        (PointKind::Entry, _) if is_covered => (Criterion::Branch, vec![point], None),
-        (PointKind::Boundary, _) if is_covered => (Criterion::Boundary, Vec::new(), None),
-        (PointKind::Mutant, _) if is_covered => (Criterion::Mutation, Vec::new(), None),
-        _ => return None,
-    };
-    let lines = first_line.into_iter().chain([it.line]).collect();
-    Some(Goal {
-        criterion,
-        label: it.label.clone(),
-        is_covered,
-        lines,
-        points,
-        tests: results.tests_of(point),
-    })
-}
-
 /// An edge of the graph, and the straight code behind it.
-struct Stretch {
+struct Edge {
     point: PointId,
+    /// The first point of the decision at each end. `None` for the entry or the exit.
     from: Option<u32>,
     to: Option<u32>,
     blocks: Vec<u32>,
     is_covered: bool,
 }
 
-fn steps(graph: &Graph<'_>, results: &Results<'_>) -> Vec<Stretch> {
-    let stretch = |point: PointId| {
-        let (step, blocks) = graph.step(BodyId(0), 0, point);
-        Stretch {
+/// By the number of the line.
+#[derive(Default)]
+struct Shades(BTreeMap<u32, Shade>);
+
+/// `bodies` are the function's own and its closures. `points` has the goals of every body.
+pub fn of(
+    mirror: &Mirror,
+    results: &Results<'_>,
+    bodies: &[BodyId],
+    points: &[Vec<PointId>],
+) -> Anatomy {
+    let goals = results.goals();
+    let mut anatomy = Anatomy::default();
+    let mut shades = Shades::default();
+    for &body in bodies {
+        let graph = Graph::new(goals.model(body));
+        let edges = edges(&graph, body, &results.coverage);
+        if goals.has(Criterion::Branch) {
+            shades.add_body(&graph, &edges, &results.coverage);
+        }
+        if graph.body.kind == BodyKind::Function {
+            anatomy.graph = drawing(&graph, &edges);
+        }
+        anatomy
+            .goals
+            .extend(points[body].iter().filter_map(|&it| goal(results, it)));
+    }
+    anatomy
+        .goals
+        .sort_by_key(|goal| (goal.criterion, goal.lines.last().copied()));
+    if let Some(&body) = bodies.first() {
+        anatomy.source = source(mirror, goals.site(body), &shades);
+    }
+    anatomy
+}
+
+fn source(mirror: &Mirror, site: SiteId, shades: &Shades) -> Vec<Line> {
+    let probed = &mirror.sites[site];
+    let numbers = probed.site.lines.clone();
+    let text = mirror.text_of(&probed.file).unwrap_or_default();
+    let texts = text.lines().skip(*numbers.start() as usize - 1);
+    let line = |(number, text): (u32, &str)| Line {
+        number,
+        text: text.to_owned(),
+        shade: shades.0.get(&number).copied(),
+    };
+    numbers.zip(texts).map(line).collect()
+}
+
+fn goal(results: &Results<'_>, id: PointId) -> Option<Goal> {
+    let goals = results.goals();
+    let point = goals.point(id);
+    let is_covered = results.coverage.has(id);
+    let is_shown = is_covered || matches!(point.kind, PointKind::Branch | PointKind::Pair);
+    if !goals.is_goal(id) || !is_shown {
+        return None;
+    }
+    let criterion = match point.kind {
+        PointKind::Entry => Criterion::Branch,
+        kind => criterion_of(kind)?,
+    };
+    let mut lines = vec![point.line];
+    let mut points = Vec::new();
+    if let Some(pair) = goals.pair(id) {
+        lines.insert(0, pair.definition.line);
+        points = vec![pair.definition.guard, pair.usage.guard];
+    } else if criterion == Criterion::Branch {
+        points = vec![id];
+    }
+    Some(Goal {
+        kind: point.kind,
+        criterion,
+        label: point.label.clone(),
+        is_covered,
+        lines,
+        points,
+        tests: results.tests_of(id),
+    })
+}
+
+fn edges(graph: &Graph<'_>, body: BodyId, coverage: &Coverage<'_>) -> Vec<Edge> {
+    let mut edges = Vec::new();
+    for (index, point) in graph.edges().into_iter().enumerate() {
+        let (step, blocks) = graph.step(body, index, point);
+        edges.push(Edge {
             point,
             from: step.from,
             to: step.to,
             blocks,
-            is_covered: results.coverage.has(point),
-        }
-    };
-    let mut steps: Vec<Stretch> = graph.edges().into_iter().map(stretch).collect();
+            is_covered: coverage.has(point),
+        });
+    }
     // No probe reports the way to a later arm. It is taken if an edge behind it is.
-    let silent: BTreeSet<PointId> = graph
-        .body
-        .decisions
-        .iter()
+    let decisions = graph.body.decisions.iter();
+    let silent: BTreeSet<PointId> = decisions
         .filter_map(Decision::silent_point)
         .map(PointId)
         .collect();
-    for index in (0..steps.len()).rev() {
-        if silent.contains(&steps[index].point) {
-            steps[index].is_covered = steps
-                .iter()
-                .any(|next| next.from.is_some() && next.from == steps[index].to && next.is_covered);
+    for index in (0..edges.len()).rev() {
+        if silent.contains(&edges[index].point) {
+            let end = edges[index].to;
+            edges[index].is_covered =
+                end.is_some() && edges.iter().any(|next| next.from == end && next.is_covered);
         }
     }
-    steps
+    edges
 }
 
-fn shade(
-    graph: &Graph<'_>,
-    steps: &[Stretch],
-    results: &Results<'_>,
-    shades: &mut BTreeMap<u32, Shade>,
-) {
-    let mut mark = |line: u32, is_covered: bool| {
-        let shade = if is_covered {
+impl Shades {
+    fn add_body(&mut self, graph: &Graph<'_>, edges: &[Edge], coverage: &Coverage<'_>) {
+        let body = graph.body;
+        let run: BTreeSet<u32> = edges
+            .iter()
+            .filter(|edge| edge.is_covered)
+            .flat_map(|edge| edge.blocks.iter().copied())
+            .collect();
+        for (number, block) in (0..).zip(&body.blocks) {
+            if !graph.is_live(number) {
+                continue;
+            }
+            for &line in &block.lines {
+                self.add(line, run.contains(&number));
+            }
+            if let End::Decide(decision) = block.end {
+                self.add_decision(&body.decisions[decision as usize], coverage);
+            }
+        }
+        self.add(body.line, coverage.has(PointId::entry(body)));
+    }
+
+    fn add_decision(&mut self, decision: &Decision, coverage: &Coverage<'_>) {
+        for (point, outcome) in decision.points().zip(&decision.outcomes) {
+            if decision.silent_point() != Some(point) {
+                self.add(outcome.line, coverage.has(PointId(point)));
+            }
+        }
+    }
+
+    fn add(&mut self, line: u32, is_covered: bool) {
+        let new = if is_covered {
             Shade::Covered
         } else {
             Shade::Missed
         };
-        shades
-            .entry(line)
-            .and_modify(|old| *old = if *old == shade { shade } else { Shade::Partial })
-            .or_insert(shade);
-    };
-    let run: BTreeSet<u32> = steps
-        .iter()
-        .filter(|step| step.is_covered)
-        .flat_map(|step| step.blocks.iter().copied())
-        .collect();
-    for (number, block) in (0..)
-        .zip(&graph.body.blocks)
-        .filter(|(number, _)| graph.is_live(*number))
-    {
-        block
-            .lines
-            .iter()
-            .for_each(|&line| mark(line, run.contains(&number)));
-        if let End::Decide(decision) = block.end {
-            let decision = &graph.body.decisions[decision as usize];
-            let outcomes = decision
-                .points()
-                .zip(&decision.outcomes)
-                .filter(|(point, _)| decision.silent_point() != Some(*point));
-            outcomes.for_each(|(point, outcome)| {
-                mark(outcome.line, results.coverage.has(PointId(point)))
-            });
+        let shade = self.0.entry(line).or_insert(new);
+        if *shade != new {
+            *shade = Shade::Partial;
         }
     }
-    mark(
-        graph.body.line,
-        results.coverage.has(PointId::entry(graph.body)),
-    );
 }
 
 /// The entry, the exit, and a node for each decision.
-fn drawing(graph: &Graph<'_>, steps: &[Stretch]) -> Drawing {
-    let (mut drawing, mut nodes) = (
-        Drawing {
-            nodes: vec!["entry".to_owned(), "exit".to_owned()],
-            links: Vec::new(),
-        },
-        BTreeMap::new(),
-    );
-    let mut labels: BTreeMap<u32, &str> = BTreeMap::new();
-    for decision in graph
-        .body
-        .decisions
-        .iter()
-        .filter(|it| it.branches && graph.is_live(it.block))
-    {
+fn drawing(graph: &Graph<'_>, edges: &[Edge]) -> Drawing {
+    let mut nodes = vec!["entry".to_owned(), "exit".to_owned()];
+    let mut node_of: BTreeMap<u32, usize> = BTreeMap::new();
+    let mut labels: BTreeMap<PointId, String> = BTreeMap::new();
+    for decision in &graph.body.decisions {
+        if !decision.branches || !graph.is_live(decision.block) {
+            continue;
+        }
         let first = &decision.outcomes[0];
-        nodes.insert(decision.point, drawing.nodes.len());
-        drawing.nodes.push(format!(
-            "{}: {}",
-            first.line,
-            first.label[1..].split("` ").next().unwrap_or_default()
-        ));
-        labels.extend(
-            decision
-                .points()
-                .zip(&decision.outcomes)
-                .map(|(point, it)| {
-                    (
-                        point,
-                        it.label.split_once("` ").map_or("", |(_, outcome)| outcome),
-                    )
-                }),
-        );
+        node_of.insert(decision.point, nodes.len());
+        nodes.push(format!("{}: {}", first.line, condition_in(&first.label)));
+        for (point, outcome) in PointId::outcomes(decision).zip(&decision.outcomes) {
+            labels.insert(point, outcome_in(&outcome.label));
+        }
     }
-    for step in steps {
-        let label = labels
-            .get(&step.point.0)
-            .map_or("", |label| label.trim_start_matches("is "));
-        drawing.links.push(Link {
-            from: step.from.map_or(0, |point| nodes[&point]),
-            to: step.to.map_or(1, |point| nodes[&point]),
-            point: step.point.0,
-            label: label
-                .strip_prefix("matches `")
-                .unwrap_or(label)
-                .replace('`', ""),
-            is_covered: step.is_covered,
-        });
-    }
-    drawing
+    let link = |edge: &Edge| Link {
+        from: edge.from.map_or(ENTRY_NODE, |point| node_of[&point]),
+        to: edge.to.map_or(EXIT_NODE, |point| node_of[&point]),
+        point: edge.point.0,
+        label: labels.get(&edge.point).cloned().unwrap_or_default(),
+        is_covered: edge.is_covered,
+    };
+    let links = edges.iter().map(link).collect();
+    Drawing { nodes, links }
+}
+
+/// The `a < b` of the label "`a < b` is true".
+fn condition_in(label: &str) -> &str {
+    let rest = label.strip_prefix('`').unwrap_or(label);
+    rest.split_once("` ")
+        .map_or(rest, |(condition, _)| condition)
+}
+
+/// The `true` of the label "`a < b` is true", or the `None` of "`a` matches `None`".
+fn outcome_in(label: &str) -> String {
+    let outcome = label.split_once("` ").map_or("", |(_, outcome)| outcome);
+    let outcome = outcome.trim_start_matches("is ");
+    let outcome = outcome.strip_prefix("matches `").unwrap_or(outcome);
+    outcome.replace('`', "")
 }

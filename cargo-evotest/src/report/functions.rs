@@ -1,349 +1,243 @@
 //! Says for each function what its tests cover, or why it has none.
 
-use std::collections::BTreeSet;
+use evotest_runtime::model::BodyKind;
 
-use evotest_runtime::model::{BodyKind, Level};
-use evotest_runtime::protocol::Ending;
-
-use super::{BasisPath, Function, Missed, Status, Tally, anatomy, tables};
+use super::inventory::Inventory;
+use super::results::Results;
+use super::{BasisPath, Function, Missed, Status, anatomy, tables};
 use crate::api::FunctionId;
-use crate::catalog::{Op, UNREACHABLE};
-use crate::goals::coverage::{Coverage, Footprint};
 use crate::goals::mcdc::ROW_LIMIT;
-use crate::goals::order::PathOrder;
 use crate::goals::{BodyId, Criterion, EDGE_LIMIT, PointId, PointKind};
-use crate::search::archive::Archive;
 use crate::selection::Part;
-use crate::subject::Subject;
+use crate::tally::Tally;
 
-/// What came of a search.
-pub struct Results<'a> {
-    pub archive: &'a Archive<'a>,
-    /// Of the tests that are in the tree.
-    pub coverage: Coverage<'a>,
-    /// Of the crate's own tests, if the run fills their gaps.
-    pub before: Option<Coverage<'a>>,
-    /// The written tests, by name.
-    pub tests: Vec<(String, &'a Footprint)>,
-    /// The tests that could not be written, each with the reason.
-    pub lost: Vec<(&'a Footprint, &'a str)>,
-    pub approached: BTreeSet<PointId>,
-    pub path_order: PathOrder,
-    pub only_measures: bool,
-    pub wants_anatomy: bool,
+struct Describer<'a> {
+    inventory: &'a Inventory<'a>,
+    results: &'a Results<'a>,
+    /// For each function, its own body and those of its closures.
+    bodies: Vec<Vec<BodyId>>,
+    /// For each body, its points.
+    points: Vec<Vec<PointId>>,
 }
 
-/// The functions that have code of the user's, by their index in the API model.
-pub fn listed<'s>(subject: &'s Subject<'_>) -> impl Iterator<Item = FunctionId> + 's {
-    let has_code = |function: &crate::api::Function| {
-        function.is_local && !function.is_derived && !function.is_constant
+pub fn describe(inventory: &Inventory<'_>, results: &Results<'_>) -> Vec<Function> {
+    let goals = results.goals();
+    let mut points = vec![Vec::new(); goals.bodies.len()];
+    for point in goals.point_ids().filter(|&point| results.exists(point)) {
+        points[goals.point(point).body].push(point);
+    }
+    let mut bodies = vec![Vec::new(); inventory.api.functions.len()];
+    for (body, owner) in BodyId::enumerate(inventory.owners) {
+        if let Some(owner) = *owner {
+            bodies[owner].push(body);
+        }
+    }
+    let describer = Describer {
+        inventory,
+        results,
+        bodies,
+        points,
     };
-    subject
-        .api
-        .function_ids()
-        .filter(move |&index| has_code(&subject.api.functions[index]))
+    inventory
+        .listed()
+        .map(|id| describer.function(id))
+        .collect()
 }
 
-fn unfocused(subject: &Subject<'_>, index: FunctionId) -> Option<&'static str> {
-    subject
-        .unfocused
-        .get(&subject.api.functions[index].body?.0)
-        .copied()
-}
-
-/// Why no test can call a function directly. `None` if one can.
-pub fn obstacle(subject: &Subject<'_>, index: FunctionId) -> Option<String> {
-    if let Some(reason) = unfocused(subject, index) {
-        return Some(reason.to_owned());
-    }
-    let catalog = &subject.problem.catalog;
-    let ops: Vec<&Op> = catalog
-        .ops
-        .iter()
-        .filter(|op| op.function == Some(index))
-        .collect();
-    Some(match subject.choices[index].part {
-        Part::Excluded(reason) | Part::Callee(reason) => reason.to_owned(),
-        Part::Helper => "it is not selected".to_owned(),
-        Part::Target if ops.iter().any(|op| op.is_usable()) => return None,
-        Part::Target => {
-            let lacking = ops
-                .iter()
-                .flat_map(|op| &op.params)
-                .find(|param| catalog[param.ty].cost >= UNREACHABLE);
-            let lacking = lacking
-                .map(|param| format!("no way is known to make a `{}`", catalog[param.ty].label));
-            let refused = ops
-                .iter()
-                .find_map(|op| op.withdrawn.as_ref())
-                .map(|error| format!("a call does not compile: {error}"));
-            refused
-                .or(lacking)
-                .or(subject.obstacles.get(&index).cloned())
-                .unwrap_or_else(|| "no way is known to make its arguments".to_owned())
-        }
-    })
-}
-
-/// Why a function has no test, when nothing kept the search from calling it.
-fn mishap(
-    subject: &Subject<'_>,
-    results: &Results<'_>,
-    index: FunctionId,
-    entry: Option<PointId>,
-) -> Option<String> {
-    let (catalog, archive) = (&subject.problem.catalog, results.archive);
-    let lost = results
-        .lost
-        .iter()
-        .find(|(footprint, _)| entry.is_some_and(|entry| footprint.has(entry)));
-    let stopped = archive
-        .stops
-        .iter()
-        .find(|((op, _), _)| catalog[*op].function == Some(index))
-        .map(|(_, fault)| match fault.ending {
-            Ending::Denied => {
-                "it changes files, uses the network, starts a program or reads standard input"
-            }
-            Ending::Exited => "it exits the process",
-            Ending::FoundFile => "it depends on the files of this machine",
-            Ending::HeldSecret => "it holds a value from the environment",
-            Ending::Slept => "it sleeps",
-            Ending::OutOfMemory => "it runs out of memory",
-            Ending::OutOfFuel | Ending::TimedOut => "it does not return in time",
-            _ => "it crashes",
-        });
-    let panicked = archive
-        .panics
-        .iter()
-        .any(|fault| entry.is_some_and(|entry| fault.entry.footprint.has(entry)));
-    lost.map(|(_, reason)| *reason)
-        .or(stopped)
-        .or(panicked.then_some("each call that was tried panics"))
-        .map(str::to_owned)
-}
-
-/// Types are not known when probes are put in. A boundary or a mutant that runs pass by without a word is not of numbers.
-fn exists(subject: &Subject<'_>, results: &Results<'_>, point: PointId) -> bool {
-    let (archive, it) = (results.archive, subject.problem.goals.point(point));
-    let is_silent = !archive.is_reached(point)
-        && !results.coverage.has(point)
-        && archive.nearest[point].is_none();
-    match it.kind {
-        PointKind::Unused => false,
-        PointKind::Boundary | PointKind::Mutant => {
-            !is_silent
-                || results.approached.contains(&point)
-                || !it.parent.is_some_and(|parent| results.coverage.has(parent))
-        }
-        _ => true,
-    }
-}
-
-pub fn describe(subject: &Subject<'_>, results: &Results<'_>) -> Vec<Function> {
-    let goals = &subject.problem.goals;
-    let mut points: Vec<Vec<PointId>> = vec![Vec::new(); goals.bodies.len()];
-    goals
-        .point_ids()
-        .filter(|&point| exists(subject, results, point))
-        .for_each(|point| points[goals.point(point).body].push(point));
-    let mut bodies: Vec<Vec<BodyId>> = vec![Vec::new(); subject.api.functions.len()];
-    BodyId::enumerate(&subject.owners)
-        .for_each(|(body, owner)| owner.iter().for_each(|&owner| bodies[owner].push(body)));
-    let function = |index: FunctionId| {
-        let (declared, own) = (
-            &subject.api.functions[index],
-            bodies[index]
-                .iter()
-                .find(|&&body| goals.setup.bodies[body].kind == BodyKind::Function),
-        );
-        let entry = own.map(|&body| goals.entry(body));
+impl Describer<'_> {
+    fn function(&self, id: FunctionId) -> Function {
+        let Self {
+            inventory, results, ..
+        } = self;
+        let goals = results.goals();
+        let declared = &inventory.api.functions[id];
+        let bodies = &self.bodies[id];
+        let own = bodies
+            .iter()
+            .copied()
+            .find(|&body| goals.model(body).kind == BodyKind::Function);
         let mut function = Function {
-            name: declared.full_name(&subject.api, &subject.unit.crate_name()),
-            file: subject.workspace.relative(&declared.file),
-            line: own.map_or(declared.line, |&body| goals.setup.bodies[body].line),
-            selected: unfocused(subject, index).is_none()
-                && match subject.choices[index].part {
-                    Part::Target => true,
-                    Part::Callee(_) => results.only_measures || goals.is_narrowed,
-                    Part::Helper | Part::Excluded(_) => false,
-                },
-            cyclomatic: own.map_or(0, |&body| goals.bodies[body].cyclomatic),
+            name: inventory.name(id),
+            file: inventory.workspace.relative(&declared.file),
+            line: own.map_or(declared.line, |body| goals.model(body).line),
+            selected: self.is_selected(id),
+            cyclomatic: own.map_or(0, |body| goals.bodies[body].cyclomatic),
             goals: goals
                 .criteria
                 .iter()
-                .map(|&criterion| (criterion, Tally::default()))
+                .map(|&it| (it, Tally::default()))
                 .collect(),
             ..Function::default()
         };
+        let entry = own.map(|body| goals.entry(body));
         if entry.is_some_and(|entry| results.coverage.has(entry)) {
             function.status = Status::Tested;
-        } else if let Some(reason) = unfocused(subject, index).or((results.only_measures
-            && function.selected
-            && entry.is_some())
-        .then_some("no test calls it"))
-        {
-            function.reason = Some(reason.to_owned());
         } else {
-            let unreached = |reason| {
-                if matches!(subject.choices[index].part, Part::Callee(_)) {
-                    format!("{reason}, and no test reaches it")
-                } else {
-                    reason
-                }
-            };
-            let reason =
-                mishap(subject, results, index, entry).or(obstacle(subject, index).map(unreached));
-            function.reason = Some(reason.unwrap_or_else(|| {
-                if entry.is_some() {
-                    "the search did not reach it"
-                } else {
-                    "it has no probes, as when a macro of another crate makes it"
-                }
-                .to_owned()
-            }));
+            function.reason = Some(self.why_untested(id, entry));
         }
-        bodies[index]
-            .iter()
-            .for_each(|&body| add_body(&mut function, subject, results, body, &points[body]));
-        if results.wants_anatomy && (function.selected || function.status == Status::Tested) {
-            function.anatomy = anatomy::of(subject, results, &bodies[index], &points);
+        for &body in bodies {
+            self.add_tallies(&mut function, body);
+            if function.status == Status::Tested {
+                self.add_missed_points(&mut function, body);
+                self.add_conditions(&mut function, body);
+                self.add_paths(&mut function, body);
+            }
+        }
+        if results.settings.wants_anatomy && function.is_relevant() {
+            function.anatomy = anatomy::of(inventory.mirror, results, bodies, &self.points);
         }
         function
             .not_reached
             .sort_by_key(|missed| (missed.criterion, missed.line));
-        if let Some(site) = declared.body.map(|(site, _)| &subject.mirror.sites[site]) {
-            let kept = match site.level {
-                Some(Level::Mutants | Level::Distances) => "no mutants",
-                Some(Level::Branches) => "no branch distances",
-                Some(Level::Entry) => "no branch probes and no contracts",
-                None => "no probes",
-            };
-            function.notes.extend(
-                site.trouble
-                    .as_ref()
-                    .map(|trouble| format!("it has {kept}, since they do not compile: {trouble}")),
-            );
-        }
+        function.notes.extend(inventory.note_on_probes(id));
         function
-    };
-    listed(subject).map(function).collect()
-}
+    }
 
-fn add_body(
-    function: &mut Function,
-    subject: &Subject<'_>,
-    results: &Results<'_>,
-    body: BodyId,
-    points: &[PointId],
-) {
-    let (goals, coverage) = (&subject.problem.goals, &results.coverage);
-    let info = &goals.bodies[body];
-    for (&criterion, tally) in &mut function.goals {
-        let (covered, total) = coverage.tally(criterion, body, points);
-        tally.add(Tally {
-            covered,
-            total,
-            capped: criterion == Criterion::AllPaths && info.is_capped,
-        });
-        if let Some(before) = &results.before {
-            function
-                .before
-                .entry(criterion)
-                .or_default()
-                .add(Tally::new(before.tally(criterion, body, points).0, total));
+    fn is_selected(&self, id: FunctionId) -> bool {
+        if self.inventory.why_unfocused(id).is_some() {
+            return false;
+        }
+        match self.inventory.choices[id].part {
+            Part::Target => true,
+            Part::Callee(_) => {
+                self.results.settings.only_measures || self.results.goals().is_narrowed
+            }
+            Part::Helper | Part::Excluded(_) => false,
         }
     }
-    if info.is_wanted && info.edges.len() > EDGE_LIMIT && !goals.setup.flow.steps.is_empty() {
-        function.notes.push(format!(
-            "it has more than {EDGE_LIMIT} branches, so it has no path, data-flow or MC/DC goals"
-        ));
+
+    /// `entry` is the function's first point, if it has probes.
+    fn why_untested(&self, id: FunctionId, entry: Option<PointId>) -> String {
+        let Self {
+            inventory, results, ..
+        } = self;
+        if let Some(reason) = inventory.why_unfocused(id) {
+            return reason.to_owned();
+        }
+        if results.settings.only_measures && self.is_selected(id) && entry.is_some() {
+            return "no test calls it".to_owned();
+        }
+        if let Some(reason) = results.why_calls_failed(inventory.catalog, id, entry) {
+            return reason.to_owned();
+        }
+        let is_callee = matches!(inventory.choices[id].part, Part::Callee(_));
+        match inventory.obstacle(id) {
+            Some(reason) if is_callee => format!("{reason}, and no test reaches it"),
+            Some(reason) => reason,
+            None if entry.is_some() => "the search did not reach it".to_owned(),
+            None => "it has no probes, as when a macro of another crate makes it".to_owned(),
+        }
     }
-    if function.status == Status::Skipped {
-        return;
+
+    fn add_tallies(&self, function: &mut Function, body: BodyId) {
+        let goals = self.results.goals();
+        let info = &goals.bodies[body];
+        let points = &self.points[body];
+        for (&criterion, tally) in &mut function.goals {
+            let (covered, total) = self.results.coverage.tally(criterion, body, points);
+            tally.add(Tally {
+                covered,
+                total,
+                capped: criterion == Criterion::AllPaths && info.is_capped,
+            });
+            if let Some(before) = &self.results.before {
+                let (covered, _) = before.tally(criterion, body, points);
+                let sum = function.before.entry(criterion).or_default();
+                sum.add(Tally::new(covered, total));
+            }
+        }
+        if info.is_wanted && info.edges.len() > EDGE_LIMIT && !goals.setup.flow.steps.is_empty() {
+            function.notes.push(format!(
+                "it has more than {EDGE_LIMIT} branches, so it has no path, data-flow or MC/DC goals"
+            ));
+        }
     }
-    let distance = |point: PointId| {
-        let barrier = goals
-            .chain(point)
-            .take_while(|&point| !results.archive.is_reached(point))
-            .last()?;
-        results.archive.nearest[barrier]
-            .as_ref()
-            .map(|(distance, _)| *distance)
-    };
-    for &point in points
-        .iter()
-        .filter(|&&point| goals.is_goal(point) && !coverage.has(point))
-    {
-        let (criterion, distance) = match (goals.point(point).kind, goals.pair(point)) {
-            (_, Some(pair)) => (
-                Criterion::Dataflow,
-                distance(pair.definition.guard).or(distance(pair.usage.guard)),
-            ),
-            (PointKind::Branch, _) => (Criterion::Branch, distance(point)),
-            (PointKind::Boundary, _) => (Criterion::Boundary, distance(point)),
-            (PointKind::Mutant, _) => (Criterion::Mutation, None),
-            _ => continue,
-        };
-        function.not_reached.push(Missed {
-            criterion,
-            line: goals.point(point).line,
-            goal: goals.point(point).label.clone(),
-            distance,
-        });
+
+    fn add_missed_points(&self, function: &mut Function, body: BodyId) {
+        let results = self.results;
+        let goals = results.goals();
+        for &id in &self.points[body] {
+            if !goals.is_goal(id) || results.coverage.has(id) {
+                continue;
+            }
+            let point = goals.point(id);
+            let Some(criterion) = criterion_of(point.kind) else {
+                continue;
+            };
+            let distance = match goals.pair(id) {
+                Some(pair) => results
+                    .distance(pair.definition.guard)
+                    .or(results.distance(pair.usage.guard)),
+                None if criterion == Criterion::Mutation => None,
+                None => results.distance(id),
+            };
+            function.not_reached.push(Missed {
+                criterion,
+                line: point.line,
+                goal: point.label.clone(),
+                distance,
+            });
+        }
     }
-    for condition in info
-        .tables
-        .iter()
-        .map(|table| tables::condition(table, results))
-    {
-        let missed = |(operand, _): &(String, bool)| Missed {
-            criterion: Criterion::Mcdc,
-            line: condition.line,
-            goal: format!("`{operand}` alone changes `{}`", condition.text),
-            distance: None,
-        };
-        function.not_reached.extend(
-            condition
-                .operands
-                .iter()
-                .filter(|(_, is_shown)| !is_shown)
-                .map(missed),
-        );
-        function.notes.extend(condition.rows.is_empty().then(|| {
-            format!(
-                "the condition on line {} has more than {ROW_LIMIT} rows, so it has no table",
-                condition.line
-            )
-        }));
-        function.conditions.push(condition);
+
+    fn add_conditions(&self, function: &mut Function, body: BodyId) {
+        for table in &self.results.goals().bodies[body].tables {
+            let condition = tables::condition(table, self.results);
+            let line = condition.line;
+            for (operand, is_shown) in &condition.operands {
+                if !is_shown {
+                    function.not_reached.push(Missed {
+                        criterion: Criterion::Mcdc,
+                        line,
+                        goal: format!("`{operand}` alone changes `{}`", condition.text),
+                        distance: None,
+                    });
+                }
+            }
+            if condition.rows.is_empty() {
+                function.notes.push(format!(
+                    "the condition on line {line} has more than {ROW_LIMIT} rows, so it has no table"
+                ));
+            }
+            function.conditions.push(condition);
+        }
     }
-    if goals.has(Criterion::Path) && info.is_followed {
-        for route in goals.basis_routes(body, results.path_order) {
-            let mut lines: Vec<u32> = route.iter().map(|&point| goals.point(point).line).collect();
+
+    fn add_paths(&self, function: &mut Function, body: BodyId) {
+        let results = self.results;
+        let goals = results.goals();
+        if !goals.has(Criterion::Path) || !goals.bodies[body].is_followed {
+            return;
+        }
+        for points in goals.basis_routes(body, results.settings.path_order) {
+            let mut lines: Vec<u32> = points.iter().map(|&it| goals.point(it).line).collect();
             lines.dedup();
-            let covered = coverage.spans(body, &goals.edge_counts(&route));
+            let covered = results.coverage.spans(body, &goals.edge_counts(&points));
             if !covered {
-                let goal = format!(
-                    "the path through lines {}",
-                    lines
-                        .iter()
-                        .map(u32::to_string)
-                        .collect::<Vec<String>>()
-                        .join(", ")
-                );
+                let numbers: Vec<String> = lines.iter().map(u32::to_string).collect();
                 function.not_reached.push(Missed {
                     criterion: Criterion::Path,
                     line: lines[0],
-                    goal,
-                    distance: route.iter().find_map(|&point| distance(point)),
+                    goal: format!("the path through lines {}", numbers.join(", ")),
+                    distance: points.iter().find_map(|&point| results.distance(point)),
                 });
             }
             function.paths.push(BasisPath {
                 lines,
                 covered,
-                points: route,
+                points,
             });
         }
+    }
+}
+
+/// The criterion under which a point of this kind is listed by itself.
+pub(super) fn criterion_of(kind: PointKind) -> Option<Criterion> {
+    match kind {
+        PointKind::Branch => Some(Criterion::Branch),
+        PointKind::Pair => Some(Criterion::Dataflow),
+        PointKind::Boundary => Some(Criterion::Boundary),
+        PointKind::Mutant => Some(Criterion::Mutation),
+        _ => None,
     }
 }

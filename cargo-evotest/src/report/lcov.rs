@@ -6,54 +6,48 @@ use std::path::Path;
 
 use super::anatomy::Shade;
 use super::{Function, Report, Status};
-use crate::goals::Criterion;
+use crate::goals::PointKind;
 
 pub fn of(report: &Report, root: &Path) -> String {
     let mut files: BTreeMap<&str, Vec<&Function>> = BTreeMap::new();
-    report
-        .relevant()
-        .for_each(|function| files.entry(&function.file).or_default().push(function));
+    for function in report.relevant() {
+        files.entry(&function.file).or_default().push(function);
+    }
     let mut text = String::new();
     for (file, functions) in files {
         _ = writeln!(text, "SF:{}", root.join(file).display());
-        let mut lines: BTreeMap<u32, bool> = BTreeMap::new();
         for (block, function) in functions.iter().enumerate() {
-            let name = function.name.replace(',', "");
-            _ = writeln!(
-                text,
-                "FN:{},{name}\nFNDA:{},{name}",
-                function.line,
-                u8::from(function.status == Status::Tested)
-            );
-            let is_branch = |goal: &&super::anatomy::Goal| {
-                goal.criterion == Criterion::Branch && goal.label.starts_with('`')
-            };
-            for (branch, goal) in function.anatomy.goals.iter().filter(is_branch).enumerate() {
-                _ = writeln!(
-                    text,
-                    "BRDA:{},{block},{branch},{}",
-                    goal.lines[0],
-                    u8::from(goal.is_covered)
-                );
-            }
-            for (number, shade) in function
-                .anatomy
-                .source
-                .iter()
-                .filter_map(|line| Some((line.number, line.shade?)))
-            {
-                *lines.entry(number).or_default() |= shade != Shade::Missed;
-            }
+            write_function(&mut text, block, function);
         }
-        lines
-            .iter()
-            .for_each(|(number, has_run)| _ = writeln!(text, "DA:{number},{}", u8::from(*has_run)));
-        _ = writeln!(
-            text,
-            "LF:{}\nLH:{}\nend_of_record",
-            lines.len(),
-            lines.values().filter(|has_run| **has_run).count()
-        );
+        write_lines(&mut text, &functions);
+        text += "end_of_record\n";
     }
     text
+}
+
+fn write_function(text: &mut String, block: usize, function: &Function) {
+    // A comma would end the field.
+    let name = function.name.replace(',', "");
+    let count = u8::from(function.status == Status::Tested);
+    _ = writeln!(text, "FN:{},{name}", function.line);
+    _ = writeln!(text, "FNDA:{count},{name}");
+    let goals = function.anatomy.goals.iter();
+    for (branch, goal) in goals.filter(|it| it.kind == PointKind::Branch).enumerate() {
+        let count = u8::from(goal.is_covered);
+        _ = writeln!(text, "BRDA:{},{block},{branch},{count}", goal.lines[0]);
+    }
+}
+
+fn write_lines(text: &mut String, functions: &[&Function]) {
+    let mut has_run: BTreeMap<u32, bool> = BTreeMap::new();
+    for line in functions.iter().flat_map(|it| &it.anatomy.source) {
+        if let Some(shade) = line.shade {
+            *has_run.entry(line.number).or_default() |= shade != Shade::Missed;
+        }
+    }
+    for (number, &has_run) in &has_run {
+        _ = writeln!(text, "DA:{number},{}", u8::from(has_run));
+    }
+    let hit = has_run.values().filter(|&&has_run| has_run).count();
+    _ = writeln!(text, "LF:{}\nLH:{hit}", has_run.len());
 }

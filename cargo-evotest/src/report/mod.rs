@@ -3,7 +3,9 @@
 pub mod anatomy;
 pub mod functions;
 pub mod html;
+pub mod inventory;
 pub mod lcov;
+pub mod results;
 pub mod sarif;
 pub mod tables;
 
@@ -21,6 +23,9 @@ use crate::tally::Tally;
 use crate::timing::Stages;
 
 const VERSION: u32 = 1;
+
+/// A larger distance is easier to read with an exponent.
+const PLAIN_DISTANCE_LIMIT: f64 = 1e6;
 
 #[derive(Default, Serialize)]
 pub struct Report {
@@ -50,6 +55,7 @@ pub struct Progress {
 
 #[derive(Default, Serialize)]
 pub struct Seconds {
+    /// All that is neither `search` nor `write`.
     pub build: f64,
     pub search: f64,
     pub write: f64,
@@ -150,9 +156,17 @@ impl Report {
 
     /// The functions that are selected or tested.
     pub fn relevant(&self) -> impl Iterator<Item = &Function> {
-        self.functions
-            .iter()
-            .filter(|it| it.selected || it.status == Status::Tested)
+        self.functions.iter().filter(|it| it.is_relevant())
+    }
+
+    /// Ends the report, with one finding for each place, in order. `stages` has all of the time.
+    pub fn close(&mut self, stages: Stages) {
+        let findings = &mut self.findings;
+        findings.sort_by(|a, b| a.finding.place().cmp(&b.finding.place()));
+        findings.dedup_by(|a, b| a.finding.place() == b.finding.place());
+        let total: f64 = stages.values().sum();
+        self.seconds.build = total - self.seconds.search - self.seconds.write;
+        self.seconds.stages = stages;
     }
 
     pub fn totals(&self) -> Tallies {
@@ -165,9 +179,9 @@ impl Report {
 
     fn sum(&self, tallies: fn(&Function) -> &Tallies) -> Tallies {
         let mut totals = Tallies::new();
-        self.relevant()
-            .flat_map(tallies)
-            .for_each(|(criterion, tally)| totals.entry(*criterion).or_default().add(*tally));
+        for (&criterion, &tally) in self.relevant().flat_map(tallies) {
+            totals.entry(criterion).or_default().add(tally);
+        }
         totals
     }
 
@@ -176,14 +190,20 @@ impl Report {
     }
 }
 
+impl Function {
+    fn is_relevant(&self) -> bool {
+        self.selected || self.status == Status::Tested
+    }
+}
+
 impl Missed {
     /// Why it was not reached, as far as the search can tell.
     pub fn why(&self) -> String {
+        if self.criterion == Criterion::Mutation {
+            return "no assertion tells it from the code".to_owned();
+        }
         match self.distance {
-            _ if self.criterion == Criterion::Mutation => {
-                "no assertion tells it from the code".to_owned()
-            }
-            Some(distance) if distance < 1e6 => {
+            Some(distance) if distance < PLAIN_DISTANCE_LIMIT => {
                 format!("closest distance {}", (distance * 1e3).round() / 1e3)
             }
             Some(distance) => format!("closest distance {distance:.3e}"),

@@ -14,7 +14,12 @@ const ESCAPED_IN_PATH: &AsciiSet = &NON_ALPHANUMERIC
 
 fn location(file: &str, line: u32) -> Value {
     let uri = utf8_percent_encode(file, ESCAPED_IN_PATH).to_string();
-    json!({ "physicalLocation": { "artifactLocation": { "uri": uri, "uriBaseId": "%SRCROOT%" }, "region": { "startLine": line.max(1) } } })
+    json!({
+        "physicalLocation": {
+            "artifactLocation": { "uri": uri, "uriBaseId": "%SRCROOT%" },
+            "region": { "startLine": line.max(1) },
+        },
+    })
 }
 
 fn result(found: &Reproduced) -> Value {
@@ -22,12 +27,14 @@ fn result(found: &Reproduced) -> Value {
     // In a message, `[text](target)` would be a link.
     let text =
         format!("{}. Reproducer: {}", finding.message, found.reproducer).replace("](", "] (");
+    let diagrams = finding.diagram.iter();
+    let related: Vec<Value> = diagrams.map(|it| location(&it.file, it.line)).collect();
     json!({
         "ruleId": finding.kind,
         "level": "error",
         "message": { "text": text },
         "locations": [location(&finding.file, finding.line)],
-        "relatedLocations": Vec::from_iter(finding.diagram.iter().map(|it| location(&it.file, it.line))),
+        "relatedLocations": related,
     })
 }
 

@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::Tally;
-use super::functions::Results;
-use crate::goals::PointId;
-use crate::goals::mcdc;
-use crate::models::{Drawing, Kind, Row, RowKind};
-use crate::subject::Subject;
+use super::results::Results;
+use crate::api::Api;
+use crate::cargo::Workspace;
+use crate::goals::{PointId, mcdc};
+use crate::models::{Drawing, Kind, Model, Models, Row, RowKind};
+use crate::tally::Tally;
 
 #[derive(Serialize)]
 pub struct Diagram {
@@ -79,72 +79,83 @@ pub fn condition(table: &mcdc::Table, results: &Results<'_>) -> Condition {
     }
 }
 
-pub fn diagrams(subject: &Subject<'_>, results: &Results<'_>) -> Vec<Diagram> {
-    let (models, first) = (&subject.models, subject.problem.goals.first_row);
+pub fn diagrams(
+    models: &Models,
+    api: &Api,
+    workspace: &Workspace,
+    results: &Results<'_>,
+) -> Vec<Diagram> {
+    let goals = results.goals();
     let mut diagrams: Vec<Diagram> = models
         .all
         .iter()
-        .map(|model| Diagram {
+        .map(|model| Diagram::new(model, workspace))
+        .collect();
+    // The points of the pairs follow those of the rows.
+    let mut points = (goals.first_row..).map(PointId);
+    for (row, point) in models.rows.iter().zip(&mut points) {
+        if goals.is_goal(point) {
+            diagrams[row.model].add_row(DiagramRow {
+                kind: row.kind,
+                line: row.line,
+                from: models.start_of(row).map(str::to_owned),
+                function: api.functions[row.function].name.clone(),
+                conditions: row.conditions.clone(),
+                outcome: row.outcome.clone(),
+                covered: results.coverage.has(point),
+                tests: results.tests_of(point),
+                links: row.links.clone(),
+            });
+        }
+    }
+    for ((first, second), point) in models.pairs().into_iter().zip(points) {
+        if goals.is_goal(point) {
+            let first = &models.rows[first as usize];
+            let second = &models.rows[second as usize];
+            diagrams[first.model].add_pair(first, second, results.coverage.has(point));
+        }
+    }
+    for diagram in &mut diagrams {
+        diagram.rows.sort_by_key(|row| (row.from.clone(), row.kind));
+    }
+    diagrams
+}
+
+impl Diagram {
+    fn new(model: &Model, workspace: &Workspace) -> Self {
+        Self {
             kind: model.kind,
             name: model.name.clone(),
-            file: subject.workspace.relative(&model.file),
+            file: workspace.relative(&model.file),
             goals: BTreeMap::new(),
             rows: Vec::new(),
             pairs_not_reached: Vec::new(),
             drawing: model.drawing.clone(),
-        })
-        .collect();
-    let is_goal = |(point, _): &(PointId, &Row)| subject.problem.goals.is_goal(*point);
-    for (point, row) in (first..).map(PointId).zip(&models.rows).filter(is_goal) {
-        let (diagram, covered) = (&mut diagrams[row.model], results.coverage.has(point));
+        }
+    }
+
+    fn add_row(&mut self, row: DiagramRow) {
         let name = match row.kind {
             RowKind::Transition => "transitions",
             RowKind::Rule => "rows",
             RowKind::Ignored | RowKind::Unnamed => "ignored",
         };
-        diagram
-            .goals
-            .entry(name)
-            .or_default()
-            .add(Tally::new(covered.into(), 1));
-        row.links
-            .iter()
-            .for_each(|&link| diagram.drawing.links[link as usize].is_covered |= covered);
-        diagram.rows.push(DiagramRow {
-            kind: row.kind,
-            line: row.line,
-            from: row
-                .from
-                .map(|from| models.all[row.model].states[from as usize].clone()),
-            function: subject.api.functions[row.function].name.clone(),
-            conditions: row.conditions.clone(),
-            outcome: row.outcome.clone(),
-            covered,
-            tests: results.tests_of(point),
-            links: row.links.clone(),
-        });
+        self.count(name, row.covered);
+        for &link in &row.links {
+            self.drawing.links[link as usize].is_covered |= row.covered;
+        }
+        self.rows.push(row);
     }
-    for (point, pair) in (first + models.rows.len() as u32..)
-        .map(PointId)
-        .zip(models.pairs())
-        .filter(|(point, _)| subject.problem.goals.is_goal(*point))
-    {
-        let (rows, covered) = (
-            [pair.0, pair.1].map(|row| &models.rows[row as usize]),
-            results.coverage.has(point),
-        );
-        let diagram = &mut diagrams[rows[0].model];
-        diagram
-            .goals
-            .entry("pairs")
-            .or_default()
-            .add(Tally::new(covered.into(), 1));
-        diagram
-            .pairs_not_reached
-            .extend((!covered).then(|| rows.map(|row| row.line)));
+
+    fn add_pair(&mut self, first: &Row, second: &Row, is_covered: bool) {
+        self.count("pairs", is_covered);
+        if !is_covered {
+            self.pairs_not_reached.push([first.line, second.line]);
+        }
     }
-    diagrams
-        .iter_mut()
-        .for_each(|diagram| diagram.rows.sort_by_key(|row| (row.from.clone(), row.kind)));
-    diagrams
+
+    fn count(&mut self, name: &'static str, is_covered: bool) {
+        let tally = self.goals.entry(name).or_default();
+        tally.add(Tally::new(is_covered.into(), 1));
+    }
 }

@@ -1,4 +1,4 @@
-//! `--message-format json`: one object on each line of standard output. Its `type` says what it is.
+//! `--message-format json`: one object on each line, whose `type` says what it is.
 
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -24,22 +24,18 @@ pub fn listing(name: &str, file: &str, line: u32, reason: Option<&str>) {
 }
 
 pub fn results(report: &Report, place: &str) {
-    report
-        .functions
-        .iter()
-        .for_each(|function| emit("function", function));
-    report
-        .diagrams
-        .iter()
-        .for_each(|diagram| emit("diagram", diagram));
-    report
-        .findings
-        .iter()
-        .for_each(|finding| emit("finding", finding));
-    report
-        .warnings
-        .iter()
-        .for_each(|warning| emit("warning", json!({ "message": warning })));
+    for function in &report.functions {
+        emit("function", function);
+    }
+    for diagram in &report.diagrams {
+        emit("diagram", diagram);
+    }
+    for finding in &report.findings {
+        emit("finding", finding);
+    }
+    for warning in &report.warnings {
+        emit("warning", json!({ "message": warning }));
+    }
     let summary = json!({
         "goals": report.totals(),
         "before": report.totals_before(),

@@ -1,299 +1,143 @@
-//! The summary of a run.
+//! The last lines of a run, which sum it up.
 
-use std::fmt::Write as _;
-use std::io::Write as _;
+use super::{GOOD, Ui, Work, print, print_aside, status_line, warning_line};
+use crate::report::{Report, Status, Tallies, Tests};
+use crate::timing::Stages;
 
-use super::{GOOD, MARGIN, Ui, WARNING, inert, print};
-use crate::goals::Criterion;
-use crate::models::RowKind;
-use crate::report::{Function, Report, Reproduced, Status, Tallies};
+/// More files than this are counted, and not named.
+const FILE_NAME_LIMIT: usize = 3;
 
-/// How many of a function's missed branches are shown without `-v`.
-const MISSED_LIMIT: usize = 10;
+/// A stage that is shorter would be shown as `0.0s`.
+const LEAST_SECONDS_SHOWN: f64 = 0.05;
 
-/// With more functions, only `--verbose` lists them.
-const LIST_LIMIT: usize = 20;
+impl Ui {
+    pub(super) fn summary(&self, report: &Report, work: Work, place: &str) {
+        let is_dry_run = self.settings.is_dry_run;
+        let tests = &report.tests;
+        let mut text = match work {
+            Work::Updated => update(report, is_dry_run),
+            Work::Measured => self.details(report) + &coverage(report) + &counts(report, place),
+            Work::Bundled | Work::Wrote => {
+                let added = match work {
+                    Work::Bundled => line("Bundled", &added(tests, false)),
+                    _ if is_dry_run => line("Would write", &added(tests, true)),
+                    _ => line("Wrote", &added(tests, true)),
+                };
+                let findings = counted(report.findings.len(), "finding");
+                let reported = line("Reported", &format!("{findings} in {place}"));
+                self.details(report) + &coverage(report) + &added + &reported
+            }
+        };
+        if self.is_verbose() {
+            text += &line("Took", &time(&report.seconds.stages));
+        }
+        // Standard output has the diff in these cases.
+        if is_dry_run || work == Work::Updated {
+            print_aside(&text);
+        } else {
+            print(&text);
+        }
+    }
+}
 
-fn tallies(goals: &Tallies) -> String {
-    goals
+pub(super) fn tallies(goals: &Tallies) -> String {
+    let parts: Vec<String> = goals
         .iter()
         .map(|(criterion, tally)| format!("{criterion} {tally}"))
-        .collect::<Vec<String>>()
-        .join(", ")
+        .collect();
+    parts.join(", ")
+}
+
+fn line(verb: &str, text: &str) -> String {
+    // A list after the colon may be empty.
+    status_line(GOOD, verb, text.trim_end_matches(": "))
 }
 
 fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+    let ending = if count == 1 { "" } else { "s" };
+    format!("{count} {noun}{ending}")
 }
 
-fn diagnostic(found: &Reproduced) -> String {
-    let (finding, number) = (&found.finding, found.finding.line.to_string());
-    let (pad, kind) = (" ".repeat(number.len()), finding.kind);
-    format!(
-        "{WARNING}{kind}{WARNING:#}: {}\n{pad}{MARGIN}-->{MARGIN:#} {}:{number}\n{pad} {MARGIN}|\n{number} |{MARGIN:#} {}\n\
-         {pad} {MARGIN}|\n{pad} ={MARGIN:#} reproducer: {}\n\n",
-        inert(&finding.message),
-        finding.file,
-        inert(&found.source),
-        found.reproducer
-    )
+fn coverage(report: &Report) -> String {
+    let mut text = String::new();
+    let before = report.totals_before();
+    if !before.is_empty() {
+        let tests = counted(report.tests.own, "test");
+        text += &line("Before", &format!("{tests}: {}", tallies(&before)));
+    }
+    let tested = report.relevant().filter(|it| it.status == Status::Tested);
+    let covered = format!(
+        "{} of {}: {}",
+        tested.count(),
+        counted(report.relevant().count(), "function"),
+        tallies(&report.totals())
+    );
+    text + &line("Covered", &covered)
 }
 
-impl Ui {
-    fn function(&self, function: &Function, width: usize) -> String {
-        let mut text = match &function.reason {
-            Some(reason) => {
-                format!(
-                    "{WARNING}{:>12}{WARNING:#} {:width$}  {}\n",
-                    "Skipped",
-                    function.name,
-                    inert(reason)
-                )
-            }
-            None => format!(
-                "{GOOD}{:>12}{GOOD:#} {:width$}  {}\n",
-                "Tested",
-                function.name,
-                tallies(&function.goals)
-            ),
+fn added(tests: &Tests, names_files: bool) -> String {
+    let mut text = counted(tests.added, "test");
+    if names_files && tests.added > 0 {
+        text += " in ";
+        text += &match tests.files.len() {
+            1..=FILE_NAME_LIMIT => tests.files.join(", "),
+            count => counted(count, "file"),
         };
-        let mut all_missed = function
-            .not_reached
-            .iter()
-            .filter(|missed| self.is_verbose || missed.criterion == Criterion::Branch);
-        for missed in all_missed.by_ref().take(if self.is_verbose {
-            usize::MAX
-        } else {
-            MISSED_LIMIT
-        }) {
-            let distance = missed
-                .distance
-                .map_or(String::new(), |_| format!(" ({})", missed.why()));
-            let what = if missed.criterion == Criterion::Mutation {
-                "mutant survives"
-            } else {
-                "not reached"
-            };
-            _ = writeln!(
-                text,
-                "{:13}{what}: {}:{}: {}{distance}",
-                "",
-                function.file,
-                missed.line,
-                inert(&missed.goal)
-            );
-        }
-        if let more @ 1.. = all_missed.count() {
-            _ = writeln!(text, "{:13}not reached: {more} more, which `-v` shows", "");
-        }
-        function
-            .notes
-            .iter()
-            .for_each(|note| _ = writeln!(text, "{:13}note: {}", "", inert(note)));
-        text
     }
-
-    /// The findings, the functions if there are few, and the warnings.
-    fn details(&self, report: &Report) -> String {
-        let shown: Vec<&Function> = if self.is_verbose {
-            report.functions.iter().collect()
-        } else {
-            report.relevant().collect()
-        };
-        let mut text: String = report.findings.iter().map(diagnostic).collect();
-        if self.is_verbose || shown.len() <= LIST_LIMIT {
-            let width = shown
-                .iter()
-                .map(|function| function.name.len())
-                .max()
-                .unwrap_or(0)
-                .min(40);
-            text.extend(shown.iter().map(|function| self.function(function, width)));
-        }
-        for diagram in report
-            .diagrams
-            .iter()
-            .filter(|diagram| !diagram.goals.is_empty())
-        {
-            let goals: Vec<String> = diagram
-                .goals
-                .iter()
-                .rev()
-                .map(|(name, tally)| format!("{name} {tally}"))
-                .collect();
-            _ = writeln!(
-                text,
-                "{GOOD}{:>12}{GOOD:#} {} against {}: {}",
-                "Checked",
-                diagram.name,
-                diagram.file,
-                goals.join(", ")
-            );
-            for row in diagram
-                .rows
-                .iter()
-                .filter(|row| !row.covered && (self.is_verbose || row.kind != RowKind::Ignored))
-            {
-                let from = row
-                    .from
-                    .as_ref()
-                    .map_or(String::new(), |from| format!(" from {from}"));
-                _ = writeln!(
-                    text,
-                    "{:13}not reached: {}:{}: `{}`{from} to {}",
-                    "",
-                    diagram.file,
-                    row.line,
-                    row.function,
-                    inert(&row.outcome)
-                );
-            }
-        }
-        let dropped = report
-            .tests
-            .dropped
-            .iter()
-            .filter(|_| self.is_verbose)
-            .map(|reason| format!("a test was dropped: {reason}"));
-        for (name, said) in &report.tests.failing {
-            _ = writeln!(
-                text,
-                "{WARNING}warning{WARNING:#}: `{name}` fails now; if the change is meant, run `cargo evotest update`"
-            );
-            said.lines()
-                .skip(1)
-                .filter(|line| !line.starts_with("note: run with"))
-                .for_each(|line| _ = writeln!(text, "    {}", inert(line)));
-        }
-        for warning in report.warnings.iter().cloned().chain(dropped) {
-            _ = writeln!(text, "{WARNING}warning{WARNING:#}: {}", inert(&warning));
-        }
-        text
+    if tests.present > 0 {
+        text += &format!(", beside {} already there", tests.present);
     }
+    text
+}
 
-    /// `lines` follow that of the goals.
-    fn conclude(&self, report: &Report, lines: Vec<(&str, String)>) {
-        let (mut text, tested) = (
-            self.details(report),
-            report
-                .relevant()
-                .filter(|it| it.status == Status::Tested)
-                .count(),
+/// What came of running the crate's own tests.
+fn counts(report: &Report, place: &str) -> String {
+    let mut text = String::new();
+    if let Some(llvm) = &report.llvm {
+        let counts = format!(
+            "lines {} ({:.1}%), regions {} ({:.1}%)",
+            llvm.lines,
+            llvm.lines.percent(),
+            llvm.regions,
+            llvm.regions.percent()
         );
-        let before = Some(report.totals_before())
-            .filter(|totals| !totals.is_empty())
-            .map(|totals| {
-                (
-                    "Before",
-                    format!(
-                        "{}: {}",
-                        counted(report.tests.own, "test"),
-                        tallies(&totals)
-                    ),
-                )
-            });
-        let covered = (
-            "Covered",
-            format!(
-                "{tested} of {}: {}",
-                counted(report.relevant().count(), "function"),
-                tallies(&report.totals())
-            ),
-        );
-        for (verb, line) in before.into_iter().chain([covered]).chain(lines) {
-            _ = writeln!(
-                text,
-                "{GOOD}{verb:>12}{GOOD:#} {}",
-                line.trim_end_matches(": ")
-            );
-        }
-        match () {
-            _ if self.is_quiet => {}
-            _ if self.is_dry_run => _ = anstream::stderr().write_all(text.as_bytes()),
-            _ => print(&text),
-        }
+        text += &line("Counted", &counts);
     }
+    let tests = counted(report.tests.own, "test");
+    text + &line("Reported", &format!("{tests} passed, in {place}"))
+}
 
-    pub(super) fn summary(&self, report: &Report, place: &str) {
-        let tests = &report.tests;
-        let present = if tests.present > 0 {
-            format!(", beside {} already there", tests.present)
-        } else {
-            String::new()
-        };
-        let files = if (1..=3).contains(&tests.files.len()) {
-            tests.files.join(", ")
-        } else {
-            counted(tests.files.len(), "file")
-        };
-        let files = if tests.added > 0 && !self.makes_bundle {
-            format!(" in {files}")
-        } else {
-            String::new()
-        };
-        let verb = match () {
-            _ if self.makes_bundle => "Bundled",
-            _ if self.is_dry_run => "Would write",
-            _ => "Wrote",
-        };
-        self.conclude(
-            report,
-            vec![
-                (
-                    verb,
-                    format!("{}{files}{present}", counted(tests.added, "test")),
-                ),
-                (
-                    "Reported",
-                    format!("{} in {place}", counted(report.findings.len(), "finding")),
-                ),
-            ],
-        );
-    }
+fn update(report: &Report, is_dry_run: bool) -> String {
+    let warnings: String = report.warnings.iter().map(|it| warning_line(it)).collect();
+    let verb = if is_dry_run {
+        "Would update"
+    } else {
+        "Updated"
+    };
+    let rewritten = counted(report.tests.rewritten, "test");
+    let removed = report.tests.removed;
+    warnings + &line(verb, &format!("{rewritten} rewritten, {removed} removed"))
+}
 
-    pub(super) fn coverage_summary(&self, report: &Report, place: &str) {
-        let llvm = report.llvm.iter().map(|it| {
-            (
-                "Counted",
-                format!(
-                    "lines {} ({:.1}%), regions {} ({:.1}%)",
-                    it.lines,
-                    it.lines.percent(),
-                    it.regions,
-                    it.regions.percent()
-                ),
-            )
-        });
-        self.conclude(
-            report,
-            llvm.chain([(
-                "Reported",
-                format!("{} passed, in {place}", counted(report.tests.own, "test")),
-            )])
-            .collect(),
-        );
-    }
+/// The whole time, and then the stages, the longest first.
+fn time(stages: &Stages) -> String {
+    let mut shown: Vec<(&&str, &f64)> = stages.iter().collect();
+    shown.retain(|(_, seconds)| **seconds >= LEAST_SECONDS_SHOWN);
+    shown.sort_by(|a, b| b.1.total_cmp(a.1));
+    let parts: Vec<String> = shown
+        .iter()
+        .map(|(name, seconds)| format!("{name} {seconds:.1}s"))
+        .collect();
+    format!("{:.1}s: {}", stages.values().sum::<f64>(), parts.join(", "))
+}
 
-    pub(super) fn update_summary(&self, report: &Report) {
-        for warning in report.warnings.iter().filter(|_| !self.is_quiet) {
-            _ = writeln!(
-                anstream::stderr(),
-                "{WARNING}warning{WARNING:#}: {}",
-                inert(warning)
-            );
-        }
-        let verb = if self.is_dry_run {
-            "Would update"
-        } else {
-            "Updated"
-        };
-        self.status(
-            verb,
-            &format!(
-                "{} rewritten, {} removed",
-                counted(report.tests.rewritten, "test"),
-                report.tests.removed
-            ),
-        );
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_longest_stage_is_first_and_a_very_short_one_only_adds_to_the_whole() {
+        let stages = Stages::from([("build", 1.02), ("report", 0.04), ("search", 6.0)]);
+        assert_eq!(time(&stages), "7.1s: search 6.0s, build 1.0s");
     }
 }

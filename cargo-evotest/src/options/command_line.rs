@@ -1,0 +1,125 @@
+//! The flags that were typed, with those of the config file and of a bundle added beneath them.
+
+use std::ffi::OsString;
+use std::path::Path;
+
+use anyhow::Result;
+use clap::parser::ValueSource;
+use clap::{ArgMatches, CommandFactory, FromArgMatches};
+
+use super::{Options, config};
+use crate::bundle::Flags;
+use crate::usage::Usage;
+
+/// The flags that decide what is tested, and so go into a bundle.
+const BUNDLED: &[&str] = &[
+    "function",
+    "skip",
+    "all",
+    "private",
+    "fill-gaps",
+    "criterion",
+    "statechart",
+    "activity",
+    "package",
+    "workspace",
+    "exclude",
+    "features",
+    "all-features",
+    "no-default-features",
+];
+
+pub struct CommandLine {
+    words: Vec<OsString>,
+    matches: ArgMatches,
+}
+
+impl CommandLine {
+    /// Exits with status 2 on bad usage.
+    pub fn read() -> Self {
+        let mut words: Vec<OsString> = std::env::args_os().collect();
+        // Cargo passes the subcommand's name first.
+        if words.get(1).is_some_and(|word| word == "evotest") {
+            words.remove(1);
+        }
+        Self {
+            matches: Options::command().get_matches_from(&words),
+            words,
+        }
+    }
+
+    pub fn options(&self) -> Result<Options> {
+        let options = Options::from_arg_matches(&self.matches)?;
+        options.check()?;
+        Ok(options)
+    }
+
+    /// The flags to store in a bundle.
+    pub fn bundled(&self) -> Flags {
+        BUNDLED
+            .iter()
+            .filter_map(|&name| Some((name.to_owned(), self.values(name)?)))
+            .collect()
+    }
+
+    pub fn add_bundled(&mut self, flags: &Flags) -> Result<(), Usage> {
+        let mut flags = flags.clone();
+        flags.retain(|name, _| BUNDLED.contains(&name.as_str()));
+        self.add(&flags)
+    }
+
+    /// `root` is the workspace's.
+    pub fn add_config(&mut self, root: &Path) -> Result<()> {
+        Ok(self.add(&config::read(root)?)?)
+    }
+
+    /// Adds those of `flags` that are not set yet.
+    fn add(&mut self, flags: &Flags) -> Result<(), Usage> {
+        let new: Vec<OsString> = flags
+            .iter()
+            .filter(|(name, _)| self.values(name).is_none())
+            .flat_map(|(name, values)| words(name, values))
+            .collect();
+        self.words.splice(1..1, new);
+        self.matches = Options::command()
+            .try_get_matches_from(&self.words)
+            .map_err(|error| Usage(cause(&error)))?;
+        Ok(())
+    }
+
+    /// `None` if the flag is not set, or has only its default.
+    fn values(&self, name: &str) -> Option<Vec<String>> {
+        let mut ids = self.matches.ids().map(clap::Id::as_str);
+        let id = ids.find(|id| id.replace('_', "-") == name)?;
+        if self.matches.value_source(id) != Some(ValueSource::CommandLine) {
+            return None;
+        }
+        let values = self.matches.get_raw(id)?;
+        Some(values.map(|it| it.to_string_lossy().into_owned()).collect())
+    }
+}
+
+/// The words that set a flag to `values`.
+pub(super) fn words(name: &str, values: &[String]) -> Vec<OsString> {
+    let is_switch = Options::command()
+        .get_arguments()
+        .any(|it| it.get_long() == Some(name) && !it.get_action().takes_values());
+    let word = |value: &String| match value.as_str() {
+        "true" if is_switch => Some(format!("--{name}")),
+        "false" if is_switch => None,
+        _ => Some(format!("--{name}={value}")),
+    };
+    values.iter().filter_map(word).map(OsString::from).collect()
+}
+
+/// The first line of a message of clap's, and the values that it offers.
+pub(super) fn cause(error: &clap::Error) -> String {
+    let text = error.render().to_string();
+    let lines: Vec<&str> = text
+        .trim_start_matches("error: ")
+        .lines()
+        .take_while(|line| !line.is_empty())
+        .map(str::trim)
+        .collect();
+    lines.join(" ")
+}

@@ -1,0 +1,207 @@
+//! The second stage: compiles the worker, and states the problem that the search is to solve.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use evotest_runtime::model::{Body, BodyKind};
+use tracing::info_span;
+
+use super::Context;
+use super::read::Reading;
+use crate::api::{Api, FunctionId};
+use crate::cargo::Unit;
+use crate::cargo::support::Support;
+use crate::catalog::Catalog;
+use crate::catalog::lower::{Lowered, check_derived, lower};
+use crate::focus::Unfocused;
+use crate::goals::{BodyId, Goals, Scope, rows};
+use crate::harness::Harness;
+use crate::mirror::Mirror;
+use crate::mirror::build::Unfit;
+use crate::program::literal::Dictionary;
+use crate::search::Problem;
+use crate::secrets::{self, Secrets};
+use crate::selection::Part;
+use crate::source::SiteId;
+
+/// A longer literal is mostly a message, or a whole input in one of the crate's own tests.
+const TOKEN_LENGTH_LIMIT: usize = 12;
+
+pub struct Built {
+    pub problem: Problem,
+    pub worker: PathBuf,
+    pub secrets: Secrets,
+    /// Why a function could not be made an operation.
+    pub obstacles: BTreeMap<FunctionId, String>,
+    /// For each body, the function that it is, or that it is a closure in.
+    pub owners: Vec<Option<FunctionId>>,
+    /// The sites that the diff or the shard leaves out.
+    pub unfocused: Unfocused,
+}
+
+/// A site, and which of its expansions is meant.
+type Expansion = (SiteId, u32);
+
+pub fn build(
+    context: &Context,
+    unit: &Unit,
+    mirror: &mut Mirror,
+    support: &Support,
+    reading: &Reading,
+) -> Result<Built> {
+    let _span = info_span!("probe").entered();
+    let api = &reading.api;
+    // The crate's own tests need no operations.
+    let Lowered {
+        mut catalog,
+        obstacles,
+    } = if context.options.only_measures() {
+        Lowered::default()
+    } else {
+        lower(api, &reading.choices, mirror.reads_format_flags)
+    };
+    check_derived(&reading.models, api, &mut catalog);
+
+    let texts = mirror.files().map(|(_, text)| text);
+    let secrets = Secrets::new(&secrets::environment(), &unit.rustc.compiled_in()?, texts)?;
+    let rustc = unit.rustc.clone().with_variables(&secrets.substitutes);
+    let mut harness = Harness::new(&mut catalog, &api.modules, context.folder(unit));
+    let (worker, bodies) = mirror
+        .build_worker(&rustc, support, &mut harness)
+        .map_err(|error| blame_diagram(&error, reading).unwrap_or(error))?;
+
+    let owners = owners(api, &bodies);
+    let mut scopes = scopes(reading, &bodies, &owners);
+    let unfocused = narrow(context, reading, &bodies, &mut scopes);
+    mirror.literals.collect_tests(&unit.folder().join("tests"));
+    let dictionary = dictionary(mirror, &bodies);
+
+    let functions = function_bodies(&bodies);
+    let body_of = |function: FunctionId| functions.get(&api.functions[function].body?).copied();
+    let rows = rows::points(&reading.models, api, &bodies, body_of);
+    let goals = Goals::new(
+        bodies,
+        &scopes,
+        &context.options.criteria(),
+        (reading.models.plan(), rows),
+        !unfocused.is_empty(),
+    );
+    let problem = Problem {
+        callees: callees(&catalog, body_of),
+        observers: reading.models.observers(),
+        catalog,
+        goals,
+        dictionary,
+        seeds: Vec::new(),
+        baseline: None,
+    };
+    Ok(Built {
+        problem,
+        worker,
+        secrets,
+        obstacles,
+        owners,
+        unfocused,
+    })
+}
+
+/// The error at the diagram's line, if it lies in the checks that a diagram put around a function.
+fn blame_diagram(error: &anyhow::Error, reading: &Reading) -> Option<anyhow::Error> {
+    let Unfit(site, complaint) = error.downcast_ref()?;
+    reading.models.explain(&reading.api, *site, complaint)
+}
+
+fn expansion(body: &Body) -> Expansion {
+    (SiteId(body.site), body.occurrence)
+}
+
+fn owners(api: &Api, bodies: &[Body]) -> Vec<Option<FunctionId>> {
+    let mut functions: BTreeMap<Expansion, FunctionId> = BTreeMap::new();
+    for (id, function) in FunctionId::enumerate(&api.functions) {
+        if let Some(body) = function.body {
+            functions.entry(body).or_insert(id);
+        }
+    }
+    let owner = |body: &Body| match body.kind {
+        BodyKind::Contract => None,
+        _ => functions.get(&expansion(body)).copied(),
+    };
+    bodies.iter().map(owner).collect()
+}
+
+fn function_bodies(bodies: &[Body]) -> BTreeMap<Expansion, BodyId> {
+    BodyId::enumerate(bodies)
+        .filter(|(_, body)| body.kind == BodyKind::Function)
+        .map(|(id, body)| (expansion(body), id))
+        .collect()
+}
+
+fn callees(
+    catalog: &Catalog,
+    body_of: impl Fn(FunctionId) -> Option<BodyId>,
+) -> Vec<Option<BodyId>> {
+    catalog.ops.iter().map(|op| body_of(op.function?)).collect()
+}
+
+fn scopes(reading: &Reading, bodies: &[Body], owners: &[Option<FunctionId>]) -> Vec<Scope> {
+    let is_chosen =
+        |id: FunctionId| matches!(reading.choices[id].part, Part::Target | Part::Callee(_));
+    let scope = |(body, &function): (&Body, &Option<FunctionId>)| {
+        let self_type = match (body.kind, function) {
+            (BodyKind::Function, Some(id)) => reading.api.functions[id].owner.as_ref(),
+            _ => None,
+        };
+        Scope {
+            is_wanted: body.kind != BodyKind::Contract && function.is_none_or(is_chosen),
+            owner: self_type.map(|ty| ty.peeled().name().to_owned()),
+        }
+    };
+    bodies.iter().zip(owners).map(scope).collect()
+}
+
+/// Takes the goals from the bodies that the diff or the shard leaves out, and gives their sites.
+fn narrow(
+    context: &Context,
+    reading: &Reading,
+    bodies: &[Body],
+    scopes: &mut [Scope],
+) -> Unfocused {
+    let mut unfocused = reading.unfocused.clone();
+    let wanted = bodies
+        .iter()
+        .zip(&*scopes)
+        .filter(|(_, scope)| scope.is_wanted);
+    context
+        .focus
+        .keep_to_shard(wanted.map(|(body, _)| body), &mut unfocused);
+    for (scope, body) in scopes.iter_mut().zip(bodies) {
+        scope.is_wanted &= !unfocused.contains_key(&SiteId(body.site));
+    }
+    unfocused
+}
+
+fn dictionary(mirror: &Mirror, bodies: &[Body]) -> Dictionary {
+    let literals = &mirror.literals;
+    let mut dictionary = Dictionary {
+        integers: literals.integers.iter().copied().collect(),
+        floats: Vec::new(),
+        tokens: Vec::new(),
+        samples: literals
+            .samples
+            .iter()
+            .map(|it| it.clone().into_bytes())
+            .collect(),
+    };
+    for token in &literals.tokens {
+        if token.len() <= TOKEN_LENGTH_LIMIT {
+            dictionary.tokens.push(token.clone());
+        } else {
+            dictionary.samples.push(token.clone());
+        }
+    }
+    for constant in bodies.iter().flat_map(|body| &body.constants) {
+        dictionary.add(constant);
+    }
+    dictionary
+}

@@ -1,0 +1,174 @@
+//! The first stage: what a library or binary is, and which of its functions are to be tested.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+use evotest_runtime::model::Level;
+use tracing::info_span;
+
+use super::Context;
+use crate::api::rustdoc::{self, Origin};
+use crate::api::ty::Ty;
+use crate::api::{Api, Home};
+use crate::cargo::diagnostic::compile;
+use crate::cargo::support::Support;
+use crate::cargo::{Unit, Workspace};
+use crate::focus::Unfocused;
+use crate::goals::Criterion;
+use crate::mirror::Mirror;
+use crate::models::{Models, Sources};
+use crate::selection::Choice;
+use crate::source::mark::Mark;
+
+pub struct Reading {
+    pub api: Api,
+    /// The dependencies whose types its functions take or give.
+    pub dependencies: Vec<String>,
+    pub models: Models,
+    /// One for each function of `api`.
+    pub choices: Vec<Choice>,
+    /// The sites that the diff leaves out.
+    pub unfocused: Unfocused,
+}
+
+/// Copies a unit's source, and finds the sites in it.
+pub fn mirror(context: &Context, unit: &Unit) -> Result<Mirror> {
+    let _span = info_span!("read").entered();
+    let level = if context.options.criteria().contains(&Criterion::Mutation) {
+        Level::Mutants
+    } else {
+        Level::Distances
+    };
+    let folder = context.folder(unit).join("mirror");
+    Mirror::create(folder, &unit.rustc, &context.workspace.work, level)
+}
+
+/// Whether the attribute selects any function of a package.
+pub fn has_marks(mirrors: &[Mirror]) -> bool {
+    mirrors
+        .iter()
+        .flat_map(|mirror| &mirror.sites)
+        .filter_map(|probed| probed.site.mark.as_ref())
+        .any(|mark| !mark.skip)
+}
+
+/// Also tells `mirror` what each site needs: the checks of diagrams, and mutants or none.
+pub fn read(
+    context: &Context,
+    unit: &Unit,
+    mirror: &mut Mirror,
+    support: &Support,
+    has_marks: bool,
+) -> Result<Reading> {
+    let _span = info_span!("read").entered();
+    let mut api = own_api(unit, mirror, support)?;
+    let dependencies = add_dependencies(&context.workspace, unit, &mut api)?;
+
+    let mut marks: Vec<Option<Mark>> = api
+        .functions
+        .iter()
+        .map(|function| mirror.sites[function.body?.0].site.mark.clone())
+        .collect();
+    let models = models(context, unit, &api, &marks)?;
+    for (function, arguments) in models.probe_arguments() {
+        if let Some((site, _)) = api.functions[function].body {
+            mirror.sites[site].checks = arguments;
+        }
+    }
+    for function in models.named_functions() {
+        marks[function].get_or_insert_default();
+    }
+    models.forbid_literals(&mut api);
+
+    let is_binary = unit.rlib.is_none();
+    let mut choices =
+        context
+            .selection
+            .choose(&api, &unit.crate_name(), marks, has_marks, is_binary);
+    let unfocused = context.focus.keep_to_diff(&api, &mut choices, mirror);
+    Ok(Reading {
+        api,
+        dependencies,
+        models,
+        choices,
+        unfocused,
+    })
+}
+
+fn own_api(unit: &Unit, mirror: &mut Mirror, support: &Support) -> Result<Api> {
+    let mut api = Api::default();
+    let origin = Origin::Local {
+        is_linkable: unit.rlib.is_some(),
+    };
+    rustdoc::read(&mirror.document(&unit.rustc, support)?, origin, &mut api)?;
+    // Rustdoc read the mirror, so its paths are those of the copies.
+    let functions = api.functions.iter_mut().map(|function| &mut function.file);
+    let modules = api.modules.values_mut().map(|module| &mut module.file);
+    for file in functions.chain(modules) {
+        *file = mirror
+            .source_of(file)
+            .unwrap_or_else(|| unit.rustc.folder.join(&file));
+    }
+    mirror.locate(&mut api.modules);
+    Ok(api)
+}
+
+/// Reads the API of each direct dependency that a signature or a field names, and gives their
+/// names.
+fn add_dependencies(workspace: &Workspace, unit: &Unit, api: &mut Api) -> Result<Vec<String>> {
+    let named = named_crates(api);
+    let records = workspace.records()?;
+    let mut added = Vec::new();
+    for (name, file) in unit.rustc.externs() {
+        let Some(call) = records.of_file(file) else {
+            continue;
+        };
+        if !named.contains(call.crate_name()) {
+            continue;
+        }
+        // Without its API, the functions that need its types are skipped, and the report says so.
+        let documented = compile(call.rustdoc().arg(&call.source))?;
+        if documented.succeeded {
+            rustdoc::read(&documented.stdout, Origin::Dependency(name), api)?;
+            added.push(name.to_owned());
+        }
+    }
+    Ok(added)
+}
+
+/// The crates whose types stand in a signature or in a public field.
+fn named_crates(api: &Api) -> BTreeSet<String> {
+    let mut pending: Vec<&Ty> = Vec::new();
+    for function in &api.functions {
+        pending.extend(function.inputs.iter().map(|input| &input.ty));
+        pending.push(&function.output);
+        pending.extend(function.generics.bounds.iter().map(|bound| &bound.1));
+    }
+    for variant in api.types.values().flat_map(|it| &it.variants) {
+        let public = variant.fields.iter().filter(|it| it.home == Home::Public);
+        pending.extend(public.map(|field| &field.ty));
+    }
+    let mut named = BTreeSet::new();
+    while let Some(ty) = pending.pop() {
+        if let Some((root, _)) = ty.name().split_once("::") {
+            named.insert(root.to_owned());
+        }
+        pending.extend(&ty.args);
+    }
+    named
+}
+
+fn models(context: &Context, unit: &Unit, api: &Api, marks: &[Option<Mark>]) -> Result<Models> {
+    if context.options.only_measures() {
+        return Ok(Models::default());
+    }
+    let sources = Sources {
+        statecharts: &context.options.selection.statechart,
+        activities: &context.options.selection.activity,
+        marks,
+        crate_name: &unit.crate_name(),
+        package_folder: unit.folder(),
+        workspace_root: context.workspace.root(),
+    };
+    Models::load(api, &sources)
+}

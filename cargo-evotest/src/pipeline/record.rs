@@ -1,0 +1,171 @@
+//! Adds what came of one unit to the run's report, bundle and changes.
+
+use std::collections::BTreeSet;
+
+use tracing::info_span;
+
+use super::target::Target;
+use super::{Context, Outcome};
+use crate::goals::PointId;
+use crate::goals::coverage::{Coverage, Footprint};
+use crate::output::earlier::EarlierFile;
+use crate::output::{self, Fate, Written, portable};
+use crate::report::results::{Lost, Results, WrittenTest};
+use crate::report::{Report, Reproduced, functions, tables};
+use crate::search::archive::Archive;
+use crate::suite::{Purpose, Suite, Test};
+
+const UNASSERTABLE: &str = "it gives nothing that can be asserted on every run";
+
+pub fn record(
+    context: &Context,
+    target: &Target<'_>,
+    archive: &Archive<'_>,
+    suite: &Suite,
+    earlier: &[EarlierFile],
+    written: Written,
+    outcome: &mut Outcome,
+) {
+    let _span = info_span!("report").entered();
+    let problem = &target.built.problem;
+    let own = problem.baseline.iter().flatten();
+    let in_tree = tests(suite, &written, |it| {
+        matches!(it, Fate::Added | Fate::Present)
+    });
+    let footprints = own.chain(in_tree.map(|test| &test.footprint));
+    let mut results = Results {
+        archive,
+        coverage: Coverage::of(&problem.goals, footprints),
+        before: problem
+            .baseline
+            .as_ref()
+            .map(|own| Coverage::of(&problem.goals, own)),
+        tests: named_tests(suite, earlier, &written),
+        lost: dropped(suite, &written),
+        approached: &suite.approached,
+        settings: context.options.report_settings(),
+    };
+    let report = &mut outcome.report;
+    report
+        .tests
+        .dropped
+        .extend(results.lost.iter().map(|it| it.reason.to_owned()));
+    results
+        .lost
+        .extend(suite.unassertable.iter().map(|footprint| Lost {
+            footprint,
+            reason: UNASSERTABLE,
+        }));
+    report
+        .functions
+        .extend(functions::describe(&target.inventory(), &results));
+    let reading = &target.reading;
+    report.diagrams.extend(tables::diagrams(
+        &reading.models,
+        &reading.api,
+        target.workspace,
+        &results,
+    ));
+    let unrefuted = tests(suite, &written, |it| *it != Fate::Refuted);
+    report
+        .findings
+        .extend(unrefuted.filter_map(|test| reproduced(target, test)));
+
+    for file in earlier {
+        report.tests.present += file.programs.len();
+        report.tests.unread.extend(file.unread());
+    }
+    report.tests.added += written.names.len();
+    report.tests.failing.extend(written.failing);
+    report.warnings.extend(written.warnings);
+    outcome.changes.0.extend(written.changes.0);
+    if context.options.output.bundle.is_some() {
+        let text = portable::write(&target.subject(), &suite.tests);
+        outcome
+            .bundle
+            .add(target.unit, &target.mirror, text, archive.evaluations);
+    }
+}
+
+/// For a run that only measures. `approached` has the points that a test came near.
+pub fn record_own_tests(
+    context: &Context,
+    target: &Target<'_>,
+    approached: &BTreeSet<PointId>,
+    report: &mut Report,
+) {
+    let _span = info_span!("report").entered();
+    // A new archive holds the problem's baseline, and nothing else.
+    let archive = Archive::new(&target.built.problem);
+    let results = Results {
+        archive: &archive,
+        coverage: archive.coverage.clone(),
+        before: None,
+        tests: Vec::new(),
+        lost: Vec::new(),
+        approached,
+        settings: context.options.report_settings(),
+    };
+    report
+        .functions
+        .extend(functions::describe(&target.inventory(), &results));
+}
+
+/// The tests of earlier runs, and the new ones that `is_wanted` takes.
+fn tests<'a>(
+    suite: &'a Suite,
+    written: &'a Written,
+    is_wanted: fn(&Fate) -> bool,
+) -> impl Iterator<Item = &'a Test> {
+    let new = suite.tests.iter().zip(&written.fates);
+    let wanted = new
+        .filter(move |(_, fate)| is_wanted(fate))
+        .map(|(test, _)| test);
+    suite.earlier.iter().flatten().chain(wanted)
+}
+
+fn named_tests<'a>(
+    suite: &'a Suite,
+    earlier: &[EarlierFile],
+    written: &Written,
+) -> Vec<WrittenTest<'a>> {
+    let mut tests = Vec::new();
+    let mut add =
+        |name: String, footprint: &'a Footprint| tests.push(WrittenTest { name, footprint });
+    let names = earlier.iter().flat_map(EarlierFile::read_names);
+    for (name, test) in names.zip(&suite.earlier) {
+        if let Some(test) = test {
+            add(name, &test.footprint);
+        }
+    }
+    for (&index, name) in &written.names {
+        add(name.clone(), &suite.tests[index].footprint);
+    }
+    tests
+}
+
+fn dropped<'a>(suite: &'a Suite, written: &'a Written) -> Vec<Lost<'a>> {
+    let mut dropped = Vec::new();
+    for (test, fate) in suite.tests.iter().zip(&written.fates) {
+        if let Fate::Dropped(reason) = fate {
+            let footprint = &test.footprint;
+            dropped.push(Lost { footprint, reason });
+        }
+    }
+    dropped
+}
+
+/// `None` if the test is no reproducer.
+fn reproduced(target: &Target<'_>, test: &Test) -> Option<Reproduced> {
+    let Purpose::Reproduces(finding) = &test.purpose else {
+        return None;
+    };
+    let file = target.workspace.root().join(&finding.file);
+    let text = target.mirror.text_of(&file).unwrap_or_default();
+    let source = text.lines().nth((finding.line as usize).saturating_sub(1));
+    Some(Reproduced {
+        finding: finding.clone(),
+        reproducer: output::reproducer(&target.subject(), test),
+        source: source.unwrap_or_default().to_owned(),
+    })
+}

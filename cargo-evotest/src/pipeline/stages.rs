@@ -1,0 +1,144 @@
+//! The stages that run a unit's code. Each says on the terminal that it starts, and is timed.
+
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+use std::time::Instant;
+
+use anyhow::{Result, ensure};
+use tracing::info_span;
+
+use super::Context;
+use super::target::Target;
+use crate::cargo::support::Support;
+use crate::exec::pool::WorkerPool;
+use crate::goals::PointId;
+use crate::options::Verb;
+use crate::output::earlier::EarlierFile;
+use crate::output::{self, Written, portable};
+use crate::own::OwnTests;
+use crate::report::{Progress, Report};
+use crate::search::archive::Archive;
+use crate::search::{self, Settings};
+use crate::suite::{self, Suite};
+
+/// Makes what the crate's own tests cover the problem's baseline, and gives the points that they
+/// came near.
+pub fn run_own_tests(
+    context: &Context,
+    target: &mut Target<'_>,
+    support: &Support,
+    report: &mut Report,
+) -> Result<BTreeSet<PointId>> {
+    let _span = info_span!("own-tests").entered();
+    let text = format!("the tests of {}", target.unit.title());
+    context.ui.status("Running", &text);
+    let tests = OwnTests {
+        workspace: target.workspace,
+        unit: target.unit,
+        support,
+        folder: target.folder.join("own"),
+    };
+    let measured = tests.measure(&mut target.mirror, &target.built.problem.goals)?;
+    if matches!(context.options.verb, Some(Verb::SelfCheck)) {
+        ensure!(measured.troubles.is_empty(), measured.troubles.join("\n"));
+    }
+    report.tests.own += measured.passed;
+    report.warnings.extend(measured.troubles);
+    target.built.problem.baseline = Some(measured.footprints);
+    Ok(measured.approached)
+}
+
+pub fn search<'t>(
+    context: &Context,
+    target: &'t Target<'_>,
+    pool: &WorkerPool,
+    settings: Settings,
+    report: &mut Report,
+) -> Result<Archive<'t>> {
+    let _span = info_span!("search").entered();
+    context.ui.status("Searching", &target.unit.title());
+    let problem = &target.built.problem;
+    let total = problem.goals.total();
+    let bar = context.ui.progress(total);
+    let started = Instant::now();
+    let samples: RefCell<Vec<(f64, usize)>> = RefCell::default();
+    let archive = search::search(problem, settings, pool, &|archive| {
+        let met = archive.coverage.met;
+        bar.show(met, archive.evaluations);
+        let mut samples = samples.borrow_mut();
+        if samples.last().is_none_or(|&(_, before)| before < met) {
+            samples.push((started.elapsed().as_secs_f64(), met));
+        }
+    })?;
+    let mut samples = samples.into_inner();
+    samples.push((started.elapsed().as_secs_f64(), archive.coverage.met));
+    report.progress.push(Progress {
+        unit: target.unit.title(),
+        total,
+        samples,
+    });
+    report.evaluations += archive.evaluations;
+    Ok(archive)
+}
+
+/// In place of a search, runs the tests that the bundles hold.
+pub fn merge<'t>(
+    context: &Context,
+    target: &'t Target<'_>,
+    pool: &WorkerPool,
+    report: &mut Report,
+) -> Result<Archive<'t>> {
+    let _span = info_span!("merge").entered();
+    context.ui.status("Merging", &target.unit.title());
+    let mut programs = Vec::new();
+    for bundle in &context.bundles {
+        let text = bundle.tests(target.unit, &target.mirror)?;
+        programs.extend(portable::read(&target.subject(), text)?);
+    }
+    let unread = programs.iter().filter(|program| program.is_none()).count();
+    if unread > 0 {
+        let warning = format!("{unread} of the bundles' tests cannot be read, and are left out");
+        report.warnings.push(warning);
+    }
+    report.evaluations = context.bundles.iter().map(|it| it.evaluations).sum();
+    let programs: Vec<_> = programs.into_iter().flatten().collect();
+    search::gather(&target.built.problem, &programs, pool)
+}
+
+/// Shrinks the archive's programs, and makes tests of them.
+pub fn design(
+    context: &Context,
+    target: &Target<'_>,
+    archive: &Archive<'_>,
+    pool: &WorkerPool,
+) -> Result<Suite> {
+    let _span = info_span!("shrink").entered();
+    let text = format!("{} programs", archive.entries.len());
+    context.ui.status("Shrinking", &text);
+    let minimizer = context.options.search.minimizer;
+    suite::build(
+        &target.built.problem,
+        archive,
+        pool,
+        &target.judge(),
+        minimizer,
+    )
+}
+
+/// Prints, compiles and runs the tests. The tree is not changed yet.
+pub fn write(
+    context: &Context,
+    target: &Target<'_>,
+    suite: &Suite,
+    earlier: &[EarlierFile],
+) -> Result<Written> {
+    let _span = info_span!("verify").entered();
+    let text = format!("{} tests", suite.tests.len());
+    context.ui.status("Verifying", &text);
+    output::prepare(
+        &target.subject(),
+        &suite.tests,
+        earlier,
+        &context.confinement,
+    )
+}

@@ -1,0 +1,109 @@
+//! A library or binary that is read and built, and the part of it that each later stage is given.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use tracing::info_span;
+
+use super::Context;
+use super::build::Built;
+use super::read::Reading;
+use crate::cargo::{Unit, Workspace};
+use crate::exec::pool::{Launch, WorkerPool};
+use crate::findings::Blame;
+use crate::mirror::Mirror;
+use crate::output::earlier::{self, EarlierFile};
+use crate::report::inventory::Inventory;
+use crate::subject::Subject;
+
+pub struct Target<'a> {
+    pub workspace: &'a Workspace,
+    pub unit: &'a Unit,
+    /// Holds all that is built for it.
+    pub folder: PathBuf,
+    pub mirror: Mirror,
+    pub reading: Reading,
+    pub built: Built,
+}
+
+impl<'a> Target<'a> {
+    pub fn new(
+        context: &'a Context,
+        unit: &'a Unit,
+        mirror: Mirror,
+        reading: Reading,
+        built: Built,
+    ) -> Self {
+        Self {
+            workspace: &context.workspace,
+            unit,
+            folder: context.folder(unit),
+            mirror,
+            reading,
+            built,
+        }
+    }
+
+    /// Reads the files of earlier runs, and makes their tests the seeds of the problem.
+    pub fn read_earlier_tests(&mut self) -> Result<Vec<EarlierFile>> {
+        let _span = info_span!("read").entered();
+        let files = earlier::read(&self.subject())?;
+        let programs = files.iter().flat_map(|file| &file.programs);
+        self.built.problem.seeds = programs.flatten().cloned().collect();
+        Ok(files)
+    }
+
+    pub fn start_workers(&self, context: &Context) -> WorkerPool {
+        let launch = Launch {
+            confinement: context.confinement.clone(),
+            program: self.built.worker.clone(),
+            folder: self.unit.folder().to_owned(),
+            secrets: self.built.secrets.clone(),
+        };
+        let setup = &self.built.problem.goals.setup;
+        WorkerPool::new(launch, setup, context.options.cargo.jobs())
+    }
+
+    /// For `suite`.
+    pub fn judge(&self) -> Blame<'_> {
+        Blame {
+            workspace: self.workspace,
+            mirror: &self.mirror,
+            api: &self.reading.api,
+            models: &self.reading.models,
+            catalog: &self.built.problem.catalog,
+            goals: &self.built.problem.goals,
+        }
+    }
+
+    /// For `output`.
+    pub fn subject(&self) -> Subject<'_> {
+        Subject {
+            workspace: self.workspace,
+            unit: self.unit,
+            folder: &self.folder,
+            mirror: &self.mirror,
+            api: &self.reading.api,
+            dependencies: &self.reading.dependencies,
+            choices: &self.reading.choices,
+            models: &self.reading.models,
+            problem: &self.built.problem,
+            secrets: &self.built.secrets,
+        }
+    }
+
+    /// For `report`.
+    pub fn inventory(&self) -> Inventory<'_> {
+        Inventory {
+            workspace: self.workspace,
+            crate_name: self.unit.crate_name(),
+            mirror: &self.mirror,
+            api: &self.reading.api,
+            choices: &self.reading.choices,
+            catalog: &self.built.problem.catalog,
+            obstacles: &self.built.obstacles,
+            owners: &self.built.owners,
+            unfocused: &self.built.unfocused,
+        }
+    }
+}

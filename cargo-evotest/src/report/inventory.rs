@@ -1,0 +1,99 @@
+//! The functions of one unit, and what keeps tests from calling each: all that is known before a
+//! search.
+
+use std::collections::BTreeMap;
+
+use evotest_runtime::model::Level;
+
+use crate::api::{Api, Function, FunctionId};
+use crate::cargo::Workspace;
+use crate::catalog::{Catalog, Op, UNREACHABLE};
+use crate::focus::Unfocused;
+use crate::mirror::Mirror;
+use crate::selection::{Choice, Part};
+
+pub struct Inventory<'a> {
+    pub workspace: &'a Workspace,
+    pub crate_name: String,
+    pub mirror: &'a Mirror,
+    pub api: &'a Api,
+    /// One for each function of `api`.
+    pub choices: &'a [Choice],
+    pub catalog: &'a Catalog,
+    /// Why a function could not be made an operation.
+    pub obstacles: &'a BTreeMap<FunctionId, String>,
+    /// For each body, the function that it is, or that it is a closure in.
+    pub owners: &'a [Option<FunctionId>],
+    pub unfocused: &'a Unfocused,
+}
+
+impl Inventory<'_> {
+    /// The functions that have code of the user's.
+    pub fn listed(&self) -> impl Iterator<Item = FunctionId> {
+        let has_code = |it: &Function| it.is_local && !it.is_derived && !it.is_constant;
+        self.api
+            .function_ids()
+            .filter(move |&id| has_code(&self.api[id]))
+    }
+
+    pub fn name(&self, id: FunctionId) -> String {
+        self.api.functions[id].full_name(self.api, &self.crate_name)
+    }
+
+    /// Why no test can call a function directly. `None` if one can.
+    pub fn obstacle(&self, id: FunctionId) -> Option<String> {
+        if let Some(reason) = self.why_unfocused(id) {
+            return Some(reason.to_owned());
+        }
+        match self.choices[id].part {
+            Part::Excluded(reason) | Part::Callee(reason) => Some(reason.to_owned()),
+            Part::Helper => Some("it is not selected".to_owned()),
+            Part::Target => self.why_unusable(id),
+        }
+    }
+
+    pub(super) fn why_unfocused(&self, id: FunctionId) -> Option<&'static str> {
+        let (site, _) = self.api.functions[id].body?;
+        Some(self.unfocused.get(&site)?.reason())
+    }
+
+    fn why_unusable(&self, id: FunctionId) -> Option<String> {
+        let catalog = self.catalog;
+        let ops: Vec<&Op> = catalog
+            .ops
+            .iter()
+            .filter(|op| op.function == Some(id))
+            .collect();
+        if ops.iter().any(|op| op.is_usable()) {
+            return None;
+        }
+        if let Some(error) = ops.iter().find_map(|op| op.withdrawn.as_ref()) {
+            return Some(format!("a call does not compile: {error}"));
+        }
+        let mut types = ops
+            .iter()
+            .flat_map(|op| &op.params)
+            .map(|it| &catalog[it.ty]);
+        if let Some(lacking) = types.find(|ty| ty.cost >= UNREACHABLE) {
+            return Some(format!("no way is known to make a `{}`", lacking.label));
+        }
+        let known = self.obstacles.get(&id).cloned();
+        Some(known.unwrap_or_else(|| "no way is known to make its arguments".to_owned()))
+    }
+
+    /// Says which probes a function lacks because they do not compile, if any.
+    pub(super) fn note_on_probes(&self, id: FunctionId) -> Option<String> {
+        let (site, _) = self.api.functions[id].body?;
+        let probed = &self.mirror.sites[site];
+        let trouble = probed.trouble.as_ref()?;
+        let lacking = match probed.level {
+            Some(Level::Mutants | Level::Distances) => "no mutants",
+            Some(Level::Branches) => "no branch distances",
+            Some(Level::Entry) => "no branch probes and no contracts",
+            None => "no probes",
+        };
+        Some(format!(
+            "it has {lacking}, since they do not compile: {trouble}"
+        ))
+    }
+}

@@ -1,0 +1,129 @@
+//! What came of one unit's search and tests, as the report is given it.
+
+use std::collections::BTreeSet;
+
+use evotest_runtime::protocol::Ending;
+
+use crate::api::FunctionId;
+use crate::catalog::Catalog;
+use crate::goals::coverage::{Coverage, Footprint};
+use crate::goals::order::PathOrder;
+use crate::goals::{Goals, PointId, PointKind};
+use crate::search::archive::Archive;
+
+/// How many tests are named for one goal. More would crowd the page's tables.
+const TEST_LIMIT: usize = 2;
+
+pub struct Settings {
+    pub path_order: PathOrder,
+    /// Only the crate's own tests were run.
+    pub only_measures: bool,
+    pub wants_anatomy: bool,
+}
+
+pub struct Results<'a> {
+    pub archive: &'a Archive<'a>,
+    /// Of the tests that are in the tree.
+    pub coverage: Coverage<'a>,
+    /// Of the crate's own tests, if the run fills their gaps.
+    pub before: Option<Coverage<'a>>,
+    pub tests: Vec<WrittenTest<'a>>,
+    pub lost: Vec<Lost<'a>>,
+    /// The points that some test came near.
+    pub approached: &'a BTreeSet<PointId>,
+    pub settings: Settings,
+}
+
+pub struct WrittenTest<'a> {
+    pub name: String,
+    pub footprint: &'a Footprint,
+}
+
+/// A test that could not be written.
+pub struct Lost<'a> {
+    pub footprint: &'a Footprint,
+    pub reason: &'a str,
+}
+
+impl Results<'_> {
+    pub(super) fn goals(&self) -> &Goals {
+        self.coverage.goals
+    }
+
+    /// The names of the first few tests that pass a point.
+    pub(super) fn tests_of(&self, point: PointId) -> Vec<String> {
+        self.tests
+            .iter()
+            .filter(|test| test.footprint.has(point))
+            .take(TEST_LIMIT)
+            .map(|test| test.name.clone())
+            .collect()
+    }
+
+    /// Types are not known when probes are put in. A boundary or a mutant that runs pass by without
+    /// a word is not of numbers, and so is no goal after all.
+    pub(super) fn exists(&self, id: PointId) -> bool {
+        let point = self.goals().point(id);
+        match point.kind {
+            PointKind::Unused => false,
+            PointKind::Boundary | PointKind::Mutant => {
+                let is_reported = self.archive.is_reached(id)
+                    || self.coverage.has(id)
+                    || self.archive.nearest[id].is_some()
+                    || self.approached.contains(&id);
+                let is_passed = point.parent.is_some_and(|parent| self.coverage.has(parent));
+                is_reported || !is_passed
+            }
+            _ => true,
+        }
+    }
+
+    /// The least branch distance of any run, at the first decision that stands in the way.
+    pub(super) fn distance(&self, point: PointId) -> Option<f64> {
+        let chain = self.goals().chain(point);
+        let barrier = chain
+            .take_while(|&it| !self.archive.is_reached(it))
+            .last()?;
+        let (distance, _) = self.archive.nearest[barrier].as_ref()?;
+        Some(*distance)
+    }
+
+    /// Why a function has no test, although the search called it. `entry` is its first point.
+    pub(super) fn why_calls_failed(
+        &self,
+        catalog: &Catalog,
+        function: FunctionId,
+        entry: Option<PointId>,
+    ) -> Option<&str> {
+        let enters = |footprint: &Footprint| entry.is_some_and(|entry| footprint.has(entry));
+        if let Some(lost) = self.lost.iter().find(|lost| enters(lost.footprint)) {
+            return Some(lost.reason);
+        }
+        for ((op, _), fault) in &self.archive.stops {
+            if catalog[*op].function == Some(function) {
+                return Some(why_stopped(&fault.ending));
+            }
+        }
+        let panics = self
+            .archive
+            .panics
+            .iter()
+            .any(|it| enters(&it.entry.footprint));
+        panics.then_some("each call that was tried panics")
+    }
+}
+
+fn why_stopped(ending: &Ending) -> &'static str {
+    match ending {
+        Ending::Denied => {
+            "it changes files, uses the network, starts a program or reads standard input"
+        }
+        Ending::Exited => "it exits the process",
+        Ending::FoundFile => "it depends on the files of this machine",
+        Ending::HeldSecret => "it holds a value from the environment",
+        Ending::Slept => "it sleeps",
+        Ending::OutOfMemory => "it runs out of memory",
+        Ending::OutOfFuel | Ending::TimedOut => "it does not return in time",
+        _ => "it crashes",
+    }
+}

@@ -1,0 +1,158 @@
+//! What stands above the summary: the findings, the functions, the diagrams and the warnings.
+
+use super::summary::tallies;
+use super::{GOOD, MARGIN, Ui, VERB_WIDTH, WARNING, escape_controls, status_line, warning_line};
+use crate::goals::Criterion;
+use crate::models::RowKind;
+use crate::report::tables::Diagram;
+use crate::report::{Function, Missed, Report, Reproduced};
+
+/// How many of a function's missed branches are shown without `-v`.
+const MISSED_LIMIT: usize = 10;
+
+/// With more functions, only `--verbose` lists them.
+const LIST_LIMIT: usize = 20;
+
+/// A longer name juts out, so that it does not push all the other lines to the right.
+const NAME_WIDTH_LIMIT: usize = 40;
+
+impl Ui {
+    pub(super) fn details(&self, report: &Report) -> String {
+        let mut text: String = report.findings.iter().map(diagnostic).collect();
+        text += &self.functions(report);
+        for diagram in &report.diagrams {
+            if !diagram.goals.is_empty() {
+                text += &self.diagram(diagram);
+            }
+        }
+        for (name, output) in &report.tests.failing {
+            text += &failing_test(name, output);
+        }
+        for warning in &report.warnings {
+            text += &warning_line(warning);
+        }
+        if self.is_verbose() {
+            for reason in &report.tests.dropped {
+                text += &warning_line(&format!("a test was dropped: {reason}"));
+            }
+        }
+        text
+    }
+
+    fn functions(&self, report: &Report) -> String {
+        let shown: Vec<&Function> = if self.is_verbose() {
+            report.functions.iter().collect()
+        } else if report.relevant().count() <= LIST_LIMIT {
+            report.relevant().collect()
+        } else {
+            Vec::new()
+        };
+        let longest = shown.iter().map(|function| function.name.len()).max();
+        let width = longest.unwrap_or(0).min(NAME_WIDTH_LIMIT);
+        shown.iter().map(|it| self.function(it, width)).collect()
+    }
+
+    fn function(&self, function: &Function, width: usize) -> String {
+        let heading = |rest: String| format!("{:width$}  {rest}", function.name);
+        let mut text = match &function.reason {
+            Some(reason) => status_line(WARNING, "Skipped", &heading(escape_controls(reason))),
+            None => status_line(GOOD, "Tested", &heading(tallies(&function.goals))),
+        };
+        let mut shown: Vec<&Missed> = function.not_reached.iter().collect();
+        let mut more = 0;
+        if !self.is_verbose() {
+            shown.retain(|missed| missed.criterion == Criterion::Branch);
+            more = shown.len().saturating_sub(MISSED_LIMIT);
+            shown.truncate(MISSED_LIMIT);
+        }
+        for missed in shown {
+            text += &missed_goal(&function.file, missed);
+        }
+        if more > 0 {
+            text += &indented(&format!("not reached: {more} more, which `-v` shows"));
+        }
+        for note in &function.notes {
+            text += &indented(&format!("note: {}", escape_controls(note)));
+        }
+        text
+    }
+
+    fn diagram(&self, diagram: &Diagram) -> String {
+        let Diagram { name, file, .. } = diagram;
+        let goals: Vec<String> = diagram
+            .goals
+            .iter()
+            .rev()
+            .map(|(name, tally)| format!("{name} {tally}"))
+            .collect();
+        let heading = format!("{name} against {file}: {}", goals.join(", "));
+        let mut text = status_line(GOOD, "Checked", &heading);
+        for row in diagram.rows.iter().filter(|row| !row.covered) {
+            if row.kind == RowKind::Ignored && !self.is_verbose() {
+                continue;
+            }
+            let from = match &row.from {
+                Some(from) => format!(" from {from}"),
+                None => String::new(),
+            };
+            text += &indented(&format!(
+                "not reached: {file}:{}: `{}`{from} to {}",
+                row.line,
+                row.function,
+                escape_controls(&row.outcome)
+            ));
+        }
+        text
+    }
+}
+
+/// A line that goes on from a status line.
+fn indented(text: &str) -> String {
+    format!("{:VERB_WIDTH$} {text}\n", "")
+}
+
+fn missed_goal(file: &str, missed: &Missed) -> String {
+    let what = match missed.criterion {
+        Criterion::Mutation => "mutant survives",
+        _ => "not reached",
+    };
+    let goal = escape_controls(&missed.goal);
+    let mut text = format!("{what}: {file}:{}: {goal}", missed.line);
+    if missed.distance.is_some() {
+        text += &format!(" ({})", missed.why());
+    }
+    indented(&text)
+}
+
+/// A finding, in the shape of one of rustc's errors.
+fn diagnostic(found: &Reproduced) -> String {
+    let finding = &found.finding;
+    let number = finding.line.to_string();
+    let pad = " ".repeat(number.len());
+    format!(
+        "{WARNING}{kind}{WARNING:#}: {message}\n\
+         {pad}{MARGIN}-->{MARGIN:#} {file}:{number}\n\
+         {pad} {MARGIN}|\n\
+         {number} |{MARGIN:#} {source}\n\
+         {pad} {MARGIN}|\n\
+         {pad} ={MARGIN:#} reproducer: {reproducer}\n\n",
+        kind = finding.kind,
+        message = escape_controls(&finding.message),
+        file = finding.file,
+        source = escape_controls(&found.source),
+        reproducer = found.reproducer,
+    )
+}
+
+fn failing_test(name: &str, output: &str) -> String {
+    let mut text = warning_line(&format!(
+        "`{name}` fails now; if the change is meant, run `cargo evotest update`"
+    ));
+    // The first line names only the thread, and the note is on backtraces.
+    for line in output.lines().skip(1) {
+        if !line.starts_with("note: run with") {
+            text += &format!("    {}\n", escape_controls(line));
+        }
+    }
+    text
+}
