@@ -4,6 +4,7 @@
 pub mod fake;
 
 use anyhow::Result;
+pub use evotest_runtime::protocol::AMPLE_FUEL;
 use evotest_runtime::protocol::{BatchHeader, Detail, Report};
 use evotest_runtime::wire::put_bytes;
 
@@ -14,9 +15,6 @@ pub const BATCHES_IN_FLIGHT: usize = 4;
 
 /// How many probes a case may pass in the search.
 pub const FUEL: u64 = 40_000;
-
-/// A case that passes this many is taken to hang.
-pub const AMPLE_FUEL: u64 = 10_000_000;
 
 pub struct Batch {
     pub header: BatchHeader,
