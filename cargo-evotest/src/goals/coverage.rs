@@ -113,7 +113,7 @@ impl<'a> Coverage<'a> {
     }
 
     /// The part of `footprint` that is not covered yet.
-    pub fn news(&self, footprint: &Footprint) -> Footprint {
+    pub fn uncovered(&self, footprint: &Footprint) -> Footprint {
         let points = footprint.points.iter().filter(|&&point| !self.has(point));
         let paths = footprint
             .paths
@@ -127,7 +127,7 @@ impl<'a> Coverage<'a> {
 
     /// How many goals [`Self::add`] would meet.
     pub fn gain(&self, footprint: &Footprint) -> usize {
-        let uncovered = self.news(footprint);
+        let uncovered = self.uncovered(footprint);
         // New paths may depend on each other, so they are added to a copy of as much as bears on them.
         let mut trial = Self::of_paths_only(self.goals);
         for path in &uncovered.paths {

@@ -35,7 +35,7 @@ pub fn entries(
     let problem = runner.problem;
     let bodies: BTreeSet<BodyId> = lost
         .iter()
-        .flat_map(|footprint| coverage.news(footprint).points)
+        .flat_map(|footprint| coverage.uncovered(footprint).points)
         .map(|point| problem.goals.point(point).body)
         .collect();
     let mut random = Random::seed_from_u64(0);

@@ -76,7 +76,7 @@ pub fn tests(
         match failure.verdict {
             Verdict::Excused => continue,
             Verdict::Meant => {
-                goals = coverage.news(&entry.footprint).points;
+                goals = coverage.uncovered(&entry.footprint).points;
                 // Beside the crate's own tests, only new coverage earns a test.
                 is_known |= runner.problem.baseline.is_some();
             }

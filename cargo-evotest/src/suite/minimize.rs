@@ -123,7 +123,7 @@ impl Cover<'_> {
                 coverage.add_path(path);
             }
         }
-        !coverage.news(footprint).paths.is_empty()
+        !coverage.uncovered(footprint).paths.is_empty()
     }
 
     /// Puts back the lightest tests that make up for what a subset has lost, and then prunes it.

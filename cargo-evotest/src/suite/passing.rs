@@ -61,7 +61,7 @@ impl Intake<'_> {
             let met_before = coverage.met;
             fresh.extend(self.tests_of(entry, &mut coverage)?);
             // Shrinking may have traded the entry's paths for others that were as new.
-            if coverage.met > met_before && !coverage.news(&entry.footprint).paths.is_empty() {
+            if coverage.met > met_before && !coverage.uncovered(&entry.footprint).paths.is_empty() {
                 pending.push_front(entry);
             }
         }
@@ -151,7 +151,7 @@ fn behaviours(
     coverage: &Coverage<'_>,
     incidental: &BTreeSet<BodyId>,
 ) -> Vec<Footprint> {
-    let mut rest = coverage.news(&entry.footprint);
+    let mut rest = coverage.uncovered(&entry.footprint);
     let mut take = |is_wanted: &dyn Fn(BodyId) -> bool| {
         let points = rest
             .points
@@ -183,7 +183,7 @@ fn make_test(
     wanted: &Footprint,
 ) -> Result<Option<Test>> {
     let problem = runner.problem;
-    let news = coverage.news(wanted);
+    let news = coverage.uncovered(wanted);
     // Any paths through the same bodies will do, if they add as much.
     let path_gain = |paths: &[Path]| {
         let alike = paths
