@@ -19,7 +19,7 @@ link.click();
 const section = document.querySelector(link.hash);
 seen.focused = document.activeElement === section.querySelector('summary') && section.open;
 seen.links = all('path.link', section).length;
-all('ol .torch', section)[0].click();
+all('ol .highlighter', section)[0].click();
 seen.lit = [all('path.lit', section).length, all('.source .lit', section).length];
 seen.keyboard = all('a, button, summary, .graph').every((it) => it.tabIndex >= 0);
 seen.tables = all('.diagram thead').map((it) => it.textContent);

@@ -5,7 +5,7 @@ use evotest_runtime::model::NO_VERDICT;
 use super::condition::{not_rust, with_enums, without_bindings};
 use super::flow::Flow;
 use super::table::{self, Rule, Tree};
-use super::text::{Diagram, Parsed};
+use super::text::{Diagram, Parsed, words};
 use super::{Drawing, Link, Models, PROBES, Row, RowKind};
 use crate::api::ty::Ty;
 use crate::api::{Api, Function, FunctionId, Input};
@@ -22,6 +22,60 @@ enum Comparison {
     Pattern,
 }
 
+impl Comparison {
+    fn of(api: &Api, output: &Ty) -> Self {
+        let has_equality = |ty: &Ty| {
+            let mut impls = api.impls.get("std::cmp::PartialEq").into_iter().flatten();
+            impls.any(|it| it.owner.name() == ty.name())
+        };
+        if output.is_float() {
+            Self::Near
+        } else if output.std_name() == "String" {
+            Self::Text
+        } else if output.any(&|part| api.types.contains_key(part.name()) && !has_equality(part)) {
+            Self::Pattern
+        } else {
+            Self::Equal
+        }
+    }
+
+    /// The diagram's value, as the probes compare it.
+    fn expected(self, value: &str) -> String {
+        match self {
+            Self::Equal => value.to_owned(),
+            Self::Text => format!("({value}).to_string()"),
+            Self::Near => format!("({value}) as f64"),
+            Self::Pattern => "()".to_owned(),
+        }
+    }
+
+    /// What a test says before the call. It comes to `value` by `statements`.
+    fn set_up(self, statements: &str, value: &str) -> String {
+        let block = match statements.trim_end() {
+            "" => value.to_owned(),
+            statements => format!("{{ {statements} {value} }}"),
+        };
+        match self {
+            Self::Equal | Self::Text => format!("let expected = {block};"),
+            Self::Near => format!("let expected = ({block}) as f64;"),
+            Self::Pattern => String::new(),
+        }
+    }
+
+    /// What it says after the call.
+    fn assertion(self, value: &str) -> String {
+        match self {
+            Self::Equal => "assert!(ret == expected);".to_owned(),
+            Self::Text => "assert_eq!(ret, expected);".to_owned(),
+            Self::Near => {
+                "assert!((ret as f64 - expected).abs() <= 1e-6 * expected.abs().max(1.0));"
+                    .to_owned()
+            }
+            Self::Pattern => format!("assert!(matches!(ret, {value}));"),
+        }
+    }
+}
+
 struct Binder<'a> {
     api: &'a Api,
     index: FunctionId,
@@ -32,24 +86,9 @@ struct Binder<'a> {
 }
 
 pub fn bind(models: &mut Models, api: &Api, index: FunctionId, diagram: &Diagram) -> Parsed<()> {
-    let (flow, function) = (Flow::parse(diagram)?, &api.functions[index]);
-    let has_equality = |ty: &Ty| {
-        api.impls
-            .get("std::cmp::PartialEq")
-            .into_iter()
-            .flatten()
-            .any(|it| it.owner.name() == ty.name())
-    };
-    let comparison = match &function.output {
-        output if output.is_float() => Comparison::Near,
-        output if output.std_name() == "String" => Comparison::Text,
-        output
-            if output.any(&|part| api.types.contains_key(part.name()) && !has_equality(part)) =>
-        {
-            Comparison::Pattern
-        }
-        _ => Comparison::Equal,
-    };
+    let flow = Flow::parse(diagram)?;
+    let function = &api.functions[index];
+    let comparison = Comparison::of(api, &function.output);
     let mut binder = Binder {
         api,
         index,
@@ -57,8 +96,9 @@ pub fn bind(models: &mut Models, api: &Api, index: FunctionId, diagram: &Diagram
         comparison,
         arms: String::new(),
     };
-    let before = binder.code(models, &table::tree(&flow, diagram.line)?)?;
-    let before = binder.clones(&before) + &before;
+    let tree = table::tree(&flow, diagram.line)?;
+    let code = binder.code(models, &tree)?;
+    let before = binder.clones(&code) + &code;
     let holds = match comparison {
         Comparison::Equal | Comparison::Text => {
             format!("expected.as_ref().is_some_and(|expected| {PROBES}::is_same(&ret, expected))")
@@ -75,23 +115,21 @@ pub fn bind(models: &mut Models, api: &Api, index: FunctionId, diagram: &Diagram
         label: edge.label.clone(),
         is_covered: false,
     });
-    models
-        .all
-        .last_mut()
-        .expect("the model was just added")
-        .drawing = Drawing {
+    let model = models.all.last_mut().expect("the model was just added");
+    model.drawing = Drawing {
         nodes: flow.nodes.iter().map(|node| node.text.clone()).collect(),
         links: links.collect(),
     };
-    models.check(
-        index,
-        before,
-        format!("|row, expected| (0, ({holds}) as u32)"),
-    )
+    let after = format!("|row, expected| (0, ({holds}) as u32)");
+    models.check(index, before, after)
 }
 
-fn words(code: &str) -> impl Iterator<Item = &str> {
-    code.split(|it: char| !it.is_alphanumeric() && it != '_')
+/// The branches of a fork that end apart give a value each.
+fn one_or_tuple(parts: &[String]) -> String {
+    match parts {
+        [only] => only.clone(),
+        _ => format!("({})", parts.join(", ")),
+    }
 }
 
 impl Binder<'_> {
@@ -106,10 +144,11 @@ impl Binder<'_> {
         }
         for (condition, branch) in &tree.branches {
             let branch = self.code(models, branch)?;
-            let condition = condition
-                .as_ref()
-                .and_then(|it| it.inside(self.api, self.function).transpose());
-            let Some(condition) = condition.transpose()? else {
+            let condition = match condition {
+                Some(condition) => condition.inside(self.api, self.function)?,
+                None => None,
+            };
+            let Some(condition) = condition else {
                 return Ok(format!("{code}{{ {branch} }}"));
             };
             code += &format!("if {} {{ {branch} }} else ", condition.marked());
@@ -124,15 +163,14 @@ impl Binder<'_> {
         (text, line): &(String, u32),
         path: &dyn Fn(&str) -> String,
     ) -> Parsed<String> {
-        let is_known = |word: &str| {
-            self.function.inputs.iter().any(|it| it.name == word)
-                || rule
-                    .statements
-                    .iter()
-                    .any(|it| it.split(' ').take(3).any(|it| it == word))
+        let is_parameter = |word: &str| self.function.inputs.iter().any(|it| it.name == word);
+        // The name is among the first words of `let mut name = ..`.
+        let is_assigned = |word: &str| {
+            let mut names = rule.statements.iter().flat_map(|it| it.split(' ').take(3));
+            names.any(|name| name == word)
         };
-        let is_code =
-            text.contains('"') || snippet::expression(text).is_some() && words(text).any(is_known);
+        let has_variable = words(text).any(|word| is_parameter(word) || is_assigned(word));
+        let is_code = text.contains('"') || (has_variable && snippet::expression(text).is_some());
         if matches!(self.function.output.peeled().std_name(), "str" | "String") && !is_code {
             return Ok(format!("{text:?}"));
         }
@@ -159,71 +197,28 @@ impl Binder<'_> {
     }
 
     fn row(&mut self, models: &mut Models, rule: &Rule) -> Parsed<String> {
-        // The branches of a fork that end apart give a value each.
-        let whole = |parts: Vec<String>| {
-            if let [only] = &parts[..] {
-                only.clone()
-            } else {
-                format!("({})", parts.join(", "))
-            }
+        let value = |path: &dyn Fn(&str) -> String| -> Parsed<String> {
+            let parts = rule.outcomes.iter().map(|it| self.value(rule, it, path));
+            Ok(one_or_tuple(&parts.collect::<Parsed<Vec<String>>>()?))
         };
-        let value = |path: &dyn Fn(&str) -> String| {
-            rule.outcomes
-                .iter()
-                .map(|it| self.value(rule, it, path))
-                .collect::<Parsed<Vec<String>>>()
-                .map(whole)
-        };
-        let (own, line) = (value(&str::to_owned)?, rule.outcomes[0].1);
+        // The probes name an enum by its path, and a test by its name.
         let short = |path: &str| path.rsplit("::").next().unwrap_or(path).to_owned();
-        let (shown, statements) = (
-            value(&short)?,
-            self.with_enums(&rule.statements.join(" "), &short),
-        );
+        let own = value(&str::to_owned)?;
+        let shown = value(&short)?;
+        let statements = self.with_enums(&rule.statements.join(" "), &short);
         let statements = self.clones(&format!("{statements} {shown}")) + &statements;
-        let block = |value: &str| match statements.trim_end() {
-            "" => value.to_owned(),
-            statements => format!("{{ {statements} {value} }}"),
-        };
-        let (expected, check) = match self.comparison {
-            Comparison::Equal => (
-                own.clone(),
-                (
-                    format!("let expected = {};", block(&shown)),
-                    "assert!(ret == expected);".to_owned(),
-                ),
-            ),
-            Comparison::Text => (
-                format!("({own}).to_string()"),
-                (
-                    format!("let expected = {};", block(&shown)),
-                    "assert_eq!(ret, expected);".to_owned(),
-                ),
-            ),
-            Comparison::Near => (
-                format!("({own}) as f64"),
-                (
-                    format!("let expected = ({}) as f64;", block(&shown)),
-                    "assert!((ret as f64 - expected).abs() <= 1e-6 * expected.abs().max(1.0));"
-                        .to_owned(),
-                ),
-            ),
-            Comparison::Pattern => (
-                "()".to_owned(),
-                (String::new(), format!("assert!(matches!(ret, {shown}));")),
-            ),
-        };
-        let (outcome, conditions) = (
-            whole(rule.outcomes.iter().map(|(text, _)| text.clone()).collect()),
-            rule.conditions.clone(),
-        );
+        let set_up = self.comparison.set_up(&statements, &shown);
+        let assertion = self.comparison.assertion(&shown);
+        let expected = self.comparison.expected(&own);
+        let texts: Vec<String> = rule.outcomes.iter().map(|(text, _)| text.clone()).collect();
+        let (_, line) = rule.outcomes[0];
         let row = models.push(Row {
             kind: RowKind::Rule,
             function: self.index,
             line,
-            conditions,
-            outcome,
-            check,
+            conditions: rule.conditions.clone(),
+            outcome: one_or_tuple(&texts),
+            check: (set_up, assertion),
             links: rule.edges.clone(),
             ..Row::default()
         });

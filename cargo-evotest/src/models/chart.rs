@@ -2,9 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use regex_lite::Captures;
+
 use super::ROW_LIMIT;
 use super::condition::Condition;
-use super::text::{Diagram, Flaw, Parsed, plain, unsupported};
+use super::text::{Diagram, Flaw, Parsed, capture, plain, unsupported};
 use crate::source::regex;
 
 /// The most choices and nested states on the way of one transition.
@@ -42,8 +44,23 @@ pub struct Transition {
     pub event: String,
     /// All must hold. Of the transitions for one state and event, the first that can be taken is.
     pub guards: Vec<Condition>,
-    /// That of the edge which names the event, and that of the last edge.
-    pub lines: (u32, u32),
+    /// That of the edge which names the event.
+    pub event_line: u32,
+    /// That of the last edge on its way.
+    pub last_line: u32,
+}
+
+/// `event(patterns) [guard] / action`.
+struct Label {
+    event: String,
+    guards: Vec<Condition>,
+}
+
+/// A transition that has just taken `edge`.
+struct Step<'a> {
+    edge: &'a Edge,
+    is_guarded: bool,
+    transition: Transition,
 }
 
 #[derive(Default)]
@@ -59,12 +76,8 @@ impl Chart {
     pub fn parse(diagram: &Diagram) -> Parsed<Self> {
         let mut chart = Self::default();
         for (line, text) in &diagram.lines {
-            chart.statement(
-                *line,
-                regex!(r":::[\w-]+|([&#]\w+;)$|;$")
-                    .replace_all(text, "$1")
-                    .trim_end(),
-            )?;
+            let unstyled = regex!(r":::[\w-]+|([&#]\w+;)$|;$").replace_all(text, "$1");
+            chart.statement(*line, unstyled.trim_end())?;
         }
         match chart.scope.last().map(|&open| &chart.states[open]) {
             Some(open) => Err(Flaw(open.line, format!("`{}` is not closed", open.name))),
@@ -79,71 +92,82 @@ impl Chart {
         let declaration = regex!(
             r#"^state\s+(?:"([^"]*)"\s+as\s+)?([^\s:{<"]+)(?:\s+as\s+"([^"]*)")?\s*(?:<<(\w+)>>|\[\[(\w+)\]\])?\s*(?:#[\w#.:;]+)?\s*(?:(\{)|:.*)?$"#
         );
+        let mention = regex!(r"^([^\s:{}\[|<>-]+)\s*(?::.*)?$");
+        let has_one_head = |found: &Captures<'_>| found.get(2).is_some() != found.get(3).is_some();
         if let Some(found) = declaration.captures(text) {
-            let (state, stereotype) = (
-                self.state(&found[2], line, true),
-                found.get(4).or(found.get(5)).map(|it| it.as_str()),
-            );
+            let stereotype = capture(&found, 4).or(capture(&found, 5));
             if stereotype.is_some_and(|it| it != "choice") {
                 return Err(unsupported(line, text));
             }
+            let state = self.state(&found[2], line, true);
             self.states[state].is_choice |= stereotype.is_some();
-            self.states[state]
-                .caption
-                .extend(found.get(1).or(found.get(3)).map(|it| it.as_str()));
-            self.scope.extend(found.get(6).map(|_| state));
-        } else if let Some(found) = arrow
-            .captures(text)
-            .filter(|it| it.get(2).is_some() != it.get(3).is_some())
-        {
-            let [from, to] = if found.get(3).is_some() {
-                [&found[1], &found[4]]
-            } else {
-                [&found[4], &found[1]]
-            };
-            let mut end = |name: &str, belongs: bool| {
-                if name == "[*]" {
-                    End::Dot(self.scope.last().copied())
-                } else {
-                    End::State(self.state(name, line, belongs))
-                }
-            };
-            let (from, to) = (end(from, true), end(to, from == "[*]"));
-            let label = plain(found.get(5).map_or("", |it| it.as_str())).replace("\\n", " ");
-            // Several events may share an edge, and its guard.
-            let shared = regex!(r"^\w+(\s*,\s*\w+)+")
-                .find(&label)
-                .map_or(0, |events| events.end());
-            for event in label[..shared].split(',') {
-                let label = format!("{}{}", event.trim(), &label[shared..]);
-                self.edges.push(Edge {
-                    from: from.clone(),
-                    to: to.clone(),
-                    label,
-                    line,
-                });
+            if let Some(caption) = capture(&found, 1).or(capture(&found, 3)) {
+                self.states[state].caption.push_str(caption);
             }
-        } else if let Some(found) = regex!(r"^([^\s:{}\[|<>-]+)\s*(?::.*)?$").captures(text) {
+            let opens_scope = found.get(6).is_some();
+            if opens_scope {
+                self.scope.push(state);
+            }
+        } else if let Some(found) = arrow.captures(text).filter(has_one_head) {
+            let label = capture(&found, 5).unwrap_or_default();
+            let points_right = found.get(3).is_some();
+            if points_right {
+                self.connect(&found[1], &found[4], label, line);
+            } else {
+                self.connect(&found[4], &found[1], label, line);
+            }
+        } else if let Some(found) = mention.captures(text) {
             self.state(&found[1], line, found[1] == *text);
-        } else if text != "}" || self.scope.pop().is_none() {
+        } else if text == "}" && !self.scope.is_empty() {
+            self.scope.pop();
+        } else {
             return Err(unsupported(line, text));
         }
         Ok(())
+    }
+
+    fn connect(&mut self, source: &str, target: &str, label: &str, line: u32) {
+        let from = self.end(source, line, true);
+        let to = self.end(target, line, source == "[*]");
+        let label = plain(label).replace("\\n", " ");
+        // Several events may share an edge, and its guard.
+        let events = regex!(r"^\w+(\s*,\s*\w+)+").find(&label);
+        let (events, rest) = label.split_at(events.map_or(0, |events| events.end()));
+        for event in events.split(',') {
+            self.edges.push(Edge {
+                from: from.clone(),
+                to: to.clone(),
+                label: format!("{}{rest}", event.trim()),
+                line,
+            });
+        }
+    }
+
+    fn end(&mut self, name: &str, line: u32, belongs: bool) -> End {
+        if name == "[*]" {
+            End::Dot(self.scope.last().copied())
+        } else {
+            End::State(self.state(name, line, belongs))
+        }
     }
 
     /// A state lies where it is first named, or in the composite state to which it `belongs` by this mention.
     fn state(&mut self, name: &str, line: u32, belongs: bool) -> usize {
         let count = self.states.len();
         let index = *self.by_name.entry(name.to_owned()).or_insert(count);
-        self.states.extend((index == count).then(|| State {
-            name: name.to_owned(),
-            line,
-            ..State::default()
-        }));
+        let is_new = index == count;
+        if is_new {
+            self.states.push(State {
+                name: name.to_owned(),
+                line,
+                ..State::default()
+            });
+        }
         let scope = self.scope.last().copied();
-        if (index == count || belongs)
+        let lies_in_it = |scope| self.around(scope).any(|it| it == index);
+        if (is_new || belongs)
             && self.states[index].parent.is_none()
-            && !scope.is_some_and(|scope| self.around(scope).any(|it| it == index))
+            && !scope.is_some_and(lies_in_it)
         {
             self.states[index].parent = scope;
         }
@@ -165,16 +189,12 @@ impl Chart {
         let mut all = Vec::new();
         self.leave(&End::Dot(None), &Transition::default(), 0, &mut all)?;
         for leaf in (0..self.states.len()).filter(|&state| self.is_leaf(state)) {
+            let start = Transition {
+                from: Some(leaf),
+                ..Transition::default()
+            };
             for state in self.around(leaf) {
-                self.leave(
-                    &End::State(state),
-                    &Transition {
-                        from: Some(leaf),
-                        ..Transition::default()
-                    },
-                    0,
-                    &mut all,
-                )?;
+                self.leave(&End::State(state), &start, 0, &mut all)?;
             }
         }
         Ok(all)
@@ -191,45 +211,45 @@ impl Chart {
         let is_choice = matches!(source, End::State(state) if self.states[*state].is_choice);
         let is_composite =
             matches!(source, End::State(state) if !is_choice && !self.is_leaf(*state));
-        let mut onward: Vec<((bool, String), Transition, &Edge)> = Vec::new();
+        let mut steps: Vec<Step<'_>> = Vec::new();
         for edge in self.edges.iter().filter(|edge| edge.from == *source) {
-            let (event, guards) = label(edge, is_choice && !so_far.event.is_empty())?;
+            let Label { event, guards } = label(edge, is_choice && !so_far.event.is_empty())?;
             // An edge with no event leaves a composite state when that has come to its end.
-            if is_composite && event.is_empty() != (depth > 0)
-                || depth == 0 && event.is_empty() && matches!(edge.to, End::Dot(_))
-            {
+            let is_completion = event.is_empty();
+            let has_ended = depth > 0;
+            let marks_final_state = depth == 0 && is_completion && matches!(edge.to, End::Dot(_));
+            if (is_composite && is_completion != has_ended) || marks_final_state {
                 continue;
             }
-            let mut next = Transition {
-                lines: (so_far.lines.0, edge.line),
-                ..so_far.clone()
-            };
-            if next.event.is_empty() {
-                (next.event, next.lines.0) = (event, edge.line);
+            let mut transition = so_far.clone();
+            transition.last_line = edge.line;
+            if transition.event.is_empty() {
+                transition.event = event;
+                transition.event_line = edge.line;
             }
-            let rank = (guards.is_empty(), next.event.clone());
-            if guards.is_empty()
-                && onward.iter().any(|(other, ..)| *other == rank)
-                && !rank.1.is_empty()
-            {
-                return Err(Flaw(
-                    edge.line,
-                    format!("an earlier edge for `{}` has no guard either", next.event),
-                ));
+            let is_guarded = !guards.is_empty();
+            let event = &transition.event;
+            let hides_it = |step: &Step<'_>| !step.is_guarded && step.transition.event == *event;
+            if !is_guarded && !event.is_empty() && steps.iter().any(hides_it) {
+                let cause = format!("an earlier edge for `{event}` has no guard either");
+                return Err(Flaw(edge.line, cause));
             }
-            next.guards.extend(guards);
-            onward.push((rank, next, edge));
+            transition.guards.extend(guards);
+            steps.push(Step {
+                edge,
+                is_guarded,
+                transition,
+            });
         }
-        onward.sort_by_key(|((is_unguarded, _), ..)| *is_unguarded);
-        if onward.is_empty() && depth > 0 {
-            return Err(Flaw(
-                so_far.lines.1,
-                "no edge leads on from here to a state".to_owned(),
-            ));
+        if steps.is_empty() && depth > 0 {
+            let cause = "no edge leads on from here to a state".to_owned();
+            return Err(Flaw(so_far.last_line, cause));
         }
-        onward
-            .into_iter()
-            .try_for_each(|(_, next, edge)| self.enter(&edge.to, next, depth + 1, all))
+        steps.sort_by_key(|step| !step.is_guarded);
+        for step in steps {
+            self.enter(&step.edge.to, step.transition, depth + 1, all)?;
+        }
+        Ok(())
     }
 
     fn enter(
@@ -239,19 +259,15 @@ impl Chart {
         depth: usize,
         all: &mut Vec<Transition>,
     ) -> Parsed<()> {
+        if depth > DEPTH_LIMIT {
+            let cause = format!("this edge leads through more than {DEPTH_LIMIT} nodes");
+            return Err(Flaw(next.last_line, cause));
+        }
+        if all.len() >= ROW_LIMIT {
+            let cause = format!("the table has more than {ROW_LIMIT} rows");
+            return Err(Flaw(next.last_line, cause));
+        }
         match *target {
-            _ if depth > DEPTH_LIMIT => {
-                return Err(Flaw(
-                    next.lines.1,
-                    format!("this edge leads through more than {DEPTH_LIMIT} nodes"),
-                ));
-            }
-            _ if all.len() >= ROW_LIMIT => {
-                return Err(Flaw(
-                    next.lines.1,
-                    format!("the table has more than {ROW_LIMIT} rows"),
-                ));
-            }
             End::Dot(Some(composite)) => {
                 return self.leave(&End::State(composite), &next, depth, all);
             }
@@ -265,43 +281,33 @@ impl Chart {
             End::Dot(None) => {}
         }
         if next.event.is_empty() && next.from.is_some() {
-            return Err(Flaw(
-                next.lines.1,
-                "this edge needs the name of a method as its label".to_owned(),
-            ));
+            let cause = "this edge needs the name of a method as its label".to_owned();
+            return Err(Flaw(next.last_line, cause));
         }
         all.push(next);
         Ok(())
     }
 }
 
-/// The event and the guards of `event(patterns) [guard] / action`. Where the event is known already, a guard needs no brackets.
-fn label(edge: &Edge, is_all_guard: bool) -> Parsed<(String, Vec<Condition>)> {
-    let found =
-        regex!(r"^([^\[(/]*)(?:\((.*?)\))?\s*(?:\[(.*)\])?\s*(?:/.*)?$").captures(&edge.label);
-    let [event, arguments, guard] = match found {
-        _ if is_all_guard && !edge.label.starts_with('[') => {
-            ["", "", edge.label.trim_start_matches("if ")]
-        }
-        Some(found) => [1, 2, 3].map(|group| found.get(group).map_or("", |it| it.as_str())),
-        None => {
-            return Err(Flaw(
-                edge.line,
-                format!(
-                    "expected `method` or `method [guard]`, but found `{}`",
-                    edge.label
-                ),
-            ));
-        }
+/// Where the event is known already, a guard needs no brackets.
+fn label(edge: &Edge, is_all_guard: bool) -> Parsed<Label> {
+    let text = &edge.label;
+    let syntax = regex!(r"^([^\[(/]*)(?:\((.*?)\))?\s*(?:\[(.*)\])?\s*(?:/.*)?$");
+    let [event, arguments, guard] = if is_all_guard && !text.starts_with('[') {
+        ["", "", text.trim_start_matches("if ")]
+    } else if let Some(found) = syntax.captures(text) {
+        [1, 2, 3].map(|group| capture(&found, group).unwrap_or_default())
+    } else {
+        let cause = format!("expected `method` or `method [guard]`, but found `{text}`");
+        return Err(Flaw(edge.line, cause));
     };
-    let guard = Some(guard.trim()).filter(|guard| !["", "else", "otherwise"].contains(guard));
-    let guard = guard
-        .map(|guard| Condition::new(guard, edge.line))
-        .transpose()?;
-    Ok((
-        event.trim().to_owned(),
-        Condition::of_arguments(arguments, edge.line)
-            .chain(guard)
-            .collect(),
-    ))
+    let mut guards: Vec<Condition> = Condition::of_arguments(arguments, edge.line).collect();
+    let guard = guard.trim();
+    if !["", "else", "otherwise"].contains(&guard) {
+        guards.push(Condition::new(guard, edge.line)?);
+    }
+    Ok(Label {
+        event: event.trim().to_owned(),
+        guards,
+    })
 }

@@ -1,6 +1,6 @@
 //! The Rust in a guard or a decision, and what its names mean in the function that it is about.
 
-use super::text::{Flaw, Parsed};
+use super::text::{Flaw, Parsed, quoted_start};
 use crate::api::ty::Ty;
 use crate::api::{Api, Function};
 use crate::source::snippet;
@@ -40,41 +40,24 @@ impl Condition {
 
     /// As it reads inside `function`. `None` for an argument that only names its parameter's type.
     pub fn inside(&self, api: &Api, function: &Function) -> Parsed<Option<Self>> {
-        let (mut text, mut code) = (self.text.clone(), self.code.clone());
+        let mut text = self.text.clone();
+        let mut code = self.code.clone();
         if let Some(position) = self.argument {
-            let input = function
-                .inputs
-                .get(position + usize::from(function.has_receiver()));
-            let input = input.ok_or_else(|| {
-                Flaw(
-                    self.line,
-                    format!("`{}` has no parameter for `{text}`", function.name),
-                )
-            })?;
+            let position = position + usize::from(function.has_receiver());
+            let Some(input) = function.inputs.get(position) else {
+                let cause = format!("`{}` has no parameter for `{text}`", function.name);
+                return Err(Flaw(self.line, cause));
+            };
             if input.ty.peeled().short_name() == text {
                 return Ok(None);
             }
-            (text, code) = (
-                format!("matches!({}, {text})", input.name),
-                format!("matches!(&{}, {code})", input.name),
-            );
+            text = format!("matches!({}, {text})", input.name);
+            code = format!("matches!(&{}, {code})", input.name);
         }
-        let own = || function.inputs.iter().map(|input| &input.ty);
-        let definitions = api
-            .types
-            .iter()
-            .filter(|(key, _)| own().any(|ty| ty.any(&|part| part.name() == *key)));
-        let fields = definitions
-            .flat_map(|(_, it)| &it.variants)
-            .flat_map(|it| &it.fields)
-            .map(|field| &field.ty);
-        let types: Vec<&Ty> = own().chain(fields).collect();
-        let code = with_enums(api, &code, &types, &str::to_owned);
-        let code = if code.contains("matches") {
-            without_bindings(&code, function)
-        } else {
-            code
-        };
+        code = with_enums(api, &code, &types_in_reach(api, function), &str::to_owned);
+        if code.contains("matches") {
+            code = without_bindings(&code, function);
+        }
         Ok(Some(Self {
             text,
             code,
@@ -89,26 +72,36 @@ impl Condition {
     }
 }
 
+/// The types of a function's parameters, and those of their fields.
+fn types_in_reach<'a>(api: &'a Api, function: &'a Function) -> Vec<&'a Ty> {
+    let own = || function.inputs.iter().map(|input| &input.ty);
+    let mut types: Vec<&Ty> = own().collect();
+    for (key, definition) in &api.types {
+        if own().any(|ty| ty.any(&|part| part.name() == key)) {
+            let fields = definition.variants.iter().flat_map(|it| &it.fields);
+            types.extend(fields.map(|field| &field.ty));
+        }
+    }
+    types
+}
+
 pub fn not_rust(text: &str, line: u32) -> Flaw {
-    let start: String = text.chars().take(60).collect();
-    Flaw(
-        line,
-        format!(
-            "`{start}` is not a Rust expression of at most {} bytes",
-            snippet::LENGTH_LIMIT
-        ),
-    )
+    let start = quoted_start(text);
+    let limit = snippet::LENGTH_LIMIT;
+    let cause = format!("`{start}` is not a Rust expression of at most {limit} bytes");
+    Flaw(line, cause)
 }
 
 /// Puts its enum before each variant that stands alone, for the enums in `types`. `path` writes the enum's.
 pub fn with_enums(api: &Api, code: &str, types: &[&Ty], path: &dyn Fn(&str) -> String) -> String {
     let is_used = |is_it: &dyn Fn(&Ty) -> bool| types.iter().any(|ty| ty.any(&|part| is_it(part)));
     snippet::with_lone_names(code, |name| {
-        let std_enum = [("Option", ["Some", "None"]), ("Result", ["Ok", "Err"])];
-        if std_enum
-            .iter()
-            .any(|(owner, names)| names.contains(&name) && is_used(&|ty| ty.std_name() == *owner))
-        {
+        let is_of_std = match name {
+            "Some" | "None" => is_used(&|ty| ty.std_name() == "Option"),
+            "Ok" | "Err" => is_used(&|ty| ty.std_name() == "Result"),
+            _ => false,
+        };
+        if is_of_std {
             return None;
         }
         let mut enums = api

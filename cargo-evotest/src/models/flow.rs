@@ -2,8 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use super::text::{Diagram, Flaw, Parsed, plain, unsupported};
+use regex_lite::Captures;
+
+use super::text::{Diagram, Flaw, Parsed, capture, plain, unsupported};
 use crate::source::regex;
+
+/// The most edges from one link between groups of nodes, which multiply.
+const FAN_LIMIT: usize = 1000;
 
 #[derive(Debug, PartialEq)]
 pub struct Node {
@@ -39,43 +44,10 @@ pub fn answer(label: &str) -> Option<bool> {
 impl Flow {
     pub fn parse(diagram: &Diagram) -> Parsed<Self> {
         if diagram.is_mermaid {
-            let mut reader = Mermaid::default();
-            for (line, text) in diagram
-                .lines
-                .iter()
-                .filter(|(_, text)| !regex!(r"^(subgraph\b|end;?$)").is_match(text))
-            {
-                reader
-                    .statements(*line, text)
-                    .ok_or_else(|| unsupported(*line, text))?;
-            }
-            return Ok(reader.flow);
+            Mermaid::read(diagram)
+        } else {
+            PlantUml::read(diagram)
         }
-        let (mut reader, mut lines) = (PlantUml::default(), diagram.lines.iter());
-        while let Some((line, text)) = lines.next() {
-            let unstyled = |text: &str| {
-                regex!(r"^#\w+(:)|(;)\s*<<.*>>$")
-                    .replace_all(text, "$1$2")
-                    .into_owned()
-            };
-            let mut text = unstyled(text);
-            while text.starts_with(':') && !text.ends_with(';') {
-                let (_, more) = lines
-                    .next()
-                    .ok_or_else(|| Flaw(*line, "this action needs a `;`".to_owned()))?;
-                text = format!("{text} {}", unstyled(more));
-            }
-            reader
-                .statement(*line, &text)
-                .ok_or_else(|| unsupported(*line, &text))?;
-        }
-        reader.open.last().map_or(Ok(()), |block| {
-            Err(Flaw(
-                block.line,
-                format!("this `{}` is not closed", block.keyword),
-            ))
-        })?;
-        Ok(reader.flow)
     }
 
     fn add(&mut self, text: &str, line: u32, is_decision: bool) -> usize {
@@ -96,21 +68,36 @@ struct Mermaid {
 
 /// What stands between the bracket that `text` starts with and its mate, and what follows.
 fn bracketed(text: &str) -> Option<(&str, &str)> {
-    let (mut depth, mut is_quoted) = (0, false);
-    let end = text.find(|character: char| {
-        is_quoted ^= character == '"';
-        depth += if is_quoted {
-            0
-        } else {
-            i32::from("([{".contains(character)) - i32::from(")]}".contains(character))
-        };
-        depth == 0
-    });
-    end.filter(|&end| end > 0)
-        .map(|end| (&text[1..end], &text[end + 1..]))
+    let mut depth = 0;
+    let mut is_quoted = false;
+    for (index, character) in text.char_indices() {
+        match character {
+            '"' => is_quoted = !is_quoted,
+            '(' | '[' | '{' if !is_quoted => depth += 1,
+            ')' | ']' | '}' if !is_quoted => depth -= 1,
+            _ => {}
+        }
+        if depth == 0 {
+            return (index > 0).then(|| (&text[1..index], &text[index + 1..]));
+        }
+    }
+    None
 }
 
 impl Mermaid {
+    fn read(diagram: &Diagram) -> Parsed<Flow> {
+        let mut reader = Self::default();
+        for (line, text) in &diagram.lines {
+            if regex!(r"^(subgraph\b|end;?$)").is_match(text) {
+                continue;
+            }
+            reader
+                .statements(*line, text)
+                .ok_or_else(|| unsupported(*line, text))?;
+        }
+        Ok(reader.flow)
+    }
+
     fn statements(&mut self, line: u32, mut text: &str) -> Option<()> {
         let link = regex!(
             r#"^(?:(?:-{2,}>|={2,}>|-\.+->|-{3,}|={3,})\s*(?:\|\s*("[^"]*"|[^|]*)\s*\|)?|(?:--|==|-\.)(.*?)(?:-{2,}>|={2,}>|\.+->))"#
@@ -118,29 +105,29 @@ impl Mermaid {
         while !text.is_empty() {
             let mut sources = self.group(line, &mut text)?;
             while let Some(found) = link.captures(text) {
-                let label = plain(found.get(1).or(found.get(2)).map_or("", |it| it.as_str()));
+                let label = plain(
+                    capture(&found, 1)
+                        .or(capture(&found, 2))
+                        .unwrap_or_default(),
+                );
                 text = text[found[0].len()..].trim_start();
                 let targets = self.group(line, &mut text)?;
                 let pairs = sources
                     .iter()
                     .flat_map(|&from| targets.iter().map(move |&to| (from, to)));
-                self.flow.edges.extend(
-                    pairs
-                        .map(|(from, to)| Edge {
-                            from,
-                            to,
-                            label: label.clone(),
-                            line,
-                        })
-                        .take(1000),
-                );
+                for (from, to) in pairs.take(FAN_LIMIT) {
+                    self.flow.edges.push(Edge {
+                        from,
+                        to,
+                        label: label.clone(),
+                        line,
+                    });
+                }
                 sources = targets;
             }
-            text = if text.is_empty() {
-                text
-            } else {
-                text.strip_prefix(';')?.trim_start()
-            };
+            if !text.is_empty() {
+                text = text.strip_prefix(';')?.trim_start();
+            }
         }
         Some(())
     }
@@ -169,20 +156,18 @@ impl Mermaid {
                 .captures(data)
                 .map_or(name.to_owned(), |it| plain(&it[1]));
             let is_decision = regex!(r#"shape:\s*"?(diam|decision|question|hex)"#).is_match(data);
-            (self.flow.nodes[index], *text) = (
-                Node {
-                    text: label,
-                    line,
-                    is_decision,
-                },
-                rest,
-            );
+            self.flow.nodes[index] = Node {
+                text: label,
+                line,
+                is_decision,
+            };
+            *text = rest;
         } else if let Some((mut inner, rest)) = bracketed(text) {
             // A shape is made of up to three brackets, or has slashes.
             for _ in 0..2 {
-                inner = bracketed(inner)
-                    .filter(|(_, rest)| rest.is_empty())
-                    .map_or(inner, |(inner, _)| inner);
+                if let Some((deeper, "")) = bracketed(inner) {
+                    inner = deeper;
+                }
             }
             self.flow.nodes[index] = Node {
                 text: plain(inner.trim_matches(['/', '\\'])),
@@ -191,14 +176,32 @@ impl Mermaid {
             };
             *text = rest;
         }
-        *text = text[regex!(r"^(:::[\w]+)?").find(text)?.end()..].trim_start();
+        let class = regex!(r"^(:::[\w]+)?").find(text)?;
+        *text = text[class.end()..].trim_start();
         Some(index)
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Keyword {
+    If,
+    Switch,
+    Fork,
+}
+
+impl Keyword {
+    fn name(self) -> &'static str {
+        match self {
+            Self::If => "if",
+            Self::Switch => "switch",
+            Self::Fork => "fork",
+        }
     }
 }
 
 /// An `if`, a `switch` or a `fork` that is not closed yet.
 struct Block {
-    keyword: &'static str,
+    keyword: Keyword,
     line: u32,
     /// The edge that the next branch starts with.
     rest: Option<Edge>,
@@ -223,7 +226,34 @@ fn tail(from: usize, label: &str, line: u32) -> Edge {
     }
 }
 
+fn unstyled(text: &str) -> String {
+    let style = regex!(r"^#\w+(:)|(;)\s*<<.*>>$");
+    style.replace_all(text, "$1$2").into_owned()
+}
+
 impl PlantUml {
+    fn read(diagram: &Diagram) -> Parsed<Flow> {
+        let mut reader = Self::default();
+        let mut lines = diagram.lines.iter();
+        while let Some((line, text)) = lines.next() {
+            let mut text = unstyled(text);
+            while text.starts_with(':') && !text.ends_with(';') {
+                let Some((_, more)) = lines.next() else {
+                    return Err(Flaw(*line, "this action needs a `;`".to_owned()));
+                };
+                text = format!("{text} {}", unstyled(more));
+            }
+            reader
+                .statement(*line, &text)
+                .ok_or_else(|| unsupported(*line, &text))?;
+        }
+        if let Some(block) = reader.open.last() {
+            let cause = format!("this `{}` is not closed", block.keyword.name());
+            return Err(Flaw(block.line, cause));
+        }
+        Ok(reader.flow)
+    }
+
     fn append(&mut self, text: &str, line: u32, is_decision: bool) -> usize {
         let node = self.flow.add(text, line, is_decision);
         self.flow
@@ -234,7 +264,7 @@ impl PlantUml {
     }
 
     /// Ends a branch of the innermost block, which must be a `keyword`.
-    fn branch_off(&mut self, keyword: &str) -> Option<&mut Block> {
+    fn branch_off(&mut self, keyword: Keyword) -> Option<&mut Block> {
         let block = self
             .open
             .last_mut()
@@ -243,65 +273,92 @@ impl PlantUml {
         Some(block)
     }
 
+    /// `None` if it is not supported, or out of place.
     fn statement(&mut self, line: u32, text: &str) -> Option<()> {
+        let condition = regex!(
+            r"^(?:\(\w*\)\s*)?(else\s*)?if\s*\((.*?)\)\s*(?:(?:is|equals)\s*\((.*)\)\s*)?then(?:\s*\((.*)\))?$"
+        );
         if let Some(action) = text.strip_prefix(':') {
-            self.append(
-                &regex!(r"&#?\w+;")
-                    .replace_all(&action[..action.len() - 1], |it: &regex_lite::Captures<'_>| plain(&it[0]))
-                    .trim()
-                    .replace("\\n", " "),
-                line,
-                false,
-            );
-        } else if let Some(found) =
-            regex!(r"^(?:\(\w*\)\s*)?(else\s*)?if\s*\((.*?)\)\s*(?:(?:is|equals)\s*\((.*)\)\s*)?then(?:\s*\((.*)\))?$")
-                .captures(text)
-        {
-            if found.get(1).is_some() {
-                self.tails = vec![self.branch_off("if")?.rest.take()?];
-            } else {
-                self.open.push(Block { keyword: "if", line, rest: None, done: Vec::new() });
-            }
-            let decision = self.append(found[2].trim(), line, true);
-            let [value, label] = [3, 4].map(|group| found.get(group).map(|it| it.as_str().trim()));
-            let [first, second] = match (value, value.or(label).and_then(answer)) {
-                (Some(value), None) => [value, "else"],
-                (_, Some(false)) => ["no", "yes"],
-                _ => ["yes", "no"],
-            };
-            (self.tails, self.open.last_mut()?.rest) =
-                (vec![tail(decision, first, line)], Some(tail(decision, second, line)));
-        } else if let Some(found) = regex!(r"^(switch|case)\s*\((.*)\)$").captures(text) {
-            if &found[1] == "switch" {
-                self.begin("switch", found[2].trim(), line);
-                self.tails.clear();
-            } else {
-                self.tails = vec![tail(self.branch_off("switch")?.rest.as_ref()?.from, found[2].trim(), line)];
-            }
+            let decode = |entity: &Captures<'_>| plain(&entity[0]);
+            let action = regex!(r"&#?\w+;").replace_all(action.strip_suffix(';')?, decode);
+            self.append(&action.trim().replace("\\n", " "), line, false);
+        } else if let Some(found) = condition.captures(text) {
+            self.condition(line, &found)?;
+        } else if let Some(found) = regex!(r"^switch\s*\((.*)\)$").captures(text) {
+            self.begin(Keyword::Switch, found[1].trim(), line);
+            self.tails.clear();
+        } else if let Some(found) = regex!(r"^case\s*\((.*)\)$").captures(text) {
+            let switch = self.branch_off(Keyword::Switch)?.rest.as_ref()?.from;
+            self.tails = vec![tail(switch, found[1].trim(), line)];
         } else {
-            match regex!(r"\s+|[({].*[)}]$").replace_all(text, "").as_ref() {
-                "start" => _ = self.append("start", line, false),
-                "stop" | "end" | "kill" | "detach" => {
-                    self.append("end", line, false);
-                    self.tails.clear();
-                }
-                "else" => self.tails = vec![self.branch_off("if")?.rest.take()?],
-                "endif" => self.finish("if")?,
-                "endswitch" => self.finish("switch")?,
-                "fork" | "split" => self.begin("fork", "", line),
-                "forkagain" | "splitagain" => self.tails = vec![self.branch_off("fork")?.rest.clone()?],
-                "endfork" | "endsplit" | "endmerge" => {
-                    self.finish("fork")?;
-                    self.append("", line, false);
-                }
-                _ => regex!(r"^(-.*>|partition\b|group\b|end ?group$|\}$)").is_match(text).then_some(())?,
-            }
+            self.word(line, text)?;
         }
         Some(())
     }
 
-    fn begin(&mut self, keyword: &'static str, text: &str, line: u32) {
-        let node = self.append(text, line, keyword == "switch");
+    /// An `if` or an `else if`.
+    fn condition(&mut self, line: u32, found: &Captures<'_>) -> Option<()> {
+        let has_else = found.get(1).is_some();
+        if has_else {
+            self.otherwise()?;
+        } else {
+            self.open.push(Block {
+                keyword: Keyword::If,
+                line,
+                rest: None,
+                done: Vec::new(),
+            });
+        }
+        let decision = self.append(found[2].trim(), line, true);
+        let value = capture(found, 3).map(str::trim);
+        let label = capture(found, 4).map(str::trim);
+        let [first, second] = match (value, value.or(label).and_then(answer)) {
+            (Some(value), None) => [value, "else"],
+            (_, Some(false)) => ["no", "yes"],
+            _ => ["yes", "no"],
+        };
+        self.tails = vec![tail(decision, first, line)];
+        self.open.last_mut()?.rest = Some(tail(decision, second, line));
+        Some(())
+    }
+
+    fn otherwise(&mut self) -> Option<()> {
+        let edge = self.branch_off(Keyword::If)?.rest.take()?;
+        self.tails = vec![edge];
+        Some(())
+    }
+
+    /// A statement of which only the keyword matters.
+    fn word(&mut self, line: u32, text: &str) -> Option<()> {
+        let decoration = regex!(r"^(-.*>|partition\b|group\b|end ?group$|\}$)");
+        match regex!(r"\s+|[({].*[)}]$").replace_all(text, "").as_ref() {
+            "start" => {
+                self.append("start", line, false);
+            }
+            "stop" | "end" | "kill" | "detach" => {
+                self.append("end", line, false);
+                self.tails.clear();
+            }
+            "else" => self.otherwise()?,
+            "endif" => self.finish(Keyword::If)?,
+            "endswitch" => self.finish(Keyword::Switch)?,
+            "fork" | "split" => self.begin(Keyword::Fork, "", line),
+            "forkagain" | "splitagain" => {
+                let edge = self.branch_off(Keyword::Fork)?.rest.clone()?;
+                self.tails = vec![edge];
+            }
+            "endfork" | "endsplit" | "endmerge" => {
+                self.finish(Keyword::Fork)?;
+                self.append("", line, false);
+            }
+            _ if decoration.is_match(text) => {}
+            _ => return None,
+        }
+        Some(())
+    }
+
+    fn begin(&mut self, keyword: Keyword, text: &str, line: u32) {
+        let node = self.append(text, line, keyword == Keyword::Switch);
         self.open.push(Block {
             keyword,
             line,
@@ -310,14 +367,14 @@ impl PlantUml {
         });
     }
 
-    fn finish(&mut self, keyword: &str) -> Option<()> {
+    fn finish(&mut self, keyword: Keyword) -> Option<()> {
         self.branch_off(keyword)?;
         let block = self.open.pop()?;
-        self.tails = block
-            .done
-            .into_iter()
-            .chain(block.rest.filter(|_| keyword == "if"))
-            .collect();
+        self.tails = block.done;
+        // An `if` with no `else` is passed by.
+        if keyword == Keyword::If {
+            self.tails.extend(block.rest);
+        }
         Some(())
     }
 }

@@ -1,11 +1,11 @@
 //! Ties a state chart to a type: its states to the variants of an enum, and its events to methods.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use evotest_runtime::model::{IN_TRANSIT, NO_VERDICT};
 use heck::ToSnakeCase;
 
-use super::chart::{Chart, Transition};
+use super::chart::{Chart, State, Transition};
 use super::condition::Condition;
 use super::text::{Diagram, Flaw, Parsed};
 use super::{Link, Models, PROBES, Row, RowKind, owner};
@@ -18,11 +18,24 @@ struct Machine<'a> {
     api: &'a Api,
     owner: &'a str,
     observer: &'a str,
-    /// For each variant, its name and a pattern.
-    variants: Vec<(String, String)>,
-    /// The variant of each leaf of the chart, and the leaf's line.
-    leaves: BTreeMap<usize, (u32, u32)>,
+    variants: Vec<Variant>,
+    /// By the index of the chart's state.
+    leaves: BTreeMap<usize, Leaf>,
 }
+
+struct Variant {
+    name: String,
+    pattern: String,
+}
+
+/// A state of the chart that the code can be in.
+struct Leaf {
+    variant: u32,
+    line: u32,
+}
+
+/// The transitions of each method.
+type Events = BTreeMap<FunctionId, Vec<Transition>>;
 
 /// `Logged in`, `logged_in` and `LoggedIn` are one name.
 fn folded(name: &str) -> String {
@@ -37,12 +50,10 @@ pub fn bind(
     diagram: &Diagram,
 ) -> Parsed<()> {
     let chart = Chart::parse(diagram)?;
-    let mut transitions = chart.transitions()?;
+    let transitions = chart.transitions()?;
     if transitions.iter().all(|it| it.from.is_some()) {
-        return Err(Flaw(
-            diagram.line,
-            "no edge from `[*]` names the constructor".to_owned(),
-        ));
+        let cause = "no edge from `[*]` names the constructor".to_owned();
+        return Err(Flaw(diagram.line, cause));
     }
     let mut machine = Machine {
         api,
@@ -53,93 +64,36 @@ pub fn bind(
     };
     let observer = machine.find_states(&chart, diagram.line)?;
 
-    let mut events: BTreeMap<FunctionId, Vec<&Transition>> = BTreeMap::new();
-    for transition in &mut transitions {
-        let line = transition.lines.0;
-        let index = match transition.event.rsplit("::").next().unwrap_or_default() {
-            "" => machine
-                .method("new", line)
-                .or_else(|flaw| machine.method("default", line).or(Err(flaw)))?,
-            name => machine.method(name, line)?,
-        };
-        let name = &api.functions[index].name;
-        if api.functions[index].has_receiver() != transition.from.is_some() {
-            let cause = if transition.from.is_some() {
-                "takes no `self`, so it is no event"
-            } else {
-                "takes `self`, so it is no constructor"
-            };
-            return Err(Flaw(line, format!("`{name}` {cause}")));
-        }
-        let guards = transition
-            .guards
-            .iter()
-            .filter_map(|guard| guard.inside(api, &api.functions[index]).transpose());
-        transition.guards = guards.collect::<Parsed<Vec<Condition>>>()?;
-        if let Some(guard) = transition
-            .guards
-            .first()
-            .filter(|_| api.functions[index].is_derived)
-        {
-            return Err(Flaw(
-                line,
-                format!(
-                    "`{name}` is derived, so it cannot have the guard `{}`",
-                    guard.text
-                ),
-            ));
-        }
-        events.entry(index).or_default().push(transition);
+    let mut events = Events::new();
+    for mut transition in transitions {
+        let method = machine.resolve(&mut transition)?;
+        events.entry(method).or_default().push(transition);
     }
-    let takes_shared = |it: &Function| it.has_receiver() && it.inputs[0].ty.head == Head::Ref;
-    let has_inner_state = events
-        .keys()
-        .any(|&index| takes_shared(&api.functions[index]));
-    let can_change = |it: &Function| match it
-        .inputs
-        .first()
-        .filter(|_| it.has_receiver() && it.of_trait.is_none())
-    {
-        None => false,
-        Some(_) if takes_shared(it) => has_inner_state,
-        Some(receiver) if receiver.ty.head == Head::RefMut && !receiver.lends_to_result => true,
-        Some(_) => it.output.peeled().name() == owner,
-    };
-    machine
-        .methods()
-        .filter(|(index, it)| can_change(it) && *index != observer)
-        .for_each(|(index, _)| _ = events.entry(index).or_default());
+    machine.add_unnamed_methods(&mut events, observer);
 
     let model = models.all.last_mut().expect("the model was just added");
-    (model.states, model.observer) = (
-        machine
-            .variants
-            .iter()
-            .map(|(name, _)| name.clone())
-            .collect(),
-        Some(observer),
-    );
-    model.drawing.nodes = model
-        .states
-        .iter()
-        .cloned()
-        .chain(["start".to_owned()])
-        .collect();
-    model.drawing.nodes.extend(
-        events
-            .values()
-            .flatten()
-            .any(|it| it.to.is_none())
-            .then(|| "end".to_owned()),
-    );
-    for (index, own) in events {
-        let (before, after) = (
-            machine.before(models, index, &own),
-            machine.after(&api.functions[index], &own)?,
-        );
-        models.check(index, before, after)?;
+    model.states = machine.variants.iter().map(|it| it.name.clone()).collect();
+    model.observer = Some(observer);
+    model.drawing.nodes = model.states.clone();
+    model.drawing.nodes.push("start".to_owned());
+    if events.values().flatten().any(|it| it.to.is_none()) {
+        model.drawing.nodes.push("end".to_owned());
+    }
+    for (method, transitions) in events {
+        let before = machine.before(models, method, &transitions);
+        let after = machine.after(&api.functions[method], &transitions)?;
+        models.check(method, before, after)?;
     }
     Ok(())
+}
+
+/// The text of guards that must all hold, as one condition.
+fn conjunction(guards: &[Condition]) -> String {
+    if let [only] = guards {
+        return only.text.clone();
+    }
+    let parts: Vec<String> = guards.iter().map(|it| format!("({})", it.text)).collect();
+    parts.join(" && ")
 }
 
 impl Machine<'_> {
@@ -163,76 +117,123 @@ impl Machine<'_> {
         })
     }
 
+    /// Gives the method that a transition names, and reads its guards as they are in that method.
+    fn resolve(&self, transition: &mut Transition) -> Parsed<FunctionId> {
+        let line = transition.event_line;
+        let index = match transition.event.rsplit("::").next().unwrap_or_default() {
+            "" => self
+                .method("new", line)
+                .or_else(|flaw| self.method("default", line).or(Err(flaw)))?,
+            name => self.method(name, line)?,
+        };
+        let function = &self.api.functions[index];
+        let refuse = |cause: &str| Err(Flaw(line, format!("`{}` {cause}", function.name)));
+        match (transition.from, function.has_receiver()) {
+            (Some(_), false) => return refuse("takes no `self`, so it is no event"),
+            (None, true) => return refuse("takes `self`, so it is no constructor"),
+            _ => {}
+        }
+        let mut guards = Vec::new();
+        for guard in &transition.guards {
+            guards.extend(guard.inside(self.api, function)?);
+        }
+        if function.is_derived
+            && let Some(Condition { text, .. }) = guards.first()
+        {
+            return refuse(&format!("is derived, so it cannot have the guard `{text}`"));
+        }
+        transition.guards = guards;
+        Ok(index)
+    }
+
+    /// Adds each method that could change the state, so that it is checked for leaving it alone.
+    fn add_unnamed_methods(&self, events: &mut Events, observer: FunctionId) {
+        let takes_shared = |it: &Function| it.has_receiver() && it.inputs[0].ty.head == Head::Ref;
+        let has_inner_state = events
+            .keys()
+            .any(|&index| takes_shared(&self.api.functions[index]));
+        for (index, method) in self.methods() {
+            if index == observer || !method.has_receiver() || method.of_trait.is_some() {
+                continue;
+            }
+            let receiver = &method.inputs[0];
+            let can_change = match receiver.ty.head {
+                Head::Ref => has_inner_state,
+                Head::RefMut if !receiver.lends_to_result => true,
+                _ => method.output.peeled().name() == self.owner,
+            };
+            if can_change {
+                events.entry(index).or_default();
+            }
+        }
+    }
+
     /// Gives the observer.
     fn find_states(&mut self, chart: &Chart, line: u32) -> Parsed<FunctionId> {
         let observer = self.method(self.observer, line)?;
-        let (function, key) = (
-            &self.api.functions[observer],
-            self.api.functions[observer].output.peeled().name(),
-        );
-        let is_plain = matches!(&function.inputs[..], [only] if only.name == "self" && only.ty.head == Head::Ref);
-        let states = self
-            .api
-            .types
-            .get(key)
-            .filter(|it| it.is_enum && is_plain)
-            .zip(self.api.imports.get(key));
-        let (states, import) = states.ok_or_else(|| {
-            Flaw(
-                line,
-                format!(
-                    "`{}` must take only `&self`, and return an enum",
-                    self.observer
-                ),
-            )
-        })?;
-        self.variants = states
-            .variants
-            .iter()
-            .map(|it| {
-                (
-                    it.name.clone(),
-                    format!("{}::{} {{ .. }}", import.path, identifier(&it.name)),
-                )
-            })
-            .collect();
-        for (index, state) in chart
-            .states
-            .iter()
-            .enumerate()
-            .filter(|(index, _)| chart.is_leaf(*index))
-        {
-            let variant = [&state.name, &state.caption].into_iter().find_map(|name| {
-                self.variants
-                    .iter()
-                    .position(|(known, _)| folded(known) == folded(name))
-            });
-            let hint = || {
-                nearest(
-                    &state.name,
-                    self.variants.iter().map(|(name, _)| name.as_str()),
-                )
-            };
-            let variant = variant.ok_or_else(|| {
-                Flaw(
-                    state.line,
-                    format!(
-                        "`{}` has no variant `{}`{}",
-                        function.output.peeled(),
-                        state.name,
-                        hint()
-                    ),
-                )
-            })? as u32;
-            if self.leaves.values().any(|(other, _)| *other == variant) {
-                return Err(Flaw(
-                    state.line,
-                    format!("`{}` is a second spelling of one state", state.name),
-                ));
+        let function = &self.api.functions[observer];
+        let output = function.output.peeled();
+        let is_plain = match &function.inputs[..] {
+            [only] => only.name == "self" && only.ty.head == Head::Ref,
+            _ => false,
+        };
+        let definition = self.api.types.get(output.name());
+        let import = self.api.imports.get(output.name());
+        let (definition, import) = match (definition, import) {
+            (Some(definition), Some(import)) if definition.is_enum && is_plain => {
+                (definition, import)
             }
-            self.leaves.insert(index, (variant, state.line));
+            _ => {
+                let name = self.observer;
+                let cause = format!("`{name}` must take only `&self`, and return an enum");
+                return Err(Flaw(line, cause));
+            }
+        };
+        for variant in &definition.variants {
+            self.variants.push(Variant {
+                name: variant.name.clone(),
+                pattern: format!("{}::{} {{ .. }}", import.path, identifier(&variant.name)),
+            });
+        }
+        for (index, state) in chart.states.iter().enumerate() {
+            if !chart.is_leaf(index) {
+                continue;
+            }
+            let State { name, line, .. } = state;
+            let Some(variant) = self.variant(name).or_else(|| self.variant(&state.caption)) else {
+                let hint = nearest(name, self.variants.iter().map(|it| it.name.as_str()));
+                let cause = format!("`{output}` has no variant `{name}`{hint}");
+                return Err(Flaw(*line, cause));
+            };
+            if self.leaves.values().any(|other| other.variant == variant) {
+                let cause = format!("`{name}` is a second spelling of one state");
+                return Err(Flaw(*line, cause));
+            }
+            self.leaves.insert(
+                index,
+                Leaf {
+                    variant,
+                    line: *line,
+                },
+            );
         }
         Ok(observer)
+    }
+
+    fn variant(&self, name: &str) -> Option<u32> {
+        let is_it = |variant: &Variant| folded(&variant.name) == folded(name);
+        self.variants.iter().position(is_it).map(|it| it as u32)
+    }
+
+    fn variant_of(&self, leaf: Option<usize>) -> Option<u32> {
+        leaf.map(|leaf| self.leaves[&leaf].variant)
+    }
+
+    fn outcome(&self, variant: Option<u32>) -> String {
+        match variant {
+            Some(variant) => self.variants[variant as usize].name.clone(),
+            None => "the end".to_owned(),
+        }
     }
 
     /// Code that gives the row which a call of the function is about to take.
@@ -240,198 +241,154 @@ impl Machine<'_> {
         &self,
         models: &mut Models,
         function: FunctionId,
-        transitions: &[&Transition],
+        transitions: &[Transition],
     ) -> String {
         if transitions.iter().any(|it| it.from.is_none()) {
             return self.rows(models, function, None, transitions);
         }
-        let arm = |(&leaf, &(variant, _)): (&usize, &(u32, u32))| {
-            format!(
-                "{} => {},",
-                self.variants[variant as usize].1,
-                self.rows(models, function, Some(leaf), transitions)
-            )
-        };
-        format!(
-            "match &self.{}() {{ {} _ => ({NO_VERDICT}, ()) }}",
-            identifier(self.observer),
-            self.leaves.iter().map(arm).collect::<String>()
-        )
+        let mut arms = String::new();
+        for (&index, leaf) in &self.leaves {
+            let pattern = &self.variants[leaf.variant as usize].pattern;
+            let rows = self.rows(models, function, Some(index), transitions);
+            arms += &format!("{pattern} => {rows},");
+        }
+        let observer = identifier(self.observer);
+        format!("match &self.{observer}() {{ {arms} _ => ({NO_VERDICT}, ()) }}")
     }
 
+    /// Adds the rows of a function in one state, and gives the code that chooses among them.
     fn rows(
         &self,
         models: &mut Models,
         function: FunctionId,
         leaf: Option<usize>,
-        transitions: &[&Transition],
+        transitions: &[Transition],
     ) -> String {
-        let variant = |leaf: Option<usize>| leaf.map(|leaf| self.leaves[&leaf].0);
-        let name = |variant: Option<u32>| {
-            variant.map_or("the end".to_owned(), |it| {
-                self.variants[it as usize].0.clone()
-            })
-        };
-        let (from, mut code, mut failed) =
-            (variant(leaf), String::new(), Vec::<(String, bool)>::new());
-        for transition in transitions.iter().filter(|it| it.from == leaf) {
-            let (to, guards) = (
-                variant(transition.to),
-                transition
-                    .guards
-                    .iter()
-                    .map(|it| it.text.as_str())
-                    .collect::<Vec<&str>>(),
-            );
-            let drawing = &mut models
-                .all
-                .last_mut()
-                .expect("the model was just added")
-                .drawing;
-            let (link, ends) = (
-                drawing.links.len() as u32,
-                [(from, 0), (to, 1)]
-                    .map(|(end, extra)| end.map_or(self.variants.len() + extra, |it| it as usize)),
-            );
-            let label = format!(
-                "{} {}",
-                self.api.functions[function].name,
-                guards
-                    .iter()
-                    .map(|it| format!("[{it}]"))
-                    .collect::<String>()
-            );
-            drawing.links.push(Link {
-                from: ends[0],
-                to: ends[1],
-                point: link,
-                label: label.trim_end().to_owned(),
-                is_covered: false,
-            });
-            let last = guards.last().map(|last| ((*last).to_owned(), false));
-            let conditions = failed
-                .iter()
-                .cloned()
-                .chain(guards.iter().map(|it| ((*it).to_owned(), true)))
-                .collect();
+        let from = self.variant_of(leaf);
+        let own = || transitions.iter().filter(|it| it.from == leaf);
+        let mut code = String::new();
+        // The guards of the earlier transitions, none of which held.
+        let mut failed: Vec<(String, bool)> = Vec::new();
+        for transition in own() {
+            let to = self.variant_of(transition.to);
+            let guards = &transition.guards;
+            let link = self.draw(models, function, transition);
+            let mut conditions = failed.clone();
+            conditions.extend(guards.iter().map(|it| (it.text.clone(), true)));
             let row = models.push(Row {
                 function,
-                line: transition.lines.1,
+                line: transition.last_line,
                 from,
                 to,
                 conditions,
-                outcome: name(to),
+                outcome: self.outcome(to),
                 links: vec![link],
                 ..Row::default()
             });
             if guards.is_empty() {
                 return format!("{code}{{ ({row}, ()) }}");
             }
-            code += &format!(
-                "if {} {{ ({row}, ()) }} else ",
-                transition
-                    .guards
-                    .iter()
-                    .map(Condition::marked)
-                    .collect::<Vec<String>>()
-                    .join(" && ")
-            );
-            failed.extend(
-                last.filter(|_| guards.len() == 1).or(Some((
-                    guards
-                        .iter()
-                        .map(|it| format!("({it})"))
-                        .collect::<Vec<String>>()
-                        .join(" && "),
-                    false,
-                ))),
-            );
+            let marked: Vec<String> = guards.iter().map(Condition::marked).collect();
+            code += &format!("if {} {{ ({row}, ()) }} else ", marked.join(" && "));
+            failed.push((conjunction(guards), false));
         }
         let Some(leaf) = leaf else {
             return format!("{code}{{ ({NO_VERDICT}, ()) }}");
         };
-        let line = transitions
-            .iter()
-            .rfind(|it| it.from == Some(leaf))
-            .map_or(self.leaves[&leaf].1, |it| it.lines.0);
+        let line = match own().next_back() {
+            Some(last) => last.event_line,
+            None => self.leaves[&leaf].line,
+        };
         let kind = if transitions.is_empty() {
             RowKind::Unnamed
         } else {
             RowKind::Ignored
         };
-        format!(
-            "{code}{{ ({}, ()) }}",
-            models.push(Row {
-                kind,
-                function,
-                line,
-                from,
-                to: from,
-                conditions: failed,
-                outcome: name(from),
-                ..Row::default()
-            })
-        )
+        let row = models.push(Row {
+            kind,
+            function,
+            line,
+            from,
+            to: from,
+            conditions: failed,
+            outcome: self.outcome(from),
+            ..Row::default()
+        });
+        format!("{code}{{ ({row}, ()) }}")
+    }
+
+    /// Adds a transition to the drawing, and gives the number of its link.
+    fn draw(&self, models: &mut Models, function: FunctionId, transition: &Transition) -> u32 {
+        // These two nodes follow those of the variants.
+        let start = self.variants.len();
+        let end = start + 1;
+        let node = |leaf| self.variant_of(leaf).map(|variant| variant as usize);
+        let mut label = format!("{} ", self.api.functions[function].name);
+        for guard in &transition.guards {
+            label += &format!("[{}]", guard.text);
+        }
+        let model = models.all.last_mut().expect("the model was just added");
+        let point = model.drawing.links.len() as u32;
+        model.drawing.links.push(Link {
+            from: node(transition.from).unwrap_or(start),
+            to: node(transition.to).unwrap_or(end),
+            point,
+            label: label.trim_end().to_owned(),
+            is_covered: false,
+        });
+        point
     }
 
     /// A closure that gives the object's address and its state after a call.
-    fn after(&self, function: &Function, transitions: &[&Transition]) -> Parsed<String> {
+    fn after(&self, function: &Function, transitions: &[Transition]) -> Parsed<String> {
         let arms: String = self
             .variants
             .iter()
             .enumerate()
-            .map(|(number, (_, pattern))| format!("{pattern} => {number},"))
+            .map(|(number, variant)| format!("{} => {number},", variant.pattern))
             .collect();
-        let state = |object: &str| {
-            format!(
-                "match &{object}.{}() {{ {arms} _ => {} }}",
-                identifier(self.observer),
-                self.variants.len()
-            )
-        };
+        let observer = identifier(self.observer);
+        let unknown = self.variants.len();
+        let state =
+            |object: &str| format!("match &{object}.{observer}() {{ {arms} _ => {unknown} }}");
         let is_object = |ty: &Ty| {
             ty.peeled().name() == self.owner
                 || ty.std_name() == "Box"
                     && ty.args.first().is_some_and(|it| it.name() == self.owner)
         };
-        let (output, receiver) = (
-            &function.output,
-            function.inputs.first().filter(|_| function.has_receiver()),
-        );
-        let wrapper = [("Result", "Ok"), ("Option", "Some")]
-            .into_iter()
-            .find(|(name, _)| {
-                output.short_name() == *name && output.args.first().is_some_and(is_object)
-            });
-        let targets: BTreeSet<Option<usize>> = transitions.iter().map(|it| it.to).collect();
-        let look = match (
-            receiver.map(|it| (&it.ty.head, it.lends_to_result)),
-            wrapper,
-        ) {
-            (Some((Head::Ref, _) | (Head::RefMut, false)), _) => {
-                format!("({PROBES}::address(&*self), {})", state("self"))
-            }
-            _ if is_object(output) && output.pointee().is_some() => {
-                format!("({PROBES}::address(&*ret), {})", state("ret"))
-            }
-            _ if is_object(output) => format!("({IN_TRANSIT}, {})", state("ret")),
-            (_, Some((_, variant))) => {
-                format!(
-                    "({IN_TRANSIT}, match &ret {{ {variant}(it) => {}, _ => {NO_VERDICT} }})",
-                    state("it")
-                )
-            }
-            _ if targets == BTreeSet::from([None]) => format!("({IN_TRANSIT}, {NO_VERDICT})"),
-            _ => {
-                return Err(Flaw(
-                    transitions[0].lines.0,
-                    format!(
-                        "the state cannot be read after `{}`, whose result takes or borrows the object",
-                        function.name
-                    ),
-                ));
-            }
+        let output = &function.output;
+        let self_is_readable = function.has_receiver()
+            && match function.inputs[0].ty.head {
+                Head::Ref => true,
+                Head::RefMut => !function.inputs[0].lends_to_result,
+                _ => false,
+            };
+        let wrapper = match output.short_name() {
+            "Result" => Some("Ok"),
+            "Option" => Some("Some"),
+            _ => None,
         };
-        Ok(format!("|_, _| {look}"))
+        let always_ends = !transitions.is_empty() && transitions.iter().all(|it| it.to.is_none());
+        let observation = if self_is_readable {
+            format!("({PROBES}::address(&*self), {})", state("self"))
+        } else if is_object(output) && output.pointee().is_some() {
+            format!("({PROBES}::address(&*ret), {})", state("ret"))
+        } else if is_object(output) {
+            format!("({IN_TRANSIT}, {})", state("ret"))
+        } else if let Some(variant) = wrapper
+            && output.args.first().is_some_and(is_object)
+        {
+            let state = state("it");
+            format!("({IN_TRANSIT}, match &ret {{ {variant}(it) => {state}, _ => {NO_VERDICT} }})")
+        } else if always_ends {
+            format!("({IN_TRANSIT}, {NO_VERDICT})")
+        } else {
+            let cause = format!(
+                "the state cannot be read after `{}`, whose result takes or borrows the object",
+                function.name
+            );
+            return Err(Flaw(transitions[0].event_line, cause));
+        };
+        Ok(format!("|_, _| {observation}"))
     }
 }

@@ -7,7 +7,7 @@ use petgraph::graph::DiGraph;
 
 use super::ROW_LIMIT;
 use super::condition::Condition;
-use super::flow::{Edge, Flow, answer};
+use super::flow::{Edge, Flow, Node, answer};
 use super::text::{Flaw, Parsed};
 use crate::source::snippet;
 
@@ -47,52 +47,87 @@ struct Walk<'a> {
 
 /// `line` is the diagram's first.
 pub fn tree(flow: &Flow, line: u32) -> Parsed<Tree> {
+    let is_start = |node: &usize| {
+        flow.edges.iter().any(|edge| edge.from == *node)
+            && flow.edges.iter().all(|edge| edge.to != *node)
+    };
+    let starts: Vec<usize> = (0..flow.nodes.len()).filter(is_start).collect();
+    let order = topological_order(flow, &starts)?;
+    if starts.is_empty() {
+        return Err(Flaw(line, "the diagram has no edge".to_owned()));
+    }
+    if let Some(&second) = starts.get(1) {
+        let Node { text, line, .. } = &flow.nodes[second];
+        let cause = format!("no edge leads to `{text}`, and the diagram has a start already");
+        return Err(Flaw(*line, cause));
+    }
+    let mut places = vec![0; flow.nodes.len()];
+    for (place, &node) in order.iter().enumerate() {
+        places[node] = place;
+    }
+    let mut walk = Walk {
+        flow,
+        order,
+        places,
+        rows: 0,
+    };
+    walk.from(Tokens::from([(0, None)]), Rule::default())
+}
+
+fn topological_order(flow: &Flow, starts: &[usize]) -> Parsed<Vec<usize>> {
     let mut waiting = vec![0; flow.nodes.len()];
-    flow.edges.iter().for_each(|edge| waiting[edge.to] += 1);
-    let starts: Vec<usize> = (0..flow.nodes.len())
-        .filter(|&node| waiting[node] == 0 && flow.edges.iter().any(|edge| edge.from == node))
-        .collect();
-    let (mut ready, mut order, mut places) = (
-        BTreeSet::from_iter(starts.iter().copied()),
-        Vec::new(),
-        vec![0; flow.nodes.len()],
-    );
+    for edge in &flow.edges {
+        waiting[edge.to] += 1;
+    }
+    let mut ready = BTreeSet::from_iter(starts.iter().copied());
+    let mut order = Vec::new();
     while let Some(node) = ready.pop_first() {
-        places[node] = order.len();
         order.push(node);
         for edge in flow.edges.iter().filter(|edge| edge.from == node) {
             waiting[edge.to] -= 1;
-            ready.extend((waiting[edge.to] == 0).then_some(edge.to));
+            if waiting[edge.to] == 0 {
+                ready.insert(edge.to);
+            }
         }
     }
     let stuck = || flow.edges.iter().filter(|edge| waiting[edge.from] > 0);
     let graph = DiGraph::<(), (), usize>::from_edges(stuck().map(|edge| (edge.from, edge.to)));
+    let is_on_loop =
+        |edge: &&Edge| has_path_connecting(&graph, edge.to.into(), edge.from.into(), None);
     // Of the edges on a loop, the one that is written last has closed it.
-    if let Some(edge) = stuck()
-        .rev()
-        .find(|edge| has_path_connecting(&graph, edge.to.into(), edge.from.into(), None))
-    {
-        return Err(Flaw(edge.line, "a loop is not supported".to_owned()));
-    }
-    match starts[..] {
-        [] => Err(Flaw(line, "the diagram has no edge".to_owned())),
-        [_] => Walk {
-            flow,
-            order,
-            places,
-            rows: 0,
-        }
-        .from(Tokens::from([(0, None)]), Rule::default()),
-        [_, second, ..] => Err(Flaw(
-            flow.nodes[second].line,
-            format!(
-                "no edge leads to `{}`, and the diagram has a start already",
-                flow.nodes[second].text
-            ),
-        )),
+    match stuck().rfind(is_on_loop) {
+        Some(edge) => Err(Flaw(edge.line, "a loop is not supported".to_owned())),
+        None => Ok(order),
     }
 }
 
+/// What must hold for a decision to take `edge`. `None` for the edge that is taken if no other is.
+fn condition_of(decision: &Node, edge: &Edge) -> Parsed<Option<Condition>> {
+    let subject = decision.text.trim_end_matches(['?', ' ']);
+    let unbracketed = edge
+        .label
+        .strip_prefix('[')
+        .and_then(|rest| rest.strip_suffix(']'));
+    let label = unbracketed.unwrap_or(&edge.label).trim();
+    match answer(label) {
+        Some(true) => return Condition::new(subject, decision.line).map(Some),
+        Some(false) => return Ok(None),
+        None => {}
+    }
+    if ["", "else", "otherwise", "default", "_"].contains(&label) {
+        return Ok(None);
+    }
+    let text = if snippet::pattern(label).is_some() {
+        format!("matches!({subject}, {label})")
+    } else if label.starts_with(['<', '>', '=']) {
+        format!("{subject} {label}")
+    } else {
+        label.to_owned()
+    };
+    Condition::new(&text, edge.line).map(Some)
+}
+
+/// Whether a node with this text gives no value.
 fn is_blank(text: &str) -> bool {
     [
         "", "start", "begin", "end", "stop", "done", "finish", "fork", "join",
@@ -116,58 +151,49 @@ impl Walk<'_> {
         rule: &mut Rule,
     ) {
         rule.edges.push(index);
-        let token = tokens
-            .entry(self.places[self.flow.edges[index as usize].to])
-            .or_default();
-        *token = latest.clone().or(token.take());
+        let target = self.flow.edges[index as usize].to;
+        let token = tokens.entry(self.places[target]).or_default();
+        if latest.is_some() {
+            token.clone_from(latest);
+        }
     }
 
     fn from(&mut self, mut tokens: Tokens, mut rule: Rule) -> Parsed<Tree> {
         let mut statements = Vec::new();
         while let Some((place, mut latest)) = tokens.pop_first() {
-            let (node, edges) = (
-                &self.flow.nodes[self.order[place]],
-                self.edges(self.order[place]),
-            );
+            let index = self.order[place];
+            let node = &self.flow.nodes[index];
+            let edges = self.edges(index);
             if node.is_decision && edges.len() > 1 {
                 return Ok(Tree {
                     statements,
-                    branches: self.decide(self.order[place], &latest, &tokens, rule)?,
+                    branches: self.decide(index, &latest, &tokens, rule)?,
                     rule: None,
                 });
             }
             if node.is_decision && !is_blank(&node.text) {
-                return Err(Flaw(
-                    node.line,
-                    "a decision needs an edge for each answer".to_owned(),
-                ));
+                let cause = "a decision needs an edge for each answer".to_owned();
+                return Err(Flaw(node.line, cause));
             }
             if let Some((statement, name)) = snippet::assignment(&node.text) {
                 rule.statements.push(statement.clone());
                 statements.push((statement, node.line));
                 latest = Some((name, node.line));
             } else if !is_blank(&node.text) {
-                latest = Some((
-                    node.text.trim_start_matches("return ").trim().to_owned(),
-                    node.line,
-                ));
+                let value = node.text.trim_start_matches("return ").trim();
+                latest = Some((value.to_owned(), node.line));
             }
-            edges
-                .iter()
-                .for_each(|(index, _)| self.pass(*index, &latest, &mut tokens, &mut rule));
+            for (edge, _) in &edges {
+                self.pass(*edge, &latest, &mut tokens, &mut rule);
+            }
             if edges.is_empty() {
-                let outcome = latest.ok_or_else(|| {
-                    Flaw(
-                        node.line,
-                        "no value is given on the way to this end".to_owned(),
-                    )
-                })?;
-                rule.outcomes.extend(
-                    rule.outcomes
-                        .iter()
-                        .all(|(other, _)| *other != outcome.0)
-                        .then_some(outcome),
-                );
+                let Some((value, line)) = latest else {
+                    let cause = "no value is given on the way to this end".to_owned();
+                    return Err(Flaw(node.line, cause));
+                };
+                if rule.outcomes.iter().all(|(other, _)| *other != value) {
+                    rule.outcomes.push((value, line));
+                }
             }
         }
         self.rows += 1;
@@ -185,61 +211,34 @@ impl Walk<'_> {
         tokens: &Tokens,
         mut rule: Rule,
     ) -> Parsed<Vec<(Option<Condition>, Tree)>> {
-        let (subject, line) = (
-            self.flow.nodes[node].text.trim_end_matches(['?', ' ']),
-            self.flow.nodes[node].line,
-        );
+        let decision = &self.flow.nodes[node];
         if self.rows >= ROW_LIMIT || rule.conditions.len() >= DEPTH_LIMIT {
-            return Err(Flaw(
-                line,
-                format!(
-                    "the table has more than {ROW_LIMIT} rows, or a row more than {DEPTH_LIMIT} conditions"
-                ),
-            ));
+            let cause = format!(
+                "the table has more than {ROW_LIMIT} rows, or a row more than {DEPTH_LIMIT} \
+                 conditions"
+            );
+            return Err(Flaw(decision.line, cause));
         }
         let mut ways: Vec<(Option<Condition>, u32)> = Vec::new();
+        let mut answers = BTreeSet::new();
         for (index, edge) in self.edges(node) {
-            let label = edge
-                .label
-                .strip_prefix('[')
-                .and_then(|rest| rest.strip_suffix(']'))
-                .unwrap_or(&edge.label)
-                .trim();
-            let condition = match answer(label) {
-                Some(true) => Some(Condition::new(subject, line)?),
-                _ if answer(label).is_some()
-                    || ["", "else", "otherwise", "default", "_"].contains(&label) =>
-                {
-                    None
-                }
-                _ if snippet::pattern(label).is_some() => Some(Condition::new(
-                    &format!("matches!({subject}, {label})"),
-                    edge.line,
-                )?),
-                _ if label.starts_with(['<', '>', '=']) => {
-                    Some(Condition::new(&format!("{subject} {label}"), edge.line)?)
-                }
-                _ => Some(Condition::new(label, edge.line)?),
-            };
-            if ways.iter().any(|(other, _)| {
-                other.as_ref().map(|it| &it.code) == condition.as_ref().map(|it| &it.code)
-            }) {
-                return Err(Flaw(
-                    edge.line,
-                    "another edge of this decision has the same answer; label them `yes` and `no`"
-                        .to_owned(),
-                ));
+            let condition = condition_of(decision, edge)?;
+            if !answers.insert(condition.as_ref().map(|it| it.code.clone())) {
+                let cause =
+                    "another edge of this decision has the same answer; label them `yes` and `no`";
+                return Err(Flaw(edge.line, cause.to_owned()));
             }
             ways.push((condition, index));
         }
         ways.sort_by_key(|(condition, _)| condition.is_none());
         let mut branches = Vec::new();
         for (condition, index) in ways {
-            let (mut tokens, mut own) = (tokens.clone(), rule.clone());
-            own.conditions
-                .extend(condition.iter().map(|it| (it.text.clone(), true)));
-            rule.conditions
-                .extend(condition.iter().map(|it| (it.text.clone(), false)));
+            let mut tokens = tokens.clone();
+            let mut own = rule.clone();
+            if let Some(condition) = &condition {
+                own.conditions.push((condition.text.clone(), true));
+                rule.conditions.push((condition.text.clone(), false));
+            }
             self.pass(index, latest, &mut tokens, &mut own);
             branches.push((condition, self.from(tokens, own)?));
         }

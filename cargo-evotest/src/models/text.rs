@@ -3,13 +3,16 @@
 use std::sync::LazyLock;
 
 use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag, TagEnd};
-use regex_lite::Regex;
+use regex_lite::{Captures, Regex};
 
 use super::Kind;
 use crate::source::regex;
 
+/// No diagram that a person drew comes near these, and the readers take more than linear time.
 const SIZE_LIMIT: usize = 1 << 20;
 const LINE_LIMIT: usize = 2000;
+/// How much of a line an error quotes.
+const QUOTE_LIMIT: usize = 60;
 
 /// What is wrong with a diagram, and on which line of its file.
 #[derive(Debug, PartialEq)]
@@ -26,8 +29,19 @@ pub struct Diagram {
     pub lines: Vec<(u32, String)>,
 }
 
-/// The start and the end of each decoration that may take several lines.
-static BLOCKS: LazyLock<[(Regex, Regex); 6]> = LazyLock::new(|| {
+/// A diagram, with the heading above it and its own title.
+struct Titled {
+    title: String,
+    diagram: Diagram,
+}
+
+/// A decoration that may take several lines.
+struct Block {
+    start: Regex,
+    end: Regex,
+}
+
+static BLOCKS: LazyLock<[Block; 6]> = LazyLock::new(|| {
     let blocks = [
         (r"^---$", r"^---$"),
         (r"^/'", r"'/$"),
@@ -39,21 +53,30 @@ static BLOCKS: LazyLock<[(Regex, Regex); 6]> = LazyLock::new(|| {
             r"^end ?(note|legend|title|header|footer)$",
         ),
     ];
-    blocks.map(|pair| {
-        <[&str; 2]>::from(pair)
-            .map(|pattern| Regex::new(pattern).expect("the pattern is valid"))
-            .into()
+    let compile = |pattern| Regex::new(pattern).expect("the pattern is valid");
+    blocks.map(|(start, end)| Block {
+        start: compile(start),
+        end: compile(end),
     })
 });
 
+/// As much of `text` as an error quotes.
+pub fn quoted_start(text: &str) -> String {
+    text.chars().take(QUOTE_LIMIT).collect()
+}
+
 pub fn unsupported(line: u32, text: &str) -> Flaw {
-    Flaw(
-        line,
-        format!(
-            "this syntax is not supported: `{}`",
-            text.chars().take(60).collect::<String>()
-        ),
-    )
+    let start = quoted_start(text);
+    Flaw(line, format!("this syntax is not supported: `{start}`"))
+}
+
+/// The text of a group, if it took part in the match.
+pub fn capture<'a>(found: &Captures<'a>, group: usize) -> Option<&'a str> {
+    found.get(group).map(|it| it.as_str())
+}
+
+pub fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|it: char| !it.is_alphanumeric() && it != '_')
 }
 
 /// A label without its quotes, line breaks and entity codes.
@@ -64,7 +87,7 @@ pub fn plain(label: &str) -> String {
         .and_then(|rest| rest.strip_suffix('"'))
         .filter(|inner| !inner.contains('"'))
         .unwrap_or(label);
-    let decode = |found: &regex_lite::Captures<'_>| match found.get(1).map(|name| name.as_str()) {
+    let decode = |found: &Captures<'_>| match capture(found, 1) {
         None => " ".to_owned(),
         Some("lt") => "<".to_owned(),
         Some("gt") => ">".to_owned(),
@@ -86,21 +109,26 @@ fn statements(text: &str, first_line: u32) -> Vec<(u32, String)> {
     let decoration = regex!(
         r"^('|@enduml|!|\|.*\|$|(title|caption|header|footer|direction|hide|show|scale|skinparam|classDef|class|style|linkStyle|click|note|floating note|accTitle:?|accDescr:?)\s+[^-=\s]|acc(Title|Descr)\s*:|(left to right|top to bottom) direction$)"
     );
-    let (mut lines, mut end): (Vec<(u32, String)>, Option<&Regex>) = (Vec::new(), None);
+    let mut lines = Vec::new();
+    let mut open: Option<&Block> = None;
     for (number, line) in (first_line..).zip(text.lines().map(str::trim)) {
-        if let Some(closing) = end {
-            end = Some(closing).filter(|closing| !closing.is_match(line));
+        if let Some(block) = open {
+            if block.end.is_match(line) {
+                open = None;
+            }
             continue;
         }
-        if let Some((start, closing)) = BLOCKS.iter().find(|(start, _)| start.is_match(line)) {
-            end = Some(closing).filter(|closing| !closing.is_match(&start.replace(line, "")));
+        if let Some(block) = BLOCKS.iter().find(|block| block.start.is_match(line)) {
+            let rest = block.start.replace(line, "");
+            if !block.end.is_match(&rest) {
+                open = Some(block);
+            }
             continue;
         }
         let line = regex!(r"%%.*|/'.*?'/").replace_all(line, "");
-        lines.extend(
-            (!line.trim().is_empty() && !decoration.is_match(&line))
-                .then(|| (number, line.trim().to_owned())),
-        );
+        if !line.trim().is_empty() && !decoration.is_match(&line) {
+            lines.push((number, line.trim().to_owned()));
+        }
     }
     lines
 }
@@ -119,9 +147,8 @@ fn diagram(text: &str, first_line: u32) -> Option<Diagram> {
         Some(header) if is_mermaid => header.get(1).is_some(),
         _ => lines.iter().any(|(_, line)| line.contains("[*]")),
     };
-    lines[0].1 = first[header.map_or(0, |header| header[0].len())..]
-        .trim()
-        .to_owned();
+    let header_length = header.map_or(0, |header| header[0].len());
+    lines[0].1 = first[header_length..].trim().to_owned();
     lines.retain(|(_, line)| !line.is_empty());
     Some(Diagram {
         kind: if is_chart {
@@ -135,35 +162,37 @@ fn diagram(text: &str, first_line: u32) -> Option<Diagram> {
     })
 }
 
-/// Each fenced diagram, with the heading above it and its own text.
-fn fenced(markdown: &str) -> Vec<(String, Diagram)> {
-    let (mut found, mut heading, mut code, mut line, mut counted) = (Vec::new(), "", None, 1, 0);
+/// The diagrams in the code blocks of a Markdown file.
+fn fenced(markdown: &str) -> Vec<Titled> {
+    let mut found = Vec::new();
+    let mut heading = "";
+    let mut open_code = None;
+    // The line of the latest fence, and its offset.
+    let mut line = 1;
+    let mut offset = 0;
     for (event, range) in Parser::new(markdown).into_offset_iter() {
         match event {
             Event::Start(Tag::Heading { .. }) => heading = &markdown[range],
             Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(info)))
                 if regex!(r"(?i)^\{?(mermaid|plantuml|puml|uml)\b").is_match(&info) =>
             {
-                (line, counted) = (
-                    line + markdown[counted..range.start].matches('\n').count() as u32,
-                    range.start,
-                );
-                code = Some(String::new());
+                line += markdown[offset..range.start].matches('\n').count() as u32;
+                offset = range.start;
+                open_code = Some(String::new());
             }
-            Event::Text(text) => code.iter_mut().for_each(|code| code.push_str(&text)),
+            Event::Text(text) => {
+                if let Some(code) = &mut open_code {
+                    code.push_str(&text);
+                }
+            }
             Event::End(TagEnd::CodeBlock) => {
-                let titled = |code: String| {
-                    Some((
-                        format!(
-                            "{heading} {}",
-                            code.lines()
-                                .find(|line| line.trim().starts_with("title"))
-                                .unwrap_or_default()
-                        ),
-                        diagram(&code, line + 1)?,
-                    ))
-                };
-                found.extend(code.take().and_then(titled));
+                if let Some(code) = open_code.take()
+                    && let Some(diagram) = diagram(&code, line + 1)
+                {
+                    let own = code.lines().find(|line| line.trim().starts_with("title"));
+                    let title = format!("{heading} {}", own.unwrap_or_default());
+                    found.push(Titled { title, diagram });
+                }
             }
             _ => {}
         }
@@ -174,39 +203,38 @@ fn fenced(markdown: &str) -> Vec<(String, Diagram)> {
 /// Of several diagrams of the kind, it takes the one whose heading or title has `name` in it.
 pub fn find(text: &str, kind: Kind, name: &str) -> Parsed<Diagram> {
     if text.len() > SIZE_LIMIT {
-        return Err(Flaw(
-            1,
-            format!("the file is larger than {SIZE_LIMIT} bytes"),
-        ));
+        let cause = format!("the file is larger than {SIZE_LIMIT} bytes");
+        return Err(Flaw(1, cause));
     }
     let text = text.trim_start_matches('\u{feff}');
     let mut all = fenced(text);
-    if all.is_empty() && !text.contains("```") {
-        all.extend(diagram(text, 1).map(|diagram| (String::new(), diagram)));
-    }
-    all.retain(|(_, diagram)| diagram.kind == kind);
-    let (count, second) = (all.len(), all.get(1).map_or(1, |(_, diagram)| diagram.line));
-    let is_named = |title: &str| {
-        title
-            .split(|it: char| !it.is_alphanumeric() && it != '_')
-            .any(|word| word.eq_ignore_ascii_case(name))
-    };
-    match all
-        .into_iter()
-        .find(|(title, _)| count == 1 || is_named(title))
+    if all.is_empty()
+        && !text.contains("```")
+        && let Some(diagram) = diagram(text, 1)
     {
-        Some((_, diagram)) if diagram.lines.len() > LINE_LIMIT => Err(Flaw(
-            diagram.line,
-            format!("the diagram has more than {LINE_LIMIT} lines"),
-        )),
-        Some((_, diagram)) => Ok(diagram),
-        None if count == 0 => Err(Flaw(
-            1,
-            format!("there is no {kind} in Mermaid or PlantUML here"),
-        )),
-        None => Err(Flaw(
-            second,
-            format!("there are {count} diagrams; put `{name}` in the heading or the title of one"),
-        )),
+        let title = String::new();
+        all.push(Titled { title, diagram });
     }
+    all.retain(|it| it.diagram.kind == kind);
+    let is_named = |it: &Titled| words(&it.title).any(|word| word.eq_ignore_ascii_case(name));
+    let index = match all.len() {
+        0 => {
+            let cause = format!("there is no {kind} in Mermaid or PlantUML here");
+            return Err(Flaw(1, cause));
+        }
+        1 => 0,
+        count => all.iter().position(is_named).ok_or_else(|| {
+            let advice = format!("put `{name}` in the heading or the title of one");
+            Flaw(
+                all[1].diagram.line,
+                format!("there are {count} diagrams; {advice}"),
+            )
+        })?,
+    };
+    let diagram = all.swap_remove(index).diagram;
+    if diagram.lines.len() > LINE_LIMIT {
+        let cause = format!("the diagram has more than {LINE_LIMIT} lines");
+        return Err(Flaw(diagram.line, cause));
+    }
+    Ok(diagram)
 }

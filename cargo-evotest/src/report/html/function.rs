@@ -11,10 +11,10 @@ pub fn mark(is_covered: bool) -> Markup {
 }
 
 /// A button that lights up links of the graph and lines of the source.
-pub fn torch(points: &[impl ToString], lines: &[u32], label: &str) -> Markup {
+pub fn highlighter(points: &[impl ToString], lines: &[u32], label: &str) -> Markup {
     let points: Vec<String> = points.iter().map(ToString::to_string).collect();
     let lines: Vec<String> = lines.iter().map(u32::to_string).collect();
-    html! { button.torch aria-pressed="false" data-points=(points.join(" ")) data-lines=(lines.join(" ")) { (label) } }
+    html! { button.highlighter aria-pressed="false" data-points=(points.join(" ")) data-lines=(lines.join(" ")) { (label) } }
 }
 
 fn line(line: &Line) -> Markup {
@@ -51,7 +51,7 @@ fn paths(function: &Function) -> Markup {
                 ol.scroll {
                     @for path in &function.paths {
                         @let lines: Vec<String> = path.lines.iter().map(u32::to_string).collect();
-                        li { (mark(path.covered)) (torch(&path.points, &path.lines, &lines.join(" → "))) }
+                        li { (mark(path.covered)) (highlighter(&path.points, &path.lines, &lines.join(" → "))) }
                     }
                 }
             }
@@ -67,7 +67,7 @@ fn goals(function: &Function) -> Markup {
                 tr {
                     td.note { (goal.criterion) }
                     td.number { (goal.lines[goal.lines.len() - 1]) }
-                    td { (mark(goal.is_covered)) (torch(&goal.points, &goal.lines, &goal.label)) }
+                    td { (mark(goal.is_covered)) (highlighter(&goal.points, &goal.lines, &goal.label)) }
                     td.note { (goal.tests.join(", ")) }
                 }
             } } }
@@ -84,7 +84,7 @@ fn missed(function: &Function) -> Markup {
                     tr {
                         td.note { (missed.criterion) }
                         td.number { (missed.line) }
-                        td { (torch(&[0u32; 0], &[missed.line], &missed.goal)) }
+                        td { (highlighter(&[0u32; 0], &[missed.line], &missed.goal)) }
                         td.note { (missed.why()) }
                     }
                 } } }

@@ -28,12 +28,12 @@ pub fn page(report: &Report) -> String {
                         markerUnits="userSpaceOnUse" orient="auto-start-reverse" { path d="M0 0L8 4L0 8z" {} }
                 }
                 main {
-                (overview(report))
-                (findings(&report.findings))
-                @if !report.diagrams.is_empty() { h2 { "Diagrams" } }
-                @for diagram in &report.diagrams { (tables::diagram(diagram)) }
-                (functions(report))
-            }
+                    (overview(report))
+                    (findings(&report.findings))
+                    @if !report.diagrams.is_empty() { h2 { "Diagrams" } }
+                    @for diagram in &report.diagrams { (tables::diagram(diagram)) }
+                    (functions(report))
+                }
                 script { (PreEscaped(include_str!("page.js"))) }
             }
         }
@@ -51,7 +51,8 @@ fn card(name: &str, tally: Tally, before: Option<&Tally>) -> Markup {
 }
 
 fn overview(report: &Report) -> Markup {
-    let (tests, before) = (&report.tests, report.totals_before());
+    let tests = &report.tests;
+    let before = report.totals_before();
     html! {
         h1 { "cargo evotest" }
         p.note {
@@ -100,15 +101,14 @@ fn row(id: usize, function: &Function, criteria: &[Criterion]) -> Markup {
 
 fn functions(report: &Report) -> Markup {
     let criteria: Vec<Criterion> = report.totals().into_keys().collect();
-    let names = ["Function", "Place", "V"]
-        .map(str::to_owned)
-        .into_iter()
-        .chain(criteria.iter().map(Criterion::to_string));
+    let mut names = Vec::from(["Function", "Place", "V"].map(str::to_owned));
+    names.extend(criteria.iter().map(Criterion::to_string));
+    names.push("Why no test".to_owned());
     html! {
         h2 { "Functions" }
         div.scroll {
             table #functions {
-                thead { tr { @for name in names.chain(["Why no test".to_owned()]) { th scope="col" { button { (name) } } } } }
+                thead { tr { @for name in names { th scope="col" { button { (name) } } } } }
                 tbody { @for (id, function) in report.functions.iter().enumerate() { (row(id, function, &criteria)) } }
             }
         }

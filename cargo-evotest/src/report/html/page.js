@@ -10,11 +10,11 @@ function sortBy(header) {
   table.tBodies[0].append(...[...table.tBodies[0].rows].sort((a, b) => sign * order(key(a), key(b))));
 }
 
-function light(torch) {
-  const section = torch.closest("details");
-  const isOn = torch.getAttribute("aria-pressed") !== "true";
-  section.querySelectorAll(".torch").forEach((other) => other.setAttribute("aria-pressed", isOn && other === torch));
-  for (const [name, list] of [["point", torch.dataset.points], ["line", torch.dataset.lines]]) {
+function light(highlighter) {
+  const section = highlighter.closest("details");
+  const isOn = highlighter.getAttribute("aria-pressed") !== "true";
+  section.querySelectorAll(".highlighter").forEach((other) => other.setAttribute("aria-pressed", isOn && other === highlighter));
+  for (const [name, list] of [["point", highlighter.dataset.points], ["line", highlighter.dataset.lines]]) {
     for (const item of section.querySelectorAll(`[data-${name}]`)) {
       item.classList.toggle("lit", isOn && list.split(" ").includes(item.dataset[name]));
     }
@@ -32,7 +32,7 @@ function reveal(hash) {
 document.addEventListener("click", (event) => {
   const { target } = event;
   if (target.matches("th button")) sortBy(target.parentElement);
-  if (target.matches(".torch")) light(target);
+  if (target.matches(".highlighter")) light(target);
   if (target.matches("a[href^='#']")) {
     // Following the link would take the focus away again.
     event.preventDefault();

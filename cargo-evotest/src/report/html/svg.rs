@@ -2,7 +2,7 @@
 
 use layout::core::base::Orientation;
 use layout::core::format::{ClipHandle, RenderBackend};
-use layout::core::geometry::Point;
+use layout::core::geometry::{Point, Position};
 use layout::core::style::StyleAttr;
 use layout::std_shapes::shapes::{Arrow, Element, ShapeKind};
 use layout::topo::layout::VisualGraph;
@@ -13,9 +13,26 @@ use crate::report::Progress;
 
 /// A larger graph takes long to lay out, and cannot be read.
 const LINK_LIMIT: usize = 80;
+/// Longer labels would make the graph wider than the source beside it.
 const LABEL_LIMIT: usize = 36;
+/// The size at which the layout's guess at a label's width suits the page's font.
 const FONT_SIZE: usize = 8;
+
+// In pixels, for the page's monospace font.
 const CHARACTER_WIDTH: f64 = 7.3;
+const TEXT_HEIGHT: f64 = 12.0;
+const NODE_HEIGHT: f64 = 24.0;
+const NODE_PADDING: f64 = 8.0;
+const NODE_SPACING: Point = Point { x: 30.0, y: 18.0 };
+const MARGIN: f64 = 8.0;
+
+// Where the axes of the chart of progress are drawn.
+const PLOT_LEFT: f64 = 44.0;
+const PLOT_BOTTOM: f64 = 110.0;
+const PLOT_WIDTH: f64 = 440.0;
+const PLOT_HEIGHT: f64 = 100.0;
+/// Keeps a search that took no time from dividing by zero.
+const LEAST_SECONDS: f64 = 1e-3;
 
 /// Takes shapes from the layout. The page's styles colour them.
 struct Canvas<'a> {
@@ -27,45 +44,43 @@ struct Canvas<'a> {
 }
 
 fn clipped(label: &str) -> String {
-    label
-        .char_indices()
-        .nth(LABEL_LIMIT)
-        .map_or(label.to_owned(), |(end, _)| format!("{}…", &label[..end]))
+    match label.char_indices().nth(LABEL_LIMIT) {
+        Some((end, _)) => format!("{}…", &label[..end]),
+        None => label.to_owned(),
+    }
+}
+
+fn width(text: &str) -> f64 {
+    text.chars().count() as f64 * CHARACTER_WIDTH
+}
+
+fn node(label: &str, look: &StyleAttr) -> Element {
+    let label = clipped(label);
+    let size = Point::new(width(&label) + 2.0 * NODE_PADDING, NODE_HEIGHT);
+    let shape = ShapeKind::new_box(&label);
+    let mut element = Element::create(shape, look.clone(), Orientation::LeftToRight, size);
+    element.pos = Position::new(Point::zero(), size, Point::zero(), NODE_SPACING);
+    element
 }
 
 pub fn graph(drawing: &Drawing, title: &str) -> Markup {
-    if !(1..=LINK_LIMIT).contains(&drawing.links.len()) {
-        return html! { @if !drawing.links.is_empty() { p.note { "The graph has more than " (LINK_LIMIT) " edges, and is not drawn." } } };
+    if drawing.links.is_empty() {
+        return html! {};
     }
-    let (mut graph, look) = (
-        VisualGraph::new(Orientation::TopToBottom),
-        StyleAttr {
-            font_size: FONT_SIZE,
-            ..StyleAttr::simple()
-        },
-    );
-    let node = |label: String| {
-        let size = Point::new(label.chars().count() as f64 * CHARACTER_WIDTH + 16.0, 24.0);
-        let mut element = Element::create(
-            ShapeKind::new_box(&label),
-            look.clone(),
-            Orientation::LeftToRight,
-            size,
-        );
-        element.pos = layout::core::geometry::Position::new(
-            Point::zero(),
-            size,
-            Point::zero(),
-            Point::new(30.0, 18.0),
-        );
-        graph.add_node(element)
+    if drawing.links.len() > LINK_LIMIT {
+        return html! {
+            p.note { "The graph has more than " (LINK_LIMIT) " edges, and is not drawn." }
+        };
+    }
+    let mut graph = VisualGraph::new(Orientation::TopToBottom);
+    let look = StyleAttr {
+        font_size: FONT_SIZE,
+        ..StyleAttr::simple()
     };
-    let nodes: Vec<_> = drawing
-        .nodes
-        .iter()
-        .map(|label| clipped(label))
-        .map(node)
-        .collect();
+    let mut nodes = Vec::new();
+    for label in &drawing.nodes {
+        nodes.push(graph.add_node(node(label, &look)));
+    }
     for (index, link) in drawing.links.iter().enumerate() {
         let arrow = Arrow {
             look: look.clone(),
@@ -81,20 +96,18 @@ pub fn graph(drawing: &Drawing, title: &str) -> Markup {
         high: Point::splat(f64::MIN),
     };
     graph.do_it(false, false, false, &mut canvas);
-    let (low, size) = (
-        canvas.low.sub(Point::splat(8.0)),
-        canvas.high.sub(canvas.low).add(Point::splat(16.0)),
-    );
+    let low = canvas.low.sub(Point::splat(MARGIN));
+    let size = canvas.high.sub(canvas.low).add(Point::splat(2.0 * MARGIN));
     html! {
         div.graph tabindex="0" {
-            svg role="img" aria-label=(title) width=(size.x.round()) viewBox={ (spot(low)) " " (spot(size)) } {
+            svg role="img" aria-label=(title) width=(size.x.round()) viewBox={ (coordinates(low)) " " (coordinates(size)) } {
                 @for shape in canvas.shapes.iter().chain(&canvas.texts) { (shape) }
             }
         }
     }
 }
 
-fn spot(point: Point) -> String {
+fn coordinates(point: Point) -> String {
     format!("{:.0} {:.0}", point.x, point.y)
 }
 
@@ -114,19 +127,17 @@ impl RenderBackend for Canvas<'_> {
         _: Option<String>,
         _: Option<ClipHandle>,
     ) {
-        [corner, corner.add(size)]
-            .into_iter()
-            .for_each(|point| self.include(point));
+        self.include(corner);
+        self.include(corner.add(size));
         let [x, y, width, height] = [corner.x, corner.y, size.x, size.y].map(f64::round);
         self.shapes
             .push(html! { rect x=(x) y=(y) width=(width) height=(height) rx="5" {} });
     }
 
     fn draw_text(&mut self, centre: Point, text: &str, _: &StyleAttr) {
-        let half = Point::new(text.chars().count() as f64 * CHARACTER_WIDTH / 2.0, 6.0);
-        [centre.sub(half), centre.add(half)]
-            .into_iter()
-            .for_each(|point| self.include(point));
+        let half = Point::new(width(text) / 2.0, TEXT_HEIGHT / 2.0);
+        self.include(centre.sub(half));
+        self.include(centre.add(half));
         self.texts
             .push(html! { text x=(centre.x.round()) y=(centre.y.round()) { (text) } });
     }
@@ -136,31 +147,31 @@ impl RenderBackend for Canvas<'_> {
         &mut self,
         path: &[(Point, Point)],
         _: bool,
-        head: (bool, bool),
+        (has_start_head, has_end_head): (bool, bool),
         _: &StyleAttr,
         index: Option<String>,
         _: &str,
     ) {
-        let Some(link) =
-            index.and_then(|index| self.drawing.links.get(index.parse::<usize>().ok()?))
-        else {
+        let index = index.and_then(|index| index.parse::<usize>().ok());
+        let Some(link) = index.and_then(|index| self.drawing.links.get(index)) else {
             return;
         };
-        path.iter()
-            .flat_map(|(a, b)| [*a, *b])
-            .for_each(|point| self.include(point));
-        let part = |(n, (a, b)): (usize, &(Point, Point))| match n {
-            0 => format!("M{} C{}", spot(*a), spot(*b)),
-            1 => format!(" {} {}", spot(*a), spot(*b)),
-            _ => format!(" S{} {}", spot(*a), spot(*b)),
-        };
-        let (curve, [start, end]): (String, _) = (
-            path.iter().enumerate().map(part).collect(),
-            [head.0, head.1].map(|has_head| has_head.then_some("url(#head)")),
-        );
+        let mut curve = String::new();
+        for (position, &(a, b)) in path.iter().enumerate() {
+            self.include(a);
+            self.include(b);
+            curve += &match position {
+                0 => format!("M{} C{}", coordinates(a), coordinates(b)),
+                1 => format!(" {} {}", coordinates(a), coordinates(b)),
+                _ => format!(" S{} {}", coordinates(a), coordinates(b)),
+            };
+        }
+        let start = has_start_head.then_some("url(#head)");
+        let end = has_end_head.then_some("url(#head)");
         self.shapes.push(html! {
-    path.link.missed[!link.is_covered] data-point=(link.point) d=(curve) marker-start=[start] marker-end=[end] {}
-});
+            path.link.missed[!link.is_covered] data-point=(link.point) d=(curve)
+                marker-start=[start] marker-end=[end] {}
+        });
     }
 
     // Only boxes and arrows are laid out.
@@ -177,11 +188,9 @@ impl RenderBackend for Canvas<'_> {
 pub fn progress(progress: &Progress) -> Markup {
     let (end, met) = progress.samples.last().copied().unwrap_or_default();
     let place = |&(seconds, met): &(f64, usize)| {
-        format!(
-            "H{:.0}V{:.0}",
-            44.0 + 440.0 * seconds / end.max(1e-3),
-            110.0 - 100.0 * met as f64 / progress.total.max(1) as f64
-        )
+        let x = PLOT_LEFT + PLOT_WIDTH * seconds / end.max(LEAST_SECONDS);
+        let y = PLOT_BOTTOM - PLOT_HEIGHT * met as f64 / progress.total.max(1) as f64;
+        format!("H{x:.0}V{y:.0}")
     };
     let mut steps: Vec<String> = progress.samples.iter().map(place).collect();
     steps.dedup();

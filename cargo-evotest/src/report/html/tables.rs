@@ -2,18 +2,22 @@
 
 use maud::{Markup, html};
 
-use super::function::{mark, torch};
+use super::function::{highlighter, mark};
 use super::svg;
 use crate::models::Kind;
 use crate::report::tables::{Condition, Diagram, DiagramRow};
 
 fn truth(value: Option<bool>) -> &'static str {
-    value.map_or("–", |holds| if holds { "T" } else { "F" })
+    match value {
+        Some(true) => "T",
+        Some(false) => "F",
+        None => "–",
+    }
 }
 
 fn outcome(row: &DiagramRow) -> Markup {
     html! {
-        td { (mark(row.covered)) (torch(&row.links, &[], &row.outcome)) }
+        td { (mark(row.covered)) (highlighter(&row.links, &[], &row.outcome)) }
         td.number { (row.line) }
         td.note { (row.tests.join(", ")) }
     }
@@ -33,16 +37,24 @@ fn state_table(diagram: &Diagram) -> Markup {
     }
 }
 
+/// `None` if the row does not ask this condition.
+fn answer(row: &DiagramRow, condition: &str) -> Option<bool> {
+    let (_, holds) = row.conditions.iter().find(|(text, _)| text == condition)?;
+    Some(*holds)
+}
+
 fn decision_table(diagram: &Diagram) -> Markup {
     let mut columns: Vec<&str> = Vec::new();
     for (text, _) in diagram.rows.iter().flat_map(|row| &row.conditions) {
-        columns.extend((!columns.contains(&text.as_str())).then_some(text.as_str()));
+        if !columns.contains(&text.as_str()) {
+            columns.push(text);
+        }
     }
     html! {
         thead { tr { @for text in &columns { th { code { (text) } } } th { "Outcome" } th { "Line" } th { "Tests" } } }
         @for row in &diagram.rows {
             tr {
-                @for column in &columns { td { (truth(row.conditions.iter().find(|it| it.0 == *column).map(|it| it.1))) } }
+                @for column in &columns { td { (truth(answer(row, column))) } }
                 (outcome(row))
             }
         }
