@@ -74,7 +74,8 @@ pub struct Row {
     pub conditions: Vec<(String, bool)>,
     /// The expected state or value, as the diagram has it.
     pub outcome: String,
-    /// For a rule, what a test says before the call, and the condition on `ret` that it then asserts.
+    /// For a rule, what a test says before the call, and the condition on `ret` that it then
+    /// asserts.
     pub check: (String, String),
     /// The links of the drawing that it takes.
     pub links: Vec<u32>,

@@ -32,7 +32,8 @@ Defaults come from .cargo/evotest.toml, whose keys are the flags' names.";
 
 /// Writes a crate's unit tests by evolving inputs and call sequences.
 #[derive(Parser)]
-#[command(name = "cargo-evotest", bin_name = "cargo evotest", version, styles = clap_cargo::style::CLAP_STYLING)]
+#[command(name = "cargo-evotest", bin_name = "cargo evotest", version)]
+#[command(styles = clap_cargo::style::CLAP_STYLING)]
 #[command(disable_help_flag = true, disable_help_subcommand = true, after_help = EXAMPLES)]
 pub struct Options {
     #[command(subcommand)]
@@ -81,7 +82,8 @@ pub enum Verb {
         #[arg(long)]
         minimizers: bool,
     },
-    /// Internal: write random programs as tests, and print which of them fail to compile, pass or read back
+    /// Internal: write random programs as tests, and print which of them fail to compile, pass or
+    /// read back
     #[command(hide = true)]
     Sample { count: usize },
 }

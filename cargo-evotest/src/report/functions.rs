@@ -148,7 +148,8 @@ impl Describer<'_> {
         }
         if info.is_wanted && info.edges.len() > EDGE_LIMIT && !goals.setup.flow.steps.is_empty() {
             function.notes.push(format!(
-                "it has more than {EDGE_LIMIT} branches, so it has no path, data-flow or MC/DC goals"
+                "it has more than {EDGE_LIMIT} branches, so it has no path, data-flow or MC/DC \
+                 goals"
             ));
         }
     }
@@ -196,7 +197,8 @@ impl Describer<'_> {
             }
             if condition.rows.is_empty() {
                 function.notes.push(format!(
-                    "the condition on line {line} has more than {ROW_LIMIT} rows, so it has no table"
+                    "the condition on line {line} has more than {ROW_LIMIT} rows, so it has no \
+                     table"
                 ));
             }
             function.conditions.push(condition);
