@@ -214,7 +214,7 @@ impl Author<'_> {
                 .map(|candidate| &self.tests[candidate.index])
                 .collect();
             let names = name::names(
-                &subject.problem,
+                subject.problem,
                 &tests,
                 existing
                     .outline

@@ -194,7 +194,7 @@ impl<'a> Revision<'a> {
                     .filter(|name| *name != self.name(index))
                     .map(str::to_owned)
                     .collect();
-                let name = name::names(&subject.problem, &[test], taken).concat();
+                let name = name::names(subject.problem, &[test], taken).concat();
                 Edit::Rewrite(Entry {
                     name,
                     ..render::entry(subject, test, false)
