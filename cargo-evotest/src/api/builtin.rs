@@ -1,6 +1,7 @@
-//! What std's types implement, and which of them suit each of std's traits.
+//! What std's types implement.
 
 use super::Api;
+use super::derivable::derives;
 use super::solve::Proof;
 use super::ty::{Head, Ty};
 
@@ -9,58 +10,13 @@ pub const FAILING_WRITER: &str = "helper::FailingWriter";
 
 const ARITHMETIC: &[&str] = &["Add", "Sub", "Mul", "Div", "Rem", "Neg"];
 const BITWISE: &[&str] = &["BitAnd", "BitOr", "BitXor", "Not", "Shl", "Shr"];
-const SEQUENCES: &[&str] = &[
-    "Vec",
-    "VecDeque",
-    "LinkedList",
-    "BTreeSet",
-    "HashSet",
-    "BinaryHeap",
-    "Option",
-];
-const MAPS: &[&str] = &["HashMap", "BTreeMap"];
-const POINTERS: &[&str] = &["Box", "Rc", "Arc", "Cow"];
-const RANGES: &[&str] = &[
+pub(super) const POINTERS: &[&str] = &["Box", "Rc", "Arc", "Cow"];
+pub(super) const RANGES: &[&str] = &[
     "Range",
     "RangeInclusive",
     "RangeFrom",
     "RangeTo",
     "RangeToInclusive",
-];
-
-/// Types without arguments that implement `Clone`, `Debug`, `Eq` and little else that matters here.
-const PLAIN: &[&str] = &[
-    "String",
-    "str",
-    "PathBuf",
-    "Path",
-    "OsString",
-    "OsStr",
-    "CString",
-    "CStr",
-    "ParseIntError",
-    "ParseFloatError",
-    "TryFromIntError",
-    "Utf8Error",
-    "FromUtf8Error",
-    "ParseBoolError",
-];
-const PLAIN_COPY: &[&str] = &[
-    "Duration",
-    "SystemTime",
-    "Instant",
-    "Ordering",
-    "Ipv4Addr",
-    "Ipv6Addr",
-    "IpAddr",
-    "SocketAddr",
-    "SocketAddrV4",
-    "NonZero",
-    "RangeFull",
-    "ErrorKind",
-    "Infallible",
-    "PhantomData",
-    "SeekFrom",
 ];
 
 pub fn defaults_to_self(bound: &Ty) -> bool {
@@ -86,12 +42,15 @@ fn with(name: &str, ty: Ty) -> Option<Proof> {
 pub fn prove(api: &Api, ty: &Ty, bound: &Ty, depth: usize) -> Option<Proof> {
     let holds = |ty: &Ty, bound: &Ty| api.prove(ty, bound, depth).is_some();
     let fits = |wanted: &Ty, actual: &Ty| wanted.unify(actual, &mut Default::default());
-    let (name, argument) = (ty.std_name(), bound.inputs().next());
-    let boxed = ty
-        .args
-        .first()
-        .filter(|_| ty.head == Head::RefMut || name == "Box");
-    let yes = match bound.std_name() {
+    let name = ty.std_name();
+    let argument = bound.inputs().next();
+    // Readers, writers and iterators work as well behind a `&mut` or in a box.
+    let boxed = if ty.head == Head::RefMut || name == "Box" {
+        ty.args.first()
+    } else {
+        None
+    };
+    let is_implemented = match bound.std_name() {
         "Send" | "Sync" => !ty.any(&|part| matches!(part.std_name(), "Rc" | "RefCell" | "Cell")),
         "Unpin" | "UnwindSafe" | "RefUnwindSafe" | "Any" => true,
         "Sized" => ty.is_sized(),
@@ -106,11 +65,8 @@ pub fn prove(api: &Api, ty: &Ty, bound: &Ty, depth: usize) -> Option<Proof> {
         "Into" => holds(argument?, &Ty::generic("std::convert::From", [ty.clone()])),
         "From" => fits(argument?, ty) || converts(argument?, ty),
         "TryInto" => {
-            return api.prove(
-                argument?,
-                &Ty::generic("std::convert::TryFrom", [ty.clone()]),
-                depth,
-            );
+            let reverse = Ty::generic("std::convert::TryFrom", [ty.clone()]);
+            return api.prove(argument?, &reverse, depth);
         }
         "TryFrom" if ty.is_integer() && argument? == ty => {
             return with("Error", Ty::named("std::convert::Infallible"));
@@ -121,27 +77,17 @@ pub fn prove(api: &Api, ty: &Ty, bound: &Ty, depth: usize) -> Option<Proof> {
             .iter()
             .any(|view| argument.is_none_or(|wanted| fits(wanted, view))),
         "Borrow" | "BorrowMut" => {
-            fits(argument?, ty)
-                || target(ty).is_some_and(|inner| argument.is_some_and(|it| fits(it, &inner)))
+            let wanted = argument?;
+            fits(wanted, ty) || target(ty).is_some_and(|inner| fits(wanted, &inner))
         }
         "Deref" | "DerefMut" => return with("Target", target(ty)?),
         "Iterator" | "DoubleEndedIterator" | "ExactSizeIterator" | "FusedIterator" => {
-            return boxed.map_or_else(
-                || with("Item", iterated(ty)?),
-                |inner| api.prove(inner, bound, depth),
-            );
+            return match boxed {
+                Some(inner) => api.prove(inner, bound, depth),
+                None => with("Item", iterated(ty)?),
+            };
         }
-        "IntoIterator" => {
-            let iterator = Ty::named("std::iter::Iterator");
-            let own = api
-                .prove(ty, &iterator, depth)
-                .and_then(|proof| Some((ty.clone(), proof.first()?.1.clone())));
-            let (iterator, item) = own.or_else(|| into_iterator(ty))?;
-            return Some(vec![
-                ("Item".to_owned(), item),
-                ("IntoIter".to_owned(), iterator),
-            ]);
-        }
+        "IntoIterator" => return prove_into_iterator(api, ty, depth),
         "FromIterator" | "Extend" => name == "Vec" && fits(argument?, &ty.args[0]),
         "RangeBounds" => {
             name == "RangeFull" || RANGES.contains(&name) && fits(argument?, &ty.args[0])
@@ -168,95 +114,36 @@ pub fn prove(api: &Api, ty: &Ty, bound: &Ty, depth: usize) -> Option<Proof> {
             let arithmetic = ARITHMETIC.contains(&operator.trim_end_matches("Assign"));
             let applies = (ty.is_integer() || ty.is_float() && arithmetic)
                 && argument.is_none_or(|other| fits(other, ty));
-            return with("Output", ty.clone()).filter(|_| applies);
+            if applies {
+                return with("Output", ty.clone());
+            }
+            false
         }
         derivable => {
             argument.is_none_or(|other| fits(other, ty))
-                && structural(ty, derivable, &|part| holds(part, &Ty::named(bound.name())))
+                && derives(ty, derivable, &|part| holds(part, &Ty::named(bound.name())))
         }
     };
-    yes.then(Vec::new)
+    is_implemented.then(Vec::new)
 }
 
-/// The traits that a type has if its parts have them.
-fn structural(ty: &Ty, wanted: &str, part_has: &dyn Fn(&Ty) -> bool) -> bool {
-    const DERIVABLE: [&str; 10] = [
-        "Clone",
-        "Copy",
-        "Debug",
-        "Default",
-        "Display",
-        "Eq",
-        "Hash",
-        "Ord",
-        "PartialEq",
-        "PartialOrd",
-    ];
-    let (name, parts) = (ty.std_name(), || ty.args.iter().all(part_has));
-    match (&ty.head, wanted) {
-        _ if !DERIVABLE.contains(&wanted) => false,
-        (Head::Within(..), _) => parts(),
-        (Head::Ref, "Clone" | "Copy") | (Head::FnPointer, "Clone" | "Copy" | "Debug") => true,
-        (Head::Closure, "Clone") | (Head::StandIn, "Clone" | "Debug") => true,
-        (Head::Ref, "Default") => ty.args[0].name() == "str" || ty.args[0].head == Head::Slice,
-        (Head::RefMut, "Clone" | "Copy" | "Default") | (Head::Slice, "Clone" | "Copy") => false,
-        (Head::Tuple | Head::Array | Head::Slice, "Display") => false,
-        (Head::Array, _) => part_has(&ty.args[0]),
-        (Head::Ref | Head::RefMut | Head::Tuple | Head::Slice, _) => parts(),
-        _ if ty.is_float() => !["Eq", "Hash", "Ord"].contains(&wanted),
-        _ if ty.is_scalar() => true,
-        _ if ty.name() == "std::io::Error" => ["Debug", "Display"].contains(&wanted),
-        (_, "Display")
-            if name.ends_with("Error")
-                || name.ends_with("Addr")
-                || ["String", "str", "NonZero"].contains(&name) =>
-        {
-            true
-        }
-        (_, "Display") => POINTERS.contains(&name) && parts(),
-        (_, "Default")
-            if [
-                "String",
-                "PathBuf",
-                "Duration",
-                "RandomState",
-                "DefaultHasher",
-                "PhantomData",
-            ]
-            .contains(&name) =>
-        {
-            true
-        }
-        (_, "Default") => {
-            SEQUENCES.contains(&name) || MAPS.contains(&name) || POINTERS.contains(&name) && parts()
-        }
-        _ if PLAIN_COPY.contains(&name) || ty.name() == "std::fmt::Error" => true,
-        (_, "Copy") => {
-            ["Option", "Result", "Bound", "Wrapping", "Reverse", "Poll"].contains(&name) && parts()
-        }
-        (_, "Clone") if ["Rc", "Arc", "Cow", "RandomState", "Chars", "Iter"].contains(&name) => {
-            true
-        }
-        (_, "Clone") if name == "Box" && !ty.args[0].is_sized() => ty.args[0].head != Head::Dyn,
-        _ if PLAIN.contains(&name) => wanted != "Clone" || ty.is_sized(),
-        (_, "Hash" | "Ord" | "PartialOrd") if name.starts_with("Hash") => false,
-        _ if name == "IntoIter" => ["Clone", "Debug"].contains(&wanted) && parts(),
-        _ => {
-            let wrapper = [
-                "Result", "Bound", "Wrapping", "Reverse", "Cell", "RefCell", "Poll",
-            ]
-            .contains(&name);
-            (wrapper
-                || [SEQUENCES, MAPS, POINTERS, RANGES]
-                    .iter()
-                    .any(|kind| kind.contains(&name)))
-                && parts()
-        }
-    }
+fn prove_into_iterator(api: &Api, ty: &Ty, depth: usize) -> Option<Proof> {
+    let as_iterator = api.prove(ty, &Ty::named("std::iter::Iterator"), depth);
+    let (iterator, item) = match as_iterator.as_deref() {
+        Some([(_, item), ..]) => (ty.clone(), item.clone()),
+        _ => into_iterator(ty)?,
+    };
+    Some(vec![
+        ("Item".to_owned(), item),
+        ("IntoIter".to_owned(), iterator),
+    ])
 }
 
-fn converts(from: &Ty, to: &Ty) -> bool {
-    let width = |ty: &Ty| ty.name()[1..].parse::<u32>().unwrap_or(17);
+/// Whether std has `impl From<from> for to`.
+pub(super) fn converts(from: &Ty, to: &Ty) -> bool {
+    // std counts only on `usize` having 16 bits, so it converts from those and from nothing wider.
+    const POINTER_WIDTH: u32 = 16 + 1;
+    let width = |ty: &Ty| ty.name()[1..].parse().unwrap_or(POINTER_WIDTH);
     match to.std_name() {
         "String" | "PathBuf" | "OsString" => *from == Ty::text() || *from == Ty::string(),
         "Cow" | "Box" if to.args[0].name() == "str" || to.args[0].head == Head::Dyn => {
@@ -272,6 +159,7 @@ fn converts(from: &Ty, to: &Ty) -> bool {
     }
 }
 
+/// What it dereferences to.
 fn target(ty: &Ty) -> Option<Ty> {
     match ty.std_name() {
         "String" => Some(Ty::named("str")),
@@ -316,11 +204,14 @@ fn iterated(ty: &Ty) -> Option<Ty> {
 }
 
 /// The iterator and the item of one of std's collections.
-fn into_iterator(ty: &Ty) -> Option<(Ty, Ty)> {
+pub(super) fn into_iterator(ty: &Ty) -> Option<(Ty, Ty)> {
     let collection = ty.pointee().unwrap_or(ty);
     let is_list = collection.std_name() == "Vec"
         || matches!(collection.head, Head::Slice | Head::Array) && ty.pointee().is_some();
-    let item = collection.args.first().filter(|_| is_list)?.clone();
+    if !is_list {
+        return None;
+    }
+    let item = collection.args.first()?.clone();
     let path = match ty.head {
         Head::Ref => "std::slice::Iter",
         Head::RefMut => "std::slice::IterMut",
@@ -328,89 +219,4 @@ fn into_iterator(ty: &Ty) -> Option<(Ty, Ty)> {
     };
     let iterator = Ty::generic(path, [item]);
     iterated(&iterator).map(|item| (iterator, item))
-}
-
-/// Types of std that are likely to meet `bound`, the most natural first. `fillers` stand in for
-/// whatever the bound leaves open.
-pub fn suggestions(bound: &Ty, fillers: &[Ty]) -> Vec<Ty> {
-    let filled = |open: Option<&Ty>| -> Vec<Ty> {
-        let fill = |filler: &Ty| match open {
-            Some(open) => open.map(&mut |part| {
-                if matches!(part.head, Head::Param(_) | Head::Projection(_)) {
-                    filler.clone()
-                } else {
-                    part
-                }
-            }),
-            None => filler.clone(),
-        };
-        fillers.iter().map(fill).collect()
-    };
-    let arguments = filled(bound.inputs().next());
-    let each = |make: &dyn Fn(Ty) -> Vec<Ty>| arguments.iter().cloned().flat_map(make).collect();
-    let cursor = Ty::generic("std::io::Cursor", [Ty::named("u8").vec()]);
-    match bound.std_name() {
-        "AsRef" | "AsMut" | "Borrow" => each(&|view| match view.head {
-            Head::Slice => vec![view.clone().shared(), view.args[0].clone().vec(), view],
-            _ => vec![Ty::text(), Ty::named("str"), view.clone(), view.shared()],
-        }),
-        "Into" | "TryInto" => each(&|wanted| {
-            if converts(&Ty::text(), &wanted) {
-                vec![Ty::text(), wanted]
-            } else {
-                vec![wanted]
-            }
-        }),
-        "PartialEq" | "PartialOrd" | "From" if bound.inputs().next().is_some() => arguments,
-        "IntoIterator" | "Iterator" | "DoubleEndedIterator" | "ExactSizeIterator" => {
-            let lists =
-                filled(bound.binding("Item"))
-                    .into_iter()
-                    .flat_map(|item| match item.head {
-                        Head::Ref if item.args[0].is_sized() => {
-                            vec![item.args[0].clone().slice().shared(), item.vec()]
-                        }
-                        _ => vec![item.vec()],
-                    });
-            lists
-                .filter_map(|list| {
-                    if bound.std_name() == "IntoIterator" {
-                        Some(list)
-                    } else {
-                        Some(into_iterator(&list)?.0)
-                    }
-                })
-                .collect()
-        }
-        "FromIterator" | "Extend" => each(&|item| vec![item.vec()]),
-        "RangeBounds" => {
-            let ranges = RANGES
-                .iter()
-                .take(4)
-                .map(|name| Ty::generic(&format!("std::ops::{name}"), [arguments[0].clone()]));
-            ranges.chain([Ty::named("std::ops::RangeFull")]).collect()
-        }
-        "Fn" | "FnMut" | "FnOnce" => {
-            let outputs = filled(bound.binding("Output"));
-            arguments
-                .iter()
-                .zip(outputs)
-                .map(|(inputs, output)| Ty::new(Head::Closure, [inputs.clone(), output]))
-                .collect()
-        }
-        "Read" | "BufRead" => vec![Ty::bytes(), Ty::named(FAILING_READER), cursor],
-        "Future" => filled(bound.binding("Output"))
-            .into_iter()
-            .map(|it| Ty::generic("std::future::Ready", [it]))
-            .collect(),
-        "Seek" => vec![cursor],
-        "Write" if bound.name() == "std::fmt::Write" => {
-            vec![Ty::string(), Ty::named(FAILING_WRITER)]
-        }
-        "Write" => vec![Ty::named("u8").vec(), Ty::named(FAILING_WRITER), cursor],
-        "Hasher" => vec![Ty::named("std::hash::DefaultHasher")],
-        "BuildHasher" => vec![Ty::named("std::hash::RandomState")],
-        "Error" => vec![Ty::named("std::fmt::Error")],
-        _ => Vec::new(),
-    }
 }

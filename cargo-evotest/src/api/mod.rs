@@ -1,13 +1,20 @@
 //! The API model: a crate's functions, types and impls, and what can be proved about them.
 
+mod borrows;
 pub mod builtin;
+mod derivable;
+mod implementors;
 pub mod instantiate;
+mod items;
 mod paths;
 pub mod rustdoc;
 mod signature;
 mod solve;
+mod suggestions;
 #[cfg(test)]
 mod testing;
+#[cfg(test)]
+mod tests;
 pub mod ty;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -46,8 +53,10 @@ impl Home {
     pub fn meet<'a>(&'a self, other: &'a Home) -> Option<&'a Home> {
         if self.contains(other) {
             Some(other)
+        } else if other.contains(self) {
+            Some(self)
         } else {
-            other.contains(self).then_some(self)
+            None
         }
     }
 }
@@ -103,6 +112,19 @@ pub struct Param {
     pub may_be_unsized: bool,
 }
 
+impl Param {
+    pub fn of_type(name: &str) -> Self {
+        Self {
+            name: name.to_owned(),
+            constant: None,
+            default: None,
+            is_synthetic: false,
+            is_on_impl: false,
+            may_be_unsized: false,
+        }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Function {
     pub name: String,
@@ -128,8 +150,14 @@ pub struct Function {
     pub is_async: bool,
     pub is_hidden: bool,
     pub is_derived: bool,
+    /// Also if its block or its module is.
+    #[allow(dead_code)]
+    pub is_deprecated: bool,
     pub documents_panics: bool,
     pub mentions_static: bool,
+    /// Its doc comment, as the user wrote it.
+    #[allow(dead_code)]
+    pub docs: String,
 }
 
 #[derive(Clone, Debug)]
@@ -147,6 +175,11 @@ pub struct TypeDefinition {
     pub is_enum: bool,
     /// A struct has one.
     pub variants: Vec<Variant>,
+    /// The types of all its fields, also of those that a test cannot name.
+    pub field_types: Vec<Ty>,
+    /// Its doc comment, as the user wrote it.
+    #[allow(dead_code)]
+    pub docs: String,
 }
 
 pub struct Variant {
@@ -201,21 +234,15 @@ impl Function {
             path.strip_prefix("crate::")
                 .map(|rest| format!("{crate_name}::{rest}"))
         };
-        let owner = self
-            .owner
-            .as_ref()
-            .map(|owner| qualified(owner.name()).unwrap_or_else(|| owner.to_string()));
-        match (owner, &self.of_trait) {
-            (Some(owner), Some(of)) if owner == "Self" => {
-                format!(
-                    "{}::{}",
-                    qualified(of.name()).unwrap_or_else(|| of.to_string()),
-                    self.name
-                )
-            }
-            (Some(owner), Some(of)) => format!("<{owner} as {of}>::{}", self.name),
-            (Some(owner), None) => format!("{owner}::{}", self.name),
-            (None, _) => qualified(&self.path).unwrap_or_else(|| self.path.clone()),
+        let Some(owner) = &self.owner else {
+            return qualified(&self.path).unwrap_or_else(|| self.path.clone());
+        };
+        let shown = |ty: &Ty| qualified(ty.name()).unwrap_or_else(|| ty.to_string());
+        let name = &self.name;
+        match &self.of_trait {
+            Some(of) if *owner == Ty::param("Self") => format!("{}::{name}", shown(of)),
+            Some(of) => format!("<{} as {of}>::{name}", shown(owner)),
+            None => format!("{}::{name}", shown(owner)),
         }
     }
 }
@@ -233,18 +260,16 @@ impl Api {
         (0..self.functions.len()).map(FunctionId::new)
     }
 
-    /// Whether a callee may store other arguments' borrows in an argument of this type.
-    pub fn can_store_borrows(&self, ty: &Ty) -> bool {
-        ty.head == ty::Head::RefMut && self.borrows(&ty.args[0])
+    fn impls_of(&self, trait_path: &str) -> std::slice::Iter<'_, Impl> {
+        self.impls
+            .get(trait_path)
+            .map_or(&[][..], Vec::as_slice)
+            .iter()
     }
 
-    /// Whether a value of this type may hold a borrow.
-    pub fn borrows(&self, ty: &Ty) -> bool {
-        use ty::Head;
-        match ty.head {
-            Head::Closure | Head::FnPointer | Head::StandIn => false,
-            Head::Ref | Head::RefMut | Head::Impl | Head::Dyn => true,
-            _ => self.borrowing.contains(ty.name()) || ty.args.iter().any(|arg| self.borrows(arg)),
-        }
+    /// Whether a type or a trait, behind any references, can be named only inside the crate.
+    pub fn is_private(&self, ty: &Ty) -> bool {
+        let import = self.imports.get(ty.peeled().name());
+        import.is_some_and(|import| import.home != Home::Public)
     }
 }

@@ -7,18 +7,11 @@ use super::ty::{Head, Substitution, Ty};
 use super::{Generics, Input, Param};
 
 const ELIDED: &str = "'_";
+/// Stands for all the lifetimes that an `impl Trait` may capture.
+const CAPTURED: &str = "captured";
 
-impl Param {
-    pub fn of_type(name: &str) -> Self {
-        Self {
-            name: name.to_owned(),
-            constant: None,
-            default: None,
-            is_synthetic: false,
-            is_on_impl: false,
-            may_be_unsized: false,
-        }
-    }
+fn unknown() -> Ty {
+    Ty::new(Head::Unknown("an unknown type"), [])
 }
 
 /// A literal or a parameter. A computed value cannot be known here.
@@ -26,14 +19,14 @@ fn constant(expression: &str) -> Ty {
     let expression = expression.trim_end_matches("usize");
     if expression.parse::<i128>().is_ok() || ["true", "false"].contains(&expression) {
         Ty::named(expression)
-    } else if let Ok(character) = syn::parse_str::<syn::LitChar>(expression).map(|it| it.value()) {
+    } else if let Ok(literal) = syn::parse_str::<syn::LitChar>(expression) {
+        let character = literal.value();
         // Code templates give these a meaning.
-        let is_plain = character.is_ascii() && !"$@~".contains(character);
-        Ty::named(&if is_plain {
-            format!("{character:?}")
+        if character.is_ascii() && !"$@~".contains(character) {
+            Ty::named(&format!("{character:?}"))
         } else {
-            format!("'{}'", character.escape_unicode())
-        })
+            Ty::named(&format!("'{}'", character.escape_unicode()))
+        }
     } else if expression.starts_with(char::is_alphabetic)
         && expression.chars().all(|c| c.is_alphanumeric() || c == '_')
     {
@@ -51,172 +44,200 @@ fn lifetimes<'a>(value: &'a Value, found: &mut Vec<&'a str>) {
                 found.push(reference["lifetime"].as_str().unwrap_or(ELIDED));
             }
             if fields.contains_key("impl_trait") {
-                found.push("captured");
+                found.push(CAPTURED);
             }
-            fields.values().for_each(|inner| lifetimes(inner, found));
+            for inner in fields.values() {
+                lifetimes(inner, found);
+            }
         }
-        Value::Array(items) => items.iter().for_each(|inner| lifetimes(inner, found)),
+        Value::Array(items) => {
+            for inner in items {
+                lifetimes(inner, found);
+            }
+        }
         Value::String(name) if name.starts_with('\'') => found.push(name),
         _ => {}
     }
 }
 
+/// One of std's types, with the aliases that rustdoc does not expand.
+fn std_alias(key: &str, args: Vec<Ty>) -> Ty {
+    let result = |ok: Ty, error: &str| Ty::generic("std::result::Result", [ok, Ty::named(error)]);
+    if key == "std::fmt::Result" {
+        result(Ty::unit(), "std::fmt::Error")
+    } else if key == "std::io::Result"
+        && let Some(ok) = args.first()
+    {
+        result(ok.clone(), "std::io::Error")
+    } else if let Some(width) = key.strip_prefix("std::num::NonZero")
+        && !width.is_empty()
+    {
+        Ty::generic("std::num::NonZero", [Ty::named(&width.to_lowercase())])
+    } else {
+        Ty::generic(key, args)
+    }
+}
+
+/// Whether the bounds have a `?Sized`.
+fn relaxes(bounds: &Value) -> bool {
+    list(bounds)
+        .iter()
+        .any(|bound| bound["trait_bound"]["modifier"] == "maybe")
+}
+
+/// Makes each `impl Trait` in an argument's type a parameter.
+fn name_opaque_types(ty: &Ty, generics: &mut Generics) -> Ty {
+    ty.map(&mut |part| {
+        if part.head != Head::Impl {
+            return part;
+        }
+        let name = format!("impl{}", generics.params.len());
+        generics.params.push(Param {
+            is_synthetic: true,
+            ..Param::of_type(&name)
+        });
+        for bound in part.args {
+            generics.bounds.push((Ty::param(&name), bound));
+        }
+        Ty::param(&name)
+    })
+}
+
 impl Reader<'_> {
     pub fn ty(&mut self, value: &Value) -> Ty {
-        match tagged(value) {
-            ("resolved_path", path) => self.path(path),
-            ("generic", name) => Ty::param(text(name)),
-            ("primitive", name) => Ty::named(text(name)),
-            ("tuple", items) => Ty::new(Head::Tuple, self.types(list(items).iter())),
-            ("slice", item) => self.ty(item).slice(),
-            ("array", array) => Ty::new(
-                Head::Array,
-                [self.ty(&array["type"]), constant(text(&array["len"]))],
-            ),
-            ("borrowed_ref", reference) if reference["is_mutable"] == true => {
-                self.ty(&reference["type"]).mutable()
+        let (kind, content) = tagged(value);
+        let is_mutable = content["is_mutable"] == true;
+        match kind {
+            "resolved_path" => self.path(content),
+            "generic" => Ty::param(text(content)),
+            "primitive" => Ty::named(text(content)),
+            "tuple" => self.tuple(list(content)),
+            "slice" => self.ty(content).slice(),
+            "array" => {
+                let length = constant(text(&content["len"]));
+                Ty::new(Head::Array, [self.ty(&content["type"]), length])
             }
-            ("borrowed_ref", reference) => self.ty(&reference["type"]).shared(),
-            ("dyn_trait", object) => Ty::new(
-                Head::Dyn,
-                list(&object["traits"])
-                    .iter()
-                    .map(|poly| self.path(&poly["trait"]))
-                    .collect::<Vec<Ty>>(),
-            ),
-            ("impl_trait", bounds) => {
-                let direct = self
-                    .bounds(&Ty::unit(), bounds)
-                    .into_iter()
-                    .filter(|(ty, _)| *ty == Ty::unit());
-                Ty::new(
-                    Head::Impl,
-                    direct.map(|(_, bound)| bound).collect::<Vec<Ty>>(),
-                )
+            "borrowed_ref" if is_mutable => self.ty(&content["type"]).mutable(),
+            "borrowed_ref" => self.ty(&content["type"]).shared(),
+            "dyn_trait" => {
+                let listed = list(&content["traits"]).iter();
+                let traits: Vec<Ty> = listed.map(|it| self.path(&it["trait"])).collect();
+                Ty::new(Head::Dyn, traits)
             }
-            ("function_pointer", pointer) => {
-                let inputs = self.types(
-                    list(&pointer["sig"]["inputs"])
-                        .iter()
-                        .map(|input| &input[1]),
-                );
-                Ty::new(
-                    Head::FnPointer,
-                    [
-                        Ty::new(Head::Tuple, inputs),
-                        self.ty(&pointer["sig"]["output"]),
-                    ],
-                )
+            "impl_trait" => {
+                let subject = Ty::unit();
+                let mut bounds = self.bounds(&subject, content);
+                bounds.retain(|(ty, _)| *ty == subject);
+                let traits: Vec<Ty> = bounds.into_iter().map(|(_, bound)| bound).collect();
+                Ty::new(Head::Impl, traits)
             }
-            ("qualified_path", path) => Ty::new(
-                Head::Projection(text(&path["name"]).to_owned()),
-                [self.ty(&path["self_type"]), self.path(&path["trait"])],
-            ),
-            ("raw_pointer", pointer) if pointer["is_mutable"] == true => {
-                Ty::new(Head::Unknown("*mut"), [self.ty(&pointer["type"])])
+            "function_pointer" => {
+                let signature = &content["sig"];
+                let inputs = self.tuple(list(&signature["inputs"]).iter().map(|it| &it[1]));
+                Ty::new(Head::FnPointer, [inputs, self.ty(&signature["output"])])
             }
-            ("raw_pointer", pointer) => {
-                Ty::new(Head::Unknown("*const"), [self.ty(&pointer["type"])])
+            "qualified_path" => {
+                let head = Head::Projection(text(&content["name"]).to_owned());
+                let subject = self.ty(&content["self_type"]);
+                Ty::new(head, [subject, self.path(&content["trait"])])
             }
-            ("", _) => Ty::unit(),
-            _ => Ty::new(Head::Unknown("an unknown type"), []),
+            "raw_pointer" => {
+                let sigil = if is_mutable { "*mut" } else { "*const" };
+                Ty::new(Head::Unknown(sigil), [self.ty(&content["type"])])
+            }
+            "" => Ty::unit(),
+            _ => unknown(),
         }
     }
 
-    fn types<'v>(&mut self, values: impl Iterator<Item = &'v Value>) -> Vec<Ty> {
-        values.map(|value| self.ty(value)).collect()
+    fn tuple<'v>(&mut self, items: impl IntoIterator<Item = &'v Value>) -> Ty {
+        let items: Vec<Ty> = items.into_iter().map(|item| self.ty(item)).collect();
+        Ty::new(Head::Tuple, items)
     }
 
     /// A type or a trait, with aliases expanded and defaults filled in.
     pub fn path(&mut self, path: &Value) -> Ty {
         let Some(key) = self.key(&path["id"]) else {
-            return Ty::new(Head::Unknown("an unknown type"), []);
+            return unknown();
         };
-        let mut args = Vec::new();
-        match tagged(&path["args"]) {
-            ("parenthesized", call) => {
-                args.push(Ty::new(
-                    Head::Tuple,
-                    self.types(list(&call["inputs"]).iter()),
-                ));
-                args.push(Ty::new(
-                    Head::Binding("Output".to_owned()),
-                    [self.ty(&call["output"])],
-                ));
-            }
-            (_, angled) => {
-                for argument in list(&angled["args"]) {
-                    match tagged(argument) {
-                        ("type", ty) => args.push(self.ty(ty)),
-                        ("const", value) => args.push(constant(
-                            value["value"].as_str().unwrap_or(text(&value["expr"])),
-                        )),
-                        ("lifetime", _) => drop(self.api.borrowing.insert(key.clone())),
-                        _ => {}
-                    }
-                }
-                for constraint in list(&angled["constraints"])
-                    .iter()
-                    .filter(|it| it["binding"]["equality"].is_object())
-                {
-                    let bound = self.ty(&constraint["binding"]["equality"]["type"]);
-                    args.push(Ty::new(
-                        Head::Binding(text(&constraint["name"]).to_owned()),
-                        [bound],
-                    ));
-                }
+        let mut args = self.arguments(&key, &path["args"]);
+        let (kind, definition) = tagged(&self.document.item(&path["id"])["inner"]);
+        if kind != "trait" {
+            let known = self.fill_defaults(&definition["generics"], &mut args);
+            if kind == "type_alias" {
+                return self.ty(&definition["type"]).substitute(&known);
             }
         }
-        let (kind, definition) = tagged(&self.document.item(&path["id"])["inner"]);
+        std_alias(&key, args)
+    }
+
+    /// The generic arguments of the item `key`, and then its bindings.
+    fn arguments(&mut self, key: &str, written: &Value) -> Vec<Ty> {
+        let (style, content) = tagged(written);
+        if style == "parenthesized" {
+            let inputs = self.tuple(list(&content["inputs"]));
+            let output = self.ty(&content["output"]);
+            return vec![
+                inputs,
+                Ty::new(Head::Binding("Output".to_owned()), [output]),
+            ];
+        }
+        let mut args = Vec::new();
+        for argument in list(&content["args"]) {
+            match tagged(argument) {
+                ("type", ty) => args.push(self.ty(ty)),
+                ("const", given) => {
+                    let value = given["value"].as_str().unwrap_or(text(&given["expr"]));
+                    args.push(constant(value));
+                }
+                ("lifetime", _) => {
+                    self.api.borrowing.insert(key.to_owned());
+                }
+                _ => {}
+            }
+        }
+        for constraint in list(&content["constraints"]) {
+            let equality = &constraint["binding"]["equality"];
+            if equality.is_object() {
+                let head = Head::Binding(text(&constraint["name"]).to_owned());
+                args.push(Ty::new(head, [self.ty(&equality["type"])]));
+            }
+        }
+        args
+    }
+
+    /// Adds the arguments that were left out, and gives the argument of each parameter.
+    fn fill_defaults(&mut self, generics: &Value, args: &mut Vec<Ty>) -> Substitution {
         let mut known = Substitution::new();
-        let params = list(&definition["generics"]["params"])
-            .iter()
-            .filter(|param| tagged(&param["kind"]).0 != "lifetime");
-        for (index, param) in params.enumerate().filter(|_| kind != "trait") {
+        let params = list(&generics["params"]).iter();
+        let params = params.filter(|param| param["kind"]["lifetime"].is_null());
+        for (index, param) in params.enumerate() {
             if index == args.len() {
-                let default = &tagged(&param["kind"]).1["default"];
-                args.push(
-                    default
-                        .as_str()
-                        .map_or_else(|| self.ty(default), constant)
-                        .substitute(&known),
-                );
+                let (_, content) = tagged(&param["kind"]);
+                let default = match &content["default"] {
+                    Value::String(expression) => constant(expression),
+                    ty => self.ty(ty),
+                };
+                args.push(default.substitute(&known));
             }
             known.insert(text(&param["name"]).to_owned(), args[index].clone());
         }
-        if kind == "type_alias" {
-            return self.ty(&definition["type"]).substitute(&known);
-        }
-        let result =
-            |ok: Ty, error: &str| Ty::generic("std::result::Result", [ok, Ty::named(error)]);
-        match (key.as_str(), args.first()) {
-            ("std::fmt::Result", _) => result(Ty::unit(), "std::fmt::Error"),
-            ("std::io::Result", Some(ok)) => result(ok.clone(), "std::io::Error"),
-            _ => match key
-                .strip_prefix("std::num::NonZero")
-                .filter(|width| !width.is_empty())
-            {
-                Some(width) => Ty::generic("std::num::NonZero", [Ty::named(&width.to_lowercase())]),
-                None => Ty::generic(&key, args),
-            },
-        }
+        known
     }
 
     /// What `bounds` ask of `subject`, and of its associated types.
     pub fn bounds(&mut self, subject: &Ty, bounds: &Value) -> Vec<(Ty, Ty)> {
         let mut pairs = Vec::new();
-        for bound in list(bounds)
-            .iter()
-            .map(|bound| &bound["trait_bound"])
-            .filter(|bound| bound["modifier"] == "none")
-        {
+        for bound in list(bounds) {
+            let bound = &bound["trait_bound"];
+            if bound["modifier"] != "none" {
+                continue;
+            }
             let of_trait = self.path(&bound["trait"]);
             pairs.push((subject.clone(), of_trait.clone()));
             for constraint in list(&bound["trait"]["args"]["angle_bracketed"]["constraints"]) {
-                let projection = Ty::new(
-                    Head::Projection(text(&constraint["name"]).to_owned()),
-                    [subject.clone(), of_trait.clone()],
-                );
+                let head = Head::Projection(text(&constraint["name"]).to_owned());
+                let projection = Ty::new(head, [subject.clone(), of_trait.clone()]);
                 pairs.extend(self.bounds(&projection, &constraint["binding"]["constraint"]));
             }
         }
@@ -226,96 +247,61 @@ impl Reader<'_> {
     /// The named parameters. `impl Trait` arguments are added by [`Self::signature`].
     pub fn generics(&mut self, value: &Value) -> Generics {
         let mut generics = Generics::default();
-        let relaxes = |bounds: &Value| {
-            list(bounds)
-                .iter()
-                .any(|bound| bound["trait_bound"]["modifier"] == "maybe")
-        };
-        for param in list(&value["params"]) {
-            let (name, (kind, content)) = (text(&param["name"]), tagged(&param["kind"]));
+        for declared in list(&value["params"]) {
+            let mut param = Param::of_type(text(&declared["name"]));
+            let (kind, content) = tagged(&declared["kind"]);
             if kind == "const" {
-                let default = content["default"].as_str().map(constant);
-                generics.params.push(Param {
-                    constant: Some(self.ty(&content["type"])),
-                    default,
-                    ..Param::of_type(name)
-                });
+                param.constant = Some(self.ty(&content["type"]));
+                param.default = content["default"].as_str().map(constant);
+                generics.params.push(param);
             } else if kind == "type" && content["is_synthetic"] != true {
-                let default = (!content["default"].is_null()).then(|| self.ty(&content["default"]));
-                generics.params.push(Param {
-                    default,
-                    may_be_unsized: relaxes(&content["bounds"]),
-                    ..Param::of_type(name)
-                });
-                generics
-                    .bounds
-                    .extend(self.bounds(&Ty::param(name), &content["bounds"]));
+                if !content["default"].is_null() {
+                    param.default = Some(self.ty(&content["default"]));
+                }
+                param.may_be_unsized = relaxes(&content["bounds"]);
+                let bounds = self.bounds(&Ty::param(&param.name), &content["bounds"]);
+                generics.bounds.extend(bounds);
+                generics.params.push(param);
             }
         }
-        for predicate in list(&value["where_predicates"])
-            .iter()
-            .map(|predicate| &predicate["bound_predicate"])
-        {
+        for predicate in list(&value["where_predicates"]) {
+            let predicate = &predicate["bound_predicate"];
             let subject = self.ty(&predicate["type"]);
-            generics
-                .bounds
-                .extend(self.bounds(&subject, &predicate["bounds"]));
-            for param in generics
-                .params
-                .iter_mut()
-                .filter(|param| subject == Ty::param(&param.name))
-            {
-                param.may_be_unsized |= relaxes(&predicate["bounds"]);
+            let bounds = self.bounds(&subject, &predicate["bounds"]);
+            generics.bounds.extend(bounds);
+            for param in &mut generics.params {
+                if subject == Ty::param(&param.name) {
+                    param.may_be_unsized |= relaxes(&predicate["bounds"]);
+                }
             }
         }
         generics
     }
 
+    /// The inputs and the output.
     pub fn signature(&mut self, function: &Value, generics: &mut Generics) -> (Vec<Input>, Ty) {
         let declared = list(&function["sig"]["inputs"]);
-        let of = |value| {
-            let mut found = Vec::new();
-            lifetimes(value, &mut found);
-            found
-        };
-        let in_output = of(&function["sig"]["output"]);
+        let output = &function["sig"]["output"];
+        let mut in_output = Vec::new();
+        lifetimes(output, &mut in_output);
         let borrows_self = declared
             .first()
             .is_some_and(|input| input[0] == "self" && input[1]["borrowed_ref"].is_object());
         let mut inputs = Vec::new();
         for (index, input) in declared.iter().enumerate() {
-            let ty = self.ty(&input[1]).map(&mut |ty| {
-                if ty.head != Head::Impl {
-                    return ty;
-                }
-                let name = format!("impl{}", generics.params.len());
-                generics.params.push(Param {
-                    is_synthetic: true,
-                    ..Param::of_type(&name)
-                });
-                generics
-                    .bounds
-                    .extend(ty.args.into_iter().map(|bound| (Ty::param(&name), bound)));
-                Ty::param(&name)
-            });
+            let reference = &input[1]["borrowed_ref"];
+            let is_elided =
+                reference.is_object() && reference["lifetime"].as_str().unwrap_or(ELIDED) == ELIDED;
+            // An elided lifetime in the output is that of `self`, if `self` is borrowed.
+            let gives_its_lifetime = in_output.contains(&ELIDED) && (index == 0 || !borrows_self);
             // A named lifetime may be the impl's, and so be hidden in `Self` or an associated type.
-            let (lends_to_result, lends_to_others) = match input[1]["borrowed_ref"]
-                .as_object()
-                .map(|it| it["lifetime"].as_str())
-            {
-                Some(None | Some(ELIDED)) => {
-                    let elided_here = in_output.contains(&ELIDED) && (index == 0 || !borrows_self);
-                    (elided_here || in_output.contains(&"captured"), false)
-                }
-                _ => (true, true),
-            };
             inputs.push(Input {
                 name: text(&input[0]).to_owned(),
-                ty,
-                lends_to_result,
-                lends_to_others,
+                ty: name_opaque_types(&self.ty(&input[1]), generics),
+                lends_to_result: !is_elided || gives_its_lifetime || in_output.contains(&CAPTURED),
+                lends_to_others: !is_elided,
             });
         }
-        (inputs, self.ty(&function["sig"]["output"]))
+        (inputs, self.ty(output))
     }
 }

@@ -1,12 +1,18 @@
 //! A small trait solver. It may be wrong either way: rustc has the last word on the harness.
 
 use super::ty::{Head, Substitution, Ty};
-use super::{Api, builtin};
+use super::{Api, Impl, builtin};
 
+/// Ends a proof that needs itself.
 const DEPTH_LIMIT: usize = 8;
 
 /// The associated types of the impl that applies.
 pub type Proof = Vec<(String, Ty)>;
+
+fn look_up<'a>(proof: &'a Proof, name: &str) -> Option<&'a Ty> {
+    let (_, ty) = proof.iter().find(|(known, _)| known == name)?;
+    Some(ty)
+}
 
 impl Api {
     pub fn implements(&self, ty: &Ty, trait_path: &str) -> bool {
@@ -14,10 +20,8 @@ impl Api {
     }
 
     pub fn associated(&self, ty: &Ty, trait_path: &str, name: &str) -> Option<Ty> {
-        self.prove(ty, &Ty::named(trait_path), 0)?
-            .into_iter()
-            .find(|(known, _)| known == name)
-            .map(|(_, ty)| ty)
+        let proof = self.prove(ty, &Ty::named(trait_path), 0)?;
+        look_up(&proof, name).cloned()
     }
 
     /// Checks one bound, and learns the parameters that its bindings fix.
@@ -25,13 +29,9 @@ impl Api {
         let Some(proof) = self.prove(ty, bound, depth) else {
             return false;
         };
-        let agrees = |(name, wanted): (&str, &Ty), known: &mut Substitution| {
-            proof
-                .iter()
-                .find(|(found, _)| found == name)
-                .is_none_or(|(_, actual)| wanted.unify(actual, known))
-        };
-        bound.bindings().all(|binding| agrees(binding, known))
+        bound.bindings().all(|(name, wanted)| {
+            look_up(&proof, name).is_none_or(|actual| wanted.unify(actual, known))
+        })
     }
 
     /// Substitutes, and replaces each projection that can be worked out.
@@ -40,17 +40,16 @@ impl Api {
     }
 
     fn normalize_at(&self, ty: &Ty, known: &Substitution, depth: usize) -> Ty {
-        ty.substitute(known).map(&mut |ty| match &ty.head {
-            Head::Projection(name) if ty.args[0].is_concrete() => {
-                let proof = self
-                    .prove(&ty.args[0], &ty.args[1], depth + 1)
-                    .unwrap_or_default();
-                proof
-                    .into_iter()
-                    .find(|(found, _)| found == name)
-                    .map_or(ty, |(_, projected)| projected)
+        ty.substitute(known).map(&mut |part| {
+            if let Head::Projection(name) = &part.head
+                && part.args[0].is_concrete()
+                && let Some(proof) = self.prove(&part.args[0], &part.args[1], depth + 1)
+                && let Some(projected) = look_up(&proof, name)
+            {
+                projected.clone()
+            } else {
+                part
             }
-            _ => ty,
         })
     }
 
@@ -58,50 +57,38 @@ impl Api {
         if depth > DEPTH_LIMIT {
             return None;
         }
-        let declared = self
-            .impls
-            .get(bound.name())
-            .into_iter()
-            .flatten()
-            .find_map(|candidate| {
-                let mut known = Substitution::new();
-                // A trait whose argument is left out, as in `PartialEq`, means `Self`.
-                let (own, wanted) = (candidate.of_trait.inputs().next(), bound.inputs().next());
-                let defaults_agree = match (own, wanted) {
-                    (Some(own), None) if builtin::defaults_to_self(bound) => {
-                        own.unify(ty, &mut known)
-                    }
-                    (None, Some(wanted)) => wanted.unify(ty, &mut Substitution::new()),
-                    _ => true,
-                };
-                if !(defaults_agree
-                    && candidate.owner.unify(ty, &mut known)
-                    && candidate.of_trait.unify(bound, &mut known))
-                {
-                    return None;
-                }
-                for (subject, needed) in &candidate.generics.bounds {
-                    let (subject, needed) = (
-                        self.normalize_at(subject, &known, depth),
-                        self.normalize_at(needed, &known, depth),
-                    );
-                    if subject.is_concrete()
-                        && !self.satisfies(&subject, &needed, &mut known, depth + 1)
-                    {
-                        return None;
-                    }
-                }
-                Some(
-                    candidate
-                        .associated_types
-                        .iter()
-                        .map(|(name, ty)| (name.clone(), self.normalize_at(ty, &known, depth)))
-                        .collect(),
-                )
-            });
-        declared
+        self.impls_of(bound.name())
+            .find_map(|block| self.prove_by_impl(block, ty, bound, depth))
             .or_else(|| self.prove_by_declaration(ty, bound))
             .or_else(|| builtin::prove(self, ty, bound, depth + 1))
+    }
+
+    fn prove_by_impl(&self, block: &Impl, ty: &Ty, bound: &Ty, depth: usize) -> Option<Proof> {
+        let mut known = Substitution::new();
+        // A trait whose argument is left out, as in `PartialEq`, means `Self`.
+        let defaults_agree = match (block.of_trait.inputs().next(), bound.inputs().next()) {
+            (Some(own), None) if builtin::defaults_to_self(bound) => own.unify(ty, &mut known),
+            (None, Some(wanted)) => wanted.unify(ty, &mut Substitution::new()),
+            _ => true,
+        };
+        let applies = defaults_agree
+            && block.owner.unify(ty, &mut known)
+            && block.of_trait.unify(bound, &mut known);
+        if !applies {
+            return None;
+        }
+        for (subject, needed) in &block.generics.bounds {
+            let subject = self.normalize_at(subject, &known, depth);
+            let needed = self.normalize_at(needed, &known, depth);
+            if subject.is_concrete() && !self.satisfies(&subject, &needed, &mut known, depth + 1) {
+                return None;
+            }
+        }
+        let mut proof = block.associated_types.clone();
+        for (_, ty) in &mut proof {
+            *ty = self.normalize_at(ty, &known, depth);
+        }
+        Some(proof)
     }
 
     /// A trait object, an opaque type and a stand-in implement the traits that they name.
@@ -114,31 +101,29 @@ impl Api {
             .bindings()
             .map(|(name, ty)| (name.to_owned(), ty.clone()))
             .collect();
-        if let Some(definition) = self
-            .traits
-            .get(named.name())
-            .filter(|_| ty.head == Head::StandIn)
+        if ty.head == Head::StandIn
+            && let Some(definition) = self.traits.get(named.name())
         {
-            let open = definition
-                .associated_types
-                .iter()
-                .filter(|name| named.binding(name).is_none());
-            proof.extend(open.map(|name| (name.clone(), Ty::named("i32"))));
+            for name in &definition.associated_types {
+                if named.binding(name).is_none() {
+                    proof.push((name.clone(), Ty::named("i32")));
+                }
+            }
         }
         Some(proof)
     }
 
+    /// Whether `bound` is the trait `named`, or one of its supertraits.
     fn implies(&self, named: &Ty, bound: &Ty, depth: usize) -> bool {
-        let declared = self
-            .traits
-            .get(named.name())
-            .into_iter()
-            .flat_map(|definition| &definition.supertraits);
-        named.unify(bound, &mut Substitution::new())
+        if named.unify(bound, &mut Substitution::new())
             || builtin::supertraits(named.std_name()).contains(&bound.std_name())
-            || depth < DEPTH_LIMIT
-                && declared
-                    .into_iter()
-                    .any(|supertrait| self.implies(supertrait, bound, depth + 1))
+        {
+            return true;
+        }
+        let Some(definition) = self.traits.get(named.name()) else {
+            return false;
+        };
+        let mut supertraits = definition.supertraits.iter();
+        depth < DEPTH_LIMIT && supertraits.any(|it| self.implies(it, bound, depth + 1))
     }
 }

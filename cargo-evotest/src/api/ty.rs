@@ -124,6 +124,16 @@ impl Ty {
         }
     }
 
+    /// Whether it is a primitive, or an item of std.
+    pub fn is_in_std(&self) -> bool {
+        !self.std_name().is_empty()
+    }
+
+    /// Whether it is one of the `Fn` traits.
+    pub fn is_call_trait(&self) -> bool {
+        matches!(self.std_name(), "Fn" | "FnMut" | "FnOnce")
+    }
+
     pub fn is_integer(&self) -> bool {
         INTEGERS.contains(&self.name())
     }

@@ -4,17 +4,75 @@ use std::rc::Rc;
 
 use rand::seq::{IndexedRandom, IteratorRandom};
 
-use super::draft::{Draft, lasting};
+use super::arguments::Lasting;
+use super::draft::Draft;
 use super::literal::Supply;
 use super::{Program, Slots, Value, members};
-use crate::catalog::{Catalog, Kind, ListKind, OpId, Pass, Shape, Type, TypeId, UNREACHABLE};
+use crate::catalog::{Catalog, Form, Kind, ListKind, OpId, Pass, Shape, Type, TypeId, UNREACHABLE};
 
 /// The search makes no longer program. The slots that are left are for assertions.
 pub const STATEMENT_LIMIT: usize = 24;
 
 /// Past this depth of nesting, the cheapest way to a value is taken.
 const FREE_DEPTH: u32 = 3;
+/// Ends the making of a type that needs itself.
 const DEPTH_LIMIT: u32 = 12;
+
+/// A longer array is written `[item; length]`.
+const LISTED_ARRAY_LIMIT: usize = 32;
+/// Most lists are shorter than this, which is enough for a first, a middle and a last item.
+const SHORT_LIST: usize = 4;
+
+/// How often a value is made as the pool knows to work, and not afresh.
+const POOL_PERCENT: usize = 65;
+/// How often a shared slot is kept from the call's other arguments. Else it is compared with itself.
+const DISTINCT_PERCENT: usize = 85;
+/// How many of a type's consumers are drawn in search of one that changes it.
+const CHANGE_ATTEMPTS: usize = 4;
+
+/// The chances, in percent, that an argument is a slot and not a literal.
+struct Odds {
+    /// Of one that is filled already.
+    reuse: usize,
+    /// Failing that, of a new one.
+    produce: usize,
+}
+
+impl Odds {
+    const NO_LITERAL: Self = Self::new(60, 100);
+    /// Calls reach states of the crate's own types that literals do not.
+    const CUSTOM: Self = Self::new(40, 35);
+    /// What a printer writes is good input for a parser.
+    const TEXT: Self = Self::new(10, 3);
+    const PLAIN: Self = Self::new(4, 0);
+    const ALWAYS_NEW: Self = Self::new(0, 100);
+    const NEVER: Self = Self::new(0, 0);
+
+    const fn new(reuse: usize, produce: usize) -> Self {
+        Self { reuse, produce }
+    }
+
+    fn of(catalog: &Catalog, ty: &Type, literal_cost: u32, depth: u32) -> Self {
+        let only_borrows = ty.is_custom
+            && ty
+                .forms()
+                .first()
+                .is_some_and(|form| form.is_borrow && catalog[form.fields[0]].forms().is_empty());
+        if literal_cost >= UNREACHABLE || only_borrows {
+            Self::NO_LITERAL
+        } else if depth >= FREE_DEPTH && literal_cost > catalog.source_cost(ty) {
+            Self::ALWAYS_NEW
+        } else if depth >= FREE_DEPTH {
+            Self::NEVER
+        } else if ty.is_custom {
+            Self::CUSTOM
+        } else if matches!(ty.shape, Shape::Text | Shape::Bytes) {
+            Self::TEXT
+        } else {
+            Self::PLAIN
+        }
+    }
+}
 
 /// Programs that are known to make a value of each type, and in which slot.
 ///
@@ -33,13 +91,43 @@ pub struct Builder<'a> {
     reserved: Slots,
 }
 
+/// A value that is to be made.
 #[derive(Clone, Copy)]
-pub struct Wanted {
-    pub ty: TypeId,
-    /// Whether the value, and whether its parts, must outlive the statement.
-    pub lasting: (bool, bool),
-    pub may_use_slots: bool,
-    pub depth: u32,
+pub(super) struct Wanted {
+    ty: TypeId,
+    lasting: Lasting,
+    may_use_slots: bool,
+    depth: u32,
+}
+
+impl Wanted {
+    /// A literal with no slot in it, for a part of an argument.
+    pub fn pure_literal(ty: TypeId) -> Self {
+        Self {
+            ty,
+            lasting: Lasting::default(),
+            may_use_slots: false,
+            depth: 1,
+        }
+    }
+
+    fn part(self, ty: TypeId) -> Self {
+        Self {
+            ty,
+            lasting: self.lasting.of_part(),
+            depth: self.depth + 1,
+            ..self
+        }
+    }
+
+    /// How its parts are costed.
+    fn cost(self) -> fn(&Type) -> u32 {
+        if self.may_use_slots {
+            |ty| ty.cost
+        } else {
+            |ty| ty.literal_cost
+        }
+    }
 }
 
 impl<'a> Builder<'a> {
@@ -61,91 +149,88 @@ impl<'a> Builder<'a> {
     /// A new program that ends in a call of `op`.
     pub fn program(&mut self, op: OpId) -> Option<Program> {
         let called = self.call(op, &[], 0);
-        Some(self.take()).filter(|_| called.is_some())
+        let program = self.take();
+        called.map(|_| program)
     }
 
     /// Adds a call of `id`. `given` are arguments that are already chosen, by position.
     pub fn call(&mut self, id: OpId, given: &[(usize, Value)], depth: u32) -> Option<usize> {
-        let (catalog, outer) = (self.draft.catalog, self.reserved);
-        let op = &catalog[id];
-        self.reserved |= given
-            .iter()
-            .fold(0, |slots, (_, value)| slots | value.slots());
-        let args = (0..op.params.len()).map(|index| {
-            let param = &op.params[index];
-            let wanted = Wanted {
-                ty: param.ty,
-                lasting: lasting(catalog, op, index),
-                may_use_slots: true,
-                depth,
-            };
-            match given.iter().find(|(position, _)| *position == index) {
+        let outer = self.reserved;
+        for (_, value) in given {
+            self.reserved |= value.slots();
+        }
+        let count = self.draft.catalog[id].params.len();
+        let args: Option<Vec<Value>> = (0..count)
+            .map(|index| match given.iter().find(|(at, _)| *at == index) {
                 Some((_, value)) => Some(value.clone()),
-                None if op.kind == Kind::Let => self.literal(wanted),
-                None if param.needs_slot => {
-                    self.existing(param.ty).or_else(|| self.produce(wanted))
-                }
-                None => self.value(wanted),
-            }
-        });
-        let args: Option<Vec<Value>> = args.collect();
+                None => self.argument(id, index, depth),
+            })
+            .collect();
         self.reserved = outer;
-        self.draft
-            .push(id, args.filter(|_| self.draft.len() < STATEMENT_LIMIT)?)
+        if self.draft.len() >= STATEMENT_LIMIT {
+            return None;
+        }
+        self.draft.push(id, args?)
     }
 
-    pub fn value(&mut self, wanted: Wanted) -> Option<Value> {
+    fn argument(&mut self, id: OpId, index: usize, depth: u32) -> Option<Value> {
         let catalog = self.draft.catalog;
-        let ty = &catalog[wanted.ty];
+        let op = &catalog[id];
+        let param = &op.params[index];
+        let wanted = Wanted {
+            ty: param.ty,
+            lasting: Lasting::of(catalog, op, index),
+            may_use_slots: true,
+            depth,
+        };
+        if op.kind == Kind::Let {
+            self.literal(wanted)
+        } else if param.needs_slot {
+            self.existing(param.ty).or_else(|| self.produce(wanted))
+        } else {
+            self.value(wanted)
+        }
+    }
+
+    fn value(&mut self, wanted: Wanted) -> Option<Value> {
         if !wanted.may_use_slots {
             return self.literal(wanted);
         }
-        let literal_cost = if wanted.lasting.0 && ty.is_temporary {
+        let catalog = self.draft.catalog;
+        let ty = &catalog[wanted.ty];
+        let literal_cost = if wanted.lasting.whole && ty.is_temporary {
             UNREACHABLE
         } else {
             catalog.shape_cost(ty, |it| it.cost)
         };
-        let only_borrows = ty.forms().first().is_some_and(|form| {
-            form.is_borrow && catalog[form.fields[0]].forms().is_empty() && ty.is_custom
-        });
-        let (reuse, produce) = match ty.shape {
-            _ if literal_cost >= UNREACHABLE || only_borrows => (60, 100),
-            _ if wanted.depth >= FREE_DEPTH => (
-                0,
-                if literal_cost > catalog.source_cost(ty) {
-                    100
-                } else {
-                    0
-                },
-            ),
-            _ if ty.is_custom => (40, 35),
-            // What a printer writes is good input for a parser.
-            Shape::Text | Shape::Bytes => (10, 3),
-            _ => (4, 0),
-        };
-        let found = self
-            .supply
-            .chance(reuse)
-            .then(|| self.existing(wanted.ty))
-            .flatten();
-        let found = found.or_else(|| self.supply.chance(produce).then(|| self.produce(wanted))?);
-        found.or_else(|| self.literal(wanted).filter(|_| literal_cost < UNREACHABLE))
+        let odds = Odds::of(catalog, ty, literal_cost, wanted.depth);
+        if self.supply.chance(odds.reuse)
+            && let Some(value) = self.existing(wanted.ty)
+        {
+            return Some(value);
+        }
+        if self.supply.chance(odds.produce)
+            && let Some(value) = self.produce(wanted)
+        {
+            return Some(value);
+        }
+        let literal = self.literal(wanted)?;
+        (literal_cost < UNREACHABLE).then_some(literal)
     }
 
     fn existing(&mut self, wanted: TypeId) -> Option<Value> {
-        let (draft, ty) = (&self.draft, &self.draft.catalog[wanted]);
-        let free = members(draft.alive() & !self.reserved)
-            .filter(|&slot| ty.source(draft.type_of(slot)).is_some());
-        let slot = free.choose(self.supply.random)?;
+        let draft = &self.draft;
+        let ty = &draft.catalog[wanted];
+        let slot = members(draft.alive() & !self.reserved)
+            .filter(|&slot| ty.source(draft.type_of(slot)).is_some())
+            .choose(self.supply.random)?;
         Some(self.reserve(slot, ty))
     }
 
     fn reserve(&mut self, slot: usize, wanted: &Type) -> Value {
-        let shared = wanted
-            .source(self.draft.type_of(slot))
-            .is_some_and(|source| source.pass == Pass::Shared);
-        // Now and then a value is compared with itself.
-        if !shared || self.supply.chance(85) {
+        let source = wanted.source(self.draft.type_of(slot));
+        let is_shared = source.is_some_and(|source| source.pass == Pass::Shared);
+        if !is_shared || self.supply.chance(DISTINCT_PERCENT) {
             self.reserved |= 1 << slot;
         }
         Value::Slot(slot)
@@ -153,39 +238,39 @@ impl<'a> Builder<'a> {
 
     /// Adds statements that leave a suitable value in a slot.
     fn produce(&mut self, wanted: Wanted) -> Option<Value> {
-        let (catalog, depth) = (self.draft.catalog, wanted.depth + 1);
+        let catalog = self.draft.catalog;
+        let depth = wanted.depth + 1;
         let ty = &catalog[wanted.ty];
-        let sources = ty
-            .sources
-            .iter()
-            .map(|source| (source.ty, catalog[source.ty].slot_cost));
-        let source = self
-            .choose(sources, depth)
-            .filter(|_| depth < DEPTH_LIMIT)?;
-        let known = self
-            .pool
-            .values
-            .get(source.0 as usize)
-            .and_then(|known| known.choose(self.supply.random));
-        let slot = match known.filter(|_| self.supply.chance(65)) {
-            Some((program, slot)) => self
-                .draft
-                .copy_some(program, program.history(catalog, *slot))[*slot]?,
-            None => {
-                let op = self.choose(
-                    catalog[source]
-                        .producers
-                        .iter()
-                        .map(|&op| (op, catalog[op].cost)),
-                    depth,
-                )?;
-                self.call(op, &[], depth)?
-            }
-        };
-        for _ in 0..if depth <= 1 { self.supply.few() } else { 0 } {
-            self.change(slot, depth);
+        let sources = ty.sources.iter();
+        let source = self.choose(sources.map(|it| (it.ty, catalog[it.ty].slot_cost)), depth)?;
+        if depth >= DEPTH_LIMIT {
+            return None;
         }
-        (self.draft.len() < STATEMENT_LIMIT).then(|| self.reserve(slot, ty))
+        let slot = self.fill_slot(source, depth)?;
+        // Only the arguments of the main call are worth bringing into another state.
+        if wanted.depth == 0 {
+            for _ in 0..self.supply.few() {
+                self.change(slot, depth);
+            }
+        }
+        if self.draft.len() >= STATEMENT_LIMIT {
+            return None;
+        }
+        Some(self.reserve(slot, ty))
+    }
+
+    fn fill_slot(&mut self, ty: TypeId, depth: u32) -> Option<usize> {
+        let catalog = self.draft.catalog;
+        if let Some(known) = self.pool.values.get(ty.0 as usize)
+            && let Some((program, slot)) = known.choose(self.supply.random)
+            && self.supply.chance(POOL_PERCENT)
+        {
+            let history = program.history(catalog, *slot);
+            return self.draft.copy_some(program, history)[*slot];
+        }
+        let producers = catalog[ty].producers.iter();
+        let op = self.choose(producers.map(|&op| (op, catalog[op].cost)), depth)?;
+        self.call(op, &[], depth)
     }
 
     /// Picks among options with costs: cheap ones more often, and only those when deep.
@@ -194,58 +279,51 @@ impl<'a> Builder<'a> {
         options: impl Iterator<Item = (T, u32)> + Clone,
         depth: u32,
     ) -> Option<T> {
-        let least = options
-            .clone()
-            .map(|(_, cost)| cost)
-            .min()
-            .filter(|&cost| cost < UNREACHABLE)?;
+        /// How much more than the cheapest an option may cost: an argument, a call, or anything.
+        const SLACKS: [u32; 3] = [2, 5, UNREACHABLE];
+
+        let least = options.clone().map(|(_, cost)| cost).min()?;
+        if least >= UNREACHABLE {
+            return None;
+        }
         let slack = if depth > FREE_DEPTH {
             0
         } else {
-            [2, 5, UNREACHABLE - least - 1][self.supply.below(3)]
+            self.supply.one_of(SLACKS)
         };
-        let affordable = options.filter(|(_, cost)| *cost <= (least + slack).min(UNREACHABLE - 1));
+        let limit = (least + slack).min(UNREACHABLE - 1);
+        let affordable = options.filter(|(_, cost)| *cost <= limit);
         let index = self.supply.below(affordable.clone().count());
         affordable.map(|(option, _)| option).nth(index)
     }
 
     /// Calls something that may change the value in `slot`.
     fn change(&mut self, slot: usize, depth: u32) -> Option<usize> {
-        let (catalog, ty) = (self.draft.catalog, self.draft.type_of(slot));
-        let changes = |&&(op, position): &&(OpId, usize)| {
-            catalog[catalog[op].params[position].ty]
-                .source(ty)
-                .is_some_and(|source| source.pass == Pass::Mutable)
-        };
-        let &(op, position) = (0..4)
-            .filter_map(|_| catalog[ty].consumers.choose(self.supply.random))
-            .find(changes)?;
-        self.call(op, &[(position, Value::Slot(slot))], depth + 1)
+        let catalog = self.draft.catalog;
+        let ty = self.draft.type_of(slot);
+        for _ in 0..CHANGE_ATTEMPTS {
+            let &(op, position) = catalog[ty].consumers.choose(self.supply.random)?;
+            let source = catalog[catalog[op].params[position].ty].source(ty);
+            if source.is_some_and(|source| source.pass == Pass::Mutable) {
+                return self.call(op, &[(position, Value::Slot(slot))], depth + 1);
+            }
+        }
+        None
     }
 
     /// Adds a call that uses the value in `slot`.
     pub fn consume(&mut self, slot: usize) -> Option<usize> {
-        let &(op, position) = self.draft.catalog[self.draft.type_of(slot)]
-            .consumers
-            .choose(self.supply.random)?;
+        let consumers = &self.draft.catalog[self.draft.type_of(slot)].consumers;
+        let &(op, position) = consumers.choose(self.supply.random)?;
         self.call(op, &[(position, Value::Slot(slot))], 0)
     }
 
-    pub fn literal(&mut self, wanted: Wanted) -> Option<Value> {
+    pub(super) fn literal(&mut self, wanted: Wanted) -> Option<Value> {
+        if wanted.depth > DEPTH_LIMIT {
+            return None;
+        }
         let catalog = self.draft.catalog;
-        let part = |ty| Wanted {
-            ty,
-            lasting: (wanted.lasting.1, wanted.lasting.1),
-            depth: wanted.depth + 1,
-            ..wanted
-        };
-        let cost: fn(&Type) -> u32 = if wanted.may_use_slots {
-            |ty| ty.cost
-        } else {
-            |ty| ty.literal_cost
-        };
         Some(match catalog[wanted.ty].shape {
-            _ if wanted.depth > DEPTH_LIMIT => return None,
             Shape::Opaque => return None,
             Shape::Int {
                 min,
@@ -253,74 +331,66 @@ impl<'a> Builder<'a> {
                 restricted,
                 ..
             } => Value::Int(self.supply.integer(min, max, restricted)),
-            Shape::Bool => Value::Int(self.supply.below(2) as i128),
+            Shape::Bool => Value::Int(self.supply.one_of([0, 1])),
             Shape::Char => Value::Int(u32::from(self.supply.character()).into()),
             Shape::Float { single } => Value::Float(narrowed(self.supply.float(), single)),
             Shape::Text => Value::Text(self.supply.text(true)),
             Shape::Bytes => Value::Text(self.supply.text(false)),
-            Shape::List { item, kind } => {
-                let length = match kind {
-                    ListKind::Array(length) => length,
-                    _ if cost(&catalog[item]) >= UNREACHABLE || wanted.depth > FREE_DEPTH => 0,
-                    _ => self.supply.below(4) + self.supply.few(),
-                };
-                // A long array is written `[item; length]`.
-                let items = if length > 32 && catalog[item].is_copy {
-                    vec![
-                        self.literal(Wanted {
-                            may_use_slots: false,
-                            ..part(item)
-                        })?;
-                        length
-                    ]
-                } else {
-                    (0..length)
-                        .map(|_| self.value(part(item)))
-                        .collect::<Option<_>>()?
-                };
-                Value::List(items)
-            }
-            Shape::Forms(ref forms) => {
-                let costs = forms
-                    .iter()
-                    .enumerate()
-                    .map(|(index, form)| (index, catalog.form_cost(form, cost)));
-                let flat = costs.map(|(index, cost)| {
-                    (
-                        index,
-                        if wanted.depth <= FREE_DEPTH && cost < UNREACHABLE {
-                            0
-                        } else {
-                            cost
-                        },
-                    )
-                });
-                let index = self.choose(flat, wanted.depth)?;
-                let form = &forms[index];
-                let field = |&ty: &TypeId| match (Wanted {
-                    may_use_slots: wanted.may_use_slots && !form.is_sealed,
-                    ..part(ty)
-                }) {
-                    wanted if form.is_borrow => self.literal(Wanted {
-                        depth: wanted.depth - 1,
-                        ..wanted
-                    }),
-                    wanted => self.value(wanted),
-                };
-                Value::Form(
-                    index as u32,
-                    form.fields.iter().map(field).collect::<Option<_>>()?,
-                )
-            }
+            Shape::List { item, kind } => Value::List(self.items(wanted, item, kind)?),
+            Shape::Forms(ref forms) => self.form(wanted, forms)?,
         })
+    }
+
+    fn items(&mut self, list: Wanted, item: TypeId, kind: ListKind) -> Option<Vec<Value>> {
+        let item_type = &self.draft.catalog[item];
+        let length = if let ListKind::Array(length) = kind {
+            length
+        } else if list.cost()(item_type) >= UNREACHABLE || list.depth > FREE_DEPTH {
+            0
+        } else {
+            self.supply.below(SHORT_LIST) + self.supply.few()
+        };
+        let mut wanted = list.part(item);
+        if length > LISTED_ARRAY_LIMIT && item_type.is_copy {
+            wanted.may_use_slots = false;
+            return Some(vec![self.literal(wanted)?; length]);
+        }
+        (0..length).map(|_| self.value(wanted)).collect()
+    }
+
+    fn form(&mut self, whole: Wanted, forms: &[Form]) -> Option<Value> {
+        let catalog = self.draft.catalog;
+        let costs = forms.iter().enumerate().map(|(index, form)| {
+            let cost = catalog.form_cost(form, whole.cost());
+            // Near the top, every variant that can be made is as likely as any other.
+            let is_free = whole.depth <= FREE_DEPTH && cost < UNREACHABLE;
+            (index, if is_free { 0 } else { cost })
+        });
+        let index = self.choose(costs, whole.depth)?;
+        let form = &forms[index];
+        let mut fields = Vec::with_capacity(form.fields.len());
+        for &ty in &form.fields {
+            let mut wanted = whole.part(ty);
+            wanted.may_use_slots &= !form.is_sealed;
+            let field = if form.is_borrow {
+                wanted.depth = whole.depth;
+                self.literal(wanted)?
+            } else {
+                self.value(wanted)?
+            };
+            fields.push(field);
+        }
+        Some(Value::Form(index as u32, fields))
     }
 }
 
 /// A float as its type can hold it. A test can write only one NaN.
 pub fn narrowed(x: f64, single: bool) -> f64 {
-    match x {
-        _ if x.is_nan() => f64::NAN,
-        _ if single => f64::from(x as f32),
-        _ => x,
+    if x.is_nan() {
+        f64::NAN
+    } else if single {
+        f64::from(x as f32)
+    } else {
+        x
     }
 }

@@ -1,4 +1,6 @@
 //! Draws and changes numbers and characters, with the help of the code's own constants.
+//!
+//! Each `match` on a draw is a table of weights: the width of an arm's range is its share.
 
 use evotest_runtime::model::Constant;
 use rand::RngExt;
@@ -12,6 +14,20 @@ const UNUSUAL: &[char] = &[
     '😀',
 ];
 
+/// The most constants of one kind. Each new one is compared with all the others.
+const DICTIONARY_LIMIT: usize = 4000;
+/// A longer text is a message, and no part of an input.
+const TOKEN_LIMIT: usize = 64;
+
+/// How often a constant comes from near the goal in hand, if there are any.
+const NEAR_PERCENT: usize = 60;
+/// How often a number is drawn evenly from a range that the user gave, since all of it matters.
+const EVEN_PERCENT: usize = 30;
+/// Most code expects positive numbers.
+const NEGATIVE_PERCENT: usize = 20;
+/// The most that [`Supply::few`] gives.
+const FEW_LIMIT: u32 = 20;
+
 /// Values that the code mentions.
 #[derive(Clone, Default)]
 pub struct Dictionary {
@@ -24,9 +40,8 @@ pub struct Dictionary {
 
 impl Dictionary {
     pub fn add(&mut self, constant: &Constant) {
-        const LIMIT: usize = 4000;
         fn add<T: PartialEq>(list: &mut Vec<T>, item: T) {
-            if list.len() < LIMIT && !list.contains(&item) {
+            if list.len() < DICTIONARY_LIMIT && !list.contains(&item) {
                 list.push(item);
             }
         }
@@ -34,13 +49,15 @@ impl Dictionary {
             Constant::Int(n) => add(&mut self.integers, *n),
             Constant::Float(x) => add(&mut self.floats, *x),
             Constant::Char(character) => add(&mut self.tokens, character.to_string().into_bytes()),
-            Constant::Text(bytes) if (1..=64).contains(&bytes.len()) => {
-                add(&mut self.tokens, bytes.clone())
+            Constant::Text(bytes) => {
+                if (1..=TOKEN_LIMIT).contains(&bytes.len()) {
+                    add(&mut self.tokens, bytes.clone());
+                }
             }
-            Constant::Text(_) => {}
-            Constant::Range(low, high) => [low, high]
-                .into_iter()
-                .for_each(|&end| add(&mut self.integers, end)),
+            Constant::Range(low, high) => {
+                add(&mut self.integers, *low);
+                add(&mut self.integers, *high);
+            }
         }
     }
 }
@@ -48,11 +65,17 @@ impl Dictionary {
 /// Where new values come from.
 pub struct Supply<'a> {
     pub random: &'a mut Random,
-    /// The constants of the whole crate, and those near the goal in hand.
+    /// The constants of the whole crate.
     pub far: &'a Dictionary,
+    /// The constants near the goal in hand.
     pub near: &'a Dictionary,
     /// Draws evenly from a range that the user gave, as the published methods and the baseline do.
     pub is_uniform: bool,
+}
+
+/// How many bits `n` takes.
+fn width(n: u128) -> usize {
+    (u128::BITS - n.leading_zeros()) as usize
 }
 
 impl<'a> Supply<'a> {
@@ -64,13 +87,22 @@ impl<'a> Supply<'a> {
         self.below(100) < percent
     }
 
-    /// 0 half of the time, 1 a quarter, and so on.
-    pub fn few(&mut self) -> usize {
-        (self.random.random::<u32>() | 1 << 20).trailing_zeros() as usize
+    pub(super) fn coin(&mut self) -> bool {
+        self.chance(50)
     }
 
+    pub(super) fn one_of<T: Copy, const N: usize>(&mut self, options: [T; N]) -> T {
+        options[self.below(N)]
+    }
+
+    /// 0 half of the time, 1 a quarter, and so on.
+    pub fn few(&mut self) -> usize {
+        (self.random.random::<u32>() | 1 << FEW_LIMIT).trailing_zeros() as usize
+    }
+
+    /// One of the code's constants.
     pub fn known<T>(&mut self, list: fn(&Dictionary) -> &Vec<T>) -> Option<&'a T> {
-        let dictionary = if !list(self.near).is_empty() && self.chance(60) {
+        let dictionary = if !list(self.near).is_empty() && self.chance(NEAR_PERCENT) {
             self.near
         } else {
             self.far
@@ -78,34 +110,39 @@ impl<'a> Supply<'a> {
         list(dictionary).choose(self.random)
     }
 
+    /// `restricted` if the user gave the range.
     pub fn integer(&mut self, min: i128, max: i128, restricted: bool) -> i128 {
-        if restricted && (self.is_uniform || self.chance(30)) {
+        if restricted && (self.is_uniform || self.chance(EVEN_PERCENT)) {
             return self.random.random_range(min..=max);
         }
-        let bits = (128 - max.max(min.saturating_neg()).leading_zeros() as usize).max(1);
-        let step = self.below(3) as i128 - 1;
-        let n = match self.below(100) {
+        let bits = width(max.max(min.saturating_neg()) as u128).max(1);
+        let step = self.one_of([-1, 0, 1]);
+        let mut n = match self.below(100) {
+            // A count or an index.
             0..35 => self.below(6) as i128,
+            // Up to just past the width of a word.
             35..48 => self.below(70) as i128,
-            48..68 => self
-                .known(|it| &it.integers)
-                .map_or(step, |n| n.saturating_add(step)),
+            48..68 => match self.known(|it| &it.integers) {
+                Some(constant) => constant.saturating_add(step),
+                None => step,
+            },
             68..76 => {
-                return *[min, max, max, max.saturating_sub(1).max(min)]
-                    .choose(self.random)
-                    .unwrap_or(&max);
+                let extremes = [min, max, max, max.saturating_sub(1).max(min)];
+                return *extremes.choose(self.random).unwrap_or(&max);
             }
             76..83 => (1 << self.below(bits)) + step,
-            83..86 => 10i128
-                .pow(self.below(bits * 3 / 10 + 1) as u32)
-                .saturating_mul(1 + self.below(9) as i128),
+            // A round number.
+            83..86 => {
+                let digits = bits * 3 / 10 + 1;
+                let power = 10i128.pow(self.below(digits) as u32);
+                power.saturating_mul(1 + self.below(9) as i128)
+            }
+            // Any, with each width as likely as another.
             _ => (self.random.random::<u128>() >> (127 - self.below(bits))) as i128,
         };
-        let n = if min < 0 && self.chance(20) {
-            n.saturating_neg()
-        } else {
-            n
-        };
+        if min < 0 && self.chance(NEGATIVE_PERCENT) {
+            n = n.saturating_neg();
+        }
         if (min..=max).contains(&n) {
             n
         } else {
@@ -114,48 +151,46 @@ impl<'a> Supply<'a> {
     }
 
     pub fn nearby_integer(&mut self, n: i128, min: i128, max: i128, restricted: bool) -> i128 {
-        let sign = if self.chance(50) { 1 } else { -1 };
+        let sign = if self.coin() { 1 } else { -1 };
         let changed = match self.below(10) {
             0..3 => n.checked_add(sign * (1 + self.few() as i128)),
             3 => n.checked_add(sign * self.below(40) as i128),
-            4 => n.checked_add(
-                sign << self
-                    .below(130 - n.unsigned_abs().leading_zeros() as usize)
-                    .min(126),
-            ),
-            5 => {
-                if sign > 0 {
-                    n.checked_mul(2 + 8 * self.below(2) as i128)
-                } else {
-                    Some(n / 2)
-                }
+            // A power of two, up to just above `n`.
+            4 => {
+                let shift = self.below(width(n.unsigned_abs()) + 2);
+                n.checked_add(sign << shift.min(126))
             }
-            // A multiple of one of the code's constants, for tests of remainders and alignment.
-            6 if self.chance(50) => self.known(|it| &it.integers).and_then(|&k| {
-                n.checked_div(k)?
-                    .checked_add(self.below(2) as i128)?
-                    .checked_mul(k)
-            }),
+            5 if sign > 0 => n.checked_mul(self.one_of([2, 10])),
+            5 => Some(n / 2),
+            6 if self.coin() => self.nearby_multiple(n),
             _ => None,
         };
-        changed
-            .filter(|n| (min..=max).contains(n))
-            .unwrap_or_else(|| self.integer(min, max, restricted))
+        match changed {
+            Some(changed) if (min..=max).contains(&changed) => changed,
+            _ => self.integer(min, max, restricted),
+        }
+    }
+
+    /// A multiple of one of the code's constants, for tests of remainders and alignment.
+    fn nearby_multiple(&mut self, n: i128) -> Option<i128> {
+        let factor = *self.known(|it| &it.integers)?;
+        let times = n.checked_div(factor)?.checked_add(self.one_of([0, 1]))?;
+        times.checked_mul(factor)
     }
 
     pub fn float(&mut self) -> f64 {
+        const EXTREMES: [f64; 4] = [f64::NAN, f64::INFINITY, f64::MAX, f64::MIN_POSITIVE];
         let x = match self.below(20) {
+            // Whole numbers and quarters up to ten, which read well and are exact.
             0..6 => self.below(11) as f64,
             6..9 => self.below(41) as f64 / 4.0,
             9..12 => self.known(|it| &it.floats).copied().unwrap_or(0.5),
             12..14 => self.integer(0, i64::MAX.into(), false) as f64,
-            14 => *[f64::NAN, f64::INFINITY, f64::MAX, f64::MIN_POSITIVE]
-                .choose(self.random)
-                .unwrap_or(&0.0),
+            14 => *EXTREMES.choose(self.random).unwrap_or(&0.0),
             15..17 => self.random.random(),
-            _ => self.random.random::<f64>() * 10f64.powi(self.below(24) as i32 - 8),
+            _ => self.random.random::<f64>() * self.power_of_ten(-8, 16),
         };
-        if self.chance(20) && !x.is_nan() {
+        if self.chance(NEGATIVE_PERCENT) && !x.is_nan() {
             -x
         } else {
             x
@@ -164,31 +199,42 @@ impl<'a> Supply<'a> {
 
     pub fn nearby_float(&mut self, x: f64) -> f64 {
         match self.below(4) {
-            0 => x + (self.random.random::<f64>() - 0.5) * 10f64.powi(self.below(8) as i32 - 4),
+            0 => x + (self.random.random::<f64>() - 0.5) * self.power_of_ten(-4, 4),
             1 => x * self.random.random::<f64>() * 2.0,
             _ => self.float(),
         }
     }
 
+    /// The exponent is at least `low`, and below `high`.
+    fn power_of_ten(&mut self, low: i32, high: i32) -> f64 {
+        10f64.powi(low + self.below((high - low) as usize) as i32)
+    }
+
     pub fn character(&mut self) -> char {
-        let ascii = |first: u8, count: usize, supply: &mut Self| {
-            char::from(first + supply.below(count) as u8)
-        };
         match self.below(100) {
-            0..12 => ascii(b'a', 3, self),
-            12..24 => ascii(b'a', 26, self),
-            24..32 => ascii(b'A', 26, self),
-            32..44 => ascii(b'0', 10, self),
+            // So few that they repeat.
+            0..12 => self.ascii(b'a', b'c'),
+            12..24 => self.ascii(b'a', b'z'),
+            24..32 => self.ascii(b'A', b'Z'),
+            32..44 => self.ascii(b'0', b'9'),
             44..50 => ' ',
-            50..74 => {
-                let token = self
-                    .known(|it| &it.tokens)
-                    .and_then(|token| str::from_utf8(token).ok()?.chars().next());
-                token.unwrap_or_else(|| ascii(b' ', 95, self))
-            }
-            74..90 => ascii(b' ', 95, self),
+            50..74 => self.token_start().unwrap_or_else(|| self.ascii(b' ', b'~')),
+            74..90 => self.ascii(b' ', b'~'),
             90..99 => *UNUSUAL.choose(self.random).unwrap_or(&' '),
-            _ => char::from_u32(self.integer(0, 0x10_ffff, false) as u32).unwrap_or(char::MAX),
+            _ => {
+                let code = self.integer(0, u32::from(char::MAX).into(), false);
+                char::from_u32(code as u32).unwrap_or(char::MAX)
+            }
         }
+    }
+
+    pub(super) fn ascii(&mut self, first: u8, last: u8) -> char {
+        let count = usize::from(last - first) + 1;
+        char::from(first + self.below(count) as u8)
+    }
+
+    fn token_start(&mut self) -> Option<char> {
+        let token = self.known(|it| &it.tokens)?;
+        str::from_utf8(token).ok()?.chars().next()
     }
 }

@@ -1,37 +1,41 @@
-//! The test case: statements over slots. The interpreter and the renderer read the same one.
+//! The test case: statements over slots. The worker runs the same one that is written.
 
+mod arguments;
 pub mod draft;
 pub mod generate;
 pub mod literal;
+mod loans;
 pub mod mutate;
+mod mutate_values;
 #[cfg(test)]
 pub mod samples;
+#[cfg(test)]
+mod tests;
 pub mod text;
+mod value;
 
-use evotest_runtime::protocol::{Observed, SLOT_TAG};
-use evotest_runtime::wire::{Wire, put_bytes};
+use evotest_runtime::wire::Wire;
 
-use crate::catalog::{Catalog, OpId, Shape, TypeId};
+use crate::catalog::{Catalog, OpId, Pass, TypeId};
+pub use value::Value;
+
+/// What a statement costs a reader, on the scale of [`Value::weight`]: as much as a short text.
+const STATEMENT_WEIGHT: usize = 12;
 
 /// A set of slots, a bit for each. Slot `n` holds the result of statement `n`.
 pub type Slots = u64;
 
 pub fn members(slots: Slots) -> impl DoubleEndedIterator<Item = usize> {
-    (0..(Slots::BITS - slots.leading_zeros()) as usize).filter(move |slot| slots >> slot & 1 == 1)
+    let end = (Slots::BITS - slots.leading_zeros()) as usize;
+    (0..end).filter(move |&slot| contains(slots, slot))
 }
 
-#[derive(Clone, Debug)]
-pub enum Value {
-    /// Also a `bool` or a `char`. A `u128` past `i128::MAX` wraps.
-    Int(i128),
-    Float(f64),
-    /// A string or a byte string.
-    Text(Vec<u8>),
-    List(Vec<Value>),
-    Form(u32, Vec<Value>),
-    Slot(usize),
-    /// Only in a result: a part that cannot be read, or that must not be asserted.
-    Unknown,
+fn contains(slots: Slots, slot: usize) -> bool {
+    slots >> slot & 1 == 1
+}
+
+fn set_of(slots: impl IntoIterator<Item = usize>) -> Slots {
+    slots.into_iter().fold(0, |set, slot| set | 1 << slot)
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -50,145 +54,6 @@ pub struct Program {
     pub kept: Slots,
 }
 
-impl Value {
-    pub fn children(&self) -> &[Value] {
-        if let Value::List(children) | Value::Form(_, children) = self {
-            children
-        } else {
-            &[]
-        }
-    }
-
-    pub fn children_mut(&mut self) -> &mut [Value] {
-        if let Value::List(children) | Value::Form(_, children) = self {
-            children
-        } else {
-            &mut []
-        }
-    }
-
-    pub fn slots(&self) -> Slots {
-        match self {
-            Value::Slot(slot) => 1 << slot,
-            _ => self
-                .children()
-                .iter()
-                .fold(0, |slots, child| slots | child.slots()),
-        }
-    }
-
-    #[inline]
-    pub fn nodes(&self) -> usize {
-        fn total(values: &[Value]) -> usize {
-            values.iter().map(Value::nodes).sum()
-        }
-        if self.children().is_empty() {
-            1
-        } else {
-            1 + total(self.children())
-        }
-    }
-
-    /// Roughly how hard it is to read.
-    pub fn weight(&self) -> usize {
-        match self {
-            Value::Int(n) => 1 + n.unsigned_abs().checked_ilog10().unwrap_or(0) as usize,
-            Value::Float(x) => {
-                if x.fract() == 0.0 && x.abs() < 1e6 {
-                    2
-                } else {
-                    8
-                }
-            }
-            Value::Text(bytes) => 1 + bytes.len(),
-            _ => 2 + self.children().iter().map(Value::weight).sum::<usize>(),
-        }
-    }
-
-    /// The type of child `index`, given this value's own.
-    pub fn child_type(&self, catalog: &Catalog, ty: TypeId, index: usize) -> TypeId {
-        match (self, &catalog[ty].shape) {
-            (Value::Form(form, _), Shape::Forms(forms)) => forms[*form as usize].fields[index],
-            (_, Shape::List { item, .. }) => *item,
-            _ => unreachable!("a value has the shape of its type"),
-        }
-    }
-
-    fn node_mut(
-        &mut self,
-        catalog: &Catalog,
-        ty: TypeId,
-        mut index: usize,
-    ) -> (TypeId, &mut Value) {
-        if index == 0 {
-            return (ty, self);
-        }
-        index -= 1;
-        let mut child = 0;
-        while index >= self.children()[child].nodes() {
-            index -= self.children()[child].nodes();
-            child += 1;
-        }
-        let ty = self.child_type(catalog, ty, child);
-        self.children_mut()[child].node_mut(catalog, ty, index)
-    }
-
-    fn visit<'a>(&'a self, catalog: &Catalog, ty: TypeId, nodes: &mut Vec<(TypeId, &'a Value)>) {
-        nodes.push((ty, self));
-        for (index, child) in self.children().iter().enumerate() {
-            child.visit(catalog, self.child_type(catalog, ty, index), nodes);
-        }
-    }
-
-    fn encode(&self, out: &mut Vec<u8>) {
-        match self {
-            Value::Slot(_) => SLOT_TAG.put(out),
-            Value::Form(form, _) => (form + 1).put(out),
-            _ => out.push(1),
-        }
-        match self {
-            Value::Int(n) => n.put(out),
-            Value::Float(x) => x.put(out),
-            Value::Text(bytes) => put_bytes(bytes, out),
-            Value::List(items) => items.len().put(out),
-            Value::Slot(slot) => slot.put(out),
-            Value::Form(..) | Value::Unknown => {}
-        }
-        self.children().iter().for_each(|child| child.encode(out));
-    }
-}
-
-/// Equal values are written alike: NaN is equal to itself, and zero is not equal to minus zero.
-impl PartialEq for Value {
-    fn eq(&self, other: &Self) -> bool {
-        match (self, other) {
-            (Value::Int(a), Value::Int(b)) => a == b,
-            (Value::Float(a), Value::Float(b)) => {
-                a.to_bits() == b.to_bits() || a.is_nan() && b.is_nan()
-            }
-            (Value::Text(a), Value::Text(b)) => a == b,
-            (Value::List(a), Value::List(b)) => a == b,
-            (Value::Form(a, a_fields), Value::Form(b, b_fields)) => a == b && a_fields == b_fields,
-            (Value::Slot(a), Value::Slot(b)) => a == b,
-            (a, b) => matches!((a, b), (Value::Unknown, Value::Unknown)),
-        }
-    }
-}
-
-impl From<Observed> for Value {
-    fn from(observed: Observed) -> Self {
-        let all = |parts: Vec<Observed>| parts.into_iter().map(Value::from).collect();
-        match observed {
-            Observed::Opaque => Value::Unknown,
-            Observed::Int(n) => Value::Int(n),
-            Observed::Float(x) => Value::Float(x),
-            Observed::Text(bytes) => Value::Text(bytes),
-            Observed::List(items) => Value::List(all(items)),
-            Observed::Form(form, fields) => Value::Form(form, all(fields)),
-        }
-    }
-}
-
 impl Statement {
     pub fn slots(&self) -> Slots {
         self.args.iter().fold(0, |slots, arg| slots | arg.slots())
@@ -200,11 +65,17 @@ impl Program {
         self.statements.len()
     }
 
+    fn args(&self) -> impl Iterator<Item = &Value> {
+        self.statements.iter().flat_map(|statement| &statement.args)
+    }
+
+    fn type_of(&self, catalog: &Catalog, slot: usize) -> TypeId {
+        catalog[self.statements[slot].op].result
+    }
+
+    /// Roughly how hard it is to read.
     pub fn weight(&self) -> usize {
-        self.statements
-            .iter()
-            .map(|statement| 12 + statement.args.iter().map(Value::weight).sum::<usize>())
-            .sum()
+        STATEMENT_WEIGHT * self.len() + self.args().map(Value::weight).sum::<usize>()
     }
 
     pub fn calls_target(&self, catalog: &Catalog) -> bool {
@@ -217,42 +88,63 @@ impl Program {
     pub fn groups(&self) -> Vec<Slots> {
         let mut groups: Vec<Slots> = Vec::new();
         for (index, statement) in self.statements.iter().enumerate() {
-            let joined = groups.extract_if(.., |group| *group & statement.slots() != 0);
-            let joined = joined.fold(1 << index, |all, group| all | group);
+            let used = statement.slots();
+            let joined = groups
+                .extract_if(.., |group| *group & used != 0)
+                .fold(1 << index, |all, group| all | group);
             groups.push(joined);
         }
         groups.sort_unstable_by_key(|group| group.trailing_zeros());
         groups
     }
 
+    /// The slots that a statement borrows mutably.
+    pub fn changed_by(&self, catalog: &Catalog, index: usize) -> Slots {
+        let statement = &self.statements[index];
+        let mut changed = 0;
+        for (arg, param) in statement.args.iter().zip(&catalog[statement.op].params) {
+            if let Value::Slot(slot) = *arg
+                && let Some(source) = catalog[param.ty].source(self.type_of(catalog, slot))
+                && source.pass == Pass::Mutable
+            {
+                changed |= 1 << slot;
+            }
+        }
+        changed
+    }
+
+    /// The statements that give `slot` the value it has at the end.
+    pub fn history(&self, catalog: &Catalog, slot: usize) -> Slots {
+        let mut needed: Slots = 1 << slot;
+        for index in (0..self.len()).rev() {
+            let written = 1 << index | self.changed_by(catalog, index);
+            if needed & written != 0 {
+                needed |= 1 << index | self.statements[index].slots();
+            }
+        }
+        needed
+    }
+
     /// Its first `length` statements.
     pub fn prefix(&self, length: usize) -> Program {
         let statements = self.statements[..length.min(self.len())].to_vec();
-        Program {
-            kept: statements
-                .iter()
-                .fold(0, |slots, statement| slots | statement.slots()),
-            statements,
-        }
+        let kept = statements
+            .iter()
+            .fold(0, |slots, statement| slots | statement.slots());
+        Program { statements, kept }
     }
 
     pub fn node_count(&self) -> usize {
-        self.statements
-            .iter()
-            .flat_map(|statement| &statement.args)
-            .map(Value::nodes)
-            .sum()
+        self.args().map(Value::nodes).sum()
     }
 
     /// Every value in it, with its type: arguments in order, each before its parts.
     pub fn nodes(&self, catalog: &Catalog) -> Vec<(TypeId, &Value)> {
         let mut nodes = Vec::new();
         for statement in &self.statements {
-            statement
-                .args
-                .iter()
-                .zip(&catalog[statement.op].params)
-                .for_each(|(arg, param)| arg.visit(catalog, param.ty, &mut nodes));
+            for (arg, param) in statement.args.iter().zip(&catalog[statement.op].params) {
+                arg.collect_nodes(catalog, param.ty, &mut nodes);
+            }
         }
         nodes
     }
@@ -272,20 +164,24 @@ impl Program {
 
     pub fn with_node(&self, catalog: &Catalog, index: usize, value: Value) -> Program {
         let mut changed = self.clone();
-        *changed.node_mut(catalog, index).1 = value;
+        let (_, node) = changed.node_mut(catalog, index);
+        *node = value;
         changed
     }
 
+    /// Writes it as the worker reads it.
     pub fn encode(&self, out: &mut Vec<u8>) {
         self.len().put(out);
         for (slot, statement) in self.statements.iter().enumerate() {
             statement.drops.count_ones().put(out);
-            members(statement.drops)
-                .rev()
-                .for_each(|slot| slot.put(out));
+            for dropped in members(statement.drops).rev() {
+                dropped.put(out);
+            }
             statement.op.0.put(out);
-            (self.kept >> slot & 1 == 1).put(out);
-            statement.args.iter().for_each(|arg| arg.encode(out));
+            contains(self.kept, slot).put(out);
+            for arg in &statement.args {
+                arg.encode(out);
+            }
         }
     }
 }
