@@ -1,5 +1,7 @@
 //! Decides which functions are tested, which may only help, and why the rest are left alone.
 
+use std::fmt;
+
 use globset::GlobSet;
 
 use crate::api::ty::Ty;
@@ -12,8 +14,36 @@ pub enum Part {
     /// It may be called to make or show a value for a target.
     Helper,
     /// Never the subject of a test. It is covered if a target calls it.
-    Callee(&'static str),
-    Excluded(&'static str),
+    Callee(Reason),
+    Excluded(Reason),
+}
+
+/// Why a function is no target.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Reason {
+    MarkedSkip,
+    MatchesSkip,
+    Unsafe,
+    Main,
+    Destructor,
+    Unnameable,
+    Hidden,
+    Private,
+}
+
+impl fmt::Display for Reason {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Reason::MarkedSkip => "it is marked `skip`",
+            Reason::MatchesSkip => "it matches `--skip`",
+            Reason::Unsafe => "it is an `unsafe fn`",
+            Reason::Main => "it is `main`",
+            Reason::Destructor => "it is a destructor",
+            Reason::Unnameable => "no module can name it",
+            Reason::Hidden => "it is hidden from the docs",
+            Reason::Private => "it is private",
+        })
+    }
 }
 
 pub struct Choice {
@@ -34,10 +64,7 @@ pub struct Selection {
 
 /// A pattern may leave out any leading segments: `open`, `Account::*` and `demo::Account::open` all match.
 fn matches(globs: &GlobSet, name: &str) -> bool {
-    let plain = name.split_once(" as ").zip(name.rsplit_once(">::"));
-    let plain = plain.map_or(name.to_owned(), |((owner, _), (_, method))| {
-        format!("{}::{method}", &owner[1..])
-    });
+    let plain = without_trait(name).unwrap_or_else(|| name.to_owned());
     globs.is_match(name)
         || globs.is_match(&plain)
         || plain
@@ -45,39 +72,45 @@ fn matches(globs: &GlobSet, name: &str) -> bool {
             .any(|(at, _)| globs.is_match(&plain[at + 2..]))
 }
 
-/// `None` if there is no such place.
-fn home(api: &Api, function: &Function) -> Option<Home> {
-    let named = [
-        function.owner.as_ref().map(Ty::peeled),
-        function.of_trait.as_ref(),
-    ]
-    .into_iter()
-    .flatten()
-    .map(Ty::name);
-    let mut own = named
-        .chain([function.path.as_str()])
-        .filter(|key| key.starts_with("crate::") || api.imports.contains_key(*key));
-    own.try_fold(function.home.clone(), |home, key| {
-        home.meet(&api.imports.get(key)?.home).cloned()
-    })
+/// `demo::Cents::fmt` for `<demo::Cents as Display>::fmt`.
+fn without_trait(name: &str) -> Option<String> {
+    let (owner, _) = name.strip_prefix('<')?.split_once(" as ")?;
+    let (_, method) = name.rsplit_once(">::")?;
+    Some(format!("{owner}::{method}"))
+}
+
+/// The widest place that can name a function, its type and its trait. `None` if there is none.
+fn named_home(api: &Api, function: &Function) -> Option<Home> {
+    let owner = function.owner.as_ref().map(|owner| owner.peeled().name());
+    let of_trait = function.of_trait.as_ref().map(Ty::name);
+    let mut home = &function.home;
+    for key in [owner, of_trait, Some(&function.path)]
+        .into_iter()
+        .flatten()
+    {
+        match api.imports.get(key) {
+            Some(import) => home = home.meet(&import.home)?,
+            None if key.starts_with("crate::") => return None,
+            None => {}
+        }
+    }
+    Some(home.clone())
 }
 
 /// The types that public functions hand out. Their methods can be called even if they are not exported.
 fn handed_out(api: &Api) -> Vec<&Ty> {
-    let public = api
+    let outputs = api
         .functions
         .iter()
-        .filter(|function| home(api, function) == Some(Home::Public));
+        .filter(|function| named_home(api, function) == Some(Home::Public))
+        .map(|function| &function.output);
     let associated = api
         .impls
         .values()
         .flatten()
         .flat_map(|block| &block.associated_types)
         .map(|(_, ty)| ty);
-    public
-        .map(|function| &function.output)
-        .chain(associated)
-        .collect()
+    outputs.chain(associated).collect()
 }
 
 impl Selection {
@@ -90,74 +123,110 @@ impl Selection {
         has_marks: bool,
         is_binary: bool,
     ) -> Vec<Choice> {
-        let handed_out = handed_out(api);
-        let by_default = self.only.is_empty() && (self.all || !has_marks);
-        let choose = |(function, mark): (&Function, Option<Mark>)| {
-            let name = function.full_name(api, crate_name);
-            let owner = function
-                .owner
-                .as_ref()
-                .map_or("", |owner| owner.peeled().name());
-            let on_result = || {
-                let trait_home = function
-                    .of_trait
-                    .as_ref()
-                    .and_then(|of| api.imports.get(of.name()))
-                    .map(|import| &import.home);
-                let is_public = function.home == Home::Public
-                    && trait_home.is_none_or(|home| *home == Home::Public);
-                is_public
-                    && function.has_receiver()
-                    && handed_out
-                        .iter()
-                        .any(|ty| ty.any(&|part| part.name() == owner))
-            };
-            let home = home(api, function).map(|home| {
-                if home != Home::Public && on_result() {
-                    Home::Public
-                } else {
-                    home
-                }
-            });
-            let is_public = home == Some(Home::Public) && !function.is_hidden;
-            let named = matches(&self.only, &name) || self.only.is_empty() && mark.is_some();
-            let has_code = function.is_local && !function.is_derived && !function.is_constant;
-            let makes_private = function.output.any(&|part| {
-                api.imports
-                    .get(part.name())
-                    .is_some_and(|it| it.home != Home::Public)
-            });
-            let may_help = is_binary || makes_private && (!by_default || self.private);
-            let is_drop = function
-                .of_trait
-                .as_ref()
-                .is_some_and(|of| of.std_name() == "Drop");
-            let is_target =
-                has_code && (named || by_default && (is_public || self.private || is_binary));
-            let (part, is_callable) = match () {
-                _ if mark.as_ref().is_some_and(|mark| mark.skip) => {
-                    (Part::Excluded("it is marked `skip`"), false)
-                }
-                _ if matches(&self.skip, &name) => (Part::Excluded("it matches `--skip`"), false),
-                _ if function.is_unsafe => (Part::Callee("it is an `unsafe fn`"), false),
-                _ if function.path == "crate::main" && is_binary => {
-                    (Part::Excluded("it is `main`"), false)
-                }
-                _ if is_drop => (Part::Callee("it is a destructor"), false),
-                _ if home.is_none() => (Part::Callee("no module can name it"), false),
-                _ if is_target => (Part::Target, true),
-                _ if is_public => (Part::Helper, true),
-                _ if function.is_hidden => (Part::Callee("it is hidden from the docs"), may_help),
-                _ => (Part::Callee("it is private"), may_help),
-            };
-            Choice {
-                part,
-                is_callable,
-                mark: mark.unwrap_or_default(),
-                home: home.unwrap_or_default(),
-            }
+        let chooser = Chooser {
+            selection: self,
+            api,
+            crate_name,
+            handed_out: handed_out(api),
+            by_default: self.only.is_empty() && (self.all || !has_marks),
+            is_binary,
         };
-        api.functions.iter().zip(marks).map(choose).collect()
+        let marked = api.functions.iter().zip(marks);
+        marked
+            .map(|(function, mark)| chooser.choose(function, mark))
+            .collect()
+    }
+}
+
+/// A selection, applied to one crate.
+struct Chooser<'a> {
+    selection: &'a Selection,
+    api: &'a Api,
+    crate_name: &'a str,
+    handed_out: Vec<&'a Ty>,
+    /// No pattern or mark narrows the targets.
+    by_default: bool,
+    is_binary: bool,
+}
+
+impl Chooser<'_> {
+    fn choose(&self, function: &Function, mark: Option<Mark>) -> Choice {
+        let home = self.home(function);
+        let part = self.part(function, mark.as_ref(), home.as_ref());
+        let is_callable = match part {
+            Part::Target | Part::Helper => true,
+            Part::Callee(Reason::Hidden | Reason::Private) => self.may_help(function),
+            Part::Callee(_) | Part::Excluded(_) => false,
+        };
+        Choice {
+            part,
+            is_callable,
+            mark: mark.unwrap_or_default(),
+            home: home.unwrap_or_default(),
+        }
+    }
+
+    fn part(&self, function: &Function, mark: Option<&Mark>, home: Option<&Home>) -> Part {
+        let Selection {
+            only,
+            skip,
+            private,
+            ..
+        } = self.selection;
+        let name = function.full_name(self.api, self.crate_name);
+        let is_public = home == Some(&Home::Public) && !function.is_hidden;
+        let is_named = matches(only, &name) || only.is_empty() && mark.is_some();
+        let is_wanted = is_named || self.by_default && (is_public || *private || self.is_binary);
+        let has_code = function.is_local && !function.is_derived && !function.is_constant;
+        let of_trait = function.of_trait.as_ref().map(Ty::std_name);
+        if mark.is_some_and(|mark| mark.skip) {
+            Part::Excluded(Reason::MarkedSkip)
+        } else if matches(skip, &name) {
+            Part::Excluded(Reason::MatchesSkip)
+        } else if function.is_unsafe {
+            Part::Callee(Reason::Unsafe)
+        } else if self.is_binary && function.path == "crate::main" {
+            Part::Excluded(Reason::Main)
+        } else if of_trait == Some("Drop") {
+            Part::Callee(Reason::Destructor)
+        } else if home.is_none() {
+            Part::Callee(Reason::Unnameable)
+        } else if is_wanted && has_code {
+            Part::Target
+        } else if is_public {
+            Part::Helper
+        } else if function.is_hidden {
+            Part::Callee(Reason::Hidden)
+        } else {
+            Part::Callee(Reason::Private)
+        }
+    }
+
+    fn home(&self, function: &Function) -> Option<Home> {
+        let home = named_home(self.api, function)?;
+        if home != Home::Public && self.is_method_of_result(function) {
+            Some(Home::Public)
+        } else {
+            Some(home)
+        }
+    }
+
+    /// Whether anybody can call it on a value that a public function hands out.
+    fn is_method_of_result(&self, function: &Function) -> bool {
+        let Some(owner) = &function.owner else {
+            return false;
+        };
+        let is_owner = |part: &Ty| part.name() == owner.peeled().name();
+        function.home == Home::Public
+            && function.has_receiver()
+            && !function.of_trait.iter().any(|of| self.api.is_private(of))
+            && self.handed_out.iter().any(|ty| ty.any(&is_owner))
+    }
+
+    /// Whether tests inside the crate may need it, to make a value of a private type.
+    fn may_help(&self, function: &Function) -> bool {
+        let makes_private = function.output.any(&|part| self.api.is_private(part));
+        self.is_binary || makes_private && (!self.by_default || self.selection.private)
     }
 }
 
@@ -165,20 +234,54 @@ impl Selection {
 mod tests {
     use super::*;
 
+    fn globs(pattern: &str) -> GlobSet {
+        let glob = globset::Glob::new(pattern).unwrap();
+        GlobSet::builder().add(glob).build().unwrap()
+    }
+
     #[test]
     fn a_pattern_matches_whole_trailing_segments() {
-        let globs = |pattern| {
-            GlobSet::builder()
-                .add(globset::Glob::new(pattern).unwrap())
-                .build()
-                .unwrap()
-        };
+        let name = "<demo::Cents as Display>::fmt";
         for pattern in ["fmt", "Cents::*", "demo::Cents::fmt", "*Display*"] {
-            assert!(
-                matches(&globs(pattern), "<demo::Cents as Display>::fmt"),
-                "{pattern}"
-            );
+            assert!(matches(&globs(pattern), name), "{pattern}");
         }
         assert!(!matches(&globs("pen"), "demo::Account::open"));
+    }
+
+    #[test]
+    fn a_function_that_is_no_target_has_a_reason() {
+        let api = Api::of_source(
+            "mod inner {
+                 pub struct Unexported;
+                 impl Unexported { pub fn method(&self) {} pub fn associated() {} }
+                 impl Drop for Unexported { fn drop(&mut self) {} }
+             }
+             pub fn make() -> inner::Unexported { inner::Unexported }
+             pub fn skipped() {}
+             pub unsafe fn risky() {}
+             #[doc(hidden)] pub fn hidden() {}
+             pub const LIMIT: u8 = 1;",
+        );
+        let selection = Selection {
+            only: GlobSet::empty(),
+            skip: globs("skipped"),
+            all: false,
+            private: false,
+        };
+        let marks = vec![None; api.functions.len()];
+        let choices = selection.choose(&api, "demo", marks, false, false);
+        let names = api.functions.iter().map(|function| function.name.as_str());
+        let parts: Vec<_> = names.zip(choices.iter().map(|it| it.part)).collect();
+        let expected = [
+            ("method", Part::Target),
+            ("associated", Part::Callee(Reason::Private)),
+            ("drop", Part::Callee(Reason::Destructor)),
+            ("make", Part::Target),
+            ("skipped", Part::Excluded(Reason::MatchesSkip)),
+            ("risky", Part::Callee(Reason::Unsafe)),
+            ("hidden", Part::Callee(Reason::Hidden)),
+            ("LIMIT", Part::Helper),
+        ];
+        assert_eq!(parts, expected);
     }
 }

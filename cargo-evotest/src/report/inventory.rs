@@ -46,7 +46,7 @@ impl Inventory<'_> {
             return Some(reason.to_owned());
         }
         match self.choices[id].part {
-            Part::Excluded(reason) | Part::Callee(reason) => Some(reason.to_owned()),
+            Part::Excluded(reason) | Part::Callee(reason) => Some(reason.to_string()),
             Part::Helper => Some("it is not selected".to_owned()),
             Part::Target => self.why_unusable(id),
         }

@@ -5,10 +5,13 @@ use std::ops::RangeInclusive;
 
 use proc_macro2::{Group, TokenStream, TokenTree};
 
-use super::{is_braces, is_punct, is_word, mentions};
+use super::tokens::{first_line, is_braces, is_punct, is_word, last_line, mentions};
 
 /// The word before a name that a test can use.
 const DEFINING: &[&str] = &["const", "enum", "mod", "static", "struct", "trait", "type"];
+
+/// The other words that start an item or a statement, which a comma does not end.
+const STARTING: &[&str] = &["pub", "fn", "impl", "unsafe", "async", "use", "let"];
 
 /// A feature, and whether it is named under a `not`.
 pub type Mention = (String, bool);
@@ -31,22 +34,17 @@ pub fn items(tokens: TokenStream) -> Vec<Item> {
     items
 }
 
-fn line(token: &TokenTree) -> u32 {
-    token.span().start().line as u32
-}
-
 fn features(stream: TokenStream, is_negated: bool, found: &mut BTreeSet<Mention>) {
     let tokens: Vec<TokenTree> = stream.into_iter().collect();
     for (index, token) in tokens.iter().enumerate() {
         let before = |count: usize| tokens.get(index.checked_sub(count)?);
         match token {
-            TokenTree::Group(group) => features(
-                group.stream(),
-                is_negated != is_word(before(1), &["not"]),
-                found,
-            ),
+            TokenTree::Group(group) => {
+                let negates = is_word(before(1), &["not"]);
+                features(group.stream(), is_negated != negates, found);
+            }
             TokenTree::Literal(name) if is_word(before(2), &["feature"]) => {
-                _ = found.insert((name.to_string().replace('"', ""), is_negated))
+                found.insert((name.to_string().replace('"', ""), is_negated));
             }
             _ => {}
         }
@@ -73,105 +71,111 @@ fn last_segments(tokens: &[TokenTree], names: &mut Vec<String>) {
     }
 }
 
-/// The item that `tokens` start with, after its attributes.
-fn item(tokens: &[TokenTree], first_line: u32, features: BTreeSet<Mention>) -> Option<Item> {
-    let is_item = is_word(
-        tokens.first(),
-        &["pub", "fn", "impl", "unsafe", "async", "use", "let"],
-    ) || is_word(tokens.first(), DEFINING);
-    let ends = |token: &TokenTree| {
+/// The tokens of the item that `tokens` start with.
+fn first_item(tokens: &[TokenTree]) -> &[TokenTree] {
+    let is_item = is_word(tokens.first(), STARTING) || is_word(tokens.first(), DEFINING);
+    let end = tokens.iter().position(|token| {
         is_braces(token) || is_punct(Some(token), ';') || !is_item && is_punct(Some(token), ',')
-    };
-    let own = &tokens[..tokens
-        .iter()
-        .position(ends)
-        .map_or(tokens.len(), |end| end + 1)];
-    let (last, mut names) = (own.last()?, Vec::new());
-    let head = || {
-        own.iter().take_while(|token| {
+    });
+    end.map_or(tokens, |end| &tokens[..=end])
+}
+
+/// The position of the word before the name that an item defines.
+fn defining_word(item: &[TokenTree]) -> Option<usize> {
+    item.iter()
+        .take_while(|&token| {
             !is_word(Some(token), &["fn", "impl", "let"]) && !is_punct(Some(token), '<')
         })
-    };
-    let keyword = head().position(|token| is_word(Some(token), DEFINING));
-    match (keyword.and_then(|at| own.get(at + 1)), &own[0]) {
-        _ if is_word(own.first(), &["pub"]) && is_word(own.get(1), &["use"]) => {
-            last_segments(&own[2..], &mut names)
-        }
-        (Some(TokenTree::Ident(name)), _) if name != "fn" => {
-            names.push(name.to_string().replace("r#", ""))
-        }
-        // A variant.
-        (None, TokenTree::Ident(name))
-            if name.to_string().starts_with(char::is_uppercase)
-                && !is_punct(own.get(1), ':')
-                && !is_punct(Some(last), ';') =>
+        .position(|token| is_word(Some(token), DEFINING))
+}
+
+fn names_of(item: &[TokenTree]) -> Vec<String> {
+    let mut names = Vec::new();
+    if is_word(item.first(), &["pub"]) && is_word(item.get(1), &["use"]) {
+        last_segments(&item[2..], &mut names);
+    } else if let Some(name) = defining_word(item).and_then(|at| item.get(at + 1)) {
+        if let TokenTree::Ident(name) = name
+            && name != "fn"
         {
-            names.push(name.to_string())
+            names.push(name.to_string().replace("r#", ""));
         }
-        _ => {}
+    } else if let Some(TokenTree::Ident(name)) = item.first() {
+        let name = name.to_string();
+        let is_variant = name.starts_with(char::is_uppercase)
+            && !is_punct(item.get(1), ':')
+            && !is_punct(item.last(), ';');
+        if is_variant {
+            names.push(name);
+        }
     }
+    names
+}
+
+/// The item that `tokens` start with, after its attributes.
+fn item(tokens: &[TokenTree], start: u32, features: BTreeSet<Mention>) -> Option<Item> {
+    let own = first_item(tokens);
+    let last = own.last()?;
     Some(Item {
-        lines: first_line..=last.span().end().line as u32,
-        names,
-        is_module: keyword.is_some_and(|at| is_word(own.get(at), &["mod"])),
+        lines: start..=last_line(last),
+        names: names_of(own),
+        is_module: defining_word(own).is_some_and(|at| is_word(own.get(at), &["mod"])),
         closing: is_braces(last).then(|| last.span().byte_range().end - 1),
         features,
     })
 }
 
+/// Lines that depend on the features in `condition`, and define nothing.
+fn region(lines: RangeInclusive<u32>, condition: &Group) -> Item {
+    let mut found = BTreeSet::new();
+    features(condition.stream(), false, &mut found);
+    Item {
+        lines,
+        names: Vec::new(),
+        is_module: false,
+        closing: None,
+        features: found,
+    }
+}
+
 fn find_items(stream: TokenStream, items: &mut Vec<Item>) {
     let tokens: Vec<TokenTree> = stream.into_iter().collect();
-    let (mut pending, mut start) = (BTreeSet::new(), 0);
+    // The features in the attributes that have been read, and the line of the first of those.
+    let mut pending = BTreeSet::new();
+    let mut start = 0;
     for (index, token) in tokens.iter().enumerate() {
         let before = |count: usize| tokens.get(index.checked_sub(count)?);
-        let is_called = is_punct(before(1), '!');
-        match token {
-            TokenTree::Punct(punct) if punct.as_char() == '#' => continue,
-            TokenTree::Group(attribute) if is_punct(before(1), '#') => {
-                if is_condition(attribute) {
-                    start = if pending.is_empty() {
-                        line(token)
-                    } else {
-                        start
-                    };
-                    features(attribute.stream(), false, &mut pending);
-                }
-                continue;
-            }
-            _ if !pending.is_empty() => {
-                items.extend(item(&tokens[index..], start, std::mem::take(&mut pending)))
-            }
-            _ if is_word(Some(token), &["mod"]) => {
-                items.extend(item(&tokens[index..], line(token), BTreeSet::new()))
-            }
-            _ => {}
+        if is_punct(Some(token), '#') {
+            continue;
         }
-        match token {
-            TokenTree::Group(inner)
-                if is_called
-                    && (is_word(before(2), &["cfg"])
-                        || is_punct(before(2), '#') && is_condition(inner)) =>
-            {
-                let mut found = BTreeSet::new();
-                features(inner.stream(), false, &mut found);
-                let whole = tokens
-                    .last()
-                    .map_or(0, |last| last.span().end().line as u32);
-                let end = if is_punct(before(2), '#') {
-                    whole
-                } else {
-                    line(token)
-                };
-                items.push(Item {
-                    lines: line(token)..=end,
-                    names: Vec::new(),
-                    is_module: false,
-                    closing: None,
-                    features: found,
-                });
+        let line = first_line(token);
+        if let TokenTree::Group(attribute) = token
+            && is_punct(before(1), '#')
+        {
+            if is_condition(attribute) {
+                if pending.is_empty() {
+                    start = line;
+                }
+                features(attribute.stream(), false, &mut pending);
             }
-            TokenTree::Group(group) => find_items(group.stream(), items),
-            _ => {}
+            continue;
+        }
+        if !pending.is_empty() {
+            items.extend(item(&tokens[index..], start, std::mem::take(&mut pending)));
+        } else if is_word(Some(token), &["mod"]) {
+            items.extend(item(&tokens[index..], line, BTreeSet::new()));
+        }
+        let TokenTree::Group(group) = token else {
+            continue;
+        };
+        let follows_bang = is_punct(before(1), '!');
+        if follows_bang && is_word(before(2), &["cfg"]) {
+            items.push(region(line..=line, group));
+        } else if follows_bang && is_punct(before(2), '#') && is_condition(group) {
+            // An inner attribute holds for all that follows it.
+            let end = tokens.last().map_or(line, last_line);
+            items.push(region(line..=end, group));
+        } else {
+            find_items(group.stream(), items);
         }
     }
 }

@@ -9,6 +9,7 @@ use syn::Lit;
 /// Longer text is prose, or too long to read in a test.
 const TEXT_LIMIT: usize = 120;
 
+/// Some packages keep thousands of generated cases, which add little.
 const TEST_FILE_LIMIT: usize = 200;
 
 #[derive(Default)]
@@ -49,24 +50,20 @@ impl Literals {
             .sort_by_file_name()
             .into_iter()
             .filter_entry(|entry| entry.file_name() != "evotest");
-        let mut tests = Self::default();
-        for entry in entries
+        let files = entries
             .flatten()
-            .filter(|entry| entry.path().extension().is_some_and(|it| it == "rs"))
-            .take(TEST_FILE_LIMIT)
-        {
+            .filter(|entry| entry.path().extension().is_some_and(|it| it == "rs"));
+        let mut tests = Self::default();
+        for entry in files.take(TEST_FILE_LIMIT) {
             // Such a file may be data, or be meant not to compile.
             let tokens = std::fs::read_to_string(entry.path())
                 .ok()
                 .and_then(|text| super::normalize(&text).parse().ok());
             tests.collect(tokens.unwrap_or_default());
         }
-        self.samples.extend(
-            tests
-                .tokens
-                .into_iter()
-                .filter_map(|token| String::from_utf8(token).ok()),
-        );
+        for token in tests.tokens {
+            self.samples.extend(String::from_utf8(token));
+        }
     }
 
     fn add_token(&mut self, bytes: Vec<u8>) {
@@ -82,11 +79,12 @@ impl Literals {
                 .skip(1)
                 .step_by(2)
                 .filter(|text| (1..=TEXT_LIMIT).contains(&text.len()));
-            let unescape = |text: &str| {
-                syn::parse_str::<syn::LitStr>(&format!("\"{text}\"")).map(|literal| literal.value())
-            };
-            self.samples
-                .extend(quoted.filter_map(|text| unescape(text).ok()));
+            self.samples.extend(quoted.filter_map(unescaped));
         }
     }
+}
+
+fn unescaped(text: &str) -> Option<String> {
+    let literal: syn::LitStr = syn::parse_str(&format!("\"{text}\"")).ok()?;
+    Some(literal.value())
 }

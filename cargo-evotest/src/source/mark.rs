@@ -2,6 +2,7 @@
 
 use proc_macro2::TokenStream;
 use quote::ToTokens;
+use syn::meta::ParseNestedMeta;
 use syn::punctuated::Punctuated;
 use syn::{Expr, Lit, Meta, RangeLimits, Token, UnOp};
 
@@ -45,64 +46,44 @@ impl Mark {
         Some(mark)
     }
 
-    fn read_argument(&mut self, argument: &syn::meta::ParseNestedMeta<'_>) -> syn::Result<()> {
-        if argument.path.is_ident("skip") {
-            self.skip = true;
-            return Ok(());
-        }
-        if let Some(kind) = ["requires", "ensures"]
-            .into_iter()
-            .find(|kind| argument.path.is_ident(kind))
-        {
-            let condition = argument
-                .value()?
-                .parse::<Expr>()?
-                .to_token_stream()
-                .to_string();
-            self.contracts
-                .push((kind.to_owned(), condition.replace('\n', "\\n")));
-            return Ok(());
-        }
-        let texts = [
-            ("statechart", &mut self.statechart),
-            ("observer", &mut self.observer),
-            ("activity", &mut self.activity),
-        ];
-        if let Some((_, text)) = texts
-            .into_iter()
-            .find(|(name, _)| argument.path.is_ident(name))
-        {
-            *text = Some(argument.value()?.parse::<syn::LitStr>()?.value());
-            return Ok(());
-        }
-        argument.parse_nested_meta(|entry| {
-            let name = entry.path.require_ident()?.to_string();
-            if argument.path.is_ident("types") {
-                self.types.push((
-                    name,
-                    entry
-                        .value()?
-                        .parse::<syn::Type>()?
-                        .to_token_stream()
-                        .to_string(),
-                ));
-            } else if let Expr::Range(range) = entry.value()?.parse()? {
-                let high = range.end.as_deref().and_then(integer);
-                let high = high.map_or(i128::MAX, |end| {
-                    end - i128::from(matches!(range.limits, RangeLimits::HalfOpen(_)))
-                });
-                self.ranges.push((
-                    name,
-                    range
-                        .start
-                        .as_deref()
-                        .and_then(integer)
-                        .unwrap_or(i128::MIN),
-                    high,
-                ));
+    fn read_argument(&mut self, argument: &ParseNestedMeta<'_>) -> syn::Result<()> {
+        let name = argument.path.require_ident()?.to_string();
+        let text = || syn::Result::Ok(argument.value()?.parse::<syn::LitStr>()?.value());
+        match name.as_str() {
+            "skip" => self.skip = true,
+            "requires" | "ensures" => {
+                let condition: Expr = argument.value()?.parse()?;
+                let condition = condition.to_token_stream().to_string();
+                self.contracts.push((name, condition.replace('\n', "\\n")));
             }
-            Ok(())
-        })
+            "statechart" => self.statechart = Some(text()?),
+            "observer" => self.observer = Some(text()?),
+            "activity" => self.activity = Some(text()?),
+            "types" => argument.parse_nested_meta(|entry| self.read_type(&entry))?,
+            _ => argument.parse_nested_meta(|entry| self.read_range(&entry))?,
+        }
+        Ok(())
+    }
+
+    fn read_type(&mut self, entry: &ParseNestedMeta<'_>) -> syn::Result<()> {
+        let name = entry.path.require_ident()?.to_string();
+        let ty: syn::Type = entry.value()?.parse()?;
+        self.types.push((name, ty.to_token_stream().to_string()));
+        Ok(())
+    }
+
+    fn read_range(&mut self, entry: &ParseNestedMeta<'_>) -> syn::Result<()> {
+        let name = entry.path.require_ident()?.to_string();
+        if let Expr::Range(range) = entry.value()?.parse()? {
+            let start = range.start.as_deref().and_then(integer);
+            let high = match (range.end.as_deref().and_then(integer), range.limits) {
+                (None, _) => i128::MAX,
+                (Some(end), RangeLimits::HalfOpen(_)) => end - 1,
+                (Some(end), RangeLimits::Closed(_)) => end,
+            };
+            self.ranges.push((name, start.unwrap_or(i128::MIN), high));
+        }
+        Ok(())
     }
 
     /// A function's own arguments come before those of its `impl` block.
@@ -116,10 +97,11 @@ impl Mark {
                 observer: outer.observer,
                 ..own
             }),
-            (outer, own) => own.or(outer.map(|outer| Self {
+            (Some(outer), None) => Some(Self {
                 contracts: Vec::new(),
                 ..outer
-            })),
+            }),
+            (None, own) => own,
         }
     }
 }

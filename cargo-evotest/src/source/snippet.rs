@@ -8,11 +8,19 @@ use syn::{BinOp, Expr, Pat, Stmt, Token};
 /// It keeps the parser's recursion shallow, too.
 pub const LENGTH_LIMIT: usize = 240;
 
-fn parse<T: syn::parse::Parse>(text: &str) -> Option<T> {
-    syn::parse_str(Some(text).filter(|text| text.len() <= LENGTH_LIMIT)?).ok()
+fn parse_with<P: Parser>(parser: P, text: &str) -> Option<P::Output> {
+    if text.len() > LENGTH_LIMIT {
+        return None;
+    }
+    parser.parse_str(text).ok()
 }
 
-/// Tokens are printed with a space between any two. Paths, calls and lists lose theirs here, and literals are passed over.
+fn parse<T: syn::parse::Parse>(text: &str) -> Option<T> {
+    parse_with(T::parse, text)
+}
+
+/// Tokens are printed with a space between any two. Paths, calls and lists lose theirs here, and
+/// literals are passed over.
 fn line(tokens: &impl ToTokens) -> String {
     let printed = tokens.to_token_stream().to_string().replace('\n', "\\n");
     let spaced = crate::source::regex!(
@@ -27,12 +35,14 @@ pub fn expression(text: &str) -> Option<String> {
 
 /// A pattern that is made of literals, ranges and variants.
 pub fn pattern(text: &str) -> Option<String> {
-    let pattern = Pat::parse_multi
-        .parse_str(Some(text).filter(|text| text.len() <= LENGTH_LIMIT)?)
-        .ok()?;
-    let is_variable = matches!(pattern, Pat::Ident(_)) && !text.starts_with(char::is_uppercase)
-        || text.starts_with(char::is_lowercase) && text.ends_with(')') && !text.contains("::");
-    (!is_variable).then(|| line(&pattern))
+    let pattern = parse_with(Pat::parse_multi, text)?;
+    let is_variable = matches!(pattern, Pat::Ident(_)) && !text.starts_with(char::is_uppercase);
+    let is_call =
+        text.starts_with(char::is_lowercase) && text.ends_with(')') && !text.contains("::");
+    if is_variable || is_call {
+        return None;
+    }
+    Some(line(&pattern))
 }
 
 /// The position and the code of each pattern in a list of arguments, but for those that match everything.
@@ -40,9 +50,7 @@ pub fn argument_patterns(text: &str) -> Vec<(usize, String)> {
     let parser = |input: ParseStream<'_>| {
         Punctuated::<Pat, Token![,]>::parse_terminated_with(input, Pat::parse_multi)
     };
-    let all = Some(text)
-        .filter(|text| text.len() <= LENGTH_LIMIT)
-        .and_then(|text| parser.parse_str(text).ok());
+    let all = parse_with(parser, text);
     let says_more = |pattern: &Pat| match pattern {
         Pat::Ident(name) => name.ident.to_string().starts_with(char::is_uppercase),
         other => !matches!(other, Pat::Wild(_) | Pat::Rest(_) | Pat::Reference(_)),
@@ -64,10 +72,8 @@ pub fn assignment(text: &str) -> Option<(String, String)> {
             } else {
                 &local.pat
             };
-            Some((
-                line(&local),
-                line(name).trim_start_matches("mut ").to_owned(),
-            ))
+            let name = line(name).trim_start_matches("mut ").to_owned();
+            Some((line(&local), name))
         }
         Stmt::Expr(Expr::Assign(it), _) if matches!(*it.left, Expr::Path(_)) => {
             Some((format!("let {};", line(&it)), line(&it.left)))
@@ -77,17 +83,14 @@ pub fn assignment(text: &str) -> Option<(String, String)> {
                 it.op,
                 BinOp::Eq(_) | BinOp::Ne(_) | BinOp::Le(_) | BinOp::Ge(_)
             );
-            let (name, operator) = (
-                line(&it.left),
-                line(&it.op)
-                    .strip_suffix('=')
-                    .filter(|_| !is_comparison)?
-                    .to_owned(),
-            );
-            Some((
-                format!("let {name} = {name} {operator} ({});", line(&it.right)),
-                name,
-            ))
+            if is_comparison {
+                return None;
+            }
+            let name = line(&it.left);
+            let compound = line(&it.op);
+            let operator = compound.strip_suffix('=')?;
+            let statement = format!("let {name} = {name} {operator} ({});", line(&it.right));
+            Some((statement, name))
         }
         _ => None,
     }

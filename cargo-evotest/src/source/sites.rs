@@ -1,0 +1,257 @@
+//! Finds the places at which the probe macro can be applied.
+
+use std::ops::{Range, RangeInclusive};
+
+use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
+
+use super::mark::Mark;
+use super::tokens::{first_line, is_braces, is_punct, is_word, last_line, mentions};
+
+/// Macros whose input is data, and would change if it were annotated.
+const QUOTING: &[&str] = &[
+    "quote",
+    "quote_spanned",
+    "parse_quote",
+    "parse_quote_spanned",
+    "stringify",
+];
+const QUALIFIERS: &[&str] = &[
+    "pub", "const", "async", "unsafe", "safe", "extern", "default",
+];
+const ITEM_KEYWORDS: &[&str] = &[
+    "fn",
+    "impl",
+    "struct",
+    "enum",
+    "mod",
+    "trait",
+    "macro_rules",
+    "static",
+    "type",
+];
+
+/// Attributes that leave a function's body as it is.
+const INERT: &[&str] = &[
+    "allow",
+    "cfg",
+    "clippy",
+    "cold",
+    "deny",
+    "deprecated",
+    "doc",
+    "expect",
+    "export_name",
+    "forbid",
+    "inline",
+    "must_use",
+    "no_mangle",
+    "rustfmt",
+    "target_feature",
+    "track_caller",
+    "unsafe",
+    "warn",
+];
+/// Attributes that may remove a function.
+const DISCARDING: &[&str] = &["bench", "rustversion", "test"];
+
+/// Where the probe macro is applied.
+#[derive(Clone, Debug)]
+pub struct Site {
+    /// For a function, the empty range before it; for a macro's rule, what it expands to.
+    pub bytes: Range<usize>,
+    pub is_function: bool,
+    pub lines: RangeInclusive<u32>,
+    /// It is in another macro's input, which may not accept an attribute.
+    pub in_macro_call: bool,
+    pub mark: Option<Mark>,
+}
+
+#[derive(Default)]
+struct Context {
+    in_macro_call: bool,
+    mark: Option<Mark>,
+}
+
+pub fn sites(tokens: TokenStream) -> Vec<Site> {
+    let mut sites = Vec::new();
+    find_sites(tokens, &Context::default(), &mut sites);
+    sites
+}
+
+fn find_sites(stream: TokenStream, context: &Context, sites: &mut Vec<Site>) {
+    let tokens: Vec<TokenTree> = stream.into_iter().collect();
+    // The mark among the attributes of the item that is being read.
+    let mut mark = None;
+    for (index, token) in tokens.iter().enumerate() {
+        let before = |count: usize| tokens.get(index.checked_sub(count)?);
+        let TokenTree::Group(group) = token else {
+            if is_punct(Some(token), ';') {
+                mark = None;
+            } else if is_word(Some(token), &["fn"]) {
+                let mark = Mark::merge(context.mark.clone(), mark.take());
+                sites.extend(function_site(&tokens, index, context.in_macro_call, mark));
+            }
+            continue;
+        };
+        let is_called = is_punct(before(1), '!') && matches!(before(2), Some(TokenTree::Ident(_)));
+        let is_quoted = is_called && is_word(before(2), QUOTING);
+        if group.delimiter() == Delimiter::Bracket && is_punct(before(1), '#') {
+            mark = Mark::read(group.stream()).or(mark);
+        } else if is_word(before(3), &["macro_rules"]) && is_punct(before(2), '!') {
+            find_in_rules(group, context, sites);
+        } else if !is_quoted {
+            let own_mark = if is_braces(token) { mark.take() } else { None };
+            let inner = Context {
+                in_macro_call: context.in_macro_call || is_called,
+                mark: own_mark.or_else(|| context.mark.clone()),
+            };
+            find_sites(group.stream(), &inner, sites);
+        }
+    }
+}
+
+/// `keyword` is the position of an `fn`. `None` unless it starts a function with a body.
+fn function_site(
+    tokens: &[TokenTree],
+    keyword: usize,
+    in_macro_call: bool,
+    mark: Option<Mark>,
+) -> Option<Site> {
+    let after = &tokens[keyword + 1..];
+    if let TokenTree::Group(group) = after.first()?
+        && group.delimiter() == Delimiter::Parenthesis
+    {
+        // The type of a function pointer.
+        return None;
+    }
+    let end = after
+        .iter()
+        .find(|token| is_braces(token) || is_punct(Some(token), ';'))
+        .or(after.last())?;
+    if is_punct(Some(end), ';') {
+        return None;
+    }
+    let start = before_qualifiers(tokens, keyword);
+    let first = &tokens[before_rewriting_attributes(tokens, start)];
+    let offset = first.span().byte_range().start;
+    Some(Site {
+        bytes: offset..offset,
+        is_function: true,
+        lines: first_line(first)..=last_line(end),
+        in_macro_call,
+        mark,
+    })
+}
+
+fn before_qualifiers(tokens: &[TokenTree], mut start: usize) -> usize {
+    while start > 0 {
+        let earlier = start.checked_sub(2).map(|index| &tokens[index]);
+        start -= match &tokens[start - 1] {
+            TokenTree::Ident(_) if is_punct(earlier, '$') => 2,
+            word if is_word(Some(word), QUALIFIERS) => 1,
+            TokenTree::Literal(_) if is_word(earlier, &["extern"]) => 2,
+            TokenTree::Group(_) if is_word(earlier, &["pub"]) => 2,
+            _ => break,
+        };
+    }
+    start
+}
+
+/// The probes go in first, so that the code that another macro adds has none.
+fn before_rewriting_attributes(tokens: &[TokenTree], mut start: usize) -> usize {
+    let mut earlier = &tokens[..start];
+    while let [rest @ .., hash, TokenTree::Group(attribute)] = earlier
+        && is_punct(Some(hash), '#')
+        && !mentions(attribute.stream(), DISCARDING)
+    {
+        if may_rewrite(attribute) {
+            start = rest.len();
+        }
+        earlier = rest;
+    }
+    start
+}
+
+/// Whether an attribute may be another crate's macro.
+fn may_rewrite(attribute: &Group) -> bool {
+    let first = attribute.stream().into_iter().next();
+    let is_inert = if is_word(first.as_ref(), &["cfg_attr"]) {
+        mentions(attribute.stream(), INERT)
+    } else {
+        is_word(first.as_ref(), INERT)
+    };
+    !is_inert && !mentions(attribute.stream(), &["evotest"])
+}
+
+fn find_in_rules(rules: &Group, context: &Context, sites: &mut Vec<Site>) {
+    let tokens: Vec<TokenTree> = rules.stream().into_iter().collect();
+    for window in tokens.windows(2) {
+        let [arrow, token @ TokenTree::Group(expansion)] = window else {
+            continue;
+        };
+        if !is_punct(Some(arrow), '>') {
+            continue;
+        }
+        let branches = mentions(expansion.stream(), &["if", "match", "while"]);
+        if branches && !mentions(expansion.stream(), ITEM_KEYWORDS) {
+            let bytes = expansion.span().byte_range();
+            sites.push(Site {
+                bytes: bytes.start + 1..bytes.end - 1,
+                is_function: false,
+                lines: first_line(token)..=last_line(token),
+                in_macro_call: true,
+                mark: None,
+            });
+        } else {
+            find_sites(expansion.stream(), context, sites);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn starts(text: &str) -> Vec<&str> {
+        let first_words = |site: &Site| text[site.bytes.start..].split('(').next().unwrap().trim();
+        sites(text.parse().unwrap())
+            .iter()
+            .map(first_words)
+            .collect()
+    }
+
+    #[test]
+    fn a_site_comes_before_the_qualifiers_and_after_the_attributes() {
+        let text = "// é\n#[inline] pub const unsafe extern \"C\" fn a() { fn b() {} } trait T { fn c(); fn d() {} } type F = fn(u8);";
+        assert_eq!(
+            starts(text),
+            ["pub const unsafe extern \"C\" fn a", "fn b", "fn d"]
+        );
+    }
+
+    #[test]
+    fn a_site_comes_before_a_rewriting_attribute_but_after_a_removing_one() {
+        let text = "/// A.\n#[log::calls] #[inline] fn a() {} #[test] #[log::calls] fn b() {} #[tokio::test] fn c() {}";
+        assert_eq!(
+            starts(text),
+            ["#[log::calls] #[inline] fn a", "#[log::calls] fn b", "fn c"]
+        );
+    }
+
+    #[test]
+    fn a_rule_is_annotated_where_it_expands_and_not_where_it_matches() {
+        let text = "macro_rules! m { (fn $n:ident() {}) => { $v fn $n() {} }; ($e:expr) => { if $e { g() } } }";
+        assert_eq!(starts(text), ["$v fn $n", "if $e { g"]);
+    }
+
+    #[test]
+    fn a_mark_on_an_impl_reaches_its_functions_and_no_others() {
+        let text =
+            "#[cfg_attr(test, evotest)] impl A { fn a() {} #[evotest(skip)] fn b() {} } fn c() {}";
+        let marks: Vec<_> = sites(text.parse().unwrap())
+            .iter()
+            .map(|site| site.mark.as_ref().map(|m| m.skip))
+            .collect();
+        assert_eq!(marks, [Some(false), Some(true), None]);
+    }
+}
