@@ -26,7 +26,6 @@ mod search;
 mod secrets;
 mod selection;
 mod source;
-mod subject;
 mod suite;
 mod syntax;
 mod system;

@@ -8,13 +8,27 @@ use std::path::{Path, PathBuf};
 use crate::files::read;
 use anyhow::{Context, Result, ensure};
 
+#[derive(Clone)]
 pub struct Change {
     /// `None` for a new file.
     pub old: Option<String>,
     pub new: String,
+    is_removed: bool,
 }
 
-#[derive(Default)]
+impl Change {
+    /// Gives a file of ours this text, or removes it if that is empty.
+    pub fn set(&mut self, text: String) {
+        self.is_removed = text.is_empty();
+        self.new = text;
+    }
+
+    pub fn remove(&mut self) {
+        self.set(String::new());
+    }
+}
+
+#[derive(Clone, Default)]
 pub struct Changes(pub BTreeMap<PathBuf, Change>);
 
 impl Changes {
@@ -26,6 +40,7 @@ impl Changes {
                 path.to_owned(),
                 Change {
                     new: old.clone().unwrap_or_default(),
+                    is_removed: false,
                     old,
                 },
             );
@@ -43,41 +58,42 @@ impl Changes {
     /// A unified diff. `name` gives a path as it is to be shown.
     pub fn diff(&self, name: impl Fn(&Path) -> String) -> String {
         let patch = |(path, change): (&Path, &Change)| {
-            let old_name = if change.old.is_some() {
-                format!("a/{}", name(path))
-            } else {
-                "/dev/null".to_owned()
+            let side = |prefix: &str, exists: bool| {
+                if exists {
+                    format!("{prefix}/{}", name(path))
+                } else {
+                    "/dev/null".to_owned()
+                }
             };
-            let mut options = diffy::DiffOptions::new();
-            options
-                .set_original_filename(old_name)
-                .set_modified_filename(format!("b/{}", name(path)));
-            options
+            diffy::DiffOptions::new()
+                .set_original_filename(side("a", change.old.is_some()))
+                .set_modified_filename(side("b", !change.is_removed))
                 .create_patch(change.old.as_deref().unwrap_or_default(), &change.new)
                 .to_string()
         };
         self.real().map(patch).collect()
     }
 
-    /// Writes every file beside its place, and only then renames them all. An error leaves the tree as it was.
+    /// Writes every file beside its place, and only then renames them all. An error before that
+    /// leaves the tree as it was.
     pub fn apply(&self) -> Result<()> {
         crate::system::without_interrupt(|| {
             let mut made = Vec::new();
-            let result = self.stage(&mut made);
-            if result.is_err() {
-                made.iter()
-                    .rev()
-                    .for_each(|folder| _ = fs::remove_dir(folder));
+            let staged = self.stage(&mut made).inspect_err(|_| {
+                for folder in made.iter().rev() {
+                    _ = fs::remove_dir(folder);
+                }
+            })?;
+            for Staged { file, place, .. } in staged {
+                let renamed = file.persist(&place);
+                renamed.with_context(|| format!("cannot write {}", place.display()))?;
             }
-            result?.into_iter().try_for_each(|(file, path)| {
-                file.persist(&path)
-                    .map(drop)
-                    .with_context(|| format!("cannot write {}", path.display()))
-            })
+            self.remove_files()
         })
     }
 
-    fn stage(&self, made: &mut Vec<PathBuf>) -> Result<Vec<(tempfile::NamedTempFile, PathBuf)>> {
+    /// `made` gets each folder that is made.
+    fn stage(&self, made: &mut Vec<PathBuf>) -> Result<Vec<Staged>> {
         let mut staged = Vec::new();
         for (path, change) in self.real() {
             ensure!(
@@ -85,45 +101,62 @@ impl Changes {
                 "{} changed during the run, so nothing was written",
                 path.display()
             );
-            // A link stays a link.
-            let place = if change.old.is_some() {
-                fs::canonicalize(path)?
-            } else {
-                path.to_owned()
-            };
-            let folder = place.parent().unwrap_or(&place);
-            let mut write = || -> Result<_> {
-                made.extend(
-                    folder
-                        .ancestors()
-                        .take_while(|folder| !folder.exists())
-                        .collect::<Vec<&Path>>()
-                        .into_iter()
-                        .rev()
-                        .map(Path::to_owned),
-                );
-                fs::create_dir_all(folder)?;
-                let mut file =
-                    tempfile::Builder::new().make_in(folder, |name| fs::File::create_new(name))?;
-                file.write_all(change.new.as_bytes())?;
-                if change.old.is_some() {
-                    let permissions = fs::metadata(&place)?.permissions();
-                    ensure!(!permissions.readonly(), "it is read-only");
-                    file.as_file().set_permissions(permissions)?;
-                }
-                Ok(file)
-            };
-            staged.push((
-                change.old.is_some(),
-                write().with_context(|| format!("cannot write {}", path.display()))?,
-                place.clone(),
-            ));
+            if !change.is_removed {
+                let file = Staged::write(path, change, made);
+                staged.push(file.with_context(|| format!("cannot write {}", path.display()))?);
+            }
         }
         // A file comes before the line that declares it.
-        staged.sort_by_key(|(existed, _, place)| (*existed, place.ends_with("main.rs")));
-        Ok(staged
-            .into_iter()
-            .map(|(_, file, place)| (file, place))
-            .collect())
+        staged.sort_by_key(|it| (it.exists, it.place.ends_with("main.rs")));
+        Ok(staged)
+    }
+
+    /// A folder that is left empty goes too.
+    fn remove_files(&self) -> Result<()> {
+        let removed = self.real().filter(|(_, change)| change.is_removed);
+        let mut paths: Vec<&Path> = removed.map(|(path, _)| path).collect();
+        // The line that declares a file goes before the file.
+        paths.sort_by_key(|path| !path.ends_with("main.rs"));
+        for path in paths {
+            fs::remove_file(path).with_context(|| format!("cannot remove {}", path.display()))?;
+            _ = path.ancestors().skip(1).try_for_each(fs::remove_dir);
+        }
+        Ok(())
+    }
+}
+
+/// A file's new text, beside its place.
+struct Staged {
+    file: tempfile::NamedTempFile,
+    place: PathBuf,
+    exists: bool,
+}
+
+impl Staged {
+    fn write(path: &Path, change: &Change, made: &mut Vec<PathBuf>) -> Result<Self> {
+        let exists = change.old.is_some();
+        // A link stays a link.
+        let place = if exists {
+            fs::canonicalize(path)?
+        } else {
+            path.to_owned()
+        };
+        let folder = place.parent().unwrap_or(&place);
+        let missing: Vec<&Path> = folder.ancestors().take_while(|it| !it.exists()).collect();
+        made.extend(missing.into_iter().rev().map(Path::to_owned));
+        fs::create_dir_all(folder)?;
+        let mut file =
+            tempfile::Builder::new().make_in(folder, |name| fs::File::create_new(name))?;
+        file.write_all(change.new.as_bytes())?;
+        if exists {
+            let permissions = fs::metadata(&place)?.permissions();
+            ensure!(!permissions.readonly(), "it is read-only");
+            file.as_file().set_permissions(permissions)?;
+        }
+        Ok(Self {
+            file,
+            place,
+            exists,
+        })
     }
 }

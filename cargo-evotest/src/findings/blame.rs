@@ -6,7 +6,7 @@ use evotest_runtime::model::{BROKEN_CONTRACT, DIAGRAM};
 use evotest_runtime::protocol::{Ending, Panic, Report};
 
 use super::intent::{self, Circumstances};
-use super::{Deviation, Finding, FindingKind, Judge, Verdict};
+use super::{Deviation, Finding, FindingKind, Judge, Rank, Verdict};
 use crate::api::{Api, Function};
 use crate::cargo::Workspace;
 use crate::catalog::{Catalog, Kind, Op};
@@ -112,17 +112,26 @@ impl Blame<'_> {
         if nodes.iter().any(|(ty, _)| self.catalog[*ty].is_stand_in) {
             return Verdict::Excused;
         }
-        self.fault(FindingKind::Panic, &case.place, &panic.message)
+        let mut finding = self.finding(FindingKind::Panic, &case.place, &panic.message);
+        if let Some(called) = case.called {
+            finding.rank = Rank::of_panic(self.catalog, case.program, called, &panic.message);
+        }
+        Verdict::Fault(finding)
     }
 
     fn fault(&self, kind: FindingKind, place: &Place, message: &str) -> Verdict {
-        Verdict::Fault(Finding {
+        Verdict::Fault(self.finding(kind, place, message))
+    }
+
+    fn finding(&self, kind: FindingKind, place: &Place, message: &str) -> Finding {
+        Finding {
             kind,
+            rank: Rank::Bug,
             file: self.workspace.relative(&place.file),
             line: place.line,
             message: message.to_owned(),
             diagram: None,
-        })
+        }
     }
 
     fn circumstances<'c>(&'c self, case: &Case<'_>, panic: &'c Panic) -> Circumstances<'c> {
@@ -223,6 +232,7 @@ impl Blame<'_> {
         };
         Finding {
             kind: FindingKind::Nonconformance,
+            rank: Rank::Bug,
             file: self.workspace.relative(&function.file),
             line,
             message,

@@ -3,6 +3,7 @@
 mod blame;
 mod intent;
 mod kind;
+mod rank;
 
 use evotest_runtime::protocol::Report;
 use serde::Serialize;
@@ -10,10 +11,12 @@ use serde::Serialize;
 use crate::program::Program;
 pub use blame::Blame;
 pub use kind::{FindingKind, Symptom};
+pub use rank::Rank;
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Finding {
     pub kind: FindingKind,
+    pub rank: Rank,
     pub file: String,
     pub line: u32,
     pub message: String,
@@ -49,6 +52,11 @@ pub trait Judge {
 }
 
 impl Finding {
+    /// `None` if it gets an ignored test.
+    pub fn why_no_reproducer(&self) -> Option<&'static str> {
+        (self.rank == Rank::Edge).then_some("it overflows on an extreme number")
+    }
+
     /// There is one finding for each of these.
     pub fn place(&self) -> impl Ord {
         let row = self.diagram.as_ref().map(|deviation| deviation.row);

@@ -34,6 +34,7 @@ const KEYS: &[&str] = &[
     "redundancy",
     "statechart",
     "activity",
+    "max-tests",
     "fail-under",
     "deny-findings",
     "features",

@@ -57,6 +57,8 @@ pub enum Verb {
     List,
     /// Make the written tests say what the code does now
     Update,
+    /// Remove the written tests that you have not edited
+    Clean,
     /// Measure the crate's own tests, and write none
     Coverage {
         /// Write line coverage in lcov's format
@@ -161,6 +163,9 @@ pub struct OutputOptions {
     /// Print a diff and change no source file
     #[arg(long, global = true)]
     pub dry_run: bool,
+    /// Add at most this many test functions, the most valuable first
+    #[arg(long, value_name = "N", global = true)]
+    pub max_tests: Option<usize>,
     /// Write the results as one HTML page
     #[arg(long, value_name = "FILE", global = true)]
     pub html: Option<PathBuf>,

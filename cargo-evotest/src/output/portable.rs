@@ -1,47 +1,62 @@
-//! Programs as one file of Rust source and back, for bundles.
+//! Programs as Rust source and back, for bundles and reports.
+
+use std::collections::BTreeSet;
 
 use anyhow::Result;
 
-use super::file::{Entry, Namespace};
-use super::recover::Reader;
-use super::render;
-use crate::output::written::Outline;
+use super::plan::{Action, Expectation, Gate, Planner, Section, Style};
+use super::print::namespace::Namespace;
+use super::print::{self, TestFunction};
+use super::read::{self, Outline};
+use crate::catalog::Catalog;
 use crate::program::Program;
-use crate::subject::Subject;
 use crate::suite::{Purpose, Test};
 
-pub fn write(subject: &Subject<'_>, tests: &[Test]) -> String {
-    let entry = |(index, test): (usize, &Test)| {
-        let statements = render::statements(
-            subject,
-            &Test {
-                purpose: Purpose::Passes,
-                ..test.clone()
-            },
-            false,
-        );
-        Entry {
+/// One function for each test. It is marked as ignored, so that it is read back as one case.
+pub fn write(planner: &Planner<'_>, tests: &[Test]) -> String {
+    let function = |(index, test): (usize, &Test)| {
+        let passing = Test {
+            purpose: Purpose::Passes,
+            ..test.clone()
+        };
+        TestFunction {
             name: format!("test_{index}"),
-            statements,
-            ..Entry::default()
+            gate: Gate::default(),
+            expectation: Expectation::Fails(String::new()),
+            allowed: BTreeSet::new(),
+            sections: vec![Section::Plain(planner.case(&passing, Style::Plain).steps)],
         }
     };
-    let (entries, outline): (Vec<Entry>, _) = (
-        tests.iter().enumerate().map(entry).collect(),
-        Outline::default(),
-    );
-    let mut namespace = Namespace::new(&subject.problem.catalog, "crate", &outline);
-    let tests = namespace.tests(entries.iter());
-    namespace.block(&tests)
+    let functions: Vec<TestFunction> = tests.iter().enumerate().map(function).collect();
+    let mut namespace = Namespace::new(planner.catalog, "crate", Vec::new());
+    let texts = print::functions(&mut namespace, &functions, "2021");
+    namespace.preamble() + &texts.join("\n")
 }
 
-/// For each test, its program if that can be read.
-pub fn read(subject: &Subject<'_>, text: &str) -> Result<Vec<Option<Program>>> {
-    let (catalog, outline) = (&subject.problem.catalog, Outline::of(text)?);
-    let mut reader = Reader::new(catalog, Namespace::new(catalog, "crate", &outline));
-    Ok(outline
-        .tests
+/// For each case, its program if that can be read.
+pub fn read(catalog: &Catalog, text: &str) -> Result<Vec<Option<Program>>> {
+    let outline = Outline::names(text)?;
+    let programs = read::programs(catalog, &outline).into_iter();
+    let mut programs: Vec<Option<Program>> = programs.map(|(_, program)| Some(program)).collect();
+    programs.resize(
+        outline.tests.iter().map(|test| test.cases.len()).sum(),
+        None,
+    );
+    Ok(programs)
+}
+
+/// A test's statements on one line, as a report shows them.
+pub fn reproducer(planner: &Planner<'_>, crate_name: &str, test: &Test) -> String {
+    let mut steps = planner.case(test, Style::Plain).steps;
+    if let Some(last) = steps.last_mut().filter(|it| it.action == Action::Discard) {
+        last.action = Action::Evaluate;
+    }
+    let mut namespace = Namespace::new(planner.catalog, crate_name, Vec::new());
+    let lines = steps
         .iter()
-        .map(|test| reader.program(test.steps.as_ref()?))
-        .collect())
+        .map(|step| print::statement(&mut namespace, step, &[]));
+    Vec::from_iter(lines)
+        .join(" ")
+        .trim_end_matches(';')
+        .to_owned()
 }

@@ -43,7 +43,7 @@ pub(super) fn finish(
     let output = &options.output;
     let work = match options.verb {
         Some(Verb::List | Verb::Trials { .. } | Verb::Sample { .. }) => return Ok(()),
-        Some(Verb::Update) => Work::Updated,
+        Some(Verb::Update | Verb::Clean) => Work::Updated,
         Some(Verb::Coverage { .. } | Verb::SelfCheck) => Work::Measured,
         None if output.bundle.is_some() => Work::Bundled,
         None | Some(Verb::Merge { .. }) => Work::Wrote,
@@ -60,7 +60,7 @@ pub(super) fn finish(
     let place = workspace.work.join("report.json");
     save(context, &outcome, &place)?;
 
-    if output.dry_run || work == Work::Updated && !output.quiet {
+    if output.dry_run || matches!(options.verb, Some(Verb::Update)) && !output.quiet {
         ui.diff(&outcome.changes.diff(|path| workspace.relative(path)));
     }
     if !output.dry_run && work != Work::Bundled {

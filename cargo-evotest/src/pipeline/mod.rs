@@ -145,7 +145,7 @@ fn generate(
     let started = Instant::now();
     let mut suite = stages::design(context, target, &archive, &pool)?;
     suite.approached.extend(approached);
-    let written = stages::write(context, target, &suite, &earlier)?;
+    let written = stages::write(context, target, &suite, &earlier, outcome)?;
     record::record(
         context, target, &archive, &suite, &earlier, written, outcome,
     );

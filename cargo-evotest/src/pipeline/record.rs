@@ -8,8 +8,7 @@ use super::target::Target;
 use super::{Context, Outcome};
 use crate::goals::PointId;
 use crate::goals::coverage::{Coverage, Footprint};
-use crate::output::earlier::EarlierFile;
-use crate::output::{self, Fate, Written, portable};
+use crate::output::{Added, Status, StoredFile, portable};
 use crate::report::results::{Lost, Results, WrittenTest};
 use crate::report::{Report, Reproduced, functions, tables};
 use crate::search::archive::Archive;
@@ -22,15 +21,15 @@ pub fn record(
     target: &Target<'_>,
     archive: &Archive<'_>,
     suite: &Suite,
-    earlier: &[EarlierFile],
-    written: Written,
+    earlier: &[StoredFile],
+    written: Added,
     outcome: &mut Outcome,
 ) {
     let _span = info_span!("report").entered();
     let problem = &target.built.problem;
     let own = problem.baseline.iter().flatten();
     let in_tree = tests(suite, &written, |it| {
-        matches!(it, Fate::Added | Fate::Present)
+        matches!(it, Status::Added | Status::Present)
     });
     let footprints = own.chain(in_tree.map(|test| &test.footprint));
     let mut results = Results {
@@ -50,6 +49,12 @@ pub fn record(
         .tests
         .dropped
         .extend(results.lost.iter().map(|it| it.reason.to_owned()));
+    for (test, status) in suite.tests.iter().zip(&written.statuses) {
+        if let Status::Withheld(reason) = status {
+            let footprint = &test.footprint;
+            results.lost.push(Lost { footprint, reason });
+        }
+    }
     results
         .lost
         .extend(suite.unassertable.iter().map(|footprint| Lost {
@@ -66,21 +71,21 @@ pub fn record(
         target.workspace,
         &results,
     ));
-    let unrefuted = tests(suite, &written, |it| *it != Fate::Refuted);
+    let unrefuted = tests(suite, &written, |it| *it != Status::Refuted);
     report
         .findings
         .extend(unrefuted.filter_map(|test| reproduced(target, test)));
 
     for file in earlier {
-        report.tests.present += file.programs.len();
+        report.tests.present += file.outline.tests.len();
         report.tests.unread.extend(file.unread());
     }
-    report.tests.added += written.names.len();
+    report.tests.added += BTreeSet::from_iter(written.names.values()).len();
+    report.tests.cases += written.names.len();
     report.tests.failing.extend(written.failing);
     report.warnings.extend(written.warnings);
-    outcome.changes.0.extend(written.changes.0);
     if context.options.output.bundle.is_some() {
-        let text = portable::write(&target.subject(), &suite.tests);
+        let text = portable::write(&target.author().planner, &suite.tests);
         outcome
             .bundle
             .add(target.unit, &target.mirror, text, archive.evaluations);
@@ -114,25 +119,25 @@ pub fn record_own_tests(
 /// The tests of earlier runs, and the new ones that `is_wanted` takes.
 fn tests<'a>(
     suite: &'a Suite,
-    written: &'a Written,
-    is_wanted: fn(&Fate) -> bool,
+    written: &'a Added,
+    is_wanted: fn(&Status) -> bool,
 ) -> impl Iterator<Item = &'a Test> {
-    let new = suite.tests.iter().zip(&written.fates);
+    let new = suite.tests.iter().zip(&written.statuses);
     let wanted = new
-        .filter(move |(_, fate)| is_wanted(fate))
+        .filter(move |(_, status)| is_wanted(status))
         .map(|(test, _)| test);
     suite.earlier.iter().flatten().chain(wanted)
 }
 
 fn named_tests<'a>(
     suite: &'a Suite,
-    earlier: &[EarlierFile],
-    written: &Written,
+    earlier: &[StoredFile],
+    written: &Added,
 ) -> Vec<WrittenTest<'a>> {
     let mut tests = Vec::new();
     let mut add =
         |name: String, footprint: &'a Footprint| tests.push(WrittenTest { name, footprint });
-    let names = earlier.iter().flat_map(EarlierFile::read_names);
+    let names = earlier.iter().flat_map(StoredFile::names_of_programs);
     for (name, test) in names.zip(&suite.earlier) {
         if let Some(test) = test {
             add(name, &test.footprint);
@@ -144,10 +149,10 @@ fn named_tests<'a>(
     tests
 }
 
-fn dropped<'a>(suite: &'a Suite, written: &'a Written) -> Vec<Lost<'a>> {
+fn dropped<'a>(suite: &'a Suite, written: &'a Added) -> Vec<Lost<'a>> {
     let mut dropped = Vec::new();
-    for (test, fate) in suite.tests.iter().zip(&written.fates) {
-        if let Fate::Dropped(reason) = fate {
+    for (test, status) in suite.tests.iter().zip(&written.statuses) {
+        if let Status::Dropped(reason) = status {
             let footprint = &test.footprint;
             dropped.push(Lost { footprint, reason });
         }
@@ -165,7 +170,7 @@ fn reproduced(target: &Target<'_>, test: &Test) -> Option<Reproduced> {
     let source = text.lines().nth((finding.line as usize).saturating_sub(1));
     Some(Reproduced {
         finding: finding.clone(),
-        reproducer: output::reproducer(&target.subject(), test),
+        reproducer: portable::reproducer(&target.author().planner, &target.unit.crate_name(), test),
         source: source.unwrap_or_default().to_owned(),
     })
 }

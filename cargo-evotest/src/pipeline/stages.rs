@@ -7,14 +7,13 @@ use std::time::Instant;
 use anyhow::{Result, ensure};
 use tracing::info_span;
 
-use super::Context;
 use super::target::Target;
+use super::{Context, Outcome};
 use crate::cargo::support::Support;
 use crate::exec::pool::WorkerPool;
 use crate::goals::PointId;
 use crate::options::Verb;
-use crate::output::earlier::EarlierFile;
-use crate::output::{self, Written, portable};
+use crate::output::{Added, StoredFile, portable};
 use crate::own::OwnTests;
 use crate::report::{Progress, Report};
 use crate::search::archive::Archive;
@@ -93,7 +92,7 @@ pub fn merge<'t>(
     let mut programs = Vec::new();
     for bundle in &context.bundles {
         let text = bundle.tests(target.unit, &target.mirror)?;
-        programs.extend(portable::read(&target.subject(), text)?);
+        programs.extend(portable::read(&target.built.problem.catalog, text)?);
     }
     let unread = programs.iter().filter(|program| program.is_none()).count();
     if unread > 0 {
@@ -130,15 +129,15 @@ pub fn write(
     context: &Context,
     target: &Target<'_>,
     suite: &Suite,
-    earlier: &[EarlierFile],
-) -> Result<Written> {
+    earlier: &[StoredFile],
+    outcome: &mut Outcome,
+) -> Result<Added> {
     let _span = info_span!("verify").entered();
-    let text = format!("{} tests", suite.tests.len());
+    let text = format!("{} cases", suite.tests.len());
     context.ui.status("Verifying", &text);
-    output::prepare(
-        &target.subject(),
-        &suite.tests,
-        earlier,
-        &context.confinement,
-    )
+    let limit = context.options.output.max_tests;
+    let left = limit.map(|limit| limit.saturating_sub(outcome.report.tests.added));
+    target
+        .author()
+        .add(&suite.tests, earlier, left, &mut outcome.changes)
 }

@@ -12,9 +12,9 @@ use crate::cargo::{Unit, Workspace};
 use crate::exec::pool::{Launch, WorkerPool};
 use crate::findings::Blame;
 use crate::mirror::Mirror;
-use crate::output::earlier::{self, EarlierFile};
+use crate::output::{Author, Features, Layout, Planner, StoredFile, Toolchain};
 use crate::report::inventory::Inventory;
-use crate::subject::Subject;
+use crate::system::confine::Confinement;
 
 pub struct Target<'a> {
     pub workspace: &'a Workspace,
@@ -24,6 +24,8 @@ pub struct Target<'a> {
     pub mirror: Mirror,
     pub reading: Reading,
     pub built: Built,
+    features: Features,
+    confinement: &'a Confinement,
 }
 
 impl<'a> Target<'a> {
@@ -41,15 +43,20 @@ impl<'a> Target<'a> {
             mirror,
             reading,
             built,
+            features: Features {
+                declared: unit.package.features.clone(),
+                enabled: unit.rustc.features().map(str::to_owned).collect(),
+            },
+            confinement: &context.confinement,
         }
     }
 
     /// Reads the files of earlier runs, and makes their tests the seeds of the problem.
-    pub fn read_earlier_tests(&mut self) -> Result<Vec<EarlierFile>> {
+    pub fn read_earlier_tests(&mut self) -> Result<Vec<StoredFile>> {
         let _span = info_span!("read").entered();
-        let files = earlier::read(&self.subject())?;
+        let files = self.author().read()?;
         let programs = files.iter().flat_map(|file| &file.programs);
-        self.built.problem.seeds = programs.flatten().cloned().collect();
+        self.built.problem.seeds = programs.map(|(_, program)| program.clone()).collect();
         Ok(files)
     }
 
@@ -77,18 +84,36 @@ impl<'a> Target<'a> {
     }
 
     /// For `output`.
-    pub fn subject(&self) -> Subject<'_> {
-        Subject {
-            workspace: self.workspace,
-            unit: self.unit,
-            folder: &self.folder,
-            mirror: &self.mirror,
-            api: &self.reading.api,
-            dependencies: &self.reading.dependencies,
-            choices: &self.reading.choices,
-            models: &self.reading.models,
-            problem: &self.built.problem,
-            secrets: &self.built.secrets,
+    pub fn author(&self) -> Author<'_> {
+        let Reading {
+            api,
+            choices,
+            models,
+            dependencies,
+            ..
+        } = &self.reading;
+        Author {
+            planner: Planner {
+                api,
+                catalog: &self.built.problem.catalog,
+                goals: &self.built.problem.goals,
+                mirror: &self.mirror,
+                choices,
+                models,
+                features: &self.features,
+            },
+            layout: Layout {
+                unit: self.unit,
+                api,
+                mirror: &self.mirror,
+                dependencies,
+            },
+            tools: Toolchain {
+                workspace: self.workspace,
+                folder: &self.folder,
+                confinement: self.confinement,
+                secrets: &self.built.secrets,
+            },
         }
     }
 

@@ -8,12 +8,12 @@ use super::{Context, Outcome, generate, record, stages};
 use crate::cargo::support::Support;
 use crate::measure::{self, Sample};
 use crate::options::Verb;
-use crate::output::earlier::{self, EarlierFile};
-use crate::output::{self, Fate};
+use crate::output::{Revised, Status, StoredFile, portable};
 use crate::report::Report;
 use crate::search::{Method, Settings};
 use crate::source::SiteId;
 use crate::suite::{self, Test};
+use crate::tree::Changes;
 
 pub fn carry_out(
     context: &Context,
@@ -26,6 +26,7 @@ pub fn carry_out(
         None | Some(Verb::Merge { .. }) => generate(context, target, support, settings, outcome),
         Some(Verb::List) => list(context, target),
         Some(Verb::Update) => update(context, target, outcome),
+        Some(Verb::Clean) => clean(target, outcome),
         Some(Verb::Coverage { .. } | Verb::SelfCheck) => {
             coverage(context, target, support, &mut outcome.report)
         }
@@ -58,29 +59,31 @@ fn list(context: &Context, target: &mut Target<'_>) -> Result<()> {
 
 fn update(context: &Context, target: &mut Target<'_>, outcome: &mut Outcome) -> Result<()> {
     let earlier = target.read_earlier_tests()?;
-    let mut replayed = replay(context, target)?.into_iter();
-    // Only the tests that could be read were replayed.
-    let mut fresh: Vec<Vec<Option<Test>>> = Vec::new();
-    for file in &earlier {
-        let tests = file.programs.iter().map(|program| match program {
-            Some(_) => replayed.next().flatten(),
-            None => None,
-        });
-        fresh.push(tests.collect());
-    }
-
+    let fresh = replay(context, target)?;
     let _span = info_span!("verify").entered();
-    let updated =
-        output::update::update(&target.subject(), &earlier, &fresh, &context.confinement)?;
-    let report = &mut outcome.report;
-    for name in &updated.left {
+    let revised = target
+        .author()
+        .update(&earlier, &fresh, &mut outcome.changes)?;
+    record_revision(revised, &mut outcome.report);
+    Ok(())
+}
+
+fn clean(target: &mut Target<'_>, outcome: &mut Outcome) -> Result<()> {
+    let earlier = target.read_earlier_tests()?;
+    let _span = info_span!("verify").entered();
+    let revised = target.author().clean(&earlier, &mut outcome.changes)?;
+    record_revision(revised, &mut outcome.report);
+    Ok(())
+}
+
+fn record_revision(revised: Revised, report: &mut Report) {
+    for name in &revised.left {
         let warning = format!("`{name}` fails, and is left alone since you have edited it");
         report.warnings.push(warning);
     }
-    report.tests.rewritten += updated.rewritten;
-    report.tests.removed += updated.removed;
-    outcome.changes.0.extend(updated.changes.0);
-    Ok(())
+    report.warnings.extend(revised.warnings);
+    report.tests.rewritten += revised.rewritten;
+    report.tests.removed += revised.removed;
 }
 
 fn coverage(
@@ -126,22 +129,22 @@ fn trials(
 fn sample(context: &Context, target: &mut Target<'_>, seed: u64, count: usize) -> Result<()> {
     target.built.problem.seeds = measure::random_programs(&target.built.problem, seed, count);
     let tests: Vec<Test> = replay(context, target)?.into_iter().flatten().collect();
-    let subject = target.subject();
-    let written = output::prepare(&subject, &tests, &[], &context.confinement)?;
-    written.changes.apply()?;
+    let author = target.author();
+    let mut changes = Changes::default();
+    let added = author.add(&tests, &[], None, &mut changes)?;
+    changes.apply()?;
+
     let mut dropped = Vec::new();
-    for (test, fate) in tests.iter().zip(&written.fates) {
-        if !matches!(fate, Fate::Added | Fate::Present) {
-            dropped.push(format!("{}: {fate:?}", output::reproducer(&subject, test)));
+    for (test, status) in tests.iter().zip(&added.statuses) {
+        if matches!(status, Status::Dropped(_) | Status::Refuted) {
+            let code = portable::reproducer(&author.planner, &target.unit.crate_name(), test);
+            dropped.push(format!("{code}: {status:?}"));
         }
     }
     let sample = Sample {
         tests: tests.len(),
         dropped,
-        unread: earlier::read(&subject)?
-            .iter()
-            .flat_map(EarlierFile::unread)
-            .collect(),
+        unread: author.read()?.iter().flat_map(StoredFile::unread).collect(),
     };
     sample.print();
     Ok(())

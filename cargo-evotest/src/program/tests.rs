@@ -109,7 +109,7 @@ impl Draft<'_> {
         let catalog = self.catalog;
         let is_let = |&op: &OpId| {
             let op = &catalog[op];
-            op.kind == Kind::Let && catalog[op.result].label == "String"
+            op.kind == Kind::Let && catalog[op.result].ty.std_name() == "String"
         };
         let op = catalog.op_ids().find(is_let).unwrap();
         self.push(op, vec![Value::Form(0, vec![text()])]).unwrap()

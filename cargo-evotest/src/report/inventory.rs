@@ -75,7 +75,7 @@ impl Inventory<'_> {
             .flat_map(|op| &op.params)
             .map(|it| &catalog[it.ty]);
         if let Some(lacking) = types.find(|ty| ty.cost >= UNREACHABLE) {
-            return Some(format!("no way is known to make a `{}`", lacking.label));
+            return Some(format!("no way is known to make a `{}`", lacking.ty));
         }
         let known = self.obstacles.get(&id).cloned();
         Some(known.unwrap_or_else(|| "no way is known to make its arguments".to_owned()))

@@ -65,7 +65,10 @@ pub struct Seconds {
 
 #[derive(Default, Serialize)]
 pub struct Tests {
+    /// The test functions that are new, or have got more cases.
     pub added: usize,
+    /// The cases in those: rows of tables, and paragraphs.
+    pub cases: usize,
     /// The crate's own that were run and passed.
     pub own: usize,
     /// Written by an earlier run.

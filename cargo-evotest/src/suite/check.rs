@@ -1,5 +1,6 @@
 //! Decides how a value can be asserted.
 
+use crate::api::ty::Ty;
 use crate::catalog::{Catalog, Shape, TypeId};
 use crate::program::Value;
 
@@ -107,15 +108,12 @@ fn has_rounded_part(catalog: &Catalog, ty: TypeId, value: &Value) -> bool {
 
 /// The value behind the references and the owners of text or bytes that wrap it.
 pub fn peeled<'a>(catalog: &Catalog, ty: TypeId, value: &'a Value) -> (TypeId, &'a Value) {
-    let label = catalog[ty].label.as_str();
-    let is_wrapper = label.starts_with('&') || label == "Vec<u8>" || catalog[ty].equals_text;
+    let own = &catalog[ty];
+    let is_bytes = own.ty == Ty::named("u8").vec();
+    let is_path = matches!(own.ty.peeled().std_name(), "Path" | "OsStr");
+    let is_wrapper = (own.is_reference() || is_bytes || own.equals_text) && !is_path;
     match value {
-        Value::Form(_, parts)
-            if is_wrapper
-                && parts.len() == 1
-                && !label.ends_with("Path")
-                && !label.ends_with("OsStr") =>
-        {
+        Value::Form(_, parts) if is_wrapper && parts.len() == 1 => {
             peeled(catalog, value.child_type(catalog, ty, 0), &parts[0])
         }
         _ => (ty, value),

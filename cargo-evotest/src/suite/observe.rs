@@ -138,7 +138,7 @@ fn views(catalog: &Catalog, ty: TypeId, has_changed: bool) -> Vec<(View, OpId)> 
         (view, result.is_custom, matches!(result.shape, Shape::Bool))
     });
     views.dedup_by(|(_, a), (_, b)| {
-        catalog[*a].code == catalog[*b].code && catalog[*a].result == catalog[*b].result
+        catalog[*a].call == catalog[*b].call && catalog[*a].result == catalog[*b].result
     });
     views
 }

@@ -5,8 +5,7 @@ pub mod confine;
 #[cfg(target_os = "linux")]
 mod sandbox;
 
-use std::fs::File;
-use std::io::{Read, Seek};
+use std::fs::{self, File};
 use std::process::Command;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, LazyLock};
@@ -18,6 +17,7 @@ use signal_hook::consts::SIGINT;
 
 /// The exit code that shells give a program which SIGINT has ended.
 const INTERRUPTED: i32 = 130;
+const POLL_INTERVAL: Duration = Duration::from_millis(2);
 
 static MAY_EXIT: LazyLock<Arc<AtomicBool>> = LazyLock::new(|| Arc::new(true.into()));
 static WAS_INTERRUPTED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
@@ -51,22 +51,74 @@ pub fn without_interrupt<T>(action: impl FnOnce() -> T) -> T {
     result
 }
 
-/// Gives what `command` has printed when it ends, or when it is killed after `limit`.
-pub fn output_within(command: &mut Command, limit: Duration) -> Result<String> {
-    let mut file = tempfile::tempfile()?;
-    let mut child = command
-        .stdout(file.try_clone()?)
-        .stderr(file.try_clone()?)
-        .spawn()?;
+/// Gives what `command` has printed when it ends. It is killed if a whole `limit` passes in which
+/// the `progress` of its output does not rise.
+pub fn output_within(
+    command: &mut Command,
+    limit: Duration,
+    progress: impl Fn(&str) -> usize,
+) -> Result<String> {
+    let file = tempfile::NamedTempFile::new()?;
+    let output = || Ok(String::from_utf8_lossy(&fs::read(file.path())?).into_owned());
+    command.stdout(file.as_file().try_clone()?);
+    let mut child = command.stderr(file.as_file().try_clone()?).spawn()?;
+    let mut deadline = Deadline::new(limit);
     let start = Instant::now();
     while child.try_wait()?.is_none() {
-        if start.elapsed() > limit {
+        if deadline.has_passed(start.elapsed(), || output().map(|it| progress(&it)))? {
             child.kill()?;
         }
-        std::thread::sleep(Duration::from_millis(2));
+        std::thread::sleep(POLL_INTERVAL);
     }
-    let mut bytes = Vec::new();
-    file.rewind()?;
-    file.read_to_end(&mut bytes)?;
-    Ok(String::from_utf8_lossy(&bytes).into_owned())
+    output()
+}
+
+/// A time limit for each step of a process, rather than for all of them.
+struct Deadline {
+    limit: Duration,
+    due: Duration,
+    steps: usize,
+}
+
+impl Deadline {
+    fn new(limit: Duration) -> Self {
+        Self {
+            limit,
+            due: limit,
+            steps: 0,
+        }
+    }
+
+    /// `steps` counts those that have begun, and is asked only when the time is up.
+    fn has_passed(&mut self, now: Duration, steps: impl FnOnce() -> Result<usize>) -> Result<bool> {
+        if now <= self.due {
+            return Ok(false);
+        }
+        let steps = steps()?;
+        if steps <= self.steps {
+            return Ok(true);
+        }
+        self.steps = steps;
+        self.due = now + self.limit;
+        Ok(false)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn many_slow_steps_may_take_longer_than_the_limit_but_one_may_not() {
+        let mut deadline = Deadline::new(Duration::from_secs(20));
+        // A step begins every five seconds, and the sixtieth never ends.
+        let has_passed = |&second: &u64| {
+            let steps = || Ok((1 + second as usize / 5).min(60));
+            deadline
+                .has_passed(Duration::from_secs(second), steps)
+                .unwrap()
+        };
+        let killed_at = (0..1000).find(has_passed).unwrap();
+        assert!((295 + 20..=295 + 42).contains(&killed_at), "{killed_at}");
+    }
 }

@@ -77,6 +77,9 @@ fn coverage(report: &Report) -> String {
 
 fn added(tests: &Tests, names_files: bool) -> String {
     let mut text = counted(tests.added, "test");
+    if tests.cases > tests.added {
+        text += &format!(" of {}", counted(tests.cases, "case"));
+    }
     if names_files && tests.added > 0 {
         text += " in ";
         text += &match tests.files.len() {
@@ -114,7 +117,7 @@ fn update(report: &Report, is_dry_run: bool) -> String {
     } else {
         "Updated"
     };
-    let rewritten = counted(report.tests.rewritten, "test");
+    let rewritten = counted(report.tests.rewritten, "case");
     let removed = report.tests.removed;
     warnings + &line(verb, &format!("{rewritten} rewritten, {removed} removed"))
 }

@@ -2,64 +2,42 @@
 
 use heck::ToSnakeCase;
 
-use super::Lowering;
-use super::syntax::{in_prelude, narrow_opaque};
+use super::spell::{in_prelude, narrow_opaque};
+use super::{Lowering, helpers, success};
 use crate::api::ty::{Head, Substitution, Ty};
-use crate::api::{Function, FunctionId, Input};
-use crate::catalog::code::{Code, code};
-use crate::catalog::{Kind, Op, Param, View};
+use crate::api::{self, Function, FunctionId, Home, Input};
+use crate::catalog::{Boxing, Kind, Op, Param, View};
 use crate::selection::Part;
-use crate::syntax::identifier;
+use crate::syntax::{Expr, Item, Path, Segment, Start, Type};
 
-const OPERATORS: &[(&str, &str)] = &[
-    ("Add", "+"),
-    ("Sub", "-"),
-    ("Mul", "*"),
-    ("Div", "/"),
-    ("Rem", "%"),
-    ("BitAnd", "&"),
-    ("BitOr", "|"),
-    ("BitXor", "^"),
-    ("Shl", "<<"),
-    ("Shr", ">>"),
-];
-const COMPARISONS: &[(&str, &str)] = &[
-    ("eq", "=="),
-    ("ne", "!="),
-    ("lt", "<"),
-    ("le", "<="),
-    ("gt", ">"),
-    ("ge", ">="),
-];
-const FORMATS: &[(&str, &str)] = &[
-    ("Display", ""),
-    ("Debug", "?"),
-    ("LowerHex", "x"),
-    ("UpperHex", "X"),
-    ("Binary", "b"),
-    ("Octal", "o"),
-    ("LowerExp", "e"),
-    ("UpperExp", "E"),
-];
 /// Methods that the prelude's traits give to most types.
-const PRELUDE_METHODS: &[&str] = &["from", "into", "max", "min", "clamp"];
-const FLAGS: &[&str] = &["#", ">12", "<12", "^12", ".2", "+08"];
-
-fn look_up(table: &[(&str, &'static str)], name: &str) -> Option<&'static str> {
-    table
-        .iter()
-        .find(|(key, _)| *key == name)
-        .map(|(_, value)| *value)
-}
+const PRELUDE_METHODS: [&str; 5] = ["from", "into", "max", "min", "clamp"];
 
 /// One way to make a call.
+#[derive(Clone)]
 pub struct Call {
     pub name: String,
     pub kind: Kind,
-    pub code: Code,
+    pub template: Expr,
     pub inputs: Vec<Input>,
     pub output: Ty,
     pub view: Option<View>,
+}
+
+/// A function, with types for its parameters.
+struct Instance<'a> {
+    function: &'a Function,
+    known: &'a Substitution,
+    owner: Option<Ty>,
+    of_trait: Option<Ty>,
+}
+
+/// How a method of a type is found.
+enum Lookup {
+    /// By its name, with this trait in scope.
+    ByName(Option<Item>),
+    /// Only through its trait's name.
+    ThroughTrait,
 }
 
 impl Input {
@@ -74,104 +52,102 @@ impl Input {
 }
 
 impl Lowering<'_> {
-    pub fn add_call(&mut self, index: FunctionId, known: &Substitution) -> Result<(), String> {
-        let (function, choice) = (&self.api.functions[index], &self.choices[index]);
+    /// The error is why no test can make the call.
+    pub fn add_call(&mut self, id: FunctionId, known: &Substitution) -> Result<(), &'static str> {
+        let function = &self.api.functions[id];
+        let choice = &self.choices[id];
         let concrete = |ty: &Ty| self.api.normalize(ty, known);
-        let inputs = function.inputs.iter().map(|input| {
-            let (ty, by_value) = (concrete(&input.ty), input.ty.pointee().is_none());
-            let range = choice
-                .mark
-                .ranges
-                .iter()
-                .find(|range| range.0 == input.name && ty.is_integer());
-            let ty = range.map_or(ty.clone(), |range| {
-                Ty::new(Head::Within(range.1, range.2), [ty])
-            });
-            // A parameter may stand for a reference, and then nothing is known of its lifetime.
-            if by_value {
-                Input::plain(&input.name, ty)
-            } else {
-                Input {
-                    ty,
-                    ..input.clone()
-                }
-            }
-        });
-        let (owner, of_trait) = (
-            function.owner.as_ref().map(concrete),
-            function.of_trait.as_ref().map(concrete),
-        );
-        let mut call = Call {
-            name: function.name.to_lowercase(),
-            kind: Kind::Call,
-            code: code!(""),
-            inputs: inputs.collect(),
-            output: concrete(&function.output),
-            view: None,
+        let instance = Instance {
+            function,
+            known,
+            owner: function.owner.as_ref().map(concrete),
+            of_trait: function.of_trait.as_ref().map(concrete),
         };
-        let special = owner
-            .as_ref()
-            .zip(of_trait.as_ref())
-            .and_then(|(owner, of_trait)| self.idioms(owner, of_trait, &call));
-        let calls = match special {
-            Some(calls) => calls,
-            None => {
-                call.code = self
-                    .call_code(function, known, owner.as_ref(), of_trait.as_ref())
-                    .ok_or("a test cannot name its types")?;
-                let reads = matches!(&call.inputs[..], [only] if only.name == "self" && only.ty.head != Head::RefMut);
-                // A trait's methods say less about an object than its own, but may be all that it has.
-                let is_mute = |owner: &Ty| {
-                    self.api.types.contains_key(owner.name())
-                        && !self.api.implements(owner, "std::fmt::Debug")
-                };
-                call.view = match of_trait {
-                    None => reads.then_some(View::Part),
-                    Some(_) => {
-                        (reads && owner.as_ref().is_some_and(is_mute)).then_some(View::Other)
-                    }
-                };
-                vec![awaited(call, function.is_async)]
+        let calls = self.calls(id, &instance);
+        for mut call in calls.ok_or("a test cannot name its types")? {
+            call.output = narrow_opaque(&call.output);
+            let boxing = self.boxing(&call.output);
+            let owner = instance.owner.as_ref().map(|it| it.peeled().short_name());
+            if let Some(owner) = owner.filter(|name| !name.is_empty()) {
+                call.name = format!("{}_{}", owner.to_snake_case(), call.name);
             }
-        };
-        for mut call in calls {
-            self.keep_opaque(&mut call);
-            let shown = owner
-                .as_ref()
-                .map(|owner| owner.peeled().short_name().to_snake_case())
-                .filter(|name| !name.is_empty());
-            call.name = shown.map_or(call.name.clone(), |shown| format!("{shown}_{}", call.name));
-            let mut op = self
-                .op(call, &choice.home)
-                .ok_or("no module can name all of its types")?;
+            let op = self.op(call, &choice.home);
+            let mut op = op.ok_or("no module can name all of its types")?;
             for (param, declared) in op.params.iter_mut().zip(&function.inputs) {
-                let overloaded = of_trait.as_ref().is_some_and(|of| !of.args.is_empty())
-                    || declared.name == "self";
-                let is_open = |it: &crate::api::Param| {
-                    !it.is_on_impl
-                        || function
-                            .owner
-                            .as_ref()
-                            .is_none_or(|owner| !owner.mentions(&it.name))
-                };
-                param.is_exact = overloaded
-                    || function
-                        .generics
-                        .params
-                        .iter()
-                        .any(|it| is_open(it) && declared.ty.mentions(&it.name));
+                param.is_exact = instance.is_typed_by(declared);
             }
-            (op.function, op.is_target, op.wants_static) = (
-                Some(index),
-                choice.part == Part::Target,
-                function.mentions_static,
-            );
-            self.catalog.ops.push(op);
+            self.catalog.ops.push(Op {
+                boxing,
+                function: Some(id),
+                is_target: choice.part == Part::Target,
+                wants_static: function.mentions_static,
+                ..op
+            });
         }
         Ok(())
     }
 
-    pub fn op(&mut self, call: Call, home: &crate::api::Home) -> Option<Op> {
+    fn calls(&mut self, id: FunctionId, instance: &Instance<'_>) -> Option<Vec<Call>> {
+        let function = instance.function;
+        let inputs = function.inputs.iter();
+        let plain = Call {
+            name: function.name.to_lowercase(),
+            kind: Kind::Call,
+            template: crate::syntax::Head::Wildcard.into(),
+            inputs: inputs
+                .map(|it| self.input(id, it, instance.known))
+                .collect(),
+            output: self.api.normalize(&function.output, instance.known),
+            view: None,
+        };
+        if let (Some(owner), Some(of_trait)) = (&instance.owner, &instance.of_trait)
+            && let Some(calls) = self.idioms(owner, of_trait, &plain)
+        {
+            return Some(calls);
+        }
+        let call = Call {
+            template: self.template(instance)?,
+            view: self.view(instance, &plain.inputs),
+            ..plain
+        };
+        Some(vec![awaited(call, function.is_async)])
+    }
+
+    fn input(&self, id: FunctionId, declared: &Input, known: &Substitution) -> Input {
+        let mut ty = self.api.normalize(&declared.ty, known);
+        let ranges = &self.choices[id].mark.ranges;
+        let range = ranges.iter().find(|range| range.0 == declared.name);
+        if let Some(range) = range
+            && ty.is_integer()
+        {
+            ty = Ty::new(Head::Within(range.1, range.2), [ty]);
+        }
+        // A parameter may stand for a reference, and then nothing is known of its lifetime.
+        if declared.ty.pointee().is_none() {
+            return Input::plain(&declared.name, ty);
+        }
+        Input {
+            ty,
+            ..declared.clone()
+        }
+    }
+
+    fn view(&self, instance: &Instance<'_>, inputs: &[Input]) -> Option<View> {
+        let [only] = inputs else { return None };
+        if only.name != "self" || only.ty.head == Head::RefMut {
+            return None;
+        }
+        if instance.of_trait.is_none() {
+            return Some(View::Part);
+        }
+        // A trait's methods say less about an object than its own, but may be all that it has.
+        let owner = instance.owner.as_ref()?;
+        let has_debug = self.api.implements(owner, "std::fmt::Debug");
+        (self.api.types.contains_key(owner.name()) && !has_debug).then_some(View::Other)
+    }
+
+    /// `None` if there is no place from which all that it needs is visible.
+    pub fn op(&mut self, call: Call, home: &Home) -> Option<Op> {
         let param = |input: Input| Param {
             absorbs: self.api.can_store_borrows(&input.ty),
             ty: self.intern(&input.ty),
@@ -181,279 +157,187 @@ impl Lowering<'_> {
             lends_to_result: input.lends_to_result,
             lends_to_others: input.lends_to_others,
         };
-        let (params, result): (Vec<Param>, _) = (
-            call.inputs.into_iter().map(param).collect(),
-            self.intern(&call.output),
-        );
-        let mut types = params.iter().map(|param| param.ty).chain([result]);
-        let home = types.try_fold(self.home_of(&call.code, home)?, |home, ty| {
-            home.meet(&self.catalog[ty].home).cloned()
-        })?;
-        if matches!(&home, crate::api::Home::Module(path) if !self.api.modules.contains_key(path)) {
+        let params: Vec<Param> = call.inputs.into_iter().map(param).collect();
+        let result = self.intern(&call.output);
+        let mut home = self.home_of(home, |printer| printer.expr(&call.template))?;
+        for ty in params.iter().map(|param| param.ty).chain([result]) {
+            home = home.meet(&self.catalog[ty].home)?.clone();
+        }
+        if matches!(&home, Home::Module(path) if !self.api.modules.contains_key(path)) {
             return None;
         }
-        let Call {
-            name,
-            kind,
-            code,
-            view,
-            ..
-        } = call;
         Some(Op {
-            name,
-            kind,
-            code,
+            name: call.name,
+            kind: call.kind,
+            call: call.template,
+            payload: None,
+            boxing: Boxing::None,
+            diagram_check: None,
             params,
             result,
             home,
             function: None,
             is_target: false,
-            view,
+            view: call.view,
             wants_static: false,
             withdrawn: None,
             cost: 0,
         })
     }
 
-    /// The harness cannot name an `impl Trait`, so it boxes the value.
-    fn keep_opaque(&mut self, call: &mut Call) {
-        call.output = narrow_opaque(&call.output);
-        let wrapped = ["Option", "Result"].contains(&call.output.std_name());
-        let opaque = if wrapped {
-            &call.output.args[0]
-        } else {
-            &call.output
-        };
-        if let Some(boxed) = self.spell(opaque).filter(|_| opaque.head == Head::Impl) {
-            call.code = match wrapped {
-                true => code!("{}⟦.map(|it| Box::new(it) as {boxed})¦⟧", call.code),
-                false => code!("⟦Box::new(¦⟧{}⟦)¦⟧", call.code),
-            };
+    fn boxing(&mut self, output: &Ty) -> Boxing {
+        let opaque = success(output);
+        match self.spell(opaque) {
+            Some(_) if output.head == Head::Impl => Boxing::Whole,
+            Some(boxed) if opaque.head == Head::Impl => Boxing::Payload(boxed),
+            _ => Boxing::None,
         }
     }
 
-    fn call_code(
-        &mut self,
-        function: &Function,
-        known: &Substitution,
-        owner: Option<&Ty>,
-        of_trait: Option<&Ty>,
-    ) -> Option<Code> {
-        let own: Vec<_> = function
-            .generics
-            .params
-            .iter()
-            .filter(|param| !param.is_on_impl && !param.is_synthetic)
-            .collect();
-        let inferred = |name: &str| {
+    /// The function's own type arguments, unless inference finds them all.
+    fn turbofish(&mut self, instance: &Instance<'_>) -> Option<Vec<Type>> {
+        let function = instance.function;
+        let is_inferred = |param: &&api::Param| {
+            let name = &param.name;
+            let binds = |(subject, bound): &(Ty, Ty)| {
+                !subject.mentions(name) && bound.bindings().any(|(_, ty)| ty.mentions(name))
+            };
             function.inputs.iter().any(|input| input.ty.mentions(name))
-                || function.generics.bounds.iter().any(|(subject, bound)| {
-                    !subject.mentions(name) && bound.bindings().any(|(_, ty)| ty.mentions(name))
-                })
+                || function.generics.bounds.iter().any(binds)
         };
-        let mut turbofish = String::new();
-        if !own.iter().all(|param| inferred(&param.name)) {
-            let spelled = own.iter().map(|param| {
-                if inferred(&param.name) {
-                    Some(code!("_"))
-                } else {
-                    self.spell(&known[&param.name])
-                }
-            });
-            turbofish = format!(
-                "::<{}>",
-                spelled
-                    .map(|code| Some(code?.0))
-                    .collect::<Option<Vec<String>>>()?
-                    .join(", ")
-            );
+        let params = function.generics.params.iter();
+        let own: Vec<_> = params
+            .filter(|it| !it.is_on_impl && !it.is_synthetic)
+            .collect();
+        if own.iter().all(is_inferred) {
+            return Some(Vec::new());
         }
-        let arguments = |first: usize| match function.is_constant {
-            true => String::new(),
-            false => format!(
-                "({})",
-                (first..function.inputs.len())
-                    .map(|n| format!("${n}"))
-                    .collect::<Vec<String>>()
-                    .join(", ")
-            ),
+        let argument = |param: &&api::Param| {
+            if is_inferred(param) {
+                Some(Type::Inferred)
+            } else {
+                self.spell(&instance.known[&param.name])
+            }
         };
-        let name = format!("{}{turbofish}", identifier(&function.name));
-        let Some(owner) = owner else {
-            let borrow = if function.is_static { "&" } else { "" };
-            return Some(code!(
-                "{borrow}{}{turbofish}{}",
-                self.item(&function.path)?,
-                arguments(0)
-            ));
+        own.iter().map(argument).collect()
+    }
+
+    fn lookup(&self, instance: &Instance<'_>, owner: &Ty) -> Option<Lookup> {
+        let function = instance.function;
+        let Some(of_trait) = &instance.of_trait else {
+            return Some(Lookup::ByName(None));
         };
-        // Another trait's method hides this one too, once a file imports both. The prelude's are always there.
-        let shadowed = |other: &Function| {
-            other.name == function.name
-                && other.of_trait.as_ref().map(Ty::name) != of_trait.map(Ty::name)
-                && other
-                    .owner
-                    .as_ref()
-                    .is_some_and(|it| it.name() == owner.name())
-        };
+        let name = function.name.as_str();
         let is_custom = self.api.types.contains_key(owner.name())
             || matches!(owner.head, Head::StandIn | Head::Dyn);
-        let is_ordered_iterator = ["cmp", "max", "min"].contains(&function.name.as_str())
-            && ["std::iter::Iterator", "std::cmp::Ord"]
-                .iter()
-                .all(|name| self.api.implements(owner, name));
-        let import = match of_trait {
-            None => Some(String::new()),
-            Some(_) if !is_custom || self.api.functions.iter().any(shadowed) => None,
-            Some(of) if !in_prelude(of) && PRELUDE_METHODS.contains(&function.name.as_str()) => {
-                None
-            }
-            // These differ only in what they return, which a method call cannot say.
-            Some(of)
-                if of.inputs().next().is_some()
-                    && function.inputs.len() == usize::from(function.has_receiver()) =>
-            {
-                None
-            }
-            Some(of) if in_prelude(of) && is_ordered_iterator => None,
-            Some(of) if in_prelude(of) => Some(String::new()),
-            Some(of) => Some(self.item(of.name())?.0.replace('«', "‹").replace('»', "›")),
+        // Another trait's method hides this one too, once a file imports both.
+        let hides = |other: &Function| {
+            other.name == name
+                && other.of_trait.as_ref().map(Ty::name) != Some(of_trait.name())
+                && other.owner.as_ref().map(Ty::name) == Some(owner.name())
         };
-        let is_other_from = |other: &Function| {
-            other.name == "from"
-                && other
-                    .of_trait
-                    .as_ref()
-                    .is_some_and(|of| of.std_name() != "From")
+        let is_hidden_by_prelude = if in_prelude(of_trait) {
+            ["cmp", "max", "min"].contains(&name)
+                && self.api.implements(owner, "std::iter::Iterator")
+                && self.api.implements(owner, "std::cmp::Ord")
+        } else {
+            PRELUDE_METHODS.contains(&name)
         };
-        Some(match (import, function.has_receiver()) {
-            (Some(import), true) => code!("{import}@0.{name}{}", arguments(1)),
-            (None, true) => code!("{}::{name}{}", self.qualifier(of_trait?)?, arguments(0)),
-            _ if self.is_anonymous(&Ty::named(owner.name())) => return None,
-            (Some(import), false) => {
-                code!("{import}{}::{name}{}", self.qualifier(owner)?, arguments(0))
-            }
-            (None, false)
-                if of_trait?.std_name() == "From"
-                    && !self.api.functions.iter().any(is_other_from) =>
-            {
-                code!("{}::from($0)", self.qualifier(owner)?)
-            }
-            (None, false) => code!(
-                "<{} as {}>::{name}{}",
-                self.spell(owner)?,
-                self.spell(of_trait?)?,
-                arguments(0)
-            ),
-        })
+        // Such impls differ only in what they return, which a method call cannot say.
+        let is_overloaded = of_trait.inputs().next().is_some()
+            && function.inputs.len() == usize::from(function.has_receiver());
+        let is_hidden = is_hidden_by_prelude || self.api.functions.iter().any(hides);
+        if !is_custom || is_hidden || is_overloaded {
+            return Some(Lookup::ThroughTrait);
+        }
+        if in_prelude(of_trait) {
+            return Some(Lookup::ByName(None));
+        }
+        Some(Lookup::ByName(Some(self.item(of_trait.name())?)))
     }
 
-    /// The calls for a method of one of std's traits that has a syntax of its own.
-    fn idioms(&mut self, owner: &Ty, of_trait: &Ty, plain: &Call) -> Option<Vec<Call>> {
-        let like = |code: Code| Call {
-            name: plain.name.clone(),
-            kind: Kind::Call,
-            code,
-            inputs: plain.inputs.clone(),
-            output: plain.output.clone(),
-            view: None,
+    fn template(&mut self, instance: &Instance<'_>) -> Option<Expr> {
+        let function = instance.function;
+        let mut name = Segment::from(function.name.as_str());
+        name.arguments = self.turbofish(instance)?;
+        let mut arguments = Expr::arguments(0..function.inputs.len());
+        let Some(owner) = &instance.owner else {
+            let path = Path::from(Start::Item(self.item(&function.path)?, name.arguments));
+            return Some(applied(function, path, arguments));
         };
-        let name = of_trait.std_name();
-        if let Some(format) = look_up(FORMATS, name) {
-            let flags = FLAGS
-                .iter()
-                .filter(|flag| self.reads_format_flags && (name != "Debug" || **flag == "#"));
-            let call = |flag: &&str| Call {
-                name: name.to_snake_case(),
-                inputs: vec![Input::plain("self", owner.clone().shared())],
-                output: Ty::string(),
-                view: [("Display", View::Display), ("Debug", View::Debug)]
-                    .into_iter()
-                    .find(|it| it.0 == name && flag.is_empty())
-                    .map(|it| it.1),
-                ..like(if name == "Display" && flag.is_empty() {
-                    code!("@0.to_string()")
-                } else {
-                    code!("format!(\"{{:{flag}{format}}}\", ~0)")
-                })
-            };
-            return Some([""].iter().chain(flags).map(call).collect());
+        let qualifier = match (self.lookup(instance, owner)?, function.has_receiver()) {
+            (Lookup::ByName(of_trait), true) => {
+                name.of_trait = of_trait;
+                return Some(arguments.remove(0).method(name, arguments));
+            }
+            (Lookup::ThroughTrait, true) => self.qualifier(instance.of_trait.as_ref()?)?,
+            _ if self.is_anonymous(&Ty::named(owner.name())) => return None,
+            (Lookup::ByName(of_trait), false) => {
+                name.of_trait = of_trait;
+                self.qualifier(owner)?
+            }
+            (Lookup::ThroughTrait, false) => self.qualified(owner, instance.of_trait.as_ref()?)?,
+        };
+        Some(applied(function, qualifier.member(name), arguments))
+    }
+
+    /// `<Owner as Trait>`, or the owner alone where that can mean only std's `From`.
+    fn qualified(&mut self, owner: &Ty, of_trait: &Ty) -> Option<Path> {
+        let is_other_from = |other: &Function| {
+            let of_trait = other.of_trait.as_ref();
+            other.name == "from" && of_trait.is_some_and(|of| of.std_name() != "From")
+        };
+        if of_trait.std_name() == "From" && !self.api.functions.iter().any(is_other_from) {
+            return self.qualifier(owner);
         }
-        let operator = look_up(OPERATORS, name.trim_end_matches("Assign"));
-        Some(vec![match name {
-            _ if name.ends_with("Assign") => like(code!("~0 {}= $1", operator?)),
-            _ if operator.is_some() => like(code!("$0 {} $1", operator?)),
-            "Neg" => like(code!("-$0")),
-            "Not" => like(code!("!$0")),
-            "PartialEq" | "PartialOrd" => {
-                like(code!("~0 {} ~1", look_up(COMPARISONS, &plain.name)?))
-            }
-            "Index" => Call {
-                kind: Kind::Place,
-                ..like(code!("@0[$1]"))
-            },
-            "IndexMut" if plain.output.pointee()?.is_scalar() => {
-                let inputs = plain
-                    .inputs
-                    .iter()
-                    .cloned()
-                    .chain([Input::plain("value", plain.output.pointee()?.clone())])
-                    .collect();
-                Call {
-                    inputs,
-                    output: Ty::unit(),
-                    ..like(code!("@0[$1] = $2"))
-                }
-            }
-            "IndexMut" => like(code!("&mut @0[$1]")),
-            "Deref" => Call {
-                view: Some(View::Items),
-                ..like(code!("&*~0"))
-            },
-            "DerefMut" => like(code!("&mut *~0")),
-            "FromStr" if !self.is_anonymous(owner) => {
-                like(code!("⟦a0¦@0⟧.parse::<{}>()", self.spell(owner)?))
-            }
-            // The hash itself may change with std, so only the relation is asserted.
-            "Hash" if plain.name == "hash" => {
-                let inputs = ["self", "other"]
-                    .map(|name| Input::plain(name, owner.clone().shared()))
-                    .into();
-                Call {
-                    inputs,
-                    output: Ty::named("bool"),
-                    ..like(code!("«helper::hash_of»($0) == «helper::hash_of»($1)"))
-                }
-            }
-            _ => return None,
-        }])
+        Some(Start::Qualified(self.spell(owner)?, Some(self.spell(of_trait)?)).into())
+    }
+}
+
+impl Instance<'_> {
+    /// Whether the argument for `input` picks an impl, or fixes a type parameter.
+    fn is_typed_by(&self, input: &Input) -> bool {
+        let owner = self.function.owner.as_ref();
+        let is_open = |param: &&api::Param| {
+            !param.is_on_impl || owner.is_none_or(|owner| !owner.mentions(&param.name))
+        };
+        let mut open = self.function.generics.params.iter().filter(is_open);
+        input.name == "self"
+            || self.of_trait.as_ref().is_some_and(|of| !of.args.is_empty())
+            || open.any(|param| input.ty.mentions(&param.name))
+    }
+}
+
+/// A call of a function, or a look at a constant or a static.
+fn applied(function: &Function, path: Path, arguments: Vec<Expr>) -> Expr {
+    if function.is_static {
+        Expr::from(path).borrowed()
+    } else if function.is_constant {
+        path.into()
+    } else {
+        path.call(arguments)
     }
 }
 
 /// Polls the result if it is a future.
 fn awaited(call: Call, is_async: bool) -> Call {
     // `async_trait` gives a `Pin<Box<dyn Future>>`.
-    let boxed = call
-        .output
-        .args
-        .first()
-        .filter(|inner| call.output.std_name() == "Pin" && inner.std_name() == "Box");
-    let opaque = boxed
-        .and_then(|boxed| boxed.args.first())
-        .unwrap_or(&call.output);
-    let future = opaque.args.iter().find(|bound| {
-        matches!(opaque.head, Head::Impl | Head::Dyn) && bound.std_name() == "Future"
-    });
-    match future
-        .and_then(|future| future.binding("Output"))
-        .or(is_async.then_some(&call.output))
-        .cloned()
-    {
-        Some(output) => Call {
-            code: code!("«helper::block_on»({})", call.code),
-            output,
-            ..call
-        },
-        None => call,
+    let opaque = match (call.output.std_name(), &call.output.args[..]) {
+        ("Pin", [boxed]) if boxed.std_name() == "Box" => &boxed.args[0],
+        _ => &call.output,
+    };
+    let future = match opaque.head {
+        Head::Impl | Head::Dyn => opaque.args.iter().find(|it| it.std_name() == "Future"),
+        _ => None,
+    };
+    let output = match future.and_then(|future| future.binding("Output")) {
+        Some(output) => output.clone(),
+        None if is_async => call.output.clone(),
+        None => return call,
+    };
+    Call {
+        template: helpers::path(helpers::BLOCK_ON).call([call.template]),
+        output,
+        ..call
     }
 }

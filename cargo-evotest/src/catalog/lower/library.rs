@@ -1,10 +1,13 @@
-//! The literals of std's types, and of closures.
+//! The literals of std's types. A new kind of argument is an arm here.
+//!
+//! A form is a template over its fields. With `read_by`, results of the type can be asserted too.
 
 use super::Lowering;
+use super::types::struct_literal;
 use crate::api::builtin::{FAILING_READER, FAILING_WRITER};
 use crate::api::ty::{Head, Ty};
-use crate::catalog::code::{Code, code};
-use crate::catalog::{Form, TypeId};
+use crate::catalog::{Form, TypeId, Typing};
+use crate::syntax::{Expr, Item, Path, Segment, Start, Type};
 
 const ERROR_KINDS: [&str; 6] = [
     "Other",
@@ -14,247 +17,306 @@ const ERROR_KINDS: [&str; 6] = [
     "UnexpectedEof",
     "WriteZero",
 ];
+/// The most bytes that a failing writer takes before it fails.
+const WRITER_ROOM: i128 = 64;
 
 fn within(name: &str, low: i128, high: i128) -> Ty {
     Ty::new(Head::Within(low, high), [Ty::named(name)])
 }
 
+/// In a literal, the first field. In a reader, the value that is read.
+fn it() -> Expr {
+    Expr::argument(0)
+}
+
+fn std(path: &str) -> Path {
+    Item::imported(path).into()
+}
+
+/// Reads a path or an OS string as text.
+pub fn text_of() -> Expr {
+    Path::plain("text_of").call([it().dot("to_str")])
+}
+
 impl Lowering<'_> {
-    fn form(&mut self, code: Code, fields: &[Ty]) -> Form {
-        Form::new(
-            code,
-            fields
-                .iter()
-                .map(|field| self.intern(field))
-                .collect::<Vec<TypeId>>(),
-        )
+    pub fn form(&mut self, literal: Expr, fields: &[Ty]) -> Form {
+        let fields: Vec<TypeId> = fields.iter().map(|field| self.intern(field)).collect();
+        Form::new(literal, fields)
     }
 
-    /// A variant of one of std's enums. `exact` is its turbofish.
-    fn variant(&mut self, path: &str, name: &str, exact: &str, field: Option<&Ty>) -> Form {
-        let body = if field.is_some() { "($0)" } else { "" };
-        let form = self.form(
-            code!("{path}{name}⟨{exact}⟩{body}"),
-            &Vec::from_iter(field.cloned()),
-        );
-        form.matched_by(name, code!("{path}{name}{body}"))
+    /// A call of an associated function on all the fields.
+    fn made_by(&mut self, path: &Path, function: &str, fields: &[Ty]) -> Form {
+        let arguments = Expr::arguments(0..fields.len());
+        self.form(path.member(function).call(arguments), fields)
+    }
+
+    fn variant(&mut self, path: Path, name: &str, field: Option<&Ty>) -> Form {
+        let form = match field {
+            Some(field) => self.form(path.call([it()]), std::slice::from_ref(field)),
+            None => self.form(path.into(), &[]),
+        };
+        form.matched(name)
+    }
+
+    /// A variant that the prelude has, with the arguments of its enum.
+    pub fn prelude_variant(&mut self, name: &str, of_enum: &Ty) -> Option<Path> {
+        Some(Start::Item(Item::plain(name), self.spell_all(&of_enum.args)?).into())
     }
 
     pub fn library_forms(&mut self, ty: &Ty) -> Option<Vec<Form>> {
         if matches!(ty.head, Head::Closure | Head::FnPointer) {
             return self.closure_forms(ty);
         }
-        let path = self.item(ty.name())?;
-        let turbofish = self.qualifier(ty)?.0[path.0.len()..].to_owned();
-        let (first, of_enum) = (ty.args.first(), format!("{path}::"));
-        let only = |form: Form| Some(vec![form]);
-        let (text, duration) = (Ty::text(), Ty::named("std::time::Duration"));
-        match ty.std_name() {
-            "Option" => Some(vec![self.variant("", "None", &turbofish, None), self.variant("", "Some", "", first)]),
-            "Result" => Some(vec![
-                self.variant("", "Ok", &turbofish, first),
-                self.variant("", "Err", &turbofish, ty.args.get(1)),
-            ]),
-            "Bound" => Some(vec![
-                self.variant(&of_enum, "Unbounded", &turbofish, None),
-                self.variant(&of_enum, "Included", "", first),
-                self.variant(&of_enum, "Excluded", "", first),
-            ]),
+        let exact = self.qualifier(ty)?;
+        self.enum_forms(ty, &exact)
+            .or_else(|| self.pointer_forms(ty, &exact))
+            .or_else(|| self.time_forms(ty, &exact))
+            .or_else(|| Some(vec![self.collection_form(ty, &exact)?]))
+            .or_else(|| Some(vec![self.range_form(ty)?]))
+            .or_else(|| Some(vec![self.single_form(ty, &exact)?]))
+    }
+
+    fn enum_forms(&mut self, ty: &Ty, exact: &Path) -> Option<Vec<Form>> {
+        let first = ty.args.first().cloned();
+        let named = |name: &str| Some(Ty::named(name));
+        let variants: Vec<(&str, Option<Ty>)> = match ty.std_name() {
+            "Option" => vec![("None", None), ("Some", first)],
+            "Result" => vec![("Ok", first), ("Err", ty.args.get(1).cloned())],
+            "Poll" => vec![("Pending", None), ("Ready", first)],
+            "Bound" => vec![
+                ("Unbounded", None),
+                ("Included", first.clone()),
+                ("Excluded", first),
+            ],
             "Ordering" if ty.name().contains("cmp") => {
-                Some(["Less", "Equal", "Greater"].map(|it| self.variant(&of_enum, it, "", None)).into())
+                vec![("Less", None), ("Equal", None), ("Greater", None)]
             }
-            "Ordering" => only(self.variant(&of_enum, "SeqCst", "", None)),
-            "Poll" => Some(vec![
-                self.variant(&of_enum, "Pending", &turbofish, None),
-                self.variant(&of_enum, "Ready", "", first),
-            ]),
-            "SeekFrom" => Some(
-                [("Start", "u64"), ("Current", "i64"), ("End", "i64")]
-                    .map(|(name, offset)| self.variant(&of_enum, name, "", Some(&Ty::named(offset))))
-                    .into(),
-            ),
-            "Pin" if first?.pointee().is_some() => only(self.form(code!("{path}::new($0)"), &ty.args)),
-            "Context" => only(self.form(code!("{path}::from_waker(«std::task::Waker»::noop())"), &[])),
-            "Ready" => only(self.form(code!("«std::future::ready»($0)"), &ty.args)),
-            "Arguments" => only(self.form(code!("format_args!(\"text\")"), &[])),
-            "ErrorKind" => Some(ERROR_KINDS.map(|kind| self.variant(&of_enum, kind, "", None)).into()),
-            "Error" if ty.name() == "std::io::Error" => {
-                only(self.form(code!("{path}::from($0)"), &[Ty::named("std::io::ErrorKind")]))
+            "Ordering" => vec![("SeqCst", None)],
+            "ErrorKind" => ERROR_KINDS.map(|kind| (kind, None)).into(),
+            "SeekFrom" => vec![
+                ("Start", named("u64")),
+                ("Current", named("i64")),
+                ("End", named("i64")),
+            ],
+            "IpAddr" => vec![
+                ("V4", named("std::net::Ipv4Addr")),
+                ("V6", named("std::net::Ipv6Addr")),
+            ],
+            _ => return None,
+        };
+        let mut forms = Vec::new();
+        for (name, field) in variants {
+            let mut path = if ["Option", "Result"].contains(&ty.std_name()) {
+                self.prelude_variant(name, ty)?
+            } else {
+                let mut member = Segment::from(name);
+                member.arguments = self.spell_all(&ty.args)?;
+                exact.without_arguments().member(member)
+            };
+            // A field says the type of an enum that has one parameter.
+            if field.is_some() && ty.args.len() < 2 {
+                path = path.without_arguments();
             }
-            "Error" if ty.name() == "std::fmt::Error" => only(self.variant("", &path.0, "", None)),
-            "PhantomData" => only(self.variant("", &path.0, &turbofish, None)),
-            "ParseIntError" => only(self.form(code!("\"x\".parse::<u8>().unwrap_err()"), &[])),
-            "ParseFloatError" => only(self.form(code!("\"x\".parse::<f64>().unwrap_err()"), &[])),
-            "String" => only(self.form(code!("String::from($0)"), &[text]).read_by(&["v.as_str()"])),
-            "PathBuf" | "OsString" => {
-                only(self.form(code!("{path}::from($0)"), &[text]).read_by(&["text_of(v.to_str())"]))
+            forms.push(self.variant(path.hinted(), name, field.as_ref()));
+        }
+        Some(forms)
+    }
+
+    fn pointer_forms(&mut self, ty: &Ty, exact: &Path) -> Option<Vec<Form>> {
+        let target = ty.args.first()?;
+        let path = exact.without_arguments();
+        let borrowed = [target.clone().shared()];
+        let inner = it().dereferenced().dereferenced();
+        Some(match ty.std_name() {
+            "Cow" if !target.is_sized() => {
+                let owned = path.member("Owned").call([it().dot("to_owned")]);
+                let owned = self.form(owned, &borrowed);
+                let borrowed = self.made_by(&path, "Borrowed", &borrowed);
+                vec![borrowed.read_by([inner.borrowed()]), owned]
             }
-            "Vec" => only(self.form(code!("⟦a0¦@0⟧.to_vec()"), &[Ty::bytes()]).read_by(&["v.as_slice()"])),
-            "Cow" if !first?.is_sized() => {
-                let borrowed = first?.clone().shared();
-                let owned = self.form(code!("{path}::Owned(@0.to_owned())"), std::slice::from_ref(&borrowed));
-                Some(vec![self.form(code!("{path}::Borrowed($0)"), &[borrowed]).read_by(&["&**v"]), owned])
+            "Cow" => vec![self.made_by(exact, "Owned", &ty.args).read_by([inner])],
+            "Box" | "Rc" | "Arc" if target.head == Head::Dyn => {
+                let implementors = self.object_implementors(target).into_iter();
+                implementors
+                    .map(|own| self.made_by(&path, "new", &[own]))
+                    .collect()
             }
-            "Cow" => only(self.form(code!("{path}{turbofish}::Owned($0)"), &ty.args).read_by(&["**v"])),
-            "Box" | "Rc" | "Arc" if first?.head == Head::Dyn => {
-                let implementors = self.object_implementors(first?);
-                Some(implementors.into_iter().map(|it| self.form(code!("{path}::new($0)"), &[it])).collect())
+            "Box" | "Rc" | "Arc" if !target.is_sized() => {
+                let form = self.made_by(&exact.clone().hinted(), "from", &borrowed);
+                vec![form.typed(Typing::Generic).read_by([inner.borrowed()])]
             }
-            "Box" | "Rc" | "Arc" if !first?.is_sized() => {
-                only(self.form(code!("{path}⟨{turbofish}⟩::from($0)"), &[first?.clone().shared()]).read_by(&["&**v"]))
+            "Box" | "Rc" | "Arc" => {
+                vec![self.made_by(&path, "new", &ty.args[..1]).read_by([inner])]
             }
-            "Box" | "Rc" | "Arc" => only(self.form(code!("{path}::new($0)"), &ty.args[..1]).read_by(&["**v"])),
-            "Cell" | "RefCell" | "Mutex" | "RwLock" | "Cursor" => only(self.form(code!("{path}::new($0)"), &ty.args)),
-            "Wrapping" | "Reverse" => only(self.variant("", &path.0, "", first)),
-            name @ ("VecDeque" | "LinkedList" | "BinaryHeap" | "BTreeSet" | "HashSet" | "BTreeMap" | "HashMap") => {
-                let is_map = name.ends_with("Map");
-                let item = if is_map { Ty::new(Head::Tuple, ty.args.get(..2)?) } else { first?.clone() };
-                let form = self
-                    .form(code!("‹std::iter::FromIterator›{path}⟨{turbofish}⟩::from_iter($0)"), &[item.clone().vec()]);
-                let items = if is_map { "v.iter().map(|(k, v)| (k.clone(), v.clone()))" } else { "v.iter().cloned()" };
-                // Sorted, since a hash table's order differs from run to run.
-                let (sort, needs) = if name.starts_with("Hash") {
-                    ("items.sort();", "std::cmp::Ord")
-                } else {
-                    ("", "std::marker::Sized")
-                };
-                let reader = format!("{{ let mut items: Vec<_> = {items}.collect(); {sort} items }}");
-                let readable = name != "BinaryHeap"
-                    && self.api.implements(&item, needs)
-                    && self.api.implements(&item, "std::clone::Clone");
-                only(if readable { form.read_by(&[&reader]) } else { form })
+            "Pin" if target.pointee().is_some() => vec![self.made_by(&path, "new", &ty.args)],
+            "Cell" | "RefCell" | "Mutex" | "RwLock" | "Cursor" => {
+                vec![self.made_by(&path, "new", &ty.args)]
             }
-            "Range" => {
-                only(self.form(code!("$0..$1"), &[first?.clone(), first?.clone()]).read_by(&["v.start", "v.end"]))
-            }
-            "RangeInclusive" => only(
-                self.form(code!("$0..=$1"), &[first?.clone(), first?.clone()]).read_by(&["*v.start()", "*v.end()"]),
-            ),
-            "RangeFrom" => only(self.form(code!("$0.."), &ty.args)),
-            "RangeTo" => only(self.form(code!("..$0"), &ty.args)),
-            "RangeToInclusive" => only(self.form(code!("..=$0"), &ty.args)),
-            "RangeFull" => only(self.form(code!(".."), &[])),
-            "NonZero" => {
-                let positive = within(first?.name(), 1, i128::MAX);
-                only(self.form(code!("{path}⟨{turbofish}⟩::new($0).unwrap()"), &[positive]).read_by(&["v.get()"]))
-            }
+            _ => return None,
+        })
+    }
+
+    fn time_forms(&mut self, ty: &Ty, path: &Path) -> Option<Vec<Form>> {
+        match ty.std_name() {
             "Duration" => {
-                let whole = self.form(code!("{path}::from_secs($0)"), &[Ty::named("u64")]);
-                let mut whole = whole.read_by(&["v.as_secs()"]);
-                whole.reader.iter_mut().for_each(|reader| reader.pattern = code!("_ if v.subsec_nanos() == 0"));
-                let exact = self.form(code!("{path}::new($0, $1)"), &[Ty::named("u64"), within("u32", 0, 999_999_999)]);
-                Some(vec![whole, exact.read_by(&["v.as_secs()", "v.subsec_nanos()"])])
+                let seconds = it().dot("as_secs");
+                let nanos = it().dot("subsec_nanos");
+                let is_whole = nanos.clone().infix("==", Expr::count(0));
+                let whole = self.made_by(path, "from_secs", &[Ty::named("u64")]);
+                let fields = [Ty::named("u64"), within("u32", 0, 999_999_999)];
+                Some(vec![
+                    whole.read_if(Some(is_whole), [seconds.clone()]),
+                    self.made_by(path, "new", &fields).read_by([seconds, nanos]),
+                ])
             }
-            "SystemTime" => Some(Vec::from(["+", "-"].map(|sign| {
-                let mut form = self.form(code!("«std::time::UNIX_EPOCH» {sign} $0"), std::slice::from_ref(&duration));
-                let pattern = code!("_ if *v {} «std::time::UNIX_EPOCH»", if sign == "+" { ">=" } else { "<" });
-                form = form
-                    .read_by(&["v.duration_since(std::time::UNIX_EPOCH).unwrap_or_else(|before| before.duration())"]);
-                form.reader.iter_mut().for_each(|reader| reader.pattern = pattern.clone());
-                form
-            }))),
-            "Ipv4Addr" => {
-                let octets = ["v.octets()[0]", "v.octets()[1]", "v.octets()[2]", "v.octets()[3]"];
-                only(self.form(code!("{path}::new($0, $1, $2, $3)"), &vec![Ty::named("u8"); 4]).read_by(&octets))
-            }
-            "Ipv6Addr" => {
-                only(self.form(code!("{path}::from_bits($0)"), &[Ty::named("u128")]).read_by(&["v.to_bits()"]))
-            }
-            "IpAddr" => Some(
-                [("V4", "std::net::Ipv4Addr"), ("V6", "std::net::Ipv6Addr")]
-                    .map(|(name, address)| self.variant(&of_enum, name, "", Some(&Ty::named(address))))
-                    .into(),
-            ),
-            "SocketAddr" => only(
-                self.form(code!("{path}::new($0, $1)"), &[Ty::named("std::net::IpAddr"), Ty::named("u16")])
-                    .read_by(&["v.ip()", "v.port()"]),
-            ),
-            "DefaultHasher" | "RandomState" => only(self.form(code!("{path}::new()"), &[])),
-            "IntoIter" if ty.name().contains("::vec::") => {
-                only(self.form(code!("@0.into_iter()"), &[first?.clone().vec()]))
-            }
-            "Iter" if ty.name().contains("::slice::") => {
-                only(self.form(code!("⟦a0¦@0⟧.iter()"), &[first?.clone().slice().shared()]))
-            }
-            "Chars" => only(self.form(code!("⟦a0¦@0⟧.chars()"), &[text])),
-            _ if ty.name() == FAILING_READER => only(self.form(path, &[])),
-            _ if ty.name() == FAILING_WRITER => {
-                only(self.form(code!("{path} {{ room: $0 }}"), &[within("usize", 0, 64)]))
+            "SystemTime" => {
+                let epoch = Expr::from(std("std::time::UNIX_EPOCH"));
+                let before = Expr::closure(&["before"], Expr::variable("before").dot("duration"));
+                let since = it().method("duration_since", [epoch.clone()]);
+                let distance = since.method("unwrap_or_else", [before]);
+                let form = |(sign, side): (&str, &str)| {
+                    let literal = epoch.clone().infix(sign, it());
+                    let guard = it().dereferenced().infix(side, epoch.clone());
+                    self.form(literal, &[Ty::named("std::time::Duration")])
+                        .read_if(Some(guard), [distance.clone()])
+                };
+                Some([("+", ">="), ("-", "<")].map(form).into())
             }
             _ => None,
         }
     }
 
-    fn closure_forms(&mut self, ty: &Ty) -> Option<Vec<Form>> {
-        let (inputs, output) = (&ty.args[0].args, &ty.args[1]);
-        let ignoring = format!("|{}|", vec!["_"; inputs.len()].join(", "));
-        let mut bodies: Vec<(String, Option<Ty>)> = Vec::new();
-        match &inputs[..] {
-            [only] if only == output => bodies.push(("|x| x".to_owned(), None)),
-            [only]
-                if output.name() == "bool"
-                    && only.peeled().is_scalar()
-                    && !only.peeled().is_float() =>
-            {
-                let stars = "*".repeat(only.depth() - 1);
-                let operators = ["==", "<"]
-                    .into_iter()
-                    .filter(|_| only.peeled().name() != "bool");
-                bodies.extend(operators.map(|operator| {
-                    (
-                        format!("|x| {stars}x {operator} $0"),
-                        Some(only.peeled().clone()),
-                    )
-                }));
+    fn collection_form(&mut self, ty: &Ty, exact: &Path) -> Option<Form> {
+        let name = ty.std_name();
+        let item = match name {
+            "VecDeque" | "LinkedList" | "BinaryHeap" | "BTreeSet" | "HashSet" => {
+                ty.args.first()?.clone()
             }
-            [a, b]
-                if a == b
-                    && a.head == Head::Ref
-                    && output.std_name() == "Ordering"
-                    && self.api.implements(a, "std::cmp::Ord") =>
-            {
-                bodies.push(("|a, b| a.cmp(b)".to_owned(), None));
-            }
-            _ => {}
+            "BTreeMap" | "HashMap" => Ty::new(Head::Tuple, ty.args.get(..2)?),
+            _ => return None,
+        };
+        let mut from_iter = Segment::from("from_iter");
+        from_iter.of_trait = Some(Item::imported("std::iter::FromIterator"));
+        let literal = exact.clone().hinted().member(from_iter).call([it()]);
+        let form = self
+            .form(literal, &[item.clone().vec()])
+            .typed(Typing::Generic);
+
+        // A hash table's order differs from run to run.
+        let is_hashed = name.starts_with("Hash");
+        let is_readable = name != "BinaryHeap"
+            && self.api.implements(&item, "std::clone::Clone")
+            && (!is_hashed || self.api.implements(&item, "std::cmp::Ord"));
+        if !is_readable {
+            return Some(form);
         }
-        if *output == Ty::unit() {
-            bodies.push((format!("{ignoring} {{}}"), None));
-        } else if ty.head == Head::Closure && self.api.implements(output, "std::clone::Clone") {
-            bodies.push((format!("{ignoring} ⟦a0.clone()¦$0⟧"), Some(output.clone())));
-        } else if output.name() == "bool" {
-            bodies.extend(["true", "false"].map(|answer| (format!("{ignoring} {answer}"), None)));
-        } else if self.api.implements(output, "std::default::Default") {
-            bodies.push((
-                format!("{ignoring} {}::default()", self.qualifier(output)?),
-                None,
-            ));
-        } else if output.std_name() == "Result" {
-            let types = self.qualifier(output)?.0.split_off("Result".len());
-            let variants = ["Ok", "Err"].into_iter().zip(&output.args);
-            let made = variants
-                .filter(|(_, payload)| self.api.implements(payload, "std::default::Default"));
-            bodies.extend(made.map(|(variant, _)| {
-                (
-                    format!("{ignoring} {variant}{types}(Default::default())"),
-                    None,
-                )
-            }));
+        let collect = if name.ends_with("Map") {
+            "entries_of"
+        } else {
+            "items_of"
+        };
+        let mut items = Path::plain(collect).call([it().dot("iter")]);
+        if is_hashed {
+            items = Path::plain("sorted").call([items]);
         }
-        let object = self.closure_object(ty)?;
-        // A function pointer can capture nothing.
-        bodies.retain(|(_, field)| ty.head == Head::Closure || field.is_none());
-        let forms = bodies.into_iter().map(|(body, field)| {
-            let code = match ty.head {
-                Head::Closure => code!(
-                    "⟦{{ let f: Box<{object}> = Box::new(move ¦⟧{body}⟦); &**(*m).fixture(f) }}¦⟧"
-                ),
-                _ => Code(body),
-            };
-            Form {
-                is_sealed: true,
-                ..self.form(code, &Vec::from_iter(field))
-            }
-        });
-        Some(forms.collect())
+        Some(form.read_by([items]))
     }
+
+    fn range_form(&mut self, ty: &Ty) -> Option<Form> {
+        let both = |is_inclusive| Expr::range(Some(it()), Some(Expr::argument(1)), is_inclusive);
+        let ends = [&ty.args[..], &ty.args[..]].concat();
+        Some(match ty.std_name() {
+            "Range" => {
+                let read = ["start", "end"].map(|end| it().field(end));
+                self.form(both(false), &ends).read_by(read)
+            }
+            "RangeInclusive" => {
+                let read = ["start", "end"].map(|end| it().dot(end).dereferenced());
+                self.form(both(true), &ends).read_by(read)
+            }
+            "RangeFrom" => self.form(Expr::range(Some(it()), None, false), &ty.args),
+            "RangeTo" => self.form(Expr::range(None, Some(it()), false), &ty.args),
+            "RangeToInclusive" => self.form(Expr::range(None, Some(it()), true), &ty.args),
+            "RangeFull" => self.form(Expr::range(None, None, false), &[]),
+            _ => return None,
+        })
+    }
+
+    fn single_form(&mut self, ty: &Ty, exact: &Path) -> Option<Form> {
+        let path = exact.without_arguments();
+        let first = ty.args.first();
+        let text = [Ty::text()];
+        Some(match ty.std_name() {
+            "String" => {
+                let mut form = self.made_by(&path, "from", &text).typed(Typing::Fixed);
+                form.empty = Some(path.member("new").call([]));
+                form.read_by([it().dot("as_str")])
+            }
+            "PathBuf" | "OsString" => {
+                let form = self.made_by(&path, "from", &text);
+                form.typed(Typing::Fixed).read_by([text_of()])
+            }
+            // Only a `Vec<u8>` comes here.
+            "Vec" => {
+                let mut form = self.form(it().dot("to_vec"), &[Ty::bytes()]);
+                form.empty = Some(exact.clone().hinted().member("new").call([]));
+                form.typed(Typing::Fixed).read_by([it().dot("as_slice")])
+            }
+            "NonZero" => {
+                let made = exact.clone().hinted().member("new").call([it()]);
+                let positive = within(first?.name(), 1, i128::MAX);
+                self.form(made.dot("unwrap"), &[positive])
+                    .read_by([it().dot("get")])
+            }
+            "Wrapping" | "Reverse" => self.variant(path, ty.std_name(), first),
+            "PhantomData" => self.variant(exact.clone().hinted(), "", None),
+            "Error" if ty.name() == "std::fmt::Error" => self.variant(path, "", None),
+            "Error" if ty.name() == "std::io::Error" => {
+                let form = self.made_by(&path, "from", &[Ty::named("std::io::ErrorKind")]);
+                form.typed(Typing::Fixed)
+            }
+            "ParseIntError" => self.form(failed_parse("u8"), &[]),
+            "ParseFloatError" => self.form(failed_parse("f64"), &[]),
+            "Context" => {
+                let waker = std("std::task::Waker").member("noop").call([]);
+                self.form(path.member("from_waker").call([waker]), &[])
+            }
+            "Ready" => self.form(std("std::future::ready").call([it()]), &ty.args),
+            "Arguments" => self.form(Expr::macro_call("format_args", [Expr::text("text")]), &[]),
+            "Ipv4Addr" => {
+                let octets = [0, 1, 2, 3].map(|n| it().dot("octets").index(Expr::count(n)));
+                self.made_by(&path, "new", &vec![Ty::named("u8"); 4])
+                    .read_by(octets)
+            }
+            "Ipv6Addr" => {
+                let form = self.made_by(&path, "from_bits", &[Ty::named("u128")]);
+                form.read_by([it().dot("to_bits")])
+            }
+            "SocketAddr" => {
+                let fields = [Ty::named("std::net::IpAddr"), Ty::named("u16")];
+                let form = self.made_by(&path, "new", &fields);
+                form.read_by([it().dot("ip"), it().dot("port")])
+            }
+            "DefaultHasher" | "RandomState" => self.made_by(&path, "new", &[]),
+            "IntoIter" if ty.name().contains("::vec::") => {
+                self.form(it().dot("into_iter"), &[first?.clone().vec()])
+            }
+            "Iter" if ty.name().contains("::slice::") => {
+                self.form(it().dot("iter"), &[first?.clone().slice().shared()])
+            }
+            "Chars" => self.form(it().dot("chars"), &text),
+            _ if ty.name() == FAILING_READER => self.form(path.into(), &[]),
+            _ if ty.name() == FAILING_WRITER => {
+                let literal = struct_literal(path, ["room".to_owned()]);
+                self.form(literal, &[within("usize", 0, WRITER_ROOM)])
+            }
+            _ => return None,
+        })
+    }
+}
+
+fn failed_parse(number: &str) -> Expr {
+    let mut parse = Segment::from("parse");
+    parse.arguments.push(Type::plain(number));
+    Expr::text("x").method(parse, []).dot("unwrap_err")
 }

@@ -2,326 +2,240 @@
 
 use super::Lowering;
 use super::calls::Call;
+use super::idioms::formatted;
 use crate::api::ty::{Head, Ty};
-use crate::api::{Home, Input};
-use crate::catalog::code::{Code, code};
-use crate::catalog::{Kind, Shape, View};
-use crate::syntax::identifier;
+use crate::api::{Function, Home, Input};
+use crate::catalog::{Kind, Op, Shape, View};
+use crate::syntax::{self, Expr, Item, Path, Segment, Type};
+
+fn it() -> Expr {
+    Expr::argument(0)
+}
+
+impl Call {
+    fn plumbing(name: &str, template: Expr, input: &Ty, output: Ty) -> Self {
+        Self {
+            name: name.to_owned(),
+            kind: Kind::Plumbing,
+            template,
+            inputs: vec![Input::plain("value", input.clone())],
+            output,
+            view: None,
+        }
+    }
+
+    /// A method of std that takes nothing more.
+    fn method(name: &str, input: &Ty, output: Ty) -> Self {
+        Self::plumbing(name, it().dot(name), input, output)
+    }
+
+    fn of_kind(self, kind: Kind) -> Self {
+        Self { kind, ..self }
+    }
+
+    fn showing(self, view: View) -> Self {
+        let view = Some(view);
+        Self { view, ..self }
+    }
+}
 
 impl Lowering<'_> {
-    fn plumb(
-        &mut self,
-        name: &str,
-        kind: Kind,
-        code: Code,
-        inputs: &[Ty],
-        output: Ty,
-        view: Option<View>,
-    ) {
-        let inputs = inputs
-            .iter()
-            .map(|ty| Input::plain("value", ty.clone()))
-            .collect();
-        if let Some(mut op) = self.op(
-            Call {
-                name: name.to_owned(),
-                kind,
-                code,
-                inputs,
-                output,
-                view,
-            },
-            &Home::Public,
-        ) {
-            op.params[0].needs_slot = kind != Kind::Let;
-            op.params[1..]
-                .iter_mut()
-                .for_each(|param| param.is_exact = false);
-            self.catalog.ops.push(op);
+    fn plumb(&mut self, call: Call) -> Option<&mut Op> {
+        let mut op = self.op(call, &Home::Public)?;
+        op.params[0].needs_slot = op.kind != Kind::Let;
+        for param in &mut op.params[1..] {
+            param.is_exact = false;
         }
+        self.catalog.ops.push(op);
+        self.catalog.ops.last_mut()
     }
 
     pub fn add_plumbing(&mut self, ty: &Ty) {
         let id = self.intern(ty);
-        if self.catalog[id].code.is_none()
-            || matches!(ty.head, Head::Within(..) | Head::Closure)
-            || *ty == Ty::unit()
-        {
+        let is_only_passed = matches!(ty.head, Head::Within(..) | Head::Closure);
+        if !self.catalog[id].is_usable() || is_only_passed || *ty == Ty::unit() {
             return;
         }
-        let (own, shared) = (std::slice::from_ref(ty), [ty.clone().shared()]);
-        if ty.pointee().is_some_and(|inner| {
-            inner.head == Head::Dyn && self.api.implements(inner, "std::fmt::Display")
-        }) {
-            return self.plumb(
-                "to_string",
-                Kind::Plumbing,
-                code!("@0.to_string()"),
-                own,
-                Ty::string(),
-                Some(View::Display),
-            );
-        }
-        if ty.pointee().is_some_and(|inner| inner.head == Head::Slice) {
-            self.plumb(
-                "len",
-                Kind::Plumbing,
-                code!("@0.len()"),
-                std::slice::from_ref(&ty.args[0].clone().shared()),
-                Ty::named("usize"),
-                Some(View::Part),
-            );
-            if ty.head == Head::Ref && !ty.args[0].args[0].is_scalar() {
-                self.plumb(
-                    "first",
-                    Kind::Plumbing,
-                    code!("⟦a0¦@0⟧.first()"),
-                    own,
-                    ty.args[0].args[0].clone().shared().option(),
-                    Some(View::Part),
-                );
+        if let Some(target) = ty.pointee() {
+            self.add_reference_views(ty, target);
+            if *ty != Ty::bytes() {
+                return;
             }
         }
-        if ty.pointee().is_some() && *ty != Ty::bytes() {
-            return;
-        }
-        let has_literal = !matches!(&self.catalog[id].shape, Shape::Opaque)
-            && self.catalog[id].forms().iter().any(|form| form.can_build)
-            || !matches!(self.catalog[id].shape, Shape::Opaque | Shape::Forms(_));
+        let has_literal = match &self.catalog[id].shape {
+            Shape::Opaque => false,
+            Shape::Forms(forms) => forms.iter().any(|form| form.can_build),
+            _ => true,
+        };
         if has_literal {
-            self.plumb("let", Kind::Let, code!("$0"), own, ty.clone(), None);
-            self.plumb(
-                "",
-                Kind::Place,
-                code!("~0"),
-                &shared,
-                shared[0].clone(),
-                Some(View::Whole),
-            );
+            let shared = ty.clone().shared();
+            self.plumb(Call::plumbing("let", it(), ty, ty.clone()).of_kind(Kind::Let));
+            let itself = Call::plumbing("", it().dereferenced(), &shared, shared.clone());
+            self.plumb(itself.of_kind(Kind::Place).showing(View::Whole));
         }
         self.add_fields(ty);
         self.add_payloads(ty);
-        match ty.std_name() {
-            "Option" => self.add_unwrap(ty, "Some", ".unwrap()", 0),
-            "Result" => {
-                let debug = |index: usize| self.api.implements(&ty.args[index], "std::fmt::Debug");
-                let (ok, error) = (
-                    if debug(1) {
-                        ".unwrap()"
-                    } else {
-                        ".ok().unwrap()"
-                    },
-                    if debug(0) {
-                        ".unwrap_err()"
-                    } else {
-                        ".err().unwrap()"
-                    },
-                );
-                self.add_unwrap(ty, "Ok", ok, 0);
-                self.add_unwrap(ty, "Err", error, 1);
+        self.add_library_views(ty);
+        self.add_trait_views(ty);
+    }
+
+    fn add_reference_views(&mut self, ty: &Ty, target: &Ty) {
+        if target.head == Head::Dyn && self.api.implements(target, "std::fmt::Display") {
+            self.plumb(Call::method("to_string", ty, Ty::string()).showing(View::Display));
+        }
+        if target.head == Head::Slice {
+            let length = Call::method("len", &target.clone().shared(), Ty::named("usize"));
+            self.plumb(length.showing(View::Part));
+            let item = &target.args[0];
+            if ty.head == Head::Ref && !item.is_scalar() {
+                let first = Call::method("first", ty, item.clone().shared().option());
+                self.plumb(first.showing(View::Part));
             }
-            "Vec" => drop(self.intern(&ty.args[0].clone().slice().shared())),
-            "Box" | "Rc" | "Arc" => self.plumb(
-                "deref",
-                Kind::Place,
-                code!("*~0"),
-                &shared,
-                ty.args[0].clone().shared(),
-                Some(View::Items),
-            ),
-            "Cursor" => self.plumb(
-                "position",
-                Kind::Plumbing,
-                code!("@0.position()"),
-                &shared,
-                Ty::named("u64"),
-                Some(View::Part),
-            ),
-            "Error" if ty.name() == "std::io::Error" => {
-                self.plumb(
-                    "kind",
-                    Kind::Plumbing,
-                    code!("@0.kind()"),
-                    &shared,
-                    Ty::named("std::io::ErrorKind"),
-                    Some(View::Part),
-                );
-            }
-            _ => {}
-        }
-        if let Some(item) = self.api.associated(ty, "std::iter::Iterator", "Item") {
-            self.plumb(
-                "collect",
-                Kind::Plumbing,
-                code!("@0.collect::<Vec<_>>()"),
-                own,
-                item.vec(),
-                Some(View::Items),
-            );
-        }
-        let implemented_here = |name: &str| {
-            let of = |function: &crate::api::Function| {
-                function
-                    .of_trait
-                    .as_ref()
-                    .is_some_and(|of| of.std_name() == name)
-            };
-            self.api.functions.iter().any(|it| {
-                of(it)
-                    && it.is_local
-                    && !it.is_derived
-                    && it
-                        .owner
-                        .as_ref()
-                        .is_some_and(|owner| owner.name() == ty.name())
-            })
-        };
-        if self.catalog[id].is_custom
-            && self.api.implements(ty, "std::fmt::Debug")
-            && !implemented_here("Debug")
-        {
-            self.plumb(
-                "debug",
-                Kind::Plumbing,
-                code!("format!(\"{{:?}}\", ~0)"),
-                &shared,
-                Ty::string(),
-                Some(View::Debug),
-            );
-        }
-        if ty.head == Head::Impl && self.api.implements(ty, "std::fmt::Display") {
-            self.plumb(
-                "to_string",
-                Kind::Plumbing,
-                code!("@0.to_string()"),
-                &shared,
-                Ty::string(),
-                Some(View::Display),
-            );
         }
     }
 
-    fn add_unwrap(&mut self, ty: &Ty, variant: &str, written: &str, index: usize) {
-        if ty.args[index] != Ty::unit() {
-            let code = code!(
-                "⟦match a0 {{ {variant}(it) => it, _ => return (*m).give_up() }}¦@0{written}⟧"
-            );
-            self.plumb(
-                "unwrap",
-                Kind::Unwrap,
-                code,
-                std::slice::from_ref(ty),
-                ty.args[index].clone(),
-                Some(View::Whole),
-            );
+    fn add_library_views(&mut self, ty: &Ty) {
+        let shared = ty.clone().shared();
+        match ty.std_name() {
+            "Option" => self.add_unwrap(ty, "Some", it().dot("unwrap"), 0),
+            "Result" => {
+                let has_debug = |ty: &Ty| self.api.implements(ty, "std::fmt::Debug");
+                let success = if has_debug(&ty.args[1]) {
+                    it().dot("unwrap")
+                } else {
+                    it().dot("ok").dot("unwrap")
+                };
+                let failure = if has_debug(&ty.args[0]) {
+                    it().dot("unwrap_err")
+                } else {
+                    it().dot("err").dot("unwrap")
+                };
+                self.add_unwrap(ty, "Ok", success, 0);
+                self.add_unwrap(ty, "Err", failure, 1);
+            }
+            "Vec" => {
+                self.intern(&ty.args[0].clone().slice().shared());
+            }
+            "Box" | "Rc" | "Arc" => {
+                let inner = it().dereferenced().dereferenced();
+                let call = Call::plumbing("deref", inner, &shared, ty.args[0].clone().shared());
+                self.plumb(call.of_kind(Kind::Place).showing(View::Items));
+            }
+            "Cursor" => {
+                self.plumb(Call::method("position", &shared, Ty::named("u64")).showing(View::Part));
+            }
+            "Error" if ty.name() == "std::io::Error" => {
+                let kind = Call::method("kind", &shared, Ty::named("std::io::ErrorKind"));
+                self.plumb(kind.showing(View::Part));
+            }
+            _ => {}
+        }
+    }
+
+    fn add_trait_views(&mut self, ty: &Ty) {
+        let shared = ty.clone().shared();
+        if let Some(item) = self.api.associated(ty, "std::iter::Iterator", "Item") {
+            let mut collect = Segment::from("collect");
+            let list = Type::Named(Item::plain("Vec"), vec![Type::Inferred]);
+            collect.arguments.push(list);
+            let call = Call::plumbing("collect", it().method(collect, []), ty, item.vec());
+            self.plumb(call.showing(View::Items));
+        }
+        // One that is written by hand is a function under test.
+        let is_own_debug = |function: &Function| {
+            function.is_local
+                && !function.is_derived
+                && function.of_trait.as_ref().map(Ty::std_name) == Some("Debug")
+                && function.owner.as_ref().map(Ty::name) == Some(ty.name())
+        };
+        if self.catalog[self.ids[ty]].is_custom
+            && self.api.implements(ty, "std::fmt::Debug")
+            && !self.api.functions.iter().any(is_own_debug)
+        {
+            let call = Call::plumbing("debug", formatted("?"), &shared, Ty::string());
+            self.plumb(call.showing(View::Debug));
+        }
+        if ty.head == Head::Impl && self.api.implements(ty, "std::fmt::Display") {
+            self.plumb(Call::method("to_string", &shared, Ty::string()).showing(View::Display));
+        }
+    }
+
+    fn add_unwrap(&mut self, ty: &Ty, variant: &str, template: Expr, index: usize) {
+        if ty.args[index] == Ty::unit() {
+            return;
+        }
+        let call = Call::plumbing("unwrap", template, ty, ty.args[index].clone());
+        if let Some(op) = self.plumb(call.of_kind(Kind::Unwrap).showing(View::Whole)) {
+            op.payload = Some(Path::plain(variant).call([Expr::variable("it")]));
         }
     }
 
     /// Takes an object out of a variant, as from an `Entry`. Often there is no other way to get one.
     fn add_payloads(&mut self, ty: &Ty) {
         let forms = self.catalog[self.ids[ty]].forms().to_vec();
-        for form in forms
-            .iter()
-            .filter(|_| forms.len() > 1 && self.api.types.contains_key(ty.name()))
-        {
+        if forms.len() < 2 || !self.api.types.contains_key(ty.name()) {
+            return;
+        }
+        for form in forms {
             let (Some(pattern), &[field]) = (&form.pattern, &form.fields[..]) else {
                 continue;
             };
-            let (payload, pattern) = (
-                self.tys[field.0 as usize].clone(),
-                pattern.0.replace("$0", "it"),
-            );
-            let is_made = |function: &crate::api::Function| {
-                function.output.name() == payload.name() && !function.has_receiver()
-            };
-            if self.api.types.contains_key(payload.name())
-                && !self.catalog[field]
-                    .forms()
-                    .iter()
-                    .any(|form| form.can_build)
-                && !self.api.functions.iter().any(is_made)
-            {
-                let code = code!(
-                    "match $0 {{ {pattern} => it, _ => ⟦return (*m).give_up()¦panic!(\"it is another variant\")⟧ }}"
-                );
-                self.plumb(
-                    &form.name,
-                    Kind::Unwrap,
-                    code,
-                    std::slice::from_ref(ty),
-                    payload,
-                    None,
-                );
+            let payload = self.catalog[field].ty.clone();
+            let makes = |it: &Function| it.output.name() == payload.name() && !it.has_receiver();
+            let has_other_way = self.catalog[field].forms().iter().any(|it| it.can_build)
+                || self.api.functions.iter().any(makes);
+            if has_other_way || !self.api.types.contains_key(payload.name()) {
+                continue;
+            }
+            let pattern = pattern.fill(&mut |_, _| Expr::variable("it"));
+            let template = Expr::new(syntax::Head::Payload, [it(), pattern.clone()]);
+            let call = Call::plumbing(&form.name, template, ty, payload);
+            if let Some(op) = self.plumb(call.of_kind(Kind::Unwrap)) {
+                op.payload = Some(pattern);
             }
         }
     }
 
-    fn add_fields(&mut self, ty: &Ty) {
-        let fields: Vec<(String, Ty)> = match self.api.types.get(ty.name()) {
+    /// Those that are as visible as the type.
+    fn visible_fields(&self, ty: &Ty) -> Vec<(String, Ty)> {
+        match self.api.types.get(ty.name()) {
             Some(definition) if !definition.is_enum => {
-                let (known, home) = (
-                    Self::arguments(definition, ty),
-                    &self.catalog[self.ids[ty]].home,
-                );
-                let visible = definition.variants[0]
-                    .fields
-                    .iter()
-                    .filter(|field| field.home.contains(home));
-                visible
+                let known = Self::arguments(definition, ty);
+                let home = &self.catalog[self.ids[ty]].home;
+                let fields = definition.variants[0].fields.iter();
+                fields
+                    .filter(|field| field.home.contains(home))
                     .map(|field| (field.name.clone(), self.api.normalize(&field.ty, &known)))
                     .collect()
             }
-            None if ty.head == Head::Tuple => ty
-                .args
-                .iter()
-                .enumerate()
-                .map(|(n, field)| (n.to_string(), field.clone()))
-                .collect(),
-            _ => return,
-        };
-        let has_literal = self.catalog[self.ids[ty]]
-            .forms()
-            .iter()
-            .any(|form| form.can_build);
-        for (name, field) in fields {
-            let (member, shared) = (identifier(&name), [ty.clone().shared()]);
-            if self.api.implements(&field, "std::marker::Copy") {
-                self.plumb(
-                    &name,
-                    Kind::Plumbing,
-                    code!("@0.{member}"),
-                    &shared,
-                    field.clone(),
-                    Some(View::Part),
-                );
-            } else {
-                self.plumb(
-                    &name,
-                    Kind::Place,
-                    code!("@0.{member}"),
-                    &shared,
-                    field.clone().shared(),
-                    Some(View::Part),
-                );
+            None if ty.head == Head::Tuple => {
+                let names = (0..ty.args.len()).map(|index| index.to_string());
+                names.zip(ty.args.clone()).collect()
             }
+            _ => Vec::new(),
+        }
+    }
+
+    fn add_fields(&mut self, ty: &Ty) {
+        let forms = self.catalog[self.ids[ty]].forms();
+        let has_literal = forms.iter().any(|form| form.can_build);
+        for (name, field) in self.visible_fields(ty) {
+            let place = it().field(&name);
+            let mut read =
+                Call::plumbing(&name, place.clone(), &ty.clone().shared(), field.clone());
+            if !self.api.implements(&field, "std::marker::Copy") {
+                read.kind = Kind::Place;
+                read.output = field.clone().shared();
+            }
+            self.plumb(read.showing(View::Part));
             if ty.head == Head::Tuple && self.api.types.contains_key(field.name()) {
-                self.plumb(
-                    &name,
-                    Kind::Plumbing,
-                    code!("@0.{member}"),
-                    std::slice::from_ref(ty),
-                    field,
-                    None,
-                );
+                self.plumb(Call::plumbing(&name, place, ty, field));
             } else if !has_literal {
-                self.plumb(
-                    &name,
-                    Kind::Plumbing,
-                    code!("@0.{member} = $1"),
-                    &[ty.clone().mutable(), field],
-                    Ty::unit(),
-                    None,
-                );
+                let assignment = place.infix("=", Expr::argument(1));
+                let mut write =
+                    Call::plumbing(&name, assignment, &ty.clone().mutable(), Ty::unit());
+                write.inputs.push(Input::plain("value", field));
+                self.plumb(write);
             }
         }
     }

@@ -3,96 +3,79 @@
 use heck::ToSnakeCase;
 
 use super::Lowering;
+use super::library::text_of;
 use crate::api::ty::{Head, INTEGERS, Substitution, Ty};
-use crate::api::{Home, Style, TypeDefinition, Variant};
-use crate::catalog::code::{Code, code};
-use crate::catalog::{Form, ListKind, Pass, Reader, Shape, Source, Type, TypeId};
-use crate::syntax::identifier;
+use crate::api::{Field, Home, Style, TypeDefinition, Variant};
+use crate::catalog::{Form, ListKind, Pass, Shape, Source, Type, TypeId};
+use crate::syntax::{self, Expr, Item, Path, Prefix};
 
 /// A deeper type has no literals. This ends types that grow as they recur.
 const DEPTH_LIMIT: usize = 7;
 const ARRAY_LIMIT: usize = 1024;
+/// The most types that are tried for one trait object.
 const IMPLEMENTORS: usize = 6;
 
-fn integer_range(name: &str) -> (i128, i128) {
+/// A template with an argument for each field.
+pub fn struct_literal(path: Path, fields: impl IntoIterator<Item = String>) -> Expr {
+    let fields: Vec<String> = fields.into_iter().collect();
+    let arguments = Expr::arguments(0..fields.len());
+    let head = syntax::Head::Struct {
+        path,
+        fields,
+        is_open: false,
+    };
+    Expr::new(head, arguments)
+}
+
+/// `range` is what the user allows.
+fn integer_shape(name: &str, range: Option<(i128, i128)>) -> Shape {
     let bits = name[1..].parse().unwrap_or(usize::BITS);
-    match name.starts_with('i') {
-        true => (i128::MIN >> (128 - bits), i128::MAX >> (128 - bits)),
-        false => (0, i128::MAX >> 127u32.saturating_sub(bits)),
+    let (min, max) = if name.starts_with('i') {
+        (i128::MIN >> (128 - bits), i128::MAX >> (128 - bits))
+    } else {
+        (0, i128::MAX >> 127u32.saturating_sub(bits))
+    };
+    let (low, high) = range.unwrap_or((min, max));
+    Shape::Int {
+        name: INTEGERS.into_iter().find(|it| *it == name).unwrap_or("i32"),
+        min: low.clamp(min, max),
+        max: high.clamp(min, max),
+        restricted: range.is_some(),
     }
 }
 
 /// Whether rustc gives `&literal` a static lifetime.
 fn is_promotable(ty: &Ty) -> bool {
-    let composite =
-        matches!(ty.head, Head::Ref | Head::Slice | Head::Tuple) || ty.std_name() == "Option";
-    ty.is_scalar()
-        || ty.name() == "str"
-        || ty.head == Head::Array && is_promotable(&ty.args[0])
-        || composite && ty.args.iter().all(is_promotable)
+    match (&ty.head, ty.std_name()) {
+        (Head::Array, _) => is_promotable(&ty.args[0]),
+        (Head::Ref | Head::Slice | Head::Tuple, _) | (_, "Option") => {
+            ty.args.iter().all(is_promotable)
+        }
+        (_, name) => name == "str" || ty.is_scalar(),
+    }
 }
 
 fn noun(ty: &Ty) -> String {
-    match (&ty.head, ty.std_name()) {
-        (Head::Ref | Head::RefMut | Head::Impl | Head::Dyn | Head::StandIn, _)
-        | (_, "Box" | "Rc" | "Arc" | "Cow")
-            if !ty.args.is_empty() =>
-        {
-            noun(&ty.args[0])
-        }
-        (Head::Slice | Head::Array, _) | (_, "Vec") => if ty.args[0].name() == "u8" {
-            "bytes"
-        } else {
-            "items"
-        }
-        .to_owned(),
-        (_, "String" | "str") => "text".to_owned(),
-        (_, "Option") => "found".to_owned(),
-        (_, name) if name.ends_with("Iterator") => "iter".to_owned(),
-        (Head::Name(_), _) if !ty.is_scalar() => ty.short_name().to_snake_case(),
-        _ => "value".to_owned(),
+    let is_wrapper = matches!(
+        (&ty.head, ty.std_name()),
+        (
+            Head::Ref | Head::RefMut | Head::Impl | Head::Dyn | Head::StandIn,
+            _
+        ) | (_, "Box" | "Rc" | "Arc" | "Cow")
+    );
+    if is_wrapper && !ty.args.is_empty() {
+        return noun(&ty.args[0]);
     }
-}
-
-impl Form {
-    pub fn new(code: Code, fields: impl Into<Vec<TypeId>>) -> Self {
-        Self {
-            code,
-            fields: fields.into(),
-            can_build: true,
-            ..Self::default()
-        }
-    }
-
-    /// Lets the harness read any value `v` of the type back as this form.
-    pub fn read_by(self, fields: &[&str]) -> Self {
-        Self {
-            reader: Some(Reader {
-                pattern: code!("_"),
-                fields: fields.iter().map(|&field| field.to_owned()).collect(),
-            }),
-            ..self
-        }
-    }
-
-    /// A form that is its own pattern, as a variant is. `pattern` must not depend on the dialect.
-    pub fn matched_by(self, name: &str, pattern: Code) -> Self {
-        let bound = (0..self.fields.len())
-            .rev()
-            .fold(pattern.0.clone(), |text, n| {
-                text.replace(&format!("${n}"), &format!("f{n}"))
-            });
-        let fields = (0..self.fields.len()).map(|n| format!("*f{n}")).collect();
-        Self {
-            name: name.to_snake_case(),
-            reader: Some(Reader {
-                pattern: Code(bound),
-                fields,
-            }),
-            pattern: Some(pattern),
-            ..self
-        }
-    }
+    let word = match (&ty.head, ty.std_name()) {
+        (Head::Slice | Head::Array, _) | (_, "Vec") if ty.args[0].name() == "u8" => "bytes",
+        (Head::Slice | Head::Array, _) | (_, "Vec") => "items",
+        (_, "String" | "str") => "text",
+        (_, "Option") => "found",
+        (_, name) if name.ends_with("Iterator") => "iter",
+        (Head::Name(_), _) if !ty.is_scalar() => ty.short_name(),
+        _ => "value",
+    };
+    word.to_snake_case()
 }
 
 impl Lowering<'_> {
@@ -100,164 +83,147 @@ impl Lowering<'_> {
         if let Some(&id) = self.ids.get(ty) {
             return id;
         }
-        let id = TypeId(self.tys.len() as u32);
+        let id = TypeId(self.catalog.types.len() as u32);
         self.ids.insert(ty.clone(), id);
-        self.tys.push(ty.clone());
-        self.catalog.types.push(Type::default());
-
-        let code = self
-            .spell(ty)
-            .filter(|_| ty.is_sized() && ty.name() != "never" && ty.depth() <= DEPTH_LIMIT);
-        let home = code
-            .as_ref()
-            .and_then(|code| self.home_of(code, &Home::Public));
-        let has = |name| self.api.implements(ty, name);
-        self.catalog.types[id.0 as usize] = Type {
-            code: code.filter(|_| home.is_some()),
-            label: ty.to_string(),
-            noun: noun(ty),
-            home: home.unwrap_or_default(),
-            is_copy: has("std::marker::Copy"),
-            borrows: self.api.borrows(ty),
-            is_temporary: ty.pointee().is_some_and(|inner| {
-                !is_promotable(inner) && !matches!(inner.std_name(), "Path" | "OsStr")
-            }),
-            is_comparable: has("std::cmp::PartialEq") && has("std::fmt::Debug"),
-            equals_text: ty.peeled().std_name() == "String"
-                || ty.peeled().std_name() == "Cow" && ty.peeled().args[0].name() == "str",
-            is_custom: self.api.types.contains_key(ty.peeled().name())
-                || matches!(ty.peeled().head, Head::Impl | Head::Dyn),
-            is_stand_in: ty.any(&|part| part.head == Head::StandIn),
-            ..Type::default()
-        };
-        if self.catalog[id].code.is_some() {
-            let (mut shape, mut sources) = (self.shape(ty), self.sources(ty, id));
-            // The harness code for a type lies in its home, and must see all that it mentions.
-            let visible = |other: TypeId| self.catalog[other].home.contains(&self.catalog[id].home);
-            sources.retain(|source| visible(source.ty));
-            if let Shape::Forms(forms) = &mut shape {
-                forms.retain(|form| form.fields.iter().all(|&field| visible(field)));
-            }
-            let entry = &mut self.catalog.types[id.0 as usize];
-            (entry.shape, entry.sources) = (shape, sources);
+        self.catalog.types.push(Type::opaque(ty.clone()));
+        self.catalog.types[id.0 as usize] = self.describe(ty);
+        if !self.catalog[id].is_usable() {
+            return id;
         }
+        let mut shape = self.shape(ty);
+        let mut sources = self.sources(ty, id);
+        // The harness code for a type lies in its home, and must see all that it mentions.
+        let is_visible = |other: TypeId| self.catalog[other].home.contains(&self.catalog[id].home);
+        sources.retain(|source| is_visible(source.ty));
+        if let Shape::Forms(forms) = &mut shape {
+            forms.retain(|form| form.fields.iter().all(|&field| is_visible(field)));
+        }
+        let entry = &mut self.catalog.types[id.0 as usize];
+        entry.shape = shape;
+        entry.sources = sources;
         id
     }
 
+    /// All of an entry that does not depend on other types' entries.
+    fn describe(&mut self, ty: &Ty) -> Type {
+        let mut entry = Type::opaque(ty.clone());
+        let has_values = ty.is_sized() && ty.name() != "never" && ty.depth() <= DEPTH_LIMIT;
+        if let Some(spelling) = self.spell(ty)
+            && has_values
+            && let Some(home) = self.home_of(&Home::Public, |printer| printer.ty(&spelling))
+        {
+            entry.spelling = Some(spelling);
+            entry.home = home;
+        }
+        let has = |name| self.api.implements(ty, name);
+        let inner = ty.peeled();
+        let is_static = |it: &Ty| is_promotable(it) || matches!(it.std_name(), "Path" | "OsStr");
+        Type {
+            noun: noun(ty),
+            is_copy: has("std::marker::Copy"),
+            borrows: self.api.borrows(ty),
+            is_temporary: !ty.pointee().is_none_or(is_static),
+            is_comparable: has("std::cmp::PartialEq") && has("std::fmt::Debug"),
+            equals_text: inner.std_name() == "String"
+                || inner.std_name() == "Cow" && inner.args[0].name() == "str",
+            is_custom: self.api.types.contains_key(inner.name())
+                || matches!(inner.head, Head::Impl | Head::Dyn),
+            is_stand_in: ty.any(&|part| part.head == Head::StandIn),
+            ..entry
+        }
+    }
+
+    fn list_shape(&mut self, item: &Ty, kind: ListKind) -> Shape {
+        let item = self.intern(item);
+        Shape::List { item, kind }
+    }
+
     fn shape(&mut self, ty: &Ty) -> Shape {
-        let integer = |name: &str, range: Option<(i128, i128)>| {
-            let (min, max) = integer_range(name);
-            let (low, high) = range.map_or((min, max), |(low, high)| {
-                (low.clamp(min, max), high.clamp(min, max))
-            });
-            let name = INTEGERS
-                .into_iter()
-                .find(|known| *known == name)
-                .unwrap_or("i32");
-            Shape::Int {
-                name,
-                min: low,
-                max: high,
-                restricted: range.is_some(),
-            }
-        };
         match (&ty.head, ty.std_name()) {
-            _ if ty.is_integer() => integer(ty.name(), None),
-            (Head::Within(low, high), _) => integer(ty.args[0].name(), Some((*low, *high))),
+            _ if ty.is_integer() => integer_shape(ty.name(), None),
+            (&Head::Within(low, high), _) => integer_shape(ty.args[0].name(), Some((low, high))),
             (_, "bool") => Shape::Bool,
             (_, "char") => Shape::Char,
-            (_, "f32" | "f64") => Shape::Float {
-                single: ty.name() == "f32",
-            },
+            (_, "f32") => Shape::Float { single: true },
+            (_, "f64") => Shape::Float { single: false },
             _ if *ty == Ty::text() => Shape::Text,
             _ if *ty == Ty::bytes() => Shape::Bytes,
-            (Head::Ref, _) if ty.args[0].head == Head::Slice => Shape::List {
-                item: self.intern(&ty.args[0].args[0]),
-                kind: ListKind::Slice,
-            },
-            (_, "Vec") if ty.args[0].name() != "u8" => Shape::List {
-                item: self.intern(&ty.args[0]),
-                kind: ListKind::Vec,
-            },
+            (Head::Ref, _) if ty.args[0].head == Head::Slice => {
+                self.list_shape(&ty.args[0].args[0], ListKind::Slice)
+            }
+            (_, "Vec") if ty.args[0].name() != "u8" => self.list_shape(&ty.args[0], ListKind::Vec),
             (Head::Array, _) => match ty.args[1].name().parse() {
-                Ok(length @ ..=ARRAY_LIMIT) => Shape::List {
-                    item: self.intern(&ty.args[0]),
-                    kind: ListKind::Array(length),
-                },
+                Ok(length @ ..=ARRAY_LIMIT) => {
+                    self.list_shape(&ty.args[0], ListKind::Array(length))
+                }
                 _ => Shape::Opaque,
             },
+            _ => Shape::Forms(self.forms(ty)),
+        }
+    }
+
+    fn forms(&mut self, ty: &Ty) -> Vec<Form> {
+        match (&ty.head, self.api.types.get(ty.name())) {
             (Head::Tuple, _) => {
-                let fields: Vec<TypeId> = ty.args.iter().map(|field| self.intern(field)).collect();
-                let code = code!(
-                    "({}{})",
-                    placeholders(fields.len()),
-                    if fields.len() == 1 { "," } else { "" }
-                );
-                Shape::Forms(vec![Form::new(code.clone(), fields).matched_by("", code)])
+                let literal = Expr::new(syntax::Head::Tuple, Expr::arguments(0..ty.args.len()));
+                vec![self.form(literal, &ty.args).matched("")]
             }
-            (Head::Ref | Head::RefMut, _) => Shape::Forms(self.reference_forms(ty)),
-            (Head::StandIn, _) => {
-                Shape::Forms(Vec::from_iter(self.stand_in(ty).map(|(_, form)| form)))
+            (Head::Ref | Head::RefMut, _) => self.reference_forms(ty),
+            (Head::StandIn, _) => Vec::from_iter(self.stand_in(ty).map(|(_, form)| form)),
+            (_, Some(_)) if self.is_anonymous(&Ty::named(ty.name())) => Vec::new(),
+            (_, Some(definition)) => {
+                let variants = definition.variants.iter();
+                variants
+                    .filter_map(|it| self.variant_form(ty, definition, it))
+                    .collect()
             }
-            _ => Shape::Forms(match self.api.types.get(ty.name()) {
-                Some(_) if self.is_anonymous(&Ty::named(ty.name())) => Vec::new(),
-                Some(definition) => definition
-                    .variants
-                    .iter()
-                    .filter_map(|variant| self.variant_form(ty, definition, variant))
-                    .collect(),
-                None => self.library_forms(ty).unwrap_or_default(),
-            }),
+            (_, None) => self.library_forms(ty).unwrap_or_default(),
+        }
+    }
+
+    fn borrow_form(&mut self, target: &Ty, is_mutable: bool) -> Form {
+        let prefix = if is_mutable {
+            Prefix::BorrowMut
+        } else {
+            Prefix::Borrow
+        };
+        let literal = Expr::argument(0).prefixed(prefix);
+        Form {
+            is_borrow: true,
+            ..self.form(literal, std::slice::from_ref(target))
         }
     }
 
     fn reference_forms(&mut self, ty: &Ty) -> Vec<Form> {
-        let (inner, mutable) = (&ty.args[0], ty.head == Head::RefMut);
-        let prefix = if mutable { "&mut " } else { "&" };
-        let keeper = if is_promotable(inner) {
-            "fixture"
-        } else {
-            "temporary"
-        };
-        let borrow = |field| Form {
-            is_borrow: true,
-            ..Form::new(code!("⟦{prefix}*(*m).{keeper}(a0)¦{prefix}$0⟧"), [field])
-        };
-        match (&inner.head, inner.std_name()) {
-            (_, "Path" | "OsStr") if !mutable => {
-                vec![
-                    Form::new(
-                        code!("«{}»::new($0)", inner.name()),
-                        [self.intern(&Ty::text())],
-                    )
-                    .read_by(&["text_of(v.to_str())"]),
-                ]
+        let target = &ty.args[0];
+        let is_mutable = ty.head == Head::RefMut;
+        let value = Expr::argument(0).dereferenced().dereferenced();
+        match (&target.head, target.std_name()) {
+            (_, "Path" | "OsStr") if !is_mutable => {
+                let path = Path::from(Item::imported(target.name()));
+                let literal = path.member("new").call([Expr::argument(0)]);
+                vec![self.form(literal, &[Ty::text()]).read_by([text_of()])]
             }
             (Head::Dyn, _) => {
-                let implementors = self
-                    .object_implementors(inner)
-                    .into_iter()
-                    .filter(|it| !mutable || it.head == Head::Closure);
+                let mut implementors = self.object_implementors(target);
+                implementors.retain(|it| !is_mutable || it.head == Head::Closure);
                 implementors
-                    .map(|implementor| borrow(self.intern(&implementor)))
+                    .iter()
+                    .map(|it| self.borrow_form(it, is_mutable))
                     .collect()
             }
-            _ if !inner.is_sized() && mutable => {
-                vec![Form {
-                    can_build: false,
-                    ..Form::new(code!("$0"), [self.intern(&inner.clone().shared())])
-                        .read_by(&["&**v"])
-                }]
+            _ if !target.is_sized() && is_mutable => {
+                let mut form = self.form(Expr::argument(0), &[target.clone().shared()]);
+                form.can_build = false;
+                vec![form.read_by([value.borrowed()])]
             }
-            _ if !inner.is_sized() => Vec::new(),
-            // What a callee changes must be in a variable, so that a test can look at it.
+            _ if !target.is_sized() => Vec::new(),
             _ => {
-                let form = borrow(self.intern(inner)).read_by(&["**v"]);
-                vec![Form {
-                    can_build: !mutable || inner.head == Head::Closure,
-                    pattern: Some(code!("$0")),
-                    ..form
-                }]
+                let mut form = self.borrow_form(target, is_mutable).read_by([value]);
+                // What a callee changes must be in a variable, so that a test can look at it.
+                form.can_build = !is_mutable || target.head == Head::Closure;
+                form.pattern = Some(Expr::argument(0));
+                vec![form]
             }
         }
     }
@@ -266,18 +232,17 @@ impl Lowering<'_> {
         let Some(main) = object.args.first() else {
             return Vec::new();
         };
-        let plain = [Ty::named("i32"), Ty::text()]
-            .into_iter()
-            .filter(|_| !main.std_name().is_empty());
+        let mut candidates = Vec::new();
+        if !main.std_name().is_empty() {
+            candidates.extend([Ty::named("i32"), Ty::text()]);
+        }
+        candidates.extend(self.api.implementors(main));
         let fits = |ty: &Ty| {
-            ty.is_sized()
-                && object
-                    .args
-                    .iter()
-                    .all(|bound| self.api.satisfies(ty, bound, &mut Substitution::new(), 0))
+            let holds = |bound: &Ty| self.api.satisfies(ty, bound, &mut Substitution::new(), 0);
+            ty.is_sized() && object.args.iter().all(holds)
         };
-        plain
-            .chain(self.api.implementors(main))
+        candidates
+            .into_iter()
             .filter(fits)
             .take(IMPLEMENTORS)
             .collect()
@@ -285,13 +250,10 @@ impl Lowering<'_> {
 
     /// What a type's parameters are in `ty`.
     pub fn arguments(definition: &TypeDefinition, ty: &Ty) -> Substitution {
-        definition
-            .params
-            .iter()
-            .map(|param| param.name.clone())
-            .zip(ty.args.iter().cloned())
-            .chain([("Self".to_owned(), ty.clone())])
-            .collect()
+        let names = definition.params.iter().map(|param| param.name.clone());
+        let mut known: Substitution = names.zip(ty.args.iter().cloned()).collect();
+        known.insert("Self".to_owned(), ty.clone());
+        known
     }
 
     fn variant_form(
@@ -301,108 +263,74 @@ impl Lowering<'_> {
         variant: &Variant,
     ) -> Option<Form> {
         // A field that is less visible than its type guards an invariant.
-        let type_home = &self.api.imports.get(ty.name())?.home;
-        let visible: Vec<_> = variant
-            .fields
-            .iter()
-            .filter(|field| field.home.contains(type_home))
-            .collect();
+        let home = &self.api.imports.get(ty.name())?.home;
+        let fields = variant.fields.iter();
+        let visible: Vec<&Field> = fields.filter(|it| it.home.contains(home)).collect();
         let is_whole = !variant.is_open && visible.len() == variant.fields.len();
         if !is_whole && !definition.is_enum {
             return None;
         }
         let known = Self::arguments(definition, ty);
-        let fields: Vec<TypeId> = visible
-            .iter()
-            .map(|field| self.intern(&self.api.normalize(&field.ty, &known)))
-            .collect();
-        let (path, exact) = (self.item(ty.name())?, self.qualifier(ty)?);
-        let member = if definition.is_enum {
-            format!("::{}", identifier(&variant.name))
-        } else {
-            String::new()
+        let mut types = Vec::new();
+        for field in &visible {
+            types.push(self.intern(&self.api.normalize(&field.ty, &known)));
+        }
+        let mut path = self.qualifier(ty)?.hinted();
+        let mut name = "";
+        if definition.is_enum {
+            name = &variant.name;
+            path = path.member(name);
+        }
+        if !is_whole {
+            let any = syntax::Head::Struct {
+                path,
+                fields: Vec::new(),
+                is_open: true,
+            };
+            let mut form = Form::new(any.into(), []).matched(name);
+            form.can_build = false;
+            return Some(form);
+        }
+        let literal = match variant.style {
+            Style::Unit => path.into(),
+            Style::Tuple => path.call(Expr::arguments(0..types.len())),
+            Style::Named => struct_literal(path, visible.iter().map(|it| it.name.clone())),
         };
-        let named = visible
-            .iter()
-            .enumerate()
-            .map(|(n, field)| format!("{}: ${n}", identifier(&field.name)));
-        let body = match variant.style {
-            _ if !is_whole => {
-                return Some(
-                    Form {
-                        can_build: false,
-                        ..Form::new(code!(""), [])
-                    }
-                    .matched_by(&variant.name, code!("{path}{member} {{ .. }}")),
-                );
-            }
-            Style::Unit => String::new(),
-            Style::Tuple => format!("({})", placeholders(fields.len())),
-            Style::Named => format!(" {{ {} }}", named.collect::<Vec<String>>().join(", ")),
-        };
-        let code = code!("{path}⟨{}⟩{member}{body}", &exact.0[path.0.len()..]);
-        Some(Form::new(code, fields).matched_by(
-            if definition.is_enum {
-                &variant.name
-            } else {
-                ""
-            },
-            code!("{path}{member}{body}"),
-        ))
+        Some(Form::new(literal, types).matched(name))
     }
 
     fn sources(&mut self, ty: &Ty, id: TypeId) -> Vec<Source> {
-        let source = |ty, pass, through, code| Source {
-            ty,
+        let itself = Source {
+            ty: id,
+            pass: Pass::Value,
+            through: false,
+        };
+        let (pass, target) = match ty.head {
+            Head::Ref => (Pass::Shared, &ty.args[0]),
+            Head::RefMut => (Pass::Mutable, &ty.args[0]),
+            Head::Within(..) | Head::Closure => return Vec::new(),
+            _ => return vec![itself],
+        };
+        let mut sources = vec![Source {
+            ty: self.intern(&target.clone().mutable()),
             pass,
-            through,
-            code,
-        };
-        let Some(inner) = ty.pointee() else {
-            let literal_only = matches!(ty.head, Head::Within(..) | Head::Closure);
-            return Vec::from_iter(
-                (!literal_only).then(|| source(id, Pass::Value, false, code!("$0"))),
-            );
-        };
-        let (pass, prefix) = if ty.head == Head::RefMut {
-            (Pass::Mutable, "&mut ")
-        } else {
-            (Pass::Shared, "&")
-        };
-        let mut sources = vec![source(
-            self.intern(&inner.clone().mutable()),
-            pass,
-            true,
-            code!("⟨{prefix}*⟩$0"),
-        )];
+            through: true,
+        }];
         if pass == Pass::Shared {
-            sources.push(source(id, Pass::Value, false, code!("$0")));
+            sources.push(itself);
         }
-        let (owners, exact) = match (&inner.head, inner.std_name()) {
-            (Head::Slice, _) => (vec![inner.args[0].clone().vec()], "⟨[..]⟩"),
-            (_, "str") => (vec![Ty::string()], "⟨[..]⟩"),
-            (Head::Dyn, _) => (self.object_implementors(inner), ""),
-            _ => (vec![inner.clone()], ""),
+        let mut owners = match (&target.head, target.std_name()) {
+            (Head::Slice, _) => vec![target.args[0].clone().vec()],
+            (_, "str") => vec![Ty::string()],
+            (Head::Dyn, _) => self.object_implementors(target),
+            _ => vec![target.clone()],
         };
-        for owner in owners
-            .iter()
-            .filter(|owner| owner.is_sized() && owner.head != Head::Closure)
-        {
-            sources.push(source(
-                self.intern(owner),
-                pass,
-                false,
-                code!("{prefix}$0{exact}"),
-            ));
-        }
+        owners.retain(|owner| owner.is_sized() && owner.head != Head::Closure);
+        sources.extend(owners.iter().map(|owner| Source {
+            ty: self.intern(owner),
+            pass,
+            through: false,
+        }));
         sources
     }
-}
-
-/// `$0, $1, ..`
-pub fn placeholders(count: usize) -> String {
-    (0..count)
-        .map(|n| format!("${n}"))
-        .collect::<Vec<String>>()
-        .join(", ")
 }

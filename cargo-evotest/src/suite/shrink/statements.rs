@@ -119,7 +119,7 @@ fn is_same_call(op: &Op, other: &Op) -> bool {
 }
 
 fn is_plainer(catalog: &Catalog, op: OpId, than: OpId) -> bool {
-    let rank = |id: OpId| (!catalog[id].params.is_empty(), catalog[id].code.0.len(), id);
+    let rank = |id: OpId| (!catalog[id].params.is_empty(), catalog[id].call.width(), id);
     if catalog[op].params.is_empty() {
         rank(op) < rank(than)
     } else {

@@ -1,0 +1,84 @@
+//! An operation: what one statement does.
+
+use super::{TypeId, UNREACHABLE};
+use crate::api::{FunctionId, Home};
+use crate::syntax::{self, Expr};
+
+pub struct Op {
+    /// In snake case, after the name of its type if it has one.
+    pub name: String,
+    pub kind: Kind,
+    /// A template over its parameters.
+    pub call: Expr,
+    /// For [`Kind::Unwrap`], the pattern that binds the result to `it`.
+    pub payload: Option<Expr>,
+    pub boxing: Boxing,
+    /// What a diagram runs before the call and after it, where the callee has no body to hold that.
+    pub diagram_check: Option<(String, String)>,
+    pub params: Vec<Param>,
+    pub result: TypeId,
+    pub home: Home,
+    pub function: Option<FunctionId>,
+    /// It calls a function that was selected for testing.
+    pub is_target: bool,
+    pub view: Option<View>,
+    /// The callee may keep its arguments for ever.
+    pub wants_static: bool,
+    /// The compiler's reason, if the harness would not build with it.
+    pub withdrawn: Option<String>,
+    /// The size of the least code that calls it.
+    pub cost: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Kind {
+    Call,
+    /// Puts a literal in a slot.
+    Let,
+    /// Ends the program if the value is of the other variant.
+    Unwrap,
+    /// Borrows a place. The template has no `&`, since an assertion needs none.
+    Place,
+    /// Calls only std.
+    Plumbing,
+}
+
+/// The harness cannot name an `impl Trait`, so it boxes such a result.
+pub enum Boxing {
+    None,
+    Whole,
+    /// What is in an `Option` or a `Result`, as this type.
+    Payload(syntax::Type),
+}
+
+/// How an operation shows a value to an assertion, the best way first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum View {
+    Whole,
+    Items,
+    Display,
+    Part,
+    Debug,
+    /// A trait's method, or one that uses the object up, as a builder's `build` does.
+    Other,
+}
+
+#[derive(Clone)]
+pub struct Param {
+    pub name: String,
+    pub ty: TypeId,
+    /// The argument fixes a type parameter, so a literal must say its type.
+    pub is_exact: bool,
+    pub needs_slot: bool,
+    /// The result may keep the borrow that is made for this argument.
+    pub lends_to_result: bool,
+    pub lends_to_others: bool,
+    /// The callee may store the other arguments' borrows in this one.
+    pub absorbs: bool,
+}
+
+impl Op {
+    pub fn is_usable(&self) -> bool {
+        self.cost < UNREACHABLE
+    }
+}

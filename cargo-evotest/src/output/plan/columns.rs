@@ -1,0 +1,162 @@
+//! Names the columns of a table, and gives the cells of each one type.
+
+use super::fold::{Shape, Table};
+use super::variables::{Names, is_plain};
+use super::{Action, Case, Step, plain_cell};
+use crate::syntax::{Expr, Head, Literal};
+
+pub fn table(shape: Shape, cases: &[&Case]) -> Table {
+    let parts = || shape.steps.iter().flat_map(Step::parts);
+    let items = parts()
+        .flat_map(Expr::items)
+        .map(|item| item.name().to_owned());
+    let variables = shape.steps.iter().filter_map(Step::variable);
+    let closures = ["x", "a", "b"].into_iter().filter(|name| {
+        parts()
+            .any(|part| matches!(&part.head, Head::Closure(own) if own.iter().any(|it| it == name)))
+    });
+    let mut names = Names::besides(items.chain(variables.chain(closures).map(str::to_owned)));
+    let columns: Vec<String> = (0..shape.columns.len())
+        .map(|column| {
+            let wanted = wanted_names(&shape, column, cases);
+            names.fresh(&Vec::from_iter(wanted.iter().map(String::as_str)))
+        })
+        .collect();
+
+    let cells: Vec<Vec<Expr>> = shape.columns.iter().map(|it| typed_cells(it)).collect();
+    let row = |index: usize| cells.iter().map(|column| column[index].clone()).collect();
+    let variable = &mut |part: Expr| match part.head {
+        Head::Argument(column) => Expr::variable(&columns[column]),
+        _ => part,
+    };
+    Table {
+        rows: (0..cases.len()).map(row).collect(),
+        body: shape.steps.iter().map(|step| step.map(variable)).collect(),
+        columns,
+    }
+}
+
+fn holds(expr: &Expr, column: usize) -> bool {
+    expr.parts()
+        .iter()
+        .any(|part| part.head == Head::Argument(column))
+}
+
+fn is_expected_in(step: &Step, column: usize) -> bool {
+    matches!(step.action, Action::Assert(_)) && !holds(&step.operands[0], column)
+}
+
+/// The best first.
+fn wanted_names(shape: &Shape, column: usize, cases: &[&Case]) -> Vec<String> {
+    let uses = |column: usize| {
+        let mut steps = shape.steps.iter();
+        steps.find(|step| step.operands.iter().any(|it| holds(it, column)))
+    };
+    let Some(step) = uses(column) else {
+        return vec!["input".to_owned()];
+    };
+    let mut names = Vec::from_iter(field_name(step, column));
+    if is_expected_in(step, column) {
+        let is_expected = |&other: &usize| uses(other).is_some_and(|it| is_expected_in(it, other));
+        if (0..shape.columns.len()).filter(is_expected).count() > 1 {
+            names.extend(observer_name(&step.operands[0]));
+        }
+        names.push("expected".to_owned());
+        return names;
+    }
+    let parameter = parameter_name(&shape.columns[column], cases);
+    // Where the cell makes an object, it is best known by that object.
+    let object = step.variable().filter(|_| names.is_empty());
+    if let Some(object) = object {
+        let what = parameter.as_deref().unwrap_or("value");
+        let is_shared = |other: usize| parameter_name(&shape.columns[other], cases) == parameter;
+        if (0..shape.columns.len()).any(|other| other != column && is_shared(other)) {
+            names.push(format!("{object}_{what}"));
+        }
+    }
+    names.extend(parameter);
+    names.push("input".to_owned());
+    names
+}
+
+/// Of the struct literal's field that the column fills.
+fn field_name(step: &Step, column: usize) -> Option<String> {
+    step.parts().find_map(|part| {
+        let Head::Struct { fields, .. } = &part.head else {
+            return None;
+        };
+        let position = part.operands.iter().position(|it| holds(it, column))?;
+        Some(fields[position].clone())
+    })
+}
+
+/// Of the getter or the field whose result is asserted.
+fn observer_name(actual: &Expr) -> Option<String> {
+    let name = match &actual.head {
+        Head::Field(name) => name,
+        Head::Method(method) if method.name == "to_string" => "text",
+        Head::Method(method) if actual.operands.len() == 1 => &method.name,
+        Head::Prefix(_) => return observer_name(&actual.operands[0]),
+        _ => return None,
+    };
+    let is_plumbing = ["collect", "unwrap", "unwrap_err"].contains(&name);
+    (is_plain(name) && !is_plumbing).then(|| name.to_owned())
+}
+
+/// Of the parameter that gets the cell in every row, as its whole argument if there is one.
+fn parameter_name(cells: &[Expr], cases: &[&Case]) -> Option<String> {
+    let cells: Vec<Expr> = cells.iter().map(plain_cell).collect();
+    let depth = |argument: &Expr, cell: &Expr| {
+        let argument = plain_cell(argument);
+        argument.parts().iter().position(|part| *part == cell)
+    };
+    let fit = |&(position, _): &(usize, &(Expr, String))| {
+        let rows = cases.iter().zip(&cells);
+        let depths = rows.map(|(case, cell)| depth(&case.labels.get(position)?.0, cell));
+        depths
+            .map(|it| it.unwrap_or(usize::MAX >> 16))
+            .sum::<usize>()
+    };
+    let labels = cases[0].labels.iter().enumerate();
+    let own = labels.filter(|(_, (argument, _))| depth(argument, &cells[0]).is_some());
+    own.min_by_key(fit).map(|(_, (_, name))| name.clone())
+}
+
+/// The first row says the type of a column, and the others are coerced to that.
+fn typed_cells(cells: &[Expr]) -> Vec<Expr> {
+    let length = |cell: &Expr| match &cell.head {
+        Head::Literal(Literal::Bytes(bytes)) => Some(bytes.len()),
+        Head::Array => Some(cell.operands.len()),
+        Head::Repeat(length) => Some(*length),
+        _ => None,
+    };
+    let mut first = cells[0].clone();
+    if first.is_borrow() && length(&first.operands[0]).is_some() {
+        first = first.dereferenced().sliced().borrowed();
+    } else if matches!(first.head, Head::Literal(Literal::Bytes(_))) {
+        first = first.sliced().borrowed();
+    } else if length(&first).is_some() && cells.iter().any(|it| length(it) != length(&first)) {
+        first = Expr::new(Head::Vec, [first]);
+    }
+    let later = cells[1..].iter().map(|cell| later_cell(cell, &first));
+    std::iter::once(first.clone()).chain(later).collect()
+}
+
+/// A cell as it stands below `first`.
+pub fn later_cell(cell: &Expr, first: &Expr) -> Expr {
+    let has_suffix = |part: &&Expr| matches!(&part.head, Head::Literal(Literal::Integer(_, it) | Literal::Float(_, it)) if !it.is_empty());
+    let is_slice = |it: &Expr| it.is_borrow() && it.operands[0].head == Head::Index;
+    match &cell.head {
+        Head::Array | Head::Repeat(_) if first.head == Head::Vec => {
+            Expr::new(Head::Vec, [cell.clone()])
+        }
+        Head::Literal(_) | Head::Range { .. } if first.parts().iter().any(has_suffix) => {
+            plain_cell(cell)
+        }
+        _ if is_slice(cell) && is_slice(first) => match cell.operands[0].operands[0].clone() {
+            items if matches!(items.head, Head::Literal(_)) => items,
+            items => items.borrowed(),
+        },
+        _ => cell.clone(),
+    }
+}

@@ -1,0 +1,292 @@
+//! Folds cases of one shape into a table, with a column for each place in which they differ.
+
+use super::{Action, Assertion, Case, Step, columns, number};
+use crate::syntax::{Expr, Head, Literal, Prefix};
+
+/// A row with more cells is harder to read than the statements that it stands for.
+const COLUMN_LIMIT: usize = 7;
+/// This many cases of one shape are a table even if a list is shorter.
+const TABLE_ROWS: usize = 5;
+/// What a table's loop adds to its rows and its body.
+const LOOP_LINES: usize = 3;
+/// rustfmt gives each argument a line if they are wider than this in all.
+const ARGUMENTS_WIDTH: usize = 60;
+/// A value that differs in several parts is one cell if it is no wider than this.
+const CELL_WIDTH: usize = 44;
+
+/// A paragraph of a test function.
+pub enum Section {
+    Plain(Vec<Step>),
+    Table(Table),
+}
+
+#[derive(Clone)]
+pub struct Table {
+    pub columns: Vec<String>,
+    pub rows: Vec<Vec<Expr>>,
+    /// The body of the loop, in which each column is a variable.
+    pub body: Vec<Step>,
+}
+
+/// Steps with an argument in each place that varies, and the cells of each such place.
+pub(super) struct Shape {
+    pub steps: Vec<Step>,
+    pub columns: Vec<Vec<Expr>>,
+}
+
+/// The sections for some cases. Those of one statement come first, as they share a paragraph.
+pub fn sections(cases: &[&Case], allows_tables: bool) -> Vec<Section> {
+    let mut clusters: Vec<Vec<&Case>> = Vec::new();
+    for &case in cases {
+        let fits = |cluster: &&mut Vec<&Case>| {
+            allows_tables
+                && cluster[0].signature == case.signature
+                && shape(&[&cluster[..], &[case]].concat()).is_some()
+        };
+        match clusters.iter_mut().find(fits) {
+            Some(cluster) => cluster.push(case),
+            None => clusters.push(vec![case]),
+        }
+    }
+    let mut sections = Vec::new();
+    for cluster in clusters {
+        match shape(&cluster).filter(|shape| is_worth_a_table(shape, &cluster)) {
+            Some(shape) => sections.push(Section::Table(columns::table(shape, &cluster))),
+            None => sections.extend(cluster.iter().map(|it| Section::Plain(it.steps.clone()))),
+        }
+    }
+    sections.sort_by_key(|section| !matches!(section, Section::Plain(steps) if steps.len() == 1));
+    sections
+}
+
+/// About how many lines rustfmt makes of them.
+pub(super) fn lines(steps: &[Step]) -> usize {
+    let of_step = |step: &Step| {
+        let width: usize = step.operands.iter().map(|it| it.width() + 2).sum();
+        if width - 2 <= ARGUMENTS_WIDTH {
+            1
+        } else {
+            2 + step.operands.len()
+        }
+    };
+    steps.iter().map(of_step).sum()
+}
+
+impl Section {
+    pub(super) fn lines(&self) -> usize {
+        match self {
+            Self::Plain(steps) => lines(steps),
+            Self::Table(table) => table.rows.len() + LOOP_LINES + lines(&table.body),
+        }
+    }
+}
+
+fn is_worth_a_table(shape: &Shape, cases: &[&Case]) -> bool {
+    let listed: usize = cases.iter().map(|case| lines(&case.steps)).sum();
+    let folded = cases.len() + LOOP_LINES + lines(&shape.steps);
+    !shape.columns.is_empty() && (cases.len() >= TABLE_ROWS || folded < listed)
+}
+
+/// The step, or one that asserts the same in the way of `like`.
+fn adapted(step: &Step, like: &Step) -> Step {
+    match (&step.action, &like.action) {
+        (Action::Assert(Assertion::Equal), Action::Assert(Assertion::Near))
+            if number::suits_tolerance(&step.operands[1], &like.operands[2]) =>
+        {
+            Assertion::Near.of([&step.operands[..], &like.operands[2..]].concat())
+        }
+        _ => step.clone(),
+    }
+}
+
+/// `None` if the cases have no shape in common.
+fn shape(cases: &[&Case]) -> Option<Shape> {
+    let length = cases[0].steps.len();
+    if cases.iter().any(|case| case.steps.len() != length) {
+        return None;
+    }
+    let mut shape = Shape {
+        steps: Vec::new(),
+        columns: Vec::new(),
+    };
+    for index in 0..length {
+        let all = || cases.iter().map(|case| &case.steps[index]);
+        let widest = all().max_by_key(|step| step.operands.len())?;
+        let steps: Vec<Step> = all().map(|step| adapted(step, widest)).collect();
+        if steps.iter().any(|step| step.action != widest.action) {
+            return None;
+        }
+        let mut operands = Vec::new();
+        for position in 0..widest.operands.len() {
+            let cells: Vec<&Expr> = steps.iter().map(|step| &step.operands[position]).collect();
+            let is_fixed = matches!(
+                (&widest.action, position),
+                (Action::Assert(Assertion::Matches), 1) | (Action::Assert(Assertion::Near), 2)
+            );
+            operands.push(match position {
+                _ if is_fixed && !are_equal(&cells) => return None,
+                // The call under test stays in the loop.
+                0 if widest.variable().is_none() => shape.descend(&cells, false)?,
+                _ => shape.generalize(&cells, position > 0)?,
+            });
+        }
+        shape.steps.push(Step {
+            action: widest.action.clone(),
+            operands,
+        });
+    }
+    (shape.columns.len() <= COLUMN_LIMIT).then_some(shape)
+}
+
+fn are_equal(cells: &[&Expr]) -> bool {
+    cells.iter().all(|cell| *cell == cells[0])
+}
+
+/// A literal whose parts cannot be taken out of it.
+fn is_atom(expr: &Expr) -> bool {
+    match expr.head {
+        Head::Array | Head::Repeat(_) | Head::Vec | Head::Range { .. } | Head::Cast(_) => true,
+        Head::Prefix(_) | Head::Index if !expr.is_macro("concat") => is_atom(&expr.operands[0]),
+        _ => number::evaluate(expr).is_some(),
+    }
+}
+
+/// Whether it can be evaluated before the loop, and has a type that others can share.
+fn is_closed(expr: &Expr) -> bool {
+    let is_open = |part: &&Expr| {
+        matches!(
+            part.head,
+            Head::Variable(_) | Head::Closure(_) | Head::Snippet(_)
+        )
+    };
+    !expr.parts().iter().any(is_open)
+}
+
+fn is_bytes(expr: &Expr) -> bool {
+    matches!(expr.head, Head::Literal(Literal::Bytes(_)))
+}
+
+impl Shape {
+    /// What the cells have in common, with a new column wherever they differ.
+    fn generalize(&mut self, cells: &[&Expr], is_expected: bool) -> Option<Expr> {
+        if are_equal(cells) {
+            return Some(cells[0].clone());
+        }
+        let can_be_column = cells.iter().all(|cell| is_closed(cell));
+        if !can_be_column {
+            return self.descend(cells, is_expected);
+        }
+        if !cells.iter().any(|cell| is_atom(cell)) {
+            let before = self.columns.len();
+            let parts = self.descend(cells, is_expected);
+            let is_narrow = cells.iter().all(|cell| cell.width() <= CELL_WIDTH);
+            let is_data = is_expected || cells[0].head == Head::Tuple;
+            let is_better_whole = is_data && is_narrow && self.columns.len() > before + 1;
+            if parts.is_some() && !is_better_whole {
+                return parts;
+            }
+            self.columns.truncate(before);
+        }
+        let has_bytes = cells.iter().any(|cell| is_bytes(cell));
+        if has_bytes && cells.iter().any(|cell| cell.head == Head::Array) {
+            return None;
+        }
+        let column: Vec<Expr> = cells.iter().map(|&cell| cell.clone()).collect();
+        // A value that every row repeats, as an input that comes out again, is written once.
+        let is_copied = column.iter().all(|cell| number::evaluate(cell).is_some());
+        let is_text = |cell: &Expr| matches!(cell.head, Head::Literal(Literal::Text(_)));
+        let twin = self.columns.iter().position(|other| *other == column);
+        if let Some(twin) = twin.filter(|_| is_copied && column.iter().all(is_text)) {
+            return Some(Expr::argument(twin));
+        }
+        self.columns.push(column);
+        Some(Expr::argument(self.columns.len() - 1))
+    }
+
+    /// `None` unless the cells differ only in their operands.
+    fn descend(&mut self, cells: &[&Expr], is_expected: bool) -> Option<Expr> {
+        let first = cells[0];
+        let is_alike =
+            |it: &&Expr| it.head == first.head && it.operands.len() == first.operands.len();
+        if !cells.iter().all(is_alike) {
+            return None;
+        }
+        let mut operands = Vec::new();
+        for index in 0..first.operands.len() {
+            let parts: Vec<&Expr> = cells.iter().map(|cell| &cell.operands[index]).collect();
+            let is_fixed = first.is_macro("format") && index == 0;
+            if is_fixed && !are_equal(&parts) {
+                return None;
+            }
+            operands.push(self.generalize(&parts, is_expected)?);
+        }
+        Some(Expr::new(first.head.clone(), operands))
+    }
+}
+
+/// An expression without what a table adds to a cell, or takes from it, for the sake of types.
+pub fn plain_cell(expr: &Expr) -> Expr {
+    expr.map(&mut |mut part| match &mut part.head {
+        Head::Literal(Literal::Integer(_, suffix) | Literal::Float(_, suffix)) => {
+            suffix.clear();
+            part
+        }
+        Head::Vec => part.operands.remove(0),
+        Head::Index if part.operands[1] == Expr::range(None, None, false) => {
+            part.operands.remove(0)
+        }
+        Head::Prefix(Prefix::Borrow) if is_bytes(&part.operands[0]) => part.operands.remove(0),
+        _ => part,
+    })
+}
+
+impl Table {
+    /// The steps that a row stands for.
+    pub fn unfold(&self, row: &[Expr]) -> Vec<Step> {
+        let cell = &mut |part: Expr| match self.column_of(&part) {
+            Some(column) => row[column].clone(),
+            None => part,
+        };
+        self.body.iter().map(|step| step.map(cell)).collect()
+    }
+
+    fn column_of(&self, expr: &Expr) -> Option<usize> {
+        match &expr.head {
+            Head::Variable(name) => self.columns.iter().position(|column| column == name),
+            _ => None,
+        }
+    }
+
+    /// The row that stands for `steps`, if they have the shape of the table.
+    pub fn row_for(&self, steps: &[Step]) -> Option<Vec<Expr>> {
+        if steps.len() != self.body.len() {
+            return None;
+        }
+        let mut row = vec![None; self.columns.len()];
+        for (step, own) in steps.iter().zip(&self.body) {
+            let step = adapted(step, own);
+            if step.action != own.action {
+                return None;
+            }
+            for (expr, own) in step.operands.iter().zip(&own.operands) {
+                self.unify(own, expr, &mut row)?;
+            }
+        }
+        let cells = row.into_iter().zip(self.rows.first()?);
+        cells
+            .map(|(cell, first)| Some(columns::later_cell(&cell?, first)))
+            .collect()
+    }
+
+    fn unify(&self, own: &Expr, expr: &Expr, row: &mut [Option<Expr>]) -> Option<()> {
+        if let Some(column) = self.column_of(own) {
+            let is_same = row[column].get_or_insert_with(|| expr.clone()) == expr;
+            return (is_same && is_closed(expr)).then_some(());
+        }
+        if own.key() != expr.key() {
+            return None;
+        }
+        let mut pairs = own.operands.iter().zip(&expr.operands);
+        pairs.try_for_each(|(own, expr)| self.unify(own, expr, row))
+    }
+}

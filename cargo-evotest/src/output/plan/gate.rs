@@ -1,0 +1,174 @@
+//! Works out what a test depends on: the features named around or inside the code that it runs,
+//! and the width of `usize`.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::RangeInclusive;
+use std::path::Path;
+
+use super::{Planner, Step};
+use crate::catalog::{Catalog, Shape, TypeId};
+use crate::program::Value;
+use crate::source::SiteId;
+use crate::source::items::{Item, Mention};
+use crate::suite::Test;
+use crate::syntax;
+
+/// A number this near to an end of its type is written in terms of that end.
+const NEAR_END: i128 = 9;
+
+#[derive(Default)]
+pub struct Features {
+    /// Each of the package's, with those that it turns on.
+    pub declared: BTreeMap<String, Vec<String>>,
+    pub enabled: BTreeSet<String>,
+}
+
+/// When a test is compiled.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Gate {
+    pub on: BTreeSet<String>,
+    pub off: BTreeSet<String>,
+    pub needs_64_bits: bool,
+}
+
+pub fn of(planner: &Planner<'_>, test: &Test, steps: &[Step]) -> Gate {
+    let mut gate = Gate {
+        needs_64_bits: needs_64_bits(planner.catalog, test),
+        ..Gate::default()
+    };
+    let Features { declared, enabled } = planner.features;
+    if declared.is_empty() {
+        return gate;
+    }
+    for (name, is_negated) in mentions(planner, test, steps) {
+        if enabled.contains(&name) {
+            gate.on.insert(name);
+        } else if is_negated && declared.contains_key(&name) {
+            gate.off.insert(name);
+        }
+    }
+    let implies = |a: &String, b: &String| declared.get(a).is_some_and(|it| it.contains(b));
+    let all = gate.on.clone();
+    gate.on.retain(|name| {
+        !all.iter()
+            .any(|other| implies(other, name) && !implies(name, other))
+    });
+    gate
+}
+
+fn mentions(planner: &Planner<'_>, test: &Test, steps: &[Step]) -> BTreeSet<Mention> {
+    let mut found = BTreeSet::new();
+    let ran: BTreeSet<SiteId> = test
+        .bodies
+        .iter()
+        .map(|&it| planner.goals.site(it))
+        .collect();
+    for site in ran {
+        let probed = &planner.mirror.sites[site];
+        around(planner, &probed.file, &probed.site.lines, &mut found);
+    }
+    let statements = test.program.statements.iter();
+    for id in statements.filter_map(|it| planner.catalog[it.op].function) {
+        let function = &planner.api.functions[id];
+        if function.is_local {
+            around(
+                planner,
+                &function.file,
+                &(function.line..=function.line),
+                &mut found,
+            );
+        }
+    }
+    let words = named(steps);
+    for item in planner.mirror.items.values().flatten() {
+        if item.names.iter().any(|name| words.contains(name)) {
+            found.extend(item.features.iter().cloned());
+        }
+    }
+    found
+}
+
+/// The segments of the crate's own paths in the steps.
+fn named(steps: &[Step]) -> BTreeSet<String> {
+    let mut words = BTreeSet::new();
+    for part in steps.iter().flat_map(Step::parts) {
+        for item in syntax::Expr::items(part) {
+            if let syntax::Item::Imported(path) = item
+                && let Some(own) = path.strip_prefix("crate::")
+            {
+                words.extend(own.split("::").map(str::to_owned));
+            }
+        }
+        if let syntax::Head::Path(path)
+        | syntax::Head::Call(path)
+        | syntax::Head::Struct { path, .. } = &part.head
+            && let syntax::Start::Item(syntax::Item::Imported(owner), _) = &path.start
+            && owner.starts_with("crate::")
+        {
+            words.extend(path.members.iter().map(|member| member.name.clone()));
+        }
+    }
+    words
+}
+
+/// The features that decide whether the code on `lines` is there, and what it does.
+fn around(
+    planner: &Planner<'_>,
+    file: &Path,
+    lines: &RangeInclusive<u32>,
+    found: &mut BTreeSet<Mention>,
+) {
+    let items = |file: &Path| planner.mirror.items.get(file).into_iter().flatten();
+    for item in items(file) {
+        if item.lines.contains(lines.start()) {
+            found.extend(item.features.iter().cloned());
+        } else if lines.contains(item.lines.start()) {
+            // Inside a function, a feature that is off makes a difference too.
+            found.extend(item.features.iter().map(|(name, _)| (name.clone(), true)));
+        }
+    }
+    let modules = &planner.api.modules;
+    let Some((own, _)) = modules.iter().find(|(_, module)| module.file == file) else {
+        return;
+    };
+    for length in 0..own.len() {
+        let declarations = modules
+            .get(&own[..length])
+            .into_iter()
+            .flat_map(|it| items(&it.file));
+        let is_own = |item: &&Item| item.is_module && item.names.contains(&own[length]);
+        found.extend(
+            declarations
+                .filter(is_own)
+                .flat_map(|it| it.features.iter().cloned()),
+        );
+    }
+}
+
+fn needs_64_bits(catalog: &Catalog, test: &Test) -> bool {
+    let mut arguments = test.program.nodes(catalog).into_iter();
+    let mut asserted = (0..test.results.len()).filter(|&it| test.check(catalog, it).is_some());
+    arguments.any(|(ty, value)| is_wide(catalog, ty, value))
+        || asserted.any(|index| {
+            let ty = catalog[test.program.statements[index].op].result;
+            is_wide(catalog, ty, &test.results[index].value)
+        })
+}
+
+fn is_wide(catalog: &Catalog, ty: TypeId, value: &Value) -> bool {
+    let is_near = |n: i128, end: i128| (n - end).abs() <= NEAR_END;
+    match (value, &catalog[ty].shape) {
+        (&Value::Int(n), Shape::Int { name: "usize", .. }) => {
+            u32::try_from(n).is_err() && !is_near(n, u64::MAX.into())
+        }
+        (&Value::Int(n), Shape::Int { name: "isize", .. }) => {
+            i32::try_from(n).is_err()
+                && !is_near(n, i64::MAX.into())
+                && !is_near(n, i64::MIN.into())
+        }
+        _ => {
+            let mut children = value.children().iter().enumerate();
+            children.any(|(index, it)| is_wide(catalog, value.child_type(catalog, ty, index), it))
+        }
+    }
+}

@@ -1,0 +1,206 @@
+//! Groups cases by behaviour: what is called, what comes of it, and if need be after what.
+
+use std::collections::BTreeMap;
+
+use super::{Case, Expectation, Gate, Planner, Section, sections};
+use crate::catalog::{OpId, Shape};
+use crate::goals::PointKind;
+use crate::program::Value;
+use crate::suite::check::peeled;
+use crate::suite::{Purpose, Test};
+
+/// An outcome with fewer cases has no test of its own, if it can join others.
+const OWN_TEST_CASES: usize = 3;
+/// A longer test with several sections is split by what its cases do first.
+const TEST_LINES: usize = 16;
+
+/// What comes of the call under test.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Outcome {
+    /// With the name of the result's variant, or with `true`, `false` or `none`.
+    Success(Option<String>),
+    /// An `Err`, with the name of the error's variant.
+    Failure(Option<String>),
+    /// A row of a diagram, by its label.
+    Row(String),
+    Panic,
+    /// What is wrong, in words such as "should not panic".
+    Fault(&'static str),
+}
+
+/// The cases of one test function.
+#[derive(Clone)]
+pub struct Behaviour {
+    /// The call under test in its first case.
+    pub subject: OpId,
+    pub outcome: Outcome,
+    pub situation: Option<OpId>,
+    pub gate: Gate,
+    pub expectation: Expectation,
+    pub cases: Vec<usize>,
+}
+
+impl Outcome {
+    pub fn of(planner: &Planner<'_>, test: &Test) -> Self {
+        match &test.purpose {
+            Purpose::Passes => {}
+            Purpose::Panics(_) => return Self::Panic,
+            Purpose::Reproduces(finding) => return Self::Fault(finding.kind.expectation()),
+        }
+        let mut goals = test.goals.iter().rev().map(|&it| planner.goals.point(it));
+        if let Some(row) = goals.find(|it| it.kind == PointKind::Row)
+            && test.program.len() > 1
+        {
+            return Self::Row(row.label.clone());
+        }
+        let catalog = planner.catalog;
+        let mut ty = catalog[test.program.statements[test.subject].op].result;
+        let mut value = test
+            .results
+            .get(test.subject)
+            .map_or(&Value::Unknown, |it| &it.value);
+        let mut is_failure = false;
+        let variant = loop {
+            (ty, value) = peeled(catalog, ty, value);
+            let (form, fields) = match (value, &catalog[ty].shape) {
+                (Value::Int(truth), Shape::Bool) => break Some((*truth != 0).to_string()),
+                (Value::Form(index, fields), Shape::Forms(forms)) if forms.len() > 1 => {
+                    (&forms[*index as usize], fields)
+                }
+                _ => break None,
+            };
+            let is_wrapper = ["Option", "Result"].contains(&catalog[ty].ty.std_name());
+            if !is_wrapper || fields.is_empty() {
+                break Some(form.name.clone()).filter(|name| !name.is_empty());
+            }
+            is_failure |= form.name == "err";
+            (ty, value) = (form.fields[0], &fields[0]);
+        };
+        if is_failure {
+            Self::Failure(variant)
+        } else {
+            Self::Success(variant)
+        }
+    }
+
+    fn general(&self) -> Self {
+        match self {
+            Self::Success(_) => Self::Success(None),
+            Self::Failure(_) => Self::Failure(None),
+            other => other.clone(),
+        }
+    }
+}
+
+/// Each case is in one behaviour, by its number. They come in the order of the source.
+pub fn behaviours(planner: &Planner<'_>, cases: &BTreeMap<usize, Case>) -> Vec<Behaviour> {
+    let mut groups: BTreeMap<_, Vec<usize>> = BTreeMap::new();
+    for (&number, case) in cases {
+        let subject = &planner.catalog[case.subject];
+        // A panic ends its test, and a diagram's row is a behaviour by itself.
+        let is_alone = !matches!(case.outcome, Outcome::Success(_) | Outcome::Failure(_));
+        let owner = subject
+            .function
+            .and_then(|it| planner.api.functions[it].owner.as_ref());
+        // The impls for each of std's numbers are one behaviour.
+        let name = match (owner, subject.function) {
+            (Some(owner), Some(it)) if owner.is_scalar() => &planner.api.functions[it].name,
+            _ => &subject.name,
+        };
+        let free = subject.function.filter(|_| owner.is_none());
+        let key = (
+            name,
+            free,
+            case.outcome.general(),
+            &case.gate,
+            is_alone.then_some(number),
+        );
+        groups.entry(key).or_default().push(number);
+    }
+    let mut behaviours = Vec::new();
+    for group in groups.into_values() {
+        for (outcome, part) in by_outcome(&group, cases) {
+            for (situation, own) in by_situation(planner, part, cases) {
+                let first = &cases[&own[0]];
+                behaviours.push(Behaviour {
+                    subject: first.subject,
+                    outcome: outcome.clone(),
+                    situation,
+                    gate: first.gate.clone(),
+                    expectation: first.expectation.clone(),
+                    cases: own,
+                });
+            }
+        }
+    }
+    behaviours.sort_by_key(|it| {
+        (
+            planner.line_of(it.subject),
+            it.outcome.clone(),
+            it.situation,
+        )
+    });
+    behaviours
+}
+
+impl Planner<'_> {
+    /// Where the function that an operation calls stands in its file.
+    pub fn line_of(&self, op: OpId) -> u32 {
+        let function = self.catalog[op].function;
+        function.map_or(0, |it| self.api.functions[it].line)
+    }
+}
+
+fn by_outcome(group: &[usize], cases: &BTreeMap<usize, Case>) -> BTreeMap<Outcome, Vec<usize>> {
+    let count = |outcome: &Outcome| {
+        group
+            .iter()
+            .filter(|it| cases[it].outcome == *outcome)
+            .count()
+    };
+    let is_rare = |number: &&usize| count(&cases[number].outcome) < OWN_TEST_CASES;
+    let rare: Vec<&Outcome> = group
+        .iter()
+        .filter(is_rare)
+        .map(|it| &cases[it].outcome)
+        .collect();
+    let is_merged = rare.iter().any(|outcome| *outcome != rare[0]);
+    // One or two stray successes say most beside the others.
+    let is_small =
+        group.len() <= 2 * OWN_TEST_CASES && !rare.is_empty() && rare.len() < group.len();
+    let mut parts: BTreeMap<Outcome, Vec<usize>> = BTreeMap::new();
+    for number in group {
+        let own = &cases[number].outcome;
+        let is_general = is_small || is_merged && rare.contains(&own);
+        let outcome = if is_general {
+            own.general()
+        } else {
+            own.clone()
+        };
+        parts.entry(outcome).or_default().push(*number);
+    }
+    parts
+}
+
+fn by_situation(
+    planner: &Planner<'_>,
+    group: Vec<usize>,
+    cases: &BTreeMap<usize, Case>,
+) -> Vec<(Option<OpId>, Vec<usize>)> {
+    let own: Vec<&Case> = group.iter().map(|number| &cases[number]).collect();
+    let sections = sections(&own, true);
+    if sections.len() == 1 || sections.iter().map(Section::lines).sum::<usize>() <= TEST_LINES {
+        return vec![(None, group)];
+    }
+    let mut parts: BTreeMap<Option<&str>, (Option<OpId>, Vec<usize>)> = BTreeMap::new();
+    for number in group {
+        let situation = cases[&number].situation;
+        let name = situation.map(|op| planner.catalog[op].name.as_str());
+        parts
+            .entry(name)
+            .or_insert((situation, Vec::new()))
+            .1
+            .push(number);
+    }
+    parts.into_values().collect()
+}

@@ -1,0 +1,200 @@
+//! From the suite's programs to typed tests: their steps, their grouping and their names.
+
+mod assertion;
+mod columns;
+mod fold;
+mod gate;
+mod group;
+mod name;
+pub mod number;
+mod phrase;
+mod steps;
+pub mod value;
+mod variables;
+
+use std::collections::BTreeMap;
+
+use crate::api::Api;
+use crate::catalog::{Catalog, Kind, OpId};
+use crate::goals::Goals;
+use crate::mirror::Mirror;
+use crate::models::Models;
+use crate::program::{Value, members};
+use crate::selection::Choice;
+use crate::suite::{Purpose, Test};
+use crate::syntax::{Expr, Type};
+pub use assertion::Assertion;
+pub use fold::{Section, Table, plain_cell, sections};
+pub use gate::{Features, Gate};
+pub use group::{Behaviour, Outcome, behaviours};
+pub use name::names;
+
+/// The most of a finding's message that its reproducer quotes.
+const REASON_LIMIT: usize = 160;
+
+/// What is known of the crate under test.
+#[derive(Clone, Copy)]
+pub struct Planner<'a> {
+    pub api: &'a Api,
+    pub catalog: &'a Catalog,
+    pub goals: &'a Goals,
+    pub mirror: &'a Mirror,
+    pub choices: &'a [Choice],
+    pub models: &'a Models,
+    pub features: &'a Features,
+}
+
+/// One program as a test: a whole test function, a paragraph of one, or a row of a table.
+#[derive(Clone)]
+pub struct Case {
+    /// Its set-up, the call under test, and its assertions, in the order in which they run.
+    pub steps: Vec<Step>,
+    pub expectation: Expectation,
+    pub gate: Gate,
+    /// The call under test.
+    pub subject: OpId,
+    pub outcome: Outcome,
+    /// The last call of its set-up that changes an object.
+    pub situation: Option<OpId>,
+    /// Cases with the same signature have values of the same types in the same places.
+    pub signature: Vec<OpId>,
+    /// Each argument, with the name of its parameter.
+    pub labels: Vec<(Expr, String)>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Expectation {
+    Passes,
+    /// With a message that starts so.
+    Panics(String),
+    /// It fails until a fault is fixed, and is ignored for this reason.
+    Fails(String),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Step {
+    pub action: Action,
+    pub operands: Vec<Expr>,
+}
+
+/// What a step does with its operands.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Action {
+    Let {
+        name: String,
+        is_mutable: bool,
+        ty: Option<Type>,
+    },
+    Evaluate,
+    /// `let _ =`.
+    Discard,
+    Assert(Assertion),
+    /// The operand is a snippet of whole statements.
+    Include,
+}
+
+/// How much a test leaves to the compiler. All but the first read worse, and answer a complaint.
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
+pub enum Style {
+    Plain,
+    /// Each result that is not used is discarded by name.
+    Discarding,
+    /// Each value has a variable, and each type is spelled out.
+    Pedantic,
+}
+
+impl Step {
+    pub fn new(action: Action, operand: Expr) -> Self {
+        let operands = vec![operand];
+        Self { action, operands }
+    }
+
+    pub fn bind(name: &str, value: Expr) -> Self {
+        let action = Action::Let {
+            name: name.to_owned(),
+            is_mutable: false,
+            ty: None,
+        };
+        Self::new(action, value)
+    }
+
+    pub fn map(&self, change: &mut dyn FnMut(Expr) -> Expr) -> Self {
+        Self {
+            action: self.action.clone(),
+            operands: self.operands.iter().map(|it| it.map(change)).collect(),
+        }
+    }
+
+    pub fn variable(&self) -> Option<&str> {
+        match &self.action {
+            Action::Let { name, .. } => Some(name),
+            _ => None,
+        }
+    }
+
+    pub fn parts(&self) -> impl Iterator<Item = &Expr> {
+        self.operands.iter().flat_map(Expr::parts)
+    }
+}
+
+impl Planner<'_> {
+    pub fn case(&self, test: &Test, style: Style) -> Case {
+        let check = steps::broken_check(self, test);
+        let written = steps::write(self.catalog, test, check, style);
+        let subject = test.program.statements[test.subject].op;
+        Case {
+            gate: gate::of(self, test, &written.steps),
+            steps: written.steps,
+            expectation: expectation(&test.purpose),
+            subject,
+            outcome: Outcome::of(self, test),
+            situation: situation(self.catalog, test),
+            signature: signature(self.catalog, test),
+            labels: written.labels,
+        }
+    }
+}
+
+fn expectation(purpose: &Purpose) -> Expectation {
+    match purpose {
+        Purpose::Passes => Expectation::Passes,
+        Purpose::Panics(message) => Expectation::Panics(message.clone()),
+        Purpose::Reproduces(finding) => {
+            let first_line = finding.message.lines().next().unwrap_or_default();
+            let message: String = first_line.chars().take(REASON_LIMIT).collect();
+            Expectation::Fails(format!("{}:{}: {message}", finding.file, finding.line))
+        }
+    }
+}
+
+fn situation(catalog: &Catalog, test: &Test) -> Option<OpId> {
+    let changes = |&index: &usize| {
+        let op = &catalog[test.program.statements[index].op];
+        let is_builder_step = op.params.first().is_some_and(|it| it.ty == op.result);
+        op.kind == Kind::Call && (is_builder_step || test.program.changed_by(catalog, index) != 0)
+    };
+    let subject = test.program.statements[test.subject].op;
+    let earlier = (0..test.subject).rev().filter(changes);
+    let mut ops = earlier.map(|index| test.program.statements[index].op);
+    ops.find(|&op| catalog[op].name != catalog[subject].name)
+}
+
+/// The calls, but for those that only make a part of a literal.
+fn signature(catalog: &Catalog, test: &Test) -> Vec<OpId> {
+    let program = &test.program;
+    let mut calls: BTreeMap<usize, OpId> = BTreeMap::new();
+    for (index, statement) in program.statements.iter().enumerate() {
+        if catalog[statement.op].kind == Kind::Call {
+            calls.insert(index, statement.op);
+        }
+        let literals = statement.args.iter();
+        for literal in literals.filter(|it| !matches!(it, Value::Slot(_))) {
+            for part in
+                members(literal.slots()).flat_map(|it| members(program.history(catalog, it)))
+            {
+                calls.remove(&part);
+            }
+        }
+    }
+    calls.into_values().collect()
+}

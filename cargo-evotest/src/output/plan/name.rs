@@ -1,0 +1,264 @@
+//! Names a test for what it calls and what comes of that, in the words of the public API.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use heck::ToSnakeCase;
+
+use super::{Behaviour, Case, Expectation, Outcome, Planner, phrase};
+use crate::api::Function;
+use crate::api::ty::Ty;
+use crate::catalog::{Op, OpId};
+
+/// The most words of a diagram's label, or of a panic's message, that a name takes.
+const QUOTED_WORDS: usize = 9;
+/// What the methods of std's traits do, for those that have no docs of their own.
+const TRAIT_METHODS: [(&str, &str); 24] = [
+    ("fmt", "formats the value"),
+    ("from_str", "parses valid text"),
+    ("from try_from into try_into", "converts the value"),
+    ("from_iter", "collects all items"),
+    ("extend", "adds all items"),
+    ("into_iter next", "yields the items in order"),
+    ("next_back", "yields the items from the end"),
+    ("size_hint", "bounds the remaining items"),
+    ("len count", "counts the remaining items"),
+    ("clone clone_from", "copies the contents"),
+    ("default", "gives the initial value"),
+    ("eq ne", "compares the contents"),
+    ("cmp partial_cmp lt le gt ge", "orders the values"),
+    ("hash", "follows equality"),
+    ("deref as_ref borrow", "exposes the contents"),
+    (
+        "deref_mut as_mut borrow_mut",
+        "exposes the contents mutably",
+    ),
+    ("index index_mut", "gives the item at an index"),
+    ("add add_assign sum", "gives the sum"),
+    ("sub sub_assign", "gives the difference"),
+    ("mul mul_assign product", "gives the product"),
+    ("div div_assign", "gives the quotient"),
+    ("bitand bitand_assign", "keeps what both have"),
+    ("bitor bitor_assign", "keeps what either has"),
+    ("bitxor bitxor_assign", "keeps what only one has"),
+];
+
+struct Namer<'a> {
+    planner: &'a Planner<'a>,
+    behaviour: &'a Behaviour,
+    cases: Vec<&'a Case>,
+    op: &'a Op,
+    function: Option<&'a Function>,
+}
+
+/// For each behaviour, the names that it may have, the best first. No two start with the same.
+pub fn names(
+    planner: &Planner<'_>,
+    behaviours: &[Behaviour],
+    cases: &BTreeMap<usize, Case>,
+) -> Vec<Vec<String>> {
+    let mut taken = BTreeSet::new();
+    let mut all = Vec::new();
+    for behaviour in behaviours {
+        let op = &planner.catalog[behaviour.subject];
+        let namer = Namer {
+            planner,
+            behaviour,
+            cases: behaviour
+                .cases
+                .iter()
+                .map(|number| &cases[number])
+                .collect(),
+            op,
+            function: op.function.map(|it| &planner.api.functions[it]),
+        };
+        let is_like = |it: &&Behaviour| {
+            planner.catalog[it.subject].name == op.name && it.outcome == behaviour.outcome
+        };
+        let mut options = namer.options(behaviours.iter().filter(is_like).count() == 1);
+        let free = options.iter().position(|name| taken.insert(name.clone()));
+        options.drain(..free.unwrap_or_default());
+        all.push(options);
+    }
+    all
+}
+
+fn joined(words: &[String]) -> String {
+    words.join("_")
+}
+
+fn first_words(text: &str) -> String {
+    let words = phrase::words(text);
+    joined(&words[..words.len().min(QUOTED_WORDS)])
+}
+
+/// An operation's name, without its type's if the crate has no other function that is called so.
+fn callee(planner: &Planner<'_>, id: OpId) -> String {
+    let op = &planner.catalog[id];
+    let Some(function) = op.function.map(|it| &planner.api.functions[it]) else {
+        return op.name.clone();
+    };
+    let is_namesake = |it: &&Function| it.is_local && it.name == function.name;
+    let is_unique = planner.api.functions.iter().filter(is_namesake).count() == 1;
+    let is_telling = function.of_trait.is_none() && function.has_receiver();
+    let name = if is_unique && is_telling {
+        &function.name
+    } else {
+        &op.name
+    };
+    let name = name.to_snake_case();
+    let is_valid = name.is_ascii() && name.starts_with(char::is_alphabetic);
+    if is_valid {
+        name
+    } else {
+        format!("call_{}", first_words(&name))
+    }
+}
+
+impl Namer<'_> {
+    /// `is_only` if no other test has its subject and its outcome.
+    fn options(&self, is_only: bool) -> Vec<String> {
+        let mut name = format!("{}_{}", self.subject(), self.claim(is_only));
+        let gate = &self.behaviour.gate;
+        if let Some(situation) = self.behaviour.situation {
+            name = format!("{name}_after_{}", self.method(situation));
+        }
+        if gate.needs_64_bits && !is_only {
+            name += "_on_64_bits";
+        }
+        let mut qualifiers = Vec::new();
+        if let Expectation::Panics(message) = &self.behaviour.expectation {
+            let clause = message.split([':', ',', '(']).next().unwrap_or_default();
+            qualifiers.push(format!("with_{}", first_words(clause)));
+        }
+        qualifiers.extend(gate.on.iter().map(|it| format!("with_{}", first_words(it))));
+        qualifiers.extend(
+            self.cases[0]
+                .situation
+                .map(|it| format!("after_{}", self.method(it))),
+        );
+        for param in self.op.params.iter().rev() {
+            let ty = self.planner.catalog[param.ty].ty.peeled();
+            qualifiers.push(format!("for_{}", first_words(&ty.to_string())));
+        }
+        qualifiers.retain(|it| !it.ends_with('_') && !name.ends_with(it));
+        qualifiers.extend((2..100).map(|number| number.to_string()));
+        let qualified = qualifiers.iter().map(|it| format!("{name}_{it}"));
+        std::iter::once(name.clone()).chain(qualified).collect()
+    }
+
+    fn method(&self, op: OpId) -> String {
+        let function = self.planner.catalog[op].function;
+        first_words(function.map_or("change", |it| &self.planner.api.functions[it].name))
+    }
+
+    fn subject(&self) -> String {
+        let name = |case: &&Case| &self.planner.catalog[case.subject].name;
+        if self.cases.iter().all(|case| *name(case) == self.op.name) {
+            return callee(self.planner, self.behaviour.subject);
+        }
+        format!("number_{}", self.method(self.behaviour.subject))
+    }
+
+    fn docs(&self) -> &str {
+        self.function.map_or("", |function| &function.docs)
+    }
+
+    fn takes_text(&self) -> bool {
+        let is_text = |ty: &Ty| *ty == Ty::text() || *ty == Ty::bytes() || *ty == Ty::string();
+        let mut params = self.op.params.iter();
+        params.any(|param| is_text(&self.planner.catalog[param.ty].ty))
+    }
+
+    fn claim(&self, is_only: bool) -> String {
+        match &self.behaviour.outcome {
+            Outcome::Success(None) => self.success(),
+            Outcome::Success(Some(variant)) => self.specific_success(variant),
+            Outcome::Failure(Some(variant)) => format!("fails_with_{variant}"),
+            Outcome::Failure(None) if self.takes_text() => "rejects_invalid_input".to_owned(),
+            Outcome::Failure(None) => "reports_an_error".to_owned(),
+            Outcome::Row(label) => first_words(label),
+            Outcome::Panic => match phrase::panic_condition(self.docs()) {
+                Some(condition) if is_only => format!("panics_{}", joined(&condition)),
+                _ => "panics".to_owned(),
+            },
+            Outcome::Fault(expectation) => expectation.to_snake_case(),
+        }
+    }
+
+    fn specific_success(&self, variant: &str) -> String {
+        let summary = phrase::summary(self.docs()).unwrap_or_default();
+        match (variant, joined(&summary).strip_prefix("returns_true_if_")) {
+            ("true", Some(condition)) => format!("is_true_if_{condition}"),
+            ("false", Some(condition)) => format!("is_false_unless_{condition}"),
+            _ => format!("returns_{variant}"),
+        }
+    }
+
+    fn success(&self) -> String {
+        let catalog = self.planner.catalog;
+        let result = &catalog[self.op.result];
+        let name = self.function.map_or("", |function| &function.name);
+        if self
+            .function
+            .is_some_and(|function| function.of_trait.is_some())
+        {
+            let mut known = TRAIT_METHODS.iter();
+            if let Some((_, claim)) = known.find(|(names, _)| names.split(' ').any(|it| it == name))
+            {
+                return claim.to_snake_case();
+            }
+        }
+        if let Some(summary) = phrase::summary(self.docs()) {
+            return joined(&summary);
+        }
+        let receiver = self.op.params.first().filter(|param| param.name == "self");
+        if result.ty.std_name() == "Result" && self.takes_text() {
+            return "accepts_valid_input".to_owned();
+        }
+        if let Some(receiver) = receiver.filter(|_| result.is_unit()) {
+            return format!("updates_the_{}", catalog[receiver.ty].noun);
+        }
+        match self.deciding_parameters()[..] {
+            [only] => format!("depends_on_{only}"),
+            [first, second] => format!("depends_on_{first}_and_{second}"),
+            _ if result.is_custom && result.ty.args.is_empty() => {
+                format!("gives_the_expected_{}", result.noun)
+            }
+            _ => "gives_the_expected_result".to_owned(),
+        }
+    }
+
+    /// The parameters in which its cases differ, if their results differ too.
+    fn deciding_parameters(&self) -> Vec<&str> {
+        let first = self.cases[0];
+        let outcome = |case: &Case| {
+            let last = case.steps.last()?;
+            Some((last.operands.get(1).cloned(), case.outcome.clone()))
+        };
+        if self
+            .cases
+            .iter()
+            .all(|case| outcome(case) == outcome(first))
+        {
+            return Vec::new();
+        }
+        let argument = |case: &Case, name: &str| {
+            let mut labels = case.labels.iter();
+            labels
+                .rfind(|(_, own)| own == name)
+                .map(|(code, _)| code.clone())
+        };
+        let varies = |name: &&str| {
+            self.cases
+                .iter()
+                .any(|it| argument(it, name) != argument(first, name))
+        };
+        let names = self.op.params.iter().map(|param| param.name.as_str());
+        let varying: Vec<&str> = names.filter(varies).collect();
+        if varying.iter().all(|name| name.len() > 2) {
+            varying
+        } else {
+            Vec::new()
+        }
+    }
+}

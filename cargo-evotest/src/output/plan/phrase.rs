@@ -1,0 +1,126 @@
+//! Takes the words of a test's name from a function's docs.
+
+use heck::ToSnakeCase;
+
+/// A longer phrase is cut where a part of it ends, or else not used.
+const WORD_LIMIT: usize = 7;
+const ARTICLES: [&str; 3] = ["a", "an", "the"];
+/// A phrase is whole without the part that one of these starts.
+const JOINTS: &str = "that which using with without by from in into for as on at to according \
+    based given so while where via and";
+/// A phrase cannot end in one of these.
+const LINKS: &str = "of is are be it its this or if when than not no all any each between";
+/// The verbs with which docs start, as orders.
+const VERBS: &str = "accept add allow append apply attempt build calculate change check clear \
+    clone compare compute construct consume convert copy count create decode decrease delete \
+    determine disable display divide drop enable encode ensure escape evaluate extend extract \
+    fetch fill filter find flip format generate get give grow hash ignore increase indent \
+    initialize insert iterate join keep load look make map match measure merge move multiply \
+    normalize parse perform pop prepend print produce push put quote read remove render replace \
+    report reserve reset resize retain retrieve return reverse round search select serialize set \
+    shorten shrink skip sort split store strip subtract swap take test toggle transform trim \
+    truncate try turn unwrap update use validate verify wrap write yield";
+
+fn is_in(list: &str, word: &str) -> bool {
+    list.split(' ').any(|other| other == word)
+}
+
+/// The words of a text, in lower case, without articles.
+pub fn words(text: &str) -> Vec<String> {
+    let plain = |it: char| if it.is_ascii_alphanumeric() { it } else { ' ' };
+    let text: String = text.replace("'s ", " ").chars().map(plain).collect();
+    let text = text.to_snake_case();
+    let words = text
+        .split('_')
+        .filter(|it| !it.is_empty() && !ARTICLES.contains(it));
+    words.map(str::to_owned).collect()
+}
+
+/// The start of a text, as far as its first stop, without the targets of links.
+fn clause(text: &str) -> String {
+    let paragraph = text.trim_start().split("\n\n").next().unwrap_or_default();
+    let unlinked =
+        crate::source::regex!(r"\]\([^)]*\)|\]\[[^\]]*\]|\(\)|<[^>]*>").replace_all(paragraph, "");
+    let mut parts = crate::source::regex!(r"[.,;:!](\s|$)|\s\(|\s-+\s|—").split(&unlinked);
+    parts.next().unwrap_or_default().to_owned()
+}
+
+/// `None` if the words cannot be made short and stay whole.
+fn whole(mut words: Vec<String>) -> Option<Vec<String>> {
+    let is_joint = |word: &String| is_in(JOINTS, word);
+    while words.len() > WORD_LIMIT {
+        words.truncate(words.iter().rposition(is_joint)?);
+    }
+    let last = words.last()?;
+    (words.len() > 1 && !is_joint(last) && !is_in(LINKS, last)).then_some(words)
+}
+
+fn third_person(verb: &str) -> String {
+    match verb.strip_suffix('y') {
+        Some(stem) if !stem.ends_with(['a', 'e', 'o']) => format!("{stem}ies"),
+        _ if verb.ends_with(['s', 'h', 'x']) => format!("{verb}es"),
+        _ => format!("{verb}s"),
+    }
+}
+
+/// What the docs say that the function does, such as "removes last element".
+pub fn summary(docs: &str) -> Option<Vec<String>> {
+    let clause = clause(docs);
+    // Symbols and formulas are lost in a name.
+    if clause.contains(['=', '+', '*', '^', '%', '<', '>']) || !clause.is_ascii() {
+        return None;
+    }
+    let mut words = words(&clause);
+    let first = words.first()?;
+    let mut verbs = VERBS.split(' ');
+    words[0] = third_person(verbs.find(|verb| verb == first || third_person(verb) == *first)?);
+    whole(words)
+}
+
+/// When the docs say that the function panics, such as "if vector is full", if that is one thing.
+pub fn panic_condition(docs: &str) -> Option<Vec<String>> {
+    let pattern = crate::source::regex!(r"(?i)panics?\**\s+((?:if|when)\s)");
+    let mut all = pattern.captures_iter(docs);
+    let start = all.next()?.get(1)?.start();
+    let clause = clause(&docs[start..]);
+    let words = words(&clause);
+    let is_one = all.next().is_none() && !words.iter().any(|word| word == "or");
+    let is_plain = !clause.contains(['=', '+', '*', '<', '>', '-']);
+    (is_one && is_plain && words.len() <= WORD_LIMIT).then(|| whole(words))?
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_summary_is_a_whole_phrase_or_nothing() {
+        for (docs, expected) in [
+            ("Remove the last element. Or not.", "removes last element"),
+            ("Copies [`Bits`](crate::Bits), if any", "copies bits"),
+            (
+                "Calculates the number of edits that turn one long string into another",
+                "calculates number of edits",
+            ),
+            ("Returns `a + b`.", ""),
+            ("Like `parse`, but lenient.", ""),
+            (
+                "Returns true if every one of its many small parts is empty",
+                "",
+            ),
+        ] {
+            assert_eq!(
+                summary(docs).unwrap_or_default().join(" "),
+                expected,
+                "{docs}"
+            );
+        }
+    }
+
+    #[test]
+    fn a_panic_has_a_condition_only_if_the_docs_name_one() {
+        let full = panic_condition("Pushes.\n\n***Panics*** if the vector is full.");
+        assert_eq!(full.unwrap().join(" "), "if vector is full");
+        assert_eq!(panic_condition("Panics if it is full or empty."), None);
+    }
+}

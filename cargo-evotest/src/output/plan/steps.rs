@@ -1,0 +1,270 @@
+//! Turns a program into steps, with the drop order that the interpreter gave it.
+
+use super::value::{Context, Writer};
+use super::variables::{self, Names, is_mutable_access};
+use super::{Action, Assertion, Planner, Step, Style};
+use crate::api::ty::Head as TyHead;
+use crate::api::{Api, Function, Import};
+use crate::catalog::{Catalog, Kind, Op, Pass};
+use crate::program::{Slots, Value, members};
+use crate::source::snippet::renamed;
+use crate::suite::{Purpose, Test};
+use crate::syntax::{Expr, Head, Item, Path, Role, Snippet};
+
+/// A longer expression gets a variable, even if it is used only once.
+const INLINE_WIDTH: usize = 72;
+/// A longer literal of one of the crate's own types gets a variable.
+const LITERAL_WIDTH: usize = 44;
+
+pub struct Written {
+    pub steps: Vec<Step>,
+    pub labels: Vec<(Expr, String)>,
+}
+
+/// What a reproducer does around its call, in terms of the parameters' names and of `ret`.
+pub struct BrokenCheck {
+    before: Vec<Step>,
+    after: Vec<Step>,
+}
+
+struct Builder<'a> {
+    catalog: &'a Catalog,
+    test: &'a Test,
+    writer: Writer<'a>,
+    names: Names,
+    inlinable: Slots,
+    /// The slots that have a variable.
+    bound: Slots,
+    written: Written,
+}
+
+pub fn write(catalog: &Catalog, test: &Test, check: Option<BrokenCheck>, style: Style) -> Written {
+    let mut builder = Builder {
+        catalog,
+        test,
+        writer: Writer::new(catalog, style),
+        names: Names::new(catalog, test),
+        inlinable: match style {
+            Style::Pedantic => 0,
+            Style::Plain | Style::Discarding => variables::inlinable(catalog, test),
+        },
+        bound: 0,
+        written: Written {
+            steps: Vec::new(),
+            labels: Vec::new(),
+        },
+    };
+    for index in 0..test.program.len() {
+        builder.drop_ended(index);
+        match &check {
+            Some(check) if index == test.subject => builder.checked_call(index, check),
+            _ => builder.statement(index),
+        }
+    }
+    builder.written
+}
+
+impl Builder<'_> {
+    fn push(&mut self, step: Step) {
+        self.written.steps.push(step);
+    }
+
+    /// Drops what holds a borrow that the statement ends.
+    fn drop_ended(&mut self, index: usize) {
+        for slot in members(self.test.program.statements[index].drops & self.bound).rev() {
+            if self.test.results.get(slot).is_some_and(|it| it.needs_drop) {
+                let call = Path::plain("drop").call([self.writer.slots[slot].1.clone()]);
+                self.push(Step::new(Action::Evaluate, call));
+            }
+        }
+    }
+
+    fn statement(&mut self, index: usize) {
+        let test = self.test;
+        let op = &self.catalog[test.program.statements[index].op];
+        let args = self.hoist(op, &test.program.statements[index].args);
+        let mut code = self.writer.call(op, &args);
+        self.label(op, &args);
+        self.writer.slots.truncate(index);
+
+        let check = test.check(self.catalog, index);
+        let is_kept = test.program.kept >> index & 1 == 1;
+        let is_last_use = !is_kept && !(check.is_some() && is_mutable_access(op));
+        if !is_last_use && self.needs_variable(index, &code) {
+            code = self.bind(index, code);
+        }
+        if let Some(check) = check {
+            let value = &test.results[index].value;
+            self.push(self.writer.assertion(code.clone(), op.result, value, check));
+        } else if is_last_use {
+            self.push(Step::new(self.unused(op), code.clone()));
+        }
+        self.writer.slots.push((op.result, code));
+    }
+
+    /// What is done with a result that nothing uses.
+    fn unused(&self, op: &Op) -> Action {
+        let result = &self.catalog[op.result];
+        let is_call = matches!(op.call.head, Head::Call(_) | Head::Method(_));
+        let is_trifle =
+            result.is_reference() || result.ty.is_scalar() || result.ty.std_name() == "Option";
+        if result.is_unit() || is_call && is_trifle && self.writer.style == Style::Plain {
+            Action::Evaluate
+        } else {
+            Action::Discard
+        }
+    }
+
+    fn needs_variable(&self, index: usize, code: &Expr) -> bool {
+        let statement = &self.test.program.statements[index];
+        let op = &self.catalog[statement.op];
+        // A variable must not borrow from a temporary.
+        let may_bind = !self.catalog[op.result].borrows || statement.slots() & !self.bound == 0;
+        self.inlinable >> index & 1 == 0
+            || code.width() > INLINE_WIDTH && op.kind != Kind::Place && may_bind
+    }
+
+    fn bind(&mut self, index: usize, code: Expr) -> Expr {
+        let op = &self.catalog[self.test.program.statements[index].op];
+        let name = self.names.of_slot(self.catalog, self.test, index);
+        let needs_coercion = self.catalog[op.result]
+            .ty
+            .any(&|part| matches!(part.head, TyHead::Dyn | TyHead::FnPointer | TyHead::Closure));
+        let is_spelled =
+            op.kind == Kind::Let && (needs_coercion || self.writer.style == Style::Pedantic);
+        let action = Action::Let {
+            name: name.clone(),
+            is_mutable: variables::is_changed(self.catalog, self.test, index),
+            ty: is_spelled.then(|| self.writer.spelling(op.result)),
+        };
+        self.push(Step::new(action, code));
+        self.bound |= 1 << index;
+        Expr::variable(&name)
+    }
+
+    fn label(&mut self, op: &Op, args: &[Value]) {
+        if op.kind != Kind::Call {
+            return;
+        }
+        for (index, (arg, param)) in args.iter().zip(&op.params).enumerate() {
+            let name = if variables::is_plain(&param.name) {
+                &param.name
+            } else {
+                variables::noun(self.catalog, param.ty)
+            };
+            let code = self.writer.parameter(op, index, arg, Role::Value);
+            self.written.labels.push((code, name.to_owned()));
+        }
+    }
+
+    /// Gives a variable to each long literal of the crate's own types. The arguments that are
+    /// returned use those, as slots past the end of the program's.
+    fn hoist(&mut self, op: &Op, args: &[Value]) -> Vec<Value> {
+        let catalog = self.catalog;
+        let mut args = args.to_vec();
+        if op.kind != Kind::Call {
+            return args;
+        }
+        for (arg, param) in args.iter_mut().zip(&op.params) {
+            let (ty, value) = match &*arg {
+                Value::Form(form, fields)
+                    if catalog[param.ty].forms()[*form as usize].is_borrow =>
+                {
+                    (arg.child_type(catalog, param.ty, 0), &fields[0])
+                }
+                _ => (param.ty, &*arg),
+            };
+            let source = catalog[param.ty].source(ty);
+            let is_read = source.is_some_and(|it| it.pass != Pass::Mutable);
+            if !matches!(value, Value::Form(..)) || !catalog[ty].is_custom || !is_read {
+                continue;
+            }
+            let code = self.writer.value(ty, value, Context::Open);
+            if code.width() > LITERAL_WIDTH {
+                let name = self.names.fresh(&[variables::noun(catalog, ty)]);
+                self.push(Step::bind(&name, code));
+                *arg = Value::Slot(self.writer.slots.len());
+                self.writer.slots.push((ty, Expr::variable(&name)));
+            }
+        }
+        args
+    }
+
+    fn checked_call(&mut self, index: usize, check: &BrokenCheck) {
+        let statement = &self.test.program.statements[index];
+        let op = &self.catalog[statement.op];
+        let name = |n: usize| without_self(&op.params[n].name);
+        for (n, arg) in statement.args.iter().enumerate() {
+            let value = self.writer.value(op.params[n].ty, arg, Context::Open);
+            self.push(Step::bind(&name(n), value));
+        }
+        self.written.steps.extend(check.before.iter().cloned());
+        self.push(Step::bind(
+            "ret",
+            op.call.fill(&mut |n, _| Expr::variable(&name(n))),
+        ));
+        self.written.steps.extend(check.after.iter().cloned());
+        self.writer.slots.push((op.result, Expr::variable("ret")));
+    }
+}
+
+/// For the reproducer of a broken contract, or of a broken rule of a diagram.
+pub fn broken_check(planner: &Planner<'_>, test: &Test) -> Option<BrokenCheck> {
+    let Purpose::Reproduces(finding) = &test.purpose else {
+        return None;
+    };
+    let id = planner.catalog[test.program.statements[test.subject].op].function?;
+    let quoted = |code: &str| snippet(planner.api, code, &planner.api.functions[id]);
+    if let Some(deviation) = finding.diagram.as_ref().filter(|it| it.state.is_none()) {
+        let (before, after) = &planner.models.rows[deviation.row].check;
+        return Some(BrokenCheck {
+            before: vec![Step::new(Action::Include, quoted(before))],
+            after: vec![Step::new(Action::Include, quoted(after))],
+        });
+    }
+    if !finding.kind.asserts_contract() {
+        return None;
+    }
+    let contracts = planner.choices[id].mark.contracts.iter();
+    let promises = contracts.filter(|(kind, _)| kind == "ensures");
+    Some(BrokenCheck {
+        before: Vec::new(),
+        after: promises
+            .map(|(_, it)| Assertion::Holds.of([quoted(it)]))
+            .collect(),
+    })
+}
+
+fn without_self(code: &str) -> String {
+    renamed(code, |name| (name == "self").then(|| "this".to_owned()))
+}
+
+/// The user's code, with the crate's items that it names. Of namesakes, the nearest is meant.
+fn snippet(api: &Api, code: &str, near: &Function) -> Expr {
+    let own = near
+        .owner
+        .as_ref()
+        .map_or(near.path.as_str(), |it| it.name());
+    let closeness = |key: &str| {
+        let pairs = key.split("::").zip(own.split("::"));
+        let shared = pairs.take_while(|(a, b)| a == b).count();
+        (near.output.any(&|part| part.name() == key), shared)
+    };
+    let items = std::cell::RefCell::new(Vec::new());
+    renamed(code, |name| {
+        let is_named = |it: &Import| {
+            it.path.starts_with("crate::") && it.path.rsplit("::").next() == Some(name)
+        };
+        if name.starts_with(char::is_uppercase) {
+            let namesakes = api.imports.iter().filter(|(_, it)| is_named(it));
+            let (_, import) = namesakes.max_by_key(|(key, _)| closeness(key))?;
+            items.borrow_mut().push(Item::imported(&import.path));
+        }
+        None
+    });
+    let snippet = Snippet {
+        code: without_self(code),
+        items: items.into_inner(),
+    };
+    Head::Snippet(snippet).into()
+}

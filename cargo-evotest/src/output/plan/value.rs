@@ -1,0 +1,239 @@
+//! Values and calls as expressions, with no more types spelled out than the compiler needs.
+
+use super::{Style, number};
+use crate::api::ty::Head as TyHead;
+use crate::catalog::{Catalog, Form, Kind, ListKind, Op, Pass, Shape, TypeId, Typing};
+use crate::program::Value;
+use crate::suite::check::has_pattern;
+use crate::syntax::{Expr, Head, Item, Literal, Path, Prefix, Role, Start, Type};
+
+/// A longer list of equal items is written `[item; length]`.
+const SPELLED_REPEATS: usize = 4;
+/// A longer text that has several lines gets a literal for each.
+const TEXT_WIDTH: usize = 60;
+
+/// What the place of a value tells the compiler.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Context {
+    /// It says the type, and coerces.
+    Coercing,
+    /// It says the type, and does not coerce.
+    Typed,
+    /// It says nothing.
+    Open,
+}
+
+#[derive(Clone)]
+pub struct Writer<'a> {
+    pub catalog: &'a Catalog,
+    /// For each slot so far, its type and the code that stands for it.
+    pub slots: Vec<(TypeId, Expr)>,
+    pub style: Style,
+}
+
+/// A text, by its lines if it is long.
+pub fn text(text: &str) -> Expr {
+    let lines: Vec<Expr> = text.split_inclusive('\n').map(Expr::text).collect();
+    if lines.len() > 1 && text.len() > TEXT_WIDTH {
+        Expr::macro_call("concat", lines)
+    } else {
+        Expr::text(text)
+    }
+}
+
+impl<'a> Writer<'a> {
+    pub fn new(catalog: &'a Catalog, style: Style) -> Self {
+        let slots = Vec::new();
+        Self {
+            catalog,
+            slots,
+            style,
+        }
+    }
+
+    fn is_pedantic(&self) -> bool {
+        self.style == Style::Pedantic
+    }
+
+    pub fn spelling(&self, ty: TypeId) -> Type {
+        self.catalog[ty].spelling.clone().unwrap_or(Type::Inferred)
+    }
+
+    pub fn call(&self, op: &Op, args: &[Value]) -> Expr {
+        let call = op
+            .call
+            .fill(&mut |n, role| self.parameter(op, n, &args[n], role));
+        if op.kind == Kind::Place {
+            call.borrowed()
+        } else {
+            call
+        }
+    }
+
+    pub fn parameter(&self, op: &Op, index: usize, value: &Value, role: Role) -> Expr {
+        let param = &op.params[index];
+        let context = if param.is_exact || self.is_pedantic() {
+            Context::Open
+        } else {
+            Context::Coercing
+        };
+        self.argument(param.ty, value, context, role)
+    }
+
+    fn argument(&self, ty: TypeId, value: &Value, context: Context, role: Role) -> Expr {
+        match value {
+            // A method call and a place need no help to find a slot's type.
+            Value::Slot(_) if role != Role::Value => self.value(ty, value, Context::Coercing),
+            _ => self.value(ty, value, context),
+        }
+    }
+
+    pub fn value(&self, ty: TypeId, value: &Value, context: Context) -> Expr {
+        let is_open = context == Context::Open;
+        match (value, &self.catalog[ty].shape) {
+            (&Value::Slot(slot), _) => self.slot(ty, slot, context),
+            (&Value::Int(n), Shape::Int { name, .. }) => {
+                number::integer(n, name, is_open && (self.is_pedantic() || *name != "i32"))
+            }
+            (&Value::Int(n), Shape::Char) => {
+                Literal::Char(char::from_u32(n as u32).unwrap_or_default()).into()
+            }
+            (&Value::Int(n), _) => Literal::Bool(n != 0).into(),
+            (&Value::Float(x), &Shape::Float { single }) => {
+                number::float(x, single, is_open && (self.is_pedantic() || single))
+            }
+            (Value::Text(bytes), Shape::Text) => text(&String::from_utf8_lossy(bytes)),
+            (Value::Text(bytes), _) => as_slice(Literal::Bytes(bytes.clone()).into(), context),
+            (Value::List(items), &Shape::List { item, kind }) => {
+                self.list(ty, item, kind, items, context)
+            }
+            (Value::Form(index, fields), Shape::Forms(forms)) => {
+                self.form(ty, &forms[*index as usize], fields, context)
+            }
+            _ => unreachable!("a value has the shape of its type"),
+        }
+    }
+
+    fn slot(&self, wanted: TypeId, slot: usize, context: Context) -> Expr {
+        let (own, code) = self.slots[slot].clone();
+        let source = self.catalog[wanted]
+            .source(own)
+            .expect("the program was checked");
+        let prefix = match source.pass {
+            Pass::Value => return code,
+            Pass::Shared => Prefix::Borrow,
+            Pass::Mutable => Prefix::BorrowMut,
+        };
+        let target = &self.catalog[wanted].ty.args[0];
+        let is_slice = target.head == TyHead::Slice || target.name() == "str";
+        match context {
+            Context::Coercing if source.through => code,
+            _ if source.through => code.dereferenced().prefixed(prefix),
+            Context::Typed | Context::Open if is_slice => code.sliced().prefixed(prefix),
+            _ => code.prefixed(prefix),
+        }
+    }
+
+    fn list(
+        &self,
+        ty: TypeId,
+        item: TypeId,
+        kind: ListKind,
+        items: &[Value],
+        context: Context,
+    ) -> Expr {
+        let array = self.array(item, items, context);
+        let needs_type = items.is_empty() && context == Context::Open;
+        match kind {
+            ListKind::Vec if needs_type => {
+                let list = Start::Item(Item::plain("Vec"), vec![self.spelling(item)]);
+                Path::from(list).member("new").call([])
+            }
+            ListKind::Slice if needs_type => array.borrowed().cast(self.spelling(ty)),
+            ListKind::Array(_) if needs_type => array.cast(self.spelling(ty)),
+            ListKind::Vec => Expr::new(Head::Vec, [array]),
+            ListKind::Slice if context == Context::Coercing => array.borrowed(),
+            ListKind::Slice => as_slice(array, context),
+            ListKind::Array(_) => array,
+        }
+    }
+
+    /// `[a, b]` or `[a; n]`.
+    pub fn array(&self, item: TypeId, items: &[Value], context: Context) -> Expr {
+        let is_repeated = items.len() > SPELLED_REPEATS && items.iter().all(|it| *it == items[0]);
+        if is_repeated && self.catalog[item].is_copy {
+            let item = self.value(item, &items[0], context);
+            return Expr::new(Head::Repeat(items.len()), [item]);
+        }
+        let each = |(index, value)| self.value(item, value, self.after(index, context));
+        Expr::new(
+            Head::Array,
+            Vec::from_iter(items.iter().enumerate().map(each)),
+        )
+    }
+
+    /// The context of a value that follows `count` others of its type. Those say the type, but do
+    /// not make it coerce.
+    fn after(&self, count: usize, context: Context) -> Context {
+        if count > 0 && context == Context::Open && !self.is_pedantic() {
+            Context::Typed
+        } else {
+            context
+        }
+    }
+
+    fn form(&self, ty: TypeId, form: &Form, fields: &[Value], context: Context) -> Expr {
+        let is_open = context == Context::Open;
+        let template = match &form.empty {
+            Some(empty) if fields == [Value::Text(Vec::new())] => empty,
+            _ => &form.literal,
+        };
+        // Only a generic type leaves the types of its parts open, and a turbofish closes them.
+        let own = &self.catalog[ty].ty;
+        let is_generic = !own.args.is_empty() && own.head != TyHead::StandIn;
+        let is_closed = is_open && template.has_hints();
+        let inherits = is_generic && !is_closed || is_open && self.is_pedantic();
+        let is_range = matches!(template.head, Head::Range { .. });
+        let field = &mut |n: usize, role: Role| {
+            let context = match form.typing {
+                Typing::Fixed => Context::Coercing,
+                _ if inherits && context != Context::Coercing && is_range => self.after(n, context),
+                _ if inherits && context != Context::Coercing => context,
+                Typing::Generic => Context::Typed,
+                Typing::Follows if role == Role::Receiver => Context::Typed,
+                Typing::Follows => Context::Coercing,
+            };
+            self.argument(form.fields[n], &fields[n], context, role)
+        };
+        if is_open {
+            template.fill(field)
+        } else {
+            template.without_hints().fill(field)
+        }
+    }
+
+    pub fn pattern(&self, ty: TypeId, value: &Value) -> Expr {
+        let entry = &self.catalog[ty];
+        match (value, &entry.shape) {
+            _ if entry.is_unit() => Head::Tuple.into(),
+            _ if !has_pattern(self.catalog, ty, value) => Head::Wildcard.into(),
+            (Value::Form(index, fields), _) => {
+                let form = &entry.forms()[*index as usize];
+                let field = &mut |n: usize, _| self.pattern(form.fields[n], &fields[n]);
+                let pattern = form.pattern.as_ref().map(|pattern| pattern.fill(field));
+                pattern.unwrap_or(Head::Wildcard.into())
+            }
+            (&Value::Int(n), Shape::Int { name, .. }) => number::integer_pattern(n, name),
+            _ => self.value(ty, value, Context::Coercing),
+        }
+    }
+}
+
+/// A byte string or an array, for a place that wants a slice.
+fn as_slice(items: Expr, context: Context) -> Expr {
+    if context == Context::Coercing {
+        items
+    } else {
+        items.sliced().borrowed()
+    }
+}

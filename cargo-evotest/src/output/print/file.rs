@@ -1,0 +1,291 @@
+//! Prints a file of tests, as splices into the text that is there. All else in it stays as it is.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
+
+use anyhow::Result;
+
+use super::namespace::{self, Namespace};
+use super::rustfmt::Rustfmt;
+use super::{INDENT, TestFunction};
+use crate::catalog::Catalog;
+use crate::output::format::{self, like};
+use crate::output::plan::{Section, Step};
+use crate::output::read::{CaseId, StoredFile, StoredTest};
+use crate::syntax::{Expr, Scope};
+
+const NO_STD_PREAMBLE: &str = "extern crate std;\n\n#[allow(unused_imports)]\nuse self::std::{format, prelude::v1::*, vec};\n\n";
+
+/// What becomes of a case that is in the file.
+#[derive(Clone)]
+pub enum Edit {
+    Remove,
+    Steps(Vec<Step>),
+    Row(Vec<Expr>),
+}
+
+/// What is added to a test that is in the file.
+#[derive(Default)]
+pub struct Extension {
+    /// Each with the number of its table.
+    pub rows: Vec<(usize, Vec<Expr>)>,
+    pub sections: Vec<Section>,
+}
+
+/// All that is to change in a file.
+pub struct Draft<'a> {
+    pub stored: &'a StoredFile,
+    pub edits: &'a BTreeMap<CaseId, Edit>,
+    /// By the number of the test.
+    pub extensions: BTreeMap<usize, Extension>,
+    pub functions: Vec<TestFunction>,
+    /// For each of the new functions, the offset at which it goes.
+    pub places: Vec<usize>,
+    /// The paths and helpers that no longer resolve, or are no longer used.
+    pub stale: &'a BTreeSet<String>,
+    /// Lints that are raised outside any test.
+    pub allowed: &'a BTreeSet<String>,
+}
+
+pub struct FilePrinter<'a> {
+    pub catalog: &'a Catalog,
+    pub rustfmt: &'a Rustfmt<'a>,
+    pub edition: &'a str,
+    pub is_no_std: bool,
+}
+
+/// Text in place of a range of bytes.
+type Splice = (Range<usize>, String);
+
+/// The ranges must not overlap. Insertions at one offset keep their order.
+fn spliced(text: &str, within: Range<usize>, mut splices: Vec<Splice>) -> String {
+    splices.sort_by_key(|(range, _)| (range.start, range.end));
+    let mut whole = String::new();
+    let mut copied = within.start;
+    for (range, insertion) in splices {
+        whole += &text[copied..range.start.max(copied)];
+        whole += &like(text, &insertion);
+        copied = range.end.max(copied);
+    }
+    whole + &text[copied..within.end]
+}
+
+/// A range with the comma after it, and with its whole lines if nothing else is on them.
+fn with_lines(text: &str, range: &Range<usize>) -> Range<usize> {
+    let after = &text[range.end..];
+    let after = after
+        .strip_prefix(',')
+        .unwrap_or(after)
+        .trim_start_matches([' ', '\t', '\r']);
+    let before = text[..range.start].trim_end_matches([' ', '\t']);
+    let end = text.len() - after.len();
+    if after.starts_with('\n') && (before.is_empty() || before.ends_with('\n')) {
+        before.len()..end + 1
+    } else {
+        range.start..end
+    }
+}
+
+/// The same, with the blank line after it.
+fn with_paragraph(text: &str, range: &Range<usize>) -> Range<usize> {
+    let lines = with_lines(text, range);
+    let is_apart = text[..lines.start]
+        .lines()
+        .last()
+        .is_none_or(|it| it.trim().is_empty());
+    match text[lines.end..].split_inclusive('\n').next() {
+        Some(next) if is_apart && next.trim().is_empty() => lines.start..lines.end + next.len(),
+        _ => lines,
+    }
+}
+
+impl FilePrinter<'_> {
+    pub fn text(&self, draft: &Draft<'_>) -> Result<String> {
+        let stored = draft.stored;
+        let text = &stored.text;
+        let format = |code: &str| self.rustfmt.format(&stored.path, code);
+        let mut bindings = stored.outline.bindings.clone();
+        bindings.retain(|it| !draft.stale.contains(&it.path));
+        let mut namespace = Namespace::new(self.catalog, &stored.root, bindings);
+
+        let mut splices = self.stale_items(draft)?;
+        for (number, test) in stored.outline.tests.iter().enumerate() {
+            splices.extend(self.revised(draft, number, test, &mut namespace)?);
+        }
+        let mut blocks: BTreeMap<usize, Vec<String>> = BTreeMap::new();
+        let functions = super::functions(&mut namespace, &draft.functions, self.edition);
+        for (&place, function) in draft.places.iter().zip(functions) {
+            blocks.entry(place).or_default().push(function);
+        }
+        let mut preamble = namespace.preamble();
+        let needs_std = self.is_no_std && stored.root == "crate" && !stored.outline.has("std");
+        if needs_std && !blocks.is_empty() {
+            preamble.insert_str(0, NO_STD_PREAMBLE);
+        }
+        if !preamble.is_empty() {
+            let place = stored.outline.preamble_end;
+            splices.push((place..place, format(&preamble)? + "\n"));
+        }
+        for (place, functions) in blocks {
+            splices.push((place..place, format(&functions.join("\n"))? + "\n"));
+        }
+        if splices.is_empty() {
+            return Ok(text.clone());
+        }
+        // Insertions at the end need a blank line before them, as those elsewhere have.
+        let padded = format::appended(text, "\n");
+        for (range, _) in splices.iter_mut().filter(|(it, _)| it.start == text.len()) {
+            *range = padded.len()..padded.len();
+        }
+        let whole = spliced(&padded, 0..padded.len(), splices);
+        let whole = format::appended(whole.trim_end(), "");
+        // rustfmt may be set to write CRLF.
+        let model = if stored.is_new {
+            format("fn f() {}\n")?
+        } else {
+            text.clone()
+        };
+        Ok(format::with_allowed(&like(&model, &whole), draft.allowed))
+    }
+
+    fn stale_items(&self, draft: &Draft<'_>) -> Result<Vec<Splice>> {
+        let StoredFile {
+            text,
+            outline,
+            path,
+            ..
+        } = draft.stored;
+        let mut splices = Vec::new();
+        for import in &outline.imports {
+            let mut kept = import.bindings.clone();
+            kept.retain(|it| !draft.stale.contains(&it.path));
+            if kept.is_empty() && !import.bindings.is_empty() {
+                splices.push((with_paragraph(text, &import.bytes), String::new()));
+            } else if kept.len() < import.bindings.len() {
+                let code = self.rustfmt.format(path, &namespace::imports(&kept))?;
+                splices.push((import.bytes.clone(), code.trim_end().to_owned()));
+            }
+        }
+        for helper in outline
+            .helpers
+            .iter()
+            .filter(|it| draft.stale.contains(&it.name))
+        {
+            splices.push((with_paragraph(text, &helper.bytes), String::new()));
+        }
+        Ok(splices)
+    }
+
+    /// `None` if the test stays as it is.
+    fn revised(
+        &self,
+        draft: &Draft<'_>,
+        number: usize,
+        test: &StoredTest,
+        namespace: &mut Namespace<'_>,
+    ) -> Result<Option<Splice>> {
+        let text = &draft.stored.text;
+        let edit = |case: usize| draft.edits.get(&CaseId { test: number, case });
+        let edits: Vec<Option<&Edit>> = (0..test.cases.len()).map(edit).collect();
+        let extension = draft.extensions.get(&number);
+        if extension.is_none() && edits.iter().all(Option::is_none) {
+            return Ok(None);
+        }
+        if extension.is_none() && edits.iter().all(|it| matches!(it, Some(Edit::Remove))) {
+            return Ok(Some((with_paragraph(text, &test.bytes), String::new())));
+        }
+        let mut closed = namespace.closed(&test.bindings);
+        let scope: &mut dyn Scope = if test.condition.is_some() {
+            &mut closed
+        } else {
+            namespace
+        };
+        let mut splices = edited(text, test, &edits, scope);
+        if let Some(extension) = extension {
+            splices.extend(self.extended(text, test, extension, scope));
+        }
+        let code = spliced(text, test.bytes.clone(), splices);
+        let code = self.rustfmt.format(&draft.stored.path, &code)?;
+        Ok(Some((test.bytes.clone(), code.trim_end().to_owned())))
+    }
+
+    fn extended(
+        &self,
+        text: &str,
+        test: &StoredTest,
+        extension: &Extension,
+        scope: &mut dyn Scope,
+    ) -> Vec<Splice> {
+        let mut splices = Vec::new();
+        for (number, table) in test.tables.iter().enumerate() {
+            let mut rows = String::new();
+            for (_, cells) in extension.rows.iter().filter(|(own, _)| *own == number) {
+                rows += &format!("{INDENT}{},\n{INDENT}", super::row(scope, cells));
+            }
+            if rows.is_empty() {
+                continue;
+            }
+            if !table.has_trailing_comma {
+                splices.push((table.last_row_end..table.last_row_end, ",".to_owned()));
+            }
+            if !text[table.last_row_end..table.closing].contains('\n') {
+                rows.insert_str(0, &format!("\n{INDENT}"));
+            }
+            splices.push((table.closing..table.closing, rows));
+        }
+        if let Some(first) = extension.sections.first() {
+            let is_single = matches!(first, Section::Plain(steps) if steps.len() == 1);
+            let follows_single = test
+                .cases
+                .last()
+                .is_some_and(|it| it.table.is_none() && it.steps.len() == 1);
+            let gap = if is_single && follows_single {
+                ""
+            } else {
+                "\n"
+            };
+            let body = super::body(scope, &extension.sections, self.edition);
+            let closing = test.bytes.end - 1;
+            splices.push((closing..closing, format!("{gap}{body}")));
+        }
+        splices
+    }
+}
+
+fn edited(
+    text: &str,
+    test: &StoredTest,
+    edits: &[Option<&Edit>],
+    scope: &mut dyn Scope,
+) -> Vec<Splice> {
+    let is_emptied = |table: usize| {
+        let mut rows = test
+            .cases
+            .iter()
+            .zip(edits)
+            .filter(|(it, _)| it.table == Some(table));
+        rows.all(|(_, edit)| matches!(edit, Some(Edit::Remove)))
+    };
+    let mut splices = Vec::new();
+    for (_, table) in test
+        .tables
+        .iter()
+        .enumerate()
+        .filter(|(it, _)| is_emptied(*it))
+    {
+        splices.push((with_paragraph(text, &table.bytes), String::new()));
+    }
+    for (case, edit) in test.cases.iter().zip(edits) {
+        match edit {
+            None => {}
+            Some(_) if case.table.is_some_and(is_emptied) => {}
+            Some(Edit::Remove) => splices.push((with_paragraph(text, &case.bytes), String::new())),
+            Some(Edit::Row(cells)) => splices.push((case.bytes.clone(), super::row(scope, cells))),
+            Some(Edit::Steps(steps)) => {
+                let code = super::indented(&super::statements(scope, steps, &[]));
+                splices.push((case.bytes.clone(), code.trim().to_owned()));
+            }
+        }
+    }
+    splices
+}

@@ -1,0 +1,181 @@
+//! Prints typed tests. Text exists only from here on.
+
+pub mod file;
+pub mod namespace;
+pub mod rustfmt;
+mod table;
+#[cfg(test)]
+mod tests;
+
+use std::collections::BTreeSet;
+
+use super::plan::{Action, Expectation, Gate, Section, Step};
+use crate::syntax::{Expr, Printer, Scope, identifier};
+use namespace::Namespace;
+pub use table::row;
+
+const INDENT: &str = "    ";
+/// rustfmt's default. It leaves alone a statement that it cannot fit, so a longer one is broken here.
+const LINE_WIDTH: usize = 100;
+
+pub struct TestFunction {
+    pub name: String,
+    pub gate: Gate,
+    pub expectation: Expectation,
+    pub allowed: BTreeSet<String>,
+    pub sections: Vec<Section>,
+}
+
+/// The text of each function. One that is gated on a feature has its own imports and helpers,
+/// which are there only when it is.
+pub fn functions(
+    namespace: &mut Namespace<'_>,
+    all: &[TestFunction],
+    edition: &str,
+) -> Vec<String> {
+    let mut texts = vec![String::new(); all.len()];
+    let is_gated = |it: &TestFunction| it.gate != Gate::default();
+    for (text, function) in texts.iter_mut().zip(all).filter(|(_, it)| !is_gated(it)) {
+        *text = function.text("", &body(namespace, &function.sections, edition));
+    }
+    for (text, function) in texts.iter_mut().zip(all).filter(|(_, it)| is_gated(it)) {
+        let mut own = namespace.nested();
+        let body = body(&mut own, &function.sections, edition);
+        *text = function.text(&indented(&own.preamble()), &body);
+    }
+    texts
+}
+
+impl TestFunction {
+    fn text(&self, preamble: &str, body: &str) -> String {
+        let mut attributes = vec!["test".to_owned()];
+        attributes.extend(condition(&self.gate).map(|it| format!("cfg({it})")));
+        match &self.expectation {
+            Expectation::Passes => {}
+            Expectation::Panics(message) if message.is_empty() => {
+                attributes.push("should_panic".to_owned());
+            }
+            Expectation::Panics(message) => {
+                let message = Expr::text(message).canonical();
+                attributes.push(format!("should_panic(expected = {message})"));
+            }
+            Expectation::Fails(reason) => {
+                attributes.push(format!("ignore = {}", Expr::text(reason).canonical()));
+            }
+        }
+        attributes.extend(self.allowed.iter().map(|lint| format!("allow({lint})")));
+        let attributes: String = attributes.iter().map(|it| format!("#[{it}]\n")).collect();
+        format!("{attributes}fn {}() {{\n{preamble}{body}}}\n", self.name)
+    }
+}
+
+/// What stands in a test's `cfg`.
+pub fn condition(gate: &Gate) -> Option<String> {
+    let mut parts: Vec<String> = gate
+        .on
+        .iter()
+        .map(|it| format!("feature = {it:?}"))
+        .collect();
+    parts.extend(gate.off.iter().map(|it| format!("not(feature = {it:?})")));
+    if gate.needs_64_bits {
+        parts.push("target_pointer_width = \"64\"".to_owned());
+    }
+    match parts.len() {
+        0 | 1 => parts.pop(),
+        _ => Some(format!("all({})", parts.join(", "))),
+    }
+}
+
+/// The lines of a function's body. A blank line parts the sections, but for single statements.
+pub fn body(scope: &mut dyn Scope, sections: &[Section], edition: &str) -> String {
+    let is_single = |it: &Section| matches!(it, Section::Plain(steps) if steps.len() == 1);
+    let mut text = String::new();
+    for (index, section) in sections.iter().enumerate() {
+        if index > 0 && !(is_single(section) && is_single(&sections[index - 1])) {
+            text.push('\n');
+        }
+        text += &indented(&match section {
+            Section::Plain(steps) => statements(scope, steps, &[]),
+            Section::Table(table) => table::text(scope, table, edition),
+        });
+    }
+    text
+}
+
+/// `message` goes into each assertion.
+pub fn statements(scope: &mut dyn Scope, steps: &[Step], message: &[Expr]) -> String {
+    steps
+        .iter()
+        .map(|step| broken(statement(scope, step, message)))
+        .collect()
+}
+
+/// On one line.
+pub fn statement(scope: &mut dyn Scope, step: &Step, message: &[Expr]) -> String {
+    let mut printer = Printer(scope);
+    let first = &step.operands[0];
+    match &step.action {
+        Action::Let {
+            name,
+            is_mutable,
+            ty,
+        } => {
+            let mutable = if *is_mutable { "mut " } else { "" };
+            let ty = ty
+                .as_ref()
+                .map(|ty| format!(": {}", printer.ty(ty)))
+                .unwrap_or_default();
+            format!(
+                "let {mutable}{}{ty} = {};",
+                identifier(name),
+                printer.expr(first)
+            )
+        }
+        Action::Evaluate => format!("{};", printer.expr(first)),
+        Action::Discard => format!("let _ = {};", printer.expr(first)),
+        Action::Assert(kind) => {
+            format!("{};", printer.expr(&kind.to_macro(&step.operands, message)))
+        }
+        Action::Include => printer.expr(first),
+    }
+}
+
+/// A statement as whole lines.
+fn broken(statement: String) -> String {
+    if statement.chars().count() + 2 * INDENT.len() <= LINE_WIDTH {
+        return statement + "\n";
+    }
+    let whole = items(&format!("fn f() {{ {statement} }}"));
+    let lines: Vec<&str> = whole.lines().collect();
+    match &lines[..] {
+        [_, inner @ .., _] => {
+            let unindented = inner
+                .iter()
+                .map(|line| line.strip_prefix(INDENT).unwrap_or(line));
+            unindented.map(|line| format!("{line}\n")).collect()
+        }
+        _ => statement + "\n",
+    }
+}
+
+/// Lays out items, with a blank line between them. What does not parse is left to the compiler.
+fn items(code: &str) -> String {
+    let Ok(file) = syn::parse_file(code) else {
+        return format!("{code}\n");
+    };
+    let alone = |item: &syn::Item| {
+        let mut own = file.clone();
+        own.items = vec![item.clone()];
+        prettyplease::unparse(&own)
+    };
+    Vec::from_iter(file.items.iter().map(alone)).join("\n")
+}
+
+/// No literal of ours has a line break in it.
+fn indented(text: &str) -> String {
+    let line = |line: &str| match line {
+        "" => "\n".to_owned(),
+        _ => format!("{INDENT}{line}\n"),
+    };
+    text.lines().map(line).collect()
+}

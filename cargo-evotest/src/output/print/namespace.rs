@@ -1,0 +1,177 @@
+//! Decides what items are called in a file, and collects what the file must import and define.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::catalog::Catalog;
+use crate::syntax::{FullPaths, Item, Printer, Scope, identifier};
+
+/// An import must not hide these.
+const PRELUDE: &str = "AsMut AsRef Box Clone Copy Default Drop Eq Err Extend Fn From Into \
+    IntoIterator Iterator None Ok Option Ord PartialEq PartialOrd Result Send Sized Some String \
+    Sync ToOwned ToString Vec drop std";
+
+/// A name that a file has, and the path behind it if it is imported.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Binding {
+    pub name: String,
+    pub path: String,
+}
+
+#[derive(Clone)]
+pub struct Namespace<'a> {
+    catalog: &'a Catalog,
+    /// What stands for `crate` at the start of a path.
+    root: &'a str,
+    existing: Vec<Binding>,
+    /// It may import nothing more.
+    is_closed: bool,
+    /// The path behind each name that is to be imported.
+    imports: BTreeMap<String, String>,
+    /// Traits that are needed in scope, but whose names are taken.
+    anonymous: BTreeSet<String>,
+    helpers: BTreeMap<String, String>,
+}
+
+impl Scope for Namespace<'_> {
+    fn name(&mut self, item: &Item) -> String {
+        match item {
+            Item::Plain(name) => name.clone(),
+            Item::Helper(name) => {
+                self.define(name);
+                name.clone()
+            }
+            Item::Imported(_) => self.import(item),
+        }
+    }
+
+    fn import_trait(&mut self, item: &Item) {
+        let path = self.name(item);
+        let is_there = self
+            .existing
+            .iter()
+            .any(|it| it.name == "_" && it.path == path);
+        if path.contains("::") && !is_there && !self.is_closed {
+            self.anonymous.insert(path);
+        }
+    }
+}
+
+impl<'a> Namespace<'a> {
+    pub fn new(catalog: &'a Catalog, root: &'a str, existing: Vec<Binding>) -> Self {
+        Self {
+            catalog,
+            root,
+            existing,
+            is_closed: false,
+            imports: BTreeMap::new(),
+            anonymous: BTreeSet::new(),
+            helpers: BTreeMap::new(),
+        }
+    }
+
+    /// That of a function which has its own imports and helpers.
+    pub fn nested(&self) -> Self {
+        let imported = self
+            .imports
+            .iter()
+            .map(|(name, path)| (name.as_str(), path.as_str()));
+        let anonymous = self.anonymous.iter().map(|path| ("_", path.as_str()));
+        let defined = self.helpers.keys().map(|name| (name.as_str(), ""));
+        let added = imported
+            .chain(anonymous)
+            .chain(defined)
+            .map(|(name, path)| Binding {
+                name: name.to_owned(),
+                path: path.to_owned(),
+            });
+        Self::new(
+            self.catalog,
+            self.root,
+            self.existing.iter().cloned().chain(added).collect(),
+        )
+    }
+
+    /// That of a function which is written already, and has these names of its own.
+    pub fn closed(&self, own: &[Binding]) -> Self {
+        let mut inner = self.nested();
+        inner.existing.splice(0..0, own.iter().cloned());
+        inner.is_closed = true;
+        inner
+    }
+
+    fn define(&mut self, name: &str) {
+        let is_there = self.existing.iter().any(|it| it.name == name);
+        if is_there || self.helpers.contains_key(name) {
+            return;
+        }
+        // A helper may name itself.
+        self.helpers.insert(name.to_owned(), String::new());
+        let definition = &self.catalog.helpers[name].definition;
+        let code = Printer(self).definition(definition);
+        self.helpers.insert(name.to_owned(), super::items(&code));
+    }
+
+    fn import(&mut self, item: &Item) -> String {
+        let path = FullPaths::default().name(item);
+        let path = match path.strip_prefix("crate::") {
+            Some(rest) => format!("{}::{rest}", self.root),
+            None => path,
+        };
+        let name = identifier(item.name());
+        let is_free = !self.is_closed
+            && !PRELUDE.split(' ').any(|word| word == name)
+            && !self.catalog.helpers.contains_key(&name);
+        let holder = match self.existing.iter().find(|it| it.name == name) {
+            Some(binding) => &binding.path,
+            None if is_free => self.imports.entry(name.clone()).or_insert(path.clone()),
+            None => return path,
+        };
+        if *holder == path { name } else { path }
+    }
+
+    /// The imports and helpers that the code so far needs, each paragraph followed by a blank line.
+    pub fn preamble(&self) -> String {
+        let named = self
+            .imports
+            .iter()
+            .map(|(name, path)| (name.as_str(), path));
+        let all = named.chain(self.anonymous.iter().map(|path| ("_", path)));
+        let bindings = all.map(|(name, path)| Binding {
+            name: name.to_owned(),
+            path: path.clone(),
+        });
+        let (library, others): (Vec<_>, Vec<_>) =
+            bindings.partition(|it| it.path.starts_with("std::"));
+        let mut paragraphs = vec![imports(&library), imports(&others)];
+        paragraphs.extend(self.helpers.values().cloned());
+        paragraphs.retain(|paragraph| !paragraph.is_empty());
+        paragraphs
+            .iter()
+            .map(|paragraph| format!("{paragraph}\n"))
+            .collect()
+    }
+}
+
+/// A `use` item for each module.
+pub fn imports(bindings: &[Binding]) -> String {
+    let mut modules: BTreeMap<&str, Vec<String>> = BTreeMap::new();
+    for Binding { name, path } in bindings {
+        let Some((module, own)) = path.rsplit_once("::") else {
+            continue;
+        };
+        let renaming = if own == name {
+            String::new()
+        } else {
+            format!(" as {name}")
+        };
+        modules
+            .entry(module)
+            .or_default()
+            .push(format!("{own}{renaming}"));
+    }
+    let item = |(module, names): (&str, Vec<String>)| match &names[..] {
+        [only] => format!("use {module}::{only};\n"),
+        _ => format!("use {module}::{{{}}};\n", names.join(", ")),
+    };
+    modules.into_iter().map(item).collect()
+}

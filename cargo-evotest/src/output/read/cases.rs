@@ -1,0 +1,286 @@
+//! Reads the body of a test into its cases: paragraphs that share no variable, and rows of tables.
+
+use std::ops::Range;
+
+use quote::ToTokens;
+use syn::ext::IdentExt;
+use syn::{Block, ExprArray, ExprForLoop, Pat, Stmt};
+
+use super::outline::Source;
+use crate::output::ledger;
+use crate::output::plan::{Action, Assertion, Step, Table};
+use crate::output::print::namespace::Binding;
+use crate::syntax::{Expr, Head, Imports, Parser};
+
+pub struct StoredCase {
+    /// Empty if the code is more than steps can say.
+    pub steps: Vec<Step>,
+    /// Of its row, or of its statements.
+    pub bytes: Range<usize>,
+    pub fingerprint: u32,
+    /// The number of the table that it is a row of.
+    pub table: Option<usize>,
+    /// There is a comment or a message of the user's inside it.
+    pub is_annotated: bool,
+}
+
+pub struct StoredTable {
+    pub table: Table,
+    /// Of the whole loop, with its rows.
+    pub bytes: Range<usize>,
+    pub last_row_end: usize,
+    pub has_trailing_comma: bool,
+    /// The offset of the bracket after the rows.
+    pub closing: usize,
+}
+
+/// A step, and the statement that it was read from.
+struct Line {
+    step: Step,
+    bytes: Range<usize>,
+    has_message: bool,
+}
+
+struct Reader<'a> {
+    source: &'a Source<'a>,
+    imports: Imports,
+    variables: Vec<String>,
+    is_one_case: bool,
+    /// Those since the last table.
+    lines: Vec<Line>,
+    cases: Vec<StoredCase>,
+    tables: Vec<StoredTable>,
+}
+
+/// There is always a case.
+pub(super) fn read(
+    source: &Source<'_>,
+    body: &Block,
+    bindings: &[Binding],
+    is_one_case: bool,
+) -> (Vec<StoredCase>, Vec<StoredTable>) {
+    let imported = bindings.iter().filter(|it| !it.path.is_empty());
+    let unraw = |name: &str| name.replace("r#", "");
+    let mut reader = Reader {
+        source,
+        imports: imported
+            .map(|it| (unraw(&it.name), unraw(&it.path)))
+            .collect(),
+        variables: Vec::new(),
+        is_one_case,
+        lines: Vec::new(),
+        cases: Vec::new(),
+        tables: Vec::new(),
+    };
+    if reader.block(body).is_some() && !reader.cases.is_empty() {
+        return (reader.cases, reader.tables);
+    }
+    let whole = StoredCase {
+        steps: Vec::new(),
+        bytes: source.bytes(body),
+        // That of the body alone would make it pass for a test of format 1.
+        fingerprint: !ledger::of_tokens(body.to_token_stream()),
+        table: None,
+        is_annotated: source.has_comment(source.bytes(body)),
+    };
+    (vec![whole], Vec::new())
+}
+
+fn variable(pattern: &Pat) -> Option<String> {
+    match pattern {
+        Pat::Ident(it) => Some(it.ident.unraw().to_string()),
+        Pat::Type(typed) => variable(&typed.pat),
+        _ => None,
+    }
+}
+
+/// What a loop goes over and binds, without the rows' numbers.
+fn unnumbered(each: &ExprForLoop) -> (&syn::Expr, &Pat) {
+    match (&*each.expr, &*each.pat) {
+        (syn::Expr::MethodCall(zip), Pat::Tuple(pair))
+            if zip.args.len() == 1 && pair.elems.len() == 2 =>
+        {
+            (&zip.args[0], &pair.elems[1])
+        }
+        plain => plain,
+    }
+}
+
+/// The rows of a loop that `statement` binds, or has in place.
+fn rows<'a>(statement: &'a Stmt, each: &'a ExprForLoop) -> Option<&'a ExprArray> {
+    let array = match (unnumbered(each).0, statement) {
+        (syn::Expr::Path(name), Stmt::Local(local))
+            if name.path.is_ident(&variable(&local.pat)?) =>
+        {
+            &local.init.as_ref()?.expr
+        }
+        (_, Stmt::Local(_)) => return None,
+        (array, _) => array,
+    };
+    match array {
+        syn::Expr::Array(array) => Some(array),
+        _ => None,
+    }
+}
+
+fn as_loop(statement: &Stmt) -> Option<&ExprForLoop> {
+    match statement {
+        Stmt::Expr(syn::Expr::ForLoop(each), _) => Some(each),
+        _ => None,
+    }
+}
+
+impl Reader<'_> {
+    fn parser(&self) -> Parser<'_> {
+        Parser {
+            imports: &self.imports,
+            root: self.source.root,
+            variables: &self.variables,
+        }
+    }
+
+    fn block(&mut self, body: &Block) -> Option<()> {
+        let all = body.stmts.iter();
+        let mut statements = all.filter(|it| !matches!(it, Stmt::Item(_))).peekable();
+        while let Some(statement) = statements.next() {
+            let is_its_loop = |next: &&Stmt| {
+                matches!(statement, Stmt::Local(_))
+                    && as_loop(next).is_some_and(|each| rows(statement, each).is_some())
+            };
+            match as_loop(statements.next_if(is_its_loop).unwrap_or(statement)) {
+                Some(each) if !self.is_one_case => {
+                    self.end_paragraphs();
+                    self.table(statement, each)?;
+                }
+                _ => {
+                    let line = self.line(statement)?;
+                    self.lines.push(line);
+                }
+            }
+        }
+        self.end_paragraphs();
+        Some(())
+    }
+
+    fn line(&mut self, statement: &Stmt) -> Option<Line> {
+        let parser = self.parser();
+        let (step, has_message) = match statement {
+            Stmt::Local(local) => {
+                let value = parser.expr(&local.init.as_ref()?.expr)?;
+                (Step::new(self.binding(&local.pat)?, value), false)
+            }
+            Stmt::Macro(it) => Assertion::from_macro(&parser.macro_call(&it.mac)?)?,
+            Stmt::Expr(expr, _) => (Step::new(Action::Evaluate, parser.expr(expr)?), false),
+            Stmt::Item(_) => return None,
+        };
+        self.variables.extend(step.variable().map(str::to_owned));
+        Some(Line {
+            step,
+            bytes: self.source.bytes(statement),
+            has_message,
+        })
+    }
+
+    fn binding(&self, pattern: &Pat) -> Option<Action> {
+        let (inner, ty) = match pattern {
+            Pat::Wild(_) => return Some(Action::Discard),
+            Pat::Type(typed) => (&*typed.pat, Some(self.parser().ty(&typed.ty)?)),
+            _ => (pattern, None),
+        };
+        Some(Action::Let {
+            name: variable(inner)?,
+            is_mutable: matches!(inner, Pat::Ident(it) if it.mutability.is_some()),
+            ty,
+        })
+    }
+
+    fn end_paragraphs(&mut self) {
+        let mut lines = std::mem::take(&mut self.lines);
+        while !lines.is_empty() {
+            let ends = |&end: &usize| !self.is_one_case && ends_paragraph(&lines, end);
+            let end = (1..lines.len()).find(ends).unwrap_or(lines.len());
+            let own: Vec<Line> = lines.drain(..end).collect();
+            let bytes = own[0].bytes.start..own[end - 1].bytes.end;
+            let has_message = own.iter().any(|line| line.has_message);
+            self.add(
+                own.into_iter().map(|line| line.step).collect(),
+                bytes,
+                None,
+                has_message,
+            );
+        }
+    }
+
+    fn add(
+        &mut self,
+        steps: Vec<Step>,
+        bytes: Range<usize>,
+        table: Option<usize>,
+        has_message: bool,
+    ) {
+        self.cases.push(StoredCase {
+            fingerprint: ledger::of_steps(&steps),
+            is_annotated: has_message || self.source.has_comment(bytes.clone()),
+            steps,
+            bytes,
+            table,
+        });
+    }
+
+    /// `first` is the loop itself, or the statement that binds its rows.
+    fn table(&mut self, first: &Stmt, each: &ExprForLoop) -> Option<()> {
+        let array = rows(first, each)?;
+        let columns = match unnumbered(each).1 {
+            Pat::Tuple(tuple) => tuple.elems.iter().map(variable).collect::<Option<_>>()?,
+            only => vec![variable(only)?],
+        };
+        let cells = |row: &syn::Expr| {
+            let row = self.parser().expr(row)?;
+            match columns.len() {
+                1 => Some(vec![row]),
+                count => {
+                    (row.head == Head::Tuple && row.operands.len() == count).then_some(row.operands)
+                }
+            }
+        };
+        let rows: Vec<Vec<Expr>> = array.elems.iter().map(cells).collect::<Option<_>>()?;
+        self.variables.extend(columns.iter().cloned());
+        let body = each.body.stmts.iter().map(|it| Some(self.line(it)?.step));
+        let table = Table {
+            body: body.collect::<Option<_>>()?,
+            columns,
+            rows,
+        };
+        for (cells, row) in table.rows.iter().zip(&array.elems) {
+            self.add(
+                table.unfold(cells),
+                self.source.bytes(row),
+                Some(self.tables.len()),
+                false,
+            );
+        }
+        self.tables.push(StoredTable {
+            table,
+            bytes: self.source.bytes(first).start..self.source.bytes(each).end,
+            last_row_end: self.source.bytes(array.elems.last()?).end,
+            has_trailing_comma: array.elems.trailing_punct(),
+            closing: self.source.bytes(array).end - 1,
+        });
+        Some(())
+    }
+}
+
+/// Whether the lines before `end` end in an assertion, and no later one uses their variables.
+fn ends_paragraph(lines: &[Line], end: usize) -> bool {
+    let (before, after) = lines.split_at(end);
+    let mut live: Vec<&str> = before.iter().filter_map(|it| it.step.variable()).collect();
+    for Line { step, .. } in after {
+        let is_live =
+            |part: &Expr| matches!(&part.head, Head::Variable(it) if live.contains(&&**it));
+        if step.parts().any(is_live) {
+            return false;
+        }
+        live.retain(|name| Some(*name) != step.variable());
+    }
+    matches!(before[end - 1].step.action, Action::Assert(_))
+}

@@ -1,0 +1,272 @@
+//! The items of a file of tests, and where each is.
+
+use std::collections::BTreeSet;
+use std::ops::{Range, RangeInclusive};
+
+use anyhow::{Result, anyhow};
+use quote::ToTokens;
+use syn::spanned::Spanned;
+use syn::{Attribute, Item, ItemFn, UseTree};
+
+use super::cases::{self, StoredCase, StoredTable};
+use crate::catalog::lower::is_our_helper;
+use crate::output::ledger;
+use crate::output::print::namespace::Binding;
+
+/// The attributes that we write.
+const OWN_ATTRIBUTES: [&str; 5] = ["test", "cfg", "allow", "should_panic", "ignore"];
+
+#[derive(Default)]
+pub struct Outline {
+    pub tests: Vec<StoredTest>,
+    /// Each name that the file defines or imports.
+    pub bindings: Vec<Binding>,
+    pub imports: Vec<Import>,
+    /// The other functions, and the structs and their impls.
+    pub helpers: Vec<Helper>,
+    /// Where new imports and helpers go: before the first test.
+    pub preamble_end: usize,
+}
+
+pub struct Import {
+    pub bytes: Range<usize>,
+    pub lines: RangeInclusive<u32>,
+    pub bindings: Vec<Binding>,
+}
+
+pub struct Helper {
+    pub name: String,
+    pub bytes: Range<usize>,
+    pub lines: RangeInclusive<u32>,
+}
+
+pub struct StoredTest {
+    pub name: String,
+    /// With its attributes.
+    pub bytes: Range<usize>,
+    pub lines: RangeInclusive<u32>,
+    /// What stands in its `cfg`, without spaces.
+    pub condition: Option<String>,
+    pub is_ignored: bool,
+    pub should_panic: bool,
+    /// It is ignored for a reason that starts with a place in the source.
+    pub is_reproducer: bool,
+    /// It has a comment or an attribute of the user's.
+    pub is_annotated: bool,
+    /// It was written in format 1, and is as it was then.
+    pub is_format_1: bool,
+    /// What it imports and defines for itself.
+    pub bindings: Vec<Binding>,
+    pub cases: Vec<StoredCase>,
+    pub tables: Vec<StoredTable>,
+}
+
+/// What is needed to read a test.
+pub(super) struct Source<'a> {
+    pub text: &'a str,
+    /// What the file calls the crate under test.
+    pub root: &'a str,
+    /// The length of a byte order mark, which the parser does not count.
+    offset: usize,
+}
+
+impl Source<'_> {
+    pub fn bytes(&self, node: &impl Spanned) -> Range<usize> {
+        let range = node.span().byte_range();
+        range.start + self.offset..range.end + self.offset
+    }
+
+    pub fn has_comment(&self, bytes: Range<usize>) -> bool {
+        let literals = crate::source::regex!(r#""(?s:\\.|[^"\\])*"|'(?:\\.|[^'\\])'|(//|/\*)"#);
+        literals
+            .captures_iter(&self.text[bytes])
+            .any(|found| found.get(1).is_some())
+    }
+}
+
+fn lines(node: &impl Spanned) -> RangeInclusive<u32> {
+    node.span().start().line as u32..=node.span().end().line as u32
+}
+
+fn words(tokens: &impl ToTokens) -> String {
+    tokens
+        .to_token_stream()
+        .to_string()
+        .split_whitespace()
+        .collect()
+}
+
+fn attribute<'a>(function: &'a ItemFn, name: &str) -> Option<&'a Attribute> {
+    function.attrs.iter().find(|it| it.path().is_ident(name))
+}
+
+impl Outline {
+    /// `fingerprints` are those that the ledger has.
+    pub fn of(text: &str, root: &str, fingerprints: &BTreeSet<u32>) -> Result<Self> {
+        let code = text.trim_start_matches('\u{feff}');
+        let file = syn::parse_file(code)
+            .map_err(|error| anyhow!("line {}: {error}", error.span().start().line))?;
+        let offset = text.len() - code.len();
+        let source = Source { text, root, offset };
+        let mut outline = Self {
+            bindings: file.items.iter().flat_map(bindings).collect(),
+            ..Self::default()
+        };
+        for item in &file.items {
+            let name = match item {
+                Item::Use(_) => {
+                    outline.imports.push(Import {
+                        bytes: source.bytes(item),
+                        lines: lines(item),
+                        bindings: bindings(item),
+                    });
+                    continue;
+                }
+                Item::Fn(function) if attribute(function, "test").is_some() => {
+                    let test = stored_test(&source, function, &outline.bindings, fingerprints);
+                    outline.tests.push(test);
+                    continue;
+                }
+                Item::Fn(function) => words(&function.sig.ident),
+                Item::Struct(it) => words(&it.ident),
+                Item::Impl(it) => words(&it.self_ty),
+                _ => continue,
+            };
+            outline.helpers.push(Helper {
+                name,
+                bytes: source.bytes(item),
+                lines: lines(item),
+            });
+        }
+        outline.preamble_end = outline
+            .tests
+            .first()
+            .map_or(text.len(), |it| it.start(text));
+        Ok(outline)
+    }
+
+    /// Only its names.
+    pub fn names(text: &str) -> Result<Self> {
+        Self::of(text, "crate", &BTreeSet::new())
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.bindings.iter().any(|binding| binding.name == name)
+    }
+
+    /// Whether nothing in the file is the user's, but for tests.
+    pub fn has_only_our_items(&self, text: &str) -> bool {
+        let helpers = self.helpers.iter().filter(|it| is_our_helper(&it.name));
+        let imports = self.imports.iter().map(|it| &it.lines);
+        let ours: Vec<_> = imports.chain(helpers.map(|it| &it.lines)).collect();
+        (1..).zip(text.lines()).all(|(number, line)| {
+            let is_generated = line.starts_with("#![allow(") || line == "extern crate std;";
+            let is_in_item =
+                ours.iter().any(|lines| lines.contains(&number)) && !line.contains("//");
+            is_generated || is_in_item || crate::output::format::is_boilerplate(line)
+        })
+    }
+
+    pub fn test(&self, name: &str) -> Option<&StoredTest> {
+        self.tests.iter().find(|test| test.name == name)
+    }
+}
+
+impl StoredTest {
+    /// The offset of its first line, or of the comment above that.
+    pub fn start(&self, text: &str) -> usize {
+        let before = text[..self.bytes.start].trim_end_matches([' ', '\t']);
+        let is_own = |line: &&str| {
+            line.trim_start().starts_with("//") && !crate::output::format::is_boilerplate(line)
+        };
+        let comment = before.split_inclusive('\n').rev().take_while(is_own);
+        before.len() - comment.map(str::len).sum::<usize>()
+    }
+
+    pub fn fingerprints(&self) -> impl Iterator<Item = u32> {
+        self.cases.iter().map(|case| case.fingerprint)
+    }
+}
+
+fn stored_test(
+    source: &Source<'_>,
+    function: &ItemFn,
+    outer: &[Binding],
+    fingerprints: &BTreeSet<u32>,
+) -> StoredTest {
+    let items = function
+        .block
+        .stmts
+        .iter()
+        .filter_map(|statement| match statement {
+            syn::Stmt::Item(item) => Some(item),
+            _ => None,
+        });
+    let own: Vec<Binding> = items.flat_map(bindings).collect();
+    let ignore = attribute(function, "ignore");
+    let should_panic = attribute(function, "should_panic").is_some();
+    let whole = ledger::of_tokens(function.block.to_token_stream());
+    let is_format_1 = fingerprints.contains(&whole);
+    let is_one_case = is_format_1 || should_panic || ignore.is_some();
+    let (mut cases, tables) = cases::read(
+        source,
+        &function.block,
+        &[outer, &own].concat(),
+        is_one_case,
+    );
+    if is_format_1 {
+        cases[0].fingerprint = whole;
+    }
+    let bytes = source.bytes(function);
+    let is_own = |it: &Attribute| OWN_ATTRIBUTES.iter().any(|name| it.path().is_ident(name));
+    let condition = attribute(function, "cfg").and_then(|it| it.meta.require_list().ok());
+    StoredTest {
+        name: function.sig.ident.to_string(),
+        lines: lines(function),
+        condition: condition.map(|list| words(&list.tokens)),
+        is_ignored: ignore.is_some(),
+        should_panic,
+        is_reproducer: ignore.is_some_and(|it| words(it).contains(".rs:")),
+        is_annotated: source.has_comment(bytes.clone()) || !function.attrs.iter().all(is_own),
+        is_format_1,
+        bytes,
+        bindings: own,
+        cases,
+        tables,
+    }
+}
+
+fn bindings(item: &Item) -> Vec<Binding> {
+    let name = match item {
+        Item::Use(import) => return imported(&import.tree, ""),
+        Item::Fn(function) => &function.sig.ident,
+        Item::Struct(it) => &it.ident,
+        Item::Mod(it) => &it.ident,
+        Item::ExternCrate(it) => &it.ident,
+        _ => return Vec::new(),
+    };
+    vec![Binding {
+        name: name.to_string(),
+        path: String::new(),
+    }]
+}
+
+fn imported(tree: &UseTree, prefix: &str) -> Vec<Binding> {
+    let (name, own) = match tree {
+        UseTree::Path(path) => return imported(&path.tree, &format!("{prefix}{}::", path.ident)),
+        UseTree::Group(group) => {
+            return group
+                .items
+                .iter()
+                .flat_map(|it| imported(it, prefix))
+                .collect();
+        }
+        UseTree::Glob(_) => return Vec::new(),
+        UseTree::Name(it) => (&it.ident, &it.ident),
+        UseTree::Rename(it) => (&it.rename, &it.ident),
+    };
+    vec![Binding {
+        name: name.to_string(),
+        path: format!("{prefix}{own}"),
+    }]
+}

@@ -1,0 +1,204 @@
+//! The one repair loop: print, compile, run, mend or take out what failed, and again.
+
+mod additions;
+mod complaints;
+mod revision;
+mod stage;
+
+use std::collections::BTreeMap;
+
+use anyhow::{Result, bail};
+
+use super::layout::Layout;
+use super::print::file::FilePrinter;
+use super::{Status, format, ledger};
+use crate::findings::Symptom;
+use crate::tree::Changes;
+use additions::Phase;
+pub use revision::{Fresh, Revision};
+use stage::Stage;
+pub use stage::Toolchain;
+
+/// Each round of errors hides those of the compiler's later passes, a test that fails is first taken
+/// apart, and a fix may raise a lint.
+const ROUNDS: usize = 24;
+
+pub struct Verifier<'a> {
+    pub layout: &'a Layout<'a>,
+    pub tools: Toolchain<'a>,
+    pub printer: FilePrinter<'a>,
+}
+
+/// Stored tests that fail and were left as they are, by their full names, each with what it printed.
+pub type Failures = BTreeMap<String, String>;
+
+impl Verifier<'_> {
+    /// Adds the files to `changes`, once all that is in them compiles without a warning and passes.
+    pub fn verify(
+        &self,
+        revisions: &mut [Revision<'_>],
+        changes: &mut Changes,
+    ) -> Result<Failures> {
+        let mut failures = Failures::new();
+        for is_public in [true, false] {
+            let is_own = |it: &&mut Revision<'_>| it.stored.destination.is_public() == is_public;
+            let mut own: Vec<&mut Revision<'_>> = revisions.iter_mut().filter(is_own).collect();
+            if !own.is_empty() {
+                let stage = Stage::new(self.tools, self.layout, is_public)?;
+                failures.extend(self.repair(&mut own, &stage, changes)?);
+            }
+        }
+        Ok(failures)
+    }
+
+    fn repair(
+        &self,
+        revisions: &mut [&mut Revision<'_>],
+        stage: &Stage<'_>,
+        settled: &mut Changes,
+    ) -> Result<Failures> {
+        let mut has_tried_hangs = false;
+        for _ in 0..ROUNDS {
+            let mut changes = settled.clone();
+            for revision in revisions.iter_mut() {
+                self.print(revision, &mut changes)?;
+            }
+            if !stage.has_root(&changes) {
+                *settled = changes;
+                return Ok(Failures::new());
+            }
+            if compile(revisions, stage, &changes)? {
+                continue;
+            }
+            let (has_changed, failures) = run(revisions, stage, !has_tried_hangs)?;
+            has_tried_hangs = true;
+            if !has_changed {
+                *settled = changes;
+                return Ok(failures);
+            }
+        }
+        bail!("the written tests are still not right after {ROUNDS} rounds; please report this")
+    }
+
+    /// Enters the file, its ties and its ledger.
+    fn print(&self, revision: &mut Revision<'_>, changes: &mut Changes) -> Result<()> {
+        let stored = revision.stored;
+        let mut text = revision.print(&self.printer)?;
+        if text.is_empty() && stored.is_new {
+            return Ok(());
+        }
+        if stored.is_new
+            && let Err(error) = self.layout.tie(&stored.destination, changes)
+        {
+            for number in Vec::from_iter(revision.additions.candidates.keys().copied()) {
+                revision
+                    .additions
+                    .reject(number, Status::Dropped(error.to_string()));
+            }
+            return Ok(());
+        }
+        if text.is_empty() && !self.layout.untie(&stored.destination, changes)? {
+            text = format::header();
+        }
+        let ledger = changes.of(&ledger::path_beside(&stored.path))?;
+        let mut entries = ledger::read(&ledger.new)?;
+        entries.retain(|entry| entry.file != stored.name());
+        if !text.is_empty() && !revision.forgets {
+            entries.extend(revision.entries(self.layout));
+        }
+        ledger.set(format::like(&ledger.new, &ledger::text(entries)));
+        changes.of(&stored.path)?.set(text);
+        Ok(())
+    }
+}
+
+/// True if something has changed in answer.
+fn compile(
+    revisions: &mut [&mut Revision<'_>],
+    stage: &Stage<'_>,
+    changes: &Changes,
+) -> Result<bool> {
+    let compiled = stage.compile(changes)?;
+    let mut has_changed = false;
+    for revision in revisions.iter_mut() {
+        has_changed |= revision.answer(&compiled.complaints);
+    }
+    if !has_changed && !compiled.succeeded {
+        let errors = compiled.explain();
+        if revisions.iter().any(|revision| revision.may_edit()) {
+            bail!("a test that you have edited does not compile; fix it or delete it:\n\n{errors}");
+        }
+        bail!(
+            "the tests that are already there do not compile; \
+             `cargo evotest update` mends those that it wrote:\n\n{errors}"
+        );
+    }
+    Ok(has_changed || end_inquiries(revisions, Phase::Compile))
+}
+
+fn end_inquiries(revisions: &mut [&mut Revision<'_>], phase: Phase) -> bool {
+    let ended = revisions
+        .iter_mut()
+        .map(|it| it.additions.end_inquiries(phase));
+    ended.filter(|&has_changed| has_changed).count() > 0
+}
+
+/// Gives whether something has changed in answer, and the failures that are left.
+fn run(
+    revisions: &mut [&mut Revision<'_>],
+    stage: &Stage<'_>,
+    tries_hangs: bool,
+) -> Result<(bool, Failures)> {
+    let names: Vec<String> = revisions.iter().flat_map(|it| running(it)).collect();
+    let failures = stage.failures(&names)?;
+    let mut has_changed = false;
+    let mut left = Failures::new();
+    for revision in revisions.iter_mut() {
+        let prefix = revision.stored.destination.prefix();
+        let own = failures
+            .iter()
+            .filter_map(|(name, said)| Some((name.strip_prefix(&prefix)?, said)));
+        let mut faults: Failures = own
+            .map(|(name, said)| (name.to_owned(), said.clone()))
+            .collect();
+        for (name, symptom, case) in revision.additions.expected() {
+            let is_refuted = match symptom {
+                None => false,
+                Some(Symptom::Fails) => faults.remove(&name).is_none(),
+                Some(Symptom::Hangs) => tries_hangs && stage.returns(&format!("{prefix}{name}"))?,
+            };
+            if is_refuted {
+                revision.additions.refute(case);
+                has_changed = true;
+            }
+        }
+        let (has_mended, names) = revision.blame(Phase::Run, &faults);
+        has_changed |= has_mended;
+        left.extend(
+            names
+                .iter()
+                .map(|name| (format!("{prefix}{name}"), faults[name].clone())),
+        );
+    }
+    Ok((has_changed || end_inquiries(revisions, Phase::Run), left))
+}
+
+/// The full names of the tests that must pass, and of the new reproducers that must fail.
+fn running(revision: &Revision<'_>) -> Vec<String> {
+    let tests = revision
+        .outline
+        .tests
+        .iter()
+        .filter(|test| !test.is_ignored);
+    let mut names: Vec<String> = tests.map(|test| test.name.clone()).collect();
+    let expected = revision.additions.expected().into_iter();
+    names.extend(
+        expected
+            .filter(|it| it.1 == Some(Symptom::Fails))
+            .map(|it| it.0),
+    );
+    names
+        .iter()
+        .map(|name| revision.stored.full_name(name))
+        .collect()
+}

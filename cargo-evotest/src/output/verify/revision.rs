@@ -1,0 +1,297 @@
+//! One file as it is to be: what becomes of its stored cases, and the tests that are added.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::Result;
+
+use super::additions::Additions;
+use crate::output::layout::Layout;
+use crate::output::ledger::{self, Entry};
+use crate::output::plan::{Action, Case, Expectation, Planner, Step, Style};
+use crate::output::print::file::{Draft, Edit, FilePrinter};
+use crate::output::read::{CaseId, Outline, StoredFile};
+use crate::output::{Status, print};
+use crate::suite::Test;
+use crate::syntax::Head;
+
+/// What each stored case would be if it were written now.
+pub type Fresh<'a> = BTreeMap<CaseId, &'a Test>;
+
+pub struct Revision<'a> {
+    planner: &'a Planner<'a>,
+    pub stored: &'a StoredFile,
+    /// `None` if the stored cases must stay as they are.
+    fresh: Option<Fresh<'a>>,
+    edits: BTreeMap<CaseId, Edit>,
+    /// The stored cases that are written anew in another test, by their numbers as candidates.
+    moved: Vec<CaseId>,
+    pub additions: Additions<'a>,
+    /// The paths and helpers that no longer resolve, or are no longer used.
+    pub stale: BTreeSet<String>,
+    /// Lints that are raised outside any test.
+    pub allowed: BTreeSet<String>,
+    /// The ledger is to keep nothing of the file, so that what is left of it is the user's.
+    pub forgets: bool,
+    /// Of the text that was printed last.
+    pub outline: Outline,
+}
+
+impl<'a> Revision<'a> {
+    pub fn new(planner: &'a Planner<'a>, stored: &'a StoredFile, fresh: Option<Fresh<'a>>) -> Self {
+        Self {
+            planner,
+            stored,
+            fresh,
+            edits: BTreeMap::new(),
+            moved: Vec::new(),
+            additions: Additions::new(planner, stored),
+            stale: BTreeSet::new(),
+            allowed: BTreeSet::new(),
+            forgets: false,
+            outline: Outline::default(),
+        }
+    }
+
+    pub fn may_edit(&self) -> bool {
+        self.fresh.is_some()
+    }
+
+    /// The numbers of the stored cases that are rewritten, and that are removed.
+    pub fn counts(&self) -> (usize, usize) {
+        let candidates = self.additions.candidates.values();
+        let arrived = candidates.filter(|it| it.status == Status::Added).count();
+        let gone = self
+            .edits
+            .values()
+            .filter(|it| matches!(it, Edit::Remove))
+            .count();
+        (self.edits.len() - gone + arrived, gone - arrived)
+    }
+
+    fn gone_tests(&self) -> BTreeSet<usize> {
+        let is_removed = |id: CaseId| matches!(self.edits.get(&id), Some(Edit::Remove));
+        let tests = 0..self.stored.outline.tests.len();
+        tests
+            .filter(|&test| self.stored.case_ids(test).all(is_removed))
+            .collect()
+    }
+
+    /// Whether a case can go without anything that the user typed going with it.
+    fn is_removable(&self, id: CaseId) -> bool {
+        !self.stored.is_edited(id) && !self.stored.outline.tests[id.test].is_annotated
+    }
+
+    /// Removes the cases of a test that nobody has edited. False if there are none.
+    pub fn remove_unedited(&mut self, test: usize) -> bool {
+        let mut has_changed = false;
+        for id in self.stored.case_ids(test) {
+            if self.is_removable(id) {
+                has_changed |= !matches!(self.edits.insert(id, Edit::Remove), Some(Edit::Remove));
+            }
+        }
+        has_changed
+    }
+
+    /// Makes stored tests that fail say what the code does now. Gives those that must be left.
+    pub fn refresh(&mut self, tests: &BTreeSet<usize>) -> BTreeSet<usize> {
+        let mut moving = Vec::new();
+        let mut left = BTreeSet::new();
+        for &test in tests {
+            let ids: Vec<CaseId> = self.stored.case_ids(test).collect();
+            // The user's own case may be all that is wrong.
+            let is_shared = ids.iter().any(|&id| !self.is_removable(id));
+            let before = self.edits.len();
+            for &id in &ids {
+                if !self.edits.contains_key(&id) && !self.stored.is_edited(id) {
+                    moving.extend(self.refresh_case(id, is_shared));
+                }
+            }
+            if self.edits.len() == before && (is_shared || !self.remove_unedited(test)) {
+                left.insert(test);
+            }
+        }
+        self.additions.add(moving, &self.gone_tests());
+        left
+    }
+
+    /// Gives the case if it has to go into another test.
+    fn refresh_case(&mut self, id: CaseId, is_shared: bool) -> Option<(usize, &'a Test, Case)> {
+        let Some(&test) = self.fresh.as_ref()?.get(&id) else {
+            if !is_shared {
+                self.edits.insert(id, Edit::Remove);
+            }
+            return None;
+        };
+        let case = self.planner.case(test, Style::Plain);
+        match self.in_place(id, &case) {
+            Some((_, fingerprint)) if fingerprint == self.stored.case(id).fingerprint => None,
+            Some((edit, _)) => {
+                self.edits.insert(id, edit);
+                None
+            }
+            None if self.is_removable(id) => {
+                self.edits.insert(id, Edit::Remove);
+                self.moved.push(id);
+                Some((self.moved.len() - 1, test, case))
+            }
+            None => None,
+        }
+    }
+
+    /// The edit that puts `case` where the stored one is, if the name of that test stays true, and
+    /// the fingerprint that it then has.
+    fn in_place(&self, id: CaseId, case: &Case) -> Option<(Edit, u32)> {
+        let test = &self.stored.outline.tests[id.test];
+        let old = self.stored.case(id);
+        let condition = print::condition(&case.gate).map(|it| it.replace(' ', ""));
+        // A name of format 1 may quote the result.
+        let is_plain = !test.is_format_1 && !test.is_ignored && !test.should_panic;
+        if !is_plain
+            || case.expectation != Expectation::Passes
+            || condition.is_some() && condition != test.condition
+        {
+            return None;
+        }
+        let (edit, steps) = match old.table {
+            Some(table) => {
+                let table = &test.tables[table].table;
+                let row = table.row_for(&case.steps)?;
+                (Edit::Row(row.clone()), table.unfold(&row))
+            }
+            None => (Edit::Steps(case.steps.clone()), case.steps.clone()),
+        };
+        let is_named_for = |kind: &String| {
+            test.name
+                .contains(&heck::ToSnakeCase::to_snake_case(kind.as_str()))
+        };
+        let [before, after] = [&old.steps, &steps].map(|steps| outcome_words(steps));
+        let decides = |word: &String| ["Ok", "Err"].contains(&word.as_str()) || is_named_for(word);
+        let is_true = !before.symmetric_difference(&after).any(decides);
+        is_true.then(|| (edit, ledger::of_steps(&steps)))
+    }
+
+    /// The new text. It is empty if nothing is left of the file.
+    pub fn print(&mut self, printer: &FilePrinter<'_>) -> Result<String> {
+        let mut draft = Draft {
+            stored: self.stored,
+            edits: &self.edits,
+            extensions: self.additions.extensions(),
+            functions: Vec::new(),
+            places: Vec::new(),
+            stale: &self.stale,
+            allowed: &self.allowed,
+        };
+        let lines = self.stored_lines();
+        for (group, function) in self.additions.functions() {
+            let own = self.planner.line_of(group.behaviour.subject);
+            let mut tests = self.stored.outline.tests.iter().zip(&lines);
+            let next = tests.find(|(_, line)| **line > own);
+            draft
+                .places
+                .push(next.map_or(self.stored.text.len(), |(it, _)| {
+                    it.start(&self.stored.text)
+                }));
+            draft.functions.push(function);
+        }
+        let text = printer.text(&draft)?;
+        self.outline = self.stored.outline_of(&text)?;
+        let is_emptied = self.outline.tests.is_empty() && (self.stored.is_new || self.may_edit());
+        if is_emptied && self.outline.has_only_our_items(&text) {
+            return Ok(String::new());
+        }
+        Ok(text)
+    }
+
+    /// For each stored test, the line of the function that it is about, or 0.
+    fn stored_lines(&self) -> Vec<u32> {
+        let line = |test: usize| {
+            let program = self.stored.program(CaseId { test, case: 0 })?;
+            let name = &self.stored.outline.tests[test].name;
+            let is_named = |op: &crate::catalog::OpId| {
+                let function = self.planner.catalog[*op].function;
+                function.is_some_and(|it| name.contains(&self.planner.api.functions[it].name))
+            };
+            let subject = program.statements.iter().map(|it| it.op).rfind(is_named)?;
+            Some(self.planner.line_of(subject))
+        };
+        (0..self.stored.outline.tests.len())
+            .map(|test| line(test).unwrap_or(0))
+            .collect()
+    }
+
+    /// The file's part of the ledger, for the text that was printed last.
+    pub fn entries(&self, layout: &Layout<'_>) -> Vec<Entry> {
+        let replaced: Vec<u32> = self
+            .edits
+            .keys()
+            .map(|&id| self.stored.case(id).fingerprint)
+            .collect();
+        let mut entries = self.stored.entries.clone();
+        for entry in &mut entries {
+            entry.fingerprints.retain(|it| !replaced.contains(it));
+        }
+        for test in &self.outline.tests {
+            let old = self
+                .stored
+                .outline
+                .test(&test.name)
+                .into_iter()
+                .flat_map(|it| it.fingerprints());
+            let kept: Vec<u32> = old.filter(|it| !replaced.contains(it)).collect();
+            let written: Vec<u32> = test
+                .fingerprints()
+                .filter(|it| !kept.contains(it))
+                .collect();
+            let position = entries.iter().position(|entry| entry.test == test.name);
+            let position = position.unwrap_or_else(|| {
+                entries.push(Entry {
+                    file: self.stored.name(),
+                    test: test.name.clone(),
+                    stamp: 0,
+                    fingerprints: Vec::new(),
+                });
+                entries.len() - 1
+            });
+            entries[position].fingerprints.extend(written);
+            let mut groups = self.additions.groups.iter();
+            if let Some(group) =
+                groups.find(|it| it.functions().iter().any(|(name, _)| *name == test.name))
+            {
+                let function = self.planner.catalog[group.behaviour.subject].function;
+                entries[position].stamp =
+                    layout.stamp(function.map(|it| &self.planner.api.functions[it]));
+            }
+        }
+        entries
+    }
+}
+
+/// The variants and truth values that some steps assert, which a test's name may quote.
+fn outcome_words(steps: &[Step]) -> BTreeSet<String> {
+    let mut words = BTreeSet::new();
+    for step in steps
+        .iter()
+        .filter(|step| matches!(step.action, Action::Assert(_)))
+    {
+        let actual = &step.operands[0];
+        if step.operands.len() == 1 {
+            let is_negated =
+                actual.head == Head::Prefix(crate::syntax::Prefix::Not) || actual.is_infix("!=");
+            words.insert((!is_negated).to_string());
+        }
+        if actual
+            .parts()
+            .iter()
+            .any(|it| it.is_method("unwrap_err") || it.is_method("is_err"))
+        {
+            words.insert("Err".to_owned());
+        }
+        for part in step.operands[1..].iter().flat_map(|it| it.parts()) {
+            if let Head::Path(path) | Head::Call(path) | Head::Struct { path, .. } = &part.head {
+                let text = crate::syntax::Expr::from(path.without_arguments()).canonical();
+                words.extend(text.rsplit("::").next().map(str::to_owned));
+            }
+        }
+    }
+    words
+}

@@ -1,0 +1,209 @@
+//! Compiles the final bytes against the plain crate, and runs them in the sandbox.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+use std::process::Command;
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+
+use crate::cargo::diagnostic::{Compiled, compile};
+use crate::cargo::invocation::Invocation;
+use crate::cargo::{Unit, Workspace};
+use crate::files::write_file;
+use crate::mirror::Mirror;
+use crate::output::layout::{Layout, TARGET};
+use crate::secrets::Secrets;
+use crate::system::confine::Confinement;
+use crate::system::output_within;
+use crate::tree::Changes;
+
+/// Each run has another order.
+const RUNS: u32 = 3;
+/// For each test.
+const TIME_LIMIT: Duration = Duration::from_secs(20);
+/// Several times what the plain crate needs for the work at which a case is taken to hang.
+const HANG_LIMIT: Duration = Duration::from_millis(1500);
+
+/// What tests are built and run with.
+#[derive(Clone, Copy)]
+pub struct Toolchain<'a> {
+    pub workspace: &'a Workspace,
+    /// Holds all that is built for the unit.
+    pub folder: &'a std::path::Path,
+    pub confinement: &'a Confinement,
+    pub secrets: &'a Secrets,
+}
+
+/// A plain copy of what one test binary is compiled from.
+pub struct Stage<'a> {
+    tools: Toolchain<'a>,
+    unit: &'a Unit,
+    call: Invocation,
+    copy: Mirror,
+    root: PathBuf,
+    is_public: bool,
+    compiler: PathBuf,
+}
+
+impl<'a> Stage<'a> {
+    /// For the integration test, or else for the crate's unit tests.
+    pub fn new(tools: Toolchain<'a>, layout: &Layout<'a>, is_public: bool) -> Result<Self> {
+        let unit = layout.unit;
+        let (call, root, copy);
+        if is_public {
+            call = unit.rustc.clone();
+            root = layout.public_root();
+            copy = Mirror::plain(tools.folder.join("public"), &root, Vec::new())?;
+        } else {
+            call = tools.workspace.test_invocation(unit)?;
+            root = call.source.clone();
+            copy = Mirror::plain(tools.folder.join("private"), &root, call.inputs()?)?;
+        }
+        let clippy = call.sibling("clippy-driver");
+        let version = call.command(&clippy).arg("--version").output();
+        let has_clippy = version.is_ok_and(|output| output.status.success());
+        Ok(Self {
+            compiler: if has_clippy {
+                clippy
+            } else {
+                call.rustc.clone()
+            },
+            tools,
+            unit,
+            call,
+            copy,
+            root,
+            is_public,
+        })
+    }
+
+    /// Whether there is anything to compile after `changes`.
+    pub fn has_root(&self, changes: &Changes) -> bool {
+        match changes.0.get(&self.root) {
+            Some(change) => !change.new.is_empty(),
+            None => self.root.exists(),
+        }
+    }
+
+    fn binary(&self) -> PathBuf {
+        self.copy.folder.join("tests")
+    }
+
+    /// Lints are all warnings here. The places of complaints are those of the user's tree.
+    pub fn compile(&self, changes: &Changes) -> Result<Compiled> {
+        for (path, change) in &changes.0 {
+            write_file(&self.copy.copy_of(path), &change.new)?;
+        }
+        let mut compiler = match self.unit.rlib.as_ref().filter(|_| self.is_public) {
+            Some(rlib) => {
+                let mut compiler = self.call.replay(&self.compiler, &["--crate-name"]);
+                let library = format!("{}={}", self.unit.crate_name(), rlib.display());
+                compiler.args(["--crate-name", TARGET, "--extern", &library]);
+                compiler
+            }
+            None => self.call.replay(&self.compiler, &[]),
+        };
+        compiler.args(["--test", "--cap-lints=warn", "-Cdebuginfo=0", "-o"]);
+        let mut compiled = compile(
+            compiler
+                .arg(self.binary())
+                .arg(self.copy.copy_of(&self.root)),
+        )?;
+        for (file, _) in compiled.complaints.iter_mut().flat_map(|it| &mut it.places) {
+            *file = self.copy.source_of(file).unwrap_or_default();
+        }
+        Ok(compiled)
+    }
+
+    fn command(&self) -> Command {
+        let mut command = self.tools.confinement.command(&self.binary());
+        command
+            .current_dir(self.unit.folder())
+            .env("RUST_BACKTRACE", "0");
+        command.args([
+            "--test-threads=1",
+            "--color=never",
+            "--exact",
+            "--include-ignored",
+        ]);
+        // Shuffling is unstable in the test harness.
+        command
+            .env("RUSTC_BOOTSTRAP", "1")
+            .arg("-Zunstable-options");
+        command
+    }
+
+    /// Whether a test that was taken to hang is only slow.
+    pub fn returns(&self, name: &str) -> Result<bool> {
+        let output = output_within(self.command().arg(name), HANG_LIMIT, |_| 0)?;
+        Ok(results(&output) == [(name, true)])
+    }
+
+    /// Those of the named tests that fail in any order, each with what it printed.
+    pub fn failures(&self, names: &[String]) -> Result<BTreeMap<String, String>> {
+        let mut failures = BTreeMap::new();
+        for seed in 0..RUNS {
+            let all = names.iter().map(String::as_str);
+            let mut pending: BTreeSet<&str> =
+                all.filter(|it| !failures.contains_key(*it)).collect();
+            // A test may end the process, and then the rest are run in another.
+            while !pending.is_empty() {
+                let mut command = self.command();
+                command.arg(format!("--shuffle-seed={seed}")).args(&pending);
+                let output = output_within(&mut command, TIME_LIMIT, |it| results(it).len())?;
+                let results = results(&output);
+                // A test that is behind a `cfg` is not in the binary.
+                if results.is_empty() && output.contains("running 0 tests") {
+                    break;
+                }
+                ensure!(
+                    results.iter().any(|(name, _)| pending.contains(name)),
+                    "the tests cannot be run: {}",
+                    self.tools.secrets.redact(&output)
+                );
+                for (name, has_passed) in results {
+                    if pending.remove(name) && !has_passed {
+                        let said = self.tools.secrets.redact(printed(&output, name));
+                        failures.insert(name.to_owned(), said);
+                    }
+                }
+            }
+        }
+        Ok(failures)
+    }
+}
+
+fn printed<'a>(output: &'a str, test: &str) -> &'a str {
+    match output.split_once(&format!("---- {test} stdout ----\n")) {
+        Some((_, rest)) => rest.split("\n\n").next().unwrap_or(rest).trim(),
+        None => "it did not finish",
+    }
+}
+
+/// Each test that the harness started, and whether it passed. One that ended the process did not.
+fn results(output: &str) -> Vec<(&str, bool)> {
+    let has_passed = |rest: &str| {
+        let is_ok = |line: &str| line.ends_with("ok") && !line.contains("FAILED");
+        rest.lines().any(is_ok) && !rest.trim_start().starts_with("FAILED")
+    };
+    let started = output
+        .split("\ntest ")
+        .skip(1)
+        .filter_map(|part| part.split_once(" ..."));
+    started
+        .map(|(name, rest)| (name.trim_end_matches(" - should panic"), has_passed(rest)))
+        .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_test_that_ends_the_process_counts_as_failed() {
+        let output =
+            "\nrunning 3 tests\ntest a - should panic ... ok\ntest b ... FAILED\ntest c ... ";
+        assert_eq!(results(output), [("a", true), ("b", false), ("c", false)]);
+    }
+}

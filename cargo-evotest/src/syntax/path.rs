@@ -1,0 +1,153 @@
+//! Names: of items, of their members, and of types.
+
+/// Something that has a name. The file that code goes into decides how to spell it.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Item {
+    /// It needs no import: a primitive, a constant argument, or a name of the prelude.
+    Plain(String),
+    /// By its whole path, which starts with `crate` for the crate under test.
+    Imported(String),
+    /// It is defined beside the code that uses it.
+    Helper(String),
+}
+
+/// A method, or what follows a `::`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Segment {
+    pub name: String,
+    pub arguments: Vec<Type>,
+    /// The trait that must be in scope for the name to be found.
+    pub of_trait: Option<Item>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Start {
+    Item(Item, Vec<Type>),
+    /// `<T>`, or `<T as Trait>`.
+    Qualified(Type, Option<Type>),
+}
+
+/// A path in an expression or a pattern.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Path {
+    pub start: Start,
+    pub members: Vec<Segment>,
+    /// Its type arguments are needed only where inference would not find them.
+    pub has_hints: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Type {
+    Named(Item, Vec<Type>),
+    /// A reference or a pointer: what stands before the target, and the target.
+    Pointer(&'static str, Box<Type>),
+    Slice(Box<Type>),
+    /// The item and the length.
+    Array(Box<Type>, Box<Type>),
+    Tuple(Vec<Type>),
+    /// `fn` or one of the `Fn` traits, its inputs, and its output.
+    Function(String, Vec<Type>, Option<Box<Type>>),
+    Dyn(Vec<Type>),
+    /// `Name = T`, among a trait's arguments.
+    Binding(String, Box<Type>),
+    Inferred,
+    /// A test has no name for it. The harness keeps its values as this.
+    Unnamed(Box<Type>),
+}
+
+impl Item {
+    pub fn plain(name: &str) -> Self {
+        Self::Plain(name.to_owned())
+    }
+
+    pub fn imported(path: &str) -> Self {
+        Self::Imported(path.to_owned())
+    }
+
+    /// Its last segment.
+    pub fn name(&self) -> &str {
+        let (Self::Plain(path) | Self::Imported(path) | Self::Helper(path)) = self;
+        path.rsplit("::").next().unwrap_or(path)
+    }
+}
+
+impl From<&str> for Segment {
+    fn from(name: &str) -> Self {
+        Self {
+            name: name.to_owned(),
+            arguments: Vec::new(),
+            of_trait: None,
+        }
+    }
+}
+
+impl From<Start> for Path {
+    fn from(start: Start) -> Self {
+        Self {
+            start,
+            members: Vec::new(),
+            has_hints: false,
+        }
+    }
+}
+
+impl From<Item> for Path {
+    fn from(item: Item) -> Self {
+        Start::Item(item, Vec::new()).into()
+    }
+}
+
+impl Path {
+    pub fn plain(name: &str) -> Self {
+        Item::plain(name).into()
+    }
+
+    pub fn member(&self, member: impl Into<Segment>) -> Self {
+        let mut path = self.clone();
+        path.members.push(member.into());
+        path
+    }
+
+    /// The same path, with its type arguments left to inference where that can find them.
+    pub fn hinted(self) -> Self {
+        Self {
+            has_hints: true,
+            ..self
+        }
+    }
+
+    pub fn without_arguments(&self) -> Self {
+        let mut path = self.clone();
+        if let Start::Item(_, arguments) = &mut path.start {
+            arguments.clear();
+        }
+        for member in &mut path.members {
+            member.arguments.clear();
+        }
+        path.has_hints = false;
+        path
+    }
+}
+
+impl Type {
+    pub fn plain(name: &str) -> Self {
+        Self::Named(Item::plain(name), Vec::new())
+    }
+
+    pub fn shared(self) -> Self {
+        Self::Pointer("&", Box::new(self))
+    }
+
+    pub fn unnamed(self) -> Self {
+        Self::Unnamed(Box::new(self))
+    }
+
+    /// Whether a `+` after it would be read as a part of it.
+    pub(super) fn is_open_ended(&self) -> bool {
+        match self {
+            Self::Dyn(_) | Self::Function(..) => true,
+            Self::Pointer(_, target) | Self::Unnamed(target) => target.is_open_ended(),
+            _ => false,
+        }
+    }
+}
