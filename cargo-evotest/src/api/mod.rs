@@ -151,12 +151,10 @@ pub struct Function {
     pub is_hidden: bool,
     pub is_derived: bool,
     /// Also if its block or its module is.
-    #[allow(dead_code)]
     pub is_deprecated: bool,
     pub documents_panics: bool,
     pub mentions_static: bool,
     /// Its doc comment, as the user wrote it.
-    #[allow(dead_code)]
     pub docs: String,
 }
 
@@ -178,7 +176,6 @@ pub struct TypeDefinition {
     /// The types of all its fields, also of those that a test cannot name.
     pub field_types: Vec<Ty>,
     /// Its doc comment, as the user wrote it.
-    #[allow(dead_code)]
     pub docs: String,
 }
 

@@ -13,7 +13,7 @@ use std::ops::Index;
 use crate::api::Home;
 use crate::syntax::Definition;
 pub use cost::UNREACHABLE;
-pub use op::{Boxing, Kind, Op, Param, View};
+pub use op::{Boxing, Kind, Op, Param, SHUNNED, View};
 pub use types::{Form, ListKind, Pass, Reader, Shape, Source, Type, Typing};
 
 /// The harness reads a value back to this depth.

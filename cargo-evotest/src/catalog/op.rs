@@ -4,6 +4,9 @@ use super::{TypeId, UNREACHABLE};
 use crate::api::{FunctionId, Home};
 use crate::syntax::{self, Expr};
 
+/// The oddness of a deprecated or hidden function, which only its own tests should call.
+pub const SHUNNED: u32 = 100;
+
 pub struct Op {
     /// In snake case, after the name of its type if it has one.
     pub name: String,
@@ -26,6 +29,8 @@ pub struct Op {
     pub wants_static: bool,
     /// The compiler's reason, if the harness would not build with it.
     pub withdrawn: Option<String>,
+    /// How odd it looks in a test that is not about it. `Type::new()` has about 2.
+    pub oddness: u32,
     /// The size of the least code that calls it.
     pub cost: u32,
 }

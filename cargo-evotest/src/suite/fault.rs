@@ -8,7 +8,7 @@ use evotest_runtime::protocol::{Ending, Report};
 
 use super::runner::{Runner, isolated_batch, reaches_all, values_batch};
 use super::shrink::{Job, shrink};
-use super::{Purpose, Test, states};
+use super::{Purpose, Test, idiom, states};
 use crate::findings::{Judge, Verdict};
 use crate::goals::coverage::{Coverage, Footprint};
 use crate::program::{Program, Value};
@@ -154,7 +154,8 @@ fn simplest(
     if fault.ending == Ending::TimedOut {
         return Ok(program);
     }
-    shrink(runner, program, &[], job)
+    let program = shrink(runner, program, &[], job)?;
+    idiom::rebuild(runner, program, &[], job)
 }
 
 /// The test of a program, if it ends as `like` did on every run.

@@ -3,6 +3,7 @@
 pub mod check;
 mod direct;
 mod fault;
+mod idiom;
 pub mod minimize;
 mod observe;
 mod passing;

@@ -7,7 +7,7 @@ use evotest_runtime::protocol::{Path, Report};
 
 use super::runner::{Runner, reaches_all};
 use super::test::subject_of;
-use super::{Suite, Test, direct, observe, shrink, stability, states};
+use super::{Suite, Test, direct, idiom, observe, shrink, stability, states};
 use crate::catalog::OpId;
 use crate::goals::coverage::{Coverage, Footprint};
 use crate::goals::{BodyId, PointId, PointKind};
@@ -210,6 +210,7 @@ fn make_test(
         .iter()
         .partition(|&&point| problem.goals.is_mutant(point));
     let program = shrink::shrink(runner, program.clone(), &mutants, &keeps_goals)?;
+    let program = idiom::rebuild(runner, program, &news.points, &keeps_goals)?;
     let subject = subject_of(problem, &program, &news.points);
     let (program, subject) =
         states::with_state_checks(problem, &program, subject, false).unwrap_or((program, subject));

@@ -80,6 +80,7 @@ impl Lowering<'_> {
                 boxing,
                 function: Some(id),
                 is_target: choice.part == Part::Target,
+                oddness: self.oddness[&id],
                 wants_static: function.mentions_static,
                 ..op
             });
@@ -181,6 +182,7 @@ impl Lowering<'_> {
             view: call.view,
             wants_static: false,
             withdrawn: None,
+            oddness: 0,
             cost: 0,
         })
     }

@@ -5,6 +5,7 @@ mod closures;
 mod helpers;
 mod idioms;
 mod library;
+mod oddness;
 mod plumbing;
 mod spell;
 mod stand_in;
@@ -40,6 +41,7 @@ struct Lowering<'a> {
     ids: BTreeMap<Ty, TypeId>,
     /// The home of each importable path.
     homes: BTreeMap<&'a str, &'a Home>,
+    oddness: BTreeMap<FunctionId, u32>,
     done: BTreeSet<(FunctionId, Substitution)>,
     obstacles: BTreeMap<FunctionId, String>,
 }
@@ -59,6 +61,7 @@ pub fn lower(api: &Api, choices: &[Choice], reads_format_flags: bool) -> Lowered
         },
         ids: BTreeMap::new(),
         homes: imports.map(|it| (it.path.as_str(), &it.home)).collect(),
+        oddness: oddness::of_functions(api),
         done: BTreeSet::new(),
         obstacles: BTreeMap::new(),
     };

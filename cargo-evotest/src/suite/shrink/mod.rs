@@ -26,6 +26,7 @@ use crate::catalog::Catalog;
 use crate::executor::FUEL;
 use crate::goals::PointId;
 use crate::program::Program;
+pub use statements::fewer_statements;
 
 /// The most cases that are spent on one program, so that no test holds up the suite.
 const CASE_LIMIT: usize = 2500;
@@ -49,7 +50,8 @@ const FUEL_MARGIN: u64 = 2;
 /// Whether a program, given the report of its run, is still worth keeping.
 pub type Job<'a> = &'a dyn Fn(&Program, &Report) -> bool;
 
-struct Shrinker<'a> {
+/// Holds a program, and trades it for candidates that do the same job.
+pub struct Shrinker<'a> {
     runner: &'a Runner<'a>,
     catalog: &'a Catalog,
     job: Job<'a>,
@@ -71,26 +73,12 @@ pub fn shrink(
     mutants: &[PointId],
     job: Job<'_>,
 ) -> Result<Program> {
-    let first = runner.trace_one(&program, mutants)?;
-    let Some(first) = first.filter(|report| job(&program, report)) else {
+    let Some(mut shrinker) = Shrinker::start(runner, &program, mutants, job)? else {
         return Ok(program);
     };
-    let varies = runner.may_vary(&program, &first);
-    let fuel_with_mutants = first.fuel.max(1) * (1 + mutants.len() as u64);
-    let mut shrinker = Shrinker {
-        runner,
-        catalog: &runner.problem.catalog,
-        job,
-        mutants,
-        program,
-        may_vary: false,
-        fuel_per_case: FUEL.max(first.fuel * FUEL_MARGIN),
-        batch_length: BATCH_FUEL.div_ceil(fuel_with_mutants) as usize,
-        cases_spent: 0,
-        fuel_spent: 0,
-    };
-    if varies && !shrinker.make_steady()? {
-        shrinker.may_vary = true;
+    if shrinker.may_vary {
+        shrinker.may_vary = false;
+        shrinker.may_vary = !shrinker.make_steady()?;
     }
     loop {
         let before = shrinker.program.clone();
@@ -104,7 +92,37 @@ pub fn shrink(
     }
 }
 
-impl Shrinker<'_> {
+impl<'a> Shrinker<'a> {
+    /// `None` if the program does not do the job.
+    pub fn start(
+        runner: &'a Runner<'a>,
+        program: &Program,
+        mutants: &'a [PointId],
+        job: Job<'a>,
+    ) -> Result<Option<Self>> {
+        let first = runner.trace_one(program, mutants)?;
+        let Some(first) = first.filter(|report| job(program, report)) else {
+            return Ok(None);
+        };
+        let fuel_with_mutants = first.fuel.max(1) * (1 + mutants.len() as u64);
+        Ok(Some(Self {
+            runner,
+            catalog: &runner.problem.catalog,
+            job,
+            mutants,
+            program: program.clone(),
+            may_vary: runner.may_vary(program, &first),
+            fuel_per_case: FUEL.max(first.fuel * FUEL_MARGIN),
+            batch_length: BATCH_FUEL.div_ceil(fuel_with_mutants) as usize,
+            cases_spent: 0,
+            fuel_spent: 0,
+        }))
+    }
+
+    pub fn program(&self) -> &Program {
+        &self.program
+    }
+
     /// Tries to do the job with no clock and no random object. False if it cannot.
     fn make_steady(&mut self) -> Result<bool> {
         let program = self.program.clone();
@@ -139,7 +157,7 @@ impl Shrinker<'_> {
     }
 
     /// Takes the first candidate that does the job. False if there is none.
-    fn adopt_first(&mut self, candidates: impl IntoIterator<Item = Program>) -> Result<bool> {
+    pub fn adopt_first(&mut self, candidates: impl IntoIterator<Item = Program>) -> Result<bool> {
         let catalog = self.catalog;
         let mut candidates = candidates
             .into_iter()

@@ -49,8 +49,8 @@ fn only(catalog: &Catalog, program: &Program, chosen: Slots) -> Program {
     draft.finish()
 }
 
-/// What might be used in place of a slot: an earlier one of its type, or the literal that it was
-/// given.
+/// What might be used in place of a slot: an earlier one of its type, the object that it was made
+/// from, or the literal that it was given.
 fn stand_ins(catalog: &Catalog, program: &Program, slot: usize) -> Vec<Value> {
     let statement = &program.statements[slot];
     let op = &catalog[statement.op];
@@ -61,6 +61,8 @@ fn stand_ins(catalog: &Catalog, program: &Program, slot: usize) -> Vec<Value> {
         .collect();
     if op.kind == Kind::Let {
         stand_ins.extend(statement.args.first().cloned());
+    } else {
+        stand_ins.extend(members(statement.slots()).map(Value::Slot));
     }
     stand_ins
 }

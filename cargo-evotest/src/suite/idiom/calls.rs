@@ -1,0 +1,117 @@
+//! Proposes other calls in place of single statements.
+
+use super::arguments::{Ingredients, converted};
+use super::edit::Edit;
+use super::score::gives_back_receiver;
+use crate::catalog::{Catalog, Kind, Op, OpId, Pass, SHUNNED};
+use crate::program::draft::Draft;
+use crate::program::{Program, Statement, Value, members};
+
+/// How many other mutators are tried in place of one, the plainest first.
+const MUTATOR_LIMIT: usize = 4;
+
+/// The program with a plainer mutator, a real type for a stand-in, or a function that is not
+/// deprecated.
+pub fn replaced(catalog: &Catalog, program: &Program, subject: usize) -> Vec<Program> {
+    let mut candidates = Vec::new();
+    for (index, statement) in program.statements.iter().enumerate() {
+        let own = &catalog[statement.op];
+        let mut others = Vec::new();
+        if has_stand_in(catalog, own) {
+            let instances = instances(catalog, own);
+            others.extend(instances.filter(|&op| !has_stand_in(catalog, &catalog[op])));
+        }
+        if own.oddness >= SHUNNED {
+            others.extend(&catalog[own.result].producers);
+        }
+        if index != subject && program.kept >> index & 1 == 0 {
+            others.extend(plainer_mutators(catalog, program, index));
+        }
+        let mut ingredients = Ingredients::new(catalog, program);
+        ingredients.add_arguments(index, None);
+        for op in others {
+            for args in ingredients.argument_lists(&catalog[op], &[]) {
+                let mut edit = Edit::of(catalog, program);
+                edit.statements[index] = Statement { op, args, drops: 0 };
+                candidates.extend(edit.finish());
+            }
+        }
+    }
+    candidates
+}
+
+fn has_stand_in(catalog: &Catalog, op: &Op) -> bool {
+    op.params.iter().any(|param| catalog[param.ty].is_stand_in)
+}
+
+/// The operations that differ from `op` only in their types, and `op` itself.
+fn instances<'a>(catalog: &'a Catalog, op: &'a Op) -> impl Iterator<Item = OpId> + 'a {
+    catalog.op_ids().filter(move |&id| {
+        let other = &catalog[id];
+        other.function == op.function
+            && other.kind == op.kind
+            && other.name == op.name
+            && other.params.len() == op.params.len()
+            && other.is_usable()
+            // A flag of a format makes another call of the same function.
+            && (!op.call.is_macro("format") || other.call == op.call)
+            && other.view == op.view
+    })
+}
+
+/// The methods that change the same object as a statement does, and are less odd.
+fn plainer_mutators(catalog: &Catalog, program: &Program, index: usize) -> Vec<OpId> {
+    let Some(object) = members(program.changed_by(catalog, index)).next() else {
+        return Vec::new();
+    };
+    let ty = catalog[program.statements[object].op].result;
+    let to_beat = catalog[program.statements[index].op].oddness;
+    let mut mutators = Vec::new();
+    for &(id, position) in &catalog[ty].consumers {
+        let op = &catalog[id];
+        let source = catalog[op.params[position].ty].source(ty);
+        let changes_it = position == 0 && source.is_some_and(|it| it.pass == Pass::Mutable);
+        if changes_it && op.function.is_some() && op.oddness < to_beat {
+            mutators.push(id);
+        }
+    }
+    mutators.sort_by_key(|&op| catalog[op].oddness);
+    mutators.truncate(MUTATOR_LIMIT);
+    mutators
+}
+
+/// The program with a builder itself in place of the reference that one of its steps gave back.
+pub fn unchained(catalog: &Catalog, program: &Program) -> Vec<Program> {
+    let unchain = |slot: usize| {
+        let statement = &program.statements[slot];
+        let &Value::Slot(builder) = statement.args.first()? else {
+            return None;
+        };
+        if !gives_back_receiver(catalog, &catalog[statement.op]) {
+            return None;
+        }
+        let mut edit = Edit::of(catalog, program);
+        edit.redirect(slot, builder);
+        edit.finish()
+    };
+    members(program.kept).filter_map(unchain).collect()
+}
+
+/// The program with the first instance of each generic function that takes its arguments.
+pub fn with_first_instances(catalog: &Catalog, program: &Program) -> Option<Program> {
+    let mut draft = Draft::new(catalog);
+    for statement in &program.statements {
+        let own = &catalog[statement.op];
+        if own.kind == Kind::Let {
+            draft.push(statement.op, statement.args.clone())?;
+            continue;
+        }
+        instances(catalog, own).find_map(|op| {
+            let types = own.params.iter().zip(&catalog[op].params);
+            let args = statement.args.iter().zip(types);
+            let args = args.map(|(arg, (from, to))| converted(catalog, arg, from.ty, to.ty));
+            draft.push(op, args.collect::<Option<_>>()?)
+        })?;
+    }
+    Some(draft.finish())
+}

@@ -1,0 +1,101 @@
+//! Rebuilds the objects of a shrunk program as the crate's users would build them.
+//!
+//! The shrinker finds the least program, and this the one that reads best, by [`score`]. The score
+//! does not depend on the test, so the tests of one function come to have one shape and fold into a
+//! table.
+
+mod arguments;
+mod calls;
+mod edit;
+mod objects;
+mod score;
+#[cfg(test)]
+mod tests;
+
+use anyhow::Result;
+
+use super::runner::Runner;
+use super::shrink::{Job, Shrinker, fewer_statements};
+use super::test::subject_of;
+use crate::catalog::SHUNNED;
+use crate::goals::PointId;
+use crate::program::Program;
+use score::score;
+
+/// The most changes that are made to one program. It has few objects, and each takes one or two.
+const ROUND_LIMIT: usize = 10;
+
+/// The most candidates that are run for one program.
+const CANDIDATE_LIMIT: usize = 240;
+
+/// The same for one change, so that one object that cannot be rebuilt leaves some for the others.
+const CANDIDATES_PER_ROUND: usize = 72;
+
+/// `goals` are those that the job asks about. The program stays a test of the same function.
+pub fn rebuild(
+    runner: &Runner<'_>,
+    program: Program,
+    goals: &[PointId],
+    job: Job<'_>,
+) -> Result<Program> {
+    let problem = runner.problem;
+    let mut mutants = goals.to_vec();
+    mutants.retain(|&goal| problem.goals.is_mutant(goal));
+    let mut tried = Vec::new();
+    let mut untried = candidates(runner, &program, goals, &tried)?;
+    if untried.is_empty() {
+        return Ok(program);
+    }
+    let Some(mut shrinker) = Shrinker::start(runner, &program, &mutants, job)? else {
+        return Ok(program);
+    };
+    for _ in 0..ROUND_LIMIT {
+        untried.truncate(CANDIDATES_PER_ROUND.min(CANDIDATE_LIMIT - tried.len()));
+        if untried.is_empty() {
+            break;
+        }
+        if shrinker.adopt_first(untried.iter().cloned())? {
+            let adopted = untried.iter().position(|it| it == shrinker.program());
+            untried.truncate(adopted.unwrap_or(0));
+        }
+        tried.append(&mut untried);
+        untried = candidates(runner, shrinker.program(), goals, &tried)?;
+    }
+    Ok(shrinker.program().clone())
+}
+
+/// The programs that differ by one change and read better, the best first.
+fn candidates(
+    runner: &Runner<'_>,
+    program: &Program,
+    goals: &[PointId],
+    tried: &[Program],
+) -> Result<Vec<Program>> {
+    let problem = runner.problem;
+    let catalog = &problem.catalog;
+    let subject = subject_of(problem, program, goals);
+    let mut all = objects::rebuilt(runner, program, subject)?;
+    all.extend(objects::with_twins(catalog, program));
+    all.extend(objects::with_roomy_buffers(catalog, program));
+    all.extend(calls::replaced(catalog, program, subject));
+    all.extend(calls::unchained(catalog, program));
+    all.extend(calls::with_first_instances(catalog, program));
+    all.extend(fewer_statements(catalog, program));
+
+    let tested = &catalog[program.statements[subject].op];
+    let keeps_subject = |candidate: &Program| {
+        let statement = candidate
+            .statements
+            .get(subject_of(problem, candidate, goals));
+        statement.is_some_and(|it| catalog[it.op].function == tested.function)
+    };
+    let to_beat = score(catalog, program);
+    all.retain(|candidate| {
+        score(catalog, candidate) < to_beat
+            && (tested.oddness >= SHUNNED || keeps_subject(candidate))
+            && !tried.contains(candidate)
+    });
+    all.sort_by_cached_key(|candidate| score(catalog, candidate));
+    all.dedup();
+    Ok(all)
+}

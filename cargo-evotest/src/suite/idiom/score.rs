@@ -1,0 +1,134 @@
+//! How badly a program reads, on the scale of [`Op::oddness`].
+
+use crate::catalog::{Catalog, Form, Kind, ListKind, Op, Pass, Shape, TypeId};
+use crate::program::{Program, Statement, Value, members};
+use crate::syntax::Head;
+
+/// What any call costs, beside its oddness.
+const CALL: u32 = 2;
+/// A `let` or an `unwrap`.
+const PLUMBING: u32 = 1;
+/// A look at a field or a collected iterator is no way to make an object.
+const BORROWED_PART: u32 = 8;
+/// A struct literal costs this, and [`FIELD`] for each field, so that a constructor beats it.
+const STRUCT_LITERAL: u32 = 4;
+const FIELD: u32 = 2;
+/// More than it takes to build a second object, since `a == a` would pass with `other` ignored.
+const SAME_OBJECT_TWICE: u32 = 30;
+/// More than it takes to build a real object, since a stand-in has to be defined and then read.
+const STAND_IN: u32 = 30;
+/// Enough to choose between two programs that are otherwise alike.
+const BLEMISH: u32 = 1;
+
+/// The items of a buffer that the callee fills: room to spare, and written `[item; length]`.
+pub const BUFFER_LENGTH: usize = 8;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Score {
+    oddness: u32,
+    /// Of two ways that read as well, every test takes the one that is declared first.
+    order: u32,
+}
+
+pub fn score(catalog: &Catalog, program: &Program) -> Score {
+    let mut oddness = 0;
+    let mut order = 0;
+    for (slot, statement) in program.statements.iter().enumerate() {
+        let op = &catalog[statement.op];
+        order += statement.op.0;
+        oddness += of_op(catalog, op);
+        if repeated_object(catalog, program, statement).is_some() {
+            oddness += SAME_OBJECT_TWICE;
+        }
+        if program.kept >> slot & 1 == 1 && gives_back_receiver(catalog, op) {
+            oddness += BLEMISH;
+        }
+    }
+    for (ty, value) in program.nodes(catalog) {
+        oddness += of_literal(catalog, ty, value);
+    }
+    oddness += BLEMISH * cramped_buffers(catalog, program).len() as u32;
+    Score { oddness, order }
+}
+
+fn of_op(catalog: &Catalog, op: &Op) -> u32 {
+    let has_stand_in = op.params.iter().any(|it| catalog[it.ty].is_stand_in);
+    let own = match op.kind {
+        Kind::Let | Kind::Unwrap => PLUMBING,
+        _ if op.function.is_none() && !catalog[op.result].is_unit() => BORROWED_PART,
+        _ => CALL + op.oddness,
+    };
+    if has_stand_in { own + STAND_IN } else { own }
+}
+
+/// That of a value without its parts.
+pub fn of_literal(catalog: &Catalog, ty: TypeId, value: &Value) -> u32 {
+    let Value::Form(index, fields) = value else {
+        return 0;
+    };
+    let form = &catalog[ty].forms()[*index as usize];
+    if catalog[ty].is_custom && is_long_literal(form) {
+        STRUCT_LITERAL + FIELD * fields.len() as u32
+    } else {
+        0
+    }
+}
+
+/// Whether it spells out a struct. A variant and a newtype read as constructors do.
+fn is_long_literal(form: &Form) -> bool {
+    let has_names = matches!(form.literal.head, Head::Struct { .. });
+    form.name.is_empty() && (has_names || form.fields.len() > 1)
+}
+
+/// Whether it is a step of a builder that works in place.
+pub fn gives_back_receiver(catalog: &Catalog, op: &Op) -> bool {
+    op.kind == Kind::Call
+        && catalog[op.result].is_reference()
+        && op.params.first().is_some_and(|it| it.ty == op.result)
+}
+
+/// The position of an argument that is an object which the call has been given already.
+pub fn repeated_object(
+    catalog: &Catalog,
+    program: &Program,
+    statement: &Statement,
+) -> Option<usize> {
+    let args = &statement.args;
+    (1..args.len()).find(|&position| match args[position] {
+        Value::Slot(slot) => {
+            let ty = catalog[program.statements[slot].op].result;
+            catalog[ty].is_custom && args[..position].contains(&args[position])
+        }
+        _ => false,
+    })
+}
+
+/// The literal lists of objects that are lent as `&mut [T]` and are not of the usual length, each
+/// with the type of its items.
+pub fn cramped_buffers(catalog: &Catalog, program: &Program) -> Vec<(usize, TypeId)> {
+    let nodes = program.nodes(catalog);
+    let cramped = |slot: usize| {
+        let statement = &program.statements[slot];
+        let op = &catalog[statement.op];
+        let Shape::List {
+            item,
+            kind: ListKind::Vec,
+        } = catalog[op.result].shape
+        else {
+            return None;
+        };
+        let is_lent = |&(ty, value): &(TypeId, &Value)| {
+            let source = catalog[ty].source(op.result);
+            *value == Value::Slot(slot)
+                && source.is_some_and(|it| it.pass == Pass::Mutable)
+                && !catalog[ty].ty.args[0].is_sized()
+        };
+        let is_cramped = op.kind == Kind::Let
+            && catalog[item].is_custom
+            && catalog[item].is_copy
+            && statement.args[0].children().len() != BUFFER_LENGTH
+            && nodes.iter().any(is_lent);
+        is_cramped.then_some((slot, item))
+    };
+    members(program.kept).filter_map(cramped).collect()
+}

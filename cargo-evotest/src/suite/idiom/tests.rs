@@ -1,0 +1,128 @@
+//! Tests of what a program is rebuilt into.
+
+use evotest_runtime::protocol::Observed;
+
+use super::rebuild;
+use crate::executor::fake::{FakeExecutor, returning};
+use crate::program::Value::{Form, Int, Slot, Text};
+use crate::program::generate::Pool;
+use crate::program::samples::program_of;
+use crate::program::{Program, Value};
+use crate::search::Problem;
+use crate::suite::runner::Runner;
+
+type Calls<'a> = &'a [(&'a str, &'a [Value])];
+
+/// What every object prints.
+const PRINTED: &str = "3:4";
+
+const POINT: &str = "
+    pub struct Point { pub x: u8, pub y: u8 }
+    impl Point { pub fn new(y: u8, x: u8) -> Self { todo!() } }
+    pub fn norm(point: &Point) -> u8 { 0 }
+    pub fn distance(from: &Point, to: &Point) -> u8 { 0 }";
+
+fn problem_of(source: &str) -> Problem {
+    Problem::of_source(source, Vec::new(), &[])
+}
+
+fn rebuilt(problem: &Problem, calls: Calls<'_>, job: impl Fn(&Program) -> bool) -> Program {
+    let catalog = &problem.catalog;
+    let executor = FakeExecutor::new(catalog, |program, _| {
+        returning(program.statements.iter().map(|statement| {
+            if catalog[statement.op].name.ends_with("display") {
+                Observed::Form(0, vec![Observed::Text(PRINTED.into())])
+            } else {
+                Observed::Opaque
+            }
+        }))
+    });
+    let pool = Pool::default();
+    let runner = Runner::new(problem, &executor, &pool, Vec::new());
+    let program = program_of(catalog, calls);
+    rebuild(&runner, program, &[], &|program, _| job(program)).unwrap()
+}
+
+fn borrowed_point() -> Value {
+    Form(0, vec![Form(0, vec![Int(3), Int(4)])])
+}
+
+#[test]
+fn a_constructor_takes_the_fields_of_a_literal_by_name() {
+    let problem = problem_of(POINT);
+    let expected: Calls<'_> = &[("point_new", &[Int(4), Int(3)]), ("norm", &[Slot(0)])];
+    assert_eq!(
+        rebuilt(&problem, &[("norm", &[borrowed_point()])], |_| true),
+        program_of(&problem.catalog, expected)
+    );
+}
+
+#[test]
+fn a_literal_stays_if_nothing_else_does_the_job() {
+    let problem = problem_of(POINT);
+    let calls: Calls<'_> = &[("norm", &[borrowed_point()])];
+    assert_eq!(
+        rebuilt(&problem, calls, |program| program.len() == 1),
+        program_of(&problem.catalog, calls)
+    );
+}
+
+#[test]
+fn an_object_is_parsed_from_what_it_prints() {
+    let problem = problem_of(&format!(
+        "{POINT}
+        impl Point {{ pub fn parse(text: &str) -> Option<Self> {{ None }} }}
+        impl std::fmt::Display for Point {{
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {{ Ok(()) }}
+        }}"
+    ));
+    let program = rebuilt(&problem, &[("norm", &[borrowed_point()])], |_| true);
+    let first = &program.statements[0];
+    assert_eq!(first.op, problem.catalog.op_named("point_parse"));
+    assert_eq!(first.args, [Text(PRINTED.into())]);
+}
+
+#[test]
+fn a_call_gets_two_objects_rather_than_one_twice() {
+    let problem = problem_of(POINT);
+    let point: (&str, &[Value]) = ("point_new", &[Int(1), Int(2)]);
+    let calls = [point, ("distance", &[Slot(0), Slot(0)])];
+    let expected = [point, point, ("distance", &[Slot(0), Slot(1)])];
+    assert_eq!(
+        rebuilt(&problem, &calls, |_| true),
+        program_of(&problem.catalog, &expected)
+    );
+}
+
+#[test]
+fn set_up_takes_the_plainest_calls() {
+    let problem = problem_of(
+        "pub struct Stack(Vec<u8>);
+        impl Stack {
+            #[deprecated] pub fn empty() -> Self { todo!() }
+            pub fn new() -> Self { todo!() }
+            pub fn try_push(&mut self, item: u8) -> bool { true }
+            pub fn push(&mut self, item: u8) {}
+            pub fn pop(&mut self) {}
+        }",
+    );
+    let calls = |make, fill| -> [(&str, &[Value]); 3] {
+        [
+            (make, &[]),
+            (fill, &[Slot(0), Int(7)]),
+            ("stack_pop", &[Slot(0)]),
+        ]
+    };
+    let holds_seven = |program: &Program| {
+        let mut statements = program.statements.iter();
+        statements.any(|statement| statement.args.contains(&Int(7)))
+    };
+    assert_eq!(
+        rebuilt(
+            &problem,
+            &calls("stack_empty", "stack_try_push"),
+            holds_seven
+        ),
+        program_of(&problem.catalog, &calls("stack_new", "stack_push"))
+    );
+}
