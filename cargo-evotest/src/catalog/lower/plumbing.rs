@@ -161,11 +161,14 @@ impl Lowering<'_> {
     }
 
     fn add_unwrap(&mut self, ty: &Ty, variant: &str, template: Expr, index: usize) {
-        if ty.args[index] == Ty::unit() {
+        // A `()` shows nothing, but a call that sets a test up is unwrapped all the same.
+        let is_unit = ty.args[index] == Ty::unit();
+        if is_unit && variant != "Ok" {
             return;
         }
         let call = Call::plumbing("unwrap", template, ty, ty.args[index].clone());
-        if let Some(op) = self.plumb(call.of_kind(Kind::Unwrap).showing(View::Whole)) {
+        if let Some(op) = self.plumb(call.of_kind(Kind::Unwrap)) {
+            op.view = (!is_unit).then_some(View::Whole);
             op.payload = Some(Path::plain(variant).call([Expr::variable("it")]));
         }
     }
