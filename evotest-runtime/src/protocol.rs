@@ -195,6 +195,8 @@ wire! {
         pub results: Vec<StatementResult>,
         /// Whether the case read the clock.
         pub is_timed: bool,
+        /// Whether a call under test gave an error, or no value.
+        pub has_failed_call: bool,
         /// The mutants that this case was the first to show to be runaways.
         pub runaways: Vec<u32>,
     }
@@ -254,6 +256,13 @@ wire! {
         pub file: String,
         pub line: u32,
         pub message: String,
+    }
+}
+
+impl Report {
+    /// Whether all its calls gave a value. An error throws away what the branches before it chose.
+    pub fn is_success(&self) -> bool {
+        self.ending.is_clean() && !self.has_failed_call
     }
 }
 

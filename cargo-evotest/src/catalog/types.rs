@@ -164,6 +164,20 @@ impl Type {
         }
     }
 
+    /// Which of two variants stands for a failure: `Err`, or the one without a value, as `None` is.
+    pub fn failure_form(&self) -> Option<usize> {
+        let [first, second] = self.forms() else {
+            return None;
+        };
+        first.pattern.as_ref()?;
+        match (first.fields.len(), second.fields.len()) {
+            _ if self.ty.std_name() == "Result" => Some(1),
+            (0, 1) => Some(0),
+            (1, 0) => Some(1),
+            _ => None,
+        }
+    }
+
     pub fn source(&self, slot: TypeId) -> Option<&Source> {
         self.sources.iter().find(|source| source.ty == slot)
     }

@@ -13,12 +13,16 @@ pub struct Footprint {
     /// Sorted.
     pub points: Vec<PointId>,
     pub paths: Vec<Path>,
+    /// No call of the run failed, so what its branches chose can reach an assertion.
+    pub is_success: bool,
 }
 
 #[derive(Clone)]
 pub struct Coverage<'a> {
     pub goals: &'a Goals,
     points: Vec<bool>,
+    /// The points that a successful run has passed.
+    in_success: Vec<bool>,
     bases: BTreeMap<BodyId, Basis>,
     /// The classes of paths that are met.
     classes: BTreeSet<(BodyId, u64)>,
@@ -35,6 +39,7 @@ impl Footprint {
         Self {
             points,
             paths: report.paths.clone(),
+            is_success: report.is_success(),
         }
     }
 
@@ -58,6 +63,7 @@ impl<'a> Coverage<'a> {
     pub fn new(goals: &'a Goals) -> Self {
         Self {
             points: vec![false; goals.points.len()],
+            in_success: vec![false; goals.points.len()],
             ..Self::of_paths_only(goals)
         }
     }
@@ -66,6 +72,7 @@ impl<'a> Coverage<'a> {
         Self {
             goals,
             points: Vec::new(),
+            in_success: Vec::new(),
             bases: BTreeMap::new(),
             classes: BTreeSet::new(),
             met: 0,
@@ -82,6 +89,12 @@ impl<'a> Coverage<'a> {
 
     pub fn has(&self, point: PointId) -> bool {
         self.points[point]
+    }
+
+    /// Whether a run that passes `point` adds to this. A success is better than a failure.
+    pub fn lacks(&self, point: PointId, is_success: bool) -> bool {
+        !self.has(point)
+            || is_success && !self.in_success[point] && self.goals.is_control_flow(point)
     }
 
     /// How many independent paths of the body were taken.
@@ -114,7 +127,10 @@ impl<'a> Coverage<'a> {
 
     /// The part of `footprint` that is not covered yet.
     pub fn uncovered(&self, footprint: &Footprint) -> Footprint {
-        let points = footprint.points.iter().filter(|&&point| !self.has(point));
+        let points = footprint
+            .points
+            .iter()
+            .filter(|&&point| self.lacks(point, footprint.is_success));
         let paths = footprint
             .paths
             .iter()
@@ -122,6 +138,7 @@ impl<'a> Coverage<'a> {
         Footprint {
             points: points.copied().collect(),
             paths: paths.cloned().collect(),
+            is_success: footprint.is_success,
         }
     }
 
@@ -143,19 +160,23 @@ impl<'a> Coverage<'a> {
         uncovered.points.len() + trial.met
     }
 
-    /// Gives the number of goals that are newly met.
+    /// Gives the number of goals that are newly met, or met in a success for the first time.
     pub fn add(&mut self, footprint: &Footprint) -> usize {
         let before = self.met;
+        let mut improved = 0;
         for &point in &footprint.points {
             if !self.points[point] {
                 self.points[point] = true;
                 self.met += 1;
+            } else if self.lacks(point, footprint.is_success) {
+                improved += 1;
             }
+            self.in_success[point] |= footprint.is_success;
         }
         for path in &footprint.paths {
             self.add_path(path);
         }
-        self.met - before
+        self.met - before + improved
     }
 
     pub fn add_path(&mut self, path: &Path) {

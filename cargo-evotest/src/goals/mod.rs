@@ -160,6 +160,15 @@ impl Goals {
         self.point(point).kind == PointKind::Mutant
     }
 
+    /// Whether a point is an entry or an outcome. Only a successful run is sure to show its effect.
+    pub fn is_control_flow(&self, point: PointId) -> bool {
+        let kind = self.point(point).kind;
+        matches!(
+            kind,
+            PointKind::Entry | PointKind::Branch | PointKind::Value
+        )
+    }
+
     pub fn goal_points(&self) -> impl Iterator<Item = PointId> {
         self.point_ids().filter(|&point| self.is_goal(point))
     }

@@ -7,7 +7,7 @@ use crate::api::Home;
 use crate::api::ty::Head;
 use crate::catalog::{
     Boxing, Catalog, Form, Kind, ListKind, Op, OpId, Pass, Reader, Shape, Source, TypeId,
-    UNREACHABLE,
+    UNREACHABLE, View,
 };
 use crate::syntax::{Expr, FullPaths, Item, Printer, Role, Scope, Type, identifier};
 
@@ -34,6 +34,7 @@ struct Emitter<'a> {
     lines: BTreeMap<Vec<String>, Lines>,
     decoders: BTreeSet<TypeId>,
     observers: BTreeSet<TypeId>,
+    failure_tests: BTreeSet<TypeId>,
     helpers: BTreeSet<String>,
     /// The traits that the code which is being printed needs.
     imports: String,
@@ -46,6 +47,7 @@ pub fn modules(catalog: &Catalog) -> BTreeMap<Vec<String>, Lines> {
         lines: BTreeMap::from([(Vec::new(), Vec::new())]),
         decoders: BTreeSet::new(),
         observers: BTreeSet::new(),
+        failure_tests: BTreeSet::new(),
         helpers: BTreeSet::new(),
         imports: String::new(),
     };
@@ -204,12 +206,63 @@ impl Emitter<'_> {
         };
         let ty = self.type_name(op.result).unwrap_or("_".to_owned());
         let observer = self.observer(op.result);
+        let verdict = self.verdict(op);
         let line = format!(
             "unsafe fn op{}(m: &mut Machine) {{ {leak} let m: *mut Machine = m; {prologue} \
-             (*m).call(); let result: {ty} = {call}; (*m).finish(result, {}, {observer}) }}",
+             (*m).call(); let result: {ty} = {call}; {verdict} \
+             (*m).finish(result, {}, {observer}) }}",
             id.0, op.result.0
         );
         self.add(&op.home, [(Part::Op(id), line)]);
+    }
+
+    /// A statement that tells the recorder if the call failed. A look at a value cannot fail.
+    fn verdict(&mut self, op: &Op) -> String {
+        let is_look = op.view.is_some_and(|view| view != View::Other);
+        if !op.is_target || is_look {
+            return String::new();
+        }
+        match self.failure_test(op.result) {
+            Some(test) => format!("if {test}(&result) {{ rt::record::note_failed_call(); }}"),
+            None => String::new(),
+        }
+    }
+
+    /// The path of a function that tells whether a value is a failure. `None` if none can be.
+    fn failure_test(&mut self, id: TypeId) -> Option<String> {
+        let ty = &self.catalog[id];
+        let failure = ty.failure_form()?;
+        let name = self.type_name(id)?;
+        if self.failure_tests.insert(id) {
+            let head = format!(
+                "pub(crate) fn e{}(v: &({name})) -> bool {{ match v {{",
+                id.0
+            );
+            let mut lines = vec![(Part::Type(id), head)];
+            for (index, form) in ty.forms().iter().enumerate() {
+                if let Some(arm) = self.failure_arm(form, index == failure) {
+                    lines.push((Part::Reader(id, index), arm));
+                }
+            }
+            lines.push((Part::Type(id), "_ => false } }".to_owned()));
+            self.add(&ty.home, lines);
+        }
+        Some(path_in(&ty.home, &format!("e{}", id.0)))
+    }
+
+    /// The other form may hold a failure, as `Ok(None)` does.
+    fn failure_arm(&mut self, form: &Form, is_failure: bool) -> Option<String> {
+        let Some(Reader::Pattern) = form.reader else {
+            return None;
+        };
+        let answer = match form.fields[..] {
+            _ if is_failure => "true".to_owned(),
+            [payload] => format!("{}(f0)", self.failure_test(payload)?),
+            _ => return None,
+        };
+        let binding = |index: usize| Expr::variable(&format!("f{index}"));
+        let pattern = self.print(&form.pattern.as_ref()?.fill(&mut |n, _| binding(n)));
+        Some(format!("{pattern} => {answer},"))
     }
 
     /// An expression that decodes a value. The `&'static ()` makes every elided lifetime static.

@@ -50,6 +50,8 @@ pub struct Archive<'a> {
     pub corpus: Vec<Rc<Program>>,
     /// For each point, some programs that pass it.
     pub reaching: Vec<Vec<Rc<Program>>>,
+    /// For each point, the lightest program that passes it with no failed call.
+    pub succeeding: Vec<Option<Rc<Program>>>,
     /// For each point that is not reached, the least branch distance and who came that close.
     pub nearest: Vec<Option<(f64, Rc<Program>)>>,
     pub panics: Vec<Fault>,
@@ -99,6 +101,7 @@ impl<'a> Archive<'a> {
             entries: Vec::new(),
             corpus: Vec::new(),
             reaching: vec![Vec::new(); points],
+            succeeding: vec![None; points],
             nearest: vec![None; points],
             panics: Vec::new(),
             stops: BTreeMap::new(),
@@ -133,7 +136,9 @@ impl<'a> Archive<'a> {
     pub fn is_plainly_new(&self, report: &Report) -> bool {
         let is_closer = |(point, distance)| self.is_closer(point, distance);
         !report.ending.is_clean()
-            || self.novelty.has_new_counts(&report.hits)
+            || self
+                .novelty
+                .has_new_hits(&report.hits, report.has_failed_call)
             || PointId::near(report).any(is_closer)
     }
 
@@ -152,9 +157,13 @@ impl<'a> Archive<'a> {
             .paths
             .iter()
             .map(|path| (path.body, &path.edges[..], path.signature));
-        let is_new = self
-            .novelty
-            .learn(&report.ending, hits, std::iter::empty(), paths);
+        let is_new = self.novelty.learn(
+            &report.ending,
+            report.has_failed_call,
+            hits,
+            std::iter::empty(),
+            paths,
+        );
         match &report.ending {
             Ending::Returned | Ending::Stuck => self.learn_clean(program, report, is_new),
             Ending::Panicked(_) => {
@@ -256,6 +265,10 @@ impl<'a> Archive<'a> {
             // These dominate nothing, so no search starts from them.
             if matches!(kind, PointKind::Pair | PointKind::Mutant) {
                 continue;
+            }
+            let lightest = &mut self.succeeding[point];
+            if report.is_success() && lightest.as_ref().is_none_or(|old| weight < old.weight()) {
+                *lightest = Some(program.clone());
             }
             let known = &mut self.reaching[point];
             is_first |= known.is_empty();

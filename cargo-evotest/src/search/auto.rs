@@ -13,7 +13,7 @@ use super::archive::{Archive, dequeue};
 use super::population::lighter;
 use super::searcher::{Searcher, Step};
 use super::throttle::has_large_number;
-use super::{climb, de, mutants, operands, pso};
+use super::{climb, de, mutants, operands, pso, splice};
 use crate::catalog::OpId;
 use crate::executor::AMPLE_FUEL;
 use crate::goals::fitness::Objective;
@@ -57,6 +57,8 @@ pub enum Method {
     Solve,
     /// Trying programs against mutants.
     Mutants,
+    /// Moving what takes a branch from a program that fails into one that succeeds.
+    Splice,
     /// Particle swarm optimization.
     Swarm,
     /// Differential evolution.
@@ -71,13 +73,14 @@ struct Account {
 }
 
 /// Mutants and swarms are slow to pay. They start with a charge, and so wait until the easy goals are gone.
-const ACCOUNTS: [Account; 8] = [
+const ACCOUNTS: [Account; 9] = [
     Account::new(Method::Fresh, 15.0, 0.0),
     Account::new(Method::Operands, 20.0, 0.0),
     Account::new(Method::Breed, 30.0, 0.0),
     Account::new(Method::Directed, 35.0, 0.0),
     Account::new(Method::Climb, 10.0, 0.0),
     Account::new(Method::Mutants, 15.0, 2000.0),
+    Account::new(Method::Splice, 8.0, 2000.0),
     Account::new(Method::Swarm, 1.0, 500_000.0),
     Account::new(Method::Differential, 1.0, 1_000_000.0),
 ];
@@ -129,7 +132,10 @@ pub async fn run(searcher: &mut Searcher<'_, '_>) -> Step<()> {
         };
         account.charged += cost as f64 / account.share * rate;
         if let Some(objective) = objective
-            && !matches!(method, Method::Fresh | Method::Breed | Method::Mutants)
+            && !matches!(
+                method,
+                Method::Fresh | Method::Breed | Method::Mutants | Method::Splice
+            )
         {
             *effort.work.entry(key(objective)).or_default() += cost;
         }
@@ -252,6 +258,7 @@ async fn episode(
             return de::pursue(searcher, objective, SWARM_GENERATIONS).await;
         }
         (Method::Mutants, _) => return mutants::try_to_kill(searcher).await,
+        (Method::Splice, _) => return splice::try_to_succeed(searcher).await,
         (Method::Operands, _) => return feed_back_operands(searcher, objective).await,
         (Method::Directed, Some(objective)) => searcher.offspring(objective, size),
         (Method::Fresh, _) => searcher.generate(size),

@@ -21,6 +21,7 @@ mod problem;
 mod pso;
 mod random;
 mod searcher;
+mod splice;
 mod state;
 mod substitute;
 #[cfg(test)]

@@ -6,6 +6,7 @@ use std::time::Instant;
 use super::archive::Archive;
 use super::frontier::Frontier;
 use super::neural::{Filter, Redundancy};
+use super::splice::Splices;
 use super::throttle::Throttle;
 use super::{Algorithm, Problem, Settings};
 use crate::catalog::OpId;
@@ -50,6 +51,7 @@ pub struct State<'p, 'e> {
     /// The constants of each body.
     pub constants: Vec<Dictionary>,
     pub throttle: RefCell<Throttle>,
+    pub splices: RefCell<Splices>,
     pub filter: Option<RefCell<Filter>>,
     /// The cases that were sent off, some of which may still be running.
     pub submitted: Cell<u64>,
@@ -92,6 +94,7 @@ impl<'p, 'e> State<'p, 'e> {
             dictionary: RefCell::new(dictionary),
             constants,
             throttle: RefCell::new(Throttle::new(problem.catalog.ops.len())),
+            splices: RefCell::new(Splices::new(goals, &settings)),
             filter,
             submitted: Cell::new(0),
             idle_batches: Cell::new(0),
@@ -169,6 +172,7 @@ impl<'p, 'e> State<'p, 'e> {
         let is_done = uncalled == 0
             && frontier.objectives.is_empty()
             && frontier.mutants.is_empty()
+            && self.splices.borrow().next(goals, &archive).is_none()
             && (!goals.has(Criterion::AllPaths) || archive.coverage.met == goals.total());
         let branches = (frontier.branches + uncalled).min(PATIENT_BRANCHES) as u64;
         let patience = PATIENCE + PATIENCE_PER_BRANCH * branches;

@@ -77,6 +77,11 @@ pub fn tests(
             Verdict::Excused => continue,
             Verdict::Meant => {
                 goals = coverage.uncovered(&entry.footprint).points;
+                // Another boundary or pair on the way to the same panic would make the same test.
+                goals.retain(|&point| runner.problem.goals.is_control_flow(point));
+                // A panic in the set-up is not the behaviour of a selected function.
+                let last = entry.program.statements.last();
+                is_known |= last.is_none_or(|it| !runner.problem.catalog[it.op].is_target);
                 // Beside the crate's own tests, only new coverage earns a test.
                 is_known |= runner.problem.baseline.is_some();
             }

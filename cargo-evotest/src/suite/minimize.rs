@@ -6,9 +6,13 @@ use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 
 use super::Test;
-use crate::goals::Goals;
 use crate::goals::coverage::{Coverage, Footprint};
+use crate::goals::{Goals, PointId};
+use crate::program::{Program, Value};
 use crate::random::Random;
+
+/// What an empty or zero argument adds to a test's weight, so that an ordinary test outlasts it.
+const DEGENERATE_WEIGHT: usize = 30;
 
 /// The genetic algorithm is small, since each child is repaired and pruned to a local optimum.
 const POPULATION: usize = 20;
@@ -49,7 +53,7 @@ pub fn minimize<'a>(
 ) -> Vec<Test> {
     let mut weighed: Vec<(&Footprint, usize)> = tests
         .iter()
-        .map(|test| (&test.footprint, test.program.weight()))
+        .map(|test| (&test.footprint, weight(test)))
         .collect();
     for footprint in fixed {
         weighed.push((footprint, 0));
@@ -60,6 +64,23 @@ pub fn minimize<'a>(
         .zip(kept)
         .filter_map(|(test, is_kept)| is_kept.then_some(test))
         .collect()
+}
+
+fn weight(test: &Test) -> usize {
+    test.program.weight() + DEGENERATE_WEIGHT * degenerate_arguments(&test.program)
+}
+
+/// How many of its arguments are empty or zero. On those most functions do next to nothing.
+pub(super) fn degenerate_arguments(program: &Program) -> usize {
+    let is_degenerate = |value: &&Value| match value {
+        Value::Int(number) => *number == 0,
+        Value::Float(number) => *number == 0.0,
+        Value::Text(text) => text.is_empty(),
+        Value::List(items) => items.is_empty(),
+        _ => false,
+    };
+    let arguments = program.statements.iter().flat_map(|it| &it.args);
+    arguments.filter(is_degenerate).count()
 }
 
 /// `tests` are footprints, each with the weight of its program. One of no weight is always kept.
@@ -95,12 +116,22 @@ impl Cover<'_> {
     /// Drops each test that the rest make redundant, the heaviest first.
     fn pruned(&self, mut subset: Subset) -> Subset {
         let mut holders = vec![0u32; self.goals.points.len()];
-        for &point in self.kept(&subset).flat_map(|footprint| &footprint.points) {
-            holders[point] += 1;
+        let mut successful_holders = holders.clone();
+        for footprint in self.kept(&subset) {
+            for &point in &footprint.points {
+                holders[point] += 1;
+                successful_holders[point] += u32::from(footprint.is_success);
+            }
         }
         for &index in &self.droppable {
             let own = self.footprints[index];
-            if !subset[index] || own.points.iter().any(|&point| holders[point] == 1) {
+            let is_only_success = |point| {
+                own.is_success
+                    && successful_holders[point] == 1
+                    && self.goals.is_control_flow(point)
+            };
+            let needs_it = |&point: &PointId| holders[point] == 1 || is_only_success(point);
+            if !subset[index] || own.points.iter().any(needs_it) {
                 continue;
             }
             subset[index] = false;
@@ -110,6 +141,7 @@ impl Cover<'_> {
             }
             for &point in &own.points {
                 holders[point] -= 1;
+                successful_holders[point] -= u32::from(own.is_success);
             }
         }
         subset
@@ -186,7 +218,7 @@ mod tests {
     use evotest_runtime::protocol::Path;
 
     use super::*;
-    use crate::goals::{Criterion, PointId};
+    use crate::goals::Criterion;
     use crate::search::testing::{body_of_ifs, goals_of};
 
     const IFS: u32 = 4;
@@ -206,6 +238,7 @@ mod tests {
         Footprint {
             points,
             paths: vec![path],
+            is_success: true,
         }
     }
 
@@ -240,11 +273,25 @@ mod tests {
     }
 
     #[test]
+    fn a_success_is_not_traded_for_a_failure() {
+        let goals = goals_of(vec![body_of_ifs("ifs", 1)], &[Criterion::Branch]);
+        let footprint = |is_success| Footprint {
+            points: vec![PointId(0), PointId(1)],
+            paths: Vec::new(),
+            is_success,
+        };
+        let tests = [(&footprint(false), 1), (&footprint(true), 9)];
+        for minimizer in [Minimizer::Greedy, Minimizer::Ga] {
+            assert_eq!(choose(&goals, &tests, minimizer), [false, true]);
+        }
+    }
+
+    #[test]
     fn greedy_keeps_the_light_tests_and_the_ga_finds_the_fewest() {
         let goals = goals_of(vec![body_of_ifs("ifs", 1)], &[Criterion::Branch]);
         let footprint = |points: &[u32]| Footprint {
             points: points.iter().copied().map(PointId).collect(),
-            paths: Vec::new(),
+            ..Footprint::default()
         };
         let tests = [
             (&footprint(&[0, 1]), 1),

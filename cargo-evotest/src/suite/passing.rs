@@ -5,6 +5,7 @@ use std::collections::{BTreeSet, VecDeque};
 use anyhow::Result;
 use evotest_runtime::protocol::{Path, Report};
 
+use super::minimize::degenerate_arguments;
 use super::runner::{Runner, reaches_all};
 use super::test::subject_of;
 use super::{Suite, Test, direct, idiom, observe, shrink, stability, states};
@@ -48,7 +49,15 @@ pub fn add_tests(suite: &mut Suite, runner: &Runner<'_>, entries: &[Entry]) -> R
 impl Intake<'_> {
     /// Adds a test for what is new in each entry, and gives back the entries that had nothing new.
     fn take_in<'e>(&mut self, mut entries: Vec<&'e Entry>) -> Result<Vec<&'e Entry>> {
-        entries.sort_by_cached_key(|entry| entry.program.weight());
+        // An ordinary call that succeeds claims the main path, and leaves the rest only their own goals.
+        entries.sort_by_cached_key(|entry| {
+            let is_degenerate = degenerate_arguments(&entry.program) > 0;
+            (
+                !entry.footprint.is_success,
+                is_degenerate,
+                entry.program.weight(),
+            )
+        });
         let mut pending = VecDeque::from(entries);
         let mut coverage = self.suite.coverage(self.runner.problem);
         let mut fresh = Vec::new();
@@ -162,6 +171,7 @@ fn behaviours(
         Footprint {
             points: points.collect(),
             paths: paths.collect(),
+            is_success: entry.footprint.is_success,
         }
     };
     take(&|body| incidental.contains(&body));
@@ -192,6 +202,7 @@ fn make_test(
         coverage.gain(&Footprint {
             points: Vec::new(),
             paths: alike.cloned().collect(),
+            is_success: false,
         })
     };
     let gain = path_gain(&news.paths);
@@ -202,6 +213,7 @@ fn make_test(
     let keeps_goals = |program: &Program, report: &Report| {
         report.statement as usize == program.len()
             && report.ending.is_clean()
+            && (report.is_success() || !news.is_success)
             && reaches_all(report, &news.points)
             && (gain == 0 || path_gain(&report.paths) >= gain)
     };

@@ -50,6 +50,7 @@ pub struct Recorder {
     fuel: i64,
     stack_floor: usize,
     last_point: u32,
+    has_failed_call: bool,
     /// Stays set, since the user's code may catch the unwind that stops it.
     stopped: Option<Ending>,
     /// Set for one of the crate's own tests, which is never stopped.
@@ -85,6 +86,7 @@ impl Recorder {
             fuel: 0,
             stack_floor: 0,
             last_point: NO_POINT,
+            has_failed_call: false,
             stopped: None,
             kept_paths: None,
         }
@@ -116,6 +118,7 @@ impl Recorder {
         self.fuel = self.allowance;
         self.stack_floor = stack_address().saturating_sub(STACK_BYTES);
         self.last_point = NO_POINT;
+        self.has_failed_call = false;
         ACTIVE.set(self);
         let ending = case();
         ACTIVE.set(std::ptr::null_mut());
@@ -152,6 +155,7 @@ impl Recorder {
     pub fn is_novel(&mut self, ending: &Ending) -> bool {
         let novel = self.novelty.learn(
             ending,
+            self.has_failed_call,
             self.trace.hits(),
             self.trace.near(),
             self.flow.paths(),
@@ -170,6 +174,7 @@ impl Recorder {
             near: self.trace.near().collect(),
             paths: self.flow.distinct_paths(),
             operands: std::mem::take(&mut self.compared),
+            has_failed_call: self.has_failed_call,
             ..Report::default()
         }
     }
@@ -212,6 +217,11 @@ impl Recorder {
             self.flow.follow(point, &mut self.trace);
         }
     }
+}
+
+/// The harness calls this when a call under test gives an error, or no value.
+pub fn note_failed_call() {
+    with_recorder(|recorder| recorder.has_failed_call = true);
 }
 
 #[inline(always)]

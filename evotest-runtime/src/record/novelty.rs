@@ -26,6 +26,7 @@ pub fn count_class(count: u32) -> u8 {
 #[derive(Clone, Copy)]
 struct Seen {
     count_classes: u8,
+    in_success: bool,
     before_panic: bool,
     nearest: f64,
 }
@@ -67,6 +68,7 @@ impl Novelty {
         });
         let unseen = Seen {
             count_classes: 0,
+            in_success: false,
             before_panic: false,
             nearest: f64::INFINITY,
         };
@@ -85,9 +87,10 @@ impl Novelty {
     }
 
     /// Whether a clean case's hits are new, apart from its pairs.
-    pub fn has_new_counts(&self, hits: &[(u32, u32)]) -> bool {
+    pub fn has_new_hits(&self, hits: &[(u32, u32)], has_failed_call: bool) -> bool {
         let is_new = |&(point, count): &(u32, u32)| {
-            self.points[point as usize].count_classes & count_class(count) == 0
+            let seen = &self.points[point as usize];
+            seen.count_classes & count_class(count) == 0 || !(has_failed_call || seen.in_success)
         };
         hits.iter()
             .filter(|(point, _)| *point < self.first_pair)
@@ -95,11 +98,13 @@ impl Novelty {
     }
 
     /// Takes in one case, and tells whether anything about it was new. Each path is a body, its
-    /// edge counts and its signature. A case that was stopped or killed is always new.
+    /// edge counts and its signature. A case that was stopped or killed is always new, and so is
+    /// the first to pass a point with no failed call.
     #[inline]
     pub fn learn<'a>(
         &mut self,
         ending: &Ending,
+        has_failed_call: bool,
         hits: impl Iterator<Item = (u32, u32)>,
         near: impl Iterator<Item = (u32, f64)>,
         paths: impl Iterator<Item = (u32, &'a [u32], u64)>,
@@ -120,6 +125,8 @@ impl Novelty {
             let seen = &mut self.points[point as usize];
             novel |= seen.count_classes & class == 0;
             seen.count_classes |= class;
+            novel |= !(has_failed_call | seen.in_success);
+            seen.in_success |= !has_failed_call;
         }
         for (point, distance) in near {
             let seen = &mut self.points[point as usize];
