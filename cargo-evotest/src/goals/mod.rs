@@ -135,6 +135,12 @@ impl Goals {
         self.pairs.get(index)?.as_ref()
     }
 
+    /// The pair, if it is of a field that one method defines and another uses.
+    pub fn pair_across_methods(&self, point: PointId) -> Option<&Pair> {
+        self.pair(point)
+            .filter(|pair| pair.definition.body != pair.usage.body)
+    }
+
     /// Whether a test is worth keeping for this point.
     pub fn is_goal(&self, point: PointId) -> bool {
         let point = self.point(point);

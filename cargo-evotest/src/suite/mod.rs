@@ -4,6 +4,7 @@ pub mod check;
 mod direct;
 mod fault;
 mod idiom;
+mod merge;
 pub mod minimize;
 mod observe;
 mod passing;
@@ -12,6 +13,7 @@ mod runner;
 mod shrink;
 mod stability;
 mod states;
+mod subject;
 mod test;
 
 use std::collections::BTreeSet;
@@ -55,6 +57,10 @@ pub fn build(
     let coverage = suite.coverage(problem);
 
     let tests = std::mem::take(&mut suite.tests);
+    let fixed = suite.fixed_footprints(problem);
+    let tests = minimize::minimize(&problem.goals, fixed, tests, minimizer);
+    let tests = merge::merge(&runner, tests)?;
+    // A merged test may meet the goals of a third.
     let fixed = suite.fixed_footprints(problem);
     suite.tests = minimize::minimize(&problem.goals, fixed, tests, minimizer);
 

@@ -7,14 +7,13 @@ use evotest_runtime::protocol::{Path, Report};
 
 use super::minimize::degenerate_arguments;
 use super::runner::{Runner, reaches_all};
-use super::test::subject_of;
+use super::subject::Calls;
 use super::{Suite, Test, direct, idiom, observe, shrink, stability, states};
 use crate::catalog::OpId;
 use crate::goals::coverage::{Coverage, Footprint};
 use crate::goals::{BodyId, PointId, PointKind};
 use crate::program::draft::Draft;
 use crate::program::{Program, Slots};
-use crate::search::Problem;
 use crate::search::archive::Entry;
 
 struct Intake<'a> {
@@ -62,17 +61,31 @@ impl Intake<'_> {
         let mut coverage = self.suite.coverage(self.runner.problem);
         let mut fresh = Vec::new();
         let mut spare = Vec::new();
+        let mut used = Vec::new();
+        let goals = &self.runner.problem.goals;
         while let Some(entry) = pending.pop_front() {
             if coverage.gain(&entry.footprint) == 0 {
                 spare.push(entry);
                 continue;
             }
             let met_before = coverage.met;
-            fresh.extend(self.tests_of(entry, &mut coverage)?);
+            let mut news = coverage.uncovered(&entry.footprint);
+            news.points
+                .retain(|&point| goals.pair_across_methods(point).is_none());
+            fresh.extend(self.tests_of(&entry.program, news, &mut coverage)?);
+            used.push(entry);
             // Shrinking may have traded the entry's paths for others that were as new.
             if coverage.met > met_before && !coverage.uncovered(&entry.footprint).paths.is_empty() {
                 pending.push_front(entry);
             }
+        }
+        // Pairs across methods come last, since the other tests meet many of them in passing.
+        for entry in used {
+            let mut news = coverage.uncovered(&entry.footprint);
+            news.points
+                .retain(|&point| goals.pair_across_methods(point).is_some());
+            news.paths.clear();
+            fresh.extend(self.tests_of(&entry.program, news, &mut coverage)?);
         }
         if !fresh.is_empty() {
             self.keep_stable(fresh)?;
@@ -80,13 +93,27 @@ impl Intake<'_> {
         Ok(spare)
     }
 
-    /// A test for each behaviour of the entry that is new to `coverage`, to which they are added.
-    fn tests_of(&mut self, entry: &Entry, coverage: &mut Coverage<'_>) -> Result<Vec<Test>> {
+    /// A test for each call of `program` that has some of the new goals, so that each test is about
+    /// one thing. They are added to `coverage`.
+    fn tests_of(
+        &mut self,
+        program: &Program,
+        mut news: Footprint,
+        coverage: &mut Coverage<'_>,
+    ) -> Result<Vec<Test>> {
+        if news.points.is_empty() && news.paths.is_empty() {
+            return Ok(Vec::new());
+        }
         let runner = self.runner;
-        let incidental = incidental_bodies(runner, &entry.program)?;
+        let goals = &runner.problem.goals;
+        let incidental = incidental_bodies(runner, program)?;
+        news.points
+            .retain(|&point| !incidental.contains(&goals.point(point).body));
+        news.paths
+            .retain(|path| !incidental.contains(&BodyId(path.body)));
         let mut tests = Vec::new();
-        for behaviour in behaviours(runner.problem, entry, coverage, &incidental) {
-            let Some(mut test) = make_test(runner, coverage, &entry.program, &behaviour)? else {
+        for behaviour in Calls::of(runner, program)?.part(&news) {
+            let Some(mut test) = make_test(runner, coverage, program, &behaviour)? else {
                 continue;
             };
             runner.add_kills(&mut test, &mut self.suite.approached)?;
@@ -152,39 +179,6 @@ fn incidental_bodies(runner: &Runner<'_>, program: &Program) -> Result<BTreeSet<
         .collect())
 }
 
-/// The new goals of an entry, parted by the calls that they belong to, so that each test is about
-/// one thing. Those in the `incidental` bodies are left out.
-fn behaviours(
-    problem: &Problem,
-    entry: &Entry,
-    coverage: &Coverage<'_>,
-    incidental: &BTreeSet<BodyId>,
-) -> Vec<Footprint> {
-    let mut rest = coverage.uncovered(&entry.footprint);
-    let mut take = |is_wanted: &dyn Fn(BodyId) -> bool| {
-        let points = rest
-            .points
-            .extract_if(.., |point| is_wanted(problem.goals.point(*point).body));
-        let paths = rest
-            .paths
-            .extract_if(.., |path| is_wanted(BodyId(path.body)));
-        Footprint {
-            points: points.collect(),
-            paths: paths.collect(),
-            is_success: entry.footprint.is_success,
-        }
-    };
-    take(&|body| incidental.contains(&body));
-    let mut parts = Vec::new();
-    for statement in &entry.program.statements {
-        if let Some(callee) = problem.callees[statement.op.0 as usize] {
-            parts.push(take(&|body| body == callee));
-        }
-    }
-    parts.push(rest);
-    parts
-}
-
 /// The simplest form of `program` that meets the new goals among `wanted`, with its assertions.
 fn make_test(
     runner: &Runner<'_>,
@@ -223,7 +217,7 @@ fn make_test(
         .partition(|&&point| problem.goals.is_mutant(point));
     let program = shrink::shrink(runner, program.clone(), &mutants, &keeps_goals)?;
     let program = idiom::rebuild(runner, program, &news.points, &keeps_goals)?;
-    let subject = subject_of(problem, &program, &news.points);
+    let subject = Calls::of(runner, &program)?.subject(&news);
     let (program, subject) =
         states::with_state_checks(problem, &program, subject, false).unwrap_or((program, subject));
     let test = observe::observe(runner, &program, subject)?;
