@@ -41,7 +41,16 @@ fn stored_tests_are_read_and_kept_under_the_stored_config() {
     assert_eq!(report["tests"]["present"], STORED_TESTS);
     assert_eq!(report["tests"]["failing"], json!({}));
     for (file, text) in TEST_FILES.iter().zip(&stored) {
-        assert!(project.read(file).starts_with(text), "{file}");
+        let migrated = project.read(file);
+        assert!(
+            migrated.contains("format 2") && !migrated.contains("// evotest:"),
+            "{migrated}"
+        );
+        let mut code = text
+            .lines()
+            .filter(|line| !line.is_empty() && !line.starts_with("//"));
+        let mut lines = migrated.lines();
+        assert!(code.all(|line| lines.any(|it| it == line)), "{migrated}");
     }
     let passed_after = passing_tests(&project);
     assert!(passed_before.iter().all(|it| passed_after.contains(it)));

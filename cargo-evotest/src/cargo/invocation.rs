@@ -1,6 +1,6 @@
 //! One of cargo's calls of rustc, kept so that the same call can be made on other sources.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -135,6 +135,15 @@ impl Invocation {
                 *value = format!("{name}={}", file.display());
             }
         }
+        self
+    }
+
+    /// The same call, with other features of the crate's own. Its dependencies stay as they are.
+    pub fn with_features(mut self, features: &BTreeSet<String>) -> Self {
+        self.options
+            .retain(|(option, value)| option != "--cfg" || !value.starts_with("feature="));
+        let cfg = |feature: &String| ("--cfg".to_owned(), format!("feature={feature:?}"));
+        self.options.extend(features.iter().map(cfg));
         self
     }
 

@@ -38,6 +38,10 @@ pub fn path_beside(file: &Path) -> PathBuf {
     file.with_file_name(NAME)
 }
 
+pub fn is_ledger(path: &Path) -> bool {
+    path.ends_with(NAME)
+}
+
 pub fn read(text: &str) -> Result<Vec<Entry>> {
     if !text.is_empty() {
         format::version(text)?;
@@ -90,10 +94,10 @@ pub fn stamp<'a>(name: &str, sources: impl Iterator<Item = &'a str>) -> u32 {
 /// The same for a case whether it stands alone or in a table, and however it is formatted.
 pub fn of_steps(steps: &[Step]) -> u32 {
     let line = |step: &Step| {
-        let plain = Step {
-            action: step.action.clone(),
-            operands: step.operands.iter().map(plain_cell).collect(),
-        };
+        let plain = Step::of(
+            step.action.clone(),
+            step.operands.iter().map(plain_cell).collect(),
+        );
         super::print::statement(&mut FullPaths::default(), &plain, &[])
     };
     steps

@@ -19,6 +19,7 @@ use crate::suite::{Purpose, Test};
 use crate::tree::Changes;
 use layout::Destination;
 pub use layout::Layout;
+pub use ledger::is_ledger;
 use plan::{Case, Style};
 pub use plan::{Features, Planner};
 use print::file::FilePrinter;
@@ -100,11 +101,20 @@ impl Author<'_> {
             statuses: vec![Status::Added; tests.len()],
             ..Added::default()
         };
-        let mut revisions = Vec::new();
+        let mut files = Vec::new();
         for file in stored.iter().chain(&fresh) {
             let own = numbers.remove(&file.destination).unwrap_or_default();
+            files.push((file, self.wanted(file, tests, &own, &mut added.statuses)));
+        }
+        let public = files
+            .iter_mut()
+            .filter(|(file, _)| file.destination.is_public());
+        let cases = public.flat_map(|(_, wanted)| wanted).map(|(.., case)| case);
+        verify::loosen_gates(&self.planner, &self.layout, self.tools, cases.collect())?;
+
+        let mut revisions = Vec::new();
+        for (file, wanted) in files {
             let mut revision = Revision::new(&self.planner, file, None);
-            let wanted = self.wanted(file, tests, &own, &mut added.statuses);
             revision.additions.add(wanted, &BTreeSet::new());
             revisions.push(revision);
         }

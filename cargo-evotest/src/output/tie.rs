@@ -76,14 +76,22 @@ impl Layout<'_> {
 
     /// The root of the integration test, before it has any module.
     fn new_root(&self) -> String {
-        let mut text = format!("{ROOT_TITLE}\n\n{}", format::header());
-        if self.unit.edition() == "2015" {
-            let mut crates = [self.dependencies, &[self.unit.crate_name()]].concat();
-            crates.sort();
-            text.push('\n');
-            text.extend(crates.iter().map(|name| format!("extern crate {name};\n")));
+        let crates = self.extern_crates();
+        let gap = if crates.is_empty() { "" } else { "\n" };
+        format!("{ROOT_TITLE}\n\n{}{gap}{crates}", format::header())
+    }
+
+    /// What the root of an integration test must declare.
+    pub fn extern_crates(&self) -> String {
+        if self.unit.edition() != "2015" {
+            return String::new();
         }
-        text
+        let mut crates = [self.dependencies, &[self.unit.crate_name()]].concat();
+        crates.sort();
+        crates
+            .iter()
+            .map(|name| format!("extern crate {name};\n"))
+            .collect()
     }
 
     /// False if the lines are not as we wrote them, and so are left.

@@ -10,6 +10,7 @@ use super::{Context, Outcome};
 use crate::cargo::Unit;
 use crate::files::write_file;
 use crate::options::{OutputOptions, Verb};
+use crate::output::is_ledger;
 use crate::own::llvm::{ADVICE, Tools};
 use crate::report::{Report, html, lcov, sarif};
 use crate::timing::Clock;
@@ -54,6 +55,7 @@ pub(super) fn finish(
     let changed = outcome
         .changes
         .real()
+        .filter(|(path, _)| !is_ledger(path))
         .map(|(path, _)| workspace.relative(path));
     outcome.report.tests.files = changed.collect();
     outcome.report.close(clock.stages());

@@ -26,10 +26,7 @@ pub enum Assertion {
 
 impl Assertion {
     pub fn of(self, operands: impl Into<Vec<Expr>>) -> Step {
-        Step {
-            action: Action::Assert(self),
-            operands: operands.into(),
-        }
+        Step::of(Action::Assert(self), operands.into())
     }
 
     /// The call of a macro that asserts it. `message` are the arguments that say what has failed.

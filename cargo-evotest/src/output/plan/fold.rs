@@ -1,6 +1,7 @@
 //! Folds cases of one shape into a table, with a column for each place in which they differ.
 
-use super::{Action, Assertion, Case, Step, columns, number};
+use super::{ARGUMENTS_WIDTH, Action, Assertion, Case, Step, columns, number};
+use crate::program::Value;
 use crate::syntax::{Expr, Head, Literal, Prefix};
 
 /// A row with more cells is harder to read than the statements that it stands for.
@@ -9,8 +10,6 @@ const COLUMN_LIMIT: usize = 7;
 const TABLE_ROWS: usize = 5;
 /// What a table's loop adds to its rows and its body.
 const LOOP_LINES: usize = 3;
-/// rustfmt gives each argument a line if they are wider than this in all.
-const ARGUMENTS_WIDTH: usize = 60;
 /// A value that differs in several parts is one cell if it is no wider than this.
 const CELL_WIDTH: usize = 44;
 
@@ -49,7 +48,8 @@ pub fn sections(cases: &[&Case], allows_tables: bool) -> Vec<Section> {
         }
     }
     let mut sections = Vec::new();
-    for cluster in clusters {
+    for mut cluster in clusters {
+        cluster.sort_by_cached_key(|case| reading_order(&case.steps));
         match shape(&cluster).filter(|shape| is_worth_a_table(shape, &cluster)) {
             Some(shape) => sections.push(Section::Table(columns::table(shape, &cluster))),
             None => sections.extend(cluster.iter().map(|it| Section::Plain(it.steps.clone()))),
@@ -59,12 +59,35 @@ pub fn sections(cases: &[&Case], allows_tables: bool) -> Vec<Section> {
     sections
 }
 
+/// Puts cases of one shape in order: numbers by size, and texts by length and then by letter.
+fn reading_order(steps: &[Step]) -> Vec<(i128, Vec<u8>)> {
+    fn add(expr: &Expr, keys: &mut Vec<(i128, Vec<u8>)>) {
+        match number::evaluate(expr) {
+            Some(Value::Int(n)) => keys.push((n, Vec::new())),
+            Some(Value::Float(x)) => keys.push((x as i128, x.to_bits().to_be_bytes().into())),
+            Some(Value::Text(text)) => keys.push((text.len() as i128, text)),
+            _ => {
+                for operand in &expr.operands {
+                    add(operand, keys);
+                }
+            }
+        }
+    }
+    let mut keys = Vec::new();
+    for step in steps {
+        add(&step.operands[0], &mut keys);
+    }
+    keys
+}
+
 /// About how many lines rustfmt makes of them.
 pub(super) fn lines(steps: &[Step]) -> usize {
     let of_step = |step: &Step| {
         let width: usize = step.operands.iter().map(|it| it.width() + 2).sum();
         if width - 2 <= ARGUMENTS_WIDTH {
             1
+        } else if step.may_bind {
+            2
         } else {
             2 + step.operands.len()
         }
@@ -82,7 +105,12 @@ impl Section {
 }
 
 fn is_worth_a_table(shape: &Shape, cases: &[&Case]) -> bool {
-    let listed: usize = cases.iter().map(|case| lines(&case.steps)).sum();
+    let gaps = if shape.steps.len() > 1 {
+        cases.len() - 1
+    } else {
+        0
+    };
+    let listed = gaps + cases.iter().map(|case| lines(&case.steps)).sum::<usize>();
     let folded = cases.len() + LOOP_LINES + lines(&shape.steps);
     !shape.columns.is_empty() && (cases.len() >= TABLE_ROWS || folded < listed)
 }
@@ -132,6 +160,7 @@ fn shape(cases: &[&Case]) -> Option<Shape> {
         }
         shape.steps.push(Step {
             action: widest.action.clone(),
+            may_bind: all().all(|step| step.may_bind),
             operands,
         });
     }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
 use std::path::Path;
 
-use super::{Planner, Step};
+use super::{Case, Planner, Step};
 use crate::catalog::{Catalog, Shape, TypeId};
 use crate::program::Value;
 use crate::source::SiteId;
@@ -31,6 +31,57 @@ pub struct Gate {
     pub needs_64_bits: bool,
 }
 
+impl Features {
+    /// Whether `feature` turns on `other`, or is it.
+    fn implies(&self, feature: &str, other: &str) -> bool {
+        let mut reached = BTreeSet::from([feature]);
+        let mut pending = vec![feature];
+        while let Some(next) = pending.pop() {
+            let brought = self
+                .declared
+                .get(next)
+                .into_iter()
+                .flatten()
+                .map(String::as_str);
+            pending.extend(brought.filter(|it| reached.insert(it)));
+        }
+        reached.contains(other)
+    }
+
+    /// The features that are on once each of `features` has been turned on or off.
+    pub fn flipped(&self, features: &BTreeSet<String>) -> BTreeSet<String> {
+        let (off, on): (Vec<&String>, Vec<&String>) =
+            features.iter().partition(|it| self.enabled.contains(*it));
+        let is_on = |name: &&String| {
+            let is_wanted =
+                self.enabled.contains(*name) || on.iter().any(|it| self.implies(it, name));
+            is_wanted && !off.iter().any(|it| self.implies(name, it))
+        };
+        self.declared.keys().filter(is_on).cloned().collect()
+    }
+
+    /// Takes features out of a case's gate. What they turned on must then be named itself.
+    pub fn loosen(&self, case: &mut Case, needless: &BTreeSet<String>) {
+        case.gate.on.extend(case.implied.iter().cloned());
+        case.gate.on.retain(|it| !needless.contains(it));
+        case.gate.off.retain(|it| !needless.contains(it));
+        case.implied = self.take_implied(&mut case.gate);
+    }
+
+    /// Takes out the features that others of the gate turn on.
+    pub(super) fn take_implied(&self, gate: &mut Gate) -> BTreeSet<String> {
+        let is_implied = |name: &&String| {
+            gate.on
+                .iter()
+                .any(|other| self.implies(other, name) && !self.implies(name, other))
+        };
+        let implied: BTreeSet<String> = gate.on.iter().filter(is_implied).cloned().collect();
+        gate.on.retain(|it| !implied.contains(it));
+        implied
+    }
+}
+
+/// With every feature that might make a difference.
 pub fn of(planner: &Planner<'_>, test: &Test, steps: &[Step]) -> Gate {
     let mut gate = Gate {
         needs_64_bits: needs_64_bits(planner.catalog, test),
@@ -47,13 +98,29 @@ pub fn of(planner: &Planner<'_>, test: &Test, steps: &[Step]) -> Gate {
             gate.off.insert(name);
         }
     }
-    let implies = |a: &String, b: &String| declared.get(a).is_some_and(|it| it.contains(b));
-    let all = gate.on.clone();
-    gate.on.retain(|name| {
-        !all.iter()
-            .any(|other| implies(other, name) && !implies(name, other))
-    });
     gate
+}
+
+/// The features without which a function that the test calls is not there, or is another.
+pub fn required(planner: &Planner<'_>, test: &Test) -> BTreeSet<String> {
+    let mut found = BTreeSet::new();
+    around_callees(planner, test, &mut found);
+    found.into_iter().map(|(name, _)| name).collect()
+}
+
+fn around_callees(planner: &Planner<'_>, test: &Test, found: &mut BTreeSet<Mention>) {
+    let statements = test.program.statements.iter();
+    for id in statements.filter_map(|it| planner.catalog[it.op].function) {
+        let function = &planner.api.functions[id];
+        if function.is_local {
+            around(
+                planner,
+                &function.file,
+                &(function.line..=function.line),
+                found,
+            );
+        }
+    }
 }
 
 fn mentions(planner: &Planner<'_>, test: &Test, steps: &[Step]) -> BTreeSet<Mention> {
@@ -67,18 +134,7 @@ fn mentions(planner: &Planner<'_>, test: &Test, steps: &[Step]) -> BTreeSet<Ment
         let probed = &planner.mirror.sites[site];
         around(planner, &probed.file, &probed.site.lines, &mut found);
     }
-    let statements = test.program.statements.iter();
-    for id in statements.filter_map(|it| planner.catalog[it.op].function) {
-        let function = &planner.api.functions[id];
-        if function.is_local {
-            around(
-                planner,
-                &function.file,
-                &(function.line..=function.line),
-                &mut found,
-            );
-        }
-    }
+    around_callees(planner, test, &mut found);
     let words = named(steps);
     for item in planner.mirror.items.values().flatten() {
         if item.names.iter().any(|name| words.contains(name)) {

@@ -9,10 +9,11 @@ mod name;
 pub mod number;
 mod phrase;
 mod steps;
+mod truth;
 pub mod value;
 mod variables;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::api::Api;
 use crate::catalog::{Catalog, Kind, OpId};
@@ -28,7 +29,12 @@ pub use fold::{Section, Table, plain_cell, sections};
 pub use gate::{Features, Gate};
 pub use group::{Behaviour, Outcome, behaviours};
 pub use name::names;
+pub use truth::name_stays_true;
 
+/// The variable that takes a result which is too wide for its assertion.
+pub const ACTUAL: &str = "actual";
+/// rustfmt gives each argument a line if they are wider than this in all.
+pub const ARGUMENTS_WIDTH: usize = 60;
 /// The most of a finding's message that its reproducer quotes.
 const REASON_LIMIT: usize = 160;
 
@@ -51,6 +57,10 @@ pub struct Case {
     pub steps: Vec<Step>,
     pub expectation: Expectation,
     pub gate: Gate,
+    /// The features that it may need too, and that those of its gate turn on.
+    pub implied: BTreeSet<String>,
+    /// The features that it is known to need.
+    pub required: BTreeSet<String>,
     /// The call under test.
     pub subject: OpId,
     pub outcome: Outcome,
@@ -75,6 +85,8 @@ pub enum Expectation {
 pub struct Step {
     pub action: Action,
     pub operands: Vec<Expr>,
+    /// The first operand gives a value of its own, which a variable could take.
+    pub may_bind: bool,
 }
 
 /// What a step does with its operands.
@@ -105,8 +117,15 @@ pub enum Style {
 
 impl Step {
     pub fn new(action: Action, operand: Expr) -> Self {
-        let operands = vec![operand];
-        Self { action, operands }
+        Self::of(action, vec![operand])
+    }
+
+    pub fn of(action: Action, operands: Vec<Expr>) -> Self {
+        Self {
+            action,
+            operands,
+            may_bind: false,
+        }
     }
 
     pub fn bind(name: &str, value: Expr) -> Self {
@@ -121,6 +140,7 @@ impl Step {
     pub fn map(&self, change: &mut dyn FnMut(Expr) -> Expr) -> Self {
         Self {
             action: self.action.clone(),
+            may_bind: self.may_bind,
             operands: self.operands.iter().map(|it| it.map(change)).collect(),
         }
     }
@@ -142,8 +162,11 @@ impl Planner<'_> {
         let check = steps::broken_check(self, test);
         let written = steps::write(self.catalog, test, check, style);
         let subject = test.program.statements[test.subject].op;
+        let mut gate = gate::of(self, test, &written.steps);
         Case {
-            gate: gate::of(self, test, &written.steps),
+            implied: self.features.take_implied(&mut gate),
+            required: gate::required(self, test),
+            gate,
             steps: written.steps,
             expectation: expectation(&test.purpose),
             subject,

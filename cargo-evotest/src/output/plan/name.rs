@@ -4,18 +4,16 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use heck::ToSnakeCase;
 
+use super::variables::noun;
 use super::{Behaviour, Case, Expectation, Outcome, Planner, phrase};
 use crate::api::Function;
-use crate::api::ty::Ty;
+use crate::api::ty::{Head, Ty};
 use crate::catalog::{Op, OpId};
 
 /// The most words of a diagram's label, or of a panic's message, that a name takes.
 const QUOTED_WORDS: usize = 9;
 /// What the methods of std's traits do, for those that have no docs of their own.
-const TRAIT_METHODS: [(&str, &str); 24] = [
-    ("fmt", "formats the value"),
-    ("from_str", "parses valid text"),
-    ("from try_from into try_into", "converts the value"),
+const TRAIT_METHODS: &[(&str, &str)] = &[
     ("from_iter", "collects all items"),
     ("extend", "adds all items"),
     ("into_iter next", "yields the items in order"),
@@ -91,33 +89,27 @@ fn first_words(text: &str) -> String {
     joined(&words[..words.len().min(QUOTED_WORDS)])
 }
 
-/// An operation's name, without its type's if the crate has no other function that is called so.
-fn callee(planner: &Planner<'_>, id: OpId) -> String {
-    let op = &planner.catalog[id];
-    let Some(function) = op.function.map(|it| &planner.api.functions[it]) else {
-        return op.name.clone();
-    };
-    let is_namesake = |it: &&Function| it.is_local && it.name == function.name;
-    let is_unique = planner.api.functions.iter().filter(is_namesake).count() == 1;
-    let is_telling = function.of_trait.is_none() && function.has_receiver();
-    let name = if is_unique && is_telling {
-        &function.name
-    } else {
-        &op.name
-    };
-    let name = name.to_snake_case();
-    let is_valid = name.is_ascii() && name.starts_with(char::is_alphabetic);
-    if is_valid {
-        name
-    } else {
-        format!("call_{}", first_words(&name))
+/// What users call a type.
+fn type_words(planner: &Planner<'_>, ty: &Ty) -> String {
+    let ty = ty.peeled();
+    match planner.api.imports.get(ty.name()) {
+        Some(import) => first_words(import.path.rsplit("::").next().unwrap_or_default()),
+        None if ty.name().is_empty() && matches!(ty.head, Head::Slice) => "slice".to_owned(),
+        None if matches!(ty.head, Head::Array) => "array".to_owned(),
+        None if ty.name().is_empty() => first_words(&ty.to_string()),
+        None => first_words(ty.short_name()),
     }
 }
 
 impl Namer<'_> {
     /// `is_only` if no other test has its subject and its outcome.
     fn options(&self, is_only: bool) -> Vec<String> {
-        let mut name = format!("{}_{}", self.subject(), self.claim(is_only));
+        let mut name = self
+            .conversion()
+            .unwrap_or_else(|| format!("{}_{}", self.subject(), self.claim(is_only)));
+        if !name.is_ascii() || !name.starts_with(char::is_alphabetic) {
+            name = format!("call_{}", joined(&phrase::words(&name)));
+        }
         let gate = &self.behaviour.gate;
         if let Some(situation) = self.behaviour.situation {
             name = format!("{name}_after_{}", self.method(situation));
@@ -151,12 +143,82 @@ impl Namer<'_> {
         first_words(function.map_or("change", |it| &self.planner.api.functions[it].name))
     }
 
+    fn of_trait(&self) -> &str {
+        let of_trait = self
+            .function
+            .and_then(|function| function.of_trait.as_ref());
+        of_trait.map_or("", Ty::std_name)
+    }
+
+    /// What `of` gives for the functions of all its cases, or `otherwise` if that differs.
+    fn common(&self, otherwise: &str, of: impl Fn(&Function) -> Option<&Ty>) -> Option<String> {
+        let words = |case: &&Case| {
+            let function =
+                &self.planner.api.functions[self.planner.catalog[case.subject].function?];
+            Some(type_words(self.planner, of(function)?))
+        };
+        let first = words(&self.cases[0])?;
+        let is_same = self
+            .cases
+            .iter()
+            .all(|case| words(case).as_ref() == Some(&first));
+        Some(if is_same { first } else { otherwise.to_owned() })
+    }
+
+    fn owner(&self) -> Option<String> {
+        self.common("number", |function| function.owner.as_ref())
+    }
+
+    /// The function, with its type unless no other function of the crate has its name.
     fn subject(&self) -> String {
-        let name = |case: &&Case| &self.planner.catalog[case.subject].name;
-        if self.cases.iter().all(|case| *name(case) == self.op.name) {
-            return callee(self.planner, self.behaviour.subject);
+        let Some(function) = self.function else {
+            return self.op.name.clone();
+        };
+        let method = match self.of_trait() {
+            "FromStr" => "parse".to_owned(),
+            of_trait if function.name == "fmt" => of_trait.to_snake_case(),
+            _ => function.name.to_snake_case(),
+        };
+        let is_namesake = |it: &&Function| it.is_local && it.name == function.name;
+        let is_unique = self
+            .planner
+            .api
+            .functions
+            .iter()
+            .filter(is_namesake)
+            .count()
+            == 1;
+        let is_telling = is_unique && function.of_trait.is_none() && function.has_receiver();
+        match self.owner() {
+            Some(owner) if !is_telling && owner != "self" => format!("{owner}_{method}"),
+            _ => method,
         }
-        format!("number_{}", self.method(self.behaviour.subject))
+    }
+
+    /// The whole name of a test of one of std's conversions that succeeds.
+    fn conversion(&self) -> Option<String> {
+        if !matches!(self.behaviour.outcome, Outcome::Success(_)) {
+            return None;
+        }
+        let owner = self.owner()?;
+        let other = || self.common("other_types", |it| it.of_trait.as_ref()?.args.first());
+        let is_error = self
+            .planner
+            .api
+            .implements(self.function?.owner.as_ref()?, "std::error::Error");
+        Some(match self.of_trait() {
+            "From" | "TryFrom" if owner == "number" => format!("{}_converts_to_numbers", other()?),
+            "From" | "TryFrom" => format!("{owner}_converts_from_{}", other()?),
+            "Into" | "TryInto" => format!("{owner}_converts_into_{}", other()?),
+            "FromStr" => format!("{owner}_parses_from_text"),
+            "Display" if is_error => format!("{owner}_displays_its_message"),
+            "Display" => format!("{owner}_displays_as_text"),
+            "Debug" => format!("{owner}_debug_shows_its_contents"),
+            _ if self.function?.name == "fmt" => {
+                format!("{owner}_formats_as_{}", self.of_trait().to_snake_case())
+            }
+            _ => return None,
+        })
     }
 
     fn docs(&self) -> &str {
@@ -216,15 +278,22 @@ impl Namer<'_> {
             return "accepts_valid_input".to_owned();
         }
         if let Some(receiver) = receiver.filter(|_| result.is_unit()) {
-            return format!("updates_the_{}", catalog[receiver.ty].noun);
+            return format!("updates_the_{}", noun(catalog, receiver.ty));
         }
+        let product = match result.ty.std_name() {
+            "Option" | "Result" => &result.ty.args[0],
+            _ => &result.ty,
+        };
         match self.deciding_parameters()[..] {
             [only] => format!("depends_on_{only}"),
             [first, second] => format!("depends_on_{first}_and_{second}"),
-            _ if result.is_custom && result.ty.args.is_empty() => {
-                format!("gives_the_expected_{}", result.noun)
+            _ if receiver.is_some() && self.op.params.len() == 1 && !result.is_custom => {
+                format!("reflects_the_{}", noun(catalog, self.op.params[0].ty))
             }
-            _ => "gives_the_expected_result".to_owned(),
+            _ if self.planner.api.types.contains_key(product.name()) && receiver.is_none() => {
+                format!("makes_the_expected_{}", type_words(self.planner, product))
+            }
+            _ => "returns_the_expected_value".to_owned(),
         }
     }
 
@@ -255,10 +324,6 @@ impl Namer<'_> {
         };
         let names = self.op.params.iter().map(|param| param.name.as_str());
         let varying: Vec<&str> = names.filter(varies).collect();
-        if varying.iter().all(|name| name.len() > 2) {
-            varying
-        } else {
-            Vec::new()
-        }
+        varying
     }
 }

@@ -2,12 +2,14 @@
 
 use heck::ToSnakeCase;
 
+use crate::source::regex;
+
 /// A longer phrase is cut where a part of it ends, or else not used.
-const WORD_LIMIT: usize = 7;
+const WORD_LIMIT: usize = 9;
 const ARTICLES: [&str; 3] = ["a", "an", "the"];
 /// A phrase is whole without the part that one of these starts.
 const JOINTS: &str = "that which using with without by from in into for as on at to according \
-    based given so while where via and";
+    based so while where via and";
 /// A phrase cannot end in one of these.
 const LINKS: &str = "of is are be it its this or if when than not no all any each between";
 /// The verbs with which docs start, as orders.
@@ -36,23 +38,26 @@ pub fn words(text: &str) -> Vec<String> {
     words.map(str::to_owned).collect()
 }
 
-/// The start of a text, as far as its first stop, without the targets of links.
+/// The start of a text as far as its first stop or example, without markup and asides.
 fn clause(text: &str) -> String {
     let paragraph = text.trim_start().split("\n\n").next().unwrap_or_default();
-    let unlinked =
-        crate::source::regex!(r"\]\([^)]*\)|\]\[[^\]]*\]|\(\)|<[^>]*>").replace_all(paragraph, "");
-    let mut parts = crate::source::regex!(r"[.,;:!](\s|$)|\s\(|\s-+\s|—").split(&unlinked);
-    parts.next().unwrap_or_default().to_owned()
+    let markup =
+        regex!(r"\]\([^)]*\)|\]\[[^\]]*\]|\s?\([^)]*\)|<[^>]*>|\*+\b|\b\*+|\b(?:[a-z]+::)+");
+    let plain = markup.replace_all(paragraph, "");
+    let stops = regex!(r#"[.,;:!](\s|$)|\s-+\s|—|\s(like\s|such as\s)?[`"]\d+[^`"\d]"#);
+    stops.split(&plain).next().unwrap_or_default().to_owned()
 }
 
 /// `None` if the words cannot be made short and stay whole.
 fn whole(mut words: Vec<String>) -> Option<Vec<String>> {
     let is_joint = |word: &String| is_in(JOINTS, word);
-    while words.len() > WORD_LIMIT {
+    // What is left of a condition says something else.
+    let is_condition = words.iter().any(|word| is_in("if whether when", word));
+    while words.len() > WORD_LIMIT && !is_condition || words.last().is_some_and(is_joint) {
         words.truncate(words.iter().rposition(is_joint)?);
     }
-    let last = words.last()?;
-    (words.len() > 1 && !is_joint(last) && !is_in(LINKS, last)).then_some(words)
+    let is_whole = (2..=WORD_LIMIT).contains(&words.len()) && !is_in(LINKS, words.last()?);
+    is_whole.then_some(words)
 }
 
 fn third_person(verb: &str) -> String {
@@ -71,6 +76,15 @@ pub fn summary(docs: &str) -> Option<Vec<String>> {
         return None;
     }
     let mut words = words(&clause);
+    let starts_with = |start: &str| {
+        clause
+            .trim_start_matches('`')
+            .to_lowercase()
+            .starts_with(start)
+    };
+    if ["the ", "a ", "an ", "true"].into_iter().any(starts_with) {
+        words.insert(0, "return".to_owned());
+    }
     let first = words.first()?;
     let mut verbs = VERBS.split(' ');
     words[0] = third_person(verbs.find(|verb| verb == first || third_person(verb) == *first)?);
@@ -79,7 +93,7 @@ pub fn summary(docs: &str) -> Option<Vec<String>> {
 
 /// When the docs say that the function panics, such as "if vector is full", if that is one thing.
 pub fn panic_condition(docs: &str) -> Option<Vec<String>> {
-    let pattern = crate::source::regex!(r"(?i)panics?\**\s+((?:if|when)\s)");
+    let pattern = regex!(r"(?i)panics?\**\s+((?:if|when)\s)");
     let mut all = pattern.captures_iter(docs);
     let start = all.next()?.get(1)?.start();
     let clause = clause(&docs[start..]);
@@ -100,7 +114,15 @@ mod tests {
             ("Copies [`Bits`](crate::Bits), if any", "copies bits"),
             (
                 "Calculates the number of edits that turn one long string into another",
-                "calculates number of edits",
+                "calculates number of edits that turn one long string",
+            ),
+            (
+                "Formats with **IEC** (binary) units `1h 5m`",
+                "formats with iec units",
+            ),
+            (
+                "The `std::time::Duration` inside",
+                "returns duration inside",
             ),
             ("Returns `a + b`.", ""),
             ("Like `parse`, but lenient.", ""),

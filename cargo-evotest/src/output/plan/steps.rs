@@ -95,7 +95,19 @@ impl Builder<'_> {
         }
         if let Some(check) = check {
             let value = &test.results[index].value;
-            self.push(self.writer.assertion(code.clone(), op.result, value, check));
+            let mut step = self.writer.assertion(code.clone(), op.result, value, check);
+            let is_computed = matches!(
+                code.head,
+                Head::Call(_) | Head::Method(_) | Head::Macro(_) | Head::Infix(_)
+            );
+            // A variable must not borrow from a temporary.
+            let temporaries = test.program.statements[index].slots() & !self.bound;
+            let lends =
+                |it: &Expr| it.is_borrow() && !matches!(it.operands[0].head, Head::Variable(_));
+            let has_temporary = temporaries != 0 || code.parts().into_iter().any(lends);
+            let may_dangle = self.catalog[op.result].borrows && has_temporary;
+            step.may_bind = is_computed && !may_dangle && step.operands[0] == code;
+            self.push(step);
         } else if is_last_use {
             self.push(Step::new(self.unused(op), code.clone()));
         }
@@ -147,7 +159,8 @@ impl Builder<'_> {
             return;
         }
         for (index, (arg, param)) in args.iter().zip(&op.params).enumerate() {
-            let name = if variables::is_plain(&param.name) {
+            // `s` is what `FromStr` calls its text.
+            let name = if variables::is_plain(&param.name) && param.name != "s" {
                 &param.name
             } else {
                 variables::noun(self.catalog, param.ty)

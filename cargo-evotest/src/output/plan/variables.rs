@@ -7,8 +7,16 @@ use crate::program::{Slots, Statement, Value, members};
 use crate::suite::Test;
 use crate::syntax::{Head, Prefix, identifier};
 
-/// A variable would hide nothing of the prelude but `drop`.
-const RESERVED: [&str; 4] = ["drop", "self", "crate", "super"];
+/// The printer has the first three. Of the prelude, a variable would hide only `drop`.
+const RESERVED: [&str; 7] = [
+    super::ACTUAL,
+    "cases",
+    "row",
+    "drop",
+    "self",
+    "crate",
+    "super",
+];
 /// Of a type's name with more words, a variable takes only the last.
 const NOUN_WORDS: usize = 2;
 

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use anyhow::Result;
 
-use super::namespace::{self, Namespace};
+use super::namespace::{self, Binding, Namespace};
 use super::rustfmt::Rustfmt;
 use super::{INDENT, TestFunction};
 use crate::catalog::Catalog;
@@ -108,7 +108,7 @@ impl FilePrinter<'_> {
         bindings.retain(|it| !draft.stale.contains(&it.path));
         let mut namespace = Namespace::new(self.catalog, &stored.root, bindings);
 
-        let mut splices = self.stale_items(draft)?;
+        let mut splices = stale_helpers(draft);
         for (number, test) in stored.outline.tests.iter().enumerate() {
             splices.extend(self.revised(draft, number, test, &mut namespace)?);
         }
@@ -117,6 +117,7 @@ impl FilePrinter<'_> {
         for (&place, function) in draft.places.iter().zip(functions) {
             blocks.entry(place).or_default().push(function);
         }
+        splices.extend(self.revised_imports(draft, &mut namespace)?);
         let mut preamble = namespace.preamble();
         let needs_std = self.is_no_std && stored.root == "crate" && !stored.outline.has("std");
         if needs_std && !blocks.is_empty() {
@@ -132,13 +133,14 @@ impl FilePrinter<'_> {
         if splices.is_empty() {
             return Ok(text.clone());
         }
-        // Insertions at the end need a blank line before them, as those elsewhere have.
-        let padded = format::appended(text, "\n");
-        for (range, _) in splices.iter_mut().filter(|(it, _)| it.start == text.len()) {
-            *range = padded.len()..padded.len();
+        let (last, inner): (Vec<Splice>, Vec<Splice>) = splices
+            .into_iter()
+            .partition(|(it, _)| it.start == text.len());
+        let mut whole = spliced(text, 0..text.len(), inner).trim_end().to_owned();
+        for (_, paragraph) in last {
+            whole += &format!("\n\n{}", paragraph.trim_end());
         }
-        let whole = spliced(&padded, 0..padded.len(), splices);
-        let whole = format::appended(whole.trim_end(), "");
+        whole.push('\n');
         // rustfmt may be set to write CRLF.
         let model = if stored.is_new {
             format("fn f() {}\n")?
@@ -148,32 +150,43 @@ impl FilePrinter<'_> {
         Ok(format::with_allowed(&like(&model, &whole), draft.allowed))
     }
 
-    fn stale_items(&self, draft: &Draft<'_>) -> Result<Vec<Splice>> {
+    /// Takes out the stale imports. If the user has left the imports plain, the new ones join them.
+    fn revised_imports(
+        &self,
+        draft: &Draft<'_>,
+        namespace: &mut Namespace<'_>,
+    ) -> Result<Vec<Splice>> {
         let StoredFile {
             text,
             outline,
             path,
             ..
         } = draft.stored;
-        let mut splices = Vec::new();
-        for import in &outline.imports {
-            let mut kept = import.bindings.clone();
-            kept.retain(|it| !draft.stale.contains(&it.path));
-            if kept.is_empty() && !import.bindings.is_empty() {
-                splices.push((with_paragraph(text, &import.bytes), String::new()));
-            } else if kept.len() < import.bindings.len() {
-                let code = self.rustfmt.format(path, &namespace::imports(&kept))?;
-                splices.push((import.bytes.clone(), code.trim_end().to_owned()));
+        let replacement = |bytes: &Range<usize>, old: &[Binding], new: Vec<Binding>| {
+            let mut all = old.to_vec();
+            all.retain(|it| !draft.stale.contains(&it.path));
+            all.extend(new);
+            if all == old {
+                return Ok(None);
             }
-        }
-        for helper in outline
-            .helpers
-            .iter()
-            .filter(|it| draft.stale.contains(&it.name))
-        {
-            splices.push((with_paragraph(text, &helper.bytes), String::new()));
-        }
-        Ok(splices)
+            if all.is_empty() {
+                return Ok(Some((with_paragraph(text, bytes), String::new())));
+            }
+            let code = self.rustfmt.format(path, &namespace::imports(all))?;
+            Ok(Some((bytes.clone(), code.trim_end().to_owned())))
+        };
+        let imports = &outline.imports;
+        let splices: Vec<Result<Option<Splice>>> = match outline.plain_imports(text) {
+            Some(bytes) => {
+                let old: Vec<Binding> = imports.iter().flat_map(|it| it.bindings.clone()).collect();
+                vec![replacement(&bytes, &old, namespace.take_imports())]
+            }
+            None => imports
+                .iter()
+                .map(|it| replacement(&it.bytes, &it.bindings, Vec::new()))
+                .collect(),
+        };
+        splices.into_iter().filter_map(Result::transpose).collect()
     }
 
     /// `None` if the test stays as it is.
@@ -250,6 +263,14 @@ impl FilePrinter<'_> {
         }
         splices
     }
+}
+
+fn stale_helpers(draft: &Draft<'_>) -> Vec<Splice> {
+    let helpers = draft.stored.outline.helpers.iter();
+    let stale = helpers.filter(|it| draft.stale.contains(&it.name));
+    stale
+        .map(|it| (with_paragraph(&draft.stored.text, &it.bytes), String::new()))
+        .collect()
 }
 
 fn edited(

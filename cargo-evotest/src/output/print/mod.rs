@@ -9,8 +9,8 @@ mod tests;
 
 use std::collections::BTreeSet;
 
-use super::plan::{Action, Expectation, Gate, Section, Step};
-use crate::syntax::{Expr, Printer, Scope, identifier};
+use super::plan::{ACTUAL, ARGUMENTS_WIDTH, Action, Expectation, Gate, Section, Step};
+use crate::syntax::{Expr, FullPaths, Printer, Scope, identifier};
 use namespace::Namespace;
 pub use table::row;
 
@@ -33,17 +33,28 @@ pub fn functions(
     all: &[TestFunction],
     edition: &str,
 ) -> Vec<String> {
-    let mut texts = vec![String::new(); all.len()];
     let is_gated = |it: &TestFunction| it.gate != Gate::default();
+    let mut named = FullPaths::default();
+    for function in all.iter().filter(|it| !is_gated(it)) {
+        body(&mut named, &function.sections, edition);
+    }
+    namespace.import_most_used(&named.items);
+
+    let mut texts = vec![String::new(); all.len()];
     for (text, function) in texts.iter_mut().zip(all).filter(|(_, it)| !is_gated(it)) {
         *text = function.text("", &body(namespace, &function.sections, edition));
     }
     for (text, function) in texts.iter_mut().zip(all).filter(|(_, it)| is_gated(it)) {
-        let mut own = namespace.nested();
-        let body = body(&mut own, &function.sections, edition);
-        *text = function.text(&indented(&own.preamble()), &body);
+        *text = self_contained(namespace, function, edition);
     }
     texts
+}
+
+/// A function that has for itself whatever `namespace` lacks.
+pub fn self_contained(namespace: &Namespace<'_>, function: &TestFunction, edition: &str) -> String {
+    let mut own = namespace.nested();
+    let body = body(&mut own, &function.sections, edition);
+    function.text(&indented(&own.preamble()), &body)
 }
 
 impl TestFunction {
@@ -104,10 +115,29 @@ pub fn body(scope: &mut dyn Scope, sections: &[Section], edition: &str) -> Strin
 
 /// `message` goes into each assertion.
 pub fn statements(scope: &mut dyn Scope, steps: &[Step], message: &[Expr]) -> String {
+    let steps = steps.iter().flat_map(|step| narrowed(step, message));
     steps
-        .iter()
-        .map(|step| broken(statement(scope, step, message)))
+        .map(|step| broken(statement(scope, &step, message)))
         .collect()
+}
+
+/// An assertion that rustfmt would spread over many lines takes two, if its result is named first.
+fn narrowed(step: &Step, message: &[Expr]) -> Vec<Step> {
+    let fits = |step: &Step| {
+        let arguments = step.operands.iter().chain(message);
+        arguments.map(|it| it.width() + 2).sum::<usize>() - 2 <= ARGUMENTS_WIDTH
+    };
+    let compares = step.operands.len() > 1;
+    if !step.may_bind || !compares || fits(step) {
+        return vec![step.clone()];
+    }
+    let mut short = step.clone();
+    let result = std::mem::replace(&mut short.operands[0], Expr::variable(ACTUAL));
+    if fits(&short) || result.width() > ARGUMENTS_WIDTH {
+        vec![Step::bind(ACTUAL, result), short]
+    } else {
+        vec![step.clone()]
+    }
 }
 
 /// On one line.

@@ -99,6 +99,19 @@ impl<'a> Namespace<'a> {
         inner
     }
 
+    /// Of the items that share a name, lets the one have it that stands most often in `items`.
+    pub fn import_most_used(&mut self, items: &[Item]) {
+        let mut counts: BTreeMap<&Item, usize> = BTreeMap::new();
+        for item in items.iter().filter(|it| matches!(it, Item::Imported(_))) {
+            *counts.entry(item).or_default() += 1;
+        }
+        let mut ranked = Vec::from_iter(counts);
+        ranked.sort_by_key(|(_, count)| std::cmp::Reverse(*count));
+        for (item, _) in ranked {
+            self.import(item);
+        }
+    }
+
     fn define(&mut self, name: &str) {
         let is_there = self.existing.iter().any(|it| it.name == name);
         if is_there || self.helpers.contains_key(name) {
@@ -129,21 +142,18 @@ impl<'a> Namespace<'a> {
         if *holder == path { name } else { path }
     }
 
+    /// Those that the code so far needs, which the caller then has to write.
+    pub fn take_imports(&mut self) -> Vec<Binding> {
+        let named = std::mem::take(&mut self.imports).into_iter();
+        let anonymous = std::mem::take(&mut self.anonymous).into_iter();
+        let all = named.chain(anonymous.map(|path| ("_".to_owned(), path)));
+        all.map(|(name, path)| Binding { name, path }).collect()
+    }
+
     /// The imports and helpers that the code so far needs, each paragraph followed by a blank line.
-    pub fn preamble(&self) -> String {
-        let named = self
-            .imports
-            .iter()
-            .map(|(name, path)| (name.as_str(), path));
-        let all = named.chain(self.anonymous.iter().map(|path| ("_", path)));
-        let bindings = all.map(|(name, path)| Binding {
-            name: name.to_owned(),
-            path: path.clone(),
-        });
-        let (library, others): (Vec<_>, Vec<_>) =
-            bindings.partition(|it| it.path.starts_with("std::"));
-        let mut paragraphs = vec![imports(&library), imports(&others)];
-        paragraphs.extend(self.helpers.values().cloned());
+    pub fn preamble(mut self) -> String {
+        let mut paragraphs = vec![imports(self.take_imports())];
+        paragraphs.extend(self.helpers.into_values());
         paragraphs.retain(|paragraph| !paragraph.is_empty());
         paragraphs
             .iter()
@@ -152,8 +162,18 @@ impl<'a> Namespace<'a> {
     }
 }
 
-/// A `use` item for each module.
-pub fn imports(bindings: &[Binding]) -> String {
+/// A paragraph for std, and one for the rest.
+pub fn imports(bindings: Vec<Binding>) -> String {
+    let (library, others): (Vec<_>, Vec<_>) = bindings
+        .into_iter()
+        .partition(|it| it.path.starts_with("std::"));
+    let mut paragraphs = vec![use_items(&library), use_items(&others)];
+    paragraphs.retain(|paragraph| !paragraph.is_empty());
+    paragraphs.join("\n")
+}
+
+/// One for each module.
+fn use_items(bindings: &[Binding]) -> String {
     let mut modules: BTreeMap<&str, Vec<String>> = BTreeMap::new();
     for Binding { name, path } in bindings {
         let Some((module, own)) = path.rsplit_once("::") else {

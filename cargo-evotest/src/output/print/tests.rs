@@ -1,1 +1,172 @@
+//! From programs to the text of their tests, and back.
 
+use std::collections::{BTreeMap, BTreeSet};
+
+use insta::assert_snapshot;
+
+use super::namespace::Namespace;
+use super::{TestFunction, functions};
+use crate::api::Api;
+use crate::catalog::Catalog;
+use crate::goals::coverage::Footprint;
+use crate::mirror::Mirror;
+use crate::models::Models;
+use crate::output::ledger;
+use crate::output::plan::{self, Case, Features, Planner, Style};
+use crate::output::read::{self, Outline};
+use crate::program::samples::{program_of, random_programs};
+use crate::program::{Program, Value};
+use crate::search::testing::goals_of;
+use crate::suite::{Purpose, Seen, Test};
+
+const SOURCE: &str = r#"
+    #[derive(Debug, PartialEq)]
+    pub enum Fault { TooShort, Digit(usize) }
+    pub fn fee(days: u32) -> u32 { days }
+    pub fn share(part: u8) -> f64 { part.into() }
+    pub fn parse(text: &str) -> Result<u8, Fault> { Ok(text.len() as u8) }
+    pub fn checksum(bytes: &[u8], seeds: Vec<Option<char>>) -> usize { bytes.len() + seeds.len() }
+    pub struct Account(u32);
+    impl Account {
+        pub fn open(cents: u32) -> Self { Self(cents) }
+        /// Takes money out, if there is enough.
+        pub fn withdraw(&mut self, amount: u32) { self.0 -= amount }
+        pub fn balance(&self) -> u32 { self.0 }
+    }
+"#;
+
+fn text(text: &str) -> Value {
+    Value::Text(text.into())
+}
+
+/// `last` is the result of its last statement.
+fn test_of(program: Program, subject: usize, last: Value) -> Test {
+    let unknown = Seen {
+        value: Value::Unknown,
+        needs_drop: false,
+    };
+    let mut results = vec![unknown; program.len()];
+    results[program.len() - 1].value = last;
+    Test {
+        program,
+        results,
+        subject,
+        footprint: Footprint::default(),
+        bodies: BTreeSet::new(),
+        goals: Vec::new(),
+        purpose: Purpose::Passes,
+    }
+}
+
+/// The file, and its cases as they were planned.
+fn written(api: &Api, catalog: &Catalog, tests: &[Test]) -> (String, BTreeMap<usize, Case>) {
+    let planner = Planner {
+        api,
+        catalog,
+        goals: &goals_of(Vec::new(), &[]),
+        mirror: &Mirror::default(),
+        choices: &[],
+        models: &Models::default(),
+        features: &Features::default(),
+    };
+    let cases = tests
+        .iter()
+        .map(|test| planner.case(test, Style::Plain))
+        .enumerate()
+        .collect();
+    let behaviours = plan::behaviours(&planner, &cases);
+    let names = plan::names(&planner, &behaviours, &cases);
+    let function = |(behaviour, names): (plan::Behaviour, Vec<String>)| TestFunction {
+        name: names[0].clone(),
+        sections: plan::sections(
+            &Vec::from_iter(behaviour.cases.iter().map(|it| &cases[it])),
+            true,
+        ),
+        gate: behaviour.gate,
+        expectation: behaviour.expectation,
+        allowed: BTreeSet::new(),
+    };
+    let all: Vec<TestFunction> = behaviours.into_iter().zip(names).map(function).collect();
+    let mut namespace = Namespace::new(catalog, "demo", Vec::new());
+    let texts = functions(&mut namespace, &all, "2024");
+    (namespace.preamble() + &texts.join("\n"), cases)
+}
+
+#[test]
+fn cases_of_one_shape_are_a_table_and_a_few_are_a_list() {
+    let api = Api::of_source(SOURCE);
+    let catalog = Catalog::of_api(&api);
+    let call =
+        |name, argument, result| test_of(program_of(&catalog, &[(name, &[argument])]), 0, result);
+    let error = |variant, fields| Value::Form(1, vec![Value::Form(variant, fields)]);
+    let mut tests = Vec::new();
+    for (days, fee) in [(31, 500), (7, 0), (8, 200), (30, 200), (20_000, 500)] {
+        tests.push(call("fee", Value::Int(days), Value::Int(fee)));
+    }
+    for part in 0..5 {
+        tests.push(call(
+            "share",
+            Value::Int(part),
+            Value::Float(part as f64 / 3.0),
+        ));
+    }
+    tests.push(call(
+        "parse",
+        text("12"),
+        Value::Form(0, vec![Value::Int(12)]),
+    ));
+    tests.push(call("parse", text(""), error(0, vec![])));
+    tests.push(call("parse", text("1{\"}"), error(1, vec![Value::Int(1)])));
+    for (cents, amount) in [(100, 30), (50, 50), (80, 5)] {
+        let calls: [(&str, &[Value]); 3] = [
+            ("account_open", &[Value::Int(cents)]),
+            ("account_withdraw", &[Value::Slot(0), Value::Int(amount)]),
+            ("account_balance", &[Value::Slot(0)]),
+        ];
+        tests.push(test_of(
+            program_of(&catalog, &calls),
+            1,
+            Value::Int(cents - amount),
+        ));
+    }
+    assert_snapshot!(written(&api, &catalog, &tests).0);
+}
+
+#[test]
+fn any_programs_read_back_from_their_folded_tests() {
+    let api = Api::of_source(SOURCE);
+    let catalog = Catalog::of_api(&api);
+    let mut tests = Vec::new();
+    for (number, program) in (0..).zip(random_programs(&catalog, 300)) {
+        let last = &catalog[program.statements[program.len() - 1].op];
+        if catalog[last.result].ty.is_integer() && program.groups().len() == 1 {
+            let subject = program.len() - 1;
+            tests.push(test_of(program, subject, Value::Int(number)));
+        }
+    }
+    let (text, cases) = written(&api, &catalog, &tests);
+    let outline = Outline::of(&text, "demo", &BTreeSet::new()).unwrap();
+    assert!(
+        outline.tests.iter().any(|test| !test.tables.is_empty()),
+        "{text}"
+    );
+
+    let planned: BTreeSet<u32> = cases
+        .values()
+        .map(|case| ledger::of_steps(&case.steps))
+        .collect();
+    let stored: BTreeSet<u32> = outline
+        .tests
+        .iter()
+        .flat_map(|test| test.fingerprints())
+        .collect();
+    assert_eq!(stored, planned, "{text}");
+    let programs = read::programs(&catalog, &outline);
+    assert_eq!(programs.len(), tests.len(), "{text}");
+    for (id, program) in programs.iter().filter(|(_, program)| program.len() == 1) {
+        assert!(
+            tests.iter().any(|test| test.program == *program),
+            "{id:?} of\n{text}"
+        );
+    }
+}

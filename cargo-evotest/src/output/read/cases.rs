@@ -8,7 +8,7 @@ use syn::{Block, ExprArray, ExprForLoop, Pat, Stmt};
 
 use super::outline::Source;
 use crate::output::ledger;
-use crate::output::plan::{Action, Assertion, Step, Table};
+use crate::output::plan::{ACTUAL, Action, Assertion, Step, Table};
 use crate::output::print::namespace::Binding;
 use crate::syntax::{Expr, Head, Imports, Parser};
 
@@ -195,7 +195,7 @@ impl Reader<'_> {
     }
 
     fn end_paragraphs(&mut self) {
-        let mut lines = std::mem::take(&mut self.lines);
+        let mut lines = inlined(std::mem::take(&mut self.lines));
         while !lines.is_empty() {
             let ends = |&end: &usize| !self.is_one_case && ends_paragraph(&lines, end);
             let end = (1..lines.len()).find(ends).unwrap_or(lines.len());
@@ -245,9 +245,10 @@ impl Reader<'_> {
         };
         let rows: Vec<Vec<Expr>> = array.elems.iter().map(cells).collect::<Option<_>>()?;
         self.variables.extend(columns.iter().cloned());
-        let body = each.body.stmts.iter().map(|it| Some(self.line(it)?.step));
+        let body = each.body.stmts.iter().map(|it| self.line(it));
+        let body = inlined(body.collect::<Option<_>>()?);
         let table = Table {
-            body: body.collect::<Option<_>>()?,
+            body: body.into_iter().map(|line| line.step).collect(),
             columns,
             rows,
         };
@@ -268,6 +269,23 @@ impl Reader<'_> {
         });
         Some(())
     }
+}
+
+/// Puts each result that was named only for the width of its assertion back into that.
+fn inlined(lines: Vec<Line>) -> Vec<Line> {
+    let mut joined: Vec<Line> = Vec::new();
+    for mut line in lines {
+        let asserts_actual = matches!(line.step.action, Action::Assert(_))
+            && line.step.operands[0] == Expr::variable(ACTUAL);
+        if let Some(mut named) =
+            joined.pop_if(|it| asserts_actual && it.step.variable() == Some(ACTUAL))
+        {
+            line.step.operands[0] = named.step.operands.remove(0);
+            line.bytes.start = named.bytes.start;
+        }
+        joined.push(line);
+    }
+    joined
 }
 
 /// Whether the lines before `end` end in an assertion, and no later one uses their variables.

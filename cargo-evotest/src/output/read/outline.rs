@@ -167,6 +167,16 @@ impl Outline {
         })
     }
 
+    /// The bytes of all the imports, if they stand together and only name items by their paths.
+    pub fn plain_imports(&self, text: &str) -> Option<Range<usize>> {
+        let bytes = self.imports.first()?.bytes.start..self.imports.last()?.bytes.end;
+        let is_plain =
+            |item: &str| item.trim_start().starts_with("use ") && !item.contains(['*', '#', '/']);
+        let is_path = |it: &Binding| it.path.contains("::") && !it.path.ends_with("::self");
+        let are_paths = self.imports.iter().flat_map(|it| &it.bindings).all(is_path);
+        (are_paths && text[bytes.clone()].split_terminator(';').all(is_plain)).then_some(bytes)
+    }
+
     pub fn test(&self, name: &str) -> Option<&StoredTest> {
         self.tests.iter().find(|test| test.name == name)
     }

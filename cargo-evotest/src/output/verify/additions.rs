@@ -7,14 +7,16 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::findings::Symptom;
 use crate::output::Status;
-use crate::output::plan::{self, Behaviour, Case, Expectation, Planner, Section, Style};
+use crate::output::plan::{self, Behaviour, Case, Expectation, Planner, Section, Step, Style};
 use crate::output::print::file::Extension;
 use crate::output::print::{self, TestFunction};
 use crate::output::read::StoredFile;
 use crate::suite::{Purpose, Test};
+use crate::syntax::{Expr, Head, Literal};
 
 /// The lints that are answered by discarding a result, and not by an `allow`.
 const UNUSED_RESULT: [&str; 2] = ["unused_must_use", "unused_results"];
+const UNSEPARATED_SUFFIX: &str = "clippy::unseparated_literal_suffix";
 
 /// A test of the suite on its way into the file.
 pub struct Candidate<'a> {
@@ -100,6 +102,15 @@ impl<'a> Additions<'a> {
             .collect();
         let behaviours = plan::behaviours(self.planner, &cases);
         let names = plan::names(self.planner, &behaviours, &cases);
+        for (number, test, case) in tests {
+            let candidate = Candidate {
+                test,
+                case,
+                style: Style::Plain,
+                status: Status::Added,
+            };
+            self.candidates.insert(number, candidate);
+        }
         for (behaviour, names) in behaviours.into_iter().zip(names) {
             let mut group = Group {
                 behaviour,
@@ -112,46 +123,51 @@ impl<'a> Additions<'a> {
             self.settle_name(&mut group, gone, true);
             self.groups.push(group);
         }
-        for (number, test, case) in tests {
-            let candidate = Candidate {
-                test,
-                case,
-                style: Style::Plain,
-                status: Status::Added,
-            };
-            self.candidates.insert(number, candidate);
-        }
     }
 
-    /// Takes the first name that is free, or that is a stored test's which the group can join.
+    /// Lets the group join a stored test if there is one for it, and else finds it a free name.
     fn settle_name(&self, group: &mut Group, gone: &BTreeSet<usize>, may_extend: bool) {
         let outline = &self.stored.outline;
-        let condition = print::condition(&group.behaviour.gate).map(|it| it.replace(' ', ""));
-        group.form = Form::Tables;
-        while group.names.len() > 1 {
-            let is_taken = self.groups.iter().any(|other| other.name() == group.name());
-            match outline
-                .tests
-                .iter()
-                .position(|test| test.name == group.name())
-            {
-                _ if is_taken => {}
-                Some(test) if gone.contains(&test) => return,
-                Some(number) => {
-                    let test = &outline.tests[number];
-                    let is_plain = !test.is_ignored && !test.should_panic && !test.is_format_1;
-                    let is_read = test.cases.iter().all(|case| !case.steps.is_empty());
-                    let passes = group.behaviour.expectation == Expectation::Passes;
-                    if may_extend && passes && is_plain && is_read && test.condition == condition {
-                        group.form = Form::Extension(number);
-                        return;
-                    }
-                }
-                None if outline.has(group.name()) => {}
-                None => return,
-            }
-            group.names.remove(0);
+        let is_taken = |name: &str| self.groups.iter().any(|other| other.name() == name);
+        let is_open = |test: &usize| {
+            may_extend
+                && !gone.contains(test)
+                && !is_taken(&outline.tests[*test].name)
+                && self.can_join(group, *test)
+        };
+        if let Some(test) = (0..outline.tests.len()).find(is_open) {
+            group.names.insert(0, outline.tests[test].name.clone());
+            group.form = Form::Extension(test);
+            return;
         }
+        let is_gone = |name: &str| gone.iter().any(|&test| outline.tests[test].name == name);
+        let is_free = |name: &String| !is_taken(name) && (!outline.has(name) || is_gone(name));
+        let free = group.names.iter().position(is_free);
+        group.names.drain(..free.unwrap_or_default());
+        group.form = Form::Tables;
+    }
+
+    /// Whether a stored test has the group's name, or cases just like all of the group's.
+    fn can_join(&self, group: &Group, number: usize) -> bool {
+        let test = &self.stored.outline.tests[number];
+        let condition = print::condition(&group.behaviour.gate).map(|it| it.replace(' ', ""));
+        let is_plain = !test.is_ignored && !test.should_panic && !test.is_format_1;
+        let is_read = test.cases.iter().all(|case| !case.steps.is_empty());
+        let passes = group.behaviour.expectation == Expectation::Passes;
+        let has_twin = |case: &Case| {
+            test.cases.iter().any(|old| {
+                let is_alike = match old.table {
+                    Some(table) => test.tables[table].table.row_for(&case.steps).is_some(),
+                    None => {
+                        plain_call(&old.steps).is_some_and(|it| Some(it) == plain_call(&case.steps))
+                    }
+                };
+                is_alike && plan::name_stays_true(&test.name, &old.steps, &case.steps)
+            })
+        };
+        let is_alike = test.name == group.name()
+            || self.cases(&group.behaviour.cases).into_iter().all(has_twin);
+        passes && is_plain && is_read && test.condition == condition && is_alike
     }
 
     fn cases(&self, numbers: &[usize]) -> Vec<&Case> {
@@ -261,6 +277,30 @@ impl<'a> Additions<'a> {
         true
     }
 
+    /// Writes `1u8` as `1_u8`. False if the case has no such literal.
+    fn separate_suffixes(&mut self, number: usize) -> bool {
+        let mut has_changed = false;
+        let separate = &mut |mut part: Expr| {
+            if let Head::Literal(Literal::Integer(_, suffix) | Literal::Float(_, suffix)) =
+                &mut part.head
+                && suffix.starts_with(char::is_alphabetic)
+            {
+                suffix.insert(0, '_');
+                has_changed = true;
+            }
+            part
+        };
+        for step in self
+            .candidates
+            .get_mut(&number)
+            .into_iter()
+            .flat_map(|it| &mut it.case.steps)
+        {
+            *step = step.map(separate);
+        }
+        has_changed
+    }
+
     /// Gives a group that was to extend a stored test a function of its own. False for any other.
     fn detach(&mut self, index: usize) -> bool {
         if !matches!(self.groups[index].form, Form::Extension(_)) {
@@ -315,6 +355,15 @@ impl<'a> Additions<'a> {
                 return true;
             }
         }
+        if lint == UNSEPARATED_SUFFIX
+            && cases
+                .iter()
+                .filter(|&&it| self.separate_suffixes(it))
+                .count()
+                > 0
+        {
+            return true;
+        }
         self.detach(index) || self.groups[index].allowed.insert(lint.to_owned())
     }
 
@@ -361,4 +410,12 @@ impl<'a> Additions<'a> {
         let status = excuse.map_or(Status::Refuted, |it| Status::Dropped(it.to_owned()));
         self.reject(number, status);
     }
+}
+
+/// The function that a case of one statement calls, if it passes only literals.
+fn plain_call(steps: &[Step]) -> Option<String> {
+    let [only] = steps else { return None };
+    let call = &only.operands[0];
+    let is_literal = |argument: &Expr| plan::number::evaluate(argument).is_some();
+    call.operands.iter().all(is_literal).then(|| call.key())
 }

@@ -2,6 +2,7 @@
 
 mod additions;
 mod complaints;
+mod features;
 mod revision;
 mod stage;
 
@@ -15,6 +16,7 @@ use super::{Status, format, ledger};
 use crate::findings::Symptom;
 use crate::tree::Changes;
 use additions::Phase;
+pub use features::loosen_gates;
 pub use revision::{Fresh, Revision};
 use stage::Stage;
 pub use stage::Toolchain;

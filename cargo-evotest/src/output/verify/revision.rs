@@ -5,14 +5,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 
 use super::additions::Additions;
+use crate::output::Status;
 use crate::output::layout::Layout;
 use crate::output::ledger::{self, Entry};
-use crate::output::plan::{Action, Case, Expectation, Planner, Step, Style};
+use crate::output::plan::{Case, Expectation, Planner, Style, name_stays_true};
 use crate::output::print::file::{Draft, Edit, FilePrinter};
 use crate::output::read::{CaseId, Outline, StoredFile};
-use crate::output::{Status, print};
 use crate::suite::Test;
-use crate::syntax::Head;
 
 /// What each stored case would be if it were written now.
 pub type Fresh<'a> = BTreeMap<CaseId, &'a Test>;
@@ -143,13 +142,9 @@ impl<'a> Revision<'a> {
     fn in_place(&self, id: CaseId, case: &Case) -> Option<(Edit, u32)> {
         let test = &self.stored.outline.tests[id.test];
         let old = self.stored.case(id);
-        let condition = print::condition(&case.gate).map(|it| it.replace(' ', ""));
         // A name of format 1 may quote the result.
         let is_plain = !test.is_format_1 && !test.is_ignored && !test.should_panic;
-        if !is_plain
-            || case.expectation != Expectation::Passes
-            || condition.is_some() && condition != test.condition
-        {
+        if !is_plain || case.expectation != Expectation::Passes {
             return None;
         }
         let (edit, steps) = match old.table {
@@ -160,13 +155,7 @@ impl<'a> Revision<'a> {
             }
             None => (Edit::Steps(case.steps.clone()), case.steps.clone()),
         };
-        let is_named_for = |kind: &String| {
-            test.name
-                .contains(&heck::ToSnakeCase::to_snake_case(kind.as_str()))
-        };
-        let [before, after] = [&old.steps, &steps].map(|steps| outcome_words(steps));
-        let decides = |word: &String| ["Ok", "Err"].contains(&word.as_str()) || is_named_for(word);
-        let is_true = !before.symmetric_difference(&after).any(decides);
+        let is_true = name_stays_true(&test.name, &old.steps, &steps);
         is_true.then(|| (edit, ledger::of_steps(&steps)))
     }
 
@@ -264,34 +253,4 @@ impl<'a> Revision<'a> {
         }
         entries
     }
-}
-
-/// The variants and truth values that some steps assert, which a test's name may quote.
-fn outcome_words(steps: &[Step]) -> BTreeSet<String> {
-    let mut words = BTreeSet::new();
-    for step in steps
-        .iter()
-        .filter(|step| matches!(step.action, Action::Assert(_)))
-    {
-        let actual = &step.operands[0];
-        if step.operands.len() == 1 {
-            let is_negated =
-                actual.head == Head::Prefix(crate::syntax::Prefix::Not) || actual.is_infix("!=");
-            words.insert((!is_negated).to_string());
-        }
-        if actual
-            .parts()
-            .iter()
-            .any(|it| it.is_method("unwrap_err") || it.is_method("is_err"))
-        {
-            words.insert("Err".to_owned());
-        }
-        for part in step.operands[1..].iter().flat_map(|it| it.parts()) {
-            if let Head::Path(path) | Head::Call(path) | Head::Struct { path, .. } = &part.head {
-                let text = crate::syntax::Expr::from(path.without_arguments()).canonical();
-                words.extend(text.rsplit("::").next().map(str::to_owned));
-            }
-        }
-    }
-    words
 }

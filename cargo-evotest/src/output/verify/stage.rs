@@ -42,7 +42,8 @@ pub struct Stage<'a> {
     call: Invocation,
     copy: Mirror,
     root: PathBuf,
-    is_public: bool,
+    /// What an integration test links.
+    library: Option<PathBuf>,
     compiler: PathBuf,
 }
 
@@ -74,8 +75,40 @@ impl<'a> Stage<'a> {
             call,
             copy,
             root,
-            is_public,
+            library: if is_public { unit.rlib.clone() } else { None },
         })
+    }
+
+    /// For an integration test of the library with other features. `None` if that does not build.
+    pub fn with_features(
+        tools: Toolchain<'a>,
+        layout: &Layout<'a>,
+        features: &BTreeSet<String>,
+    ) -> Result<Option<Self>> {
+        let call = layout.unit.rustc.clone().with_features(features);
+        let root = layout.public_root();
+        let copy = Mirror::plain(tools.folder.join("features"), &root, Vec::new())?;
+        std::fs::create_dir_all(&copy.folder)?;
+        let library = copy.folder.join("libflipped.rlib");
+        let mut rustc = call.replay(&call.rustc, &[]);
+        rustc.args([
+            "--crate-type=rlib",
+            "--cap-lints=allow",
+            "-Cdebuginfo=0",
+            "-o",
+        ]);
+        if !compile(rustc.arg(&library).arg(&call.source))?.succeeded {
+            return Ok(None);
+        }
+        Ok(Some(Self {
+            compiler: call.rustc.clone(),
+            library: Some(library),
+            unit: layout.unit,
+            tools,
+            call,
+            copy,
+            root,
+        }))
     }
 
     /// Whether there is anything to compile after `changes`.
@@ -95,7 +128,7 @@ impl<'a> Stage<'a> {
         for (path, change) in &changes.0 {
             write_file(&self.copy.copy_of(path), &change.new)?;
         }
-        let mut compiler = match self.unit.rlib.as_ref().filter(|_| self.is_public) {
+        let mut compiler = match &self.library {
             Some(rlib) => {
                 let mut compiler = self.call.replay(&self.compiler, &["--crate-name"]);
                 let library = format!("{}={}", self.unit.crate_name(), rlib.display());
