@@ -20,6 +20,7 @@ pub fn grade(points: u8) -> char {
         30 => 'C',
         40 => 'D',
         50 => 'E',
+        60 => 'P',
         _ => 'F',
     }
 }
