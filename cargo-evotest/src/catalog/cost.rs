@@ -1,6 +1,6 @@
 //! Works out what can be made, from what, and with how little code.
 
-use super::{Catalog, Form, Kind, ListKind, Op, Param, Shape, Type};
+use super::{Catalog, Form, Kind, ListKind, Op, Param, Shape, Type, View};
 
 /// The cost of what cannot be made.
 pub const UNREACHABLE: u32 = u32::MAX / 1024;
@@ -112,7 +112,10 @@ impl Catalog {
             if !op.is_usable() {
                 continue;
             }
-            self.types[op.result.0 as usize].producers.push(id);
+            // An excerpt is no way to make an argument.
+            if op.view != Some(View::Excerpt) {
+                self.types[op.result.0 as usize].producers.push(id);
+            }
             if op.kind == Kind::Let {
                 continue;
             }

@@ -63,6 +63,8 @@ pub enum View {
     Items,
     Display,
     Part,
+    /// A piece of a text that is too long to write out.
+    Excerpt,
     Debug,
     /// A trait's method, or one that uses the object up, as a builder's `build` does.
     Other,

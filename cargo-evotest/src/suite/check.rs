@@ -7,8 +7,15 @@ use crate::program::Value;
 /// A float with more digits than this is the result of rounding, and may differ between machines.
 const EXACT_DIGITS: usize = 9;
 
-/// A larger literal is not read by anyone.
-const WEIGHT_LIMIT: usize = 400;
+/// A literal of more values than this is not read by anyone. A text counts as one, since the worker
+/// reads none that is too long to write.
+const NODE_LIMIT: usize = 300;
+
+/// Nor is a heavier one, which is a page or two of text.
+const WEIGHT_LIMIT: usize = 5000;
+
+/// A pattern has a text on one line.
+const PATTERN_TEXT_LIMIT: usize = 400;
 
 /// The best way first.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -45,6 +52,12 @@ pub fn is_rounded(x: f64, single: bool) -> bool {
                 }
 }
 
+/// Whether a value is the variant of a `Result` that has this name, in snake case.
+pub fn is_variant(catalog: &Catalog, ty: TypeId, value: &Value, name: &str) -> bool {
+    catalog[ty].ty.std_name() == "Result"
+        && matches!(value, Value::Form(form, _) if catalog[ty].forms()[*form as usize].name == name)
+}
+
 fn parts<'a>(
     catalog: &'a Catalog,
     ty: TypeId,
@@ -74,7 +87,7 @@ fn is_writable(catalog: &Catalog, ty: TypeId, value: &Value) -> bool {
 pub fn has_pattern(catalog: &Catalog, ty: TypeId, value: &Value) -> bool {
     match (value, &catalog[ty].shape) {
         (Value::Int(_), _) => true,
-        (Value::Text(text), _) => text.len() < WEIGHT_LIMIT,
+        (Value::Text(text), _) => text.len() < PATTERN_TEXT_LIMIT,
         (Value::Form(form, _), Shape::Forms(forms)) if forms[*form as usize].pattern.is_some() => {
             // Under a `&`, a pattern can be a variant but not a literal.
             let says_more = |(ty, part): (TypeId, &Value)| {
@@ -130,6 +143,7 @@ impl Check {
             _ if is_constant => None,
             Value::Float(_) if has_rounded_part(catalog, inner_type, inner) => Some(Check::Near),
             _ if catalog[ty].is_comparable
+                && inner.nodes() < NODE_LIMIT
                 && inner.weight() < WEIGHT_LIMIT
                 && is_writable(catalog, inner_type, inner) =>
             {

@@ -63,6 +63,7 @@ pub fn build(
     // A merged test may meet the goals of a third.
     let fixed = suite.fixed_footprints(problem);
     suite.tests = minimize::minimize(&problem.goals, fixed, tests, minimizer);
+    observe::harmonize(&runner, &mut suite.tests)?;
 
     let earlier: Vec<&Test> = suite.earlier.iter().flatten().collect();
     let failing = fault::tests(&runner, archive, judge, &earlier, coverage)?;

@@ -220,6 +220,6 @@ fn make_test(
     let subject = Calls::of(runner, &program)?.subject(&news);
     let (program, subject) =
         states::with_state_checks(problem, &program, subject, false).unwrap_or((program, subject));
-    let test = observe::observe(runner, &program, subject)?;
+    let test = observe::focused(runner, &program, subject, &mutants, &keeps_goals)?;
     Ok(test.map(|test| Test { goals, ..test }))
 }

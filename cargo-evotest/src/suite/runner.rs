@@ -129,7 +129,8 @@ impl<'a> Runner<'a> {
     /// Puts every mutant that the test kills in its footprint. Those that it passes by go into
     /// `approached`.
     pub fn add_kills(&self, test: &mut Test, approached: &mut BTreeSet<PointId>) -> Result<()> {
-        if let Some(report) = self.trace_one(&test.program, &self.mutants)?
+        let program = test.as_asserted(&self.problem.catalog);
+        if let Some(report) = self.trace_one(&program, &self.mutants)?
             && report.ending.is_clean()
         {
             approached.extend(PointId::near(&report).map(|(point, _)| point));

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use evotest_runtime::protocol::Report;
 
 use super::check::Check;
-use crate::catalog::{Catalog, Kind, OpId};
+use crate::catalog::{Catalog, Kind, OpId, Shape};
 use crate::findings::Finding;
 use crate::goals::coverage::Footprint;
 use crate::goals::{BodyId, Goals, PointId, PointKind};
@@ -92,6 +92,25 @@ impl Test {
             return None;
         }
         Check::of(catalog, op.result, value)
+    }
+
+    /// The program to try mutants on. A worker compares every result that is not kept, so this keeps
+    /// those that the test does not assert in full.
+    pub(super) fn as_asserted(&self, catalog: &Catalog) -> Program {
+        let mut program = self.program.clone();
+        for (slot, seen) in self.results.iter().enumerate() {
+            let result = &catalog[catalog[program.statements[slot].op].result];
+            let is_asserted = match self.check(catalog, slot) {
+                Some(Check::Length) => seen.value == Value::List(Vec::new()),
+                check => check.is_some(),
+            };
+            // To keep a guard would put off what its drop does.
+            let is_guard = result.borrows && seen.needs_drop;
+            if !is_asserted && !is_guard && !matches!(result.shape, Shape::Opaque) {
+                program.kept |= 1 << slot;
+            }
+        }
+        program
     }
 
     /// Whether it can fail. An assertion on values that the subject never touches does not count.

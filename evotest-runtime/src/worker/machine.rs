@@ -11,8 +11,8 @@ use crate::wire::{get_bytes, Wire};
 pub type Operation = unsafe fn(&mut Machine);
 
 /// How many items of a list and bytes of a text are read back. A longer one is opaque: no test should spell it out.
-const LIST_LIMIT: usize = 64;
-const TEXT_LIMIT: usize = 1000;
+const LIST_LIMIT: usize = 256;
+const TEXT_LIMIT: usize = 4096;
 
 /// A boxed value of any type.
 struct Erased {

@@ -8,6 +8,9 @@ use crate::api::{Function, Home, Input};
 use crate::catalog::{Kind, Op, Shape, View};
 use crate::syntax::{self, Expr, Item, Path, Segment, Type};
 
+/// How many bytes are shown of the start of a text that is too long to write out.
+const EXCERPT_LENGTH: usize = 60;
+
 fn it() -> Expr {
     Expr::argument(0)
 }
@@ -113,6 +116,7 @@ impl Lowering<'_> {
                 self.add_unwrap(ty, "Ok", success, 0);
                 self.add_unwrap(ty, "Err", failure, 1);
             }
+            "String" => self.add_excerpts(&shared),
             "Vec" => {
                 self.intern(&ty.args[0].clone().slice().shared());
             }
@@ -129,6 +133,21 @@ impl Lowering<'_> {
                 self.plumb(kind.showing(View::Part));
             }
             _ => {}
+        }
+    }
+
+    /// The length of a text, its start and its end.
+    fn add_excerpts(&mut self, text: &Ty) {
+        let piece = Ty::named("str").shared().option();
+        let range = Expr::range(None, Some(Expr::count(EXCERPT_LENGTH)), false);
+        let start = it().method("get", [range]);
+        let end = it().dot("lines").dot("last");
+        for call in [
+            Call::method("len", text, Ty::named("usize")),
+            Call::plumbing("start", start, text, piece.clone()),
+            Call::plumbing("end", end, text, piece),
+        ] {
+            self.plumb(call.showing(View::Excerpt));
         }
     }
 

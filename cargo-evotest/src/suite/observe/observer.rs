@@ -1,0 +1,232 @@
+//! Adds the statements by which a test looks at what it cannot compare with a literal.
+
+use anyhow::Result;
+
+use super::views::{is_field, is_identity, is_iterator, is_length, is_predicate, views};
+use crate::catalog::{Catalog, Kind, OpId, View};
+use crate::program::Value;
+use crate::program::draft::Draft;
+use crate::suite::Seen;
+use crate::suite::check::{Check, is_variant};
+use crate::suite::runner::Runner;
+
+/// How many steps a look may take, as in `.unwrap().iter().collect()`.
+const DEPTH_LIMIT: usize = 4;
+
+/// A look at a part starts this deep, so that a test does not go on to the parts of parts of parts.
+const PART_DEPTH: usize = DEPTH_LIMIT - 2;
+
+/// How many of an object's getters are asserted. More would bury what the test is about.
+const PART_LIMIT: usize = 4;
+
+#[derive(Clone)]
+pub struct Observer<'a> {
+    runner: &'a Runner<'a>,
+    catalog: &'a Catalog,
+    pub draft: Draft<'a>,
+    /// What the looks so far have given to assert.
+    shown: Vec<Value>,
+}
+
+impl<'a> Observer<'a> {
+    pub fn new(runner: &'a Runner<'a>) -> Self {
+        let catalog = &runner.problem.catalog;
+        Self {
+            runner,
+            catalog,
+            draft: Draft::new(catalog),
+            shown: Vec::new(),
+        }
+    }
+
+    /// Unwraps a result that is `Ok`.
+    pub fn unwrap_success(&mut self, slot: usize, value: &Value) {
+        let catalog = self.catalog;
+        let ty = self.draft.type_of(slot);
+        if !is_variant(catalog, ty, value, "ok") {
+            return;
+        }
+        let payload = value.child_type(catalog, ty, 0);
+        let mut consumers = catalog[ty].consumers.iter().map(|&(op, _)| op);
+        let unwraps =
+            |&op: &OpId| catalog[op].kind == Kind::Unwrap && catalog[op].result == payload;
+        if let Some(op) = consumers.find(unwraps) {
+            self.draft.push(op, vec![Value::Slot(slot)]);
+        }
+    }
+
+    /// Looks more closely at a result, if need be. True if something about it can be asserted.
+    pub fn show(&mut self, slot: usize, value: &Value, depth: usize) -> Result<bool> {
+        let ty = self.draft.type_of(slot);
+        let needs_look = depth < DEPTH_LIMIT && !Check::is_whole(self.catalog, ty, value);
+        if needs_look && self.look(slot, depth, false)? {
+            return Ok(true);
+        }
+        self.shown.push(value.clone());
+        Ok(Check::of(self.catalog, ty, value).is_some())
+    }
+
+    /// Adds the best view of a slot that works, or else a few of its parts. True if there was any.
+    pub fn look(&mut self, slot: usize, depth: usize, has_changed: bool) -> Result<bool> {
+        let views = views(self.catalog, self.draft.type_of(slot), has_changed);
+        let mut parts = 0;
+        for &(view, op) in &views {
+            if !matches!(view, View::Part | View::Excerpt) {
+                if parts > 0 {
+                    break;
+                }
+                if self.try_view(slot, op, depth)? {
+                    self.add_length_if_hidden(slot, op, &views)?;
+                    return Ok(true);
+                }
+            } else if self.try_view(slot, op, depth.max(PART_DEPTH))? {
+                parts += 1;
+                if parts == PART_LIMIT {
+                    break;
+                }
+            }
+        }
+        Ok(parts > 0)
+    }
+
+    /// Follows a getter of items that gave none by the length, unless that is zero too. So it is
+    /// with a new set of bits.
+    fn add_length_if_hidden(
+        &mut self,
+        slot: usize,
+        op: OpId,
+        views: &[(View, OpId)],
+    ) -> Result<()> {
+        let is_getter = self.catalog[op].view == Some(View::Part);
+        if !is_getter || self.shown.last() != Some(&Value::List(Vec::new())) {
+            return Ok(());
+        }
+        if let Some(&(_, length)) = views.iter().find(|(_, op)| is_length(&self.catalog[*op]))
+            && self.peek(slot, View::Part, length)? != Some(vec![Value::Int(0)])
+        {
+            self.try_view(slot, length, PART_DEPTH)?;
+        }
+        Ok(())
+    }
+
+    /// Adds the views of an object that give something else now than they did `before`. If there is
+    /// none, and the call's result says nothing either, the test shows that the object is as it was.
+    pub fn look_at_changes(
+        &mut self,
+        slot: usize,
+        before: &Self,
+        shows_result: bool,
+    ) -> Result<()> {
+        let catalog = self.catalog;
+        let ty = self.draft.type_of(slot);
+        // What an iterator gave is the point, and not what it has left.
+        let is_consumed = shows_result && is_iterator(catalog, ty);
+        let mut is_same_as_whole = false;
+        let mut parts = Vec::new();
+        for (view, op) in views(catalog, ty, true) {
+            let is_wanted = match view {
+                _ if is_consumed => is_field(&catalog[op]),
+                View::Whole | View::Items | View::Display => !is_same_as_whole,
+                View::Part => parts.len() < PART_LIMIT && adds_to(catalog, &parts, op),
+                View::Excerpt | View::Debug | View::Other => false,
+            };
+            if !is_wanted {
+                continue;
+            }
+            let Some(now) = self.peek(slot, view, op)? else {
+                continue;
+            };
+            if before.peek(slot, view, op)? == Some(now) {
+                is_same_as_whole |= view != View::Part;
+            } else if view == View::Part {
+                parts.push(op);
+            } else {
+                self.add(slot, view, op)?;
+                return Ok(());
+            }
+        }
+        for &op in &parts {
+            self.add(slot, View::Part, op)?;
+        }
+        if parts.is_empty() && !shows_result {
+            self.look(slot, 0, true)?;
+        }
+        Ok(())
+    }
+
+    /// What a view would give to assert. `None` if nothing.
+    fn peek(&self, slot: usize, view: View, op: OpId) -> Result<Option<Vec<Value>>> {
+        let mut trial = self.clone();
+        trial.shown.clear();
+        let works = trial.add_view(slot, op, start_depth(view))?;
+        Ok(works.then_some(trial.shown))
+    }
+
+    /// Adds a view of an object, if that leads to an assertion.
+    pub fn add(&mut self, slot: usize, view: View, op: OpId) -> Result<bool> {
+        self.try_view(slot, op, start_depth(view))
+    }
+
+    /// Adds a call of `op` on a slot if that leads to an assertion, and else changes nothing.
+    fn try_view(&mut self, slot: usize, op: OpId, depth: usize) -> Result<bool> {
+        if self.has_just_shown(slot, op) {
+            return Ok(true);
+        }
+        let before = self.clone();
+        let works = self.add_view(slot, op, depth)?;
+        if !works {
+            *self = before;
+        }
+        Ok(works)
+    }
+
+    /// Whether this call is among the looks with which the draft ends.
+    fn has_just_shown(&self, slot: usize, op: OpId) -> bool {
+        let so_far = self.draft.clone().finish();
+        so_far
+            .statements
+            .iter()
+            .rev()
+            .take_while(|statement| self.catalog[statement.op].view.is_some())
+            .any(|statement| statement.op == op && statement.args == [Value::Slot(slot)])
+    }
+
+    fn add_view(&mut self, slot: usize, id: OpId, depth: usize) -> Result<bool> {
+        let home = self.draft.home();
+        let Some(shown) = self.draft.push(id, vec![Value::Slot(slot)]) else {
+            return Ok(false);
+        };
+        // A look is not worth moving the test into a module.
+        if self.draft.home() != home {
+            return Ok(false);
+        }
+        let report = self.runner.returned_values(&self.draft.clone().finish())?;
+        let Some(seen) = report.and_then(|report| Seen::all_of(&report).pop()) else {
+            return Ok(false);
+        };
+        let op = &self.catalog[id];
+        // The whole of a changed value is worth asserting only if it can be written out.
+        if is_identity(op) {
+            let is_whole = Check::is_whole(self.catalog, op.result, &seen.value);
+            self.shown.push(seen.value);
+            return Ok(is_whole);
+        }
+        // An excerpt that is itself too long is left out.
+        let depth = match op.view {
+            Some(View::Excerpt) => DEPTH_LIMIT,
+            _ => depth + 1,
+        };
+        self.show(shown, &seen.value, depth)
+    }
+}
+
+fn start_depth(view: View) -> usize {
+    if view == View::Part { PART_DEPTH } else { 0 }
+}
+
+/// Whether a part may say more than the better ones that are `chosen`. Getters are mostly worked out
+/// from fields, and `is_empty` from `len`.
+fn adds_to(catalog: &Catalog, chosen: &[OpId], op: OpId) -> bool {
+    let rank = |op: OpId| (!is_field(&catalog[op]), is_predicate(catalog, op));
+    chosen.first().is_none_or(|&best| rank(best) == rank(op))
+}

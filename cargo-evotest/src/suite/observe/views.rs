@@ -1,0 +1,131 @@
+//! Ranks the operations that show a value by how much they say.
+
+use crate::catalog::{Catalog, Kind, Op, OpId, Pass, Shape, TypeId, View};
+use crate::syntax::Head;
+
+/// The getters that give all that a collection or a text holds.
+const CONTENT_GETTERS: [&str; 2] = ["as_str", "as_slice"];
+
+/// The getters that give the number which a type wraps, beside those like `as_u16`.
+const VALUE_GETTERS: [&str; 2] = ["get", "value"];
+
+/// The operations that show a value of a type, the best first. `has_changed` if the value is not
+/// the one that its variable was given.
+pub fn views(catalog: &Catalog, ty: TypeId, has_changed: bool) -> Vec<(View, OpId)> {
+    let mut views = Vec::new();
+    for &(id, _) in &catalog[ty].consumers {
+        let op = &catalog[id];
+        let (Some(mut view), [param]) = (op.view, op.params.as_slice()) else {
+            continue;
+        };
+        if op.result == ty || is_identity(op) && !has_changed {
+            continue;
+        }
+        // One part must leave the object whole for the next.
+        let pass = catalog[param.ty].source(ty).map(|source| source.pass);
+        if view == View::Part && pass == Some(Pass::Value) && !catalog[ty].is_copy {
+            view = View::Other;
+        }
+        views.push((view, id));
+    }
+    if let Some(getter) = whole_getter(catalog, &views) {
+        views.retain(|&(_, op)| op != getter);
+        views.insert(0, (View::Items, getter));
+    }
+    // Of the parts, fields and plain answers say the most for their length.
+    views.sort_by_key(|&(view, op)| {
+        let result = &catalog[catalog[op].result];
+        let is_part = view == View::Part;
+        (
+            view,
+            is_part && !is_field(&catalog[op]),
+            is_part && result.is_custom,
+            is_predicate(catalog, op),
+        )
+    });
+    views.dedup_by(|(_, a), (_, b)| {
+        catalog[*a].call == catalog[*b].call && catalog[*a].result == catalog[*b].result
+    });
+    views
+}
+
+/// Whether an operation shows more than a part of the value that it takes.
+pub fn shows_whole(catalog: &Catalog, id: OpId) -> bool {
+    let op = &catalog[id];
+    if op.view != Some(View::Part) {
+        return op.view.is_some();
+    }
+    let mut sources = catalog[op.params[0].ty].sources.iter();
+    sources.any(|source| views(catalog, source.ty, false).contains(&(View::Items, id)))
+}
+
+/// The one among the getters that shows the whole object, as the crate's users would look at it.
+fn whole_getter(catalog: &Catalog, views: &[(View, OpId)]) -> Option<OpId> {
+    let find = |wanted: View, is_it: &dyn Fn(&Op) -> bool| {
+        let mut views = views.iter();
+        let found = views.find(|&&(view, op)| view == wanted && is_it(&catalog[op]));
+        found.map(|&(_, op)| op)
+    };
+    let gives_contents = |op: &Op| CONTENT_GETTERS.contains(&method(op));
+    // With a `Display` and no `Deref`, `as_str` may give only the text that was parsed.
+    let replaces_deref = |op: &Op| {
+        gives_contents(op) && find(View::Items, &|deref| deref.result == op.result).is_some()
+    };
+    let gives_value = |op: &Op| {
+        let Shape::Int { name, .. } = catalog[op.result].shape else {
+            return false;
+        };
+        method(op).strip_prefix("as_") == Some(name) || VALUE_GETTERS.contains(&method(op))
+    };
+    if let Some(getter) = find(View::Part, &replaces_deref) {
+        return Some(getter);
+    }
+    if find(View::Items, &|_| true).is_some() {
+        return None;
+    }
+    if find(View::Part, &is_length).is_some() {
+        return find(View::Part, &|op| method(op) == "iter")
+            .or_else(|| find(View::Part, &|op| is_iterator(catalog, op.result)))
+            .or_else(|| find(View::Part, &gives_contents));
+    }
+    // Beside another number, a value is only a part of the object.
+    let is_other_number = |op: &Op| {
+        matches!(catalog[op.result].shape, Shape::Int { .. }) && !method(op).starts_with("as_")
+    };
+    let value = find(View::Part, &gives_value)?;
+    let is_other = |op: &Op| is_other_number(op) && !gives_value(op);
+    find(View::Part, &is_other).is_none().then_some(value)
+}
+
+/// The name of the method that an operation calls, or nothing.
+fn method(op: &Op) -> &str {
+    match &op.call.head {
+        Head::Method(segment) => &segment.name,
+        _ => "",
+    }
+}
+
+/// Whether an operation shows a variable just as it is.
+pub fn is_identity(op: &Op) -> bool {
+    op.kind == Kind::Place && op.view == Some(View::Whole)
+}
+
+pub fn is_field(op: &Op) -> bool {
+    matches!(op.call.head, Head::Field(_))
+}
+
+pub fn is_length(op: &Op) -> bool {
+    method(op) == "len"
+}
+
+/// Whether it is a getter that answers yes or no.
+pub fn is_predicate(catalog: &Catalog, op: OpId) -> bool {
+    matches!(catalog[catalog[op].result].shape, Shape::Bool) && !is_field(&catalog[op])
+}
+
+pub fn is_iterator(catalog: &Catalog, ty: TypeId) -> bool {
+    catalog[ty].consumers.iter().any(|&(id, _)| {
+        let op = &catalog[id];
+        op.kind == Kind::Plumbing && method(op) == "collect"
+    })
+}
