@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use evotest_runtime::protocol::Report;
 
 use super::check::Check;
-use crate::catalog::{Catalog, Kind, OpId, Shape};
+use crate::catalog::{Catalog, Kind, OpId, Shape, View};
 use crate::findings::Finding;
 use crate::goals::coverage::Footprint;
 use crate::goals::{BodyId, Goals, PointId, PointKind};
@@ -141,7 +141,8 @@ pub fn subject_of(problem: &Problem, program: &Program, goals: &[PointId]) -> us
         let holds_goal = goals
             .iter()
             .any(|&goal| Some(problem.goals.point(goal).body) == callee);
-        (op.is_target, holds_goal, op.view.is_none())
+        let does_more = matches!(op.view, None | Some(View::Other));
+        (op.is_target, holds_goal, does_more)
     };
     (0..program.len()).max_by_key(merit).unwrap_or(0)
 }

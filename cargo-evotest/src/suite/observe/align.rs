@@ -1,5 +1,5 @@
-//! Gives the tests of one function and outcome the same looks at what it changed, so that they fold
-//! into one table.
+//! Gives the tests that make the same calls, with one outcome, the same looks at what has changed,
+//! so that they fold into one table.
 
 use std::collections::BTreeMap;
 
@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::ends_in_looks;
 use super::observer::Observer;
-use super::views::views;
+use super::views::{shows_whole, views};
 use crate::catalog::{Catalog, OpId, TypeId};
 use crate::program::Value;
 use crate::suite::runner::Runner;
@@ -34,7 +34,7 @@ struct Member {
 
 pub fn share_looks(runner: &Runner<'_>, tests: &mut [Test]) -> Result<()> {
     let catalog = &runner.problem.catalog;
-    let mut groups: BTreeMap<(OpId, Vec<u32>), Vec<Member>> = BTreeMap::new();
+    let mut groups: BTreeMap<(Vec<OpId>, Vec<u32>), Vec<Member>> = BTreeMap::new();
     for (index, test) in tests.iter().enumerate() {
         if ends_in_looks(runner.problem, &test.program, test.subject) {
             let op = test.subject_op();
@@ -43,7 +43,9 @@ pub fn share_looks(runner: &Runner<'_>, tests: &mut [Test]) -> Result<()> {
                 catalog[op].result,
                 &test.results[test.subject].value,
             );
-            let group = groups.entry((op, outcome)).or_default();
+            let calls = test.program.statements[..=test.subject].iter();
+            let calls = calls.map(|statement| statement.op).collect();
+            let group = groups.entry((calls, outcome)).or_default();
             group.push(member(catalog, test, index));
         }
     }
@@ -51,7 +53,7 @@ pub fn share_looks(runner: &Runner<'_>, tests: &mut [Test]) -> Result<()> {
     let mut positions = Vec::new();
     let mut aligned = Vec::new();
     for group in groups.values().filter(|group| group.len() > 1) {
-        let shared = shared_looks(group);
+        let shared = shared_looks(catalog, group);
         for member in group {
             if let Some(test) = with_looks(runner, &tests[member.test], member, &shared)? {
                 positions.push(member.test);
@@ -106,13 +108,25 @@ fn member(catalog: &Catalog, test: &Test, index: usize) -> Member {
     member
 }
 
-fn shared_looks(group: &[Member]) -> Vec<Look> {
+fn shared_looks(catalog: &Catalog, group: &[Member]) -> Vec<Look> {
     let mut counts: BTreeMap<Look, usize> = BTreeMap::new();
     for &look in group.iter().flat_map(|member| &member.looks) {
         *counts.entry(look).or_default() += 1;
     }
     counts.retain(|_, count| *count * RARITY_LIMIT >= group.len());
-    counts.into_keys().collect()
+    // A second view of the whole object would say the same.
+    let is_whole = |look: &Look| shows_whole(catalog, look.op);
+    let is_outdone = |look: &Look| {
+        let mut rivals = counts
+            .keys()
+            .filter(|it| it.argument == look.argument && is_whole(it));
+        is_whole(look) && rivals.any(|rival| (counts[rival], look) > (counts[look], rival))
+    };
+    counts
+        .keys()
+        .copied()
+        .filter(|look| !is_outdone(look))
+        .collect()
 }
 
 /// The test with the `shared` looks as well as its own. `None` if it is as it was, or cannot take

@@ -121,14 +121,17 @@ fn observe_in(
     let result_type = catalog[program.statements[subject].op].result;
     let has_failed = is_variant(catalog, result_type, &results[subject].value, "err");
     // Objects that were only prepared for the subject count if nothing else shows what it did.
-    let first = if shows_result { subject } else { 0 };
-    let changed =
-        (first..program.len()).fold(0, |slots, index| slots | program.changed_by(catalog, index));
+    let changers = match scope {
+        _ if !shows_result => 0..program.len(),
+        Scope::Changes => subject..subject + 1,
+        Scope::All => subject..program.len(),
+    };
+    let changed = changers.fold(0, |slots, index| slots | program.changed_by(catalog, index));
     for object in members(changed).rev() {
         let Some(slot) = moved_to[object] else {
             continue;
         };
-        if is_shown_whole(catalog, program, object) {
+        if is_shown_whole(catalog, program, subject, object) {
             continue;
         }
         if scope == Scope::All || object >= subject {
@@ -215,10 +218,12 @@ fn uses_debug(catalog: &Catalog, program: &Program) -> bool {
 }
 
 /// Whether the program's last use of a slot already shows more than a part of it.
-fn is_shown_whole(catalog: &Catalog, program: &Program, slot: usize) -> bool {
-    program
-        .statements
-        .iter()
-        .rfind(|statement| statement.slots() >> slot & 1 == 1)
-        .is_some_and(|statement| views::shows_whole(catalog, statement.op))
+fn is_shown_whole(catalog: &Catalog, program: &Program, subject: usize, slot: usize) -> bool {
+    let mut statements = program.statements.iter();
+    let Some(last) = statements.rposition(|statement| statement.slots() >> slot & 1 == 1) else {
+        return false;
+    };
+    let id = program.statements[last].op;
+    let lists_it = last > subject && views::gives_items(catalog, &catalog[id]);
+    lists_it || views::shows_whole(catalog, id)
 }

@@ -76,7 +76,9 @@ impl<'a> Observer<'a> {
                     break;
                 }
                 if self.try_view(slot, op, depth)? {
-                    self.add_length_if_hidden(slot, op, &views)?;
+                    if !has_changed {
+                        self.add_length_if_hidden(slot, op, &views)?;
+                    }
                     return Ok(true);
                 }
             } else if self.try_view(slot, op, depth.max(PART_DEPTH))? {
@@ -127,6 +129,8 @@ impl<'a> Observer<'a> {
             let is_wanted = match view {
                 _ if is_consumed => is_field(&catalog[op]),
                 View::Whole | View::Items | View::Display => !is_same_as_whole,
+                // The best view has missed something, such as a capacity.
+                View::Part if is_same_as_whole => parts.is_empty(),
                 View::Part => parts.len() < PART_LIMIT && adds_to(catalog, &parts, op),
                 View::Excerpt | View::Debug | View::Other => false,
             };

@@ -1,5 +1,6 @@
 //! Ranks the operations that show a value by how much they say.
 
+use crate::api::ty::Head as TyHead;
 use crate::catalog::{Catalog, Kind, Op, OpId, Pass, Shape, TypeId, View};
 use crate::syntax::Head;
 
@@ -121,6 +122,12 @@ pub fn is_length(op: &Op) -> bool {
 /// Whether it is a getter that answers yes or no.
 pub fn is_predicate(catalog: &Catalog, op: OpId) -> bool {
     matches!(catalog[catalog[op].result].shape, Shape::Bool) && !is_field(&catalog[op])
+}
+
+/// Whether it takes only an object, and gives a slice or an iterator.
+pub fn gives_items(catalog: &Catalog, op: &Op) -> bool {
+    let is_slice = catalog[op.result].ty.peeled().head == TyHead::Slice;
+    op.params.len() == 1 && !is_field(op) && (is_slice || is_iterator(catalog, op.result))
 }
 
 pub fn is_iterator(catalog: &Catalog, ty: TypeId) -> bool {
