@@ -57,9 +57,18 @@ fn wanted_names(shape: &Shape, column: usize, cases: &[&Case]) -> Vec<String> {
     };
     let mut names = Vec::from_iter(field_name(step, column));
     if is_expected_in(step, column) {
-        let is_expected = |&other: &usize| uses(other).is_some_and(|it| is_expected_in(it, other));
-        if (0..shape.columns.len()).filter(is_expected).count() > 1 {
+        let assertions = shape
+            .steps
+            .iter()
+            .filter(|it| matches!(it.action, Action::Assert(_)));
+        if assertions.count() > 1 {
             names.extend(observer_name(&step.operands[0]));
+        }
+        let is_error = |part: &&Expr| {
+            part.key() == "Err(_)" && part.operands[0].head == Head::Argument(column)
+        };
+        if step.parts().any(|it| is_error(&it)) {
+            names.push("error".to_owned());
         }
         names.push("expected".to_owned());
         return names;

@@ -8,6 +8,8 @@ use crate::syntax::{Expr, Head, Literal, Prefix};
 const COLUMN_LIMIT: usize = 7;
 /// This many cases of one shape are a table even if a list is shorter.
 const TABLE_ROWS: usize = 5;
+/// The same, for cases that take more than a line each.
+const WIDE_TABLE_ROWS: usize = 3;
 /// What a table's loop adds to its rows and its body.
 const LOOP_LINES: usize = 3;
 /// A value that differs in several parts is one cell if it is no wider than this.
@@ -55,7 +57,7 @@ pub fn sections(cases: &[&Case], allows_tables: bool) -> Vec<Section> {
             None => sections.extend(cluster.iter().map(|it| Section::Plain(it.steps.clone()))),
         }
     }
-    sections.sort_by_key(|section| !matches!(section, Section::Plain(steps) if steps.len() == 1));
+    sections.sort_by_key(|section| !section.is_one_line());
     sections
 }
 
@@ -96,6 +98,10 @@ pub(super) fn lines(steps: &[Step]) -> usize {
 }
 
 impl Section {
+    pub fn is_one_line(&self) -> bool {
+        self.lines() == 1
+    }
+
     pub(super) fn lines(&self) -> usize {
         match self {
             Self::Plain(steps) => lines(steps),
@@ -112,7 +118,8 @@ fn is_worth_a_table(shape: &Shape, cases: &[&Case]) -> bool {
     };
     let listed = gaps + cases.iter().map(|case| lines(&case.steps)).sum::<usize>();
     let folded = cases.len() + LOOP_LINES + lines(&shape.steps);
-    !shape.columns.is_empty() && (cases.len() >= TABLE_ROWS || folded < listed)
+    let is_wide = listed > cases.len() && cases.len() >= WIDE_TABLE_ROWS;
+    !shape.columns.is_empty() && (cases.len() >= TABLE_ROWS || is_wide || folded < listed)
 }
 
 /// The step, or one that asserts the same in the way of `like`.

@@ -7,6 +7,7 @@ mod gate;
 mod group;
 mod name;
 pub mod number;
+mod order;
 mod phrase;
 mod steps;
 mod truth;
@@ -159,6 +160,8 @@ impl Step {
 
 impl Planner<'_> {
     pub fn case(&self, test: &Test, style: Style) -> Case {
+        let ordered = order::ordered(self.catalog, test);
+        let test = ordered.as_ref().unwrap_or(test);
         let check = steps::broken_check(self, test);
         let written = steps::write(self.catalog, test, check, style);
         let subject = test.program.statements[test.subject].op;
@@ -193,8 +196,11 @@ fn expectation(purpose: &Purpose) -> Expectation {
 fn situation(catalog: &Catalog, test: &Test) -> Option<OpId> {
     let changes = |&index: &usize| {
         let op = &catalog[test.program.statements[index].op];
-        let is_builder_step = op.params.first().is_some_and(|it| it.ty == op.result);
-        op.kind == Kind::Call && (is_builder_step || test.program.changed_by(catalog, index) != 0)
+        let Some(receiver) = op.params.first().filter(|it| it.name == "self") else {
+            return false;
+        };
+        let is_builder_step = receiver.ty == op.result;
+        is_builder_step || test.program.changed_by(catalog, index) != 0
     };
     let subject = test.program.statements[test.subject].op;
     let earlier = (0..test.subject).rev().filter(changes);

@@ -12,6 +12,8 @@ use crate::catalog::{Op, OpId};
 
 /// The most words of a diagram's label, or of a panic's message, that a name takes.
 const QUOTED_WORDS: usize = 9;
+/// A longer name takes no words from the docs.
+const NAME_LIMIT: usize = 72;
 /// What the methods of std's traits do, for those that have no docs of their own.
 const TRAIT_METHODS: &[(&str, &str)] = &[
     ("from_iter", "collects all items"),
@@ -270,14 +272,15 @@ impl Namer<'_> {
                 return claim.to_snake_case();
             }
         }
-        if let Some(summary) = phrase::summary(self.docs()) {
-            return joined(&summary);
+        let summary = phrase::summary(self.docs()).map(|words| joined(&words));
+        if let Some(summary) = summary.filter(|it| self.subject().len() + it.len() < NAME_LIMIT) {
+            return summary;
         }
         let receiver = self.op.params.first().filter(|param| param.name == "self");
         if result.ty.std_name() == "Result" && self.takes_text() {
             return "accepts_valid_input".to_owned();
         }
-        if let Some(receiver) = receiver.filter(|_| result.is_unit()) {
+        if let Some(receiver) = receiver.filter(|it| result.is_unit() || it.ty == self.op.result) {
             return format!("updates_the_{}", noun(catalog, receiver.ty));
         }
         let product = match result.ty.std_name() {

@@ -139,7 +139,13 @@ pub fn inlinable(catalog: &Catalog, test: &Test) -> Slots {
 fn starts_chain(catalog: &Catalog, op: &Op, slot: usize, next: &Statement) -> Option<Pass> {
     let user = &catalog[next.op];
     let is_first = next.args.first() == Some(&Value::Slot(slot));
-    if !is_first || next.drops != 0 || user.params.len() > 1 && !user.call.borrows_argument(0) {
+    // Two objects read best with a line for each.
+    let has_other_object = next.slots() != 1 << slot;
+    if !is_first
+        || has_other_object
+        || next.drops != 0
+        || user.params.len() > 1 && !user.call.borrows_argument(0)
+    {
         return None;
     }
     Some(catalog[user.params[0].ty].source(op.result)?.pass)

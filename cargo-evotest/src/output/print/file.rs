@@ -247,7 +247,7 @@ impl FilePrinter<'_> {
             splices.push((table.closing..table.closing, rows));
         }
         if let Some(first) = extension.sections.first() {
-            let is_single = matches!(first, Section::Plain(steps) if steps.len() == 1);
+            let is_single = first.is_one_line();
             let follows_single = test
                 .cases
                 .last()

@@ -99,10 +99,9 @@ pub fn condition(gate: &Gate) -> Option<String> {
 
 /// The lines of a function's body. A blank line parts the sections, but for single statements.
 pub fn body(scope: &mut dyn Scope, sections: &[Section], edition: &str) -> String {
-    let is_single = |it: &Section| matches!(it, Section::Plain(steps) if steps.len() == 1);
     let mut text = String::new();
     for (index, section) in sections.iter().enumerate() {
-        if index > 0 && !(is_single(section) && is_single(&sections[index - 1])) {
+        if index > 0 && !(section.is_one_line() && sections[index - 1].is_one_line()) {
             text.push('\n');
         }
         text += &indented(&match section {

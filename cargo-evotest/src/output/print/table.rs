@@ -88,6 +88,14 @@ fn telling_columns(table: &Table) -> Option<Vec<usize>> {
         is_used && table.rows.iter().all(|row| is_shown(&row[column]))
     };
     let inputs: Vec<usize> = (0..table.columns.len()).filter(is_input).collect();
+    // A call for each message would crowd a loop that has several assertions.
+    let assertions = table
+        .body
+        .iter()
+        .filter(|it| matches!(it.action, Action::Assert(_)));
+    if assertions.count() > 1 && inputs.iter().any(|&it| is_bytes(&table.rows[0][it])) {
+        return None;
+    }
     let telling = &inputs[..inputs.len().min(MESSAGE_CELLS)];
     let key = |row: &Vec<Expr>| {
         Vec::from_iter(telling.iter().map(|&it| plain_cell(&row[it]).canonical()))
@@ -117,6 +125,10 @@ fn message(table: &Table, columns: &[usize], edition: &str) -> Vec<Expr> {
         });
     }
     formatted(&parts, edition)
+}
+
+fn is_bytes(cell: &Expr) -> bool {
+    matches!(plain_cell(cell).head, Head::Literal(Literal::Bytes(_)))
 }
 
 fn is_text(cell: &Expr) -> bool {
