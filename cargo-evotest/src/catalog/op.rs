@@ -13,6 +13,8 @@ pub struct Op {
     pub kind: Kind,
     /// A template over its parameters.
     pub call: Expr,
+    /// Other templates by which a written test may be read.
+    pub other_calls: Vec<Expr>,
     /// For [`Kind::Unwrap`], the pattern that binds the result to `it`.
     pub payload: Option<Expr>,
     pub boxing: Boxing,
@@ -76,6 +78,8 @@ pub struct Param {
     pub ty: TypeId,
     /// The argument fixes a type parameter, so a literal must say its type.
     pub is_exact: bool,
+    /// The callee only iterates over it, so an array will do for a vector.
+    pub is_iterated: bool,
     pub needs_slot: bool,
     /// The result may keep the borrow that is made for this argument.
     pub lends_to_result: bool,
@@ -85,6 +89,11 @@ pub struct Param {
 }
 
 impl Op {
+    /// Whether it only names a constant.
+    pub fn is_constant(&self) -> bool {
+        self.function.is_some() && matches!(self.call.head, syntax::Head::Path(_))
+    }
+
     pub fn is_usable(&self) -> bool {
         self.cost < UNREACHABLE
     }

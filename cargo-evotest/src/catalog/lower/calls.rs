@@ -8,7 +8,7 @@ use crate::api::ty::{Head, Substitution, Ty};
 use crate::api::{self, Function, FunctionId, Home, Input};
 use crate::catalog::{Boxing, Kind, Op, Param, View};
 use crate::selection::Part;
-use crate::syntax::{Expr, Item, Path, Segment, Start, Type};
+use crate::syntax::{Expr, Item, Path, Prefix, Segment, Start, Type};
 
 /// Methods that the prelude's traits give to most types.
 const PRELUDE_METHODS: [&str; 5] = ["from", "into", "max", "min", "clamp"];
@@ -75,6 +75,12 @@ impl Lowering<'_> {
             let mut op = op.ok_or("no module can name all of its types")?;
             for (param, declared) in op.params.iter_mut().zip(&function.inputs) {
                 param.is_exact = instance.is_typed_by(declared);
+                param.is_iterated = instance.only_iterates(declared);
+            }
+            if let Some(short) = self.short_call(&instance, &op.call) {
+                // A test is read without its borrows.
+                let unborrowed = short.map(&mut Expr::into_receiver);
+                op.other_calls = vec![std::mem::replace(&mut op.call, short), unborrowed];
             }
             self.catalog.ops.push(Op {
                 boxing,
@@ -86,6 +92,52 @@ impl Lowering<'_> {
             });
         }
         Ok(())
+    }
+
+    /// What people write for `call`, a trait's function that is called by its name.
+    fn short_call(&mut self, instance: &Instance<'_>, call: &Expr) -> Option<Expr> {
+        let function = instance.function;
+        let owner = instance.owner.as_ref()?;
+        match instance.of_trait.as_ref()?.std_name() {
+            "Sum" | "Product" => {
+                let mut name = Segment::from(function.name.as_str());
+                name.arguments.push(self.spell(owner)?);
+                Some(Expr::argument(0).method(name, []))
+            }
+            "IntoIterator" if self.api.types.contains_key(owner.pointee()?.name()) => {
+                let prefix = match owner.head {
+                    Head::RefMut => Prefix::BorrowMut,
+                    _ => Prefix::Borrow,
+                };
+                let place = Expr::argument(0).dereferenced();
+                Some(place.prefixed(prefix).dot("into_iter"))
+            }
+            "From" if self.is_inferred_from_array(function) => {
+                let exact = self.qualifier(owner)?;
+                let from = |path: &Path| path.member("from").call([Expr::argument(0)]);
+                (*call == from(&exact)).then(|| from(&exact.without_arguments()))
+            }
+            _ => None,
+        }
+    }
+
+    /// Whether a conversion takes an array that says all of its type's arguments.
+    fn is_inferred_from_array(&self, from: &Function) -> bool {
+        let takes_array = |it: &Function| {
+            it.name == from.name
+                && it.owner.as_ref().map(Ty::name) == from.owner.as_ref().map(Ty::name)
+                && it.inputs.iter().any(|input| input.ty.head == Head::Array)
+        };
+        let mut params = from.generics.params.iter();
+        takes_array(from)
+            && params.all(|param| from.inputs[0].ty.mentions(&param.name))
+            && self
+                .api
+                .functions
+                .iter()
+                .filter(|it| takes_array(it))
+                .count()
+                == 1
     }
 
     fn calls(&mut self, id: FunctionId, instance: &Instance<'_>) -> Option<Vec<Call>> {
@@ -154,6 +206,7 @@ impl Lowering<'_> {
             ty: self.intern(&input.ty),
             name: input.name,
             is_exact: true,
+            is_iterated: false,
             needs_slot: false,
             lends_to_result: input.lends_to_result,
             lends_to_others: input.lends_to_others,
@@ -171,6 +224,7 @@ impl Lowering<'_> {
             name: call.name,
             kind: call.kind,
             call: call.template,
+            other_calls: Vec::new(),
             payload: None,
             boxing: Boxing::None,
             diagram_check: None,
@@ -297,6 +351,22 @@ impl Lowering<'_> {
 }
 
 impl Instance<'_> {
+    /// Whether nothing depends on the type of `input` but that it is `IntoIterator`.
+    fn only_iterates(&self, input: &Input) -> bool {
+        let function = self.function;
+        let Head::Param(name) = &input.ty.head else {
+            return false;
+        };
+        let is_own = |param: &api::Param| param.name == *name && !param.is_on_impl;
+        let mut bounds = function.generics.bounds.iter();
+        let uses = function.inputs.iter().filter(|it| it.ty.mentions(name));
+        function.generics.params.iter().any(is_own)
+            && uses.count() == 1
+            && !function.output.mentions(name)
+            && bounds
+                .all(|(subject, bound)| *subject != input.ty || bound.std_name() == "IntoIterator")
+    }
+
     /// Whether the argument for `input` picks an impl, or fixes a type parameter.
     fn is_typed_by(&self, input: &Input) -> bool {
         let owner = self.function.owner.as_ref();

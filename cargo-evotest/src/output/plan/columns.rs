@@ -156,7 +156,7 @@ pub fn later_cell(cell: &Expr, first: &Expr) -> Expr {
     let has_suffix = |part: &&Expr| matches!(&part.head, Head::Literal(Literal::Integer(_, it) | Literal::Float(_, it)) if !it.is_empty());
     let is_slice = |it: &Expr| it.is_borrow() && it.operands[0].head == Head::Index;
     match &cell.head {
-        Head::Array | Head::Repeat(_) if first.head == Head::Vec => {
+        Head::Array | Head::Repeat(_) if matches!(first.head, Head::Vec | Head::Call(_)) => {
             Expr::new(Head::Vec, [cell.clone()])
         }
         Head::Literal(_) | Head::Range { .. } if first.parts().iter().any(has_suffix) => {

@@ -9,6 +9,8 @@ use crate::syntax::{Expr, Head, Item, Literal, Path, Prefix, Role, Start, Type};
 
 /// A longer list of equal items is written `[item; length]`.
 const SPELLED_REPEATS: usize = 4;
+/// More bytes than this are likelier a text than a few numbers.
+const SPELLED_BYTES: usize = 5;
 /// A longer text that has several lines gets a literal for each.
 const TEXT_WIDTH: usize = 60;
 
@@ -77,7 +79,35 @@ impl<'a> Writer<'a> {
         } else {
             Context::Coercing
         };
-        self.argument(param.ty, value, context, role)
+        let array = self.iterated(param.ty, value, context);
+        match array.filter(|_| param.is_iterated && !self.is_pedantic()) {
+            Some(array) => array,
+            None => self.argument(param.ty, value, context, role),
+        }
+    }
+
+    /// The items of a literal vector as an array. An empty one would not say their type.
+    fn iterated(&self, ty: TypeId, value: &Value, context: Context) -> Option<Expr> {
+        let entry = &self.catalog[ty];
+        if entry.ty.std_name() != "Vec" {
+            return None;
+        }
+        match (value, &entry.shape, value.children()) {
+            (Value::List(_), &Shape::List { item, .. }, items @ [_, ..]) => {
+                Some(self.array(item, items, context))
+            }
+            (Value::Form(..), _, [Value::Text(bytes)])
+                if (1..=SPELLED_BYTES).contains(&bytes.len()) =>
+            {
+                let byte =
+                    |(index, &byte): (usize, &u8)| number::integer(byte.into(), "u8", index == 0);
+                Some(Expr::new(
+                    Head::Array,
+                    Vec::from_iter(bytes.iter().enumerate().map(byte)),
+                ))
+            }
+            _ => None,
+        }
     }
 
     fn argument(&self, ty: TypeId, value: &Value, context: Context, role: Role) -> Expr {
@@ -160,7 +190,9 @@ impl<'a> Writer<'a> {
 
     /// `[a, b]` or `[a; n]`.
     pub fn array(&self, item: TypeId, items: &[Value], context: Context) -> Expr {
-        let is_repeated = items.len() > SPELLED_REPEATS && items.iter().all(|it| *it == items[0]);
+        let code = |value| self.value(item, value, context);
+        let is_repeated =
+            items.len() > SPELLED_REPEATS && items.iter().all(|it| code(it) == code(&items[0]));
         if is_repeated && self.catalog[item].is_copy {
             let item = self.value(item, &items[0], context);
             return Expr::new(Head::Repeat(items.len()), [item]);

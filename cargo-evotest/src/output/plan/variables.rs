@@ -128,6 +128,13 @@ pub fn inlinable(catalog: &Catalog, test: &Test) -> Slots {
             && test.check(catalog, index).is_none()
             && (uses[0] == op.result && is_part_of_literal(catalog, test, index)
                 || program.statements.get(index + 1).is_some_and(fits));
+        // A constant has a name already.
+        let is_named = op.is_constant()
+            && !uses.is_empty()
+            && !is_changed(catalog, test, index)
+            && test.check(catalog, index).is_none()
+            && uses.iter().all(|&ty| ty == op.result);
+        let is_inlined = is_inlined || is_named;
         slots |= Slots::from(is_inlined) << index;
         let is_kept = program.kept >> index & 1 == 1;
         is_lent_on = catalog[op.result].borrows && is_kept && (!is_inlined || is_lent_on);

@@ -46,15 +46,17 @@ impl<'a> Recovery<'a> {
     pub fn new(catalog: &'a Catalog) -> Self {
         let mut ops: BTreeMap<String, Vec<(OpId, Skeleton)>> = BTreeMap::new();
         for op in catalog.op_ids().filter(|&op| catalog[op].is_usable()) {
-            let template = Skeleton::of(&catalog[op].call);
-            let key = match (&template.expr.head, catalog[op].kind) {
-                (Head::Argument(_), Kind::Let) => LET,
-                (Head::Argument(_), Kind::Place) => LOOK,
-                _ => &template.key,
-            };
-            ops.entry(key.to_owned())
-                .or_default()
-                .push((op, template.clone()));
+            for call in std::iter::once(&catalog[op].call).chain(&catalog[op].other_calls) {
+                let template = Skeleton::of(call);
+                let key = match (&template.expr.head, catalog[op].kind) {
+                    (Head::Argument(_), Kind::Let) => LET,
+                    (Head::Argument(_), Kind::Place) => LOOK,
+                    _ => &template.key,
+                };
+                ops.entry(key.to_owned())
+                    .or_default()
+                    .push((op, template.clone()));
+            }
         }
         Self {
             catalog,
@@ -228,6 +230,12 @@ impl<'a> Recovery<'a> {
                     Value::Text(node.children.iter().map(byte).collect::<Option<_>>()?)
                 }
                 (&Shape::List { item, kind }, _) => self.list(node, item, kind, state)?,
+                (Shape::Forms(forms), _)
+                    if node.is_list() && self.catalog[ty].ty.std_name() == "Vec" =>
+                {
+                    let bytes = *forms.first()?.fields.first()?;
+                    Value::Form(0, vec![self.literal(node, bytes, state)?])
+                }
                 (Shape::Forms(forms), _) => {
                     let mut buildable = (0..).zip(forms).filter(|(_, form)| form.can_build);
                     buildable.find_map(|(index, form)| {

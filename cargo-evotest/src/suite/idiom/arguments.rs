@@ -10,6 +10,12 @@ const CHOICE_LIMIT: usize = 4;
 /// How deep a literal is made up, as in `Some(&[1])`.
 const DEPTH_LIMIT: usize = 3;
 
+/// For an object that was empty, and so has no text of its own.
+const SOME_TEXT: &str = "abc";
+
+/// The same for its items.
+const SOME_NUMBERS: [i128; 4] = [1, 2, 3, 4];
+
 #[derive(Clone)]
 struct Ingredient {
     /// That of the field or the parameter that it was given for, if any.
@@ -111,6 +117,30 @@ impl<'a> Ingredients<'a> {
         all.filter_map(|it| self.as_type(it, ty)).collect()
     }
 
+    /// Some items that are made up, those that are at hand, and none.
+    fn lists(&self, item: TypeId, kind: ListKind, depth: usize) -> Vec<Value> {
+        let made_up = match self.catalog[item].shape {
+            Shape::Int { min, max, .. } => {
+                SOME_NUMBERS.map(|n| Value::Int(n.clamp(min, max))).into()
+            }
+            _ => Vec::from_iter(self.choices(item, depth + 1).into_iter().next()),
+        };
+        let found = self.found(item);
+        let lists = match kind {
+            ListKind::Array(length) => [made_up, found]
+                .into_iter()
+                .filter(|items| !items.is_empty())
+                .map(|items| items.into_iter().cycle().take(length).collect())
+                .collect(),
+            // One fewer leaves room in a collection of a fixed size.
+            _ => {
+                let fewer = made_up.into_iter().take(SOME_NUMBERS.len() - 1);
+                vec![fewer.collect(), found, Vec::new()]
+            }
+        };
+        lists.into_iter().map(Value::List).collect()
+    }
+
     /// Values of a type: those that are at hand, and then those that can be made of them.
     pub fn choices(&self, ty: TypeId, depth: usize) -> Vec<Value> {
         let mut choices = self.found(ty);
@@ -130,18 +160,13 @@ impl<'a> Ingredients<'a> {
             Shape::Bool => choices.extend([Value::Int(1), Value::Int(0)]),
             Shape::Char => choices.push(Value::Int('a' as i128)),
             Shape::Float { .. } => choices.push(Value::Float(1.0)),
-            Shape::Text | Shape::Bytes => choices.push(Value::Text(Vec::new())),
+            Shape::Text | Shape::Bytes => {
+                choices.extend([SOME_TEXT, ""].map(|text| Value::Text(text.into())));
+            }
             &Shape::List { item, kind } => {
-                let mut items = self.found(item);
-                if let ListKind::Array(length) = kind {
-                    let filler = self.choices(item, depth + 1).into_iter().next();
-                    choices.extend(filler.map(|filler| {
-                        items.resize(length, filler);
-                        Value::List(items)
-                    }));
-                } else {
-                    choices.push(Value::List(items));
-                }
+                choices.retain(|list| *list != Value::List(Vec::new()));
+                choices.truncate(CHOICE_LIMIT / 2);
+                choices.extend(self.lists(item, kind, depth));
             }
             Shape::Forms(forms) => {
                 for (index, form) in (0..).zip(forms).filter(|(_, form)| form.can_build) {
@@ -206,6 +231,18 @@ pub fn converted(catalog: &Catalog, value: &Value, from: TypeId, to: TypeId) -> 
         {
             let items = items.iter().map(|it| converted(catalog, it, own, item));
             items.collect::<Option<_>>().map(Value::List)
+        }
+        (Value::Form(_, bytes), _, Shape::List { .. }) if catalog[from].ty.std_name() == "Vec" => {
+            converted(catalog, &bytes[0], value.child_type(catalog, from, 0), to)
+        }
+        (Value::Form(index, fields), Shape::Forms(own), Shape::Forms(forms))
+            if catalog[from].ty.head == catalog[to].ty.head && own.len() == forms.len() =>
+        {
+            let own = &own[*index as usize].fields;
+            let other = &forms[*index as usize].fields;
+            let convert = |n: usize| converted(catalog, fields.get(n)?, own[n], other[n]);
+            let fields: Option<_> = (0..other.len()).map(convert).collect();
+            Some(Value::Form(*index, fields?))
         }
         _ => None,
     }

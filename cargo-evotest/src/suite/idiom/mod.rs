@@ -6,6 +6,7 @@
 
 mod arguments;
 mod calls;
+mod constructors;
 mod edit;
 mod objects;
 mod score;

@@ -4,25 +4,16 @@ use anyhow::Result;
 use evotest_runtime::protocol::Ending;
 
 use super::arguments::{Ingredients, is_known};
+use super::constructors::{Constructor, constructors};
 use super::edit::{Edit, redirect};
 use super::score::{BUFFER_LENGTH, cramped_buffers, of_literal, repeated_object};
-use crate::catalog::{Catalog, Kind, OpId, TypeId, View};
+use crate::catalog::{Catalog, Kind, OpId, Pass, TypeId, View};
 use crate::program::draft::Draft;
 use crate::program::{Program, Slots, Value, members};
 use crate::suite::runner::{Runner, values_batch};
 
-/// How many constructors of a type are tried, the plainest first.
-const CONSTRUCTOR_LIMIT: usize = 6;
-
 /// How many looks are taken at an object to learn what it holds.
-const VIEW_LIMIT: usize = 4;
-
-/// A call that makes an object, with the `unwrap` that it may need.
-#[derive(Clone, Copy)]
-struct Constructor {
-    op: OpId,
-    unwrap: Option<OpId>,
-}
+const VIEW_LIMIT: usize = 6;
 
 /// The program with one object made by one call or one literal.
 pub fn rebuilt(runner: &Runner<'_>, program: &Program, subject: usize) -> Result<Vec<Program>> {
@@ -86,7 +77,7 @@ fn remade(
 ) -> Result<Vec<Program>> {
     let catalog = &runner.problem.catalog;
     let maker = &catalog[program.statements[slot].op];
-    let ty = maker.result;
+    let ty = owned(catalog, maker.result);
     if maker.kind == Kind::Let && !catalog[ty].is_custom && mutators == 0 {
         return Ok(Vec::new());
     }
@@ -137,6 +128,16 @@ fn remade(
     Ok(candidates)
 }
 
+/// The type of the object that can be lent in place of a shared reference to it, or else `ty`.
+fn owned(catalog: &Catalog, ty: TypeId) -> TypeId {
+    let mut sources = catalog[ty].sources.iter();
+    let owner = sources.find(|source| source.pass == Pass::Shared && !source.through);
+    match owner {
+        Some(owner) if catalog[ty].is_custom => owner.ty,
+        _ => ty,
+    }
+}
+
 /// The literal of an object, if it is among what the object has `shown`.
 fn whole_value(catalog: &Catalog, ty: TypeId, shown: &[(TypeId, Value)]) -> Option<Value> {
     let (_, value) = shown.iter().find_map(|(own, value)| {
@@ -153,19 +154,24 @@ fn whole_value(catalog: &Catalog, ty: TypeId, shown: &[(TypeId, Value)]) -> Opti
 fn shown(runner: &Runner<'_>, program: &Program, slot: usize) -> Result<Vec<(TypeId, Value)>> {
     let catalog = &runner.problem.catalog;
     let ty = catalog[program.statements[slot].op].result;
-    let mut views: Vec<OpId> = catalog[ty].consumers.iter().map(|it| it.0).collect();
-    views.retain(|&op| {
-        let op = &catalog[op];
-        op.params.len() == 1
-            && op.kind != Kind::Unwrap
-            && op.view.is_some_and(|view| view <= View::Part)
-            && catalog.is_readable(op.result, 0)
-    });
-    views.sort_by_key(|&op| (catalog[op].view != Some(View::Display), catalog[op].view));
+    let mut views = Vec::new();
+    for (view, op) in views_of(catalog, ty) {
+        if catalog.is_readable(catalog[op].result, 0) {
+            views.push((view, vec![op]));
+        } else {
+            let mut next = views_of(catalog, catalog[op].result);
+            let items = next.find(|&(view, _)| view == View::Items);
+            views.extend(items.map(|(view, items)| (view, vec![op, items])));
+        }
+    }
+    views.sort_by_key(|&(view, _)| (view != View::Display, view));
     views.truncate(VIEW_LIMIT);
-    let look = |&op: &OpId| {
+    let look = |(_, ops): &(View, Vec<OpId>)| {
         let mut draft = Draft::of(catalog, program.statements.clone())?;
-        draft.push(op, vec![Value::Slot(slot)])?;
+        let mut seen = slot;
+        for &op in ops {
+            seen = draft.push(op, vec![Value::Slot(seen)])?;
+        }
         Some(draft.finish())
     };
     let mut looks: Vec<Program> = views.iter().filter_map(look).collect();
@@ -187,29 +193,12 @@ fn shown(runner: &Runner<'_>, program: &Program, slot: usize) -> Result<Vec<(Typ
     Ok(shown)
 }
 
-/// The plainest calls that make one of the crate's types from no object of that type.
-fn constructors(catalog: &Catalog, ty: TypeId) -> Vec<Constructor> {
-    if !catalog[ty].is_custom {
-        return Vec::new();
-    }
-    let mut all = Vec::new();
-    for &op in &catalog[ty].producers {
-        if catalog[op].kind == Kind::Unwrap {
-            let unwrap = Some(op);
-            let fallible = &catalog[catalog[op].params[0].ty].producers;
-            all.extend(fallible.iter().map(|&op| Constructor { op, unwrap }));
-        } else {
-            all.push(Constructor { op, unwrap: None });
-        }
-    }
-    all.retain(|constructor| {
-        let op = &catalog[constructor.op];
-        let mut params = op.params.iter();
-        op.function.is_some() && params.all(|it| catalog[it.ty].source(ty).is_none())
-    });
-    all.sort_by_key(|constructor| catalog[constructor.op].oddness);
-    all.truncate(CONSTRUCTOR_LIMIT);
-    all
+fn views_of(catalog: &Catalog, ty: TypeId) -> impl Iterator<Item = (View, OpId)> {
+    catalog[ty].consumers.iter().filter_map(|&(id, _)| {
+        let op = &catalog[id];
+        let view = op.view.filter(|&view| view <= View::Part)?;
+        (op.params.len() == 1 && op.kind != Kind::Unwrap).then_some((view, id))
+    })
 }
 
 /// The program with a second object, made as the first was, where a call took one object twice.
@@ -236,12 +225,18 @@ pub fn with_twins(catalog: &Catalog, program: &Program) -> Vec<Program> {
     (0..program.len()).filter_map(with_twin).collect()
 }
 
-/// The program with a buffer of the usual length, full of the shortest literal.
+/// The program with room in a buffer, full of a constant or the shortest literal.
 pub fn with_roomy_buffers(catalog: &Catalog, program: &Program) -> Vec<Program> {
     let refill = |(slot, item): (usize, TypeId)| {
-        let literals = Ingredients::new(catalog, program).choices(item, 0);
-        let filler = literals.into_iter().min_by_key(Value::weight)?;
         let mut edit = Edit::of(catalog, program);
+        let is_constant = |it: &Constructor| catalog[it.op].is_constant() && it.unwrap.is_none();
+        let filler = match constructors(catalog, item).into_iter().find(is_constant) {
+            Some(constant) => Value::Slot(edit.insert(slot, constant.op, Vec::new())),
+            None => {
+                let literals = Ingredients::new(catalog, program).choices(item, 0);
+                literals.into_iter().min_by_key(Value::weight)?
+            }
+        };
         edit.statements[slot].args = vec![Value::List(vec![filler; BUFFER_LENGTH])];
         edit.finish()
     };

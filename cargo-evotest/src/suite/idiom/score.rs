@@ -1,5 +1,6 @@
 //! How badly a program reads, on the scale of [`Op::oddness`].
 
+use super::constructors::makes_blank;
 use crate::catalog::{Catalog, Form, Kind, ListKind, Op, Pass, Shape, TypeId};
 use crate::program::{Program, Statement, Value, members};
 use crate::syntax::Head;
@@ -17,11 +18,16 @@ const FIELD: u32 = 2;
 const SAME_OBJECT_TWICE: u32 = 30;
 /// More than it takes to build a real object, since a stand-in has to be defined and then read.
 const STAND_IN: u32 = 30;
+/// More than a constructor costs that takes the contents, since most calls do nothing to an empty
+/// object.
+const BLANK_OBJECT: u32 = 7;
+/// More than a constant to fill it with.
+const CRAMPED_BUFFER: u32 = 7;
 /// Enough to choose between two programs that are otherwise alike.
 const BLEMISH: u32 = 1;
 
-/// The items of a buffer that the callee fills: room to spare, and written `[item; length]`.
-pub const BUFFER_LENGTH: usize = 8;
+/// The items of a buffer that the callee fills: some room, but few to spell out in an assertion.
+pub const BUFFER_LENGTH: usize = 1;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Score {
@@ -40,6 +46,9 @@ pub fn score(catalog: &Catalog, program: &Program) -> Score {
         if repeated_object(catalog, program, statement).is_some() {
             oddness += SAME_OBJECT_TWICE;
         }
+        if is_blank_object(catalog, program, slot) {
+            oddness += BLANK_OBJECT;
+        }
         if program.kept >> slot & 1 == 1 && gives_back_receiver(catalog, op) {
             oddness += BLEMISH;
         }
@@ -47,8 +56,21 @@ pub fn score(catalog: &Catalog, program: &Program) -> Score {
     for (ty, value) in program.nodes(catalog) {
         oddness += of_literal(catalog, ty, value);
     }
-    oddness += BLEMISH * cramped_buffers(catalog, program).len() as u32;
+    oddness += CRAMPED_BUFFER * cramped_buffers(catalog, program).len() as u32;
     Score { oddness, order }
+}
+
+/// Whether a slot holds an empty object that is an argument by itself, and no part of a literal.
+fn is_blank_object(catalog: &Catalog, program: &Program, slot: usize) -> bool {
+    let mut maker = &program.statements[slot];
+    let ty = catalog[maker.op].result;
+    if catalog[maker.op].kind == Kind::Unwrap
+        && let Value::Slot(fallible) = maker.args[0]
+    {
+        maker = &program.statements[fallible];
+    }
+    let mut statements = program.statements.iter();
+    statements.any(|it| it.args.contains(&Value::Slot(slot))) && makes_blank(catalog, maker, ty)
 }
 
 fn of_op(catalog: &Catalog, op: &Op) -> u32 {
@@ -103,7 +125,7 @@ pub fn repeated_object(
     })
 }
 
-/// The literal lists of objects that are lent as `&mut [T]` and are not of the usual length, each
+/// The literal lists of objects that are lent as `&mut [T]` and have no room, each
 /// with the type of its items.
 pub fn cramped_buffers(catalog: &Catalog, program: &Program) -> Vec<(usize, TypeId)> {
     let nodes = program.nodes(catalog);
@@ -126,7 +148,7 @@ pub fn cramped_buffers(catalog: &Catalog, program: &Program) -> Vec<(usize, Type
         let is_cramped = op.kind == Kind::Let
             && catalog[item].is_custom
             && catalog[item].is_copy
-            && statement.args[0].children().len() != BUFFER_LENGTH
+            && statement.args[0].children().len() < BUFFER_LENGTH
             && nodes.iter().any(is_lent);
         is_cramped.then_some((slot, item))
     };

@@ -95,6 +95,36 @@ fn a_call_gets_two_objects_rather_than_one_twice() {
 }
 
 #[test]
+fn a_collection_has_contents_unless_the_job_needs_it_empty() {
+    let problem = problem_of(
+        "pub struct Bag(Vec<i32>);
+        impl Bag {
+            pub fn new() -> Self { todo!() }
+            pub fn of(items: &[i32]) -> Self { todo!() }
+            pub fn clear(&mut self) {}
+        }",
+    );
+    let empty: Calls<'_> = &[("bag_new", &[]), ("bag_clear", &[Slot(0)])];
+    let items = [Value::List(vec![Int(1), Int(2), Int(3)])];
+    let filled: Calls<'_> = &[("bag_of", &items), ("bag_clear", &[Slot(0)])];
+    let catalog = &problem.catalog;
+    assert_eq!(
+        rebuilt(&problem, empty, |_| true),
+        program_of(catalog, filled)
+    );
+    let is_empty = |program: &Program| {
+        program
+            .nodes(catalog)
+            .iter()
+            .all(|it| it.1.children().is_empty())
+    };
+    assert_eq!(
+        rebuilt(&problem, empty, is_empty),
+        program_of(catalog, empty)
+    );
+}
+
+#[test]
 fn set_up_takes_the_plainest_calls() {
     let problem = problem_of(
         "pub struct Stack(Vec<u8>);

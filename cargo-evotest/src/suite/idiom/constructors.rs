@@ -1,0 +1,77 @@
+//! The calls that make one of the crate's types.
+
+use crate::catalog::{Catalog, Kind, OpId, Shape, TypeId};
+use crate::program::{Statement, Value};
+
+/// How many constructors of a type are tried, the plainest first.
+const CONSTRUCTOR_LIMIT: usize = 6;
+
+/// A call that makes an object, with the `unwrap` that it may need.
+#[derive(Clone, Copy)]
+pub struct Constructor {
+    pub op: OpId,
+    pub unwrap: Option<OpId>,
+}
+
+/// The plainest of those that take no object of the same type.
+pub fn constructors(catalog: &Catalog, ty: TypeId) -> Vec<Constructor> {
+    if !catalog[ty].is_custom {
+        return Vec::new();
+    }
+    let mut all = Vec::new();
+    for &op in &catalog[ty].producers {
+        if catalog[op].kind == Kind::Unwrap {
+            let unwrap = Some(op);
+            let fallible = &catalog[catalog[op].params[0].ty].producers;
+            all.extend(fallible.iter().map(|&op| Constructor { op, unwrap }));
+        } else {
+            all.push(Constructor { op, unwrap: None });
+        }
+    }
+    all.retain(|constructor| {
+        let op = &catalog[constructor.op];
+        let mut params = op.params.iter();
+        op.function.is_some() && params.all(|it| catalog[it.ty].source(ty).is_none())
+    });
+    all.sort_by_key(|constructor| catalog[constructor.op].oddness);
+    all.truncate(CONSTRUCTOR_LIMIT);
+    all
+}
+
+/// Whether a call makes a `ty` with nothing in it, though it could be given its contents.
+pub fn makes_blank(catalog: &Catalog, statement: &Statement, ty: TypeId) -> bool {
+    if catalog[statement.op].function.is_none()
+        || statement
+            .args
+            .iter()
+            .any(|it| !is_number(it) && !is_empty(it))
+    {
+        return false;
+    }
+    // A number is the size of a collection, but the contents of anything else.
+    let has_number = statement.args.iter().any(is_number);
+    constructors(catalog, ty).iter().any(|constructor| {
+        let [param] = &catalog[constructor.op].params[..] else {
+            return false;
+        };
+        match catalog[param.ty].shape {
+            Shape::List { .. } => true,
+            Shape::Forms(_) => catalog[param.ty].ty.std_name() == "Vec",
+            Shape::Text => !has_number,
+            _ => false,
+        }
+    })
+}
+
+fn is_number(value: &Value) -> bool {
+    matches!(value, Value::Int(_) | Value::Float(_))
+}
+
+fn is_empty(value: &Value) -> bool {
+    match value {
+        Value::Text(text) => text.is_empty(),
+        Value::List(items) => items.is_empty(),
+        Value::Form(_, fields) => matches!(&fields[..], [only] if is_empty(only)),
+        _ => false,
+    }
+}
