@@ -213,7 +213,9 @@ pub fn converted(catalog: &Catalog, value: &Value, from: TypeId, to: TypeId) -> 
         (Value::Int(n), Shape::Int { .. }, Shape::Int { min, max, .. }) => {
             (min..=max).contains(&n).then(|| value.clone())
         }
-        (_, Shape::Text, Shape::Text | Shape::Bytes) => Some(value.clone()),
+        (_, Shape::Text, Shape::Text | Shape::Bytes) | (_, Shape::Bytes, Shape::Bytes) => {
+            Some(value.clone())
+        }
         (Value::Text(bytes), Shape::Bytes, &Shape::List { item, kind }) => {
             let holds_bytes = matches!(
                 catalog[item].shape,
@@ -232,8 +234,15 @@ pub fn converted(catalog: &Catalog, value: &Value, from: TypeId, to: TypeId) -> 
             let items = items.iter().map(|it| converted(catalog, it, own, item));
             items.collect::<Option<_>>().map(Value::List)
         }
-        (Value::Form(_, bytes), _, Shape::List { .. }) if catalog[from].ty.std_name() == "Vec" => {
-            converted(catalog, &bytes[0], value.child_type(catalog, from, 0), to)
+        (Value::Form(_, contents), _, Shape::List { .. } | Shape::Text | Shape::Bytes)
+            if matches!(catalog[from].ty.std_name(), "Vec" | "String") =>
+        {
+            converted(
+                catalog,
+                &contents[0],
+                value.child_type(catalog, from, 0),
+                to,
+            )
         }
         (Value::Form(index, fields), Shape::Forms(own), Shape::Forms(forms))
             if catalog[from].ty.head == catalog[to].ty.head && own.len() == forms.len() =>

@@ -1,7 +1,7 @@
 //! Proposes other calls in place of single statements.
 
 use super::arguments::{Ingredients, converted};
-use super::edit::Edit;
+use super::edit::{Edit, redirect};
 use super::score::gives_back_receiver;
 use crate::catalog::{Catalog, Kind, Op, OpId, Pass, SHUNNED};
 use crate::program::draft::Draft;
@@ -78,6 +78,41 @@ fn plainer_mutators(catalog: &Catalog, program: &Program, index: usize) -> Vec<O
     mutators.sort_by_key(|&op| catalog[op].oddness);
     mutators.truncate(MUTATOR_LIMIT);
     mutators
+}
+
+/// The program with the builder's step that is named for a field, in place of an assignment to it.
+pub fn with_builder_steps(catalog: &Catalog, program: &Program) -> Vec<Program> {
+    let with_step = |index: usize| {
+        let statement = &program.statements[index];
+        let assignment = &catalog[statement.op];
+        let (true, [Value::Slot(object), value]) =
+            (assignment.kind == Kind::Plumbing, &statement.args[..])
+        else {
+            return None;
+        };
+        let ty = catalog[program.statements[*object].op].result;
+        let suffix = format!("_{}", assignment.name);
+        let step = catalog[ty].producers.iter().find(|&&op| {
+            let op = &catalog[op];
+            op.name.ends_with(&suffix) && matches!(&op.params[..], [own, _] if own.ty == ty)
+        })?;
+        let value = converted(
+            catalog,
+            value,
+            assignment.params[1].ty,
+            catalog[*step].params[1].ty,
+        )?;
+        let mut edit = Edit::of(catalog, program);
+        edit.statements[index].op = *step;
+        edit.statements[index].args[1] = value;
+        for later in &mut edit.statements[index + 1..] {
+            for arg in &mut later.args {
+                redirect(arg, *object, index);
+            }
+        }
+        edit.finish()
+    };
+    (0..program.len()).filter_map(with_step).collect()
 }
 
 /// The program with a builder itself in place of the reference that one of its steps gave back.

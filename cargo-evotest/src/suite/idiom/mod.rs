@@ -79,6 +79,8 @@ fn candidates(
     all.extend(objects::with_twins(catalog, program));
     all.extend(objects::with_roomy_buffers(catalog, program));
     all.extend(calls::replaced(catalog, program, subject));
+    all.extend(calls::with_builder_steps(catalog, program));
+    all.extend(objects::with_lent_literals(catalog, program));
     all.extend(calls::unchained(catalog, program));
     all.extend(calls::with_first_instances(catalog, program));
     all.extend(fewer_statements(catalog, program));

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use evotest_runtime::protocol::Ending;
 
-use super::arguments::{Ingredients, is_known};
+use super::arguments::{Ingredients, converted, is_known};
 use super::constructors::{Constructor, constructors};
 use super::edit::{Edit, redirect};
 use super::score::{BUFFER_LENGTH, cramped_buffers, of_literal, repeated_object};
@@ -199,6 +199,26 @@ fn views_of(catalog: &Catalog, ty: TypeId) -> impl Iterator<Item = (View, OpId)>
         let view = op.view.filter(|&view| view <= View::Part)?;
         (op.params.len() == 1 && op.kind != Kind::Unwrap).then_some((view, id))
     })
+}
+
+/// The program with a text or a slice written where a `String` or a `Vec` was only lent.
+pub fn with_lent_literals(catalog: &Catalog, program: &Program) -> Vec<Program> {
+    let inline = |(node, (ty, value)): (usize, (TypeId, &Value))| {
+        let &Value::Slot(slot) = value else {
+            return None;
+        };
+        let statement = &program.statements[slot];
+        let op = &catalog[statement.op];
+        if op.kind != Kind::Let || catalog[ty].source(op.result)?.pass != Pass::Shared {
+            return None;
+        }
+        let literal = converted(catalog, &statement.args[0], op.result, ty)?;
+        let mut edit = Edit::of(catalog, program);
+        edit.statements = program.with_node(catalog, node, literal).statements;
+        edit.finish()
+    };
+    let nodes = program.nodes(catalog).into_iter();
+    nodes.enumerate().filter_map(inline).collect()
 }
 
 /// The program with a second object, made as the first was, where a call took one object twice.

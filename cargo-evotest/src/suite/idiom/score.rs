@@ -9,8 +9,8 @@ use crate::syntax::Head;
 const CALL: u32 = 2;
 /// A `let` or an `unwrap`.
 const PLUMBING: u32 = 1;
-/// A look at a field or a collected iterator is no way to make an object.
-const BORROWED_PART: u32 = 8;
+/// A look at a field, or an assignment to one, costs more than a constructor or a builder's step.
+const FIELD_ACCESS: u32 = 8;
 /// A struct literal costs this, and [`FIELD`] for each field, so that a constructor beats it.
 const STRUCT_LITERAL: u32 = 4;
 const FIELD: u32 = 2;
@@ -77,7 +77,7 @@ fn of_op(catalog: &Catalog, op: &Op) -> u32 {
     let has_stand_in = op.params.iter().any(|it| catalog[it.ty].is_stand_in);
     let own = match op.kind {
         Kind::Let | Kind::Unwrap => PLUMBING,
-        _ if op.function.is_none() && !catalog[op.result].is_unit() => BORROWED_PART,
+        _ if op.function.is_none() => FIELD_ACCESS,
         _ => CALL + op.oddness,
     };
     if has_stand_in { own + STAND_IN } else { own }

@@ -2,7 +2,9 @@
 
 use evotest_runtime::protocol::Observed;
 
+use super::calls::with_builder_steps;
 use super::rebuild;
+use crate::catalog::OpId;
 use crate::executor::fake::{FakeExecutor, returning};
 use crate::program::Value::{Form, Int, Slot, Text};
 use crate::program::generate::Pool;
@@ -121,6 +123,33 @@ fn a_collection_has_contents_unless_the_job_needs_it_empty() {
     assert_eq!(
         rebuilt(&problem, empty, is_empty),
         program_of(catalog, empty)
+    );
+}
+
+#[test]
+fn a_step_of_a_builder_takes_the_place_of_an_assignment() {
+    let problem = problem_of(
+        "#[non_exhaustive] pub struct Options { pub width: u8, secret: u8 }
+        impl Options {
+            pub fn new() -> Self { todo!() }
+            pub fn width(self, width: u8) -> Self { self }
+        }
+        pub fn run(options: Options) {}",
+    );
+    let catalog = &problem.catalog;
+    let built: Calls<'_> = &[
+        ("options_new", &[]),
+        ("options_width", &[Slot(0), Int(7)]),
+        ("run", &[Slot(1)]),
+    ];
+    let mut assigned = program_of(catalog, built);
+    let is_assignment = |&op: &OpId| catalog[op].call.is_infix("=");
+    assigned.statements[1].op = catalog.op_ids().find(is_assignment).unwrap();
+    assigned.statements[2].args = vec![Slot(0)];
+    let assigned = assigned.rechecked(catalog).unwrap();
+    assert_eq!(
+        with_builder_steps(catalog, &assigned),
+        [program_of(catalog, built)]
     );
 }
 
