@@ -10,6 +10,7 @@ use anyhow::Result;
 use super::runner::Runner;
 use super::{Test, stability};
 use crate::catalog::Catalog;
+use crate::goals::Goals;
 use crate::goals::coverage::Footprint;
 use crate::program::draft::Draft;
 use crate::program::{Program, Statement, Value};
@@ -70,12 +71,11 @@ fn confirmed(runner: &Runner<'_>, all: Vec<Merged>) -> Result<Vec<Test>> {
 fn find_host(runner: &Runner<'_>, all: &[Merged], guest: usize) -> Result<Option<(usize, Test)>> {
     let goals = &runner.problem.goals;
     let own = &all[guest].test;
-    let is_across = |&goal| goals.pair_across_methods(goal).is_some();
-    let is_only_for_pairs = !own.goals.is_empty() && own.goals.iter().all(is_across);
+    let fits_any = is_only_for_pairs(goals, own);
     let starts_alike = |index: usize| up_to_subject(&all[index].test) == up_to_subject(own);
     let mut hosts: Vec<usize> = (0..all.len())
         .filter(|&index| index != guest && all[index].test.subject_op() == own.subject_op())
-        .filter(|&index| is_only_for_pairs || starts_alike(index))
+        .filter(|&index| fits_any || starts_alike(index))
         .collect();
     if hosts.is_empty() {
         return Ok(None);
@@ -92,6 +92,11 @@ fn find_host(runner: &Runner<'_>, all: &[Merged], guest: usize) -> Result<Option
         }
     }
     Ok(None)
+}
+
+pub fn is_only_for_pairs(goals: &Goals, test: &Test) -> bool {
+    let is_across = |&goal| goals.pair_across_methods(goal).is_some();
+    !test.goals.is_empty() && test.goals.iter().all(is_across)
 }
 
 fn up_to_subject(test: &Test) -> &[Statement] {
@@ -121,7 +126,7 @@ fn includes(whole: &Footprint, part: &Footprint) -> bool {
 fn joined(runner: &Runner<'_>, host: &Test, guest: &Test) -> Result<Option<Test>> {
     let problem = runner.problem;
     let catalog = &problem.catalog;
-    let Some(program) = with_looks(catalog, host, guest) else {
+    let Some(program) = with_looks(catalog, &host.program, host.subject, guest) else {
         return Ok(None);
     };
     let Some(report) = runner.returned_values(&program)? else {
@@ -139,31 +144,37 @@ fn joined(runner: &Runner<'_>, host: &Test, guest: &Test) -> Result<Option<Test>
     Ok(Some(test))
 }
 
-fn with_looks(catalog: &Catalog, host: &Test, guest: &Test) -> Option<Program> {
+/// `host`, and then the statements by which `guest` looks at its own subject, aimed at `subject`.
+pub fn with_looks(
+    catalog: &Catalog,
+    host: &Program,
+    subject: usize,
+    guest: &Test,
+) -> Option<Program> {
     let mut moved_to = vec![None; guest.subject + 1];
-    moved_to[guest.subject] = Some(host.subject);
-    let arguments = |test: &Test| test.program.statements[test.subject].args.clone();
-    for pair in arguments(guest).into_iter().zip(arguments(host)) {
-        if let (Value::Slot(from), Value::Slot(to)) = pair
+    moved_to[guest.subject] = Some(subject);
+    let arguments = &guest.program.statements[guest.subject].args;
+    for pair in arguments.iter().zip(&host.statements[subject].args) {
+        if let (&Value::Slot(from), &Value::Slot(to)) = pair
             && catalog[guest.program.statements[from].op].result
-                == catalog[host.program.statements[to].op].result
+                == catalog[host.statements[to].op].result
         {
             moved_to[from] = Some(to);
         }
     }
-    let mut draft = Draft::of(catalog, host.program.statements.clone())?;
+    let mut draft = Draft::of(catalog, host.statements.clone())?;
     for index in guest.subject + 1..guest.program.len() {
         let mut longer = draft.clone();
         let slot = longer.copy(&guest.program.statements[index], &moved_to)?;
         let statements = longer.clone().finish().statements;
-        let is_repeat = statements[host.subject + 1..slot].contains(&statements[slot]);
+        let is_repeat = statements[subject + 1..slot].contains(&statements[slot]);
         let is_passed_on = guest.program.kept >> index & 1 == 1;
         if is_passed_on || !is_repeat {
             draft = longer;
         }
         moved_to.push(Some(slot));
     }
-    let is_short = draft.len() - host.subject <= LOOK_LIMIT + 1;
-    let has_same_home = draft.home() == Draft::of(catalog, host.program.statements.clone())?.home();
+    let is_short = draft.len() - subject <= LOOK_LIMIT + 1;
+    let has_same_home = draft.home() == Draft::of(catalog, host.statements.clone())?.home();
     (is_short && has_same_home).then(|| draft.finish())
 }

@@ -14,6 +14,7 @@ mod shrink;
 mod stability;
 mod states;
 mod subject;
+mod telling;
 mod test;
 
 use std::collections::BTreeSet;
@@ -56,19 +57,44 @@ pub fn build(
     passing::add_tests(&mut suite, &runner, &archive.entries)?;
     let coverage = suite.coverage(problem);
 
-    let tests = std::mem::take(&mut suite.tests);
-    let fixed = suite.fixed_footprints(problem);
-    let tests = minimize::minimize(&problem.goals, fixed, tests, minimizer);
-    let tests = merge::merge(&runner, tests)?;
-    // A merged test may meet the goals of a third.
-    let fixed = suite.fixed_footprints(problem);
-    suite.tests = minimize::minimize(&problem.goals, fixed, tests, minimizer);
+    reduce(&mut suite, &runner, archive, minimizer)?;
     observe::harmonize(&runner, &mut suite.tests)?;
 
     let earlier: Vec<&Test> = suite.earlier.iter().flatten().collect();
     let failing = fault::tests(&runner, archive, judge, &earlier, coverage)?;
     suite.tests.extend(failing);
     Ok(suite)
+}
+
+/// Leaves the new tests that a goal needs, and those that show their subjects at work.
+fn reduce(
+    suite: &mut Suite,
+    runner: &Runner<'_>,
+    archive: &Archive<'_>,
+    minimizer: Minimizer,
+) -> Result<()> {
+    let problem = runner.problem;
+    let tests = std::mem::take(&mut suite.tests);
+    let fixed = suite.fixed_footprints(problem);
+    let mut tests = minimize::minimize(&problem.goals, fixed, tests, minimizer);
+
+    // Beside the crate's own tests, only new coverage earns a test.
+    if problem.baseline.is_none() {
+        let earlier = suite.earlier.iter().flatten();
+        let settled = earlier
+            .flat_map(|test| &test.program.statements)
+            .map(|it| it.op)
+            .collect();
+        let mut telling = telling::take_cases(runner, archive, &mut tests, &settled)?;
+        let fixed = suite
+            .fixed_footprints(problem)
+            .chain(telling.iter().map(|test| &test.footprint));
+        let rest = minimize::minimize(&problem.goals, fixed, tests, minimizer);
+        telling.extend(rest);
+        tests = telling;
+    }
+    suite.tests = merge::merge(runner, tests)?;
+    Ok(())
 }
 
 impl Suite {
