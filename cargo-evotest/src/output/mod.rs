@@ -8,6 +8,7 @@ mod plan;
 pub mod portable;
 mod print;
 mod read;
+mod splice;
 mod tie;
 mod verify;
 
@@ -22,9 +23,9 @@ pub use layout::Layout;
 pub use ledger::is_ledger;
 use plan::{Case, Style};
 pub use plan::{Features, Planner};
-use print::file::FilePrinter;
 use print::rustfmt::Rustfmt;
 pub use read::StoredFile;
+use splice::FilePrinter;
 pub use verify::Toolchain;
 use verify::{Failures, Fresh, Revision, Verifier};
 

@@ -33,16 +33,14 @@ pub fn write(planner: &Planner<'_>, tests: &[Test]) -> String {
     namespace.preamble() + &texts.join("\n")
 }
 
-/// For each case, its program if that can be read.
-pub fn read(catalog: &Catalog, text: &str) -> Result<Vec<Option<Program>>> {
+/// The programs that can be read, and how many cases cannot.
+pub fn read(catalog: &Catalog, text: &str) -> Result<(Vec<Program>, usize)> {
     let outline = Outline::names(text)?;
     let programs = read::programs(catalog, &outline).into_iter();
-    let mut programs: Vec<Option<Program>> = programs.map(|(_, program)| Some(program)).collect();
-    programs.resize(
-        outline.tests.iter().map(|test| test.cases.len()).sum(),
-        None,
-    );
-    Ok(programs)
+    let programs: Vec<Program> = programs.map(|(_, program)| program).collect();
+    let cases: usize = outline.tests.iter().map(|test| test.cases.len()).sum();
+    let unread = cases - programs.len();
+    Ok((programs, unread))
 }
 
 /// A test's statements on one line, as a report shows them.

@@ -90,17 +90,18 @@ pub fn merge<'t>(
     let _span = info_span!("merge").entered();
     context.ui.status("Merging", &target.unit.title());
     let mut programs = Vec::new();
+    let mut unread = 0;
     for bundle in &context.bundles {
         let text = bundle.tests(target.unit, &target.mirror)?;
-        programs.extend(portable::read(&target.built.problem.catalog, text)?);
+        let (read, count) = portable::read(&target.built.problem.catalog, text)?;
+        programs.extend(read);
+        unread += count;
     }
-    let unread = programs.iter().filter(|program| program.is_none()).count();
     if unread > 0 {
         let warning = format!("{unread} of the bundles' tests cannot be read, and are left out");
         report.warnings.push(warning);
     }
     report.evaluations = context.bundles.iter().map(|it| it.evaluations).sum();
-    let programs: Vec<_> = programs.into_iter().flatten().collect();
     search::gather(&target.built.problem, &programs, pool)
 }
 

@@ -23,6 +23,8 @@ pub struct Item {
     /// What it defines or exports, but for functions.
     pub names: Vec<String>,
     pub is_module: bool,
+    /// For an arm of a `match`, the words in its pattern.
+    pub pattern: Vec<String>,
     /// The offset of its closing brace.
     pub closing: Option<usize>,
     pub features: BTreeSet<Mention>,
@@ -118,10 +120,17 @@ fn item(tokens: &[TokenTree], start: u32, features: BTreeSet<Mention>) -> Option
     Some(Item {
         lines: start..=last_line(last),
         names: names_of(own),
+        pattern: pattern_of(own),
         is_module: defining_word(own).is_some_and(|at| is_word(own.get(at), &["mod"])),
         closing: is_braces(last).then(|| last.span().byte_range().end - 1),
         features,
     })
+}
+
+fn pattern_of(tokens: &[TokenTree]) -> Vec<String> {
+    let is_arrow = |pair: &[TokenTree]| is_punct(pair.first(), '=') && is_punct(pair.get(1), '>');
+    let end = tokens.windows(2).position(is_arrow).unwrap_or(0);
+    tokens[..end].iter().map(TokenTree::to_string).collect()
 }
 
 /// Lines that depend on the features in `condition`, and define nothing.
@@ -131,6 +140,7 @@ fn region(lines: RangeInclusive<u32>, condition: &Group) -> Item {
     Item {
         lines,
         names: Vec::new(),
+        pattern: Vec::new(),
         is_module: false,
         closing: None,
         features: found,

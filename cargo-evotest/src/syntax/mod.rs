@@ -13,7 +13,7 @@ pub use definition::{Definition, Impl, Method};
 pub use expr::{Expr, Head, Prefix, Role, Snippet};
 pub use literal::Literal;
 pub use parse::{Imports, Parser};
-pub use path::{Item, Path, Segment, Start, Type};
+pub use path::{Binding, Item, Path, Segment, Start, Type};
 pub use print::{FullPaths, Printer, Scope};
 
 const KEYWORDS: &str = "abstract as async await become box break const continue do dyn else enum \

@@ -8,6 +8,7 @@ use syn::parse::{ParseStream, Parser as _};
 use syn::punctuated::Punctuated;
 use syn::{Lit, Token, UnOp};
 
+use super::print::OTHER_VARIANT;
 use super::{Expr, Head, Item, Literal, Path, Prefix, Segment, Start, Type};
 
 /// The longest `[item; length]` that is read.
@@ -111,7 +112,14 @@ impl Parser<'_> {
                 Expr::new(Head::Closure(parameters), [body])
             }
             Syn::Match(it) => {
-                let pattern = syn::parse2(it.arms.first()?.pat.to_token_stream()).ok()?;
+                let [first, other] = &it.arms[..] else {
+                    return None;
+                };
+                let fallback = format!("panic!({OTHER_VARIANT:?})").replace(' ', "");
+                if words(&first.body) != "it" || words(&other.body) != fallback {
+                    return None;
+                }
+                let pattern = syn::parse2(first.pat.to_token_stream()).ok()?;
                 let pattern = self.binding(&["it".to_owned()], &pattern)?;
                 Expr::new(Head::Payload, [self.expr(&it.expr)?, pattern])
             }

@@ -11,6 +11,13 @@ pub enum Item {
     Helper(String),
 }
 
+/// A name that a file has, and the path behind it if it is imported.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Binding {
+    pub name: String,
+    pub path: String,
+}
+
 /// A method, or what follows a `::`.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Segment {

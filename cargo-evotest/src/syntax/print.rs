@@ -6,6 +6,9 @@ use super::{
     Definition, Expr, Head, Item, Method, Path, Prefix, Segment, Snippet, Start, Type, identifier,
 };
 
+/// Why a test panics if it cannot take a payload.
+pub(super) const OTHER_VARIANT: &str = "it is another variant";
+
 /// The place that code goes into.
 pub trait Scope {
     /// What the item is called there.
@@ -175,9 +178,7 @@ impl Printer<'_> {
             Head::Payload => {
                 let value = self.expr(&operands[0]);
                 let pattern = self.expr(&operands[1]);
-                format!(
-                    "match {value} {{ {pattern} => it, _ => panic!(\"it is another variant\") }}"
-                )
+                format!("match {value} {{ {pattern} => it, _ => panic!({OTHER_VARIANT:?}) }}")
             }
             Head::Wildcard => "_".to_owned(),
             Head::Snippet(snippet) => self.snippet(snippet),
@@ -363,7 +364,7 @@ fn rename(tokens: TokenStream, names: &[(&str, String)]) -> TokenStream {
     let mut renamed = TokenStream::new();
     let mut before = String::new();
     for token in tokens {
-        let is_member = before == "." || before.ends_with("::");
+        let is_member = before.ends_with('.') && !before.ends_with("..") || before.ends_with("::");
         let path = names.iter().find(|(name, _)| token.to_string() == *name);
         match (&token, path) {
             (TokenTree::Group(group), _) => {

@@ -1,4 +1,5 @@
-//! The literals of std's types. A new kind of argument is an arm here.
+//! The literals of std's types. A new kind of argument is an arm here, and its traits are in
+//! `api/derivable.rs`.
 //!
 //! A form is a template over its fields. With `read_by`, results of the type can be asserted too.
 

@@ -52,13 +52,16 @@ impl Assertion {
         Expr::macro_call("assert", [&[condition], message].concat())
     }
 
-    /// The step that a macro's call asserts, and whether the call has a message.
-    pub fn from_macro(call: &Expr) -> Option<(Step, bool)> {
+    /// The step that a macro's call asserts, and the call's message.
+    pub fn from_macro(call: &Expr) -> Option<(Step, &[Expr])> {
         let arguments = &call.operands[..];
         if call.is_macro("assert_eq") {
-            return Some((Self::Equal.of(arguments.get(..2)?), arguments.len() > 2));
+            return Some((Self::Equal.of(arguments.get(..2)?), &arguments[2..]));
         }
-        let condition = arguments.first().filter(|_| call.is_macro("assert"))?;
+        if !call.is_macro("assert") {
+            return None;
+        }
+        let condition = arguments.first()?;
         let step = match &condition.operands[..] {
             [actual, pattern] if condition.is_macro("matches") => {
                 Self::Matches.of([actual.clone(), pattern.clone()])
@@ -68,12 +71,14 @@ impl Assertion {
                 let [actual, mut expected] = <[Expr; 2]>::try_from(error.operands.clone()).ok()?;
                 if error.is_infix("+") {
                     expected = expected.prefixed(Prefix::Negate);
+                } else if !error.is_infix("-") {
+                    return None;
                 }
                 Self::Near.of([actual, expected, tolerance.clone()])
             }
             _ => Self::Holds.of([condition.clone()]),
         };
-        Some((step, arguments.len() > 1))
+        Some((step, &arguments[1..]))
     }
 
     /// What the program may have computed for an assertion on `actual`, the most first: `v.len()`
@@ -159,7 +164,7 @@ impl Writer<'_> {
         let catalog = self.catalog;
         let context = match self.style {
             Style::Pedantic => Context::Open,
-            Style::Plain | Style::Discarding => Context::Typed,
+            Style::Plain => Context::Typed,
         };
         match (value, &catalog[ty].shape) {
             (Value::Text(_), _) => self.value(ty, value, Context::Coercing),

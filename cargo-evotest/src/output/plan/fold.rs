@@ -182,7 +182,7 @@ fn are_equal(cells: &[&Expr]) -> bool {
 fn is_atom(expr: &Expr) -> bool {
     match expr.head {
         Head::Array | Head::Repeat(_) | Head::Vec | Head::Range { .. } | Head::Cast(_) => true,
-        Head::Prefix(_) | Head::Index if !expr.is_macro("concat") => is_atom(&expr.operands[0]),
+        Head::Prefix(_) | Head::Index => is_atom(&expr.operands[0]),
         _ => number::evaluate(expr).is_some(),
     }
 }
@@ -228,11 +228,12 @@ impl Shape {
             return None;
         }
         let column: Vec<Expr> = cells.iter().map(|&cell| cell.clone()).collect();
-        // A value that every row repeats, as an input that comes out again, is written once.
-        let is_copied = column.iter().all(|cell| number::evaluate(cell).is_some());
+        // A text that every row repeats, as an input that comes out again, is written once.
         let is_text = |cell: &Expr| matches!(cell.head, Head::Literal(Literal::Text(_)));
         let twin = self.columns.iter().position(|other| *other == column);
-        if let Some(twin) = twin.filter(|_| is_copied && column.iter().all(is_text)) {
+        if let Some(twin) = twin
+            && column.iter().all(is_text)
+        {
             return Some(Expr::argument(twin));
         }
         self.columns.push(column);

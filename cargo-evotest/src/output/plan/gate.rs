@@ -178,7 +178,7 @@ fn around(
     for item in items(file) {
         if item.lines.contains(lines.start()) {
             found.extend(item.features.iter().cloned());
-        } else if lines.contains(item.lines.start()) {
+        } else if lines.contains(item.lines.start()) && !is_for_gated_variant(planner, item) {
             // Inside a function, a feature that is off makes a difference too.
             found.extend(item.features.iter().map(|(name, _)| (name.clone(), true)));
         }
@@ -199,6 +199,18 @@ fn around(
                 .flat_map(|it| it.features.iter().cloned()),
         );
     }
+}
+
+/// The arm for a variant that comes with the same features changes nothing for the other variants.
+fn is_for_gated_variant(planner: &Planner<'_>, arm: &Item) -> bool {
+    let is_off =
+        |(name, is_negated): &Mention| !is_negated && !planner.features.enabled.contains(name);
+    let is_its_variant = |other: &Item| {
+        other.pattern.is_empty()
+            && other.features == arm.features
+            && other.names.iter().any(|name| arm.pattern.contains(name))
+    };
+    arm.features.iter().all(is_off) && planner.mirror.items.values().flatten().any(is_its_variant)
 }
 
 fn needs_64_bits(catalog: &Catalog, test: &Test) -> bool {

@@ -106,12 +106,10 @@ pub enum Action {
     Include,
 }
 
-/// How much a test leaves to the compiler. All but the first read worse, and answer a complaint.
+/// How much a test leaves to the compiler. The second reads worse, and answers an error.
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
 pub enum Style {
     Plain,
-    /// Each result that is not used is discarded by name.
-    Discarding,
     /// Each value has a variable, and each type is spelled out.
     Pedantic,
 }

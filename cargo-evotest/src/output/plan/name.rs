@@ -124,7 +124,17 @@ impl Namer<'_> {
             let clause = message.split([':', ',', '(']).next().unwrap_or_default();
             qualifiers.push(format!("with_{}", first_words(clause)));
         }
-        qualifiers.extend(gate.on.iter().map(|it| format!("with_{}", first_words(it))));
+        qualifiers.extend(
+            gate.on
+                .iter()
+                .rev()
+                .map(|it| format!("with_{}", first_words(it))),
+        );
+        qualifiers.extend(
+            gate.off
+                .iter()
+                .map(|it| format!("without_{}", first_words(it))),
+        );
         qualifiers.extend(
             self.cases[0]
                 .situation

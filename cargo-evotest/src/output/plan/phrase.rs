@@ -6,7 +6,7 @@ use crate::source::regex;
 
 /// A longer phrase is cut where a part of it ends, or else not used.
 const WORD_LIMIT: usize = 9;
-const ARTICLES: [&str; 3] = ["a", "an", "the"];
+const FILLERS: [&str; 4] = ["a", "an", "the", "self"];
 /// A phrase is whole without the part that one of these starts.
 const JOINTS: &str = "that which using with without by from in into for as on at to according \
     based so while where via and";
@@ -27,14 +27,14 @@ fn is_in(list: &str, word: &str) -> bool {
     list.split(' ').any(|other| other == word)
 }
 
-/// The words of a text, in lower case, without articles.
+/// The words of a text, in lower case, without those that a name can do without.
 pub fn words(text: &str) -> Vec<String> {
     let plain = |it: char| if it.is_ascii_alphanumeric() { it } else { ' ' };
     let text: String = text.replace("'s ", " ").chars().map(plain).collect();
     let text = text.to_snake_case();
     let words = text
         .split('_')
-        .filter(|it| !it.is_empty() && !ARTICLES.contains(it));
+        .filter(|it| !it.is_empty() && !FILLERS.contains(it));
     words.map(str::to_owned).collect()
 }
 

@@ -46,7 +46,7 @@ pub fn write(catalog: &Catalog, test: &Test, check: Option<BrokenCheck>, style: 
         names: Names::new(catalog, test),
         inlinable: match style {
             Style::Pedantic => 0,
-            Style::Plain | Style::Discarding => variables::inlinable(catalog, test),
+            Style::Plain => variables::inlinable(catalog, test),
         },
         bound: 0,
         written: Written {
@@ -120,7 +120,7 @@ impl Builder<'_> {
         let is_call = matches!(op.call.head, Head::Call(_) | Head::Method(_));
         let is_trifle =
             result.is_reference() || result.ty.is_scalar() || result.ty.std_name() == "Option";
-        if result.is_unit() || is_call && is_trifle && self.writer.style == Style::Plain {
+        if result.is_unit() || is_call && is_trifle {
             Action::Evaluate
         } else {
             Action::Discard

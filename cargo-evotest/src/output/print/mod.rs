@@ -1,6 +1,5 @@
 //! Prints typed tests. Text exists only from here on.
 
-pub mod file;
 pub mod namespace;
 pub mod rustfmt;
 mod table;
@@ -14,7 +13,7 @@ use crate::syntax::{Expr, FullPaths, Printer, Scope, identifier};
 use namespace::Namespace;
 pub use table::row;
 
-const INDENT: &str = "    ";
+pub const INDENT: &str = "    ";
 /// rustfmt's default. It leaves alone a statement that it cannot fit, so a longer one is broken here.
 const LINE_WIDTH: usize = 100;
 
@@ -201,7 +200,7 @@ fn items(code: &str) -> String {
 }
 
 /// No literal of ours has a line break in it.
-fn indented(text: &str) -> String {
+pub fn indented(text: &str) -> String {
     let line = |line: &str| match line {
         "" => "\n".to_owned(),
         _ => format!("{INDENT}{line}\n"),

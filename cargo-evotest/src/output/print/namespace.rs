@@ -3,19 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::catalog::Catalog;
-use crate::syntax::{FullPaths, Item, Printer, Scope, identifier};
+use crate::syntax::{Binding, FullPaths, Item, Printer, Scope, identifier};
 
 /// An import must not hide these.
 const PRELUDE: &str = "AsMut AsRef Box Clone Copy Default Drop Eq Err Extend Fn From Into \
     IntoIterator Iterator None Ok Option Ord PartialEq PartialOrd Result Send Sized Some String \
     Sync ToOwned ToString Vec drop std";
-
-/// A name that a file has, and the path behind it if it is imported.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Binding {
-    pub name: String,
-    pub path: String,
-}
 
 #[derive(Clone)]
 pub struct Namespace<'a> {

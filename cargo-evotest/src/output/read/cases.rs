@@ -9,7 +9,8 @@ use syn::{Block, ExprArray, ExprForLoop, Pat, Stmt};
 use super::outline::Source;
 use crate::output::ledger;
 use crate::output::plan::{ACTUAL, Action, Assertion, Step, Table};
-use crate::output::print::namespace::Binding;
+use crate::source::regex;
+use crate::syntax::Binding;
 use crate::syntax::{Expr, Head, Imports, Parser};
 
 pub struct StoredCase {
@@ -98,7 +99,7 @@ fn variable(pattern: &Pat) -> Option<String> {
 fn unnumbered(each: &ExprForLoop) -> (&syn::Expr, &Pat) {
     match (&*each.expr, &*each.pat) {
         (syn::Expr::MethodCall(zip), Pat::Tuple(pair))
-            if zip.args.len() == 1 && pair.elems.len() == 2 =>
+            if zip.method == "zip" && zip.args.len() == 1 && pair.elems.len() == 2 =>
         {
             (&zip.args[0], &pair.elems[1])
         }
@@ -121,6 +122,11 @@ fn rows<'a>(statement: &'a Stmt, each: &'a ExprForLoop) -> Option<&'a ExprArray>
         syn::Expr::Array(array) => Some(array),
         _ => None,
     }
+}
+
+/// Whether a message is one that we write.
+fn names_a_row(message: &Expr) -> bool {
+    regex!(r#"^"(row |\w+ = )?\{[^}]*\}(, \{[^}]*\})*"$"#).is_match(&message.canonical())
 }
 
 fn as_loop(statement: &Stmt) -> Option<&ExprForLoop> {
@@ -169,7 +175,11 @@ impl Reader<'_> {
                 let value = parser.expr(&local.init.as_ref()?.expr)?;
                 (Step::new(self.binding(&local.pat)?, value), false)
             }
-            Stmt::Macro(it) => Assertion::from_macro(&parser.macro_call(&it.mac)?)?,
+            Stmt::Macro(it) => {
+                let call = parser.macro_call(&it.mac)?;
+                let (step, message) = Assertion::from_macro(&call)?;
+                (step, message.first().is_some_and(|it| !names_a_row(it)))
+            }
             Stmt::Expr(expr, _) => (Step::new(Action::Evaluate, parser.expr(expr)?), false),
             Stmt::Item(_) => return None,
         };
@@ -247,6 +257,7 @@ impl Reader<'_> {
         self.variables.extend(columns.iter().cloned());
         let body = each.body.stmts.iter().map(|it| self.line(it));
         let body = inlined(body.collect::<Option<_>>()?);
+        let has_message = body.iter().any(|line| line.has_message);
         let table = Table {
             body: body.into_iter().map(|line| line.step).collect(),
             columns,
@@ -257,7 +268,7 @@ impl Reader<'_> {
                 table.unfold(cells),
                 self.source.bytes(row),
                 Some(self.tables.len()),
-                false,
+                has_message,
             );
         }
         self.tables.push(StoredTable {

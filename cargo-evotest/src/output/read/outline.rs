@@ -11,7 +11,7 @@ use syn::{Attribute, Item, ItemFn, UseTree};
 use super::cases::{self, StoredCase, StoredTable};
 use crate::catalog::lower::is_our_helper;
 use crate::output::ledger;
-use crate::output::print::namespace::Binding;
+use crate::syntax::Binding;
 
 /// The attributes that we write.
 const OWN_ATTRIBUTES: [&str; 5] = ["test", "cfg", "allow", "should_panic", "ignore"];

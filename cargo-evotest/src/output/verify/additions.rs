@@ -5,18 +5,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::lints;
 use crate::findings::Symptom;
 use crate::output::Status;
 use crate::output::plan::{self, Behaviour, Case, Expectation, Planner, Section, Step, Style};
-use crate::output::print::file::Extension;
 use crate::output::print::{self, TestFunction};
 use crate::output::read::StoredFile;
+use crate::output::splice::Extension;
 use crate::suite::{Purpose, Test};
-use crate::syntax::{Expr, Head, Literal};
-
-/// The lints that are answered by discarding a result, and not by an `allow`.
-const UNUSED_RESULT: [&str; 2] = ["unused_must_use", "unused_results"];
-const UNSEPARATED_SUFFIX: &str = "clippy::unseparated_literal_suffix";
+use crate::syntax::Expr;
 
 /// A test of the suite on its way into the file.
 pub struct Candidate<'a> {
@@ -277,28 +274,17 @@ impl<'a> Additions<'a> {
         true
     }
 
-    /// Writes `1u8` as `1_u8`. False if the case has no such literal.
-    fn separate_suffixes(&mut self, number: usize) -> bool {
-        let mut has_changed = false;
-        let separate = &mut |mut part: Expr| {
-            if let Head::Literal(Literal::Integer(_, suffix) | Literal::Float(_, suffix)) =
-                &mut part.head
-                && suffix.starts_with(char::is_alphabetic)
-            {
-                suffix.insert(0, '_');
-                has_changed = true;
-            }
-            part
+    /// False if the case cannot be written as the lint wants it.
+    fn appease(&mut self, number: usize, lint: &str) -> bool {
+        let Some(Candidate { case, .. }) = self.candidates.get_mut(&number) else {
+            return false;
         };
-        for step in self
-            .candidates
-            .get_mut(&number)
-            .into_iter()
-            .flat_map(|it| &mut it.case.steps)
-        {
-            *step = step.map(separate);
-        }
-        has_changed
+        let steps: Vec<Step> = case
+            .steps
+            .iter()
+            .map(|step| lints::appeased(step, lint))
+            .collect();
+        std::mem::replace(&mut case.steps, steps) != case.steps
     }
 
     /// Gives a group that was to extend a stored test a function of its own. False for any other.
@@ -347,21 +333,8 @@ impl<'a> Additions<'a> {
         let Some((index, cases)) = self.find(function) else {
             return false;
         };
-        if UNUSED_RESULT.contains(&lint) {
-            let restyled = cases
-                .iter()
-                .filter(|&&it| self.restyle(it, Style::Discarding));
-            if restyled.count() > 0 {
-                return true;
-            }
-        }
-        if lint == UNSEPARATED_SUFFIX
-            && cases
-                .iter()
-                .filter(|&&it| self.separate_suffixes(it))
-                .count()
-                > 0
-        {
+        let appeased = cases.iter().filter(|&&case| self.appease(case, lint));
+        if appeased.count() > 0 {
             return true;
         }
         self.detach(index) || self.groups[index].allowed.insert(lint.to_owned())

@@ -24,7 +24,7 @@ impl Revision<'_> {
     pub fn answer(&mut self, complaints: &[Complaint]) -> bool {
         let mut has_changed = false;
         let mut errors: BTreeMap<String, String> = BTreeMap::new();
-        let mut lints = Vec::new();
+        let mut lints = BTreeSet::new();
         for complaint in complaints {
             let mut places = complaint.places.iter();
             let Some(&(_, line)) = places.find(|(file, _)| *file == self.stored.path) else {
@@ -39,7 +39,9 @@ impl Revision<'_> {
                 (Some(name), _) if complaint.is_error => {
                     errors.entry(name).or_insert(complaint.message.clone());
                 }
-                (Some(name), Some(lint)) => lints.push((name, lint)),
+                (Some(name), Some(lint)) => {
+                    lints.insert((name, lint));
+                }
                 (Some(_), None) => {}
                 (None, _) => has_changed |= self.answer_outside(complaint, line, &mut errors),
             }

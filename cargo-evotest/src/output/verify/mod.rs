@@ -3,6 +3,7 @@
 mod additions;
 mod complaints;
 mod features;
+mod lints;
 mod revision;
 mod stage;
 
@@ -11,7 +12,7 @@ use std::collections::BTreeMap;
 use anyhow::{Result, bail};
 
 use super::layout::Layout;
-use super::print::file::FilePrinter;
+use super::splice::FilePrinter;
 use super::{Status, format, ledger};
 use crate::findings::Symptom;
 use crate::tree::Changes;

@@ -9,8 +9,8 @@ use crate::output::Status;
 use crate::output::layout::Layout;
 use crate::output::ledger::{self, Entry};
 use crate::output::plan::{Case, Expectation, Planner, Style, name_stays_true};
-use crate::output::print::file::{Draft, Edit, FilePrinter};
 use crate::output::read::{CaseId, Outline, StoredFile};
+use crate::output::splice::{Draft, Edit, FilePrinter};
 use crate::suite::Test;
 
 /// What each stored case would be if it were written now.

@@ -215,18 +215,21 @@ fn printed<'a>(output: &'a str, test: &str) -> &'a str {
 }
 
 /// Each test that the harness started, and whether it passed. One that ended the process did not.
-fn results(output: &str) -> Vec<(&str, bool)> {
-    let has_passed = |rest: &str| {
+fn results<'a>(output: &'a str) -> Vec<(&'a str, bool)> {
+    let parts = output.split("\ntest ").skip(1);
+    let started: Vec<(&str, &str)> = parts.filter_map(|part| part.split_once(" ...")).collect();
+    let has_ended = output.contains("\ntest result:");
+    let result = |(index, (name, rest)): (usize, &(&'a str, &str))| {
+        // A test may write to the standard output itself, between its name and its result.
         let is_ok = |line: &str| line.ends_with("ok") && !line.contains("FAILED");
-        rest.lines().any(is_ok) && !rest.trim_start().starts_with("FAILED")
+        let says_ok = rest.lines().any(is_ok) && !rest.trim_start().starts_with("FAILED");
+        let has_returned = has_ended || index + 1 < started.len();
+        (
+            name.trim_end_matches(" - should panic"),
+            says_ok && has_returned,
+        )
     };
-    let started = output
-        .split("\ntest ")
-        .skip(1)
-        .filter_map(|part| part.split_once(" ..."));
-    started
-        .map(|(name, rest)| (name.trim_end_matches(" - should panic"), has_passed(rest)))
-        .collect()
+    started.iter().enumerate().map(result).collect()
 }
 
 #[cfg(test)]
@@ -235,8 +238,7 @@ mod tests {
 
     #[test]
     fn a_test_that_ends_the_process_counts_as_failed() {
-        let output =
-            "\nrunning 3 tests\ntest a - should panic ... ok\ntest b ... FAILED\ntest c ... ";
+        let output = "\nrunning 3 tests\ntest a - should panic ... ok\ntest b ... FAILED\ntest c ... in a hook";
         assert_eq!(results(output), [("a", true), ("b", false), ("c", false)]);
     }
 }

@@ -5,14 +5,14 @@ use std::ops::Range;
 
 use anyhow::Result;
 
-use super::namespace::{self, Binding, Namespace};
-use super::rustfmt::Rustfmt;
-use super::{INDENT, TestFunction};
+use super::print::namespace::{self, Namespace};
+use super::print::rustfmt::Rustfmt;
+use super::print::{self, INDENT, TestFunction};
 use crate::catalog::Catalog;
 use crate::output::format::{self, like};
 use crate::output::plan::{Section, Step};
 use crate::output::read::{CaseId, StoredFile, StoredTest};
-use crate::syntax::{Expr, Scope};
+use crate::syntax::{Binding, Expr, Scope};
 
 const NO_STD_PREAMBLE: &str = "extern crate std;\n\n#[allow(unused_imports)]\nuse self::std::{format, prelude::v1::*, vec};\n\n";
 
@@ -113,7 +113,7 @@ impl FilePrinter<'_> {
             splices.extend(self.revised(draft, number, test, &mut namespace)?);
         }
         let mut blocks: BTreeMap<usize, Vec<String>> = BTreeMap::new();
-        let functions = super::functions(&mut namespace, &draft.functions, self.edition);
+        let functions = print::functions(&mut namespace, &draft.functions, self.edition);
         for (&place, function) in draft.places.iter().zip(functions) {
             blocks.entry(place).or_default().push(function);
         }
@@ -233,7 +233,7 @@ impl FilePrinter<'_> {
         for (number, table) in test.tables.iter().enumerate() {
             let mut rows = String::new();
             for (_, cells) in extension.rows.iter().filter(|(own, _)| *own == number) {
-                rows += &format!("{INDENT}{},\n{INDENT}", super::row(scope, cells));
+                rows += &format!("{INDENT}{},\n{INDENT}", print::row(scope, cells));
             }
             if rows.is_empty() {
                 continue;
@@ -257,7 +257,7 @@ impl FilePrinter<'_> {
             } else {
                 "\n"
             };
-            let body = super::body(scope, &extension.sections, self.edition);
+            let body = print::body(scope, &extension.sections, self.edition);
             let closing = test.bytes.end - 1;
             splices.push((closing..closing, format!("{gap}{body}")));
         }
@@ -301,9 +301,9 @@ fn edited(
             None => {}
             Some(_) if case.table.is_some_and(is_emptied) => {}
             Some(Edit::Remove) => splices.push((with_paragraph(text, &case.bytes), String::new())),
-            Some(Edit::Row(cells)) => splices.push((case.bytes.clone(), super::row(scope, cells))),
+            Some(Edit::Row(cells)) => splices.push((case.bytes.clone(), print::row(scope, cells))),
             Some(Edit::Steps(steps)) => {
-                let code = super::indented(&super::statements(scope, steps, &[]));
+                let code = print::indented(&print::statements(scope, steps, &[]));
                 splices.push((case.bytes.clone(), code.trim().to_owned()));
             }
         }
