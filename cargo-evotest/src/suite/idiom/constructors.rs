@@ -38,18 +38,15 @@ pub fn constructors(catalog: &Catalog, ty: TypeId) -> Vec<Constructor> {
     all
 }
 
-/// Whether a call makes a `ty` with nothing in it, though it could be given its contents.
+/// Whether a call makes a `ty` and does not show its contents, though another call could.
 pub fn makes_blank(catalog: &Catalog, statement: &Statement, ty: TypeId) -> bool {
-    if catalog[statement.op].function.is_none()
-        || statement
-            .args
-            .iter()
-            .any(|it| !is_number(it) && !is_empty(it))
-    {
+    // A number is the contents of most objects. Of a collection it is the size, and what comes with
+    // that is raw storage.
+    let has_number = statement.args.iter().any(is_number);
+    let has_contents = !has_number && !statement.args.iter().all(is_empty);
+    if catalog[statement.op].function.is_none() || has_contents {
         return false;
     }
-    // A number is the size of a collection, but the contents of anything else.
-    let has_number = statement.args.iter().any(is_number);
     constructors(catalog, ty).iter().any(|constructor| {
         let [param] = &catalog[constructor.op].params[..] else {
             return false;
