@@ -9,13 +9,13 @@ mod views;
 
 use anyhow::Result;
 
-use super::check::is_variant;
+use super::check::{Check, is_variant};
 use super::runner::Runner;
 use super::shrink::Job;
 use super::{Seen, Test};
 use crate::catalog::{Catalog, Kind, View};
 use crate::goals::PointId;
-use crate::program::{Program, Slots, Value, members};
+use crate::program::{Program, Slots, Statement, Value, members};
 use crate::search::Problem;
 use observer::Observer;
 
@@ -111,7 +111,16 @@ fn observe_in(
         let Some(slot) = slot.filter(|_| program.kept >> index & 1 == 0) else {
             continue;
         };
-        if !is_setup(problem, program, index, subject) {
+        let receiver = chained_receiver(catalog, statement)
+            .filter(|_| index == subject && scope == Scope::Changes)
+            .filter(|_| !Check::is_whole(catalog, catalog[statement.op].result, &seen.value));
+        if let Some(receiver) = receiver.and_then(|it| moved_to[it]) {
+            // A step that borrows its object is followed by a look at that, below.
+            if program.changed_by(catalog, index) == 0 {
+                observer.look_at_changes(slot, &before.of(receiver, statement.op), false)?;
+                shows_result = true;
+            }
+        } else if !is_setup(problem, program, index, subject) {
             shows_result |= observer.show(slot, &seen.value, 0)? && index >= subject;
         } else if index < subject {
             observer.unwrap_success(slot, &seen.value);
@@ -137,6 +146,7 @@ fn observe_in(
         if scope == Scope::All || object >= subject {
             observer.look(slot, 0, true)?;
         } else if !has_failed {
+            let before = before.of(slot, program.statements[subject].op);
             observer.look_at_changes(slot, &before, shows_result)?;
         }
     }
@@ -150,6 +160,17 @@ fn observe_in(
         _ => Test::of_run(program.clone(), subject, &plain_report, &problem.goals),
     };
     Ok(Some(test))
+}
+
+/// The slot whose object a statement gives back, as a builder's step does.
+fn chained_receiver(catalog: &Catalog, statement: &Statement) -> Option<usize> {
+    let op = &catalog[statement.op];
+    let Some(&Value::Slot(slot)) = statement.args.first() else {
+        return None;
+    };
+    let receiver = &op.params[0];
+    let is_chained = receiver.name == "self" && receiver.ty == op.result;
+    (is_chained && catalog[op.result].is_custom).then_some(slot)
 }
 
 /// Whether a statement only changes an object, so that its own result is not worth a look.

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::views::{is_field, is_identity, is_iterator, is_length, is_predicate, views};
+use super::views::{is_field, is_identity, is_iterator, is_length, is_predicate, namesake, views};
 use crate::catalog::{Catalog, Kind, OpId, View};
 use crate::program::Value;
 use crate::program::draft::Draft;
@@ -28,6 +28,13 @@ pub struct Observer<'a> {
     shown: Vec<Value>,
 }
 
+/// An object as it was before a call.
+pub struct Before<'o, 'a> {
+    observer: &'o Observer<'a>,
+    slot: usize,
+    call: OpId,
+}
+
 impl<'a> Observer<'a> {
     pub fn new(runner: &'a Runner<'a>) -> Self {
         let catalog = &runner.problem.catalog;
@@ -36,6 +43,15 @@ impl<'a> Observer<'a> {
             catalog,
             draft: Draft::new(catalog),
             shown: Vec::new(),
+        }
+    }
+
+    /// The object in a slot, if `call` is what comes next.
+    pub fn of(&self, slot: usize, call: OpId) -> Before<'_, 'a> {
+        Before {
+            observer: self,
+            slot,
+            call,
         }
     }
 
@@ -116,7 +132,7 @@ impl<'a> Observer<'a> {
     pub fn look_at_changes(
         &mut self,
         slot: usize,
-        before: &Self,
+        before: &Before<'_, '_>,
         shows_result: bool,
     ) -> Result<()> {
         let catalog = self.catalog;
@@ -132,7 +148,8 @@ impl<'a> Observer<'a> {
                 // The best view has missed something, such as a capacity.
                 View::Part if is_same_as_whole => parts.is_empty(),
                 View::Part => parts.len() < PART_LIMIT && adds_to(catalog, &parts, op),
-                View::Excerpt | View::Debug | View::Other => false,
+                View::Debug => parts.is_empty() && !shows_result && !is_same_as_whole,
+                View::Excerpt | View::Other => false,
             };
             if !is_wanted {
                 continue;
@@ -140,8 +157,8 @@ impl<'a> Observer<'a> {
             let Some(now) = self.peek(slot, view, op)? else {
                 continue;
             };
-            if before.peek(slot, view, op)? == Some(now) {
-                is_same_as_whole |= view != View::Part;
+            if before.observer.peek(before.slot, view, op)? == Some(now) {
+                is_same_as_whole |= view < View::Part;
             } else if view == View::Part {
                 parts.push(op);
             } else {
@@ -152,9 +169,16 @@ impl<'a> Observer<'a> {
         for &op in &parts {
             self.add(slot, View::Part, op)?;
         }
-        if parts.is_empty() && !shows_result {
-            self.look(slot, 0, true)?;
+        if !parts.is_empty() || shows_result {
+            return Ok(());
         }
+        if !is_same_as_whole
+            && let Some(getter) = namesake(catalog, ty, before.call)
+            && self.add(slot, View::Part, getter)?
+        {
+            return Ok(());
+        }
+        self.look(slot, 0, true)?;
         Ok(())
     }
 

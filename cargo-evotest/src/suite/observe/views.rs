@@ -98,6 +98,23 @@ fn whole_getter(catalog: &Catalog, views: &[(View, OpId)]) -> Option<OpId> {
     find(View::Part, &is_other).is_none().then_some(value)
 }
 
+/// The getter or field whose name has the most words of that of `call`, and at least half of them.
+pub fn namesake(catalog: &Catalog, ty: TypeId, call: OpId) -> Option<OpId> {
+    let words: Vec<&str> = method(&catalog[call]).split('_').collect();
+    let shared_words = |op: OpId| {
+        let name = match &catalog[op].call.head {
+            Head::Field(name) => name,
+            _ => method(&catalog[op]),
+        };
+        name.split('_').filter(|word| words.contains(word)).count()
+    };
+    let parts = views(catalog, ty, true).into_iter().rev();
+    parts
+        .filter(|&(view, op)| view == View::Part && shared_words(op) * 2 >= words.len())
+        .map(|(_, op)| op)
+        .max_by_key(|&op| shared_words(op))
+}
+
 /// The name of the method that an operation calls, or nothing.
 fn method(op: &Op) -> &str {
     match &op.call.head {
@@ -124,10 +141,13 @@ pub fn is_predicate(catalog: &Catalog, op: OpId) -> bool {
     matches!(catalog[catalog[op].result].shape, Shape::Bool) && !is_field(&catalog[op])
 }
 
-/// Whether it takes only an object, and gives a slice or an iterator.
+/// Whether it takes only an object, and gives a slice, an iterator or a copy.
 pub fn gives_items(catalog: &Catalog, op: &Op) -> bool {
     let is_slice = catalog[op.result].ty.peeled().head == TyHead::Slice;
-    op.params.len() == 1 && !is_field(op) && (is_slice || is_iterator(catalog, op.result))
+    let is_copy = method(op) == "clone";
+    op.params.len() == 1
+        && !is_field(op)
+        && (is_slice || is_copy || is_iterator(catalog, op.result))
 }
 
 pub fn is_iterator(catalog: &Catalog, ty: TypeId) -> bool {
