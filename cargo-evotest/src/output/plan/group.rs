@@ -28,13 +28,21 @@ pub enum Outcome {
     Fault(&'static str),
 }
 
+/// What the cases of a test do before their call, where that is what sets the test apart.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Situation {
+    Any,
+    After(OpId),
+    AfterOtherCalls,
+}
+
 /// The cases of one test function.
 #[derive(Clone)]
 pub struct Behaviour {
     /// The call under test in its first case.
     pub subject: OpId,
     pub outcome: Outcome,
-    pub situation: Option<OpId>,
+    pub situation: Situation,
     pub gate: Gate,
     pub expectation: Expectation,
     pub cases: Vec<usize>,
@@ -186,21 +194,33 @@ fn by_situation(
     planner: &Planner<'_>,
     group: Vec<usize>,
     cases: &BTreeMap<usize, Case>,
-) -> Vec<(Option<OpId>, Vec<usize>)> {
+) -> BTreeMap<Situation, Vec<usize>> {
     let own: Vec<&Case> = group.iter().map(|number| &cases[number]).collect();
     let sections = sections(&own, true);
     if sections.len() == 1 || sections.iter().map(Section::lines).sum::<usize>() <= TEST_LINES {
-        return vec![(None, group)];
+        return BTreeMap::from([(Situation::Any, group)]);
     }
-    let mut parts: BTreeMap<Option<&str>, (Option<OpId>, Vec<usize>)> = BTreeMap::new();
+    let mut by_call: BTreeMap<Option<&str>, Vec<usize>> = BTreeMap::new();
     for number in group {
-        let situation = cases[&number].situation;
-        let name = situation.map(|op| planner.catalog[op].name.as_str());
-        parts
-            .entry(name)
-            .or_insert((situation, Vec::new()))
-            .1
-            .push(number);
+        let name = cases[&number]
+            .situation
+            .map(|op| planner.catalog[op].name.as_str());
+        by_call.entry(name).or_default().push(number);
     }
-    parts.into_values().collect()
+    let is_rare = |numbers: &[usize]| {
+        cases[&numbers[0]].situation.is_some() && numbers.len() < OWN_TEST_CASES
+    };
+    let rare = by_call.values().filter(|it| is_rare(it)).count();
+    let is_only_one = by_call.len() == 1;
+    let mut parts: BTreeMap<Situation, Vec<usize>> = BTreeMap::new();
+    for numbers in by_call.into_values() {
+        let situation = match cases[&numbers[0]].situation {
+            Some(_) if is_only_one => Situation::Any,
+            Some(_) if rare > 1 && is_rare(&numbers) => Situation::AfterOtherCalls,
+            Some(op) => Situation::After(op),
+            None => Situation::Any,
+        };
+        parts.entry(situation).or_default().extend(numbers);
+    }
+    parts
 }

@@ -28,7 +28,7 @@ use crate::syntax::{Expr, Type};
 pub use assertion::Assertion;
 pub use fold::{Section, Table, plain_cell, sections};
 pub use gate::{Features, Gate};
-pub use group::{Behaviour, Outcome, behaviours};
+pub use group::{Behaviour, Outcome, Situation, behaviours};
 pub use name::names;
 pub use truth::name_stays_true;
 

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use heck::ToSnakeCase;
 
 use super::variables::noun;
-use super::{Behaviour, Case, Expectation, Outcome, Planner, phrase};
+use super::{Behaviour, Case, Expectation, Outcome, Planner, Situation, phrase};
 use crate::api::Function;
 use crate::api::ty::{Head, Ty};
 use crate::catalog::{Op, OpId};
@@ -113,8 +113,10 @@ impl Namer<'_> {
             name = format!("call_{}", joined(&phrase::words(&name)));
         }
         let gate = &self.behaviour.gate;
-        if let Some(situation) = self.behaviour.situation {
-            name = format!("{name}_after_{}", self.method(situation));
+        match self.behaviour.situation {
+            Situation::Any => {}
+            Situation::After(op) => name += &format!("_after_{}", self.method(op)),
+            Situation::AfterOtherCalls => name += "_after_other_calls",
         }
         if gate.needs_64_bits && !is_only {
             name += "_on_64_bits";
