@@ -111,7 +111,7 @@ pub enum Reader {
     Pattern,
     Fields {
         /// Whether the value has this form.
-        guard: Option<Expr>,
+        guard: Option<Box<Expr>>,
         fields: Vec<Expr>,
     },
 }
@@ -218,6 +218,7 @@ impl Form {
     }
 
     pub(super) fn read_if(self, guard: Option<Expr>, fields: impl Into<Vec<Expr>>) -> Self {
+        let guard = guard.map(Box::new);
         let fields = fields.into();
         Self {
             reader: Some(Reader::Fields { guard, fields }),

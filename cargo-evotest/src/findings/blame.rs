@@ -47,6 +47,16 @@ struct Case<'a> {
     place: Place,
 }
 
+/// Whether a case that ended so is worth judging.
+pub fn may_be_fault(ending: &Ending, has_large_number: bool) -> bool {
+    match ending {
+        // A long run or a deep recursion on a huge number is only to be expected.
+        Ending::OutOfFuel | Ending::StackOverflow | Ending::TimedOut => !has_large_number,
+        Ending::Panicked(_) | Ending::Crashed(_) => true,
+        _ => false,
+    }
+}
+
 impl Judge for Blame<'_> {
     fn judge(&self, program: &Program, report: &Report) -> Verdict {
         if let Ending::Panicked(panic) = &report.ending

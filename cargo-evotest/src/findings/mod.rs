@@ -9,7 +9,7 @@ use evotest_runtime::protocol::Report;
 use serde::Serialize;
 
 use crate::program::Program;
-pub use blame::Blame;
+pub use blame::{Blame, may_be_fault};
 pub use kind::{FindingKind, Symptom};
 pub use rank::Rank;
 

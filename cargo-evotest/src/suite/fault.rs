@@ -9,7 +9,7 @@ use evotest_runtime::protocol::{Ending, Report};
 use super::runner::{Runner, isolated_batch, reaches_all, values_batch};
 use super::shrink::{Job, shrink};
 use super::{Purpose, Test, idiom, states};
-use crate::findings::{Judge, Verdict};
+use crate::findings::{Judge, Verdict, may_be_fault};
 use crate::goals::coverage::{Coverage, Footprint};
 use crate::program::{Program, Value};
 use crate::search::archive::{Archive, Fault};
@@ -129,14 +129,7 @@ fn telling_faults<'a>(problem: &Problem, archive: &'a Archive<'_>) -> Vec<&'a Fa
 
 fn is_telling(problem: &Problem, fault: &Fault) -> bool {
     let entry = &fault.entry;
-    let is_surprising = match fault.ending {
-        // A long run or a deep recursion on a huge number is only to be expected.
-        Ending::OutOfFuel | Ending::StackOverflow | Ending::TimedOut => {
-            !has_large_number(&entry.program)
-        }
-        Ending::Panicked(_) | Ending::Crashed(_) => true,
-        _ => false,
-    };
+    let is_surprising = may_be_fault(&fault.ending, has_large_number(&entry.program));
     let is_in_scope = !problem.goals.is_narrowed || !entry.footprint.points.is_empty();
     is_surprising && is_in_scope && entry.program.calls_target(&problem.catalog)
 }

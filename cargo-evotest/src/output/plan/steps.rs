@@ -89,7 +89,7 @@ impl Builder<'_> {
 
         let check = test.check(self.catalog, index);
         let is_kept = test.program.kept >> index & 1 == 1;
-        let is_last_use = !is_kept && !(check.is_some() && is_mutable_access(op));
+        let is_last_use = !is_kept && (check.is_none() || !is_mutable_access(op));
         if !is_last_use && self.needs_variable(index, &code) {
             code = self.bind(index, code);
         }
