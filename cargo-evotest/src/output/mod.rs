@@ -196,14 +196,21 @@ impl Author<'_> {
         changes: &mut Changes,
     ) -> Result<Revised> {
         let mut fresh = fresh.iter();
-        let mut revisions = Vec::new();
+        let mut replayed: Vec<Fresh> = Vec::new();
         for file in stored {
-            let replayed = file.programs.iter().zip(fresh.by_ref());
-            let own: Fresh<'_> = replayed
-                .filter_map(|((id, _), test)| Some((*id, test.as_ref()?)))
-                .collect();
+            let pairs = file.programs.iter().zip(fresh.by_ref());
+            let own = pairs.filter_map(|((id, recovered), test)| {
+                Some((
+                    *id,
+                    recovered.asserting_the_same(self.planner.catalog, test.as_ref()?),
+                ))
+            });
+            replayed.push(own.collect());
+        }
+        let mut revisions = Vec::new();
+        for (file, own) in stored.iter().zip(&replayed) {
             // The reproducer of a fault that has been fixed becomes an ordinary test.
-            let is_fixed = |(id, test): &(&read::CaseId, &&Test)| {
+            let is_fixed = |(id, test): &(&read::CaseId, &Test)| {
                 file.outline.tests[id.test].is_reproducer
                     && !matches!(test.purpose, Purpose::Reproduces(_))
             };
@@ -217,9 +224,10 @@ impl Author<'_> {
 
     /// Removes every stored case that nobody has edited.
     pub fn clean(&self, stored: &[StoredFile], changes: &mut Changes) -> Result<Revised> {
+        let nothing = Fresh::new();
         let mut revisions = Vec::new();
         for file in stored {
-            let mut revision = Revision::new(&self.planner, file, Some(Fresh::new()));
+            let mut revision = Revision::new(&self.planner, file, Some(&nothing));
             revision.forgets = true;
             for test in 0..file.outline.tests.len() {
                 revision.remove_unedited(test);

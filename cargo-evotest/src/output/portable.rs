@@ -37,7 +37,7 @@ pub fn write(planner: &Planner<'_>, tests: &[Test]) -> String {
 pub fn read(catalog: &Catalog, text: &str) -> Result<(Vec<Program>, usize)> {
     let outline = Outline::names(text)?;
     let programs = read::programs(catalog, &outline).into_iter();
-    let programs: Vec<Program> = programs.map(|(_, program)| program).collect();
+    let programs: Vec<Program> = programs.map(|(_, it)| it.program).collect();
     let cases: usize = outline.tests.iter().map(|test| test.cases.len()).sum();
     let unread = cases - programs.len();
     Ok((programs, unread))

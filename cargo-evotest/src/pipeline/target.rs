@@ -56,7 +56,7 @@ impl<'a> Target<'a> {
         let _span = info_span!("read").entered();
         let files = self.author().read()?;
         let programs = files.iter().flat_map(|file| &file.programs);
-        self.built.problem.seeds = programs.map(|(_, program)| program.clone()).collect();
+        self.built.problem.seeds = programs.map(|(_, it)| it.program.clone()).collect();
         Ok(files)
     }
 

@@ -163,9 +163,9 @@ fn any_programs_read_back_from_their_folded_tests() {
     assert_eq!(stored, planned, "{text}");
     let programs = read::programs(&catalog, &outline);
     assert_eq!(programs.len(), tests.len(), "{text}");
-    for (id, program) in programs.iter().filter(|(_, program)| program.len() == 1) {
+    for (id, read) in programs.iter().filter(|(_, it)| it.program.len() == 1) {
         assert!(
-            tests.iter().any(|test| test.program == *program),
+            tests.iter().any(|test| test.program == read.program),
             "{id:?} of\n{text}"
         );
     }

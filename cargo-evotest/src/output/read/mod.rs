@@ -18,7 +18,7 @@ use crate::files;
 use crate::program::Program;
 pub use cases::StoredCase;
 pub use outline::{Outline, StoredTest};
-use recover::Recovery;
+use recover::{Recovered, Recovery};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct CaseId {
@@ -39,7 +39,7 @@ pub struct StoredFile {
     /// Its part of the ledger.
     pub entries: Vec<Entry>,
     /// Each case that a program can say, with that program.
-    pub programs: Vec<(CaseId, Program)>,
+    pub programs: Vec<(CaseId, Recovered)>,
 }
 
 /// Every file of ours that the unit has.
@@ -56,20 +56,20 @@ pub fn all(layout: &Layout<'_>, catalog: &Catalog) -> Result<Vec<StoredFile>> {
     Ok(files)
 }
 
-pub fn programs(catalog: &Catalog, outline: &Outline) -> Vec<(CaseId, Program)> {
+pub fn programs(catalog: &Catalog, outline: &Outline) -> Vec<(CaseId, Recovered)> {
     let mut recovery = Recovery::new(catalog);
     let mut programs = Vec::new();
     for (test, stored) in outline.tests.iter().enumerate() {
         let mut first_rows: Vec<Option<Program>> = vec![None; stored.tables.len()];
         for (case, own) in stored.cases.iter().enumerate() {
             let above = own.table.and_then(|table| first_rows[table].as_ref());
-            let Some(program) = recovery.program(&own.steps, above) else {
+            let Some(recovered) = recovery.program(&own.steps, above) else {
                 continue;
             };
             if let Some(table) = own.table {
-                first_rows[table].get_or_insert_with(|| program.clone());
+                first_rows[table].get_or_insert_with(|| recovered.program.clone());
             }
-            programs.push((CaseId { test, case }, program));
+            programs.push((CaseId { test, case }, recovered));
         }
     }
     programs
@@ -149,7 +149,7 @@ impl StoredFile {
             .programs
             .binary_search_by_key(&id, |(own, _)| *own)
             .ok()?;
-        Some(&self.programs[found].1)
+        Some(&self.programs[found].1.program)
     }
 
     pub fn is_edited(&self, id: CaseId) -> bool {

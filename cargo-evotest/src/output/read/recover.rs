@@ -11,12 +11,19 @@ use crate::output::plan::value::Writer;
 use crate::output::plan::{Action, Assertion, Step, Style, number};
 use crate::program::draft::Draft;
 use crate::program::generate::narrowed;
-use crate::program::{Program, Value};
+use crate::program::{Program, Slots, Value};
+use crate::suite::Test;
 use crate::syntax::{Expr, Head, Literal};
 
 /// The keys of the templates that are only an argument: a `let`, and a look at a variable.
 const LET: &str = "let";
 const LOOK: &str = "look";
+
+pub struct Recovered {
+    pub program: Program,
+    /// The statements whose results the steps assert.
+    pub asserted: Slots,
+}
 
 /// A program so far.
 #[derive(Clone)]
@@ -34,6 +41,24 @@ pub struct Recovery<'a> {
     variables: BTreeMap<String, usize>,
     /// What each expression gave, by its address and the number of statements before it.
     known: BTreeMap<(usize, usize), Option<State<'a>>>,
+}
+
+impl Recovered {
+    /// `fresh` is the test that the program would be now. It is to assert no more than it did.
+    pub fn asserting_the_same(&self, catalog: &Catalog, fresh: &Test) -> Test {
+        let mut muted = fresh.clone();
+        for (slot, seen) in muted.results.iter_mut().enumerate() {
+            if self.asserted >> slot & 1 == 0 {
+                seen.value = Value::Unknown;
+            }
+        }
+        let asserts = (0..muted.results.len()).any(|slot| muted.check(catalog, slot).is_some());
+        if asserts && fresh.program == self.program {
+            muted
+        } else {
+            fresh.clone()
+        }
+    }
 }
 
 impl State<'_> {
@@ -68,7 +93,7 @@ impl<'a> Recovery<'a> {
     }
 
     /// `None` if some step is not one that the catalog has. `above` is the first row of its table.
-    pub fn program(&mut self, steps: &[Step], above: Option<&Program>) -> Option<Program> {
+    pub fn program(&mut self, steps: &[Step], above: Option<&Program>) -> Option<Recovered> {
         let statements = above.iter().flat_map(|program| &program.statements);
         self.preferred = statements.map(|statement| statement.op).collect();
         self.variables.clear();
@@ -76,18 +101,24 @@ impl<'a> Recovery<'a> {
             draft: Draft::new(self.catalog),
             writer: Writer::new(self.catalog, Style::Plain),
         };
+        let mut asserted: Slots = 0;
         // The checker puts back the drops that are needed.
         for step in steps
             .iter()
             .filter(|step| step.operands[0].key() != "drop(_)")
         {
             state = self.step(step, &state)?;
+            if matches!(step.action, Action::Assert(_)) {
+                asserted |= 1 << state.last()?;
+            }
             if let Some(variable) = step.variable() {
                 self.variables.insert(variable.to_owned(), state.last()?);
                 state.writer.slots.last_mut()?.1 = Expr::variable(variable);
             }
         }
-        state.last().map(|_| state.draft.finish())
+        state.last()?;
+        let program = state.draft.finish();
+        Some(Recovered { program, asserted })
     }
 
     fn step(&mut self, step: &Step, state: &State<'a>) -> Option<State<'a>> {

@@ -14,13 +14,13 @@ use crate::output::splice::{Draft, Edit, FilePrinter};
 use crate::suite::Test;
 
 /// What each stored case would be if it were written now.
-pub type Fresh<'a> = BTreeMap<CaseId, &'a Test>;
+pub type Fresh = BTreeMap<CaseId, Test>;
 
 pub struct Revision<'a> {
     planner: &'a Planner<'a>,
     pub stored: &'a StoredFile,
     /// `None` if the stored cases must stay as they are.
-    fresh: Option<Fresh<'a>>,
+    fresh: Option<&'a Fresh>,
     edits: BTreeMap<CaseId, Edit>,
     /// The stored cases that are written anew in another test, by their numbers as candidates.
     moved: Vec<CaseId>,
@@ -36,7 +36,7 @@ pub struct Revision<'a> {
 }
 
 impl<'a> Revision<'a> {
-    pub fn new(planner: &'a Planner<'a>, stored: &'a StoredFile, fresh: Option<Fresh<'a>>) -> Self {
+    pub fn new(planner: &'a Planner<'a>, stored: &'a StoredFile, fresh: Option<&'a Fresh>) -> Self {
         Self {
             planner,
             stored,
@@ -115,7 +115,7 @@ impl<'a> Revision<'a> {
 
     /// Gives the case if it has to go into another test.
     fn refresh_case(&mut self, id: CaseId, is_shared: bool) -> Option<(usize, &'a Test, Case)> {
-        let Some(&test) = self.fresh.as_ref()?.get(&id) else {
+        let Some(test) = self.fresh?.get(&id) else {
             if !is_shared {
                 self.edits.insert(id, Edit::Remove);
             }
