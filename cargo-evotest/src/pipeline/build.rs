@@ -75,6 +75,9 @@ pub fn build(
     let mut scopes = scopes(reading, &bodies, &owners);
     let unfocused = narrow(context, reading, &bodies, &mut scopes);
     mirror.literals.collect_tests(&unit.folder().join("tests"));
+    mirror
+        .literals
+        .collect_readme(&unit.folder().join("README.md"));
     let dictionary = dictionary(mirror, &bodies);
 
     let functions = function_bodies(&bodies);

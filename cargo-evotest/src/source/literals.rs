@@ -66,6 +66,14 @@ impl Literals {
         }
     }
 
+    /// Takes what a package's README quotes as samples.
+    pub fn collect_readme(&mut self, file: &Path) {
+        let text = std::fs::read_to_string(file).unwrap_or_default();
+        for line in text.lines() {
+            self.collect_samples(line);
+        }
+    }
+
     fn add_token(&mut self, bytes: Vec<u8>) {
         if (1..=TEXT_LIMIT).contains(&bytes.len()) {
             self.tokens.insert(bytes);

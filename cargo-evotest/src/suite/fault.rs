@@ -8,7 +8,7 @@ use evotest_runtime::protocol::{Ending, Report};
 
 use super::runner::{Runner, isolated_batch, reaches_all, values_batch};
 use super::shrink::{Job, shrink};
-use super::{Purpose, Test, idiom, states};
+use super::{Purpose, Test, idiom, states, typical};
 use crate::findings::{Judge, Verdict, may_be_fault};
 use crate::goals::coverage::{Coverage, Footprint};
 use crate::program::{Program, Value};
@@ -153,7 +153,12 @@ fn simplest(
         return Ok(program);
     }
     let program = shrink(runner, program, &[], job)?;
-    idiom::rebuild(runner, program, &[], job)
+    let program = idiom::rebuild(runner, program, &[], job)?;
+    // A hang or a crash is too slow to repeat for the sake of its looks.
+    if !matches!(fault.ending, Ending::Panicked(_)) {
+        return Ok(program);
+    }
+    typical::make_typical(runner, program, &[], job)
 }
 
 /// The test of a program, if it ends as `like` did on every run.

@@ -16,6 +16,7 @@ mod states;
 mod subject;
 mod telling;
 mod test;
+mod typical;
 
 use std::collections::BTreeSet;
 
@@ -53,6 +54,7 @@ pub fn build(
 ) -> Result<Suite> {
     let mut suite = replay(problem, executor, judge)?;
     let mut runner = Runner::new(problem, executor, &archive.pool, archive.crashing.clone());
+    runner.exemplars = typical::Exemplars::new(&archive.corpus);
     runner.unsteady = stability::unsteady_constructors(&runner)?;
     passing::add_tests(&mut suite, &runner, &archive.entries)?;
     let coverage = suite.coverage(problem);

@@ -8,7 +8,7 @@ use evotest_runtime::protocol::{Path, Report};
 use super::minimize::degenerate_arguments;
 use super::runner::{Runner, reaches_all};
 use super::subject::Calls;
-use super::{Suite, Test, direct, idiom, observe, shrink, stability, states};
+use super::{Suite, Test, direct, idiom, observe, shrink, stability, states, typical};
 use crate::catalog::OpId;
 use crate::goals::coverage::{Coverage, Footprint};
 use crate::goals::{BodyId, PointId, PointKind};
@@ -217,6 +217,7 @@ fn make_test(
         .partition(|&&point| problem.goals.is_mutant(point));
     let program = shrink::shrink(runner, program.clone(), &mutants, &keeps_goals)?;
     let program = idiom::rebuild(runner, program, &news.points, &keeps_goals)?;
+    let program = typical::make_typical(runner, program, &mutants, &keeps_goals)?;
     let subject = Calls::of(runner, &program)?.subject(&news);
     let (program, subject) =
         states::with_state_checks(problem, &program, subject, false).unwrap_or((program, subject));

@@ -7,6 +7,7 @@ use anyhow::Result;
 use evotest_runtime::protocol::{Detail, Ending, Report};
 
 use super::Test;
+use super::typical::Exemplars;
 use crate::catalog::OpId;
 use crate::executor::{AMPLE_FUEL, Batch, Executor, Outcome, Ticket};
 use crate::goals::PointId;
@@ -21,6 +22,8 @@ pub struct Runner<'a> {
     pub pool: &'a Pool,
     /// The constructors that give another object each time.
     pub unsteady: BTreeSet<OpId>,
+    /// Valid inputs of the functions that take text.
+    pub exemplars: Exemplars,
     executor: &'a dyn Executor,
     /// All the mutants that are goals.
     mutants: Vec<PointId>,
@@ -44,6 +47,7 @@ impl<'a> Runner<'a> {
             problem,
             pool,
             unsteady: BTreeSet::new(),
+            exemplars: Exemplars::default(),
             executor,
             mutants,
             crashing: RefCell::new(crashing),

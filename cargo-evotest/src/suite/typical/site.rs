@@ -1,0 +1,83 @@
+//! The places in a program at which a literal stands.
+
+use crate::catalog::{Catalog, Shape, TypeId};
+use crate::program::{Program, Value};
+
+#[derive(Clone)]
+pub struct Site {
+    /// Its index in [`Program::nodes`].
+    pub node: usize,
+    pub statement: usize,
+    pub argument: usize,
+    pub ty: TypeId,
+    pub value: Value,
+    /// The types of the values that it is a part of, the outermost first.
+    pub within: Vec<TypeId>,
+    /// Its index among the parts of the innermost of those.
+    pub position: usize,
+    /// It is a part of a long list of equal items, which is written as `[item; length]`.
+    pub is_padding: bool,
+}
+
+/// A list of equal items that is longer than this is a buffer.
+const SHORT_LIST: usize = 4;
+
+impl Site {
+    /// In the order of [`Program::nodes`].
+    pub fn all(catalog: &Catalog, program: &Program) -> Vec<Site> {
+        let mut sites = Vec::new();
+        for (index, statement) in program.statements.iter().enumerate() {
+            let params = &catalog[statement.op].params;
+            for (argument, (value, param)) in statement.args.iter().zip(params).enumerate() {
+                let site = Site {
+                    node: sites.len(),
+                    statement: index,
+                    argument,
+                    ty: param.ty,
+                    value: value.clone(),
+                    within: Vec::new(),
+                    position: 0,
+                    is_padding: false,
+                };
+                site.collect(catalog, &mut sites);
+            }
+        }
+        sites
+    }
+
+    fn collect(self, catalog: &Catalog, sites: &mut Vec<Site>) {
+        sites.push(self.clone());
+        let parts = self.value.children();
+        let is_buffer = parts.len() > SHORT_LIST && parts.iter().all(|part| *part == parts[0]);
+        for (position, part) in parts.iter().enumerate() {
+            let site = Site {
+                node: sites.len(),
+                ty: self.value.child_type(catalog, self.ty, position),
+                value: part.clone(),
+                within: [&self.within[..], &[self.ty]].concat(),
+                position,
+                is_padding: self.is_padding || is_buffer && matches!(self.value, Value::List(_)),
+                ..self
+            };
+            site.collect(catalog, sites);
+        }
+    }
+
+    pub fn text(&self) -> Option<&[u8]> {
+        match &self.value {
+            Value::Text(text) => Some(text),
+            _ => None,
+        }
+    }
+
+    pub fn is_in_list(&self, catalog: &Catalog) -> bool {
+        let is_list = |&ty: &TypeId| matches!(catalog[ty].shape, Shape::List { .. });
+        self.within.iter().any(is_list)
+    }
+
+    /// Whether it is a part of the type of std with this name.
+    pub fn is_in(&self, catalog: &Catalog, name: &str) -> bool {
+        let has_name = |&ty: &TypeId| catalog[ty].ty.std_name() == name;
+        self.within.iter().any(has_name)
+    }
+}
