@@ -1,6 +1,6 @@
 //! Tests of the values that a program ends up with.
 
-use evotest_runtime::protocol::Observed;
+use evotest_runtime::protocol::{Observed, Report};
 
 use super::make_typical;
 use crate::executor::fake::{FakeExecutor, returning};
@@ -21,7 +21,11 @@ fn typical(
     let problem = Problem::of_source(source, Vec::new(), &[]);
     let args_of = |program: &Program| program.statements[0].args.clone();
     let executor = FakeExecutor::new(&problem.catalog, |program, _| {
-        returning([run(&args_of(program))])
+        let result = run(&args_of(program));
+        Report {
+            has_failed_call: matches!(result, Observed::Form(1, _)),
+            ..returning([result])
+        }
     });
     let pool = Pool::default();
     let runner = Runner::new(&problem, &executor, &pool, Vec::new());
