@@ -118,6 +118,7 @@ fn new_case(
     let program = programs[found.case as usize].clone();
     let program = shrink::shrink(runner, program, &[], &shows_it)?;
     let program = idiom::rebuild(runner, program, &[], &shows_it)?;
+    let program = super::typical::make_typical(runner, program, &[], &shows_it)?;
     let subject = program.len() - 1;
     let Some(mut test) = observe::focused(runner, &program, subject, &[], &|_, _| true)? else {
         return Ok(None);
