@@ -1,7 +1,7 @@
 //! Makes one test of those that differ only in how they look at the same call.
 //!
 //! Pairs across methods would give a test for each mutator and getter. The getter is added to
-//! another test of the mutator instead, if that meets the same goals.
+//! another such test of the mutator instead, if that meets the same goals.
 
 use std::collections::BTreeSet;
 
@@ -71,11 +71,15 @@ fn confirmed(runner: &Runner<'_>, all: Vec<Merged>) -> Result<Vec<Test>> {
 fn find_host(runner: &Runner<'_>, all: &[Merged], guest: usize) -> Result<Option<(usize, Test)>> {
     let goals = &runner.problem.goals;
     let own = &all[guest].test;
-    let fits_any = is_only_for_pairs(goals, own);
+    let is_for_pairs = is_only_for_pairs(goals, own);
     let starts_alike = |index: usize| up_to_subject(&all[index].test) == up_to_subject(own);
     let mut hosts: Vec<usize> = (0..all.len())
         .filter(|&index| index != guest && all[index].test.subject_op() == own.subject_op())
-        .filter(|&index| fits_any || starts_alike(index))
+        .filter(|&index| {
+            // A getter that is there only for a pair would blur an ordinary test.
+            let is_host_for_pairs = is_only_for_pairs(goals, &all[index].test);
+            is_for_pairs == is_host_for_pairs && (is_for_pairs || starts_alike(index))
+        })
         .collect();
     if hosts.is_empty() {
         return Ok(None);

@@ -28,6 +28,7 @@ use crate::goals::PointId;
 use crate::goals::coverage::{Coverage, Footprint};
 use crate::search::Problem;
 use crate::search::archive::Archive;
+pub use merge::is_only_for_pairs;
 use minimize::Minimizer;
 pub use replay::replay;
 use runner::Runner;

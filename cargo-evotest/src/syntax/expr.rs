@@ -197,6 +197,11 @@ impl Expr {
         matches!(&self.head, Head::Method(method) if method.name == name)
     }
 
+    /// `Vec::new()`, with or without its type.
+    pub fn is_new_vec(&self) -> bool {
+        matches!(&self.head, Head::Call(path) if path.without_arguments() == Path::plain("Vec").member("new"))
+    }
+
     pub fn is_macro(&self, name: &str) -> bool {
         matches!(&self.head, Head::Macro(own) if own == name)
     }

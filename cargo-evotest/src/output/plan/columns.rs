@@ -80,7 +80,8 @@ fn wanted_names(shape: &Shape, column: usize, cases: &[&Case]) -> Vec<String> {
         let what = parameter.as_deref().unwrap_or("value");
         let is_shared = |other: usize| parameter_name(&shape.columns[other], cases) == parameter;
         if (0..shape.columns.len()).any(|other| other != column && is_shared(other)) {
-            names.push(format!("{object}_{what}"));
+            let kind = object.rsplit('_').next().unwrap_or(object);
+            names.extend([format!("{kind}_{what}"), format!("{object}_{what}")]);
         }
     }
     names.extend(parameter);
@@ -155,14 +156,22 @@ fn typed_cells(cells: &[Expr]) -> Vec<Expr> {
 pub fn later_cell(cell: &Expr, first: &Expr) -> Expr {
     let has_suffix = |part: &&Expr| matches!(&part.head, Head::Literal(Literal::Integer(_, it) | Literal::Float(_, it)) if !it.is_empty());
     let is_slice = |it: &Expr| it.is_borrow() && it.operands[0].head == Head::Index;
+    let is_typed = |it: &Expr| is_slice(it) || matches!(it.head, Head::Cast(_));
     match &cell.head {
+        Head::Cast(_) if is_typed(first) => cell.operands[0].clone(),
+        _ if cell.is_new_vec() && first.head == Head::Vec => {
+            Expr::new(Head::Vec, [Head::Array.into()])
+        }
+        _ if cell.is_borrow() && first.is_borrow() && first.operands[0].head == Head::Vec => {
+            later_cell(&cell.operands[0], &first.operands[0]).borrowed()
+        }
         Head::Array | Head::Repeat(_) if matches!(first.head, Head::Vec | Head::Call(_)) => {
             Expr::new(Head::Vec, [cell.clone()])
         }
         Head::Literal(_) | Head::Range { .. } if first.parts().iter().any(has_suffix) => {
             plain_cell(cell)
         }
-        _ if is_slice(cell) && is_slice(first) => match cell.operands[0].operands[0].clone() {
+        _ if is_slice(cell) && is_typed(first) => match cell.operands[0].operands[0].clone() {
             items if matches!(items.head, Head::Literal(_)) => items,
             items => items.borrowed(),
         },

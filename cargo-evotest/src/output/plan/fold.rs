@@ -268,12 +268,19 @@ pub fn plain_cell(expr: &Expr) -> Expr {
             suffix.clear();
             part
         }
-        Head::Vec => part.operands.remove(0),
+        Head::Vec | Head::Cast(_) => part.operands.remove(0),
+
         Head::Index if part.operands[1] == Expr::range(None, None, false) => {
             part.operands.remove(0)
         }
         Head::Prefix(Prefix::Borrow) if is_bytes(&part.operands[0]) => part.operands.remove(0),
-        _ => part,
+        _ => {
+            if part.is_new_vec() {
+                Head::Array.into()
+            } else {
+                part
+            }
+        }
     })
 }
 

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::{Case, Expectation, Gate, Planner, Section, sections};
+use super::{Case, Expectation, Gate, Planner, Section, Theme, sections};
+use crate::api::FunctionId;
 use crate::catalog::{OpId, Shape};
 use crate::goals::PointKind;
 use crate::program::Value;
@@ -33,7 +34,6 @@ pub enum Outcome {
 pub enum Situation {
     Any,
     After(OpId),
-    AfterOtherCalls,
 }
 
 /// The cases of one test function.
@@ -43,6 +43,7 @@ pub struct Behaviour {
     pub subject: OpId,
     pub outcome: Outcome,
     pub situation: Situation,
+    pub theme: Theme,
     pub gate: Gate,
     pub expectation: Expectation,
     pub cases: Vec<usize>,
@@ -102,53 +103,131 @@ impl Outcome {
 
 /// Each case is in one behaviour, by its number. They come in the order of the source.
 pub fn behaviours(planner: &Planner<'_>, cases: &BTreeMap<usize, Case>) -> Vec<Behaviour> {
-    let mut groups: BTreeMap<_, Vec<usize>> = BTreeMap::new();
+    let mut groups: BTreeMap<Key<'_>, Vec<usize>> = BTreeMap::new();
     for (&number, case) in cases {
-        let subject = &planner.catalog[case.subject];
-        // A panic ends its test, and a diagram's row is a behaviour by itself.
-        let is_alone = !matches!(case.outcome, Outcome::Success(_) | Outcome::Failure(_));
-        let owner = subject
-            .function
-            .and_then(|it| planner.api.functions[it].owner.as_ref());
-        // The impls for each of std's numbers are one behaviour.
-        let name = match (owner, subject.function) {
-            (Some(owner), Some(it)) if owner.is_scalar() => &planner.api.functions[it].name,
-            _ => &subject.name,
-        };
-        let free = subject.function.filter(|_| owner.is_none());
-        let key = (
-            name,
-            free,
-            case.outcome.general(),
-            &case.gate,
-            is_alone.then_some(number),
-        );
-        groups.entry(key).or_default().push(number);
+        groups
+            .entry(Key::of(planner, number, case, cases))
+            .or_default()
+            .push(number);
     }
     let mut behaviours = Vec::new();
-    for group in groups.into_values() {
-        for (outcome, part) in by_outcome(&group, cases) {
+    for (key, group) in groups {
+        let mut add = |outcome: Outcome, theme, situation, own: Vec<usize>| {
+            let first = &cases[&own[0]];
+            behaviours.push(Behaviour {
+                subject: first.subject,
+                gate: first.gate.clone(),
+                expectation: first.expectation.clone(),
+                cases: own,
+                outcome,
+                situation,
+                theme,
+            });
+        };
+        if key.is_sequence {
+            add(
+                Outcome::Success(None),
+                Theme::Sequence,
+                Situation::Any,
+                group,
+            );
+            continue;
+        }
+        let (unusual, ordinary) = by_theme(group, cases);
+        for (outcome, part) in by_outcome(&ordinary, cases) {
             for (situation, own) in by_situation(planner, part, cases) {
-                let first = &cases[&own[0]];
-                behaviours.push(Behaviour {
-                    subject: first.subject,
-                    outcome: outcome.clone(),
-                    situation,
-                    gate: first.gate.clone(),
-                    expectation: first.expectation.clone(),
-                    cases: own,
-                });
+                add(outcome.clone(), Theme::Ordinary, situation, own);
             }
+        }
+        if let Some(first) = unusual.first().map(|number| cases[number].theme) {
+            let is_same = unusual.iter().all(|number| cases[number].theme == first);
+            add(
+                key.outcome,
+                if is_same { first } else { Theme::Unusual },
+                Situation::Any,
+                unusual,
+            );
         }
     }
     behaviours.sort_by_key(|it| {
+        let is_last = it.theme == Theme::Sequence;
         (
+            is_last,
             planner.line_of(it.subject),
-            it.outcome.clone(),
+            it.outcome.general(),
+            it.theme,
             it.situation,
         )
     });
     behaviours
+}
+
+/// What the cases of one test must have in common.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Key<'a> {
+    /// Of the function, or for a sequence of its type.
+    name: &'a str,
+    /// Free functions of different modules may share a name.
+    free_function: Option<FunctionId>,
+    outcome: Outcome,
+    gate: &'a Gate,
+    /// The number of a case that can share no test.
+    alone: Option<usize>,
+    is_sequence: bool,
+}
+
+impl<'a> Key<'a> {
+    fn of(
+        planner: &Planner<'a>,
+        number: usize,
+        case: &'a Case,
+        all: &BTreeMap<usize, Case>,
+    ) -> Self {
+        let subject = &planner.catalog[case.subject];
+        let function = subject.function.map(|it| &planner.api.functions[it]);
+        let owner = function.and_then(|it| it.owner.as_ref());
+        // A panic ends its test, and a diagram's row is a behaviour by itself.
+        let is_alone = !matches!(case.outcome, Outcome::Success(_) | Outcome::Failure(_));
+        let is_plain_twin = |other: &Case| {
+            other.theme != Theme::Sequence
+                && other.expectation == Expectation::Passes
+                && planner.catalog[other.subject].name == subject.name
+        };
+        let is_sequence = case.theme == Theme::Sequence
+            && !is_alone
+            && owner.is_some()
+            && all.values().any(is_plain_twin);
+        let name = match (function, owner) {
+            (_, Some(owner)) if is_sequence => owner.peeled().name(),
+            // The impls for each of std's numbers are one behaviour.
+            (Some(function), Some(owner)) if owner.is_scalar() => &function.name,
+            _ => &subject.name,
+        };
+        Self {
+            name,
+            free_function: if owner.is_none() {
+                subject.function
+            } else {
+                None
+            },
+            outcome: if is_sequence {
+                Outcome::Success(None)
+            } else {
+                case.outcome.general()
+            },
+            gate: &case.gate,
+            alone: is_alone.then_some(number),
+            is_sequence,
+        }
+    }
+}
+
+/// The successes that have an unusual input, and the other cases.
+fn by_theme(group: Vec<usize>, cases: &BTreeMap<usize, Case>) -> (Vec<usize>, Vec<usize>) {
+    group.into_iter().partition(|number| {
+        let case = &cases[number];
+        case.theme.is_unusual() && matches!(case.outcome, Outcome::Success(_))
+    })
 }
 
 impl Planner<'_> {
@@ -207,16 +286,11 @@ fn by_situation(
             .map(|op| planner.catalog[op].name.as_str());
         by_call.entry(name).or_default().push(number);
     }
-    let is_rare = |numbers: &[usize]| {
-        cases[&numbers[0]].situation.is_some() && numbers.len() < OWN_TEST_CASES
-    };
-    let rare = by_call.values().filter(|it| is_rare(it)).count();
     let is_only_one = by_call.len() == 1;
     let mut parts: BTreeMap<Situation, Vec<usize>> = BTreeMap::new();
     for numbers in by_call.into_values() {
         let situation = match cases[&numbers[0]].situation {
             Some(_) if is_only_one => Situation::Any,
-            Some(_) if rare > 1 && is_rare(&numbers) => Situation::AfterOtherCalls,
             Some(op) => Situation::After(op),
             None => Situation::Any,
         };

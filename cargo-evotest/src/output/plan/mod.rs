@@ -5,11 +5,13 @@ mod columns;
 mod fold;
 mod gate;
 mod group;
+mod kind;
 mod name;
 pub mod number;
 mod order;
 mod phrase;
 mod steps;
+mod theme;
 mod truth;
 pub mod value;
 mod variables;
@@ -29,13 +31,17 @@ pub use assertion::Assertion;
 pub use fold::{Section, Table, plain_cell, sections};
 pub use gate::{Features, Gate};
 pub use group::{Behaviour, Outcome, Situation, behaviours};
+use kind::InputKind;
 pub use name::names;
+use theme::Theme;
 pub use truth::name_stays_true;
 
 /// The variable that takes a result which is too wide for its assertion.
 pub const ACTUAL: &str = "actual";
 /// rustfmt gives each argument a line if they are wider than this in all.
 pub const ARGUMENTS_WIDTH: usize = 60;
+/// A run of this many words of a message tells where it comes from.
+const MESSAGE_WORDS: usize = 4;
 /// The most of a finding's message that its reproducer quotes.
 const REASON_LIMIT: usize = 160;
 
@@ -65,6 +71,8 @@ pub struct Case {
     /// The call under test.
     pub subject: OpId,
     pub outcome: Outcome,
+    pub theme: Theme,
+    pub input: Option<InputKind>,
     /// The last call of its set-up that changes an object.
     pub situation: Option<OpId>,
     /// Cases with the same signature have values of the same types in the same places.
@@ -169,9 +177,11 @@ impl Planner<'_> {
             required: gate::required(self, test),
             gate,
             steps: written.steps,
-            expectation: expectation(&test.purpose),
+            expectation: expectation(self.mirror, &test.purpose),
             subject,
             outcome: Outcome::of(self, test),
+            theme: Theme::of(self, test),
+            input: InputKind::of(self, test),
             situation: situation(self.catalog, test),
             signature: signature(self.catalog, test),
             labels: written.labels,
@@ -179,10 +189,44 @@ impl Planner<'_> {
     }
 }
 
-fn expectation(purpose: &Purpose) -> Expectation {
+/// Whether the crate itself words a panic so. The words of std change between releases.
+fn is_own_message(mirror: &Mirror, message: &str) -> bool {
+    let is_word = |word: &&str| word.len() > 1 && word.chars().all(char::is_alphabetic);
+    let words: Vec<&str> = message.split([' ', ':', ',']).collect();
+    let phrases = words
+        .windows(MESSAGE_WORDS)
+        .filter(|it| it.iter().all(is_word));
+    let mut parts: Vec<String> = phrases.map(|it| it.join(" ")).collect();
+    let start = message
+        .split(|it: char| it.is_ascii_digit() || it == ':')
+        .next();
+    parts.extend(
+        start
+            .filter(|it| !it.is_empty())
+            .map(|it| format!("\"{it}")),
+    );
+    let code = || {
+        mirror
+            .files()
+            .flat_map(|(_, text)| text.lines())
+            .filter(|it| !it.trim_start().starts_with("//"))
+    };
+    let is_from_std = ["called `", "assertion "]
+        .iter()
+        .any(|it| message.starts_with(it));
+    !is_from_std
+        && parts
+            .iter()
+            .any(|part| code().any(|line| line.contains(part)))
+}
+
+fn expectation(mirror: &Mirror, purpose: &Purpose) -> Expectation {
     match purpose {
         Purpose::Passes => Expectation::Passes,
-        Purpose::Panics(message) => Expectation::Panics(message.clone()),
+        Purpose::Panics(message) if is_own_message(mirror, message) => {
+            Expectation::Panics(message.clone())
+        }
+        Purpose::Panics(_) => Expectation::Panics(String::new()),
         Purpose::Reproduces(finding) => {
             let first_line = finding.message.lines().next().unwrap_or_default();
             let message: String = first_line.chars().take(REASON_LIMIT).collect();

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use heck::ToSnakeCase;
 
 use super::variables::noun;
-use super::{Behaviour, Case, Expectation, Outcome, Planner, Situation, phrase};
+use super::{Behaviour, Case, Expectation, Outcome, Planner, Situation, Theme, kind, phrase};
 use crate::api::Function;
 use crate::api::ty::{Head, Ty};
 use crate::catalog::{Op, OpId};
@@ -106,17 +106,17 @@ fn type_words(planner: &Planner<'_>, ty: &Ty) -> String {
 impl Namer<'_> {
     /// `is_only` if no other test has its subject and its outcome.
     fn options(&self, is_only: bool) -> Vec<String> {
-        let mut name = self
-            .conversion()
-            .unwrap_or_else(|| format!("{}_{}", self.subject(), self.claim(is_only)));
+        let mut name = self.plain_name(is_only);
         if !name.is_ascii() || !name.starts_with(char::is_alphabetic) {
-            name = format!("call_{}", joined(&phrase::words(&name)));
+            name = joined(&phrase::words(&name));
+        }
+        if !name.starts_with(char::is_alphabetic) {
+            name.insert_str(0, "call_");
         }
         let gate = &self.behaviour.gate;
         match self.behaviour.situation {
             Situation::Any => {}
             Situation::After(op) => name += &format!("_after_{}", self.method(op)),
-            Situation::AfterOtherCalls => name += "_after_other_calls",
         }
         if gate.needs_64_bits && !is_only {
             name += "_on_64_bits";
@@ -150,6 +150,27 @@ impl Namer<'_> {
         qualifiers.extend((2..100).map(|number| number.to_string()));
         let qualified = qualifiers.iter().map(|it| format!("{name}_{it}"));
         std::iter::once(name.clone()).chain(qualified).collect()
+    }
+
+    fn plain_name(&self, is_only: bool) -> String {
+        if self.behaviour.theme == Theme::Sequence {
+            let owner = self.owner().unwrap_or_default();
+            return format!("{owner}_stays_consistent_across_calls");
+        }
+        let subject = self.subject();
+        if let Some(input) = self.behaviour.theme.words() {
+            return format!("{subject}_handles_{input}");
+        }
+        if let Some(name) = self.conversion() {
+            return name;
+        }
+        // `wrap_wraps_text` says its verb twice.
+        let claim = self.claim(is_only);
+        let verb = subject.rsplit('_').next().unwrap_or_default();
+        match claim.strip_prefix(&format!("{}_", phrase::third_person(verb))) {
+            Some(rest) => format!("{subject}_{rest}"),
+            None => format!("{subject}_{claim}"),
+        }
     }
 
     fn method(&self, op: OpId) -> String {
@@ -204,7 +225,7 @@ impl Namer<'_> {
             == 1;
         let is_telling = is_unique && function.of_trait.is_none() && function.has_receiver();
         match self.owner() {
-            Some(owner) if !is_telling && owner != "self" => format!("{owner}_{method}"),
+            Some(owner) if !is_telling && !owner.is_empty() => format!("{owner}_{method}"),
             _ => method,
         }
     }
@@ -227,7 +248,7 @@ impl Namer<'_> {
             "FromStr" => format!("{owner}_parses_from_text"),
             "Display" if is_error => format!("{owner}_displays_its_message"),
             "Display" => format!("{owner}_displays_as_text"),
-            "Debug" => format!("{owner}_debug_shows_its_contents"),
+            "Debug" => format!("{owner}_formats_for_debugging"),
             _ if self.function?.name == "fmt" => {
                 format!("{owner}_formats_as_{}", self.of_trait().to_snake_case())
             }
@@ -251,7 +272,11 @@ impl Namer<'_> {
             Outcome::Success(Some(variant)) => self.specific_success(variant),
             Outcome::Failure(Some(variant)) => format!("fails_with_{variant}"),
             Outcome::Failure(None) if self.takes_text() => "rejects_invalid_input".to_owned(),
-            Outcome::Failure(None) => "reports_an_error".to_owned(),
+            Outcome::Failure(None) => {
+                let kinds = self.cases.iter().filter_map(|case| case.input).collect();
+                kind::words(&kinds)
+                    .map_or("reports_an_error".to_owned(), |it| format!("rejects_{it}"))
+            }
             Outcome::Row(label) => first_words(label),
             Outcome::Panic => match phrase::panic_condition(self.docs()) {
                 Some(condition) if is_only => format!("panics_{}", joined(&condition)),
@@ -299,6 +324,17 @@ impl Namer<'_> {
             "Option" | "Result" => &result.ty.args[0],
             _ => &result.ty,
         };
+        let kinds = self.cases.iter().filter_map(|case| case.input).collect();
+        if let Some(input) = kind::words(&kinds) {
+            return format!("handles_{input}");
+        }
+        let situation = self.cases[0].situation;
+        let is_shared = self.cases.iter().all(|case| case.situation == situation);
+        if let Some(op) =
+            situation.filter(|_| is_shared && self.behaviour.situation == Situation::Any)
+        {
+            return format!("takes_account_of_{}", self.method(op));
+        }
         match self.deciding_parameters()[..] {
             [only] => format!("depends_on_{only}"),
             [first, second] => format!("depends_on_{first}_and_{second}"),
@@ -338,7 +374,6 @@ impl Namer<'_> {
                 .any(|it| argument(it, name) != argument(first, name))
         };
         let names = self.op.params.iter().map(|param| param.name.as_str());
-        let varying: Vec<&str> = names.filter(varies).collect();
-        varying
+        names.filter(varies).collect()
     }
 }

@@ -11,7 +11,9 @@ use crate::suite::Test;
 pub fn ordered(catalog: &Catalog, test: &Test) -> Option<Test> {
     let program = &test.program;
     // Statements that share no value may share hidden state, and a drop has its own time.
-    let has_drops = program.statements.iter().any(|it| it.drops != 0);
+    let has_drops = program.statements[..=test.subject]
+        .iter()
+        .any(|it| it.drops != 0);
     if program.groups().len() > 1 || has_drops || test.results.len() < test.subject {
         return None;
     }

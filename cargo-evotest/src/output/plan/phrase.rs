@@ -6,7 +6,7 @@ use crate::source::regex;
 
 /// A longer phrase is cut where a part of it ends, or else not used.
 const WORD_LIMIT: usize = 9;
-const FILLERS: [&str; 4] = ["a", "an", "the", "self"];
+const FILLERS: [&str; 6] = ["a", "an", "the", "this", "given", "self"];
 /// A phrase is whole without the part that one of these starts.
 const JOINTS: &str = "that which using with without by from in into for as on at to according \
     based so while where via and";
@@ -53,6 +53,13 @@ fn whole(mut words: Vec<String>) -> Option<Vec<String>> {
     let is_joint = |word: &String| is_in(JOINTS, word);
     // What is left of a condition says something else.
     let is_condition = words.iter().any(|word| is_in("if whether when", word));
+    // A clause that is cut is better left out.
+    let clause = words
+        .iter()
+        .position(|word| is_in("that which and where", word));
+    if let Some(start) = clause.filter(|_| words.len() > WORD_LIMIT && !is_condition) {
+        words.truncate(start);
+    }
     while words.len() > WORD_LIMIT && !is_condition || words.last().is_some_and(is_joint) {
         words.truncate(words.iter().rposition(is_joint)?);
     }
@@ -60,7 +67,7 @@ fn whole(mut words: Vec<String>) -> Option<Vec<String>> {
     is_whole.then_some(words)
 }
 
-fn third_person(verb: &str) -> String {
+pub fn third_person(verb: &str) -> String {
     match verb.strip_suffix('y') {
         Some(stem) if !stem.ends_with(['a', 'e', 'o']) => format!("{stem}ies"),
         _ if verb.ends_with(['s', 'h', 'x']) => format!("{verb}es"),
@@ -70,12 +77,20 @@ fn third_person(verb: &str) -> String {
 
 /// What the docs say that the function does, such as "removes last element".
 pub fn summary(docs: &str) -> Option<Vec<String>> {
-    let clause = clause(docs);
+    // What stands before the verb here says nothing by itself.
+    let lead = regex!(
+        r"(?i)^\s*(?:(?:like|same as|similar to) \S+ but|(?:an? |this )?(?:\w+ )?(?:function|method)(?: that| which| will)?) "
+    );
+    let clause = clause(&lead.replace(docs, ""));
     // Symbols and formulas are lost in a name.
     if clause.contains(['=', '+', '*', '^', '%', '<', '>']) || !clause.is_ascii() {
         return None;
     }
     let mut words = words(&clause);
+    // "The same as another function" says nothing by itself.
+    if words.iter().any(|word| word == "same") {
+        return None;
+    }
     let starts_with = |start: &str| {
         clause
             .trim_start_matches('`')
@@ -114,7 +129,7 @@ mod tests {
             ("Copies [`Bits`](crate::Bits), if any", "copies bits"),
             (
                 "Calculates the number of edits that turn one long string into another",
-                "calculates number of edits that turn one long string",
+                "calculates number of edits",
             ),
             (
                 "Formats with **IEC** (binary) units `1h 5m`",
@@ -124,6 +139,11 @@ mod tests {
                 "The `std::time::Duration` inside",
                 "returns duration inside",
             ),
+            (
+                "Like `sum` but skips the negative items.",
+                "skips negative items",
+            ),
+            ("Helper function that joins two paths", "joins two paths"),
             ("Returns `a + b`.", ""),
             ("Like `parse`, but lenient.", ""),
             (

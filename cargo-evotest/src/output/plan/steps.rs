@@ -120,7 +120,7 @@ impl Builder<'_> {
         let is_call = matches!(op.call.head, Head::Call(_) | Head::Method(_));
         let is_trifle =
             result.is_reference() || result.ty.is_scalar() || result.ty.std_name() == "Option";
-        if result.is_unit() || is_call && is_trifle {
+        if result.is_unit() || is_call && (is_trifle || op.kind == Kind::Unwrap) {
             Action::Evaluate
         } else {
             Action::Discard
@@ -132,8 +132,11 @@ impl Builder<'_> {
         let op = &self.catalog[statement.op];
         // A variable must not borrow from a temporary.
         let may_bind = !self.catalog[op.result].borrows || statement.slots() & !self.bound == 0;
-        self.inlinable >> index & 1 == 0
-            || code.width() > INLINE_WIDTH && op.kind != Kind::Place && may_bind
+        // What is unwrapped at once is best named after that.
+        let next = self.test.program.statements.get(index + 1);
+        let is_unwrapped = next.is_some_and(|it| self.catalog[it.op].kind == Kind::Unwrap);
+        let is_wide = code.width() > INLINE_WIDTH && op.kind != Kind::Place && !is_unwrapped;
+        self.inlinable >> index & 1 == 0 || is_wide && may_bind
     }
 
     fn bind(&mut self, index: usize, code: Expr) -> Expr {

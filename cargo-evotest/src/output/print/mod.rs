@@ -122,8 +122,11 @@ pub fn statements(scope: &mut dyn Scope, steps: &[Step], message: &[Expr]) -> St
 /// An assertion that rustfmt would spread over many lines takes two, if its result is named first.
 fn narrowed(step: &Step, message: &[Expr]) -> Vec<Step> {
     let fits = |step: &Step| {
-        let arguments = step.operands.iter().chain(message);
-        arguments.map(|it| it.width() + 2).sum::<usize>() - 2 <= ARGUMENTS_WIDTH
+        let Action::Assert(kind) = step.action else {
+            return true;
+        };
+        let arguments = kind.to_macro(&step.operands, message).operands;
+        arguments.iter().map(|it| it.width() + 2).sum::<usize>() - 2 <= ARGUMENTS_WIDTH
     };
     let compares = step.operands.len() > 1;
     if !step.may_bind || !compares || fits(step) {

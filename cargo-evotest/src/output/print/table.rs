@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{INDENT, indented, statements};
-use crate::output::plan::{Action, Table, number, plain_cell};
+use crate::output::plan::{Action, Assertion, Step, Table, number, plain_cell};
 use crate::syntax::{Expr, Head, Literal, Printer, Scope};
 
 /// rustfmt gives each cell a line if they are wider than this in all.
@@ -29,19 +29,46 @@ pub fn text(scope: &mut dyn Scope, table: &Table, edition: &str) -> String {
         text = format!("#[rustfmt::skip]\nlet cases = {array};\n");
         array = "cases".to_owned();
     }
+    // Before 2021, `assert!` takes a lone string as it is.
+    let is_equal = |it: &&Step| {
+        it.action == Action::Assert(Assertion::Equal) && it.operands[1] != Head::Array.into()
+    };
+    let captures = edition >= "2021" || assertions(table).iter().all(is_equal);
     let columns: Vec<Expr> = table.columns.iter().map(|it| Expr::variable(it)).collect();
     let pattern = row(scope, &columns);
     let message = match telling_columns(table) {
         Some(telling) => {
             text += &format!("for {pattern} in {array} {{\n");
-            message(table, &telling, edition)
+            message(table, &telling, captures)
+        }
+        // Then the failure shows the row by what it expects.
+        None if is_told_by_expected(table) => {
+            text += &format!("for {pattern} in {array} {{\n");
+            Vec::new()
         }
         None => {
             text += &format!("for (row, {pattern}) in (1..).zip({array}) {{\n");
-            formatted(&[("row ", Expr::variable("row"), "")], edition)
+            formatted(&[("row ", Expr::variable("row"), "")], captures)
         }
     };
     text + &indented(&statements(scope, &table.body, &message)) + "}\n"
+}
+
+fn assertions(table: &Table) -> Vec<&Step> {
+    let steps = table.body.iter();
+    steps
+        .filter(|it| matches!(it.action, Action::Assert(_)))
+        .collect()
+}
+
+/// Whether the one assertion expects another value in each row.
+fn is_told_by_expected(table: &Table) -> bool {
+    let [only] = assertions(table)[..] else {
+        return false;
+    };
+    let expected = |row: &Vec<Expr>| Some(table.unfold(row).pop()?.operands.get(1)?.canonical());
+    let all: BTreeSet<Option<String>> = table.rows.iter().map(expected).collect();
+    only.action == Action::Assert(Assertion::Equal) && all.len() == table.rows.len()
 }
 
 /// Whether rustfmt would break up rows that read well on one line.
@@ -68,7 +95,7 @@ fn is_shown(cell: &Expr) -> bool {
         Head::Call(_) => part.key() == "Some(_)",
         _ => number::evaluate(part).is_some() || part.key() == "None",
     };
-    let is_owned_list = cell.parts().iter().any(|part| part.head == Head::Vec);
+    let is_owned_list = !cell.is_borrow() && cell.parts().iter().any(|part| part.head == Head::Vec);
     !is_owned_list && plain_cell(cell).parts().iter().all(is_plain)
 }
 
@@ -88,14 +115,6 @@ fn telling_columns(table: &Table) -> Option<Vec<usize>> {
         is_used && table.rows.iter().all(|row| is_shown(&row[column]))
     };
     let inputs: Vec<usize> = (0..table.columns.len()).filter(is_input).collect();
-    // A call for each message would crowd a loop that has several assertions.
-    let assertions = table
-        .body
-        .iter()
-        .filter(|it| matches!(it.action, Action::Assert(_)));
-    if assertions.count() > 1 && inputs.iter().any(|&it| is_bytes(&table.rows[0][it])) {
-        return None;
-    }
     let telling = &inputs[..inputs.len().min(MESSAGE_CELLS)];
     let key = |row: &Vec<Expr>| {
         Vec::from_iter(telling.iter().map(|&it| plain_cell(&row[it]).canonical()))
@@ -104,7 +123,7 @@ fn telling_columns(table: &Table) -> Option<Vec<usize>> {
     (keys.len() == table.rows.len()).then(|| telling.to_vec())
 }
 
-fn message(table: &Table, columns: &[usize], edition: &str) -> Vec<Expr> {
+fn message(table: &Table, columns: &[usize], captures: bool) -> Vec<Expr> {
     let mut parts = Vec::new();
     let mut labels = Vec::new();
     for (index, &column) in columns.iter().enumerate() {
@@ -119,16 +138,15 @@ fn message(table: &Table, columns: &[usize], edition: &str) -> Vec<Expr> {
     for (label, &column) in labels.iter().zip(columns) {
         let variable = Expr::variable(&table.columns[column]);
         parts.push(match plain_cell(&table.rows[0][column]).head {
-            Head::Literal(Literal::Bytes(_)) => (label.as_str(), variable.dot("escape_ascii"), ""),
+            // A call for each message would crowd a loop that has several assertions.
+            Head::Literal(Literal::Bytes(_)) if assertions(table).len() == 1 => {
+                (label.as_str(), variable.dot("escape_ascii"), "")
+            }
             Head::Literal(Literal::Integer(..)) => (label.as_str(), variable, ""),
             _ => (label.as_str(), variable, ":?"),
         });
     }
-    formatted(&parts, edition)
-}
-
-fn is_bytes(cell: &Expr) -> bool {
-    matches!(plain_cell(cell).head, Head::Literal(Literal::Bytes(_)))
+    formatted(&parts, captures)
 }
 
 fn is_text(cell: &Expr) -> bool {
@@ -139,9 +157,7 @@ fn is_text(cell: &Expr) -> bool {
 }
 
 /// A format string and its arguments. Each part is a label, a value and how that is formatted.
-fn formatted(parts: &[(&str, Expr, &str)], edition: &str) -> Vec<Expr> {
-    // Before 2021, `assert!` takes a lone string as it is.
-    let captures = edition >= "2021";
+fn formatted(parts: &[(&str, Expr, &str)], captures: bool) -> Vec<Expr> {
     let mut template = String::new();
     let mut arguments = Vec::new();
     for (label, value, specification) in parts {

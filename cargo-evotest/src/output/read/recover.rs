@@ -285,9 +285,8 @@ impl<'a> Recovery<'a> {
         kind: ListKind,
         state: &mut State<'a>,
     ) -> Option<Value> {
-        let is_new_vec = matches!(&node.expr.head, Head::Call(path) if path.without_arguments().call([]).key() == "Vec::new()");
         let has_length = !matches!(kind, ListKind::Array(length) if length != node.children.len());
-        if !(node.is_list() || is_new_vec) || !has_length {
+        if !(node.is_list() || node.expr.is_new_vec()) || !has_length {
             return None;
         }
         let items = node

@@ -282,7 +282,7 @@ impl<'a> Additions<'a> {
         let steps: Vec<Step> = case
             .steps
             .iter()
-            .map(|step| lints::appeased(step, lint))
+            .flat_map(|step| lints::appeased(step, lint))
             .collect();
         std::mem::replace(&mut case.steps, steps) != case.steps
     }

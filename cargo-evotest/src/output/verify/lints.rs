@@ -1,21 +1,33 @@
 //! The lints that are answered by writing a step in another way, rather than by an `allow`.
 
 use crate::output::plan::{Action, Step};
-use crate::syntax::{Expr, Head, Literal};
+use crate::syntax::{Expr, Head, Literal, Prefix};
 
-/// The step as the lint wants it. It is the same step if there is no such way.
-pub fn appeased(step: &Step, lint: &str) -> Step {
+const COMPARISON: &str = "holds";
+
+/// The steps that say the same as the lint wants it. It is the step itself if there are none.
+pub fn appeased(step: &Step, lint: &str) -> Vec<Step> {
+    let first = &step.operands[0];
     match (lint, &step.action) {
         ("unused_must_use" | "unused_results", Action::Evaluate) => {
-            Step::of(Action::Discard, step.operands.clone())
+            vec![Step::new(Action::Discard, first.clone())]
         }
-        ("clippy::useless_vec", Action::Let { ty: None, .. })
-            if step.operands[0].head == Head::Vec =>
+        ("clippy::useless_vec", Action::Let { ty: None, .. }) if first.head == Head::Vec => {
+            vec![Step::of(step.action.clone(), first.operands.clone())]
+        }
+        // The opposite comparison is another method.
+        ("clippy::nonminimal_bool" | "clippy::neg_cmp_op_on_partial_ord", Action::Assert(_))
+            if first.head == Head::Prefix(Prefix::Not)
+                && matches!(first.operands[0].head, Head::Infix(_)) =>
         {
-            Step::of(step.action.clone(), step.operands[0].operands.clone())
+            let negated = Expr::variable(COMPARISON).prefixed(Prefix::Not);
+            vec![
+                Step::bind(COMPARISON, first.operands[0].clone()),
+                Step::new(step.action.clone(), negated),
+            ]
         }
-        ("clippy::unseparated_literal_suffix", _) => step.map(&mut with_separated_suffix),
-        _ => step.clone(),
+        ("clippy::unseparated_literal_suffix", _) => vec![step.map(&mut with_separated_suffix)],
+        _ => vec![step.clone()],
     }
 }
 

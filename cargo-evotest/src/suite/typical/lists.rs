@@ -15,7 +15,7 @@ const LENGTHS: [usize; 2] = [3, 2];
 const LENGTH_LIMIT: usize = 8;
 
 pub fn fill(trial: &mut Trial<'_>) -> Result<()> {
-    // Each list goes on counting where the one before it stopped.
+    // Each list starts with the last item of the one before it, so that two overlap in part.
     let mut count = 0;
     let mut node = 0;
     let mut sites = trial.sites();
@@ -28,7 +28,7 @@ pub fn fill(trial: &mut Trial<'_>) -> Result<()> {
         let (lengths, candidates): (Vec<usize>, Vec<Program>) =
             lists.iter().filter_map(with).unzip();
         if let Some(found) = trial.adopt_best(&candidates, Demand::TellAsMuch)? {
-            count += lengths[found];
+            count += lengths[found] - 1;
             sites = trial.sites();
         }
         node += 1;
