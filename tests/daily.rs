@@ -49,7 +49,7 @@ fn fill_gaps_writes_only_what_the_unit_and_integration_tests_miss() {
     );
     assert_eq!(project.tests().matches("#[test]").count(), 2);
     assert!(
-        project.tests().contains("sign(-1)") && project.tests().contains("double(77)"),
+        project.tests().contains("sign(-10)") && project.tests().contains("double(77)"),
         "{}",
         project.tests()
     );
@@ -276,11 +276,16 @@ fn merged_shards_cover_what_one_run_does_and_a_bad_set_of_bundles_is_named() {
 
     let merged = project.evotest("merge target/2.json target/0.json target/1.json");
     for name in ["rate", "grams", "open"] {
-        assert_eq!(
-            function(&merged, name)["goals"],
-            function(&whole, name)["goals"],
-            "{name}"
-        );
+        for criterion in ["branch", "mutation"] {
+            let (merged, whole) = (
+                tally(&merged, name, criterion),
+                tally(&whole, name, criterion),
+            );
+            assert!(
+                merged.0 >= whole.0 && merged.1 == whole.1,
+                "{name}: {merged:?}, {whole:?}"
+            );
+        }
     }
     assert_eq!(
         (findings(&merged), &merged["warnings"]),

@@ -129,6 +129,6 @@ fn stored_bundles_merge() {
         let (covered, total) = tally(&report, name, "branch");
         assert_eq!(covered, total, "{name}");
     }
-    assert_eq!(findings(&report), [("panic", 99, "share(0, 0)")]);
+    assert_eq!(findings(&report), [("panic", 99, "share(10, 0)")]);
     assert!(!passing_tests(&project).is_empty());
 }

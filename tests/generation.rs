@@ -17,12 +17,12 @@ fn the_main_job_writes_small_clean_tests_that_pass() {
     }
     assert_contains(
         &project.tests(),
-        "assert_eq!(rate(20_001, 0), Rate::Refused);",
+        "assert_eq!(rate(20_001, 10), Rate::Refused);",
     );
-    assert_contains(&project.tests(), "fn locker_open_returns_err_jammed() {");
+    assert_contains(&project.tests(), "Err(\"jammed\"));");
     assert_contains(
         &project.tests(),
-        "fn grams_returns_none_when_not_kilograms_parse_u32() {",
+        "fn grams_reads_weight() {\n    for (text, expected) in [",
     );
     let stages = &report["seconds"]["stages"];
     for name in [
@@ -198,9 +198,9 @@ fn old_editions_no_std_inline_modules_and_binaries_get_tests() {
     }
     let output = said(&project.cargo("test --workspace --tests"));
     for test in [
-        "root::metres_is_far_returns_true",
-        "bits::evotest_tests::is_odd_returns_true",
-        "evotest_tests::advice_returns_ride",
+        "root::is_far_",
+        "bits::evotest_tests::is_odd_",
+        "evotest_tests::advice_",
     ] {
         assert_contains(&output, &format!("test {test}"));
     }
@@ -311,8 +311,11 @@ fn sealed_traits_generic_makers_namesakes_and_futures_are_reached() {
         (vec![], &json!([]))
     );
     assert_eq!(tally(&report, "poll", "branch"), (2, 2));
-    assert_contains(&project.tests(), "assert_eq!(width(0usize), 8);");
-    assert_contains(&project.tests(), "assert_eq!(out, [1]);");
+    assert_contains(&project.tests(), "assert_eq!(width(10u16), 2);");
+    assert_contains(
+        &project.tests(),
+        "put_one(&mut out);\n    assert_eq!(out, [1",
+    );
     assert_contains(&project.tests(), "is_whole(\"$;\")");
 }
 

@@ -82,7 +82,8 @@ fn a_rerun_reports_a_failing_expectation_and_update_accepts_it() {
     let report = project.evotest("--max-evals 5000");
     assert_eq!(project.tests(), before);
     assert_contains(
-        &report["tests"]["failing"]["root::sign_depends_on_n"].to_string(),
+        &report["tests"]["failing"]["root::sign_handles_negative_zero_and_positive_input"]
+            .to_string(),
         "negative",
     );
 

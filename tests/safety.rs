@@ -7,7 +7,7 @@ fn faults_are_findings_and_harm_is_stopped_and_never_written() {
     let project = Project::fixture("hazards");
     let (before, report) = (project.files(), project.evotest("--max-evals 10000"));
     let expected = [
-        ("panic", 4, "share(0, 0)"),
+        ("panic", 4, "share(10, 0)"),
         ("hang", 18, "halvings(0)"),
         ("crash", 27, "descend(0)"),
         ("crash", 31, "quit(8)"),
@@ -56,7 +56,7 @@ fn only_what_is_the_same_on_every_run_is_asserted() {
     assert_contains(&tests, "assert_eq!(shuffled().len(), 3);");
     assert_contains(
         &tests,
-        "assert!((sine_of_one() - 0.84147098481).abs() < 1e-10);",
+        "assert!((sine_of_one() - 0.841470985).abs() < 1e-9);",
     );
     assert_contains(&tests, "assert!(undefined().is_nan());");
     assert_contains(&tests, "assert!(Guest::arrive(18).is_adult());");

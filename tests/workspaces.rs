@@ -24,7 +24,7 @@ fn a_workspace_that_reaches_outside_its_root_gets_tests() {
     );
     assert_contains(
         &tests,
-        "#[cfg(feature = \"extra\")]\nfn extra_returns_5() {",
+        "#[cfg(feature = \"extra\")]\nfn extra_returns_the_expected_value() {",
     );
     assert_contains(
         &project.read("app/tests/evotest/far.rs"),

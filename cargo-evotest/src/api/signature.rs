@@ -20,13 +20,7 @@ fn constant(expression: &str) -> Ty {
     if expression.parse::<i128>().is_ok() || ["true", "false"].contains(&expression) {
         Ty::named(expression)
     } else if let Ok(literal) = syn::parse_str::<syn::LitChar>(expression) {
-        let character = literal.value();
-        // Code templates give these a meaning.
-        if character.is_ascii() && !"$@~".contains(character) {
-            Ty::named(&format!("{character:?}"))
-        } else {
-            Ty::named(&format!("'{}'", character.escape_unicode()))
-        }
+        Ty::named(&format!("'{}'", literal.value().escape_default()))
     } else if expression.starts_with(char::is_alphabetic)
         && expression.chars().all(|c| c.is_alphanumeric() || c == '_')
     {

@@ -166,6 +166,9 @@ fn evidence(runner: &Runner<'_>, program: &Program, subject: usize) -> Result<Op
     if let Shape::Bool = catalog[type_of(subject)].shape {
         return Ok(Some(Evidence::Answer(own.value == Value::Int(1))));
     }
+    if program.statements[subject].args.iter().any(is_empty) {
+        return Ok(None);
+    }
     let is_mutator =
         catalog[type_of(subject)].is_unit() && program.changed_by(catalog, subject) != 0;
     let works = if is_mutator {
@@ -180,6 +183,16 @@ fn evidence(runner: &Runner<'_>, program: &Program, subject: usize) -> Result<Op
     Ok(works.then_some(Evidence::Work))
 }
 
+/// Whether an argument is a text or a list with nothing in it, or a reference to one.
+fn is_empty(arg: &Value) -> bool {
+    match arg {
+        Value::Text(text) => text.is_empty(),
+        Value::List(items) => items.is_empty(),
+        Value::Form(_, fields) => matches!(&fields[..], [only] if is_empty(only)),
+        _ => false,
+    }
+}
+
 /// Whether a value is more than a function that did nothing might give.
 fn has_substance(catalog: &Catalog, ty: TypeId, value: &Value) -> bool {
     match value {
@@ -190,7 +203,12 @@ fn has_substance(catalog: &Catalog, ty: TypeId, value: &Value) -> bool {
         Value::Form(form, _) if catalog[ty].failure_form() == Some(*form as usize) => false,
         Value::Form(_, fields) => {
             let mut parts = fields.iter().enumerate();
-            catalog[ty].forms().len() > 1
+            let wraps_data = catalog[ty].failure_form().is_some()
+                && matches!(
+                    fields[..],
+                    [Value::Int(_) | Value::Text(_) | Value::List(_)]
+                );
+            catalog[ty].forms().len() > 1 && !wraps_data
                 || parts.any(|(index, field)| {
                     has_substance(catalog, value.child_type(catalog, ty, index), field)
                 })
@@ -204,14 +222,12 @@ mod tests {
     use super::*;
 
     #[test]
-    fn none_has_no_substance_and_some_has() {
+    fn an_option_has_the_substance_of_what_it_holds() {
         let catalog = Catalog::of_source("pub fn find(n: u8) -> Option<u8> { None }");
         let ty = catalog[catalog.targets()[0]].result;
+        let some = |number| Value::Form(1, vec![Value::Int(number)]);
         assert!(!has_substance(&catalog, ty, &Value::Form(0, Vec::new())));
-        assert!(has_substance(
-            &catalog,
-            ty,
-            &Value::Form(1, vec![Value::Int(0)])
-        ));
+        assert!(!has_substance(&catalog, ty, &some(0)));
+        assert!(has_substance(&catalog, ty, &some(3)));
     }
 }

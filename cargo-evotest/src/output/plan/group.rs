@@ -73,7 +73,9 @@ impl Outcome {
             (ty, value) = peeled(catalog, ty, value);
             let (form, fields) = match (value, &catalog[ty].shape) {
                 (Value::Int(truth), Shape::Bool) => break Some((*truth != 0).to_string()),
-                (Value::Form(index, fields), Shape::Forms(forms)) if forms.len() > 1 => {
+                (Value::Form(index, fields), Shape::Forms(forms))
+                    if forms.len() > 1 || is_failure =>
+                {
                     (&forms[*index as usize], fields)
                 }
                 _ => break None,

@@ -25,6 +25,7 @@ use crate::mirror::Mirror;
 use crate::models::Models;
 use crate::program::{Value, members};
 use crate::selection::Choice;
+use crate::source::regex;
 use crate::suite::{Purpose, Test};
 use crate::syntax::{Expr, Type};
 pub use assertion::Assertion;
@@ -211,9 +212,7 @@ fn is_own_message(mirror: &Mirror, message: &str) -> bool {
             .flat_map(|(_, text)| text.lines())
             .filter(|it| !it.trim_start().starts_with("//"))
     };
-    let is_from_std = ["called `", "assertion "]
-        .iter()
-        .any(|it| message.starts_with(it));
+    let is_from_std = regex!(r"^(called `|assertion |index out of bounds: the len|(\w+ )?byte index |range (start|end) index |slice index )").is_match(message);
     !is_from_std
         && parts
             .iter()

@@ -12,8 +12,8 @@ use crate::catalog::{Op, OpId};
 
 /// The most words of a diagram's label, or of a panic's message, that a name takes.
 const QUOTED_WORDS: usize = 9;
-/// A longer name takes no words from the docs.
-const NAME_LIMIT: usize = 72;
+/// A name takes only so many words from the docs that it is no longer.
+const NAME_LIMIT: usize = 80;
 /// What the methods of std's traits do, for those that have no docs of their own.
 const TRAIT_METHODS: &[(&str, &str)] = &[
     ("from_iter", "collects all items"),
@@ -260,6 +260,11 @@ impl Namer<'_> {
         self.function.map_or("", |function| &function.docs)
     }
 
+    fn summary(&self) -> Option<String> {
+        let room = NAME_LIMIT.saturating_sub(self.subject().len());
+        phrase::summary(self.docs(), room).map(|words| joined(&words))
+    }
+
     fn takes_text(&self) -> bool {
         let is_text = |ty: &Ty| *ty == Ty::text() || *ty == Ty::bytes() || *ty == Ty::string();
         let mut params = self.op.params.iter();
@@ -287,8 +292,8 @@ impl Namer<'_> {
     }
 
     fn specific_success(&self, variant: &str) -> String {
-        let summary = phrase::summary(self.docs()).unwrap_or_default();
-        match (variant, joined(&summary).strip_prefix("returns_true_if_")) {
+        let summary = self.summary().unwrap_or_default();
+        match (variant, summary.strip_prefix("returns_true_if_")) {
             ("true", Some(condition)) => format!("is_true_if_{condition}"),
             ("false", Some(condition)) => format!("is_false_unless_{condition}"),
             _ => format!("returns_{variant}"),
@@ -309,8 +314,7 @@ impl Namer<'_> {
                 return claim.to_snake_case();
             }
         }
-        let summary = phrase::summary(self.docs()).map(|words| joined(&words));
-        if let Some(summary) = summary.filter(|it| self.subject().len() + it.len() < NAME_LIMIT) {
+        if let Some(summary) = self.summary() {
             return summary;
         }
         let receiver = self.op.params.first().filter(|param| param.name == "self");

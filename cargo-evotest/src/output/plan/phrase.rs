@@ -4,8 +4,10 @@ use heck::ToSnakeCase;
 
 use crate::source::regex;
 
-/// A longer phrase is cut where a part of it ends, or else not used.
-const WORD_LIMIT: usize = 9;
+/// A phrase of more words is cut where a part of it ends, or else not used.
+const WORD_LIMIT: usize = 11;
+/// The same for the characters of the condition of a panic.
+const CONDITION_ROOM: usize = 48;
 const FILLERS: [&str; 6] = ["a", "an", "the", "this", "given", "self"];
 /// A phrase is whole without the part that one of these starts.
 const JOINTS: &str = "that which using with without by from in into for as on at to according \
@@ -30,7 +32,12 @@ fn is_in(list: &str, word: &str) -> bool {
 /// The words of a text, in lower case, without those that a name can do without.
 pub fn words(text: &str) -> Vec<String> {
     let plain = |it: char| if it.is_ascii_alphanumeric() { it } else { ' ' };
-    let text: String = text.replace("'s ", " ").chars().map(plain).collect();
+    let text: String = text
+        .replace("'s ", " ")
+        .replace("`s", "s")
+        .chars()
+        .map(plain)
+        .collect();
     let text = text.to_snake_case();
     let words = text
         .split('_')
@@ -48,23 +55,32 @@ fn clause(text: &str) -> String {
     stops.split(&plain).next().unwrap_or_default().to_owned()
 }
 
-/// `None` if the words cannot be made short and stay whole.
-fn whole(mut words: Vec<String>) -> Option<Vec<String>> {
+/// `None` if the words cannot be made to fit in `room` characters and stay whole.
+fn whole(mut words: Vec<String>, room: usize) -> Option<Vec<String>> {
     let is_joint = |word: &String| is_in(JOINTS, word);
+    let is_long = |words: &[String]| words.len() > WORD_LIMIT || words.join("_").len() > room;
+    let is_open = |words: &[String]| {
+        words
+            .last()
+            .is_some_and(|it| is_joint(it) || is_in(LINKS, it))
+    };
     // What is left of a condition says something else.
-    let is_condition = words.iter().any(|word| is_in("if whether when", word));
+    if words.iter().any(|word| is_in("if whether when", word))
+        && (is_long(&words) || is_open(&words))
+    {
+        return None;
+    }
     // A clause that is cut is better left out.
     let clause = words
         .iter()
         .position(|word| is_in("that which and where", word));
-    if let Some(start) = clause.filter(|_| words.len() > WORD_LIMIT && !is_condition) {
+    if let Some(start) = clause.filter(|_| is_long(&words)) {
         words.truncate(start);
     }
-    while words.len() > WORD_LIMIT && !is_condition || words.last().is_some_and(is_joint) {
+    while is_long(&words) || is_open(&words) {
         words.truncate(words.iter().rposition(is_joint)?);
     }
-    let is_whole = (2..=WORD_LIMIT).contains(&words.len()) && !is_in(LINKS, words.last()?);
-    is_whole.then_some(words)
+    (words.len() > 1).then_some(words)
 }
 
 pub fn third_person(verb: &str) -> String {
@@ -75,13 +91,20 @@ pub fn third_person(verb: &str) -> String {
     }
 }
 
-/// What the docs say that the function does, such as "removes last element".
-pub fn summary(docs: &str) -> Option<Vec<String>> {
+/// What the docs say that the function does, such as "removes last element", in `room` characters.
+pub fn summary(docs: &str, room: usize) -> Option<Vec<String>> {
     // What stands before the verb here says nothing by itself.
     let lead = regex!(
         r"(?i)^\s*(?:(?:like|same as|similar to) \S+ but|(?:an? |this )?(?:\w+ )?(?:function|method)(?: that| which| will)?) "
     );
-    let clause = clause(&lead.replace(docs, ""));
+    let docs = lead.replace(docs, "");
+    let count = regex!(r"^\s*(?:Calculate|Compute|Return|Get)s? the number of");
+    let docs = count.replace(&docs, "Counts");
+    let clause = clause(&docs);
+    // The first item of a list is not what the function does.
+    if regex!(r"^[^.,]*,\s+\w+,?\s+(?:and|or)\s").is_match(&docs) {
+        return None;
+    }
     // Symbols and formulas are lost in a name.
     if clause.contains(['=', '+', '*', '^', '%', '<', '>']) || !clause.is_ascii() {
         return None;
@@ -103,7 +126,7 @@ pub fn summary(docs: &str) -> Option<Vec<String>> {
     let first = words.first()?;
     let mut verbs = VERBS.split(' ');
     words[0] = third_person(verbs.find(|verb| verb == first || third_person(verb) == *first)?);
-    whole(words)
+    whole(words, room)
 }
 
 /// When the docs say that the function panics, such as "if vector is full", if that is one thing.
@@ -115,7 +138,7 @@ pub fn panic_condition(docs: &str) -> Option<Vec<String>> {
     let words = words(&clause);
     let is_one = all.next().is_none() && !words.iter().any(|word| word == "or");
     let is_plain = !clause.contains(['=', '+', '*', '<', '>', '-']);
-    (is_one && is_plain && words.len() <= WORD_LIMIT).then(|| whole(words))?
+    (is_one && is_plain).then(|| whole(words, CONDITION_ROOM))?
 }
 
 #[cfg(test)]
@@ -129,7 +152,7 @@ mod tests {
             ("Copies [`Bits`](crate::Bits), if any", "copies bits"),
             (
                 "Calculates the number of edits that turn one long string into another",
-                "calculates number of edits",
+                "counts edits that turn one long string into another",
             ),
             (
                 "Formats with **IEC** (binary) units `1h 5m`",
@@ -144,6 +167,12 @@ mod tests {
                 "skips negative items",
             ),
             ("Helper function that joins two paths", "joins two paths"),
+            ("Removes the last one and returns it.", "removes last one"),
+            ("Trims spaces, tabs and newlines.", ""),
+            (
+                "Finds the edits that turn one very long string into another",
+                "finds edits",
+            ),
             ("Returns `a + b`.", ""),
             ("Like `parse`, but lenient.", ""),
             (
@@ -152,7 +181,7 @@ mod tests {
             ),
         ] {
             assert_eq!(
-                summary(docs).unwrap_or_default().join(" "),
+                summary(docs, 52).unwrap_or_default().join(" "),
                 expected,
                 "{docs}"
             );

@@ -91,10 +91,12 @@ fn is_bland(catalog: &Catalog, site: &Site, all: &[Site]) -> bool {
         .any(|it| it.node < site.node && it.value == site.value);
     match site.value {
         Value::Int(0) => !is_nanoseconds(catalog, site),
+        // Two lists share an item on purpose.
+        Value::Int(2 | 3) if site.is_in_list(catalog) => false,
         Value::Int(1) if site.is_in_list(catalog) => is_repeat,
         Value::Int(-1 | 1) => true,
         // The first number makes room for the others.
-        Value::Int(2 | 3) if site.node == all[0].node => !site.is_in_list(catalog),
+        Value::Int(2 | 3) if site.node == all[0].node => true,
         Value::Int(2 | 3) => is_repeat,
         Value::Float(x) => x == 0.0 || x == 1.0,
         _ => false,

@@ -23,7 +23,7 @@ pub const FORMATS: &[&str] = &[
     "Host: shop.example\r\n\r\n", "Host: shop.example\r\nAccept: text/html\r\n\r\n", "2f\r\n",
     "name=alice", "name=alice&age=42", "name: alice", "[user]\nname = \"alice\"\n",
     "name,age\nalice,42\n", "{\"name\": \"alice\", \"age\": 42}", "[2, 3, 5]", "\"hello\"",
-    "<p>hello</p>", "--verbose", "true", "hello", "hello world",
+    "<p>hello</p>", "--verbose", "true", "hello", "hello world", "foo", "bar", "demo",
 ];
 
 /// For a function that takes any text. The later ones have what such code treats apart.
