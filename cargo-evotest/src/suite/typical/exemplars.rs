@@ -295,7 +295,8 @@ fn most_typical(mut accepted: Vec<&Accepted>) -> Vec<Vec<u8>> {
             is_fragment(it),
             has_filler,
             is_terse,
-            is_terse && !(it.text.len() > 1 && it.text.iter().all(u8::is_ascii_lowercase)),
+            is_terse && !it.text.iter().all(u8::is_ascii_lowercase),
+            it.text.len() == 1,
             it.text.len(),
             it.origin,
         )

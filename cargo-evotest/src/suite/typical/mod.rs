@@ -40,6 +40,7 @@ pub fn make_typical(
     numbers::vary(&mut trial)?;
     let before = trial.program().clone();
     texts::make_natural(&mut trial)?;
+    texts::make_characters_familiar(&mut trial)?;
     if before != program || *trial.program() != before {
         numbers::vary(&mut trial)?;
     }

@@ -23,7 +23,7 @@ pub const FORMATS: &[&str] = &[
     "Host: shop.example\r\n\r\n", "Host: shop.example\r\nAccept: text/html\r\n\r\n", "2f\r\n",
     "name=alice", "name=alice&age=42", "name: alice", "[user]\nname = \"alice\"\n",
     "name,age\nalice,42\n", "{\"name\": \"alice\", \"age\": 42}", "[2, 3, 5]", "\"hello\"",
-    "<p>hello</p>", "--verbose", "true", "hello", "hello world", "foo", "bar", "demo",
+    "<p>hello</p>", "--verbose", "foo", "bar", "demo", "x", "true", "hello", "hello world",
 ];
 
 /// For a function that takes any text. The later ones have what such code treats apart.
@@ -46,6 +46,9 @@ pub const SENTENCES: &[&str] = &[
 ];
 
 pub const PANGRAM: &str = "the quick brown fox jumps over the lazy dog";
+
+/// A character of each length in UTF-8.
+pub const CHARACTERS: [char; 4] = ['x', 'é', '中', '😀'];
 
 /// For a part of a text, or an item of a list.
 pub const WORDS: &[&str] = &["foo", "bar", "baz", "qux", "one", "two", "red", "green"];

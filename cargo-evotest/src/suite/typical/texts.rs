@@ -63,6 +63,21 @@ pub fn make_natural(trial: &mut Trial<'_>) -> Result<()> {
     Ok(())
 }
 
+/// Trades each `char` that is no visible ASCII for a familiar one.
+pub fn make_characters_familiar(trial: &mut Trial<'_>) -> Result<()> {
+    let familiar = stock::CHARACTERS.map(|it| Value::Int(it as i128));
+    for site in trial.sites() {
+        let is_plain = matches!(site.value, Value::Int(0x20..0x7f) | Value::Slot(_));
+        if is_plain || !matches!(trial.catalog[site.ty].shape, Shape::Char) {
+            continue;
+        }
+        let with = |value| trial.program().with_node(trial.catalog, site.node, value);
+        let candidates = familiar.clone().map(with);
+        trial.adopt_first(&candidates, Demand::Nothing)?;
+    }
+    Ok(())
+}
+
 pub fn text_at(trial: &Trial<'_>, node: usize) -> Vec<u8> {
     match trial.program().nodes(trial.catalog)[node].1 {
         Value::Text(text) => text.clone(),
