@@ -38,7 +38,7 @@ pub struct Progress {
     pub fuel: u64,
     /// One more than the mutant that is switched on, or 0.
     pub mutant: u64,
-    /// 1 if that mutant has run out of fuel and is being run again with ample fuel, or else 0.
+    /// 1 if that mutant has run out of fuel and is being run again with far more, or else 0.
     pub confirming: u64,
 }
 
@@ -158,7 +158,7 @@ wire! {
     /// What earlier runs have shown about mutants, at a cost that is not worth paying twice.
     #[derive(Default)]
     pub struct MutantHistory {
-        /// These have used up ample fuel. A case on which one is far slower than the code is taken to kill it.
+        /// These have used up their second allowance. A case on which one is far slower than the code is taken to kill it.
         pub runaway: Vec<u32>,
         /// Their worker was ended from outside, which proves nothing. They are not run again, and so survive.
         pub abandoned: Vec<u32>,

@@ -11,7 +11,7 @@ pub const LOOK_INTERVAL: Duration = Duration::from_millis(100);
 /// The CPU time that one run may take after the first look at it. Fuel stops most hangs far sooner.
 const CPU_LIMIT: Duration = Duration::from_millis(500);
 
-/// A mutant gets longer to use up ample fuel, since its probes cost more and only the fuel proves it a runaway.
+/// A mutant gets longer to use up its second allowance, since its probes cost more and only the fuel proves it a runaway.
 const CONFIRMING_CPU_LIMIT: Duration = Duration::from_secs(2);
 
 /// A worker that is blocked at this many looks in a row is deadlocked: its sleeps take no time, and it has no input.
@@ -158,7 +158,7 @@ mod tests {
     }
 
     #[test]
-    fn a_mutant_gets_longer_to_use_up_ample_fuel() {
+    fn a_mutant_gets_longer_to_use_up_its_second_allowance() {
         let confirming = |_| Progress {
             mutant: 1,
             confirming: 1,

@@ -1,7 +1,7 @@
 //! Runs a case again under each mutant that it infects, to see which of them its results give away.
 
 use super::{Request, Run, Worker};
-use crate::protocol::{Detail, Ending, Report, AMPLE_FUEL};
+use crate::protocol::{Detail, Ending, Report};
 use crate::record::mutation::Mode;
 use crate::record::K;
 use crate::wire::Wire;
@@ -9,6 +9,9 @@ use crate::wire::Wire;
 /// A mutant first gets this many times the fuel of the code, and this much more. Nearly all that end need less.
 const SLOWDOWN: u64 = 20;
 const SLACK: u64 = 10_000;
+
+/// One that uses this up too is a runaway. A crate has dozens, so more would cost seconds of the search.
+const RUNAWAY_FUEL: u64 = 400_000;
 
 /// The distance to a kill, for a case that changes a value under the mutant and for one that only passes it.
 const INFECTED_DISTANCE: f64 = K;
@@ -99,7 +102,7 @@ impl Worker {
         comparison.fuel_used += run.fuel;
 
         if run.ending == Ending::OutOfFuel {
-            if allowance >= AMPLE_FUEL || request.history.runaway.contains(&mutant) {
+            if allowance >= RUNAWAY_FUEL || request.history.runaway.contains(&mutant) {
                 return true;
             }
             // The search tries thousands of cases, and cannot wait for a slow mutant in each.
@@ -107,7 +110,7 @@ impl Worker {
                 return false;
             }
             self.channel.start_confirming();
-            run = self.run_mutant(comparison.case, world, AMPLE_FUEL, mutant);
+            run = self.run_mutant(comparison.case, world, RUNAWAY_FUEL, mutant);
             if run.ending == Ending::OutOfFuel {
                 // This happens once for a mutant, so its fuel says nothing of what such cases cost.
                 request.history.runaway.push(mutant);
