@@ -320,6 +320,18 @@ fn sealed_traits_generic_makers_namesakes_and_futures_are_reached() {
 }
 
 #[test]
+fn impls_that_only_a_suffix_tells_apart_each_keep_their_case() {
+    let project = Project::library(
+        "#[derive(Debug, PartialEq)] pub struct Count(pub u64);
+        impl From<u8> for Count { fn from(n: u8) -> Self { Self(n.into()) } }
+        impl From<u16> for Count { fn from(n: u16) -> Self { Self(n.into()) } }",
+    );
+    project.evotest("--max-evals 2000");
+    assert_contains(&project.tests(), "u8)");
+    assert_contains(&project.tests(), "u16)");
+}
+
+#[test]
 fn the_arguments_of_the_process_are_not_asserted() {
     let project = Project::library(
         "#[derive(Debug)] pub struct Words(usize);

@@ -154,12 +154,14 @@ impl Author<'_> {
         let pruned = file.pruned_stamps();
         let is_migrated_and_pruned =
             !pruned.is_empty() && pruned.contains(&self.layout.stamp(None));
-        let mut present: BTreeSet<u32> = file
+        let present: BTreeSet<u32> = file
             .outline
             .tests
             .iter()
             .flat_map(|it| it.fingerprints())
             .collect();
+        // A fingerprint leaves out the suffixes of literals, which may choose between impls.
+        let mut added = BTreeSet::new();
         let mut wanted = Vec::new();
         for &number in numbers {
             let test = &tests[number];
@@ -176,7 +178,9 @@ impl Author<'_> {
                 && let Some(reason) = finding.why_no_reproducer()
             {
                 statuses[number] = Status::Withheld(reason);
-            } else if !present.insert(fingerprint) {
+            } else if present.contains(&fingerprint)
+                || !added.insert((fingerprint, case.signature.clone()))
+            {
                 statuses[number] = Status::Present;
             } else if is_pruned || recorded.contains(&fingerprint) {
                 statuses[number] = Status::Withheld(PRUNED);
