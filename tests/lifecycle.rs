@@ -81,11 +81,13 @@ fn a_rerun_reports_a_failing_expectation_and_update_accepts_it() {
     let before = project.tests();
     let report = project.evotest("--max-evals 5000");
     assert_eq!(project.tests(), before);
-    assert_contains(
-        &report["tests"]["failing"]["root::sign_handles_negative_zero_and_positive_input"]
-            .to_string(),
-        "negative",
+    let failing = report["tests"]["failing"].as_object().unwrap();
+    let (name, message) = failing.iter().next().unwrap();
+    assert!(
+        failing.len() == 1 && name.starts_with("root::sign_"),
+        "{failing:?}"
     );
+    assert_contains(&message.to_string(), "negative");
 
     assert_contains(
         &project.run("update --dry-run"),
@@ -210,7 +212,12 @@ fn a_file_of_format_1_opens_and_a_later_format_is_refused() {
     project.write("tests/evotest/main.rs", &format!("{header}\nmod root;\n"));
     project.write(ROOT, &format!("{header}\n{test}"));
     assert_eq!(project.evotest("update")["tests"]["rewritten"], 1);
-    assert!(!project.tests().contains("zero"), "{}", project.tests());
+    assert_contains(&project.tests(), "assert_eq!(sign(0), \"plus\");");
+    assert!(
+        !project.tests().contains("returns_zero"),
+        "{}",
+        project.tests()
+    );
 
     project.replace(ROOT, "format 2", "format 3");
     assert_contains(
