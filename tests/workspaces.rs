@@ -43,7 +43,7 @@ fn a_workspace_that_reaches_outside_its_root_gets_tests() {
     for flags in ["", "--no-default-features"] {
         let output = said(&project.cargo(&format!("test -p app {flags}")));
         assert!(
-            output.contains("root::sum_returns_4321 ... ok")
+            output.contains("root::sum_returns_the_expected_value ... ok")
                 && !output.contains("warning")
                 && !output.contains("FAILED"),
             "{output}"
