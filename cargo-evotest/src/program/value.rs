@@ -45,6 +45,16 @@ impl Value {
         }
     }
 
+    /// Whether it is a text or a list with nothing in it, or a reference to one.
+    pub fn is_empty(&self) -> bool {
+        match self {
+            Value::Text(text) => text.is_empty(),
+            Value::List(items) => items.is_empty(),
+            Value::Form(_, fields) => matches!(&fields[..], [only] if only.is_empty()),
+            _ => false,
+        }
+    }
+
     pub fn slots(&self) -> Slots {
         match self {
             Value::Slot(slot) => 1 << slot,

@@ -18,6 +18,8 @@ use crate::search::{Problem, has_large_number};
 /// The most characters of a panic's message that a test expects, so that the attribute fits a line.
 const EXPECTED_LIMIT: usize = 60;
 
+const UNWRAPPED_ERROR: &str = "called `Result::unwrap()` on an `Err` value: ";
+
 /// How a run ended, and what the judge makes of that.
 struct Failure {
     verdict: Verdict,
@@ -215,6 +217,8 @@ fn expected_message(runs: &[Report]) -> String {
         _ => None,
     });
     let common = first_lines.reduce(common_start).unwrap_or_default();
+    // What follows std's own words is the error's.
+    let common = common.strip_prefix(UNWRAPPED_ERROR).unwrap_or(common);
     let Some((limit, _)) = common.char_indices().nth(EXPECTED_LIMIT) else {
         return common.to_owned();
     };

@@ -143,6 +143,7 @@ fn joined(runner: &Runner<'_>, host: &Test, guest: &Test) -> Result<Option<Test>
     if (0..host.program.len()).any(is_lost) {
         return Ok(None);
     }
+    test.noise = host.noise;
     test.goals = [&host.goals[..], &guest.goals].concat();
     runner.add_kills(&mut test, &mut BTreeSet::new())?;
     Ok(Some(test))

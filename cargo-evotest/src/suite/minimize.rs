@@ -14,6 +14,9 @@ use crate::random::Random;
 /// What an empty or zero argument adds to a test's weight, so that an ordinary test outlasts it.
 const DEGENERATE_WEIGHT: usize = 30;
 
+/// The same for each degree of noise in its texts. It is more than a sentence weighs.
+const NOISE_WEIGHT: usize = 60;
+
 /// The genetic algorithm is small, since each child is repaired and pruned to a local optimum.
 const POPULATION: usize = 20;
 const GENERATIONS: usize = 30;
@@ -66,8 +69,10 @@ pub fn minimize<'a>(
         .collect()
 }
 
-fn weight(test: &Test) -> usize {
-    test.program.weight() + DEGENERATE_WEIGHT * degenerate_arguments(&test.program)
+pub(super) fn weight(test: &Test) -> usize {
+    test.program.weight()
+        + DEGENERATE_WEIGHT * degenerate_arguments(&test.program)
+        + NOISE_WEIGHT * test.noise as usize
 }
 
 /// How many of its arguments are empty or zero. On those most functions do next to nothing.

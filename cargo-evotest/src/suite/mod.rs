@@ -1,6 +1,7 @@
 //! From the archive to a small suite: shrink, observe, confirm, and drop what is redundant.
 
 pub mod check;
+mod design;
 mod direct;
 mod fault;
 mod idiom;
@@ -33,6 +34,7 @@ use minimize::Minimizer;
 pub use replay::replay;
 use runner::Runner;
 pub use test::{Purpose, Seen, Test};
+pub use typical::Noise;
 
 #[derive(Default)]
 pub struct Suite {
@@ -77,9 +79,9 @@ fn reduce(
     minimizer: Minimizer,
 ) -> Result<()> {
     let problem = runner.problem;
-    let tests = std::mem::take(&mut suite.tests);
+    let all = std::mem::take(&mut suite.tests);
     let fixed = suite.fixed_footprints(problem);
-    let mut tests = minimize::minimize(&problem.goals, fixed, tests, minimizer);
+    let mut tests = minimize::minimize(&problem.goals, fixed, all.clone(), minimizer);
 
     // Beside the crate's own tests, only new coverage earns a test.
     if problem.baseline.is_none() {
@@ -88,7 +90,8 @@ fn reduce(
             .flat_map(|test| &test.program.statements)
             .map(|it| it.op)
             .collect();
-        let mut telling = telling::take_cases(runner, archive, &mut tests, &settled)?;
+        let mut telling = telling::cases(runner, archive, &tests, &all, &settled)?;
+        tests.retain(|test| telling.iter().all(|it| it.program != test.program));
         let fixed = suite
             .fixed_footprints(problem)
             .chain(telling.iter().map(|test| &test.footprint));

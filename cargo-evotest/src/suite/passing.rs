@@ -3,12 +3,12 @@
 use std::collections::{BTreeSet, VecDeque};
 
 use anyhow::Result;
-use evotest_runtime::protocol::{Path, Report};
 
 use super::minimize::degenerate_arguments;
-use super::runner::{Runner, reaches_all};
+use super::runner::Runner;
 use super::subject::Calls;
-use super::{Suite, Test, direct, idiom, observe, shrink, stability, states, typical};
+use super::typical::Noise;
+use super::{Suite, Test, design, direct, stability};
 use crate::catalog::OpId;
 use crate::goals::coverage::{Coverage, Footprint};
 use crate::goals::{BodyId, PointId, PointKind};
@@ -113,18 +113,40 @@ impl Intake<'_> {
             .retain(|path| !incidental.contains(&BodyId(path.body)));
         let mut tests = Vec::new();
         for behaviour in Calls::of(runner, program)?.part(&news) {
-            let Some(mut test) = make_test(runner, coverage, program, &behaviour)? else {
+            let Some(mut test) = design::simplest(runner, coverage, program, &behaviour)? else {
                 continue;
             };
-            runner.add_kills(&mut test, &mut self.suite.approached)?;
-            if test.asserts(&runner.problem.catalog) {
-                coverage.add(&test.footprint);
-                tests.push(test);
-            } else {
-                self.reject(test.subject_op(), test.footprint);
+            if test.noise != Noise::None {
+                let met_before = coverage.met;
+                while let Some(relative) = design::relative(runner, coverage, &test, &behaviour)? {
+                    let met = coverage.met;
+                    tests.extend(self.admit(relative, coverage)?);
+                    if coverage.met == met {
+                        break;
+                    }
+                }
+                if coverage.met > met_before {
+                    match design::simplest(runner, coverage, &test.program, &behaviour)? {
+                        Some(rest) => test = rest,
+                        None => continue,
+                    }
+                }
             }
+            tests.extend(self.admit(test, coverage)?);
         }
         Ok(tests)
+    }
+
+    /// Adds a test to `coverage`, with all the mutants that it kills. `None` if it cannot fail.
+    fn admit(&mut self, mut test: Test, coverage: &mut Coverage<'_>) -> Result<Option<Test>> {
+        let runner = self.runner;
+        runner.add_kills(&mut test, &mut self.suite.approached)?;
+        if !test.asserts(&runner.problem.catalog) {
+            self.reject(test.subject_op(), test.footprint);
+            return Ok(None);
+        }
+        coverage.add(&test.footprint);
+        Ok(Some(test))
     }
 
     /// Confirms `tests` together with those of the suite, which they may disturb.
@@ -177,50 +199,4 @@ fn incidental_bodies(runner: &Runner<'_>, program: &Program) -> Result<BTreeSet<
         .filter(|point| point.kind == PointKind::Entry)
         .map(|point| point.body)
         .collect())
-}
-
-/// The simplest form of `program` that meets the new goals among `wanted`, with its assertions.
-fn make_test(
-    runner: &Runner<'_>,
-    coverage: &Coverage<'_>,
-    program: &Program,
-    wanted: &Footprint,
-) -> Result<Option<Test>> {
-    let problem = runner.problem;
-    let news = coverage.uncovered(wanted);
-    // Any paths through the same bodies will do, if they add as much.
-    let path_gain = |paths: &[Path]| {
-        let alike = paths
-            .iter()
-            .filter(|path| news.paths.iter().any(|new| new.body == path.body));
-        coverage.gain(&Footprint {
-            points: Vec::new(),
-            paths: alike.cloned().collect(),
-            is_success: false,
-        })
-    };
-    let gain = path_gain(&news.paths);
-    // An unselected function alone may have reached a private one. A test must call a target.
-    if news.points.len() + gain == 0 || !program.calls_target(&problem.catalog) {
-        return Ok(None);
-    }
-    let keeps_goals = |program: &Program, report: &Report| {
-        report.statement as usize == program.len()
-            && report.ending.is_clean()
-            && (report.is_success() || !news.is_success)
-            && reaches_all(report, &news.points)
-            && (gain == 0 || path_gain(&report.paths) >= gain)
-    };
-    let (mutants, goals): (Vec<PointId>, Vec<PointId>) = news
-        .points
-        .iter()
-        .partition(|&&point| problem.goals.is_mutant(point));
-    let program = shrink::shrink(runner, program.clone(), &mutants, &keeps_goals)?;
-    let program = idiom::rebuild(runner, program, &news.points, &keeps_goals)?;
-    let program = typical::make_typical(runner, program, &mutants, &keeps_goals)?;
-    let subject = Calls::of(runner, &program)?.subject(&news);
-    let (program, subject) =
-        states::with_state_checks(problem, &program, subject, false).unwrap_or((program, subject));
-    let test = observe::focused(runner, &program, subject, &mutants, &keeps_goals)?;
-    Ok(test.map(|test| Test { goals, ..test }))
 }

@@ -9,21 +9,26 @@ use anyhow::Result;
 use evotest_runtime::protocol::{Ending, Report};
 use rand::SeedableRng;
 
+use super::check::peeled;
 use super::merge::{is_only_for_pairs, with_looks};
 use super::runner::Runner;
-use super::{Seen, Test, idiom, observe, shrink, stability};
-use crate::catalog::{Catalog, OpId, Shape, TypeId};
+use super::{Seen, Test, idiom, minimize, observe, shrink, stability, typical};
+use crate::api::ty::Ty;
+use crate::catalog::{Catalog, OpId, TypeId};
 use crate::executor::FUEL;
 use crate::program::draft::Draft;
 use crate::program::generate::Builder;
 use crate::program::literal::Supply;
-use crate::program::{Program, Value};
+use crate::program::{Program, Value, members};
 use crate::random::Random;
 use crate::search::archive::Archive;
 
 /// How many programs of the archive, and how many new ones, are tried for one subject.
 const KNOWN_TRIES: usize = 24;
 const NEW_TRIES: usize = 48;
+
+/// How many of those get looks of their own, which takes many runs each.
+const OTHER_MODEL_TRIES: usize = 24;
 
 /// What a call shows of its function.
 #[derive(Clone, Copy, PartialEq)]
@@ -33,32 +38,37 @@ enum Evidence {
     Work,
 }
 
-/// Takes out of `tests` those that show their subjects at work, and adds any that are missing.
-/// Subjects among the `settled` are left as they are.
-pub fn take_cases(
+/// The cases that show the subjects of the `needed` tests at work: some of `all`, and new ones.
+/// Subjects among the `settled` get none.
+pub fn cases(
     runner: &Runner<'_>,
     archive: &Archive<'_>,
-    tests: &mut Vec<Test>,
+    needed: &[Test],
+    all: &[Test],
     settled: &BTreeSet<OpId>,
 ) -> Result<Vec<Test>> {
     let catalog = &runner.problem.catalog;
-    let subjects: BTreeSet<OpId> = tests.iter().map(Test::subject_op).collect();
+    let subjects: BTreeSet<OpId> = needed.iter().map(Test::subject_op).collect();
     let mut taken = Vec::new();
     let mut made = Vec::new();
     for &op in subjects.difference(settled) {
-        let of_op = tests.iter().filter(|test| test.subject_op() == op);
-        let model = of_op.min_by_key(|test| test.program.len()).cloned();
+        // A needed test costs no more lines, unless it would do only with noise.
+        let mut known: Vec<&Test> = needed.iter().chain(all).collect();
+        known.retain(|test| test.subject_op() == op);
+        known.sort_by_key(|test| test.noise);
+        let model = known.iter().min_by_key(|test| minimize::weight(test));
         let Some(model) = model.filter(|_| !catalog[op].params.is_empty()) else {
             continue;
         };
-        let all_wanted = match catalog[catalog[op].result].shape {
-            Shape::Bool => &[Evidence::Answer(true), Evidence::Answer(false)][..],
-            _ => &[Evidence::Work],
+        let all_wanted = if is_predicate(catalog, op) {
+            &[Evidence::Answer(true), Evidence::Answer(false)][..]
+        } else {
+            &[Evidence::Work]
         };
         for &wanted in all_wanted {
-            match position_of(runner, tests, op, wanted)? {
-                Some(index) => taken.push(tests.remove(index)),
-                None => made.extend(new_case(runner, archive, &model, wanted)?),
+            match first_to_show(runner, &known, wanted)? {
+                Some(test) => taken.push(test.clone()),
+                None => made.extend(new_case(runner, archive, model, wanted)?),
             }
         }
     }
@@ -68,61 +78,94 @@ pub fn take_cases(
     Ok(taken)
 }
 
-fn position_of(
+fn is_predicate(catalog: &Catalog, op: OpId) -> bool {
+    *catalog[catalog[op].result].ty.peeled() == Ty::named("bool")
+}
+
+fn first_to_show<'t>(
     runner: &Runner<'_>,
-    tests: &[Test],
-    op: OpId,
+    tests: &[&'t Test],
     wanted: Evidence,
-) -> Result<Option<usize>> {
-    for (index, test) in tests.iter().enumerate() {
+) -> Result<Option<&'t Test>> {
+    for test in tests {
         // A test that is only for pairs may yet be merged into another.
-        if test.subject_op() == op
-            && !is_only_for_pairs(&runner.problem.goals, test)
+        if !is_only_for_pairs(&runner.problem.goals, test)
             && evidence(runner, &test.program, test.subject)? == Some(wanted)
         {
-            return Ok(Some(index));
+            return Ok(Some(test));
         }
     }
     Ok(None)
 }
 
-/// A test of the subject of `model`, whose looks tell whether a call shows what is `wanted`.
+/// A test of the subject of `model` that shows what is `wanted`.
 fn new_case(
     runner: &Runner<'_>,
     archive: &Archive<'_>,
     model: &Test,
     wanted: Evidence,
 ) -> Result<Option<Test>> {
+    let programs = candidates(runner, archive, model.subject_op());
+    let reports = runner.trace(&programs, FUEL, &[])?;
+    let runs: Vec<(&Program, &Report)> = reports
+        .iter()
+        .map(|report| (&programs[report.case as usize], report))
+        .filter(|(program, report)| succeeds(runner, program, report))
+        .collect();
+    if let Some(test) = case_like(runner, &runs, model, wanted)? {
+        return Ok(Some(test));
+    }
+    // The model's looks may be blind to what the call changes.
     let catalog = &runner.problem.catalog;
-    let op = model.subject_op();
+    let changes = |program: &Program| program.changed_by(catalog, program.len() - 1) != 0;
+    let changing = runs.iter().filter(|(program, _)| changes(program));
+    for (program, _) in changing.take(OTHER_MODEL_TRIES) {
+        let subject = program.len() - 1;
+        if let Some(other) = observe::focused(runner, program, subject, &[], &|_, _| true)?
+            && evidence(runner, &other.program, other.subject)? == Some(wanted)
+        {
+            return case_like(runner, &runs, &other, wanted);
+        }
+    }
+    Ok(None)
+}
+
+fn succeeds(runner: &Runner<'_>, program: &Program, report: &Report) -> bool {
+    report.ending == Ending::Returned && report.is_success() && !runner.may_vary(program, report)
+}
+
+/// The test of the first of the `runs` in which the looks of `model` show what is `wanted`.
+fn case_like(
+    runner: &Runner<'_>,
+    runs: &[(&Program, &Report)],
+    model: &Test,
+    wanted: Evidence,
+) -> Result<Option<Test>> {
+    let catalog = &runner.problem.catalog;
     let shows_it = |program: &Program, report: &Report| {
         let Some(subject) = program.len().checked_sub(1) else {
             return false;
         };
-        program.statements[subject].op == op
-            && report.ending == Ending::Returned
-            && report.is_success()
-            && !runner.may_vary(program, report)
+        program.statements[subject].op == model.subject_op()
+            && succeeds(runner, program, report)
             && with_looks(catalog, program, subject, model).is_some_and(|whole| {
                 evidence(runner, &whole, subject).is_ok_and(|shown| shown == Some(wanted))
             })
     };
-    let programs = candidates(runner, archive, op);
-    let reports = runner.trace(&programs, FUEL, &[])?;
-    let Some(found) = reports
+    let Some((program, _)) = runs
         .iter()
-        .find(|it| shows_it(&programs[it.case as usize], it))
+        .find(|(program, report)| shows_it(program, report))
     else {
         return Ok(None);
     };
-    let program = programs[found.case as usize].clone();
-    let program = shrink::shrink(runner, program, &[], &shows_it)?;
+    let program = shrink::shrink(runner, Program::clone(program), &[], &shows_it)?;
     let program = idiom::rebuild(runner, program, &[], &shows_it)?;
-    let program = super::typical::make_typical(runner, program, &[], &shows_it)?;
+    let program = typical::make_typical(runner, program, &[], &shows_it)?;
     let subject = program.len() - 1;
     let Some(mut test) = observe::focused(runner, &program, subject, &[], &|_, _| true)? else {
         return Ok(None);
     };
+    test.noise = typical::noise(runner, &program)?;
     runner.add_kills(&mut test, &mut BTreeSet::new())?;
     Ok(test.asserts(catalog).then_some(test))
 }
@@ -163,10 +206,12 @@ fn evidence(runner: &Runner<'_>, program: &Program, subject: usize) -> Result<Op
         return Ok(None);
     };
     let type_of = |index: usize| catalog[program.statements[index].op].result;
-    if let Shape::Bool = catalog[type_of(subject)].shape {
-        return Ok(Some(Evidence::Answer(own.value == Value::Int(1))));
+    let call = &program.statements[subject];
+    if is_predicate(catalog, call.op) {
+        let (_, answer) = peeled(catalog, type_of(subject), &own.value);
+        return Ok(Some(Evidence::Answer(*answer == Value::Int(1))));
     }
-    if program.statements[subject].args.iter().any(is_empty) {
+    if call.args.iter().any(is_trivial) || !has_input(catalog, program, subject) {
         return Ok(None);
     }
     let is_mutator =
@@ -183,14 +228,25 @@ fn evidence(runner: &Runner<'_>, program: &Program, subject: usize) -> Result<Op
     Ok(works.then_some(Evidence::Work))
 }
 
-/// Whether an argument is a text or a list with nothing in it, or a reference to one.
-fn is_empty(arg: &Value) -> bool {
+/// Whether an argument is empty, or a list with too few items to show an order.
+fn is_trivial(arg: &Value) -> bool {
     match arg {
-        Value::Text(text) => text.is_empty(),
-        Value::List(items) => items.is_empty(),
-        Value::Form(_, fields) => matches!(&fields[..], [only] if is_empty(only)),
-        _ => false,
+        Value::List(items) => items.len() < 2,
+        Value::Form(_, fields) => matches!(&fields[..], [only] if is_trivial(only)),
+        _ => arg.is_empty(),
     }
+}
+
+/// Whether anything but defaults, constants and zeros has gone into a call.
+fn has_input(catalog: &Catalog, program: &Program, call: usize) -> bool {
+    let history = program.prefix(call + 1).history(catalog, call);
+    members(history).any(|index| {
+        let statement = &program.statements[index];
+        let mut arguments = statement.args.iter().zip(&catalog[statement.op].params);
+        let is_step = index < call && program.changed_by(catalog, index) != 0;
+        is_step && statement.args.len() == 1
+            || arguments.any(|(value, param)| has_substance(catalog, param.ty, value))
+    })
 }
 
 /// Whether a value is more than a function that did nothing might give.

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use evotest_runtime::protocol::Report;
 
 use super::check::Check;
+use super::typical::Noise;
 use crate::catalog::{Catalog, Kind, OpId, Shape, View};
 use crate::findings::Finding;
 use crate::goals::coverage::Footprint;
@@ -25,6 +26,7 @@ pub struct Test {
     /// The goals for which it was chosen.
     pub goals: Vec<PointId>,
     pub purpose: Purpose,
+    pub noise: Noise,
 }
 
 /// What a statement gave.
@@ -37,7 +39,7 @@ pub struct Seen {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Purpose {
     Passes,
-    /// Its last statement panics on purpose, with a message that starts so.
+    /// Its last statement panics on purpose, with a message that has this in it.
     Panics(String),
     /// It fails until a fault is fixed.
     Reproduces(Finding),
@@ -73,6 +75,7 @@ impl Test {
             bodies,
             goals: Vec::new(),
             purpose: Purpose::Passes,
+            noise: Noise::None,
         }
     }
 

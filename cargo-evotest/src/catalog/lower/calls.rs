@@ -74,7 +74,8 @@ impl Lowering<'_> {
             let op = self.op(call, &choice.home);
             let mut op = op.ok_or("no module can name all of its types")?;
             for (param, declared) in op.params.iter_mut().zip(&function.inputs) {
-                param.is_exact = instance.is_typed_by(declared);
+                param.is_exact = instance.is_typed_by(declared)
+                    || instance.inputs_say_owner() && instance.is_generic(declared);
                 param.is_iterated = instance.only_iterates(declared);
             }
             if let Some(short) = self.short_call(&instance, &op.call) {
@@ -94,10 +95,16 @@ impl Lowering<'_> {
         Ok(())
     }
 
-    /// What people write for `call`, a trait's function that is called by its name.
+    /// What people write for `call`, which names its function in full.
     fn short_call(&mut self, instance: &Instance<'_>, call: &Expr) -> Option<Expr> {
         let function = instance.function;
         let owner = instance.owner.as_ref()?;
+        if instance.inputs_say_owner()
+            && let crate::syntax::Head::Call(path) = &call.head
+            && path.members.iter().all(|it| it.arguments.is_empty())
+        {
+            return Some(path.without_arguments().call(call.operands.clone()));
+        }
         match instance.of_trait.as_ref()?.std_name() {
             "Sum" | "Product" => {
                 let mut name = Segment::from(function.name.as_str());
@@ -351,6 +358,24 @@ impl Lowering<'_> {
 }
 
 impl Instance<'_> {
+    /// Whether it is a constructor whose inputs say all of its type's arguments, as `Cell::new`.
+    fn inputs_say_owner(&self) -> bool {
+        let function = self.function;
+        let is_input = |argument: &Ty| {
+            matches!(argument.head, Head::Param(_))
+                && function.inputs.iter().any(|it| it.ty == *argument)
+        };
+        let arguments = function.owner.as_ref().map_or(&[][..], |it| &it.args);
+        self.of_trait.is_none()
+            && !function.has_receiver()
+            && !arguments.is_empty()
+            && arguments.iter().all(is_input)
+    }
+
+    fn is_generic(&self, input: &Input) -> bool {
+        input.ty.any(&|part| matches!(part.head, Head::Param(_)))
+    }
+
     /// Whether nothing depends on the type of `input` but that it is `IntoIterator`.
     fn only_iterates(&self, input: &Input) -> bool {
         let function = self.function;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::{Case, Expectation, Gate, Planner, Section, Theme, sections};
 use crate::api::FunctionId;
-use crate::catalog::{OpId, Shape};
+use crate::catalog::{Catalog, OpId, Shape};
 use crate::goals::PointKind;
 use crate::program::Value;
 use crate::suite::check::peeled;
@@ -12,6 +12,8 @@ use crate::suite::{Purpose, Test};
 
 /// An outcome with fewer cases has no test of its own, if it can join others.
 const OWN_TEST_CASES: usize = 3;
+/// Nor has any outcome of so few cases in all, if one of them is rare.
+const SMALL_GROUP: usize = 10;
 /// A longer test with several sections is split by what its cases do first.
 const TEST_LINES: usize = 16;
 
@@ -20,6 +22,8 @@ const TEST_LINES: usize = 16;
 pub enum Outcome {
     /// With the name of the result's variant, or with `true`, `false` or `none`.
     Success(Option<String>),
+    /// A success in which the text that went in comes out.
+    Unchanged,
     /// An `Err`, with the name of the error's variant.
     Failure(Option<String>),
     /// A row of a diagram, by its label.
@@ -89,6 +93,8 @@ impl Outcome {
         };
         if is_failure {
             Self::Failure(variant)
+        } else if gives_back_its_text(catalog, test) {
+            Self::Unchanged
         } else {
             Self::Success(variant)
         }
@@ -96,11 +102,28 @@ impl Outcome {
 
     fn general(&self) -> Self {
         match self {
-            Self::Success(_) => Self::Success(None),
+            Self::Success(_) | Self::Unchanged => Self::Success(None),
             Self::Failure(_) => Self::Failure(None),
             other => other.clone(),
         }
     }
+}
+
+/// Whether a function of a text, which cannot fail, leaves that as it is.
+fn gives_back_its_text(catalog: &Catalog, test: &Test) -> bool {
+    let call = &test.program.statements[test.subject];
+    let last = test.program.len() - 1;
+    let Some(seen) = test.results.get(last) else {
+        return false;
+    };
+    let (_, result) = peeled(
+        catalog,
+        catalog[test.program.statements[last].op].result,
+        &seen.value,
+    );
+    catalog[catalog[call.op].result].failure_form().is_none()
+        && matches!(result, Value::Text(_))
+        && call.args.first() == Some(result)
 }
 
 /// Each case is in one behaviour, by its number. They come in the order of the source.
@@ -189,7 +212,10 @@ impl<'a> Key<'a> {
         let function = subject.function.map(|it| &planner.api.functions[it]);
         let owner = function.and_then(|it| it.owner.as_ref());
         // A panic ends its test, and a diagram's row is a behaviour by itself.
-        let is_alone = !matches!(case.outcome, Outcome::Success(_) | Outcome::Failure(_));
+        let is_alone = !matches!(
+            case.outcome.general(),
+            Outcome::Success(_) | Outcome::Failure(_)
+        );
         let is_plain_twin = |other: &Case| {
             other.theme != Theme::Sequence
                 && other.expectation == Expectation::Passes
@@ -228,7 +254,7 @@ impl<'a> Key<'a> {
 fn by_theme(group: Vec<usize>, cases: &BTreeMap<usize, Case>) -> (Vec<usize>, Vec<usize>) {
     group.into_iter().partition(|number| {
         let case = &cases[number];
-        case.theme.is_unusual() && matches!(case.outcome, Outcome::Success(_))
+        case.theme.is_unusual() && matches!(case.outcome.general(), Outcome::Success(_))
     })
 }
 
@@ -255,12 +281,12 @@ fn by_outcome(group: &[usize], cases: &BTreeMap<usize, Case>) -> BTreeMap<Outcom
         .collect();
     let is_merged = rare.iter().any(|outcome| *outcome != rare[0]);
     // One or two stray successes say most beside the others.
-    let is_small =
-        group.len() <= 2 * OWN_TEST_CASES && !rare.is_empty() && rare.len() < group.len();
+    let is_small = group.len() <= SMALL_GROUP && !rare.is_empty() && rare.len() < group.len();
     let mut parts: BTreeMap<Outcome, Vec<usize>> = BTreeMap::new();
     for number in group {
         let own = &cases[number].outcome;
-        let is_general = is_small || is_merged && rare.contains(&own);
+        let is_stray = *own == Outcome::Unchanged && rare.contains(&own);
+        let is_general = is_small || is_stray || is_merged && rare.contains(&own);
         let outcome = if is_general {
             own.general()
         } else {

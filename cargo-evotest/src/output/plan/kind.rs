@@ -8,7 +8,7 @@ use crate::program::Value;
 use crate::suite::Test;
 use crate::suite::check::peeled;
 
-/// A name lists no more kinds.
+/// A name that listed more kinds would say nothing.
 const NAMED_KINDS: usize = 3;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -47,15 +47,12 @@ impl InputKind {
                 _ => {}
             }
         }
-        let is_empty = |it: &&Value| {
-            matches!(it, Value::Text(text) if text.is_empty()) || **it == Value::List(Vec::new())
-        };
         Some(match (&sequences[..], &numbers[..]) {
             ([], [number]) if *number < 0.0 => Self::Negative,
             ([], [number]) if *number > 0.0 => Self::Positive,
             ([], [_]) => Self::Zero,
             ([], _) => return None,
-            _ if sequences.iter().any(is_empty) => Self::Empty,
+            _ if sequences.iter().any(|it| it.is_empty()) => Self::Empty,
             ([left, right], _) if left == right => Self::Equal,
             ([_, _], _) => Self::Different,
             ([Value::List(items), ..], _) => items.iter().map(Self::of_text).min()?,
@@ -91,10 +88,10 @@ pub fn words(kinds: &BTreeSet<InputKind>) -> Option<String> {
             InputKind::Plain | InputKind::Positive | InputKind::Different
         )
     };
-    if kinds.iter().all(is_dull) {
+    if kinds.iter().all(is_dull) || kinds.len() > NAMED_KINDS {
         return None;
     }
-    let named = kinds.iter().take(NAMED_KINDS);
+    let named = kinds.iter();
     let mut words: Vec<String> = named.map(|it| format!("{it:?}").to_lowercase()).collect();
     if words.len() > 1 {
         words.insert(words.len() - 1, "and".to_owned());
@@ -108,13 +105,14 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_name_lists_the_first_kinds_unless_all_are_dull() {
+    fn a_name_lists_the_kinds_unless_they_are_dull_or_many() {
         let name = |kinds: &[InputKind]| words(&kinds.iter().copied().collect());
         assert_eq!(name(&[Empty]).unwrap(), "empty_input");
         assert_eq!(
-            name(&[Plain, Quoted, Padded, Empty]).unwrap(),
+            name(&[Quoted, Padded, Empty]).unwrap(),
             "empty_quoted_and_padded_input"
         );
         assert_eq!(name(&[Plain, Different]), None);
+        assert_eq!(name(&[Plain, Quoted, Padded, Empty]), None);
     }
 }

@@ -85,7 +85,7 @@ pub struct Case {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Expectation {
     Passes,
-    /// With a message that starts so.
+    /// With a message that has this in it.
     Panics(String),
     /// It fails until a fault is fixed, and is ignored for this reason.
     Fails(String),

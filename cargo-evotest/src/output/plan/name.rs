@@ -5,10 +5,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use heck::ToSnakeCase;
 
 use super::variables::noun;
-use super::{Behaviour, Case, Expectation, Outcome, Planner, Situation, Theme, kind, phrase};
+use super::{
+    Behaviour, Case, Expectation, Outcome, Planner, Situation, Theme, kind, phrase, plain_cell,
+};
 use crate::api::Function;
 use crate::api::ty::{Head, Ty};
 use crate::catalog::{Op, OpId};
+use crate::syntax;
 
 /// The most words of a diagram's label, or of a panic's message, that a name takes.
 const QUOTED_WORDS: usize = 9;
@@ -18,8 +21,12 @@ const NAME_LIMIT: usize = 80;
 const TRAIT_METHODS: &[(&str, &str)] = &[
     ("from_iter", "collects all items"),
     ("extend", "adds all items"),
-    ("into_iter next", "yields the items in order"),
-    ("next_back", "yields the items from the end"),
+    ("into_iter", "yields the items in order"),
+    ("next", "yields the first remaining item"),
+    ("next_back", "yields the last remaining item"),
+    ("write", "stores the bytes and counts them"),
+    ("write_str write_char", "appends the text"),
+    ("flush", "succeeds"),
     ("size_hint", "bounds the remaining items"),
     ("len count", "counts the remaining items"),
     ("clone clone_from", "copies the contents"),
@@ -27,10 +34,9 @@ const TRAIT_METHODS: &[(&str, &str)] = &[
     ("eq ne", "compares the contents"),
     ("cmp partial_cmp lt le gt ge", "orders the values"),
     ("hash", "follows equality"),
-    ("deref as_ref borrow", "exposes the contents"),
     (
-        "deref_mut as_mut borrow_mut",
-        "exposes the contents mutably",
+        "deref as_ref borrow deref_mut as_mut borrow_mut",
+        "exposes the contents",
     ),
     ("index index_mut", "gives the item at an index"),
     ("add add_assign sum", "gives the sum"),
@@ -114,18 +120,14 @@ impl Namer<'_> {
             name.insert_str(0, "call_");
         }
         let gate = &self.behaviour.gate;
-        match self.behaviour.situation {
-            Situation::Any => {}
-            Situation::After(op) => name += &format!("_after_{}", self.method(op)),
+        if let Situation::After(op) = self.behaviour.situation {
+            name += &format!("_{}", self.situation(op));
         }
         if gate.needs_64_bits && !is_only {
             name += "_on_64_bits";
         }
         let mut qualifiers = Vec::new();
-        if let Expectation::Panics(message) = &self.behaviour.expectation {
-            let clause = message.split([':', ',', '(']).next().unwrap_or_default();
-            qualifiers.push(format!("with_{}", first_words(clause)));
-        }
+        qualifiers.extend(self.panic_message());
         qualifiers.extend(
             gate.on
                 .iter()
@@ -137,11 +139,7 @@ impl Namer<'_> {
                 .iter()
                 .map(|it| format!("without_{}", first_words(it))),
         );
-        qualifiers.extend(
-            self.cases[0]
-                .situation
-                .map(|it| format!("after_{}", self.method(it))),
-        );
+        qualifiers.extend(self.cases[0].situation.map(|it| self.situation(it)));
         for param in self.op.params.iter().rev() {
             let ty = self.planner.catalog[param.ty].ty.peeled();
             qualifiers.push(format!("for_{}", first_words(&ty.to_string())));
@@ -158,8 +156,19 @@ impl Namer<'_> {
             return format!("{owner}_stays_consistent_across_calls");
         }
         let subject = self.subject();
-        if let Some(input) = self.behaviour.theme.words() {
+        if let Some(mut input) = self.behaviour.theme.words().map(str::to_owned) {
+            if self.behaviour.theme == Theme::Irregular {
+                input = self
+                    .input_kinds()
+                    .map_or(input, |it| format!("unusual_{it}"));
+            }
             return format!("{subject}_handles_{input}");
+        }
+        // The docs' words are for the plain call.
+        if self.behaviour.situation != Situation::Any
+            && self.behaviour.outcome == Outcome::Success(None)
+        {
+            return subject;
         }
         if let Some(name) = self.conversion() {
             return name;
@@ -176,6 +185,33 @@ impl Namer<'_> {
     fn method(&self, op: OpId) -> String {
         let function = self.planner.catalog[op].function;
         first_words(function.map_or("change", |it| &self.planner.api.functions[it].name))
+    }
+
+    /// A builder's step sets an option, and any other call is an event.
+    fn situation(&self, id: OpId) -> String {
+        let op = &self.planner.catalog[id];
+        let is_option = op.params.first().is_some_and(|it| it.ty == op.result);
+        let joint = if is_option { "with" } else { "after" };
+        let method = self.method(id);
+        format!("{joint}_{}", method.trim_start_matches("with_"))
+    }
+
+    /// The first words of the message that the test expects, without the numbers of the case.
+    fn panic_message(&self) -> Option<String> {
+        let Expectation::Panics(message) = &self.behaviour.expectation else {
+            return None;
+        };
+        let clauses = message.split([':', ',', '(']).filter(|it| !it.is_empty());
+        let clause = clauses.max_by_key(|it| it.split_whitespace().count())?;
+        let mut words = phrase::words(clause);
+        words.retain(|word| !word.starts_with(|it: char| it.is_ascii_digit()));
+        (1..=QUOTED_WORDS)
+            .contains(&words.len())
+            .then(|| format!("with_{}", joined(&words)))
+    }
+
+    fn input_kinds(&self) -> Option<String> {
+        kind::words(&self.cases.iter().filter_map(|case| case.input).collect())
     }
 
     fn of_trait(&self) -> &str {
@@ -277,15 +313,18 @@ impl Namer<'_> {
             Outcome::Success(Some(variant)) => self.specific_success(variant),
             Outcome::Failure(Some(variant)) => format!("fails_with_{variant}"),
             Outcome::Failure(None) if self.takes_text() => "rejects_invalid_input".to_owned(),
-            Outcome::Failure(None) => {
-                let kinds = self.cases.iter().filter_map(|case| case.input).collect();
-                kind::words(&kinds)
-                    .map_or("reports_an_error".to_owned(), |it| format!("rejects_{it}"))
-            }
+            Outcome::Failure(None) => match self.input_kinds() {
+                Some(input) => format!("rejects_{input}"),
+                None => "reports_an_error".to_owned(),
+            },
+            Outcome::Unchanged => "keeps_text_that_needs_no_change".to_owned(),
             Outcome::Row(label) => first_words(label),
             Outcome::Panic => match phrase::panic_condition(self.docs()) {
                 Some(condition) if is_only => format!("panics_{}", joined(&condition)),
-                _ => "panics".to_owned(),
+                _ => match self.panic_message() {
+                    Some(message) => format!("panics_{message}"),
+                    None => "panics".to_owned(),
+                },
             },
             Outcome::Fault(expectation) => expectation.to_snake_case(),
         }
@@ -319,65 +358,60 @@ impl Namer<'_> {
         }
         let receiver = self.op.params.first().filter(|param| param.name == "self");
         if result.ty.std_name() == "Result" && self.takes_text() {
-            return "accepts_valid_input".to_owned();
+            return format!(
+                "accepts_{}",
+                self.input_kinds().as_deref().unwrap_or("valid_input")
+            );
         }
         if let Some(receiver) = receiver.filter(|it| result.is_unit() || it.ty == self.op.result) {
             return format!("updates_the_{}", noun(catalog, receiver.ty));
+        }
+        if let Some(input) = self.input_kinds() {
+            return format!("handles_{input}");
+        }
+        if let Some(claim) = self.by_situation() {
+            return claim;
+        }
+        if self.cases.iter().all(|case| gives_back_an_input(case)) {
+            return "returns_the_value_that_was_stored".to_owned();
         }
         let product = match result.ty.std_name() {
             "Option" | "Result" => &result.ty.args[0],
             _ => &result.ty,
         };
-        let kinds = self.cases.iter().filter_map(|case| case.input).collect();
-        if let Some(input) = kind::words(&kinds) {
-            return format!("handles_{input}");
+        if self.planner.api.types.contains_key(product.name()) && receiver.is_none() {
+            return format!("builds_the_{}", type_words(self.planner, product));
         }
-        let situation = self.cases[0].situation;
-        let is_shared = self.cases.iter().all(|case| case.situation == situation);
-        if let Some(op) =
-            situation.filter(|_| is_shared && self.behaviour.situation == Situation::Any)
-        {
-            return format!("takes_account_of_{}", self.method(op));
-        }
-        match self.deciding_parameters()[..] {
-            [only] => format!("depends_on_{only}"),
-            [first, second] => format!("depends_on_{first}_and_{second}"),
-            _ if receiver.is_some() && self.op.params.len() == 1 && !result.is_custom => {
-                format!("reflects_the_{}", noun(catalog, self.op.params[0].ty))
-            }
-            _ if self.planner.api.types.contains_key(product.name()) && receiver.is_none() => {
-                format!("makes_the_expected_{}", type_words(self.planner, product))
-            }
-            _ => "returns_the_expected_value".to_owned(),
+        match receiver.filter(|_| self.op.params.len() == 1) {
+            Some(receiver) => format!("describes_the_{}", noun(catalog, receiver.ty)),
+            None => "handles_typical_input".to_owned(),
         }
     }
 
-    /// The parameters in which its cases differ, if their results differ too.
-    fn deciding_parameters(&self) -> Vec<&str> {
-        let first = self.cases[0];
-        let outcome = |case: &Case| {
-            let last = case.steps.last()?;
-            Some((last.operands.get(1).cloned(), case.outcome.clone()))
-        };
-        if self
-            .cases
-            .iter()
-            .all(|case| outcome(case) == outcome(first))
-        {
-            return Vec::new();
+    /// For a test in which one call of the set-up decides the result.
+    fn by_situation(&self) -> Option<String> {
+        let op = self.cases.iter().find_map(|case| case.situation)?;
+        if self.cases.iter().all(|case| case.situation == Some(op)) {
+            return Some(format!("takes_account_of_{}", self.method(op)));
         }
-        let argument = |case: &Case, name: &str| {
-            let mut labels = case.labels.iter();
-            labels
-                .rfind(|(_, own)| own == name)
-                .map(|(code, _)| code.clone())
-        };
-        let varies = |name: &&str| {
-            self.cases
-                .iter()
-                .any(|it| argument(it, name) != argument(first, name))
-        };
-        let names = self.op.params.iter().map(|param| param.name.as_str());
-        names.filter(varies).collect()
+        let is_true = Outcome::Success(Some(true.to_string()));
+        let agrees = |case: &&Case| (case.outcome == is_true) == (case.situation == Some(op));
+        self.cases
+            .iter()
+            .all(agrees)
+            .then(|| "is_true_only_once_set".to_owned())
     }
+}
+
+/// Whether a case ends by expecting a literal that it has put into an object.
+fn gives_back_an_input(case: &Case) -> bool {
+    let Some([_, expected]) = case.steps.last().map(|step| &step.operands[..]) else {
+        return false;
+    };
+    let expected = match &expected.operands[..] {
+        [inner] if matches!(expected.head, syntax::Head::Call(_)) => inner,
+        _ => expected,
+    };
+    let mut inputs = case.steps.iter().flat_map(|step| step.operands[0].parts());
+    inputs.any(|input| plain_cell(input) == *expected)
 }

@@ -7,7 +7,9 @@ use crate::source::regex;
 /// A phrase of more words is cut where a part of it ends, or else not used.
 const WORD_LIMIT: usize = 11;
 /// The same for the characters of the condition of a panic.
-const CONDITION_ROOM: usize = 48;
+const CONDITION_ROOM: usize = 64;
+/// So many words say something without the "of ..." that follows them.
+const WHOLE_WORDS: usize = 5;
 const FILLERS: [&str; 6] = ["a", "an", "the", "this", "given", "self"];
 /// A phrase is whole without the part that one of these starts.
 const JOINTS: &str = "that which using with without by from in into for as on at to according \
@@ -78,7 +80,13 @@ fn whole(mut words: Vec<String>, room: usize) -> Option<Vec<String>> {
         words.truncate(start);
     }
     while is_long(&words) || is_open(&words) {
-        words.truncate(words.iter().rposition(is_joint)?);
+        let last_of = || {
+            words
+                .iter()
+                .rposition(|it| it == "of")
+                .filter(|&at| at >= WHOLE_WORDS)
+        };
+        words.truncate(words.iter().rposition(is_joint).or_else(last_of)?);
     }
     (words.len() > 1).then_some(words)
 }
@@ -95,7 +103,7 @@ pub fn third_person(verb: &str) -> String {
 pub fn summary(docs: &str, room: usize) -> Option<Vec<String>> {
     // What stands before the verb here says nothing by itself.
     let lead = regex!(
-        r"(?i)^\s*(?:(?:like|same as|similar to) \S+ but|(?:an? |this )?(?:\w+ )?(?:function|method)(?: that| which| will)?) "
+        r"(?i)^\s*(?:(?:like|same as|similar to) \S+ but|(?:an? |this )?(?:\w+ )?(?:function|method)(?: that| which| will| to)?) "
     );
     let docs = lead.replace(docs, "");
     let count = regex!(r"^\s*(?:Calculate|Compute|Return|Get)s? the number of");
@@ -120,12 +128,20 @@ pub fn summary(docs: &str, room: usize) -> Option<Vec<String>> {
             .to_lowercase()
             .starts_with(start)
     };
-    if ["the ", "a ", "an ", "true"].into_iter().any(starts_with) {
+    if ["the ", "a ", "an ", "true", "whether "]
+        .into_iter()
+        .any(starts_with)
+    {
         words.insert(0, "return".to_owned());
     }
     let first = words.first()?;
     let mut verbs = VERBS.split(' ');
-    words[0] = third_person(verbs.find(|verb| verb == first || third_person(verb) == *first)?);
+    match verbs.find(|verb| verb == first || third_person(verb) == *first) {
+        Some(verb) => words[0] = third_person(verb),
+        // Before an article, a word in `s` is a verb too.
+        None if regex!(r"^\s*[A-Z][a-z-]+s\s+(?:an?|the)\s").is_match(&clause) => {}
+        None => return None,
+    }
     whole(words, room)
 }
 
@@ -168,6 +184,11 @@ mod tests {
             ),
             ("Helper function that joins two paths", "joins two paths"),
             ("Removes the last one and returns it.", "removes last one"),
+            (
+                "Convenience method to check if it is set",
+                "checks if it is set",
+            ),
+            ("Unescapes a quoted string", "unescapes quoted string"),
             ("Trims spaces, tabs and newlines.", ""),
             (
                 "Finds the edits that turn one very long string into another",

@@ -35,6 +35,8 @@ struct Builder<'a> {
     inlinable: Slots,
     /// The slots that have a variable.
     bound: Slots,
+    /// The assertions since an object last changed.
+    asserted: Vec<Vec<Expr>>,
     written: Written,
 }
 
@@ -49,6 +51,7 @@ pub fn write(catalog: &Catalog, test: &Test, check: Option<BrokenCheck>, style: 
             Style::Plain => variables::inlinable(catalog, test),
         },
         bound: 0,
+        asserted: Vec::new(),
         written: Written {
             steps: Vec::new(),
             labels: Vec::new(),
@@ -87,6 +90,10 @@ impl Builder<'_> {
         self.label(op, &args);
         self.writer.slots.truncate(index);
 
+        // Only a getter of std is sure to give the same again.
+        if op.kind == Kind::Call || op.view.is_none() {
+            self.asserted.clear();
+        }
         let check = test.check(self.catalog, index);
         let is_kept = test.program.kept >> index & 1 == 1;
         let is_last_use = !is_kept && (check.is_none() || !is_mutable_access(op));
@@ -107,7 +114,10 @@ impl Builder<'_> {
             let has_temporary = temporaries != 0 || code.parts().into_iter().any(lends);
             let may_dangle = self.catalog[op.result].borrows && has_temporary;
             step.may_bind = is_computed && !may_dangle && step.operands[0] == code;
-            self.push(step);
+            if !self.asserted.contains(&step.operands) {
+                self.asserted.push(step.operands.clone());
+                self.push(step);
+            }
         } else if is_last_use {
             self.push(Step::new(self.unused(op), code.clone()));
         }

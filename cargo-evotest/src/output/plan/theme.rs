@@ -1,21 +1,31 @@
 //! What sets a case apart from ordinary use, so that it goes into a test that says so.
 
 use super::Planner;
-use crate::catalog::Shape;
+use crate::catalog::{Catalog, Kind, Op, Shape, TypeId};
 use crate::program::Value;
-use crate::suite::{Test, is_only_for_pairs};
+use crate::suite::{Noise, Test, is_only_for_pairs};
 
 /// A longer text, or a list with more items, is there for its length.
 const ORDINARY_LENGTH: usize = 80;
 const ORDINARY_ITEMS: usize = 12;
+/// A longer result would bury the other rows of its table.
+const ORDINARY_RESULT_WEIGHT: usize = 400;
+/// A number with more digits is near the limit of 64 bits, or past it.
+const ORDINARY_DIGITS: usize = 15;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Theme {
     Ordinary,
+    /// It has free text that nobody would write.
+    Irregular,
+    /// It spells out an object that can be parsed, since no text gives that one.
+    HandBuilt,
+    HugeNumber,
     NonAscii,
     Control,
     Long,
-    /// Some of the last three.
+    LongResult,
+    /// Several of those above.
     Unusual,
     /// It is there for a value that one method stores and another reads.
     Sequence,
@@ -23,8 +33,24 @@ pub enum Theme {
 
 impl Theme {
     pub fn of(planner: &Planner<'_>, test: &Test) -> Self {
-        if is_only_for_pairs(planner.goals, test) {
+        let catalog = planner.catalog;
+        let changes = |&index: &usize| test.program.changed_by(catalog, index) != 0;
+        let is_sequence = match (0..test.program.len()).filter(changes).count() {
+            0 => false,
+            1 => {
+                test.program.statements[test.subject + 1..]
+                    .iter()
+                    .any(|it| catalog[it.op].kind == Kind::Call)
+                    || !changes(&test.subject)
+            }
+            _ => true,
+        };
+        if is_sequence && is_only_for_pairs(planner.goals, test) {
             return Self::Sequence;
+        }
+        let mut asserted = (0..test.results.len()).filter(|&it| test.check(catalog, it).is_some());
+        if asserted.any(|it| test.results[it].value.weight() > ORDINARY_RESULT_WEIGHT) {
+            return Self::LongResult;
         }
         let of_text = |text: &[u8]| {
             if text.len() > ORDINARY_LENGTH {
@@ -36,6 +62,11 @@ impl Theme {
                 Self::Control
             } else if !text.is_ascii() {
                 Self::NonAscii
+            } else if text
+                .split(|it| !it.is_ascii_digit())
+                .any(|it| it.len() > ORDINARY_DIGITS)
+            {
+                Self::HugeNumber
             } else {
                 Self::Ordinary
             }
@@ -56,9 +87,15 @@ impl Theme {
             {
                 Self::Long
             }
+            (Value::Form(_, fields), _) if fields.len() > 1 && is_parsed(catalog, ty) => {
+                Self::HandBuilt
+            }
             _ => Self::Ordinary,
         });
-        themes.max().unwrap_or(Self::Ordinary)
+        match themes.max().unwrap_or(Self::Ordinary) {
+            Self::Ordinary if test.noise == Noise::Heavy => Self::Irregular,
+            theme => theme,
+        }
     }
 
     pub fn is_unusual(self) -> bool {
@@ -71,8 +108,19 @@ impl Theme {
             Self::NonAscii => Some("non_ascii_text"),
             Self::Control => Some("control_characters"),
             Self::Long => Some("long_input"),
-            Self::Unusual => Some("unusual_input"),
+            Self::LongResult => Some("long_output"),
+            Self::HugeNumber => Some("huge_numbers"),
+            Self::HandBuilt => Some("hand_built_values"),
+            Self::Irregular | Self::Unusual => Some("unusual_input"),
             Self::Ordinary | Self::Sequence => None,
         }
     }
+}
+
+/// Whether it is one of the crate's structs, and has a `FromStr`.
+fn is_parsed(catalog: &Catalog, ty: TypeId) -> bool {
+    let own = &catalog[ty];
+    let parses =
+        |op: &Op| op.call.is_method("parse") && catalog[op.result].ty.args.first() == Some(&own.ty);
+    own.is_custom && own.forms().len() == 1 && catalog.ops.iter().any(parses)
 }

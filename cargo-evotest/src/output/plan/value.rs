@@ -1,7 +1,9 @@
 //! Values and calls as expressions, with no more types spelled out than the compiler needs.
 
+use std::collections::BTreeSet;
+
 use super::{Style, number};
-use crate::api::ty::Head as TyHead;
+use crate::api::ty::{Head as TyHead, Ty};
 use crate::catalog::{Catalog, Form, Kind, ListKind, Op, Pass, Shape, TypeId, Typing};
 use crate::program::Value;
 use crate::suite::check::has_pattern;
@@ -223,7 +225,7 @@ impl<'a> Writer<'a> {
         // Only a generic type leaves the types of its parts open, and a turbofish closes them.
         let own = &self.catalog[ty].ty;
         let is_generic = !own.args.is_empty() && own.head != TyHead::StandIn;
-        let is_closed = is_open && template.has_hints();
+        let is_closed = is_open && template.has_hints() && !self.fields_say_type(ty, form);
         let inherits = is_generic && !is_closed || is_open && self.is_pedantic();
         let is_range = matches!(template.head, Head::Range { .. });
         let field = &mut |n: usize, role: Role| {
@@ -237,11 +239,26 @@ impl<'a> Writer<'a> {
             };
             self.argument(form.fields[n], &fields[n], context, role)
         };
-        if is_open {
+        if is_closed {
             template.fill(field)
         } else {
             template.without_hints().fill(field)
         }
+    }
+
+    /// Whether each argument of one of the crate's types is the type of a field.
+    fn fields_say_type(&self, ty: TypeId, form: &Form) -> bool {
+        let entry = &self.catalog[ty];
+        let is_field = |argument: &Ty| {
+            form.fields
+                .iter()
+                .any(|&it| self.catalog[it].ty == *argument)
+        };
+        let arguments: BTreeSet<&Ty> = entry.ty.args.iter().collect();
+        entry.is_custom
+            && !self.is_pedantic()
+            && arguments.len() == entry.ty.args.len()
+            && arguments.into_iter().all(is_field)
     }
 
     pub fn pattern(&self, ty: TypeId, value: &Value) -> Expr {

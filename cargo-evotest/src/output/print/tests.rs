@@ -55,6 +55,7 @@ fn test_of(program: Program, subject: usize, last: Value) -> Test {
         bodies: BTreeSet::new(),
         goals: Vec::new(),
         purpose: Purpose::Passes,
+        noise: Default::default(),
     }
 }
 

@@ -3,7 +3,7 @@
 use crate::output::plan::{Action, Step};
 use crate::syntax::{Expr, Head, Literal, Prefix};
 
-const COMPARISON: &str = "holds";
+const COMPARISON: &str = "is_in_order";
 
 /// The steps that say the same as the lint wants it. It is the step itself if there are none.
 pub fn appeased(step: &Step, lint: &str) -> Vec<Step> {

@@ -43,7 +43,7 @@ pub fn makes_blank(catalog: &Catalog, statement: &Statement, ty: TypeId) -> bool
     // A number is the contents of most objects. Of a collection it is the size, and what comes with
     // that is raw storage.
     let has_number = statement.args.iter().any(is_number);
-    let has_contents = !has_number && !statement.args.iter().all(is_empty);
+    let has_contents = !has_number && !statement.args.iter().all(Value::is_empty);
     if catalog[statement.op].function.is_none() || has_contents {
         return false;
     }
@@ -62,13 +62,4 @@ pub fn makes_blank(catalog: &Catalog, statement: &Statement, ty: TypeId) -> bool
 
 fn is_number(value: &Value) -> bool {
     matches!(value, Value::Int(_) | Value::Float(_))
-}
-
-fn is_empty(value: &Value) -> bool {
-    match value {
-        Value::Text(text) => text.is_empty(),
-        Value::List(items) => items.is_empty(),
-        Value::Form(_, fields) => matches!(&fields[..], [only] if is_empty(only)),
-        _ => false,
-    }
 }

@@ -3,7 +3,8 @@
 use anyhow::Result;
 
 use super::views::{is_field, is_identity, is_iterator, is_length, is_predicate, namesake, views};
-use crate::catalog::{Catalog, Kind, OpId, View};
+use crate::api::ty::Ty;
+use crate::catalog::{Catalog, Kind, OpId, TypeId, View};
 use crate::program::Value;
 use crate::program::draft::Draft;
 use crate::suite::Seen;
@@ -74,8 +75,9 @@ impl<'a> Observer<'a> {
     /// Looks more closely at a result, if need be. True if something about it can be asserted.
     pub fn show(&mut self, slot: usize, value: &Value, depth: usize) -> Result<bool> {
         let ty = self.draft.type_of(slot);
-        let needs_look = depth < DEPTH_LIMIT && !Check::is_whole(self.catalog, ty, value);
-        if needs_look && self.look(slot, depth, false)? {
+        let is_plain =
+            Check::is_whole(self.catalog, ty, value) && !wraps_strings(self.catalog, ty, value);
+        if depth < DEPTH_LIMIT && !is_plain && self.look(slot, depth, false)? {
             return Ok(true);
         }
         self.shown.push(value.clone());
@@ -91,9 +93,10 @@ impl<'a> Observer<'a> {
                 if parts > 0 {
                     break;
                 }
+                let before = self.clone();
                 if self.try_view(slot, op, depth)? {
                     if !has_changed {
-                        self.add_length_if_hidden(slot, op, &views)?;
+                        self.add_length_if_hidden(slot, op, &views, before)?;
                     }
                     return Ok(true);
                 }
@@ -107,21 +110,23 @@ impl<'a> Observer<'a> {
         Ok(parts > 0)
     }
 
-    /// Follows a getter of items that gave none by the length, unless that is zero too. So it is
-    /// with a new set of bits.
+    /// Follows a getter of items that gave none by the length, as a new set of bits has one. A length
+    /// of zero says it all, and takes the getter's place.
     fn add_length_if_hidden(
         &mut self,
         slot: usize,
         op: OpId,
         views: &[(View, OpId)],
+        before: Self,
     ) -> Result<()> {
         let is_getter = self.catalog[op].view == Some(View::Part);
         if !is_getter || self.shown.last() != Some(&Value::List(Vec::new())) {
             return Ok(());
         }
-        if let Some(&(_, length)) = views.iter().find(|(_, op)| is_length(&self.catalog[*op]))
-            && self.peek(slot, View::Part, length)? != Some(vec![Value::Int(0)])
-        {
+        if let Some(&(_, length)) = views.iter().find(|(_, op)| is_length(&self.catalog[*op])) {
+            if self.peek(slot, View::Part, length)? == Some(vec![Value::Int(0)]) {
+                *self = before;
+            }
             self.try_view(slot, length, PART_DEPTH)?;
         }
         Ok(())
@@ -246,6 +251,16 @@ impl<'a> Observer<'a> {
         };
         self.show(shown, &seen.value, depth)
     }
+}
+
+/// Whether it is a `Some` or an `Ok` of strings, which once unwrapped compare with plain literals.
+fn wraps_strings(catalog: &Catalog, ty: TypeId, value: &Value) -> bool {
+    let own = &catalog[ty];
+    let is_success =
+        matches!(*value, Value::Form(form, _) if own.failure_form() != Some(form as usize));
+    ["Option", "Result"].contains(&own.ty.std_name())
+        && is_success
+        && [Ty::string(), Ty::string().vec()].contains(&own.ty.args[0])
 }
 
 fn start_depth(view: View) -> usize {

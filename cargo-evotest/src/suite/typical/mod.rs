@@ -9,6 +9,7 @@ mod filler;
 mod lists;
 mod numbers;
 mod outcome;
+mod relatives;
 mod site;
 mod stock;
 #[cfg(test)]
@@ -23,6 +24,7 @@ use super::shrink::Job;
 use crate::goals::PointId;
 use crate::program::Program;
 pub use exemplars::Exemplars;
+pub use relatives::{Noise, noise, relatives};
 use trial::Trial;
 
 /// `mutants` are those that the job asks about. Only literals change, and no call comes to fail.

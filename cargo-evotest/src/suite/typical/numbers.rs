@@ -25,7 +25,7 @@ const TIMESTAMP: i128 = 1_710_498_645;
 const SECONDS: i128 = 90;
 
 /// The nanoseconds of a time that needs some.
-const NANOSECONDS: [i128; 4] = [500_000_000, 250_000, 123_456_789, 500];
+const NANOSECONDS: [i128; 4] = [123_456_789, 500_000_000, 250_000, 500];
 
 /// What is added to all the numbers at once, which keeps their differences.
 const SHIFTS: [i128; 2] = [2, 3];
@@ -90,7 +90,8 @@ fn is_bland(catalog: &Catalog, site: &Site, all: &[Site]) -> bool {
         .iter()
         .any(|it| it.node < site.node && it.value == site.value);
     match site.value {
-        Value::Int(0) => !is_nanoseconds(catalog, site),
+        // A whole second would pass with the fraction of a time lost.
+        Value::Int(0) => !is_nanoseconds(catalog, site) || site.is_in(catalog, "SystemTime"),
         // Two lists share an item on purpose.
         Value::Int(2 | 3) if site.is_in_list(catalog) => false,
         Value::Int(1) if site.is_in_list(catalog) => is_repeat,

@@ -2,6 +2,7 @@
 
 use crate::catalog::{Catalog, Shape, TypeId};
 use crate::program::{Program, Value};
+use crate::syntax::Head;
 
 #[derive(Clone)]
 pub struct Site {
@@ -15,6 +16,8 @@ pub struct Site {
     pub within: Vec<TypeId>,
     /// Its index among the parts of the innermost of those.
     pub position: usize,
+    /// The name of the struct's field that it is, or is in.
+    pub field: Option<String>,
     /// It is a part of a long list of equal items, which is written as `[item; length]`.
     pub is_padding: bool,
 }
@@ -37,6 +40,7 @@ impl Site {
                     value: value.clone(),
                     within: Vec::new(),
                     position: 0,
+                    field: None,
                     is_padding: false,
                 };
                 site.collect(catalog, &mut sites);
@@ -56,10 +60,21 @@ impl Site {
                 value: part.clone(),
                 within: [&self.within[..], &[self.ty]].concat(),
                 position,
+                field: self.field_name(catalog, position).or(self.field.clone()),
                 is_padding: self.is_padding || is_buffer && matches!(self.value, Value::List(_)),
                 ..self
             };
             site.collect(catalog, sites);
+        }
+    }
+
+    fn field_name(&self, catalog: &Catalog, position: usize) -> Option<String> {
+        let Value::Form(form, _) = self.value else {
+            return None;
+        };
+        match &catalog[self.ty].forms()[form as usize].literal.head {
+            Head::Struct { fields, .. } => fields.get(position).cloned(),
+            _ => None,
         }
     }
 

@@ -43,6 +43,27 @@ pub const SENTENCES: &[&str] = &[
     "it's here",
     "café crème",
     PANGRAM,
+    "hello  world",
+    " hello world ",
+    "hello\tworld",
+    "hello world\n",
+    "first line\r\nsecond line\r\n",
+    "first line\n  second line",
+    "  first line\n\n    second line",
+    "- first item\n  continues here",
+    "> first line\n> second line",
+    "# a comment\nhello",
+    "hello # a comment",
+    "hello\\ world",
+    "say \"a \\\"quoted\\\" word\"",
+    "first line \\\nsecond line",
+    "price: $5 (50% off)",
+    "a < b && c > d",
+    "an internationalization example",
+    "你好 世界",
+    "good 👍 job",
+    "\x1b[31mred\x1b[0m text",
+    "\x1b]0;title\x07hello world",
 ];
 
 pub const PANGRAM: &str = "the quick brown fox jumps over the lazy dog";
@@ -71,12 +92,20 @@ pub const PAIRS: &[[&str; 2]] = &[
     ["night", "nacht"], ["hello", "help"], ["book", "bookcase"], ["case", "bookcase"],
     ["stop", "pots"], ["banana", "bandana"], ["cat", "dog"], ["hello", "hello"],
     ["hello world", "hello there"], ["café", "cafe"], ["hello", ""], ["hello", "h"],
+    ["sunday", "saturday"], ["martha", "marhta"], ["receive", "recieve"], ["flaw", "lawn"],
+    ["intention", "execution"], ["listen", "silent"], ["apple", "ample"], ["act", "cat"],
+    ["to", "too"], ["on", "no"], ["at", "it"], ["a", "b"], ["a", "a"], ["", ""],
+    ["international", "internationally"], ["mississippi", "missouri"], ["Hello", "hello"],
+    ["naïve", "naive"], ["größe", "grüße"], ["привет", "пример"], ["日本語", "日本"],
 ];
 
 /// Texts for a parameter that has one of these words in its name.
 pub const BY_NAME: &[(&[&str], &[&str])] = &[
     (&["indent", "prefix"], &["> ", "  ", "pre"]),
     (&["sep", "separator", "delimiter"], &[", ", ","]),
+    (&["gap", "border"], &["| ", " | ", " |", " "]),
+    (&["whitespace", "space", "padding", "margin"], &[" ", "  "]),
+    (&["suffix", "ending", "extension"], &["...", "-", "s"]),
     (&["path", "file", "filename"], &["docs/notes.txt"]),
     (&["url", "uri"], &["https://shop.example/items"]),
     (&["email"], &["alice@mail.example"]),
@@ -84,6 +113,18 @@ pub const BY_NAME: &[(&[&str], &[&str])] = &[
     (&["key", "id", "label", "tag"], &["color", "size", "shape"]),
     (&["word"], &["hello", "world", "well-known", "wonderful"]),
 ];
+
+/// All the texts that are given to a function that takes any.
+pub fn free_texts() -> impl Iterator<Item = &'static str> {
+    let named = BY_NAME.iter().flat_map(|(_, texts)| *texts);
+    let words = WORDS_BY_LENGTH.iter().chain(PAIRS).flatten();
+    SENTENCES
+        .iter()
+        .chain(WORDS)
+        .chain(named)
+        .chain(words)
+        .copied()
+}
 
 pub fn texts_of(list: &[&str]) -> Vec<Vec<u8>> {
     list.iter().map(|text| text.as_bytes().to_vec()).collect()

@@ -10,7 +10,7 @@ use super::filler;
 use super::site::Site;
 use super::stock::{self, texts_of};
 use super::trial::{Demand, Trial};
-use crate::catalog::Shape;
+use crate::catalog::{Catalog, Shape};
 use crate::program::text::is_valid;
 use crate::program::{Program, Value};
 
@@ -18,7 +18,7 @@ use crate::program::{Program, Value};
 const NEAREST_LIMIT: usize = 3;
 
 /// The most columns in a row that count as one change.
-const CHANGE_WIDTH: usize = 3;
+pub const CHANGE_WIDTH: usize = 3;
 
 /// The most candidates that put a piece of the text at some place in an exemplar.
 const SPLICE_LIMIT: usize = 256;
@@ -134,51 +134,72 @@ fn input_of(trial: &Trial<'_>, site: &Site) -> Result<Input> {
     runner.exemplars.of(runner, trial.program(), site)
 }
 
-/// The texts that the name of the parameter suggests.
-fn suggested(trial: &Trial<'_>, site: &Site) -> Option<&'static [&'static str]> {
-    let op = &trial.catalog[trial.program().statements[site.statement].op];
-    let name = &op.params[site.argument].name;
+/// The texts that the name of the parameter, or of the field, suggests.
+fn suggested(catalog: &Catalog, program: &Program, site: &Site) -> Option<&'static [&'static str]> {
+    let op = &catalog[program.statements[site.statement].op];
+    let name = site
+        .field
+        .as_ref()
+        .unwrap_or(&op.params[site.argument].name);
     let fits = |words: &[&str]| name.split('_').any(|word| words.contains(&word));
     let entry = stock::BY_NAME.iter().find(|(words, _)| fits(words));
     entry.map(|(_, texts)| *texts)
 }
 
-fn exemplars_of(trial: &Trial<'_>, site: &Site) -> Result<Vec<Vec<u8>>> {
-    if let Input::Format(texts) = input_of(trial, site)? {
-        return Ok(texts);
-    }
-    Ok(texts_of(match suggested(trial, site) {
+/// What to pass where any text will do.
+pub fn free_texts_for(
+    catalog: &Catalog,
+    program: &Program,
+    site: &Site,
+) -> &'static [&'static str] {
+    match suggested(catalog, program, site) {
         Some(texts) => texts,
-        None if site.is_in_list(trial.catalog) => stock::WORDS,
+        None if site.is_in_list(catalog) => stock::WORDS,
         None => stock::SENTENCES,
-    }))
+    }
+}
+
+fn exemplars_of(trial: &Trial<'_>, site: &Site) -> Result<Vec<Vec<u8>>> {
+    Ok(match input_of(trial, site)? {
+        Input::Format(texts) => texts,
+        Input::AnyText => texts_of(free_texts_for(trial.catalog, trial.program(), site)),
+    })
+}
+
+/// The program with like words at the `sites`, if those are two arguments of one call.
+pub fn pairs(catalog: &Catalog, program: &Program, sites: &[Site]) -> Vec<Program> {
+    let [first, second] = sites else {
+        return Vec::new();
+    };
+    let is_named = |site: &Site| suggested(catalog, program, site).is_some();
+    let is_pair = first.statement == second.statement
+        && first.argument != second.argument
+        && first.ty == second.ty;
+    if !is_pair || sites.iter().any(is_named) {
+        return Vec::new();
+    }
+    let with = |program: &Program, site: &Site, text: &str| {
+        program.with_node(catalog, site.node, Value::Text(text.into()))
+    };
+    let both_ways = stock::PAIRS.iter().flat_map(|&[a, b]| [[a, b], [b, a]]);
+    both_ways
+        .map(|[a, b]| with(&with(program, first, a), second, b))
+        .collect()
 }
 
 /// Gives like words to each call that takes two texts. Returns the nodes that got one.
 fn adopt_pairs(trial: &mut Trial<'_>, sites: &[Site]) -> Result<Vec<usize>> {
     let mut done = Vec::new();
     for call in sites.chunk_by(|a, b| a.statement == b.statement) {
-        let [first, second] = call else {
+        let candidates = pairs(trial.catalog, trial.program(), call);
+        if candidates.is_empty() {
             continue;
-        };
-        let is_named = call.iter().any(|site| suggested(trial, site).is_some());
-        if is_named || first.argument == second.argument || first.ty != second.ty {
-            continue;
-        }
-        let mut candidates = Vec::new();
-        for &[a, b] in stock::PAIRS {
-            for [a, b] in [[a, b], [b, a]] {
-                let with = |program: &Program, site: &Site, text: &str| {
-                    program.with_node(trial.catalog, site.node, Value::Text(text.into()))
-                };
-                candidates.push(with(&with(trial.program(), first, a), second, b));
-            }
         }
         // Words would be two things wrong for a call that fails, unless it takes them.
         let may_take_words =
-            trial.report().is_success() || matches!(input_of(trial, first)?, Input::AnyText);
+            trial.report().is_success() || matches!(input_of(trial, &call[0])?, Input::AnyText);
         if may_take_words && trial.adopt_best(&candidates, Demand::Nothing)?.is_some() {
-            done.extend([first.node, second.node]);
+            done.extend(call.iter().map(|site| site.node));
         }
     }
     Ok(done)
