@@ -2,6 +2,7 @@
 
 mod accidents;
 mod attribute;
+mod builds;
 mod command;
 mod daily;
 mod diagrams;

@@ -77,5 +77,6 @@ fn run() -> Result<ExitCode> {
     let command_line = CommandLine::read();
     system::exit_on_interrupt()?;
     pipeline::run(command_line)?;
+    ui::check_output()?;
     Ok(ExitCode::SUCCESS)
 }

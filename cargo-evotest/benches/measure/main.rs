@@ -10,12 +10,13 @@ mod quality;
 mod redundancy;
 mod run;
 mod scale;
+mod sweep;
 mod tools;
 
 use anyhow::{Result, bail};
 
-const USAGE: &str = "expected `corpus TIME`, `large TIME`, `methods TIME`, `gaps TIME`, `shards EVALUATIONS` or \
-                     `probes`, each with any names of crates; or `papers`, `fuzzer`, `diff`, `scale` or `redundancy`";
+const USAGE: &str = "expected `corpus TIME`, `large TIME`, `methods TIME`, `gaps TIME`, `shards EVALUATIONS`, \
+                     `probes` or `sweep`, each with any names of crates; or `papers`, `fuzzer`, `diff`, `scale` or `redundancy`";
 
 fn main() -> Result<()> {
     let words: Vec<String> = std::env::args()
@@ -29,6 +30,7 @@ fn main() -> Result<()> {
         ["gaps", time, ref names @ ..] => daily::gaps(time, names),
         ["shards", evaluations, ref names @ ..] => daily::shards(evaluations.parse()?, names),
         ["probes", ref names @ ..] => corpus::probes(names),
+        ["sweep", ref names @ ..] => sweep::run(names),
         ["papers"] => papers::run(),
         ["fuzzer"] => fuzzer::run(),
         ["diff"] => daily::diff(),

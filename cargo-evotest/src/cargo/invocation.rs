@@ -41,6 +41,13 @@ const RUSTDOC_OPTIONS: &[&str] = &[
 /// Options that take no value.
 const SWITCHES: &[&str] = &["--test", "-O", "-g", "-v", "--verbose"];
 
+/// What a debug build checks, and a release build does not.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Checks {
+    pub debug_assertions: bool,
+    pub overflow: bool,
+}
+
 #[derive(Clone, Debug, Deserialize, Serialize)]
 pub struct Invocation {
     pub rustc: PathBuf,
@@ -98,9 +105,36 @@ impl Invocation {
             .map(|(_, value)| value.as_str())
     }
 
+    /// The last value that a codegen option is given. It is empty if the option stands alone.
     fn codegen(&self, key: &str) -> Option<&str> {
-        self.values("-C")
-            .find_map(|value| value.strip_prefix(key)?.strip_prefix('='))
+        let options = self.values("-C");
+        let pairs = options.map(|option| option.split_once('=').unwrap_or((option, "")));
+        let (_, value) = pairs.filter(|(name, _)| *name == key).last()?;
+        Some(value)
+    }
+
+    /// The checks that the call compiles in. By default they follow from the level of optimization.
+    pub fn checks(&self) -> Checks {
+        let switch = |key| {
+            self.codegen(key)
+                .map(|it| !["n", "no", "off", "false"].contains(&it))
+        };
+        let is_optimized = self.codegen("opt-level").is_some_and(|level| level != "0");
+        let debug_assertions = switch("debug-assertions").unwrap_or(!is_optimized);
+        Checks {
+            debug_assertions,
+            overflow: switch("overflow-checks").unwrap_or(debug_assertions),
+        }
+    }
+
+    /// The same call, with these checks at any level of optimization.
+    pub fn with_checks(mut self, checks: Checks) -> Self {
+        let options = [
+            format!("debug-assertions={}", checks.debug_assertions),
+            format!("overflow-checks={}", checks.overflow),
+        ];
+        self.options.extend(options.map(|it| ("-C".to_owned(), it)));
+        self
     }
 
     pub fn features(&self) -> impl Iterator<Item = &str> {
@@ -173,6 +207,14 @@ impl Invocation {
         Ok(pairs
             .map(|(name, value)| (name.to_owned(), unescaped(value)))
             .collect())
+    }
+
+    /// The names of those, and of the variables that it looked for in vain.
+    pub fn looked_up(&self) -> Result<Vec<String>> {
+        let text = self.dep_info()?;
+        let entries = text.lines().filter_map(|it| it.strip_prefix("# env-dep:"));
+        let names = entries.map(|entry| entry.split('=').next().unwrap_or(entry));
+        Ok(names.map(str::to_owned).collect())
     }
 
     /// The same call, with other values for some variables.

@@ -19,13 +19,14 @@ use invocation::{Invocation, Records};
 pub use settings::Settings;
 pub use unit::Unit;
 
-/// Dependencies are linked into the worker, so they are optimized a little, and must unwind as it does.
+/// All is built with the test profile, as the tests will be. Dependencies are linked into the
+/// worker, so they are optimized a little, and must unwind as it does.
 const PROFILE: [&str; 5] = [
-    "debug=false",
-    "incremental=false",
-    "lto=false",
-    "panic='unwind'",
-    "opt-level=1",
+    "test.debug=false",
+    "test.incremental=false",
+    "test.lto=false",
+    "dev.panic='unwind'",
+    "test.opt-level=1",
 ];
 
 pub struct Workspace {
@@ -128,7 +129,7 @@ impl Workspace {
     /// Builds the selected packages as they are, so that their own errors are shown as theirs.
     pub fn build(&self) -> Result<(Vec<Unit>, Vec<Unsuitable>)> {
         let packages = self.packages()?;
-        let artifacts = self.cargo(&["build"], &packages)?;
+        let artifacts = self.cargo(&["build", "--profile=test"], &packages)?;
         let records = self.records()?;
         let mut units = Vec::new();
         let mut unsuitable = Vec::new();
@@ -206,15 +207,17 @@ impl Workspace {
             .arg("--message-format=json")
             .arg("--target-dir")
             .arg(folder.join("build"));
+        // Cargo must not take for fresh what another build has left, since that has no records.
+        command.env("CARGO_BUILD_BUILD_DIR", folder.join("build"));
         command.args(self.settings.build_flags());
         for package in packages {
             command.arg("--package").arg(package.id.to_string());
         }
-        command.args(PROFILE.map(|setting| format!("--config=profile.dev.{setting}")));
+        command.args(PROFILE.map(|setting| format!("--config=profile.{setting}")));
         // Only what the search links gains from optimizing. `package."*"` would take in macros and build scripts too.
         for package in self.packages()? {
             command.arg(format!(
-                "--config=profile.dev.package.'{}'.opt-level=0",
+                "--config=profile.test.package.'{}'.opt-level=0",
                 package.name
             ));
         }

@@ -148,6 +148,7 @@ fn build_macros(call: &Invocation, settings: &Settings, scratch: &Path, from: &P
         .arg(scratch.join("Cargo.toml"))
         .arg("--target-dir")
         .arg(scratch.join("out"))
+        .env("CARGO_BUILD_BUILD_DIR", scratch.join("out"))
         .env("RUSTC", &call.rustc)
         .env("CARGO_ENCODED_RUSTFLAGS", "--cap-lints=allow")
         .env_remove("CARGO_BUILD_TARGET");

@@ -10,6 +10,7 @@ use diffy::patch_set::{FileOperation, ParseOptions, PatchSet};
 use diffy::{Line, Patch};
 
 use crate::files::tidy;
+use crate::source::regex;
 
 /// For each Rust file, its added lines, and the lines on both sides of each removal.
 #[derive(Default)]
@@ -35,6 +36,12 @@ impl Touched {
     }
 
     fn parse(text: &str, root: &Path) -> Result<Self> {
+        let is_coloured = text.lines().any(|line| line.starts_with('\x1b'));
+        let text = if is_coloured {
+            regex!(r"\x1b\[[0-9;]*m").replace_all(text, "")
+        } else {
+            text.into()
+        };
         let text: String = text
             .trim_start_matches('\u{feff}')
             .lines()
@@ -42,10 +49,23 @@ impl Touched {
             .collect();
         // A blank line at the end may be a line of context that has lost its space.
         let text = text.trim_start_matches('\n');
-        let mut touched = Self::default();
         if text.trim().is_empty() {
-            return Ok(touched);
+            return Ok(Self::default());
         }
+        // Git's paths start at the top of the repository. Others may start in any folder above.
+        let top = root.ancestors().find(|it| it.join(".git").exists());
+        let mut starts = top.into_iter().chain(root.ancestors());
+        let likeliest = Self::parse_from(text, starts.next().unwrap_or(root));
+        likeliest.or_else(|error| {
+            starts
+                .find_map(|it| Self::parse_from(text, it).ok())
+                .ok_or(error)
+        })
+    }
+
+    /// The diff's paths lead from the folder `start`.
+    fn parse_from(text: &str, start: &Path) -> Result<Self> {
+        let mut touched = Self::default();
         let is_git = text.lines().any(|line| line.starts_with("diff --git "));
         let options = if is_git {
             ParseOptions::gitdiff()
@@ -66,7 +86,7 @@ impl Touched {
                 && let Some(hunks) = patch.patch().as_text()
             {
                 let (file, lines) =
-                    check(name, hunks, root).context("the diff does not match the tree")?;
+                    check(name, hunks, start).context("the diff does not match the tree")?;
                 touched.0.entry(file).or_default().extend(lines);
             }
         }
@@ -84,9 +104,8 @@ impl Touched {
     }
 }
 
-/// A diff's paths start at the top of the repository, which may lie above the workspace, and may
-/// have a prefix such as `b/`.
-fn find(name: &str, root: &Path) -> Option<PathBuf> {
+/// A diff's paths may have a prefix such as `b/`.
+fn find(name: &str, start: &Path) -> Option<PathBuf> {
     let names = match name.split_once('/') {
         Some((prefix, rest)) if prefix.len() == 1 => vec![rest, name],
         Some((_, rest)) => vec![name, rest],
@@ -94,7 +113,7 @@ fn find(name: &str, root: &Path) -> Option<PathBuf> {
     };
     names
         .into_iter()
-        .flat_map(|name| root.ancestors().map(move |top| tidy(&top.join(name))))
+        .map(|name| tidy(&start.join(name)))
         .find(|file| file.is_file())
 }
 
@@ -102,9 +121,9 @@ fn find(name: &str, root: &Path) -> Option<PathBuf> {
 fn check(
     name: &str,
     patch: &Patch<'_, str>,
-    root: &Path,
+    start: &Path,
 ) -> Result<(PathBuf, Vec<RangeInclusive<u32>>)> {
-    let file = find(name, root).with_context(|| format!("there is no file {name}"))?;
+    let file = find(name, start).with_context(|| format!("there is no file {name}"))?;
     let text =
         fs::read_to_string(&file).with_context(|| format!("cannot read {}", file.display()))?;
     let lines: Vec<&str> = text.lines().collect();
@@ -151,5 +170,25 @@ mod tests {
                 [false, true, false]
             );
         }
+    }
+
+    #[test]
+    fn a_coloured_diff_of_a_whole_repository_is_read_from_its_top() {
+        let top = tempfile::tempdir().unwrap();
+        let root = top.path().join("inner");
+        fs::create_dir(top.path().join(".git")).unwrap();
+        fs::create_dir(&root).unwrap();
+        fs::write(top.path().join("a.rs"), "outer\n").unwrap();
+        fs::write(root.join("a.rs"), "same\ninner\n").unwrap();
+        let patch = |name: &str, line: u32, text: &str| {
+            format!(
+                "\x1b[1m--- a/{name}\x1b[m\n+++ b/{name}\n@@ -{},0 +{line} @@\n\x1b[32m+{text}\x1b[m\n",
+                line - 1
+            )
+        };
+        let diff = patch("a.rs", 1, "outer") + &patch("inner/a.rs", 2, "inner");
+        let touched = Touched::parse(&diff, &root).unwrap();
+        let touches = |line| touched.touches(&root.join("a.rs"), &(line..=line));
+        assert_eq!([1, 2].map(touches), [false, true]);
     }
 }

@@ -74,6 +74,7 @@ impl Mirror {
         support: &Support,
         harness: &mut dyn GeneratedCode,
     ) -> Result<(PathBuf, Vec<Body>)> {
+        let call = call.clone().with_checks(call.checks());
         let mut rustc = call.replay(&call.rustc, &[]);
         let is_long = self
             .sites
@@ -84,11 +85,7 @@ impl Mirror {
         } else {
             "-Copt-level=1"
         });
-        rustc.args([
-            "--crate-type=bin",
-            "-Cdebug-assertions=on",
-            "-Coverflow-checks=on",
-        ]);
+        rustc.arg("--crate-type=bin");
         rustc.arg(format!(
             "-Cincremental={}",
             self.folder.with_file_name("incremental").display()

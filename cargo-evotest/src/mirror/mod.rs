@@ -16,9 +16,10 @@ use evotest_runtime::model::Level;
 use crate::api::Module;
 use crate::cargo::invocation::Invocation;
 use crate::files::{tidy, write_file};
+use crate::source::definitions::{Definition, Kind, definitions};
 use crate::source::items::Item;
 use crate::source::literals::Literals;
-use crate::source::{self, Site};
+use crate::source::{self, Site, SiteId};
 
 /// Methods of `Formatter` by which output depends on the flags in a format string.
 const FORMAT_FLAGS: &[&str] = &[
@@ -42,6 +43,8 @@ pub struct Mirror {
     pub literals: Literals,
     /// For each file, what it declares.
     pub items: BTreeMap<PathBuf, Vec<Item>>,
+    /// The same for its functions, statics and constants, with the files that only tests compile.
+    pub definitions: BTreeMap<PathBuf, Vec<Definition>>,
     pub reads_format_flags: bool,
     pub is_no_std: bool,
 }
@@ -103,7 +106,22 @@ impl Mirror {
                 mirror.read_source(input, level)?;
             }
         }
+        for file in neighbours(&mirror.root_file) {
+            mirror.read_test_code(file)?;
+        }
         Ok(mirror)
+    }
+
+    /// A source that the build did not read may be a module of tests.
+    fn read_test_code(&mut self, file: PathBuf) -> Result<()> {
+        if self.files.contains_key(&file) || file.extension().is_none_or(|it| it != "rs") {
+            return Ok(());
+        }
+        let text = String::from_utf8_lossy(&fs::read(&file)?).into_owned();
+        if let Ok(tokens) = source::normalize(&text).parse() {
+            self.definitions.insert(file, definitions(tokens));
+        }
+        Ok(())
     }
 
     fn read_source(&mut self, path: &Path, level: Level) -> Result<()> {
@@ -127,6 +145,8 @@ impl Mirror {
                 checks: String::new(),
             });
         }
+        self.definitions
+            .insert(file.clone(), definitions(tokens.clone()));
         self.items
             .insert(file.clone(), source::items::items(tokens));
         self.files.insert(file, text.to_owned());
@@ -164,6 +184,22 @@ impl Mirror {
         self.files
             .iter()
             .map(|(file, text)| (file.as_path(), text.as_str()))
+    }
+
+    /// Each definition with its file.
+    pub fn all_definitions(&self) -> Vec<(&Path, &Definition)> {
+        let files = self.definitions.iter();
+        let each = files.flat_map(|(file, all)| all.iter().map(|it| (file.as_path(), it)));
+        each.collect()
+    }
+
+    /// The function or the macro that a site is, or is in.
+    pub fn definition_of(&self, site: SiteId) -> Option<&Definition> {
+        let probed = &self.sites[site];
+        let end = probed.site.lines.end();
+        let all = self.definitions.get(&probed.file)?.iter();
+        let around = all.filter(|it| it.lines.contains(end));
+        around.max_by_key(|it| (it.lines.end() == end, it.kind == Kind::Function))
     }
 
     /// Finds where each inline module ends. One that a macro names has no end of its own, and is taken out.

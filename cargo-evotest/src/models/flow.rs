@@ -205,6 +205,8 @@ struct Block {
     line: u32,
     /// The edge that the next branch starts with.
     rest: Option<Edge>,
+    /// Whether the last `then` says which answer it is for.
+    has_answer: bool,
     /// Those that the earlier branches end with.
     done: Vec<Edge>,
 }
@@ -276,7 +278,7 @@ impl PlantUml {
     /// `None` if it is not supported, or out of place.
     fn statement(&mut self, line: u32, text: &str) -> Option<()> {
         let condition = regex!(
-            r"^(?:\(\w*\)\s*)?(else\s*)?if\s*\((.*?)\)\s*(?:(?:is|equals)\s*\((.*)\)\s*)?then(?:\s*\((.*)\))?$"
+            r"^(?:\((\w*)\)\s*)?(else\s*)?if\s*\((.*?)\)\s*(?:(?:is|equals)\s*\((.*)\)\s*)?then(?:\s*\((.*)\))?$"
         );
         if let Some(action) = text.strip_prefix(':') {
             let decode = |entity: &Captures<'_>| plain(&entity[0]);
@@ -298,32 +300,50 @@ impl PlantUml {
 
     /// An `if` or an `else if`.
     fn condition(&mut self, line: u32, found: &Captures<'_>) -> Option<()> {
-        let has_else = found.get(1).is_some();
+        let has_else = found.get(2).is_some();
         if has_else {
-            self.otherwise()?;
+            self.otherwise(capture(found, 1).unwrap_or_default())?;
         } else {
             self.open.push(Block {
                 keyword: Keyword::If,
                 line,
                 rest: None,
+                has_answer: false,
                 done: Vec::new(),
             });
         }
-        let decision = self.append(found[2].trim(), line, true);
-        let value = capture(found, 3).map(str::trim);
-        let label = capture(found, 4).map(str::trim);
+        let decision = self.append(found[3].trim(), line, true);
+        let value = capture(found, 4).map(str::trim);
+        let label = capture(found, 5).map(str::trim);
         let [first, second] = match (value, value.or(label).and_then(answer)) {
             (Some(value), None) => [value, "else"],
             (_, Some(false)) => ["no", "yes"],
             _ => ["yes", "no"],
         };
         self.tails = vec![tail(decision, first, line)];
-        self.open.last_mut()?.rest = Some(tail(decision, second, line));
+        let block = self.open.last_mut()?;
+        block.rest = Some(tail(decision, second, line));
+        block.has_answer = value.is_some() || label.and_then(answer).is_some();
         Some(())
     }
 
-    fn otherwise(&mut self) -> Option<()> {
-        let edge = self.branch_off(Keyword::If)?.rest.take()?;
+    /// An `else`. `None` if its `label` gives the answer that the `then` has given.
+    fn otherwise(&mut self, label: &str) -> Option<()> {
+        let block = self
+            .open
+            .last_mut()
+            .filter(|it| it.keyword == Keyword::If)?;
+        block.done.append(&mut self.tails);
+        let mut edge = block.rest.take()?;
+        let assumed = answer(&edge.label).unwrap_or(false);
+        if answer(label.trim()).is_some_and(|given| given != assumed) {
+            if block.has_answer {
+                return None;
+            }
+            let mut earlier = self.flow.edges.iter_mut().chain(&mut block.done);
+            let first = earlier.find(|it| it.from == edge.from)?;
+            std::mem::swap(&mut first.label, &mut edge.label);
+        }
         self.tails = vec![edge];
         Some(())
     }
@@ -339,7 +359,10 @@ impl PlantUml {
                 self.append("end", line, false);
                 self.tails.clear();
             }
-            "else" => self.otherwise()?,
+            "else" => {
+                let label = regex!(r"\((.*)\)").captures(text);
+                self.otherwise(label.as_ref().map_or("", |it| &it[1]))?;
+            }
             "endif" => self.finish(Keyword::If)?,
             "endswitch" => self.finish(Keyword::Switch)?,
             "fork" | "split" => self.begin(Keyword::Fork, "", line),
@@ -363,6 +386,7 @@ impl PlantUml {
             keyword,
             line,
             rest: Some(tail(node, "", line)),
+            has_answer: false,
             done: Vec::new(),
         });
     }

@@ -158,6 +158,24 @@ fn other_spellings_of_a_node_give_the_same_rows() {
 }
 
 #[test]
+fn an_else_may_be_the_arm_that_says_yes() {
+    let diagram = |first: &str, second: &str| {
+        rows(&format!(
+            "@startuml\nstart\nif (a) then {first}\n:1;\nelse {second}\n:2;\nendif\nstop\n@enduml"
+        ))
+    };
+    assert_eq!(diagram("", "(no)").unwrap(), ["T 0 1", "F 0 2"]);
+    for first in ["", "(no)", "(rarely)"] {
+        assert_eq!(
+            diagram(first, "(yes)").unwrap(),
+            ["T 0 2", "F 0 1"],
+            "{first}"
+        );
+    }
+    assert_eq!(diagram("(yes)", "(yes)").unwrap_err().0, 5);
+}
+
+#[test]
 fn a_diagram_as_people_save_it_reads_as_the_clean_one() {
     let mermaid = [
         "---\ntitle: An urn\n---\n%%{init: {}}%%\n",

@@ -27,10 +27,13 @@ use print::rustfmt::Rustfmt;
 pub use read::StoredFile;
 use splice::FilePrinter;
 pub use verify::Toolchain;
-use verify::{Failures, Fresh, Revision, Verifier};
+use verify::{Failures, Fresh, Placed, Revision, Verifier};
 
 const UNFORMATTED: &str = "rustfmt did not run, so the tests are not formatted";
 const PRUNED: &str = "you have deleted a test of it, and its file has not changed since";
+
+/// Tests of the suite on their way into one file, each with its number and its case.
+type Wanted<'t> = Vec<(usize, &'t Test, Case)>;
 
 /// What has come of a test of the suite.
 #[derive(Clone, Debug, PartialEq)]
@@ -107,11 +110,7 @@ impl Author<'_> {
             let own = numbers.remove(&file.destination).unwrap_or_default();
             files.push((file, self.wanted(file, tests, &own, &mut added.statuses)));
         }
-        let public = files
-            .iter_mut()
-            .filter(|(file, _)| file.destination.is_public());
-        let cases = public.flat_map(|(_, wanted)| wanted).map(|(.., case)| case);
-        verify::loosen_gates(&self.planner, &self.layout, self.tools, cases.collect())?;
+        self.try_elsewhere(&mut files, &mut added.statuses)?;
 
         let mut revisions = Vec::new();
         for (file, wanted) in files {
@@ -140,6 +139,31 @@ impl Author<'_> {
             }
         }
         Ok(added)
+    }
+
+    /// Gates the wanted cases, and takes out those that would fail in another build.
+    fn try_elsewhere(
+        &self,
+        files: &mut [(&StoredFile, Wanted<'_>)],
+        statuses: &mut [Status],
+    ) -> Result<()> {
+        let mut numbers = Vec::new();
+        let mut placed = Vec::new();
+        for (file, wanted) in files.iter_mut() {
+            for (number, _, case) in wanted {
+                let destination = &file.destination;
+                numbers.push(*number);
+                placed.push(Placed { destination, case });
+            }
+        }
+        let unfit = verify::try_elsewhere(&self.planner, &self.layout, self.tools, &mut placed)?;
+        for (position, reason) in unfit {
+            statuses[numbers[position]] = Status::Withheld(reason);
+        }
+        for (_, wanted) in files {
+            wanted.retain(|(number, ..)| statuses[*number] == Status::Added);
+        }
+        Ok(())
     }
 
     /// Those of the tests with these numbers that the file neither has nor has had.

@@ -2,7 +2,8 @@
 
 pub mod llvm;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::env::consts::EXE_SUFFIX;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -13,7 +14,7 @@ use evotest_runtime::protocol::{REPORT_FILE_VARIABLE, Report};
 use evotest_runtime::wire::Wire;
 
 use crate::cargo::diagnostic::compile;
-use crate::cargo::invocation::Invocation;
+use crate::cargo::invocation::{Invocation, Records};
 use crate::cargo::support::Support;
 use crate::cargo::{Unit, Workspace};
 use crate::files::write_file;
@@ -67,19 +68,27 @@ impl OwnTests<'_> {
             fs::rename(probed, self.library_file())?;
         }
 
+        let programs = self.build_programs(mirror, &artifacts, &records, library.is_some())?;
+
         let mut measured = Measured::default();
         for artifact in artifacts.iter().filter(|artifact| artifact.profile.test) {
             let is_unit_tests = artifact.target == unit.target;
-            if !is_unit_tests && library.is_none() {
+            let may_start_it = unit.target.is_bin() && artifact.target.is_test();
+            if !is_unit_tests && library.is_none() && !may_start_it {
                 continue;
             }
-            let call = records.of(artifact)?;
+            let call = records.of(artifact)?.with_variables(&programs);
             let binary = if is_unit_tests {
                 self.build_probed(mirror, &call, crate_type(&call))
             } else {
-                self.link_with_probed(&call)
+                self.link(&call, library.is_some(), "deps/tests")
             };
-            let result = binary.and_then(|binary| self.run(&call, &binary, &mut measured.passed));
+            let mut passed = 0;
+            let result = binary.and_then(|binary| self.run(&call, &binary, &mut passed));
+            if !is_unit_tests && !self.tells_of_shared_tests() {
+                continue;
+            }
+            measured.passed += passed;
             if let Err(error) = result {
                 let name = &artifact.target.name;
                 measured
@@ -97,6 +106,44 @@ impl OwnTests<'_> {
             measured.footprints.push(Footprint::of(&report, goals));
         }
         Ok(measured)
+    }
+
+    /// Puts the package's programs, with the unit's probes in, where tests look for them: in the
+    /// folder above their own. Gives the variables by which cargo names them.
+    fn build_programs(
+        &self,
+        mirror: &mut Mirror,
+        artifacts: &[Artifact],
+        records: &Records,
+        has_probed_library: bool,
+    ) -> Result<BTreeMap<String, String>> {
+        let mut variables = BTreeMap::new();
+        for artifact in artifacts
+            .iter()
+            .filter(|it| it.target.is_bin() && !it.profile.test)
+        {
+            let name = &artifact.target.name;
+            let file = format!("{name}{EXE_SUFFIX}");
+            let place = self.folder.join(&file);
+            let call = records.of(artifact)?;
+            if artifact.target == self.unit.target {
+                fs::rename(
+                    self.build_probed(mirror, &call, "--crate-type=bin")?,
+                    &place,
+                )?;
+            } else if !has_probed_library || self.link(&call, true, &file).is_err() {
+                fs::copy(&artifact.filenames[0], &place)?;
+            }
+            variables.insert(format!("CARGO_BIN_EXE_{name}"), place.display().to_string());
+        }
+        Ok(variables)
+    }
+
+    /// Integration tests are run for each unit of a package, and are counted for the first.
+    fn tells_of_shared_tests(&self) -> bool {
+        let mut targets = self.unit.package.targets.iter();
+        let first = targets.find(|it| it.is_bin() || it.is_lib() || it.is_rlib());
+        self.unit.rlib.is_some() || first == Some(&self.unit.target)
     }
 
     fn setup_file(&self) -> PathBuf {
@@ -120,12 +167,14 @@ impl OwnTests<'_> {
         mirror.build_again(call, self.support, &self.setup_file(), &[crate_type])
     }
 
-    /// Compiles the tests of another target against the probed library.
-    fn link_with_probed(&self, call: &Invocation) -> Result<PathBuf> {
-        let binary = self.folder.join("tests");
-        let call = call
-            .clone()
-            .with_extern(&self.unit.crate_name(), &self.library_file());
+    /// Compiles another target into the file `name`, against the probed library if there is one.
+    fn link(&self, call: &Invocation, has_probed_library: bool, name: &str) -> Result<PathBuf> {
+        let binary = self.folder.join(name);
+        fs::create_dir_all(binary.parent().unwrap_or(&self.folder))?;
+        let mut call = call.clone();
+        if has_probed_library {
+            call = call.with_extern(&self.unit.crate_name(), &self.library_file());
+        }
         let mut rustc = call.replay(&call.rustc, &[]);
         rustc
             .args([crate_type(&call), "--cap-lints=allow", "-o"])
@@ -148,6 +197,7 @@ impl OwnTests<'_> {
             .current_dir(self.unit.folder())
             .env(SETUP_FILE_VARIABLE, self.setup_file())
             .env(REPORT_FILE_VARIABLE, self.report_file())
+            .env_remove("RUST_TEST_NOCAPTURE")
             .env("RUST_MIN_STACK", STACK_BYTES.to_string())
             .output()
             .context("cannot be run")?;

@@ -63,7 +63,7 @@ pub(super) fn finish(
     save(context, &outcome, &place)?;
 
     if output.dry_run || matches!(options.verb, Some(Verb::Update)) && !output.quiet {
-        ui.diff(&outcome.changes.diff(|path| workspace.relative(path)));
+        ui.diff(&outcome.changes.diff(|path| workspace.relative(path)))?;
     }
     if !output.dry_run && work != Work::Bundled {
         outcome.changes.apply()?;

@@ -8,6 +8,7 @@ mod finish;
 mod names;
 mod read;
 mod record;
+mod sharing;
 mod stages;
 mod target;
 mod verbs;

@@ -15,6 +15,8 @@ use crate::search::archive::Archive;
 use crate::suite::{Purpose, Suite, Test};
 
 const UNASSERTABLE: &str = "it gives nothing that can be asserted on every run";
+const DISTURBING: &str =
+    "it shares a static or the environment with other tests, which could then fail";
 
 pub fn record(
     context: &Context,
@@ -55,6 +57,12 @@ pub fn record(
             results.lost.push(Lost { footprint, reason });
         }
     }
+    results
+        .lost
+        .extend(suite.disturbing.iter().map(|footprint| Lost {
+            footprint,
+            reason: DISTURBING,
+        }));
     results
         .lost
         .extend(suite.unassertable.iter().map(|footprint| Lost {

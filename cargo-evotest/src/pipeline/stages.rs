@@ -7,6 +7,7 @@ use std::time::Instant;
 use anyhow::{Result, ensure};
 use tracing::info_span;
 
+use super::sharing::sharing;
 use super::target::Target;
 use super::{Context, Outcome};
 use crate::cargo::support::Support;
@@ -122,6 +123,7 @@ pub fn design(
         pool,
         &target.judge(),
         minimizer,
+        &sharing(&target.mirror, &target.built.problem.goals),
     )
 }
 

@@ -2,6 +2,7 @@
 //!
 //! Tokens, unlike a syntax tree, also reach the functions that `macro_rules!` rules make.
 
+pub mod definitions;
 pub mod items;
 pub mod literals;
 pub mod mark;

@@ -7,6 +7,7 @@ mod fault;
 mod idiom;
 mod merge;
 pub mod minimize;
+mod neighbours;
 mod observe;
 mod passing;
 mod replay;
@@ -31,6 +32,7 @@ use crate::search::Problem;
 use crate::search::archive::Archive;
 pub use merge::is_only_for_pairs;
 use minimize::Minimizer;
+pub use neighbours::{Sharing, Static};
 pub use replay::replay;
 use runner::Runner;
 pub use test::{Purpose, Seen, Test};
@@ -43,6 +45,8 @@ pub struct Suite {
     pub tests: Vec<Test>,
     /// Programs that met a goal, but gave nothing that can be asserted on every run.
     pub unassertable: Vec<Footprint>,
+    /// Those that would break another test, or be broken by one, through what they share.
+    pub disturbing: Vec<Footprint>,
     /// The points that some test came near, among them each mutant that it passed and did not kill.
     pub approached: BTreeSet<PointId>,
 }
@@ -54,6 +58,7 @@ pub fn build(
     executor: &dyn Executor,
     judge: &dyn Judge,
     minimizer: Minimizer,
+    sharing: &Sharing,
 ) -> Result<Suite> {
     let mut suite = replay(problem, executor, judge)?;
     let mut runner = Runner::new(problem, executor, &archive.pool, archive.crashing.clone());
@@ -68,6 +73,7 @@ pub fn build(
     let earlier: Vec<&Test> = suite.earlier.iter().flatten().collect();
     let failing = fault::tests(&runner, archive, judge, &earlier, coverage)?;
     suite.tests.extend(failing);
+    neighbours::spare(&mut suite, &runner, &archive.entries, sharing)?;
     Ok(suite)
 }
 

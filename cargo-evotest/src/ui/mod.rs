@@ -5,9 +5,11 @@ mod json;
 mod progress;
 mod summary;
 
-use std::io::Write;
+use std::io::{ErrorKind, Write};
+use std::sync::OnceLock;
 
 use anstyle::{AnsiColor, Style};
+use anyhow::{Result, bail};
 
 use crate::report::Report;
 pub use progress::Progress;
@@ -19,6 +21,9 @@ const MARGIN: Style = AnsiColor::BrightBlue.on_default().bold();
 
 /// The width of the column of verbs, as in cargo's output.
 const VERB_WIDTH: usize = 12;
+
+/// The first failure to print a result.
+static FAILURE: OnceLock<String> = OnceLock::new();
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Verbosity {
@@ -90,12 +95,14 @@ impl Ui {
         }
     }
 
-    pub fn diff(&self, diff: &str) {
+    /// Fails if the diff is lost, as on a full disk.
+    pub fn diff(&self, diff: &str) -> Result<()> {
         if self.settings.is_json {
             json::diff(diff);
         } else {
             print_verbatim(diff);
         }
+        check_output()
     }
 
     /// `place` is where the report was saved.
@@ -114,12 +121,29 @@ pub fn error(error: &anyhow::Error) {
 
 /// Prints the bytes as they are, whatever the colour setting.
 pub fn print_verbatim(text: &str) {
-    _ = std::io::stdout().write_all(text.as_bytes());
+    note_failure(std::io::stdout().write_all(text.as_bytes()));
 }
 
-/// A closed pipe is no error of the run, so failures to print are passed over.
 fn print(text: &str) {
-    _ = anstream::stdout().write_all(text.as_bytes());
+    note_failure(anstream::stdout().write_all(text.as_bytes()));
+}
+
+/// A closed pipe is no error of the run.
+fn note_failure(result: std::io::Result<()>) {
+    if let Err(error) = result
+        && error.kind() != ErrorKind::BrokenPipe
+    {
+        FAILURE.get_or_init(|| error.to_string());
+    }
+}
+
+/// Fails if some of the results could not be printed.
+pub fn check_output() -> Result<()> {
+    note_failure(std::io::stdout().flush());
+    match FAILURE.get() {
+        Some(error) => bail!("cannot write to standard output: {error}"),
+        None => Ok(()),
+    }
 }
 
 fn print_aside(text: &str) {

@@ -9,6 +9,7 @@ use super::{Case, Planner, Step};
 use crate::catalog::{Catalog, Shape, TypeId};
 use crate::program::Value;
 use crate::source::SiteId;
+use crate::source::definitions::{Definition, Kind, reached};
 use crate::source::items::{Item, Mention};
 use crate::suite::Test;
 use crate::syntax;
@@ -58,6 +59,40 @@ impl Features {
             is_wanted && !off.iter().any(|it| self.implies(name, it))
         };
         self.declared.keys().filter(is_on).cloned().collect()
+    }
+
+    /// The features that are off, and would bring no dependency and no feature of one.
+    pub fn addable(&self) -> BTreeSet<String> {
+        let is_own = |name: &String| self.declared.contains_key(name);
+        let needs_more = |name: &String| {
+            let mut brought = self
+                .declared
+                .iter()
+                .filter(|(it, _)| self.implies(name, it));
+            brought.any(|(it, all)| !self.enabled.contains(it) && !all.iter().all(is_own))
+        };
+        let off = self
+            .declared
+            .keys()
+            .filter(|it| !self.enabled.contains(*it));
+        off.filter(|it| !needs_more(it)).cloned().collect()
+    }
+
+    /// Whether a test with this gate is compiled when `features` are on.
+    pub fn admits(features: &BTreeSet<String>, gate: &Gate) -> bool {
+        gate.on.is_subset(features) && gate.off.is_disjoint(features)
+    }
+
+    /// Makes a case's gate ask for each of `features` as it is now.
+    pub fn tighten(&self, case: &mut Case, features: &BTreeSet<String>) {
+        case.gate
+            .on
+            .extend(features.intersection(&self.enabled).cloned());
+        case.gate
+            .off
+            .extend(features.difference(&self.enabled).cloned());
+        case.required.extend(features.iter().cloned());
+        case.implied.extend(self.take_implied(&mut case.gate));
     }
 
     /// Takes features out of a case's gate. What they turned on must then be named itself.
@@ -130,11 +165,13 @@ fn mentions(planner: &Planner<'_>, test: &Test, steps: &[Step]) -> BTreeSet<Ment
         .iter()
         .map(|&it| planner.goals.site(it))
         .collect();
-    for site in ran {
+    for &site in &ran {
         let probed = &planner.mirror.sites[site];
         around(planner, &probed.file, &probed.site.lines, &mut found);
     }
     around_callees(planner, test, &mut found);
+    around_constants(planner, &ran, &mut found);
+    in_fields(planner, steps, &mut found);
     let words = named(steps);
     for item in planner.mirror.items.values().flatten() {
         if item.names.iter().any(|name| words.contains(name)) {
@@ -142,6 +179,67 @@ fn mentions(planner: &Planner<'_>, test: &Test, steps: &[Step]) -> BTreeSet<Ment
         }
     }
     found
+}
+
+/// The features that choose among the constants, statics, aliases and macros which the sites name.
+fn around_constants(
+    planner: &Planner<'_>,
+    sites: &BTreeSet<SiteId>,
+    found: &mut BTreeSet<Mention>,
+) {
+    let mirror = planner.mirror;
+    let mut all = mirror.all_definitions();
+    all.retain(|(file, _)| mirror.text_of(file).is_some());
+    let words = sites
+        .iter()
+        .filter_map(|&site| mirror.definition_of(site))
+        .flat_map(|it| &it.words);
+    let is_value = |it: &Definition| matches!(it.kind, Kind::Inlined | Kind::Static);
+    for (file, definition) in reached(&all, words, is_value) {
+        let mut own = BTreeSet::new();
+        around(planner, file, &definition.lines, &mut own);
+        // One that is there only with a feature has a namesake, or else its users are gated too.
+        let has_namesake = all
+            .iter()
+            .filter(|(_, it)| it.name == definition.name)
+            .count()
+            > 1;
+        found.extend(
+            own.into_iter()
+                .filter(|(_, is_negated)| *is_negated || has_namesake),
+        );
+    }
+}
+
+/// The features that add fields to the structs which the steps spell out, or take some away.
+fn in_fields(planner: &Planner<'_>, steps: &[Step], found: &mut BTreeSet<Mention>) {
+    let literals = steps
+        .iter()
+        .flat_map(Step::parts)
+        .filter_map(|part| match &part.head {
+            syntax::Head::Struct { path, .. } | syntax::Head::Call(path) => Some(path),
+            _ => None,
+        });
+    for path in literals.filter(|it| it.members.is_empty()) {
+        let syntax::Start::Item(item, _) = &path.start else {
+            continue;
+        };
+        for (file, definition) in planner.mirror.all_definitions() {
+            if definition.kind != Kind::Struct || definition.name != item.name() {
+                continue;
+            }
+            let lines = &definition.lines;
+            let items = planner.mirror.items.get(file).into_iter().flatten();
+            let fields = items.filter(|it| {
+                lines.contains(it.lines.start()) && !it.names.contains(&definition.name)
+            });
+            found.extend(
+                fields
+                    .flat_map(|it| &it.features)
+                    .map(|(name, _)| (name.clone(), true)),
+            );
+        }
+    }
 }
 
 /// The segments of the crate's own paths in the steps.

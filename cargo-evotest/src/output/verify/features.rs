@@ -1,51 +1,34 @@
-//! Takes off the feature gates that cases can do without, by running them with the feature flipped.
+//! Gives each case the feature gate that it needs, by running it with features flipped.
 //!
 //! A gate is planned for each feature that the code under test mentions. Most of those change
-//! nothing that a given case sees.
+//! nothing that a given case sees, and a few that it does not mention do.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 
-use super::stage::{Stage, Toolchain};
-use crate::output::layout::Layout;
-use crate::output::plan::{Case, Expectation, Gate, Planner, Section};
-use crate::output::print::namespace::Namespace;
-use crate::output::print::{self, TestFunction};
-use crate::tree::Changes;
+use super::trial::{Numbers, Placed, Trial};
+use super::variant::Variant;
+use crate::output::plan::Features;
 
 /// Each costs a build of the crate, so only those that gate most cases are tried.
 const FEATURE_LIMIT: usize = 4;
-/// Errors in imports hide those in types, and those hide errors in borrows.
-const COMPILE_ROUNDS: usize = 4;
 
-struct Trial<'a> {
-    planner: &'a Planner<'a>,
-    layout: &'a Layout<'a>,
-    tools: Toolchain<'a>,
-}
+type Set = BTreeSet<String>;
 
-fn features(gate: &Gate) -> impl Iterator<Item = &String> {
-    gate.on.iter().chain(&gate.off)
-}
-
-/// `cases` are tests of the public API.
-pub fn loosen_gates(
-    planner: &Planner<'_>,
-    layout: &Layout<'_>,
-    tools: Toolchain<'_>,
-    mut cases: Vec<&mut Case>,
-) -> Result<()> {
-    cases.retain(|case| !matches!(case.expectation, Expectation::Fails(_)));
-    let trial = Trial {
-        planner,
-        layout,
-        tools,
+/// Takes off the gates that the numbered cases can do without.
+pub fn loosen_gates(trial: Trial<'_>, cases: &mut [Placed<'_>], numbers: &Numbers) -> Result<()> {
+    let features = trial.planner.features;
+    let passing = |flipped: &Set, cases: &[Placed<'_>], numbers| {
+        let variant = Variant::with_features(features.flipped(flipped));
+        let passing = trial.passing(&variant, cases, numbers);
+        passing.map(Option::unwrap_or_default)
     };
-    let mut gated: BTreeMap<String, BTreeSet<usize>> = BTreeMap::new();
-    for (number, case) in cases.iter().enumerate() {
-        let doubtful = features(&case.gate).filter(|it| !case.required.contains(*it));
-        for feature in doubtful {
+    let mut gated: BTreeMap<String, Numbers> = BTreeMap::new();
+    for &number in numbers {
+        let case = &cases[number].case;
+        let named = case.gate.on.iter().chain(&case.gate.off);
+        for feature in named.filter(|it| !case.required.contains(*it)) {
             gated.entry(feature.clone()).or_default().insert(number);
         }
     }
@@ -53,14 +36,14 @@ pub fn loosen_gates(
     gated.sort_by_key(|(_, numbers)| std::cmp::Reverse(numbers.len()));
     gated.truncate(FEATURE_LIMIT);
 
-    let mut needless: BTreeMap<usize, BTreeSet<String>> = BTreeMap::new();
+    let mut needless: BTreeMap<usize, Set> = BTreeMap::new();
     for (feature, numbers) in gated {
-        for number in trial.passing(&BTreeSet::from([feature.clone()]), &cases, numbers)? {
+        for number in passing(&Set::from([feature.clone()]), cases, numbers)? {
             needless.entry(number).or_default().insert(feature.clone());
         }
     }
     // Two features may each make up for the other, so they are flipped together too.
-    let mut sets: BTreeMap<BTreeSet<String>, BTreeSet<usize>> = BTreeMap::new();
+    let mut sets: BTreeMap<Set, Numbers> = BTreeMap::new();
     for (number, features) in needless {
         sets.entry(features).or_default().insert(number);
     }
@@ -71,66 +54,54 @@ pub fn loosen_gates(
             continue;
         }
         if set.len() > 1 {
-            numbers = trial.passing(&set, &cases, numbers)?;
+            numbers = passing(&set, cases, numbers)?;
         }
         for number in numbers {
-            planner.features.loosen(cases[number], &set);
+            features.loosen(cases[number].case, &set);
         }
     }
     Ok(())
 }
 
-impl Trial<'_> {
-    /// Those of the numbered cases that compile and pass with the features flipped.
-    fn passing(
-        &self,
-        flipped: &BTreeSet<String>,
-        cases: &[&mut Case],
-        mut numbers: BTreeSet<usize>,
-    ) -> Result<BTreeSet<usize>> {
-        let enabled = self.planner.features.flipped(flipped);
-        let Some(stage) = Stage::with_features(self.tools, self.layout, &enabled)? else {
-            return Ok(BTreeSet::new());
-        };
-        let root = self.layout.public_root();
-        for _ in 0..COMPILE_ROUNDS {
-            let order = Vec::from_iter(numbers.iter().copied());
-            let mut changes = Changes::default();
-            changes.of(&root)?.new = self.text(cases, &order);
-            let compiled = stage.compile(&changes)?;
-            if compiled.succeeded {
-                let names: Vec<String> = order.iter().map(|&number| name(number)).collect();
-                let failures = stage.failures(&names)?;
-                numbers.retain(|&number| !failures.contains_key(&name(number)));
-                return Ok(numbers);
-            }
-            let places = compiled.errors().flat_map(|error| &error.places);
-            for (_, line) in places.filter(|(file, _)| *file == root) {
-                numbers.retain(|number| order.get(*line as usize - 1) != Some(number));
+/// Gates the cases that would fail with no features, or with all that need no other dependency.
+pub fn tighten_gates(trial: Trial<'_>, cases: &mut [Placed<'_>], numbers: &Numbers) -> Result<()> {
+    let features = trial.planner.features;
+    let items = trial.layout.mirror.items.values().flatten();
+    let mentioned: Set = items
+        .flat_map(|it| &it.features)
+        .map(|(name, _)| name.clone())
+        .collect();
+    let on = &features.enabled & &mentioned;
+    let off = &features.addable() & &mentioned;
+    for flipped in [on, off].into_iter().filter(|it| !it.is_empty()) {
+        let mut broken = broken_by(trial, &flipped, cases, numbers)?;
+        // One feature alone is most often the cause.
+        if (2..=FEATURE_LIMIT * 2).contains(&flipped.len()) {
+            for feature in &flipped {
+                let one = Set::from([feature.clone()]);
+                for number in broken_by(trial, &one, cases, &broken)? {
+                    features.tighten(cases[number].case, &one);
+                    broken.remove(&number);
+                }
             }
         }
-        Ok(BTreeSet::new())
+        for number in broken {
+            features.tighten(cases[number].case, &flipped);
+        }
     }
-
-    /// A line for each case, with its own imports.
-    fn text(&self, cases: &[&mut Case], numbers: &[usize]) -> String {
-        let root = self.layout.unit.crate_name();
-        let namespace = Namespace::new(self.planner.catalog, &root, Vec::new());
-        let line = |&number: &usize| {
-            let function = TestFunction {
-                name: name(number),
-                gate: Gate::default(),
-                expectation: cases[number].expectation.clone(),
-                allowed: BTreeSet::new(),
-                sections: vec![Section::Plain(cases[number].steps.clone())],
-            };
-            let text = print::self_contained(&namespace, &function, self.layout.unit.edition());
-            text.replace('\n', " ") + "\n"
-        };
-        numbers.iter().map(line).collect::<String>() + &self.layout.extern_crates()
-    }
+    Ok(())
 }
 
-fn name(number: usize) -> String {
-    format!("case_{number}")
+/// Those of the numbered cases that are still compiled with the features flipped, and fail then.
+fn broken_by(
+    trial: Trial<'_>,
+    flipped: &Set,
+    cases: &[Placed<'_>],
+    numbers: &Numbers,
+) -> Result<Numbers> {
+    let enabled = trial.planner.features.flipped(flipped);
+    let mut admitted = numbers.clone();
+    admitted.retain(|&number| Features::admits(&enabled, &cases[number].case.gate));
+    let broken = trial.broken_by(&Variant::with_features(enabled), cases, admitted)?;
+    Ok(broken.unwrap_or_default())
 }

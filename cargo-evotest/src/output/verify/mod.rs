@@ -1,11 +1,15 @@
 //! The one repair loop: print, compile, run, mend or take out what failed, and again.
 
 mod additions;
+mod builds;
 mod complaints;
+mod elsewhere;
 mod features;
 mod lints;
 mod revision;
 mod stage;
+mod trial;
+mod variant;
 
 use std::collections::BTreeMap;
 
@@ -17,10 +21,11 @@ use super::{Status, format, ledger};
 use crate::findings::Symptom;
 use crate::tree::Changes;
 use additions::Phase;
-pub use features::loosen_gates;
+pub use elsewhere::try_elsewhere;
 pub use revision::{Fresh, Revision};
 use stage::Stage;
 pub use stage::Toolchain;
+pub use trial::Placed;
 
 /// Each round of errors hides those of the compiler's later passes, a test that fails is first taken
 /// apart, and a fix may raise a lint.

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 
+use super::variant::Variant;
 use crate::cargo::diagnostic::{Compiled, compile};
 use crate::cargo::invocation::Invocation;
 use crate::cargo::{Unit, Workspace};
@@ -79,36 +80,50 @@ impl<'a> Stage<'a> {
         })
     }
 
-    /// For an integration test of the library with other features. `None` if that does not build.
-    pub fn with_features(
+    /// The same, for the crate as `variant` builds it. `None` if the library does not build so.
+    pub fn of_variant(
         tools: Toolchain<'a>,
         layout: &Layout<'a>,
-        features: &BTreeSet<String>,
+        is_public: bool,
+        variant: &Variant,
     ) -> Result<Option<Self>> {
-        let call = layout.unit.rustc.clone().with_features(features);
-        let root = layout.public_root();
-        let copy = Mirror::plain(tools.folder.join("features"), &root, Vec::new())?;
-        std::fs::create_dir_all(&copy.folder)?;
-        let library = copy.folder.join("libflipped.rlib");
-        let mut rustc = call.replay(&call.rustc, &[]);
-        rustc.args([
-            "--crate-type=rlib",
-            "--cap-lints=allow",
-            "-Cdebuginfo=0",
-            "-o",
-        ]);
-        if !compile(rustc.arg(&library).arg(&call.source))?.succeeded {
-            return Ok(None);
+        let unit = layout.unit;
+        let own = if is_public {
+            unit.rustc.clone()
+        } else {
+            tools.workspace.test_invocation(unit)?
+        };
+        let copy = Mirror::plain(tools.folder.join("variant"), &own.source, own.inputs()?)?;
+        for (file, text) in layout.mirror.files() {
+            write_file(&copy.copy_of(file), variant.source(text))?;
         }
-        Ok(Some(Self {
+        let call = variant.call(own, &copy.copy_of(unit.folder()))?;
+        let mut stage = Self {
             compiler: call.rustc.clone(),
-            library: Some(library),
-            unit: layout.unit,
+            root: call.source.clone(),
+            library: None,
             tools,
+            unit,
             call,
             copy,
-            root,
-        }))
+        };
+        if is_public {
+            let library = stage.copy.folder.join("libvariant.rlib");
+            let mut rustc = stage.call.replay(&stage.compiler, &[]);
+            rustc.args([
+                "--crate-type=rlib",
+                "--cap-lints=allow",
+                "-Cdebuginfo=0",
+                "-o",
+            ]);
+            rustc.arg(&library).arg(stage.copy.copy_of(&stage.root));
+            if !compile(&mut rustc)?.succeeded {
+                return Ok(None);
+            }
+            stage.library = Some(library);
+            stage.root = layout.public_root();
+        }
+        Ok(Some(stage))
     }
 
     /// Whether there is anything to compile after `changes`.

@@ -1,0 +1,51 @@
+//! Finds the cases that pass only in this build of the crate: in debug, or in this version and folder.
+//!
+//! They are run in the sandbox, so one that would do harm in a release build is found too.
+
+use anyhow::Result;
+
+use super::trial::{Numbers, Placed, Trial};
+use super::variant::Variant;
+use crate::source::regex;
+
+const DEBUG_ONLY: &str = "it would fail, or do more, in a release build";
+const COMPILED_IN: &str =
+    "it depends on what the compiler fills in, such as the version, a line or the folder";
+
+/// Each such case with the reason. A build is tried only if the source may tell it from this one.
+pub fn bound_to_build(
+    trial: Trial<'_>,
+    cases: &[Placed<'_>],
+    numbers: &Numbers,
+) -> Result<Vec<(usize, &'static str)>> {
+    let mut sources = trial.layout.mirror.files().map(|(_, text)| text);
+    let telling = regex!(r"debug_assert|\b(line|file)!|Location::caller");
+    let compiles_in = !trial.layout.unit.rustc.looked_up()?.is_empty();
+    if !compiles_in && !sources.any(|text| telling.is_match(text)) {
+        return Ok(Vec::new());
+    }
+    let mut variant = Variant {
+        features: None,
+        is_release: true,
+        is_later: true,
+        is_elsewhere: compiles_in,
+    };
+    let mut broken = trial.broken_by(&variant, cases, numbers.clone())?;
+    // A macro may need the package's own folder.
+    if broken.is_none() && compiles_in {
+        variant.is_elsewhere = false;
+        broken = trial.broken_by(&variant, cases, numbers.clone())?;
+    }
+    let release = Variant {
+        is_release: true,
+        ..Variant::default()
+    };
+    let suspects = broken.clone().unwrap_or(numbers.clone());
+    let in_release = trial
+        .broken_by(&release, cases, suspects)?
+        .unwrap_or_default();
+    let others = &broken.unwrap_or_default() - &in_release;
+    let debug_only = in_release.into_iter().map(|number| (number, DEBUG_ONLY));
+    let compiled_in = others.into_iter().map(|number| (number, COMPILED_IN));
+    Ok(debug_only.chain(compiled_in).collect())
+}

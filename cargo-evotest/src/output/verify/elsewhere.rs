@@ -1,0 +1,39 @@
+//! Makes sure of new cases in the other builds that a project has, before they are grouped.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+
+use super::stage::Toolchain;
+use super::trial::{Numbers, Placed, Trial};
+use super::{builds, features};
+use crate::output::layout::Layout;
+use crate::output::plan::{Expectation, Planner};
+
+/// Settles the gate of each case. Gives the positions of those that no gate can save, each with why.
+pub fn try_elsewhere(
+    planner: &Planner<'_>,
+    layout: &Layout<'_>,
+    tools: Toolchain<'_>,
+    cases: &mut [Placed<'_>],
+) -> Result<BTreeMap<usize, &'static str>> {
+    let mut unfit = BTreeMap::new();
+    for is_public in [true, false] {
+        let trial = Trial {
+            planner,
+            layout,
+            tools,
+            is_public,
+        };
+        let is_tried = |&number: &usize| {
+            cases[number].destination.is_public() == is_public
+                && !matches!(cases[number].case.expectation, Expectation::Fails(_))
+        };
+        let mut numbers: Numbers = (0..cases.len()).filter(is_tried).collect();
+        unfit.extend(builds::bound_to_build(trial, cases, &numbers)?);
+        numbers.retain(|number| !unfit.contains_key(number));
+        features::loosen_gates(trial, cases, &numbers)?;
+        features::tighten_gates(trial, cases, &numbers)?;
+    }
+    Ok(unfit)
+}

@@ -1,0 +1,169 @@
+//! Keeps new tests from breaking those that are already there, through a static that they share.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::Result;
+use evotest_runtime::protocol::Report;
+
+use super::runner::{Runner, values_batch};
+use super::{Purpose, Suite, Test};
+use crate::api::Home;
+use crate::executor::Batch;
+use crate::goals::BodyId;
+use crate::program::Program;
+use crate::program::draft::Draft;
+use crate::search::archive::Entry;
+
+/// How many of the search's programs stand in for the user's tests of one static.
+const WITNESS_LIMIT: usize = 48;
+
+/// What the source says about the state that the tests of one process share.
+#[derive(Default)]
+pub struct Sharing {
+    pub statics: Vec<Static>,
+    /// The bodies that change the environment.
+    pub setting_variables: BTreeSet<BodyId>,
+}
+
+pub struct Static {
+    /// The bodies that name it.
+    pub users: BTreeSet<BodyId>,
+    /// Those that give it a value which another function may read.
+    pub setters: BTreeSet<BodyId>,
+    /// How many of the user's unit tests may come to it.
+    pub own_tests: usize,
+}
+
+/// The results of some programs, each `None` if it varies by itself or was cut short.
+type Results = Vec<Option<Report>>;
+
+struct Neighbours<'a> {
+    runner: &'a Runner<'a>,
+    sharing: &'a Sharing,
+    /// The programs of earlier runs, and what they give by themselves.
+    earlier: Group<'a>,
+    /// For each static that the user's tests may read, programs that read it.
+    witnesses: BTreeMap<usize, Group<'a>>,
+}
+
+struct Group<'a> {
+    programs: Vec<&'a Program>,
+    results: Results,
+}
+
+/// Takes out the new tests that change what another test sees, or see what an earlier one changes.
+pub fn spare(
+    suite: &mut Suite,
+    runner: &Runner<'_>,
+    entries: &[Entry],
+    sharing: &Sharing,
+) -> Result<()> {
+    let problem = runner.problem;
+    let mut neighbours = Neighbours {
+        runner,
+        sharing,
+        earlier: Group::new(runner, problem.seeds.iter().collect())?,
+        witnesses: BTreeMap::new(),
+    };
+    for (number, shared) in sharing.statics.iter().enumerate() {
+        let uses_it = |entry: &&Entry| {
+            let mut points = entry.footprint.points.iter();
+            points.any(|&it| shared.users.contains(&problem.goals.point(it).body))
+        };
+        if shared.own_tests > 0 {
+            let programs = entries.iter().filter(uses_it).map(|entry| &*entry.program);
+            let group = Group::new(runner, programs.take(WITNESS_LIMIT).collect())?;
+            neighbours.witnesses.insert(number, group);
+        }
+    }
+    // The state may be a dependency's, of which the source says nothing.
+    let all: Vec<&Program> = suite.tests.iter().map(|test| &test.program).collect();
+    let suspects_all = neighbours.earlier.is_disturbed(runner, &all)?;
+    for test in std::mem::take(&mut suite.tests) {
+        let is_run = !matches!(test.purpose, Purpose::Reproduces(_));
+        if is_run && neighbours.clash_with(&test, suspects_all)? {
+            suite.disturbing.push(test.footprint);
+        } else {
+            suite.tests.push(test);
+        }
+    }
+    Ok(())
+}
+
+impl Neighbours<'_> {
+    fn clash_with(&self, test: &Test, is_suspect: bool) -> Result<bool> {
+        let runner = self.runner;
+        let runs = |bodies: &BTreeSet<BodyId>| !test.bodies.is_disjoint(bodies);
+        if runs(&self.sharing.setting_variables) {
+            return Ok(true);
+        }
+        let uses_static = self.sharing.statics.iter().any(|it| runs(&it.users));
+        if (is_suspect || uses_static) && !self.earlier.programs.is_empty() {
+            let own = Group::new(runner, vec![&test.program])?;
+            if self.earlier.is_disturbed(runner, &own.programs)?
+                || own.is_disturbed(runner, &self.earlier.programs)?
+            {
+                return Ok(true);
+            }
+        }
+        // An integration test has a process of its own.
+        let draft = Draft::of(&runner.problem.catalog, test.program.statements.clone());
+        if draft.is_none_or(|draft| *draft.home() == Home::Public) {
+            return Ok(false);
+        }
+        for (&number, witnesses) in &self.witnesses {
+            let shared = &self.sharing.statics[number];
+            if runs(&shared.setters) {
+                return Ok(true);
+            }
+            if runs(&shared.users) && witnesses.is_disturbed(runner, &[&test.program])? {
+                // Tests that share a counter cannot rely on it as it is.
+                return Ok(shared.own_tests == 1 || !disturbs_itself(runner, &test.program)?);
+            }
+        }
+        Ok(false)
+    }
+}
+
+fn disturbs_itself(runner: &Runner<'_>, program: &Program) -> Result<bool> {
+    Group::new(runner, vec![program])?.is_disturbed(runner, &[program])
+}
+
+impl<'a> Group<'a> {
+    fn new(runner: &Runner<'_>, programs: Vec<&'a Program>) -> Result<Self> {
+        let mut results = after(runner, &[], &programs)?;
+        for (own, again) in results.iter_mut().zip(after(runner, &[], &programs)?) {
+            own.take_if(|own| again.is_none_or(|again| !agree(own, &again)));
+        }
+        Ok(Self { programs, results })
+    }
+
+    /// Whether one of its programs gives something else once the `others` have run.
+    fn is_disturbed(&self, runner: &Runner<'_>, others: &[&Program]) -> Result<bool> {
+        let results = after(runner, others, &self.programs)?;
+        let mut pairs = self.results.iter().zip(&results);
+        Ok(pairs.any(|pair| matches!(pair, (Some(own), Some(other)) if !agree(own, other))))
+    }
+}
+
+fn agree(own: &Report, other: &Report) -> bool {
+    own.ending == other.ending && super::Seen::all_of(own) == super::Seen::all_of(other)
+}
+
+/// What `programs` give in a new process that has run the `first`.
+fn after(runner: &Runner<'_>, first: &[&Program], programs: &[&Program]) -> Result<Results> {
+    let mut results = vec![None; programs.len()];
+    if programs.is_empty() {
+        return Ok(results);
+    }
+    let batch = Batch {
+        is_alone: true,
+        ..values_batch(first.iter().chain(programs).copied(), 0)
+    };
+    for report in runner.run([batch])?.concat() {
+        if let Some(index) = (report.case as usize).checked_sub(first.len()) {
+            results[index] = Some(report);
+        }
+    }
+    Ok(results)
+}
