@@ -94,6 +94,15 @@ impl Op {
         self.function.is_some() && matches!(self.call.head, syntax::Head::Path(_))
     }
 
+    /// Whether it gives back the object that it takes first.
+    pub fn is_builder_step(&self) -> bool {
+        self.kind == Kind::Call
+            && self
+                .params
+                .first()
+                .is_some_and(|it| it.name == "self" && it.ty == self.result)
+    }
+
     pub fn is_usable(&self) -> bool {
         self.cost < UNREACHABLE
     }

@@ -31,6 +31,9 @@ impl Rank {
         let reads_text = nodes
             .iter()
             .any(|(_, value)| matches!(value, Value::Text(_)));
+        if is_overflow && sets_extreme_field(catalog, program) {
+            return Self::Edge;
+        }
         if !is_overflow || can_refuse || reads_text {
             return Self::Bug;
         }
@@ -54,6 +57,16 @@ impl Rank {
             Self::Bug
         }
     }
+}
+
+/// Whether it puts an extreme number into a field by hand.
+fn sets_extreme_field(catalog: &Catalog, program: &Program) -> bool {
+    program.statements.iter().any(|statement| {
+        let op = &catalog[statement.op];
+        let is_extreme =
+            matches!(statement.args.last(), Some(Value::Int(n)) if n.unsigned_abs() >= EXTREME);
+        op.function.is_none() && op.call.is_infix("=") && is_extreme
+    })
 }
 
 #[cfg(test)]

@@ -5,7 +5,7 @@ use evotest_runtime::protocol::{Ending, Path, Report};
 
 use super::runner::{Runner, reaches_all};
 use super::subject::Calls;
-use super::{Test, idiom, observe, shrink, states, typical};
+use super::{Test, effect, idiom, observe, shrink, states, typical};
 use crate::executor::FUEL;
 use crate::goals::PointId;
 use crate::goals::coverage::{Coverage, Footprint};
@@ -68,6 +68,23 @@ impl<'a> Aim<'a> {
         share
     }
 
+    /// The program, or if it sets an option in vain, a relative in which that makes a difference.
+    fn with_options_at_work(&self, runner: &Runner<'_>, program: Program) -> Result<Program> {
+        if !effect::has_idle_option(runner, &program)? {
+            return Ok(program);
+        }
+        let relatives = typical::relatives(runner, &program)?;
+        let outcome =
+            runner.trace_in_batches(&relatives, RELATIVES_PER_BATCH, FUEL, &self.mutants)?;
+        for report in &outcome.reports {
+            let relative = &relatives[report.case as usize];
+            if self.is_met(relative, report) && !effect::has_idle_option(runner, relative)? {
+                return Ok(relative.clone());
+            }
+        }
+        Ok(program)
+    }
+
     /// Gives its assertions to a program that meets it.
     fn test(&self, runner: &Runner<'_>, program: Program) -> Result<Option<Test>> {
         let problem = runner.problem;
@@ -104,8 +121,12 @@ pub fn simplest(
     let job = |program: &Program, report: &Report| aim.is_met(program, report);
     let program = shrink::shrink(runner, program.clone(), &aim.mutants, &job)?;
     let program = idiom::rebuild(runner, program, &aim.news.points, &job)?;
-    let program = typical::make_typical(runner, program, &aim.mutants, &job)?;
-    aim.test(runner, program)
+    let mut typical = typical::make_typical(runner, program.clone(), &aim.mutants, &job)?;
+    // With ordinary values, a parser may make what had to be spelled out.
+    if typical != program {
+        typical = idiom::rebuild(runner, typical, &aim.news.points, &job)?;
+    }
+    aim.test(runner, aim.with_options_at_work(runner, typical)?)
 }
 
 /// Of the tests that differ from `noisy` in having ordinary texts, the one that meets most of the
@@ -133,5 +154,5 @@ pub fn relative(
     let program = programs.swap_remove(best.case as usize);
     let job = |program: &Program, report: &Report| share.is_met(program, report);
     let program = idiom::rebuild(runner, program, &share.news.points, &job)?;
-    share.test(runner, program)
+    share.test(runner, share.with_options_at_work(runner, program)?)
 }

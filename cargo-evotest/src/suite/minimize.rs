@@ -17,6 +17,9 @@ const DEGENERATE_WEIGHT: usize = 30;
 /// The same for each degree of noise in its texts. It is more than a sentence weighs.
 const NOISE_WEIGHT: usize = 60;
 
+/// A result is only glanced at, so it counts for so much less than an argument of its length.
+const RESULT_DISCOUNT: usize = 8;
+
 /// The genetic algorithm is small, since each child is repaired and pruned to a local optimum.
 const POPULATION: usize = 20;
 const GENERATIONS: usize = 30;
@@ -73,6 +76,10 @@ pub(super) fn weight(test: &Test) -> usize {
     test.program.weight()
         + DEGENERATE_WEIGHT * degenerate_arguments(&test.program)
         + NOISE_WEIGHT * test.noise as usize
+        + test
+            .results
+            .last()
+            .map_or(0, |it| it.value.weight() / RESULT_DISCOUNT)
 }
 
 /// How many of its arguments are empty or zero. On those most functions do next to nothing.

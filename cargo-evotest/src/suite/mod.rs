@@ -3,6 +3,7 @@
 pub mod check;
 mod design;
 mod direct;
+mod effect;
 mod fault;
 mod idiom;
 mod merge;

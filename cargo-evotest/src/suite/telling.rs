@@ -12,9 +12,9 @@ use rand::SeedableRng;
 use super::check::peeled;
 use super::merge::{is_only_for_pairs, with_looks};
 use super::runner::Runner;
-use super::{Seen, Test, idiom, minimize, observe, shrink, stability, typical};
+use super::{Noise, Seen, Test, idiom, minimize, observe, shrink, stability, typical};
 use crate::api::ty::Ty;
-use crate::catalog::{Catalog, OpId, TypeId};
+use crate::catalog::{Catalog, OpId, Shape, TypeId};
 use crate::executor::FUEL;
 use crate::program::draft::Draft;
 use crate::program::generate::Builder;
@@ -34,6 +34,8 @@ const OTHER_MODEL_TRIES: usize = 24;
 #[derive(Clone, Copy, PartialEq)]
 enum Evidence {
     Answer(bool),
+    /// The variant of the `Ordering` that it gives.
+    Order(u32),
     /// It changes an object, or gives something that is not empty or zero.
     Work,
 }
@@ -60,8 +62,10 @@ pub fn cases(
         let Some(model) = model.filter(|_| !catalog[op].params.is_empty()) else {
             continue;
         };
-        let all_wanted = if is_predicate(catalog, op) {
-            &[Evidence::Answer(true), Evidence::Answer(false)][..]
+        let all_wanted: &[Evidence] = if is_predicate(catalog, op) {
+            &[Evidence::Answer(true), Evidence::Answer(false)]
+        } else if is_comparison(catalog, op) {
+            &[Evidence::Order(0), Evidence::Order(1), Evidence::Order(2)]
         } else {
             &[Evidence::Work]
         };
@@ -82,6 +86,11 @@ fn is_predicate(catalog: &Catalog, op: OpId) -> bool {
     *catalog[catalog[op].result].ty.peeled() == Ty::named("bool")
 }
 
+/// Whether it gives an `Ordering`. `partial_cmp` mostly repeats `cmp`, and is left to its goals.
+fn is_comparison(catalog: &Catalog, op: OpId) -> bool {
+    catalog[catalog[op].result].ty.name() == "std::cmp::Ordering"
+}
+
 fn first_to_show<'t>(
     runner: &Runner<'_>,
     tests: &[&'t Test],
@@ -90,12 +99,24 @@ fn first_to_show<'t>(
     for test in tests {
         // A test that is only for pairs may yet be merged into another.
         if !is_only_for_pairs(&runner.problem.goals, test)
+            && (wanted != Evidence::Work || is_ordinary(&runner.problem.catalog, test))
             && evidence(runner, &test.program, test.subject)? == Some(wanted)
         {
             return Ok(Some(test));
         }
     }
     Ok(None)
+}
+
+/// Whether all its free text is as people write it, and has only common characters.
+fn is_ordinary(catalog: &Catalog, test: &Test) -> bool {
+    let is_common = |byte: &u8| byte.is_ascii_graphic() || byte.is_ascii_whitespace();
+    let is_plain = |(ty, value): (TypeId, &Value)| match (value, &catalog[ty].shape) {
+        (Value::Text(text), _) => text.iter().all(is_common) || !text.iter().any(is_common),
+        (&Value::Int(code), Shape::Char) => u8::try_from(code).is_ok_and(|it| is_common(&it)),
+        _ => true,
+    };
+    test.noise == Noise::None && test.program.nodes(catalog).into_iter().all(is_plain)
 }
 
 /// A test of the subject of `model` that shows what is `wanted`.
@@ -210,6 +231,9 @@ fn evidence(runner: &Runner<'_>, program: &Program, subject: usize) -> Result<Op
     if is_predicate(catalog, call.op) {
         let (_, answer) = peeled(catalog, type_of(subject), &own.value);
         return Ok(Some(Evidence::Answer(*answer == Value::Int(1))));
+    }
+    if let (true, Value::Form(variant, _)) = (is_comparison(catalog, call.op), &own.value) {
+        return Ok(Some(Evidence::Order(*variant)));
     }
     if call.args.iter().any(is_trivial) || !has_input(catalog, program, subject) {
         return Ok(None);

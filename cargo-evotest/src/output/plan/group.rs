@@ -304,7 +304,13 @@ fn by_situation(
 ) -> BTreeMap<Situation, Vec<usize>> {
     let own: Vec<&Case> = group.iter().map(|number| &cases[number]).collect();
     let sections = sections(&own, true);
-    if sections.len() == 1 || sections.iter().map(Section::lines).sum::<usize>() <= TEST_LINES {
+    let is_short = sections.iter().map(Section::lines).sum::<usize>() <= TEST_LINES;
+    // Cases that each set another option have no plain one among them for a name to be about.
+    let sets_option = |case: &&Case| {
+        case.situation
+            .is_some_and(|op| planner.catalog[op].is_builder_step())
+    };
+    if sections.len() == 1 || is_short && !own.iter().all(sets_option) {
         return BTreeMap::from([(Situation::Any, group)]);
     }
     let mut by_call: BTreeMap<Option<&str>, Vec<usize>> = BTreeMap::new();

@@ -237,11 +237,8 @@ fn expectation(mirror: &Mirror, purpose: &Purpose) -> Expectation {
 fn situation(catalog: &Catalog, test: &Test) -> Option<OpId> {
     let changes = |&index: &usize| {
         let op = &catalog[test.program.statements[index].op];
-        let Some(receiver) = op.params.first().filter(|it| it.name == "self") else {
-            return false;
-        };
-        let is_builder_step = receiver.ty == op.result;
-        is_builder_step || test.program.changed_by(catalog, index) != 0
+        let is_method = op.params.first().is_some_and(|it| it.name == "self");
+        op.is_builder_step() || is_method && test.program.changed_by(catalog, index) != 0
     };
     let subject = test.program.statements[test.subject].op;
     let earlier = (0..test.subject).rev().filter(changes);

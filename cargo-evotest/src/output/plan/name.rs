@@ -153,7 +153,17 @@ impl Namer<'_> {
     fn plain_name(&self, is_only: bool) -> String {
         if self.behaviour.theme == Theme::Sequence {
             let owner = self.owner().unwrap_or_default();
-            return format!("{owner}_stays_consistent_across_calls");
+            let calls = |name| {
+                self.cases
+                    .iter()
+                    .flat_map(|it| &it.signature)
+                    .any(|&op| self.planner.catalog[op].call.is_method(name))
+            };
+            return if calls("next") && calls("next_back") {
+                format!("{owner}_can_be_read_from_both_ends")
+            } else {
+                format!("{owner}_stays_consistent_across_calls")
+            };
         }
         let subject = self.subject();
         if let Some(mut input) = self.behaviour.theme.words().map(str::to_owned) {
@@ -162,7 +172,10 @@ impl Namer<'_> {
                     .input_kinds()
                     .map_or(input, |it| format!("unusual_{it}"));
             }
-            return format!("{subject}_handles_{input}");
+            return match self.shared_situation() {
+                Some(op) => format!("{subject}_{}_handles_{input}", self.situation(op)),
+                None => format!("{subject}_handles_{input}"),
+            };
         }
         // The docs' words are for the plain call.
         if self.behaviour.situation != Situation::Any
@@ -189,11 +202,31 @@ impl Namer<'_> {
 
     /// A builder's step sets an option, and any other call is an event.
     fn situation(&self, id: OpId) -> String {
-        let op = &self.planner.catalog[id];
-        let is_option = op.params.first().is_some_and(|it| it.ty == op.result);
+        let is_option = self.planner.catalog[id].is_builder_step();
         let joint = if is_option { "with" } else { "after" };
         let method = self.method(id);
         format!("{joint}_{}", method.trim_start_matches("with_"))
+    }
+
+    /// The call with which all its cases end their set-up.
+    fn shared_situation(&self) -> Option<OpId> {
+        let first = self.cases[0].situation;
+        first.filter(|_| self.cases.iter().all(|case| case.situation == first))
+    }
+
+    /// Whether all its cases format with a width.
+    fn only_pads(&self) -> bool {
+        let pads = |case: &&Case| {
+            let call = &self.planner.catalog[case.subject].call;
+            call.is_macro("format") && call.operands[0].canonical().contains(['<', '>', '^'])
+        };
+        self.cases.iter().all(pads)
+    }
+
+    /// What the docs give as the one cause of a failure.
+    fn failure_condition(&self, is_only: bool) -> Option<String> {
+        let condition = phrase::failure_condition(self.docs())?;
+        is_only.then(|| joined(&condition))
     }
 
     /// The first words of the message that the test expects, without the numbers of the case.
@@ -261,7 +294,9 @@ impl Namer<'_> {
             == 1;
         let is_telling = is_unique && function.of_trait.is_none() && function.has_receiver();
         match self.owner() {
-            Some(owner) if !is_telling && !owner.is_empty() => format!("{owner}_{method}"),
+            Some(owner) if !is_telling && !owner.is_empty() && owner != method => {
+                format!("{owner}_{method}")
+            }
             _ => method,
         }
     }
@@ -282,6 +317,7 @@ impl Namer<'_> {
             "From" | "TryFrom" => format!("{owner}_converts_from_{}", other()?),
             "Into" | "TryInto" => format!("{owner}_converts_into_{}", other()?),
             "FromStr" => format!("{owner}_parses_from_text"),
+            "Display" if self.only_pads() => format!("{owner}_display_pads_to_a_width"),
             "Display" if is_error => format!("{owner}_displays_its_message"),
             "Display" => format!("{owner}_displays_as_text"),
             "Debug" => format!("{owner}_formats_for_debugging"),
@@ -308,7 +344,17 @@ impl Namer<'_> {
     }
 
     fn claim(&self, is_only: bool) -> String {
-        match &self.behaviour.outcome {
+        let outcome = &self.behaviour.outcome;
+        if let Some(condition) = self.failure_condition(is_only) {
+            match outcome {
+                Outcome::Failure(None) => return format!("fails_{condition}"),
+                Outcome::Success(Some(it)) if it == "none" => {
+                    return format!("returns_none_{condition}");
+                }
+                _ => {}
+            }
+        }
+        match outcome {
             Outcome::Success(None) => self.success(),
             Outcome::Success(Some(variant)) => self.specific_success(variant),
             Outcome::Failure(Some(variant)) => format!("fails_with_{variant}"),
@@ -391,7 +437,7 @@ impl Namer<'_> {
     /// For a test in which one call of the set-up decides the result.
     fn by_situation(&self) -> Option<String> {
         let op = self.cases.iter().find_map(|case| case.situation)?;
-        if self.cases.iter().all(|case| case.situation == Some(op)) {
+        if self.shared_situation().is_some() {
             return Some(format!("takes_account_of_{}", self.method(op)));
         }
         let is_true = Outcome::Success(Some(true.to_string()));

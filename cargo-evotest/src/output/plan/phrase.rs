@@ -1,6 +1,7 @@
 //! Takes the words of a test's name from a function's docs.
 
 use heck::ToSnakeCase;
+use regex_lite::Regex;
 
 use crate::source::regex;
 
@@ -147,7 +148,19 @@ pub fn summary(docs: &str, room: usize) -> Option<Vec<String>> {
 
 /// When the docs say that the function panics, such as "if vector is full", if that is one thing.
 pub fn panic_condition(docs: &str) -> Option<Vec<String>> {
-    let pattern = regex!(r"(?i)panics?\**\s+((?:if|when)\s)");
+    condition(regex!(r"(?i)panics?\**\s+((?:if|when)\s)"), docs)
+}
+
+/// The same for an error or `None`.
+pub fn failure_condition(docs: &str) -> Option<Vec<String>> {
+    condition(
+        regex!(r"(?:[Ee]rror|Err|None|[Ff]ails?)[`\]*]*\s+((?:if|when)\s)"),
+        docs,
+    )
+}
+
+/// The clause that starts at the first group of the one match of `pattern`.
+fn condition(pattern: &Regex, docs: &str) -> Option<Vec<String>> {
     let mut all = pattern.captures_iter(docs);
     let start = all.next()?.get(1)?.start();
     let clause = clause(&docs[start..]);
@@ -214,5 +227,7 @@ mod tests {
         let full = panic_condition("Pushes.\n\n***Panics*** if the vector is full.");
         assert_eq!(full.unwrap().join(" "), "if vector is full");
         assert_eq!(panic_condition("Panics if it is full or empty."), None);
+        let empty = failure_condition("Pops. Gives `None` if the stack is empty.");
+        assert_eq!(empty.unwrap().join(" "), "if stack is empty");
     }
 }

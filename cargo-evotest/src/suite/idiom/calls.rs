@@ -150,3 +150,22 @@ pub fn with_first_instances(catalog: &Catalog, program: &Program) -> Option<Prog
     }
     Some(draft.finish())
 }
+
+/// For each step of a builder whose object is used afterwards, the program without that step.
+pub fn without_one_option(catalog: &Catalog, program: &Program) -> Vec<Program> {
+    let without = |slot: usize| {
+        let statement = &program.statements[slot];
+        let op = &catalog[statement.op];
+        let &Value::Slot(builder) = statement.args.first()? else {
+            return None;
+        };
+        if !op.is_builder_step() {
+            return None;
+        }
+        let mut edit = Edit::of(catalog, program);
+        edit.remove(1 << slot);
+        edit.redirect(slot, builder);
+        edit.finish()
+    };
+    (0..program.len() - 1).filter_map(without).collect()
+}

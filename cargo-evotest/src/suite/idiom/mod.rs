@@ -21,6 +21,7 @@ use super::test::subject_of;
 use crate::catalog::SHUNNED;
 use crate::goals::PointId;
 use crate::program::Program;
+pub use calls::without_one_option;
 use score::score;
 
 /// The most changes that are made to one program. It has few objects, and each takes one or two.

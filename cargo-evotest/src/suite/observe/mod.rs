@@ -201,7 +201,9 @@ fn asserted_setup(catalog: &Catalog, test: &Test) -> Slots {
             || program.changed_by(catalog, index) != 0
             || op.kind == Kind::Unwrap;
         let has_failed = is_variant(catalog, op.result, &test.results[index].value, "err");
-        if prepares && !has_failed && test.check(catalog, index).is_some() {
+        // Without the items that it has given, a reader cannot tell where an iterator stands.
+        let advances = op.call.is_method("next") || op.call.is_method("next_back");
+        if prepares && !has_failed && !advances && test.check(catalog, index).is_some() {
             slots |= 1 << index;
         }
     }

@@ -20,8 +20,8 @@ const LENGTH_LIMIT: usize = 120;
 /// Relatives vary only the first texts of a program, so that they stay few.
 const VARIED_TEXTS: usize = 2;
 
-/// In place of a smaller number, which is most often a width or a count.
-const ROOMY_NUMBERS: [i128; 2] = [10, 20];
+/// In place of a small number, which is most often a width or a count.
+const ROOMY_NUMBERS: [i128; 3] = [10, 6, 20];
 
 /// How much of a program's text nobody would write.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -99,12 +99,12 @@ pub fn relatives(runner: &Runner<'_>, program: &Program) -> Result<Vec<Program>>
     Ok(all)
 }
 
-/// The program with its first small number made larger, and then as it is.
+/// The program with its first small number made an ordinary one, and then as it is.
 fn with_roomy_numbers(catalog: &Catalog, program: &Program) -> Vec<Program> {
     let is_small = |site: &Site| {
         let largest = ROOMY_NUMBERS[ROOMY_NUMBERS.len() - 1];
         matches!(catalog[site.ty].shape, Shape::Int { min, max, .. } if min <= 0 && largest <= max)
-            && matches!(site.value, Value::Int(0..10))
+            && matches!(site.value, Value::Int(0..=10))
             && site.within.is_empty()
     };
     let mut all = Vec::new();
