@@ -41,19 +41,19 @@ pub fn evotest(arguments: TokenStream, item: TokenStream) -> TokenStream {
     output
 }
 
-/// Probes a function. The arguments are its site, its level and its contracts.
+/// Probes a function. The arguments are its site, its level, whether it copies fields, and its contracts.
 #[doc(hidden)]
 #[proc_macro_attribute]
 pub fn __probe(arguments: TokenStream, item: TokenStream) -> TokenStream {
     probe::expansion::function(arguments.into(), item.clone().into()).map_or(item, Into::into)
 }
 
-/// Probes the statements that a `macro_rules!` rule expands to. Its site and level come first.
+/// Probes the statements that a `macro_rules!` rule expands to. The first three arguments of a function's probe come before them.
 #[doc(hidden)]
 #[proc_macro]
 pub fn __inline(input: TokenStream) -> TokenStream {
     let mut tokens = input.into_iter();
-    let arguments: TokenStream = tokens.by_ref().take(2).collect();
+    let arguments: TokenStream = tokens.by_ref().take(3).collect();
     let statements: TokenStream = tokens.collect();
     probe::expansion::statements(arguments.into(), statements.clone().into())
         .map_or(statements, Into::into)
@@ -73,6 +73,7 @@ pub fn __sources(_: TokenStream) -> TokenStream {
         "mark.rs",
         "probe/condition.rs",
         "probe/contract.rs",
+        "probe/dialect.rs",
         "probe/excerpt.rs",
         "probe/expansion.rs",
         "probe/graph.rs",

@@ -45,6 +45,7 @@ pub const SOURCES: &[(&str, &str)] = sources![
     "record/mod.rs",
     "record/mutation.rs",
     "record/novelty.rs",
+    "record/threads.rs",
     "record/trace.rs",
     "tour.rs",
     "wire.rs",
@@ -53,4 +54,5 @@ pub const SOURCES: &[(&str, &str)] = sources![
     "worker/mod.rs",
     "worker/mutants.rs",
     "worker/os.rs",
+    "worker/panics.rs",
 ];

@@ -38,6 +38,9 @@ pub enum Level {
     Entry,
 }
 
+/// The error with which the probe macro refuses a function that it cannot parse.
+pub const UNPARSED: &str = "the probes cannot parse its syntax";
+
 impl Level {
     pub const ALL: [Level; 4] = [
         Level::Mutants,

@@ -5,8 +5,10 @@ use super::derivable::derives;
 use super::solve::Proof;
 use super::ty::{Head, Ty};
 
-pub const FAILING_READER: &str = "helper::FailingReader";
-pub const FAILING_WRITER: &str = "helper::FailingWriter";
+/// The module of the types that are written beside the tests. No crate can have its name.
+pub const HELPERS: &str = "{helper}::";
+pub const FAILING_READER: &str = "{helper}::FailingReader";
+pub const FAILING_WRITER: &str = "{helper}::FailingWriter";
 
 const ARITHMETIC: &[&str] = &["Add", "Sub", "Mul", "Div", "Rem", "Neg"];
 const BITWISE: &[&str] = &["BitAnd", "BitOr", "BitXor", "Not", "Shl", "Shr"];
@@ -26,11 +28,18 @@ pub fn defaults_to_self(bound: &Ty) -> bool {
         || BITWISE.contains(&name)
 }
 
+/// The paths of all the supertraits of one of std's traits.
 pub fn supertraits(name: &str) -> &'static [&'static str] {
     match name {
-        "Error" => &["Debug", "Display"],
-        "DoubleEndedIterator" | "ExactSizeIterator" | "FusedIterator" => &["Iterator"],
-        "BufRead" => &["Read"],
+        "Error" => &["std::fmt::Debug", "std::fmt::Display"],
+        "DoubleEndedIterator" | "ExactSizeIterator" | "FusedIterator" => &["std::iter::Iterator"],
+        "BufRead" => &["std::io::Read"],
+        "Eq" | "PartialOrd" => &["std::cmp::PartialEq"],
+        "Ord" => &[
+            "std::cmp::Eq",
+            "std::cmp::PartialEq",
+            "std::cmp::PartialOrd",
+        ],
         _ => &[],
     }
 }
@@ -92,9 +101,10 @@ pub fn prove(api: &Api, ty: &Ty, bound: &Ty, depth: usize) -> Option<Proof> {
         "RangeBounds" => {
             name == "RangeFull" || RANGES.contains(&name) && fits(argument?, &ty.args[0])
         }
-        "Fn" | "FnMut" | "FnOnce"
-            if matches!(ty.head, Head::Closure | Head::FnPointer)
-                && fits(argument?, &ty.args[0]) =>
+        call if bound.is_call_trait()
+            && matches!(ty.head, Head::Closure | Head::FnPointer)
+            && call.starts_with("Async") == ty.is_async_closure()
+            && fits(argument?, &ty.args[0]) =>
         {
             return with("Output", ty.args[1].clone());
         }
@@ -107,7 +117,7 @@ pub fn prove(api: &Api, ty: &Ty, bound: &Ty, depth: usize) -> Option<Proof> {
         "Hasher" => name == "DefaultHasher",
         "BuildHasher" => name == "RandomState",
         "Error" => ty.name().starts_with("std::") && name.ends_with("Error"),
-        "Future" if name == "Ready" => return with("Output", ty.args[0].clone()),
+        "Future" | "IntoFuture" if name == "Ready" => return with("Output", ty.args[0].clone()),
         "Sum" | "Product" | "LowerExp" | "UpperExp" => ty.is_integer() || ty.is_float(),
         "LowerHex" | "UpperHex" | "Binary" | "Octal" => ty.is_integer(),
         operator if defaults_to_self(bound) && !operator.starts_with("Partial") => {

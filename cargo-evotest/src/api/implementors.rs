@@ -28,12 +28,8 @@ impl Api {
                 types.extend(suggestions(supertrait, filler));
             }
         }
-        if !definition.resists_stand_in && (types.is_empty() || !is_blanket) {
-            let filled = bound.map(&mut |part| match part.head {
-                Head::Param(_) => Ty::named("i32"),
-                _ => part,
-            });
-            types.push(Ty::new(Head::StandIn, [filled]));
+        if types.is_empty() || !is_blanket {
+            types.extend(self.stand_in(std::slice::from_ref(bound)));
         }
         types
     }

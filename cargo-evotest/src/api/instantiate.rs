@@ -27,9 +27,14 @@ impl Api {
         let mut starts = vec![fixed];
         starts.extend(&aliased);
         // Any type that meets the bounds will do, and a small number. Only an alias can say what a
-        // `char` should be.
+        // `char` should be, and it may be the only name of the type.
         let mut constants = generics.params.iter().flat_map(|param| &param.constant);
-        if constants.any(|ty| ty.name() == "char") {
+        let import = function
+            .owner
+            .as_ref()
+            .and_then(|it| self.imports.get(it.peeled().name()));
+        let is_named_by_alias = import.is_some_and(|it| it.alias_of.is_some());
+        if is_named_by_alias || constants.any(|ty| ty.name() == "char") {
             starts.reverse();
         }
         for start in starts {
@@ -223,6 +228,7 @@ impl Api {
         candidates.extend(self.trait_arguments(param, generics, known));
         candidates.extend(plain_types());
         candidates.extend(bounds.iter().flat_map(|bound| self.implementors(bound)));
+        candidates.extend(self.stand_in(&bounds).filter(|it| it.args.len() > 1));
         let mut seen = BTreeSet::new();
         candidates.retain(|ty| seen.insert(ty.clone()));
         candidates

@@ -5,11 +5,11 @@ use serde_json::Value;
 
 use super::rustdoc::{Reader, has_attribute, is_hidden, list, place, tagged, text};
 use super::ty::{Head, Substitution, Ty};
-use super::{Field, Function, Generics, Home, Impl, Param, Style, Trait, TypeDefinition, Variant};
+use super::{
+    Field, Function, Generics, Home, Impl, Import, Lifetimes, Param, Style, Trait, TypeDefinition,
+    Variant,
+};
 use crate::source::SiteId;
-
-/// The traits of std that a stand-in has with no code of its own.
-const FREE_SUPERTRAITS: &[&str] = &["Any", "Clone", "Debug", "Send", "Sized", "Sync", "Unpin"];
 
 /// The site and the occurrence that the probe macro has put among a function's docs.
 fn site_marker(docs: &str) -> Option<(SiteId, u32)> {
@@ -53,6 +53,15 @@ fn layout(item: &Value) -> (Style, &[Value]) {
     }
 }
 
+/// Older formats give an attribute as its text.
+fn is_packed(item: &Value) -> bool {
+    list(&item["attrs"]).iter().any(|attribute| {
+        let written = text(attribute);
+        attribute["repr"]["packed"].is_number()
+            || written.starts_with("#[repr(") && written.contains("packed")
+    })
+}
+
 fn kind_of(item: &Value) -> &Value {
     let (_, content) = tagged(&item["inner"]);
     &content["kind"]
@@ -81,6 +90,8 @@ impl Generics {
 impl Reader<'_> {
     pub fn item(&mut self, item: &Value) {
         let (kind, content) = tagged(&item["inner"]);
+        self.constants.enter(item);
+        self.constants.declare(&content["generics"]);
         if kind == "impl" && content["blanket_impl"].is_null() && content["is_negative"] != true {
             return self.impl_block(item, content);
         }
@@ -94,18 +105,40 @@ impl Reader<'_> {
         match kind {
             "struct" | "enum" => self.type_definition(key, item, content),
             "trait" => self.trait_definition(key, content),
-            "type_alias" if self.is_local() => {
-                let ty = self.ty(&content["type"]);
-                if ty.is_concrete() {
-                    self.api.aliased.push(ty);
-                }
-            }
+            "type_alias" if self.is_local() => self.alias(&key, content),
             "function" | "constant" | "static" if content["is_mutable"] != true => {
                 let mut function = self.function(item, &Generics::default(), &Substitution::new());
                 function.path = key;
                 self.api.functions.push(function);
             }
             _ => {}
+        }
+    }
+
+    fn alias(&mut self, key: &str, content: &Value) {
+        let ty = self.ty(&content["type"]);
+        let params = self.generics(&content["generics"]).params;
+        let params: Vec<Ty> = params.iter().map(|it| Ty::param(&it.name)).collect();
+        if ty.is_concrete() {
+            self.api.aliased.push(ty.clone());
+        }
+        // An alias may be the only name that a type has outside the crate.
+        let names_it = ty.args == params || ty.is_concrete() && params.is_empty();
+        let public = self
+            .api
+            .imports
+            .get(key)
+            .filter(|it| it.home == Home::Public);
+        if names_it
+            && self.api.is_private(&ty)
+            && ty.pointee().is_none()
+            && let Some(public) = public
+        {
+            let import = Import {
+                alias_of: Some(ty.clone()),
+                ..public.clone()
+            };
+            self.api.imports.insert(ty.name().to_owned(), import);
         }
     }
 
@@ -148,6 +181,7 @@ impl Reader<'_> {
             mentions_static: [&content["sig"]["inputs"], &content["generics"]]
                 .iter()
                 .any(|part| part.to_string().contains("'static")),
+            lifetimes: Lifetimes::of(content),
             docs,
         }
     }
@@ -211,24 +245,27 @@ impl Reader<'_> {
         generics.params.insert(0, Param::of_type("Self"));
         generics.bounds.push((own_type.clone(), of_trait.clone()));
 
-        let bounds = self.bounds(&own_type, &content["bounds"]);
-        let supertraits: Vec<Ty> = bounds.into_iter().map(|(_, bound)| bound).collect();
-        let needs_code = |it: &Ty| it.is_in_std() && !FREE_SUPERTRAITS.contains(&it.std_name());
+        let mut bounds = self.bounds(&own_type, &content["bounds"]);
+        bounds.extend(generics.bounds.iter().cloned());
+        bounds.retain(|(subject, bound)| *subject == own_type && *bound != of_trait);
         let mut definition = Trait {
             params,
-            resists_stand_in: content["is_unsafe"] == true || supertraits.iter().any(needs_code),
-            supertraits,
+            is_unsafe: content["is_unsafe"] == true,
+            supertraits: bounds.into_iter().map(|(_, bound)| bound).collect(),
             associated_types: Vec::new(),
             required: Vec::new(),
+            required_constants: Vec::new(),
         };
         for member in self.document.items(&content["items"]) {
+            let name = text(&member["name"]).to_owned();
             match tagged(&member["inner"]) {
-                ("assoc_type", _) => {
-                    let name = text(&member["name"]).to_owned();
-                    definition.associated_types.push(name);
+                ("assoc_type", associated) => {
+                    let bounds = self.traits_among(&associated["bounds"]);
+                    definition.associated_types.push((name, bounds));
                 }
-                ("assoc_const", constant) => {
-                    definition.resists_stand_in |= constant["value"].is_null();
+                ("assoc_const", constant) if constant["value"].is_null() => {
+                    let ty = self.ty(&constant["type"]);
+                    definition.required_constants.push((name, ty));
                 }
                 ("function", method) => {
                     let mut function = self.function(member, &generics, &Substitution::new());
@@ -272,6 +309,7 @@ impl Reader<'_> {
         let definition = TypeDefinition {
             params: self.generics(&content["generics"]).params,
             is_enum,
+            is_packed: is_packed(item),
             variants,
             field_types,
             docs: own_docs(item),

@@ -2,6 +2,7 @@
 
 mod borrows;
 pub mod builtin;
+mod constants;
 mod derivable;
 mod implementors;
 pub mod instantiate;
@@ -10,7 +11,9 @@ mod paths;
 pub mod rustdoc;
 mod signature;
 mod solve;
-mod suggestions;
+pub mod stand_in;
+pub mod std_paths;
+pub mod suggestions;
 #[cfg(test)]
 mod testing;
 #[cfg(test)]
@@ -67,6 +70,8 @@ pub struct Import {
     /// Starts with `crate` for the crate under test.
     pub path: String,
     pub home: Home,
+    /// Set if the path is that of a type alias: the type that it stands for.
+    pub alias_of: Option<Ty>,
 }
 
 #[derive(Default)]
@@ -83,6 +88,7 @@ pub struct Api {
     /// The types that have a lifetime parameter.
     pub borrowing: BTreeSet<String>,
     pub modules: BTreeMap<Vec<String>, Module>,
+    std_paths: std_paths::StdPaths,
 }
 
 pub struct Module {
@@ -154,8 +160,18 @@ pub struct Function {
     pub is_deprecated: bool,
     pub documents_panics: bool,
     pub mentions_static: bool,
+    pub lifetimes: Lifetimes,
     /// Its doc comment, as the user wrote it.
     pub docs: String,
+}
+
+/// What an impl of a trait's method must know of its lifetimes, which types leave out.
+#[derive(Clone, Debug)]
+pub struct Lifetimes {
+    /// The parameters that a bound names, or only the output.
+    pub early_bound: Vec<String>,
+    /// The output has a named lifetime that is not the receiver's.
+    pub is_output_unrelated: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -171,6 +187,8 @@ pub struct Input {
 pub struct TypeDefinition {
     pub params: Vec<Param>,
     pub is_enum: bool,
+    /// Its fields may be unaligned, and then cannot be borrowed.
+    pub is_packed: bool,
     /// A struct has one.
     pub variants: Vec<Variant>,
     /// The types of all its fields, also of those that a test cannot name.
@@ -203,11 +221,13 @@ pub struct Field {
 pub struct Trait {
     pub params: Vec<Param>,
     pub supertraits: Vec<Ty>,
-    pub associated_types: Vec<String>,
+    /// Each with its bounds.
+    pub associated_types: Vec<(String, Vec<Ty>)>,
     /// The methods that an impl must have.
     pub required: Vec<Function>,
-    /// It is unsafe, or has a constant with no default, or a supertrait in std that needs code.
-    pub resists_stand_in: bool,
+    /// The constants that it must have, with their types.
+    pub required_constants: Vec<(String, Ty)>,
+    pub is_unsafe: bool,
 }
 
 pub struct Impl {

@@ -4,30 +4,8 @@ use std::collections::{BTreeSet, VecDeque};
 
 use serde_json::Value;
 
-use super::rustdoc::{Origin, Reader, is_hidden, place, tagged, text};
-use super::{Home, Import, Module};
-
-/// The path by which std exports an item that it defines under `module::inner::..::name`.
-pub fn in_std(module: &str, inner: &str, name: &str) -> String {
-    const COLLECTIONS: [&str; 7] = [
-        "BTreeMap",
-        "BTreeSet",
-        "BinaryHeap",
-        "HashMap",
-        "HashSet",
-        "LinkedList",
-        "VecDeque",
-    ];
-    match (module, inner) {
-        ("sync", "atomic" | "mpsc") => format!("std::sync::{inner}::{name}"),
-        ("collections", "vec_deque" | "binary_heap" | "linked_list")
-            if !COLLECTIONS.contains(&name) =>
-        {
-            format!("std::collections::{inner}::{name}")
-        }
-        _ => format!("std::{module}::{name}"),
-    }
-}
+use super::rustdoc::{Document, Origin, Reader, is_hidden, place, tagged, text};
+use super::{Home, Import, Module, std_paths};
 
 /// One way to reach the members of a module.
 struct Route<'a> {
@@ -35,6 +13,31 @@ struct Route<'a> {
     prefix: String,
     home: Home,
     through_glob: bool,
+    /// What the modules with the globs on the way have themselves. A glob does not bring those.
+    shadowed: BTreeSet<Name<'a>>,
+}
+
+/// A name, and whether it is that of a value. A type or a module may have the same.
+type Name<'a> = (&'a str, bool);
+
+/// The name that a member has in its module, and the item behind it. That is null for another crate's.
+fn resolved<'a>(document: &'a Document, member: &'a Value) -> (&'a Value, &'a Value) {
+    let (kind, import) = tagged(&member["inner"]);
+    let named = if kind == "use" { import } else { member };
+    (named, document.item(&named["id"]))
+}
+
+/// `None` for a glob, and for a macro, which has a namespace of its own.
+fn name_of<'a>(document: &'a Document, member: &'a Value) -> Option<Name<'a>> {
+    let (named, target) = resolved(document, member);
+    let (kind, _) = tagged(&target["inner"]);
+    let is_value = matches!(kind, "function" | "constant" | "static");
+    (named["is_glob"] != true && kind != "macro").then_some((text(&named["name"]), is_value))
+}
+
+fn names_in<'a>(document: &'a Document, module: &'a Value) -> BTreeSet<Name<'a>> {
+    let members = document.members(module);
+    members.filter_map(|it| name_of(document, it)).collect()
 }
 
 /// Fills in the modules and the imports of a crate.
@@ -54,12 +57,14 @@ pub fn resolve(reader: &mut Reader<'_>) {
         prefix: prefix.to_owned(),
         home,
         through_glob: false,
+        shadowed: BTreeSet::new(),
     }]);
     let mut visited = BTreeSet::new();
     while let Some(route) = queue.pop_front() {
         let id = route.module["id"].to_string();
-        if visited.insert((id, route.home.clone(), route.through_glob)) {
-            for member in document.items(&route.module["inner"]["module"]["items"]) {
+        let lost = &names_in(document, route.module) & &route.shadowed;
+        if visited.insert((id, route.home.clone(), route.through_glob, lost)) {
+            for member in document.members(route.module) {
                 queue.extend(follow(reader, &route, member));
             }
         }
@@ -67,33 +72,64 @@ pub fn resolve(reader: &mut Reader<'_>) {
 }
 
 /// Notes the path of a member, or gives the route to it if it is a module.
-fn follow<'a>(reader: &mut Reader<'a>, route: &Route<'_>, member: &Value) -> Option<Route<'a>> {
+fn follow<'a>(reader: &mut Reader<'a>, route: &Route<'a>, member: &'a Value) -> Option<Route<'a>> {
+    let document = reader.document;
     let home = route.home.meet(&own_home(reader, member)?)?.clone();
-    let (kind, import) = tagged(&member["inner"]);
-    let named = if kind == "use" { import } else { member };
-    let is_glob = named["is_glob"] == true;
-    let name = text(&named["name"]);
-    let path = format!("{}::{name}", route.prefix);
-
-    let target = reader.document.item(&named["id"]);
-    if target["inner"]["module"].is_object() {
-        return Some(Route {
+    let (named, target) = resolved(document, member);
+    let is_module = target["inner"]["module"].is_object();
+    if named["is_glob"] == true {
+        let shadowed = &route.shadowed | &names_in(document, route.module);
+        for variant in document.items(&target["inner"]["enum"]["variants"]) {
+            let name = text(&variant["name"]);
+            if !shadowed.contains(&(name, false)) {
+                note_import(
+                    reader,
+                    &variant["id"],
+                    format!("{}::{name}", route.prefix),
+                    &home,
+                );
+            }
+        }
+        return is_module.then(|| Route {
             module: target,
-            prefix: if is_glob { route.prefix.clone() } else { path },
+            prefix: route.prefix.clone(),
             home,
-            through_glob: is_glob,
+            through_glob: true,
+            shadowed,
         });
     }
-    let key = reader.key(&named["id"])?;
-    if is_glob || name == "_" || key.starts_with("std::") {
+    let (name, _) = name_of(document, member).filter(|it| !route.shadowed.contains(it))?;
+    let path = format!("{}::{name}", route.prefix);
+    if name == "_" || name == std_paths::MODULE {
         return None;
     }
-    let known = reader.api.imports.get(&key);
-    let is_wider = known.is_none_or(|known| known.home != home && home.contains(&known.home));
-    if is_wider {
-        reader.api.imports.insert(key, Import { path, home });
+    if !is_module {
+        note_import(reader, &named["id"], path, &home);
+        return None;
     }
-    None
+    Some(Route {
+        module: target,
+        prefix: path,
+        home,
+        through_glob: false,
+        shadowed: BTreeSet::new(),
+    })
+}
+
+/// Keeps the path if no other one to the item is as visible.
+fn note_import(reader: &mut Reader<'_>, id: &Value, path: String, home: &Home) {
+    let Some(key) = reader.key(id).filter(|key| !key.starts_with("std::")) else {
+        return;
+    };
+    let known = reader.api.imports.get(&key);
+    if known.is_none_or(|known| known.home != *home && home.contains(&known.home)) {
+        let import = Import {
+            path,
+            home: home.clone(),
+            alias_of: None,
+        };
+        reader.api.imports.insert(key, import);
+    }
 }
 
 fn own_home(reader: &Reader<'_>, member: &Value) -> Option<Home> {
@@ -116,11 +152,11 @@ fn note_definitions(reader: &mut Reader<'_>, module: &Value, path: Vec<String>) 
         };
         reader.api.modules.insert(path.clone(), entry);
     }
-    for member in reader.document.items(&module["inner"]["module"]["items"]) {
+    for member in reader.document.members(module) {
         reader
             .parents
             .insert(member["id"].to_string(), path.clone());
-        if member["inner"]["module"].is_object() {
+        if member["inner"]["module"].is_object() && member["name"] != std_paths::MODULE {
             let mut inner = path.clone();
             inner.push(text(&member["name"]).to_owned());
             note_definitions(reader, member, inner);

@@ -9,6 +9,7 @@ use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::constants::Constants;
 use super::{Api, Home, paths};
 
 /// The format of Rust 1.88, the oldest toolchain that is supported.
@@ -50,6 +51,7 @@ pub(super) struct Reader<'a> {
     pub api: &'a mut Api,
     /// The module in which each item is defined, by id.
     pub parents: HashMap<String, Vec<String>>,
+    pub constants: Constants,
 }
 
 pub(super) fn list(value: &Value) -> &[Value] {
@@ -81,11 +83,13 @@ pub(super) fn is_hidden(item: &Value) -> bool {
 /// Adds a crate to `api`.
 pub fn read(json: &[u8], origin: Origin<'_>, api: &mut Api) -> Result<()> {
     let document = Document::parse(json)?;
+    api.std_paths.learn(&document);
     let mut reader = Reader {
         document: &document,
         origin,
         api,
         parents: HashMap::new(),
+        constants: Constants::of(&document),
     };
     paths::resolve(&mut reader);
     let mut items: Vec<&Value> = document
@@ -164,6 +168,14 @@ impl Document {
     pub fn items<'a>(&'a self, ids: &'a Value) -> impl Iterator<Item = &'a Value> {
         list(ids).iter().map(|id| self.item(id))
     }
+
+    pub fn members<'a>(&'a self, module: &'a Value) -> impl Iterator<Item = &'a Value> {
+        self.items(&module["inner"]["module"]["items"])
+    }
+
+    pub fn defining_path(&self, id: &Value) -> Option<&[String]> {
+        Some(&self.paths.get(&id.to_string())?.path)
+    }
 }
 
 impl Reader<'_> {
@@ -171,15 +183,14 @@ impl Reader<'_> {
         matches!(self.origin, Origin::Local { .. })
     }
 
-    /// The defining path of an item. Those of std are cut to the module that exports them.
+    /// The defining path of an item. For one of std, it is the public path.
     pub fn key(&self, id: &Value) -> Option<String> {
         let Summary { crate_id, path } = self.document.paths.get(&id.to_string())?;
-        let (root, rest) = path.split_first()?;
-        Some(match (root.as_str(), rest) {
-            _ if *crate_id == 0 && self.is_local() => format!("crate::{}", rest.join("::")),
-            ("core" | "alloc" | "std", [module, .., name]) => paths::in_std(module, &path[2], name),
-            _ => path.join("::"),
-        })
+        if *crate_id == 0 && self.is_local() {
+            return Some(format!("crate::{}", path.get(1..)?.join("::")));
+        }
+        let in_std = self.api.std_paths.public(path);
+        Some(in_std.unwrap_or_else(|| path.join("::")))
     }
 
     /// Where an item that is defined in `module` may be named, going by its own visibility.

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::rustdoc::{Reader, list, tagged, text};
 use super::ty::{Head, Substitution, Ty};
-use super::{Generics, Input, Param};
+use super::{Generics, Input, Lifetimes, Param};
 
 const ELIDED: &str = "'_";
 /// Stands for all the lifetimes that an `impl Trait` may capture.
@@ -12,22 +12,6 @@ const CAPTURED: &str = "captured";
 
 fn unknown() -> Ty {
     Ty::new(Head::Unknown("an unknown type"), [])
-}
-
-/// A literal or a parameter. A computed value cannot be known here.
-fn constant(expression: &str) -> Ty {
-    let expression = expression.trim_end_matches("usize");
-    if expression.parse::<i128>().is_ok() || ["true", "false"].contains(&expression) {
-        Ty::named(expression)
-    } else if let Ok(literal) = syn::parse_str::<syn::LitChar>(expression) {
-        Ty::named(&format!("'{}'", literal.value().escape_default()))
-    } else if expression.starts_with(char::is_alphabetic)
-        && expression.chars().all(|c| c.is_alphanumeric() || c == '_')
-    {
-        Ty::param(expression)
-    } else {
-        Ty::new(Head::Unknown("a computed constant"), [])
-    }
 }
 
 /// The lifetimes in a type.
@@ -51,6 +35,37 @@ fn lifetimes<'a>(value: &'a Value, found: &mut Vec<&'a str>) {
         }
         Value::String(name) if name.starts_with('\'') => found.push(name),
         _ => {}
+    }
+}
+
+fn lifetimes_in(value: &Value) -> Vec<&str> {
+    let mut found = Vec::new();
+    lifetimes(value, &mut found);
+    found
+}
+
+impl Lifetimes {
+    pub(super) fn of(function: &Value) -> Self {
+        let params = list(&function["generics"]["params"]);
+        let mut in_bounds = lifetimes_in(&function["generics"]["where_predicates"]);
+        for param in params {
+            lifetimes(&param["kind"], &mut in_bounds);
+        }
+        let in_inputs = lifetimes_in(&function["sig"]["inputs"]);
+        let in_output = lifetimes_in(&function["sig"]["output"]);
+        let is_early = |param: &&Value| {
+            let name = text(&param["name"]);
+            in_bounds.contains(&name)
+                || !list(&param["kind"]["lifetime"]["outlives"]).is_empty()
+                || in_output.contains(&name) && !in_inputs.contains(&name)
+        };
+        let early = params.iter().filter(is_early);
+        let of_receiver = text(&function["sig"]["inputs"][0][1]["borrowed_ref"]["lifetime"]);
+        let is_unrelated = |name: &&str| ![ELIDED, CAPTURED, of_receiver].contains(name);
+        Self {
+            early_bound: early.map(|it| text(&it["name"]).to_owned()).collect(),
+            is_output_unrelated: in_output.iter().any(is_unrelated),
+        }
     }
 }
 
@@ -108,7 +123,7 @@ impl Reader<'_> {
             "tuple" => self.tuple(list(content)),
             "slice" => self.ty(content).slice(),
             "array" => {
-                let length = constant(text(&content["len"]));
+                let length = self.constants.argument(text(&content["len"]));
                 Ty::new(Head::Array, [self.ty(&content["type"]), length])
             }
             "borrowed_ref" if is_mutable => self.ty(&content["type"]).mutable(),
@@ -118,13 +133,7 @@ impl Reader<'_> {
                 let traits: Vec<Ty> = listed.map(|it| self.path(&it["trait"])).collect();
                 Ty::new(Head::Dyn, traits)
             }
-            "impl_trait" => {
-                let subject = Ty::unit();
-                let mut bounds = self.bounds(&subject, content);
-                bounds.retain(|(ty, _)| *ty == subject);
-                let traits: Vec<Ty> = bounds.into_iter().map(|(_, bound)| bound).collect();
-                Ty::new(Head::Impl, traits)
-            }
+            "impl_trait" => Ty::new(Head::Impl, self.traits_among(content)),
             "function_pointer" => {
                 let signature = &content["sig"];
                 let inputs = self.tuple(list(&signature["inputs"]).iter().map(|it| &it[1]));
@@ -157,9 +166,13 @@ impl Reader<'_> {
         let mut args = self.arguments(&key, &path["args"]);
         let (kind, definition) = tagged(&self.document.item(&path["id"])["inner"]);
         if kind != "trait" {
+            let outer = self.constants.params.clone();
+            self.constants.declare(&definition["generics"]);
             let known = self.fill_defaults(&definition["generics"], &mut args);
-            if kind == "type_alias" {
-                return self.ty(&definition["type"]).substitute(&known);
+            let aliased = (kind == "type_alias").then(|| self.ty(&definition["type"]));
+            self.constants.params = outer;
+            if let Some(aliased) = aliased {
+                return aliased.substitute(&known);
             }
         }
         std_alias(&key, args)
@@ -182,7 +195,7 @@ impl Reader<'_> {
                 ("type", ty) => args.push(self.ty(ty)),
                 ("const", given) => {
                     let value = given["value"].as_str().unwrap_or(text(&given["expr"]));
-                    args.push(constant(value));
+                    args.push(self.constants.argument(value));
                 }
                 ("lifetime", _) => {
                     self.api.borrowing.insert(key.to_owned());
@@ -209,7 +222,7 @@ impl Reader<'_> {
             if index == args.len() {
                 let (_, content) = tagged(&param["kind"]);
                 let default = match &content["default"] {
-                    Value::String(expression) => constant(expression),
+                    Value::String(expression) => self.constants.argument(expression),
                     ty => self.ty(ty),
                 };
                 args.push(default.substitute(&known));
@@ -217,6 +230,14 @@ impl Reader<'_> {
             known.insert(text(&param["name"]).to_owned(), args[index].clone());
         }
         known
+    }
+
+    /// The traits that `bounds` ask of a type itself.
+    pub fn traits_among(&mut self, bounds: &Value) -> Vec<Ty> {
+        let subject = Ty::unit();
+        let mut bounds = self.bounds(&subject, bounds);
+        bounds.retain(|(ty, _)| *ty == subject);
+        bounds.into_iter().map(|(_, bound)| bound).collect()
     }
 
     /// What `bounds` ask of `subject`, and of its associated types.
@@ -240,13 +261,16 @@ impl Reader<'_> {
 
     /// The named parameters. `impl Trait` arguments are added by [`Self::signature`].
     pub fn generics(&mut self, value: &Value) -> Generics {
+        self.constants.declare(value);
         let mut generics = Generics::default();
         for declared in list(&value["params"]) {
             let mut param = Param::of_type(text(&declared["name"]));
             let (kind, content) = tagged(&declared["kind"]);
             if kind == "const" {
                 param.constant = Some(self.ty(&content["type"]));
-                param.default = content["default"].as_str().map(constant);
+                param.default = content["default"]
+                    .as_str()
+                    .map(|it| self.constants.argument(it));
                 generics.params.push(param);
             } else if kind == "type" && content["is_synthetic"] != true {
                 if !content["default"].is_null() {

@@ -93,30 +93,27 @@ impl Api {
 
     /// A trait object, an opaque type and a stand-in implement the traits that they name.
     fn prove_by_declaration(&self, ty: &Ty, bound: &Ty) -> Option<Proof> {
-        if !matches!(ty.head, Head::Dyn | Head::Impl | Head::StandIn) {
+        if ty.head == Head::StandIn {
+            let mut traits = self.traits_of(ty).into_iter();
+            let own = traits.find(|it| it.unify(bound, &mut Substitution::new()))?;
+            return Some(self.stand_in_types(ty, &own));
+        }
+        if !matches!(ty.head, Head::Dyn | Head::Impl) {
             return None;
         }
         let named = ty.args.iter().find(|named| self.implies(named, bound, 0))?;
-        let mut proof: Proof = named
-            .bindings()
-            .map(|(name, ty)| (name.to_owned(), ty.clone()))
-            .collect();
-        if ty.head == Head::StandIn
-            && let Some(definition) = self.traits.get(named.name())
-        {
-            for name in &definition.associated_types {
-                if named.binding(name).is_none() {
-                    proof.push((name.clone(), Ty::named("i32")));
-                }
-            }
-        }
-        Some(proof)
+        let bindings = named.bindings();
+        Some(
+            bindings
+                .map(|(name, ty)| (name.to_owned(), ty.clone()))
+                .collect(),
+        )
     }
 
     /// Whether `bound` is the trait `named`, or one of its supertraits.
     fn implies(&self, named: &Ty, bound: &Ty, depth: usize) -> bool {
         if named.unify(bound, &mut Substitution::new())
-            || builtin::supertraits(named.std_name()).contains(&bound.std_name())
+            || builtin::supertraits(named.std_name()).contains(&bound.name())
         {
             return true;
         }

@@ -55,7 +55,11 @@ pub fn suggestions(bound: &Ty, fillers: &[Ty]) -> Vec<Ty> {
             .zip(outputs)
             .map(|(inputs, output)| Ty::new(Head::Closure, [inputs, output]))
             .collect(),
-        "Future" => outputs
+        "AsyncFn" | "AsyncFnMut" | "AsyncFnOnce" => arguments
+            .zip(outputs)
+            .map(|(inputs, output)| Ty::async_closure(inputs, output))
+            .collect(),
+        "Future" | "IntoFuture" => outputs
             .map(|output| Ty::generic("std::future::Ready", [output]))
             .collect(),
         "Read" | "BufRead" => vec![Ty::bytes(), Ty::named(FAILING_READER), cursor],

@@ -10,7 +10,7 @@ impl Api {
     pub fn of_source(source: &str) -> Self {
         let folder = tempfile::tempdir().unwrap();
         let file = folder.path().join("lib.rs");
-        std::fs::write(&file, source).unwrap();
+        std::fs::write(&file, format!("{source}\n{}", super::std_paths::module())).unwrap();
         let output = Command::new("rustdoc")
             .env("RUSTC_BOOTSTRAP", "1")
             .args(["-Zunstable-options", "--output-format=json", "--output=-"])

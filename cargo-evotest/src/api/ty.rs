@@ -22,7 +22,8 @@ pub enum Head {
     Tuple,
     /// The inputs as a tuple, and the output.
     FnPointer,
-    /// A closure that a test writes: the inputs as a tuple, and the output.
+    /// A closure that a test writes: the inputs as a tuple, and the output. An `async` one has the
+    /// trait `AsyncFn` after those.
     Closure,
     /// Its traits.
     Dyn,
@@ -129,9 +130,21 @@ impl Ty {
         !self.std_name().is_empty()
     }
 
-    /// Whether it is one of the `Fn` traits.
+    /// Whether it is one of the `Fn` or `AsyncFn` traits.
     pub fn is_call_trait(&self) -> bool {
-        matches!(self.std_name(), "Fn" | "FnMut" | "FnOnce")
+        let name = self.std_name().trim_start_matches("Async");
+        matches!(name, "Fn" | "FnMut" | "FnOnce")
+    }
+
+    pub fn async_closure(inputs: Ty, output: Ty) -> Self {
+        Self::new(
+            Head::Closure,
+            [inputs, output, Self::named("std::ops::AsyncFn")],
+        )
+    }
+
+    pub fn is_async_closure(&self) -> bool {
+        self.head == Head::Closure && self.args.len() > 2
     }
 
     pub fn is_integer(&self) -> bool {

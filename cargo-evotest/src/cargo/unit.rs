@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use cargo_metadata::{Package, Target};
 
 use super::invocation::Invocation;
+use crate::syntax::RustVersion;
 
 /// A library or a binary, as cargo builds it.
 pub struct Unit {
@@ -27,6 +28,11 @@ impl Unit {
 
     pub fn edition(&self) -> &str {
         self.target.edition.as_str()
+    }
+
+    pub fn rust_version(&self) -> RustVersion {
+        let declared = self.package.rust_version.as_ref();
+        declared.map_or(RustVersion::LATEST, |it| RustVersion(it.minor))
     }
 
     pub fn title(&self) -> String {

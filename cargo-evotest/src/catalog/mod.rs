@@ -11,7 +11,7 @@ use std::collections::BTreeMap;
 use std::ops::Index;
 
 use crate::api::Home;
-use crate::syntax::Definition;
+use crate::syntax::{Definition, RustVersion};
 pub use cost::UNREACHABLE;
 pub use op::{Boxing, Kind, Op, Param, SHUNNED, View};
 pub use types::{Form, ListKind, Pass, Reader, Shape, Source, Type, Typing};
@@ -31,6 +31,8 @@ pub struct Catalog {
     pub ops: Vec<Op>,
     /// Items that are written beside the tests that need them, by name.
     pub helpers: BTreeMap<String, Helper>,
+    /// The oldest release that must accept the tests.
+    pub rust_version: RustVersion,
 }
 
 pub struct Helper {

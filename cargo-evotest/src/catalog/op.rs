@@ -2,6 +2,7 @@
 
 use super::{TypeId, UNREACHABLE};
 use crate::api::{FunctionId, Home};
+use crate::source::SiteId;
 use crate::syntax::{self, Expr};
 
 /// The oddness of a deprecated or hidden function, which only its own tests should call.
@@ -24,6 +25,8 @@ pub struct Op {
     pub result: TypeId,
     pub home: Home,
     pub function: Option<FunctionId>,
+    /// The site of the function, if that is generic.
+    pub instance_of: Option<SiteId>,
     /// It calls a function that was selected for testing.
     pub is_target: bool,
     pub view: Option<View>,

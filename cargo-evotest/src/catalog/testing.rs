@@ -6,6 +6,7 @@ use super::lower::lower;
 use super::{Catalog, OpId};
 use crate::api::Api;
 use crate::selection::Selection;
+use crate::syntax::RustVersion;
 
 impl Catalog {
     /// Every public function is a target.
@@ -22,7 +23,7 @@ impl Catalog {
         };
         let marks = vec![None; api.functions.len()];
         let choices = selection.choose(api, "demo", marks, false, false);
-        lower(api, &choices, false).catalog
+        lower(api, &choices, false, RustVersion::LATEST).catalog
     }
 
     /// The first usable operation with this name, such as `fee` or `account_open`.

@@ -4,27 +4,33 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::Part;
 use crate::api::Home;
-use crate::api::ty::Head;
+use crate::api::ty::{Head, Ty};
 use crate::catalog::{
     Boxing, Catalog, Form, Kind, ListKind, Op, OpId, Pass, Reader, Shape, Source, TypeId,
     UNREACHABLE, View,
 };
-use crate::syntax::{Expr, FullPaths, Item, Printer, Role, Scope, Type, identifier};
+use crate::syntax::{Expr, FullPaths, Item, Prefix, Printer, Role, Scope, Type, identifier};
 
 const PREAMBLE: &str = "extern crate std; \
     use self::std::prelude::v1::*; \
     use self::std::{format, vec, unreachable}; \
-    extern crate __evotest_runtime as rt; \
-    use self::rt::protocol::Observed; \
-    use self::rt::worker::machine::*;";
-/// What the readers of std's collections call.
+    extern crate __evotest_runtime as __rt; \
+    use self::__rt::protocol::Observed; \
+    use self::__rt::worker::machine::*;";
+/// What the readers of std's collections and of long arrays call.
 const COLLECTORS: &str = "\
     fn items_of<'a, T: Clone + 'a>(items: impl Iterator<Item = &'a T>) -> Vec<T> { \
         items.cloned().collect() } \
     fn entries_of<'a, K: Clone + 'a, V: Clone + 'a>( \
         entries: impl Iterator<Item = (&'a K, &'a V)>) -> Vec<(K, V)> { \
         entries.map(|(key, value)| (key.clone(), value.clone())).collect() } \
-    fn sorted<T: Ord>(mut items: Vec<T>) -> Vec<T> { items.sort(); items }";
+    fn sorted<T: Ord>(mut items: Vec<T>) -> Vec<T> { items.sort(); items } \
+    fn usual_item<T: Copy + PartialEq>(items: &[T]) -> T { \
+        let middle = items[items.len() / 2]; \
+        if items[items.len() / 3] == middle { middle } else { items[items.len() * 2 / 3] } } \
+    fn unusual_items<T: Copy + PartialEq>(items: &[T]) -> Vec<(usize, T)> { \
+        let usual = usual_item(items); \
+        items.iter().copied().enumerate().filter(|(_, item)| *item != usual).collect() }";
 
 type Lines = Vec<(Part, String)>;
 
@@ -75,7 +81,7 @@ fn register(number: usize, lines: &Lines) -> String {
     }
     format!(
         "#[unsafe(export_name = \"evotest_{number}\")] \
-         fn register(table: &mut rt::worker::Table) {{ \
+         fn register(table: &mut __rt::worker::Table) {{ \
          static OPS: &[(usize, Operation)] = &[{ops}]; table.extend_from_slice(OPS); }}"
     )
 }
@@ -84,14 +90,31 @@ fn main(modules: usize) -> String {
     let mut declared = String::new();
     let mut called = String::new();
     for number in 0..modules {
-        declared += &format!("fn evotest_{number}(table: &mut rt::worker::Table);");
+        declared += &format!("fn evotest_{number}(table: &mut __rt::worker::Table);");
         called += &format!("evotest_{number}(table);");
     }
     format!(
         " unsafe extern \"Rust\" {{ {declared} }} \
-         fn all(table: &mut rt::worker::Table) {{ unsafe {{ {called} }} }} \
-         rt::worker_main!(all);"
+         fn all(table: &mut __rt::worker::Table) {{ unsafe {{ {called} }} }} \
+         __rt::worker_main!(all);"
     )
+}
+
+/// An argument as the callee takes it. No trait object is `AsyncFn`, so an `async` closure is kept
+/// as a plain one until here.
+fn adapted(index: usize, ty: &Ty) -> Expr {
+    let closure = ty.peeled();
+    if !closure.is_async_closure() {
+        return Expr::argument(index);
+    }
+    let inputs = (0..closure.args[0].args.len()).map(|input| format!("x{input}"));
+    let inputs = Vec::from_iter(inputs).join(", ");
+    let adapter = Expr::variable(&format!("(async move |{inputs}| a{index}({inputs}))"));
+    match ty.head {
+        Head::Ref => adapter.borrowed(),
+        Head::RefMut => adapter.prefixed(Prefix::BorrowMut),
+        _ => adapter,
+    }
 }
 
 fn module_of(home: &Home) -> &[String] {
@@ -152,7 +175,7 @@ impl Emitter<'_> {
     /// A template on arguments of these types. A method is looked up as on a test's variable.
     fn apply(&mut self, template: &Expr, types: &[TypeId]) -> String {
         let filled = template.fill(&mut |index, role| {
-            let argument = Expr::argument(index);
+            let argument = adapted(index, &self.catalog[types[index]].ty);
             if role == Role::Receiver && self.catalog[types[index]].is_reference() {
                 argument.dereferenced()
             } else {
@@ -187,8 +210,8 @@ impl Emitter<'_> {
         };
         match &op.diagram_check {
             Some((before, after)) => format!(
-                "{{ let told = rt::probe::foretell(&|| {before}); let ret = {call}; \
-                 rt::probe::conform(&told, &{after}); ret }}"
+                "{{ let told = __rt::probe::foretell(&|| {before}); let ret = {call}; \
+                 __rt::probe::conform(&told, &{after}); ret }}"
             ),
             None => call,
         }
@@ -223,7 +246,7 @@ impl Emitter<'_> {
             return String::new();
         }
         match self.failure_test(op.result) {
-            Some(test) => format!("if {test}(&result) {{ rt::record::note_failed_call(); }}"),
+            Some(test) => format!("if {test}(&result) {{ __rt::record::note_failed_call(); }}"),
             None => String::new(),
         }
     }
@@ -368,9 +391,12 @@ impl Emitter<'_> {
             && let Type::Pointer(_, object) = &**reference
         {
             let object = Printer(self).ty(object);
-            let closure = form
-                .literal
-                .fill(&mut |n, _| Expr::argument(n).dot("clone"));
+            let plain = if ty.ty.is_async_closure() {
+                &form.literal.operands[0]
+            } else {
+                &form.literal
+            };
+            let closure = plain.fill(&mut |n, _| Expr::argument(n).dot("clone"));
             let closure = self.print(&closure);
             return format!("let f: Box<{object}> = Box::new(move {closure}); &**(*m).fixture(f)");
         }

@@ -5,7 +5,7 @@
 
 mod emit;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -16,6 +16,7 @@ use crate::catalog::{Catalog, OpId, Shape, TypeId};
 use crate::files::write_file;
 use crate::mirror::Addition;
 use crate::mirror::build::GeneratedCode;
+use crate::source::SiteId;
 
 /// What a line is there for.
 #[derive(Clone, Debug)]
@@ -101,5 +102,16 @@ impl GeneratedCode for Harness<'_> {
             },
         }
         true
+    }
+
+    fn withdraw_instances(&mut self, sites: &BTreeSet<SiteId>, error: &Complaint) -> bool {
+        let mut has_withdrawn = false;
+        for op in &mut self.catalog.ops {
+            if op.is_usable() && op.instance_of.is_some_and(|site| sites.contains(&site)) {
+                op.withdrawn = Some(error.message.clone());
+                has_withdrawn = true;
+            }
+        }
+        has_withdrawn
     }
 }

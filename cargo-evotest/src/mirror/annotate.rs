@@ -28,15 +28,15 @@ impl Mirror {
                 insertions.push(Insertion::new(0, preamble));
             }
             insertions.extend(self.probes_in(file));
+            let overrides = self.overrides[file].iter();
+            insertions.extend(overrides.map(|&(offset, text)| Insertion::new(offset, text)));
             for addition in additions.iter().filter(|addition| addition.file == *file) {
                 insertions.push(match addition.offset {
                     Some(offset) => Insertion::new(offset, &addition.code),
                     None => Insertion::new(text.len(), format!("\n{}", addition.code)),
                 });
             }
-            // The recorder allocates, so the allocator must have no probes. The system's stands in for the crate's.
-            let annotated = splice(text, insertions).replace("#[global_allocator]", "#[used]");
-            write_file(&self.copy_of(file), annotated)?;
+            write_file(&self.copy_of(file), splice(text, insertions))?;
         }
         Ok(())
     }
@@ -50,14 +50,14 @@ impl Mirror {
             let Some(level) = probed.level else {
                 continue;
             };
-            let level = level as u8;
+            let site = format!("{id} {} {}", level as u8, u8::from(probed.copies_fields));
             let bytes = &probed.site.bytes;
             if probed.site.is_function {
                 let checks = checks_and_contracts(probed);
-                let attribute = format!("#[__evotest_macros::__probe({id} {level}{checks})] ");
+                let attribute = format!("#[__evotest_macros::__probe({site}{checks})] ");
                 insertions.push(Insertion::new(bytes.start, attribute));
             } else {
-                let opening = format!("__evotest_macros::__inline! {{ {id} {level} ");
+                let opening = format!("__evotest_macros::__inline! {{ {site} ");
                 insertions.push(Insertion::new(bytes.start, opening));
                 insertions.push(Insertion::new(bytes.end, "}"));
             }

@@ -1,15 +1,18 @@
 //! Compiles the mirror, and steps down whatever the compiler refuses until the rest builds.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Result, bail};
-use evotest_runtime::model::{Body, DOC_VARIABLE, Level, MODEL_FILE_VARIABLE, SETUP_FILE_VARIABLE};
+use evotest_runtime::model::{
+    Body, DOC_VARIABLE, Level, MODEL_FILE_VARIABLE, SETUP_FILE_VARIABLE, UNPARSED,
+};
 use evotest_runtime::wire::Wire;
 
 use super::{Addition, Mirror};
+use crate::api::std_paths;
 use crate::cargo::diagnostic::{Compiled, Complaint, compile};
 use crate::cargo::invocation::Invocation;
 use crate::cargo::support::Support;
@@ -21,6 +24,9 @@ const ROUNDS: usize = 12;
 
 /// A crate with a longer function is not optimized, since LLVM's time for that grows with the square of the length.
 const OPTIMIZED_LINES: usize = 2000;
+
+/// The code of "reference to packed field is unaligned".
+const UNALIGNED: &str = "E0793";
 
 /// The checks of a diagram do not compile at this site.
 #[derive(Debug)]
@@ -41,17 +47,24 @@ pub trait GeneratedCode {
 
     /// Gives up the part that `error` is about. False if it is about none.
     fn withdraw(&mut self, error: &Complaint) -> bool;
+
+    /// Gives up its calls of the generic functions at `sites`. False if it has none.
+    fn withdraw_instances(&mut self, sites: &BTreeSet<SiteId>, error: &Complaint) -> bool;
 }
 
-/// For a build of the crate alone.
-struct NoCode;
+/// Code of which no part can be given up.
+struct FixedCode(Vec<Addition>);
 
-impl GeneratedCode for NoCode {
+impl GeneratedCode for FixedCode {
     fn install(&mut self) -> Result<Vec<Addition>> {
-        Ok(Vec::new())
+        Ok(self.0.clone())
     }
 
     fn withdraw(&mut self, _: &Complaint) -> bool {
+        false
+    }
+
+    fn withdraw_instances(&mut self, _: &BTreeSet<SiteId>, _: &Complaint) -> bool {
         false
     }
 }
@@ -63,7 +76,12 @@ impl Mirror {
         rustdoc
             .args(["--document-private-items", "--document-hidden-items"])
             .env(DOC_VARIABLE, "1");
-        let compiled = self.compile_in_rounds(&mut rustdoc, support, "", &mut NoCode)?;
+        let mut imports = FixedCode(vec![Addition {
+            file: self.root_file.clone(),
+            offset: None,
+            code: std_paths::module(),
+        }]);
+        let compiled = self.compile_in_rounds(&mut rustdoc, support, "", &mut imports)?;
         Ok(compiled.stdout)
     }
 
@@ -112,7 +130,7 @@ impl Mirror {
         }
         let mut rustc = call.replay(&call.rustc, &[]);
         rustc.args(arguments).env(SETUP_FILE_VARIABLE, setup);
-        let (output, _) = self.build(rustc, support, "again", "", &mut NoCode)?;
+        let (output, _) = self.build(rustc, support, "again", "", &mut FixedCode(Vec::new()))?;
         Ok(output)
     }
 
@@ -173,6 +191,9 @@ impl Mirror {
         compiled: &Compiled,
         generated: &mut dyn GeneratedCode,
     ) -> Result<bool, Unfit> {
+        if self.withdraw_instances(compiled, generated) {
+            return Ok(true);
+        }
         let mut has_withdrawn = false;
         let mut blamed: BTreeMap<usize, &Complaint> = BTreeMap::new();
         for error in compiled.errors() {
@@ -184,7 +205,12 @@ impl Mirror {
         }
         if has_withdrawn || !blamed.is_empty() {
             for (site, error) in blamed {
-                self.step_down(site, self.next_level(site, error), error)?;
+                let probed = &mut self.sites[site];
+                if error.code.as_deref() == Some(UNALIGNED) && !probed.copies_fields {
+                    probed.copies_fields = true;
+                } else {
+                    self.step_down(site, self.next_level(site, error), error)?;
+                }
             }
             return Ok(true);
         }
@@ -219,6 +245,9 @@ impl Mirror {
             return None;
         }
         let current = self.sites[site].level;
+        if error.message == UNPARSED && current != Some(Level::Entry) {
+            return Some(Level::Entry);
+        }
         Level::ALL.into_iter().find(|&next| Some(next) > current)
     }
 

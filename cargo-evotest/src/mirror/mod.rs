@@ -5,6 +5,7 @@
 
 mod annotate;
 pub mod build;
+mod instances;
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -18,6 +19,7 @@ use crate::cargo::invocation::Invocation;
 use crate::files::{tidy, write_file};
 use crate::source::items::Item;
 use crate::source::literals::Literals;
+use crate::source::overrides::{Override, overrides};
 use crate::source::{self, Site};
 
 /// Methods of `Formatter` by which output depends on the flags in a format string.
@@ -38,6 +40,7 @@ pub struct Mirror {
     pub folder: PathBuf,
     root_file: PathBuf,
     files: BTreeMap<PathBuf, String>,
+    overrides: BTreeMap<PathBuf, Vec<Override>>,
     pub sites: Vec<Probed>,
     pub literals: Literals,
     /// For each file, what it declares.
@@ -52,6 +55,8 @@ pub struct Probed {
     pub site: Site,
     /// `None` if it has no probes at all.
     pub level: Option<Level>,
+    /// Its probes copy the fields that they look at, since some lie in a packed struct.
+    copies_fields: bool,
     /// The error that made it step down.
     pub trouble: Option<String>,
     /// The probe macro's arguments that check it against a diagram.
@@ -59,6 +64,7 @@ pub struct Probed {
 }
 
 /// Code to add at the end of a module.
+#[derive(Clone)]
 pub struct Addition {
     pub file: PathBuf,
     /// That of an inline module's closing brace.
@@ -118,11 +124,14 @@ impl Mirror {
         self.literals.collect(tokens.clone());
         self.reads_format_flags |= source::mentions(tokens.clone(), FORMAT_FLAGS);
         self.is_no_std |= source::mentions(tokens.clone(), &["no_std"]);
+        self.overrides
+            .insert(file.clone(), overrides(tokens.clone()));
         for site in source::sites(tokens.clone()) {
             self.sites.push(Probed {
                 file: file.clone(),
                 site,
                 level: Some(level),
+                copies_fields: false,
                 trouble: None,
                 checks: String::new(),
             });
@@ -198,7 +207,7 @@ impl Mirror {
     }
 }
 
-/// Files beside the crate's root that the build did not read, but `cfg(doc)` or `cfg(test)` may.
+/// Files beside the crate's root that the build did not read, but `cfg(test)` may.
 fn neighbours(root_file: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     let is_source = |entry: &walkdir::DirEntry| {
         let other_project = ["Cargo.toml", "CACHEDIR.TAG"]

@@ -59,7 +59,12 @@ pub fn build(
     } = if context.options.only_measures() {
         Lowered::default()
     } else {
-        lower(api, &reading.choices, mirror.reads_format_flags)
+        lower(
+            api,
+            &reading.choices,
+            mirror.reads_format_flags,
+            unit.rust_version(),
+        )
     };
     check_derived(&reading.models, api, &mut catalog);
 

@@ -5,6 +5,7 @@
 pub mod items;
 pub mod literals;
 pub mod mark;
+pub mod overrides;
 mod sites;
 pub mod snippet;
 mod tokens;

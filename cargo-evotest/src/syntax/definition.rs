@@ -1,30 +1,134 @@
-//! Items that are defined beside the code that uses them.
+//! Items that are defined beside the code that uses them, and how they are printed.
 
 use proc_macro2::TokenStream;
 
-use super::{Expr, Type};
+use super::{Expr, Printer, Type, identifier};
 
 pub enum Definition {
     /// It names only std, by whole paths. The function takes the visibility.
     Fixed(fn(&TokenStream) -> TokenStream),
-    /// A struct that stands in for traits.
-    StandIn {
-        name: String,
-        fields: Vec<(String, Type)>,
-        impls: Vec<Impl>,
-    },
+    StandIn(StandIn),
+}
+
+/// A struct that stands in for traits.
+pub struct StandIn {
+    pub name: String,
+    pub derives: Vec<&'static str>,
+    pub fields: Vec<(String, Type)>,
+    pub impls: Vec<Impl>,
 }
 
 pub struct Impl {
     pub of_trait: Type,
     pub types: Vec<(String, Type)>,
+    pub constants: Vec<(String, Type, Expr)>,
     pub methods: Vec<Method>,
 }
 
+#[derive(Default)]
 pub struct Method {
     pub name: String,
+    pub is_async: bool,
+    pub is_unsafe: bool,
+    /// Each parameter, with what follows its colon.
+    pub generics: Vec<(String, Vec<Type>)>,
     pub receiver: Option<Type>,
-    pub inputs: Vec<Type>,
+    pub inputs: Vec<(String, Type)>,
     /// Its type, and the body that gives it.
     pub output: Option<(Type, Expr)>,
+    /// The references in the output last for ever.
+    pub is_output_static: bool,
+}
+
+fn made_static(ty: &str) -> String {
+    ty.replace('&', "&'static ")
+}
+
+impl Printer<'_> {
+    pub fn definition(&mut self, definition: &Definition) -> String {
+        let visibility = if self.0.is_harness() {
+            quote::quote!(pub(crate))
+        } else {
+            TokenStream::new()
+        };
+        match definition {
+            Definition::Fixed(tokens) => tokens(&visibility).to_string(),
+            Definition::StandIn(stand_in) => self.stand_in(stand_in, &visibility),
+        }
+    }
+
+    fn stand_in(&mut self, stand_in: &StandIn, visibility: &TokenStream) -> String {
+        let name = &stand_in.name;
+        let mut declared = String::new();
+        for (field, ty) in &stand_in.fields {
+            // The struct has no lifetime, and its fields are literals.
+            let ty = made_static(&self.ty(ty));
+            declared += &format!("{visibility} {}: {ty},", identifier(field));
+        }
+        let body = if declared.is_empty() {
+            ";".to_owned()
+        } else {
+            format!("{{ {declared} }}")
+        };
+        let derives = stand_in.derives.join(", ");
+        let mut text = format!("#[derive({derives})] {visibility} struct {name} {body}");
+        for block in &stand_in.impls {
+            text += &format!(" impl {} for {name} {{", self.ty(&block.of_trait));
+            for (name, ty) in &block.types {
+                text += &format!(" type {name} = {};", made_static(&self.ty(ty)));
+            }
+            for (name, ty, value) in &block.constants {
+                let ty = made_static(&self.ty(ty));
+                text += &format!(" const {name}: {ty} = {};", self.expr(value));
+            }
+            for method in &block.methods {
+                text += &self.method(method);
+            }
+            text += "}";
+        }
+        text
+    }
+
+    fn method(&mut self, method: &Method) -> String {
+        let own = Type::plain("Self");
+        let mut parameters = Vec::from_iter(method.receiver.as_ref().map(|ty| match ty {
+            Type::Pointer(sign, target) if **target == own => format!("{sign}self"),
+            _ if *ty == own => "self".to_owned(),
+            _ => format!("self: {}", self.ty(ty)),
+        }));
+        for (name, ty) in &method.inputs {
+            parameters.push(format!("{}: {}", identifier(name), self.ty(ty)));
+        }
+        let head = format!(
+            " {}{}fn {}{}({})",
+            if method.is_async { "async " } else { "" },
+            if method.is_unsafe { "unsafe " } else { "" },
+            identifier(&method.name),
+            self.generics(&method.generics),
+            parameters.join(", ")
+        );
+        let Some((ty, body)) = &method.output else {
+            return format!("{head} {{}}");
+        };
+        let mut ty = self.ty(ty);
+        if method.is_output_static {
+            ty = made_static(&ty);
+        }
+        format!("{head} -> {ty} {{ {} }}", self.expr(body))
+    }
+
+    fn generics(&mut self, generics: &[(String, Vec<Type>)]) -> String {
+        let mut declared = Vec::new();
+        for (name, bounds) in generics {
+            declared.push(if bounds.is_empty() {
+                name.clone()
+            } else {
+                format!("{name}: {}", self.types(bounds, " + "))
+            });
+        }
+        if declared.is_empty() {
+            return String::new();
+        }
+        format!("<{}>", declared.join(", "))
+    }
 }

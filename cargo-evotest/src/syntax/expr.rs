@@ -45,6 +45,10 @@ pub enum Head {
     Macro(String),
     /// Its parameters. The operand is its body.
     Closure(Vec<String>),
+    /// `async`, before a closure.
+    Async,
+    /// `{ place }`, a copy of a field that must not be borrowed.
+    Copied,
     /// Matches the first operand with the second, which binds `it`, and gives that.
     Payload,
     Wildcard,
@@ -158,6 +162,10 @@ impl Expr {
 
     pub fn field(self, name: &str) -> Self {
         Self::new(Head::Field(name.to_owned()), [self])
+    }
+
+    pub fn copied(self) -> Self {
+        Self::new(Head::Copied, [self])
     }
 
     pub fn index(self, index: Expr) -> Self {

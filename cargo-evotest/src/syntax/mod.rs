@@ -8,13 +8,15 @@ mod path;
 mod print;
 #[cfg(test)]
 mod tests;
+mod version;
 
-pub use definition::{Definition, Impl, Method};
+pub use definition::{Definition, Impl, Method, StandIn};
 pub use expr::{Expr, Head, Prefix, Role, Snippet};
 pub use literal::Literal;
 pub use parse::{Imports, Parser};
 pub use path::{Binding, Item, Path, Segment, Start, Type};
 pub use print::{FullPaths, Printer, Scope};
+pub use version::RustVersion;
 
 const KEYWORDS: &str = "abstract as async await become box break const continue do dyn else enum \
     extern false final fn for gen if impl in let loop macro match mod move mut override priv pub \

@@ -12,7 +12,7 @@ use super::print::OTHER_VARIANT;
 use super::{Expr, Head, Item, Literal, Path, Prefix, Segment, Start, Type};
 
 /// The longest `[item; length]` that is read.
-const REPEAT_LIMIT: usize = 4096;
+const REPEAT_LIMIT: usize = 1 << 16;
 
 /// The whole path behind each name that a file imports.
 pub type Imports = BTreeMap<String, String>;
@@ -42,6 +42,7 @@ impl Parser<'_> {
             Syn::Group(it) => self.expr(&it.expr)?,
             // rustfmt puts the body of a long closure in braces.
             Syn::Block(it) => match &it.block.stmts[..] {
+                [syn::Stmt::Expr(field @ Syn::Field(_), None)] => self.expr(field)?.copied(),
                 [syn::Stmt::Expr(only, None)] => self.expr(only)?,
                 [] => Expr::new(Head::Tuple, []),
                 _ => return None,
@@ -109,22 +110,35 @@ impl Parser<'_> {
             Syn::Closure(it) => {
                 let parameters: Vec<String> = it.inputs.iter().map(words).collect();
                 let body = self.binding(&parameters, &it.body)?;
-                Expr::new(Head::Closure(parameters), [body])
-            }
-            Syn::Match(it) => {
-                let [first, other] = &it.arms[..] else {
-                    return None;
-                };
-                let fallback = format!("panic!({OTHER_VARIANT:?})").replace(' ', "");
-                if words(&first.body) != "it" || words(&other.body) != fallback {
-                    return None;
+                let closure = Expr::new(Head::Closure(parameters), [body]);
+                match it.asyncness {
+                    Some(_) => Expr::new(Head::Async, [closure]),
+                    None => closure,
                 }
-                let pattern = syn::parse2(first.pat.to_token_stream()).ok()?;
-                let pattern = self.binding(&["it".to_owned()], &pattern)?;
-                Expr::new(Head::Payload, [self.expr(&it.expr)?, pattern])
             }
+            Syn::Match(it) => self.two_arms(it)?,
             _ => return None,
         })
+    }
+
+    /// A `match` that takes a payload, or one that stands for `matches!`.
+    fn two_arms(&self, whole: &syn::ExprMatch) -> Option<Expr> {
+        let [first, other] = &whole.arms[..] else {
+            return None;
+        };
+        let value = self.expr(&whole.expr)?;
+        let pattern = syn::parse2(first.pat.to_token_stream()).ok();
+        if words(&first.body) == "true" && words(&other.body) == "false" {
+            let pattern = pattern.and_then(|it| self.expr(&it));
+            let pattern = pattern.unwrap_or(Head::Wildcard.into());
+            return Some(Expr::macro_call("matches", [value, pattern]));
+        }
+        let fallback = format!("panic!({OTHER_VARIANT:?})").replace(' ', "");
+        if words(&first.body) != "it" || words(&other.body) != fallback {
+            return None;
+        }
+        let pattern = self.binding(&["it".to_owned()], &pattern?)?;
+        Some(Expr::new(Head::Payload, [value, pattern]))
     }
 
     fn binding(&self, names: &[String], expr: &syn::Expr) -> Option<Expr> {
@@ -185,6 +199,13 @@ impl Parser<'_> {
 
     fn path(&self, qself: Option<&syn::QSelf>, path: &syn::Path) -> Option<Path> {
         let mut members = self.segments(path)?;
+        if let [root, ty, constant] = &members[..]
+            && root.name == "std"
+            && let short = Path::plain(&ty.name).member(constant.clone())
+            && short.is_number_constant()
+        {
+            return Some(short);
+        }
         let start = match qself {
             Some(qself) => {
                 let of_trait = self.named(members.drain(..qself.position).collect());

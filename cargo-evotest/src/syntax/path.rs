@@ -55,6 +55,7 @@ pub enum Type {
     /// `fn` or one of the `Fn` traits, its inputs, and its output.
     Function(String, Vec<Type>, Option<Box<Type>>),
     Dyn(Vec<Type>),
+    Impl(Vec<Type>),
     /// `Name = T`, among a trait's arguments.
     Binding(String, Box<Type>),
     Inferred,
@@ -115,6 +116,15 @@ impl Path {
         path
     }
 
+    /// Whether it is a constant such as `u32::MAX`.
+    pub(super) fn is_number_constant(&self) -> bool {
+        let (Start::Item(Item::Plain(ty), _), [_]) = (&self.start, &self.members[..]) else {
+            return false;
+        };
+        let width = ty.strip_prefix(['f', 'i', 'u']);
+        width.is_some_and(|it| it == "size" || it.parse::<u8>().is_ok())
+    }
+
     /// The same path, with its type arguments left to inference where that can find them.
     pub fn hinted(self) -> Self {
         Self {
@@ -147,6 +157,22 @@ impl Type {
 
     pub fn unnamed(self) -> Self {
         Self::Unnamed(Box::new(self))
+    }
+
+    /// Puts `new` wherever `old` stands in it.
+    pub fn replace(&mut self, old: &Type, new: &Type) {
+        match self {
+            _ if self == old => *self = new.clone(),
+            Self::Named(_, parts) | Self::Tuple(parts) => {
+                for part in parts {
+                    part.replace(old, new);
+                }
+            }
+            Self::Pointer(_, part) | Self::Slice(part) | Self::Array(part, _) => {
+                part.replace(old, new);
+            }
+            _ => {}
+        }
     }
 
     /// Whether a `+` after it would be read as a part of it.

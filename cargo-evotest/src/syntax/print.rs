@@ -3,7 +3,7 @@
 use proc_macro2::{Group, TokenStream, TokenTree};
 
 use super::{
-    Definition, Expr, Head, Item, Method, Path, Prefix, Segment, Snippet, Start, Type, identifier,
+    Expr, Head, Item, Path, Prefix, RustVersion, Segment, Snippet, Start, Type, identifier,
 };
 
 /// Why a test panics if it cannot take a payload.
@@ -20,6 +20,11 @@ pub trait Scope {
     /// Whether it is the harness, which names every type and shares its helpers between modules.
     fn is_harness(&self) -> bool {
         false
+    }
+
+    /// The oldest release of Rust that must accept the code.
+    fn rust_version(&self) -> RustVersion {
+        RustVersion::LATEST
     }
 }
 
@@ -64,6 +69,7 @@ impl Expr {
             | Head::Range { .. }
             | Head::Cast(_)
             | Head::Closure(_)
+            | Head::Async
             | Head::Payload
             | Head::Snippet(_) => Precedence::Infix,
             _ => Precedence::Whole,
@@ -109,6 +115,11 @@ impl Printer<'_> {
             Head::Argument(index) => format!("a{index}"),
             Head::Variable(name) => identifier(name),
             Head::Literal(literal) => literal.to_string(),
+            Head::Path(path) if path.is_number_constant() => {
+                let is_in_module = self.0.rust_version() < RustVersion::NUMBER_CONSTANTS;
+                let module = if is_in_module { "std::" } else { "" };
+                format!("{module}{}", self.path(path))
+            }
             Head::Path(path) => self.path(path),
             Head::Call(path) => format!("{}({})", self.path(path), self.list(operands)),
             Head::Method(method) => {
@@ -171,10 +182,17 @@ impl Printer<'_> {
                 fields,
                 is_open,
             } => self.struct_literal(path, fields, operands, *is_open),
+            Head::Macro(name)
+                if name == "matches" && self.0.rust_version() < RustVersion::MATCHES_MACRO =>
+            {
+                self.long_matches(&operands[0], &operands[1])
+            }
             Head::Macro(name) => format!("{name}!({})", self.list(operands)),
             Head::Closure(parameters) => {
                 format!("|{}| {}", parameters.join(", "), self.list(operands))
             }
+            Head::Async => format!("async {}", self.list(operands)),
+            Head::Copied => format!("{{ {} }}", self.list(operands)),
             Head::Payload => {
                 let value = self.expr(&operands[0]);
                 let pattern = self.expr(&operands[1]);
@@ -183,6 +201,20 @@ impl Printer<'_> {
             Head::Wildcard => "_".to_owned(),
             Head::Snippet(snippet) => self.snippet(snippet),
         }
+    }
+
+    /// What `matches!` stands for.
+    fn long_matches(&mut self, value: &Expr, pattern: &Expr) -> String {
+        let is_struct = |part: &&Expr| matches!(part.head, Head::Struct { .. });
+        let value = if value.parts().iter().any(is_struct) {
+            format!("({})", self.expr(value))
+        } else {
+            self.expr(value)
+        };
+        format!(
+            "match {value} {{ {} => true, _ => false }}",
+            self.expr(pattern)
+        )
     }
 
     fn operand(&mut self, expr: &Expr, least: Precedence) -> String {
@@ -263,7 +295,7 @@ impl Printer<'_> {
         format!("::<{}>", self.types(arguments, ", "))
     }
 
-    fn types(&mut self, types: &[Type], separator: &str) -> String {
+    pub(super) fn types(&mut self, types: &[Type], separator: &str) -> String {
         Vec::from_iter(types.iter().map(|ty| self.ty(ty))).join(separator)
     }
 
@@ -274,7 +306,9 @@ impl Printer<'_> {
                 format!("{}<{}>", self.0.name(item), self.types(arguments, ", "))
             }
             Type::Pointer(sign, target) => match &**target {
-                Type::Dyn(bounds) if bounds.len() > 1 => format!("{sign}({})", self.ty(target)),
+                Type::Dyn(bounds) | Type::Impl(bounds) if bounds.len() > 1 => {
+                    format!("{sign}({})", self.ty(target))
+                }
                 _ => format!("{sign}{}", self.ty(target)),
             },
             Type::Slice(item) => format!("[{}]", self.ty(item)),
@@ -292,69 +326,10 @@ impl Printer<'_> {
                 }
             }
             Type::Dyn(bounds) => format!("dyn {}", self.types(bounds, " + ")),
+            Type::Impl(bounds) => format!("impl {}", self.types(bounds, " + ")),
             Type::Binding(name, ty) => format!("{name} = {}", self.ty(ty)),
             Type::Unnamed(ty) if self.0.is_harness() => self.ty(ty),
             Type::Unnamed(_) | Type::Inferred => "_".to_owned(),
-        }
-    }
-
-    pub fn definition(&mut self, definition: &Definition) -> String {
-        let visibility = if self.0.is_harness() {
-            quote::quote!(pub(crate))
-        } else {
-            TokenStream::new()
-        };
-        let (name, fields, impls) = match definition {
-            Definition::Fixed(tokens) => return tokens(&visibility).to_string(),
-            Definition::StandIn {
-                name,
-                fields,
-                impls,
-            } => (name, fields, impls),
-        };
-        let mut declared = String::new();
-        for (field, ty) in fields {
-            // The struct has no lifetime, and its fields are literals.
-            let ty = self.ty(ty).replace('&', "&'static ");
-            declared += &format!("{visibility} {}: {ty},", identifier(field));
-        }
-        let body = if fields.is_empty() {
-            ";".to_owned()
-        } else {
-            format!("{{ {declared} }}")
-        };
-        let mut text = format!("#[derive(Clone, Debug)] {visibility} struct {name} {body}");
-        for block in impls {
-            text += &format!(" impl {} for {name} {{", self.ty(&block.of_trait));
-            for (name, ty) in &block.types {
-                text += &format!(" type {name} = {};", self.ty(ty));
-            }
-            for method in &block.methods {
-                text += &self.method(method);
-            }
-            text += "}";
-        }
-        text
-    }
-
-    fn method(&mut self, method: &Method) -> String {
-        let own = Type::plain("Self");
-        let mut parameters = Vec::from_iter(method.receiver.as_ref().map(|ty| match ty {
-            Type::Pointer(sign, target) if **target == own => format!("{sign}self"),
-            _ if *ty == own => "self".to_owned(),
-            _ => format!("self: {}", self.ty(ty)),
-        }));
-        for input in &method.inputs {
-            parameters.push(format!("_: {}", self.ty(input)));
-        }
-        let head = format!(
-            " fn {}({})",
-            identifier(&method.name),
-            parameters.join(", ")
-        );
-        match &method.output {
-            Some((ty, body)) => format!("{head} -> {} {{ {} }}", self.ty(ty), self.expr(body)),
-            None => format!("{head} {{}}"),
         }
     }
 }

@@ -7,14 +7,14 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{LazyLock, Mutex};
 
 use evotest_runtime::model::{
-    Body, BodyKind, Level, DOC_MARKER, DOC_VARIABLE, MODEL_FILE_VARIABLE,
+    Body, BodyKind, Level, DOC_MARKER, DOC_VARIABLE, MODEL_FILE_VARIABLE, UNPARSED,
 };
 use evotest_runtime::protocol::Setup;
 use evotest_runtime::wire::Wire;
 use proc_macro2::{TokenStream, TokenTree};
 use quote::quote;
 
-use super::{probe_function, probe_statements, Site, NEXT_POINT};
+use super::{body_of, probe_entry, probe_function, probe_statements, Site, NEXT_POINT};
 
 /// How often each site of this crate has been expanded.
 static EXPANSIONS: Mutex<BTreeMap<u32, u32>> = Mutex::new(BTreeMap::new());
@@ -48,7 +48,15 @@ pub fn function(arguments: TokenStream, item: TokenStream) -> Option<TokenStream
     } else {
         arguments.collect()
     };
-    let probed = probe_function(site, contracts, item)?;
+    let probed = match probe_function(site, contracts, item.clone()) {
+        Some(probed) => probed,
+        None if site.level == Level::Entry => probe_entry(site, item)?,
+        None => {
+            // The error makes the subcommand ask for the entry alone, and say why.
+            body_of(&Vec::from_iter(item.clone()))?;
+            return Some(quote!(compile_error! { #UNPARSED } #item));
+        }
+    };
     save(site, &probed.bodies)?;
     Some(probed.code)
 }
@@ -61,11 +69,12 @@ pub fn statements(arguments: TokenStream, tokens: TokenStream) -> Option<TokenSt
     Some(probed.code)
 }
 
-/// Reads a site's id and level, and counts this expansion of it.
+/// Reads a site's three numbers, and counts this expansion of it.
 fn next_site(arguments: &mut impl Iterator<Item = TokenTree>) -> Option<Site> {
     let mut number = || arguments.next()?.to_string().parse::<u32>().ok();
     let id = number()?;
     let level = *Level::ALL.get(number()? as usize)?;
+    let copies_fields = number()? != 0;
     let mut expansions = EXPANSIONS.lock().ok()?;
     let count = expansions.entry(id).or_default();
     let occurrence = *count;
@@ -78,6 +87,7 @@ fn next_site(arguments: &mut impl Iterator<Item = TokenTree>) -> Option<Site> {
         id,
         occurrence,
         level,
+        copies_fields,
     })
 }
 

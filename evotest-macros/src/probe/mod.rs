@@ -2,6 +2,7 @@
 
 mod condition;
 mod contract;
+mod dialect;
 mod excerpt;
 pub mod expansion;
 mod graph;
@@ -18,9 +19,9 @@ mod walk;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 use evotest_runtime::model::{Body, BodyKind, Level};
-use proc_macro2::{Span, TokenStream};
+use proc_macro2::{Delimiter, Group, Span, TokenStream, TokenTree};
 use quote::{quote, ToTokens};
-use syn::parse::Parser;
+use syn::parse::Parse;
 use syn::spanned::Spanned;
 use syn::visit_mut::VisitMut;
 use syn::{Block, Expr, FnArg, ImplItemFn, ReceiverKind, Stmt};
@@ -38,6 +39,8 @@ struct Site {
     id: u32,
     occurrence: u32,
     level: Level,
+    /// It reads fields of a packed struct, which a probe must not borrow.
+    copies_fields: bool,
 }
 
 /// Code with probes in it, and the model of each body in that code, the outermost first.
@@ -48,7 +51,7 @@ struct Probed {
 
 /// `None` if `item` is not a function with a body.
 fn probe_function(site: Site, contracts: TokenStream, item: TokenStream) -> Option<Probed> {
-    let mut function: ImplItemFn = syn::parse2(item).ok()?;
+    let mut function: ImplItemFn = dialect::parse(ImplItemFn::parse, item)?;
     let line = line_of(&function.sig.fn_token);
     let name = function.sig.ident.to_string();
     let mut walker = Walker::new(site, Graph::new(site, BodyKind::Function, name, line));
@@ -83,12 +86,39 @@ fn probe_function(site: Site, contracts: TokenStream, item: TokenStream) -> Opti
     })
 }
 
+/// Probes only the entry of a function, which needs no parser. `None` if `item` has no body.
+fn probe_entry(site: Site, item: TokenStream) -> Option<Probed> {
+    let mut tokens: Vec<TokenTree> = item.into_iter().collect();
+    let body = body_of(&tokens)?.clone();
+    let is_keyword = |token: &TokenTree| matches!(token, TokenTree::Ident(word) if word == "fn");
+    let keyword = tokens.iter().position(is_keyword)?;
+    let name = tokens[keyword + 1].to_string();
+    let graph = Graph::new(site, BodyKind::Function, name, line_of(&tokens[keyword]));
+    let entry = graph.body.entry;
+    let enter = probe("enter", quote!(#entry));
+    let statements = body.stream();
+    let mut probed = Group::new(Delimiter::Brace, quote!(#enter; #statements));
+    probed.set_span(body.span());
+    *tokens.last_mut()? = probed.into();
+    Some(Probed {
+        code: tokens.into_iter().collect(),
+        bodies: vec![graph.body],
+    })
+}
+
+fn body_of(function: &[TokenTree]) -> Option<&Group> {
+    match function.last()? {
+        TokenTree::Group(body) if body.delimiter() == Delimiter::Brace => Some(body),
+        _ => None,
+    }
+}
+
 /// `None` if `tokens` are not statements, or are to have no probes.
 fn probe_statements(site: Site, tokens: TokenStream) -> Option<Probed> {
     if site.level == Level::Entry {
         return None;
     }
-    let mut statements = Block::parse_within.parse2(tokens).ok()?;
+    let mut statements = dialect::parse(Block::parse_within, tokens)?;
     let line = line_of(statements.first()?);
     let mut walker = Walker::new(site, Graph::new(site, BodyKind::Macro, String::new(), line));
     for statement in &mut statements {

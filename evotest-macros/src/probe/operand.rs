@@ -28,6 +28,15 @@ pub fn is_pure(expr: &Expr) -> bool {
     }
 }
 
+/// Whether `expr` is a field, or an item of one.
+pub fn is_in_field(expr: &Expr) -> bool {
+    match bare(expr) {
+        Expr::Field(_) => true,
+        Expr::Index(item) => is_in_field(&item.expr),
+        _ => false,
+    }
+}
+
 fn operator_relation(operator: &BinOp) -> Option<Relation> {
     Some(match operator {
         BinOp::Eq(_) => Relation::Equal,
@@ -85,8 +94,11 @@ pub fn relation_of(expr: &Expr) -> Option<Relation> {
 }
 
 /// Taps one side of a comparison, and leaves the deciding to the original operator.
-fn tap_compared(point: u32, side: u32, operand: &mut Expr) {
+fn tap_compared(point: u32, side: u32, operand: &mut Expr, copies_fields: bool) {
     match operand {
+        _ if copies_fields && is_in_field(operand) => {
+            *operand = Expr::Verbatim(probe("owned_operand", quote!(#point, #side, #operand)));
+        }
         // Through a generic function, a constructor's argument would lose its coercion.
         Expr::Call(call) if is_wrapper(&call.func) => {
             for argument in call.args.iter_mut().filter(|argument| is_pure(argument)) {
@@ -124,11 +136,11 @@ impl Walker {
         let right = of_expr(&binary.right);
         self.visit_expr_mut(&mut binary.left);
         if left.is_none() {
-            tap_compared(point, 0, &mut binary.left);
+            tap_compared(point, 0, &mut binary.left, self.site.copies_fields);
         }
         self.visit_expr_mut(&mut binary.right);
         if right.is_none() {
-            tap_compared(point, 1, &mut binary.right);
+            tap_compared(point, 1, &mut binary.right, self.site.copies_fields);
         }
         Literals { left, right }
     }

@@ -1,7 +1,7 @@
 //! Patterns: `match`, `matches!`, `if let`, `while let`, let chains and `let else`.
 
 use evotest_runtime::model::{End, Outcome, Test};
-use proc_macro2::{Span, TokenStream};
+use proc_macro2::{Span, TokenStream, TokenTree};
 use quote::{quote, ToTokens};
 use syn::parse::ParseStream;
 use syn::visit_mut::VisitMut;
@@ -9,7 +9,7 @@ use syn::{Arm, Expr, ExprLet, ExprMatch, Local, Macro, Pat, Token};
 
 use super::graph::both;
 use super::literal::bare;
-use super::operand::is_pure;
+use super::operand::{is_in_field, is_pure};
 use super::variables::is_binding;
 use super::walk::Walker;
 use super::{edge, excerpt, line_of, probe, reserve_points};
@@ -58,6 +58,14 @@ fn unguarded(arm: &Arm) -> &Pat {
         Pat::Guard(guarded) => &guarded.pat,
         other => other,
     }
+}
+
+fn binds_by_reference(pattern: TokenStream) -> bool {
+    pattern.into_iter().any(|token| match token {
+        TokenTree::Group(inner) => binds_by_reference(inner.stream()),
+        TokenTree::Ident(word) => word == "ref",
+        _ => false,
+    })
 }
 
 fn is_conditionally_compiled(arm: &Arm) -> bool {
@@ -128,6 +136,14 @@ impl Walker {
         }
         self.graph.current = after;
         let shadows = self.shadows(&patterns);
+        // A guard borrows what its pattern binds.
+        if self.site.copies_fields && !shadows.is_empty() && is_in_field(&it.expr) {
+            let borrows = |(_, pattern): &(u32, Pat)| binds_by_reference(pattern.to_token_stream());
+            if !patterns.iter().any(borrows) {
+                let place = &it.expr;
+                *it.expr = Expr::Verbatim(quote!(({ #place })));
+            }
+        }
         let shadows = shadows.iter().map(|arm| syn::parse_quote!(#arm));
         it.arms.splice(0..0, shadows);
     }
@@ -267,6 +283,9 @@ impl Walker {
         };
         if shadows.is_empty() {
             return (point, quote!());
+        }
+        if pure && self.site.copies_fields && is_in_field(value) {
+            return (point, quote!(match ({ #value }) { #(#shadows)* _ => {} }));
         }
         if pure {
             return (point, quote!(match #value { #(#shadows)* _ => {} }));

@@ -268,6 +268,15 @@ fn changed_place(expr: &Expr) -> Option<(&Expr, u32)> {
     }
 }
 
+/// Whether a call of `function` may take away the hook by which the worker learns of panics.
+fn is_hook_setter(function: &Expr) -> bool {
+    let Expr::Path(function) = function else {
+        return false;
+    };
+    let name = function.path.segments.last();
+    name.is_some_and(|name| name.ident == "set_hook" || name.ident == "take_hook")
+}
+
 /// `if let Some(x) = None::<T>` never matches. Macros write it to give the compiler a type.
 fn is_type_hint(condition: &Expr) -> bool {
     let Expr::Let(binding) = condition else {
@@ -361,6 +370,10 @@ impl VisitMut for Walker {
                 self.graph.current = after;
             }
             Expr::Macro(it) => self.walk_macro(&mut it.mac),
+            Expr::Call(it) if is_hook_setter(&it.func) => {
+                self.walk_parts(expr);
+                *expr = Expr::Verbatim(probe("after_hook", quote!(#expr)));
+            }
             _ => self.walk_value(expr),
         }
     }

@@ -10,7 +10,9 @@ use std::intrinsics::const_eval_select;
 use std::sync::atomic::Ordering::Relaxed;
 
 use crate::protocol::Ending;
-use crate::record::{ignores, passes_quickly, with_recorder, Operand, Recorder, MUTATING};
+use crate::record::{
+    ignores, passes_quickly, with_any_recorder, with_recorder, Operand, Recorder, MUTATING,
+};
 pub use diagram::{address, conform, foretell, is_near, is_same};
 use inspect::{Inspect, Verdict};
 use skew::Skew;
@@ -30,7 +32,7 @@ macro_rules! at_run_time {
 
 #[inline(never)]
 fn slowly(action: impl FnOnce(&mut Recorder)) {
-    with_recorder(action);
+    with_any_recorder(action);
 }
 
 #[inline(never)]
@@ -57,14 +59,14 @@ fn record_decision(point: u32, holds: bool) -> bool {
 
 #[inline(never)]
 fn decide(point: u32, mut holds: bool) -> bool {
-    with_recorder(|recorder| holds = recorder.decide(point, holds));
+    with_any_recorder(|recorder| holds = recorder.decide(point, holds));
     holds
 }
 
 #[inline(never)]
 fn record_skip(point: u32) -> bool {
     let mut skips = false;
-    with_recorder(|recorder| skips = recorder.mutation.meet(point, true));
+    with_any_recorder(|recorder| skips = recorder.mutation.meet(point, true));
     skips
 }
 
@@ -88,7 +90,7 @@ fn record_leaves(point: u32, inspect: &dyn Fn(&mut Vec<Operand>)) {
 
 #[inline(never)]
 fn record_round() {
-    with_recorder(|recorder| recorder.burn());
+    with_any_recorder(|recorder| recorder.burn());
 }
 
 #[inline]
@@ -209,6 +211,13 @@ pub const fn breach(message: &'static str) {
             with_recorder(|_| std::panic::panic_any(message));
         }
     })
+}
+
+/// The result of a call that may have set a panic hook.
+#[inline]
+pub const fn after_hook<T>(result: T) -> T {
+    at_run_time!(() { crate::worker::panics::listen_too() });
+    result
 }
 
 #[inline]

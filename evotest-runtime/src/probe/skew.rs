@@ -1,7 +1,7 @@
 //! Applies a mutant's change to a number. A value of any other type has no such mutant.
 
 use crate::model::Change;
-use crate::record::with_recorder;
+use crate::record::with_any_recorder;
 
 pub trait Skew {
     fn skew(&mut self, mutant: u32);
@@ -13,7 +13,7 @@ impl<T: ?Sized> Skew for T {
 }
 
 fn apply<T: Copy + PartialEq>(value: &mut T, mutant: u32, changed: fn(T, Change) -> Option<T>) {
-    with_recorder(|recorder| {
+    with_any_recorder(|recorder| {
         let Some(change) = recorder.mutation.change(mutant) else {
             return;
         };

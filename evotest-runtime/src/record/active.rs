@@ -1,9 +1,9 @@
 //! How a probe finds the recorder of its thread, and the short ways by which most probes end.
 
 use std::cell::Cell;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use super::{ambient, stack_address, Recorder};
+use super::{ambient, stack_address, threads, Recorder};
 use crate::protocol::Detail;
 
 thread_local! {
@@ -26,6 +26,16 @@ pub fn with_recorder(action: impl FnOnce(&mut Recorder)) {
     // meanwhile, or for as long as this thread owns the recorder. No action runs the user's code, so probes never nest.
     if let Some(recorder) = unsafe { active.as_mut() } {
         action(recorder);
+    }
+}
+
+/// The same, but also on a thread to which a case has handed work. Contracts and diagrams do not hold there.
+#[inline(always)]
+pub fn with_any_recorder(action: impl FnOnce(&mut Recorder)) {
+    if ACTIVE.get().is_null() && ambient::IS_WORKER.load(Relaxed) {
+        threads::with_own(action);
+    } else {
+        with_recorder(action);
     }
 }
 

@@ -15,7 +15,7 @@ use crate::wire::Wire;
 /// Finished calls have their paths saved after this many probes, before there are too many to keep.
 const PROBES_BETWEEN_SAVES: i64 = 256;
 
-/// A worker records only the thread that runs its cases.
+/// In a worker, no thread reports by itself.
 pub static IS_WORKER: AtomicBool = AtomicBool::new(false);
 static SETUP: OnceLock<Option<Setup>> = OnceLock::new();
 

@@ -90,6 +90,20 @@ impl Flow {
             .retain(|known| !memory.contains(&known.object));
     }
 
+    /// Adds the finished calls of another thread of the case.
+    pub fn absorb(&mut self, other: &Flow) {
+        let state = &mut self.state;
+        let room = CALL_LIMIT.saturating_sub(state.finished.len());
+        for (body, edges, signature) in other.paths().take(room) {
+            state.finished.push(FinishedCall {
+                body,
+                start: state.finished_edges.len(),
+                signature,
+            });
+            state.finished_edges.extend_from_slice(edges);
+        }
+    }
+
     pub fn forget_paths(&mut self) {
         self.state.finished.clear();
         self.state.finished_edges.clear();

@@ -8,6 +8,7 @@ mod flow;
 mod measure;
 pub mod mutation;
 pub mod novelty;
+pub mod threads;
 mod trace;
 
 use std::ops::Range;
@@ -16,13 +17,14 @@ use std::sync::atomic::Ordering::Relaxed;
 use crate::model::Constant;
 use crate::protocol::{Detail, Ending, Path, Report, Setup};
 use active::ACTIVE;
-pub use active::{ignores, passes_quickly, with_recorder, MUTATING};
+pub use active::{ignores, passes_quickly, with_any_recorder, with_recorder, MUTATING};
 use diagram::Diagrams;
 pub use distance::{Operand, K};
 use flow::Flow;
 use measure::Rule;
 use mutation::{Mode, Mutation};
 use novelty::Novelty;
+use threads::Runs;
 use trace::Trace;
 
 /// A test thread has 2 MiB, and unoptimized frames are several times the size of ours.
@@ -30,6 +32,15 @@ const STACK_BYTES: usize = 192 << 10;
 
 /// In place of the last point, before a case has reached any.
 const NO_POINT: u32 = u32::MAX;
+
+/// What holds for one run of a case, on each of its threads.
+#[derive(Clone, Copy, PartialEq)]
+struct Conditions {
+    detail: Detail,
+    fuel: u64,
+    mode: Mode,
+    follows: bool,
+}
 
 pub struct Recorder {
     trace: Trace,
@@ -55,6 +66,7 @@ pub struct Recorder {
     stopped: Option<Ending>,
     /// Set for one of the crate's own tests, which is never stopped.
     kept_paths: Option<Vec<Path>>,
+    runs: Runs,
 }
 
 impl Recorder {
@@ -89,6 +101,7 @@ impl Recorder {
             has_failed_call: false,
             stopped: None,
             kept_paths: None,
+            runs: Runs::default(),
         }
     }
 
@@ -100,28 +113,25 @@ impl Recorder {
         mode: Mode,
         case: impl FnOnce() -> Ending,
     ) -> Ending {
-        self.trace.clear();
-        self.flow.clear();
-        self.compared.clear();
-        self.diagrams.clear();
-        // A run with mutants is only for its results.
-        self.detail = if mode == Mode::Off {
-            detail
-        } else {
-            Detail::Trace
+        let conditions = Conditions {
+            // A run with mutants is only for its results.
+            detail: if mode == Mode::Off {
+                detail
+            } else {
+                Detail::Trace
+            },
+            fuel,
+            mode,
+            follows: mode == Mode::Off && (self.always_follows || detail != Detail::Novel),
         };
-        self.follows = mode == Mode::Off && (self.always_follows || detail != Detail::Novel);
-        self.is_quick = !self.follows && self.detail == Detail::Novel;
-        self.mutation.mode = mode;
-        MUTATING.store(mode != Mode::Off, Relaxed);
-        self.allowance = fuel as i64;
-        self.fuel = self.allowance;
+        self.begin(conditions);
         self.stack_floor = stack_address().saturating_sub(STACK_BYTES);
-        self.last_point = NO_POINT;
-        self.has_failed_call = false;
+        MUTATING.store(mode != Mode::Off, Relaxed);
+        self.runs.start(conditions);
         ACTIVE.set(self);
         let ending = case();
         ACTIVE.set(std::ptr::null_mut());
+        self.gather_threads();
         // A diagram says nothing about arguments on which its own arithmetic overflows.
         if self.diagrams.is_consulted {
             self.stopped = Some(Ending::Stuck);
@@ -132,6 +142,23 @@ impl Recorder {
             self.trace.forget_hits();
         }
         self.stopped.take().unwrap_or(ending)
+    }
+
+    #[inline]
+    fn begin(&mut self, conditions: Conditions) {
+        self.trace.clear();
+        self.flow.clear();
+        self.compared.clear();
+        self.diagrams.clear();
+        self.detail = conditions.detail;
+        self.follows = conditions.follows;
+        self.is_quick = !self.follows && self.detail == Detail::Novel;
+        self.mutation.mode = conditions.mode;
+        self.allowance = conditions.fuel as i64;
+        self.fuel = self.allowance;
+        self.last_point = NO_POINT;
+        self.has_failed_call = false;
+        self.stopped = None;
     }
 
     /// A statement is about to make its call. The locals of earlier calls are gone.

@@ -72,6 +72,18 @@ impl Trace {
         })
     }
 
+    /// Adds what another thread of the case has recorded.
+    pub fn absorb(&mut self, other: &Trace) {
+        for (point, count) in other.hits() {
+            self.count(point);
+            let state = &mut self.points[point as usize];
+            state.count = state.count.saturating_add(count - 1);
+        }
+        for (point, distance) in other.near() {
+            self.approach(point, distance);
+        }
+    }
+
     pub fn forget_hits(&mut self) {
         for point in self.reached.drain(..) {
             self.points[point as usize].count = 0;

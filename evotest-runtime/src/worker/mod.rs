@@ -4,13 +4,13 @@ mod channel;
 pub mod machine;
 mod mutants;
 pub mod os;
+pub mod panics;
 
-use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::io::{Read, Write};
-use std::panic::{catch_unwind, AssertUnwindSafe, PanicHookInfo};
+use std::panic::{catch_unwind, AssertUnwindSafe};
 
-use crate::protocol::{BatchHeader, Detail, Ending, MutantHistory, Panic, Report, Setup};
+use crate::protocol::{BatchHeader, Detail, Ending, MutantHistory, Report, Setup};
 use crate::record::mutation::Mode;
 use crate::record::Recorder;
 use crate::wire::{get_bytes, Wire};
@@ -20,15 +20,8 @@ use machine::{Machine, Operation};
 /// What a panic costs beside a probe, so that fuel stays a fair measure of time.
 const PANIC_FUEL: u64 = 600;
 
-/// How many characters of a panic's message are reported. It may quote a huge value.
-const MESSAGE_LIMIT: usize = 500;
-
 /// The operations of a harness, each with its number.
 pub type Table = Vec<(usize, Operation)>;
-
-thread_local! {
-    static LAST_PANIC: RefCell<Panic> = RefCell::default();
-}
 
 /// Serves the subcommand until it closes the pipe.
 ///
@@ -41,7 +34,7 @@ pub unsafe fn serve(operations: &[(usize, Operation)]) {
         table[index] = Some(operation);
     }
     crate::record::ambient::IS_WORKER.store(true, std::sync::atomic::Ordering::Relaxed);
-    std::panic::set_hook(Box::new(note_panic));
+    panics::listen();
     let mut channel = Channel::take_over();
     let mut request = Vec::new();
     if receive(&mut channel, &mut request).is_err() {
@@ -50,6 +43,7 @@ pub unsafe fn serve(operations: &[(usize, Operation)]) {
     let (seed, mut setup) = request.split_first_chunk().expect("the setup is whole");
     os::seed_random(u64::from_le_bytes(*seed));
     let setup = Setup::get(&mut setup).expect("the setup is whole");
+    crate::record::threads::record_with(&setup);
     let mut worker = Worker {
         recorder: Recorder::new(setup),
         machine: Machine::default(),
@@ -71,25 +65,6 @@ fn receive(channel: &mut Channel, request: &mut Vec<u8>) -> std::io::Result<()> 
     channel.requests.read_exact(&mut length)?;
     request.resize(u32::from_le_bytes(length) as usize, 0);
     channel.requests.read_exact(request)
-}
-
-fn note_panic(info: &PanicHookInfo<'_>) {
-    let payload = info.payload();
-    let message = payload
-        .downcast_ref::<&str>()
-        .copied()
-        .or(payload.downcast_ref::<String>().map(String::as_str));
-    let (file, line) = info
-        .location()
-        .map_or(("", 0), |place| (place.file(), place.line()));
-    let message = message.unwrap_or_default();
-    let message = message.chars().take(MESSAGE_LIMIT).collect();
-    // The length of the path depends on the user's folder.
-    LAST_PANIC.set(Panic {
-        file: os::free_of_charge(|| file.to_owned()),
-        line,
-        message,
-    });
 }
 
 struct Worker {
@@ -200,7 +175,7 @@ impl Worker {
                     Ending::Returned
                 };
             }
-            let panic = LAST_PANIC.take();
+            let panic = panics::take_last();
             while catch_unwind(AssertUnwindSafe(|| machine.clear())).is_err() {}
             if machine.calling {
                 Ending::Panicked(panic)

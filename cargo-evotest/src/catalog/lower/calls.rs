@@ -2,8 +2,9 @@
 
 use heck::ToSnakeCase;
 
+use super::futures::awaited;
 use super::spell::{in_prelude, narrow_opaque};
-use super::{Lowering, helpers, success};
+use super::{Lowering, success};
 use crate::api::ty::{Head, Substitution, Ty};
 use crate::api::{self, Function, FunctionId, Home, Input};
 use crate::catalog::{Boxing, Kind, Op, Param, View};
@@ -36,6 +37,8 @@ struct Instance<'a> {
 enum Lookup {
     /// By its name, with this trait in scope.
     ByName(Option<Item>),
+    /// Only through its type's name.
+    ThroughType,
     /// Only through its trait's name.
     ThroughTrait,
 }
@@ -64,7 +67,8 @@ impl Lowering<'_> {
             of_trait: function.of_trait.as_ref().map(concrete),
         };
         let calls = self.calls(id, &instance);
-        for mut call in calls.ok_or("a test cannot name its types")? {
+        for call in calls.ok_or("a test cannot name its types")? {
+            let mut call = awaited(call, function.is_async, self.catalog.rust_version)?;
             call.output = narrow_opaque(&call.output);
             let boxing = self.boxing(&call.output);
             let owner = instance.owner.as_ref().map(|it| it.peeled().short_name());
@@ -83,7 +87,10 @@ impl Lowering<'_> {
                 let unborrowed = short.map(&mut Expr::into_receiver);
                 op.other_calls = vec![std::mem::replace(&mut op.call, short), unborrowed];
             }
+            op.other_calls.extend(as_method(function, &op.call));
+            let generic = function.body.filter(|_| !known.is_empty());
             self.catalog.ops.push(Op {
+                instance_of: generic.map(|(site, _)| site),
                 boxing,
                 function: Some(id),
                 is_target: choice.part == Part::Target,
@@ -170,7 +177,7 @@ impl Lowering<'_> {
             view: self.view(instance, &plain.inputs),
             ..plain
         };
-        Some(vec![awaited(call, function.is_async)])
+        Some(vec![call])
     }
 
     fn input(&self, id: FunctionId, declared: &Input, known: &Substitution) -> Input {
@@ -239,6 +246,7 @@ impl Lowering<'_> {
             result,
             home,
             function: None,
+            instance_of: None,
             is_target: false,
             view: call.view,
             wants_static: false,
@@ -288,17 +296,14 @@ impl Lowering<'_> {
     fn lookup(&self, instance: &Instance<'_>, owner: &Ty) -> Option<Lookup> {
         let function = instance.function;
         let Some(of_trait) = &instance.of_trait else {
+            if self.is_overtaken(owner, function) && !self.is_anonymous(owner) {
+                return Some(Lookup::ThroughType);
+            }
             return Some(Lookup::ByName(None));
         };
         let name = function.name.as_str();
         let is_custom = self.api.types.contains_key(owner.name())
             || matches!(owner.head, Head::StandIn | Head::Dyn);
-        // Another trait's method hides this one too, once a file imports both.
-        let hides = |other: &Function| {
-            other.name == name
-                && other.of_trait.as_ref().map(Ty::name) != Some(of_trait.name())
-                && other.owner.as_ref().map(Ty::name) == Some(owner.name())
-        };
         let is_hidden_by_prelude = if in_prelude(of_trait) {
             ["cmp", "max", "min"].contains(&name)
                 && self.api.implements(owner, "std::iter::Iterator")
@@ -309,7 +314,7 @@ impl Lowering<'_> {
         // Such impls differ only in what they return, which a method call cannot say.
         let is_overloaded = of_trait.inputs().next().is_some()
             && function.inputs.len() == usize::from(function.has_receiver());
-        let is_hidden = is_hidden_by_prelude || self.api.functions.iter().any(hides);
+        let is_hidden = is_hidden_by_prelude || self.has_rival(owner, of_trait.name(), name);
         if !is_custom || is_hidden || is_overloaded {
             return Some(Lookup::ThroughTrait);
         }
@@ -333,6 +338,7 @@ impl Lowering<'_> {
                 name.of_trait = of_trait;
                 return Some(arguments.remove(0).method(name, arguments));
             }
+            (Lookup::ThroughType, _) => self.qualifier(owner)?.without_arguments(),
             (Lookup::ThroughTrait, true) => self.qualifier(instance.of_trait.as_ref()?)?,
             _ if self.is_anonymous(&Ty::named(owner.name())) => return None,
             (Lookup::ByName(of_trait), false) => {
@@ -405,6 +411,17 @@ impl Instance<'_> {
     }
 }
 
+/// `a.name(b)` for `Type::name(a, b)`, as a stored test may have it.
+fn as_method(function: &Function, call: &Expr) -> Option<Expr> {
+    let crate::syntax::Head::Call(path) = &call.head else {
+        return None;
+    };
+    let name = path.members.last()?.clone();
+    let (receiver, arguments) = call.operands.split_first()?;
+    let is_inherent = function.has_receiver() && function.of_trait.is_none();
+    is_inherent.then(|| receiver.clone().method(name, arguments))
+}
+
 /// A call of a function, or a look at a constant or a static.
 fn applied(function: &Function, path: Path, arguments: Vec<Expr>) -> Expr {
     if function.is_static {
@@ -413,28 +430,5 @@ fn applied(function: &Function, path: Path, arguments: Vec<Expr>) -> Expr {
         path.into()
     } else {
         path.call(arguments)
-    }
-}
-
-/// Polls the result if it is a future.
-fn awaited(call: Call, is_async: bool) -> Call {
-    // `async_trait` gives a `Pin<Box<dyn Future>>`.
-    let opaque = match (call.output.std_name(), &call.output.args[..]) {
-        ("Pin", [boxed]) if boxed.std_name() == "Box" => &boxed.args[0],
-        _ => &call.output,
-    };
-    let future = match opaque.head {
-        Head::Impl | Head::Dyn => opaque.args.iter().find(|it| it.std_name() == "Future"),
-        _ => None,
-    };
-    let output = match future.and_then(|future| future.binding("Output")) {
-        Some(output) => output.clone(),
-        None if is_async => call.output.clone(),
-        None => return call,
-    };
-    Call {
-        template: helpers::path(helpers::BLOCK_ON).call([call.template]),
-        output,
-        ..call
     }
 }

@@ -1,6 +1,7 @@
 //! The closures that a test can pass.
 
 use super::Lowering;
+use super::futures::{boxed_future_output, ready};
 use crate::api::ty::{Head, Ty};
 use crate::catalog::Form;
 use crate::syntax::{self, Expr, Literal, Path, Prefix};
@@ -13,14 +14,19 @@ impl Lowering<'_> {
     pub fn closure_forms(&mut self, ty: &Ty) -> Option<Vec<Form>> {
         let mut closures = self.reading_closures(&ty.args[0].args, &ty.args[1]);
         let ignored = vec!["_"; ty.args[0].args.len()];
-        for (body, captured) in self.constant_bodies(ty)? {
+        for (body, captured) in self.constant_bodies(&ty.args[1], ty.head == Head::Closure)? {
             closures.push((Expr::closure(&ignored, body), captured));
         }
         // A function pointer can capture nothing.
         closures.retain(|(_, captured)| ty.head == Head::Closure || captured.is_none());
-        let form = |(closure, captured): Closure| Form {
-            is_sealed: true,
-            ..self.form(closure, &Vec::from_iter(captured))
+        let form = |(mut closure, captured): Closure| {
+            if ty.is_async_closure() {
+                closure = Expr::new(syntax::Head::Async, [closure]);
+            }
+            Form {
+                is_sealed: true,
+                ..self.form(closure, &Vec::from_iter(captured))
+            }
         };
         Some(closures.into_iter().map(form).collect())
     }
@@ -43,13 +49,15 @@ impl Lowering<'_> {
         }
     }
 
-    fn constant_bodies(&mut self, ty: &Ty) -> Option<Vec<Closure>> {
-        let output = &ty.args[1];
+    fn constant_bodies(&mut self, output: &Ty, can_capture: bool) -> Option<Vec<Closure>> {
+        if output.std_name() == "Ready" || boxed_future_output(output).is_some() {
+            return self.future_bodies(output, can_capture);
+        }
         let has_default = |ty: &Ty| self.api.implements(ty, "std::default::Default");
         if *output == Ty::unit() {
             return Some(vec![(syntax::Head::Tuple.into(), None)]);
         }
-        if ty.head == Head::Closure && self.api.implements(output, "std::clone::Clone") {
+        if can_capture && self.api.implements(output, "std::clone::Clone") {
             return Some(vec![(Expr::argument(0), Some(output.clone()))]);
         }
         let mut bodies = Vec::new();
@@ -69,6 +77,20 @@ impl Lowering<'_> {
             }
         }
         Some(bodies.into_iter().map(|body| (body, None)).collect())
+    }
+
+    /// Those that give a `future` which is ready at once.
+    fn future_bodies(&mut self, future: &Ty, can_capture: bool) -> Option<Vec<Closure>> {
+        let boxed = boxed_future_output(future);
+        let mut bodies = Vec::new();
+        for (body, captured) in self.constant_bodies(boxed.or(future.args.first())?, can_capture)? {
+            let mut body = ready(body, self.catalog.rust_version)?;
+            if boxed.is_some() {
+                body = Path::plain("Box").member("pin").call([body]);
+            }
+            bodies.push((body, captured));
+        }
+        Some(bodies)
     }
 }
 

@@ -7,16 +7,18 @@ use quote::quote;
 
 use crate::api::Home;
 use crate::catalog::Helper;
-use crate::syntax::{Definition, Item, Path};
+use crate::syntax::{Definition, Item, Path, RustVersion};
 
+pub const ARRAY_WITH: &str = "array_with";
 pub const BLOCK_ON: &str = "block_on";
 pub const HASH_OF: &str = "hash_of";
+pub const IDLE_WAKER: &str = "idle_waker";
 
 pub fn path(name: &str) -> Path {
     Item::Helper(name.to_owned()).into()
 }
 
-pub fn fixed() -> BTreeMap<String, Helper> {
+pub fn fixed(version: RustVersion) -> BTreeMap<String, Helper> {
     let helper = |name: &str, tokens: fn(&TokenStream) -> TokenStream| {
         let helper = Helper {
             definition: Definition::Fixed(tokens),
@@ -25,7 +27,14 @@ pub fn fixed() -> BTreeMap<String, Helper> {
         };
         (name.to_owned(), helper)
     };
+    let block_on = if version >= RustVersion::NOOP_WAKER {
+        block_on_noop_waker
+    } else {
+        block_on_own_waker
+    };
     BTreeMap::from([
+        helper(ARRAY_WITH, array_with),
+        helper(IDLE_WAKER, idle_waker),
         helper("FailingReader", failing_reader),
         helper("FailingWriter", failing_writer),
         helper(HASH_OF, hash_of),
@@ -89,11 +98,53 @@ fn hash_of(visibility: &TokenStream) -> TokenStream {
     }
 }
 
-fn block_on(visibility: &TokenStream) -> TokenStream {
+fn array_with(visibility: &TokenStream) -> TokenStream {
+    quote! {
+        #visibility fn array_with<T: Clone, const N: usize>(usual: T, others: Vec<(usize, T)>) -> [T; N] {
+            let mut array = [(); N].map(|()| usual.clone());
+            for (index, item) in others {
+                array[index] = item;
+            }
+            array
+        }
+    }
+}
+
+/// Statements that bind `waker` without `Waker::noop`.
+fn own_waker() -> TokenStream {
+    quote! {
+        struct Idle;
+        impl std::task::Wake for Idle {
+            fn wake(self: std::sync::Arc<Self>) {}
+        }
+        let waker = std::task::Waker::from(std::sync::Arc::new(Idle));
+    }
+}
+
+fn idle_waker(visibility: &TokenStream) -> TokenStream {
+    let waker = own_waker();
+    quote! {
+        #visibility fn idle_waker() -> &'static std::task::Waker {
+            #waker
+            Box::leak(Box::new(waker))
+        }
+    }
+}
+
+fn block_on_noop_waker(visibility: &TokenStream) -> TokenStream {
+    block_on(visibility, &quote!(), &quote!(std::task::Waker::noop()))
+}
+
+fn block_on_own_waker(visibility: &TokenStream) -> TokenStream {
+    block_on(visibility, &own_waker(), &quote!(&waker))
+}
+
+fn block_on(visibility: &TokenStream, setup: &TokenStream, waker: &TokenStream) -> TokenStream {
     quote! {
         #visibility fn block_on<F: std::future::Future>(future: F) -> F::Output {
+            #setup
             let mut future = Box::pin(future);
-            let mut context = std::task::Context::from_waker(std::task::Waker::noop());
+            let mut context = std::task::Context::from_waker(#waker);
             for _ in 0..100 {
                 if let std::task::Poll::Ready(output) = future.as_mut().poll(&mut context) {
                     return output;

@@ -48,7 +48,8 @@ fn look_up(table: &[(&str, &'static str)], name: &str) -> Option<&'static str> {
 
 /// Formats what argument 0 points to.
 pub fn formatted(specification: &str) -> Expr {
-    let template = Expr::text(&format!("{{:{specification}}}"));
+    let colon = if specification.is_empty() { "" } else { ":" };
+    let template = Expr::text(&format!("{{{colon}{specification}}}"));
     Expr::macro_call("format", [template, Expr::argument(0).dereferenced()])
 }
 
@@ -118,6 +119,7 @@ impl Lowering<'_> {
             "Debug" => &["#"],
             _ => &FLAGS,
         };
+        let has_to_string = !self.has_rival(owner, "std::string::ToString", "to_string");
         let call = |flag: &&str| {
             let view = match (of_trait, *flag) {
                 ("Display", "") => Some(View::Display),
@@ -125,7 +127,7 @@ impl Lowering<'_> {
                 _ => None,
             };
             let template = match view {
-                Some(View::Display) => Expr::argument(0).dot("to_string"),
+                Some(View::Display) if has_to_string => Expr::argument(0).dot("to_string"),
                 _ => formatted(&format!("{flag}{format}")),
             };
             Call {

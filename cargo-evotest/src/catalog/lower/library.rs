@@ -3,12 +3,13 @@
 //!
 //! A form is a template over its fields. With `read_by`, results of the type can be asserted too.
 
-use super::Lowering;
+use super::futures::ready;
 use super::types::struct_literal;
+use super::{Lowering, helpers};
 use crate::api::builtin::{FAILING_READER, FAILING_WRITER};
 use crate::api::ty::{Head, Ty};
 use crate::catalog::{Form, TypeId, Typing};
-use crate::syntax::{Expr, Item, Path, Segment, Start, Type};
+use crate::syntax::{Expr, Item, Path, RustVersion, Segment, Start, Type};
 
 const ERROR_KINDS: [&str; 6] = [
     "Other",
@@ -150,6 +151,17 @@ impl Lowering<'_> {
                 vec![self.made_by(&path, "new", &ty.args[..1]).read_by([inner])]
             }
             "Pin" if target.pointee().is_some() => vec![self.made_by(&path, "new", &ty.args)],
+            "Pin" if matches!(target.std_name(), "Box" | "Rc" | "Arc") => {
+                let path = self.qualifier(target)?.without_arguments();
+                let pinned = match &target.args[0] {
+                    object if object.head == Head::Dyn => self.object_implementors(object),
+                    own => vec![own.clone()],
+                };
+                let forms = pinned
+                    .into_iter()
+                    .map(|it| self.made_by(&path, "pin", &[it]));
+                forms.collect()
+            }
             "Cell" | "RefCell" | "Mutex" | "RwLock" | "Cursor" => {
                 vec![self.made_by(&path, "new", &ty.args)]
             }
@@ -247,6 +259,7 @@ impl Lowering<'_> {
         let path = exact.without_arguments();
         let first = ty.args.first();
         let text = [Ty::text()];
+        let version = self.catalog.rust_version;
         Some(match ty.std_name() {
             "String" => {
                 let mut form = self.made_by(&path, "from", &text).typed(Typing::Fixed);
@@ -279,15 +292,25 @@ impl Lowering<'_> {
             "ParseIntError" => self.form(failed_parse("u8"), &[]),
             "ParseFloatError" => self.form(failed_parse("f64"), &[]),
             "Context" => {
-                let waker = std("std::task::Waker").member("noop").call([]);
+                let waker = if version >= RustVersion::NOOP_WAKER {
+                    std("std::task::Waker").member("noop").call([])
+                } else if version >= RustVersion::WAKE_TRAIT {
+                    helpers::path(helpers::IDLE_WAKER).call([])
+                } else {
+                    return None;
+                };
                 self.form(path.member("from_waker").call([waker]), &[])
             }
-            "Ready" => self.form(std("std::future::ready").call([it()]), &ty.args),
+            "Ready" => self.form(ready(it(), version)?, &ty.args),
             "Arguments" => self.form(Expr::macro_call("format_args", [Expr::text("text")]), &[]),
             "Ipv4Addr" => {
                 let octets = [0, 1, 2, 3].map(|n| it().dot("octets").index(Expr::count(n)));
                 self.made_by(&path, "new", &vec![Ty::named("u8"); 4])
                     .read_by(octets)
+            }
+            "Ipv6Addr" if version < RustVersion::ADDRESS_BITS => {
+                let form = self.made_by(&path, "from", &[Ty::named("u128")]);
+                form.read_by([it().dot("to_bits")])
             }
             "Ipv6Addr" => {
                 let form = self.made_by(&path, "from_bits", &[Ty::named("u128")]);

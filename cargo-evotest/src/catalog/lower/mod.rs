@@ -1,23 +1,27 @@
 //! From the API model to the catalog.
 
+mod arrays;
 mod calls;
 mod closures;
+mod futures;
 mod helpers;
 mod idioms;
 mod library;
 mod oddness;
 mod plumbing;
+mod rivals;
 mod spell;
 mod stand_in;
 mod types;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Catalog, Op, TypeId};
+use super::{Catalog, Form, Op, TypeId};
 use crate::api::ty::{Substitution, Ty};
 use crate::api::{Api, Function, FunctionId, Home};
 use crate::models::Models;
 use crate::selection::{Choice, Part};
+use crate::syntax::RustVersion;
 
 /// The most instances of one generic type whose methods are all made callable.
 const INSTANCES_PER_TYPE: usize = 4;
@@ -41,13 +45,20 @@ struct Lowering<'a> {
     ids: BTreeMap<Ty, TypeId>,
     /// The home of each importable path.
     homes: BTreeMap<&'a str, &'a Home>,
+    /// The literal of each. `None` if it cannot be defined.
+    stand_ins: BTreeMap<Ty, Option<Form>>,
     oddness: BTreeMap<FunctionId, u32>,
     done: BTreeSet<(FunctionId, Substitution)>,
     obstacles: BTreeMap<FunctionId, String>,
 }
 
 /// `choices` has an entry for each function of `api`.
-pub fn lower(api: &Api, choices: &[Choice], reads_format_flags: bool) -> Lowered {
+pub fn lower(
+    api: &Api,
+    choices: &[Choice],
+    reads_format_flags: bool,
+    rust_version: RustVersion,
+) -> Lowered {
     let is_private_target = |it: &Choice| it.part == Part::Target && it.home != Home::Public;
     let imports = api.imports.values();
     let mut lowering = Lowering {
@@ -56,11 +67,13 @@ pub fn lower(api: &Api, choices: &[Choice], reads_format_flags: bool) -> Lowered
         allows_private: choices.iter().any(is_private_target),
         reads_format_flags,
         catalog: Catalog {
-            helpers: helpers::fixed(),
+            helpers: helpers::fixed(rust_version),
+            rust_version,
             ..Catalog::default()
         },
         ids: BTreeMap::new(),
         homes: imports.map(|it| (it.path.as_str(), &it.home)).collect(),
+        stand_ins: BTreeMap::new(),
         oddness: oddness::of_functions(api),
         done: BTreeSet::new(),
         obstacles: BTreeMap::new(),
@@ -91,7 +104,7 @@ pub fn check_derived(models: &Models, api: &Api, catalog: &mut Catalog) {
 
 /// Whether an item beside the tests has the name of one that we write.
 pub fn is_our_helper(name: &str) -> bool {
-    name.starts_with(stand_in::PREFIX) || helpers::fixed().contains_key(name)
+    name.starts_with(stand_in::PREFIX) || helpers::fixed(RustVersion::LATEST).contains_key(name)
 }
 
 /// What is in an `Option` or a `Result`, or else the type itself.

@@ -15,6 +15,11 @@ fn it() -> Expr {
     Expr::argument(0)
 }
 
+fn is_always_aligned(ty: &Ty) -> bool {
+    matches!(ty.name(), "u8" | "i8" | "bool")
+        || ty.head == Head::Array && is_always_aligned(&ty.args[0])
+}
+
 impl Call {
     fn plumbing(name: &str, template: Expr, input: &Ty, output: Ty) -> Self {
         Self {
@@ -125,6 +130,7 @@ impl Lowering<'_> {
                 let call = Call::plumbing("deref", inner, &shared, ty.args[0].clone().shared());
                 self.plumb(call.of_kind(Kind::Place).showing(View::Items));
             }
+            "Pin" if ty.args[0].pointee().is_some() => self.add_pinning(ty, &ty.args[0]),
             "Cursor" => {
                 self.plumb(Call::method("position", &shared, Ty::named("u64")).showing(View::Part));
             }
@@ -134,6 +140,29 @@ impl Lowering<'_> {
             }
             _ => {}
         }
+    }
+
+    /// What is not `Unpin` can be pinned only in a box.
+    fn add_pinning(&mut self, pinned: &Ty, reference: &Ty) {
+        let target = &reference.args[0];
+        let mut unpinned = self
+            .api
+            .impls
+            .get("std::marker::Unpin")
+            .into_iter()
+            .flatten();
+        if !self.api.types.contains_key(target.name())
+            || unpinned.any(|block| block.owner.name() == target.name())
+        {
+            return;
+        }
+        let boxed = Ty::generic("std::boxed::Box", [target.clone()]);
+        let boxed = Ty::generic(pinned.name(), [boxed]);
+        self.plumb(if reference.head == Head::RefMut {
+            Call::method("as_mut", &boxed.mutable(), pinned.clone())
+        } else {
+            Call::method("as_ref", &boxed.shared(), pinned.clone())
+        });
     }
 
     /// The length of a text, its start and its end.
@@ -157,7 +186,12 @@ impl Lowering<'_> {
             let mut collect = Segment::from("collect");
             let list = Type::Named(Item::plain("Vec"), vec![Type::Inferred]);
             collect.arguments.push(list);
-            let call = Call::plumbing("collect", it().method(collect, []), ty, item.vec());
+            let template = if self.has_rival(ty, "std::iter::Iterator", "collect") {
+                Path::plain("Iterator").member(collect).call([it()])
+            } else {
+                it().method(collect, [])
+            };
+            let call = Call::plumbing("collect", template, ty, item.vec());
             self.plumb(call.showing(View::Items));
         }
         // One that is written by hand is a function under test.
@@ -241,6 +275,7 @@ impl Lowering<'_> {
     fn add_fields(&mut self, ty: &Ty) {
         let forms = self.catalog[self.ids[ty]].forms();
         let has_literal = forms.iter().any(|form| form.can_build);
+        let is_packed = self.api.types.get(ty.name()).is_some_and(|it| it.is_packed);
         for (name, field) in self.visible_fields(ty) {
             let place = it().field(&name);
             let mut read =
@@ -248,6 +283,8 @@ impl Lowering<'_> {
             if !self.api.implements(&field, "std::marker::Copy") {
                 read.kind = Kind::Place;
                 read.output = field.clone().shared();
+            } else if is_packed && !is_always_aligned(&field) {
+                read.template = read.template.copied();
             }
             self.plumb(read.showing(View::Part));
             if ty.head == Head::Tuple && self.api.types.contains_key(field.name()) {

@@ -1,13 +1,14 @@
 //! Spells types and paths, and finds from where they can be written.
 
+use heck::ToUpperCamelCase;
+
 use super::Lowering;
 use crate::api::Home;
+use crate::api::builtin::HELPERS;
 use crate::api::ty::{Head, Ty};
 use crate::source::mark::WrittenType;
-use crate::syntax::{FullPaths, Item, Path, Printer, Start, Type};
+use crate::syntax::{FullPaths, Item, Path, Printer, RustVersion, Start, Type};
 
-/// The API model gives this module to the types that are written beside the tests.
-const HELPERS: &str = "helper::";
 const PRELUDE: &str = "AsMut AsRef Box Clone Default DoubleEndedIterator ExactSizeIterator Extend \
     Fn FnMut FnOnce From Into IntoIterator Iterator Option Ord PartialEq PartialOrd Result Send \
     String Sync ToOwned ToString Vec";
@@ -61,6 +62,13 @@ impl Lowering<'_> {
         if let Some(name) = key.strip_prefix(HELPERS) {
             return Some(Item::Helper(name.to_owned()));
         }
+        if let Some(name @ ("DefaultHasher" | "RandomState")) = key.strip_prefix("std::hash::")
+            && self.catalog.rust_version < RustVersion::HASHERS_IN_HASH
+        {
+            return Some(Item::Imported(format!(
+                "std::collections::hash_map::{name}"
+            )));
+        }
         if key.starts_with("std::") {
             return Some(Item::imported(key));
         }
@@ -92,7 +100,35 @@ impl Lowering<'_> {
         Some(Type::Function(name.to_owned(), inputs, output))
     }
 
-    fn named_type(&mut self, key: &str, arguments: &[Ty]) -> Option<Type> {
+    /// The alias by which a test must name a generic type, with all its arguments.
+    fn alias(&self, ty: &Ty) -> Option<Item> {
+        if ty.std_name() == "NonZero" && self.catalog.rust_version < RustVersion::GENERIC_NON_ZERO {
+            let width = ty.args.first()?.name().to_upper_camel_case();
+            return Some(Item::Imported(format!("std::num::NonZero{width}")));
+        }
+        let import = self.api.imports.get(ty.name())?;
+        (import.alias_of.as_ref() == Some(ty)).then(|| Item::imported(&import.path))
+    }
+
+    /// Whether the one name of `ty` is an alias for it with other arguments.
+    fn is_aliased_otherwise(&self, ty: &Ty) -> bool {
+        let aliased = self
+            .api
+            .imports
+            .get(ty.name())
+            .and_then(|it| it.alias_of.as_ref());
+        aliased.is_some_and(|it| it.is_concrete() && it != ty)
+    }
+
+    fn named_type(&mut self, ty: &Ty) -> Option<Type> {
+        if let Some(alias) = self.alias(ty) {
+            return Some(Type::Named(alias, Vec::new()));
+        }
+        if self.is_aliased_otherwise(ty) {
+            return None;
+        }
+        let key = ty.name();
+        let arguments = &ty.args;
         if let Some(item) = self.item(key) {
             return Some(Type::Named(item, self.spell_all(arguments)?));
         }
@@ -112,7 +148,7 @@ impl Lowering<'_> {
             Head::Name(_) if ty.std_name().starts_with("Fn") => {
                 self.function_type(ty.std_name(), first?, ty.binding("Output")?)?
             }
-            Head::Name(key) => self.named_type(key, &ty.args)?,
+            Head::Name(_) => self.named_type(ty)?,
             Head::Ref => self.spell(first?)?.shared(),
             Head::RefMut => Type::Pointer("&mut ", self.spell(first?)?.into()),
             Head::Unknown("*const") => Type::Pointer("*const ", self.spell(first?)?.into()),
@@ -140,7 +176,11 @@ impl Lowering<'_> {
 
     /// A type or a trait as it stands before `::function`.
     pub fn qualifier(&mut self, ty: &Ty) -> Option<Path> {
+        if let Some(alias) = self.alias(ty) {
+            return Some(alias.into());
+        }
         let start = match &ty.head {
+            _ if self.is_aliased_otherwise(ty) => return None,
             Head::Name(key) => Start::Item(self.item(key)?, self.spell_all(ty.inputs())?),
             _ => Start::Qualified(self.spell(ty)?, None),
         };

@@ -3,15 +3,19 @@
 use heck::ToSnakeCase;
 
 use super::Lowering;
+use super::arrays::long_length;
 use super::library::text_of;
 use crate::api::ty::{Head, INTEGERS, Substitution, Ty};
 use crate::api::{Field, Home, Style, TypeDefinition, Variant};
 use crate::catalog::{Form, ListKind, Pass, Shape, Source, Type, TypeId};
-use crate::syntax::{self, Expr, Item, Path, Prefix};
+use crate::syntax::{self, Expr, Item, Path, Prefix, RustVersion, Start};
 
 /// A deeper type has no literals. This ends types that grow as they recur.
 const DEPTH_LIMIT: usize = 7;
+/// The longest array whose items are each made by themselves.
 const ARRAY_LIMIT: usize = 1024;
+/// Early releases have their traits only for arrays up to this length.
+const SHORT_ARRAY_LIMIT: usize = 32;
 /// The most types that are tried for one trait object.
 const IMPLEMENTORS: usize = 6;
 
@@ -47,7 +51,7 @@ fn integer_shape(name: &str, range: Option<(i128, i128)>) -> Shape {
 /// Whether rustc gives `&literal` a static lifetime.
 fn is_promotable(ty: &Ty) -> bool {
     match (&ty.head, ty.std_name()) {
-        (Head::Array, _) => is_promotable(&ty.args[0]),
+        (Head::Array, _) => is_promotable(&ty.args[0]) && long_length(ty).is_none(),
         (Head::Ref | Head::Slice | Head::Tuple, _) | (_, "Option") => {
             ty.args.iter().all(is_promotable)
         }
@@ -118,12 +122,21 @@ impl Lowering<'_> {
         let has = |name| self.api.implements(ty, name);
         let inner = ty.peeled();
         let is_static = |it: &Ty| is_promotable(it) || matches!(it.std_name(), "Path" | "OsStr");
+        let is_long = |it: &Ty| {
+            it.head == Head::Array
+                && it.args[1]
+                    .name()
+                    .parse()
+                    .is_ok_and(|it: usize| it > SHORT_ARRAY_LIMIT)
+        };
+        let lacks_traits =
+            self.catalog.rust_version < RustVersion::LONG_ARRAY_TRAITS && ty.any(&is_long);
         Type {
             noun: noun(ty),
             is_copy: has("std::marker::Copy"),
             borrows: self.api.borrows(ty),
             is_temporary: !ty.pointee().is_none_or(is_static),
-            is_comparable: has("std::cmp::PartialEq") && has("std::fmt::Debug"),
+            is_comparable: has("std::cmp::PartialEq") && has("std::fmt::Debug") && !lacks_traits,
             equals_text: inner.std_name() == "String"
                 || inner.std_name() == "Cow" && inner.args[0].name() == "str",
             is_custom: self.api.types.contains_key(inner.name())
@@ -139,6 +152,9 @@ impl Lowering<'_> {
     }
 
     fn shape(&mut self, ty: &Ty) -> Shape {
+        if let Some(forms) = self.long_array_forms(ty) {
+            return Shape::Forms(forms);
+        }
         match (&ty.head, ty.std_name()) {
             _ if ty.is_integer() => integer_shape(ty.name(), None),
             (&Head::Within(low, high), _) => integer_shape(ty.args[0].name(), Some((low, high))),
@@ -170,7 +186,6 @@ impl Lowering<'_> {
             }
             (Head::Ref | Head::RefMut, _) => self.reference_forms(ty),
             (Head::StandIn, _) => Vec::from_iter(self.stand_in(ty).map(|(_, form)| form)),
-            (_, Some(_)) if self.is_anonymous(&Ty::named(ty.name())) => Vec::new(),
             (_, Some(definition)) => {
                 let variants = definition.variants.iter();
                 variants
@@ -263,7 +278,9 @@ impl Lowering<'_> {
         variant: &Variant,
     ) -> Option<Form> {
         // A field that is less visible than its type guards an invariant.
-        let home = &self.api.imports.get(ty.name())?.home;
+        let import = self.api.imports.get(ty.name())?;
+        let home = &import.home;
+        let path = self.variant_path(ty, definition, variant)?;
         let fields = variant.fields.iter();
         let visible: Vec<&Field> = fields.filter(|it| it.home.contains(home)).collect();
         let is_whole = !variant.is_open && visible.len() == variant.fields.len();
@@ -275,12 +292,11 @@ impl Lowering<'_> {
         for field in &visible {
             types.push(self.intern(&self.api.normalize(&field.ty, &known)));
         }
-        let mut path = self.qualifier(ty)?.hinted();
-        let mut name = "";
-        if definition.is_enum {
-            name = &variant.name;
-            path = path.member(name);
-        }
+        let name = if definition.is_enum {
+            &variant.name
+        } else {
+            ""
+        };
         if !is_whole {
             let any = syntax::Head::Struct {
                 path,
@@ -291,12 +307,40 @@ impl Lowering<'_> {
             form.can_build = false;
             return Some(form);
         }
+        // An alias names a struct's type, and not its constructor.
+        let has_constructor = definition.is_enum || import.alias_of.is_none();
         let literal = match variant.style {
-            Style::Unit => path.into(),
-            Style::Tuple => path.call(Expr::arguments(0..types.len())),
-            Style::Named => struct_literal(path, visible.iter().map(|it| it.name.clone())),
+            Style::Unit if has_constructor => path.into(),
+            Style::Tuple if has_constructor => path.call(Expr::arguments(0..types.len())),
+            _ => struct_literal(path, visible.iter().map(|it| it.name.clone())),
         };
-        Some(Form::new(literal, types).matched(name))
+        let form = Form::new(literal, types).matched(name);
+        if definition.is_packed {
+            let copies = visible
+                .iter()
+                .map(|it| Expr::argument(0).field(&it.name).copied());
+            return Some(form.read_by(Vec::from_iter(copies)));
+        }
+        Some(form)
+    }
+
+    fn variant_path(
+        &mut self,
+        ty: &Ty,
+        definition: &TypeDefinition,
+        variant: &Variant,
+    ) -> Option<Path> {
+        if self.is_anonymous(&Ty::named(ty.name())) {
+            // A crate may export the variants of an enum, and not the enum.
+            let exported = self.item(&format!("{}::{}", ty.name(), variant.name))?;
+            return Some(Path::from(Start::Item(exported, self.spell_all(&ty.args)?)).hinted());
+        }
+        let path = self.qualifier(ty)?.hinted();
+        Some(if definition.is_enum {
+            path.member(variant.name.as_str())
+        } else {
+            path
+        })
     }
 
     fn sources(&mut self, ty: &Ty, id: TypeId) -> Vec<Source> {

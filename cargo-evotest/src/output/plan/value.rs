@@ -7,7 +7,7 @@ use crate::api::ty::{Head as TyHead, Ty};
 use crate::catalog::{Catalog, Form, Kind, ListKind, Op, Pass, Shape, TypeId, Typing};
 use crate::program::Value;
 use crate::suite::check::has_pattern;
-use crate::syntax::{Expr, Head, Item, Literal, Path, Prefix, Role, Start, Type};
+use crate::syntax::{Expr, Head, Item, Literal, Path, Prefix, Role, RustVersion, Start, Type};
 
 /// A longer list of equal items is written `[item; length]`.
 const SPELLED_REPEATS: usize = 4;
@@ -91,7 +91,9 @@ impl<'a> Writer<'a> {
     /// The items of a literal vector as an array. An empty one would not say their type.
     fn iterated(&self, ty: TypeId, value: &Value, context: Context) -> Option<Expr> {
         let entry = &self.catalog[ty];
-        if entry.ty.std_name() != "Vec" {
+        if entry.ty.std_name() != "Vec"
+            || self.catalog.rust_version < RustVersion::ARRAY_INTO_ITERATOR
+        {
             return None;
         }
         match (value, &entry.shape, value.children()) {

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::catalog::Catalog;
-use crate::syntax::{Binding, FullPaths, Item, Printer, Scope, identifier};
+use crate::syntax::{Binding, FullPaths, Item, Printer, RustVersion, Scope, identifier};
 
 /// An import must not hide these.
 const PRELUDE: &str = "AsMut AsRef Box Clone Copy Default Drop Eq Err Extend Fn From Into \
@@ -46,6 +46,10 @@ impl Scope for Namespace<'_> {
         if path.contains("::") && !is_there && !self.is_closed {
             self.anonymous.insert(path);
         }
+    }
+
+    fn rust_version(&self) -> RustVersion {
+        self.catalog.rust_version
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::{INDENT, indented, statements};
 use crate::output::plan::{Action, Assertion, Step, Table, number, plain_cell};
-use crate::syntax::{Expr, Head, Literal, Printer, Scope};
+use crate::syntax::{Expr, Head, Literal, Printer, RustVersion, Scope};
 
 /// rustfmt gives each cell a line if they are wider than this in all.
 const CELLS_WIDTH: usize = 60;
@@ -23,7 +23,11 @@ pub fn row(scope: &mut dyn Scope, cells: &[Expr]) -> String {
 pub fn text(scope: &mut dyn Scope, table: &Table, edition: &str) -> String {
     let rows: Vec<String> = table.rows.iter().map(|cells| row(scope, cells)).collect();
     let lines: String = rows.iter().map(|row| format!("{INDENT}{row},\n")).collect();
+    let version = scope.rust_version();
     let mut array = format!("[\n{lines}]");
+    if version < RustVersion::ARRAY_INTO_ITERATOR {
+        array.insert_str(0, "vec!");
+    }
     let mut text = String::new();
     if needs_own_layout(table, &rows) {
         text = format!("#[rustfmt::skip]\nlet cases = {array};\n");
@@ -33,13 +37,14 @@ pub fn text(scope: &mut dyn Scope, table: &Table, edition: &str) -> String {
     let is_equal = |it: &&Step| {
         it.action == Action::Assert(Assertion::Equal) && it.operands[1] != Head::Array.into()
     };
-    let captures = edition >= "2021" || assertions(table).iter().all(is_equal);
+    let captures = version >= RustVersion::FORMAT_CAPTURES
+        && (edition >= "2021" || assertions(table).iter().all(is_equal));
     let columns: Vec<Expr> = table.columns.iter().map(|it| Expr::variable(it)).collect();
     let pattern = row(scope, &columns);
     let message = match telling_columns(table) {
         Some(telling) => {
             text += &format!("for {pattern} in {array} {{\n");
-            message(table, &telling, captures)
+            message(table, &telling, captures, version)
         }
         // Then the failure shows the row by what it expects.
         None if is_told_by_expected(table) => {
@@ -123,7 +128,7 @@ fn telling_columns(table: &Table) -> Option<Vec<usize>> {
     (keys.len() == table.rows.len()).then(|| telling.to_vec())
 }
 
-fn message(table: &Table, columns: &[usize], captures: bool) -> Vec<Expr> {
+fn message(table: &Table, columns: &[usize], captures: bool, version: RustVersion) -> Vec<Expr> {
     let mut parts = Vec::new();
     let mut labels = Vec::new();
     for (index, &column) in columns.iter().enumerate() {
@@ -139,7 +144,9 @@ fn message(table: &Table, columns: &[usize], captures: bool) -> Vec<Expr> {
         let variable = Expr::variable(&table.columns[column]);
         parts.push(match plain_cell(&table.rows[0][column]).head {
             // A call for each message would crowd a loop that has several assertions.
-            Head::Literal(Literal::Bytes(_)) if assertions(table).len() == 1 => {
+            Head::Literal(Literal::Bytes(_))
+                if assertions(table).len() == 1 && version >= RustVersion::ESCAPE_ASCII =>
+            {
                 (label.as_str(), variable.dot("escape_ascii"), "")
             }
             Head::Literal(Literal::Integer(..)) => (label.as_str(), variable, ""),

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use quote::ToTokens;
 use syn::ext::IdentExt;
+use syn::punctuated::Punctuated;
 use syn::{Block, ExprArray, ExprForLoop, Pat, Stmt};
 
 use super::outline::Source;
@@ -108,7 +109,7 @@ fn unnumbered(each: &ExprForLoop) -> (&syn::Expr, &Pat) {
 }
 
 /// The rows of a loop that `statement` binds, or has in place.
-fn rows<'a>(statement: &'a Stmt, each: &'a ExprForLoop) -> Option<&'a ExprArray> {
+fn rows<'a>(statement: &'a Stmt, each: &'a ExprForLoop) -> Option<ExprArray> {
     let array = match (unnumbered(each).0, statement) {
         (syn::Expr::Path(name), Stmt::Local(local))
             if name.path.is_ident(&variable(&local.pat)?) =>
@@ -119,9 +120,22 @@ fn rows<'a>(statement: &'a Stmt, each: &'a ExprForLoop) -> Option<&'a ExprArray>
         (array, _) => array,
     };
     match array {
-        syn::Expr::Array(array) => Some(array),
+        syn::Expr::Array(array) => Some(array.clone()),
+        syn::Expr::Macro(list) if list.mac.path.is_ident("vec") => in_brackets(&list.mac),
         _ => None,
     }
+}
+
+/// The rows in a `vec![..]`, which a release that cannot loop over an array needs.
+fn in_brackets(list: &syn::Macro) -> Option<ExprArray> {
+    let syn::MacroDelimiter::Bracket(bracket_token) = list.delimiter else {
+        return None;
+    };
+    Some(ExprArray {
+        attrs: Vec::new(),
+        bracket_token,
+        elems: list.parse_body_with(Punctuated::parse_terminated).ok()?,
+    })
 }
 
 /// Whether a message is one that we write.
@@ -276,7 +290,7 @@ impl Reader<'_> {
             bytes: self.source.bytes(first).start..self.source.bytes(each).end,
             last_row_end: self.source.bytes(array.elems.last()?).end,
             has_trailing_comma: array.elems.trailing_punct(),
-            closing: self.source.bytes(array).end - 1,
+            closing: self.source.bytes(&array).end - 1,
         });
         Some(())
     }

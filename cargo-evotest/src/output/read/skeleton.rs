@@ -63,7 +63,15 @@ impl Skeleton {
         }
         let mut arguments = BTreeMap::new();
         for (own, template) in self.children.iter().zip(&template.children) {
-            arguments.extend(own.arguments_for(template)?);
+            for (index, node) in own.arguments_for(template)? {
+                // `[item; length]` does not fit a list of different items.
+                if arguments
+                    .insert(index, node)
+                    .is_some_and(|it: &Skeleton| it.expr != node.expr)
+                {
+                    return None;
+                }
+            }
         }
         Some(arguments)
     }

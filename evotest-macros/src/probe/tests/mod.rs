@@ -22,6 +22,7 @@ fn expand(level: Level, probe: impl FnOnce(Site) -> Option<Probed>) -> Probed {
         id: 0,
         occurrence: 0,
         level,
+        copies_fields: false,
     };
     let probed = probe(site).expect("the source parses");
     assert_points_are_dense(&probed, NEXT_POINT.load(Relaxed));

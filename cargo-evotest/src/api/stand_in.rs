@@ -1,0 +1,136 @@
+//! For which traits a test can define a struct, and what such a stand-in then implements.
+
+use super::suggestions::{plain_types, suggestions};
+use super::ty::{Head, Substitution, Ty};
+use super::{Api, builtin};
+
+/// The traits of std that every stand-in has.
+const FREE: &[&str] = &[
+    "Any",
+    "Clone",
+    "Debug",
+    "RefUnwindSafe",
+    "Send",
+    "Sized",
+    "Sync",
+    "Unpin",
+    "UnwindSafe",
+];
+/// Those that one derives if it is asked for them.
+pub const DERIVED: &[&str] = &[
+    "Copy",
+    "Default",
+    "PartialEq",
+    "Eq",
+    "PartialOrd",
+    "Ord",
+    "Hash",
+];
+/// Those for which the catalog has code.
+const WRITTEN: &[&str] = &[
+    "AsRef", "Deref", "Display", "Error", "Iterator", "Read", "Write",
+];
+
+/// Ends a chain of supertraits that grows as it recurs.
+const TRAIT_LIMIT: usize = 32;
+
+impl Api {
+    /// A stand-in for all of `bounds`. `None` if one resists that, or if all are std's.
+    pub(super) fn stand_in(&self, bounds: &[Ty]) -> Option<Ty> {
+        let filled = |bound: &Ty| {
+            bound.map(&mut |part| match part.head {
+                Head::Param(_) => Ty::named("i32"),
+                _ => part,
+            })
+        };
+        let needed = bounds.iter().filter(|it| !FREE.contains(&it.std_name()));
+        let mut traits: Vec<Ty> = needed.map(filled).collect();
+        traits.sort_by_key(Ty::is_in_std);
+        self.traits.get(traits.first()?.name())?;
+        let stand_in = Ty::new(Head::StandIn, traits);
+        let is_possible = |it: &Ty| match self.traits.get(it.name()) {
+            Some(definition) => !definition.is_unsafe,
+            None => !it.is_in_std() || [FREE, DERIVED, WRITTEN].concat().contains(&it.std_name()),
+        };
+        self.traits_of(&stand_in)
+            .iter()
+            .all(is_possible)
+            .then_some(stand_in)
+    }
+
+    /// The traits that a stand-in names, and their supertraits, each once.
+    pub fn traits_of(&self, stand_in: &Ty) -> Vec<Ty> {
+        let mut traits = stand_in.args.clone();
+        let mut next = 0;
+        while let Some(of_trait) = traits.get(next).filter(|_| next < TRAIT_LIMIT) {
+            for supertrait in self.supertraits(stand_in, of_trait) {
+                let is_same =
+                    |it: &Ty| it.name() == supertrait.name() && it.inputs().eq(supertrait.inputs());
+                if !traits.iter().any(is_same) {
+                    traits.push(supertrait);
+                }
+            }
+            next += 1;
+        }
+        traits
+    }
+
+    fn supertraits(&self, stand_in: &Ty, of_trait: &Ty) -> Vec<Ty> {
+        let Some(definition) = self.traits.get(of_trait.name()) else {
+            let paths = builtin::supertraits(of_trait.std_name()).iter();
+            return paths.map(|path| Ty::named(path)).collect();
+        };
+        let known = self.trait_parameters(stand_in, of_trait);
+        let supertraits = definition.supertraits.iter();
+        supertraits.map(|it| it.substitute(&known)).collect()
+    }
+
+    /// What `Self` and the trait's parameters are in a stand-in's impl of it.
+    pub fn trait_parameters(&self, stand_in: &Ty, of_trait: &Ty) -> Substitution {
+        let mut known = Substitution::from([("Self".to_owned(), stand_in.clone())]);
+        let definition = self.traits.get(of_trait.name());
+        let mut given = of_trait.inputs();
+        for param in definition.iter().flat_map(|it| &it.params) {
+            let default = param.default.as_ref().map(|it| it.substitute(&known));
+            if let Some(ty) = given.next().cloned().or(default) {
+                known.insert(param.name.clone(), ty);
+            }
+        }
+        known
+    }
+
+    /// The associated types in a stand-in's impl of one trait.
+    pub fn stand_in_types(&self, stand_in: &Ty, of_trait: &Ty) -> Vec<(String, Ty)> {
+        let of_std = |name: &str| vec![(name.to_owned(), Vec::new())];
+        let declared = match (self.traits.get(of_trait.name()), of_trait.std_name()) {
+            (Some(definition), _) => definition.associated_types.clone(),
+            (None, "Iterator") => of_std("Item"),
+            (None, "Deref") => of_std("Target"),
+            _ => Vec::new(),
+        };
+        let choose = |(name, bounds): (String, Vec<Ty>)| {
+            // A bound may fix the type of a supertrait, as `DoubleEndedIterator<Item = u8>` does.
+            let mut traits = std::iter::once(of_trait).chain(&stand_in.args);
+            let fixed = traits.find_map(|it| it.binding(&name)).cloned();
+            let ty = fixed.unwrap_or_else(|| self.type_that_meets(&bounds));
+            (name, ty)
+        };
+        declared.into_iter().map(choose).collect()
+    }
+
+    fn type_that_meets(&self, bounds: &[Ty]) -> Ty {
+        let mut candidates = plain_types();
+        for bound in bounds {
+            candidates.extend(suggestions(bound, &plain_types()[..1]));
+            candidates.extend(self.declared_implementors(bound));
+        }
+        let meets = |ty: &Ty| {
+            let holds = |bound| self.satisfies(ty, bound, &mut Substitution::new(), 0);
+            ty.is_sized() && ty.head != Head::Closure && bounds.iter().all(holds)
+        };
+        let found = candidates.into_iter().find(meets);
+        found
+            .or_else(|| self.stand_in(bounds))
+            .unwrap_or_else(|| Ty::named("i32"))
+    }
+}

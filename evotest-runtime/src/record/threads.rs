@@ -1,0 +1,162 @@
+//! Records the threads to which a case hands work.
+//!
+//! Each has a recorder of its own, so the thread that runs the case takes no lock at a probe. What
+//! they hold is added to the case when it ends.
+
+use std::cell::OnceCell;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, TryLockError};
+
+use super::mutation::Mode;
+use super::{Conditions, Recorder};
+use crate::protocol::{Detail, Setup};
+use crate::worker::os::free_of_charge;
+
+/// In place of a run's number, between two runs.
+const NO_RUN: u64 = 0;
+
+static SETUP: OnceLock<Setup> = OnceLock::new();
+static RUN: AtomicU64 = AtomicU64::new(NO_RUN);
+static CONDITIONS: Mutex<Option<Conditions>> = Mutex::new(None);
+static THREADS: Mutex<Vec<Arc<Mutex<OtherThread>>>> = Mutex::new(Vec::new());
+/// Whether one of them has recorded something since the last run ended.
+static HAS_RECORDS: AtomicBool = AtomicBool::new(false);
+
+thread_local! {
+    static OWN: OnceCell<Option<Arc<Mutex<OtherThread>>>> = const { OnceCell::new() };
+}
+
+struct OtherThread {
+    recorder: Recorder,
+    /// The run in which it met its first probe, and the one that its records are of.
+    first_run: u64,
+    run: u64,
+    /// It runs on by itself, so no case can claim what it reaches.
+    is_detached: bool,
+}
+
+/// Tells the other threads which run is going on.
+#[derive(Default)]
+pub(super) struct Runs {
+    count: u64,
+    conditions: Option<Conditions>,
+}
+
+/// A case may panic while it holds a lock, and that leaves the records whole.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// From now on, other threads get recorders for this setup.
+pub fn record_with(setup: &Setup) {
+    SETUP.get_or_init(|| setup.clone());
+}
+
+impl Runs {
+    #[inline]
+    pub fn start(&mut self, conditions: Conditions) {
+        if self.conditions != Some(conditions) {
+            self.conditions = Some(conditions);
+            *lock(&CONDITIONS) = self.conditions;
+        }
+        self.count += 1;
+        RUN.store(self.count, Ordering::Release);
+    }
+}
+
+/// Calls `action` with the recorder of this thread, if it works for a case.
+#[cold]
+pub(super) fn with_own(action: impl FnOnce(&mut Recorder)) {
+    let run = RUN.load(Ordering::Acquire);
+    let own = OWN.try_with(|own| own.get_or_init(|| enrol(run)).clone());
+    let Ok(Some(own)) = own else {
+        return;
+    };
+    // It is locked only after the run, or by a probe further up this thread's stack.
+    let mut thread = match own.try_lock() {
+        Ok(thread) => thread,
+        Err(TryLockError::Poisoned(error)) => error.into_inner(),
+        Err(TryLockError::WouldBlock) => return,
+    };
+    if thread.joins(run) {
+        HAS_RECORDS.store(true, Ordering::Release);
+        action(&mut thread.recorder);
+    }
+}
+
+/// A recorder is large, so that of a thread which has ended is used again.
+fn enrol(run: u64) -> Option<Arc<Mutex<OtherThread>>> {
+    let setup = SETUP.get()?;
+    let mut threads = lock(&THREADS);
+    let ended = threads.iter().find(|it| Arc::strong_count(it) == 1);
+    if let Some(ended) = ended {
+        let mut thread = lock(ended);
+        thread.first_run = run;
+        thread.is_detached = false;
+        return Some(ended.clone());
+    }
+    let thread = Arc::new(Mutex::new(OtherThread {
+        recorder: free_of_charge(|| Recorder::new(setup.clone())),
+        first_run: run,
+        run: NO_RUN,
+        is_detached: false,
+    }));
+    threads.push(thread.clone());
+    Some(thread)
+}
+
+impl OtherThread {
+    /// Whether it is to record for `run`.
+    fn joins(&mut self, run: u64) -> bool {
+        self.is_detached |= run == NO_RUN;
+        if self.is_detached {
+            return false;
+        }
+        if self.run != run {
+            let Some(conditions) = *lock(&CONDITIONS) else {
+                return false;
+            };
+            self.run = run;
+            self.recorder.begin(Conditions {
+                // It does not learn which decisions are closed.
+                detail: conditions.detail.max(Detail::Trace),
+                ..conditions
+            });
+        }
+        // A thread that waits for another burns fuel as the scheduler pleases, which proves no
+        // hang. A mutant's runaway is stopped, unless the thread belongs to a pool.
+        let is_mutated = matches!(self.recorder.mutation.mode, Mode::Active(_));
+        let may_stop = is_mutated && self.first_run == run;
+        self.is_detached = self.recorder.fuel <= 0 && !may_stop;
+        !self.is_detached
+    }
+}
+
+impl Recorder {
+    /// Ends the run for the other threads, and takes over their records.
+    #[inline]
+    pub(super) fn gather_threads(&mut self) {
+        RUN.store(NO_RUN, Ordering::Release);
+        if !HAS_RECORDS.load(Ordering::Acquire) {
+            return;
+        }
+        HAS_RECORDS.store(false, Ordering::Relaxed);
+        for thread in lock(&THREADS).iter() {
+            let mut thread = lock(thread);
+            if thread.run == self.runs.count {
+                self.absorb(&mut thread.recorder);
+            }
+        }
+    }
+
+    fn absorb(&mut self, other: &mut Recorder) {
+        self.trace.absorb(&other.trace);
+        self.flow.absorb(&other.flow);
+        self.compared.append(&mut other.compared);
+        for (mutant, infects) in other.mutation.take_survey() {
+            self.mutation.meet(mutant, infects);
+        }
+        self.fuel -= other.fuel_used() as i64;
+        self.stopped = self.stopped.take().or(other.stopped.take());
+    }
+}

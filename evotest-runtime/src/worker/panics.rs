@@ -1,0 +1,57 @@
+//! Learns where a case panicked and why, whatever panic hook the crate sets.
+
+use std::cell::RefCell;
+use std::panic::{set_hook, take_hook, PanicHookInfo};
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::os;
+use crate::protocol::Panic;
+use crate::record::ambient::IS_WORKER;
+
+/// How many characters of a panic's message are reported. It may quote a huge value.
+const MESSAGE_LIMIT: usize = 500;
+
+thread_local! {
+    static LAST: RefCell<Panic> = RefCell::default();
+}
+
+/// Puts our hook in place of any other. It allocates nothing.
+#[inline]
+pub(super) fn listen() {
+    set_hook(Box::new(note));
+}
+
+/// Puts our hook before the one that the running call has just set.
+pub fn listen_too() {
+    if IS_WORKER.load(Relaxed) && !std::thread::panicking() {
+        let theirs = take_hook();
+        set_hook(Box::new(move |info| {
+            note(info);
+            theirs(info);
+        }));
+    }
+}
+
+/// The last panic of this thread.
+pub(super) fn take_last() -> Panic {
+    LAST.take()
+}
+
+fn note(info: &PanicHookInfo<'_>) {
+    let payload = info.payload();
+    let message = payload
+        .downcast_ref::<&str>()
+        .copied()
+        .or(payload.downcast_ref::<String>().map(String::as_str));
+    let (file, line) = info
+        .location()
+        .map_or(("", 0), |place| (place.file(), place.line()));
+    let message = message.unwrap_or_default();
+    let message = message.chars().take(MESSAGE_LIMIT).collect();
+    // The length of the path depends on the user's folder.
+    LAST.set(Panic {
+        file: os::free_of_charge(|| file.to_owned()),
+        line,
+        message,
+    });
+}
