@@ -6,6 +6,7 @@ pub mod definitions;
 pub mod items;
 pub mod literals;
 pub mod mark;
+pub mod overrides;
 mod sites;
 pub mod snippet;
 mod tokens;
