@@ -14,4 +14,7 @@ mod oracle;
 mod page;
 mod project;
 mod safety;
+#[cfg(target_os = "linux")]
+mod systems;
 mod workspaces;
+mod world;

@@ -46,13 +46,17 @@ fn faults_are_findings_and_harm_is_stopped_and_never_written() {
 fn only_what_is_the_same_on_every_run_is_asserted() {
     let project = Project::fixture("moods");
     let (report, tests) = (project.evotest("--max-evals 5000"), project.tests());
-    for name in ["level", "year", "has_editor", "guests", "take_seat"] {
+    for name in ["level", "year", "guests", "take_seat"] {
         assert_eq!(
             function(&report, name)["reason"],
             "it gives nothing that can be asserted on every run",
             "{name}: {tests}"
         );
     }
+    assert_eq!(
+        function(&report, "has_editor")["reason"],
+        "it depends on environment variables"
+    );
     assert_contains(&tests, "assert_eq!(shuffled().len(), 3);");
     assert_contains(
         &tests,

@@ -2,12 +2,13 @@
 //!
 //! The subcommand and the macros link this crate for the types they share. The subcommand also
 //! compiles it a second time, with `--cfg evotest_probes`, for the probed copy of the user's crate.
-//! Only that build uses unstable features, and only in [`probe`].
+//! Only that build uses unstable features, in [`probe`] and for one hook on Windows.
 #![doc(hidden)]
 #![cfg_attr(
     evotest_probes,
     feature(core_intrinsics, const_eval_select, min_specialization)
 )]
+#![cfg_attr(all(evotest_probes, windows), feature(alloc_error_hook))]
 #![cfg_attr(evotest_probes, allow(internal_features))]
 
 pub mod basis;
@@ -52,5 +53,13 @@ pub const SOURCES: &[(&str, &str)] = sources![
     "worker/machine.rs",
     "worker/mod.rs",
     "worker/mutants.rs",
-    "worker/os.rs",
+    "worker/os/clock.rs",
+    "worker/os/guard.rs",
+    "worker/os/hooks.rs",
+    "worker/os/mod.rs",
+    "worker/os/signal.rs",
+    "worker/os/trap.rs",
+    "worker/os/unix.rs",
+    "worker/os/windows.rs",
+    "worker/repeats.rs",
 ];

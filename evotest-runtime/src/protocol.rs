@@ -1,7 +1,7 @@
 //! What the subcommand and a worker say to each other.
 //!
-//! Requests arrive on a pipe, each behind its length: one [`Setup`], then batches. A batch is a
-//! [`BatchHeader`], a [`MutantHistory`] and its cases. The worker writes [`Report`]s to a shared file,
+//! Requests arrive on a pipe, each behind its length: a [`Start`] with a [`Setup`], then batches. A batch
+//! is a [`BatchHeader`], a [`MutantHistory`] and its cases. The worker writes [`Report`]s to a shared file,
 //! behind a [`Progress`], so that they survive its death, and sends one byte when the batch is done.
 //!
 //! A case is a count of statements. Each is: the slots to drop first, the operation, whether its
@@ -23,6 +23,9 @@ pub const OUT_OF_MEMORY_STATUS: i32 = 0x6d;
 
 /// A run that passes this many probes is taken to hang.
 pub const AMPLE_FUEL: u64 = 10_000_000;
+
+/// A system call with this as its sixth argument passes the filter of the [`Traps`].
+pub const UNTRAPPED_MARK: u64 = 0x6576_6f74_6573_7421;
 
 /// The head of the shared file: native-endian words, in this order.
 #[derive(Clone, Copy, Debug, Default)]
@@ -68,6 +71,40 @@ impl Progress {
 }
 
 wire! {
+    /// What is particular to one worker.
+    pub struct Start {
+        /// Decides the random bytes that the crate's code gets from the system.
+        pub seed: u64,
+        pub traps: Option<Traps>,
+    }
+
+    /// The system calls that a worker in Linux's sandbox watches.
+    pub struct Traps {
+        /// The instructions of a seccomp filter that traps them all.
+        pub filter: Vec<u64>,
+        pub calls: Vec<(u32, Resource)>,
+        /// The one that gives random bytes.
+        pub random_call: u32,
+    }
+
+    /// Something outside a process that differs between machines, shells or days. If a call consults several, the
+    /// first is named: to count the cores, std also reads files.
+    #[derive(Copy, Eq)]
+    pub enum Resource {
+        Cores,
+        /// Its name, user, limits or load.
+        Machine,
+        /// The id of a process or of a thread.
+        Process,
+        Arguments,
+        Variables,
+        WorkingDirectory,
+        /// Any path, whether or not something is there.
+        Files,
+        /// What the standard streams are connected to.
+        Streams,
+    }
+
     #[derive(Default)]
     pub struct Setup {
         pub bodies: Vec<Body>,
@@ -142,7 +179,7 @@ wire! {
         pub detail: Detail,
         /// How many probes a case may pass before it is stopped.
         pub fuel: u64,
-        /// Selects the clock and the environment variables that the cases see.
+        /// Selects the clock that the cases see.
         pub world: u32,
         /// The mutants to try on each case, sorted. With [`Detail::Novel`], only a case that kills one is reported.
         pub mutants: Vec<u32>,
@@ -153,6 +190,26 @@ wire! {
         /// This many cases at the start never drop what they still hold, like tests that are running on other threads.
         /// Such a batch must be its worker's last.
         pub unfinished: u32,
+        pub repeats: Repeats,
+    }
+
+    /// Each case is run until either limit is reached, and its report has what all its runs agree on.
+    #[derive(Copy, Default)]
+    pub struct Repeats {
+        /// 0 for one ordinary run.
+        pub runs: u32,
+        /// Of CPU time.
+        pub micros: u64,
+    }
+
+    /// When a case that was repeated drew random bytes or read the clock.
+    #[derive(Copy, Default, Eq)]
+    pub enum Chance {
+        #[default]
+        Never,
+        /// Only in its first run, so a static keeps what it got.
+        Once,
+        Again,
     }
 
     /// What earlier runs have shown about mutants, at a cost that is not worth paying twice.
@@ -195,6 +252,7 @@ wire! {
         pub results: Vec<StatementResult>,
         /// Whether the case read the clock.
         pub is_timed: bool,
+        pub chance: Chance,
         /// Whether a call under test gave an error, or no value.
         pub has_failed_call: bool,
         /// The mutants that this case was the first to show to be runaways.
@@ -238,8 +296,8 @@ wire! {
         StackOverflow,
         /// It slept for longer than a test should.
         Slept,
-        /// It looked at a file or a folder that exists here.
-        FoundFile,
+        /// What it does may depend on this. Its statement is the first that looked.
+        Consulted(resource: Resource),
         // The subcommand finds the rest, from how the worker died.
         TimedOut,
         OutOfMemory,
@@ -257,6 +315,19 @@ wire! {
         pub line: u32,
         pub message: String,
     }
+}
+
+impl Resource {
+    pub const ALL: [Self; 8] = [
+        Self::Cores,
+        Self::Machine,
+        Self::Process,
+        Self::Arguments,
+        Self::Variables,
+        Self::WorkingDirectory,
+        Self::Files,
+        Self::Streams,
+    ];
 }
 
 impl Report {

@@ -128,6 +128,17 @@ impl Invocation {
             .map(|(name, file)| (name, Path::new(file)))
     }
 
+    /// Where `cargo test` has a program look for shared libraries: in the folders that it was
+    /// linked from, as far as they lie within `built`.
+    pub fn library_folders(&self, built: &Path) -> Vec<PathBuf> {
+        let folders = self.values("-L").map(|value| match value.split_once('=') {
+            Some(("native" | "dependency" | "crate" | "framework" | "all", folder)) => folder,
+            _ => value,
+        });
+        let folders = folders.map(|folder| self.folder.join(folder));
+        folders.filter(|it| it.starts_with(built)).collect()
+    }
+
     /// The same call, with another file for one dependency.
     pub fn with_extern(mut self, name: &str, file: &Path) -> Self {
         for (option, value) in &mut self.options {

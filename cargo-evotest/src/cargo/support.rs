@@ -90,6 +90,9 @@ impl Support {
     }
 
     pub fn link(&self, compiler: &mut Command) {
+        if !crate::system::platform().has_hooks() {
+            compiler.arg("--cfg=evotest_portable");
+        }
         if let Some(folder) = self.runtime.parent() {
             compiler.arg(format!("-Ldependency={}", folder.display()));
         }

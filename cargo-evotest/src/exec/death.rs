@@ -1,26 +1,14 @@
 //! What a worker's death shows about the case or the mutant that it was running.
 
-use std::os::unix::process::ExitStatusExt;
-use std::process::ExitStatus;
-
 use evotest_runtime::protocol::{Ending, OUT_OF_MEMORY_STATUS, Progress};
-use rustix::process::Signal;
 
 use super::watchdog::Alarm;
-
-/// The signals by which a user or the system ends a process. The crate's code raises none of them.
-const FROM_OUTSIDE: [Signal; 5] = [
-    Signal::KILL,
-    Signal::TERM,
-    Signal::INT,
-    Signal::HUP,
-    Signal::XCPU,
-];
+use crate::system::Exit;
 
 #[derive(Clone, Copy, Debug)]
 pub enum Death {
     Watchdog(Alarm),
-    Exit(ExitStatus),
+    Exit(Exit),
 }
 
 #[derive(Debug, PartialEq)]
@@ -44,14 +32,14 @@ impl Death {
             return match self {
                 Death::Watchdog(Alarm::Stalled) => Verdict::Interrupted,
                 Death::Watchdog(Alarm::TimedOut) => Verdict::Ended(Ending::TimedOut),
-                Death::Exit(status) => Verdict::Ended(ending_of(status)),
+                Death::Exit(exit) => Verdict::Ended(ending_of(exit)),
             };
         };
-        let Death::Exit(status) = self else {
+        let Death::Exit(exit) = self else {
             return Verdict::Abandoned(mutant);
         };
         // A test runs in no sandbox, so a forbidden call would not fail it.
-        if is_from_outside(status) || ending_of(status) == Ending::Denied {
+        if matches!(exit, Exit::Killed | Exit::Terminated(_) | Exit::Denied) {
             Verdict::Abandoned(mutant)
         } else if progress.is_confirming() {
             Verdict::Runaway(mutant)
@@ -61,19 +49,12 @@ impl Death {
     }
 }
 
-fn is_from_outside(status: ExitStatus) -> bool {
-    FROM_OUTSIDE
-        .iter()
-        .any(|signal| status.signal() == Some(signal.as_raw()))
-}
-
-fn ending_of(status: ExitStatus) -> Ending {
-    match status.signal() {
-        Some(signal) if signal == Signal::SYS.as_raw() => Ending::Denied,
-        Some(signal) if signal == Signal::KILL.as_raw() => Ending::OutOfMemory,
-        Some(signal) => Ending::Crashed(signal as u32),
-        None if status.code() == Some(OUT_OF_MEMORY_STATUS) => Ending::OutOfMemory,
-        None => Ending::Exited,
+fn ending_of(exit: Exit) -> Ending {
+    match exit {
+        Exit::Denied => Ending::Denied,
+        Exit::Killed | Exit::Code(OUT_OF_MEMORY_STATUS) => Ending::OutOfMemory,
+        Exit::Terminated(signal) | Exit::Crashed(signal) => Ending::Crashed(signal),
+        Exit::Code(_) => Ending::Exited,
     }
 }
 
@@ -83,14 +64,7 @@ mod tests {
 
     const TIMED_OUT: Death = Death::Watchdog(Alarm::TimedOut);
     const STALLED: Death = Death::Watchdog(Alarm::Stalled);
-
-    fn by(signal: Signal) -> Death {
-        Death::Exit(ExitStatus::from_raw(signal.as_raw()))
-    }
-
-    fn huge_allocation() -> Death {
-        Death::Exit(ExitStatus::from_raw(OUT_OF_MEMORY_STATUS << 8))
-    }
+    const HUGE_ALLOCATION: Death = Death::Exit(Exit::Code(OUT_OF_MEMORY_STATUS));
 
     fn under_mutant_7(is_confirming: bool) -> Progress {
         Progress {
@@ -102,7 +76,7 @@ mod tests {
 
     #[test]
     fn a_worker_that_is_ended_from_outside_kills_no_mutant() {
-        let signals = [Signal::KILL, Signal::TERM, Signal::SYS].map(by);
+        let signals = [Exit::Killed, Exit::Terminated(15), Exit::Denied].map(Death::Exit);
         for death in signals.into_iter().chain([TIMED_OUT, STALLED]) {
             for is_confirming in [false, true] {
                 let verdict = death.verdict(&under_mutant_7(is_confirming));
@@ -113,7 +87,7 @@ mod tests {
 
     #[test]
     fn a_mutant_that_ends_its_own_worker_is_killed() {
-        for death in [by(Signal::SEGV), by(Signal::ABORT), huge_allocation()] {
+        for death in [Death::Exit(Exit::Crashed(11)), HUGE_ALLOCATION] {
             assert_eq!(death.verdict(&under_mutant_7(false)), Verdict::Crashing(7));
             assert_eq!(death.verdict(&under_mutant_7(true)), Verdict::Runaway(7));
         }
@@ -124,9 +98,12 @@ mod tests {
         for (death, expected) in [
             (STALLED, Verdict::Interrupted),
             (TIMED_OUT, Verdict::Ended(Ending::TimedOut)),
-            (by(Signal::SYS), Verdict::Ended(Ending::Denied)),
-            (by(Signal::KILL), Verdict::Ended(Ending::OutOfMemory)),
-            (huge_allocation(), Verdict::Ended(Ending::OutOfMemory)),
+            (Death::Exit(Exit::Denied), Verdict::Ended(Ending::Denied)),
+            (
+                Death::Exit(Exit::Killed),
+                Verdict::Ended(Ending::OutOfMemory),
+            ),
+            (HUGE_ALLOCATION, Verdict::Ended(Ending::OutOfMemory)),
         ] {
             assert_eq!(death.verdict(&Progress::default()), expected, "{death:?}");
         }

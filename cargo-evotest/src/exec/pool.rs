@@ -11,7 +11,7 @@ use std::sync::mpsc::{Receiver, Sender, SyncSender, channel, sync_channel};
 use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result};
-use evotest_runtime::protocol::{Ending, MutantHistory, Report, Setup};
+use evotest_runtime::protocol::{Ending, MutantHistory, Report, Setup, Start};
 use evotest_runtime::wire::Wire;
 
 use super::death::Verdict;
@@ -24,8 +24,16 @@ use crate::system::confine::Confinement;
 /// The rest of a batch is given up when it has lost this many workers, since each costs a start.
 const DEATH_LIMIT: usize = 4;
 
-/// Variables that steer the loader or an allocator, and so cannot be given a made-up value.
-const SYSTEM_PREFIXES: [&str; 6] = ["LD_", "DYLD_", "GLIBC_", "MALLOC_", "Malloc", "MIMALLOC_"];
+/// Variables that steer the loader, an allocator or std, and so cannot be given a made-up value.
+const SYSTEM_PREFIXES: [&str; 7] = [
+    "LD_",
+    "DYLD_",
+    "GLIBC_",
+    "MALLOC_",
+    "Malloc",
+    "MIMALLOC_",
+    "RUST_",
+];
 
 pub struct WorkerPool {
     jobs: Sender<Job>,
@@ -131,6 +139,22 @@ fn add_new(known: &mut Vec<u32>, mutants: &[u32]) {
     }
 }
 
+/// Shows what depends on the variables or the arguments where a worker cannot see them being read: on the portable
+/// path, before `main`, and in std's own choice to capture backtraces.
+fn vary_surroundings(command: &mut Command) {
+    for (name, _) in std::env::vars_os() {
+        let text = name.to_string_lossy();
+        let is_needed = command
+            .get_envs()
+            .any(|(it, _)| it.eq_ignore_ascii_case(&name));
+        if !is_needed && !SYSTEM_PREFIXES.iter().any(|it| text.starts_with(it)) {
+            command.env(&name, "1");
+        }
+    }
+    command.env("RUST_BACKTRACE", "1");
+    command.args(["filter", "--nocapture"]);
+}
+
 impl Shared {
     /// `None` when the pool is gone.
     fn do_next_job(&self) -> Option<()> {
@@ -156,16 +180,8 @@ impl Shared {
     fn command(&self, batch: &Batch) -> Command {
         let mut command = self.launch.confinement.command(&self.launch.program);
         command.current_dir(&self.launch.folder);
-        // Code that lists the variables must be seen to depend on them, so a worker has their names.
-        for (name, _) in std::env::vars_os() {
-            let text = name.to_string_lossy();
-            if !SYSTEM_PREFIXES.iter().any(|it| text.starts_with(it)) {
-                command.env(&name, "1");
-            }
-        }
-        // A test sees the arguments of its harness, which can be anything.
         if batch.is_alone && batch.header.world > 0 {
-            command.args(["filter", "--nocapture"]);
+            vary_surroundings(&mut command);
         }
         command
     }
@@ -182,8 +198,11 @@ impl Shared {
             let mut worker = match idle.take() {
                 Some(worker) => worker,
                 None => {
-                    let seed = (job.number as u64) << 32 | u64::from(first);
-                    Worker::start(self.command(batch), &self.setup, seed)?
+                    let start = Start {
+                        seed: (job.number as u64) << 32 | u64::from(first),
+                        traps: self.launch.confinement.traps.clone(),
+                    };
+                    Worker::start(self.command(batch), &start, &self.setup)?
                 }
             };
             header.cases = batch.header.cases - first;

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use evotest_runtime::protocol::Progress;
 
-use crate::system::activity::Activity;
+use crate::system::Activity;
 
 pub const LOOK_INTERVAL: Duration = Duration::from_millis(100);
 

@@ -1,19 +1,19 @@
 //! One worker process. A case that kills the worker costs only itself.
 
 use std::fs::File;
-use std::io::{Read, Write};
-use std::os::unix::fs::FileExt;
+use std::io::{Read, Seek, SeekFrom, Write};
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
-use evotest_runtime::protocol::{BatchHeader, MutantHistory, Progress, Report, SHARED_BYTES};
+use evotest_runtime::protocol::{
+    BatchHeader, MutantHistory, Progress, Report, SHARED_BYTES, Start,
+};
 use evotest_runtime::wire::Wire;
-use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
 use super::death::Death;
 use super::watchdog::{LOOK_INTERVAL, Watchdog};
-use crate::system::activity::Activity;
+use crate::system::{Answer, Answers, platform};
 
 /// A start takes milliseconds, unless the crate has a constructor that hangs.
 const START_LIMIT: Duration = Duration::from_secs(30);
@@ -23,6 +23,7 @@ const START_ERROR_BYTES: usize = 1000;
 
 pub struct Worker {
     child: Child,
+    answers: Box<dyn Answers>,
     shared: File,
 }
 
@@ -34,29 +35,28 @@ pub struct Served {
     pub death: Option<Death>,
 }
 
-#[derive(PartialEq)]
-enum Answer {
-    Ready,
-    Busy,
-    Dead,
-}
-
 impl Worker {
-    /// `seed` decides the random bytes that the crate's code gets from the system.
-    pub fn start(mut command: Command, setup: &[u8], seed: u64) -> Result<Self> {
+    pub fn start(mut command: Command, start: &Start, setup: &[u8]) -> Result<Self> {
         let shared = tempfile::tempfile().context("cannot create a temporary file")?;
         shared.set_len(SHARED_BYTES as u64)?;
-        let child = command
+        let mut child = command
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(shared.try_clone()?)
             .spawn()?;
-        let mut worker = Self { child, shared };
-        let sent = worker.send(&seed.to_le_bytes(), setup);
-        if sent.is_err() || worker.answer(START_LIMIT)? != Answer::Ready {
-            let mut printed = [0; START_ERROR_BYTES];
-            worker.shared.read_exact_at(&mut printed, 0)?;
+        let answers = platform().answers(child.stdout.take().expect("it is piped"));
+        let mut worker = Self {
+            child,
+            answers,
+            shared,
+        };
+        let mut head = Vec::new();
+        start.put(&mut head);
+        let sent = worker.send(&head, setup);
+        if sent.is_err() || worker.answers.next_within(START_LIMIT)? != Answer::Ready {
             let status = worker.end()?;
+            let mut printed = [0; START_ERROR_BYTES];
+            worker.shared_at(0)?.read_exact(&mut printed)?;
             bail!(
                 "the worker did not start ({status}): {}",
                 String::from_utf8_lossy(&printed).trim_end_matches('\0')
@@ -74,7 +74,7 @@ impl Worker {
         let mut head = Vec::new();
         header.put(&mut head);
         history.put(&mut head);
-        self.shared.write_all_at(&[0; Progress::BYTES], 0)?;
+        self.shared_at(0)?.write_all(&[0; Progress::BYTES])?;
         // A thread of an earlier case may have ended it since. Then the pipe is broken, and the answer says so.
         _ = self.send(&head, cases);
         let death = self.wait()?;
@@ -90,12 +90,12 @@ impl Worker {
     fn wait(&mut self) -> Result<Option<Death>> {
         let mut watchdog = Watchdog::default();
         loop {
-            match self.answer(LOOK_INTERVAL)? {
+            match self.answers.next_within(LOOK_INTERVAL)? {
                 Answer::Ready => return Ok(None),
-                Answer::Dead => return Ok(Some(Death::Exit(self.end()?))),
+                Answer::Dead => return Ok(Some(Death::Exit(platform().exit(self.end()?)))),
                 Answer::Busy => {}
             }
-            let activity = Activity::of(self.child.id());
+            let activity = platform().activity(self.child.id());
             if let Some(alarm) = watchdog.look(&self.progress()?, activity) {
                 self.end()?;
                 return Ok(Some(Death::Watchdog(alarm)));
@@ -110,24 +110,15 @@ impl Worker {
         pipe.write_all(&message)
     }
 
-    fn answer(&mut self, limit: Duration) -> Result<Answer> {
-        let limit = Timespec::try_from(limit)?;
-        let pipe = self.child.stdout.as_mut().expect("it is piped");
-        let ready = rustix::io::retry_on_intr(|| {
-            poll(&mut [PollFd::new(&*pipe, PollFlags::IN)], Some(&limit))
-        })?;
-        if ready == 0 {
-            return Ok(Answer::Busy);
-        }
-        match pipe.read(&mut [0])? {
-            0 => Ok(Answer::Dead),
-            _ => Ok(Answer::Ready),
-        }
+    fn shared_at(&self, offset: usize) -> std::io::Result<&File> {
+        let mut file = &self.shared;
+        file.seek(SeekFrom::Start(offset as u64))?;
+        Ok(file)
     }
 
     fn progress(&self) -> Result<Progress> {
         let mut bytes = [0; Progress::BYTES];
-        self.shared.read_exact_at(&mut bytes, 0)?;
+        self.shared_at(0)?.read_exact(&mut bytes)?;
         Ok(Progress::from_bytes(&bytes))
     }
 
@@ -135,8 +126,7 @@ impl Worker {
         // Unsafe code under test can overwrite the length.
         let length = (progress.length as usize).min(SHARED_BYTES - Progress::BYTES);
         let mut bytes = vec![0; length];
-        self.shared
-            .read_exact_at(&mut bytes, Progress::BYTES as u64)?;
+        self.shared_at(Progress::BYTES)?.read_exact(&mut bytes)?;
         let mut rest = &bytes[..];
         Ok(std::iter::from_fn(|| Report::get(&mut rest)).collect())
     }

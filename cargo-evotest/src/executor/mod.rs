@@ -5,7 +5,7 @@ pub mod fake;
 
 use anyhow::Result;
 pub use evotest_runtime::protocol::AMPLE_FUEL;
-use evotest_runtime::protocol::{BatchHeader, Detail, Report};
+use evotest_runtime::protocol::{BatchHeader, Detail, Repeats, Report};
 use evotest_runtime::wire::put_bytes;
 
 use crate::program::Program;
@@ -67,6 +67,7 @@ impl Batch {
                 crashing: Vec::new(),
                 follows: true,
                 unfinished: 0,
+                repeats: Repeats::default(),
             },
             cases,
             starts,

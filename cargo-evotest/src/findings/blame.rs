@@ -22,6 +22,9 @@ const HARNESS_FILE: &str = "harness_";
 /// The message of the `block_on` helper when it gives up on a future.
 const NEEDS_REACTOR: &str = "the future needs a reactor";
 
+/// A greater number is an exception of Windows.
+const LAST_SIGNAL: u32 = 64;
+
 /// The judge that knows the user's source.
 pub struct Blame<'a> {
     pub workspace: &'a Workspace,
@@ -95,10 +98,11 @@ impl Blame<'_> {
             _ if case.op.kind == Kind::Plumbing => Verdict::Excused,
             Ending::OutOfFuel | Ending::TimedOut => fault(FindingKind::Hang, "it does not return"),
             Ending::StackOverflow => fault(FindingKind::Crash, "it overflows the stack"),
-            Ending::Crashed(signal) => {
+            Ending::Crashed(signal @ 1..=LAST_SIGNAL) => {
                 let message = format!("the process is killed by signal {signal}");
                 fault(FindingKind::Crash, &message)
             }
+            Ending::Crashed(_) => fault(FindingKind::Crash, "the process crashes"),
             _ => Verdict::Excused,
         }
     }

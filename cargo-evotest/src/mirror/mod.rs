@@ -8,7 +8,7 @@ pub mod build;
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use evotest_runtime::model::Level;
@@ -19,6 +19,7 @@ use crate::files::{tidy, write_file};
 use crate::source::items::Item;
 use crate::source::literals::Literals;
 use crate::source::{self, Site};
+use crate::system::paths::{with_root, without_root};
 
 /// Methods of `Formatter` by which output depends on the flags in a format string.
 const FORMAT_FLAGS: &[&str] = &[
@@ -134,18 +135,16 @@ impl Mirror {
     }
 
     pub fn copy_of(&self, original: &Path) -> PathBuf {
-        let parts = tidy(original);
-        let parts = parts
-            .components()
-            .filter(|part| matches!(part, Component::Normal(_)));
-        self.folder.join("source").join(parts.collect::<PathBuf>())
+        self.folder
+            .join("source")
+            .join(without_root(&tidy(original)))
     }
 
     /// The file that a path in the mirror stands for.
     pub fn source_of(&self, copy: &Path) -> Option<PathBuf> {
         let copy = tidy(copy);
         let below_root = copy.strip_prefix(tidy(&self.folder.join("source"))).ok()?;
-        Some(Path::new("/").join(below_root))
+        Some(with_root(below_root))
     }
 
     /// The same, if that is a file with probes.

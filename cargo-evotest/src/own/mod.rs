@@ -20,6 +20,7 @@ use crate::files::write_file;
 use crate::goals::coverage::Footprint;
 use crate::goals::{Goals, PointId};
 use crate::mirror::Mirror;
+use crate::system::confine::add_libraries;
 
 /// Probes make frames larger, so a test's thread gets sixteen times the usual stack.
 const STACK_BYTES: usize = 32 << 20;
@@ -143,8 +144,9 @@ impl OwnTests<'_> {
 
     /// Adds those that pass to `passed`, even if others fail.
     fn run(&self, call: &Invocation, binary: &Path, passed: &mut usize) -> Result<()> {
-        let output = call
-            .command(binary)
+        let mut command = call.command(binary);
+        add_libraries(&mut command, &call.library_folders(&self.workspace.work));
+        let output = command
             .current_dir(self.unit.folder())
             .env(SETUP_FILE_VARIABLE, self.setup_file())
             .env(REPORT_FILE_VARIABLE, self.report_file())

@@ -109,7 +109,7 @@ fn save(context: &Context, outcome: &Outcome, place: &Path) -> Result<()> {
         write_file(file, html::page(report))?;
     }
     if let Some(file) = &output.sarif {
-        write_file(file, sarif::log(report))?;
+        write_file(file, sarif::log(report, context.workspace.root()))?;
     }
     if let Some(file) = &output.bundle {
         outcome.bundle.save(file)?;

@@ -25,7 +25,7 @@ pub struct Target<'a> {
     pub reading: Reading,
     pub built: Built,
     features: Features,
-    confinement: &'a Confinement,
+    confinement: Confinement,
 }
 
 impl<'a> Target<'a> {
@@ -47,7 +47,9 @@ impl<'a> Target<'a> {
                 declared: unit.package.features.clone(),
                 enabled: unit.rustc.features().map(str::to_owned).collect(),
             },
-            confinement: &context.confinement,
+            confinement: context
+                .confinement
+                .with_libraries(unit.rustc.library_folders(&context.workspace.work)),
         }
     }
 
@@ -62,7 +64,7 @@ impl<'a> Target<'a> {
 
     pub fn start_workers(&self, context: &Context) -> WorkerPool {
         let launch = Launch {
-            confinement: context.confinement.clone(),
+            confinement: self.confinement.clone(),
             program: self.built.worker.clone(),
             folder: self.unit.folder().to_owned(),
             secrets: self.built.secrets.clone(),
@@ -111,7 +113,7 @@ impl<'a> Target<'a> {
             tools: Toolchain {
                 workspace: self.workspace,
                 folder: &self.folder,
-                confinement: self.confinement,
+                confinement: &self.confinement,
                 secrets: &self.built.secrets,
             },
         }

@@ -118,7 +118,7 @@ impl Describer<'_> {
             return "no test calls it".to_owned();
         }
         if let Some(reason) = results.why_calls_failed(inventory.catalog, id, entry) {
-            return reason.to_owned();
+            return reason;
         }
         let is_callee = matches!(inventory.choices[id].part, Part::Callee(_));
         match inventory.obstacle(id) {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use evotest_runtime::protocol::Ending;
+use evotest_runtime::protocol::{Ending, Resource};
 
 use crate::api::FunctionId;
 use crate::catalog::Catalog;
@@ -94,36 +94,58 @@ impl Results<'_> {
         catalog: &Catalog,
         function: FunctionId,
         entry: Option<PointId>,
-    ) -> Option<&str> {
+    ) -> Option<String> {
+        let archive = self.archive;
+        let stops = archive.stops.iter();
+        let mut stops = stops.filter(|((op, _), _)| catalog[*op].function == Some(function));
+        let stop = stops.next().map(|(_, fault)| &fault.ending);
+        // If a static keeps what it has read, its later calls were taken for tests, and lost.
+        if let Some(ending @ Ending::Consulted(_)) = stop {
+            return Some(why_stopped(ending));
+        }
         let enters = |footprint: &Footprint| entry.is_some_and(|entry| footprint.has(entry));
         if let Some(lost) = self.lost.iter().find(|lost| enters(lost.footprint)) {
-            return Some(lost.reason);
+            return Some(lost.reason.to_owned());
         }
-        for ((op, _), fault) in &self.archive.stops {
-            if catalog[*op].function == Some(function) {
-                return Some(why_stopped(&fault.ending));
-            }
+        if let Some(ending) = stop {
+            return Some(why_stopped(ending));
         }
-        let panics = self
-            .archive
-            .panics
-            .iter()
-            .any(|it| enters(&it.entry.footprint));
-        panics.then_some("each call that was tried panics")
+        if archive.panics.iter().any(|it| enters(&it.entry.footprint)) {
+            return Some("each call that was tried panics".to_owned());
+        }
+        let unreached = entry.filter(|&entry| !archive.is_reached(entry))?;
+        let resource = name_of(*archive.consulted.get(&unreached)?);
+        Some(format!(
+            "it is reached only by cases that depend on {resource}"
+        ))
     }
 }
 
-fn why_stopped(ending: &Ending) -> &'static str {
-    match ending {
+fn name_of(resource: Resource) -> &'static str {
+    match resource {
+        Resource::Cores => "the number of cores",
+        Resource::Machine => "the user, the name or the state of this machine",
+        Resource::Process => "the id of the process or of a thread",
+        Resource::Arguments => "the arguments of the process",
+        Resource::Variables => "environment variables",
+        Resource::WorkingDirectory => "the working directory",
+        Resource::Files => "the files of this machine",
+        Resource::Streams => "the terminal or the standard streams",
+    }
+}
+
+fn why_stopped(ending: &Ending) -> String {
+    let reason = match ending {
         Ending::Denied => {
             "it changes files, uses the network, starts a program or reads standard input"
         }
         Ending::Exited => "it exits the process",
-        Ending::FoundFile => "it depends on the files of this machine",
+        Ending::Consulted(resource) => return format!("it depends on {}", name_of(*resource)),
         Ending::HeldSecret => "it holds a value from the environment",
         Ending::Slept => "it sleeps",
         Ending::OutOfMemory => "it runs out of memory",
         Ending::OutOfFuel | Ending::TimedOut => "it does not return in time",
         _ => "it crashes",
-    }
+    };
+    reason.to_owned()
 }

@@ -1,9 +1,12 @@
 //! The findings as SARIF 2.1.0, for code scanning.
 
+use std::path::Path;
+
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
 use super::{Report, Reproduced};
+use crate::files::tidy;
 use crate::findings::FindingKind;
 
 const ESCAPED_IN_PATH: &AsciiSet = &NON_ALPHANUMERIC
@@ -12,8 +15,26 @@ const ESCAPED_IN_PATH: &AsciiSet = &NON_ALPHANUMERIC
     .remove(b'-')
     .remove(b'_');
 
-fn location(file: &str, line: u32) -> Value {
-    let uri = utf8_percent_encode(file, ESCAPED_IN_PATH).to_string();
+/// The path of `file` from the root of the repository that holds the workspace, or else from the workspace.
+fn uri(workspace: &Path, file: &str) -> String {
+    // In a worktree or a submodule, `.git` is a file.
+    let repository = workspace.ancestors().find(|it| it.join(".git").exists());
+    let whole = tidy(&workspace.join(file));
+    let path = whole.strip_prefix(repository.unwrap_or(workspace));
+    let path = path.unwrap_or(Path::new(file)).to_string_lossy();
+    let path = path.replace(std::path::MAIN_SEPARATOR, "/");
+    utf8_percent_encode(&path, ESCAPED_IN_PATH).to_string()
+}
+
+/// In a message, `{0}` would be a placeholder and `[text](target)` a link.
+fn escaped(text: &str) -> String {
+    text.replace('{', "{{")
+        .replace('}', "}}")
+        .replace("](", "] (")
+}
+
+fn location(workspace: &Path, file: &str, line: u32) -> Value {
+    let uri = uri(workspace, file);
     json!({
         "physicalLocation": {
             "artifactLocation": { "uri": uri, "uriBaseId": "%SRCROOT%" },
@@ -22,34 +43,61 @@ fn location(file: &str, line: u32) -> Value {
     })
 }
 
-fn result(found: &Reproduced) -> Value {
+fn result(workspace: &Path, found: &Reproduced) -> Value {
     let finding = &found.finding;
-    // In a message, `[text](target)` would be a link.
-    let text =
-        format!("{}. Reproducer: {}", finding.message, found.reproducer).replace("](", "] (");
+    let text = escaped(&format!(
+        "{}. Reproducer: {}",
+        finding.message, found.reproducer
+    ));
     let diagrams = finding.diagram.iter();
-    let related: Vec<Value> = diagrams.map(|it| location(&it.file, it.line)).collect();
+    let related: Vec<Value> = diagrams
+        .map(|it| location(workspace, &it.file, it.line))
+        .collect();
     json!({
         "ruleId": finding.kind,
         "level": "error",
         "message": { "text": text },
-        "locations": [location(&finding.file, finding.line)],
+        "locations": [location(workspace, &finding.file, finding.line)],
         "relatedLocations": related,
     })
 }
 
-pub fn log(report: &Report) -> String {
+pub fn log(report: &Report, workspace: &Path) -> String {
     let rules: Vec<Value> = FindingKind::ALL
         .iter()
         .map(|kind| json!({ "id": kind, "shortDescription": { "text": kind.description() } }))
         .collect();
     let driver =
         json!({ "name": "cargo-evotest", "version": env!("CARGO_PKG_VERSION"), "rules": rules });
-    let results: Vec<Value> = report.findings.iter().map(result).collect();
+    let results: Vec<Value> = report
+        .findings
+        .iter()
+        .map(|found| result(workspace, found))
+        .collect();
     let log = json!({
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
         "version": "2.1.0",
         "runs": [{ "tool": { "driver": driver }, "results": results }],
     });
     format!("{log:#}\n")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_message_has_no_placeholder_and_no_link() {
+        let text = escaped("at(Point { x: 0 }, \"{0}\")[1](2)");
+        assert_eq!(text, "at(Point {{ x: 0 }}, \"{{0}}\")[1] (2)");
+    }
+
+    #[test]
+    fn a_path_starts_at_the_root_of_the_repository() {
+        let repository = tempfile::tempdir().unwrap();
+        std::fs::create_dir(repository.path().join(".git")).unwrap();
+        let workspace = repository.path().join("back end");
+        assert_eq!(uri(&workspace, "src/lib.rs"), "back%20end/src/lib.rs");
+        assert_eq!(uri(&workspace, "../docs/door.puml"), "docs/door.puml");
+    }
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::rc::Rc;
 
 use evotest_runtime::basis::scramble;
-use evotest_runtime::protocol::{Ending, Report};
+use evotest_runtime::protocol::{Ending, Report, Resource};
 use evotest_runtime::record::novelty::Novelty;
 
 use super::Problem;
@@ -57,6 +57,8 @@ pub struct Archive<'a> {
     pub panics: Vec<Fault>,
     /// The smallest program that was stopped, for each operation and way of ending.
     pub stops: BTreeMap<(OpId, String), Fault>,
+    /// The points that were passed by a case that consulted something, with the first such thing.
+    pub consulted: BTreeMap<PointId, Resource>,
     pub pool: Pool,
     /// Programs whose operands have not been fed back. Those that ran new code come first.
     pub operand_queue: VecDeque<Rc<Program>>,
@@ -105,6 +107,7 @@ impl<'a> Archive<'a> {
             nearest: vec![None; points],
             panics: Vec::new(),
             stops: BTreeMap::new(),
+            consulted: BTreeMap::new(),
             pool: Pool {
                 values: vec![Vec::new(); problem.catalog.types.len()],
                 texts: Vec::new(),
@@ -217,6 +220,11 @@ impl<'a> Archive<'a> {
     }
 
     fn learn_stop(&mut self, program: &Program, report: &Report) {
+        if let Ending::Consulted(resource) = report.ending {
+            for point in PointId::hits(report) {
+                self.consulted.entry(point).or_insert(resource);
+            }
+        }
         let length = statements_run(report).min(program.len());
         if length == 0 || !program.calls_target(&self.problem.catalog) {
             return;

@@ -57,12 +57,8 @@ impl Throttle {
             &mut costs.small
         };
         *cost += match report.ending {
-            Ending::Returned | Ending::Stuck | Ending::Panicked(_) => 0,
-            Ending::OutOfFuel
-            | Ending::StackOverflow
-            | Ending::Slept
-            | Ending::FoundFile
-            | Ending::HeldSecret => 1,
+            Ending::Returned | Ending::Stuck | Ending::Panicked(_) | Ending::Consulted(_) => 0,
+            Ending::OutOfFuel | Ending::StackOverflow | Ending::Slept | Ending::HeldSecret => 1,
             // One hang leaves the other inputs their chance. Each further one doubles the wait for the next try.
             Ending::TimedOut => ALLOWANCE / 2 + *cost,
             Ending::OutOfMemory | Ending::Denied | Ending::Exited | Ending::Crashed(_) => {

@@ -68,6 +68,12 @@ pub fn build(
     let earlier: Vec<&Test> = suite.earlier.iter().flatten().collect();
     let failing = fault::tests(&runner, archive, judge, &earlier, coverage)?;
     suite.tests.extend(failing);
+    for verdict in stability::confirm_at_length(&runner, std::mem::take(&mut suite.tests))? {
+        match verdict {
+            Ok(test) => suite.tests.push(test),
+            Err(footprint) => suite.unassertable.push(footprint),
+        }
+    }
     Ok(suite)
 }
 

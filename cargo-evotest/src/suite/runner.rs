@@ -144,7 +144,7 @@ impl<'a> Runner<'a> {
     }
 }
 
-/// A batch that reports the result of each statement. `world` selects the clock and environment.
+/// A batch that reports the result of each statement. `world` selects the clock.
 pub fn values_batch<'a>(programs: impl IntoIterator<Item = &'a Program>, world: u32) -> Batch {
     let mut batch = Batch::new(programs, Detail::Values, AMPLE_FUEL);
     batch.header.world = world;

@@ -5,103 +5,154 @@
 
 use std::convert::Infallible;
 use std::ffi::OsString;
-use std::os::unix::process::CommandExt;
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
-use anyhow::{Context, Result};
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use anyhow::{Context, Result, bail, ensure};
+use evotest_runtime::protocol::Traps;
 
-#[cfg(target_os = "linux")]
-use super::sandbox::check as check_sandbox;
+use super::platform::{Exit, Launcher, platform};
 
-/// The first argument of such a start, with the sandbox and without.
+/// The first argument of such a start: with the sandbox, without, and to try a write from within it.
 const SANDBOXED: &str = "--internal-sandboxed";
 const LIMITED: &str = "--internal-limited";
+const PROOF: &str = "--internal-proof";
 
-/// Far more than a unit test needs, and little enough that a runaway does not make the machine swap.
-const MEMORY_LIMIT: u64 = 1 << 30;
-
-const LIBRARY_PATHS: [&str; 3] = [
-    "LD_LIBRARY_PATH",
-    "DYLD_LIBRARY_PATH",
-    "DYLD_FALLBACK_LIBRARY_PATH",
-];
+/// Printed just before the write of the proof, so that an earlier death proves nothing.
+const ABOUT_TO_WRITE: &str = "writing";
 
 #[derive(Clone)]
 pub struct Confinement {
     launcher: PathBuf,
     is_sandboxed: bool,
+    /// The folders in which the program's shared libraries are.
+    libraries: Vec<PathBuf>,
+    /// For a worker.
+    pub traps: Option<Traps>,
 }
 
 impl Confinement {
-    /// Fails if a sandbox is wanted and this system has none.
+    /// Fails if a sandbox is wanted and this system has none that works.
     pub fn new(is_sandboxed: bool) -> Result<Self> {
-        if is_sandboxed {
-            check_sandbox().context(
-                "there is no sandbox here; pass --no-sandbox to run the crate's code unconfined",
-            )?;
-        }
-        Ok(Self {
+        let mut confinement = Self {
             launcher: std::env::current_exe()?,
             is_sandboxed,
-        })
+            libraries: Vec::new(),
+            traps: None,
+        };
+        if is_sandboxed {
+            confinement.prove_sandbox().context(
+                "there is no sandbox here; pass --no-sandbox to run the crate's code unconfined",
+            )?;
+            confinement.traps = platform().traps()?;
+        }
+        Ok(confinement)
     }
 
-    /// The child dies with the thread that starts it. Of our variables it gets only those that find its libraries.
+    /// The same, for programs that need the shared libraries in these folders too.
+    pub fn with_libraries(&self, folders: Vec<PathBuf>) -> Self {
+        let mut confinement = self.clone();
+        confinement.libraries.extend(folders);
+        confinement
+    }
+
+    /// Of our variables the child gets only those that it needs to start.
     pub fn command(&self, program: &Path) -> Command {
-        let mode = if self.is_sandboxed {
-            SANDBOXED
-        } else {
-            LIMITED
-        };
-        let mut command = Command::new(&self.launcher);
-        command.arg(mode).arg(program).stdin(Stdio::null());
-        command.env_clear();
-        for name in LIBRARY_PATHS {
+        let mut command = Command::new(program);
+        if platform().launcher().is_some() {
+            command = Command::new(&self.launcher);
+            let mode = if self.is_sandboxed {
+                SANDBOXED
+            } else {
+                LIMITED
+            };
+            command.arg(mode).arg(program);
+        }
+        command.stdin(Stdio::null()).env_clear();
+        for name in platform().needed_variables() {
             if let Some(value) = std::env::var_os(name) {
                 command.env(name, value);
             }
         }
+        add_libraries(&mut command, &self.libraries);
         command
     }
+
+    /// Has a process in the sandbox write to a scratch file, and sees that it is killed for it.
+    fn prove_sandbox(&self) -> Result<()> {
+        ensure!(platform().launcher().is_some(), "it needs Linux or macOS");
+        let scratch = tempfile::NamedTempFile::new().context("cannot create a temporary file")?;
+        let mut command = Command::new(&self.launcher);
+        let output = command.arg(PROOF).arg(scratch.path()).output()?;
+        ensure!(
+            output.stdout.starts_with(ABOUT_TO_WRITE.as_bytes()),
+            "it cannot be entered ({}): {}",
+            output.status,
+            String::from_utf8_lossy(&output.stderr).trim()
+        );
+        let is_untouched = fs::read(scratch.path())?.is_empty();
+        ensure!(
+            is_untouched && platform().exit(output.status) == Exit::Denied,
+            "it did not stop a process that wrote to a scratch file"
+        );
+        Ok(())
+    }
 }
 
-/// `Some` if [`Confinement::command`] started this process, and it could not become the program.
+/// Has `command` look for shared libraries in `folders`, and then where it would have.
+pub fn add_libraries(command: &mut Command, folders: &[PathBuf]) {
+    let variable = platform().library_variable();
+    let given = command.get_envs().find(|(name, _)| *name == variable);
+    let given = given.and_then(|(_, value)| value.map(OsString::from));
+    let old = given.or_else(|| std::env::var_os(variable));
+    let old = old.iter().flat_map(std::env::split_paths);
+    // A folder with the separator in its name cannot be listed, by cargo either.
+    let new = folders
+        .iter()
+        .filter(|it| std::env::join_paths([it]).is_ok());
+    if let Ok(list) = std::env::join_paths(new.cloned().chain(old))
+        && !list.is_empty()
+    {
+        command.env(variable, list);
+    }
+}
+
+/// `Some` if a [`Confinement`] started this process, and it could not become the program.
 pub fn act_as_launcher() -> Option<Result<Infallible>> {
     let mut words = std::env::args_os().skip(1);
-    let mode = words
-        .next()
-        .filter(|mode| mode == SANDBOXED || mode == LIMITED)?;
-    Some(launch(mode == SANDBOXED, &words.collect::<Vec<OsString>>()))
-}
-
-fn launch(is_sandboxed: bool, words: &[OsString]) -> Result<Infallible> {
-    let (program, arguments) = words.split_first().context("no program is named")?;
-    lower_limit(Resource::Data, MEMORY_LIMIT)?;
-    lower_limit(Resource::Core, 0)?;
-    #[cfg(target_os = "linux")]
-    {
-        rustix::process::set_parent_process_death_signal(Some(rustix::process::Signal::KILL))?;
-        if is_sandboxed {
-            return super::sandbox::enter(words);
-        }
+    let mode = words.next()?;
+    let path = PathBuf::from(words.next()?);
+    let arguments: Vec<OsString> = words.collect();
+    let launcher = platform().launcher()?;
+    match mode.to_str()? {
+        SANDBOXED => Some(launch(launcher, true, &path, &arguments)),
+        LIMITED => Some(launch(launcher, false, &path, &arguments)),
+        PROOF => Some(try_to_write(launcher, &path)),
+        _ => None,
     }
-    anyhow::ensure!(!is_sandboxed, "there is no sandbox here");
-    Err(Command::new(program).args(arguments).exec().into())
 }
 
-/// Only root may raise a limit, so one that is lower already stays.
-fn lower_limit(resource: Resource, wanted: u64) -> Result<()> {
-    let allowed = getrlimit(resource).maximum.unwrap_or(u64::MAX);
-    let limit = Rlimit {
-        current: Some(wanted.min(allowed)),
-        maximum: Some(wanted.min(allowed)),
-    };
-    Ok(setrlimit(resource, limit)?)
+fn launch(
+    launcher: &dyn Launcher,
+    is_sandboxed: bool,
+    program: &Path,
+    arguments: &[OsString],
+) -> Result<Infallible> {
+    launcher.limit();
+    if is_sandboxed {
+        launcher.enter_sandbox(program)?;
+    }
+    launcher
+        .execute(program, arguments)
+        .context("cannot start the confined program")
 }
 
-#[cfg(not(target_os = "linux"))]
-fn check_sandbox() -> Result<()> {
-    anyhow::bail!("it needs Linux")
+fn try_to_write(launcher: &dyn Launcher, scratch: &Path) -> Result<Infallible> {
+    launcher.limit();
+    launcher.expect_death();
+    launcher.enter_sandbox(&std::env::current_exe()?)?;
+    println!("{ABOUT_TO_WRITE}");
+    fs::write(scratch, ABOUT_TO_WRITE)?;
+    bail!("the write was let through")
 }

@@ -1,9 +1,17 @@
 //! What is asked of the operating system: locks, interrupts, and confined processes.
+//!
+//! No other module of the subcommand has code for one system. [`Platform`](platform::Platform) is what each must offer.
 
-pub mod activity;
 pub mod confine;
 #[cfg(target_os = "linux")]
-mod sandbox;
+mod linux;
+#[cfg(target_os = "macos")]
+mod macos;
+pub mod paths;
+mod platform;
+mod portable;
+#[cfg(any(target_os = "linux", target_os = "macos"))]
+mod unix;
 
 use std::fs::{self, File};
 use std::process::Command;
@@ -12,8 +20,10 @@ use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use rustix::fs::{FlockOperation, flock};
+use fs4::FileExt;
 use signal_hook::consts::SIGINT;
+
+pub use platform::{Activity, Answer, Answers, Exit, platform};
 
 /// The exit code that shells give a program which SIGINT has ended.
 const INTERRUPTED: i32 = 130;
@@ -24,9 +34,9 @@ static WAS_INTERRUPTED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
 
 /// Takes an exclusive lock, which lasts until `file` is closed.
 pub fn lock(file: &File, on_wait: impl FnOnce()) -> Result<()> {
-    if flock(file, FlockOperation::NonBlockingLockExclusive).is_err() {
+    if FileExt::try_lock(file).is_err() {
         on_wait();
-        flock(file, FlockOperation::LockExclusive)?;
+        FileExt::lock(file)?;
     }
     Ok(())
 }

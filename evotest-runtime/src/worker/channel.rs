@@ -1,22 +1,9 @@
 //! The worker's end of its two pipes and its shared file.
 
-use std::ffi::{c_int, c_long, c_void};
 use std::fs::File;
-use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
 
+use super::os;
 use crate::protocol::{Progress, SHARED_BYTES};
-
-extern "C" {
-    fn mmap(
-        address: *mut c_void,
-        length: usize,
-        protection: c_int,
-        flags: c_int,
-        fd: c_int,
-        offset: c_long,
-    ) -> *mut u8;
-    fn dup2(from: c_int, to: c_int) -> c_int;
-}
 
 pub struct Channel {
     pub requests: File,
@@ -29,27 +16,11 @@ impl Channel {
     /// Moves the channel off the standard streams, where it arrives, so that the user's code cannot
     /// disturb it. Standard error is the shared file.
     pub fn take_over() -> Self {
-        const READ_WRITE: c_int = 3;
-        const SHARED: c_int = 1;
-        let copy = |stream: BorrowedFd<'_>| {
-            File::from(stream.try_clone_to_owned().expect("the stream is open"))
-        };
-        let requests = copy(std::io::stdin().as_fd());
-        let done = copy(std::io::stdout().as_fd());
-        // SAFETY: a new mapping at an address of the kernel's choice overlaps nothing.
-        let shared = unsafe { mmap(std::ptr::null_mut(), SHARED_BYTES, READ_WRITE, SHARED, 2, 0) };
-        assert!(shared.addr() != usize::MAX, "cannot map the shared file");
-        // The sandbox allows no file to be opened for writing. Printing to a stream that is open
-        // only for reading fails with EBADF, which std takes for success.
-        let null = File::open("/dev/null").expect("/dev/null can be read");
-        for stream in 0..3 {
-            // SAFETY: both descriptors are open, and the standard streams stay so.
-            unsafe { dup2(null.as_raw_fd(), stream) };
-        }
+        let streams = os::take_streams();
         Self {
-            requests,
-            done,
-            shared,
+            requests: streams.input,
+            done: streams.output,
+            shared: streams.shared,
             progress: Progress::default(),
         }
     }
@@ -67,6 +38,7 @@ impl Channel {
 
     #[inline]
     pub fn start_statement(&mut self, statement: u32) {
+        os::start_statement(statement);
         self.progress.statement = statement.into();
         self.publish();
     }

@@ -4,13 +4,14 @@ mod channel;
 pub mod machine;
 mod mutants;
 pub mod os;
+mod repeats;
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::io::{Read, Write};
 use std::panic::{catch_unwind, AssertUnwindSafe, PanicHookInfo};
 
-use crate::protocol::{BatchHeader, Detail, Ending, MutantHistory, Panic, Report, Setup};
+use crate::protocol::{BatchHeader, Detail, Ending, MutantHistory, Panic, Report, Setup, Start};
 use crate::record::mutation::Mode;
 use crate::record::Recorder;
 use crate::wire::{get_bytes, Wire};
@@ -47,8 +48,8 @@ pub unsafe fn serve(operations: &[(usize, Operation)]) {
     if receive(&mut channel, &mut request).is_err() {
         return;
     }
-    let (seed, mut setup) = request.split_first_chunk().expect("the setup is whole");
-    os::seed_random(u64::from_le_bytes(*seed));
+    let mut setup = &request[..];
+    os::prepare(Start::get(&mut setup).expect("the setup is whole"));
     let setup = Setup::get(&mut setup).expect("the setup is whole");
     let mut worker = Worker {
         recorder: Recorder::new(setup),
@@ -128,6 +129,8 @@ impl Worker {
             self.machine.holds_on = index < request.header.unfinished;
             let (report, fuel) = if has_mutants {
                 self.try_mutants(case, &mut request)
+            } else if request.header.repeats.runs > 0 {
+                self.try_repeatedly(case, &request.header)
             } else {
                 self.try_case(case, &request.header)
             };
@@ -213,8 +216,9 @@ impl Worker {
         if matches!(ending, Ending::Panicked(_)) {
             fuel += PANIC_FUEL;
         }
-        let ending = if usage.found_file {
-            Ending::FoundFile
+        let ending = if let Some(consulted) = usage.consulted {
+            machine.statement = consulted.statement;
+            Ending::Consulted(consulted.resource)
         } else if usage.overslept {
             Ending::Slept
         } else {

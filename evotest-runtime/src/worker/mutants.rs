@@ -120,8 +120,9 @@ impl Worker {
             comparison.fuel_used += run.fuel;
             self.slow_mutants.insert(mutant);
         }
-        // A test passes however long the code sleeps.
-        run.ending != Ending::Slept && self.assertions(&run.ending) != comparison.expected
+        // A test passes however long the code sleeps, and whatever it looks at.
+        let may_pass = matches!(run.ending, Ending::Slept | Ending::Consulted(_));
+        !may_pass && self.assertions(&run.ending) != comparison.expected
     }
 
     fn run_mutant(&mut self, case: &'static [u8], world: u32, fuel: u64, mutant: u32) -> Run {

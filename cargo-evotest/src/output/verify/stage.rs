@@ -150,7 +150,9 @@ impl<'a> Stage<'a> {
     }
 
     fn command(&self) -> Command {
-        let mut command = self.tools.confinement.command(&self.binary());
+        let libraries = self.call.library_folders(&self.tools.workspace.work);
+        let confinement = self.tools.confinement.with_libraries(libraries);
+        let mut command = confinement.command(&self.binary());
         command
             .current_dir(self.unit.folder())
             .env("RUST_BACKTRACE", "0");

@@ -1,10 +1,14 @@
 //! Runs the tests again and again, and keeps only what is the same every time.
 //!
-//! Each runs in fresh processes, and among the others in shuffled orders, under several clocks,
-//! environments and arguments. It also runs while the objects of the others are alive. A result
+//! Each runs in fresh processes, and among the others in shuffled orders, under several clocks.
+//! It also runs while the objects of the others are alive. A result
 //! that is steady alone but not among others comes from hidden state. Tests run in parallel, so no
 //! result of such an operation is safe to assert in any.
+//!
+//! A run that consults the world does not count as returned. That in a fresh process is the one to
+//! show it, if a static keeps what an earlier case has read.
 
+mod rare;
 #[cfg(test)]
 mod tests;
 
@@ -17,14 +21,15 @@ use rand::seq::SliceRandom;
 
 use super::observe::observe;
 use super::runner::{Runner, isolated_batch, values_batch};
-use super::{Seen, Test};
+use super::{Purpose, Seen, Test};
 use crate::catalog::{Catalog, OpId};
 use crate::goals::coverage::Footprint;
 use crate::program::draft::Draft;
 use crate::program::{Program, Slots, Value, members};
 use crate::random::Random;
+pub use rare::confirm_at_length;
 
-/// How many clocks and environments a test is run under. Its results were first seen in world 0.
+/// How many clocks a test is run under. Its results were first seen in world 0.
 const WORLDS: u32 = 4;
 
 /// Two orders of a hash table agree in all of these by a chance of one in eight million.
@@ -55,12 +60,7 @@ struct Trial<'a> {
 /// Each test with only what is steady, or the footprint of one that has nothing left to assert.
 pub fn confirm(runner: &Runner<'_>, tests: Vec<Test>) -> Result<Vec<Result<Test, Footprint>>> {
     let problem = runner.problem;
-    let mut trial = Trial {
-        runner,
-        has_failed: vec![false; tests.len()],
-        tests,
-        variations: BTreeSet::new(),
-    };
+    let mut trial = Trial::new(runner, tests);
     trial.run_shuffled((0..trial.tests.len()).collect(), ROUNDS)?;
     trial.run_among_live_objects()?;
     trial.run_isolated()?;
@@ -69,31 +69,61 @@ pub fn confirm(runner: &Runner<'_>, tests: Vec<Test>) -> Result<Vec<Result<Test,
 
     let mut stateful = trial.order_dependent_ops()?;
     for Variation { test, op } in variations {
-        let test = &mut trial.tests[test];
-        // A result that varies seems to kill every mutant.
-        let points = &mut test.footprint.points;
-        points.retain(|&point| !problem.goals.is_mutant(point));
-        if !stateful.contains(&op) && is_steady_alone(runner, &test.program)? {
+        trial.forget_kills(test);
+        if !stateful.contains(&op) && is_steady_alone(runner, &trial.tests[test].program)? {
             stateful.insert(op);
         }
     }
-
-    let mut verdicts = Vec::new();
-    for (mut test, has_failed) in trial.tests.into_iter().zip(trial.has_failed) {
-        forget_stateful(&problem.catalog, &mut test, &stateful);
-        if !has_failed && test.asserts(&problem.catalog) {
-            verdicts.push(Ok(test));
-        } else {
-            verdicts.push(Err(test.footprint));
-        }
+    for test in &mut trial.tests {
+        forget_stateful(&problem.catalog, test, &stateful);
     }
-    Ok(verdicts)
+    Ok(trial.verdicts())
 }
 
-impl Trial<'_> {
+impl<'a> Trial<'a> {
+    fn new(runner: &'a Runner<'a>, tests: Vec<Test>) -> Self {
+        Self {
+            runner,
+            has_failed: vec![false; tests.len()],
+            tests,
+            variations: BTreeSet::new(),
+        }
+    }
+
+    /// Whether a test has passed so far, and still has something to assert.
+    fn can_fail(&self, index: usize) -> bool {
+        !self.has_failed[index] && self.tests[index].asserts(&self.runner.problem.catalog)
+    }
+
+    fn verdicts(self) -> Vec<Result<Test, Footprint>> {
+        let kept: Vec<bool> = (0..self.tests.len()).map(|it| self.can_fail(it)).collect();
+        let verdict = |(test, is_kept): (Test, bool)| {
+            if is_kept {
+                Ok(test)
+            } else {
+                Err(test.footprint)
+            }
+        };
+        self.tests.into_iter().zip(kept).map(verdict).collect()
+    }
+
+    /// A result that varies seems to kill every mutant.
+    fn forget_kills(&mut self, index: usize) {
+        let goals = &self.runner.problem.goals;
+        let points = &mut self.tests[index].footprint.points;
+        points.retain(|&point| !goals.is_mutant(point));
+    }
+
     /// Keeps of a test only what another run of it agrees with.
     fn compare(&mut self, index: usize, report: &Report) {
-        if report.ending != Ending::Returned {
+        let ends_as_meant = match (&self.tests[index].purpose, &report.ending) {
+            (Purpose::Panics(expected), Ending::Panicked(panic)) => {
+                panic.message.contains(expected)
+            }
+            (Purpose::Panics(_), _) => false,
+            (_, ending) => *ending == Ending::Returned,
+        };
+        if !ends_as_meant {
             self.has_failed[index] = true;
             return;
         }

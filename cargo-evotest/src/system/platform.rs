@@ -1,0 +1,105 @@
+//! The one interface to all that differs between operating systems.
+
+use std::convert::Infallible;
+use std::ffi::OsString;
+use std::path::Path;
+use std::process::{ChildStdout, ExitStatus};
+use std::time::Duration;
+
+use anyhow::Result;
+use evotest_runtime::protocol::Traps;
+
+use super::portable::Portable;
+
+/// Has any system take the path that Windows takes, so that it can be tested.
+const PORTABLE_VARIABLE: &str = "EVOTEST_PORTABLE";
+
+/// What a child process is doing.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Activity {
+    /// What all of its threads have used so far.
+    pub cpu_time: Duration,
+    /// Every thread waits for an event. One that waits for a core or the disk, or is stopped, does not.
+    pub is_blocked: bool,
+}
+
+/// How a child process has ended.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Exit {
+    Code(i32),
+    /// By the sandbox.
+    Denied,
+    /// Without warning, as when the system is out of memory.
+    Killed,
+    /// By another signal that only a user or the system sends.
+    Terminated(u32),
+    /// By its own fault, with this signal or exception.
+    Crashed(u32),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Answer {
+    Ready,
+    Busy,
+    Dead,
+}
+
+/// A child's pipe, on which each byte is an answer.
+pub trait Answers: Send {
+    fn next_within(&mut self, limit: Duration) -> Result<Answer>;
+}
+
+pub trait Platform {
+    /// The variable that lists the folders of shared libraries.
+    fn library_variable(&self) -> &'static str;
+
+    /// Those of our variables without which a program may not start.
+    fn needed_variables(&self) -> &'static [&'static str];
+
+    /// `None` if a child can be given no limits.
+    fn launcher(&self) -> Option<&dyn Launcher>;
+
+    /// Whether a worker replaces functions of the C library.
+    fn has_hooks(&self) -> bool;
+
+    fn answers(&self, pipe: ChildStdout) -> Box<dyn Answers>;
+
+    fn exit(&self, status: ExitStatus) -> Exit;
+
+    /// `None` if the system does not tell.
+    fn activity(&self, _process: u32) -> Option<Activity> {
+        None
+    }
+
+    /// For a worker in the sandbox.
+    fn traps(&self) -> Result<Option<Traps>> {
+        Ok(None)
+    }
+}
+
+/// What a process does to itself, to become a confined program.
+pub trait Launcher {
+    /// Sets those limits that the system takes.
+    fn limit(&self);
+
+    /// From now on, whatever would change something outside this process kills it. It may only become `program`.
+    fn enter_sandbox(&self, program: &Path) -> Result<()>;
+
+    fn execute(&self, program: &Path, arguments: &[OsString]) -> Result<Infallible>;
+
+    /// This process is about to be killed, and that is to leave no crash report.
+    fn expect_death(&self) {}
+}
+
+pub fn platform() -> &'static dyn Platform {
+    static IS_PORTABLE: std::sync::LazyLock<bool> =
+        std::sync::LazyLock::new(|| std::env::var_os(PORTABLE_VARIABLE).is_some());
+    if *IS_PORTABLE { &Portable } else { NATIVE }
+}
+
+#[cfg(target_os = "linux")]
+const NATIVE: &dyn Platform = &super::linux::Linux;
+#[cfg(target_os = "macos")]
+const NATIVE: &dyn Platform = &super::macos::MacOs;
+#[cfg(not(any(target_os = "linux", target_os = "macos")))]
+const NATIVE: &dyn Platform = &Portable;

@@ -1,0 +1,73 @@
+//! The clock that cases read. Each *world* has its own, and sleeping takes no time.
+
+use std::ffi::c_long;
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
+
+use crate::basis::scramble;
+
+/// A case that sleeps for longer would make a slow test.
+const SLEEP_LIMIT_NANOS: u64 = 20_000_000;
+
+const NANOS_PER_SECOND: u64 = 1_000_000_000;
+
+/// The clock of world 0 starts in 2026. That of each later world starts some fourteen months on, and at a random
+/// moment of the year that follows, so that every part of a date differs.
+const FIRST_START_SECONDS: u64 = 1_780_000_000;
+const WORLD_STEP_SECONDS: u64 = 37_000_000;
+const START_SPREAD_SECONDS: u64 = 30_000_000;
+
+/// After this many steps the years begin again, short of 2038, where some code ends by design.
+const STEPS: u64 = 9;
+
+/// How far one reading moves the clock, by world. An elapsed time then differs in whatever unit it is taken.
+const TICK_NANOS: [u64; 4] = [1_000, 37, 1_700_000, 1_300_000_000];
+
+static WORLD: AtomicU32 = AtomicU32::new(0);
+static SLEPT: AtomicU64 = AtomicU64::new(0);
+static READS: AtomicU64 = AtomicU64::new(0);
+
+#[repr(C)]
+pub struct Timespec {
+    pub seconds: c_long,
+    pub nanos: c_long,
+}
+
+#[inline]
+pub(super) fn start(world: u32) {
+    WORLD.store(world, Relaxed);
+    SLEPT.store(0, Relaxed);
+    READS.store(0, Relaxed);
+}
+
+#[inline]
+pub(super) fn has_overslept() -> bool {
+    SLEPT.load(Relaxed) > SLEEP_LIMIT_NANOS
+}
+
+/// Whether the last case did.
+pub fn has_read_clock() -> bool {
+    READS.load(Relaxed) > 0
+}
+
+/// It only moves the clock.
+pub fn sleep(time: &Timespec) {
+    let nanos = (time.seconds as u64)
+        .saturating_mul(NANOS_PER_SECOND)
+        .saturating_add(time.nanos as u64);
+    SLEPT.store(SLEPT.load(Relaxed).saturating_add(nanos), Relaxed);
+}
+
+/// Worlds differ in the year, the time of day, and how fast the machine is.
+pub fn now() -> Timespec {
+    let world = u64::from(WORLD.load(Relaxed));
+    let start = FIRST_START_SECONDS
+        + world % STEPS * WORLD_STEP_SECONDS
+        + scramble(world) % START_SPREAD_SECONDS;
+    let tick = TICK_NANOS[world as usize % TICK_NANOS.len()];
+    let elapsed = (READS.fetch_add(1, Relaxed) * tick).saturating_add(SLEPT.load(Relaxed));
+    let nanos = elapsed.saturating_add(scramble(start) % NANOS_PER_SECOND);
+    Timespec {
+        seconds: (start + nanos / NANOS_PER_SECOND) as c_long,
+        nanos: (nanos % NANOS_PER_SECOND) as c_long,
+    }
+}

@@ -1,0 +1,102 @@
+//! Notes the system calls by which a case consults the world, whatever code makes them.
+//!
+//! A seccomp filter turns each into a signal. The handler notes it, and makes the call again with a mark that the
+//! filter lets pass. The sandbox's own filter judges both.
+
+use std::arch::asm;
+use std::ffi::{c_int, c_ulong, c_void};
+use std::sync::OnceLock;
+
+use super::signal::{self, Info};
+use crate::protocol::{Traps, UNTRAPPED_MARK};
+
+const SIGSYS: c_int = 31;
+const SET_SECCOMP: c_int = 22;
+const FILTER_MODE: c_ulong = 2;
+
+/// Where a `ucontext_t` has the first five arguments of a system call, and its result, in words.
+#[cfg(target_arch = "x86_64")]
+const ARGUMENT_WORDS: [usize; 5] = [13, 14, 17, 7, 5];
+#[cfg(target_arch = "x86_64")]
+const RESULT_WORD: usize = 18;
+#[cfg(target_arch = "aarch64")]
+const ARGUMENT_WORDS: [usize; 5] = [23, 24, 25, 26, 27];
+#[cfg(target_arch = "aarch64")]
+const RESULT_WORD: usize = 23;
+
+/// The kernel's `sock_fprog`.
+#[repr(C)]
+struct Filter {
+    length: u16,
+    instructions: *const u64,
+}
+
+extern "C" {
+    fn prctl(option: c_int, ...) -> c_int;
+}
+
+static TRAPS: OnceLock<Traps> = OnceLock::new();
+
+pub(super) fn install(traps: Traps) {
+    let traps = TRAPS.get_or_init(|| traps);
+    signal::handle(SIGSYS, Some(on_trap));
+    let filter = Filter {
+        length: traps.filter.len() as u16,
+        instructions: traps.filter.as_ptr(),
+    };
+    // SAFETY: the filter points to as many instructions as it says.
+    let status = unsafe { prctl(SET_SECCOMP, FILTER_MODE, &raw const filter) };
+    assert!(status == 0, "cannot watch the system calls");
+}
+
+unsafe extern "C" fn on_trap(_: c_int, info: &Info, context: *mut c_void) {
+    let Some(traps) = TRAPS.get() else {
+        return;
+    };
+    let call = info.system_call as u32;
+    if let Some(&(_, resource)) = traps.calls.iter().find(|(number, _)| *number == call) {
+        super::note_consulted(resource);
+    }
+    let words = context.cast::<usize>();
+    // SAFETY: the kernel has saved the registers in `context`, and the call is the one that the case made.
+    unsafe {
+        let arguments = ARGUMENT_WORDS.map(|word| words.add(word).read());
+        let result = if call == traps.random_call {
+            let [start, length, ..] = arguments;
+            super::fill_random(start as *mut u8, length);
+            length
+        } else {
+            call_untrapped(call as usize, arguments)
+        };
+        words.add(RESULT_WORD).write(result);
+    }
+}
+
+/// # Safety
+/// The arguments must suit the call, which must not take a sixth.
+unsafe fn call_untrapped(call: usize, [a, b, c, d, e]: [usize; 5]) -> usize {
+    let result;
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: this is the kernel's calling convention, and the caller vouches for the call.
+    unsafe {
+        asm!(
+            "syscall",
+            inlateout("rax") call => result,
+            in("rdi") a, in("rsi") b, in("rdx") c, in("r10") d, in("r8") e, in("r9") UNTRAPPED_MARK,
+            lateout("rcx") _, lateout("r11") _,
+            options(nostack),
+        );
+    }
+    #[cfg(target_arch = "aarch64")]
+    // SAFETY: this is the kernel's calling convention, and the caller vouches for the call.
+    unsafe {
+        asm!(
+            "svc 0",
+            in("x8") call,
+            inlateout("x0") a => result,
+            in("x1") b, in("x2") c, in("x3") d, in("x4") e, in("x5") UNTRAPPED_MARK,
+            options(nostack),
+        );
+    }
+    result
+}
