@@ -5,12 +5,13 @@ pub mod machine;
 mod mutants;
 pub mod os;
 pub mod panics;
+mod repeats;
 
 use std::collections::BTreeSet;
 use std::io::{Read, Write};
 use std::panic::{catch_unwind, AssertUnwindSafe};
 
-use crate::protocol::{BatchHeader, Detail, Ending, MutantHistory, Report, Setup};
+use crate::protocol::{BatchHeader, Detail, Ending, MutantHistory, Report, Setup, Start};
 use crate::record::mutation::Mode;
 use crate::record::Recorder;
 use crate::wire::{get_bytes, Wire};
@@ -40,8 +41,8 @@ pub unsafe fn serve(operations: &[(usize, Operation)]) {
     if receive(&mut channel, &mut request).is_err() {
         return;
     }
-    let (seed, mut setup) = request.split_first_chunk().expect("the setup is whole");
-    os::seed_random(u64::from_le_bytes(*seed));
+    let mut setup = &request[..];
+    os::prepare(Start::get(&mut setup).expect("the setup is whole"));
     let setup = Setup::get(&mut setup).expect("the setup is whole");
     crate::record::threads::record_with(&setup);
     let mut worker = Worker {
@@ -103,6 +104,8 @@ impl Worker {
             self.machine.holds_on = index < request.header.unfinished;
             let (report, fuel) = if has_mutants {
                 self.try_mutants(case, &mut request)
+            } else if request.header.repeats.runs > 0 {
+                self.try_repeatedly(case, &request.header)
             } else {
                 self.try_case(case, &request.header)
             };
@@ -188,8 +191,9 @@ impl Worker {
         if matches!(ending, Ending::Panicked(_)) {
             fuel += PANIC_FUEL;
         }
-        let ending = if usage.found_file {
-            Ending::FoundFile
+        let ending = if let Some(consulted) = usage.consulted {
+            machine.statement = consulted.statement;
+            Ending::Consulted(consulted.resource)
         } else if usage.overslept {
             Ending::Slept
         } else {
