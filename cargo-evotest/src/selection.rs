@@ -5,7 +5,7 @@ use std::fmt;
 use globset::GlobSet;
 
 use crate::api::ty::Ty;
-use crate::api::{Api, Function, Home};
+use crate::api::{Api, Bar, Function, Home};
 use crate::source::mark::Mark;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -29,6 +29,8 @@ pub enum Reason {
     Unnameable,
     Hidden,
     Private,
+    Barred(Bar),
+    TestedElsewhere,
 }
 
 impl fmt::Display for Reason {
@@ -42,6 +44,16 @@ impl fmt::Display for Reason {
             Reason::Unnameable => "no module can name it",
             Reason::Hidden => "it is hidden from the docs",
             Reason::Private => "it is private",
+            Reason::Barred(Bar::SharedFile) => {
+                "it is private to a file that is compiled more than once; make it `pub(crate)`"
+            }
+            Reason::Barred(Bar::NotTested) => {
+                "its target has `test = false`, so `cargo test` would not run a test inside it"
+            }
+            Reason::Barred(Bar::NoHarness) => {
+                "its target has `harness = false`, so `cargo test` would not run a test inside it"
+            }
+            Reason::TestedElsewhere => "it is tested in another target that compiles its file",
         })
     }
 }
@@ -179,6 +191,10 @@ impl Chooser<'_> {
         let is_wanted = is_named || self.by_default && (is_public || *private || self.is_binary);
         let has_code = function.is_local && !function.is_derived && !function.is_constant;
         let of_trait = function.of_trait.as_ref().map(Ty::std_name);
+        let bar = match home {
+            Some(Home::Module(path)) => self.api.bar(path),
+            _ => None,
+        };
         if mark.is_some_and(|mark| mark.skip) {
             Part::Excluded(Reason::MarkedSkip)
         } else if matches(skip, &name) {
@@ -192,7 +208,7 @@ impl Chooser<'_> {
         } else if home.is_none() {
             Part::Callee(Reason::Unnameable)
         } else if is_wanted && has_code {
-            Part::Target
+            bar.map_or(Part::Target, |bar| Part::Callee(Reason::Barred(bar)))
         } else if is_public {
             Part::Helper
         } else if function.is_hidden {

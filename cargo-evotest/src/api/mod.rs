@@ -88,7 +88,20 @@ pub struct Api {
     /// The types that have a lifetime parameter.
     pub borrowing: BTreeSet<String>,
     pub modules: BTreeMap<Vec<String>, Module>,
+    /// The modules in which no test can stand, nor in those inside them.
+    pub barred: BTreeMap<Vec<String>, Bar>,
     std_paths: std_paths::StdPaths,
+}
+
+/// Why a module can hold no tests.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Bar {
+    /// Its file is compiled elsewhere too, where other names are in scope.
+    SharedFile,
+    /// Its target has `test = false`.
+    NotTested,
+    /// Its target has `harness = false`.
+    NoHarness,
 }
 
 pub struct Module {
@@ -275,6 +288,11 @@ impl std::ops::Index<FunctionId> for Api {
 impl Api {
     pub fn function_ids(&self) -> impl DoubleEndedIterator<Item = FunctionId> + use<> {
         (0..self.functions.len()).map(FunctionId::new)
+    }
+
+    /// Why no test can stand in this module.
+    pub fn bar(&self, module: &[String]) -> Option<Bar> {
+        (0..=module.len()).find_map(|length| self.barred.get(&module[..length]).copied())
     }
 
     fn impls_of(&self, trait_path: &str) -> std::slice::Iter<'_, Impl> {

@@ -142,6 +142,13 @@ impl Invocation {
             .filter_map(|cfg| cfg.strip_prefix("feature=\"")?.strip_suffix('"'))
     }
 
+    /// Whether an option names this lint, to warn of it or worse.
+    pub fn raises(&self, lint: &str) -> bool {
+        let levels = ["-W", "--warn", "-D", "--deny", "-F", "--forbid"];
+        let mut named = levels.into_iter().flat_map(|level| self.values(level));
+        named.any(|name| name.replace('-', "_") == lint)
+    }
+
     pub fn crate_name(&self) -> &str {
         self.values("--crate-name").next().unwrap_or_default()
     }

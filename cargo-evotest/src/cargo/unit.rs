@@ -2,9 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
+use anyhow::Result;
 use cargo_metadata::{Package, Target};
 
 use super::invocation::Invocation;
+use crate::files;
 use crate::syntax::RustVersion;
 
 /// A library or a binary, as cargo builds it.
@@ -33,6 +35,22 @@ impl Unit {
     pub fn rust_version(&self) -> RustVersion {
         let declared = self.package.rust_version.as_ref();
         declared.map_or(RustVersion::LATEST, |it| RustVersion(it.minor))
+    }
+
+    /// Whether its `#[test]` functions are run by the standard harness. Cargo's metadata does not say.
+    pub fn has_harness(&self) -> Result<bool> {
+        let text = files::read(self.package.manifest_path.as_std_path())?.unwrap_or_default();
+        let manifest: toml::Table = text.trim_start_matches('\u{feff}').parse()?;
+        let is_own = |entry: &&toml::Value| {
+            entry.get("name").and_then(toml::Value::as_str) == Some(&self.target.name)
+        };
+        let entry = if self.target.is_bin() {
+            let entries = manifest.get("bin").and_then(toml::Value::as_array);
+            entries.and_then(|entries| entries.iter().find(is_own))
+        } else {
+            manifest.get("lib")
+        };
+        Ok(entry.and_then(|it| it.get("harness")?.as_bool()) != Some(false))
     }
 
     pub fn title(&self) -> String {

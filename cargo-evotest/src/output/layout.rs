@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 
 use super::ledger;
 use super::read::Outline;
@@ -62,6 +62,20 @@ impl Layout<'_> {
             .join("main.rs")
     }
 
+    /// Fails if the package has a test target of its own with the name that ours needs.
+    pub fn check_target_name(&self) -> Result<()> {
+        let root = self.public_root();
+        let mut tests = self.unit.package.targets.iter().filter(|it| it.is_test());
+        let rival = tests.find(|it| it.name == TARGET && files::tidy(it.src_path.as_ref()) != root);
+        if let (Some(rival), Some(_)) = (rival, &self.unit.rlib) {
+            bail!(
+                "{} is a test target called `{TARGET}`, and the written tests need that name; rename it",
+                rival.src_path
+            );
+        }
+        Ok(())
+    }
+
     /// All where a file of ours may be.
     pub fn destinations(&self) -> Result<Vec<Destination>> {
         let root = self.public_root();
@@ -91,7 +105,11 @@ impl Layout<'_> {
         let own = own.map_or(&[][..], |(path, _)| path);
         Ok(match draft.home() {
             Home::Public => Destination::Public(self.module_name(own)),
-            Home::Module(home) if own.starts_with(home) => Destination::Private(own.to_vec()),
+            Home::Module(home) if own.starts_with(home) => {
+                let mut around = (home.len()..=own.len()).rev().map(|length| &own[..length]);
+                let open = around.find(|module| self.api.bar(module).is_none());
+                Destination::Private(open.unwrap_or(home).to_vec())
+            }
             Home::Module(home) => Destination::Private(home.clone()),
         })
     }

@@ -124,6 +124,7 @@ impl Layout<'_> {
             format::is_boilerplate(line)
                 || line.contains(ROOT_TITLE)
                 || line.starts_with("extern crate ")
+                || line.starts_with("#![allow(")
         };
         if !lines.iter().all(is_ours) {
             root.new = lines.concat();

@@ -9,6 +9,7 @@ mod names;
 mod read;
 mod record;
 mod sharing;
+mod siblings;
 mod stages;
 mod target;
 mod verbs;
@@ -103,7 +104,10 @@ fn package(context: &Context, units: &[Unit], outcome: &mut Outcome) -> Result<(
     let mut targets = Vec::new();
     for (unit, mut mirror) in units.iter().zip(mirrors) {
         context.ui.status("Probing", &unit.title());
-        let reading = read::read(context, unit, &mut mirror, &support, has_marks)?;
+        let mut reading = read::read(context, unit, &mut mirror, &support, has_marks)?;
+        if !context.options.only_measures() {
+            siblings::leave_to_earlier(&targets, &mut reading);
+        }
         let built = build::build(context, unit, &mut mirror, &support, &reading)?;
         outcome
             .sources
@@ -133,6 +137,7 @@ fn generate(
     if context.options.selection.fill_gaps {
         approached = stages::run_own_tests(context, target, support, report)?;
     }
+    target.author().layout.check_target_name()?;
     let earlier = target.read_earlier_tests()?;
     let pool = target.start_workers(context);
 

@@ -6,7 +6,7 @@ use anyhow::Result;
 use evotest_runtime::model::Level;
 use tracing::info_span;
 
-use super::Context;
+use super::{Context, siblings};
 use crate::api::rustdoc::{self, Origin};
 use crate::api::ty::Ty;
 use crate::api::{Api, Home};
@@ -62,6 +62,9 @@ pub fn read(
 ) -> Result<Reading> {
     let _span = info_span!("read").entered();
     let mut api = own_api(unit, mirror, support)?;
+    if !context.options.only_measures() {
+        api.barred = siblings::barred_modules(unit, &api)?;
+    }
     let dependencies = add_dependencies(&context.workspace, unit, &mut api)?;
 
     let mut marks: Vec<Option<Mark>> = api

@@ -10,6 +10,7 @@ pub mod overrides;
 mod sites;
 pub mod snippet;
 mod tokens;
+pub mod tree;
 
 use crate::id::id;
 pub use sites::{Site, sites};

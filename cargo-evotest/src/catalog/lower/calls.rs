@@ -231,7 +231,9 @@ impl Lowering<'_> {
         for ty in params.iter().map(|param| param.ty).chain([result]) {
             home = home.meet(&self.catalog[ty].home)?.clone();
         }
-        if matches!(&home, Home::Module(path) if !self.api.modules.contains_key(path)) {
+        if let Home::Module(path) = &home
+            && (!self.api.modules.contains_key(path) || self.api.bar(path).is_some())
+        {
             return None;
         }
         Some(Op {

@@ -50,7 +50,7 @@ pub struct Group {
     inquiry: Option<Phase>,
     /// The inquiry has found a case to blame.
     has_culprit: bool,
-    allowed: BTreeSet<String>,
+    pub allowed: BTreeSet<String>,
 }
 
 pub struct Additions<'a> {

@@ -53,6 +53,12 @@ impl Revision<'_> {
         self.blame(Phase::Compile, &errors).0 || has_changed
     }
 
+    /// Each set of lints that is being allowed: for the file, or for one of its new tests.
+    pub fn allowances(&mut self) -> impl Iterator<Item = &mut BTreeSet<String>> {
+        let groups = self.additions.groups.iter_mut();
+        groups.map(|it| &mut it.allowed).chain([&mut self.allowed])
+    }
+
     /// Answers the tests that do not compile or pass. Gives whether anything has changed, and the
     /// stored tests that must be left as they are.
     pub fn blame(

@@ -5,6 +5,7 @@ mod builds;
 mod complaints;
 mod elsewhere;
 mod features;
+mod levels;
 mod lints;
 mod revision;
 mod stage;
@@ -18,10 +19,12 @@ use anyhow::{Result, bail};
 use super::layout::Layout;
 use super::splice::FilePrinter;
 use super::{Status, format, ledger};
+use crate::cargo::diagnostic::Compiled;
 use crate::findings::Symptom;
 use crate::tree::Changes;
 use additions::Phase;
 pub use elsewhere::try_elsewhere;
+use levels::Levels;
 pub use revision::{Fresh, Revision};
 use stage::Stage;
 pub use stage::Toolchain;
@@ -53,7 +56,8 @@ impl Verifier<'_> {
             let mut own: Vec<&mut Revision<'_>> = revisions.iter_mut().filter(is_own).collect();
             if !own.is_empty() {
                 let stage = Stage::new(self.tools, self.layout, is_public)?;
-                failures.extend(self.repair(&mut own, &stage, changes)?);
+                let levels = Levels::new(self.layout, is_public);
+                failures.extend(self.repair(&mut own, &stage, levels, changes)?);
             }
         }
         Ok(failures)
@@ -63,6 +67,7 @@ impl Verifier<'_> {
         &self,
         revisions: &mut [&mut Revision<'_>],
         stage: &Stage<'_>,
+        mut levels: Levels,
         settled: &mut Changes,
     ) -> Result<Failures> {
         let mut has_tried_hangs = false;
@@ -75,7 +80,12 @@ impl Verifier<'_> {
                 *settled = changes;
                 return Ok(Failures::new());
             }
-            if compile(revisions, stage, &changes)? {
+            levels.allow_at_root(self.layout, &mut changes)?;
+            let mut compiled = stage.compile(&changes)?;
+            if levels.judge(self.layout, &mut compiled.complaints)
+                || answer(revisions, &compiled)?
+                || levels.take_back(revisions, stage)?
+            {
                 continue;
             }
             let (has_changed, failures) = run(revisions, stage, !has_tried_hangs)?;
@@ -121,12 +131,7 @@ impl Verifier<'_> {
 }
 
 /// True if something has changed in answer.
-fn compile(
-    revisions: &mut [&mut Revision<'_>],
-    stage: &Stage<'_>,
-    changes: &Changes,
-) -> Result<bool> {
-    let compiled = stage.compile(changes)?;
+fn answer(revisions: &mut [&mut Revision<'_>], compiled: &Compiled) -> Result<bool> {
     let mut has_changed = false;
     for revision in revisions.iter_mut() {
         has_changed |= revision.answer(&compiled.complaints);

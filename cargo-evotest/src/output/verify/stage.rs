@@ -8,13 +8,14 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 
 use super::variant::Variant;
-use crate::cargo::diagnostic::{Compiled, compile};
+use crate::cargo::diagnostic::{Compiled, Complaint, compile};
 use crate::cargo::invocation::Invocation;
 use crate::cargo::{Unit, Workspace};
 use crate::files::write_file;
 use crate::mirror::Mirror;
 use crate::output::layout::{Layout, TARGET};
 use crate::secrets::Secrets;
+use crate::source::regex;
 use crate::system::confine::Confinement;
 use crate::system::output_within;
 use crate::tree::Changes;
@@ -135,7 +136,8 @@ impl<'a> Stage<'a> {
     }
 
     fn binary(&self) -> PathBuf {
-        self.copy.folder.join("tests")
+        let binary = self.copy.folder.join("tests");
+        binary.with_extension(std::env::consts::EXE_EXTENSION)
     }
 
     /// Lints are all warnings here. The places of complaints are those of the user's tree.
@@ -143,6 +145,25 @@ impl<'a> Stage<'a> {
         for (path, change) in &changes.0 {
             write_file(&self.copy.copy_of(path), &change.new)?;
         }
+        let mut compiler = self.compiler();
+        self.run(
+            compiler
+                .args(["--cap-lints=warn", "-Cdebuginfo=0", "-o"])
+                .arg(self.binary()),
+        )
+    }
+
+    /// Of the lints that the text compiled last allows, those that the package forbids.
+    pub fn forbidden_lints(&self) -> Result<BTreeSet<String>> {
+        let mut compiler = self.compiler();
+        let metadata = self.binary().with_extension("rmeta");
+        let compiled = self.run(compiler.args(["--emit=metadata", "-o"]).arg(metadata))?;
+        let refusal = regex!(r"^allow\((.+)\) incompatible with previous forbid");
+        let lint = |it: &Complaint| Some(refusal.captures(&it.message)?[1].to_owned());
+        Ok(compiled.complaints.iter().filter_map(lint).collect())
+    }
+
+    fn compiler(&self) -> Command {
         let mut compiler = match &self.library {
             Some(rlib) => {
                 let mut compiler = self.call.replay(&self.compiler, &["--crate-name"]);
@@ -152,12 +173,12 @@ impl<'a> Stage<'a> {
             }
             None => self.call.replay(&self.compiler, &[]),
         };
-        compiler.args(["--test", "--cap-lints=warn", "-Cdebuginfo=0", "-o"]);
-        let mut compiled = compile(
-            compiler
-                .arg(self.binary())
-                .arg(self.copy.copy_of(&self.root)),
-        )?;
+        compiler.arg("--test").arg(self.copy.copy_of(&self.root));
+        compiler
+    }
+
+    fn run(&self, compiler: &mut Command) -> Result<Compiled> {
+        let mut compiled = compile(compiler)?;
         for (file, _) in compiled.complaints.iter_mut().flat_map(|it| &mut it.places) {
             *file = self.copy.source_of(file).unwrap_or_default();
         }

@@ -1,0 +1,56 @@
+//! What the other targets of a package, and a target's own settings, mean for its tests.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use super::read::Reading;
+use super::target::Target;
+use crate::api::{Api, Bar};
+use crate::cargo::Unit;
+use crate::selection::{Part, Reason};
+use crate::source::tree::files_of_crate;
+
+/// The modules of a unit in which a test would not run, or would be compiled for another crate too.
+pub fn barred_modules(unit: &Unit, api: &Api) -> Result<BTreeMap<Vec<String>, Bar>> {
+    if !unit.target.test {
+        return Ok(BTreeMap::from([(Vec::new(), Bar::NotTested)]));
+    }
+    if !unit.has_harness()? {
+        return Ok(BTreeMap::from([(Vec::new(), Bar::NoHarness)]));
+    }
+    let siblings = unit.package.targets.iter();
+    // A build script is never compiled for tests. With the same root, a target has the same names.
+    let others = siblings.filter(|it| !it.is_custom_build() && it.src_path != unit.target.src_path);
+    let mut shared: BTreeSet<PathBuf> = others
+        .flat_map(|it| files_of_crate(it.src_path.as_std_path()))
+        .collect();
+
+    let mut seen = BTreeSet::new();
+    let with_files = api.modules.iter().filter(|(_, it)| it.closing.is_none());
+    for (_, module) in with_files.clone() {
+        if !seen.insert(&module.file) {
+            shared.insert(module.file.clone());
+        }
+    }
+    let barred = with_files.filter(|(_, module)| shared.contains(&module.file));
+    Ok(barred
+        .map(|(path, _)| (path.clone(), Bar::SharedFile))
+        .collect())
+}
+
+/// Lets a function that several targets compile be tested only in the first that can.
+pub fn leave_to_earlier(earlier: &[Target<'_>], reading: &mut Reading) {
+    let mut tested: BTreeSet<(&Path, u32)> = BTreeSet::new();
+    for Reading { api, choices, .. } in earlier.iter().map(|target| &target.reading) {
+        let chosen = api.functions.iter().zip(choices);
+        let targets = chosen.filter(|(_, choice)| choice.part == Part::Target);
+        tested.extend(targets.map(|(it, _)| (it.file.as_path(), it.line)));
+    }
+    for (function, choice) in reading.api.functions.iter().zip(&mut reading.choices) {
+        if choice.part == Part::Target && tested.contains(&(&function.file, function.line)) {
+            choice.part = Part::Callee(Reason::TestedElsewhere);
+        }
+    }
+}
