@@ -15,10 +15,7 @@ fn the_main_job_writes_small_clean_tests_that_pass() {
             "{name}"
         );
     }
-    assert_contains(
-        &project.tests(),
-        "assert_eq!(rate(20_001, 10), Rate::Refused);",
-    );
+    assert_contains(&project.tests(), "(20_001, 10, Rate::Refused),");
     assert_contains(&project.tests(), "Err(\"jammed\"));");
     assert_contains(
         &project.tests(),

@@ -160,7 +160,7 @@ fn an_edited_row_is_left_alone_and_a_deleted_one_stays_away() {
     assert_eq!(
         report["warnings"],
         json!([
-            "`root::grade_depends_on_points` fails, and is left alone since you have edited it"
+            "`root::grade_handles_typical_input` fails, and is left alone since you have edited it"
         ])
     );
 }

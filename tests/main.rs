@@ -12,10 +12,12 @@ mod goals;
 mod layers;
 mod lifecycle;
 mod oracle;
+mod ordinary;
 mod page;
 mod project;
 mod safety;
 #[cfg(target_os = "linux")]
 mod systems;
+mod targets;
 mod workspaces;
 mod world;

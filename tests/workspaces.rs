@@ -18,13 +18,10 @@ fn a_workspace_that_reaches_outside_its_root_gets_tests() {
     let report = project.evotest("--workspace --max-evals 6000");
     let tests = project.read("app/tests/evotest/root.rs");
     assert_contains(&tests, "assert_eq!(sum(), 4321);");
+    assert_contains(&tests, "assert_eq!(words(), [\"noted\", \"local\"]);");
     assert_contains(
         &tests,
-        "assert_eq!(words(), [\"stamped\", \"noted\", \"local\"]);",
-    );
-    assert_contains(
-        &tests,
-        "#[cfg(feature = \"extra\")]\nfn extra_returns_the_expected_value() {",
+        "#[cfg(feature = \"extra\")]\nfn extra_returns_its_value() {",
     );
     assert_contains(
         &project.read("app/tests/evotest/far.rs"),
@@ -34,6 +31,7 @@ fn a_workspace_that_reaches_outside_its_root_gets_tests() {
         &project.read("app/tests/evotest/linked.rs"),
         "assert!(is_shared(901));",
     );
+    assert!(!tests.contains("stamped"), "{tests}");
     assert_eq!(tally(&report, "greeting", "branch"), (2, 2));
     assert!(!report["functions"].to_string().contains("::off"));
     assert_eq!(
@@ -43,7 +41,7 @@ fn a_workspace_that_reaches_outside_its_root_gets_tests() {
     for flags in ["", "--no-default-features"] {
         let output = said(&project.cargo(&format!("test -p app {flags}")));
         assert!(
-            output.contains("root::sum_returns_the_expected_value ... ok")
+            output.contains("root::sum_returns_its_value ... ok")
                 && !output.contains("warning")
                 && !output.contains("FAILED"),
             "{output}"

@@ -10,6 +10,8 @@ use anyhow::{Context, Result};
 use cargo_metadata::Artifact;
 use serde::{Deserialize, Serialize};
 
+use crate::files::tidy;
+
 /// Options that say what to produce, and not what the crate is.
 const OUTPUT_OPTIONS: &[&str] = &[
     "--crate-type",
@@ -359,9 +361,11 @@ impl Records {
     }
 
     pub fn of(&self, artifact: &Artifact) -> Result<Invocation> {
-        // The file of a binary has no hash in its name.
+        // The files of a binary and of a C library have no hash in their names, which may be the same.
+        let root = tidy(artifact.target.src_path.as_std_path());
+        let has_root = |call: &&Invocation| tidy(&call.source) == root;
         let alike = |call: &&Invocation| {
-            call.source == artifact.target.src_path
+            has_root(call)
                 && call.has_harness() == artifact.profile.test
                 && call.features().eq(&artifact.features)
         };
@@ -369,7 +373,8 @@ impl Records {
             .filenames
             .iter()
             .rev()
-            .find_map(|file| self.of_file(file.as_std_path()));
+            .filter_map(|file| self.of_file(file.as_std_path()))
+            .find(has_root);
         let call = hashed.or_else(|| self.0.iter().find(alike)).cloned();
         call.with_context(|| {
             format!(

@@ -418,19 +418,34 @@ impl Namer<'_> {
         if let Some(claim) = self.by_situation() {
             return claim;
         }
-        if self.cases.iter().all(|case| gives_back_an_input(case)) {
+        // Of a free function, that would be chance.
+        let has_object = self.function.is_some_and(|it| it.owner.is_some());
+        if has_object && self.cases.iter().all(|case| gives_back_an_input(case)) {
             return "returns_the_value_that_was_stored".to_owned();
         }
         let product = match result.ty.std_name() {
             "Option" | "Result" => &result.ty.args[0],
             _ => &result.ty,
         };
-        if self.planner.api.types.contains_key(product.name()) && receiver.is_none() {
-            return format!("builds_the_{}", type_words(self.planner, product));
+        if *product == Ty::unit() {
+            return "succeeds".to_owned();
         }
-        match receiver.filter(|_| self.op.params.len() == 1) {
-            Some(receiver) => format!("describes_the_{}", noun(catalog, receiver.ty)),
-            None => "handles_typical_input".to_owned(),
+        if let Some(definition) = self.planner.api.types.get(product.name())
+            && receiver.is_none()
+        {
+            let verb = if definition.is_enum {
+                "chooses"
+            } else {
+                "builds"
+            };
+            return format!("{verb}_the_{}", type_words(self.planner, product));
+        }
+        if self.op.params.is_empty() {
+            return "returns_its_value".to_owned();
+        }
+        match receiver.and(self.owner()) {
+            Some(owner) if self.op.params.len() == 1 => format!("describes_the_{owner}"),
+            _ => "handles_typical_input".to_owned(),
         }
     }
 

@@ -11,7 +11,9 @@ use crate::syntax::Item;
 
 /// The names that a message quotes.
 fn quoted(complaint: &Complaint) -> Vec<&str> {
-    let quotes = complaint.message.split('`').skip(1).step_by(2);
+    // What follows the name of a deprecated item is its author's note.
+    let message = complaint.message.split("`: ").next().unwrap_or_default();
+    let quotes = message.split('`').skip(1).step_by(2);
     quotes.map(|it| it.trim_end_matches(" as _")).collect()
 }
 
