@@ -180,7 +180,10 @@ pub fn confirmed(
     let Some(report) = runs.first() else {
         return Ok(None);
     };
-    if discriminant(&report.ending) != discriminant(&like.ending) {
+    // Whether fuel or time runs out first depends on the machine's load.
+    let hangs = |run: &Report| matches!(run.ending, Ending::OutOfFuel | Ending::TimedOut);
+    let ends_alike = discriminant(&report.ending) == discriminant(&like.ending);
+    if !(ends_alike || hangs(report) && hangs(like)) {
         return Ok(None);
     }
     let failure = Failure::of(judge, &program, report);
