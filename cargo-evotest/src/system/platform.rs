@@ -30,6 +30,7 @@ pub enum Exit {
     /// By the sandbox.
     Denied,
     /// Without warning, as when the system is out of memory.
+    #[cfg_attr(not(unix), expect(dead_code))]
     Killed,
     /// By another signal that only a user or the system sends.
     Terminated(u32),
