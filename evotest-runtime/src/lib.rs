@@ -64,4 +64,5 @@ pub const SOURCES: &[(&str, &str)] = sources![
     "worker/os/windows.rs",
     "worker/panics.rs",
     "worker/repeats.rs",
+    "worker/tasks.rs",
 ];

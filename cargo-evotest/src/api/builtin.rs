@@ -9,6 +9,8 @@ use super::ty::{Head, Ty};
 pub const HELPERS: &str = "{helper}::";
 pub const FAILING_READER: &str = "{helper}::FailingReader";
 pub const FAILING_WRITER: &str = "{helper}::FailingWriter";
+/// A list of answers. Among the traits of a stand-in, it says that the methods answer from such.
+pub const SCRIPT: &str = "{helper}::Script";
 
 const ARITHMETIC: &[&str] = &["Add", "Sub", "Mul", "Div", "Rem", "Neg"];
 const BITWISE: &[&str] = &["BitAnd", "BitOr", "BitXor", "Not", "Shl", "Shr"];

@@ -82,7 +82,8 @@ pub fn derives(ty: &Ty, wanted: &str, part_has: &dyn Fn(&Ty) -> bool) -> bool {
     match (&ty.head, wanted) {
         (Head::Within(..), _) => parts_have(),
         (Head::Ref, "Clone" | "Copy") | (Head::FnPointer, "Clone" | "Copy" | "Debug") => true,
-        (Head::Closure, "Clone") | (Head::StandIn, "Clone" | "Debug") => true,
+        (Head::Closure, "Clone") => true,
+        (Head::StandIn, "Clone" | "Debug") => !ty.is_scripted(),
         (Head::Ref, "Default") => ty.args[0].name() == "str" || ty.args[0].head == Head::Slice,
         (Head::RefMut, "Clone" | "Copy" | "Default") | (Head::Slice, "Clone" | "Copy") => false,
         (Head::Tuple | Head::Array | Head::Slice, "Display") => false,

@@ -6,10 +6,10 @@ use serde_json::Value;
 use super::rustdoc::{Reader, has_attribute, is_hidden, list, place, tagged, text};
 use super::ty::{Head, Substitution, Ty};
 use super::{
-    Field, Function, Generics, Home, Impl, Import, Lifetimes, Param, Style, Trait, TypeDefinition,
-    Variant,
+    Declaration, Field, Function, Generics, Home, Impl, Import, Lifetimes, Param, SerdeOptions,
+    Style, Trait, TypeDefinition, Variant,
 };
-use crate::source::SiteId;
+use crate::source::{SiteId, regex};
 
 /// The site and the occurrence that the probe macro has put among a function's docs.
 fn site_marker(docs: &str) -> Option<(SiteId, u32)> {
@@ -62,6 +62,19 @@ fn is_packed(item: &Value) -> bool {
     })
 }
 
+fn serde_options(item: &Value) -> SerdeOptions {
+    let mut options = SerdeOptions::new();
+    for attribute in list(&item["attrs"]) {
+        let written = attribute["other"].as_str().unwrap_or(text(attribute));
+        let arguments = written.strip_prefix("#[serde(").unwrap_or_default();
+        for found in regex!(r#"(\w+)(?:\s*=\s*"([^"]*)")?"#).captures_iter(arguments) {
+            let value = found.get(2).map_or("", |it| it.as_str());
+            options.insert(found[1].to_owned(), value.to_owned());
+        }
+    }
+    options
+}
+
 fn kind_of(item: &Value) -> &Value {
     let (_, content) = tagged(&item["inner"]);
     &content["kind"]
@@ -106,6 +119,13 @@ impl Reader<'_> {
             "struct" | "enum" => self.type_definition(key, item, content),
             "trait" => self.trait_definition(key, content),
             "type_alias" if self.is_local() => self.alias(&key, content),
+            "type_alias" => {
+                let declaration = Declaration {
+                    params: self.generics(&content["generics"]).params,
+                    aliased: Some(self.ty(&content["type"])),
+                };
+                self.api.declarations.insert(key, declaration);
+            }
             "function" | "constant" | "static" if content["is_mutable"] != true => {
                 let mut function = self.function(item, &Generics::default(), &Substitution::new());
                 function.path = key;
@@ -312,8 +332,16 @@ impl Reader<'_> {
             is_packed: is_packed(item),
             variants,
             field_types,
+            serde: serde_options(item),
             docs: own_docs(item),
         };
+        if !self.is_local() && definition.params.iter().any(|it| it.default.is_some()) {
+            let declaration = Declaration {
+                params: definition.params.clone(),
+                aliased: None,
+            };
+            self.api.declarations.insert(key.clone(), declaration);
+        }
         self.api.types.insert(key, definition);
     }
 
@@ -334,6 +362,7 @@ impl Reader<'_> {
                     name: text(&field["name"]).to_owned(),
                     ty: self.ty(&field["inner"]["struct_field"]),
                     home,
+                    serde: serde_options(field),
                 });
             }
         }
@@ -346,6 +375,7 @@ impl Reader<'_> {
             style,
             fields,
             is_open,
+            serde: serde_options(item),
         }
     }
 }

@@ -4,6 +4,7 @@ mod borrows;
 pub mod builtin;
 mod constants;
 mod derivable;
+pub mod documents;
 mod implementors;
 pub mod instantiate;
 mod items;
@@ -90,7 +91,18 @@ pub struct Api {
     pub modules: BTreeMap<Vec<String>, Module>,
     /// The modules in which no test can stand, nor in those inside them.
     pub barred: BTreeMap<Vec<String>, Bar>,
+    /// How other crates declare their types and aliases. rustdoc tells that only in their own documents.
+    pub declarations: BTreeMap<String, Declaration>,
+    /// The modules of other crates that a dependency exports: the defining path, and the path there.
+    gateways: Vec<(String, String)>,
     std_paths: std_paths::StdPaths,
+}
+
+#[derive(Clone)]
+pub struct Declaration {
+    pub params: Vec<Param>,
+    /// What it stands for, if it is an alias.
+    pub aliased: Option<Ty>,
 }
 
 /// Why a module can hold no tests.
@@ -206,6 +218,7 @@ pub struct TypeDefinition {
     pub variants: Vec<Variant>,
     /// The types of all its fields, also of those that a test cannot name.
     pub field_types: Vec<Ty>,
+    pub serde: SerdeOptions,
     /// Its doc comment, as the user wrote it.
     pub docs: String,
 }
@@ -216,6 +229,7 @@ pub struct Variant {
     pub fields: Vec<Field>,
     /// It has fields that are not listed, or may get more.
     pub is_open: bool,
+    pub serde: SerdeOptions,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -229,7 +243,11 @@ pub struct Field {
     pub name: String,
     pub ty: Ty,
     pub home: Home,
+    pub serde: SerdeOptions,
 }
+
+/// The arguments of an item's `#[serde(..)]` attributes. One that stands alone has an empty value.
+pub type SerdeOptions = BTreeMap<String, String>;
 
 pub struct Trait {
     pub params: Vec<Param>,

@@ -46,19 +46,30 @@ pub fn resolve(reader: &mut Reader<'_>) {
     let root = document.item(&document.root);
     note_definitions(reader, root, Vec::new());
 
-    let (prefix, home) = match reader.origin {
-        Origin::Local { is_linkable: false } => ("crate", Home::Module(Vec::new())),
-        Origin::Local { is_linkable: true } => ("crate", Home::Public),
-        Origin::Dependency(name) => (name, Home::Public),
-    };
-    // Breadth first, so that the first path found for each home is a shortest one.
-    let mut queue = VecDeque::from([Route {
-        module: root,
+    let start = |module, prefix: &str, home| Route {
+        module,
         prefix: prefix.to_owned(),
         home,
         through_glob: false,
         shadowed: BTreeSet::new(),
-    }]);
+    };
+    // Breadth first, so that the first path found for each home is a shortest one.
+    let mut queue = VecDeque::from_iter(match reader.origin {
+        Origin::Local { is_linkable: false } => {
+            Some(start(root, "crate", Home::Module(Vec::new())))
+        }
+        Origin::Local { is_linkable: true } => Some(start(root, "crate", Home::Public)),
+        Origin::Dependency(name) => Some(start(root, name, Home::Public)),
+        Origin::Indirect => None,
+    });
+    for (defined, exported) in &reader.api.gateways {
+        let is_meant = |it: &&Value| document.module_path(&it["id"]).as_ref() == Some(defined);
+        if let Origin::Indirect = reader.origin
+            && let Some(module) = document.index.values().find(is_meant)
+        {
+            queue.push_back(start(module, exported, Home::Public));
+        }
+    }
     let mut visited = BTreeSet::new();
     while let Some(route) = queue.pop_front() {
         let id = route.module["id"].to_string();
@@ -77,6 +88,17 @@ fn follow<'a>(reader: &mut Reader<'a>, route: &Route<'a>, member: &'a Value) -> 
     let home = route.home.meet(&own_home(reader, member)?)?.clone();
     let (named, target) = resolved(document, member);
     let is_module = target["inner"]["module"].is_object();
+    if !is_module
+        && !reader.is_local()
+        && let Some(defined) = document.module_path(&named["id"])
+    {
+        let exported = match name_of(document, member) {
+            Some((name, _)) => format!("{}::{name}", route.prefix),
+            None => route.prefix.clone(),
+        };
+        reader.api.gateways.push((defined, exported));
+        return None;
+    }
     if named["is_glob"] == true {
         let shadowed = &route.shadowed | &names_in(document, route.module);
         for variant in document.items(&target["inner"]["enum"]["variants"]) {

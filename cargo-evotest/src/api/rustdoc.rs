@@ -24,6 +24,8 @@ pub enum Origin<'a> {
     Local { is_linkable: bool },
     /// A dependency, with the name by which the crate under test knows it.
     Dependency(&'a str),
+    /// A dependency of those, whose items can be named only as they export them.
+    Indirect,
 }
 
 #[derive(Deserialize)]
@@ -32,10 +34,10 @@ struct Header {
 }
 
 #[derive(Deserialize)]
-pub(super) struct Document {
+pub struct Document {
     format_version: u32,
-    pub root: Value,
-    pub index: HashMap<String, Value>,
+    pub(super) root: Value,
+    pub(super) index: HashMap<String, Value>,
     paths: HashMap<String, Summary>,
 }
 
@@ -43,6 +45,8 @@ pub(super) struct Document {
 struct Summary {
     crate_id: u32,
     path: Vec<String>,
+    #[serde(default)]
+    kind: String,
 }
 
 pub(super) struct Reader<'a> {
@@ -81,15 +85,14 @@ pub(super) fn is_hidden(item: &Value) -> bool {
 }
 
 /// Adds a crate to `api`.
-pub fn read(json: &[u8], origin: Origin<'_>, api: &mut Api) -> Result<()> {
-    let document = Document::parse(json)?;
-    api.std_paths.learn(&document);
+pub fn read(document: &Document, origin: Origin<'_>, api: &mut Api) {
+    api.std_paths.learn(document);
     let mut reader = Reader {
-        document: &document,
+        document,
         origin,
         api,
         parents: HashMap::new(),
-        constants: Constants::of(&document),
+        constants: Constants::of(document),
     };
     paths::resolve(&mut reader);
     let mut items: Vec<&Value> = document
@@ -101,7 +104,6 @@ pub fn read(json: &[u8], origin: Origin<'_>, api: &mut Api) -> Result<()> {
     for item in items {
         reader.item(item);
     }
-    Ok(())
 }
 
 /// The file and the line at which an item starts.
@@ -112,7 +114,7 @@ pub(super) fn place(item: &Value) -> (PathBuf, u32) {
 }
 
 impl Document {
-    fn parse(json: &[u8]) -> Result<Self> {
+    pub fn parse(json: &[u8]) -> Result<Self> {
         let parsed = serde_json::from_slice::<Self>(json);
         let version = match &parsed {
             Ok(document) => document.format_version,
@@ -173,6 +175,12 @@ impl Document {
         self.items(&module["inner"]["module"]["items"])
     }
 
+    /// The defining path of a module, of this crate or of another.
+    pub fn module_path(&self, id: &Value) -> Option<String> {
+        let summary = self.paths.get(&id.to_string())?;
+        (summary.kind == "module").then(|| summary.path.join("::"))
+    }
+
     pub fn defining_path(&self, id: &Value) -> Option<&[String]> {
         Some(&self.paths.get(&id.to_string())?.path)
     }
@@ -185,7 +193,7 @@ impl Reader<'_> {
 
     /// The defining path of an item. For one of std, it is the public path.
     pub fn key(&self, id: &Value) -> Option<String> {
-        let Summary { crate_id, path } = self.document.paths.get(&id.to_string())?;
+        let Summary { crate_id, path, .. } = self.document.paths.get(&id.to_string())?;
         if *crate_id == 0 && self.is_local() {
             return Some(format!("crate::{}", path.get(1..)?.join("::")));
         }
@@ -197,11 +205,11 @@ impl Reader<'_> {
     pub fn home(&self, item: &Value, module: &[String]) -> Option<Home> {
         let (visibility, within) = tagged(&item["visibility"]);
         let path = match (visibility, self.origin) {
-            ("public", Origin::Local { is_linkable: true } | Origin::Dependency(_)) => {
-                return Some(Home::Public);
+            ("public", Origin::Local { is_linkable: false }) | ("crate", Origin::Local { .. }) => {
+                &[]
             }
-            (_, Origin::Dependency(_)) => return None,
-            ("public" | "crate", _) => &[],
+            ("public", _) => return Some(Home::Public),
+            (_, Origin::Dependency(_) | Origin::Indirect) => return None,
             ("restricted", _) => {
                 let parent = self.document.paths.get(&within["parent"].to_string());
                 parent.map_or(module, |parent| &parent.path[1..])
@@ -242,7 +250,11 @@ mod tests {
     fn functions_in(document: &Value) -> Result<usize> {
         let mut api = Api::default();
         let origin = Origin::Local { is_linkable: true };
-        read(document.to_string().as_bytes(), origin, &mut api)?;
+        read(
+            &Document::parse(document.to_string().as_bytes())?,
+            origin,
+            &mut api,
+        );
         Ok(api.functions.len())
     }
 

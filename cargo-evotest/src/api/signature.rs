@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::rustdoc::{Reader, list, tagged, text};
 use super::ty::{Head, Substitution, Ty};
-use super::{Generics, Input, Lifetimes, Param};
+use super::{Declaration, Generics, Input, Lifetimes, Param};
 
 const ELIDED: &str = "'_";
 /// Stands for all the lifetimes that an `impl Trait` may capture.
@@ -87,6 +87,24 @@ fn std_alias(key: &str, args: Vec<Ty>) -> Ty {
     }
 }
 
+impl Declaration {
+    /// The type that `key` with these arguments stands for.
+    fn applied(&self, key: &str, mut args: Vec<Ty>) -> Ty {
+        let mut known = Substitution::new();
+        for (index, param) in self.params.iter().enumerate() {
+            if index == args.len() {
+                let default = param.default.as_ref();
+                args.push(default.map_or_else(unknown, |it| it.substitute(&known)));
+            }
+            known.insert(param.name.clone(), args[index].clone());
+        }
+        match &self.aliased {
+            Some(aliased) => aliased.substitute(&known),
+            None => Ty::generic(key, args),
+        }
+    }
+}
+
 /// Whether the bounds have a `?Sized`.
 fn relaxes(bounds: &Value) -> bool {
     list(bounds)
@@ -165,6 +183,9 @@ impl Reader<'_> {
         };
         let mut args = self.arguments(&key, &path["args"]);
         let (kind, definition) = tagged(&self.document.item(&path["id"])["inner"]);
+        if let (true, Some(declaration)) = (kind.is_empty(), self.api.declarations.get(&key)) {
+            return declaration.applied(&key, args);
+        }
         if kind != "trait" {
             let outer = self.constants.params.clone();
             self.constants.declare(&definition["generics"]);

@@ -58,6 +58,20 @@ impl Api {
             .then_some(stand_in)
     }
 
+    /// One that answers call by call. `None` unless some method can fail with an error that no field can repeat.
+    pub(super) fn scripted_stand_in(&self, bound: &Ty) -> Option<Ty> {
+        let mut stand_in = self.stand_in(std::slice::from_ref(bound))?;
+        let needs_script = |part: &Ty| {
+            part.std_name() == "Result"
+                && part.is_concrete()
+                && !self.implements(part, "std::clone::Clone")
+        };
+        let mut methods = self.traits[bound.name()].required.iter();
+        methods.find(|it| it.has_receiver() && it.output.any(&needs_script))?;
+        stand_in.args.push(Ty::named(builtin::SCRIPT));
+        Some(stand_in)
+    }
+
     /// The traits that a stand-in names, and their supertraits, each once.
     pub fn traits_of(&self, stand_in: &Ty) -> Vec<Ty> {
         let mut traits = stand_in.args.clone();

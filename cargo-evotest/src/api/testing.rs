@@ -3,7 +3,7 @@
 use std::process::Command;
 
 use super::Api;
-use super::rustdoc::{self, Origin};
+use super::rustdoc::{self, Document, Origin};
 
 impl Api {
     /// Runs rustdoc on a library called `demo`.
@@ -23,7 +23,7 @@ impl Api {
         assert!(output.status.success(), "{said}");
         let mut api = Self::default();
         let origin = Origin::Local { is_linkable: true };
-        rustdoc::read(&output.stdout, origin, &mut api).unwrap();
+        rustdoc::read(&Document::parse(&output.stdout).unwrap(), origin, &mut api);
         api
     }
 }

@@ -147,6 +147,15 @@ impl Ty {
         self.head == Head::Closure && self.args.len() > 2
     }
 
+    /// Whether it is a stand-in that answers call by call.
+    pub fn is_scripted(&self) -> bool {
+        self.head == Head::StandIn
+            && self
+                .args
+                .iter()
+                .any(|it| it.name() == super::builtin::SCRIPT)
+    }
+
     pub fn is_integer(&self) -> bool {
         INTEGERS.contains(&self.name())
     }

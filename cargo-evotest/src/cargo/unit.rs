@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use cargo_metadata::{Package, Target};
+use cargo_metadata::{Dependency, DependencyKind, Package, Target};
 
 use super::invocation::Invocation;
 use crate::files;
@@ -51,6 +51,18 @@ impl Unit {
             manifest.get("lib")
         };
         Ok(entry.and_then(|it| it.get("harness")?.as_bool()) != Some(false))
+    }
+
+    /// The features that the manifest asks of a dependency which every build has, under its own name.
+    pub fn features_of(&self, dependency: &str) -> Option<&[String]> {
+        let is_always_there = |it: &&Dependency| {
+            it.kind == DependencyKind::Normal
+                && !it.optional
+                && it.target.is_none()
+                && it.rename.is_none()
+        };
+        let mut all = self.package.dependencies.iter().filter(is_always_there);
+        Some(&all.find(|it| it.name == dependency)?.features)
     }
 
     pub fn title(&self) -> String {

@@ -2,11 +2,10 @@
 
 use globset::GlobSet;
 
-use super::lower::lower;
+use super::lower::{Package, lower};
 use super::{Catalog, OpId};
 use crate::api::Api;
 use crate::selection::Selection;
-use crate::syntax::RustVersion;
 
 impl Catalog {
     /// Every public function is a target.
@@ -23,7 +22,7 @@ impl Catalog {
         };
         let marks = vec![None; api.functions.len()];
         let choices = selection.choose(api, "demo", marks, false, false);
-        lower(api, &choices, false, RustVersion::LATEST).catalog
+        lower(api, &choices, Package::default()).catalog
     }
 
     /// The first usable operation with this name, such as `fee` or `account_open`.

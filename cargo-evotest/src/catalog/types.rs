@@ -88,6 +88,8 @@ pub struct Form {
     pub is_sealed: bool,
     /// It only puts a `&` before its one field.
     pub is_borrow: bool,
+    /// It holds entries by keys, and is mostly nested.
+    pub is_document: bool,
     pub reader: Option<Reader>,
     /// Matches it, given patterns for its fields.
     pub pattern: Option<Expr>,
@@ -207,6 +209,7 @@ impl Form {
             can_build: true,
             is_sealed: false,
             is_borrow: false,
+            is_document: false,
             reader: None,
             pattern: None,
         }

@@ -19,8 +19,15 @@ use crate::source::SiteId;
 /// How the name of each file of the harness starts.
 const HARNESS_FILE: &str = "harness_";
 
-/// The message of the `block_on` helper when it gives up on a future.
-const NEEDS_REACTOR: &str = "the future needs a reactor";
+/// Parts of the messages by which our helpers and tokio say that a test lacks what a future needs.
+const LACKING_RUNTIME: [&str; 6] = [
+    "the future needs a reactor",
+    evotest_runtime::worker::tasks::WAITS_TOO_LONG,
+    "there is no reactor running",
+    "A Tokio 1.x context was found",
+    "from within a runtime",
+    "only when running on the multi-threaded runtime",
+];
 
 /// A greater number is an exception of Windows.
 const LAST_SIGNAL: u32 = 64;
@@ -108,7 +115,8 @@ impl Blame<'_> {
     }
 
     fn judge_panic(&self, case: &Case<'_>, panic: &Panic) -> Verdict {
-        if panic.message == NEEDS_REACTOR || case.called.is_none() && self.is_in_harness(panic) {
+        let lacks_runtime = LACKING_RUNTIME.iter().any(|it| panic.message.contains(it));
+        if lacks_runtime || case.called.is_none() && self.is_in_harness(panic) {
             return Verdict::Excused;
         }
         if panic.message.starts_with(BROKEN_CONTRACT) {

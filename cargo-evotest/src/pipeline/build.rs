@@ -9,24 +9,21 @@ use tracing::info_span;
 
 use super::Context;
 use super::read::Reading;
+use super::seeds;
 use crate::api::{Api, FunctionId};
 use crate::cargo::Unit;
 use crate::cargo::support::Support;
 use crate::catalog::Catalog;
-use crate::catalog::lower::{Lowered, check_derived, lower};
+use crate::catalog::lower::{Lowered, Package, check_derived, lower};
 use crate::focus::Unfocused;
 use crate::goals::{BodyId, Goals, Scope, rows};
 use crate::harness::Harness;
 use crate::mirror::Mirror;
 use crate::mirror::build::Unfit;
-use crate::program::literal::Dictionary;
 use crate::search::Problem;
 use crate::secrets::{self, Secrets};
 use crate::selection::Part;
 use crate::source::SiteId;
-
-/// A longer literal is mostly a message, or a whole input in one of the crate's own tests.
-const TOKEN_LENGTH_LIMIT: usize = 12;
 
 pub struct Built {
     pub problem: Problem,
@@ -59,12 +56,13 @@ pub fn build(
     } = if context.options.only_measures() {
         Lowered::default()
     } else {
-        lower(
-            api,
-            &reading.choices,
-            mirror.reads_format_flags,
-            unit.rust_version(),
-        )
+        let package = Package {
+            reads_format_flags: mirror.reads_format_flags,
+            rust_version: unit.rust_version(),
+            has_tokio_test: has_tokio_test(unit),
+            has_async_trait: unit.features_of("async-trait").is_some(),
+        };
+        lower(api, &reading.choices, package)
     };
     check_derived(&reading.models, api, &mut catalog);
 
@@ -83,7 +81,7 @@ pub fn build(
     mirror
         .literals
         .collect_readme(&unit.folder().join("README.md"));
-    let dictionary = dictionary(mirror, &bodies);
+    let dictionary = seeds::dictionary(unit, api, mirror, &bodies);
 
     let functions = function_bodies(&bodies);
     let body_of = |function: FunctionId| functions.get(&api.functions[function].body?).copied();
@@ -112,6 +110,13 @@ pub fn build(
         owners,
         unfocused,
     })
+}
+
+/// Whether every build of the package has `#[tokio::test]`.
+fn has_tokio_test(unit: &Unit) -> bool {
+    let features = unit.features_of("tokio").unwrap_or_default();
+    let has = |name: &str| features.iter().any(|it| it == name || it == "full");
+    has("macros") && (has("rt") || has("rt-multi-thread")) && unit.edition() != "2015"
 }
 
 /// The error at the diagram's line, if it lies in the checks that a diagram put around a function.
@@ -187,29 +192,4 @@ fn narrow(
         scope.is_wanted &= !unfocused.contains_key(&SiteId(body.site));
     }
     unfocused
-}
-
-fn dictionary(mirror: &Mirror, bodies: &[Body]) -> Dictionary {
-    let literals = &mirror.literals;
-    let mut dictionary = Dictionary {
-        integers: literals.integers.iter().copied().collect(),
-        floats: Vec::new(),
-        tokens: Vec::new(),
-        samples: literals
-            .samples
-            .iter()
-            .map(|it| it.clone().into_bytes())
-            .collect(),
-    };
-    for token in &literals.tokens {
-        if token.len() <= TOKEN_LENGTH_LIMIT {
-            dictionary.tokens.push(token.clone());
-        } else {
-            dictionary.samples.push(token.clone());
-        }
-    }
-    for constant in bodies.iter().flat_map(|body| &body.constants) {
-        dictionary.add(constant);
-    }
-    dictionary
 }

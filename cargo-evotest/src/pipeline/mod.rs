@@ -4,10 +4,12 @@
 //! and opens the spans by which the stages are timed.
 
 mod build;
+mod dependencies;
 mod finish;
 mod names;
 mod read;
 mod record;
+mod seeds;
 mod sharing;
 mod siblings;
 mod stages;

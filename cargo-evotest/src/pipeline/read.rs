@@ -1,18 +1,15 @@
 //! The first stage: what a library or binary is, and which of its functions are to be tested.
 
-use std::collections::BTreeSet;
-
 use anyhow::Result;
 use evotest_runtime::model::Level;
 use tracing::info_span;
 
+use super::dependencies::read_with_dependencies;
 use super::{Context, siblings};
-use crate::api::rustdoc::{self, Origin};
-use crate::api::ty::Ty;
-use crate::api::{Api, Home};
-use crate::cargo::diagnostic::compile;
+use crate::api::Api;
+use crate::api::rustdoc::Document;
+use crate::cargo::Unit;
 use crate::cargo::support::Support;
-use crate::cargo::{Unit, Workspace};
 use crate::focus::Unfocused;
 use crate::goals::Criterion;
 use crate::mirror::Mirror;
@@ -61,11 +58,10 @@ pub fn read(
     has_marks: bool,
 ) -> Result<Reading> {
     let _span = info_span!("read").entered();
-    let mut api = own_api(unit, mirror, support)?;
+    let (mut api, dependencies) = api(context, unit, mirror, support)?;
     if !context.options.only_measures() {
         api.barred = siblings::barred_modules(unit, &api)?;
     }
-    let dependencies = add_dependencies(&context.workspace, unit, &mut api)?;
 
     let mut marks: Vec<Option<Mark>> = api
         .functions
@@ -98,14 +94,21 @@ pub fn read(
     })
 }
 
-fn own_api(unit: &Unit, mirror: &mut Mirror, support: &Support) -> Result<Api> {
-    let mut api = Api::default();
-    let origin = Origin::Local {
-        is_linkable: unit.rlib.is_some(),
-    };
-    rustdoc::read(&mirror.document(&unit.rustc, support)?, origin, &mut api)?;
+/// Gives it with the names of the dependencies that are in it.
+fn api(
+    context: &Context,
+    unit: &Unit,
+    mirror: &mut Mirror,
+    support: &Support,
+) -> Result<(Api, Vec<String>)> {
+    let document = Document::parse(&mirror.document(&unit.rustc, support)?)?;
+    let (mut api, dependencies) = read_with_dependencies(&context.workspace, unit, &document)?;
     // Rustdoc read the mirror, so its paths are those of the copies.
-    let functions = api.functions.iter_mut().map(|function| &mut function.file);
+    let own = api
+        .functions
+        .iter_mut()
+        .filter(|function| function.is_local);
+    let functions = own.map(|function| &mut function.file);
     let modules = api.modules.values_mut().map(|module| &mut module.file);
     for file in functions.chain(modules) {
         *file = mirror
@@ -113,52 +116,7 @@ fn own_api(unit: &Unit, mirror: &mut Mirror, support: &Support) -> Result<Api> {
             .unwrap_or_else(|| unit.rustc.folder.join(&file));
     }
     mirror.locate(&mut api.modules);
-    Ok(api)
-}
-
-/// Reads the API of each direct dependency that a signature or a field names, and gives their
-/// names.
-fn add_dependencies(workspace: &Workspace, unit: &Unit, api: &mut Api) -> Result<Vec<String>> {
-    let named = named_crates(api);
-    let records = workspace.records()?;
-    let mut added = Vec::new();
-    for (name, file) in unit.rustc.externs() {
-        let Some(call) = records.of_file(file) else {
-            continue;
-        };
-        if !named.contains(call.crate_name()) {
-            continue;
-        }
-        // Without its API, the functions that need its types are skipped, and the report says so.
-        let documented = compile(call.rustdoc().arg(&call.source))?;
-        if documented.succeeded {
-            rustdoc::read(&documented.stdout, Origin::Dependency(name), api)?;
-            added.push(name.to_owned());
-        }
-    }
-    Ok(added)
-}
-
-/// The crates whose types stand in a signature or in a public field.
-fn named_crates(api: &Api) -> BTreeSet<String> {
-    let mut pending: Vec<&Ty> = Vec::new();
-    for function in &api.functions {
-        pending.extend(function.inputs.iter().map(|input| &input.ty));
-        pending.push(&function.output);
-        pending.extend(function.generics.bounds.iter().map(|bound| &bound.1));
-    }
-    for variant in api.types.values().flat_map(|it| &it.variants) {
-        let public = variant.fields.iter().filter(|it| it.home == Home::Public);
-        pending.extend(public.map(|field| &field.ty));
-    }
-    let mut named = BTreeSet::new();
-    while let Some(ty) = pending.pop() {
-        if let Some((root, _)) = ty.name().split_once("::") {
-            named.insert(root.to_owned());
-        }
-        pending.extend(&ty.args);
-    }
-    named
+    Ok((api, dependencies))
 }
 
 fn models(context: &Context, unit: &Unit, api: &Api, marks: &[Option<Mark>]) -> Result<Models> {

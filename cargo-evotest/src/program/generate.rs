@@ -6,8 +6,10 @@ use rand::seq::{IndexedRandom, IteratorRandom};
 
 use super::arguments::Lasting;
 use super::draft::Draft;
-use super::literal::Supply;
+use super::literal::{Dictionary, Supply};
+use super::text::is_valid;
 use super::{Program, Slots, Value, members};
+use crate::api::ty::Head;
 use crate::catalog::{Catalog, Form, Kind, ListKind, OpId, Pass, Shape, Type, TypeId, UNREACHABLE};
 
 /// The search makes no longer program. The slots that are left are for assertions.
@@ -29,6 +31,11 @@ const POOL_PERCENT: usize = 65;
 const DISTINCT_PERCENT: usize = 85;
 /// How many of a type's consumers are drawn in search of one that changes it.
 const CHANGE_ATTEMPTS: usize = 4;
+
+/// How often a value in a document is an object, apart from its even share.
+const OBJECT_PERCENT: usize = 15;
+/// How often a text there is a word of the code, and not a whole sample.
+const WORD_PERCENT: usize = 80;
 
 /// The chances, in percent, that an argument is a slot and not a literal.
 struct Odds {
@@ -366,8 +373,19 @@ impl<'a> Builder<'a> {
             let is_free = whole.depth <= FREE_DEPTH && cost < UNREACHABLE;
             (index, if is_free { 0 } else { cost })
         });
-        let index = self.choose(costs, whole.depth)?;
+        let mut index = self.choose(costs, whole.depth)?;
+        if let Some(object) = forms.iter().position(|form| form.is_document)
+            && whole.depth <= FREE_DEPTH
+            && self.supply.chance(OBJECT_PERCENT)
+        {
+            index = object;
+        }
         let form = &forms[index];
+        let is_document =
+            |ty: &TypeId| catalog[*ty].forms().last().is_some_and(|it| it.is_document);
+        let is_entry =
+            catalog[whole.ty].ty.head == Head::Tuple && form.fields.iter().any(is_document);
+        let is_in_document = is_entry || is_document(&whole.ty);
         let mut fields = Vec::with_capacity(form.fields.len());
         for &ty in &form.fields {
             let mut wanted = whole.part(ty);
@@ -375,12 +393,29 @@ impl<'a> Builder<'a> {
             let field = if form.is_borrow {
                 wanted.depth = whole.depth;
                 self.literal(wanted)?
+            } else if is_in_document && matches!(catalog[ty].shape, Shape::Text) {
+                self.word()
+            } else if is_in_document {
+                // An entry and its list are no nesting that a reader sees.
+                wanted.depth -= u32::from(!form.is_sealed || form.is_document);
+                self.value(wanted)?
             } else {
                 self.value(wanted)?
             };
             fields.push(field);
         }
         Some(Value::Form(index as u32, fields))
+    }
+
+    /// The key or the text of a document. Code looks those up and compares nothing, so they are its own words.
+    fn word(&mut self) -> Value {
+        let list: fn(&Dictionary) -> &Vec<Vec<u8>> = if self.supply.chance(WORD_PERCENT) {
+            |it| &it.tokens
+        } else {
+            |it| &it.samples
+        };
+        let known = self.supply.known(list).filter(|it| is_valid(it, true));
+        Value::Text(known.cloned().unwrap_or_else(|| self.supply.text(true)))
     }
 }
 

@@ -2,10 +2,10 @@
 
 use proc_macro2::TokenStream;
 
-use super::{Expr, Printer, Type, identifier};
+use super::{Expr, Item, Printer, Type, identifier};
 
 pub enum Definition {
-    /// It names only std, by whole paths. The function takes the visibility.
+    /// It names all by whole paths. The function takes the visibility.
     Fixed(fn(&TokenStream) -> TokenStream),
     StandIn(StandIn),
 }
@@ -19,6 +19,8 @@ pub struct StandIn {
 }
 
 pub struct Impl {
+    /// Set if it is under `#[async_trait]`: whether its futures are `Send`.
+    pub async_trait: Option<bool>,
     pub of_trait: Type,
     pub types: Vec<(String, Type)>,
     pub constants: Vec<(String, Type, Expr)>,
@@ -70,9 +72,15 @@ impl Printer<'_> {
         } else {
             format!("{{ {declared} }}")
         };
-        let derives = stand_in.derives.join(", ");
-        let mut text = format!("#[derive({derives})] {visibility} struct {name} {body}");
+        let mut text = format!("{visibility} struct {name} {body}");
+        if !stand_in.derives.is_empty() {
+            text.insert_str(0, &format!("#[derive({})] ", stand_in.derives.join(", ")));
+        }
         for block in &stand_in.impls {
+            if let Some(is_send) = block.async_trait {
+                let attribute = self.0.name(&Item::imported("async_trait::async_trait"));
+                text += &format!(" #[{attribute}{}]", if is_send { "" } else { "(?Send)" });
+            }
             text += &format!(" impl {} for {name} {{", self.ty(&block.of_trait));
             for (name, ty) in &block.types {
                 text += &format!(" type {name} = {};", made_static(&self.ty(ty)));

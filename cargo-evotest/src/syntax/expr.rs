@@ -47,6 +47,8 @@ pub enum Head {
     Closure(Vec<String>),
     /// `async`, before a closure.
     Async,
+    /// `.await`, after a future.
+    Await,
     /// `{ place }`, a copy of a field that must not be borrowed.
     Copied,
     /// Matches the first operand with the second, which binds `it`, and gives that.

@@ -48,6 +48,12 @@ impl fmt::Display for Literal {
     }
 }
 
+/// Whether a text has several quotes, and nothing that a raw string cannot show.
+pub fn reads_better_raw(text: &str) -> bool {
+    let is_plain = |it: char| it == ' ' || it.is_ascii_graphic();
+    text.matches('"').count() > 1 && !text.contains("\"#") && text.chars().all(is_plain)
+}
+
 fn grouped(digits: &str) -> String {
     if digits.len() <= UNGROUPED_DIGITS {
         return digits.to_owned();

@@ -2,6 +2,7 @@
 
 mod definition;
 mod expr;
+mod json;
 mod literal;
 mod parse;
 mod path;
@@ -15,7 +16,7 @@ pub use expr::{Expr, Head, Prefix, Role, Snippet};
 pub use literal::Literal;
 pub use parse::{Imports, Parser};
 pub use path::{Binding, Item, Path, Segment, Start, Type};
-pub use print::{FullPaths, Printer, Scope};
+pub use print::{AWAIT_HELPER, FullPaths, Printer, Scope};
 pub use version::RustVersion;
 
 const KEYWORDS: &str = "abstract as async await become box break const continue do dyn else enum \

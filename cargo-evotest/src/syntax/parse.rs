@@ -116,6 +116,7 @@ impl Parser<'_> {
                     None => closure,
                 }
             }
+            Syn::Await(it) => Expr::new(Head::Await, [self.expr(&it.base)?]),
             Syn::Match(it) => self.two_arms(it)?,
             _ => return None,
         })
@@ -152,6 +153,9 @@ impl Parser<'_> {
 
     pub fn macro_call(&self, call: &syn::Macro) -> Option<Expr> {
         let name = words(&call.path);
+        if name == "json" {
+            return self.document(call.tokens.clone());
+        }
         if name == "vec" {
             let items = &call.tokens;
             let array = syn::parse2(quote::quote!([#items])).ok()?;

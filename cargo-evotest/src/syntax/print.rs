@@ -2,12 +2,17 @@
 
 use proc_macro2::{Group, TokenStream, TokenTree};
 
+use super::json::is_document;
+use super::literal::reads_better_raw;
 use super::{
-    Expr, Head, Item, Path, Prefix, RustVersion, Segment, Snippet, Start, Type, identifier,
+    Expr, Head, Item, Literal, Path, Prefix, RustVersion, Segment, Snippet, Start, Type, identifier,
 };
 
 /// Why a test panics if it cannot take a payload.
 pub(super) const OTHER_VARIANT: &str = "it is another variant";
+
+/// The function by which the harness, which is not `async`, waits for a future.
+pub const AWAIT_HELPER: &str = "awaited";
 
 /// The place that code goes into.
 pub trait Scope {
@@ -19,6 +24,11 @@ pub trait Scope {
 
     /// Whether it is the harness, which names every type and shares its helpers between modules.
     fn is_harness(&self) -> bool {
+        false
+    }
+
+    /// Whether it is a file of tests, where a literal is spelled as it reads best.
+    fn is_for_people(&self) -> bool {
         false
     }
 
@@ -114,6 +124,11 @@ impl Printer<'_> {
         match &expr.head {
             Head::Argument(index) => format!("a{index}"),
             Head::Variable(name) => identifier(name),
+            Head::Literal(Literal::Text(text))
+                if self.0.is_for_people() && reads_better_raw(text) =>
+            {
+                format!("r#\"{text}\"#")
+            }
             Head::Literal(literal) => literal.to_string(),
             Head::Path(path) if path.is_number_constant() => {
                 let is_in_module = self.0.rust_version() < RustVersion::NUMBER_CONSTANTS;
@@ -121,6 +136,7 @@ impl Printer<'_> {
                 format!("{module}{}", self.path(path))
             }
             Head::Path(path) => self.path(path),
+            Head::Call(_) if !self.0.is_harness() && is_document(expr) => self.document(expr),
             Head::Call(path) => format!("{}({})", self.path(path), self.list(operands)),
             Head::Method(method) => {
                 let receiver = self.operand(&operands[0], Precedence::Whole);
@@ -192,6 +208,11 @@ impl Printer<'_> {
                 format!("|{}| {}", parameters.join(", "), self.list(operands))
             }
             Head::Async => format!("async {}", self.list(operands)),
+            Head::Await if self.0.is_harness() => {
+                let helper = self.0.name(&Item::Helper(AWAIT_HELPER.to_owned()));
+                format!("{helper}({})", self.list(operands))
+            }
+            Head::Await => format!("{}.await", self.operand(&operands[0], Precedence::Whole)),
             Head::Copied => format!("{{ {} }}", self.list(operands)),
             Head::Payload => {
                 let value = self.expr(&operands[0]);

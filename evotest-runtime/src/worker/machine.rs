@@ -116,6 +116,7 @@ impl Machine {
         while self.temporaries.pop().is_some() {}
         while self.slots.pop().is_some() {}
         while self.fixtures.pop().is_some() {}
+        super::tasks::end_case();
     }
 
     #[inline]

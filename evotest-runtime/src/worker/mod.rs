@@ -6,6 +6,7 @@ mod mutants;
 pub mod os;
 pub mod panics;
 mod repeats;
+pub mod tasks;
 
 use std::collections::BTreeSet;
 use std::io::{Read, Write};

@@ -68,7 +68,7 @@ impl Lowering<'_> {
         };
         let calls = self.calls(id, &instance);
         for call in calls.ok_or("a test cannot name its types")? {
-            let mut call = awaited(call, function.is_async, self.catalog.rust_version)?;
+            let (mut call, polled) = awaited(call, function.is_async, self.package)?;
             call.output = narrow_opaque(&call.output);
             let boxing = self.boxing(&call.output);
             let owner = instance.owner.as_ref().map(|it| it.peeled().short_name());
@@ -88,6 +88,7 @@ impl Lowering<'_> {
                 op.other_calls = vec![std::mem::replace(&mut op.call, short), unborrowed];
             }
             op.other_calls.extend(as_method(function, &op.call));
+            op.other_calls.extend(polled);
             let generic = function.body.filter(|_| !known.is_empty());
             self.catalog.ops.push(Op {
                 instance_of: generic.map(|(site, _)| site),

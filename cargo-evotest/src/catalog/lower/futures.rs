@@ -1,9 +1,9 @@
 //! Futures: what they give, and the code that makes one or waits for one.
 
 use super::calls::Call;
-use super::helpers;
+use super::{Package, helpers};
 use crate::api::ty::{Head, Ty};
-use crate::syntax::{Expr, Item, Path, RustVersion};
+use crate::syntax::{self, Expr, Item, Path, RustVersion};
 
 /// What an `impl Future` or a `dyn Future` gives.
 pub fn future_output(ty: &Ty) -> Option<&Ty> {
@@ -28,19 +28,39 @@ pub fn ready(value: Expr, version: RustVersion) -> Option<Expr> {
     (version >= RustVersion::READY_FUTURE).then(|| path.call([value]))
 }
 
-/// Polls the result if it is a future. The error is why no test can.
-pub fn awaited(call: Call, is_async: bool, version: RustVersion) -> Result<Call, &'static str> {
+/// The call with its result awaited, if that is a future, and another way in which a stored test
+/// may have it. The error is why no test can wait for one.
+pub fn awaited(
+    call: Call,
+    is_async: bool,
+    package: Package,
+) -> Result<(Call, Option<Expr>), &'static str> {
     let output = match future_output(&call.output).or(boxed_future_output(&call.output)) {
         _ if is_async => call.output.clone(),
         Some(output) => output.clone(),
-        None => return Ok(call),
+        None => return Ok((call, None)),
     };
-    if version < RustVersion::WAKE_TRAIT {
+    let polled = helpers::path(helpers::BLOCK_ON).call([call.template.clone()]);
+    if package.has_tokio_test {
+        let template = Expr::new(syntax::Head::Await, [call.template]);
+        return Ok((
+            Call {
+                template,
+                output,
+                ..call
+            },
+            Some(polled),
+        ));
+    }
+    if package.rust_version < RustVersion::WAKE_TRAIT {
         return Err("safe code cannot poll a future with the package's `rust-version`");
     }
-    Ok(Call {
-        template: helpers::path(helpers::BLOCK_ON).call([call.template]),
-        output,
-        ..call
-    })
+    Ok((
+        Call {
+            template: polled,
+            output,
+            ..call
+        },
+        None,
+    ))
 }

@@ -7,12 +7,14 @@ use quote::quote;
 
 use crate::api::Home;
 use crate::catalog::Helper;
-use crate::syntax::{Definition, Item, Path, RustVersion};
+use crate::syntax::{AWAIT_HELPER, Definition, Item, Path, RustVersion};
 
 pub const ARRAY_WITH: &str = "array_with";
 pub const BLOCK_ON: &str = "block_on";
 pub const HASH_OF: &str = "hash_of";
 pub const IDLE_WAKER: &str = "idle_waker";
+pub const RECEIVER_OF: &str = "receiver_of";
+pub const SCRIPT: &str = "Script";
 
 pub fn path(name: &str) -> Path {
     Item::Helper(name.to_owned()).into()
@@ -39,6 +41,9 @@ pub fn fixed(version: RustVersion) -> BTreeMap<String, Helper> {
         helper("FailingWriter", failing_writer),
         helper(HASH_OF, hash_of),
         helper(BLOCK_ON, block_on),
+        helper(AWAIT_HELPER, awaited),
+        helper(RECEIVER_OF, receiver_of),
+        helper(SCRIPT, script),
     ])
 }
 
@@ -151,6 +156,55 @@ fn block_on(visibility: &TokenStream, setup: &TokenStream, waker: &TokenStream) 
                 }
             }
             panic!("the future needs a reactor");
+        }
+    }
+}
+
+/// What `.await` is in the harness. Each case has a runtime like that of `#[tokio::test]`.
+fn awaited(visibility: &TokenStream) -> TokenStream {
+    quote! {
+        #visibility fn awaited<F: std::future::Future>(future: F) -> F::Output {
+            use __rt::worker::tasks;
+            let make = || {
+                let mut builder = tokio::runtime::Builder::new_current_thread();
+                // Without tokio's `time` feature, it has no such method of its own.
+                trait Timeless {
+                    fn enable_time(&mut self) {}
+                }
+                impl Timeless for tokio::runtime::Builder {}
+                builder.enable_time();
+                builder.build().unwrap()
+            };
+            tasks::of_case(make).block_on(tasks::hurried(future))
+        }
+    }
+}
+
+fn receiver_of(visibility: &TokenStream) -> TokenStream {
+    quote! {
+        #visibility fn receiver_of<T>(messages: Vec<T>) -> tokio::sync::mpsc::Receiver<T> {
+            let (sender, receiver) = tokio::sync::mpsc::channel(messages.len() + 1);
+            for message in messages {
+                assert!(sender.try_send(message).is_ok());
+            }
+            receiver
+        }
+    }
+}
+
+fn script(visibility: &TokenStream) -> TokenStream {
+    quote! {
+        /// The answers to a method's calls, in order.
+        #visibility struct Script<T>(std::sync::Mutex<std::vec::IntoIter<T>>);
+
+        impl<T> Script<T> {
+            #visibility fn of(answers: Vec<T>) -> Self {
+                Self(std::sync::Mutex::new(answers.into_iter()))
+            }
+
+            #visibility fn next(&self) -> T {
+                self.0.lock().unwrap().next().expect("one call too many")
+            }
         }
     }
 }

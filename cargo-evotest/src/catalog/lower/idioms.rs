@@ -115,7 +115,7 @@ impl Lowering<'_> {
     /// A call with no flag, and one for each flag that may make a difference.
     fn format_calls(&self, owner: &Ty, of_trait: &str, format: &str) -> Vec<Call> {
         let flags: &[&str] = match of_trait {
-            _ if !self.reads_format_flags => &[],
+            _ if !self.package.reads_format_flags => &[],
             "Debug" => &["#"],
             _ => &FLAGS,
         };

@@ -6,7 +6,7 @@
 use super::futures::ready;
 use super::types::struct_literal;
 use super::{Lowering, helpers};
-use crate::api::builtin::{FAILING_READER, FAILING_WRITER};
+use crate::api::builtin::{FAILING_READER, FAILING_WRITER, SCRIPT};
 use crate::api::ty::{Head, Ty};
 use crate::catalog::{Form, TypeId, Typing};
 use crate::syntax::{Expr, Item, Path, RustVersion, Segment, Start, Type};
@@ -22,12 +22,12 @@ const ERROR_KINDS: [&str; 6] = [
 /// The most bytes that a failing writer takes before it fails.
 const WRITER_ROOM: i128 = 64;
 
-fn within(name: &str, low: i128, high: i128) -> Ty {
+pub fn within(name: &str, low: i128, high: i128) -> Ty {
     Ty::new(Head::Within(low, high), [Ty::named(name)])
 }
 
 /// In a literal, the first field. In a reader, the value that is read.
-fn it() -> Expr {
+pub fn it() -> Expr {
     Expr::argument(0)
 }
 
@@ -47,7 +47,7 @@ impl Lowering<'_> {
     }
 
     /// A call of an associated function on all the fields.
-    fn made_by(&mut self, path: &Path, function: &str, fields: &[Ty]) -> Form {
+    pub fn made_by(&mut self, path: &Path, function: &str, fields: &[Ty]) -> Form {
         let arguments = Expr::arguments(0..fields.len());
         self.form(path.member(function).call(arguments), fields)
     }
@@ -329,6 +329,7 @@ impl Lowering<'_> {
                 self.form(it().dot("iter"), &[first?.clone().slice().shared()])
             }
             "Chars" => self.form(it().dot("chars"), &text),
+            _ if ty.name() == SCRIPT => self.made_by(&path, "of", &[first?.clone().vec()]),
             _ if ty.name() == FAILING_READER => self.form(path.into(), &[]),
             _ if ty.name() == FAILING_WRITER => {
                 let literal = struct_literal(path, ["room".to_owned()]);

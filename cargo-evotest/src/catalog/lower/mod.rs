@@ -3,6 +3,7 @@
 mod arrays;
 mod calls;
 mod closures;
+mod ecosystem;
 mod futures;
 mod helpers;
 mod idioms;
@@ -35,12 +36,21 @@ pub struct Lowered {
     pub obstacles: BTreeMap<FunctionId, String>,
 }
 
+/// What a package offers to its tests, and what its code can tell apart.
+#[derive(Clone, Copy, Default)]
+pub struct Package {
+    pub reads_format_flags: bool,
+    pub rust_version: RustVersion,
+    pub has_tokio_test: bool,
+    pub has_async_trait: bool,
+}
+
 struct Lowering<'a> {
     api: &'a Api,
     choices: &'a [Choice],
     /// Tests may be written inside the crate.
     allows_private: bool,
-    reads_format_flags: bool,
+    package: Package,
     catalog: Catalog,
     ids: BTreeMap<Ty, TypeId>,
     /// The home of each importable path.
@@ -53,19 +63,15 @@ struct Lowering<'a> {
 }
 
 /// `choices` has an entry for each function of `api`.
-pub fn lower(
-    api: &Api,
-    choices: &[Choice],
-    reads_format_flags: bool,
-    rust_version: RustVersion,
-) -> Lowered {
+pub fn lower(api: &Api, choices: &[Choice], package: Package) -> Lowered {
+    let rust_version = package.rust_version;
     let is_private_target = |it: &Choice| it.part == Part::Target && it.home != Home::Public;
     let imports = api.imports.values();
     let mut lowering = Lowering {
         api,
         choices,
         allows_private: choices.iter().any(is_private_target),
-        reads_format_flags,
+        package,
         catalog: Catalog {
             helpers: helpers::fixed(rust_version),
             rust_version,
@@ -147,6 +153,7 @@ impl Lowering<'_> {
     fn add_methods(&mut self, ty: &Ty) {
         let mut chosen = Vec::new();
         let mut foreign = Vec::new();
+        let has_literal = self.ecosystem_forms(ty).is_some();
         for (id, function) in FunctionId::enumerate(&self.api.functions) {
             let of_trait = function.of_trait.as_ref().map(Ty::std_name);
             let is_boilerplate = function.is_derived && of_trait.is_some_and(|it| it != "Default");
@@ -159,6 +166,7 @@ impl Lowering<'_> {
             if owns && (function.is_local || of_trait == Some("Display")) {
                 chosen.push((id, fixed));
             } else if !function.is_local
+                && !has_literal
                 && (owns || owner.is_none())
                 && self.is_constructor(function, ty)
             {

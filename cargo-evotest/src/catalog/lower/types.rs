@@ -179,6 +179,9 @@ impl Lowering<'_> {
     }
 
     fn forms(&mut self, ty: &Ty) -> Vec<Form> {
+        if let Some(forms) = self.ecosystem_forms(ty) {
+            return forms;
+        }
         match (&ty.head, self.api.types.get(ty.name())) {
             (Head::Tuple, _) => {
                 let literal = Expr::new(syntax::Head::Tuple, Expr::arguments(0..ty.args.len()));

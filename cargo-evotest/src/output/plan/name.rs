@@ -11,6 +11,7 @@ use super::{
 use crate::api::Function;
 use crate::api::ty::{Head, Ty};
 use crate::catalog::{Op, OpId};
+use crate::source::regex;
 use crate::syntax;
 
 /// The most words of a diagram's label, or of a panic's message, that a name takes.
@@ -334,7 +335,11 @@ impl Namer<'_> {
 
     fn summary(&self) -> Option<String> {
         let room = NAME_LIMIT.saturating_sub(self.subject().len());
-        phrase::summary(self.docs(), room).map(|words| joined(&words))
+        let summary = joined(&phrase::summary(self.docs(), room)?);
+        // The docs of a predicate may state a rule, and name nothing that it returns.
+        let is_predicate = self.function.is_some_and(|it| it.output.name() == "bool");
+        let states_rule = regex!(r"^\s*An? ").is_match(self.docs());
+        (!is_predicate || !states_rule).then_some(summary)
     }
 
     fn takes_text(&self) -> bool {

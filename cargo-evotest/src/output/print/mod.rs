@@ -9,7 +9,7 @@ mod tests;
 use std::collections::BTreeSet;
 
 use super::plan::{ACTUAL, ARGUMENTS_WIDTH, Action, Expectation, Gate, Section, Step};
-use crate::syntax::{Expr, FullPaths, Printer, Scope, identifier};
+use crate::syntax::{Expr, FullPaths, Head, Printer, Scope, identifier};
 use namespace::Namespace;
 pub use table::row;
 
@@ -57,8 +57,24 @@ pub fn self_contained(namespace: &Namespace<'_>, function: &TestFunction, editio
 }
 
 impl TestFunction {
+    fn is_async(&self) -> bool {
+        let awaits = |step: &Step| {
+            let mut parts = step.operands.iter().flat_map(Expr::parts);
+            parts.any(|part| part.head == Head::Await)
+        };
+        self.sections.iter().any(|section| match section {
+            Section::Plain(steps) => steps.iter().any(awaits),
+            Section::Table(table) => table.body.iter().any(awaits),
+        })
+    }
+
     fn text(&self, preamble: &str, body: &str) -> String {
-        let mut attributes = vec!["test".to_owned()];
+        let (test, qualifier) = if self.is_async() {
+            ("tokio::test", "async ")
+        } else {
+            ("test", "")
+        };
+        let mut attributes = vec![test.to_owned()];
         attributes.extend(condition(&self.gate).map(|it| format!("cfg({it})")));
         match &self.expectation {
             Expectation::Passes => {}
@@ -75,7 +91,10 @@ impl TestFunction {
         }
         attributes.extend(self.allowed.iter().map(|lint| format!("allow({lint})")));
         let attributes: String = attributes.iter().map(|it| format!("#[{it}]\n")).collect();
-        format!("{attributes}fn {}() {{\n{preamble}{body}}}\n", self.name)
+        format!(
+            "{attributes}{qualifier}fn {}() {{\n{preamble}{body}}}\n",
+            self.name
+        )
     }
 }
 

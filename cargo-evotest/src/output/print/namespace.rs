@@ -48,6 +48,10 @@ impl Scope for Namespace<'_> {
         }
     }
 
+    fn is_for_people(&self) -> bool {
+        true
+    }
+
     fn rust_version(&self) -> RustVersion {
         self.catalog.rust_version
     }

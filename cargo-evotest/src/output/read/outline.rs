@@ -97,7 +97,12 @@ fn words(tokens: &impl ToTokens) -> String {
 }
 
 fn attribute<'a>(function: &'a ItemFn, name: &str) -> Option<&'a Attribute> {
-    function.attrs.iter().find(|it| it.path().is_ident(name))
+    function.attrs.iter().find(|it| is_called(it, name))
+}
+
+/// `tokio::test` counts as `test`.
+fn is_called(attribute: &Attribute, name: &str) -> bool {
+    words(attribute.path()).trim_start_matches("tokio::") == name
 }
 
 impl Outline {
@@ -228,7 +233,7 @@ fn stored_test(
         cases[0].fingerprint = whole;
     }
     let bytes = source.bytes(function);
-    let is_own = |it: &Attribute| OWN_ATTRIBUTES.iter().any(|name| it.path().is_ident(name));
+    let is_own = |it: &Attribute| OWN_ATTRIBUTES.iter().any(|name| is_called(it, name));
     let condition = attribute(function, "cfg").and_then(|it| it.meta.require_list().ok());
     StoredTest {
         name: function.sig.ident.to_string(),

@@ -174,6 +174,7 @@ fn full_name(destination: &Destination, number: usize) -> String {
 fn number_at(changes: &Changes, file: &Path, line: u32) -> Option<usize> {
     let text = &changes.0.get(file)?.new;
     let line = text.lines().nth((line as usize).checked_sub(1)?)?;
-    let found = crate::source::regex!(r"^#\[test\].*? fn case_(\d+)\(\)").captures(line)?;
+    let found =
+        crate::source::regex!(r"^#\[(?:tokio::)?test\].*? fn case_(\d+)\(\)").captures(line)?;
     found[1].parse().ok()
 }

@@ -14,6 +14,9 @@ pub const NEUTRAL: &[c_long] = &[
     SYS_rt_sigaction, SYS_rt_sigprocmask, SYS_rt_sigreturn, SYS_sigaltstack, SYS_restart_syscall,
     SYS_getrandom, SYS_clock_getres, SYS_nanosleep, SYS_clock_nanosleep,
     SYS_exit, SYS_exit_group,
+    // A runtime for futures waits on these. A pair of sockets leads nowhere, since no call can connect or send.
+    SYS_epoll_create1, SYS_epoll_ctl, SYS_epoll_pwait, SYS_eventfd2, SYS_socketpair,
+    #[cfg(target_arch = "x86_64")] SYS_epoll_wait,
     #[cfg(target_arch = "x86_64")] SYS_arch_prctl,
     #[cfg(target_arch = "x86_64")] SYS_dup2,
 ];

@@ -24,6 +24,7 @@ const TICK_NANOS: [u64; 4] = [1_000, 37, 1_700_000, 1_300_000_000];
 
 static WORLD: AtomicU32 = AtomicU32::new(0);
 static SLEPT: AtomicU64 = AtomicU64::new(0);
+static WAITED: AtomicU64 = AtomicU64::new(0);
 static READS: AtomicU64 = AtomicU64::new(0);
 
 #[repr(C)]
@@ -36,6 +37,7 @@ pub struct Timespec {
 pub(super) fn start(world: u32) {
     WORLD.store(world, Relaxed);
     SLEPT.store(0, Relaxed);
+    WAITED.store(0, Relaxed);
     READS.store(0, Relaxed);
 }
 
@@ -57,6 +59,11 @@ pub fn sleep(time: &Timespec) {
     SLEPT.store(SLEPT.load(Relaxed).saturating_add(nanos), Relaxed);
 }
 
+/// The same for a future that is pending. Gives all the time that the case has waited so.
+pub fn wait(nanos: u64) -> u64 {
+    WAITED.fetch_add(nanos, Relaxed) + nanos
+}
+
 /// Worlds differ in the year, the time of day, and how fast the machine is.
 pub fn now() -> Timespec {
     let world = u64::from(WORLD.load(Relaxed));
@@ -64,7 +71,8 @@ pub fn now() -> Timespec {
         + world % STEPS * WORLD_STEP_SECONDS
         + scramble(world) % START_SPREAD_SECONDS;
     let tick = TICK_NANOS[world as usize % TICK_NANOS.len()];
-    let elapsed = (READS.fetch_add(1, Relaxed) * tick).saturating_add(SLEPT.load(Relaxed));
+    let idle = SLEPT.load(Relaxed).saturating_add(WAITED.load(Relaxed));
+    let elapsed = (READS.fetch_add(1, Relaxed) * tick).saturating_add(idle);
     let nanos = elapsed.saturating_add(scramble(start) % NANOS_PER_SECOND);
     Timespec {
         seconds: (start + nanos / NANOS_PER_SECOND) as c_long,

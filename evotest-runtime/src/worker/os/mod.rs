@@ -172,6 +172,16 @@ fn exit_for_memory() -> ! {
     unsafe { _exit(OUT_OF_MEMORY_STATUS) }
 }
 
+/// What `action` consults is not held against the case.
+pub(super) fn unnoticed<T>(action: impl FnOnce() -> T) -> T {
+    let before = CONSULTED.load(Relaxed);
+    let result = action();
+    CONSULTED.store(before, Relaxed);
+    #[cfg(target_os = "linux")]
+    guard::restore();
+    result
+}
+
 /// What `action` allocates costs no fuel.
 pub fn free_of_charge<T>(action: impl FnOnce() -> T) -> T {
     let before = ALLOCATED.load(Relaxed);

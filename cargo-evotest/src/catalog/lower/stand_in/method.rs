@@ -1,6 +1,7 @@
 //! The methods by which a stand-in implements a trait of the crate or of a dependency.
 
 use super::Draft;
+use crate::api::builtin::SCRIPT;
 use crate::api::ty::{Head, Substitution, Ty};
 use crate::api::{Function, Param};
 use crate::catalog::lower::Lowering;
@@ -63,6 +64,12 @@ fn default() -> Expr {
 }
 
 impl Lowering<'_> {
+    /// Whether `#[async_trait]` has made it of an `async fn`, and can do so in a test too.
+    pub(super) fn is_written_async(&self, function: &Function) -> bool {
+        let mut lifetimes = function.lifetimes.early_bound.iter();
+        self.package.has_async_trait && lifetimes.any(|it| it == "'async_trait")
+    }
+
     pub(super) fn required_methods(
         &mut self,
         of_trait: &Ty,
@@ -96,9 +103,12 @@ impl Lowering<'_> {
         };
         let mut output = resolve(&function.output);
         let mut is_async = function.is_async;
-        if output.head == Head::Impl
-            && let Some(awaited) = future_output(&output)
-        {
+        let is_written_async = self.is_written_async(function);
+        let awaited = match output.head {
+            Head::Impl => future_output(&output),
+            _ => boxed_future_output(&output).filter(|_| is_written_async),
+        };
+        if let Some(awaited) = awaited {
             output = awaited.clone();
             is_async = true;
         }
@@ -144,6 +154,7 @@ impl Lowering<'_> {
         // An impl must have as many early-bound lifetimes as the trait, and any bound makes one so.
         let early = required.function.lifetimes.early_bound.iter();
         let mut generics: Vec<_> = early
+            .filter(|_| !self.is_written_async(required.function))
             .map(|it| (it.clone(), vec![Type::plain(it)]))
             .collect();
         for param in required.params().filter(|it| !it.is_synthetic) {
@@ -197,9 +208,14 @@ impl Lowering<'_> {
         if required.is_generic(output) {
             return required.generic_answer(output);
         }
-        // An error is seldom `Clone`, so such a method always succeeds.
+        // An error is seldom `Clone`, so without a script such a method always succeeds.
         let is_stored = function.has_receiver() && self.api.implements(output, "std::clone::Clone");
         if output.std_name() == "Result" && !is_stored {
+            let names_self = output.any(&|part| part.name() == "Self");
+            if draft.ty.is_scripted() && function.has_receiver() && !names_self {
+                let script = Ty::generic(SCRIPT, [output.clone()]);
+                return Some(draft.field(&function.name, &script).dot("next"));
+            }
             let value = self.answer(required, &output.args[0], draft)?;
             return Some(Path::plain("Ok").call([value]));
         }

@@ -96,6 +96,7 @@ impl Lowering<'_> {
         };
         let mut derives = vec!["Clone", "Debug"];
         derives.extend(DERIVED.iter().filter(is_needed));
+        derives.retain(|_| !ty.is_scripted());
 
         let mut fields = Vec::new();
         let mut types = Vec::new();
@@ -147,7 +148,10 @@ impl Lowering<'_> {
             constants.push((name.clone(), self.spell(&ty)?, self.constant_of(&ty)?));
         }
         let inputs: Vec<Ty> = of_trait.inputs().map(|it| draft.with_self(it)).collect();
+        let mut required = definition.iter().flat_map(|it| &it.required);
+        let expanded = required.find(|it| self.is_written_async(it));
         Some(Impl {
+            async_trait: expanded.map(|it| it.output.any(&|part| part.std_name() == "Send")),
             of_trait: self.spell(&Ty::new(of_trait.head.clone(), inputs))?,
             types,
             constants,

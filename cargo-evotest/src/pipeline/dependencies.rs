@@ -1,0 +1,146 @@
+//! Reads the API of a crate together with those of the dependencies whose types it names.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::Path;
+
+use anyhow::Result;
+
+use crate::api::rustdoc::{self, Document, Origin};
+use crate::api::ty::Ty;
+use crate::api::{Api, Home};
+use crate::cargo::diagnostic::compile;
+use crate::cargo::invocation::{Invocation, Records};
+use crate::cargo::{Unit, Workspace};
+use crate::files::write_file;
+
+/// A dependency, and the file that it was compiled to.
+#[derive(Clone, Copy)]
+struct Dependency<'a> {
+    origin: Origin<'a>,
+    call: &'a Invocation,
+    file: &'a Path,
+}
+
+/// Gives the API, and the names of the direct dependencies that are in it.
+pub fn read_with_dependencies(
+    workspace: &Workspace,
+    unit: &Unit,
+    own: &Document,
+) -> Result<(Api, Vec<String>)> {
+    let origin = Origin::Local {
+        is_linkable: unit.rlib.is_some(),
+    };
+    let mut api = Api::default();
+    rustdoc::read(own, origin, &mut api);
+
+    let records = workspace.records()?;
+    let mut documents = vec![];
+    // Without its API, the functions that need its types are skipped, and the report says so.
+    for dependency in needed(unit, &records, &named_crates(&api)) {
+        if let Some(document) = document(dependency, &workspace.work)? {
+            rustdoc::read(&document, dependency.origin, &mut api);
+            documents.push((document, dependency.origin));
+        }
+    }
+    // Only now is it known what their aliases and defaults stand for.
+    if !api.declarations.is_empty() {
+        let declarations = std::mem::take(&mut api).declarations;
+        api.declarations = declarations;
+        rustdoc::read(own, origin, &mut api);
+        for (document, origin) in &documents {
+            rustdoc::read(document, *origin, &mut api);
+        }
+    }
+    let names = documents.iter().filter_map(|(_, origin)| match origin {
+        Origin::Dependency(name) => Some((*name).to_owned()),
+        Origin::Local { .. } | Origin::Indirect => None,
+    });
+    Ok((api, names.collect()))
+}
+
+/// The named crates, and before them those through which an indirect one may be reached.
+fn needed<'a>(
+    unit: &'a Unit,
+    records: &'a Records,
+    named: &BTreeSet<String>,
+) -> Vec<Dependency<'a>> {
+    let of = |call: &'a Invocation| {
+        call.externs().filter_map(|(name, file)| {
+            Some(Dependency {
+                origin: Origin::Dependency(name),
+                call: records.of_file(file)?,
+                file,
+            })
+        })
+    };
+    let mut direct: Vec<Dependency<'a>> = of(&unit.rustc).collect();
+    let mut missing = named.clone();
+    missing.retain(|name| direct.iter().all(|it| it.call.crate_name() != name));
+    // A facade has the name with which those of its parts begin, and so is asked first.
+    let is_facade = |it: &Dependency<'_>| {
+        missing
+            .iter()
+            .any(|name| name.starts_with(it.call.crate_name()))
+    };
+    direct.sort_by_key(|it| !is_facade(it));
+
+    let mut indirect = Vec::new();
+    direct.retain(|outer| {
+        let before = indirect.len();
+        let inner = of(outer.call).filter(|it| missing.remove(it.call.crate_name()));
+        indirect.extend(inner.map(|it| Dependency {
+            origin: Origin::Indirect,
+            ..it
+        }));
+        named.contains(outer.call.crate_name()) || indirect.len() > before
+    });
+    [direct, indirect].concat()
+}
+
+/// It is kept for as long as the dependency is not compiled again.
+fn document(dependency: Dependency<'_>, work: &Path) -> Result<Option<Document>> {
+    let name = dependency.file.with_extension("json");
+    let kept = work.join("api").join(name.file_name().unwrap_or_default());
+    let modified = |file: &Path| fs::metadata(file).and_then(|it| it.modified()).ok();
+    if modified(&kept) > modified(dependency.file)
+        && let Ok(document) = Document::parse(&fs::read(&kept)?)
+    {
+        return Ok(Some(document));
+    }
+    let documented = compile(dependency.call.rustdoc().arg(&dependency.call.source))?;
+    if !documented.succeeded {
+        return Ok(None);
+    }
+    write_file(&kept, &documented.stdout)?;
+    Document::parse(&documented.stdout).map(Some)
+}
+
+/// The crates whose types stand in a signature or in a field that a test may set.
+fn named_crates(api: &Api) -> BTreeSet<String> {
+    let mut pending: Vec<&Ty> = Vec::new();
+    let required = api.traits.values().flat_map(|it| &it.required);
+    for function in api
+        .functions
+        .iter()
+        .filter(|it| !it.is_derived)
+        .chain(required)
+    {
+        pending.extend(function.inputs.iter().map(|input| &input.ty));
+        pending.push(&function.output);
+        pending.extend(function.generics.bounds.iter().map(|bound| &bound.1));
+    }
+    for variant in api.types.values().flat_map(|it| &it.variants) {
+        let is_wide = |home: &Home| home.contains(&Home::Module(Vec::new()));
+        let visible = variant.fields.iter().filter(|it| is_wide(&it.home));
+        pending.extend(visible.map(|field| &field.ty));
+    }
+    let mut named = BTreeSet::new();
+    while let Some(ty) = pending.pop() {
+        if let Some((root, _)) = ty.name().split_once("::") {
+            named.insert(root.to_owned());
+        }
+        pending.extend(&ty.args);
+    }
+    named
+}

@@ -1,0 +1,78 @@
+//! The values from which a search starts: the source's own, and valid documents for its types.
+
+use evotest_runtime::model::Body;
+use serde_json::Value;
+
+use crate::api::Api;
+use crate::cargo::Unit;
+use crate::mirror::Mirror;
+use crate::program::literal::Dictionary;
+
+/// A longer literal is mostly a message, or a whole input in one of the crate's own tests.
+const TOKEN_LENGTH_LIMIT: usize = 12;
+
+pub fn dictionary(unit: &Unit, api: &Api, mirror: &Mirror, bodies: &[Body]) -> Dictionary {
+    let literals = &mirror.literals;
+    let mut samples: Vec<String> = literals.samples.iter().cloned().collect();
+    samples.extend(api.foreign_texts().into_iter().map(str::to_owned));
+    for document in api.documents() {
+        for (_, file) in unit.rustc.externs() {
+            let name = file.file_stem().unwrap_or_default().to_string_lossy();
+            let name = name.trim_start_matches("lib").split('-').next();
+            samples.extend(written(&document, name.unwrap_or_default()));
+        }
+    }
+    let mut dictionary = Dictionary {
+        integers: literals.integers.iter().copied().collect(),
+        floats: Vec::new(),
+        tokens: Vec::new(),
+        samples: samples.into_iter().map(String::into_bytes).collect(),
+    };
+    for token in &literals.tokens {
+        if token.len() <= TOKEN_LENGTH_LIMIT {
+            dictionary.tokens.push(token.clone());
+        } else {
+            dictionary.samples.push(token.clone());
+        }
+    }
+    for constant in bodies.iter().flat_map(|body| &body.constants) {
+        dictionary.add(constant);
+    }
+    dictionary
+}
+
+/// A document in the format that a crate reads. `None` if that has no format, or none for it.
+fn written(document: &Value, crate_name: &str) -> Option<String> {
+    match crate_name {
+        "serde_json" => Some(document.to_string()),
+        // JSON is YAML too.
+        _ if crate_name.contains("yaml") || crate_name.contains("yml") => {
+            Some(document.to_string())
+        }
+        "toml" | "basic_toml" => toml::to_string(document.as_object()?).ok(),
+        "serde_urlencoded" | "serde_qs" | "serde_html_form" => {
+            let pair = |(name, value): (&String, &Value)| match value {
+                Value::String(text) => format!("{name}={text}"),
+                other => format!("{name}={other}"),
+            };
+            let pairs: Vec<String> = document.as_object()?.iter().map(pair).collect();
+            Some(pairs.join("&"))
+        }
+        _ => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_document_is_written_in_each_format_that_can_hold_it() {
+        let document = serde_json::json!({ "name": "alice", "port": 3 });
+        let text = |name| written(&document, name);
+        assert_eq!(text("toml").unwrap(), "name = \"alice\"\nport = 3\n");
+        assert_eq!(text("serde_qs").unwrap(), "name=alice&port=3");
+        assert_eq!(text("log"), None);
+        assert_eq!(written(&Value::Bool(true), "toml"), None);
+    }
+}
