@@ -16,6 +16,7 @@ mod ordinary;
 mod page;
 mod project;
 mod safety;
+mod services;
 #[cfg(target_os = "linux")]
 mod systems;
 mod targets;

@@ -19,8 +19,9 @@ use crate::source::SiteId;
 /// How the name of each file of the harness starts.
 const HARNESS_FILE: &str = "harness_";
 
-/// Parts of the messages by which our helpers and tokio say that a test lacks what a future needs.
-const LACKING_RUNTIME: [&str; 6] = [
+/// Parts of the messages by which our helpers and tokio say that the test lacks something.
+const LACKING: [&str; 7] = [
+    "one call too many",
     "the future needs a reactor",
     evotest_runtime::worker::tasks::WAITS_TOO_LONG,
     "there is no reactor running",
@@ -115,8 +116,8 @@ impl Blame<'_> {
     }
 
     fn judge_panic(&self, case: &Case<'_>, panic: &Panic) -> Verdict {
-        let lacks_runtime = LACKING_RUNTIME.iter().any(|it| panic.message.contains(it));
-        if lacks_runtime || case.called.is_none() && self.is_in_harness(panic) {
+        let is_lacking = LACKING.iter().any(|it| panic.message.contains(it));
+        if is_lacking || case.called.is_none() && self.is_in_harness(panic) {
             return Verdict::Excused;
         }
         if panic.message.starts_with(BROKEN_CONTRACT) {

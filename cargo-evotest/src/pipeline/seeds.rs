@@ -35,6 +35,9 @@ pub fn dictionary(unit: &Unit, api: &Api, mirror: &Mirror, bodies: &[Body]) -> D
             dictionary.samples.push(token.clone());
         }
     }
+    dictionary
+        .tokens
+        .extend(api.foreign_texts().into_iter().map(Vec::from));
     for constant in bodies.iter().flat_map(|body| &body.constants) {
         dictionary.add(constant);
     }

@@ -50,6 +50,11 @@ pub fn is_valid(text: &[u8], utf8: bool) -> bool {
     text.len() <= LENGTH_LIMIT && (!utf8 || str::from_utf8(text).is_ok())
 }
 
+/// Whether it starts as a JSON object does. Such a text is long by its nature.
+pub fn is_document(text: &[u8]) -> bool {
+    text.starts_with(b"{\"")
+}
+
 impl Supply<'_> {
     pub fn text(&mut self, utf8: bool) -> Vec<u8> {
         if let Some(sample) = self.known(|it| &it.samples)

@@ -11,15 +11,15 @@ use crate::syntax::{Expr, Item, Path, Segment, Type};
 /// Enough for all that a short test sends.
 const CHANNEL_CAPACITY: usize = 16;
 
-/// The first and the last second of the years 1970 to 2099.
-const TIMESTAMPS: (i128, i128) = (0, 4_102_444_799);
+/// The first and the last second of the years 2020 to 2099.
+const TIMESTAMPS: (i128, i128) = (1_577_836_800, 4_102_444_799);
 /// Some thirty years.
 const SPAN_SECONDS: i128 = 1_000_000_000;
 
 /// Fields with the getters that read them. Every month has these days.
 fn date() -> [(Ty, &'static str); 3] {
     [
-        (within("i32", 1970, 2099), "year"),
+        (within("i32", 2020, 2099), "year"),
         (within("u32", 1, 12), "month"),
         (within("u32", 1, 28), "day"),
     ]
@@ -128,7 +128,7 @@ impl Lowering<'_> {
         Some(match ty.short_name() {
             "Date" => {
                 let fields = [
-                    within("i32", 1970, 2099),
+                    within("i32", 2020, 2099),
                     Ty::named("time::month::Month"),
                     within("u8", 1, 28),
                 ];

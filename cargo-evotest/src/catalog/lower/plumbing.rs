@@ -287,7 +287,8 @@ impl Lowering<'_> {
                 read.template = read.template.copied();
             }
             self.plumb(read.showing(View::Part));
-            if ty.head == Head::Tuple && self.api.types.contains_key(field.name()) {
+            let is_object = self.api.types.contains_key(field.name());
+            if ty.head == Head::Tuple && is_object && self.ecosystem_forms(&field).is_none() {
                 self.plumb(Call::plumbing(&name, place, ty, field));
             } else if !has_literal {
                 let assignment = place.infix("=", Expr::argument(1));

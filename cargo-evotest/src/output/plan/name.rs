@@ -478,6 +478,9 @@ fn gives_back_an_input(case: &Case) -> bool {
         [inner] if matches!(expected.head, syntax::Head::Call(_)) => inner,
         _ => expected,
     };
+    // Any case is likely to have one of these.
+    let is_trifle =
+        ["0", "1", "true", "false", "None", "\"\"", "[]"].contains(&expected.canonical().as_str());
     let mut inputs = case.steps.iter().flat_map(|step| step.operands[0].parts());
-    inputs.any(|input| plain_cell(input) == *expected)
+    !is_trifle && inputs.any(|input| plain_cell(input) == *expected)
 }

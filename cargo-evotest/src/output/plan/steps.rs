@@ -118,10 +118,31 @@ impl Builder<'_> {
                 self.asserted.push(step.operands.clone());
                 self.push(step);
             }
-        } else if is_last_use {
+        } else if is_last_use && !self.is_idle_look(index) {
             self.push(Step::new(self.unused(op), code.clone()));
         }
         self.writer.slots.push((op.result, code));
+    }
+
+    /// Whether a statement only shows a value by another crate's code, and is of no use unasserted.
+    fn is_idle_look(&self, index: usize) -> bool {
+        let statement = &self.test.program.statements[index];
+        let op = &self.catalog[statement.op];
+        let is_place = |slot: usize| {
+            let code = &self.writer.slots[slot].1;
+            let is_plain = |it: &&Expr| {
+                matches!(
+                    it.head,
+                    Head::Field(_) | Head::Variable(_) | Head::Prefix(_)
+                )
+            };
+            code.parts().iter().all(is_plain) && self.bound >> slot & 1 == 0
+        };
+        index > self.test.subject
+            && op.view.is_some()
+            && op.function.is_some()
+            && !op.is_target
+            && members(statement.slots()).all(is_place)
     }
 
     /// What is done with a result that nothing uses.

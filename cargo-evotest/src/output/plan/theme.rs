@@ -3,6 +3,7 @@
 use super::Planner;
 use crate::catalog::{Catalog, Kind, Op, Shape, TypeId};
 use crate::program::Value;
+use crate::program::text::is_document;
 use crate::suite::{Noise, Test, is_only_for_pairs};
 
 /// A longer text, or a list with more items, is there for its length.
@@ -53,7 +54,7 @@ impl Theme {
             return Self::LongResult;
         }
         let of_text = |text: &[u8]| {
-            if text.len() > ORDINARY_LENGTH {
+            if text.len() > ORDINARY_LENGTH && !is_document(text) {
                 Self::Long
             } else if text
                 .iter()

@@ -1,5 +1,6 @@
 //! Prints typed tests. Text exists only from here on.
 
+mod documents;
 pub mod namespace;
 pub mod rustfmt;
 mod table;
@@ -195,7 +196,7 @@ fn broken(statement: String) -> String {
     if statement.chars().count() + 2 * INDENT.len() <= LINE_WIDTH {
         return statement + "\n";
     }
-    let whole = items(&format!("fn f() {{ {statement} }}"));
+    let whole = documents::left_alone(&format!("fn f() {{ {statement} }}"), items);
     let lines: Vec<&str> = whole.lines().collect();
     match &lines[..] {
         [_, inner @ .., _] => {

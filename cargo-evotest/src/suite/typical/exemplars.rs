@@ -16,6 +16,7 @@ use super::trial::Trial;
 use crate::catalog::{Catalog, Kind, OpId, Shape, TypeId};
 use crate::executor::{Batch, FUEL};
 use crate::goals::PointId;
+use crate::program::text::is_document;
 use crate::program::{Program, Slots, Value};
 use crate::suite::runner::{Runner, reaches_all};
 use crate::suite::shrink::shrink;
@@ -50,9 +51,9 @@ const TERSE_LENGTH: usize = 5;
 /// If no text is accepted, the other arguments may be to blame. So many tests have a try.
 const ATTEMPT_LIMIT: usize = 3;
 
-/// The statement that holds a text, the argument, the type of the text, and the call that reads it.
+/// The statement that holds a text, the argument, the field, the type of the text, and the call that reads it.
 /// Last is whether the program has an empty list, since a buffer with no room turns down more texts.
-type Parameter = (OpId, usize, TypeId, OpId, bool);
+type Parameter = (OpId, usize, Option<String>, TypeId, OpId, bool);
 
 /// What a parameter takes.
 #[derive(Clone)]
@@ -103,6 +104,7 @@ impl Exemplars {
         let parameter = (
             op(site.statement),
             site.argument,
+            site.field.clone(),
             site.ty,
             op(reader),
             is_cramped,
@@ -215,7 +217,7 @@ fn first_text(value: &Value) -> Option<&Vec<u8>> {
 
 fn is_presentable(text: &[u8]) -> bool {
     let is_plain = |character: char| !character.is_control() || character.is_ascii_whitespace();
-    (1..=LENGTH_LIMIT).contains(&text.len())
+    ((1..=LENGTH_LIMIT).contains(&text.len()) || is_document(text))
         && str::from_utf8(text).is_ok_and(|text| text.chars().all(is_plain))
 }
 

@@ -11,7 +11,7 @@ use super::site::Site;
 use super::stock::{self, texts_of};
 use super::trial::{Demand, Trial};
 use crate::catalog::{Catalog, Shape};
-use crate::program::text::is_valid;
+use crate::program::text::{is_document, is_valid};
 use crate::program::{Program, Value};
 
 /// How many exemplars a text is lined up with, the nearest first.
@@ -208,7 +208,7 @@ fn adopt_pairs(trial: &mut Trial<'_>, sites: &[Site]) -> Result<Vec<usize>> {
 /// Moves a text that cannot be an exemplar as near to one as it can be.
 fn approach(trial: &mut Trial<'_>, nodes: &[usize], exemplars: &[Vec<u8>]) -> Result<()> {
     let text = text_at(trial, nodes[0]);
-    if !(1..=TOKEN_LIMIT).contains(&tokens(&text).len()) {
+    if !(1..=TOKEN_LIMIT).contains(&tokens(&text).len()) && !is_document(&text) {
         return Ok(());
     }
     let nearest = nearest(trial, nodes, exemplars)?;

@@ -1,0 +1,32 @@
+//! Code on tokio, serde and anyhow.
+
+use crate::project::{Project, assert_contains, findings, tally};
+
+#[test]
+fn a_service_gets_async_tests_with_documents_and_failing_stand_ins() {
+    let project = Project::fixture("lending");
+    let report = project.evotest("--seed 1 --max-evals 15000");
+    let tests = project.tests();
+    for part in [
+        r##"r#"{"for":3,"reader-name":"alice"}"#"##,
+        "\"it is too short\"",
+        "json!({\"stock\": ",
+        "#[tokio::test]\nasync fn fetch_",
+        "#[async_trait]\nimpl Shelf for StubShelfScript",
+        "Err(Fault::Busy)",
+        "longest(receiver_of(",
+    ] {
+        assert_contains(&tests, part);
+    }
+    for name in ["read_loan", "fetch", "longest"] {
+        let (covered, total) = tally(&report, name, "branch");
+        assert_eq!(covered, total, "{name}");
+    }
+    // `remind` panics for want of a runtime.
+    assert_eq!(findings(&report), []);
+
+    // Each case is read back, and so is not written again.
+    let again = project.evotest("--seed 1 --max-evals 100");
+    assert_eq!(again["tests"]["added"], 0);
+    assert_eq!(project.tests(), tests);
+}
