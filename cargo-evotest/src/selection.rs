@@ -55,6 +55,7 @@ pub struct Choice {
     pub home: Home,
 }
 
+#[derive(Clone)]
 pub struct Selection {
     pub only: GlobSet,
     pub skip: GlobSet,

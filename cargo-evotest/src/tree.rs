@@ -23,6 +23,11 @@ impl Change {
         self.new = text;
     }
 
+    /// A later step may have given it a text again.
+    fn is_removed(&self) -> bool {
+        self.is_removed && self.new.is_empty()
+    }
+
     pub fn remove(&mut self) {
         self.set(String::new());
     }
@@ -48,6 +53,15 @@ impl Changes {
         Ok(self.0.get_mut(path).expect("it was just inserted"))
     }
 
+    /// A file as it will be. `None` if it will not be there.
+    pub fn text(&self, path: &Path) -> Result<Option<String>> {
+        let Some(change) = self.0.get(path) else {
+            return read(path);
+        };
+        let is_absent = change.is_removed() || change.old.is_none() && change.new.is_empty();
+        Ok((!is_absent).then(|| change.new.clone()))
+    }
+
     pub fn real(&self) -> impl Iterator<Item = (&Path, &Change)> {
         self.0
             .iter()
@@ -67,7 +81,7 @@ impl Changes {
             };
             diffy::DiffOptions::new()
                 .set_original_filename(side("a", change.old.is_some()))
-                .set_modified_filename(side("b", !change.is_removed))
+                .set_modified_filename(side("b", !change.is_removed()))
                 .create_patch(change.old.as_deref().unwrap_or_default(), &change.new)
                 .to_string()
         };
@@ -101,7 +115,7 @@ impl Changes {
                 "{} changed during the run, so nothing was written",
                 path.display()
             );
-            if !change.is_removed {
+            if !change.is_removed() {
                 let file = Staged::write(path, change, made);
                 staged.push(file.with_context(|| format!("cannot write {}", path.display()))?);
             }
@@ -113,7 +127,7 @@ impl Changes {
 
     /// A folder that is left empty goes too.
     fn remove_files(&self) -> Result<()> {
-        let removed = self.real().filter(|(_, change)| change.is_removed);
+        let removed = self.real().filter(|(_, change)| change.is_removed());
         let mut paths: Vec<&Path> = removed.map(|(path, _)| path).collect();
         // The line that declares a file goes before the file.
         paths.sort_by_key(|path| !path.ends_with("main.rs"));

@@ -351,6 +351,12 @@ impl Records {
             .find(|call| call.stem() == stem || stem.strip_prefix("lib") == Some(&call.stem()))
     }
 
+    /// The latest call that compiled a crate's own tests, or tried to.
+    pub fn last_with_harness(&self, source: &Path) -> Option<Invocation> {
+        let mut calls = self.0.iter().filter(|call| call.has_harness());
+        calls.find(|call| call.source == source).cloned()
+    }
+
     pub fn of(&self, artifact: &Artifact) -> Result<Invocation> {
         // The file of a binary has no hash in its name.
         let alike = |call: &&Invocation| {

@@ -14,6 +14,7 @@ use std::process::{Command, Stdio};
 use anyhow::{Context, Result, bail, ensure};
 use cargo_metadata::{Artifact, Message, Metadata, Package, Target};
 
+use crate::source::regex;
 use crate::usage::Usage;
 use invocation::{Invocation, Records};
 pub use settings::Settings;
@@ -174,7 +175,17 @@ impl Workspace {
         } else {
             "--lib".to_owned()
         };
-        let artifacts = self.cargo(&["test", "--no-run", &which], &[&unit.package])?;
+        let artifacts = match self.cargo(&["test", "--no-run", &which], &[&unit.package]) {
+            Ok(artifacts) => artifacts,
+            // Written tests that no longer compile are yet to be mended, by this very call.
+            Err(error) if regex!(r"evotest[/\\]\S*_tests\.rs").is_match(&error.to_string()) => {
+                return self
+                    .records()?
+                    .last_with_harness(&unit.rustc.source)
+                    .ok_or(error);
+            }
+            Err(error) => return Err(error),
+        };
         let artifact = artifacts
             .iter()
             .find(|artifact| artifact.profile.test && artifact.target == unit.target);

@@ -1,6 +1,6 @@
 //! Where each test goes.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
@@ -9,11 +9,11 @@ use super::read::Outline;
 use crate::api::{Api, Function, Home};
 use crate::cargo::Unit;
 use crate::catalog::Catalog;
-use crate::files;
 use crate::mirror::Mirror;
 use crate::program::draft::Draft;
 use crate::suite::Test;
 use crate::syntax::identifier;
+use crate::tree::Changes;
 
 /// The name of the module that holds a module's private tests.
 pub const PRIVATE_MODULE: &str = "evotest_tests";
@@ -63,11 +63,11 @@ impl Layout<'_> {
     }
 
     /// All where a file of ours may be.
-    pub fn destinations(&self) -> Result<Vec<Destination>> {
+    pub fn destinations(&self, changes: &Changes) -> Result<Vec<Destination>> {
         let root = self.public_root();
         let mut destinations = Vec::new();
         if self.unit.rlib.is_some()
-            && let Some(text) = files::read(&root)?
+            && let Some(text) = changes.text(&root)?
         {
             let outline =
                 Outline::names(&text).with_context(|| format!("cannot use {}", root.display()))?;
@@ -104,6 +104,18 @@ impl Layout<'_> {
             name if reserved.contains(&name.as_str()) => format!("{name}_module"),
             name => name,
         }
+    }
+
+    /// The files of the modules whose tests go there.
+    pub fn sources(&self, destination: &Destination) -> Vec<&Path> {
+        let modules = self.api.modules.iter();
+        let own = modules.filter(|(path, module)| match destination {
+            Destination::Public(name) => {
+                module.closing.is_none() && self.module_name(path) == *name
+            }
+            Destination::Private(own) => own == *path,
+        });
+        own.map(|(_, module)| module.file.as_path()).collect()
     }
 
     /// What the tests there call the crate.

@@ -1,7 +1,10 @@
 //! The ledger: a file beside the tests that has a fingerprint of each case as it was written.
 //!
 //! A case that is not in it was edited or added by the user. One that is only in it was deleted.
+//! Notes on each file follow the entries. They have a version of their own: a release that does not
+//! know it passes over them, and a file without them is only followed less far by `update`.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -10,6 +13,7 @@ use proc_macro2::{Delimiter, TokenStream, TokenTree};
 use super::format;
 use super::plan::{Step, plain_cell};
 use crate::syntax::FullPaths;
+use crate::tree::Changes;
 
 /// No module can have this name.
 const NAME: &str = "evotest-ledger.rs";
@@ -17,6 +21,9 @@ const EXPLANATION: &str = "\
 // @generated: by these fingerprints, a test that you edit or delete stays so. Commit this file.
 ";
 const ENTRY: &str = "// - ";
+const NOTES_HEADING: &str =
+    "// Notes, version 1: by these, `update` follows a change to the crate.";
+const NOTE: &str = "// = ";
 /// Stands for the tests of a file that was migrated from format 1.
 pub const MIGRATED: &str = "*";
 /// 32-bit FNV-1a. Stored files hold such hashes, so it must never change.
@@ -26,15 +33,25 @@ const HASH_FACTOR: u32 = 0x0100_0193;
 /// What was written into one test function.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Entry {
-    pub file: String,
     pub test: String,
     /// Of the function under test and its source, as they were then.
     pub stamp: u32,
     pub fingerprints: Vec<u32>,
 }
 
+/// All that the ledger has on one file of tests.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Page {
+    pub entries: Vec<Entry>,
+    /// Each is one line.
+    pub notes: Vec<String>,
+}
+
+/// By the names of the files.
+type Pages = BTreeMap<String, Page>;
+
 /// The ledger of a file of tests.
-pub fn path_beside(file: &Path) -> PathBuf {
+fn path_beside(file: &Path) -> PathBuf {
     file.with_file_name(NAME)
 }
 
@@ -42,40 +59,78 @@ pub fn is_ledger(path: &Path) -> bool {
     path.ends_with(NAME)
 }
 
-pub fn read(text: &str) -> Result<Vec<Entry>> {
+fn name_of(file: &Path) -> String {
+    let name = file.file_name().unwrap_or_default();
+    name.to_string_lossy().into_owned()
+}
+
+pub fn page(file: &Path, changes: &Changes) -> Result<Page> {
+    let text = changes.text(&path_beside(file))?.unwrap_or_default();
+    Ok(read(&text)?.remove(&name_of(file)).unwrap_or_default())
+}
+
+/// Puts a page in place of the one that a file has.
+pub fn enter(file: &Path, page: Page, changes: &mut Changes) -> Result<()> {
+    let ledger = changes.of(&path_beside(file))?;
+    let mut pages = read(&ledger.new)?;
+    pages.insert(name_of(file), page);
+    ledger.set(format::like(&ledger.new, &text(pages)));
+    Ok(())
+}
+
+fn entry(line: &str) -> Option<(&str, Entry)> {
+    let (file, rest) = line.strip_prefix(ENTRY)?.rsplit_once(": ")?;
+    let mut words = rest.split_whitespace();
+    let test = words.next()?.to_owned();
+    let mut hashes = words.filter_map(|word| u32::from_str_radix(word, 16).ok());
+    let entry = Entry {
+        test,
+        stamp: hashes.next()?,
+        fingerprints: hashes.collect(),
+    };
+    Some((file, entry))
+}
+
+fn read(text: &str) -> Result<Pages> {
     if !text.is_empty() {
         format::version(text)?;
     }
-    let entry = |line: &str| {
-        let (file, rest) = line.strip_prefix(ENTRY)?.rsplit_once(": ")?;
-        let mut words = rest.split_whitespace();
-        let test = words.next()?.to_owned();
-        let mut hashes = words.filter_map(|word| u32::from_str_radix(word, 16).ok());
-        Some(Entry {
-            file: file.to_owned(),
-            test,
-            stamp: hashes.next()?,
-            fingerprints: hashes.collect(),
-        })
-    };
-    Ok(text.lines().filter_map(entry).collect())
+    let mut pages = Pages::new();
+    for (file, entry) in text.lines().filter_map(entry) {
+        let page = pages.entry(file.to_owned()).or_default();
+        page.entries.push(entry);
+    }
+    let notes = text.lines().skip_while(|line| *line != NOTES_HEADING);
+    for (file, note) in notes.filter_map(|it| it.strip_prefix(NOTE)?.split_once(": ")) {
+        let page = pages.entry(file.to_owned()).or_default();
+        page.notes.push(note.to_owned());
+    }
+    Ok(pages)
 }
 
 /// Empty if there is no entry.
-pub fn text(mut entries: Vec<Entry>) -> String {
-    entries.retain(|entry| !entry.fingerprints.is_empty());
-    entries.sort_by(|a, b| (&a.file, &a.test).cmp(&(&b.file, &b.test)));
-    let mut lines = String::new();
-    for entry in &entries {
-        let hashes = std::iter::once(&entry.stamp).chain(&entry.fingerprints);
-        let hashes: String = hashes.map(|hash| format!(" {hash:08x}")).collect();
-        lines += &format!("{ENTRY}{}: {}{hashes}\n", entry.file, entry.test);
+fn text(pages: Pages) -> String {
+    let mut entries = String::new();
+    let mut notes = String::new();
+    for (file, mut page) in pages {
+        page.entries.retain(|it| !it.fingerprints.is_empty());
+        page.entries.sort_by(|a, b| a.test.cmp(&b.test));
+        for entry in &page.entries {
+            let hashes = std::iter::once(&entry.stamp).chain(&entry.fingerprints);
+            let hashes: String = hashes.map(|hash| format!(" {hash:08x}")).collect();
+            entries += &format!("{ENTRY}{file}: {}{hashes}\n", entry.test);
+        }
+        for note in page.notes.iter().filter(|_| !page.entries.is_empty()) {
+            notes += &format!("{NOTE}{file}: {note}\n");
+        }
     }
-    if lines.is_empty() {
-        lines
-    } else {
-        format::signature() + EXPLANATION + &lines
+    if entries.is_empty() {
+        return entries;
     }
+    if !notes.is_empty() {
+        notes.insert_str(0, &format!("{NOTES_HEADING}\n"));
+    }
+    format::signature() + EXPLANATION + &entries + &notes
 }
 
 fn add(hash: u32, text: &str) -> u32 {
@@ -124,19 +179,29 @@ pub fn of_tokens(tokens: TokenStream) -> u32 {
 mod tests {
     use super::*;
 
+    fn pages(notes: &[&str]) -> Pages {
+        let page = Page {
+            entries: vec![Entry {
+                test: "fee_depends_on_days".to_owned(),
+                stamp: 7,
+                fingerprints: vec![0, u32::MAX],
+            }],
+            notes: notes.iter().map(|&it| it.to_owned()).collect(),
+        };
+        Pages::from([("my tests.rs".to_owned(), page)])
+    }
+
     #[test]
-    fn entries_read_back_as_they_were_saved_on_any_system() {
-        let entries = vec![Entry {
-            file: "my tests.rs".to_owned(),
-            test: "fee_depends_on_days".to_owned(),
-            stamp: 7,
-            fingerprints: vec![0, u32::MAX],
-        }];
-        let saved = format!(
-            "\u{feff}{}\r\n",
-            text(entries.clone()).replace('\n', "\r\n")
-        );
-        assert_eq!(read(&saved).unwrap(), entries);
+    fn pages_read_back_as_they_were_saved_on_any_system() {
+        let pages = pages(&["fn crate::fee | days: u8 | -> u32 | 1f"]);
+        let saved = format!("\u{feff}{}\r\n", text(pages.clone()).replace('\n', "\r\n"));
+        assert_eq!(read(&saved).unwrap(), pages);
+    }
+
+    #[test]
+    fn notes_of_another_version_are_passed_over() {
+        let saved = text(pages(&["anything"])).replace("version 1", "version 2");
+        assert_eq!(read(&saved).unwrap(), pages(&[]));
     }
 
     #[test]

@@ -1,6 +1,9 @@
 //! From a suite to files: plan typed tests, print them, and verify them on the plain crate.
 
 mod cap;
+mod comments;
+mod declaration;
+mod follow;
 mod format;
 mod layout;
 mod ledger;
@@ -8,8 +11,10 @@ mod plan;
 pub mod portable;
 mod print;
 mod read;
+mod relocate;
 mod splice;
 mod tie;
+mod update;
 mod verify;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -18,6 +23,8 @@ use anyhow::Result;
 
 use crate::suite::{Purpose, Test};
 use crate::tree::Changes;
+use declaration::Declarations;
+pub use follow::{FILLING_LIMIT, Fillings};
 use layout::Destination;
 pub use layout::Layout;
 pub use ledger::is_ledger;
@@ -25,7 +32,9 @@ use plan::{Case, Style};
 pub use plan::{Features, Planner};
 use print::rustfmt::Rustfmt;
 pub use read::StoredFile;
+pub use relocate::has_private_tests;
 use splice::FilePrinter;
+pub use update::Replayed;
 pub use verify::Toolchain;
 use verify::{Failures, Fresh, Placed, Revision, Verifier};
 
@@ -65,6 +74,8 @@ pub struct Revised {
     /// These count cases.
     pub rewritten: usize,
     pub removed: usize,
+    /// Each change to the crate that the tests have followed, in words.
+    pub followed: Vec<String>,
     /// Edited tests that fail.
     pub left: Vec<String>,
     pub warnings: Vec<String>,
@@ -78,9 +89,9 @@ pub struct Author<'a> {
 }
 
 impl Author<'_> {
-    /// The files of earlier runs.
-    pub fn read(&self) -> Result<Vec<StoredFile>> {
-        read::all(&self.layout, self.planner.catalog)
+    /// The files of earlier runs, as they will be after `changes`.
+    pub fn read(&self, changes: &Changes) -> Result<Vec<StoredFile>> {
+        read::all(&self.layout, self.planner.catalog, changes)
     }
 
     /// Adds `tests`, in at most `limit` new functions.
@@ -98,7 +109,7 @@ impl Author<'_> {
         }
         let is_new = |it: &&Destination| stored.iter().all(|file| file.destination != **it);
         let fresh = numbers.keys().filter(is_new);
-        let fresh = fresh.map(|it| StoredFile::read(&self.layout, it.clone()));
+        let fresh = fresh.map(|it| StoredFile::read(&self.layout, it.clone(), changes));
         let fresh: Vec<StoredFile> = fresh.collect::<Result<_>>()?;
 
         let mut added = Added {
@@ -202,52 +213,17 @@ impl Author<'_> {
                 && let Some(reason) = finding.why_no_reproducer()
             {
                 statuses[number] = Status::Withheld(reason);
-            } else if present.contains(&fingerprint)
-                || !added.insert((fingerprint, case.signature.clone()))
-            {
+            } else if file.has_case(&case) || !added.insert((fingerprint, case.signature.clone())) {
                 statuses[number] = Status::Present;
-            } else if is_pruned || recorded.contains(&fingerprint) {
+            } else if is_pruned
+                || recorded.contains(&fingerprint) && !present.contains(&fingerprint)
+            {
                 statuses[number] = Status::Withheld(PRUNED);
             } else {
                 wanted.push((number, test, case));
             }
         }
         wanted
-    }
-
-    /// Makes the stored tests say what the code does now. `fresh` has, for each stored program in
-    /// order, the test that it would be now.
-    pub fn update(
-        &self,
-        stored: &[StoredFile],
-        fresh: &[Option<Test>],
-        changes: &mut Changes,
-    ) -> Result<Revised> {
-        let mut fresh = fresh.iter();
-        let mut replayed: Vec<Fresh> = Vec::new();
-        for file in stored {
-            let pairs = file.programs.iter().zip(fresh.by_ref());
-            let own = pairs.filter_map(|((id, recovered), test)| {
-                Some((
-                    *id,
-                    recovered.asserting_the_same(self.planner.catalog, test.as_ref()?),
-                ))
-            });
-            replayed.push(own.collect());
-        }
-        let mut revisions = Vec::new();
-        for (file, own) in stored.iter().zip(&replayed) {
-            // The reproducer of a fault that has been fixed becomes an ordinary test.
-            let is_fixed = |(id, test): &(&read::CaseId, &Test)| {
-                file.outline.tests[id.test].is_reproducer
-                    && !matches!(test.purpose, Purpose::Reproduces(_))
-            };
-            let fixed = own.iter().filter(is_fixed).map(|(id, _)| id.test).collect();
-            let mut revision = Revision::new(&self.planner, file, Some(own));
-            revision.refresh(&fixed);
-            revisions.push(revision);
-        }
-        self.revise(&mut revisions, changes)
     }
 
     /// Removes every stored case that nobody has edited.
@@ -279,16 +255,21 @@ impl Author<'_> {
         Ok(revised)
     }
 
+    fn rustfmt(&self) -> Rustfmt<'_> {
+        Rustfmt::new(self.layout.unit, self.tools.folder)
+    }
+
     /// Gives the stored tests that fail, and warnings.
     fn verify(
         &self,
         revisions: &mut [Revision<'_>],
         changes: &mut Changes,
     ) -> Result<(Failures, Vec<String>)> {
-        let rustfmt = Rustfmt::new(self.layout.unit, self.tools.folder);
+        let rustfmt = self.rustfmt();
         let verifier = Verifier {
             layout: &self.layout,
             tools: self.tools,
+            declarations: Declarations::of(self.layout.api, self.layout.mirror),
             printer: FilePrinter {
                 catalog: self.planner.catalog,
                 rustfmt: &rustfmt,

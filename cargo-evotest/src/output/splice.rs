@@ -9,6 +9,7 @@ use super::print::namespace::{self, Namespace};
 use super::print::rustfmt::Rustfmt;
 use super::print::{self, INDENT, TestFunction};
 use crate::catalog::Catalog;
+use crate::output::comments;
 use crate::output::format::{self, like};
 use crate::output::plan::{Section, Step};
 use crate::output::read::{CaseId, StoredFile, StoredTest};
@@ -55,10 +56,10 @@ pub struct FilePrinter<'a> {
 }
 
 /// Text in place of a range of bytes.
-type Splice = (Range<usize>, String);
+pub type Splice = (Range<usize>, String);
 
 /// The ranges must not overlap. Insertions at one offset keep their order.
-fn spliced(text: &str, within: Range<usize>, mut splices: Vec<Splice>) -> String {
+pub fn spliced(text: &str, within: Range<usize>, mut splices: Vec<Splice>) -> String {
     splices.sort_by_key(|(range, _)| (range.start, range.end));
     let mut whole = String::new();
     let mut copied = within.start;
@@ -169,11 +170,12 @@ impl FilePrinter<'_> {
             if all == old {
                 return Ok(None);
             }
+            let remarks = comments::carried(&text[bytes.clone()], "");
             if all.is_empty() {
-                return Ok(Some((with_paragraph(text, bytes), String::new())));
+                return Ok(Some((with_paragraph(text, bytes), remarks)));
             }
             let code = self.rustfmt.format(path, &namespace::imports(all))?;
-            Ok(Some((bytes.clone(), code.trim_end().to_owned())))
+            Ok(Some((bytes.clone(), remarks + code.trim_end())))
         };
         let imports = &outline.imports;
         let splices: Vec<Result<Option<Splice>>> = match outline.plain_imports(text) {
@@ -248,10 +250,7 @@ impl FilePrinter<'_> {
         }
         if let Some(first) = extension.sections.first() {
             let is_single = first.is_one_line();
-            let follows_single = test
-                .cases
-                .last()
-                .is_some_and(|it| it.table.is_none() && it.steps.len() == 1);
+            let follows_single = test.cases.last().is_some_and(|it| it.is_one_statement());
             let gap = if is_single && follows_single {
                 ""
             } else {

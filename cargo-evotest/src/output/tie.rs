@@ -16,12 +16,12 @@ fn target_entry() -> String {
     format!("\n[[test]]\nname = \"{TARGET}\"\npath = \"tests/{TARGET}/main.rs\"\n")
 }
 
-fn module_tie(relative: &str) -> String {
+pub(super) fn module_tie(relative: &str) -> String {
     format!("\n#[cfg(test)]\n#[path = {relative}]\nmod {PRIVATE_MODULE};\n")
 }
 
 /// A `#[path]` in an inline module starts from a folder that need not exist, so the file is included.
-fn inline_tie(relative: &str, indent: &str) -> String {
+pub(super) fn inline_tie(relative: &str, indent: &str) -> String {
     format!(
         "\n{indent}    #[cfg(test)]\n{indent}    mod {PRIVATE_MODULE} {{\n\
          {indent}        include!({relative});\n{indent}    }}\n"
@@ -30,7 +30,7 @@ fn inline_tie(relative: &str, indent: &str) -> String {
 
 impl Layout<'_> {
     /// The path of a private file from its module's, as a literal.
-    fn relative(&self, destination: &Destination) -> String {
+    pub(super) fn relative(&self, destination: &Destination) -> String {
         let file = self.file(destination);
         format!(
             "{:?}",
@@ -145,19 +145,20 @@ fn remove(text: &mut String, lines: &str) -> bool {
         .is_some()
 }
 
-/// `closing_line` is that of the module's brace in `original`, the text before any tie was added.
+/// `closing_line` is that of the module's brace in `original`, the text before any tie was changed.
 fn tie_inline(original: &str, text: &str, closing_line: usize, relative: &str) -> Result<String> {
-    let mut old = original.split_inclusive('\n').take(closing_line).peekable();
-    let mut offset = 0;
-    let mut last = "";
-    for line in text.split_inclusive('\n') {
-        if old.peek().is_none() {
-            break;
+    let mut line = closing_line;
+    let patch = diffy::DiffOptions::new()
+        .set_context_len(0)
+        .create_patch(original, text);
+    for hunk in patch.hunks() {
+        if hunk.old_range().start() < closing_line {
+            line = line + hunk.new_range().len() - hunk.old_range().len();
         }
-        offset += last.len();
-        last = line;
-        old.next_if_eq(&line);
     }
+    let mut lines = text.split_inclusive('\n');
+    let offset = lines.by_ref().take(line - 1).map(str::len).sum();
+    let last = lines.next().unwrap_or_default();
     let indent = last.split_once('}').map(|(before, _)| before);
     let indent = indent
         .filter(|indent| indent.trim().is_empty())

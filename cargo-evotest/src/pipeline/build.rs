@@ -1,6 +1,6 @@
 //! The second stage: compiles the worker, and states the problem that the search is to solve.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -9,7 +9,7 @@ use tracing::info_span;
 
 use super::Context;
 use super::read::Reading;
-use crate::api::{Api, FunctionId};
+use crate::api::{Api, FunctionId, Home};
 use crate::cargo::Unit;
 use crate::cargo::support::Support;
 use crate::catalog::Catalog;
@@ -87,14 +87,7 @@ pub fn build(
 
     let functions = function_bodies(&bodies);
     let body_of = |function: FunctionId| functions.get(&api.functions[function].body?).copied();
-    let rows = rows::points(&reading.models, api, &bodies, body_of);
-    let goals = Goals::new(
-        bodies,
-        &scopes,
-        &context.options.criteria(),
-        (reading.models.plan(), rows),
-        !unfocused.is_empty(),
-    );
+    let goals = goals(context, reading, bodies, &scopes, !unfocused.is_empty());
     let problem = Problem {
         callees: callees(&catalog, body_of),
         observers: reading.models.observers(),
@@ -112,6 +105,43 @@ pub fn build(
         owners,
         unfocused,
     })
+}
+
+fn goals(
+    context: &Context,
+    reading: &Reading,
+    bodies: Vec<Body>,
+    scopes: &[Scope],
+    is_narrowed: bool,
+) -> Goals {
+    let api = &reading.api;
+    let functions = function_bodies(&bodies);
+    let body_of = |function: FunctionId| functions.get(&api.functions[function].body?).copied();
+    let rows = rows::points(&reading.models, api, &bodies, body_of);
+    let criteria = context.options.criteria();
+    let diagrams = (reading.models.plan(), rows);
+    Goals::new(bodies, scopes, &criteria, diagrams, is_narrowed)
+}
+
+/// Leaves only these functions as targets. Private ones keep their goals, since they may be called.
+pub fn narrow_to(
+    context: &Context,
+    reading: &Reading,
+    functions: &BTreeSet<FunctionId>,
+    built: &mut Built,
+) {
+    let problem = &mut built.problem;
+    let bodies = std::mem::take(&mut problem.goals.setup.bodies);
+    let mut scopes = scopes(reading, &bodies, &built.owners);
+    let is_kept =
+        |id: FunctionId| functions.contains(&id) || reading.choices[id].home != Home::Public;
+    for (scope, owner) in scopes.iter_mut().zip(&built.owners) {
+        scope.is_wanted &= owner.is_some_and(is_kept);
+    }
+    problem.goals = goals(context, reading, bodies, &scopes, true);
+    for op in &mut problem.catalog.ops {
+        op.is_target &= op.function.is_some_and(|it| functions.contains(&it));
+    }
 }
 
 /// The error at the diagram's line, if it lies in the checks that a diagram put around a function.

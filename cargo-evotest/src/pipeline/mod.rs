@@ -11,6 +11,7 @@ mod record;
 mod sharing;
 mod stages;
 mod target;
+mod update;
 mod verbs;
 
 use std::collections::BTreeSet;
@@ -133,7 +134,7 @@ fn generate(
     if context.options.selection.fill_gaps {
         approached = stages::run_own_tests(context, target, support, report)?;
     }
-    let earlier = target.read_earlier_tests()?;
+    let earlier = target.read_earlier_tests(&Changes::default())?;
     let pool = target.start_workers(context);
 
     let started = Instant::now();

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 use evotest_runtime::model::Level;
+use globset::GlobSet;
 use tracing::info_span;
 
 use super::Context;
@@ -17,7 +18,9 @@ use crate::focus::Unfocused;
 use crate::goals::Criterion;
 use crate::mirror::Mirror;
 use crate::models::{Models, Sources};
-use crate::selection::Choice;
+use crate::options::Verb;
+use crate::output::has_private_tests;
+use crate::selection::{Choice, Selection};
 use crate::source::mark::Mark;
 
 pub struct Reading {
@@ -82,9 +85,7 @@ pub fn read(
 
     let is_binary = unit.rlib.is_none();
     let mut choices =
-        context
-            .selection
-            .choose(&api, &unit.crate_name(), marks, has_marks, is_binary);
+        selection(context, mirror).choose(&api, &unit.crate_name(), marks, has_marks, is_binary);
     let unfocused = context.focus.keep_to_diff(&api, &mut choices, mirror);
     Ok(Reading {
         api,
@@ -93,6 +94,20 @@ pub fn read(
         choices,
         unfocused,
     })
+}
+
+/// `update` must be able to call whatever an earlier run has tested, under any flags.
+fn selection(context: &Context, mirror: &Mirror) -> Selection {
+    let asked = context.selection.clone();
+    if !matches!(context.options.verb, Some(Verb::Update)) {
+        return asked;
+    }
+    Selection {
+        only: GlobSet::empty(),
+        all: true,
+        private: asked.private || has_private_tests(mirror),
+        ..asked
+    }
 }
 
 fn own_api(unit: &Unit, mirror: &mut Mirror, support: &Support) -> Result<Api> {

@@ -8,7 +8,7 @@ use super::target::Target;
 use super::{Context, Outcome};
 use crate::goals::PointId;
 use crate::goals::coverage::{Coverage, Footprint};
-use crate::output::{Added, Status, StoredFile, portable};
+use crate::output::{Added, Revised, Status, StoredFile, portable};
 use crate::report::results::{Lost, Results, WrittenTest};
 use crate::report::{Report, Reproduced, functions, tables};
 use crate::search::archive::Archive;
@@ -98,6 +98,17 @@ pub fn record(
             .bundle
             .add(target.unit, &target.mirror, text, archive.evaluations);
     }
+}
+
+pub fn record_revision(revised: Revised, report: &mut Report) {
+    for name in &revised.left {
+        let warning = format!("`{name}` fails, and is left alone since you have edited it");
+        report.warnings.push(warning);
+    }
+    report.warnings.extend(revised.warnings);
+    report.tests.followed.extend(revised.followed);
+    report.tests.rewritten += revised.rewritten;
+    report.tests.removed += revised.removed;
 }
 
 /// For a run that only measures. `approached` has the points that a test came near.

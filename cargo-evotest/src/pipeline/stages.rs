@@ -19,7 +19,7 @@ use crate::own::OwnTests;
 use crate::report::{Progress, Report};
 use crate::search::archive::Archive;
 use crate::search::{self, Settings};
-use crate::suite::{self, Suite};
+use crate::suite::{self, Suite, Test};
 
 /// Makes what the crate's own tests cover the problem's baseline, and gives the points that they
 /// came near.
@@ -104,6 +104,13 @@ pub fn merge<'t>(
     }
     report.evaluations = context.bundles.iter().map(|it| it.evaluations).sum();
     search::gather(&target.built.problem, &programs, pool)
+}
+
+/// What each of the problem's seeds does now.
+pub fn replay(context: &Context, target: &Target<'_>) -> Result<Vec<Option<Test>>> {
+    let _span = info_span!("replay").entered();
+    let pool = target.start_workers(context);
+    Ok(suite::replay(&target.built.problem, &pool, &target.judge())?.earlier)
 }
 
 /// Shrinks the archive's programs, and makes tests of them.

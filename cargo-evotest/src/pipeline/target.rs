@@ -15,6 +15,7 @@ use crate::mirror::Mirror;
 use crate::output::{Author, Features, Layout, Planner, StoredFile, Toolchain};
 use crate::report::inventory::Inventory;
 use crate::system::confine::Confinement;
+use crate::tree::Changes;
 
 pub struct Target<'a> {
     pub workspace: &'a Workspace,
@@ -54,12 +55,16 @@ impl<'a> Target<'a> {
     }
 
     /// Reads the files of earlier runs, and makes their tests the seeds of the problem.
-    pub fn read_earlier_tests(&mut self) -> Result<Vec<StoredFile>> {
+    pub fn read_earlier_tests(&mut self, changes: &Changes) -> Result<Vec<StoredFile>> {
         let _span = info_span!("read").entered();
-        let files = self.author().read()?;
-        let programs = files.iter().flat_map(|file| &file.programs);
-        self.built.problem.seeds = programs.map(|(_, it)| it.program.clone()).collect();
+        let files = self.author().read(changes)?;
+        self.seed_with(files.iter());
         Ok(files)
+    }
+
+    pub fn seed_with<'f>(&mut self, files: impl Iterator<Item = &'f StoredFile>) {
+        let programs = files.flat_map(|file| &file.programs);
+        self.built.problem.seeds = programs.map(|(_, it)| it.program.clone()).collect();
     }
 
     pub fn start_workers(&self, context: &Context) -> WorkerPool {

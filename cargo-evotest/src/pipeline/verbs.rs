@@ -4,15 +4,15 @@ use anyhow::Result;
 use tracing::info_span;
 
 use super::target::Target;
-use super::{Context, Outcome, generate, record, stages};
+use super::{Context, Outcome, generate, record, stages, update};
 use crate::cargo::support::Support;
 use crate::measure::{self, Sample};
 use crate::options::Verb;
-use crate::output::{Revised, Status, StoredFile, portable};
+use crate::output::{Status, StoredFile, portable};
 use crate::report::Report;
 use crate::search::{Method, Settings};
 use crate::source::SiteId;
-use crate::suite::{self, Test};
+use crate::suite::Test;
 use crate::tree::Changes;
 
 pub fn carry_out(
@@ -25,7 +25,7 @@ pub fn carry_out(
     match &context.options.verb {
         None | Some(Verb::Merge { .. }) => generate(context, target, support, settings, outcome),
         Some(Verb::List) => list(context, target),
-        Some(Verb::Update) => update(context, target, outcome),
+        Some(Verb::Update) => update::update(context, target, outcome),
         Some(Verb::Clean) => clean(target, outcome),
         Some(Verb::Coverage { .. } | Verb::SelfCheck) => {
             coverage(context, target, support, &mut outcome.report)
@@ -41,7 +41,7 @@ pub fn carry_out(
 
 fn list(context: &Context, target: &mut Target<'_>) -> Result<()> {
     // A file that a run would refuse is refused here too.
-    target.read_earlier_tests()?;
+    target.read_earlier_tests(&Changes::default())?;
     let inventory = target.inventory();
     for id in inventory.listed() {
         let function = &inventory.api.functions[id];
@@ -57,33 +57,14 @@ fn list(context: &Context, target: &mut Target<'_>) -> Result<()> {
     Ok(())
 }
 
-fn update(context: &Context, target: &mut Target<'_>, outcome: &mut Outcome) -> Result<()> {
-    let earlier = target.read_earlier_tests()?;
-    let fresh = replay(context, target)?;
-    let _span = info_span!("verify").entered();
-    let revised = target
-        .author()
-        .update(&earlier, &fresh, &mut outcome.changes)?;
-    record_revision(revised, &mut outcome.report);
-    Ok(())
-}
-
 fn clean(target: &mut Target<'_>, outcome: &mut Outcome) -> Result<()> {
-    let earlier = target.read_earlier_tests()?;
+    let layout = target.author().layout;
+    layout.gather_private_files(&mut outcome.changes)?;
+    let earlier = target.read_earlier_tests(&outcome.changes)?;
     let _span = info_span!("verify").entered();
     let revised = target.author().clean(&earlier, &mut outcome.changes)?;
-    record_revision(revised, &mut outcome.report);
+    record::record_revision(revised, &mut outcome.report);
     Ok(())
-}
-
-fn record_revision(revised: Revised, report: &mut Report) {
-    for name in &revised.left {
-        let warning = format!("`{name}` fails, and is left alone since you have edited it");
-        report.warnings.push(warning);
-    }
-    report.warnings.extend(revised.warnings);
-    report.tests.rewritten += revised.rewritten;
-    report.tests.removed += revised.removed;
 }
 
 fn coverage(
@@ -105,7 +86,7 @@ fn trials(
     left_out: &[Method],
     compares_minimizers: bool,
 ) -> Result<()> {
-    target.read_earlier_tests()?;
+    target.read_earlier_tests(&Changes::default())?;
     let problem = &target.built.problem;
     let file_of = |site: SiteId| context.workspace.relative(&target.mirror.sites[site].file);
     let mut variants = vec![None];
@@ -128,7 +109,10 @@ fn trials(
 /// Writes random programs, unshrunk, and then reads them back.
 fn sample(context: &Context, target: &mut Target<'_>, seed: u64, count: usize) -> Result<()> {
     target.built.problem.seeds = measure::random_programs(&target.built.problem, seed, count);
-    let tests: Vec<Test> = replay(context, target)?.into_iter().flatten().collect();
+    let tests: Vec<Test> = stages::replay(context, target)?
+        .into_iter()
+        .flatten()
+        .collect();
     let author = target.author();
     let mut changes = Changes::default();
     let added = author.add(&tests, &[], None, &mut changes)?;
@@ -144,15 +128,12 @@ fn sample(context: &Context, target: &mut Target<'_>, seed: u64, count: usize) -
     let sample = Sample {
         tests: tests.len(),
         dropped,
-        unread: author.read()?.iter().flat_map(StoredFile::unread).collect(),
+        unread: author
+            .read(&changes)?
+            .iter()
+            .flat_map(StoredFile::unread)
+            .collect(),
     };
     sample.print();
     Ok(())
-}
-
-/// What each of the problem's seeds does now.
-fn replay(context: &Context, target: &Target<'_>) -> Result<Vec<Option<Test>>> {
-    let _span = info_span!("replay").entered();
-    let pool = target.start_workers(context);
-    Ok(suite::replay(&target.built.problem, &pool, &target.judge())?.earlier)
 }

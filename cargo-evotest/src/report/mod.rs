@@ -82,6 +82,10 @@ pub struct Tests {
     /// By `update`.
     pub rewritten: usize,
     pub removed: usize,
+    /// Each change to the crate that `update` has followed, in words.
+    pub followed: Vec<String>,
+    /// The functions that had lost cases, and for which `update` has searched.
+    pub searched_again: Vec<String>,
     pub files: Vec<String>,
 }
 

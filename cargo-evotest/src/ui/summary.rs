@@ -111,7 +111,15 @@ fn counts(report: &Report, place: &str) -> String {
 }
 
 fn update(report: &Report, is_dry_run: bool) -> String {
-    let warnings: String = report.warnings.iter().map(|it| warning_line(it)).collect();
+    let tests = &report.tests;
+    let mut text: String = report.warnings.iter().map(|it| warning_line(it)).collect();
+    for change in &tests.followed {
+        text += &line("Followed", change);
+    }
+    if !tests.searched_again.is_empty() {
+        let names = tests.searched_again.join(", ");
+        text += &line("Searched", &format!("again for {names}"));
+    }
     let verb = if is_dry_run {
         "Would update"
     } else {
@@ -119,7 +127,11 @@ fn update(report: &Report, is_dry_run: bool) -> String {
     };
     let rewritten = counted(report.tests.rewritten, "case");
     let removed = report.tests.removed;
-    warnings + &line(verb, &format!("{rewritten} rewritten, {removed} removed"))
+    let mut counts = format!("{rewritten} rewritten, {removed} removed");
+    if !tests.searched_again.is_empty() {
+        counts += &format!(", {} added", tests.cases);
+    }
+    text + &line(verb, &counts)
 }
 
 /// The whole time, and then the stages, the longest first.

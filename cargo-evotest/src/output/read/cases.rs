@@ -26,6 +26,12 @@ pub struct StoredCase {
     pub is_annotated: bool,
 }
 
+impl StoredCase {
+    pub fn is_one_statement(&self) -> bool {
+        self.table.is_none() && self.steps.len() == 1
+    }
+}
+
 pub struct StoredTable {
     pub table: Table,
     /// Of the whole loop, with its rows.

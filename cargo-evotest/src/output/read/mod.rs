@@ -10,15 +10,21 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 
+use super::declaration::Declaration;
 use super::format;
 use super::layout::{Destination, Layout};
-use super::ledger::{self, Entry};
-use crate::catalog::Catalog;
-use crate::files;
+use super::ledger::{self, Entry, Page};
+use super::plan::{Case, Step};
+use crate::catalog::{Catalog, OpId};
 use crate::program::Program;
+use crate::syntax::{Head, Literal};
+use crate::tree::Changes;
 pub use cases::StoredCase;
-pub use outline::{Outline, StoredTest};
+pub use outline::{Outline, Source, StoredTest};
 use recover::{Recovered, Recovery};
+
+/// Starts the note that has the hashes of the attributes that we wrote.
+const ATTRIBUTES_NOTE: &str = "attributes";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct CaseId {
@@ -35,20 +41,31 @@ pub struct StoredFile {
     pub text: String,
     /// It is not in the tree yet.
     pub is_new: bool,
+    /// No module has it any more.
+    pub is_orphan: bool,
+    /// It is not as it was read, since it has followed a change to the crate.
+    pub has_followed: bool,
     pub outline: Outline,
     /// Its part of the ledger.
     pub entries: Vec<Entry>,
+    /// The crate's items, as they were when it was last changed.
+    pub declarations: Vec<Declaration>,
+    /// The hashes of the attributes that we wrote. `None` if the ledger does not say.
+    attributes: Option<BTreeSet<u32>>,
     /// Each case that a program can say, with that program.
     pub programs: Vec<(CaseId, Recovered)>,
 }
 
 /// Every file of ours that the unit has.
-pub fn all(layout: &Layout<'_>, catalog: &Catalog) -> Result<Vec<StoredFile>> {
+pub fn all(layout: &Layout<'_>, catalog: &Catalog, changes: &Changes) -> Result<Vec<StoredFile>> {
     let mut files = Vec::new();
-    for destination in layout.destinations()? {
+    for destination in layout.destinations(changes)? {
         // The user may keep modules of their own beside ours.
-        if files::read(&layout.file(&destination))?.is_some_and(|text| format::is_ours(&text)) {
-            let mut file = StoredFile::read(layout, destination)?;
+        if changes
+            .text(&layout.file(&destination))?
+            .is_some_and(|text| format::is_ours(&text))
+        {
+            let mut file = StoredFile::read(layout, destination, changes)?;
             file.programs = programs(catalog, &file.outline);
             files.push(file);
         }
@@ -77,55 +94,117 @@ pub fn programs(catalog: &Catalog, outline: &Outline) -> Vec<(CaseId, Recovered)
 
 impl StoredFile {
     /// Without programs. A file that is not there reads as one with no tests.
-    pub fn read(layout: &Layout<'_>, destination: Destination) -> Result<Self> {
-        let path = layout.file(&destination);
-        let stored = files::read(&path)?;
+    pub fn read(layout: &Layout<'_>, destination: Destination, changes: &Changes) -> Result<Self> {
+        Self::at(layout, layout.file(&destination), destination, changes)
+    }
+
+    pub fn orphan(layout: &Layout<'_>, path: PathBuf, changes: &Changes) -> Result<Self> {
+        Ok(Self {
+            is_orphan: true,
+            ..Self::at(layout, path, Destination::Private(Vec::new()), changes)?
+        })
+    }
+
+    fn at(
+        layout: &Layout<'_>,
+        path: PathBuf,
+        destination: Destination,
+        changes: &Changes,
+    ) -> Result<Self> {
+        let stored = changes.text(&path)?;
         let mut file = Self {
             root: layout.root(&destination),
             is_new: stored.is_none(),
+            is_orphan: false,
+            has_followed: false,
             text: stored.unwrap_or_else(format::header),
             outline: Outline::default(),
             entries: Vec::new(),
+            declarations: Vec::new(),
+            attributes: None,
             programs: Vec::new(),
             destination,
             path,
         };
-        let parsed = file.parse(layout);
+        let parsed = file.parse(layout, changes);
         parsed.with_context(|| format!("cannot use {}", file.path.display()))?;
         Ok(file)
     }
 
-    fn parse(&mut self, layout: &Layout<'_>) -> Result<()> {
+    fn parse(&mut self, layout: &Layout<'_>, changes: &Changes) -> Result<()> {
         if format::version(&self.text)? < format::FORMAT {
             let (text, fingerprints) = format::migrated(&self.text);
             self.text = text;
             self.entries.push(Entry {
-                file: self.name(),
                 test: ledger::MIGRATED.to_owned(),
                 stamp: layout.stamp(None),
                 fingerprints,
             });
         } else if !self.is_new {
-            let text = files::read(&ledger::path_beside(&self.path))?.unwrap_or_default();
-            let name = self.name();
-            self.entries = ledger::read(&text).context("its ledger cannot be read")?;
-            self.entries.retain(|entry| entry.file == name);
+            let page = ledger::page(&self.path, changes).context("its ledger cannot be read")?;
+            let mut notes = page.notes.iter().map(String::as_str);
+            self.declarations = notes.clone().filter_map(Declaration::parse).collect();
+            let hashes = notes.find_map(|it| it.strip_prefix(ATTRIBUTES_NOTE));
+            let hash = |word: &str| u32::from_str_radix(word, 16).ok();
+            self.attributes = hashes.map(|it| it.split_whitespace().filter_map(hash).collect());
+            self.entries = page.entries;
         }
         self.outline = self.outline_of(&self.text)?;
         Ok(())
     }
 
+    /// The same file, with another text and the entries that suit that.
+    pub fn with_text(&self, text: String, entries: Vec<Entry>, catalog: &Catalog) -> Result<Self> {
+        let mut file = Self {
+            destination: self.destination.clone(),
+            path: self.path.clone(),
+            root: self.root.clone(),
+            has_followed: text != self.text || entries != self.entries,
+            outline: Outline::default(),
+            declarations: self.declarations.clone(),
+            attributes: self.attributes.clone(),
+            programs: Vec::new(),
+            text,
+            entries,
+            ..*self
+        };
+        file.outline = file.outline_of(&file.text)?;
+        file.programs = programs(catalog, &file.outline);
+        Ok(file)
+    }
+
+    pub fn move_to(&mut self, destination: Destination, path: PathBuf) {
+        self.destination = destination;
+        self.path = path;
+        self.has_followed = true;
+    }
+
+    /// Its page of the ledger once it has this outline, with these entries and declarations.
+    pub fn page(&self, now: &Outline, entries: Vec<Entry>, items: &[Declaration]) -> Page {
+        let mut notes = Vec::from_iter(items.iter().map(Declaration::to_string));
+        let mut hashes = BTreeSet::new();
+        for test in &now.tests {
+            let old = self.outline.test(&test.name);
+            let is_users = |hash: &&u32| {
+                old.is_some_and(|it| it.attributes.contains(hash)) && !self.has_written(**hash)
+            };
+            hashes.extend(test.attributes.iter().filter(|it| !is_users(it)));
+        }
+        if !notes.is_empty() {
+            let hashes: String = hashes.iter().map(|it: &u32| format!(" {it:08x}")).collect();
+            notes.push(format!("{ATTRIBUTES_NOTE}{hashes}"));
+        }
+        Page { entries, notes }
+    }
+
+    fn has_written(&self, attribute: u32) -> bool {
+        let known = self.attributes.as_ref();
+        known.is_none_or(|it| it.contains(&attribute))
+    }
+
     /// Of this file's text, now or after a change.
     pub fn outline_of(&self, text: &str) -> Result<Outline> {
         Outline::of(text, &self.root, &self.recorded())
-    }
-
-    pub fn name(&self) -> String {
-        self.path
-            .file_name()
-            .unwrap_or_default()
-            .to_string_lossy()
-            .into_owned()
     }
 
     /// The fingerprints in the ledger.
@@ -156,6 +235,52 @@ impl StoredFile {
         let case = self.case(id);
         let has_it = |entry: &Entry| entry.fingerprints.contains(&case.fingerprint);
         case.is_annotated || !self.entries.iter().any(has_it)
+    }
+
+    /// Whether a case can go without anything that the user typed going with it.
+    pub fn is_removable(&self, id: CaseId) -> bool {
+        let test = &self.outline.tests[id.test];
+        let has_our_head =
+            self.has_our_name(test) && test.attributes.iter().all(|&it| self.has_written(it));
+        has_our_head && !test.is_annotated && !self.is_edited(id)
+    }
+
+    pub fn has_our_name(&self, test: &StoredTest) -> bool {
+        test.is_format_1 || self.entries.iter().any(|entry| entry.test == test.name)
+    }
+
+    /// Whether the whole file can go in that way.
+    pub fn is_all_ours(&self) -> bool {
+        let tests = &self.outline.tests;
+        let mut outside = String::new();
+        for (number, line) in (1..).zip(self.text.lines()) {
+            if !tests.iter().any(|it| it.lines.contains(&number)) {
+                outside += line;
+            }
+            outside.push('\n');
+        }
+        let mut cases = (0..tests.len()).flat_map(|it| self.case_ids(it));
+        cases.all(|it| self.is_removable(it)) && self.outline.has_only_our_items(&outside)
+    }
+
+    /// Whether it has a case already. A fingerprint leaves out the suffixes of literals, so where
+    /// those choose between impls, the calls decide.
+    pub fn has_case(&self, case: &Case) -> bool {
+        let fingerprint = ledger::of_steps(&case.steps);
+        let mut parts = case.steps.iter().flat_map(Step::parts);
+        let has_suffix = parts.any(|it| match &it.head {
+            Head::Literal(Literal::Integer(_, suffix) | Literal::Float(_, suffix)) => {
+                !suffix.is_empty()
+            }
+            head => matches!(head, Head::Cast(_)),
+        });
+        let has_calls = |program: &Program| {
+            let is_called = |op: &OpId| program.statements.iter().any(|it| it.op == *op);
+            case.signature.iter().all(is_called)
+        };
+        let ids = (0..self.outline.tests.len()).flat_map(|it| self.case_ids(it));
+        let mut alike = ids.filter(|&it| self.case(it).fingerprint == fingerprint);
+        alike.any(|it| !has_suffix || self.program(it).is_none_or(has_calls))
     }
 
     pub fn full_name(&self, test: &str) -> String {

@@ -10,7 +10,7 @@ use syn::{Attribute, Item, ItemFn, UseTree};
 
 use super::cases::{self, StoredCase, StoredTable};
 use crate::catalog::lower::is_our_helper;
-use crate::output::ledger;
+use crate::output::{comments, ledger};
 use crate::syntax::Binding;
 
 /// The attributes that we write.
@@ -42,6 +42,7 @@ pub struct Helper {
 
 pub struct StoredTest {
     pub name: String,
+    pub name_bytes: Range<usize>,
     /// With its attributes.
     pub bytes: Range<usize>,
     pub lines: RangeInclusive<u32>,
@@ -51,8 +52,12 @@ pub struct StoredTest {
     pub should_panic: bool,
     /// It is ignored for a reason that starts with a place in the source.
     pub is_reproducer: bool,
-    /// It has a comment or an attribute of the user's.
+    /// It has a comment, an item, or a kind of attribute that we do not write.
     pub is_annotated: bool,
+    /// A hash of each of its attributes but `#[test]`.
+    pub attributes: Vec<u32>,
+    /// The fingerprint that format 1 gives it.
+    pub whole: u32,
     /// It was written in format 1, and is as it was then.
     pub is_format_1: bool,
     /// What it imports and defines for itself.
@@ -62,7 +67,7 @@ pub struct StoredTest {
 }
 
 /// What is needed to read a test.
-pub(super) struct Source<'a> {
+pub struct Source<'a> {
     pub text: &'a str,
     /// What the file calls the crate under test.
     pub root: &'a str,
@@ -70,17 +75,22 @@ pub(super) struct Source<'a> {
     offset: usize,
 }
 
-impl Source<'_> {
+impl<'a> Source<'a> {
+    pub fn parse(text: &'a str, root: &'a str) -> Result<(Self, syn::File)> {
+        let code = text.trim_start_matches('\u{feff}');
+        let file = syn::parse_file(code)
+            .map_err(|error| anyhow!("line {}: {error}", error.span().start().line))?;
+        let offset = text.len() - code.len();
+        Ok((Self { text, root, offset }, file))
+    }
+
     pub fn bytes(&self, node: &impl Spanned) -> Range<usize> {
         let range = node.span().byte_range();
         range.start + self.offset..range.end + self.offset
     }
 
     pub fn has_comment(&self, bytes: Range<usize>) -> bool {
-        let literals = crate::source::regex!(r#""(?s:\\.|[^"\\])*"|'(?:\\.|[^'\\])'|(//|/\*)"#);
-        literals
-            .captures_iter(&self.text[bytes])
-            .any(|found| found.get(1).is_some())
+        comments::has_any(&self.text[bytes])
     }
 }
 
@@ -103,11 +113,7 @@ fn attribute<'a>(function: &'a ItemFn, name: &str) -> Option<&'a Attribute> {
 impl Outline {
     /// `fingerprints` are those that the ledger has.
     pub fn of(text: &str, root: &str, fingerprints: &BTreeSet<u32>) -> Result<Self> {
-        let code = text.trim_start_matches('\u{feff}');
-        let file = syn::parse_file(code)
-            .map_err(|error| anyhow!("line {}: {error}", error.span().start().line))?;
-        let offset = text.len() - code.len();
-        let source = Source { text, root, offset };
+        let (source, file) = Source::parse(text, root)?;
         let mut outline = Self {
             bindings: file.items.iter().flat_map(bindings).collect(),
             ..Self::default()
@@ -162,7 +168,7 @@ impl Outline {
         (1..).zip(text.lines()).all(|(number, line)| {
             let is_generated = line.starts_with("#![allow(") || line == "extern crate std;";
             let is_in_item =
-                ours.iter().any(|lines| lines.contains(&number)) && !line.contains("//");
+                ours.iter().any(|lines| lines.contains(&number)) && !comments::has_any(line);
             is_generated || is_in_item || crate::output::format::is_boilerplate(line)
         })
     }
@@ -185,12 +191,7 @@ impl Outline {
 impl StoredTest {
     /// The offset of its first line, or of the comment above that.
     pub fn start(&self, text: &str) -> usize {
-        let before = text[..self.bytes.start].trim_end_matches([' ', '\t']);
-        let is_own = |line: &&str| {
-            line.trim_start().starts_with("//") && !crate::output::format::is_boilerplate(line)
-        };
-        let comment = before.split_inclusive('\n').rev().take_while(is_own);
-        before.len() - comment.map(str::len).sum::<usize>()
+        start(text, self.bytes.start)
     }
 
     pub fn fingerprints(&self) -> impl Iterator<Item = u32> {
@@ -212,7 +213,7 @@ fn stored_test(
             syn::Stmt::Item(item) => Some(item),
             _ => None,
         });
-    let own: Vec<Binding> = items.flat_map(bindings).collect();
+    let own: Vec<Binding> = items.clone().flat_map(bindings).collect();
     let ignore = attribute(function, "ignore");
     let should_panic = attribute(function, "should_panic").is_some();
     let whole = ledger::of_tokens(function.block.to_token_stream());
@@ -230,6 +231,11 @@ fn stored_test(
     let bytes = source.bytes(function);
     let is_own = |it: &Attribute| OWN_ATTRIBUTES.iter().any(|name| it.path().is_ident(name));
     let condition = attribute(function, "cfg").and_then(|it| it.meta.require_list().ok());
+    let attributes = function
+        .attrs
+        .iter()
+        .filter(|it| !it.path().is_ident("test"));
+    let line_end = bytes.end + source.text[bytes.end..].lines().next().map_or(0, str::len);
     StoredTest {
         name: function.sig.ident.to_string(),
         lines: lines(function),
@@ -237,13 +243,41 @@ fn stored_test(
         is_ignored: ignore.is_some(),
         should_panic,
         is_reproducer: ignore.is_some_and(|it| words(it).contains(".rs:")),
-        is_annotated: source.has_comment(bytes.clone()) || !function.attrs.iter().all(is_own),
+        is_annotated: source.has_comment(start(source.text, bytes.start)..line_end)
+            || !function.attrs.iter().all(is_own)
+            || !items.into_iter().all(may_be_ours),
+        attributes: attributes
+            .map(|it| ledger::of_tokens(it.to_token_stream()))
+            .collect(),
+        whole,
+        name_bytes: source.bytes(&function.sig.ident),
         is_format_1,
         bytes,
         bindings: own,
         cases,
         tables,
     }
+}
+
+/// Whether we write such an item inside a test.
+fn may_be_ours(item: &Item) -> bool {
+    match item {
+        Item::Use(_) => true,
+        Item::Fn(function) => is_our_helper(&words(&function.sig.ident)),
+        Item::Struct(it) => is_our_helper(&words(&it.ident)),
+        Item::Impl(it) => is_our_helper(&words(&it.self_ty)),
+        _ => false,
+    }
+}
+
+/// The offset of the line that an item starts on, or of the comment above that.
+fn start(text: &str, item: usize) -> usize {
+    let before = text[..item].trim_end_matches([' ', '\t']);
+    let is_own = |line: &&str| {
+        line.trim_start().starts_with("//") && !crate::output::format::is_boilerplate(line)
+    };
+    let comment = before.split_inclusive('\n').rev().take_while(is_own);
+    before.len() - comment.map(str::len).sum::<usize>()
 }
 
 fn bindings(item: &Item) -> Vec<Binding> {

@@ -15,6 +15,7 @@ use std::collections::BTreeMap;
 
 use anyhow::{Result, bail};
 
+use super::declaration::Declarations;
 use super::layout::Layout;
 use super::splice::FilePrinter;
 use super::{Status, format, ledger};
@@ -35,6 +36,7 @@ pub struct Verifier<'a> {
     pub layout: &'a Layout<'a>,
     pub tools: Toolchain<'a>,
     pub printer: FilePrinter<'a>,
+    pub declarations: Declarations<'a>,
 }
 
 /// Stored tests that fail and were left as they are, by their full names, each with what it printed.
@@ -108,13 +110,8 @@ impl Verifier<'_> {
         if text.is_empty() && !self.layout.untie(&stored.destination, changes)? {
             text = format::header();
         }
-        let ledger = changes.of(&ledger::path_beside(&stored.path))?;
-        let mut entries = ledger::read(&ledger.new)?;
-        entries.retain(|entry| entry.file != stored.name());
-        if !text.is_empty() && !revision.forgets {
-            entries.extend(revision.entries(self.layout));
-        }
-        ledger.set(format::like(&ledger.new, &ledger::text(entries)));
+        let page = revision.page(self.layout, &self.declarations, &text);
+        ledger::enter(&stored.path, page, changes)?;
         changes.of(&stored.path)?.set(text);
         Ok(())
     }

@@ -2,15 +2,16 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 
 use super::additions::Additions;
-use crate::output::Status;
+use crate::output::declaration::Declarations;
 use crate::output::layout::Layout;
-use crate::output::ledger::{self, Entry};
+use crate::output::ledger::{self, Entry, Page};
 use crate::output::plan::{Case, Expectation, Planner, Style, name_stays_true};
 use crate::output::read::{CaseId, Outline, StoredFile};
 use crate::output::splice::{Draft, Edit, FilePrinter};
+use crate::output::{Status, comments};
 use crate::suite::Test;
 
 /// What each stored case would be if it were written now.
@@ -24,6 +25,8 @@ pub struct Revision<'a> {
     edits: BTreeMap<CaseId, Edit>,
     /// The stored cases that are written anew in another test, by their numbers as candidates.
     moved: Vec<CaseId>,
+    /// Those that the caller writes anew.
+    displaced: BTreeSet<CaseId>,
     pub additions: Additions<'a>,
     /// The paths and helpers that no longer resolve, or are no longer used.
     pub stale: BTreeSet<String>,
@@ -43,6 +46,7 @@ impl<'a> Revision<'a> {
             fresh,
             edits: BTreeMap::new(),
             moved: Vec::new(),
+            displaced: BTreeSet::new(),
             additions: Additions::new(planner, stored),
             stale: BTreeSet::new(),
             allowed: BTreeSet::new(),
@@ -75,16 +79,33 @@ impl<'a> Revision<'a> {
             .collect()
     }
 
-    /// Whether a case can go without anything that the user typed going with it.
-    fn is_removable(&self, id: CaseId) -> bool {
-        !self.stored.is_edited(id) && !self.stored.outline.tests[id.test].is_annotated
+    /// Takes out a case that is to be written anew, perhaps in another file.
+    pub fn displace(&mut self, id: CaseId) {
+        self.edits.insert(id, Edit::Remove);
+        self.displaced.insert(id);
+    }
+
+    /// The stored tests of which a case is gone for good.
+    pub fn tests_with_losses(&self) -> BTreeSet<usize> {
+        let candidates = self.additions.candidates.iter();
+        let arrived = candidates.filter(|(_, it)| it.status == Status::Added);
+        let arrived: BTreeSet<CaseId> = arrived.map(|(&number, _)| self.moved[number]).collect();
+        let removed = self.edits.iter().filter(|it| matches!(it.1, Edit::Remove));
+        let lost = removed.filter(|(id, _)| !arrived.contains(id) && !self.displaced.contains(id));
+        lost.map(|(id, _)| id.test).collect()
+    }
+
+    /// The stored tests of which a case has another result now.
+    pub fn rewritten_tests(&self) -> impl Iterator<Item = usize> {
+        let edited = self.edits.keys().filter(|it| !self.displaced.contains(it));
+        edited.map(|id| id.test)
     }
 
     /// Removes the cases of a test that nobody has edited. False if there are none.
     pub fn remove_unedited(&mut self, test: usize) -> bool {
         let mut has_changed = false;
         for id in self.stored.case_ids(test) {
-            if self.is_removable(id) {
+            if self.stored.is_removable(id) {
                 has_changed |= !matches!(self.edits.insert(id, Edit::Remove), Some(Edit::Remove));
             }
         }
@@ -98,7 +119,7 @@ impl<'a> Revision<'a> {
         for &test in tests {
             let ids: Vec<CaseId> = self.stored.case_ids(test).collect();
             // The user's own case may be all that is wrong.
-            let is_shared = ids.iter().any(|&id| !self.is_removable(id));
+            let is_shared = ids.iter().any(|&id| !self.stored.is_removable(id));
             let before = self.edits.len();
             for &id in &ids {
                 if !self.edits.contains_key(&id) && !self.stored.is_edited(id) {
@@ -128,7 +149,7 @@ impl<'a> Revision<'a> {
                 self.edits.insert(id, edit);
                 None
             }
-            None if self.is_removable(id) => {
+            None if self.stored.is_removable(id) => {
                 self.edits.insert(id, Edit::Remove);
                 self.moved.push(id);
                 Some((self.moved.len() - 1, test, case))
@@ -183,6 +204,10 @@ impl<'a> Revision<'a> {
             draft.functions.push(function);
         }
         let text = printer.text(&draft)?;
+        if let Some(comment) = comments::lost(&self.stored.text, &text) {
+            let path = self.stored.path.display();
+            bail!("{path} would lose your comment `{comment}`; move it, and please report this");
+        }
         self.outline = self.stored.outline_of(&text)?;
         let is_emptied = self.outline.tests.is_empty() && (self.stored.is_new || self.may_edit());
         if is_emptied && self.outline.has_only_our_items(&text) {
@@ -208,8 +233,26 @@ impl<'a> Revision<'a> {
             .collect()
     }
 
-    /// The file's part of the ledger, for the text that was printed last.
-    pub fn entries(&self, layout: &Layout<'_>) -> Vec<Entry> {
+    /// The file's page of the ledger, for the `text` that was printed last. The crate's items are
+    /// noted anew only if the file changes, so a run that writes no test changes nothing.
+    pub fn page(&self, layout: &Layout<'_>, now: &Declarations<'_>, text: &str) -> Page {
+        let stored = self.stored;
+        if text.is_empty() || self.forgets {
+            return Page::default();
+        }
+        let items = if text == stored.text && !stored.has_followed {
+            stored.declarations.clone()
+        } else {
+            now.kept_for(
+                text,
+                &stored.destination,
+                &layout.sources(&stored.destination),
+            )
+        };
+        stored.page(&self.outline, self.entries(layout), &items)
+    }
+
+    fn entries(&self, layout: &Layout<'_>) -> Vec<Entry> {
         let replaced: Vec<u32> = self
             .edits
             .keys()
@@ -234,7 +277,6 @@ impl<'a> Revision<'a> {
             let position = entries.iter().position(|entry| entry.test == test.name);
             let position = position.unwrap_or_else(|| {
                 entries.push(Entry {
-                    file: self.stored.name(),
                     test: test.name.clone(),
                     stamp: 0,
                     fingerprints: Vec::new(),

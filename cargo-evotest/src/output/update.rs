@@ -1,0 +1,306 @@
+//! Brings the stored tests up to date: follows what has changed, accepts the new results, and says
+//! which functions have lost tests.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::Result;
+
+use super::declaration::{Declarations, words};
+use super::follow::{Fillings, Followed, Follower, Slot};
+use super::layout::Destination;
+use super::plan::Style;
+use super::read::{CaseId, StoredFile};
+use super::verify::{Fresh, Revision};
+use super::{Author, Revised, ledger, relocate};
+use crate::api::FunctionId;
+use crate::selection::Part;
+use crate::source::regex;
+use crate::suite::{Purpose, Test};
+use crate::tree::Changes;
+
+/// A stored file that has followed the crate, and what each of its cases would be now.
+pub struct Replayed {
+    followed: Followed,
+    fresh: Fresh,
+}
+
+/// What is left to do after the stored files are revised.
+#[derive(Default)]
+pub struct Aftermath {
+    /// Cases that were taken out, to be written anew where they now belong.
+    pub displaced: Vec<Test>,
+    /// The functions that may have lost coverage.
+    pub bereft: BTreeSet<FunctionId>,
+}
+
+impl Author<'_> {
+    /// The files of earlier runs, with those that have lost their module.
+    pub fn read_with_orphans(&self, changes: &Changes) -> Result<Vec<StoredFile>> {
+        let mut files = self.read(changes)?;
+        for path in self.layout.orphans(changes)? {
+            files.push(StoredFile::orphan(&self.layout, path, changes)?);
+        }
+        Ok(files)
+    }
+
+    /// The files as they read once they have followed the crate's items.
+    pub fn follow(&self, stored: &[StoredFile], fillings: &Fillings) -> Result<Vec<Followed>> {
+        let declarations = stored.iter().flat_map(|file| &file.declarations);
+        let dependencies = self.layout.unit.package.dependencies.iter();
+        let dependencies = dependencies.map(|it| it.rename.as_ref().unwrap_or(&it.name));
+        let rustfmt = self.rustfmt();
+        let follower = Follower {
+            catalog: self.planner.catalog,
+            now: &Declarations::of(self.layout.api, self.layout.mirror),
+            known: declarations.map(|it| it.path.clone()).collect(),
+            dependencies: dependencies.map(|it| it.replace('-', "_")).collect(),
+            features: &self.planner.features.enabled,
+            format: &|path, code| rustfmt.format(path, code),
+        };
+        let files = stored.iter();
+        files.map(|file| follower.follow(file, fillings)).collect()
+    }
+
+    /// `fresh` has, for each program of the files in order, the test that it would be now.
+    pub fn replayed(&self, files: Vec<Followed>, fresh: &[Option<Test>]) -> Vec<Replayed> {
+        let mut fresh = fresh.iter();
+        let mut replayed = Vec::new();
+        for followed in files {
+            let pairs = followed.file.programs.iter().zip(fresh.by_ref());
+            let own = pairs.filter_map(|((id, recovered), test)| {
+                let test = recovered.asserting_the_same(self.planner.catalog, test.as_ref()?);
+                Some((*id, test))
+            });
+            let fresh = own.collect();
+            replayed.push(Replayed { followed, fresh });
+        }
+        replayed
+    }
+
+    /// For each new parameter or field, how many of the cases that pass it have another result now.
+    pub fn disagreements(&self, files: &[Replayed]) -> BTreeMap<Slot, usize> {
+        let mut counts = BTreeMap::new();
+        for Replayed { followed, fresh } in files {
+            let agrees = |id: &CaseId| {
+                let case = fresh.get(id).map(|it| self.planner.case(it, Style::Plain));
+                let stored = ledger::of_steps(&followed.file.case(*id).steps);
+                case.is_some_and(|it| ledger::of_steps(&it.steps) == stored)
+            };
+            for (test, effect) in followed.effects.iter().enumerate() {
+                for slot in &effect.filled {
+                    let others = followed.file.case_ids(test).filter(|it| !agrees(it));
+                    *counts.entry(slot.clone()).or_default() += others.count();
+                }
+            }
+        }
+        counts
+    }
+
+    /// Makes the stored tests say what the code does now.
+    pub fn update(
+        &self,
+        mut files: Vec<Replayed>,
+        changes: &mut Changes,
+    ) -> Result<(Revised, Aftermath)> {
+        let mut notes = BTreeSet::new();
+        for file in &mut files {
+            notes.append(&mut file.followed.notes);
+            self.rename_extern_crate(&file.followed, changes)?;
+            notes.extend(self.rename_file(file, changes)?);
+        }
+        let is_orphan = |it: &&Replayed| it.followed.file.is_orphan;
+        let (orphans, tied): (Vec<_>, Vec<_>) = files.iter().partition(is_orphan);
+
+        let mut aftermath = Aftermath::default();
+        let mut revisions = Vec::new();
+        for file in &tied {
+            revisions.push(self.revision(file, &mut aftermath)?);
+        }
+        let mut revised = self.revise(&mut revisions, changes)?;
+        for (file, revision) in tied.iter().zip(&revisions) {
+            let effects = &file.followed.effects;
+            let mut tests = revision.tests_with_losses();
+            // What was followed may have become something else, which the old inputs do not suit.
+            let rewritten = revision.rewritten_tests();
+            tests.extend(rewritten.filter(|&it| !effects[it].followed.is_empty()));
+            aftermath.bereft.extend(self.bereft(file, &tests, &files));
+        }
+        for orphan in orphans {
+            let tests = self.dissolve(orphan, &mut revised, &mut aftermath, changes)?;
+            aftermath.bereft.extend(self.bereft(orphan, &tests, &files));
+        }
+        revised.followed.extend(notes);
+        Ok((revised, aftermath))
+    }
+
+    /// The start of a file's revision: all that is known before it is compiled.
+    fn revision<'a>(
+        &'a self,
+        Replayed { followed, fresh }: &'a Replayed,
+        aftermath: &mut Aftermath,
+    ) -> Result<Revision<'a>> {
+        let file = &followed.file;
+        let mut revision = Revision::new(&self.planner, file, Some(fresh));
+        let mut fixed = BTreeSet::new();
+        for (&id, test) in fresh {
+            let effect = &followed.effects[id.test];
+            let has_left = effect.has_moved && self.destination(test)? != file.destination;
+            // A value that is no longer passed may have a column or a variable.
+            let has_leftovers = effect.has_dropped && !file.case(id).is_one_statement();
+            if (has_left || has_leftovers) && file.is_removable(id) {
+                revision.displace(id);
+                aftermath.displaced.push(test.clone());
+            } else if file.outline.tests[id.test].is_reproducer
+                && !matches!(test.purpose, Purpose::Reproduces(_))
+            {
+                fixed.insert(id.test);
+            }
+        }
+        // The reproducer of a fault that has been fixed becomes an ordinary test.
+        revision.refresh(&fixed);
+        Ok(revision)
+    }
+
+    fn destination(&self, test: &Test) -> Result<Destination> {
+        self.layout.destination(self.planner.catalog, test)
+    }
+
+    /// In the 2015 edition, the root of the integration test names the crate too.
+    fn rename_extern_crate(&self, followed: &Followed, changes: &mut Changes) -> Result<()> {
+        if followed.old_root != followed.file.root {
+            let line = |name: &str| format!("extern crate {name};");
+            let root = changes.of(&self.layout.public_root())?;
+            root.new = root
+                .new
+                .replace(&line(&followed.old_root), &line(&followed.file.root));
+        }
+        Ok(())
+    }
+
+    /// Names a file of public tests after the module that its cases are about, if its own is gone.
+    fn rename_file(
+        &self,
+        replayed: &mut Replayed,
+        changes: &mut Changes,
+    ) -> Result<Option<String>> {
+        let file = &mut replayed.followed.file;
+        let has_module = !self.layout.sources(&file.destination).is_empty();
+        if !file.destination.is_public() || has_module || file.entries.is_empty() {
+            return Ok(None);
+        }
+        let mut counts: BTreeMap<Destination, usize> = BTreeMap::new();
+        for test in replayed.fresh.values() {
+            *counts.entry(self.destination(test)?).or_default() += 1;
+        }
+        counts.retain(|destination, _| destination.is_public());
+        let Some((destination, _)) = counts.into_iter().max_by_key(|(_, count)| *count) else {
+            return Ok(None);
+        };
+        for effect in &mut replayed.followed.effects {
+            effect.has_moved = true;
+        }
+        let path = self.layout.file(&destination);
+        let layout = &self.layout;
+        if changes.text(&path)?.is_some()
+            || !layout.move_public_file(&file.destination, &destination, changes)?
+        {
+            return Ok(None);
+        }
+        let note = layout.describe_move(&file.path, &path);
+        file.move_to(destination, path);
+        Ok(Some(note))
+    }
+
+    /// Removes a file that has lost its module, unless the user has typed in it. Gives the tests of
+    /// which a case is lost.
+    fn dissolve(
+        &self,
+        Replayed { followed, fresh }: &Replayed,
+        revised: &mut Revised,
+        aftermath: &mut Aftermath,
+        changes: &mut Changes,
+    ) -> Result<BTreeSet<usize>> {
+        let file = &followed.file;
+        let tests = 0..file.outline.tests.len();
+        if file.is_all_ours() {
+            relocate::remove_file(&file.path, changes)?;
+            revised.removed += tests.clone().flat_map(|it| file.case_ids(it)).count();
+        } else {
+            let path = self.layout.shown(&file.path);
+            revised.warnings.push(format!(
+                "{path} has lost its module, and is left alone since you have edited it"
+            ));
+        }
+        let ours = fresh.iter().filter(|(id, _)| !file.is_edited(**id));
+        aftermath.displaced.extend(ours.map(|(_, it)| it.clone()));
+        let has_loss = |&test: &usize| file.case_ids(test).any(|it| !fresh.contains_key(&it));
+        Ok(tests.filter(has_loss).collect())
+    }
+
+    /// The functions that some `tests` of a file name, and those that may have taken their place.
+    fn bereft(
+        &self,
+        replayed: &Replayed,
+        tests: &BTreeSet<usize>,
+        all: &[Replayed],
+    ) -> BTreeSet<FunctionId> {
+        let file = &replayed.followed.file;
+        let code = |&test: &usize| &file.text[file.outline.tests[test].bytes.clone()];
+        let codes = Vec::from_iter(tests.iter().map(code));
+        let unquoted = regex!(r#""(?:\\.|[^"\\])*""#)
+            .replace_all(&codes.concat(), "")
+            .into_owned();
+        let named: BTreeSet<&str> = words(&unquoted).collect();
+        if named.is_empty() {
+            return BTreeSet::new();
+        }
+        let mut types: BTreeSet<&str> = words(&file.text).collect();
+        types.extend(file.declarations.iter().map(|it| it.name()));
+        let is_named = |&id: &FunctionId| {
+            let function = &self.planner.api.functions[id];
+            let Some(owner) = &function.owner else {
+                return named.contains(&*function.name);
+            };
+            let owner = owner
+                .peeled()
+                .name()
+                .rsplit("::")
+                .next()
+                .unwrap_or_default();
+            // An operator or a conversion calls a trait's method without its name.
+            named.contains(&*function.name) && types.contains(owner)
+                || function.of_trait.is_some() && named.contains(owner)
+        };
+        let functions = FunctionId::enumerate(&self.planner.api.functions).map(|(id, _)| id);
+        let mut bereft: BTreeSet<FunctionId> = functions.filter(is_named).collect();
+        if replayed.followed.has_lost_item {
+            bereft.extend(self.newcomers(file, all));
+        }
+        bereft.retain(|&it| self.planner.choices[it].part == Part::Target);
+        bereft
+    }
+
+    /// The functions that a file would test, and that neither the ledger nor any case knows.
+    fn newcomers(&self, file: &StoredFile, all: &[Replayed]) -> Vec<FunctionId> {
+        let files = || all.iter().map(|it| &it.followed.file);
+        let declared = files().flat_map(|it| &it.declarations);
+        let known: BTreeSet<&String> = declared.map(|it| &it.path).collect();
+        let programs = files().flat_map(|it| &it.programs);
+        let statements = programs.flat_map(|(_, it)| &it.program.statements);
+        let called = statements.filter_map(|it| self.planner.catalog[it.op].function);
+        let called: BTreeSet<FunctionId> = called.collect();
+        let sources = self.layout.sources(&file.destination);
+        let has_module = !sources.is_empty() && !file.is_orphan;
+
+        let now = Declarations::of(self.layout.api, self.layout.mirror);
+        let mut newcomers = Vec::new();
+        for (path, declared) in &now.0 {
+            let is_here = !has_module || declared.is_in(&sources);
+            let is_alike = declared.is_public == file.destination.is_public();
+            if is_here && is_alike && !known.contains(path) {
+                newcomers.extend(declared.function.filter(|it| !called.contains(it)));
+            }
+        }
+        newcomers
+    }
+}

@@ -1,0 +1,123 @@
+//! The stages of `update`: follow the crate's items, replay, revise, and search for what was lost.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+use tracing::info_span;
+
+use super::target::Target;
+use super::{Context, Outcome, build, record, stages};
+use crate::api::FunctionId;
+use crate::output::{Added, FILLING_LIMIT, Fillings, Replayed, Status, StoredFile};
+use crate::suite::Test;
+
+pub fn update(context: &Context, target: &mut Target<'_>, outcome: &mut Outcome) -> Result<()> {
+    let layout = target.author().layout;
+    let moves = layout.gather_private_files(&mut outcome.changes)?;
+    outcome.report.tests.followed.extend(moves);
+    let stored = target.author().read_with_orphans(&outcome.changes)?;
+    let replayed = follow(context, target, &stored)?;
+
+    let span = info_span!("verify").entered();
+    let (revised, aftermath) = target.author().update(replayed, &mut outcome.changes)?;
+    record::record_revision(revised, &mut outcome.report);
+    write_anew(target, &aftermath.displaced, outcome)?;
+    drop(span);
+
+    search_again(context, target, &aftermath.bereft, outcome)
+}
+
+/// Gives each new parameter and field the value with which most cases keep their results.
+fn follow(
+    context: &Context,
+    target: &mut Target<'_>,
+    stored: &[StoredFile],
+) -> Result<Vec<Replayed>> {
+    let mut best = Fillings::new();
+    let first = replay(context, target, stored, &best)?;
+    let mut fewest = target.author().disagreements(&first);
+    for candidate in 1..FILLING_LIMIT {
+        fewest.retain(|_, count| *count > 0);
+        if fewest.is_empty() {
+            break;
+        }
+        let mut fillings = best.clone();
+        fillings.extend(fewest.keys().map(|slot| (slot.clone(), candidate)));
+        let trial = replay(context, target, stored, &fillings)?;
+        for (slot, count) in target.author().disagreements(&trial) {
+            if fewest.get(&slot).is_some_and(|&least| count < least) {
+                fewest.insert(slot.clone(), count);
+                best.insert(slot, candidate);
+            }
+        }
+    }
+    if best.is_empty() {
+        return Ok(first);
+    }
+    replay(context, target, stored, &best)
+}
+
+fn replay(
+    context: &Context,
+    target: &mut Target<'_>,
+    stored: &[StoredFile],
+    fillings: &Fillings,
+) -> Result<Vec<Replayed>> {
+    let followed = target.author().follow(stored, fillings)?;
+    target.seed_with(followed.iter().map(|it| &it.file));
+    let fresh = stages::replay(context, target)?;
+    Ok(target.author().replayed(followed, &fresh))
+}
+
+/// A displaced case that arrives counts as rewritten, and no longer as removed.
+fn write_anew(target: &Target<'_>, displaced: &[Test], outcome: &mut Outcome) -> Result<()> {
+    if displaced.is_empty() {
+        return Ok(());
+    }
+    let author = target.author();
+    let stored = author.read(&outcome.changes)?;
+    let added = author.add(displaced, &stored, None, &mut outcome.changes)?;
+    let tests = &mut outcome.report.tests;
+    tests.rewritten += added.names.len();
+    tests.removed = tests.removed.saturating_sub(added.names.len());
+    tests.dropped.extend(dropped(added));
+    Ok(())
+}
+
+fn search_again(
+    context: &Context,
+    target: &mut Target<'_>,
+    functions: &BTreeSet<FunctionId>,
+    outcome: &mut Outcome,
+) -> Result<()> {
+    if functions.is_empty() {
+        return Ok(());
+    }
+    build::narrow_to(context, &target.reading, functions, &mut target.built);
+    let earlier = target.read_earlier_tests(&outcome.changes)?;
+    let pool = target.start_workers(context);
+    let settings = context.options.search.settings(1.0, Some(functions.len()));
+    let archive = stages::search(context, target, &pool, settings, &mut outcome.report)?;
+    let mut suite = stages::design(context, target, &archive, &pool)?;
+    let catalog = &target.built.problem.catalog;
+    suite
+        .tests
+        .retain(|test| catalog[test.program.statements[test.subject].op].is_target);
+    let added = stages::write(context, target, &suite, &earlier, outcome)?;
+
+    let inventory = target.inventory();
+    let tests = &mut outcome.report.tests;
+    let names = functions.iter().map(|&it| inventory.name(it));
+    tests.searched_again.extend(names);
+    tests.added += BTreeSet::from_iter(added.names.values()).len();
+    tests.cases += added.names.len();
+    tests.dropped.extend(dropped(added));
+    Ok(())
+}
+
+fn dropped(added: Added) -> impl Iterator<Item = String> {
+    added.statuses.into_iter().filter_map(|it| match it {
+        Status::Dropped(reason) => Some(reason),
+        _ => None,
+    })
+}
