@@ -1,17 +1,27 @@
 //! Finds the comments in code, so that no change to a file loses one.
 
+use regex_lite::Regex;
+
 use super::format;
 use crate::source::regex;
 
-/// Each comment of `code`, without the end of its line.
-pub fn of(code: &str) -> impl Iterator<Item = &str> {
-    // The literals are matched only to be passed over.
-    let pattern = regex!(concat!(
+/// Matches a literal of text or a character, or else a comment, which is its group.
+fn pattern() -> &'static Regex {
+    regex!(concat!(
         r####"(?s)\b[bc]?r(?:"[^"]*"|#".*?"#|##".*?"##)|"(?:\\.|[^"\\])*""####,
         r"|'(?:\\u\{\w*\}|\\x..|\\.|[^'\\])'|(//[^\r\n]*|/\*(?:/\*.*?\*/|.)*?\*/)"
-    ));
-    let found = pattern.captures_iter(code);
+    ))
+}
+
+/// Each comment of `code`, without the end of its line.
+pub fn of(code: &str) -> impl Iterator<Item = &str> {
+    let found = pattern().captures_iter(code);
     found.filter_map(|it| Some(it.get(1)?.as_str()))
+}
+
+/// Without comments and texts, so that each word that is left is a name.
+pub fn bare_code(code: &str) -> String {
+    pattern().replace_all(code, " ").into_owned()
 }
 
 pub fn has_any(code: &str) -> bool {

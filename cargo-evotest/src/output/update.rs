@@ -5,16 +5,14 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 
-use super::declaration::{Declarations, words};
 use super::follow::{Fillings, Followed, Follower, Slot};
+use super::items::Declarations;
 use super::layout::Destination;
 use super::plan::Style;
 use super::read::{CaseId, StoredFile};
 use super::verify::{Fresh, Revision};
 use super::{Author, Revised, ledger, relocate};
 use crate::api::FunctionId;
-use crate::selection::Part;
-use crate::source::regex;
 use crate::suite::{Purpose, Test};
 use crate::tree::Changes;
 
@@ -45,14 +43,16 @@ impl Author<'_> {
 
     /// The files as they read once they have followed the crate's items.
     pub fn follow(&self, stored: &[StoredFile], fillings: &Fillings) -> Result<Vec<Followed>> {
-        let declarations = stored.iter().flat_map(|file| &file.declarations);
+        let now = Declarations::of(self.layout.api, self.layout.mirror);
+        let is_known = |path: &&String| stored.iter().any(|it| it.notes.knows(path));
         let dependencies = self.layout.unit.package.dependencies.iter();
         let dependencies = dependencies.map(|it| it.rename.as_ref().unwrap_or(&it.name));
         let rustfmt = self.rustfmt();
         let follower = Follower {
             catalog: self.planner.catalog,
-            now: &Declarations::of(self.layout.api, self.layout.mirror),
-            known: declarations.map(|it| it.path.clone()).collect(),
+            now: &now,
+            stored,
+            known: &now.0.keys().filter(is_known).cloned().collect(),
             dependencies: dependencies.map(|it| it.replace('-', "_")).collect(),
             features: &self.planner.features.enabled,
             format: &|path, code| rustfmt.format(path, code),
@@ -108,6 +108,7 @@ impl Author<'_> {
             self.rename_extern_crate(&file.followed, changes)?;
             notes.extend(self.rename_file(file, changes)?);
         }
+        let all = Vec::from_iter(files.iter().map(|it| &it.followed.file));
         let is_orphan = |it: &&Replayed| it.followed.file.is_orphan;
         let (orphans, tied): (Vec<_>, Vec<_>) = files.iter().partition(is_orphan);
 
@@ -123,11 +124,15 @@ impl Author<'_> {
             // What was followed may have become something else, which the old inputs do not suit.
             let rewritten = revision.rewritten_tests();
             tests.extend(rewritten.filter(|&it| !effects[it].followed.is_empty()));
-            aftermath.bereft.extend(self.bereft(file, &tests, &files));
+            aftermath
+                .bereft
+                .extend(self.bereft(&file.followed, &tests, &all));
         }
         for orphan in orphans {
             let tests = self.dissolve(orphan, &mut revised, &mut aftermath, changes)?;
-            aftermath.bereft.extend(self.bereft(orphan, &tests, &files));
+            aftermath
+                .bereft
+                .extend(self.bereft(&orphan.followed, &tests, &all));
         }
         revised.followed.extend(notes);
         Ok((revised, aftermath))
@@ -235,72 +240,5 @@ impl Author<'_> {
         aftermath.displaced.extend(ours.map(|(_, it)| it.clone()));
         let has_loss = |&test: &usize| file.case_ids(test).any(|it| !fresh.contains_key(&it));
         Ok(tests.filter(has_loss).collect())
-    }
-
-    /// The functions that some `tests` of a file name, and those that may have taken their place.
-    fn bereft(
-        &self,
-        replayed: &Replayed,
-        tests: &BTreeSet<usize>,
-        all: &[Replayed],
-    ) -> BTreeSet<FunctionId> {
-        let file = &replayed.followed.file;
-        let code = |&test: &usize| &file.text[file.outline.tests[test].bytes.clone()];
-        let codes = Vec::from_iter(tests.iter().map(code));
-        let unquoted = regex!(r#""(?:\\.|[^"\\])*""#)
-            .replace_all(&codes.concat(), "")
-            .into_owned();
-        let named: BTreeSet<&str> = words(&unquoted).collect();
-        if named.is_empty() {
-            return BTreeSet::new();
-        }
-        let mut types: BTreeSet<&str> = words(&file.text).collect();
-        types.extend(file.declarations.iter().map(|it| it.name()));
-        let is_named = |&id: &FunctionId| {
-            let function = &self.planner.api.functions[id];
-            let Some(owner) = &function.owner else {
-                return named.contains(&*function.name);
-            };
-            let owner = owner
-                .peeled()
-                .name()
-                .rsplit("::")
-                .next()
-                .unwrap_or_default();
-            // An operator or a conversion calls a trait's method without its name.
-            named.contains(&*function.name) && types.contains(owner)
-                || function.of_trait.is_some() && named.contains(owner)
-        };
-        let functions = FunctionId::enumerate(&self.planner.api.functions).map(|(id, _)| id);
-        let mut bereft: BTreeSet<FunctionId> = functions.filter(is_named).collect();
-        if replayed.followed.has_lost_item {
-            bereft.extend(self.newcomers(file, all));
-        }
-        bereft.retain(|&it| self.planner.choices[it].part == Part::Target);
-        bereft
-    }
-
-    /// The functions that a file would test, and that neither the ledger nor any case knows.
-    fn newcomers(&self, file: &StoredFile, all: &[Replayed]) -> Vec<FunctionId> {
-        let files = || all.iter().map(|it| &it.followed.file);
-        let declared = files().flat_map(|it| &it.declarations);
-        let known: BTreeSet<&String> = declared.map(|it| &it.path).collect();
-        let programs = files().flat_map(|it| &it.programs);
-        let statements = programs.flat_map(|(_, it)| &it.program.statements);
-        let called = statements.filter_map(|it| self.planner.catalog[it.op].function);
-        let called: BTreeSet<FunctionId> = called.collect();
-        let sources = self.layout.sources(&file.destination);
-        let has_module = !sources.is_empty() && !file.is_orphan;
-
-        let now = Declarations::of(self.layout.api, self.layout.mirror);
-        let mut newcomers = Vec::new();
-        for (path, declared) in &now.0 {
-            let is_here = !has_module || declared.is_in(&sources);
-            let is_alike = declared.is_public == file.destination.is_public();
-            if is_here && is_alike && !known.contains(path) {
-                newcomers.extend(declared.function.filter(|it| !called.contains(it)));
-            }
-        }
-        newcomers
     }
 }

@@ -3,11 +3,11 @@
 //! No expectation changes here. A case that was as we wrote it stays ours, under a new fingerprint.
 
 mod anchor;
+mod describe;
 mod fill;
 mod imports;
 mod matching;
 mod names;
-mod notes;
 mod rewrite;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -16,8 +16,9 @@ use std::path::Path;
 use anyhow::Result;
 use heck::ToSnakeCase;
 
-use super::declaration::{Declaration, Declarations, Kind, words};
+use super::declaration::{Declaration, Kind, words};
 use super::format::like;
+use super::items::Declarations;
 use super::layout::Destination;
 use super::ledger::Entry;
 use super::print::namespace::{self, Namespace};
@@ -38,8 +39,10 @@ const BUILT_IN_ROOTS: [&str; 6] = ["alloc", "core", "crate", "self", "std", "sup
 pub struct Follower<'a> {
     pub catalog: &'a Catalog,
     pub now: &'a Declarations<'a>,
-    /// The paths of the items that the ledger knows for any file.
-    pub known: BTreeSet<String>,
+    /// All the files of the crate.
+    pub stored: &'a [StoredFile],
+    /// The paths of the items that are not new.
+    pub known: &'a BTreeSet<String>,
     /// The names of other crates, which no test can have meant for this one.
     pub dependencies: BTreeSet<String>,
     /// Those that are on.
@@ -86,7 +89,7 @@ impl Follower<'_> {
         } = self.rewritten(&before, fillings)?;
         let pairs = &before.matching.pairs;
         let followed = effects.values().flat_map(|it| &it.followed);
-        let mut notes = BTreeSet::from_iter(followed.flat_map(|it| notes::of(&pairs[it])));
+        let mut notes = BTreeSet::from_iter(followed.flat_map(|it| describe::change(&pairs[it])));
         let old_root = before.anchor.root.clone();
         if old_root != file.root {
             notes.insert(format!("the crate `{old_root}` to `{}`", file.root));
@@ -106,10 +109,12 @@ impl Follower<'_> {
         let text = self.tidied(file, text)?;
         let entries = before.entries_for(&text)?;
         let mut followed = file.with_text(text, entries, self.catalog)?;
-        followed.has_followed |= before.anchor != before.new_anchor;
+        // Its notes must not go on naming what is no more.
+        followed.has_followed |= before.anchor != before.new_anchor
+            || pairs.values().any(|it| it.old.path != it.new.path);
         Ok(Followed {
             file: followed,
-            has_lost_item: file.declarations.is_empty() || before.matching.gone().next().is_some(),
+            has_lost_item: file.notes.is_blank() || before.matching.gone().next().is_some(),
             old_root,
             effects,
             notes,
@@ -125,7 +130,12 @@ impl Follower<'_> {
             },
         };
         let mut anchor = new_anchor.clone();
-        if let Some(own) = file.declarations.iter().find(|it| it.kind == Kind::Module) {
+        if let Some(own) = file
+            .notes
+            .declarations
+            .iter()
+            .find(|it| it.kind == Kind::Module)
+        {
             anchor.module = own.path.split("::").skip(1).map(str::to_owned).collect();
         }
         if let Some(root) = self.former_root(file) {
@@ -174,7 +184,7 @@ impl Follower<'_> {
 
     fn matching(&self, file: &StoredFile, anchor: &Anchor) -> Matching {
         let now: Vec<&Declaration> = self.now.0.values().map(|it| &it.declaration).collect();
-        let mut old = file.declarations.clone();
+        let mut old = file.notes.declarations.clone();
         let private = self.now.0.values().filter(|it| !it.is_public);
         let mut known = self.known.clone();
         if file.destination.is_public() {
@@ -195,6 +205,7 @@ impl Follower<'_> {
                 }
             }
         }
+        old.extend(self.declared_elsewhere(file, &old));
         // What only tests that are turned off name may be turned off too, and not be gone.
         let named = |is_on: bool| {
             let tests = file.outline.tests.iter();
@@ -204,6 +215,15 @@ impl Follower<'_> {
         let off = &named(false) - &named(true);
         old.retain(|it| !off.contains(it.name()) || self.now.0.contains_key(&it.path));
         Matching::new(&old, &now, &known)
+    }
+
+    /// The items that the user's code in a file may name, and that only other files' notes have.
+    fn declared_elsewhere(&self, file: &StoredFile, own: &[Declaration]) -> Vec<Declaration> {
+        let written: BTreeSet<&str> = words(&file.text).collect();
+        let mut paths: BTreeSet<&str> = own.iter().map(|it| it.path.as_str()).collect();
+        let all = self.stored.iter().flat_map(|it| &it.notes.declarations);
+        let named = all.filter(|it| it.kind != Kind::Module && written.contains(it.name()));
+        named.filter(|it| paths.insert(&it.path)).cloned().collect()
     }
 
     fn rewritten(&self, before: &Before<'_>, fillings: &Fillings) -> Result<Rewritten> {

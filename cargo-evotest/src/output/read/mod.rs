@@ -10,10 +10,10 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 
-use super::declaration::Declaration;
 use super::format;
 use super::layout::{Destination, Layout};
-use super::ledger::{self, Entry, Page};
+use super::ledger::{self, Entry};
+use super::notes::Notes;
 use super::plan::{Case, Step};
 use crate::catalog::{Catalog, OpId};
 use crate::program::Program;
@@ -22,9 +22,6 @@ use crate::tree::Changes;
 pub use cases::StoredCase;
 pub use outline::{Outline, Source, StoredTest};
 use recover::{Recovered, Recovery};
-
-/// Starts the note that has the hashes of the attributes that we wrote.
-const ATTRIBUTES_NOTE: &str = "attributes";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct CaseId {
@@ -48,10 +45,7 @@ pub struct StoredFile {
     pub outline: Outline,
     /// Its part of the ledger.
     pub entries: Vec<Entry>,
-    /// The crate's items, as they were when it was last changed.
-    pub declarations: Vec<Declaration>,
-    /// The hashes of the attributes that we wrote. `None` if the ledger does not say.
-    attributes: Option<BTreeSet<u32>>,
+    pub notes: Notes,
     /// Each case that a program can say, with that program.
     pub programs: Vec<(CaseId, Recovered)>,
 }
@@ -120,8 +114,7 @@ impl StoredFile {
             text: stored.unwrap_or_else(format::header),
             outline: Outline::default(),
             entries: Vec::new(),
-            declarations: Vec::new(),
-            attributes: None,
+            notes: Notes::default(),
             programs: Vec::new(),
             destination,
             path,
@@ -142,11 +135,7 @@ impl StoredFile {
             });
         } else if !self.is_new {
             let page = ledger::page(&self.path, changes).context("its ledger cannot be read")?;
-            let mut notes = page.notes.iter().map(String::as_str);
-            self.declarations = notes.clone().filter_map(Declaration::parse).collect();
-            let hashes = notes.find_map(|it| it.strip_prefix(ATTRIBUTES_NOTE));
-            let hash = |word: &str| u32::from_str_radix(word, 16).ok();
-            self.attributes = hashes.map(|it| it.split_whitespace().filter_map(hash).collect());
+            self.notes = Notes::read(&page.notes);
             self.entries = page.entries;
         }
         self.outline = self.outline_of(&self.text)?;
@@ -161,8 +150,7 @@ impl StoredFile {
             root: self.root.clone(),
             has_followed: text != self.text || entries != self.entries,
             outline: Outline::default(),
-            declarations: self.declarations.clone(),
-            attributes: self.attributes.clone(),
+            notes: self.notes.clone(),
             programs: Vec::new(),
             text,
             entries,
@@ -179,27 +167,18 @@ impl StoredFile {
         self.has_followed = true;
     }
 
-    /// Its page of the ledger once it has this outline, with these entries and declarations.
-    pub fn page(&self, now: &Outline, entries: Vec<Entry>, items: &[Declaration]) -> Page {
-        let mut notes = Vec::from_iter(items.iter().map(Declaration::to_string));
+    /// The hashes of the attributes that we have written, in a later outline of it.
+    pub fn our_attributes(&self, later: &Outline) -> BTreeSet<u32> {
         let mut hashes = BTreeSet::new();
-        for test in &now.tests {
+        for test in &later.tests {
             let old = self.outline.test(&test.name);
-            let is_users = |hash: &&u32| {
-                old.is_some_and(|it| it.attributes.contains(hash)) && !self.has_written(**hash)
+            let is_users = |hash: u32| {
+                old.is_some_and(|it| it.attributes.contains(&hash))
+                    && !self.notes.may_have_written(hash)
             };
-            hashes.extend(test.attributes.iter().filter(|it| !is_users(it)));
+            hashes.extend(test.attributes.iter().filter(|&&it| !is_users(it)));
         }
-        if !notes.is_empty() {
-            let hashes: String = hashes.iter().map(|it: &u32| format!(" {it:08x}")).collect();
-            notes.push(format!("{ATTRIBUTES_NOTE}{hashes}"));
-        }
-        Page { entries, notes }
-    }
-
-    fn has_written(&self, attribute: u32) -> bool {
-        let known = self.attributes.as_ref();
-        known.is_none_or(|it| it.contains(&attribute))
+        hashes
     }
 
     /// Of this file's text, now or after a change.
@@ -240,8 +219,11 @@ impl StoredFile {
     /// Whether a case can go without anything that the user typed going with it.
     pub fn is_removable(&self, id: CaseId) -> bool {
         let test = &self.outline.tests[id.test];
-        let has_our_head =
-            self.has_our_name(test) && test.attributes.iter().all(|&it| self.has_written(it));
+        let has_our_head = self.has_our_name(test)
+            && test
+                .attributes
+                .iter()
+                .all(|&it| self.notes.may_have_written(it));
         has_our_head && !test.is_annotated && !self.is_edited(id)
     }
 

@@ -15,7 +15,7 @@ use std::collections::BTreeMap;
 
 use anyhow::{Result, bail};
 
-use super::declaration::Declarations;
+use super::items::Declarations;
 use super::layout::Layout;
 use super::splice::FilePrinter;
 use super::{Status, format, ledger};

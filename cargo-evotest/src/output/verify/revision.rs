@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::{Result, bail};
 
 use super::additions::Additions;
-use crate::output::declaration::Declarations;
+use crate::output::items::Declarations;
 use crate::output::layout::Layout;
 use crate::output::ledger::{self, Entry, Page};
 use crate::output::plan::{Case, Expectation, Planner, Style, name_stays_true};
@@ -240,16 +240,17 @@ impl<'a> Revision<'a> {
         if text.is_empty() || self.forgets {
             return Page::default();
         }
-        let items = if text == stored.text && !stored.has_followed {
-            stored.declarations.clone()
+        let mut notes = if text == stored.text && !stored.has_followed {
+            stored.notes.clone()
         } else {
-            now.kept_for(
-                text,
-                &stored.destination,
-                &layout.sources(&stored.destination),
-            )
+            let sources = layout.sources(&stored.destination);
+            now.notes_for(text, &stored.destination, &sources)
         };
-        stored.page(&self.outline, self.entries(layout), &items)
+        notes.attributes = stored.our_attributes(&self.outline);
+        Page {
+            entries: self.entries(layout),
+            notes: notes.lines(),
+        }
     }
 
     fn entries(&self, layout: &Layout<'_>) -> Vec<Entry> {

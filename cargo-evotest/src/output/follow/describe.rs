@@ -3,7 +3,7 @@
 use super::matching::Pair;
 use crate::output::declaration::{Declaration, Kind};
 
-pub fn of(pair: &Pair) -> Vec<String> {
+pub fn change(pair: &Pair) -> Vec<String> {
     let shown = |it: &Declaration| it.path.trim_start_matches("crate::").to_owned();
     let Pair { old, new, sources } = pair;
     let item = shown(new);

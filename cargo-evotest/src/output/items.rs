@@ -1,0 +1,178 @@
+//! The items that the crate has now, each as the ledger would declare it.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+
+use super::declaration::{Declaration, Input, Kind, words};
+use super::layout::Destination;
+use super::notes::Notes;
+use super::{comments, ledger};
+use crate::api::ty::Ty;
+use crate::api::{Api, Function, FunctionId, Home, Style, Variant};
+use crate::mirror::Mirror;
+use crate::source::regex;
+
+/// An item that the crate has now.
+pub struct Declared<'a> {
+    pub declaration: Declaration,
+    pub function: Option<FunctionId>,
+    /// Those of its inputs.
+    pub types: Vec<&'a Ty>,
+    /// Whether a test outside the crate can name it.
+    pub is_public: bool,
+    file: Option<&'a Path>,
+}
+
+/// The crate's items, by their paths.
+pub struct Declarations<'a>(pub BTreeMap<String, Declared<'a>>);
+
+impl<'a> Declared<'a> {
+    pub fn is_in(&self, sources: &[&Path]) -> bool {
+        self.file.is_some_and(|it| sources.contains(&it))
+    }
+
+    fn new(kind: Kind, path: String, inputs: Vec<(&str, &'a Ty)>) -> Self {
+        let mut declaration = Declaration::bare(kind, path);
+        declaration
+            .inputs
+            .extend(inputs.iter().map(|(name, ty)| Input {
+                name: (*name).to_owned(),
+                ty: ty.to_string(),
+            }));
+        Self {
+            declaration,
+            function: None,
+            types: inputs.into_iter().map(|(_, ty)| ty).collect(),
+            is_public: true,
+            file: None,
+        }
+    }
+}
+
+fn fields(variant: &Variant) -> Vec<(&str, &Ty)> {
+    let all = variant.fields.iter();
+    match variant.style {
+        Style::Named => all.map(|it| (it.name.as_str(), &it.ty)).collect(),
+        Style::Unit | Style::Tuple => all.map(|it| ("", &it.ty)).collect(),
+    }
+}
+
+/// `None` for an item of another crate.
+fn path_of(api: &Api, key: &str) -> Option<String> {
+    let path = api.imports.get(key).map_or(key, |import| &import.path);
+    key.starts_with("crate::").then(|| path.replace("r#", ""))
+}
+
+/// `None` if another crate gives it its name and its parameters.
+fn function_path(api: &Api, function: &Function) -> Option<String> {
+    let Some(owner) = &function.owner else {
+        return path_of(api, &function.path);
+    };
+    let owner = path_of(api, owner.peeled().name());
+    let parent = match &function.of_trait {
+        Some(of_trait) => {
+            let of_trait = path_of(api, of_trait.name())?;
+            owner.unwrap_or(of_trait)
+        }
+        None => owner?,
+    };
+    Some(format!("{parent}::{}", function.name))
+}
+
+/// It stays the same when anything is renamed, and when the layout changes.
+fn shape(mirror: &Mirror, function: &Function) -> Option<u32> {
+    let probed = mirror.sites.get(function.body?.0.index())?;
+    let lines = (1..).zip(mirror.text_of(&probed.file)?.lines());
+    let own = lines.filter(|(number, _)| probed.site.lines.contains(number));
+    let text: String = own.map(|(_, line)| format!("{line}\n")).collect();
+    let (_, body) = text.split_once('{')?;
+    let shape = regex!(r"//.*|\b[A-Za-z_]\w*|[\s,{}]").replace_all(body, "");
+    Some(ledger::stamp(&shape, std::iter::empty()))
+}
+
+impl<'a> Declarations<'a> {
+    pub fn of(api: &'a Api, mirror: &Mirror) -> Self {
+        let mut all = Vec::new();
+        for (key, definition) in &api.types {
+            let Some(path) = path_of(api, key) else {
+                continue;
+            };
+            if !definition.is_enum {
+                let inputs = definition.variants.iter().flat_map(fields).collect();
+                all.push(Declared::new(Kind::Type, path, inputs));
+                continue;
+            }
+            for (position, variant) in (0..).zip(&definition.variants) {
+                let path = format!("{path}::{}", variant.name);
+                let mut declared = Declared::new(Kind::Variant, path, fields(variant));
+                declared.declaration.shape = position;
+                all.push(declared);
+            }
+            all.push(Declared::new(Kind::Type, path, Vec::new()));
+        }
+        let traits = api.traits.keys().filter_map(|key| path_of(api, key));
+        all.extend(traits.map(|path| Declared::new(Kind::Trait, path, Vec::new())));
+        for (id, function) in FunctionId::enumerate(&api.functions) {
+            let Some(path) = function_path(api, function).filter(|_| function.is_local) else {
+                continue;
+            };
+            let inputs = function.inputs.iter().map(|it| (it.name.as_str(), &it.ty));
+            let mut declared = Declared::new(Kind::Function, path, inputs.collect());
+            declared.declaration.output = function.output.to_string();
+            declared.declaration.shape = shape(mirror, function).unwrap_or_default();
+            declared.function = Some(id);
+            declared.is_public = function.home == Home::Public;
+            declared.file = Some(&function.file);
+            all.push(declared);
+        }
+        let private = api.imports.values().filter(|it| it.home != Home::Public);
+        let private: BTreeSet<String> = private.map(|it| it.path.replace("r#", "")).collect();
+        for declared in &mut all {
+            let declaration = &declared.declaration;
+            declared.is_public &=
+                !private.contains(&declaration.path) && !private.contains(declaration.parent());
+        }
+        let with_path = |it: Declared<'a>| (it.declaration.path.clone(), it);
+        Self(all.into_iter().map(with_path).collect())
+    }
+
+    /// The notes for a file with this `text`, whose module is in `sources`.
+    pub fn notes_for(&self, text: &str, place: &Destination, sources: &[&Path]) -> Notes {
+        let mut kept = self.named_in(text);
+        let paths: BTreeSet<&str> = kept.iter().map(|it| it.path.as_str()).collect();
+        let parents: BTreeSet<&str> = kept.iter().map(|it| it.parent()).collect();
+        let others = self.0.values().filter(|it| {
+            let parent = it.declaration.parent();
+            it.is_in(sources) || parents.contains(parent) || paths.contains(parent)
+        });
+        let others = others.map(|it| it.declaration.path.as_str());
+        let others = Vec::from_iter(others.filter(|it| !paths.contains(it)));
+        if let Destination::Private(module) = place {
+            let path = [&["crate".to_owned()], &module[..]].concat().join("::");
+            kept.push(Declaration::bare(Kind::Module, path));
+        }
+        Notes::new(kept, others.into_iter())
+    }
+
+    /// The items that a text names, and the types that those calls give.
+    fn named_in(&self, text: &str) -> Vec<Declaration> {
+        let code = comments::bare_code(text);
+        let written: BTreeSet<&str> = words(&code).collect();
+        let all = || self.0.values().map(|it| &it.declaration);
+        let mut types = written.clone();
+        for declaration in all().filter(|it| written.contains(it.name())) {
+            types.extend(words(&declaration.output));
+            types.extend(declaration.inputs.iter().flat_map(|it| words(&it.ty)));
+        }
+        let is_named = |it: &&Declaration| {
+            let owner = self.0.get(it.parent()).map(|it| &it.declaration);
+            let has_owner =
+                owner.is_none_or(|it| it.kind == Kind::Function || types.contains(it.name()));
+            match it.kind {
+                Kind::Type | Kind::Trait => types.contains(it.name()),
+                _ => written.contains(it.name()) && has_owner,
+            }
+        };
+        all().filter(is_named).cloned().collect()
+    }
+}

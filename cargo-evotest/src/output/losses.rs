@@ -1,0 +1,75 @@
+//! Finds the functions for which `update` has to search again, since they may have lost coverage.
+
+use std::collections::BTreeSet;
+
+use super::declaration::words;
+use super::follow::Followed;
+use super::items::Declarations;
+use super::read::StoredFile;
+use super::{Author, comments};
+use crate::api::FunctionId;
+use crate::selection::Part;
+
+impl Author<'_> {
+    /// The functions that some `tests` of a file name, and those that may have taken their place.
+    pub(super) fn bereft(
+        &self,
+        followed: &Followed,
+        tests: &BTreeSet<usize>,
+        all: &[&StoredFile],
+    ) -> BTreeSet<FunctionId> {
+        let file = &followed.file;
+        let code = |&test: &usize| &file.text[file.outline.tests[test].bytes.clone()];
+        let codes = Vec::from_iter(tests.iter().map(code));
+        let unquoted = comments::bare_code(&codes.concat());
+        let named: BTreeSet<&str> = words(&unquoted).collect();
+        if named.is_empty() {
+            return BTreeSet::new();
+        }
+        let mut types: BTreeSet<&str> = words(&file.text).collect();
+        types.extend(file.notes.declarations.iter().map(|it| it.name()));
+        let is_named = |&id: &FunctionId| {
+            let function = &self.planner.api.functions[id];
+            let Some(owner) = &function.owner else {
+                return named.contains(&*function.name);
+            };
+            let owner = owner
+                .peeled()
+                .name()
+                .rsplit("::")
+                .next()
+                .unwrap_or_default();
+            // An operator or a conversion calls a trait's method without its name.
+            named.contains(&*function.name) && types.contains(owner)
+                || function.of_trait.is_some() && named.contains(owner)
+        };
+        let functions = FunctionId::enumerate(&self.planner.api.functions).map(|(id, _)| id);
+        let mut bereft: BTreeSet<FunctionId> = functions.filter(is_named).collect();
+        if followed.has_lost_item {
+            bereft.extend(self.newcomers(file, all));
+        }
+        bereft.retain(|&it| self.planner.choices[it].part == Part::Target);
+        bereft
+    }
+
+    /// The functions that a file would test, and that neither the ledger nor any case knows.
+    fn newcomers(&self, file: &StoredFile, all: &[&StoredFile]) -> Vec<FunctionId> {
+        let programs = all.iter().flat_map(|it| &it.programs);
+        let statements = programs.flat_map(|(_, it)| &it.program.statements);
+        let called = statements.filter_map(|it| self.planner.catalog[it.op].function);
+        let called: BTreeSet<FunctionId> = called.collect();
+        let sources = self.layout.sources(&file.destination);
+        let has_module = !sources.is_empty() && !file.is_orphan;
+
+        let now = Declarations::of(self.layout.api, self.layout.mirror);
+        let mut newcomers = Vec::new();
+        for (path, declared) in &now.0 {
+            let is_here = !has_module || declared.is_in(&sources);
+            let is_alike = declared.is_public == file.destination.is_public();
+            if is_here && is_alike && !all.iter().any(|it| it.notes.knows(path)) {
+                newcomers.extend(declared.function.filter(|it| !called.contains(it)));
+            }
+        }
+        newcomers
+    }
+}
