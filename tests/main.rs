@@ -14,6 +14,7 @@ mod lifecycle;
 mod oracle;
 mod page;
 mod project;
+mod refactoring;
 mod safety;
 #[cfg(target_os = "linux")]
 mod systems;

@@ -157,7 +157,7 @@ impl Layout<'_> {
     }
 
     /// The files of tests that the sources around the crate's root name, compiled or not.
-    fn tied_files(&self, changes: &Changes) -> Vec<PathBuf> {
+    pub fn tied_files(&self, changes: &Changes) -> Vec<PathBuf> {
         let mut tied = Vec::new();
         for source in self.mirror.definitions.keys() {
             // A file that is not UTF-8 is no module.
@@ -165,6 +165,7 @@ impl Layout<'_> {
             let named = regex!(r#""evotest[/\\]+([^"]+)""#).captures_iter(&text);
             tied.extend(named.map(|it| source.with_file_name(TARGET).join(&it[1])));
         }
+        tied.retain(|it| is_private_file(it));
         tied
     }
 

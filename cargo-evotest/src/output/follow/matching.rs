@@ -31,6 +31,8 @@ struct Evidence {
     has_shape: bool,
     has_signature: bool,
     has_labels: bool,
+    /// It has each input that the old one had, perhaps among more, and the same output.
+    keeps_inputs: bool,
     has_parent: bool,
     likeness: f64,
 }
@@ -165,14 +167,21 @@ impl Matching {
     fn evidence(&self, old: &Declaration, new: &Declaration, now: &[&Declaration]) -> Evidence {
         let old_types = old.inputs.iter().map(|it| self.respelled(&it.ty));
         let old_labels = old.inputs.iter().map(|it| &it.name);
+        let is_kept = |input: &Input| {
+            let ty = self.respelled(&input.ty);
+            new.inputs
+                .iter()
+                .any(|it| it.name == input.name && it.ty == ty)
+        };
+        let has_output = self.respelled(&old.output) == new.output;
         Evidence {
+            keeps_inputs: has_output && !old.inputs.is_empty() && old.inputs.iter().all(is_kept),
             has_name: old.name() == new.name(),
             has_shape: match old.kind {
                 Kind::Type | Kind::Trait => self.keeps_most_members(old, new, now),
                 _ => old.shape == new.shape,
             },
-            has_signature: old_types.eq(new.inputs.iter().map(|it| it.ty.clone()))
-                && self.respelled(&old.output) == new.output,
+            has_signature: old_types.eq(new.inputs.iter().map(|it| it.ty.clone())) && has_output,
             has_labels: old_labels.eq(new.inputs.iter().map(|it| &it.name)),
             has_parent: self.new_parent(old) == new.parent(),
             likeness: strsim::normalized_levenshtein(old.name(), new.name()),
@@ -203,6 +212,7 @@ impl Matching {
             has_shape,
             has_signature,
             has_labels,
+            keeps_inputs,
             has_parent,
             likeness,
         } = evidence;
@@ -214,14 +224,13 @@ impl Matching {
             Kind::Type | Kind::Trait if has_parent => has_shape || has_signature || is_alike,
             Kind::Type | Kind::Trait => has_name || has_shape && has_signature && has_labels,
             Kind::Function if has_parent => {
-                has_shape
-                    || has_signature && has_labels
-                    || is_alike && (has_signature || has_labels)
+                let has_head = keeps_inputs || has_signature && has_labels;
+                has_shape || has_head || is_alike && (has_signature || has_labels)
             }
             // A method does not plainly go to another type.
             Kind::Function if self.owner(old).is_some() || now.iter().any(is_owner) => false,
-            Kind::Function if has_name => has_shape || has_signature || has_labels,
-            Kind::Function => has_shape && has_signature && has_labels,
+            Kind::Function if has_name => has_shape || has_signature || has_labels || keeps_inputs,
+            Kind::Function => has_shape && (keeps_inputs || has_signature && has_labels),
         }
     }
 

@@ -9,6 +9,8 @@ mod imports;
 mod matching;
 mod names;
 mod rewrite;
+#[cfg(test)]
+mod tests;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
@@ -219,9 +221,11 @@ impl Follower<'_> {
 
     /// The items that the user's code in a file may name, and that only other files' notes have.
     fn declared_elsewhere(&self, file: &StoredFile, own: &[Declaration]) -> Vec<Declaration> {
-        let written: BTreeSet<&str> = words(&file.text).collect();
+        let mut written: BTreeSet<&str> = words(&file.text).collect();
         let mut paths: BTreeSet<&str> = own.iter().map(|it| it.path.as_str()).collect();
         let all = self.stored.iter().flat_map(|it| &it.notes.declarations);
+        let called = Vec::from_iter(all.clone().filter(|it| written.contains(it.name())));
+        written.extend(called.into_iter().flat_map(|it| words(&it.output)));
         let named = all.filter(|it| it.kind != Kind::Module && written.contains(it.name()));
         named.filter(|it| paths.insert(&it.path)).cloned().collect()
     }

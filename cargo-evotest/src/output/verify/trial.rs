@@ -97,6 +97,10 @@ impl Trial<'_> {
         numbers: &Numbers,
     ) -> Result<Changes> {
         let mut changes = Changes::default();
+        // The stored tests have no part in this, and may not compile until they are updated.
+        for file in self.layout.tied_files(&changes) {
+            changes.of(&file)?.remove();
+        }
         let mut modules: BTreeMap<&Vec<String>, String> = BTreeMap::new();
         let mut public = String::new();
         for &number in numbers {
