@@ -43,6 +43,16 @@ fn revs(speed: u8) -> u32 {
 }
 ";
 
+const PUMP: &str = "pub struct Pump(u64);
+
+impl Pump {
+    #[allow(clippy::new_without_default)]
+    pub fn new() -> Self { Self(0) }
+    pub fn stroke(&mut self) { self.0 += 70; }
+    pub fn total(&self) -> u64 { self.0 }
+}
+";
+
 fn written(project: Project, flags: &str) -> Project {
     project.run(&format!("--max-evals 3000 {flags}"));
     project
@@ -176,6 +186,21 @@ fn a_test_with_an_attribute_of_the_user_is_not_removed() {
     assert_eq!(output.status.code(), Some(101));
     assert_contains(&said(&output), "fix it or delete it");
     assert_eq!(project.files(), before);
+}
+
+#[test]
+fn a_case_with_a_comment_between_its_statements_is_updated_in_place() {
+    let project = written(Project::library(PUMP), "");
+    project.replace(ROOT, "Pump::new();", "Pump::new(); // Dry.");
+    project.replace("src/lib.rs", "+= 70", "+= 71");
+    let before = project.tests();
+
+    assert_eq!(project.evotest(UPDATE)["warnings"], json!([]));
+    assert_eq!(
+        project.tests(),
+        before.replace("70", "71").replace("140", "142")
+    );
+    assert_ne!(project.tests(), before);
 }
 
 #[test]

@@ -9,10 +9,10 @@ use super::print::namespace::{self, Namespace};
 use super::print::rustfmt::Rustfmt;
 use super::print::{self, INDENT, TestFunction};
 use crate::catalog::Catalog;
-use crate::output::comments;
 use crate::output::format::{self, like};
 use crate::output::plan::{Section, Step};
-use crate::output::read::{CaseId, StoredFile, StoredTest};
+use crate::output::read::{CaseId, StoredCase, StoredFile, StoredTest};
+use crate::output::{comments, ledger};
 use crate::syntax::{Binding, Expr, Scope};
 
 const NO_STD_PREAMBLE: &str = "extern crate std;\n\n#[allow(unused_imports)]\nuse self::std::{format, prelude::v1::*, vec};\n\n";
@@ -300,12 +300,34 @@ fn edited(
             None => {}
             Some(_) if case.table.is_some_and(is_emptied) => {}
             Some(Edit::Remove) => splices.push((with_paragraph(text, &case.bytes), String::new())),
-            Some(Edit::Row(cells)) => splices.push((case.bytes.clone(), print::row(scope, cells))),
-            Some(Edit::Steps(steps)) => {
-                let code = print::indented(&print::statements(scope, steps, &[]));
-                splices.push((case.bytes.clone(), code.trim().to_owned()));
+            Some(Edit::Row(cells)) => {
+                splices.push(replacing(text, &case.bytes, &print::row(scope, cells)));
             }
+            Some(Edit::Steps(steps)) => splices.extend(restated(text, case, steps, scope)),
         }
     }
     splices
+}
+
+/// Between comments, only the statements that differ are replaced, if there are as many as before.
+fn restated(text: &str, case: &StoredCase, steps: &[Step], scope: &mut dyn Scope) -> Vec<Splice> {
+    let mut splice = |bytes: &Range<usize>, steps: &[Step]| {
+        let code = print::indented(&print::statements(scope, steps, &[]));
+        replacing(text, bytes, code.trim())
+    };
+    if steps.len() != case.steps.len() || !comments::has_any(&text[case.bytes.clone()]) {
+        return vec![splice(&case.bytes, steps)];
+    }
+    let pairs = case.steps.chunks(1).zip(steps.chunks(1));
+    let changed = pairs
+        .zip(&case.statements)
+        .filter(|((old, new), _)| ledger::of_steps(old) != ledger::of_steps(new));
+    changed
+        .map(|((_, new), bytes)| splice(bytes, new))
+        .collect()
+}
+
+/// The comments in the old code go before the new.
+fn replacing(text: &str, bytes: &Range<usize>, code: &str) -> Splice {
+    (bytes.clone(), comments::carried(&text[bytes.clone()], code))
 }

@@ -230,8 +230,10 @@ impl Rewriter<'_> {
                 }
             });
         }
+        let is_unchanged = new.iter().cloned().eq((0..fields.len()).map(Ok));
         // The `..` of an open one must not go with its last field.
-        if !(is_open && new.is_empty()) && !new.iter().cloned().eq((0..fields.len()).map(Ok)) {
+        let is_emptied = is_open && new.is_empty();
+        if !is_unchanged && !is_emptied {
             let old: Vec<Range<usize>> = fields.into_iter().map(|(.., bytes)| bytes).collect();
             self.relist(&old, new, brackets, &pair.old);
         }

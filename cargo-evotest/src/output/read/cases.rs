@@ -22,8 +22,10 @@ pub struct StoredCase {
     pub fingerprint: u32,
     /// The number of the table that it is a row of.
     pub table: Option<usize>,
-    /// There is a comment or a message of the user's inside it.
-    pub is_annotated: bool,
+    /// The bytes of each step. A row has none.
+    pub statements: Vec<Range<usize>>,
+    /// One of its assertions has a message of the user's.
+    pub has_message: bool,
 }
 
 impl StoredCase {
@@ -89,7 +91,8 @@ pub(super) fn read(
         // That of the body alone would make it pass for a test of format 1.
         fingerprint: !ledger::of_tokens(body.to_token_stream()),
         table: None,
-        is_annotated: source.has_comment(source.bytes(body)),
+        statements: Vec::new(),
+        has_message: false,
     };
     (vec![whole], Vec::new())
 }
@@ -230,31 +233,16 @@ impl Reader<'_> {
             let ends = |&end: &usize| !self.is_one_case && ends_paragraph(&lines, end);
             let end = (1..lines.len()).find(ends).unwrap_or(lines.len());
             let own: Vec<Line> = lines.drain(..end).collect();
-            let bytes = own[0].bytes.start..own[end - 1].bytes.end;
-            let has_message = own.iter().any(|line| line.has_message);
-            self.add(
-                own.into_iter().map(|line| line.step).collect(),
-                bytes,
-                None,
-                has_message,
-            );
+            let steps = Vec::from_iter(own.iter().map(|line| line.step.clone()));
+            self.cases.push(StoredCase {
+                fingerprint: ledger::of_steps(&steps),
+                bytes: own[0].bytes.start..own[end - 1].bytes.end,
+                table: None,
+                has_message: own.iter().any(|line| line.has_message),
+                statements: own.into_iter().map(|line| line.bytes).collect(),
+                steps,
+            });
         }
-    }
-
-    fn add(
-        &mut self,
-        steps: Vec<Step>,
-        bytes: Range<usize>,
-        table: Option<usize>,
-        has_message: bool,
-    ) {
-        self.cases.push(StoredCase {
-            fingerprint: ledger::of_steps(&steps),
-            is_annotated: has_message || self.source.has_comment(bytes.clone()),
-            steps,
-            bytes,
-            table,
-        });
     }
 
     /// `first` is the loop itself, or the statement that binds its rows.
@@ -284,12 +272,15 @@ impl Reader<'_> {
             rows,
         };
         for (cells, row) in table.rows.iter().zip(&array.elems) {
-            self.add(
-                table.unfold(cells),
-                self.source.bytes(row),
-                Some(self.tables.len()),
+            let steps = table.unfold(cells);
+            self.cases.push(StoredCase {
+                fingerprint: ledger::of_steps(&steps),
+                bytes: self.source.bytes(row),
+                table: Some(self.tables.len()),
+                statements: Vec::new(),
                 has_message,
-            );
+                steps,
+            });
         }
         self.tables.push(StoredTable {
             table,

@@ -213,7 +213,7 @@ impl StoredFile {
     pub fn is_edited(&self, id: CaseId) -> bool {
         let case = self.case(id);
         let has_it = |entry: &Entry| entry.fingerprints.contains(&case.fingerprint);
-        case.is_annotated || !self.entries.iter().any(has_it)
+        case.has_message || !self.entries.iter().any(has_it)
     }
 
     /// Whether a case can go without anything that the user typed going with it.
