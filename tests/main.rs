@@ -12,11 +12,13 @@ mod goals;
 mod layers;
 mod lifecycle;
 mod oracle;
+mod ordinary;
 mod page;
 mod project;
 mod refactoring;
 mod safety;
 #[cfg(target_os = "linux")]
 mod systems;
+mod targets;
 mod workspaces;
 mod world;

@@ -10,6 +10,8 @@ use anyhow::{Context, Result};
 use cargo_metadata::Artifact;
 use serde::{Deserialize, Serialize};
 
+use crate::files::tidy;
+
 /// Options that say what to produce, and not what the crate is.
 const OUTPUT_OPTIONS: &[&str] = &[
     "--crate-type",
@@ -140,6 +142,13 @@ impl Invocation {
     pub fn features(&self) -> impl Iterator<Item = &str> {
         self.values("--cfg")
             .filter_map(|cfg| cfg.strip_prefix("feature=\"")?.strip_suffix('"'))
+    }
+
+    /// Whether an option names this lint, to warn of it or worse.
+    pub fn raises(&self, lint: &str) -> bool {
+        let levels = ["-W", "--warn", "-D", "--deny", "-F", "--forbid"];
+        let mut named = levels.into_iter().flat_map(|level| self.values(level));
+        named.any(|name| name.replace('-', "_") == lint)
     }
 
     pub fn crate_name(&self) -> &str {
@@ -358,9 +367,11 @@ impl Records {
     }
 
     pub fn of(&self, artifact: &Artifact) -> Result<Invocation> {
-        // The file of a binary has no hash in its name.
+        // The files of a binary and of a C library have no hash in their names, which may be the same.
+        let root = tidy(artifact.target.src_path.as_std_path());
+        let has_root = |call: &&Invocation| tidy(&call.source) == root;
         let alike = |call: &&Invocation| {
-            call.source == artifact.target.src_path
+            has_root(call)
                 && call.has_harness() == artifact.profile.test
                 && call.features().eq(&artifact.features)
         };
@@ -368,7 +379,8 @@ impl Records {
             .filenames
             .iter()
             .rev()
-            .find_map(|file| self.of_file(file.as_std_path()));
+            .filter_map(|file| self.of_file(file.as_std_path()))
+            .find(has_root);
         let call = hashed.or_else(|| self.0.iter().find(alike)).cloned();
         call.with_context(|| {
             format!(

@@ -11,7 +11,9 @@ use crate::syntax::Item;
 
 /// The names that a message quotes.
 fn quoted(complaint: &Complaint) -> Vec<&str> {
-    let quotes = complaint.message.split('`').skip(1).step_by(2);
+    // What follows the name of a deprecated item is its author's note.
+    let message = complaint.message.split("`: ").next().unwrap_or_default();
+    let quotes = message.split('`').skip(1).step_by(2);
     quotes.map(|it| it.trim_end_matches(" as _")).collect()
 }
 
@@ -51,6 +53,12 @@ impl Revision<'_> {
             has_changed |= self.additions.answer_lint(name, lint);
         }
         self.blame(Phase::Compile, &errors).0 || has_changed
+    }
+
+    /// Each set of lints that is being allowed: for the file, or for one of its new tests.
+    pub fn allowances(&mut self) -> impl Iterator<Item = &mut BTreeSet<String>> {
+        let groups = self.additions.groups.iter_mut();
+        groups.map(|it| &mut it.allowed).chain([&mut self.allowed])
     }
 
     /// Answers the tests that do not compile or pass. Gives whether anything has changed, and the
