@@ -15,6 +15,7 @@ mod oracle;
 mod ordinary;
 mod page;
 mod project;
+mod refactoring;
 mod safety;
 mod services;
 #[cfg(target_os = "linux")]

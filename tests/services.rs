@@ -29,4 +29,6 @@ fn a_service_gets_async_tests_with_documents_and_failing_stand_ins() {
     let again = project.evotest("--seed 1 --max-evals 100");
     assert_eq!(again["tests"]["added"], 0);
     assert_eq!(project.tests(), tests);
+    project.run("clean");
+    assert!(!project.path("tests").exists());
 }

@@ -360,6 +360,12 @@ impl Records {
             .find(|call| call.stem() == stem || stem.strip_prefix("lib") == Some(&call.stem()))
     }
 
+    /// The latest call that compiled a crate's own tests, or tried to.
+    pub fn last_with_harness(&self, source: &Path) -> Option<Invocation> {
+        let mut calls = self.0.iter().filter(|call| call.has_harness());
+        calls.find(|call| call.source == source).cloned()
+    }
+
     pub fn of(&self, artifact: &Artifact) -> Result<Invocation> {
         // The files of a binary and of a C library have no hash in their names, which may be the same.
         let root = tidy(artifact.target.src_path.as_std_path());

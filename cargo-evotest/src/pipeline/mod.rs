@@ -14,6 +14,7 @@ mod sharing;
 mod siblings;
 mod stages;
 mod target;
+mod update;
 mod verbs;
 
 use std::collections::BTreeSet;
@@ -140,7 +141,7 @@ fn generate(
         approached = stages::run_own_tests(context, target, support, report)?;
     }
     target.author().layout.check_target_name()?;
-    let earlier = target.read_earlier_tests()?;
+    let earlier = target.read_earlier_tests(&Changes::default())?;
     let pool = target.start_workers(context);
 
     let started = Instant::now();

@@ -192,9 +192,9 @@ fn receiver_of(visibility: &TokenStream) -> TokenStream {
     }
 }
 
+/// The answers to a method's calls, in order.
 fn script(visibility: &TokenStream) -> TokenStream {
     quote! {
-        /// The answers to a method's calls, in order.
         #visibility struct Script<T>(std::sync::Mutex<std::vec::IntoIter<T>>);
 
         impl<T> Script<T> {

@@ -110,6 +110,7 @@ pub fn check_derived(models: &Models, api: &Api, catalog: &mut Catalog) {
 
 /// Whether an item beside the tests has the name of one that we write.
 pub fn is_our_helper(name: &str) -> bool {
+    let name = name.trim_end_matches("<T>");
     name.starts_with(stand_in::PREFIX) || helpers::fixed(RustVersion::LATEST).contains_key(name)
 }
 
