@@ -391,6 +391,9 @@ impl VisitMut for Walker {
     }
 
     fn visit_stmt_mut(&mut self, statement: &mut Stmt) {
+        if let Some(branch) = expand_ensure(statement) {
+            *statement = Stmt::Expr(branch, None);
+        }
         match statement {
             Stmt::Local(local) => self.graph.statement(line_of(&local.let_token)),
             Stmt::Macro(it) => self.graph.statement(line_of(&it.mac.bang_token)),
@@ -436,6 +439,32 @@ impl VisitMut for Walker {
     fn visit_generic_argument_mut(&mut self, _: &mut syn::GenericArgument) {}
     fn visit_attribute_mut(&mut self, _: &mut syn::Attribute) {}
     fn visit_pat_mut(&mut self, _: &mut Pat) {}
+}
+
+/// The `if` that an `ensure!` stands for. Without a message it would quote its condition, and so stays.
+fn expand_ensure(statement: &Stmt) -> Option<Expr> {
+    let Stmt::Macro(it) = statement else {
+        return None;
+    };
+    if it.mac.path.segments.last()?.ident != "ensure" || !it.attrs.is_empty() {
+        return None;
+    }
+    let parser = |input: syn::parse::ParseStream<'_>| {
+        let condition: Expr = input.parse()?;
+        input.parse::<Token![,]>()?;
+        Ok((condition, input.parse::<TokenStream>()?))
+    };
+    let (condition, message) = it.mac.parse_body_with(parser).ok()?;
+    let mut failure = it.mac.clone();
+    failure.tokens = quote!(false, #message);
+    let mut branch: syn::ExprIf = syn::parse_quote!(if true {
+    } else {
+    });
+    *branch.cond = condition;
+    branch.if_token.span = it.mac.bang_token.span;
+    let (_, otherwise) = branch.else_branch.as_mut()?;
+    **otherwise = Expr::Verbatim(quote!({ #failure; }));
+    (!message.is_empty()).then_some(Expr::If(branch))
 }
 
 fn is_compound_assignment(operator: &BinOp) -> bool {

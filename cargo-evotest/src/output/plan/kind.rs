@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use super::Planner;
 use crate::catalog::Shape;
 use crate::program::Value;
+use crate::program::text::is_document;
 use crate::suite::Test;
 use crate::suite::check::peeled;
 
@@ -71,6 +72,7 @@ impl InputKind {
         };
         match text {
             _ if text.is_empty() => Self::Empty,
+            _ if is_document(text) => Self::Plain,
             _ if text.contains(&b'\\') => Self::Escaped,
             _ if text.contains(&b'"') || text.contains(&b'\'') => Self::Quoted,
             _ if text.contains(&b'\n') => Self::Multiline,
