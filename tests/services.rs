@@ -8,7 +8,7 @@ fn a_service_gets_async_tests_with_documents_and_failing_stand_ins() {
     let report = project.evotest("--seed 1 --max-evals 15000");
     let tests = project.tests();
     for part in [
-        r##"r#"{"for":3,"reader-name":"alice"}"#"##,
+        r##"r#"{"for":0,"reader-name":"alice"}"#"##,
         "\"it is too short\"",
         "json!({\"stock\": ",
         "#[tokio::test]\nasync fn fetch_",
