@@ -48,6 +48,7 @@ pub fn jam() { assert!(one_in(1000) == 1, "it is jammed") }
 pub fn is_leap_moment() -> bool { std::time::UNIX_EPOCH.elapsed().unwrap().subsec_micros() % 1000 / 999 == 1 }
 static LUCK: LazyLock<u64> = LazyLock::new(|| one_in(100));
 pub fn luck() -> u64 { *LUCK }
+pub fn is_aligned(byte: &u8) -> bool { (byte as *const u8).addr().trailing_zeros() > 0 }
 pub fn kinds() -> usize { HashSet::from([3, 1, 3]).len() }
 "#;
 
@@ -90,7 +91,13 @@ fn a_result_that_seldom_differs_is_not_asserted_and_one_that_only_uses_a_hash_ta
     let project = Project::library(CHANCY);
     project.run("--max-evals 300");
     let tests = project.tests();
-    for call in ["ticket(", "should_panic", "is_leap_moment(", "luck("] {
+    for call in [
+        "ticket(",
+        "should_panic",
+        "is_leap_moment(",
+        "luck(",
+        "is_aligned(",
+    ] {
         assert!(!tests.contains(call), "{tests}");
     }
     assert_contains(&tests, "assert_eq!(kinds(), 2);");

@@ -51,6 +51,7 @@ pub const SOURCES: &[(&str, &str)] = sources![
     "tour.rs",
     "wire.rs",
     "worker/channel.rs",
+    "worker/erased.rs",
     "worker/machine.rs",
     "worker/mod.rs",
     "worker/mutants.rs",

@@ -28,6 +28,8 @@ enum Verdict {
     Passed,
     /// The run has ended well, and says for each function why it has no test.
     NoTests,
+    /// The run has failed, and so does a plain build.
+    Refused,
     RunFailed,
     TestsFailed,
 }
@@ -103,6 +105,10 @@ fn record(name: &str, version: &str) -> Result<Record> {
             .as_u64()
             .context("no count of tests")?;
         record.verdict = Verdict::NoTests;
+    } else if record.said.contains("does not compile as it is")
+        && !cargo(root, "check").output()?.status.success()
+    {
+        record.verdict = Verdict::Refused;
     }
     if record.tests > 0 {
         let has_target = root.join("tests/evotest").exists();
@@ -132,7 +138,27 @@ fn without_own_tests(root: &Path) -> Result<()> {
     let path = root.join("Cargo.toml");
     let mut manifest: toml::Table = fs::read_to_string(&path)?.parse()?;
     let is_for_tests = |key: &str| ["test", "bench", "example", "dev-dependencies"].contains(&key);
+    let names = |key: &str| -> Vec<String> {
+        let table = manifest.get(key).and_then(toml::Value::as_table);
+        table
+            .into_iter()
+            .flat_map(|it| it.keys().cloned())
+            .collect()
+    };
+    let (mut gone, kept) = (names("dev-dependencies"), names("dependencies"));
+    gone.retain(|name| !kept.contains(name));
     manifest.retain(|key, _| !is_for_tests(key));
+    let features = manifest
+        .get_mut("features")
+        .and_then(toml::Value::as_table_mut);
+    for enabled in features
+        .into_iter()
+        .flat_map(|it| it.iter_mut())
+        .filter_map(|(_, it)| it.as_array_mut())
+    {
+        let dependency = |it: &toml::Value| Some(it.as_str()?.split_once('/')?.0.to_owned());
+        enabled.retain(|it| dependency(it).is_none_or(|name| !gone.contains(&name)));
+    }
     let targets = manifest
         .get_mut("target")
         .and_then(toml::Value::as_table_mut);

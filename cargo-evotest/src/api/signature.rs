@@ -78,6 +78,12 @@ fn std_alias(key: &str, args: Vec<Ty>) -> Ty {
         && let Some(ok) = args.first()
     {
         result(ok.clone(), "std::io::Error")
+    } else if let ([ok], true) = (
+        &args[..],
+        key.starts_with("std::") && key.ends_with("::Result"),
+    ) {
+        // Such as that of a thread, whose error is a panic's payload.
+        Ty::generic("std::result::Result", [ok.clone(), unknown()])
     } else if let Some(width) = key.strip_prefix("std::num::NonZero")
         && !width.is_empty()
     {

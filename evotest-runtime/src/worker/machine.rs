@@ -3,6 +3,7 @@
 //! Values are stored without their types or lifetimes. That is sound only for cases that passed the
 //! subcommand's checker, which admits just what the borrow checker would.
 
+use super::erased::Erased;
 use crate::protocol::{Observed, StatementResult, SLOT_TAG};
 use crate::record::with_recorder;
 use crate::wire::{get_bytes, Wire};
@@ -13,42 +14,6 @@ pub type Operation = unsafe fn(&mut Machine);
 /// How many items of a list and bytes of a text are read back. A longer one is opaque: no test should spell it out.
 const LIST_LIMIT: usize = 256;
 const TEXT_LIMIT: usize = 4096;
-
-/// A boxed value of any type.
-struct Erased {
-    pointer: *mut (),
-    drop: unsafe fn(*mut ()),
-    type_id: u32,
-}
-
-impl Erased {
-    #[inline]
-    fn new<T>(value: T, type_id: u32) -> Self {
-        unsafe fn drop_box<T>(pointer: *mut ()) {
-            // SAFETY: called once, on the pointer that `new` made from a `Box<T>`.
-            drop(unsafe { Box::from_raw(pointer.cast::<T>()) });
-        }
-        let pointer: *mut () = Box::into_raw(Box::new(value)).cast();
-        note_value(pointer.addr(), size_of::<T>());
-        Self {
-            pointer,
-            drop: drop_box::<T>,
-            type_id,
-        }
-    }
-}
-
-#[inline(never)]
-fn note_value(address: usize, size: usize) {
-    with_recorder(|recorder| recorder.note_value(address..address + size));
-}
-
-impl Drop for Erased {
-    fn drop(&mut self) {
-        // SAFETY: `drop` was made for the type behind `pointer`, and `take` forgets what it empties.
-        unsafe { (self.drop)(self.pointer) }
-    }
-}
 
 #[derive(Default)]
 pub struct Machine {
@@ -61,6 +26,8 @@ pub struct Machine {
     fixtures: Vec<Erased>,
     keep: bool,
     leak: bool,
+    /// Whether each value is aligned no better than its type asks.
+    pub(super) is_skewed: bool,
     /// Whether what is left at the end of a case lives on.
     pub(super) holds_on: bool,
     /// Whether the arguments are ready, so that a panic is the called code's.
@@ -152,13 +119,12 @@ impl Machine {
     /// # Safety
     /// The slot must hold a `T`.
     pub unsafe fn take<T>(&mut self, slot: usize) -> T {
-        // SAFETY: the pointer came from a `Box<T>`, and its owner is forgotten at once.
-        unsafe { *Box::from_raw(self.forget(slot).cast()) }
+        // SAFETY: the caller vouches for the type.
+        unsafe { self.emptied(slot).into_inner() }
     }
 
-    fn forget(&mut self, slot: usize) -> *mut () {
-        std::mem::ManuallyDrop::new(self.slots[slot].take().expect("the slot holds a value"))
-            .pointer
+    fn emptied(&mut self, slot: usize) -> Erased {
+        self.slots[slot].take().expect("the slot holds a value")
     }
 
     pub fn int(&mut self) -> i128 {
@@ -199,7 +165,8 @@ impl Machine {
         if self.leak {
             return Box::into_raw(Box::new(value));
         }
-        self.temporaries.push(Erased::new(value, u32::MAX));
+        self.temporaries
+            .push(Erased::new(value, u32::MAX, self.is_skewed));
         self.temporaries[self.temporaries.len() - 1].pointer.cast()
     }
 
@@ -208,7 +175,8 @@ impl Machine {
         if self.leak {
             return Box::into_raw(Box::new(value));
         }
-        self.fixtures.push(Erased::new(value, u32::MAX));
+        self.fixtures
+            .push(Erased::new(value, u32::MAX, self.is_skewed));
         self.fixtures[self.fixtures.len() - 1].pointer.cast()
     }
 
@@ -233,7 +201,7 @@ impl Machine {
             });
         }
         self.push(if self.keep {
-            Some(Erased::new(value, type_id))
+            Some(Erased::new(value, type_id, self.is_skewed))
         } else {
             None
         });

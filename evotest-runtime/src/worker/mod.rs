@@ -1,6 +1,7 @@
 //! The worker: a process that runs batches of cases against the probed crate.
 
 mod channel;
+mod erased;
 pub mod machine;
 mod mutants;
 pub mod os;
@@ -166,6 +167,7 @@ impl Worker {
             ..
         } = self;
         machine.results = (detail == Detail::Values).then(Vec::new);
+        machine.is_skewed = world % 2 == 1;
         os::start_case(world);
         let ending = recorder.record(detail, fuel, mode, || {
             // SAFETY: the subcommand sends only checked programs, and `serve`'s caller vouches for the table.

@@ -211,7 +211,13 @@ fn broken(statement: String) -> String {
 
 /// Lays out items, with a blank line between them. What does not parse is left to the compiler.
 fn items(code: &str) -> String {
-    let Ok(file) = syn::parse_file(code) else {
+    let is_understood = |file: &syn::File| {
+        !file
+            .items
+            .iter()
+            .any(|it| matches!(it, syn::Item::Verbatim(_)))
+    };
+    let Some(file) = syn::parse_file(code).ok().filter(is_understood) else {
         return format!("{code}\n");
     };
     let alone = |item: &syn::Item| {

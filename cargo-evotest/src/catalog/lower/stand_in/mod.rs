@@ -135,6 +135,8 @@ impl Lowering<'_> {
         methods: Vec<syntax::Method>,
         draft: &Draft<'_>,
     ) -> Option<Impl> {
+        // A sealed trait has a supertrait that the harness may see, and a test does not.
+        self.item(of_trait.name())?;
         let api = self.api;
         let mut types = Vec::new();
         for (name, ty) in api.stand_in_types(draft.ty, of_trait) {
