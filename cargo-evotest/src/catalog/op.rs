@@ -106,6 +106,16 @@ impl Op {
                 .is_some_and(|it| it.name == "self" && it.ty == self.result)
     }
 
+    /// Whether it formats with a width or a precision.
+    pub fn pads(&self) -> bool {
+        let has_number = |template: &Expr| {
+            template
+                .canonical()
+                .contains(|it: char| it.is_ascii_digit())
+        };
+        self.call.is_macro("format") && has_number(&self.call.operands[0])
+    }
+
     pub fn is_usable(&self) -> bool {
         self.cost < UNREACHABLE
     }

@@ -238,6 +238,9 @@ fn evidence(runner: &Runner<'_>, program: &Program, subject: usize) -> Result<Op
     if call.args.iter().any(is_trivial) || !has_input(catalog, program, subject) {
         return Ok(None);
     }
+    if adds_to_nothing(catalog, program, subject) {
+        return Ok(None);
+    }
     let is_mutator =
         catalog[type_of(subject)].is_unit() && program.changed_by(catalog, subject) != 0;
     let works = if is_mutator {
@@ -250,6 +253,15 @@ fn evidence(runner: &Runner<'_>, program: &Program, subject: usize) -> Result<Op
         shown.any(|(index, seen)| has_substance(catalog, type_of(index), &seen.value))
     };
     Ok(works.then_some(Evidence::Work))
+}
+
+/// Whether a call puts a list into a new object, which does not tell adding from overwriting.
+fn adds_to_nothing(catalog: &Catalog, program: &Program, call: usize) -> bool {
+    let [Value::Slot(receiver), Value::List(_)] = program.statements[call].args[..] else {
+        return false;
+    };
+    let changes = |index: usize| program.changed_by(catalog, index) >> receiver & 1 == 1;
+    changes(call) && !(0..call).any(changes) && !has_input(catalog, program, receiver)
 }
 
 /// Whether an argument is empty, or a list with too few items to show an order.

@@ -2,6 +2,7 @@
 
 use super::value::{Context, Writer};
 use super::{Action, Step, Style, number};
+use crate::api::ty::Ty;
 use crate::catalog::{Shape, TypeId};
 use crate::program::Value;
 use crate::suite::check::{Check, peeled};
@@ -168,6 +169,10 @@ impl Writer<'_> {
         };
         match (value, &catalog[ty].shape) {
             (Value::Text(_), _) => self.value(ty, value, Context::Coercing),
+            // It equals its slice whether it is borrowed or owned, and so must not seem to say which.
+            (Value::Form(_, fields), _) if is_cow_of_slice(&catalog[ty].ty) => {
+                self.value(value.child_type(catalog, ty, 0), &fields[0], Context::Typed)
+            }
             (Value::List(items), &Shape::List { item, .. })
                 if catalog[item].equals_text && !catalog[item].is_reference() =>
             {
@@ -181,6 +186,10 @@ impl Writer<'_> {
             _ => self.value(ty, value, context),
         }
     }
+}
+
+fn is_cow_of_slice(ty: &Ty) -> bool {
+    ty.std_name() == "Cow" && ty.args[0] == *Ty::bytes().peeled()
 }
 
 /// Whether they read better as numbers than as a byte string.

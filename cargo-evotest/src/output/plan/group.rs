@@ -76,6 +76,8 @@ impl Outcome {
         let variant = loop {
             (ty, value) = peeled(catalog, ty, value);
             let (form, fields) = match (value, &catalog[ty].shape) {
+                // One order says little without the others.
+                _ if catalog[ty].ty.name() == "std::cmp::Ordering" => break None,
                 (Value::Int(truth), Shape::Bool) => break Some((*truth != 0).to_string()),
                 (Value::Form(index, fields), Shape::Forms(forms))
                     if forms.len() > 1 || is_failure =>
@@ -199,6 +201,7 @@ struct Key<'a> {
     /// The number of a case that can share no test.
     alone: Option<usize>,
     is_sequence: bool,
+    pads: bool,
 }
 
 impl<'a> Key<'a> {
@@ -246,6 +249,7 @@ impl<'a> Key<'a> {
             gate: &case.gate,
             alone: is_alone.then_some(number),
             is_sequence,
+            pads: !is_sequence && subject.pads(),
         }
     }
 }

@@ -217,10 +217,7 @@ impl Namer<'_> {
 
     /// Whether all its cases format with a width.
     fn only_pads(&self) -> bool {
-        let pads = |case: &&Case| {
-            let call = &self.planner.catalog[case.subject].call;
-            call.is_macro("format") && call.operands[0].canonical().contains(['<', '>', '^'])
-        };
+        let pads = |case: &&Case| self.planner.catalog[case.subject].pads();
         self.cases.iter().all(pads)
     }
 

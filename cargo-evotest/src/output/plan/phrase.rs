@@ -111,7 +111,7 @@ pub fn summary(docs: &str, room: usize) -> Option<Vec<String>> {
     let docs = count.replace(&docs, "Counts");
     let clause = clause(&docs);
     // The first item of a list is not what the function does.
-    if regex!(r"^[^.,]*,\s+\w+,?\s+(?:and|or)\s").is_match(&docs) {
+    if regex!(r"^[^.,]*(?:,\s+[\w-]+)+,?\s+(?:and|or)\s").is_match(&docs) {
         return None;
     }
     // Symbols and formulas are lost in a name.
@@ -207,6 +207,7 @@ mod tests {
                 "Finds the edits that turn one very long string into another",
                 "finds edits",
             ),
+            ("Compares the year, month, day, and hour.", ""),
             ("Returns `a + b`.", ""),
             ("Like `parse`, but lenient.", ""),
             (

@@ -5,7 +5,7 @@ use super::variables::{self, Names, is_mutable_access};
 use super::{Action, Assertion, Planner, Step, Style};
 use crate::api::ty::Head as TyHead;
 use crate::api::{Api, Function, Import};
-use crate::catalog::{Catalog, Kind, Op, Pass};
+use crate::catalog::{Catalog, Kind, Op, Pass, View};
 use crate::program::{Slots, Value, members};
 use crate::source::snippet::renamed;
 use crate::suite::{Purpose, Test};
@@ -124,25 +124,28 @@ impl Builder<'_> {
         self.writer.slots.push((op.result, code));
     }
 
-    /// Whether a statement only shows a value by another crate's code, and is of no use unasserted.
+    /// Whether a statement only shows a value by code that is not under test, and nothing needs it.
     fn is_idle_look(&self, index: usize) -> bool {
-        let statement = &self.test.program.statements[index];
-        let op = &self.catalog[statement.op];
-        let is_place = |slot: usize| {
-            let code = &self.writer.slots[slot].1;
-            let is_plain = |it: &&Expr| {
+        let statements = &self.test.program.statements;
+        let op = &self.catalog[statements[index].op];
+        let is_left_in_use = |slot: usize| {
+            if self.bound >> slot & 1 == 1 {
+                return statements[..index]
+                    .iter()
+                    .any(|it| it.slots() >> slot & 1 == 1);
+            }
+            let is_place = |it: &&Expr| {
                 matches!(
                     it.head,
                     Head::Field(_) | Head::Variable(_) | Head::Prefix(_)
                 )
             };
-            code.parts().iter().all(is_plain) && self.bound >> slot & 1 == 0
+            self.writer.slots[slot].1.parts().iter().all(is_place)
         };
         index > self.test.subject
-            && op.view.is_some()
-            && op.function.is_some()
+            && matches!(op.view, Some(View::Display | View::Debug))
             && !op.is_target
-            && members(statement.slots()).all(is_place)
+            && members(statements[index].slots()).all(is_left_in_use)
     }
 
     /// What is done with a result that nothing uses.

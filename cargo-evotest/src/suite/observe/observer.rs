@@ -260,7 +260,8 @@ fn wraps_strings(catalog: &Catalog, ty: TypeId, value: &Value) -> bool {
         matches!(*value, Value::Form(form, _) if own.failure_form() != Some(form as usize));
     ["Option", "Result"].contains(&own.ty.std_name())
         && is_success
-        && [Ty::string(), Ty::string().vec()].contains(&own.ty.args[0])
+        && ([Ty::string(), Ty::string().vec()].contains(&own.ty.args[0])
+            || own.ty.args[0].std_name() == "Cow")
 }
 
 fn start_depth(view: View) -> usize {
