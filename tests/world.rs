@@ -49,6 +49,7 @@ pub fn is_leap_moment() -> bool { std::time::UNIX_EPOCH.elapsed().unwrap().subse
 static LUCK: LazyLock<u64> = LazyLock::new(|| one_in(100));
 pub fn luck() -> u64 { *LUCK }
 pub fn is_aligned(byte: &u8) -> bool { (byte as *const u8).addr().trailing_zeros() > 0 }
+pub fn parity(flags: &[bool]) -> Option<bool> { flags.first().map(|it| (it as *const bool).addr() & 1 == 0) }
 pub fn kinds() -> usize { HashSet::from([3, 1, 3]).len() }
 "#;
 
@@ -97,6 +98,7 @@ fn a_result_that_seldom_differs_is_not_asserted_and_one_that_only_uses_a_hash_ta
         "is_leap_moment(",
         "luck(",
         "is_aligned(",
+        "Some(",
     ] {
         assert!(!tests.contains(call), "{tests}");
     }

@@ -375,7 +375,10 @@ impl Emitter<'_> {
         );
         match kind {
             ListKind::Vec => format!("{items} items"),
-            ListKind::Slice => format!("{items} &*(*m).{}(items)", self.keeper(id)),
+            ListKind::Slice => format!(
+                "{items} let items = (*m).shifted(items); &*(*(*m).{}(items)).make_contiguous()",
+                self.keeper(id)
+            ),
             ListKind::Array(_) => format!("(*m).length(); std::array::from_fn(|_| {next})"),
         }
     }

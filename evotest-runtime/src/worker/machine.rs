@@ -3,6 +3,8 @@
 //! Values are stored without their types or lifetimes. That is sound only for cases that passed the
 //! subcommand's checker, which admits just what the borrow checker would.
 
+use std::collections::VecDeque;
+
 use super::erased::Erased;
 use crate::protocol::{Observed, StatementResult, SLOT_TAG};
 use crate::record::with_recorder;
@@ -153,6 +155,19 @@ impl Machine {
 
     pub fn text(&mut self) -> &'static str {
         std::str::from_utf8(self.bytes()).expect("the text is UTF-8")
+    }
+
+    /// The items of a slice's literal. If values are skewed, the first does not start its allocation.
+    pub fn shifted<T>(&self, items: Vec<T>) -> VecDeque<T> {
+        if !self.is_skewed {
+            return items.into();
+        }
+        let mut shifted = VecDeque::with_capacity(items.len() + 1);
+        let mut items = items.into_iter();
+        shifted.extend(items.next());
+        let first = shifted.pop_front();
+        shifted.extend(first.into_iter().chain(items));
+        shifted
     }
 
     /// Makes this statement's literals last for ever, for a callee that asks for `'static`.
