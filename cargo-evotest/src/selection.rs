@@ -39,7 +39,7 @@ impl fmt::Display for Reason {
             Reason::MarkedSkip => "it is marked `skip`",
             Reason::MatchesSkip => "it matches `--skip`",
             Reason::Unsafe => "it is an `unsafe fn`",
-            Reason::Main => "it is `main`",
+            Reason::Main => "it is `main`, and is not selected",
             Reason::Destructor => "it is a destructor",
             Reason::Unnameable => "no module can name it",
             Reason::Hidden => "it is hidden from the docs",
@@ -167,6 +167,7 @@ impl Chooser<'_> {
         let home = self.home(function);
         let part = self.part(function, mark.as_ref(), home.as_ref());
         let is_callable = match part {
+            _ if self.is_binary && function.is_main() => false,
             Part::Target | Part::Helper => true,
             Part::Callee(Reason::Hidden | Reason::Private) => self.may_help(function),
             Part::Callee(_) | Part::Excluded(_) => false,
@@ -202,8 +203,9 @@ impl Chooser<'_> {
             Part::Excluded(Reason::MatchesSkip)
         } else if function.is_unsafe {
             Part::Callee(Reason::Unsafe)
-        } else if self.is_binary && function.path == "crate::main" {
-            Part::Excluded(Reason::Main)
+        } else if self.is_binary && function.is_main() {
+            // Its tests start the binary, and so stand outside it.
+            if is_wanted { Part::Target } else { Part::Excluded(Reason::Main) }
         } else if of_trait == Some("Drop") {
             Part::Callee(Reason::Destructor)
         } else if home.is_none() {

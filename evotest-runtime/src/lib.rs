@@ -13,6 +13,7 @@
 
 pub mod basis;
 pub mod model;
+pub mod names;
 #[cfg(evotest_probes)]
 pub mod probe;
 pub mod protocol;
@@ -32,6 +33,7 @@ pub const SOURCES: &[(&str, &str)] = sources![
     "basis.rs",
     "lib.rs",
     "model.rs",
+    "names.rs",
     "probe/diagram.rs",
     "probe/inspect.rs",
     "probe/mod.rs",
@@ -55,7 +57,9 @@ pub const SOURCES: &[(&str, &str)] = sources![
     "worker/machine.rs",
     "worker/mod.rs",
     "worker/mutants.rs",
+    "worker/os/child.rs",
     "worker/os/clock.rs",
+    "worker/os/files.rs",
     "worker/os/guard.rs",
     "worker/os/hooks.rs",
     "worker/os/mod.rs",
@@ -66,4 +70,7 @@ pub const SOURCES: &[(&str, &str)] = sources![
     "worker/panics.rs",
     "worker/repeats.rs",
     "worker/tasks.rs",
+    "worker/world/mod.rs",
+    "worker/world/program.rs",
+    "worker/world/scratch.rs",
 ];

@@ -27,6 +27,9 @@ pub const AMPLE_FUEL: u64 = 10_000_000;
 /// A system call with this as its sixth argument passes the filter of the [`Traps`].
 pub const UNTRAPPED_MARK: u64 = 0x6576_6f74_6573_7421;
 
+/// The most arguments that a case can give a program. A worker is started with as many, for their room.
+pub const ARGUMENT_LIMIT: usize = 24;
+
 /// The head of the shared file: native-endian words, in this order.
 #[derive(Clone, Copy, Debug, Default)]
 #[repr(C)]
@@ -43,6 +46,8 @@ pub struct Progress {
     pub mutant: u64,
     /// 1 if that mutant has run out of fuel and is being run again with far more, or else 0.
     pub confirming: u64,
+    /// The id of the process that runs the case in its scratch folder, or 0.
+    pub child: u64,
 }
 
 impl Progress {
@@ -58,6 +63,7 @@ impl Progress {
             fuel: word(3),
             mutant: word(4),
             confirming: word(5),
+            child: word(6),
         }
     }
 
@@ -76,6 +82,8 @@ wire! {
         /// Decides the random bytes that the crate's code gets from the system.
         pub seed: u64,
         pub traps: Option<Traps>,
+        /// The folder in which it makes the scratch folders of its cases. No link leads there.
+        pub scratch: String,
     }
 
     /// The system calls that a worker in Linux's sandbox watches.
@@ -85,6 +93,49 @@ wire! {
         pub calls: Vec<(u32, Resource)>,
         /// The one that gives random bytes.
         pub random_call: u32,
+        /// Those that mean something else in a scratch folder.
+        pub file_calls: Vec<FileCall>,
+    }
+
+    pub struct FileCall {
+        pub number: u32,
+        pub access: Access,
+        pub places: Vec<Place>,
+    }
+
+    #[derive(Copy)]
+    pub enum Access {
+        Look,
+        /// To resolve a path, this is asked of each folder above it too.
+        ReadLink,
+        /// The flags are in this argument, and it writes if they have a bit of the mask.
+        Open(flags: u32, mask: u32),
+        Change,
+        /// A change that is harmless for the scratch folder itself.
+        Enter,
+        /// Of standard input.
+        Read,
+        /// The entries of a folder that is open.
+        List,
+        /// The cores that a thread may use.
+        Affinity,
+    }
+
+    /// The arguments by which a call names a file. With no descriptor, its path starts at the working directory.
+    #[derive(Copy)]
+    pub struct Place {
+        pub descriptor: Option<u32>,
+        pub path: Option<u32>,
+    }
+
+    /// What a case has asked of its world.
+    #[derive(Eq)]
+    pub enum Touch {
+        /// From the scratch folder.
+        Path(path: String),
+        Variable(name: String),
+        NewVariable(name: String),
+        Input,
     }
 
     /// Something outside a process that differs between machines, shells or days. If a call consults several, the
@@ -257,6 +308,7 @@ wire! {
         pub has_failed_call: bool,
         /// The mutants that this case was the first to show to be runaways.
         pub runaways: Vec<u32>,
+        pub touches: Vec<Touch>,
     }
 
     /// One call's way from entry to exit.
@@ -328,6 +380,16 @@ impl Resource {
         Self::Files,
         Self::Streams,
     ];
+}
+
+impl FileCall {
+    /// Whether it may change something, given its arguments.
+    pub fn changes(&self, arguments: &[usize]) -> bool {
+        match self.access {
+            Access::Open(flags, mask) => arguments[flags as usize] as u32 & mask != 0,
+            access => matches!(access, Access::Change | Access::Enter),
+        }
+    }
 }
 
 impl Report {

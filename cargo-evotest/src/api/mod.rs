@@ -269,6 +269,10 @@ pub struct Impl {
 }
 
 impl Function {
+    pub fn is_main(&self) -> bool {
+        self.path == "crate::main"
+    }
+
     pub fn has_receiver(&self) -> bool {
         self.inputs
             .first()

@@ -162,6 +162,7 @@ impl Workspace {
                     target: target.clone(),
                     rustc: records.of(artifact)?,
                     rlib: rlib.map(Into::into),
+                    executable: artifact.executable.clone().map(Into::into),
                 });
             }
         }

@@ -16,6 +16,8 @@ pub struct Unit {
     pub rustc: Invocation,
     /// The compiled library, if this is one that tests can link.
     pub rlib: Option<PathBuf>,
+    /// The compiled program, if this is one.
+    pub executable: Option<PathBuf>,
 }
 
 impl Unit {

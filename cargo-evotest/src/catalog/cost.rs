@@ -1,6 +1,6 @@
 //! Works out what can be made, from what, and with how little code.
 
-use super::{Catalog, Form, Kind, ListKind, Op, Param, Shape, Type, View};
+use super::{Catalog, Form, Kind, ListKind, Op, OpId, Param, Shape, Type, View};
 
 /// The cost of what cannot be made.
 pub const UNREACHABLE: u32 = u32::MAX / 1024;
@@ -98,6 +98,11 @@ impl Catalog {
         for index in 0..self.ops.len() {
             let cost = self.op_cost(&self.ops[index]);
             self.ops[index].cost = cost;
+            // What is seen of a world is no way to make an argument.
+            let id = OpId(index as u32);
+            if self.world.as_ref().is_some_and(|it| it.is_look(id)) {
+                continue;
+            }
             let result = &mut self.types[self.ops[index].result.0 as usize];
             if cost < result.slot_cost && result.is_usable() {
                 result.slot_cost = cost;
@@ -109,7 +114,7 @@ impl Catalog {
 
     fn link_ops(&mut self) {
         for (id, op) in self.op_ids().zip(&self.ops) {
-            if !op.is_usable() {
+            if !op.is_usable() || self.world.as_ref().is_some_and(|it| it.has(id)) {
                 continue;
             }
             // An excerpt is no way to make an argument.

@@ -6,6 +6,8 @@ mod op;
 #[cfg(test)]
 mod testing;
 mod types;
+pub mod usage;
+pub mod world;
 
 use std::collections::BTreeMap;
 use std::ops::Index;
@@ -15,6 +17,7 @@ use crate::syntax::{Definition, RustVersion};
 pub use cost::UNREACHABLE;
 pub use op::{Boxing, Kind, Op, Param, SHUNNED, View};
 pub use types::{Form, ListKind, Pass, Reader, Shape, Source, Type, Typing};
+pub use world::World;
 
 /// The harness reads a value back to this depth.
 const READABLE_DEPTH: usize = 4;
@@ -33,6 +36,8 @@ pub struct Catalog {
     pub helpers: BTreeMap<String, Helper>,
     /// The oldest release that must accept the tests.
     pub rust_version: RustVersion,
+    /// `None` where no case can have a scratch folder.
+    pub world: Option<World>,
 }
 
 pub struct Helper {

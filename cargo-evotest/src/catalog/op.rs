@@ -51,6 +51,8 @@ pub enum Kind {
     Place,
     /// Calls only std.
     Plumbing,
+    /// Gives the statements after it a scratch folder. It comes first.
+    Enter,
 }
 
 /// The harness cannot name an `impl Trait`, so it boxes such a result.

@@ -11,7 +11,7 @@ use std::sync::mpsc::{Receiver, Sender, SyncSender, channel, sync_channel};
 use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result};
-use evotest_runtime::protocol::{Ending, MutantHistory, Report, Setup, Start};
+use evotest_runtime::protocol::{ARGUMENT_LIMIT, Ending, MutantHistory, Report, Setup, Start};
 use evotest_runtime::wire::Wire;
 
 use super::death::Verdict;
@@ -49,6 +49,8 @@ pub struct Launch {
     pub program: PathBuf,
     /// Where cargo would run the tests.
     pub folder: PathBuf,
+    /// Holds the scratch folders. No link leads there.
+    pub scratch: PathBuf,
     pub secrets: Secrets,
 }
 
@@ -178,8 +180,12 @@ impl Shared {
     }
 
     fn command(&self, batch: &Batch) -> Command {
-        let mut command = self.launch.confinement.command(&self.launch.program);
-        command.current_dir(&self.launch.folder);
+        let launch = &self.launch;
+        let mut command = launch.confinement.worker(&launch.program, &launch.scratch);
+        command.current_dir(&launch.folder);
+        if launch.confinement.has_scratch {
+            command.args(["-"; ARGUMENT_LIMIT]);
+        }
         if batch.is_alone && batch.header.world > 0 {
             vary_surroundings(&mut command);
         }
@@ -201,6 +207,7 @@ impl Shared {
                     let start = Start {
                         seed: (job.number as u64) << 32 | u64::from(first),
                         traps: self.launch.confinement.traps.clone(),
+                        scratch: self.launch.scratch.to_string_lossy().into_owned(),
                     };
                     Worker::start(self.command(batch), &start, &self.setup)?
                 }

@@ -34,6 +34,7 @@ struct Position {
     case: u64,
     mutant: Option<u32>,
     is_confirming: bool,
+    child: u64,
 }
 
 /// Watches one batch.
@@ -52,6 +53,7 @@ impl Watchdog {
             case: progress.finished,
             mutant: progress.active_mutant(),
             is_confirming: progress.is_confirming(),
+            child: progress.child,
         };
         if self.position != Some(position) {
             *self = Self {

@@ -95,8 +95,12 @@ impl Worker {
                 Answer::Dead => return Ok(Some(Death::Exit(platform().exit(self.end()?)))),
                 Answer::Busy => {}
             }
-            let activity = platform().activity(self.child.id());
-            if let Some(alarm) = watchdog.look(&self.progress()?, activity) {
+            let progress = self.progress()?;
+            let running = match progress.child {
+                0 => self.child.id(),
+                child => child as u32,
+            };
+            if let Some(alarm) = watchdog.look(&progress, platform().activity(running)) {
                 self.end()?;
                 return Ok(Some(Death::Watchdog(alarm)));
             }

@@ -102,6 +102,10 @@ impl Blame<'_> {
         let fault = |kind, message: &str| self.fault(kind, &case.place, message);
         match &case.report.ending {
             Ending::Panicked(panic) => self.judge_panic(case, panic),
+            // A program may be meant to run until it is stopped.
+            Ending::OutOfFuel | Ending::TimedOut if case.called.is_some_and(Function::is_main) => {
+                Verdict::Excused
+            }
             // An iterator may be endless.
             _ if case.op.kind == Kind::Plumbing => Verdict::Excused,
             Ending::OutOfFuel | Ending::TimedOut => fault(FindingKind::Hang, "it does not return"),

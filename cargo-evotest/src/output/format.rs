@@ -7,6 +7,8 @@ use std::collections::BTreeSet;
 
 use anyhow::{Context, Result, ensure};
 
+use crate::catalog::lower::scratch::is_own_comment;
+
 pub const FORMAT: u32 = 2;
 const SIGNATURE: &str = "// Written by cargo-evotest, format ";
 const EXPLANATION: &str =
@@ -72,7 +74,7 @@ pub fn migrated(text: &str) -> (String, Vec<u32>) {
 /// Whether a line has nothing that the user could have typed.
 pub fn is_boilerplate(line: &str) -> bool {
     let line = line.trim_start_matches(BYTE_ORDER_MARK).trim();
-    line.is_empty() || line.starts_with(SIGNATURE) || line == EXPLANATION
+    line.is_empty() || line.starts_with(SIGNATURE) || line == EXPLANATION || is_own_comment(line)
 }
 
 /// The file with these lints allowed, after its first comment.

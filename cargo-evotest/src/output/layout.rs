@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
+use heck::ToSnakeCase;
 
 use super::ledger;
 use super::read::Outline;
@@ -39,6 +40,11 @@ pub struct Layout<'a> {
     pub dependencies: &'a [String],
 }
 
+/// The module of the tests that start a binary.
+fn program_module(binary: &str) -> String {
+    format!("{}_program", binary.to_snake_case())
+}
+
 impl Destination {
     pub fn is_public(&self) -> bool {
         matches!(self, Self::Public(_))
@@ -68,7 +74,7 @@ impl Layout<'_> {
         let root = self.public_root();
         let mut tests = self.unit.package.targets.iter().filter(|it| it.is_test());
         let rival = tests.find(|it| it.name == TARGET && files::tidy(it.src_path.as_ref()) != root);
-        if let (Some(rival), Some(_)) = (rival, &self.unit.rlib) {
+        if let Some(rival) = rival.filter(|_| self.has_public_tests()) {
             bail!(
                 "{} is a test target called `{TARGET}`, and the written tests need that name; rename it",
                 rival.src_path
@@ -81,7 +87,7 @@ impl Layout<'_> {
     pub fn destinations(&self, changes: &Changes) -> Result<Vec<Destination>> {
         let root = self.public_root();
         let mut destinations = Vec::new();
-        if self.unit.rlib.is_some()
+        if self.has_public_tests()
             && let Some(text) = changes.text(&root)?
         {
             let outline =
@@ -90,7 +96,8 @@ impl Layout<'_> {
                 .bindings
                 .iter()
                 .map(|it| it.name.trim_start_matches("r#"));
-            destinations.extend(names.map(|name| Destination::Public(name.to_owned())));
+            let own = names.filter(|name| self.owns(name));
+            destinations.extend(own.map(|name| Destination::Public(name.to_owned())));
         }
         destinations.extend(self.api.modules.keys().cloned().map(Destination::Private));
         Ok(destinations)
@@ -115,7 +122,23 @@ impl Layout<'_> {
         })
     }
 
+    fn has_public_tests(&self) -> bool {
+        self.unit.rlib.is_some() || self.unit.executable.is_some()
+    }
+
+    /// Each binary has one module of the integration test, and the library has the others.
+    fn owns(&self, module: &str) -> bool {
+        let mut binaries = self.unit.package.targets.iter().filter(|it| it.is_bin());
+        match binaries.find(|it| program_module(&it.name) == module) {
+            Some(binary) => *binary == self.unit.target,
+            None => self.unit.rlib.is_some(),
+        }
+    }
+
     fn module_name(&self, path: &[String]) -> String {
+        if self.unit.executable.is_some() {
+            return program_module(&self.unit.target.name);
+        }
         // These would hide a crate, or be the root itself.
         let reserved = ["main", "root", "std", &self.unit.crate_name()];
         match path.join("_") {

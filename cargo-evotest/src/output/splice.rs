@@ -10,7 +10,7 @@ use super::print::rustfmt::Rustfmt;
 use super::print::{self, INDENT, TestFunction};
 use crate::catalog::Catalog;
 use crate::output::format::{self, like};
-use crate::output::plan::{Section, Step};
+use crate::output::plan::{Action, Section, Step};
 use crate::output::read::{CaseId, StoredCase, StoredFile, StoredTest};
 use crate::output::{comments, ledger};
 use crate::syntax::{Binding, Expr, Scope};
@@ -315,7 +315,9 @@ fn restated(text: &str, case: &StoredCase, steps: &[Step], scope: &mut dyn Scope
         let code = print::indented(&print::statements(scope, steps, &[]));
         replacing(text, bytes, code.trim())
     };
-    if steps.len() != case.steps.len() || !comments::has_any(&text[case.bytes.clone()]) {
+    let entrance = |steps: &[Step]| steps.first().filter(|it| it.action == Action::Enter).cloned();
+    let is_alike = steps.len() == case.steps.len() && entrance(steps) == entrance(&case.steps);
+    if !is_alike || !comments::has_any(&text[case.bytes.clone()]) {
         return vec![splice(&case.bytes, steps)];
     }
     let pairs = case.steps.chunks(1).zip(steps.chunks(1));

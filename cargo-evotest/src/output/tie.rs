@@ -83,7 +83,7 @@ impl Layout<'_> {
 
     /// What the root of an integration test must declare.
     pub fn extern_crates(&self) -> String {
-        if self.unit.edition() != "2015" {
+        if self.unit.edition() != "2015" || self.unit.rlib.is_none() {
             return String::new();
         }
         let mut crates = [self.dependencies, &[self.unit.crate_name()]].concat();

@@ -61,6 +61,8 @@ pub fn build(
             rust_version: unit.rust_version(),
             has_tokio_test: has_tokio_test(unit),
             has_async_trait: unit.features_of("async-trait").is_some(),
+            has_scratch: context.confinement.has_scratch,
+            program: unit.executable.as_ref().map(|_| unit.target.name.as_str()),
         };
         lower(api, &reading.choices, package)
     };

@@ -32,7 +32,7 @@ use crate::focus::{Focus, Shard};
 use crate::mirror::Mirror;
 use crate::options::{CommandLine, Options, Verb};
 use crate::report::Report;
-use crate::search::Settings;
+use crate::search::{self, Settings};
 use crate::selection::Selection;
 use crate::system::confine::Confinement;
 use crate::timing::Clock;
@@ -142,7 +142,8 @@ fn generate(
     }
     target.author().layout.check_target_name()?;
     let earlier = target.read_earlier_tests(&Changes::default())?;
-    let pool = target.start_workers(context);
+    let pool = target.start_workers(context)?;
+    search::usage::learn(&mut target.built.problem, &pool)?;
 
     let started = Instant::now();
     let archive = match context.options.verb {

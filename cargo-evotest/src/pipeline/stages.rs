@@ -109,7 +109,7 @@ pub fn merge<'t>(
 /// What each of the problem's seeds does now.
 pub fn replay(context: &Context, target: &Target<'_>) -> Result<Vec<Option<Test>>> {
     let _span = info_span!("replay").entered();
-    let pool = target.start_workers(context);
+    let pool = target.start_workers(context)?;
     Ok(suite::replay(&target.built.problem, &pool, &target.judge())?.earlier)
 }
 

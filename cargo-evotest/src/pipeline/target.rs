@@ -47,6 +47,7 @@ impl<'a> Target<'a> {
             features: Features {
                 declared: unit.package.features.clone(),
                 enabled: unit.rustc.features().map(str::to_owned).collect(),
+                of_target: unit.target.required_features.clone(),
             },
             confinement: context
                 .confinement
@@ -67,15 +68,21 @@ impl<'a> Target<'a> {
         self.built.problem.seeds = programs.map(|(_, it)| it.program.clone()).collect();
     }
 
-    pub fn start_workers(&self, context: &Context) -> WorkerPool {
+    pub fn start_workers(&self, context: &Context) -> Result<WorkerPool> {
+        let scratch = self.folder.join("scratch");
+        if scratch.exists() {
+            std::fs::remove_dir_all(&scratch)?;
+        }
+        std::fs::create_dir_all(&scratch)?;
         let launch = Launch {
             confinement: self.confinement.clone(),
             program: self.built.worker.clone(),
             folder: self.unit.folder().to_owned(),
+            scratch: scratch.canonicalize()?,
             secrets: self.built.secrets.clone(),
         };
         let setup = &self.built.problem.goals.setup;
-        WorkerPool::new(launch, setup, context.options.cargo.jobs())
+        Ok(WorkerPool::new(launch, setup, context.options.cargo.jobs()))
     }
 
     /// For `suite`.

@@ -95,7 +95,7 @@ fn search_again(
     }
     build::narrow_to(context, &target.reading, functions, &mut target.built);
     let earlier = target.read_earlier_tests(&outcome.changes)?;
-    let pool = target.start_workers(context);
+    let pool = target.start_workers(context)?;
     let settings = context.options.search.settings(1.0, Some(functions.len()));
     let archive = stages::search(context, target, &pool, settings, &mut outcome.report)?;
     let mut suite = stages::design(context, target, &archive, &pool)?;

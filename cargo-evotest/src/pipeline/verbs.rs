@@ -99,7 +99,7 @@ fn trials(
                 ..settings
             };
             // A worker holds back what it has seen, so each search needs new ones.
-            let pool = target.start_workers(context);
+            let pool = target.start_workers(context)?;
             measure::trial(problem, &pool, settings, compares_minimizers, &file_of)?;
         }
     }

@@ -65,7 +65,7 @@ impl<'a> Draft<'a> {
     pub fn push(&mut self, id: OpId, args: Vec<Value>) -> Option<usize> {
         let op = &self.catalog[id];
         let slot = self.len();
-        if slot >= Slots::BITS as usize || !op.is_usable() {
+        if slot >= Slots::BITS as usize || !op.is_usable() || !self.suits_world(id) {
             return None;
         }
         let home = self.home.meet(&op.home)?;
@@ -92,6 +92,7 @@ impl<'a> Draft<'a> {
         }
         self.alive = survivors | 1 << slot;
         self.home = home;
+        self.program.has_world |= self.catalog.world.as_ref().is_some_and(|it| it.opens(id));
         self.program.kept |= effects.used();
         self.program.statements.push(Statement {
             op: id,
@@ -99,6 +100,24 @@ impl<'a> Draft<'a> {
             drops: effects.invalidated,
         });
         Some(slot)
+    }
+
+    pub fn has_world(&self) -> bool {
+        self.program.has_world
+    }
+
+    /// A world is opened first, and looked at from inside. Once `main` has ended, nothing else runs.
+    fn suits_world(&self, op: OpId) -> bool {
+        let Some(world) = &self.catalog.world else {
+            return true;
+        };
+        let Some(first) = self.program.statements.first() else {
+            return !world.is_look(op);
+        };
+        match self.catalog.run_by(first.op) {
+            Some(binary) => binary.is_look(op),
+            None => !world.opens(op) && (self.has_world() || !world.is_look(op)),
+        }
     }
 
     /// Whether an argument is a slot or a literal, as the operation needs.

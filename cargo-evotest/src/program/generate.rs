@@ -1,14 +1,16 @@
 //! Builds statements at random, making whatever their arguments need.
 
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use rand::seq::{IndexedRandom, IteratorRandom};
 
 use super::arguments::Lasting;
+use super::command_line::is_path;
 use super::draft::Draft;
 use super::literal::{Dictionary, Supply};
 use super::text::is_valid;
-use super::{Program, Slots, Value, members};
+use super::{Program, Slots, Value, members, world};
 use crate::api::ty::Head;
 use crate::catalog::{Catalog, Form, Kind, ListKind, OpId, Pass, Shape, Type, TypeId, UNREACHABLE};
 
@@ -88,6 +90,8 @@ impl Odds {
 pub struct Pool {
     pub values: Vec<Vec<(Rc<Program>, usize)>>,
     pub texts: Vec<Vec<u8>>,
+    /// The calls that the sandbox has stopped outside a scratch folder.
+    pub worldly: BTreeSet<OpId>,
 }
 
 pub struct Builder<'a> {
@@ -157,7 +161,42 @@ impl<'a> Builder<'a> {
     pub fn program(&mut self, op: OpId) -> Option<Program> {
         let called = self.call(op, &[], 0);
         let program = self.take();
-        called.map(|_| program)
+        called.map(|_| self.housed(program))
+    }
+
+    /// The program, in a scratch folder if one of its calls is known to need that.
+    pub(super) fn housed(&mut self, program: Program) -> Program {
+        let mut ops = program.statements.iter().map(|it| it.op);
+        if program.has_world || !ops.any(|op| self.pool.worldly.contains(&op)) {
+            return program;
+        }
+        let named = self.with_plain_paths(&program);
+        named.in_world(self.draft.catalog).unwrap_or(program)
+    }
+
+    /// The program with a usual name for each text that is passed as a path.
+    pub fn with_plain_paths(&mut self, program: &Program) -> Program {
+        let catalog = self.draft.catalog;
+        let mut named = program.clone();
+        for statement in &mut named.statements {
+            for (arg, param) in statement.args.iter_mut().zip(&catalog[statement.op].params) {
+                self.name_paths(arg, param.ty, is_path(&param.name));
+            }
+        }
+        named
+    }
+
+    fn name_paths(&mut self, value: &mut Value, ty: TypeId, is_named_so: bool) {
+        let catalog = self.draft.catalog;
+        let is_path = is_named_so || catalog[ty].ty.peeled().std_name().starts_with("Path");
+        if is_path && matches!((&value, &catalog[ty].shape), (Value::Text(_), Shape::Text)) {
+            *value = world::text(self.supply.one_of(world::PATHS));
+        }
+        for index in 0..value.children().len() {
+            let part = value.child_type(catalog, ty, index);
+            let is_wrapper = !catalog[ty].is_custom;
+            self.name_paths(&mut value.children_mut()[index], part, is_path && is_wrapper);
+        }
     }
 
     /// Adds a call of `id`. `given` are arguments that are already chosen, by position.
@@ -328,6 +367,9 @@ impl<'a> Builder<'a> {
     pub(super) fn literal(&mut self, wanted: Wanted) -> Option<Value> {
         if wanted.depth > DEPTH_LIMIT {
             return None;
+        }
+        if let Some(value) = self.worldly(wanted.ty) {
+            return Some(value);
         }
         let catalog = self.draft.catalog;
         Some(match catalog[wanted.ty].shape {

@@ -1,6 +1,7 @@
 //! The test case: statements over slots. The worker runs the same one that is written.
 
 mod arguments;
+mod command_line;
 pub mod draft;
 pub mod generate;
 pub mod literal;
@@ -13,10 +14,12 @@ pub mod samples;
 mod tests;
 pub mod text;
 mod value;
+pub mod world;
 
 use evotest_runtime::wire::Wire;
 
 use crate::catalog::{Catalog, OpId, Pass, TypeId};
+pub use command_line::INPUTS;
 pub use value::Value;
 
 /// What a statement costs a reader, on the scale of [`Value::weight`]: as much as a short text.
@@ -52,6 +55,8 @@ pub struct Program {
     pub statements: Vec<Statement>,
     /// The slots that a later statement uses. Other results are dropped at once.
     pub kept: Slots,
+    /// Its first statement gives it a scratch folder.
+    pub has_world: bool,
 }
 
 impl Statement {
@@ -84,8 +89,11 @@ impl Program {
             .any(|statement| catalog[statement.op].is_target)
     }
 
-    /// The sets of statements that share values, in the order in which they start.
+    /// The sets of statements that share values, in the order in which they start. In a world, all do.
     pub fn groups(&self) -> Vec<Slots> {
+        if self.has_world {
+            return vec![set_of(0..self.len())];
+        }
         let mut groups: Vec<Slots> = Vec::new();
         for (index, statement) in self.statements.iter().enumerate() {
             let used = statement.slots();
@@ -131,7 +139,7 @@ impl Program {
         let kept = statements
             .iter()
             .fold(0, |slots, statement| slots | statement.slots());
-        Program { statements, kept }
+        Program { statements, kept, has_world: self.has_world && length > 0 }
     }
 
     pub fn node_count(&self) -> usize {

@@ -71,7 +71,9 @@ impl Builder<'_> {
     pub fn mutate(&mut self, parent: &Program, targets: &[OpId]) -> Option<Program> {
         let catalog = self.draft.catalog;
         let first_result = catalog[parent.statements.first()?.op].result;
-        let values_percent = if parent.len() > 1 || catalog[first_result].is_custom {
+        let values_percent = if catalog.run_by(parent.statements[0].op).is_some() {
+            100
+        } else if parent.len() > 1 || catalog[first_result].is_custom {
             OBJECT_VALUES_PERCENT
         } else {
             PLAIN_VALUES_PERCENT
@@ -90,6 +92,10 @@ impl Builder<'_> {
     /// The program, followed by a look at each object that it makes or changes.
     pub fn watched(&mut self, program: &Program) -> Program {
         let catalog = self.draft.catalog;
+        let binary = program.statements.first().and_then(|it| catalog.run_by(it.op));
+        if let Some(watched) = binary.and_then(|it| program.with_looks_at_run(catalog, &it.main_looks())) {
+            return watched;
+        }
         self.draft.copy_some(program, Slots::MAX);
         if program.len() <= STATEMENT_LIMIT {
             let changed =
@@ -97,6 +103,9 @@ impl Builder<'_> {
             let objects = self.draft.alive() & (changed | !program.kept);
             for slot in members(objects).rev().take(WATCHED_OBJECTS) {
                 self.watch(slot, contains(changed, slot));
+            }
+            if let Some(world) = catalog.world.as_ref().filter(|_| program.has_world) {
+                self.draft.push(world.files, Vec::new());
             }
         }
         self.take()
@@ -137,7 +146,9 @@ impl Builder<'_> {
         let at = if self.supply.chance(LAST_STATEMENT_PERCENT) {
             parent.len() - 1
         } else {
-            self.supply.below(parent.len())
+            // The scratch stays.
+            let first = usize::from(parent.has_world).min(parent.len() - 1);
+            first + self.supply.below(parent.len() - first)
         };
         let mut moved_to = Vec::with_capacity(parent.len());
         for (index, statement) in parent.statements.iter().enumerate() {
@@ -216,7 +227,7 @@ impl Builder<'_> {
             self.draft.copy_some(&child, related);
             child = self.take();
         }
-        (child.len() <= STATEMENT_LIMIT && child.calls_target(catalog)).then_some(child)
+        (child.len() <= STATEMENT_LIMIT && child.calls_target(catalog)).then(|| self.housed(child))
     }
 
     /// Makes the same call again, with a new value for one argument and for any that is gone.

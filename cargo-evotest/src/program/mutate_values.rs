@@ -4,7 +4,7 @@ use rand::seq::IndexedRandom;
 
 use super::generate::{Builder, Wanted, narrowed};
 use super::{Program, Value};
-use crate::catalog::{ListKind, Shape, TypeId};
+use crate::catalog::{Catalog, ListKind, Shape, TypeId};
 
 /// A list that has grown this long is cut, so that tests stay readable.
 const LIST_LIMIT: usize = 40;
@@ -15,6 +15,7 @@ const TOURNAMENT_SIZE: usize = 3;
 /// The highest score that a value can draw in that tournament. A text has far more ways to change
 /// than a variant has.
 const TEXT_SCORE: usize = 12;
+const ARGUMENTS_SCORE: usize = 24;
 const FORM_SCORE: usize = 3;
 const OTHER_SCORE: usize = 6;
 
@@ -24,6 +25,13 @@ const COPY_NUMBER_PERCENT: usize = 25;
 const OWN_DONOR_PERCENT: usize = 50;
 /// How often a list is edited, and not drawn afresh.
 const EDIT_LIST_PERCENT: usize = 85;
+/// How often a change to a command line adds to it.
+const NEW_ARGUMENT_PERCENT: usize = 70;
+
+/// What a scratch has, and under which names, follows from what the code asks for.
+fn is_asked_for(catalog: &Catalog, ty: TypeId) -> bool {
+    catalog.world.as_ref().is_some_and(|it| ty == it.name || ty == it.scratch)
+}
 
 impl Builder<'_> {
     pub fn change_values(&mut self, parent: &Program) -> Option<Program> {
@@ -58,9 +66,13 @@ impl Builder<'_> {
         let catalog = self.draft.catalog;
         let drawn = [(); TOURNAMENT_SIZE].map(|()| self.supply.below(count));
         drawn.into_iter().max_by_key(|&index| {
-            let (_, value) = program.node_mut(catalog, index);
+            let (ty, value) = program.node_mut(catalog, index);
             match value {
                 Value::Slot(_) => 0,
+                _ if is_asked_for(catalog, ty) => 0,
+                _ if catalog.binary().is_some_and(|it| it.arguments == ty) => {
+                    1 + self.supply.below(ARGUMENTS_SCORE)
+                }
                 Value::Text(_) => 1 + self.supply.below(TEXT_SCORE),
                 Value::Form(..) => 1 + self.supply.below(FORM_SCORE),
                 _ => 1 + self.supply.below(OTHER_SCORE),
@@ -71,8 +83,23 @@ impl Builder<'_> {
     /// True if more than a number or a text has changed. `other` is a value from the same program.
     fn change_value(&mut self, ty: TypeId, value: &mut Value, other: Value) -> bool {
         let catalog = self.draft.catalog;
+        let binary = catalog.binary();
+        if let Some(binary) = binary.filter(|it| it.arguments == ty)
+            && let Value::List(words) = value
+            && self.supply.chance(NEW_ARGUMENT_PERCENT)
+        {
+            self.add_argument(words, &binary.usage);
+            return true;
+        }
         match (&mut *value, &catalog[ty].shape) {
             (Value::Slot(_), _) => {}
+            _ if is_asked_for(catalog, ty) => {}
+            // A flag with a slip in it is only unknown.
+            (Value::Text(word), _)
+                if binary.is_some_and(|it| it.usage.flags.iter().any(|it| it.name.as_bytes() == word)) => {}
+            (Value::Text(_), _) if binary.is_some_and(|it| it.word == ty) && self.supply.coin() => {
+                *value = self.worldly(ty).unwrap_or(other);
+            }
             (
                 Value::Int(n),
                 &Shape::Int {

@@ -7,7 +7,7 @@ use evotest_runtime::basis::scramble;
 use evotest_runtime::protocol::{Ending, Report, Resource};
 use evotest_runtime::record::novelty::Novelty;
 
-use super::Problem;
+use super::{Problem, wants_world};
 use crate::catalog::OpId;
 use crate::goals::coverage::{Coverage, Footprint};
 use crate::goals::fitness::Objective;
@@ -23,6 +23,9 @@ const POOL_LIMIT: usize = 256;
 /// Late programs are mostly long ones that go round a loop more often, and would crowd out the rest.
 /// So one is remembered for a point only if it weighs at most this many times the first.
 const WEIGHT_FACTOR: usize = 2;
+
+/// Few, since the same code asks for its world in case after case.
+const HOMELESS_LIMIT: usize = 4;
 
 /// An object that takes more statements to make would fill the programs that use it.
 const HISTORY_LIMIT: u32 = 10;
@@ -62,6 +65,8 @@ pub struct Archive<'a> {
     pub pool: Pool,
     /// Programs whose operands have not been fed back. Those that ran new code come first.
     pub operand_queue: VecDeque<Rc<Program>>,
+    /// Those that may get further in a scratch folder.
+    pub homeless: VecDeque<Rc<Program>>,
     /// Programs that have not been tried against the mutants.
     pub mutant_queue: VecDeque<Rc<Program>>,
     /// The mutants that end a worker.
@@ -110,9 +115,10 @@ impl<'a> Archive<'a> {
             consulted: BTreeMap::new(),
             pool: Pool {
                 values: vec![Vec::new(); problem.catalog.types.len()],
-                texts: Vec::new(),
+                ..Pool::default()
             },
             operand_queue: VecDeque::new(),
+            homeless: VecDeque::new(),
             mutant_queue: VecDeque::new(),
             crashing: Vec::new(),
             evaluations: 0,
@@ -219,7 +225,24 @@ impl<'a> Archive<'a> {
         kept.is_some()
     }
 
+    /// A program is worth a scratch folder if it ran new code, or was stopped before it could tell.
+    fn note_homeless(&mut self, program: &Program, report: &Report) {
+        let Some(statement) = program.statements.get(report.statement as usize) else {
+            return;
+        };
+        let is_new = match report.ending {
+            Ending::Denied => self.pool.worldly.insert(statement.op),
+            _ => PointId::hits(report).any(|it| !self.is_reached(it)),
+        };
+        if is_new && self.homeless.len() < HOMELESS_LIMIT {
+            self.homeless.push_back(Rc::new(program.clone()));
+        }
+    }
+
     fn learn_stop(&mut self, program: &Program, report: &Report) {
+        if self.problem.catalog.world.is_some() && !program.has_world && wants_world(&report.ending) {
+            self.note_homeless(program, report);
+        }
         if let Ending::Consulted(resource) = report.ending {
             for point in PointId::hits(report) {
                 self.consulted.entry(point).or_insert(resource);
@@ -231,7 +254,8 @@ impl<'a> Archive<'a> {
         }
         let key = (
             program.statements[length - 1].op,
-            format!("{:?}", report.ending),
+            // What stops a case even in a scratch folder comes first.
+            format!("{} {:?}", !program.has_world, report.ending),
         );
         let is_heavier = |old: &Fault| old.entry.program.weight() > program.weight();
         if self.stops.get(&key).is_none_or(is_heavier) {

@@ -13,7 +13,7 @@ use super::archive::{Archive, dequeue};
 use super::population::lighter;
 use super::searcher::{Searcher, Step};
 use super::throttle::has_large_number;
-use super::{climb, de, mutants, operands, pso, splice};
+use super::{climb, de, mutants, operands, pso, splice, world};
 use crate::catalog::OpId;
 use crate::executor::AMPLE_FUEL;
 use crate::goals::fitness::Objective;
@@ -140,6 +140,13 @@ pub async fn run(searcher: &mut Searcher<'_, '_>) -> Step<()> {
             *effort.work.entry(key(objective)).or_default() += cost;
         }
 
+        let homeless = dequeue(&mut state.archive.borrow_mut().homeless, usize::MAX);
+        if !homeless.is_empty() {
+            let housed = searcher.build(None, |builder| {
+                homeless.iter().flat_map(|it| world::housed(builder, it)).collect()
+            });
+            searcher.explore(housed).await?;
+        }
         let slow = effort.slow_programs(&state.archive.borrow());
         if !slow.is_empty() {
             searcher.run(&slow, Detail::Novel, AMPLE_FUEL).await?;
@@ -267,6 +274,7 @@ async fn episode(
     if programs.is_empty() {
         programs = searcher.generate(size);
     }
+    world::thin_out(&mut programs);
     searcher.explore(programs).await
 }
 

@@ -27,6 +27,8 @@ mod substitute;
 #[cfg(test)]
 pub mod testing;
 mod throttle;
+pub mod usage;
+mod world;
 
 use std::collections::VecDeque;
 use std::task::{Context, Poll, Waker};
@@ -46,6 +48,7 @@ pub use problem::Problem;
 use searcher::{Searcher, Step, Stop};
 use state::State;
 pub use throttle::has_large_number;
+pub use world::{wants_world, with_words};
 
 /// The size of a population in the published methods.
 const POPULATION: usize = 25;

@@ -31,7 +31,8 @@ pub async fn try_to_kill(searcher: &mut Searcher<'_, '_>) -> Step<()> {
     if !untried.is_empty() {
         return run(searcher, &untried, Detail::Trace, &live).await;
     }
-    let programs = searcher.offspring(&Objective::Point(target), state.batch_size() / 2);
+    let mut programs = searcher.offspring(&Objective::Point(target), state.batch_size() / 2);
+    super::world::thin_out(&mut programs);
     let body = goals.point(target).body;
     live.retain(|&mutant| mutant >= target && goals.point(mutant).body == body);
     live.truncate(MUTANTS_AT_ONCE);

@@ -226,7 +226,7 @@ mod tests {
                 args: vec![Value::Int(n)],
                 drops: 0,
             }],
-            kept: 0,
+            ..Program::default()
         };
         let mut filter = Filter::new(1);
         for n in 1..3000 {

@@ -10,6 +10,7 @@ use rand::seq::{IndexedRandom, SliceRandom};
 use super::archive::{Archive, add_bounded};
 use super::searcher::{Searcher, Step};
 use super::substitute::{estimates, substitutions};
+use super::world;
 use crate::catalog::{Catalog, Kind};
 use crate::executor::FUEL;
 use crate::program::draft::Draft;
@@ -18,6 +19,7 @@ use crate::program::{Program, Slots, Value};
 
 /// The most variants of one program that are tried, of each kind.
 const SUBSTITUTION_LIMIT: usize = 300;
+const WORLD_SUBSTITUTION_LIMIT: usize = 40;
 const ESTIMATE_LIMIT: usize = 12;
 const CONSUMER_LIMIT: usize = 24;
 
@@ -39,6 +41,9 @@ pub async fn feed_back(searcher: &mut Searcher<'_, '_>, programs: &[Program]) ->
         let program = &programs[index];
         let report = trace.report();
         variants.extend(substituted(searcher, program, report));
+        if program.has_world {
+            variants.extend(searcher.build(None, |it| world::supplied(it, program, report)));
+        }
         for (_, wanted) in &report.operands {
             if is_word(wanted) {
                 state.dictionary.borrow_mut().add(wanted);
@@ -79,7 +84,8 @@ fn substituted(
     let catalog = &searcher.state.problem.catalog;
     let mut changes = substitutions(catalog, program, &report.operands);
     changes.shuffle(&mut searcher.random);
-    changes.truncate(SUBSTITUTION_LIMIT.min(BATCHES_PER_PROGRAM * searcher.state.batch_size()));
+    let limit = if program.has_world { WORLD_SUBSTITUTION_LIMIT } else { SUBSTITUTION_LIMIT };
+    changes.truncate(limit.min(BATCHES_PER_PROGRAM * searcher.state.batch_size()));
     let estimates = estimates(catalog, program, &report.operands);
     changes.extend(
         estimates
@@ -117,10 +123,8 @@ fn consumed(searcher: &mut Searcher<'_, '_>, program: &Program) -> Vec<Program> 
 /// `index` is the program's position in its batch.
 fn remember_texts(archive: &mut Archive<'_>, program: &Program, results: &[Value], index: usize) {
     let turn = archive.evaluations + index as u64;
-    let inputs = program
-        .statements
-        .iter()
-        .flat_map(|statement| &statement.args);
+    let calls = &program.statements[usize::from(program.has_world)..];
+    let inputs = calls.iter().flat_map(|statement| &statement.args);
     for text in results.iter().chain(inputs).filter_map(first_text) {
         add_bounded(
             &mut archive.pool.texts,

@@ -6,6 +6,7 @@ use evotest_runtime::protocol::Detail;
 use rand::SeedableRng;
 
 use super::state::State;
+use super::world::WORLD_COST;
 use crate::executor::{Batch, FUEL, Outcome};
 use crate::goals::PointId;
 use crate::goals::fitness::Trace;
@@ -124,7 +125,8 @@ impl<'s, 'p> Searcher<'s, 'p> {
         let work = outcome.fuel + CASE_COST * programs.len() as u64;
         let is_traced = detail != Detail::Novel || !mutants.is_empty();
         let factor = if is_traced { TRACE_COST_FACTOR } else { 1 };
-        self.spent += BATCH_COST + factor * work;
+        let worlds = admitted.iter().filter(|&&it| programs[it].has_world);
+        self.spent += BATCH_COST + factor * work + WORLD_COST * worlds.count() as u64;
         if detail == Detail::Novel {
             return Ok(Vec::new());
         }

@@ -58,6 +58,8 @@ impl Throttle {
         };
         *cost += match report.ending {
             Ending::Returned | Ending::Stuck | Ending::Panicked(_) | Ending::Consulted(_) => 0,
+            // No worker is lost, and a child is slow however it ends.
+            ref ending if program.has_world && *ending != Ending::TimedOut => 0,
             Ending::OutOfFuel | Ending::StackOverflow | Ending::Slept | Ending::HeldSecret => 1,
             // One hang leaves the other inputs their chance. Each further one doubles the wait for the next try.
             Ending::TimedOut => ALLOWANCE / 2 + *cost,

@@ -5,7 +5,7 @@ use evotest_runtime::protocol::{Ending, Path, Report};
 
 use super::runner::{Runner, reaches_all};
 use super::subject::Calls;
-use super::{Test, effect, idiom, observe, shrink, states, typical};
+use super::{Test, effect, idiom, observe, shrink, states, typical, world};
 use crate::executor::FUEL;
 use crate::goals::PointId;
 use crate::goals::coverage::{Coverage, Footprint};
@@ -88,11 +88,13 @@ impl<'a> Aim<'a> {
     /// Gives its assertions to a program that meets it.
     fn test(&self, runner: &Runner<'_>, program: Program) -> Result<Option<Test>> {
         let problem = runner.problem;
+        let job = |program: &Program, report: &Report| self.is_met(program, report);
+        let program = world::housed(runner, program)?;
+        let program = world::furnished(runner, program, &self.mutants, &job)?;
         let noise = typical::noise(runner, &program)?;
         let subject = Calls::of(runner, &program)?.subject(&self.news);
         let checked = states::with_state_checks(problem, &program, subject, false);
         let (program, subject) = checked.unwrap_or((program, subject));
-        let job = |program: &Program, report: &Report| self.is_met(program, report);
         let test = observe::focused(runner, &program, subject, &self.mutants, &job)?;
         let mut goals = self.news.points.clone();
         goals.retain(|&point| !problem.goals.is_mutant(point));

@@ -8,7 +8,7 @@ use evotest_runtime::protocol::{Ending, Report};
 
 use super::runner::{Runner, isolated_batch, reaches_all, values_batch};
 use super::shrink::{Job, shrink};
-use super::{Purpose, Test, idiom, states, typical};
+use super::{Purpose, Test, idiom, states, typical, world};
 use crate::findings::{Judge, Verdict, may_be_fault};
 use crate::goals::coverage::{Coverage, Footprint};
 use crate::program::{Program, Value};
@@ -160,7 +160,8 @@ fn simplest(
     if !matches!(fault.ending, Ending::Panicked(_)) {
         return Ok(program);
     }
-    typical::make_typical(runner, program, &[], job)
+    let program = typical::make_typical(runner, program, &[], job)?;
+    world::furnished(runner, world::housed(runner, program)?, &[], job)
 }
 
 /// The test of a program, if it ends as `like` did on every run.

@@ -20,6 +20,7 @@ mod subject;
 mod telling;
 mod test;
 mod typical;
+mod world;
 
 use std::collections::BTreeSet;
 
@@ -64,6 +65,7 @@ pub fn build(
     let mut suite = replay(problem, executor, judge)?;
     let mut runner = Runner::new(problem, executor, &archive.pool, archive.crashing.clone());
     runner.exemplars = typical::Exemplars::new(&archive.corpus);
+    runner.has_met_world = !archive.consulted.is_empty();
     runner.unsteady = stability::unsteady_constructors(&runner)?;
     passing::add_tests(&mut suite, &runner, &archive.entries)?;
     let coverage = suite.coverage(problem);

@@ -24,6 +24,8 @@ pub struct Runner<'a> {
     pub unsteady: BTreeSet<OpId>,
     /// Valid inputs of the functions that take text.
     pub exemplars: Exemplars,
+    /// Whether any case of the search has consulted its world.
+    pub has_met_world: bool,
     executor: &'a dyn Executor,
     /// All the mutants that are goals.
     mutants: Vec<PointId>,
@@ -48,6 +50,7 @@ impl<'a> Runner<'a> {
             pool,
             unsteady: BTreeSet::new(),
             exemplars: Exemplars::default(),
+            has_met_world: false,
             executor,
             mutants,
             crashing: RefCell::new(crashing),

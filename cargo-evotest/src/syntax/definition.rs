@@ -8,6 +8,8 @@ pub enum Definition {
     /// It names all by whole paths. The function takes the visibility.
     Fixed(fn(&TokenStream) -> TokenStream),
     StandIn(StandIn),
+    /// A test does by itself what the worker does for the harness.
+    Twofold { in_test: String, in_harness: String },
 }
 
 /// A struct that stands in for traits.
@@ -55,6 +57,8 @@ impl Printer<'_> {
         };
         match definition {
             Definition::Fixed(tokens) => tokens(&visibility).to_string(),
+            Definition::Twofold { in_harness, .. } if self.0.is_harness() => in_harness.clone(),
+            Definition::Twofold { in_test, .. } => in_test.clone(),
             Definition::StandIn(stand_in) => self.stand_in(stand_in, &visibility),
         }
     }

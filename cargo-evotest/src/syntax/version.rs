@@ -15,6 +15,8 @@ impl RustVersion {
     pub const LONG_ARRAY_TRAITS: Self = Self(47);
     pub const READY_FUTURE: Self = Self(48);
     pub const WAKE_TRAIT: Self = Self(51);
+    /// `--include-ignored`, with which a test runs itself again.
+    pub const INCLUDE_IGNORED: Self = Self(51);
     pub const ARRAY_INTO_ITERATOR: Self = Self(53);
     pub const ARRAY_MAP: Self = Self(55);
     /// `"{name}"` in a format string.

@@ -12,12 +12,17 @@ use std::process::{Command, Stdio};
 use anyhow::{Context, Result, bail, ensure};
 use evotest_runtime::protocol::Traps;
 
-use super::platform::{Exit, Launcher, platform};
+use super::platform::{Allowance, Exit, Launcher, SCRATCH_PREFIX, platform};
 
 /// The first argument of such a start: with the sandbox, without, and to try a write from within it.
 const SANDBOXED: &str = "--internal-sandboxed";
 const LIMITED: &str = "--internal-limited";
 const PROOF: &str = "--internal-proof";
+/// These are followed by the program, and then by what it is allowed.
+const WORKER: &str = "--internal-worker";
+const SUPERVISED: &str = "--internal-supervised";
+/// To try a write in a scratch folder, and one beside it.
+const SCRATCH_PROOF: &str = "--internal-scratch-proof";
 
 /// Printed just before the write of the proof, so that an earlier death proves nothing.
 const ABOUT_TO_WRITE: &str = "writing";
@@ -30,6 +35,8 @@ pub struct Confinement {
     libraries: Vec<PathBuf>,
     /// For a worker.
     pub traps: Option<Traps>,
+    /// Whether a case, and then its test, can be kept to a scratch folder.
+    pub has_scratch: bool,
 }
 
 impl Confinement {
@@ -40,12 +47,14 @@ impl Confinement {
             is_sandboxed,
             libraries: Vec::new(),
             traps: None,
+            has_scratch: false,
         };
         if is_sandboxed {
             confinement.prove_sandbox().context(
                 "there is no sandbox here; pass --no-sandbox to run the crate's code unconfined",
             )?;
             confinement.traps = platform().traps()?;
+            confinement.has_scratch = confinement.traps.is_some() && confinement.prove_scratch()?;
         }
         Ok(confinement)
     }
@@ -59,15 +68,33 @@ impl Confinement {
 
     /// Of our variables the child gets only those that it needs to start.
     pub fn command(&self, program: &Path) -> Command {
+        self.launched(SANDBOXED, program, &[])
+    }
+
+    /// The same for a worker, whose cases get their folders in `scratch`.
+    pub fn worker(&self, program: &Path, scratch: &Path) -> Command {
+        self.launched(WORKER, program, &[scratch])
+    }
+
+    /// The same for tests that make scratch folders.
+    pub fn supervised(&self, tests: &Path, allowance: &Allowance) -> Command {
+        let program = allowance.program.as_deref().unwrap_or(tests);
+        self.launched(SUPERVISED, tests, &[&allowance.scratch, program])
+    }
+
+    /// Whether tests that make scratch folders can be run at all.
+    pub fn runs_scratch_tests(&self) -> bool {
+        self.has_scratch || !self.is_sandboxed
+    }
+
+    fn launched(&self, mode: &str, program: &Path, allowed: &[&Path]) -> Command {
         let mut command = Command::new(program);
-        if platform().launcher().is_some() {
+        if self.is_sandboxed {
             command = Command::new(&self.launcher);
-            let mode = if self.is_sandboxed {
-                SANDBOXED
-            } else {
-                LIMITED
-            };
-            command.arg(mode).arg(program);
+            command.arg(mode).arg(program).args(allowed);
+        } else if platform().launcher().is_some() {
+            command = Command::new(&self.launcher);
+            command.arg(LIMITED).arg(program);
         }
         command.stdin(Stdio::null()).env_clear();
         for name in platform().needed_variables() {
@@ -98,6 +125,19 @@ impl Confinement {
         );
         Ok(())
     }
+
+    /// Whether a supervised process can write in its own folder, and is stopped from writing beside it.
+    fn prove_scratch(&self) -> Result<bool> {
+        let folder = tempfile::tempdir().context("cannot create a temporary folder")?;
+        let allowance = Allowance {
+            scratch: folder.path().canonicalize()?,
+            program: None,
+        };
+        let mut command = self.supervised(&self.launcher, &allowance);
+        command.arg(SCRATCH_PROOF).arg(&allowance.scratch).output()?;
+        let has = |name: &str| folder.path().join(name).exists();
+        Ok(has(SCRATCH_PREFIX) && !has(ABOUT_TO_WRITE))
+    }
 }
 
 /// Has `command` look for shared libraries in `folders`, and then where it would have.
@@ -125,27 +165,42 @@ pub fn act_as_launcher() -> Option<Result<Infallible>> {
     let path = PathBuf::from(words.next()?);
     let arguments: Vec<OsString> = words.collect();
     let launcher = platform().launcher()?;
-    match mode.to_str()? {
-        SANDBOXED => Some(launch(launcher, true, &path, &arguments)),
-        LIMITED => Some(launch(launcher, false, &path, &arguments)),
-        PROOF => Some(try_to_write(launcher, &path)),
-        _ => None,
-    }
+    Some(match (mode.to_str()?, &arguments[..]) {
+        (SANDBOXED, all) => launch(launcher, &path, all, || launcher.enter_sandbox(&path)),
+        (LIMITED, all) => launch(launcher, &path, all, || Ok(())),
+        (WORKER, [scratch, rest @ ..]) => launch(launcher, &path, rest, || {
+            launcher.enter_sandbox_as_worker(&path, scratch.as_ref())
+        }),
+        (SUPERVISED, [scratch, program, rest @ ..]) => {
+            let allowance = Allowance {
+                scratch: scratch.into(),
+                program: Some(program.into()),
+            };
+            launcher.supervise(&allowance, &path, rest)
+        }
+        (PROOF, _) => try_to_write(launcher, &path),
+        (SCRATCH_PROOF, _) => try_to_write_beside(&path),
+        _ => return None,
+    })
 }
 
 fn launch(
     launcher: &dyn Launcher,
-    is_sandboxed: bool,
     program: &Path,
     arguments: &[OsString],
+    enter: impl FnOnce() -> Result<()>,
 ) -> Result<Infallible> {
     launcher.limit();
-    if is_sandboxed {
-        launcher.enter_sandbox(program)?;
-    }
+    enter()?;
     launcher
         .execute(program, arguments)
         .context("cannot start the confined program")
+}
+
+fn try_to_write_beside(scratch: &Path) -> Result<Infallible> {
+    fs::create_dir(scratch.join(SCRATCH_PREFIX))?;
+    fs::create_dir(scratch.join(ABOUT_TO_WRITE))?;
+    bail!("the write was let through")
 }
 
 fn try_to_write(launcher: &dyn Launcher, scratch: &Path) -> Result<Infallible> {

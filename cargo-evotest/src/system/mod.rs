@@ -23,7 +23,7 @@ use anyhow::Result;
 use fs4::FileExt;
 use signal_hook::consts::SIGINT;
 
-pub use platform::{Activity, Answer, Answers, Exit, platform};
+pub use platform::{Activity, Allowance, Answer, Answers, Exit, SCRATCH_PREFIX, platform};
 
 /// The exit code that shells give a program which SIGINT has ended.
 const INTERRUPTED: i32 = 130;

@@ -2,17 +2,28 @@
 
 use std::convert::Infallible;
 use std::ffi::OsString;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{ChildStdout, ExitStatus};
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use evotest_runtime::protocol::Traps;
 
 use super::portable::Portable;
 
 /// Has any system take the path that Windows takes, so that it can be tested.
 const PORTABLE_VARIABLE: &str = "EVOTEST_PORTABLE";
+
+/// How the name of each folder starts that a test makes in the temporary one.
+pub const SCRATCH_PREFIX: &str = "evotest-";
+
+/// What tests may do beyond the sandbox's rules.
+pub struct Allowance {
+    /// Their temporary folder. No link leads there.
+    pub scratch: PathBuf,
+    /// The one that they may start, beside their own.
+    pub program: Option<PathBuf>,
+}
 
 /// What a child process is doing.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -85,6 +96,16 @@ pub trait Launcher {
 
     /// From now on, whatever would change something outside this process kills it. It may only become `program`.
     fn enter_sandbox(&self, program: &Path) -> Result<()>;
+
+    /// The same, but where the system has traps, a case may ask for a folder in `scratch`.
+    fn enter_sandbox_as_worker(&self, program: &Path, _scratch: &Path) -> Result<()> {
+        self.enter_sandbox(program)
+    }
+
+    /// Runs tests in the sandbox, with an allowance.
+    fn supervise(&self, _: &Allowance, _program: &Path, _: &[OsString]) -> Result<Infallible> {
+        bail!("it needs Linux")
+    }
 
     fn execute(&self, program: &Path, arguments: &[OsString]) -> Result<Infallible>;
 

@@ -39,7 +39,7 @@ pub fn limit() {
 }
 
 /// Only root may raise a limit, so one that is lower already stays.
-fn lower_limit(resource: Resource, wanted: u64) {
+pub fn lower_limit(resource: Resource, wanted: u64) {
     let allowed = getrlimit(resource).maximum.unwrap_or(u64::MAX);
     let limit = Rlimit {
         current: Some(wanted.min(allowed)),

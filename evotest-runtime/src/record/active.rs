@@ -78,3 +78,37 @@ pub fn ignores(point: u32) -> bool {
     };
     recorder.detail == Detail::Novel && recorder.trace.is_closed(point)
 }
+
+/// The recorder of the running case, on its way to a thread that carries the case on.
+#[derive(Clone, Copy)]
+pub struct Loan {
+    recorder: *mut Recorder,
+    stack_floor: usize,
+}
+
+// SAFETY: the pointer is used only through `take_up`, whose caller vouches that one thread does so at a time.
+unsafe impl Send for Loan {}
+
+impl Loan {
+    pub fn of_active() -> Self {
+        let mut stack_floor = 0;
+        with_recorder(|recorder| stack_floor = recorder.stack_floor);
+        Self {
+            recorder: ACTIVE.get(),
+            stack_floor,
+        }
+    }
+
+    /// This thread's probes record from now on, and it may use so many bytes of its stack.
+    ///
+    /// # Safety
+    /// The lender must pass no probe before [`Self::take_back`], and this thread none after it.
+    pub unsafe fn take_up(self, stack_bytes: usize) {
+        ACTIVE.set(self.recorder);
+        with_recorder(|recorder| recorder.stack_floor = stack_address() - stack_bytes);
+    }
+
+    pub fn take_back(self) {
+        with_recorder(|recorder| recorder.stack_floor = self.stack_floor);
+    }
+}

@@ -17,7 +17,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use crate::model::Constant;
 use crate::protocol::{Detail, Ending, Path, Report, Setup};
 use active::ACTIVE;
-pub use active::{ignores, passes_quickly, with_any_recorder, with_recorder, MUTATING};
+pub use active::{ignores, passes_quickly, with_any_recorder, with_recorder, Loan, MUTATING};
 use diagram::Diagrams;
 pub use distance::{Operand, K};
 use flow::Flow;
@@ -191,6 +191,18 @@ impl Recorder {
             self.close_covered_decisions();
         }
         novel
+    }
+
+    /// The same for a case that another process has run.
+    pub fn is_novel_report(&mut self, report: &Report) -> bool {
+        let paths = report.paths.iter();
+        self.novelty.learn(
+            &report.ending,
+            report.has_failed_call,
+            report.hits.iter().copied(),
+            report.near.iter().copied(),
+            paths.map(|path| (path.body, &path.edges[..], path.signature)),
+        )
     }
 
     pub fn report(&mut self) -> Report {

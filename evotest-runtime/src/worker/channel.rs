@@ -1,9 +1,19 @@
 //! The worker's end of its two pipes and its shared file.
 
 use std::fs::File;
+use std::sync::atomic::{AtomicPtr, Ordering::Relaxed};
 
 use super::os;
 use crate::protocol::{Progress, SHARED_BYTES};
+
+static PROGRESS: AtomicPtr<Progress> = AtomicPtr::new(std::ptr::null_mut());
+
+/// Tells the watchdog which process to look at. 0 is the worker itself.
+#[cfg(target_os = "linux")]
+pub fn publish_child(id: u64) {
+    // SAFETY: a case runs only once the channel has stored its mapping, which is never unmapped.
+    unsafe { (&raw mut (*PROGRESS.load(Relaxed)).child).write_volatile(id) }
+}
 
 pub struct Channel {
     pub requests: File,
@@ -17,6 +27,7 @@ impl Channel {
     /// disturb it. Standard error is the shared file.
     pub fn take_over() -> Self {
         let streams = os::take_streams();
+        PROGRESS.store(streams.shared.cast(), Relaxed);
         Self {
             requests: streams.input,
             done: streams.output,
@@ -40,7 +51,16 @@ impl Channel {
     pub fn start_statement(&mut self, statement: u32) {
         os::start_statement(statement);
         self.progress.statement = statement.into();
-        self.publish();
+        // SAFETY: as in `publish`. In a child, the rest of the progress is the worker's to write.
+        unsafe {
+            (&raw mut (*self.shared.cast::<Progress>()).statement).write_volatile(statement.into());
+        }
+    }
+
+    /// The last that was started, here or in a child.
+    pub fn statement(&self) -> u32 {
+        // SAFETY: as in `publish`.
+        unsafe { self.shared.cast::<Progress>().read_volatile() }.statement as u32
     }
 
     pub fn start_mutant(&mut self, mutant: u32) {

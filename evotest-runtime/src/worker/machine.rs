@@ -68,7 +68,7 @@ impl Machine {
             // SAFETY: the caller vouches that the arguments which follow suit this operation.
             unsafe { operation(self) };
             while self.temporaries.pop().is_some() {}
-            if self.stuck {
+            if self.stuck || super::world::is_over() {
                 break;
             }
             self.statement += 1;

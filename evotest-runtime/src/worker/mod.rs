@@ -8,6 +8,7 @@ pub mod os;
 pub mod panics;
 mod repeats;
 pub mod tasks;
+pub mod world;
 
 use std::collections::BTreeSet;
 use std::io::{Read, Write};
@@ -19,9 +20,13 @@ use crate::record::Recorder;
 use crate::wire::{get_bytes, Wire};
 use channel::Channel;
 use machine::{Machine, Operation};
+use world::ChildRun;
 
 /// What a panic costs beside a probe, so that fuel stays a fair measure of time.
 const PANIC_FUEL: u64 = 600;
+
+/// A child takes far longer than this, but so much fuel leaves the shrinker enough cases.
+const CHILD_FUEL: u64 = 10_000;
 
 /// The operations of a harness, each with its number.
 pub type Table = Vec<(usize, Operation)>;
@@ -53,6 +58,7 @@ pub unsafe fn serve(operations: &[(usize, Operation)]) {
         table,
         channel,
         slow_mutants: BTreeSet::new(),
+        child_report: None,
     };
     while worker.channel.done.write_all(&[0]).is_ok()
         && receive(&mut worker.channel, &mut request).is_ok()
@@ -77,6 +83,8 @@ struct Worker {
     channel: Channel,
     /// Those that have run out of their first allowance, and ended with ample fuel.
     slow_mutants: BTreeSet<u32>,
+    /// In place of the recorder's, if a child ran the last case.
+    child_report: Option<Report>,
 }
 
 /// What comes before the cases of a batch.
@@ -127,7 +135,11 @@ impl Worker {
         let Run { mut ending, fuel } =
             self.run_case(case, header.world, header.fuel, header.detail, Mode::Off);
         if header.detail == Detail::Novel {
-            if !self.recorder.is_novel(&ending) {
+            let is_novel = match &self.child_report {
+                Some(report) => self.recorder.is_novel_report(report),
+                None => self.recorder.is_novel(&ending),
+            };
+            if !is_novel {
                 return (None, fuel);
             }
             // The quick run measured only the decisions that were open.
@@ -147,7 +159,7 @@ impl Worker {
             results: self.machine.results.take().unwrap_or_default(),
             fuel,
             is_timed: os::has_read_clock(),
-            ..self.recorder.report()
+            ..(self.child_report.take()).unwrap_or_else(|| self.recorder.report())
         }
     }
 
@@ -202,6 +214,41 @@ impl Worker {
         } else {
             ending
         };
-        Run { ending, fuel }
+        self.child_report = None;
+        if world::is_inside() {
+            world::leave(ChildRun {
+                report: self.report(ending, fuel.max(1)),
+                survey: self.recorder.mutation.take_survey(),
+                has_drawn: os::may_have_drawn(),
+            });
+        }
+        match world::take_child_run() {
+            Some(run) => self.adopt(run),
+            None => Run { ending, fuel },
+        }
+    }
+
+    /// Leaves the worker as if it had run the case itself.
+    #[cold]
+    fn adopt(&mut self, run: ChildRun) -> Run {
+        let mut report = run.report;
+        os::adopt_chance(run.has_drawn, report.is_timed);
+        for (mutant, infects) in run.survey {
+            self.recorder.mutation.meet(mutant, infects);
+        }
+        // A child that was ended has left no statement in its report.
+        self.machine.statement = match report.fuel {
+            0 => self.channel.statement(),
+            _ => report.statement,
+        };
+        if let Some(results) = &mut self.machine.results {
+            *results = std::mem::take(&mut report.results);
+        }
+        let run = Run {
+            ending: report.ending.clone(),
+            fuel: report.fuel + CHILD_FUEL,
+        };
+        self.child_report = Some(report);
+        run
     }
 }

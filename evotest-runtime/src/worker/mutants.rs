@@ -120,8 +120,11 @@ impl Worker {
             comparison.fuel_used += run.fuel;
             self.slow_mutants.insert(mutant);
         }
-        // A test passes however long the code sleeps, and whatever it looks at.
-        let may_pass = matches!(run.ending, Ending::Slept | Ending::Consulted(_));
+        // A test passes however long the code sleeps, and whatever it looks at or changes.
+        let may_pass = matches!(
+            run.ending,
+            Ending::Slept | Ending::Consulted(_) | Ending::Denied
+        );
         !may_pass && self.assertions(&run.ending) != comparison.expected
     }
 

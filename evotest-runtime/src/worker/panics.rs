@@ -37,6 +37,11 @@ pub(super) fn take_last() -> Panic {
     LAST.take()
 }
 
+#[cfg(target_os = "linux")]
+pub(super) fn set_last(panic: Panic) {
+    LAST.set(panic);
+}
+
 fn note(info: &PanicHookInfo<'_>) {
     let payload = info.payload();
     let message = payload

@@ -33,7 +33,7 @@ pub fn ready(value: Expr, version: RustVersion) -> Option<Expr> {
 pub fn awaited(
     call: Call,
     is_async: bool,
-    package: Package,
+    package: Package<'_>,
 ) -> Result<(Call, Option<Expr>), &'static str> {
     let output = match future_output(&call.output).or(boxed_future_output(&call.output)) {
         _ if is_async => call.output.clone(),

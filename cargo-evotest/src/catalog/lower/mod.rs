@@ -11,9 +11,11 @@ mod library;
 mod oddness;
 mod plumbing;
 mod rivals;
+pub mod scratch;
 mod spell;
 mod stand_in;
 mod types;
+mod world;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -38,11 +40,15 @@ pub struct Lowered {
 
 /// What a package offers to its tests, and what its code can tell apart.
 #[derive(Clone, Copy, Default)]
-pub struct Package {
+pub struct Package<'a> {
     pub reads_format_flags: bool,
     pub rust_version: RustVersion,
     pub has_tokio_test: bool,
     pub has_async_trait: bool,
+    /// Whether this system can give a case a scratch folder.
+    pub has_scratch: bool,
+    /// The name of the binary that is being tested.
+    pub program: Option<&'a str>,
 }
 
 struct Lowering<'a> {
@@ -50,7 +56,7 @@ struct Lowering<'a> {
     choices: &'a [Choice],
     /// Tests may be written inside the crate.
     allows_private: bool,
-    package: Package,
+    package: Package<'a>,
     catalog: Catalog,
     ids: BTreeMap<Ty, TypeId>,
     /// The home of each importable path.
@@ -63,7 +69,7 @@ struct Lowering<'a> {
 }
 
 /// `choices` has an entry for each function of `api`.
-pub fn lower(api: &Api, choices: &[Choice], package: Package) -> Lowered {
+pub fn lower(api: &Api, choices: &[Choice], package: Package<'_>) -> Lowered {
     let rust_version = package.rust_version;
     let is_private_target = |it: &Choice| it.part == Part::Target && it.home != Home::Public;
     let imports = api.imports.values();
@@ -90,6 +96,7 @@ pub fn lower(api: &Api, choices: &[Choice], package: Package) -> Lowered {
         }
     }
     lowering.add_what_types_bring();
+    lowering.add_world();
     lowering.catalog.settle();
     Lowered {
         catalog: lowering.catalog,
@@ -111,7 +118,7 @@ pub fn check_derived(models: &Models, api: &Api, catalog: &mut Catalog) {
 /// Whether an item beside the tests has the name of one that we write.
 pub fn is_our_helper(name: &str) -> bool {
     let name = name.trim_end_matches("<T>");
-    name.starts_with(stand_in::PREFIX) || helpers::fixed(RustVersion::LATEST).contains_key(name)
+    name.starts_with(stand_in::PREFIX) || scratch::NAMES.contains(&name) || helpers::fixed(RustVersion::LATEST).contains_key(name)
 }
 
 /// What is in an `Option` or a `Result`, or else the type itself.

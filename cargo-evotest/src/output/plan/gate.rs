@@ -22,6 +22,8 @@ pub struct Features {
     /// Each of the package's, with those that it turns on.
     pub declared: BTreeMap<String, Vec<String>>,
     pub enabled: BTreeSet<String>,
+    /// Those without which cargo does not build the target.
+    pub of_target: Vec<String>,
 }
 
 /// When a test is compiled.
@@ -122,7 +124,7 @@ pub fn of(planner: &Planner<'_>, test: &Test, steps: &[Step]) -> Gate {
         needs_64_bits: needs_64_bits(planner.catalog, test),
         ..Gate::default()
     };
-    let Features { declared, enabled } = planner.features;
+    let Features { declared, enabled, .. } = planner.features;
     if declared.is_empty() {
         return gate;
     }
@@ -144,6 +146,9 @@ pub fn required(planner: &Planner<'_>, test: &Test) -> BTreeSet<String> {
 }
 
 fn around_callees(planner: &Planner<'_>, test: &Test, found: &mut BTreeSet<Mention>) {
+    if planner.catalog.run_by(test.program.statements[0].op).is_some() {
+        found.extend(planner.features.of_target.iter().map(|it| (it.clone(), false)));
+    }
     let statements = test.program.statements.iter();
     for id in statements.filter_map(|it| planner.catalog[it.op].function) {
         let function = &planner.api.functions[id];

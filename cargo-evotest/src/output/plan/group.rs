@@ -28,6 +28,8 @@ pub enum Outcome {
     Failure(Option<String>),
     /// A row of a diagram, by its label.
     Row(String),
+    /// A run of the binary, by what it is about.
+    Run(String),
     Panic,
     /// What is wrong, in words such as "should not panic".
     Fault(&'static str),
@@ -59,6 +61,9 @@ impl Outcome {
             Purpose::Passes => {}
             Purpose::Panics(_) => return Self::Panic,
             Purpose::Reproduces(finding) => return Self::Fault(finding.kind.expectation()),
+        }
+        if let Some(binary) = planner.catalog.run_by(test.program.statements[0].op) {
+            return Self::Run(super::run::title(planner.catalog, binary, test));
         }
         let mut goals = test.goals.iter().rev().map(|&it| planner.goals.point(it));
         if let Some(row) = goals.find(|it| it.kind == PointKind::Row)
@@ -217,7 +222,7 @@ impl<'a> Key<'a> {
         // A panic ends its test, and a diagram's row is a behaviour by itself.
         let is_alone = !matches!(
             case.outcome.general(),
-            Outcome::Success(_) | Outcome::Failure(_)
+            Outcome::Success(_) | Outcome::Failure(_) | Outcome::Run(_)
         );
         let is_plain_twin = |other: &Case| {
             other.theme != Theme::Sequence

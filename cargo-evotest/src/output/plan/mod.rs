@@ -10,6 +10,7 @@ mod name;
 pub mod number;
 mod order;
 mod phrase;
+mod run;
 mod steps;
 mod theme;
 mod truth;
@@ -113,6 +114,8 @@ pub enum Action {
     Assert(Assertion),
     /// The operand is a snippet of whole statements.
     Include,
+    /// The later steps run in the scratch folder that the operand describes.
+    Enter,
 }
 
 /// How much a test leaves to the compiler. The second reads worse, and answers an error.

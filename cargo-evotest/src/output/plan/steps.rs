@@ -6,6 +6,7 @@ use super::{Action, Assertion, Planner, Step, Style};
 use crate::api::ty::Head as TyHead;
 use crate::api::{Api, Function, Import};
 use crate::catalog::{Catalog, Kind, Op, Pass, View};
+use crate::program::world::{self, Entry};
 use crate::program::{Slots, Value, members};
 use crate::source::snippet::renamed;
 use crate::suite::{Purpose, Test};
@@ -85,6 +86,16 @@ impl Builder<'_> {
     fn statement(&mut self, index: usize) {
         let test = self.test;
         let op = &self.catalog[test.program.statements[index].op];
+        if op.kind == Kind::Enter {
+            let scratch = &test.program.statements[index].args[0];
+            let scratch = self.writer.parameter(op, 0, scratch, Role::Value);
+            self.label_scratch();
+            self.push(Step::new(Action::Enter, scratch.clone()));
+            return self.writer.slots.push((op.result, scratch));
+        }
+        if index == 0 {
+            self.label_scratch();
+        }
         let args = self.hoist(op, &test.program.statements[index].args);
         let mut code = self.writer.call(op, &args);
         self.label(op, &args);
@@ -203,6 +214,18 @@ impl Builder<'_> {
                 variables::noun(self.catalog, param.ty)
             };
             let code = self.writer.parameter(op, index, arg, Role::Value);
+            self.written.labels.push((code, name.to_owned()));
+        }
+    }
+
+    fn label_scratch(&mut self) {
+        for (entry, text) in self.test.program.scratch().into_iter().flat_map(world::entries) {
+            let name = match entry {
+                Entry::File(_) => "contents",
+                Entry::Variable(_) => "value",
+                Entry::Input => "input",
+            };
+            let code = super::value::text(&String::from_utf8_lossy(text));
             self.written.labels.push((code, name.to_owned()));
         }
     }

@@ -10,7 +10,8 @@ mod tests;
 use std::collections::BTreeSet;
 
 use super::plan::{ACTUAL, ARGUMENTS_WIDTH, Action, Expectation, Gate, Section, Step};
-use crate::syntax::{Expr, FullPaths, Head, Printer, Scope, identifier};
+use crate::catalog::lower::scratch;
+use crate::syntax::{Expr, FullPaths, Head, Item, Printer, Scope, identifier};
 use namespace::Namespace;
 pub use table::row;
 
@@ -59,10 +60,6 @@ pub fn self_contained(namespace: &Namespace<'_>, function: &TestFunction, editio
 
 impl TestFunction {
     fn is_async(&self) -> bool {
-        let awaits = |step: &Step| {
-            let mut parts = step.operands.iter().flat_map(Expr::parts);
-            parts.any(|part| part.head == Head::Await)
-        };
         self.sections.iter().any(|section| match section {
             Section::Plain(steps) => steps.iter().any(awaits),
             Section::Table(table) => table.body.iter().any(awaits),
@@ -133,10 +130,44 @@ pub fn body(scope: &mut dyn Scope, sections: &[Section], edition: &str) -> Strin
 
 /// `message` goes into each assertion.
 pub fn statements(scope: &mut dyn Scope, steps: &[Step], message: &[Expr]) -> String {
+    if let [first, inner @ ..] = steps
+        && first.action == Action::Enter
+    {
+        let (opening, closing) = enclosure(scope, &first.operands[0], inner);
+        let inner = indented(&statements(scope, inner, message));
+        return format!("{opening}\n{inner}{closing}\n");
+    }
     let steps = steps.iter().flat_map(|step| narrowed(step, message));
     steps
         .map(|step| broken(statement(scope, &step, message)))
         .collect()
+}
+
+/// What stands before and after steps that run in a scratch folder.
+fn enclosure(scope: &mut dyn Scope, scratch: &Expr, steps: &[Step]) -> (String, &'static str) {
+    let (helper, opening, closing) = if steps.iter().any(awaits) {
+        (scratch::ISOLATED_ASYNC, "async {", "}).await;")
+    } else {
+        (scratch::ISOLATED, "|| {", "});")
+    };
+    let helper = scope.name(&Item::Helper(helper.to_owned()));
+    let scratch = Printer(scope).expr(scratch);
+    (format!("{helper}({scratch}, {opening}"), closing)
+}
+
+/// All on one line.
+pub fn line(scope: &mut dyn Scope, steps: &[Step]) -> String {
+    if let [first, inner @ ..] = steps
+        && first.action == Action::Enter
+    {
+        let (opening, closing) = enclosure(scope, &first.operands[0], inner);
+        return format!("{opening} {} {closing}", line(scope, inner));
+    }
+    Vec::from_iter(steps.iter().map(|step| statement(scope, step, &[]))).join(" ")
+}
+
+fn awaits(step: &Step) -> bool {
+    step.parts().any(|part| part.head == Head::Await)
 }
 
 /// An assertion that rustfmt would spread over many lines takes two, if its result is named first.
@@ -187,7 +218,7 @@ pub fn statement(scope: &mut dyn Scope, step: &Step, message: &[Expr]) -> String
         Action::Assert(kind) => {
             format!("{};", printer.expr(&kind.to_macro(&step.operands, message)))
         }
-        Action::Include => printer.expr(first),
+        Action::Include | Action::Enter => printer.expr(first),
     }
 }
 

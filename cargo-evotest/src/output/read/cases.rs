@@ -8,6 +8,7 @@ use syn::punctuated::Punctuated;
 use syn::{Block, ExprArray, ExprForLoop, Pat, Stmt};
 
 use super::outline::Source;
+use crate::catalog::lower::scratch;
 use crate::output::ledger;
 use crate::output::plan::{ACTUAL, Action, Assertion, Step, Table};
 use crate::source::regex;
@@ -159,6 +160,28 @@ fn as_loop(statement: &Stmt) -> Option<&ExprForLoop> {
     }
 }
 
+/// The scratch and the block of a statement that runs the one in the other.
+fn enclosed(statement: &Stmt) -> Option<(&syn::Expr, &Block)> {
+    let call = match statement {
+        Stmt::Expr(syn::Expr::Await(awaited), _) => &awaited.base,
+        Stmt::Expr(expr, _) => expr,
+        _ => return None,
+    };
+    let syn::Expr::Call(call) = call else {
+        return None;
+    };
+    let name = call.func.to_token_stream().to_string();
+    let block = match (name.as_str(), call.args.get(1)?) {
+        (scratch::ISOLATED_ASYNC, syn::Expr::Async(it)) => &it.block,
+        (scratch::ISOLATED, syn::Expr::Closure(closure)) => match &*closure.body {
+            syn::Expr::Block(it) => &it.block,
+            _ => return None,
+        },
+        _ => return None,
+    };
+    Some((&call.args[0], block))
+}
+
 impl Reader<'_> {
     fn parser(&self) -> Parser<'_> {
         Parser {
@@ -181,6 +204,11 @@ impl Reader<'_> {
                     self.end_paragraphs();
                     self.table(statement, each)?;
                 }
+                _ if enclosed(statement).is_some() => {
+                    self.end_paragraphs();
+                    let lines = inlined(self.lines_of(statement)?);
+                    self.add_case(lines, self.source.bytes(statement));
+                }
                 _ => {
                     let line = self.line(statement)?;
                     self.lines.push(line);
@@ -189,6 +217,22 @@ impl Reader<'_> {
         }
         self.end_paragraphs();
         Some(())
+    }
+
+    /// One, unless the statement runs others in a scratch folder.
+    fn lines_of(&mut self, statement: &Stmt) -> Option<Vec<Line>> {
+        let Some((scratch, block)) = enclosed(statement) else {
+            return Some(vec![self.line(statement)?]);
+        };
+        let mut lines = vec![Line {
+            step: Step::new(Action::Enter, self.parser().expr(scratch)?),
+            bytes: self.source.bytes(scratch),
+            has_message: false,
+        }];
+        for inner in &block.stmts {
+            lines.push(self.line(inner)?);
+        }
+        Some(lines)
     }
 
     fn line(&mut self, statement: &Stmt) -> Option<Line> {
@@ -233,16 +277,21 @@ impl Reader<'_> {
             let ends = |&end: &usize| !self.is_one_case && ends_paragraph(&lines, end);
             let end = (1..lines.len()).find(ends).unwrap_or(lines.len());
             let own: Vec<Line> = lines.drain(..end).collect();
-            let steps = Vec::from_iter(own.iter().map(|line| line.step.clone()));
-            self.cases.push(StoredCase {
-                fingerprint: ledger::of_steps(&steps),
-                bytes: own[0].bytes.start..own[end - 1].bytes.end,
-                table: None,
-                has_message: own.iter().any(|line| line.has_message),
-                statements: own.into_iter().map(|line| line.bytes).collect(),
-                steps,
-            });
+            let bytes = own[0].bytes.start..own[end - 1].bytes.end;
+            self.add_case(own, bytes);
         }
+    }
+
+    fn add_case(&mut self, lines: Vec<Line>, bytes: Range<usize>) {
+        let steps = Vec::from_iter(lines.iter().map(|line| line.step.clone()));
+        self.cases.push(StoredCase {
+            fingerprint: ledger::of_steps(&steps),
+            table: None,
+            has_message: lines.iter().any(|line| line.has_message),
+            statements: lines.into_iter().map(|line| line.bytes).collect(),
+            bytes,
+            steps,
+        });
     }
 
     /// `first` is the loop itself, or the statement that binds its rows.
@@ -263,8 +312,11 @@ impl Reader<'_> {
         };
         let rows: Vec<Vec<Expr>> = array.elems.iter().map(cells).collect::<Option<_>>()?;
         self.variables.extend(columns.iter().cloned());
-        let body = each.body.stmts.iter().map(|it| self.line(it));
-        let body = inlined(body.collect::<Option<_>>()?);
+        let mut body = Vec::new();
+        for statement in &each.body.stmts {
+            body.extend(self.lines_of(statement)?);
+        }
+        let body = inlined(body);
         let has_message = body.iter().any(|line| line.has_message);
         let table = Table {
             body: body.into_iter().map(|line| line.step).collect(),

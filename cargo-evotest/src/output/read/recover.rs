@@ -123,6 +123,10 @@ impl<'a> Recovery<'a> {
 
     fn step(&mut self, step: &Step, state: &State<'a>) -> Option<State<'a>> {
         let subjects = match step.action {
+            Action::Enter => {
+                let enter = &self.catalog[self.catalog.world.as_ref()?.enter];
+                vec![enter.call.fill(&mut |_, _| step.operands[0].clone())]
+            }
             Action::Assert(_) => Assertion::subjects(&step.operands[0]),
             _ => vec![step.operands[0].clone()],
         };

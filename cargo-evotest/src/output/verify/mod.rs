@@ -159,7 +159,7 @@ fn run(
     stage: &Stage<'_>,
     tries_hangs: bool,
 ) -> Result<(bool, Failures)> {
-    let names: Vec<String> = revisions.iter().flat_map(|it| running(it)).collect();
+    let names: Vec<String> = revisions.iter().flat_map(|it| running(it, stage)).collect();
     let failures = stage.failures(&names)?;
     let mut has_changed = false;
     let mut left = Failures::new();
@@ -194,12 +194,17 @@ fn run(
 }
 
 /// The full names of the tests that must pass, and of the new reproducers that must fail.
-fn running(revision: &Revision<'_>) -> Vec<String> {
+fn running(revision: &Revision<'_>, stage: &Stage<'_>) -> Vec<String> {
+    let stored = revision.stored;
+    let can_run = |name: &str| {
+        let test = stored.outline.test(name);
+        test.is_none_or(|it| stage.can_run(&stored.text[it.bytes.clone()]))
+    };
     let tests = revision
         .outline
         .tests
         .iter()
-        .filter(|test| !test.is_ignored);
+        .filter(|test| !test.is_ignored && can_run(&test.name));
     let mut names: Vec<String> = tests.map(|test| test.name.clone()).collect();
     let expected = revision.additions.expected().into_iter();
     names.extend(

@@ -1,23 +1,26 @@
 //! Compiles the final bytes against the plain crate, and runs them in the sandbox.
 
+use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::process::Command;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
+use tempfile::TempDir;
 
 use super::variant::Variant;
 use crate::cargo::diagnostic::{Compiled, Complaint, compile};
 use crate::cargo::invocation::Invocation;
 use crate::cargo::{Unit, Workspace};
+use crate::catalog::lower::scratch;
 use crate::files::write_file;
 use crate::mirror::Mirror;
 use crate::output::layout::{Layout, TARGET};
 use crate::secrets::Secrets;
 use crate::source::regex;
 use crate::system::confine::Confinement;
-use crate::system::output_within;
+use crate::system::{Allowance, output_within};
 use crate::tree::Changes;
 
 /// Each run has another order.
@@ -46,7 +49,11 @@ pub struct Stage<'a> {
     root: PathBuf,
     /// What an integration test links.
     library: Option<PathBuf>,
+    /// What an integration test starts.
+    program: Option<PathBuf>,
     compiler: PathBuf,
+    /// The temporary folder of the tests, once any has been compiled that makes a scratch folder.
+    scratch: OnceCell<TempDir>,
 }
 
 impl<'a> Stage<'a> {
@@ -77,7 +84,9 @@ impl<'a> Stage<'a> {
             call,
             copy,
             root,
-            library: if is_public { unit.rlib.clone() } else { None },
+            library: unit.rlib.clone().filter(|_| is_public),
+            program: unit.executable.clone().filter(|_| is_public),
+            scratch: OnceCell::new(),
         })
     }
 
@@ -103,25 +112,25 @@ impl<'a> Stage<'a> {
             compiler: call.rustc.clone(),
             root: call.source.clone(),
             library: None,
+            program: None,
+            scratch: OnceCell::new(),
             tools,
             unit,
             call,
             copy,
         };
         if is_public {
-            let library = stage.copy.folder.join("libvariant.rlib");
+            let (kind, name, built) = match unit.executable {
+                Some(_) => ("--crate-type=bin", "variant", &mut stage.program),
+                None => ("--crate-type=rlib", "libvariant.rlib", &mut stage.library),
+            };
+            let built = built.insert(stage.copy.folder.join(name));
             let mut rustc = stage.call.replay(&stage.compiler, &[]);
-            rustc.args([
-                "--crate-type=rlib",
-                "--cap-lints=allow",
-                "-Cdebuginfo=0",
-                "-o",
-            ]);
-            rustc.arg(&library).arg(stage.copy.copy_of(&stage.root));
+            rustc.args([kind, "--cap-lints=allow", "-Cdebuginfo=0", "-o"]);
+            rustc.arg(built).arg(stage.copy.copy_of(&stage.root));
             if !compile(&mut rustc)?.succeeded {
                 return Ok(None);
             }
-            stage.library = Some(library);
             stage.root = layout.public_root();
         }
         Ok(Some(stage))
@@ -144,6 +153,9 @@ impl<'a> Stage<'a> {
     pub fn compile(&self, changes: &Changes) -> Result<Compiled> {
         for (path, change) in &changes.0 {
             write_file(&self.copy.copy_of(path), &change.new)?;
+            if change.new.contains(scratch::MARK) && self.scratch.get().is_none() {
+                _ = self.scratch.set(tempfile::tempdir()?);
+            }
         }
         let mut compiler = self.compiler();
         self.run(
@@ -171,8 +183,18 @@ impl<'a> Stage<'a> {
                 compiler.args(["--crate-name", TARGET, "--extern", &library]);
                 compiler
             }
+            None if self.program.is_some() => {
+                let mut compiler = self.call.replay(&self.compiler, &["--crate-name"]);
+                compiler.args(["--crate-name", TARGET]);
+                compiler
+            }
             None => self.call.replay(&self.compiler, &[]),
         };
+        // The tests that start another binary are only compiled here.
+        for binary in self.unit.package.targets.iter().filter(|it| it.is_bin()) {
+            let path = self.program.clone().unwrap_or_default();
+            compiler.env(format!("CARGO_BIN_EXE_{}", binary.name), path);
+        }
         compiler.arg("--test").arg(self.copy.copy_of(&self.root));
         compiler
     }
@@ -185,10 +207,24 @@ impl<'a> Stage<'a> {
         Ok(compiled)
     }
 
-    fn command(&self) -> Command {
+    /// Whether a test with this text can be run here.
+    pub fn can_run(&self, test: &str) -> bool {
+        self.tools.confinement.runs_scratch_tests() || !test.contains(scratch::MARK)
+    }
+
+    fn command(&self) -> Result<Command> {
         let libraries = self.call.library_folders(&self.tools.workspace.work);
         let confinement = self.tools.confinement.with_libraries(libraries);
-        let mut command = confinement.command(&self.binary());
+        let mut command = match self.scratch.get().filter(|_| confinement.has_scratch) {
+            Some(folder) => {
+                let allowance = Allowance {
+                    scratch: folder.path().canonicalize()?,
+                    program: self.program.clone(),
+                };
+                confinement.supervised(&self.binary(), &allowance)
+            }
+            None => confinement.command(&self.binary()),
+        };
         command
             .current_dir(self.unit.folder())
             .env("RUST_BACKTRACE", "0");
@@ -202,12 +238,12 @@ impl<'a> Stage<'a> {
         command
             .env("RUSTC_BOOTSTRAP", "1")
             .arg("-Zunstable-options");
-        command
+        Ok(command)
     }
 
     /// Whether a test that was taken to hang is only slow.
     pub fn returns(&self, name: &str) -> Result<bool> {
-        let output = output_within(self.command().arg(name), HANG_LIMIT, |_| 0)?;
+        let output = output_within(self.command()?.arg(name), HANG_LIMIT, |_| 0)?;
         Ok(results(&output) == [(name, true)])
     }
 
@@ -220,7 +256,7 @@ impl<'a> Stage<'a> {
                 all.filter(|it| !failures.contains_key(*it)).collect();
             // A test may end the process, and then the rest are run in another.
             while !pending.is_empty() {
-                let mut command = self.command();
+                let mut command = self.command()?;
                 command.arg(format!("--shuffle-seed={seed}")).args(&pending);
                 let output = output_within(&mut command, TIME_LIMIT, |it| results(it).len())?;
                 let results = results(&output);

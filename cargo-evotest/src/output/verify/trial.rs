@@ -155,7 +155,8 @@ impl Trial<'_> {
             sections: vec![Section::Plain(placed.case.steps.clone())],
         };
         let text = print::self_contained(&namespace, &function, self.layout.unit.edition());
-        text.replace('\n', " ") + "\n"
+        let code = text.lines().filter(|it| !it.trim_start().starts_with("///"));
+        Vec::from_iter(code).join(" ") + "\n"
     }
 }
 

@@ -6,6 +6,7 @@ mod observer;
 #[cfg(test)]
 mod tests;
 mod views;
+mod world;
 
 use anyhow::Result;
 
@@ -93,6 +94,9 @@ fn observe_in(
 ) -> Result<Option<Test>> {
     let problem = runner.problem;
     let catalog = &problem.catalog;
+    if let Some(binary) = program.statements.first().and_then(|it| catalog.run_by(it.op)) {
+        return world::of_run(runner, binary, program);
+    }
     let Some(plain_report) = runner.returned_values(program)? else {
         return Ok(None);
     };
@@ -120,6 +124,8 @@ fn observe_in(
                 observer.look_at_changes(slot, &before.of(receiver, statement.op), false)?;
                 shows_result = true;
             }
+        } else if catalog[statement.op].kind == Kind::Enter {
+            continue;
         } else if !is_setup(problem, program, index, subject) {
             shows_result |= observer.show(slot, &seen.value, 0)? && index >= subject;
         } else if index < subject {
@@ -151,6 +157,7 @@ fn observe_in(
         }
     }
 
+    world::look(runner, &mut observer, program, &plain_report)?;
     let observed = observer.draft.finish();
     let report = runner.returned_values(&observed)?;
     let test = match (report, moved_to[subject]) {

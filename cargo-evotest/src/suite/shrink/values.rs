@@ -7,7 +7,12 @@ use crate::program::Value;
 
 /// What might take the place of `value`, the simplest first.
 pub fn simpler(catalog: &Catalog, ty: TypeId, value: &Value) -> Vec<Value> {
+    let is_flag = |word: &[u8]| {
+        let mut flags = catalog.binary().into_iter().flat_map(|it| &it.usage.flags);
+        flags.any(|it| it.name.as_bytes() == word)
+    };
     match (value, &catalog[ty].shape) {
+        (Value::Text(text), _) if catalog.is_name(ty) || is_flag(text) => Vec::new(),
         (&Value::Int(n), &Shape::Int { min, max, .. }) => {
             let integers = smaller_integers(n, min, max);
             integers.into_iter().map(Value::Int).collect()

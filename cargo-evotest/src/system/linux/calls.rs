@@ -1,8 +1,8 @@
-//! The system calls that change nothing outside a process.
+//! The system calls that the sandbox knows: those that change nothing outside a process, and those that change files.
 //!
 //! x86-64 also has older forms of many, which musl prefers and Arm never had.
 
-use evotest_runtime::protocol::Resource;
+use evotest_runtime::protocol::{Access, FileCall, Place, Resource};
 use libc::*;
 
 /// These tell a case nothing that differs between machines, unless it has opened a file.
@@ -26,8 +26,7 @@ pub const NEUTRAL: &[c_long] = &[
 #[rustfmt::skip]
 const CONSULTING: &[(Resource, &[c_long])] = &[
     (Resource::Files, &[
-        SYS_openat, SYS_newfstatat, SYS_statx, SYS_statfs, SYS_faccessat, SYS_faccessat2, SYS_readlinkat,
-        SYS_getxattr, SYS_lgetxattr, SYS_listxattr, SYS_llistxattr,
+        SYS_openat, SYS_newfstatat, SYS_statx, SYS_faccessat, SYS_faccessat2, SYS_readlinkat,
         #[cfg(target_arch = "x86_64")] SYS_open,
         #[cfg(target_arch = "x86_64")] SYS_access,
         #[cfg(target_arch = "x86_64")] SYS_stat,
@@ -47,6 +46,7 @@ const CONSULTING: &[(Resource, &[c_long])] = &[
     (Resource::Cores, &[SYS_sched_getaffinity, SYS_getcpu]),
     // The clock is here since these calls go round the one that a worker makes up.
     (Resource::Machine, &[
+        SYS_statfs, SYS_getxattr, SYS_lgetxattr, SYS_listxattr, SYS_llistxattr,
         SYS_uname, SYS_sysinfo, SYS_prlimit64, SYS_getrusage, SYS_times, SYS_getpriority,
         SYS_getuid, SYS_geteuid, SYS_getresuid, SYS_getgid, SYS_getegid, SYS_getresgid, SYS_getgroups,
         SYS_clock_gettime, SYS_gettimeofday,
@@ -59,4 +59,89 @@ pub fn consulting() -> impl Iterator<Item = (c_long, Resource)> {
     CONSULTING
         .iter()
         .flat_map(|&(resource, calls)| calls.iter().map(move |&call| (call, resource)))
+}
+
+/// An `open` with any of these flags may change something.
+pub const WRITING_FLAGS: [c_int; 4] = [O_WRONLY, O_RDWR, O_CREAT, O_TRUNC];
+pub const WRITING: u32 = (O_WRONLY | O_RDWR | O_CREAT | O_TRUNC) as u32;
+
+/// On Arm, `libc` has no name for these.
+const SENDFILE: c_long = if cfg!(target_arch = "x86_64") { 40 } else { 71 };
+const RENAMEAT: c_long = if cfg!(target_arch = "x86_64") { 264 } else { 38 };
+
+/// These change only what is open for writing.
+#[rustfmt::skip]
+pub const ON_OPEN_FILES: &[c_long] = &[
+    SYS_pwrite64, SYS_ftruncate, SYS_fsync, SYS_fdatasync, SYS_copy_file_range, SYS_splice,
+    SENDFILE,
+];
+
+/// By these a worker starts a child, and gives it streams.
+pub const OF_WORKERS: &[c_long] = &[SYS_clone, SYS_wait4, SYS_pipe2, SYS_memfd_create, SYS_prctl];
+
+/// By these std starts a program, and collects its output.
+#[rustfmt::skip]
+pub const OF_PARENTS: &[c_long] = &[
+    SYS_clone, SYS_execve, SYS_wait4, SYS_waitid, SYS_pipe2, SYS_read, SYS_readv, SYS_recvfrom, SYS_fcntl,
+    #[cfg(target_arch = "x86_64")] SYS_fork,
+    #[cfg(target_arch = "x86_64")] SYS_vfork,
+];
+
+const fn path(path: u32) -> Place {
+    Place {
+        descriptor: None,
+        path: Some(path),
+    }
+}
+
+/// A descriptor, and a path from there in the next argument.
+const fn at(descriptor: u32) -> Place {
+    Place {
+        descriptor: Some(descriptor),
+        path: Some(descriptor + 1),
+    }
+}
+
+const OPEN_FILE: Place = Place {
+    descriptor: Some(0),
+    path: None,
+};
+
+/// None makes a link, so a path that stays in a scratch folder by its text does so in fact.
+#[rustfmt::skip]
+const ON_FILES: &[(c_long, Access, &[Place])] = &[
+    (SYS_openat, Access::Open(2, WRITING), &[at(0)]),
+    (SYS_newfstatat, Access::Look, &[at(0)]),
+    (SYS_statx, Access::Look, &[at(0)]),
+    (SYS_faccessat, Access::Look, &[at(0)]),
+    (SYS_faccessat2, Access::Look, &[at(0)]),
+    (SYS_readlinkat, Access::ReadLink, &[at(0)]),
+    (SYS_chdir, Access::Enter, &[path(0)]),
+    (SYS_mkdirat, Access::Enter, &[at(0)]),
+    (SYS_unlinkat, Access::Change, &[at(0)]),
+    (SYS_renameat2, Access::Change, &[at(0), at(2)]),
+    (RENAMEAT, Access::Change, &[at(0), at(2)]),
+    (SYS_fchmod, Access::Change, &[OPEN_FILE]),
+    (SYS_flock, Access::Change, &[OPEN_FILE]),
+    (SYS_read, Access::Read, &[]),
+    (SYS_readv, Access::Read, &[]),
+    (SYS_getdents64, Access::List, &[]),
+    (SYS_sched_getaffinity, Access::Affinity, &[]),
+    #[cfg(target_arch = "x86_64")] (SYS_open, Access::Open(1, WRITING), &[path(0)]),
+    #[cfg(target_arch = "x86_64")] (SYS_access, Access::Look, &[path(0)]),
+    #[cfg(target_arch = "x86_64")] (SYS_stat, Access::Look, &[path(0)]),
+    #[cfg(target_arch = "x86_64")] (SYS_lstat, Access::Look, &[path(0)]),
+    #[cfg(target_arch = "x86_64")] (SYS_readlink, Access::ReadLink, &[path(0)]),
+    #[cfg(target_arch = "x86_64")] (SYS_mkdir, Access::Enter, &[path(0)]),
+    #[cfg(target_arch = "x86_64")] (SYS_rmdir, Access::Change, &[path(0)]),
+    #[cfg(target_arch = "x86_64")] (SYS_unlink, Access::Change, &[path(0)]),
+    #[cfg(target_arch = "x86_64")] (SYS_rename, Access::Change, &[path(0), path(1)]),
+];
+
+pub fn on_files() -> impl Iterator<Item = FileCall> {
+    ON_FILES.iter().map(|&(number, access, places)| FileCall {
+        number: number as u32,
+        access,
+        places: places.to_vec(),
+    })
 }

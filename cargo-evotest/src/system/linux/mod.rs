@@ -3,6 +3,7 @@
 mod activity;
 mod calls;
 mod sandbox;
+mod supervisor;
 
 use std::convert::Infallible;
 use std::ffi::{CString, OsString, c_char};
@@ -17,7 +18,7 @@ use rustix::process::{
     DumpableBehavior, Signal, set_dumpable_behavior, set_parent_process_death_signal,
 };
 
-use super::platform::{Activity, Answers, Exit, Launcher, Platform};
+use super::platform::{Activity, Allowance, Answers, Exit, Launcher, Platform};
 use super::unix;
 
 pub struct Linux;
@@ -65,6 +66,14 @@ impl Launcher for Linux {
 
     fn enter_sandbox(&self, program: &Path) -> Result<()> {
         sandbox::enter(pinned(program)?)
+    }
+
+    fn enter_sandbox_as_worker(&self, program: &Path, scratch: &Path) -> Result<()> {
+        sandbox::enter_as_worker(pinned(program)?, scratch)
+    }
+
+    fn supervise(&self, allowance: &Allowance, program: &Path, arguments: &[OsString]) -> Result<Infallible> {
+        supervisor::supervise(allowance, program, arguments)
     }
 
     fn execute(&self, program: &Path, arguments: &[OsString]) -> Result<Infallible> {

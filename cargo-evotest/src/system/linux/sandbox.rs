@@ -2,15 +2,18 @@
 //!
 //! seccomp allows a list of system calls that change nothing outside the process, and kills it on any
 //! other. An error code would not do: the code would carry on, and its test would do the harm for real.
-//! Where the kernel has Landlock, that forbids every change to the file system once more.
+//! Where the kernel has Landlock, that forbids every change outside a scratch folder once more.
 
 use std::collections::BTreeMap;
 use std::ffi::c_char;
+use std::os::fd::{FromRawFd, OwnedFd};
+use std::path::Path;
 
-use anyhow::Result;
-use evotest_runtime::protocol::{Traps, UNTRAPPED_MARK};
-use landlock::{ABI, AccessFs, Ruleset, RulesetAttr, RulesetError};
+use anyhow::{Result, ensure};
+use evotest_runtime::protocol::{Access, Traps, UNTRAPPED_MARK};
+use landlock::{ABI, AccessFs, Ruleset, RulesetAttr, RulesetCreatedAttr, RulesetError, path_beneath_rules};
 use libc::c_long;
+use rustix::process::Resource;
 use seccompiler::SeccompCmpArgLen::{Dword, Qword};
 use seccompiler::SeccompCmpOp::{Eq, MaskedEq, Ne};
 use seccompiler::{
@@ -18,26 +21,123 @@ use seccompiler::{
 };
 
 use super::calls;
+use crate::system::unix;
 
 /// A call matches if any of its rules does, or if it has none.
 type Rules = BTreeMap<c_long, Vec<SeccompRule>>;
 
+/// The limit on the size of a file in a scratch folder.
+const FILE_BYTES: u64 = 4 << 20;
+
 /// `program` is the one pointer that `execve` takes, which is gone once it has succeeded.
 pub fn enter(program: *const c_char) -> Result<()> {
+    allow_only(allowed_calls(program)?, None)
+}
+
+/// The same for a worker. A call that may change a file is trapped, and its handler sees that it stays in `scratch`.
+/// Until there is a handler, the trap kills.
+pub fn enter_as_worker(program: *const c_char, scratch: &Path) -> Result<()> {
+    let mut allowed = allowed_calls(program)?;
+    let mut trapped = changing_calls(&[is_unmarked()?])?;
+    for call in [libc::SYS_read, libc::SYS_readv] {
+        let is_input = SeccompCondition::new(0, Dword, Eq, 0)?;
+        let rule = SeccompRule::new(vec![is_input, is_unmarked()?])?;
+        trapped.insert(call, vec![rule]);
+    }
+    for &call in calls::OF_WORKERS {
+        let is_marked = SeccompCondition::new(5, Qword, Eq, UNTRAPPED_MARK)?;
+        let rule = SeccompRule::new(vec![is_marked])?;
+        allowed.entry(call).or_default().push(rule);
+    }
+    allowed.extend(always(trapped.keys().chain(calls::ON_OPEN_FILES)));
+    unix::lower_limit(Resource::Fsize, FILE_BYTES);
+    seccompiler::apply_filter(&compile(trapped, SeccompAction::Allow, SeccompAction::Trap)?)?;
+    allow_only(allowed, Some(scratch))
+}
+
+/// The same for a thread that starts tests, which start programs. Each call that may change a file or start a program
+/// waits for an answer on the descriptor that is given.
+pub fn enter_as_parent(scratch: &Path) -> Result<OwnedFd> {
+    let mut watched = changing_calls(&[])?;
+    watched.insert(libc::SYS_execve, Vec::new());
+    let mut allowed = allowed_calls(std::ptr::null())?;
+    let more = [calls::ON_OPEN_FILES, calls::OF_PARENTS].concat();
+    allowed.extend(always(watched.keys().chain(&more)));
+    let is_unblocking = SeccompCondition::new(1, Dword, Eq, libc::FIONBIO as _)?;
+    let rule = SeccompRule::new(vec![is_unblocking])?;
+    allowed.entry(libc::SYS_ioctl).or_default().push(rule);
+    let dies_with_parent = SeccompCondition::new(0, Dword, Eq, libc::PR_SET_PDEATHSIG as u64)?;
+    let rule = SeccompRule::new(vec![dies_with_parent])?;
+    allowed.entry(libc::SYS_prctl).or_default().push(rule);
+
+    // The compiler of filters does not know this action.
+    let mut filter = compile(watched, SeccompAction::Allow, SeccompAction::Trace(0))?;
+    let returns = (libc::BPF_RET | libc::BPF_K) as u16;
+    for instruction in &mut filter {
+        if instruction.code == returns && instruction.k == libc::SECCOMP_RET_TRACE {
+            instruction.k = libc::SECCOMP_RET_USER_NOTIF;
+        }
+    }
+    let program = libc::sock_fprog {
+        len: filter.len() as u16,
+        filter: filter.as_mut_ptr().cast(),
+    };
+    rustix::thread::set_no_new_privs(true)?;
+    let (mode, flags) = (libc::SECCOMP_SET_MODE_FILTER, libc::SECCOMP_FILTER_FLAG_NEW_LISTENER);
+    // SAFETY: the program points to as many instructions as it says, in the kernel's layout.
+    let listener = unsafe { libc::syscall(libc::SYS_seccomp, mode, flags, &raw const program) };
+    ensure!(listener >= 0, std::io::Error::last_os_error());
+    allow_only(allowed, Some(scratch))?;
+    // SAFETY: the call has opened it, and nothing else owns it.
+    Ok(unsafe { OwnedFd::from_raw_fd(listener as i32) })
+}
+
+fn allow_only(allowed: Rules, scratch: Option<&Path>) -> Result<()> {
     // Containers often lack it, and seccomp alone lets no change through.
-    _ = forbid_writing();
+    _ = forbid_writing(scratch);
     // A filter cannot read the flags of `clone3`. On this error, libc falls back to `clone`.
     let unknown = SeccompAction::Errno(libc::ENOSYS as u32);
     let clone3 = Rules::from([(libc::SYS_clone3, Vec::new())]);
     seccompiler::apply_filter(&compile(clone3, SeccompAction::Allow, unknown)?)?;
-    let allowed = allowed_calls(program)?;
     let filter = compile(allowed, SeccompAction::KillProcess, SeccompAction::Allow)?;
     Ok(seccompiler::apply_filter(&filter)?)
 }
 
-fn forbid_writing() -> Result<(), RulesetError> {
-    let ruleset = Ruleset::default().handle_access(AccessFs::from_write(ABI::V3))?;
-    ruleset.create()?.restrict_self().map(drop)
+fn forbid_writing(scratch: Option<&Path>) -> Result<(), RulesetError> {
+    let writing = AccessFs::from_write(ABI::V3);
+    let ruleset = Ruleset::default().handle_access(writing)?.create()?;
+    let ruleset = ruleset.add_rules(path_beneath_rules(scratch, writing))?;
+    ruleset.restrict_self().map(drop)
+}
+
+fn always<'a>(calls: impl Iterator<Item = &'a c_long>) -> Rules {
+    calls.map(|&call| (call, Vec::new())).collect()
+}
+
+fn is_unmarked() -> Result<SeccompCondition> {
+    Ok(SeccompCondition::new(5, Qword, Ne, UNTRAPPED_MARK)?)
+}
+
+/// Matches each call that may change a file, if it meets `conditions` too.
+fn changing_calls(conditions: &[SeccompCondition]) -> Result<Rules> {
+    let mut all = Rules::new();
+    for call in calls::on_files() {
+        let mut alternatives = Vec::new();
+        match call.access {
+            Access::Change | Access::Enter => alternatives.push(conditions.to_vec()),
+            Access::Open(flags, _) => {
+                for flag in calls::WRITING_FLAGS.map(|it| it as u64) {
+                    let has_flag = SeccompCondition::new(flags as u8, Dword, MaskedEq(flag), flag)?;
+                    alternatives.push([conditions, &[has_flag]].concat());
+                }
+            }
+            _ => continue,
+        }
+        alternatives.retain(|it| !it.is_empty());
+        let rules = alternatives.into_iter().map(SeccompRule::new);
+        all.insert(call.number.into(), rules.collect::<Result<_, _>>()?);
+    }
+    Ok(all)
 }
 
 fn compile(rules: Rules, otherwise: SeccompAction, listed: SeccompAction) -> Result<BpfProgram> {
@@ -47,7 +147,7 @@ fn compile(rules: Rules, otherwise: SeccompAction, listed: SeccompAction) -> Res
 }
 
 fn allowed_calls(program: *const c_char) -> Result<Rules> {
-    let writing = (libc::O_WRONLY | libc::O_RDWR | libc::O_CREAT | libc::O_TRUNC) as u64;
+    let writing = calls::WRITING.into();
     let thread = libc::CLONE_THREAD as u64;
     let consulting = calls::consulting().map(|(call, _)| call);
     let listed = calls::NEUTRAL.iter().copied().chain(consulting);
@@ -83,7 +183,9 @@ fn allowed_calls(program: *const c_char) -> Result<Rules> {
         allow_only_if(libc::SYS_ioctl, 1, Dword, Eq, query as _)?;
     }
     // A further filter, such as that of the traps, can only forbid more.
-    for option in [libc::PR_SET_NAME, libc::PR_GET_NAME, libc::PR_SET_SECCOMP] {
+    let own = [libc::PR_SET_NAME, libc::PR_GET_NAME, libc::PR_SET_SECCOMP];
+    let of_allocators = [libc::PR_SET_VMA, libc::PR_GET_THP_DISABLE, libc::PR_SET_THP_DISABLE];
+    for option in own.into_iter().chain(of_allocators) {
         allow_only_if(libc::SYS_prctl, 0, Dword, Eq, option as u64)?;
     }
     Ok(rules)
@@ -91,10 +193,9 @@ fn allowed_calls(program: *const c_char) -> Result<Rules> {
 
 /// What a worker needs to see the calls that consult the world, and those that draw random bytes.
 pub fn traps() -> Result<Traps> {
-    let is_unmarked = SeccompCondition::new(5, Qword, Ne, UNTRAPPED_MARK)?;
-    let rule = SeccompRule::new(vec![is_unmarked])?;
+    let rule = SeccompRule::new(vec![is_unmarked()?])?;
     let trapped = calls::consulting().map(|(call, _)| call);
-    let trapped = trapped.chain([libc::SYS_getrandom]);
+    let trapped = trapped.chain([libc::SYS_getrandom, libc::SYS_getdents64]);
     let rules = trapped.map(|call| (call, vec![rule.clone()])).collect();
     let filter = compile(rules, SeccompAction::Allow, SeccompAction::Trap)?;
     Ok(Traps {
@@ -103,6 +204,7 @@ pub fn traps() -> Result<Traps> {
             .map(|(call, resource)| (call as u32, resource))
             .collect(),
         random_call: libc::SYS_getrandom as u32,
+        file_calls: calls::on_files().collect(),
     })
 }
 

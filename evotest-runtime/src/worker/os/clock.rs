@@ -46,6 +46,11 @@ pub(super) fn has_overslept() -> bool {
     SLEPT.load(Relaxed) > SLEEP_LIMIT_NANOS
 }
 
+/// That of the running case.
+pub fn world() -> u32 {
+    WORLD.load(Relaxed)
+}
+
 /// Whether the last case did.
 pub fn has_read_clock() -> bool {
     READS.load(Relaxed) > 0

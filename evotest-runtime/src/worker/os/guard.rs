@@ -23,9 +23,8 @@ const REGION_BYTES: usize = 64 << 10;
 const MAPPING_BYTES: usize = GUARDED.len() * REGION_BYTES;
 
 extern "C" {
-    static mut environ: *mut u8;
+    pub(super) static mut environ: *mut u8;
     fn mprotect(start: *mut u8, length: usize, protection: c_int) -> c_int;
-    fn raise(signal: c_int) -> c_int;
 }
 
 static MAPPING: AtomicPtr<u8> = AtomicPtr::new(null_mut());
@@ -76,10 +75,7 @@ unsafe extern "C" fn on_fault(_: c_int, info: &Info, _: *mut c_void) {
     let mapping = MAPPING.load(Relaxed);
     let region = info.address.wrapping_sub(mapping.addr()) / REGION_BYTES;
     let Some(&resource) = GUARDED.get(region) else {
-        signal::handle(SIGSEGV, None);
-        // SAFETY: it has no preconditions. The process ends when this handler returns.
-        unsafe { raise(SIGSEGV) };
-        return;
+        return signal::die_by(SIGSEGV);
     };
     super::note_consulted(resource);
     // SAFETY: the region lies in our mapping.

@@ -291,6 +291,14 @@ macro_rules! watch_resources {
                     ["open64", "openat64", "stat64", "lstat64", "statx"],
                     |_, _| note_consulted(Resource::Files)
                 );
+                $crate::watch!(["exit"], |code, _| $crate::worker::world::on_exit(code));
+                // SAFETY: both take a terminated name first.
+                $crate::watch!(["getenv"], |name, _| unsafe {
+                    $crate::worker::world::note_variable(name, $crate::protocol::Touch::Variable)
+                });
+                $crate::watch!(["setenv"], |name, _| unsafe {
+                    $crate::worker::world::note_variable(name, $crate::protocol::Touch::NewVariable)
+                });
                 $crate::watch!(["sched_getaffinity"], |_, _| note_consulted(
                     Resource::Cores
                 ));

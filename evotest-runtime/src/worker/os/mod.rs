@@ -1,19 +1,21 @@
 //! All that a worker has to do with the operating system, and the world that its cases see.
 //!
-//! A case that consults a [`Resource`] is noted, and never becomes a test. The clock and random bytes are made up
+//! A case that consults a [`Resource`] is noted, and becomes a test only in a scratch folder.
+//! The clock and random bytes are made up
 //! instead, so that a result can be tried under many of them. Three things find out what a case does: the C functions
 //! that [`hooks`] replaces, and on Linux traps on system calls and guards on memory. The portable path has none.
 
+#[cfg(target_os = "linux")]
+pub(super) mod child;
 pub mod clock;
+#[cfg(target_os = "linux")]
+mod files;
 #[cfg(target_os = "linux")]
 mod guard;
 pub mod hooks;
 #[cfg(target_os = "linux")]
 mod signal;
-#[cfg(all(
-    target_os = "linux",
-    any(target_arch = "x86_64", target_arch = "aarch64")
-))]
+#[cfg(target_os = "linux")]
 mod trap;
 #[cfg(unix)]
 mod unix;
@@ -23,6 +25,7 @@ mod windows;
 use std::ffi::{c_char, c_int};
 use std::mem::MaybeUninit;
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, AtomicU64, Ordering::Relaxed};
+use std::time::Duration;
 
 use crate::basis::scramble;
 use crate::protocol::{Resource, Start, OUT_OF_MEMORY_STATUS};
@@ -32,7 +35,7 @@ use unix as native;
 use windows as native;
 
 pub use clock::has_read_clock;
-pub(super) use native::{cpu_time, take_streams};
+pub(super) use native::take_streams;
 
 /// Allocating and filling this much takes about as long as a probe.
 pub const BYTES_PER_FUEL: u64 = 32;
@@ -47,6 +50,7 @@ extern "C" {
 /// Those of `main`. Null on the portable path.
 static ARGUMENTS: AtomicPtr<*const c_char> = AtomicPtr::new(std::ptr::null_mut());
 static IN_CASE: AtomicBool = AtomicBool::new(false);
+static CHILD_MICROS: AtomicU64 = AtomicU64::new(0);
 static ALLOCATED: AtomicU64 = AtomicU64::new(0);
 static RANDOM: AtomicU64 = AtomicU64::new(0);
 static HAS_DRAWN: AtomicBool = AtomicBool::new(false);
@@ -72,6 +76,11 @@ pub struct Usage {
 pub struct Consultation {
     pub resource: Resource,
     pub statement: u32,
+}
+
+/// What the worker has really used, with its children, whatever clock its cases see.
+pub(super) fn cpu_time() -> Duration {
+    native::cpu_time() + Duration::from_micros(CHILD_MICROS.load(Relaxed))
 }
 
 /// Says that the C functions are replaced.
@@ -102,11 +111,9 @@ pub(super) fn prepare(start: Start) {
     unsafe {
         guard::install(ARGUMENTS.load(Relaxed));
     }
-    #[cfg(all(
-        target_os = "linux",
-        any(target_arch = "x86_64", target_arch = "aarch64")
-    ))]
+    #[cfg(target_os = "linux")]
     if let Some(traps) = start.traps {
+        child::prepare(&start.scratch);
         trap::install(traps);
     }
 }
@@ -141,8 +148,15 @@ pub fn end_case() -> Usage {
     }
 }
 
-/// A signal handler may call this.
+/// A signal handler may call this. A case in a scratch folder has its own of most things.
 pub fn note_consulted(resource: Resource) {
+    if !super::world::is_inside() || matches!(resource, Resource::Machine | Resource::Arguments) {
+        note_outside(resource);
+    }
+}
+
+/// The case has consulted something that no scratch folder holds.
+fn note_outside(resource: Resource) {
     let statement = STATEMENT.load(Relaxed);
     if CONSULTED.load(Relaxed) == 0 {
         CONSULTING.store(statement, Relaxed);
@@ -155,6 +169,14 @@ pub fn note_consulted(resource: Resource) {
 /// Whether the last case drew random bytes or read the clock. On the portable path any may have.
 pub(super) fn may_have_drawn() -> bool {
     HAS_DRAWN.load(Relaxed) || has_read_clock() || !has_hooks()
+}
+
+/// Makes what a child has drawn, and its look at the clock, those of the running case.
+pub(super) fn adopt_chance(has_drawn: bool, is_timed: bool) {
+    HAS_DRAWN.store(has_drawn, Relaxed);
+    if is_timed {
+        clock::now();
+    }
 }
 
 /// Ends the process if `bytes` is too many. An allocator must not unwind.

@@ -24,6 +24,14 @@ struct Action {
 
 extern "C" {
     fn sigaction(signal: c_int, action: &Action, old: *mut Action) -> c_int;
+    fn raise(signal: c_int) -> c_int;
+}
+
+/// Ends the process by a signal. Its own handler has to return for that.
+pub(super) fn die_by(signal: c_int) {
+    handle(signal, None);
+    // SAFETY: it has no preconditions.
+    unsafe { raise(signal) };
 }
 
 /// `None` restores the default.

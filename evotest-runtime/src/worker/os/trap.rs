@@ -1,14 +1,15 @@
 //! Notes the system calls by which a case consults the world, whatever code makes them.
 //!
 //! A seccomp filter turns each into a signal. The handler notes it, and makes the call again with a mark that the
-//! filter lets pass. The sandbox's own filter judges both.
+//! filter lets pass. The sandbox's own filter judges both. A call that would change a file is made again only inside a
+//! scratch folder.
 
-use std::arch::asm;
 use std::ffi::{c_int, c_ulong, c_void};
 use std::sync::OnceLock;
 
+use super::files;
 use super::signal::{self, Info};
-use crate::protocol::{Traps, UNTRAPPED_MARK};
+use crate::protocol::{Access, Traps};
 
 const SIGSYS: c_int = 31;
 const SET_SECCOMP: c_int = 22;
@@ -19,9 +20,9 @@ const FILTER_MODE: c_ulong = 2;
 const ARGUMENT_WORDS: [usize; 5] = [13, 14, 17, 7, 5];
 #[cfg(target_arch = "x86_64")]
 const RESULT_WORD: usize = 18;
-#[cfg(target_arch = "aarch64")]
+#[cfg(not(target_arch = "x86_64"))]
 const ARGUMENT_WORDS: [usize; 5] = [23, 24, 25, 26, 27];
-#[cfg(target_arch = "aarch64")]
+#[cfg(not(target_arch = "x86_64"))]
 const RESULT_WORD: usize = 23;
 
 /// The kernel's `sock_fprog`.
@@ -58,31 +59,44 @@ unsafe extern "C" fn on_trap(_: c_int, info: &Info, context: *mut c_void) {
         super::note_consulted(resource);
     }
     let words = context.cast::<usize>();
-    // SAFETY: the kernel has saved the registers in `context`, and the call is the one that the case made.
+    // SAFETY: the kernel has saved the registers in `context`.
+    let arguments = ARGUMENT_WORDS.map(|word| unsafe { words.add(word).read() });
+    let file_call = traps.file_calls.iter().find(|it| it.number == call);
+    // SAFETY: the call and its arguments are those that the case made, and the result goes to its register.
     unsafe {
-        let arguments = ARGUMENT_WORDS.map(|word| words.add(word).read());
-        let result = if call == traps.random_call {
-            let [start, length, ..] = arguments;
-            super::fill_random(start as *mut u8, length);
-            length
-        } else {
-            call_untrapped(call as usize, arguments)
+        let result = match (file_call, files::folder()) {
+            (Some(call), Some(folder)) => files::make_within(folder, call, arguments),
+            // A test that reads standard input would wait for the user.
+            (Some(call), None) if call.changes(&arguments) || call.access == Access::Read => {
+                return signal::die_by(SIGSYS);
+            }
+            _ if call == traps.random_call => {
+                let [start, length, ..] = arguments;
+                super::fill_random(start as *mut u8, length);
+                length
+            }
+            _ => call_untrapped(call as usize, arguments),
         };
         words.add(RESULT_WORD).write(result);
     }
 }
 
+/// The mark is wiped afterwards, so that no later call has it by chance.
+///
 /// # Safety
 /// The arguments must suit the call, which must not take a sixth.
-unsafe fn call_untrapped(call: usize, [a, b, c, d, e]: [usize; 5]) -> usize {
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+pub(super) unsafe fn call_untrapped(call: usize, [a, b, c, d, e]: [usize; 5]) -> usize {
+    use crate::protocol::UNTRAPPED_MARK;
+
     let result;
     #[cfg(target_arch = "x86_64")]
     // SAFETY: this is the kernel's calling convention, and the caller vouches for the call.
     unsafe {
-        asm!(
-            "syscall",
+        std::arch::asm!(
+            "not r9", "syscall", "xor r9d, r9d",
             inlateout("rax") call => result,
-            in("rdi") a, in("rsi") b, in("rdx") c, in("r10") d, in("r8") e, in("r9") UNTRAPPED_MARK,
+            in("rdi") a, in("rsi") b, in("rdx") c, in("r10") d, in("r8") e, inout("r9") !UNTRAPPED_MARK => _,
             lateout("rcx") _, lateout("r11") _,
             options(nostack),
         );
@@ -90,13 +104,29 @@ unsafe fn call_untrapped(call: usize, [a, b, c, d, e]: [usize; 5]) -> usize {
     #[cfg(target_arch = "aarch64")]
     // SAFETY: this is the kernel's calling convention, and the caller vouches for the call.
     unsafe {
-        asm!(
-            "svc 0",
+        std::arch::asm!(
+            "mvn x5, x5", "svc 0", "mov x5, xzr",
             in("x8") call,
             inlateout("x0") a => result,
-            in("x1") b, in("x2") c, in("x3") d, in("x4") e, in("x5") UNTRAPPED_MARK,
+            in("x1") b, in("x2") c, in("x3") d, in("x4") e, inout("x5") !UNTRAPPED_MARK => _,
             options(nostack),
         );
     }
     result
+}
+
+/// # Safety
+/// It has no preconditions.
+#[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
+pub(super) unsafe fn call_untrapped(_: usize, _: [usize; 5]) -> usize {
+    unreachable!("the sandbox has no filter for this processor")
+}
+
+/// The number of a call that the worker makes for itself, given those on x86-64 and on Arm.
+pub(super) const fn number(x86_64: usize, arm: usize) -> usize {
+    if cfg!(target_arch = "x86_64") {
+        x86_64
+    } else {
+        arm
+    }
 }

@@ -20,7 +20,7 @@ extern "C" {
         fd: c_int,
         offset: c_long,
     ) -> *mut u8;
-    fn dup2(from: c_int, to: c_int) -> c_int;
+    pub(super) fn dup2(from: c_int, to: c_int) -> c_int;
     fn clock() -> c_long;
 }
 
@@ -61,7 +61,6 @@ pub(in crate::worker) fn take_streams() -> Streams {
     }
 }
 
-/// What the process has really used, whatever clock its cases see.
 pub(in crate::worker) fn cpu_time() -> Duration {
     // SAFETY: it has no preconditions.
     Duration::from_micros(unsafe { clock() } as u64)

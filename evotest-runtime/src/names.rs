@@ -1,0 +1,70 @@
+//! The names that a case may give to files and variables, so that its test runs on any system.
+
+/// Windows takes a file with such a stem for a device.
+const DEVICES: [&str; 4] = ["con", "prn", "aux", "nul"];
+
+/// A test passes on the variables that start so, since they start a program or count its coverage.
+pub const KEPT_PREFIXES: [&str; 5] = ["LD_", "DYLD_", "LLVM_", "EVOTEST_", "SystemRoot"];
+
+/// A test sets these to its scratch folder.
+pub const FOLDER_VARIABLES: [&str; 2] = ["HOME", "TMPDIR"];
+
+/// The variable by which a test sets its time zone, and its value.
+pub const TIME_ZONE: (&str, &str) = ("TZ", "UTC0");
+
+/// These steer std, the test harness or the C library.
+const RUNTIME_PREFIXES: [&str; 6] = [
+    "RUST_BACKTRACE",
+    "RUST_LIB_",
+    "RUST_MIN_",
+    "RUST_TEST_",
+    "MALLOC_",
+    "GLIBC_",
+];
+
+/// Whether each part of a relative path is a name that every file system takes, and none leads up.
+pub fn is_portable_path(path: &str) -> bool {
+    let is_portable = |name: &str| {
+        let stem = name.split('.').next().unwrap_or_default();
+        let is_plain = |it: char| it.is_ascii_alphanumeric() || "._-".contains(it);
+        name.chars().all(is_plain)
+            && (name == "." || !name.ends_with('.'))
+            && !DEVICES.iter().any(|it| it.eq_ignore_ascii_case(stem))
+    };
+    !path.starts_with('/') && path.split('/').all(is_portable)
+}
+
+/// Whether a case may give a variable its value.
+pub fn is_free_variable(name: &str) -> bool {
+    let mut prefixes = KEPT_PREFIXES.iter().chain(&RUNTIME_PREFIXES);
+    name.starts_with(|it: char| it.is_ascii_alphabetic())
+        && name
+            .chars()
+            .all(|it| it.is_ascii_alphanumeric() || it == '_')
+        && !prefixes.any(|prefix| name.starts_with(prefix))
+        && !FOLDER_VARIABLES.contains(&name)
+        && name != TIME_ZONE.0
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_path_stays_below_its_folder_and_has_plain_names() {
+        for path in ["", ".", ".env", "logs/app.log.1", "./a-b_c"] {
+            assert!(is_portable_path(path), "{path}");
+        }
+        for path in ["..", "a/../b", "/etc", "a:b", "é", "a b", "NUL.txt", "a."] {
+            assert!(!is_portable_path(path), "{path}");
+        }
+    }
+
+    #[test]
+    fn a_variable_that_steers_the_process_is_not_free() {
+        assert!(is_free_variable("RUST_LOG") && is_free_variable("port_2"));
+        for name in ["", "A=B", "LD_PRELOAD", "HOME", "TZ", "RUST_BACKTRACE"] {
+            assert!(!is_free_variable(name), "{name}");
+        }
+    }
+}

@@ -1,0 +1,252 @@
+//! The process in which one case runs in its scratch folder. It is a copy of the worker, so nothing that it does to
+//! its variables, its streams or its statics reaches a later case.
+
+use std::ffi::{c_char, c_int, CString};
+use std::fs::{self, File};
+use std::hash::RandomState;
+use std::io::{Read, Seek, Write};
+use std::os::fd::{AsRawFd, FromRawFd};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::OnceLock;
+
+use super::trap::{call_untrapped, number};
+use super::unix::{dup2, mmap, READ_WRITE};
+use super::{_exit, clock, files, guard, ARGUMENTS, CHILD_MICROS, RANDOM};
+use crate::protocol::{Ending, ARGUMENT_LIMIT, OUT_OF_MEMORY_STATUS};
+
+const CLONE: usize = number(56, 220);
+const WAIT4: usize = number(61, 260);
+const PIPE2: usize = number(293, 59);
+const MEMFD_CREATE: usize = number(319, 279);
+const PRCTL: usize = number(157, 167);
+
+const SIGKILL: usize = 9;
+const SIGCHLD: usize = 17;
+const SIGXFSZ: c_int = 25;
+const SIGSYS: c_int = 31;
+const SET_DEATH_SIGNAL: usize = 1;
+const SHARED_ANONYMOUS: c_int = 0x21;
+const INTERRUPTED: usize = -4isize as usize;
+
+/// The exit codes of a child that has no report.
+pub(super) const DENIED: c_int = 0x6e;
+pub(super) const TOO_SLOW: c_int = 0x6f;
+
+const REPORT_BYTES: usize = 4 << 20;
+
+/// More random words than a case draws.
+const RANDOM_STRIDE: u64 = 1 << 20;
+
+/// They differ in name, length and depth, so no steady result can hold a part of the path.
+const FOLDER_NAMES: [&str; 2] = ["a", "other/scratch-folder"];
+
+/// What a child leaves for the worker.
+#[repr(C)]
+struct Mailbox {
+    has_changed_files: AtomicBool,
+    length: AtomicUsize,
+}
+
+struct Nursery {
+    /// The folder of this worker, and those in it.
+    root: String,
+    folders: [String; 2],
+    /// The address of a [`Mailbox`], which the report follows.
+    mailbox: usize,
+}
+
+static SCRATCH: OnceLock<String> = OnceLock::new();
+static NURSERY: OnceLock<Nursery> = OnceLock::new();
+
+/// What a child has printed.
+pub struct Captured([File; 2]);
+
+pub(super) fn prepare(scratch: &str) {
+    // The width is fixed, since what a case allocates counts as its fuel.
+    SCRATCH.get_or_init(|| format!("{scratch}/{:08}", std::process::id()));
+}
+
+impl Nursery {
+    fn get() -> &'static Self {
+        let is_new = NURSERY.get().is_none();
+        let nursery = NURSERY.get_or_init(Self::new);
+        if is_new {
+            nursery.folders.iter().for_each(|it| nursery.clear(it));
+        }
+        nursery
+    }
+
+    fn new() -> Self {
+        let root = SCRATCH.get().expect("the worker is in the sandbox");
+        let length = size_of::<Mailbox>() + REPORT_BYTES;
+        // SAFETY: a new mapping at an address of the kernel's choice overlaps nothing.
+        let mapping =
+            unsafe { mmap(std::ptr::null_mut(), length, READ_WRITE, SHARED_ANONYMOUS, -1, 0) };
+        assert!(mapping.addr() != usize::MAX, "cannot map the mailbox");
+        Self {
+            root: root.clone(),
+            folders: FOLDER_NAMES.map(|name| format!("{root}/{name}")),
+            mailbox: mapping.expose_provenance(),
+        }
+    }
+
+    fn mailbox(&self) -> &Mailbox {
+        // SAFETY: the mapping is aligned, starts as zeros and lasts for ever.
+        unsafe { &*std::ptr::with_exposed_provenance(self.mailbox) }
+    }
+
+    fn report(&self) -> *mut u8 {
+        std::ptr::with_exposed_provenance_mut(self.mailbox + size_of::<Mailbox>())
+    }
+
+    fn clear(&'static self, folder: &str) {
+        files::confine_to(Some(&self.root));
+        _ = fs::remove_dir_all(folder);
+        fs::create_dir_all(folder).expect("the scratch folder can be made");
+        files::confine_to(None);
+    }
+}
+
+/// The scratch folder of the running case.
+pub fn folder() -> &'static String {
+    &Nursery::get().folders[clock::world() as usize % FOLDER_NAMES.len()]
+}
+
+/// Gives `None` in a new child, which is in its empty folder and has no variables. In the worker it gives the child's
+/// report, or how it ended without one. `on_start` is told the child's id.
+pub fn split(on_start: impl FnOnce(u64)) -> Option<Result<&'static [u8], Ending>> {
+    let nursery = super::unnoticed(Nursery::get);
+    let mailbox = nursery.mailbox();
+    mailbox.length.store(0, Relaxed);
+    // Or each child would print what earlier cases have left, draw the same bytes, and order its tables alike.
+    _ = std::io::stdout().flush();
+    _ = RandomState::new();
+    RANDOM.fetch_add(RANDOM_STRIDE, Relaxed);
+
+    // SAFETY: with these flags it is a `fork`. The child has only this thread, and ends by `_exit`.
+    let child = unsafe { call_untrapped(CLONE, [SIGCHLD, 0, 0, 0, 0]) };
+    if child == 0 {
+        settle_in();
+        return None;
+    }
+    if (child as isize) < 0 {
+        return Some(Err(Ending::OutOfMemory));
+    }
+    on_start(child as u64);
+    let status = wait_for(child);
+    if mailbox.has_changed_files.swap(false, Relaxed) {
+        nursery.clear(folder());
+    }
+    Some(match mailbox.length.load(Relaxed) {
+        0 => Err(ending_of(status)),
+        // SAFETY: the child has written so many bytes, and they stay until the next is started.
+        length => Ok(unsafe { std::slice::from_raw_parts(nursery.report(), length) }),
+    })
+}
+
+fn settle_in() {
+    static NO_VARIABLES: [usize; 1] = [0];
+    // SAFETY: the call takes these numbers. The C library copies the list of variables before it adds to it.
+    unsafe {
+        call_untrapped(PRCTL, [SET_DEATH_SIGNAL, SIGKILL, 0, 0, 0]);
+        guard::environ = NO_VARIABLES.as_ptr().cast_mut().cast();
+    }
+    super::HAS_DRAWN.store(false, Relaxed);
+    files::confine_to(Some(folder()));
+    crate::worker::world::note_inside();
+    std::env::set_current_dir(folder()).expect("the scratch folder is there");
+    Nursery::get().mailbox().has_changed_files.store(false, Relaxed);
+}
+
+fn wait_for(child: usize) -> c_int {
+    let mut status: c_int = 0;
+    // A `rusage`, which starts with two times in seconds and microseconds.
+    let mut usage = [0u64; 18];
+    let arguments = [child, (&raw mut status) as usize, 0, usage.as_mut_ptr() as usize, 0];
+    // SAFETY: both pointers lead to room for what the call writes.
+    while unsafe { call_untrapped(WAIT4, arguments) } == INTERRUPTED {}
+    CHILD_MICROS.fetch_add((usage[0] + usage[2]) * 1_000_000 + usage[1] + usage[3], Relaxed);
+    status
+}
+
+fn ending_of(status: c_int) -> Ending {
+    match (status & 0x7f, status >> 8 & 0xff) {
+        (0, DENIED) | (SIGSYS, _) => Ending::Denied,
+        (0, TOO_SLOW) => Ending::Slept,
+        (0, OUT_OF_MEMORY_STATUS) | (SIGXFSZ, _) => Ending::OutOfMemory,
+        (0, _) => Ending::Exited,
+        (signal, _) if signal as usize == SIGKILL => Ending::OutOfMemory,
+        (signal, _) => Ending::Crashed(signal as u32),
+    }
+}
+
+pub(super) fn note_change() {
+    Nursery::get().mailbox().has_changed_files.store(true, Relaxed);
+}
+
+/// Ends a child with its report.
+pub fn leave(report: &[u8]) -> ! {
+    if report.len() > REPORT_BYTES {
+        give_up(OUT_OF_MEMORY_STATUS);
+    }
+    let nursery = Nursery::get();
+    // SAFETY: the mapping has room for it, and the worker does not look until this process has ended.
+    unsafe { nursery.report().copy_from_nonoverlapping(report.as_ptr(), report.len()) };
+    nursery.mailbox().length.store(report.len(), Relaxed);
+    give_up(0)
+}
+
+/// Ends a child at once.
+pub fn give_up(code: c_int) -> ! {
+    // SAFETY: it has no preconditions.
+    unsafe { _exit(code) }
+}
+
+/// Makes standard input a pipe that holds `input`, which must fit its buffer.
+pub fn give_input(input: &[u8]) {
+    let mut ends: [c_int; 2] = [-1; 2];
+    // SAFETY: the call fills the two descriptors, which nothing else owns.
+    let [reading, mut writing] = unsafe {
+        call_untrapped(PIPE2, [ends.as_mut_ptr() as usize, 0, 0, 0, 0]);
+        ends.map(|end| File::from_raw_fd(end))
+    };
+    writing.write_all(input).expect("the pipe has room");
+    // SAFETY: the descriptor is open, and the standard stream stays so.
+    unsafe { dup2(reading.as_raw_fd(), 0) };
+}
+
+impl Captured {
+    pub fn start() -> Self {
+        // SAFETY: the name is terminated, and nothing else owns the new descriptor.
+        Self([1, 2].map(|stream| unsafe {
+            let name = c"output".as_ptr() as usize;
+            let descriptor = call_untrapped(MEMFD_CREATE, [name, 0, 0, 0, 0]) as c_int;
+            dup2(descriptor, stream);
+            File::from_raw_fd(descriptor)
+        }))
+    }
+
+    /// Standard output and standard error.
+    pub fn finish(self) -> [Vec<u8>; 2] {
+        self.0.map(|mut file| {
+            let mut bytes = Vec::new();
+            _ = file.rewind().and_then(|()| file.read_to_end(&mut bytes));
+            bytes
+        })
+    }
+}
+
+/// Makes these the words that the process was started with. `None` if they cannot be.
+pub fn give_arguments(words: &[&str]) -> Option<()> {
+    let list = ARGUMENTS.load(Relaxed);
+    let words: Vec<CString> = words.iter().map(|it| CString::new(*it).ok()).collect::<Option<_>>()?;
+    if words.len() > ARGUMENT_LIMIT {
+        return None;
+    }
+    let pointers = words.into_iter().map(|it| it.into_raw().cast_const());
+    for (index, pointer) in pointers.chain([std::ptr::null::<c_char>()]).enumerate() {
+        // SAFETY: the worker was started with more words than these. Std stops at the first that is null.
+        unsafe { list.add(index).write(pointer) };
+    }
+    Some(())
+}

@@ -1,0 +1,216 @@
+//! Keeps the system calls of a case inside its scratch folder.
+//!
+//! No case can make a link, so where a path leads follows from its text. A look outside is noted, and a change there
+//! ends the case before it is made.
+
+use std::ffi::{c_char, c_int, CStr};
+use std::sync::atomic::{AtomicPtr, AtomicU32, Ordering::Relaxed};
+
+use super::trap::{call_untrapped, number};
+use super::{child, clock};
+use crate::names::is_portable_path;
+use crate::protocol::{Access, FileCall, Place, Resource, Touch};
+use crate::worker::world;
+
+const GETCWD: usize = number(79, 17);
+const READLINKAT: usize = number(267, 78);
+const WORKING_DIRECTORY: c_int = -100;
+const NOT_FOUND: usize = -2isize as usize;
+const PATH_BYTES: usize = 4096;
+
+/// A case that makes more calls would be a slow test, and might fill the disk.
+const CALL_LIMIT: u32 = 3000;
+
+/// No test has a time zone's file, or a limit on its cores.
+const HIDDEN: [&str; 7] = [
+    "/usr/share/zoneinfo/",
+    "/share/zoneinfo/",
+    "/etc/zoneinfo/",
+    "/usr/share/lib/zoneinfo/",
+    "/proc/self/cgroup",
+    "/proc/self/mountinfo",
+    "/sys/fs/cgroup/",
+];
+
+/// Where a `linux_dirent64` has its length and its name.
+const ENTRY_LENGTH: usize = 16;
+const ENTRY_NAME: usize = 19;
+
+static FOLDER: AtomicPtr<String> = AtomicPtr::new(std::ptr::null_mut());
+static CALLS: AtomicU32 = AtomicU32::new(0);
+
+#[derive(Debug, PartialEq)]
+enum Whereabouts<'a> {
+    /// With the path from the folder, which is empty for the folder itself.
+    Inside(&'a str),
+    Above,
+    Hidden,
+    Outside,
+}
+
+/// The one in which this process may write.
+pub(super) fn folder() -> Option<&'static str> {
+    // SAFETY: it is null, or comes from a reference that lasts for ever.
+    unsafe { FOLDER.load(Relaxed).as_ref() }.map(String::as_str)
+}
+
+pub(super) fn confine_to(folder: Option<&'static String>) {
+    let pointer = folder.map_or(std::ptr::null(), std::ptr::from_ref);
+    FOLDER.store(pointer.cast_mut(), Relaxed);
+}
+
+/// Makes a call if it may be made, and gives its result.
+///
+/// # Safety
+/// The arguments must suit the call.
+pub(super) unsafe fn make_within(folder: &str, call: &FileCall, arguments: [usize; 5]) -> usize {
+    if world::is_inside() && CALLS.fetch_add(1, Relaxed) > CALL_LIMIT {
+        child::give_up(child::TOO_SLOW);
+    }
+    let changes = call.changes(&arguments);
+    for &place in &call.places {
+        // SAFETY: the caller vouches for the arguments.
+        let (descriptor, path) = unsafe { named_by(place, &arguments) };
+        // What is open has been judged.
+        if path.is_empty() && descriptor != WORKING_DIRECTORY && !changes {
+            continue;
+        }
+        let path = resolve(descriptor, path);
+        match whereabouts(folder, &path) {
+            // The worker itself clears whatever a case has left.
+            Whereabouts::Inside(_) if !world::is_inside() => {}
+            Whereabouts::Inside("") if changes && call.access == Access::Change => {
+                child::give_up(child::DENIED)
+            }
+            Whereabouts::Inside(relative) => note_inside(relative, changes),
+            _ if changes => child::give_up(child::DENIED),
+            Whereabouts::Above if call.access == Access::ReadLink => {}
+            Whereabouts::Hidden => return NOT_FOUND,
+            Whereabouts::Above | Whereabouts::Outside => super::note_outside(Resource::Files),
+        }
+    }
+    // SAFETY: the caller vouches for the call.
+    let result = unsafe { call_untrapped(call.number as usize, arguments) };
+    // SAFETY: a call of these kinds has filled as many bytes of this buffer as it gives.
+    let filled = |argument: usize| unsafe {
+        std::slice::from_raw_parts_mut(arguments[argument] as *mut u8, result)
+    };
+    match call.access {
+        Access::Read => world::note(Touch::Input),
+        Access::List if result as isize > 0 => reorder_entries(filled(1)),
+        Access::Affinity if result as isize > 0 => vary_cores(filled(2)),
+        _ => {}
+    }
+    result
+}
+
+fn note_inside(relative: &str, changes: bool) {
+    if changes {
+        child::note_change();
+    }
+    if !is_portable_path(relative) {
+        super::note_outside(Resource::Files);
+    }
+    world::note(Touch::Path(relative.to_owned()));
+}
+
+fn whereabouts<'a>(folder: &str, path: &'a str) -> Whereabouts<'a> {
+    let below = |outer: &str, inner: &'a str| {
+        let rest = inner.strip_prefix(outer)?;
+        (rest.is_empty() || rest.starts_with('/')).then(|| rest.trim_matches('/'))
+    };
+    if path.split('/').any(|part| part == "..") {
+        Whereabouts::Outside
+    } else if let Some(relative) = below(folder, path) {
+        let relative = relative.trim_start_matches("./");
+        Whereabouts::Inside(if relative == "." { "" } else { relative })
+    } else if !path.is_empty() && folder.starts_with(&format!("{path}/")) {
+        Whereabouts::Above
+    } else if HIDDEN.iter().any(|it| path.starts_with(it)) {
+        Whereabouts::Hidden
+    } else {
+        Whereabouts::Outside
+    }
+}
+
+/// # Safety
+/// The argument that the place has for a path must be null or point to a terminated text.
+unsafe fn named_by(place: Place, arguments: &[usize; 5]) -> (c_int, String) {
+    let descriptor = place.descriptor.map(|it| arguments[it as usize] as c_int);
+    let path = match place.path.map_or(0, |it| arguments[it as usize]) {
+        0 => c"",
+        // SAFETY: the caller vouches for it.
+        pointer => unsafe { CStr::from_ptr(pointer as *const c_char) },
+    };
+    let path = path.to_string_lossy().into_owned();
+    (descriptor.unwrap_or(WORKING_DIRECTORY), path)
+}
+
+/// The whole path. It is empty if its start is not known.
+fn resolve(descriptor: c_int, path: String) -> String {
+    if path.starts_with('/') {
+        return path;
+    }
+    start_of(descriptor).map_or(String::new(), |start| format!("{start}/{path}"))
+}
+
+fn start_of(descriptor: c_int) -> Option<String> {
+    let mut buffer = [0u8; PATH_BYTES];
+    let start = buffer.as_mut_ptr() as usize;
+    // SAFETY: both calls fill at most the given bytes of the buffer, and the link's name is terminated.
+    let length = unsafe {
+        if descriptor == WORKING_DIRECTORY {
+            // It counts a zero byte too.
+            call_untrapped(GETCWD, [start, PATH_BYTES, 0, 0, 0]).wrapping_sub(1)
+        } else {
+            let link = format!("/proc/self/fd/{descriptor}\0");
+            let from = WORKING_DIRECTORY as usize;
+            call_untrapped(READLINKAT, [from, link.as_ptr() as usize, start, PATH_BYTES, 0])
+        }
+    };
+    let path = String::from_utf8_lossy(buffer.get(..length)?);
+    Some(path.trim_end_matches(" (deleted)").to_owned())
+}
+
+/// File systems list a folder in any order, so that differs between worlds.
+fn reorder_entries(bytes: &mut [u8]) {
+    let mut entries: Vec<&[u8]> = Vec::new();
+    let mut rest = &*bytes;
+    while let Some(&[low, high]) = rest.get(ENTRY_LENGTH..ENTRY_LENGTH + 2) {
+        let (entry, later) = rest.split_at(u16::from_ne_bytes([low, high]).into());
+        entries.push(entry);
+        rest = later;
+    }
+    entries.sort_by_key(|entry| &entry[ENTRY_NAME..]);
+    if clock::world() % 2 == 1 {
+        entries.reverse();
+    }
+    let reordered = entries.concat();
+    bytes.copy_from_slice(&reordered);
+}
+
+fn vary_cores(mask: &mut [u8]) {
+    mask.fill(0);
+    mask[0] = [0b1, 0b11, 0b111][clock::world() as usize % 3];
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_path_that_stays_below_the_folder_is_inside() {
+        for (path, expected) in [
+            ("/work/a/", Whereabouts::Inside("")),
+            ("/work/a/.", Whereabouts::Inside("")),
+            ("/work/a/./logs/x", Whereabouts::Inside("logs/x")),
+            ("/work/ab", Whereabouts::Outside),
+            ("/work/a/../a/x", Whereabouts::Outside),
+            ("/work", Whereabouts::Above),
+            ("", Whereabouts::Outside),
+            ("/usr/share/zoneinfo/UTC0", Whereabouts::Hidden),
+        ] {
+            assert_eq!(whereabouts("/work/a", path), expected, "{path}");
+        }
+    }
+}
