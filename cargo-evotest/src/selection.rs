@@ -203,9 +203,15 @@ impl Chooser<'_> {
             Part::Excluded(Reason::MatchesSkip)
         } else if function.is_unsafe {
             Part::Callee(Reason::Unsafe)
+        } else if function.is_fixture && home.is_some() {
+            Part::Helper
         } else if self.is_binary && function.is_main() {
             // Its tests start the binary, and so stand outside it.
-            if is_wanted { Part::Target } else { Part::Excluded(Reason::Main) }
+            if is_wanted {
+                Part::Target
+            } else {
+                Part::Excluded(Reason::Main)
+            }
         } else if of_trait == Some("Drop") {
             Part::Callee(Reason::Destructor)
         } else if home.is_none() {

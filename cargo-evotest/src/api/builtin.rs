@@ -9,6 +9,8 @@ use super::ty::{Head, Ty};
 pub const HELPERS: &str = "{helper}::";
 pub const FAILING_READER: &str = "{helper}::FailingReader";
 pub const FAILING_WRITER: &str = "{helper}::FailingWriter";
+/// Any value of serde's data model.
+pub const DATA_MODEL: &str = "{helper}::Serde";
 /// A list of answers. Among the traits of a stand-in, it says that the methods answer from such.
 pub const SCRIPT: &str = "{helper}::Script";
 
@@ -62,6 +64,9 @@ pub fn prove(api: &Api, ty: &Ty, bound: &Ty, depth: usize) -> Option<Proof> {
         None
     };
     let is_implemented = match bound.std_name() {
+        "" | "Debug" if ty.name() == DATA_MODEL => {
+            ["Serialize", "Debug"].contains(&bound.short_name())
+        }
         "Send" | "Sync" => !ty.any(&|part| matches!(part.std_name(), "Rc" | "RefCell" | "Cell")),
         "Unpin" | "UnwindSafe" | "RefUnwindSafe" | "Any" => true,
         "Sized" => ty.is_sized(),

@@ -92,6 +92,12 @@ impl Api {
         fixed: &Substitution,
     ) -> Vec<Substitution> {
         let mut bounds = self.bounds_on(param, generics, fixed);
+        let with = |ty: Ty| self.complete(generics, assigned(fixed, param, ty)?);
+        let data = bounds.iter().flat_map(|bound| self.data_model(bound));
+        let spanning: Vec<Substitution> = data.filter_map(with).collect();
+        if !spanning.is_empty() {
+            return spanning;
+        }
         bounds.retain(|bound| {
             VARIED.contains(&bound.std_name())
                 || bound.name().starts_with("crate::")
@@ -105,7 +111,7 @@ impl Api {
             // A cursor does nothing that a slice or a vector does not.
             .filter(|ty| ty.std_name() != "Cursor")
             .chain(self.trait_arguments(param, generics, fixed))
-            .filter_map(|ty| self.complete(generics, assigned(fixed, param, ty)?))
+            .filter_map(with)
             .take(limit)
             .collect()
     }
@@ -221,6 +227,7 @@ impl Api {
         let bounds = self.bounds_on(param, generics, known);
         let fillers = self.fillers(generics);
         for bound in &bounds {
+            candidates.extend(self.data_model(bound));
             if !self.is_hidden_target(bound) {
                 candidates.extend(suggestions(bound, &fillers));
             }

@@ -196,6 +196,7 @@ impl Reader<'_> {
             is_async: content["header"]["is_async"] == true,
             is_hidden: is_hidden(item),
             is_derived: false,
+            is_fixture: false,
             is_deprecated: !item["deprecation"].is_null(),
             documents_panics: docs.to_lowercase().contains("panic"),
             mentions_static: [&content["sig"]["inputs"], &content["generics"]]

@@ -5,6 +5,8 @@ pub mod builtin;
 mod constants;
 mod derivable;
 pub mod documents;
+mod fixtures;
+mod formats;
 mod implementors;
 pub mod instantiate;
 mod items;
@@ -181,6 +183,8 @@ pub struct Function {
     pub is_async: bool,
     pub is_hidden: bool,
     pub is_derived: bool,
+    /// It is test code of the crate's own, which makes a value.
+    pub is_fixture: bool,
     /// Also if its block or its module is.
     pub is_deprecated: bool,
     pub documents_panics: bool,

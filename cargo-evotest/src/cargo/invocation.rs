@@ -201,6 +201,12 @@ impl Invocation {
         self
     }
 
+    /// The same call with `cfg(test)`. A replay adds no harness, and so has no `#[test]` functions.
+    pub fn with_test_code(mut self) -> Self {
+        self.options.push(("--cfg".to_owned(), "test".to_owned()));
+        self
+    }
+
     /// Whether rustc adds the test harness.
     pub fn has_harness(&self) -> bool {
         self.values("--test").next().is_some()

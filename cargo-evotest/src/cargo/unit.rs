@@ -56,12 +56,9 @@ impl Unit {
     }
 
     /// The features that the manifest asks of a dependency which every build has, under its own name.
-    pub fn features_of(&self, dependency: &str) -> Option<&[String]> {
+    pub fn features_of(&self, dependency: &str, kind: DependencyKind) -> Option<&[String]> {
         let is_always_there = |it: &&Dependency| {
-            it.kind == DependencyKind::Normal
-                && !it.optional
-                && it.target.is_none()
-                && it.rename.is_none()
+            it.kind == kind && !it.optional && it.target.is_none() && it.rename.is_none()
         };
         let mut all = self.package.dependencies.iter().filter(is_always_there);
         Some(&all.find(|it| it.name == dependency)?.features)

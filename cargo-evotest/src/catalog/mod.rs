@@ -36,6 +36,8 @@ pub struct Catalog {
     pub helpers: BTreeMap<String, Helper>,
     /// The oldest release that must accept the tests.
     pub rust_version: RustVersion,
+    /// Whether `async` tests start with tokio's clock paused.
+    pub pauses_time: bool,
     /// `None` where no case can have a scratch folder.
     pub world: Option<World>,
 }

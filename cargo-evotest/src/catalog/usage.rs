@@ -90,12 +90,14 @@ impl Usage {
     }
 
     fn add_command(&mut self, line: &str) {
-        if let Some(found) = regex!(r"^ {1,4}([a-z][\w-]*)(?:,\s+\S+)*(?:\s\s+(.*))?$").captures(line)
+        if let Some(found) =
+            regex!(r"^ {1,4}([a-z][\w-]*)(?:,\s+\S+)*(?:\s\s+(.*))?$").captures(line)
             && &found[1] != "help"
             && self.commands.iter().all(|(name, _)| *name != found[1])
         {
             let summary = found.get(2).map_or("", |it| it.as_str());
-            self.commands.push((found[1].to_owned(), summary.to_owned()));
+            self.commands
+                .push((found[1].to_owned(), summary.to_owned()));
         }
     }
 }
@@ -110,7 +112,8 @@ fn add_new(known: &mut Vec<String>, values: Vec<String>) {
 
 /// The one whose entry starts on this line. A description is indented further.
 fn flag_on(line: &str, command: Option<&str>) -> Option<Flag> {
-    let pattern = regex!(r"^ {1,8}(-\w\b)?,? ?(--[\w-]+)?(?:\.\.\.)?(\[?=| )?(\[?<[^>]+>|[A-Z_]{2,}\b)?");
+    let pattern =
+        regex!(r"^ {1,8}(-\w\b)?,? ?(--[\w-]+)?(?:\.\.\.)?(\[?=| )?(\[?<[^>]+>|[A-Z_]{2,}\b)?");
     let found = pattern.captures(line)?;
     Some(Flag {
         name: found.get(2).or(found.get(1))?.as_str().to_owned(),
@@ -137,11 +140,22 @@ fn describe(flag: &mut Flag, line: &str) {
 fn values_on(line: &str) -> Vec<String> {
     let mut values = Vec::new();
     for list in regex!(r"\[(?:possible values|default): ([^\]]*)").captures_iter(line) {
-        values.extend(list[1].split(", ").map(|it| it.trim_matches(['"', ',']).to_owned()));
+        values.extend(
+            list[1]
+                .split(", ")
+                .map(|it| it.trim_matches(['"', ',']).to_owned()),
+        );
     }
-    let single = regex!(r#"^\s+- ([\w-]+)(?::|$)|--[\w-]+=([^\s,<\]]+)|\B['"`]([^\s'"`]{1,12})['"`]"#);
+    let single =
+        regex!(r#"^\s+- ([\w-]+)(?::|$)|--[\w-]+=([^\s,<\]]+)|\B['"`]([^\s'"`]{1,12})['"`]"#);
     for found in single.captures_iter(line) {
-        values.extend(found.iter().skip(1).flatten().map(|it| it.as_str().to_owned()));
+        values.extend(
+            found
+                .iter()
+                .skip(1)
+                .flatten()
+                .map(|it| it.as_str().to_owned()),
+        );
     }
     // Single letters around a sign stand for numbers, as in `a..b`.
     for found in regex!(r"\b[a-zA-Z]([:.=-]+)[a-zA-Z]\b").captures_iter(line) {
@@ -180,12 +194,19 @@ Options:
     fn a_help_gives_its_flags_with_their_values_and_its_commands() {
         let mut usage = Usage::default();
         usage.read(HELP, None);
-        let passed: Vec<String> = usage.flags.iter().map(|it| it.words("x").join(" ")).collect();
+        let passed: Vec<String> = usage
+            .flags
+            .iter()
+            .map(|it| it.words("x").join(" "))
+            .collect();
         assert_eq!(passed, ["-q", "--column x", "--color=x"]);
         assert_eq!(usage.flags[0].summary, "Prints nothing");
         assert_eq!(usage.flags[1].values, ["1"]);
         assert_eq!(usage.flags[2].values, ["auto", "never"]);
-        assert_eq!(usage.commands, [("sum".to_owned(), "Adds the cells up".to_owned())]);
+        assert_eq!(
+            usage.commands,
+            [("sum".to_owned(), "Adds the cells up".to_owned())]
+        );
         assert_eq!(usage.values, ["1..3"]);
     }
 }

@@ -80,8 +80,8 @@ impl Judge for Blame<'_> {
         };
         let op = &self.catalog[statement.op];
         let called = op.function.map(|id| &self.api.functions[id]);
-        // A dependency's fault is not the user's.
-        if called.is_some_and(|function| !function.is_local) {
+        // The fault of a dependency or of test code is not that of the crate.
+        if called.is_some_and(|function| !function.is_local || function.is_fixture) {
             return Verdict::Excused;
         }
         let Some(place) = self.place(called, report) else {

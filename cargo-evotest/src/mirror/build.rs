@@ -119,12 +119,7 @@ impl Mirror {
         setup: &Path,
         arguments: &[&str],
     ) -> Result<PathBuf> {
-        for input in call.inputs()? {
-            let copy = self.copy_of(&input);
-            if input.is_file() && !copy.exists() {
-                write_file(&copy, fs::read(&input)?)?;
-            }
-        }
+        self.copy_missing(call)?;
         let mut rustc = call.replay(&call.rustc, &[]);
         rustc.args(arguments).env(SETUP_FILE_VARIABLE, setup);
         let (output, _) = self.build(rustc, support, "again", "", &mut FixedCode(Vec::new()))?;

@@ -119,6 +119,17 @@ impl Mirror {
         Ok(mirror)
     }
 
+    /// Adds the inputs of another build, as they are.
+    pub fn copy_missing(&self, call: &Invocation) -> Result<()> {
+        for input in call.inputs()? {
+            let copy = self.copy_of(&input);
+            if input.is_file() && !copy.exists() {
+                write_file(&copy, fs::read(&input)?)?;
+            }
+        }
+        Ok(())
+    }
+
     /// A source that the build did not read may be a module of tests.
     fn read_test_code(&mut self, file: PathBuf) -> Result<()> {
         if self.files.contains_key(&file) || file.extension().is_none_or(|it| it != "rs") {

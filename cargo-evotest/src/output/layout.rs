@@ -22,6 +22,9 @@ pub const PRIVATE_MODULE: &str = "evotest_tests";
 /// The name of the test target, and of the folders that hold test files.
 pub const TARGET: &str = "evotest";
 
+/// A library's tests that need a scratch folder share this module, and so their helpers.
+const ISOLATED_MODULE: &str = "isolated";
+
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Destination {
     /// A module of the integration test.
@@ -112,6 +115,9 @@ impl Layout<'_> {
         let own = modules.find(|(_, it)| Some(&it.file) == file && it.closing.is_none());
         let own = own.map_or(&[][..], |(path, _)| path);
         Ok(match draft.home() {
+            Home::Public if test.program.has_world && self.unit.rlib.is_some() => {
+                Destination::Public(ISOLATED_MODULE.to_owned())
+            }
             Home::Public => Destination::Public(self.module_name(own)),
             Home::Module(home) if own.starts_with(home) => {
                 let mut around = (home.len()..=own.len()).rev().map(|length| &own[..length]);
@@ -140,7 +146,13 @@ impl Layout<'_> {
             return program_module(&self.unit.target.name);
         }
         // These would hide a crate, or be the root itself.
-        let reserved = ["main", "root", "std", &self.unit.crate_name()];
+        let reserved = [
+            "main",
+            "root",
+            "std",
+            ISOLATED_MODULE,
+            &self.unit.crate_name(),
+        ];
         match path.join("_") {
             name if name.is_empty() => "root".to_owned(),
             name if reserved.contains(&name.as_str()) => format!("{name}_module"),

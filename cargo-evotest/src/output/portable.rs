@@ -54,7 +54,9 @@ pub fn reproducer(planner: &Planner<'_>, crate_name: &str, test: &Test) -> Strin
         last.action = Action::Evaluate;
     }
     let mut namespace = Namespace::new(planner.catalog, crate_name, Vec::new());
-    print::line(&mut namespace, &steps).trim_end_matches(';').to_owned()
+    print::line(&mut namespace, &steps)
+        .trim_end_matches(';')
+        .to_owned()
 }
 
 /// A run of the binary as a line for a shell, in an empty folder.
@@ -70,7 +72,10 @@ fn shell_line(catalog: &Catalog, name: &str, program: &Program) -> String {
             b'%' | b'\\' | b'-' | ..b' ' | 0x7f.. => format!("\\{byte:03o}"),
             _ => char::from(byte).to_string(),
         };
-        format!("printf {}", quoted(text.iter().map(escaped).collect::<String>().as_bytes()))
+        format!(
+            "printf {}",
+            quoted(text.iter().map(escaped).collect::<String>().as_bytes())
+        )
     };
     let (mut setup, mut input, mut words) = (String::new(), String::new(), Vec::new());
     for (entry, text) in program.scratch().into_iter().flat_map(world::entries) {
@@ -86,6 +91,11 @@ fn shell_line(catalog: &Catalog, name: &str, program: &Program) -> String {
         }
     }
     words.push(name.to_owned());
-    words.extend(program.command_line(catalog).iter().map(|it| quoted(it.as_bytes())));
+    words.extend(
+        program
+            .command_line(catalog)
+            .iter()
+            .map(|it| quoted(it.as_bytes())),
+    );
     format!("{setup}{input}{}", words.join(" "))
 }

@@ -315,7 +315,12 @@ fn restated(text: &str, case: &StoredCase, steps: &[Step], scope: &mut dyn Scope
         let code = print::indented(&print::statements(scope, steps, &[]));
         replacing(text, bytes, code.trim())
     };
-    let entrance = |steps: &[Step]| steps.first().filter(|it| it.action == Action::Enter).cloned();
+    let entrance = |steps: &[Step]| {
+        steps
+            .first()
+            .filter(|it| it.action == Action::Enter)
+            .cloned()
+    };
     let is_alike = steps.len() == case.steps.len() && entrance(steps) == entrance(&case.steps);
     if !is_alike || !comments::has_any(&text[case.bytes.clone()]) {
         return vec![splice(&case.bytes, steps)];

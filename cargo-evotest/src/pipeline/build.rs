@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use anyhow::Result;
+use cargo_metadata::DependencyKind;
 use evotest_runtime::model::{Body, BodyKind};
 use tracing::info_span;
 
@@ -56,21 +57,13 @@ pub fn build(
     } = if context.options.only_measures() {
         Lowered::default()
     } else {
-        let package = Package {
-            reads_format_flags: mirror.reads_format_flags,
-            rust_version: unit.rust_version(),
-            has_tokio_test: has_tokio_test(unit),
-            has_async_trait: unit.features_of("async-trait").is_some(),
-            has_scratch: context.confinement.has_scratch,
-            program: unit.executable.as_ref().map(|_| unit.target.name.as_str()),
-        };
-        lower(api, &reading.choices, package)
+        lowered(context, unit, reading, mirror)
     };
     check_derived(&reading.models, api, &mut catalog);
 
     let texts = mirror.files().map(|(_, text)| text);
     let secrets = Secrets::new(&secrets::environment(), &unit.rustc.compiled_in()?, texts)?;
-    let rustc = unit.rustc.clone().with_variables(&secrets.substitutes);
+    let rustc = reading.rustc.clone().with_variables(&secrets.substitutes);
     let mut harness = Harness::new(&mut catalog, &api.modules, context.folder(unit));
     let (worker, bodies) = mirror
         .build_worker(&rustc, support, &mut harness)
@@ -107,11 +100,18 @@ pub fn build(
     })
 }
 
-/// Whether every build of the package has `#[tokio::test]`.
-fn has_tokio_test(unit: &Unit) -> bool {
-    let features = unit.features_of("tokio").unwrap_or_default();
-    let has = |name: &str| features.iter().any(|it| it == name || it == "full");
-    has("macros") && (has("rt") || has("rt-multi-thread")) && unit.edition() != "2015"
+pub fn lowered(context: &Context, unit: &Unit, reading: &Reading, mirror: &Mirror) -> Lowered {
+    let package = Package {
+        reads_format_flags: mirror.reads_format_flags,
+        rust_version: unit.rust_version(),
+        tokio: reading.tokio,
+        has_async_trait: unit
+            .features_of("async-trait", DependencyKind::Normal)
+            .is_some(),
+        has_scratch: context.confinement.has_scratch,
+        program: unit.executable.as_ref().map(|_| unit.target.name.as_str()),
+    };
+    lower(&reading.api, &reading.choices, package)
 }
 
 fn goals(

@@ -26,6 +26,7 @@ struct Dependency<'a> {
 pub fn read_with_dependencies(
     workspace: &Workspace,
     unit: &Unit,
+    rustc: &Invocation,
     own: &Document,
 ) -> Result<(Api, Vec<String>)> {
     let origin = Origin::Local {
@@ -37,7 +38,7 @@ pub fn read_with_dependencies(
     let records = workspace.records()?;
     let mut documents = vec![];
     // Without its API, the functions that need its types are skipped, and the report says so.
-    for dependency in needed(unit, &records, &named_crates(&api)) {
+    for dependency in needed(rustc, &records, &named_crates(&api)) {
         if let Some(document) = document(dependency, &workspace.work)? {
             rustdoc::read(&document, dependency.origin, &mut api);
             documents.push((document, dependency.origin));
@@ -61,7 +62,7 @@ pub fn read_with_dependencies(
 
 /// The named crates, and before them those through which an indirect one may be reached.
 fn needed<'a>(
-    unit: &'a Unit,
+    rustc: &'a Invocation,
     records: &'a Records,
     named: &BTreeSet<String>,
 ) -> Vec<Dependency<'a>> {
@@ -74,7 +75,7 @@ fn needed<'a>(
             })
         })
     };
-    let mut direct: Vec<Dependency<'a>> = of(&unit.rustc).collect();
+    let mut direct: Vec<Dependency<'a>> = of(rustc).collect();
     let mut missing = named.clone();
     missing.retain(|name| direct.iter().all(|it| it.call.crate_name() != name));
     // A facade has the name with which those of its parts begin, and so is asked first.
@@ -129,6 +130,13 @@ fn named_crates(api: &Api) -> BTreeSet<String> {
         pending.extend(function.inputs.iter().map(|input| &input.ty));
         pending.push(&function.output);
         pending.extend(function.generics.bounds.iter().map(|bound| &bound.1));
+        // A stream is polled through a trait of another crate.
+        pending.extend(
+            function
+                .of_trait
+                .iter()
+                .filter(|_| function.name.starts_with("poll")),
+        );
     }
     for variant in api.types.values().flat_map(|it| &it.variants) {
         let is_wide = |home: &Home| home.contains(&Home::Module(Vec::new()));

@@ -14,6 +14,7 @@ mod sharing;
 mod siblings;
 mod stages;
 mod target;
+mod test_code;
 mod update;
 mod verbs;
 

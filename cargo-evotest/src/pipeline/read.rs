@@ -6,11 +6,13 @@ use globset::GlobSet;
 use tracing::info_span;
 
 use super::dependencies::read_with_dependencies;
-use super::{Context, siblings};
+use super::{Context, siblings, test_code};
 use crate::api::Api;
 use crate::api::rustdoc::Document;
 use crate::cargo::Unit;
+use crate::cargo::invocation::Invocation;
 use crate::cargo::support::Support;
+use crate::catalog::lower::Tokio;
 use crate::focus::Unfocused;
 use crate::goals::Criterion;
 use crate::mirror::Mirror;
@@ -21,6 +23,9 @@ use crate::selection::{Choice, Selection};
 use crate::source::mark::Mark;
 
 pub struct Reading {
+    /// How the worker is to be compiled.
+    pub rustc: Invocation,
+    pub tokio: Option<Tokio>,
     pub api: Api,
     /// The dependencies whose types its functions take or give.
     pub dependencies: Vec<String>,
@@ -61,7 +66,54 @@ pub fn read(
     has_marks: bool,
 ) -> Result<Reading> {
     let _span = info_span!("read").entered();
-    let (mut api, dependencies) = api(context, unit, mirror, support)?;
+    let plain = api(context, unit, &unit.rustc, mirror, support)?;
+    let reading = choose(context, unit, plain, mirror, has_marks)?;
+    if context.options.only_measures() {
+        return Ok(reading);
+    }
+    let wants_fixtures = test_code::may_have_fixtures(context, unit, &reading, mirror);
+    let tokio = test_code::tokio_of_unit_tests(unit, &reading);
+    if !wants_fixtures && tokio.is_none() || reading.api.bar(&[]).is_some() {
+        return Ok(reading);
+    }
+    // If the crate's own tests do not build, the stage that verifies says so.
+    let Ok(mut rustc) = context.workspace.test_invocation(unit) else {
+        return Ok(reading);
+    };
+    let mut wider = None;
+    if wants_fixtures {
+        test_code::prepare(mirror, &rustc)?;
+        let with_test_code = rustc.clone().with_test_code();
+        let (mut api, dependencies) = api(context, unit, &with_test_code, mirror, support)?;
+        if api.extends(&reading.api) {
+            for site in api.keep_fixtures(&reading.api) {
+                mirror.sites[site].level = None;
+            }
+            wider = Some(choose(
+                context,
+                unit,
+                (api, dependencies),
+                mirror,
+                has_marks,
+            )?);
+            rustc = with_test_code;
+        }
+    }
+    let reading = wider.unwrap_or(reading);
+    Ok(Reading {
+        rustc,
+        tokio: tokio.or(reading.tokio),
+        ..reading
+    })
+}
+
+fn choose(
+    context: &Context,
+    unit: &Unit,
+    (mut api, dependencies): (Api, Vec<String>),
+    mirror: &mut Mirror,
+    has_marks: bool,
+) -> Result<Reading> {
     if !context.options.only_measures() {
         api.barred = siblings::barred_modules(unit, &api)?;
     }
@@ -87,6 +139,8 @@ pub fn read(
         selection(context, mirror).choose(&api, &unit.crate_name(), marks, has_marks, is_binary);
     let unfocused = context.focus.keep_to_diff(&api, &mut choices, mirror);
     Ok(Reading {
+        rustc: unit.rustc.clone(),
+        tokio: test_code::tokio(unit),
         api,
         dependencies,
         models,
@@ -113,11 +167,13 @@ fn selection(context: &Context, mirror: &Mirror) -> Selection {
 fn api(
     context: &Context,
     unit: &Unit,
+    rustc: &Invocation,
     mirror: &mut Mirror,
     support: &Support,
 ) -> Result<(Api, Vec<String>)> {
-    let document = Document::parse(&mirror.document(&unit.rustc, support)?)?;
-    let (mut api, dependencies) = read_with_dependencies(&context.workspace, unit, &document)?;
+    let document = Document::parse(&mirror.document(rustc, support)?)?;
+    let (mut api, dependencies) =
+        read_with_dependencies(&context.workspace, unit, rustc, &document)?;
     // Rustdoc read the mirror, so its paths are those of the copies.
     let own = api
         .functions

@@ -22,7 +22,11 @@ pub fn dictionary(unit: &Unit, api: &Api, mirror: &Mirror, bodies: &[Body]) -> D
             samples.extend(written(&document, name.unwrap_or_default()));
         }
     }
+    if api.is_format("Deserializer") {
+        samples.extend(common_documents());
+    }
     let mut dictionary = Dictionary {
+        key_paths: literals.key_paths.clone(),
         integers: literals.integers.iter().copied().collect(),
         floats: Vec::new(),
         tokens: Vec::new(),
@@ -42,6 +46,25 @@ pub fn dictionary(unit: &Unit, api: &Api, mirror: &Mirror, bodies: &[Body]) -> D
         dictionary.add(constant);
     }
     dictionary
+}
+
+/// One entry of each kind, in the ways in which most formats write it.
+fn common_documents() -> Vec<String> {
+    let mut documents = Vec::new();
+    for value in [
+        "8080",
+        "true",
+        "2.5",
+        "1,2",
+        "Unbounded",
+        "Included",
+        "alice",
+    ] {
+        documents.push(value.to_owned());
+        documents.push(format!("key={value}"));
+        documents.push(format!("{{\"key\": {value}}}"));
+    }
+    documents
 }
 
 /// A document in the format that a crate reads. `None` if that has no format, or none for it.

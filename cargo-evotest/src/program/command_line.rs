@@ -89,7 +89,10 @@ impl Builder<'_> {
             _ if is_path(placeholder) && self.supply.coin() => self.supply.one_of(PATHS).to_owned(),
             _ => self.any_word(usage),
         };
-        flag.words(&value).iter().map(|it| world::text(it)).collect()
+        flag.words(&value)
+            .iter()
+            .map(|it| world::text(it))
+            .collect()
     }
 
     /// Puts a flag in after the subcommand, or any word at the end.
@@ -107,9 +110,15 @@ impl Builder<'_> {
             }
             // A flag that the code itself compares with, and its value.
             (None, 0..4) => {
-                let own = self.supply.known(|it| &it.tokens).filter(|it| it.starts_with(b"-"));
+                let own = self
+                    .supply
+                    .known(|it| &it.tokens)
+                    .filter(|it| it.starts_with(b"-"));
                 let value = world::text(&self.any_word(usage));
-                words.splice(0..0, own.cloned().map(Value::Text).into_iter().chain([value]));
+                words.splice(
+                    0..0,
+                    own.cloned().map(Value::Text).into_iter().chain([value]),
+                );
             }
             _ => words.push(world::text(&self.any_word(usage))),
         }
@@ -118,5 +127,7 @@ impl Builder<'_> {
 
 /// Whether a parameter or a placeholder with this name takes a path.
 pub(super) fn is_path(name: &str) -> bool {
-    ["path", "file", "dir", "folder"].iter().any(|it| name.contains(it))
+    ["path", "file", "dir", "folder"]
+        .iter()
+        .any(|it| name.contains(it))
 }

@@ -195,7 +195,11 @@ impl<'a> Builder<'a> {
         for index in 0..value.children().len() {
             let part = value.child_type(catalog, ty, index);
             let is_wrapper = !catalog[ty].is_custom;
-            self.name_paths(&mut value.children_mut()[index], part, is_path && is_wrapper);
+            self.name_paths(
+                &mut value.children_mut()[index],
+                part,
+                is_path && is_wrapper,
+            );
         }
     }
 
@@ -450,7 +454,7 @@ impl<'a> Builder<'a> {
     }
 
     /// The key or the text of a document. Code looks those up and compares nothing, so they are its own words.
-    fn word(&mut self) -> Value {
+    pub(super) fn word(&mut self) -> Value {
         let list: fn(&Dictionary) -> &Vec<Vec<u8>> = if self.supply.chance(WORD_PERCENT) {
             |it| &it.tokens
         } else {

@@ -36,6 +36,8 @@ pub struct Dictionary {
     pub tokens: Vec<Vec<u8>>,
     /// Texts that may be whole inputs.
     pub samples: Vec<Vec<u8>>,
+    /// The keys by which the code looks into documents, the outermost first.
+    pub key_paths: Vec<Vec<String>>,
 }
 
 impl Dictionary {

@@ -2,6 +2,7 @@
 
 mod arguments;
 mod command_line;
+mod document;
 pub mod draft;
 pub mod generate;
 pub mod literal;
@@ -139,7 +140,11 @@ impl Program {
         let kept = statements
             .iter()
             .fold(0, |slots, statement| slots | statement.slots());
-        Program { statements, kept, has_world: self.has_world && length > 0 }
+        Program {
+            statements,
+            kept,
+            has_world: self.has_world && length > 0,
+        }
     }
 
     pub fn node_count(&self) -> usize {

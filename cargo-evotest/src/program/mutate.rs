@@ -71,7 +71,7 @@ impl Builder<'_> {
     pub fn mutate(&mut self, parent: &Program, targets: &[OpId]) -> Option<Program> {
         let catalog = self.draft.catalog;
         let first_result = catalog[parent.statements.first()?.op].result;
-        let values_percent = if catalog.run_by(parent.statements[0].op).is_some() {
+        let values_percent = if parent.is_run(catalog) {
             100
         } else if parent.len() > 1 || catalog[first_result].is_custom {
             OBJECT_VALUES_PERCENT
@@ -92,8 +92,13 @@ impl Builder<'_> {
     /// The program, followed by a look at each object that it makes or changes.
     pub fn watched(&mut self, program: &Program) -> Program {
         let catalog = self.draft.catalog;
-        let binary = program.statements.first().and_then(|it| catalog.run_by(it.op));
-        if let Some(watched) = binary.and_then(|it| program.with_looks_at_run(catalog, &it.main_looks())) {
+        let binary = program
+            .statements
+            .first()
+            .and_then(|it| catalog.run_by(it.op));
+        if let Some(watched) =
+            binary.and_then(|it| program.with_looks_at_run(catalog, &it.main_looks()))
+        {
             return watched;
         }
         self.draft.copy_some(program, Slots::MAX);

@@ -30,7 +30,10 @@ const NEW_ARGUMENT_PERCENT: usize = 70;
 
 /// What a scratch has, and under which names, follows from what the code asks for.
 fn is_asked_for(catalog: &Catalog, ty: TypeId) -> bool {
-    catalog.world.as_ref().is_some_and(|it| ty == it.name || ty == it.scratch)
+    catalog
+        .world
+        .as_ref()
+        .is_some_and(|it| ty == it.name || ty == it.scratch)
 }
 
 impl Builder<'_> {
@@ -91,12 +94,22 @@ impl Builder<'_> {
             self.add_argument(words, &binary.usage);
             return true;
         }
+        let is_document = catalog[ty].forms().last().is_some_and(|it| it.is_document);
+        if is_document
+            && matches!(value, Value::Form(..))
+            && self.supply.coin()
+            && self.add_entries(ty, value)
+        {
+            return true;
+        }
         match (&mut *value, &catalog[ty].shape) {
             (Value::Slot(_), _) => {}
             _ if is_asked_for(catalog, ty) => {}
             // A flag with a slip in it is only unknown.
             (Value::Text(word), _)
-                if binary.is_some_and(|it| it.usage.flags.iter().any(|it| it.name.as_bytes() == word)) => {}
+                if binary.is_some_and(|it| {
+                    it.usage.flags.iter().any(|it| it.name.as_bytes() == word)
+                }) => {}
             (Value::Text(_), _) if binary.is_some_and(|it| it.word == ty) && self.supply.coin() => {
                 *value = self.worldly(ty).unwrap_or(other);
             }

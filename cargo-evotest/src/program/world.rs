@@ -42,7 +42,9 @@ pub fn entries(mut scratch: &Value) -> Vec<(Entry<'_>, &[u8])> {
     while let Value::Form(form, fields) = scratch {
         entries.push(match (*form, &fields[..]) {
             (FILE, [_, Value::Text(path), Value::Text(text)]) => (Entry::File(path), &text[..]),
-            (VARIABLE, [_, Value::Text(name), Value::Text(text)]) => (Entry::Variable(name), &text[..]),
+            (VARIABLE, [_, Value::Text(name), Value::Text(text)]) => {
+                (Entry::Variable(name), &text[..])
+            }
             (INPUT, [_, Value::Text(text)]) => (Entry::Input, &text[..]),
             _ => break,
         });
@@ -54,7 +56,18 @@ pub fn entries(mut scratch: &Value) -> Vec<(Entry<'_>, &[u8])> {
 
 impl Program {
     pub fn scratch(&self) -> Option<&Value> {
-        self.statements.first()?.args.last().filter(|_| self.has_world)
+        self.statements
+            .first()?
+            .args
+            .last()
+            .filter(|_| self.has_world)
+    }
+
+    /// Whether it runs the binary.
+    pub fn is_run(&self, catalog: &Catalog) -> bool {
+        self.statements
+            .first()
+            .is_some_and(|it| catalog.run_by(it.op).is_some())
     }
 
     /// The same with one thing more in its scratch, which it must have.
@@ -99,7 +112,10 @@ impl Program {
 
     /// The arguments with which it runs the binary. There are none if it does not.
     pub fn command_line(&self, catalog: &Catalog) -> Vec<String> {
-        let run = self.statements.first().filter(|it| catalog.run_by(it.op).is_some());
+        let run = self
+            .statements
+            .first()
+            .filter(|it| catalog.run_by(it.op).is_some());
         let words = run.map_or(&[][..], |it| it.args[0].children());
         let word = |value: &Value| match value {
             Value::Text(text) => String::from_utf8_lossy(text).into_owned(),

@@ -30,7 +30,8 @@ pub struct Inventory<'a> {
 impl Inventory<'_> {
     /// The functions that have code of the user's.
     pub fn listed(&self) -> impl Iterator<Item = FunctionId> {
-        let has_code = |it: &Function| it.is_local && !it.is_derived && !it.is_constant;
+        let has_code =
+            |it: &Function| it.is_local && !it.is_derived && !it.is_constant && !it.is_fixture;
         self.api
             .function_ids()
             .filter(move |&id| has_code(&self.api[id]))
@@ -75,7 +76,10 @@ impl Inventory<'_> {
             .flat_map(|op| &op.params)
             .map(|it| &catalog[it.ty]);
         if let Some(lacking) = types.find(|ty| ty.cost >= UNREACHABLE) {
-            return Some(format!("no way is known to make a `{}`", lacking.ty));
+            return Some(format!(
+                "no way is known to make a `{}`; add a function that returns one, under `#[cfg(test)]` if you like",
+                lacking.ty
+            ));
         }
         let known = self.obstacles.get(&id).cloned();
         Some(known.unwrap_or_else(|| "no way is known to make its arguments".to_owned()))

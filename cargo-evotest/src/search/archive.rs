@@ -240,7 +240,8 @@ impl<'a> Archive<'a> {
     }
 
     fn learn_stop(&mut self, program: &Program, report: &Report) {
-        if self.problem.catalog.world.is_some() && !program.has_world && wants_world(&report.ending) {
+        if self.problem.catalog.world.is_some() && !program.has_world && wants_world(&report.ending)
+        {
             self.note_homeless(program, report);
         }
         if let Ending::Consulted(resource) = report.ending {

@@ -143,7 +143,10 @@ pub async fn run(searcher: &mut Searcher<'_, '_>) -> Step<()> {
         let homeless = dequeue(&mut state.archive.borrow_mut().homeless, usize::MAX);
         if !homeless.is_empty() {
             let housed = searcher.build(None, |builder| {
-                homeless.iter().flat_map(|it| world::housed(builder, it)).collect()
+                homeless
+                    .iter()
+                    .flat_map(|it| world::housed(builder, it))
+                    .collect()
             });
             searcher.explore(housed).await?;
         }

@@ -48,7 +48,7 @@ pub use problem::Problem;
 use searcher::{Searcher, Step, Stop};
 use state::State;
 pub use throttle::has_large_number;
-pub use world::{wants_world, with_words};
+pub use world::wants_world;
 
 /// The size of a population in the published methods.
 const POPULATION: usize = 25;

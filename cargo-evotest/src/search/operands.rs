@@ -84,7 +84,11 @@ fn substituted(
     let catalog = &searcher.state.problem.catalog;
     let mut changes = substitutions(catalog, program, &report.operands);
     changes.shuffle(&mut searcher.random);
-    let limit = if program.has_world { WORLD_SUBSTITUTION_LIMIT } else { SUBSTITUTION_LIMIT };
+    let limit = if program.has_world {
+        WORLD_SUBSTITUTION_LIMIT
+    } else {
+        SUBSTITUTION_LIMIT
+    };
     changes.truncate(limit.min(BATCHES_PER_PROGRAM * searcher.state.batch_size()));
     let estimates = estimates(catalog, program, &report.operands);
     changes.extend(

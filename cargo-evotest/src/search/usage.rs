@@ -25,20 +25,36 @@ pub fn learn(problem: &mut Problem, executor: &dyn Executor) -> Result<()> {
     }
     for (command, _) in usage.commands.clone() {
         for flag in HELP_FLAGS {
-            usage.read(&output(catalog, binary, executor, &[&command, flag])?, Some(&command));
+            usage.read(
+                &output(catalog, binary, executor, &[&command, flag])?,
+                Some(&command),
+            );
         }
     }
-    if let Some(binary) = problem.catalog.world.as_mut().and_then(|it| it.binary.as_mut()) {
+    if let Some(binary) = problem
+        .catalog
+        .world
+        .as_mut()
+        .and_then(|it| it.binary.as_mut())
+    {
         binary.usage = usage;
     }
     Ok(())
 }
 
-fn output(catalog: &Catalog, binary: &Binary, executor: &dyn Executor, words: &[&str]) -> Result<String> {
+fn output(
+    catalog: &Catalog,
+    binary: &Binary,
+    executor: &dyn Executor,
+    words: &[&str],
+) -> Result<String> {
     let mut draft = Draft::new(catalog);
     let words = Value::List(words.iter().map(|it| world::text(it)).collect());
     draft.push(binary.run, vec![words, world::empty()]);
-    if draft.push(binary.stdout_lines, vec![Value::Slot(0)]).is_none() {
+    if draft
+        .push(binary.stdout_lines, vec![Value::Slot(0)])
+        .is_none()
+    {
         return Ok(String::new());
     }
     let batch = Batch::new([&draft.finish()], Detail::Values, AMPLE_FUEL);

@@ -5,7 +5,7 @@ use evotest_runtime::protocol::{Ending, Report, Resource, Touch};
 use rand::seq::IndexedRandom;
 
 use crate::catalog::Catalog;
-use crate::catalog::usage::Usage;
+use crate::catalog::usage::{Flag, Usage};
 use crate::program::generate::Builder;
 use crate::program::world::{self, Entry, PATHS};
 use crate::program::{Program, Value};
@@ -37,7 +37,11 @@ pub fn wants_world(ending: &Ending) -> bool {
 pub fn thin_out(programs: &mut Vec<Program>) {
     let count = programs.iter().filter(|it| it.has_world).count();
     let is_most = count * 2 > programs.len();
-    let mut left = if is_most { BATCH_LIMIT } else { count.div_ceil(THINNING) };
+    let mut left = if is_most {
+        BATCH_LIMIT
+    } else {
+        count.div_ceil(THINNING)
+    };
     programs.retain(|program| {
         let is_kept = !program.has_world || left > 0;
         left -= usize::from(program.has_world && is_kept);
@@ -51,7 +55,10 @@ pub fn housed(builder: &mut Builder<'_>, program: &Program) -> Vec<Program> {
     let mut variants = vec![program, &named];
     variants.dedup();
     let catalog = builder.draft.catalog;
-    variants.iter().filter_map(|it| it.in_world(catalog)).collect()
+    variants
+        .iter()
+        .filter_map(|it| it.in_world(catalog))
+        .collect()
 }
 
 /// Variants of a program, each with something that its run looked for, or with another flag.
@@ -62,7 +69,9 @@ pub fn supplied(builder: &mut Builder<'_>, program: &Program, report: &Report) -
     };
     let present = world::entries(scratch);
     let asked = report.touches.iter().filter_map(entry_for);
-    let missing: Vec<Entry<'_>> = asked.filter(|it| present.iter().all(|(own, _)| own != it)).collect();
+    let missing: Vec<Entry<'_>> = asked
+        .filter(|it| present.iter().all(|(own, _)| own != it))
+        .collect();
     let mut variants = Vec::new();
     for &entry in missing.sample(builder.supply.random, MISSING_LIMIT) {
         let mut base = program.clone();
@@ -116,10 +125,10 @@ fn with_flags(builder: &mut Builder<'_>, program: &Program) -> Vec<Program> {
 }
 
 /// A run with the words of one more flag. `None` if it has that, or lacks its subcommand.
-pub fn with_words(
+fn with_words(
     catalog: &Catalog,
     program: &Program,
-    flag: &crate::catalog::usage::Flag,
+    flag: &Flag,
     words: Vec<Value>,
 ) -> Option<Program> {
     let line = program.command_line(catalog);

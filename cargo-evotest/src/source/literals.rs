@@ -3,8 +3,10 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use proc_macro2::{TokenStream, TokenTree};
+use proc_macro2::{Delimiter, TokenStream, TokenTree};
 use syn::Lit;
+
+use super::tokens::{is_braces, is_punct, is_word};
 
 /// Longer text is prose, or too long to read in a test.
 const TEXT_LIMIT: usize = 120;
@@ -19,10 +21,13 @@ pub struct Literals {
     pub tokens: BTreeSet<Vec<u8>>,
     /// Quoted in docs, which are likely to be whole inputs.
     pub samples: BTreeSet<String>,
+    /// The keys of each chain of look-ups, as in `event["data"]["id"]`, in the order of the source.
+    pub key_paths: Vec<Vec<String>>,
 }
 
 impl Literals {
     pub fn collect(&mut self, stream: TokenStream) {
+        self.collect_key_paths(&Vec::from_iter(stream.clone()));
         let mut in_doc = false;
         for token in stream {
             match token {
@@ -40,6 +45,20 @@ impl Literals {
                     _ => {}
                 },
                 TokenTree::Punct(_) => {}
+            }
+        }
+    }
+
+    fn collect_key_paths(&mut self, tokens: &[TokenTree]) {
+        let ends_chain =
+            |it: &TokenTree| is_punct(Some(it), ';') || is_punct(Some(it), ',') || is_braces(it);
+        for chain in tokens.split(ends_chain) {
+            let path: Vec<String> = chain
+                .windows(2)
+                .filter_map(|it| key_of(&it[0], &it[1]))
+                .collect();
+            if !path.is_empty() && !self.key_paths.contains(&path) {
+                self.key_paths.push(path);
             }
         }
     }
@@ -90,6 +109,19 @@ impl Literals {
             self.samples.extend(quoted.filter_map(unescaped));
         }
     }
+}
+
+/// The text in `["key"]` or in `get("key")`.
+fn key_of(before: &TokenTree, token: &TokenTree) -> Option<String> {
+    let TokenTree::Group(group) = token else {
+        return None;
+    };
+    let is_index =
+        group.delimiter() == Delimiter::Bracket && !matches!(before, TokenTree::Punct(_));
+    if !is_index && !is_word(Some(before), &["get", "get_mut", "contains_key"]) {
+        return None;
+    }
+    Some(syn::parse2::<syn::LitStr>(group.stream()).ok()?.value())
 }
 
 fn unescaped(text: &str) -> Option<String> {

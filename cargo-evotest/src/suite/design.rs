@@ -121,7 +121,9 @@ pub fn simplest(
         return Ok(None);
     }
     let job = |program: &Program, report: &Report| aim.is_met(program, report);
-    let program = shrink::shrink(runner, program.clone(), &aim.mutants, &job)?;
+    // A usual text needs no shrinking.
+    let program = world::furnished(runner, program.clone(), &aim.mutants, &job)?;
+    let program = shrink::shrink(runner, program, &aim.mutants, &job)?;
     let program = idiom::rebuild(runner, program, &aim.news.points, &job)?;
     let mut typical = typical::make_typical(runner, program.clone(), &aim.mutants, &job)?;
     // With ordinary values, a parser may make what had to be spelled out.

@@ -17,6 +17,9 @@ const DEGENERATE_WEIGHT: usize = 30;
 /// The same for each degree of noise in its texts. It is more than a sentence weighs.
 const NOISE_WEIGHT: usize = 60;
 
+/// And for a scratch folder, which takes a process and its helpers.
+const WORLD_WEIGHT: usize = 100;
+
 /// A result is only glanced at, so it counts for so much less than an argument of its length.
 const RESULT_DISCOUNT: usize = 8;
 
@@ -75,6 +78,7 @@ pub fn minimize<'a>(
 pub(super) fn weight(test: &Test) -> usize {
     test.program.weight()
         + DEGENERATE_WEIGHT * degenerate_arguments(&test.program)
+        + WORLD_WEIGHT * usize::from(test.program.has_world)
         + NOISE_WEIGHT * test.noise as usize
         + test
             .results

@@ -147,6 +147,13 @@ impl<'a> Runner<'a> {
     }
 }
 
+/// What some programs count for in a budget of cases. One in a scratch folder takes a process.
+pub fn case_count(programs: &[Program]) -> usize {
+    const CASES_PER_WORLD: usize = 10;
+    let count = |it: &Program| if it.has_world { CASES_PER_WORLD } else { 1 };
+    programs.iter().map(count).sum()
+}
+
 /// A batch that reports the result of each statement. `world` selects the clock.
 pub fn values_batch<'a>(programs: impl IntoIterator<Item = &'a Program>, world: u32) -> Batch {
     let mut batch = Batch::new(programs, Detail::Values, AMPLE_FUEL);

@@ -24,7 +24,12 @@ pub fn housed(runner: &Runner<'_>, program: Program) -> Result<Program> {
 }
 
 /// The program with usual names for its paths and usual texts in its files, as far as it still does its job.
-pub fn furnished(runner: &Runner<'_>, program: Program, mutants: &[PointId], job: Job<'_>) -> Result<Program> {
+pub fn furnished(
+    runner: &Runner<'_>,
+    program: Program,
+    mutants: &[PointId],
+    job: Job<'_>,
+) -> Result<Program> {
     if !program.has_world {
         return Ok(program);
     }
@@ -32,7 +37,10 @@ pub fn furnished(runner: &Runner<'_>, program: Program, mutants: &[PointId], job
     let Some(mut shrinker) = Shrinker::start(runner, &program, mutants, job)? else {
         return Ok(program);
     };
-    let touches = runner.values(&program)?.map(|it| it.touches).unwrap_or_default();
+    let touches = runner
+        .values(&program)?
+        .map(|it| it.touches)
+        .unwrap_or_default();
     for touch in &touches {
         if let Touch::Path(path) = touch
             && !path.is_empty()
@@ -43,12 +51,14 @@ pub fn furnished(runner: &Runner<'_>, program: Program, mutants: &[PointId], job
             let mut names = PATHS.to_vec();
             names.rotate_left(usize::from(!is_given));
             names.retain(|name| base.with_text(catalog, name.as_bytes(), "") == base);
-            let renamed = names.iter().map(|name| base.with_text(catalog, path.as_bytes(), name));
+            let renamed = names
+                .iter()
+                .map(|name| base.with_text(catalog, path.as_bytes(), name));
             shrinker.adopt_first(renamed.filter(|it| *it != base))?;
         }
     }
     // Without input, a program has nothing to show its work on.
-    if catalog.run_by(program.statements[0].op).is_some() && touches.contains(&Touch::Input) {
+    if program.is_run(catalog) && touches.contains(&Touch::Input) {
         let base = shrinker.program().clone();
         if given(&base).all(|(entry, _)| entry != Entry::Input) {
             shrinker.adopt_first(INPUTS.map(|it| base.with_entry(Entry::Input, it.into())))?;

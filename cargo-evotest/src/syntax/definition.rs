@@ -9,7 +9,10 @@ pub enum Definition {
     Fixed(fn(&TokenStream) -> TokenStream),
     StandIn(StandIn),
     /// A test does by itself what the worker does for the harness.
-    Twofold { in_test: String, in_harness: String },
+    Twofold {
+        in_test: String,
+        in_harness: String,
+    },
 }
 
 /// A struct that stands in for traits.

@@ -134,7 +134,10 @@ impl Confinement {
             program: None,
         };
         let mut command = self.supervised(&self.launcher, &allowance);
-        command.arg(SCRATCH_PROOF).arg(&allowance.scratch).output()?;
+        command
+            .arg(SCRATCH_PROOF)
+            .arg(&allowance.scratch)
+            .output()?;
         let has = |name: &str| folder.path().join(name).exists();
         Ok(has(SCRATCH_PREFIX) && !has(ABOUT_TO_WRITE))
     }

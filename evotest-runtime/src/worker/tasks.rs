@@ -5,6 +5,7 @@ use std::cell::RefCell;
 use std::future::{poll_fn, Future};
 use std::pin::pin;
 use std::rc::Rc;
+use std::time::Duration;
 
 use super::os::{self, clock};
 
@@ -12,6 +13,9 @@ pub const WAITS_TOO_LONG: &str = "the future waits for too long";
 
 /// A test waits in real time, so a case that waits for longer would make a slow one.
 const WAIT_LIMIT_NANOS: u64 = 250_000_000;
+
+/// On a paused clock, a future that has waited a year waits for ever.
+pub const PAUSED_LIMIT: Duration = Duration::from_secs(365 * 24 * 60 * 60);
 
 /// The resolution of tokio's timers.
 const STEP_NANOS: u64 = 1_000_000;

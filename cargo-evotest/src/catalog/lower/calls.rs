@@ -2,7 +2,7 @@
 
 use heck::ToSnakeCase;
 
-use super::futures::awaited;
+use super::futures::{awaited, waiting};
 use super::spell::{in_prelude, narrow_opaque};
 use super::{Lowering, success};
 use crate::api::ty::{Head, Substitution, Ty};
@@ -75,7 +75,12 @@ impl Lowering<'_> {
             if let Some(owner) = owner.filter(|name| !name.is_empty()) {
                 call.name = format!("{}_{}", owner.to_snake_case(), call.name);
             }
-            let op = self.op(call, &choice.home);
+            let is_unit_test =
+                polled.is_some() && self.package.tokio.is_some_and(|it| it.is_for_unit_tests);
+            let op = match &choice.home {
+                Home::Public if is_unit_test => self.op(call, &Home::Module(Vec::new())),
+                home => self.op(call, home),
+            };
             let mut op = op.ok_or("no module can name all of its types")?;
             for (param, declared) in op.params.iter_mut().zip(&function.inputs) {
                 param.is_exact = instance.is_typed_by(declared)
@@ -178,7 +183,9 @@ impl Lowering<'_> {
             view: self.view(instance, &plain.inputs),
             ..plain
         };
-        Some(vec![call])
+        let block = instance.owner.as_ref().zip(instance.of_trait.as_ref());
+        let waiting = block.and_then(|(owner, of_trait)| waiting(owner, of_trait, &call));
+        Some([call].into_iter().chain(waiting).collect())
     }
 
     fn input(&self, id: FunctionId, declared: &Input, known: &Substitution) -> Input {

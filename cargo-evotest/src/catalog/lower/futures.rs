@@ -2,6 +2,7 @@
 
 use super::calls::Call;
 use super::{Package, helpers};
+use crate::api::Input;
 use crate::api::ty::{Head, Ty};
 use crate::syntax::{self, Expr, Item, Path, RustVersion};
 
@@ -28,6 +29,32 @@ pub fn ready(value: Expr, version: RustVersion) -> Option<Expr> {
     (version >= RustVersion::READY_FUTURE).then(|| path.call([value]))
 }
 
+/// What the package's tokio offers to tests.
+#[derive(Clone, Copy)]
+pub struct Tokio {
+    /// A timer fires as soon as nothing else can run.
+    pub pauses_time: bool,
+    /// It takes a dev-dependency, with which only the crate's unit tests are built here.
+    pub is_for_unit_tests: bool,
+}
+
+/// For `poll` of a type's `Future`, the call that waits for such a value.
+pub fn waiting(owner: &Ty, of_trait: &Ty, poll: &Call) -> Option<Call> {
+    let output = poll
+        .output
+        .args
+        .first()
+        .filter(|_| of_trait.std_name() == "Future")?;
+    let output = Ty::new(Head::Binding("Output".to_owned()), [output.clone()]);
+    Some(Call {
+        name: "await".to_owned(),
+        template: Expr::argument(0),
+        inputs: vec![Input::plain("self", owner.clone())],
+        output: Ty::new(Head::Impl, [Ty::generic(of_trait.name(), [output])]),
+        ..poll.clone()
+    })
+}
+
 /// The call with its result awaited, if that is a future, and another way in which a stored test
 /// may have it. The error is why no test can wait for one.
 pub fn awaited(
@@ -41,7 +68,7 @@ pub fn awaited(
         None => return Ok((call, None)),
     };
     let polled = helpers::path(helpers::BLOCK_ON).call([call.template.clone()]);
-    if package.has_tokio_test {
+    if package.tokio.is_some() {
         let template = Expr::new(syntax::Head::Await, [call.template]);
         return Ok((
             Call {

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use proc_macro2::TokenStream;
 use quote::quote;
 
+use super::data_model;
 use crate::api::Home;
 use crate::catalog::Helper;
 use crate::syntax::{AWAIT_HELPER, Definition, Item, Path, RustVersion};
@@ -20,7 +21,7 @@ pub fn path(name: &str) -> Path {
     Item::Helper(name.to_owned()).into()
 }
 
-pub fn fixed(version: RustVersion) -> BTreeMap<String, Helper> {
+pub fn fixed(version: RustVersion, pauses_time: bool) -> BTreeMap<String, Helper> {
     let helper = |name: &str, tokens: fn(&TokenStream) -> TokenStream| {
         let helper = Helper {
             definition: Definition::Fixed(tokens),
@@ -41,7 +42,11 @@ pub fn fixed(version: RustVersion) -> BTreeMap<String, Helper> {
         helper("FailingWriter", failing_writer),
         helper(HASH_OF, hash_of),
         helper(BLOCK_ON, block_on),
-        helper(AWAIT_HELPER, awaited),
+        helper(
+            AWAIT_HELPER,
+            if pauses_time { awaited_paused } else { awaited },
+        ),
+        helper(data_model::NAME, data_model::definition),
         helper(RECEIVER_OF, receiver_of),
         helper(SCRIPT, script),
     ])
@@ -176,6 +181,21 @@ fn awaited(visibility: &TokenStream) -> TokenStream {
                 builder.build().unwrap()
             };
             tasks::of_case(make).block_on(tasks::hurried(future))
+        }
+    }
+}
+
+/// The same under `start_paused`. With nothing else to wait for, the clock jumps to the limit.
+fn awaited_paused(visibility: &TokenStream) -> TokenStream {
+    quote! {
+        #visibility fn awaited<F: std::future::Future>(future: F) -> F::Output {
+            use __rt::worker::tasks;
+            let make = || {
+                let mut builder = tokio::runtime::Builder::new_current_thread();
+                builder.enable_time().start_paused(true).build().unwrap()
+            };
+            let limited = async { tokio::time::timeout(tasks::PAUSED_LIMIT, future).await };
+            tasks::of_case(make).block_on(limited).expect(tasks::WAITS_TOO_LONG)
         }
     }
 }

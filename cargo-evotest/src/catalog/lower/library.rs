@@ -6,7 +6,7 @@
 use super::futures::ready;
 use super::types::struct_literal;
 use super::{Lowering, helpers};
-use crate::api::builtin::{FAILING_READER, FAILING_WRITER, SCRIPT};
+use crate::api::builtin::{DATA_MODEL, FAILING_READER, FAILING_WRITER, SCRIPT};
 use crate::api::ty::{Head, Ty};
 use crate::catalog::{Form, TypeId, Typing};
 use crate::syntax::{Expr, Item, Path, RustVersion, Segment, Start, Type};
@@ -52,7 +52,7 @@ impl Lowering<'_> {
         self.form(path.member(function).call(arguments), fields)
     }
 
-    fn variant(&mut self, path: Path, name: &str, field: Option<&Ty>) -> Form {
+    pub fn variant(&mut self, path: Path, name: &str, field: Option<&Ty>) -> Form {
         let form = match field {
             Some(field) => self.form(path.call([it()]), std::slice::from_ref(field)),
             None => self.form(path.into(), &[]),
@@ -70,6 +70,9 @@ impl Lowering<'_> {
             return self.closure_forms(ty);
         }
         let exact = self.qualifier(ty)?;
+        if ty.name() == DATA_MODEL {
+            return Some(self.data_model_forms(ty, &exact));
+        }
         self.enum_forms(ty, &exact)
             .or_else(|| self.pointer_forms(ty, &exact))
             .or_else(|| self.time_forms(ty, &exact))

@@ -3,6 +3,7 @@
 mod arrays;
 mod calls;
 mod closures;
+mod data_model;
 mod ecosystem;
 mod futures;
 mod helpers;
@@ -25,6 +26,7 @@ use crate::api::{Api, Function, FunctionId, Home};
 use crate::models::Models;
 use crate::selection::{Choice, Part};
 use crate::syntax::RustVersion;
+pub use futures::Tokio;
 
 /// The most instances of one generic type whose methods are all made callable.
 const INSTANCES_PER_TYPE: usize = 4;
@@ -43,7 +45,8 @@ pub struct Lowered {
 pub struct Package<'a> {
     pub reads_format_flags: bool,
     pub rust_version: RustVersion,
-    pub has_tokio_test: bool,
+    /// `None` unless it has `#[tokio::test]`.
+    pub tokio: Option<Tokio>,
     pub has_async_trait: bool,
     /// Whether this system can give a case a scratch folder.
     pub has_scratch: bool,
@@ -72,14 +75,17 @@ struct Lowering<'a> {
 pub fn lower(api: &Api, choices: &[Choice], package: Package<'_>) -> Lowered {
     let rust_version = package.rust_version;
     let is_private_target = |it: &Choice| it.part == Part::Target && it.home != Home::Public;
+    let pauses_time = package.tokio.is_some_and(|it| it.pauses_time);
     let imports = api.imports.values();
     let mut lowering = Lowering {
         api,
         choices,
-        allows_private: choices.iter().any(is_private_target),
+        allows_private: choices.iter().any(is_private_target)
+            || api.functions.iter().any(|it| it.is_fixture),
         package,
         catalog: Catalog {
-            helpers: helpers::fixed(rust_version),
+            helpers: helpers::fixed(rust_version, pauses_time),
+            pauses_time,
             rust_version,
             ..Catalog::default()
         },
@@ -118,7 +124,9 @@ pub fn check_derived(models: &Models, api: &Api, catalog: &mut Catalog) {
 /// Whether an item beside the tests has the name of one that we write.
 pub fn is_our_helper(name: &str) -> bool {
     let name = name.trim_end_matches("<T>");
-    name.starts_with(stand_in::PREFIX) || scratch::NAMES.contains(&name) || helpers::fixed(RustVersion::LATEST).contains_key(name)
+    name.starts_with(stand_in::PREFIX)
+        || scratch::NAMES.contains(&name)
+        || helpers::fixed(RustVersion::LATEST, false).contains_key(name)
 }
 
 /// What is in an `Option` or a `Result`, or else the type itself.

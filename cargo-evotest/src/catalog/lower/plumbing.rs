@@ -4,7 +4,7 @@ use super::Lowering;
 use super::calls::Call;
 use super::idioms::formatted;
 use crate::api::ty::{Head, Ty};
-use crate::api::{Function, Home, Input};
+use crate::api::{Function, Home, Impl, Input};
 use crate::catalog::{Kind, Op, Shape, View};
 use crate::syntax::{self, Expr, Item, Path, Segment, Type};
 
@@ -151,9 +151,10 @@ impl Lowering<'_> {
             .get("std::marker::Unpin")
             .into_iter()
             .flatten();
-        if !self.api.types.contains_key(target.name())
-            || unpinned.any(|block| block.owner.name() == target.name())
-        {
+        // The macros that project pins write an impl whose bounds may never hold.
+        let is_sure =
+            |block: &Impl| block.owner.name() == target.name() && block.generics.bounds.is_empty();
+        if !self.api.types.contains_key(target.name()) || unpinned.any(is_sure) {
             return;
         }
         let boxed = Ty::generic("std::boxed::Box", [target.clone()]);

@@ -18,7 +18,14 @@ pub const ISOLATED_ASYNC: &str = "isolated_async";
 pub const FILES_IN: &str = "files_in";
 pub const RUN_PROGRAM: &str = "run_program";
 pub const OUTPUT: &str = "ProgramOutput";
-pub const NAMES: [&str; 6] = [SCRATCH, ISOLATED, ISOLATED_ASYNC, FILES_IN, RUN_PROGRAM, OUTPUT];
+pub const NAMES: [&str; 6] = [
+    SCRATCH,
+    ISOLATED,
+    ISOLATED_ASYNC,
+    FILES_IN,
+    RUN_PROGRAM,
+    OUTPUT,
+];
 
 /// Stands in each test that has a scratch folder.
 pub const MARK: &str = "Scratch::new()";
@@ -145,11 +152,18 @@ fn scratch() -> TokenStream {
 
 /// A test may have several cases, so each is known by its number.
 fn isolated(signature: &TokenStream, run: &TokenStream) -> TokenStream {
-    let label = format!("{}{{}}", if run.to_string().contains("await") { "async " } else { "" });
+    let label = format!(
+        "{}{{}}",
+        if run.to_string().contains("await") {
+            "async "
+        } else {
+            ""
+        }
+    );
     quote! {
         /// Starts this test again in a scratch folder, and runs `case` only there.
         #signature {
-            thread_local!(static CASES: std::cell::Cell<u32> = Default::default());
+            thread_local! { static CASES: std::cell::Cell<u32> = Default::default(); }
             let number = format!(#label, CASES.with(|it| it.replace(it.get() + 1)));
             if let Ok(wanted) = std::env::var("EVOTEST_CASE") {
                 if wanted == number {

@@ -14,7 +14,8 @@ use crate::catalog::{
 use crate::selection::Part;
 use crate::syntax::{self, Expr, Item, Path, RustVersion, Segment};
 
-const NO_SCRATCH: &str = "it is `main`, which is run only in the sandbox of Linux; run there, without `--no-sandbox`";
+const NO_SCRATCH: &str =
+    "it is `main`, which is run only in the sandbox of Linux; run there, without `--no-sandbox`";
 const TOO_OLD: &str = "it is `main`, and its tests need a `rust-version` of 1.51 or more";
 
 fn own(name: &str) -> Ty {
@@ -28,34 +29,50 @@ fn listing() -> Ty {
 impl Lowering<'_> {
     /// It comes last, so that its types bring no operations for the search to use.
     pub fn add_world(&mut self) {
-        let is_main = |&id: &FunctionId| self.api[id].is_main() && self.choices[id].part == Part::Target;
+        let is_main =
+            |&id: &FunctionId| self.api[id].is_main() && self.choices[id].part == Part::Target;
         let main = self.api.function_ids().find(is_main);
         let is_too_old = self.package.rust_version < RustVersion::INCLUDE_IGNORED;
         if is_too_old || !self.package.has_scratch {
             let obstacle = if is_too_old { TOO_OLD } else { NO_SCRATCH };
-            self.obstacles.extend(main.map(|it| (it, obstacle.to_owned())));
+            self.obstacles
+                .extend(main.map(|it| (it, obstacle.to_owned())));
             return;
         }
-        self.catalog.helpers.extend(scratch::helpers(self.package.program));
+        self.catalog
+            .helpers
+            .extend(scratch::helpers(self.package.program));
         let name = self.text_type("Name");
         let scratch = self.scratch_type(name);
         let enter = helpers::path(scratch::ISOLATED).call([it()]);
         let files = helpers::path(scratch::FILES_IN).call([Expr::text(".")]);
-        let variable = Path::from(Item::imported("std::env")).member("var").call([it()]);
+        let variable = Path::from(Item::imported("std::env"))
+            .member("var")
+            .call([it()]);
         self.catalog.world = Some(World {
             scratch,
             name,
             enter: self.world_op(Kind::Enter, enter, &[("scratch", scratch)], Ty::unit()),
             files: self.world_op(Kind::Plumbing, files, &[], listing()),
-            variable: self.world_op(Kind::Plumbing, variable.dot("unwrap"), &[("name", name)], Ty::string()),
-            binary: main.zip(self.package.program).map(|(main, name)| self.binary(main, name, scratch)),
+            variable: self.world_op(
+                Kind::Plumbing,
+                variable.dot("unwrap"),
+                &[("name", name)],
+                Ty::string(),
+            ),
+            binary: main
+                .zip(self.package.program)
+                .map(|(main, name)| self.binary(main, name, scratch)),
         });
     }
 
     fn add_type(&mut self, name: &str, entry: impl FnOnce(Type, TypeId) -> Type) -> TypeId {
         let id = TypeId(self.catalog.types.len() as u32);
         let plain = Type {
-            spelling: Some(syntax::Type::Named(Item::Helper(name.to_owned()), Vec::new())),
+            spelling: Some(syntax::Type::Named(
+                Item::Helper(name.to_owned()),
+                Vec::new(),
+            )),
             noun: name.to_lowercase(),
             ..Type::opaque(own(name))
         };
@@ -99,7 +116,13 @@ impl Lowering<'_> {
         })
     }
 
-    fn world_op(&mut self, kind: Kind, template: Expr, inputs: &[(&str, TypeId)], output: Ty) -> OpId {
+    fn world_op(
+        &mut self,
+        kind: Kind,
+        template: Expr,
+        inputs: &[(&str, TypeId)],
+        output: Ty,
+    ) -> OpId {
         let input = |&(name, ty): &(&str, TypeId)| Input::plain(name, self.catalog[ty].ty.clone());
         let call = Call {
             name: "world".to_owned(),
@@ -109,7 +132,9 @@ impl Lowering<'_> {
             template,
             output,
         };
-        let mut op = self.op(call, &Home::Public).expect("all its types are public");
+        let mut op = self
+            .op(call, &Home::Public)
+            .expect("all its types are public");
         for param in &mut op.params {
             param.is_exact = false;
         }
@@ -158,7 +183,8 @@ impl Lowering<'_> {
         let mut collect = Segment::from("collect");
         let list = syntax::Type::Named(Item::plain("Vec"), vec![syntax::Type::Inferred]);
         collect.arguments.push(list);
-        let mut look = |kind, template, ty| self.world_op(kind, template, &[("output", borrowed)], ty);
+        let mut look =
+            |kind, template, ty| self.world_op(kind, template, &[("output", borrowed)], ty);
         let stdout = it().field("stdout");
         Binary {
             name: name.to_owned(),
@@ -167,8 +193,16 @@ impl Lowering<'_> {
             word,
             code: look(Kind::Plumbing, it().field("code"), Ty::named("i32")),
             stdout: look(Kind::Plumbing, stdout.clone(), Ty::text()),
-            stdout_length: look(Kind::Plumbing, stdout.clone().dot("len"), Ty::named("usize")),
-            stdout_lines: look(Kind::Plumbing, stdout.dot("lines").method(collect, []), Ty::text().vec()),
+            stdout_length: look(
+                Kind::Plumbing,
+                stdout.clone().dot("len"),
+                Ty::named("usize"),
+            ),
+            stdout_lines: look(
+                Kind::Plumbing,
+                stdout.dot("lines").method(collect, []),
+                Ty::text().vec(),
+            ),
             error: look(Kind::Plumbing, it().field("error"), Ty::text()),
             files: look(Kind::Place, it().field("files"), listing().shared()),
             usage: Usage::default(),

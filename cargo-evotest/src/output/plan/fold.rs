@@ -208,6 +208,10 @@ impl Shape {
         if are_equal(cells) {
             return Some(cells[0].clone());
         }
+        // A row has no room for the lines of a long text.
+        if cells.iter().any(|cell| cell.is_macro("concat")) {
+            return None;
+        }
         let can_be_column = cells.iter().all(|cell| is_closed(cell));
         if !can_be_column {
             return self.descend(cells, is_expected);

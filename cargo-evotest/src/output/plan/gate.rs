@@ -124,7 +124,9 @@ pub fn of(planner: &Planner<'_>, test: &Test, steps: &[Step]) -> Gate {
         needs_64_bits: needs_64_bits(planner.catalog, test),
         ..Gate::default()
     };
-    let Features { declared, enabled, .. } = planner.features;
+    let Features {
+        declared, enabled, ..
+    } = planner.features;
     if declared.is_empty() {
         return gate;
     }
@@ -146,8 +148,18 @@ pub fn required(planner: &Planner<'_>, test: &Test) -> BTreeSet<String> {
 }
 
 fn around_callees(planner: &Planner<'_>, test: &Test, found: &mut BTreeSet<Mention>) {
-    if planner.catalog.run_by(test.program.statements[0].op).is_some() {
-        found.extend(planner.features.of_target.iter().map(|it| (it.clone(), false)));
+    if planner
+        .catalog
+        .run_by(test.program.statements[0].op)
+        .is_some()
+    {
+        found.extend(
+            planner
+                .features
+                .of_target
+                .iter()
+                .map(|it| (it.clone(), false)),
+        );
     }
     let statements = test.program.statements.iter();
     for id in statements.filter_map(|it| planner.catalog[it.op].function) {

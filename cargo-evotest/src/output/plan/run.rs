@@ -3,8 +3,8 @@
 use super::phrase;
 use crate::catalog::Catalog;
 use crate::catalog::world::Binary;
-use crate::program::world::{self, Entry};
 use crate::program::Value;
+use crate::program::world::{self, Entry};
 use crate::suite::Test;
 
 /// The most letters of a name that come from a summary.
@@ -13,16 +13,28 @@ const SUMMARY_ROOM: usize = 50;
 /// The name of the test that a passing run belongs in.
 pub fn title(catalog: &Catalog, binary: &Binary, test: &Test) -> String {
     let line = test.program.command_line(catalog);
-    let entries = test.program.scratch().map(world::entries).unwrap_or_default();
-    if test.results.get(1).is_some_and(|it| it.value != Value::Int(0)) {
+    let entries = test
+        .program
+        .scratch()
+        .map(world::entries)
+        .unwrap_or_default();
+    if test
+        .results
+        .get(1)
+        .is_some_and(|it| it.value != Value::Int(0))
+    {
         return "bad input gives an error".to_owned();
     }
     let usage = &binary.usage;
     let command = usage.commands.iter().find(|(name, _)| line.contains(name));
     let prefix = command.map_or("", |(name, _)| name);
     // The search adds each flag before those that are there.
-    let flag = line.iter().find_map(|word| usage.flags.iter().find(|it| it.is_in(word)));
-    let unlisted = line.iter().find(|word| word.starts_with("--") && word.len() > 2);
+    let flag = line
+        .iter()
+        .find_map(|word| usage.flags.iter().find(|it| it.is_in(word)));
+    let unlisted = line
+        .iter()
+        .find(|word| word.starts_with("--") && word.len() > 2);
     let variable = entries.iter().find_map(|(entry, _)| match entry {
         Entry::Variable(name) => Some(String::from_utf8_lossy(name).to_lowercase()),
         _ => None,
@@ -42,7 +54,9 @@ pub fn title(catalog: &Catalog, binary: &Binary, test: &Test) -> String {
 
 fn described(subject: &str, summary: &str) -> String {
     match phrase::summary(summary, SUMMARY_ROOM) {
-        Some(words) => format!("{subject} {}", words.join(" ")),
-        None => format!("{subject} takes effect"),
+        Some(words) if !words.iter().any(|it| it == "returns") => {
+            format!("{subject} {}", words.join(" "))
+        }
+        _ => format!("{subject} gives its output"),
     }
 }

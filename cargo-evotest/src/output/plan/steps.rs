@@ -219,7 +219,13 @@ impl Builder<'_> {
     }
 
     fn label_scratch(&mut self) {
-        for (entry, text) in self.test.program.scratch().into_iter().flat_map(world::entries) {
+        for (entry, text) in self
+            .test
+            .program
+            .scratch()
+            .into_iter()
+            .flat_map(world::entries)
+        {
             let name = match entry {
                 Entry::File(_) => "contents",
                 Entry::Variable(_) => "value",

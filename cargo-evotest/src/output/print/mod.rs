@@ -10,6 +10,7 @@ mod tests;
 use std::collections::BTreeSet;
 
 use super::plan::{ACTUAL, ARGUMENTS_WIDTH, Action, Expectation, Gate, Section, Step};
+use crate::catalog::Catalog;
 use crate::catalog::lower::scratch;
 use crate::syntax::{Expr, FullPaths, Head, Item, Printer, Scope, identifier};
 use namespace::Namespace;
@@ -43,7 +44,8 @@ pub fn functions(
 
     let mut texts = vec![String::new(); all.len()];
     for (text, function) in texts.iter_mut().zip(all).filter(|(_, it)| !is_gated(it)) {
-        *text = function.text("", &body(namespace, &function.sections, edition));
+        let body = body(namespace, &function.sections, edition);
+        *text = function.text(namespace.catalog, "", &body);
     }
     for (text, function) in texts.iter_mut().zip(all).filter(|(_, it)| is_gated(it)) {
         *text = self_contained(namespace, function, edition);
@@ -55,7 +57,7 @@ pub fn functions(
 pub fn self_contained(namespace: &Namespace<'_>, function: &TestFunction, edition: &str) -> String {
     let mut own = namespace.nested();
     let body = body(&mut own, &function.sections, edition);
-    function.text(&indented(&own.preamble()), &body)
+    function.text(namespace.catalog, &indented(&own.preamble()), &body)
 }
 
 impl TestFunction {
@@ -66,11 +68,11 @@ impl TestFunction {
         })
     }
 
-    fn text(&self, preamble: &str, body: &str) -> String {
-        let (test, qualifier) = if self.is_async() {
-            ("tokio::test", "async ")
-        } else {
-            ("test", "")
+    fn text(&self, catalog: &Catalog, preamble: &str, body: &str) -> String {
+        let (test, qualifier) = match self.is_async() {
+            true if catalog.pauses_time => ("tokio::test(start_paused = true)", "async "),
+            true => ("tokio::test", "async "),
+            false => ("test", ""),
         };
         let mut attributes = vec![test.to_owned()];
         attributes.extend(condition(&self.gate).map(|it| format!("cfg({it})")));
@@ -254,7 +256,10 @@ fn items(code: &str) -> String {
     let alone = |item: &syn::Item| {
         let mut own = file.clone();
         own.items = vec![item.clone()];
-        prettyplease::unparse(&own)
+        // It leaves no blank line between methods.
+        let text = prettyplease::unparse(&own);
+        text.replace("\n    }\n    fn ", "\n    }\n\n    fn ")
+            .replace("\n    }\n    ///", "\n    }\n\n    ///")
     };
     Vec::from_iter(file.items.iter().map(alone)).join("\n")
 }

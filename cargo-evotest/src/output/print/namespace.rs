@@ -12,7 +12,7 @@ const PRELUDE: &str = "AsMut AsRef Box Clone Copy Default Drop Eq Err Extend Fn 
 
 #[derive(Clone)]
 pub struct Namespace<'a> {
-    catalog: &'a Catalog,
+    pub(super) catalog: &'a Catalog,
     /// What stands for `crate` at the start of a path.
     root: &'a str,
     existing: Vec<Binding>,

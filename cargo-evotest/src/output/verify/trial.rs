@@ -155,7 +155,9 @@ impl Trial<'_> {
             sections: vec![Section::Plain(placed.case.steps.clone())],
         };
         let text = print::self_contained(&namespace, &function, self.layout.unit.edition());
-        let code = text.lines().filter(|it| !it.trim_start().starts_with("///"));
+        let code = text
+            .lines()
+            .filter(|it| !it.trim_start().starts_with("///"));
         Vec::from_iter(code).join(" ") + "\n"
     }
 }
@@ -180,6 +182,6 @@ fn number_at(changes: &Changes, file: &Path, line: u32) -> Option<usize> {
     let text = &changes.0.get(file)?.new;
     let line = text.lines().nth((line as usize).checked_sub(1)?)?;
     let found =
-        crate::source::regex!(r"^#\[(?:tokio::)?test\].*? fn case_(\d+)\(\)").captures(line)?;
+        crate::source::regex!(r"^#\[(?:tokio::)?test\b.*? fn case_(\d+)\(\)").captures(line)?;
     found[1].parse().ok()
 }

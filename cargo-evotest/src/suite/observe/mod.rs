@@ -94,7 +94,11 @@ fn observe_in(
 ) -> Result<Option<Test>> {
     let problem = runner.problem;
     let catalog = &problem.catalog;
-    if let Some(binary) = program.statements.first().and_then(|it| catalog.run_by(it.op)) {
+    if let Some(binary) = program
+        .statements
+        .first()
+        .and_then(|it| catalog.run_by(it.op))
+    {
         return world::of_run(runner, binary, program);
     }
     let Some(plain_report) = runner.returned_values(program)? else {

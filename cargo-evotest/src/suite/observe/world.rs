@@ -40,7 +40,9 @@ pub fn of_run(runner: &Runner<'_>, binary: &Binary, program: &Program) -> Result
     }
     if let Value::Text(line) = &error.value
         && !line.is_empty()
-        && !line.windows(SYSTEM_ERROR.len()).any(|it| it == SYSTEM_ERROR)
+        && !line
+            .windows(SYSTEM_ERROR.len())
+            .any(|it| it == SYSTEM_ERROR)
     {
         looks.push(binary.error);
     }
@@ -48,7 +50,12 @@ pub fn of_run(runner: &Runner<'_>, binary: &Binary, program: &Program) -> Result
         looks.push(binary.files);
     }
     // A `main` that does nothing at all needs no test.
-    if !has_failed && looks.len() == 2 && stdout.value.is_empty() && report.hits.len() <= 1 && !has_changed {
+    if !has_failed
+        && looks.len() == 2
+        && stdout.value.is_empty()
+        && report.hits.len() <= 1
+        && !has_changed
+    {
         looks.clear();
     }
     let goals = &runner.problem.goals;
@@ -58,7 +65,10 @@ pub fn of_run(runner: &Runner<'_>, binary: &Binary, program: &Program) -> Result
 /// Whether a listing of files is another than the one with which the program starts.
 fn has_changed(program: &Program, listing: &Value) -> bool {
     let file = |(entry, text): (Entry<'_>, &[u8])| match entry {
-        Entry::File(path) => Some(Value::Form(0, vec![Value::Text(path.to_vec()), Value::Text(text.to_vec())])),
+        Entry::File(path) => Some(Value::Form(
+            0,
+            vec![Value::Text(path.to_vec()), Value::Text(text.to_vec())],
+        )),
         _ => None,
     };
     let entries = program.scratch().map(world::entries).unwrap_or_default();
@@ -68,7 +78,12 @@ fn has_changed(program: &Program, listing: &Value) -> bool {
 }
 
 /// Adds looks at the files and the variables that `program` has changed. `report` is of its run.
-pub fn look(runner: &Runner<'_>, observer: &mut Observer<'_>, program: &Program, report: &Report) -> Result<()> {
+pub fn look(
+    runner: &Runner<'_>,
+    observer: &mut Observer<'_>,
+    program: &Program,
+    report: &Report,
+) -> Result<()> {
     let catalog = &runner.problem.catalog;
     let Some(world) = catalog.world.as_ref().filter(|_| program.has_world) else {
         return Ok(());
@@ -84,7 +99,11 @@ pub fn look(runner: &Runner<'_>, observer: &mut Observer<'_>, program: &Program,
     }
     looks.truncate(VARIABLE_LIMIT);
     looks.push((world.files, Vec::new()));
-    let ending = program.statements.iter().rev().take_while(|it| world.is_look(it.op));
+    let ending = program
+        .statements
+        .iter()
+        .rev()
+        .take_while(|it| world.is_look(it.op));
     looks.retain(|(op, args)| !ending.clone().any(|it| it.op == *op && it.args == *args));
     for (op, args) in looks {
         let mut draft = observer.draft.clone();

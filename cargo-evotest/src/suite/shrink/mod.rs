@@ -21,7 +21,7 @@ mod values;
 use anyhow::Result;
 use evotest_runtime::protocol::Report;
 
-use super::runner::Runner;
+use super::runner::{Runner, case_count};
 use crate::catalog::Catalog;
 use crate::executor::FUEL;
 use crate::goals::PointId;
@@ -192,7 +192,7 @@ impl<'a> Shrinker<'a> {
             .iter()
             .filter(|report| report.hits.is_empty() && !report.ending.is_clean())
             .count();
-        self.cases_spent += candidates.len() + CASES_PER_CRASH * crashes;
+        self.cases_spent += case_count(candidates) + CASES_PER_CRASH * crashes;
         self.fuel_spent += outcome.fuel;
         Ok(outcome.reports)
     }

@@ -3,7 +3,7 @@
 use super::numbers::{simpler_floats, smaller_integers};
 use super::texts::{cuts, plainer_characters, simpler_texts};
 use crate::catalog::{Catalog, ListKind, Shape, TypeId, UNREACHABLE};
-use crate::program::Value;
+use crate::program::{INPUTS, Value};
 
 /// What might take the place of `value`, the simplest first.
 pub fn simpler(catalog: &Catalog, ty: TypeId, value: &Value) -> Vec<Value> {
@@ -11,8 +11,11 @@ pub fn simpler(catalog: &Catalog, ty: TypeId, value: &Value) -> Vec<Value> {
         let mut flags = catalog.binary().into_iter().flat_map(|it| &it.usage.flags);
         flags.any(|it| it.name.as_bytes() == word)
     };
+    let is_stock = |text: &[u8]| INPUTS.iter().any(|it| it.as_bytes() == text);
     match (value, &catalog[ty].shape) {
-        (Value::Text(text), _) if catalog.is_name(ty) || is_flag(text) => Vec::new(),
+        (Value::Text(text), _) if catalog.is_name(ty) || is_flag(text) || is_stock(text) => {
+            Vec::new()
+        }
         (&Value::Int(n), &Shape::Int { min, max, .. }) => {
             let integers = smaller_integers(n, min, max);
             integers.into_iter().map(Value::Int).collect()

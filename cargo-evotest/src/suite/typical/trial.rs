@@ -12,7 +12,7 @@ use crate::catalog::Catalog;
 use crate::executor::{Batch, FUEL};
 use crate::goals::PointId;
 use crate::program::Program;
-use crate::suite::runner::Runner;
+use crate::suite::runner::{Runner, case_count};
 use crate::suite::shrink::Job;
 
 /// The most cases that are spent on one program. Most take a tenth of it.
@@ -60,14 +60,14 @@ pub struct Trial<'a> {
 }
 
 impl<'a> Trial<'a> {
-    /// `None` if the program has no values, or cannot be run.
+    /// `None` if the program has no values or cannot be run, and for a command line, which has no prose.
     pub fn start(
         runner: &'a Runner<'a>,
         program: &Program,
         mutants: &'a [PointId],
         job: Job<'a>,
     ) -> Result<Option<Self>> {
-        if program.node_count() == 0 {
+        if program.node_count() == 0 || program.is_run(&runner.problem.catalog) {
             return Ok(None);
         }
         Ok(runner.values(program)?.map(|report| Self {
@@ -140,7 +140,7 @@ impl<'a> Trial<'a> {
         }
         let batch = Batch::new(candidates, Detail::Values, self.fuel_per_case);
         let reports = self.runner.run([batch])?.pop().unwrap_or_default();
-        self.cases_spent += candidates.len();
+        self.cases_spent += case_count(candidates);
         for report in &reports {
             self.fuel_spent += report.fuel;
             if report.hits.is_empty() && !report.ending.is_clean() {
@@ -204,7 +204,7 @@ impl<'a> Trial<'a> {
                 self.fuel_per_case,
                 self.mutants,
             )?;
-            self.cases_spent += candidates.len();
+            self.cases_spent += case_count(&candidates);
             self.fuel_spent += outcome.fuel;
             let does_job = |report: &&Report| (self.job)(&candidates[report.case as usize], report);
             if let Some(report) = outcome.reports.iter().find(does_job) {

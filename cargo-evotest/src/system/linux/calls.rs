@@ -67,7 +67,11 @@ pub const WRITING: u32 = (O_WRONLY | O_RDWR | O_CREAT | O_TRUNC) as u32;
 
 /// On Arm, `libc` has no name for these.
 const SENDFILE: c_long = if cfg!(target_arch = "x86_64") { 40 } else { 71 };
-const RENAMEAT: c_long = if cfg!(target_arch = "x86_64") { 264 } else { 38 };
+const RENAMEAT: c_long = if cfg!(target_arch = "x86_64") {
+    264
+} else {
+    38
+};
 
 /// These change only what is open for writing.
 #[rustfmt::skip]

@@ -72,7 +72,12 @@ impl Launcher for Linux {
         sandbox::enter_as_worker(pinned(program)?, scratch)
     }
 
-    fn supervise(&self, allowance: &Allowance, program: &Path, arguments: &[OsString]) -> Result<Infallible> {
+    fn supervise(
+        &self,
+        allowance: &Allowance,
+        program: &Path,
+        arguments: &[OsString],
+    ) -> Result<Infallible> {
         supervisor::supervise(allowance, program, arguments)
     }
 

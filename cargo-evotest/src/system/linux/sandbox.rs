@@ -11,7 +11,9 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 use evotest_runtime::protocol::{Access, Traps, UNTRAPPED_MARK};
-use landlock::{ABI, AccessFs, Ruleset, RulesetAttr, RulesetCreatedAttr, RulesetError, path_beneath_rules};
+use landlock::{
+    ABI, AccessFs, Ruleset, RulesetAttr, RulesetCreatedAttr, RulesetError, path_beneath_rules,
+};
 use libc::c_long;
 use rustix::process::Resource;
 use seccompiler::SeccompCmpArgLen::{Dword, Qword};
@@ -51,7 +53,11 @@ pub fn enter_as_worker(program: *const c_char, scratch: &Path) -> Result<()> {
     }
     allowed.extend(always(trapped.keys().chain(calls::ON_OPEN_FILES)));
     unix::lower_limit(Resource::Fsize, FILE_BYTES);
-    seccompiler::apply_filter(&compile(trapped, SeccompAction::Allow, SeccompAction::Trap)?)?;
+    seccompiler::apply_filter(&compile(
+        trapped,
+        SeccompAction::Allow,
+        SeccompAction::Trap,
+    )?)?;
     allow_only(allowed, Some(scratch))
 }
 
@@ -83,7 +89,10 @@ pub fn enter_as_parent(scratch: &Path) -> Result<OwnedFd> {
         filter: filter.as_mut_ptr().cast(),
     };
     rustix::thread::set_no_new_privs(true)?;
-    let (mode, flags) = (libc::SECCOMP_SET_MODE_FILTER, libc::SECCOMP_FILTER_FLAG_NEW_LISTENER);
+    let (mode, flags) = (
+        libc::SECCOMP_SET_MODE_FILTER,
+        libc::SECCOMP_FILTER_FLAG_NEW_LISTENER,
+    );
     // SAFETY: the program points to as many instructions as it says, in the kernel's layout.
     let listener = unsafe { libc::syscall(libc::SYS_seccomp, mode, flags, &raw const program) };
     ensure!(listener >= 0, std::io::Error::last_os_error());
@@ -184,7 +193,11 @@ fn allowed_calls(program: *const c_char) -> Result<Rules> {
     }
     // A further filter, such as that of the traps, can only forbid more.
     let own = [libc::PR_SET_NAME, libc::PR_GET_NAME, libc::PR_SET_SECCOMP];
-    let of_allocators = [libc::PR_SET_VMA, libc::PR_GET_THP_DISABLE, libc::PR_SET_THP_DISABLE];
+    let of_allocators = [
+        libc::PR_SET_VMA,
+        libc::PR_GET_THP_DISABLE,
+        libc::PR_SET_THP_DISABLE,
+    ];
     for option in own.into_iter().chain(of_allocators) {
         allow_only_if(libc::SYS_prctl, 0, Dword, Eq, option as u64)?;
     }

@@ -27,7 +27,11 @@ const CPU_SECONDS: u64 = 120;
 const PATH_BYTES: usize = 4096;
 
 /// Exits when the tests do, or with an error as soon as one tries what it may not.
-pub fn supervise(allowance: &Allowance, program: &Path, arguments: &[OsString]) -> Result<Infallible> {
+pub fn supervise(
+    allowance: &Allowance,
+    program: &Path,
+    arguments: &[OsString],
+) -> Result<Infallible> {
     _ = set_parent_process_death_signal(Some(Signal::KILL));
     let mut command = Command::new(program);
     command.args(arguments).env("TMPDIR", &allowance.scratch);
@@ -65,7 +69,13 @@ pub fn supervise(allowance: &Allowance, program: &Path, arguments: &[OsString]) 
             flags: libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32,
         };
         // SAFETY: this request takes a pointer to such a response.
-        unsafe { libc::ioctl(listener.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_SEND, &response) };
+        unsafe {
+            libc::ioctl(
+                listener.as_raw_fd(),
+                libc::SECCOMP_IOCTL_NOTIF_SEND,
+                &response,
+            )
+        };
     }
 }
 
@@ -73,7 +83,11 @@ fn receive(listener: &OwnedFd) -> Option<libc::seccomp_notif> {
     // SAFETY: it is all numbers, and this request fills one that is zero.
     unsafe {
         let mut request: libc::seccomp_notif = std::mem::zeroed();
-        let status = libc::ioctl(listener.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_RECV, &mut request);
+        let status = libc::ioctl(
+            listener.as_raw_fd(),
+            libc::SECCOMP_IOCTL_NOTIF_RECV,
+            &mut request,
+        );
         (status == 0).then_some(request)
     }
 }
@@ -127,7 +141,12 @@ mod tests {
     fn only_the_folders_that_tests_make_may_change() {
         let may_change = |path| is_in_scratch(Path::new(path), Path::new("/scratch"));
         assert!(may_change("/scratch/evotest-7") && may_change("/scratch/evotest-7/logs/a"));
-        for path in ["/scratch", "/scratch/cache", "/scratch/evotest-7/../a", "/evotest-7"] {
+        for path in [
+            "/scratch",
+            "/scratch/cache",
+            "/scratch/evotest-7/../a",
+            "/evotest-7",
+        ] {
             assert!(!may_change(path), "{path}");
         }
     }

@@ -80,8 +80,16 @@ impl Nursery {
         let root = SCRATCH.get().expect("the worker is in the sandbox");
         let length = size_of::<Mailbox>() + REPORT_BYTES;
         // SAFETY: a new mapping at an address of the kernel's choice overlaps nothing.
-        let mapping =
-            unsafe { mmap(std::ptr::null_mut(), length, READ_WRITE, SHARED_ANONYMOUS, -1, 0) };
+        let mapping = unsafe {
+            mmap(
+                std::ptr::null_mut(),
+                length,
+                READ_WRITE,
+                SHARED_ANONYMOUS,
+                -1,
+                0,
+            )
+        };
         assert!(mapping.addr() != usize::MAX, "cannot map the mailbox");
         Self {
             root: root.clone(),
@@ -155,17 +163,29 @@ fn settle_in() {
     files::confine_to(Some(folder()));
     crate::worker::world::note_inside();
     std::env::set_current_dir(folder()).expect("the scratch folder is there");
-    Nursery::get().mailbox().has_changed_files.store(false, Relaxed);
+    Nursery::get()
+        .mailbox()
+        .has_changed_files
+        .store(false, Relaxed);
 }
 
 fn wait_for(child: usize) -> c_int {
     let mut status: c_int = 0;
     // A `rusage`, which starts with two times in seconds and microseconds.
     let mut usage = [0u64; 18];
-    let arguments = [child, (&raw mut status) as usize, 0, usage.as_mut_ptr() as usize, 0];
+    let arguments = [
+        child,
+        (&raw mut status) as usize,
+        0,
+        usage.as_mut_ptr() as usize,
+        0,
+    ];
     // SAFETY: both pointers lead to room for what the call writes.
     while unsafe { call_untrapped(WAIT4, arguments) } == INTERRUPTED {}
-    CHILD_MICROS.fetch_add((usage[0] + usage[2]) * 1_000_000 + usage[1] + usage[3], Relaxed);
+    CHILD_MICROS.fetch_add(
+        (usage[0] + usage[2]) * 1_000_000 + usage[1] + usage[3],
+        Relaxed,
+    );
     status
 }
 
@@ -181,7 +201,10 @@ fn ending_of(status: c_int) -> Ending {
 }
 
 pub(super) fn note_change() {
-    Nursery::get().mailbox().has_changed_files.store(true, Relaxed);
+    Nursery::get()
+        .mailbox()
+        .has_changed_files
+        .store(true, Relaxed);
 }
 
 /// Ends a child with its report.
@@ -191,7 +214,11 @@ pub fn leave(report: &[u8]) -> ! {
     }
     let nursery = Nursery::get();
     // SAFETY: the mapping has room for it, and the worker does not look until this process has ended.
-    unsafe { nursery.report().copy_from_nonoverlapping(report.as_ptr(), report.len()) };
+    unsafe {
+        nursery
+            .report()
+            .copy_from_nonoverlapping(report.as_ptr(), report.len())
+    };
     nursery.mailbox().length.store(report.len(), Relaxed);
     give_up(0)
 }
@@ -239,7 +266,10 @@ impl Captured {
 /// Makes these the words that the process was started with. `None` if they cannot be.
 pub fn give_arguments(words: &[&str]) -> Option<()> {
     let list = ARGUMENTS.load(Relaxed);
-    let words: Vec<CString> = words.iter().map(|it| CString::new(*it).ok()).collect::<Option<_>>()?;
+    let words: Vec<CString> = words
+        .iter()
+        .map(|it| CString::new(*it).ok())
+        .collect::<Option<_>>()?;
     if words.len() > ARGUMENT_LIMIT {
         return None;
     }

@@ -165,7 +165,10 @@ fn start_of(descriptor: c_int) -> Option<String> {
         } else {
             let link = format!("/proc/self/fd/{descriptor}\0");
             let from = WORKING_DIRECTORY as usize;
-            call_untrapped(READLINKAT, [from, link.as_ptr() as usize, start, PATH_BYTES, 0])
+            call_untrapped(
+                READLINKAT,
+                [from, link.as_ptr() as usize, start, PATH_BYTES, 0],
+            )
         }
     };
     let path = String::from_utf8_lossy(buffer.get(..length)?);

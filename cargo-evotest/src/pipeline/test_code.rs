@@ -1,0 +1,112 @@
+//! What only a crate's unit tests have: its own fixtures, and tokio as a dev-dependency.
+//!
+//! To build those costs time, and tests that use them stand inside the crate. So they are used only where needed.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use anyhow::Result;
+use cargo_metadata::DependencyKind::{self, Development, Normal};
+
+use super::read::Reading;
+use super::{Context, build};
+use crate::api::Function;
+use crate::api::ty::Ty;
+use crate::cargo::Unit;
+use crate::cargo::invocation::Invocation;
+use crate::catalog::lower::Tokio;
+use crate::files::write_file;
+use crate::mirror::Mirror;
+use crate::source::definitions::{Definition, Kind};
+
+fn has_feature(unit: &Unit, kinds: &[DependencyKind], name: &str) -> bool {
+    let features = kinds
+        .iter()
+        .filter_map(|&kind| unit.features_of("tokio", kind));
+    let is_in_full = name != "test-util";
+    features
+        .flatten()
+        .any(|it| it == name || it == "full" && is_in_full)
+}
+
+/// `None` unless these kinds of dependency bring `#[tokio::test]`.
+fn tokio_of(unit: &Unit, kinds: &[DependencyKind]) -> Option<Tokio> {
+    let has = |name: &str| has_feature(unit, kinds, name);
+    let has_runtime = has("rt") || has("rt-multi-thread") || has("test-util");
+    (has("macros") && has_runtime && unit.edition() != "2015").then(|| Tokio {
+        pauses_time: has("test-util"),
+        is_for_unit_tests: kinds.contains(&Development),
+    })
+}
+
+/// That which every build of the package has.
+pub fn tokio(unit: &Unit) -> Option<Tokio> {
+    tokio_of(unit, &[Normal])
+}
+
+/// That of the unit tests, if it offers more, and the crate has futures.
+pub fn tokio_of_unit_tests(unit: &Unit, reading: &Reading) -> Option<Tokio> {
+    let is_future = |ty: &Ty| ty.std_name() == "Future";
+    let waits = |it: &Function| {
+        it.is_async || it.output.any(&is_future) || it.of_trait.iter().any(is_future)
+    };
+    let has_futures = reading
+        .api
+        .functions
+        .iter()
+        .any(|it| it.is_local && waits(it));
+    let offers_more = |it: &Tokio| {
+        reading
+            .tokio
+            .is_none_or(|own| it.pauses_time && !own.pauses_time)
+    };
+    tokio_of(unit, &[Normal, Development]).filter(|it| has_futures && offers_more(it))
+}
+
+fn is_written_by_us(file: &Path) -> bool {
+    file.parent().is_some_and(|it| it.ends_with("evotest"))
+        && file.to_string_lossy().ends_with("_tests.rs")
+}
+
+/// Whether a target takes a type that cannot be made, and a function that the plain crate lacks names that.
+pub fn may_have_fixtures(
+    context: &Context,
+    unit: &Unit,
+    reading: &Reading,
+    mirror: &Mirror,
+) -> bool {
+    let is_plain = |file: &Path, definition: &Definition| {
+        let mut functions = reading.api.functions.iter();
+        functions.any(|it| it.name == definition.name && it.file == file)
+    };
+    let mut others = mirror.all_definitions();
+    others.retain(|(file, it)| {
+        it.kind == Kind::Function && !is_written_by_us(file) && !is_plain(file, it)
+    });
+    let has_test_code = mirror.files().any(|(_, text)| text.contains("cfg(test)"));
+    if others.is_empty() || !has_test_code {
+        return false;
+    }
+    let catalog = build::lowered(context, unit, reading, mirror).catalog;
+    let targets = catalog
+        .ops
+        .iter()
+        .filter(|it| it.is_target && !it.is_usable());
+    let types = targets.flat_map(|it| &it.params).map(|it| &catalog[it.ty]);
+    let lacking: BTreeSet<&str> = types
+        .filter(|it| it.cost >= crate::catalog::UNREACHABLE && it.is_custom)
+        .flat_map(|it| [it.ty.peeled().short_name(), "Self"])
+        .collect();
+    others
+        .iter()
+        .any(|(_, it)| lacking.iter().any(|name| it.words.contains(*name)))
+}
+
+/// Readies the mirror for `cfg(test)`. Written tests are left out, since they may no longer compile.
+pub fn prepare(mirror: &Mirror, rustc: &Invocation) -> Result<()> {
+    mirror.copy_missing(rustc)?;
+    for file in mirror.definitions.keys().filter(|it| is_written_by_us(it)) {
+        write_file(&mirror.copy_of(file), "")?;
+    }
+    Ok(())
+}
