@@ -35,6 +35,7 @@ pub const SOURCES: &[(&str, &str)] = sources![
     "model.rs",
     "names.rs",
     "probe/diagram.rs",
+    "probe/hazard.rs",
     "probe/inspect.rs",
     "probe/mod.rs",
     "probe/skew.rs",

@@ -38,6 +38,17 @@ pub enum Level {
     Entry,
 }
 
+/// What a [`Hazard`] does with its two operands.
+#[derive(Clone, Copy, Debug)]
+pub enum Peril {
+    Add,
+    Subtract,
+    Multiply,
+    Divide,
+    Shift,
+    Index,
+}
+
 /// The error with which the probe macro refuses a function that it cannot parse.
 pub const UNPARSED: &str = "the probes cannot parse its syntax";
 
@@ -70,6 +81,14 @@ wire! {
         pub constants: Vec<Constant>,
         pub mutants: Vec<Mutant>,
         pub compounds: Vec<Compound>,
+        pub hazards: Vec<Hazard>,
+    }
+
+    /// An operation that may panic. No run reaches its point, and each reports how much room was left.
+    pub struct Hazard {
+        pub point: u32,
+        pub block: u32,
+        pub line: u32,
     }
 
     /// A condition with `&&` or `||`.
@@ -254,6 +273,7 @@ impl Body {
             .chain(shadows)
             .chain(boundaries)
             .chain(mutants)
+            .chain(self.hazards.iter().map(|hazard| hazard.point + 1))
             .fold(self.entry + 1, u32::max)
     }
 }

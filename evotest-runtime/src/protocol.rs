@@ -238,6 +238,8 @@ wire! {
         pub crashing: Vec<u32>,
         /// Whether calls are followed through their graphs even in cases that are not reported.
         pub follows: bool,
+        /// Whether hazards report their distances.
+        pub hunts: bool,
         /// This many cases at the start never drop what they still hold, like tests that are running on other threads.
         /// Such a batch must be its worker's last.
         pub unfinished: u32,

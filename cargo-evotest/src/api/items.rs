@@ -198,7 +198,6 @@ impl Reader<'_> {
             is_derived: false,
             is_fixture: false,
             is_deprecated: !item["deprecation"].is_null(),
-            documents_panics: docs.to_lowercase().contains("panic"),
             mentions_static: [&content["sig"]["inputs"], &content["generics"]]
                 .iter()
                 .any(|part| part.to_string().contains("'static")),

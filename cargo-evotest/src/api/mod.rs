@@ -187,7 +187,6 @@ pub struct Function {
     pub is_fixture: bool,
     /// Also if its block or its module is.
     pub is_deprecated: bool,
-    pub documents_panics: bool,
     pub mentions_static: bool,
     pub lifetimes: Lifetimes,
     /// Its doc comment, as the user wrote it.

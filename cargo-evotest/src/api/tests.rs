@@ -284,7 +284,6 @@ fn docs_are_kept_without_the_site_marker() {
     assert_eq!(function("old").docs, "Adds.\n\n    indented");
     assert_eq!(function("old").body, Some((SiteId(7), 2)));
     assert_eq!(function("marked_first").docs, "# Panics");
-    assert!(function("marked_first").documents_panics);
     assert_eq!(function("undocumented").docs, "");
     assert_eq!(API.types["crate::Cents"].docs, "An amount.");
 }

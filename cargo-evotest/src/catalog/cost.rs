@@ -1,6 +1,9 @@
 //! Works out what can be made, from what, and with how little code.
 
+use std::collections::BTreeSet;
+
 use super::{Catalog, Form, Kind, ListKind, Op, OpId, Param, Shape, Type, View};
+use crate::api::ty::Ty;
 
 /// The cost of what cannot be made.
 pub const UNREACHABLE: u32 = u32::MAX / 1024;
@@ -75,6 +78,32 @@ impl Catalog {
         }
         while self.lower_type_costs() | self.lower_op_costs() {}
         self.link_ops();
+        self.note_constructors();
+    }
+
+    fn note_constructors(&mut self) {
+        let own_names =
+            |ty: &Ty| [ty, ty.args.first().unwrap_or(ty)].map(|it| it.name().to_owned());
+        let mut made = BTreeSet::new();
+        for op in self
+            .ops
+            .iter()
+            .filter(|it| it.is_usable() && it.function.is_some() && !it.is_constant())
+        {
+            let is_taken = |name: &String| {
+                op.params
+                    .iter()
+                    .any(|it| self[it.ty].ty.peeled().name() == name)
+            };
+            made.extend(
+                own_names(&self[op.result].ty)
+                    .into_iter()
+                    .filter(|it| !is_taken(it)),
+            );
+        }
+        for ty in &mut self.types {
+            ty.has_constructor = ty.ty.name().starts_with("crate::") && made.contains(ty.ty.name());
+        }
     }
 
     /// False if none has changed.
@@ -100,7 +129,7 @@ impl Catalog {
             self.ops[index].cost = cost;
             // What is seen of a world is no way to make an argument.
             let id = OpId(index as u32);
-            if self.world.as_ref().is_some_and(|it| it.is_look(id)) {
+            if self.world.as_ref().is_some_and(|it| it.is_look(id)) || self[id].law.is_some() {
                 continue;
             }
             let result = &mut self.types[self.ops[index].result.0 as usize];
@@ -114,7 +143,10 @@ impl Catalog {
 
     fn link_ops(&mut self) {
         for (id, op) in self.op_ids().zip(&self.ops) {
-            if !op.is_usable() || self.world.as_ref().is_some_and(|it| it.has(id)) {
+            if !op.is_usable()
+                || op.law.is_some()
+                || self.world.as_ref().is_some_and(|it| it.has(id))
+            {
                 continue;
             }
             // An excerpt is no way to make an argument.

@@ -1,6 +1,7 @@
 //! The catalog: every type and operation that a program can use, all concrete.
 
 mod cost;
+pub mod law;
 pub mod lower;
 mod op;
 #[cfg(test)]
@@ -71,7 +72,7 @@ impl Catalog {
 
     pub fn targets(&self) -> Vec<OpId> {
         self.op_ids()
-            .filter(|&op| self[op].is_target && self[op].is_usable())
+            .filter(|&op| self[op].is_target && self[op].is_usable() && self[op].law.is_none())
             .collect()
     }
 

@@ -1,5 +1,6 @@
 //! An operation: what one statement does.
 
+use super::law::Law;
 use super::{TypeId, UNREACHABLE};
 use crate::api::{FunctionId, Home};
 use crate::source::SiteId;
@@ -30,6 +31,7 @@ pub struct Op {
     /// It calls a function that was selected for testing.
     pub is_target: bool,
     pub view: Option<View>,
+    pub law: Option<Law>,
     /// The callee may keep its arguments for ever.
     pub wants_static: bool,
     /// The compiler's reason, if the harness would not build with it.

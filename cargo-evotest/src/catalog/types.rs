@@ -36,6 +36,8 @@ pub struct Type {
     pub cost: u32,
     /// The size of the least code that leaves one in a slot.
     pub slot_cost: u32,
+    /// It is one of the crate's own, and a function makes it from other things.
+    pub has_constructor: bool,
     pub producers: Vec<OpId>,
     /// The operations that take a slot of this type, and as which argument.
     pub consumers: Vec<(OpId, usize)>,
@@ -154,6 +156,7 @@ impl Type {
             literal_cost: 0,
             cost: 0,
             slot_cost: 0,
+            has_constructor: false,
             producers: Vec::new(),
             consumers: Vec::new(),
         }

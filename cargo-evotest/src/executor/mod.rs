@@ -66,6 +66,7 @@ impl Batch {
                 mutants: Vec::new(),
                 crashing: Vec::new(),
                 follows: true,
+                hunts: false,
                 unfinished: 0,
                 repeats: Repeats::default(),
             },

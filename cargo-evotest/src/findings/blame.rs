@@ -6,18 +6,18 @@ use evotest_runtime::model::{BROKEN_CONTRACT, DIAGRAM};
 use evotest_runtime::protocol::{Ending, Panic, Report};
 
 use super::intent::{self, Circumstances};
-use super::{Deviation, Finding, FindingKind, Judge, Rank, Verdict};
+use super::{Deviation, Finding, FindingKind, Judge, Rank, Verdict, docs};
 use crate::api::{Api, Function};
 use crate::cargo::Workspace;
+use crate::catalog::law::{Force, HARNESS_FILE, Law, is_breach};
 use crate::catalog::{Catalog, Kind, Op};
 use crate::goals::{Goals, Point, PointId};
 use crate::mirror::Mirror;
 use crate::models::{Models, RowKind};
-use crate::program::Program;
+use crate::program::{Program, Provenance};
+use crate::search::has_large_number;
 use crate::source::SiteId;
-
-/// How the name of each file of the harness starts.
-const HARNESS_FILE: &str = "harness_";
+use crate::source::definitions::{self, reached};
 
 /// Parts of the messages by which our helpers and tokio say that the test lacks something.
 const LACKING: [&str; 7] = [
@@ -84,6 +84,9 @@ impl Judge for Blame<'_> {
         if called.is_some_and(|function| !function.is_local || function.is_fixture) {
             return Verdict::Excused;
         }
+        if let Some(law) = &op.law {
+            return self.judge_law(law, program, report);
+        }
         let Some(place) = self.place(called, report) else {
             return Verdict::Excused;
         };
@@ -99,7 +102,12 @@ impl Judge for Blame<'_> {
 
 impl Blame<'_> {
     fn judge_ending(&self, case: &Case<'_>) -> Verdict {
-        let fault = |kind, message: &str| self.fault(kind, &case.place, message);
+        let fault = |kind, message: &str| {
+            Verdict::Fault(Finding {
+                rank: Rank::of_provenance(case.program.provenance(self.catalog)),
+                ..self.finding(kind, &case.place, message)
+            })
+        };
         match &case.report.ending {
             Ending::Panicked(panic) => self.judge_panic(case, panic),
             // A program may be meant to run until it is stopped.
@@ -131,19 +139,56 @@ impl Blame<'_> {
             }
             return self.fault(FindingKind::Contract, &case.place, &panic.message);
         }
-        if let Some(verdict) = intent::excuse(&self.circumstances(case, panic)) {
+        let circumstances = self.circumstances(case, panic);
+        if let Some(verdict) = intent::excuse(&circumstances) {
             return verdict;
         }
-        // A stand-in gives any answers, and so may break the laws of its trait.
-        let nodes = case.program.nodes(self.catalog);
-        if nodes.iter().any(|(ty, _)| self.catalog[*ty].is_stand_in) {
+        Verdict::Fault(Finding {
+            rank: Rank::of_panic(self.catalog, case.program, case.called, &circumstances),
+            ..self.finding(FindingKind::Panic, &case.place, &panic.message)
+        })
+    }
+
+    /// Any other panic on the way is found by a plain call too.
+    fn judge_law(&self, law: &Law, program: &Program, report: &Report) -> Verdict {
+        let is_broken = matches!(&report.ending, Ending::Panicked(panic) if is_breach(panic));
+        let mut functions = law.functions.iter().map(|&id| &self.api[id]);
+        let is_unmeant = law.force == Force::Convention && functions.any(|it| self.is_lossy(it));
+        let provenance = program.provenance(self.catalog);
+        if !is_broken || is_unmeant || provenance == Provenance::StandIn {
             return Verdict::Excused;
         }
-        let mut finding = self.finding(FindingKind::Panic, &case.place, &panic.message);
-        if let Some(called) = case.called {
-            finding.rank = Rank::of_panic(self.catalog, case.program, called, &panic.message);
+        let place = self.place_of(&self.api[law.functions[0]]);
+        Verdict::Fault(Finding {
+            rank: Rank::of_provenance(provenance),
+            ..self.finding(FindingKind::Law, &place, &law.breach)
+        })
+    }
+
+    /// Whether its docs say that it loses something, or it works with floats, which do.
+    fn is_lossy(&self, function: &Function) -> bool {
+        let own = function
+            .body
+            .and_then(|(site, _)| self.mirror.definition_of(site));
+        let mut near = self.mirror.all_definitions();
+        near.retain(|(file, _)| *file == function.file);
+        let words = own.iter().flat_map(|it| &it.words);
+        let callees = reached(&near, words, |it| it.kind == definitions::Kind::Function);
+        let mut code = own.into_iter().chain(callees.into_iter().map(|(_, it)| it));
+        let is_printer = !function.name.contains("parse") && function.name != "from_str";
+        docs::tell_of_loss(&function.docs)
+            || is_printer && code.any(|it| it.words.contains("f64") || it.words.contains("f32"))
+    }
+
+    fn place_of(&self, function: &Function) -> Place {
+        let line = match function.body {
+            Some((site, _)) => *self.mirror.sites[site].site.lines.start(),
+            None => function.line,
+        };
+        Place {
+            file: function.file.clone(),
+            line,
         }
-        Verdict::Fault(finding)
     }
 
     fn fault(&self, kind: FindingKind, place: &Place, message: &str) -> Verdict {
@@ -181,7 +226,8 @@ impl Blame<'_> {
                 .called
                 .into_iter()
                 .chain(innermost)
-                .any(intent::may_panic),
+                .any(|it| intent::may_panic(it, &panic.message)),
+            has_large_number: has_large_number(case.program),
             blames_caller: self.is_in_harness(panic) && case.report.last_point.is_some(),
         }
     }
@@ -252,23 +298,15 @@ impl Blame<'_> {
                 format!("{call} leads to `{actual}`, but {diagram} has no such transition")
             }
         };
-        let function = &self.api.functions[row.function];
-        let line = match function.body {
-            Some((site, _)) => *self.mirror.sites[site].site.lines.start(),
-            None => function.line,
-        };
+        let place = self.place_of(&self.api[row.function]);
         Finding {
-            kind: FindingKind::Nonconformance,
-            rank: Rank::Bug,
-            file: self.workspace.relative(&function.file),
-            line,
-            message,
             diagram: Some(Deviation {
                 file,
                 line: row.line,
                 row: index,
                 state: row.to.map(|_| expected.clone()),
             }),
+            ..self.finding(FindingKind::Nonconformance, &place, &message)
         }
     }
 }

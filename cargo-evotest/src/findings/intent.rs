@@ -2,13 +2,13 @@
 //!
 //! A panic carries only a message and a place, so those of std are known by their words.
 
-use super::Verdict;
+use super::{Verdict, docs};
 use crate::api::Function;
 
 /// Panics of checks that a release build leaves out.
 const DEBUG_ONLY: [&str; 2] = ["with overflow", "unsafe precondition"];
 
-/// Panics that say only that the caller asked for too much memory.
+/// Panics that say only that too much memory was asked for.
 const TOO_LARGE: [&str; 2] = ["capacity overflow", "Hash table capacity overflow"];
 
 /// Any future may panic if it is polled when it has finished.
@@ -34,18 +34,22 @@ pub struct Circumstances<'a> {
     pub is_documented: bool,
     /// With `#[track_caller]`, the code itself blames its caller.
     pub blames_caller: bool,
+    /// The caller has passed one.
+    pub has_large_number: bool,
 }
 
-/// Whether a function's documentation or its trait tells callers that it may panic.
-pub fn may_panic(function: &Function) -> bool {
+/// Whether a function's documentation or its trait tells callers that it may panic so.
+pub fn may_panic(function: &Function, message: &str) -> bool {
     let of_trait = function.of_trait.as_ref();
-    function.documents_panics
+    docs::tell_of_panic(&function.docs, message)
         || of_trait.is_some_and(|it| PANICKING_TRAITS.contains(&it.std_name()))
 }
 
 /// The verdict on a panic that is no fault. `None` if nothing speaks for it.
 pub fn excuse(panic: &Circumstances<'_>) -> Option<Verdict> {
-    if TOO_LARGE.contains(&panic.message) || panic.message.contains(POLLED_AGAIN) {
+    if panic.has_large_number && TOO_LARGE.contains(&panic.message)
+        || panic.message.contains(POLLED_AGAIN)
+    {
         return Some(Verdict::Excused);
     }
     let is_meant = panic.is_documented || checks_arguments(panic);

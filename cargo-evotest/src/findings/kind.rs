@@ -13,6 +13,7 @@ pub enum FindingKind {
     Crash,
     Contract,
     Nonconformance,
+    Law,
 }
 
 /// What a reproducer does on the plain crate while the fault is there.
@@ -29,6 +30,7 @@ impl FindingKind {
         Self::Crash,
         Self::Contract,
         Self::Nonconformance,
+        Self::Law,
     ];
 
     /// Its name in reports and on the terminal, and the id of its SARIF rule.
@@ -39,6 +41,7 @@ impl FindingKind {
             Self::Crash => "crash",
             Self::Contract => "contract",
             Self::Nonconformance => "nonconformance",
+            Self::Law => "law",
         }
     }
 
@@ -50,6 +53,9 @@ impl FindingKind {
             Self::Crash => "A call that overflows the stack or kills the process",
             Self::Contract => "A result that breaks the function's `ensures`",
             Self::Nonconformance => "A state or a result that differs from the diagram's",
+            Self::Law => {
+                "Functions that contradict each other, as in a round trip that changes a value"
+            }
         }
     }
 
@@ -61,13 +67,16 @@ impl FindingKind {
             Self::Crash => "should not crash",
             Self::Contract => "should keep its contract",
             Self::Nonconformance => "should follow its diagram",
+            Self::Law => "should hold",
         }
     }
 
     pub fn symptom(self) -> Symptom {
         match self {
             Self::Hang => Symptom::Hangs,
-            Self::Panic | Self::Crash | Self::Contract | Self::Nonconformance => Symptom::Fails,
+            Self::Panic | Self::Crash | Self::Contract | Self::Nonconformance | Self::Law => {
+                Symptom::Fails
+            }
         }
     }
 
@@ -77,7 +86,7 @@ impl FindingKind {
         match self {
             // The worker saw the state itself, which a test may have no way to see.
             Self::Nonconformance => Some("it cannot show the difference from the diagram"),
-            Self::Panic | Self::Hang | Self::Crash | Self::Contract => None,
+            Self::Panic | Self::Hang | Self::Crash | Self::Contract | Self::Law => None,
         }
     }
 

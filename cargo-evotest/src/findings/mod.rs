@@ -1,6 +1,7 @@
 //! Faults in the code under test, and how to tell one from a panic that is meant.
 
 mod blame;
+mod docs;
 mod intent;
 mod kind;
 mod rank;
@@ -54,7 +55,7 @@ pub trait Judge {
 impl Finding {
     /// `None` if it gets an ignored test.
     pub fn why_no_reproducer(&self) -> Option<&'static str> {
-        (self.rank == Rank::Edge).then_some("it overflows on an extreme number")
+        (self.rank == Rank::Edge).then_some("it fails only on misuse, or on an extreme number")
     }
 
     /// There is one finding for each of these.

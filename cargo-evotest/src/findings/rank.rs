@@ -1,15 +1,16 @@
-//! Tells a fault that a maintainer would fix from an overflow that only an extreme number causes.
+//! Tells a fault that a maintainer would fix from one that takes misuse or an extreme number, by where its values came from.
 
 use serde::Serialize;
 
+use super::intent::Circumstances;
 use crate::api::Function;
+use crate::api::ty::{Head, Ty};
 use crate::catalog::{Catalog, Shape};
-use crate::program::{Program, Value};
+use crate::program::{Program, Provenance, Value, is_extreme};
+use crate::source::regex;
 
-/// A number of this size is passed only to see what happens.
-const EXTREME: u128 = 1 << 24;
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+/// The graver first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Rank {
     Bug,
@@ -17,56 +18,110 @@ pub enum Rank {
     Edge,
 }
 
+/// The last call of a program, in which it panics.
+struct Call<'a> {
+    catalog: &'a Catalog,
+    program: &'a Program,
+    function: &'a Function,
+    panic: &'a Circumstances<'a>,
+}
+
 impl Rank {
-    /// Of a panic with `message`, in the call of `called` that ends `program`.
+    /// Of a fault that no number excuses.
+    pub fn of_provenance(provenance: Provenance) -> Self {
+        Self::edge_if(provenance >= Provenance::HandMade)
+    }
+
+    /// Of a panic in the last statement of `program`, which calls the function.
     pub fn of_panic(
         catalog: &Catalog,
         program: &Program,
-        called: &Function,
-        message: &str,
+        called: Option<&Function>,
+        panic: &Circumstances<'_>,
     ) -> Self {
-        let is_overflow = message.starts_with("attempt to ") && message.ends_with(" with overflow");
-        let can_refuse = ["Option", "Result"].contains(&called.output.std_name());
-        let nodes = program.nodes(catalog);
-        let reads_text = nodes
-            .iter()
-            .any(|(_, value)| matches!(value, Value::Text(_)));
-        if is_overflow && sets_extreme_field(catalog, program) {
-            return Self::Edge;
-        }
-        if !is_overflow || can_refuse || reads_text {
-            return Self::Bug;
-        }
-        let mut has_extreme = false;
-        let mut widths = Vec::new();
-        for (ty, value) in nodes {
-            if let (Value::Int(n), Shape::Int { max, .. }) = (value, &catalog[ty].shape) {
-                has_extreme |= n.unsigned_abs() >= EXTREME;
-                widths.push(*max);
+        let provenance = program.provenance(catalog);
+        let Some(function) = called else {
+            return Self::edge_if(provenance != Provenance::Ordinary);
+        };
+        let call = Call {
+            catalog,
+            program,
+            function,
+            panic,
+        };
+        Self::edge_if(match provenance {
+            Provenance::HandMade | Provenance::StandIn => true,
+            _ if panic.message.starts_with("not ") && panic.message.contains("implemented") => true,
+            Provenance::Extreme => !call.can_refuse() || call.has_extreme_setup(),
+            Provenance::Ordinary => {
+                !call.can_refuse() && (call.is_misused() || call.overflows_as_numbers_do())
             }
-        }
-        // Ordinary numbers outgrow 64 bits only through an extreme factor.
-        let is_wide = !widths.is_empty() && widths.iter().all(|&max| max >= i64::MAX.into());
-        let outgrows = is_wide && message.contains("multiply");
-        // An operator of a number's wrapper overflows as the number's own does.
-        let of_trait = called.of_trait.as_ref().map_or("", |it| it.name());
-        let is_operator = of_trait.starts_with("std::ops::") && !of_trait.contains("Index");
-        if has_extreme || outgrows || is_operator {
-            Self::Edge
-        } else {
-            Self::Bug
-        }
+        })
+    }
+
+    fn edge_if(is_edge: bool) -> Self {
+        if is_edge { Self::Edge } else { Self::Bug }
     }
 }
 
-/// Whether it puts an extreme number into a field by hand.
-fn sets_extreme_field(catalog: &Catalog, program: &Program) -> bool {
-    program.statements.iter().any(|statement| {
-        let op = &catalog[statement.op];
-        let is_extreme =
-            matches!(statement.args.last(), Some(Value::Int(n)) if n.unsigned_abs() >= EXTREME);
-        op.function.is_none() && op.call.is_infix("=") && is_extreme
-    })
+impl Call<'_> {
+    /// Whether it has a better way than a panic to turn down what it is given.
+    fn can_refuse(&self) -> bool {
+        self.function.is_main() || ["Option", "Result"].contains(&self.function.output.std_name())
+    }
+
+    /// Whether an earlier call was given an extreme number, which this one cannot refuse.
+    fn has_extreme_setup(&self) -> bool {
+        let setup = self.program.prefix(self.program.len() - 1);
+        setup
+            .nodes(self.catalog)
+            .into_iter()
+            .any(|(ty, value)| is_extreme(self.catalog, ty, value))
+    }
+
+    /// Whether the caller's own index is out of bounds or its buffer too short, or the function itself `expect`s better.
+    fn is_misused(&self) -> bool {
+        let message = self.panic.message;
+        let arguments = self
+            .program
+            .statements
+            .last()
+            .map_or(&[][..], |it| &it.args);
+        let index = regex!(r"index (?:is |\(is )?(\d+)")
+            .captures(message)
+            .and_then(|it| it[1].parse().ok());
+        let is_buffer = |ty: &Ty| ty.head == Head::RefMut && ty.args[0].head == Head::Slice;
+        let has_buffer = self.function.inputs.iter().any(|it| is_buffer(&it.ty));
+        let has_index = |n: i128| {
+            arguments
+                .iter()
+                .any(|it| *it == Value::Int(n) || it.children().contains(&Value::Int(n)))
+        };
+        let is_demand = self.panic.is_in_called
+            && self.panic.source.contains(".expect(")
+            && !arguments.is_empty();
+        index.is_some_and(|n| has_buffer || has_index(n)) || is_demand
+    }
+
+    fn overflows_as_numbers_do(&self) -> bool {
+        let message = self.panic.message;
+        let of_trait = self.function.of_trait.as_ref().map_or("", |it| it.name());
+        let is_operator = of_trait.starts_with("std::ops::") && !of_trait.contains("Index");
+        let nodes = self.program.nodes(self.catalog);
+        let widths = nodes
+            .iter()
+            .filter_map(|(ty, _)| match self.catalog[*ty].shape {
+                Shape::Int { max, .. } => Some(max),
+                _ => None,
+            });
+        // Ordinary numbers outgrow 64 bits only as an exponent or a shift.
+        let is_wide = widths.min().is_some_and(|max| max >= i64::MAX.into());
+        let outgrows = is_wide && message.contains("multiply") || message.contains("shift");
+        let reads_text = nodes
+            .iter()
+            .any(|(_, value)| matches!(value, Value::Text(_)));
+        message.starts_with("attempt to ") && (is_operator || outgrows && !reads_text)
+    }
 }
 
 #[cfg(test)]
@@ -76,34 +131,31 @@ mod tests {
     use crate::program::samples::program_of;
 
     #[test]
-    fn an_overflow_is_an_edge_only_for_an_extreme_number_that_cannot_be_refused() {
+    fn a_panic_is_ranked_by_what_the_caller_passed() {
         let api = Api::of_source(
             "pub fn plain(n: u32) -> u32 { n } pub fn checked(n: u32) -> Option<u32> { Some(n) }",
         );
         let catalog = Catalog::of_api(&api);
+        let (sum, index) = (
+            "attempt to add with overflow",
+            "the len is 2 but the index is 5",
+        );
         for (name, n, message, expected) in [
-            (
-                "plain",
-                u32::MAX,
-                "attempt to add with overflow",
-                Rank::Edge,
-            ),
+            ("plain", u32::MAX, sum, Rank::Edge),
+            ("checked", u32::MAX, sum, Rank::Bug),
             ("plain", 0, "attempt to subtract with overflow", Rank::Bug),
-            ("plain", u32::MAX, "index out of bounds", Rank::Bug),
-            (
-                "checked",
-                u32::MAX,
-                "attempt to add with overflow",
-                Rank::Bug,
-            ),
+            ("plain", 5, index, Rank::Edge),
+            ("plain", 1, index, Rank::Bug),
+            ("checked", 5, index, Rank::Bug),
         ] {
             let program = program_of(&catalog, &[(name, &[Value::Int(n.into())])]);
             let called = &api[catalog[catalog.op_named(name)].function.unwrap()];
-            assert_eq!(
-                Rank::of_panic(&catalog, &program, called, message),
-                expected,
-                "{name}({n})"
-            );
+            let panic = Circumstances {
+                message,
+                ..Circumstances::default()
+            };
+            let rank = Rank::of_panic(&catalog, &program, Some(called), &panic);
+            assert_eq!(rank, expected, "{name}({n})");
         }
     }
 }

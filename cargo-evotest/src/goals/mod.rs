@@ -145,7 +145,7 @@ impl Goals {
     pub fn is_goal(&self, point: PointId) -> bool {
         let point = self.point(point);
         let counts = match point.kind {
-            PointKind::Unused => false,
+            PointKind::Unused | PointKind::Hazard => false,
             PointKind::Entry
             | PointKind::Pair
             | PointKind::Boundary

@@ -57,6 +57,8 @@ pub enum PointKind {
     Vector,
     /// A row of a diagram's table, or two transitions one after the other.
     Row,
+    /// An operation that may panic. It is no goal of a test, and runs only come near it.
+    Hazard,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -83,6 +85,15 @@ pub fn describe(body: BodyId, graph: &Graph<'_>, has_boundaries: bool, points: &
                 describe_boundaries(body, decision, parent, points);
             }
         }
+    }
+    for hazard in model.hazards.iter().filter(|it| graph.is_live(it.block)) {
+        points[PointId(hazard.point)] = Point {
+            kind: PointKind::Hazard,
+            body,
+            parent: graph.guard(hazard.block),
+            line: hazard.line,
+            label: String::new(),
+        };
     }
     for mutant in &model.mutants {
         if graph.is_live(mutant.block) {

@@ -158,6 +158,7 @@ pub fn body(entry: u32, statements: &[Statement]) -> Body {
         constants: Vec::new(),
         mutants: Vec::new(),
         compounds: Vec::new(),
+        hazards: Vec::new(),
     };
     let mut lowering = Lowering {
         body,

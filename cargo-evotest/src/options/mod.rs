@@ -190,6 +190,9 @@ pub struct OutputOptions {
     /// Exit with 100 if there is a finding
     #[arg(long, global = true)]
     pub deny_findings: bool,
+    /// Exit with 100 if there is a bug that has no reproducer in the tree yet
+    #[arg(long, global = true)]
+    pub deny_new_findings: bool,
     /// Print only errors
     #[arg(short, long, global = true, conflicts_with = "verbose")]
     pub quiet: bool,

@@ -108,6 +108,9 @@ pub fn lowered(context: &Context, unit: &Unit, reading: &Reading, mirror: &Mirro
         has_async_trait: unit
             .features_of("async-trait", DependencyKind::Normal)
             .is_some(),
+        has_serde_json: unit
+            .features_of("serde_json", DependencyKind::Normal)
+            .is_some(),
         has_scratch: context.confinement.has_scratch,
         program: unit.executable.as_ref().map(|_| unit.target.name.as_str()),
     };

@@ -9,6 +9,7 @@ use tracing::info_span;
 use super::{Context, Outcome};
 use crate::cargo::Unit;
 use crate::files::write_file;
+use crate::findings::Rank;
 use crate::options::{OutputOptions, Verb};
 use crate::output::is_ledger;
 use crate::own::llvm::{ADVICE, Tools};
@@ -16,7 +17,7 @@ use crate::report::{Report, html, lcov, sarif};
 use crate::timing::Clock;
 use crate::ui::Work;
 
-/// The run is done, and its result is not what `--fail-under` or `--deny-findings` asks for.
+/// The run is done, and its result is not what `--fail-under` or a `--deny` flag asks for.
 #[derive(Debug)]
 pub struct Gate(String);
 
@@ -133,6 +134,12 @@ fn check_gates(output: &OutputOptions, report: &Report) -> Result<(), Gate> {
     if output.deny_findings && findings > 0 {
         return Err(Gate(format!(
             "`--deny-findings` allows no finding, and the run has {findings}"
+        )));
+    }
+    let new_bugs = report.findings_of(Rank::Bug).filter(|it| it.is_new).count();
+    if output.deny_new_findings && new_bugs > 0 {
+        return Err(Gate(format!(
+            "`--deny-new-findings` allows no new bug, and the run has {new_bugs}"
         )));
     }
     Ok(())

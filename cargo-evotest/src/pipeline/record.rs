@@ -79,10 +79,16 @@ pub fn record(
         target.workspace,
         &results,
     ));
-    let unrefuted = tests(suite, &written, |it| *it != Status::Refuted);
-    report
-        .findings
-        .extend(unrefuted.filter_map(|test| reproduced(target, test)));
+    for test in suite.earlier.iter().flatten() {
+        report.findings.extend(reproduced(target, test, false));
+    }
+    for (test, status) in suite.tests.iter().zip(&written.statuses) {
+        if *status != Status::Refuted {
+            report
+                .findings
+                .extend(reproduced(target, test, *status != Status::Present));
+        }
+    }
 
     for file in earlier {
         report.tests.present += file.outline.tests.len();
@@ -180,7 +186,7 @@ fn dropped<'a>(suite: &'a Suite, written: &'a Added) -> Vec<Lost<'a>> {
 }
 
 /// `None` if the test is no reproducer.
-fn reproduced(target: &Target<'_>, test: &Test) -> Option<Reproduced> {
+fn reproduced(target: &Target<'_>, test: &Test, is_new: bool) -> Option<Reproduced> {
     let Purpose::Reproduces(finding) = &test.purpose else {
         return None;
     };
@@ -189,6 +195,7 @@ fn reproduced(target: &Target<'_>, test: &Test) -> Option<Reproduced> {
     let source = text.lines().nth((finding.line as usize).saturating_sub(1));
     Some(Reproduced {
         finding: finding.clone(),
+        is_new,
         reproducer: portable::reproducer(&target.author().planner, &target.unit.crate_name(), test),
         source: source.unwrap_or_default().to_owned(),
     })

@@ -5,10 +5,12 @@ mod command_line;
 mod document;
 pub mod draft;
 pub mod generate;
+mod law;
 pub mod literal;
 mod loans;
 pub mod mutate;
 mod mutate_values;
+mod provenance;
 #[cfg(test)]
 pub mod samples;
 #[cfg(test)]
@@ -21,6 +23,7 @@ use evotest_runtime::wire::Wire;
 
 use crate::catalog::{Catalog, OpId, Pass, TypeId};
 pub use command_line::INPUTS;
+pub use provenance::{Provenance, is_extreme};
 pub use value::Value;
 
 /// What a statement costs a reader, on the scale of [`Value::weight`]: as much as a short text.

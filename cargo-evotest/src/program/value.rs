@@ -14,6 +14,9 @@ const FLOAT_WEIGHT: usize = 8;
 /// For a name, or a pair of brackets.
 const COMPOSITE_WEIGHT: usize = 2;
 
+/// The words of the system for an error differ between systems.
+const SYSTEM_ERROR: &[u8] = b"(os error ";
+
 #[derive(Clone, Debug)]
 pub enum Value {
     /// Also a `bool` or a `char`. A `u128` past `i128::MAX` wraps.
@@ -187,6 +190,13 @@ impl From<Observed> for Value {
             Observed::Opaque => Value::Unknown,
             Observed::Int(n) => Value::Int(n),
             Observed::Float(x) => Value::Float(x),
+            Observed::Text(bytes)
+                if bytes
+                    .windows(SYSTEM_ERROR.len())
+                    .any(|it| it == SYSTEM_ERROR) =>
+            {
+                Value::Unknown
+            }
             Observed::Text(bytes) => Value::Text(bytes),
             Observed::List(items) => Value::List(all(items)),
             Observed::Form(form, fields) => Value::Form(form, all(fields)),

@@ -16,7 +16,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 use crate::files::write_file;
-use crate::findings::Finding;
+use crate::findings::{Finding, Rank};
 use crate::goals::{Criterion, PointId};
 use crate::own::llvm::Counts;
 use crate::tally::Tally;
@@ -147,6 +147,9 @@ pub struct Reproduced {
     #[serde(flatten)]
     pub finding: Finding,
     pub reproducer: String,
+    /// It had no reproducer in the tree, and with a diff it did not happen before that.
+    #[serde(rename = "new")]
+    pub is_new: bool,
     /// The line of source, for the summary.
     #[serde(skip)]
     pub source: String,
@@ -166,14 +169,22 @@ impl Report {
         self.functions.iter().filter(|it| it.is_relevant())
     }
 
-    /// Ends the report, with one finding for each place, in order. `stages` has all of the time.
+    /// Ends the report, with one finding for each place, the bugs first. `stages` has all of the time.
     pub fn close(&mut self, stages: Stages) {
         let findings = &mut self.findings;
+        findings.sort_by_key(|it| (it.finding.rank, it.is_new));
         findings.sort_by(|a, b| a.finding.place().cmp(&b.finding.place()));
         findings.dedup_by(|a, b| a.finding.place() == b.finding.place());
+        findings.sort_by_key(|it| it.finding.rank);
         let total: f64 = stages.values().sum();
         self.seconds.build = total - self.seconds.search - self.seconds.write;
         self.seconds.stages = stages;
+    }
+
+    pub fn findings_of(&self, rank: Rank) -> impl Iterator<Item = &Reproduced> {
+        self.findings
+            .iter()
+            .filter(move |it| it.finding.rank == rank)
     }
 
     pub fn totals(&self) -> Tallies {

@@ -65,7 +65,7 @@ impl Results<'_> {
     pub(super) fn exists(&self, id: PointId) -> bool {
         let point = self.goals().point(id);
         match point.kind {
-            PointKind::Unused => false,
+            PointKind::Unused | PointKind::Hazard => false,
             PointKind::Boundary | PointKind::Mutant => {
                 let is_reported = self.archive.is_reached(id)
                     || self.coverage.has(id)

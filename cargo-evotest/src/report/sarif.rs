@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::{Report, Reproduced};
 use crate::files::tidy;
-use crate::findings::FindingKind;
+use crate::findings::{FindingKind, Rank};
 
 const ESCAPED_IN_PATH: &AsciiSet = &NON_ALPHANUMERIC
     .remove(b'/')
@@ -55,7 +55,7 @@ fn result(workspace: &Path, found: &Reproduced) -> Value {
         .collect();
     json!({
         "ruleId": finding.kind,
-        "level": "error",
+        "level": if finding.rank == Rank::Bug { "error" } else { "note" },
         "message": { "text": text },
         "locations": [location(workspace, &finding.file, finding.line)],
         "relatedLocations": related,

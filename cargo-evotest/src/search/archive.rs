@@ -1,12 +1,13 @@
 //! All that the search has learned: programs that did something new, near misses, and faults.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::rc::Rc;
 
 use evotest_runtime::basis::scramble;
 use evotest_runtime::protocol::{Ending, Report, Resource};
 use evotest_runtime::record::novelty::Novelty;
 
+use super::laws::Trials;
 use super::{Problem, wants_world};
 use crate::catalog::OpId;
 use crate::goals::coverage::{Coverage, Footprint};
@@ -14,7 +15,7 @@ use crate::goals::fitness::Objective;
 use crate::goals::{Criterion, PointId, PointKind};
 use crate::program::draft::Draft;
 use crate::program::generate::Pool;
-use crate::program::{Program, Slots, members};
+use crate::program::{Program, Provenance, Slots, members};
 
 /// How many programs are remembered for one point, and for one type.
 const REACHING_LIMIT: usize = 8;
@@ -58,6 +59,9 @@ pub struct Archive<'a> {
     /// For each point that is not reached, the least branch distance and who came that close.
     pub nearest: Vec<Option<(f64, Rc<Program>)>>,
     pub panics: Vec<Fault>,
+    /// For each file and line, the likeliest cause of a panic there, and its position among the `panics`.
+    pub likeliest_panics: BTreeMap<(String, u32), (Provenance, usize)>,
+    pub laws: BTreeMap<OpId, Trials>,
     /// The smallest program that was stopped, for each operation and way of ending.
     pub stops: BTreeMap<(OpId, String), Fault>,
     /// The points that were passed by a case that consulted something, with the first such thing.
@@ -67,6 +71,8 @@ pub struct Archive<'a> {
     pub operand_queue: VecDeque<Rc<Program>>,
     /// Those that may get further in a scratch folder.
     pub homeless: VecDeque<Rc<Program>>,
+    /// The calls that have been queued for what they missed there, with how much they had asked for.
+    supplied: BTreeSet<(OpId, usize)>,
     /// Programs that have not been tried against the mutants.
     pub mutant_queue: VecDeque<Rc<Program>>,
     /// The mutants that end a worker.
@@ -111,6 +117,8 @@ impl<'a> Archive<'a> {
             succeeding: vec![None; points],
             nearest: vec![None; points],
             panics: Vec::new(),
+            likeliest_panics: BTreeMap::new(),
+            laws: BTreeMap::new(),
             stops: BTreeMap::new(),
             consulted: BTreeMap::new(),
             pool: Pool {
@@ -119,12 +127,19 @@ impl<'a> Archive<'a> {
             },
             operand_queue: VecDeque::new(),
             homeless: VecDeque::new(),
+            supplied: BTreeSet::new(),
             mutant_queue: VecDeque::new(),
             crashing: Vec::new(),
             evaluations: 0,
             last_progress: 0,
             successes: 0,
         }
+    }
+
+    /// One for each law that is meant and does not hold.
+    pub fn breaches(&self) -> impl Iterator<Item = &Fault> {
+        let laws = self.problem.catalog.laws();
+        laws.filter_map(|(op, law)| self.laws.get(&op)?.breach(law))
     }
 
     pub fn is_reached(&self, point: PointId) -> bool {
@@ -161,6 +176,15 @@ impl<'a> Archive<'a> {
     /// Takes in one run. Only what is new has an effect, since a worker may hold back the rest.
     /// True if the program is kept.
     pub fn learn(&mut self, program: &Program, report: &Report) -> bool {
+        let catalog = &self.problem.catalog;
+        // What a law covers is pinned by no assertion.
+        if let Some(law) = program.law(catalog) {
+            self.laws
+                .entry(law)
+                .or_default()
+                .learn(catalog, program, report);
+            return false;
+        }
         let hits = report.hits.iter().copied();
         let paths = report
             .paths
@@ -175,9 +199,20 @@ impl<'a> Archive<'a> {
         );
         match &report.ending {
             Ending::Returned | Ending::Stuck => self.learn_clean(program, report, is_new),
-            Ending::Panicked(_) => {
-                if is_new {
-                    self.panics.push(self.fault(program, report));
+            Ending::Panicked(panic) => {
+                let fault = self.fault(program, report);
+                let provenance = fault.entry.program.provenance(catalog);
+                let place = (panic.file.clone(), panic.line);
+                let is_likelier = self
+                    .likeliest_panics
+                    .get(&place)
+                    .is_none_or(|(it, _)| provenance < *it);
+                if is_likelier {
+                    self.likeliest_panics
+                        .insert(place, (provenance, self.panics.len()));
+                }
+                if is_new || is_likelier {
+                    self.panics.push(fault);
                 }
                 is_new
             }
@@ -245,6 +280,15 @@ impl<'a> Archive<'a> {
             self.note_homeless(program, report);
         }
         if let Ending::Consulted(resource) = report.ending {
+            // Code that looks above its folder may have wanted a file in it.
+            let is_first = |op: OpId| self.supplied.insert((op, report.touches.len()));
+            let op = program
+                .statements
+                .get(report.statement as usize)
+                .map(|it| it.op);
+            if program.has_world && op.is_some_and(is_first) {
+                self.operand_queue.push_front(Rc::new(program.clone()));
+            }
             for point in PointId::hits(report) {
                 self.consulted.entry(point).or_insert(resource);
             }

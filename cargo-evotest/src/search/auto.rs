@@ -63,6 +63,8 @@ pub enum Method {
     Swarm,
     /// Differential evolution.
     Differential,
+    /// The hunt for faults. It has no turns, and follows the others.
+    Hunt,
 }
 
 struct Account {
@@ -272,7 +274,7 @@ async fn episode(
         (Method::Operands, _) => return feed_back_operands(searcher, objective).await,
         (Method::Directed, Some(objective)) => searcher.offspring(objective, size),
         (Method::Fresh, _) => searcher.generate(size),
-        (Method::Breed, _) | (_, None) => breed(searcher, size),
+        (Method::Breed | Method::Hunt, _) | (_, None) => breed(searcher, size),
     };
     if programs.is_empty() {
         programs = searcher.generate(size);

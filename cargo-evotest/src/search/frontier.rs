@@ -63,7 +63,7 @@ impl Frontier {
                 continue;
             }
             match point.kind {
-                PointKind::Unused => {}
+                PointKind::Unused | PointKind::Hazard => {}
                 PointKind::Mutant => self.mutants.push(id),
                 // Paths and pairs lie beyond branches, so these are pursued whatever the criteria.
                 PointKind::Entry | PointKind::Branch | PointKind::Value => {

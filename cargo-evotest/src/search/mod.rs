@@ -13,6 +13,8 @@ mod ga;
 mod genome;
 #[cfg(test)]
 mod guidance_tests;
+mod hunt;
+mod laws;
 mod mutants;
 pub mod neural;
 mod operands;
@@ -111,6 +113,12 @@ pub fn search<'a>(
     };
     if !state.targets.is_empty() {
         take_turns((0..searchers).rev().map(|number| run(&state, number)))?;
+        if state.start_hunt() {
+            let hunt = async |number| {
+                hunt::run(&mut Searcher::new(&state, searchers + number), number).await
+            };
+            take_turns((0..searchers).map(|number| hunt(number)))?;
+        }
     }
     Ok(state.archive.into_inner())
 }

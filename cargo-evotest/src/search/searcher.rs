@@ -98,6 +98,7 @@ impl<'s, 'p> Searcher<'s, 'p> {
         batch.header.mutants = PointId::to_wire(mutants);
         batch.header.crashing = state.archive.borrow().crashing.clone();
         batch.header.follows = follows_calls;
+        batch.header.hunts = state.is_hunting.get();
         let ticket = state.executor.submit(batch);
         yield_now().await;
         let outcome = ticket().map_err(Stop::Failed)?;

@@ -8,7 +8,7 @@ use super::frontier::Frontier;
 use super::neural::{Filter, Redundancy};
 use super::splice::Splices;
 use super::throttle::Throttle;
-use super::{Algorithm, Problem, Settings};
+use super::{Algorithm, Method, Problem, Settings};
 use crate::catalog::OpId;
 use crate::executor::Executor;
 use crate::goals::Criterion;
@@ -34,6 +34,9 @@ const PATIENCE_FACTOR: u64 = 3;
 /// A batch counts as this many evaluations even if it is empty, so that the search ends when no program can be run.
 const EVALUATIONS_PER_IDLE_BATCH: u64 = 8;
 
+/// The part of the budget that is kept for the hunt for faults.
+const HUNT_SHARE: f64 = 0.15;
+
 /// A batch is this part of all evaluations so far, so that easy goals take few.
 const BATCH_DIVISOR: u64 = 16;
 const SMALLEST_BATCH: u64 = 4;
@@ -57,6 +60,8 @@ pub struct State<'p, 'e> {
     pub submitted: Cell<u64>,
     /// The batches since one met a new goal.
     pub idle_batches: Cell<u64>,
+    pub is_hunting: Cell<bool>,
+    will_hunt: bool,
     frontier: RefCell<Frontier>,
     started: Instant,
 }
@@ -80,6 +85,8 @@ impl<'p, 'e> State<'p, 'e> {
                 }
             }
         }
+        let has_hazards = goals.setup.bodies.iter().any(|it| !it.hazards.is_empty());
+        let has_quarry = has_hazards || problem.catalog.laws().next().is_some();
         let filter = match settings.redundancy {
             Redundancy::Exact => None,
             Redundancy::Neural => Some(RefCell::new(Filter::new(settings.seed))),
@@ -98,6 +105,10 @@ impl<'p, 'e> State<'p, 'e> {
             filter,
             submitted: Cell::new(0),
             idle_batches: Cell::new(0),
+            is_hunting: Cell::new(false),
+            will_hunt: has_quarry
+                && settings.algorithm == Algorithm::Auto
+                && settings.without != Some(Method::Hunt),
             frontier: RefCell::default(),
             started: Instant::now(),
         }
@@ -138,17 +149,30 @@ impl<'p, 'e> State<'p, 'e> {
     /// How many more cases may be run.
     pub fn allowance(&self) -> u64 {
         let budget = self.settings.budget;
-        if self.has_stalled()
-            || budget
-                .time
-                .is_some_and(|time| self.started.elapsed() >= time)
-        {
+        let is_hunting = self.is_hunting.get();
+        let share = if self.will_hunt && !is_hunting {
+            1.0 - HUNT_SHARE
+        } else {
+            1.0
+        };
+        let is_late = budget
+            .time
+            .is_some_and(|time| self.started.elapsed() >= time.mul_f64(share));
+        if is_late || !is_hunting && self.has_stalled() {
             return 0;
         }
         match budget.evaluations {
-            Some(limit) => limit.saturating_sub(self.submitted.get()),
+            Some(limit) => {
+                ((limit as f64 * share).ceil() as u64).saturating_sub(self.submitted.get())
+            }
             None => u64::MAX,
         }
+    }
+
+    /// Opens the rest of the budget. False if this search has no hunt for faults.
+    pub fn start_hunt(&self) -> bool {
+        self.is_hunting.set(self.will_hunt);
+        self.will_hunt
     }
 
     /// Whether nothing is left to find, or nothing has been found for too long.

@@ -89,5 +89,6 @@ pub fn body_of_ifs(name: &str, count: u32) -> Body {
         constants: Vec::new(),
         mutants: Vec::new(),
         compounds: Vec::new(),
+        hazards: Vec::new(),
     }
 }

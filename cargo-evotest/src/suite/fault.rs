@@ -9,7 +9,7 @@ use evotest_runtime::protocol::{Ending, Report};
 use super::runner::{Runner, isolated_batch, reaches_all, values_batch};
 use super::shrink::{Job, shrink};
 use super::{Purpose, Test, idiom, states, typical, world};
-use crate::findings::{Judge, Verdict, may_be_fault};
+use crate::findings::{Judge, Rank, Verdict, may_be_fault};
 use crate::goals::coverage::{Coverage, Footprint};
 use crate::program::{Program, Value};
 use crate::search::archive::{Archive, Fault};
@@ -41,10 +41,19 @@ impl Failure {
         }
     }
 
-    /// Whether both are the same fault, or the same deliberate panic.
+    fn rank(&self) -> Option<Rank> {
+        match &self.verdict {
+            Verdict::Fault(finding) => Some(finding.rank),
+            Verdict::Meant | Verdict::Excused => None,
+        }
+    }
+
+    /// Whether both are the same deliberate panic, or the same fault and this one is as grave.
     fn is_like(&self, other: &Failure) -> bool {
         match (&self.verdict, &other.verdict) {
-            (Verdict::Fault(own), Verdict::Fault(other)) => own.place() == other.place(),
+            (Verdict::Fault(own), Verdict::Fault(other)) => {
+                own.place() == other.place() && own.rank <= other.rank
+            }
             (Verdict::Meant, Verdict::Meant) => match (&self.ending, &other.ending) {
                 (Ending::Panicked(own), Ending::Panicked(other)) => {
                     own.file == other.file && own.line == other.line
@@ -67,12 +76,19 @@ pub fn tests(
 ) -> Result<Vec<Test>> {
     let mut known = failures_of(runner, judge, earlier)?;
     let mut tests = Vec::new();
+    let mut judged = Vec::new();
     for fault in telling_faults(runner.problem, archive) {
+        if let Some(report) = runner.values(&fault.entry.program)? {
+            judged.push((
+                fault,
+                Failure::of(judge, &fault.entry.program, &report),
+                report,
+            ));
+        }
+    }
+    judged.sort_by_key(|(_, failure, _)| failure.rank() == Some(Rank::Edge));
+    for (fault, failure, report) in judged {
         let entry = &fault.entry;
-        let Some(report) = runner.values(&entry.program)? else {
-            continue;
-        };
-        let failure = Failure::of(judge, &entry.program, &report);
         let mut is_known = known.iter().any(|other| other.is_like(&failure));
         let mut goals = Vec::new();
         match failure.verdict {
@@ -124,6 +140,7 @@ fn telling_faults<'a>(problem: &Problem, archive: &'a Archive<'_>) -> Vec<&'a Fa
         .iter()
         .chain(archive.stops.values())
         .filter(|fault| is_telling(problem, fault))
+        .chain(archive.breaches())
         .collect();
     faults.sort_by_cached_key(|fault| fault.entry.program.weight());
     faults

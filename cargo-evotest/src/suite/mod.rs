@@ -6,6 +6,7 @@ mod direct;
 mod effect;
 mod fault;
 mod idiom;
+mod laws;
 mod merge;
 pub mod minimize;
 mod neighbours;
@@ -75,6 +76,10 @@ pub fn build(
 
     let earlier: Vec<&Test> = suite.earlier.iter().flatten().collect();
     let failing = fault::tests(&runner, archive, judge, &earlier, coverage)?;
+    if problem.baseline.is_none() {
+        let lawful = laws::tests(&runner, archive, &suite.tests, &earlier)?;
+        suite.tests.extend(lawful);
+    }
     suite.tests.extend(failing);
     for verdict in stability::confirm_at_length(&runner, std::mem::take(&mut suite.tests))? {
         match verdict {

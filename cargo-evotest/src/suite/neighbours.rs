@@ -80,8 +80,10 @@ pub fn spare(
     let all: Vec<&Program> = suite.tests.iter().map(|test| &test.program).collect();
     let suspects_all = neighbours.earlier.is_disturbed(runner, &all)?;
     for test in std::mem::take(&mut suite.tests) {
-        let is_run = !matches!(test.purpose, Purpose::Reproduces(_));
-        if is_run && neighbours.clash_with(&test, suspects_all)? {
+        // A reproducer is ignored, and a case in a scratch folder has a process of its own.
+        let is_among_others =
+            !matches!(test.purpose, Purpose::Reproduces(_)) && !test.program.has_world;
+        if is_among_others && neighbours.clash_with(&test, suspects_all)? {
             suite.disturbing.push(test.footprint);
         } else {
             suite.tests.push(test);

@@ -118,7 +118,7 @@ impl Test {
 
     /// Whether it can fail. An assertion on values that the subject never touches does not count.
     pub(super) fn asserts(&self, catalog: &Catalog) -> bool {
-        if self.purpose != Purpose::Passes {
+        if self.purpose != Purpose::Passes || catalog[self.subject_op()].law.is_some() {
             return true;
         }
         self.program

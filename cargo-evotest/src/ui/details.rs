@@ -1,7 +1,8 @@
 //! What stands above the summary: the findings, the functions, the diagrams and the warnings.
 
-use super::summary::tallies;
+use super::summary::{counted, tallies};
 use super::{GOOD, MARGIN, Ui, VERB_WIDTH, WARNING, escape_controls, status_line, warning_line};
+use crate::findings::Rank;
 use crate::goals::Criterion;
 use crate::models::RowKind;
 use crate::report::tables::Diagram;
@@ -18,7 +19,7 @@ const NAME_WIDTH_LIMIT: usize = 40;
 
 impl Ui {
     pub(super) fn details(&self, report: &Report) -> String {
-        let mut text: String = report.findings.iter().map(diagnostic).collect();
+        let mut text = self.findings(report);
         text += &self.functions(report);
         for diagram in &report.diagrams {
             if !diagram.goals.is_empty() {
@@ -35,6 +36,23 @@ impl Ui {
             for reason in &report.tests.dropped {
                 text += &warning_line(&format!("a test was dropped: {reason}"));
             }
+        }
+        text
+    }
+
+    /// The edges share a line, unless all is asked for.
+    pub(super) fn findings(&self, report: &Report) -> String {
+        if self.is_verbose() {
+            return report.findings.iter().map(diagnostic).collect();
+        }
+        let mut text: String = report.findings_of(Rank::Bug).map(diagnostic).collect();
+        let edges = report.findings_of(Rank::Edge).count();
+        if edges > 0 {
+            let folded = format!(
+                "{} of misuse or of extreme numbers, which `-v` shows",
+                counted(edges, "finding")
+            );
+            text += &status_line(WARNING, "Folded", &folded);
         }
         text
     }
@@ -130,13 +148,18 @@ fn diagnostic(found: &Reproduced) -> String {
     let number = finding.line.to_string();
     let pad = " ".repeat(number.len());
     format!(
-        "{WARNING}{kind}{WARNING:#}: {message}\n\
+        "{WARNING}{kind}{edge}{WARNING:#}: {message}\n\
          {pad}{MARGIN}-->{MARGIN:#} {file}:{number}\n\
          {pad} {MARGIN}|\n\
          {number} |{MARGIN:#} {source}\n\
          {pad} {MARGIN}|\n\
          {pad} ={MARGIN:#} reproducer: {reproducer}\n\n",
         kind = finding.kind,
+        edge = if finding.rank == Rank::Edge {
+            " (edge)"
+        } else {
+            ""
+        },
         message = escape_controls(&finding.message),
         file = finding.file,
         source = escape_controls(&found.source),

@@ -53,7 +53,7 @@ fn line(verb: &str, text: &str) -> String {
     status_line(GOOD, verb, text.trim_end_matches(": "))
 }
 
-fn counted(count: usize, noun: &str) -> String {
+pub(super) fn counted(count: usize, noun: &str) -> String {
     let ending = if count == 1 { "" } else { "s" };
     format!("{count} {noun}{ending}")
 }

@@ -38,6 +38,7 @@ impl Graph {
             constants: Vec::new(),
             mutants: Vec::new(),
             compounds: Vec::new(),
+            hazards: Vec::new(),
         };
         let mut graph = Self { body, current: 0 };
         graph.block();

@@ -6,6 +6,7 @@ mod dialect;
 mod excerpt;
 pub mod expansion;
 mod graph;
+mod hazard;
 pub mod literal;
 mod mutant;
 mod operand;

@@ -31,7 +31,7 @@ fn neutral(operator: &BinOp) -> Option<Change> {
 }
 
 /// A call in its place would keep `&(A | B)` from living for ever.
-fn is_constant(expr: &Expr) -> bool {
+pub fn is_constant(expr: &Expr) -> bool {
     match bare(expr) {
         Expr::Path(it) => it
             .path
@@ -140,7 +140,7 @@ fn is_known_to_need_no_drop(input: &FnArg) -> bool {
 }
 
 impl Walker {
-    fn mutates(&self) -> bool {
+    pub fn mutates(&self) -> bool {
         self.site.level == Level::Mutants
     }
 

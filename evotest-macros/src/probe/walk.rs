@@ -240,6 +240,7 @@ impl Walker {
     pub fn walk_parts(&mut self, expr: &mut Expr) {
         let changed = changed_place(expr).and_then(|(place, line)| Some((self.root(place)?, line)));
         let operator = self.operator_label(expr);
+        let watch = self.hazard_in(expr);
         match self.variable(expr) {
             Some(variable) => self.graph.read(variable, line_of(expr)),
             None => visit_mut::visit_expr_mut(self, expr),
@@ -251,6 +252,9 @@ impl Walker {
             for argument in &mut call.args {
                 self.mutate_constant(argument);
             }
+        }
+        if let Some(watch) = watch {
+            self.watch_hazard(expr, watch);
         }
         if let Some((variable, line)) = changed {
             self.graph.define(variable, line);
@@ -467,7 +471,7 @@ fn expand_ensure(statement: &Stmt) -> Option<Expr> {
     (!message.is_empty()).then_some(Expr::If(branch))
 }
 
-fn is_compound_assignment(operator: &BinOp) -> bool {
+pub fn is_compound_assignment(operator: &BinOp) -> bool {
     let text = operator.to_token_stream().to_string();
     text.ends_with('=') && !["==", "!=", "<=", ">="].contains(&text.as_str())
 }

@@ -3,17 +3,20 @@
 //! All are `const`, so that a `const fn` is probed like any other; they do nothing at compile time.
 
 mod diagram;
+mod hazard;
 mod inspect;
 mod skew;
 
 use std::intrinsics::const_eval_select;
 use std::sync::atomic::Ordering::Relaxed;
 
+use crate::model::Peril;
 use crate::protocol::Ending;
 use crate::record::{
-    ignores, passes_quickly, with_any_recorder, with_recorder, Operand, Recorder, MUTATING,
+    ignores, passes_quickly, with_any_recorder, with_recorder, Operand, Recorder, HUNTING, MUTATING,
 };
 pub use diagram::{address, conform, foretell, is_near, is_same};
+use hazard::Measured;
 use inspect::{Inspect, Verdict};
 use skew::Skew;
 
@@ -155,6 +158,34 @@ pub const fn skewed<T>(point: u32, mut given: T) -> T {
     at_run_time!(<T>(point: u32, value: &mut T) {
         if MUTATING.load(Relaxed) {
             Skew::skew(value, point);
+        }
+    });
+    given
+}
+
+/// The left operand of the hazard at `point`, or what it indexes.
+#[inline]
+pub const fn note_stake<T: ?Sized>(point: u32, value: &T) {
+    at_run_time!(<T>(point: u32, value: &T) {
+        if let Some(left) = value.amount().filter(|_| HUNTING.load(Relaxed)) {
+            hazard::note_left(point, left);
+        }
+    });
+}
+
+#[inline]
+pub const fn stake<T>(point: u32, value: T) -> T {
+    note_stake(point, &value);
+    value
+}
+
+/// Its right operand. The unit is that of a [`note_stake`].
+#[inline]
+pub const fn hazard<T>(point: u32, peril: Peril, _: (), given: T) -> T {
+    let value = &given;
+    at_run_time!(<T>(point: u32, peril: Peril, value: &T) {
+        if let Some(right) = value.amount().filter(|_| HUNTING.load(Relaxed)) {
+            hazard::note_right(point, peril, right);
         }
     });
     given

@@ -13,6 +13,9 @@ thread_local! {
 /// Lets the probe of a mutant cost one load while none is being tried.
 pub static MUTATING: AtomicBool = AtomicBool::new(false);
 
+/// The same for the probe of a hazard, while the search is not after those.
+pub static HUNTING: AtomicBool = AtomicBool::new(false);
+
 /// Calls `action` if this thread is running a case, or one of the crate's own tests.
 #[inline(always)]
 pub fn with_recorder(action: impl FnOnce(&mut Recorder)) {

@@ -17,7 +17,9 @@ use std::sync::atomic::Ordering::Relaxed;
 use crate::model::Constant;
 use crate::protocol::{Detail, Ending, Path, Report, Setup};
 use active::ACTIVE;
-pub use active::{ignores, passes_quickly, with_any_recorder, with_recorder, Loan, MUTATING};
+pub use active::{
+    ignores, passes_quickly, with_any_recorder, with_recorder, Loan, HUNTING, MUTATING,
+};
 use diagram::Diagrams;
 pub use distance::{Operand, K};
 use flow::Flow;
@@ -29,6 +31,9 @@ use trace::Trace;
 
 /// A test thread has 2 MiB, and unoptimized frames are several times the size of ours.
 const STACK_BYTES: usize = 192 << 10;
+
+/// One in so many panics is reported though its place is known, since it may have a more ordinary cause.
+const PANIC_SAMPLING: u64 = 16;
 
 /// In place of the last point, before a case has reached any.
 const NO_POINT: u32 = u32::MAX;
@@ -56,6 +61,7 @@ pub struct Recorder {
     is_quick: bool,
     pub mutation: Mutation,
     novelty: Novelty,
+    panics: u64,
     detail: Detail,
     allowance: i64,
     fuel: i64,
@@ -90,6 +96,7 @@ impl Recorder {
             mutation: Mutation::new(&setup.bodies, modelled),
             flow: Flow::new(setup.flow),
             diagrams: Diagrams::new(setup.diagrams, modelled as u32),
+            panics: 0,
             always_follows: true,
             follows: true,
             is_quick: false,
@@ -174,6 +181,13 @@ impl Recorder {
         self.diagrams.forget_objects(&memory);
     }
 
+    /// A hazard had so much room left. A checked operation may have none, and has then shown all it can.
+    pub fn note_room(&mut self, point: u32, room: i128) {
+        if room >= 0 {
+            self.trace.approach(point, room as f64 + K);
+        }
+    }
+
     pub fn fuel_used(&self) -> u64 {
         (self.allowance - self.fuel.max(0)) as u64
     }
@@ -189,6 +203,10 @@ impl Recorder {
         );
         if novel {
             self.close_covered_decisions();
+        }
+        if matches!(ending, Ending::Panicked(_)) {
+            self.panics += 1;
+            return novel || self.panics % PANIC_SAMPLING == 0;
         }
         novel
     }

@@ -16,7 +16,7 @@ use std::panic::{catch_unwind, AssertUnwindSafe};
 
 use crate::protocol::{BatchHeader, Detail, Ending, MutantHistory, Report, Setup, Start};
 use crate::record::mutation::Mode;
-use crate::record::Recorder;
+use crate::record::{Recorder, HUNTING};
 use crate::wire::{get_bytes, Wire};
 use channel::Channel;
 use machine::{Machine, Operation};
@@ -108,6 +108,7 @@ impl Worker {
         let has_mutants = !request.header.mutants.is_empty();
         let mut encoded = Vec::new();
         self.recorder.always_follows = request.header.follows;
+        HUNTING.store(request.header.hunts, std::sync::atomic::Ordering::Relaxed);
         self.channel.start_batch();
         for index in 0..request.header.cases {
             let case = get_bytes(&mut bytes).expect("the batch is whole");

@@ -259,6 +259,7 @@ impl Lowering<'_> {
             instance_of: None,
             is_target: false,
             view: call.view,
+            law: None,
             wants_static: false,
             withdrawn: None,
             oddness: 0,

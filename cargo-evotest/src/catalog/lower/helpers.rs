@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use proc_macro2::TokenStream;
 use quote::quote;
 
-use super::data_model;
+use super::{data_model, laws};
 use crate::api::Home;
 use crate::catalog::Helper;
 use crate::syntax::{AWAIT_HELPER, Definition, Item, Path, RustVersion};
@@ -35,7 +35,7 @@ pub fn fixed(version: RustVersion, pauses_time: bool) -> BTreeMap<String, Helper
     } else {
         block_on_own_waker
     };
-    BTreeMap::from([
+    let mut all = BTreeMap::from([
         helper(ARRAY_WITH, array_with),
         helper(IDLE_WAKER, idle_waker),
         helper("FailingReader", failing_reader),
@@ -49,7 +49,9 @@ pub fn fixed(version: RustVersion, pauses_time: bool) -> BTreeMap<String, Helper
         helper(data_model::NAME, data_model::definition),
         helper(RECEIVER_OF, receiver_of),
         helper(SCRIPT, script),
-    ])
+    ]);
+    all.extend(laws::ASSERTIONS.map(|it| helper(it.name, it.definition)));
+    all
 }
 
 fn failing_reader(visibility: &TokenStream) -> TokenStream {

@@ -8,6 +8,7 @@ mod ecosystem;
 mod futures;
 mod helpers;
 mod idioms;
+mod laws;
 mod library;
 mod oddness;
 mod plumbing;
@@ -48,6 +49,7 @@ pub struct Package<'a> {
     /// `None` unless it has `#[tokio::test]`.
     pub tokio: Option<Tokio>,
     pub has_async_trait: bool,
+    pub has_serde_json: bool,
     /// Whether this system can give a case a scratch folder.
     pub has_scratch: bool,
     /// The name of the binary that is being tested.
@@ -102,6 +104,7 @@ pub fn lower(api: &Api, choices: &[Choice], package: Package<'_>) -> Lowered {
         }
     }
     lowering.add_what_types_bring();
+    lowering.add_laws();
     lowering.add_world();
     lowering.catalog.settle();
     Lowered {

@@ -28,8 +28,8 @@ pub enum Outcome {
     Failure(Option<String>),
     /// A row of a diagram, by its label.
     Row(String),
-    /// A run of the binary, by what it is about.
-    Run(String),
+    /// A run of the binary or a law, by what it is about.
+    Titled(String),
     Panic,
     /// What is wrong, in words such as "should not panic".
     Fault(&'static str),
@@ -57,13 +57,16 @@ pub struct Behaviour {
 
 impl Outcome {
     pub fn of(planner: &Planner<'_>, test: &Test) -> Self {
+        if let Some(law) = &planner.catalog[test.program.statements[test.subject].op].law {
+            return Self::Titled(law.title.clone());
+        }
         match &test.purpose {
             Purpose::Passes => {}
             Purpose::Panics(_) => return Self::Panic,
             Purpose::Reproduces(finding) => return Self::Fault(finding.kind.expectation()),
         }
         if let Some(binary) = planner.catalog.run_by(test.program.statements[0].op) {
-            return Self::Run(super::run::title(planner.catalog, binary, test));
+            return Self::Titled(super::run::title(planner.catalog, binary, test));
         }
         let mut goals = test.goals.iter().rev().map(|&it| planner.goals.point(it));
         if let Some(row) = goals.find(|it| it.kind == PointKind::Row)
@@ -220,10 +223,11 @@ impl<'a> Key<'a> {
         let function = subject.function.map(|it| &planner.api.functions[it]);
         let owner = function.and_then(|it| it.owner.as_ref());
         // A panic ends its test, and a diagram's row is a behaviour by itself.
-        let is_alone = !matches!(
-            case.outcome.general(),
-            Outcome::Success(_) | Outcome::Failure(_) | Outcome::Run(_)
-        );
+        let is_alone = case.expectation != Expectation::Passes
+            || !matches!(
+                case.outcome.general(),
+                Outcome::Success(_) | Outcome::Failure(_) | Outcome::Titled(_)
+            );
         let is_plain_twin = |other: &Case| {
             other.theme != Theme::Sequence
                 && other.expectation == Expectation::Passes

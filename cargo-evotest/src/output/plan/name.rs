@@ -152,7 +152,7 @@ impl Namer<'_> {
     }
 
     fn plain_name(&self, is_only: bool) -> String {
-        if let Outcome::Run(title) = &self.behaviour.outcome {
+        if let Outcome::Titled(title) = &self.behaviour.outcome {
             return joined(&phrase::words(title));
         }
         if self.behaviour.theme == Theme::Sequence {
@@ -369,7 +369,7 @@ impl Namer<'_> {
                 None => "reports_an_error".to_owned(),
             },
             Outcome::Unchanged => "keeps_text_that_needs_no_change".to_owned(),
-            Outcome::Row(label) | Outcome::Run(label) => first_words(label),
+            Outcome::Row(label) | Outcome::Titled(label) => first_words(label),
             Outcome::Panic => match phrase::panic_condition(self.docs()) {
                 Some(condition) if is_only => format!("panics_{}", joined(&condition)),
                 _ => match self.panic_message() {

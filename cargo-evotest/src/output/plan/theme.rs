@@ -35,6 +35,9 @@ pub enum Theme {
 impl Theme {
     pub fn of(planner: &Planner<'_>, test: &Test) -> Self {
         let catalog = planner.catalog;
+        if test.program.law(catalog).is_some() {
+            return Self::Ordinary;
+        }
         let changes = |&index: &usize| test.program.changed_by(catalog, index) != 0;
         let is_sequence = match (0..test.program.len()).filter(changes).count() {
             0 => false,

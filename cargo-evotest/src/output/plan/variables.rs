@@ -150,6 +150,7 @@ fn starts_chain(catalog: &Catalog, op: &Op, slot: usize, next: &Statement) -> Op
     let has_other_object = next.slots() != 1 << slot;
     if !is_first
         || has_other_object
+        || user.law.is_some()
         || next.drops != 0
         || user.params.len() > 1 && !user.call.borrows_argument(0)
     {

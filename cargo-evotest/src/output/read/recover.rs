@@ -53,7 +53,8 @@ impl Recovered {
             }
         }
         let asserts = (0..muted.results.len()).any(|slot| muted.check(catalog, slot).is_some());
-        if asserts && fresh.program == self.program {
+        let is_law = self.program.law(catalog).is_some();
+        if (asserts || is_law) && fresh.program == self.program {
             muted
         } else {
             fresh.clone()

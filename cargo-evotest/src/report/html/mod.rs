@@ -75,7 +75,7 @@ fn findings(findings: &[Reproduced]) -> Markup {
     html! {
         h2 { "Findings" }
         @if findings.is_empty() { p.note { "None." } }
-        @for Reproduced { finding, reproducer, source } in findings {
+        @for Reproduced { finding, reproducer, source, .. } in findings {
             article.finding {
                 strong { (finding.kind) } " " (finding.message) " " span.note { (finding.file) ":" (finding.line) }
                 pre { (source.trim()) }

@@ -98,7 +98,8 @@ fn member(catalog: &Catalog, test: &Test, index: usize) -> Member {
         start: program.len(),
     };
     for (slot, statement) in program.statements.iter().enumerate().skip(test.subject + 1) {
-        let is_object = |it: &Value| it.slots() & changed != 0 && statement.args[0] == *it;
+        let is_object =
+            |it: &Value| it.slots() & changed != 0 && statement.args.first() == Some(it);
         if let Some(argument) = arguments.iter().position(is_object) {
             let op = statement.op;
             member.looks.push(Look { argument, op });

@@ -14,9 +14,6 @@ use crate::suite::{Seen, Test};
 /// More would bury what the test is about.
 const VARIABLE_LIMIT: usize = 3;
 
-/// The words of the system for an error differ between systems.
-const SYSTEM_ERROR: &[u8] = b"(os error ";
-
 /// The test of a run of the binary: its exit code, and whatever it has printed or changed.
 pub fn of_run(runner: &Runner<'_>, binary: &Binary, program: &Program) -> Result<Option<Test>> {
     let catalog = &runner.problem.catalog;
@@ -38,12 +35,7 @@ pub fn of_run(runner: &Runner<'_>, binary: &Binary, program: &Program) -> Result
         text if !text.is_empty() || !has_failed && !has_changed => looks.push(binary.stdout),
         _ => {}
     }
-    if let Value::Text(line) = &error.value
-        && !line.is_empty()
-        && !line
-            .windows(SYSTEM_ERROR.len())
-            .any(|it| it == SYSTEM_ERROR)
-    {
+    if matches!(&error.value, Value::Text(line) if !line.is_empty()) {
         looks.push(binary.error);
     }
     if has_changed {

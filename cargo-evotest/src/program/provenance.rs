@@ -1,0 +1,76 @@
+//! Where the values of a program come from, which says how likely a user is to meet what it does.
+
+use super::{Program, Value};
+use crate::catalog::{Catalog, SHUNNED, Shape, TypeId};
+
+/// A number of this size is passed only to see what happens.
+const EXTREME: u128 = 1 << 24;
+const EXTREME_FLOAT: f64 = 1e15;
+/// The same for one in a text, where a date or a timestamp has many digits too.
+const EXTREME_DIGITS: usize = 15;
+
+/// The likeliest first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Provenance {
+    Ordinary,
+    /// It has an extreme number.
+    Extreme,
+    /// It sets a field past the type's own constructor, or makes a value by a hidden or unchecked function.
+    HandMade,
+    /// A stand-in gives any answers, and so may break the laws of its trait.
+    StandIn,
+}
+
+pub fn is_extreme(catalog: &Catalog, ty: TypeId, value: &Value) -> bool {
+    match (value, &catalog[ty].shape) {
+        (Value::Int(n), Shape::Int { restricted, .. }) => {
+            !restricted && n.unsigned_abs() >= EXTREME
+        }
+        (Value::Float(x), _) => x.is_nan() || x.abs() >= EXTREME_FLOAT,
+        (Value::Text(text), _) => text
+            .split(|it| !it.is_ascii_digit())
+            .any(|it| it.len() >= EXTREME_DIGITS),
+        _ => false,
+    }
+}
+
+/// A variant that holds one thing is how an enum is meant to be made.
+fn is_hand_made(catalog: &Catalog, ty: TypeId, value: &Value) -> bool {
+    let Value::Form(_, fields) = value else {
+        return false;
+    };
+    let is_struct = catalog[ty].forms().len() == 1;
+    let is_record = fields.len() > 1 && fields.iter().all(|it| matches!(it, Value::Int(_)));
+    catalog[ty].has_constructor && (is_struct && !fields.is_empty() || is_record)
+}
+
+impl Program {
+    pub fn provenance(&self, catalog: &Catalog) -> Provenance {
+        let of_value = |(ty, value): (TypeId, &Value)| {
+            if catalog[ty].is_stand_in {
+                Provenance::StandIn
+            } else if is_hand_made(catalog, ty, value) {
+                Provenance::HandMade
+            } else if is_extreme(catalog, ty, value) {
+                Provenance::Extreme
+            } else {
+                Provenance::Ordinary
+            }
+        };
+        let bypasses = self.statements.iter().enumerate().any(|(slot, statement)| {
+            let op = &catalog[statement.op];
+            let sets_field = op.function.is_none() && op.call.is_infix("=");
+            let is_hidden_setup = op.oddness >= SHUNNED && slot + 1 < self.len();
+            sets_field || is_hidden_setup || op.name.contains("unchecked")
+        });
+        let of_calls = if bypasses {
+            Provenance::HandMade
+        } else {
+            Provenance::Ordinary
+        };
+        self.nodes(catalog)
+            .into_iter()
+            .map(of_value)
+            .fold(of_calls, Provenance::max)
+    }
+}
