@@ -43,6 +43,22 @@ pub struct Unsuitable {
     pub reason: &'static str,
 }
 
+/// What cargo said of a project that does not compile.
+#[derive(Debug)]
+pub struct Unbuildable(pub String);
+
+impl std::fmt::Display for Unbuildable {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(
+            f,
+            "the project does not compile as it is; fix that first:\n\n{}",
+            self.0
+        )
+    }
+}
+
+impl std::error::Error for Unbuildable {}
+
 pub fn program() -> PathBuf {
     std::env::var_os("CARGO").map_or_else(|| "cargo".into(), PathBuf::from)
 }
@@ -76,6 +92,27 @@ impl Workspace {
     /// Takes settings that name the same workspace and target directory.
     pub fn configure(&mut self, settings: &Settings) {
         self.settings = settings.clone();
+    }
+
+    /// The same selection in a copy of another revision, which is built under `folder`. `None` if it has none of it.
+    pub fn in_copy(&self, manifest: PathBuf, folder: PathBuf) -> Result<Option<Self>> {
+        let mut copy = Self::load(&Settings {
+            manifest_path: Some(manifest),
+            target_dir: Some(folder),
+            workspace: false,
+            // It may have been given the lock file of the working tree.
+            locked: false,
+            ..self.settings.clone()
+        })?;
+        let members = copy.metadata.workspace_packages();
+        let mut names: Vec<String> = self
+            .packages()?
+            .iter()
+            .map(|it| it.name.to_string())
+            .collect();
+        names.retain(|name| members.iter().any(|it| it.name.as_str() == name));
+        copy.settings.packages = names;
+        Ok((!copy.settings.packages.is_empty()).then_some(copy))
     }
 
     pub fn root(&self) -> &Path {
@@ -268,10 +305,7 @@ fn artifacts(mut cargo: Command) -> Result<Vec<Artifact>> {
     } else {
         errors
     };
-    bail!(
-        "the project does not compile as it is; fix that first:\n\n{}",
-        cause.trim_end()
-    )
+    bail!(Unbuildable(cause.trim_end().to_owned()))
 }
 
 fn is_library(target: &Target) -> bool {

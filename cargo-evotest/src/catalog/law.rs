@@ -11,6 +11,7 @@ pub const HARNESS_FILE: &str = "harness_";
 /// What a round trip expects of a way back that can fail.
 pub const READS_BACK: &str = "it reads back";
 
+#[derive(Clone)]
 pub struct Law {
     /// What holds, as the name of a test.
     pub title: String,

@@ -29,7 +29,7 @@ pub struct TypeId(pub u32);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct OpId(pub u32);
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Catalog {
     pub types: Vec<Type>,
     pub ops: Vec<Op>,
@@ -43,6 +43,7 @@ pub struct Catalog {
     pub world: Option<World>,
 }
 
+#[derive(Clone)]
 pub struct Helper {
     pub definition: Definition,
     pub home: Home,

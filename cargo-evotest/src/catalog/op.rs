@@ -9,6 +9,7 @@ use crate::syntax::{self, Expr};
 /// The oddness of a deprecated or hidden function, which only its own tests should call.
 pub const SHUNNED: u32 = 100;
 
+#[derive(Clone)]
 pub struct Op {
     /// In snake case, after the name of its type if it has one.
     pub name: String,
@@ -58,6 +59,7 @@ pub enum Kind {
 }
 
 /// The harness cannot name an `impl Trait`, so it boxes such a result.
+#[derive(Clone)]
 pub enum Boxing {
     None,
     Whole,

@@ -5,6 +5,7 @@ use crate::api::Home;
 use crate::api::ty::Ty;
 use crate::syntax::{self, Expr};
 
+#[derive(Clone)]
 pub struct Type {
     pub ty: Ty,
     /// `None` if not even the harness can name it. Such a value can be made, but not used.
@@ -44,6 +45,7 @@ pub struct Type {
 }
 
 /// How a literal of a type is made up.
+#[derive(Clone)]
 pub enum Shape {
     Opaque,
     /// `restricted` if the user gave the range.

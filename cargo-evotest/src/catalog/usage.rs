@@ -4,7 +4,7 @@
 
 use crate::source::regex;
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Usage {
     pub flags: Vec<Flag>,
     /// Each with its summary.
@@ -13,7 +13,7 @@ pub struct Usage {
     pub values: Vec<String>,
 }
 
-#[derive(Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Flag {
     /// The long one, if it has that.
     pub name: String,

@@ -9,6 +9,7 @@ pub const FILE: u32 = 1;
 pub const VARIABLE: u32 = 2;
 pub const INPUT: u32 = 3;
 
+#[derive(Clone)]
 pub struct World {
     pub scratch: TypeId,
     /// That of a file or a variable. It is one that the code has asked for, and so is never mutated.
@@ -22,6 +23,7 @@ pub struct World {
     pub binary: Option<Binary>,
 }
 
+#[derive(Clone)]
 pub struct Binary {
     pub name: String,
     /// Takes the arguments and a scratch. It comes first, and only the looks below follow it.

@@ -12,9 +12,13 @@ use diffy::{Line, Patch};
 use crate::files::tidy;
 use crate::source::regex;
 
-/// For each Rust file, its added lines, and the lines on both sides of each removal.
 #[derive(Default)]
-pub struct Touched(BTreeMap<PathBuf, Vec<RangeInclusive<u32>>>);
+pub struct Touched {
+    /// For each Rust file, its added lines, and the lines on both sides of each removal.
+    lines: BTreeMap<PathBuf, Vec<RangeInclusive<u32>>>,
+    /// What each was before the diff, if it was there.
+    pub old_texts: BTreeMap<PathBuf, String>,
+}
 
 /// A line without what an editor may add to it.
 fn bare(line: &str) -> &str {
@@ -75,6 +79,11 @@ impl Touched {
         for patch in PatchSet::parse(text, options) {
             let patch =
                 patch.map_err(|error| anyhow!("the diff is not a unified diff: {error}"))?;
+            if let Some(hunks) = patch.patch().as_text() {
+                touched
+                    .old_texts
+                    .extend(old_text(patch.operation(), hunks, start));
+            }
             let name = match patch.operation() {
                 FileOperation::Delete(_) => continue,
                 FileOperation::Create(name)
@@ -87,7 +96,7 @@ impl Touched {
             {
                 let (file, lines) =
                     check(name, hunks, start).context("the diff does not match the tree")?;
-                touched.0.entry(file).or_default().extend(lines);
+                touched.lines.entry(file).or_default().extend(lines);
             }
         }
         Ok(touched)
@@ -96,7 +105,7 @@ impl Touched {
     pub fn touches(&self, file: &Path, lines: &RangeInclusive<u32>) -> bool {
         let changes = fs::canonicalize(file)
             .ok()
-            .and_then(|file| self.0.get(&file));
+            .and_then(|file| self.lines.get(&file));
         changes
             .into_iter()
             .flatten()
@@ -115,6 +124,37 @@ fn find(name: &str, start: &Path) -> Option<PathBuf> {
         .into_iter()
         .map(|name| tidy(&start.join(name)))
         .find(|file| file.is_file())
+}
+
+/// The path that a Rust file had before a patch, and its text then.
+fn old_text(
+    operation: &FileOperation<'_, str>,
+    patch: &Patch<'_, str>,
+    start: &Path,
+) -> Option<(PathBuf, String)> {
+    let gone = |name: &str| tidy(&start.join(name.strip_prefix("a/").unwrap_or(name)));
+    let (old, new) = match operation {
+        FileOperation::Delete(name) => (gone(name), None),
+        FileOperation::Rename { from, to } => (gone(from), find(to, start)),
+        FileOperation::Modify { modified, .. } => (find(modified, start)?, find(modified, start)),
+        FileOperation::Create(_) | FileOperation::Copy { .. } => return None,
+    };
+    old.extension().filter(|it| *it == "rs")?;
+    let text = new.map_or(Ok(String::new()), fs::read_to_string).ok()?;
+    let mut lines: Vec<&str> = text.trim_start_matches('\u{feff}').lines().collect();
+    for hunk in patch.hunks().iter().rev() {
+        let range = hunk.new_range();
+        let first = range.start().saturating_sub(usize::from(!range.is_empty()));
+        let before = hunk.lines().iter().filter_map(|line| match line {
+            Line::Context(text) | Line::Delete(text) => {
+                Some(text.trim_start_matches('\u{feff}').trim_end_matches('\n'))
+            }
+            Line::Insert(_) => None,
+        });
+        lines.get(first..first + range.len())?;
+        lines.splice(first..first + range.len(), before);
+    }
+    Some((old, lines.join("\n") + "\n"))
 }
 
 /// Checks that a file is as the patch leaves it, and gives its path and the lines that changed.

@@ -25,13 +25,14 @@ const EXAMPLES: &str = "\
 Examples:
   cargo evotest                                  Test the public API for a minute
   cargo evotest --fill-gaps --html report.html   Add only what your own tests miss
+  cargo evotest diff main                        Show what your change alters
   git diff main | cargo evotest --in-diff -      Test what a branch changes
   cargo evotest coverage --lcov lcov.info        Measure the tests that you have
 
 Defaults come from .cargo/evotest.toml, whose keys are the flags' names.";
 
 /// Writes a crate's unit tests by evolving inputs and call sequences.
-#[derive(Parser)]
+#[derive(Clone, Parser)]
 #[command(name = "cargo-evotest", bin_name = "cargo evotest", version)]
 #[command(styles = clap_cargo::style::CLAP_STYLING)]
 #[command(disable_help_flag = true, disable_help_subcommand = true, after_help = EXAMPLES)]
@@ -51,7 +52,7 @@ pub struct Options {
     help: (),
 }
 
-#[derive(Subcommand)]
+#[derive(Clone, Subcommand)]
 pub enum Verb {
     /// Show what would be tested, and what is skipped and why
     List,
@@ -64,6 +65,17 @@ pub enum Verb {
         /// Write line coverage in lcov's format
         #[arg(long, value_name = "FILE")]
         lcov: Option<PathBuf>,
+    },
+    /// Show the inputs on which the working tree behaves otherwise than a git revision
+    Diff {
+        #[arg(value_name = "REV")]
+        revision: String,
+        /// Exit with 100 if there is a difference
+        #[arg(long)]
+        deny_changes: bool,
+        /// Write the differences as Markdown, for a comment on a pull request
+        #[arg(long, value_name = "FILE")]
+        markdown: Option<PathBuf>,
     },
     /// Make one suite from the bundles of all shards
     Merge {
@@ -90,7 +102,7 @@ pub enum Verb {
     Sample { count: usize },
 }
 
-#[derive(Args)]
+#[derive(Clone, Args)]
 pub struct SelectionOptions {
     /// Test only the functions that match, private ones too
     #[arg(long, value_name = "GLOB", global = true)]
@@ -121,7 +133,7 @@ pub struct SelectionOptions {
     pub shard: Option<Shard>,
 }
 
-#[derive(Args)]
+#[derive(Clone, Args)]
 pub struct SearchOptions {
     /// Seed of every random choice
     #[arg(long, value_name = "N", default_value_t = 0, global = true)]
@@ -158,7 +170,7 @@ pub struct SearchOptions {
     pub no_sandbox: bool,
 }
 
-#[derive(Args)]
+#[derive(Clone, Args)]
 pub struct OutputOptions {
     /// Print a diff and change no source file
     #[arg(long, global = true)]
@@ -268,6 +280,9 @@ impl Options {
         }
         if self.selection.in_diff.is_some() && matches!(verb, Some(Verb::Update)) {
             return refuse("`update` takes no `--in-diff`");
+        }
+        if self.compares() && (self.selection.in_diff.is_some() || self.selection.fill_gaps) {
+            return refuse("`diff` takes neither `--in-diff` nor `--fill-gaps`");
         }
         let wants_mutants = self.search.criterion.contains(&Criterion::Mutation);
         if wants_mutants && matches!(verb, Some(Verb::Coverage { .. })) {

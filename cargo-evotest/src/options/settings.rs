@@ -29,6 +29,8 @@ impl Options {
             self.search.criterion.clone()
         } else if matches!(self.verb, Some(Verb::Coverage { .. })) {
             vec![Branch, Path, Dataflow]
+        } else if self.compares() {
+            vec![Branch, Boundary, Mutation]
         } else if self.selection.fill_gaps {
             vec![Branch, Path, Dataflow, Boundary]
         } else {
@@ -41,6 +43,10 @@ impl Options {
         matches!(self.verb, Some(Verb::Coverage { .. } | Verb::SelfCheck))
     }
 
+    pub fn compares(&self) -> bool {
+        matches!(self.verb, Some(Verb::Diff { .. }))
+    }
+
     pub fn needs_sandbox(&self) -> bool {
         let runs_cases = !self.only_measures() && !matches!(self.verb, Some(Verb::List));
         runs_cases && !self.search.no_sandbox
@@ -51,7 +57,7 @@ impl Options {
         Ok(Selection {
             only: set(&self.selection.function)?,
             skip: set(&self.selection.skip)?,
-            all: self.selection.all || self.only_measures(),
+            all: self.selection.all || self.only_measures() || self.compares(),
             private: self.selection.private || self.only_measures(),
         })
     }

@@ -3,6 +3,7 @@
 mod cap;
 mod comments;
 mod declaration;
+mod difference;
 mod follow;
 mod format;
 mod items;
@@ -21,6 +22,7 @@ mod update;
 mod verify;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
 
 use anyhow::Result;
 
@@ -227,6 +229,29 @@ impl Author<'_> {
             }
         }
         wanted
+    }
+
+    /// The positions of the reproducers that fail on the plain crate while some files have these `texts` too.
+    pub fn failing_before(
+        &self,
+        tests: &[&Test],
+        texts: &BTreeMap<PathBuf, String>,
+    ) -> Result<BTreeSet<usize>> {
+        let mut planned = Vec::new();
+        for test in tests {
+            let destination = self.layout.destination(self.planner.catalog, test)?;
+            planned.push((destination, self.planner.case(test, Style::Plain)));
+        }
+        let placed = planned
+            .iter_mut()
+            .map(|(destination, case)| Placed { destination, case });
+        verify::failing_before(
+            &self.planner,
+            &self.layout,
+            self.tools,
+            &Vec::from_iter(placed),
+            texts,
+        )
     }
 
     /// Removes every stored case that nobody has edited.

@@ -48,19 +48,31 @@ pub fn build(
     support: &Support,
     reading: &Reading,
 ) -> Result<Built> {
-    let _span = info_span!("probe").entered();
-    let api = &reading.api;
     // The crate's own tests need no operations.
-    let Lowered {
-        mut catalog,
-        obstacles,
-    } = if context.options.only_measures() {
+    let mut lowered = if context.options.only_measures() {
         Lowered::default()
     } else {
         lowered(context, unit, reading, mirror)
     };
-    check_derived(&reading.models, api, &mut catalog);
+    check_derived(&reading.models, &reading.api, &mut lowered.catalog);
+    compile(context, unit, mirror, support, reading, lowered, &Some)
+}
 
+/// The catalog may be that of another revision. `own` gives the function here for each of its functions.
+pub fn compile(
+    context: &Context,
+    unit: &Unit,
+    mirror: &mut Mirror,
+    support: &Support,
+    reading: &Reading,
+    Lowered {
+        mut catalog,
+        obstacles,
+    }: Lowered,
+    own: &dyn Fn(FunctionId) -> Option<FunctionId>,
+) -> Result<Built> {
+    let _span = info_span!("probe").entered();
+    let api = &reading.api;
     let texts = mirror.files().map(|(_, text)| text);
     let secrets = Secrets::new(&secrets::environment(), &unit.rustc.compiled_in()?, texts)?;
     let rustc = reading.rustc.clone().with_variables(&secrets.substitutes);
@@ -82,7 +94,7 @@ pub fn build(
     let body_of = |function: FunctionId| functions.get(&api.functions[function].body?).copied();
     let goals = goals(context, reading, bodies, &scopes, !unfocused.is_empty());
     let problem = Problem {
-        callees: callees(&catalog, body_of),
+        callees: callees(&catalog, |function| body_of(own(function)?)),
         observers: reading.models.observers(),
         catalog,
         goals,
@@ -101,6 +113,7 @@ pub fn build(
 }
 
 pub fn lowered(context: &Context, unit: &Unit, reading: &Reading, mirror: &Mirror) -> Lowered {
+    let _span = info_span!("probe").entered();
     let package = Package {
         reads_format_flags: mirror.reads_format_flags,
         rust_version: unit.rust_version(),
@@ -111,6 +124,7 @@ pub fn lowered(context: &Context, unit: &Unit, reading: &Reading, mirror: &Mirro
         has_serde_json: unit
             .features_of("serde_json", DependencyKind::Normal)
             .is_some(),
+        is_compared: context.options.compares(),
         has_scratch: context.confinement.has_scratch,
         program: unit.executable.as_ref().map(|_| unit.target.name.as_str()),
     };
@@ -152,6 +166,21 @@ pub fn narrow_to(
     for op in &mut problem.catalog.ops {
         op.is_target &= op.function.is_some_and(|it| functions.contains(&it));
     }
+}
+
+/// The goals of only those bodies that `is_kept`.
+pub fn goals_of(
+    context: &Context,
+    reading: &Reading,
+    built: &Built,
+    is_kept: impl Fn(&Body) -> bool,
+) -> Goals {
+    let bodies = built.problem.goals.setup.bodies.clone();
+    let mut scopes = scopes(reading, &bodies, &built.owners);
+    for (scope, body) in scopes.iter_mut().zip(&bodies) {
+        scope.is_wanted &= is_kept(body);
+    }
+    goals(context, reading, bodies, &scopes, true)
 }
 
 /// The error at the diagram's line, if it lies in the checks that a diagram put around a function.

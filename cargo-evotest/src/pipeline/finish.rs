@@ -10,10 +10,10 @@ use super::{Context, Outcome};
 use crate::cargo::Unit;
 use crate::files::write_file;
 use crate::findings::Rank;
-use crate::options::{OutputOptions, Verb};
+use crate::options::{Options, Verb};
 use crate::output::is_ledger;
 use crate::own::llvm::{ADVICE, Tools};
-use crate::report::{Report, html, lcov, sarif};
+use crate::report::{Report, html, lcov, markdown, sarif};
 use crate::timing::Clock;
 use crate::ui::Work;
 
@@ -47,6 +47,7 @@ pub(super) fn finish(
         Some(Verb::List | Verb::Trials { .. } | Verb::Sample { .. }) => return Ok(()),
         Some(Verb::Update | Verb::Clean) => Work::Updated,
         Some(Verb::Coverage { .. } | Verb::SelfCheck) => Work::Measured,
+        Some(Verb::Diff { .. }) => Work::Compared,
         None if output.bundle.is_some() => Work::Bundled,
         None | Some(Verb::Merge { .. }) => Work::Wrote,
     };
@@ -71,7 +72,7 @@ pub(super) fn finish(
     }
     ui.results(&outcome.report, work, &workspace.relative(&place));
     if work != Work::Updated {
-        check_gates(output, &outcome.report)?;
+        check_gates(options, &outcome.report)?;
     }
     Ok(())
 }
@@ -106,6 +107,16 @@ fn save(context: &Context, outcome: &Outcome, place: &Path) -> Result<()> {
             None => write_file(file, lcov::of(report, context.workspace.root()))?,
         }
     }
+    if let (
+        Some(Verb::Diff {
+            markdown: Some(file),
+            ..
+        }),
+        Some(comparison),
+    ) = (&context.options.verb, &report.comparison)
+    {
+        write_file(file, markdown::comment(comparison, &report.differences))?;
+    }
     if let Some(file) = &output.html {
         write_file(file, html::page(report))?;
     }
@@ -118,7 +129,21 @@ fn save(context: &Context, outcome: &Outcome, place: &Path) -> Result<()> {
     Ok(())
 }
 
-fn check_gates(output: &OutputOptions, report: &Report) -> Result<(), Gate> {
+fn check_gates(options: &Options, report: &Report) -> Result<(), Gate> {
+    let output = &options.output;
+    let differences = report.differences.len();
+    if matches!(
+        options.verb,
+        Some(Verb::Diff {
+            deny_changes: true,
+            ..
+        })
+    ) && differences > 0
+    {
+        return Err(Gate(format!(
+            "`--deny-changes` allows no difference, and the run has {differences}"
+        )));
+    }
     // Branches sort first, so another criterion is judged only without them.
     if let Some(least) = output.fail_under
         && let Some((criterion, tally)) = report.totals().pop_first()

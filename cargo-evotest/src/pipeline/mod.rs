@@ -5,6 +5,7 @@
 
 mod build;
 mod dependencies;
+mod diff;
 mod finish;
 mod names;
 mod read;
@@ -77,6 +78,10 @@ pub fn run(mut command_line: CommandLine) -> Result<()> {
         };
         context.workspace.take_turn(on_wait)
     })?;
+    if let Some(Verb::Diff { revision, .. }) = &context.options.verb {
+        diff::compare(&context, revision, &mut outcome)?;
+        return finish::finish(&context, &[], outcome, &clock);
+    }
     let units = build_plain(&context, &mut outcome.report)?;
     for units in units.chunk_by(|a, b| a.package.id == b.package.id) {
         package(&context, units, &mut outcome)?;
@@ -157,9 +162,16 @@ fn generate(
     let mut suite = stages::design(context, target, &archive, &pool)?;
     suite.approached.extend(approached);
     let written = stages::write(context, target, &suite, &earlier, outcome)?;
+    let known = outcome.report.findings.len();
     record::record(
         context, target, &archive, &suite, &earlier, written, outcome,
     );
+    stages::excuse_old_bugs(
+        context,
+        target,
+        &suite,
+        &mut outcome.report.findings[known..],
+    )?;
     outcome.report.seconds.write += started.elapsed().as_secs_f64();
     Ok(())
 }

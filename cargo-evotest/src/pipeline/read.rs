@@ -68,7 +68,7 @@ pub fn read(
     let _span = info_span!("read").entered();
     let plain = api(context, unit, &unit.rustc, mirror, support)?;
     let reading = choose(context, unit, plain, mirror, has_marks)?;
-    if context.options.only_measures() {
+    if context.options.only_measures() || context.options.compares() {
         return Ok(reading);
     }
     let wants_fixtures = test_code::may_have_fixtures(context, unit, &reading, mirror);
@@ -191,7 +191,7 @@ fn api(
 }
 
 fn models(context: &Context, unit: &Unit, api: &Api, marks: &[Option<Mark>]) -> Result<Models> {
-    if context.options.only_measures() {
+    if context.options.only_measures() || context.options.compares() {
         return Ok(Models::default());
     }
     let sources = Sources {

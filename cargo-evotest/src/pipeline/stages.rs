@@ -12,14 +12,15 @@ use super::target::Target;
 use super::{Context, Outcome};
 use crate::cargo::support::Support;
 use crate::exec::pool::WorkerPool;
+use crate::findings::Rank;
 use crate::goals::PointId;
 use crate::options::Verb;
 use crate::output::{Added, StoredFile, portable};
 use crate::own::OwnTests;
-use crate::report::{Progress, Report};
+use crate::report::{Progress, Report, Reproduced};
 use crate::search::archive::Archive;
 use crate::search::{self, Settings};
-use crate::suite::{self, Suite, Test};
+use crate::suite::{self, Purpose, Suite, Test};
 
 /// Makes what the crate's own tests cover the problem's baseline, and gives the points that they
 /// came near.
@@ -150,4 +151,38 @@ pub fn write(
     target
         .author()
         .add(&suite.tests, earlier, left, &mut outcome.changes)
+}
+
+/// A bug that happened before the diff too is not new.
+pub fn excuse_old_bugs(
+    context: &Context,
+    target: &Target<'_>,
+    suite: &Suite,
+    findings: &mut [Reproduced],
+) -> Result<()> {
+    let Some(diff) = context
+        .focus
+        .diff
+        .as_ref()
+        .filter(|_| context.options.output.deny_new_findings)
+    else {
+        return Ok(());
+    };
+    let _span = info_span!("verify").entered();
+    let mut suspects = Vec::new();
+    let mut tests = Vec::new();
+    for found in findings
+        .iter_mut()
+        .filter(|it| it.is_new && it.finding.rank == Rank::Bug)
+    {
+        let purpose = Purpose::Reproduces(found.finding.clone());
+        if let Some(test) = suite.tests.iter().find(|it| it.purpose == purpose) {
+            suspects.push(found);
+            tests.push(test);
+        }
+    }
+    for position in target.author().failing_before(&tests, &diff.old_texts)? {
+        suspects[position].is_new = false;
+    }
+    Ok(())
 }

@@ -24,6 +24,7 @@ pub fn carry_out(
 ) -> Result<()> {
     match &context.options.verb {
         None | Some(Verb::Merge { .. }) => generate(context, target, support, settings, outcome),
+        Some(Verb::Diff { .. }) => unreachable!("it takes two revisions through the stages itself"),
         Some(Verb::List) => list(context, target),
         Some(Verb::Update) => update::update(context, target, outcome),
         Some(Verb::Clean) => clean(target, outcome),

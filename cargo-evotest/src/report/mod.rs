@@ -1,10 +1,12 @@
 //! `report.json`: what a run did, for each function. It counts only what the written tests cover.
 
 pub mod anatomy;
+pub mod difference;
 pub mod functions;
 pub mod html;
 pub mod inventory;
 pub mod lcov;
+pub mod markdown;
 pub mod results;
 pub mod sarif;
 pub mod tables;
@@ -38,6 +40,10 @@ pub struct Report {
     pub diagrams: Vec<tables::Diagram>,
     pub findings: Vec<Reproduced>,
     pub warnings: Vec<String>,
+    /// From `diff`.
+    pub differences: Vec<difference::Difference>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub comparison: Option<difference::Comparison>,
     /// From `coverage`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub llvm: Option<Counts>,

@@ -1,13 +1,16 @@
-//! The findings as SARIF 2.1.0, for code scanning.
+//! The findings and differences as SARIF 2.1.0, for code scanning.
 
 use std::path::Path;
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
+use super::difference::{Difference, DifferenceKind};
 use super::{Report, Reproduced};
 use crate::files::tidy;
 use crate::findings::{FindingKind, Rank};
+
+const DIFFERENCE: &str = "difference";
 
 const ESCAPED_IN_PATH: &AsciiSet = &NON_ALPHANUMERIC
     .remove(b'/')
@@ -62,17 +65,39 @@ fn result(workspace: &Path, found: &Reproduced) -> Value {
     })
 }
 
+fn difference(workspace: &Path, difference: &Difference) -> Value {
+    let Difference {
+        reproducer,
+        before,
+        after,
+        ..
+    } = difference;
+    json!({
+        "ruleId": DIFFERENCE,
+        "level": if difference.kind == DifferenceKind::Behaviour { "warning" } else { "note" },
+        "message": { "text": escaped(&format!("{reproducer}. Before: {before}. Now: {after}.")) },
+        "locations": [location(workspace, &difference.file, difference.line)],
+    })
+}
+
 pub fn log(report: &Report, workspace: &Path) -> String {
-    let rules: Vec<Value> = FindingKind::ALL
+    let mut rules: Vec<Value> = FindingKind::ALL
         .iter()
         .map(|kind| json!({ "id": kind, "shortDescription": { "text": kind.description() } }))
         .collect();
+    rules.push(json!({ "id": DIFFERENCE, "shortDescription": { "text": "A call that behaves otherwise than on an earlier revision" } }));
     let driver =
         json!({ "name": "cargo-evotest", "version": env!("CARGO_PKG_VERSION"), "rules": rules });
     let results: Vec<Value> = report
         .findings
         .iter()
         .map(|found| result(workspace, found))
+        .chain(
+            report
+                .differences
+                .iter()
+                .map(|it| difference(workspace, it)),
+        )
         .collect();
     let log = json!({
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",

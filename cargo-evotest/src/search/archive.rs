@@ -136,6 +136,23 @@ impl<'a> Archive<'a> {
         }
     }
 
+    /// Every program that did something of its own, or came nearest to a goal.
+    pub fn programs(&self) -> Vec<Program> {
+        let faults = self
+            .panics
+            .iter()
+            .chain(self.stops.values())
+            .chain(self.breaches());
+        let nearest = self.nearest.iter().flatten().map(|(_, it)| it);
+        let all = faults
+            .map(|it| &it.entry.program)
+            .chain(nearest)
+            .chain(&self.corpus);
+        all.filter(|it| it.len() > 0)
+            .map(|it| Program::clone(it))
+            .collect()
+    }
+
     /// One for each law that is meant and does not hold.
     pub fn breaches(&self) -> impl Iterator<Item = &Fault> {
         let laws = self.problem.catalog.laws();

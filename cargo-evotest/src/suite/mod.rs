@@ -1,8 +1,10 @@
 //! From the archive to a small suite: shrink, observe, confirm, and drop what is redundant.
 
 pub mod check;
+mod contrast;
 mod design;
 mod direct;
+mod divergence;
 mod effect;
 mod fault;
 mod idiom;
@@ -33,6 +35,8 @@ use crate::goals::PointId;
 use crate::goals::coverage::{Coverage, Footprint};
 use crate::search::Problem;
 use crate::search::archive::Archive;
+pub use contrast::{Contrast, Revisions};
+pub use divergence::{Divergence, Observation};
 pub use merge::is_only_for_pairs;
 use minimize::Minimizer;
 pub use neighbours::{Sharing, Static};

@@ -4,6 +4,7 @@ use proc_macro2::TokenStream;
 
 use super::{Expr, Item, Printer, Type, identifier};
 
+#[derive(Clone)]
 pub enum Definition {
     /// It names all by whole paths. The function takes the visibility.
     Fixed(fn(&TokenStream) -> TokenStream),
@@ -16,6 +17,7 @@ pub enum Definition {
 }
 
 /// A struct that stands in for traits.
+#[derive(Clone)]
 pub struct StandIn {
     pub name: String,
     pub derives: Vec<&'static str>,
@@ -23,6 +25,7 @@ pub struct StandIn {
     pub impls: Vec<Impl>,
 }
 
+#[derive(Clone)]
 pub struct Impl {
     /// Set if it is under `#[async_trait]`: whether its futures are `Send`.
     pub async_trait: Option<bool>,
@@ -32,7 +35,7 @@ pub struct Impl {
     pub methods: Vec<Method>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Method {
     pub name: String,
     pub is_async: bool,

@@ -33,6 +33,12 @@ pub fn results(report: &Report, place: &str) {
     for finding in &report.findings {
         emit("finding", finding);
     }
+    for difference in &report.differences {
+        emit("difference", difference);
+    }
+    if let Some(comparison) = &report.comparison {
+        emit("comparison", comparison);
+    }
     for warning in &report.warnings {
         emit("warning", json!({ "message": warning }));
     }

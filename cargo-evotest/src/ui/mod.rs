@@ -1,6 +1,7 @@
 //! The terminal: results go to standard output, and progress to standard error.
 
 mod details;
+mod differences;
 mod json;
 mod progress;
 mod summary;
@@ -39,6 +40,7 @@ pub enum Work {
     Bundled,
     Updated,
     Measured,
+    Compared,
 }
 
 pub struct Settings {

@@ -15,6 +15,11 @@ impl Ui {
         let is_dry_run = self.settings.is_dry_run;
         let tests = &report.tests;
         let mut text = match work {
+            Work::Compared => report
+                .comparison
+                .iter()
+                .map(|it| self.comparison(report, it, place))
+                .collect(),
             Work::Updated => update(report, is_dry_run),
             Work::Measured => self.details(report) + &coverage(report) + &counts(report, place),
             Work::Bundled | Work::Wrote => {

@@ -50,6 +50,8 @@ pub struct Package<'a> {
     pub tokio: Option<Tokio>,
     pub has_async_trait: bool,
     pub has_serde_json: bool,
+    /// Derived comparisons are called too, since a change to a type may alter them.
+    pub is_compared: bool,
     /// Whether this system can give a case a scratch folder.
     pub has_scratch: bool,
     /// The name of the binary that is being tested.
@@ -175,7 +177,10 @@ impl Lowering<'_> {
         let has_literal = self.ecosystem_forms(ty).is_some();
         for (id, function) in FunctionId::enumerate(&self.api.functions) {
             let of_trait = function.of_trait.as_ref().map(Ty::std_name);
-            let is_boilerplate = function.is_derived && of_trait.is_some_and(|it| it != "Default");
+            let is_comparison =
+                self.package.is_compared && ["eq", "partial_cmp"].contains(&function.name.as_str());
+            let is_boilerplate =
+                function.is_derived && !is_comparison && of_trait.is_some_and(|it| it != "Default");
             if !self.choices[id].is_callable || is_boilerplate {
                 continue;
             }

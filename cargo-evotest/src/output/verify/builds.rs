@@ -25,10 +25,10 @@ pub fn bound_to_build(
         return Ok(Vec::new());
     }
     let mut variant = Variant {
-        features: None,
         is_release: true,
         is_later: true,
         is_elsewhere: compiles_in,
+        ..Variant::default()
     };
     let mut broken = trial.broken_by(&variant, cases, numbers.clone())?;
     // A macro may need the package's own folder.

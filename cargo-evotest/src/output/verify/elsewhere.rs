@@ -1,11 +1,13 @@
 //! Makes sure of new cases in the other builds that a project has, before they are grouped.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 use anyhow::Result;
 
 use super::stage::Toolchain;
 use super::trial::{Numbers, Placed, Trial};
+use super::variant::Variant;
 use super::{builds, features};
 use crate::output::layout::Layout;
 use crate::output::plan::{Expectation, Planner};
@@ -36,4 +38,35 @@ pub fn try_elsewhere(
         features::tighten_gates(trial, cases, &numbers)?;
     }
     Ok(unfit)
+}
+
+/// The positions of the cases that compile and fail while some files have these texts.
+pub fn failing_before(
+    planner: &Planner<'_>,
+    layout: &Layout<'_>,
+    tools: Toolchain<'_>,
+    cases: &[Placed<'_>],
+    texts: &BTreeMap<PathBuf, String>,
+) -> Result<Numbers> {
+    let variant = Variant {
+        texts: texts.clone(),
+        ..Variant::default()
+    };
+    let mut failing = Numbers::new();
+    for is_public in [true, false] {
+        let trial = Trial {
+            planner,
+            layout,
+            tools,
+            is_public,
+        };
+        let numbers = (0..cases.len()).filter(|&it| cases[it].destination.is_public() == is_public);
+        failing.extend(
+            trial
+                .run(&variant, cases, numbers.collect())?
+                .into_iter()
+                .flat_map(|[_, failing]| failing),
+        );
+    }
+    Ok(failing)
 }

@@ -1,6 +1,7 @@
 //! The one repair loop: print, compile, run, mend or take out what failed, and again.
 
 mod additions;
+mod alone;
 mod builds;
 mod complaints;
 mod elsewhere;
@@ -24,7 +25,8 @@ use crate::cargo::diagnostic::Compiled;
 use crate::findings::Symptom;
 use crate::tree::Changes;
 use additions::Phase;
-pub use elsewhere::try_elsewhere;
+pub use alone::run_alone;
+pub use elsewhere::{failing_before, try_elsewhere};
 use levels::Levels;
 pub use revision::{Fresh, Revision};
 use stage::Stage;

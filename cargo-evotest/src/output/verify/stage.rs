@@ -107,6 +107,9 @@ impl<'a> Stage<'a> {
         for (file, text) in layout.mirror.files() {
             write_file(&copy.copy_of(file), variant.source(text))?;
         }
+        for (file, text) in &variant.texts {
+            write_file(&copy.copy_of(file), text)?;
+        }
         let call = variant.call(own, &copy.copy_of(unit.folder()))?;
         let mut stage = Self {
             compiler: call.rustc.clone(),

@@ -44,10 +44,22 @@ impl Trial<'_> {
         &self,
         variant: &Variant,
         cases: &[Placed<'_>],
-        mut numbers: Numbers,
+        numbers: Numbers,
     ) -> Result<Option<Numbers>> {
+        Ok(self
+            .run(variant, cases, numbers)?
+            .map(|[passing, _]| passing))
+    }
+
+    /// Of those that compile, the ones that pass and the ones that fail.
+    pub fn run(
+        &self,
+        variant: &Variant,
+        cases: &[Placed<'_>],
+        mut numbers: Numbers,
+    ) -> Result<Option<[Numbers; 2]>> {
         if numbers.is_empty() {
-            return Ok(Some(numbers));
+            return Ok(Some(Default::default()));
         }
         let Some(stage) = Stage::of_variant(self.tools, self.layout, self.is_public, variant)?
         else {
@@ -59,8 +71,10 @@ impl Trial<'_> {
             if compiled.succeeded {
                 let full_name = |&number: &usize| full_name(cases[number].destination, number);
                 let failures = stage.failures(&Vec::from_iter(numbers.iter().map(full_name)))?;
-                numbers.retain(|number| !failures.contains_key(&full_name(number)));
-                return Ok(Some(numbers));
+                let (failing, passing) = numbers
+                    .iter()
+                    .partition(|number| failures.contains_key(&full_name(number)));
+                return Ok(Some([passing, failing]));
             }
             let places = compiled.errors().flat_map(|error| &error.places);
             let blamed: Numbers = places
@@ -113,18 +127,28 @@ impl Trial<'_> {
         if self.is_public {
             changes.of(&self.layout.public_root())?.new = public + &self.layout.extern_crates();
         }
-        for (file, text) in self.with_modules(modules) {
+        for (file, text) in self.with_modules(variant, modules) {
             changes.of(&file)?.new = variant.source(&text);
         }
         Ok(changes)
     }
 
     /// The sources of the modules, each with a child that holds its cases.
-    fn with_modules(&self, cases: BTreeMap<&Vec<String>, String>) -> BTreeMap<PathBuf, String> {
+    fn with_modules(
+        &self,
+        variant: &Variant,
+        cases: BTreeMap<&Vec<String>, String>,
+    ) -> BTreeMap<PathBuf, String> {
         let mut insertions = Vec::new();
         for (path, lines) in cases {
             let module = &self.layout.api.modules[path];
             let text = self.layout.mirror.text_of(&module.file).unwrap_or_default();
+            let other = variant.texts.get(&module.file);
+            // Where an inline module ends in another text is not known.
+            if other.is_some() && module.closing.is_some() {
+                continue;
+            }
+            let text = other.map_or(text, String::as_str);
             let offset = module.closing.map_or(text.len(), |(_, offset)| offset);
             insertions.push((offset, &module.file, text, lines));
         }

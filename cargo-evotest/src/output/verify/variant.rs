@@ -1,7 +1,7 @@
 //! Another way to build the crate, in which its tests must pass too.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
@@ -29,6 +29,8 @@ pub struct Variant {
     pub is_later: bool,
     /// It is in another folder, and is built with other variables.
     pub is_elsewhere: bool,
+    /// The files that have another text.
+    pub texts: BTreeMap<PathBuf, String>,
 }
 
 impl Variant {

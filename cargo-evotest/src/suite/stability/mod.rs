@@ -299,7 +299,7 @@ fn differs(own: &Seen, other: &Seen) -> bool {
 }
 
 /// Forgets the parts of `value` in which `other` differs. True if there were any.
-fn forget_differences(value: &mut Value, other: &Value) -> bool {
+pub(super) fn forget_differences(value: &mut Value, other: &Value) -> bool {
     let has_same_shape = match (&*value, other) {
         (Value::Unknown, _) => return false,
         (Value::List(own), Value::List(other)) => own.len() == other.len(),

@@ -1,0 +1,227 @@
+//! Looks for differences in rounds that grow, so that an easy one is shown soon.
+//!
+//! A round searches each revision, compares the programs that the searches kept, and then compares their offspring.
+//! Two rounds of three are aimed at the edits, and the third at all the code.
+
+use std::collections::BTreeSet;
+use std::time::Instant;
+
+use anyhow::Result;
+use rand::SeedableRng;
+use tracing::info_span;
+
+use super::{Pair, Side, name_of, record};
+use crate::compare::{Explorer, Found};
+use crate::exec::pool::WorkerPool;
+use crate::goals::Goals;
+use crate::pipeline::build;
+use crate::program::Program;
+use crate::program::generate::{Builder, Pool};
+use crate::program::literal::Supply;
+use crate::random::Random;
+use crate::report::Report;
+use crate::report::difference::Comparison;
+use crate::search::{self, Budget, Settings};
+use crate::suite::Revisions;
+
+/// The evaluations of each search in the first round, by how much they grow, and the most.
+const FIRST_ROUND: u64 = 3000;
+const GROWTH: u64 = 3;
+const LARGEST_ROUND: u64 = 2_000_000;
+
+/// So many rounds have shown all that more would.
+const ROUND_LIMIT: u64 = 24;
+
+/// A comparison takes about as long as this many evaluations of a search.
+const EVALUATIONS_PER_COMPARISON: u64 = 8;
+const COMPARISONS_AT_ONCE: usize = 512;
+/// The same for a binary, whose every run takes a process.
+const RUNS_AT_ONCE: usize = 64;
+
+/// What is left of a budget is parted among the two searches and the comparisons.
+const PARTS: u32 = 3;
+
+/// What a search of one revision leaves for the comparisons.
+struct Harvest {
+    programs: Vec<Program>,
+    pool: Pool,
+}
+
+struct Meter {
+    budget: Budget,
+    started: Instant,
+    evaluations: u64,
+}
+
+impl Meter {
+    /// For one part of a round of this size. `None` if nothing is left.
+    fn part(&self, size: u64) -> Option<Budget> {
+        let time = self
+            .budget
+            .time
+            .map(|it| it.saturating_sub(self.started.elapsed()));
+        let left = self
+            .budget
+            .evaluations
+            .map_or(u64::MAX, |it| it.saturating_sub(self.evaluations));
+        (left > 0 && time.is_none_or(|it| !it.is_zero())).then(|| Budget {
+            time: time.map(|it| it / PARTS),
+            evaluations: Some(size.min(left.div_ceil(PARTS.into()))),
+        })
+    }
+}
+
+pub fn explore(
+    pair: &mut Pair<'_>,
+    settings: Settings,
+    comparison: &mut Comparison,
+    report: &mut Report,
+) -> Result<()> {
+    let marks = [
+        std::mem::take(&mut pair.old.marks),
+        std::mem::take(&mut pair.new.marks),
+    ];
+    let target = &pair.new.target;
+    pair.new
+        .context
+        .ui
+        .status("Comparing", &target.unit.title());
+    let ops = target.built.problem.catalog.ops.iter();
+    let names = ops
+        .map(|op| Some(name_of(target.unit, &target.reading, op.function?)))
+        .collect();
+    let mut explorer = Explorer::new([&marks[0], &marks[1]], names);
+    let mut meter = Meter {
+        budget: settings.budget,
+        started: Instant::now(),
+        evaluations: 0,
+    };
+    let mut size = FIRST_ROUND;
+    let rounds = if target.built.problem.size() == 0 {
+        0
+    } else {
+        ROUND_LIMIT
+    };
+    for round in 0..rounds {
+        let Some(budget) = meter.part(size) else {
+            break;
+        };
+        let is_aimed = round % 3 != 2 && marks.iter().any(|it| !it.is_empty());
+        let settings = Settings {
+            budget,
+            seed: settings.seed.wrapping_add(round),
+            ..settings
+        };
+        let mut harvests = Vec::new();
+        for (side, marks) in [(&mut pair.old, &marks[0]), (&mut pair.new, &marks[1])] {
+            let problem = &side.target.built.problem;
+            let sites: BTreeSet<u32> = marks
+                .iter()
+                .map(|it| problem.goals.site(it.body).0)
+                .collect();
+            let goals = build::goals_of(
+                side.context,
+                &side.target.reading,
+                &side.target.built,
+                |it| !is_aimed || sites.contains(&it.site),
+            );
+            harvests.push(side.search(goals, settings, &mut meter)?);
+        }
+        compare(pair, &harvests, &mut explorer, settings, &mut meter)?;
+        let is_explained = marks
+            .iter()
+            .flatten()
+            .all(|it| explorer.explains(&it.cause));
+        if is_explained && !pair.has_other_edits && !explorer.found.is_empty() {
+            break;
+        }
+        size = LARGEST_ROUND.min(size * GROWTH);
+    }
+    report.evaluations += meter.evaluations;
+    report.seconds.search += meter.started.elapsed().as_secs_f64();
+    record::record(pair, &marks, &explorer, comparison, report);
+    Ok(())
+}
+
+impl Side<'_> {
+    fn search(
+        &mut self,
+        goals: Goals,
+        settings: Settings,
+        meter: &mut Meter,
+    ) -> Result<(WorkerPool, Harvest)> {
+        let _span = info_span!("search").entered();
+        self.target.built.problem.goals = goals;
+        let workers = self.target.start_workers(self.context)?;
+        let archive = search::search(&self.target.built.problem, settings, &workers, &|_| ())?;
+        meter.evaluations += archive.evaluations.max(1);
+        let seeds = archive.corpus.iter().map(|it| Program::clone(it)).collect();
+        let harvest = Harvest {
+            programs: archive.programs(),
+            pool: archive.pool,
+        };
+        self.target.built.problem.seeds = seeds;
+        Ok((workers, harvest))
+    }
+}
+
+fn compare(
+    pair: &Pair<'_>,
+    harvests: &[(WorkerPool, Harvest)],
+    explorer: &mut Explorer<'_>,
+    settings: Settings,
+    meter: &mut Meter,
+) -> Result<()> {
+    let span = info_span!("compare").entered();
+    let (old, new) = (&pair.old.target, &pair.new.target);
+    let problem = &new.built.problem;
+    let pool = &harvests[1].1.pool;
+    let revisions = Revisions::new(
+        [
+            (&old.built.problem, &harvests[0].0),
+            (problem, &harvests[1].0),
+        ],
+        pool,
+    );
+    let supply = Supply {
+        random: &mut Random::seed_from_u64(settings.seed),
+        far: &problem.dictionary,
+        near: &old.built.problem.dictionary,
+        is_uniform: false,
+    };
+    let mut builder = Builder::new(&problem.catalog, supply, pool);
+    let (before, started) = (explorer.compared, Instant::now());
+    for (_, harvest) in harvests {
+        explorer.try_out(&revisions, &mut builder, &harvest.programs)?;
+    }
+    let targets = problem.catalog.targets();
+    let at_once = if problem.catalog.binary().is_some() {
+        RUNS_AT_ONCE
+    } else {
+        COMPARISONS_AT_ONCE
+    };
+    let count =
+        (settings.budget.evaluations.unwrap_or(u64::MAX) / EVALUATIONS_PER_COMPARISON) as usize;
+    for done in (0..count).step_by(at_once) {
+        if settings
+            .budget
+            .time
+            .is_some_and(|it| started.elapsed() > it)
+        {
+            break;
+        }
+        let programs = explorer.offspring(&mut builder, &targets, at_once.min(count - done));
+        explorer.try_out(&revisions, &mut builder, &programs)?;
+    }
+    meter.evaluations += explorer.compared - before;
+    drop(span);
+
+    let _span = info_span!("shrink").entered();
+    explorer.settle(&problem.catalog, &revisions, |fresh: &[Found]| {
+        let _span = info_span!("verify").entered();
+        new.author().confirm(
+            &old.author(),
+            &Vec::from_iter(fresh.iter().map(|it| &it.contrast)),
+        )
+    })
+}
