@@ -1,6 +1,7 @@
 //! End-to-end tests. Each runs the subcommand on a copy of a fixture, with a fixed seed and a counted budget.
 
 mod accidents;
+mod applications;
 mod attribute;
 mod builds;
 mod command;
@@ -9,6 +10,7 @@ mod diagrams;
 mod formats;
 mod generation;
 mod goals;
+mod laws;
 mod layers;
 mod lifecycle;
 mod oracle;
@@ -16,6 +18,7 @@ mod ordinary;
 mod page;
 mod project;
 mod refactoring;
+mod revisions;
 mod safety;
 mod services;
 #[cfg(target_os = "linux")]

@@ -21,7 +21,7 @@ pub fn repository() -> &'static Path {
 fn files(root: &Path) -> BTreeMap<PathBuf, String> {
     let entries = walkdir::WalkDir::new(root)
         .into_iter()
-        .filter_entry(|it| it.file_name() != "target" && it.file_name() != "Cargo.lock");
+        .filter_entry(|it| ["target", "Cargo.lock", ".git"].iter().all(|name| it.file_name() != *name));
     let paths = entries
         .map(|entry| entry.unwrap().into_path())
         .filter(|path| path.is_file());
@@ -152,6 +152,24 @@ impl Project {
             .env("CARGO_TARGET_DIR", target)
             .output()
             .unwrap()
+    }
+
+    /// Makes a repository of the project, with all its files in one commit.
+    pub fn commit(&self) {
+        for words in ["init -q", "add . :!target", "-c user.name=a -c user.email=a@example.org commit -qm base"] {
+            let mut git = Command::new("git");
+            let output = git.args(words.split(' ')).current_dir(self.folder.path()).output().unwrap();
+            assert!(output.status.success(), "{}", said(&output));
+        }
+    }
+
+    /// With `old` replaced in the file, which is then put back.
+    #[track_caller]
+    pub fn assert_tests_catch(&self, path: &str, old: &str, new: &str) {
+        let text = self.read(path);
+        self.replace(path, old, new);
+        assert_contains(&said(&self.cargo("test --tests")), "test result: FAILED");
+        self.write(path, &text);
     }
 
     pub fn assert_tests_pass(&self) {

@@ -60,6 +60,11 @@ pub fn stripped(it: Crate) -> Result<TempDir> {
     Ok(folder)
 }
 
+/// An old release may deny lints that came later. Cargo caps those of a dependency too.
+pub fn cap_lints(root: &Path) -> Result<()> {
+    write(&root.join(".cargo/config.toml"), "build.rustflags = [\"--cap-lints=warn\"]\n")
+}
+
 /// The lines of the items that are only for tests.
 #[derive(Default)]
 struct TestCode(Vec<std::ops::RangeInclusive<usize>>);

@@ -1,5 +1,6 @@
 //! The benchmarks behind `docs/results.md`: `cargo bench --bench measure -- NAME`.
 
+mod bugs;
 mod corpus;
 mod crates;
 mod daily;
@@ -8,6 +9,8 @@ mod methods;
 mod papers;
 mod quality;
 mod redundancy;
+mod reshuffle;
+mod revisions;
 mod run;
 mod scale;
 mod sweep;
@@ -16,7 +19,8 @@ mod tools;
 use anyhow::{Result, bail};
 
 const USAGE: &str = "expected `corpus TIME`, `large TIME`, `methods TIME`, `gaps TIME`, `shards EVALUATIONS`, \
-                     `probes` or `sweep`, each with any names of crates; or `papers`, `fuzzer`, `diff`, `scale` or `redundancy`";
+                     `bugs TIME`, `reshuffled TIME`, `releases TIME`, `probes` or `sweep`, each with any names of crates; \
+                     or `planted TIME COUNT`, `warm`, `papers`, `fuzzer`, `diff`, `scale` or `redundancy`";
 
 fn main() -> Result<()> {
     let words: Vec<String> = std::env::args()
@@ -31,6 +35,11 @@ fn main() -> Result<()> {
         ["shards", evaluations, ref names @ ..] => daily::shards(evaluations.parse()?, names),
         ["probes", ref names @ ..] => corpus::probes(names),
         ["sweep", ref names @ ..] => sweep::run(names),
+        ["bugs", time, ref names @ ..] => bugs::run(time, names),
+        ["reshuffled", time, ref names @ ..] => revisions::reshuffled(time, names),
+        ["releases", time, ref names @ ..] => revisions::releases(time, names),
+        ["planted", time, count] => revisions::mutants(time, count.parse()?),
+        ["warm"] => revisions::warm(),
         ["papers"] => papers::run(),
         ["fuzzer"] => fuzzer::run(),
         ["diff"] => daily::diff(),

@@ -27,6 +27,11 @@ pub fn must(command: &mut Command) -> Result<String> {
     Ok(out)
 }
 
+/// Whether a command succeeds within ten seconds.
+pub fn passes(folder: &Path, command: &[&str]) -> Result<bool> {
+    Ok(in_folder("timeout", folder, "10").args(command).output()?.status.success())
+}
+
 fn in_folder(program: &str, folder: &Path, words: &str) -> Command {
     let mut command = Command::new(program);
     command

@@ -146,7 +146,7 @@ fn observe(runner: &Runner<'_>, program: &Program) -> Result<Option<(Observation
     for again in runner.run(repeated.chain(isolated))?.concat() {
         match (&mut first, observation(&again)) {
             (Observation::Gives(own), Some(Observation::Gives(other))) => {
-                drop(forget_differences(own, &other))
+                forget_differences(own, &other);
             }
             (Observation::Panics, Some(Observation::Panics)) => {}
             _ => return Ok(None),

@@ -1,0 +1,68 @@
+//! Whole programs, code on files and variables, and the crate's own fixtures.
+
+use crate::project::{Project, assert_contains, findings, function, tally};
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_binary_is_tested_by_its_arguments_input_output_and_exit_code() {
+    let project = Project::fixture("tally");
+    let report = project.evotest("--seed 1 --max-evals 4000");
+    let (covered, total) = tally(&report, "main", "branch");
+    assert_eq!(covered, total);
+    let reproducers: Vec<_> = findings(&report).into_iter().map(|it| it.2).collect();
+    assert!(matches!(reproducers[..], [line] if line.ends_with("tally --mean")), "{reproducers:?}");
+    project.assert_tests_pass();
+    project.assert_tests_catch("src/main.rs", "{} words", "{} wards");
+    project.assert_tests_catch("src/main.rs", "from(2)", "from(3)");
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn files_and_variables_are_set_up_in_a_scratch_folder_and_nothing_outside_it_changes() {
+    let outside = tempfile::tempdir().unwrap();
+    let kept = outside.path().join("kept.txt");
+    std::fs::write(&kept, "mine").unwrap();
+    let project = Project::library(&format!(
+        r#"
+        use std::fs;
+        pub fn greeting() -> &'static str {{
+            match fs::read_to_string("mood.txt") {{ Ok(it) if it == "glad" => "hello", Ok(_) => "hm", Err(_) => "who?" }}
+        }}
+        pub fn port() -> u16 {{ std::env::var("PORT").ok().and_then(|it| it.parse().ok()).unwrap_or(80) }}
+        pub fn save(count: u8) -> std::io::Result<()> {{ fs::write("count.txt", format!("count={{count}}")) }}
+        pub fn overwrite() -> bool {{ fs::write({kept:?}, "lost").is_ok() }}
+        pub fn climb() -> bool {{ fs::remove_file("../".repeat(40) + {kept:?}).is_ok() }}
+        pub fn link() -> bool {{ std::os::unix::fs::symlink({kept:?}, "way").and_then(|()| fs::write("way", "lost")).is_ok() }}
+        pub fn steal() -> bool {{ fs::rename({kept:?}, "here").is_ok() }}
+        "#
+    ));
+    let before = project.files();
+    let report = project.evotest("--seed 1 --max-evals 6000");
+    assert_eq!(tally(&report, "greeting", "branch").0, tally(&report, "greeting", "branch").1);
+    for name in ["overwrite", "climb", "link", "steal"] {
+        assert_eq!(function(&report, name)["status"], "skipped", "{name}");
+    }
+    project.assert_tests_pass();
+    project.assert_tests_catch("src/lib.rs", "count={", "sum={");
+    project.assert_tests_catch("src/lib.rs", "PORT", "HARBOUR");
+    assert_eq!(std::fs::read_to_string(kept).unwrap(), "mine");
+    let mut after = project.files();
+    after.retain(|path, _| !path.starts_with("tests/evotest"));
+    assert_eq!(after, before);
+}
+
+#[test]
+fn a_value_that_only_test_code_can_make_comes_from_there() {
+    let project = Project::library(
+        r#"
+        pub struct Session { level: u8, _key: fn(&Session) -> std::cell::Ref<'_, u8> }
+        pub fn may_edit(session: &Session) -> bool { session.level > 3 }
+        #[cfg(test)]
+        pub(crate) fn session(level: u8) -> Session { Session { level, _key: |_| unreachable!() } }
+        "#,
+    );
+    let report = project.evotest("--seed 1 --max-evals 1000");
+    assert_eq!(function(&report, "may_edit")["status"], "tested");
+    project.assert_tests_pass();
+    project.assert_tests_catch("src/lib.rs", "> 3", "> 4");
+}

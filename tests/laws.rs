@@ -1,0 +1,63 @@
+//! Laws, the ranks of findings, and the gate on new ones.
+
+use serde_json::Value;
+
+use crate::project::{Project, assert_contains};
+
+const LAWFUL: &str = r#"
+use std::hash::{Hash, Hasher};
+
+#[derive(Debug, PartialEq)]
+pub struct Cents(u16);
+impl std::fmt::Display for Cents {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result { write!(f, "{}c", self.0) }
+}
+impl std::str::FromStr for Cents {
+    type Err = ();
+    fn from_str(text: &str) -> Result<Self, ()> { text.strip_suffix('c').ok_or(())?.parse().map(Cents).map_err(drop) }
+}
+
+pub struct Tag(String);
+impl Tag { pub fn new(name: &str) -> Self { Tag(name.into()) } }
+impl PartialEq for Tag { fn eq(&self, other: &Self) -> bool { self.0.trim() == other.0.trim() } }
+impl Hash for Tag { fn hash<H: Hasher>(&self, state: &mut H) { self.0.trim().hash(state) } }
+"#;
+
+fn of_findings(report: &Value, field: &str) -> Vec<String> {
+    let findings = report["findings"].as_array().unwrap().iter();
+    findings.map(|it| it[field].as_str().unwrap().to_owned()).collect()
+}
+
+#[test]
+fn a_law_that_holds_is_a_test_and_one_that_is_broken_is_a_finding() {
+    let project = Project::library(LAWFUL);
+    let report = project.evotest("--seed 1 --max-evals 20000");
+    assert_eq!(of_findings(&report, "kind"), [""; 0]);
+    assert_contains(&project.tests(), "fn cents_parses_back_from_its_text");
+    project.assert_tests_pass();
+
+    project.run("clean");
+    project.replace("src/lib.rs", "self.0.trim().hash", "self.0.hash");
+    project.replace("src/lib.rs", "\"{}c\", self.0", "\"{}c\", self.0.min(9999)");
+    let report = project.evotest("--seed 1 --max-evals 40000");
+    assert_eq!(of_findings(&report, "kind"), ["law", "law"]);
+    assert_eq!(of_findings(&report, "rank"), ["bug", "bug"]);
+    project.assert_tests_pass();
+}
+
+#[test]
+fn a_fault_is_ranked_by_where_its_value_came_from_and_only_a_new_bug_fails_the_gate() {
+    let project = Project::library(
+        r#"
+        pub fn double(n: u64) -> u64 { n * 2 }
+        pub fn initial(name: &str) -> Result<&str, ()> { if name.is_empty() { Err(()) } else { Ok(&name[..1]) } }
+        "#,
+    );
+    let flags = "--seed 1 --max-evals 5000 --deny-new-findings";
+    assert_eq!(project.attempt(flags).status.code(), Some(100));
+    let report = project.report();
+    let mut ranks = Vec::from_iter(of_findings(&report, "function").into_iter().zip(of_findings(&report, "rank")));
+    ranks.sort();
+    assert_eq!(ranks, [("demo::double".into(), "edge".into()), ("demo::initial".into(), "bug".into())]);
+    project.run(flags);
+}
