@@ -282,7 +282,9 @@ wire! {
         Trace,
         /// Also the operands of comparisons.
         Operands,
-        /// Also the result of each statement.
+        /// The operands, and the report's `misses`.
+        Misses,
+        /// The operands, and the result of each statement.
         Values,
     }
 
@@ -302,6 +304,7 @@ wire! {
         pub paths: Vec<Path>,
         /// Values that the code compared and found to differ: the one it had, and the other.
         pub operands: Vec<(Constant, Constant)>,
+        pub misses: Vec<Miss>,
         pub results: Vec<StatementResult>,
         /// Whether the case read the clock.
         pub is_timed: bool,
@@ -311,6 +314,14 @@ wire! {
         /// The mutants that this case was the first to show to be runaways.
         pub runaways: Vec<u32>,
         pub touches: Vec<Touch>,
+    }
+
+    /// What a decision was given when it came nearest to a point.
+    pub struct Miss {
+        pub point: u32,
+        pub distance: f64,
+        /// The sides that can be read. A list or a tuple has a value for each member.
+        pub sides: Vec<Vec<Constant>>,
     }
 
     /// One call's way from entry to exit.

@@ -12,6 +12,9 @@ pub fn screen(secrets: &Secrets, case: &[u8], report: &mut Report) {
     report
         .operands
         .retain(|(left, right)| !is_secret(left) && !is_secret(right));
+    report
+        .misses
+        .retain(|miss| !miss.sides.iter().any(|side| shows(secrets, side)));
 
     let in_panic = match &report.ending {
         Ending::Panicked(panic) => secrets.are_in(panic.message.as_bytes()),
@@ -30,6 +33,19 @@ pub fn screen(secrets: &Secrets, case: &[u8], report: &mut Report) {
             ..Report::default()
         };
     }
+}
+
+/// Whether one side of a comparison has a secret, as a text or as a list of bytes.
+fn shows(secrets: &Secrets, side: &[Constant]) -> bool {
+    let mut bytes = Vec::new();
+    for value in side {
+        match value {
+            Constant::Text(text) => bytes.extend(text),
+            Constant::Int(number) => bytes.extend(u8::try_from(*number)),
+            _ => {}
+        }
+    }
+    secrets.are_in(&bytes)
 }
 
 fn holds(secrets: &Secrets, value: &Observed) -> bool {

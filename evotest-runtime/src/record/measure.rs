@@ -5,7 +5,7 @@ use super::mutation::Mode;
 use super::trace::{PointState, Trace};
 use super::Recorder;
 use crate::model::{Constant, Relation, Row, Test};
-use crate::protocol::{Detail, Setup};
+use crate::protocol::{Detail, Miss, Setup};
 
 /// The most pairs of operands in one report, which must stay small.
 const OPERAND_LIMIT: usize = 400;
@@ -149,6 +149,15 @@ impl Recorder {
         if self.detail < Detail::Operands {
             return;
         }
+        if self.detail == Detail::Misses {
+            // The right side of a class is our own encoding of its ranges.
+            let shown = if relation == Relation::InClass { 1 } else { 2 };
+            let sides = [&left[..], &right[..]];
+            let edges = boundary.into_iter().flat_map(|first| [first, first + 1]);
+            for missed in edges.chain([other]) {
+                log_miss(&mut self.misses, &self.trace, missed, &sides[..shown]);
+            }
+        }
         let state = &mut self.trace.points[other as usize];
         for a in left {
             for b in right {
@@ -188,6 +197,9 @@ impl Recorder {
                 continue;
             }
             self.trace.approach(pattern.outcome, gap + K);
+            if self.detail == Detail::Misses {
+                log_miss(&mut self.misses, &self.trace, pattern.outcome, &[values]);
+            }
             if self.detail >= Detail::Operands {
                 let state = &mut self.trace.points[pattern.outcome as usize];
                 for (value, options) in values.iter().zip(&pattern.leaves) {
@@ -227,6 +239,25 @@ fn measure_boundary(trace: &mut Trace, point: u32, value: i128, wanted: i128) {
     } else {
         trace.approach(point, distance::integer_gap(value, wanted) + K);
     }
+}
+
+/// Keeps `sides` if they have just brought the case nearer to `point`.
+#[cold]
+fn log_miss(log: &mut Vec<Miss>, trace: &Trace, point: u32, sides: &[&[Operand]]) {
+    let distance = trace.points[point as usize].near;
+    let known = log.iter().find(|miss| miss.point == point);
+    if distance >= known.map_or(f64::INFINITY, |miss| miss.distance) {
+        return;
+    }
+    let read = |side: &&[Operand]| side.iter().map(Operand::constant).collect();
+    let mut sides: Vec<Vec<Constant>> = sides.iter().filter_map(read).collect();
+    sides.retain(|side| !side.is_empty());
+    log.retain(|miss| miss.point != point);
+    log.push(Miss {
+        point,
+        distance,
+        sides,
+    });
 }
 
 fn log_operands(

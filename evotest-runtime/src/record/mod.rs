@@ -15,7 +15,7 @@ use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 
 use crate::model::Constant;
-use crate::protocol::{Detail, Ending, Path, Report, Setup};
+use crate::protocol::{Detail, Ending, Miss, Path, Report, Setup};
 use active::ACTIVE;
 pub use active::{
     ignores, passes_quickly, with_any_recorder, with_recorder, Loan, HUNTING, MUTATING,
@@ -53,6 +53,7 @@ pub struct Recorder {
     /// The latest operands: the left at a decision's first point, the right at its second.
     operands: Vec<Vec<Operand>>,
     compared: Vec<(Constant, Constant)>,
+    misses: Vec<Miss>,
     flow: Flow,
     diagrams: Diagrams,
     pub always_follows: bool,
@@ -92,6 +93,7 @@ impl Recorder {
             rules: measure::rules(&setup, modelled),
             operands: measure::literal_operands(&setup, modelled),
             compared: Vec::new(),
+            misses: Vec::new(),
             novelty: Novelty::new(total, &setup.flow),
             mutation: Mutation::new(&setup.bodies, modelled),
             flow: Flow::new(setup.flow),
@@ -156,6 +158,7 @@ impl Recorder {
         self.trace.clear();
         self.flow.clear();
         self.compared.clear();
+        self.misses.clear();
         self.diagrams.clear();
         self.detail = conditions.detail;
         self.follows = conditions.follows;
@@ -231,6 +234,7 @@ impl Recorder {
             near: self.trace.near().collect(),
             paths: self.flow.distinct_paths(),
             operands: std::mem::take(&mut self.compared),
+            misses: std::mem::take(&mut self.misses),
             has_failed_call: self.has_failed_call,
             ..Report::default()
         }

@@ -6,7 +6,7 @@ pub(super) struct PointState {
     /// Whether the decision that starts here still has an outcome that no clean case took.
     pub open: bool,
     pub operands_logged: u8,
-    near: f64,
+    pub near: f64,
 }
 
 const UNTOUCHED: PointState = PointState {
