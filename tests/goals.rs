@@ -204,7 +204,14 @@ fn pairs_cross_methods_respect_shadows_and_stay_in_their_call() {
     );
     assert_eq!(tally(&report, "shadowed", "dataflow"), (3, 3));
     assert_eq!(tally(&report, "recursive", "dataflow"), (5, 5));
-    let missed = json!({ "criterion": "branch", "line": 34, "goal": "`u32::from(n) > 300` is true", "distance": 46.0 });
+    let missed = json!({
+        "criterion": "branch",
+        "line": 34,
+        "goal": "`u32::from(n) > 300` is true",
+        "distance": 46.0,
+        "reason": "line 34 has no run in which `u32::from(n) > 300` is true; the nearest saw 255 and 300",
+        "blocker": { "line": 34, "condition": "`u32::from(n) > 300` is true", "values": ["255", "300"] },
+    });
     assert_eq!(function(&report, "never")["not_reached"][0], missed);
 }
 

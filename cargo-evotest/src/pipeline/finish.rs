@@ -59,6 +59,7 @@ pub(super) fn finish(
         .filter(|(path, _)| !is_ledger(path))
         .map(|(path, _)| workspace.relative(path));
     outcome.report.tests.files = changed.collect();
+    outcome.report.packages = units.iter().map(|it| it.package.name.to_string()).collect();
     outcome.report.close(clock.stages());
     let place = workspace.work.join("report.json");
     save(context, &outcome, &place)?;

@@ -157,8 +157,9 @@ fn generate(
     let mut suite = stages::design(context, target, &archive, &pool)?;
     suite.approached.extend(approached);
     let written = stages::write(context, target, &suite, &earlier, outcome)?;
+    let searched = record::Searched::new(target, &archive, &pool)?;
     record::record(
-        context, target, &archive, &suite, &earlier, written, outcome,
+        context, target, &searched, &suite, &earlier, written, outcome,
     );
     outcome.report.seconds.write += started.elapsed().as_secs_f64();
     Ok(())

@@ -2,15 +2,20 @@
 
 use std::collections::BTreeSet;
 
+use anyhow::Result;
 use tracing::info_span;
 
 use super::target::Target;
 use super::{Context, Outcome};
+use crate::exec::pool::WorkerPool;
+use crate::findings::Finding;
 use crate::goals::PointId;
 use crate::goals::coverage::{Coverage, Footprint};
 use crate::output::{Added, Revised, Status, StoredFile, portable};
-use crate::report::results::{Lost, Results, WrittenTest};
-use crate::report::{Report, Reproduced, functions, tables};
+use crate::report::compared::Compared;
+use crate::report::results::{Lost, Results};
+use crate::report::test_index::{TestIndex, WrittenTest};
+use crate::report::{Function, Report, Reproduced, functions, tables};
 use crate::search::archive::Archive;
 use crate::suite::{Purpose, Suite, Test};
 
@@ -18,10 +23,24 @@ const UNASSERTABLE: &str = "it gives nothing that can be asserted on every run";
 const DISTURBING: &str =
     "it shares a static or the environment with other tests, which could then fail";
 
+/// What the search leaves for the report.
+pub struct Searched<'a> {
+    archive: &'a Archive<'a>,
+    compared: Compared,
+}
+
+impl<'a> Searched<'a> {
+    pub fn new(target: &Target<'_>, archive: &'a Archive<'a>, pool: &WorkerPool) -> Result<Self> {
+        let _span = info_span!("report").entered();
+        let compared = Compared::gather(&target.built.problem.goals, archive, pool)?;
+        Ok(Self { archive, compared })
+    }
+}
+
 pub fn record(
     context: &Context,
     target: &Target<'_>,
-    archive: &Archive<'_>,
+    searched: &Searched<'_>,
     suite: &Suite,
     earlier: &[StoredFile],
     written: Added,
@@ -29,19 +48,23 @@ pub fn record(
 ) {
     let _span = info_span!("report").entered();
     let problem = &target.built.problem;
+    let archive = searched.archive;
     let own = problem.baseline.iter().flatten();
     let in_tree = tests(suite, &written, |it| {
         matches!(it, Status::Added | Status::Present)
     });
-    let footprints = own.chain(in_tree.map(|test| &test.footprint));
+    let footprints: Vec<&Footprint> = own.chain(in_tree.map(|test| &test.footprint)).collect();
+    let unrefuted = tests(suite, &written, |it| *it != Status::Refuted);
     let mut results = Results {
         archive,
-        coverage: Coverage::of(&problem.goals, footprints),
+        compared: &searched.compared,
+        coverage: Coverage::of(&problem.goals, footprints.iter().copied()),
         before: problem
             .baseline
             .as_ref()
             .map(|own| Coverage::of(&problem.goals, own)),
-        tests: named_tests(suite, earlier, &written),
+        tests: TestIndex::new(footprints, named_tests(suite, earlier, &written)),
+        findings: unrefuted.filter_map(finding_of).collect(),
         lost: dropped(suite, &written),
         approached: &suite.approached,
         settings: context.options.report_settings(),
@@ -80,13 +103,14 @@ pub fn record(
         &results,
     ));
     for test in suite.earlier.iter().flatten() {
-        report.findings.extend(reproduced(target, test, false));
+        let found = reproduced(target, test, &report.functions, false);
+        report.findings.extend(found);
     }
     for (test, status) in suite.tests.iter().zip(&written.statuses) {
         if *status != Status::Refuted {
-            report
-                .findings
-                .extend(reproduced(target, test, *status != Status::Present));
+            let is_new = *status != Status::Present;
+            let found = reproduced(target, test, &report.functions, is_new);
+            report.findings.extend(found);
         }
     }
 
@@ -127,11 +151,14 @@ pub fn record_own_tests(
     let _span = info_span!("report").entered();
     // A new archive holds the problem's baseline, and nothing else.
     let archive = Archive::new(&target.built.problem);
+    let own = target.built.problem.baseline.iter().flatten();
     let results = Results {
         archive: &archive,
+        compared: &Compared::default(),
         coverage: archive.coverage.clone(),
         before: None,
-        tests: Vec::new(),
+        tests: TestIndex::new(own, Vec::new()),
+        findings: Vec::new(),
         lost: Vec::new(),
         approached,
         settings: context.options.report_settings(),
@@ -186,15 +213,42 @@ fn dropped<'a>(suite: &'a Suite, written: &'a Added) -> Vec<Lost<'a>> {
 }
 
 /// `None` if the test is no reproducer.
-fn reproduced(target: &Target<'_>, test: &Test, is_new: bool) -> Option<Reproduced> {
-    let Purpose::Reproduces(finding) = &test.purpose else {
-        return None;
-    };
+fn finding_of(test: &Test) -> Option<&Finding> {
+    match &test.purpose {
+        Purpose::Reproduces(finding) => Some(finding),
+        _ => None,
+    }
+}
+
+/// The name of the innermost function that a finding lies in, or else of the one that is called.
+fn culprit(
+    target: &Target<'_>,
+    test: &Test,
+    finding: &Finding,
+    functions: &[Function],
+) -> Option<String> {
+    let last = test.program.statements.last()?;
+    let called = target.built.problem.catalog[last.op].function;
+    let called = called.map(|id| target.inventory().name(id));
+    let around = functions.iter().filter(|it| it.holds(finding));
+    // The functions that one macro makes share their lines.
+    let innermost = around.max_by_key(|it| (it.span.start, Some(&it.name) == called.as_ref()));
+    innermost.map(|it| it.name.clone()).or(called)
+}
+
+fn reproduced(
+    target: &Target<'_>,
+    test: &Test,
+    functions: &[Function],
+    is_new: bool,
+) -> Option<Reproduced> {
+    let finding = finding_of(test)?;
     let file = target.workspace.root().join(&finding.file);
     let text = target.mirror.text_of(&file).unwrap_or_default();
     let source = text.lines().nth((finding.line as usize).saturating_sub(1));
     Some(Reproduced {
         finding: finding.clone(),
+        function: culprit(target, test, finding, functions),
         is_new,
         reproducer: portable::reproducer(&target.author().planner, &target.unit.crate_name(), test),
         source: source.unwrap_or_default().to_owned(),

@@ -1,10 +1,12 @@
 //! Says for each function what its tests cover, or why it has none.
 
+use std::ops::Range;
+
 use evotest_runtime::model::BodyKind;
 
 use super::inventory::Inventory;
 use super::results::Results;
-use super::{BasisPath, Function, Missed, Status, anatomy, tables};
+use super::{BasisPath, Function, Missed, Status, anatomy, cause, paths, tables};
 use crate::api::FunctionId;
 use crate::goals::mcdc::ROW_LIMIT;
 use crate::goals::{BodyId, Criterion, EDGE_LIMIT, PointId, PointKind};
@@ -67,6 +69,7 @@ impl Describer<'_> {
                 .iter()
                 .map(|&it| (it, Tally::default()))
                 .collect(),
+            span: self.span(id),
             ..Function::default()
         };
         let entry = own.map(|body| goals.entry(body));
@@ -83,7 +86,8 @@ impl Describer<'_> {
                 self.add_paths(&mut function, body);
             }
         }
-        if results.settings.wants_anatomy && function.is_relevant() {
+        let has_finding = results.findings.iter().any(|it| function.holds(it));
+        if results.settings.wants_anatomy && (function.is_relevant() || has_finding) {
             function.anatomy = anatomy::of(inventory.mirror, results, bodies, &self.points);
         }
         function
@@ -91,6 +95,15 @@ impl Describer<'_> {
             .sort_by_key(|missed| (missed.criterion, missed.line));
         function.notes.extend(inventory.note_on_probes(id));
         function
+    }
+
+    /// Empty if it has no body in the source.
+    fn span(&self, id: FunctionId) -> Range<u32> {
+        let Some((site, _)) = self.inventory.api.functions[id].body else {
+            return Range::default();
+        };
+        let lines = &self.inventory.mirror.sites[site].site.lines;
+        *lines.start()..lines.end() + 1
     }
 
     fn is_selected(&self, id: FunctionId) -> bool {
@@ -165,18 +178,11 @@ impl Describer<'_> {
             let Some(criterion) = criterion_of(point.kind) else {
                 continue;
             };
-            let distance = match goals.pair(id) {
-                Some(pair) => results
-                    .distance(pair.definition.guard)
-                    .or(results.distance(pair.usage.guard)),
-                None if criterion == Criterion::Mutation => None,
-                None => results.distance(id),
-            };
             function.not_reached.push(Missed {
                 criterion,
                 line: point.line,
                 goal: point.label.clone(),
-                distance,
+                cause: cause::of_point(results, id),
             });
         }
     }
@@ -185,13 +191,13 @@ impl Describer<'_> {
         for table in &self.results.goals().bodies[body].tables {
             let condition = tables::condition(table, self.results);
             let line = condition.line;
-            for (operand, is_shown) in &condition.operands {
+            for (term, (_, is_shown)) in condition.operands.iter().enumerate() {
                 if !is_shown {
                     function.not_reached.push(Missed {
                         criterion: Criterion::Mcdc,
                         line,
-                        goal: format!("`{operand}` alone changes `{}`", condition.text),
-                        distance: None,
+                        goal: tables::operand_goal(table, term),
+                        cause: cause::of_operand(self.results, table),
                     });
                 }
             }
@@ -208,33 +214,26 @@ impl Describer<'_> {
     fn add_paths(&self, function: &mut Function, body: BodyId) {
         let results = self.results;
         let goals = results.goals();
-        if !goals.has(Criterion::Path) || !goals.bodies[body].is_followed {
-            return;
-        }
-        for points in goals.basis_routes(body, results.settings.path_order) {
-            let mut lines: Vec<u32> = points.iter().map(|&it| goals.point(it).line).collect();
+        for path in paths::basis(results, body) {
+            let mut lines: Vec<u32> = path.route.iter().map(|&it| goals.point(it).line).collect();
             lines.dedup();
-            let covered = results.coverage.spans(body, &goals.edge_counts(&points));
+            let covered = path.tests.is_some();
             if !covered {
                 let numbers: Vec<String> = lines.iter().map(u32::to_string).collect();
                 function.not_reached.push(Missed {
                     criterion: Criterion::Path,
                     line: lines[0],
                     goal: format!("the path through lines {}", numbers.join(", ")),
-                    distance: points.iter().find_map(|&point| results.distance(point)),
+                    cause: cause::of_route(results, &path.route),
                 });
             }
-            function.paths.push(BasisPath {
-                lines,
-                covered,
-                points,
-            });
+            function.paths.push(BasisPath { lines, covered });
         }
     }
 }
 
 /// The criterion under which a point of this kind is listed by itself.
-pub(super) fn criterion_of(kind: PointKind) -> Option<Criterion> {
+fn criterion_of(kind: PointKind) -> Option<Criterion> {
     match kind {
         PointKind::Branch => Some(Criterion::Branch),
         PointKind::Pair => Some(Criterion::Dataflow),

@@ -6,7 +6,6 @@ use std::path::Path;
 
 use super::anatomy::Shade;
 use super::{Function, Report, Status};
-use crate::goals::PointKind;
 
 pub fn of(report: &Report, root: &Path) -> String {
     let mut files: BTreeMap<&str, Vec<&Function>> = BTreeMap::new();
@@ -32,9 +31,9 @@ fn write_function(text: &mut String, block: usize, function: &Function) {
     _ = writeln!(text, "FN:{},{name}", function.line);
     _ = writeln!(text, "FNDA:{count},{name}");
     let goals = function.anatomy.goals.iter();
-    for (branch, goal) in goals.filter(|it| it.kind == PointKind::Branch).enumerate() {
+    for (branch, goal) in goals.filter(|it| it.is_outcome).enumerate() {
         let count = u8::from(goal.is_covered);
-        _ = writeln!(text, "BRDA:{},{block},{branch},{count}", goal.lines[0]);
+        _ = writeln!(text, "BRDA:{},{block},{branch},{count}", goal.line);
     }
 }
 

@@ -1,15 +1,20 @@
 //! `report.json`: what a run did, for each function. It counts only what the written tests cover.
 
 pub mod anatomy;
+mod cause;
+pub mod compared;
 pub mod functions;
 pub mod html;
 pub mod inventory;
 pub mod lcov;
+mod paths;
 pub mod results;
 pub mod sarif;
 pub mod tables;
+pub mod test_index;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 use std::path::Path;
 
 use anyhow::Result;
@@ -17,15 +22,12 @@ use serde::Serialize;
 
 use crate::files::write_file;
 use crate::findings::{Finding, Rank};
-use crate::goals::{Criterion, PointId};
+use crate::goals::Criterion;
 use crate::own::llvm::Counts;
 use crate::tally::Tally;
 use crate::timing::Stages;
 
 const VERSION: u32 = 1;
-
-/// A larger distance is easier to read with an exponent.
-const PLAIN_DISTANCE_LIMIT: f64 = 1e6;
 
 #[derive(Default, Serialize)]
 pub struct Report {
@@ -43,6 +45,8 @@ pub struct Report {
     pub llvm: Option<Counts>,
     #[serde(skip)]
     pub progress: Vec<Progress>,
+    #[serde(skip)]
+    pub packages: BTreeSet<String>,
 }
 
 /// How one search went.
@@ -112,7 +116,7 @@ pub struct Function {
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub before: Tallies,
     pub not_reached: Vec<Missed>,
-    /// A basis, in the order in which the search takes it.
+    /// A basis, with as many covered paths as `goals` counts.
     pub paths: Vec<BasisPath>,
     /// With `mcdc`.
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -120,6 +124,9 @@ pub struct Function {
     pub notes: Vec<String>,
     #[serde(skip)]
     pub anatomy: anatomy::Anatomy,
+    /// The lines of its source.
+    #[serde(skip)]
+    pub span: Range<u32>,
 }
 
 pub type Tallies = BTreeMap<Criterion, Tally>;
@@ -129,23 +136,23 @@ pub struct Missed {
     pub criterion: Criterion,
     pub line: u32,
     pub goal: String,
-    /// The least branch distance of any run at the decision that stands in the way.
-    pub distance: Option<f64>,
+    #[serde(flatten)]
+    pub cause: cause::Cause,
 }
 
 #[derive(Serialize)]
 pub struct BasisPath {
     pub lines: Vec<u32>,
-    /// The written tests take it, or paths that add up to it.
+    /// A test takes this very path.
     pub covered: bool,
-    #[serde(skip)]
-    pub points: Vec<PointId>,
 }
 
 #[derive(Serialize)]
 pub struct Reproduced {
     #[serde(flatten)]
     pub finding: Finding,
+    /// The name of the one that it lies in.
+    pub function: Option<String>,
     pub reproducer: String,
     /// It had no reproducer in the tree, and with a diff it did not happen before that.
     #[serde(rename = "new")]
@@ -212,20 +219,8 @@ impl Function {
     fn is_relevant(&self) -> bool {
         self.selected || self.status == Status::Tested
     }
-}
 
-impl Missed {
-    /// Why it was not reached, as far as the search can tell.
-    pub fn why(&self) -> String {
-        if self.criterion == Criterion::Mutation {
-            return "no assertion tells it from the code".to_owned();
-        }
-        match self.distance {
-            Some(distance) if distance < PLAIN_DISTANCE_LIMIT => {
-                format!("closest distance {}", (distance * 1e3).round() / 1e3)
-            }
-            Some(distance) => format!("closest distance {distance:.3e}"),
-            None => "no run gave a distance to it".to_owned(),
-        }
+    pub fn holds(&self, finding: &Finding) -> bool {
+        self.file == finding.file && self.span.contains(&finding.line)
     }
 }

@@ -4,15 +4,15 @@ use std::collections::BTreeSet;
 
 use evotest_runtime::protocol::{Ending, Resource};
 
+use super::compared::Compared;
+use super::test_index::TestIndex;
 use crate::api::FunctionId;
 use crate::catalog::Catalog;
+use crate::findings::Finding;
 use crate::goals::coverage::{Coverage, Footprint};
 use crate::goals::order::PathOrder;
 use crate::goals::{Goals, PointId, PointKind};
 use crate::search::archive::Archive;
-
-/// How many tests are named for one goal. More would crowd the page's tables.
-const TEST_LIMIT: usize = 2;
 
 pub struct Settings {
     pub path_order: PathOrder,
@@ -23,20 +23,17 @@ pub struct Settings {
 
 pub struct Results<'a> {
     pub archive: &'a Archive<'a>,
+    pub compared: &'a Compared,
     /// Of the tests that are in the tree.
     pub coverage: Coverage<'a>,
     /// Of the crate's own tests, if the run fills their gaps.
     pub before: Option<Coverage<'a>>,
-    pub tests: Vec<WrittenTest<'a>>,
+    pub tests: TestIndex<'a>,
+    pub findings: Vec<&'a Finding>,
     pub lost: Vec<Lost<'a>>,
     /// The points that some test came near.
     pub approached: &'a BTreeSet<PointId>,
     pub settings: Settings,
-}
-
-pub struct WrittenTest<'a> {
-    pub name: String,
-    pub footprint: &'a Footprint,
 }
 
 /// A test that could not be written.
@@ -48,16 +45,6 @@ pub struct Lost<'a> {
 impl Results<'_> {
     pub(super) fn goals(&self) -> &Goals {
         self.coverage.goals
-    }
-
-    /// The names of the first few tests that pass a point.
-    pub(super) fn tests_of(&self, point: PointId) -> Vec<String> {
-        self.tests
-            .iter()
-            .filter(|test| test.footprint.has(point))
-            .take(TEST_LIMIT)
-            .map(|test| test.name.clone())
-            .collect()
     }
 
     /// Types are not known when probes are put in. A boundary or a mutant that runs pass by without
@@ -76,16 +63,6 @@ impl Results<'_> {
             }
             _ => true,
         }
-    }
-
-    /// The least branch distance of any run, at the first decision that stands in the way.
-    pub(super) fn distance(&self, point: PointId) -> Option<f64> {
-        let chain = self.goals().chain(point);
-        let barrier = chain
-            .take_while(|&it| !self.archive.is_reached(it))
-            .last()?;
-        let (distance, _) = self.archive.nearest[barrier].as_ref()?;
-        Some(*distance)
     }
 
     /// Why a function has no test, although the search called it. `entry` is its first point.

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::results::Results;
+use super::test_index::TestNames;
 use crate::api::Api;
 use crate::cargo::Workspace;
 use crate::goals::{PointId, mcdc};
@@ -34,7 +35,8 @@ pub struct DiagramRow {
     pub conditions: Vec<(String, bool)>,
     pub outcome: String,
     pub covered: bool,
-    pub tests: Vec<String>,
+    #[serde(flatten)]
+    pub tests: TestNames,
     #[serde(skip)]
     pub links: Vec<u32>,
 }
@@ -55,7 +57,8 @@ pub struct ConditionRow {
     pub values: Vec<Option<bool>>,
     pub outcome: bool,
     pub covered: bool,
-    pub tests: Vec<String>,
+    #[serde(flatten)]
+    pub tests: TestNames,
 }
 
 pub fn condition(table: &mcdc::Table, results: &Results<'_>) -> Condition {
@@ -63,7 +66,7 @@ pub fn condition(table: &mcdc::Table, results: &Results<'_>) -> Condition {
         values: it.values.clone(),
         outcome: it.outcome,
         covered: results.coverage.has(it.point),
-        tests: results.tests_of(it.point),
+        tests: results.tests.passing(it.point),
     };
     let operand = |(term, text): (usize, &String)| {
         (
@@ -77,6 +80,11 @@ pub fn condition(table: &mcdc::Table, results: &Results<'_>) -> Condition {
         operands: table.terms.iter().enumerate().map(operand).collect(),
         rows: table.rows.iter().map(row).collect(),
     }
+}
+
+/// What MC/DC asks of one operand, in words.
+pub fn operand_goal(table: &mcdc::Table, term: usize) -> String {
+    format!("`{}` alone changes `{}`", table.terms[term], table.label)
 }
 
 pub fn diagrams(
@@ -103,7 +111,7 @@ pub fn diagrams(
                 conditions: row.conditions.clone(),
                 outcome: row.outcome.clone(),
                 covered: results.coverage.has(point),
-                tests: results.tests_of(point),
+                tests: results.tests.passing(point),
                 links: row.links.clone(),
             });
         }

@@ -136,8 +136,8 @@ fn missed_goal(file: &str, missed: &Missed) -> String {
     };
     let goal = escape_controls(&missed.goal);
     let mut text = format!("{what}: {file}:{}: {goal}", missed.line);
-    if missed.distance.is_some() {
-        text += &format!(" ({})", missed.why());
+    if let Some(distance) = missed.cause.closest_distance() {
+        text += &format!(" ({distance})");
     }
     indented(&text)
 }

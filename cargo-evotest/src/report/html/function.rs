@@ -1,93 +1,117 @@
-//! One function's part of the page.
+//! One function's dialog, in which its source, its graph and its goals are in view together.
 
 use maud::{Markup, html};
 
-use super::svg;
-use crate::report::Function;
-use crate::report::anatomy::{Line, Shade};
+use super::parts::{has_dialog, mark, prose, spaced, test_names};
+use super::{graph, tables};
+use crate::goals::Criterion;
+use crate::report::anatomy::{Goal, Line, Shade};
+use crate::report::{Function, Report, Reproduced, Tally};
 
-pub fn mark(is_covered: bool) -> Markup {
-    html! { @if is_covered { span.yes title="covered" { "✓" } } @else { span.no title="not reached" { "✗" } } }
+pub fn dialog(id: usize, function: &Function, report: &Report) -> Markup {
+    if !has_dialog(function) {
+        return html! {};
+    }
+    let anatomy = &function.anatomy;
+    let findings = report.findings.iter();
+    let findings: Vec<&Reproduced> = findings.filter(|it| function.holds(&it.finding)).collect();
+    let goals = function.goals.iter();
+    let tallies: Vec<_> = goals.filter(|(_, tally)| tally.total > 0).collect();
+    let is_unshaded = !function.goals.contains_key(&Criterion::Branch);
+    html! {
+        dialog.view.unshaded[is_unshaded] id={ "f" (id) } aria-label=(function.name) {
+            header {
+                button.back { "← Back" }
+                h2 { (function.name) }
+                span.note { (function.file) ":" (function.line) }
+                @for note in function.reason.iter().chain(&function.notes) { p.warning { (prose(note)) } }
+            }
+            pre.source tabindex="0" { @for it in &anatomy.source { (line(it, &findings)) } }
+            div.goals {
+                div.tabs role="tablist" data-list {
+                    @for (criterion, tally) in &tallies {
+                        button.item role="tab" data-criterion=(criterion) {
+                            (criterion) " " span.tally.short[tally.covered < tally.total] { (tally) }
+                        }
+                    }
+                }
+                @for (criterion, tally) in &tallies { (panel(function, **criterion, **tally)) }
+            }
+            (graph::pane(&anatomy.graph, &format!("Control-flow graph of {}", function.name)))
+        }
+    }
 }
 
-/// A button that lights up links of the graph and lines of the source.
-pub fn highlighter(points: &[impl ToString], lines: &[u32], label: &str) -> Markup {
-    let points: Vec<String> = points.iter().map(ToString::to_string).collect();
-    let lines: Vec<String> = lines.iter().map(u32::to_string).collect();
-    html! { button.highlighter aria-pressed="false" data-points=(points.join(" ")) data-lines=(lines.join(" ")) { (label) } }
+/// The legend and the keys, which the script moves into the open dialog.
+pub fn footer() -> Markup {
+    html! {
+        div hidden { footer #legend .keys {
+            span { "✓ covered ◐ partly ✗ not reached, as is a dashed edge" }
+            span { kbd { "n" } kbd { "p" } " missed line" }
+            span { kbd { "j" } kbd { "k" } " goal" }
+            span { kbd { "c" } " criterion" }
+            span { kbd { "[" } kbd { "]" } " function" }
+            span { kbd { "+" } kbd { "-" } kbd { "0" } " zoom" }
+            span { kbd { "Esc" } " back" }
+        } }
+    }
 }
 
-fn line(line: &Line) -> Markup {
+fn line(line: &Line, findings: &[&Reproduced]) -> Markup {
     let (class, sign) = match line.shade {
         Some(Shade::Covered) => ("covered", "✓"),
         Some(Shade::Partial) => ("partial", "◐"),
         Some(Shade::Missed) => ("missed", "✗"),
         None => ("plain", " "),
     };
-    html! { span class=(class) data-line=(line.number) { i { (format!("{:>4} {sign} ", line.number)) } (line.text) "\n" } }
-}
-
-pub fn section(id: usize, function: &Function) -> Markup {
-    let anatomy = &function.anatomy;
+    let findings = findings.iter().map(|it| &it.finding);
     html! {
-        details.function id={ "f" (id) } {
-            summary { code { (function.name) } " " span.note { (function.file) ":" (function.line) } }
-            @for note in function.reason.iter().chain(&function.notes) { p.warning { (note) } }
-            div.beside {
-                pre.source tabindex="0" { @for it in &anatomy.source { (line(it)) } }
-                (svg::graph(&anatomy.graph, &format!("Control-flow graph of {}", function.name)))
+        span class=(class) data-line=(line.number) {
+            i { (format!("{:>4} {sign} ", line.number)) } (line.text)
+            @for finding in findings.filter(|it| it.line == line.number) {
+                em { (finding.kind) ": " (finding.message) }
             }
-            div.beside { (paths(function)) (goals(function)) (missed(function)) }
-            div.beside { @for condition in &function.conditions { (super::tables::condition(condition)) } }
+            "\n"
         }
     }
 }
 
-fn paths(function: &Function) -> Markup {
+/// The goals of one criterion, those that are missed first.
+fn panel(function: &Function, criterion: Criterion, tally: Tally) -> Markup {
+    let goals = function.anatomy.goals.iter();
+    let mut goals: Vec<&Goal> = goals.filter(|it| it.criterion == criterion).collect();
+    goals.sort_by_key(|it| it.is_covered);
+    let unlisted = tally.total.saturating_sub(goals.len());
     html! {
-        @if !function.paths.is_empty() {
-            section {
-                h3 { "Basis paths, by rank" }
-                ol.scroll {
-                    @for path in &function.paths {
-                        @let lines: Vec<String> = path.lines.iter().map(u32::to_string).collect();
-                        li { (mark(path.covered)) (highlighter(&path.points, &path.lines, &lines.join(" → "))) }
-                    }
-                }
+        div.panel role="tabpanel" data-criterion=(criterion) data-list hidden {
+            @for it in goals { (goal(it)) }
+            @if unlisted > 0 {
+                p.unlisted { (mark(false)) (unlisted) " more that no test takes" }
+            }
+            @if criterion == Criterion::Mcdc {
+                @for condition in &function.conditions { (tables::condition(condition)) }
             }
         }
     }
 }
 
-fn goals(function: &Function) -> Markup {
+fn goal(goal: &Goal) -> Markup {
+    let is_path = matches!(goal.criterion, Criterion::Path | Criterion::AllPaths);
     html! {
-        section {
-            h3 { "Goals and their tests" }
-            div.scroll { table { @for goal in &function.anatomy.goals {
-                tr {
-                    td.note { (goal.criterion) }
-                    td.number { (goal.lines[goal.lines.len() - 1]) }
-                    td { (mark(goal.is_covered)) (highlighter(&goal.points, &goal.lines, &goal.label)) }
-                    td.note { (goal.tests.join(", ")) }
+        button.item.goal data-points=(spaced(&goal.points)) data-lines=(spaced(&goal.lines)) data-at=(goal.line) {
+            (mark(goal.is_covered))
+            span.label {
+                @if !is_path { (goal.line) ": " }
+                @for (position, label) in goal.labels.iter().enumerate() {
+                    @if position > 0 { " → " }
+                    (prose(label))
                 }
-            } } }
-        }
-    }
-}
-
-fn missed(function: &Function) -> Markup {
-    html! {
-        @if !function.not_reached.is_empty() {
-            section {
-                h3 { "Not reached" }
-                div.scroll { table { @for missed in &function.not_reached {
-                    tr {
-                        td.note { (missed.criterion) }
-                        td.number { (missed.line) }
-                        td { (highlighter(&[0u32; 0], &[missed.line], &missed.goal)) }
-                        td.note { (missed.why()) }
-                    }
-                } } }
+            }
+            span.note {
+                @match &goal.cause {
+                    Some(cause) => (prose(&cause.reason)),
+                    None => (test_names(&goal.tests)),
+                }
             }
         }
     }

@@ -2,9 +2,9 @@
 
 use maud::{Markup, html};
 
-use super::function::{highlighter, mark};
-use super::svg;
-use crate::models::Kind;
+use super::graph;
+use super::parts::{mark, spaced, test_names};
+use crate::models::{Kind, RowKind};
 use crate::report::tables::{Condition, Diagram, DiagramRow};
 
 fn truth(value: Option<bool>) -> &'static str {
@@ -17,16 +17,16 @@ fn truth(value: Option<bool>) -> &'static str {
 
 fn outcome(row: &DiagramRow) -> Markup {
     html! {
-        td { (mark(row.covered)) (highlighter(&row.links, &[], &row.outcome)) }
+        td { button.item.goal data-points=(spaced(&row.links)) { (mark(row.covered)) (row.outcome) } }
         td.number { (row.line) }
-        td.note { (row.tests.join(", ")) }
+        td.note { (test_names(&row.tests)) }
     }
 }
 
-fn state_table(diagram: &Diagram) -> Markup {
+fn state_table(rows: &[&DiagramRow]) -> Markup {
     html! {
         thead { tr { @for name in ["State", "Event", "Guards", "Next state", "Line", "Tests"] { th { (name) } } } }
-        @for row in &diagram.rows {
+        @for row in rows {
             tr {
                 td { (row.from.as_deref().unwrap_or("start")) }
                 td { code { (row.function) } }
@@ -62,18 +62,34 @@ fn decision_table(diagram: &Diagram) -> Markup {
 }
 
 pub fn diagram(diagram: &Diagram) -> Markup {
+    let is_ignored = |row: &&DiagramRow| matches!(row.kind, RowKind::Ignored | RowKind::Unnamed);
+    let (ignored, transitions): (Vec<_>, Vec<_>) = diagram.rows.iter().partition(is_ignored);
     html! {
-        details.diagram open {
-            summary {
+        section.diagram {
+            h3 {
                 code { (diagram.name) } " "
-                span.note { (diagram.file) @for (name, tally) in &diagram.goals { ", " (name) " " (tally) } }
+                span.note { (diagram.file) @for (name, tally) in diagram.goals.iter().rev() { ", " (name) " " (tally) } }
             }
-            div.beside {
-                (svg::graph(&diagram.drawing, &format!("The {} of {}", diagram.kind, diagram.name)))
-                div.scroll { table { @if diagram.kind == Kind::Statechart { (state_table(diagram)) } @else { (decision_table(diagram)) } } }
+            div.view {
+                div.scroll { table.rows data-list {
+                    @if diagram.kind == Kind::Statechart { (state_table(&transitions)) }
+                    @else { (decision_table(diagram)) }
+                } }
+                (graph::pane(&diagram.drawing, &format!("The {} of {}", diagram.kind, diagram.name)))
             }
-            @for [first, second] in &diagram.pairs_not_reached {
-                div.note { "Not reached: the edge on line " (first) ", and then the one on line " (second) "." }
+            @if !ignored.is_empty() {
+                details.ignored {
+                    summary { "Events that must leave the state alone " span.note { (ignored.len()) } }
+                    table data-list { (state_table(&ignored)) }
+                }
+            }
+            @if !diagram.pairs_not_reached.is_empty() {
+                details {
+                    summary { "Pairs of transitions that are not reached " span.note { (diagram.pairs_not_reached.len()) } }
+                    @for [first, second] in &diagram.pairs_not_reached {
+                        div { "The edge on line " (first) ", and then the one on line " (second) }
+                    }
+                }
             }
         }
     }
@@ -83,7 +99,7 @@ pub fn condition(condition: &Condition) -> Markup {
     html! {
         section {
             h3 { "Line " (condition.line) ": " code { (condition.text) } }
-            div.scroll { table {
+            table {
                 thead { tr {
                     @for (text, is_shown) in &condition.operands { th { (mark(*is_shown)) code { (text) } } }
                     th { "Outcome" } th { "Tests" }
@@ -92,10 +108,10 @@ pub fn condition(condition: &Condition) -> Markup {
                     tr {
                         @for value in &row.values { td { (truth(*value)) } }
                         td { (mark(row.covered)) (truth(Some(row.outcome))) }
-                        td.note { (row.tests.join(", ")) }
+                        td.note { (test_names(&row.tests)) }
                     }
                 }
-            } }
+            }
         }
     }
 }

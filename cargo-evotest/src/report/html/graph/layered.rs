@@ -1,4 +1,4 @@
-//! Draws graphs and the progress of a search.
+//! Lays a graph out in layers, from the top down.
 
 use layout::core::base::Orientation;
 use layout::core::format::{ClipHandle, RenderBackend};
@@ -8,31 +8,15 @@ use layout::std_shapes::shapes::{Arrow, Element, ShapeKind};
 use layout::topo::layout::VisualGraph;
 use maud::{Markup, html};
 
+use super::{MARGIN, NODE_HEIGHT, NODE_PADDING, Picture, arrow, clipped, width};
 use crate::models::Drawing;
-use crate::report::Progress;
 
-/// A larger graph takes long to lay out, and cannot be read.
-const LINK_LIMIT: usize = 80;
-/// Longer labels would make the graph wider than the source beside it.
-const LABEL_LIMIT: usize = 36;
 /// The size at which the layout's guess at a label's width suits the page's font.
 const FONT_SIZE: usize = 8;
 
 // In pixels, for the page's monospace font.
-const CHARACTER_WIDTH: f64 = 7.3;
 const TEXT_HEIGHT: f64 = 12.0;
-const NODE_HEIGHT: f64 = 24.0;
-const NODE_PADDING: f64 = 8.0;
 const NODE_SPACING: Point = Point { x: 30.0, y: 18.0 };
-const MARGIN: f64 = 8.0;
-
-// Where the axes of the chart of progress are drawn.
-const PLOT_LEFT: f64 = 44.0;
-const PLOT_BOTTOM: f64 = 110.0;
-const PLOT_WIDTH: f64 = 440.0;
-const PLOT_HEIGHT: f64 = 100.0;
-/// Keeps a search that took no time from dividing by zero.
-const LEAST_SECONDS: f64 = 1e-3;
 
 /// Takes shapes from the layout. The page's styles colour them.
 struct Canvas<'a> {
@@ -41,17 +25,6 @@ struct Canvas<'a> {
     texts: Vec<Markup>,
     low: Point,
     high: Point,
-}
-
-fn clipped(label: &str) -> String {
-    match label.char_indices().nth(LABEL_LIMIT) {
-        Some((end, _)) => format!("{}…", &label[..end]),
-        None => label.to_owned(),
-    }
-}
-
-fn width(text: &str) -> f64 {
-    text.chars().count() as f64 * CHARACTER_WIDTH
 }
 
 fn node(label: &str, look: &StyleAttr) -> Element {
@@ -63,15 +36,7 @@ fn node(label: &str, look: &StyleAttr) -> Element {
     element
 }
 
-pub fn graph(drawing: &Drawing, title: &str) -> Markup {
-    if drawing.links.is_empty() {
-        return html! {};
-    }
-    if drawing.links.len() > LINK_LIMIT {
-        return html! {
-            p.note { "The graph has more than " (LINK_LIMIT) " edges, and is not drawn." }
-        };
-    }
+pub fn draw(drawing: &Drawing) -> Picture {
     let mut graph = VisualGraph::new(Orientation::TopToBottom);
     let look = StyleAttr {
         font_size: FONT_SIZE,
@@ -98,12 +63,10 @@ pub fn graph(drawing: &Drawing, title: &str) -> Markup {
     graph.do_it(false, false, false, &mut canvas);
     let low = canvas.low.sub(Point::splat(MARGIN));
     let size = canvas.high.sub(canvas.low).add(Point::splat(2.0 * MARGIN));
-    html! {
-        div.graph tabindex="0" {
-            svg role="img" aria-label=(title) width=(size.x.round()) viewBox={ (coordinates(low)) " " (coordinates(size)) } {
-                @for shape in canvas.shapes.iter().chain(&canvas.texts) { (shape) }
-            }
-        }
+    Picture {
+        corner: [low.x, low.y],
+        size: [size.x, size.y],
+        shapes: html! { @for shape in canvas.shapes.iter().chain(&canvas.texts) { (shape) } },
     }
 }
 
@@ -147,7 +110,7 @@ impl RenderBackend for Canvas<'_> {
         &mut self,
         path: &[(Point, Point)],
         _: bool,
-        (has_start_head, has_end_head): (bool, bool),
+        heads: (bool, bool),
         _: &StyleAttr,
         index: Option<String>,
         _: &str,
@@ -166,12 +129,7 @@ impl RenderBackend for Canvas<'_> {
                 _ => format!(" S{} {}", coordinates(a), coordinates(b)),
             };
         }
-        let start = has_start_head.then_some("url(#head)");
-        let end = has_end_head.then_some("url(#head)");
-        self.shapes.push(html! {
-            path.link.missed[!link.is_covered] data-point=(link.point) d=(curve)
-                marker-start=[start] marker-end=[end] {}
-        });
+        self.shapes.push(arrow(link, &curve, heads));
     }
 
     // Only boxes and arrows are laid out.
@@ -181,33 +139,5 @@ impl RenderBackend for Canvas<'_> {
 
     fn create_clip(&mut self, _: Point, _: Point, _: usize) -> ClipHandle {
         0
-    }
-}
-
-/// The share of the goals that is met, over time.
-pub fn progress(progress: &Progress) -> Markup {
-    let (end, met) = progress.samples.last().copied().unwrap_or_default();
-    let place = |&(seconds, met): &(f64, usize)| {
-        let x = PLOT_LEFT + PLOT_WIDTH * seconds / end.max(LEAST_SECONDS);
-        let y = PLOT_BOTTOM - PLOT_HEIGHT * met as f64 / progress.total.max(1) as f64;
-        format!("H{x:.0}V{y:.0}")
-    };
-    let mut steps: Vec<String> = progress.samples.iter().map(place).collect();
-    steps.dedup();
-    let caption = format!(
-        "{}: the search met {met} of {} goals in {end:.1} s",
-        progress.unit, progress.total
-    );
-    html! {
-        figure {
-            svg.chart role="img" aria-label=(caption) width="510" viewBox="0 0 510 132" {
-                path.axis d="M44 10V110H484M44 10H484M44 60H484" {}
-                path.curve d={ "M44 110" (steps.concat()) } {}
-                @for (y, label) in [(10, "100%"), (60, "50%"), (110, "0%")] { text x="20" y=(y) { (label) } }
-                text x="48" y="123" { "0 s" }
-                text x="480" y="123" { (format!("{end:.1} s")) }
-            }
-            figcaption { (caption) }
-        }
     }
 }

@@ -1,28 +1,29 @@
 //! A closer look at one function, for the HTML page and lcov: its lines, its graph, and the tests
 //! that meet its goals.
 
+mod drawing;
+mod goal;
+
 use std::collections::{BTreeMap, BTreeSet};
 
 use evotest_runtime::model::{BodyKind, Decision, End};
 
-use super::functions::criterion_of;
 use super::results::Results;
 use crate::goals::coverage::Coverage;
 use crate::goals::graph::Graph;
-use crate::goals::{BodyId, Criterion, PointId, PointKind};
+use crate::goals::{BodyId, Criterion, PointId};
 use crate::mirror::Mirror;
-use crate::models::{Drawing, Link};
+use crate::models::Drawing;
 use crate::source::SiteId;
-
-/// The first two nodes of a function's drawing.
-const ENTRY_NODE: usize = 0;
-const EXIT_NODE: usize = 1;
+pub use goal::Goal;
+use goal::Lister;
 
 #[derive(Default)]
 pub struct Anatomy {
     pub source: Vec<Line>,
+    /// Of the function and its closures.
     pub graph: Drawing,
-    /// Every branch and pair, and the other goals that are met.
+    /// Those that the function's tallies count, but for the paths that cannot be spelled out.
     pub goals: Vec<Goal>,
 }
 
@@ -38,18 +39,6 @@ pub enum Shade {
     Covered,
     Partial,
     Missed,
-}
-
-pub struct Goal {
-    pub kind: PointKind,
-    pub criterion: Criterion,
-    pub label: String,
-    pub is_covered: bool,
-    /// Its own line last, after that of a definition.
-    pub lines: Vec<u32>,
-    /// The links of the graph that lead to it.
-    pub points: Vec<PointId>,
-    pub tests: Vec<String>,
 }
 
 /// An edge of the graph, and the straight code behind it.
@@ -82,16 +71,21 @@ pub fn of(
         if goals.has(Criterion::Branch) {
             shades.add_body(&graph, &edges, &results.coverage);
         }
-        if graph.body.kind == BodyKind::Function {
-            anatomy.graph = drawing(&graph, &edges);
+        if matches!(graph.body.kind, BodyKind::Function | BodyKind::Closure) {
+            drawing::add_body(&mut anatomy.graph, &graph, &edges);
         }
-        anatomy
-            .goals
-            .extend(points[body].iter().filter_map(|&it| goal(results, it)));
+        let lister = Lister {
+            results,
+            bodies,
+            body,
+            edges: &edges,
+            points: &points[body],
+        };
+        for &criterion in &goals.criteria {
+            anatomy.goals.extend(lister.goals(criterion));
+        }
     }
-    anatomy
-        .goals
-        .sort_by_key(|goal| (goal.criterion, goal.lines.last().copied()));
+    anatomy.goals.sort_by_key(Goal::order);
     if let Some(&body) = bodies.first() {
         anatomy.source = source(mirror, goals.site(body), &shades);
     }
@@ -109,37 +103,6 @@ fn source(mirror: &Mirror, site: SiteId, shades: &Shades) -> Vec<Line> {
         shade: shades.0.get(&number).copied(),
     };
     numbers.zip(texts).map(line).collect()
-}
-
-fn goal(results: &Results<'_>, id: PointId) -> Option<Goal> {
-    let goals = results.goals();
-    let point = goals.point(id);
-    let is_covered = results.coverage.has(id);
-    let is_shown = is_covered || matches!(point.kind, PointKind::Branch | PointKind::Pair);
-    if !goals.is_goal(id) || !is_shown {
-        return None;
-    }
-    let criterion = match point.kind {
-        PointKind::Entry => Criterion::Branch,
-        kind => criterion_of(kind)?,
-    };
-    let mut lines = vec![point.line];
-    let mut points = Vec::new();
-    if let Some(pair) = goals.pair(id) {
-        lines.insert(0, pair.definition.line);
-        points = vec![pair.definition.guard, pair.usage.guard];
-    } else if criterion == Criterion::Branch {
-        points = vec![id];
-    }
-    Some(Goal {
-        kind: point.kind,
-        criterion,
-        label: point.label.clone(),
-        is_covered,
-        lines,
-        points,
-        tests: results.tests_of(id),
-    })
 }
 
 fn edges(graph: &Graph<'_>, body: BodyId, coverage: &Coverage<'_>) -> Vec<Edge> {
@@ -211,46 +174,4 @@ impl Shades {
             *shade = Shade::Partial;
         }
     }
-}
-
-/// The entry, the exit, and a node for each decision.
-fn drawing(graph: &Graph<'_>, edges: &[Edge]) -> Drawing {
-    let mut nodes = vec!["entry".to_owned(), "exit".to_owned()];
-    let mut node_of: BTreeMap<u32, usize> = BTreeMap::new();
-    let mut labels: BTreeMap<PointId, String> = BTreeMap::new();
-    for decision in &graph.body.decisions {
-        if !decision.branches || !graph.is_live(decision.block) {
-            continue;
-        }
-        let first = &decision.outcomes[0];
-        node_of.insert(decision.point, nodes.len());
-        nodes.push(format!("{}: {}", first.line, condition_in(&first.label)));
-        for (point, outcome) in PointId::outcomes(decision).zip(&decision.outcomes) {
-            labels.insert(point, outcome_in(&outcome.label));
-        }
-    }
-    let link = |edge: &Edge| Link {
-        from: edge.from.map_or(ENTRY_NODE, |point| node_of[&point]),
-        to: edge.to.map_or(EXIT_NODE, |point| node_of[&point]),
-        point: edge.point.0,
-        label: labels.get(&edge.point).cloned().unwrap_or_default(),
-        is_covered: edge.is_covered,
-    };
-    let links = edges.iter().map(link).collect();
-    Drawing { nodes, links }
-}
-
-/// The `a < b` of the label "`a < b` is true".
-fn condition_in(label: &str) -> &str {
-    let rest = label.strip_prefix('`').unwrap_or(label);
-    rest.split_once("` ")
-        .map_or(rest, |(condition, _)| condition)
-}
-
-/// The `true` of the label "`a < b` is true", or the `None` of "`a` matches `None`".
-fn outcome_in(label: &str) -> String {
-    let outcome = label.split_once("` ").map_or("", |(_, outcome)| outcome);
-    let outcome = outcome.trim_start_matches("is ");
-    let outcome = outcome.strip_prefix("matches `").unwrap_or(outcome);
-    outcome.replace('`', "")
 }

@@ -1,0 +1,185 @@
+//! Lists the goals of a body one by one, as its tallies count them.
+
+use std::collections::BTreeSet;
+
+use evotest_runtime::model::BodyKind;
+
+use super::Edge;
+use crate::goals::{BodyId, Criterion, PointId, PointKind, mcdc};
+use crate::report::cause::{self, Cause};
+use crate::report::paths::{self, Listed};
+use crate::report::results::Results;
+use crate::report::tables::operand_goal;
+use crate::report::test_index::TestNames;
+
+pub struct Goal {
+    pub criterion: Criterion,
+    /// It is an outcome of a decision, which an entry is not.
+    pub is_outcome: bool,
+    /// A path has one for each of its steps.
+    pub labels: Vec<String>,
+    pub is_covered: bool,
+    /// For a path, that of its last decision.
+    pub line: u32,
+    /// All that it is about.
+    pub lines: BTreeSet<u32>,
+    /// The links of the graph that lead to it.
+    pub points: Vec<PointId>,
+    pub tests: TestNames,
+    /// `None` if it is covered.
+    pub cause: Option<Cause>,
+}
+
+pub(super) struct Lister<'a> {
+    pub results: &'a Results<'a>,
+    /// All those of the function.
+    pub bodies: &'a [BodyId],
+    pub body: BodyId,
+    pub edges: &'a [Edge],
+    pub points: &'a [PointId],
+}
+
+impl Goal {
+    /// Paths keep their rank, and the rest go by line.
+    pub(super) fn order(&self) -> (Criterion, u32) {
+        match self.criterion {
+            Criterion::Path | Criterion::AllPaths => (self.criterion, 0),
+            _ => (self.criterion, self.line),
+        }
+    }
+}
+
+impl Lister<'_> {
+    pub fn goals(&self, criterion: Criterion) -> Vec<Goal> {
+        let Self { results, body, .. } = *self;
+        let of_paths = |listed: Vec<Listed>| {
+            let listed = listed.into_iter();
+            listed.map(|path| self.path(criterion, path)).collect()
+        };
+        match criterion {
+            Criterion::Branch => {
+                let outcomes = self.of_kind(criterion, PointKind::Branch);
+                // A body with no decision has one way through.
+                if outcomes.is_empty() {
+                    return self.of_kind(criterion, PointKind::Entry);
+                }
+                outcomes
+            }
+            Criterion::Dataflow => self.of_kind(criterion, PointKind::Pair),
+            Criterion::Boundary => self.of_kind(criterion, PointKind::Boundary),
+            Criterion::Mutation => self.of_kind(criterion, PointKind::Mutant),
+            Criterion::Path => of_paths(paths::basis(results, body)),
+            Criterion::AllPaths => of_paths(paths::classes(results, body)),
+            Criterion::Mcdc => {
+                let tables = results.goals().bodies[body].tables.iter();
+                tables.flat_map(|table| self.operands(table)).collect()
+            }
+        }
+    }
+
+    fn of_kind(&self, criterion: Criterion, kind: PointKind) -> Vec<Goal> {
+        let goals = self.results.goals();
+        let points = self.points.iter().copied();
+        let of_kind = points.filter(|&it| goals.point(it).kind == kind);
+        of_kind.map(|it| self.point(criterion, it)).collect()
+    }
+
+    fn point(&self, criterion: Criterion, id: PointId) -> Goal {
+        let results = self.results;
+        let point = results.goals().point(id);
+        let is_covered = results.coverage.has(id);
+        let mut lines = BTreeSet::from([point.line]);
+        let mut points = Vec::from_iter(self.link_to(id));
+        if let Some(pair) = results.goals().pair(id) {
+            // A field may be defined by another method, whose source is not shown.
+            if self.bodies.contains(&pair.definition.body) {
+                lines.insert(pair.definition.line);
+                points.extend(self.link_to(pair.definition.guard));
+            }
+            points.extend(self.link_to(pair.usage.guard));
+        }
+        Goal {
+            criterion,
+            is_outcome: point.kind == PointKind::Branch,
+            labels: vec![point.label.clone()],
+            is_covered,
+            line: point.line,
+            lines,
+            points,
+            tests: results.tests.passing(id),
+            cause: (!is_covered).then(|| cause::of_point(results, id)),
+        }
+    }
+
+    /// The last link that every run takes on its way to a point.
+    fn link_to(&self, point: PointId) -> Option<PointId> {
+        let goals = self.results.goals();
+        let is_link = |it: &PointId| goals.bodies[goals.point(*it).body].edges.contains(it);
+        goals.chain(point).find(is_link)
+    }
+
+    fn path(&self, criterion: Criterion, path: Listed) -> Goal {
+        let goals = self.results.goals();
+        let model = goals.model(self.body);
+        let mut lines = BTreeSet::new();
+        let mut labels = Vec::new();
+        if model.kind == BodyKind::Closure {
+            labels.push(format!("{}: the closure", model.line));
+        }
+        for (position, &id) in path.route.iter().enumerate() {
+            let point = goals.point(id);
+            lines.insert(point.line);
+            let Some(edge) = self.edges.iter().position(|it| it.point == id) else {
+                continue;
+            };
+            for &block in &self.edges[edge].blocks {
+                lines.extend(&model.blocks[block as usize].lines);
+            }
+            let is_first_time = !path.route[..position].contains(&id);
+            if point.kind != PointKind::Entry && is_first_time {
+                labels.push(step(point.line, &point.label, path.counts[edge]));
+            }
+        }
+        if labels.is_empty() {
+            labels.push("straight through".to_owned());
+        }
+        let is_covered = path.tests.is_some();
+        let last = path.route.last();
+        Goal {
+            criterion,
+            is_outcome: false,
+            labels,
+            is_covered,
+            line: last.map_or(model.line, |&it| goals.point(it).line),
+            lines,
+            tests: path.tests.unwrap_or_default(),
+            cause: (!is_covered).then(|| cause::of_route(self.results, &path.route)),
+            points: path.route,
+        }
+    }
+
+    fn operands(&self, table: &mcdc::Table) -> Vec<Goal> {
+        let goal = |term: usize| {
+            let is_covered = table.shows(term, |point| self.results.coverage.has(point));
+            Goal {
+                criterion: Criterion::Mcdc,
+                is_outcome: false,
+                labels: vec![operand_goal(table, term)],
+                is_covered,
+                line: table.line,
+                lines: BTreeSet::from([table.line]),
+                points: Vec::new(),
+                tests: TestNames::default(),
+                cause: (!is_covered).then(|| cause::of_operand(self.results, table)),
+            }
+        };
+        (0..table.terms.len()).map(goal).collect()
+    }
+}
+
+fn step(line: u32, label: &str, count: u32) -> String {
+    match count {
+        1 => format!("{line}: {label}"),
+        _ => format!("{line}: {label} ×{count}"),
+    }
+}

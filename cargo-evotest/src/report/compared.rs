@@ -1,0 +1,85 @@
+//! The values that each decision was given in the run that came nearest to a missed outcome.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use evotest_runtime::model::Constant;
+use evotest_runtime::protocol::Detail;
+
+use crate::executor::{Batch, Executor, FUEL};
+use crate::goals::{Goals, PointId, PointKind};
+use crate::search::archive::Archive;
+
+/// More members of a list would not fit on a line.
+const MEMBER_LIMIT: usize = 8;
+
+/// For each point, the sides of its comparison as Rust.
+#[derive(Default)]
+pub struct Compared(BTreeMap<PointId, Vec<String>>);
+
+impl Compared {
+    /// Runs the nearest program of each missed outcome again. The search keeps only its distance.
+    pub fn gather(goals: &Goals, archive: &Archive<'_>, executor: &dyn Executor) -> Result<Self> {
+        let mut points = Vec::new();
+        let mut programs = Vec::new();
+        for (point, nearest) in PointId::enumerate(&archive.nearest) {
+            let is_compared = matches!(
+                goals.point(point).kind,
+                PointKind::Branch | PointKind::Value | PointKind::Boundary
+            );
+            if is_compared && let Some((_, program)) = nearest {
+                points.push(point);
+                programs.push(program.as_ref());
+            }
+        }
+        let mut compared = Self::default();
+        if programs.is_empty() {
+            return Ok(compared);
+        }
+        let ticket = executor.submit(Batch::new(programs, Detail::Misses, FUEL));
+        for report in ticket()?.reports {
+            let point = points[report.case as usize];
+            if let Some(miss) = report.misses.iter().find(|it| it.point == point.0) {
+                // A probe reports a character as its number, so only the condition tells.
+                let has_characters = goals.point(point).label.contains('\'');
+                let sides = miss.sides.iter().map(|it| side(it, has_characters));
+                compared.0.insert(point, sides.collect());
+            }
+        }
+        Ok(compared)
+    }
+
+    /// Empty if the operands cannot be read, as those of a `bool` or of an enum.
+    pub fn at(&self, point: PointId) -> Vec<String> {
+        self.0.get(&point).cloned().unwrap_or_default()
+    }
+}
+
+fn side(members: &[Constant], has_characters: bool) -> String {
+    if let [only] = members {
+        return value(only, has_characters);
+    }
+    let shown = members.iter().take(MEMBER_LIMIT);
+    let mut texts: Vec<String> = shown.map(|it| value(it, has_characters)).collect();
+    if members.len() > MEMBER_LIMIT {
+        texts.push("…".to_owned());
+    }
+    format!("[{}]", texts.join(", "))
+}
+
+fn value(constant: &Constant, has_characters: bool) -> String {
+    let number = |number: i128| match u32::try_from(number).ok().and_then(char::from_u32) {
+        Some(character) if has_characters => format!("{character:?}"),
+        _ => number.to_string(),
+    };
+    match constant {
+        Constant::Int(value) => number(*value),
+        Constant::Float(value) => format!("{value:?}"),
+        Constant::Char(value) => format!("{value:?}"),
+        Constant::Text(bytes) => match str::from_utf8(bytes) {
+            Ok(text) => format!("{text:?}"),
+            Err(_) => format!("b\"{}\"", bytes.escape_ascii()),
+        },
+        Constant::Range(low, high) => format!("{}..={}", number(*low), number(*high)),
+    }
+}

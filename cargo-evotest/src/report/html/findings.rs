@@ -1,0 +1,67 @@
+//! The findings: the bugs in the open, and the edges folded away.
+
+use maud::{Markup, html};
+
+use super::parts::{has_dialog, prose};
+use crate::findings::Rank;
+use crate::report::{Function, Report, Reproduced};
+
+pub fn bugs(report: &Report) -> Markup {
+    let count = report.findings_of(Rank::Bug).count();
+    html! {
+        section #bugs {
+            h2 { "Bugs " span.note { @if count == 0 { "none found" } @else { (count) } } }
+            (list(report, Rank::Bug))
+        }
+    }
+}
+
+pub fn edges(report: &Report) -> Markup {
+    let count = report.findings_of(Rank::Edge).count();
+    html! {
+        @if count > 0 {
+            details #edges {
+                summary { "Findings that take misuse or an extreme number " span.note { (count) } }
+                (list(report, Rank::Edge))
+            }
+        }
+    }
+}
+
+fn list(report: &Report, rank: Rank) -> Markup {
+    html! {
+        div data-list { @for found in report.findings_of(rank) { (article(report, found)) } }
+    }
+}
+
+fn article(report: &Report, found: &Reproduced) -> Markup {
+    let finding = &found.finding;
+    html! {
+        article.finding {
+            strong { (finding.kind) }
+            @if let Some(name) = &found.function {
+                " in "
+                @match target(report, found) {
+                    Some(hash) => a.item href=(hash) { code { (name) } },
+                    None => code { (name) },
+                }
+            }
+            ": " (prose(&finding.message)) " "
+            span.note { (finding.file) ":" (finding.line) }
+            pre { (found.source.trim()) }
+            pre { span.note { "reproducer: " } (found.reproducer) }
+        }
+    }
+}
+
+/// Leads to the finding's function, and to its line if it lies there.
+fn target(report: &Report, found: &Reproduced) -> Option<String> {
+    let is_named = |it: &Function| Some(&it.name) == found.function.as_ref() && has_dialog(it);
+    let functions = report.functions.iter().enumerate();
+    let named = functions.filter(|(_, it)| is_named(it));
+    let (id, function) = named.max_by_key(|(_, it)| it.holds(&found.finding))?;
+    if function.holds(&found.finding) {
+        return Some(format!("#f{id}:{}", found.finding.line));
+    }
+    Some(format!("#f{id}"))
+}

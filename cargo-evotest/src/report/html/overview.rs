@@ -1,0 +1,66 @@
+//! The top of the page, and its foot on the search.
+
+use maud::{Markup, html};
+
+use super::parts::{percent, prose};
+use super::progress;
+use crate::report::{Report, Tally};
+
+/// More names of packages would not fit in a title.
+const PACKAGE_LIMIT: usize = 3;
+
+pub fn title(report: &Report) -> String {
+    let names = report.packages.iter().map(String::as_str);
+    let shown: Vec<&str> = names.take(PACKAGE_LIMIT).collect();
+    match report.packages.len() - shown.len() {
+        0 => shown.join(", "),
+        more => format!("{} and {more} more", shown.join(", ")),
+    }
+}
+
+pub fn headline(report: &Report, title: &str) -> Markup {
+    let tests = &report.tests;
+    let before = report.totals_before();
+    html! {
+        header {
+            h1 { (title) }
+            p.note {
+                "cargo evotest: " (tests.added) " new tests, " (tests.present) " from earlier runs, "
+                (tests.own) " run from the crate's suite"
+            }
+        }
+        ul.cards {
+            @for (criterion, tally) in report.totals() {
+                (card(&criterion.to_string(), tally, before.get(&criterion)))
+            }
+            @if let Some(llvm) = &report.llvm {
+                (card("lines", llvm.lines, None))
+                (card("regions", llvm.regions, None))
+            }
+        }
+        @for warning in &report.warnings { p.warning { (prose(warning)) } }
+        @for name in tests.failing.keys() { p.warning { code { (name) } " fails now." } }
+    }
+}
+
+fn card(name: &str, tally: Tally, before: Option<&Tally>) -> Markup {
+    html! {
+        li data-criterion=(name) {
+            strong { (percent(tally).as_deref().unwrap_or("–")) }
+            (name) " " span.note.tally { (tally) }
+            @if let Some(before) = before.copied().and_then(percent) { div.note { (before) " before" } }
+        }
+    }
+}
+
+pub fn search(report: &Report) -> Markup {
+    html! {
+        @if report.evaluations > 0 {
+            h2 { "Search" }
+            p.note { (report.evaluations) " cases from seed " (report.seed) "." }
+        }
+        div.beside {
+            @for it in report.progress.iter().filter(|it| it.total > 0) { (progress::chart(it)) }
+        }
+    }
+}
