@@ -139,6 +139,7 @@
     longLinks: within("long", (dialog) => all("path.link", dialog).length),
     zooming: within("wide", zooming),
     takenSteps: within("steps", (dialog) => texts("[data-criterion=path] .yes + .label", dialog).map(withoutLines).sort()),
+    rounds: within("spaces", (dialog) => texts("[data-criterion=all-paths] .label", dialog).join("\n")),
     reasons: within("tag", (dialog) => texts("[data-criterion=branch] .no ~ .note", dialog)),
     sharedTests: within("shared", (dialog) => texts("[data-criterion=branch] .goal .note", dialog)[0]),
     bug: bug(),

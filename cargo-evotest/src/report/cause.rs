@@ -131,7 +131,9 @@ fn of_barrier(results: &Results<'_>, id: PointId) -> Cause {
     let values = results.compared.at(id);
     let mut reason = format!("line {line} has no {run} in which {condition}");
     if !values.is_empty() {
-        reason += &format!("; the nearest saw {}", values.join(" and "));
+        // In a reason, backticks enclose code.
+        let seen = values.join(" and ").replace('`', "\\x60");
+        reason += &format!("; the nearest saw {seen}");
     }
     let nearest = results.archive.nearest[id].as_ref();
     Cause {

@@ -2,7 +2,7 @@
 
 use maud::{Markup, html};
 
-use super::parts::{has_dialog, prose};
+use super::parts::has_dialog;
 use crate::findings::Rank;
 use crate::report::{Function, Report, Reproduced};
 
@@ -46,7 +46,7 @@ fn article(report: &Report, found: &Reproduced) -> Markup {
                     None => code { (name) },
                 }
             }
-            ": " (prose(&finding.message)) " "
+            ": " (finding.message) " "
             span.note { (finding.file) ":" (finding.line) }
             pre { (found.source.trim()) }
             pre { span.note { "reproducer: " } (found.reproducer) }

@@ -84,7 +84,7 @@ fn panel(function: &Function, criterion: Criterion, tally: Tally) -> Markup {
     let unlisted = tally.total.saturating_sub(goals.len());
     html! {
         div.panel role="tabpanel" data-criterion=(criterion) data-list hidden {
-            @for it in goals { (goal(it)) }
+            @for (position, it) in goals.iter().enumerate() { (goal(it, goals[..position].last().copied())) }
             @if unlisted > 0 {
                 p.unlisted { (mark(false)) (unlisted) " more that no test takes" }
             }
@@ -95,7 +95,13 @@ fn panel(function: &Function, criterion: Criterion, tally: Tally) -> Markup {
     }
 }
 
-fn goal(goal: &Goal) -> Markup {
+/// The first steps of a path are faint as far as the one above it has them too.
+fn goal(goal: &Goal, above: Option<&Goal>) -> Markup {
+    let steps_above = above.iter().flat_map(|it| &it.labels);
+    let shared = steps_above
+        .zip(&goal.labels)
+        .take_while(|(a, b)| a == b)
+        .count();
     let is_path = matches!(goal.criterion, Criterion::Path | Criterion::AllPaths);
     html! {
         button.item.goal data-points=(spaced(&goal.points)) data-lines=(spaced(&goal.lines)) data-at=(goal.line) {
@@ -104,7 +110,7 @@ fn goal(goal: &Goal) -> Markup {
                 @if !is_path { (goal.line) ": " }
                 @for (position, label) in goal.labels.iter().enumerate() {
                     @if position > 0 { " → " }
-                    (prose(label))
+                    @if is_path && position < shared { span.same { (prose(label)) } } @else { (prose(label)) }
                 }
             }
             span.note {

@@ -17,7 +17,10 @@ fn truth(value: Option<bool>) -> &'static str {
 
 fn outcome(row: &DiagramRow) -> Markup {
     html! {
-        td { button.item.goal data-points=(spaced(&row.links)) { (mark(row.covered)) (row.outcome) } }
+        td {
+            @if row.links.is_empty() { span.goal { (mark(row.covered)) (row.outcome) } }
+            @else { button.item.goal data-points=(spaced(&row.links)) { (mark(row.covered)) (row.outcome) } }
+        }
         td.number { (row.line) }
         td.note { (test_names(&row.tests)) }
     }
@@ -71,16 +74,16 @@ pub fn diagram(diagram: &Diagram) -> Markup {
                 span.note { (diagram.file) @for (name, tally) in diagram.goals.iter().rev() { ", " (name) " " (tally) } }
             }
             div.view {
+                (graph::pane(&diagram.drawing, &format!("The {} of {}", diagram.kind, diagram.name)))
                 div.scroll { table.rows data-list {
                     @if diagram.kind == Kind::Statechart { (state_table(&transitions)) }
                     @else { (decision_table(diagram)) }
                 } }
-                (graph::pane(&diagram.drawing, &format!("The {} of {}", diagram.kind, diagram.name)))
             }
             @if !ignored.is_empty() {
                 details.ignored {
                     summary { "Events that must leave the state alone " span.note { (ignored.len()) } }
-                    table data-list { (state_table(&ignored)) }
+                    table { (state_table(&ignored)) }
                 }
             }
             @if !diagram.pairs_not_reached.is_empty() {
