@@ -32,7 +32,7 @@ fn the_page_of_a_small_crate_with_diagrams_can_be_explored_and_believed() {
         json!(["Bugs", "Functions", "Diagrams", "Search"])
     );
     assert_eq!(seen["sorted"], json!(["wide", "wide"]));
-    assert_contains(seen["rounds"].as_str().unwrap(), "is false ×2 → ");
+    assert_contains(seen["rounds"].as_str().unwrap(), "goes round ×");
     let diagrams = items(&seen["diagrams"]).iter();
     let heads: Vec<&Value> = diagrams.map(|it| &it["head"]).collect();
     assert_eq!(

@@ -4,6 +4,7 @@ use maud::{Markup, html};
 
 use super::parts::{has_dialog, mark, prose, spaced, test_names};
 use super::{graph, tables};
+use crate::findings::Rank;
 use crate::goals::Criterion;
 use crate::report::anatomy::{Goal, Line, Shade};
 use crate::report::{Function, Report, Reproduced, Tally};
@@ -67,11 +68,10 @@ fn line(line: &Line, findings: &[&Reproduced]) -> Markup {
     let findings = findings.iter().map(|it| &it.finding);
     html! {
         span class=(class) data-line=(line.number) {
-            i { (format!("{:>4} {sign} ", line.number)) } (line.text)
+            i { (format!("{:>4} {sign} ", line.number)) } (line.text) "\n"
             @for finding in findings.filter(|it| it.line == line.number) {
-                em { (finding.kind) ": " (finding.message) }
+                em.edge[finding.rank == Rank::Edge] { (finding.kind) ": " (finding.message) }
             }
-            "\n"
         }
     }
 }
