@@ -54,7 +54,7 @@ fn the_page_of_hundreds_of_functions_can_be_explored_and_believed() {
     );
 
     assert_eq!(seen["title"], "demo · cargo evotest");
-    assert_eq!(items(&seen["functions"]).len(), 312);
+    assert_eq!(items(&seen["functions"]).len(), 313);
     assert_eq!(seen["cards"]["mcdc"], json!(["–", "0/0"]));
 }
 
@@ -65,7 +65,7 @@ fn explore(project: &Project, flags: &str) -> Value {
     figures::assert_agree(&seen, &report);
     assert_leads_with_what_to_act_on(&seen, &report);
     assert_shows_what_is_picked(&seen);
-    assert_explains(&seen);
+    assert_explains(&seen, &report);
     assert_works_by_keyboard(&seen);
     assert_eq!(seen["hacked"], false);
     assert_eq!(seen["foreign"], 0);
@@ -113,7 +113,10 @@ fn assert_shows_what_is_picked(seen: &Value) {
     assert_eq!(seen["overflows"], false);
 }
 
-fn assert_explains(seen: &Value) {
+fn assert_explains(seen: &Value, report: &Value) {
+    let blocker = &function(report, "is_motto")["not_reached"][0]["blocker"];
+    assert_eq!(items(&blocker["values"]).len(), 1, "{blocker}");
+
     // The fourth path is a sum of these, but no number is above 20 and not above 10.
     assert_eq!(
         seen["takenSteps"],

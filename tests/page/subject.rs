@@ -15,6 +15,11 @@ pub fn tag(n: u8) -> &'static str {
     "<script>window.hacked=1</script>"
 }
 
+pub fn is_motto(n: u8) -> u8 {
+    let motto = "only the head of this text is compared, and that must not be shown";
+    if n.to_string() == motto { 1 } else { 0 }
+}
+
 pub fn steps(n: u8) -> u8 {
     let mut count = 0;
     if n > 10 {

@@ -56,6 +56,14 @@ impl Operand {
         }
     }
 
+    /// `None` for a text that is cut short. Its head could be that of a secret, and not be known as one.
+    pub fn whole(&self) -> Option<Constant> {
+        match *self {
+            Operand::Text { length, .. } if length as usize > HEAD => None,
+            _ => self.constant(),
+        }
+    }
+
     pub fn constant(&self) -> Option<Constant> {
         match *self {
             Operand::Opaque => None,

@@ -249,7 +249,7 @@ fn log_miss(log: &mut Vec<Miss>, trace: &Trace, point: u32, sides: &[&[Operand]]
     if distance >= known.map_or(f64::INFINITY, |miss| miss.distance) {
         return;
     }
-    let read = |side: &&[Operand]| side.iter().map(Operand::constant).collect();
+    let read = |side: &&[Operand]| side.iter().map(Operand::whole).collect();
     let mut sides: Vec<Vec<Constant>> = sides.iter().filter_map(read).collect();
     sides.retain(|side| !side.is_empty());
     log.retain(|miss| miss.point != point);
