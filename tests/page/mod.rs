@@ -50,7 +50,7 @@ fn the_page_of_hundreds_of_functions_can_be_explored_and_believed() {
     let project = Project::library(&(subject::awkward() + &subject::plain_functions(300)));
     let seen = explore(
         &project,
-        "--criterion branch,path,dataflow,mcdc --max-evals 10000",
+        "--criterion branch,path,dataflow,mcdc --max-evals 50000",
     );
 
     assert_eq!(seen["title"], "demo · cargo evotest");
@@ -79,13 +79,13 @@ fn explore(project: &Project, flags: &str) -> Value {
 }
 
 fn assert_leads_with_what_to_act_on(seen: &Value, report: &Value) {
-    let message = "panic: index out of bounds: the len is 0 but the index is 0";
-    assert_eq!(seen["bug"], json!(["initial", message]));
+    let message = "panic: index out of bounds: the len is 0 but the index is 2";
+    assert_eq!(seen["bug"], json!(["third", message]));
     assert_eq!(
         seen["edges"],
         json!({ "isOpen": false, "hasOverflow": true })
     );
-    let name = &function(report, "initial")["name"];
+    let name = &function(report, "third")["name"];
     assert!(
         items(&report["findings"])
             .iter()

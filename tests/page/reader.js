@@ -110,7 +110,7 @@
   };
 
   const bug = () => {
-    const link = all("#bugs a").find((it) => shortName(it) === "initial");
+    const link = all("#bugs a").find((it) => shortName(it) === "third");
     link.click();
     const seen = [shownFunction(), one("dialog[open] .current em").textContent];
     press("Escape");

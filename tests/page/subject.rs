@@ -47,12 +47,13 @@ pub fn spaces(text: &str) -> usize {
     count
 }
 
-pub fn initial(name: &str) -> u8 {
-    name.as_bytes()[0]
+pub fn third(is_known: bool) -> u8 {
+    let name = if is_known { "Ada" } else { "" };
+    name.as_bytes()[2]
 }
 
 pub fn next(n: u64) -> u64 {
-    n + 1
+    if n == u64::MAX { n + 1 } else { n }
 }
 
 pub fn low(n: u8) -> u8 { shared(n) / 2 }
