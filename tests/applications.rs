@@ -10,7 +10,10 @@ fn a_binary_is_tested_by_its_arguments_input_output_and_exit_code() {
     let (covered, total) = tally(&report, "main", "branch");
     assert_eq!(covered, total);
     let reproducers: Vec<_> = findings(&report).into_iter().map(|it| it.2).collect();
-    assert!(matches!(reproducers[..], [line] if line.ends_with("tally --mean")), "{reproducers:?}");
+    assert!(
+        matches!(reproducers[..], [line] if line.ends_with("tally --mean")),
+        "{reproducers:?}"
+    );
     project.assert_tests_pass();
     project.assert_tests_catch("src/main.rs", "{} words", "{} wards");
     project.assert_tests_catch("src/main.rs", "from(2)", "from(3)");
@@ -38,7 +41,10 @@ fn files_and_variables_are_set_up_in_a_scratch_folder_and_nothing_outside_it_cha
     ));
     let before = project.files();
     let report = project.evotest("--seed 1 --max-evals 6000");
-    assert_eq!(tally(&report, "greeting", "branch").0, tally(&report, "greeting", "branch").1);
+    assert_eq!(
+        tally(&report, "greeting", "branch").0,
+        tally(&report, "greeting", "branch").1
+    );
     for name in ["overwrite", "climb", "link", "steal"] {
         assert_eq!(function(&report, name)["status"], "skipped", "{name}");
     }

@@ -25,7 +25,9 @@ impl Hash for Tag { fn hash<H: Hasher>(&self, state: &mut H) { self.0.trim().has
 
 fn of_findings(report: &Value, field: &str) -> Vec<String> {
     let findings = report["findings"].as_array().unwrap().iter();
-    findings.map(|it| it[field].as_str().unwrap().to_owned()).collect()
+    findings
+        .map(|it| it[field].as_str().unwrap().to_owned())
+        .collect()
 }
 
 #[test]
@@ -56,8 +58,18 @@ fn a_fault_is_ranked_by_where_its_value_came_from_and_only_a_new_bug_fails_the_g
     let flags = "--seed 1 --max-evals 5000 --deny-new-findings";
     assert_eq!(project.attempt(flags).status.code(), Some(100));
     let report = project.report();
-    let mut ranks = Vec::from_iter(of_findings(&report, "function").into_iter().zip(of_findings(&report, "rank")));
+    let mut ranks = Vec::from_iter(
+        of_findings(&report, "function")
+            .into_iter()
+            .zip(of_findings(&report, "rank")),
+    );
     ranks.sort();
-    assert_eq!(ranks, [("demo::double".into(), "edge".into()), ("demo::initial".into(), "bug".into())]);
+    assert_eq!(
+        ranks,
+        [
+            ("demo::double".into(), "edge".into()),
+            ("demo::initial".into(), "bug".into())
+        ]
+    );
     project.run(flags);
 }

@@ -19,9 +19,11 @@ pub fn repository() -> &'static Path {
 }
 
 fn files(root: &Path) -> BTreeMap<PathBuf, String> {
-    let entries = walkdir::WalkDir::new(root)
-        .into_iter()
-        .filter_entry(|it| ["target", "Cargo.lock", ".git"].iter().all(|name| it.file_name() != *name));
+    let entries = walkdir::WalkDir::new(root).into_iter().filter_entry(|it| {
+        ["target", "Cargo.lock", ".git"]
+            .iter()
+            .all(|name| it.file_name() != *name)
+    });
     let paths = entries
         .map(|entry| entry.unwrap().into_path())
         .filter(|path| path.is_file());
@@ -156,9 +158,17 @@ impl Project {
 
     /// Makes a repository of the project, with all its files in one commit.
     pub fn commit(&self) {
-        for words in ["init -q", "add . :!target", "-c user.name=a -c user.email=a@example.org commit -qm base"] {
+        for words in [
+            "init -q",
+            "add . :!target",
+            "-c user.name=a -c user.email=a@example.org commit -qm base",
+        ] {
             let mut git = Command::new("git");
-            let output = git.args(words.split(' ')).current_dir(self.folder.path()).output().unwrap();
+            let output = git
+                .args(words.split(' '))
+                .current_dir(self.folder.path())
+                .output()
+                .unwrap();
             assert!(output.status.success(), "{}", said(&output));
         }
     }

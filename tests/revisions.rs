@@ -21,7 +21,9 @@ fn a_change_of_behaviour_is_shown_with_a_test_and_one_of_wording_after_it() {
     project.replace("src/lib.rs", "not a code", "no code");
     project.replace("src/lib.rs", "gone", "come");
     let before = project.files();
-    let output = project.attempt(&format!("{FLAGS} --deny-changes --markdown target/c.md --html target/p.html"));
+    let output = project.attempt(&format!(
+        "{FLAGS} --deny-changes --markdown target/c.md --html target/p.html"
+    ));
     assert_eq!(output.status.code(), Some(100), "{}", said(&output));
     assert_eq!(project.files(), before);
 
@@ -29,9 +31,21 @@ fn a_change_of_behaviour_is_shown_with_a_test_and_one_of_wording_after_it() {
     let [first, second] = &report["differences"].as_array().unwrap()[..] else {
         panic!("{report:#}");
     };
-    assert_eq!([&first["reproducer"], &first["before"], &first["after"]], ["postage(5000)", "0", "450"]);
-    assert_eq!([&second["kind"], &second["function"]], ["message", "demo::code"]);
-    assert_eq!([&report["comparison"]["added"][0], &report["comparison"]["removed"][0]], ["demo::come", "demo::gone"]);
+    assert_eq!(
+        [&first["reproducer"], &first["before"], &first["after"]],
+        ["postage(5000)", "0", "450"]
+    );
+    assert_eq!(
+        [&second["kind"], &second["function"]],
+        ["message", "demo::code"]
+    );
+    assert_eq!(
+        [
+            &report["comparison"]["added"][0],
+            &report["comparison"]["removed"][0]
+        ],
+        ["demo::come", "demo::gone"]
+    );
     assert_contains(&project.read("target/c.md"), "postage(5000)");
     assert_contains(&project.read("target/p.html"), "postage(5000)");
 
@@ -46,7 +60,11 @@ fn a_refactoring_is_no_difference() {
     let project = Project::library(SHOP);
     project.commit();
     project.replace("src/lib.rs", "digit", "number");
-    project.replace("src/lib.rs", ">= FREE_FROM { 0 } else { 450 }", "< FREE_FROM { 450 } else { 0 }");
+    project.replace(
+        "src/lib.rs",
+        ">= FREE_FROM { 0 } else { 450 }",
+        "< FREE_FROM { 450 } else { 0 }",
+    );
     let report = project.evotest(&format!("{FLAGS} --deny-changes"));
     assert_eq!(report["comparison"]["not_reached"], serde_json::json!([]));
     assert!(report["comparison"]["programs"].as_u64().unwrap() > 100);

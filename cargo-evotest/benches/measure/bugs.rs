@@ -34,7 +34,10 @@ pub fn run(time: &str, names: &[&str]) -> Result<()> {
         let bugs = findings.filter(|it| it["rank"] == "bug").count();
         let is_found = bugs > 0 && is_mended(faulty.path(), mended.path())?;
         found += usize::from(is_found);
-        println!("| {name} {version} | {kind} | {} | {bugs} |", if is_found { "yes" } else { "no" });
+        println!(
+            "| {name} {version} | {kind} | {} | {bugs} |",
+            if is_found { "yes" } else { "no" }
+        );
     }
     println!("| All | | {found} of {count} | |");
     Ok(())
@@ -66,12 +69,19 @@ fn compiled_tests(root: &Path) -> Result<Option<String>> {
         let output = cargo(root, "test --test evotest --no-run --message-format=json").output()?;
         let messages = json_lines(&String::from_utf8_lossy(&output.stdout));
         if output.status.success() {
-            return Ok(messages.iter().rev().find_map(|it| Some(it["executable"].as_str()?.to_owned())));
+            return Ok(messages
+                .iter()
+                .rev()
+                .find_map(|it| Some(it["executable"].as_str()?.to_owned())));
         }
-        let errors = messages.iter().map(|it| &it["message"]).filter(|it| it["level"] == "error");
+        let errors = messages
+            .iter()
+            .map(|it| &it["message"])
+            .filter(|it| it["level"] == "error");
         let mut has_changed = false;
         for span in errors.map(|it| &it["spans"][0]) {
-            if let (Some(file), Some(line)) = (span["file_name"].as_str(), span["line_start"].as_u64())
+            if let (Some(file), Some(line)) =
+                (span["file_name"].as_str(), span["line_start"].as_u64())
                 && file.starts_with("tests/")
             {
                 has_changed |= blank_item(&root.join(file), line as usize)?;
@@ -87,11 +97,17 @@ fn compiled_tests(root: &Path) -> Result<Option<String>> {
 fn blank_item(file: &Path, line: usize) -> Result<bool> {
     let text = fs::read_to_string(file)?;
     let items = syn::parse_file(&text)?.items;
-    let mut ranges = items.iter().map(syn::spanned::Spanned::span).map(|it| it.start().line..=it.end().line);
+    let mut ranges = items
+        .iter()
+        .map(syn::spanned::Spanned::span)
+        .map(|it| it.start().line..=it.end().line);
     let Some(range) = ranges.find(|it| it.contains(&line)) else {
         return Ok(false);
     };
-    let kept: Vec<&str> = (1..).zip(text.lines()).map(|(number, it)| if range.contains(&number) { "" } else { it }).collect();
+    let kept: Vec<&str> = (1..)
+        .zip(text.lines())
+        .map(|(number, it)| if range.contains(&number) { "" } else { it })
+        .collect();
     write(file, kept.join("\n"))?;
     Ok(true)
 }

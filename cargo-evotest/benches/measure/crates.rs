@@ -62,7 +62,10 @@ pub fn stripped(it: Crate) -> Result<TempDir> {
 
 /// An old release may deny lints that came later. Cargo caps those of a dependency too.
 pub fn cap_lints(root: &Path) -> Result<()> {
-    write(&root.join(".cargo/config.toml"), "build.rustflags = [\"--cap-lints=warn\"]\n")
+    write(
+        &root.join(".cargo/config.toml"),
+        "build.rustflags = [\"--cap-lints=warn\"]\n",
+    )
 }
 
 /// The lines of the items that are only for tests.

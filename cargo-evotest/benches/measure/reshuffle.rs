@@ -9,7 +9,10 @@ use quote::ToTokens;
 /// Renames the private functions, moves them to the end in reverse, and lays all out anew. Gives their number too.
 pub fn reshuffle(text: &str) -> Result<(String, usize)> {
     let mut file = syn::parse_file(text)?;
-    let (private, rest): (Vec<syn::Item>, _) = file.items.into_iter().partition(|it| private_name(it).is_some());
+    let (private, rest): (Vec<syn::Item>, _) = file
+        .items
+        .into_iter()
+        .partition(|it| private_name(it).is_some());
     let names: BTreeSet<String> = private.iter().filter_map(private_name).collect();
     file.items = rest;
     file.items.extend(private.into_iter().rev());
@@ -19,7 +22,9 @@ pub fn reshuffle(text: &str) -> Result<(String, usize)> {
 
 fn private_name(item: &syn::Item) -> Option<String> {
     match item {
-        syn::Item::Fn(it) if matches!(it.vis, syn::Visibility::Inherited) => Some(it.sig.ident.to_string()),
+        syn::Item::Fn(it) if matches!(it.vis, syn::Visibility::Inherited) => {
+            Some(it.sig.ident.to_string())
+        }
         _ => None,
     }
 }
@@ -27,7 +32,9 @@ fn private_name(item: &syn::Item) -> Option<String> {
 fn renamed(tokens: TokenStream, names: &BTreeSet<String>) -> TokenStream {
     let rename = |token: TokenTree| match token {
         TokenTree::Group(it) => Group::new(it.delimiter(), renamed(it.stream(), names)).into(),
-        TokenTree::Ident(it) if names.contains(&it.to_string()) => Ident::new(&format!("{it}_moved"), it.span()).into(),
+        TokenTree::Ident(it) if names.contains(&it.to_string()) => {
+            Ident::new(&format!("{it}_moved"), it.span()).into()
+        }
         other => other,
     };
     tokens.into_iter().map(rename).collect()

@@ -19,7 +19,12 @@ const MUTATED: [&str; 3] = ["humantime", "shlex", "strsim"];
 
 /// A name, and releases that follow each other.
 const RELEASES: [(&str, &[&str]); 7] = [
-    ("semver", &["1.0.20", "1.0.21", "1.0.22", "1.0.23", "1.0.24", "1.0.25", "1.0.26"]),
+    (
+        "semver",
+        &[
+            "1.0.20", "1.0.21", "1.0.22", "1.0.23", "1.0.24", "1.0.25", "1.0.26",
+        ],
+    ),
     ("arrayvec", &["0.7.2", "0.7.3", "0.7.4", "0.7.5", "0.7.6"]),
     ("rustc-demangle", &["0.1.23", "0.1.24", "0.1.25", "0.1.26"]),
     ("fixedbitset", &["0.5.4", "0.5.5", "0.5.6", "0.5.7"]),
@@ -30,7 +35,11 @@ const RELEASES: [(&str, &[&str]); 7] = [
 
 fn commit(root: &Path) -> Result<()> {
     let identity = "-c user.name=measure -c user.email=measure@example.org";
-    for words in ["init -q", "add --force . :!target", &format!("{identity} commit -qm base")] {
+    for words in [
+        "init -q",
+        "add --force . :!target",
+        &format!("{identity} commit -qm base"),
+    ] {
         must(Command::new("git").current_dir(root).args(words.split(' ')))?;
     }
     Ok(())
@@ -38,18 +47,36 @@ fn commit(root: &Path) -> Result<()> {
 
 fn differences(root: &Path, time: &str) -> Result<Vec<Value>> {
     let run = Run::of(root, &format!("diff HEAD --seed 1 --time {time}"))?;
-    Ok(run.report["differences"].as_array().cloned().unwrap_or_default())
+    Ok(run.report["differences"]
+        .as_array()
+        .cloned()
+        .unwrap_or_default())
 }
 
 /// Puts a mutant of cargo-mutants' list into the text of its file.
 fn planted(text: &str, mutant: &Value) -> Option<String> {
     let offset = |end: &str| {
         let place = &mutant["span"][end];
-        let lines = text.split_inclusive('\n').take(place["line"].as_u64()? as usize - 1);
+        let lines = text
+            .split_inclusive('\n')
+            .take(place["line"].as_u64()? as usize - 1);
         let start: usize = lines.map(str::len).sum();
-        Some(start + text[start..].char_indices().nth(place["column"].as_u64()? as usize - 1)?.0)
+        Some(
+            start
+                + text[start..]
+                    .char_indices()
+                    .nth(place["column"].as_u64()? as usize - 1)?
+                    .0,
+        )
     };
-    Some([&text[..offset("start")?], mutant["replacement"].as_str()?, &text[offset("end")?..]].concat())
+    Some(
+        [
+            &text[..offset("start")?],
+            mutant["replacement"].as_str()?,
+            &text[offset("end")?..],
+        ]
+        .concat(),
+    )
 }
 
 /// A mutant that `diff` does not show is a miss if the written tests or the maintainers' catch it.
@@ -62,7 +89,8 @@ pub fn mutants(time: &str, count: usize) -> Result<()> {
         cap_lints(tested.path())?;
         Run::of(tested.path(), "--seed 1 --time 20s")?;
         commit(bare.path())?;
-        let listed: Vec<Value> = serde_json::from_str(&must(&mut cargo(bare.path(), "mutants --list --json"))?)?;
+        let listed: Vec<Value> =
+            serde_json::from_str(&must(&mut cargo(bare.path(), "mutants --list --json"))?)?;
         all.extend(listed.into_iter().map(|mutant| (index, mutant)));
         copies.push((bare, tested));
     }
@@ -70,9 +98,15 @@ pub fn mutants(time: &str, count: usize) -> Result<()> {
     for (index, mutant) in all.choose_multiple(&mut rand::rngs::StdRng::seed_from_u64(1), count) {
         let (bare, tested) = (copies[*index].0.path(), copies[*index].1.path());
         let file = mutant["file"].as_str().context("a mutant has a file")?;
-        let texts = [fs::read_to_string(bare.join(file))?, fs::read_to_string(tested.join(file))?];
+        let texts = [
+            fs::read_to_string(bare.join(file))?,
+            fs::read_to_string(tested.join(file))?,
+        ];
         for (root, text) in [bare, tested].iter().zip(&texts) {
-            write(&root.join(file), planted(text, mutant).context("a mutant has a place")?)?;
+            write(
+                &root.join(file),
+                planted(text, mutant).context("a mutant has a place")?,
+            )?;
         }
         if !cargo(bare, "check").output()?.status.success() {
             unviable += 1;
@@ -82,7 +116,10 @@ pub fn mutants(time: &str, count: usize) -> Result<()> {
             uncaught += 1;
         } else {
             missed += 1;
-            eprintln!("missed: {file}:{} {}", mutant["span"]["start"]["line"], mutant["replacement"]);
+            eprintln!(
+                "missed: {file}:{} {}",
+                mutant["span"]["start"]["line"], mutant["replacement"]
+            );
         }
         write(&bare.join(file), &texts[0])?;
         write(&tested.join(file), &texts[1])?;
@@ -110,7 +147,10 @@ pub fn reshuffled(time: &str, names: &[&str]) -> Result<()> {
                 write(&file, old)?;
             }
         }
-        println!("| {name} | {renamed} | {} |", differences(folder.path(), time)?.len());
+        println!(
+            "| {name} | {renamed} | {} |",
+            differences(folder.path(), time)?.len()
+        );
     }
     Ok(())
 }
@@ -118,7 +158,10 @@ pub fn reshuffled(time: &str, names: &[&str]) -> Result<()> {
 /// A difference is false unless its test, run by cargo, passes on the one release and fails on the next.
 pub fn releases(time: &str, names: &[&str]) -> Result<()> {
     header("Releases | Differences | False");
-    for (name, versions) in RELEASES.iter().filter(|(name, _)| names.is_empty() || names.contains(name)) {
+    for (name, versions) in RELEASES
+        .iter()
+        .filter(|(name, _)| names.is_empty() || names.contains(name))
+    {
         for pair in versions.windows(2) {
             let (old, new) = (stripped((name, pair[0]))?, stripped((name, pair[1]))?);
             cap_lints(old.path())?;
@@ -130,14 +173,25 @@ pub fn releases(time: &str, names: &[&str]) -> Result<()> {
             let mut wrong = 0;
             for difference in &found {
                 let holds = |root: &Path| {
-                    write(&root.join("tests/difference.rs"), difference["test"].as_str().unwrap_or_default())?;
+                    write(
+                        &root.join("tests/difference.rs"),
+                        difference["test"].as_str().unwrap_or_default(),
+                    )?;
                     must(&mut cargo(root, "test --test difference --no-run"))?;
                     passes(root, &[env!("CARGO"), "test", "--test", "difference"])
                 };
                 wrong += usize::from(!holds(old.path())? || holds(new.path())?);
-                eprintln!("{}: {} is now {}", difference["reproducer"], difference["before"], difference["after"]);
+                eprintln!(
+                    "{}: {} is now {}",
+                    difference["reproducer"], difference["before"], difference["after"]
+                );
             }
-            println!("| {name} {} to {} | {} | {wrong} |", pair[0], pair[1], found.len());
+            println!(
+                "| {name} {} to {} | {} | {wrong} |",
+                pair[0],
+                pair[1],
+                found.len()
+            );
         }
     }
     Ok(())
@@ -151,13 +205,20 @@ pub fn warm() -> Result<()> {
     let file = root.join("src/eval.rs");
     let text = fs::read_to_string(&file)?;
     header("Run | `cargo test` | `cargo evotest diff HEAD`");
-    for (run, edit) in [("cold", "ver.patch >= patch"), ("warm", "ver.patch < patch"), ("warm", "ver.patch != patch")] {
+    for (run, edit) in [
+        ("cold", "ver.patch >= patch"),
+        ("warm", "ver.patch < patch"),
+        ("warm", "ver.patch != patch"),
+    ] {
         write(&file, text.replacen("ver.patch > patch", edit, 1))?;
         let started = Instant::now();
         cargo(root, "test --no-fail-fast").output()?;
         let tests = started.elapsed().as_secs_f64();
         let diff = Run::of(root, "diff HEAD --seed 1")?;
-        ensure!(diff.report["differences"][0].is_object(), "`{edit}` shows no difference");
+        ensure!(
+            diff.report["differences"][0].is_object(),
+            "`{edit}` shows no difference"
+        );
         println!("| {run} | {tests:.1} s | {:.1} s |", diff.seconds);
     }
     Ok(())

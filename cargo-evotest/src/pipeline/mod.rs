@@ -163,8 +163,9 @@ fn generate(
     suite.approached.extend(approached);
     let written = stages::write(context, target, &suite, &earlier, outcome)?;
     let known = outcome.report.findings.len();
+    let searched = record::Searched::new(target, &archive, &pool)?;
     record::record(
-        context, target, &archive, &suite, &earlier, written, outcome,
+        context, target, &searched, &suite, &earlier, written, outcome,
     );
     stages::excuse_old_bugs(
         context,
