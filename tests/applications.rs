@@ -1,6 +1,6 @@
 //! Whole programs, code on files and variables, and the crate's own fixtures.
 
-use crate::project::{Project, assert_contains, findings, function, tally};
+use crate::project::{Project, findings, function, tally};
 
 #[test]
 #[cfg(target_os = "linux")]

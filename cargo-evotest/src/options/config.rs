@@ -37,6 +37,7 @@ const KEYS: &[&str] = &[
     "max-tests",
     "fail-under",
     "deny-findings",
+    "deny-new-findings",
     "features",
     "all-features",
     "no-default-features",

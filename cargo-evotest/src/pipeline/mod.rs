@@ -79,8 +79,8 @@ pub fn run(mut command_line: CommandLine) -> Result<()> {
         context.workspace.take_turn(on_wait)
     })?;
     if let Some(Verb::Diff { revision, .. }) = &context.options.verb {
-        diff::compare(&context, revision, &mut outcome)?;
-        return finish::finish(&context, &[], outcome, &clock);
+        let units = diff::compare(&context, revision, &mut outcome)?;
+        return finish::finish(&context, &units, outcome, &clock);
     }
     let units = build_plain(&context, &mut outcome.report)?;
     for units in units.chunk_by(|a, b| a.package.id == b.package.id) {

@@ -117,7 +117,7 @@ pub fn search<'a>(
             let hunt = async |number| {
                 hunt::run(&mut Searcher::new(&state, searchers + number), number).await
             };
-            take_turns((0..searchers).map(|number| hunt(number)))?;
+            take_turns((0..searchers).map(hunt))?;
         }
     }
     Ok(state.archive.into_inner())

@@ -209,7 +209,7 @@ impl Recorder {
         }
         if matches!(ending, Ending::Panicked(_)) {
             self.panics += 1;
-            return novel || self.panics % PANIC_SAMPLING == 0;
+            return novel || self.panics.is_multiple_of(PANIC_SAMPLING);
         }
         novel
     }

@@ -48,7 +48,8 @@ struct Pair<'a> {
     has_other_edits: bool,
 }
 
-pub fn compare(context: &Context, name: &str, outcome: &mut Outcome) -> Result<()> {
+/// Gives the units of the working tree.
+pub fn compare(context: &Context, name: &str, outcome: &mut Outcome) -> Result<Vec<Unit>> {
     let revision = Revision::find(context.workspace.root(), name)?;
     let units = build_plain(context, &mut outcome.report)?;
     let mut comparison = Comparison::new(&revision.name, &revision.commit);
@@ -90,7 +91,8 @@ pub fn compare(context: &Context, name: &str, outcome: &mut Outcome) -> Result<(
     outcome.report.comparison = Some(comparison);
     outcome
         .names
-        .check(&context.selection, &context.options.selection)
+        .check(&context.selection, &context.options.selection)?;
+    Ok(units)
 }
 
 /// `None` if the revision has none of the selected packages.

@@ -118,7 +118,9 @@ fn finding(new: &Target<'_>, found: &Found) -> Option<Reproduced> {
     }) else {
         return None;
     };
+    let called = new.built.problem.catalog[found.subject].function;
     Some(Reproduced {
+        function: called.map(|it| name_of(new.unit, &new.reading, it)),
         source: source_line(new, &new.workspace.root().join(&finding.file), finding.line),
         reproducer: new.author().call_of(contrast),
         is_new: true,

@@ -1,5 +1,6 @@
 //! The report as one page that needs nothing else. maud escapes all text.
 
+mod differences;
 mod findings;
 mod function;
 mod graph;
@@ -43,7 +44,11 @@ pub fn page(report: &Report) -> String {
                 main {
                     (overview::headline(report, &title))
                     (findings::bugs(report))
-                    (index::functions(report))
+                    @if let Some(comparison) = &report.comparison {
+                        (differences::section(comparison, &report.differences))
+                    } @else {
+                        (index::functions(report))
+                    }
                     (findings::edges(report))
                     @if !report.diagrams.is_empty() { h2 { "Diagrams" } }
                     @for diagram in &report.diagrams { (tables::diagram(diagram)) }

@@ -24,9 +24,11 @@ pub fn headline(report: &Report, title: &str) -> Markup {
     html! {
         header {
             h1 { (title) }
-            p.note {
-                "cargo evotest: " (tests.added) " new tests, " (tests.present) " from earlier runs, "
-                (tests.own) " run from the crate's suite"
+            @if report.comparison.is_none() {
+                p.note {
+                    "cargo evotest: " (tests.added) " new tests, " (tests.present) " from earlier runs, "
+                    (tests.own) " run from the crate's suite"
+                }
             }
         }
         ul.cards {
