@@ -244,6 +244,8 @@ wire! {
         /// Such a batch must be its worker's last.
         pub unfinished: u32,
         pub repeats: Repeats,
+        /// The worker stays as it is, and a copy of it runs the batch. The number is the copy's [`Start::seed`].
+        pub copy: Option<u64>,
     }
 
     /// Each case is run until either limit is reached, and its report has what all its runs agree on.

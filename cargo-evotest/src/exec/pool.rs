@@ -17,7 +17,7 @@ use evotest_runtime::wire::Wire;
 use super::death::Verdict;
 use super::screen::screen;
 use super::worker::Worker;
-use crate::executor::{BATCHES_IN_FLIGHT, Batch, Executor, Outcome, Ticket};
+use crate::executor::{BATCHES_IN_FLIGHT, Batch, Executor, Outcome, Process, Ticket};
 use crate::secrets::Secrets;
 use crate::system::confine::Confinement;
 
@@ -82,6 +82,9 @@ struct Shared {
     slots: [Mutex<Slot>; BATCHES_IN_FLIGHT],
 }
 
+/// One thread's workers that have run nothing, and only make copies of themselves. The second has varied surroundings.
+type Originals = [Option<Worker>; 2];
+
 impl WorkerPool {
     pub fn new(launch: Launch, setup: &Setup, threads: usize) -> Self {
         let (jobs, queue) = channel();
@@ -94,7 +97,10 @@ impl WorkerPool {
             slots: Default::default(),
         });
         for shared in std::iter::repeat_n(shared, threads) {
-            std::thread::spawn(move || while shared.do_next_job().is_some() {});
+            std::thread::spawn(move || {
+                let mut originals = Originals::default();
+                while shared.do_next_job(&mut originals).is_some() {}
+            });
         }
         Self {
             jobs,
@@ -141,6 +147,17 @@ fn add_new(known: &mut Vec<u32>, mutants: &[u32]) {
     }
 }
 
+impl Job {
+    /// For the process that starts with this case.
+    fn seed(&self, first_case: u32) -> u64 {
+        (self.number as u64) << 32 | u64::from(first_case)
+    }
+}
+
+fn has_varied_surroundings(batch: &Batch) -> bool {
+    batch.process != Process::Shared && batch.header.world > 0
+}
+
 /// Shows what depends on the variables or the arguments where a worker cannot see them being read: on the portable
 /// path, before `main`, and in std's own choice to capture backtraces.
 fn vary_surroundings(command: &mut Command) {
@@ -159,12 +176,12 @@ fn vary_surroundings(command: &mut Command) {
 
 impl Shared {
     /// `None` when the pool is gone.
-    fn do_next_job(&self) -> Option<()> {
+    fn do_next_job(&self, originals: &mut Originals) -> Option<()> {
         let queue = self.jobs.lock().ok()?;
         let job = queue.recv().ok()?;
-        let reply = if job.batch.is_alone {
+        let reply = if job.batch.process != Process::Shared {
             drop(queue);
-            self.run(&job, &mut None)
+            self.run_alone(&job, originals)
         } else {
             // The queue is held until the slot is free, so that no later job overtakes.
             let mut slot = self.slots[job.number % BATCHES_IN_FLIGHT].lock().ok()?;
@@ -175,8 +192,54 @@ impl Shared {
                 self.run(&job, &mut slot.mutated)
             }
         };
-        _ = job.reply.send(reply);
+        _ = job
+            .reply
+            .send(reply.map(|it| self.screened(&job.batch, it)));
         Some(())
+    }
+
+    fn screened(&self, batch: &Batch, mut reply: Reply) -> Reply {
+        for report in &mut reply.outcome.reports {
+            let case = batch.case(report.case as usize);
+            screen(&self.launch.secrets, case, report);
+        }
+        reply
+    }
+
+    /// A batch that its copy does not finish is run again by a new worker, whose death tells why.
+    fn run_alone(&self, job: &Job, originals: &mut Originals) -> Result<Reply> {
+        let batch = &job.batch;
+        if batch.process == Process::New || !self.launch.confinement.has_scratch {
+            return self.run(job, &mut None);
+        }
+        let idle = &mut originals[usize::from(has_varied_surroundings(batch))];
+        let mut original = idle.take().map_or_else(|| self.start(job, 0), Ok)?;
+        let mut header = batch.header.clone();
+        header.copy = Some(job.seed(0));
+        let served = original.serve(&header, &job.history, &batch.cases)?;
+        if served.death.is_none() {
+            *idle = Some(original);
+        }
+        if served.progress.finished < header.cases.into() {
+            return self.run(job, &mut None);
+        }
+        let outcome = Outcome {
+            reports: served.reports,
+            cases: batch.starts.len(),
+            fuel: served.progress.fuel,
+            crashing: Vec::new(),
+        };
+        let history = job.history.clone();
+        Ok(Reply { outcome, history })
+    }
+
+    fn start(&self, job: &Job, first_case: u32) -> Result<Worker> {
+        let start = Start {
+            seed: job.seed(first_case),
+            traps: self.launch.confinement.traps.clone(),
+            scratch: self.launch.scratch.to_string_lossy().into_owned(),
+        };
+        Worker::start(self.command(&job.batch), &start, &self.setup)
     }
 
     fn command(&self, batch: &Batch) -> Command {
@@ -186,7 +249,7 @@ impl Shared {
         if launch.confinement.has_scratch {
             command.args(["-"; ARGUMENT_LIMIT]);
         }
-        if batch.is_alone && batch.header.world > 0 {
+        if has_varied_surroundings(batch) {
             vary_surroundings(&mut command);
         }
         command
@@ -201,17 +264,7 @@ impl Shared {
         let mut deaths = 0;
         while outcome.cases < batch.starts.len() && deaths < DEATH_LIMIT {
             let first = outcome.cases as u32;
-            let mut worker = match idle.take() {
-                Some(worker) => worker,
-                None => {
-                    let start = Start {
-                        seed: (job.number as u64) << 32 | u64::from(first),
-                        traps: self.launch.confinement.traps.clone(),
-                        scratch: self.launch.scratch.to_string_lossy().into_owned(),
-                    };
-                    Worker::start(self.command(batch), &start, &self.setup)?
-                }
-            };
+            let mut worker = idle.take().map_or_else(|| self.start(job, first), Ok)?;
             header.cases = batch.header.cases - first;
             header.unfinished = batch.header.unfinished.saturating_sub(first);
             let cases = &batch.cases[batch.starts[outcome.cases]..];
@@ -261,10 +314,6 @@ impl Shared {
                     }
                 }
             }
-        }
-        for report in &mut outcome.reports {
-            let case = batch.case(report.case as usize);
-            screen(&self.launch.secrets, case, report);
         }
         Ok(Reply { outcome, history })
     }

@@ -21,8 +21,18 @@ pub struct Batch {
     pub cases: Vec<u8>,
     /// Where each case begins.
     pub starts: Vec<usize>,
-    /// It gets a process that runs nothing else.
-    pub is_alone: bool,
+    pub process: Process,
+}
+
+/// Where a batch runs.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Process {
+    /// In one that has run other batches.
+    Shared,
+    /// In one that runs nothing else. It may be a copy of an idle worker, which is far quicker to start.
+    Own,
+    /// In one that runs nothing else, and has addresses of its own too.
+    New,
 }
 
 #[derive(Default)]
@@ -69,10 +79,11 @@ impl Batch {
                 hunts: false,
                 unfinished: 0,
                 repeats: Repeats::default(),
+                copy: None,
             },
             cases,
             starts,
-            is_alone: false,
+            process: Process::Shared,
         }
     }
 

@@ -103,17 +103,22 @@ mod tests {
                 "assertion failed",
                 Some(Verdict::Excused),
             ),
-            (
-                "Vec::with_capacity(n)",
-                "capacity overflow",
-                Some(Verdict::Excused),
-            ),
+            ("Vec::with_capacity(n)", "capacity overflow", None),
             ("unreachable!()", "entered unreachable code", None),
             ("items[n]", "index out of bounds", None),
             ("a + b", "attempt to add with overflow", None),
         ] {
             assert_eq!(excuse(&raised(source, message)), expected, "{source}");
         }
+    }
+
+    #[test]
+    fn too_large_a_capacity_is_excused_if_the_caller_asked_for_it() {
+        let asked = Circumstances {
+            has_large_number: true,
+            ..raised("Vec::with_capacity(n)", "capacity overflow")
+        };
+        assert_eq!(excuse(&asked), Some(Verdict::Excused));
     }
 
     #[test]

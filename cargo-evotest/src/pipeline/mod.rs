@@ -69,6 +69,10 @@ struct Outcome {
 pub fn run(mut command_line: CommandLine) -> Result<()> {
     let clock = Clock::start();
     let context = Context::new(&mut command_line)?;
+    let jobs = context.options.cargo.jobs();
+    rayon::ThreadPoolBuilder::new()
+        .num_threads(jobs)
+        .build_global()?;
     let mut outcome = Outcome::new(&context, &command_line);
     let _lock = info_span!("wait").in_scope(|| {
         let on_wait = || {

@@ -8,7 +8,7 @@ use evotest_runtime::protocol::Report;
 use super::runner::{Runner, values_batch};
 use super::{Purpose, Suite, Test};
 use crate::api::Home;
-use crate::executor::Batch;
+use crate::executor::{Batch, Process};
 use crate::goals::BodyId;
 use crate::program::Program;
 use crate::program::draft::Draft;
@@ -159,7 +159,7 @@ fn after(runner: &Runner<'_>, first: &[&Program], programs: &[&Program]) -> Resu
         return Ok(results);
     }
     let batch = Batch {
-        is_alone: true,
+        process: Process::Own,
         ..values_batch(first.iter().chain(programs).copied(), 0)
     };
     for report in runner.run([batch])?.concat() {

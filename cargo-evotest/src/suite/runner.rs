@@ -9,7 +9,7 @@ use evotest_runtime::protocol::{Detail, Ending, Report};
 use super::Test;
 use super::typical::Exemplars;
 use crate::catalog::OpId;
-use crate::executor::{AMPLE_FUEL, Batch, Executor, Outcome, Ticket};
+use crate::executor::{AMPLE_FUEL, Batch, Executor, Outcome, Process, Ticket};
 use crate::goals::PointId;
 use crate::goals::coverage::Footprint;
 use crate::program::Program;
@@ -164,7 +164,7 @@ pub fn values_batch<'a>(programs: impl IntoIterator<Item = &'a Program>, world: 
 /// The same for one program, in a process that runs nothing else.
 pub fn isolated_batch(program: &Program, world: u32) -> Batch {
     Batch {
-        is_alone: true,
+        process: Process::Own,
         ..values_batch([program], world)
     }
 }

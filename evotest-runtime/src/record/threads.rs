@@ -10,12 +10,14 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, TryLockError};
 use super::mutation::Mode;
 use super::{Conditions, Recorder};
 use crate::protocol::{Detail, Setup};
+use crate::wire::Wire;
 use crate::worker::os::free_of_charge;
 
 /// In place of a run's number, between two runs.
 const NO_RUN: u64 = 0;
 
-static SETUP: OnceLock<Setup> = OnceLock::new();
+/// Encoded, since most crates never need it again.
+static SETUP: OnceLock<Vec<u8>> = OnceLock::new();
 static RUN: AtomicU64 = AtomicU64::new(NO_RUN);
 static CONDITIONS: Mutex<Option<Conditions>> = Mutex::new(None);
 static THREADS: Mutex<Vec<Arc<Mutex<OtherThread>>>> = Mutex::new(Vec::new());
@@ -47,9 +49,9 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// From now on, other threads get recorders for this setup.
-pub fn record_with(setup: &Setup) {
-    SETUP.get_or_init(|| setup.clone());
+/// From now on, other threads get recorders for this encoded setup.
+pub fn record_with(setup: &[u8]) {
+    SETUP.get_or_init(|| setup.to_vec());
 }
 
 impl Runs {
@@ -96,7 +98,7 @@ fn enrol(run: u64) -> Option<Arc<Mutex<OtherThread>>> {
         return Some(ended.clone());
     }
     let thread = Arc::new(Mutex::new(OtherThread {
-        recorder: free_of_charge(|| Recorder::new(setup.clone())),
+        recorder: free_of_charge(|| Setup::get(&mut &setup[..]).map(Recorder::new))?,
         first_run: run,
         run: NO_RUN,
         is_detached: false,

@@ -47,6 +47,13 @@ impl Channel {
         self.publish();
     }
 
+    /// This process is a copy of the worker, and the watchdog is to look at it.
+    #[cfg(target_os = "linux")]
+    pub fn stand_in_for_worker(&mut self) {
+        self.progress.child = std::process::id().into();
+        self.publish();
+    }
+
     #[inline]
     pub fn start_statement(&mut self, statement: u32) {
         os::start_statement(statement);

@@ -50,8 +50,8 @@ pub unsafe fn serve(operations: &[(usize, Operation)]) {
     }
     let mut setup = &request[..];
     os::prepare(Start::get(&mut setup).expect("the setup is whole"));
+    crate::record::threads::record_with(setup);
     let setup = Setup::get(&mut setup).expect("the setup is whole");
-    crate::record::threads::record_with(&setup);
     let mut worker = Worker {
         recorder: Recorder::new(setup),
         machine: Machine::default(),
@@ -105,16 +105,27 @@ impl Worker {
             header: BatchHeader::get(&mut bytes).expect("the batch is whole"),
             history: MutantHistory::get(&mut bytes).expect("the batch is whole"),
         };
+        self.channel.start_batch();
+        match request.header.copy {
+            #[cfg(target_os = "linux")]
+            Some(seed) => os::child::in_copy(seed, || {
+                self.channel.stand_in_for_worker();
+                self.run_cases(bytes, &mut request);
+            }),
+            _ => self.run_cases(bytes, &mut request),
+        }
+    }
+
+    fn run_cases(&mut self, mut bytes: &'static [u8], request: &mut Request) {
         let has_mutants = !request.header.mutants.is_empty();
         let mut encoded = Vec::new();
         self.recorder.always_follows = request.header.follows;
         HUNTING.store(request.header.hunts, std::sync::atomic::Ordering::Relaxed);
-        self.channel.start_batch();
         for index in 0..request.header.cases {
             let case = get_bytes(&mut bytes).expect("the batch is whole");
             self.machine.holds_on = index < request.header.unfinished;
             let (report, fuel) = if has_mutants {
-                self.try_mutants(case, &mut request)
+                self.try_mutants(case, request)
             } else if request.header.repeats.runs > 0 {
                 self.try_repeatedly(case, &request.header)
             } else {

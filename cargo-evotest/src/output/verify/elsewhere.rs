@@ -32,9 +32,15 @@ pub fn try_elsewhere(
                 && !matches!(cases[number].case.expectation, Expectation::Fails(_))
         };
         let mut numbers: Numbers = (0..cases.len()).filter(is_tried).collect();
-        unfit.extend(builds::bound_to_build(trial, cases, &numbers)?);
+        let (bound, needless) = rayon::join(
+            || builds::bound_to_build(trial, cases, &numbers),
+            || features::needless_gates(trial, cases, &numbers),
+        );
+        unfit.extend(bound?);
+        for (number, features) in needless? {
+            planner.features.loosen(cases[number].case, &features);
+        }
         numbers.retain(|number| !unfit.contains_key(number));
-        features::loosen_gates(trial, cases, &numbers)?;
         features::tighten_gates(trial, cases, &numbers)?;
     }
     Ok(unfit)

@@ -6,6 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
+use rayon::prelude::*;
 
 use super::trial::{Numbers, Placed, Trial};
 use super::variant::Variant;
@@ -16,14 +17,12 @@ const FEATURE_LIMIT: usize = 4;
 
 type Set = BTreeSet<String>;
 
-/// Takes off the gates that the numbered cases can do without.
-pub fn loosen_gates(trial: Trial<'_>, cases: &mut [Placed<'_>], numbers: &Numbers) -> Result<()> {
-    let features = trial.planner.features;
-    let passing = |flipped: &Set, cases: &[Placed<'_>], numbers| {
-        let variant = Variant::with_features(features.flipped(flipped));
-        let passing = trial.passing(&variant, cases, numbers);
-        passing.map(Option::unwrap_or_default)
-    };
+/// The features that each of the numbered cases can do without in its gate.
+pub fn needless_gates(
+    trial: Trial<'_>,
+    cases: &[Placed<'_>],
+    numbers: &Numbers,
+) -> Result<Vec<(usize, Set)>> {
     let mut gated: BTreeMap<String, Numbers> = BTreeMap::new();
     for &number in numbers {
         let case = &cases[number].case;
@@ -36,31 +35,40 @@ pub fn loosen_gates(trial: Trial<'_>, cases: &mut [Placed<'_>], numbers: &Number
     gated.sort_by_key(|(_, numbers)| std::cmp::Reverse(numbers.len()));
     gated.truncate(FEATURE_LIMIT);
 
+    let alone = gated
+        .into_iter()
+        .map(|(feature, numbers)| (Set::from([feature]), numbers));
     let mut needless: BTreeMap<usize, Set> = BTreeMap::new();
-    for (feature, numbers) in gated {
-        for number in passing(&Set::from([feature.clone()]), cases, numbers)? {
-            needless.entry(number).or_default().insert(feature.clone());
-        }
+    for (number, feature) in passing_flipped(trial, cases, alone.collect())? {
+        needless.entry(number).or_default().extend(feature);
     }
     // Two features may each make up for the other, so they are flipped together too.
+    let (single, several): (Vec<_>, Vec<_>) = needless.into_iter().partition(|it| it.1.len() == 1);
     let mut sets: BTreeMap<Set, Numbers> = BTreeMap::new();
-    for (number, features) in needless {
+    for (number, features) in several {
         sets.entry(features).or_default().insert(number);
     }
     let mut sets = Vec::from_iter(sets);
-    sets.sort_by_key(|(set, numbers)| (set.len() == 1, std::cmp::Reverse(numbers.len())));
-    for (rank, (set, mut numbers)) in sets.into_iter().enumerate() {
-        if set.len() > 1 && rank >= FEATURE_LIMIT {
-            continue;
-        }
-        if set.len() > 1 {
-            numbers = passing(&set, cases, numbers)?;
-        }
-        for number in numbers {
-            features.loosen(cases[number].case, &set);
-        }
-    }
-    Ok(())
+    sets.sort_by_key(|(_, numbers)| std::cmp::Reverse(numbers.len()));
+    sets.truncate(FEATURE_LIMIT);
+    Ok([single, passing_flipped(trial, cases, sets)?].concat())
+}
+
+/// Each case that passes with its set of features flipped. The sets are built side by side.
+fn passing_flipped(
+    trial: Trial<'_>,
+    cases: &[Placed<'_>],
+    sets: Vec<(Set, Numbers)>,
+) -> Result<Vec<(usize, Set)>> {
+    let passing = |(flipped, numbers): (Set, Numbers)| {
+        let variant = Variant::with_features(trial.planner.features.flipped(&flipped));
+        let passing = trial.passing(&variant, cases, numbers)?.unwrap_or_default();
+        Ok(Vec::from_iter(
+            passing.into_iter().map(|it| (it, flipped.clone())),
+        ))
+    };
+    let lists: Vec<_> = sets.into_par_iter().map(passing).collect::<Result<_>>()?;
+    Ok(lists.concat())
 }
 
 /// Gates the cases that would fail with no features, or with all that need no other dependency.
@@ -71,25 +79,40 @@ pub fn tighten_gates(trial: Trial<'_>, cases: &mut [Placed<'_>], numbers: &Numbe
         .flat_map(|it| &it.features)
         .map(|(name, _)| name.clone())
         .collect();
-    let on = &features.enabled & &mentioned;
-    let off = &features.addable() & &mentioned;
-    for flipped in [on, off].into_iter().filter(|it| !it.is_empty()) {
-        let mut broken = broken_by(trial, &flipped, cases, numbers)?;
-        // One feature alone is most often the cause.
-        if (2..=FEATURE_LIMIT * 2).contains(&flipped.len()) {
-            for feature in &flipped {
-                let one = Set::from([feature.clone()]);
-                for number in broken_by(trial, &one, cases, &broken)? {
-                    features.tighten(cases[number].case, &one);
-                    broken.remove(&number);
-                }
-            }
-        }
-        for number in broken {
-            features.tighten(cases[number].case, &flipped);
-        }
+    let (on, off) = rayon::join(
+        || culprits(trial, &(&features.enabled & &mentioned), cases, numbers),
+        || culprits(trial, &(&features.addable() & &mentioned), cases, numbers),
+    );
+    for (number, culprits) in on?.into_iter().chain(off?) {
+        features.tighten(cases[number].case, &culprits);
     }
     Ok(())
+}
+
+/// Each case that fails with these features flipped, with those of them that are to blame.
+fn culprits(
+    trial: Trial<'_>,
+    flipped: &Set,
+    cases: &[Placed<'_>],
+    numbers: &Numbers,
+) -> Result<BTreeMap<usize, Set>> {
+    if flipped.is_empty() {
+        return Ok(BTreeMap::new());
+    }
+    let mut broken = broken_by(trial, flipped, cases, numbers)?;
+    let mut culprits = BTreeMap::new();
+    // One feature alone is most often the cause.
+    if (2..=FEATURE_LIMIT * 2).contains(&flipped.len()) {
+        for feature in flipped {
+            let one = Set::from([feature.clone()]);
+            for number in broken_by(trial, &one, cases, &broken)? {
+                culprits.insert(number, one.clone());
+                broken.remove(&number);
+            }
+        }
+    }
+    culprits.extend(broken.into_iter().map(|number| (number, flipped.clone())));
+    Ok(culprits)
 }
 
 /// Those of the numbered cases that are still compiled with the features flipped, and fail then.

@@ -54,6 +54,8 @@ pub struct Stage<'a> {
     compiler: PathBuf,
     /// The temporary folder of the tests, once any has been compiled that makes a scratch folder.
     scratch: OnceCell<TempDir>,
+    /// Holds the copy of a variant, since several are built at once.
+    _folder: Option<TempDir>,
 }
 
 impl<'a> Stage<'a> {
@@ -87,6 +89,7 @@ impl<'a> Stage<'a> {
             library: unit.rlib.clone().filter(|_| is_public),
             program: unit.executable.clone().filter(|_| is_public),
             scratch: OnceCell::new(),
+            _folder: None,
         })
     }
 
@@ -103,7 +106,8 @@ impl<'a> Stage<'a> {
         } else {
             tools.workspace.test_invocation(unit)?
         };
-        let copy = Mirror::plain(tools.folder.join("variant"), &own.source, own.inputs()?)?;
+        let folder = tempfile::tempdir_in(tools.folder)?;
+        let copy = Mirror::plain(folder.path().join("variant"), &own.source, own.inputs()?)?;
         for (file, text) in layout.mirror.files() {
             write_file(&copy.copy_of(file), variant.source(text))?;
         }
@@ -117,6 +121,7 @@ impl<'a> Stage<'a> {
             library: None,
             program: None,
             scratch: OnceCell::new(),
+            _folder: Some(folder),
             tools,
             unit,
             call,

@@ -23,6 +23,7 @@ use super::observe::observe;
 use super::runner::{Runner, isolated_batch, values_batch};
 use super::{Purpose, Seen, Test};
 use crate::catalog::{Catalog, OpId};
+use crate::executor::{Batch, Process};
 use crate::goals::coverage::Footprint;
 use crate::program::draft::Draft;
 use crate::program::{Program, Slots, Value, members};
@@ -175,7 +176,7 @@ impl<'a> Trial<'a> {
             .map(|program| keeping_owned_results(catalog, program))
             .collect();
         let mut batch = values_batch(holders.iter().chain(programs), 0);
-        batch.is_alone = true;
+        batch.process = Process::Own;
         batch.header.unfinished = holders.len() as u32;
         for report in self.runner.run([batch])?.iter().flatten() {
             // A test that waits for another gets its turn in the end.
@@ -276,7 +277,10 @@ pub fn unsteady_constructors(runner: &Runner<'_>) -> Result<BTreeSet<OpId>> {
 }
 
 fn is_steady_alone(runner: &Runner<'_>, program: &Program) -> Result<bool> {
-    let batches = (0..ISOLATED_ROUNDS).map(|round| isolated_batch(program, round % WORLDS));
+    let batches = (0..ISOLATED_ROUNDS).map(|round| Batch {
+        process: Process::New,
+        ..values_batch([program], round % WORLDS)
+    });
     let runs = runner.run(batches)?;
     let mut results = runs.iter().map(|reports| results_of(reports));
     let first = results.next().unwrap_or_default();

@@ -14,7 +14,7 @@ use evotest_runtime::protocol::{Chance, Ending, Repeats, Report};
 
 use super::Trial;
 use crate::catalog::OpId;
-use crate::executor::Batch;
+use crate::executor::{Batch, Process};
 use crate::goals::coverage::Footprint;
 use crate::suite::runner::{Runner, isolated_batch, values_batch};
 use crate::suite::{Purpose, Test};
@@ -112,7 +112,7 @@ impl Trial<'_> {
             }
             let programs = chosen.iter().map(|&index| &self.tests[index].program);
             let batches = (first..first + PROCESSES_AT_ONCE).map(|world| Batch {
-                is_alone: true,
+                process: Process::Own,
                 ..values_batch(programs.clone(), world)
             });
             for report in self.runner.run(batches)?.iter().flatten() {

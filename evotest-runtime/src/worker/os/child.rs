@@ -12,6 +12,7 @@ use std::sync::OnceLock;
 use super::trap::{call_untrapped, number};
 use super::unix::{dup2, mmap, READ_WRITE};
 use super::{_exit, clock, files, guard, ARGUMENTS, CHILD_MICROS, RANDOM};
+use crate::basis::scramble;
 use crate::protocol::{Ending, ARGUMENT_LIMIT, OUT_OF_MEMORY_STATUS};
 
 const CLONE: usize = number(56, 220);
@@ -150,6 +151,22 @@ pub fn split(on_start: impl FnOnce(u64)) -> Option<Result<&'static [u8], Ending>
         // SAFETY: the child has written so many bytes, and they stay until the next is started.
         length => Ok(unsafe { std::slice::from_raw_parts(nursery.report(), length) }),
     })
+}
+
+/// Runs `batch` in a copy of this process, whose random bytes follow from `seed`, and waits for its end.
+pub fn in_copy(seed: u64, batch: impl FnOnce()) {
+    // SAFETY: with these flags it is a `fork`. The child has only this thread, and ends by `_exit`.
+    let child = unsafe { call_untrapped(CLONE, [SIGCHLD, 0, 0, 0, 0]) };
+    if child == 0 {
+        // SAFETY: the call takes these numbers.
+        unsafe { call_untrapped(PRCTL, [SET_DEATH_SIGNAL, SIGKILL, 0, 0, 0]) };
+        RANDOM.store(scramble(seed), Relaxed);
+        batch();
+        give_up(0);
+    }
+    if child as isize > 0 {
+        wait_for(child);
+    }
 }
 
 fn settle_in() {
