@@ -3,6 +3,7 @@
 //! Layout, comments and the place of an item are no edit.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::ops::RangeInclusive;
 use std::path::Path;
 
@@ -93,6 +94,13 @@ impl<'a> Text<'a> {
 
     fn key(&self, piece: &Piece<'_>) -> String {
         self.lines_of(piece).map(|(_, it)| it.as_str()).collect()
+    }
+
+    /// One for each function and constant.
+    pub fn fingerprints(&self) -> BTreeSet<u64> {
+        let hasher = BuildHasherDefault::<DefaultHasher>::default();
+        let pieces = self.pieces().into_iter();
+        pieces.map(|it| hasher.hash_one(self.key(&it))).collect()
     }
 
     /// Those that `other` lacks.

@@ -54,6 +54,11 @@ impl CommandLine {
         Ok(options)
     }
 
+    /// All the flags, as one text.
+    pub fn spelled_out(&self) -> String {
+        format!("{:?}", &self.words[1..])
+    }
+
     /// The flags to store in a bundle.
     pub fn bundled(&self) -> Flags {
         BUNDLED

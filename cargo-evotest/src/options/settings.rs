@@ -47,6 +47,28 @@ impl Options {
         matches!(self.verb, Some(Verb::Diff { .. }))
     }
 
+    /// Whether the search starts from the last one, and leaves its archive for the next.
+    pub fn remembers(&self) -> bool {
+        let is_whole = self.selection.in_diff.is_none() && self.selection.shard.is_none();
+        self.verb.is_none() && self.search.max_evals.is_none() && is_whole && !self.output.dry_run
+    }
+
+    /// Whether the run may be left out if nothing has changed: it has no gate, and gives nothing but tests.
+    pub fn may_be_fresh(&self) -> bool {
+        let output = &self.output;
+        let has_gate =
+            output.fail_under.is_some() || output.deny_findings || output.deny_new_findings;
+        let has_file = output.html.is_some() || output.sarif.is_some() || output.bundle.is_some();
+        let has_diagram = self.selection.statechart.len() + self.selection.activity.len() > 0;
+        let is_plain = output.message_format == MessageFormat::Human && !output.verbose;
+        self.remembers()
+            && is_plain
+            && !has_gate
+            && !has_file
+            && !has_diagram
+            && output.max_tests.is_none()
+    }
+
     pub fn needs_sandbox(&self) -> bool {
         let runs_cases = !self.only_measures() && !matches!(self.verb, Some(Verb::List));
         runs_cases && !self.search.no_sandbox

@@ -100,6 +100,7 @@ pub fn compile(
         goals,
         dictionary,
         seeds: Vec::new(),
+        remembered: Vec::new(),
         baseline: None,
     };
     Ok(Built {

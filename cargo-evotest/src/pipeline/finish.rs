@@ -6,6 +6,7 @@ use std::path::Path;
 use anyhow::Result;
 use tracing::info_span;
 
+use super::fresh::LastRun;
 use super::{Context, Outcome};
 use crate::cargo::Unit;
 use crate::files::write_file;
@@ -16,6 +17,8 @@ use crate::own::llvm::{ADVICE, Tools};
 use crate::report::{Report, html, lcov, markdown, sarif};
 use crate::timing::Clock;
 use crate::ui::Work;
+
+const REPORT: &str = "report.json";
 
 /// The run is done, and its result is not what `--fail-under` or a `--deny` flag asks for.
 #[derive(Debug)]
@@ -62,7 +65,7 @@ pub(super) fn finish(
     outcome.report.tests.files = changed.collect();
     outcome.report.packages = units.iter().map(|it| it.package.name.to_string()).collect();
     outcome.report.close(clock.stages());
-    let place = workspace.work.join("report.json");
+    let place = workspace.work.join(REPORT);
     save(context, &outcome, &place)?;
 
     if output.dry_run || matches!(options.verb, Some(Verb::Update)) && !output.quiet {
@@ -71,10 +74,28 @@ pub(super) fn finish(
     if !output.dry_run && work != Work::Bundled {
         outcome.changes.apply()?;
     }
+    // A test that fails is to be shown again.
+    if let Some(mut inputs) = outcome.inputs
+        && outcome.report.tests.failing.is_empty()
+    {
+        inputs.note_written(outcome.changes.real().map(|(path, _)| path));
+        LastRun::save(workspace, &inputs, &outcome.report)?;
+    }
     ui.results(&outcome.report, work, &workspace.relative(&place));
     if work != Work::Updated {
         check_gates(options, &outcome.report)?;
     }
+    Ok(())
+}
+
+/// Ends a run that has nothing to do.
+pub(super) fn repeat(context: &Context, last: LastRun, clock: &Clock) -> Result<()> {
+    let place = context.workspace.work.join(REPORT);
+    let findings = last.count_findings();
+    last.repeat_report(&place, clock.stages())?;
+    context
+        .ui
+        .fresh(findings, &context.workspace.relative(&place));
     Ok(())
 }
 

@@ -7,6 +7,8 @@ mod build;
 mod dependencies;
 mod diff;
 mod finish;
+mod fresh;
+mod memory;
 mod names;
 mod read;
 mod record;
@@ -26,7 +28,7 @@ use std::time::Instant;
 use anyhow::Result;
 use tracing::info_span;
 
-use crate::bundle::Bundle;
+use crate::bundle::{Bundle, Flags};
 use crate::cargo::support::Support;
 use crate::cargo::{Unit, Workspace};
 use crate::focus::diff::Touched;
@@ -41,6 +43,8 @@ use crate::timing::Clock;
 use crate::tree::Changes;
 use crate::ui::Ui;
 pub use finish::Gate;
+use fresh::{Inputs, LastRun};
+use memory::Memory;
 use names::Names;
 use target::Target;
 
@@ -64,6 +68,8 @@ struct Outcome {
     /// Every file with probes.
     sources: Vec<PathBuf>,
     names: Names,
+    /// As they were at the start, if the next run may be left out.
+    inputs: Option<Inputs>,
 }
 
 pub fn run(mut command_line: CommandLine) -> Result<()> {
@@ -87,6 +93,13 @@ pub fn run(mut command_line: CommandLine) -> Result<()> {
         return finish::finish(&context, &units, outcome, &clock);
     }
     let units = build_plain(&context, &mut outcome.report)?;
+    if context.options.may_be_fresh() {
+        let inputs = Inputs::gather(&context.workspace, &units, command_line.spelled_out())?;
+        if let Some(last) = LastRun::find(&context.workspace, &inputs) {
+            return finish::repeat(&context, last, &clock);
+        }
+        outcome.inputs = Some(inputs);
+    }
     for units in units.chunk_by(|a, b| a.package.id == b.package.id) {
         package(&context, units, &mut outcome)?;
     }
@@ -129,12 +142,29 @@ fn package(context: &Context, units: &[Unit], outcome: &mut Outcome) -> Result<(
         targets.push(Target::new(context, unit, mirror, reading, built));
     }
 
+    let touched = touched.or_else(|| recall(context, &mut targets, &outcome.bundle.flags));
     let shares = shares(targets.iter().map(|target| target.built.problem.size()));
     for (target, share) in targets.iter_mut().zip(shares) {
         let settings = context.options.search.settings(share, touched);
         verbs::carry_out(context, target, &support, settings, outcome)?;
     }
     Ok(())
+}
+
+/// Gives each target what its last search found. Tells how many functions have changed since, if each has had a
+/// search and some have.
+fn recall(context: &Context, targets: &mut [Target<'_>], flags: &Flags) -> Option<usize> {
+    if !context.options.remembers() {
+        return None;
+    }
+    let _span = info_span!("read").entered();
+    let mut changed = 0;
+    for target in targets {
+        let memory = Memory::load(target, flags)?;
+        target.built.problem.remembered = memory.programs(target);
+        changed += memory.count_changed(target);
+    }
+    (changed > 0).then_some(changed)
 }
 
 /// The main job, for one unit that is read and built.
@@ -177,6 +207,9 @@ fn generate(
         &suite,
         &mut outcome.report.findings[known..],
     )?;
+    if context.options.remembers() {
+        info_span!("report").in_scope(|| Memory::save(target, &outcome.bundle.flags, &archive))?;
+    }
     outcome.report.seconds.write += started.elapsed().as_secs_f64();
     Ok(())
 }
@@ -262,6 +295,7 @@ impl Outcome {
             bundle: Bundle::new(shard, command_line.bundled()),
             sources: Vec::new(),
             names: Names::default(),
+            inputs: None,
         }
     }
 }

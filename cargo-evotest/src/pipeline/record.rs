@@ -114,11 +114,14 @@ pub fn record(
         }
     }
 
+    let names = BTreeSet::from_iter(written.names.values());
     for file in earlier {
+        let stored = file.outline.tests.iter().map(|it| file.full_name(&it.name));
+        report.tests.extended += stored.filter(|it| names.contains(it)).count();
         report.tests.present += file.outline.tests.len();
         report.tests.unread.extend(file.unread());
     }
-    report.tests.added += BTreeSet::from_iter(written.names.values()).len();
+    report.tests.added += names.len();
     report.tests.cases += written.names.len();
     report.tests.failing.extend(written.failing);
     report.warnings.extend(written.warnings);

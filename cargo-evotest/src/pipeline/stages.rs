@@ -60,12 +60,12 @@ pub fn search<'t>(
     context.ui.status("Searching", &target.unit.title());
     let problem = &target.built.problem;
     let total = problem.goals.total();
-    let bar = context.ui.progress(total);
+    let bar = context.ui.progress();
     let started = Instant::now();
     let samples: RefCell<Vec<(f64, usize)>> = RefCell::default();
     let archive = search::search(problem, settings, pool, &|archive| {
         let met = archive.coverage.met;
-        bar.show(met, archive.evaluations);
+        bar.show_search(met, total, archive.evaluations);
         let mut samples = samples.borrow_mut();
         if samples.last().is_none_or(|&(_, before)| before < met) {
             samples.push((started.elapsed().as_secs_f64(), met));
@@ -125,6 +125,7 @@ pub fn design(
     let text = format!("{} programs", archive.entries.len());
     context.ui.status("Shrinking", &text);
     let minimizer = context.options.search.minimizer;
+    let bar = context.ui.progress();
     suite::build(
         &target.built.problem,
         archive,
@@ -132,6 +133,7 @@ pub fn design(
         &target.judge(),
         minimizer,
         &sharing(&target.mirror, &target.built.problem.goals),
+        &|done, all| bar.show(done, all, "programs"),
     )
 }
 

@@ -77,7 +77,10 @@ pub struct Seconds {
 pub struct Tests {
     /// The test functions that are new, or have got more cases.
     pub added: usize,
-    /// The cases in those: rows of tables, and paragraphs.
+    /// How many of them were there, and have got more cases.
+    #[serde(skip)]
+    pub extended: usize,
+    /// The new cases: rows of tables, and paragraphs.
     pub cases: usize,
     /// The crate's own that were run and passed.
     pub own: usize,

@@ -143,6 +143,10 @@ async fn run<'s>(state: &'s State<'_, 's>, number: usize) -> Step<()> {
         searcher
             .run(&state.problem.seeds, Detail::Novel, FUEL)
             .await?;
+        // One that times out ends its batch, so the batches are short.
+        for programs in state.problem.remembered.chunks(POPULATION) {
+            searcher.run(programs, Detail::Novel, FUEL).await?;
+        }
     }
     match state.settings.algorithm {
         Algorithm::Auto => auto::run(searcher).await,

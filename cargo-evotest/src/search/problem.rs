@@ -19,6 +19,8 @@ pub struct Problem {
     pub observers: BTreeMap<FunctionId, FunctionId>,
     /// The programs of the tests that are already written.
     pub seeds: Vec<Program>,
+    /// What an earlier search has found. They are run first too, but are no tests.
+    pub remembered: Vec<Program>,
     /// What the crate's own tests cover, if no test is to be written for that.
     pub baseline: Option<Vec<Footprint>>,
 }

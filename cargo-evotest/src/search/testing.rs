@@ -26,6 +26,7 @@ impl Problem {
             callees,
             observers: BTreeMap::new(),
             seeds: Vec::new(),
+            remembered: Vec::new(),
             baseline: None,
         }
     }

@@ -40,6 +40,7 @@ pub use divergence::{Divergence, Observation};
 pub use merge::is_only_for_pairs;
 use minimize::Minimizer;
 pub use neighbours::{Sharing, Static};
+use passing::Watch;
 pub use replay::replay;
 use runner::Runner;
 pub use test::{Purpose, Seen, Test};
@@ -66,13 +67,14 @@ pub fn build(
     judge: &dyn Judge,
     minimizer: Minimizer,
     sharing: &Sharing,
+    watch: Watch<'_>,
 ) -> Result<Suite> {
     let mut suite = replay(problem, executor, judge)?;
     let mut runner = Runner::new(problem, executor, &archive.pool, archive.crashing.clone());
     runner.exemplars = typical::Exemplars::new(&archive.corpus);
     runner.has_met_world = !archive.consulted.is_empty();
     runner.unsteady = stability::unsteady_constructors(&runner)?;
-    passing::add_tests(&mut suite, &runner, &archive.entries)?;
+    passing::add_tests(&mut suite, &runner, &archive.entries, watch)?;
     let coverage = suite.coverage(problem);
 
     reduce(&mut suite, &runner, archive, minimizer)?;

@@ -16,19 +16,29 @@ use crate::program::draft::Draft;
 use crate::program::{Program, Slots};
 use crate::search::archive::Entry;
 
+/// Is told how many programs are done, and of how many.
+pub type Watch<'a> = &'a dyn Fn(usize, usize);
+
 struct Intake<'a> {
     runner: &'a Runner<'a>,
     suite: &'a mut Suite,
     /// The subject of each test that had nothing steady to assert.
     failed: BTreeSet<OpId>,
+    watch: Watch<'a>,
 }
 
 /// Adds tests until the suite meets those goals of the `entries` that a test can meet.
-pub fn add_tests(suite: &mut Suite, runner: &Runner<'_>, entries: &[Entry]) -> Result<()> {
+pub fn add_tests(
+    suite: &mut Suite,
+    runner: &Runner<'_>,
+    entries: &[Entry],
+    watch: Watch<'_>,
+) -> Result<()> {
     let mut intake = Intake {
         runner,
         suite,
         failed: BTreeSet::new(),
+        watch,
     };
     let mut spare = intake.take_in(entries.iter().collect())?;
     // A test that proves unstable leaves its goals to the programs that it had made redundant, and
@@ -57,6 +67,7 @@ impl Intake<'_> {
                 entry.program.weight(),
             )
         });
+        let count = entries.len();
         let mut pending = VecDeque::from(entries);
         let mut coverage = self.suite.coverage(self.runner.problem);
         let mut fresh = Vec::new();
@@ -64,6 +75,7 @@ impl Intake<'_> {
         let mut used = Vec::new();
         let goals = &self.runner.problem.goals;
         while let Some(entry) = pending.pop_front() {
+            (self.watch)(count - pending.len(), count);
             if coverage.gain(&entry.footprint) == 0 {
                 spare.push(entry);
                 continue;

@@ -79,6 +79,24 @@ impl Test {
         }
     }
 
+    /// One that only runs its program.
+    pub fn without_results(program: Program) -> Self {
+        let unknown = Seen {
+            value: Value::Unknown,
+            needs_drop: false,
+        };
+        Self {
+            results: vec![unknown; program.len()],
+            subject: program.len() - 1,
+            program,
+            footprint: Footprint::default(),
+            bodies: BTreeSet::new(),
+            goals: Vec::new(),
+            purpose: Purpose::Passes,
+            noise: Noise::None,
+        }
+    }
+
     /// How the result of a statement is asserted.
     pub fn check(&self, catalog: &Catalog, index: usize) -> Option<Check> {
         let op = &catalog[self.program.statements[index].op];

@@ -75,11 +75,11 @@ impl Ui {
         }
     }
 
-    pub fn progress(&self, goals: usize) -> Progress {
+    pub fn progress(&self) -> Progress {
         if self.is_quiet() {
             Progress::hidden()
         } else {
-            Progress::new(goals)
+            Progress::new()
         }
     }
 

@@ -11,6 +11,20 @@ const FILE_NAME_LIMIT: usize = 3;
 const LEAST_SECONDS_SHOWN: f64 = 0.05;
 
 impl Ui {
+    /// For a run that would only repeat the last one.
+    pub fn fresh(&self, findings: usize, place: &str) {
+        if !self.is_quiet() {
+            print(&line(
+                "Fresh",
+                "nothing has changed since the last run; another `--seed` searches on",
+            ));
+            print(&line(
+                "Reported",
+                &format!("{}, in {place}", counted(findings, "finding")),
+            ));
+        }
+    }
+
     pub(super) fn summary(&self, report: &Report, work: Work, place: &str) {
         let is_dry_run = self.settings.is_dry_run;
         let tests = &report.tests;

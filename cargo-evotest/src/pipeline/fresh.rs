@@ -1,0 +1,123 @@
+//! Tells that a run would only repeat the last one: it has the same flags, and no file has changed since.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use walkdir::{DirEntry, WalkDir};
+
+use crate::cargo::{Unit, Workspace};
+use crate::files::write_file;
+use crate::report::Report;
+use crate::timing::Stages;
+
+/// The length of a file and the time of its last change. `None` if it is not there.
+type Mark = Option<(u64, SystemTime)>;
+
+/// All that a run depends on.
+#[derive(Hash)]
+pub struct Inputs {
+    settings: Vec<String>,
+    files: BTreeMap<PathBuf, Mark>,
+}
+
+#[derive(Deserialize, Serialize)]
+pub struct LastRun {
+    inputs: u64,
+    /// As a run would give it that finds every test in its place.
+    report: Value,
+}
+
+fn mark(path: &Path) -> Mark {
+    let metadata = fs::metadata(path).ok()?;
+    Some((metadata.len(), metadata.modified().ok()?))
+}
+
+/// Cargo tags its target directories.
+fn is_source(entry: &DirEntry) -> bool {
+    let is_tagged = || entry.path().join("CACHEDIR.TAG").exists();
+    !entry.file_type().is_dir() || entry.file_name() != ".git" && !is_tagged()
+}
+
+impl Inputs {
+    pub fn gather(workspace: &Workspace, units: &[Unit], flags: String) -> Result<Self> {
+        let is_read = |it: &DirEntry| is_source(it) && it.path() != workspace.work;
+        let tree = WalkDir::new(workspace.root()).into_iter();
+        let tree = tree.filter_entry(is_read).flatten();
+        let files = tree.filter(|it| !it.file_type().is_dir());
+        let mut paths: Vec<PathBuf> = files.map(DirEntry::into_path).collect();
+        paths.push(std::env::current_exe()?);
+        let mut settings = vec![flags];
+        for unit in units {
+            paths.extend(unit.rustc.inputs()?);
+            paths.extend(unit.rustc.externs().map(|(_, file)| file.to_owned()));
+            let call = unit.rustc.replay(&unit.rustc.rustc, &[]);
+            settings.push(format!("{:?}", Vec::from_iter(call.get_args())));
+            settings.push(format!("{:?}", unit.rustc.compiled_in()?));
+        }
+        let marked = paths.into_iter().map(|path| (path.clone(), mark(&path)));
+        Ok(Self {
+            settings,
+            files: marked.collect(),
+        })
+    }
+
+    /// Takes in what the run itself has written. Any other edit since its start stays a change.
+    pub fn note_written<'a>(&mut self, paths: impl Iterator<Item = &'a Path>) {
+        self.files.extend(paths.map(|it| (it.to_owned(), mark(it))));
+    }
+
+    fn fingerprint(&self) -> u64 {
+        let mut hasher = DefaultHasher::new();
+        self.hash(&mut hasher);
+        hasher.finish()
+    }
+}
+
+impl LastRun {
+    fn place(workspace: &Workspace) -> PathBuf {
+        workspace.work.join("last-run.json")
+    }
+
+    /// The last run, if it left these inputs.
+    pub fn find(workspace: &Workspace, inputs: &Inputs) -> Option<Self> {
+        let bytes = fs::read(Self::place(workspace)).ok()?;
+        let last: Self = serde_json::from_slice(&bytes).ok()?;
+        (last.inputs == inputs.fingerprint()).then_some(last)
+    }
+
+    pub fn save(workspace: &Workspace, inputs: &Inputs, report: &Report) -> Result<()> {
+        let tests = &report.tests;
+        let mut repeated = serde_json::to_value(report)?;
+        repeated["evaluations"] = json!(0);
+        repeated["tests"]["present"] = json!(tests.present + tests.added - tests.extended);
+        repeated["tests"]["added"] = json!(0);
+        repeated["tests"]["cases"] = json!(0);
+        repeated["tests"]["files"] = json!([]);
+        for finding in repeated["findings"].as_array_mut().into_iter().flatten() {
+            finding["new"] = json!(false);
+        }
+        let last = Self {
+            inputs: inputs.fingerprint(),
+            report: repeated,
+        };
+        write_file(&Self::place(workspace), serde_json::to_vec(&last)?)
+    }
+
+    pub fn count_findings(&self) -> usize {
+        self.report["findings"].as_array().map_or(0, Vec::len)
+    }
+
+    /// Writes its report again, with the times of this run.
+    pub fn repeat_report(mut self, place: &Path, stages: Stages) -> Result<()> {
+        let mut timed = Report::default();
+        timed.close(stages);
+        self.report["seconds"] = serde_json::to_value(timed.seconds)?;
+        write_file(place, serde_json::to_string_pretty(&self.report)? + "\n")
+    }
+}
