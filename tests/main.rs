@@ -20,6 +20,7 @@ mod project;
 mod refactoring;
 mod revisions;
 mod safety;
+mod second_run;
 mod services;
 #[cfg(target_os = "linux")]
 mod systems;

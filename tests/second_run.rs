@@ -1,0 +1,46 @@
+//! What a run takes over from the last one. Only timed runs do, so these searches end by meeting every goal.
+
+use crate::project::{Project, assert_contains, tally};
+
+const SOURCE: &str = "pub fn sign(n: i8) -> char {
+    if n < 0 { '-' } else { '+' }
+}
+";
+
+const FLAGS: &str = "--criterion branch";
+
+#[test]
+fn an_unchanged_crate_is_not_searched_again_and_a_changed_one_is() {
+    let project = Project::library(SOURCE);
+    let first = project.evotest(FLAGS);
+    let files = project.files();
+
+    assert_contains(&project.run(FLAGS), "Fresh");
+    let second = project.report();
+    assert_eq!(project.files(), files);
+    assert_eq!(second["evaluations"], 0);
+    assert_eq!(second["functions"], first["functions"]);
+    assert_eq!(second["tests"]["added"], 0);
+    assert_eq!(second["tests"]["present"], first["tests"]["added"]);
+
+    let added = "pub fn is_lucky(n: u8) -> bool {\n    matches!(n, 7)\n}\n";
+    project.write("src/lib.rs", &format!("{SOURCE}\n{added}"));
+    let third = project.evotest(FLAGS);
+    assert_eq!(tally(&third, "sign", "branch"), (2, 2));
+    assert_contains(&project.tests(), "is_lucky(");
+    project.assert_tests_pass();
+}
+
+#[test]
+fn another_seed_a_removed_test_or_a_broken_cache_makes_a_whole_run() {
+    let project = Project::library(SOURCE);
+    project.run(FLAGS);
+    assert_ne!(project.evotest("--criterion branch --seed 9")["evaluations"], 0);
+
+    project.run(FLAGS);
+    project.run("clean");
+    assert_ne!(project.evotest(FLAGS)["tests"]["added"], 0);
+
+    project.write("target/evotest/last-run.json", "{");
+    assert_ne!(project.evotest(FLAGS)["evaluations"], 0);
+}
