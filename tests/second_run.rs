@@ -35,7 +35,10 @@ fn an_unchanged_crate_is_not_searched_again_and_a_changed_one_is() {
 fn another_seed_a_removed_test_or_a_broken_cache_makes_a_whole_run() {
     let project = Project::library(SOURCE);
     project.run(FLAGS);
-    assert_ne!(project.evotest("--criterion branch --seed 9")["evaluations"], 0);
+    assert_ne!(
+        project.evotest("--criterion branch --seed 9")["evaluations"],
+        0
+    );
 
     project.run(FLAGS);
     project.run("clean");
