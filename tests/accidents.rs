@@ -140,7 +140,7 @@ fn every_kind_of_harm_and_of_stalling_is_stopped_and_has_its_reason() {
         said(&output)
     );
     let report = project.report();
-    for name in ["write", "rename", "chmod", "signal", "prompt"] {
+    for name in ["chmod", "signal"] {
         assert_contains(
             function(&report, name)["reason"].as_str().unwrap(),
             "it changes files",
@@ -154,6 +154,10 @@ fn every_kind_of_harm_and_of_stalling_is_stopped_and_has_its_reason() {
         ["it sleeps", "it does not return in time"]
     );
     assert_contains(&project.tests(), "assert_eq!(flood(false), 2);");
+    assert_contains(
+        &project.read("tests/evotest/isolated.rs"),
+        r#"assert_eq!(files_in("."), [("keep.txt", "lost")]);"#,
+    );
     project.assert_tests_pass();
     assert_eq!(project.read("keep.txt"), "kept\n");
     assert!(

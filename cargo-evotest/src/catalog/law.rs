@@ -4,6 +4,7 @@ use evotest_runtime::protocol::Panic;
 
 use super::{Catalog, OpId};
 use crate::api::FunctionId;
+use crate::source::regex;
 
 /// How the name of each file of the harness starts.
 pub const HARNESS_FILE: &str = "harness_";
@@ -43,6 +44,23 @@ pub fn is_breach(panic: &Panic) -> bool {
             .any(|it| panic.message.starts_with(it))
 }
 
+/// The field in which the two sides of a failed `assert_eq!` first differ, if they are structs.
+fn differing_field(panic: &Panic) -> Option<String> {
+    let sides = regex!(r"(?m)^ *left: (.*)\n *right: (.*)").captures(&panic.message)?;
+    let pairs = sides[1].chars().zip(sides[2].chars());
+    let common: String = pairs.map_while(|(a, b)| (a == b).then_some(a)).collect();
+    let code = regex!(r#""(?:[^"\\]|\\.)*"?"#).replace_all(&common, "");
+    let fields = regex!(r"[{,] (\w+): ").captures_iter(&code);
+    fields.last().map(|it| it[1].to_owned())
+}
+
+impl Law {
+    /// What tells one fault behind a breach from another. A contract's sides are hashes, orders or counts.
+    pub fn lost_field(&self, panic: &Panic) -> Option<String> {
+        differing_field(panic).filter(|_| self.force == Force::Convention)
+    }
+}
+
 impl Catalog {
     /// Those about selected functions.
     pub fn laws(&self) -> impl Iterator<Item = (OpId, &Law)> {
@@ -50,5 +68,30 @@ impl Catalog {
             .op_ids()
             .filter(|&op| self[op].is_target && self[op].is_usable());
         usable.filter_map(|op| Some((op, self[op].law.as_ref()?)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_field_that_differs_is_named_and_text_is_not_taken_for_one() {
+        for (left, right, field) in [
+            ("T { a: 1, b: 70 }", "T { a: 1, b: 7 }", Some("b")),
+            (
+                "Some(T { a: U { c: 1 } })",
+                "Some(T { a: U { c: 2 } })",
+                Some("c"),
+            ),
+            (r#"T { a: "x, b: 1" }"#, r#"T { a: "x, b: 2" }"#, Some("a")),
+            ("None", "Some(T { a: 1 })", None),
+        ] {
+            let panic = Panic {
+                message: format!("assertion failed\n  left: {left}\n right: {right}"),
+                ..Panic::default()
+            };
+            assert_eq!(differing_field(&panic).as_deref(), field);
+        }
     }
 }

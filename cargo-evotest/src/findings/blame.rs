@@ -151,17 +151,25 @@ impl Blame<'_> {
 
     /// Any other panic on the way is found by a plain call too.
     fn judge_law(&self, law: &Law, program: &Program, report: &Report) -> Verdict {
-        let is_broken = matches!(&report.ending, Ending::Panicked(panic) if is_breach(panic));
+        let Ending::Panicked(panic) = &report.ending else {
+            return Verdict::Excused;
+        };
         let mut functions = law.functions.iter().map(|&id| &self.api[id]);
         let is_unmeant = law.force == Force::Convention && functions.any(|it| self.is_lossy(it));
-        let provenance = program.provenance(self.catalog);
-        if !is_broken || is_unmeant || provenance == Provenance::StandIn {
+        let provenance = program.provenance_for(self.catalog, law);
+        if !is_breach(panic) || is_unmeant || provenance == Provenance::StandIn {
             return Verdict::Excused;
         }
         let place = self.place_of(&self.api[law.functions[0]]);
+        let field = law.lost_field(panic);
+        let message = match &field {
+            Some(field) => format!("{}: `{field}` differs", law.breach),
+            None => law.breach.clone(),
+        };
         Verdict::Fault(Finding {
             rank: Rank::of_provenance(provenance),
-            ..self.finding(FindingKind::Law, &place, &law.breach)
+            field,
+            ..self.finding(FindingKind::Law, &place, &message)
         })
     }
 
@@ -203,6 +211,7 @@ impl Blame<'_> {
             line: place.line,
             message: message.to_owned(),
             diagram: None,
+            field: None,
         }
     }
 

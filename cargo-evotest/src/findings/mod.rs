@@ -23,6 +23,9 @@ pub struct Finding {
     pub message: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub diagram: Option<Deviation>,
+    /// The one that a round trip does not bring back.
+    #[serde(skip)]
+    pub field: Option<String>,
 }
 
 /// The row of a diagram from which the code strays.
@@ -58,9 +61,10 @@ impl Finding {
         (self.rank == Rank::Edge).then_some("it fails only on misuse, or on an extreme number")
     }
 
-    /// There is one finding for each of these.
+    /// There is one finding for each of these. A field that is lost is lost by each type around it too.
     pub fn place(&self) -> impl Ord {
         let row = self.diagram.as_ref().map(|deviation| deviation.row);
-        (&self.file, self.line, self.kind, row)
+        let line = self.field.is_none().then_some(self.line);
+        (&self.file, &self.field, line, self.kind, row)
     }
 }

@@ -1,6 +1,7 @@
 //! Where the values of a program come from, which says how likely a user is to meet what it does.
 
 use super::{Program, Value};
+use crate::catalog::law::{Force, Law};
 use crate::catalog::{Catalog, SHUNNED, Shape, TypeId};
 
 /// A number of this size is passed only to see what happens.
@@ -45,6 +46,20 @@ fn is_hand_made(catalog: &Catalog, ty: TypeId, value: &Value) -> bool {
 }
 
 impl Program {
+    /// A default is often all zeros, and not meant to be written and read back.
+    pub fn provenance_for(&self, catalog: &Catalog, law: &Law) -> Provenance {
+        let mut ops = self.statements.iter().map(|it| &catalog[it.op]);
+        let is_blank = law.force == Force::Convention
+            && self.node_count() < self.len()
+            && ops.any(|op| op.name.ends_with("default"));
+        let least = if is_blank {
+            Provenance::HandMade
+        } else {
+            Provenance::Ordinary
+        };
+        self.provenance(catalog).max(least)
+    }
+
     pub fn provenance(&self, catalog: &Catalog) -> Provenance {
         let of_value = |(ty, value): (TypeId, &Value)| {
             if catalog[ty].is_stand_in {

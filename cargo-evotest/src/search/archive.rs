@@ -153,10 +153,11 @@ impl<'a> Archive<'a> {
             .collect()
     }
 
-    /// One for each law that is meant and does not hold.
+    /// Of each law that is meant and does not hold.
     pub fn breaches(&self) -> impl Iterator<Item = &Fault> {
         let laws = self.problem.catalog.laws();
-        laws.filter_map(|(op, law)| self.laws.get(&op)?.breach(law))
+        laws.filter_map(|(op, law)| Some(self.laws.get(&op)?.breaches(law)))
+            .flatten()
     }
 
     pub fn is_reached(&self, point: PointId) -> bool {
@@ -195,11 +196,11 @@ impl<'a> Archive<'a> {
     pub fn learn(&mut self, program: &Program, report: &Report) -> bool {
         let catalog = &self.problem.catalog;
         // What a law covers is pinned by no assertion.
-        if let Some(law) = program.law(catalog) {
-            self.laws
-                .entry(law)
-                .or_default()
-                .learn(catalog, program, report);
+        if let Some(op) = program.law(catalog)
+            && let Some(law) = &catalog[op].law
+        {
+            let trials = self.laws.entry(op).or_default();
+            trials.learn(catalog, law, program, report);
             return false;
         }
         let hits = report.hits.iter().copied();

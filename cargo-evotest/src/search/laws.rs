@@ -1,6 +1,6 @@
 //! Looks for an input that breaks a law. Each law has a corpus of its own, of inputs on which it held.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use evotest_runtime::protocol::{Detail, Ending, Report};
@@ -14,9 +14,20 @@ use crate::catalog::{Catalog, OpId};
 use crate::executor::FUEL;
 use crate::goals::coverage::Footprint;
 use crate::program::generate::Builder;
-use crate::program::{Program, Provenance};
+use crate::program::literal::Supply;
+use crate::program::text::spliced;
+use crate::program::{Program, Provenance, Value};
 
 const CORPUS_LIMIT: usize = 200;
+
+/// One law may be broken by several faults, which lose different fields.
+const BREACH_LIMIT: usize = 4;
+
+/// How often one text of an input becomes the near twin of another.
+const TWIN_PERCENT: usize = 25;
+
+/// What starts a part of a text that equality may pass over.
+const SEPARATORS: &[u8] = b"+-._/#?;: ";
 
 /// How many programs of the search's corpus are drawn for one that has a value for the law.
 const DRAWS: usize = 8;
@@ -34,13 +45,14 @@ pub struct Trials {
     /// These count only values that the crate's own functions give.
     held: u64,
     broken: u64,
-    /// The likeliest, and of those the lightest.
-    breach: Option<(Provenance, Fault)>,
+    /// For each field that is lost the likeliest, and of those the lightest.
+    breaches: BTreeMap<Option<String>, (Provenance, Fault)>,
 }
 
 impl Trials {
-    pub fn learn(&mut self, catalog: &Catalog, program: &Program, report: &Report) {
-        let provenance = program.provenance(catalog).max(Provenance::Extreme);
+    pub fn learn(&mut self, catalog: &Catalog, law: &Law, program: &Program, report: &Report) {
+        let provenance = program.provenance_for(catalog, law);
+        let provenance = provenance.max(Provenance::Extreme);
         let counts = u64::from(provenance == Provenance::Extreme);
         match &report.ending {
             Ending::Returned => {
@@ -67,24 +79,29 @@ impl Trials {
                 let is_worse = |(own, fault): &(Provenance, Fault)| {
                     (*own, fault.entry.program.weight()) > (provenance, program.weight())
                 };
-                if self.breach.as_ref().is_none_or(is_worse) {
+                let field = law.lost_field(panic);
+                if self.breaches.get(&field).is_none_or(is_worse) {
                     let entry = Entry {
                         program: Rc::new(program.clone()),
                         footprint: Footprint::default(),
                         found_at: 0,
                     };
                     let ending = report.ending.clone();
-                    self.breach = Some((provenance, Fault { entry, ending }));
+                    let fault = Fault { entry, ending };
+                    self.breaches.insert(field, (provenance, fault));
                 }
             }
             _ => {}
         }
     }
 
-    /// A convention that most inputs break is not meant.
-    pub fn breach(&self, law: &Law) -> Option<&Fault> {
-        let (_, fault) = self.breach.as_ref()?;
-        (law.force == Force::Contract || self.held + 1 >= self.broken).then_some(fault)
+    /// Those with the likeliest cause. A convention that most inputs break is not meant.
+    pub fn breaches(&self, law: &Law) -> impl Iterator<Item = &Fault> {
+        let is_meant = law.force == Force::Contract || self.held + 1 >= self.broken;
+        let likeliest = self.breaches.values().map(|it| it.0).min();
+        let all = self.breaches.values();
+        let told = all.filter(move |it| is_meant && Some(it.0) == likeliest);
+        told.map(|(_, fault)| fault).take(BREACH_LIMIT)
     }
 
     pub fn has_held(&self) -> bool {
@@ -98,7 +115,10 @@ pub async fn try_to_break(searcher: &mut Searcher<'_, '_>, law: OpId, count: usi
     let mut programs: Vec<Program> = searcher.build(state.problem.callee(law), |builder| {
         let archive = state.archive.borrow();
         (0..count)
-            .filter_map(|_| input(builder, &archive, law))
+            .filter_map(|_| {
+                let program = input(builder, &archive, law)?;
+                Some(with_near_twin(&mut builder.supply, catalog, &program).unwrap_or(program))
+            })
             .collect()
     });
     programs.retain(|it| it.law(catalog) == Some(law) && !it.has_world);
@@ -149,4 +169,45 @@ fn twinned(mut program: Program, catalog: &Catalog) -> Program {
         }
     }
     program
+}
+
+/// Now and then, the program with one of its texts replaced by a near twin of another.
+fn with_near_twin(
+    supply: &mut Supply<'_>,
+    catalog: &Catalog,
+    program: &Program,
+) -> Option<Program> {
+    let nodes = program.nodes(catalog);
+    let texts = nodes
+        .iter()
+        .enumerate()
+        .filter_map(|(node, (_, value))| match value {
+            Value::Text(text) => Some((node, text)),
+            _ => None,
+        });
+    let texts: Vec<(usize, &Vec<u8>)> = texts.collect();
+    if texts.len() < 2 || !supply.chance(TWIN_PERCENT) {
+        return None;
+    }
+    let model = supply.below(texts.len());
+    let (node, _) = texts[(model + 1) % texts.len()];
+    let text = texts[model].1;
+    let twin = text.is_ascii().then(|| near_twin(supply, text))?;
+    program
+        .with_node(catalog, node, Value::Text(twin))
+        .rechecked(catalog)
+}
+
+/// Texts that differ in these ways often give equal values: by a suffix, by case, or by a leading zero.
+fn near_twin(supply: &mut Supply<'_>, text: &[u8]) -> Vec<u8> {
+    let separator = SEPARATORS[supply.below(SEPARATORS.len())];
+    let at = |test: fn(&u8) -> bool| text.iter().rposition(test).unwrap_or(text.len());
+    match supply.below(8) {
+        0 => text.to_ascii_uppercase(),
+        1 => text[..at(u8::is_ascii_punctuation)].to_vec(),
+        2 => spliced(text, at(u8::is_ascii_digit)..at(u8::is_ascii_digit), b"0"),
+        3 => [text, &[separator]].concat(),
+        4 => [text, &[separator, b'0']].concat(),
+        _ => [text, &[separator, b'x']].concat(),
+    }
 }

@@ -29,6 +29,9 @@ pub use platform::{Activity, Allowance, Answer, Answers, Exit, SCRATCH_PREFIX, p
 const INTERRUPTED: i32 = 130;
 const POLL_INTERVAL: Duration = Duration::from_millis(2);
 
+/// A process that has printed more is ended. One that prints in an endless loop would fill the disk in seconds.
+const OUTPUT_LIMIT: u64 = 32 << 20;
+
 static MAY_EXIT: LazyLock<Arc<AtomicBool>> = LazyLock::new(|| Arc::new(true.into()));
 static WAS_INTERRUPTED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
 
@@ -75,7 +78,10 @@ pub fn output_within(
     let mut deadline = Deadline::new(limit);
     let start = Instant::now();
     while child.try_wait()?.is_none() {
-        if deadline.has_passed(start.elapsed(), || output().map(|it| progress(&it)))? {
+        let is_flooding = file.as_file().metadata()?.len() > OUTPUT_LIMIT;
+        if is_flooding
+            || deadline.has_passed(start.elapsed(), || output().map(|it| progress(&it)))?
+        {
             child.kill()?;
         }
         std::thread::sleep(POLL_INTERVAL);
