@@ -72,15 +72,15 @@ fn a_refactoring_is_no_difference() {
 
 #[test]
 fn what_cannot_be_compared_is_refused_with_the_cause() {
-    let refusal = |project: &Project, revision: &str| {
+    let refusal = |project: &Project, revision: &str, code: i32| {
         let output = project.attempt(&format!("diff {revision}"));
-        assert_eq!(output.status.code(), Some(101), "{}", said(&output));
+        assert_eq!(output.status.code(), Some(code), "{}", said(&output));
         said(&output)
     };
     let project = Project::library("pub fn broken(");
-    assert_contains(&refusal(&project, "HEAD"), "git repository");
+    assert_contains(&refusal(&project, "HEAD", 2), "git repository");
     project.commit();
     project.write("src/lib.rs", SHOP);
-    assert_contains(&refusal(&project, "nowhere"), "`nowhere`");
-    assert_contains(&refusal(&project, "HEAD"), "`HEAD` does not build");
+    assert_contains(&refusal(&project, "nowhere", 2), "`nowhere`");
+    assert_contains(&refusal(&project, "HEAD", 101), "`HEAD` does not build");
 }

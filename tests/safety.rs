@@ -25,16 +25,16 @@ fn faults_are_findings_and_harm_is_stopped_and_never_written() {
         &project.tests(),
         "#[ignore = \"src/lib.rs:4: attempt to divide by zero\"]",
     );
-    for name in ["erase", "erase_in_a_thread", "listen", "launch"] {
+    for name in ["listen", "launch"] {
         assert_contains(
             function(&report, name)["reason"].as_str().unwrap(),
             "changes files, uses the network",
         );
     }
-    assert_eq!(
-        function(&report, "count_files")["reason"],
-        "it depends on the files of this machine"
-    );
+    let isolated = project.read("tests/evotest/isolated.rs");
+    for call in ["erase()", "erase_in_a_thread()", "count_files()"] {
+        assert!(isolated.contains(call) && !project.tests().contains(call));
+    }
     assert_eq!(function(&report, "quit")["status"], "tested");
     project.assert_tests_pass();
     let mut after = project.files();
@@ -53,10 +53,7 @@ fn only_what_is_the_same_on_every_run_is_asserted() {
             "{name}: {tests}"
         );
     }
-    assert_eq!(
-        function(&report, "has_editor")["reason"],
-        "it depends on environment variables"
-    );
+    assert!(!tests.contains("has_editor("), "{tests}");
     assert_contains(&tests, "assert_eq!(shuffled().len(), 3);");
     assert_contains(
         &tests,
@@ -126,5 +123,8 @@ fn no_value_of_the_environment_is_written_by_whatever_route_it_is_read() {
         }
     }
     assert_contains(&project.tests(), "800");
-    assert_eq!(function(&project.report(), "listed")["status"], "skipped");
+    assert_eq!(
+        function(&project.report(), "from_proc")["status"],
+        "skipped"
+    );
 }

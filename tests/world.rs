@@ -59,28 +59,35 @@ fn assert_reason(report: &Value, name: &str, reason: &str) {
 }
 
 #[test]
-fn a_case_that_consults_the_world_is_no_test_and_the_report_says_what_it_depends_on() {
+fn a_case_that_consults_the_world_gets_its_own_or_the_report_says_what_it_depends_on() {
     let project = Project::library(CONSULTING);
     let report = project.evotest("--max-evals 3000");
     for (name, resource) in [
-        ("tidy", "the files of this machine"),
-        ("raw_access", "the files of this machine"),
-        ("is_staging", "environment variables"),
-        ("has_proxy", "environment variables"),
-        ("is_tracing", "environment variables"),
         ("is_verbose", "the arguments of the process"),
-        ("is_at_root", "the working directory"),
-        ("is_piped", "the terminal or the standard streams"),
-        ("is_init", "the id of the process or of a thread"),
         ("is_large", "the number of cores"),
         ("is_root", "the user, the name or the state of this machine"),
     ] {
         assert_reason(&report, name, &format!("it depends on {resource}"));
     }
     let tests = project.tests();
-    for call in ["is_quiet(", "volume(", "has_trace(", "width(0)"] {
+    let isolated = project.read("tests/evotest/isolated.rs");
+    for call in [
+        "tidy()",
+        "raw_access()",
+        "is_staging()",
+        "has_proxy()",
+        "is_tracing()",
+        "is_at_root()",
+        "is_piped()",
+        "is_init()",
+        "is_quiet()",
+        "volume()",
+        "width(0)",
+    ] {
         assert!(!tests.contains(call), "{tests}");
+        assert_contains(&isolated, call);
     }
+    assert!(!(tests.clone() + &isolated).contains("has_trace("));
     for kept in ["width(", "(traced(), 3)", "(aside(), 4)", "(!missing())"] {
         assert_contains(&tests, kept);
     }

@@ -1,6 +1,7 @@
 //! The values that each decision was given in the run that came nearest to a missed outcome.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
 
 use anyhow::Result;
 use evotest_runtime::model::Constant;
@@ -8,10 +9,14 @@ use evotest_runtime::protocol::Detail;
 
 use crate::executor::{Batch, Executor, FUEL};
 use crate::goals::{Goals, PointId, PointKind};
+use crate::program::Program;
 use crate::search::archive::Archive;
 
 /// More members of a list would not fit on a line.
 const MEMBER_LIMIT: usize = 8;
+
+/// A report has every miss of its run, and so may be large.
+const PROGRAMS_AT_ONCE: usize = 32;
 
 /// For each point, the sides of its comparison as Rust.
 #[derive(Default)]
@@ -20,30 +25,36 @@ pub struct Compared(BTreeMap<PointId, Vec<String>>);
 impl Compared {
     /// Runs the nearest program of each missed outcome again. The search keeps only its distance.
     pub fn gather(goals: &Goals, archive: &Archive<'_>, executor: &dyn Executor) -> Result<Self> {
-        let mut points = Vec::new();
-        let mut programs = Vec::new();
+        // One program is often the nearest for many outcomes.
+        let mut programs: Vec<(&Program, BTreeSet<u32>)> = Vec::new();
+        let mut positions = BTreeMap::new();
         for (point, nearest) in PointId::enumerate(&archive.nearest) {
             let is_compared = matches!(
                 goals.point(point).kind,
                 PointKind::Branch | PointKind::Value | PointKind::Boundary
             );
             if is_compared && let Some((_, program)) = nearest {
-                points.push(point);
-                programs.push(program.as_ref());
+                let position = *positions
+                    .entry(Rc::as_ptr(program))
+                    .or_insert(programs.len());
+                if position == programs.len() {
+                    programs.push((program, BTreeSet::new()));
+                }
+                programs[position].1.insert(point.0);
             }
         }
         let mut compared = Self::default();
-        if programs.is_empty() {
-            return Ok(compared);
-        }
-        let ticket = executor.submit(Batch::new(programs, Detail::Misses, FUEL));
-        for report in ticket()?.reports {
-            let point = points[report.case as usize];
-            if let Some(miss) = report.misses.iter().find(|it| it.point == point.0) {
-                // A probe reports a character as its number, so only the condition tells.
-                let has_characters = goals.point(point).label.contains('\'');
-                let sides = miss.sides.iter().map(|it| side(it, has_characters));
-                compared.0.insert(point, sides.collect());
+        for some in programs.chunks(PROGRAMS_AT_ONCE) {
+            let batch = Batch::new(some.iter().map(|it| it.0), Detail::Misses, FUEL);
+            for report in executor.submit(batch)()?.reports {
+                let points = &some[report.case as usize].1;
+                for miss in report.misses.iter().filter(|it| points.contains(&it.point)) {
+                    let point = PointId(miss.point);
+                    // A probe reports a character as its number, so only the condition tells.
+                    let has_characters = goals.point(point).label.contains('\'');
+                    let sides = miss.sides.iter().map(|it| side(it, has_characters));
+                    compared.0.entry(point).or_insert_with(|| sides.collect());
+                }
             }
         }
         Ok(compared)

@@ -51,6 +51,7 @@ fn assert_points_are_dense(probed: &Probed, reserved: u32) {
         points.push(body.entry);
         points.extend(body.shadows.iter().map(|shadow| shadow.point));
         points.extend(body.mutants.iter().map(|mutant| mutant.point));
+        points.extend(body.hazards.iter().map(|hazard| hazard.point));
         for decision in &body.decisions {
             points.extend(decision.points());
             if let Some(boundary) = decision.boundary {

@@ -150,7 +150,12 @@ pub fn end_case() -> Usage {
 
 /// A signal handler may call this. A case in a scratch folder has its own of most things.
 pub fn note_consulted(resource: Resource) {
-    if !super::world::is_inside() || matches!(resource, Resource::Machine | Resource::Arguments) {
+    let is_own = match resource {
+        Resource::Machine | Resource::Arguments => false,
+        Resource::Cores => super::world::is_program(),
+        _ => super::world::is_inside(),
+    };
+    if !is_own {
         note_outside(resource);
     }
 }

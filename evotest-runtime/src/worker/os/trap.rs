@@ -14,6 +14,10 @@ use crate::protocol::{Access, Traps};
 const SIGSYS: c_int = 31;
 const SET_SECCOMP: c_int = 22;
 const FILTER_MODE: c_ulong = 2;
+const SCHED_GETAFFINITY: usize = number(204, 123);
+
+/// The cores that a program has in each world, as masks: 2, 1, 24 and 5.
+const CORES: [u32; 4] = [0b11, 0b1, 0xff_ffff, 0b1_1111];
 
 /// Where a `ucontext_t` has the first five arguments of a system call, and its result, in words.
 #[cfg(target_arch = "x86_64")]
@@ -75,10 +79,22 @@ unsafe extern "C" fn on_trap(_: c_int, info: &Info, context: *mut c_void) {
                 super::fill_random(start as *mut u8, length);
                 length
             }
+            _ if call as usize == SCHED_GETAFFINITY && crate::worker::world::is_program() => {
+                let [_, length, mask, ..] = arguments;
+                make_up_cores(std::slice::from_raw_parts_mut(mask as *mut u8, length))
+            }
             _ => call_untrapped(call as usize, arguments),
         };
         words.add(RESULT_WORD).write(result);
     }
+}
+
+/// Gives the length of the mask, as the kernel does.
+fn make_up_cores(mask: &mut [u8]) -> usize {
+    let cores = CORES[super::clock::world() as usize % CORES.len()].to_le_bytes();
+    mask.fill(0);
+    mask.iter_mut().zip(cores).for_each(|(it, bits)| *it = bits);
+    mask.len()
 }
 
 /// The mark is wiped afterwards, so that no later call has it by chance.

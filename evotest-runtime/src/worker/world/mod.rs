@@ -24,6 +24,7 @@ pub use scratch::{files_in, isolated, Scratch};
 const TOUCH_LIMIT: usize = 24;
 
 static IS_INSIDE: AtomicBool = AtomicBool::new(false);
+static IS_PROGRAM: AtomicBool = AtomicBool::new(false);
 static TOUCHES: Mutex<Vec<Touch>> = Mutex::new(Vec::new());
 
 thread_local! {
@@ -46,6 +47,11 @@ wire! {
 #[inline]
 pub(super) fn is_inside() -> bool {
     IS_INSIDE.load(Relaxed)
+}
+
+/// Whether it is a child that runs a `main`. Many size a pool of threads, so it is told a made-up number of cores.
+pub(super) fn is_program() -> bool {
+    IS_PROGRAM.load(Relaxed)
 }
 
 #[cfg(target_os = "linux")]

@@ -47,6 +47,7 @@ pub fn run_program<T: Termination + 'static>(
     if child::give_arguments(&[&[path.as_str()], arguments].concat()).is_none() {
         give_up();
     }
+    super::IS_PROGRAM.store(true, std::sync::atomic::Ordering::Relaxed);
     let captured = child::Captured::start();
     let code = run_aside(Box::new(move || main().report()));
     let [stdout, stderr] = captured
