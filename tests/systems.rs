@@ -38,9 +38,7 @@ fn seccomp_alone_is_a_sandbox_and_one_that_stops_no_write_is_refused() {
     let output = attempt_without(&project, &[NO_LANDLOCK]);
     assert!(output.status.success(), "{}", said(&output));
     assert_contains(&project.tests(), "assert_eq!(six(), 6);");
-    let report = project.report();
-    let reason = function(&report, "save")["reason"].as_str().unwrap();
-    assert_contains(reason, "it changes files");
+    assert_contains(&project.read("tests/evotest/isolated.rs"), "save()");
     assert!(!project.path("saved.txt").exists());
 }
 

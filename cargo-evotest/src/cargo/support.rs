@@ -76,14 +76,17 @@ impl Support {
             evotest_runtime::SOURCES,
         )?;
 
-        build_runtime(call, &scratch, &support.runtime).context("cannot build the runtime")?;
         // The project's own sources may be vendored and lack syn, or be the only registry within reach.
         let outside = scratch.ancestors().last().unwrap_or(&scratch);
-        build_macros(call, settings, &scratch, outside)
-            .or_else(|_| build_macros(call, settings, &scratch, &call.folder))
-            .context(
-                "cannot build the probe macro, which needs `syn` and `quote` from a registry once",
-            )?;
+        let macros_from = |folder| build_macros(call, settings, &scratch, folder);
+        let (runtime, macros) = rayon::join(
+            || build_runtime(call, &scratch, &support.runtime),
+            || macros_from(outside).or_else(|_| macros_from(&call.folder)),
+        );
+        runtime.context("cannot build the runtime")?;
+        macros.context(
+            "cannot build the probe macro, which needs `syn` and `quote` from a registry once",
+        )?;
         fs::rename(scratch.join("out/debug").join(library), &support.macros)?;
         fs::remove_dir_all(scratch)?;
         Ok(support)

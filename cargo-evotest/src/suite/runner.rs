@@ -1,7 +1,7 @@
 //! Runs the programs that may become tests.
 
 use std::cell::RefCell;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 use evotest_runtime::protocol::{Detail, Ending, Report};
@@ -16,6 +16,12 @@ use crate::program::Program;
 use crate::program::generate::Pool;
 use crate::search::Problem;
 
+/// Cases are spread over the workers in batches of about this much fuel. Less is not worth the hand-over.
+pub const BATCH_FUEL: u64 = 4000;
+
+/// So many tests of one mutant leave the minimizer a choice.
+const KILLS_ENOUGH: usize = 4;
+
 pub struct Runner<'a> {
     pub problem: &'a Problem,
     /// The objects that the search has learned to make.
@@ -26,11 +32,15 @@ pub struct Runner<'a> {
     pub exemplars: Exemplars,
     /// Whether any case of the search has consulted its world.
     pub has_met_world: bool,
+    /// The views that have given more items than a case may hold. Each try would cost a worker.
+    pub endless: RefCell<BTreeSet<OpId>>,
     executor: &'a dyn Executor,
     /// All the mutants that are goals.
     mutants: Vec<PointId>,
     /// The mutants that are known to end a worker.
     crashing: RefCell<Vec<u32>>,
+    /// How many tests with a scratch folder have reached each point.
+    kills_in_worlds: RefCell<BTreeMap<PointId, usize>>,
 }
 
 impl<'a> Runner<'a> {
@@ -51,9 +61,11 @@ impl<'a> Runner<'a> {
             unsteady: BTreeSet::new(),
             exemplars: Exemplars::default(),
             has_met_world: false,
+            endless: RefCell::default(),
             executor,
             mutants,
             crashing: RefCell::new(crashing),
+            kills_in_worlds: RefCell::default(),
         }
     }
 
@@ -113,13 +125,23 @@ impl<'a> Runner<'a> {
         fuel: u64,
         mutants: &[PointId],
     ) -> Result<Outcome> {
-        let mut tickets = Vec::new();
-        for part in programs.chunks(length) {
+        self.run_in_parts(programs, length, |part| {
             let mut batch = Batch::new(part, Detail::Trace, fuel);
             batch.header.mutants = PointId::to_wire(mutants);
             batch.header.crashing = self.crashing.borrow().clone();
-            tickets.push(self.executor.submit(batch));
-        }
+            batch
+        })
+    }
+
+    /// Runs each `length` programs in a batch of their own, and numbers the cases as in one.
+    pub fn run_in_parts<'p>(
+        &self,
+        programs: &'p [Program],
+        length: usize,
+        batch: impl Fn(&'p [Program]) -> Batch,
+    ) -> Result<Outcome> {
+        let submit = |part| self.executor.submit(batch(part));
+        let tickets: Vec<Ticket> = programs.chunks(length).map(submit).collect();
         let mut whole = Outcome::default();
         for (first_case, ticket) in (0..).step_by(length).zip(tickets) {
             let part = ticket()?;
@@ -134,14 +156,23 @@ impl<'a> Runner<'a> {
     }
 
     /// Puts every mutant that the test kills in its footprint. Those that it passes by go into
-    /// `approached`.
+    /// `approached`. In a scratch folder each takes a process, so those that other such tests have killed are left out.
     pub fn add_kills(&self, test: &mut Test, approached: &mut BTreeSet<PointId>) -> Result<()> {
         let program = test.as_asserted(&self.problem.catalog);
-        if let Some(report) = self.trace_one(&program, &self.mutants)?
+        let mut mutants = self.mutants.clone();
+        let mut kills = self.kills_in_worlds.borrow_mut();
+        if program.has_world {
+            let is_open = |it: &PointId| kills.get(it).is_none_or(|&count| count < KILLS_ENOUGH);
+            mutants.retain(|it| is_open(it) || test.footprint.has(*it));
+        }
+        if let Some(report) = self.trace_one(&program, &mutants)?
             && report.ending.is_clean()
         {
             approached.extend(PointId::near(&report).map(|(point, _)| point));
             test.footprint = Footprint::of(&report, &self.problem.goals);
+            for &point in test.footprint.points.iter().filter(|_| program.has_world) {
+                *kills.entry(point).or_default() += 1;
+            }
         }
         Ok(())
     }

@@ -164,6 +164,7 @@ fn shown(runner: &Runner<'_>, program: &Program, slot: usize) -> Result<Vec<(Typ
             views.extend(items.map(|(view, items)| (view, vec![op, items])));
         }
     }
+    views.retain(|(_, ops)| !runner.endless.borrow().contains(&ops[0]));
     views.sort_by_key(|&(view, _)| (view != View::Display, view));
     views.truncate(VIEW_LIMIT);
     let look = |(_, ops): &(View, Vec<OpId>)| {
@@ -183,6 +184,12 @@ fn shown(runner: &Runner<'_>, program: &Program, slot: usize) -> Result<Vec<(Typ
     }
     let mut shown = Vec::new();
     for mut report in runner.run([values_batch(&looks, 0)])?.into_iter().flatten() {
+        let look = looks[report.case as usize].statements.get(program.len());
+        if matches!(report.ending, Ending::OutOfMemory | Ending::OutOfFuel)
+            && report.statement as usize >= program.len()
+        {
+            runner.endless.borrow_mut().extend(look.map(|it| it.op));
+        }
         if report.ending == Ending::Returned
             && let Some(result) = report.results.pop()
             && let Some(last) = looks[report.case as usize].statements.last()

@@ -21,7 +21,7 @@ mod values;
 use anyhow::Result;
 use evotest_runtime::protocol::Report;
 
-use super::runner::{Runner, case_count};
+use super::runner::{BATCH_FUEL, Runner, case_count};
 use crate::catalog::Catalog;
 use crate::executor::FUEL;
 use crate::goals::PointId;
@@ -39,10 +39,6 @@ const CASES_PER_CRASH: usize = 100;
 
 /// Candidates are run this many at a time. Those after the first that does the job are wasted.
 const CASES_AT_ONCE: usize = 12;
-
-/// Cases are spread over the workers in batches of about this much fuel. Less is not worth the
-/// hand-over.
-const BATCH_FUEL: u64 = 4000;
 
 /// A candidate may use this many times the fuel of the first run, since simpler can be slower.
 const FUEL_MARGIN: u64 = 2;

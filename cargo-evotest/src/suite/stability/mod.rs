@@ -39,6 +39,10 @@ const ROUNDS: u32 = 24;
 /// A test that calls something which has varied gets this many more, since it may vary seldom.
 const SUSPECT_ROUNDS: u32 = 200;
 
+/// A test in a scratch folder takes a process each time, and leaves nothing for the next. If it draws on chance, it is
+/// repeated at length later.
+const FORKED_ROUNDS: u32 = 2 * WORLDS;
+
 /// The runs that tell chance from hidden state. They are few, since each takes a new process.
 const ISOLATED_ROUNDS: u32 = 3 * WORLDS;
 
@@ -146,8 +150,9 @@ impl<'a> Trial<'a> {
     /// Runs the chosen tests one after another, in another order each round.
     fn run_shuffled(&mut self, mut chosen: Vec<usize>, rounds: u32) -> Result<()> {
         let mut random = Random::seed_from_u64(0);
-        for _ in 0..rounds.div_ceil(WORLDS) {
-            chosen.retain(|&index| !self.has_failed[index]);
+        for round in (0..rounds).step_by(WORLDS as usize) {
+            let is_done = |test: &Test| test.program.has_world && round >= FORKED_ROUNDS;
+            chosen.retain(|&index| !self.has_failed[index] && !is_done(&self.tests[index]));
             let mut orders = Vec::new();
             let mut batches = Vec::new();
             for world in 0..WORLDS {

@@ -12,7 +12,7 @@ use crate::catalog::Catalog;
 use crate::executor::{Batch, FUEL};
 use crate::goals::PointId;
 use crate::program::Program;
-use crate::suite::runner::{Runner, case_count};
+use crate::suite::runner::{BATCH_FUEL, Runner, case_count};
 use crate::suite::shrink::Job;
 
 /// The most cases that are spent on one program. Most take a tenth of it.
@@ -138,8 +138,9 @@ impl<'a> Trial<'a> {
         if candidates.is_empty() || self.is_spent() {
             return Ok(Vec::new());
         }
-        let batch = Batch::new(candidates, Detail::Values, self.fuel_per_case);
-        let reports = self.runner.run([batch])?.pop().unwrap_or_default();
+        let length = BATCH_FUEL.div_ceil(self.report.fuel.max(1)) as usize;
+        let batch = |part| Batch::new(part, Detail::Values, self.fuel_per_case);
+        let reports = self.runner.run_in_parts(candidates, length, batch)?.reports;
         self.cases_spent += case_count(candidates);
         for report in &reports {
             self.fuel_spent += report.fuel;
