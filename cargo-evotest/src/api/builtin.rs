@@ -207,10 +207,10 @@ fn views(ty: &Ty) -> Vec<Ty> {
 fn iterated(ty: &Ty) -> Option<Ty> {
     let first = ty.args.first().cloned();
     match ty.name() {
-        "std::vec::IntoIter"
-        | "std::vec::Drain"
-        | "std::ops::Range"
-        | "std::ops::RangeInclusive" => first,
+        "std::vec::IntoIter" | "std::vec::Drain" => first,
+        "std::ops::Range" | "std::ops::RangeInclusive" => {
+            first.filter(|it| it.is_integer() || it.name() == "char")
+        }
         "std::slice::Iter" | "std::collections::vec_deque::Iter" => Some(first?.shared()),
         "std::slice::IterMut" => Some(first?.mutable()),
         "std::str::Chars" => Some(Ty::named("char")),

@@ -97,6 +97,11 @@ impl Lowering<'_> {
         let mut derives = vec!["Clone", "Debug"];
         derives.extend(DERIVED.iter().filter(is_needed));
         derives.retain(|_| !ty.is_scripted());
+        let lacks_default =
+            |(_, ty): &(String, Ty)| !self.api.implements(ty, "std::default::Default");
+        if derives.contains(&"Default") && draft.fields.iter().any(lacks_default) {
+            return None;
+        }
 
         let mut fields = Vec::new();
         let mut types = Vec::new();
