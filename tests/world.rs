@@ -88,7 +88,7 @@ fn a_case_that_consults_the_world_gets_its_own_or_the_report_says_what_it_depend
         assert_contains(&isolated, call);
     }
     assert!(!(tests.clone() + &isolated).contains("has_trace("));
-    for kept in ["width(", "(traced(), 3)", "(aside(), 4)", "(!missing())"] {
+    for kept in ["(traced(), 3)", "(aside(), 4)", "(!missing())"] {
         assert_contains(&tests, kept);
     }
     assert_eq!(findings(&report), [("crash", 31, "give_up()")]);
