@@ -72,3 +72,25 @@ fn a_value_that_only_test_code_can_make_comes_from_there() {
     project.assert_tests_pass();
     project.assert_tests_catch("src/lib.rs", "> 3", "> 4");
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_binary_with_a_hyphen_is_found_without_its_variable_and_its_own_unwrap_is_an_edge() {
+    let project = Project::empty();
+    project.write(
+        "Cargo.toml",
+        "[package]\nname = \"say-it\"\nedition = \"2024\"\n[workspace]\n",
+    );
+    project.write(
+        "src/main.rs",
+        r#"fn main() { println!("{}!", std::env::args().nth(1).unwrap()) }"#,
+    );
+    let report = project.evotest("--seed 1 --max-evals 300");
+    assert_eq!(report["findings"][0]["rank"], "edge");
+    project.replace(
+        "tests/evotest/say_it_program.rs",
+        "CARGO_BIN_EXE_",
+        "NOT_SET_",
+    );
+    project.assert_tests_pass();
+}

@@ -52,6 +52,7 @@ impl Rank {
         Self::edge_if(match provenance {
             Provenance::HandMade | Provenance::StandIn => true,
             _ if panic.message.starts_with("not ") && panic.message.contains("implemented") => true,
+            _ if call.gives_up() => true,
             Provenance::Extreme => !call.can_refuse() || call.has_extreme_setup(),
             Provenance::Ordinary => {
                 !call.can_refuse() && (call.is_misused() || call.overflows_as_numbers_do())
@@ -68,6 +69,12 @@ impl Call<'_> {
     /// Whether it has a better way than a panic to turn down what it is given.
     fn can_refuse(&self) -> bool {
         self.function.is_main() || ["Option", "Result"].contains(&self.function.output.std_name())
+    }
+
+    /// Whether `main` itself unwraps, which is how a small program turns down its input.
+    fn gives_up(&self) -> bool {
+        let is_unwrap = self.panic.message.contains("::unwrap()` on");
+        self.function.is_main() && self.panic.is_in_called && is_unwrap
     }
 
     /// Whether an earlier call was given an extreme number, which this one cannot refuse.

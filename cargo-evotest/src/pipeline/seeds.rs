@@ -15,13 +15,15 @@ pub fn dictionary(unit: &Unit, api: &Api, mirror: &Mirror, bodies: &[Body]) -> D
     let literals = &mirror.literals;
     let mut samples: Vec<String> = literals.samples.iter().cloned().collect();
     samples.extend(api.foreign_texts().into_iter().map(str::to_owned));
+    let mut documents = Vec::new();
     for document in api.documents() {
         for (_, file) in unit.rustc.externs() {
             let name = file.file_stem().unwrap_or_default().to_string_lossy();
             let name = name.trim_start_matches("lib").split('-').next();
-            samples.extend(written(&document, name.unwrap_or_default()));
+            documents.extend(written(&document, name.unwrap_or_default()));
         }
     }
+    samples.extend(documents.clone());
     if api.is_format("Deserializer") {
         samples.extend(common_documents());
     }
@@ -29,6 +31,8 @@ pub fn dictionary(unit: &Unit, api: &Api, mirror: &Mirror, bodies: &[Body]) -> D
         key_paths: literals.key_paths.clone(),
         integers: literals.integers.iter().copied().collect(),
         floats: Vec::new(),
+        documents: documents.into_iter().map(String::into_bytes).collect(),
+        foreign_texts: api.foreign_texts().into_iter().map(Vec::from).collect(),
         tokens: Vec::new(),
         samples: samples.into_iter().map(String::into_bytes).collect(),
     };
@@ -39,9 +43,7 @@ pub fn dictionary(unit: &Unit, api: &Api, mirror: &Mirror, bodies: &[Body]) -> D
             dictionary.samples.push(token.clone());
         }
     }
-    dictionary
-        .tokens
-        .extend(api.foreign_texts().into_iter().map(Vec::from));
+    dictionary.tokens.extend(dictionary.foreign_texts.clone());
     for constant in bodies.iter().flat_map(|body| &body.constants) {
         dictionary.add(constant);
     }

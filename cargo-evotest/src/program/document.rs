@@ -6,6 +6,8 @@ use crate::catalog::{Shape, TypeId};
 
 /// How often the value of such an entry is a word of the code, and not any value.
 const WORD_PERCENT: usize = 70;
+/// How often that word is an id, a date or the like, if the crate has such types.
+const FOREIGN_PERCENT: usize = 40;
 
 impl Builder<'_> {
     /// Sets a few entries that the source names close together. False if `ty` is no document, or none is known.
@@ -26,7 +28,12 @@ impl Builder<'_> {
         for path in paths[first..].iter().take(1 + self.supply.few()) {
             let value = match text {
                 Some(form) if self.supply.chance(WORD_PERCENT) => {
-                    Some(Value::Form(form as u32, vec![self.word()]))
+                    let foreign = self.supply.known(|it| &it.foreign_texts);
+                    let word = match foreign.filter(|_| self.supply.chance(FOREIGN_PERCENT)) {
+                        Some(text) => Value::Text(text.clone()),
+                        None => self.word(),
+                    };
+                    Some(Value::Form(form as u32, vec![word]))
                 }
                 _ => self.literal(Wanted::pure_literal(ty)),
             };

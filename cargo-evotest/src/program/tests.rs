@@ -426,6 +426,8 @@ fn population(catalog: &Catalog, seed: u64, size: usize) -> Vec<Program> {
         floats: vec![0.25],
         tokens: vec![b"let".to_vec(), "é=".into()],
         samples: vec![b"12:30".to_vec()],
+        documents: vec![br#"{"id":7}"#.to_vec()],
+        foreign_texts: vec![b"2024-05-17".to_vec()],
         key_paths: vec![vec!["user".to_owned(), "id".to_owned()]],
     };
     let mut pool = Pool::default();

@@ -13,6 +13,8 @@ pub const LENGTH_LIMIT: usize = 320;
 
 /// How often a new text is a whole sample from the crate's docs or tests.
 const SAMPLE_PERCENT: usize = 25;
+/// How often, before that, it is a valid document for one of the crate's types.
+const DOCUMENT_PERCENT: usize = 15;
 /// How often a number in a text is changed a little, and not drawn afresh.
 const NEARBY_PERCENT: usize = 60;
 /// How often it then keeps its width, as a field of a date must.
@@ -57,6 +59,12 @@ pub fn is_document(text: &[u8]) -> bool {
 
 impl Supply<'_> {
     pub fn text(&mut self, utf8: bool) -> Vec<u8> {
+        if let Some(document) = self.known(|it| &it.documents)
+            && is_valid(document, utf8)
+            && self.chance(DOCUMENT_PERCENT)
+        {
+            return document.clone();
+        }
         if let Some(sample) = self.known(|it| &it.samples)
             && is_valid(sample, utf8)
             && self.chance(SAMPLE_PERCENT)

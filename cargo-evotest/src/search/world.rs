@@ -7,6 +7,7 @@ use rand::seq::IndexedRandom;
 use crate::catalog::Catalog;
 use crate::catalog::usage::{Flag, Usage};
 use crate::program::generate::Builder;
+use crate::program::text::is_valid;
 use crate::program::world::{self, Entry, PATHS};
 use crate::program::{Program, Value};
 
@@ -21,6 +22,8 @@ const THINNING: usize = 16;
 /// How many contents are tried for each thing that is missing, and for how many things.
 const CONTENTS: usize = 4;
 const MISSING_LIMIT: usize = 3;
+/// How many valid documents are tried besides. Nothing tells which type a file is read as.
+const DOCUMENT_LIMIT: usize = 40;
 /// How many of a binary's flags are added to a run that did something new.
 const FLAG_LIMIT: usize = 12;
 
@@ -91,6 +94,15 @@ pub fn supplied(builder: &mut Builder<'_>, program: &Program, report: &Report) -
                 _ => builder.content(),
             };
             variants.push(base.with_entry(entry, content));
+        }
+        if !matches!(entry, Entry::Variable(_)) {
+            let documents = builder
+                .supply
+                .far
+                .documents
+                .sample(builder.supply.random, DOCUMENT_LIMIT);
+            let fitting = documents.filter(|it| is_valid(it, true));
+            variants.extend(fitting.map(|it| base.with_entry(entry, it.clone())));
         }
     }
     variants.extend(with_flags(builder, program));

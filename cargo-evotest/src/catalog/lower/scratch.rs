@@ -206,6 +206,17 @@ fn files_in() -> TokenStream {
 fn run_program(name: &str) -> TokenStream {
     let variable = format!("CARGO_BIN_EXE_{name}");
     let files_in = files_in();
+    // A shell script that wraps rustc drops a variable whose name has a hyphen.
+    let command = if name.contains('-') {
+        quote! {
+            let tests = std::env::current_exe().unwrap();
+            let built = tests.parent().unwrap().with_file_name(#name);
+            let program = option_env!(#variable).map_or(built, Into::into);
+            let mut command = std::process::Command::new(program);
+        }
+    } else {
+        quote!(let mut command = std::process::Command::new(env!(#variable));)
+    };
     quote! {
         #[allow(dead_code)]
         struct ProgramOutput {
@@ -217,7 +228,7 @@ fn run_program(name: &str) -> TokenStream {
         }
 
         fn run_program(args: &[&str], scratch: Scratch) -> ProgramOutput {
-            let mut command = std::process::Command::new(env!(#variable));
+            #command
             let (output, files) = scratch.run(command.args(args), |folder| files_in(folder));
             let text = |bytes| &*Box::leak(Box::<str>::from(String::from_utf8_lossy(bytes)));
             ProgramOutput {
