@@ -73,3 +73,23 @@ fn a_fault_is_ranked_by_where_its_value_came_from_and_only_a_new_bug_fails_the_g
     );
     project.run(flags);
 }
+
+#[test]
+fn a_suffix_that_only_equality_passes_over_is_found_by_parsing() {
+    let project = Project::library(
+        r#"
+        #[derive(Debug, Hash)]
+        pub struct Page(String, Option<String>);
+        impl Page {
+            pub fn new(link: &str) -> Self {
+                let mut parts = link.splitn(2, char::from(0x20 + 3)).map(String::from);
+                Page(parts.next().unwrap_or_default(), parts.next())
+            }
+        }
+        impl PartialEq for Page { fn eq(&self, other: &Self) -> bool { self.0 == other.0 } }
+        "#,
+    );
+    let report = project.evotest("--seed 1 --max-evals 3000");
+    assert_eq!(of_findings(&report, "kind"), ["law"]);
+    assert_eq!(of_findings(&report, "rank"), ["bug"]);
+}

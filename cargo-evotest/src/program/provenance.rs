@@ -1,6 +1,6 @@
 //! Where the values of a program come from, which says how likely a user is to meet what it does.
 
-use super::{Program, Value};
+use super::{Program, Value, members};
 use crate::catalog::law::{Force, Law};
 use crate::catalog::{Catalog, SHUNNED, Shape, TypeId};
 
@@ -48,10 +48,16 @@ fn is_hand_made(catalog: &Catalog, ty: TypeId, value: &Value) -> bool {
 impl Program {
     /// A default is often all zeros, and not meant to be written and read back.
     pub fn provenance_for(&self, catalog: &Catalog, law: &Law) -> Provenance {
-        let mut ops = self.statements.iter().map(|it| &catalog[it.op]);
-        let is_blank = law.force == Force::Convention
-            && self.node_count() < self.len()
-            && ops.any(|op| op.name.ends_with("default"));
+        let is_default = |slot: usize| {
+            catalog[self.statements[slot].op].name.ends_with("default")
+                && self.history(catalog, slot) == 1 << slot
+        };
+        let mut objects = self
+            .statements
+            .last()
+            .into_iter()
+            .flat_map(|it| members(it.slots()));
+        let is_blank = law.force == Force::Convention && objects.any(is_default);
         let least = if is_blank {
             Provenance::HandMade
         } else {

@@ -14,7 +14,6 @@ use crate::catalog::{Catalog, OpId};
 use crate::executor::FUEL;
 use crate::goals::coverage::Footprint;
 use crate::program::generate::Builder;
-use crate::program::literal::Supply;
 use crate::program::text::spliced;
 use crate::program::{Program, Provenance, Value};
 
@@ -22,9 +21,6 @@ const CORPUS_LIMIT: usize = 200;
 
 /// One law may be broken by several faults, which lose different fields.
 const BREACH_LIMIT: usize = 4;
-
-/// How often one text of an input becomes the near twin of another.
-const TWIN_PERCENT: usize = 25;
 
 /// What starts a part of a text that equality may pass over.
 const SEPARATORS: &[u8] = b"+-._/#?;: ";
@@ -115,12 +111,16 @@ pub async fn try_to_break(searcher: &mut Searcher<'_, '_>, law: OpId, count: usi
     let mut programs: Vec<Program> = searcher.build(state.problem.callee(law), |builder| {
         let archive = state.archive.borrow();
         (0..count)
-            .filter_map(|_| {
-                let program = input(builder, &archive, law)?;
-                Some(with_near_twin(&mut builder.supply, catalog, &program).unwrap_or(program))
-            })
+            .filter_map(|_| input(builder, &archive, law))
             .collect()
     });
+    let held = state
+        .archive
+        .borrow()
+        .laws
+        .get(&law)
+        .and_then(|it| it.corpus.choose(&mut searcher.random).cloned());
+    programs.extend(held.iter().flat_map(|it| with_near_twins(catalog, it)));
     programs.retain(|it| it.law(catalog) == Some(law) && !it.has_world);
     searcher.run(&programs, Detail::Trace, FUEL).await.map(drop)
 }
@@ -171,43 +171,34 @@ fn twinned(mut program: Program, catalog: &Catalog) -> Program {
     program
 }
 
-/// Now and then, the program with one of its texts replaced by a near twin of another.
-fn with_near_twin(
-    supply: &mut Supply<'_>,
-    catalog: &Catalog,
-    program: &Program,
-) -> Option<Program> {
-    let nodes = program.nodes(catalog);
-    let texts = nodes
-        .iter()
-        .enumerate()
-        .filter_map(|(node, (_, value))| match value {
-            Value::Text(text) => Some((node, text)),
-            _ => None,
-        });
-    let texts: Vec<(usize, &Vec<u8>)> = texts.collect();
-    if texts.len() < 2 || !supply.chance(TWIN_PERCENT) {
-        return None;
-    }
-    let model = supply.below(texts.len());
-    let (node, _) = texts[(model + 1) % texts.len()];
-    let text = texts[model].1;
-    let twin = text.is_ascii().then(|| near_twin(supply, text))?;
-    program
-        .with_node(catalog, node, Value::Text(twin))
-        .rechecked(catalog)
+/// The program with its last text replaced by each near twin of its first.
+fn with_near_twins(catalog: &Catalog, program: &Program) -> Vec<Program> {
+    let nodes = program.nodes(catalog).into_iter().enumerate();
+    let mut texts = nodes.filter_map(|(node, (_, value))| match value {
+        Value::Text(text) if text.is_ascii() => Some((node, text)),
+        _ => None,
+    });
+    let (Some((_, model)), Some((node, _))) = (texts.next(), texts.next_back()) else {
+        return Vec::new();
+    };
+    let with_twin = |twin| program.with_node(catalog, node, Value::Text(twin));
+    let programs = near_twins(model).into_iter().map(with_twin);
+    programs.filter_map(|it| it.rechecked(catalog)).collect()
 }
 
-/// Texts that differ in these ways often give equal values: by a suffix, by case, or by a leading zero.
-fn near_twin(supply: &mut Supply<'_>, text: &[u8]) -> Vec<u8> {
-    let separator = SEPARATORS[supply.below(SEPARATORS.len())];
-    let at = |test: fn(&u8) -> bool| text.iter().rposition(test).unwrap_or(text.len());
-    match supply.below(8) {
-        0 => text.to_ascii_uppercase(),
-        1 => text[..at(u8::is_ascii_punctuation)].to_vec(),
-        2 => spliced(text, at(u8::is_ascii_digit)..at(u8::is_ascii_digit), b"0"),
-        3 => [text, &[separator]].concat(),
-        4 => [text, &[separator, b'0']].concat(),
-        _ => [text, &[separator, b'x']].concat(),
+/// Texts that differ in these ways often give equal values: by case, by a leading zero, or by a suffix.
+fn near_twins(text: &[u8]) -> Vec<Vec<u8>> {
+    let last = |test: fn(&u8) -> bool| text.iter().rposition(test).unwrap_or(text.len());
+    let digit = last(u8::is_ascii_digit);
+    let mut twins = vec![
+        text.to_ascii_uppercase(),
+        spliced(text, digit..digit, b"0"),
+        text[..last(u8::is_ascii_punctuation)].to_vec(),
+    ];
+    for &separator in SEPARATORS {
+        for tail in [&b""[..], b"0", b"x"] {
+            twins.push([text, &[separator], tail].concat());
+        }
     }
+    twins
 }

@@ -9,6 +9,7 @@ use evotest_runtime::protocol::{Ending, Report};
 use super::runner::{Runner, isolated_batch, reaches_all, values_batch};
 use super::shrink::{Job, shrink};
 use super::{Purpose, Test, idiom, states, typical, world};
+use crate::executor::FUEL;
 use crate::findings::{Judge, Rank, Verdict, may_be_fault};
 use crate::goals::coverage::{Coverage, Footprint};
 use crate::program::{Program, Value};
@@ -78,7 +79,8 @@ pub fn tests(
     let mut tests = Vec::new();
     let mut judged = Vec::new();
     for fault in telling_faults(runner.problem, archive) {
-        if let Some(report) = runner.values(&fault.entry.program)? {
+        if let Some(mut report) = runner.values(&fault.entry.program)? {
+            locate(runner, &fault.entry.program, &mut report)?;
             judged.push((
                 fault,
                 Failure::of(judge, &fault.entry.program, &report),
@@ -121,12 +123,22 @@ pub fn tests(
     Ok(tests)
 }
 
+/// A run that the clock has ended does not tell where it was. One with less fuel may.
+fn locate(runner: &Runner<'_>, program: &Program, report: &mut Report) -> Result<()> {
+    if report.ending == Ending::TimedOut {
+        let short = runner.trace(std::slice::from_ref(program), FUEL, &[])?;
+        report.last_point = short.first().and_then(|it| it.last_point);
+    }
+    Ok(())
+}
+
 /// How those of the tests fail that are meant to.
 fn failures_of(runner: &Runner<'_>, judge: &dyn Judge, tests: &[&Test]) -> Result<Vec<Failure>> {
     let mut failures = Vec::new();
     for test in tests.iter().filter(|test| test.purpose != Purpose::Passes) {
         let program = test.program.prefix(test.subject + 1);
-        if let Some(report) = runner.values(&program)? {
+        if let Some(mut report) = runner.values(&program)? {
+            locate(runner, &program, &mut report)?;
             failures.push(Failure::of(judge, &program, &report));
         }
     }
@@ -194,7 +206,10 @@ pub fn confirmed(
         batches.push(values_batch([&program], 1));
         batches.push(values_batch([&program], 2));
     }
-    let runs = runner.run(batches)?.concat();
+    let mut runs = runner.run(batches)?.concat();
+    for run in &mut runs {
+        locate(runner, &program, run)?;
+    }
     let Some(report) = runs.first() else {
         return Ok(None);
     };
