@@ -22,11 +22,14 @@ const CORPUS_LIMIT: usize = 200;
 /// One law may be broken by several faults, which lose different fields.
 const BREACH_LIMIT: usize = 4;
 
+/// How many inputs on which a law held get near twins in one episode.
+const TWINNED_PROGRAMS: usize = 4;
+
 /// What starts a part of a text that equality may pass over.
 const SEPARATORS: &[u8] = b"+-._/#?;: ";
 
 /// How many programs of the search's corpus are drawn for one that has a value for the law.
-const DRAWS: usize = 8;
+const DRAWS: usize = 32;
 
 /// How often an input is a mutant of one on which the law held, and else how often one of the search's own.
 const MUTANT_PERCENT: usize = 55;
@@ -114,15 +117,18 @@ pub async fn try_to_break(searcher: &mut Searcher<'_, '_>, law: OpId, count: usi
             .filter_map(|_| input(builder, &archive, law))
             .collect()
     });
-    let held = state
-        .archive
-        .borrow()
-        .laws
-        .get(&law)
-        .and_then(|it| it.corpus.choose(&mut searcher.random).cloned());
-    programs.extend(held.iter().flat_map(|it| with_near_twins(catalog, it)));
     programs.retain(|it| it.law(catalog) == Some(law) && !it.has_world);
-    searcher.run(&programs, Detail::Trace, FUEL).await.map(drop)
+    searcher.run(&programs, Detail::Trace, FUEL).await?;
+
+    let mut twins = Vec::new();
+    if let Some(trials) = state.archive.borrow().laws.get(&law) {
+        let models = trials.corpus.sample(&mut searcher.random, TWINNED_PROGRAMS);
+        twins.extend(models.flat_map(|it| with_near_twins(catalog, it)));
+    }
+    if !twins.is_empty() {
+        searcher.run(&twins, Detail::Trace, FUEL).await?;
+    }
+    Ok(())
 }
 
 /// A law about two values gets twins, so that one change makes them nearly equal.
@@ -140,10 +146,11 @@ fn input(builder: &mut Builder<'_>, archive: &Archive<'_>, law: OpId) -> Option<
         0
     };
     let borrowed = (0..draws).find_map(|_| {
-        let programs = archive
+        let mut programs = archive
             .corpus
             .choose(builder.supply.random)?
             .put_to(catalog, law);
+        programs.retain(|it| it.provenance(catalog) < Provenance::HandMade);
         programs.choose(builder.supply.random).cloned()
     });
     let program = match borrowed {
