@@ -29,7 +29,7 @@ const TWINNED_PROGRAMS: usize = 4;
 const SEPARATORS: &[u8] = b"+-._/#?;: ";
 
 /// How many programs of the search's corpus are drawn for one that has a value for the law.
-const DRAWS: usize = 32;
+const DRAWS: usize = 8;
 
 /// How often an input is a mutant of one on which the law held, and else how often one of the search's own.
 const MUTANT_PERCENT: usize = 55;
@@ -113,6 +113,15 @@ pub async fn try_to_break(searcher: &mut Searcher<'_, '_>, law: OpId, count: usi
     let catalog = &state.problem.catalog;
     let mut programs: Vec<Program> = searcher.build(state.problem.callee(law), |builder| {
         let archive = state.archive.borrow();
+        if !archive.laws.contains_key(&law) {
+            let known = known_inputs(catalog, &archive, law);
+            if !known.is_empty() {
+                return known
+                    .sample(builder.supply.random, count)
+                    .cloned()
+                    .collect();
+            }
+        }
         (0..count)
             .filter_map(|_| input(builder, &archive, law))
             .collect()
@@ -129,6 +138,16 @@ pub async fn try_to_break(searcher: &mut Searcher<'_, '_>, law: OpId, count: usi
         searcher.run(&twins, Detail::Trace, FUEL).await?;
     }
     Ok(())
+}
+
+/// The values that calls have made from literals with success. A law starts from these.
+fn known_inputs(catalog: &Catalog, archive: &Archive<'_>, law: OpId) -> Vec<Program> {
+    let successes = archive.entries.iter().filter(|it| it.footprint.is_success);
+    let programs = successes.flat_map(|it| it.program.put_to(catalog, law));
+    let has_literal = |it: &Program| it.nodes(catalog).iter().any(|(_, it)| it.slots() == 0);
+    programs
+        .filter(|it| has_literal(it) && it.provenance(catalog) < Provenance::HandMade)
+        .collect()
 }
 
 /// A law about two values gets twins, so that one change makes them nearly equal.
