@@ -25,6 +25,9 @@ const BREACH_LIMIT: usize = 4;
 /// How many inputs on which a law held get near twins in one episode.
 const TWINNED_PROGRAMS: usize = 4;
 
+/// How many ways to make a value of a text are tried with every known text.
+const SHAPE_LIMIT: usize = 2;
+
 /// What starts a part of a text that equality may pass over.
 const SEPARATORS: &[u8] = b"+-._/#?;: ";
 
@@ -140,14 +143,46 @@ pub async fn try_to_break(searcher: &mut Searcher<'_, '_>, law: OpId, count: usi
     Ok(())
 }
 
-/// The values that calls have made from literals with success. A law starts from these.
+/// A law starts from the values that calls have made of literals, and from each such call on each text that any
+/// call has accepted. A parser may have succeeded only inside another.
 fn known_inputs(catalog: &Catalog, archive: &Archive<'_>, law: OpId) -> Vec<Program> {
-    let successes = archive.entries.iter().filter(|it| it.footprint.is_success);
-    let programs = successes.flat_map(|it| it.program.put_to(catalog, law));
-    let has_literal = |it: &Program| it.nodes(catalog).iter().any(|(_, it)| it.slots() == 0);
+    let mut programs = Vec::new();
+    let mut shapes: BTreeMap<Vec<OpId>, Program> = BTreeMap::new();
+    let mut texts = BTreeSet::new();
+    for entry in &archive.entries {
+        let mut own = entry.program.put_to(catalog, law);
+        own.retain(|it| it.provenance(catalog) < Provenance::HandMade);
+        own.retain(|it| it.nodes(catalog).iter().any(|(_, it)| it.slots() == 0));
+        for program in own.iter().filter(|it| !texts_of(catalog, it).is_empty()) {
+            let ops = program.statements.iter().map(|it| it.op).collect();
+            shapes.entry(ops).or_insert_with(|| program.clone());
+        }
+        if entry.footprint.is_success {
+            programs.append(&mut own);
+            texts.extend(texts_of(catalog, &entry.program).into_values());
+        }
+    }
+    let mut shapes = Vec::from_iter(shapes.into_values());
+    shapes.sort_by_key(Program::len);
+    for shape in shapes.iter().take(SHAPE_LIMIT) {
+        let nodes = texts_of(catalog, shape);
+        let with_text = |text: &&[u8]| {
+            let set = |it: Program, &node| it.with_node(catalog, node, Value::Text(text.to_vec()));
+            nodes.keys().fold(shape.clone(), set).rechecked(catalog)
+        };
+        programs.extend(texts.iter().filter_map(with_text));
+    }
     programs
-        .filter(|it| has_literal(it) && it.provenance(catalog) < Provenance::HandMade)
-        .collect()
+}
+
+/// Those in ASCII, by their nodes.
+fn texts_of<'a>(catalog: &Catalog, program: &'a Program) -> BTreeMap<usize, &'a [u8]> {
+    let nodes = program.nodes(catalog).into_iter().enumerate();
+    let text = |(node, (_, value)): (usize, (_, &'a Value))| match value {
+        Value::Text(text) if text.is_ascii() => Some((node, &text[..])),
+        _ => None,
+    };
+    nodes.filter_map(text).collect()
 }
 
 /// A law about two values gets twins, so that one change makes them nearly equal.
@@ -199,11 +234,7 @@ fn twinned(mut program: Program, catalog: &Catalog) -> Program {
 
 /// The program with its last text replaced by each near twin of its first.
 fn with_near_twins(catalog: &Catalog, program: &Program) -> Vec<Program> {
-    let nodes = program.nodes(catalog).into_iter().enumerate();
-    let mut texts = nodes.filter_map(|(node, (_, value))| match value {
-        Value::Text(text) if text.is_ascii() => Some((node, text)),
-        _ => None,
-    });
+    let mut texts = texts_of(catalog, program).into_iter();
     let (Some((_, model)), Some((node, _))) = (texts.next(), texts.next_back()) else {
         return Vec::new();
     };
