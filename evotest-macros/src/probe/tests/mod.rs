@@ -92,6 +92,7 @@ fn assert_code_reports_the_model(probed: &Probed) {
                 modelled.insert((Role::Mutant, mutant.point));
             }
         }
+        modelled.extend(body.hazards.iter().map(|it| (Role::Hazard, it.point)));
         for decision in &body.decisions {
             let reported = decision
                 .points()
@@ -108,6 +109,7 @@ enum Role {
     Outcome,
     Shadow,
     Mutant,
+    Hazard,
 }
 
 fn collect_mentions(code: TokenStream, mentions: &mut BTreeSet<(Role, u32)>) {
@@ -129,6 +131,7 @@ fn collect_mentions(code: TokenStream, mentions: &mut BTreeSet<(Role, u32)>) {
         match name.to_string().as_str() {
             "enter" | "enter_on" => mentions.extend([(Role::Entry, point)]),
             "leaves" => mentions.extend([(Role::Shadow, point)]),
+            "note_stake" | "stake" | "hazard" => mentions.extend([(Role::Hazard, point)]),
             "skips" | "skewed" => mentions.extend([(Role::Mutant, point)]),
             "edge" | "pending" | "operand" | "note_operand" | "owned_operand" => {
                 mentions.extend([(Role::Outcome, point)]);
