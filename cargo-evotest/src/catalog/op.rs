@@ -9,6 +9,9 @@ use crate::syntax::{self, Expr};
 /// The oddness of a deprecated or hidden function, which only its own tests should call.
 pub const SHUNNED: u32 = 100;
 
+/// The name of the operation that shows a buffer of bytes as text.
+pub const WRITTEN_TEXT: &str = "written_text";
+
 #[derive(Clone)]
 pub struct Op {
     /// In snake case, after the name of its type if it has one.
@@ -89,6 +92,8 @@ pub struct Param {
     pub is_exact: bool,
     /// The callee only iterates over it, so an array will do for a vector.
     pub is_iterated: bool,
+    /// The callee writes to it, through `Write`.
+    pub is_sink: bool,
     pub needs_slot: bool,
     /// The result may keep the borrow that is made for this argument.
     pub lends_to_result: bool,

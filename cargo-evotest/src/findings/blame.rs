@@ -17,7 +17,7 @@ use crate::models::{Models, RowKind};
 use crate::program::{Program, Provenance};
 use crate::search::has_large_number;
 use crate::source::SiteId;
-use crate::source::definitions::{self, reached};
+use crate::source::definitions::{self, Definition, reached};
 
 /// Parts of the messages by which our helpers and tokio say that the test lacks something.
 const LACKING: [&str; 7] = [
@@ -178,10 +178,22 @@ impl Blame<'_> {
         let own = function
             .body
             .and_then(|(site, _)| self.mirror.definition_of(site));
-        let mut near = self.mirror.all_definitions();
-        near.retain(|(file, _)| *file == function.file);
-        let words = own.iter().flat_map(|it| &it.words);
-        let callees = reached(&near, words, |it| it.kind == definitions::Kind::Function);
+        let all = self.mirror.all_definitions();
+        let callees_in = |files: &[&Path]| {
+            let mut near = all.clone();
+            near.retain(|(file, _)| files.contains(file));
+            let words = own.iter().flat_map(|it| &it.words);
+            reached(&near, words, |it| it.kind == definitions::Kind::Function)
+        };
+        // It may hand its work to a type of another file.
+        let mut files = vec![function.file.as_path()];
+        for (_, callee) in callees_in(&files) {
+            let is_named = |it: &Definition| {
+                it.kind == definitions::Kind::Struct && callee.words.contains(&it.name)
+            };
+            files.extend(all.iter().filter(|it| is_named(it.1)).map(|it| it.0));
+        }
+        let callees = callees_in(&files);
         let mut code = own.into_iter().chain(callees.into_iter().map(|(_, it)| it));
         let is_printer = !function.name.contains("parse") && function.name != "from_str";
         docs::tell_of_loss(&function.docs)

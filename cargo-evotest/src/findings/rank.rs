@@ -104,10 +104,21 @@ impl Call<'_> {
                 .iter()
                 .any(|it| *it == Value::Int(n) || it.children().contains(&Value::Int(n)))
         };
-        let is_demand = self.panic.is_in_called
+        let is_demand = (self.panic.is_in_called || self.has_only_numbers_as_given())
             && self.panic.source.contains(".expect(")
             && !arguments.is_empty();
         index.is_some_and(|n| has_buffer || has_index(n)) || is_demand
+    }
+
+    /// Whether the program passes numbers and no text, and changes no object.
+    fn has_only_numbers_as_given(&self) -> bool {
+        let nodes = self.program.nodes(self.catalog);
+        let changes = |index: usize| self.program.changed_by(self.catalog, index) != 0;
+        nodes.iter().any(|(_, it)| matches!(it, Value::Int(_)))
+            && !nodes
+                .iter()
+                .any(|(_, it)| matches!(it, Value::Text(_) | Value::List(_)))
+            && !(0..self.program.len()).any(changes)
     }
 
     fn overflows_as_numbers_do(&self) -> bool {

@@ -10,6 +10,7 @@ use super::{CargoOptions, MessageFormat, Options, OutputOptions, SearchOptions, 
 use crate::goals::Criterion;
 use crate::search::Budget;
 use crate::selection::Selection;
+use crate::suite::{self, Thrift};
 use crate::ui::Verbosity;
 use crate::usage::Usage;
 use crate::{cargo, report, search, ui};
@@ -35,6 +36,18 @@ impl Options {
             vec![Branch, Path, Dataflow, Boundary]
         } else {
             vec![Branch, Path, Dataflow, Boundary, Mutation]
+        }
+    }
+
+    pub fn design(&self) -> suite::Settings {
+        let names_criteria = !self.search.criterion.is_empty();
+        suite::Settings {
+            minimizer: self.search.minimizer,
+            thrift: if names_criteria {
+                Thrift::Off
+            } else {
+                Thrift::On
+            },
         }
     }
 

@@ -124,14 +124,13 @@ pub fn design(
     let _span = info_span!("shrink").entered();
     let text = format!("{} programs", archive.entries.len());
     context.ui.status("Shrinking", &text);
-    let minimizer = context.options.search.minimizer;
     let bar = context.ui.progress();
     suite::build(
         &target.built.problem,
         archive,
         pool,
         &target.judge(),
-        minimizer,
+        context.options.design(),
         &sharing(&target.mirror, &target.built.problem.goals),
         &|done, all| bar.show(done, all, "programs"),
     )

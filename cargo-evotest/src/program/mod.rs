@@ -21,7 +21,7 @@ pub mod world;
 
 use evotest_runtime::wire::Wire;
 
-use crate::catalog::{Catalog, OpId, Pass, TypeId};
+use crate::catalog::{Catalog, Kind, OpId, Pass, TypeId};
 pub use command_line::INPUTS;
 pub use provenance::{Provenance, is_extreme};
 pub use value::Value;
@@ -123,6 +123,18 @@ impl Program {
             }
         }
         changed
+    }
+
+    /// The variables that it lends to be written to.
+    pub fn sinks(&self, catalog: &Catalog) -> Slots {
+        let mut sinks = 0;
+        for (index, statement) in self.statements.iter().enumerate() {
+            let passed = statement.args.iter().zip(&catalog[statement.op].params);
+            for (arg, _) in passed.filter(|(_, param)| param.is_sink) {
+                sinks |= arg.slots() & self.changed_by(catalog, index);
+            }
+        }
+        set_of(members(sinks).filter(|&it| catalog[self.statements[it].op].kind == Kind::Let))
     }
 
     /// The statements that give `slot` the value it has at the end.

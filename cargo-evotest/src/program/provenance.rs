@@ -46,7 +46,8 @@ fn is_hand_made(catalog: &Catalog, ty: TypeId, value: &Value) -> bool {
 }
 
 impl Program {
-    /// A default is often all zeros, and not meant to be written and read back.
+    /// A default is often all zeros, and not meant to be written and read back. Nor is a variant meant to hold any
+    /// text, if a function makes its enum.
     pub fn provenance_for(&self, catalog: &Catalog, law: &Law) -> Provenance {
         let is_default = |slot: usize| {
             catalog[self.statements[slot].op].name.ends_with("default")
@@ -58,7 +59,13 @@ impl Program {
             .into_iter()
             .flat_map(|it| members(it.slots()));
         let is_blank = law.force == Force::Convention && objects.any(is_default);
-        let least = if is_blank {
+        let holds_any_text = |(ty, value): (TypeId, &Value)| {
+            let is_text = |it: &Value| {
+                matches!(it.children(), [Value::Text(_)]) || matches!(it, Value::Text(_))
+            };
+            catalog[ty].has_constructor && value.children().iter().any(is_text)
+        };
+        let least = if is_blank || self.nodes(catalog).into_iter().any(holds_any_text) {
             Provenance::HandMade
         } else {
             Provenance::Ordinary

@@ -1,6 +1,7 @@
 //! The last part of a search, which is after faults and not after coverage.
 //!
-//! Its quarry is each law, each operation that may panic, and each panic that so far has only an unlikely cause.
+//! Its quarry is each law, each operation that may panic, each panic that so far has only an unlikely cause, and each
+//! parser of numbers.
 
 use std::collections::BTreeMap;
 
@@ -9,18 +10,18 @@ use rand::RngExt;
 use rand::seq::IndexedRandom;
 
 use super::searcher::{Searcher, Step};
-use super::{climb, laws, world};
+use super::{climb, laws, limits, world};
 use crate::catalog::OpId;
 use crate::executor::{BATCHES_IN_FLIGHT, FUEL};
 use crate::goals::fitness::Objective;
 use crate::goals::{PointId, PointKind};
-use crate::program::text::is_valid;
-use crate::program::{Program, Provenance, Value};
+use crate::program::{Program, Provenance};
 
 /// How many episodes each quarry gets at most, from all searchers together.
 const EPISODES_PER_LAW: usize = 100;
 const EPISODES_PER_HAZARD: usize = 40;
 const EPISODES_PER_EDGE: usize = 12;
+const EPISODES_PER_PARSER: usize = 1200;
 
 /// A small budget makes small episodes, so that each quarry has several.
 const SMALLEST_EPISODE: u64 = 8;
@@ -33,7 +34,6 @@ const SURVEY_DIVISOR: u64 = 16;
 /// An episode is for the least tried of this many drawn hazards.
 const TOURNAMENT: usize = 3;
 const CLIMB_SHARE: f64 = 0.15;
-const JOIN_SHARE: f64 = 0.3;
 
 pub async fn run(searcher: &mut Searcher<'_, '_>, number: usize) -> Step<()> {
     let state = searcher.state;
@@ -56,12 +56,14 @@ pub async fn run(searcher: &mut Searcher<'_, '_>, number: usize) -> Step<()> {
     let laws: Vec<OpId> = problem.catalog.laws().map(|(op, _)| op).collect();
     let mut tries: BTreeMap<PointId, usize> = BTreeMap::new();
     let (hazards, edges) = (hazards(searcher).len(), edges(searcher).len());
+    let parsers = limits::Model::all(state);
     let turns = LEAST_TURNS * (laws.len() + hazards.min(1) + edges.min(1)).max(1) as u64;
     let size = (state.allowance() / turns).clamp(SMALLEST_EPISODE, LARGEST_EPISODE) as usize;
     let rounds = [
         laws.len() * EPISODES_PER_LAW,
         hazards * EPISODES_PER_HAZARD,
         edges * EPISODES_PER_EDGE,
+        parsers.len() * EPISODES_PER_PARSER,
     ];
     for round in (number..rounds.into_iter().max().unwrap_or(0)).step_by(BATCHES_IN_FLIGHT) {
         if round < rounds[0] {
@@ -72,6 +74,9 @@ pub async fn run(searcher: &mut Searcher<'_, '_>, number: usize) -> Step<()> {
         }
         if round < rounds[2] {
             find_likelier_cause(searcher, size).await?;
+        }
+        if round < rounds[3] {
+            limits::try_to_carry(searcher, &parsers[round % parsers.len()], size).await?;
         }
     }
     Ok(())
@@ -121,11 +126,7 @@ async fn approach_hazard(
     if searcher.random.random_bool(CLIMB_SHARE) {
         climb::climb(searcher, &objective).await?;
     } else {
-        let mut programs = Vec::new();
-        if searcher.random.random_bool(JOIN_SHARE) {
-            programs = joined(searcher, point, size);
-        }
-        programs.extend(searcher.offspring(&objective, size - programs.len()));
+        let mut programs = searcher.offspring(&objective, size);
         world::thin_out(&mut programs);
         searcher.explore(programs).await?;
     }
@@ -133,36 +134,6 @@ async fn approach_hazard(
         *tries.entry(point).or_default() += 1;
     }
     Ok(())
-}
-
-/// The program that is nearest to a hazard, with its text before or after that of one which met a goal. One part
-/// then uses up the room, and the other takes the step.
-fn joined(searcher: &mut Searcher<'_, '_>, point: PointId, count: usize) -> Vec<Program> {
-    let catalog = &searcher.state.problem.catalog;
-    let archive = searcher.state.archive.borrow();
-    let first_text = |program: &Program| {
-        let mut nodes = program.nodes(catalog).into_iter().enumerate();
-        nodes.find_map(|(node, (_, value))| match value {
-            Value::Text(text) => Some((node, text.clone())),
-            _ => None,
-        })
-    };
-    let nearest = archive.nearest[point]
-        .as_ref()
-        .filter(|(_, it)| !it.has_world);
-    let Some((program, (node, own))) = nearest.and_then(|(_, it)| Some((it, first_text(it)?)))
-    else {
-        return Vec::new();
-    };
-    let random = &mut searcher.random;
-    let join = |_| {
-        let (_, other) = first_text(&archive.entries.choose(random)?.program)?;
-        let mut parts = [&own[..], &other[..]];
-        parts.rotate_left(random.random_range(0..2));
-        let text = parts.join(*[&b""[..], b" ", b","].choose(random)?);
-        is_valid(&text, true).then(|| program.with_node(catalog, node, Value::Text(text)))
-    };
-    (0..count).filter_map(join).collect()
 }
 
 async fn find_likelier_cause(searcher: &mut Searcher<'_, '_>, size: usize) -> Step<()> {

@@ -15,6 +15,7 @@ mod genome;
 mod guidance_tests;
 mod hunt;
 mod laws;
+mod limits;
 mod mutants;
 pub mod neural;
 mod operands;

@@ -95,10 +95,13 @@ impl<'a> Aim<'a> {
         let subject = Calls::of(runner, &program)?.subject(&self.news);
         let checked = states::with_state_checks(problem, &program, subject, false);
         let (program, subject) = checked.unwrap_or((program, subject));
-        let test = observe::focused(runner, &program, subject, &self.mutants, &job)?;
+        let Some(test) = observe::focused(runner, &program, subject, &self.mutants, &job)? else {
+            return Ok(None);
+        };
+        let test = effect::sharpened(runner, test, &self.mutants, &job)?;
         let mut goals = self.news.points.clone();
         goals.retain(|&point| !problem.goals.is_mutant(point));
-        Ok(test.map(|test| Test {
+        Ok(Some(Test {
             goals,
             noise,
             ..test

@@ -3,24 +3,107 @@
 use anyhow::Result;
 
 use super::runner::Runner;
-use super::{Seen, idiom};
-use crate::program::Program;
+use super::shrink::Job;
+use super::{Seen, Test, idiom};
+use crate::catalog::Shape;
+use crate::goals::PointId;
+use crate::program::draft::Draft;
+use crate::program::{Program, Slots, Value};
+
+/// In place of a number that an option has by default.
+const OTHER_NUMBERS: [i128; 3] = [42, 3, 1000];
 
 /// Whether a program would end in the same result without one of its builder's steps.
 pub fn has_idle_option(runner: &Runner<'_>, program: &Program) -> Result<bool> {
-    let last_result = |program: &Program| -> Result<Option<Seen>> {
-        let report = runner.returned_values(program)?;
-        Ok(report.and_then(|report| Seen::all_of(&report).pop()))
-    };
-    let others = idiom::without_one_option(&runner.problem.catalog, program);
-    if others.is_empty() {
+    let catalog = &runner.problem.catalog;
+    let without = |slot: usize| idiom::without_option(catalog, program, slot);
+    let others = Vec::from_iter((0..program.len() - 1).filter_map(without));
+    // What is written there has not been looked at yet.
+    if others.is_empty() || program.sinks(catalog) != 0 {
         return Ok(false);
     }
-    let own = last_result(program)?;
+    let own = results(runner, program)?.pop();
     for other in &others {
-        if last_result(other)? == own {
+        if results(runner, other)?.pop() == own {
             return Ok(true);
         }
     }
     Ok(false)
+}
+
+/// The test of a builder's step, with a value that makes a difference and only the looks that show it.
+pub fn sharpened(
+    runner: &Runner<'_>,
+    test: Test,
+    mutants: &[PointId],
+    job: Job<'_>,
+) -> Result<Test> {
+    let catalog = &runner.problem.catalog;
+    let own = std::iter::once(test.program.clone());
+    for program in own.chain(with_other_numbers(runner, &test)) {
+        let Some(idle) = idle_looks(runner, &program, test.subject)? else {
+            continue;
+        };
+        let mut draft = Draft::new(catalog);
+        draft.copy_some(&program, !idle);
+        for program in [draft.finish(), program] {
+            let Some(report) = runner.returned_values(&program)? else {
+                continue;
+            };
+            let mut sharp = Test::of_run(program, test.subject, &report, &runner.problem.goals);
+            sharp.results[..test.subject].clone_from_slice(&test.results[..test.subject]);
+            let traced = runner.trace_one(&sharp.as_asserted(catalog), mutants)?;
+            if sharp.asserts(catalog) && traced.is_some_and(|it| job(&sharp.program, &it)) {
+                return Ok(sharp);
+            }
+        }
+    }
+    Ok(test)
+}
+
+fn results(runner: &Runner<'_>, program: &Program) -> Result<Vec<Seen>> {
+    let report = runner.returned_values(program)?;
+    Ok(report.as_ref().map(Seen::all_of).unwrap_or_default())
+}
+
+/// Of the looks with which a program ends, those that give the same without its builder's `step`. `None` if all do.
+fn idle_looks(runner: &Runner<'_>, program: &Program, step: usize) -> Result<Option<Slots>> {
+    let catalog = &runner.problem.catalog;
+    let Some(without) = idiom::without_option(catalog, program, step) else {
+        return Ok(None);
+    };
+    let is_look = |&slot: &usize| {
+        catalog[program.statements[slot].op].view.is_some() && program.kept >> slot & 1 == 0
+    };
+    let looks = (step + 1..program.len()).rev().take_while(is_look);
+    let [own, other] = [results(runner, program)?, results(runner, &without)?];
+    let mut idle: Slots = 0;
+    let mut has_effect = false;
+    for (slot, (own, other)) in looks.zip(own.iter().rev().zip(other.iter().rev())) {
+        idle |= Slots::from(own == other) << slot;
+        has_effect |= own != other;
+    }
+    Ok(has_effect.then_some(idle))
+}
+
+/// The program with each other number for the one that its subject is given.
+fn with_other_numbers(runner: &Runner<'_>, test: &Test) -> Vec<Program> {
+    let call = &test.program.statements[test.subject];
+    let ([_, Value::Int(_)], [_, param]) =
+        (&call.args[..], &runner.problem.catalog[call.op].params[..])
+    else {
+        return Vec::new();
+    };
+    let Shape::Int { min, max, .. } = runner.problem.catalog[param.ty].shape else {
+        return Vec::new();
+    };
+    let with = |number: i128| {
+        let mut program = test.program.clone();
+        program.statements[test.subject].args[1] = Value::Int(number);
+        program
+    };
+    let fitting = OTHER_NUMBERS
+        .into_iter()
+        .filter(|it| (min..=max).contains(it));
+    fitting.map(with).collect()
 }

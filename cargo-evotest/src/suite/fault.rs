@@ -9,8 +9,9 @@ use evotest_runtime::protocol::{Ending, Report};
 use super::runner::{Runner, isolated_batch, reaches_all, values_batch};
 use super::shrink::{Job, shrink};
 use super::{Purpose, Test, idiom, states, typical, world};
+use crate::catalog::{Catalog, OpId};
 use crate::executor::FUEL;
-use crate::findings::{Judge, Rank, Verdict, may_be_fault};
+use crate::findings::{FindingKind, Judge, Rank, Verdict, may_be_fault};
 use crate::goals::coverage::{Coverage, Footprint};
 use crate::program::{Program, Value};
 use crate::search::archive::{Archive, Fault};
@@ -79,8 +80,7 @@ pub fn tests(
     let mut tests = Vec::new();
     let mut judged = Vec::new();
     for fault in telling_faults(runner.problem, archive) {
-        if let Some(mut report) = runner.values(&fault.entry.program)? {
-            locate(runner, &fault.entry.program, &mut report)?;
+        if let Some(report) = located_run(runner, &fault.entry.program)? {
             judged.push((
                 fault,
                 Failure::of(judge, &fault.entry.program, &report),
@@ -115,12 +115,44 @@ pub fn tests(
         };
         let program = simplest(runner, archive, fault, &failure.verdict, &fails_alike)?;
         if let Some(test) = confirmed(runner, program, &report, judge)? {
+            known.push(failure);
+            let own = corruption(&runner.problem.catalog, &test);
+            let mut others = earlier.iter().copied().chain(&tests);
+            if own.is_some() && others.any(|it| corruption(&runner.problem.catalog, it) == own) {
+                continue;
+            }
             coverage.add(&test.footprint);
             tests.push(Test { goals, ..test });
-            known.push(failure);
         }
     }
     Ok(tests)
+}
+
+/// For a breach or a crash that takes calls which change an object: what is asserted, and those calls. If they
+/// leave the object in a bad state, each of its views shows the same fault.
+fn corruption(catalog: &Catalog, test: &Test) -> Option<(Option<String>, Vec<OpId>)> {
+    let Purpose::Reproduces(finding) = &test.purpose else {
+        return None;
+    };
+    let assertion = match finding.kind {
+        FindingKind::Law => Some(catalog[test.subject_op()].call.key()),
+        FindingKind::Crash => None,
+        _ => return None,
+    };
+    let program = &test.program;
+    let changes =
+        |&index: &usize| program.changed_by(catalog, index) != 0 && program.kept >> index & 1 == 0;
+    let changers = (0..test.subject).filter(changes);
+    let calls = Vec::from_iter(changers.map(|it| program.statements[it].op));
+    (!calls.is_empty()).then_some((assertion, calls))
+}
+
+fn located_run(runner: &Runner<'_>, program: &Program) -> Result<Option<Report>> {
+    let mut run = runner.values(program)?;
+    if let Some(report) = &mut run {
+        locate(runner, program, report)?;
+    }
+    Ok(run)
 }
 
 /// A run that the clock has ended does not tell where it was. One with less fuel may.
@@ -137,8 +169,7 @@ fn failures_of(runner: &Runner<'_>, judge: &dyn Judge, tests: &[&Test]) -> Resul
     let mut failures = Vec::new();
     for test in tests.iter().filter(|test| test.purpose != Purpose::Passes) {
         let program = test.program.prefix(test.subject + 1);
-        if let Some(mut report) = runner.values(&program)? {
-            locate(runner, &program, &mut report)?;
+        if let Some(report) = located_run(runner, &program)? {
             failures.push(Failure::of(judge, &program, &report));
         }
     }

@@ -1,11 +1,13 @@
-//! Drops the tests that the others make redundant. No goal is ever lost.
+//! Drops the tests that the others make redundant. No goal is lost, but for those that thrift leaves out.
 
 use std::cmp::Reverse;
 
+use anyhow::Result;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 
-use super::Test;
+use super::runner::Runner;
+use super::{Settings, Test};
 use crate::goals::coverage::{Coverage, Footprint};
 use crate::goals::{Goals, PointId};
 use crate::program::{Program, Value};
@@ -55,24 +57,22 @@ struct Cover<'a> {
 
 /// Those of `tests` that are needed beside the `fixed` footprints.
 pub fn minimize<'a>(
-    goals: &Goals,
+    runner: &Runner<'_>,
     fixed: impl Iterator<Item = &'a Footprint>,
     tests: Vec<Test>,
-    minimizer: Minimizer,
-) -> Vec<Test> {
-    let mut weighed: Vec<(&Footprint, usize)> = tests
-        .iter()
-        .map(|test| (&test.footprint, weight(test)))
-        .collect();
+    settings: Settings,
+) -> Result<Vec<Test>> {
+    let credits = tests.iter().map(|it| settings.thrift.credit(runner, it));
+    let credits: Vec<Footprint> = credits.collect::<Result<_>>()?;
+    let mut weighed = Vec::from_iter(credits.iter().zip(tests.iter().map(weight)));
     for footprint in fixed {
         weighed.push((footprint, 0));
     }
-    let kept = choose(goals, &weighed, minimizer);
-    tests
-        .into_iter()
-        .zip(kept)
+    let kept = choose(&runner.problem.goals, &weighed, settings.minimizer);
+    let marked = tests.into_iter().zip(kept);
+    Ok(marked
         .filter_map(|(test, is_kept)| is_kept.then_some(test))
-        .collect()
+        .collect())
 }
 
 pub(super) fn weight(test: &Test) -> usize {

@@ -22,6 +22,7 @@ mod states;
 mod subject;
 mod telling;
 mod test;
+mod thrift;
 mod typical;
 mod world;
 
@@ -44,7 +45,14 @@ use passing::Watch;
 pub use replay::replay;
 use runner::Runner;
 pub use test::{Purpose, Seen, Test};
+pub use thrift::Thrift;
 pub use typical::Noise;
+
+#[derive(Clone, Copy)]
+pub struct Settings {
+    pub minimizer: Minimizer,
+    pub thrift: Thrift,
+}
 
 #[derive(Default)]
 pub struct Suite {
@@ -65,7 +73,7 @@ pub fn build(
     archive: &Archive<'_>,
     executor: &dyn Executor,
     judge: &dyn Judge,
-    minimizer: Minimizer,
+    settings: Settings,
     sharing: &Sharing,
     watch: Watch<'_>,
 ) -> Result<Suite> {
@@ -74,10 +82,16 @@ pub fn build(
     runner.exemplars = typical::Exemplars::new(&archive.corpus);
     runner.has_met_world = !archive.consulted.is_empty();
     runner.unsteady = stability::unsteady_constructors(&runner)?;
-    passing::add_tests(&mut suite, &runner, &archive.entries, watch)?;
+    passing::add_tests(
+        &mut suite,
+        &runner,
+        &archive.entries,
+        settings.thrift,
+        watch,
+    )?;
     let coverage = suite.coverage(problem);
 
-    reduce(&mut suite, &runner, archive, minimizer)?;
+    reduce(&mut suite, &runner, archive, settings)?;
     observe::harmonize(&runner, &mut suite.tests)?;
 
     let earlier: Vec<&Test> = suite.earlier.iter().flatten().collect();
@@ -102,12 +116,12 @@ fn reduce(
     suite: &mut Suite,
     runner: &Runner<'_>,
     archive: &Archive<'_>,
-    minimizer: Minimizer,
+    settings: Settings,
 ) -> Result<()> {
     let problem = runner.problem;
     let all = std::mem::take(&mut suite.tests);
     let fixed = suite.fixed_footprints(problem);
-    let mut tests = minimize::minimize(&problem.goals, fixed, all.clone(), minimizer);
+    let mut tests = minimize::minimize(runner, fixed, all.clone(), settings)?;
 
     // Beside the crate's own tests, only new coverage earns a test.
     if problem.baseline.is_none() {
@@ -121,7 +135,7 @@ fn reduce(
         let fixed = suite
             .fixed_footprints(problem)
             .chain(telling.iter().map(|test| &test.footprint));
-        let rest = minimize::minimize(&problem.goals, fixed, tests, minimizer);
+        let rest = minimize::minimize(runner, fixed, tests, settings)?;
         telling.extend(rest);
         tests = telling;
     }

@@ -1,12 +1,13 @@
 //! Makes a passing test for each new thing that a program of the archive does.
 
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::BTreeSet;
 
 use anyhow::Result;
 
 use super::minimize::degenerate_arguments;
 use super::runner::Runner;
 use super::subject::Calls;
+use super::thrift::{self, Thrift};
 use super::typical::Noise;
 use super::{Suite, Test, design, direct, stability};
 use crate::catalog::OpId;
@@ -24,6 +25,9 @@ struct Intake<'a> {
     suite: &'a mut Suite,
     /// The subject of each test that had nothing steady to assert.
     failed: BTreeSet<OpId>,
+    thrift: Thrift,
+    /// How many more tests may be designed only for paths and pairs.
+    optional_designs: usize,
     watch: Watch<'a>,
 }
 
@@ -32,12 +36,15 @@ pub fn add_tests(
     suite: &mut Suite,
     runner: &Runner<'_>,
     entries: &[Entry],
+    thrift: Thrift,
     watch: Watch<'_>,
 ) -> Result<()> {
     let mut intake = Intake {
         runner,
         suite,
         failed: BTreeSet::new(),
+        thrift,
+        optional_designs: thrift.optional_designs(),
         watch,
     };
     let mut spare = intake.take_in(entries.iter().collect())?;
@@ -67,42 +74,59 @@ impl Intake<'_> {
                 entry.program.weight(),
             )
         });
-        let count = entries.len();
-        let mut pending = VecDeque::from(entries);
+        let goals = &self.runner.problem.goals;
         let mut coverage = self.suite.coverage(self.runner.problem);
         let mut fresh = Vec::new();
         let mut spare = Vec::new();
-        let mut used = Vec::new();
-        let goals = &self.runner.problem.goals;
-        while let Some(entry) = pending.pop_front() {
-            (self.watch)(count - pending.len(), count);
-            if coverage.gain(&entry.footprint) == 0 {
+        for (done, &entry) in entries.iter().enumerate() {
+            (self.watch)(done, entries.len());
+            let news = thrift::required(goals, coverage.uncovered(&entry.footprint));
+            if news.points.is_empty() {
                 spare.push(entry);
-                continue;
             }
-            let met_before = coverage.met;
-            let mut news = coverage.uncovered(&entry.footprint);
-            news.points
-                .retain(|&point| goals.pair_across_methods(point).is_none());
             fresh.extend(self.tests_of(&entry.program, news, &mut coverage)?);
-            used.push(entry);
-            // Shrinking may have traded the entry's paths for others that were as new.
-            if coverage.met > met_before && !coverage.uncovered(&entry.footprint).paths.is_empty() {
-                pending.push_front(entry);
-            }
         }
-        // Pairs across methods come last, since the other tests meet many of them in passing.
-        for entry in used {
-            let mut news = coverage.uncovered(&entry.footprint);
-            news.points
-                .retain(|&point| goals.pair_across_methods(point).is_some());
-            news.paths.clear();
-            fresh.extend(self.tests_of(&entry.program, news, &mut coverage)?);
+        // Those tests meet many paths and pairs in passing, and so do the next the pairs across methods.
+        entries.retain(|entry| self.thrift.is_promising(&entry.program));
+        for is_across in [false, true] {
+            for entry in &entries {
+                fresh.extend(self.optional_tests_of(entry, is_across, &mut coverage)?);
+            }
         }
         if !fresh.is_empty() {
             self.keep_stable(fresh)?;
         }
         Ok(spare)
+    }
+
+    /// Tests for an entry's new pairs across methods, or else for its other pairs and its paths.
+    fn optional_tests_of(
+        &mut self,
+        entry: &Entry,
+        is_across: bool,
+        coverage: &mut Coverage<'_>,
+    ) -> Result<Vec<Test>> {
+        let goals = coverage.goals;
+        let is_wanted = |&point: &PointId| {
+            goals.pair(point).is_some() && goals.pair_across_methods(point).is_some() == is_across
+        };
+        let mut tests = Vec::new();
+        while self.optional_designs > 0 {
+            let met_before = coverage.met;
+            let mut news = coverage.uncovered(&entry.footprint);
+            news.points.retain(is_wanted);
+            news.paths.retain(|_| !is_across);
+            if news.points.is_empty() && news.paths.is_empty() {
+                break;
+            }
+            self.optional_designs -= 1;
+            tests.extend(self.tests_of(&entry.program, news, coverage)?);
+            // Shrinking may have traded the entry's paths for others that were as new.
+            if coverage.met == met_before || coverage.uncovered(&entry.footprint).paths.is_empty() {
+                break;
+            }
+        }
+        Ok(tests)
     }
 
     /// A test for each call of `program` that has some of the new goals, so that each test is about

@@ -86,6 +86,7 @@ impl Lowering<'_> {
                 param.is_exact = instance.is_typed_by(declared)
                     || instance.inputs_say_owner() && instance.is_generic(declared);
                 param.is_iterated = instance.only_iterates(declared);
+                param.is_sink = instance.writes_to(declared);
             }
             if let Some(short) = self.short_call(&instance, &op.call) {
                 // A test is read without its borrows.
@@ -229,6 +230,7 @@ impl Lowering<'_> {
             name: input.name,
             is_exact: true,
             is_iterated: false,
+            is_sink: false,
             needs_slot: false,
             lends_to_result: input.lends_to_result,
             lends_to_others: input.lends_to_others,
@@ -380,7 +382,7 @@ impl Instance<'_> {
         let function = self.function;
         let is_input = |argument: &Ty| {
             matches!(argument.head, Head::Param(_))
-                && function.inputs.iter().any(|it| it.ty == *argument)
+                && function.inputs.iter().any(|it| it.ty.peeled() == argument)
         };
         let arguments = function.owner.as_ref().map_or(&[][..], |it| &it.args);
         self.of_trait.is_none()
@@ -391,6 +393,14 @@ impl Instance<'_> {
 
     fn is_generic(&self, input: &Input) -> bool {
         input.ty.any(&|part| matches!(part.head, Head::Param(_)))
+    }
+
+    fn writes_to(&self, input: &Input) -> bool {
+        let target = input.ty.peeled();
+        let is_write = |bound: &Ty| bound.std_name() == "Write";
+        let mut bounds = self.function.generics.bounds.iter();
+        bounds.any(|(subject, bound)| subject == target && is_write(bound))
+            || target.head == Head::Dyn && target.args.iter().any(is_write)
     }
 
     /// Whether nothing depends on the type of `input` but that it is `IntoIterator`.

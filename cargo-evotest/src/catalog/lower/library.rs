@@ -179,9 +179,15 @@ impl Lowering<'_> {
                 let nanos = it().dot("subsec_nanos");
                 let is_whole = nanos.clone().infix("==", Expr::count(0));
                 let whole = self.made_by(path, "from_secs", &[Ty::named("u64")]);
+                let millis = self.made_by(path, "from_millis", &[within("u64", 0, 9999)]);
+                let is_short = seconds.clone().infix("<", Expr::count(10));
+                let rest = nanos.clone().infix("%", Expr::count(1_000_000));
+                let is_millis = is_short.infix("&&", rest.infix("==", Expr::count(0)));
+                let count = it().dot("as_millis").cast(Type::plain("u64"));
                 let fields = [Ty::named("u64"), within("u32", 0, 999_999_999)];
                 Some(vec![
                     whole.read_if(Some(is_whole), [seconds.clone()]),
+                    millis.read_if(Some(is_millis), [count]),
                     self.made_by(path, "new", &fields).read_by([seconds, nanos]),
                 ])
             }

@@ -5,7 +5,7 @@ use super::calls::Call;
 use super::idioms::formatted;
 use crate::api::ty::{Head, Ty};
 use crate::api::{Function, Home, Impl, Input};
-use crate::catalog::{Kind, Op, Shape, View};
+use crate::catalog::{Kind, Op, Shape, View, WRITTEN_TEXT};
 use crate::syntax::{self, Expr, Item, Path, Segment, Type};
 
 /// How many bytes are shown of the start of a text that is too long to write out.
@@ -124,6 +124,7 @@ impl Lowering<'_> {
             "String" => self.add_excerpts(&shared),
             "Vec" => {
                 self.intern(&ty.args[0].clone().slice().shared());
+                self.add_written_text(ty);
             }
             "Box" | "Rc" | "Arc" => {
                 let inner = it().dereferenced().dereferenced();
@@ -140,6 +141,18 @@ impl Lowering<'_> {
             }
             _ => {}
         }
+    }
+
+    /// What has been written to a buffer of bytes, as text.
+    fn add_written_text(&mut self, buffer: &Ty) {
+        let mut params = self.catalog.ops.iter().flat_map(|op| &op.params);
+        if *buffer != Ty::named("u8").vec() || !params.any(|it| it.is_sink) {
+            return;
+        }
+        let template = Path::plain("String").member("from_utf8_lossy").call([it()]);
+        let text = Ty::generic("std::borrow::Cow", [Ty::named("str")]);
+        let call = Call::plumbing(WRITTEN_TEXT, template, &buffer.clone().shared(), text);
+        self.plumb(call.showing(View::Other));
     }
 
     /// What is not `Unpin` can be pinned only in a box.

@@ -14,6 +14,7 @@ mod run;
 mod steps;
 mod theme;
 mod truth;
+pub mod tuples;
 pub mod value;
 mod variables;
 
@@ -75,7 +76,7 @@ pub struct Case {
     pub outcome: Outcome,
     pub theme: Theme,
     pub input: Option<InputKind>,
-    /// The last call of its set-up that changes an object.
+    /// The last call of its set-up that may change an object.
     pub situation: Option<OpId>,
     /// Cases with the same signature have values of the same types in the same places.
     pub signature: Vec<OpId>,
@@ -108,6 +109,8 @@ pub enum Action {
         is_mutable: bool,
         ty: Option<Type>,
     },
+    /// Gives a name to each part of a tuple.
+    Destructure(Vec<String>),
     Evaluate,
     /// `let _ =`.
     Discard,
@@ -160,6 +163,15 @@ impl Step {
         match &self.action {
             Action::Let { name, .. } => Some(name),
             _ => None,
+        }
+    }
+
+    /// All that it binds.
+    pub fn variables(&self) -> &[String] {
+        match &self.action {
+            Action::Let { name, .. } => std::slice::from_ref(name),
+            Action::Destructure(names) => names,
+            _ => &[],
         }
     }
 
@@ -241,7 +253,10 @@ fn situation(catalog: &Catalog, test: &Test) -> Option<OpId> {
     let changes = |&index: &usize| {
         let op = &catalog[test.program.statements[index].op];
         let is_method = op.params.first().is_some_and(|it| it.name == "self");
-        op.is_builder_step() || is_method && test.program.changed_by(catalog, index) != 0
+        // A call whose result goes unused is there for what it changes, though it may take `&self`.
+        let is_unused = op.kind == Kind::Call && test.program.kept >> index & 1 == 0;
+        op.is_builder_step()
+            || is_method && (is_unused || test.program.changed_by(catalog, index) != 0)
     };
     let subject = test.program.statements[test.subject].op;
     let earlier = (0..test.subject).rev().filter(changes);

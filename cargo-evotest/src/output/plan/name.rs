@@ -9,6 +9,7 @@ use super::{
     Behaviour, Case, Expectation, Outcome, Planner, Situation, Theme, kind, phrase, plain_cell,
 };
 use crate::api::Function;
+use crate::api::builtin::{FAILING_READER, FAILING_WRITER};
 use crate::api::ty::{Head, Ty};
 use crate::catalog::{Op, OpId};
 use crate::source::regex;
@@ -18,6 +19,10 @@ use crate::syntax;
 const QUOTED_WORDS: usize = 9;
 /// A name takes only so many words from the docs that it is no longer.
 const NAME_LIMIT: usize = 80;
+/// Variants that say where an error comes from, and not what is wrong.
+const ERROR_SOURCES: [&str; 8] = [
+    "io", "custom", "config", "other", "parse", "json", "utf8", "syntax",
+];
 /// What the methods of std's traits do, for those that have no docs of their own.
 const TRAIT_METHODS: &[(&str, &str)] = &[
     ("from_iter", "collects all items"),
@@ -129,6 +134,12 @@ impl Namer<'_> {
         }
         let mut qualifiers = Vec::new();
         qualifiers.extend(self.panic_message());
+        if self.behaviour.outcome == Outcome::Panic
+            && name.ends_with("_panics")
+            && let Some(cause) = self.degenerate_argument()
+        {
+            name += &format!("_{cause}");
+        }
         qualifiers.extend(
             gate.on
                 .iter()
@@ -242,6 +253,36 @@ impl Namer<'_> {
         (1..=QUOTED_WORDS)
             .contains(&words.len())
             .then(|| format!("with_{}", joined(&words)))
+    }
+
+    /// The one argument of its call that is empty or zero, as in `for_zero_capacity`.
+    fn degenerate_argument(&self) -> Option<String> {
+        let is_own = |name: &String| self.op.params.iter().any(|it| it.name == *name);
+        let named = self.cases[0].labels.iter().filter(|(_, name)| is_own(name));
+        let mut causes = named.filter_map(|(code, name)| {
+            let innermost = match &code.operands[..] {
+                [only] => only,
+                _ => code,
+            };
+            match plain_cell(innermost).canonical().as_str() {
+                "0" => Some(format!("for_zero_{name}")),
+                "\"\"" => Some(format!("for_empty_{name}")),
+                _ => None,
+            }
+        });
+        causes.next().filter(|_| causes.next().is_none())
+    }
+
+    /// What goes wrong in all its cases, if a reader or a writer is made to fail there.
+    fn planted_failure(&self) -> Option<&'static str> {
+        let uses = |case: &Case, helper: &str| {
+            let mut items = case.steps.iter().flat_map(|it| it.operands[0].items());
+            items.any(|item| helper.ends_with(&format!("::{}", item.name())))
+        };
+        let failures = [(FAILING_WRITER, "write"), (FAILING_READER, "read")];
+        let mut planted = failures.into_iter();
+        let found = planted.find(|(helper, _)| self.cases.iter().all(|it| uses(it, helper)));
+        found.map(|(_, verb)| verb)
     }
 
     fn input_kinds(&self) -> Option<String> {
@@ -359,9 +400,15 @@ impl Namer<'_> {
                 _ => {}
             }
         }
+        if let (Outcome::Failure(_), Some(verb)) = (outcome, self.planted_failure()) {
+            return format!("passes_on_a_{verb}_error");
+        }
         match outcome {
             Outcome::Success(None) => self.success(),
             Outcome::Success(Some(variant)) => self.specific_success(variant),
+            Outcome::Failure(Some(variant)) if ERROR_SOURCES.contains(&variant.as_str()) => {
+                format!("fails_with_{variant}_error")
+            }
             Outcome::Failure(Some(variant)) => format!("fails_with_{variant}"),
             Outcome::Failure(None) if self.takes_text() => "rejects_invalid_input".to_owned(),
             Outcome::Failure(None) => match self.input_kinds() {
@@ -404,7 +451,9 @@ impl Namer<'_> {
                 return claim.to_snake_case();
             }
         }
-        if let Some(summary) = self.summary() {
+        // A setter's docs often name what it sets, which reads as what a getter returns.
+        let is_misread = |it: &String| self.op.is_builder_step() && it.starts_with("returns_");
+        if let Some(summary) = self.summary().filter(|it| !is_misread(it)) {
             return summary;
         }
         let receiver = self.op.params.first().filter(|param| param.name == "self");
@@ -435,6 +484,9 @@ impl Namer<'_> {
         if *product == Ty::unit() {
             return "succeeds".to_owned();
         }
+        if *product == Ty::named("bool") {
+            return self.answers();
+        }
         if let Some(definition) = self.planner.api.types.get(product.name())
             && receiver.is_none()
         {
@@ -448,9 +500,23 @@ impl Namer<'_> {
         if self.op.params.is_empty() {
             return "returns_its_value".to_owned();
         }
+        let is_object = self.planner.api.types.contains_key(product.name());
         match receiver.and(self.owner()) {
+            Some(_) if is_object => format!("gives_the_{}", type_words(self.planner, product)),
             Some(owner) if self.op.params.len() == 1 => format!("describes_the_{owner}"),
             _ => "handles_typical_input".to_owned(),
+        }
+    }
+
+    /// For a predicate that has no docs.
+    fn answers(&self) -> String {
+        match &self.cases[0].outcome {
+            first @ Outcome::Success(Some(answer))
+                if self.cases.iter().all(|it| it.outcome == *first) =>
+            {
+                format!("returns_{answer}")
+            }
+            _ => "tells_true_from_false".to_owned(),
         }
     }
 
@@ -458,14 +524,19 @@ impl Namer<'_> {
     fn by_situation(&self) -> Option<String> {
         let op = self.cases.iter().find_map(|case| case.situation)?;
         if self.shared_situation().is_some() {
-            return Some(format!("takes_account_of_{}", self.method(op)));
+            let method = self.method(op);
+            return Some(format!(
+                "takes_account_of_{}",
+                method.trim_start_matches("with_")
+            ));
         }
-        let is_true = Outcome::Success(Some(true.to_string()));
-        let agrees = |case: &&Case| (case.outcome == is_true) == (case.situation == Some(op));
-        self.cases
-            .iter()
-            .all(agrees)
-            .then(|| "is_true_only_once_set".to_owned())
+        let is_decided = |answer: &bool| {
+            let outcome = Outcome::Success(Some(answer.to_string()));
+            let agrees = |case: &&Case| (case.outcome == outcome) == (case.situation == Some(op));
+            self.cases.iter().all(agrees)
+        };
+        let answer = [true, false].into_iter().find(is_decided)?;
+        Some(format!("is_{answer}_only_after_{}", self.method(op)))
     }
 }
 

@@ -38,6 +38,7 @@ pub fn words(text: &str) -> Vec<String> {
     let text: String = text
         .replace("'s ", " ")
         .replace("`s", "s")
+        .replace("n't", "nt")
         .chars()
         .map(plain)
         .collect();
@@ -45,7 +46,9 @@ pub fn words(text: &str) -> Vec<String> {
     let words = text
         .split('_')
         .filter(|it| !it.is_empty() && !FILLERS.contains(it));
-    words.map(str::to_owned).collect()
+    let mut words: Vec<String> = words.map(str::to_owned).collect();
+    words.dedup_by(|word, before| word == before && word.starts_with(char::is_alphabetic));
+    words
 }
 
 /// The start of a text as far as its first stop or example, without markup and asides.

@@ -2,10 +2,10 @@
 
 use super::value::{Context, Writer};
 use super::variables::{self, Names, is_mutable_access};
-use super::{Action, Assertion, Planner, Step, Style};
+use super::{Action, Assertion, Planner, Step, Style, tuples};
 use crate::api::ty::Head as TyHead;
 use crate::api::{Api, Function, Import};
-use crate::catalog::{Catalog, Kind, Op, Pass, View};
+use crate::catalog::{Catalog, Kind, Op, Pass, TypeId, View};
 use crate::program::world::{self, Entry};
 use crate::program::{Slots, Value, members};
 use crate::source::snippet::renamed;
@@ -97,7 +97,7 @@ impl Builder<'_> {
             self.label_scratch();
         }
         let args = self.hoist(op, &test.program.statements[index].args);
-        let mut code = self.writer.call(op, &args);
+        let mut code = tuples::simplified(&self.writer.call(op, &args));
         self.label(op, &args);
         self.writer.slots.truncate(index);
 
@@ -108,7 +108,11 @@ impl Builder<'_> {
         let check = test.check(self.catalog, index);
         let is_kept = test.program.kept >> index & 1 == 1;
         let is_last_use = !is_kept && (check.is_none() || !is_mutable_access(op));
-        if !is_last_use && self.needs_variable(index, &code) {
+        if let Some(parts) = tuples::parts(self.catalog, test, index)
+            && self.writer.style == Style::Plain
+        {
+            code = self.destructure(index, &parts, code);
+        } else if !is_last_use && self.needs_variable(index, &code) {
             code = self.bind(index, code);
         }
         if let Some(check) = check {
@@ -139,6 +143,8 @@ impl Builder<'_> {
     fn is_idle_look(&self, index: usize) -> bool {
         let statements = &self.test.program.statements;
         let op = &self.catalog[statements[index].op];
+        let is_plumbing = op.function.is_none()
+            && (op.view.is_some() && op.kind != Kind::Unwrap || op.params.is_empty());
         let is_left_in_use = |slot: usize| {
             if self.bound >> slot & 1 == 1 {
                 return statements[..index]
@@ -154,7 +160,7 @@ impl Builder<'_> {
             self.writer.slots[slot].1.parts().iter().all(is_place)
         };
         index > self.test.subject
-            && matches!(op.view, Some(View::Display | View::Debug))
+            && (matches!(op.view, Some(View::Display | View::Debug)) || is_plumbing)
             && !op.is_target
             && members(statements[index].slots()).all(is_left_in_use)
     }
@@ -200,6 +206,23 @@ impl Builder<'_> {
         self.push(Step::new(action, code));
         self.bound |= 1 << index;
         Expr::variable(&name)
+    }
+
+    fn destructure(&mut self, index: usize, parts: &[TypeId], code: Expr) -> Expr {
+        let statements = &self.test.program.statements;
+        let mut names = Vec::new();
+        for (position, &ty) in parts.iter().enumerate() {
+            let field = Head::Field(position.to_string());
+            let is_used = statements.iter().any(|it| {
+                it.args == [Value::Slot(index)] && self.catalog[it.op].call.head == field
+            });
+            let name = self.names.fresh(&[variables::noun(self.catalog, ty)]);
+            names.push(if is_used { name } else { format!("_{name}") });
+        }
+        let whole = Vec::from_iter(names.iter().map(|it| Expr::variable(it)));
+        self.push(Step::new(Action::Destructure(names), code));
+        self.bound |= 1 << index;
+        Expr::new(Head::Tuple, whole)
     }
 
     fn label(&mut self, op: &Op, args: &[Value]) {

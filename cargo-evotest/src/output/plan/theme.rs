@@ -53,7 +53,9 @@ impl Theme {
             return Self::Sequence;
         }
         let mut asserted = (0..test.results.len()).filter(|&it| test.check(catalog, it).is_some());
-        if asserted.any(|it| test.results[it].value.weight() > ORDINARY_RESULT_WEIGHT) {
+        let is_long = |it: usize| test.results[it].value.weight() > ORDINARY_RESULT_WEIGHT;
+        // What a call writes is as long as it is, whatever the input.
+        if test.program.sinks(catalog) == 0 && !test.program.has_world && asserted.any(is_long) {
             return Self::LongResult;
         }
         let of_text = |text: &[u8]| {

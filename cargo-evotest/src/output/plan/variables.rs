@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::tuples;
 use crate::catalog::{Catalog, Kind, Op, Pass, TypeId};
 use crate::program::{Slots, Statement, Value, members};
 use crate::suite::Test;
@@ -134,8 +135,14 @@ pub fn inlinable(catalog: &Catalog, test: &Test) -> Slots {
             && !is_changed(catalog, test, index)
             && test.check(catalog, index).is_none()
             && uses.iter().all(|&ty| ty == op.result);
+        // A borrow that runs no code under test may be made later just as well.
+        let is_part = op.kind == Kind::Place
+            && matches!(statement.args[..], [Value::Slot(whole)] if tuples::parts(catalog, test, whole).is_some());
+        let is_repinned =
+            op.kind == Kind::Plumbing && op.call.is_method("as_mut") && uses.len() == 1;
+        let is_deferred = (is_part || is_repinned) && !uses.is_empty();
         let is_inlined = is_inlined || is_named;
-        slots |= Slots::from(is_inlined) << index;
+        slots |= Slots::from(is_inlined || is_deferred) << index;
         let is_kept = program.kept >> index & 1 == 1;
         is_lent_on = catalog[op.result].borrows && is_kept && (!is_inlined || is_lent_on);
     }

@@ -215,6 +215,9 @@ pub fn statement(scope: &mut dyn Scope, step: &Step, message: &[Expr]) -> String
                 printer.expr(first)
             )
         }
+        Action::Destructure(names) => {
+            format!("let ({}) = {};", names.join(", "), printer.expr(first))
+        }
         Action::Evaluate => format!("{};", printer.expr(first)),
         Action::Discard => format!("let _ = {};", printer.expr(first)),
         Action::Assert(kind) => {

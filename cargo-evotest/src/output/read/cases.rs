@@ -106,6 +106,12 @@ fn variable(pattern: &Pat) -> Option<String> {
     }
 }
 
+fn plain_variable(pattern: &Pat) -> Option<String> {
+    let is_plain =
+        matches!(pattern, Pat::Ident(it) if it.mutability.is_none() && it.by_ref.is_none());
+    variable(pattern).filter(|_| is_plain)
+}
+
 /// What a loop goes over and binds, without the rows' numbers.
 fn unnumbered(each: &ExprForLoop) -> (&syn::Expr, &Pat) {
     match (&*each.expr, &*each.pat) {
@@ -250,7 +256,7 @@ impl Reader<'_> {
             Stmt::Expr(expr, _) => (Step::new(Action::Evaluate, parser.expr(expr)?), false),
             Stmt::Item(_) => return None,
         };
-        self.variables.extend(step.variable().map(str::to_owned));
+        self.variables.extend_from_slice(step.variables());
         Some(Line {
             step,
             bytes: self.source.bytes(statement),
@@ -261,6 +267,10 @@ impl Reader<'_> {
     fn binding(&self, pattern: &Pat) -> Option<Action> {
         let (inner, ty) = match pattern {
             Pat::Wild(_) => return Some(Action::Discard),
+            Pat::Tuple(tuple) => {
+                let names = tuple.elems.iter().map(plain_variable);
+                return Some(Action::Destructure(names.collect::<Option<_>>()?));
+            }
             Pat::Type(typed) => (&*typed.pat, Some(self.parser().ty(&typed.ty)?)),
             _ => (pattern, None),
         };
@@ -365,14 +375,13 @@ fn inlined(lines: Vec<Line>) -> Vec<Line> {
 /// Whether the lines before `end` end in an assertion, and no later one uses their variables.
 fn ends_paragraph(lines: &[Line], end: usize) -> bool {
     let (before, after) = lines.split_at(end);
-    let mut live: Vec<&str> = before.iter().filter_map(|it| it.step.variable()).collect();
+    let mut live: Vec<&String> = before.iter().flat_map(|it| it.step.variables()).collect();
     for Line { step, .. } in after {
-        let is_live =
-            |part: &Expr| matches!(&part.head, Head::Variable(it) if live.contains(&&**it));
+        let is_live = |part: &Expr| matches!(&part.head, Head::Variable(it) if live.contains(&it));
         if step.parts().any(is_live) {
             return false;
         }
-        live.retain(|name| Some(*name) != step.variable());
+        live.retain(|name| !step.variables().contains(name));
     }
     matches!(before[end - 1].step.action, Action::Assert(_))
 }

@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::skeleton::Skeleton;
 use crate::catalog::{Catalog, Form, Kind, ListKind, OpId, Shape, TypeId};
 use crate::output::plan::value::Writer;
-use crate::output::plan::{Action, Assertion, Step, Style, number};
+use crate::output::plan::{Action, Assertion, Step, Style, number, tuples};
 use crate::program::draft::Draft;
 use crate::program::generate::narrowed;
 use crate::program::{Program, Slots, Value};
@@ -104,7 +104,7 @@ impl<'a> Recovery<'a> {
         };
         let mut asserted: Slots = 0;
         // The checker puts back the drops that are needed.
-        for step in steps
+        for step in tuples::without_patterns(steps)
             .iter()
             .filter(|step| step.operands[0].key() != "drop(_)")
         {

@@ -2,7 +2,8 @@
 
 use super::arguments::{Ingredients, converted};
 use super::edit::{Edit, redirect};
-use super::score::gives_back_receiver;
+use super::score::{gives_back_receiver, is_failing_writer};
+use crate::api::ty::Ty;
 use crate::catalog::{Catalog, Kind, Op, OpId, Pass, SHUNNED};
 use crate::program::draft::Draft;
 use crate::program::{Program, Statement, Value, members};
@@ -151,21 +152,33 @@ pub fn with_first_instances(catalog: &Catalog, program: &Program) -> Option<Prog
     Some(draft.finish())
 }
 
-/// For each step of a builder whose object is used afterwards, the program without that step.
-pub fn without_one_option(catalog: &Catalog, program: &Program) -> Vec<Program> {
-    let without = |slot: usize| {
-        let statement = &program.statements[slot];
-        let op = &catalog[statement.op];
-        let &Value::Slot(builder) = statement.args.first()? else {
-            return None;
-        };
-        if !op.is_builder_step() {
-            return None;
+/// The program with an empty buffer in place of each writer that is made to fail.
+pub fn with_plain_sinks(catalog: &Catalog, program: &Program) -> Option<Program> {
+    let bytes = Ty::named("u8").vec();
+    let is_buffer =
+        |&op: &OpId| catalog[op].kind == Kind::Let && catalog[catalog[op].result].ty == bytes;
+    let mut changed = program.clone();
+    for sink in members(program.sinks(catalog)) {
+        let statement = &mut changed.statements[sink];
+        if is_failing_writer(catalog, catalog[statement.op].result) {
+            statement.op = catalog.op_ids().find(is_buffer)?;
+            statement.args = vec![Value::Form(0, vec![Value::Text(Vec::new())])];
         }
-        let mut edit = Edit::of(catalog, program);
-        edit.remove(1 << slot);
-        edit.redirect(slot, builder);
-        edit.finish()
+    }
+    with_first_instances(catalog, &changed).filter(|_| changed != *program)
+}
+
+/// The program without the statement of `slot`, if that is a step of a builder.
+pub fn without_option(catalog: &Catalog, program: &Program, slot: usize) -> Option<Program> {
+    let statement = &program.statements[slot];
+    let &Value::Slot(builder) = statement.args.first()? else {
+        return None;
     };
-    (0..program.len() - 1).filter_map(without).collect()
+    if !catalog[statement.op].is_builder_step() {
+        return None;
+    }
+    let mut edit = Edit::of(catalog, program);
+    edit.remove(1 << slot);
+    edit.redirect(slot, builder);
+    edit.finish()
 }

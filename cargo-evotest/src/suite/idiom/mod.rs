@@ -21,7 +21,7 @@ use super::test::subject_of;
 use crate::catalog::SHUNNED;
 use crate::goals::PointId;
 use crate::program::Program;
-pub use calls::without_one_option;
+pub use calls::without_option;
 use score::score;
 
 /// The most changes that are made to one program. It has few objects, and each takes one or two.
@@ -84,6 +84,7 @@ fn candidates(
     all.extend(objects::with_lent_literals(catalog, program));
     all.extend(calls::unchained(catalog, program));
     all.extend(calls::with_first_instances(catalog, program));
+    all.extend(calls::with_plain_sinks(catalog, program));
     all.extend(fewer_statements(catalog, program));
 
     let tested = &catalog[program.statements[subject].op];

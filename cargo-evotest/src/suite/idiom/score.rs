@@ -1,6 +1,7 @@
 //! How badly a program reads, on the scale of [`Op::oddness`].
 
 use super::constructors::makes_blank;
+use crate::api::builtin::FAILING_WRITER;
 use crate::catalog::{Catalog, Form, Kind, ListKind, Op, Pass, Shape, TypeId};
 use crate::program::{Program, Statement, Value, members};
 use crate::syntax::Head;
@@ -76,11 +77,16 @@ fn is_blank_object(catalog: &Catalog, program: &Program, slot: usize) -> bool {
 fn of_op(catalog: &Catalog, op: &Op) -> u32 {
     let has_stand_in = op.params.iter().any(|it| catalog[it.ty].is_stand_in);
     let own = match op.kind {
+        Kind::Let if is_failing_writer(catalog, op.result) => STAND_IN,
         Kind::Let | Kind::Unwrap => PLUMBING,
         _ if op.function.is_none() => FIELD_ACCESS,
         _ => CALL + op.oddness,
     };
     if has_stand_in { own + STAND_IN } else { own }
+}
+
+pub fn is_failing_writer(catalog: &Catalog, ty: TypeId) -> bool {
+    catalog[ty].ty.name() == FAILING_WRITER
 }
 
 /// That of a value without its parts.

@@ -146,7 +146,8 @@ fn observe_in(
         Scope::All => subject..program.len(),
     };
     let changed = changers.fold(0, |slots, index| slots | program.changed_by(catalog, index));
-    for object in members(changed).rev() {
+    let sinks = program.sinks(catalog);
+    for object in members(changed & !sinks).rev() {
         let Some(slot) = moved_to[object] else {
             continue;
         };
@@ -158,6 +159,14 @@ fn observe_in(
         } else if !has_failed {
             let before = before.of(slot, program.statements[subject].op);
             observer.look_at_changes(slot, &before, shows_result)?;
+        }
+    }
+
+    for sink in members(sinks).filter(|_| !has_failed) {
+        if let Some(slot) = moved_to[sink]
+            && !is_shown_whole(catalog, program, subject, sink)
+        {
+            observer.look_at_sink(slot)?;
         }
     }
 

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::views::{is_field, is_identity, is_iterator, is_length, is_predicate, namesake, views};
 use crate::api::ty::Ty;
-use crate::catalog::{Catalog, Kind, OpId, TypeId, View};
+use crate::catalog::{Catalog, Kind, OpId, TypeId, View, WRITTEN_TEXT};
 use crate::program::Value;
 use crate::program::draft::Draft;
 use crate::suite::Seen;
@@ -19,6 +19,9 @@ const PART_DEPTH: usize = DEPTH_LIMIT - 2;
 
 /// How many of an object's getters are asserted. More would bury what the test is about.
 const PART_LIMIT: usize = 4;
+
+/// Only a text of so many bytes is shown by its length and its ends.
+const LONG_TEXT: i128 = 1000;
 
 #[derive(Clone)]
 pub struct Observer<'a> {
@@ -75,8 +78,8 @@ impl<'a> Observer<'a> {
     /// Looks more closely at a result, if need be. True if something about it can be asserted.
     pub fn show(&mut self, slot: usize, value: &Value, depth: usize) -> Result<bool> {
         let ty = self.draft.type_of(slot);
-        let is_plain =
-            Check::is_whole(self.catalog, ty, value) && !wraps_strings(self.catalog, ty, value);
+        let is_plain = Check::is_whole(self.catalog, ty, value)
+            && !is_better_unwrapped(self.catalog, ty, value);
         if depth < DEPTH_LIMIT && !is_plain && self.look(slot, depth, false)? {
             return Ok(true);
         }
@@ -89,6 +92,9 @@ impl<'a> Observer<'a> {
         let views = views(self.catalog, self.draft.type_of(slot), has_changed);
         let mut parts = 0;
         for &(view, op) in &views {
+            if view == View::Excerpt && !self.is_long_text(slot, &views)? {
+                continue;
+            }
             if !matches!(view, View::Part | View::Excerpt) {
                 if parts > 0 {
                     break;
@@ -108,6 +114,36 @@ impl<'a> Observer<'a> {
             }
         }
         Ok(parts > 0)
+    }
+
+    /// A short text that cannot be read back is withheld, as the system's own messages are, and so is any piece of it.
+    fn is_long_text(&self, slot: usize, views: &[(View, OpId)]) -> Result<bool> {
+        let Some(&(view, length)) = views.iter().find(|it| is_length(&self.catalog[it.1])) else {
+            return Ok(false);
+        };
+        let shown = self.peek(slot, view, length)?.unwrap_or_default();
+        Ok(matches!(shown[..], [Value::Int(LONG_TEXT..)]))
+    }
+
+    /// Adds a look at what has been written to a variable: as text, if it is that.
+    pub fn look_at_sink(&mut self, slot: usize) -> Result<()> {
+        let views = views(self.catalog, self.draft.type_of(slot), true);
+        let is_text = |shown: &[Value]| match shown.first().map(Value::children) {
+            Some([Value::Text(text)]) => String::from_utf8_lossy(text)
+                .chars()
+                .all(|it| it != char::REPLACEMENT_CHARACTER && it != '\0'),
+            _ => false,
+        };
+        if let Some(&(view, op)) = views
+            .iter()
+            .find(|it| self.catalog[it.1].name == WRITTEN_TEXT)
+            && self.peek(slot, view, op)?.is_some_and(|it| is_text(&it))
+        {
+            self.add(slot, view, op)?;
+        } else {
+            self.look(slot, 0, true)?;
+        }
+        Ok(())
     }
 
     /// Follows a getter of items that gave none by the length, as a new set of bits has one. A length
@@ -253,15 +289,17 @@ impl<'a> Observer<'a> {
     }
 }
 
-/// Whether it is a `Some` or an `Ok` of strings, which once unwrapped compare with plain literals.
-fn wraps_strings(catalog: &Catalog, ty: TypeId, value: &Value) -> bool {
+/// Whether it is a `Some` or an `Ok` whose payload compares with a plain literal, though the whole does not.
+fn is_better_unwrapped(catalog: &Catalog, ty: TypeId, value: &Value) -> bool {
     let own = &catalog[ty];
+    let is_comparable = |ty: TypeId| catalog[ty].is_comparable && !catalog[ty].is_unit();
     let is_success =
         matches!(*value, Value::Form(form, _) if own.failure_form() != Some(form as usize));
     ["Option", "Result"].contains(&own.ty.std_name())
         && is_success
         && ([Ty::string(), Ty::string().vec()].contains(&own.ty.args[0])
-            || own.ty.args[0].std_name() == "Cow")
+            || own.ty.args[0].std_name() == "Cow"
+            || !own.is_comparable && is_comparable(value.child_type(catalog, ty, 0)))
 }
 
 fn start_depth(view: View) -> usize {

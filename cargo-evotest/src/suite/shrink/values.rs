@@ -52,6 +52,17 @@ fn fewer_parts(catalog: &Catalog, ty: TypeId, value: &Value) -> Vec<Value> {
     {
         all.push(least);
     }
+    // As `from_secs(n)` for `new(n, 0)`.
+    if let (Value::Form(form, fields), [first, ..]) = (value, catalog[ty].forms())
+        && !catalog[ty].is_custom
+        && first.can_build
+        && (1..fields.len()).contains(&first.fields.len())
+        && catalog[ty].forms()[*form as usize]
+            .fields
+            .starts_with(&first.fields)
+    {
+        all.push(Value::Form(0, fields[..first.fields.len()].to_vec()));
+    }
     for (index, child) in value.children().iter().enumerate() {
         if value.child_type(catalog, ty, index) == ty {
             all.push(child.clone());

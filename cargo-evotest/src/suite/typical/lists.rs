@@ -42,7 +42,7 @@ fn lists_for(catalog: &Catalog, site: &Site, count: usize) -> Vec<Value> {
     else {
         return Vec::new();
     };
-    if items.len() > LENGTH_LIMIT || site.is_padding || site.value.slots() != 0 {
+    if items.len() > LENGTH_LIMIT || site.is_inert || site.value.slots() != 0 {
         return Vec::new();
     }
     let mut lengths = Vec::new();

@@ -24,7 +24,7 @@ use super::shrink::Job;
 use crate::goals::PointId;
 use crate::program::Program;
 pub use exemplars::Exemplars;
-pub use relatives::{Noise, noise, relatives};
+pub use relatives::{Noise, has_usual_texts, noise, relatives};
 use trial::Trial;
 
 /// `mutants` are those that the job asks about. Only literals change, and no call comes to fail.

@@ -79,7 +79,7 @@ fn numbers(trial: &Trial<'_>) -> Vec<Site> {
         let shape = &trial.catalog[site.ty].shape;
         matches!(shape, Shape::Int { .. } | Shape::Float { .. })
             && matches!(site.value, Value::Int(_) | Value::Float(_))
-            && !site.is_padding
+            && !site.is_inert
     });
     sites
 }

@@ -39,21 +39,47 @@ pub fn noise(runner: &Runner<'_>, program: &Program) -> Result<Noise> {
     Ok(texts.map(noise_of).max().unwrap_or_default())
 }
 
+/// Whether each free text is an ordinary one, and each other at most one change from a valid input.
+pub fn has_usual_texts(runner: &Runner<'_>, program: &Program) -> Result<bool> {
+    for site in Site::all(&runner.problem.catalog, program) {
+        let Some(text) = site.text().filter(|_| !site.is_inert) else {
+            continue;
+        };
+        let is_usual = match runner.exemplars.of(runner, program, &site)? {
+            Input::AnyText => noise_of(text) == Noise::None,
+            Input::Format(valid) => {
+                noise_beside(text, valid.iter().map(Vec::as_slice)) < Noise::Heavy
+            }
+        };
+        if !is_usual {
+            return Ok(false);
+        }
+    }
+    Ok(true)
+}
+
 fn noise_of(text: &[u8]) -> Noise {
+    noise_beside(text, stock::free_texts().map(str::as_bytes))
+}
+
+fn noise_beside<'a>(text: &[u8], ordinary: impl Iterator<Item = &'a [u8]>) -> Noise {
     if text.len() > LENGTH_LIMIT {
         return Noise::Heavy;
     }
-    let changes = |ordinary: &str| {
-        let columns = differences(&align(text, ordinary.as_bytes()));
+    let ordinary = Vec::from_iter(ordinary);
+    if text.len() <= 1 || ordinary.contains(&text) {
+        return Noise::None;
+    }
+    let changes = |ordinary: &[u8]| {
+        let columns = differences(&align(text, ordinary));
         let places = columns.chunk_by(|a, b| a + 1 == *b).count();
         // A long run of changes is more than one thing.
         places.max(columns.len().div_ceil(super::texts::CHANGE_WIDTH))
     };
-    match stock::free_texts().map(changes).min() {
-        _ if text.len() <= 1 => Noise::None,
-        Some(0) => Noise::None,
-        Some(1) => Noise::Slight,
-        _ => Noise::Heavy,
+    if ordinary.into_iter().any(|it| changes(it) <= 1) {
+        Noise::Slight
+    } else {
+        Noise::Heavy
     }
 }
 
@@ -62,7 +88,7 @@ fn free_text_sites(runner: &Runner<'_>, program: &Program) -> Result<Vec<Site>> 
     let mut free = Vec::new();
     for site in Site::all(&runner.problem.catalog, program) {
         if site.text().is_some()
-            && !site.is_padding
+            && !site.is_inert
             && matches!(runner.exemplars.of(runner, program, &site)?, Input::AnyText)
         {
             free.push(site);

@@ -18,8 +18,9 @@ pub struct Site {
     pub position: usize,
     /// The name of the struct's field that it is, or is in.
     pub field: Option<String>,
-    /// It is a part of a long list of equal items, which is written as `[item; length]`.
-    pub is_padding: bool,
+    /// No reader takes it for an input: it is the name of a file or a variable, the start of a buffer that a call
+    /// writes to, or a part of a long list of equal items.
+    pub is_inert: bool,
 }
 
 /// A list of equal items that is longer than this is a buffer.
@@ -29,6 +30,7 @@ impl Site {
     /// In the order of [`Program::nodes`].
     pub fn all(catalog: &Catalog, program: &Program) -> Vec<Site> {
         let mut sites = Vec::new();
+        let sinks = program.sinks(catalog);
         for (index, statement) in program.statements.iter().enumerate() {
             let params = &catalog[statement.op].params;
             for (argument, (value, param)) in statement.args.iter().zip(params).enumerate() {
@@ -41,7 +43,7 @@ impl Site {
                     within: Vec::new(),
                     position: 0,
                     field: None,
-                    is_padding: false,
+                    is_inert: sinks >> index & 1 == 1,
                 };
                 site.collect(catalog, &mut sites);
             }
@@ -54,14 +56,16 @@ impl Site {
         let parts = self.value.children();
         let is_buffer = parts.len() > SHORT_LIST && parts.iter().all(|part| *part == parts[0]);
         for (position, part) in parts.iter().enumerate() {
+            let ty = self.value.child_type(catalog, self.ty, position);
+            let is_padding = is_buffer && matches!(self.value, Value::List(_));
             let site = Site {
                 node: sites.len(),
-                ty: self.value.child_type(catalog, self.ty, position),
+                ty,
                 value: part.clone(),
                 within: [&self.within[..], &[self.ty]].concat(),
                 position,
                 field: self.field_name(catalog, position).or(self.field.clone()),
-                is_padding: self.is_padding || is_buffer && matches!(self.value, Value::List(_)),
+                is_inert: self.is_inert || is_padding || catalog.is_name(ty),
                 ..self
             };
             site.collect(catalog, sites);
@@ -92,7 +96,7 @@ impl Site {
 
     /// Whether it is a part of the type of std with this name.
     pub fn is_in(&self, catalog: &Catalog, name: &str) -> bool {
-        let has_name = |&ty: &TypeId| catalog[ty].ty.std_name() == name;
+        let has_name = |&ty: &TypeId| catalog[ty].ty.peeled().std_name() == name;
         self.within.iter().any(has_name)
     }
 }

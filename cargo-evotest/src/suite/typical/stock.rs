@@ -2,6 +2,9 @@
 //!
 //! Hosts and addresses are those reserved for documentation, and paths are relative.
 
+use crate::program::INPUTS;
+use crate::program::world::PATHS;
+
 /// Inputs of common formats.
 #[rustfmt::skip]
 pub const FORMATS: &[&str] = &[
@@ -106,7 +109,11 @@ pub const BY_NAME: &[(&[&str], &[&str])] = &[
     (&["gap", "border"], &["| ", " | ", " |", " "]),
     (&["whitespace", "space", "padding", "margin"], &[" ", "  "]),
     (&["suffix", "ending", "extension"], &["...", "-", "s"]),
-    (&["path", "file", "filename"], &["docs/notes.txt"]),
+    (
+        &["path", "file", "filename"],
+        &["docs/notes.txt", "docs/plan.txt"],
+    ),
+    (&["timestamp", "date"], &["2024-03-15", "2024-03-16"]),
     (&["url", "uri"], &["https://shop.example/items"]),
     (&["email"], &["alice@mail.example"]),
     (&["name", "user", "owner"], &["alice", "bob", "carol"]),
@@ -121,6 +128,8 @@ pub fn free_texts() -> impl Iterator<Item = &'static str> {
     SENTENCES
         .iter()
         .chain(WORDS)
+        .chain(&INPUTS)
+        .chain(&PATHS)
         .chain(named)
         .chain(words)
         .copied()

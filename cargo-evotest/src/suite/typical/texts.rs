@@ -31,7 +31,7 @@ const TOKEN_LIMIT: usize = 48;
 
 pub fn make_natural(trial: &mut Trial<'_>) -> Result<()> {
     let mut sites = trial.sites();
-    sites.retain(|site| site.text().is_some() && !site.is_padding);
+    sites.retain(|site| site.text().is_some() && !site.is_inert);
     let mut done = adopt_pairs(trial, &sites)?;
     for site in &sites {
         if done.contains(&site.node) {
@@ -137,10 +137,11 @@ fn input_of(trial: &Trial<'_>, site: &Site) -> Result<Input> {
 /// The texts that the name of the parameter, or of the field, suggests.
 fn suggested(catalog: &Catalog, program: &Program, site: &Site) -> Option<&'static [&'static str]> {
     let op = &catalog[program.statements[site.statement].op];
-    let name = site
-        .field
-        .as_ref()
-        .unwrap_or(&op.params[site.argument].name);
+    let name = match &site.field {
+        _ if site.is_in(catalog, "Path") || site.is_in(catalog, "PathBuf") => "path",
+        Some(field) => field,
+        None => &op.params[site.argument].name,
+    };
     let fits = |words: &[&str]| name.split('_').any(|word| words.contains(&word));
     let entry = stock::BY_NAME.iter().find(|(words, _)| fits(words));
     entry.map(|(_, texts)| *texts)

@@ -1,0 +1,147 @@
+//! Tries texts of two parts, of which one has a number at the limit of a type, and the other a constant of the code.
+//!
+//! A sum that is checked gives no distance to go by, and may still overflow where a smaller unit carries into it.
+
+use rand::RngExt;
+use rand::seq::IndexedRandom;
+
+use super::archive::Entry;
+use super::searcher::{Searcher, Step};
+use super::state::State;
+use crate::goals::PointKind;
+use crate::program::text::is_valid;
+use crate::program::{Program, Value};
+use crate::random::Random;
+
+const LIMITS: [i128; 4] = [
+    u64::MAX as i128,
+    i64::MAX as i128,
+    u32::MAX as i128,
+    i32::MAX as i128,
+];
+const SEPARATORS: [&[u8]; 3] = [b"", b" ", b","];
+
+/// A smaller constant is a digit, a count or an index, and no unit.
+const LEAST_CONSTANT: i128 = 12;
+
+/// A call that has accepted a text with a number in it.
+pub struct Model {
+    program: Program,
+    node: usize,
+    /// The text, cut at its numbers.
+    pieces: Vec<Vec<u8>>,
+    /// Those of the bodies that it runs.
+    constants: Vec<i128>,
+}
+
+impl Model {
+    /// Of the archive's entries, each operation's in a list of their own.
+    pub fn all(state: &State<'_, '_>) -> Vec<Vec<Self>> {
+        let archive = state.archive.borrow();
+        let entries = archive.entries.iter();
+        let mut models = Vec::from_iter(entries.filter_map(|it| Self::of(state, it)));
+        models.sort_by_key(|it| (it.program.statements[0].op, it.pieces.clone()));
+        models.dedup_by_key(|it| (it.program.statements[0].op, it.pieces.clone()));
+        let mut lists: Vec<Vec<Self>> = Vec::new();
+        for model in models {
+            match lists.last_mut() {
+                Some(list)
+                    if list[0].program.statements[0].op == model.program.statements[0].op =>
+                {
+                    list.push(model)
+                }
+                _ => lists.push(vec![model]),
+            }
+        }
+        lists
+    }
+
+    fn of(state: &State<'_, '_>, entry: &Entry) -> Option<Self> {
+        let goals = &state.problem.goals;
+        let program = entry.program.prefix(1);
+        if !entry.footprint.is_success || program.has_world {
+            return None;
+        }
+        let nodes = program.nodes(&state.problem.catalog);
+        let (node, text) = nodes.iter().enumerate().find_map(|(node, it)| match it.1 {
+            Value::Text(text) if text.iter().any(u8::is_ascii_digit) => Some((node, text)),
+            _ => None,
+        })?;
+        let points = entry.footprint.points.iter().map(|&it| goals.point(it));
+        let bodies = points.filter(|it| it.kind == PointKind::Entry);
+        let mut constants = Vec::from_iter(
+            bodies
+                .flat_map(|it| &state.constants[it.body].integers)
+                .copied(),
+        );
+        constants.retain(|&it| it >= LEAST_CONSTANT);
+        constants.sort_unstable();
+        constants.dedup();
+        Some(Self {
+            pieces: pieces(text),
+            program: program.clone(),
+            node,
+            constants,
+        })
+    }
+
+    /// Its text with `number` at one place, and zero at the others.
+    fn with_number(&self, number: i128, random: &mut Random) -> Vec<u8> {
+        let place = random.random_range(1..self.pieces.len());
+        let mut text = self.pieces[0].clone();
+        for (index, piece) in self.pieces.iter().enumerate().skip(1) {
+            let own = if index == place { number } else { 0 };
+            text.extend(own.to_string().bytes());
+            text.extend(piece);
+        }
+        text
+    }
+}
+
+/// What stands before, between and after the numbers of a text.
+fn pieces(text: &[u8]) -> Vec<Vec<u8>> {
+    let mut pieces = vec![Vec::new()];
+    for run in text.chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit()) {
+        match pieces.last_mut() {
+            Some(last) if !run[0].is_ascii_digit() => last.extend(run),
+            _ => pieces.push(Vec::new()),
+        }
+    }
+    pieces
+}
+
+/// `models` are of one operation.
+pub async fn try_to_carry(
+    searcher: &mut Searcher<'_, '_>,
+    models: &[Model],
+    count: usize,
+) -> Step<()> {
+    let catalog = &searcher.state.problem.catalog;
+    let random = &mut searcher.random;
+    let join = |_| {
+        let [full, other] = [models.choose(random)?, models.choose(random)?];
+        let mut parts = [
+            full.with_number(*LIMITS.choose(random)?, random),
+            other.with_number(*other.constants.choose(random)?, random),
+        ];
+        parts.rotate_left(random.random_range(0..2));
+        let text = parts.join(*SEPARATORS.choose(random)?);
+        is_valid(&text, true).then(|| {
+            full.program
+                .with_node(catalog, full.node, Value::Text(text))
+        })
+    };
+    let programs = (0..count).filter_map(join).collect();
+    searcher.explore(programs).await
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_text_is_cut_at_each_number() {
+        assert_eq!(pieces(b"12h 30m"), [&b""[..], b"h ", b"m"]);
+        assert_eq!(pieces(b"v1.20"), [&b"v"[..], b".", b""]);
+    }
+}
