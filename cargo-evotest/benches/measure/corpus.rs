@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use crate::crates::{CORPUS, LARGE, chosen, published, stripped};
+use crate::crates::{CORPUS, Crate, chosen, published, stripped};
 use crate::quality::Quality;
 use crate::run::Run;
 use crate::tools::{header, mean, percent, tested_lines};
@@ -50,9 +50,10 @@ pub fn coverage(time: &str, names: &[&str]) -> Result<()> {
     Ok(())
 }
 
-pub fn large(time: &str, names: &[&str]) -> Result<()> {
+/// What a run on each crate gives, and what it costs.
+pub fn costs(among: &[Crate], time: &str, names: &[&str]) -> Result<()> {
     header("Crate | Lines | Tests | Wall time | Outside the search | Peak memory | Largest child");
-    for it @ (name, version) in chosen(&LARGE, names) {
+    for it @ (name, version) in chosen(among, names) {
         let folder = stripped(it)?;
         let run = Run::of(folder.path(), &format!("--seed 1 --time {time}"))?;
         let lines = tested_lines(folder.path(), "--tests")?;

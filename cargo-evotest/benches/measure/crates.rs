@@ -27,6 +27,25 @@ pub const CORPUS: [Crate; 11] = [
     ("textwrap", "0.16.4"),
 ];
 
+/// Dates, geodesics and polynomials, and distributions. Conditions on numbers decide nearly all their branches.
+pub const NUMERIC: [Crate; 4] = [
+    ("julian", "0.7.1"),
+    ("geographiclib-rs", "0.2.7"),
+    ("roots", "0.0.8"),
+    ("distrs", "0.2.3"),
+];
+
+pub const APPLICATIONS: [Crate; 8] = [
+    ("async-channel", "2.5.0"),
+    ("choose", "1.3.7"),
+    ("dotenvy", "0.15.7"),
+    ("envy", "0.4.2"),
+    ("file-rotate", "0.8.0"),
+    ("hexyl", "0.17.0"),
+    ("leaky-bucket", "1.1.2"),
+    ("serde_urlencoded", "0.7.1"),
+];
+
 pub const LARGE: [Crate; 9] = [
     ("bytes", "1.12.2"),
     ("chrono", "0.4.46"),

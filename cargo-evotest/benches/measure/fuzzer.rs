@@ -6,10 +6,11 @@ use std::time::Instant;
 
 use anyhow::{Context, Result};
 use serde_json::Value;
+use tempfile::TempDir;
 
 use crate::crates::{CORPUS, chosen, stripped};
 use crate::tools::{
-    Lines, cargo, copy, evotest, fixture, json_lines, mean, must, number, profiled_lines,
+    Lines, cargo, copy, evotest, fixture, header, json_lines, mean, must, number, profiled_lines,
     tested_lines, write, write_script,
 };
 
@@ -66,6 +67,51 @@ const TARGETS: [Target; 2] = [
         call: "let _ = std::hint::black_box(str::from_utf8(data).map(humantime::parse_duration))",
     },
 ];
+
+impl Target {
+    fn copy(&self) -> Result<TempDir> {
+        if let [published] = chosen(&CORPUS, &[self.package])[..] {
+            return stripped(published);
+        }
+        let folder = tempfile::tempdir()?;
+        fixture(self.package, folder.path())?;
+        Ok(folder)
+    }
+
+    fn selection(&self) -> String {
+        format!("--function {}::{}", self.package, self.function)
+    }
+
+    /// The evaluations a second of each seed, with the whole run held to so many cores.
+    fn speeds(&self, subject: &Path, cores: usize) -> Result<Vec<f64>> {
+        let mut command = Command::new("taskset");
+        command.current_dir(subject).env_remove("CARGO_TARGET_DIR");
+        command.args([
+            "--cpu-list",
+            &format!("0-{}", cores - 1),
+            env!("CARGO_BIN_EXE_cargo-evotest"),
+        ]);
+        let flags = format!("trials {SEEDS} {} --time {SECONDS}s", self.selection());
+        let trials = json_lines(&must(command.args(flags.split(' ')))?);
+        let speed = |trial: &Value| number(&trial["evaluations"]) / number(&trial["seconds"]);
+        Ok(trials.iter().map(speed).collect())
+    }
+}
+
+pub fn cores() -> Result<()> {
+    header("Function | One core | Two cores | Ratio");
+    for target in &TARGETS {
+        let subject = target.copy()?;
+        let one = mean(target.speeds(subject.path(), 1)?);
+        let two = mean(target.speeds(subject.path(), 2)?);
+        println!(
+            "| `{}` | {one:.0} | {two:.0} | {:.2} |",
+            target.function,
+            two / one
+        );
+    }
+    Ok(())
+}
 
 fn build_fuzzer(
     folder: &Path,
@@ -144,14 +190,7 @@ pub fn run() -> Result<()> {
         "| Function | Tool | Evaluations a second | Evaluations to the last new code | Lines run |\n|---|---|--:|--:|--:|"
     );
     for target in &TARGETS {
-        let subject = tempfile::tempdir()?;
-        match target.package {
-            "humantime" => copy(
-                stripped(chosen(&CORPUS, &["humantime"])[0])?.path(),
-                subject.path(),
-            )?,
-            name => fixture(name, subject.path())?,
-        }
+        let subject = target.copy()?;
         let (theirs, fuzzed) = measure_fuzzer(fuzzer.path(), subject.path(), target)?;
         let ours = measure_search(subject.path(), target, &fuzzed)?;
         for (tool, figures) in [("libFuzzer", theirs), ("cargo-evotest", ours)] {
@@ -209,14 +248,11 @@ fn measure_fuzzer(folder: &Path, subject: &Path, target: &Target) -> Result<(Fig
 }
 
 fn measure_search(subject: &Path, target: &Target, fuzzed: &Lines) -> Result<Figures> {
-    let mut figures = Figures::default();
-    let flags = format!("--function {}::{} -j 1", target.package, target.function);
-    let timed = format!("trials {SEEDS} {flags} --time {SECONDS}s");
-    for trial in json_lines(&must(&mut evotest(subject, &timed))?) {
-        let speed = number(&trial["evaluations"]) / number(&trial["seconds"]);
-        figures.evaluations_a_second.push(speed);
-    }
-
+    let mut figures = Figures {
+        evaluations_a_second: target.speeds(subject, 1)?,
+        ..Figures::default()
+    };
+    let flags = target.selection();
     let counted = format!("trials {SEEDS} {flags} --max-evals {OUR_BUDGET}");
     for trial in json_lines(&must(&mut evotest(subject, &counted))?) {
         figures.evaluations_needed.push(last_gain(&trial, fuzzed));

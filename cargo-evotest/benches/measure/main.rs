@@ -18,9 +18,10 @@ mod tools;
 
 use anyhow::{Result, bail};
 
-const USAGE: &str = "expected `corpus TIME`, `large TIME`, `methods TIME`, `gaps TIME`, `shards EVALUATIONS`, \
-                     `bugs TIME`, `reshuffled TIME`, `releases TIME`, `probes` or `sweep`, each with any names of crates; \
-                     or `planted TIME COUNT`, `warm`, `papers`, `fuzzer`, `diff`, `scale` or `redundancy`";
+const USAGE: &str = "expected `corpus TIME`, `large TIME`, `applications TIME`, `methods TIME`, `gaps TIME`, \
+                     `shards EVALUATIONS`, `bugs TIME`, `reshuffled TIME`, `releases TIME`, `probes` or `sweep`, \
+                     each with any names of crates; or `planted TIME COUNT`, `warm`, `papers`, `fuzzer`, `cores`, `diff`, \
+                     `scale` or `redundancy`";
 
 fn main() -> Result<()> {
     let words: Vec<String> = std::env::args()
@@ -29,7 +30,8 @@ fn main() -> Result<()> {
         .collect();
     match words.iter().map(String::as_str).collect::<Vec<&str>>()[..] {
         ["corpus", time, ref names @ ..] => corpus::coverage(time, names),
-        ["large", time, ref names @ ..] => corpus::large(time, names),
+        ["large", time, ref names @ ..] => corpus::costs(&crates::LARGE, time, names),
+        ["applications", time, ref names @ ..] => corpus::costs(&crates::APPLICATIONS, time, names),
         ["methods", time, ref names @ ..] => methods::run(time, names),
         ["gaps", time, ref names @ ..] => daily::gaps(time, names),
         ["shards", evaluations, ref names @ ..] => daily::shards(evaluations.parse()?, names),
@@ -42,6 +44,7 @@ fn main() -> Result<()> {
         ["warm"] => revisions::warm(),
         ["papers"] => papers::run(),
         ["fuzzer"] => fuzzer::run(),
+        ["cores"] => fuzzer::cores(),
         ["diff"] => daily::diff(),
         ["scale"] => scale::run(),
         ["redundancy"] => redundancy::run(),

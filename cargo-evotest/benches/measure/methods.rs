@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use crate::crates::{CORPUS, chosen, stripped};
+use crate::crates::{CORPUS, NUMERIC, chosen, stripped};
 use crate::tools::{evotest, header, json_lines, mean, must, number};
 
 const SEEDS: usize = 2;
@@ -21,7 +21,7 @@ pub fn run(time: &str, names: &[&str]) -> Result<()> {
     header(&format!("Crate | Goals met | {}", METHODS.join(" | ")));
     let mut rows: Vec<[f64; METHODS.len()]> = Vec::new();
     let cells = |row: [f64; METHODS.len()]| row.map(|change| format!("{change:+.1}%")).join(" | ");
-    for it @ (name, _) in chosen(&CORPUS, names) {
+    for it @ (name, _) in chosen(&[&CORPUS[..], &NUMERIC].concat(), names) {
         let flags = format!(
             "trials {SEEDS} --time {time} --without {}",
             METHODS.join(",")

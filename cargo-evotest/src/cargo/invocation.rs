@@ -151,6 +151,14 @@ impl Invocation {
         named.any(|name| name.replace('-', "_") == lint)
     }
 
+    /// Whether an option forbids any lint.
+    pub fn forbids(&self) -> bool {
+        self.values("-F")
+            .chain(self.values("--forbid"))
+            .next()
+            .is_some()
+    }
+
     pub fn crate_name(&self) -> &str {
         self.values("--crate-name").next().unwrap_or_default()
     }

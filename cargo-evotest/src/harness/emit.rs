@@ -32,6 +32,9 @@ const COLLECTORS: &str = "\
         let usual = usual_item(items); \
         items.iter().copied().enumerate().filter(|(_, item)| *item != usual).collect() }";
 
+/// How many operations share a module.
+const GROUP_SIZE: usize = 200;
+
 type Lines = Vec<(Part, String)>;
 
 struct Emitter<'a> {
@@ -66,9 +69,24 @@ pub fn modules(catalog: &Catalog) -> BTreeMap<Vec<String>, Lines> {
         if module.is_empty() {
             frame += &main(count);
         }
+        *lines = in_groups(std::mem::take(lines));
         lines.push((Part::Frame, frame));
     }
     emitter.lines
+}
+
+/// Puts the operations into modules of their own. The compiler gives each module to one thread.
+fn in_groups(lines: Lines) -> Lines {
+    let (ops, mut all): (Lines, Lines) = lines
+        .into_iter()
+        .partition(|it| matches!(it.0, Part::Op(_)));
+    for (number, group) in ops.chunks(GROUP_SIZE).enumerate() {
+        let opening = format!("use self::ops{number}::*; mod ops{number} {{ {PREAMBLE}");
+        all.push((Part::Frame, opening));
+        all.extend_from_slice(group);
+        all.push((Part::Frame, "}".to_owned()));
+    }
+    all
 }
 
 /// A module may be private to its parent, so the root reaches each by a symbol.
@@ -231,7 +249,7 @@ impl Emitter<'_> {
         let observer = self.observer(op.result);
         let verdict = self.verdict(op);
         let line = format!(
-            "unsafe fn op{}(m: &mut Machine) {{ {leak} let m: *mut Machine = m; {prologue} \
+            "pub(super) unsafe fn op{}(m: &mut Machine) {{ {leak} let m: *mut Machine = m; {prologue} \
              (*m).call(); let result: {ty} = {call}; {verdict} \
              (*m).finish(result, {}, {observer}) }}",
             id.0, op.result.0
@@ -294,7 +312,7 @@ impl Emitter<'_> {
         if self.decoders.insert(id) {
             let name = self.type_name(id).unwrap_or_default();
             let head = format!(
-                "pub(crate) unsafe fn d{}(m: *mut Machine, _: &'static ()) -> {name} {{ \
+                "#[inline(never)] pub(crate) unsafe fn d{}(m: *mut Machine, _: &'static ()) -> {name} {{ \
                  match (*m).form() {{ None => match (*m).slot() {{",
                 id.0
             );

@@ -25,6 +25,9 @@ const ROUNDS: usize = 12;
 /// A crate with a longer function is not optimized, since LLVM's time for that grows with the square of the length.
 const OPTIMIZED_LINES: usize = 2000;
 
+/// A crate with more functions is optimized module by module only, which saves a fifth of its build.
+const LINKED_SITES: usize = 200;
+
 /// The code of "reference to packed field is unaligned".
 const UNALIGNED: &str = "E0793";
 
@@ -103,6 +106,9 @@ impl Mirror {
         } else {
             "-Copt-level=1"
         });
+        if self.sites.len() > LINKED_SITES {
+            rustc.arg("-Clto=off");
+        }
         rustc.arg("--crate-type=bin");
         rustc.arg(format!(
             "-Cincremental={}",

@@ -97,8 +97,10 @@ impl Author<'_> {
             .map(|(name, it)| (name.as_str(), self.test_function(it, name)))
             .collect();
         let root = self.layout.extern_crates();
-        let before = verify::run_alone(&old.layout, old.tools, &root, &tests)?;
-        let after = verify::run_alone(&self.layout, self.tools, &root, &tests)?;
+        let run = |layout, tools| verify::run_alone(layout, tools, &root, &tests);
+        let (old_side, side) = ((&old.layout, old.tools), (&self.layout, self.tools));
+        let (before, after) = rayon::join(|| run(old_side.0, old_side.1), || run(side.0, side.1));
+        let (before, after) = (before?, after?);
         Ok((0..tests.len())
             .filter(|&it| before[it] == Some(true) && after[it] == Some(false))
             .collect())

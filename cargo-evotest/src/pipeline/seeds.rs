@@ -14,7 +14,8 @@ const TOKEN_LENGTH_LIMIT: usize = 12;
 pub fn dictionary(unit: &Unit, api: &Api, mirror: &Mirror, bodies: &[Body]) -> Dictionary {
     let literals = &mirror.literals;
     let mut samples: Vec<String> = literals.samples.iter().cloned().collect();
-    samples.extend(api.foreign_texts().into_iter().map(str::to_owned));
+    let foreign_texts = api.foreign_texts();
+    samples.extend(foreign_texts.iter().map(|&it| it.to_owned()));
     let mut documents = Vec::new();
     for document in api.documents() {
         for (_, file) in unit.rustc.externs() {
@@ -32,7 +33,7 @@ pub fn dictionary(unit: &Unit, api: &Api, mirror: &Mirror, bodies: &[Body]) -> D
         integers: literals.integers.iter().copied().collect(),
         floats: Vec::new(),
         documents: documents.into_iter().map(String::into_bytes).collect(),
-        foreign_texts: api.foreign_texts().into_iter().map(Vec::from).collect(),
+        foreign_texts: foreign_texts.into_iter().map(Vec::from).collect(),
         tokens: Vec::new(),
         samples: samples.into_iter().map(String::into_bytes).collect(),
     };

@@ -83,8 +83,8 @@ const ACCOUNTS: [Account; 9] = [
     Account::new(Method::Climb, 10.0, 0.0),
     Account::new(Method::Mutants, 15.0, 2000.0),
     Account::new(Method::Splice, 8.0, 2000.0),
-    Account::new(Method::Swarm, 1.0, 500_000.0),
-    Account::new(Method::Differential, 1.0, 1_000_000.0),
+    Account::new(Method::Swarm, 12.0, 20_000.0),
+    Account::new(Method::Differential, 12.0, 20_000.0),
 ];
 
 impl Account {
@@ -217,6 +217,11 @@ impl Effort {
             (Method::Directed, Some(objective)) if self.claim_first_climb(searcher, objective) => {
                 Method::Solve
             }
+            (Method::Swarm | Method::Differential, _)
+                if !objective.is_some_and(|it| is_decided_by_numbers(searcher, it)) =>
+            {
+                Method::Directed
+            }
             _ => scheduled,
         }
     }
@@ -247,6 +252,18 @@ impl Effort {
         }
         programs
     }
+}
+
+/// Whether the program that is closest to a goal passes several numbers and no text.
+fn is_decided_by_numbers(searcher: &Searcher<'_, '_>, objective: &Objective) -> bool {
+    let archive = searcher.state.archive.borrow();
+    let Some((_, closest)) = &archive.nearest[key(objective)] else {
+        return false;
+    };
+    let nodes = closest.nodes(&searcher.state.problem.catalog);
+    let count = |test: fn(&Value) -> bool| nodes.iter().filter(|(_, it)| test(it)).count();
+    count(|it| matches!(it, Value::Int(_) | Value::Float(_))) > 1
+        && count(|it| matches!(it, Value::Text(_))) == 0
 }
 
 fn is_one_call_on_numbers(program: &Program) -> bool {

@@ -154,6 +154,10 @@ impl<'p> Searcher<'_, 'p> {
         if !is_restart {
             positions.push(genome.origin());
         }
+        // Other methods have come close already, and a published one starts anywhere.
+        if self.state.settings.algorithm == Algorithm::Auto {
+            positions.resize_with(POPULATION, || genome.draw_near(&mut self.random));
+        }
         self.build(Some(problem.goals.body_of(objective)), |builder| {
             positions.resize_with(POPULATION, || genome.draw(&mut builder.supply));
         });

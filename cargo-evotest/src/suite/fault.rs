@@ -13,7 +13,7 @@ use crate::catalog::{Catalog, OpId};
 use crate::executor::FUEL;
 use crate::findings::{FindingKind, Judge, Rank, Verdict, may_be_fault};
 use crate::goals::coverage::{Coverage, Footprint};
-use crate::program::{Program, Value};
+use crate::program::{Program, Provenance, Value};
 use crate::search::archive::{Archive, Fault};
 use crate::search::{Problem, has_large_number};
 
@@ -193,7 +193,10 @@ fn is_telling(problem: &Problem, fault: &Fault) -> bool {
     let entry = &fault.entry;
     let is_surprising = may_be_fault(&fault.ending, has_large_number(&entry.program));
     let is_in_scope = !problem.goals.is_narrowed || !entry.footprint.points.is_empty();
-    is_surprising && is_in_scope && entry.program.calls_target(&problem.catalog)
+    // Answers that break a trait's contract make any loop endless, and each such run takes long.
+    let is_misled = matches!(fault.ending, Ending::OutOfFuel | Ending::TimedOut)
+        && entry.program.provenance(&problem.catalog) == Provenance::StandIn;
+    is_surprising && !is_misled && is_in_scope && entry.program.calls_target(&problem.catalog)
 }
 
 fn simplest(

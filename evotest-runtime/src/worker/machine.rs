@@ -107,6 +107,7 @@ impl Machine {
         (slot, value.type_id)
     }
 
+    #[inline(never)]
     fn filled(&self, slot: usize) -> &Erased {
         self.slots[slot].as_ref().expect("the slot holds a value")
     }
@@ -120,6 +121,7 @@ impl Machine {
 
     /// # Safety
     /// The slot must hold a `T`.
+    #[inline(never)]
     pub unsafe fn take<T>(&mut self, slot: usize) -> T {
         // SAFETY: the caller vouches for the type.
         unsafe { self.emptied(slot).into_inner() }
@@ -176,6 +178,7 @@ impl Machine {
     }
 
     /// Keeps a value until the end of the statement.
+    #[inline(never)]
     pub fn temporary<T>(&mut self, value: T) -> *mut T {
         if self.leak {
             return Box::into_raw(Box::new(value));
@@ -186,6 +189,7 @@ impl Machine {
     }
 
     /// Keeps a value until the end of the case.
+    #[inline(never)]
     pub fn fixture<T>(&mut self, value: T) -> *mut T {
         if self.leak {
             return Box::into_raw(Box::new(value));
@@ -205,8 +209,8 @@ impl Machine {
         self.stuck = true;
     }
 
-    /// Ends a statement with its result.
-    #[inline]
+    /// Ends a statement with its result. A copy in each of thousands of operations would take long to compile.
+    #[inline(never)]
     pub fn finish<T>(&mut self, value: T, type_id: u32, observe: fn(&T) -> Observed) {
         if let Some(results) = &mut self.results {
             results.push(StatementResult {

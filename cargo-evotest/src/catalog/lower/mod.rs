@@ -22,7 +22,7 @@ mod world;
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Catalog, Form, Op, TypeId};
-use crate::api::ty::{Substitution, Ty};
+use crate::api::ty::{Head, Substitution, Ty};
 use crate::api::{Api, Function, FunctionId, Home};
 use crate::models::Models;
 use crate::selection::{Choice, Part};
@@ -31,6 +31,9 @@ pub use futures::Tokio;
 
 /// The most instances of one generic type whose methods are all made callable.
 const INSTANCES_PER_TYPE: usize = 4;
+/// With more functions than this, each gets so few instances, since compiling them would take longer than the search.
+const MANY_FUNCTIONS: usize = 400;
+const INSTANCES_AMONG_MANY: usize = 3;
 /// The most constructors that are taken for one type of a dependency.
 const FOREIGN_CONSTRUCTORS: usize = 10;
 
@@ -100,10 +103,18 @@ pub fn lower(api: &Api, choices: &[Choice], package: Package<'_>) -> Lowered {
         done: BTreeSet::new(),
         obstacles: BTreeMap::new(),
     };
-    for (id, function) in FunctionId::enumerate(&api.functions) {
-        if function.is_local && choices[id].is_callable && !function.is_derived {
-            lowering.add_function(id, &Substitution::new(), usize::MAX);
-        }
+    let is_own =
+        |&id: &FunctionId| api[id].is_local && choices[id].is_callable && !api[id].is_derived;
+    let own = Vec::from_iter(api.function_ids().filter(is_own));
+    for &id in &own {
+        let limit = if own.len() <= MANY_FUNCTIONS {
+            usize::MAX
+        } else if only_forwards(&api[id]) {
+            1
+        } else {
+            INSTANCES_AMONG_MANY
+        };
+        lowering.add_function(id, &Substitution::new(), limit);
     }
     lowering.add_what_types_bring();
     lowering.add_laws();
@@ -132,6 +143,14 @@ pub fn is_our_helper(name: &str) -> bool {
     name.starts_with(stand_in::PREFIX)
         || scratch::NAMES.contains(&name)
         || helpers::fixed(RustVersion::LATEST, false).contains_key(name)
+}
+
+/// Whether it is a method of any `&T` or `Box<T>`, which passes the call on.
+fn only_forwards(function: &Function) -> bool {
+    function.owner.as_ref().is_some_and(|owner| {
+        let is_pointer = owner.pointee().is_some() || owner.std_name() == "Box";
+        is_pointer && matches!(owner.args[0].head, Head::Param(_))
+    })
 }
 
 /// What is in an `Option` or a `Result`, or else the type itself.

@@ -105,6 +105,12 @@ fn first_words(text: &str) -> String {
 
 /// What users call a type.
 fn type_words(planner: &Planner<'_>, ty: &Ty) -> String {
+    if ty
+        .pointee()
+        .is_some_and(|it| matches!(it.head, Head::Param(_)))
+    {
+        return "reference".to_owned();
+    }
     let ty = ty.peeled();
     match planner.api.imports.get(ty.name()) {
         Some(import) => first_words(import.path.rsplit("::").next().unwrap_or_default()),

@@ -127,7 +127,11 @@ impl<'a> Stage<'a> {
             call,
             copy,
         };
-        if is_public {
+        if is_public && *variant == Variant::default() {
+            stage.library = unit.rlib.clone();
+            stage.program = unit.executable.clone();
+            stage.root = layout.public_root();
+        } else if is_public {
             let (kind, name, built) = match unit.executable {
                 Some(_) => ("--crate-type=bin", "variant", &mut stage.program),
                 None => ("--crate-type=rlib", "libvariant.rlib", &mut stage.library),
@@ -175,12 +179,26 @@ impl<'a> Stage<'a> {
 
     /// Of the lints that the text compiled last allows, those that the package forbids.
     pub fn forbidden_lints(&self) -> Result<BTreeSet<String>> {
+        if !self.may_forbid()? {
+            return Ok(BTreeSet::new());
+        }
         let mut compiler = self.compiler();
         let metadata = self.binary().with_extension("rmeta");
         let compiled = self.run(compiler.args(["--emit=metadata", "-o"]).arg(metadata))?;
         let refusal = regex!(r"^allow\((.+)\) incompatible with previous forbid");
         let lint = |it: &Complaint| Some(refusal.captures(&it.message)?[1].to_owned());
         Ok(compiled.complaints.iter().filter_map(lint).collect())
+    }
+
+    /// In a unit test, any module above may do so.
+    fn may_forbid(&self) -> Result<bool> {
+        let root = std::fs::read(self.copy.copy_of(&self.root))?;
+        let is_unit_test = self.library.is_none() && self.program.is_none();
+        Ok(
+            is_unit_test
+                || self.call.forbids()
+                || String::from_utf8_lossy(&root).contains("forbid"),
+        )
     }
 
     fn compiler(&self) -> Command {

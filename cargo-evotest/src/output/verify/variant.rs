@@ -20,7 +20,7 @@ const LATER_VERSION: [(&str, &str); 5] = [
 ];
 
 /// The default is the build as it is.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, PartialEq)]
 pub struct Variant {
     pub features: Option<BTreeSet<String>>,
     /// It has none of the checks of a debug build.
