@@ -8,6 +8,9 @@ use crate::system::Activity;
 
 pub const LOOK_INTERVAL: Duration = Duration::from_millis(100);
 
+/// A sure deadlock is looked for more often. The tests of a channel or a lock run into hundreds.
+pub const GLANCES_PER_LOOK: u32 = 10;
+
 /// The CPU time that one run may take after the first look at it. Fuel stops most hangs far sooner.
 const CPU_LIMIT: Duration = Duration::from_millis(500);
 

@@ -12,7 +12,7 @@ use evotest_runtime::protocol::{
 use evotest_runtime::wire::Wire;
 
 use super::death::Death;
-use super::watchdog::{LOOK_INTERVAL, Watchdog};
+use super::watchdog::{Alarm, GLANCES_PER_LOOK, LOOK_INTERVAL, Watchdog};
 use crate::system::{Answer, Answers, platform};
 
 /// A start takes milliseconds, unless the crate has a constructor that hangs.
@@ -89,8 +89,9 @@ impl Worker {
     /// Waits until the batch is done or the worker is dead.
     fn wait(&mut self) -> Result<Option<Death>> {
         let mut watchdog = Watchdog::default();
+        let mut glances = 0;
         loop {
-            match self.answers.next_within(LOOK_INTERVAL)? {
+            match self.answers.next_within(LOOK_INTERVAL / GLANCES_PER_LOOK)? {
                 Answer::Ready => return Ok(None),
                 Answer::Dead => return Ok(Some(Death::Exit(platform().exit(self.end()?)))),
                 Answer::Busy => {}
@@ -100,7 +101,15 @@ impl Worker {
                 0 => self.child.id(),
                 child => child as u32,
             };
-            if let Some(alarm) = watchdog.look(&progress, platform().activity(running)) {
+            glances += 1;
+            let alarm = if platform().is_deadlocked(running) {
+                Some(Alarm::TimedOut)
+            } else if glances % GLANCES_PER_LOOK == 0 {
+                watchdog.look(&progress, platform().activity(running))
+            } else {
+                None
+            };
+            if let Some(alarm) = alarm {
                 self.end()?;
                 return Ok(Some(Death::Watchdog(alarm)));
             }

@@ -114,6 +114,13 @@ impl Blame<'_> {
             Ending::OutOfFuel | Ending::TimedOut if case.called.is_some_and(Function::is_main) => {
                 Verdict::Excused
             }
+            Ending::TimedOut
+                if case
+                    .called
+                    .is_some_and(|it| docs::tell_of_waiting(&it.docs)) =>
+            {
+                Verdict::Excused
+            }
             // An iterator may be endless.
             _ if case.op.kind == Kind::Plumbing => Verdict::Excused,
             Ending::OutOfFuel | Ending::TimedOut => fault(FindingKind::Hang, "it does not return"),

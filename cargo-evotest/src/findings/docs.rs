@@ -51,6 +51,13 @@ pub fn tell_of_panic(docs: &str, message: &str) -> bool {
     warnings(docs).iter().any(fits)
 }
 
+/// Whether they say that a call waits for something, as for a message or a lock.
+pub fn tell_of_waiting(docs: &str) -> bool {
+    let waiting =
+        regex!(r"\b(waits?|blocks?|blocking|parks?)\b[^.]*\b(until|thread|forever|indefinitely)\b");
+    waiting.is_match(&docs.to_lowercase())
+}
+
 pub fn tell_of_loss(docs: &str) -> bool {
     let loss = regex!(
         r"\bround(s|ed|ing)\b|approximat|lossy|\bloses?\b|\blost\b|truncat|precision|decimal place|human|normali[sz]|discard|not guaranteed|not (always )?round"

@@ -52,7 +52,7 @@ impl Rank {
         Self::edge_if(match provenance {
             Provenance::HandMade | Provenance::StandIn => true,
             _ if panic.message.starts_with("not ") && panic.message.contains("implemented") => true,
-            _ if call.gives_up() => true,
+            _ if call.gives_up() || call.polls_again() => true,
             Provenance::Extreme => !call.can_refuse() || call.has_extreme_setup(),
             Provenance::Ordinary => {
                 !call.can_refuse() && (call.is_misused() || call.overflows_as_numbers_do())
@@ -75,6 +75,14 @@ impl Call<'_> {
     fn gives_up(&self) -> bool {
         let is_unwrap = self.panic.message.contains("::unwrap()` on");
         self.function.is_main() && self.panic.is_in_called && is_unwrap
+    }
+
+    /// A future may panic if it is polled once it is done.
+    fn polls_again(&self) -> bool {
+        let of_trait = self.function.of_trait.as_ref().map(Ty::std_name);
+        let mut ops = self.program.statements.iter().rev().map(|it| it.op);
+        let last = ops.next();
+        of_trait == Some("Future") && ops.any(|op| Some(op) == last)
     }
 
     /// Whether an earlier call was given an extreme number, which this one cannot refuse.

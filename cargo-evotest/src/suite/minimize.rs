@@ -8,6 +8,7 @@ use rand::{RngExt, SeedableRng};
 
 use super::runner::Runner;
 use super::{Settings, Test};
+use crate::catalog::Catalog;
 use crate::goals::coverage::{Coverage, Footprint};
 use crate::goals::{Goals, PointId};
 use crate::program::{Program, Value};
@@ -21,6 +22,9 @@ const NOISE_WEIGHT: usize = 60;
 
 /// And for a scratch folder, which takes a process and its helpers.
 const WORLD_WEIGHT: usize = 100;
+
+/// And for a writer that is left empty. It is more than any output weighs.
+const SILENT_WEIGHT: usize = 1000;
 
 /// A result is only glanced at, so it counts for so much less than an argument of its length.
 const RESULT_DISCOUNT: usize = 8;
@@ -62,9 +66,14 @@ pub fn minimize<'a>(
     tests: Vec<Test>,
     settings: Settings,
 ) -> Result<Vec<Test>> {
+    let catalog = &runner.problem.catalog;
     let credits = tests.iter().map(|it| settings.thrift.credit(runner, it));
     let credits: Vec<Footprint> = credits.collect::<Result<_>>()?;
-    let mut weighed = Vec::from_iter(credits.iter().zip(tests.iter().map(weight)));
+    let mut weighed = Vec::from_iter(
+        credits
+            .iter()
+            .zip(tests.iter().map(|it| weight(catalog, it))),
+    );
     for footprint in fixed {
         weighed.push((footprint, 0));
     }
@@ -75,8 +84,12 @@ pub fn minimize<'a>(
         .collect())
 }
 
-pub(super) fn weight(test: &Test) -> usize {
+pub(super) fn weight(catalog: &Catalog, test: &Test) -> usize {
+    let last = test.results.last().map(|it| it.value.children());
+    let writes_nothing =
+        test.program.sinks(catalog) != 0 && matches!(last, Some([text]) if text.is_empty());
     test.program.weight()
+        + SILENT_WEIGHT * usize::from(writes_nothing)
         + DEGENERATE_WEIGHT * degenerate_arguments(&test.program)
         + WORLD_WEIGHT * usize::from(test.program.has_world)
         + NOISE_WEIGHT * test.noise as usize

@@ -88,9 +88,12 @@ impl Intake<'_> {
         }
         // Those tests meet many paths and pairs in passing, and so do the next the pairs across methods.
         entries.retain(|entry| self.thrift.is_promising(&entry.program));
-        for is_across in [false, true] {
+        for entry in &entries {
+            fresh.extend(self.optional_tests_of(entry, false, &mut coverage)?);
+        }
+        if self.thrift == Thrift::Off {
             for entry in &entries {
-                fresh.extend(self.optional_tests_of(entry, is_across, &mut coverage)?);
+                fresh.extend(self.optional_tests_of(entry, true, &mut coverage)?);
             }
         }
         if !fresh.is_empty() {

@@ -178,6 +178,16 @@ impl<'a> Runner<'a> {
     }
 }
 
+/// How many candidates like `program` are run side by side. Those after the first that will do are wasted.
+pub fn cases_at_once(program: &Program, usual: usize) -> usize {
+    const WORLDS_AT_ONCE: usize = 4;
+    if program.has_world {
+        WORLDS_AT_ONCE
+    } else {
+        usual
+    }
+}
+
 /// What some programs count for in a budget of cases. One in a scratch folder takes a process.
 pub fn case_count(programs: &[Program]) -> usize {
     const CASES_PER_WORLD: usize = 10;

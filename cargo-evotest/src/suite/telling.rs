@@ -58,7 +58,9 @@ pub fn cases(
         let mut known: Vec<&Test> = needed.iter().chain(all).collect();
         known.retain(|test| test.subject_op() == op);
         known.sort_by_key(|test| test.noise);
-        let model = known.iter().min_by_key(|test| minimize::weight(test));
+        let model = known
+            .iter()
+            .min_by_key(|test| minimize::weight(catalog, test));
         let Some(model) = model.filter(|_| !catalog[op].params.is_empty()) else {
             continue;
         };

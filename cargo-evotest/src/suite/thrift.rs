@@ -1,7 +1,8 @@
 //! Keeps a suite short: a path or a pair earns a test only if that test is a plain one.
 //!
 //! Branches, boundaries and mutants are met at any price. A path or a pair that takes an odd input, a long set-up or a
-//! process of its own adds nothing that a reviewer would miss. A user who names the criteria is given all their goals.
+//! process of its own adds nothing that a reviewer would miss, and a pair across methods only adds a getter that has
+//! nothing to do with the call. A user who names the criteria is given all their goals.
 
 use anyhow::Result;
 
@@ -45,10 +46,18 @@ impl Thrift {
 
     /// The goals for whose sake a test may be kept.
     pub(super) fn credit(self, runner: &Runner<'_>, test: &Test) -> Result<Footprint> {
-        if self == Self::Off || is_plain(runner, test)? {
-            return Ok(test.footprint.clone());
+        let goals = &runner.problem.goals;
+        let mut footprint = test.footprint.clone();
+        if self == Self::Off {
+            return Ok(footprint);
         }
-        Ok(required(&runner.problem.goals, test.footprint.clone()))
+        if !is_plain(runner, test)? {
+            return Ok(required(goals, footprint));
+        }
+        footprint
+            .points
+            .retain(|&it| goals.pair_across_methods(it).is_none());
+        Ok(footprint)
     }
 }
 

@@ -83,6 +83,11 @@ pub trait Platform {
         None
     }
 
+    /// Whether a process is sure never to run again.
+    fn is_deadlocked(&self, _process: u32) -> bool {
+        false
+    }
+
     /// For a worker in the sandbox.
     fn traps(&self) -> Result<Option<Traps>> {
         Ok(None)

@@ -285,10 +285,16 @@ impl Namer<'_> {
             let mut items = case.steps.iter().flat_map(|it| it.operands[0].items());
             items.any(|item| helper.ends_with(&format!("::{}", item.name())))
         };
-        let failures = [(FAILING_WRITER, "write"), (FAILING_READER, "read")];
-        let mut planted = failures.into_iter();
-        let found = planted.find(|(helper, _)| self.cases.iter().all(|it| uses(it, helper)));
-        found.map(|(_, verb)| verb)
+        let failures: [(&[&str], &str); 3] = [
+            (&[FAILING_WRITER], "a_write_error"),
+            (&[FAILING_READER], "a_read_error"),
+            (&[FAILING_WRITER, FAILING_READER], "an_io_error"),
+        ];
+        let all_use = |helpers: &[&str]| {
+            let mut cases = self.cases.iter();
+            cases.all(|case| helpers.iter().any(|it| uses(case, it)))
+        };
+        failures.into_iter().find(|it| all_use(it.0)).map(|it| it.1)
     }
 
     fn input_kinds(&self) -> Option<String> {
@@ -406,8 +412,8 @@ impl Namer<'_> {
                 _ => {}
             }
         }
-        if let (Outcome::Failure(_), Some(verb)) = (outcome, self.planted_failure()) {
-            return format!("passes_on_a_{verb}_error");
+        if let (Outcome::Failure(_), Some(error)) = (outcome, self.planted_failure()) {
+            return format!("passes_on_{error}");
         }
         match outcome {
             Outcome::Success(None) => self.success(),
@@ -506,7 +512,8 @@ impl Namer<'_> {
         if self.op.params.is_empty() {
             return "returns_its_value".to_owned();
         }
-        let is_object = self.planner.api.types.contains_key(product.name());
+        let is_object = self.planner.api.types.contains_key(product.name())
+            && type_words(self.planner, product) != name;
         match receiver.and(self.owner()) {
             Some(_) if is_object => format!("gives_the_{}", type_words(self.planner, product)),
             Some(owner) if self.op.params.len() == 1 => format!("describes_the_{owner}"),

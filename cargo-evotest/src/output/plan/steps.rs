@@ -59,6 +59,10 @@ pub fn write(catalog: &Catalog, test: &Test, check: Option<BrokenCheck>, style: 
         },
     };
     for index in 0..test.program.len() {
+        let is_last = index + 1 == test.program.len();
+        if is_last && test.check(catalog, index).is_none() && builder.is_idle_look(index) {
+            break;
+        }
         builder.drop_ended(index);
         match &check {
             Some(check) if index == test.subject => builder.checked_call(index, check),
@@ -97,7 +101,11 @@ impl Builder<'_> {
             self.label_scratch();
         }
         let args = self.hoist(op, &test.program.statements[index].args);
-        let mut code = tuples::simplified(&self.writer.call(op, &args));
+        let mut code = self.writer.call(op, &args);
+        if matches!(test.program.statements[index].args[..], [Value::Slot(whole)] if self.is_destructured(whole))
+        {
+            code = tuples::simplified(&code);
+        }
         self.label(op, &args);
         self.writer.slots.truncate(index);
 
@@ -206,6 +214,10 @@ impl Builder<'_> {
         self.push(Step::new(action, code));
         self.bound |= 1 << index;
         Expr::variable(&name)
+    }
+
+    fn is_destructured(&self, slot: usize) -> bool {
+        self.bound >> slot & 1 == 1 && self.writer.slots[slot].1.head == Head::Tuple
     }
 
     fn destructure(&mut self, index: usize, parts: &[TypeId], code: Expr) -> Expr {

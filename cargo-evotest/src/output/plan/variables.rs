@@ -125,6 +125,7 @@ pub fn inlinable(catalog: &Catalog, test: &Test) -> Slots {
         };
         let is_inlined = uses.len() == 1
             && op.call.head != Head::Payload
+            && !takes_part_of_tuple(catalog, op)
             && !is_mutable_access(op)
             && test.check(catalog, index).is_none()
             && (uses[0] == op.result && is_part_of_literal(catalog, test, index)
@@ -147,6 +148,11 @@ pub fn inlinable(catalog: &Catalog, test: &Test) -> Slots {
         is_lent_on = catalog[op.result].borrows && is_kept && (!is_inlined || is_lent_on);
     }
     slots
+}
+
+/// The other parts must be dropped before the next call, as the worker has dropped them.
+fn takes_part_of_tuple(catalog: &Catalog, op: &Op) -> bool {
+    matches!(op.call.head, Head::Field(_)) && !catalog[op.params[0].ty].is_reference()
 }
 
 /// How `next` takes the slot, if that is its receiver or its only argument.

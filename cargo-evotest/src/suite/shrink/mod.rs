@@ -21,7 +21,7 @@ mod values;
 use anyhow::Result;
 use evotest_runtime::protocol::Report;
 
-use super::runner::{BATCH_FUEL, Runner, case_count};
+use super::runner::{BATCH_FUEL, Runner, case_count, cases_at_once};
 use crate::catalog::Catalog;
 use crate::executor::FUEL;
 use crate::goals::PointId;
@@ -37,7 +37,7 @@ const FUEL_LIMIT: u64 = 6_000_000;
 /// A case that ends its worker counts as this many more: it is slow, though it reports no fuel.
 const CASES_PER_CRASH: usize = 100;
 
-/// Candidates are run this many at a time. Those after the first that does the job are wasted.
+/// Candidates are run this many at a time.
 const CASES_AT_ONCE: usize = 12;
 
 /// A candidate may use this many times the fuel of the first run, since simpler can be slower.
@@ -158,8 +158,9 @@ impl<'a> Shrinker<'a> {
         let mut candidates = candidates
             .into_iter()
             .filter(|candidate| candidate.calls_target(catalog));
+        let at_once = cases_at_once(&self.program, CASES_AT_ONCE);
         while self.cases_spent < CASE_LIMIT && self.fuel_spent < FUEL_LIMIT {
-            let mut some: Vec<Program> = candidates.by_ref().take(CASES_AT_ONCE).collect();
+            let mut some: Vec<Program> = candidates.by_ref().take(at_once).collect();
             if some.is_empty() {
                 break;
             }

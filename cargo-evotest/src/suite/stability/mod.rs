@@ -75,7 +75,9 @@ pub fn confirm(runner: &Runner<'_>, tests: Vec<Test>) -> Result<Vec<Result<Test,
     let mut stateful = trial.order_dependent_ops()?;
     for Variation { test, op } in variations {
         trial.forget_kills(test);
-        if !stateful.contains(&op) && is_steady_alone(runner, &trial.tests[test].program)? {
+        // A test in a scratch folder has a process of its own, which no other test disturbs.
+        let program = &trial.tests[test].program;
+        if !program.has_world && !stateful.contains(&op) && is_steady_alone(runner, program)? {
             stateful.insert(op);
         }
     }

@@ -33,6 +33,9 @@ const SHIFTS: [i128; 2] = [2, 3];
 /// `usize::MAX` less at most this is written by name, and so compiles on every target.
 const NEAR_LIMIT: i128 = 9;
 
+/// A larger number is not an ordinary one.
+const LARGE: u128 = 100_000;
+
 /// In a program with more numbers than this, they are data and no reader looks at each.
 const NUMBER_LIMIT: usize = 24;
 
@@ -99,6 +102,8 @@ fn is_bland(catalog: &Catalog, site: &Site, all: &[Site]) -> bool {
         // The first number makes room for the others.
         Value::Int(2 | 3) if site.node == all[0].node => true,
         Value::Int(2 | 3) => is_repeat,
+        // The shrinker's budget may have run out before it.
+        Value::Int(number) => number.unsigned_abs() > LARGE && !site.is_in(catalog, "Duration"),
         Value::Float(x) => x == 0.0 || x == 1.0,
         _ => false,
     }

@@ -12,7 +12,7 @@ use crate::catalog::Catalog;
 use crate::executor::{Batch, FUEL};
 use crate::goals::PointId;
 use crate::program::Program;
-use crate::suite::runner::{BATCH_FUEL, Runner, case_count};
+use crate::suite::runner::{BATCH_FUEL, Runner, case_count, cases_at_once};
 use crate::suite::shrink::Job;
 
 /// The most cases that are spent on one program. Most take a tenth of it.
@@ -110,7 +110,8 @@ impl<'a> Trial<'a> {
     }
 
     fn adopt(&mut self, all: &[Program], demand: Demand, ranks: bool) -> Result<Option<usize>> {
-        for (batch, candidates) in all.chunks(CASES_AT_ONCE).enumerate() {
+        let at_once = cases_at_once(&self.program, CASES_AT_ONCE);
+        for (batch, candidates) in all.chunks(at_once).enumerate() {
             let mut reports = self.run(candidates)?;
             reports.retain_mut(|report| {
                 let candidate = &candidates[report.case as usize];
@@ -127,7 +128,7 @@ impl<'a> Trial<'a> {
                 self.report = reports.swap_remove(found);
                 let case = self.report.case as usize;
                 self.program = candidates[case].clone();
-                return Ok(Some(batch * CASES_AT_ONCE + case));
+                return Ok(Some(batch * at_once + case));
             }
         }
         Ok(None)

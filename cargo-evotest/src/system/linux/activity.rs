@@ -30,6 +30,31 @@ pub fn of(process: u32) -> Option<Activity> {
     Some(activity)
 }
 
+/// Whether its only thread waits, with no time limit, on a futex that no other process has.
+pub fn is_deadlocked(process: u32) -> bool {
+    let read =
+        |name: &str| fs::read_to_string(format!("/proc/{process}/{name}")).unwrap_or_default();
+    if !is_endless_wait(&read("syscall")) {
+        return false;
+    }
+    // The status counts the times that it has run. If that stays the same, no other thread has come or gone.
+    let status = read("status");
+    status.contains("\nThreads:\t1\n")
+        && is_endless_wait(&read("syscall"))
+        && read("status") == status
+}
+
+/// The line has the number of a system call, and then its arguments.
+fn is_endless_wait(line: &str) -> bool {
+    let [number, _, operation, _, "0x0", ..] = line.split(' ').collect::<Vec<&str>>()[..] else {
+        return false;
+    };
+    let operation = i32::from_str_radix(operation.trim_start_matches("0x"), 16).unwrap_or(0);
+    let waits = [libc::FUTEX_WAIT, libc::FUTEX_WAIT_BITSET].map(|it| it | libc::FUTEX_PRIVATE_FLAG);
+    number.parse() == Ok(libc::SYS_futex)
+        && waits.contains(&(operation & !libc::FUTEX_CLOCK_REALTIME))
+}
+
 fn parse(stat: &str) -> Option<Activity> {
     // The name may hold spaces and parentheses.
     let (_, after_name) = stat.rsplit_once(')')?;
@@ -55,6 +80,22 @@ mod tests {
             };
             assert_eq!(parse(&stat), Some(expected), "{state}");
         }
+    }
+
+    #[test]
+    fn only_a_private_wait_without_a_limit_is_endless() {
+        let line = |operation: &str, limit: &str| {
+            format!(
+                "{} 0x5643f3ae8090 {operation} 0x0 {limit} 0x0 0xffffffff",
+                libc::SYS_futex
+            )
+        };
+        assert!(is_endless_wait(&line("0x89", "0x0")));
+        assert!(is_endless_wait(&line("0x189", "0x0")));
+        assert!(!is_endless_wait(&line("0x89", "0x7ffe6592c5e0")));
+        assert!(!is_endless_wait(&line("0x9", "0x0")));
+        assert!(!is_endless_wait(&line("0x81", "0x0")));
+        assert!(!is_endless_wait("running"));
     }
 
     #[test]

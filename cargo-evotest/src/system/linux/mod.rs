@@ -52,6 +52,10 @@ impl Platform for Linux {
         activity::of(process)
     }
 
+    fn is_deadlocked(&self, process: u32) -> bool {
+        activity::is_deadlocked(process)
+    }
+
     fn traps(&self) -> Result<Option<Traps>> {
         sandbox::traps().map(Some)
     }
