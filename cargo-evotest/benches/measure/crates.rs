@@ -27,12 +27,11 @@ pub const CORPUS: [Crate; 11] = [
     ("textwrap", "0.16.4"),
 ];
 
-/// Dates, geodesics and polynomials, and distributions. Conditions on numbers decide nearly all their branches.
-pub const NUMERIC: [Crate; 4] = [
+/// Dates, geodesics and polynomials. Conditions on numbers decide nearly all their branches.
+pub const NUMERIC: [Crate; 3] = [
     ("julian", "0.7.1"),
     ("geographiclib-rs", "0.2.7"),
     ("roots", "0.0.8"),
-    ("distrs", "0.2.3"),
 ];
 
 pub const APPLICATIONS: [Crate; 8] = [

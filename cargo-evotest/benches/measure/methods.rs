@@ -6,16 +6,7 @@ use crate::crates::{CORPUS, NUMERIC, chosen, stripped};
 use crate::tools::{evotest, header, json_lines, mean, must, number};
 
 const SEEDS: usize = 2;
-const METHODS: [&str; 8] = [
-    "fresh",
-    "operands",
-    "breed",
-    "directed",
-    "climb",
-    "mutants",
-    "swarm",
-    "differential",
-];
+const METHODS: [&str; 6] = ["fresh", "operands", "breed", "directed", "climb", "mutants"];
 
 pub fn run(time: &str, names: &[&str]) -> Result<()> {
     header(&format!("Crate | Goals met | {}", METHODS.join(" | ")));

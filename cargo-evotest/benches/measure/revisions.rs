@@ -209,7 +209,7 @@ pub fn warm() -> Result<()> {
     let text = fs::read_to_string(&file)?;
     header("Run | `cargo test` | `cargo evotest diff HEAD`");
     for (run, edit) in [
-        ("cold", "ver.patch >= patch"),
+        ("cold", "ver.patch == patch"),
         ("warm", "ver.patch < patch"),
         ("warm", "ver.patch != patch"),
     ] {

@@ -1,7 +1,7 @@
 //! Builds statements at random, making whatever their arguments need.
 
 use std::collections::BTreeSet;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use rand::seq::{IndexedRandom, IteratorRandom};
 
@@ -88,7 +88,7 @@ impl Odds {
 /// A constructor such as a parser seldom succeeds on random input, so its successes are reused.
 #[derive(Default)]
 pub struct Pool {
-    pub values: Vec<Vec<(Rc<Program>, usize)>>,
+    pub values: Vec<Vec<(Arc<Program>, usize)>>,
     pub texts: Vec<Vec<u8>>,
     /// The calls that the sandbox has stopped outside a scratch folder.
     pub worldly: BTreeSet<OpId>,

@@ -1,7 +1,7 @@
 //! The values that each decision was given in the run that came nearest to a missed outcome.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::rc::Rc;
+use std::sync::Arc;
 
 use anyhow::Result;
 use evotest_runtime::model::Constant;
@@ -35,7 +35,7 @@ impl Compared {
             );
             if is_compared && let Some((_, program)) = nearest {
                 let position = *positions
-                    .entry(Rc::as_ptr(program))
+                    .entry(Arc::as_ptr(program))
                     .or_insert(programs.len());
                 if position == programs.len() {
                     programs.push((program, BTreeSet::new()));

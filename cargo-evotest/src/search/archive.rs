@@ -1,7 +1,7 @@
 //! All that the search has learned: programs that did something new, near misses, and faults.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
-use std::rc::Rc;
+use std::sync::Arc;
 
 use evotest_runtime::basis::scramble;
 use evotest_runtime::protocol::{Ending, Report, Resource};
@@ -32,7 +32,7 @@ const HOMELESS_LIMIT: usize = 4;
 const HISTORY_LIMIT: u32 = 10;
 
 pub struct Entry {
-    pub program: Rc<Program>,
+    pub program: Arc<Program>,
     pub footprint: Footprint,
     /// The number of its evaluation.
     pub found_at: u64,
@@ -51,13 +51,13 @@ pub struct Archive<'a> {
     /// The programs that met a new goal. The suite is chosen from these.
     pub entries: Vec<Entry>,
     /// Those, and all that went round a loop a new number of times.
-    pub corpus: Vec<Rc<Program>>,
+    pub corpus: Vec<Arc<Program>>,
     /// For each point, some programs that pass it.
-    pub reaching: Vec<Vec<Rc<Program>>>,
+    pub reaching: Vec<Vec<Arc<Program>>>,
     /// For each point, the lightest program that passes it with no failed call.
-    pub succeeding: Vec<Option<Rc<Program>>>,
+    pub succeeding: Vec<Option<Arc<Program>>>,
     /// For each point that is not reached, the least branch distance and who came that close.
-    pub nearest: Vec<Option<(f64, Rc<Program>)>>,
+    pub nearest: Vec<Option<(f64, Arc<Program>)>>,
     pub panics: Vec<Fault>,
     /// For each file and line, the likeliest cause of a panic there, and its position among the `panics`.
     pub likeliest_panics: BTreeMap<(String, u32), (Provenance, usize)>,
@@ -68,13 +68,13 @@ pub struct Archive<'a> {
     pub consulted: BTreeMap<PointId, Resource>,
     pub pool: Pool,
     /// Programs whose operands have not been fed back. Those that ran new code come first.
-    pub operand_queue: VecDeque<Rc<Program>>,
+    pub operand_queue: VecDeque<Arc<Program>>,
     /// Those that may get further in a scratch folder.
-    pub homeless: VecDeque<Rc<Program>>,
+    pub homeless: VecDeque<Arc<Program>>,
     /// The calls that have been queued for what they missed there, with how much they had asked for.
     supplied: BTreeSet<(OpId, usize)>,
     /// Programs that have not been tried against the mutants.
-    pub mutant_queue: VecDeque<Rc<Program>>,
+    pub mutant_queue: VecDeque<Arc<Program>>,
     /// The mutants that end a worker.
     pub crashing: Vec<u32>,
     pub evaluations: u64,
@@ -94,9 +94,9 @@ pub fn add_bounded<T>(list: &mut Vec<T>, item: T, limit: usize, turn: u64) {
 }
 
 /// Takes up to `count` programs from the front.
-pub fn dequeue(queue: &mut VecDeque<Rc<Program>>, count: usize) -> Vec<Program> {
+pub fn dequeue(queue: &mut VecDeque<Arc<Program>>, count: usize) -> Vec<Program> {
     let count = count.min(queue.len());
-    queue.drain(..count).map(Rc::unwrap_or_clone).collect()
+    queue.drain(..count).map(Arc::unwrap_or_clone).collect()
 }
 
 /// How many statements were begun, but for one that could not be carried out.
@@ -243,7 +243,7 @@ impl<'a> Archive<'a> {
 
     fn entry(&self, program: &Program, report: &Report) -> Entry {
         Entry {
-            program: Rc::new(program.prefix(statements_run(report))),
+            program: Arc::new(program.prefix(statements_run(report))),
             footprint: Footprint::of(report, &self.problem.goals),
             found_at: self.evaluations + u64::from(report.case) + 1,
         }
@@ -271,7 +271,7 @@ impl<'a> Archive<'a> {
         }
         for (point, distance) in PointId::near(report) {
             if self.is_closer(point, distance) {
-                let kept = kept.get_or_insert_with(|| Rc::new(program.prefix(length)));
+                let kept = kept.get_or_insert_with(|| Arc::new(program.prefix(length)));
                 self.nearest[point] = Some((distance, kept.clone()));
             }
         }
@@ -288,7 +288,7 @@ impl<'a> Archive<'a> {
             _ => PointId::hits(report).any(|it| !self.is_reached(it)),
         };
         if is_new && self.homeless.len() < HOMELESS_LIMIT {
-            self.homeless.push_back(Rc::new(program.clone()));
+            self.homeless.push_back(Arc::new(program.clone()));
         }
     }
 
@@ -305,7 +305,7 @@ impl<'a> Archive<'a> {
                 .get(report.statement as usize)
                 .map(|it| it.op);
             if program.has_world && op.is_some_and(is_first) {
-                self.operand_queue.push_front(Rc::new(program.clone()));
+                self.operand_queue.push_front(Arc::new(program.clone()));
             }
             for point in PointId::hits(report) {
                 self.consulted.entry(point).or_insert(resource);
@@ -326,7 +326,7 @@ impl<'a> Archive<'a> {
         }
     }
 
-    fn keep(&mut self, entry: Entry, report: &Report) -> Rc<Program> {
+    fn keep(&mut self, entry: Entry, report: &Report) -> Arc<Program> {
         let program = entry.program.clone();
         let has_new_code = self.note_reached(&program, report);
         self.corpus.push(program.clone());
@@ -351,7 +351,7 @@ impl<'a> Archive<'a> {
     }
 
     /// Remembers the program for the points that it passes. True if it is the first for any.
-    fn note_reached(&mut self, program: &Rc<Program>, report: &Report) -> bool {
+    fn note_reached(&mut self, program: &Arc<Program>, report: &Report) -> bool {
         let weight = program.weight();
         let mut is_first = false;
         for point in PointId::hits(report) {
@@ -379,7 +379,7 @@ impl<'a> Archive<'a> {
     }
 
     /// Offers the objects that `program` leaves in the slots `among` as arguments for later programs.
-    pub fn add_values(&mut self, program: &Rc<Program>, among: Slots) {
+    pub fn add_values(&mut self, program: &Arc<Program>, among: Slots) {
         let catalog = &self.problem.catalog;
         let Some(draft) = Draft::of(catalog, program.statements.clone()) else {
             return;

@@ -10,10 +10,9 @@ use rand::RngExt;
 use rand::seq::IndexedRandom;
 
 use super::archive::{Archive, dequeue};
-use super::population::lighter;
 use super::searcher::{Searcher, Step};
 use super::throttle::has_large_number;
-use super::{climb, de, mutants, operands, pso, splice, world};
+use super::{climb, mutants, operands, splice, world};
 use crate::catalog::OpId;
 use crate::executor::AMPLE_FUEL;
 use crate::goals::fitness::Objective;
@@ -32,14 +31,10 @@ const BRANCH_SHARE: f64 = 0.7;
 /// An episode is for the least worked of this many drawn objectives.
 const TOURNAMENT: usize = 3;
 
-/// Few, so that one episode does not hold up the other methods.
-const SWARM_GENERATIONS: usize = 20;
 /// How many programs have their operands fed back in one episode. Each gives up to a few hundred variants.
 const OPERAND_PROGRAMS: usize = 6;
 /// With none of those waiting, it takes this many near the objective.
 const NEARBY_PROGRAMS: usize = 3;
-/// In percent, how often a parent is a program that panicked. Other faults often lie close by.
-const PANICKED_PARENTS: usize = 3;
 
 #[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
 pub enum Method {
@@ -59,10 +54,6 @@ pub enum Method {
     Mutants,
     /// Moving what takes a branch from a program that fails into one that succeeds.
     Splice,
-    /// Particle swarm optimization.
-    Swarm,
-    /// Differential evolution.
-    Differential,
     /// The hunt for faults. It has no turns, and follows the others.
     Hunt,
 }
@@ -74,8 +65,8 @@ struct Account {
     charged: f64,
 }
 
-/// Mutants and swarms are slow to pay. They start with a charge, and so wait until the easy goals are gone.
-const ACCOUNTS: [Account; 9] = [
+/// Mutants and splices are slow to pay. They start with a charge, and so wait until the easy goals are gone.
+const ACCOUNTS: [Account; 7] = [
     Account::new(Method::Fresh, 15.0, 0.0),
     Account::new(Method::Operands, 20.0, 0.0),
     Account::new(Method::Breed, 30.0, 0.0),
@@ -83,8 +74,6 @@ const ACCOUNTS: [Account; 9] = [
     Account::new(Method::Climb, 10.0, 0.0),
     Account::new(Method::Mutants, 15.0, 2000.0),
     Account::new(Method::Splice, 8.0, 2000.0),
-    Account::new(Method::Swarm, 12.0, 20_000.0),
-    Account::new(Method::Differential, 12.0, 20_000.0),
 ];
 
 impl Account {
@@ -217,11 +206,6 @@ impl Effort {
             (Method::Directed, Some(objective)) if self.claim_first_climb(searcher, objective) => {
                 Method::Solve
             }
-            (Method::Swarm | Method::Differential, _)
-                if !objective.is_some_and(|it| is_decided_by_numbers(searcher, it)) =>
-            {
-                Method::Directed
-            }
             _ => scheduled,
         }
     }
@@ -254,18 +238,6 @@ impl Effort {
     }
 }
 
-/// Whether the program that is closest to a goal passes several numbers and no text.
-fn is_decided_by_numbers(searcher: &Searcher<'_, '_>, objective: &Objective) -> bool {
-    let archive = searcher.state.archive.borrow();
-    let Some((_, closest)) = &archive.nearest[key(objective)] else {
-        return false;
-    };
-    let nodes = closest.nodes(&searcher.state.problem.catalog);
-    let count = |test: fn(&Value) -> bool| nodes.iter().filter(|(_, it)| test(it)).count();
-    count(|it| matches!(it, Value::Int(_) | Value::Float(_))) > 1
-        && count(|it| matches!(it, Value::Text(_))) == 0
-}
-
 fn is_one_call_on_numbers(program: &Program) -> bool {
     let is_number = |value: &Value| matches!(value, Value::Int(_) | Value::Float(_));
     matches!(&program.statements[..], [only] if only.args.iter().all(is_number))
@@ -280,18 +252,12 @@ async fn episode(
     let mut programs = match (method, objective) {
         (Method::Climb, Some(objective)) => return climb::climb(searcher, objective).await,
         (Method::Solve, Some(objective)) => return climb::solve(searcher, objective).await,
-        (Method::Swarm, Some(objective)) => {
-            return pso::pursue(searcher, objective, SWARM_GENERATIONS).await;
-        }
-        (Method::Differential, Some(objective)) => {
-            return de::pursue(searcher, objective, SWARM_GENERATIONS).await;
-        }
         (Method::Mutants, _) => return mutants::try_to_kill(searcher).await,
         (Method::Splice, _) => return splice::try_to_succeed(searcher).await,
         (Method::Operands, _) => return feed_back_operands(searcher, objective).await,
         (Method::Directed, Some(objective)) => searcher.offspring(objective, size),
         (Method::Fresh, _) => searcher.generate(size),
-        (Method::Breed | Method::Hunt, _) | (_, None) => breed(searcher, size),
+        (Method::Breed | Method::Hunt, _) | (_, None) => searcher.breed(size),
     };
     if programs.is_empty() {
         programs = searcher.generate(size);
@@ -313,26 +279,4 @@ async fn feed_back_operands(
         programs = searcher.population(objective, NEARBY_PROGRAMS);
     }
     operands::feed_back(searcher, &programs).await
-}
-
-/// Up to `count` offspring of any programs in the corpus.
-fn breed(searcher: &mut Searcher<'_, '_>, count: usize) -> Vec<Program> {
-    let state = searcher.state;
-    let archive = state.archive.borrow();
-    let corpus = &archive.corpus;
-    searcher.build(None, |builder| {
-        let child = |_| {
-            let [first, second, rival] =
-                std::array::from_fn(|_| builder.supply.below(corpus.len()));
-            // Later programs have had fewer turns.
-            let mut parent = lighter(corpus.get(first.max(second))?, &corpus[rival]);
-            if let Some(fault) = archive.panics.choose(builder.supply.random)
-                && builder.supply.chance(PANICKED_PARENTS)
-            {
-                parent = &fault.entry.program;
-            }
-            builder.breed(parent, &corpus[first.min(second)], &state.targets)
-        };
-        (0..count).filter_map(child).collect()
-    })
 }

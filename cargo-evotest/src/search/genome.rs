@@ -29,10 +29,6 @@ const UNCHANGED: usize = 75;
 /// A length or a numeral is drawn up to twice its value and this, so that 0 can grow.
 const GROWTH: f64 = 8.0;
 
-/// A near position differs by a power of ten times a value's size, in about this share of its genes.
-const NEAR_EXPONENTS: Range<f64> = -4.0..1.0;
-const NEAR_GENE_SHARE: f64 = 0.6;
-
 /// For each gene, an offset from the program's own value. So a large integer stays exact while it is not moved.
 pub type Position = Vec<f64>;
 
@@ -288,22 +284,6 @@ impl<'a> Genome<'a> {
     /// A random position.
     pub fn draw(&self, supply: &mut Supply<'_>) -> Position {
         self.genes.iter().map(|gene| gene.draw(supply)).collect()
-    }
-
-    /// A position near the program's own, at a distance whose order of magnitude is drawn evenly.
-    pub fn draw_near(&self, random: &mut Random) -> Position {
-        let scale = 10f64.powf(random.random_range(NEAR_EXPONENTS));
-        let offset = |gene: &Gene| {
-            let reach = (gene.value.abs() + 1.0) * scale;
-            let reach = if gene.is_float() {
-                reach
-            } else {
-                reach.max(1.0)
-            };
-            let moves = random.random_bool(NEAR_GENE_SHARE);
-            gene.clamp(f64::from(moves) * reach * random.random_range(-1.0..=1.0))
-        };
-        self.genes.iter().map(offset).collect()
     }
 
     /// The program with each gene moved by its offset.

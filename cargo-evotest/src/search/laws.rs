@@ -1,7 +1,7 @@
 //! Looks for an input that breaks a law. Each law has a corpus of its own, of inputs on which it held.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::rc::Rc;
+use std::sync::Arc;
 
 use evotest_runtime::protocol::{Detail, Ending, Report};
 use evotest_runtime::record::novelty::count_class;
@@ -41,7 +41,7 @@ const BORROWED_PERCENT: usize = 70;
 /// What has come of trying one law.
 #[derive(Default)]
 pub struct Trials {
-    corpus: Vec<Rc<Program>>,
+    corpus: Vec<Arc<Program>>,
     /// Points with the classes of their counts.
     seen: BTreeSet<(u32, u8)>,
     /// These count only values that the crate's own functions give.
@@ -70,7 +70,7 @@ impl Trials {
                 if self.seen.len() > known {
                     add_bounded(
                         &mut self.corpus,
-                        Rc::new(program.clone()),
+                        Arc::new(program.clone()),
                         CORPUS_LIMIT,
                         self.held,
                     );
@@ -84,7 +84,7 @@ impl Trials {
                 let field = law.lost_field(panic);
                 if self.breaches.get(&field).is_none_or(is_worse) {
                     let entry = Entry {
-                        program: Rc::new(program.clone()),
+                        program: Arc::new(program.clone()),
                         footprint: Footprint::default(),
                         found_at: 0,
                     };

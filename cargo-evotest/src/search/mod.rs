@@ -1,7 +1,8 @@
 //! The search: evolves programs toward the goals, and keeps each that does something new.
 //!
 //! An algorithm is an `async fn` that awaits its batches. A few searchers run it and take turns on one
-//! thread, in a fixed order, so the workers stay busy and their number has no effect on the result.
+//! thread, in a fixed order, so the workers stay busy and their number has no effect on the result. Only the
+//! breeding of a batch is spread over more threads.
 
 pub mod archive;
 mod auto;
@@ -18,6 +19,7 @@ mod laws;
 mod limits;
 mod mutants;
 pub mod neural;
+mod nursery;
 mod operands;
 mod population;
 mod problem;

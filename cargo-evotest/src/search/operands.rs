@@ -1,7 +1,7 @@
 //! Feeds a run back into the search: what its code compared, and what its results are good for.
 
 use std::ops::RangeInclusive;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use evotest_runtime::model::Constant;
 use evotest_runtime::protocol::{Detail, Ending, Report};
@@ -61,7 +61,7 @@ pub async fn feed_back(searcher: &mut Searcher<'_, '_>, programs: &[Program]) ->
             && let Some(last) = results.last()
             && let Some(object) = unwrapped(catalog, program, last)
         {
-            let object = Rc::new(object);
+            let object = Arc::new(object);
             archive.add_values(&object, 1 << (object.len() - 1));
             objects.push(object);
         }

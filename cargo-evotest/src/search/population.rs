@@ -1,18 +1,19 @@
 //! Where a searcher's programs come from: new ones, parents from the archive, and their offspring.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use rand::RngExt;
 use rand::seq::IndexedRandom;
 
+use super::POPULATION;
 use super::genome::{Genome, Position};
+use super::nursery::{self, Nursery};
 use super::searcher::{Searcher, Step};
-use super::{Algorithm, POPULATION};
+use crate::catalog::OpId;
 use crate::goals::fitness::{Cost, Objective};
 use crate::goals::{BodyId, PointId};
 use crate::program::Program;
 use crate::program::generate::Builder;
-use crate::program::literal::Supply;
 
 /// A new program calls the first of this many drawn targets that has never been called.
 const TARGET_DRAWS: usize = 3;
@@ -23,11 +24,20 @@ const DEFINITION_SHARE: f64 = 0.4;
 /// How often a parent is the closest program. It may be a local optimum, so the rest only pass the goal's dominator.
 const CLOSEST_SHARE: f64 = 0.6;
 
-/// How many offspring come of one choice of parents.
-const OFFSPRING_PER_PAIR: usize = 16;
+/// In percent, how often a parent is a program that panicked. Other faults often lie close by.
+const PANICKED_PARENTS: usize = 3;
+
+/// How many programs are made at one go, and so of one choice of parents.
+const BROOD: usize = 16;
+
+fn brood_sizes(count: usize) -> impl Iterator<Item = usize> {
+    (0..count)
+        .step_by(BROOD)
+        .map(move |done| BROOD.min(count - done))
+}
 
 /// The better parent of two. A short program runs sooner, and a change to it is more likely to fall where it matters.
-pub fn lighter<'a>(first: &'a Rc<Program>, second: &'a Rc<Program>) -> &'a Rc<Program> {
+fn lighter<'a>(first: &'a Arc<Program>, second: &'a Arc<Program>) -> &'a Arc<Program> {
     std::cmp::min_by_key(first, second, |program| program.weight())
 }
 
@@ -38,34 +48,53 @@ impl<'p> Searcher<'_, 'p> {
         body: Option<BodyId>,
         action: impl FnOnce(&mut Builder<'_>) -> T,
     ) -> T {
-        let state = self.state;
-        let far = &*state.dictionary.borrow();
-        let supply = Supply {
-            random: &mut self.random,
-            far,
-            near: body.map_or(far, |body| &state.constants[body]),
-            is_uniform: !matches!(
-                state.settings.algorithm,
-                Algorithm::Auto | Algorithm::Dynamosa
-            ),
-        };
-        let pool = &state.archive.borrow().pool;
-        action(&mut Builder::new(&state.problem.catalog, supply, pool))
+        Nursery::with(self.state, |it| {
+            action(&mut it.builder(&mut self.random, body))
+        })
     }
 
     /// Up to `count` new programs.
     pub fn generate(&mut self, count: usize) -> Vec<Program> {
         let state = self.state;
-        let mut programs = Vec::with_capacity(count);
+        let mut ops = Vec::with_capacity(count);
         for _ in 0..count {
             let draws: [_; TARGET_DRAWS] = std::array::from_fn(|_| {
                 state.targets[self.random.random_range(0..state.targets.len())]
             });
             let uncalled = draws.into_iter().find(|&op| !state.is_called(op));
-            let op = uncalled.unwrap_or(draws[0]);
-            programs.extend(self.build(state.problem.callee(op), |builder| builder.program(op)));
+            ops.push(uncalled.unwrap_or(draws[0]));
         }
-        programs
+        let problem = state.problem;
+        Nursery::with(state, |nursery| {
+            nursery::raise(&mut self.random, ops.chunks(BROOD), |random, ops| {
+                let call = |&op: &OpId| nursery.builder(random, problem.callee(op)).program(op);
+                ops.iter().filter_map(call).collect()
+            })
+        })
+    }
+
+    /// Up to `count` offspring of any programs in the corpus.
+    pub fn breed(&mut self, count: usize) -> Vec<Program> {
+        let archive = self.state.archive.borrow();
+        let (corpus, panics, targets) = (&archive.corpus, &archive.panics, &self.state.targets);
+        let child = |builder: &mut Builder<'_>| {
+            let [first, second, rival] =
+                std::array::from_fn(|_| builder.supply.below(corpus.len()));
+            // Later programs have had fewer turns.
+            let mut parent = lighter(corpus.get(first.max(second))?, &corpus[rival]);
+            if let Some(fault) = panics.choose(builder.supply.random)
+                && builder.supply.chance(PANICKED_PARENTS)
+            {
+                parent = &fault.entry.program;
+            }
+            builder.breed(parent, &corpus[first.min(second)], targets)
+        };
+        Nursery::with(self.state, |nursery| {
+            nursery::raise(&mut self.random, brood_sizes(count), |random, size| {
+                let builder = &mut nursery.builder(random, None);
+                (0..size).filter_map(|_| child(builder)).collect()
+            })
+        })
     }
 
     /// A point on the way to `objective`.
@@ -83,7 +112,7 @@ impl<'p> Searcher<'_, 'p> {
     }
 
     /// A program that comes near `objective`.
-    pub fn parent(&mut self, objective: &Objective) -> Option<Rc<Program>> {
+    pub fn parent(&mut self, objective: &Objective) -> Option<Arc<Program>> {
         let point = self.waypoint(objective)?;
         let archive = self.state.archive.borrow();
         let mut dominators = self.state.problem.goals.chain(point);
@@ -105,20 +134,16 @@ impl<'p> Searcher<'_, 'p> {
     pub fn offspring(&mut self, objective: &Objective, count: usize) -> Vec<Program> {
         let state = self.state;
         let body = state.problem.goals.body_of(objective);
-        let mut programs = Vec::with_capacity(count);
-        for done in (0..count).step_by(OFFSPRING_PER_PAIR) {
-            let first = self.parent(objective);
-            let second = self.parent(objective);
-            let (Some(first), Some(second)) = (first, second) else {
-                break;
-            };
-            self.build(Some(body), |builder| {
-                for _ in 0..OFFSPRING_PER_PAIR.min(count - done) {
-                    programs.extend(builder.breed(&first, &second, &state.targets));
-                }
-            });
-        }
-        programs
+        let pair = |size: usize| Some((self.parent(objective)?, self.parent(objective)?, size));
+        let pairs = Vec::from_iter(brood_sizes(count).map_while(pair));
+        let targets = &state.targets;
+        Nursery::with(state, |nursery| {
+            nursery::raise(&mut self.random, pairs, |random, (first, second, size)| {
+                let mut builder = nursery.builder(random, Some(body));
+                let child = |_| builder.breed(&first, &second, targets);
+                (0..size).filter_map(child).collect()
+            })
+        })
     }
 
     /// Up to `count` programs near `objective`: offspring, and last a parent as it is.
@@ -153,10 +178,6 @@ impl<'p> Searcher<'_, 'p> {
         let mut positions = Vec::new();
         if !is_restart {
             positions.push(genome.origin());
-        }
-        // Other methods have come close already, and a published one starts anywhere.
-        if self.state.settings.algorithm == Algorithm::Auto {
-            positions.resize_with(POPULATION, || genome.draw_near(&mut self.random));
         }
         self.build(Some(problem.goals.body_of(objective)), |builder| {
             positions.resize_with(POPULATION, || genome.draw(&mut builder.supply));

@@ -3,7 +3,7 @@
 //! A parser that picks a month and then rejects the year shows nothing of the month. So the part of
 //! that input which takes the branch is moved into an input that the parser accepts.
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 use rand::RngExt;
 use rand::seq::IndexedRandom;
@@ -42,7 +42,7 @@ impl Splices {
     }
 
     /// The open point with the most rounds left, and the successful program that comes nearest.
-    pub fn next(&self, goals: &Goals, archive: &Archive<'_>) -> Option<(PointId, Rc<Program>)> {
+    pub fn next(&self, goals: &Goals, archive: &Archive<'_>) -> Option<(PointId, Arc<Program>)> {
         let is_open = |&point: &PointId| {
             self.0[point] > 0
                 && archive.succeeding[point].is_none()

@@ -4,7 +4,7 @@
 //! covers nothing new, so the search has not kept it.
 
 use std::collections::BTreeSet;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use anyhow::Result;
 use evotest_runtime::protocol::Ending;
@@ -57,7 +57,7 @@ pub fn entries(
             let program = &programs[report.case as usize];
             if report.ending == Ending::Returned && !runner.may_vary(program, &report) {
                 entries.push(Entry {
-                    program: Rc::new(program.clone()),
+                    program: Arc::new(program.clone()),
                     footprint: Footprint::of(&report, &problem.goals),
                     found_at: 0,
                 });

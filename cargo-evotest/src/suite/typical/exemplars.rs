@@ -2,7 +2,7 @@
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
-use std::rc::Rc;
+use std::sync::Arc;
 
 use anyhow::Result;
 use evotest_runtime::protocol::{Detail, Ending, Observed, Report};
@@ -66,7 +66,7 @@ pub enum Input {
 #[derive(Default)]
 pub struct Exemplars {
     /// The programs that the search has kept.
-    corpus: Vec<Rc<Program>>,
+    corpus: Vec<Arc<Program>>,
     /// With the number of attempts so far.
     known: RefCell<BTreeMap<Parameter, (Input, usize)>>,
 }
@@ -89,7 +89,7 @@ enum Origin {
 }
 
 impl Exemplars {
-    pub fn new(corpus: &[Rc<Program>]) -> Self {
+    pub fn new(corpus: &[Arc<Program>]) -> Self {
         Self {
             corpus: corpus.to_vec(),
             known: RefCell::default(),

@@ -1,0 +1,89 @@
+//! Makes the programs of one batch on several cores, with the same result on any number of them.
+
+use rand::{RngExt, SeedableRng};
+use rayon::prelude::*;
+
+use super::Algorithm;
+use super::state::State;
+use crate::catalog::Catalog;
+use crate::goals::BodyId;
+use crate::program::Program;
+use crate::program::generate::{Builder, Pool};
+use crate::program::literal::{Dictionary, Supply};
+use crate::random::Random;
+
+/// With fewer cores, the workers need all but the one that breeds.
+const LEAST_THREADS: usize = 3;
+
+/// What a builder reads of the search's state.
+pub struct Nursery<'a> {
+    catalog: &'a Catalog,
+    dictionary: &'a Dictionary,
+    constants: &'a [Dictionary],
+    pool: &'a Pool,
+    is_uniform: bool,
+}
+
+impl Nursery<'_> {
+    pub fn with<T>(state: &State<'_, '_>, action: impl FnOnce(&Nursery<'_>) -> T) -> T {
+        action(&Nursery {
+            catalog: &state.problem.catalog,
+            dictionary: &state.dictionary.borrow(),
+            constants: &state.constants,
+            pool: &state.archive.borrow().pool,
+            is_uniform: !matches!(
+                state.settings.algorithm,
+                Algorithm::Auto | Algorithm::Dynamosa
+            ),
+        })
+    }
+
+    /// One that favours the constants of `body`.
+    pub fn builder<'b>(&'b self, random: &'b mut Random, body: Option<BodyId>) -> Builder<'b> {
+        let supply = Supply {
+            random,
+            far: self.dictionary,
+            near: body.map_or(self.dictionary, |body| &self.constants[body.index()]),
+            is_uniform: self.is_uniform,
+        };
+        Builder::new(self.catalog, supply, self.pool)
+    }
+}
+
+/// What `make` gives for each order, in their order. Each has random numbers of its own.
+pub fn raise<T: Send>(
+    random: &mut Random,
+    orders: impl IntoIterator<Item = T>,
+    make: impl Fn(&mut Random, T) -> Vec<Program> + Sync,
+) -> Vec<Program> {
+    let seeded = Vec::from_iter(orders.into_iter().map(|it| (random.random(), it)));
+    let brood = |(seed, order): (u64, T)| make(&mut Random::seed_from_u64(seed), order);
+    if rayon::current_num_threads() < LEAST_THREADS {
+        return seeded.into_iter().flat_map(brood).collect();
+    }
+    seeded.into_par_iter().flat_map_iter(brood).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::program::Value;
+    use crate::program::samples::program_of;
+
+    #[test]
+    fn the_programs_do_not_depend_on_the_number_of_threads() {
+        let catalog = Catalog::of_source("pub fn half(n: u64) -> u64 { n / 2 }");
+        let make = |random: &mut Random, size: usize| {
+            let number = |_| Value::Int(random.random::<u64>().into());
+            let call = |number| program_of(&catalog, &[("half", &[number])]);
+            (0..size).map(number).map(call).collect()
+        };
+        let [alone, together] = [1, 8].map(|threads| {
+            let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
+            pool.unwrap()
+                .install(|| raise(&mut Random::seed_from_u64(7), 0..40, make))
+        });
+        assert_eq!(alone.len(), 780);
+        assert_eq!(alone, together);
+    }
+}
