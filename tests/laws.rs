@@ -93,3 +93,43 @@ fn a_suffix_that_only_equality_passes_over_is_found_by_parsing() {
     assert_eq!(of_findings(&report, "kind"), ["law"]);
     assert_eq!(of_findings(&report, "rank"), ["bug"]);
 }
+
+#[test]
+fn one_bad_change_is_one_finding_and_a_carry_into_a_full_sum_is_found() {
+    let project = Project::library(
+        r#"
+        pub struct Bag { items: Vec<u8>, len: usize }
+        pub struct Items(usize, usize);
+        pub struct Places(usize, usize);
+        impl Bag {
+            pub fn of_one() -> Self { Bag { items: vec![1], len: 1 } }
+            pub fn clear(&mut self) { self.items.clear(); }
+            pub fn items(&self) -> Items { Items(self.items.len(), self.len) }
+            pub fn places(&self) -> Places { Places(self.items.len(), self.len) }
+        }
+        macro_rules! counting { ($($name:ident)*) => {$(
+            impl Iterator for $name {
+                type Item = usize;
+                fn next(&mut self) -> Option<usize> { self.0 = self.0.checked_sub(1)?; self.1 -= 1; Some(self.0) }
+                fn size_hint(&self) -> (usize, Option<usize>) { (self.1, Some(self.1)) }
+            }
+        )*} }
+        counting!(Items Places);
+
+        pub fn span(text: &str) -> Option<std::time::Duration> {
+            let (mut seconds, mut millis) = (0u64, 0u32);
+            for part in text.split(' ') {
+                match part.strip_suffix("ms") {
+                    Some(number) => millis = number.parse().ok().filter(|&it| it <= 1000)?,
+                    None => seconds = part.strip_suffix('s')?.parse().ok()?,
+                }
+            }
+            Some(std::time::Duration::new(seconds, millis * 1_000_000))
+        }
+        "#,
+    );
+    let report = project.evotest("--dry-run --seed 1 --max-evals 60000");
+    let mut kinds = of_findings(&report, "kind");
+    kinds.sort();
+    assert_eq!(kinds, ["law", "panic"], "{:#}", report["findings"]);
+}

@@ -13,6 +13,7 @@ mod goals;
 mod laws;
 mod layers;
 mod lifecycle;
+mod objects;
 mod oracle;
 mod ordinary;
 mod page;

@@ -1,0 +1,73 @@
+//! Tests of writers, builders and channels, and how short a suite is kept.
+
+use crate::project::{Project, assert_contains, findings, tally};
+
+const OBJECTS: &str = r#"
+use std::io::{self, Write};
+use std::sync::mpsc;
+
+pub struct Banner<'a, W>(&'a mut W);
+impl<'a, W: Write> Banner<'a, W> {
+    pub fn new(writer: &'a mut W) -> Self { Banner(writer) }
+    pub fn show(&mut self, stars: u8) -> io::Result<()> { write!(self.0, "[{stars}")?; write!(self.0, " stars]") }
+}
+
+pub struct Limits { rate: u32, burst: u32 }
+impl Limits {
+    pub fn new() -> Self { Limits { rate: 10, burst: 5 } }
+    pub fn with_rate(self, rate: u32) -> Self { Limits { rate, ..self } }
+    pub fn rate(&self) -> u32 { self.rate }
+    pub fn burst(&self) -> u32 { self.burst }
+}
+
+pub struct Outbox(mpsc::Sender<u8>);
+pub struct Inbox(mpsc::Receiver<u8>);
+pub fn mail() -> (Outbox, Inbox) {
+    let (sender, receiver) = mpsc::channel();
+    (Outbox(sender), Inbox(receiver))
+}
+impl Outbox {
+    pub fn post(&self, letter: u8) -> bool { self.0.send(letter).is_ok() }
+}
+impl Inbox {
+    /// Waits until there is a letter.
+    pub fn take(&self) -> Option<u8> { self.0.recv().ok() }
+}
+"#;
+
+#[test]
+fn a_test_asserts_what_was_written_set_or_sent_and_is_read_back() {
+    let project = Project::library(OBJECTS);
+    let report = project.evotest("--seed 1 --max-evals 2000");
+    let tests = project.tests();
+    assert_contains(&tests, "String::from_utf8_lossy(&writer), \"[10 stars]\"");
+    assert_contains(&tests, "fn show_passes_on_a_write_error");
+    assert_contains(&tests, "let (outbox, _inbox) = mail();");
+    assert_eq!(findings(&report), []);
+    project.assert_tests_catch("src/lib.rs", "Limits { rate, ..self }", "self");
+
+    let again = project.evotest("--seed 1 --max-evals 10");
+    assert_eq!(again["tests"]["added"], 0);
+    assert_eq!(project.tests(), tests);
+}
+
+#[test]
+fn a_pair_across_methods_gets_a_test_only_if_the_criterion_is_named() {
+    let source = "pub struct Dial { level: u8 }
+        impl Dial {
+            pub fn new() -> Self { Dial { level: 1 } }
+            pub fn mute(&mut self) { self.level = 0; }
+            pub fn boost(&mut self) { self.level = 9; }
+            pub fn dim(&mut self) { self.level = 2; }
+            pub fn level(&self) -> u8 { self.level }
+            pub fn label(&self, unit: char) -> String { self.level.to_string() + &unit.to_string() }
+        }";
+    let pairs = |flags: &str| {
+        let flags = format!("--dry-run --seed 1 --max-evals 3000 {flags}");
+        let report = Project::library(source).evotest(&flags);
+        tally(&report, "label", "dataflow")
+    };
+    let (met, total) = pairs("");
+    assert!(met < total, "{met} of {total}");
+    assert_eq!(pairs("--criterion branch,dataflow"), (total, total));
+}
