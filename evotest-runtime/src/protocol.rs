@@ -240,6 +240,7 @@ wire! {
         pub follows: bool,
         /// Whether hazards report their distances.
         pub hunts: bool,
+        pub omits: Omission,
         /// This many cases at the start never drop what they still hold, like tests that are running on other threads.
         /// Such a batch must be its worker's last.
         pub unfinished: u32,
@@ -274,6 +275,15 @@ wire! {
         pub runaway: Vec<u32>,
         /// Their worker was ended from outside, which proves nothing. They are not run again, and so survive.
         pub abandoned: Vec<u32>,
+    }
+
+    /// What a report leaves out, since it takes long to record and only the search needs it.
+    #[derive(Copy, Eq, PartialOrd, Ord)]
+    pub enum Omission {
+        Nothing,
+        Operands,
+        /// Those, and the distances, the paths and the pairs.
+        Flow,
     }
 
     #[derive(Copy, Eq, PartialOrd, Ord)]

@@ -5,7 +5,7 @@ pub mod fake;
 
 use anyhow::Result;
 pub use evotest_runtime::protocol::AMPLE_FUEL;
-use evotest_runtime::protocol::{BatchHeader, Detail, Repeats, Report};
+use evotest_runtime::protocol::{BatchHeader, Detail, Omission, Repeats, Report};
 use evotest_runtime::wire::put_bytes;
 
 use crate::program::Program;
@@ -77,6 +77,7 @@ impl Batch {
                 crashing: Vec::new(),
                 follows: true,
                 hunts: false,
+                omits: Omission::Nothing,
                 unfinished: 0,
                 repeats: Repeats::default(),
                 copy: None,

@@ -85,6 +85,27 @@ impl<'a> Aim<'a> {
         Ok(program)
     }
 
+    /// Pairs and the vectors of conditions come after the rows of diagrams.
+    fn needs_flow(&self) -> bool {
+        let first_row = self.coverage.goals.first_row;
+        self.path_gain > 0 || self.news.points.iter().any(|it| it.0 >= first_row)
+    }
+
+    /// The program that reads best among those which meet it too.
+    fn simplified(&self, runner: &Runner<'_>, program: &Program) -> Result<Program> {
+        let job = |program: &Program, report: &Report| self.is_met(program, report);
+        // A usual text needs no shrinking.
+        let program = world::furnished(runner, program.clone(), &self.mutants, &job)?;
+        let program = shrink::shrink(runner, program, &self.mutants, &job)?;
+        let program = idiom::rebuild(runner, program, &self.news.points, &job)?;
+        let mut typical = typical::make_typical(runner, program.clone(), &self.mutants, &job)?;
+        // With ordinary values, a parser may make what had to be spelled out.
+        if typical != program {
+            typical = idiom::rebuild(runner, typical, &self.news.points, &job)?;
+        }
+        self.with_options_at_work(runner, typical)
+    }
+
     /// Gives its assertions to a program that meets it.
     fn test(&self, runner: &Runner<'_>, program: Program) -> Result<Option<Test>> {
         let problem = runner.problem;
@@ -123,17 +144,8 @@ pub fn simplest(
     if !program.calls_target(&runner.problem.catalog) {
         return Ok(None);
     }
-    let job = |program: &Program, report: &Report| aim.is_met(program, report);
-    // A usual text needs no shrinking.
-    let program = world::furnished(runner, program.clone(), &aim.mutants, &job)?;
-    let program = shrink::shrink(runner, program, &aim.mutants, &job)?;
-    let program = idiom::rebuild(runner, program, &aim.news.points, &job)?;
-    let mut typical = typical::make_typical(runner, program.clone(), &aim.mutants, &job)?;
-    // With ordinary values, a parser may make what had to be spelled out.
-    if typical != program {
-        typical = idiom::rebuild(runner, typical, &aim.news.points, &job)?;
-    }
-    aim.test(runner, aim.with_options_at_work(runner, typical)?)
+    let program = runner.with_flow_if(aim.needs_flow(), || aim.simplified(runner, program))?;
+    aim.test(runner, program)
 }
 
 /// Of the tests that differ from `noisy` in having ordinary texts, the one that meets most of the

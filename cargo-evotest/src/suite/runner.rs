@@ -1,10 +1,10 @@
 //! Runs the programs that may become tests.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
-use evotest_runtime::protocol::{Detail, Ending, Report};
+use evotest_runtime::protocol::{Detail, Ending, Omission, Report};
 
 use super::Test;
 use super::typical::Exemplars;
@@ -35,6 +35,7 @@ pub struct Runner<'a> {
     /// The views that have given more items than a case may hold. Each try would cost a worker.
     pub endless: RefCell<BTreeSet<OpId>>,
     executor: &'a dyn Executor,
+    omits: Cell<Omission>,
     /// All the mutants that are goals.
     mutants: Vec<PointId>,
     /// The mutants that are known to end a worker.
@@ -63,10 +64,29 @@ impl<'a> Runner<'a> {
             has_met_world: false,
             endless: RefCell::default(),
             executor,
+            omits: Cell::new(Omission::Operands),
             mutants,
             crashing: RefCell::new(crashing),
             kills_in_worlds: RefCell::default(),
         }
+    }
+
+    fn submit(&self, mut batch: Batch) -> Ticket {
+        batch.header.omits = self.omits.get();
+        self.executor.submit(batch)
+    }
+
+    /// Runs `work` with reports that have no paths and pairs, unless it `needs_flow`. Those take half the time.
+    pub fn with_flow_if<T>(&self, needs_flow: bool, work: impl FnOnce() -> T) -> T {
+        let omits = if needs_flow {
+            Omission::Operands
+        } else {
+            Omission::Flow
+        };
+        let before = self.omits.replace(omits);
+        let result = work();
+        self.omits.set(before);
+        result
     }
 
     /// Whether the run read the clock, or used an object that differs each time.
@@ -80,7 +100,7 @@ impl<'a> Runner<'a> {
         // All are submitted before any is awaited, so that the workers run side by side.
         let tickets: Vec<Ticket> = batches
             .into_iter()
-            .map(|batch| self.executor.submit(batch))
+            .map(|batch| self.submit(batch))
             .collect();
         tickets
             .into_iter()
@@ -90,7 +110,7 @@ impl<'a> Runner<'a> {
 
     /// One run, with the result of each statement.
     pub fn values(&self, program: &Program) -> Result<Option<Report>> {
-        let ticket = self.executor.submit(values_batch([program], 0));
+        let ticket = self.submit(values_batch([program], 0));
         Ok(ticket()?.reports.pop())
     }
 
@@ -140,7 +160,7 @@ impl<'a> Runner<'a> {
         length: usize,
         batch: impl Fn(&'p [Program]) -> Batch,
     ) -> Result<Outcome> {
-        let submit = |part| self.executor.submit(batch(part));
+        let submit = |part| self.submit(batch(part));
         let tickets: Vec<Ticket> = programs.chunks(length).map(submit).collect();
         let mut whole = Outcome::default();
         for (first_case, ticket) in (0..).step_by(length).zip(tickets) {

@@ -181,9 +181,11 @@ fn case_like(
     else {
         return Ok(None);
     };
-    let program = shrink::shrink(runner, Program::clone(program), &[], &shows_it)?;
-    let program = idiom::rebuild(runner, program, &[], &shows_it)?;
-    let program = typical::make_typical(runner, program, &[], &shows_it)?;
+    let program = runner.with_flow_if(false, || {
+        let program = shrink::shrink(runner, Program::clone(program), &[], &shows_it)?;
+        let program = idiom::rebuild(runner, program, &[], &shows_it)?;
+        typical::make_typical(runner, program, &[], &shows_it)
+    })?;
     let subject = program.len() - 1;
     let Some(mut test) = observe::focused(runner, &program, subject, &[], &|_, _| true)? else {
         return Ok(None);

@@ -15,7 +15,7 @@ use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 
 use crate::model::Constant;
-use crate::protocol::{Detail, Ending, Miss, Path, Report, Setup};
+use crate::protocol::{Detail, Ending, Miss, Omission, Path, Report, Setup};
 use active::ACTIVE;
 pub use active::{
     ignores, passes_quickly, with_any_recorder, with_recorder, Loan, HUNTING, MUTATING,
@@ -57,6 +57,7 @@ pub struct Recorder {
     flow: Flow,
     diagrams: Diagrams,
     pub always_follows: bool,
+    pub omits: Omission,
     follows: bool,
     /// The case is neither followed, nor measured at decisions that are closed.
     is_quick: bool,
@@ -100,6 +101,7 @@ impl Recorder {
             diagrams: Diagrams::new(setup.diagrams, modelled as u32),
             panics: 0,
             always_follows: true,
+            omits: Omission::Nothing,
             follows: true,
             is_quick: false,
             detail: Detail::Trace,
@@ -124,14 +126,16 @@ impl Recorder {
     ) -> Ending {
         let conditions = Conditions {
             // A run with mutants is only for its results.
-            detail: if mode == Mode::Off {
+            detail: if mode == Mode::Off && self.omits == Omission::Nothing {
                 detail
             } else {
                 Detail::Trace
             },
             fuel,
             mode,
-            follows: mode == Mode::Off && (self.always_follows || detail != Detail::Novel),
+            follows: mode == Mode::Off
+                && self.omits < Omission::Flow
+                && (self.always_follows || detail != Detail::Novel),
         };
         self.begin(conditions);
         self.stack_floor = stack_address().saturating_sub(STACK_BYTES);
@@ -227,11 +231,15 @@ impl Recorder {
     }
 
     pub fn report(&mut self) -> Report {
+        let near = self
+            .trace
+            .near()
+            .take_while(|_| self.omits < Omission::Flow);
         Report {
             fuel: self.fuel_used(),
             last_point: (self.last_point != NO_POINT).then_some(self.last_point),
             hits: self.trace.hits().collect(),
-            near: self.trace.near().collect(),
+            near: near.collect(),
             paths: self.flow.distinct_paths(),
             operands: std::mem::take(&mut self.compared),
             misses: std::mem::take(&mut self.misses),

@@ -120,6 +120,7 @@ impl Worker {
         let has_mutants = !request.header.mutants.is_empty();
         let mut encoded = Vec::new();
         self.recorder.always_follows = request.header.follows;
+        self.recorder.omits = request.header.omits;
         HUNTING.store(request.header.hunts, std::sync::atomic::Ordering::Relaxed);
         for index in 0..request.header.cases {
             let case = get_bytes(&mut bytes).expect("the batch is whole");

@@ -15,6 +15,10 @@ use crate::output::plan::Features;
 /// Each costs a build of the crate, so only those that gate most cases are tried.
 const FEATURE_LIMIT: usize = 4;
 
+/// In a crate with more functions, that build takes seconds. There a gate is tried only if it holds this share of the cases.
+const QUICK_SITES: usize = 200;
+const LEAST_GATED_PERCENT: usize = 10;
+
 type Set = BTreeSet<String>;
 
 /// The features that each of the numbered cases can do without in its gate.
@@ -31,6 +35,8 @@ pub fn needless_gates(
             gated.entry(feature.clone()).or_default().insert(number);
         }
     }
+    let is_quick = trial.layout.mirror.sites.len() <= QUICK_SITES;
+    gated.retain(|_, own| is_quick || own.len() * 100 >= numbers.len() * LEAST_GATED_PERCENT);
     let mut gated = Vec::from_iter(gated);
     gated.sort_by_key(|(_, numbers)| std::cmp::Reverse(numbers.len()));
     gated.truncate(FEATURE_LIMIT);
