@@ -15,10 +15,12 @@ fn a_service_gets_async_tests_with_documents_and_failing_stand_ins() {
         "#[async_trait]\nimpl Shelf for StubShelfScript",
         "Err(Fault::Busy)",
         "longest(receiver_of(",
+        "fn lose_calls_send() {\n    let calls = Calls::default();",
+        "assert_eq!(calls.recorded(), [r#\"send(\"hello world\", 1500)\"#]);",
     ] {
         assert_contains(&tests, part);
     }
-    for name in ["read_loan", "fetch", "longest"] {
+    for name in ["read_loan", "fetch", "longest", "charge"] {
         let (covered, total) = tally(&report, name, "branch");
         assert_eq!(covered, total, "{name}");
     }

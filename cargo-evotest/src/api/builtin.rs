@@ -13,6 +13,8 @@ pub const FAILING_WRITER: &str = "{helper}::FailingWriter";
 pub const DATA_MODEL: &str = "{helper}::Serde";
 /// A list of answers. Among the traits of a stand-in, it says that the methods answer from such.
 pub const SCRIPT: &str = "{helper}::Script";
+/// A shared list of calls. Among the traits of a stand-in, it says that the methods record theirs there.
+pub const CALLS: &str = "{helper}::Calls";
 
 const ARITHMETIC: &[&str] = &["Add", "Sub", "Mul", "Div", "Rem", "Neg"];
 const BITWISE: &[&str] = &["BitAnd", "BitOr", "BitXor", "Not", "Shl", "Shr"];

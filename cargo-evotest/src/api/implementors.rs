@@ -31,6 +31,7 @@ impl Api {
         if types.is_empty() || !is_blanket {
             types.extend(self.stand_in(std::slice::from_ref(bound)));
             types.extend(self.scripted_stand_in(bound));
+            types.extend(self.spy(bound));
         }
         types
     }

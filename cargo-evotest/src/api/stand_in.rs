@@ -2,7 +2,7 @@
 
 use super::suggestions::{plain_types, suggestions};
 use super::ty::{Head, Substitution, Ty};
-use super::{Api, builtin};
+use super::{Api, Function, Input, builtin};
 
 /// The traits of std that every stand-in has.
 const FREE: &[&str] = &[
@@ -33,6 +33,27 @@ const WRITTEN: &[&str] = &[
 
 /// Ends a chain of supertraits that grows as it recurs.
 const TRAIT_LIMIT: usize = 32;
+
+/// What the future gives that `ty` is, or that it pins or boxes.
+fn awaited(ty: &Ty) -> Option<&Ty> {
+    match (&ty.head, ty.std_name()) {
+        (Head::Impl | Head::Dyn, _) | (_, "Pin" | "Box") => ty.args.iter().find_map(awaited),
+        (_, "Future") => ty.binding("Output"),
+        _ => None,
+    }
+}
+
+impl Function {
+    /// Whether it is a method that gives back nothing, or only whether it has failed, now or when awaited.
+    pub fn is_command(&self) -> bool {
+        let output = awaited(&self.output).unwrap_or(&self.output);
+        let success = match output.std_name() {
+            "Result" => output.args.first().unwrap_or(output),
+            _ => output,
+        };
+        self.has_receiver() && *success == Ty::unit()
+    }
+}
 
 impl Api {
     /// A stand-in for all of `bounds`. `None` if one resists that, or if all are std's.
@@ -69,6 +90,21 @@ impl Api {
         let mut methods = self.traits[bound.name()].required.iter();
         methods.find(|it| it.has_receiver() && it.output.any(&needs_script))?;
         stand_in.args.push(Ty::named(builtin::SCRIPT));
+        Some(stand_in)
+    }
+
+    /// One that records what it is told to do. `None` unless the trait has a command with an argument that can be shown.
+    pub(super) fn spy(&self, bound: &Ty) -> Option<Ty> {
+        let mut stand_in = self.stand_in(std::slice::from_ref(bound))?;
+        let traits = self.traits_of(&stand_in);
+        if traits.iter().any(|it| DERIVED.contains(&it.std_name())) {
+            return None;
+        }
+        let is_shown =
+            |input: &Input| input.ty.is_concrete() && self.implements(&input.ty, "std::fmt::Debug");
+        let mut methods = self.traits[bound.name()].required.iter();
+        methods.find(|it| it.is_command() && it.inputs[1..].iter().any(is_shown))?;
+        stand_in.args.push(Ty::named(builtin::CALLS));
         Some(stand_in)
     }
 

@@ -149,11 +149,16 @@ impl Ty {
 
     /// Whether it is a stand-in that answers call by call.
     pub fn is_scripted(&self) -> bool {
-        self.head == Head::StandIn
-            && self
-                .args
-                .iter()
-                .any(|it| it.name() == super::builtin::SCRIPT)
+        self.is_stand_in_with(super::builtin::SCRIPT)
+    }
+
+    /// Whether it is a stand-in that records its calls.
+    pub fn is_spy(&self) -> bool {
+        self.is_stand_in_with(super::builtin::CALLS)
+    }
+
+    fn is_stand_in_with(&self, helper: &str) -> bool {
+        self.head == Head::StandIn && self.args.iter().any(|it| it.name() == helper)
     }
 
     pub fn is_integer(&self) -> bool {

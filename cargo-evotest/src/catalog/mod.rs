@@ -16,7 +16,7 @@ use std::ops::Index;
 use crate::api::Home;
 use crate::syntax::{Definition, RustVersion};
 pub use cost::UNREACHABLE;
-pub use op::{Boxing, Kind, Op, Param, SHUNNED, View, WRITTEN_TEXT};
+pub use op::{Boxing, Kind, Op, Param, RECORDED, SHUNNED, View, WRITTEN_TEXT};
 pub use types::{Form, ListKind, Pass, Reader, Shape, Source, Type, Typing};
 pub use world::World;
 

@@ -12,6 +12,9 @@ pub const SHUNNED: u32 = 100;
 /// The name of the operation that shows a buffer of bytes as text.
 pub const WRITTEN_TEXT: &str = "written_text";
 
+/// The name of the operation that lists the calls which spies have had.
+pub const RECORDED: &str = "recorded";
+
 #[derive(Clone)]
 pub struct Op {
     /// In snake case, after the name of its type if it has one.

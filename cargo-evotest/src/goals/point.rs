@@ -1,6 +1,6 @@
 //! A point is one thing that a run can report: an entry, an outcome, a pair, a killed mutant.
 
-use evotest_runtime::model::{Body, BodyKind, Change, Decision, Mutant};
+use evotest_runtime::model::{Body, BodyKind, Change, Decision, EARLY_RETURN, Mutant};
 use evotest_runtime::protocol::Report;
 
 use super::BodyId;
@@ -69,6 +69,13 @@ pub struct Point {
     pub parent: Option<PointId>,
     pub line: u32,
     pub label: String,
+}
+
+impl Point {
+    /// Whether it is the outcome at which a `?` returns.
+    pub fn is_early_return(&self) -> bool {
+        self.kind == PointKind::Branch && self.label.ends_with(EARLY_RETURN)
+    }
 }
 
 /// Fills in those of `points` that belong to the live code of one body.

@@ -63,6 +63,26 @@ pub enum Status {
     Refuted,
 }
 
+/// The long steps of adding tests, in order.
+#[derive(Clone, Copy)]
+pub enum Step {
+    OtherBuilds,
+    Grouping,
+    Repair,
+}
+
+impl Step {
+    pub const COUNT: usize = Self::Repair as usize + 1;
+
+    pub fn describe(self) -> &'static str {
+        match self {
+            Self::OtherBuilds => "trying a release build and other features",
+            Self::Grouping => "grouping and naming",
+            Self::Repair => "compiling and running",
+        }
+    }
+}
+
 #[derive(Default)]
 pub struct Added {
     /// One for each test of the suite.
@@ -106,6 +126,7 @@ impl Author<'_> {
         stored: &[StoredFile],
         limit: Option<usize>,
         changes: &mut Changes,
+        watch: &dyn Fn(Step),
     ) -> Result<Added> {
         let mut numbers: BTreeMap<Destination, Vec<usize>> = BTreeMap::new();
         for (number, test) in tests.iter().enumerate() {
@@ -126,8 +147,10 @@ impl Author<'_> {
             let own = numbers.remove(&file.destination).unwrap_or_default();
             files.push((file, self.wanted(file, tests, &own, &mut added.statuses)));
         }
+        watch(Step::OtherBuilds);
         self.try_elsewhere(&mut files, &mut added.statuses)?;
 
+        watch(Step::Grouping);
         let mut revisions = Vec::new();
         for (file, wanted) in files {
             let mut revision = Revision::new(&self.planner, file, None);
@@ -137,6 +160,7 @@ impl Author<'_> {
         if let Some(limit) = limit {
             cap::keep_most_valuable(self.planner.goals, &mut revisions, limit);
         }
+        watch(Step::Repair);
         (added.failing, added.warnings) = self.verify(&mut revisions, changes)?;
         for revision in &revisions {
             for (&number, candidate) in &revision.additions.candidates {

@@ -15,7 +15,7 @@ use crate::exec::pool::WorkerPool;
 use crate::findings::Rank;
 use crate::goals::PointId;
 use crate::options::Verb;
-use crate::output::{Added, StoredFile, portable};
+use crate::output::{Added, Step, StoredFile, portable};
 use crate::own::OwnTests;
 use crate::report::{Progress, Report, Reproduced};
 use crate::search::archive::Archive;
@@ -149,9 +149,11 @@ pub fn write(
     context.ui.status("Verifying", &text);
     let limit = context.options.output.max_tests;
     let left = limit.map(|limit| limit.saturating_sub(outcome.report.tests.added));
+    let bar = context.ui.progress();
+    let watch = |step: Step| bar.show(step as usize, Step::COUNT, step.describe());
     target
         .author()
-        .add(&suite.tests, earlier, left, &mut outcome.changes)
+        .add(&suite.tests, earlier, left, &mut outcome.changes, &watch)
 }
 
 /// A bug that happened before the diff too is not new.

@@ -76,7 +76,7 @@ fn write_anew(target: &Target<'_>, displaced: &[Test], outcome: &mut Outcome) ->
     }
     let author = target.author();
     let stored = author.read(&outcome.changes)?;
-    let added = author.add(displaced, &stored, None, &mut outcome.changes)?;
+    let added = author.add(displaced, &stored, None, &mut outcome.changes, &|_| {})?;
     let tests = &mut outcome.report.tests;
     tests.rewritten += added.names.len();
     tests.removed = tests.removed.saturating_sub(added.names.len());

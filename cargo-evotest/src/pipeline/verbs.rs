@@ -116,7 +116,7 @@ fn sample(context: &Context, target: &mut Target<'_>, seed: u64, count: usize) -
         .collect();
     let author = target.author();
     let mut changes = Changes::default();
-    let added = author.add(&tests, &[], None, &mut changes)?;
+    let added = author.add(&tests, &[], None, &mut changes, &|_| {})?;
     changes.apply()?;
 
     let mut dropped = Vec::new();

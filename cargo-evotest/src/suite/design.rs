@@ -5,7 +5,7 @@ use evotest_runtime::protocol::{Ending, Path, Report};
 
 use super::runner::{Runner, reaches_all};
 use super::subject::Calls;
-use super::{Test, effect, idiom, observe, shrink, states, typical, world};
+use super::{Test, effect, idiom, observe, shrink, spies, states, typical, world};
 use crate::executor::FUEL;
 use crate::goals::PointId;
 use crate::goals::coverage::{Coverage, Footprint};
@@ -115,7 +115,8 @@ impl<'a> Aim<'a> {
         let noise = typical::noise(runner, &program)?;
         let subject = Calls::of(runner, &program)?.subject(&self.news);
         let checked = states::with_state_checks(problem, &program, subject, false);
-        let (program, subject) = checked.unwrap_or((program, subject));
+        let focused = checked.unwrap_or((program, subject));
+        let (program, subject) = spies::settled(runner, focused, &self.mutants, &job)?;
         let Some(test) = observe::focused(runner, &program, subject, &self.mutants, &job)? else {
             return Ok(None);
         };

@@ -67,8 +67,7 @@ pub fn minimize<'a>(
     settings: Settings,
 ) -> Result<Vec<Test>> {
     let catalog = &runner.problem.catalog;
-    let credits = tests.iter().map(|it| settings.thrift.credit(runner, it));
-    let credits: Vec<Footprint> = credits.collect::<Result<_>>()?;
+    let credits = settings.thrift.credits(runner, &tests)?;
     let mut weighed = Vec::from_iter(
         credits
             .iter()
@@ -85,11 +84,8 @@ pub fn minimize<'a>(
 }
 
 pub(super) fn weight(catalog: &Catalog, test: &Test) -> usize {
-    let last = test.results.last().map(|it| it.value.children());
-    let writes_nothing =
-        test.program.sinks(catalog) != 0 && matches!(last, Some([text]) if text.is_empty());
     test.program.weight()
-        + SILENT_WEIGHT * usize::from(writes_nothing)
+        + SILENT_WEIGHT * usize::from(test.writes_nothing(catalog))
         + DEGENERATE_WEIGHT * degenerate_arguments(&test.program)
         + WORLD_WEIGHT * usize::from(test.program.has_world)
         + NOISE_WEIGHT * test.noise as usize

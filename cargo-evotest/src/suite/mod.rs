@@ -17,6 +17,7 @@ mod passing;
 mod replay;
 mod runner;
 mod shrink;
+mod spies;
 mod stability;
 mod states;
 mod subject;

@@ -47,7 +47,8 @@ pub fn add_tests(
         optional_designs: thrift.optional_designs(),
         watch,
     };
-    let mut spare = intake.take_in(entries.iter().collect())?;
+    let serializations = direct::serializations(runner)?;
+    let mut spare = intake.take_in(entries.iter().chain(&serializations).collect())?;
     // A test that proves unstable leaves its goals to the programs that it had made redundant, and
     // to direct calls.
     let coverage = intake.suite.coverage(runner.problem);
@@ -180,7 +181,8 @@ impl Intake<'_> {
     fn admit(&mut self, mut test: Test, coverage: &mut Coverage<'_>) -> Result<Option<Test>> {
         let runner = self.runner;
         runner.add_kills(&mut test, &mut self.suite.approached)?;
-        if !test.asserts(&runner.problem.catalog) {
+        let catalog = &runner.problem.catalog;
+        if !test.asserts(catalog) || test.is_premature(catalog) {
             self.reject(test.subject_op(), test.footprint);
             return Ok(None);
         }

@@ -97,6 +97,20 @@ impl Test {
         }
     }
 
+    /// Whether it ends in a look at a writer that is empty.
+    pub fn writes_nothing(&self, catalog: &Catalog) -> bool {
+        let last = self.results.last().map(|it| it.value.children());
+        self.program.sinks(catalog) != 0 && matches!(last, Some([text]) if text.is_empty())
+    }
+
+    /// Whether all that it shows of an object which its subject gives is that it has not written yet.
+    pub fn is_premature(&self, catalog: &Catalog) -> bool {
+        let mut earlier = self.subject..self.program.len() - 1;
+        self.writes_nothing(catalog)
+            && catalog[catalog[self.subject_op()].result].is_custom
+            && earlier.all(|index| self.check(catalog, index).is_none())
+    }
+
     /// How the result of a statement is asserted.
     pub fn check(&self, catalog: &Catalog, index: usize) -> Option<Check> {
         let op = &catalog[self.program.statements[index].op];

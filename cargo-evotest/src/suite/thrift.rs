@@ -1,16 +1,19 @@
-//! Keeps a suite short: a path or a pair earns a test only if that test is a plain one.
+//! Keeps a suite short: the more a test costs its reader, the fewer kinds of goal can earn it a place.
 //!
-//! Branches, boundaries and mutants are met at any price. A path or a pair that takes an odd input, a long set-up or a
-//! process of its own adds nothing that a reviewer would miss, and a pair across methods only adds a getter that has
-//! nothing to do with the call. A user who names the criteria is given all their goals.
+//! A path or a pair that takes an odd input, a long set-up or a process of its own adds nothing that a reviewer would
+//! miss, and a pair across methods only adds a getter that has nothing to do with the call. A contrived test is kept only
+//! for code that no other test runs. A user who names the criteria is given all their goals.
+
+use std::collections::BTreeSet;
 
 use anyhow::Result;
 
 use super::runner::Runner;
-use super::{Test, typical};
-use crate::catalog::Kind;
-use crate::goals::Goals;
+use super::{Test, minimize, typical};
+use crate::api::builtin::FAILING_WRITER;
+use crate::catalog::{Catalog, Kind, OpId};
 use crate::goals::coverage::Footprint;
+use crate::goals::{Goals, PointId, PointKind};
 use crate::program::{Program, Provenance};
 
 /// The most tests that are designed only for paths and pairs. On a large crate, those would take most of the time.
@@ -30,6 +33,17 @@ pub enum Thrift {
     On,
 }
 
+/// What a test costs its reader.
+#[derive(Clone, Copy, PartialEq)]
+enum Price {
+    /// A few calls on usual values. Any goal earns it, but for a pair across methods.
+    Plain,
+    /// A branch, a boundary or a mutant earns it.
+    Fair,
+    /// It sets up files in a roundabout way, or has one more write fail. Only a branch with code of its own earns it.
+    Contrived,
+}
+
 impl Thrift {
     /// How many tests may be designed for goals that are not `required`.
     pub(super) fn optional_designs(self) -> usize {
@@ -44,43 +58,90 @@ impl Thrift {
         self == Self::Off || !program.has_world && program.len() <= PROMISING_STATEMENTS
     }
 
-    /// The goals for whose sake a test may be kept.
-    pub(super) fn credit(self, runner: &Runner<'_>, test: &Test) -> Result<Footprint> {
+    /// For each test, the goals for whose sake it may be kept.
+    pub(super) fn credits(self, runner: &Runner<'_>, tests: &[Test]) -> Result<Vec<Footprint>> {
         let goals = &runner.problem.goals;
-        let mut footprint = test.footprint.clone();
-        if self == Self::Off {
-            return Ok(footprint);
+        let repeated = repeated_write_errors(&runner.problem.catalog, tests);
+        let mut credits = Vec::new();
+        for (number, test) in tests.iter().enumerate() {
+            let footprint = test.footprint.clone();
+            credits.push(match self {
+                Self::Off => footprint,
+                Self::On if repeated.contains(&number) => Price::Contrived.credit(goals, footprint),
+                Self::On => Price::of(runner, test)?.credit(goals, footprint),
+            });
         }
-        if !is_plain(runner, test)? {
-            return Ok(required(goals, footprint));
+        Ok(credits)
+    }
+}
+
+impl Price {
+    fn of(runner: &Runner<'_>, test: &Test) -> Result<Self> {
+        let catalog = &runner.problem.catalog;
+        let program = &test.program;
+        if program.is_run(catalog) {
+            return Ok(Self::Fair);
         }
+        let provenance = program.provenance(catalog);
+        let is_usual = count_work(catalog, test) <= PLAIN_CALLS
+            && provenance != Provenance::Extreme
+            && typical::has_usual_texts(runner, program)?;
+        Ok(match (program.has_world, is_usual) {
+            (false, true) => Self::Plain,
+            (false, false) => Self::Fair,
+            (true, true) if provenance != Provenance::StandIn => Self::Fair,
+            (true, _) => Self::Contrived,
+        })
+    }
+
+    fn credit(self, goals: &Goals, mut footprint: Footprint) -> Footprint {
+        let earns = |&point: &PointId| match self {
+            Self::Plain => goals.pair_across_methods(point).is_none(),
+            Self::Fair => goals.pair(point).is_none(),
+            Self::Contrived => {
+                let point = goals.point(point);
+                matches!(point.kind, PointKind::Entry | PointKind::Branch)
+                    && !point.is_early_return()
+            }
+        };
+        footprint.points.retain(earns);
+        footprint.paths.retain(|_| self == Self::Plain);
         footprint
-            .points
-            .retain(|&it| goals.pair_across_methods(it).is_none());
-        Ok(footprint)
     }
 }
 
 /// Without its paths and pairs.
-pub(super) fn required(goals: &Goals, mut footprint: Footprint) -> Footprint {
-    footprint.points.retain(|&it| goals.pair(it).is_none());
-    footprint.paths.clear();
-    footprint
+pub(super) fn required(goals: &Goals, footprint: Footprint) -> Footprint {
+    Price::Fair.credit(goals, footprint)
 }
 
-fn is_plain(runner: &Runner<'_>, test: &Test) -> Result<bool> {
-    let catalog = &runner.problem.catalog;
-    let program = &test.program;
+/// The numbers of the tests with a writer that fails, but for each subject's lightest that passes the error on.
+fn repeated_write_errors(catalog: &Catalog, tests: &[Test]) -> BTreeSet<usize> {
+    let has_failing_writer = |&number: &usize| {
+        let nodes = tests[number].program.nodes(catalog);
+        nodes
+            .iter()
+            .any(|it| catalog[it.0].ty.name() == FAILING_WRITER)
+    };
+    let mut numbers = Vec::from_iter((0..tests.len()).filter(has_failing_writer));
+    numbers.sort_by_key(|&number| minimize::weight(catalog, &tests[number]));
+    let mut shown: BTreeSet<OpId> = BTreeSet::new();
+    numbers.retain(|&number| {
+        let test = &tests[number];
+        test.footprint.is_success || !shown.insert(test.subject_op())
+    });
+    numbers.into_iter().collect()
+}
+
+/// How many statements set the test up or are its subject, and so must be read.
+fn count_work(catalog: &Catalog, test: &Test) -> usize {
     let is_work = |index: &usize| {
-        let op = &catalog[program.statements[*index].op];
+        let op = &catalog[test.program.statements[*index].op];
         match op.kind {
             Kind::Call => *index <= test.subject || op.view.is_none(),
-            Kind::Unwrap => false,
+            Kind::Unwrap | Kind::Enter => false,
             _ => *index < test.subject,
         }
     };
-    Ok(!program.has_world
-        && (0..program.len()).filter(is_work).count() <= PLAIN_CALLS
-        && program.provenance(catalog) != Provenance::Extreme
-        && typical::has_usual_texts(runner, program)?)
+    (0..test.program.len()).filter(is_work).count()
 }

@@ -44,6 +44,8 @@ pub struct Method {
     pub generics: Vec<(String, Vec<Type>)>,
     pub receiver: Option<Type>,
     pub inputs: Vec<(String, Type)>,
+    /// A statement with which the body starts.
+    pub prologue: Option<Expr>,
     /// Its type, and the body that gives it.
     pub output: Option<(Type, Expr)>,
     /// The references in the output last for ever.
@@ -125,14 +127,16 @@ impl Printer<'_> {
             self.generics(&method.generics),
             parameters.join(", ")
         );
+        let prologue = method.prologue.as_ref().map(|it| self.expr(it) + ";");
+        let prologue = prologue.unwrap_or_default();
         let Some((ty, body)) = &method.output else {
-            return format!("{head} {{}}");
+            return format!("{head} {{{prologue}}}");
         };
         let mut ty = self.ty(ty);
         if method.is_output_static {
             ty = made_static(&ty);
         }
-        format!("{head} -> {ty} {{ {} }}", self.expr(body))
+        format!("{head} -> {ty} {{ {prologue}{} }}", self.expr(body))
     }
 
     fn generics(&mut self, generics: &[(String, Vec<Type>)]) -> String {

@@ -12,6 +12,7 @@ use crate::syntax::{AWAIT_HELPER, Definition, Item, Path, RustVersion};
 
 pub const ARRAY_WITH: &str = "array_with";
 pub const BLOCK_ON: &str = "block_on";
+const CALLS: &str = "Calls";
 pub const HASH_OF: &str = "hash_of";
 pub const IDLE_WAKER: &str = "idle_waker";
 pub const RECEIVER_OF: &str = "receiver_of";
@@ -49,6 +50,7 @@ pub fn fixed(version: RustVersion, pauses_time: bool) -> BTreeMap<String, Helper
         helper(data_model::NAME, data_model::definition),
         helper(RECEIVER_OF, receiver_of),
         helper(SCRIPT, script),
+        helper(CALLS, calls),
     ]);
     all.extend(laws::ASSERTIONS.map(|it| helper(it.name, it.definition)));
     all
@@ -226,6 +228,26 @@ fn script(visibility: &TokenStream) -> TokenStream {
 
             #visibility fn next(&self) -> T {
                 self.0.lock().unwrap().next().expect("one call too many")
+            }
+        }
+    }
+}
+
+/// The calls that a spy has had. Its clones share them.
+fn calls(visibility: &TokenStream) -> TokenStream {
+    quote! {
+        #[derive(Clone, Debug, Default)]
+        #visibility struct Calls(std::sync::Arc<std::sync::Mutex<Vec<String>>>);
+
+        impl Calls {
+            #visibility fn record(&self, method: &str, inputs: &[&dyn std::fmt::Debug]) {
+                let inputs: Vec<_> = inputs.iter().map(|it| format!("{:?}", it)).collect();
+                let call = format!("{}({})", method, inputs.join(", "));
+                self.0.lock().unwrap().push(call);
+            }
+
+            #visibility fn recorded(&self) -> Vec<String> {
+                self.0.lock().unwrap().clone()
             }
         }
     }

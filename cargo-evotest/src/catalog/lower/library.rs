@@ -6,7 +6,7 @@
 use super::futures::ready;
 use super::types::struct_literal;
 use super::{Lowering, helpers};
-use crate::api::builtin::{DATA_MODEL, FAILING_READER, FAILING_WRITER, SCRIPT};
+use crate::api::builtin::{CALLS, DATA_MODEL, FAILING_READER, FAILING_WRITER, SCRIPT};
 use crate::api::ty::{Head, Ty};
 use crate::catalog::{Form, TypeId, Typing};
 use crate::syntax::{Expr, Item, Path, RustVersion, Segment, Start, Type};
@@ -339,6 +339,7 @@ impl Lowering<'_> {
             }
             "Chars" => self.form(it().dot("chars"), &text),
             _ if ty.name() == SCRIPT => self.made_by(&path, "of", &[first?.clone().vec()]),
+            _ if ty.name() == CALLS => self.made_by(&path, "default", &[]),
             _ if ty.name() == FAILING_READER => self.form(path.into(), &[]),
             _ if ty.name() == FAILING_WRITER => {
                 let literal = struct_literal(path, ["room".to_owned()]);

@@ -3,9 +3,10 @@
 use super::Lowering;
 use super::calls::Call;
 use super::idioms::formatted;
+use crate::api::builtin::CALLS;
 use crate::api::ty::{Head, Ty};
 use crate::api::{Function, Home, Impl, Input};
-use crate::catalog::{Kind, Op, Shape, View, WRITTEN_TEXT};
+use crate::catalog::{Kind, Op, RECORDED, Shape, View, WRITTEN_TEXT};
 use crate::syntax::{self, Expr, Item, Path, Segment, Type};
 
 /// How many bytes are shown of the start of a text that is too long to write out.
@@ -134,6 +135,10 @@ impl Lowering<'_> {
             "Pin" if ty.args[0].pointee().is_some() => self.add_pinning(ty, &ty.args[0]),
             "Cursor" => {
                 self.plumb(Call::method("position", &shared, Ty::named("u64")).showing(View::Part));
+            }
+            _ if ty.name() == CALLS => {
+                self.plumb(Call::method("clone", &shared, ty.clone()));
+                self.plumb(Call::method(RECORDED, &shared, Ty::string().vec()));
             }
             "Error" if ty.name() == "std::io::Error" => {
                 let kind = Call::method("kind", &shared, Ty::named("std::io::ErrorKind"));

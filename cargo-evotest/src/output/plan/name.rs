@@ -11,7 +11,7 @@ use super::{
 use crate::api::Function;
 use crate::api::builtin::{FAILING_READER, FAILING_WRITER};
 use crate::api::ty::{Head, Ty};
-use crate::catalog::{Op, OpId};
+use crate::catalog::{Op, OpId, RECORDED};
 use crate::source::regex;
 use crate::syntax;
 
@@ -464,9 +464,13 @@ impl Namer<'_> {
             }
         }
         // A setter's docs often name what it sets, which reads as what a getter returns.
-        let is_misread = |it: &String| self.op.is_builder_step() && it.starts_with("returns_");
+        let gives_nothing = self.op.is_builder_step() || result.is_unit();
+        let is_misread = |it: &String| gives_nothing && it.starts_with("returns_");
         if let Some(summary) = self.summary().filter(|it| !is_misread(it)) {
             return summary;
+        }
+        if let Some(command) = self.cases.iter().find_map(|case| recorded_command(case)) {
+            return format!("calls_{command}");
         }
         let receiver = self.op.params.first().filter(|param| param.name == "self");
         if result.ty.std_name() == "Result" && self.takes_text() {
@@ -551,6 +555,19 @@ impl Namer<'_> {
         let answer = [true, false].into_iter().find(is_decided)?;
         Some(format!("is_{answer}_only_after_{}", self.method(op)))
     }
+}
+
+/// The last method that a case expects a spy to have recorded.
+fn recorded_command(case: &Case) -> Option<String> {
+    let [actual, expected] = &case.steps.last()?.operands[..] else {
+        return None;
+    };
+    let call = expected
+        .operands
+        .last()
+        .filter(|_| actual.is_method(RECORDED))?;
+    let call = call.canonical();
+    Some(regex!(r#""(\w+)\("#).captures(&call)?[1].to_owned())
 }
 
 /// Whether a case ends by expecting a literal that it has put into an object.

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::tuples;
+use crate::api::builtin::CALLS;
 use crate::catalog::{Catalog, Kind, Op, Pass, TypeId};
 use crate::program::{Slots, Statement, Value, members};
 use crate::suite::Test;
@@ -141,7 +142,10 @@ pub fn inlinable(catalog: &Catalog, test: &Test) -> Slots {
             && matches!(statement.args[..], [Value::Slot(whole)] if tuples::parts(catalog, test, whole).is_some());
         let is_repinned =
             op.kind == Kind::Plumbing && op.call.is_method("as_mut") && uses.len() == 1;
-        let is_deferred = (is_part || is_repinned) && !uses.is_empty();
+        // So may another handle to a list of calls.
+        let is_handle =
+            op.kind == Kind::Plumbing && catalog[op.result].ty.name() == CALLS && uses.len() == 1;
+        let is_deferred = (is_part || is_repinned || is_handle) && !uses.is_empty();
         let is_inlined = is_inlined || is_named;
         slots |= Slots::from(is_inlined || is_deferred) << index;
         let is_kept = program.kept >> index & 1 == 1;

@@ -232,7 +232,11 @@ fn broken(statement: String) -> String {
     if statement.chars().count() + 2 * INDENT.len() <= LINE_WIDTH {
         return statement + "\n";
     }
-    let whole = documents::left_alone(&format!("fn f() {{ {statement} }}"), items);
+    let mut whole = documents::left_alone(&format!("fn f() {{ {statement} }}"), items);
+    // rustfmt would keep a macro's last comma, even on one line.
+    if statement.starts_with("assert") {
+        whole = whole.replace(",\n    );\n}", "\n    );\n}");
+    }
     let lines: Vec<&str> = whole.lines().collect();
     match &lines[..] {
         [_, inner @ .., _] => {

@@ -1,12 +1,16 @@
 //! The methods by which a stand-in implements a trait of the crate or of a dependency.
 
 use super::Draft;
-use crate::api::builtin::SCRIPT;
+use crate::api::builtin::{CALLS, SCRIPT};
 use crate::api::ty::{Head, Substitution, Ty};
 use crate::api::{Function, Param};
 use crate::catalog::lower::Lowering;
 use crate::catalog::lower::futures::{boxed_future_output, future_output, ready};
+use crate::source::regex;
 use crate::syntax::{self, Expr, Item, Method, Path, Prefix, Type};
+
+/// Where a spy keeps its list.
+const CALLS_FIELD: &str = "calls";
 
 /// A method that an impl must have, with the types that it has in a stand-in's.
 struct Required<'a> {
@@ -119,6 +123,8 @@ impl Lowering<'_> {
             Some((self.output_type(&output)?, body))
         };
         let mut inputs = self.stand_in_inputs(&required)?;
+        let is_recorded = draft.ty.is_spy() && function.is_command();
+        let prologue = is_recorded.then(|| self.recording(&required, &mut inputs, draft));
         Some(Method {
             name: function.name.clone(),
             is_async,
@@ -126,9 +132,35 @@ impl Lowering<'_> {
             generics: self.stand_in_generics(&required)?,
             receiver: function.has_receiver().then(|| inputs.remove(0).1),
             inputs,
+            prologue,
             output,
             is_output_static: function.lifetimes.is_output_unrelated || !function.has_receiver(),
         })
+    }
+
+    /// The statement that records a call, with those of its `inputs` that can be shown. They get their names.
+    fn recording(
+        &self,
+        required: &Required<'_>,
+        inputs: &mut [(String, Type)],
+        draft: &mut Draft<'_>,
+    ) -> Expr {
+        let function = required.function;
+        let mut shown = Vec::new();
+        for (index, ty) in required.inputs.iter().enumerate().skip(1) {
+            if required.is_generic(ty) || !self.api.implements(ty, "std::fmt::Debug") {
+                continue;
+            }
+            let name = match function.inputs[index].name.trim_start_matches('_') {
+                name if regex!(r"^[a-z]\w*$").is_match(name) => name.to_owned(),
+                _ => format!("input_{index}"),
+            };
+            shown.push(Expr::variable(&name).borrowed());
+            inputs[index].0 = name;
+        }
+        let shown = Expr::new(syntax::Head::Array, shown).borrowed();
+        let calls = draft.field(CALLS_FIELD, &Ty::named(CALLS));
+        calls.method("record", [Expr::text(&function.name), shown])
     }
 
     fn output_type(&mut self, output: &Ty) -> Option<Type> {

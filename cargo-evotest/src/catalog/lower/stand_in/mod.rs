@@ -130,7 +130,8 @@ impl Lowering<'_> {
             struct_literal(path, draft.fields.into_iter().map(|(name, _)| name))
         };
         let mut form = Form::new(literal, types);
-        form.is_sealed = true;
+        // The borrows in a field must last for ever. A spy takes its list from a variable.
+        form.is_sealed = !ty.is_spy() || form.fields.iter().any(|&it| self.catalog[it].borrows);
         Some(form)
     }
 
