@@ -133,3 +133,26 @@ fn one_bad_change_is_one_finding_and_a_carry_into_a_full_sum_is_found() {
     kinds.sort();
     assert_eq!(kinds, ["law", "panic"], "{:#}", report["findings"]);
 }
+
+#[test]
+fn one_text_that_breaks_two_round_trips_is_one_finding() {
+    let project = Project::library(
+        r#"
+        #[derive(Debug, PartialEq)]
+        pub struct Key(String);
+        impl Key {
+            pub fn new(text: &str) -> Self { Key(text.into()) }
+            pub fn as_str(&self) -> &str { &self.0 }
+        }
+        impl std::fmt::Display for Key {
+            fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result { f.write_str(&self.0) }
+        }
+        impl std::str::FromStr for Key {
+            type Err = ();
+            fn from_str(text: &str) -> Result<Self, ()> { if text == "~" { Err(()) } else { Ok(Key::new(text)) } }
+        }
+        "#,
+    );
+    let report = project.evotest("--seed 1 --max-evals 10000");
+    assert_eq!(of_findings(&report, "kind"), ["law"]);
+}

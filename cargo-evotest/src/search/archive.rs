@@ -7,7 +7,7 @@ use evotest_runtime::basis::scramble;
 use evotest_runtime::protocol::{Ending, Report, Resource};
 use evotest_runtime::record::novelty::Novelty;
 
-use super::laws::Trials;
+use super::trials::Trials;
 use super::{Problem, wants_world};
 use crate::catalog::OpId;
 use crate::goals::coverage::{Coverage, Footprint};

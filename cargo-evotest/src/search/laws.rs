@@ -1,26 +1,17 @@
 //! Looks for an input that breaks a law. Each law has a corpus of its own, of inputs on which it held.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
 
-use evotest_runtime::protocol::{Detail, Ending, Report};
-use evotest_runtime::record::novelty::count_class;
+use evotest_runtime::protocol::Detail;
 use rand::seq::IndexedRandom;
 
-use super::archive::{Archive, Entry, Fault, add_bounded};
+use super::archive::Archive;
 use super::searcher::{Searcher, Step};
-use crate::catalog::law::{Force, Law, is_breach};
 use crate::catalog::{Catalog, OpId};
 use crate::executor::FUEL;
-use crate::goals::coverage::Footprint;
 use crate::program::generate::Builder;
 use crate::program::text::spliced;
 use crate::program::{Program, Provenance, Value};
-
-const CORPUS_LIMIT: usize = 200;
-
-/// One law may be broken by several faults, which lose different fields.
-const BREACH_LIMIT: usize = 4;
 
 /// How many inputs on which a law held get near twins in one episode.
 const TWINNED_PROGRAMS: usize = 4;
@@ -37,79 +28,6 @@ const DRAWS: usize = 8;
 /// How often an input is a mutant of one on which the law held, and else how often one of the search's own.
 const MUTANT_PERCENT: usize = 55;
 const BORROWED_PERCENT: usize = 70;
-
-/// What has come of trying one law.
-#[derive(Default)]
-pub struct Trials {
-    corpus: Vec<Arc<Program>>,
-    /// Points with the classes of their counts.
-    seen: BTreeSet<(u32, u8)>,
-    /// These count only values that the crate's own functions give.
-    held: u64,
-    broken: u64,
-    /// For each field that is lost the likeliest, and of those the lightest.
-    breaches: BTreeMap<Option<String>, (Provenance, Fault)>,
-}
-
-impl Trials {
-    pub fn learn(&mut self, catalog: &Catalog, law: &Law, program: &Program, report: &Report) {
-        let provenance = program.provenance_for(catalog, law);
-        let provenance = provenance.max(Provenance::Extreme);
-        let counts = u64::from(provenance == Provenance::Extreme);
-        match &report.ending {
-            Ending::Returned => {
-                self.held += counts;
-                let known = self.seen.len();
-                // Values made by hand would use up the novelty, and lead to no bug.
-                let hits = report
-                    .hits
-                    .iter()
-                    .filter(|_| counts > 0 || self.corpus.is_empty());
-                self.seen
-                    .extend(hits.map(|&(point, count)| (point, count_class(count))));
-                if self.seen.len() > known {
-                    add_bounded(
-                        &mut self.corpus,
-                        Arc::new(program.clone()),
-                        CORPUS_LIMIT,
-                        self.held,
-                    );
-                }
-            }
-            Ending::Panicked(panic) if is_breach(panic) => {
-                self.broken += counts;
-                let is_worse = |(own, fault): &(Provenance, Fault)| {
-                    (*own, fault.entry.program.weight()) > (provenance, program.weight())
-                };
-                let field = law.lost_field(panic);
-                if self.breaches.get(&field).is_none_or(is_worse) {
-                    let entry = Entry {
-                        program: Arc::new(program.clone()),
-                        footprint: Footprint::default(),
-                        found_at: 0,
-                    };
-                    let ending = report.ending.clone();
-                    let fault = Fault { entry, ending };
-                    self.breaches.insert(field, (provenance, fault));
-                }
-            }
-            _ => {}
-        }
-    }
-
-    /// Those with the likeliest cause. A convention that most inputs break is not meant.
-    pub fn breaches(&self, law: &Law) -> impl Iterator<Item = &Fault> {
-        let is_meant = law.force == Force::Contract || self.held + 1 >= self.broken;
-        let likeliest = self.breaches.values().map(|it| it.0).min();
-        let all = self.breaches.values();
-        let told = all.filter(move |it| is_meant && Some(it.0) == likeliest);
-        told.map(|(_, fault)| fault).take(BREACH_LIMIT)
-    }
-
-    pub fn has_held(&self) -> bool {
-        self.broken == 0
-    }
-}
 
 pub async fn try_to_break(searcher: &mut Searcher<'_, '_>, law: OpId, count: usize) -> Step<()> {
     let state = searcher.state;

@@ -32,6 +32,7 @@ mod substitute;
 #[cfg(test)]
 pub mod testing;
 mod throttle;
+mod trials;
 pub mod usage;
 mod world;
 

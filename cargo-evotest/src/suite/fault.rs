@@ -6,12 +6,12 @@ use std::mem::discriminant;
 use anyhow::Result;
 use evotest_runtime::protocol::{Ending, Report};
 
+use super::repeats::repeats;
 use super::runner::{Runner, isolated_batch, reaches_all, values_batch};
 use super::shrink::{Job, shrink};
 use super::{Purpose, Test, idiom, states, typical, world};
-use crate::catalog::{Catalog, OpId};
 use crate::executor::FUEL;
-use crate::findings::{FindingKind, Judge, Rank, Verdict, may_be_fault};
+use crate::findings::{Judge, Rank, Verdict, may_be_fault};
 use crate::goals::coverage::{Coverage, Footprint};
 use crate::program::{Program, Provenance, Value};
 use crate::search::archive::{Archive, Fault};
@@ -116,9 +116,8 @@ pub fn tests(
         let program = simplest(runner, archive, fault, &failure.verdict, &fails_alike)?;
         if let Some(test) = confirmed(runner, program, &report, judge)? {
             known.push(failure);
-            let own = corruption(&runner.problem.catalog, &test);
             let mut others = earlier.iter().copied().chain(&tests);
-            if own.is_some() && others.any(|it| corruption(&runner.problem.catalog, it) == own) {
+            if others.any(|it| repeats(&runner.problem.catalog, &test, it)) {
                 continue;
             }
             coverage.add(&test.footprint);
@@ -126,25 +125,6 @@ pub fn tests(
         }
     }
     Ok(tests)
-}
-
-/// For a breach or a crash that takes calls which change an object: what is asserted, and those calls. If they
-/// leave the object in a bad state, each of its views shows the same fault.
-fn corruption(catalog: &Catalog, test: &Test) -> Option<(Option<String>, Vec<OpId>)> {
-    let Purpose::Reproduces(finding) = &test.purpose else {
-        return None;
-    };
-    let assertion = match finding.kind {
-        FindingKind::Law => Some(catalog[test.subject_op()].call.key()),
-        FindingKind::Crash => None,
-        _ => return None,
-    };
-    let program = &test.program;
-    let changes =
-        |&index: &usize| program.changed_by(catalog, index) != 0 && program.kept >> index & 1 == 0;
-    let changers = (0..test.subject).filter(changes);
-    let calls = Vec::from_iter(changers.map(|it| program.statements[it].op));
-    (!calls.is_empty()).then_some((assertion, calls))
 }
 
 fn located_run(runner: &Runner<'_>, program: &Program) -> Result<Option<Report>> {

@@ -14,6 +14,7 @@ pub mod minimize;
 mod neighbours;
 mod observe;
 mod passing;
+mod repeats;
 mod replay;
 mod runner;
 mod shrink;

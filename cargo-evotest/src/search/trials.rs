@@ -1,0 +1,91 @@
+//! The archive's record of one law: the inputs on which it held, and the likeliest that broke it.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use evotest_runtime::protocol::{Ending, Report};
+use evotest_runtime::record::novelty::count_class;
+
+use super::archive::{Entry, Fault, add_bounded};
+use crate::catalog::Catalog;
+use crate::catalog::law::{Force, Law, is_breach};
+use crate::goals::coverage::Footprint;
+use crate::program::{Program, Provenance};
+
+const CORPUS_LIMIT: usize = 200;
+
+/// One law may be broken by several faults, which lose different fields.
+const BREACH_LIMIT: usize = 4;
+
+/// What has come of trying one law.
+#[derive(Default)]
+pub struct Trials {
+    pub(super) corpus: Vec<Arc<Program>>,
+    /// Points with the classes of their counts.
+    seen: BTreeSet<(u32, u8)>,
+    /// These count only values that the crate's own functions give.
+    held: u64,
+    broken: u64,
+    /// For each field that is lost the likeliest, and of those the lightest.
+    breaches: BTreeMap<Option<String>, (Provenance, Fault)>,
+}
+
+impl Trials {
+    pub fn learn(&mut self, catalog: &Catalog, law: &Law, program: &Program, report: &Report) {
+        let provenance = program.provenance_for(catalog, law);
+        let provenance = provenance.max(Provenance::Extreme);
+        let counts = u64::from(provenance == Provenance::Extreme);
+        match &report.ending {
+            Ending::Returned => {
+                self.held += counts;
+                let known = self.seen.len();
+                // Values made by hand would use up the novelty, and lead to no bug.
+                let hits = report
+                    .hits
+                    .iter()
+                    .filter(|_| counts > 0 || self.corpus.is_empty());
+                self.seen
+                    .extend(hits.map(|&(point, count)| (point, count_class(count))));
+                if self.seen.len() > known {
+                    add_bounded(
+                        &mut self.corpus,
+                        Arc::new(program.clone()),
+                        CORPUS_LIMIT,
+                        self.held,
+                    );
+                }
+            }
+            Ending::Panicked(panic) if is_breach(panic) => {
+                self.broken += counts;
+                let is_worse = |(own, fault): &(Provenance, Fault)| {
+                    (*own, fault.entry.program.weight()) > (provenance, program.weight())
+                };
+                let field = law.lost_field(panic);
+                if self.breaches.get(&field).is_none_or(is_worse) {
+                    let entry = Entry {
+                        program: Arc::new(program.clone()),
+                        footprint: Footprint::default(),
+                        found_at: 0,
+                    };
+                    let ending = report.ending.clone();
+                    let fault = Fault { entry, ending };
+                    self.breaches.insert(field, (provenance, fault));
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// Those with the likeliest cause. A convention that most inputs break is not meant.
+    pub fn breaches(&self, law: &Law) -> impl Iterator<Item = &Fault> {
+        let is_meant = law.force == Force::Contract || self.held + 1 >= self.broken;
+        let likeliest = self.breaches.values().map(|it| it.0).min();
+        let all = self.breaches.values();
+        let told = all.filter(move |it| is_meant && Some(it.0) == likeliest);
+        told.map(|(_, fault)| fault).take(BREACH_LIMIT)
+    }
+
+    pub fn has_held(&self) -> bool {
+        self.broken == 0
+    }
+}

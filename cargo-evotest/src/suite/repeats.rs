@@ -1,0 +1,56 @@
+//! Tells when two reproducers at different places show one fault. A panic has one place, but a bad value breaks each law
+//! that it meets, and a bad state crashes each call.
+
+use super::{Purpose, Test};
+use crate::catalog::law::Force;
+use crate::catalog::{Catalog, OpId};
+use crate::findings::FindingKind;
+use crate::program::{Statement, Value};
+
+/// Whether `test` adds nothing to `known`.
+pub fn repeats(catalog: &Catalog, test: &Test, known: &Test) -> bool {
+    let (Purpose::Reproduces(own), Purpose::Reproduces(other)) = (&test.purpose, &known.purpose)
+    else {
+        return false;
+    };
+    if own.rank < other.rank {
+        return false;
+    }
+    let changers = changers_of(catalog, test);
+    let has_same_changes = !changers.is_empty() && changers == changers_of(catalog, known);
+    match (own.kind, other.kind) {
+        (FindingKind::Crash, FindingKind::Crash) => {
+            has_same_changes || calls_of(test).starts_with(&calls_of(known))
+        }
+        (FindingKind::Law, FindingKind::Law) => {
+            let [own, other] = [test, known].map(|it| &catalog[it.subject_op()]);
+            let is_same_law = own.call.key() == other.call.key();
+            let mut laws = own.law.iter().chain(&other.law);
+            let is_akin = is_same_law || laws.all(|it| it.force == Force::Convention);
+            // One round trip has a finding for each field that it loses.
+            let is_elsewhere = test.subject_op() != known.subject_op();
+            is_same_law && has_same_changes || is_akin && is_elsewhere && share_input(test, known)
+        }
+        _ => false,
+    }
+}
+
+fn calls_of(test: &Test) -> Vec<OpId> {
+    test.program.statements.iter().map(|it| it.op).collect()
+}
+
+/// The calls that are made only to change an object.
+fn changers_of(catalog: &Catalog, test: &Test) -> Vec<OpId> {
+    let program = &test.program;
+    let changes =
+        |&index: &usize| program.changed_by(catalog, index) != 0 && program.kept >> index & 1 == 0;
+    let changers = (0..test.subject).filter(changes);
+    changers.map(|it| program.statements[it].op).collect()
+}
+
+/// Whether both make a value of the same text, by the same call.
+fn share_input(test: &Test, known: &Test) -> bool {
+    let reads_text = |it: &&Statement| matches!(it.args[..], [Value::Text(_)]);
+    let mut inputs = test.program.statements.iter().filter(reads_text);
+    inputs.any(|it| known.program.statements.contains(it))
+}
