@@ -111,7 +111,8 @@ pub fn mutants(time: &str, count: usize) -> Result<()> {
                 planted(text, mutant).context("a mutant has a place")?,
             )?;
         }
-        if !cargo(bare, "check").output()?.status.success() {
+        // A mutant of a `const fn` may keep the compiler busy for ever.
+        if !passes(bare, &[env!("CARGO"), "check"])? {
             unviable += 1;
         } else if !differences(bare, time)?.is_empty() {
             shown += 1;
@@ -158,6 +159,13 @@ pub fn reshuffled(time: &str, names: &[&str]) -> Result<()> {
     Ok(())
 }
 
+/// A published manifest may have `autotests = false`.
+fn declare_test(root: &Path, name: &str) -> Result<()> {
+    let manifest = root.join("Cargo.toml");
+    let text = fs::read_to_string(&manifest)?;
+    write(&manifest, format!("{text}\n[[test]]\nname = \"{name}\"\n"))
+}
+
 /// A difference is false unless its test, run by cargo, passes on the one release and fails on the next.
 pub fn releases(time: &str, names: &[&str]) -> Result<()> {
     header("Releases | Differences | False");
@@ -173,6 +181,9 @@ pub fn releases(time: &str, names: &[&str]) -> Result<()> {
             copy(&old.path().join(".git"), &new.path().join(".git"))?;
             fs::create_dir_all(new.path().join(".git/refs"))?;
             let found = differences(new.path(), time)?;
+            for folder in [&old, &new] {
+                declare_test(folder.path(), "difference")?;
+            }
             let mut wrong = 0;
             for difference in &found {
                 let holds = |root: &Path| {

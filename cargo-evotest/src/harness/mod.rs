@@ -36,6 +36,7 @@ pub struct Harness<'a> {
     folder: PathBuf,
     /// The part on each line of each file that was written last.
     parts: BTreeMap<PathBuf, Vec<Part>>,
+    pub has_withdrawn: bool,
 }
 
 impl<'a> Harness<'a> {
@@ -49,6 +50,7 @@ impl<'a> Harness<'a> {
             modules,
             folder,
             parts: BTreeMap::new(),
+            has_withdrawn: false,
         }
     }
 }
@@ -101,6 +103,7 @@ impl GeneratedCode for Harness<'_> {
                 shape => *shape = Shape::Opaque,
             },
         }
+        self.has_withdrawn = true;
         true
     }
 
@@ -112,6 +115,7 @@ impl GeneratedCode for Harness<'_> {
                 has_withdrawn = true;
             }
         }
+        self.has_withdrawn |= has_withdrawn;
         has_withdrawn
     }
 }

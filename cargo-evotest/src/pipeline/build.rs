@@ -32,6 +32,8 @@ pub struct Built {
     pub secrets: Secrets,
     /// Why a function could not be made an operation.
     pub obstacles: BTreeMap<FunctionId, String>,
+    /// Whether the compiler has refused any part of the catalog.
+    pub has_withdrawn: bool,
     /// For each body, the function that it is, or that it is a closure in.
     pub owners: Vec<Option<FunctionId>>,
     /// The sites that the diff or the shard leaves out.
@@ -80,6 +82,7 @@ pub fn compile(
     let (worker, bodies) = mirror
         .build_worker(&rustc, support, &mut harness)
         .map_err(|error| blame_diagram(&error, reading).unwrap_or(error))?;
+    let has_withdrawn = harness.has_withdrawn;
 
     let owners = owners(api, &bodies);
     let mut scopes = scopes(reading, &bodies, &owners);
@@ -108,6 +111,7 @@ pub fn compile(
         worker,
         secrets,
         obstacles,
+        has_withdrawn,
         owners,
         unfocused,
     })

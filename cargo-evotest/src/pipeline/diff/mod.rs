@@ -7,6 +7,7 @@ mod record;
 mod rounds;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::panic::resume_unwind;
 
 use anyhow::{Context as _, Result, anyhow};
 use evotest_runtime::model::Level;
@@ -148,8 +149,10 @@ impl<'a> Pair<'a> {
         context.ui.status("Probing", &unit.title());
         let (mut old_mirror, mut mirror) =
             (read::mirror(base, old_unit)?, read::mirror(context, unit)?);
-        let old_reading = read::read(base, old_unit, &mut old_mirror, &support, false)?;
-        let reading = read::read(context, unit, &mut mirror, &support, false)?;
+        let (old_reading, reading) = side_by_side(
+            || read::read(base, old_unit, &mut old_mirror, &support, false),
+            || read::read(context, unit, &mut mirror, &support, false),
+        )?;
         outcome.names.add(unit, &reading);
         comparison.api.add(
             &signatures_of(old_unit, &old_reading),
@@ -168,34 +171,46 @@ impl<'a> Pair<'a> {
             &reading,
             context.selection.only.is_empty(),
         );
-        let built = build::compile(
-            context,
-            unit,
-            &mut mirror,
-            &support,
-            &reading,
-            lowered,
-            &Some,
-        )?;
-        let lowered = Lowered {
-            catalog: built.problem.catalog.clone(),
-            ..Lowered::default()
-        };
         let old_ids: BTreeMap<String, FunctionId> = old_reading
             .api
             .function_ids()
             .map(|it| (name_of(old_unit, &old_reading, it), it))
             .collect();
         let own = |id| old_ids.get(&name_of(unit, &reading, id)).copied();
-        let old_built = build::compile(
-            base,
-            old_unit,
-            &mut old_mirror,
-            &support,
-            &old_reading,
-            lowered,
-            &own,
+        let mut compile_old = |catalog: Catalog| {
+            let lowered = Lowered {
+                catalog,
+                ..Lowered::default()
+            };
+            build::compile(
+                base,
+                old_unit,
+                &mut old_mirror,
+                &support,
+                &old_reading,
+                lowered,
+                &own,
+            )
+        };
+        let catalog = lowered.catalog.clone();
+        let (mut old_built, built) = side_by_side(
+            || compile_old(catalog),
+            || {
+                build::compile(
+                    context,
+                    unit,
+                    &mut mirror,
+                    &support,
+                    &reading,
+                    lowered,
+                    &Some,
+                )
+            },
         )?;
+        // The old revision's catalog is to serve for both, so it must lack what either refuses.
+        if built.has_withdrawn {
+            old_built = compile_old(built.problem.catalog.clone())?;
+        }
 
         let mut old = Target::new(base, old_unit, old_mirror, old_reading, old_built);
         let mut new = Target::new(context, unit, mirror, reading, built);
@@ -230,6 +245,19 @@ impl<'a> Pair<'a> {
         let marks = self.old.marks.iter().chain(&self.new.marks);
         BTreeSet::from_iter(marks.map(|it| &it.cause)).len()
     }
+}
+
+/// The work on the new revision stays on this thread, which is the one that is timed.
+fn side_by_side<T: Send>(
+    old: impl FnOnce() -> Result<T> + Send,
+    new: impl FnOnce() -> Result<T>,
+) -> Result<(T, T)> {
+    std::thread::scope(|scope| {
+        let old = scope.spawn(old);
+        let new = new();
+        let old = old.join().unwrap_or_else(|panic| resume_unwind(panic));
+        Ok((old?, new?))
+    })
 }
 
 fn name_of(unit: &Unit, reading: &Reading, function: FunctionId) -> String {
