@@ -18,7 +18,7 @@ use crate::tools::{cargo, copy, header, must, passes, rust_files, write};
 const MUTATED: [&str; 3] = ["humantime", "shlex", "strsim"];
 
 /// A name, and releases that follow each other.
-const RELEASES: [(&str, &[&str]); 7] = [
+const RELEASES: [(&str, &[&str]); 8] = [
     (
         "semver",
         &[
@@ -27,7 +27,8 @@ const RELEASES: [(&str, &[&str]); 7] = [
     ),
     ("arrayvec", &["0.7.2", "0.7.3", "0.7.4", "0.7.5", "0.7.6"]),
     ("rustc-demangle", &["0.1.23", "0.1.24", "0.1.25", "0.1.26"]),
-    ("fixedbitset", &["0.5.4", "0.5.5", "0.5.6", "0.5.7"]),
+    ("fixedbitset", &["0.5.6", "0.5.7"]),
+    ("textwrap", &["0.16.0", "0.16.1", "0.16.2"]),
     ("bytesize", &["1.3.2", "1.3.3"]),
     ("httparse", &["1.9.3", "1.9.4", "1.9.5"]),
     ("strsim", &["0.11.0", "0.11.1"]),
