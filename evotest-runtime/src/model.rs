@@ -52,9 +52,6 @@ pub enum Peril {
 /// The error with which the probe macro refuses a function that it cannot parse.
 pub const UNPARSED: &str = "the probes cannot parse its syntax";
 
-/// Ends the label of the outcome at which a `?` returns.
-pub const EARLY_RETURN: &str = "returns";
-
 impl Level {
     pub const ALL: [Level; 4] = [
         Level::Mutants,

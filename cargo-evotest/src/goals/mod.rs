@@ -175,6 +175,13 @@ impl Goals {
         )
     }
 
+    /// Whether it is an entry, or a branch with code of its own.
+    pub fn leads_to_code(&self, id: PointId) -> bool {
+        let point = self.point(id);
+        matches!(point.kind, PointKind::Entry | PointKind::Branch)
+            && !point::is_bare(self.model(point.body), id)
+    }
+
     pub fn goal_points(&self) -> impl Iterator<Item = PointId> {
         self.point_ids().filter(|&point| self.is_goal(point))
     }

@@ -1,6 +1,6 @@
 //! A point is one thing that a run can report: an entry, an outcome, a pair, a killed mutant.
 
-use evotest_runtime::model::{Body, BodyKind, Change, Decision, EARLY_RETURN, Mutant};
+use evotest_runtime::model::{Body, BodyKind, Change, Decision, End, Mutant, Test};
 use evotest_runtime::protocol::Report;
 
 use super::BodyId;
@@ -71,11 +71,27 @@ pub struct Point {
     pub label: String,
 }
 
-impl Point {
-    /// Whether it is the outcome at which a `?` returns.
-    pub fn is_early_return(&self) -> bool {
-        self.kind == PointKind::Branch && self.label.ends_with(EARLY_RETURN)
+/// Whether a point is an outcome with no code of its own: an `else` that is left out, or the return of a `?`.
+pub fn is_bare(body: &Body, point: PointId) -> bool {
+    let is_its = |it: &&Decision| it.point + 1 == point.0 && !matches!(it.test, Test::Arms(_));
+    let Some(decision) = body.decisions.iter().find(is_its) else {
+        return false;
+    };
+    let mut start = decision.outcomes[1].block;
+    let mut terms = body.compounds.iter().flat_map(|it| &it.terms);
+    if terms.any(|it| it.exits.1 == start)
+        && let End::Goto(next) = body.blocks[start as usize].end
+    {
+        start = next;
     }
+    let block = &body.blocks[start as usize];
+    let is_join = || body.blocks.iter().filter(|it| it.end == block.end).count() > 1;
+    block.lines.is_empty()
+        && match block.end {
+            End::Exit => true,
+            End::Goto(_) => is_join(),
+            End::Decide(_) => false,
+        }
 }
 
 /// Fills in those of `points` that belong to the live code of one body.

@@ -348,3 +348,11 @@ fn fitness_improves_with_the_approach_level_and_then_the_branch_distance() {
         assert!(scores.is_sorted_by(|a, b| a < b), "{scores:?}");
     }
 }
+
+#[test]
+fn an_else_that_is_left_out_leads_to_no_code() {
+    let goals = goals(&[&[branch(), branch()]], &[Criterion::Branch]);
+    let mut points = route(&[0, 1, 2, 3, 4]);
+    points.retain(|&it| goals.leads_to_code(it));
+    assert_eq!(points, route(&[0, 1, 3]));
+}

@@ -13,14 +13,17 @@ use super::{Test, minimize, typical};
 use crate::api::builtin::FAILING_WRITER;
 use crate::catalog::{Catalog, Kind, OpId};
 use crate::goals::coverage::Footprint;
-use crate::goals::{Goals, PointId, PointKind};
-use crate::program::{Program, Provenance};
+use crate::goals::{Goals, PointId};
+use crate::program::{Program, Provenance, Value};
 
 /// The most tests that are designed only for paths and pairs. On a large crate, those would take most of the time.
 const OPTIONAL_DESIGNS: usize = 80;
 
 /// A constructor, two changes and a getter.
 const PLAIN_CALLS: usize = 4;
+
+/// A struct literal with more fields buries the one that matters.
+const PLAIN_FIELDS: usize = 6;
 
 /// A program of the search with more statements seldom shrinks to a plain one.
 const PROMISING_STATEMENTS: usize = 10;
@@ -40,7 +43,7 @@ enum Price {
     Plain,
     /// A branch, a boundary or a mutant earns it.
     Fair,
-    /// It sets up files in a roundabout way, or has one more write fail. Only a branch with code of its own earns it.
+    /// It has a roundabout set-up, or has one more write fail. Only a branch with code of its own earns it.
     Contrived,
 }
 
@@ -82,6 +85,11 @@ impl Price {
         if program.is_run(catalog) {
             return Ok(Self::Fair);
         }
+        // A binary's own options are better given on its command line.
+        let is_long = |(_, value): (_, &Value)| matches!(value, Value::Form(_, fields) if fields.len() > PLAIN_FIELDS);
+        if catalog.binary().is_some() && program.nodes(catalog).into_iter().any(is_long) {
+            return Ok(Self::Contrived);
+        }
         let provenance = program.provenance(catalog);
         let is_usual = count_work(catalog, test) <= PLAIN_CALLS
             && provenance != Provenance::Extreme
@@ -98,11 +106,7 @@ impl Price {
         let earns = |&point: &PointId| match self {
             Self::Plain => goals.pair_across_methods(point).is_none(),
             Self::Fair => goals.pair(point).is_none(),
-            Self::Contrived => {
-                let point = goals.point(point);
-                matches!(point.kind, PointKind::Entry | PointKind::Branch)
-                    && !point.is_early_return()
-            }
+            Self::Contrived => goals.leads_to_code(point),
         };
         footprint.points.retain(earns);
         footprint.paths.retain(|_| self == Self::Plain);

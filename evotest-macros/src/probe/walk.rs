@@ -1,6 +1,6 @@
 //! The walk over statements and expressions, in the order in which they run.
 
-use evotest_runtime::model::{Body, BodyKind, End, Test, EARLY_RETURN};
+use evotest_runtime::model::{Body, BodyKind, End, Test};
 use proc_macro2::TokenStream;
 use quote::{quote, ToTokens};
 use syn::punctuated::Punctuated;
@@ -157,7 +157,7 @@ impl Walker {
         *it.expr = Expr::Verbatim(probe("verdict", quote!(#point, #value)));
         let onward = self.graph.block();
         let exit = self.graph.block();
-        let outcomes = both(&subject, line, [onward, exit], ["goes on", EARLY_RETURN]);
+        let outcomes = both(&subject, line, [onward, exit], ["goes on", "returns"]);
         let decision = self.graph.decision(point, Test::Flag, outcomes);
         self.graph.add(decision);
         self.graph.current = onward;

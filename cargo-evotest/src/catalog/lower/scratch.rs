@@ -89,8 +89,8 @@ fn scratch() -> TokenStream {
     let (kept, homes) = (KEPT_PREFIXES, FOLDER_VARIABLES);
     quote! {
         /// A temporary folder, with the files, variables and input that a process finds there.
+        #[derive(Default)]
         struct Scratch {
-            folder: std::path::PathBuf,
             files: Vec<(&'static str, &'static str)>,
             vars: Vec<(&'static str, &'static str)>,
             stdin: &'static str,
@@ -99,9 +99,7 @@ fn scratch() -> TokenStream {
         #[allow(dead_code)]
         impl Scratch {
             fn new() -> Self {
-                let (process, thread) = (std::process::id(), std::thread::current().id());
-                let folder = std::env::temp_dir().join(format!(#folder, process, thread));
-                Self { folder, files: Vec::new(), vars: vec![(#zone, #utc)], stdin: "" }
+                Self::default().var(#zone, #utc)
             }
 
             fn file(mut self, path: &'static str, text: &'static str) -> Self {
@@ -120,10 +118,12 @@ fn scratch() -> TokenStream {
 
             /// Runs a command there. `look` sees the folder before it is removed.
             fn run<T>(self, command: &mut std::process::Command, look: fn(&std::path::Path) -> T) -> (std::process::Output, T) {
-                let _ = std::fs::remove_dir_all(&self.folder);
-                std::fs::create_dir(&self.folder).unwrap();
+                let (process, thread) = (std::process::id(), std::thread::current().id());
+                let folder = std::env::temp_dir().join(format!(#folder, process, thread));
+                let _ = std::fs::remove_dir_all(&folder);
+                std::fs::create_dir(&folder).unwrap();
                 for (path, text) in &self.files {
-                    let path = self.folder.join(path);
+                    let path = folder.join(path);
                     std::fs::create_dir_all(path.parent().unwrap()).unwrap();
                     std::fs::write(path, text).unwrap();
                 }
@@ -133,15 +133,15 @@ fn scratch() -> TokenStream {
                         command.env_remove(name);
                     }
                 }
-                command #(.env(#homes, &self.folder))*;
-                command.envs(self.vars).current_dir(&self.folder);
+                command #(.env(#homes, &folder))*;
+                command.envs(self.vars).current_dir(&folder);
                 let pipe = std::process::Stdio::piped;
                 command.stdin(pipe()).stdout(pipe()).stderr(pipe());
                 let mut child = command.spawn().unwrap();
                 let _ = std::io::Write::write_all(child.stdin.as_mut().unwrap(), self.stdin.as_bytes());
                 let output = child.wait_with_output().unwrap();
-                let seen = look(&self.folder);
-                std::fs::remove_dir_all(&self.folder).unwrap();
+                let seen = look(&folder);
+                std::fs::remove_dir_all(&folder).unwrap();
                 let stderr = String::from_utf8_lossy(&output.stderr).into_owned();
                 assert!(!stderr.contains(" panicked at "), "{}", stderr);
                 (output, seen)

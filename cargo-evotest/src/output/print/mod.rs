@@ -12,6 +12,7 @@ use std::collections::BTreeSet;
 use super::plan::{ACTUAL, ARGUMENTS_WIDTH, Action, Expectation, Gate, Section, Step};
 use crate::catalog::Catalog;
 use crate::catalog::lower::scratch;
+use crate::source::regex;
 use crate::syntax::{Expr, FullPaths, Head, Item, Printer, Scope, identifier};
 use namespace::Namespace;
 pub use table::row;
@@ -233,9 +234,11 @@ fn broken(statement: String) -> String {
         return statement + "\n";
     }
     let mut whole = documents::left_alone(&format!("fn f() {{ {statement} }}"), items);
-    // rustfmt would keep a macro's last comma, even on one line.
-    if statement.starts_with("assert") {
-        whole = whole.replace(",\n    );\n}", "\n    );\n}");
+    // Inside a macro, rustfmt keeps a list's last comma even on one line. A tuple of one needs it.
+    if regex!(r"\w![(\[]").is_match(&statement) && !statement.contains(",)") {
+        whole = regex!(r",(\n *[)\]])")
+            .replace_all(&whole, "$1")
+            .into_owned();
     }
     let lines: Vec<&str> = whole.lines().collect();
     match &lines[..] {

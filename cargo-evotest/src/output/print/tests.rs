@@ -171,3 +171,12 @@ fn any_programs_read_back_from_their_folded_tests() {
         );
     }
 }
+
+#[test]
+fn a_long_assertion_is_broken_with_no_last_comma() {
+    let text = "x".repeat(90);
+    assert_eq!(
+        super::broken(format!("assert!(is_short(&\"{text}\"));")),
+        format!("assert!(\n    is_short(\n        &\"{text}\"\n    )\n);\n")
+    );
+}
