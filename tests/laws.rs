@@ -156,3 +156,22 @@ fn one_text_that_breaks_two_round_trips_is_one_finding() {
     let report = project.evotest("--seed 1 --max-evals 10000");
     assert_eq!(of_findings(&report, "kind"), ["law"]);
 }
+
+#[test]
+fn many_cuts_in_one_text_are_two_findings_and_an_integer_that_overflows_is_an_edge() {
+    let project = Project::library(
+        r#"
+        pub fn fields(text: &str) -> Option<[&str; 3]> {
+            if text.len() != 9 { return None; }
+            let first = &text[..2];
+            let second = &text[..4];
+            let third = &text[..6];
+            Some([first, second, third])
+        }
+        pub trait Square { fn square(self) -> Self; }
+        impl Square for u8 { fn square(self) -> u8 { self * self } }
+        "#,
+    );
+    let report = project.evotest("--seed 1 --max-evals 30000");
+    assert_eq!(of_findings(&report, "rank"), ["bug", "bug", "edge"]);
+}

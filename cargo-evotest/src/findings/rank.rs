@@ -9,6 +9,9 @@ use crate::catalog::{Catalog, Shape};
 use crate::program::{Program, Provenance, Value, is_extreme};
 use crate::source::regex;
 
+/// In each of std's panics for a radix that is out of range.
+const BAD_RADIX: &str = "radix must";
+
 /// The graver first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -52,7 +55,7 @@ impl Rank {
         Self::edge_if(match provenance {
             Provenance::HandMade | Provenance::StandIn => true,
             _ if panic.message.starts_with("not ") && panic.message.contains("implemented") => true,
-            _ if call.gives_up() || call.polls_again() => true,
+            _ if call.gives_up() || call.polls_again() || panic.message.contains(BAD_RADIX) => true,
             Provenance::Extreme => !call.can_refuse() || call.has_extreme_setup(),
             Provenance::Ordinary => {
                 !call.can_refuse() && (call.is_misused() || call.overflows_as_numbers_do())
@@ -133,6 +136,8 @@ impl Call<'_> {
         let message = self.panic.message;
         let of_trait = self.function.of_trait.as_ref().map_or("", |it| it.name());
         let is_operator = of_trait.starts_with("std::ops::") && !of_trait.contains("Index");
+        let owner = self.function.owner.as_ref();
+        let extends_integer = owner.is_some_and(|it| it.peeled().is_integer());
         let nodes = self.program.nodes(self.catalog);
         let widths = nodes
             .iter()
@@ -146,7 +151,8 @@ impl Call<'_> {
         let reads_text = nodes
             .iter()
             .any(|(_, value)| matches!(value, Value::Text(_)));
-        message.starts_with("attempt to ") && (is_operator || outgrows && !reads_text)
+        message.starts_with("attempt to ")
+            && (is_operator || (outgrows || extends_integer) && !reads_text)
     }
 }
 
@@ -173,6 +179,7 @@ mod tests {
             ("plain", 5, index, Rank::Edge),
             ("plain", 1, index, Rank::Bug),
             ("checked", 5, index, Rank::Bug),
+            ("checked", 42, "radix must lie in the range", Rank::Edge),
         ] {
             let program = program_of(&catalog, &[(name, &[Value::Int(n.into())])]);
             let called = &api[catalog[catalog.op_named(name)].function.unwrap()];

@@ -24,8 +24,14 @@ pub enum Provenance {
 
 pub fn is_extreme(catalog: &Catalog, ty: TypeId, value: &Value) -> bool {
     match (value, &catalog[ty].shape) {
-        (Value::Int(n), Shape::Int { restricted, .. }) => {
-            !restricted && n.unsigned_abs() >= EXTREME
+        (
+            Value::Int(n),
+            Shape::Int {
+                restricted, min, ..
+            },
+        ) => {
+            // The greatest of a `u128` wrap.
+            !restricted && (n.unsigned_abs() >= EXTREME || n < min)
         }
         (Value::Float(x), _) => x.is_nan() || x.abs() >= EXTREME_FLOAT,
         (Value::Text(text), _) => text

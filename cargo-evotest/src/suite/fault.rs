@@ -6,7 +6,7 @@ use std::mem::discriminant;
 use anyhow::Result;
 use evotest_runtime::protocol::{Ending, Report};
 
-use super::repeats::repeats;
+use super::repeats::is_repeat;
 use super::runner::{Runner, isolated_batch, reaches_all, values_batch};
 use super::shrink::{Job, shrink};
 use super::{Purpose, Test, idiom, states, typical, world};
@@ -116,8 +116,8 @@ pub fn tests(
         let program = simplest(runner, archive, fault, &failure.verdict, &fails_alike)?;
         if let Some(test) = confirmed(runner, program, &report, judge)? {
             known.push(failure);
-            let mut others = earlier.iter().copied().chain(&tests);
-            if others.any(|it| repeats(&runner.problem.catalog, &test, it)) {
+            let others = Vec::from_iter(earlier.iter().copied().chain(&tests));
+            if is_repeat(&runner.problem.catalog, &test, &others) {
                 continue;
             }
             coverage.add(&test.footprint);

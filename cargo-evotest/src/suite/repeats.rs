@@ -7,8 +7,21 @@ use crate::catalog::{Catalog, OpId};
 use crate::findings::FindingKind;
 use crate::program::{Statement, Value};
 
-/// Whether `test` adds nothing to `known`.
-pub fn repeats(catalog: &Catalog, test: &Test, known: &Test) -> bool {
+/// A parser that cuts its text at fixed bytes does so in many places, and one check mends them all.
+const SPLIT_CHARACTER_LIMIT: usize = 2;
+
+/// Whether `test` adds nothing to the `known` ones.
+pub fn is_repeat(catalog: &Catalog, test: &Test, known: &[&Test]) -> bool {
+    let is_alike = |it: &&&Test| it.subject_op() == test.subject_op() && splits_character(it);
+    splits_character(test) && known.iter().filter(is_alike).count() >= SPLIT_CHARACTER_LIMIT
+        || known.iter().any(|it| repeats(catalog, test, it))
+}
+
+fn splits_character(test: &Test) -> bool {
+    matches!(&test.purpose, Purpose::Reproduces(it) if it.message.contains("not a char boundary"))
+}
+
+fn repeats(catalog: &Catalog, test: &Test, known: &Test) -> bool {
     let (Purpose::Reproduces(own), Purpose::Reproduces(other)) = (&test.purpose, &known.purpose)
     else {
         return false;
