@@ -84,3 +84,16 @@ fn what_cannot_be_compared_is_refused_with_the_cause() {
     assert_contains(&refusal(&project, "nowhere", 2), "`nowhere`");
     assert_contains(&refusal(&project, "HEAD", 101), "`HEAD` does not build");
 }
+
+#[test]
+fn a_revision_with_more_functions_is_compared_in_a_crate_with_features() {
+    let project = Project::library(
+        "fn a() -> u8 { 1 } fn b() -> u8 { 2 } fn c() -> u8 { 3 }\npub fn sum() -> u8 { a() + b() + c() }\n",
+    );
+    project.replace("Cargo.toml", "[package]", "[features]\nx = []\n[package]");
+    project.commit();
+    project.write("src/lib.rs", "pub fn sum() -> u8 { 7 }\n");
+    let report = project.evotest(FLAGS);
+    let found = &report["differences"][0];
+    assert_eq!([&found["before"], &found["after"]], ["6", "7"]);
+}

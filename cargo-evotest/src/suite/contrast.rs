@@ -111,7 +111,11 @@ impl<'a> Revisions<'a> {
         let Some(divergence) = Divergence::between(catalog, program, last, before, after) else {
             return Ok(None);
         };
-        let mut test = Test::of_run(program.clone(), last, &old_report, &old.problem.goals);
+        // It expects the old results, and is planned with the new revision's probes, which have other numbers.
+        let mut test = Test {
+            results: Test::of_run(program.clone(), last, &old_report, &old.problem.goals).results,
+            ..Test::of_run(program.clone(), last, &new_report, &new.problem.goals)
+        };
         for seen in &mut test.results {
             seen.value = Value::Unknown;
         }
