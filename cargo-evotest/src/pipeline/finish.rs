@@ -1,17 +1,15 @@
 //! The last stage: the reports, the changes to the tree, the summary and the gates.
 
-use std::fmt;
 use std::path::Path;
 
 use anyhow::Result;
 use tracing::info_span;
 
 use super::fresh::LastRun;
-use super::{Context, Outcome};
+use super::{Context, Outcome, gates};
 use crate::cargo::Unit;
 use crate::files::write_file;
-use crate::findings::Rank;
-use crate::options::{Options, Verb};
+use crate::options::Verb;
 use crate::output::is_ledger;
 use crate::own::llvm::{ADVICE, Tools};
 use crate::report::{Report, html, lcov, markdown, sarif};
@@ -19,18 +17,6 @@ use crate::timing::Clock;
 use crate::ui::Work;
 
 const REPORT: &str = "report.json";
-
-/// The run is done, and its result is not what `--fail-under` or a `--deny` flag asks for.
-#[derive(Debug)]
-pub struct Gate(String);
-
-impl fmt::Display for Gate {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
-    }
-}
-
-impl std::error::Error for Gate {}
 
 pub(super) fn finish(
     context: &Context,
@@ -83,7 +69,7 @@ pub(super) fn finish(
     }
     ui.results(&outcome.report, work, &workspace.relative(&place));
     if work != Work::Updated {
-        check_gates(options, &outcome.report)?;
+        gates::check(options, &outcome.report)?;
     }
     Ok(())
 }
@@ -147,47 +133,6 @@ fn save(context: &Context, outcome: &Outcome, place: &Path) -> Result<()> {
     }
     if let Some(file) = &output.bundle {
         outcome.bundle.save(file)?;
-    }
-    Ok(())
-}
-
-fn check_gates(options: &Options, report: &Report) -> Result<(), Gate> {
-    let output = &options.output;
-    let differences = report.differences.len();
-    if matches!(
-        options.verb,
-        Some(Verb::Diff {
-            deny_changes: true,
-            ..
-        })
-    ) && differences > 0
-    {
-        return Err(Gate(format!(
-            "`--deny-changes` allows no difference, and the run has {differences}"
-        )));
-    }
-    // Branches sort first, so another criterion is judged only without them.
-    if let Some(least) = output.fail_under
-        && let Some((criterion, tally)) = report.totals().pop_first()
-        && tally.percent() < least
-    {
-        // Rounded down, so that it never reads as enough.
-        let percent = (tally.percent() * 10.0).floor() / 10.0;
-        return Err(Gate(format!(
-            "{criterion} coverage is {percent}%, and `--fail-under` asks for {least}%"
-        )));
-    }
-    let findings = report.findings.len();
-    if output.deny_findings && findings > 0 {
-        return Err(Gate(format!(
-            "`--deny-findings` allows no finding, and the run has {findings}"
-        )));
-    }
-    let new_bugs = report.findings_of(Rank::Bug).filter(|it| it.is_new).count();
-    if output.deny_new_findings && new_bugs > 0 {
-        return Err(Gate(format!(
-            "`--deny-new-findings` allows no new bug, and the run has {new_bugs}"
-        )));
     }
     Ok(())
 }
