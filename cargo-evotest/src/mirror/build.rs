@@ -1,7 +1,6 @@
 //! Compiles the mirror, and steps down whatever the compiler refuses until the rest builds.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -146,7 +145,7 @@ impl Mirror {
             .arg(&output)
             .env(MODEL_FILE_VARIABLE, self.model_file());
         self.compile_in_rounds(&mut rustc, support, preamble, generated)?;
-        let bytes = fs::read(self.model_file())?;
+        let bytes = fs_err::read(self.model_file())?;
         let mut rest = &bytes[..];
         let bodies = std::iter::from_fn(|| Body::get(&mut rest)).collect();
         Ok((output, bodies))

@@ -8,11 +8,11 @@ pub mod build;
 mod instances;
 
 use std::collections::BTreeMap;
-use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use evotest_runtime::model::Level;
+use fs_err as fs;
 
 use crate::api::Module;
 use crate::cargo::invocation::Invocation;
@@ -143,8 +143,7 @@ impl Mirror {
     }
 
     fn read_source(&mut self, path: &Path, level: Level) -> Result<()> {
-        let text =
-            fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
+        let text = fs::read_to_string(path)?;
         let text = source::normalize(&text);
         let file = tidy(path);
         // A file that is only `include_str!`ed need not be Rust.

@@ -1,6 +1,5 @@
 //! Lines and regions, by LLVM's source-based coverage.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -98,7 +97,7 @@ impl Tools {
     fn merge(&self, folder: &Path, profile: &Path) -> Result<()> {
         let mut command = Command::new(&self.profdata);
         command.args(["merge", "-sparse", "-o"]).arg(profile);
-        for entry in fs::read_dir(folder)? {
+        for entry in fs_err::read_dir(folder)? {
             command.arg(entry?.path());
         }
         output_of(&mut command)?;

@@ -1,10 +1,10 @@
 //! Reads the API of a crate together with those of the dependencies whose types it names.
 
 use std::collections::BTreeSet;
-use std::fs;
 use std::path::Path;
 
 use anyhow::Result;
+use fs_err as fs;
 
 use crate::api::rustdoc::{self, Document, Origin};
 use crate::api::ty::Ty;

@@ -2,7 +2,6 @@
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
-use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -43,7 +42,7 @@ impl<'a> Rustfmt<'a> {
         let output = Command::new(self.unit.rustc.sibling("rustfmt"))
             .current_dir(&key.0)
             .args(["--edition", self.unit.edition()])
-            .stdin(File::open(&self.scratch)?)
+            .stdin(fs_err::File::open(&self.scratch)?.into_file())
             .output();
         let formatted = match output {
             Ok(output) if output.status.success() && !output.stdout.is_empty() => {
