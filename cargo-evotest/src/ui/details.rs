@@ -1,7 +1,10 @@
 //! What stands above the summary: the findings, the functions, the diagrams and the warnings.
 
 use super::summary::{counted, tallies};
-use super::{GOOD, MARGIN, Ui, VERB_WIDTH, WARNING, escape_controls, status_line, warning_line};
+use super::{
+    GOOD, MARGIN, OMISSION, Ui, VERB_WIDTH, WARNING, escape_controls, shortened, status_line,
+    warning_line,
+};
 use crate::findings::Rank;
 use crate::goals::Criterion;
 use crate::models::RowKind;
@@ -16,6 +19,9 @@ const LIST_LIMIT: usize = 20;
 
 /// A longer name juts out, so that it does not push all the other lines to the right.
 const NAME_WIDTH_LIMIT: usize = 40;
+
+/// A failed `assert_eq!` prints three lines.
+const FAILURE_LINE_LIMIT: usize = 3;
 
 impl Ui {
     pub(super) fn details(&self, report: &Report) -> String {
@@ -172,10 +178,13 @@ fn failing_test(name: &str, output: &str) -> String {
         "`{name}` fails now; if the change is meant, run `cargo evotest update`"
     ));
     // The first line names only the thread, and the note is on backtraces.
-    for line in output.lines().skip(1) {
-        if !line.starts_with("note: run with") {
-            text += &format!("    {}\n", escape_controls(line));
-        }
+    let lines = output.lines().skip(1);
+    let mut lines = lines.filter(|line| !line.starts_with("note: run with"));
+    for line in lines.by_ref().take(FAILURE_LINE_LIMIT) {
+        text += &format!("    {}\n", shortened(&escape_controls(line)));
+    }
+    if lines.next().is_some() {
+        text += &format!("    {}\n", OMISSION.trim());
     }
     text
 }

@@ -23,6 +23,10 @@ const MARGIN: Style = AnsiColor::BrightBlue.on_default().bold();
 /// The width of the column of verbs, as in cargo's output.
 const VERB_WIDTH: usize = 12;
 
+/// With its label, a warning fits two lines of 100 columns.
+const WARNING_LIMIT: usize = 190;
+const OMISSION: &str = " [... more in the report] ";
+
 /// The first failure to print a result.
 static FAILURE: OnceLock<String> = OnceLock::new();
 
@@ -157,7 +161,21 @@ fn status_line(style: Style, verb: &str, text: &str) -> String {
 }
 
 fn warning_line(text: &str) -> String {
-    format!("{WARNING}warning{WARNING:#}: {}\n", escape_controls(text))
+    let text = shortened(&escape_controls(text));
+    format!("{WARNING}warning{WARNING:#}: {text}\n")
+}
+
+/// Leaves out the middle of a long text, which is where a list or another program's output stands.
+fn shortened(text: &str) -> String {
+    let characters: Vec<char> = text.chars().collect();
+    if characters.len() <= WARNING_LIMIT {
+        return text.to_owned();
+    }
+    let kept = WARNING_LIMIT - OMISSION.len();
+    let tail = kept / 3;
+    let start = String::from_iter(&characters[..kept - tail]);
+    let end = String::from_iter(&characters[characters.len() - tail..]);
+    format!("{start}{OMISSION}{end}")
 }
 
 /// Text from the user's code must not steer the terminal.
@@ -176,6 +194,19 @@ fn escape_controls(text: &str) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_long_warning_keeps_its_start_and_its_end() {
+        let names = "café, ".repeat(500);
+        let short = shortened(&format!(
+            "the tests fail ({names}); what they ran is counted"
+        ));
+        assert_eq!(short.chars().count(), WARNING_LIMIT);
+        assert!(short.starts_with("the tests fail (café, "), "{short}");
+        assert!(short.contains(OMISSION), "{short}");
+        assert!(short.ends_with("; what they ran is counted"), "{short}");
+        assert_eq!(shortened(&short), short);
+    }
 
     #[test]
     fn control_characters_but_tabs_are_escaped() {
