@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use clap::parser::ValueSource;
 use clap::{ArgMatches, CommandFactory, FromArgMatches};
 
@@ -51,6 +51,12 @@ impl CommandLine {
     pub fn options(&self) -> Result<Options> {
         let options = Options::from_arg_matches(&self.matches)?;
         options.check()?;
+        for flag in options.refused_flags() {
+            if self.values(flag).is_some() {
+                let verb = self.matches.subcommand_name().unwrap_or_default();
+                bail!(Usage(format!("`{verb}` takes no `--{flag}`")));
+            }
+        }
         Ok(options)
     }
 
@@ -75,7 +81,10 @@ impl CommandLine {
 
     /// `root` is the workspace's.
     pub fn add_config(&mut self, root: &Path) -> Result<()> {
-        Ok(self.add(&config::read(root)?)?)
+        let refused = self.options()?.refused_flags();
+        let mut flags = config::read(root)?;
+        flags.retain(|name, _| !refused.contains(&name.as_str()));
+        Ok(self.add(&flags)?)
     }
 
     /// Adds those of `flags` that are not set yet.
@@ -127,4 +136,49 @@ pub(super) fn cause(error: &clap::Error) -> String {
         .map(str::trim)
         .collect();
     lines.join(" ")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn typed(line: &str) -> CommandLine {
+        let words = Vec::from_iter(format!("evotest {line}").split(' ').map(OsString::from));
+        CommandLine {
+            matches: Options::command().get_matches_from(&words),
+            words,
+        }
+    }
+
+    #[test]
+    fn a_verb_refuses_a_flag_that_it_cannot_honour_wherever_that_stands() {
+        for (line, verb, flag) in [
+            ("update --fail-under 90", "update", "fail-under"),
+            ("--deny-findings coverage", "coverage", "deny-findings"),
+            ("diff main --fail-under 1", "diff", "fail-under"),
+            ("list --deny-new-findings", "list", "deny-new-findings"),
+            ("clean --in-diff -", "clean", "in-diff"),
+        ] {
+            let error = typed(line).options().err().unwrap();
+            assert!(error.is::<Usage>());
+            assert_eq!(error.to_string(), format!("`{verb}` takes no `--{flag}`"));
+        }
+    }
+
+    #[test]
+    fn a_key_of_the_config_applies_to_the_verbs_that_take_it() {
+        let root = tempfile::tempdir().unwrap();
+        let file = root.path().join(".cargo/evotest.toml");
+        crate::files::write_file(&file, "fail-under = 80\ndeny-findings = true\n").unwrap();
+        for (verb, gates) in [
+            ("coverage", (Some(80.0), false)),
+            ("update", (None, true)),
+            ("clean", (None, false)),
+        ] {
+            let mut line = typed(verb);
+            line.add_config(root.path()).unwrap();
+            let output = line.options().unwrap().output;
+            assert_eq!((output.fail_under, output.deny_findings), gates, "{verb}");
+        }
+    }
 }

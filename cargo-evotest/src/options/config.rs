@@ -71,7 +71,12 @@ fn add(flags: &mut Flags, key: &str, value: &Value) -> Result<(), String> {
     if key == "version" {
         return match value {
             Value::Integer(1..=VERSION) => Ok(()),
-            _ => Err(format!("format {value} needs a later cargo-evotest")),
+            Value::Integer(later) if *later > VERSION => {
+                Err(format!("format {later} needs a later cargo-evotest"))
+            }
+            _ => Err(format!(
+                "`version` must be a positive integer without quotes, as in `version = {VERSION}`"
+            )),
         };
     }
     let name = key.replace('_', "-");
@@ -117,6 +122,14 @@ mod tests {
             ("all = 1\n", ":1: unexpected value '1'"),
             ("seed = \n", ":1: "),
             ("version = 2\n", ":1: format 2 needs a later"),
+            (
+                "version = \"1\"\n",
+                ":1: `version` must be a positive integer",
+            ),
+            ("version = 0\n", ":1: `version` must be a positive integer"),
+            ("time = \"500000000000y\"\n", "the time is too long"),
+            ("jobs = 100000\n", "a number of jobs from 1 to 1024"),
+            ("jobs = 0\n", "a number of jobs from 1 to 1024"),
         ];
         for (text, cause) in cases {
             let error = parse(text).unwrap_err().to_string();

@@ -3,6 +3,7 @@
 mod command_line;
 mod config;
 mod settings;
+mod verbs;
 
 use std::num::NonZero;
 use std::path::PathBuf;
@@ -20,6 +21,12 @@ use crate::search::{Algorithm, Method};
 use crate::suite::minimize::Minimizer;
 use crate::usage::Usage;
 pub use command_line::CommandLine;
+
+/// A longer time is a slip of the unit, and a far longer one overflows the clock.
+const TIME_LIMIT: Duration = Duration::from_secs(365 * 24 * 60 * 60);
+
+/// Each job is a thread, and a system lets a user start only some thousands of those.
+const JOB_LIMIT: usize = 1024;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -139,7 +146,7 @@ pub struct SearchOptions {
     #[arg(long, value_name = "N", default_value_t = 0, global = true)]
     pub seed: u64,
     /// Longest search time for one package [default: 60s]
-    #[arg(long, value_name = "DURATION", value_parser = humantime::parse_duration, global = true)]
+    #[arg(long, value_name = "DURATION", value_parser = time, global = true)]
     time: Option<Duration>,
     /// Most cases to run for one package; without --time, the clock is ignored
     #[arg(long, value_name = "N", global = true)]
@@ -256,7 +263,7 @@ pub struct CargoOptions {
     #[arg(long, value_name = "FOLDER", global = true)]
     pub target_dir: Option<PathBuf>,
     /// Number of compilers and workers [default: one for each core]
-    #[arg(short, long, value_name = "N", global = true)]
+    #[arg(short, long, value_name = "N", value_parser = jobs, global = true)]
     jobs: Option<NonZero<usize>>,
 }
 
@@ -267,8 +274,26 @@ fn percent(text: &str) -> Result<f64, &'static str> {
     }
 }
 
+fn time(text: &str) -> Result<Duration, String> {
+    match humantime::parse_duration(text) {
+        Ok(time) if time <= TIME_LIMIT => Ok(time),
+        Ok(_) => Err("the time is too long; the most is 365 days".to_owned()),
+        Err(error) => Err(error.to_string()),
+    }
+}
+
+fn jobs(text: &str) -> Result<NonZero<usize>, String> {
+    let jobs = text.parse::<NonZero<usize>>().ok();
+    jobs.filter(|jobs| jobs.get() <= JOB_LIMIT)
+        .ok_or_else(|| format!("expected a number of jobs from 1 to {JOB_LIMIT}"))
+}
+
 impl Options {
-    /// Refuses flags that the verb would pass over.
+    fn refused_flags(&self) -> &'static [&'static str] {
+        self.verb.as_ref().map_or(&[], Verb::refused_flags)
+    }
+
+    /// Refuses flags that go only with certain verbs.
     fn check(&self) -> Result<(), Usage> {
         let refuse = |cause: &str| Err(Usage(cause.to_owned()));
         let verb = &self.verb;
@@ -277,12 +302,6 @@ impl Options {
         }
         if self.selection.shard.is_some() && !matches!(verb, None | Some(Verb::List)) {
             return refuse("`--shard` goes with `list` or with no verb");
-        }
-        if self.selection.in_diff.is_some() && matches!(verb, Some(Verb::Update)) {
-            return refuse("`update` takes no `--in-diff`");
-        }
-        if self.compares() && (self.selection.in_diff.is_some() || self.selection.fill_gaps) {
-            return refuse("`diff` takes neither `--in-diff` nor `--fill-gaps`");
         }
         let wants_mutants = self.search.criterion.contains(&Criterion::Mutation);
         if wants_mutants && matches!(verb, Some(Verb::Coverage { .. })) {
