@@ -4,7 +4,7 @@ use std::fs;
 use std::io::ErrorKind;
 use std::path::{Component, Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 /// Removes `.` and `..` by the text of the path alone.
 pub fn tidy(path: &Path) -> PathBuf {
@@ -25,6 +25,33 @@ pub fn write_file(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
     write().with_context(|| format!("cannot write {}", path.display()))
 }
 
+/// Fails if [`write_file`] would, as far as that can be told without changing anything.
+pub fn check_writable(path: &Path) -> Result<()> {
+    let check = || match fs::metadata(path) {
+        Ok(metadata) => {
+            ensure!(!metadata.is_dir(), "it is a directory");
+            // Opening a pipe would wait for its reader, and closing it would end that.
+            if metadata.is_file() {
+                ensure!(!metadata.permissions().readonly(), "it is read-only");
+                fs::OpenOptions::new().write(true).open(path)?;
+            }
+            Ok(())
+        }
+        Err(error) if error.kind() == ErrorKind::NotFound => check_folder_of(path),
+        Err(error) => Err(error.into()),
+    };
+    check().with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// Fails if no file can be made in the nearest folder above `path` that exists.
+pub fn check_folder_of(path: &Path) -> Result<()> {
+    let path = std::path::absolute(path)?;
+    let mut folders = path.ancestors().skip(1);
+    let folder = folders.find(|it| it.symlink_metadata().is_ok());
+    tempfile::tempfile_in(folder.context("it is in no folder")?)?;
+    Ok(())
+}
+
 /// `None` if there is no such file.
 pub fn read(path: &Path) -> Result<Option<String>> {
     match fs::read_to_string(path) {
@@ -32,5 +59,29 @@ pub fn read(path: &Path) -> Result<Option<String>> {
         result => result
             .map(Some)
             .with_context(|| format!("cannot read {}", path.display())),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_that_cannot_be_written_is_named_and_nothing_is_made() {
+        let folder = tempfile::tempdir().unwrap();
+        let file = folder.path().join("file");
+        write_file(&file, "kept").unwrap();
+        check_writable(&file).unwrap();
+        check_writable(&folder.path().join("new/page.html")).unwrap();
+
+        let mut permissions = fs::metadata(&file).unwrap().permissions();
+        permissions.set_readonly(true);
+        fs::set_permissions(&file, permissions).unwrap();
+        for path in [folder.path(), &file, &file.join("page.html")] {
+            let error = check_writable(path).unwrap_err().to_string();
+            assert_eq!(error, format!("cannot write {}", path.display()));
+        }
+        assert_eq!(read(&file).unwrap().unwrap(), "kept");
+        assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
     }
 }

@@ -5,8 +5,9 @@ use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use crate::files::read;
 use anyhow::{Context, Result, ensure};
+
+use crate::files::{self, read};
 
 #[derive(Clone)]
 pub struct Change {
@@ -88,6 +89,12 @@ impl Changes {
         self.real().map(patch).collect()
     }
 
+    /// Fails if a file that is to change cannot be written.
+    pub fn check_writable(&self) -> Result<()> {
+        self.real()
+            .try_for_each(|(path, _)| check_replaceable(path))
+    }
+
     /// Writes every file beside its place, and only then renames them all. An error before that
     /// leaves the tree as it was.
     pub fn apply(&self) -> Result<()> {
@@ -137,6 +144,13 @@ impl Changes {
         }
         Ok(())
     }
+}
+
+/// A file is replaced by a rename, so its folder must be writable too.
+pub fn check_replaceable(path: &Path) -> Result<()> {
+    files::check_writable(path)?;
+    let place = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+    files::check_folder_of(&place).with_context(|| format!("cannot write {}", path.display()))
 }
 
 /// A file's new text, beside its place.

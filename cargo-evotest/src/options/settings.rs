@@ -1,6 +1,7 @@
 //! Turns the options into each stage's own settings, so that no stage depends on the command line.
 
 use std::num::NonZero;
+use std::path::Path;
 use std::time::Duration;
 
 use clap::ColorChoice;
@@ -60,6 +61,29 @@ impl Options {
         matches!(self.verb, Some(Verb::Diff { .. }))
     }
 
+    /// Whether the run makes new tests, by a search or from bundles.
+    pub fn generates(&self) -> bool {
+        matches!(self.verb, None | Some(Verb::Merge { .. }))
+    }
+
+    /// Whether the run may change the user's tree.
+    pub fn changes_tree(&self) -> bool {
+        let has_changes = self.generates() || matches!(self.verb, Some(Verb::Update | Verb::Clean));
+        has_changes && !self.output.dry_run && self.output.bundle.is_none()
+    }
+
+    /// The files that the flags ask for.
+    pub fn output_files(&self) -> impl Iterator<Item = &Path> {
+        let of_verb = match &self.verb {
+            Some(Verb::Coverage { lcov }) => lcov,
+            Some(Verb::Diff { markdown, .. }) => markdown,
+            _ => &None,
+        };
+        let output = &self.output;
+        let files = [&output.html, &output.sarif, &output.bundle, of_verb];
+        files.into_iter().filter_map(Option::as_deref)
+    }
+
     /// Whether the search starts from the last one, and leaves its archive for the next.
     pub fn remembers(&self) -> bool {
         let is_whole = self.selection.in_diff.is_none() && self.selection.shard.is_none();
@@ -71,7 +95,7 @@ impl Options {
         let output = &self.output;
         let has_gate =
             output.fail_under.is_some() || output.deny_findings || output.deny_new_findings;
-        let has_file = output.html.is_some() || output.sarif.is_some() || output.bundle.is_some();
+        let has_file = self.output_files().next().is_some();
         let has_diagram = self.selection.statechart.len() + self.selection.activity.len() > 0;
         let is_plain = output.message_format == MessageFormat::Human && !output.verbose;
         self.remembers()

@@ -110,12 +110,23 @@ impl Layout<'_> {
         let draft = Draft::of(catalog, test.program.statements.clone());
         let draft = draft.context("a test does not pass the checker")?;
         let function = catalog[test.program.statements[test.subject].op].function;
-        let file = function.map(|it| &self.api.functions[it].file);
+        let function = function.map(|it| &self.api.functions[it]);
+        Ok(self.destination_of(function, draft.home(), test.program.has_world))
+    }
+
+    /// Of a test of `function` that names only what is visible at `home`.
+    pub fn destination_of(
+        &self,
+        function: Option<&Function>,
+        home: &Home,
+        is_isolated: bool,
+    ) -> Destination {
+        let file = function.map(|it| &it.file);
         let mut modules = self.api.modules.iter();
         let own = modules.find(|(_, it)| Some(&it.file) == file && it.closing.is_none());
         let own = own.map_or(&[][..], |(path, _)| path);
-        Ok(match draft.home() {
-            Home::Public if test.program.has_world && self.unit.rlib.is_some() => {
+        match home {
+            Home::Public if is_isolated && self.unit.rlib.is_some() => {
                 Destination::Public(ISOLATED_MODULE.to_owned())
             }
             Home::Public => Destination::Public(self.module_name(own)),
@@ -125,7 +136,7 @@ impl Layout<'_> {
                 Destination::Private(open.unwrap_or(home).to_vec())
             }
             Home::Module(home) => Destination::Private(home.clone()),
-        })
+        }
     }
 
     fn has_public_tests(&self) -> bool {

@@ -51,7 +51,7 @@ pub struct Page {
 type Pages = BTreeMap<String, Page>;
 
 /// The ledger of a file of tests.
-fn path_beside(file: &Path) -> PathBuf {
+pub fn path_beside(file: &Path) -> PathBuf {
     file.with_file_name(NAME)
 }
 

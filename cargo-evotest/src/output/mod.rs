@@ -13,6 +13,7 @@ mod losses;
 mod notes;
 mod plan;
 pub mod portable;
+mod preflight;
 mod print;
 mod read;
 mod relocate;

@@ -12,7 +12,7 @@ use crate::files::write_file;
 use crate::options::Verb;
 use crate::output::is_ledger;
 use crate::own::llvm::{ADVICE, Tools};
-use crate::report::{Report, html, lcov, markdown, sarif};
+use crate::report::{html, lcov, markdown, sarif};
 use crate::timing::Clock;
 use crate::ui::Work;
 
@@ -57,7 +57,7 @@ pub(super) fn finish(
     if output.dry_run || matches!(options.verb, Some(Verb::Update)) && !output.quiet {
         ui.diff(&outcome.changes.diff(|path| workspace.relative(path)))?;
     }
-    if !output.dry_run && work != Work::Bundled {
+    if options.changes_tree() {
         outcome.changes.apply()?;
     }
     // A test that fails is to be shown again.

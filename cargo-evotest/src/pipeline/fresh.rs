@@ -17,7 +17,7 @@ use crate::report::Report;
 use crate::timing::Stages;
 
 /// The length of a file and the time of its last change. `None` if it is not there.
-type Mark = Option<(u64, SystemTime)>;
+pub type Mark = Option<(u64, SystemTime)>;
 
 /// All that a run depends on.
 #[derive(Hash)]
@@ -33,7 +33,7 @@ pub struct LastRun {
     report: Value,
 }
 
-fn mark(path: &Path) -> Mark {
+pub fn mark(path: &Path) -> Mark {
     let metadata = fs::metadata(path).ok()?;
     Some((metadata.len(), metadata.modified().ok()?))
 }
@@ -44,13 +44,18 @@ fn is_source(entry: &DirEntry) -> bool {
     !entry.file_type().is_dir() || entry.file_name() != ".git" && !is_tagged()
 }
 
+/// The files in a folder, without those of git and of builds. A file gives itself.
+pub fn files_under(workspace: &Workspace, path: &Path) -> Vec<PathBuf> {
+    let is_read = |it: &DirEntry| is_source(it) && it.path() != workspace.work;
+    let tree = WalkDir::new(path).into_iter();
+    let tree = tree.filter_entry(is_read).flatten();
+    let files = tree.filter(|it| !it.file_type().is_dir());
+    files.map(DirEntry::into_path).collect()
+}
+
 impl Inputs {
     pub fn gather(workspace: &Workspace, units: &[Unit], flags: String) -> Result<Self> {
-        let is_read = |it: &DirEntry| is_source(it) && it.path() != workspace.work;
-        let tree = WalkDir::new(workspace.root()).into_iter();
-        let tree = tree.filter_entry(is_read).flatten();
-        let files = tree.filter(|it| !it.file_type().is_dir());
-        let mut paths: Vec<PathBuf> = files.map(DirEntry::into_path).collect();
+        let mut paths = files_under(workspace, workspace.root());
         paths.push(std::env::current_exe()?);
         let mut settings = vec![flags];
         for unit in units {

@@ -18,6 +18,7 @@ use crate::output::portable;
 use crate::program::Program;
 use crate::search::archive::Archive;
 use crate::suite::Test;
+use crate::system::without_interrupt;
 
 /// More would take longer to print and read than to find again.
 const PROGRAM_LIMIT: usize = 600;
@@ -51,7 +52,8 @@ impl Memory {
             pieces: Text::of(&target.mirror).fingerprints(),
             programs: portable::write(&target.author().planner, &tests),
         };
-        write_file(&Self::place(target), serde_json::to_vec(&memory)?)
+        let bytes = serde_json::to_vec(&memory)?;
+        without_interrupt(|| write_file(&Self::place(target), bytes))
     }
 
     /// Those that the API of today still allows.

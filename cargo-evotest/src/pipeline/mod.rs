@@ -16,6 +16,7 @@ mod record;
 mod seeds;
 mod sharing;
 mod siblings;
+mod snapshot;
 mod stages;
 mod target;
 mod test_code;
@@ -24,7 +25,7 @@ mod verbs;
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
-use std::time::Instant;
+use std::time::{Instant, SystemTime};
 
 use anyhow::Result;
 use tracing::info_span;
@@ -32,6 +33,7 @@ use tracing::info_span;
 use crate::bundle::{Bundle, Flags};
 use crate::cargo::support::Support;
 use crate::cargo::{Unit, Workspace};
+use crate::files;
 use crate::focus::diff::Touched;
 use crate::focus::{Focus, Shard};
 use crate::mirror::Mirror;
@@ -47,6 +49,7 @@ use fresh::{Inputs, LastRun};
 pub use gates::Gate;
 use memory::Memory;
 use names::Names;
+use snapshot::Snapshot;
 use target::Target;
 
 /// What a run is asked to do, and where. It does not change as the run goes on.
@@ -71,11 +74,25 @@ struct Outcome {
     names: Names,
     /// As they were at the start, if the next run may be left out.
     inputs: Option<Inputs>,
+    /// The files that the crates were built from.
+    snapshot: Snapshot,
+}
+
+/// The libraries and binaries of one package, read and built.
+struct Package<'a> {
+    targets: Vec<Target<'a>>,
+    support: Support,
+    /// How many of its functions the diff touches.
+    touched: Option<usize>,
 }
 
 pub fn run(mut command_line: CommandLine) -> Result<()> {
     let clock = Clock::start();
     let context = Context::new(&mut command_line)?;
+    context
+        .options
+        .output_files()
+        .try_for_each(files::check_writable)?;
     let jobs = context.options.cargo.jobs();
     rayon::ThreadPoolBuilder::new()
         .num_threads(jobs)
@@ -93,6 +110,7 @@ pub fn run(mut command_line: CommandLine) -> Result<()> {
         let units = diff::compare(&context, revision, &mut outcome)?;
         return finish::finish(&context, &units, outcome, &clock);
     }
+    let started = SystemTime::now();
     let units = build_plain(&context, &mut outcome.report)?;
     if context.options.may_be_fresh() {
         let inputs = Inputs::gather(&context.workspace, &units, command_line.spelled_out())?;
@@ -101,19 +119,42 @@ pub fn run(mut command_line: CommandLine) -> Result<()> {
         }
         outcome.inputs = Some(inputs);
     }
+    outcome.snapshot = Snapshot::take(&context.workspace, &units, started)?;
+    let result = packages(&context, &units, &mut outcome);
+    // An edit during the run may be the cause of any other error.
+    outcome.snapshot.check(&context.workspace)?;
+    result?;
+    finish::finish(&context, &units, outcome, &clock)
+}
+
+/// Takes all packages through the stages. No search begins before each of them is known to be fit for one.
+fn packages(context: &Context, units: &[Unit], outcome: &mut Outcome) -> Result<()> {
+    let mut packages = Vec::new();
     for units in units.chunk_by(|a, b| a.package.id == b.package.id) {
-        package(&context, units, &mut outcome)?;
+        packages.extend(prepare(context, units, outcome)?);
     }
     if context.focus.diff.is_none() {
         outcome
             .names
             .check(&context.selection, &context.options.selection)?;
     }
-    finish::finish(&context, &units, outcome, &clock)
+    if context.options.generates() {
+        for target in packages.iter().flat_map(|it| &it.targets) {
+            stages::preflight(context, target)?;
+        }
+    }
+    for package in packages {
+        carry_out(context, package, outcome)?;
+    }
+    Ok(())
 }
 
-/// Takes the libraries and binaries of one package through the stages.
-fn package(context: &Context, units: &[Unit], outcome: &mut Outcome) -> Result<()> {
+/// Reads and builds the libraries and binaries of one package. `None` if the diff leaves it out.
+fn prepare<'a>(
+    context: &'a Context,
+    units: &'a [Unit],
+    outcome: &mut Outcome,
+) -> Result<Option<Package<'a>>> {
     let mirrors: Vec<Mirror> = units
         .iter()
         .map(|unit| read::mirror(context, unit))
@@ -123,7 +164,7 @@ fn package(context: &Context, units: &[Unit], outcome: &mut Outcome) -> Result<(
         let name = &units[0].package.name;
         let text = format!("{name}: the diff touches none of its functions");
         context.ui.status("Skipping", &text);
-        return Ok(());
+        return Ok(None);
     }
     let support = support(context, &units[0])?;
     let has_marks = read::has_marks(&mirrors);
@@ -140,9 +181,28 @@ fn package(context: &Context, units: &[Unit], outcome: &mut Outcome) -> Result<(
             .sources
             .extend(mirror.files().map(|(file, _)| file.to_owned()));
         outcome.names.add(unit, &reading);
-        targets.push(Target::new(context, unit, mirror, reading, built));
+        let target = Target::new(context, unit, mirror, reading, built);
+        if target.author().adds_unit_tests() {
+            outcome
+                .snapshot
+                .add(target.mirror.definitions.keys().cloned());
+        }
+        targets.push(target);
     }
+    Ok(Some(Package {
+        targets,
+        support,
+        touched,
+    }))
+}
 
+/// Does the verb's job for each target of a package, with its share of the budget.
+fn carry_out(context: &Context, package: Package<'_>, outcome: &mut Outcome) -> Result<()> {
+    let Package {
+        mut targets,
+        support,
+        touched,
+    } = package;
     let touched = touched.or_else(|| recall(context, &mut targets, &outcome.bundle.flags));
     let shares = shares(targets.iter().map(|target| target.built.problem.size()));
     for (target, share) in targets.iter_mut().zip(shares) {
@@ -181,7 +241,6 @@ fn generate(
     if context.options.selection.fill_gaps {
         approached = stages::run_own_tests(context, target, support, report)?;
     }
-    target.author().layout.check_target_name()?;
     let earlier = target.read_earlier_tests(&Changes::default())?;
     let pool = target.start_workers(context)?;
     search::usage::learn(&mut target.built.problem, &pool)?;
@@ -189,9 +248,10 @@ fn generate(
     let started = Instant::now();
     let archive = match context.options.verb {
         Some(Verb::Merge { .. }) => stages::merge(context, target, &pool, report)?,
-        _ => stages::search(context, target, &pool, settings, report)?,
+        _ => stages::search(context, target, &pool, settings, outcome)?,
     };
-    report.seconds.search += started.elapsed().as_secs_f64();
+    outcome.report.seconds.search += started.elapsed().as_secs_f64();
+    outcome.snapshot.check(&context.workspace)?;
 
     let started = Instant::now();
     let mut suite = stages::design(context, target, &archive, &pool)?;
@@ -208,9 +268,6 @@ fn generate(
         &suite,
         &mut outcome.report.findings[known..],
     )?;
-    if context.options.remembers() {
-        info_span!("report").in_scope(|| Memory::save(target, &outcome.bundle.flags, &archive))?;
-    }
     outcome.report.seconds.write += started.elapsed().as_secs_f64();
     Ok(())
 }
@@ -297,6 +354,7 @@ impl Outcome {
             sources: Vec::new(),
             names: Names::default(),
             inputs: None,
+            snapshot: Snapshot::default(),
         }
     }
 }

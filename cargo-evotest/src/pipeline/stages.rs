@@ -1,12 +1,13 @@
 //! The stages that run a unit's code. Each says on the terminal that it starts, and is timed.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use tracing::info_span;
 
+use super::memory::Memory;
 use super::sharing::sharing;
 use super::target::Target;
 use super::{Context, Outcome};
@@ -21,6 +22,9 @@ use crate::report::{Progress, Report, Reproduced};
 use crate::search::archive::Archive;
 use crate::search::{self, Settings};
 use crate::suite::{self, Purpose, Suite, Test};
+
+/// An interrupt during a search loses at most this much of it.
+const SAVE_INTERVAL: Duration = Duration::from_secs(5);
 
 /// Makes what the crate's own tests cover the problem's baseline, and gives the points that they
 /// came near.
@@ -49,12 +53,22 @@ pub fn run_own_tests(
     Ok(measured.approached)
 }
 
+/// Fails if the tests of a search could not be written.
+pub fn preflight(context: &Context, target: &Target<'_>) -> Result<()> {
+    let _span = info_span!("verify").entered();
+    if context.options.changes_tree() {
+        target.author().check_writable()?;
+    }
+    target.author().check_compiles()
+}
+
+/// Saves what it finds for the next run, if this is a run that remembers.
 pub fn search<'t>(
     context: &Context,
     target: &'t Target<'_>,
     pool: &WorkerPool,
     settings: Settings,
-    report: &mut Report,
+    outcome: &mut Outcome,
 ) -> Result<Archive<'t>> {
     let _span = info_span!("search").entered();
     context.ui.status("Searching", &target.unit.title());
@@ -63,7 +77,15 @@ pub fn search<'t>(
     let bar = context.ui.progress();
     let started = Instant::now();
     let samples: RefCell<Vec<(f64, usize)>> = RefCell::default();
+    let remembers = context.options.remembers();
+    let flags = &outcome.bundle.flags;
+    let last_saved = Cell::new(started);
     let archive = search::search(problem, settings, pool, &|archive| {
+        if remembers && last_saved.get().elapsed() > SAVE_INTERVAL {
+            // The save after the search reports an error that lasts.
+            _ = Memory::save(target, flags, archive);
+            last_saved.set(Instant::now());
+        }
         let met = archive.coverage.met;
         bar.show_search(met, total, archive.evaluations);
         let mut samples = samples.borrow_mut();
@@ -71,6 +93,10 @@ pub fn search<'t>(
             samples.push((started.elapsed().as_secs_f64(), met));
         }
     })?;
+    if remembers {
+        Memory::save(target, flags, &archive)?;
+    }
+    let report = &mut outcome.report;
     let mut samples = samples.into_inner();
     samples.push((started.elapsed().as_secs_f64(), archive.coverage.met));
     report.progress.push(Progress {

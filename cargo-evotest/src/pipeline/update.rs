@@ -93,11 +93,14 @@ fn search_again(
     if functions.is_empty() {
         return Ok(());
     }
+    if context.options.changes_tree() {
+        outcome.changes.check_writable()?;
+    }
     build::narrow_to(context, &target.reading, functions, &mut target.built);
     let earlier = target.read_earlier_tests(&outcome.changes)?;
     let pool = target.start_workers(context)?;
     let settings = context.options.search.settings(1.0, Some(functions.len()));
-    let archive = stages::search(context, target, &pool, settings, &mut outcome.report)?;
+    let archive = stages::search(context, target, &pool, settings, outcome)?;
     let mut suite = stages::design(context, target, &archive, &pool)?;
     let catalog = &target.built.problem.catalog;
     suite

@@ -15,7 +15,7 @@ mod variant;
 
 use std::collections::BTreeMap;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 
 use super::items::Declarations;
 use super::layout::Layout;
@@ -36,6 +36,9 @@ pub use trial::Placed;
 /// Each round of errors hides those of the compiler's later passes, a test that fails is first taken
 /// apart, and a fix may raise a lint.
 const ROUNDS: usize = 24;
+
+const STALE: &str = "the tests that are already there do not compile; \
+                     `cargo evotest update` mends those that it wrote";
 
 pub struct Verifier<'a> {
     pub layout: &'a Layout<'a>,
@@ -129,6 +132,13 @@ impl Verifier<'_> {
     }
 }
 
+/// Fails if the integration test, or else the unit tests, do not compile as they stand in the tree.
+pub fn check_stored(tools: Toolchain<'_>, layout: &Layout<'_>, is_public: bool) -> Result<()> {
+    let compiled = Stage::new(tools, layout, is_public)?.compile(&Changes::default())?;
+    ensure!(compiled.succeeded, "{STALE}:\n\n{}", compiled.explain());
+    Ok(())
+}
+
 /// True if something has changed in answer.
 fn answer(revisions: &mut [&mut Revision<'_>], compiled: &Compiled) -> Result<bool> {
     let mut has_changed = false;
@@ -140,10 +150,7 @@ fn answer(revisions: &mut [&mut Revision<'_>], compiled: &Compiled) -> Result<bo
         if revisions.iter().any(|revision| revision.may_edit()) {
             bail!("a test that you have edited does not compile; fix it or delete it:\n\n{errors}");
         }
-        bail!(
-            "the tests that are already there do not compile; \
-             `cargo evotest update` mends those that it wrote:\n\n{errors}"
-        );
+        bail!("{STALE}:\n\n{errors}");
     }
     Ok(has_changed || end_inquiries(revisions, Phase::Compile))
 }
