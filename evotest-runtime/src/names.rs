@@ -22,6 +22,12 @@ const RUNTIME_PREFIXES: [&str; 6] = [
     "GLIBC_",
 ];
 
+/// The name of the folder in which a worker makes the scratch folders of its cases. Its width is fixed, since what a
+/// case allocates counts as its fuel.
+pub fn worker_folder(process: u32) -> String {
+    format!("{process:08}")
+}
+
 /// Whether each part of a relative path is a name that every file system takes, and none leads up.
 pub fn is_portable_path(path: &str) -> bool {
     let is_portable = |name: &str| {

@@ -2,12 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result};
 use cargo_metadata::Artifact;
+use fs_err as fs;
 use serde::{Deserialize, Serialize};
 
 use crate::files::tidy;
@@ -139,6 +139,13 @@ impl Invocation {
         self
     }
 
+    /// The same call, with one more argument for the linker.
+    pub fn with_link_argument(mut self, argument: &str) -> Self {
+        let option = format!("link-arg={argument}");
+        self.options.push(("-C".to_owned(), option));
+        self
+    }
+
     pub fn features(&self) -> impl Iterator<Item = &str> {
         self.values("--cfg")
             .filter_map(|cfg| cfg.strip_prefix("feature=\"")?.strip_suffix('"'))
@@ -220,10 +227,49 @@ impl Invocation {
         self.values("--test").next().is_some()
     }
 
+    fn output(&self, name: String) -> PathBuf {
+        Path::new(self.values("--out-dir").next().unwrap_or_default()).join(name)
+    }
+
+    /// Where it puts the library, if it compiles one.
+    pub fn rlib(&self) -> PathBuf {
+        self.output(format!("lib{}.rlib", self.stem()))
+    }
+
+    /// Where it puts the program, if it compiles one.
+    pub fn executable(&self) -> PathBuf {
+        self.output(self.stem() + std::env::consts::EXE_SUFFIX)
+    }
+
+    /// Whether its files have other names than those of a build with other features.
+    pub(super) fn has_hash(&self) -> bool {
+        self.codegen("extra-filename").is_some_and(|it| !it.is_empty())
+    }
+
+    /// Whether both have the same features and profile, and so have all their dependencies.
+    pub(super) fn builds_the_same(&self, other: &Self) -> bool {
+        self.codegen("metadata") == other.codegen("metadata")
+    }
+
+    /// The `cfg` predicates that hold in it.
+    pub(super) fn cfg(&self) -> Result<BTreeSet<String>> {
+        let mut rustc = self.with_options(self.command(&self.rustc), |name, value| {
+            name == "--target" || name == "-C" && value.starts_with("target-")
+        });
+        let output = rustc.arg("--print=cfg").output().context("cannot run rustc")?;
+        Ok(String::from_utf8(output.stdout)?.lines().map(str::to_owned).collect())
+    }
+
+    /// The same call, with the dependencies and the features of another.
+    pub fn with_dependencies_of(mut self, other: &Self) -> Self {
+        let is_taken = |(name, _): &(String, String)| name == "--extern" || name == "-L";
+        self.options.retain(|it| !is_taken(it));
+        self.options.extend(other.options.iter().filter(|it| is_taken(it)).cloned());
+        self.with_features(&other.features().map(str::to_owned).collect())
+    }
+
     fn dep_info(&self) -> Result<String> {
-        let folder = Path::new(self.values("--out-dir").next().unwrap_or_default());
-        let list = folder.join(self.stem() + ".d");
-        fs::read_to_string(&list).with_context(|| format!("cannot read {}", list.display()))
+        Ok(fs::read_to_string(self.output(self.stem() + ".d"))?)
     }
 
     /// The variables that the crate read with `env!` or `option_env!`, as rustc listed them.
@@ -395,7 +441,15 @@ impl Records {
             .rev()
             .filter_map(|file| self.of_file(file.as_std_path()))
             .find(has_root);
-        let call = hashed.or_else(|| self.0.iter().find(alike)).cloned();
+        let has_made_it = |call: &&Invocation| {
+            let linked = artifact.executable.as_ref().and_then(|it| modified(it.as_ref()));
+            linked.is_some() && linked == modified(&call.executable())
+        };
+        let mut candidates = self.0.iter().filter(alike);
+        let call = hashed
+            .or_else(|| candidates.clone().find(has_made_it))
+            .or_else(|| candidates.next())
+            .cloned();
         call.with_context(|| {
             format!(
                 "no record of how `{}` was compiled; run `cargo clean`",
@@ -403,6 +457,10 @@ impl Records {
             )
         })
     }
+}
+
+fn modified(file: &Path) -> Option<std::time::SystemTime> {
+    file.metadata().ok()?.modified().ok()
 }
 
 #[cfg(test)]

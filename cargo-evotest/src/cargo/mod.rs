@@ -2,22 +2,28 @@
 
 pub mod diagnostic;
 pub mod invocation;
+mod messages;
 mod settings;
 pub mod support;
+mod test_build;
 mod unit;
 pub mod wrapper;
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 use anyhow::{Context, Result, bail, ensure};
-use cargo_metadata::{Artifact, Message, Metadata, Package, Target};
+use cargo_metadata::{Artifact, Metadata, Package, Target};
+use globset::{Glob, GlobMatcher};
 
 use crate::source::regex;
 use crate::usage::Usage;
 use invocation::{Invocation, Records};
+use messages::Messages;
+pub use messages::Unbuildable;
 pub use settings::Settings;
+pub use test_build::{TestBuild, TestBuilds, Tested};
 pub use unit::Unit;
 
 /// All is built with the test profile, as the tests will be. Dependencies are linked into the
@@ -35,6 +41,8 @@ pub struct Workspace {
     metadata: Metadata,
     /// `evotest` in the target directory. All that a run keeps, apart from tests, is in here.
     pub work: PathBuf,
+    /// The folder to start cargo in, and the config files to give it, in place of those around the working directory.
+    pub own_config: Option<(PathBuf, Vec<PathBuf>)>,
 }
 
 /// A target that is passed over, and why.
@@ -42,22 +50,6 @@ pub struct Unsuitable {
     pub name: String,
     pub reason: &'static str,
 }
-
-/// What cargo said of a project that does not compile.
-#[derive(Debug)]
-pub struct Unbuildable(pub String);
-
-impl std::fmt::Display for Unbuildable {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(
-            f,
-            "the project does not compile as it is; fix that first:\n\n{}",
-            self.0
-        )
-    }
-}
-
-impl std::error::Error for Unbuildable {}
 
 pub fn program() -> PathBuf {
     std::env::var_os("CARGO").map_or_else(|| "cargo".into(), PathBuf::from)
@@ -85,6 +77,7 @@ impl Workspace {
         Ok(Self {
             settings: settings.clone(),
             work: std::path::absolute(target)?.join("evotest"),
+            own_config: None,
             metadata,
         })
     }
@@ -129,39 +122,40 @@ impl Workspace {
 
     /// Waits until no other run uses the work folder. The lock lasts as long as the file is open.
     pub fn take_turn(&self, on_wait: impl FnOnce()) -> Result<File> {
-        fs::create_dir_all(&self.work)
-            .with_context(|| format!("cannot create {}", self.work.display()))?;
-        let file = File::create(self.work.join("lock"))?;
+        fs_err::create_dir_all(&self.work)?;
+        let file = fs_err::File::create(self.work.join("lock"))?.into();
         crate::system::lock(&file, on_wait).context("cannot lock the work folder")?;
         Ok(file)
     }
 
     fn packages(&self) -> Result<Vec<&Package>> {
         let mut packages = self.metadata.workspace_packages();
-        for name in &self.settings.packages {
+        let named = package_patterns(&self.settings.packages)?;
+        for (name, pattern) in self.settings.packages.iter().zip(&named) {
             ensure!(
-                packages.iter().any(|member| member.name.as_str() == name),
+                packages.iter().any(|it| pattern.is_match(it.name.as_str())),
                 Usage(format!("the workspace has no package `{name}`"))
             );
         }
-        packages.retain(|package| self.is_selected(package));
+        let excluded = package_patterns(&self.settings.exclude)?;
+        let is_among = |patterns: &[GlobMatcher], package: &Package| {
+            patterns.iter().any(|it| it.is_match(package.name.as_str()))
+        };
+        let defaults = &self.metadata.workspace_default_members;
+        packages.retain(|package| {
+            if self.settings.workspace {
+                !is_among(&excluded, package)
+            } else if named.is_empty() {
+                defaults.contains(&package.id)
+            } else {
+                is_among(&named, package)
+            }
+        });
         ensure!(
             !packages.is_empty(),
             Usage("no package is selected".to_owned())
         );
         Ok(packages)
-    }
-
-    fn is_selected(&self, package: &Package) -> bool {
-        if self.settings.workspace {
-            !self.settings.exclude.contains(&package.name)
-        } else if self.settings.packages.is_empty() {
-            self.metadata
-                .workspace_default_members
-                .contains(&package.id)
-        } else {
-            self.settings.packages.contains(&package.name)
-        }
     }
 
     /// Builds the selected packages as they are, so that their own errors are shown as theirs.
@@ -184,23 +178,10 @@ impl Workspace {
                 if !target.is_bin() && !is_library(target) {
                     continue;
                 }
-                // A library is built twice if a build script needs it too; the later one is for the target.
-                let built = artifacts.iter().rfind(|artifact| {
-                    artifact.package_id == package.id && artifact.target == *target
-                });
-                let Some(artifact) = built else {
-                    pass_over("its required features are off");
-                    continue;
-                };
-                let mut files = artifact.filenames.iter();
-                let rlib = files.find(|file| file.extension() == Some("rlib"));
-                units.push(Unit {
-                    package: package.clone(),
-                    target: target.clone(),
-                    rustc: records.of(artifact)?,
-                    rlib: rlib.map(Into::into),
-                    executable: artifact.executable.clone().map(Into::into),
-                });
+                match Unit::among(&artifacts, package, target, &records)? {
+                    Some(unit) => units.push(unit),
+                    None => pass_over("its required features are off"),
+                }
             }
         }
         Ok((units, unsuitable))
@@ -233,7 +214,7 @@ impl Workspace {
 
     /// Runs `cargo <verb>` on `packages` into our own target directory.
     pub fn cargo(&self, verb: &[&str], packages: &[&Package]) -> Result<Vec<Artifact>> {
-        artifacts(self.command(verb, packages, &self.work)?)
+        Messages::of(self.command(verb, packages, &self.work)?)?.succeeded()
     }
 
     /// Runs the tests with LLVM's coverage counters, whether or not they pass. The counts go into `profiles`.
@@ -246,11 +227,17 @@ impl Workspace {
         command
             .env(wrapper::COUNTED_VARIABLE, self.root())
             .env("LLVM_PROFILE_FILE", profiles.join("%p-%m.profraw"));
-        artifacts(command)
+        Messages::of(command)?.succeeded()
     }
 
     fn command(&self, verb: &[&str], packages: &[&Package], folder: &Path) -> Result<Command> {
         let mut command = Command::new(program());
+        if let Some((folder, files)) = &self.own_config {
+            command.current_dir(folder);
+            for file in files {
+                command.arg("--config").arg(file);
+            }
+        }
         command
             .args(verb)
             .arg("--message-format=json")
@@ -279,33 +266,13 @@ impl Workspace {
     }
 }
 
-fn artifacts(mut cargo: Command) -> Result<Vec<Artifact>> {
-    let output = cargo
-        .stdin(Stdio::null())
-        .output()
-        .context("cannot run cargo")?;
-    let mut artifacts = Vec::new();
-    let mut errors = String::new();
-    for message in Message::parse_stream(&output.stdout[..]) {
-        match message? {
-            Message::CompilerArtifact(artifact) => artifacts.push(artifact),
-            Message::CompilerMessage(said) if diagnostic::is_error(&said.message) => {
-                errors += said
-                    .message
-                    .rendered
-                    .as_deref()
-                    .unwrap_or(&said.message.message);
-            }
-            Message::BuildFinished(build) if build.success => return Ok(artifacts),
-            _ => {}
-        }
-    }
-    let cause = if errors.is_empty() {
-        String::from_utf8_lossy(&output.stderr).into_owned()
-    } else {
-        errors
+/// As in cargo, the name of a package may be a glob.
+fn package_patterns(names: &[String]) -> Result<Vec<GlobMatcher>, Usage> {
+    let pattern = |name: &String| match Glob::new(name) {
+        Ok(glob) => Ok(glob.compile_matcher()),
+        Err(error) => Err(Usage(error.to_string())),
     };
-    bail!(Unbuildable(cause.trim_end().to_owned()))
+    names.iter().map(pattern).collect()
 }
 
 fn is_library(target: &Target) -> bool {

@@ -1,11 +1,12 @@
 //! One crate of the workspace that can be tested.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use cargo_metadata::{Dependency, DependencyKind, Package, Target};
+use cargo_metadata::{Artifact, Dependency, DependencyKind, Package, Target};
 
-use super::invocation::Invocation;
+use super::invocation::{Invocation, Records};
 use crate::files;
 use crate::syntax::RustVersion;
 
@@ -14,6 +15,8 @@ pub struct Unit {
     pub package: Package,
     pub target: Target,
     pub rustc: Invocation,
+    /// The `cfg` predicates that hold for it, as rustc prints them: `unix`, `target_os="linux"`.
+    pub cfg: BTreeSet<String>,
     /// The compiled library, if this is one that tests can link.
     pub rlib: Option<PathBuf>,
     /// The compiled program, if this is one.
@@ -21,6 +24,39 @@ pub struct Unit {
 }
 
 impl Unit {
+    /// `None` if none of the artifacts is that of the target.
+    pub(super) fn among(
+        artifacts: &[Artifact],
+        package: &Package,
+        target: &Target,
+        records: &Records,
+    ) -> Result<Option<Self>> {
+        // A library is built twice if a build script needs it too; the later one is for the target.
+        let built = artifacts.iter().rfind(|artifact| {
+            artifact.package_id == package.id && artifact.target == *target && !artifact.profile.test
+        });
+        let Some(artifact) = built else {
+            return Ok(None);
+        };
+        let rustc = records.of(artifact)?;
+        let mut files = artifact.filenames.iter();
+        let has_rlib = files.any(|file| file.extension() == Some("rlib"));
+        // The files that cargo names are links, which a build with other features replaces.
+        Ok(Some(Self {
+            package: package.clone(),
+            target: target.clone(),
+            cfg: rustc.cfg()?,
+            rlib: has_rlib.then(|| rustc.rlib()),
+            executable: artifact.executable.as_ref().map(|_| rustc.executable()),
+            rustc,
+        }))
+    }
+
+    pub fn dev_dependencies(&self) -> impl Iterator<Item = &Dependency> {
+        let all = self.package.dependencies.iter();
+        all.filter(|it| it.kind == DependencyKind::Development)
+    }
+
     pub fn crate_name(&self) -> String {
         self.target.name.replace('-', "_")
     }

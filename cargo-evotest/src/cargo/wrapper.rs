@@ -2,12 +2,13 @@
 //!
 //! That gives the features, flags, dependencies and build-script output of every crate, without a copy of any manifest.
 
+use std::collections::BTreeSet;
 use std::ffi::OsString;
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
 use anyhow::{Context, Result};
+use fs_err as fs;
 
 use super::invocation::Invocation;
 
@@ -22,6 +23,9 @@ const WRAPPER_VARIABLE: &str = "EVOTEST_WRAPPER";
 
 /// The folder whose crates get LLVM's coverage counters.
 pub(super) const COUNTED_VARIABLE: &str = "EVOTEST_COUNTED";
+
+/// Names the only packages that are compiled. No test is then.
+const NEEDED_VARIABLE: &str = "EVOTEST_NEEDED";
 
 /// The starts of the names that cargo sets for rustc even if it has inherited them.
 const OVERWRITTEN: [&str; 4] = [
@@ -54,6 +58,20 @@ pub(super) fn record_into(cargo: &mut Command, folder: &Path) -> Result<()> {
     Ok(())
 }
 
+/// Has each call of rustc fail at once, unless it compiles a library or a binary of these packages.
+pub(super) fn compile_only(cargo: &mut Command, packages: &BTreeSet<String>) {
+    let names = Vec::from_iter(packages.iter().map(String::as_str));
+    cargo.env(NEEDED_VARIABLE, names.join(" "));
+}
+
+fn is_declined(call: &Invocation) -> bool {
+    let Ok(needed) = std::env::var(NEEDED_VARIABLE) else {
+        return false;
+    };
+    let package = std::env::var("CARGO_PKG_NAME").unwrap_or_default();
+    call.has_harness() || !needed.split(' ').any(|it| it == package)
+}
+
 /// `Some` if cargo started this process as its wrapper.
 pub fn act_as_wrapper() -> Option<Result<ExitCode>> {
     let folder = PathBuf::from(std::env::var_os(FOLDER_VARIABLE)?);
@@ -74,6 +92,9 @@ fn record_and_run(words: &[OsString], folder: &Path) -> Result<ExitCode> {
     if let Some(call) = this_call(words) {
         let record = folder.join(format!("{}.json", call.stem()));
         fs::write(record, serde_json::to_vec(&call)?)?;
+        if is_declined(&call) {
+            return Ok(ExitCode::FAILURE);
+        }
         if std::env::var_os(COUNTED_VARIABLE).is_some_and(|root| call.source.starts_with(root)) {
             command.arg("-Cinstrument-coverage");
         }

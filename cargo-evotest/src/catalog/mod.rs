@@ -1,6 +1,7 @@
 //! The catalog: every type and operation that a program can use, all concrete.
 
 mod cost;
+mod effects;
 pub mod law;
 pub mod lower;
 mod op;
@@ -16,6 +17,7 @@ use std::ops::Index;
 use crate::api::Home;
 use crate::syntax::{Definition, RustVersion};
 pub use cost::UNREACHABLE;
+pub use effects::{Effects, FileAccess};
 pub use op::{Boxing, Kind, Op, Param, RECORDED, SHUNNED, View, WRITTEN_TEXT};
 pub use types::{Form, ListKind, Pass, Reader, Shape, Source, Type, Typing};
 pub use world::World;

@@ -1,7 +1,7 @@
 //! An operation: what one statement does.
 
 use super::law::Law;
-use super::{TypeId, UNREACHABLE};
+use super::{Effects, TypeId, UNREACHABLE};
 use crate::api::{FunctionId, Home};
 use crate::source::SiteId;
 use crate::syntax::{self, Expr};
@@ -41,6 +41,8 @@ pub struct Op {
     pub law: Option<Law>,
     /// The callee may keep its arguments for ever.
     pub wants_static: bool,
+    /// Known once the worker is built.
+    pub effects: Effects,
     /// The compiler's reason, if the harness would not build with it.
     pub withdrawn: Option<String>,
     /// How odd it looks in a test that is not about it. `Type::new()` has about 2.

@@ -40,6 +40,7 @@ pub struct WorkerPool {
     submitted: Cell<usize>,
     /// It grows when a ticket is redeemed and not when a batch ends, so what a batch is told is no matter of timing.
     history: Rc<RefCell<MutantHistory>>,
+    scratch: PathBuf,
 }
 
 /// How a worker is started.
@@ -88,6 +89,7 @@ type Originals = [Option<Worker>; 2];
 impl WorkerPool {
     pub fn new(launch: Launch, setup: &Setup, threads: usize) -> Self {
         let (jobs, queue) = channel();
+        let scratch = launch.scratch.clone();
         let mut encoded = Vec::new();
         setup.put(&mut encoded);
         let shared = Arc::new(Shared {
@@ -106,6 +108,16 @@ impl WorkerPool {
             jobs,
             submitted: Cell::new(0),
             history: Rc::default(),
+            scratch,
+        }
+    }
+}
+
+impl Drop for WorkerPool {
+    /// Each worker removes its own folder, but the run may end before all have.
+    fn drop(&mut self) {
+        for entry in self.scratch.read_dir().into_iter().flatten().flatten() {
+            _ = std::fs::remove_dir_all(entry.path());
         }
     }
 }

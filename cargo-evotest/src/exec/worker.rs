@@ -2,10 +2,12 @@
 
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom, Write};
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
+use evotest_runtime::names::worker_folder;
 use evotest_runtime::protocol::{
     BatchHeader, MutantHistory, Progress, Report, SHARED_BYTES, Start,
 };
@@ -25,6 +27,8 @@ pub struct Worker {
     child: Child,
     answers: Box<dyn Answers>,
     shared: File,
+    /// Holds the scratch folders of its cases. A case that is killed leaves its files there.
+    folder: PathBuf,
 }
 
 /// How far a worker came with a batch.
@@ -46,6 +50,7 @@ impl Worker {
             .spawn()?;
         let answers = platform().answers(child.stdout.take().expect("it is piped"));
         let mut worker = Self {
+            folder: Path::new(&start.scratch).join(worker_folder(child.id())),
             child,
             answers,
             shared,
@@ -153,5 +158,6 @@ impl Worker {
 impl Drop for Worker {
     fn drop(&mut self) {
         _ = self.end();
+        _ = std::fs::remove_dir_all(&self.folder);
     }
 }

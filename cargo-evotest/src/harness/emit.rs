@@ -75,6 +75,11 @@ pub fn modules(catalog: &Catalog) -> BTreeMap<Vec<String>, Lines> {
     emitter.lines
 }
 
+/// The name of an operation's function in the worker's binary.
+pub fn symbol_of(op: OpId) -> String {
+    format!("evotest_op_{}", op.0)
+}
+
 /// Puts the operations into modules of their own. The compiler gives each module to one thread.
 fn in_groups(lines: Lines) -> Lines {
     let (ops, mut all): (Lines, Lines) = lines
@@ -248,8 +253,10 @@ impl Emitter<'_> {
         let ty = self.type_name(op.result).unwrap_or("_".to_owned());
         let observer = self.observer(op.result);
         let verdict = self.verdict(op);
+        let symbol = symbol_of(id);
         let line = format!(
-            "pub(super) unsafe fn op{}(m: &mut Machine) {{ {leak} let m: *mut Machine = m; {prologue} \
+            "#[unsafe(export_name = {symbol:?})] \
+             pub(super) unsafe fn op{}(m: &mut Machine) {{ {leak} let m: *mut Machine = m; {prologue} \
              (*m).call(); let result: {ty} = {call}; {verdict} \
              (*m).finish(result, {}, {observer}) }}",
             id.0, op.result.0

@@ -3,6 +3,8 @@
 //! It is compiled into the probed crate, as a child of each module whose private items it uses.
 //! Each part has a line of its own, so that a compile error costs only that part.
 
+mod call_graph;
+mod effects;
 mod emit;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -17,6 +19,8 @@ use crate::files::write_file;
 use crate::mirror::Addition;
 use crate::mirror::build::GeneratedCode;
 use crate::source::SiteId;
+pub use call_graph::KEEP_RELOCATIONS;
+pub use effects::note_effects;
 
 /// What a line is there for.
 #[derive(Clone, Debug)]

@@ -13,6 +13,8 @@ pub const FORMAT: u32 = 2;
 const SIGNATURE: &str = "// Written by cargo-evotest, format ";
 const EXPLANATION: &str =
     "// These tests record what the code does now, which may not be what it should do.";
+/// Stands in a file with tests that run only on Linux, since elsewhere nothing uses their helpers and imports.
+const ONLY_ON_LINUX: &str = "#![cfg_attr(not(target_os = \"linux\"), allow(unused))]";
 /// Starts a line of fingerprints in format 1.
 const FINGERPRINTS: &str = "// evotest:";
 const BYTE_ORDER_MARK: char = '\u{feff}';
@@ -74,19 +76,31 @@ pub fn migrated(text: &str) -> (String, Vec<u32>) {
 /// Whether a line has nothing that the user could have typed.
 pub fn is_boilerplate(line: &str) -> bool {
     let line = line.trim_start_matches(BYTE_ORDER_MARK).trim();
-    line.is_empty() || line.starts_with(SIGNATURE) || line == EXPLANATION || is_own_comment(line)
+    line.is_empty() || line.starts_with(SIGNATURE) || [EXPLANATION, ONLY_ON_LINUX].contains(&line) || is_own_comment(line)
 }
 
 /// The file with these lints allowed, after its first comment.
 pub fn with_allowed(text: &str, lints: &BTreeSet<String>) -> String {
-    let is_comment = |line: &&str| line.trim_start_matches(BYTE_ORDER_MARK).starts_with("//");
-    let comment = text.split_inclusive('\n').take_while(is_comment);
-    let (head, rest) = text.split_at(comment.map(str::len).sum());
     let allowed: String = lints
         .iter()
         .map(|lint| format!("#![allow({lint})]\n"))
         .collect();
-    appended(head, &allowed) + rest
+    after_first_comment(text, &allowed)
+}
+
+/// The file, made to compile without a warning where its tests in scratch folders are left out.
+pub fn with_linux_tests(text: &str) -> String {
+    if text.contains(ONLY_ON_LINUX) {
+        return text.to_owned();
+    }
+    after_first_comment(text, &format!("{ONLY_ON_LINUX}\n"))
+}
+
+fn after_first_comment(text: &str, lines: &str) -> String {
+    let is_comment = |line: &&str| line.trim_start_matches(BYTE_ORDER_MARK).starts_with("//");
+    let comment = text.split_inclusive('\n').take_while(is_comment);
+    let (head, rest) = text.split_at(comment.map(str::len).sum());
+    appended(head, lines) + rest
 }
 
 /// `addition` on new lines at the end of `text`.

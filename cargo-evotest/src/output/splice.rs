@@ -148,7 +148,11 @@ impl FilePrinter<'_> {
         } else {
             text.clone()
         };
-        Ok(format::with_allowed(&like(&model, &whole), draft.allowed))
+        let mut whole = like(&model, &whole);
+        if draft.functions.iter().any(|it| it.gate.is_isolated) {
+            whole = format::with_linux_tests(&whole);
+        }
+        Ok(format::with_allowed(&whole, draft.allowed))
     }
 
     /// Takes out the stale imports. If the user has left the imports plain, the new ones join them.

@@ -18,7 +18,7 @@ use crate::catalog::Catalog;
 use crate::catalog::lower::{Lowered, Package, check_derived, lower};
 use crate::focus::Unfocused;
 use crate::goals::{BodyId, Goals, Scope, rows};
-use crate::harness::Harness;
+use crate::harness::{Harness, KEEP_RELOCATIONS, note_effects};
 use crate::mirror::Mirror;
 use crate::mirror::build::Unfit;
 use crate::search::Problem;
@@ -77,12 +77,16 @@ pub fn compile(
     let api = &reading.api;
     let texts = mirror.files().map(|(_, text)| text);
     let secrets = Secrets::new(&secrets::environment(), &unit.rustc.compiled_in()?, texts)?;
-    let rustc = reading.rustc.clone().with_variables(&secrets.substitutes);
+    let mut rustc = reading.rustc.clone().with_variables(&secrets.substitutes);
+    if unit.cfg.contains("target_os=\"linux\"") {
+        rustc = rustc.with_link_argument(KEEP_RELOCATIONS);
+    }
     let mut harness = Harness::new(&mut catalog, &api.modules, context.folder(unit));
     let (worker, bodies) = mirror
         .build_worker(&rustc, support, &mut harness)
         .map_err(|error| blame_diagram(&error, reading).unwrap_or(error))?;
     let has_withdrawn = harness.has_withdrawn;
+    note_effects(&mut catalog, &std::fs::read(&worker)?);
 
     let owners = owners(api, &bodies);
     let mut scopes = scopes(reading, &bodies, &owners);

@@ -8,7 +8,7 @@ use tracing::info_span;
 use super::Context;
 use super::build::Built;
 use super::read::Reading;
-use crate::cargo::{Unit, Workspace};
+use crate::cargo::{TestBuilds, Unit, Workspace};
 use crate::exec::pool::{Launch, WorkerPool};
 use crate::findings::Blame;
 use crate::mirror::Mirror;
@@ -26,6 +26,8 @@ pub struct Target<'a> {
     pub reading: Reading,
     pub built: Built,
     features: Features,
+    /// `None` where no test is written into the tree.
+    test_builds: Option<TestBuilds<'a>>,
     confinement: Confinement,
 }
 
@@ -47,8 +49,10 @@ impl<'a> Target<'a> {
             features: Features {
                 declared: unit.package.features.clone(),
                 enabled: unit.rustc.features().map(str::to_owned).collect(),
+                system: unit.cfg.clone(),
                 of_target: unit.target.required_features.clone(),
             },
+            test_builds: (!context.options.compares()).then(|| TestBuilds::new(&context.workspace, unit)),
             confinement: context
                 .confinement
                 .with_libraries(unit.rustc.library_folders(&context.workspace.work)),
@@ -71,14 +75,14 @@ impl<'a> Target<'a> {
     pub fn start_workers(&self, context: &Context) -> Result<WorkerPool> {
         let scratch = self.folder.join("scratch");
         if scratch.exists() {
-            std::fs::remove_dir_all(&scratch)?;
+            fs_err::remove_dir_all(&scratch)?;
         }
-        std::fs::create_dir_all(&scratch)?;
+        fs_err::create_dir_all(&scratch)?;
         let launch = Launch {
             confinement: self.confinement.clone(),
             program: self.built.worker.clone(),
             folder: self.unit.folder().to_owned(),
-            scratch: scratch.canonicalize()?,
+            scratch: fs_err::canonicalize(scratch)?,
             secrets: self.built.secrets.clone(),
         };
         let setup = &self.built.problem.goals.setup;
@@ -127,6 +131,7 @@ impl<'a> Target<'a> {
                 folder: &self.folder,
                 confinement: &self.confinement,
                 secrets: &self.built.secrets,
+                test_builds: self.test_builds.as_ref(),
             },
         }
     }

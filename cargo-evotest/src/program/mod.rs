@@ -4,6 +4,7 @@ mod arguments;
 mod command_line;
 mod document;
 pub mod draft;
+mod effects;
 pub mod generate;
 mod law;
 pub mod literal;

@@ -145,7 +145,9 @@ impl<'s, 'p> Searcher<'s, 'p> {
         }
         let submitted = self.state.submitted.get();
         let throttle = self.state.throttle.borrow();
+        let catalog = &self.state.problem.catalog;
         let admitted: Vec<usize> = (0..programs.len())
+            .filter(|&index| !programs[index].endangers_files(catalog))
             .filter(|&index| !is_throttled || throttle.admits(&programs[index], submitted))
             .take(allowance.try_into().unwrap_or(usize::MAX))
             .collect();

@@ -1,4 +1,4 @@
-//! Finds a file's inline modules, and whatever stands under a `cfg` that names a feature.
+//! Finds a file's inline modules, and whatever stands under a `cfg` that names a feature or a system.
 
 use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
@@ -16,7 +16,26 @@ const STARTING: &[&str] = &["pub", "fn", "impl", "unsafe", "async", "use", "let"
 /// A feature, and whether it is named under a `not`.
 pub type Mention = (String, bool);
 
-/// A module, or an item, variant, statement or `cfg!` that depends on features.
+/// What some `cfg` attributes name.
+#[derive(Clone, Debug, Default)]
+pub struct Conditions {
+    pub features: BTreeSet<Mention>,
+    /// Predicates of the system, as rustc prints them: `unix`, `target_os="linux"`.
+    pub system: BTreeSet<String>,
+}
+
+impl Conditions {
+    fn is_empty(&self) -> bool {
+        self.features.is_empty() && self.system.is_empty()
+    }
+
+    pub fn add(&mut self, item: &Item) {
+        self.features.extend(item.features.iter().cloned());
+        self.system.extend(item.system.iter().cloned());
+    }
+}
+
+/// A module, or an item, variant, statement or `cfg!` that depends on features or on the system.
 #[derive(Debug)]
 pub struct Item {
     pub lines: RangeInclusive<u32>,
@@ -28,6 +47,7 @@ pub struct Item {
     /// The offset of its closing brace.
     pub closing: Option<usize>,
     pub features: BTreeSet<Mention>,
+    pub system: BTreeSet<String>,
 }
 
 pub fn items(tokens: TokenStream) -> Vec<Item> {
@@ -36,17 +56,26 @@ pub fn items(tokens: TokenStream) -> Vec<Item> {
     items
 }
 
-fn features(stream: TokenStream, is_negated: bool, found: &mut BTreeSet<Mention>) {
+fn conditions(stream: TokenStream, is_negated: bool, found: &mut Conditions) {
     let tokens: Vec<TokenTree> = stream.into_iter().collect();
     for (index, token) in tokens.iter().enumerate() {
         let before = |count: usize| tokens.get(index.checked_sub(count)?);
         match token {
             TokenTree::Group(group) => {
                 let negates = is_word(before(1), &["not"]);
-                features(group.stream(), is_negated != negates, found);
+                conditions(group.stream(), is_negated != negates, found);
             }
             TokenTree::Literal(name) if is_word(before(2), &["feature"]) => {
-                found.insert((name.to_string().replace('"', ""), is_negated));
+                found.features.insert((name.to_string().replace('"', ""), is_negated));
+            }
+            TokenTree::Literal(value) => {
+                let key = before(2).map(TokenTree::to_string).unwrap_or_default();
+                if key.starts_with("target_") {
+                    found.system.insert(format!("{key}={value}"));
+                }
+            }
+            TokenTree::Ident(family) if family == "unix" || family == "windows" => {
+                found.system.insert(family.to_string());
             }
             _ => {}
         }
@@ -114,7 +143,7 @@ fn names_of(item: &[TokenTree]) -> Vec<String> {
 }
 
 /// The item that `tokens` start with, after its attributes.
-fn item(tokens: &[TokenTree], start: u32, features: BTreeSet<Mention>) -> Option<Item> {
+fn item(tokens: &[TokenTree], start: u32, conditions: Conditions) -> Option<Item> {
     let own = first_item(tokens);
     let last = own.last()?;
     Some(Item {
@@ -123,7 +152,8 @@ fn item(tokens: &[TokenTree], start: u32, features: BTreeSet<Mention>) -> Option
         pattern: pattern_of(own),
         is_module: defining_word(own).is_some_and(|at| is_word(own.get(at), &["mod"])),
         closing: is_braces(last).then(|| last.span().byte_range().end - 1),
-        features,
+        features: conditions.features,
+        system: conditions.system,
     })
 }
 
@@ -133,24 +163,25 @@ fn pattern_of(tokens: &[TokenTree]) -> Vec<String> {
     tokens[..end].iter().map(TokenTree::to_string).collect()
 }
 
-/// Lines that depend on the features in `condition`, and define nothing.
+/// Lines that depend on `condition`, and define nothing.
 fn region(lines: RangeInclusive<u32>, condition: &Group) -> Item {
-    let mut found = BTreeSet::new();
-    features(condition.stream(), false, &mut found);
+    let mut found = Conditions::default();
+    conditions(condition.stream(), false, &mut found);
     Item {
         lines,
         names: Vec::new(),
         pattern: Vec::new(),
         is_module: false,
         closing: None,
-        features: found,
+        features: found.features,
+        system: found.system,
     }
 }
 
 fn find_items(stream: TokenStream, items: &mut Vec<Item>) {
     let tokens: Vec<TokenTree> = stream.into_iter().collect();
-    // The features in the attributes that have been read, and the line of the first of those.
-    let mut pending = BTreeSet::new();
+    // What the attributes that have been read name, and the line of the first of those.
+    let mut pending = Conditions::default();
     let mut start = 0;
     for (index, token) in tokens.iter().enumerate() {
         let before = |count: usize| tokens.get(index.checked_sub(count)?);
@@ -165,14 +196,14 @@ fn find_items(stream: TokenStream, items: &mut Vec<Item>) {
                 if pending.is_empty() {
                     start = line;
                 }
-                features(attribute.stream(), false, &mut pending);
+                conditions(attribute.stream(), false, &mut pending);
             }
             continue;
         }
         if !pending.is_empty() {
             items.extend(item(&tokens[index..], start, std::mem::take(&mut pending)));
         } else if is_word(Some(token), &["mod"]) {
-            items.extend(item(&tokens[index..], line, BTreeSet::new()));
+            items.extend(item(&tokens[index..], line, Conditions::default()));
         }
         let TokenTree::Group(group) = token else {
             continue;

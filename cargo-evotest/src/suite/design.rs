@@ -6,6 +6,7 @@ use evotest_runtime::protocol::{Ending, Path, Report};
 use super::runner::{Runner, reaches_all};
 use super::subject::Calls;
 use super::{Test, effect, idiom, observe, shrink, spies, states, typical, world};
+use crate::catalog::Catalog;
 use crate::executor::FUEL;
 use crate::goals::PointId;
 use crate::goals::coverage::{Coverage, Footprint};
@@ -16,6 +17,7 @@ const RELATIVES_PER_BATCH: usize = 16;
 
 /// The goals that a test is to add to the suite.
 struct Aim<'a> {
+    catalog: &'a Catalog,
     coverage: &'a Coverage<'a>,
     news: Footprint,
     /// How many goals its paths meet.
@@ -25,11 +27,12 @@ struct Aim<'a> {
 
 impl<'a> Aim<'a> {
     /// `None` if the suite has all that is `wanted`.
-    fn new(coverage: &'a Coverage<'a>, wanted: &Footprint) -> Option<Self> {
+    fn new(runner: &Runner<'a>, coverage: &'a Coverage<'a>, wanted: &Footprint) -> Option<Self> {
         let news = coverage.uncovered(wanted);
         let mut mutants = news.points.clone();
         mutants.retain(|&point| coverage.goals.is_mutant(point));
         let mut aim = Self {
+            catalog: &runner.problem.catalog,
             coverage,
             news,
             path_gain: 0,
@@ -55,6 +58,7 @@ impl<'a> Aim<'a> {
     fn is_met(&self, program: &Program, report: &Report) -> bool {
         report.statement as usize == program.len()
             && report.ending.is_clean()
+            && !program.endangers_files(self.catalog)
             && (report.is_success() || !self.news.is_success)
             && reaches_all(report, &self.news.points)
             && (self.path_gain == 0 || self.gain_of(&report.paths) >= self.path_gain)
@@ -138,7 +142,7 @@ pub fn simplest(
     program: &Program,
     wanted: &Footprint,
 ) -> Result<Option<Test>> {
-    let Some(aim) = Aim::new(coverage, wanted) else {
+    let Some(aim) = Aim::new(runner, coverage, wanted) else {
         return Ok(None);
     };
     // An unselected function alone may have reached a private one. A test must call a target.
@@ -157,7 +161,7 @@ pub fn relative(
     noisy: &Test,
     wanted: &Footprint,
 ) -> Result<Option<Test>> {
-    let Some(aim) = Aim::new(coverage, wanted) else {
+    let Some(aim) = Aim::new(runner, coverage, wanted) else {
         return Ok(None);
     };
     let mut programs = typical::relatives(runner, &noisy.program)?;
@@ -168,7 +172,7 @@ pub fn relative(
     let Some(best) = reports.iter().rev().max_by_key(gain) else {
         return Ok(None);
     };
-    let Some(share) = Aim::new(coverage, &aim.share(best)) else {
+    let Some(share) = Aim::new(runner, coverage, &aim.share(best)) else {
         return Ok(None);
     };
     let program = programs.swap_remove(best.case as usize);

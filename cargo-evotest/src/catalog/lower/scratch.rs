@@ -27,11 +27,15 @@ pub const NAMES: [&str; 6] = [
     OUTPUT,
 ];
 
+/// Where a process with LLVM's coverage counters writes them. That must not be the scratch folder, whose files are asserted.
+const PROFILE_VARIABLE: &str = "LLVM_PROFILE_FILE";
+const DEFAULT_PROFILE: &str = "default_%m_%p.profraw";
+
 /// Stands in each test that has a scratch folder.
 pub const MARK: &str = "Scratch::new()";
 
-/// `program` is the name of the binary, if one is being tested.
-pub(super) fn helpers(program: Option<&str>) -> Vec<(String, Helper)> {
+/// `program` is the name of the binary, if one is being tested. If it `is_compared`, all of its standard error is kept.
+pub(super) fn helpers(program: Option<&str>, is_compared: bool) -> Vec<(String, Helper)> {
     let helper = |name: &str, in_test: TokenStream, in_harness: Option<TokenStream>| {
         let twin = format!("pub(crate) use self::__rt::worker::world::{name};");
         let definition = Definition::Twofold {
@@ -65,7 +69,7 @@ pub(super) fn helpers(program: Option<&str>) -> Vec<(String, Helper)> {
                 __rt::worker::world::run_program(#name, crate::main, args, scratch)
             }
         };
-        all.push(helper(RUN_PROGRAM, run_program(name), Some(twin)));
+        all.push(helper(RUN_PROGRAM, run_program(name, is_compared), Some(twin)));
         all.push(helper(OUTPUT, quote!(), None));
     }
     all
@@ -80,7 +84,7 @@ pub fn is_own_comment(line: &str) -> bool {
         Definition::Twofold { in_test, .. } => in_test.contains(&format!("\"{text}\"")),
         _ => false,
     };
-    helpers(Some("")).iter().any(has_it)
+    helpers(Some(""), false).iter().any(has_it)
 }
 
 fn scratch() -> TokenStream {
@@ -133,6 +137,8 @@ fn scratch() -> TokenStream {
                         command.env_remove(name);
                     }
                 }
+                let profile = std::env::var(#PROFILE_VARIABLE).unwrap_or_else(|_| #DEFAULT_PROFILE.into());
+                command.env(#PROFILE_VARIABLE, std::env::current_dir().unwrap().join(profile));
                 command #(.env(#homes, &folder))*;
                 command.envs(self.vars).current_dir(&folder);
                 let pipe = std::process::Stdio::piped;
@@ -203,20 +209,22 @@ fn files_in() -> TokenStream {
     }
 }
 
-fn run_program(name: &str) -> TokenStream {
+fn run_program(name: &str, is_compared: bool) -> TokenStream {
+    let first_line = (!is_compared).then(|| quote!(.lines().next().unwrap_or("")));
     let variable = format!("CARGO_BIN_EXE_{name}");
     let files_in = files_in();
     // A shell script that wraps rustc drops a variable whose name has a hyphen.
-    let command = if name.contains('-') {
+    let built = if name.contains('-') {
         quote! {
             let tests = std::env::current_exe().unwrap();
-            let built = tests.parent().unwrap().with_file_name(#name);
-            let program = option_env!(#variable).map_or(built, Into::into);
-            let mut command = std::process::Command::new(program);
+            let beside = tests.parent().unwrap().with_file_name(#name);
+            let built = option_env!(#variable).map_or(beside, Into::into);
         }
     } else {
-        quote!(let mut command = std::process::Command::new(env!(#variable));)
+        quote!(let built = env!(#variable);)
     };
+    // An archive of nextest is run in another place than it was built in.
+    let moved = format!("NEXTEST_BIN_EXE_{name}");
     quote! {
         #[allow(dead_code)]
         struct ProgramOutput {
@@ -228,13 +236,15 @@ fn run_program(name: &str) -> TokenStream {
         }
 
         fn run_program(args: &[&str], scratch: Scratch) -> ProgramOutput {
-            #command
+            #built
+            let program = std::env::var_os(#moved).unwrap_or_else(|| built.into());
+            let mut command = std::process::Command::new(program);
             let (output, files) = scratch.run(command.args(args), |folder| files_in(folder));
             let text = |bytes| &*Box::leak(Box::<str>::from(String::from_utf8_lossy(bytes)));
             ProgramOutput {
                 code: output.status.code().unwrap(),
                 stdout: text(&output.stdout),
-                error: text(&output.stderr).lines().next().unwrap_or(""),
+                error: text(&output.stderr) #first_line,
                 files,
             }
         }

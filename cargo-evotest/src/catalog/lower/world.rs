@@ -41,7 +41,7 @@ impl Lowering<'_> {
         }
         self.catalog
             .helpers
-            .extend(scratch::helpers(self.package.program));
+            .extend(scratch::helpers(self.package.program, self.package.is_compared));
         let name = self.text_type("Name");
         let scratch = self.scratch_type(name);
         let enter = helpers::path(scratch::ISOLATED).call([it()]);

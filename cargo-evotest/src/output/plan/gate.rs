@@ -1,27 +1,23 @@
-//! Works out what a test depends on: the features named around or inside the code that it runs,
-//! and the width of `usize`.
+//! Works out what a test depends on: the features and systems named around or inside the code that it runs.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
 use std::path::Path;
 
-use super::{Case, Planner, Step};
-use crate::catalog::{Catalog, Shape, TypeId};
-use crate::program::Value;
+use super::{Case, Planner, Step, system};
 use crate::source::SiteId;
 use crate::source::definitions::{Definition, Kind, reached};
-use crate::source::items::{Item, Mention};
+use crate::source::items::{Conditions, Item, Mention};
 use crate::suite::Test;
 use crate::syntax;
-
-/// A number this near to an end of its type is written in terms of that end.
-const NEAR_END: i128 = 9;
 
 #[derive(Default)]
 pub struct Features {
     /// Each of the package's, with those that it turns on.
     pub declared: BTreeMap<String, Vec<String>>,
     pub enabled: BTreeSet<String>,
+    /// The `cfg` predicates that hold on this system.
+    pub system: BTreeSet<String>,
     /// Those without which cargo does not build the target.
     pub of_target: Vec<String>,
 }
@@ -32,6 +28,17 @@ pub struct Gate {
     pub on: BTreeSet<String>,
     pub off: BTreeSet<String>,
     pub needs_64_bits: bool,
+    /// Predicates of the system, such as `unix` or `not(target_os = "macos")`.
+    pub system: BTreeSet<String>,
+    /// It runs in a scratch folder, which keeps it from the user's files only on Linux.
+    pub is_isolated: bool,
+}
+
+impl Gate {
+    /// Whether an item that the test names may be missing where the gate is shut.
+    pub fn may_hide_items(&self) -> bool {
+        !self.on.is_empty() || !self.off.is_empty() || !self.system.is_empty() || self.needs_64_bits
+    }
 }
 
 impl Features {
@@ -120,17 +127,26 @@ impl Features {
 
 /// With every feature that might make a difference.
 pub fn of(planner: &Planner<'_>, test: &Test, steps: &[Step]) -> Gate {
+    let ran: BTreeSet<SiteId> = test
+        .bodies
+        .iter()
+        .map(|&it| planner.goals.site(it))
+        .collect();
+    let values = values_named(planner, &ran);
+    let own = ran.iter().filter_map(|&it| planner.mirror.definition_of(it));
+    let code = own.chain(values.iter().map(|(_, it)| *it));
+    let words: BTreeSet<&str> = code.flat_map(|it| &it.words).map(String::as_str).collect();
+    let mentioned = mentions(planner, test, steps, &ran, &values);
     let mut gate = Gate {
-        needs_64_bits: needs_64_bits(planner.catalog, test),
+        needs_64_bits: system::needs_64_bits(planner.catalog, test, &words),
+        system: system::conditions(planner, test, steps, &mentioned.system, &words),
+        is_isolated: test.program.has_world,
         ..Gate::default()
     };
     let Features {
         declared, enabled, ..
     } = planner.features;
-    if declared.is_empty() {
-        return gate;
-    }
-    for (name, is_negated) in mentions(planner, test, steps) {
+    for (name, is_negated) in mentioned.features {
         if enabled.contains(&name) {
             gate.on.insert(name);
         } else if is_negated && declared.contains_key(&name) {
@@ -142,18 +158,18 @@ pub fn of(planner: &Planner<'_>, test: &Test, steps: &[Step]) -> Gate {
 
 /// The features without which a function that the test calls is not there, or is another.
 pub fn required(planner: &Planner<'_>, test: &Test) -> BTreeSet<String> {
-    let mut found = BTreeSet::new();
+    let mut found = Conditions::default();
     around_callees(planner, test, &mut found);
-    found.into_iter().map(|(name, _)| name).collect()
+    found.features.into_iter().map(|(name, _)| name).collect()
 }
 
-fn around_callees(planner: &Planner<'_>, test: &Test, found: &mut BTreeSet<Mention>) {
+fn around_callees(planner: &Planner<'_>, test: &Test, found: &mut Conditions) {
     if planner
         .catalog
         .run_by(test.program.statements[0].op)
         .is_some()
     {
-        found.extend(
+        found.features.extend(
             planner
                 .features
                 .of_target
@@ -175,35 +191,32 @@ fn around_callees(planner: &Planner<'_>, test: &Test, found: &mut BTreeSet<Menti
     }
 }
 
-fn mentions(planner: &Planner<'_>, test: &Test, steps: &[Step]) -> BTreeSet<Mention> {
-    let mut found = BTreeSet::new();
-    let ran: BTreeSet<SiteId> = test
-        .bodies
-        .iter()
-        .map(|&it| planner.goals.site(it))
-        .collect();
-    for &site in &ran {
+fn mentions(
+    planner: &Planner<'_>,
+    test: &Test,
+    steps: &[Step],
+    ran: &BTreeSet<SiteId>,
+    values: &[(&Path, &Definition)],
+) -> Conditions {
+    let mut found = Conditions::default();
+    for &site in ran {
         let probed = &planner.mirror.sites[site];
         around(planner, &probed.file, &probed.site.lines, &mut found);
     }
     around_callees(planner, test, &mut found);
-    around_constants(planner, &ran, &mut found);
+    around_values(planner, values, &mut found);
     in_fields(planner, steps, &mut found);
     let words = named(steps);
     for item in planner.mirror.items.values().flatten() {
         if item.names.iter().any(|name| words.contains(name)) {
-            found.extend(item.features.iter().cloned());
+            found.add(item);
         }
     }
     found
 }
 
-/// The features that choose among the constants, statics, aliases and macros which the sites name.
-fn around_constants(
-    planner: &Planner<'_>,
-    sites: &BTreeSet<SiteId>,
-    found: &mut BTreeSet<Mention>,
-) {
+/// The constants, statics, aliases and macros that the sites name, each with its file.
+fn values_named<'a>(planner: &Planner<'a>, sites: &BTreeSet<SiteId>) -> Vec<(&'a Path, &'a Definition)> {
     let mirror = planner.mirror;
     let mut all = mirror.all_definitions();
     all.retain(|(file, _)| mirror.text_of(file).is_some());
@@ -211,25 +224,25 @@ fn around_constants(
         .iter()
         .filter_map(|&site| mirror.definition_of(site))
         .flat_map(|it| &it.words);
-    let is_value = |it: &Definition| matches!(it.kind, Kind::Inlined | Kind::Static);
-    for (file, definition) in reached(&all, words, is_value) {
-        let mut own = BTreeSet::new();
+    reached(&all, words, |it| matches!(it.kind, Kind::Inlined | Kind::Static))
+}
+
+/// The conditions that choose among such values.
+fn around_values(planner: &Planner<'_>, values: &[(&Path, &Definition)], found: &mut Conditions) {
+    for (file, definition) in values {
+        let mut own = Conditions::default();
         around(planner, file, &definition.lines, &mut own);
         // One that is there only with a feature has a namesake, or else its users are gated too.
-        let has_namesake = all
-            .iter()
-            .filter(|(_, it)| it.name == definition.name)
-            .count()
-            > 1;
-        found.extend(
-            own.into_iter()
-                .filter(|(_, is_negated)| *is_negated || has_namesake),
-        );
+        let namesakes = values.iter().filter(|(_, it)| it.name == definition.name);
+        let has_namesake = namesakes.count() > 1;
+        own.features.retain(|(_, is_negated)| *is_negated || has_namesake);
+        found.features.extend(own.features);
+        found.system.extend(own.system);
     }
 }
 
-/// The features that add fields to the structs which the steps spell out, or take some away.
-fn in_fields(planner: &Planner<'_>, steps: &[Step], found: &mut BTreeSet<Mention>) {
+/// The conditions that add fields to the structs which the steps spell out, or take some away.
+fn in_fields(planner: &Planner<'_>, steps: &[Step], found: &mut Conditions) {
     let literals = steps
         .iter()
         .flat_map(Step::parts)
@@ -250,13 +263,16 @@ fn in_fields(planner: &Planner<'_>, steps: &[Step], found: &mut BTreeSet<Mention
             let fields = items.filter(|it| {
                 lines.contains(it.lines.start()) && !it.names.contains(&definition.name)
             });
-            found.extend(
-                fields
-                    .flat_map(|it| &it.features)
-                    .map(|(name, _)| (name.clone(), true)),
-            );
+            fields.for_each(|field| add_either_way(field, found));
         }
     }
+}
+
+/// Adds the conditions of a part whose absence makes a difference too.
+fn add_either_way(item: &Item, found: &mut Conditions) {
+    let features = item.features.iter().map(|(name, _)| (name.clone(), true));
+    found.features.extend(features);
+    found.system.extend(item.system.iter().cloned());
 }
 
 /// The segments of the crate's own paths in the steps.
@@ -282,20 +298,19 @@ fn named(steps: &[Step]) -> BTreeSet<String> {
     words
 }
 
-/// The features that decide whether the code on `lines` is there, and what it does.
+/// The conditions that decide whether the code on `lines` is there, and what it does.
 fn around(
     planner: &Planner<'_>,
     file: &Path,
     lines: &RangeInclusive<u32>,
-    found: &mut BTreeSet<Mention>,
+    found: &mut Conditions,
 ) {
     let items = |file: &Path| planner.mirror.items.get(file).into_iter().flatten();
     for item in items(file) {
         if item.lines.contains(lines.start()) {
-            found.extend(item.features.iter().cloned());
+            found.add(item);
         } else if lines.contains(item.lines.start()) && !is_for_gated_variant(planner, item) {
-            // Inside a function, a feature that is off makes a difference too.
-            found.extend(item.features.iter().map(|(name, _)| (name.clone(), true)));
+            add_either_way(item, found);
         }
     }
     let modules = &planner.api.modules;
@@ -308,11 +323,7 @@ fn around(
             .into_iter()
             .flat_map(|it| items(&it.file));
         let is_own = |item: &&Item| item.is_module && item.names.contains(&own[length]);
-        found.extend(
-            declarations
-                .filter(is_own)
-                .flat_map(|it| it.features.iter().cloned()),
-        );
+        declarations.filter(is_own).for_each(|it| found.add(it));
     }
 }
 
@@ -325,33 +336,5 @@ fn is_for_gated_variant(planner: &Planner<'_>, arm: &Item) -> bool {
             && other.features == arm.features
             && other.names.iter().any(|name| arm.pattern.contains(name))
     };
-    arm.features.iter().all(is_off) && planner.mirror.items.values().flatten().any(is_its_variant)
-}
-
-fn needs_64_bits(catalog: &Catalog, test: &Test) -> bool {
-    let mut arguments = test.program.nodes(catalog).into_iter();
-    let mut asserted = (0..test.results.len()).filter(|&it| test.check(catalog, it).is_some());
-    arguments.any(|(ty, value)| is_wide(catalog, ty, value))
-        || asserted.any(|index| {
-            let ty = catalog[test.program.statements[index].op].result;
-            is_wide(catalog, ty, &test.results[index].value)
-        })
-}
-
-fn is_wide(catalog: &Catalog, ty: TypeId, value: &Value) -> bool {
-    let is_near = |n: i128, end: i128| (n - end).abs() <= NEAR_END;
-    match (value, &catalog[ty].shape) {
-        (&Value::Int(n), Shape::Int { name: "usize", .. }) => {
-            u32::try_from(n).is_err() && !is_near(n, u64::MAX.into())
-        }
-        (&Value::Int(n), Shape::Int { name: "isize", .. }) => {
-            i32::try_from(n).is_err()
-                && !is_near(n, i64::MAX.into())
-                && !is_near(n, i64::MIN.into())
-        }
-        _ => {
-            let mut children = value.children().iter().enumerate();
-            children.any(|(index, it)| is_wide(catalog, value.child_type(catalog, ty, index), it))
-        }
-    }
+    arm.system.is_empty() && arm.features.iter().all(is_off) && planner.mirror.items.values().flatten().any(is_its_variant)
 }

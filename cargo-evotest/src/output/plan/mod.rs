@@ -5,6 +5,7 @@ mod columns;
 mod fold;
 mod gate;
 mod group;
+mod isolation;
 mod kind;
 mod name;
 pub mod number;
@@ -12,6 +13,7 @@ mod order;
 mod phrase;
 mod run;
 mod steps;
+mod system;
 mod theme;
 mod truth;
 pub mod tuples;
@@ -34,6 +36,7 @@ pub use assertion::Assertion;
 pub use fold::{Section, Table, plain_cell, sections};
 pub use gate::{Features, Gate};
 pub use group::{Behaviour, Outcome, Situation, behaviours};
+pub use isolation::why_program_is_unsafe;
 use kind::InputKind;
 pub use name::names;
 use theme::Theme;
@@ -67,6 +70,8 @@ pub struct Case {
     pub steps: Vec<Step>,
     pub expectation: Expectation,
     pub gate: Gate,
+    /// Why it must not be written, if it could do harm.
+    pub why_unsafe: Option<&'static str>,
     /// The features that it may need too, and that those of its gate turn on.
     pub implied: BTreeSet<String>,
     /// The features that it is known to need.
@@ -184,6 +189,8 @@ impl Planner<'_> {
     pub fn case(&self, test: &Test, style: Style) -> Case {
         let ordered = order::ordered(self.catalog, test);
         let test = ordered.as_ref().unwrap_or(test);
+        let isolated = isolation::isolated(self.catalog, test);
+        let test = isolated.as_ref().unwrap_or(test);
         let check = steps::broken_check(self, test);
         let written = steps::write(self.catalog, test, check, style);
         let subject = test.program.statements[test.subject].op;
@@ -194,6 +201,7 @@ impl Planner<'_> {
             gate,
             steps: written.steps,
             expectation: expectation(self.mirror, &test.purpose),
+            why_unsafe: isolation::why_unsafe(self.catalog, test),
             subject,
             outcome: Outcome::of(self, test),
             theme: Theme::of(self, test),

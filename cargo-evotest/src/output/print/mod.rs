@@ -20,6 +20,8 @@ pub use table::row;
 pub const INDENT: &str = "    ";
 /// rustfmt's default. It leaves alone a statement that it cannot fit, so a longer one is broken here.
 const LINE_WIDTH: usize = 100;
+/// The gate of a test that runs in a scratch folder. On Windows no variable moves the home folder.
+pub const LINUX: &str = "target_os = \"linux\"";
 
 pub struct TestFunction {
     pub name: String,
@@ -29,14 +31,14 @@ pub struct TestFunction {
     pub sections: Vec<Section>,
 }
 
-/// The text of each function. One that is gated on a feature has its own imports and helpers,
+/// The text of each function. One that is gated on a feature or a system has its own imports and helpers,
 /// which are there only when it is.
 pub fn functions(
     namespace: &mut Namespace<'_>,
     all: &[TestFunction],
     edition: &str,
 ) -> Vec<String> {
-    let is_gated = |it: &TestFunction| it.gate != Gate::default();
+    let is_gated = |it: &TestFunction| it.gate.may_hide_items();
     let mut named = FullPaths::default();
     for function in all.iter().filter(|it| !is_gated(it)) {
         body(&mut named, &function.sections, edition);
@@ -110,10 +112,21 @@ pub fn condition(gate: &Gate) -> Option<String> {
     if gate.needs_64_bits {
         parts.push("target_pointer_width = \"64\"".to_owned());
     }
+    if gate.is_isolated {
+        parts.push(LINUX.to_owned());
+    }
+    let system = gate.system.iter();
+    parts.extend(system.filter(|it| !gate.is_isolated || !follows_from_linux(it)).cloned());
     match parts.len() {
         0 | 1 => parts.pop(),
         _ => Some(format!("all({})", parts.join(", "))),
     }
+}
+
+/// Whether a predicate that holds on this Linux holds on any other.
+fn follows_from_linux(predicate: &str) -> bool {
+    let keys = ["unix", "windows", "target_os", "target_family"];
+    keys.iter().any(|key| predicate.contains(key))
 }
 
 /// The lines of a function's body. A blank line parts the sections, but for single statements.

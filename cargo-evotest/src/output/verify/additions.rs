@@ -95,16 +95,17 @@ impl<'a> Additions<'a> {
     pub fn add(&mut self, tests: Vec<(usize, &'a Test, Case)>, gone: &BTreeSet<usize>) {
         let cases = tests
             .iter()
+            .filter(|(_, _, case)| case.why_unsafe.is_none())
             .map(|(number, _, case)| (*number, case.clone()))
             .collect();
         let behaviours = plan::behaviours(self.planner, &cases);
         let names = plan::names(self.planner, &behaviours, &cases);
         for (number, test, case) in tests {
             let candidate = Candidate {
+                status: case.why_unsafe.map_or(Status::Added, Status::Withheld),
                 test,
                 case,
                 style: Style::Plain,
-                status: Status::Added,
             };
             self.candidates.insert(number, candidate);
         }

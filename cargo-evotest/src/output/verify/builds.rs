@@ -1,4 +1,5 @@
-//! Finds the cases that pass only in this build of the crate: in debug, or in this version and folder.
+//! Finds the cases that pass only in this build of the crate: in debug, in this version and folder, or with these
+//! features of its dependencies.
 //!
 //! They are run in the sandbox, so one that would do harm in a release build is found too.
 
@@ -6,13 +7,43 @@ use anyhow::Result;
 
 use super::trial::{Numbers, Placed, Trial};
 use super::variant::Variant;
+use crate::cargo::Tested;
 use crate::source::regex;
 
 const DEBUG_ONLY: &str = "it would fail, or do more, in a release build";
 const COMPILED_IN: &str =
     "it depends on what the compiler fills in, such as the version, a line or the folder";
+const IN_PACKAGE: &str = "it would fail with the features that `cargo test` gives the dependencies";
+const IN_WORKSPACE: &str = "it would fail with the features that `cargo test --workspace` gives the dependencies";
 
-/// Each such case with the reason. A build is tried only if the source may tell it from this one.
+/// Each case that fails in a build which `cargo test` makes, with the reason.
+pub fn bound_to_dependencies(
+    trial: Trial<'_>,
+    cases: &[Placed<'_>],
+    numbers: &Numbers,
+) -> Result<Vec<(usize, &'static str)>> {
+    let mut bound = Vec::new();
+    let Some(builds) = trial.tools.test_builds.filter(|_| !numbers.is_empty()) else {
+        return Ok(bound);
+    };
+    for (tested, reason) in [(Tested::Package, IN_PACKAGE), (Tested::Workspace, IN_WORKSPACE)] {
+        // Unit tests are always compiled as `cargo test` of their package does.
+        let is_own = tested == Tested::Package && !trial.is_public;
+        let may_differ = builds.differs(tested)? || !trial.is_public && builds.differs(Tested::Package)?;
+        if is_own || !may_differ {
+            continue;
+        }
+        let variant = Variant {
+            tested: Some(tested),
+            ..Variant::default()
+        };
+        let broken = trial.broken_by(&variant, cases, numbers.clone())?;
+        bound.extend(broken.into_iter().flatten().map(|number| (number, reason)));
+    }
+    Ok(bound)
+}
+
+/// Each other such case with the reason. A build is tried only if the source may tell it from this one.
 pub fn bound_to_build(
     trial: Trial<'_>,
     cases: &[Placed<'_>],

@@ -29,6 +29,7 @@ pub fn try_elsewhere(
         };
         let is_tried = |&number: &usize| {
             cases[number].destination.is_public() == is_public
+                && cases[number].case.why_unsafe.is_none()
                 && !matches!(cases[number].case.expectation, Expectation::Fails(_))
         };
         let mut numbers: Numbers = (0..cases.len()).filter(is_tried).collect();
@@ -37,6 +38,7 @@ pub fn try_elsewhere(
             || features::needless_gates(trial, cases, &numbers),
         );
         unfit.extend(bound?);
+        unfit.extend(builds::bound_to_dependencies(trial, cases, &numbers)?);
         for (number, features) in needless? {
             planner.features.loosen(cases[number].case, &features);
         }

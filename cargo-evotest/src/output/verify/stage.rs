@@ -4,6 +4,7 @@ use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::process::Command;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
@@ -12,7 +13,7 @@ use tempfile::TempDir;
 use super::variant::Variant;
 use crate::cargo::diagnostic::{Compiled, Complaint, compile};
 use crate::cargo::invocation::Invocation;
-use crate::cargo::{Unit, Workspace};
+use crate::cargo::{TestBuild, TestBuilds, Tested, Unit, Workspace};
 use crate::catalog::lower::scratch;
 use crate::files::write_file;
 use crate::mirror::Mirror;
@@ -38,6 +39,15 @@ pub struct Toolchain<'a> {
     pub folder: &'a std::path::Path,
     pub confinement: &'a Confinement,
     pub secrets: &'a Secrets,
+    pub test_builds: Option<&'a TestBuilds<'a>>,
+}
+
+impl Toolchain<'_> {
+    /// `None` if the plain build stands for it.
+    fn test_build(&self, tested: Tested, with_dev_dependencies: bool) -> Result<Option<Arc<TestBuild>>> {
+        let builds = self.test_builds;
+        builds.map_or(Ok(None), |it| it.get(tested, with_dev_dependencies))
+    }
 }
 
 /// A plain copy of what one test binary is compiled from.
@@ -63,9 +73,16 @@ impl<'a> Stage<'a> {
     pub fn new(tools: Toolchain<'a>, layout: &Layout<'a>, is_public: bool) -> Result<Self> {
         let unit = layout.unit;
         let (call, root, copy);
+        let (mut library, mut program) = (None, None);
         if is_public {
-            call = unit.rustc.clone();
             root = layout.public_root();
+            let needs_dev = names_dev_dependency(unit, &root)?;
+            let build = tools.test_build(Tested::Package, needs_dev)?;
+            let built = build.as_ref().map_or(unit, |it| &it.unit);
+            let harness = build.as_ref().filter(|_| needs_dev).and_then(|it| it.harness(&root));
+            call = built.rustc.clone().with_dependencies_of(harness.as_ref().unwrap_or(&built.rustc));
+            library = built.rlib.clone();
+            program = built.executable.clone();
             copy = Mirror::plain(tools.folder.join("public"), &root, Vec::new())?;
         } else {
             call = tools.workspace.test_invocation(unit)?;
@@ -86,8 +103,8 @@ impl<'a> Stage<'a> {
             call,
             copy,
             root,
-            library: unit.rlib.clone().filter(|_| is_public),
-            program: unit.executable.clone().filter(|_| is_public),
+            library,
+            program,
             scratch: OnceCell::new(),
             _folder: None,
         })
@@ -114,7 +131,19 @@ impl<'a> Stage<'a> {
         for (file, text) in &variant.texts {
             write_file(&copy.copy_of(file), text)?;
         }
-        let call = variant.call(own, &copy.copy_of(unit.folder()))?;
+        let mut call = variant.call(own, &copy.copy_of(unit.folder()))?;
+        let mut build = None;
+        if let Some(tested) = variant.tested {
+            build = tools.test_build(tested, !is_public)?;
+            let other = build.as_ref().and_then(|it| match is_public {
+                true => Some(it.unit.rustc.clone()),
+                false => it.harness(&call.source),
+            });
+            let Some(other) = other else {
+                return Ok(None);
+            };
+            call = call.with_dependencies_of(&other);
+        }
         let mut stage = Self {
             compiler: call.rustc.clone(),
             root: call.source.clone(),
@@ -127,9 +156,10 @@ impl<'a> Stage<'a> {
             call,
             copy,
         };
-        if is_public && *variant == Variant::default() {
-            stage.library = unit.rlib.clone();
-            stage.program = unit.executable.clone();
+        if is_public && (build.is_some() || *variant == Variant::default()) {
+            let built = build.as_ref().map_or(unit, |it| &it.unit);
+            stage.library = built.rlib.clone();
+            stage.program = built.executable.clone();
             stage.root = layout.public_root();
         } else if is_public {
             let (kind, name, built) = match unit.executable {
@@ -192,7 +222,7 @@ impl<'a> Stage<'a> {
 
     /// In a unit test, any module above may do so.
     fn may_forbid(&self) -> Result<bool> {
-        let root = std::fs::read(self.copy.copy_of(&self.root))?;
+        let root = fs_err::read(self.copy.copy_of(&self.root))?;
         let is_unit_test = self.library.is_none() && self.program.is_none();
         Ok(
             is_unit_test
@@ -305,6 +335,20 @@ impl<'a> Stage<'a> {
         }
         Ok(failures)
     }
+}
+
+/// Whether a file of the integration test does. We write no such name, but the user may have added one.
+fn names_dev_dependency(unit: &Unit, root: &std::path::Path) -> Result<bool> {
+    let name = |it: &cargo_metadata::Dependency| it.rename.as_ref().unwrap_or(&it.name).replace('-', "_");
+    let names: Vec<String> = unit.dev_dependencies().map(name).collect();
+    let files = walkdir::WalkDir::new(root.with_file_name("")).into_iter().flatten();
+    for file in files.filter(|it| it.path().extension().is_some_and(|it| it == "rs")) {
+        let text = fs_err::read_to_string(file.path())?;
+        if names.iter().any(|name| text.contains(name)) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 fn printed<'a>(output: &'a str, test: &str) -> &'a str {

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
+use crate::cargo::Tested;
 use crate::cargo::invocation::{Checks, Invocation};
 
 /// Every line moves down by so many, which changes all the digits of its number.
@@ -23,6 +24,8 @@ const LATER_VERSION: [(&str, &str); 5] = [
 #[derive(Clone, Default, PartialEq)]
 pub struct Variant {
     pub features: Option<BTreeSet<String>>,
+    /// Its dependencies have the features that `cargo test` gives them.
+    pub tested: Option<Tested>,
     /// It has none of the checks of a debug build.
     pub is_release: bool,
     /// It has another version, and its lines have moved.

@@ -13,6 +13,7 @@ use super::trap::{call_untrapped, number};
 use super::unix::{dup2, mmap, READ_WRITE};
 use super::{_exit, clock, files, guard, ARGUMENTS, CHILD_MICROS, RANDOM};
 use crate::basis::scramble;
+use crate::names::worker_folder;
 use crate::protocol::{Ending, ARGUMENT_LIMIT, OUT_OF_MEMORY_STATUS};
 
 const CLONE: usize = number(56, 220);
@@ -20,6 +21,7 @@ const WAIT4: usize = number(61, 260);
 const PIPE2: usize = number(293, 59);
 const MEMFD_CREATE: usize = number(319, 279);
 const PRCTL: usize = number(157, 167);
+const UMASK: usize = number(95, 166);
 
 const SIGKILL: usize = 9;
 const SIGCHLD: usize = 17;
@@ -40,6 +42,9 @@ const RANDOM_STRIDE: u64 = 1 << 20;
 
 /// They differ in name, length and depth, so no steady result can hold a part of the path.
 const FOLDER_NAMES: [&str; 2] = ["a", "other/scratch-folder"];
+
+/// Users have different masks, so no steady result can hold the mode of a new file.
+const MODE_MASKS: [usize; 2] = [0o022, 0o077];
 
 /// What a child leaves for the worker.
 #[repr(C)]
@@ -63,8 +68,7 @@ static NURSERY: OnceLock<Nursery> = OnceLock::new();
 pub struct Captured([File; 2]);
 
 pub(super) fn prepare(scratch: &str) {
-    // The width is fixed, since what a case allocates counts as its fuel.
-    SCRATCH.get_or_init(|| format!("{scratch}/{:08}", std::process::id()));
+    SCRATCH.get_or_init(|| format!("{scratch}/{}", worker_folder(std::process::id())));
 }
 
 impl Nursery {
@@ -171,8 +175,10 @@ pub fn in_copy(seed: u64, batch: impl FnOnce()) {
 
 fn settle_in() {
     static NO_VARIABLES: [usize; 1] = [0];
-    // SAFETY: the call takes these numbers. The C library copies the list of variables before it adds to it.
+    let mask = MODE_MASKS[clock::world() as usize % MODE_MASKS.len()];
+    // SAFETY: the calls take these numbers. The C library copies the list of variables before it adds to it.
     unsafe {
+        call_untrapped(UMASK, [mask, 0, 0, 0, 0]);
         call_untrapped(PRCTL, [SET_DEATH_SIGNAL, SIGKILL, 0, 0, 0]);
         guard::environ = NO_VARIABLES.as_ptr().cast_mut().cast();
     }

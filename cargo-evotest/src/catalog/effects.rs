@@ -1,0 +1,20 @@
+//! What the code of an operation can do outside its process, whether or not any run has done it.
+
+/// From the least to the most.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum FileAccess {
+    #[default]
+    None,
+    /// The call graph of a binary cannot be read on this system.
+    Unknown,
+    Reads,
+    /// It can change files, start a program or reach the network.
+    Changes,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Effects {
+    pub files: FileAccess,
+    /// It can join or split paths, which each system does with its own separator.
+    pub handles_paths: bool,
+}

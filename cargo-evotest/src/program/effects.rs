@@ -1,0 +1,53 @@
+//! What a program can do to files, and whether it names any outside its own folder.
+
+use super::world::{self, Entry};
+use super::{Program, Value};
+use crate::catalog::{Catalog, FileAccess};
+
+impl Program {
+    /// The most that any of its calls can do.
+    pub fn file_access(&self, catalog: &Catalog) -> FileAccess {
+        let each = self.statements.iter().map(|it| catalog[it.op].effects.files);
+        each.max().unwrap_or_default()
+    }
+
+    /// Whether it gives a path outside its folder to code that can change files. It is then neither run nor written.
+    pub fn endangers_files(&self, catalog: &Catalog) -> bool {
+        self.file_access(catalog) == FileAccess::Changes && self.names_outside_path(catalog)
+    }
+
+    /// Whether an argument or a variable is such a path. What stands in a file or in the input is not taken for one.
+    pub fn names_outside_path(&self, catalog: &Catalog) -> bool {
+        let mut entries = self.scratch().map(world::entries).unwrap_or_default();
+        entries.retain(|(entry, _)| !matches!(entry, Entry::Variable(_)));
+        let is_content = |text: &[u8]| entries.iter().any(|(_, it)| std::ptr::eq(*it, text));
+        self.nodes(catalog).into_iter().any(|(_, value)| {
+            matches!(value, Value::Text(text) if leads_outside(text) && !is_content(text))
+        })
+    }
+}
+
+/// Whether a text is an absolute path or one that leads up, or has one in a list or as the value of a flag.
+fn leads_outside(text: &[u8]) -> bool {
+    let mut paths = text.split(|byte| b"=,;\n".contains(byte));
+    paths.any(|path| {
+        let path = path.trim_ascii();
+        let mut parts = path.split(|&byte| byte == b'/');
+        path.starts_with(b"/") || parts.any(|part| part == b"..")
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_path_leads_outside_if_it_is_absolute_or_goes_up() {
+        for text in ["/", "//", "/.", "..", "a/../..", "--out=/etc", "a, /b", " /"] {
+            assert!(leads_outside(text.as_bytes()), "{text}");
+        }
+        for text in ["", ".", "logs/a", "1..5", "6 / 2", "https://example.org/a"] {
+            assert!(!leads_outside(text.as_bytes()), "{text}");
+        }
+    }
+}
