@@ -243,7 +243,8 @@ impl Invocation {
 
     /// Whether its files have other names than those of a build with other features.
     pub(super) fn has_hash(&self) -> bool {
-        self.codegen("extra-filename").is_some_and(|it| !it.is_empty())
+        self.codegen("extra-filename")
+            .is_some_and(|it| !it.is_empty())
     }
 
     /// Whether both have the same features and profile, and so have all their dependencies.
@@ -256,15 +257,22 @@ impl Invocation {
         let mut rustc = self.with_options(self.command(&self.rustc), |name, value| {
             name == "--target" || name == "-C" && value.starts_with("target-")
         });
-        let output = rustc.arg("--print=cfg").output().context("cannot run rustc")?;
-        Ok(String::from_utf8(output.stdout)?.lines().map(str::to_owned).collect())
+        let output = rustc
+            .arg("--print=cfg")
+            .output()
+            .context("cannot run rustc")?;
+        Ok(String::from_utf8(output.stdout)?
+            .lines()
+            .map(str::to_owned)
+            .collect())
     }
 
     /// The same call, with the dependencies and the features of another.
     pub fn with_dependencies_of(mut self, other: &Self) -> Self {
         let is_taken = |(name, _): &(String, String)| name == "--extern" || name == "-L";
         self.options.retain(|it| !is_taken(it));
-        self.options.extend(other.options.iter().filter(|it| is_taken(it)).cloned());
+        self.options
+            .extend(other.options.iter().filter(|it| is_taken(it)).cloned());
         self.with_features(&other.features().map(str::to_owned).collect())
     }
 
@@ -420,6 +428,23 @@ impl Records {
             .find(|call| call.stem() == stem || stem.strip_prefix("lib") == Some(&call.stem()))
     }
 
+    /// The call, and those of all its dependencies that are on this machine: members, and dependencies by path.
+    pub fn local_crates<'a>(&'a self, call: &'a Invocation) -> Vec<&'a Invocation> {
+        let mut found = vec![call];
+        let mut next = 0;
+        while let Some(&call) = found.get(next) {
+            next += 1;
+            for dependency in call.externs().filter_map(|(_, file)| self.of_file(file)) {
+                // Cargo caps the lints of all that it has downloaded.
+                let is_local = dependency.values("--cap-lints").next().is_none();
+                if is_local && found.iter().all(|it| !std::ptr::eq(*it, dependency)) {
+                    found.push(dependency);
+                }
+            }
+        }
+        found
+    }
+
     /// The latest call that compiled a crate's own tests, or tried to.
     pub fn last_with_harness(&self, source: &Path) -> Option<Invocation> {
         let mut calls = self.0.iter().filter(|call| call.has_harness());
@@ -442,7 +467,10 @@ impl Records {
             .filter_map(|file| self.of_file(file.as_std_path()))
             .find(has_root);
         let has_made_it = |call: &&Invocation| {
-            let linked = artifact.executable.as_ref().and_then(|it| modified(it.as_ref()));
+            let linked = artifact
+                .executable
+                .as_ref()
+                .and_then(|it| modified(it.as_ref()));
             linked.is_some() && linked == modified(&call.executable())
         };
         let mut candidates = self.0.iter().filter(alike);

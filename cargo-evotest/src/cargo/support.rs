@@ -3,12 +3,12 @@
 //! The binary carries their source. The result is cached for each compiler and version of ours.
 
 use std::env::consts::{DLL_PREFIX, DLL_SUFFIX};
-use std::fs::{self, File};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result};
+use fs_err as fs;
 
 use super::invocation::Invocation;
 use super::{Settings, output_of};
@@ -37,6 +37,8 @@ incremental = false
 [workspace]
 "#;
 
+pub const RUNTIME_CRATE: &str = "evotest_probe_runtime";
+
 const RUNTIME_MANIFEST: &str = "[package]\nname = \"evotest-runtime\"\nedition = \"2021\"\n";
 
 pub struct Support {
@@ -53,15 +55,14 @@ impl Support {
         on_build: impl FnOnce(),
     ) -> Result<Self> {
         let folder = cache_folder(call, fallback)?;
-        fs::create_dir_all(&folder)
-            .with_context(|| format!("cannot create {}", folder.display()))?;
-        let lock = File::create(folder.join("lock"))?;
+        fs::create_dir_all(&folder)?;
+        let lock = fs::File::create(folder.join("lock"))?.into_file();
         crate::system::lock(&lock, || ())?;
 
         let library = format!("{DLL_PREFIX}evotest_probes{DLL_SUFFIX}");
         let support = Self {
             macros: folder.join(&library),
-            runtime: folder.join("libevotest_probe_runtime.rlib"),
+            runtime: folder.join(format!("lib{RUNTIME_CRATE}.rlib")),
         };
         // The macro is put in place last, so it stands for a whole build.
         if support.macros.exists() {
@@ -130,7 +131,7 @@ fn build_runtime(call: &Invocation, scratch: &Path, output: &Path) -> Result<()>
         .arg("-o")
         .arg(output);
     rustc.args([
-        "--crate-name=evotest_probe_runtime",
+        &format!("--crate-name={RUNTIME_CRATE}"),
         "--crate-type=rlib",
         "--edition=2021",
         "--cfg=evotest_probes",

@@ -73,7 +73,11 @@ impl<'a> TestBuilds<'a> {
     }
 
     /// `None` if it can be no other than the plain build, or if `cargo test` cannot build the unit either.
-    pub fn get(&self, tested: Tested, with_dev_dependencies: bool) -> Result<Option<Arc<TestBuild>>> {
+    pub fn get(
+        &self,
+        tested: Tested,
+        with_dev_dependencies: bool,
+    ) -> Result<Option<Arc<TestBuild>>> {
         let mut made = self.made.lock().expect("no build has panicked");
         let key = (tested, with_dev_dependencies);
         if let Some(build) = made.get(&key) {
@@ -91,22 +95,33 @@ impl<'a> TestBuilds<'a> {
     }
 
     fn make(&self, tested: Tested, with_dev_dependencies: bool) -> Result<Option<TestBuild>> {
-        let Self { workspace, unit, .. } = *self;
+        let Self {
+            workspace, unit, ..
+        } = *self;
         let members = workspace.metadata.workspace_packages();
         let is_alone = workspace.packages()?.len() == 1;
         let packages = match tested {
-            Tested::Package if is_alone && unit.dev_dependencies().next().is_none() => return Ok(None),
+            Tested::Package if is_alone && unit.dev_dependencies().next().is_none() => {
+                return Ok(None);
+            }
             Tested::Package => vec![&unit.package],
             Tested::Workspace if members.len() == 1 => return Ok(None),
             Tested::Workspace => members.clone(),
         };
-        let mut verb = vec!["build", "--profile=test", "--keep-going", "--tests", "--bins"];
+        let mut verb = vec![
+            "build",
+            "--profile=test",
+            "--keep-going",
+            "--tests",
+            "--bins",
+        ];
         if unit.package.targets.iter().any(is_library) {
             verb.push("--lib");
         }
         // A file with no hash in its name would take the place of the plain build's.
         let mut targets = members.iter().flat_map(|it| &it.targets);
-        let may_collide = !unit.rustc.has_hash() || targets.any(|it| it.is_cdylib() || it.is_dylib());
+        let may_collide =
+            !unit.rustc.has_hash() || targets.any(|it| it.is_cdylib() || it.is_dylib());
         let folder = match tested {
             _ if !may_collide => workspace.work.clone(),
             Tested::Package => workspace.work.join("package-tests"),
@@ -125,7 +140,11 @@ impl<'a> TestBuilds<'a> {
     }
 
     /// The names of the packages that the unit may need, with any features.
-    fn needed(&self, members: &[&Package], with_dev_dependencies: bool) -> Result<BTreeSet<String>> {
+    fn needed(
+        &self,
+        members: &[&Package],
+        with_dev_dependencies: bool,
+    ) -> Result<BTreeSet<String>> {
         let text = fs_err::read_to_string(self.workspace.root().join("Cargo.lock"))?;
         let lock: LockFile = toml::from_str(&text)?;
         let mut pending = vec![self.unit.package.name.to_string()];
@@ -140,12 +159,15 @@ impl<'a> TestBuilds<'a> {
             // The lock file does not tell a member's dev-dependencies from its others.
             let member = members.iter().find(|it| it.name.as_str() == name);
             let declared = member.into_iter().flat_map(|it| &it.dependencies);
-            let (dev, others): (Vec<_>, Vec<_>) = declared.partition(|it| it.kind == DependencyKind::Development);
+            let (dev, others): (Vec<_>, Vec<_>) =
+                declared.partition(|it| it.kind == DependencyKind::Development);
             let is_dev_only = |name: &&str| {
                 dev.iter().any(|it| it.name == *name) && others.iter().all(|it| it.name != *name)
             };
             let entries = lock.package.iter().filter(|it| it.name == name);
-            let names = entries.flat_map(|it| &it.dependencies).filter_map(|it| it.split(' ').next());
+            let names = entries
+                .flat_map(|it| &it.dependencies)
+                .filter_map(|it| it.split(' ').next());
             pending.extend(names.filter(|it| !is_dev_only(it)).map(str::to_owned));
         }
         Ok(needed)

@@ -33,7 +33,9 @@ impl Unit {
     ) -> Result<Option<Self>> {
         // A library is built twice if a build script needs it too; the later one is for the target.
         let built = artifacts.iter().rfind(|artifact| {
-            artifact.package_id == package.id && artifact.target == *target && !artifact.profile.test
+            artifact.package_id == package.id
+                && artifact.target == *target
+                && !artifact.profile.test
         });
         let Some(artifact) = built else {
             return Ok(None);

@@ -15,6 +15,8 @@ pub enum FileAccess {
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Effects {
     pub files: FileAccess,
+    /// It can write to something that is open, which may be a file or only a pipe.
+    pub writes: bool,
     /// It can join or split paths, which each system does with its own separator.
     pub handles_paths: bool,
 }

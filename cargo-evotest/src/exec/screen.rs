@@ -1,14 +1,14 @@
-//! Keeps the values of the tool's environment out of what workers report.
+//! Keeps the user's secrets out of what workers report.
 
 use evotest_runtime::model::Constant;
 use evotest_runtime::protocol::{Ending, Observed, Report};
 
+use crate::program::Value;
 use crate::secrets::Secrets;
 
 /// A case that takes or gives a secret is never written. One that only compares with it does not teach it.
 pub fn screen(secrets: &Secrets, case: &[u8], report: &mut Report) {
-    let is_secret =
-        |operand: &Constant| matches!(operand, Constant::Text(text) if secrets.are_in(text));
+    let is_secret = |operand: &Constant| shows(secrets, std::slice::from_ref(operand));
     report
         .operands
         .retain(|(left, right)| !is_secret(left) && !is_secret(right));
@@ -24,7 +24,7 @@ pub fn screen(secrets: &Secrets, case: &[u8], report: &mut Report) {
         .results
         .iter()
         .position(|result| holds(secrets, &result.value));
-    if in_panic || in_result.is_some() || secrets.are_in(case) {
+    if in_panic || in_result.is_some() || is_passed(secrets, case) {
         let statement = in_result.map_or(report.statement, |index| index as u32);
         *report = Report {
             case: report.case,
@@ -35,12 +35,23 @@ pub fn screen(secrets: &Secrets, case: &[u8], report: &mut Report) {
     }
 }
 
-/// Whether one side of a comparison has a secret, as a text or as a list of bytes.
+/// Whether an encoded case has a secret among its arguments.
+fn is_passed(secrets: &Secrets, case: &[u8]) -> bool {
+    let has_number = |&number: &i128| {
+        let mut encoded = Vec::new();
+        Value::Int(number).encode(&mut encoded);
+        case.windows(encoded.len()).any(|it| it == encoded)
+    };
+    secrets.are_in(case) || secrets.numbers.iter().any(has_number)
+}
+
+/// Whether one side of a comparison has a secret, as a text, a number or a list of bytes.
 fn shows(secrets: &Secrets, side: &[Constant]) -> bool {
     let mut bytes = Vec::new();
     for value in side {
         match value {
             Constant::Text(text) => bytes.extend(text),
+            Constant::Int(number) if secrets.numbers.contains(number) => return true,
             Constant::Int(number) => bytes.extend(u8::try_from(*number)),
             _ => {}
         }
@@ -55,7 +66,8 @@ fn holds(secrets: &Secrets, value: &Observed) -> bool {
             let bytes: Vec<u8> = parts.iter().filter_map(as_byte).collect();
             secrets.are_in(&bytes) || parts.iter().any(|part| holds(secrets, part))
         }
-        Observed::Opaque | Observed::Int(_) | Observed::Float(_) => false,
+        Observed::Int(number) => secrets.numbers.contains(number),
+        Observed::Opaque | Observed::Float(_) => false,
     }
 }
 

@@ -6,8 +6,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use object::{
-    Architecture, File, Object, ObjectSection, ObjectSymbol, Relocation,
-    RelocationKind, RelocationTarget, SectionKind, SymbolKind,
+    Architecture, File, Object, ObjectSection, ObjectSymbol, Relocation, RelocationKind,
+    RelocationTarget, SectionKind, SymbolKind,
 };
 
 /// The argument by which a linker keeps the relocations.
@@ -50,7 +50,9 @@ impl<'a> CallGraph<'a> {
                 continue;
             };
             let name = rustc_demangle::demangle(imported_name(symbol.name().ok()?));
-            graph.names.entry(node).or_default().push(format!("{name:#}"));
+            // The two schemes of mangling put their brackets in different places.
+            let name = format!("{name:#}").replace(['<', '>'], "");
+            graph.names.entry(node).or_default().push(name);
         }
 
         // A constant such as a vtable has no symbol. It starts where it is referred to, and ends where the next starts.
@@ -97,7 +99,11 @@ impl<'a> CallGraph<'a> {
                 pending.extend(self.callers.get(&node).into_iter().flatten());
             }
         }
-        reached.iter().flat_map(names_of).map(String::as_str).collect()
+        reached
+            .iter()
+            .flat_map(names_of)
+            .map(String::as_str)
+            .collect()
     }
 }
 

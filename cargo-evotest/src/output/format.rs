@@ -76,7 +76,10 @@ pub fn migrated(text: &str) -> (String, Vec<u32>) {
 /// Whether a line has nothing that the user could have typed.
 pub fn is_boilerplate(line: &str) -> bool {
     let line = line.trim_start_matches(BYTE_ORDER_MARK).trim();
-    line.is_empty() || line.starts_with(SIGNATURE) || [EXPLANATION, ONLY_ON_LINUX].contains(&line) || is_own_comment(line)
+    line.is_empty()
+        || line.starts_with(SIGNATURE)
+        || [EXPLANATION, ONLY_ON_LINUX].contains(&line)
+        || is_own_comment(line)
 }
 
 /// The file with these lints allowed, after its first comment.

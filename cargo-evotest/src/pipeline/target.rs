@@ -52,7 +52,8 @@ impl<'a> Target<'a> {
                 system: unit.cfg.clone(),
                 of_target: unit.target.required_features.clone(),
             },
-            test_builds: (!context.options.compares()).then(|| TestBuilds::new(&context.workspace, unit)),
+            test_builds: (!context.options.compares())
+                .then(|| TestBuilds::new(&context.workspace, unit)),
             confinement: context
                 .confinement
                 .with_libraries(unit.rustc.library_folders(&context.workspace.work)),

@@ -5,10 +5,18 @@ use super::{Program, Value};
 use crate::catalog::{Catalog, FileAccess};
 
 impl Program {
-    /// The most that any of its calls can do.
+    /// The most that its calls can do together. One may write to a file that another has opened.
     pub fn file_access(&self, catalog: &Catalog) -> FileAccess {
-        let each = self.statements.iter().map(|it| catalog[it.op].effects.files);
-        each.max().unwrap_or_default()
+        let mut effects = self.statements.iter().map(|it| catalog[it.op].effects);
+        match effects.clone().map(|it| it.files).max().unwrap_or_default() {
+            FileAccess::Reads if effects.any(|it| it.writes) => FileAccess::Changes,
+            most => most,
+        }
+    }
+
+    /// Whether its test must run in a scratch folder.
+    pub fn needs_folder(&self, catalog: &Catalog) -> bool {
+        self.has_world || self.file_access(catalog) >= FileAccess::Reads
     }
 
     /// Whether it gives a path outside its folder to code that can change files. It is then neither run nor written.
@@ -43,7 +51,16 @@ mod tests {
 
     #[test]
     fn a_path_leads_outside_if_it_is_absolute_or_goes_up() {
-        for text in ["/", "//", "/.", "..", "a/../..", "--out=/etc", "a, /b", " /"] {
+        for text in [
+            "/",
+            "//",
+            "/.",
+            "..",
+            "a/../..",
+            "--out=/etc",
+            "a, /b",
+            " /",
+        ] {
             assert!(leads_outside(text.as_bytes()), "{text}");
         }
         for text in ["", ".", "logs/a", "1..5", "6 / 2", "https://example.org/a"] {

@@ -146,7 +146,7 @@ impl Value {
         }
     }
 
-    pub(super) fn encode(&self, out: &mut Vec<u8>) {
+    pub fn encode(&self, out: &mut Vec<u8>) {
         match self {
             Value::Slot(_) => SLOT_TAG.put(out),
             Value::Form(form, _) => (form + 1).put(out),

@@ -66,7 +66,9 @@ fn conditions(stream: TokenStream, is_negated: bool, found: &mut Conditions) {
                 conditions(group.stream(), is_negated != negates, found);
             }
             TokenTree::Literal(name) if is_word(before(2), &["feature"]) => {
-                found.features.insert((name.to_string().replace('"', ""), is_negated));
+                found
+                    .features
+                    .insert((name.to_string().replace('"', ""), is_negated));
             }
             TokenTree::Literal(value) => {
                 let key = before(2).map(TokenTree::to_string).unwrap_or_default();

@@ -111,7 +111,9 @@ pub fn tests(
             continue;
         }
         let fails_alike = |program: &Program, report: &Report| {
-            reaches_all(report, &goals) && !program.endangers_files(&runner.problem.catalog) && Failure::of(judge, program, report).is_like(&failure)
+            reaches_all(report, &goals)
+                && !program.endangers_files(&runner.problem.catalog)
+                && Failure::of(judge, program, report).is_like(&failure)
         };
         let program = simplest(runner, archive, fault, &failure.verdict, &fails_alike)?;
         if let Some(test) = confirmed(runner, program, &report, judge)? {

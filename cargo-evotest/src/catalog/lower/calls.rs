@@ -7,7 +7,7 @@ use super::spell::{in_prelude, narrow_opaque};
 use super::{Lowering, success};
 use crate::api::ty::{Head, Substitution, Ty};
 use crate::api::{self, Function, FunctionId, Home, Input};
-use crate::catalog::{Effects, Boxing, Kind, Op, Param, View};
+use crate::catalog::{Boxing, Effects, Kind, Op, Param, View};
 use crate::selection::Part;
 use crate::syntax::{Expr, Item, Path, Prefix, Segment, Start, Type};
 

@@ -69,7 +69,11 @@ pub(super) fn helpers(program: Option<&str>, is_compared: bool) -> Vec<(String, 
                 __rt::worker::world::run_program(#name, crate::main, args, scratch)
             }
         };
-        all.push(helper(RUN_PROGRAM, run_program(name, is_compared), Some(twin)));
+        all.push(helper(
+            RUN_PROGRAM,
+            run_program(name, is_compared),
+            Some(twin),
+        ));
         all.push(helper(OUTPUT, quote!(), None));
     }
     all

@@ -39,9 +39,10 @@ impl Lowering<'_> {
                 .extend(main.map(|it| (it, obstacle.to_owned())));
             return;
         }
-        self.catalog
-            .helpers
-            .extend(scratch::helpers(self.package.program, self.package.is_compared));
+        self.catalog.helpers.extend(scratch::helpers(
+            self.package.program,
+            self.package.is_compared,
+        ));
         let name = self.text_type("Name");
         let scratch = self.scratch_type(name);
         let enter = helpers::path(scratch::ISOLATED).call([it()]);

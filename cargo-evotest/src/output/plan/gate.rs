@@ -133,7 +133,9 @@ pub fn of(planner: &Planner<'_>, test: &Test, steps: &[Step]) -> Gate {
         .map(|&it| planner.goals.site(it))
         .collect();
     let values = values_named(planner, &ran);
-    let own = ran.iter().filter_map(|&it| planner.mirror.definition_of(it));
+    let own = ran
+        .iter()
+        .filter_map(|&it| planner.mirror.definition_of(it));
     let code = own.chain(values.iter().map(|(_, it)| *it));
     let words: BTreeSet<&str> = code.flat_map(|it| &it.words).map(String::as_str).collect();
     let mentioned = mentions(planner, test, steps, &ran, &values);
@@ -216,7 +218,10 @@ fn mentions(
 }
 
 /// The constants, statics, aliases and macros that the sites name, each with its file.
-fn values_named<'a>(planner: &Planner<'a>, sites: &BTreeSet<SiteId>) -> Vec<(&'a Path, &'a Definition)> {
+fn values_named<'a>(
+    planner: &Planner<'a>,
+    sites: &BTreeSet<SiteId>,
+) -> Vec<(&'a Path, &'a Definition)> {
     let mirror = planner.mirror;
     let mut all = mirror.all_definitions();
     all.retain(|(file, _)| mirror.text_of(file).is_some());
@@ -224,7 +229,9 @@ fn values_named<'a>(planner: &Planner<'a>, sites: &BTreeSet<SiteId>) -> Vec<(&'a
         .iter()
         .filter_map(|&site| mirror.definition_of(site))
         .flat_map(|it| &it.words);
-    reached(&all, words, |it| matches!(it.kind, Kind::Inlined | Kind::Static))
+    reached(&all, words, |it| {
+        matches!(it.kind, Kind::Inlined | Kind::Static)
+    })
 }
 
 /// The conditions that choose among such values.
@@ -235,7 +242,8 @@ fn around_values(planner: &Planner<'_>, values: &[(&Path, &Definition)], found: 
         // One that is there only with a feature has a namesake, or else its users are gated too.
         let namesakes = values.iter().filter(|(_, it)| it.name == definition.name);
         let has_namesake = namesakes.count() > 1;
-        own.features.retain(|(_, is_negated)| *is_negated || has_namesake);
+        own.features
+            .retain(|(_, is_negated)| *is_negated || has_namesake);
         found.features.extend(own.features);
         found.system.extend(own.system);
     }
@@ -299,12 +307,7 @@ fn named(steps: &[Step]) -> BTreeSet<String> {
 }
 
 /// The conditions that decide whether the code on `lines` is there, and what it does.
-fn around(
-    planner: &Planner<'_>,
-    file: &Path,
-    lines: &RangeInclusive<u32>,
-    found: &mut Conditions,
-) {
+fn around(planner: &Planner<'_>, file: &Path, lines: &RangeInclusive<u32>, found: &mut Conditions) {
     let items = |file: &Path| planner.mirror.items.get(file).into_iter().flatten();
     for item in items(file) {
         if item.lines.contains(lines.start()) {
@@ -336,5 +339,7 @@ fn is_for_gated_variant(planner: &Planner<'_>, arm: &Item) -> bool {
             && other.features == arm.features
             && other.names.iter().any(|name| arm.pattern.contains(name))
     };
-    arm.system.is_empty() && arm.features.iter().all(is_off) && planner.mirror.items.values().flatten().any(is_its_variant)
+    arm.system.is_empty()
+        && arm.features.iter().all(is_off)
+        && planner.mirror.items.values().flatten().any(is_its_variant)
 }

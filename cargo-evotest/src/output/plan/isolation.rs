@@ -9,7 +9,8 @@ const NO_FOLDER: &str = "it can touch files, and no test can be given a scratch 
 const OUTSIDE_PATH: &str = "it gives a path outside its folder to code that can change files";
 const UNSEEN_CHANGES: &str = "it fails in code that can change files, start programs or use the network, \
     and nothing tells what it would do once that is fixed";
-const UNKNOWN_ACCESS: &str = "it fails, and on this system nothing tells whether it would touch files once that is fixed";
+const UNKNOWN_ACCESS: &str =
+    "it fails, and on this system nothing tells whether it would touch files once that is fixed";
 
 /// The test in an empty scratch folder. `None` if it has one, needs none, or can have none.
 pub fn isolated(catalog: &Catalog, test: &Test) -> Option<Test> {
@@ -50,5 +51,5 @@ pub fn why_program_is_unsafe(
 }
 
 fn lacks_folder(catalog: &Catalog, program: &Program) -> bool {
-    !program.has_world && program.file_access(catalog) >= FileAccess::Reads
+    !program.has_world && program.needs_folder(catalog)
 }

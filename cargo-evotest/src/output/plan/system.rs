@@ -17,9 +17,19 @@ const NEAR_END: i128 = 9;
 const SYSTEM_NAMES: [(&str, &[&str]); 3] = [
     (
         "target_os",
-        &["OS", "EXE_SUFFIX", "EXE_EXTENSION", "DLL_PREFIX", "DLL_SUFFIX", "DLL_EXTENSION"],
+        &[
+            "OS",
+            "EXE_SUFFIX",
+            "EXE_EXTENSION",
+            "DLL_PREFIX",
+            "DLL_SUFFIX",
+            "DLL_EXTENSION",
+        ],
     ),
-    ("target_family", &["FAMILY", "MAIN_SEPARATOR", "MAIN_SEPARATOR_STR"]),
+    (
+        "target_family",
+        &["FAMILY", "MAIN_SEPARATOR", "MAIN_SEPARATOR_STR"],
+    ),
     ("target_arch", &["ARCH"]),
 ];
 
@@ -53,19 +63,24 @@ fn as_they_are<'a>(
     here: &BTreeSet<String>,
     predicates: impl Iterator<Item = &'a String>,
 ) -> BTreeSet<String> {
-    let (held, others): (Vec<&String>, Vec<&String>) = predicates.partition(|it| here.contains(*it));
+    let (held, others): (Vec<&String>, Vec<&String>) =
+        predicates.partition(|it| here.contains(*it));
     let follows = |other: &&String| {
         let key = key_of(other);
         key != "target_feature" && held.iter().any(|it| key_of(it) == key)
     };
     let negated = others.iter().filter(|it| !follows(it));
-    let mut conditions: BTreeSet<String> = negated.map(|it| format!("not({})", spelled(it))).collect();
+    let mut conditions: BTreeSet<String> =
+        negated.map(|it| format!("not({})", spelled(it))).collect();
     conditions.extend(held.iter().map(|it| spelled(it)));
     conditions
 }
 
 fn key_of(predicate: &str) -> &str {
-    predicate.split_once('=').map_or("target_family", |(key, _)| key)
+    match predicate {
+        "unix" | "windows" => "target_family",
+        _ => predicate.split('=').next().unwrap_or(predicate),
+    }
 }
 
 /// A predicate as people write it.
@@ -119,7 +134,12 @@ fn is_wide(catalog: &Catalog, ty: TypeId, value: &Value, names_word: bool) -> bo
         (&Value::Int(n), _) => names_word && u32::try_from(n.unsigned_abs()).is_err(),
         (Value::Text(text), _) => names_word && has_wide_number(text),
         _ => value.children().iter().enumerate().any(|(index, it)| {
-            is_wide(catalog, value.child_type(catalog, ty, index), it, names_word)
+            is_wide(
+                catalog,
+                value.child_type(catalog, ty, index),
+                it,
+                names_word,
+            )
         }),
     }
 }
@@ -128,7 +148,10 @@ fn is_wide(catalog: &Catalog, ty: TypeId, value: &Value, names_word: bool) -> bo
 fn has_wide_number(text: &[u8]) -> bool {
     let text = String::from_utf8_lossy(text);
     let mut numbers = text.split(|it: char| !it.is_ascii_digit());
-    numbers.any(|it| it.parse::<u64>().is_ok_and(|number| number > u32::MAX.into()))
+    numbers.any(|it| {
+        it.parse::<u64>()
+            .is_ok_and(|number| number > u32::MAX.into())
+    })
 }
 
 #[cfg(test)]
@@ -137,11 +160,18 @@ mod tests {
 
     #[test]
     fn a_gate_says_of_each_predicate_whether_it_holds_here() {
-        let set = |all: &[&str]| -> BTreeSet<String> { all.iter().map(|it| it.to_string()).collect() };
+        let set =
+            |all: &[&str]| -> BTreeSet<String> { all.iter().map(|it| it.to_string()).collect() };
         let here = set(&["unix", "target_family=\"unix\"", "target_os=\"linux\""]);
         for (mentioned, expected) in [
-            (&["target_os=\"macos\""][..], &["not(target_os = \"macos\")"][..]),
-            (&["target_os=\"macos\"", "target_os=\"linux\""], &["target_os = \"linux\""]),
+            (
+                &["target_os=\"macos\""][..],
+                &["not(target_os = \"macos\")"][..],
+            ),
+            (
+                &["target_os=\"macos\"", "target_os=\"linux\""],
+                &["target_os = \"linux\""],
+            ),
             (&["windows", "target_family=\"unix\"", "unix"], &["unix"]),
             (&["windows"], &["not(windows)"]),
         ] {

@@ -116,7 +116,11 @@ pub fn condition(gate: &Gate) -> Option<String> {
         parts.push(LINUX.to_owned());
     }
     let system = gate.system.iter();
-    parts.extend(system.filter(|it| !gate.is_isolated || !follows_from_linux(it)).cloned());
+    parts.extend(
+        system
+            .filter(|it| !gate.is_isolated || !follows_from_linux(it))
+            .cloned(),
+    );
     match parts.len() {
         0 | 1 => parts.pop(),
         _ => Some(format!("all({})", parts.join(", "))),

@@ -14,7 +14,8 @@ const DEBUG_ONLY: &str = "it would fail, or do more, in a release build";
 const COMPILED_IN: &str =
     "it depends on what the compiler fills in, such as the version, a line or the folder";
 const IN_PACKAGE: &str = "it would fail with the features that `cargo test` gives the dependencies";
-const IN_WORKSPACE: &str = "it would fail with the features that `cargo test --workspace` gives the dependencies";
+const IN_WORKSPACE: &str =
+    "it would fail with the features that `cargo test --workspace` gives the dependencies";
 
 /// Each case that fails in a build which `cargo test` makes, with the reason.
 pub fn bound_to_dependencies(
@@ -26,10 +27,14 @@ pub fn bound_to_dependencies(
     let Some(builds) = trial.tools.test_builds.filter(|_| !numbers.is_empty()) else {
         return Ok(bound);
     };
-    for (tested, reason) in [(Tested::Package, IN_PACKAGE), (Tested::Workspace, IN_WORKSPACE)] {
+    for (tested, reason) in [
+        (Tested::Package, IN_PACKAGE),
+        (Tested::Workspace, IN_WORKSPACE),
+    ] {
         // Unit tests are always compiled as `cargo test` of their package does.
         let is_own = tested == Tested::Package && !trial.is_public;
-        let may_differ = builds.differs(tested)? || !trial.is_public && builds.differs(Tested::Package)?;
+        let may_differ =
+            builds.differs(tested)? || !trial.is_public && builds.differs(Tested::Package)?;
         if is_own || !may_differ {
             continue;
         }

@@ -31,6 +31,9 @@ const TIME_LIMIT: Duration = Duration::from_secs(20);
 /// Several times what the plain crate needs for the work at which a case is taken to hang.
 const HANG_LIMIT: Duration = Duration::from_millis(1500);
 
+/// Stands for the output of a test that was killed, by the sandbox or for its time.
+pub const UNFINISHED: &str = "it did not finish";
+
 /// What tests are built and run with.
 #[derive(Clone, Copy)]
 pub struct Toolchain<'a> {
@@ -44,7 +47,11 @@ pub struct Toolchain<'a> {
 
 impl Toolchain<'_> {
     /// `None` if the plain build stands for it.
-    fn test_build(&self, tested: Tested, with_dev_dependencies: bool) -> Result<Option<Arc<TestBuild>>> {
+    fn test_build(
+        &self,
+        tested: Tested,
+        with_dev_dependencies: bool,
+    ) -> Result<Option<Arc<TestBuild>>> {
         let builds = self.test_builds;
         builds.map_or(Ok(None), |it| it.get(tested, with_dev_dependencies))
     }
@@ -79,8 +86,14 @@ impl<'a> Stage<'a> {
             let needs_dev = names_dev_dependency(unit, &root)?;
             let build = tools.test_build(Tested::Package, needs_dev)?;
             let built = build.as_ref().map_or(unit, |it| &it.unit);
-            let harness = build.as_ref().filter(|_| needs_dev).and_then(|it| it.harness(&root));
-            call = built.rustc.clone().with_dependencies_of(harness.as_ref().unwrap_or(&built.rustc));
+            let harness = build
+                .as_ref()
+                .filter(|_| needs_dev)
+                .and_then(|it| it.harness(&root));
+            call = built
+                .rustc
+                .clone()
+                .with_dependencies_of(harness.as_ref().unwrap_or(&built.rustc));
             library = built.rlib.clone();
             program = built.executable.clone();
             copy = Mirror::plain(tools.folder.join("public"), &root, Vec::new())?;
@@ -339,9 +352,12 @@ impl<'a> Stage<'a> {
 
 /// Whether a file of the integration test does. We write no such name, but the user may have added one.
 fn names_dev_dependency(unit: &Unit, root: &std::path::Path) -> Result<bool> {
-    let name = |it: &cargo_metadata::Dependency| it.rename.as_ref().unwrap_or(&it.name).replace('-', "_");
+    let name =
+        |it: &cargo_metadata::Dependency| it.rename.as_ref().unwrap_or(&it.name).replace('-', "_");
     let names: Vec<String> = unit.dev_dependencies().map(name).collect();
-    let files = walkdir::WalkDir::new(root.with_file_name("")).into_iter().flatten();
+    let files = walkdir::WalkDir::new(root.with_file_name(""))
+        .into_iter()
+        .flatten();
     for file in files.filter(|it| it.path().extension().is_some_and(|it| it == "rs")) {
         let text = fs_err::read_to_string(file.path())?;
         if names.iter().any(|name| text.contains(name)) {
@@ -354,7 +370,7 @@ fn names_dev_dependency(unit: &Unit, root: &std::path::Path) -> Result<bool> {
 fn printed<'a>(output: &'a str, test: &str) -> &'a str {
     match output.split_once(&format!("---- {test} stdout ----\n")) {
         Some((_, rest)) => rest.split("\n\n").next().unwrap_or(rest).trim(),
-        None => "it did not finish",
+        None => UNFINISHED,
     }
 }
 

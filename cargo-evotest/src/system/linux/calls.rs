@@ -81,7 +81,14 @@ pub const ON_OPEN_FILES: &[c_long] = &[
 ];
 
 /// By these a worker starts a child, and gives it streams and a mask for the modes of files.
-pub const OF_WORKERS: &[c_long] = &[SYS_clone, SYS_wait4, SYS_pipe2, SYS_memfd_create, SYS_prctl, SYS_umask];
+pub const OF_WORKERS: &[c_long] = &[
+    SYS_clone,
+    SYS_wait4,
+    SYS_pipe2,
+    SYS_memfd_create,
+    SYS_prctl,
+    SYS_umask,
+];
 
 /// By these std starts a program, and collects its output.
 #[rustfmt::skip]

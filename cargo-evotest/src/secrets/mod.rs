@@ -1,55 +1,59 @@
-//! The values in the tool's own environment, which no test, report or bundle may hold.
+//! The values that no test, report or bundle may hold: those in the tool's environment, and in files that git ignores.
 //!
-//! The crate's code runs without them. But a build needs them, so a build script or an `env!` can compile one in.
+//! The crate's code runs without them. But a build needs them, so a build script or a macro can compile one in.
 
-use std::collections::BTreeMap;
+mod ignored;
+mod parts;
+
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use aho_corasick::{AhoCorasick, MatchKind};
 use anyhow::Result;
 
-/// A shorter value is found in unrelated text by chance.
-const SHORTEST: usize = 8;
+pub use ignored::Ignored;
+pub use parts::Exposure;
+use parts::{SHORTEST, found_in};
+
 const REDACTED: &str = "[a value from the environment]";
 
 /// Finds such values, in either case.
 #[derive(Clone)]
 pub struct Secrets {
     finder: AhoCorasick,
+    /// Those of them that are whole numbers.
+    pub numbers: BTreeSet<i128>,
     /// For each variable that the crate compiles in, what the worker is built with instead.
     pub substitutes: BTreeMap<String, String>,
+    are_compiled_in: bool,
 }
 
 impl Secrets {
-    /// `compiled_in` are the variables that the crate reads with `env!`. A value that stands in its `sources` is no
-    /// secret.
-    pub fn new<'a>(
+    /// `compiled_in` are the variables that the crate itself reads with `env!`.
+    pub fn new(
         environment: &BTreeMap<String, String>,
         compiled_in: &BTreeMap<String, String>,
-        sources: impl Iterator<Item = &'a str>,
+        exposure: &Exposure,
     ) -> Result<Self> {
-        let sources: Vec<String> = sources.map(str::to_ascii_lowercase).collect();
-        let is_secret = |value: &&String| {
-            let value = value.to_ascii_lowercase();
-            value.len() >= SHORTEST && !sources.iter().any(|source| source.contains(&value))
-        };
-        let inherited = finder(environment.values().filter(is_secret))?;
+        let parts = exposure.compiled_parts()?;
+        let mut secrets = unpublished(environment.values(), exposure)?;
+        secrets.extend(&parts);
+        let inherited = finder(&secrets)?;
 
         let mut substitutes = BTreeMap::new();
         for (name, value) in compiled_in {
-            let is_from_cargo = name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_CRATE_");
             let is_inherited = environment.get(name) == Some(value) || inherited.is_match(value);
             // `include!` may need a path as it is.
-            if is_inherited && !is_from_cargo && !Path::new(value).exists() {
+            if is_inherited && !is_from_manifest(name) && !Path::new(value).exists() {
                 substitutes.insert(name.clone(), substitute(value));
             }
         }
-        let all = environment
-            .values()
-            .chain(substitutes.values())
-            .filter(is_secret);
+        secrets.extend(unpublished(substitutes.values(), exposure)?);
+        let number = |part: &&[u8]| str::from_utf8(part).ok()?.parse().ok();
         Ok(Self {
-            finder: finder(all)?,
+            finder: finder(&secrets)?,
+            numbers: parts.iter().filter_map(number).collect(),
+            are_compiled_in: !parts.is_empty() || !substitutes.is_empty(),
             substitutes,
         })
     }
@@ -61,8 +65,8 @@ impl Secrets {
     /// What may be shown of the output of code that was built with the real values.
     pub fn redact(&self, output: &str) -> String {
         // The code may print a part of a value that it has compiled in, or something made from it.
-        if !self.substitutes.is_empty() {
-            return "its output is left out, since the crate compiles in a value from the environment".to_owned();
+        if self.are_compiled_in {
+            return "its output is left out, since the crate compiles in a value that may be secret".to_owned();
         }
         self.finder
             .replace_all(output, &vec![REDACTED; self.finder.patterns_len()])
@@ -77,7 +81,24 @@ pub fn environment() -> BTreeMap<String, String> {
         .collect()
 }
 
-fn finder<'a>(values: impl Iterator<Item = &'a String>) -> Result<AhoCorasick> {
+/// Whether cargo sets this variable from the manifest.
+pub fn is_from_manifest(name: &str) -> bool {
+    name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_CRATE_")
+}
+
+/// Those of the values that are not short, and do not stand in the source.
+fn unpublished<'a>(
+    values: impl Iterator<Item = &'a String>,
+    exposure: &Exposure,
+) -> Result<BTreeSet<&'a [u8]>> {
+    let long = values
+        .map(String::as_bytes)
+        .filter(|it| it.len() >= SHORTEST);
+    let long: BTreeSet<&[u8]> = long.collect();
+    Ok(&long - &found_in(&long, &exposure.public)?)
+}
+
+fn finder(values: &BTreeSet<&[u8]>) -> Result<AhoCorasick> {
     Ok(AhoCorasick::builder()
         .ascii_case_insensitive(true)
         .match_kind(MatchKind::LeftmostLongest)
@@ -116,7 +137,10 @@ mod tests {
         let secrets = Secrets::new(
             &environment,
             &variables(&[]),
-            ["enum Stage { Production }"].into_iter(),
+            &Exposure {
+                public: vec![b"enum Stage { Production }".to_vec()],
+                ..Exposure::default()
+            },
         )
         .unwrap();
         assert_eq!(
@@ -133,7 +157,7 @@ mod tests {
             ("HEADER", "B k3y-of-mine"),
             ("FROM_SCRIPT", "7"),
         ]);
-        let secrets = Secrets::new(&environment, &compiled_in, [].into_iter()).unwrap();
+        let secrets = Secrets::new(&environment, &compiled_in, &Exposure::default()).unwrap();
         assert_eq!(
             secrets.substitutes,
             variables(&[("PIN", "1Aa"), ("HEADER", "A a1a-aa-aaaa")])

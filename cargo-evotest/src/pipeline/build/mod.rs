@@ -1,5 +1,7 @@
 //! The second stage: compiles the worker, and states the problem that the search is to solve.
 
+mod exposure;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
@@ -22,7 +24,7 @@ use crate::harness::{Harness, KEEP_RELOCATIONS, note_effects};
 use crate::mirror::Mirror;
 use crate::mirror::build::Unfit;
 use crate::search::Problem;
-use crate::secrets::{self, Secrets};
+use crate::secrets::Secrets;
 use crate::selection::Part;
 use crate::source::SiteId;
 
@@ -75,8 +77,7 @@ pub fn compile(
 ) -> Result<Built> {
     let _span = info_span!("probe").entered();
     let api = &reading.api;
-    let texts = mirror.files().map(|(_, text)| text);
-    let secrets = Secrets::new(&secrets::environment(), &unit.rustc.compiled_in()?, texts)?;
+    let secrets = exposure::secrets(&context.workspace, unit)?;
     let mut rustc = reading.rustc.clone().with_variables(&secrets.substitutes);
     if unit.cfg.contains("target_os=\"linux\"") {
         rustc = rustc.with_link_argument(KEEP_RELOCATIONS);
@@ -86,7 +87,7 @@ pub fn compile(
         .build_worker(&rustc, support, &mut harness)
         .map_err(|error| blame_diagram(&error, reading).unwrap_or(error))?;
     let has_withdrawn = harness.has_withdrawn;
-    note_effects(&mut catalog, &std::fs::read(&worker)?);
+    note_effects(&mut catalog, &fs_err::read(&worker)?);
 
     let owners = owners(api, &bodies);
     let mut scopes = scopes(reading, &bodies, &owners);
