@@ -12,6 +12,11 @@ use super::tokens::{first_line, is_braces, is_punct, is_word, last_line, mention
 /// The methods by which a static gets another value, whatever it held.
 const SETTERS: [&str; 6] = ["store", "swap", "set", "write", "replace", "take"];
 
+/// The methods that fill a cell once, with what their argument gives.
+const FILLERS: [&str; 3] = ["get_or_init", "get_or_try_init", "call_once"];
+/// The methods that only look at a static which can change.
+const GETTERS: [&str; 4] = ["load", "get", "read", "is_completed"];
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Kind {
     Function,
@@ -28,8 +33,12 @@ pub struct Definition {
     pub kind: Kind,
     pub lines: RangeInclusive<u32>,
     pub words: BTreeSet<String>,
-    /// Those of the words that it assigns to, or calls a setter on.
+    /// Those of the words that it assigns to, calls a setter on, or fills with a value of its caller's.
     pub set: BTreeSet<String>,
+    /// Those that it does anything else with than to call a getter, and so may change.
+    pub touched: BTreeSet<String>,
+    /// It is a `static mut`.
+    pub is_mut: bool,
 }
 
 pub fn definitions(tokens: TokenStream) -> Vec<Definition> {
@@ -93,20 +102,30 @@ fn definition(tokens: &[TokenTree]) -> Option<Definition> {
         lines: first_line(&tokens[0])..=last_line(&tokens[end]),
         words: BTreeSet::new(),
         set: BTreeSet::new(),
+        touched: BTreeSet::new(),
+        is_mut: is_word(tokens.get(1), &["mut"]),
     };
-    definition.read(&tokens[start + 1..=end]);
+    definition.read(&tokens[start + 1..=end], &mut BTreeSet::new());
     Some(definition)
 }
 
 impl Definition {
-    fn read(&mut self, tokens: &[TokenTree]) {
+    /// `variables` gets each name that may be a parameter or a local variable.
+    fn read(&mut self, tokens: &[TokenTree], variables: &mut BTreeSet<String>) {
         for (index, token) in tokens.iter().enumerate() {
             match token {
-                TokenTree::Group(group) => self.read(&Vec::from_iter(group.stream())),
+                TokenTree::Group(group) => self.read(&Vec::from_iter(group.stream()), variables),
                 TokenTree::Ident(word) => {
                     self.words.insert(word.to_string());
-                    if starts_with_setter(&tokens[index + 1..]) {
+                    let rest = &tokens[index + 1..];
+                    if starts_with_setter(rest) || starts_with_filler(rest, variables) {
                         self.set.insert(word.to_string());
+                    }
+                    if arguments_of(rest, &GETTERS).is_none() {
+                        self.touched.insert(word.to_string());
+                    }
+                    if may_be_variable(tokens, index) {
+                        variables.insert(word.to_string());
                     }
                 }
                 // A format string may name a constant.
@@ -121,12 +140,45 @@ impl Definition {
     }
 }
 
+/// The arguments, if the tokens after a name call one of these methods on it.
+fn arguments_of(rest: &[TokenTree], methods: &[&str]) -> Option<TokenStream> {
+    let TokenTree::Group(arguments) = rest.get(2)? else {
+        return None;
+    };
+    let is_called = is_punct(rest.first(), '.') && arguments.delimiter() == Delimiter::Parenthesis;
+    (is_called && is_word(rest.get(1), methods)).then(|| arguments.stream())
+}
+
 /// Whether the tokens after a name assign to it, or call a setter on it.
 fn starts_with_setter(rest: &[TokenTree]) -> bool {
-    let is_called = matches!(rest.get(2), Some(TokenTree::Group(it)) if it.delimiter() == Delimiter::Parenthesis);
     let is_assigned =
         is_punct(rest.first(), '=') && !is_punct(rest.get(1), '=') && !is_punct(rest.get(1), '>');
-    is_assigned || is_punct(rest.first(), '.') && is_word(rest.get(1), &SETTERS) && is_called
+    is_assigned || arguments_of(rest, &SETTERS).is_some()
+}
+
+/// Whether they fill it from a variable. A cell that gets the same value from every caller is only a cache.
+fn starts_with_filler(rest: &[TokenTree], variables: &BTreeSet<String>) -> bool {
+    arguments_of(rest, &FILLERS).is_some_and(|arguments| {
+        let names = Vec::from_iter(variables.iter().map(String::as_str));
+        let text = arguments.to_string();
+        let mut formatted = super::regex!(r"\{(\w+)[:}]").captures_iter(&text);
+        mentions(arguments, &names) || formatted.any(|it| names.contains(&&it[1]))
+    })
+}
+
+/// Whether a word is `self`, or a name in lower case that stands where a pattern may bind it.
+fn may_be_variable(tokens: &[TokenTree], index: usize) -> bool {
+    let before = index.checked_sub(1).map(|it| &tokens[it]);
+    let after = |count: usize| tokens.get(index + count);
+    let is_parameter = is_punct(after(1), ':') && !is_punct(after(2), ':');
+    let is_listed = before.is_none() || is_punct(before, ',');
+    let is_element = is_listed && (after(1).is_none() || is_punct(after(1), ','));
+    let is_bound = is_parameter
+        || is_element
+        || is_word(before, &["let", "for"])
+        || is_word(before, &["mut"]) && is_punct(after(1), '=');
+    let word = tokens[index].to_string();
+    word == "self" || is_bound && word != "mut" && word.starts_with(char::is_lowercase)
 }
 
 /// The definitions that `words` name, and those that they name in turn, as far as `follows` them.
@@ -180,6 +232,28 @@ mod tests {
         ];
         assert_eq!(kinds, expected);
         assert_eq!(Vec::from_iter(&all[4].set), ["COUNT", "LEVEL"]);
+    }
+
+    #[test]
+    fn a_cell_is_set_only_if_what_fills_it_depends_on_the_caller() {
+        for (function, is_set) in [
+            (
+                "fn f(name: &str) { CELL.get_or_init(|| name.to_owned()); }",
+                true,
+            ),
+            (
+                r#"fn f(n: u8) { let m = n; CELL.get_or_init(|| format!("{m}")); }"#,
+                true,
+            ),
+            ("fn f(&self) { CELL.get_or_init(|| self.0); }", true),
+            (
+                "fn f(n: u8) -> u32 { CELL.get_or_init(|| vec![1u32])[n] }",
+                false,
+            ),
+        ] {
+            let all = definitions(function.parse().unwrap());
+            assert_eq!(all[0].set.contains("CELL"), is_set, "{function}");
+        }
     }
 
     #[test]

@@ -21,15 +21,15 @@ const WITNESS_LIMIT: usize = 48;
 #[derive(Default)]
 pub struct Sharing {
     pub statics: Vec<Static>,
-    /// The bodies that change the environment.
-    pub setting_variables: BTreeSet<BodyId>,
+    /// The bodies that change the environment, the working directory or the panic hook.
+    pub changing_process: BTreeSet<BodyId>,
 }
 
 pub struct Static {
     /// The bodies that name it.
     pub users: BTreeSet<BodyId>,
-    /// Those that give it a value which another function may read.
-    pub setters: BTreeSet<BodyId>,
+    /// Those that may change what a test of the user's sees of it, or see what such a test changes.
+    pub conflicting: BTreeSet<BodyId>,
     /// How many of the user's unit tests may come to it.
     pub own_tests: usize,
 }
@@ -96,7 +96,7 @@ impl Neighbours<'_> {
     fn clash_with(&self, test: &Test, is_suspect: bool) -> Result<bool> {
         let runner = self.runner;
         let runs = |bodies: &BTreeSet<BodyId>| !test.bodies.is_disjoint(bodies);
-        if runs(&self.sharing.setting_variables) {
+        if runs(&self.sharing.changing_process) {
             return Ok(true);
         }
         let uses_static = self.sharing.statics.iter().any(|it| runs(&it.users));
@@ -115,7 +115,7 @@ impl Neighbours<'_> {
         }
         for (&number, witnesses) in &self.witnesses {
             let shared = &self.sharing.statics[number];
-            if runs(&shared.setters) {
+            if runs(&shared.conflicting) {
                 return Ok(true);
             }
             if runs(&shared.users) && witnesses.is_disturbed(runner, &[&test.program])? {
