@@ -127,6 +127,11 @@ fn handed_out(api: &Api) -> Vec<&Ty> {
 }
 
 impl Selection {
+    /// Whether `--function` and `--skip` leave in the function with this full name.
+    pub fn admits(&self, name: &str) -> bool {
+        (self.only.is_empty() || matches(&self.only, name)) && !matches(&self.skip, name)
+    }
+
     /// `marks` has an entry for each function of `api`. `has_marks` is about the whole package.
     pub fn choose(
         &self,

@@ -1,10 +1,10 @@
-//! The items that the crate has now, each as the ledger would declare it.
+//! The items that the crate and its path dependencies have now, each as the ledger would declare it.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use super::declaration::{Declaration, Input, Kind, words};
-use super::layout::Destination;
+use super::layout::{Destination, Layout};
 use super::notes::Notes;
 use super::{comments, ledger};
 use crate::api::ty::Ty;
@@ -63,15 +63,36 @@ fn path_of(api: &Api, key: &str) -> Option<String> {
     key.starts_with("crate::").then(|| path.replace("r#", ""))
 }
 
-/// `None` if another crate gives it its name and its parameters.
-fn function_path(api: &Api, function: &Function) -> Option<String> {
+/// The names by which a test reaches the dependencies that come from a folder, and so are refactored with the crate.
+fn path_dependencies<'a>(layout: &Layout<'a>) -> Vec<&'a str> {
+    let declared = layout.unit.package.dependencies.iter();
+    let published = declared.filter(|it| it.path.is_none());
+    let names = published.map(|it| it.rename.as_ref().unwrap_or(&it.name).replace('-', "_"));
+    let published: BTreeSet<String> = names.collect();
+    let all = layout.dependencies.iter().map(String::as_str);
+    all.filter(|it| !published.contains(*it)).collect()
+}
+
+/// The path of an item of one of these dependencies, which the crate may export itself.
+fn path_in(api: &Api, dependencies: &[&str], key: &str) -> Option<String> {
+    let path = &api.imports.get(key)?.path;
+    let mut roots = [key, path]
+        .into_iter()
+        .filter_map(|it| it.split("::").next());
+    roots
+        .any(|it| dependencies.contains(&it))
+        .then(|| path.replace("r#", ""))
+}
+
+/// `None` if its name and its parameters come from an item for which `path_of` has no path.
+fn function_path(function: &Function, path_of: &dyn Fn(&str) -> Option<String>) -> Option<String> {
     let Some(owner) = &function.owner else {
-        return path_of(api, &function.path);
+        return path_of(&function.path);
     };
-    let owner = path_of(api, owner.peeled().name());
+    let owner = path_of(owner.peeled().name());
     let parent = match &function.of_trait {
         Some(of_trait) => {
-            let of_trait = path_of(api, of_trait.name())?;
+            let of_trait = path_of(of_trait.name())?;
             owner.unwrap_or(of_trait)
         }
         None => owner?,
@@ -91,10 +112,14 @@ fn shape(mirror: &Mirror, function: &Function) -> Option<u32> {
 }
 
 impl<'a> Declarations<'a> {
-    pub fn of(api: &'a Api, mirror: &Mirror) -> Self {
+    pub fn of(layout: &Layout<'a>) -> Self {
+        let Layout { api, mirror, .. } = *layout;
+        let dependencies = path_dependencies(layout);
+        let own_path = |key: &str| path_of(api, key);
+        let any_path = |key: &str| own_path(key).or_else(|| path_in(api, &dependencies, key));
         let mut all = Vec::new();
         for (key, definition) in &api.types {
-            let Some(path) = path_of(api, key) else {
+            let Some(path) = any_path(key) else {
                 continue;
             };
             if !definition.is_enum {
@@ -110,10 +135,15 @@ impl<'a> Declarations<'a> {
             }
             all.push(Declared::new(Kind::Type, path, Vec::new()));
         }
-        let traits = api.traits.keys().filter_map(|key| path_of(api, key));
+        let traits = api.traits.keys().filter_map(|key| any_path(key));
         all.extend(traits.map(|path| Declared::new(Kind::Trait, path, Vec::new())));
         for (id, function) in FunctionId::enumerate(&api.functions) {
-            let Some(path) = function_path(api, function).filter(|_| function.is_local) else {
+            let path = if function.is_local {
+                function_path(function, &own_path)
+            } else {
+                function_path(function, &any_path)
+            };
+            let Some(path) = path else {
                 continue;
             };
             let inputs = function.inputs.iter().map(|it| (it.name.as_str(), &it.ty));

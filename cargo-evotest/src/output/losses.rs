@@ -2,11 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use super::declaration::words;
+use super::Author;
 use super::follow::Followed;
 use super::items::Declarations;
 use super::read::StoredFile;
-use super::{Author, comments};
 use crate::api::FunctionId;
 use crate::selection::Part;
 
@@ -19,32 +18,11 @@ impl Author<'_> {
         all: &[&StoredFile],
     ) -> BTreeSet<FunctionId> {
         let file = &followed.file;
-        let code = |&test: &usize| &file.text[file.outline.tests[test].bytes.clone()];
-        let codes = Vec::from_iter(tests.iter().map(code));
-        let unquoted = comments::bare_code(&codes.concat());
-        let named: BTreeSet<&str> = words(&unquoted).collect();
-        if named.is_empty() {
+        if tests.is_empty() {
             return BTreeSet::new();
         }
-        let mut types: BTreeSet<&str> = words(&file.text).collect();
-        types.extend(file.notes.declarations.iter().map(|it| it.name()));
-        let is_named = |&id: &FunctionId| {
-            let function = &self.planner.api.functions[id];
-            let Some(owner) = &function.owner else {
-                return named.contains(&*function.name);
-            };
-            let owner = owner
-                .peeled()
-                .name()
-                .rsplit("::")
-                .next()
-                .unwrap_or_default();
-            // An operator or a conversion calls a trait's method without its name.
-            named.contains(&*function.name) && types.contains(owner)
-                || function.of_trait.is_some() && named.contains(owner)
-        };
-        let functions = FunctionId::enumerate(&self.planner.api.functions).map(|(id, _)| id);
-        let mut bereft: BTreeSet<FunctionId> = functions.filter(is_named).collect();
+        let named = tests.iter().flat_map(|&test| self.named_in(file, test));
+        let mut bereft: BTreeSet<FunctionId> = named.collect();
         if followed.has_lost_item {
             bereft.extend(self.newcomers(file, all));
         }
@@ -61,7 +39,7 @@ impl Author<'_> {
         let sources = self.layout.sources(&file.destination);
         let has_module = !sources.is_empty() && !file.is_orphan;
 
-        let now = Declarations::of(self.layout.api, self.layout.mirror);
+        let now = Declarations::of(&self.layout);
         let mut newcomers = Vec::new();
         for (path, declared) in &now.0 {
             let is_here = !has_module || declared.is_in(&sources);

@@ -18,6 +18,7 @@ mod print;
 mod read;
 mod relocate;
 mod splice;
+mod subject;
 mod tie;
 mod update;
 mod verify;
@@ -27,6 +28,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
+use crate::selection::Selection;
 use crate::suite::{Purpose, Test};
 use crate::tree::Changes;
 pub use follow::{FILLING_LIMIT, Fillings};
@@ -40,7 +42,7 @@ use print::rustfmt::Rustfmt;
 pub use read::StoredFile;
 pub use relocate::has_private_tests;
 use splice::FilePrinter;
-pub use update::Replayed;
+pub use update::{Aftermath, Replayed};
 pub use verify::Toolchain;
 use verify::{Failures, Fresh, Placed, Revision, Verifier};
 
@@ -102,8 +104,6 @@ pub struct Revised {
     pub removed: usize,
     /// Each change to the crate that the tests have followed, in words.
     pub followed: Vec<String>,
-    /// Edited tests that fail.
-    pub left: Vec<String>,
     pub warnings: Vec<String>,
 }
 
@@ -279,13 +279,19 @@ impl Author<'_> {
         )
     }
 
-    /// Removes every stored case that nobody has edited.
-    pub fn clean(&self, stored: &[StoredFile], changes: &mut Changes) -> Result<Revised> {
+    /// Removes every selected case that nobody has edited.
+    pub fn clean(
+        &self,
+        stored: &[StoredFile],
+        selection: &Selection,
+        changes: &mut Changes,
+    ) -> Result<Revised> {
         let nothing = Fresh::new();
         let mut revisions = Vec::new();
         for file in stored {
             let mut revision = Revision::new(&self.planner, file, Some(&nothing));
-            revision.forgets = true;
+            revision.unselected = self.unselected(file, selection);
+            revision.forgets = revision.unselected.is_empty();
             for test in 0..file.outline.tests.len() {
                 revision.remove_unedited(test);
             }
@@ -295,12 +301,12 @@ impl Author<'_> {
     }
 
     fn revise(&self, revisions: &mut [Revision<'_>], changes: &mut Changes) -> Result<Revised> {
-        let (left, warnings) = self.verify(revisions, changes)?;
-        let mut revised = Revised {
-            left: left.into_keys().collect(),
-            warnings,
-            ..Revised::default()
-        };
+        let (_, warnings) = self.verify(revisions, changes)?;
+        let mut revised = Revised::default();
+        revised
+            .warnings
+            .extend(revisions.iter().flat_map(Revision::warnings));
+        revised.warnings.extend(warnings);
         for (rewritten, removed) in revisions.iter().map(Revision::counts) {
             revised.rewritten += rewritten;
             revised.removed += removed;
@@ -322,7 +328,7 @@ impl Author<'_> {
         let verifier = Verifier {
             layout: &self.layout,
             tools: self.tools,
-            declarations: Declarations::of(self.layout.api, self.layout.mirror),
+            declarations: Declarations::of(&self.layout),
             printer: FilePrinter {
                 catalog: self.planner.catalog,
                 rustfmt: &rustfmt,

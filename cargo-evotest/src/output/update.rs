@@ -13,13 +13,17 @@ use super::read::{CaseId, StoredFile};
 use super::verify::{Fresh, Revision};
 use super::{Author, Revised, ledger, relocate};
 use crate::api::FunctionId;
-use crate::suite::{Purpose, Test};
+use crate::selection::Selection;
+use crate::suite::{Purpose, Stop, Suite, Test};
 use crate::tree::Changes;
 
 /// A stored file that has followed the crate, and what each of its cases would be now.
 pub struct Replayed {
     followed: Followed,
     fresh: Fresh,
+    stops: BTreeMap<CaseId, Stop>,
+    /// The tests that the flags leave out.
+    unselected: BTreeSet<usize>,
 }
 
 /// What is left to do after the stored files are revised.
@@ -29,6 +33,39 @@ pub struct Aftermath {
     pub displaced: Vec<Test>,
     /// The functions that may have lost coverage.
     pub bereft: BTreeSet<FunctionId>,
+    /// The stored reproducers whose faults are still there.
+    pub known_faults: Vec<Test>,
+    /// The cases that used to pass, and now show a fault.
+    pub regressions: Vec<Test>,
+}
+
+impl Aftermath {
+    /// `has_failed` tells whether the fault that the replay has found for a case is real.
+    fn note_faults(&mut self, replayed: &Replayed, has_failed: impl Fn(CaseId) -> bool) {
+        for (&id, test) in replayed.selected() {
+            if !matches!(test.purpose, Purpose::Reproduces(_)) {
+                continue;
+            }
+            if replayed.followed.file.outline.tests[id.test].is_reproducer {
+                self.known_faults.push(test.clone());
+            } else if has_failed(id) {
+                self.regressions.push(test.clone());
+            }
+        }
+    }
+}
+
+impl Replayed {
+    fn selected(&self) -> impl Iterator<Item = (&CaseId, &Test)> {
+        let all = self.fresh.iter();
+        all.filter(|(id, _)| !self.unselected.contains(&id.test))
+    }
+
+    /// Whether the replay of a case was stopped, other than by the hang that the case is there to show.
+    fn is_stopped(&self, id: CaseId) -> bool {
+        let is_reproducer = self.followed.file.outline.tests[id.test].is_reproducer;
+        self.stops.contains_key(&id) && !(is_reproducer && self.fresh.contains_key(&id))
+    }
 }
 
 impl Author<'_> {
@@ -43,7 +80,7 @@ impl Author<'_> {
 
     /// The files as they read once they have followed the crate's items.
     pub fn follow(&self, stored: &[StoredFile], fillings: &Fillings) -> Result<Vec<Followed>> {
-        let now = Declarations::of(self.layout.api, self.layout.mirror);
+        let now = Declarations::of(&self.layout);
         let is_known = |path: &&String| stored.iter().any(|it| it.notes.knows(path));
         let dependencies = self.layout.unit.package.dependencies.iter();
         let dependencies = dependencies.map(|it| it.rename.as_ref().unwrap_or(&it.name));
@@ -61,18 +98,38 @@ impl Author<'_> {
         files.map(|file| follower.follow(file, fillings)).collect()
     }
 
-    /// `fresh` has, for each program of the files in order, the test that it would be now.
-    pub fn replayed(&self, files: Vec<Followed>, fresh: &[Option<Test>]) -> Vec<Replayed> {
-        let mut fresh = fresh.iter();
+    /// `suite` is the replay of the files' programs, in their order.
+    pub fn replayed(
+        &self,
+        files: Vec<Followed>,
+        suite: &Suite,
+        selection: &Selection,
+    ) -> Vec<Replayed> {
+        let mut runs = suite.earlier.iter().zip(&suite.stops);
         let mut replayed = Vec::new();
         for followed in files {
-            let pairs = followed.file.programs.iter().zip(fresh.by_ref());
-            let own = pairs.filter_map(|((id, recovered), test)| {
-                let test = recovered.asserting_the_same(self.planner.catalog, test.as_ref()?);
-                Some((*id, test))
+            let file = &followed.file;
+            let mut fresh = Fresh::new();
+            let mut stops = BTreeMap::new();
+            for ((id, recovered), (test, stop)) in file.programs.iter().zip(runs.by_ref()) {
+                if let Some(test) = test {
+                    fresh.insert(
+                        *id,
+                        recovered.asserting_the_same(self.planner.catalog, test),
+                    );
+                }
+                stops.extend(stop.map(|stop| (*id, stop)));
+            }
+            let cases = (0..file.outline.tests.len()).flat_map(|test| file.case_ids(test));
+            let skipped =
+                cases.filter(|&id| file.program(id).is_none() && self.names_skipped(file, id.test));
+            stops.extend(skipped.map(|id| (id, Stop::Skip)));
+            replayed.push(Replayed {
+                unselected: self.unselected(file, selection),
+                followed,
+                fresh,
+                stops,
             });
-            let fresh = own.collect();
-            replayed.push(Replayed { followed, fresh });
         }
         replayed
     }
@@ -80,7 +137,10 @@ impl Author<'_> {
     /// For each new parameter or field, how many of the cases that pass it have another result now.
     pub fn disagreements(&self, files: &[Replayed]) -> BTreeMap<Slot, usize> {
         let mut counts = BTreeMap::new();
-        for Replayed { followed, fresh } in files {
+        for Replayed {
+            followed, fresh, ..
+        } in files
+        {
             let agrees = |id: &CaseId| {
                 let case = fresh.get(id).map(|it| self.planner.case(it, Style::Plain));
                 let stored = ledger::of_steps(&followed.file.case(*id).steps);
@@ -100,6 +160,7 @@ impl Author<'_> {
     pub fn update(
         &self,
         mut files: Vec<Replayed>,
+        selection: &Selection,
         changes: &mut Changes,
     ) -> Result<(Revised, Aftermath)> {
         let mut notes = BTreeSet::new();
@@ -119,6 +180,9 @@ impl Author<'_> {
         }
         let mut revised = self.revise(&mut revisions, changes)?;
         for (file, revision) in tied.iter().zip(&revisions) {
+            aftermath.note_faults(file, |id| {
+                revision.confirms(id) || revision.is_displaced(id)
+            });
             let effects = &file.followed.effects;
             let mut tests = revision.tests_with_losses();
             // What was followed may have become something else, which the old inputs do not suit.
@@ -134,6 +198,9 @@ impl Author<'_> {
                 .bereft
                 .extend(self.bereft(&orphan.followed, &tests, &all));
         }
+        aftermath
+            .bereft
+            .retain(|&it| self.is_selected(it, selection));
         revised.followed.extend(notes);
         Ok((revised, aftermath))
     }
@@ -141,13 +208,19 @@ impl Author<'_> {
     /// The start of a file's revision: all that is known before it is compiled.
     fn revision<'a>(
         &'a self,
-        Replayed { followed, fresh }: &'a Replayed,
+        replayed: &'a Replayed,
         aftermath: &mut Aftermath,
     ) -> Result<Revision<'a>> {
+        let followed = &replayed.followed;
         let file = &followed.file;
-        let mut revision = Revision::new(&self.planner, file, Some(fresh));
-        let mut fixed = BTreeSet::new();
-        for (&id, test) in fresh {
+        let mut revision = Revision::new(&self.planner, file, Some(&replayed.fresh));
+        revision.stops.clone_from(&replayed.stops);
+        revision.unselected.clone_from(&replayed.unselected);
+        let mut fixed = Vec::new();
+        for (&id, test) in replayed
+            .selected()
+            .filter(|(id, _)| !replayed.is_stopped(**id))
+        {
             let effect = &followed.effects[id.test];
             let has_left = effect.has_moved && self.destination(test)? != file.destination;
             // A value that is no longer passed may have a column or a variable.
@@ -158,11 +231,10 @@ impl Author<'_> {
             } else if file.outline.tests[id.test].is_reproducer
                 && !matches!(test.purpose, Purpose::Reproduces(_))
             {
-                fixed.insert(id.test);
+                fixed.push(id);
             }
         }
-        // The reproducer of a fault that has been fixed becomes an ordinary test.
-        revision.refresh(&fixed);
+        revision.revive(&fixed);
         Ok(revision)
     }
 
@@ -220,18 +292,30 @@ impl Author<'_> {
     /// which a case is lost.
     fn dissolve(
         &self,
-        Replayed { followed, fresh }: &Replayed,
+        replayed: &Replayed,
         revised: &mut Revised,
         aftermath: &mut Aftermath,
         changes: &mut Changes,
     ) -> Result<BTreeSet<usize>> {
+        let Replayed {
+            followed, fresh, ..
+        } = replayed;
         let file = &followed.file;
+        let path = self.layout.shown(&file.path);
+        if !replayed.unselected.is_empty()
+            || replayed.stops.keys().any(|&it| replayed.is_stopped(it))
+        {
+            revised.warnings.push(format!(
+                "{path} has lost its module, and is left alone since some of its tests are not selected or cannot be run here"
+            ));
+            return Ok(BTreeSet::new());
+        }
+        aftermath.note_faults(replayed, |_| true);
         let tests = 0..file.outline.tests.len();
         if file.is_all_ours() {
             relocate::remove_file(&file.path, changes)?;
             revised.removed += tests.clone().flat_map(|it| file.case_ids(it)).count();
         } else {
-            let path = self.layout.shown(&file.path);
             revised.warnings.push(format!(
                 "{path} has lost its module, and is left alone since you have edited it"
             ));

@@ -68,9 +68,7 @@ pub(super) fn finish(
         LastRun::save(workspace, &inputs, &outcome.report)?;
     }
     ui.results(&outcome.report, work, &workspace.relative(&place));
-    if work != Work::Updated {
-        gates::check(options, &outcome.report)?;
-    }
+    gates::check(options, &outcome.report)?;
     Ok(())
 }
 

@@ -11,24 +11,29 @@ use crate::usage::{Usage, nearest};
 
 #[derive(Default)]
 pub struct Names {
-    is_any_selected: bool,
+    /// The full names of the functions that tests may be about.
+    targets: Vec<String>,
     /// The full names of all functions that have a body.
     functions: Vec<String>,
 }
 
 impl Names {
     pub fn add(&mut self, unit: &Unit, reading: &Reading) {
-        self.is_any_selected |= reading.choices.iter().any(|it| it.part == Part::Target);
         let crate_name = unit.crate_name();
-        for function in reading.api.functions.iter().filter(|it| it.body.is_some()) {
-            self.functions
-                .push(function.full_name(&reading.api, &crate_name));
+        for (function, choice) in reading.api.functions.iter().zip(&reading.choices) {
+            let name = function.full_name(&reading.api, &crate_name);
+            if choice.part == Part::Target {
+                self.targets.push(name.clone());
+            }
+            if function.body.is_some() {
+                self.functions.push(name);
+            }
         }
     }
 
     pub fn check(&self, selection: &Selection, options: &SelectionOptions) -> Result<()> {
         ensure!(
-            self.is_any_selected || selection.only.is_empty(),
+            selection.only.is_empty() || self.targets.iter().any(|it| selection.admits(it)),
             Usage(
                 "no function matches `--function`; `cargo evotest list` shows their names"
                     .to_owned()

@@ -8,10 +8,10 @@ use tracing::info_span;
 use super::target::Target;
 use super::{Context, Outcome};
 use crate::exec::pool::WorkerPool;
-use crate::findings::Finding;
+use crate::findings::{Finding, Rank};
 use crate::goals::PointId;
 use crate::goals::coverage::{Coverage, Footprint};
-use crate::output::{Added, Revised, Status, StoredFile, portable};
+use crate::output::{Added, Aftermath, Revised, Status, StoredFile, portable};
 use crate::report::compared::Compared;
 use crate::report::results::{Lost, Results};
 use crate::report::test_index::{TestIndex, WrittenTest};
@@ -106,13 +106,7 @@ pub fn record(
         let found = reproduced(target, test, &report.functions, false);
         report.findings.extend(found);
     }
-    for (test, status) in suite.tests.iter().zip(&written.statuses) {
-        if *status != Status::Refuted {
-            let is_new = *status != Status::Present;
-            let found = reproduced(target, test, &report.functions, is_new);
-            report.findings.extend(found);
-        }
-    }
+    record_new_findings(target, suite, &written, report);
 
     let names = BTreeSet::from_iter(written.names.values());
     for file in earlier {
@@ -133,11 +127,39 @@ pub fn record(
     }
 }
 
-pub fn record_revision(revised: Revised, report: &mut Report) {
-    for name in &revised.left {
-        let warning = format!("`{name}` fails, and is left alone since you have edited it");
-        report.warnings.push(warning);
+/// The findings of a search's tests.
+pub fn record_new_findings(
+    target: &Target<'_>,
+    suite: &Suite,
+    written: &Added,
+    report: &mut Report,
+) {
+    for (test, status) in suite.tests.iter().zip(&written.statuses) {
+        if *status != Status::Refuted {
+            let is_new = *status != Status::Present;
+            let found = reproduced(target, test, &report.functions, is_new);
+            report.findings.extend(found);
+        }
     }
+}
+
+/// The faults that `update` has seen. One on an input that used to work is a new bug, however odd that input is.
+pub fn record_faults(target: &Target<'_>, aftermath: &Aftermath, report: &mut Report) {
+    let known = aftermath.known_faults.iter();
+    report
+        .findings
+        .extend(known.filter_map(|it| reproduced(target, it, &[], false)));
+    let regressions = aftermath.regressions.iter();
+    for mut found in regressions.filter_map(|it| reproduced(target, it, &[], true)) {
+        found.finding.rank = Rank::Bug;
+        report
+            .findings
+            .retain(|it| it.is_new || it.finding.place() != found.finding.place());
+        report.findings.push(found);
+    }
+}
+
+pub fn record_revision(revised: Revised, report: &mut Report) {
     report.warnings.extend(revised.warnings);
     report.tests.followed.extend(revised.followed);
     report.tests.rewritten += revised.rewritten;

@@ -21,7 +21,7 @@ use crate::own::OwnTests;
 use crate::report::{Progress, Report, Reproduced};
 use crate::search::archive::Archive;
 use crate::search::{self, Settings};
-use crate::suite::{self, Purpose, Suite, Test};
+use crate::suite::{self, Purpose, Suite};
 
 /// An interrupt during a search loses at most this much of it.
 const SAVE_INTERVAL: Duration = Duration::from_secs(5);
@@ -134,10 +134,10 @@ pub fn merge<'t>(
 }
 
 /// What each of the problem's seeds does now.
-pub fn replay(context: &Context, target: &Target<'_>) -> Result<Vec<Option<Test>>> {
+pub fn replay(context: &Context, target: &Target<'_>) -> Result<Suite> {
     let _span = info_span!("replay").entered();
     let pool = target.start_workers(context)?;
-    Ok(suite::replay(&target.built.problem, &pool, &target.judge())?.earlier)
+    suite::replay(&target.built.problem, &pool, &target.judge())
 }
 
 /// Shrinks the archive's programs, and makes tests of them.

@@ -19,8 +19,12 @@ pub fn update(context: &Context, target: &mut Target<'_>, outcome: &mut Outcome)
     let replayed = follow(context, target, &stored)?;
 
     let span = info_span!("verify").entered();
-    let (revised, aftermath) = target.author().update(replayed, &mut outcome.changes)?;
+    let (revised, aftermath) =
+        target
+            .author()
+            .update(replayed, &context.selection, &mut outcome.changes)?;
     record::record_revision(revised, &mut outcome.report);
+    record::record_faults(target, &aftermath, &mut outcome.report);
     write_anew(target, &aftermath.displaced, outcome)?;
     drop(span);
 
@@ -65,8 +69,10 @@ fn replay(
 ) -> Result<Vec<Replayed>> {
     let followed = target.author().follow(stored, fillings)?;
     target.seed_with(followed.iter().map(|it| &it.file));
-    let fresh = stages::replay(context, target)?;
-    Ok(target.author().replayed(followed, &fresh))
+    let suite = stages::replay(context, target)?;
+    Ok(target
+        .author()
+        .replayed(followed, &suite, &context.selection))
 }
 
 /// A displaced case that arrives counts as rewritten, and no longer as removed.
@@ -107,6 +113,7 @@ fn search_again(
         .tests
         .retain(|test| catalog[test.program.statements[test.subject].op].is_target);
     let added = stages::write(context, target, &suite, &earlier, outcome)?;
+    record::record_new_findings(target, &suite, &added, &mut outcome.report);
 
     let inventory = target.inventory();
     let tests = &mut outcome.report.tests;

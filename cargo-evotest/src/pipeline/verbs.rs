@@ -27,7 +27,7 @@ pub fn carry_out(
         Some(Verb::Diff { .. }) => unreachable!("it takes two revisions through the stages itself"),
         Some(Verb::List) => list(context, target),
         Some(Verb::Update) => update::update(context, target, outcome),
-        Some(Verb::Clean) => clean(target, outcome),
+        Some(Verb::Clean) => clean(context, target, outcome),
         Some(Verb::Coverage { .. } | Verb::SelfCheck) => {
             coverage(context, target, support, &mut outcome.report)
         }
@@ -58,12 +58,14 @@ fn list(context: &Context, target: &mut Target<'_>) -> Result<()> {
     Ok(())
 }
 
-fn clean(target: &mut Target<'_>, outcome: &mut Outcome) -> Result<()> {
+fn clean(context: &Context, target: &mut Target<'_>, outcome: &mut Outcome) -> Result<()> {
     let layout = target.author().layout;
     layout.gather_private_files(&mut outcome.changes)?;
     let earlier = target.read_earlier_tests(&outcome.changes)?;
     let _span = info_span!("verify").entered();
-    let revised = target.author().clean(&earlier, &mut outcome.changes)?;
+    let revised = target
+        .author()
+        .clean(&earlier, &context.selection, &mut outcome.changes)?;
     record::record_revision(revised, &mut outcome.report);
     Ok(())
 }
@@ -111,6 +113,7 @@ fn trials(
 fn sample(context: &Context, target: &mut Target<'_>, seed: u64, count: usize) -> Result<()> {
     target.built.problem.seeds = measure::random_programs(&target.built.problem, seed, count);
     let tests: Vec<Test> = stages::replay(context, target)?
+        .earlier
         .into_iter()
         .flatten()
         .collect();

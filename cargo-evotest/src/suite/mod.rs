@@ -44,7 +44,7 @@ pub use merge::is_only_for_pairs;
 use minimize::Minimizer;
 pub use neighbours::{Sharing, Static};
 use passing::Watch;
-pub use replay::replay;
+pub use replay::{Stop, replay};
 use runner::Runner;
 pub use test::{Purpose, Seen, Test};
 pub use thrift::Thrift;
@@ -60,6 +60,8 @@ pub struct Settings {
 pub struct Suite {
     /// What the tests of earlier runs are now, one for each of the problem's seeds.
     pub earlier: Vec<Option<Test>>,
+    /// For each of those, what kept it from running to its own end.
+    pub stops: Vec<Option<Stop>>,
     pub tests: Vec<Test>,
     /// Programs that met a goal, but gave nothing that can be asserted on every run.
     pub unassertable: Vec<Footprint>,

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use anyhow::Result;
-use evotest_runtime::protocol::Ending;
+use evotest_runtime::protocol::{Ending, Report};
 
 use super::runner::Runner;
 use super::test::subject_of;
@@ -15,13 +15,46 @@ use crate::program::Program;
 use crate::program::generate::Pool;
 use crate::search::Problem;
 
+/// Why a run says nothing about whether a stored case holds under `cargo test`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Stop {
+    /// It reached outside its process. The sandbox ends such a call, or gives it another answer.
+    Sandbox,
+    /// It took more time, steps or memory than a case may.
+    Limit,
+    /// It calls a function that is to be skipped, and so was not run.
+    Skip,
+}
+
+impl Stop {
+    fn of(report: Option<&Report>) -> Option<Self> {
+        let Some(report) = report else {
+            return Some(Self::Limit);
+        };
+        match report.ending {
+            Ending::Denied | Ending::Consulted(_) | Ending::HeldSecret => Some(Self::Sandbox),
+            Ending::OutOfFuel | Ending::TimedOut | Ending::Slept | Ending::OutOfMemory => {
+                Some(Self::Limit)
+            }
+            Ending::Returned
+            | Ending::Stuck
+            | Ending::Panicked(_)
+            | Ending::StackOverflow
+            | Ending::Exited
+            | Ending::Crashed(_) => None,
+        }
+    }
+}
+
 /// A suite of the tests that are already written, and no others.
 pub fn replay(problem: &Problem, executor: &dyn Executor, judge: &dyn Judge) -> Result<Suite> {
     let pool = Pool::default();
     let runner = Runner::new(problem, executor, &pool, Vec::new());
     let mut suite = Suite::default();
     for program in &problem.seeds {
-        let test = replay_one(&runner, program, judge, &mut suite.approached)?;
+        let report = runner.values(program)?;
+        suite.stops.push(Stop::of(report.as_ref()));
+        let test = replay_one(&runner, program, report, judge, &mut suite.approached)?;
         suite.earlier.push(test);
     }
 
@@ -44,11 +77,12 @@ pub fn replay(problem: &Problem, executor: &dyn Executor, judge: &dyn Judge) -> 
 fn replay_one(
     runner: &Runner<'_>,
     program: &Program,
+    report: Option<Report>,
     judge: &dyn Judge,
     approached: &mut BTreeSet<PointId>,
 ) -> Result<Option<Test>> {
     let problem = runner.problem;
-    let Some(report) = runner.values(program)? else {
+    let Some(report) = report else {
         return Ok(None);
     };
     let returned = report.statement as usize;

@@ -179,6 +179,8 @@ impl Matching {
             has_name: old.name() == new.name(),
             has_shape: match old.kind {
                 Kind::Type | Kind::Trait => self.keeps_most_members(old, new, now),
+                // A constant has no body, and that of a dependency's function is not read.
+                Kind::Function if old.shape == 0 => false,
                 _ => old.shape == new.shape,
             },
             has_signature: old_types.eq(new.inputs.iter().map(|it| it.ty.clone())) && has_output,

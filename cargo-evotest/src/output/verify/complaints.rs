@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::additions::Phase;
+use super::refresh::Failure;
 use super::revision::Revision;
 use crate::cargo::diagnostic::Complaint;
 use crate::catalog::lower::is_our_helper;
@@ -16,6 +17,9 @@ fn quoted(complaint: &Complaint) -> Vec<&str> {
     let quotes = message.split('`').skip(1).step_by(2);
     quotes.map(|it| it.trim_end_matches(" as _")).collect()
 }
+
+/// What stands for the output of a test whose process has ended before it.
+const UNFINISHED: &str = "it did not finish";
 
 fn has_segments(path: &str, segments: &str) -> bool {
     format!("::{path}::").contains(&format!("::{segments}::"))
@@ -75,8 +79,14 @@ impl Revision<'_> {
         let stored: BTreeSet<usize> = (0..tests.len()).filter(is_blamed).collect();
         let has_added = faults.keys().any(is_added);
         self.additions.blame(phase, faults);
+        let failure = |test: usize| match phase {
+            Phase::Compile => Failure::DoesNotCompile,
+            Phase::Run if faults[&tests[test].name] == UNFINISHED => Failure::DoesNotFinish,
+            Phase::Run => Failure::Fails,
+        };
         let left = if self.may_edit() {
-            self.refresh(&stored)
+            self.left = self.refresh(&stored.iter().map(|&it| (it, failure(it))).collect());
+            self.left.keys().copied().collect()
         } else {
             stored.clone()
         };

@@ -8,6 +8,7 @@ mod elsewhere;
 mod features;
 mod levels;
 mod lints;
+mod refresh;
 mod revision;
 mod stage;
 mod trial;
@@ -28,6 +29,7 @@ use additions::Phase;
 pub use alone::run_alone;
 pub use elsewhere::{failing_before, try_elsewhere};
 use levels::Levels;
+use refresh::Left;
 pub use revision::{Fresh, Revision};
 use stage::Stage;
 pub use stage::Toolchain;
@@ -147,6 +149,13 @@ fn answer(revisions: &mut [&mut Revision<'_>], compiled: &Compiled) -> Result<bo
     }
     if !has_changed && !compiled.succeeded {
         let errors = compiled.explain();
+        let mut left = revisions.iter().flat_map(|it| it.left.values());
+        if left.any(|it| *it == Left::Unselected) {
+            bail!(
+                "a test that `--function` or `--skip` leaves out does not compile; \
+                 select its function too:\n\n{errors}"
+            );
+        }
         if revisions.iter().any(|revision| revision.may_edit()) {
             bail!("a test that you have edited does not compile; fix it or delete it:\n\n{errors}");
         }
@@ -193,6 +202,12 @@ fn run(
         }
         let (has_mended, names) = revision.blame(Phase::Run, &faults);
         has_changed |= has_mended;
+        for test in unrunnable(revision, stage) {
+            revision.left.insert(
+                test,
+                Left::Unchecked("this system cannot isolate its files"),
+            );
+        }
         left.extend(
             names
                 .iter()
@@ -202,12 +217,27 @@ fn run(
     Ok((has_changed || end_inquiries(revisions, Phase::Run), left))
 }
 
+/// The stored tests that stay in the file, and cannot be run here.
+fn unrunnable(revision: &Revision<'_>, stage: &Stage<'_>) -> Vec<usize> {
+    let stored = revision.stored;
+    let is_unrunnable = |&number: &usize| {
+        let test = &stored.outline.tests[number];
+        let is_to_run = !test.is_ignored && revision.outline.test(&test.name).is_some();
+        is_to_run && !stage.can_run(&stored.text[test.bytes.clone()])
+    };
+    (0..stored.outline.tests.len())
+        .filter(is_unrunnable)
+        .collect()
+}
+
 /// The full names of the tests that must pass, and of the new reproducers that must fail.
 fn running(revision: &Revision<'_>, stage: &Stage<'_>) -> Vec<String> {
     let stored = revision.stored;
+    let unrunnable = unrunnable(revision, stage);
     let can_run = |name: &str| {
-        let test = stored.outline.test(name);
-        test.is_none_or(|it| stage.can_run(&stored.text[it.bytes.clone()]))
+        unrunnable
+            .iter()
+            .all(|&it| stored.outline.tests[it].name != name)
     };
     let tests = revision
         .outline

@@ -5,26 +5,35 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::{Result, bail};
 
 use super::additions::Additions;
+use super::refresh::{Failure, Left};
 use crate::output::items::Declarations;
 use crate::output::layout::Layout;
-use crate::output::ledger::{self, Entry, Page};
-use crate::output::plan::{Case, Expectation, Planner, Style, name_stays_true};
+use crate::output::ledger::{Entry, Page};
+use crate::output::plan::Planner;
 use crate::output::read::{CaseId, Outline, StoredFile};
 use crate::output::splice::{Draft, Edit, FilePrinter};
 use crate::output::{Status, comments};
-use crate::suite::Test;
+use crate::suite::{Stop, Test};
 
 /// What each stored case would be if it were written now.
 pub type Fresh = BTreeMap<CaseId, Test>;
 
 pub struct Revision<'a> {
-    planner: &'a Planner<'a>,
+    pub(super) planner: &'a Planner<'a>,
     pub stored: &'a StoredFile,
     /// `None` if the stored cases must stay as they are.
-    fresh: Option<&'a Fresh>,
-    edits: BTreeMap<CaseId, Edit>,
+    pub(super) fresh: Option<&'a Fresh>,
+    /// The stored cases whose replay did not come to its own end.
+    pub stops: BTreeMap<CaseId, Stop>,
+    /// The stored tests that the flags leave out. None of their cases is rewritten or removed.
+    pub unselected: BTreeSet<usize>,
+    /// How each stored test has failed last, if it ever did.
+    pub(super) failures: BTreeMap<usize, Failure>,
+    /// The stored tests that failed or could not be run in the last round, and stay as they are.
+    pub(super) left: BTreeMap<usize, Left>,
+    pub(super) edits: BTreeMap<CaseId, Edit>,
     /// The stored cases that are written anew in another test, by their numbers as candidates.
-    moved: Vec<CaseId>,
+    pub(super) moved: Vec<CaseId>,
     /// Those that the caller writes anew.
     displaced: BTreeSet<CaseId>,
     pub additions: Additions<'a>,
@@ -44,6 +53,10 @@ impl<'a> Revision<'a> {
             planner,
             stored,
             fresh,
+            stops: BTreeMap::new(),
+            unselected: BTreeSet::new(),
+            failures: BTreeMap::new(),
+            left: BTreeMap::new(),
             edits: BTreeMap::new(),
             moved: Vec::new(),
             displaced: BTreeSet::new(),
@@ -71,7 +84,7 @@ impl<'a> Revision<'a> {
         (self.edits.len() - gone + arrived, gone - arrived)
     }
 
-    fn gone_tests(&self) -> BTreeSet<usize> {
+    pub(super) fn gone_tests(&self) -> BTreeSet<usize> {
         let is_removed = |id: CaseId| matches!(self.edits.get(&id), Some(Edit::Remove));
         let tests = 0..self.stored.outline.tests.len();
         tests
@@ -83,6 +96,10 @@ impl<'a> Revision<'a> {
     pub fn displace(&mut self, id: CaseId) {
         self.edits.insert(id, Edit::Remove);
         self.displaced.insert(id);
+    }
+
+    pub fn is_displaced(&self, id: CaseId) -> bool {
+        self.displaced.contains(&id)
     }
 
     /// The stored tests of which a case is gone for good.
@@ -101,83 +118,15 @@ impl<'a> Revision<'a> {
         edited.map(|id| id.test)
     }
 
-    /// Removes the cases of a test that nobody has edited. False if there are none.
+    /// Removes the cases of a selected test that nobody has edited. False if there are none.
     pub fn remove_unedited(&mut self, test: usize) -> bool {
         let mut has_changed = false;
         for id in self.stored.case_ids(test) {
-            if self.stored.is_removable(id) {
+            if self.stored.is_removable(id) && !self.unselected.contains(&test) {
                 has_changed |= !matches!(self.edits.insert(id, Edit::Remove), Some(Edit::Remove));
             }
         }
         has_changed
-    }
-
-    /// Makes stored tests that fail say what the code does now. Gives those that must be left.
-    pub fn refresh(&mut self, tests: &BTreeSet<usize>) -> BTreeSet<usize> {
-        let mut moving = Vec::new();
-        let mut left = BTreeSet::new();
-        for &test in tests {
-            let ids: Vec<CaseId> = self.stored.case_ids(test).collect();
-            // The user's own case may be all that is wrong.
-            let is_shared = ids.iter().any(|&id| !self.stored.is_removable(id));
-            let before = self.edits.len();
-            for &id in &ids {
-                if !self.edits.contains_key(&id) && !self.stored.is_edited(id) {
-                    moving.extend(self.refresh_case(id, is_shared));
-                }
-            }
-            if self.edits.len() == before && (is_shared || !self.remove_unedited(test)) {
-                left.insert(test);
-            }
-        }
-        self.additions.add(moving, &self.gone_tests());
-        left
-    }
-
-    /// Gives the case if it has to go into another test.
-    fn refresh_case(&mut self, id: CaseId, is_shared: bool) -> Option<(usize, &'a Test, Case)> {
-        let Some(test) = self.fresh?.get(&id) else {
-            if !is_shared {
-                self.edits.insert(id, Edit::Remove);
-            }
-            return None;
-        };
-        let case = self.planner.case(test, Style::Plain);
-        match self.in_place(id, &case) {
-            Some((_, fingerprint)) if fingerprint == self.stored.case(id).fingerprint => None,
-            Some((edit, _)) => {
-                self.edits.insert(id, edit);
-                None
-            }
-            None if self.stored.is_removable(id) => {
-                self.edits.insert(id, Edit::Remove);
-                self.moved.push(id);
-                Some((self.moved.len() - 1, test, case))
-            }
-            None => None,
-        }
-    }
-
-    /// The edit that puts `case` where the stored one is, if the name of that test stays true, and
-    /// the fingerprint that it then has.
-    fn in_place(&self, id: CaseId, case: &Case) -> Option<(Edit, u32)> {
-        let test = &self.stored.outline.tests[id.test];
-        let old = self.stored.case(id);
-        // A name of format 1 may quote the result.
-        let is_plain = !test.is_format_1 && !test.is_ignored && !test.should_panic;
-        if !is_plain || case.expectation != Expectation::Passes {
-            return None;
-        }
-        let (edit, steps) = match old.table {
-            Some(table) => {
-                let table = &test.tables[table].table;
-                let row = table.row_for(&case.steps)?;
-                (Edit::Row(row.clone()), table.unfold(&row))
-            }
-            None => (Edit::Steps(case.steps.clone()), case.steps.clone()),
-        };
-        let is_true = name_stays_true(&test.name, &old.steps, &steps);
-        is_true.then(|| (edit, ledger::of_steps(&steps)))
     }
 
     /// The new text. It is empty if nothing is left of the file.
