@@ -58,3 +58,29 @@ fn a_dry_run_prints_the_diff_and_writes_only_the_report() {
     let report = serde_json::from_str(&project.read("target/evotest/report.json")).unwrap();
     assert_eq!(function(&report, "grams")["status"], "skipped");
 }
+
+#[test]
+fn what_would_keep_the_results_from_being_written_is_an_error_before_any_search() {
+    let project = Project::library("pub fn one() -> u8 { 1 }\n");
+    let refuses = |flags: &str, cause: &str| {
+        let output = project.attempt(flags);
+        assert_eq!(output.status.code(), Some(101), "{}", said(&output));
+        assert_contains(&said(&output), cause);
+        assert!(!said(&output).contains("Searching"), "{}", said(&output));
+    };
+    refuses("--html src", "cannot write src: it is a directory");
+    refuses(
+        "coverage --lcov Cargo.toml/lcov.info",
+        "cannot write Cargo.toml/lcov.info",
+    );
+
+    project.run("--max-evals 100");
+    project.replace("src/lib.rs", "one", "unit");
+    refuses("--max-evals 100", "`cargo evotest update` mends");
+
+    let file = project.path("tests/evotest/root.rs");
+    let mut permissions = file.metadata().unwrap().permissions();
+    permissions.set_readonly(true);
+    std::fs::set_permissions(file, permissions).unwrap();
+    refuses("--max-evals 100", "root.rs: it is read-only");
+}

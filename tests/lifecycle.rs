@@ -249,3 +249,84 @@ fn a_test_is_gated_only_on_the_features_that_change_it() {
         said(&output)
     );
 }
+
+#[test]
+fn update_keeps_the_cases_that_the_sandbox_stops_and_names_their_test() {
+    let project = written();
+    let spawning = "{ _ = std::process::Command::new(\"true\").status(); 'C' }";
+    project.replace("src/lib.rs", "'C',", &format!("{spawning},"));
+    project.replace("src/lib.rs", "20 => 'B'", "20 => 'Q'");
+    let before = project.tests();
+    let report = project.evotest("update");
+    assert_eq!(project.tests(), before.replace("'B'", "'Q'"));
+    let warning = "`root::grade_handles_typical_input` is left unchecked, \
+                   since it now reaches outside the sandbox; run it with `cargo test`";
+    assert_eq!(report["warnings"], json!([warning]));
+}
+
+#[test]
+fn update_and_clean_change_only_the_tests_of_the_selected_functions() {
+    let project = written();
+    project.replace("src/lib.rs", "\"minus\"", "\"negative\"");
+    project.replace("src/lib.rs", "20 => 'B'", "20 => 'Q'");
+    let before = project.tests();
+    project.run("update --function sign");
+    assert_eq!(project.tests(), before.replace("minus", "negative"));
+
+    project.run("clean --skip grade");
+    let tests = project.tests();
+    assert!(
+        !tests.contains("sign") && !tests.contains("half"),
+        "{tests}"
+    );
+    // The cases that are left are still known as ours.
+    assert_eq!(project.evotest("update")["tests"]["rewritten"], 1);
+    assert_contains(&project.tests(), "(20, 'Q')");
+}
+
+#[test]
+fn a_passing_case_that_update_makes_a_reproducer_is_a_new_finding() {
+    let project = written();
+    project.replace(
+        "src/lib.rs",
+        "20 => 'B'",
+        "20 => ['B'][usize::from(points)]",
+    );
+    let output = project.attempt("update --deny-new-findings");
+    assert_eq!(output.status.code(), Some(100), "{}", said(&output));
+    assert_contains(&said(&output), "the run has 1");
+    assert_contains(&project.tests(), "fn grade_should_not_panic");
+
+    let report = project.evotest("update --deny-new-findings");
+    assert_eq!(findings(&report).len(), 2);
+}
+
+#[test]
+fn no_unit_test_shares_a_changing_static_with_a_test_of_the_user() {
+    let project = Project::library(
+        "#![allow(dead_code)]
+        use std::sync::{Mutex, OnceLock};
+        static NAME: OnceLock<u8> = OnceLock::new();
+        static LOG: Mutex<Vec<u8>> = Mutex::new(Vec::new());
+        static TABLE: [u8; 2] = [4, 5];
+        fn register(n: u8) -> bool { NAME.get_or_init(|| n); n > 4 }
+        fn note(n: u8) -> bool { LOG.lock().unwrap().push(n); n > 3 }
+        fn look(n: u8) -> u8 { TABLE[usize::from(n % 2)] }
+        #[test]
+        fn own() {
+            register(1);
+            note(look(0));
+            assert_eq!(NAME.get(), Some(&1));
+            assert_eq!(*LOG.lock().unwrap(), [TABLE[0]]);
+        }
+        ",
+    );
+    let report = project.evotest("--private --max-evals 2000");
+    for name in ["register", "note"] {
+        assert_contains(
+            &function(&report, name)["reason"].to_string(),
+            "shares a static",
+        );
+    }
+    assert_eq!(function(&report, "look")["status"], "tested");
+}

@@ -214,3 +214,31 @@ fn a_case_for_another_impl_is_new_though_only_its_suffix_differs() {
     assert_contains(&project.tests(), "u64");
     assert_eq!(project.evotest("--max-evals 3000")["tests"]["cases"], 0);
 }
+
+#[test]
+fn the_items_of_another_member_are_followed() {
+    let project = Project::library(
+        "pub fn toll(tank: &tanks::Tank, level: tanks::Level) -> u32 {
+            if level == tanks::Level::Low { 150 } else if tank.litres > 40 { 700 } else { 300 }
+        }",
+    );
+    let dependency = "[dependencies]\ntanks = { path = \"tanks\" }\n[workspace]\n";
+    project.write("Cargo.toml", &(project.read("Cargo.toml") + dependency));
+    project.write(
+        "tanks/Cargo.toml",
+        "[package]\nname = \"tanks\"\nedition = \"2024\"\n",
+    );
+    project.write("tanks/src/lib.rs", TANK);
+    project.run("--max-evals 3000");
+    let mut expected = project.tests();
+    for (old, new) in [("litres", "volume"), ("Low", "Dry"), ("Tank", "Drum")] {
+        project.replace("src/lib.rs", old, new);
+        project.replace("tanks/src/lib.rs", old, new);
+        assert_contains(&expected, old);
+        expected = expected.replace(old, new);
+    }
+    let report = project.evotest(UPDATE);
+    assert_eq!(report["tests"]["removed"], 0);
+    let body = |text: &str| text[text.find("#[test]").unwrap()..].to_owned();
+    assert_eq!(body(&project.tests()), body(&expected));
+}
