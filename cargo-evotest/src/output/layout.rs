@@ -111,7 +111,7 @@ impl Layout<'_> {
         let draft = draft.context("a test does not pass the checker")?;
         let function = catalog[test.program.statements[test.subject].op].function;
         let function = function.map(|it| &self.api.functions[it]);
-        Ok(self.destination_of(function, draft.home(), test.program.has_world))
+        Ok(self.destination_of(function, draft.home(), test.program.needs_folder(catalog)))
     }
 
     /// Of a test of `function` that names only what is visible at `home`.

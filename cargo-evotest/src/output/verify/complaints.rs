@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::additions::Phase;
 use super::refresh::Failure;
 use super::revision::Revision;
+use super::stage::UNFINISHED;
 use crate::cargo::diagnostic::Complaint;
 use crate::catalog::lower::is_our_helper;
 use crate::output::plan::Step;
@@ -17,9 +18,6 @@ fn quoted(complaint: &Complaint) -> Vec<&str> {
     let quotes = message.split('`').skip(1).step_by(2);
     quotes.map(|it| it.trim_end_matches(" as _")).collect()
 }
-
-/// What stands for the output of a test whose process has ended before it.
-const UNFINISHED: &str = "it did not finish";
 
 fn has_segments(path: &str, segments: &str) -> bool {
     format!("::{path}::").contains(&format!("::{segments}::"))
