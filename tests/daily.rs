@@ -60,6 +60,7 @@ fn fill_gaps_writes_only_what_the_unit_and_integration_tests_miss() {
 }
 
 #[test]
+#[ignore = "needs `llvm-cov` and `llvm-profdata` of rustc's LLVM version"]
 fn coverage_measures_the_suite_and_agrees_with_a_full_export_of_llvm() {
     let project = tested();
     let (before, report) = (

@@ -14,6 +14,7 @@ use figures::items;
 const TAB_STOP_LIMIT: u64 = 24;
 
 #[test]
+#[ignore = "needs `chromium` on PATH, or CHROMIUM"]
 fn the_page_of_a_small_crate_with_diagrams_can_be_explored_and_believed() {
     let project = Project::fixture("diagrams");
     project.write(
@@ -46,6 +47,7 @@ fn the_page_of_a_small_crate_with_diagrams_can_be_explored_and_believed() {
 }
 
 #[test]
+#[ignore = "needs `chromium` on PATH, or CHROMIUM"]
 fn the_page_of_hundreds_of_functions_can_be_explored_and_believed() {
     let project = Project::library(&(subject::awkward() + &subject::plain_functions(300)));
     let seen = explore(
