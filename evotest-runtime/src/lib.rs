@@ -69,6 +69,7 @@ pub const SOURCES: &[(&str, &str)] = sources![
     "worker/os/unix.rs",
     "worker/os/windows.rs",
     "worker/panics.rs",
+    "worker/printed.rs",
     "worker/repeats.rs",
     "worker/tasks.rs",
     "worker/world/mod.rs",

@@ -247,6 +247,18 @@ wire! {
         pub repeats: Repeats,
         /// The worker stays as it is, and a copy of it runs the batch. The number is the copy's [`Start::seed`].
         pub copy: Option<u64>,
+        pub long_values: LongValues,
+        /// Whether a report has what its case printed. Only a worker with temporary directories can capture that.
+        pub captures: bool,
+    }
+
+    /// How a list or a text is read that is too long for a test to spell out.
+    #[derive(Copy, Eq)]
+    pub enum LongValues {
+        Opaque,
+        /// As an integer, which is a hash of all that it holds.
+        Hashed,
+        Whole,
     }
 
     /// Each case is run until either limit is reached, and its report has what all its runs agree on.
@@ -326,6 +338,8 @@ wire! {
         /// The mutants that this case was the first to show to be runaways.
         pub runaways: Vec<u32>,
         pub touches: Vec<Touch>,
+        /// Standard output and standard error, if the batch captures them.
+        pub printed: Vec<Observed>,
     }
 
     /// What a decision was given when it came nearest to a point.

@@ -24,7 +24,8 @@ pub fn screen(secrets: &Secrets, case: &[u8], report: &mut Report) {
         .results
         .iter()
         .position(|result| holds(secrets, &result.value));
-    if in_panic || in_result.is_some() || is_passed(secrets, case) {
+    let in_printed = report.printed.iter().any(|it| holds(secrets, it));
+    if in_panic || in_printed || in_result.is_some() || is_passed(secrets, case) {
         let statement = in_result.map_or(report.statement, |index| index as u32);
         *report = Report {
             case: report.case,

@@ -5,7 +5,7 @@ pub mod fake;
 
 use anyhow::Result;
 pub use evotest_runtime::protocol::AMPLE_FUEL;
-use evotest_runtime::protocol::{BatchHeader, Detail, Omission, Repeats, Report};
+use evotest_runtime::protocol::{BatchHeader, Detail, LongValues, Omission, Repeats, Report};
 use evotest_runtime::wire::put_bytes;
 
 use crate::program::Program;
@@ -81,6 +81,8 @@ impl Batch {
                 unfinished: 0,
                 repeats: Repeats::default(),
                 copy: None,
+                long_values: LongValues::Opaque,
+                captures: false,
             },
             cases,
             starts,

@@ -3,19 +3,26 @@
 //! Values are stored without their types or lifetimes. That is sound only for cases that passed the
 //! subcommand's checker, which admits just what the borrow checker would.
 
+use std::cell::Cell;
 use std::collections::VecDeque;
+use std::hash::{DefaultHasher, Hasher};
 
 use super::erased::Erased;
-use crate::protocol::{Observed, StatementResult, SLOT_TAG};
+use crate::protocol::{LongValues, Observed, StatementResult, SLOT_TAG};
 use crate::record::with_recorder;
 use crate::wire::{get_bytes, Wire};
 
 /// Reads its arguments from the machine, makes one call, and hands the result to [`Machine::finish`].
 pub type Operation = unsafe fn(&mut Machine);
 
-/// How many items of a list and bytes of a text are read back. A longer one is opaque: no test should spell it out.
+/// How many items of a list and bytes of a text are read back. No test should spell out a longer one.
 const LIST_LIMIT: usize = 256;
 const TEXT_LIMIT: usize = 4096;
+
+thread_local! {
+    /// What the running batch asks for.
+    pub(super) static LONG_VALUES: Cell<LongValues> = const { Cell::new(LongValues::Opaque) };
+}
 
 #[derive(Default)]
 pub struct Machine {
@@ -245,17 +252,32 @@ pub fn text_of(text: Option<&str>) -> &str {
 }
 
 pub fn observe_text(text: &[u8]) -> Observed {
-    if text.len() > TEXT_LIMIT {
-        return Observed::Opaque;
+    match LONG_VALUES.get() {
+        LongValues::Opaque if text.len() > TEXT_LIMIT => Observed::Opaque,
+        LongValues::Hashed if text.len() > TEXT_LIMIT => {
+            let mut hasher = DefaultHasher::new();
+            hasher.write(text);
+            Observed::Int(hasher.finish().into())
+        }
+        _ => Observed::Text(text.to_owned()),
     }
-    Observed::Text(text.to_owned())
 }
 
 pub fn observe_list(items: &mut dyn ExactSizeIterator<Item = Observed>) -> Observed {
-    if items.len() > LIST_LIMIT {
-        return Observed::Opaque;
+    match LONG_VALUES.get() {
+        LongValues::Opaque if items.len() > LIST_LIMIT => Observed::Opaque,
+        LongValues::Hashed if items.len() > LIST_LIMIT => {
+            let mut hasher = DefaultHasher::new();
+            let mut bytes = Vec::new();
+            for item in items {
+                bytes.clear();
+                item.put(&mut bytes);
+                hasher.write(&bytes);
+            }
+            Observed::Int(hasher.finish().into())
+        }
+        _ => Observed::List(items.collect()),
     }
-    Observed::List(items.collect())
 }
 
 pub fn observe_form(index: u32, fields: &[Observed]) -> Observed {

@@ -6,6 +6,7 @@ pub mod machine;
 mod mutants;
 pub mod os;
 pub mod panics;
+mod printed;
 mod repeats;
 pub mod tasks;
 pub mod world;
@@ -122,6 +123,7 @@ impl Worker {
         self.recorder.always_follows = request.header.follows;
         self.recorder.omits = request.header.omits;
         HUNTING.store(request.header.hunts, std::sync::atomic::Ordering::Relaxed);
+        machine::LONG_VALUES.set(request.header.long_values);
         for index in 0..request.header.cases {
             let case = get_bytes(&mut bytes).expect("the batch is whole");
             self.machine.holds_on = index < request.header.unfinished;
@@ -129,6 +131,10 @@ impl Worker {
                 self.try_mutants(case, request)
             } else if request.header.repeats.runs > 0 {
                 self.try_repeatedly(case, &request.header)
+            } else if request.header.captures {
+                let ((report, fuel), printed) =
+                    printed::capture(|| self.try_case(case, &request.header));
+                (report.map(|it| Report { printed, ..it }), fuel)
             } else {
                 self.try_case(case, &request.header)
             };

@@ -9,10 +9,10 @@ use std::process::{ExitCode, Termination};
 use std::sync::mpsc::{channel, Sender};
 
 use super::scratch::{files_in, give_up, Files, Scratch};
-use crate::protocol::Panic;
+use crate::protocol::{LongValues, Panic};
 use crate::record::Loan;
 use crate::worker::os::{child, clock};
-use crate::worker::panics;
+use crate::worker::{machine, panics};
 
 /// That of a main thread.
 const STACK_BYTES: usize = 8 << 20;
@@ -29,7 +29,7 @@ thread_local! {
 pub struct ProgramOutput {
     pub code: i32,
     pub stdout: &'static str,
-    /// The first line of standard error.
+    /// The first line of standard error, or all of it if values are read in full.
     pub error: &'static str,
     pub files: Files,
 }
@@ -57,10 +57,14 @@ pub fn run_program<T: Termination + 'static>(
     let files = files_in(child::folder());
     super::take_touches();
     touches.into_iter().for_each(super::note);
+    let error = match machine::LONG_VALUES.get() {
+        LongValues::Opaque => stderr.lines().next().unwrap_or_default(),
+        LongValues::Hashed | LongValues::Whole => stderr,
+    };
     ProgramOutput {
         code,
         stdout,
-        error: stderr.lines().next().unwrap_or_default(),
+        error,
         files,
     }
 }
