@@ -4,14 +4,15 @@ pub mod llvm;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::env::consts::EXE_SUFFIX;
-use std::fs;
 use std::path::{Path, PathBuf};
+use std::process::Output;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use cargo_metadata::Artifact;
 use evotest_runtime::model::SETUP_FILE_VARIABLE;
 use evotest_runtime::protocol::{REPORT_FILE_VARIABLE, Report};
 use evotest_runtime::wire::Wire;
+use fs_err as fs;
 
 use crate::cargo::diagnostic::compile;
 use crate::cargo::invocation::{Invocation, Records};
@@ -42,6 +43,8 @@ pub struct Measured {
     /// The points that some test came near.
     pub approached: BTreeSet<PointId>,
     pub passed: usize,
+    /// The tests that failed, or their target if it did not say which.
+    pub failing: Vec<String>,
     /// What went wrong with each test target that failed or could not be measured.
     pub troubles: Vec<String>,
 }
@@ -84,17 +87,16 @@ impl OwnTests<'_> {
             } else {
                 self.link(&call, library.is_some(), "deps/tests")
             };
-            let mut passed = 0;
-            let result = binary.and_then(|binary| self.run(&call, &binary, &mut passed));
+            let result = binary.and_then(|binary| self.run(&call, &binary));
             if !is_unit_tests && !self.tells_of_shared_tests() {
                 continue;
             }
-            measured.passed += passed;
-            if let Err(error) = result {
-                let name = &artifact.target.name;
-                measured
+            let name = &artifact.target.name;
+            match result {
+                Ok(output) => measured.add(name, &output),
+                Err(error) => measured
                     .troubles
-                    .push(format!("the tests in `{name}` {error:#}"));
+                    .push(format!("the tests in `{name}` {error:#}")),
             }
         }
 
@@ -191,30 +193,39 @@ impl OwnTests<'_> {
         Ok(binary)
     }
 
-    /// Adds those that pass to `passed`, even if others fail.
-    fn run(&self, call: &Invocation, binary: &Path, passed: &mut usize) -> Result<()> {
+    fn run(&self, call: &Invocation, binary: &Path) -> Result<Output> {
         let mut command = call.command(binary);
         add_libraries(&mut command, &call.library_folders(&self.workspace.work));
-        let output = command
+        command
             .current_dir(self.unit.folder())
             .env(SETUP_FILE_VARIABLE, self.setup_file())
             .env(REPORT_FILE_VARIABLE, self.report_file())
             .env_remove("RUST_TEST_NOCAPTURE")
             .env("RUST_MIN_STACK", STACK_BYTES.to_string())
             .output()
-            .context("cannot be run")?;
+            .context("cannot be run")
+    }
+}
+
+impl Measured {
+    /// Counts the tests of one target that passed, even if others failed.
+    fn add(&mut self, target: &str, output: &Output) {
         let printed = String::from_utf8_lossy(&output.stdout);
-        *passed += tests_ending_in(&printed, " ... ok").len();
+        self.passed += tests_ending_in(&printed, " ... ok").len();
         if output.status.success() {
-            return Ok(());
+            return;
         }
         let failed = tests_ending_in(&printed, " ... FAILED");
         let cause = if failed.is_empty() {
+            self.failing.push(target.to_owned());
             output.status.to_string()
         } else {
+            self.failing.extend(failed.iter().map(|&it| it.to_owned()));
             failed.join(", ")
         };
-        bail!("fail ({cause}); what they ran is counted")
+        self.troubles.push(format!(
+            "the tests in `{target}` fail ({cause}); what they ran is counted"
+        ));
     }
 }
 

@@ -1,5 +1,6 @@
 //! Says for each function what its tests cover, or why it has none.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use evotest_runtime::model::BodyKind;
@@ -11,6 +12,7 @@ use crate::api::FunctionId;
 use crate::goals::mcdc::ROW_LIMIT;
 use crate::goals::{BodyId, Criterion, EDGE_LIMIT, PointId, PointKind};
 use crate::selection::Part;
+use crate::source::definitions::reached;
 use crate::tally::Tally;
 
 struct Describer<'a> {
@@ -20,6 +22,20 @@ struct Describer<'a> {
     bodies: Vec<Vec<BodyId>>,
     /// For each body, its points.
     points: Vec<Vec<PointId>>,
+    /// The names of all that the selected functions may call. `None` if no public function is left out.
+    called: Option<BTreeSet<&'a str>>,
+}
+
+/// Names are not resolved, so this errs on the side of too many.
+fn called_names<'a>(inventory: &Inventory<'a>) -> Option<BTreeSet<&'a str>> {
+    let has_part = |part| move |id: &FunctionId| inventory.choices[*id].part == part;
+    inventory.listed().find(has_part(Part::Helper))?;
+    let mirror = inventory.mirror;
+    let selected = inventory.listed().filter(has_part(Part::Target));
+    let definitions = selected.filter_map(|id| mirror.definition_of(inventory.api[id].body?.0));
+    let words = definitions.flat_map(|it| &it.words);
+    let called = reached(&mirror.all_definitions(), words, |_| true);
+    Some(called.iter().map(|(_, it)| it.name.as_str()).collect())
 }
 
 pub fn describe(inventory: &Inventory<'_>, results: &Results<'_>) -> Vec<Function> {
@@ -39,6 +55,7 @@ pub fn describe(inventory: &Inventory<'_>, results: &Results<'_>) -> Vec<Functio
         results,
         bodies,
         points,
+        called: called_names(inventory),
     };
     inventory
         .listed()
@@ -63,6 +80,7 @@ impl Describer<'_> {
             file: inventory.workspace.relative(&declared.file),
             line: own.map_or(declared.line, |body| goals.model(body).line),
             selected: self.is_selected(id),
+            is_callee: self.is_callee(id),
             cyclomatic: own.map_or(0, |body| goals.bodies[body].cyclomatic),
             goals: goals
                 .criteria
@@ -117,6 +135,13 @@ impl Describer<'_> {
             }
             Part::Helper | Part::Excluded(_) => false,
         }
+    }
+
+    fn is_callee(&self, id: FunctionId) -> bool {
+        let name = self.inventory.api[id].name.as_str();
+        matches!(self.inventory.choices[id].part, Part::Callee(_))
+            && self.inventory.why_unfocused(id).is_none()
+            && self.called.as_ref().is_none_or(|it| it.contains(name))
     }
 
     /// `entry` is the function's first point, if it has probes.

@@ -84,6 +84,8 @@ pub struct Tests {
     pub cases: usize,
     /// The crate's own that were run and passed.
     pub own: usize,
+    /// The crate's own that were run and failed. A test target that ended early stands for its tests.
+    pub own_failing: Vec<String>,
     /// Written by an earlier run.
     pub present: usize,
     /// Those of them that could not be read back, and whose coverage is not counted.
@@ -119,6 +121,9 @@ pub struct Function {
     pub reason: Option<String>,
     /// Tests were to call it directly.
     pub selected: bool,
+    /// Tests were to reach it through the selected functions.
+    #[serde(skip)]
+    pub is_callee: bool,
     pub cyclomatic: usize,
     pub goals: Tallies,
     /// With `--fill-gaps`, what the crate's own tests cover.
@@ -180,7 +185,7 @@ impl Report {
         }
     }
 
-    /// The functions that are selected or tested.
+    /// The functions that the totals count: those that are selected, that those may call, or that are tested.
     pub fn relevant(&self) -> impl Iterator<Item = &Function> {
         self.functions.iter().filter(|it| it.is_relevant())
     }
@@ -226,7 +231,7 @@ impl Report {
 
 impl Function {
     fn is_relevant(&self) -> bool {
-        self.selected || self.status == Status::Tested
+        self.selected || self.is_callee || self.status == Status::Tested
     }
 
     pub fn holds(&self, finding: &Finding) -> bool {

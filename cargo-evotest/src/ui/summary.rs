@@ -34,7 +34,7 @@ impl Ui {
                 .iter()
                 .map(|it| self.comparison(report, it, place))
                 .collect(),
-            Work::Updated => update(report, is_dry_run),
+            Work::Updated => self.findings(report) + &update(report, is_dry_run),
             Work::Measured => self.details(report) + &coverage(report) + &counts(report, place),
             Work::Bundled | Work::Wrote => {
                 let added = match work {
