@@ -1,6 +1,6 @@
-//! Finds the functions and constants of one revision that the other does not have, token for token.
+//! Fingerprints of the functions and constants of a crate, by which a run tells how many have changed since the last.
 //!
-//! Layout, comments and the place of an item are no edit.
+//! Layout, comments and the place of an item are no part of them.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
@@ -10,18 +10,7 @@ use std::path::Path;
 use proc_macro2::{TokenStream, TokenTree};
 
 use crate::mirror::Mirror;
-use crate::source::SiteId;
-use crate::source::definitions::{Definition, Kind, reached};
-
-/// An edit, as one site is affected by it.
-pub struct Edit<'a> {
-    pub site: SiteId,
-    /// The constant, static, alias or macro that has changed, if it is not the site itself.
-    pub through: Option<&'a Definition>,
-    pub file: &'a Path,
-    /// There are none if lines have only gone.
-    pub lines: Vec<u32>,
-}
+use crate::source::definitions::{Definition, Kind};
 
 /// A revision's tokens, joined line by line.
 pub struct Text<'a> {
@@ -31,8 +20,6 @@ pub struct Text<'a> {
 
 /// A function or a constant.
 struct Piece<'a> {
-    site: Option<SiteId>,
-    definition: Option<&'a Definition>,
     file: &'a Path,
     lines: RangeInclusive<u32>,
 }
@@ -71,17 +58,13 @@ impl<'a> Text<'a> {
 
     fn pieces(&self) -> Vec<Piece<'a>> {
         let mirror = self.mirror;
-        let sites = SiteId::enumerate(&mirror.sites).map(|(site, probed)| Piece {
-            site: Some(site),
-            definition: mirror.definition_of(site),
+        let sites = mirror.sites.iter().map(|probed| Piece {
             file: &probed.file,
             lines: probed.site.lines.clone(),
         });
         let mut values = mirror.all_definitions();
         values.retain(|(file, it)| is_value(it) && self.lines.contains_key(file));
         let values = values.into_iter().map(|(file, it)| Piece {
-            site: None,
-            definition: Some(it),
             file,
             lines: it.lines.clone(),
         });
@@ -101,80 +84,6 @@ impl<'a> Text<'a> {
         let hasher = BuildHasherDefault::<DefaultHasher>::default();
         let pieces = self.pieces().into_iter();
         pieces.map(|it| hasher.hash_one(self.key(&it))).collect()
-    }
-
-    /// Those that `other` lacks.
-    fn new_pieces(&self, other: &Text<'_>) -> Vec<Piece<'a>> {
-        let known: BTreeSet<String> = other.pieces().iter().map(|it| other.key(it)).collect();
-        let mut pieces = self.pieces();
-        pieces.retain(|it| !known.contains(&self.key(it)));
-        pieces
-    }
-
-    pub fn edits(&self, other: &Text<'_>) -> Vec<Edit<'a>> {
-        let counterparts = other.new_pieces(self);
-        let mut edits = Vec::new();
-        for piece in self.new_pieces(other) {
-            let name = |it: &Piece<'_>| it.definition.map(|it| it.name.clone());
-            let namesakes = counterparts.iter().filter(|it| name(it) == name(&piece));
-            let known: BTreeSet<&String> = namesakes
-                .flat_map(|it| other.lines_of(it))
-                .map(|(_, it)| it)
-                .collect();
-            let fresh = self
-                .lines_of(&piece)
-                .filter(|(_, it)| !known.contains(it) && it.contains(char::is_alphanumeric));
-            let lines: Vec<u32> = fresh.map(|(&line, _)| line).collect();
-            let edit = |site, through| Edit {
-                site,
-                through,
-                file: piece.file,
-                lines: lines.clone(),
-            };
-            match (piece.site, piece.definition) {
-                (Some(site), _) => edits.push(edit(site, None)),
-                (None, Some(value)) => {
-                    edits.extend(self.users_of(value).map(|site| edit(site, Some(value))))
-                }
-                (None, None) => {}
-            }
-        }
-        edits
-    }
-
-    /// The sites that name a value, or another that is made from it.
-    fn users_of(&self, value: &'a Definition) -> impl Iterator<Item = SiteId> {
-        let mirror = self.mirror;
-        let mut values = mirror.all_definitions();
-        values.retain(|(_, it)| is_value(it));
-        let uses = move |own: &Definition| {
-            reached(&values, &own.words, is_value)
-                .iter()
-                .any(|(_, it)| std::ptr::eq(*it, value))
-        };
-        (0..mirror.sites.len())
-            .map(SiteId::new)
-            .filter(move |&site| mirror.definition_of(site).is_some_and(&uses))
-    }
-
-    /// All the words outside functions and constants, such as those of types and their derives.
-    pub fn rest(&self) -> Vec<&str> {
-        let pieces = self.pieces();
-        let mut words = Vec::new();
-        for (file, lines) in &self.lines {
-            let is_outside = |line: &u32| {
-                !pieces
-                    .iter()
-                    .any(|it| it.file == *file && it.lines.contains(line))
-            };
-            words.extend(
-                lines
-                    .iter()
-                    .filter(|(line, _)| is_outside(line))
-                    .flat_map(|(_, it)| it.split(' ')),
-            );
-        }
-        words
     }
 }
 

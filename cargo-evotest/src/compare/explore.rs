@@ -3,16 +3,17 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
-use evotest_runtime::protocol::Report;
+use evotest_runtime::protocol::{Ending, Report};
 use rand::seq::IndexedRandom;
 
-use super::marks::{self, Mark};
+use super::cause::{Cause, Marks};
+use super::progress::{Lines, Progress};
 use crate::catalog::{Catalog, OpId};
-use crate::goals::PointId;
 use crate::program::Program;
 use crate::program::generate::Builder;
 use crate::search::archive::add_bounded;
-use crate::suite::{Contrast, Divergence, Revisions};
+use crate::source::edits::EditId;
+use crate::suite::{Contrast, Divergence, Observation, Revisions};
 
 /// Nobody reads more.
 const DIFFERENCE_LIMIT: usize = 30;
@@ -23,8 +24,8 @@ const FAILURE_LIMIT: usize = 4;
 /// How many programs are kept to breed from, for each set of edits that they run.
 const PARENTS_PER_CAUSE: usize = 64;
 
-/// The names of the changed functions and constants that a program runs.
-type Cause = BTreeSet<String>;
+/// How many more programs are kept for each suspect, in which another of its edits may make the difference.
+const VARIANTS_PER_SUSPECT: usize = 12;
 
 pub struct Found {
     pub contrast: Contrast,
@@ -33,29 +34,51 @@ pub struct Found {
     pub cause: Cause,
 }
 
+/// Runs the tests of differences on plain builds.
+pub trait Referee {
+    /// For each, whether its test passes on the old revision and fails on the new.
+    fn confirm(&self, found: &[&Found]) -> Result<Vec<bool>>;
+
+    /// For each, the edits that are to blame.
+    fn blame(&self, found: &[&Found]) -> Result<Vec<BTreeSet<EditId>>>;
+}
+
+/// Programs that seem to differ in the same call, in the same way and for the same cause.
+struct Suspect {
+    lightest: (Program, Divergence),
+    variants: Vec<(Program, Divergence)>,
+}
+
 pub struct Explorer<'a> {
-    /// Of the old revision, and of the new.
-    marks: [&'a [Mark]; 2],
+    marks: &'a Marks,
     /// The full name of what each operation calls.
     names: Vec<Option<String>>,
+    /// Their causes have only the edits that are to blame.
     pub found: Vec<Found>,
-    /// The marked points that a compared program has passed on the new revision.
-    pub reached: BTreeSet<PointId>,
+    /// Whether only the wording differed, the call, and all that was passed, for each difference that was confirmed.
+    known: Vec<(bool, OpId, Cause)>,
+    pub lines: Lines,
+    /// How the last run ended that could not be compared, by the operation at which it did.
+    pub stops: BTreeMap<OpId, Ending>,
+    /// How many programs were run, and how many of those could be compared.
+    pub tried: u64,
     pub compared: u64,
-    /// The lightest program for each call, kind and cause.
-    suspects: BTreeMap<(bool, OpId, Cause), (Program, Divergence)>,
-    parents: BTreeMap<Cause, Vec<Program>>,
+    suspects: BTreeMap<(bool, OpId, Cause), Suspect>,
+    parents: BTreeMap<BTreeSet<EditId>, Vec<Program>>,
     failures: BTreeMap<OpId, usize>,
     pub unsteady: BTreeSet<OpId>,
 }
 
 impl<'a> Explorer<'a> {
-    pub fn new(marks: [&'a [Mark]; 2], names: Vec<Option<String>>) -> Self {
+    pub fn new(marks: &'a Marks, names: Vec<Option<String>>) -> Self {
         Self {
             marks,
             names,
             found: Vec::new(),
-            reached: BTreeSet::new(),
+            known: Vec::new(),
+            lines: Lines::default(),
+            stops: BTreeMap::new(),
+            tried: 0,
             compared: 0,
             suspects: BTreeMap::new(),
             parents: BTreeMap::new(),
@@ -64,21 +87,13 @@ impl<'a> Explorer<'a> {
         }
     }
 
-    fn cause(&self, reports: &[Report; 2]) -> Cause {
-        let sides = self.marks.iter().zip(reports);
-        sides
-            .flat_map(|(marks, report)| marks::passed(marks, report))
-            .map(|it| it.cause.clone())
-            .collect()
+    fn name(&self, op: OpId) -> Option<&String> {
+        self.names[op.0 as usize].as_ref()
     }
 
     /// The last call of a changed function, or else the last of any.
     fn subject(&self, program: &Program, cause: &Cause) -> OpId {
-        let merit = |op: &OpId| {
-            self.names[op.0 as usize]
-                .as_ref()
-                .map(|it| cause.contains(it))
-        };
+        let merit = |&op: &OpId| self.name(op).map(|it| self.marks.is_in(cause, it));
         let ops = program.statements.iter().map(|it| it.op);
         ops.max_by_key(merit).expect("a program has a statement")
     }
@@ -93,33 +108,65 @@ impl<'a> Explorer<'a> {
         let catalog = builder.draft.catalog;
         let watched: Vec<Program> = programs.iter().map(|it| builder.watched(it)).collect();
         for (position, reports) in revisions.run(&watched)? {
-            self.compared += 1;
-            self.reached
-                .extend(marks::passed(self.marks[1], &reports[1]).map(|it| it.point));
-            let cause = self.cause(&reports);
             let program = &watched[position];
-            if let Some(divergence) =
-                Divergence::of(catalog, program, reports.each_ref(), &self.unsteady)
+            let divergences = Divergence::all(catalog, program, reports.each_ref());
+            self.note_progress(program, &reports, !divergences.is_empty());
+            let is_steady = |it: &Divergence| {
+                it.is_new_failure() || !self.unsteady.contains(&program.statements[it.statement].op)
+            };
+            let divergence = divergences.into_iter().find(is_steady);
+            let cause = self.marks.cause(program, &reports, divergence.as_ref());
+            if let Some(divergence) = divergence {
+                self.suspect(program.prefix(divergence.statement + 1), divergence, cause);
+            } else if Observation::stop(&reports[1]).is_none()
+                && !matches!(reports[1].ending, Ending::Panicked(_))
             {
-                let program = program.prefix(divergence.statement + 1);
-                let key = (divergence.is_message, self.subject(&program, &cause), cause);
-                if self
-                    .suspects
-                    .get(&key)
-                    .is_none_or(|(known, _)| program.weight() < known.weight())
-                {
-                    self.suspects.insert(key, (program, divergence));
-                }
-            } else if reports[1].ending.is_clean() {
+                let parents = self.parents.entry(cause.edits).or_default();
                 add_bounded(
-                    self.parents.entry(cause).or_default(),
+                    parents,
                     programs[position].clone(),
                     PARENTS_PER_CAUSE,
-                    self.compared,
+                    self.tried,
                 );
             }
         }
         Ok(())
+    }
+
+    fn note_progress(&mut self, program: &Program, reports: &[Report; 2], differs: bool) {
+        self.tried += 1;
+        let progress = match reports.iter().rfind(|it| Observation::stop(it).is_some()) {
+            _ if differs => Progress::Suspected,
+            Some(report) => {
+                let statement = program.statements.get(report.statement as usize);
+                self.stops
+                    .extend(statement.map(|it| (it.op, report.ending.clone())));
+                Progress::Stopped(report.ending.clone())
+            }
+            None => Progress::Agreed,
+        };
+        self.compared += u64::from(!matches!(progress, Progress::Stopped(_)));
+        self.lines.note(self.marks, program, reports, &progress);
+    }
+
+    fn suspect(&mut self, program: Program, divergence: Divergence, cause: Cause) {
+        let has_several_edits = cause.edits.len() > 1;
+        let key = (divergence.is_message, self.subject(&program, &cause), cause);
+        let case = (program, divergence);
+        let suspect = self.suspects.entry(key).or_insert_with(|| Suspect {
+            lightest: case.clone(),
+            variants: Vec::new(),
+        });
+        if case.0.weight() < suspect.lightest.0.weight() {
+            suspect.lightest = case;
+        } else if has_several_edits {
+            add_bounded(
+                &mut suspect.variants,
+                case,
+                VARIANTS_PER_SUSPECT,
+                self.tried,
+            );
+        }
     }
 
     /// Mutants of the programs so far. Each set of edits that is still unexplained has the same share.
@@ -129,15 +176,13 @@ impl<'a> Explorer<'a> {
         targets: &[OpId],
         count: usize,
     ) -> Vec<Program> {
-        let is_open = |(cause, _): &(&Cause, _)| {
-            cause.is_empty() || cause.iter().any(|it| !self.explains(it))
+        let is_open = |(edits, _): &(&BTreeSet<EditId>, _)| {
+            edits.is_empty() || edits.iter().any(|&it| !self.explains(it))
         };
-        let families: Vec<&Vec<Program>> = self
-            .parents
-            .iter()
-            .filter(is_open)
-            .map(|(_, it)| it)
-            .collect();
+        let mut families = Vec::from_iter(self.parents.iter().filter(is_open).map(|(_, it)| it));
+        if families.is_empty() {
+            families.extend(self.parents.values());
+        }
         let child = |_| {
             let parent = families
                 .choose(builder.supply.random)?
@@ -147,76 +192,170 @@ impl<'a> Explorer<'a> {
         (0..count).filter_map(child).collect()
     }
 
-    /// Whether a difference in behaviour is known that runs this changed function or constant.
-    pub fn explains(&self, name: &str) -> bool {
-        self.found
+    /// Whether a difference in behaviour is known for which this edit is to blame.
+    pub fn explains(&self, edit: EditId) -> bool {
+        let mut in_behaviour = self
+            .found
             .iter()
-            .any(|it| !it.contrast.divergence.is_message && it.cause.contains(name))
+            .filter(|it| !it.contrast.divergence.is_message);
+        in_behaviour.any(|it| it.cause.edits.contains(&edit))
+    }
+
+    /// Whether a difference that was confirmed passes this edit, whichever edit is to blame.
+    pub fn is_on_way_to_difference(&self, edit: EditId) -> bool {
+        self.known
+            .iter()
+            .any(|(.., cause)| cause.edits.contains(&edit))
     }
 
     /// A changed function that is called directly may hide a cause of its own behind a known one.
-    fn is_known(&self, is_message: bool, subject: OpId, cause: &Cause) -> bool {
-        let name = |op: OpId| self.names[op.0 as usize].as_ref();
-        let is_changed = name(subject).is_some_and(|it| cause.contains(it));
-        let mut as_grave = self
-            .found
-            .iter()
-            .filter(|it| is_message || !it.contrast.divergence.is_message);
-        as_grave.any(|known| {
-            let is_within = known.cause.is_subset(cause);
-            let is_same_call = name(known.subject) == name(subject);
-            is_within && (is_same_call || !known.cause.is_empty() && !is_changed)
-        })
+    fn accounts_for(
+        &self,
+        known: (bool, OpId, &Cause),
+        (is_message, subject, cause): (bool, OpId, &Cause),
+    ) -> bool {
+        let is_changed = self
+            .name(subject)
+            .is_some_and(|it| self.marks.is_in(cause, it));
+        let is_same_call = self.name(known.1) == self.name(subject);
+        (is_message || !known.0)
+            && known.2.accounts_for(cause)
+            && (is_same_call || !known.2.edits.is_empty() && !is_changed)
     }
 
-    /// Shrinks each suspect whose cause is new. `confirm` is given those, and says which of them hold on the plain crates.
+    fn is_known(&self, key: (bool, OpId, &Cause), fresh: &[Found]) -> bool {
+        let known = self
+            .known
+            .iter()
+            .map(|(is_message, subject, cause)| (*is_message, *subject, cause));
+        known
+            .chain(fresh.iter().map(Found::key))
+            .any(|it| self.accounts_for(it, key))
+    }
+
+    /// New failures have a limit of their own, so that other differences cannot hide them.
+    fn has_room_for(&self, cause: &Cause, fresh: &[Found]) -> bool {
+        let all = self.found.iter().chain(fresh);
+        all.filter(|it| it.cause.failure.is_some() == cause.failure.is_some())
+            .count()
+            < DIFFERENCE_LIMIT
+    }
+
+    fn found(&self, contrast: Contrast) -> Found {
+        let program = &contrast.test.program;
+        let cause = self
+            .marks
+            .cause(program, &contrast.reports, Some(&contrast.divergence));
+        Found {
+            subject: self.subject(program, &cause),
+            cause,
+            contrast,
+        }
+    }
+
+    /// Shrinks each suspect whose cause is new, and keeps those that hold on the plain crates.
     pub fn settle(
         &mut self,
         catalog: &Catalog,
         revisions: &Revisions<'_>,
-        confirm: impl FnOnce(&[Found]) -> Result<BTreeSet<usize>>,
+        referee: &dyn Referee,
     ) -> Result<()> {
         let mut suspects = Vec::from_iter(std::mem::take(&mut self.suspects));
-        suspects.sort_by_cached_key(|((is_message, subject, cause), (program, _))| {
+        suspects.sort_by_cached_key(|((is_message, subject, cause), suspect)| {
             (
                 *is_message,
-                cause.len(),
+                cause.edits.len(),
                 catalog[*subject].law.is_some(),
-                program.provenance(catalog),
-                program.weight(),
+                suspect.lightest.0.provenance(catalog),
+                suspect.lightest.0.weight(),
             )
         });
-        let settled = self.found.len();
-        for ((is_message, subject, cause), (program, divergence)) in suspects {
+        let mut fresh = Vec::new();
+        let mut variants = Vec::new();
+        for ((is_message, subject, cause), suspect) in suspects {
+            let (program, divergence) = suspect.lightest;
             let last = program.statements[divergence.statement].op;
-            if self.found.len() >= DIFFERENCE_LIMIT
-                || self.unsteady.contains(&last)
-                || self.is_known(is_message, subject, &cause)
+            if !self.has_room_for(&cause, &fresh)
+                || self.unsteady.contains(&last) && cause.failure.is_none()
+                || self.is_known((is_message, subject, &cause), &fresh)
             {
                 continue;
             }
-            let Some(contrast) = revisions.contrast(&program, &divergence)? else {
+            let keeps_cause =
+                |program: &Program, reports: &[Report; 2], divergence: &Divergence| {
+                    let own = self.marks.cause(program, reports, Some(divergence));
+                    own.failure == cause.failure
+                        && own.branching.is_subset(&cause.branching)
+                        && own.branching.is_empty() == cause.branching.is_empty()
+                };
+            let Some(first) = revisions.steady(&program, divergence.stream)? else {
                 self.note_failure(last);
                 continue;
             };
-            let cause = self.cause(&contrast.reports);
-            let subject = self.subject(&contrast.test.program, &cause);
-            if !self.is_known(contrast.divergence.is_message, subject, &cause) {
-                self.found.push(Found {
-                    contrast,
-                    subject,
-                    cause,
-                });
+            let found = self.found(revisions.shrunk(first, &keeps_cause)?);
+            if !self.is_known(found.key(), &fresh) {
+                fresh.push(found);
+                variants.push((cause, suspect.variants));
             }
         }
-        let fresh = self.found.split_off(settled);
-        let confirmed = confirm(&fresh)?;
-        for (position, found) in fresh.into_iter().enumerate() {
-            if confirmed.contains(&position) {
-                self.found.push(found);
+        self.admit(fresh, referee)?;
+
+        // Edits that lie on one path have one suspect, whose lightest program may show only one of them.
+        variants.retain(|(cause, _)| {
+            cause.edits.iter().any(|&it| self.explains(it))
+                && cause.branching.is_empty()
+                && cause.edits.iter().any(|&it| !self.explains(it))
+        });
+        let mut variants = Vec::from_iter(
+            variants
+                .into_iter()
+                .flat_map(|(_, it)| it)
+                .take(VARIANTS_PER_SUSPECT),
+        );
+        variants.sort_by_key(|(program, _)| program.weight());
+        let mut fresh = Vec::new();
+        for (program, divergence) in variants {
+            fresh.extend(
+                revisions
+                    .steady(&program, divergence.stream)?
+                    .map(|it| self.found(it)),
+            );
+        }
+        self.admit(fresh, referee)
+    }
+
+    /// Keeps those that are confirmed, unless the edits to blame have a difference already.
+    fn admit(&mut self, fresh: Vec<Found>, referee: &dyn Referee) -> Result<()> {
+        let verdicts = referee.confirm(&Vec::from_iter(&fresh))?;
+        let mut confirmed = Vec::new();
+        for (found, is_confirmed) in fresh.into_iter().zip(verdicts) {
+            let Contrast { test, reports, .. } = &found.contrast;
+            if is_confirmed {
+                confirmed.push(found);
             } else {
-                let test = &found.contrast.test;
+                self.lines
+                    .note(self.marks, &test.program, reports, &Progress::Unconfirmed);
                 self.note_failure(test.program.statements[test.subject].op);
+            }
+        }
+        let blamed = referee.blame(&Vec::from_iter(&confirmed))?;
+        for (mut found, edits) in confirmed.into_iter().zip(blamed) {
+            self.known.push((
+                found.contrast.divergence.is_message,
+                found.subject,
+                found.cause.clone(),
+            ));
+            found.cause = found.cause.narrowed(edits);
+            let is_repeated = self.found.iter().any(|it| {
+                let adds_edit = found
+                    .cause
+                    .edits
+                    .iter()
+                    .any(|&edit| !it.cause.edits.contains(&edit) && !self.explains(edit));
+                !adds_edit && self.accounts_for(it.key(), found.key())
+            });
+            if !is_repeated && self.has_room_for(&found.cause, &[]) {
+                self.found.push(found);
             }
         }
         Ok(())
@@ -228,5 +367,15 @@ impl<'a> Explorer<'a> {
         if *count >= FAILURE_LIMIT {
             self.unsteady.insert(op);
         }
+    }
+}
+
+impl Found {
+    fn key(&self) -> (bool, OpId, &Cause) {
+        (
+            self.contrast.divergence.is_message,
+            self.subject,
+            &self.cause,
+        )
     }
 }

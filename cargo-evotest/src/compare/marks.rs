@@ -1,62 +1,154 @@
-//! Ties each edited line to the point that a run passes on its way there.
+//! Ties each edited line to what a run passes on its way there, or on its way to a use of what the line defines.
 
-use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 
 use evotest_runtime::model::{Body, BodyKind, Test};
 use evotest_runtime::protocol::Report;
 
-use super::edits::Edit;
+use crate::api::Api;
+use crate::catalog::{Catalog, OpId};
 use crate::goals::graph::Graph;
 use crate::goals::{BodyId, Goals, PointId};
+use crate::mirror::Mirror;
+use crate::program::Program;
+use crate::source::SiteId;
+use crate::source::conditions::LeftOut;
+use crate::source::edits::{Edit, EditId};
+use crate::source::outline::Kind;
+use crate::source::users::Users;
 
 pub struct Mark {
-    pub point: PointId,
-    pub body: BodyId,
-    /// The name of the function or the constant that has changed.
-    pub cause: String,
-    pub line: Option<(PathBuf, u32)>,
+    pub edit: EditId,
+    /// The edited lines that a run has met if it passes this. There are none if it only may have met one.
+    pub lines: Vec<u32>,
+    pub trigger: Trigger,
 }
 
-/// `name` gives that of the function which a body is, or is in.
-pub fn of(edits: &[Edit<'_>], goals: &Goals, name: impl Fn(BodyId) -> Option<String>) -> Vec<Mark> {
-    let mut marks = Vec::new();
-    for edit in edits {
-        let bodies: Vec<BodyId> = goals
-            .body_ids()
-            .filter(|&it| goals.site(it) == edit.site)
-            .collect();
-        let is_outer = |&&body: &&BodyId| goals.model(body).kind != BodyKind::Closure;
-        for &outer in bodies.iter().filter(is_outer) {
-            let is_within =
-                |&&body: &&BodyId| goals.model(body).occurrence == goals.model(outer).occurrence;
-            let starts: Vec<(u32, PointId)> = bodies
-                .iter()
-                .filter(is_within)
-                .flat_map(|&it| starts(goals.model(it)))
-                .collect();
-            let cause = match edit.through {
-                Some(value) => value.name.clone(),
-                None => name(outer).unwrap_or_else(|| goals.model(outer).name.clone()),
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Trigger {
+    Point {
+        point: PointId,
+        /// The function or the macro's rule that it is in.
+        body: BodyId,
+        /// Those of the decisions on the line, if the line is the edited one.
+        outcomes: Vec<PointId>,
+    },
+    /// A call of something that has no probes, such as a derived method or a public constant.
+    Call(OpId),
+}
+
+/// One revision of a unit.
+pub struct Marker<'a> {
+    pub mirror: &'a Mirror,
+    pub users: Users<'a>,
+    pub goals: &'a Goals,
+    pub catalog: &'a Catalog,
+    /// That of the catalog.
+    pub api: &'a Api,
+    pub left_out: &'a BTreeMap<&'a Path, Vec<LeftOut>>,
+}
+
+impl Marker<'_> {
+    /// `lines` are the edit's in this revision, where it is in `file`.
+    pub fn marks(&self, id: EditId, edit: &Edit, file: &Path, lines: &[u32]) -> Vec<Mark> {
+        let mut marks = Vec::new();
+        let mut unprobed = Vec::new();
+        for &line in lines.iter().filter(|&&it| self.is_compiled(file, it)) {
+            let triggers = self.triggers_at(file, line, true);
+            if triggers.is_empty() {
+                unprobed.push(line);
+            }
+            let mark = |trigger| Mark {
+                edit: id,
+                lines: vec![line],
+                trigger,
             };
-            let lines = edit.lines.iter().map(|&it| Some(it));
-            for line in lines.chain(edit.lines.is_empty().then_some(None)) {
-                let own = line.filter(|_| edit.through.is_none()).unwrap_or(0);
-                let before = starts
-                    .iter()
-                    .rev()
-                    .filter(|(start, _)| *start <= own)
-                    .max_by_key(|(start, _)| *start);
-                marks.extend(before.or(starts.first()).map(|&(_, point)| Mark {
-                    point,
-                    body: outer,
-                    cause: cause.clone(),
-                    line: line.map(|it| (edit.file.to_owned(), it)),
-                }));
+            marks.extend(triggers.into_iter().map(mark));
+        }
+        if unprobed.is_empty() {
+            return marks;
+        }
+        // That a function is called says nothing about which of its lines run.
+        if edit.kind == Kind::Function {
+            unprobed.clear();
+        }
+        let mut triggers: BTreeSet<Trigger> = self
+            .calls(edit, file)
+            .into_iter()
+            .map(Trigger::Call)
+            .collect();
+        for (file, line) in self.users.lines(edit, file) {
+            if self.is_compiled(file, line) {
+                triggers.extend(self.triggers_at(file, line, false));
             }
         }
+        let mark = |trigger| Mark {
+            edit: id,
+            lines: unprobed.clone(),
+            trigger,
+        };
+        marks.extend(triggers.into_iter().map(mark));
+        marks
     }
-    marks
+
+    fn is_compiled(&self, file: &Path, line: u32) -> bool {
+        let mut left_out = self.left_out.get(file).into_iter().flatten();
+        !left_out.any(|it| it.lines.contains(&line))
+    }
+
+    /// The operations that call the edited item, or a derived method of it.
+    fn calls(&self, edit: &Edit, file: &Path) -> Vec<OpId> {
+        let names = self.users.names(edit, file);
+        let is_call = |&op: &OpId| {
+            let function = self.catalog[op].function.map(|it| &self.api[it]);
+            function.is_some_and(|it| {
+                let owner = it.owner.as_ref().filter(|_| it.is_derived);
+                let name = owner.map_or(it.name.as_str(), |it| it.peeled().short_name());
+                it.is_local && names.contains(name)
+            })
+        };
+        self.catalog.op_ids().filter(is_call).collect()
+    }
+
+    /// One for each expansion of the innermost site that has the line.
+    fn triggers_at(&self, file: &Path, line: u32, is_edited: bool) -> Vec<Trigger> {
+        let goals = self.goals;
+        let Some(site) = site_at(self.mirror, &self.users, file, line) else {
+            return Vec::new();
+        };
+        let bodies = Vec::from_iter(goals.body_ids().filter(|&it| goals.site(it) == site));
+        let trigger = |&outer: &BodyId| {
+            let models = bodies.iter().map(|&it| goals.model(it));
+            let models =
+                Vec::from_iter(models.filter(|it| it.occurrence == goals.model(outer).occurrence));
+            let starts = Vec::from_iter(models.iter().flat_map(|it| starts(it)));
+            let earlier = starts.iter().rev().filter(|(start, _)| *start <= line);
+            let &(_, point) = earlier.max_by_key(|(start, _)| *start).or(starts.first())?;
+            let decisions = models.iter().flat_map(|it| &it.decisions);
+            let outcomes = decisions.flat_map(|it| PointId::outcomes(it).zip(&it.outcomes));
+            let outcomes = outcomes.filter(|(_, outcome)| is_edited && outcome.line == line);
+            Some(Trigger::Point {
+                point,
+                body: outer,
+                outcomes: outcomes.map(|it| it.0).collect(),
+            })
+        };
+        let outer = bodies
+            .iter()
+            .filter(|&&it| goals.model(it).kind != BodyKind::Closure);
+        outer.filter_map(trigger).collect()
+    }
+}
+
+/// The innermost site that has a line, or else that of the function whose attribute stands there.
+pub fn site_at(mirror: &Mirror, users: &Users<'_>, file: &Path, line: u32) -> Option<SiteId> {
+    let around = |line: u32| {
+        let sites = SiteId::enumerate(&mirror.sites);
+        let around = sites.filter(|(_, it)| it.file == file && it.site.lines.contains(&line));
+        Some(around.max_by_key(|(_, it)| *it.site.lines.start())?.0)
+    };
+    around(line).or_else(|| around(users.end_of_function(file, line)?))
 }
 
 /// The lines on which something starts, each with the point before it. Of those on one line, the first runs first.
@@ -83,8 +175,14 @@ fn starts(body: &Body) -> Vec<(u32, PointId)> {
     starts
 }
 
-/// Those that a run has passed.
-pub fn passed<'a>(marks: &'a [Mark], report: &Report) -> impl Iterator<Item = &'a Mark> + use<'a> {
+/// Those that a run of `program` has passed.
+pub fn passed<'a>(marks: &'a [Mark], program: &Program, report: &Report) -> Vec<&'a Mark> {
     let hits: BTreeSet<PointId> = PointId::hits(report).collect();
-    marks.iter().filter(move |it| hits.contains(&it.point))
+    let started = program.statements.iter().take(report.results.len() + 1);
+    let calls = Vec::from_iter(started.map(|it| it.op));
+    let is_passed = |mark: &&Mark| match &mark.trigger {
+        Trigger::Point { point, .. } => hits.contains(point),
+        Trigger::Call(op) => calls.contains(op),
+    };
+    marks.iter().filter(is_passed).collect()
 }

@@ -1,16 +1,28 @@
 //! Reads a unified diff, checks it against the tree, and says which lines it touches.
 
 use std::collections::BTreeMap;
-use std::fs;
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use diffy::patch_set::{FileOperation, ParseOptions, PatchSet};
 use diffy::{Line, Patch};
+use fs_err as fs;
 
 use crate::files::tidy;
+use crate::source::edits::{ChangedFile, Edit, configured_folder, edits};
 use crate::source::regex;
+
+/// The tables of a manifest or of cargo's config that have no say in how a library or a binary is built.
+const IDLE_TABLES: [&str; 7] = [
+    "dev-dependencies",
+    "test",
+    "bench",
+    "example",
+    "lints",
+    "badges",
+    "alias",
+];
 
 #[derive(Default)]
 pub struct Touched {
@@ -18,6 +30,10 @@ pub struct Touched {
     lines: BTreeMap<PathBuf, Vec<RangeInclusive<u32>>>,
     /// What each was before the diff, if it was there.
     pub old_texts: BTreeMap<PathBuf, String>,
+    /// The edits in files of any kind, each with the file that it is in now.
+    pub edits: Vec<(PathBuf, Edit)>,
+    /// The folders whose crates are built in another way than before.
+    reconfigured: Vec<PathBuf>,
 }
 
 /// A line without what an editor may add to it.
@@ -76,13 +92,12 @@ impl Touched {
         } else {
             ParseOptions::unidiff()
         };
+        let mut files = Vec::new();
         for patch in PatchSet::parse(text, options) {
             let patch =
                 patch.map_err(|error| anyhow!("the diff is not a unified diff: {error}"))?;
             if let Some(hunks) = patch.patch().as_text() {
-                touched
-                    .old_texts
-                    .extend(old_text(patch.operation(), hunks, start));
+                files.extend(changed_file(patch.operation(), hunks, start));
             }
             let name = match patch.operation() {
                 FileOperation::Delete(_) => continue,
@@ -99,7 +114,28 @@ impl Touched {
                 touched.lines.entry(file).or_default().extend(lines);
             }
         }
+        touched.add_files(&files);
         Ok(touched)
+    }
+
+    fn add_files(&mut self, files: &[ChangedFile]) {
+        for file in files {
+            let [old, new] = &file.paths;
+            if old.extension().is_some_and(|it| it == "rs") && !file.texts[0].is_empty() {
+                self.old_texts.insert(old.clone(), file.texts[0].clone());
+            }
+            if alters_build(file) {
+                self.reconfigured
+                    .extend(configured_folder(new).map(Path::to_owned));
+            }
+        }
+        let with_file = |edit: Edit| (files[edit.places[1].file].paths[1].clone(), edit);
+        self.edits = edits(files).into_iter().map(with_file).collect();
+    }
+
+    /// Whether a manifest, a build script or cargo's config has changed in a way that may alter this file's code.
+    pub fn reconfigures(&self, file: &Path) -> bool {
+        self.reconfigured.iter().any(|it| file.starts_with(it))
     }
 
     pub fn touches(&self, file: &Path, lines: &RangeInclusive<u32>) -> bool {
@@ -126,21 +162,47 @@ fn find(name: &str, start: &Path) -> Option<PathBuf> {
         .find(|file| file.is_file())
 }
 
-/// The path that a Rust file had before a patch, and its text then.
-fn old_text(
+/// Whether the change says anything about the code that is built. A new description or dev-dependency does not.
+fn alters_build(file: &ChangedFile) -> bool {
+    let settings = |text: &String| {
+        let mut table: toml::Table = text.parse().ok()?;
+        table.retain(|key, _| !IDLE_TABLES.contains(&key));
+        if let Some(toml::Value::Table(package)) = table.get_mut("package") {
+            package.retain(|key, _| ["edition", "build"].contains(&key));
+        }
+        Some(table)
+    };
+    match file.texts.each_ref().map(settings) {
+        // Cargo writes a lock file by itself, so a new one is no change of the user's.
+        _ if file.paths[1].ends_with("Cargo.lock") && file.texts[0].is_empty() => false,
+        [Some(old), Some(new)] => old != new,
+        _ => true,
+    }
+}
+
+/// A file as it was before a patch, and as it is.
+fn changed_file(
     operation: &FileOperation<'_, str>,
     patch: &Patch<'_, str>,
     start: &Path,
-) -> Option<(PathBuf, String)> {
+) -> Option<ChangedFile> {
     let gone = |name: &str| tidy(&start.join(name.strip_prefix("a/").unwrap_or(name)));
     let (old, new) = match operation {
         FileOperation::Delete(name) => (gone(name), None),
         FileOperation::Rename { from, to } => (gone(from), find(to, start)),
         FileOperation::Modify { modified, .. } => (find(modified, start)?, find(modified, start)),
-        FileOperation::Create(_) | FileOperation::Copy { .. } => return None,
+        FileOperation::Create(name) | FileOperation::Copy { to: name, .. } => {
+            let file = find(name, start)?;
+            return Some(ChangedFile {
+                texts: [String::new(), fs::read_to_string(&file).ok()?],
+                paths: [file.clone(), file],
+            });
+        }
     };
-    old.extension().filter(|it| *it == "rs")?;
-    let text = new.map_or(Ok(String::new()), fs::read_to_string).ok()?;
+    let text = new
+        .as_ref()
+        .map_or(Ok(String::new()), fs::read_to_string)
+        .ok()?;
     let mut lines: Vec<&str> = text.trim_start_matches('\u{feff}').lines().collect();
     for hunk in patch.hunks().iter().rev() {
         let range = hunk.new_range();
@@ -154,7 +216,10 @@ fn old_text(
         lines.get(first..first + range.len())?;
         lines.splice(first..first + range.len(), before);
     }
-    Some((old, lines.join("\n") + "\n"))
+    Some(ChangedFile {
+        paths: [old.clone(), new.unwrap_or(old)],
+        texts: [lines.join("\n") + "\n", text],
+    })
 }
 
 /// Checks that a file is as the patch leaves it, and gives its path and the lines that changed.
@@ -164,8 +229,7 @@ fn check(
     start: &Path,
 ) -> Result<(PathBuf, Vec<RangeInclusive<u32>>)> {
     let file = find(name, start).with_context(|| format!("there is no file {name}"))?;
-    let text =
-        fs::read_to_string(&file).with_context(|| format!("cannot read {}", file.display()))?;
+    let text = fs::read_to_string(&file)?;
     let lines: Vec<&str> = text.lines().collect();
     let mut changes = Vec::new();
     for hunk in patch.hunks() {

@@ -4,13 +4,16 @@ pub mod diff;
 mod shard;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 
 use evotest_runtime::model::{Body, Level};
 
 use crate::api::{Api, Function};
-use crate::mirror::Mirror;
+use crate::mirror::{Mirror, Probed};
 use crate::selection::{Choice, Part};
 use crate::source::SiteId;
+use crate::source::outline::Kind;
+use crate::source::users::Users;
 pub use shard::Shard;
 
 pub struct Focus {
@@ -107,9 +110,38 @@ impl Focus {
     }
 }
 
+/// Those with a changed line, and those that use a changed constant, type, import or included file.
 fn touched_sites(diff: &diff::Touched, mirror: &Mirror) -> BTreeSet<SiteId> {
+    let users = Users::new(mirror.files());
+    let mut lines: BTreeSet<(&Path, u32)> = BTreeSet::new();
+    for (file, edit) in &diff.edits {
+        if edit.kind == Kind::Function {
+            lines.extend(
+                edit.places[1]
+                    .lines
+                    .iter()
+                    .map(|&line| (file.as_path(), line)),
+            );
+        } else if edit.kind == Kind::File || mirror.text_of(file).is_some() {
+            lines.extend(users.lines(edit, file));
+        }
+    }
+    // A site starts after most attributes of its function.
+    let ends = lines
+        .iter()
+        .filter_map(|&(file, line)| Some((file, users.end_of_function(file, line)?)));
+    lines.extend(Vec::from_iter(ends));
+    let is_touched = |probed: &Probed| {
+        let (file, own) = (probed.file.as_path(), &probed.site.lines);
+        diff.touches(file, own)
+            || diff.reconfigures(file)
+            || lines
+                .range((file, *own.start())..=(file, *own.end()))
+                .next()
+                .is_some()
+    };
     SiteId::enumerate(&mirror.sites)
-        .filter(|(_, probed)| diff.touches(&probed.file, &probed.site.lines))
+        .filter(|(_, probed)| is_touched(probed))
         .map(|(site, _)| site)
         .collect()
 }

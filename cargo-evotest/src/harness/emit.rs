@@ -18,7 +18,7 @@ const PREAMBLE: &str = "extern crate std; \
     use self::__rt::protocol::Observed; \
     use self::__rt::worker::machine::*;";
 /// What the readers of std's collections and of long arrays call.
-const COLLECTORS: &str = "\
+pub const COLLECTORS: &str = "\
     fn items_of<'a, T: Clone + 'a>(items: impl Iterator<Item = &'a T>) -> Vec<T> { \
         items.cloned().collect() } \
     fn entries_of<'a, K: Clone + 'a, V: Clone + 'a>( \

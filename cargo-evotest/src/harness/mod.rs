@@ -21,6 +21,7 @@ use crate::mirror::build::GeneratedCode;
 use crate::source::SiteId;
 pub use call_graph::KEEP_RELOCATIONS;
 pub use effects::note_effects;
+pub use emit::COLLECTORS;
 
 /// What a line is there for.
 #[derive(Clone, Debug)]

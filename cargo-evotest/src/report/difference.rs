@@ -6,20 +6,23 @@ use serde::Serialize;
 
 use crate::compare::signatures::ApiChanges;
 
+/// How many ranges of lines one entry of a list names. `report.json` has them all.
+const RANGE_LIMIT: usize = 12;
+
 #[derive(Serialize)]
 pub struct Difference {
     pub kind: DifferenceKind,
     /// The public function that is called.
     pub function: String,
-    /// The first changed line that the call runs, or else the function's own.
+    /// The first line of the edits that cause it, or else the function's own.
     pub file: String,
     pub line: u32,
     pub reproducer: String,
     pub before: String,
     pub after: String,
-    /// Those that the call runs, on either revision.
+    /// The lines of those edits, in either revision.
     pub changes: Vec<ChangedLine>,
-    /// A whole file for `tests/`, which passes on the revision and fails now.
+    /// A whole file for `tests/`, which passes on the revision and fails now. Empty if running it could do harm.
     pub test: String,
 }
 
@@ -40,16 +43,26 @@ pub struct ChangedLine {
     pub text: String,
 }
 
+#[derive(Serialize)]
+pub struct NotCompared {
+    pub file: String,
+    /// For a line that has gone, the line of the working tree at which it stood.
+    pub line: u32,
+    pub reason: String,
+}
+
 /// All about a comparison but its differences.
 #[derive(Default, Serialize)]
 pub struct Comparison {
     pub revision: String,
     pub commit: String,
-    /// How many were run on both.
+    /// How many ran on both, and could be compared.
     pub programs: u64,
-    /// In functions and constants of the working tree.
+    /// In code, in included files and in the settings of the build. Lines that were removed in one place count as one.
     pub changed_lines: usize,
     pub not_reached: Vec<ChangedLine>,
+    /// The changed lines that neither differ nor were seen to agree, in order.
+    pub not_compared: Vec<NotCompared>,
     #[serde(flatten)]
     pub api: ApiChanges,
     /// The functions that are left out, since what differed in them could not be confirmed.
@@ -87,21 +100,46 @@ impl Comparison {
 
     /// How much was tried.
     pub fn extent(&self) -> String {
-        let reached = self.changed_lines - self.not_reached.len();
+        let compared = self.changed_lines - self.not_compared.len();
         format!(
-            "{} programs ran on both, and reached {reached} of {} changed lines",
+            "{} programs ran on both, and compared {compared} of {} changed lines",
             self.programs, self.changed_lines
         )
     }
 
+    /// One entry for the lines of a file that have the same reason and follow each other in the list.
+    fn not_compared_in_words(&self) -> Vec<String> {
+        let groups = self
+            .not_compared
+            .chunk_by(|a, b| (&a.file, &a.reason) == (&b.file, &b.reason));
+        let entry = |group: &[NotCompared]| {
+            let ranges = group
+                .chunk_by(|a, b| a.line + 1 == b.line)
+                .map(|run| match run {
+                    [first, .., last] => format!("{}-{}", first.line, last.line),
+                    _ => run[0].line.to_string(),
+                });
+            let mut ranges = Vec::from_iter(ranges);
+            if ranges.len() > RANGE_LIMIT {
+                ranges.splice(RANGE_LIMIT.., ["…".to_owned()]);
+            }
+            format!(
+                "{}:{}: {}",
+                group[0].file,
+                ranges.join(", "),
+                group[0].reason
+            )
+        };
+        groups.map(entry).collect()
+    }
+
     /// Each list that stands apart from the differences, with its heading.
     pub fn lists(&self) -> Vec<(&'static str, Vec<String>)> {
-        let place = |it: &ChangedLine| format!("{}:{}: {}", it.file, it.line, it.text.trim());
         let mut lists = vec![
             ("Added", self.api.added.clone()),
             ("Removed", self.api.removed.clone()),
             ("Signature", self.api.changed.clone()),
-            ("Not reached", self.not_reached.iter().map(place).collect()),
+            ("Not compared", self.not_compared_in_words()),
             ("Unsteady", self.unsteady.iter().cloned().collect()),
         ];
         lists.retain(|(_, items)| !items.is_empty());

@@ -43,6 +43,9 @@ fn section(number: usize, difference: &Difference) -> String {
             &limited(difference.changes.iter().map(|it| it.signed()).collect()),
         );
     }
+    if difference.test.is_empty() {
+        return text;
+    }
     text + "<details><summary>A test that passed before</summary>\n\n"
         + &block("rust", &difference.test)
         + "</details>\n\n"

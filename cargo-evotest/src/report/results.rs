@@ -111,7 +111,7 @@ fn name_of(resource: Resource) -> &'static str {
     }
 }
 
-fn why_stopped(ending: &Ending) -> String {
+pub fn why_stopped(ending: &Ending) -> String {
     let reason = match ending {
         Ending::Denied => {
             "it changes files, uses the network, starts a program or reads standard input"

@@ -2,15 +2,19 @@
 //!
 //! Tokens, unlike a syntax tree, also reach the functions that `macro_rules!` rules make.
 
+pub mod conditions;
 pub mod definitions;
+pub mod edits;
 pub mod items;
 pub mod literals;
 pub mod mark;
+pub mod outline;
 pub mod overrides;
 mod sites;
 pub mod snippet;
 mod tokens;
 pub mod tree;
+pub mod users;
 
 use crate::id::id;
 pub use sites::{Site, sites};

@@ -1,17 +1,20 @@
-//! Finds where the runs of one program on two revisions part, as far as a test could see it.
+//! Finds where the runs of one program on two revisions part: in a result, in how a call ends, or in what is printed.
 
-use std::collections::BTreeSet;
 use std::mem::discriminant;
 
-use evotest_runtime::protocol::{Ending, Report};
+use evotest_runtime::protocol::{Ending, Report, Resource};
 
-use super::check::{Check, has_pattern, is_variant, peeled};
-use crate::catalog::{Catalog, OpId, TypeId, View};
+use super::check::is_variant;
+use crate::catalog::{Catalog, View};
 use crate::program::{Program, Value, members};
 use crate::search::has_large_number;
 
-/// Floats that are closer than this, for their size, pass the same assertion.
-const TOLERANCE: f64 = 1e-5;
+/// What rounding leaves of a difference of two equal numbers is smaller than this, and has few significant bits.
+const RESIDUE_LIMIT: f64 = 1e-10;
+const RESIDUE_BITS: u32 = 17;
+
+/// The streams, in the order of a report's `printed`.
+const STREAMS: [&str; 2] = ["stdout", "stderr"];
 
 /// What one statement did. The place and the words of a panic are no part of it.
 #[derive(Clone, Debug, PartialEq)]
@@ -20,11 +23,14 @@ pub enum Observation {
     Panics,
     Hangs,
     Crashes,
+    Exits,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Divergence {
     pub statement: usize,
+    /// If this names a stream, the observations give all that was printed to it up to the statement's end.
+    pub stream: Option<&'static str>,
     pub before: Observation,
     pub after: Observation,
     /// Only the words of an error or of a `Debug` text differ.
@@ -32,20 +38,46 @@ pub struct Divergence {
 }
 
 impl Observation {
+    /// How a run ended, if its results cannot be compared. To sleep or to count the cores keeps a case from being
+    /// written as a test, but is the same for both revisions.
+    pub fn stop(report: &Report) -> Option<&Ending> {
+        match &report.ending {
+            Ending::Returned | Ending::Stuck | Ending::Panicked(_) => None,
+            Ending::Slept | Ending::Consulted(Resource::Cores) if !report.results.is_empty() => {
+                None
+            }
+            ending => Some(ending),
+        }
+    }
+
     /// `None` if the run did not come so far, or says nothing that a test could rely on.
-    pub fn of(program: &Program, report: &Report, statement: usize) -> Option<Self> {
+    pub fn of(
+        program: &Program,
+        report: &Report,
+        statement: usize,
+        stream: Option<&str>,
+    ) -> Option<Self> {
         let failure = match report.ending {
-            Ending::Returned | Ending::Stuck => None,
             Ending::Panicked(_) => Some(Self::Panics),
-            // On a large number, one revision may merely be slower.
+            // On a large number, one revision may merely be slower, or recurse deeper.
             Ending::OutOfFuel | Ending::TimedOut => {
                 (!has_large_number(program)).then_some(Self::Hangs)
             }
-            Ending::StackOverflow | Ending::Crashed(_) => {
-                (!has_large_number(program)).then_some(Self::Crashes)
-            }
+            Ending::StackOverflow => (!has_large_number(program)).then_some(Self::Crashes),
+            Ending::Crashed(_) => Some(Self::Crashes),
+            Ending::Exited => Some(Self::Exits),
+            _ if Self::stop(report).is_none() => None,
             _ => return None,
         };
+        if let Some(stream) = stream {
+            let printed = report
+                .printed
+                .get(STREAMS.iter().position(|it| *it == stream)?)?;
+            let is_whole = statement + 1 == report.results.len()
+                && Self::stop(report).is_none()
+                && failure.is_none();
+            return is_whole.then(|| Self::Gives(printed.clone().into()));
+        }
         // What is left is dropped after the last statement.
         if failure.is_some() && statement == (report.statement as usize).min(program.len() - 1) {
             return failure;
@@ -57,46 +89,43 @@ impl Observation {
 }
 
 impl Divergence {
-    /// The first in behaviour, or else the first in a message. The results of `unsteady` operations do not count.
-    pub fn of(
-        catalog: &Catalog,
-        program: &Program,
-        [old, new]: [&Report; 2],
-        unsteady: &BTreeSet<OpId>,
-    ) -> Option<Self> {
-        if old.ending == new.ending && old.statement == new.statement && old.results == new.results
+    /// Floats that are closer than this, for their size, count as equal.
+    pub const TOLERANCE: f64 = 1e-5;
+
+    /// A new failure comes first, then the others in behaviour, and then those in a message.
+    pub fn all(catalog: &Catalog, program: &Program, [old, new]: [&Report; 2]) -> Vec<Self> {
+        if (&old.ending, old.statement, &old.results, &old.printed)
+            == (&new.ending, new.statement, &new.results, &new.printed)
         {
-            return None;
+            return Vec::new();
         }
-        let at = |statement: usize| {
-            let before = Observation::of(program, old, statement)?;
-            Self::between(
-                catalog,
-                program,
-                statement,
-                before,
-                Observation::of(program, new, statement)?,
-            )
+        let at = |(statement, stream)| {
+            let before = Observation::of(program, old, statement, stream)?;
+            let after = Observation::of(program, new, statement, stream)?;
+            Self::between(catalog, program, (statement, stream), before, after)
         };
-        let steady =
-            (0..program.len()).filter(|&it| !unsteady.contains(&program.statements[it].op));
-        steady.filter_map(at).min_by_key(|it| it.is_message)
+        let results = (0..program.len()).map(|statement| (statement, None));
+        let printed = STREAMS.map(|stream| (old.results.len().saturating_sub(1), Some(stream)));
+        let mut all = Vec::from_iter(results.chain(printed).filter_map(at));
+        all.sort_by_key(|it| (!it.is_new_failure(), it.is_message));
+        all
     }
 
     pub fn between(
         catalog: &Catalog,
         program: &Program,
-        statement: usize,
+        (statement, stream): (usize, Option<&'static str>),
         before: Observation,
         after: Observation,
     ) -> Option<Self> {
         let ty = catalog[program.statements[statement].op].result;
         let (differs, is_message) = match (&before, &after) {
             (Observation::Gives(old), Observation::Gives(new)) => {
-                let is_error = is_variant(catalog, ty, old, "err")
-                    || shows_message(catalog, program, statement);
+                let is_error = stream.is_none()
+                    && (is_variant(catalog, ty, old, "err")
+                        || shows_message(catalog, program, statement));
                 (
-                    can_tell(catalog, ty, old, new),
+                    differs(old, new, true),
                     is_error && !differs(old, new, false),
                 )
             }
@@ -104,11 +133,32 @@ impl Divergence {
         };
         differs.then_some(Self {
             statement,
+            stream,
             before,
             after,
             is_message,
         })
     }
+
+    /// Whether a call that gave a value now panics, hangs or ends the process.
+    pub fn is_new_failure(&self) -> bool {
+        matches!(self.before, Observation::Gives(_)) && !matches!(self.after, Observation::Gives(_))
+    }
+
+    /// The position of the first child in which two values differ. `None` if they differ only as wholes.
+    pub fn differing_child(old: &Value, new: &Value) -> Option<usize> {
+        if matches!((old, new), (Value::Form(a, _), Value::Form(b, _)) if a != b) {
+            return None;
+        }
+        let mut pairs = old.children().iter().zip(new.children());
+        pairs.position(|(a, b)| differs(a, b, true))
+    }
+}
+
+/// Whether a float may be all that rounding has left of a sum whose terms cancel.
+fn is_residue(x: f64) -> bool {
+    let unused_bits = x.to_bits().trailing_zeros();
+    x.abs() < RESIDUE_LIMIT && unused_bits + RESIDUE_BITS >= f64::MANTISSA_DIGITS
 }
 
 /// Whether a part that both know differs.
@@ -123,39 +173,12 @@ fn differs(old: &Value, new: &Value, counts_texts: bool) -> bool {
         (Value::Unknown, _) | (_, Value::Unknown) => false,
         (Value::Text(a), Value::Text(b)) => counts_texts && a != b,
         (Value::Float(a), Value::Float(b)) if a.is_finite() => {
-            (a - b).abs() > TOLERANCE * a.abs().max(TOLERANCE) || b.is_nan()
+            let is_far = (a - b).abs() > Divergence::TOLERANCE * a.abs();
+            is_far && !(is_residue(*a) && is_residue(*b)) || b.is_nan()
         }
         (Value::List(a), Value::List(b)) => a.len() != b.len() || any_part(),
         (Value::Form(a, _), Value::Form(b, _)) => a != b || any_part(),
         _ => old != new,
-    }
-}
-
-/// Whether the assertion that a test makes of `old` fails for `new`.
-fn can_tell(catalog: &Catalog, ty: TypeId, old: &Value, new: &Value) -> bool {
-    if !differs(old, new, true) {
-        return false;
-    }
-    let ((inner, own), (_, other)) = (peeled(catalog, ty, old), peeled(catalog, ty, new));
-    match (Check::of(catalog, ty, old), own, other) {
-        (None, ..) => false,
-        (Some(Check::Length), Value::Text(a), Value::Text(b)) => a.len() != b.len(),
-        (Some(Check::Length), ..) => own.children().len() != other.children().len(),
-        (Some(Check::Matches), ..) => misses_pattern(catalog, inner, own, other),
-        (Some(Check::Equal | Check::Near), ..) => true,
-    }
-}
-
-fn misses_pattern(catalog: &Catalog, ty: TypeId, old: &Value, new: &Value) -> bool {
-    match (old, new) {
-        _ if !has_pattern(catalog, ty, old) => false,
-        (Value::Form(a, own), Value::Form(b, others)) if a == b => {
-            let mut parts = own.iter().zip(others).enumerate();
-            parts.any(|(index, (a, b))| {
-                misses_pattern(catalog, old.child_type(catalog, ty, index), a, b)
-            })
-        }
-        _ => differs(old, new, true),
     }
 }
 
@@ -182,6 +205,14 @@ fn shows_message(catalog: &Catalog, program: &Program, statement: usize) -> bool
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn small_floats_differ_unless_rounding_has_left_both() {
+        let differ = |a, b| differs(&Value::Float(a), &Value::Float(b), true);
+        assert!(differ(1.6e-19, 3.2e-19));
+        assert!(differ(0.0, 1.6e-19));
+        assert!(!differ(0.0, 0.1 + 0.2 - 0.3));
+    }
 
     #[test]
     fn an_unknown_part_and_a_last_digit_are_no_difference() {

@@ -37,6 +37,10 @@ impl Ui {
         );
         let found = match report.differences.len() {
             0 => "no difference, which is evidence and not proof".to_owned(),
+            count if report.differences.iter().any(|it| it.test.is_empty()) => format!(
+                "{} in {place}, each with a test unless that could change your files",
+                counted(count, "difference")
+            ),
             count => format!(
                 "{}, each with a test in {place}",
                 counted(count, "difference")

@@ -99,7 +99,25 @@ impl Lowering<'_> {
             if ty.head == Head::Ref && !item.is_scalar() {
                 let first = Call::method("first", ty, item.clone().shared().option());
                 self.plumb(first.showing(View::Part));
+                self.add_later_items(ty, item);
             }
+        }
+    }
+
+    /// Two revisions may differ in any item of a list, also of one whose items show only through their methods.
+    fn add_later_items(&mut self, slice: &Ty, item: &Ty) {
+        if !self.package.is_compared || !self.api.types.contains_key(item.name()) {
+            return;
+        }
+        let third = it().method("get", [Expr::count(2)]);
+        let second = it().method("get", [Expr::count(1)]);
+        for (name, template) in [
+            ("second", second),
+            ("third", third),
+            ("last", it().dot("last")),
+        ] {
+            let call = Call::plumbing(name, template, slice, item.clone().shared().option());
+            self.plumb(call.showing(View::Part));
         }
     }
 

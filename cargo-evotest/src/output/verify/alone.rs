@@ -1,22 +1,38 @@
 //! Runs tests that stand by themselves against the plain crate, each in a process of its own.
 
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
 use anyhow::Result;
 
 use super::stage::{Stage, Toolchain};
+use super::variant::Variant;
 use crate::output::layout::Layout;
 use crate::tree::Changes;
 
 /// Each test is a name and a text, which follows `root`. Gives whether it passes in time, or `None` if it does not compile.
+/// The crate is built with `texts` in place of its own files.
 pub fn run_alone(
     layout: &Layout<'_>,
     tools: Toolchain<'_>,
+    texts: BTreeMap<PathBuf, String>,
     root: &str,
     tests: &[(&str, String)],
 ) -> Result<Vec<Option<bool>>> {
     let mut verdicts = vec![None; tests.len()];
     let mut left: Vec<usize> = (0..tests.len()).collect();
-    while !left.is_empty() {
-        let stage = Stage::new(tools, layout, true)?;
+    let stage = if left.is_empty() {
+        None
+    } else if texts.is_empty() {
+        Some(Stage::new(tools, layout, true)?)
+    } else {
+        let variant = Variant {
+            texts,
+            ..Variant::default()
+        };
+        Stage::of_variant(tools, layout, true, &variant)?
+    };
+    while let Some(stage) = stage.as_ref().filter(|_| !left.is_empty()) {
         let mut text = root.to_owned();
         let mut ends = Vec::new();
         for &number in &left {

@@ -3,11 +3,15 @@
 //! One catalog is compiled against both. What the old revision refuses is withdrawn, so every program that is left
 //! means the same on each.
 
+mod accounts;
+mod changes;
 mod record;
+mod referee;
 mod rounds;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::panic::resume_unwind;
+use std::path::PathBuf;
 
 use anyhow::{Context as _, Result, anyhow};
 use evotest_runtime::model::Level;
@@ -20,33 +24,35 @@ use crate::api::{FunctionId, Home};
 use crate::cargo::{Unbuildable, Unit, Workspace};
 use crate::catalog::lower::Lowered;
 use crate::catalog::{Catalog, View};
-use crate::compare::edits::{Edit, Text};
-use crate::compare::marks::{self, Mark};
+use crate::compare::cause::Marks;
 use crate::compare::signatures::{self, Signatures};
 use crate::focus::Focus;
-use crate::git::Revision;
-use crate::goals::BodyId;
+use crate::git::{Export, Revision};
 use crate::mirror::Mirror;
 use crate::report::difference::Comparison;
 use crate::search;
 use crate::source::SiteId;
 use crate::ui::Ui;
+use accounts::Accounts;
+use changes::Changes;
 
 /// Even a change outside all functions gets the time of so many.
 const LEAST_EDITED: usize = 2;
+
+const NOT_CAPTURED: &str =
+    "what functions print is not compared, since that needs the sandbox of Linux";
 
 /// One revision of a unit.
 struct Side<'a> {
     context: &'a Context,
     target: Target<'a>,
-    marks: Vec<Mark>,
 }
 
 struct Pair<'a> {
     old: Side<'a>,
     new: Side<'a>,
-    /// Something has changed that is neither a function nor a constant.
-    has_other_edits: bool,
+    changes: &'a Changes,
+    marks: Marks,
 }
 
 /// Gives the units of the working tree.
@@ -54,11 +60,18 @@ pub fn compare(context: &Context, name: &str, outcome: &mut Outcome) -> Result<V
     let revision = Revision::find(context.workspace.root(), name)?;
     let units = build_plain(context, &mut outcome.report)?;
     let mut comparison = Comparison::new(&revision.name, &revision.commit);
-    let base = base_context(context, &revision)?;
+    let folder = context.workspace.work.join("base");
+    let export = info_span!("build").in_scope(|| revision.export(&folder))?;
+    let base = base_context(context, &revision, &export, folder)?;
     let old_units = match &base {
         Some(base) => build_base(base, &revision)?,
         None => Vec::new(),
     };
+    let changes = Changes::find(context, &export, [&old_units, &units])?;
+    let mut accounts = Accounts::new(&changes);
+    if !context.confinement.has_scratch {
+        outcome.report.warnings.push(NOT_CAPTURED.to_owned());
+    }
     for unit in old_units
         .iter()
         .filter(|old| units.iter().all(|it| it.key() != old.key()))
@@ -72,10 +85,17 @@ pub fn compare(context: &Context, name: &str, outcome: &mut Outcome) -> Result<V
                 .as_ref()
                 .zip(old_units.iter().find(|it| it.key() == unit.key()))
             {
-                Some(old) => {
-                    pairs.push(Pair::build(old, (context, unit), &mut comparison, outcome)?)
+                Some(old) => pairs.push(Pair::build(
+                    old,
+                    (context, unit),
+                    &changes,
+                    &mut comparison,
+                    outcome,
+                )?),
+                None => {
+                    comparison.api.added.push(unit.title());
+                    accounts.add_unpaired(unit, &revision.name)?;
                 }
-                None => comparison.api.added.push(unit.title()),
             }
         }
         let edited = pairs
@@ -86,9 +106,16 @@ pub fn compare(context: &Context, name: &str, outcome: &mut Outcome) -> Result<V
         let shares = shares(pairs.iter().map(|it| it.new.target.built.problem.size()));
         for (pair, share) in pairs.iter_mut().zip(shares) {
             let settings = context.options.search.settings(share, Some(edited));
-            rounds::explore(pair, settings, &mut comparison, &mut outcome.report)?;
+            rounds::explore(
+                pair,
+                settings,
+                &mut comparison,
+                &mut accounts,
+                &mut outcome.report,
+            )?;
         }
     }
+    accounts.close(&context.workspace, &mut comparison);
     outcome.report.comparison = Some(comparison);
     outcome
         .names
@@ -97,17 +124,23 @@ pub fn compare(context: &Context, name: &str, outcome: &mut Outcome) -> Result<V
 }
 
 /// `None` if the revision has none of the selected packages.
-fn base_context(context: &Context, revision: &Revision) -> Result<Option<Context>> {
+fn base_context(
+    context: &Context,
+    revision: &Revision,
+    export: &Export,
+    folder: PathBuf,
+) -> Result<Option<Context>> {
     let _span = info_span!("build").entered();
-    let folder = context.workspace.work.join("base");
-    let manifest = revision.export(&folder)?;
-    let workspace = context.workspace.in_copy(manifest, folder);
-    let workspace = workspace.with_context(|| {
+    let workspace = context.workspace.in_copy(export.manifest.clone(), folder);
+    let mut workspace = workspace.with_context(|| {
         format!(
             "`{}` does not build; choose another revision",
             revision.name
         )
     })?;
+    if let Some(workspace) = &mut workspace {
+        workspace.own_config = export.own_config(&std::env::current_dir()?);
+    }
     Ok(workspace.map(|workspace: Workspace| Context {
         options: context.options.clone(),
         ui: Ui::new(context.options.output.settings()),
@@ -142,6 +175,7 @@ impl<'a> Pair<'a> {
     fn build(
         (base, old_unit): (&'a Context, &'a Unit),
         (context, unit): (&'a Context, &'a Unit),
+        changes: &'a Changes,
         comparison: &mut Comparison,
         outcome: &mut Outcome,
     ) -> Result<Self> {
@@ -158,12 +192,8 @@ impl<'a> Pair<'a> {
             &signatures_of(old_unit, &old_reading),
             &signatures_of(unit, &reading),
         );
-        let edited = [
-            edited_sites(&old_mirror, &mirror),
-            edited_sites(&mirror, &old_mirror),
-        ];
-        keep_mutants_to(&mut old_mirror, &edited[0]);
-        keep_mutants_to(&mut mirror, &edited[1]);
+        keep_mutants_to(&changes.sites(0, &old_mirror), &mut old_mirror);
+        keep_mutants_to(&changes.sites(1, &mirror), &mut mirror);
 
         let mut lowered = build::lowered(context, unit, &reading, &mirror);
         keep_to_public(
@@ -214,37 +244,47 @@ impl<'a> Pair<'a> {
 
         let mut old = Target::new(base, old_unit, old_mirror, old_reading, old_built);
         let mut new = Target::new(context, unit, mirror, reading, built);
-        new.built.problem.catalog = old.built.problem.catalog.clone();
+        new.built.problem.catalog =
+            with_effects_of_both(&old.built.problem.catalog, &new.built.problem.catalog);
         let workers = new.start_workers(context)?;
         search::usage::learn(&mut new.built.problem, &workers)?;
         old.built.problem.catalog = new.built.problem.catalog.clone();
 
-        let texts = [Text::of(&old.mirror), Text::of(&new.mirror)];
-        let has_other_edits = texts[0].rest() != texts[1].rest();
-        let marks = [
-            marks_of(&old, &texts[0].edits(&texts[1])),
-            marks_of(&new, &texts[1].edits(&texts[0])),
-        ];
-        let [old_marks, marks] = marks;
         Ok(Self {
+            marks: changes.marks([&old, &new])?,
             old: Side {
                 context: base,
                 target: old,
-                marks: old_marks,
             },
             new: Side {
                 context,
                 target: new,
-                marks,
             },
-            has_other_edits,
+            changes,
         })
     }
 
+    /// How many items have an edit that this unit's code may run.
     fn count_edited(&self) -> usize {
-        let marks = self.old.marks.iter().chain(&self.new.marks);
-        BTreeSet::from_iter(marks.map(|it| &it.cause)).len()
+        let edits = self
+            .marks
+            .sides
+            .iter()
+            .flatten()
+            .map(|it| &self.changes.edits[it.edit]);
+        BTreeSet::from_iter(edits.map(|it| (it.places[1].file, &it.names))).len()
     }
+}
+
+/// A test runs on both revisions, and so must be kept from the files that either can touch.
+fn with_effects_of_both(old: &Catalog, new: &Catalog) -> Catalog {
+    let mut catalog = old.clone();
+    for (op, other) in catalog.ops.iter_mut().zip(&new.ops) {
+        op.effects.files = op.effects.files.max(other.effects.files);
+        op.effects.writes |= other.effects.writes;
+        op.effects.handles_paths |= other.effects.handles_paths;
+    }
+    catalog
 }
 
 /// The work on the new revision stays on this thread, which is the one that is timed.
@@ -268,16 +308,8 @@ fn signatures_of(unit: &Unit, reading: &Reading) -> Signatures {
     signatures::of(&reading.api, &reading.choices, &unit.crate_name())
 }
 
-fn edited_sites(own: &Mirror, other: &Mirror) -> Vec<SiteId> {
-    Text::of(own)
-        .edits(&Text::of(other))
-        .iter()
-        .map(|it| it.site)
-        .collect()
-}
-
 /// A run that tells a mutant from the code carries a change of state there out to a result.
-fn keep_mutants_to(mirror: &mut Mirror, edited: &[SiteId]) {
+fn keep_mutants_to(edited: &BTreeSet<SiteId>, mirror: &mut Mirror) {
     for (site, probed) in SiteId::enumerate(&mut mirror.sites) {
         if !edited.contains(&site) {
             probed.level = probed.level.map(|level| level.max(Level::Distances));
@@ -294,15 +326,4 @@ fn keep_to_public(catalog: &mut Catalog, reading: &Reading, takes_all: bool) {
         }
         op.is_target |= takes_all && op.function.is_some_and(|it| reading.api[it].is_local);
     }
-}
-
-fn marks_of(target: &Target<'_>, edits: &[Edit<'_>]) -> Vec<Mark> {
-    let name = |body: BodyId| {
-        Some(name_of(
-            target.unit,
-            &target.reading,
-            target.built.owners[body]?,
-        ))
-    };
-    marks::of(edits, &target.built.problem.goals, name)
 }

@@ -1,44 +1,43 @@
 //! Adds what came of comparing one unit to the report.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::path::Path;
 
+use super::changes::Changes;
 use super::{Pair, name_of};
-use crate::compare::marks::{self, Mark};
-use crate::compare::{Explorer, Found};
-use crate::findings::{Judge, Verdict};
+use crate::cargo::Workspace;
+use crate::compare::{Explorer, Found, marks};
+use crate::findings::{Judge, Rank, Verdict};
 use crate::pipeline::target::Target;
 use crate::report::difference::{ChangedLine, Comparison, Difference, DifferenceKind};
 use crate::report::{Report, Reproduced};
-use crate::suite::Observation;
+use crate::source::edits::{Edit, EditId};
 
 pub fn record(
     pair: &Pair<'_>,
-    marks: &[Vec<Mark>; 2],
     explorer: &Explorer<'_>,
     comparison: &mut Comparison,
     report: &mut Report,
 ) {
     let new = &pair.new.target;
     for found in &explorer.found {
-        report.differences.push(difference(pair, marks, found));
-        report.findings.extend(finding(new, found));
+        let finding = finding(new, found);
+        // An edit that has a difference on ordinary input needs no second one for misuse or an extreme number.
+        let is_edge = finding
+            .as_ref()
+            .is_some_and(|it| it.finding.rank == Rank::Edge);
+        let is_ordinary = |it: &Found| {
+            it.cause.failure.is_none()
+                && !it.contrast.divergence.is_message
+                && it.cause.edits == found.cause.edits
+        };
+        if !(is_edge && explorer.found.iter().any(is_ordinary)) {
+            report.differences.push(difference(pair, found));
+        }
+        report.findings.extend(finding);
     }
     report.differences.sort_by_key(|it| it.kind);
     comparison.programs += explorer.compared;
-    let mut lines: BTreeMap<ChangedLine, bool> = BTreeMap::new();
-    for mark in &marks[1] {
-        if let Some(line) = changed_line(new, mark, false) {
-            *lines.entry(line).or_default() |= explorer.reached.contains(&mark.point);
-        }
-    }
-    comparison.changed_lines += lines.len();
-    comparison.not_reached.extend(
-        lines
-            .into_iter()
-            .filter(|(_, is_reached)| !is_reached)
-            .map(|(line, _)| line),
-    );
     let functions = explorer
         .unsteady
         .iter()
@@ -56,27 +55,60 @@ fn source_line(target: &Target<'_>, file: &Path, line: u32) -> String {
         .to_owned()
 }
 
-fn changed_line(target: &Target<'_>, mark: &Mark, removed: bool) -> Option<ChangedLine> {
-    let (file, line) = mark.line.as_ref()?;
-    Some(ChangedLine {
-        file: target.workspace.relative(file),
-        added: !removed,
-        line: *line,
-        text: source_line(target, file, *line),
-    })
+/// One of an edit's lines in the revision `side`. `workspace` is that of the working tree.
+pub fn changed_line(
+    changes: &Changes,
+    workspace: &Workspace,
+    edit: &Edit,
+    side: usize,
+    line: u32,
+) -> ChangedLine {
+    let file = &changes.files[edit.places[side].file];
+    let text = file.texts[side].lines().nth(line as usize - 1);
+    ChangedLine {
+        file: workspace.relative(&file.paths[1]),
+        added: side == 1,
+        line,
+        text: text.unwrap_or_default().to_owned(),
+    }
 }
 
-fn difference(pair: &Pair<'_>, marks: &[Vec<Mark>; 2], found: &Found) -> Difference {
-    let (old, new) = (&pair.old.target, &pair.new.target);
-    let contrast = &found.contrast;
+/// The lines of the edits that are to blame. Of an item that one revision lacks, they are those that the call runs.
+fn blamed_lines(pair: &Pair<'_>, found: &Found) -> BTreeSet<ChangedLine> {
+    let (changes, contrast) = (pair.changes, &found.contrast);
+    let new = &pair.new.target;
     let mut lines = BTreeSet::new();
-    lines.extend(
-        marks::passed(&marks[0], &contrast.reports[0]).filter_map(|it| changed_line(old, it, true)),
-    );
-    lines.extend(
-        marks::passed(&marks[1], &contrast.reports[1])
-            .filter_map(|it| changed_line(new, it, false)),
-    );
+    for side in [0, 1] {
+        let passed = marks::passed(
+            &pair.marks.sides[side],
+            &contrast.test.program,
+            &contrast.reports[side],
+        );
+        for (id, edit) in EditId::enumerate(&changes.edits) {
+            // A call that runs no edit can only differ by how it is built.
+            let is_blamed = found.cause.edits.contains(&id)
+                || found.cause.edits.is_empty() && changes.configures(edit, new.unit);
+            let is_shown = |line: &&u32| {
+                edit.places[1 - side].item.is_some()
+                    || !found.cause.edits.contains(&id)
+                    || passed
+                        .iter()
+                        .any(|it| it.edit == id && it.lines.contains(line))
+            };
+            let own = edit.places[side]
+                .lines
+                .iter()
+                .filter(|it| is_blamed && is_shown(it));
+            lines.extend(own.map(|&line| changed_line(changes, new.workspace, edit, side, line)));
+        }
+    }
+    lines
+}
+
+fn difference(pair: &Pair<'_>, found: &Found) -> Difference {
+    let new = &pair.new.target;
+    let contrast = &found.contrast;
+    let lines = blamed_lines(pair, found);
     let called = new.built.problem.catalog[found.subject].function;
     let declared = called.map(|it| {
         (
@@ -88,8 +120,16 @@ fn difference(pair: &Pair<'_>, marks: &[Vec<Mark>; 2], found: &Found) -> Differe
         .iter()
         .find(|it| it.added)
         .map(|it| (it.file.clone(), it.line));
-    let (file, line) = edited.or(declared).unwrap_or_default();
+    let mut edits = found.cause.edits.iter().map(|&it| &pair.changes.edits[it]);
+    let removal = edits.find(|it| it.places[1].item.is_some()).map(|edit| {
+        (
+            new.workspace.relative(pair.changes.path(1, edit)),
+            edit.places[1].line,
+        )
+    });
+    let (file, line) = edited.or(removal).or(declared).unwrap_or_default();
     let author = new.author();
+    let [before, after] = author.words_for(contrast);
     Difference {
         kind: if contrast.divergence.is_message {
             DifferenceKind::Message
@@ -100,18 +140,17 @@ fn difference(pair: &Pair<'_>, marks: &[Vec<Mark>; 2], found: &Found) -> Differe
         file,
         line,
         reproducer: author.call_of(contrast),
-        before: author.words_for(contrast, &contrast.divergence.before),
-        after: author.words_for(contrast, &contrast.divergence.after),
+        before,
+        after,
         changes: lines.into_iter().collect(),
         test: author.test_file(contrast),
     }
 }
 
 /// A fault where the old revision gave a value.
-fn finding(new: &Target<'_>, found: &Found) -> Option<Reproduced> {
+pub fn finding(new: &Target<'_>, found: &Found) -> Option<Reproduced> {
     let contrast = &found.contrast;
-    let is_new_failure = matches!(contrast.divergence.before, Observation::Gives(_))
-        && !contrast.reports[1].ending.is_clean();
+    let is_new_failure = contrast.divergence.is_new_failure();
     let Some(Verdict::Fault(finding)) = is_new_failure.then(|| {
         new.judge()
             .judge(&contrast.test.program, &contrast.reports[1])

@@ -10,9 +10,12 @@ use anyhow::Result;
 use rand::SeedableRng;
 use tracing::info_span;
 
+use super::accounts::Accounts;
 use super::{Pair, Side, name_of, record};
-use crate::compare::{Explorer, Found};
+use crate::compare::Explorer;
+use crate::compare::marks::Trigger;
 use crate::exec::pool::WorkerPool;
+use crate::findings::Rank;
 use crate::goals::Goals;
 use crate::pipeline::build;
 use crate::program::Program;
@@ -75,12 +78,10 @@ pub fn explore(
     pair: &mut Pair<'_>,
     settings: Settings,
     comparison: &mut Comparison,
+    accounts: &mut Accounts<'_>,
     report: &mut Report,
 ) -> Result<()> {
-    let marks = [
-        std::mem::take(&mut pair.old.marks),
-        std::mem::take(&mut pair.new.marks),
-    ];
+    let marks = &pair.marks;
     let target = &pair.new.target;
     pair.new
         .context
@@ -90,7 +91,7 @@ pub fn explore(
     let names = ops
         .map(|op| Some(name_of(target.unit, &target.reading, op.function?)))
         .collect();
-    let mut explorer = Explorer::new([&marks[0], &marks[1]], names);
+    let mut explorer = Explorer::new(marks, names);
     let mut meter = Meter {
         budget: settings.budget,
         started: Instant::now(),
@@ -106,41 +107,63 @@ pub fn explore(
         let Some(budget) = meter.part(size) else {
             break;
         };
-        let is_aimed = round % 3 != 2 && marks.iter().any(|it| !it.is_empty());
+        let is_aimed = round % 3 != 2 && marks.sides.iter().any(|it| !it.is_empty());
         let settings = Settings {
             budget,
             seed: settings.seed.wrapping_add(round),
             ..settings
         };
         let mut harvests = Vec::new();
-        for (side, marks) in [(&mut pair.old, &marks[0]), (&mut pair.new, &marks[1])] {
+        for (side, marks) in [&mut pair.old, &mut pair.new].into_iter().zip(&marks.sides) {
             let problem = &side.target.built.problem;
             let sites: BTreeSet<u32> = marks
                 .iter()
-                .map(|it| problem.goals.site(it.body).0)
+                .filter_map(|it| match it.trigger {
+                    Trigger::Point { body, .. } => Some(problem.goals.site(body).0),
+                    Trigger::Call(_) => None,
+                })
                 .collect();
             let goals = build::goals_of(
                 side.context,
                 &side.target.reading,
                 &side.target.built,
-                |it| !is_aimed || sites.contains(&it.site),
+                |it| !is_aimed || sites.is_empty() || sites.contains(&it.site),
             );
             harvests.push(side.search(goals, settings, &mut meter)?);
         }
         compare(pair, &harvests, &mut explorer, settings, &mut meter)?;
-        let is_explained = marks
-            .iter()
-            .flatten()
-            .all(|it| explorer.explains(&it.cause));
-        if is_explained && !pair.has_other_edits && !explorer.found.is_empty() {
+        if is_settled(pair, &explorer) {
             break;
         }
         size = LARGEST_ROUND.min(size * GROWTH);
     }
     report.evaluations += meter.evaluations;
     report.seconds.search += meter.started.elapsed().as_secs_f64();
-    record::record(pair, &marks, &explorer, comparison, report);
-    Ok(())
+    record::record(pair, &explorer, comparison, report);
+    accounts.add(pair, &explorer)
+}
+
+/// Whether each edit that has a say in the unit has a difference. An edit that has one may bring a bug too, so a gate on
+/// findings has the search go on until it has found one.
+fn is_settled(pair: &Pair<'_>, explorer: &Explorer<'_>) -> bool {
+    let target = &pair.new.target;
+    let output = &pair.new.context.options.output;
+    let mut findings = explorer
+        .found
+        .iter()
+        .filter_map(|it| record::finding(target, it));
+    let awaits_bug = (output.deny_findings || output.deny_new_findings)
+        && !findings.any(|it| it.finding.rank == Rank::Bug);
+    let mut marks = pair.marks.sides.iter().flatten();
+    !explorer.found.is_empty()
+        && !awaits_bug
+        && marks.all(|it| explorer.explains(it.edit))
+        && !pair
+            .changes
+            .edits
+            .iter()
+            .any(|it| pair.changes.configures(it, target.unit))
+        && explorer.found.iter().all(|it| !it.cause.edits.is_empty())
 }
 
 impl Side<'_> {
@@ -190,7 +213,7 @@ fn compare(
         is_uniform: false,
     };
     let mut builder = Builder::new(&problem.catalog, supply, pool);
-    let (before, started) = (explorer.compared, Instant::now());
+    let (before, started) = (explorer.tried, Instant::now());
     for (_, harvest) in harvests {
         explorer.try_out(&revisions, &mut builder, &harvest.programs)?;
     }
@@ -213,15 +236,9 @@ fn compare(
         let programs = explorer.offspring(&mut builder, &targets, at_once.min(count - done));
         explorer.try_out(&revisions, &mut builder, &programs)?;
     }
-    meter.evaluations += explorer.compared - before;
+    meter.evaluations += explorer.tried - before;
     drop(span);
 
     let _span = info_span!("shrink").entered();
-    explorer.settle(&problem.catalog, &revisions, |fresh: &[Found]| {
-        let _span = info_span!("verify").entered();
-        new.author().confirm(
-            &old.author(),
-            &Vec::from_iter(fresh.iter().map(|it| &it.contrast)),
-        )
-    })
+    explorer.settle(&problem.catalog, &revisions, pair)
 }

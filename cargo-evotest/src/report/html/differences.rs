@@ -34,9 +34,11 @@ fn article(difference: &Difference) -> Markup {
             @for change in &difference.changes {
                 pre.added[change.added].short[!change.added] { (change.signed()) }
             }
-            details {
-                summary { "A test that passed before" }
-                pre { (difference.test) }
+            @if !difference.test.is_empty() {
+                details {
+                    summary { "A test that passed before" }
+                    pre { (difference.test) }
+                }
             }
         }
     }

@@ -1,0 +1,67 @@
+//! Notes for each edited line how far its comparison has come.
+
+use std::collections::BTreeMap;
+
+use evotest_runtime::protocol::{Ending, Report};
+
+use super::cause::Marks;
+use super::marks;
+use crate::program::Program;
+use crate::source::edits::EditId;
+
+/// A later one outweighs an earlier one.
+#[derive(Clone, Debug)]
+pub enum Progress {
+    /// Each run that passed it ended so on one revision, or showed nothing to compare.
+    Stopped(Ending),
+    /// A run that passed it differs, perhaps by chance.
+    Suspected,
+    Agreed,
+    /// A run that passed it differs in the same way each time, and no test on the plain builds showed that.
+    Unconfirmed,
+}
+
+impl Progress {
+    fn weight(&self) -> u8 {
+        match self {
+            Self::Stopped(_) => 0,
+            Self::Suspected => 1,
+            Self::Agreed => 2,
+            Self::Unconfirmed => 3,
+        }
+    }
+}
+
+/// By the revision, the edit and the line.
+#[derive(Default)]
+pub struct Lines(BTreeMap<(usize, EditId, u32), Progress>);
+
+impl Lines {
+    /// Notes `progress` for the lines that the two runs of a program have passed.
+    pub fn note(
+        &mut self,
+        marks: &Marks,
+        program: &Program,
+        reports: &[Report; 2],
+        progress: &Progress,
+    ) {
+        for (side, report) in reports.iter().enumerate() {
+            for mark in marks::passed(&marks.sides[side], program, report) {
+                for &line in &mark.lines {
+                    let known = self
+                        .0
+                        .entry((side, mark.edit, line))
+                        .or_insert_with(|| progress.clone());
+                    if progress.weight() > known.weight() {
+                        *known = progress.clone();
+                    }
+                }
+            }
+        }
+    }
+
+    /// `None` if no run has passed the line.
+    pub fn of(&self, side: usize, edit: EditId, line: u32) -> Option<&Progress> {
+        self.0.get(&(side, edit, line))
+    }
+}

@@ -1,0 +1,250 @@
+//! Says of each changed line that it was compared, or why it was not.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::Result;
+
+use super::changes::{Changes, inputs, left_out_of};
+use super::{Pair, name_of, record};
+use crate::api::Home;
+use crate::cargo::{Unit, Workspace};
+use crate::compare::progress::Progress;
+use crate::compare::{Explorer, marks};
+use crate::report::difference::{Comparison, NotCompared};
+use crate::report::results::why_stopped;
+use crate::selection::Part;
+use crate::source::edits::{Edit, EditId};
+use crate::source::outline::Kind;
+
+const ELSEWHERE: &str = "no library or binary that was compared compiles this file, as with test code, a module \
+                         behind a `cfg`, or another package";
+const NOT_LINKABLE: &str =
+    "its library has no `rlib` among its crate types, so no test can call it";
+const NOTHING_RAN: &str = "no case ran on both revisions";
+const NOT_REACHED: &str = "no case that could be compared reached it";
+
+/// What came of a line in one unit. Of those of several units, the greatest counts.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Account {
+    /// The unit does not run it, for this reason.
+    Absent(String),
+    NotReached(String),
+    NotCompared(String),
+    Compared,
+}
+
+/// An edit and one of its lines in the working tree, or in the revision if it only removes lines.
+type Line = (EditId, u32);
+
+pub struct Accounts<'a> {
+    changes: &'a Changes,
+    lines: BTreeMap<Line, Account>,
+}
+
+/// The revision whose lines stand for an edit.
+fn side_of(edit: &Edit) -> usize {
+    usize::from(!edit.places[1].lines.is_empty())
+}
+
+impl<'a> Accounts<'a> {
+    pub fn new(changes: &'a Changes) -> Self {
+        Self {
+            changes,
+            lines: BTreeMap::new(),
+        }
+    }
+
+    fn all_lines(&self) -> impl Iterator<Item = (EditId, &'a Edit, u32)> + use<'a> {
+        let lines = |(id, edit): (EditId, &'a Edit)| {
+            edit.places[side_of(edit)]
+                .lines
+                .iter()
+                .map(move |&line| (id, edit, line))
+        };
+        EditId::enumerate(&self.changes.edits).flat_map(lines)
+    }
+
+    fn note(&mut self, line: Line, account: Account) {
+        if self.lines.get(&line).is_none_or(|known| *known < account) {
+            self.lines.insert(line, account);
+        }
+    }
+
+    /// For a unit that the revision lacks.
+    pub fn add_unpaired(&mut self, unit: &Unit, revision: &str) -> Result<()> {
+        let inputs = inputs(unit)?;
+        let reason = format!(
+            "`{revision}` has no `{}` in a package `{}` to compare it with",
+            unit.title(),
+            unit.package.name
+        );
+        for (id, edit, line) in self.all_lines() {
+            if inputs.contains(self.changes.path(1, edit)) || self.changes.configures(edit, unit) {
+                self.note((id, line), Account::Absent(reason.clone()));
+            }
+        }
+        Ok(())
+    }
+
+    pub fn add(&mut self, pair: &Pair<'_>, explorer: &Explorer<'_>) -> Result<()> {
+        let targets = [&pair.old.target, &pair.new.target];
+        let inputs = [inputs(targets[0].unit)?, inputs(targets[1].unit)?];
+        let left_out = [left_out_of(targets[0])?, left_out_of(targets[1])?];
+        let unit = targets[1].unit;
+        for (id, edit, line) in self.all_lines() {
+            let side = side_of(edit);
+            let file = self.changes.path(side, edit);
+            let configures = self.changes.configures(edit, unit);
+            if !configures && !inputs[side].contains(file) {
+                continue;
+            }
+            let mut left_out = left_out[side].get(file).into_iter().flatten();
+            let is_marked = pair.marks.sides[side]
+                .iter()
+                .any(|it| it.edit == id && it.lines.contains(&line));
+            let account = if differs(pair, explorer, (id, line), side) {
+                Account::Compared
+            } else if let Some(left_out) = left_out.find(|it| it.lines.contains(&line)) {
+                Account::Absent(format!(
+                    "it is under `#[{}]`, which this build leaves out",
+                    left_out.attribute
+                ))
+            } else if unit.rlib.is_none() && unit.executable.is_none() {
+                Account::Absent(NOT_LINKABLE.to_owned())
+            } else if let Some(progress) = explorer.lines.of(side, id, line) {
+                account_of(progress, explorer.is_on_way_to_difference(id))
+            } else if configures || !is_marked && matches!(edit.kind, Kind::Head | Kind::Import) {
+                // It has a say in the whole build, so each case compares it.
+                match explorer.compared {
+                    0 => Account::Absent(NOTHING_RAN.to_owned()),
+                    _ => Account::Compared,
+                }
+            } else if is_marked {
+                Account::NotReached(why_not_reached(pair, explorer, id))
+            } else if edit.kind == Kind::Function {
+                Account::NotCompared(
+                    "its function has no probes, so it is not known whether a case ran it"
+                        .to_owned(),
+                )
+            } else {
+                Account::Absent("no function with probes and no derived method names it".to_owned())
+            };
+            self.note((id, line), account);
+        }
+        Ok(())
+    }
+
+    pub fn close(mut self, workspace: &Workspace, comparison: &mut Comparison) {
+        let mut places = BTreeSet::new();
+        let mut reasons = BTreeMap::new();
+        let mut not_reached = BTreeSet::new();
+        for (id, edit, line) in self.all_lines() {
+            let side = side_of(edit);
+            let file = workspace.relative(self.changes.path(1, edit));
+            let place = (file, if side == 1 { line } else { edit.places[1].line });
+            places.insert(place.clone());
+            let reason = match self.lines.remove(&(id, line)) {
+                Some(Account::Compared) => continue,
+                Some(Account::NotReached(reason)) if side == 1 => {
+                    not_reached.insert(record::changed_line(
+                        self.changes,
+                        workspace,
+                        edit,
+                        side,
+                        line,
+                    ));
+                    reason
+                }
+                Some(
+                    Account::Absent(reason)
+                    | Account::NotReached(reason)
+                    | Account::NotCompared(reason),
+                ) => reason,
+                None => ELSEWHERE.to_owned(),
+            };
+            let reason = if side == 1 {
+                reason
+            } else {
+                format!("code was removed here, and {reason}")
+            };
+            reasons.entry(place).or_insert(reason);
+        }
+        comparison.changed_lines = places.len();
+        comparison.not_reached = Vec::from_iter(not_reached);
+        let entry = |((file, line), reason)| NotCompared { file, line, reason };
+        comparison.not_compared = reasons.into_iter().map(entry).collect();
+    }
+}
+
+/// Whether a difference that is shown runs the line. One whose worker died, or that has no probes, stands for all the
+/// lines of its edits.
+fn differs(pair: &Pair<'_>, explorer: &Explorer<'_>, (edit, line): Line, side: usize) -> bool {
+    let mut blaming = explorer
+        .found
+        .iter()
+        .filter(|it| it.cause.edits.contains(&edit));
+    blaming.any(|found| {
+        let report = &found.contrast.reports[side];
+        let passed = marks::passed(
+            &pair.marks.sides[side],
+            &found.contrast.test.program,
+            report,
+        );
+        let mut own = passed.iter().filter(|it| it.edit == edit);
+        report.hits.is_empty() || own.any(|it| it.lines.is_empty() || it.lines.contains(&line))
+    })
+}
+
+fn account_of(progress: &Progress, is_on_way_to_difference: bool) -> Account {
+    let reason = match progress {
+        Progress::Agreed => return Account::Compared,
+        Progress::Suspected if is_on_way_to_difference => return Account::Compared,
+        Progress::Suspected => {
+            "each case that ran it differs, but not in the same way on each run".to_owned()
+        }
+        Progress::Unconfirmed => {
+            "a case that ran it differs, but no test on the plain builds could confirm that"
+                .to_owned()
+        }
+        Progress::Stopped(ending) => format!(
+            "each case that ran it was set aside, since {}",
+            why_stopped(ending)
+        ),
+    };
+    Account::NotCompared(reason)
+}
+
+fn why_not_reached(pair: &Pair<'_>, explorer: &Explorer<'_>, edit: EditId) -> String {
+    let target = &pair.new.target;
+    let name = pair.marks.functions.get(&edit);
+    let mut functions = target.reading.api.function_ids();
+    let function = functions.find(|&it| Some(&name_of(target.unit, &target.reading, it)) == name);
+    let Some((function, name)) = function.zip(name) else {
+        return NOT_REACHED.to_owned();
+    };
+    let catalog = &target.built.problem.catalog;
+    let choice = &target.reading.choices[function];
+    let is_called_directly = choice.home == Home::Public && !matches!(choice.part, Part::Callee(_));
+    let obstacle = target
+        .inventory()
+        .obstacle(function)
+        .filter(|_| is_called_directly);
+    let stop = explorer
+        .stops
+        .iter()
+        .find(|(op, _)| catalog[**op].function == Some(function));
+    if pair.changes.edits[edit].places[0].item.is_none() {
+        format!(
+            "`{name}` is new, and no case reached this line through a function that both revisions have"
+        )
+    } else if let Some(obstacle) = obstacle {
+        format!("`{name}` cannot be called on both revisions: {obstacle}")
+    } else if let Some((_, ending)) = stop {
+        format!(
+            "{NOT_REACHED}, and a call of `{name}` was set aside, since {}",
+            why_stopped(ending)
+        )
+    } else {
+        NOT_REACHED.to_owned()
+    }
+}

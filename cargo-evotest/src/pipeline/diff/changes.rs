@@ -1,0 +1,177 @@
+//! The edits between the revision and the working tree, and what each means for a unit.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use super::name_of;
+use crate::cargo::{Unit, output_of};
+use crate::compare::cause::Marks;
+use crate::compare::marks::{Mark, Marker, Trigger, site_at};
+use crate::files::tidy;
+use crate::git::Export;
+use crate::goals::PointId;
+use crate::mirror::Mirror;
+use crate::pipeline::Context;
+use crate::pipeline::target::Target;
+use crate::source::SiteId;
+use crate::source::conditions::{LeftOut, left_out};
+use crate::source::edits::{ChangedFile, Edit, EditId, configured_folder, edits};
+use crate::source::outline::Kind;
+use crate::source::users::Users;
+
+/// In each pair, and as a `side`, the revision comes first and the working tree second.
+pub struct Changes {
+    pub files: Vec<ChangedFile>,
+    pub edits: Vec<Edit>,
+}
+
+impl Changes {
+    /// Takes the Rust files of the workspace and of its path dependencies, what configures their build, and what the
+    /// units include.
+    pub fn find(
+        context: &Context,
+        export: &Export,
+        [old_units, units]: [&[Unit]; 2],
+    ) -> Result<Self> {
+        let mut included = BTreeSet::new();
+        for unit in old_units {
+            included.extend(
+                unit.rustc
+                    .inputs()?
+                    .iter()
+                    .filter_map(|it| export.original_of(it)),
+            );
+        }
+        let mut folders = vec![context.workspace.root()];
+        for unit in units {
+            included.extend(inputs(unit)?);
+            let paths = unit
+                .package
+                .dependencies
+                .iter()
+                .filter_map(|it| it.path.as_ref());
+            folders.extend(paths.map(|it| it.as_std_path()));
+        }
+        let built = context
+            .workspace
+            .work
+            .parent()
+            .unwrap_or(&context.workspace.work);
+        let is_wanted = |file: &Path| {
+            let configured = configured_folder(file);
+            let is_code = configured.is_some() || file.extension().is_some_and(|it| it == "rs");
+            let is_own = is_code && folders.iter().any(|it| file.starts_with(it));
+            let is_above = configured.is_some_and(|it| folders[0].starts_with(it))
+                && file.parent() != configured;
+            included.contains(file) || (is_own || is_above) && !file.starts_with(built)
+        };
+        let files = export.changed_files(is_wanted);
+        Ok(Self {
+            edits: edits(&files),
+            files,
+        })
+    }
+
+    pub fn path(&self, side: usize, edit: &Edit) -> &Path {
+        &self.files[edit.places[side].file].paths[side]
+    }
+
+    /// Whether an edit is to a manifest, a lock file, a build script or cargo's config that `unit` is built with.
+    pub fn configures(&self, edit: &Edit, unit: &Unit) -> bool {
+        configured_folder(self.path(1, edit)).is_some_and(|it| unit.folder().starts_with(it))
+    }
+
+    /// The sites that have an edited line, or that use an edited definition.
+    pub fn sites(&self, side: usize, mirror: &Mirror) -> BTreeSet<SiteId> {
+        let users = Users::new(mirror.files());
+        let mut lines = Vec::new();
+        for edit in &self.edits {
+            let (file, place) = (self.path(side, edit), &edit.places[side]);
+            match edit.kind {
+                _ if place.item.is_none() => {}
+                Kind::Function => lines.push((file, place.line)),
+                _ if mirror.text_of(file).is_some() => lines.extend(users.lines(edit, file)),
+                _ => {}
+            }
+        }
+        let sites = lines
+            .into_iter()
+            .filter_map(|(file, line)| site_at(mirror, &users, file, line));
+        sites.collect()
+    }
+
+    pub fn marks(&self, [old, new]: [&Target<'_>; 2]) -> Result<Marks> {
+        let mut marks = Marks {
+            sides: [self.marks_of(0, old, new)?, self.marks_of(1, new, new)?],
+            functions: BTreeMap::new(),
+            old_entries: Vec::new(),
+        };
+        for (side, target) in [old, new].into_iter().enumerate() {
+            for mark in &marks.sides[side] {
+                if let Trigger::Point { body, .. } = mark.trigger
+                    && self.edits[mark.edit].kind == Kind::Function
+                    && !mark.lines.is_empty()
+                    && let Some(function) = target.built.owners[body]
+                {
+                    marks
+                        .functions
+                        .insert(mark.edit, name_of(target.unit, &target.reading, function));
+                }
+            }
+        }
+        let goals = &old.built.problem.goals;
+        for body in goals.body_ids() {
+            let name = old.built.owners[body].map(|it| name_of(old.unit, &old.reading, it));
+            let edits = marks
+                .functions
+                .iter()
+                .filter(|(_, it)| Some(*it) == name.as_ref());
+            marks
+                .old_entries
+                .extend(edits.map(|(edit, _)| (*edit, PointId::entry(goals.model(body)))));
+        }
+        Ok(marks)
+    }
+
+    /// The catalog of both revisions is that of `new`.
+    fn marks_of(&self, side: usize, target: &Target<'_>, new: &Target<'_>) -> Result<Vec<Mark>> {
+        let marker = Marker {
+            mirror: &target.mirror,
+            users: Users::new(target.mirror.files()),
+            goals: &target.built.problem.goals,
+            catalog: &new.built.problem.catalog,
+            api: &new.reading.api,
+            left_out: &left_out_of(target)?,
+        };
+        let inputs = inputs(target.unit)?;
+        let mut marks = Vec::new();
+        for (id, edit) in EditId::enumerate(&self.edits) {
+            let file = self.path(side, edit);
+            if inputs.contains(file) {
+                marks.extend(marker.marks(id, edit, file, &edit.places[side].lines));
+            }
+        }
+        Ok(marks)
+    }
+}
+
+/// The files that a unit was compiled from.
+pub fn inputs(unit: &Unit) -> Result<BTreeSet<PathBuf>> {
+    Ok(unit.rustc.inputs()?.iter().map(|it| tidy(it)).collect())
+}
+
+/// For each source file, the lines that the unit's build leaves out.
+pub fn left_out_of<'a>(target: &'a Target<'_>) -> Result<BTreeMap<&'a Path, Vec<LeftOut>>> {
+    let call = &target.unit.rustc;
+    let printed = output_of(call.replay(&call.rustc, &[]).arg("--print=cfg"))?;
+    let options = String::from_utf8_lossy(&printed)
+        .lines()
+        .map(str::to_owned)
+        .collect();
+    let files = target.mirror.files();
+    Ok(files
+        .map(|(file, text)| (file, left_out(text, &options)))
+        .collect())
+}
