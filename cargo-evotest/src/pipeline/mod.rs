@@ -106,11 +106,17 @@ pub fn run(mut command_line: CommandLine) -> Result<()> {
         };
         context.workspace.take_turn(on_wait)
     })?;
+    let started = SystemTime::now();
     if let Some(Verb::Diff { revision, .. }) = &context.options.verb {
         let units = diff::compare(&context, revision, &mut outcome)?;
+        if let Some(file) = snapshot::saved_since(&context.workspace, &units, started)? {
+            let file = context.workspace.relative(&file);
+            let warning =
+                format!("{file} changed during the run, so the results may be out of date");
+            outcome.report.warnings.push(warning);
+        }
         return finish::finish(&context, &units, outcome, &clock);
     }
-    let started = SystemTime::now();
     let units = build_plain(&context, &mut outcome.report)?;
     if context.options.may_be_fresh() {
         let inputs = Inputs::gather(&context.workspace, &units, command_line.spelled_out())?;

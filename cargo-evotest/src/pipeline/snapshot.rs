@@ -41,8 +41,7 @@ impl Snapshot {
         for unit in units {
             snapshot.add(inputs(workspace, unit)?);
         }
-        let mut marks = snapshot.inputs.keys().filter_map(|it| mark(it));
-        if marks.any(|(_, modified)| modified >= started) {
+        if saved_since(workspace, units, started)?.is_some() {
             // The file may have been saved after the compiler read it. Cargo builds again only if so.
             workspace.build()?;
         }
@@ -84,6 +83,24 @@ impl Snapshot {
     }
 }
 
+/// An input of the units that was saved after `started`. The lock file is left out, since the build itself writes it.
+pub fn saved_since(
+    workspace: &Workspace,
+    units: &[Unit],
+    started: SystemTime,
+) -> Result<Option<PathBuf>> {
+    let mut files = BTreeSet::new();
+    for unit in units {
+        files.extend(inputs(workspace, unit)?);
+    }
+    let now = SystemTime::now();
+    let is_new =
+        |file: &Path| mark(file).is_some_and(|(_, saved)| (started..=now).contains(&saved));
+    Ok(files
+        .into_iter()
+        .find(|it| !it.ends_with("Cargo.lock") && is_new(it)))
+}
+
 fn hash_of(file: &Path) -> Option<u64> {
     let mut hasher = DefaultHasher::new();
     fs::read(file).ok()?.hash(&mut hasher);
@@ -99,7 +116,10 @@ fn inputs(workspace: &Workspace, unit: &Unit) -> Result<BTreeSet<PathBuf>> {
     let mut inputs = BTreeSet::from_iter(unit.rustc.inputs()?);
     if let Some(artifact) = unit.rlib.as_ref().or(unit.executable.as_ref()) {
         let dep_info = files::read(&artifact.with_extension("d"))?.unwrap_or_default();
-        for path in prerequisites(&dep_info) {
+        for path in prerequisites(&dep_info)
+            .into_iter()
+            .filter(|it| is_specific(it))
+        {
             inputs.extend(files_under(workspace, &path));
         }
     }
@@ -110,6 +130,12 @@ fn inputs(workspace: &Workspace, unit: &Unit) -> Result<BTreeSet<PathBuf>> {
         .flat_map(|it| SETTINGS_FILES.map(|name| it.join(name)));
     inputs.extend(Vec::from_iter(settings));
     Ok(inputs)
+}
+
+/// A build script may watch its whole package, or git's own files. Those change for many reasons besides an edit.
+fn is_specific(path: &Path) -> bool {
+    let is_of_git = path.components().any(|it| it.as_os_str() == ".git");
+    !is_of_git && !path.join("Cargo.toml").exists()
 }
 
 /// Reads the one rule in the dep-info file that cargo writes beside an artifact.

@@ -23,8 +23,11 @@ use crate::search::archive::Archive;
 use crate::search::{self, Settings};
 use crate::suite::{self, Purpose, Suite};
 
-/// An interrupt during a search loses at most this much of it.
+/// An interrupt during a search loses about this much of it.
 const SAVE_INTERVAL: Duration = Duration::from_secs(5);
+
+/// A large archive is saved less often, so that the search has this many times as long as the saving.
+const SEARCH_PER_SAVE: u32 = 100;
 
 /// Makes what the crate's own tests cover the problem's baseline, and gives the points that they
 /// came near.
@@ -79,12 +82,13 @@ pub fn search<'t>(
     let samples: RefCell<Vec<(f64, usize)>> = RefCell::default();
     let remembers = context.options.remembers();
     let flags = &outcome.bundle.flags;
-    let last_saved = Cell::new(started);
+    let next_save = Cell::new(started + SAVE_INTERVAL);
     let archive = search::search(problem, settings, pool, &|archive| {
-        if remembers && last_saved.get().elapsed() > SAVE_INTERVAL {
+        let now = Instant::now();
+        if remembers && now >= next_save.get() {
             // The save after the search reports an error that lasts.
             _ = Memory::save(target, flags, archive);
-            last_saved.set(Instant::now());
+            next_save.set(now + SAVE_INTERVAL.max(now.elapsed() * SEARCH_PER_SAVE));
         }
         let met = archive.coverage.met;
         bar.show_search(met, total, archive.evaluations);
