@@ -255,10 +255,10 @@ fn update_keeps_the_cases_that_the_sandbox_stops_and_names_their_test() {
     let project = written();
     let spawning = "{ _ = std::process::Command::new(\"true\").status(); 'C' }";
     project.replace("src/lib.rs", "'C',", &format!("{spawning},"));
-    project.replace("src/lib.rs", "20 => 'B'", "20 => 'Q'");
+    project.replace("src/lib.rs", "\"minus\"", "\"negative\"");
     let before = project.tests();
     let report = project.evotest("update");
-    assert_eq!(project.tests(), before.replace("'B'", "'Q'"));
+    assert_eq!(project.tests(), before.replace("minus", "negative"));
     let warning = "`root::grade_handles_typical_input` is left unchecked, \
                    since it now reaches outside the sandbox; run it with `cargo test`";
     assert_eq!(report["warnings"], json!([warning]));

@@ -236,6 +236,6 @@ fn the_items_of_another_member_are_followed() {
     }
     let report = project.evotest(UPDATE);
     assert_eq!(report["tests"]["removed"], 0);
-    assert_contains(&project.tests(), "(10, Level::Dry, 150)");
-    assert_contains(&project.tests(), "Drum { volume: litres }");
+    let followed = "assert_eq!(toll(&Drum { volume: 10 }, Level::Dry), 150);";
+    assert_contains(&project.tests(), followed);
 }

@@ -11,7 +11,7 @@ use super::layout::Destination;
 use super::plan::Style;
 use super::read::{CaseId, StoredFile};
 use super::verify::{Fresh, Revision};
-use super::{Author, Revised, ledger, relocate};
+use super::{Author, Revised, relocate};
 use crate::api::FunctionId;
 use crate::selection::Selection;
 use crate::suite::{Purpose, Stop, Suite, Test};
@@ -143,8 +143,7 @@ impl Author<'_> {
         {
             let agrees = |id: &CaseId| {
                 let case = fresh.get(id).map(|it| self.planner.case(it, Style::Plain));
-                let stored = ledger::of_steps(&followed.file.case(*id).steps);
-                case.is_some_and(|it| ledger::of_steps(&it.steps) == stored)
+                case.is_some_and(|it| followed.file.has_steps_of(*id, &it))
             };
             for (test, effect) in followed.effects.iter().enumerate() {
                 for slot in &effect.filled {

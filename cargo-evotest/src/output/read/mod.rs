@@ -14,7 +14,7 @@ use super::format;
 use super::layout::{Destination, Layout};
 use super::ledger::{self, Entry};
 use super::notes::Notes;
-use super::plan::{Case, Step};
+use super::plan::{Action, Case, Step};
 use crate::catalog::{Catalog, OpId};
 use crate::program::Program;
 use crate::syntax::{Head, Literal};
@@ -263,6 +263,14 @@ impl StoredFile {
         let ids = (0..self.outline.tests.len()).flat_map(|it| self.case_ids(it));
         let mut alike = ids.filter(|&it| self.case(it).fingerprint == fingerprint);
         alike.any(|it| !has_suffix || self.program(it).is_none_or(has_calls))
+    }
+
+    /// Whether a stored case has the steps of `case`, apart from an empty temporary directory that only `case` has.
+    pub fn has_steps_of(&self, id: CaseId, case: &Case) -> bool {
+        let stored = &self.case(id).steps;
+        let enters = |steps: &[Step]| steps.first().is_some_and(|it| it.action == Action::Enter);
+        let added = usize::from(enters(&case.steps) && !enters(stored));
+        ledger::of_steps(&case.steps[added..]) == ledger::of_steps(stored)
     }
 
     pub fn full_name(&self, test: &str) -> String {

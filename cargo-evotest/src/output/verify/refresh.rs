@@ -137,6 +137,12 @@ impl<'a> Revision<'a> {
             return;
         };
         let case = self.planner.case(test, Style::Plain);
+        let stored = &self.stored.outline.tests[id.test];
+        let both_pass =
+            !stored.is_ignored && !stored.should_panic && case.expectation == Expectation::Passes;
+        if both_pass && self.stored.has_steps_of(id, &case) {
+            return;
+        }
         match self.in_place(id, &case) {
             Some((_, fingerprint)) if fingerprint == self.stored.case(id).fingerprint => {}
             Some((edit, _)) => {
