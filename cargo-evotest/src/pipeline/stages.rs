@@ -51,6 +51,7 @@ pub fn run_own_tests(
         ensure!(measured.troubles.is_empty(), measured.troubles.join("\n"));
     }
     report.tests.own += measured.passed;
+    report.tests.own_failing.extend(measured.failing);
     report.warnings.extend(measured.troubles);
     target.built.problem.baseline = Some(measured.footprints);
     Ok(measured.approached)
