@@ -1,4 +1,4 @@
-//! Files that version 0.1.0 wrote: tests, config and bundles. `fixtures/format1` holds them, and is never made again.
+//! Files that releases wrote: tests, config and bundles. `fixtures/format1` and `format2` hold them, and are never made again.
 
 use std::fs;
 
@@ -131,4 +131,54 @@ fn stored_bundles_merge() {
     }
     assert_eq!(findings(&report), [("panic", 99, "share(10, 0)")]);
     assert!(!passing_tests(&project).is_empty());
+}
+
+#[test]
+fn stored_tests_that_could_touch_files_are_isolated_or_removed_and_an_edited_one_is_named() {
+    const GATED: &str = "#[test]\n#[cfg(target_os = \"linux\")]\n";
+    for verb in ["--max-evals 1", "update"] {
+        let project = Project::fixture("format2");
+        project.replace(ROOT, "!has_draft(0)", "!has_draft(1 - 1)");
+        let report = project.evotest(verb);
+        let root = project.tests();
+        assert_contains(&root, "#[test]\nfn fee_handles_typical_input");
+        let isolated = "fn discard_returns_false() {\n    isolated(Scratch::new(), || {\n        assert!(!discard(\"n\"));";
+        assert_contains(&root, &format!("{GATED}{isolated}"));
+        assert_contains(
+            &root,
+            "    isolated(Scratch::new(), || {\n        has_draft(4);",
+        );
+        assert!(!root.contains("discard_should_not_panic"), "{root}");
+        for file in [
+            "tests/evotest/isolated.rs",
+            "tests/evotest/notes_program.rs",
+            "src/evotest/main_tests.rs",
+        ] {
+            let text = project.read(file);
+            assert_eq!(
+                text.matches(GATED).count(),
+                text.matches("#[test]").count(),
+                "{text}"
+            );
+        }
+        assert_contains(
+            &project.read("src/evotest/main_tests.rs"),
+            "|| {\n        assert!(!save(\"\"));",
+        );
+        assert_eq!(report["warnings"].as_array().unwrap().len(), 1);
+        assert_contains(
+            report["warnings"][0].as_str().unwrap(),
+            "`root::has_draft_returns_false` could touch",
+        );
+        assert_eq!(report["tests"]["failing"], json!({}));
+        project.assert_tests_pass();
+
+        // What was moved is still ours.
+        let report = project.evotest("clean");
+        assert_eq!(project.tests().matches("#[test]").count(), 1);
+        assert_contains(
+            report["warnings"][0].as_str().unwrap(),
+            "has_draft_returns_false",
+        );
+    }
 }

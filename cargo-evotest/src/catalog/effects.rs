@@ -12,6 +12,16 @@ pub enum FileAccess {
     Changes,
 }
 
+impl FileAccess {
+    /// The most that some calls can do together. One may write to a file that another has opened.
+    pub fn of(mut calls: impl Iterator<Item = Effects> + Clone) -> Self {
+        match calls.clone().map(|it| it.files).max().unwrap_or_default() {
+            Self::Reads if calls.any(|it| it.writes) => Self::Changes,
+            most => most,
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Effects {
     pub files: FileAccess,

@@ -95,11 +95,11 @@ impl Mirror {
         Ok(mirror)
     }
 
-    /// Copies the crate that `call` compiles. Files under `generated` are the build's, and get no probes.
+    /// Copies the crate that `call` compiles. Only the files that `is_probed` get probes.
     pub fn create(
         folder: PathBuf,
         call: &Invocation,
-        generated: &Path,
+        is_probed: &dyn Fn(&Path) -> bool,
         level: Level,
     ) -> Result<Self> {
         let mut inputs = call.inputs()?;
@@ -109,7 +109,7 @@ impl Mirror {
         for input in &inputs {
             let is_rust = tidy(input) == mirror.root_file
                 || input.extension().is_some_and(|extension| extension == "rs");
-            if is_rust && !input.starts_with(generated) {
+            if is_rust && is_probed(input) {
                 mirror.read_source(input, level)?;
             }
         }

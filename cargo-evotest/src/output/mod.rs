@@ -20,6 +20,7 @@ mod relocate;
 mod splice;
 mod subject;
 mod tie;
+mod unsafe_tests;
 mod update;
 mod verify;
 

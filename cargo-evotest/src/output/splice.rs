@@ -7,13 +7,14 @@ use anyhow::Result;
 
 use super::print::namespace::{self, Namespace};
 use super::print::rustfmt::Rustfmt;
-use super::print::{self, INDENT, TestFunction};
+use super::print::{self, INDENT, LINUX, TestFunction};
 use crate::catalog::Catalog;
+use crate::catalog::lower::scratch;
 use crate::output::format::{self, like};
 use crate::output::plan::{Action, Section, Step};
 use crate::output::read::{CaseId, StoredCase, StoredFile, StoredTest};
 use crate::output::{comments, ledger};
-use crate::syntax::{Binding, Expr, Scope};
+use crate::syntax::{Binding, Expr, Item, Scope};
 
 const NO_STD_PREAMBLE: &str = "extern crate std;\n\n#[allow(unused_imports)]\nuse self::std::{format, prelude::v1::*, vec};\n\n";
 
@@ -23,6 +24,8 @@ pub enum Edit {
     Remove,
     Steps(Vec<Step>),
     Row(Vec<Expr>),
+    /// Its test is gated on Linux. If the case has no scratch folder yet, it gets this step before its others.
+    Isolate(Option<Step>),
 }
 
 /// What is added to a test that is in the file.
@@ -149,7 +152,11 @@ impl FilePrinter<'_> {
             text.clone()
         };
         let mut whole = like(&model, &whole);
-        if draft.functions.iter().any(|it| it.gate.is_isolated) {
+        let isolates = draft
+            .edits
+            .values()
+            .any(|it| matches!(it, Edit::Isolate(_)));
+        if isolates || draft.functions.iter().any(|it| it.gate.is_isolated) {
             whole = format::with_linux_tests(&whole);
         }
         Ok(format::with_allowed(&whole, draft.allowed))
@@ -213,6 +220,16 @@ impl FilePrinter<'_> {
         if extension.is_none() && edits.iter().all(|it| matches!(it, Some(Edit::Remove))) {
             return Ok(Some((with_paragraph(text, &test.bytes), String::new())));
         }
+        let enters = edits
+            .iter()
+            .any(|it| matches!(it, Some(Edit::Isolate(Some(_)))));
+        // A gated test cannot add to the file's names by itself.
+        if enters && test.bindings.iter().all(|it| it.name != scratch::SCRATCH) {
+            let steps = test.cases.iter().flat_map(|it| &it.steps);
+            for helper in [scratch::SCRATCH, print::enclosing_helper(steps)] {
+                namespace.name(&Item::Helper(helper.to_owned()));
+            }
+        }
         let mut closed = namespace.closed(&test.bindings);
         let scope: &mut dyn Scope = if test.condition.is_some() {
             &mut closed
@@ -220,12 +237,41 @@ impl FilePrinter<'_> {
             namespace
         };
         let mut splices = edited(text, test, &edits, scope);
+        splices.extend(self.isolated_tables(text, test, &edits, scope));
+        if edits.iter().any(|it| matches!(it, Some(Edit::Isolate(_)))) {
+            splices.extend(linux_gate(text, test));
+        }
         if let Some(extension) = extension {
             splices.extend(self.extended(text, test, extension, scope));
         }
         let code = spliced(text, test.bytes.clone(), splices);
         let code = self.rustfmt.format(&draft.stored.path, &code)?;
         Ok(Some((test.bytes.clone(), code.trim_end().to_owned())))
+    }
+
+    /// Prints anew each table whose rows get a scratch folder.
+    fn isolated_tables(
+        &self,
+        text: &str,
+        test: &StoredTest,
+        edits: &[Option<&Edit>],
+        scope: &mut dyn Scope,
+    ) -> Vec<Splice> {
+        let mut splices = Vec::new();
+        for (number, stored) in test.tables.iter().enumerate() {
+            let Some(enter) = entrance_of_table(test, edits, number) else {
+                continue;
+            };
+            let mut table = stored.table.clone();
+            let mut own = edits_of_table(test, edits, number);
+            table
+                .rows
+                .retain(|_| !matches!(own.next(), Some(Some(Edit::Remove))));
+            table.body.insert(0, enter.clone());
+            let code = print::body(scope, &[Section::Table(table)], self.edition);
+            splices.push(replacing(text, &stored.bytes, code.trim()));
+        }
+        splices
     }
 
     fn extended(
@@ -276,6 +322,40 @@ fn stale_helpers(draft: &Draft<'_>) -> Vec<Splice> {
         .collect()
 }
 
+/// One for each row.
+fn edits_of_table<'e>(
+    test: &StoredTest,
+    edits: &[Option<&'e Edit>],
+    table: usize,
+) -> impl Iterator<Item = Option<&'e Edit>> {
+    let all = test.cases.iter().zip(edits);
+    all.filter(move |(case, _)| case.table == Some(table))
+        .map(|(_, edit)| *edit)
+}
+
+/// The step by which the rows of a table are to enter a scratch folder.
+fn entrance_of_table<'e>(
+    test: &StoredTest,
+    edits: &[Option<&'e Edit>],
+    table: usize,
+) -> Option<&'e Step> {
+    edits_of_table(test, edits, table).find_map(|edit| match edit? {
+        Edit::Isolate(enter) => enter.as_ref(),
+        _ => None,
+    })
+}
+
+/// Adds Linux to the `cfg` of a test, or gives it one.
+fn linux_gate(text: &str, test: &StoredTest) -> Option<Splice> {
+    let bytes = test.condition_bytes.clone();
+    let gate = match &test.condition {
+        None => format!("\n#[cfg({LINUX})]"),
+        Some(_) if test.is_only_for_unix() => return None,
+        Some(_) => format!("all({}, {LINUX})", &text[bytes.clone()]),
+    };
+    Some((bytes, gate))
+}
+
 fn edited(
     text: &str,
     test: &StoredTest,
@@ -283,13 +363,10 @@ fn edited(
     scope: &mut dyn Scope,
 ) -> Vec<Splice> {
     let is_emptied = |table: usize| {
-        let mut rows = test
-            .cases
-            .iter()
-            .zip(edits)
-            .filter(|(it, _)| it.table == Some(table));
-        rows.all(|(_, edit)| matches!(edit, Some(Edit::Remove)))
+        edits_of_table(test, edits, table).all(|it| matches!(it, Some(Edit::Remove)))
     };
+    let is_replaced =
+        |table: usize| is_emptied(table) || entrance_of_table(test, edits, table).is_some();
     let mut splices = Vec::new();
     for (_, table) in test
         .tables
@@ -301,8 +378,12 @@ fn edited(
     }
     for (case, edit) in test.cases.iter().zip(edits) {
         match edit {
-            None => {}
-            Some(_) if case.table.is_some_and(is_emptied) => {}
+            None | Some(Edit::Isolate(None)) => {}
+            Some(_) if case.table.is_some_and(is_replaced) => {}
+            Some(Edit::Isolate(Some(enter))) => {
+                let steps = [std::slice::from_ref(enter), &case.steps].concat();
+                splices.extend(restated(text, case, &steps, scope));
+            }
             Some(Edit::Remove) => splices.push((with_paragraph(text, &case.bytes), String::new())),
             Some(Edit::Row(cells)) => {
                 splices.push(replacing(text, &case.bytes, &print::row(scope, cells)));

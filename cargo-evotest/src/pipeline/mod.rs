@@ -242,12 +242,13 @@ fn generate(
     settings: Settings,
     outcome: &mut Outcome,
 ) -> Result<()> {
-    let report = &mut outcome.report;
     let mut approached = BTreeSet::new();
     if context.options.selection.fill_gaps {
-        approached = stages::run_own_tests(context, target, support, report)?;
+        approached = stages::run_own_tests(context, target, support, &mut outcome.report)?;
     }
-    let earlier = target.read_earlier_tests(&Changes::default())?;
+    stages::make_safe(context, target, outcome)?;
+    let report = &mut outcome.report;
+    let earlier = target.read_earlier_tests(&outcome.changes)?;
     let pool = target.start_workers(context)?;
     search::usage::learn(&mut target.built.problem, &pool)?;
 

@@ -1,5 +1,7 @@
 //! The first stage: what a library or binary is, and which of its functions are to be tested.
 
+use std::path::Path;
+
 use anyhow::Result;
 use evotest_runtime::model::Level;
 use globset::GlobSet;
@@ -19,6 +21,7 @@ use crate::mirror::Mirror;
 use crate::models::{Models, Sources};
 use crate::options::Verb;
 use crate::output::has_private_tests;
+use crate::secrets::Ignored;
 use crate::selection::{Choice, Selection};
 use crate::source::mark::Mark;
 
@@ -45,7 +48,11 @@ pub fn mirror(context: &Context, unit: &Unit) -> Result<Mirror> {
         Level::Distances
     };
     let folder = context.folder(unit).join("mirror");
-    Mirror::create(folder, &unit.rustc, &context.workspace.work, level)
+    // What the build generates is not the user's code, and what git ignores may hold a secret.
+    let ignored = Ignored::around(unit.folder());
+    let is_committed =
+        |file: &Path| !file.starts_with(&context.workspace.work) && !ignored.has(file);
+    Mirror::create(folder, &unit.rustc, &is_committed, level)
 }
 
 /// Whether the attribute selects any function of a package.
@@ -149,10 +156,10 @@ fn choose(
     })
 }
 
-/// `update` must be able to call whatever an earlier run has tested, under any flags.
+/// `update` and `clean` must be able to call whatever an earlier run has tested, under any flags.
 fn selection(context: &Context, mirror: &Mirror) -> Selection {
     let asked = context.selection.clone();
-    if !matches!(context.options.verb, Some(Verb::Update)) {
+    if !matches!(context.options.verb, Some(Verb::Update | Verb::Clean)) {
         return asked;
     }
     Selection {

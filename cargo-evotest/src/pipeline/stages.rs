@@ -187,6 +187,21 @@ pub fn write(
         .add(&suite.tests, earlier, left, &mut outcome.changes, &watch)
 }
 
+/// Moves the stored tests that could touch the user's files into a scratch folder, or removes them.
+pub fn make_safe(context: &Context, target: &Target<'_>, outcome: &mut Outcome) -> Result<()> {
+    let _span = info_span!("verify").entered();
+    let revised = target.author().make_safe(&mut outcome.changes)?;
+    let (rewritten, removed) = (revised.rewritten, revised.removed);
+    if rewritten + removed > 0 {
+        let text = format!(
+            "stored cases that could touch your files: {rewritten} isolated, {removed} removed"
+        );
+        context.ui.status("Changed", &text);
+    }
+    super::record::record_revision(revised, &mut outcome.report);
+    Ok(())
+}
+
 /// A bug that happened before the diff too is not new.
 pub fn excuse_old_bugs(
     context: &Context,

@@ -27,6 +27,7 @@ pub fn update(context: &Context, target: &mut Target<'_>, outcome: &mut Outcome)
     record::record_faults(target, &aftermath, &mut outcome.report);
     write_anew(target, &aftermath.displaced, outcome)?;
     drop(span);
+    stages::make_safe(context, target, outcome)?;
 
     search_again(context, target, &aftermath.bereft, outcome)
 }

@@ -67,7 +67,7 @@ fn clean(context: &Context, target: &mut Target<'_>, outcome: &mut Outcome) -> R
         .author()
         .clean(&earlier, &context.selection, &mut outcome.changes)?;
     record::record_revision(revised, &mut outcome.report);
-    Ok(())
+    stages::make_safe(context, target, outcome)
 }
 
 fn coverage(

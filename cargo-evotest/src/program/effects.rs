@@ -5,13 +5,8 @@ use super::{Program, Value};
 use crate::catalog::{Catalog, FileAccess};
 
 impl Program {
-    /// The most that its calls can do together. One may write to a file that another has opened.
     pub fn file_access(&self, catalog: &Catalog) -> FileAccess {
-        let mut effects = self.statements.iter().map(|it| catalog[it.op].effects);
-        match effects.clone().map(|it| it.files).max().unwrap_or_default() {
-            FileAccess::Reads if effects.any(|it| it.writes) => FileAccess::Changes,
-            most => most,
-        }
+        FileAccess::of(self.statements.iter().map(|it| catalog[it.op].effects))
     }
 
     /// Whether its test must run in a scratch folder.

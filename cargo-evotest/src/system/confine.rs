@@ -5,12 +5,12 @@
 
 use std::convert::Infallible;
 use std::ffi::OsString;
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, bail, ensure};
 use evotest_runtime::protocol::Traps;
+use fs_err as fs;
 
 use super::platform::{Allowance, Exit, Launcher, SCRATCH_PREFIX, platform};
 

@@ -13,7 +13,7 @@ mod portable;
 #[cfg(any(target_os = "linux", target_os = "macos"))]
 mod unix;
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::process::Command;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, LazyLock};
@@ -72,7 +72,7 @@ pub fn output_within(
     progress: impl Fn(&str) -> usize,
 ) -> Result<String> {
     let file = tempfile::NamedTempFile::new()?;
-    let output = || Ok(String::from_utf8_lossy(&fs::read(file.path())?).into_owned());
+    let output = || Ok(String::from_utf8_lossy(&fs_err::read(file.path())?).into_owned());
     command.stdout(file.as_file().try_clone()?);
     let mut child = command.stderr(file.as_file().try_clone()?).spawn()?;
     let mut deadline = Deadline::new(limit);

@@ -163,12 +163,21 @@ pub fn statements(scope: &mut dyn Scope, steps: &[Step], message: &[Expr]) -> St
         .collect()
 }
 
+/// The helper that runs these steps in a scratch folder.
+pub fn enclosing_helper<'a>(steps: impl IntoIterator<Item = &'a Step>) -> &'static str {
+    if steps.into_iter().any(awaits) {
+        scratch::ISOLATED_ASYNC
+    } else {
+        scratch::ISOLATED
+    }
+}
+
 /// What stands before and after steps that run in a scratch folder.
 fn enclosure(scope: &mut dyn Scope, scratch: &Expr, steps: &[Step]) -> (String, &'static str) {
-    let (helper, opening, closing) = if steps.iter().any(awaits) {
-        (scratch::ISOLATED_ASYNC, "async {", "}).await;")
-    } else {
-        (scratch::ISOLATED, "|| {", "});")
+    let helper = enclosing_helper(steps);
+    let (opening, closing) = match helper {
+        scratch::ISOLATED_ASYNC => ("async {", "}).await;"),
+        _ => ("|| {", "});"),
     };
     let helper = scope.name(&Item::Helper(helper.to_owned()));
     let scratch = Printer(scope).expr(scratch);

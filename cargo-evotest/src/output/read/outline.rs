@@ -48,6 +48,8 @@ pub struct StoredTest {
     pub lines: RangeInclusive<u32>,
     /// What stands in its `cfg`, without spaces.
     pub condition: Option<String>,
+    /// Where that stands. If it has none, the empty range after its `#[test]`.
+    pub condition_bytes: Range<usize>,
     pub is_ignored: bool,
     pub should_panic: bool,
     /// It is ignored for a reason that starts with a place in the source.
@@ -199,6 +201,13 @@ impl StoredTest {
         start(text, self.bytes.start)
     }
 
+    /// Whether its `cfg` keeps it from Windows, where a scratch folder does not hold the home folder.
+    pub fn is_only_for_unix(&self) -> bool {
+        let condition = self.condition.as_deref().unwrap_or_default();
+        let gates = ["target_os=\"linux\"", "unix", "not(windows)"];
+        gates.iter().any(|it| condition.contains(it))
+    }
+
     pub fn fingerprints(&self) -> impl Iterator<Item = u32> {
         self.cases.iter().map(|case| case.fingerprint)
     }
@@ -238,7 +247,9 @@ fn stored_test(
     let condition = attribute(function, "cfg").and_then(|it| it.meta.require_list().ok());
     let attributes = function.attrs.iter().filter(|it| !is_called(it, "test"));
     let line_end = bytes.end + source.text[bytes.end..].lines().next().map_or(0, str::len);
+    let test_end = attribute(function, "test").map_or(bytes.start, |it| source.bytes(it).end);
     StoredTest {
+        condition_bytes: condition.map_or(test_end..test_end, |list| source.bytes(&list.tokens)),
         name: function.sig.ident.to_string(),
         lines: lines(function),
         condition: condition.map(|list| words(&list.tokens)),

@@ -98,6 +98,10 @@ impl<'a> Revision<'a> {
         self.displaced.insert(id);
     }
 
+    pub fn edit(&mut self, edits: Vec<(CaseId, Edit)>) {
+        self.edits.extend(edits);
+    }
+
     pub fn is_displaced(&self, id: CaseId) -> bool {
         self.displaced.contains(&id)
     }
