@@ -10,7 +10,7 @@ use super::{Deviation, Finding, FindingKind, Judge, Rank, Verdict, docs};
 use crate::api::{Api, Function};
 use crate::cargo::Workspace;
 use crate::catalog::law::{Force, HARNESS_FILE, Law, is_breach};
-use crate::catalog::{Catalog, FileAccess, Kind, Op};
+use crate::catalog::{Catalog, Kind, Op};
 use crate::goals::{Goals, Point, PointId};
 use crate::mirror::Mirror;
 use crate::models::{Models, RowKind};
@@ -121,10 +121,6 @@ impl Blame<'_> {
             {
                 Verdict::Excused
             }
-            // A walk of the whole disk is slow, and no hang.
-            Ending::OutOfFuel | Ending::TimedOut if self.may_walk_outside(case.program) => {
-                Verdict::Excused
-            }
             // An iterator may be endless.
             _ if case.op.kind == Kind::Plumbing => Verdict::Excused,
             Ending::OutOfFuel | Ending::TimedOut => fault(FindingKind::Hang, "it does not return"),
@@ -136,11 +132,6 @@ impl Blame<'_> {
             Ending::Crashed(_) => fault(FindingKind::Crash, "the process crashes"),
             _ => Verdict::Excused,
         }
-    }
-
-    fn may_walk_outside(&self, program: &Program) -> bool {
-        program.file_access(self.catalog) >= FileAccess::Reads
-            && program.names_outside_path(self.catalog)
     }
 
     fn judge_panic(&self, case: &Case<'_>, panic: &Panic) -> Verdict {

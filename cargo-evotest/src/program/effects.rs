@@ -14,13 +14,13 @@ impl Program {
         self.has_world || self.file_access(catalog) >= FileAccess::Reads
     }
 
-    /// Whether it gives a path outside its folder to code that can change files. It is then neither run nor written.
+    /// Whether it gives a path outside its folder to code that can touch files. It is then neither run nor written.
     pub fn endangers_files(&self, catalog: &Catalog) -> bool {
-        self.file_access(catalog) == FileAccess::Changes && self.names_outside_path(catalog)
+        self.file_access(catalog) >= FileAccess::Reads && self.names_outside_path(catalog)
     }
 
     /// Whether an argument or a variable is such a path. What stands in a file or in the input is not taken for one.
-    pub fn names_outside_path(&self, catalog: &Catalog) -> bool {
+    fn names_outside_path(&self, catalog: &Catalog) -> bool {
         let mut entries = self.scratch().map(world::entries).unwrap_or_default();
         entries.retain(|(entry, _)| !matches!(entry, Entry::Variable(_)));
         let is_content = |text: &[u8]| entries.iter().any(|(_, it)| std::ptr::eq(*it, text));

@@ -6,7 +6,7 @@ use crate::suite::{Purpose, Seen, Test};
 
 const NO_FOLDER: &str = "it can touch files, and no test can be given a scratch folder here: \
     that needs the sandbox of Linux, and a `rust-version` of 1.51 or more";
-const OUTSIDE_PATH: &str = "it gives a path outside its folder to code that can change files";
+const OUTSIDE_PATH: &str = "it gives a path outside its folder to code that can touch files";
 const UNSEEN_CHANGES: &str = "it fails in code that can change files, start programs or use the network, \
     and nothing tells what it would do once that is fixed";
 const UNKNOWN_ACCESS: &str =
