@@ -150,11 +150,17 @@ pub fn greet() { eprintln!("hello\nworld") }
 pub fn port(n: u16) -> u16 { n }
 #[derive(Debug, Default, PartialEq)]
 pub enum Size { #[default] Small, Big }
+pub struct Row(u32);
+impl Row { pub fn get(&self) -> u32 { self.0 } }
+pub fn rows() -> Vec<Row> { [1, 2, 30, 4].map(Row).into() }
+pub fn adder() -> impl Fn(u8) -> u8 { |n| n ^ 77 }
 "#;
     let project = Project::library(source);
     project.commit();
     for (old, new) in [
         ("280", "281"),
+        ("2, 30", "2, 31"),
+        ("77", "78"),
         ("19%", "25%"),
         ("1.6e", "3.2e"),
         ("world", "you"),
@@ -189,9 +195,13 @@ pub enum Size { #[default] Small, Big }
                 "Size::Small",
                 "Size::Big"
             ),
+            ("demo::rows", 11, "[1, 2, 30, 4]", "[1, 2, 31, 4]"),
         ]
     );
-    assert_eq!(not_compared(&report), []);
+    let [(12, reason)] = not_compared(&report)[..] else {
+        panic!("{report:#}");
+    };
+    assert_contains(reason, "which no test can look into");
 }
 
 #[test]
@@ -305,11 +315,16 @@ fn a_revision_is_built_with_its_own_config_and_dependencies_and_the_same_line_en
             "module",
         ],
     );
+    project.write(
+        ".cargo/config.toml",
+        "build.rustflags = [\"--cfg\", \"extra\"]\n",
+    );
+    git(&project, &["add", ".cargo"]);
     git(&project, &["commit", "-qm", "module"]);
     git(&project, &["config", "core.autocrlf", "true"]);
     project.write(
         ".cargo/config.toml",
-        "build.rustflags = [\"--cfg\", \"extra\"]\n",
+        "build.rustflags = [\"--cfg\", \"other\"]\n",
     );
 
     let mut command = project.command(FLAGS);
@@ -319,7 +334,7 @@ fn a_revision_is_built_with_its_own_config_and_dependencies_and_the_same_line_en
     let output = command.env_remove("RUSTFLAGS").output().unwrap();
     assert!(output.status.success(), "{}", said(&output));
     let report = project.report();
-    assert_eq!(differences(&report), [("demo::sum", 1, "3", "4")]);
+    assert_eq!(differences(&report), [("demo::sum", 1, "4", "3")]);
     assert_eq!(report["differences"][0]["file"], ".cargo/config.toml");
 }
 

@@ -8,10 +8,12 @@ use rand::seq::IndexedRandom;
 
 use super::cause::{Cause, Marks};
 use super::progress::{Lines, Progress};
+use super::unreadable::unreadable;
 use crate::catalog::{Catalog, OpId};
 use crate::program::Program;
 use crate::program::generate::Builder;
 use crate::search::archive::add_bounded;
+use crate::search::has_large_number;
 use crate::source::edits::EditId;
 use crate::suite::{Contrast, Divergence, Observation, Revisions};
 
@@ -20,6 +22,9 @@ const DIFFERENCE_LIMIT: usize = 30;
 
 /// An operation whose differences have come to nothing so often gives other results by chance.
 const FAILURE_LIMIT: usize = 4;
+
+/// How many programs that are slow in the same operation are run to their end.
+const RERUN_LIMIT: usize = 4;
 
 /// How many programs are kept to breed from, for each set of edits that they run.
 const PARENTS_PER_CAUSE: usize = 64;
@@ -66,6 +71,7 @@ pub struct Explorer<'a> {
     suspects: BTreeMap<(bool, OpId, Cause), Suspect>,
     parents: BTreeMap<BTreeSet<EditId>, Vec<Program>>,
     failures: BTreeMap<OpId, usize>,
+    reruns: BTreeMap<OpId, usize>,
     pub unsteady: BTreeSet<OpId>,
 }
 
@@ -83,6 +89,7 @@ impl<'a> Explorer<'a> {
             suspects: BTreeMap::new(),
             parents: BTreeMap::new(),
             failures: BTreeMap::new(),
+            reruns: BTreeMap::new(),
             unsteady: BTreeSet::new(),
         }
     }
@@ -109,8 +116,9 @@ impl<'a> Explorer<'a> {
         let watched: Vec<Program> = programs.iter().map(|it| builder.watched(it)).collect();
         for (position, reports) in revisions.run(&watched)? {
             let program = &watched[position];
+            let reports = self.rerun_if_slow(revisions, program, reports)?;
             let divergences = Divergence::all(catalog, program, reports.each_ref());
-            self.note_progress(program, &reports, !divergences.is_empty());
+            self.note_progress(catalog, program, &reports, !divergences.is_empty());
             let is_steady = |it: &Divergence| {
                 it.is_new_failure() || !self.unsteady.contains(&program.statements[it.statement].op)
             };
@@ -133,7 +141,37 @@ impl<'a> Explorer<'a> {
         Ok(())
     }
 
-    fn note_progress(&mut self, program: &Program, reports: &[Report; 2], differs: bool) {
+    /// A call may be long and yet end. So a few programs that ran out of fuel on both revisions get far more.
+    fn rerun_if_slow(
+        &mut self,
+        revisions: &Revisions<'_>,
+        program: &Program,
+        reports: [Report; 2],
+    ) -> Result<[Report; 2]> {
+        let is_slow =
+            reports.iter().all(|it| it.ending == Ending::OutOfFuel) && !has_large_number(program);
+        let Some(statement) = program
+            .statements
+            .get(reports[1].statement as usize)
+            .filter(|_| is_slow)
+        else {
+            return Ok(reports);
+        };
+        let count = self.reruns.entry(statement.op).or_default();
+        if *count >= RERUN_LIMIT {
+            return Ok(reports);
+        }
+        *count += 1;
+        Ok(revisions.run_with_ample_fuel(program)?.unwrap_or(reports))
+    }
+
+    fn note_progress(
+        &mut self,
+        catalog: &Catalog,
+        program: &Program,
+        reports: &[Report; 2],
+        differs: bool,
+    ) {
         self.tried += 1;
         let progress = match reports.iter().rfind(|it| Observation::stop(it).is_some()) {
             _ if differs => Progress::Suspected,
@@ -143,7 +181,10 @@ impl<'a> Explorer<'a> {
                     .extend(statement.map(|it| (it.op, report.ending.clone())));
                 Progress::Stopped(report.ending.clone())
             }
-            None => Progress::Agreed,
+            None => match unreadable(catalog, program, &reports[1]) {
+                Some(ty) => Progress::Unreadable(catalog[ty].ty.to_string()),
+                None => Progress::Agreed,
+            },
         };
         self.compared += u64::from(!matches!(progress, Progress::Stopped(_)));
         self.lines.note(self.marks, program, reports, &progress);

@@ -6,5 +6,6 @@ mod explore;
 pub mod marks;
 pub mod progress;
 pub mod signatures;
+mod unreadable;
 
 pub use explore::{Explorer, Found, Referee};

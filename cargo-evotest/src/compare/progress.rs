@@ -12,10 +12,12 @@ use crate::source::edits::EditId;
 /// A later one outweighs an earlier one.
 #[derive(Clone, Debug)]
 pub enum Progress {
-    /// Each run that passed it ended so on one revision, or showed nothing to compare.
+    /// Each run that passed it ended so on one revision.
     Stopped(Ending),
     /// A run that passed it differs, perhaps by chance.
     Suspected,
+    /// A run that passed it gave a value of this type, of which no case can see anything.
+    Unreadable(String),
     Agreed,
     /// A run that passed it differs in the same way each time, and no test on the plain builds showed that.
     Unconfirmed,
@@ -26,8 +28,9 @@ impl Progress {
         match self {
             Self::Stopped(_) => 0,
             Self::Suspected => 1,
-            Self::Agreed => 2,
-            Self::Unconfirmed => 3,
+            Self::Unreadable(_) => 2,
+            Self::Agreed => 3,
+            Self::Unconfirmed => 4,
         }
     }
 }

@@ -28,7 +28,7 @@ const IDLE_TABLES: [&str; 7] = [
 pub struct Touched {
     /// For each Rust file, its added lines, and the lines on both sides of each removal.
     lines: BTreeMap<PathBuf, Vec<RangeInclusive<u32>>>,
-    /// What each was before the diff, if it was there.
+    /// What each file, Rust or not, was before the diff, if it was there.
     pub old_texts: BTreeMap<PathBuf, String>,
     /// The edits in files of any kind, each with the file that it is in now.
     pub edits: Vec<(PathBuf, Edit)>,
@@ -121,7 +121,7 @@ impl Touched {
     fn add_files(&mut self, files: &[ChangedFile]) {
         for file in files {
             let [old, new] = &file.paths;
-            if old.extension().is_some_and(|it| it == "rs") && !file.texts[0].is_empty() {
+            if !file.texts[0].is_empty() {
                 self.old_texts.insert(old.clone(), file.texts[0].clone());
             }
             if alters_build(file) {

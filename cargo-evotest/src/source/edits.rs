@@ -43,6 +43,9 @@ pub struct Place {
 /// An item, with the position of its file.
 type Located = (usize, Item);
 
+/// Says whether an old item and a new one are the same item.
+type Rule<'a> = &'a dyn Fn(&Located, &Located) -> bool;
+
 pub fn edits(files: &[ChangedFile]) -> Vec<Edit> {
     let [mut old, mut new] = [0, 1].map(|side| {
         let items = |(number, file): (usize, &ChangedFile)| {
@@ -59,7 +62,7 @@ pub fn edits(files: &[ChangedFile]) -> Vec<Edit> {
     // An import means something else in another file, and so does not move.
     let may_move =
         |it: &Located| matches!(it.1.kind, Kind::Function | Kind::Definition | Kind::Head);
-    let rules: [&dyn Fn(&Located, &Located) -> bool; 4] = [
+    let rules: [Rule<'_>; 4] = [
         &|a, b| is_in_place(a, b) && is_same(a, b),
         &is_in_place,
         &|a, b| may_move(a) && is_same(a, b),

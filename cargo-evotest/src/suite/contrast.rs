@@ -9,7 +9,7 @@ use super::divergence::{Divergence, Observation};
 use super::runner::{Runner, isolated_batch, values_batch};
 use super::stability::forget_differences;
 use super::{Purpose, Test, idiom, shrink, typical, world};
-use crate::executor::{Batch, Executor, FUEL};
+use crate::executor::{AMPLE_FUEL, Batch, Executor, FUEL};
 use crate::program::generate::Pool;
 use crate::program::{Program, Value};
 use crate::search::Problem;
@@ -38,19 +38,29 @@ impl<'a> Revisions<'a> {
 
     /// The two reports of each program that ran on both, with its position. Long values are hashed.
     pub fn run(&self, programs: &[Program]) -> Result<Vec<(usize, [Report; 2])>> {
-        self.run_with(programs, LongValues::Hashed)
+        self.run_with(programs, LongValues::Hashed, FUEL)
+    }
+
+    pub fn run_with_ample_fuel(&self, program: &Program) -> Result<Option<[Report; 2]>> {
+        let mut runs = self.run_with(
+            std::slice::from_ref(program),
+            LongValues::Hashed,
+            AMPLE_FUEL,
+        )?;
+        Ok(runs.pop().map(|(_, reports)| reports))
     }
 
     fn run_with(
         &self,
         programs: &[Program],
         long_values: LongValues,
+        fuel: u64,
     ) -> Result<Vec<(usize, [Report; 2])>> {
         let mut sides = [vec![None; programs.len()], vec![None; programs.len()]];
         for (runner, side) in self.0.iter().zip(&mut sides) {
             let batches = programs
                 .chunks(BATCH_LENGTH)
-                .map(|it| comparing(runner, Batch::new(it, Detail::Values, FUEL), long_values));
+                .map(|it| comparing(runner, Batch::new(it, Detail::Values, fuel), long_values));
             for (reports, first) in runner
                 .run(batches)?
                 .into_iter()
@@ -87,7 +97,7 @@ impl<'a> Revisions<'a> {
                 && discriminant(&it.after) == discriminant(&first.divergence.after)
         };
         let job = |candidate: &Program, _: &Report| {
-            let runs = self.run_with(std::slice::from_ref(candidate), LongValues::Whole);
+            let runs = self.run_with(std::slice::from_ref(candidate), LongValues::Whole, FUEL);
             runs.unwrap_or_default()
                 .first()
                 .is_some_and(|(_, reports)| {

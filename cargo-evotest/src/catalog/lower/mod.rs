@@ -3,6 +3,7 @@
 mod arrays;
 mod calls;
 mod closures;
+mod compared;
 mod data_model;
 mod ecosystem;
 mod futures;
@@ -120,6 +121,9 @@ pub fn lower(api: &Api, choices: &[Choice], package: Package<'_>) -> Lowered {
         lowering.add_types_with_derives();
     }
     lowering.add_what_types_bring();
+    if lowering.package.is_compared {
+        lowering.add_views_to_compare();
+    }
     lowering.add_laws();
     lowering.add_world();
     lowering.catalog.settle();
@@ -165,21 +169,6 @@ fn success(ty: &Ty) -> &Ty {
 }
 
 impl Lowering<'_> {
-    /// A derive may differ between two revisions, also on a type that no function takes or gives.
-    fn add_types_with_derives(&mut self) {
-        let api = self.api;
-        for (function, choice) in api.functions.iter().zip(self.choices) {
-            let is_derived = function.is_local && function.is_derived && choice.is_callable;
-            if let Some(owner) = function
-                .owner
-                .as_ref()
-                .filter(|it| is_derived && it.is_concrete())
-            {
-                self.intern(owner);
-            }
-        }
-    }
-
     /// Each type that has turned up brings its methods, which may bring more types.
     fn add_what_types_bring(&mut self) {
         let mut instances: BTreeMap<String, usize> = BTreeMap::new();

@@ -22,7 +22,7 @@ fn is_always_aligned(ty: &Ty) -> bool {
 }
 
 impl Call {
-    fn plumbing(name: &str, template: Expr, input: &Ty, output: Ty) -> Self {
+    pub(super) fn plumbing(name: &str, template: Expr, input: &Ty, output: Ty) -> Self {
         Self {
             name: name.to_owned(),
             kind: Kind::Plumbing,
@@ -42,14 +42,14 @@ impl Call {
         Self { kind, ..self }
     }
 
-    fn showing(self, view: View) -> Self {
+    pub(super) fn showing(self, view: View) -> Self {
         let view = Some(view);
         Self { view, ..self }
     }
 }
 
 impl Lowering<'_> {
-    fn plumb(&mut self, call: Call) -> Option<&mut Op> {
+    pub(super) fn plumb(&mut self, call: Call) -> Option<&mut Op> {
         let mut op = self.op(call, &Home::Public)?;
         op.params[0].needs_slot = op.kind != Kind::Let;
         for param in &mut op.params[1..] {
@@ -99,25 +99,7 @@ impl Lowering<'_> {
             if ty.head == Head::Ref && !item.is_scalar() {
                 let first = Call::method("first", ty, item.clone().shared().option());
                 self.plumb(first.showing(View::Part));
-                self.add_later_items(ty, item);
             }
-        }
-    }
-
-    /// Two revisions may differ in any item of a list, also of one whose items show only through their methods.
-    fn add_later_items(&mut self, slice: &Ty, item: &Ty) {
-        if !self.package.is_compared || !self.api.types.contains_key(item.name()) {
-            return;
-        }
-        let third = it().method("get", [Expr::count(2)]);
-        let second = it().method("get", [Expr::count(1)]);
-        for (name, template) in [
-            ("second", second),
-            ("third", third),
-            ("last", it().dot("last")),
-        ] {
-            let call = Call::plumbing(name, template, slice, item.clone().shared().option());
-            self.plumb(call.showing(View::Part));
         }
     }
 

@@ -18,6 +18,7 @@ use crate::source::outline::Kind;
 
 const ELSEWHERE: &str = "no library or binary that was compared compiles this file, as with test code, a module \
                          behind a `cfg`, or another package";
+const IN_DEPENDENCY: &str = "it is in a library that was compared only through its callers, if this build compiles it at all";
 const NOT_LINKABLE: &str =
     "its library has no `rlib` among its crate types, so no test can call it";
 const NOTHING_RAN: &str = "no case ran on both revisions";
@@ -26,6 +27,8 @@ const NOT_REACHED: &str = "no case that could be compared reached it";
 /// What came of a line in one unit. Of those of several units, the greatest counts.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 enum Account {
+    /// The unit links it, without probes.
+    InDependency,
     /// The unit does not run it, for this reason.
     Absent(String),
     NotReached(String),
@@ -96,6 +99,9 @@ impl<'a> Accounts<'a> {
             let file = self.changes.path(side, edit);
             let configures = self.changes.configures(edit, unit);
             if !configures && !inputs[side].contains(file) {
+                if self.changes.is_in_dependency(edit, unit) {
+                    self.note((id, line), Account::InDependency);
+                }
                 continue;
             }
             let mut left_out = left_out[side].get(file).into_iter().flatten();
@@ -160,6 +166,7 @@ impl<'a> Accounts<'a> {
                     | Account::NotReached(reason)
                     | Account::NotCompared(reason),
                 ) => reason,
+                Some(Account::InDependency) => IN_DEPENDENCY.to_owned(),
                 None => ELSEWHERE.to_owned(),
             };
             let reason = if side == 1 {
@@ -200,12 +207,16 @@ fn account_of(progress: &Progress, is_on_way_to_difference: bool) -> Account {
         Progress::Agreed => return Account::Compared,
         Progress::Suspected if is_on_way_to_difference => return Account::Compared,
         Progress::Suspected => {
-            "each case that ran it differs, but not in the same way on each run".to_owned()
+            "the cases that ran it differ, but by chance or in a way that was not confirmed"
+                .to_owned()
         }
         Progress::Unconfirmed => {
             "a case that ran it differs, but no test on the plain builds could confirm that"
                 .to_owned()
         }
+        Progress::Unreadable(ty) => format!(
+            "the cases that ran it give a value of type `{ty}`, which no test can look into"
+        ),
         Progress::Stopped(ending) => format!(
             "each case that ran it was set aside, since {}",
             why_stopped(ending)

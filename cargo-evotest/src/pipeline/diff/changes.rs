@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use cargo_metadata::DependencyKind;
 
 use super::name_of;
 use crate::cargo::{Unit, output_of};
@@ -47,18 +48,14 @@ impl Changes {
         let mut folders = vec![context.workspace.root()];
         for unit in units {
             included.extend(inputs(unit)?);
-            let paths = unit
-                .package
-                .dependencies
-                .iter()
-                .filter_map(|it| it.path.as_ref());
-            folders.extend(paths.map(|it| it.as_std_path()));
+            folders.extend(dependency_folders(unit));
         }
-        let built = context
-            .workspace
-            .work
+        // The target directory need not be ignored by git, and may even be around the workspace.
+        let work = context.workspace.work.as_path();
+        let built = work
             .parent()
-            .unwrap_or(&context.workspace.work);
+            .filter(|it| !folders[0].starts_with(it))
+            .unwrap_or(work);
         let is_wanted = |file: &Path| {
             let configured = configured_folder(file);
             let is_code = configured.is_some() || file.extension().is_some_and(|it| it == "rs");
@@ -81,6 +78,15 @@ impl Changes {
     /// Whether an edit is to a manifest, a lock file, a build script or cargo's config that `unit` is built with.
     pub fn configures(&self, edit: &Edit, unit: &Unit) -> bool {
         configured_folder(self.path(1, edit)).is_some_and(|it| unit.folder().starts_with(it))
+    }
+
+    /// Whether an edit is in the `src` folder of a path dependency of `unit`, or of the library beside a binary.
+    pub fn is_in_dependency(&self, edit: &Edit, unit: &Unit) -> bool {
+        let file = self.path(1, edit);
+        let has_own_library =
+            unit.executable.is_some() && unit.package.targets.iter().any(|it| it.is_lib());
+        let mut folders = dependency_folders(unit).chain(has_own_library.then(|| unit.folder()));
+        folders.any(|it| file.starts_with(it.join("src")))
     }
 
     /// The sites that have an edited line, or that use an edited definition.
@@ -155,6 +161,15 @@ impl Changes {
         }
         Ok(marks)
     }
+}
+
+fn dependency_folders(unit: &Unit) -> impl Iterator<Item = &Path> {
+    let linked = unit
+        .package
+        .dependencies
+        .iter()
+        .filter(|it| it.kind != DependencyKind::Development);
+    linked.filter_map(|it| Some(it.path.as_ref()?.as_std_path()))
 }
 
 /// The files that a unit was compiled from.

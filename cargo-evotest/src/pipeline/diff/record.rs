@@ -77,6 +77,11 @@ pub fn changed_line(
 fn blamed_lines(pair: &Pair<'_>, found: &Found) -> BTreeSet<ChangedLine> {
     let (changes, contrast) = (pair.changes, &found.contrast);
     let new = &pair.new.target;
+    let is_beyond_probes = |edit: &Edit| {
+        changes.configures(edit, new.unit)
+            || changes.is_in_dependency(edit, new.unit)
+                && new.mirror.text_of(changes.path(1, edit)).is_none()
+    };
     let mut lines = BTreeSet::new();
     for side in [0, 1] {
         let passed = marks::passed(
@@ -85,9 +90,9 @@ fn blamed_lines(pair: &Pair<'_>, found: &Found) -> BTreeSet<ChangedLine> {
             &contrast.reports[side],
         );
         for (id, edit) in EditId::enumerate(&changes.edits) {
-            // A call that runs no edit can only differ by how it is built.
+            // A call that runs no edit of its unit can only differ by how that is built, or by what it links.
             let is_blamed = found.cause.edits.contains(&id)
-                || found.cause.edits.is_empty() && changes.configures(edit, new.unit);
+                || found.cause.edits.is_empty() && is_beyond_probes(edit);
             let is_shown = |line: &&u32| {
                 edit.places[1 - side].item.is_some()
                     || !found.cause.edits.contains(&id)
