@@ -14,6 +14,7 @@ use crate::mirror::Mirror;
 use crate::program::Program;
 use crate::source::SiteId;
 use crate::source::conditions::LeftOut;
+use crate::source::definitions;
 use crate::source::edits::{Edit, EditId};
 use crate::source::outline::Kind;
 use crate::source::users::Users;
@@ -118,12 +119,29 @@ impl Marker<'_> {
             return Vec::new();
         };
         let bodies = Vec::from_iter(goals.body_ids().filter(|&it| goals.site(it) == site));
+        // A constant or a type that is defined inside a function holds for the whole of it.
+        let is_local_definition = self.mirror.sites[site].site.is_function
+            && self
+                .mirror
+                .definitions
+                .get(file)
+                .into_iter()
+                .flatten()
+                .any(|it| {
+                    let own = &self.mirror.sites[site].site.lines;
+                    it.kind != definitions::Kind::Function
+                        && it.lines.contains(&line)
+                        && own.start() < it.lines.start()
+                });
         let trigger = |&outer: &BodyId| {
             let models = bodies.iter().map(|&it| goals.model(it));
             let models =
                 Vec::from_iter(models.filter(|it| it.occurrence == goals.model(outer).occurrence));
             let starts = Vec::from_iter(models.iter().flat_map(|it| starts(it)));
-            let earlier = starts.iter().rev().filter(|(start, _)| *start <= line);
+            let earlier = starts
+                .iter()
+                .rev()
+                .filter(|(start, _)| *start <= line && !is_local_definition);
             let &(_, point) = earlier.max_by_key(|(start, _)| *start).or(starts.first())?;
             let decisions = models.iter().flat_map(|it| &it.decisions);
             let outcomes = decisions.flat_map(|it| PointId::outcomes(it).zip(&it.outcomes));

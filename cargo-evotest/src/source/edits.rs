@@ -1,7 +1,9 @@
 //! Finds the edits that lead from one revision of some files to another.
 //!
-//! Layout, comments and the place of an item are no edit. Each pair has the old revision first.
+//! Layout, comments, the place of an item and another name for a private function are no edit.
+//! Each pair has the old revision first.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::{Range, RangeInclusive};
 use std::path::{Path, PathBuf};
 
@@ -54,6 +56,7 @@ pub fn edits(files: &[ChangedFile]) -> Vec<Edit> {
         };
         Vec::from_iter(files.iter().enumerate().flat_map(items))
     });
+    follow_renames(&mut old, &new);
     let is_namesake = |a: &Item, b: &Item| a.kind == b.kind && a.names == b.names;
     let is_in_place =
         |a: &Located, b: &Located| a.0 == b.0 && a.1.scope == b.1.scope && is_namesake(&a.1, &b.1);
@@ -82,6 +85,54 @@ pub fn edits(files: &[ChangedFile]) -> Vec<Edit> {
     edits.extend(new.iter().map(|it| alone(it, 1)));
     edits.sort_by_key(|it| (it.places[1].file, it.places[1].line));
     edits
+}
+
+/// Gives the old items the new name of each private function that has only been renamed.
+fn follow_renames(old: &mut [Located], new: &[Located]) {
+    let words =
+        |items: &[Located]| BTreeSet::from_iter(items.iter().flat_map(|it| it.1.tokens().cloned()));
+    let (old_words, new_words) = (words(old), words(new));
+    let mut renames = BTreeMap::new();
+    for before in old
+        .iter()
+        .filter_map(|it| private_function(&it.1, &new_words))
+    {
+        let is_renamed = |(name, item): &(&String, &Item)| {
+            let renamed = before
+                .1
+                .tokens()
+                .map(|it| if it == before.0 { *name } else { it });
+            item.scope == before.1.scope && renamed.eq(item.tokens())
+        };
+        let mut candidates = new
+            .iter()
+            .filter_map(|it| private_function(&it.1, &old_words));
+        if let Some((name, _)) = candidates.find(is_renamed) {
+            renames.insert(before.0.clone(), name.clone());
+        }
+    }
+    for (_, item) in old {
+        let tokens = item.lines.iter_mut().flat_map(|it| &mut it.tokens);
+        for token in tokens.chain(&mut item.names) {
+            if let Some(name) = renames.get(token) {
+                token.clone_from(name);
+            }
+        }
+    }
+}
+
+/// The item with its name, if it is a private function and the other revision's `words` lack that name.
+fn private_function<'a>(
+    item: &'a Item,
+    words: &BTreeSet<String>,
+) -> Option<(&'a String, &'a Item)> {
+    let is_private =
+        item.kind == Kind::Function && item.tokens().next().is_some_and(|it| it == "fn");
+    let name = item
+        .names
+        .first()
+        .filter(|it| is_private && !words.contains(*it))?;
+    Some((name, item))
 }
 
 fn within(old: &Located, new: &Located) -> Vec<Edit> {
@@ -208,6 +259,13 @@ mod tests {
             .into_iter()
             .map(|it| it.places.map(|it| it.lines))
             .collect()
+    }
+
+    #[test]
+    fn another_name_for_a_private_function_is_no_edit_and_a_call_of_another_one_is() {
+        let old = "fn a() { 1 }\nfn c() { 2 }\npub fn f() { a() }\npub fn g() { a() }";
+        let new = "fn b() { 1 }\nfn c() { 2 }\npub fn f() { b() }\npub fn g() { c() }";
+        assert_eq!(lines(&[file("a.rs", old, new)]), [[[4], [4]]]);
     }
 
     #[test]

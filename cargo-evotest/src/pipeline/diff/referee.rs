@@ -12,6 +12,9 @@ use crate::source::edits::EditId;
 /// Each edit that is undone takes a build of the crate, so only this many are tried at a time.
 const UNDO_LIMIT: usize = 8;
 
+/// An edit that others depend on cannot be undone alone. The compiler says so soon, so more of those are tried.
+const ATTEMPT_LIMIT: usize = 24;
+
 impl Referee for Pair<'_> {
     fn confirm(&self, found: &[&Found]) -> Result<Vec<bool>> {
         let _span = info_span!("verify").entered();
@@ -39,7 +42,11 @@ impl Referee for Pair<'_> {
             .filter_map(|id| Some((id, self.changes.edits[id].undone(&self.changes.files)?)));
 
         let mut blamed = vec![BTreeSet::new(); found.len()];
-        for (id, text) in undone.take(UNDO_LIMIT) {
+        let mut builds = 0;
+        for (id, text) in undone.take(ATTEMPT_LIMIT) {
+            if builds == UNDO_LIMIT {
+                break;
+            }
             let positions =
                 Vec::from_iter((0..found.len()).filter(|&it| found[it].cause.edits.contains(&id)));
             let contrasts = Vec::from_iter(positions.iter().map(|&it| &found[it].contrast));
@@ -49,6 +56,7 @@ impl Referee for Pair<'_> {
                 .target
                 .author()
                 .passes_with(file, text, &contrasts)?;
+            builds += usize::from(verdicts.iter().any(Option::is_some));
             for (position, verdict) in positions.into_iter().zip(verdicts) {
                 if verdict == Some(true) {
                     blamed[position].insert(id);
