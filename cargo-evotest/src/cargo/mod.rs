@@ -232,12 +232,6 @@ impl Workspace {
 
     fn command(&self, verb: &[&str], packages: &[&Package], folder: &Path) -> Result<Command> {
         let mut command = Command::new(program());
-        if let Some((folder, files)) = &self.own_config {
-            command.current_dir(folder);
-            for file in files {
-                command.arg("--config").arg(file);
-            }
-        }
         command
             .args(verb)
             .arg("--message-format=json")
@@ -248,6 +242,13 @@ impl Workspace {
         command.args(self.settings.build_flags());
         for package in packages {
             command.arg("--package").arg(package.id.to_string());
+        }
+        // Cargo drops a `--config` that stands before the verb if another follows it.
+        if let Some((folder, files)) = &self.own_config {
+            command.current_dir(folder);
+            for file in files {
+                command.arg("--config").arg(file);
+            }
         }
         command.args(PROFILE.map(|setting| format!("--config=profile.{setting}")));
         // Only what the search links gains from optimizing. `package."*"` would take in macros and build scripts too.

@@ -68,10 +68,8 @@ fn check_coverage(options: &Options, least: f64, report: &Report) -> Result<(), 
             "`--fail-under` counts on tests that pass, and `{name}` fails"
         )));
     }
-    // A diff or a shard may hold no function, and `update` measures nothing.
-    let may_be_empty = options.selection.in_diff.is_some()
-        || options.selection.shard.is_some()
-        || matches!(options.verb, Some(Verb::Update | Verb::Clean));
+    // A diff or a shard may hold no function.
+    let may_be_empty = options.selection.in_diff.is_some() || options.selection.shard.is_some();
     // Branches sort first, so another criterion is judged only without them.
     match report.totals().pop_first() {
         Some((criterion, tally)) if tally.percent() < least => {

@@ -52,8 +52,9 @@ pub fn secrets(workspace: &Workspace, unit: &Unit) -> Result<Secrets> {
             .extend(built.iter().flat_map(std::fs::read));
     }
     private_files.extend(repositories.values().flat_map(Ignored::files));
-    // It is often ignored, and names each dependency.
-    private_files.retain(|file| !file.ends_with("Cargo.lock"));
+    // These are often ignored too, and repeat the names and the settings of the build.
+    let target = workspace.work.parent().unwrap_or(&workspace.work);
+    private_files.retain(|file| !file.ends_with("Cargo.lock") && !file.starts_with(target));
     exposure
         .private
         .extend(private_files.iter().flat_map(|it| start_of(it)));
