@@ -124,7 +124,8 @@ fn two_runs_take_turns_and_a_file_that_is_edited_meanwhile_is_kept() {
     let edited = format!("// Edited during the run.\n{ENDLESS}");
     project.write("src/lib.rs", &edited);
     kill_process(Pid::from_child(&first), Signal::CONT).unwrap();
-    assert!(first.wait().unwrap().success() && second.wait().unwrap().success());
+    assert_eq!(first.wait().unwrap().code(), Some(101));
+    assert!(second.wait().unwrap().success());
     assert!(project.read("src/lib.rs").starts_with(&edited));
     assert_eq!(project.tests().matches("#[test]").count(), 1);
     project.assert_tests_pass();

@@ -261,7 +261,11 @@ fn update_keeps_the_cases_that_the_sandbox_stops_and_names_their_test() {
     assert_eq!(project.tests(), before.replace("minus", "negative"));
     let warning = "`root::grade_handles_typical_input` is left unchecked, \
                    since it now reaches outside the sandbox; run it with `cargo test`";
-    assert_eq!(report["warnings"], json!([warning]));
+    assert_eq!(report["warnings"][0], warning);
+    assert_contains(
+        report["warnings"][1].as_str().unwrap(),
+        "left alone since it does not pass in one",
+    );
 }
 
 #[test]

@@ -21,6 +21,8 @@ pub struct Unit {
     pub rlib: Option<PathBuf>,
     /// The compiled program, if this is one.
     pub executable: Option<PathBuf>,
+    /// Where cargo lists the files that it was built from, with those of its path dependencies and build scripts.
+    pub dep_info: Option<PathBuf>,
 }
 
 impl Unit {
@@ -50,6 +52,10 @@ impl Unit {
             cfg: rustc.cfg()?,
             rlib: has_rlib.then(|| rustc.rlib()),
             executable: artifact.executable.as_ref().map(|_| rustc.executable()),
+            dep_info: artifact
+                .filenames
+                .first()
+                .map(|it| it.with_extension("d").into()),
             rustc,
         }))
     }

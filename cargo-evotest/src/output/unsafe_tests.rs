@@ -2,12 +2,14 @@
 //!
 //! An earlier release wrote such tests, and a test becomes one when its code starts to use files.
 
+use std::collections::BTreeMap;
+
 use anyhow::Result;
 
 use super::plan::{Action, Step, why_program_is_unsafe};
 use super::read::{CaseId, StoredFile};
 use super::splice::Edit;
-use super::verify::{Fresh, Revision};
+use super::verify::{Failures, Fresh, Revision};
 use super::{Author, Revised};
 use crate::api::FunctionId;
 use crate::catalog::FileAccess;
@@ -15,48 +17,97 @@ use crate::catalog::lower::scratch::MARK;
 use crate::catalog::world::EMPTY;
 use crate::tree::Changes;
 
+/// By the full name of a test.
+type Remedies = BTreeMap<String, Vec<(CaseId, Edit)>>;
+
+fn left_alone(test: &str, reason: &str) -> String {
+    format!(
+        "`{test}` could touch files outside a scratch folder, and is left alone since {reason}; read it before you run it"
+    )
+}
+
 impl Author<'_> {
-    /// Changes no expectation. A test that the user has edited is only named in a warning.
+    /// Changes no expectation. A test that the user has edited, or that would then fail, is only named in a warning.
     pub fn make_safe(&self, changes: &mut Changes) -> Result<Revised> {
         let stored = self.read(changes)?;
-        let nothing = Fresh::new();
-        let mut revisions = Vec::new();
-        let mut warnings = Vec::new();
-        let mut has_edits = false;
-        for file in &stored {
-            let mut revision = Revision::new(&self.planner, file, Some(&nothing));
-            // One that fails is left to the verb.
-            revision.unselected = (0..file.outline.tests.len()).collect();
+        let mut revised = Revised::default();
+        let mut remedies = self.remedies(&stored, &mut revised.warnings);
+        while !remedies.is_empty() {
+            let mut tried = changes.clone();
+            let failures = self.apply(&stored, &remedies, &mut tried)?;
+            let is_moved = |(_, edit): &(CaseId, Edit)| matches!(edit, Edit::Isolate(Some(_)));
+            let mut failing = failures.into_keys();
+            let broken = failing.find(|it| {
+                remedies
+                    .get(it)
+                    .is_some_and(|edits| edits.iter().any(is_moved))
+            });
+            let Some(name) = broken else {
+                *changes = tried;
+                break;
+            };
+            remedies.remove(&name);
+            revised
+                .warnings
+                .push(left_alone(&name, "it does not pass in one"));
+        }
+        for (_, edit) in remedies.values().flatten() {
+            match edit {
+                Edit::Remove => revised.removed += 1,
+                _ => revised.rewritten += 1,
+            }
+        }
+        Ok(revised)
+    }
+
+    fn remedies(&self, stored: &[StoredFile], warnings: &mut Vec<String>) -> Remedies {
+        let mut remedies = Remedies::new();
+        for file in stored {
             for (number, test) in file.outline.tests.iter().enumerate() {
                 let name = file.full_name(&test.name);
-                let edits = file
-                    .case_ids(number)
-                    .filter_map(|id| Some((id, self.remedy(file, id)?)));
-                let edits: Vec<(CaseId, Edit)> = edits.collect();
-                if edits.is_empty() {
-                    warnings.extend(self.is_unknown(file, number).then(|| {
-                        format!("`{name}` is not checked for what it can do to your files; `cargo evotest update` does that")
-                    }));
-                } else if file.case_ids(number).all(|id| file.is_removable(id)) {
-                    has_edits = true;
-                    revision.edit(edits);
-                } else {
+                let cases = file.case_ids(number);
+                let edits =
+                    Vec::from_iter(cases.filter_map(|id| Some((id, self.remedy(file, id)?))));
+                if edits.is_empty() && self.is_unknown(file, number) {
                     warnings.push(format!(
-                        "`{name}` could touch files outside a scratch folder, and is left alone since you have edited it; \
-                         read it before you run it"
+                        "`{name}` is not checked for what it can do to your files; `cargo evotest update` does that"
                     ));
+                } else if edits.is_empty() {
+                    continue;
+                } else if file.case_ids(number).all(|id| file.is_removable(id)) {
+                    remedies.insert(name, edits);
+                } else {
+                    warnings.push(left_alone(&name, "you have edited it"));
                 }
             }
+        }
+        remedies
+    }
+
+    /// Gives the tests that fail afterwards. None is rewritten for that.
+    fn apply(
+        &self,
+        stored: &[StoredFile],
+        remedies: &Remedies,
+        changes: &mut Changes,
+    ) -> Result<Failures> {
+        let nothing = Fresh::new();
+        let mut revisions = Vec::new();
+        for file in stored {
+            let mut revision = Revision::new(&self.planner, file, Some(&nothing));
+            revision.unselected = (0..file.outline.tests.len()).collect();
+            let names = file.outline.tests.iter().map(|it| file.full_name(&it.name));
+            revision.edit(
+                names
+                    .filter_map(|it| remedies.get(&it))
+                    .flatten()
+                    .cloned()
+                    .collect(),
+            );
             revisions.push(revision);
         }
-        let mut revised = Revised::default();
-        if has_edits {
-            revised = self.revise(&mut revisions, changes)?;
-        }
-        Ok(Revised {
-            warnings,
-            ..revised
-        })
+        let (failures, _) = self.verify(&mut revisions, changes)?;
+        Ok(failures)
     }
 
     /// What makes a stored case safe. `None` if it is.

@@ -114,8 +114,8 @@ fn has_build_script(unit: &Unit) -> bool {
 /// The user's files that a unit is built from, with those of its path dependencies and its build scripts.
 fn inputs(workspace: &Workspace, unit: &Unit) -> Result<BTreeSet<PathBuf>> {
     let mut inputs = BTreeSet::from_iter(unit.rustc.inputs()?);
-    if let Some(artifact) = unit.rlib.as_ref().or(unit.executable.as_ref()) {
-        let dep_info = files::read(&artifact.with_extension("d"))?.unwrap_or_default();
+    if let Some(list) = &unit.dep_info {
+        let dep_info = files::read(list)?.unwrap_or_default();
         for path in prerequisites(&dep_info)
             .into_iter()
             .filter(|it| is_specific(it))
