@@ -1,26 +1,29 @@
-//! The top-level modules of `cargo-evotest/src` depend on each other one way only.
+//! The shape of the source: the order of the stage folders, no ring of imports among files, and one type for each name.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::fs;
 
 use proc_macro2::{TokenStream, TokenTree};
 use syn::visit::{self, Visit};
-use syn::{Attribute, ImplItem, Item, UseTree};
+use syn::{Attribute, ImplItem, Item, UseTree, Visibility};
 
 use crate::project::repository;
 
-/// The modules that turn the command line into each stage's own settings.
-const TOP: [&str; 2] = ["main", "pipeline"];
+/// A folder of `cargo-evotest/src` may use only those before it.
+const STAGES: &str = "util project model build execute search refine findings write maintain diff report pipeline cli";
 
-/// For each top-level module, the others that it names.
+const CRATES: [&str; 3] = ["cargo-evotest", "evotest-macros", "evotest-runtime"];
+
+/// For each file, by the path of its module, the others that it names.
 type Graph = BTreeMap<String, BTreeSet<String>>;
 
-/// Collects the first segment, from the crate's root, of each path that starts with `crate` or
-/// `super`.
+/// What a file names and defines, but for its tests.
 struct Imports {
     /// The path of the module that is being read.
     module: Vec<String>,
-    found: BTreeSet<String>,
+    /// Paths from the crate's root. One that may start at a child module is given as if it did.
+    found: BTreeSet<Vec<String>>,
+    public_types: Vec<String>,
     /// The paths of the modules that are declared for tests only.
     test_modules: Vec<Vec<String>>,
 }
@@ -30,6 +33,7 @@ impl Imports {
         let mut imports = Self {
             module: module.to_vec(),
             found: BTreeSet::new(),
+            public_types: Vec::new(),
             test_modules: Vec::new(),
         };
         let file = syn::parse_file(source).unwrap();
@@ -40,10 +44,7 @@ impl Imports {
     }
 
     fn add(&mut self, path: &[String]) {
-        if !matches!(
-            path.first().map(String::as_str),
-            Some("crate" | "super" | "self")
-        ) {
+        if path.len() < 2 {
             return;
         }
         let mut absolute = self.module.clone();
@@ -55,7 +56,7 @@ impl Imports {
                 _ => absolute.push(segment.clone()),
             }
         }
-        self.found.extend(absolute.into_iter().next());
+        self.found.insert(absolute);
     }
 
     fn add_use(&mut self, mut path: Vec<String>, tree: &UseTree) {
@@ -121,9 +122,37 @@ impl Visit<'_> for Imports {
             Item::Use(it) => &it.attrs,
             _ => &[],
         };
-        if !is_for_tests(attributes) {
-            visit::visit_item(self, item);
+        if is_for_tests(attributes) {
+            return;
         }
+        let defined = match item {
+            Item::Enum(it) => Some((&it.vis, &it.ident)),
+            Item::Struct(it) => Some((&it.vis, &it.ident)),
+            Item::Trait(it) => Some((&it.vis, &it.ident)),
+            Item::Type(it) => Some((&it.vis, &it.ident)),
+            _ => None,
+        };
+        let public = defined.filter(|(visibility, _)| !matches!(visibility, Visibility::Inherited));
+        self.public_types
+            .extend(public.map(|(_, name)| name.to_string()));
+        // The types that go between the processes are declared inside this macro.
+        if let Item::Macro(call) = item
+            && call.mac.path.is_ident("wire")
+        {
+            let tokens: Vec<String> = call
+                .mac
+                .tokens
+                .clone()
+                .into_iter()
+                .map(|it| it.to_string())
+                .collect();
+            let definitions = tokens
+                .windows(2)
+                .filter(|it| it[0] == "struct" || it[0] == "enum");
+            self.public_types
+                .extend(definitions.map(|it| it[1].clone()));
+        }
+        visit::visit_item(self, item);
     }
 
     fn visit_impl_item(&mut self, item: &ImplItem) {
@@ -145,6 +174,9 @@ impl Visit<'_> for Imports {
     fn visit_item_use(&mut self, item: &syn::ItemUse) {
         self.add_use(Vec::new(), &item.tree);
     }
+
+    /// `pub(super)` names no item.
+    fn visit_visibility(&mut self, _: &Visibility) {}
 
     fn visit_path(&mut self, path: &syn::Path) {
         let segments: Vec<String> = path
@@ -169,8 +201,9 @@ fn is_for_tests(attributes: &[Attribute]) -> bool {
     })
 }
 
-fn graph() -> Graph {
-    let root = repository().join("cargo-evotest/src");
+/// The files of a crate that are not for its tests alone.
+fn files(name: &str) -> Vec<Imports> {
+    let root = repository().join(name).join("src");
     let mut files = Vec::new();
     for entry in walkdir::WalkDir::new(&root) {
         let path = entry.unwrap().into_path();
@@ -179,20 +212,36 @@ fn graph() -> Graph {
         }
         let relative = path.strip_prefix(&root).unwrap().with_extension("");
         let mut module: Vec<String> = relative.iter().map(|it| it.display().to_string()).collect();
-        module.retain(|part| part != "mod" && part != "main");
+        module.retain(|part| !["mod", "main", "lib"].contains(&part.as_str()));
         files.push(Imports::of(&module, &fs::read_to_string(&path).unwrap()));
     }
-    let test_modules: Vec<&Vec<String>> = files.iter().flat_map(|it| &it.test_modules).collect();
+    let test_modules: Vec<Vec<String>> = files
+        .iter()
+        .flat_map(|it| it.test_modules.clone())
+        .collect();
+    files.retain(|file| !test_modules.iter().any(|it| file.module.starts_with(it)));
+    files
+}
+
+/// A path leads to the last file along it. So a name that a `mod.rs` exports again counts as that file's.
+fn graph(files: &[Imports]) -> Graph {
+    let modules: BTreeSet<&[String]> = files.iter().map(|it| &it.module[..]).collect();
     let mut graph = Graph::new();
-    for file in &files {
-        if !test_modules.iter().any(|it| file.module.starts_with(it)) {
-            let name = file.module.first().map_or("main", String::as_str);
-            let others = file.found.iter().filter(|other| *other != name);
-            graph
-                .entry(name.to_owned())
-                .or_default()
-                .extend(others.cloned());
-        }
+    for file in files {
+        let file_of = |path: &Vec<String>| {
+            let mut starts = (1..=path.len()).rev().map(|length| &path[..length]);
+            starts
+                .find(|it| modules.contains(it))
+                .map(|it| it.join("/"))
+        };
+        let own = file.module.join("/");
+        let others = file
+            .found
+            .iter()
+            .filter_map(file_of)
+            .filter(|it| *it != own)
+            .collect();
+        graph.insert(own, others);
     }
     graph
 }
@@ -223,19 +272,51 @@ fn rings(graph: &Graph) -> Vec<String> {
 }
 
 #[test]
-fn no_modules_import_each_other_directly_or_in_a_ring() {
-    let graph = graph();
-    assert!(graph["pipeline"].contains("search"), "{graph:#?}");
-    let rings = rings(&graph);
+fn a_stage_uses_only_those_before_it_and_findings_do_not_use_the_search() {
+    let graph = graph(&files("cargo-evotest"));
+    assert!(graph["pipeline/stages"].contains("search"), "{graph:#?}");
+    let stage = |file: &str| file.split('/').next().unwrap().to_owned();
+    let position = |file: &str| {
+        let position = STAGES.split(' ').position(|it| it == stage(file));
+        position.unwrap_or_else(|| panic!("`{file}` is in no stage"))
+    };
+    let mut wrong = Vec::new();
+    for (file, others) in graph.iter().filter(|(file, _)| !file.is_empty()) {
+        for other in others {
+            let is_forbidden = stage(file) == "findings" && stage(other) == "search";
+            if is_forbidden || position(other) > position(file) {
+                wrong.push(format!("{file} -> {other}"));
+            }
+        }
+    }
+    assert!(wrong.is_empty(), "{wrong:#?}");
+}
+
+#[test]
+fn no_files_import_each_other_directly_or_in_a_ring() {
+    let rings: Vec<String> = CRATES
+        .iter()
+        .flat_map(|it| rings(&graph(&files(it))))
+        .collect();
     assert!(rings.is_empty(), "{rings:#?}");
 }
 
 #[test]
-fn only_the_top_imports_the_options() {
-    let mut graph = graph();
-    assert!(graph["pipeline"].contains("options"), "{graph:#?}");
-    graph.retain(|name, imports| imports.contains("options") && !TOP.contains(&name.as_str()));
-    assert!(graph.is_empty(), "{:?}", graph.keys());
+fn no_two_public_types_share_a_name() {
+    let mut places: BTreeMap<String, Vec<String>> = BTreeMap::new();
+    for name in CRATES {
+        for file in files(name) {
+            for ty in file.public_types {
+                places
+                    .entry(ty)
+                    .or_default()
+                    .push(format!("{name}/{}", file.module.join("/")));
+            }
+        }
+    }
+    assert!(places.contains_key("TestCase") && places.contains_key("Ending"));
+    places.retain(|_, all| all.len() > 1);
+    assert!(places.is_empty(), "{places:?}");
 }
 
 #[test]
@@ -273,8 +354,9 @@ fn every_way_to_name_a_module_is_seen_but_not_in_tests() {
         impl One { #[cfg(test)] fn helper() { crate::z::call() } }
     "#;
     let imports = Imports::of(&["own".to_owned(), "file".to_owned()], source);
+    let starts = BTreeSet::from_iter(imports.found.iter().map(|path| path[0].as_str()));
     assert_eq!(
-        Vec::from_iter(imports.found).join(" "),
+        Vec::from_iter(starts).join(" "),
         "a b c d e f g h i j k own"
     );
     assert_eq!(imports.test_modules, [["own", "file", "tests"]]);

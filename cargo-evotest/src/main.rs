@@ -1,68 +1,48 @@
 //! `cargo evotest` writes a crate's unit tests. [`pipeline`] shows the stages in order.
 
-mod api;
-mod bundle;
-mod cargo;
-mod catalog;
-mod compare;
-mod exec;
-mod executor;
-mod files;
+mod build;
+mod cli;
+mod diff;
+mod execute;
 mod findings;
-mod focus;
-mod git;
-mod goals;
-mod harness;
-mod id;
-mod measure;
-mod mirror;
-mod models;
-mod options;
-mod output;
-mod own;
+mod maintain;
+mod model;
 mod pipeline;
-mod program;
-mod random;
+mod project;
+mod refine;
 mod report;
 mod search;
-mod secrets;
-mod selection;
-mod source;
-mod suite;
-mod syntax;
-mod system;
-mod tally;
-mod timing;
-mod tree;
-mod ui;
-mod usage;
+mod util;
+mod write;
 
 use std::process::ExitCode;
 
 use anyhow::Result;
 
-use options::CommandLine;
-use usage::Usage;
+use cli::terminal;
+use execute::system::confine;
+use project::cargo::wrapper;
+use util::usage_error::UsageError;
 
 const USAGE: u8 = 2;
 const GATE_FAILED: u8 = 100;
 const UNFINISHED: u8 = 101;
 
-/// The search makes and drops a program for each case, so allocation is much of its work.
+/// The search makes and drops a test case for each case, so allocation is much of its work.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
     run().unwrap_or_else(|error| {
-        ui::error(&error);
+        terminal::error(&error);
         ExitCode::from(exit_code(&error))
     })
 }
 
 fn exit_code(error: &anyhow::Error) -> u8 {
-    if error.is::<Usage>() {
+    if error.is::<UsageError>() {
         USAGE
-    } else if error.is::<pipeline::Gate>() {
+    } else if error.is::<pipeline::GateFailure>() {
         GATE_FAILED
     } else {
         UNFINISHED
@@ -70,15 +50,12 @@ fn exit_code(error: &anyhow::Error) -> u8 {
 }
 
 fn run() -> Result<ExitCode> {
-    if let Some(Err(error)) = system::confine::act_as_launcher() {
+    if let Some(Err(error)) = confine::act_as_launcher() {
         return Err(error);
     }
-    if let Some(result) = cargo::wrapper::act_as_wrapper() {
+    if let Some(result) = wrapper::act_as_wrapper() {
         return result;
     }
-    let command_line = CommandLine::read();
-    system::exit_on_interrupt()?;
-    pipeline::run(command_line)?;
-    ui::check_output()?;
+    cli::run()?;
     Ok(ExitCode::SUCCESS)
 }

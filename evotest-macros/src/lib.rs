@@ -77,7 +77,7 @@ pub fn __sources(_: TokenStream) -> TokenStream {
         "probe/excerpt.rs",
         "probe/expansion.rs",
         "probe/graph.rs",
-        "probe/hazard.rs",
+        "probe/panic_site.rs",
         "probe/literal.rs",
         "probe/mod.rs",
         "probe/mutant.rs",

@@ -38,9 +38,9 @@ pub enum Level {
     Entry,
 }
 
-/// What a [`Hazard`] does with its two operands.
+/// What a [`PanicSite`] does with its two operands.
 #[derive(Clone, Copy, Debug)]
-pub enum Peril {
+pub enum PanicCause {
     Add,
     Subtract,
     Multiply,
@@ -81,12 +81,12 @@ wire! {
         pub constants: Vec<Constant>,
         pub mutants: Vec<Mutant>,
         pub compounds: Vec<Compound>,
-        pub hazards: Vec<Hazard>,
+        pub panic_sites: Vec<PanicSite>,
     }
 
     /// An operation that may panic. No run reaches its point, and each reports how much room was left.
-    pub struct Hazard {
-        pub point: u32,
+    pub struct PanicSite {
+        pub target: u32,
         pub block: u32,
         pub line: u32,
     }
@@ -111,7 +111,7 @@ wire! {
 
     pub struct Mutant {
         /// Hit by a run that tells the mutant from the code.
-        pub point: u32,
+        pub target: u32,
         pub change: Change,
         pub block: u32,
         pub line: u32,
@@ -177,8 +177,8 @@ wire! {
 
     /// A choice. Outcome `n` is point `point + n`; of two, the first is true, `Some` or `Ok`.
     pub struct Decision {
-        pub point: u32,
-        pub test: Test,
+        pub target: u32,
+        pub test: ConditionTest,
         /// The block in which the choice is made.
         pub block: u32,
         /// Whether control divides here. If not, this is a value, such as `let small = n < 3`,
@@ -202,7 +202,7 @@ wire! {
     }
 
     #[derive(Copy, Eq)]
-    pub enum Test {
+    pub enum ConditionTest {
         /// No operands are known.
         Flag,
         Relation(relation: Relation),
@@ -236,13 +236,13 @@ wire! {
     /// where the literals do.
     pub struct Shadow {
         /// Names the probe; it is never reached itself.
-        pub point: u32,
+        pub target: u32,
         pub rows: Vec<Row>,
     }
 
     pub struct Row {
         /// The outcome that this pattern leads to.
-        pub point: u32,
+        pub target: u32,
         /// For each value, the alternatives that match it.
         pub leaves: Vec<Vec<Constant>>,
     }
@@ -261,19 +261,23 @@ wire! {
 
 impl Body {
     /// One more than the highest point of this body.
-    pub fn point_limit(&self) -> u32 {
-        let decisions = self.decisions.iter().map(|decision| decision.points().end);
-        let shadows = self.shadows.iter().map(|shadow| shadow.point + 1);
+    pub fn target_limit(&self) -> u32 {
+        let decisions = self.decisions.iter().map(|decision| decision.targets().end);
+        let shadows = self.shadows.iter().map(|shadow| shadow.target + 1);
         let boundaries = self
             .decisions
             .iter()
             .filter_map(|decision| Some(decision.boundary? + 2));
-        let mutants = self.mutants.iter().map(|mutant| mutant.point + 1);
+        let mutants = self.mutants.iter().map(|mutant| mutant.target + 1);
         decisions
             .chain(shadows)
             .chain(boundaries)
             .chain(mutants)
-            .chain(self.hazards.iter().map(|hazard| hazard.point + 1))
+            .chain(
+                self.panic_sites
+                    .iter()
+                    .map(|panic_site| panic_site.target + 1),
+            )
             .fold(self.entry + 1, u32::max)
     }
 }
@@ -297,12 +301,12 @@ impl Relation {
 }
 
 impl Decision {
-    pub fn points(&self) -> std::ops::Range<u32> {
-        self.point..self.point + self.outcomes.len() as u32
+    pub fn targets(&self) -> std::ops::Range<u32> {
+        self.target..self.target + self.outcomes.len() as u32
     }
 
     /// The outcome that no probe reports, if there is one.
-    pub fn silent_point(&self) -> Option<u32> {
-        (self.test == Test::Arms(true)).then(|| self.points().end - 1)
+    pub fn silent_target(&self) -> Option<u32> {
+        (self.test == ConditionTest::Arms(true)).then(|| self.targets().end - 1)
     }
 }

@@ -6,7 +6,7 @@ const DEVICES: [&str; 4] = ["con", "prn", "aux", "nul"];
 /// A test passes on the variables that start so, since they start a program or count its coverage.
 pub const KEPT_PREFIXES: [&str; 5] = ["LD_", "DYLD_", "LLVM_", "EVOTEST_", "SystemRoot"];
 
-/// A test sets these to its scratch folder.
+/// A test sets these to its temporary directory.
 pub const FOLDER_VARIABLES: [&str; 2] = ["HOME", "TMPDIR"];
 
 /// The variable by which a test sets its time zone, and its value.
@@ -22,7 +22,7 @@ const RUNTIME_PREFIXES: [&str; 6] = [
     "GLIBC_",
 ];
 
-/// The name of the folder in which a worker makes the scratch folders of its cases. Its width is fixed, since what a
+/// The name of the folder in which a worker makes the temporary directories of its cases. Its width is fixed, since what a
 /// case allocates counts as its fuel.
 pub fn worker_folder(process: u32) -> String {
     format!("{process:08}")

@@ -1,6 +1,6 @@
 //! What the subcommand and a worker say to each other.
 //!
-//! Requests arrive on a pipe, each behind its length: a [`Start`] with a [`Setup`], then batches. A batch
+//! Requests arrive on a pipe, each behind its length: a [`WorkerStart`] with a [`Setup`], then batches. A batch
 //! is a [`BatchHeader`], a [`MutantHistory`] and its cases. The worker writes [`Report`]s to a shared file,
 //! behind a [`Progress`], so that they survive its death, and sends one byte when the batch is done.
 //!
@@ -22,7 +22,7 @@ pub const SHARED_BYTES: usize = 16 << 20;
 pub const OUT_OF_MEMORY_STATUS: i32 = 0x6d;
 
 /// A run that passes this many probes is taken to hang.
-pub const AMPLE_FUEL: u64 = 10_000_000;
+pub const HANG_STEP_LIMIT: u64 = 10_000_000;
 
 /// A system call with this as its sixth argument passes the filter of the [`Traps`].
 pub const UNTRAPPED_MARK: u64 = 0x6576_6f74_6573_7421;
@@ -41,12 +41,12 @@ pub struct Progress {
     /// The statement that is running.
     pub statement: u64,
     /// The fuel that the ended cases used.
-    pub fuel: u64,
+    pub steps: u64,
     /// One more than the mutant that is switched on, or 0.
     pub mutant: u64,
     /// 1 if that mutant has run out of fuel and is being run again with far more, or else 0.
     pub confirming: u64,
-    /// The id of the process that runs the case in its scratch folder, or 0.
+    /// The id of the process that runs the case in its temporary directory, or 0.
     pub child: u64,
 }
 
@@ -60,7 +60,7 @@ impl Progress {
             finished: word(0),
             length: word(1),
             statement: word(2),
-            fuel: word(3),
+            steps: word(3),
             mutant: word(4),
             confirming: word(5),
             child: word(6),
@@ -78,12 +78,12 @@ impl Progress {
 
 wire! {
     /// What is particular to one worker.
-    pub struct Start {
+    pub struct WorkerStart {
         /// Decides the random bytes that the crate's code gets from the system.
         pub seed: u64,
         pub traps: Option<Traps>,
-        /// The folder in which it makes the scratch folders of its cases. No link leads there.
-        pub scratch: String,
+        /// The folder in which it makes the temporary directories of its cases. No link leads there.
+        pub temp_dir: String,
     }
 
     /// The system calls that a worker in Linux's sandbox watches.
@@ -93,25 +93,25 @@ wire! {
         pub calls: Vec<(u32, Resource)>,
         /// The one that gives random bytes.
         pub random_call: u32,
-        /// Those that mean something else in a scratch folder.
+        /// Those that mean something else in a temporary directory.
         pub file_calls: Vec<FileCall>,
     }
 
     pub struct FileCall {
         pub number: u32,
-        pub access: Access,
+        pub access: CallAccess,
         pub places: Vec<Place>,
     }
 
     #[derive(Copy)]
-    pub enum Access {
+    pub enum CallAccess {
         Look,
         /// To resolve a path, this is asked of each folder above it too.
         ReadLink,
         /// The flags are in this argument, and it writes if they have a bit of the mask.
         Open(flags: u32, mask: u32),
         Change,
-        /// A change that is harmless for the scratch folder itself.
+        /// A change that is harmless for the temporary directory itself.
         Enter,
         /// Of standard input.
         Read,
@@ -131,7 +131,7 @@ wire! {
     /// What a case has asked of its world.
     #[derive(Eq)]
     pub enum Touch {
-        /// From the scratch folder.
+        /// From the temporary directory.
         Path(path: String),
         Variable(name: String),
         NewVariable(name: String),
@@ -178,7 +178,7 @@ wire! {
     #[derive(Default)]
     pub struct FlowPlan {
         /// One for each point of the model.
-        pub steps: Vec<Option<Step>>,
+        pub steps: Vec<Option<FlowStep>>,
         /// For each body, the number of its local variables and of its points.
         pub frames: Vec<FramePlan>,
         /// Definition-use pairs and the rows of compound conditions are reported as points, numbered after all others.
@@ -197,7 +197,7 @@ wire! {
     }
 
     /// What happens between a point and the next decision.
-    pub struct Step {
+    pub struct FlowStep {
         pub body: u32,
         /// The number of this edge within its body. The entry is edge 0.
         pub edge: u32,
@@ -211,12 +211,12 @@ wire! {
         pub repeats: Option<u32>,
         /// A bit for each loop that this step stays inside.
         pub stays: u64,
-        pub actions: Vec<Action>,
+        pub actions: Vec<FlowAction>,
     }
 
     /// Definitions of a variable are numbered from 0. A use reports point `base + definition`.
     #[derive(Copy)]
-    pub enum Action {
+    pub enum FlowAction {
         Define(variable: u32, definition: u32),
         Use(variable: u32, base: u32),
         /// A compound condition counts its way through its terms in a variable of its own.
@@ -229,23 +229,23 @@ wire! {
         pub cases: u32,
         pub detail: Detail,
         /// How many probes a case may pass before it is stopped.
-        pub fuel: u64,
+        pub steps: u64,
         /// Selects the clock that the cases see.
-        pub world: u32,
+        pub environment: u32,
         /// The mutants to try on each case, sorted. With [`Detail::Novel`], only a case that kills one is reported.
         pub mutants: Vec<u32>,
         /// Those that have ended a worker. A case that infects one is taken to kill it.
         pub crashing: Vec<u32>,
         /// Whether calls are followed through their graphs even in cases that are not reported.
         pub follows: bool,
-        /// Whether hazards report their distances.
-        pub hunts: bool,
+        /// Whether panic sites report their distances.
+        pub seeks_faults: bool,
         pub omits: Omission,
         /// This many cases at the start never drop what they still hold, like tests that are running on other threads.
         /// Such a batch must be its worker's last.
         pub unfinished: u32,
         pub repeats: Repeats,
-        /// The worker stays as it is, and a copy of it runs the batch. The number is the copy's [`Start::seed`].
+        /// The worker stays as it is, and a copy of it runs the batch. The number is the copy's [`WorkerStart::seed`].
         pub copy: Option<u64>,
         pub long_values: LongValues,
         /// Whether a report has what its case printed. Only a worker with temporary directories can capture that.
@@ -318,14 +318,14 @@ wire! {
         pub ending: Ending,
         /// The statement at which the case ended early, or the number of statements.
         pub statement: u32,
-        pub fuel: u64,
+        pub steps: u64,
         /// The point reached last.
-        pub last_point: Option<u32>,
+        pub last_target: Option<u32>,
         /// Points reached, and how often.
         pub hits: Vec<(u32, u32)>,
         /// Points not reached, with the least branch distance.
         pub near: Vec<(u32, f64)>,
-        pub paths: Vec<Path>,
+        pub paths: Vec<TakenPath>,
         /// Values that the code compared and found to differ: the one it had, and the other.
         pub operands: Vec<(Constant, Constant)>,
         pub misses: Vec<Miss>,
@@ -344,14 +344,14 @@ wire! {
 
     /// What a decision was given when it came nearest to a point.
     pub struct Miss {
-        pub point: u32,
+        pub target: u32,
         pub distance: f64,
         /// The sides that can be read. A list or a tuple has a value for each member.
         pub sides: Vec<Vec<Constant>>,
     }
 
     /// One call's way from entry to exit.
-    pub struct Path {
+    pub struct TakenPath {
         pub body: u32,
         /// How often each edge was taken.
         pub edges: Vec<u32>,
@@ -383,7 +383,7 @@ wire! {
         /// A statement could not be carried out, such as an `unwrap` of `None`. Those before it ran.
         Stuck,
         Panicked(panic: Panic),
-        OutOfFuel,
+        HitStepLimit,
         StackOverflow,
         /// It slept for longer than a test should.
         Slept,
@@ -425,8 +425,8 @@ impl FileCall {
     /// Whether it may change something, given its arguments.
     pub fn changes(&self, arguments: &[usize]) -> bool {
         match self.access {
-            Access::Open(flags, mask) => arguments[flags as usize] as u32 & mask != 0,
-            access => matches!(access, Access::Change | Access::Enter),
+            CallAccess::Open(flags, mask) => arguments[flags as usize] as u32 & mask != 0,
+            access => matches!(access, CallAccess::Change | CallAccess::Enter),
         }
     }
 }

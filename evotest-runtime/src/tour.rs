@@ -4,7 +4,7 @@
 //! the loop went round never, once or more often, and on the edge by which they left it.
 
 use crate::basis::scramble;
-use crate::protocol::Step;
+use crate::protocol::FlowStep;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Tour {
@@ -22,7 +22,7 @@ struct Repetition {
 
 impl Tour {
     #[inline]
-    pub fn advance(&mut self, step: &Step) {
+    pub fn advance(&mut self, step: &FlowStep) {
         match self.repeating {
             Some(Repetition { number, again }) if step.stays >> number & 1 == 1 => {
                 if !again && step.repeats == Some(number) {

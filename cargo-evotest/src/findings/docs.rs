@@ -1,6 +1,6 @@
 //! What a function's documentation allows it: a panic, or a round trip that loses something.
 
-use crate::source::regex;
+use crate::util::regex::regex;
 
 /// Words in the message of one of std's panics, and how the docs would speak of such a panic.
 const TOPICS: [(&str, &str); 3] = [

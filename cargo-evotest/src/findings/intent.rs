@@ -2,8 +2,9 @@
 //!
 //! A panic carries only a message and a place, so those of std are known by their words.
 
-use super::{Verdict, docs};
-use crate::api::Function;
+use super::docs;
+use crate::model::finding::Verdict;
+use crate::project::api::Function;
 
 /// Panics of checks that a release build leaves out.
 const DEBUG_ONLY: [&str; 2] = ["with overflow", "unsafe precondition"];

@@ -1,70 +1,8 @@
 //! Faults in the code under test, and how to tell one from a panic that is meant.
 
-mod blame;
 mod docs;
 mod intent;
-mod kind;
+mod judge;
 mod rank;
 
-use evotest_runtime::protocol::Report;
-use serde::Serialize;
-
-use crate::program::Program;
-pub use blame::{Blame, may_be_fault};
-pub use kind::{FindingKind, Symptom};
-pub use rank::Rank;
-
-#[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Finding {
-    pub kind: FindingKind,
-    pub rank: Rank,
-    pub file: String,
-    pub line: u32,
-    pub message: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub diagram: Option<Deviation>,
-    /// The one that a round trip does not bring back.
-    #[serde(skip)]
-    pub field: Option<String>,
-}
-
-/// The row of a diagram from which the code strays.
-#[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Deviation {
-    pub file: String,
-    pub line: u32,
-    #[serde(skip)]
-    pub row: usize,
-    /// The state that a state chart leads to.
-    #[serde(skip)]
-    pub state: Option<String>,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum Verdict {
-    /// The code means to panic.
-    Meant,
-    /// It is no fault of the code, but no test can rely on it either.
-    Excused,
-    Fault(Finding),
-}
-
-/// Knows the source, and so can tell whose fault an ending is.
-pub trait Judge {
-    /// `report`'s case ended in the last statement of `program`.
-    fn judge(&self, program: &Program, report: &Report) -> Verdict;
-}
-
-impl Finding {
-    /// `None` if it gets an ignored test.
-    pub fn why_no_reproducer(&self) -> Option<&'static str> {
-        (self.rank == Rank::Edge).then_some("it fails only on misuse, or on an extreme number")
-    }
-
-    /// There is one finding for each of these. A field that is lost is lost by each type around it too.
-    pub fn place(&self) -> impl Ord {
-        let row = self.diagram.as_ref().map(|deviation| deviation.row);
-        let line = self.field.is_none().then_some(self.line);
-        (&self.file, &self.field, line, self.kind, row)
-    }
-}
+pub use judge::SourceJudge;

@@ -1,30 +1,20 @@
 //! Tells a fault that a maintainer would fix from one that takes misuse or an extreme number, by where its values came from.
 
-use serde::Serialize;
-
 use super::intent::Circumstances;
-use crate::api::Function;
-use crate::api::ty::{Head, Ty};
-use crate::catalog::{Catalog, Shape};
-use crate::program::{Program, Provenance, Value, is_extreme};
-use crate::source::regex;
+use crate::model::catalog::{Catalog, Shape};
+use crate::model::finding::Rank;
+use crate::model::test_case::{Provenance, TestCase, Value, is_extreme};
+use crate::project::api::ty::TyHead;
+use crate::project::api::{Function, Ty};
+use crate::util::regex::regex;
 
 /// In each of std's panics for a radix that is out of range.
 const BAD_RADIX: &str = "radix must";
 
-/// The graver first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Rank {
-    Bug,
-    /// It gets no reproducer among the tests.
-    Edge,
-}
-
-/// The last call of a program, in which it panics.
+/// The last call of a test case, in which it panics.
 struct Call<'a> {
     catalog: &'a Catalog,
-    program: &'a Program,
+    case: &'a TestCase,
     function: &'a Function,
     panic: &'a Circumstances<'a>,
 }
@@ -35,25 +25,25 @@ impl Rank {
         Self::edge_if(provenance >= Provenance::HandMade)
     }
 
-    /// Of a panic in the last statement of `program`, which calls the function.
+    /// Of a panic in the last statement of `case`, which calls the function.
     pub fn of_panic(
         catalog: &Catalog,
-        program: &Program,
+        case: &TestCase,
         called: Option<&Function>,
         panic: &Circumstances<'_>,
     ) -> Self {
-        let provenance = program.provenance(catalog);
+        let provenance = case.provenance(catalog);
         let Some(function) = called else {
             return Self::edge_if(provenance != Provenance::Ordinary);
         };
         let call = Call {
             catalog,
-            program,
+            case,
             function,
             panic,
         };
         Self::edge_if(match provenance {
-            Provenance::HandMade | Provenance::StandIn => true,
+            Provenance::HandMade | Provenance::Stub => true,
             _ if panic.message.starts_with("not ") && panic.message.contains("implemented") => true,
             _ if call.gives_up() || call.polls_again() || panic.message.contains(BAD_RADIX) => true,
             Provenance::Extreme => !call.can_refuse() || call.has_extreme_setup(),
@@ -74,7 +64,7 @@ impl Call<'_> {
         self.function.is_main() || ["Option", "Result"].contains(&self.function.output.std_name())
     }
 
-    /// Whether `main` itself unwraps, which is how a small program turns down its input.
+    /// Whether `main` itself unwraps, which is how a small test case turns down its input.
     fn gives_up(&self) -> bool {
         let is_unwrap = self.panic.message.contains("::unwrap()` on");
         self.function.is_main() && self.panic.is_in_called && is_unwrap
@@ -83,14 +73,14 @@ impl Call<'_> {
     /// A future may panic if it is polled once it is done.
     fn polls_again(&self) -> bool {
         let of_trait = self.function.of_trait.as_ref().map(Ty::std_name);
-        let mut ops = self.program.statements.iter().rev().map(|it| it.op);
+        let mut ops = self.case.statements.iter().rev().map(|it| it.op);
         let last = ops.next();
         of_trait == Some("Future") && ops.any(|op| Some(op) == last)
     }
 
     /// Whether an earlier call was given an extreme number, which this one cannot refuse.
     fn has_extreme_setup(&self) -> bool {
-        let setup = self.program.prefix(self.program.len() - 1);
+        let setup = self.case.prefix(self.case.len() - 1);
         setup
             .nodes(self.catalog)
             .into_iter()
@@ -100,15 +90,11 @@ impl Call<'_> {
     /// Whether the caller's own index is out of bounds or its buffer too short, or the function itself `expect`s better.
     fn is_misused(&self) -> bool {
         let message = self.panic.message;
-        let arguments = self
-            .program
-            .statements
-            .last()
-            .map_or(&[][..], |it| &it.args);
+        let arguments = self.case.statements.last().map_or(&[][..], |it| &it.args);
         let index = regex!(r"index (?:is |\(is )?(\d+)")
             .captures(message)
             .and_then(|it| it[1].parse().ok());
-        let is_buffer = |ty: &Ty| ty.head == Head::RefMut && ty.args[0].head == Head::Slice;
+        let is_buffer = |ty: &Ty| ty.head == TyHead::RefMut && ty.args[0].head == TyHead::Slice;
         let has_buffer = self.function.inputs.iter().any(|it| is_buffer(&it.ty));
         let has_index = |n: i128| {
             arguments
@@ -121,15 +107,15 @@ impl Call<'_> {
         index.is_some_and(|n| has_buffer || has_index(n)) || is_demand
     }
 
-    /// Whether the program passes numbers and no text, and changes no object.
+    /// Whether the test case passes numbers and no text, and changes no object.
     fn has_only_numbers_as_given(&self) -> bool {
-        let nodes = self.program.nodes(self.catalog);
-        let changes = |index: usize| self.program.changed_by(self.catalog, index) != 0;
+        let nodes = self.case.nodes(self.catalog);
+        let changes = |index: usize| self.case.changed_by(self.catalog, index) != 0;
         nodes.iter().any(|(_, it)| matches!(it, Value::Int(_)))
             && !nodes
                 .iter()
                 .any(|(_, it)| matches!(it, Value::Text(_) | Value::List(_)))
-            && !(0..self.program.len()).any(changes)
+            && !(0..self.case.len()).any(changes)
     }
 
     fn overflows_as_numbers_do(&self) -> bool {
@@ -138,7 +124,7 @@ impl Call<'_> {
         let is_operator = of_trait.starts_with("std::ops::") && !of_trait.contains("Index");
         let owner = self.function.owner.as_ref();
         let extends_integer = owner.is_some_and(|it| it.peeled().is_integer());
-        let nodes = self.program.nodes(self.catalog);
+        let nodes = self.case.nodes(self.catalog);
         let widths = nodes
             .iter()
             .filter_map(|(ty, _)| match self.catalog[*ty].shape {
@@ -159,8 +145,8 @@ impl Call<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::api::Api;
-    use crate::program::samples::program_of;
+    use crate::model::test_case::samples::case_of;
+    use crate::project::api::Api;
 
     #[test]
     fn a_panic_is_ranked_by_what_the_caller_passed() {
@@ -181,13 +167,13 @@ mod tests {
             ("checked", 5, index, Rank::Bug),
             ("checked", 42, "radix must lie in the range", Rank::Edge),
         ] {
-            let program = program_of(&catalog, &[(name, &[Value::Int(n.into())])]);
+            let case = case_of(&catalog, &[(name, &[Value::Int(n.into())])]);
             let called = &api[catalog[catalog.op_named(name)].function.unwrap()];
             let panic = Circumstances {
                 message,
                 ..Circumstances::default()
             };
-            let rank = Rank::of_panic(&catalog, &program, Some(called), &panic);
+            let rank = Rank::of_panic(&catalog, &case, Some(called), &panic);
             assert_eq!(rank, expected, "{name}({n})");
         }
     }

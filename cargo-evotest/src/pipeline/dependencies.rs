@@ -6,13 +6,12 @@ use std::path::Path;
 use anyhow::Result;
 use fs_err as fs;
 
-use crate::api::rustdoc::{self, Document, Origin};
-use crate::api::ty::Ty;
-use crate::api::{Api, Home};
-use crate::cargo::diagnostic::compile;
-use crate::cargo::invocation::{Invocation, Records};
-use crate::cargo::{Unit, Workspace};
-use crate::files::write_file;
+use crate::project::api::json::{Document, Origin};
+use crate::project::api::{Api, Home, Ty, rustdoc};
+use crate::project::cargo::diagnostic::compile;
+use crate::project::cargo::invocation::{Invocation, Records};
+use crate::project::cargo::{Unit, Workspace};
+use crate::util::files::write_file;
 
 /// A dependency, and the file that it was compiled to.
 #[derive(Clone, Copy)]

@@ -5,48 +5,48 @@ use std::path::Path;
 use anyhow::Result;
 use tracing::info_span;
 
+use super::console::Work;
+use super::context::{Context, RunOutcome};
 use super::fresh::LastRun;
-use super::{Context, Outcome, gates};
-use crate::cargo::Unit;
-use crate::files::write_file;
-use crate::options::Verb;
-use crate::output::is_ledger;
-use crate::own::llvm::{ADVICE, Tools};
+use super::gates;
+use super::verb::Verb;
+use crate::execute::own_tests::llvm::{ADVICE, Tools};
+use crate::maintain::is_lock_file;
+use crate::project::cargo::Unit;
 use crate::report::{html, lcov, markdown, sarif};
-use crate::timing::Clock;
-use crate::ui::Work;
+use crate::util::files::write_file;
+use crate::util::timing::Clock;
 
 const REPORT: &str = "report.json";
 
 pub(super) fn finish(
     context: &Context,
     units: &[Unit],
-    mut outcome: Outcome,
+    mut outcome: RunOutcome,
     clock: &Clock,
 ) -> Result<()> {
     let _span = info_span!("report").entered();
     let Context {
-        options,
+        request,
         workspace,
-        ui,
+        console,
         ..
     } = context;
-    let output = &options.output;
-    let work = match options.verb {
+    let work = match request.verb {
         Some(Verb::List | Verb::Trials { .. } | Verb::Sample { .. }) => return Ok(()),
         Some(Verb::Update | Verb::Clean) => Work::Updated,
         Some(Verb::Coverage { .. } | Verb::SelfCheck) => Work::Measured,
         Some(Verb::Diff { .. }) => Work::Compared,
-        None if output.bundle.is_some() => Work::Bundled,
+        None if request.bundle.is_some() => Work::Bundled,
         None | Some(Verb::Merge { .. }) => Work::Wrote,
     };
-    if matches!(options.verb, Some(Verb::Coverage { .. })) && !outcome.sources.is_empty() {
+    if matches!(request.verb, Some(Verb::Coverage { .. })) && !outcome.sources.is_empty() {
         count_lines(context, &units[0], &mut outcome);
     }
     let changed = outcome
         .changes
         .real()
-        .filter(|(path, _)| !is_ledger(path))
+        .filter(|(path, _)| !is_lock_file(path))
         .map(|(path, _)| workspace.relative(path));
     outcome.report.tests.files = changed.collect();
     outcome.report.packages = units.iter().map(|it| it.package.name.to_string()).collect();
@@ -54,10 +54,10 @@ pub(super) fn finish(
     let place = workspace.work.join(REPORT);
     save(context, &outcome, &place)?;
 
-    if output.dry_run || matches!(options.verb, Some(Verb::Update)) && !output.quiet {
-        ui.diff(&outcome.changes.diff(|path| workspace.relative(path)))?;
+    if request.dry_run || matches!(request.verb, Some(Verb::Update)) && !request.quiet {
+        console.diff(&outcome.changes.diff(|path| workspace.relative(path)))?;
     }
-    if options.changes_tree() {
+    if request.changes_tree() {
         outcome.changes.apply()?;
     }
     // A test that fails is to be shown again.
@@ -67,8 +67,8 @@ pub(super) fn finish(
         inputs.note_written(outcome.changes.real().map(|(path, _)| path));
         LastRun::save(workspace, &inputs, &outcome.report)?;
     }
-    ui.results(&outcome.report, work, &workspace.relative(&place));
-    gates::check(options, &outcome.report)?;
+    console.results(&outcome.report, work, &workspace.relative(&place));
+    gates::check(request, &outcome.report)?;
     Ok(())
 }
 
@@ -78,19 +78,21 @@ pub(super) fn repeat(context: &Context, last: LastRun, clock: &Clock) -> Result<
     let findings = last.count_findings();
     last.repeat_report(&place, clock.stages())?;
     context
-        .ui
+        .console
         .fresh(findings, &context.workspace.relative(&place));
     Ok(())
 }
 
-fn count_lines(context: &Context, unit: &Unit, outcome: &mut Outcome) {
+fn count_lines(context: &Context, unit: &Unit, outcome: &mut RunOutcome) {
     let _span = info_span!("llvm").entered();
     let report = &mut outcome.report;
     let Some(tools) = Tools::find(&unit.rustc) else {
         report.warnings.push(ADVICE.to_owned());
         return;
     };
-    context.ui.status("Counting", "lines and regions with LLVM");
+    context
+        .console
+        .status("Counting", "lines and regions with LLVM");
     match tools.count(&context.workspace, &outcome.sources) {
         Ok(counts) => report.llvm = Some(counts),
         Err(error) => {
@@ -103,11 +105,11 @@ fn count_lines(context: &Context, unit: &Unit, outcome: &mut Outcome) {
 }
 
 /// Writes the report to `place`, and each other file that is asked for.
-fn save(context: &Context, outcome: &Outcome, place: &Path) -> Result<()> {
+fn save(context: &Context, outcome: &RunOutcome, place: &Path) -> Result<()> {
     let report = &outcome.report;
-    let output = &context.options.output;
+    let request = &context.request;
     report.save(place)?;
-    if let Some(Verb::Coverage { lcov: Some(file) }) = &context.options.verb {
+    if let Some(Verb::Coverage { lcov: Some(file) }) = &context.request.verb {
         match &report.llvm {
             Some(counts) => write_file(file, &counts.lcov)?,
             None => write_file(file, lcov::of(report, context.workspace.root()))?,
@@ -119,17 +121,17 @@ fn save(context: &Context, outcome: &Outcome, place: &Path) -> Result<()> {
             ..
         }),
         Some(comparison),
-    ) = (&context.options.verb, &report.comparison)
+    ) = (&context.request.verb, &report.comparison)
     {
         write_file(file, markdown::comment(comparison, &report.differences))?;
     }
-    if let Some(file) = &output.html {
+    if let Some(file) = &request.html {
         write_file(file, html::page(report))?;
     }
-    if let Some(file) = &output.sarif {
+    if let Some(file) = &request.sarif {
         write_file(file, sarif::log(report, context.workspace.root()))?;
     }
-    if let Some(file) = &output.bundle {
+    if let Some(file) = &request.bundle {
         outcome.bundle.save(file)?;
     }
     Ok(())

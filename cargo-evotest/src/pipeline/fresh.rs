@@ -11,19 +11,19 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use walkdir::{DirEntry, WalkDir};
 
-use crate::cargo::{Unit, Workspace};
-use crate::files::write_file;
-use crate::report::Report;
-use crate::timing::Stages;
+use crate::project::cargo::{Unit, Workspace};
+use crate::report::RunReport;
+use crate::util::files::write_file;
+use crate::util::timing::Stages;
 
 /// The length of a file and the time of its last change. `None` if it is not there.
-pub type Mark = Option<(u64, SystemTime)>;
+pub type FileStamp = Option<(u64, SystemTime)>;
 
 /// All that a run depends on.
 #[derive(Hash)]
 pub struct Inputs {
     settings: Vec<String>,
-    files: BTreeMap<PathBuf, Mark>,
+    files: BTreeMap<PathBuf, FileStamp>,
 }
 
 #[derive(Deserialize, Serialize)]
@@ -33,7 +33,7 @@ pub struct LastRun {
     report: Value,
 }
 
-pub fn mark(path: &Path) -> Mark {
+pub fn mark(path: &Path) -> FileStamp {
     let metadata = fs::metadata(path).ok()?;
     Some((metadata.len(), metadata.modified().ok()?))
 }
@@ -96,7 +96,7 @@ impl LastRun {
         (last.inputs == inputs.fingerprint()).then_some(last)
     }
 
-    pub fn save(workspace: &Workspace, inputs: &Inputs, report: &Report) -> Result<()> {
+    pub fn save(workspace: &Workspace, inputs: &Inputs, report: &RunReport) -> Result<()> {
         let tests = &report.tests;
         let mut repeated = serde_json::to_value(report)?;
         repeated["evaluations"] = json!(0);
@@ -120,7 +120,7 @@ impl LastRun {
 
     /// Writes its report again, with the times of this run.
     pub fn repeat_report(mut self, place: &Path, stages: Stages) -> Result<()> {
-        let mut timed = Report::default();
+        let mut timed = RunReport::default();
         timed.close(stages);
         self.report["seconds"] = serde_json::to_value(timed.seconds)?;
         write_file(place, serde_json::to_string_pretty(&self.report)? + "\n")

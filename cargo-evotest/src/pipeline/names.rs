@@ -2,22 +2,22 @@
 
 use anyhow::{Result, ensure};
 
-use super::read::Reading;
-use crate::cargo::Unit;
-use crate::models::{Request, is_named};
-use crate::options::SelectionOptions;
-use crate::selection::{Part, Selection};
-use crate::usage::{Usage, nearest};
+use super::reading::Reading;
+use super::request::Request;
+use crate::project::cargo::Unit;
+use crate::project::diagrams::{DiagramRequest, is_named};
+use crate::project::selection::{Part, Selection};
+use crate::util::usage_error::{UsageError, nearest};
 
 #[derive(Default)]
-pub struct Names {
+pub struct KnownNames {
     /// The full names of the functions that tests may be about.
     targets: Vec<String>,
     /// The full names of all functions that have a body.
     functions: Vec<String>,
 }
 
-impl Names {
+impl KnownNames {
     pub fn add(&mut self, unit: &Unit, reading: &Reading) {
         let crate_name = unit.crate_name();
         for (function, choice) in reading.api.functions.iter().zip(&reading.choices) {
@@ -31,10 +31,10 @@ impl Names {
         }
     }
 
-    pub fn check(&self, selection: &Selection, options: &SelectionOptions) -> Result<()> {
+    pub fn check(&self, selection: &Selection, request: &Request) -> Result<()> {
         ensure!(
             selection.only.is_empty() || self.targets.iter().any(|it| selection.admits(it)),
-            Usage(
+            UsageError(
                 "no function matches `--function`; `cargo evotest list` shows their names"
                     .to_owned()
             )
@@ -45,16 +45,16 @@ impl Names {
             .filter_map(|name| Some(name.rsplit_once("::")?.0))
             .filter(|owner| owner.contains("::") && !owner.ends_with('>'))
             .collect();
-        check_requests("type with methods", &options.statechart, &owners)?;
-        check_requests("function", &options.activity, &functions)
+        check_requests("type with methods", &request.statechart, &owners)?;
+        check_requests("function", &request.activity, &functions)
     }
 }
 
-fn check_requests(noun: &str, requests: &[Request], known: &[&str]) -> Result<()> {
-    for name in requests.iter().map(Request::item) {
+fn check_requests(noun: &str, requests: &[DiagramRequest], known: &[&str]) -> Result<()> {
+    for name in requests.iter().map(DiagramRequest::item) {
         if !known.iter().any(|full| is_named(full, name)) {
             let hint = nearest(name, known.iter().filter_map(|it| it.rsplit("::").next()));
-            return Err(Usage(format!("there is no {noun} `{name}`{hint}")).into());
+            return Err(UsageError(format!("there is no {noun} `{name}`{hint}")).into());
         }
     }
     Ok(())

@@ -7,78 +7,64 @@ use evotest_runtime::model::Level;
 use globset::GlobSet;
 use tracing::info_span;
 
+use super::context::Context;
 use super::dependencies::read_with_dependencies;
-use super::{Context, siblings, test_code};
-use crate::api::Api;
-use crate::api::rustdoc::Document;
-use crate::cargo::Unit;
-use crate::cargo::invocation::Invocation;
-use crate::cargo::support::Support;
-use crate::catalog::lower::Tokio;
-use crate::focus::Unfocused;
-use crate::goals::Criterion;
-use crate::mirror::Mirror;
-use crate::models::{Models, Sources};
-use crate::options::Verb;
-use crate::output::has_private_tests;
-use crate::secrets::Ignored;
-use crate::selection::{Choice, Selection};
-use crate::source::mark::Mark;
-
-pub struct Reading {
-    /// How the worker is to be compiled.
-    pub rustc: Invocation,
-    pub tokio: Option<Tokio>,
-    pub api: Api,
-    /// The dependencies whose types its functions take or give.
-    pub dependencies: Vec<String>,
-    pub models: Models,
-    /// One for each function of `api`.
-    pub choices: Vec<Choice>,
-    /// The sites that the diff leaves out.
-    pub unfocused: Unfocused,
-}
+use super::reading::Reading;
+use super::verb::Verb;
+use super::{siblings, test_code};
+use crate::build::instrumented::InstrumentedCopy;
+use crate::build::support::Support;
+use crate::maintain::has_private_tests;
+use crate::model::goals::Criterion;
+use crate::project::api::Api;
+use crate::project::api::json::Document;
+use crate::project::cargo::Unit;
+use crate::project::cargo::invocation::Invocation;
+use crate::project::diagrams::{Diagrams, Sources};
+use crate::project::secrets::Ignored;
+use crate::project::selection::Selection;
+use crate::project::source::mark::Mark;
 
 /// Copies a unit's source, and finds the sites in it.
-pub fn mirror(context: &Context, unit: &Unit) -> Result<Mirror> {
+pub fn instrumented(context: &Context, unit: &Unit) -> Result<InstrumentedCopy> {
     let _span = info_span!("read").entered();
-    let level = if context.options.criteria().contains(&Criterion::Mutation) {
+    let level = if context.request.criteria().contains(&Criterion::Mutation) {
         Level::Mutants
     } else {
         Level::Distances
     };
-    let folder = context.folder(unit).join("mirror");
+    let folder = context.folder(unit).join("instrumented");
     // What the build generates is not the user's code, and what git ignores may hold a secret.
     let ignored = Ignored::around(unit.folder());
     let is_committed =
         |file: &Path| !file.starts_with(&context.workspace.work) && !ignored.has(file);
-    Mirror::create(folder, &unit.rustc, &is_committed, level)
+    InstrumentedCopy::create(folder, &unit.rustc, &is_committed, level)
 }
 
 /// Whether the attribute selects any function of a package.
-pub fn has_marks(mirrors: &[Mirror]) -> bool {
-    mirrors
+pub fn has_marks(copies: &[InstrumentedCopy]) -> bool {
+    copies
         .iter()
-        .flat_map(|mirror| &mirror.sites)
+        .flat_map(|instrumented| &instrumented.sites)
         .filter_map(|probed| probed.site.mark.as_ref())
         .any(|mark| !mark.skip)
 }
 
-/// Also tells `mirror` what each site needs: the checks of diagrams, and mutants or none.
+/// Also tells `instrumented` what each site needs: the checks of diagrams, and mutants or none.
 pub fn read(
     context: &Context,
     unit: &Unit,
-    mirror: &mut Mirror,
+    instrumented: &mut InstrumentedCopy,
     support: &Support,
     has_marks: bool,
 ) -> Result<Reading> {
     let _span = info_span!("read").entered();
-    let plain = api(context, unit, &unit.rustc, mirror, support)?;
-    let reading = choose(context, unit, plain, mirror, has_marks)?;
-    if context.options.only_measures() || context.options.compares() {
+    let plain = api(context, unit, &unit.rustc, instrumented, support)?;
+    let reading = choose(context, unit, plain, instrumented, has_marks)?;
+    if context.request.only_measures() || context.request.compares() {
         return Ok(reading);
     }
-    let wants_fixtures = test_code::may_have_fixtures(context, unit, &reading, mirror);
+    let wants_fixtures = test_code::may_have_fixtures(context, unit, &reading, instrumented);
     let tokio = test_code::tokio_of_unit_tests(unit, &reading);
     if !wants_fixtures && tokio.is_none() || reading.api.bar(&[]).is_some() {
         return Ok(reading);
@@ -89,18 +75,18 @@ pub fn read(
     };
     let mut wider = None;
     if wants_fixtures {
-        test_code::prepare(mirror, &rustc)?;
+        test_code::prepare(instrumented, &rustc)?;
         let with_test_code = rustc.clone().with_test_code();
-        let (mut api, dependencies) = api(context, unit, &with_test_code, mirror, support)?;
+        let (mut api, dependencies) = api(context, unit, &with_test_code, instrumented, support)?;
         if api.extends(&reading.api) {
             for site in api.keep_fixtures(&reading.api) {
-                mirror.sites[site].level = None;
+                instrumented.sites[site].level = None;
             }
             wider = Some(choose(
                 context,
                 unit,
                 (api, dependencies),
-                mirror,
+                instrumented,
                 has_marks,
             )?);
             rustc = with_test_code;
@@ -118,54 +104,59 @@ fn choose(
     context: &Context,
     unit: &Unit,
     (mut api, dependencies): (Api, Vec<String>),
-    mirror: &mut Mirror,
+    instrumented: &mut InstrumentedCopy,
     has_marks: bool,
 ) -> Result<Reading> {
-    if !context.options.only_measures() {
+    if !context.request.only_measures() {
         api.barred = siblings::barred_modules(unit, &api)?;
     }
 
     let mut marks: Vec<Option<Mark>> = api
         .functions
         .iter()
-        .map(|function| mirror.sites[function.body?.0].site.mark.clone())
+        .map(|function| instrumented.sites[function.body?.0].site.mark.clone())
         .collect();
-    let models = models(context, unit, &api, &marks)?;
-    for (function, arguments) in models.probe_arguments() {
+    let diagrams = diagrams(context, unit, &api, &marks)?;
+    for (function, arguments) in diagrams.probe_arguments() {
         if let Some((site, _)) = api.functions[function].body {
-            mirror.sites[site].checks = arguments;
+            instrumented.sites[site].checks = arguments;
         }
     }
-    for function in models.named_functions() {
+    for function in diagrams.named_functions() {
         marks[function].get_or_insert_default();
     }
-    models.forbid_literals(&mut api);
+    diagrams.forbid_literals(&mut api);
 
     let is_binary = unit.rlib.is_none();
-    let mut choices =
-        selection(context, mirror).choose(&api, &unit.crate_name(), marks, has_marks, is_binary);
-    let unfocused = context.focus.keep_to_diff(&api, &mut choices, mirror);
+    let mut choices = selection(context, instrumented).choose(
+        &api,
+        &unit.crate_name(),
+        marks,
+        has_marks,
+        is_binary,
+    );
+    let unfocused = context.focus.keep_to_diff(&api, &mut choices, instrumented);
     Ok(Reading {
         rustc: unit.rustc.clone(),
         tokio: test_code::tokio(unit),
         api,
         dependencies,
-        models,
+        diagrams,
         choices,
         unfocused,
     })
 }
 
 /// `update` and `clean` must be able to call whatever an earlier run has tested, under any flags.
-fn selection(context: &Context, mirror: &Mirror) -> Selection {
+fn selection(context: &Context, instrumented: &InstrumentedCopy) -> Selection {
     let asked = context.selection.clone();
-    if !matches!(context.options.verb, Some(Verb::Update | Verb::Clean)) {
+    if !matches!(context.request.verb, Some(Verb::Update | Verb::Clean)) {
         return asked;
     }
     Selection {
         only: GlobSet::empty(),
         all: true,
-        private: asked.private || has_private_tests(mirror),
+        private: asked.private || has_private_tests(instrumented),
         ..asked
     }
 }
@@ -175,13 +166,13 @@ fn api(
     context: &Context,
     unit: &Unit,
     rustc: &Invocation,
-    mirror: &mut Mirror,
+    instrumented: &mut InstrumentedCopy,
     support: &Support,
 ) -> Result<(Api, Vec<String>)> {
-    let document = Document::parse(&mirror.document(rustc, support)?)?;
+    let document = Document::parse(&instrumented.document(rustc, support)?)?;
     let (mut api, dependencies) =
         read_with_dependencies(&context.workspace, unit, rustc, &document)?;
-    // Rustdoc read the mirror, so its paths are those of the copies.
+    // Rustdoc read the instrumented copy, so its paths are those of the copies.
     let own = api
         .functions
         .iter_mut()
@@ -189,25 +180,25 @@ fn api(
     let functions = own.map(|function| &mut function.file);
     let modules = api.modules.values_mut().map(|module| &mut module.file);
     for file in functions.chain(modules) {
-        *file = mirror
+        *file = instrumented
             .source_of(file)
             .unwrap_or_else(|| unit.rustc.folder.join(&file));
     }
-    mirror.locate(&mut api.modules);
+    instrumented.locate(&mut api.modules);
     Ok((api, dependencies))
 }
 
-fn models(context: &Context, unit: &Unit, api: &Api, marks: &[Option<Mark>]) -> Result<Models> {
-    if context.options.only_measures() || context.options.compares() {
-        return Ok(Models::default());
+fn diagrams(context: &Context, unit: &Unit, api: &Api, marks: &[Option<Mark>]) -> Result<Diagrams> {
+    if context.request.only_measures() || context.request.compares() {
+        return Ok(Diagrams::default());
     }
     let sources = Sources {
-        statecharts: &context.options.selection.statechart,
-        activities: &context.options.selection.activity,
+        statecharts: &context.request.statechart,
+        activities: &context.request.activity,
         marks,
         crate_name: &unit.crate_name(),
         package_folder: unit.folder(),
         workspace_root: context.workspace.root(),
     };
-    Models::load(api, &sources)
+    Diagrams::load(api, &sources)
 }

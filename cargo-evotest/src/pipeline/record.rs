@@ -5,19 +5,20 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 use tracing::info_span;
 
-use super::target::Target;
-use super::{Context, Outcome};
-use crate::exec::pool::WorkerPool;
-use crate::findings::{Finding, Rank};
-use crate::goals::PointId;
-use crate::goals::coverage::{Coverage, Footprint};
-use crate::output::{Added, Aftermath, Revised, Status, StoredFile, portable};
+use super::cargo_target::CargoTarget;
+use super::context::{Context, RunOutcome};
+use crate::execute::pool::WorkerPool;
+use crate::maintain::{Aftermath, StoredFile, portable};
+use crate::model::finding::{Finding, Rank};
+use crate::model::goals::TargetId;
+use crate::model::goals::coverage::{Coverage, CoverageSet};
+use crate::refine::{Purpose, Suite, Test};
 use crate::report::compared::Compared;
 use crate::report::results::{Lost, Results};
 use crate::report::test_index::{TestIndex, WrittenTest};
-use crate::report::{Function, Report, Reproduced, functions, tables};
+use crate::report::{FunctionReport, Reproduced, RunReport, functions, tables};
 use crate::search::archive::Archive;
-use crate::suite::{Purpose, Suite, Test};
+use crate::write::status::{Added, Revised, Status};
 
 const UNASSERTABLE: &str = "it gives nothing that can be asserted on every run";
 const DISTURBING: &str =
@@ -30,7 +31,11 @@ pub struct Searched<'a> {
 }
 
 impl<'a> Searched<'a> {
-    pub fn new(target: &Target<'_>, archive: &'a Archive<'a>, pool: &WorkerPool) -> Result<Self> {
+    pub fn new(
+        target: &CargoTarget<'_>,
+        archive: &'a Archive<'a>,
+        pool: &WorkerPool,
+    ) -> Result<Self> {
         let _span = info_span!("report").entered();
         let compared = Compared::gather(&target.built.problem.goals, archive, pool)?;
         Ok(Self { archive, compared })
@@ -39,12 +44,12 @@ impl<'a> Searched<'a> {
 
 pub fn record(
     context: &Context,
-    target: &Target<'_>,
+    target: &CargoTarget<'_>,
     searched: &Searched<'_>,
     suite: &Suite,
     earlier: &[StoredFile],
     written: Added,
-    outcome: &mut Outcome,
+    outcome: &mut RunOutcome,
 ) {
     let _span = info_span!("report").entered();
     let problem = &target.built.problem;
@@ -53,21 +58,22 @@ pub fn record(
     let in_tree = tests(suite, &written, |it| {
         matches!(it, Status::Added | Status::Present)
     });
-    let footprints: Vec<&Footprint> = own.chain(in_tree.map(|test| &test.footprint)).collect();
+    let coverage_sets: Vec<&CoverageSet> =
+        own.chain(in_tree.map(|test| &test.coverage_set)).collect();
     let unrefuted = tests(suite, &written, |it| *it != Status::Refuted);
     let mut results = Results {
         archive,
         compared: &searched.compared,
-        coverage: Coverage::of(&problem.goals, footprints.iter().copied()),
+        coverage: Coverage::of(&problem.goals, coverage_sets.iter().copied()),
         before: problem
             .baseline
             .as_ref()
             .map(|own| Coverage::of(&problem.goals, own)),
-        tests: TestIndex::new(footprints, named_tests(suite, earlier, &written)),
+        tests: TestIndex::new(coverage_sets, named_tests(suite, earlier, &written)),
         findings: unrefuted.filter_map(finding_of).collect(),
         lost: dropped(suite, &written),
         approached: &suite.approached,
-        settings: context.options.report_settings(),
+        settings: context.request.report_settings(),
     };
     let report = &mut outcome.report;
     report
@@ -76,20 +82,23 @@ pub fn record(
         .extend(results.lost.iter().map(|it| it.reason.to_owned()));
     for (test, status) in suite.tests.iter().zip(&written.statuses) {
         if let Status::Withheld(reason) = status {
-            let footprint = &test.footprint;
-            results.lost.push(Lost { footprint, reason });
+            let coverage_set = &test.coverage_set;
+            results.lost.push(Lost {
+                coverage_set,
+                reason,
+            });
         }
     }
     results
         .lost
-        .extend(suite.disturbing.iter().map(|footprint| Lost {
-            footprint,
+        .extend(suite.disturbing.iter().map(|coverage_set| Lost {
+            coverage_set,
             reason: DISTURBING,
         }));
     results
         .lost
-        .extend(suite.unassertable.iter().map(|footprint| Lost {
-            footprint,
+        .extend(suite.unassertable.iter().map(|coverage_set| Lost {
+            coverage_set,
             reason: UNASSERTABLE,
         }));
     report
@@ -97,7 +106,7 @@ pub fn record(
         .extend(functions::describe(&target.inventory(), &results));
     let reading = &target.reading;
     report.diagrams.extend(tables::diagrams(
-        &reading.models,
+        &reading.diagrams,
         &reading.api,
         target.workspace,
         &results,
@@ -119,20 +128,20 @@ pub fn record(
     report.tests.cases += written.names.len();
     report.tests.failing.extend(written.failing);
     report.warnings.extend(written.warnings);
-    if context.options.output.bundle.is_some() {
+    if context.request.bundle.is_some() {
         let text = portable::write(&target.author().planner, &suite.tests);
         outcome
             .bundle
-            .add(target.unit, &target.mirror, text, archive.evaluations);
+            .add(target.unit, &target.instrumented, text, archive.evaluations);
     }
 }
 
 /// The findings of a search's tests.
 pub fn record_new_findings(
-    target: &Target<'_>,
+    target: &CargoTarget<'_>,
     suite: &Suite,
     written: &Added,
-    report: &mut Report,
+    report: &mut RunReport,
 ) {
     for (test, status) in suite.tests.iter().zip(&written.statuses) {
         if *status != Status::Refuted {
@@ -144,7 +153,7 @@ pub fn record_new_findings(
 }
 
 /// The faults that `update` has seen. One on an input that used to work is a new bug, however odd that input is.
-pub fn record_faults(target: &Target<'_>, aftermath: &Aftermath, report: &mut Report) {
+pub fn record_faults(target: &CargoTarget<'_>, aftermath: &Aftermath, report: &mut RunReport) {
     let known = aftermath.known_faults.iter();
     report
         .findings
@@ -159,7 +168,7 @@ pub fn record_faults(target: &Target<'_>, aftermath: &Aftermath, report: &mut Re
     }
 }
 
-pub fn record_revision(revised: Revised, report: &mut Report) {
+pub fn record_revision(revised: Revised, report: &mut RunReport) {
     report.warnings.extend(revised.warnings);
     report.tests.followed.extend(revised.followed);
     report.tests.rewritten += revised.rewritten;
@@ -169,9 +178,9 @@ pub fn record_revision(revised: Revised, report: &mut Report) {
 /// For a run that only measures. `approached` has the points that a test came near.
 pub fn record_own_tests(
     context: &Context,
-    target: &Target<'_>,
-    approached: &BTreeSet<PointId>,
-    report: &mut Report,
+    target: &CargoTarget<'_>,
+    approached: &BTreeSet<TargetId>,
+    report: &mut RunReport,
 ) {
     let _span = info_span!("report").entered();
     // A new archive holds the problem's baseline, and nothing else.
@@ -186,7 +195,7 @@ pub fn record_own_tests(
         findings: Vec::new(),
         lost: Vec::new(),
         approached,
-        settings: context.options.report_settings(),
+        settings: context.request.report_settings(),
     };
     report
         .functions
@@ -212,16 +221,17 @@ fn named_tests<'a>(
     written: &Added,
 ) -> Vec<WrittenTest<'a>> {
     let mut tests = Vec::new();
-    let mut add =
-        |name: String, footprint: &'a Footprint| tests.push(WrittenTest { name, footprint });
-    let names = earlier.iter().flat_map(StoredFile::names_of_programs);
+    let mut add = |name: String, coverage_set: &'a CoverageSet| {
+        tests.push(WrittenTest { name, coverage_set })
+    };
+    let names = earlier.iter().flat_map(StoredFile::names_of_cases);
     for (name, test) in names.zip(&suite.earlier) {
         if let Some(test) = test {
-            add(name, &test.footprint);
+            add(name, &test.coverage_set);
         }
     }
     for (&index, name) in &written.names {
-        add(name.clone(), &suite.tests[index].footprint);
+        add(name.clone(), &suite.tests[index].coverage_set);
     }
     tests
 }
@@ -230,8 +240,11 @@ fn dropped<'a>(suite: &'a Suite, written: &'a Added) -> Vec<Lost<'a>> {
     let mut dropped = Vec::new();
     for (test, status) in suite.tests.iter().zip(&written.statuses) {
         if let Status::Dropped(reason) = status {
-            let footprint = &test.footprint;
-            dropped.push(Lost { footprint, reason });
+            let coverage_set = &test.coverage_set;
+            dropped.push(Lost {
+                coverage_set,
+                reason,
+            });
         }
     }
     dropped
@@ -247,12 +260,12 @@ fn finding_of(test: &Test) -> Option<&Finding> {
 
 /// The name of the innermost function that a finding lies in, or else of the one that is called.
 fn culprit(
-    target: &Target<'_>,
+    target: &CargoTarget<'_>,
     test: &Test,
     finding: &Finding,
-    functions: &[Function],
+    functions: &[FunctionReport],
 ) -> Option<String> {
-    let last = test.program.statements.last()?;
+    let last = test.case.statements.last()?;
     let called = target.built.problem.catalog[last.op].function;
     let called = called.map(|id| target.inventory().name(id));
     let around = functions.iter().filter(|it| it.holds(finding));
@@ -262,14 +275,14 @@ fn culprit(
 }
 
 fn reproduced(
-    target: &Target<'_>,
+    target: &CargoTarget<'_>,
     test: &Test,
-    functions: &[Function],
+    functions: &[FunctionReport],
     is_new: bool,
 ) -> Option<Reproduced> {
     let finding = finding_of(test)?;
     let file = target.workspace.root().join(&finding.file);
-    let text = target.mirror.text_of(&file).unwrap_or_default();
+    let text = target.instrumented.text_of(&file).unwrap_or_default();
     let source = text.lines().nth((finding.line as usize).saturating_sub(1));
     Some(Reproduced {
         finding: finding.clone(),

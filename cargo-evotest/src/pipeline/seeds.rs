@@ -3,16 +3,21 @@
 use evotest_runtime::model::Body;
 use serde_json::Value;
 
-use crate::api::Api;
-use crate::cargo::Unit;
-use crate::mirror::Mirror;
-use crate::program::literal::Dictionary;
+use crate::build::instrumented::InstrumentedCopy;
+use crate::project::api::Api;
+use crate::project::cargo::Unit;
+use crate::search::breed::literal::Dictionary;
 
 /// A longer literal is mostly a message, or a whole input in one of the crate's own tests.
 const TOKEN_LENGTH_LIMIT: usize = 12;
 
-pub fn dictionary(unit: &Unit, api: &Api, mirror: &Mirror, bodies: &[Body]) -> Dictionary {
-    let literals = &mirror.literals;
+pub fn dictionary(
+    unit: &Unit,
+    api: &Api,
+    instrumented: &InstrumentedCopy,
+    bodies: &[Body],
+) -> Dictionary {
+    let literals = &instrumented.literals;
     let mut samples: Vec<String> = literals.samples.iter().cloned().collect();
     let foreign_texts = api.foreign_texts();
     samples.extend(foreign_texts.iter().map(|&it| it.to_owned()));

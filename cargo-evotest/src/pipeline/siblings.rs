@@ -5,20 +5,20 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::read::Reading;
-use super::target::Target;
-use crate::api::{Api, Bar};
-use crate::cargo::Unit;
-use crate::selection::{Part, Reason};
-use crate::source::tree::files_of_crate;
+use super::cargo_target::CargoTarget;
+use super::reading::Reading;
+use crate::project::api::{Api, TestObstacle};
+use crate::project::cargo::Unit;
+use crate::project::selection::{Part, Reason};
+use crate::project::source::tree::files_of_crate;
 
 /// The modules of a unit in which a test would not run, or would be compiled for another crate too.
-pub fn barred_modules(unit: &Unit, api: &Api) -> Result<BTreeMap<Vec<String>, Bar>> {
+pub fn barred_modules(unit: &Unit, api: &Api) -> Result<BTreeMap<Vec<String>, TestObstacle>> {
     if !unit.target.test {
-        return Ok(BTreeMap::from([(Vec::new(), Bar::NotTested)]));
+        return Ok(BTreeMap::from([(Vec::new(), TestObstacle::NotTested)]));
     }
     if !unit.has_harness()? {
-        return Ok(BTreeMap::from([(Vec::new(), Bar::NoHarness)]));
+        return Ok(BTreeMap::from([(Vec::new(), TestObstacle::NoHarness)]));
     }
     let siblings = unit.package.targets.iter();
     // A build script is never compiled for tests. With the same root, a target has the same names.
@@ -36,12 +36,12 @@ pub fn barred_modules(unit: &Unit, api: &Api) -> Result<BTreeMap<Vec<String>, Ba
     }
     let barred = with_files.filter(|(_, module)| shared.contains(&module.file));
     Ok(barred
-        .map(|(path, _)| (path.clone(), Bar::SharedFile))
+        .map(|(path, _)| (path.clone(), TestObstacle::SharedFile))
         .collect())
 }
 
 /// Lets a function that several targets compile be tested only in the first that can.
-pub fn leave_to_earlier(earlier: &[Target<'_>], reading: &mut Reading) {
+pub fn leave_to_earlier(earlier: &[CargoTarget<'_>], reading: &mut Reading) {
     let mut tested: BTreeSet<(&Path, u32)> = BTreeSet::new();
     for Reading { api, choices, .. } in earlier.iter().map(|target| &target.reading) {
         let chosen = api.functions.iter().zip(choices);

@@ -9,9 +9,9 @@ use std::time::SystemTime;
 use anyhow::{Result, bail};
 use tracing::info_span;
 
-use super::fresh::{Mark, files_under, mark};
-use crate::cargo::{Unit, Workspace};
-use crate::files;
+use super::fresh::{FileStamp, files_under, mark};
+use crate::project::cargo::{Unit, Workspace};
+use crate::util::files;
 
 /// What cargo and rustup read in the folder of a package, or in a folder above it.
 const SETTINGS_FILES: [&str; 6] = [
@@ -28,7 +28,7 @@ pub struct Snapshot {
     /// A hash of each file that the build is known to read. `None` if it is not there.
     inputs: BTreeMap<PathBuf, Option<u64>>,
     /// The other files of the packages with a build script, which may read any of them without saying so.
-    possible_inputs: BTreeMap<PathBuf, Mark>,
+    possible_inputs: BTreeMap<PathBuf, FileStamp>,
     /// A hash of what the build scripts gave the compiler.
     generated: u64,
 }

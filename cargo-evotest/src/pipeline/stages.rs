@@ -5,23 +5,27 @@ use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
+use indicatif::HumanCount;
 use tracing::info_span;
 
-use super::memory::Memory;
-use super::sharing::sharing;
-use super::target::Target;
-use super::{Context, Outcome};
-use crate::cargo::support::Support;
-use crate::exec::pool::WorkerPool;
-use crate::findings::Rank;
-use crate::goals::PointId;
-use crate::options::Verb;
-use crate::output::{Added, Step, StoredFile, portable};
-use crate::own::OwnTests;
-use crate::report::{Progress, Report, Reproduced};
+use super::cargo_target::CargoTarget;
+use super::context::{Context, RunOutcome};
+use super::saved_archive::SavedArchive;
+use super::shared_statics::sharing;
+use super::verb::Verb;
+use crate::build::support::Support;
+use crate::execute::own_tests::OwnTests;
+use crate::execute::pool::WorkerPool;
+use crate::execute::system::platform;
+use crate::maintain::{StoredFile, portable};
+use crate::model::finding::Rank;
+use crate::model::goals::TargetId;
+use crate::project::cargo::Unit;
+use crate::refine::{self, Purpose, Suite};
+use crate::report::{Reproduced, RunReport, SearchHistory};
 use crate::search::archive::Archive;
-use crate::search::{self, Settings};
-use crate::suite::{self, Purpose, Suite};
+use crate::search::{self, SearchSettings};
+use crate::write::status::{AddPhase, Added};
 
 /// An interrupt during a search loses about this much of it.
 const SAVE_INTERVAL: Duration = Duration::from_secs(5);
@@ -33,34 +37,34 @@ const SEARCH_PER_SAVE: u32 = 100;
 /// came near.
 pub fn run_own_tests(
     context: &Context,
-    target: &mut Target<'_>,
+    target: &mut CargoTarget<'_>,
     support: &Support,
-    report: &mut Report,
-) -> Result<BTreeSet<PointId>> {
+    report: &mut RunReport,
+) -> Result<BTreeSet<TargetId>> {
     let _span = info_span!("own-tests").entered();
     let text = format!("the tests of {}", target.unit.title());
-    context.ui.status("Running", &text);
+    context.console.status("Running", &text);
     let tests = OwnTests {
         workspace: target.workspace,
         unit: target.unit,
         support,
         folder: target.folder.join("own"),
     };
-    let measured = tests.measure(&mut target.mirror, &target.built.problem.goals)?;
-    if matches!(context.options.verb, Some(Verb::SelfCheck)) {
+    let measured = tests.measure(&mut target.instrumented, &target.built.problem.goals)?;
+    if matches!(context.request.verb, Some(Verb::SelfCheck)) {
         ensure!(measured.troubles.is_empty(), measured.troubles.join("\n"));
     }
     report.tests.own += measured.passed;
     report.tests.own_failing.extend(measured.failing);
     report.warnings.extend(measured.troubles);
-    target.built.problem.baseline = Some(measured.footprints);
+    target.built.problem.baseline = Some(measured.coverage_sets);
     Ok(measured.approached)
 }
 
 /// Fails if the tests of a search could not be written.
-pub fn preflight(context: &Context, target: &Target<'_>) -> Result<()> {
+pub fn preflight(context: &Context, target: &CargoTarget<'_>) -> Result<()> {
     let _span = info_span!("verify").entered();
-    if context.options.changes_tree() {
+    if context.request.changes_tree() {
         target.author().check_writable()?;
     }
     target.author().check_compiles()
@@ -69,42 +73,46 @@ pub fn preflight(context: &Context, target: &Target<'_>) -> Result<()> {
 /// Saves what it finds for the next run, if this is a run that remembers.
 pub fn search<'t>(
     context: &Context,
-    target: &'t Target<'_>,
+    target: &'t CargoTarget<'_>,
     pool: &WorkerPool,
-    settings: Settings,
-    outcome: &mut Outcome,
+    settings: SearchSettings,
+    outcome: &mut RunOutcome,
 ) -> Result<Archive<'t>> {
     let _span = info_span!("search").entered();
-    context.ui.status("Searching", &target.unit.title());
+    context.console.status("Searching", &target.unit.title());
     let problem = &target.built.problem;
     let total = problem.goals.total();
-    let bar = context.ui.progress();
+    let bar = context.console.progress();
     let started = Instant::now();
     let samples: RefCell<Vec<(f64, usize)>> = RefCell::default();
-    let remembers = context.options.remembers();
+    let remembers = context.request.remembers();
     let flags = &outcome.bundle.flags;
     let next_save = Cell::new(started + SAVE_INTERVAL);
     let archive = search::search(problem, settings, pool, &|archive| {
         let now = Instant::now();
         if remembers && now >= next_save.get() {
             // The save after the search reports an error that lasts.
-            _ = Memory::save(target, flags, archive);
+            _ = SavedArchive::save(target, flags, archive);
             next_save.set(now + SAVE_INTERVAL.max(now.elapsed() * SEARCH_PER_SAVE));
         }
         let met = archive.coverage.met;
-        bar.show_search(met, total, archive.evaluations);
+        bar(
+            met,
+            total,
+            &format_args!("goals, {} cases", HumanCount(archive.evaluations)),
+        );
         let mut samples = samples.borrow_mut();
         if samples.last().is_none_or(|&(_, before)| before < met) {
             samples.push((started.elapsed().as_secs_f64(), met));
         }
     })?;
     if remembers {
-        Memory::save(target, flags, &archive)?;
+        SavedArchive::save(target, flags, &archive)?;
     }
     let report = &mut outcome.report;
     let mut samples = samples.into_inner();
     samples.push((started.elapsed().as_secs_f64(), archive.coverage.met));
-    report.progress.push(Progress {
+    report.progress.push(SearchHistory {
         unit: target.unit.title(),
         total,
         samples,
@@ -116,18 +124,18 @@ pub fn search<'t>(
 /// In place of a search, runs the tests that the bundles hold.
 pub fn merge<'t>(
     context: &Context,
-    target: &'t Target<'_>,
+    target: &'t CargoTarget<'_>,
     pool: &WorkerPool,
-    report: &mut Report,
+    report: &mut RunReport,
 ) -> Result<Archive<'t>> {
     let _span = info_span!("merge").entered();
-    context.ui.status("Merging", &target.unit.title());
-    let mut programs = Vec::new();
+    context.console.status("Merging", &target.unit.title());
+    let mut cases = Vec::new();
     let mut unread = 0;
     for bundle in &context.bundles {
-        let text = bundle.tests(target.unit, &target.mirror)?;
+        let text = bundle.tests(target.unit, &target.instrumented)?;
         let (read, count) = portable::read(&target.built.problem.catalog, text)?;
-        programs.extend(read);
+        cases.extend(read);
         unread += count;
     }
     if unread > 0 {
@@ -135,60 +143,64 @@ pub fn merge<'t>(
         report.warnings.push(warning);
     }
     report.evaluations = context.bundles.iter().map(|it| it.evaluations).sum();
-    search::gather(&target.built.problem, &programs, pool)
+    search::gather(&target.built.problem, &cases, pool)
 }
 
 /// What each of the problem's seeds does now.
-pub fn replay(context: &Context, target: &Target<'_>) -> Result<Suite> {
+pub fn replay(context: &Context, target: &CargoTarget<'_>) -> Result<Suite> {
     let _span = info_span!("replay").entered();
     let pool = target.start_workers(context)?;
-    suite::replay(&target.built.problem, &pool, &target.judge())
+    refine::replay(&target.built.problem, &pool, &target.judge())
 }
 
-/// Shrinks the archive's programs, and makes tests of them.
+/// Shrinks the archive's test cases, and makes tests of them.
 pub fn design(
     context: &Context,
-    target: &Target<'_>,
+    target: &CargoTarget<'_>,
     archive: &Archive<'_>,
     pool: &WorkerPool,
 ) -> Result<Suite> {
     let _span = info_span!("shrink").entered();
-    let text = format!("{} programs", archive.entries.len());
-    context.ui.status("Shrinking", &text);
-    let bar = context.ui.progress();
-    suite::build(
+    let text = format!("{} test cases", archive.entries.len());
+    context.console.status("Shrinking", &text);
+    let bar = context.console.progress();
+    refine::build(
         &target.built.problem,
         archive,
         pool,
         &target.judge(),
-        context.options.design(),
-        &sharing(&target.mirror, &target.built.problem.goals),
-        &|done, all| bar.show(done, all, "programs"),
+        context.request.suite_settings(),
+        &sharing(&target.instrumented, &target.built.problem.goals),
+        &|done, all| bar(done, all, &"test cases"),
     )
 }
 
 /// Prints, compiles and runs the tests. The tree is not changed yet.
 pub fn write(
     context: &Context,
-    target: &Target<'_>,
+    target: &CargoTarget<'_>,
     suite: &Suite,
     earlier: &[StoredFile],
-    outcome: &mut Outcome,
+    outcome: &mut RunOutcome,
 ) -> Result<Added> {
     let _span = info_span!("verify").entered();
     let text = format!("{} cases", suite.tests.len());
-    context.ui.status("Verifying", &text);
-    let limit = context.options.output.max_tests;
+    context.console.status("Verifying", &text);
+    let limit = context.request.max_tests;
     let left = limit.map(|limit| limit.saturating_sub(outcome.report.tests.added));
-    let bar = context.ui.progress();
-    let watch = |step: Step| bar.show(step as usize, Step::COUNT, step.describe());
+    let bar = context.console.progress();
+    let watch = |step: AddPhase| bar(step as usize, AddPhase::COUNT, &step.describe());
     target
         .author()
         .add(&suite.tests, earlier, left, &mut outcome.changes, &watch)
 }
 
-/// Moves the stored tests that could touch the user's files into a scratch folder, or removes them.
-pub fn make_safe(context: &Context, target: &Target<'_>, outcome: &mut Outcome) -> Result<()> {
+/// Moves the stored tests that could touch the user's files into a temporary directory, or removes them.
+pub fn make_safe(
+    context: &Context,
+    target: &CargoTarget<'_>,
+    outcome: &mut RunOutcome,
+) -> Result<()> {
     let _span = info_span!("verify").entered();
     let revised = target.author().make_safe(&mut outcome.changes)?;
     let (rewritten, removed) = (revised.rewritten, revised.removed);
@@ -196,7 +208,7 @@ pub fn make_safe(context: &Context, target: &Target<'_>, outcome: &mut Outcome) 
         let text = format!(
             "stored cases that could touch your files: {rewritten} isolated, {removed} removed"
         );
-        context.ui.status("Changed", &text);
+        context.console.status("Changed", &text);
     }
     super::record::record_revision(revised, &mut outcome.report);
     Ok(())
@@ -205,7 +217,7 @@ pub fn make_safe(context: &Context, target: &Target<'_>, outcome: &mut Outcome) 
 /// A bug that happened before the diff too is not new.
 pub fn excuse_old_bugs(
     context: &Context,
-    target: &Target<'_>,
+    target: &CargoTarget<'_>,
     suite: &Suite,
     findings: &mut [Reproduced],
 ) -> Result<()> {
@@ -213,7 +225,7 @@ pub fn excuse_old_bugs(
         .focus
         .diff
         .as_ref()
-        .filter(|_| context.options.output.deny_new_findings)
+        .filter(|_| context.request.deny_new_findings)
     else {
         return Ok(());
     };
@@ -234,4 +246,54 @@ pub fn excuse_old_bugs(
         suspects[position].is_new = false;
     }
     Ok(())
+}
+
+/// Builds the crates as they are, so that their own errors are shown as theirs.
+pub(super) fn build_plain(context: &Context, report: &mut RunReport) -> Result<Vec<Unit>> {
+    let _span = info_span!("build").entered();
+    let root = context.workspace.root().display().to_string();
+    context.console.status("Building", &root);
+    let (units, unsuitable) = context.workspace.build()?;
+    for target in unsuitable {
+        let warning = format!("`{}` is skipped: {}", target.name, target.reason);
+        report.warnings.push(warning);
+    }
+    Ok(units)
+}
+
+pub(super) fn support(context: &Context, unit: &Unit) -> Result<Support> {
+    let _span = info_span!("support").entered();
+    let on_build = || {
+        context
+            .console
+            .status("Building", "the probes, once for this toolchain")
+    };
+    let settings = &context.request.cargo;
+    Support::ensure(
+        &unit.rustc,
+        settings,
+        &context.workspace.work,
+        platform().has_hooks(),
+        on_build,
+    )
+}
+
+/// How a package's budget is parted among its units. It goes by the root of their sizes, so that a
+/// small binary beside a large library neither takes half nor starves.
+pub(super) fn shares(sizes: impl Iterator<Item = usize>) -> Vec<f64> {
+    let roots: Vec<f64> = sizes.map(|size| (size as f64).sqrt()).collect();
+    let sum: f64 = roots.iter().sum();
+    roots.iter().map(|root| root / sum.max(1.0)).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_larger_unit_gets_more_of_the_budget_and_an_idle_one_none() {
+        assert_eq!(shares([900, 0, 100].into_iter()), [0.75, 0.0, 0.25]);
+        assert_eq!(shares([7].into_iter()), [1.0]);
+        assert_eq!(shares([0].into_iter()), [0.0]);
+    }
 }

@@ -6,18 +6,19 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use anyhow::Result;
-use cargo_metadata::DependencyKind::{self, Development, Normal};
+use cargo_metadata::DependencyKind;
+use cargo_metadata::DependencyKind::{Development, Normal};
 
-use super::read::Reading;
-use super::{Context, build};
-use crate::api::Function;
-use crate::api::ty::Ty;
-use crate::cargo::Unit;
-use crate::cargo::invocation::Invocation;
-use crate::catalog::lower::Tokio;
-use crate::files::write_file;
-use crate::mirror::Mirror;
-use crate::source::definitions::{Definition, Kind};
+use super::build;
+use super::context::Context;
+use super::reading::Reading;
+use crate::build::instrumented::InstrumentedCopy;
+use crate::build::lower::Tokio;
+use crate::project::api::{Function, Ty};
+use crate::project::cargo::Unit;
+use crate::project::cargo::invocation::Invocation;
+use crate::project::source::definitions::{Definition, DefinitionKind};
+use crate::util::files::write_file;
 
 fn has_feature(unit: &Unit, kinds: &[DependencyKind], name: &str) -> bool {
     let features = kinds
@@ -73,28 +74,30 @@ pub fn may_have_fixtures(
     context: &Context,
     unit: &Unit,
     reading: &Reading,
-    mirror: &Mirror,
+    instrumented: &InstrumentedCopy,
 ) -> bool {
     let is_plain = |file: &Path, definition: &Definition| {
         let mut functions = reading.api.functions.iter();
         functions.any(|it| it.name == definition.name && it.file == file)
     };
-    let mut others = mirror.all_definitions();
+    let mut others = instrumented.all_definitions();
     others.retain(|(file, it)| {
-        it.kind == Kind::Function && !is_written_by_us(file) && !is_plain(file, it)
+        it.kind == DefinitionKind::Function && !is_written_by_us(file) && !is_plain(file, it)
     });
-    let has_test_code = mirror.files().any(|(_, text)| text.contains("cfg(test)"));
+    let has_test_code = instrumented
+        .files()
+        .any(|(_, text)| text.contains("cfg(test)"));
     if others.is_empty() || !has_test_code {
         return false;
     }
-    let catalog = build::lowered(context, unit, reading, mirror).catalog;
+    let catalog = build::lowered(context, unit, reading, instrumented).catalog;
     let targets = catalog
         .ops
         .iter()
         .filter(|it| it.is_target && !it.is_usable());
     let types = targets.flat_map(|it| &it.params).map(|it| &catalog[it.ty]);
     let lacking: BTreeSet<&str> = types
-        .filter(|it| it.cost >= crate::catalog::UNREACHABLE && it.is_custom)
+        .filter(|it| it.cost >= crate::model::catalog::UNREACHABLE && it.is_custom)
         .flat_map(|it| [it.ty.peeled().short_name(), "Self"])
         .collect();
     others
@@ -102,11 +105,15 @@ pub fn may_have_fixtures(
         .any(|(_, it)| lacking.iter().any(|name| it.words.contains(*name)))
 }
 
-/// Readies the mirror for `cfg(test)`. Written tests are left out, since they may no longer compile.
-pub fn prepare(mirror: &Mirror, rustc: &Invocation) -> Result<()> {
-    mirror.copy_missing(rustc)?;
-    for file in mirror.definitions.keys().filter(|it| is_written_by_us(it)) {
-        write_file(&mirror.copy_of(file), "")?;
+/// Readies the instrumented copy for `cfg(test)`. Written tests are left out, since they may no longer compile.
+pub fn prepare(instrumented: &InstrumentedCopy, rustc: &Invocation) -> Result<()> {
+    instrumented.copy_missing(rustc)?;
+    for file in instrumented
+        .definitions
+        .keys()
+        .filter(|it| is_written_by_us(it))
+    {
+        write_file(&instrumented.copy_of(file), "")?;
     }
     Ok(())
 }

@@ -5,13 +5,19 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 use tracing::info_span;
 
-use super::target::Target;
-use super::{Context, Outcome, build, record, stages};
-use crate::api::FunctionId;
-use crate::output::{Added, FILLING_LIMIT, Fillings, Replayed, Status, StoredFile};
-use crate::suite::Test;
+use super::cargo_target::CargoTarget;
+use super::context::{Context, RunOutcome};
+use super::{build, record, stages};
+use crate::maintain::{FILLING_LIMIT, Fillings, Replayed, StoredFile};
+use crate::project::api::FunctionId;
+use crate::refine::Test;
+use crate::write::status::{Added, Status};
 
-pub fn update(context: &Context, target: &mut Target<'_>, outcome: &mut Outcome) -> Result<()> {
+pub fn update(
+    context: &Context,
+    target: &mut CargoTarget<'_>,
+    outcome: &mut RunOutcome,
+) -> Result<()> {
     let layout = target.author().layout;
     let moves = layout.gather_private_files(&mut outcome.changes)?;
     outcome.report.tests.followed.extend(moves);
@@ -29,13 +35,13 @@ pub fn update(context: &Context, target: &mut Target<'_>, outcome: &mut Outcome)
     drop(span);
     stages::make_safe(context, target, outcome)?;
 
-    search_again(context, target, &aftermath.bereft, outcome)
+    search_again(context, target, &aftermath.uncovered, outcome)
 }
 
 /// Gives each new parameter and field the value with which most cases keep their results.
 fn follow(
     context: &Context,
-    target: &mut Target<'_>,
+    target: &mut CargoTarget<'_>,
     stored: &[StoredFile],
 ) -> Result<Vec<Replayed>> {
     let mut best = Fillings::new();
@@ -64,7 +70,7 @@ fn follow(
 
 fn replay(
     context: &Context,
-    target: &mut Target<'_>,
+    target: &mut CargoTarget<'_>,
     stored: &[StoredFile],
     fillings: &Fillings,
 ) -> Result<Vec<Replayed>> {
@@ -77,7 +83,11 @@ fn replay(
 }
 
 /// A displaced case that arrives counts as rewritten, and no longer as removed.
-fn write_anew(target: &Target<'_>, displaced: &[Test], outcome: &mut Outcome) -> Result<()> {
+fn write_anew(
+    target: &CargoTarget<'_>,
+    displaced: &[Test],
+    outcome: &mut RunOutcome,
+) -> Result<()> {
     if displaced.is_empty() {
         return Ok(());
     }
@@ -93,26 +103,26 @@ fn write_anew(target: &Target<'_>, displaced: &[Test], outcome: &mut Outcome) ->
 
 fn search_again(
     context: &Context,
-    target: &mut Target<'_>,
+    target: &mut CargoTarget<'_>,
     functions: &BTreeSet<FunctionId>,
-    outcome: &mut Outcome,
+    outcome: &mut RunOutcome,
 ) -> Result<()> {
     if functions.is_empty() {
         return Ok(());
     }
-    if context.options.changes_tree() {
+    if context.request.changes_tree() {
         outcome.changes.check_writable()?;
     }
     build::narrow_to(context, &target.reading, functions, &mut target.built);
     let earlier = target.read_earlier_tests(&outcome.changes)?;
     let pool = target.start_workers(context)?;
-    let settings = context.options.search.settings(1.0, Some(functions.len()));
+    let settings = context.request.search_settings(1.0, Some(functions.len()));
     let archive = stages::search(context, target, &pool, settings, outcome)?;
     let mut suite = stages::design(context, target, &archive, &pool)?;
     let catalog = &target.built.problem.catalog;
     suite
         .tests
-        .retain(|test| catalog[test.program.statements[test.subject].op].is_target);
+        .retain(|test| catalog[test.case.statements[test.subject].op].is_target);
     let added = stages::write(context, target, &suite, &earlier, outcome)?;
     record::record_new_findings(target, &suite, &added, &mut outcome.report);
 

@@ -1,28 +1,33 @@
 //! What each verb does with one library or binary.
 
+use std::collections::BTreeSet;
+use std::time::Instant;
+
 use anyhow::Result;
 use tracing::info_span;
 
-use super::target::Target;
-use super::{Context, Outcome, generate, record, stages, update};
-use crate::cargo::support::Support;
-use crate::measure::{self, Sample};
-use crate::options::Verb;
-use crate::output::{Status, StoredFile, portable};
-use crate::report::Report;
-use crate::search::{Method, Settings};
-use crate::source::SiteId;
-use crate::suite::Test;
-use crate::tree::Changes;
+use super::cargo_target::CargoTarget;
+use super::context::{Context, RunOutcome};
+use super::measure::{self, Sample};
+use super::verb::Verb;
+use super::{record, stages, update};
+use crate::build::support::Support;
+use crate::maintain::{StoredFile, portable};
+use crate::project::source::SiteId;
+use crate::refine::Test;
+use crate::report::RunReport;
+use crate::search::{Method, SearchSettings, help};
+use crate::write::status::Status;
+use crate::write::tree::Changes;
 
 pub fn carry_out(
     context: &Context,
-    target: &mut Target<'_>,
+    target: &mut CargoTarget<'_>,
     support: &Support,
-    settings: Settings,
-    outcome: &mut Outcome,
+    settings: SearchSettings,
+    outcome: &mut RunOutcome,
 ) -> Result<()> {
-    match &context.options.verb {
+    match &context.request.verb {
         None | Some(Verb::Merge { .. }) => generate(context, target, support, settings, outcome),
         Some(Verb::Diff { .. }) => unreachable!("it takes two revisions through the stages itself"),
         Some(Verb::List) => list(context, target),
@@ -40,7 +45,7 @@ pub fn carry_out(
     }
 }
 
-fn list(context: &Context, target: &mut Target<'_>) -> Result<()> {
+fn list(context: &Context, target: &mut CargoTarget<'_>) -> Result<()> {
     // A file that a run would refuse is refused here too.
     target.read_earlier_tests(&Changes::default())?;
     let inventory = target.inventory();
@@ -48,7 +53,7 @@ fn list(context: &Context, target: &mut Target<'_>) -> Result<()> {
         let function = &inventory.api.functions[id];
         let file = context.workspace.relative(&function.file);
         let obstacle = inventory.obstacle(id);
-        context.ui.listing(
+        context.console.listing(
             &inventory.name(id),
             &file,
             function.line,
@@ -58,7 +63,7 @@ fn list(context: &Context, target: &mut Target<'_>) -> Result<()> {
     Ok(())
 }
 
-fn clean(context: &Context, target: &mut Target<'_>, outcome: &mut Outcome) -> Result<()> {
+fn clean(context: &Context, target: &mut CargoTarget<'_>, outcome: &mut RunOutcome) -> Result<()> {
     let layout = target.author().layout;
     layout.gather_private_files(&mut outcome.changes)?;
     let earlier = target.read_earlier_tests(&outcome.changes)?;
@@ -72,9 +77,9 @@ fn clean(context: &Context, target: &mut Target<'_>, outcome: &mut Outcome) -> R
 
 fn coverage(
     context: &Context,
-    target: &mut Target<'_>,
+    target: &mut CargoTarget<'_>,
     support: &Support,
-    report: &mut Report,
+    report: &mut RunReport,
 ) -> Result<()> {
     let approached = stages::run_own_tests(context, target, support, report)?;
     record::record_own_tests(context, target, &approached, report);
@@ -83,35 +88,40 @@ fn coverage(
 
 fn trials(
     context: &Context,
-    target: &mut Target<'_>,
-    settings: Settings,
+    target: &mut CargoTarget<'_>,
+    settings: SearchSettings,
     seeds: u64,
     left_out: &[Method],
     compares_minimizers: bool,
 ) -> Result<()> {
     target.read_earlier_tests(&Changes::default())?;
     let problem = &target.built.problem;
-    let file_of = |site: SiteId| context.workspace.relative(&target.mirror.sites[site].file);
+    let file_of = |site: SiteId| {
+        context
+            .workspace
+            .relative(&target.instrumented.sites[site].file)
+    };
     let mut variants = vec![None];
     variants.extend(left_out.iter().copied().map(Some));
     for seed in 1..=seeds {
         for &without in &variants {
-            let settings = Settings {
+            let settings = SearchSettings {
                 seed,
                 without,
                 ..settings
             };
             // A worker holds back what it has seen, so each search needs new ones.
             let pool = target.start_workers(context)?;
-            measure::trial(problem, &pool, settings, compares_minimizers, &file_of)?;
+            let result = measure::trial(problem, &pool, settings, compares_minimizers, &file_of)?;
+            context.console.measurement(&result);
         }
     }
     Ok(())
 }
 
-/// Writes random programs, unshrunk, and then reads them back.
-fn sample(context: &Context, target: &mut Target<'_>, seed: u64, count: usize) -> Result<()> {
-    target.built.problem.seeds = measure::random_programs(&target.built.problem, seed, count);
+/// Writes random test cases, unshrunk, and then reads them back.
+fn sample(context: &Context, target: &mut CargoTarget<'_>, seed: u64, count: usize) -> Result<()> {
+    target.built.problem.seeds = measure::random_cases(&target.built.problem, seed, count);
     let tests: Vec<Test> = stages::replay(context, target)?
         .earlier
         .into_iter()
@@ -138,6 +148,51 @@ fn sample(context: &Context, target: &mut Target<'_>, seed: u64, count: usize) -
             .flat_map(StoredFile::unread)
             .collect(),
     };
-    sample.print();
+    context.console.measurement(&serde_json::to_value(sample)?);
+    Ok(())
+}
+
+/// The main job, for one unit that is read and built.
+fn generate(
+    context: &Context,
+    target: &mut CargoTarget<'_>,
+    support: &Support,
+    settings: SearchSettings,
+    outcome: &mut RunOutcome,
+) -> Result<()> {
+    let mut approached = BTreeSet::new();
+    if context.request.fill_gaps {
+        approached = stages::run_own_tests(context, target, support, &mut outcome.report)?;
+    }
+    stages::make_safe(context, target, outcome)?;
+    let report = &mut outcome.report;
+    let earlier = target.read_earlier_tests(&outcome.changes)?;
+    let pool = target.start_workers(context)?;
+    help::learn(&mut target.built.problem, &pool)?;
+
+    let started = Instant::now();
+    let archive = match context.request.verb {
+        Some(Verb::Merge { .. }) => stages::merge(context, target, &pool, report)?,
+        _ => stages::search(context, target, &pool, settings, outcome)?,
+    };
+    outcome.report.seconds.search += started.elapsed().as_secs_f64();
+    outcome.snapshot.check(&context.workspace)?;
+
+    let started = Instant::now();
+    let mut suite = stages::design(context, target, &archive, &pool)?;
+    suite.approached.extend(approached);
+    let written = stages::write(context, target, &suite, &earlier, outcome)?;
+    let known = outcome.report.findings.len();
+    let searched = record::Searched::new(target, &archive, &pool)?;
+    record::record(
+        context, target, &searched, &suite, &earlier, written, outcome,
+    );
+    stages::excuse_old_bugs(
+        context,
+        target,
+        &suite,
+        &mut outcome.report.findings[known..],
+    )?;
+    outcome.report.seconds.write += started.elapsed().as_secs_f64();
     Ok(())
 }

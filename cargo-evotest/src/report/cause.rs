@@ -4,13 +4,13 @@ use evotest_runtime::model::BodyKind;
 use serde::Serialize;
 
 use super::results::Results;
-use crate::goals::{Criterion, PointId, PointKind, mcdc};
+use crate::model::goals::{Criterion, TargetId, TargetKind, mcdc};
 
 /// A larger distance is easier to read with an exponent.
 const PLAIN_DISTANCE_LIMIT: f64 = 1e6;
 
 #[derive(Serialize)]
-pub struct Cause {
+pub struct MissCause {
     /// The least branch distance of any run at the decision that stands in the way.
     pub distance: Option<f64>,
     /// In words.
@@ -28,7 +28,7 @@ pub struct Blocker {
     pub values: Vec<String>,
 }
 
-impl Cause {
+impl MissCause {
     fn plain(reason: impl Into<String>) -> Self {
         Self {
             distance: None,
@@ -47,87 +47,96 @@ impl Cause {
     }
 }
 
-pub fn of_point(results: &Results<'_>, id: PointId) -> Cause {
+pub fn of_target(results: &Results<'_>, id: TargetId) -> MissCause {
     let goals = results.goals();
     if goals.is_mutant(id) {
-        let blocked = first_blocked(results, goals.point(id).parent);
-        let cause = blocked.unwrap_or_else(|| Cause::plain("no assertion tells it from the code"));
-        return Cause {
+        let blocked = first_blocked(results, goals.target(id).parent);
+        let cause =
+            blocked.unwrap_or_else(|| MissCause::plain("no assertion tells it from the code"));
+        return MissCause {
             distance: None,
             ..cause
         };
     }
     if results.archive.is_reached(id) {
-        return Cause::plain("the search reached it, but no test was written of that run");
+        return MissCause::plain("the search reached it, but no test was written of that run");
     }
     match goals.pair(id) {
         Some(pair) => first_blocked(results, [pair.definition.guard, pair.usage.guard])
-            .unwrap_or_else(|| Cause::plain("no run brought the value from there to this use")),
-        None => first_blocked(results, [id]).unwrap_or_else(|| Cause::plain("no test reaches it")),
+            .unwrap_or_else(|| MissCause::plain("no run brought the value from there to this use")),
+        None => {
+            first_blocked(results, [id]).unwrap_or_else(|| MissCause::plain("no test reaches it"))
+        }
     }
 }
 
-pub fn of_route(results: &Results<'_>, route: &[PointId]) -> Cause {
-    first_blocked(results, route.iter().copied())
-        .unwrap_or_else(|| Cause::plain("no test takes all of these steps in one call"))
+pub fn of_path(results: &Results<'_>, path: &[TargetId]) -> MissCause {
+    first_blocked(results, path.iter().copied())
+        .unwrap_or_else(|| MissCause::plain("no test takes all of these steps in one call"))
 }
 
-pub fn of_operand(results: &Results<'_>, table: &mcdc::Table) -> Cause {
-    if table.rows.iter().any(|row| results.coverage.has(row.point)) {
-        return Cause::plain("no two covered rows of its table differ only in it and the outcome");
+pub fn of_operand(results: &Results<'_>, table: &mcdc::DecisionTable) -> MissCause {
+    if table
+        .rows
+        .iter()
+        .any(|row| results.coverage.has(row.target))
+    {
+        return MissCause::plain(
+            "no two covered rows of its table differ only in it and the outcome",
+        );
     }
-    Cause::plain("no test covers a row of its table")
+    MissCause::plain("no test covers a row of its table")
 }
 
 /// What stands in the way of one of the points. A cause with a distance says more than one without.
 fn first_blocked(
     results: &Results<'_>,
-    points: impl IntoIterator<Item = PointId>,
-) -> Option<Cause> {
-    let barriers = points.into_iter().filter_map(|it| barrier(results, it));
+    targets: impl IntoIterator<Item = TargetId>,
+) -> Option<MissCause> {
+    let barriers = targets.into_iter().filter_map(|it| barrier(results, it));
     let first = barriers.min_by_key(|&it| results.archive.nearest[it].is_none())?;
     Some(of_barrier(results, first))
 }
 
-/// The outermost point that no run passed, among `point` and those that dominate it.
-fn barrier(results: &Results<'_>, point: PointId) -> Option<PointId> {
+/// The outermost point that no run passed, among `target` and those that dominate it.
+fn barrier(results: &Results<'_>, target: TargetId) -> Option<TargetId> {
     let goals = results.goals();
     // The crate's own tests are recorded only at goals.
     let has_own_tests = results.settings.only_measures || results.before.is_some();
     let knows_branches = goals.has(Criterion::Branch) || !has_own_tests;
-    let is_known = |it: &PointId| match goals.point(*it).kind {
-        PointKind::Unused => false,
-        PointKind::Branch | PointKind::Value => {
+    let is_known = |it: &TargetId| match goals.target(*it).kind {
+        TargetKind::Unused => false,
+        TargetKind::Branch | TargetKind::Value => {
             knows_branches || results.archive.nearest[*it].is_some()
         }
         _ => true,
     };
-    let is_missed = |it: &PointId| !results.archive.is_reached(*it) && !results.coverage.has(*it);
+    let is_missed = |it: &TargetId| !results.archive.is_reached(*it) && !results.coverage.has(*it);
     goals
-        .chain(point)
+        .chain(target)
         .filter(is_known)
         .take_while(is_missed)
         .last()
 }
 
-fn of_barrier(results: &Results<'_>, id: PointId) -> Cause {
+fn of_barrier(results: &Results<'_>, id: TargetId) -> MissCause {
     let goals = results.goals();
-    let point = goals.point(id);
-    let line = point.line;
+    let target = goals.target(id);
+    let line = target.line;
     let mut panics = results.archive.panics.iter();
-    let has_panicked = panics.any(|it| it.entry.footprint.has(id));
+    let has_panicked = panics.any(|it| it.entry.coverage_set.has(id));
     let run = if has_panicked {
         "run without a panic"
     } else {
         "run"
     };
-    if point.kind == PointKind::Entry {
-        return Cause::plain(match goals.model(point.body).kind {
+    if target.kind == TargetKind::Entry {
+        return MissCause::plain(match goals.model(target.body).kind {
             BodyKind::Closure => format!("no {run} calls the closure on line {line}"),
             _ => format!("no {run} calls the function on line {line}"),
         });
     }
-    let condition = point.label.clone();
+    let condition = target.label.clone();
     let values = results.compared.at(id);
     let mut reason = format!("line {line} has no {run} in which {condition}");
     if !values.is_empty() {
@@ -136,7 +145,7 @@ fn of_barrier(results: &Results<'_>, id: PointId) -> Cause {
         reason += &format!("; the nearest saw {seen}");
     }
     let nearest = results.archive.nearest[id].as_ref();
-    Cause {
+    MissCause {
         distance: nearest.map(|(distance, _)| *distance),
         reason,
         blocker: Some(Blocker {

@@ -7,53 +7,55 @@ use anyhow::Result;
 use evotest_runtime::model::Constant;
 use evotest_runtime::protocol::Detail;
 
-use crate::executor::{Batch, Executor, FUEL};
-use crate::goals::{Goals, PointId, PointKind};
-use crate::program::Program;
+use crate::execute::executor::{Batch, Executor, STEP_LIMIT};
+use crate::model::goals::{Goals, TargetId, TargetKind};
+use crate::model::test_case::TestCase;
 use crate::search::archive::Archive;
 
 /// More members of a list would not fit on a line.
 const MEMBER_LIMIT: usize = 8;
 
 /// A report has every miss of its run, and so may be large.
-const PROGRAMS_AT_ONCE: usize = 32;
+const CASES_AT_ONCE: usize = 32;
 
 /// For each point, the sides of its comparison as Rust.
 #[derive(Default)]
-pub struct Compared(BTreeMap<PointId, Vec<String>>);
+pub struct Compared(BTreeMap<TargetId, Vec<String>>);
 
 impl Compared {
-    /// Runs the nearest program of each missed outcome again. The search keeps only its distance.
+    /// Runs the nearest test case of each missed outcome again. The search keeps only its distance.
     pub fn gather(goals: &Goals, archive: &Archive<'_>, executor: &dyn Executor) -> Result<Self> {
-        // One program is often the nearest for many outcomes.
-        let mut programs: Vec<(&Program, BTreeSet<u32>)> = Vec::new();
+        // One test case is often the nearest for many outcomes.
+        let mut cases: Vec<(&TestCase, BTreeSet<u32>)> = Vec::new();
         let mut positions = BTreeMap::new();
-        for (point, nearest) in PointId::enumerate(&archive.nearest) {
+        for (target, nearest) in TargetId::enumerate(&archive.nearest) {
             let is_compared = matches!(
-                goals.point(point).kind,
-                PointKind::Branch | PointKind::Value | PointKind::Boundary
+                goals.target(target).kind,
+                TargetKind::Branch | TargetKind::Value | TargetKind::Boundary
             );
-            if is_compared && let Some((_, program)) = nearest {
-                let position = *positions
-                    .entry(Arc::as_ptr(program))
-                    .or_insert(programs.len());
-                if position == programs.len() {
-                    programs.push((program, BTreeSet::new()));
+            if is_compared && let Some((_, case)) = nearest {
+                let position = *positions.entry(Arc::as_ptr(case)).or_insert(cases.len());
+                if position == cases.len() {
+                    cases.push((case, BTreeSet::new()));
                 }
-                programs[position].1.insert(point.0);
+                cases[position].1.insert(target.0);
             }
         }
         let mut compared = Self::default();
-        for some in programs.chunks(PROGRAMS_AT_ONCE) {
-            let batch = Batch::new(some.iter().map(|it| it.0), Detail::Misses, FUEL);
+        for some in cases.chunks(CASES_AT_ONCE) {
+            let batch = Batch::new(some.iter().map(|it| it.0), Detail::Misses, STEP_LIMIT);
             for report in executor.submit(batch)()?.reports {
-                let points = &some[report.case as usize].1;
-                for miss in report.misses.iter().filter(|it| points.contains(&it.point)) {
-                    let point = PointId(miss.point);
+                let targets = &some[report.case as usize].1;
+                for miss in report
+                    .misses
+                    .iter()
+                    .filter(|it| targets.contains(&it.target))
+                {
+                    let target = TargetId(miss.target);
                     // A probe reports a character as its number, so only the condition tells.
-                    let has_characters = goals.point(point).label.contains('\'');
+                    let has_characters = goals.target(target).label.contains('\'');
                     let sides = miss.sides.iter().map(|it| side(it, has_characters));
-                    compared.0.entry(point).or_insert_with(|| sides.collect());
+                    compared.0.entry(target).or_insert_with(|| sides.collect());
                 }
             }
         }
@@ -61,8 +63,8 @@ impl Compared {
     }
 
     /// Empty if the operands cannot be read, as those of a `bool` or of an enum.
-    pub fn at(&self, point: PointId) -> Vec<String> {
-        self.0.get(&point).cloned().unwrap_or_default()
+    pub fn at(&self, target: TargetId) -> Vec<String> {
+        self.0.get(&target).cloned().unwrap_or_default()
     }
 }
 

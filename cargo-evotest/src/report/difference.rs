@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::Serialize;
 
-use crate::compare::signatures::ApiChanges;
+use crate::diff::signatures::ApiChanges;
 
 /// How many ranges of lines one entry of a list names. `report.json` has them all.
 const RANGE_LIMIT: usize = 12;
@@ -57,7 +57,8 @@ pub struct Comparison {
     pub revision: String,
     pub commit: String,
     /// How many ran on both, and could be compared.
-    pub programs: u64,
+    #[serde(rename = "programs")]
+    pub cases: u64,
     /// In code, in included files and in the settings of the build. Lines that were removed in one place count as one.
     pub changed_lines: usize,
     pub not_reached: Vec<ChangedLine>,
@@ -66,7 +67,8 @@ pub struct Comparison {
     #[serde(flatten)]
     pub api: ApiChanges,
     /// The functions that are left out, since what differed in them could not be confirmed.
-    pub unsteady: BTreeSet<String>,
+    #[serde(rename = "unsteady")]
+    pub nondeterministic: BTreeSet<String>,
 }
 
 impl DifferenceKind {
@@ -102,8 +104,8 @@ impl Comparison {
     pub fn extent(&self) -> String {
         let compared = self.changed_lines - self.not_compared.len();
         format!(
-            "{} programs ran on both, and compared {compared} of {} changed lines",
-            self.programs, self.changed_lines
+            "{} test cases ran on both, and compared {compared} of {} changed lines",
+            self.cases, self.changed_lines
         )
     }
 
@@ -140,7 +142,7 @@ impl Comparison {
             ("Removed", self.api.removed.clone()),
             ("Signature", self.api.changed.clone()),
             ("Not compared", self.not_compared_in_words()),
-            ("Unsteady", self.unsteady.iter().cloned().collect()),
+            ("Varying", self.nondeterministic.iter().cloned().collect()),
         ];
         lists.retain(|(_, items)| !items.is_empty());
         lists

@@ -7,13 +7,14 @@ use evotest_runtime::model::BodyKind;
 
 use super::inventory::Inventory;
 use super::results::Results;
-use super::{BasisPath, Function, Missed, Status, anatomy, cause, paths, tables};
-use crate::api::FunctionId;
-use crate::goals::mcdc::ROW_LIMIT;
-use crate::goals::{BodyId, Criterion, EDGE_LIMIT, PointId, PointKind};
-use crate::selection::Part;
-use crate::source::definitions::reached;
-use crate::tally::Tally;
+use super::{BasisPath, FunctionReport, FunctionStatus, Missed, anatomy, cause, paths, tables};
+use crate::model::goals::ids::BodyId;
+use crate::model::goals::mcdc::ROW_LIMIT;
+use crate::model::goals::{Criterion, EDGE_LIMIT, TargetId, TargetKind};
+use crate::project::api::FunctionId;
+use crate::project::selection::Part;
+use crate::project::source::definitions::reached;
+use crate::util::tally::Tally;
 
 struct Describer<'a> {
     inventory: &'a Inventory<'a>,
@@ -21,7 +22,7 @@ struct Describer<'a> {
     /// For each function, its own body and those of its closures.
     bodies: Vec<Vec<BodyId>>,
     /// For each body, its points.
-    points: Vec<Vec<PointId>>,
+    targets: Vec<Vec<TargetId>>,
     /// The names of all that the selected functions may call. `None` if no public function is left out.
     called: Option<BTreeSet<&'a str>>,
 }
@@ -30,19 +31,20 @@ struct Describer<'a> {
 fn called_names<'a>(inventory: &Inventory<'a>) -> Option<BTreeSet<&'a str>> {
     let has_part = |part| move |id: &FunctionId| inventory.choices[*id].part == part;
     inventory.listed().find(has_part(Part::Helper))?;
-    let mirror = inventory.mirror;
+    let instrumented = inventory.instrumented;
     let selected = inventory.listed().filter(has_part(Part::Target));
-    let definitions = selected.filter_map(|id| mirror.definition_of(inventory.api[id].body?.0));
+    let definitions =
+        selected.filter_map(|id| instrumented.definition_of(inventory.api[id].body?.0));
     let words = definitions.flat_map(|it| &it.words);
-    let called = reached(&mirror.all_definitions(), words, |_| true);
+    let called = reached(&instrumented.all_definitions(), words, |_| true);
     Some(called.iter().map(|(_, it)| it.name.as_str()).collect())
 }
 
-pub fn describe(inventory: &Inventory<'_>, results: &Results<'_>) -> Vec<Function> {
+pub fn describe(inventory: &Inventory<'_>, results: &Results<'_>) -> Vec<FunctionReport> {
     let goals = results.goals();
-    let mut points = vec![Vec::new(); goals.bodies.len()];
-    for point in goals.point_ids().filter(|&point| results.exists(point)) {
-        points[goals.point(point).body].push(point);
+    let mut targets = vec![Vec::new(); goals.bodies.len()];
+    for target in goals.target_ids().filter(|&target| results.exists(target)) {
+        targets[goals.target(target).body].push(target);
     }
     let mut bodies = vec![Vec::new(); inventory.api.functions.len()];
     for (body, owner) in BodyId::enumerate(inventory.owners) {
@@ -54,7 +56,7 @@ pub fn describe(inventory: &Inventory<'_>, results: &Results<'_>) -> Vec<Functio
         inventory,
         results,
         bodies,
-        points,
+        targets,
         called: called_names(inventory),
     };
     inventory
@@ -64,7 +66,7 @@ pub fn describe(inventory: &Inventory<'_>, results: &Results<'_>) -> Vec<Functio
 }
 
 impl Describer<'_> {
-    fn function(&self, id: FunctionId) -> Function {
+    fn function(&self, id: FunctionId) -> FunctionReport {
         let Self {
             inventory, results, ..
         } = self;
@@ -75,7 +77,7 @@ impl Describer<'_> {
             .iter()
             .copied()
             .find(|&body| goals.model(body).kind == BodyKind::Function);
-        let mut function = Function {
+        let mut function = FunctionReport {
             name: inventory.name(id),
             file: inventory.workspace.relative(&declared.file),
             line: own.map_or(declared.line, |body| goals.model(body).line),
@@ -88,25 +90,25 @@ impl Describer<'_> {
                 .map(|&it| (it, Tally::default()))
                 .collect(),
             span: self.span(id),
-            ..Function::default()
+            ..FunctionReport::default()
         };
         let entry = own.map(|body| goals.entry(body));
         if entry.is_some_and(|entry| results.coverage.has(entry)) {
-            function.status = Status::Tested;
+            function.status = FunctionStatus::Tested;
         } else {
             function.reason = Some(self.why_untested(id, entry));
         }
         for &body in bodies {
             self.add_tallies(&mut function, body);
-            if function.status == Status::Tested {
-                self.add_missed_points(&mut function, body);
+            if function.status == FunctionStatus::Tested {
+                self.add_missed_targets(&mut function, body);
                 self.add_conditions(&mut function, body);
                 self.add_paths(&mut function, body);
             }
         }
         let has_finding = results.findings.iter().any(|it| function.holds(it));
         if results.settings.wants_anatomy && (function.is_relevant() || has_finding) {
-            function.anatomy = anatomy::of(inventory.mirror, results, bodies, &self.points);
+            function.anatomy = anatomy::of(inventory.instrumented, results, bodies, &self.targets);
         }
         function
             .not_reached
@@ -120,7 +122,7 @@ impl Describer<'_> {
         let Some((site, _)) = self.inventory.api.functions[id].body else {
             return Range::default();
         };
-        let lines = &self.inventory.mirror.sites[site].site.lines;
+        let lines = &self.inventory.instrumented.sites[site].site.lines;
         *lines.start()..lines.end() + 1
     }
 
@@ -145,7 +147,7 @@ impl Describer<'_> {
     }
 
     /// `entry` is the function's first point, if it has probes.
-    fn why_untested(&self, id: FunctionId, entry: Option<PointId>) -> String {
+    fn why_untested(&self, id: FunctionId, entry: Option<TargetId>) -> String {
         let Self {
             inventory, results, ..
         } = self;
@@ -167,19 +169,19 @@ impl Describer<'_> {
         }
     }
 
-    fn add_tallies(&self, function: &mut Function, body: BodyId) {
+    fn add_tallies(&self, function: &mut FunctionReport, body: BodyId) {
         let goals = self.results.goals();
         let info = &goals.bodies[body];
-        let points = &self.points[body];
+        let targets = &self.targets[body];
         for (&criterion, tally) in &mut function.goals {
-            let (covered, total) = self.results.coverage.tally(criterion, body, points);
+            let (covered, total) = self.results.coverage.tally(criterion, body, targets);
             tally.add(Tally {
                 covered,
                 total,
                 capped: criterion == Criterion::AllPaths && info.is_capped,
             });
             if let Some(before) = &self.results.before {
-                let (covered, _) = before.tally(criterion, body, points);
+                let (covered, _) = before.tally(criterion, body, targets);
                 let sum = function.before.entry(criterion).or_default();
                 sum.add(Tally::new(covered, total));
             }
@@ -192,27 +194,27 @@ impl Describer<'_> {
         }
     }
 
-    fn add_missed_points(&self, function: &mut Function, body: BodyId) {
+    fn add_missed_targets(&self, function: &mut FunctionReport, body: BodyId) {
         let results = self.results;
         let goals = results.goals();
-        for &id in &self.points[body] {
+        for &id in &self.targets[body] {
             if !goals.is_goal(id) || results.coverage.has(id) {
                 continue;
             }
-            let point = goals.point(id);
-            let Some(criterion) = criterion_of(point.kind) else {
+            let target = goals.target(id);
+            let Some(criterion) = criterion_of(target.kind) else {
                 continue;
             };
             function.not_reached.push(Missed {
                 criterion,
-                line: point.line,
-                goal: point.label.clone(),
-                cause: cause::of_point(results, id),
+                line: target.line,
+                goal: target.label.clone(),
+                cause: cause::of_target(results, id),
             });
         }
     }
 
-    fn add_conditions(&self, function: &mut Function, body: BodyId) {
+    fn add_conditions(&self, function: &mut FunctionReport, body: BodyId) {
         for table in &self.results.goals().bodies[body].tables {
             let condition = tables::condition(table, self.results);
             let line = condition.line;
@@ -236,11 +238,11 @@ impl Describer<'_> {
         }
     }
 
-    fn add_paths(&self, function: &mut Function, body: BodyId) {
+    fn add_paths(&self, function: &mut FunctionReport, body: BodyId) {
         let results = self.results;
         let goals = results.goals();
         for path in paths::basis(results, body) {
-            let mut lines: Vec<u32> = path.route.iter().map(|&it| goals.point(it).line).collect();
+            let mut lines: Vec<u32> = path.path.iter().map(|&it| goals.target(it).line).collect();
             lines.dedup();
             let covered = path.tests.is_some();
             if !covered {
@@ -249,7 +251,7 @@ impl Describer<'_> {
                     criterion: Criterion::Path,
                     line: lines[0],
                     goal: format!("the path through lines {}", numbers.join(", ")),
-                    cause: cause::of_route(results, &path.route),
+                    cause: cause::of_path(results, &path.path),
                 });
             }
             function.paths.push(BasisPath { lines, covered });
@@ -258,12 +260,12 @@ impl Describer<'_> {
 }
 
 /// The criterion under which a point of this kind is listed by itself.
-fn criterion_of(kind: PointKind) -> Option<Criterion> {
+fn criterion_of(kind: TargetKind) -> Option<Criterion> {
     match kind {
-        PointKind::Branch => Some(Criterion::Branch),
-        PointKind::Pair => Some(Criterion::Dataflow),
-        PointKind::Boundary => Some(Criterion::Boundary),
-        PointKind::Mutant => Some(Criterion::Mutation),
+        TargetKind::Branch => Some(Criterion::Branch),
+        TargetKind::Pair => Some(Criterion::Dataflow),
+        TargetKind::Boundary => Some(Criterion::Boundary),
+        TargetKind::Mutant => Some(Criterion::Mutation),
         _ => None,
     }
 }

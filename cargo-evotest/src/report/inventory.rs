@@ -5,17 +5,17 @@ use std::collections::BTreeMap;
 
 use evotest_runtime::model::Level;
 
-use crate::api::{Api, Function, FunctionId};
-use crate::cargo::Workspace;
-use crate::catalog::{Catalog, Op, UNREACHABLE};
-use crate::focus::Unfocused;
-use crate::mirror::Mirror;
-use crate::selection::{Choice, Part};
+use crate::build::focus::Unfocused;
+use crate::build::instrumented::InstrumentedCopy;
+use crate::model::catalog::{Catalog, Op, UNREACHABLE};
+use crate::project::api::{Api, Function, FunctionId};
+use crate::project::cargo::Workspace;
+use crate::project::selection::{Choice, Part};
 
 pub struct Inventory<'a> {
     pub workspace: &'a Workspace,
     pub crate_name: String,
-    pub mirror: &'a Mirror,
+    pub instrumented: &'a InstrumentedCopy,
     pub api: &'a Api,
     /// One for each function of `api`.
     pub choices: &'a [Choice],
@@ -88,7 +88,7 @@ impl Inventory<'_> {
     /// Says which probes a function lacks because they do not compile, if any.
     pub(super) fn note_on_probes(&self, id: FunctionId) -> Option<String> {
         let (site, _) = self.api.functions[id].body?;
-        let probed = &self.mirror.sites[site];
+        let probed = &self.instrumented.sites[site];
         let trouble = probed.trouble.as_ref()?;
         let lacking = match probed.level {
             Some(Level::Mutants | Level::Distances) => "no mutants",

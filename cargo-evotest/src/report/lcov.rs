@@ -5,10 +5,10 @@ use std::fmt::Write;
 use std::path::Path;
 
 use super::anatomy::Shade;
-use super::{Function, Report, Status};
+use super::{FunctionReport, FunctionStatus, RunReport};
 
-pub fn of(report: &Report, root: &Path) -> String {
-    let mut files: BTreeMap<&str, Vec<&Function>> = BTreeMap::new();
+pub fn of(report: &RunReport, root: &Path) -> String {
+    let mut files: BTreeMap<&str, Vec<&FunctionReport>> = BTreeMap::new();
     for function in report.relevant() {
         files.entry(&function.file).or_default().push(function);
     }
@@ -24,10 +24,10 @@ pub fn of(report: &Report, root: &Path) -> String {
     text
 }
 
-fn write_function(text: &mut String, block: usize, function: &Function) {
+fn write_function(text: &mut String, block: usize, function: &FunctionReport) {
     // A comma would end the field.
     let name = function.name.replace(',', "");
-    let count = u8::from(function.status == Status::Tested);
+    let count = u8::from(function.status == FunctionStatus::Tested);
     _ = writeln!(text, "FN:{},{name}", function.line);
     _ = writeln!(text, "FNDA:{count},{name}");
     let goals = function.anatomy.goals.iter();
@@ -37,7 +37,7 @@ fn write_function(text: &mut String, block: usize, function: &Function) {
     }
 }
 
-fn write_lines(text: &mut String, functions: &[&Function]) {
+fn write_lines(text: &mut String, functions: &[&FunctionReport]) {
     let mut has_run: BTreeMap<u32, bool> = BTreeMap::new();
     for line in functions.iter().flat_map(|it| &it.anatomy.source) {
         if let Some(shade) = line.shade {

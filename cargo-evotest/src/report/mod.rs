@@ -1,6 +1,6 @@
 //! `report.json`: what a run did, for each function. It counts only what the written tests cover.
 
-pub mod anatomy;
+mod anatomy;
 mod cause;
 pub mod compared;
 pub mod difference;
@@ -22,24 +22,24 @@ use std::path::Path;
 use anyhow::Result;
 use serde::Serialize;
 
-use crate::files::write_file;
-use crate::findings::{Finding, Rank};
-use crate::goals::Criterion;
-use crate::own::llvm::Counts;
-use crate::tally::Tally;
-use crate::timing::Stages;
+use crate::execute::own_tests::llvm::LineCounts;
+use crate::model::finding::{Finding, Rank};
+use crate::model::goals::Criterion;
+use crate::util::files::write_file;
+use crate::util::tally::Tally;
+use crate::util::timing::Stages;
 
 const VERSION: u32 = 1;
 
 #[derive(Default, Serialize)]
-pub struct Report {
+pub struct RunReport {
     version: u32,
     pub seed: u64,
     pub evaluations: u64,
     pub seconds: Seconds,
     pub tests: Tests,
-    pub functions: Vec<Function>,
-    pub diagrams: Vec<tables::Diagram>,
+    pub functions: Vec<FunctionReport>,
+    pub diagrams: Vec<tables::DiagramReport>,
     pub findings: Vec<Reproduced>,
     pub warnings: Vec<String>,
     /// From `diff`.
@@ -48,15 +48,15 @@ pub struct Report {
     pub comparison: Option<difference::Comparison>,
     /// From `coverage`.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub llvm: Option<Counts>,
+    pub llvm: Option<LineCounts>,
     #[serde(skip)]
-    pub progress: Vec<Progress>,
+    pub progress: Vec<SearchHistory>,
     #[serde(skip)]
     pub packages: BTreeSet<String>,
 }
 
 /// How one search went.
-pub struct Progress {
+pub struct SearchHistory {
     pub unit: String,
     pub total: usize,
     /// Seconds, and the goals that were met by then.
@@ -106,18 +106,18 @@ pub struct Tests {
 
 #[derive(Clone, Copy, Default, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Status {
+pub enum FunctionStatus {
     Tested,
     #[default]
     Skipped,
 }
 
 #[derive(Default, Serialize)]
-pub struct Function {
+pub struct FunctionReport {
     pub name: String,
     pub file: String,
     pub line: u32,
-    pub status: Status,
+    pub status: FunctionStatus,
     pub reason: Option<String>,
     /// Tests were to call it directly.
     pub selected: bool,
@@ -134,7 +134,7 @@ pub struct Function {
     pub paths: Vec<BasisPath>,
     /// With `mcdc`.
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub conditions: Vec<tables::Condition>,
+    pub conditions: Vec<tables::ConditionReport>,
     pub notes: Vec<String>,
     #[serde(skip)]
     pub anatomy: anatomy::Anatomy,
@@ -151,7 +151,7 @@ pub struct Missed {
     pub line: u32,
     pub goal: String,
     #[serde(flatten)]
-    pub cause: cause::Cause,
+    pub cause: cause::MissCause,
 }
 
 #[derive(Serialize)]
@@ -176,7 +176,7 @@ pub struct Reproduced {
     pub source: String,
 }
 
-impl Report {
+impl RunReport {
     pub fn new(seed: u64) -> Self {
         Self {
             version: VERSION,
@@ -186,7 +186,7 @@ impl Report {
     }
 
     /// The functions that the totals count: those that are selected, that those may call, or that are tested.
-    pub fn relevant(&self) -> impl Iterator<Item = &Function> {
+    pub fn relevant(&self) -> impl Iterator<Item = &FunctionReport> {
         self.functions.iter().filter(|it| it.is_relevant())
     }
 
@@ -216,7 +216,7 @@ impl Report {
         self.sum(|function| &function.before)
     }
 
-    fn sum(&self, tallies: fn(&Function) -> &Tallies) -> Tallies {
+    fn sum(&self, tallies: fn(&FunctionReport) -> &Tallies) -> Tallies {
         let mut totals = Tallies::new();
         for (&criterion, &tally) in self.relevant().flat_map(tallies) {
             totals.entry(criterion).or_default().add(tally);
@@ -229,9 +229,9 @@ impl Report {
     }
 }
 
-impl Function {
+impl FunctionReport {
     fn is_relevant(&self) -> bool {
-        self.selected || self.is_callee || self.status == Status::Tested
+        self.selected || self.is_callee || self.status == FunctionStatus::Tested
     }
 
     pub fn holds(&self, finding: &Finding) -> bool {

@@ -3,15 +3,16 @@
 use std::collections::BTreeSet;
 
 use evotest_runtime::basis::Basis;
-use evotest_runtime::protocol::Path;
+use evotest_runtime::protocol::TakenPath;
 
 use super::results::Results;
 use super::test_index::TestNames;
-use crate::goals::order::Route;
-use crate::goals::{BodyId, Criterion, Goals, PointId};
+use crate::model::goals::ids::BodyId;
+use crate::model::goals::order::GraphPath;
+use crate::model::goals::{Criterion, Goals, TargetId};
 
 pub struct Listed {
-    pub route: Route,
+    pub path: GraphPath,
     /// How often it takes each edge of the body.
     pub counts: Vec<u32>,
     /// `None` if no test takes it.
@@ -28,8 +29,8 @@ pub fn basis(results: &Results<'_>, body: BodyId) -> Vec<Listed> {
     if !goals.has(Criterion::Path) || !info.is_followed {
         return Vec::new();
     }
-    let routes = goals.basis_routes(body, results.settings.path_order);
-    let ranked: Vec<Vec<u32>> = routes.iter().map(|it| goals.edge_counts(it)).collect();
+    let paths = goals.basis_paths(body, results.settings.path_order);
+    let ranked: Vec<Vec<u32>> = paths.iter().map(|it| goals.edge_counts(it)).collect();
     let mut basis = Basis::new(info.edges.len());
     let mut raises_rank = |counts: &[u32]| basis.rank() < info.cyclomatic && basis.insert(counts);
 
@@ -38,12 +39,12 @@ pub fn basis(results: &Results<'_>, body: BodyId) -> Vec<Listed> {
     taken.retain(|path| raises_rank(&path.edges));
 
     let mut listed = Vec::new();
-    for (route, counts) in routes.into_iter().zip(ranked) {
+    for (graph_path, counts) in paths.into_iter().zip(ranked) {
         let position = taken.iter().position(|path| path.edges == counts);
         let tests = position.map(|it| results.tests.taking(taken.remove(it)));
         if tests.is_some() || raises_rank(&counts) {
             listed.push(Listed {
-                route,
+                path: graph_path,
                 counts,
                 tests,
             });
@@ -64,9 +65,9 @@ pub fn classes(results: &Results<'_>, body: BodyId) -> Vec<Listed> {
 }
 
 impl Listed {
-    fn taken(results: &Results<'_>, path: &Path) -> Self {
+    fn taken(results: &Results<'_>, path: &TakenPath) -> Self {
         Self {
-            route: route_of(results.goals(), path),
+            path: path_of(results.goals(), path),
             counts: path.edges.clone(),
             tests: Some(results.tests.taking(path)),
         }
@@ -74,27 +75,27 @@ impl Listed {
 }
 
 /// Each edge of a path once, after those that lead to it.
-fn route_of(goals: &Goals, path: &Path) -> Route {
+fn path_of(goals: &Goals, path: &TakenPath) -> GraphPath {
     let body = BodyId(path.body);
     let edges = goals.bodies[body].edges.iter().zip(&path.edges);
     let taken = edges.filter(|&(_, &count)| count > 0);
-    let mut unseen: BTreeSet<PointId> = taken.map(|(&point, _)| point).collect();
-    let mut route = Route::new();
-    visit(goals, goals.entry(body), &mut unseen, &mut route);
-    route.reverse();
-    route
+    let mut unseen: BTreeSet<TargetId> = taken.map(|(&target, _)| target).collect();
+    let mut graph_path = GraphPath::new();
+    visit(goals, goals.entry(body), &mut unseen, &mut graph_path);
+    graph_path.reverse();
+    graph_path
 }
 
-/// Adds the points behind `point`, and then itself. The way out of a loop is its last outcome, and
+/// Adds the points behind `target`, and then itself. The way out of a loop is its last outcome, and
 /// so is visited first.
-fn visit(goals: &Goals, point: PointId, unseen: &mut BTreeSet<PointId>, route: &mut Route) {
-    unseen.remove(&point);
-    let step = |point: PointId| goals.setup.flow.steps[point].as_ref();
-    if let Some(decision) = step(point).and_then(|it| it.to) {
-        let follows = |next: &&PointId| step(**next).is_some_and(|it| it.from == Some(decision));
+fn visit(goals: &Goals, target: TargetId, unseen: &mut BTreeSet<TargetId>, path: &mut GraphPath) {
+    unseen.remove(&target);
+    let step = |target: TargetId| goals.setup.flow.steps[target].as_ref();
+    if let Some(decision) = step(target).and_then(|it| it.to) {
+        let follows = |next: &&TargetId| step(**next).is_some_and(|it| it.from == Some(decision));
         while let Some(&next) = unseen.iter().rfind(follows) {
-            visit(goals, next, unseen, route);
+            visit(goals, next, unseen, path);
         }
     }
-    route.push(point);
+    path.push(target);
 }

@@ -6,15 +6,15 @@ use evotest_runtime::protocol::{Ending, Resource};
 
 use super::compared::Compared;
 use super::test_index::TestIndex;
-use crate::api::FunctionId;
-use crate::catalog::Catalog;
-use crate::findings::Finding;
-use crate::goals::coverage::{Coverage, Footprint};
-use crate::goals::order::PathOrder;
-use crate::goals::{Goals, PointId, PointKind};
+use crate::model::catalog::Catalog;
+use crate::model::finding::Finding;
+use crate::model::goals::coverage::{Coverage, CoverageSet};
+use crate::model::goals::order::PathOrder;
+use crate::model::goals::{Goals, TargetId, TargetKind};
+use crate::project::api::FunctionId;
 use crate::search::archive::Archive;
 
-pub struct Settings {
+pub struct ReportSettings {
     pub path_order: PathOrder,
     /// Only the crate's own tests were run.
     pub only_measures: bool,
@@ -32,13 +32,13 @@ pub struct Results<'a> {
     pub findings: Vec<&'a Finding>,
     pub lost: Vec<Lost<'a>>,
     /// The points that some test came near.
-    pub approached: &'a BTreeSet<PointId>,
-    pub settings: Settings,
+    pub approached: &'a BTreeSet<TargetId>,
+    pub settings: ReportSettings,
 }
 
 /// A test that could not be written.
 pub struct Lost<'a> {
-    pub footprint: &'a Footprint,
+    pub coverage_set: &'a CoverageSet,
     pub reason: &'a str,
 }
 
@@ -49,16 +49,18 @@ impl Results<'_> {
 
     /// Types are not known when probes are put in. A boundary or a mutant that runs pass by without
     /// a word is not of numbers, and so is no goal after all.
-    pub(super) fn exists(&self, id: PointId) -> bool {
-        let point = self.goals().point(id);
-        match point.kind {
-            PointKind::Unused | PointKind::Hazard => false,
-            PointKind::Boundary | PointKind::Mutant => {
+    pub(super) fn exists(&self, id: TargetId) -> bool {
+        let target = self.goals().target(id);
+        match target.kind {
+            TargetKind::Unused | TargetKind::PanicSite => false,
+            TargetKind::Boundary | TargetKind::Mutant => {
                 let is_reported = self.archive.is_reached(id)
                     || self.coverage.has(id)
                     || self.archive.nearest[id].is_some()
                     || self.approached.contains(&id);
-                let is_passed = point.parent.is_some_and(|parent| self.coverage.has(parent));
+                let is_passed = target
+                    .parent
+                    .is_some_and(|parent| self.coverage.has(parent));
                 is_reported || !is_passed
             }
             _ => true,
@@ -70,7 +72,7 @@ impl Results<'_> {
         &self,
         catalog: &Catalog,
         function: FunctionId,
-        entry: Option<PointId>,
+        entry: Option<TargetId>,
     ) -> Option<String> {
         let archive = self.archive;
         let stops = archive.stops.iter();
@@ -80,14 +82,19 @@ impl Results<'_> {
         if let Some(ending @ Ending::Consulted(_)) = stop {
             return Some(why_stopped(ending));
         }
-        let enters = |footprint: &Footprint| entry.is_some_and(|entry| footprint.has(entry));
-        if let Some(lost) = self.lost.iter().find(|lost| enters(lost.footprint)) {
+        let enters =
+            |coverage_set: &CoverageSet| entry.is_some_and(|entry| coverage_set.has(entry));
+        if let Some(lost) = self.lost.iter().find(|lost| enters(lost.coverage_set)) {
             return Some(lost.reason.to_owned());
         }
         if let Some(ending) = stop {
             return Some(why_stopped(ending));
         }
-        if archive.panics.iter().any(|it| enters(&it.entry.footprint)) {
+        if archive
+            .panics
+            .iter()
+            .any(|it| enters(&it.entry.coverage_set))
+        {
             return Some("each call that was tried panics".to_owned());
         }
         let unreached = entry.filter(|&entry| !archive.is_reached(entry))?;
@@ -121,7 +128,7 @@ pub fn why_stopped(ending: &Ending) -> String {
         Ending::HeldSecret => "it holds a value from the environment",
         Ending::Slept => "it sleeps",
         Ending::OutOfMemory => "it runs out of memory",
-        Ending::OutOfFuel | Ending::TimedOut => "it does not return in time",
+        Ending::HitStepLimit | Ending::TimedOut => "it does not return in time",
         _ => "it crashes",
     };
     reason.to_owned()

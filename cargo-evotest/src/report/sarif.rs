@@ -6,9 +6,10 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
 use super::difference::{Difference, DifferenceKind};
-use super::{Report, Reproduced};
-use crate::files::tidy;
-use crate::findings::{FindingKind, Rank};
+use super::{Reproduced, RunReport};
+use crate::model::finding::Rank;
+use crate::model::finding::kind::FindingKind;
+use crate::util::files::tidy;
 
 const DIFFERENCE: &str = "difference";
 
@@ -80,7 +81,7 @@ fn difference(workspace: &Path, difference: &Difference) -> Value {
     })
 }
 
-pub fn log(report: &Report, workspace: &Path) -> String {
+pub fn log(report: &RunReport, workspace: &Path) -> String {
     let mut rules: Vec<Value> = FindingKind::ALL
         .iter()
         .map(|kind| json!({ "id": kind, "shortDescription": { "text": kind.description() } }))

@@ -6,20 +6,20 @@ use serde::Serialize;
 
 use super::results::Results;
 use super::test_index::TestNames;
-use crate::api::Api;
-use crate::cargo::Workspace;
-use crate::goals::{PointId, mcdc};
-use crate::models::{Drawing, Kind, Model, Models, Row, RowKind};
-use crate::tally::Tally;
+use crate::model::goals::{TargetId, mcdc};
+use crate::project::api::Api;
+use crate::project::cargo::Workspace;
+use crate::project::diagrams::{BoundDiagram, DiagramKind, DiagramRow, Diagrams, Drawing, RowKind};
+use crate::util::tally::Tally;
 
 #[derive(Serialize)]
-pub struct Diagram {
-    pub kind: Kind,
+pub struct DiagramReport {
+    pub kind: DiagramKind,
     pub name: String,
     pub file: String,
     /// `transitions`, `pairs` and `ignored` events, or `rows`.
     pub goals: BTreeMap<&'static str, Tally>,
-    pub rows: Vec<DiagramRow>,
+    pub rows: Vec<RowReport>,
     /// The lines of the two edges of each pair that was not reached.
     pub pairs_not_reached: Vec<[u32; 2]>,
     #[serde(skip)]
@@ -27,7 +27,7 @@ pub struct Diagram {
 }
 
 #[derive(Serialize)]
-pub struct DiagramRow {
+pub struct RowReport {
     pub kind: RowKind,
     pub line: u32,
     pub from: Option<String>,
@@ -43,7 +43,7 @@ pub struct DiagramRow {
 
 /// The decision table of a compound condition.
 #[derive(Serialize)]
-pub struct Condition {
+pub struct ConditionReport {
     pub line: u32,
     pub text: String,
     /// Each with whether it is shown to change the outcome alone.
@@ -61,20 +61,20 @@ pub struct ConditionRow {
     pub tests: TestNames,
 }
 
-pub fn condition(table: &mcdc::Table, results: &Results<'_>) -> Condition {
+pub fn condition(table: &mcdc::DecisionTable, results: &Results<'_>) -> ConditionReport {
     let row = |it: &mcdc::Vector| ConditionRow {
         values: it.values.clone(),
         outcome: it.outcome,
-        covered: results.coverage.has(it.point),
-        tests: results.tests.passing(it.point),
+        covered: results.coverage.has(it.target),
+        tests: results.tests.passing(it.target),
     };
     let operand = |(term, text): (usize, &String)| {
         (
             text.clone(),
-            table.shows(term, |point| results.coverage.has(point)),
+            table.shows(term, |target| results.coverage.has(target)),
         )
     };
-    Condition {
+    ConditionReport {
         line: table.line,
         text: table.label.clone(),
         operands: table.terms.iter().enumerate().map(operand).collect(),
@@ -83,44 +83,44 @@ pub fn condition(table: &mcdc::Table, results: &Results<'_>) -> Condition {
 }
 
 /// What MC/DC asks of one operand, in words.
-pub fn operand_goal(table: &mcdc::Table, term: usize) -> String {
+pub fn operand_goal(table: &mcdc::DecisionTable, term: usize) -> String {
     format!("`{}` alone changes `{}`", table.terms[term], table.label)
 }
 
 pub fn diagrams(
-    models: &Models,
+    diagrams_2: &Diagrams,
     api: &Api,
     workspace: &Workspace,
     results: &Results<'_>,
-) -> Vec<Diagram> {
+) -> Vec<DiagramReport> {
     let goals = results.goals();
-    let mut diagrams: Vec<Diagram> = models
+    let mut diagrams: Vec<DiagramReport> = diagrams_2
         .all
         .iter()
-        .map(|model| Diagram::new(model, workspace))
+        .map(|model| DiagramReport::new(model, workspace))
         .collect();
     // The points of the pairs follow those of the rows.
-    let mut points = (goals.first_row..).map(PointId);
-    for (row, point) in models.rows.iter().zip(&mut points) {
-        if goals.is_goal(point) {
-            diagrams[row.model].add_row(DiagramRow {
+    let mut targets = (goals.first_row..).map(TargetId);
+    for (row, target) in diagrams_2.rows.iter().zip(&mut targets) {
+        if goals.is_goal(target) {
+            diagrams[row.model].add_row(RowReport {
                 kind: row.kind,
                 line: row.line,
-                from: models.start_of(row).map(str::to_owned),
+                from: diagrams_2.start_of(row).map(str::to_owned),
                 function: api.functions[row.function].name.clone(),
                 conditions: row.conditions.clone(),
                 outcome: row.outcome.clone(),
-                covered: results.coverage.has(point),
-                tests: results.tests.passing(point),
+                covered: results.coverage.has(target),
+                tests: results.tests.passing(target),
                 links: row.links.clone(),
             });
         }
     }
-    for ((first, second), point) in models.pairs().into_iter().zip(points) {
-        if goals.is_goal(point) {
-            let first = &models.rows[first as usize];
-            let second = &models.rows[second as usize];
-            diagrams[first.model].add_pair(first, second, results.coverage.has(point));
+    for ((first, second), target) in diagrams_2.pairs().into_iter().zip(targets) {
+        if goals.is_goal(target) {
+            let first = &diagrams_2.rows[first as usize];
+            let second = &diagrams_2.rows[second as usize];
+            diagrams[first.model].add_pair(first, second, results.coverage.has(target));
         }
     }
     for diagram in &mut diagrams {
@@ -129,8 +129,8 @@ pub fn diagrams(
     diagrams
 }
 
-impl Diagram {
-    fn new(model: &Model, workspace: &Workspace) -> Self {
+impl DiagramReport {
+    fn new(model: &BoundDiagram, workspace: &Workspace) -> Self {
         Self {
             kind: model.kind,
             name: model.name.clone(),
@@ -142,7 +142,7 @@ impl Diagram {
         }
     }
 
-    fn add_row(&mut self, row: DiagramRow) {
+    fn add_row(&mut self, row: RowReport) {
         let name = match row.kind {
             RowKind::Transition => "transitions",
             RowKind::Rule => "rows",
@@ -155,7 +155,7 @@ impl Diagram {
         self.rows.push(row);
     }
 
-    fn add_pair(&mut self, first: &Row, second: &Row, is_covered: bool) {
+    fn add_pair(&mut self, first: &DiagramRow, second: &DiagramRow, is_covered: bool) {
         self.count("pairs", is_covered);
         if !is_covered {
             self.pairs_not_reached.push([first.line, second.line]);

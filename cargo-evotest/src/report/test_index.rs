@@ -2,11 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use evotest_runtime::protocol::Path;
+use evotest_runtime::protocol::TakenPath;
 use serde::Serialize;
 
-use crate::goals::coverage::Footprint;
-use crate::goals::{BodyId, PointId};
+use crate::model::goals::TargetId;
+use crate::model::goals::coverage::CoverageSet;
+use crate::model::goals::ids::BodyId;
 
 /// How many tests are named for one goal. More would crowd the page's tables.
 const NAME_LIMIT: usize = 2;
@@ -14,7 +15,7 @@ const NAME_LIMIT: usize = 2;
 /// One case of a test that is in the tree.
 pub struct WrittenTest<'a> {
     pub name: String,
-    pub footprint: &'a Footprint,
+    pub coverage_set: &'a CoverageSet,
 }
 
 /// The first few tests that meet a goal.
@@ -30,19 +31,19 @@ pub struct TestNames {
 pub struct TestIndex<'a> {
     named: Vec<WrittenTest<'a>>,
     /// Positions in `named`.
-    by_point: BTreeMap<PointId, Vec<usize>>,
+    by_target: BTreeMap<TargetId, Vec<usize>>,
     by_path: BTreeMap<(BodyId, &'a [u32]), Vec<usize>>,
     /// The paths of all tests, with a name or not. The shortest are first.
-    taken: BTreeMap<BodyId, Vec<&'a Path>>,
+    taken: BTreeMap<BodyId, Vec<&'a TakenPath>>,
 }
 
 impl<'a> TestIndex<'a> {
-    /// `counted` are the footprints that the coverage is made of.
+    /// `counted` are the coverage sets that the coverage is made of.
     pub fn new(
-        counted: impl IntoIterator<Item = &'a Footprint>,
+        counted: impl IntoIterator<Item = &'a CoverageSet>,
         named: Vec<WrittenTest<'a>>,
     ) -> Self {
-        let mut taken: BTreeMap<BodyId, Vec<&Path>> = BTreeMap::new();
+        let mut taken: BTreeMap<BodyId, Vec<&TakenPath>> = BTreeMap::new();
         for path in counted.into_iter().flat_map(|it| &it.paths) {
             taken.entry(BodyId(path.body)).or_default().push(path);
         }
@@ -50,34 +51,34 @@ impl<'a> TestIndex<'a> {
             paths.sort_by_cached_key(|&it| (it.edges.iter().sum::<u32>(), &it.edges, it.signature));
             paths.dedup();
         }
-        let mut by_point: BTreeMap<_, Vec<usize>> = BTreeMap::new();
+        let mut by_target: BTreeMap<_, Vec<usize>> = BTreeMap::new();
         let mut by_path: BTreeMap<_, Vec<usize>> = BTreeMap::new();
         for (position, test) in named.iter().enumerate() {
-            for &point in &test.footprint.points {
-                by_point.entry(point).or_default().push(position);
+            for &target in &test.coverage_set.targets {
+                by_target.entry(target).or_default().push(position);
             }
-            for path in &test.footprint.paths {
+            for path in &test.coverage_set.paths {
                 let key = (BodyId(path.body), &path.edges[..]);
                 by_path.entry(key).or_default().push(position);
             }
         }
         Self {
             named,
-            by_point,
+            by_target,
             by_path,
             taken,
         }
     }
 
-    pub(super) fn passing(&self, point: PointId) -> TestNames {
-        self.names(self.by_point.get(&point))
+    pub(super) fn passing(&self, target: TargetId) -> TestNames {
+        self.names(self.by_target.get(&target))
     }
 
-    pub(super) fn taking(&self, path: &'a Path) -> TestNames {
+    pub(super) fn taking(&self, path: &'a TakenPath) -> TestNames {
         self.names(self.by_path.get(&(BodyId(path.body), &path.edges[..])))
     }
 
-    pub(super) fn paths_of(&self, body: BodyId) -> &[&'a Path] {
+    pub(super) fn paths_of(&self, body: BodyId) -> &[&'a TakenPath] {
         self.taken.get(&body).map_or(&[], Vec::as_slice)
     }
 

@@ -1,100 +1,79 @@
-//! All that the search has learned: programs that did something new, near misses, and faults.
+//! All that the search has learned: test cases that did something new, near misses, and faults.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
 
-use evotest_runtime::basis::scramble;
 use evotest_runtime::protocol::{Ending, Report, Resource};
 use evotest_runtime::record::novelty::Novelty;
 
+use super::breed::generate::Pool;
+use super::entry::{Entry, Fault, add_bounded};
+use super::environment::needs_isolation;
+use super::problem::Problem;
 use super::trials::Trials;
-use super::{Problem, wants_world};
-use crate::catalog::OpId;
-use crate::goals::coverage::{Coverage, Footprint};
-use crate::goals::fitness::Objective;
-use crate::goals::{Criterion, PointId, PointKind};
-use crate::program::draft::Draft;
-use crate::program::generate::Pool;
-use crate::program::{Program, Provenance, Slots, members};
+use crate::model::catalog::OpId;
+use crate::model::goals::coverage::{Coverage, CoverageSet};
+use crate::model::goals::fitness::Objective;
+use crate::model::goals::{Criterion, TargetId, TargetKind};
+use crate::model::test_case::draft::Draft;
+use crate::model::test_case::{Provenance, Slots, TestCase, members};
 
-/// How many programs are remembered for one point, and for one type.
+/// How many test cases are remembered for one point, and for one type.
 const REACHING_LIMIT: usize = 8;
 const POOL_LIMIT: usize = 256;
 
-/// Late programs are mostly long ones that go round a loop more often, and would crowd out the rest.
+/// Late test cases are mostly long ones that go round a loop more often, and would crowd out the rest.
 /// So one is remembered for a point only if it weighs at most this many times the first.
 const WEIGHT_FACTOR: usize = 2;
 
 /// Few, since the same code asks for its world in case after case.
-const HOMELESS_LIMIT: usize = 4;
+const ISOLATION_QUEUE_LIMIT: usize = 4;
 
-/// An object that takes more statements to make would fill the programs that use it.
+/// An object that takes more statements to make would fill the test cases that use it.
 const HISTORY_LIMIT: u32 = 10;
-
-pub struct Entry {
-    pub program: Arc<Program>,
-    pub footprint: Footprint,
-    /// The number of its evaluation.
-    pub found_at: u64,
-}
-
-/// A program that panicked, or had to be stopped, in its last statement.
-pub struct Fault {
-    pub entry: Entry,
-    pub ending: Ending,
-}
 
 pub struct Archive<'a> {
     problem: &'a Problem,
     novelty: Novelty,
     pub coverage: Coverage<'a>,
-    /// The programs that met a new goal. The suite is chosen from these.
+    /// The test cases that met a new goal. The suite is chosen from these.
     pub entries: Vec<Entry>,
     /// Those, and all that went round a loop a new number of times.
-    pub corpus: Vec<Arc<Program>>,
-    /// For each point, some programs that pass it.
-    pub reaching: Vec<Vec<Arc<Program>>>,
-    /// For each point, the lightest program that passes it with no failed call.
-    pub succeeding: Vec<Option<Arc<Program>>>,
+    pub corpus: Vec<Arc<TestCase>>,
+    /// For each point, some test cases that pass it.
+    pub reaching: Vec<Vec<Arc<TestCase>>>,
+    /// For each point, the lightest test case that passes it with no failed call.
+    pub succeeding: Vec<Option<Arc<TestCase>>>,
     /// For each point that is not reached, the least branch distance and who came that close.
-    pub nearest: Vec<Option<(f64, Arc<Program>)>>,
+    pub nearest: Vec<Option<(f64, Arc<TestCase>)>>,
     pub panics: Vec<Fault>,
     /// For each file and line, the likeliest cause of a panic there, and its position among the `panics`.
     pub likeliest_panics: BTreeMap<(String, u32), (Provenance, usize)>,
-    pub laws: BTreeMap<OpId, Trials>,
-    /// The smallest program that was stopped, for each operation and way of ending.
+    pub properties: BTreeMap<OpId, Trials>,
+    /// The smallest test case that was stopped, for each operation and way of ending.
     pub stops: BTreeMap<(OpId, String), Fault>,
     /// The points that were passed by a case that consulted something, with the first such thing.
-    pub consulted: BTreeMap<PointId, Resource>,
+    pub consulted: BTreeMap<TargetId, Resource>,
     pub pool: Pool,
-    /// Programs whose operands have not been fed back. Those that ran new code come first.
-    pub operand_queue: VecDeque<Arc<Program>>,
-    /// Those that may get further in a scratch folder.
-    pub homeless: VecDeque<Arc<Program>>,
+    /// Test cases whose operands have not been fed back. Those that ran new code come first.
+    pub operand_queue: VecDeque<Arc<TestCase>>,
+    /// Those that may get further in a temporary directory.
+    pub to_isolate: VecDeque<Arc<TestCase>>,
     /// The calls that have been queued for what they missed there, with how much they had asked for.
     supplied: BTreeSet<(OpId, usize)>,
-    /// Programs that have not been tried against the mutants.
-    pub mutant_queue: VecDeque<Arc<Program>>,
+    /// Test cases that have not been tried against the mutants.
+    pub mutant_queue: VecDeque<Arc<TestCase>>,
     /// The mutants that end a worker.
     pub crashing: Vec<u32>,
     pub evaluations: u64,
     /// The evaluations that had been made when the last goal was met.
     pub last_progress: u64,
-    /// Rises with each program that meets a new goal.
+    /// Rises with each test case that meets a new goal.
     pub successes: u64,
 }
 
-/// Adds to a list that keeps its first item and a spread of the later ones.
-pub fn add_bounded<T>(list: &mut Vec<T>, item: T, limit: usize, turn: u64) {
-    if list.len() < limit {
-        list.push(item);
-    } else {
-        list[1 + scramble(turn) as usize % (limit - 1)] = item;
-    }
-}
-
-/// Takes up to `count` programs from the front.
-pub fn dequeue(queue: &mut VecDeque<Arc<Program>>, count: usize) -> Vec<Program> {
+/// Takes up to `count` test cases from the front.
+pub fn dequeue(queue: &mut VecDeque<Arc<TestCase>>, count: usize) -> Vec<TestCase> {
     let count = count.min(queue.len());
     queue.drain(..count).map(Arc::unwrap_or_clone).collect()
 }
@@ -106,19 +85,19 @@ fn statements_run(report: &Report) -> usize {
 
 impl<'a> Archive<'a> {
     pub fn new(problem: &'a Problem) -> Self {
-        let points = problem.goals.points.len();
+        let targets = problem.goals.targets.len();
         Self {
             problem,
-            novelty: Novelty::new(points, &problem.goals.setup.flow),
+            novelty: Novelty::new(targets, &problem.goals.setup.flow),
             coverage: Coverage::of(&problem.goals, problem.baseline.iter().flatten()),
             entries: Vec::new(),
             corpus: Vec::new(),
-            reaching: vec![Vec::new(); points],
-            succeeding: vec![None; points],
-            nearest: vec![None; points],
+            reaching: vec![Vec::new(); targets],
+            succeeding: vec![None; targets],
+            nearest: vec![None; targets],
             panics: Vec::new(),
             likeliest_panics: BTreeMap::new(),
-            laws: BTreeMap::new(),
+            properties: BTreeMap::new(),
             stops: BTreeMap::new(),
             consulted: BTreeMap::new(),
             pool: Pool {
@@ -126,7 +105,7 @@ impl<'a> Archive<'a> {
                 ..Pool::default()
             },
             operand_queue: VecDeque::new(),
-            homeless: VecDeque::new(),
+            to_isolate: VecDeque::new(),
             supplied: BTreeSet::new(),
             mutant_queue: VecDeque::new(),
             crashing: Vec::new(),
@@ -136,8 +115,8 @@ impl<'a> Archive<'a> {
         }
     }
 
-    /// Every program that did something of its own, or came nearest to a goal.
-    pub fn programs(&self) -> Vec<Program> {
+    /// Every test case that did something of its own, or came nearest to a goal.
+    pub fn cases(&self) -> Vec<TestCase> {
         let faults = self
             .panics
             .iter()
@@ -145,62 +124,63 @@ impl<'a> Archive<'a> {
             .chain(self.breaches());
         let nearest = self.nearest.iter().flatten().map(|(_, it)| it);
         let all = faults
-            .map(|it| &it.entry.program)
+            .map(|it| &it.entry.case)
             .chain(nearest)
             .chain(&self.corpus);
         all.filter(|it| it.len() > 0)
-            .map(|it| Program::clone(it))
+            .map(|it| TestCase::clone(it))
             .collect()
     }
 
-    /// Of each law that is meant and does not hold.
+    /// Of each property that is meant and does not hold.
     pub fn breaches(&self) -> impl Iterator<Item = &Fault> {
-        let laws = self.problem.catalog.laws();
-        laws.filter_map(|(op, law)| Some(self.laws.get(&op)?.breaches(law)))
+        let properties = self.problem.catalog.properties();
+        properties
+            .filter_map(|(op, property)| Some(self.properties.get(&op)?.breaches(property)))
             .flatten()
     }
 
-    pub fn is_reached(&self, point: PointId) -> bool {
-        self.novelty.is_covered(point.0)
+    pub fn is_reached(&self, target: TargetId) -> bool {
+        self.novelty.is_covered(target.0)
     }
 
     pub fn has_met(&self, objective: &Objective) -> bool {
         let goals = &self.problem.goals;
         match objective {
-            Objective::Point(point) => self.is_reached(*point),
-            Objective::Route(route) => !self
+            Objective::CoverageTarget(target) => self.is_reached(*target),
+            Objective::GraphPath(path) => !self
                 .coverage
-                .wants(goals.body_of(objective), &goals.edge_counts(route)),
+                .wants(goals.body_of(objective), &goals.edge_counts(path)),
         }
     }
 
     /// Whether a worker that followed no calls would have reported this run, had it seen all that the archive has.
     pub fn is_plainly_new(&self, report: &Report) -> bool {
-        let is_closer = |(point, distance)| self.is_closer(point, distance);
+        let is_closer = |(target, distance)| self.is_closer(target, distance);
         !report.ending.is_clean()
             || self
                 .novelty
                 .has_new_hits(&report.hits, report.has_failed_call)
-            || PointId::near(report).any(is_closer)
+            || TargetId::near(report).any(is_closer)
     }
 
-    fn is_closer(&self, point: PointId, distance: f64) -> bool {
-        !self.is_reached(point)
-            && self.nearest[point]
+    fn is_closer(&self, target: TargetId, distance: f64) -> bool {
+        !self.is_reached(target)
+            && self.nearest[target]
                 .as_ref()
                 .is_none_or(|(least, _)| distance < *least)
     }
 
     /// Takes in one run. Only what is new has an effect, since a worker may hold back the rest.
-    /// True if the program is kept.
-    pub fn learn(&mut self, program: &Program, report: &Report) -> bool {
+    /// True if the test case is kept.
+    pub fn learn(&mut self, case: &TestCase, report: &Report) -> bool {
         let catalog = &self.problem.catalog;
-        // What a law covers is pinned by no assertion.
-        if let Some(op) = program.law(catalog)
-            && let Some(law) = &catalog[op].law
+        // What a property covers is pinned by no assertion.
+        if let Some(op) = case.property(catalog)
+            && let Some(property) = &catalog[op].property
         {
-            let trials = self.laws.entry(op).or_default();
-            trials.learn(catalog, law, program, report);
+            let trials = self.properties.entry(op).or_default();
+            trials.learn(catalog, property, case, report);
             return false;
         }
         let hits = report.hits.iter().copied();
@@ -216,10 +196,10 @@ impl<'a> Archive<'a> {
             paths,
         );
         match &report.ending {
-            Ending::Returned | Ending::Stuck => self.learn_clean(program, report, is_new),
+            Ending::Returned | Ending::Stuck => self.learn_clean(case, report, is_new),
             Ending::Panicked(panic) => {
-                let fault = self.fault(program, report);
-                let provenance = fault.entry.program.provenance(catalog);
+                let fault = self.fault(case, report);
+                let provenance = fault.entry.case.provenance(catalog);
                 let place = (panic.file.clone(), panic.line);
                 let is_likelier = self
                     .likeliest_panics
@@ -235,162 +215,163 @@ impl<'a> Archive<'a> {
                 is_new
             }
             _ => {
-                self.learn_stop(program, report);
+                self.learn_stop(case, report);
                 false
             }
         }
     }
 
-    fn entry(&self, program: &Program, report: &Report) -> Entry {
+    fn entry(&self, case: &TestCase, report: &Report) -> Entry {
         Entry {
-            program: Arc::new(program.prefix(statements_run(report))),
-            footprint: Footprint::of(report, &self.problem.goals),
+            case: Arc::new(case.prefix(statements_run(report))),
+            coverage_set: CoverageSet::of(report, &self.problem.goals),
             found_at: self.evaluations + u64::from(report.case) + 1,
         }
     }
 
-    fn fault(&self, program: &Program, report: &Report) -> Fault {
+    fn fault(&self, case: &TestCase, report: &Report) -> Fault {
         Fault {
-            entry: self.entry(program, report),
+            entry: self.entry(case, report),
             ending: report.ending.clone(),
         }
     }
 
-    fn learn_clean(&mut self, program: &Program, report: &Report, is_new: bool) -> bool {
-        let mut length = statements_run(report).min(program.len());
+    fn learn_clean(&mut self, case: &TestCase, report: &Report, is_new: bool) -> bool {
+        let mut length = statements_run(report).min(case.len());
         let mut kept = None;
         if is_new && length > 0 {
-            kept = Some(self.keep(self.entry(program, report), report));
+            kept = Some(self.keep(self.entry(case, report), report));
         }
         // A call that a `requires` refused is kept, since the search must start from it.
         if report.hits.is_empty() {
-            length = program.len();
+            length = case.len();
         }
         if length == 0 {
             return false;
         }
-        for (point, distance) in PointId::near(report) {
-            if self.is_closer(point, distance) {
-                let kept = kept.get_or_insert_with(|| Arc::new(program.prefix(length)));
-                self.nearest[point] = Some((distance, kept.clone()));
+        for (target, distance) in TargetId::near(report) {
+            if self.is_closer(target, distance) {
+                let kept = kept.get_or_insert_with(|| Arc::new(case.prefix(length)));
+                self.nearest[target] = Some((distance, kept.clone()));
             }
         }
         kept.is_some()
     }
 
-    /// A program is worth a scratch folder if it ran new code, or was stopped before it could tell.
-    fn note_homeless(&mut self, program: &Program, report: &Report) {
-        let Some(statement) = program.statements.get(report.statement as usize) else {
+    /// A test case is worth a temporary directory if it ran new code, or was stopped before it could tell.
+    fn note_need_of_isolation(&mut self, case: &TestCase, report: &Report) {
+        let Some(statement) = case.statements.get(report.statement as usize) else {
             return;
         };
         let is_new = match report.ending {
-            Ending::Denied => self.pool.worldly.insert(statement.op),
-            _ => PointId::hits(report).any(|it| !self.is_reached(it)),
+            Ending::Denied => self.pool.isolated_ops.insert(statement.op),
+            _ => TargetId::hits(report).any(|it| !self.is_reached(it)),
         };
-        if is_new && self.homeless.len() < HOMELESS_LIMIT {
-            self.homeless.push_back(Arc::new(program.clone()));
+        if is_new && self.to_isolate.len() < ISOLATION_QUEUE_LIMIT {
+            self.to_isolate.push_back(Arc::new(case.clone()));
         }
     }
 
-    fn learn_stop(&mut self, program: &Program, report: &Report) {
-        if self.problem.catalog.world.is_some() && !program.has_world && wants_world(&report.ending)
+    fn learn_stop(&mut self, case: &TestCase, report: &Report) {
+        if self.problem.catalog.environment.is_some()
+            && !case.is_isolated
+            && needs_isolation(&report.ending)
         {
-            self.note_homeless(program, report);
+            self.note_need_of_isolation(case, report);
         }
         if let Ending::Consulted(resource) = report.ending {
             // Code that looks above its folder may have wanted a file in it.
             let is_first = |op: OpId| self.supplied.insert((op, report.touches.len()));
-            let op = program
+            let op = case
                 .statements
                 .get(report.statement as usize)
                 .map(|it| it.op);
-            if program.has_world && op.is_some_and(is_first) {
-                self.operand_queue.push_front(Arc::new(program.clone()));
+            if case.is_isolated && op.is_some_and(is_first) {
+                self.operand_queue.push_front(Arc::new(case.clone()));
             }
-            for point in PointId::hits(report) {
-                self.consulted.entry(point).or_insert(resource);
+            for target in TargetId::hits(report) {
+                self.consulted.entry(target).or_insert(resource);
             }
         }
-        let length = statements_run(report).min(program.len());
-        if length == 0 || !program.calls_target(&self.problem.catalog) {
+        let length = statements_run(report).min(case.len());
+        if length == 0 || !case.calls_target(&self.problem.catalog) {
             return;
         }
         let key = (
-            program.statements[length - 1].op,
-            // What stops a case even in a scratch folder comes first.
-            format!("{} {:?}", !program.has_world, report.ending),
+            case.statements[length - 1].op,
+            // What stops a case even in a temporary directory comes first.
+            format!("{} {:?}", !case.is_isolated, report.ending),
         );
-        let is_heavier = |old: &Fault| old.entry.program.weight() > program.weight();
+        let is_heavier = |old: &Fault| old.entry.case.weight() > case.weight();
         if self.stops.get(&key).is_none_or(is_heavier) {
-            self.stops.insert(key, self.fault(program, report));
+            self.stops.insert(key, self.fault(case, report));
         }
     }
 
-    fn keep(&mut self, entry: Entry, report: &Report) -> Arc<Program> {
-        let program = entry.program.clone();
-        let has_new_code = self.note_reached(&program, report);
-        self.corpus.push(program.clone());
+    fn keep(&mut self, entry: Entry, report: &Report) -> Arc<TestCase> {
+        let case = entry.case.clone();
+        let has_new_code = self.note_reached(&case, report);
+        self.corpus.push(case.clone());
         if has_new_code {
-            self.operand_queue.push_front(program.clone());
+            self.operand_queue.push_front(case.clone());
         } else {
-            self.operand_queue.push_back(program.clone());
+            self.operand_queue.push_back(case.clone());
         }
         // What is made from the clock can seldom be asserted.
         if !report.is_timed {
-            self.add_values(&program, Slots::MAX);
+            self.add_values(&case, Slots::MAX);
         }
-        if self.coverage.add(&entry.footprint) > 0 {
+        if self.coverage.add(&entry.coverage_set) > 0 {
             self.last_progress = entry.found_at;
             self.successes += 1;
             if self.problem.goals.has(Criterion::Mutation) {
-                self.mutant_queue.push_back(program.clone());
+                self.mutant_queue.push_back(case.clone());
             }
             self.entries.push(entry);
         }
-        program
+        case
     }
 
-    /// Remembers the program for the points that it passes. True if it is the first for any.
-    fn note_reached(&mut self, program: &Arc<Program>, report: &Report) -> bool {
-        let weight = program.weight();
+    /// Remembers the test case for the points that it passes. True if it is the first for any.
+    fn note_reached(&mut self, case: &Arc<TestCase>, report: &Report) -> bool {
+        let weight = case.weight();
         let mut is_first = false;
-        for point in PointId::hits(report) {
-            self.nearest[point] = None;
-            let kind = self.problem.goals.point(point).kind;
+        for target in TargetId::hits(report) {
+            self.nearest[target] = None;
+            let kind = self.problem.goals.target(target).kind;
             // These dominate nothing, so no search starts from them.
-            if matches!(kind, PointKind::Pair | PointKind::Mutant) {
+            if matches!(kind, TargetKind::Pair | TargetKind::Mutant) {
                 continue;
             }
-            let lightest = &mut self.succeeding[point];
+            let lightest = &mut self.succeeding[target];
             if report.is_success() && lightest.as_ref().is_none_or(|old| weight < old.weight()) {
-                *lightest = Some(program.clone());
+                *lightest = Some(case.clone());
             }
-            let known = &mut self.reaching[point];
+            let known = &mut self.reaching[target];
             is_first |= known.is_empty();
             if known
                 .first()
                 .is_none_or(|first| weight <= WEIGHT_FACTOR * first.weight())
             {
-                let turn = self.corpus.len() as u64 ^ u64::from(point.0) << 32;
-                add_bounded(known, program.clone(), REACHING_LIMIT, turn);
+                let turn = self.corpus.len() as u64 ^ u64::from(target.0) << 32;
+                add_bounded(known, case.clone(), REACHING_LIMIT, turn);
             }
         }
         is_first
     }
 
-    /// Offers the objects that `program` leaves in the slots `among` as arguments for later programs.
-    pub fn add_values(&mut self, program: &Arc<Program>, among: Slots) {
+    /// Offers the objects that `case` leaves in the slots `among` as arguments for later test cases.
+    pub fn add_values(&mut self, case: &Arc<TestCase>, among: Slots) {
         let catalog = &self.problem.catalog;
-        let Some(draft) = Draft::of(catalog, program.statements.clone()) else {
+        let Some(draft) = Draft::of(catalog, case.statements.clone()) else {
             return;
         };
         let turn = self.evaluations + self.corpus.len() as u64;
         for slot in members(draft.alive() & among) {
-            let ty = catalog[program.statements[slot].op].result;
-            if catalog[ty].is_custom && program.history(catalog, slot).count_ones() <= HISTORY_LIMIT
-            {
+            let ty = catalog[case.statements[slot].op].result;
+            if catalog[ty].is_custom && case.history(catalog, slot).count_ones() <= HISTORY_LIMIT {
                 let values = &mut self.pool.values[ty.0 as usize];
-                add_bounded(values, (program.clone(), slot), POOL_LIMIT, turn);
+                add_bounded(values, (case.clone(), slot), POOL_LIMIT, turn);
             }
         }
     }

@@ -5,19 +5,19 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use evotest_runtime::protocol::{Detail, Ending};
+use evotest_runtime::protocol::{Detail, Ending, HANG_STEP_LIMIT};
 use rand::RngExt;
 use rand::seq::IndexedRandom;
 
 use super::archive::{Archive, dequeue};
-use super::searcher::{Searcher, Step};
-use super::throttle::has_large_number;
-use super::{climb, mutants, operands, splice, world};
-use crate::catalog::OpId;
-use crate::executor::AMPLE_FUEL;
-use crate::goals::fitness::Objective;
-use crate::goals::{Criterion, PointId};
-use crate::program::{Program, Value};
+use super::searcher::{SearchResult, Searcher};
+use super::settings::Method;
+use super::{climb, environment, mutants, operands, splice};
+use crate::model::catalog::OpId;
+use crate::model::goals::fitness::Objective;
+use crate::model::goals::{Criterion, TargetId};
+use crate::model::test_case::provenance::has_large_number;
+use crate::model::test_case::{TestCase, Value};
 
 /// An episode that meets a goal is charged this part of its cost.
 const REWARD: f64 = 0.1;
@@ -31,32 +31,10 @@ const BRANCH_SHARE: f64 = 0.7;
 /// An episode is for the least worked of this many drawn objectives.
 const TOURNAMENT: usize = 3;
 
-/// How many programs have their operands fed back in one episode. Each gives up to a few hundred variants.
-const OPERAND_PROGRAMS: usize = 6;
+/// How many test cases have their operands fed back in one episode. Each gives up to a few hundred variants.
+const OPERAND_CASES: usize = 6;
 /// With none of those waiting, it takes this many near the objective.
-const NEARBY_PROGRAMS: usize = 3;
-
-#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
-pub enum Method {
-    /// New programs.
-    Fresh,
-    /// Feeding operands and results back in.
-    Operands,
-    /// Mutation and crossover of any programs in the corpus.
-    Breed,
-    /// The same, of programs near one goal.
-    Directed,
-    /// Local search on numbers.
-    Climb,
-    /// All that is quick to try on the program that is closest to a goal.
-    Solve,
-    /// Trying programs against mutants.
-    Mutants,
-    /// Moving what takes a branch from a program that fails into one that succeeds.
-    Splice,
-    /// The hunt for faults. It has no turns, and follows the others.
-    Hunt,
-}
+const NEARBY_CASES: usize = 3;
 
 struct Account {
     method: Method,
@@ -90,14 +68,14 @@ impl Account {
 #[derive(Default)]
 struct Effort {
     /// The work that has gone into the goals at each point.
-    work: BTreeMap<PointId, u64>,
+    work: BTreeMap<TargetId, u64>,
     /// The operations that have been tried again with more fuel.
     retried: BTreeSet<OpId>,
     /// The points that have had their first climb.
-    climbed: BTreeSet<PointId>,
+    climbed: BTreeSet<TargetId>,
 }
 
-pub async fn run(searcher: &mut Searcher<'_, '_>) -> Step<()> {
+pub async fn run(searcher: &mut Searcher<'_, '_>) -> SearchResult<()> {
     let state = searcher.state;
     let mut accounts = Vec::from(ACCOUNTS);
     accounts.retain(|account| Some(account.method) != state.settings.without);
@@ -131,36 +109,36 @@ pub async fn run(searcher: &mut Searcher<'_, '_>) -> Step<()> {
             *effort.work.entry(key(objective)).or_default() += cost;
         }
 
-        let homeless = dequeue(&mut state.archive.borrow_mut().homeless, usize::MAX);
-        if !homeless.is_empty() {
-            let housed = searcher.build(None, |builder| {
-                homeless
+        let to_isolate = dequeue(&mut state.archive.borrow_mut().to_isolate, usize::MAX);
+        if !to_isolate.is_empty() {
+            let with_isolation = searcher.build(None, |builder| {
+                to_isolate
                     .iter()
-                    .flat_map(|it| world::housed(builder, it))
+                    .flat_map(|it| environment::with_isolation(builder, it))
                     .collect()
             });
-            searcher.explore(housed).await?;
+            searcher.explore(with_isolation).await?;
         }
-        let slow = effort.slow_programs(&state.archive.borrow());
+        let slow = effort.slow_cases(&state.archive.borrow());
         if !slow.is_empty() {
-            searcher.run(&slow, Detail::Novel, AMPLE_FUEL).await?;
+            searcher.run(&slow, Detail::Novel, HANG_STEP_LIMIT).await?;
         }
     }
 }
 
 /// The routes of one body share their work.
-fn key(objective: &Objective) -> PointId {
+fn key(objective: &Objective) -> TargetId {
     match objective {
-        Objective::Point(point) => *point,
-        Objective::Route(route) => route[0],
+        Objective::CoverageTarget(target) => *target,
+        Objective::GraphPath(path) => path[0],
     }
 }
 
 /// Whether it takes more than the points that a run passes to tell that `objective` is met.
-fn is_pair_or_route(searcher: &Searcher<'_, '_>, objective: &Objective) -> bool {
+fn is_pair_or_path(searcher: &Searcher<'_, '_>, objective: &Objective) -> bool {
     match objective {
-        Objective::Point(point) => searcher.state.problem.goals.pair(*point).is_some(),
-        Objective::Route(_) => true,
+        Objective::CoverageTarget(target) => searcher.state.problem.goals.pair(*target).is_some(),
+        Objective::GraphPath(_) => true,
     }
 }
 
@@ -173,7 +151,7 @@ fn should_follow_calls(
     if goals.has(Criterion::AllPaths) || goals.has(Criterion::Mcdc) {
         return true;
     }
-    if method == Method::Directed && objective.is_none_or(|it| is_pair_or_route(searcher, it)) {
+    if method == Method::Directed && objective.is_none_or(|it| is_pair_or_path(searcher, it)) {
         return true;
     }
     searcher.random.random_bool(FOLLOWED_SHARE)
@@ -212,44 +190,44 @@ impl Effort {
 
     /// On one call with plain numbers a climb is short and often enough, so each branch gets one ahead of its turn.
     fn claim_first_climb(&mut self, searcher: &Searcher<'_, '_>, objective: &Objective) -> bool {
-        if is_pair_or_route(searcher, objective) {
+        if is_pair_or_path(searcher, objective) {
             return false;
         }
-        let point = key(objective);
-        match &searcher.state.archive.borrow().nearest[point] {
-            Some((_, closest)) => is_one_call_on_numbers(closest) && self.climbed.insert(point),
+        let target = key(objective);
+        match &searcher.state.archive.borrow().nearest[target] {
+            Some((_, closest)) => is_one_call_on_numbers(closest) && self.climbed.insert(target),
             None => false,
         }
     }
 
     /// Some functions need much fuel whatever their input, so each that runs out on a small one gets another try.
-    fn slow_programs(&mut self, archive: &Archive<'_>) -> Vec<Program> {
-        let mut programs = Vec::new();
+    fn slow_cases(&mut self, archive: &Archive<'_>) -> Vec<TestCase> {
+        let mut cases = Vec::new();
         for ((op, _), fault) in &archive.stops {
-            if fault.ending == Ending::OutOfFuel
+            if fault.ending == Ending::HitStepLimit
                 && !self.retried.contains(op)
-                && !has_large_number(&fault.entry.program)
+                && !has_large_number(&fault.entry.case)
             {
                 self.retried.insert(*op);
-                programs.push(Program::clone(&fault.entry.program));
+                cases.push(TestCase::clone(&fault.entry.case));
             }
         }
-        programs
+        cases
     }
 }
 
-fn is_one_call_on_numbers(program: &Program) -> bool {
+fn is_one_call_on_numbers(case: &TestCase) -> bool {
     let is_number = |value: &Value| matches!(value, Value::Int(_) | Value::Float(_));
-    matches!(&program.statements[..], [only] if only.args.iter().all(is_number))
+    matches!(&case.statements[..], [only] if only.args.iter().all(is_number))
 }
 
 async fn episode(
     searcher: &mut Searcher<'_, '_>,
     method: Method,
     objective: Option<&Objective>,
-) -> Step<()> {
+) -> SearchResult<()> {
     let size = searcher.state.batch_size();
-    let mut programs = match (method, objective) {
+    let mut cases = match (method, objective) {
         (Method::Climb, Some(objective)) => return climb::climb(searcher, objective).await,
         (Method::Solve, Some(objective)) => return climb::solve(searcher, objective).await,
         (Method::Mutants, _) => return mutants::try_to_kill(searcher).await,
@@ -257,26 +235,26 @@ async fn episode(
         (Method::Operands, _) => return feed_back_operands(searcher, objective).await,
         (Method::Directed, Some(objective)) => searcher.offspring(objective, size),
         (Method::Fresh, _) => searcher.generate(size),
-        (Method::Breed | Method::Hunt, _) | (_, None) => searcher.breed(size),
+        (Method::Breed | Method::FaultSearch, _) | (_, None) => searcher.breed(size),
     };
-    if programs.is_empty() {
-        programs = searcher.generate(size);
+    if cases.is_empty() {
+        cases = searcher.generate(size);
     }
-    world::thin_out(&mut programs);
-    searcher.explore(programs).await
+    environment::thin_out(&mut cases);
+    searcher.explore(cases).await
 }
 
 async fn feed_back_operands(
     searcher: &mut Searcher<'_, '_>,
     objective: Option<&Objective>,
-) -> Step<()> {
+) -> SearchResult<()> {
     let state = searcher.state;
-    let count = OPERAND_PROGRAMS.min(state.batch_size() / operands::BATCHES_PER_PROGRAM);
-    let mut programs = dequeue(&mut state.archive.borrow_mut().operand_queue, count);
-    if programs.is_empty()
+    let count = OPERAND_CASES.min(state.batch_size() / operands::BATCHES_PER_CASE);
+    let mut cases = dequeue(&mut state.archive.borrow_mut().operand_queue, count);
+    if cases.is_empty()
         && let Some(objective) = objective
     {
-        programs = searcher.population(objective, NEARBY_PROGRAMS);
+        cases = searcher.population(objective, NEARBY_CASES);
     }
-    operands::feed_back(searcher, &programs).await
+    operands::feed_back(searcher, &cases).await
 }

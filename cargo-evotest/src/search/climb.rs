@@ -5,11 +5,12 @@ use rand::RngExt;
 use rand::seq::IndexedRandom;
 
 use super::genome::{Genome, Position};
-use super::searcher::{Searcher, Step};
-use super::{Problem, operands};
-use crate::catalog::Shape;
-use crate::goals::fitness::{Cost, Objective};
-use crate::program::{Program, Value};
+use super::operands;
+use super::problem::Problem;
+use super::searcher::{SearchResult, Searcher};
+use crate::model::catalog::Shape;
+use crate::model::goals::fitness::{Cost, Objective};
+use crate::model::test_case::{TestCase, Value};
 
 /// A climb that has not arrived by then is better started from elsewhere.
 const ROUNDS: usize = 12;
@@ -37,29 +38,29 @@ struct Sample {
     cost: Cost,
 }
 
-/// On the program that is closest to a point: tries the body's constants as arguments, feeds operands back, and climbs.
-pub async fn solve(searcher: &mut Searcher<'_, '_>, objective: &Objective) -> Step<()> {
+/// On the test case that is closest to a point: tries the body's constants as arguments, feeds operands back, and climbs.
+pub async fn solve(searcher: &mut Searcher<'_, '_>, objective: &Objective) -> SearchResult<()> {
     let state = searcher.state;
     let Problem { catalog, goals, .. } = state.problem;
     let nearest = state.archive.borrow().nearest[goals.anchor(objective)].clone();
-    let Some((_, program)) = nearest else {
+    let Some((_, case)) = nearest else {
         return Ok(());
     };
     let constants = &state.constants[goals.body_of(objective)].integers;
     let mut guesses = Vec::new();
-    for (node, (ty, _)) in program.nodes(catalog).into_iter().enumerate() {
+    for (node, (ty, _)) in case.nodes(catalog).into_iter().enumerate() {
         let Shape::Int { min, max, .. } = catalog[ty].shape else {
             continue;
         };
         for &n in constants.sample(&mut searcher.random, CONSTANT_LIMIT) {
             if (min..=max).contains(&n) {
-                guesses.push(program.with_node(catalog, node, Value::Int(n)));
+                guesses.push(case.with_node(catalog, node, Value::Int(n)));
             }
         }
     }
     searcher.explore(guesses).await?;
     if !state.has_met(objective) {
-        operands::feed_back(searcher, std::slice::from_ref(&*program)).await?;
+        operands::feed_back(searcher, std::slice::from_ref(&*case)).await?;
     }
     if !state.has_met(objective) {
         climb(searcher, objective).await?;
@@ -67,7 +68,7 @@ pub async fn solve(searcher: &mut Searcher<'_, '_>, objective: &Objective) -> St
     Ok(())
 }
 
-fn start(searcher: &mut Searcher<'_, '_>, objective: &Objective) -> Option<Program> {
+fn start(searcher: &mut Searcher<'_, '_>, objective: &Objective) -> Option<TestCase> {
     if searcher.random.random_bool(OFFSPRING_SHARE)
         && let Some(child) = searcher.offspring(objective, 1).pop()
     {
@@ -76,13 +77,13 @@ fn start(searcher: &mut Searcher<'_, '_>, objective: &Objective) -> Option<Progr
     searcher.parent(objective).as_deref().cloned()
 }
 
-pub async fn climb(searcher: &mut Searcher<'_, '_>, objective: &Objective) -> Step<()> {
+pub async fn climb(searcher: &mut Searcher<'_, '_>, objective: &Objective) -> SearchResult<()> {
     let state = searcher.state;
-    let Some(mut program) = start(searcher, objective) else {
+    let Some(mut case) = start(searcher, objective) else {
         return Ok(());
     };
     for _ in 0..ROUNDS {
-        let genome = Genome::of(&state.problem.catalog, &program, &mut searcher.random);
+        let genome = Genome::of(&state.problem.catalog, &case, &mut searcher.random);
         let mut positions = vec![genome.origin()];
         positions.extend(steps(&genome));
         let mut samples = sample(searcher, objective, &genome, positions).await?;
@@ -100,7 +101,7 @@ pub async fn climb(searcher: &mut Searcher<'_, '_>, objective: &Objective) -> St
         let positions = best_steps.flat_map(|step| jumps(here, step)).collect();
         samples.extend(sample(searcher, objective, &genome, positions).await?);
         match samples.iter().min_by(|a, b| a.cost.order(b.cost)) {
-            Some(best) if !state.has_met(objective) => program = genome.at(&best.position),
+            Some(best) if !state.has_met(objective) => case = genome.at(&best.position),
             _ => break,
         }
     }
@@ -112,14 +113,14 @@ async fn sample(
     objective: &Objective,
     genome: &Genome<'_>,
     positions: Vec<Position>,
-) -> Step<Vec<Sample>> {
+) -> SearchResult<Vec<Sample>> {
     if positions.is_empty() {
         return Ok(Vec::new());
     }
     let goals = &searcher.state.problem.goals;
-    let programs = genome.at_each(&positions);
+    let cases = genome.at_each(&positions);
     let cost = |trace: &_| goals.cost(objective, trace);
-    let costs = searcher.evaluate(&programs, Cost::WORST, cost).await?;
+    let costs = searcher.evaluate(&cases, Cost::WORST, cost).await?;
     let samples = positions.into_iter().zip(costs);
     Ok(samples
         .map(|(position, cost)| Sample { position, cost })

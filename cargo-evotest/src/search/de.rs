@@ -3,14 +3,14 @@
 use evotest_runtime::protocol::Detail;
 use rand::RngExt;
 
-use super::STALL_LIMIT;
 use super::genome::{Genome, Position};
-use super::searcher::{Searcher, Step};
+use super::searcher::{SearchResult, Searcher};
+use super::settings::STALL_LIMIT;
 use super::state::State;
-use crate::executor::FUEL;
-use crate::goals::PointId;
-use crate::goals::fitness::{Objective, Trace};
-use crate::random::Random;
+use crate::execute::executor::STEP_LIMIT;
+use crate::model::goals::TargetId;
+use crate::model::goals::fitness::{Objective, Trace};
+use crate::util::random::Random;
 
 /// The usual rate in differential evolution.
 const CROSSOVER_RATE: f64 = 0.9;
@@ -30,12 +30,12 @@ fn fitness(state: &State<'_, '_>, objective: &Objective, trace: Option<&Trace>) 
     let Some(trace) = trace.filter(|trace| trace.report().ending.is_clean()) else {
         return f64::MIN;
     };
-    if !matches!(objective, Objective::Point(point) if goals.pair(*point).is_none()) {
+    if !matches!(objective, Objective::CoverageTarget(target) if goals.pair(*target).is_none()) {
         return goals.dominance(objective, trace);
     }
     let archive = state.archive.borrow();
-    let nearness: f64 = PointId::near(trace.report())
-        .filter(|&(point, _)| !archive.is_reached(point))
+    let nearness: f64 = TargetId::near(trace.report())
+        .filter(|&(target, _)| !archive.is_reached(target))
         .map(|(_, distance)| 1.0 / (distance + EPSILON))
         .sum();
     if nearness > 0.0 {
@@ -49,7 +49,7 @@ pub async fn pursue(
     searcher: &mut Searcher<'_, '_>,
     objective: &Objective,
     generations: usize,
-) -> Step<()> {
+) -> SearchResult<()> {
     let state = searcher.state;
     let mut generation = 0;
     while generation < generations && !state.has_met(objective) {
@@ -66,8 +66,8 @@ pub async fn pursue(
         while generation < generations && stalled < STALL_LIMIT && !state.has_met(objective) {
             generation += 1;
             stalled += 1;
-            let programs = genome.at_each(&trials);
-            for (index, trace) in searcher.run(&programs, Detail::Trace, FUEL).await? {
+            let cases = genome.at_each(&trials);
+            for (index, trace) in searcher.run(&cases, Detail::Trace, STEP_LIMIT).await? {
                 let score = fitness(state, objective, Some(&trace));
                 if score >= fitness(state, objective, population[index].trace.as_ref()) {
                     population[index] = Individual {

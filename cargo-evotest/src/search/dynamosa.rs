@@ -3,18 +3,18 @@
 use evotest_runtime::protocol::Detail;
 use rand::seq::{IndexedRandom, SliceRandom};
 
-use super::searcher::{Searcher, Step};
+use super::breed::generate::Builder;
+use super::searcher::{SearchResult, Searcher};
 use super::{climb, mutants};
-use crate::catalog::OpId;
-use crate::executor::FUEL;
-use crate::goals::Goals;
-use crate::goals::fitness::{Cost, Objective, Trace};
-use crate::program::Program;
-use crate::program::generate::Builder;
+use crate::execute::executor::STEP_LIMIT;
+use crate::model::catalog::OpId;
+use crate::model::goals::Goals;
+use crate::model::goals::fitness::{Cost, Objective, Trace};
+use crate::model::test_case::TestCase;
 
 /// As in EvoSuite.
 const POPULATION: usize = 50;
-/// How many of each generation are new programs, which keep the population diverse.
+/// How many of each generation are new test cases, which keep the population diverse.
 const IMMIGRANTS: usize = 10;
 
 /// With more open goals, a sample of them is used for some generations.
@@ -22,11 +22,11 @@ const OBJECTIVE_LIMIT: usize = 32;
 const GENERATIONS_PER_SAMPLE: usize = 8;
 
 struct Individual {
-    program: Program,
+    case: TestCase,
     trace: Trace,
 }
 
-pub async fn run(searcher: &mut Searcher<'_, '_>) -> Step<()> {
+pub async fn run(searcher: &mut Searcher<'_, '_>) -> SearchResult<()> {
     let state = searcher.state;
     let goals = &state.problem.goals;
     let mut population = Vec::new();
@@ -34,7 +34,7 @@ pub async fn run(searcher: &mut Searcher<'_, '_>) -> Step<()> {
         let mut objectives = state.objectives();
         objectives.shuffle(&mut searcher.random);
         objectives.truncate(OBJECTIVE_LIMIT);
-        let mut children: Vec<Program> = objectives
+        let mut children: Vec<TestCase> = objectives
             .iter()
             .filter_map(|objective| searcher.parent(objective).as_deref().cloned())
             .collect();
@@ -47,9 +47,9 @@ pub async fn run(searcher: &mut Searcher<'_, '_>) -> Step<()> {
             children.extend(searcher.generate(count));
             // Children come first, so that they win ties and the population drifts across plateaus.
             let mut candidates = Vec::new();
-            for (index, trace) in searcher.run(&children, Detail::Trace, FUEL).await? {
-                let program = children[index].clone();
-                candidates.push(Individual { program, trace });
+            for (index, trace) in searcher.run(&children, Detail::Trace, STEP_LIMIT).await? {
+                let case = children[index].clone();
+                candidates.push(Individual { case, trace });
             }
             candidates.extend(population);
             objectives.retain(|objective| !state.has_met(objective));
@@ -74,11 +74,11 @@ fn child(
     builder: &mut Builder<'_>,
     population: &[Individual],
     targets: &[OpId],
-) -> Option<Program> {
+) -> Option<TestCase> {
     let mut draw = || builder.supply.below(population.len());
     let first = population.get(draw().min(draw()));
     let second = population.get(draw().min(draw()));
-    builder.breed(&first?.program, &second?.program, targets)
+    builder.breed(&first?.case, &second?.case, targets)
 }
 
 fn dominates(a: &[Cost], b: &[Cost]) -> bool {

@@ -1,15 +1,15 @@
-//! An elitist genetic algorithm with roulette selection, over whole programs, for one goal.
+//! An elitist genetic algorithm with roulette selection, over whole test cases, for one goal.
 
 use rand::seq::IndexedRandom;
 
-use super::searcher::{Searcher, Step};
-use super::{POPULATION, STALL_LIMIT};
-use crate::catalog::OpId;
-use crate::goals::fitness::Objective;
-use crate::program::Program;
-use crate::program::generate::Builder;
+use super::breed::generate::Builder;
+use super::searcher::{SearchResult, Searcher};
+use super::settings::{POPULATION, STALL_LIMIT};
+use crate::model::catalog::OpId;
+use crate::model::goals::fitness::Objective;
+use crate::model::test_case::TestCase;
 
-/// In percent. The mutation rate is for each value of a program.
+/// In percent. The mutation rate is for each value of a test case.
 const CROSSOVER_RATE: usize = 80;
 const MUTATION_RATE: usize = 15;
 const ELITE: usize = POPULATION / 10;
@@ -19,14 +19,14 @@ const LEAST_SHARE: f64 = 1e-9;
 
 struct Individual {
     fitness: f64,
-    program: Program,
+    case: TestCase,
 }
 
 pub async fn pursue(
     searcher: &mut Searcher<'_, '_>,
     objective: &Objective,
     generations: usize,
-) -> Step<()> {
+) -> SearchResult<()> {
     let state = searcher.state;
     let goals = &state.problem.goals;
     let dominance = |trace: &_| goals.dominance(objective, trace);
@@ -37,8 +37,8 @@ pub async fn pursue(
     for _ in 0..generations {
         let scores = searcher.evaluate(&children, 0.0, dominance).await?;
         population.truncate(ELITE);
-        for (fitness, program) in scores.into_iter().zip(children) {
-            population.push(Individual { fitness, program });
+        for (fitness, case) in scores.into_iter().zip(children) {
+            population.push(Individual { fitness, case });
         }
         population.sort_by(|a, b| b.fitness.total_cmp(&a.fitness));
         if population.is_empty() || state.has_met(objective) {
@@ -71,17 +71,17 @@ fn child(
     builder: &mut Builder<'_>,
     population: &[Individual],
     targets: &[OpId],
-) -> Option<Program> {
+) -> Option<TestCase> {
     let least = population.last()?.fitness;
     let share = |individual: &Individual| individual.fitness - least + LEAST_SHARE;
     let first = &population
         .choose_weighted(builder.supply.random, share)
         .ok()?
-        .program;
+        .case;
     let second = &population
         .choose_weighted(builder.supply.random, share)
         .ok()?
-        .program;
+        .case;
     let mut crossed = None;
     if builder.supply.chance(CROSSOVER_RATE) {
         crossed = builder.cross(first, second);

@@ -1,18 +1,18 @@
-//! A program as a vector: its numbers, lengths and characters.
+//! A test case as a vector: its numbers, lengths and characters.
 
 use std::ops::Range;
 
 use rand::RngExt;
 use rand::seq::SliceRandom;
 
-use crate::catalog::{Catalog, ListKind, Shape};
-use crate::program::generate::narrowed;
-use crate::program::literal::Supply;
-use crate::program::text::{LENGTH_LIMIT, is_valid, run_at, spliced};
-use crate::program::{Program, Value};
-use crate::random::Random;
+use super::breed::generate::narrowed;
+use super::breed::literal::Supply;
+use super::breed::text::{LENGTH_LIMIT, is_valid, run_at, spliced};
+use crate::model::catalog::{Catalog, ListKind, Shape};
+use crate::model::test_case::{TestCase, Value};
+use crate::util::random::Random;
 
-/// A larger program is searched along a sample of its genes.
+/// A larger test case is searched along a sample of its genes.
 const GENE_LIMIT: usize = 24;
 /// How often a byte goes to the back of that sample. A text has many, which would crowd out the numbers.
 const BYTE_DEMOTION: f64 = 0.8;
@@ -29,7 +29,7 @@ const UNCHANGED: usize = 75;
 /// A length or a numeral is drawn up to twice its value and this, so that 0 can grow.
 const GROWTH: f64 = 8.0;
 
-/// For each gene, an offset from the program's own value. So a large integer stays exact while it is not moved.
+/// For each gene, an offset from the test case's own value. So a large integer stays exact while it is not moved.
 pub type Position = Vec<f64>;
 
 #[derive(Clone)]
@@ -60,7 +60,7 @@ pub struct Gene {
 
 pub struct Genome<'a> {
     catalog: &'a Catalog,
-    program: Program,
+    case: TestCase,
     pub genes: Vec<Gene>,
 }
 
@@ -261,9 +261,9 @@ fn sample(genes: &[Gene], random: &mut Random) -> Vec<Gene> {
 }
 
 impl<'a> Genome<'a> {
-    pub fn of(catalog: &'a Catalog, program: &Program, random: &mut Random) -> Self {
+    pub fn of(catalog: &'a Catalog, case: &TestCase, random: &mut Random) -> Self {
         let mut genes = Vec::new();
-        for (node, (ty, value)) in program.nodes(catalog).into_iter().enumerate() {
+        for (node, (ty, value)) in case.nodes(catalog).into_iter().enumerate() {
             add_genes(node, value, &catalog[ty].shape, &mut genes);
         }
         if genes.len() > GENE_LIMIT {
@@ -271,12 +271,12 @@ impl<'a> Genome<'a> {
         }
         Self {
             catalog,
-            program: program.clone(),
+            case: case.clone(),
             genes,
         }
     }
 
-    /// The position of the program itself.
+    /// The position of the test case itself.
     pub fn origin(&self) -> Position {
         vec![0.0; self.genes.len()]
     }
@@ -286,26 +286,26 @@ impl<'a> Genome<'a> {
         self.genes.iter().map(|gene| gene.draw(supply)).collect()
     }
 
-    /// The program with each gene moved by its offset.
-    pub fn at(&self, position: &[f64]) -> Program {
-        let mut program = self.program.clone();
+    /// The test case with each gene moved by its offset.
+    pub fn at(&self, position: &[f64]) -> TestCase {
+        let mut case = self.case.clone();
         let mut is_reshaped = false;
         // From the end, so that a change of length moves nothing that is still to be changed.
         for (gene, &offset) in self.genes.iter().zip(position).rev() {
             if offset.abs() > 0.0 {
-                let (ty, value) = program.node_mut(self.catalog, gene.node);
+                let (ty, value) = case.node_mut(self.catalog, gene.node);
                 is_reshaped |= matches!(value, Value::List(_));
                 gene.shift(value, offset, matches!(self.catalog[ty].shape, Shape::Text));
             }
         }
         if !is_reshaped {
-            return program;
+            return case;
         }
-        let checked = program.rechecked(self.catalog);
-        checked.unwrap_or_else(|| self.program.clone())
+        let checked = case.rechecked(self.catalog);
+        checked.unwrap_or_else(|| self.case.clone())
     }
 
-    pub fn at_each(&self, positions: &[Position]) -> Vec<Program> {
+    pub fn at_each(&self, positions: &[Position]) -> Vec<TestCase> {
         positions.iter().map(|position| self.at(position)).collect()
     }
 }

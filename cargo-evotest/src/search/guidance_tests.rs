@@ -2,11 +2,13 @@
 
 use evotest_runtime::protocol::Report;
 
+use super::problem::Problem;
+use super::search;
+use super::settings::{Algorithm, Budget, SearchSettings};
 use super::testing::body_of_ifs;
-use super::{Algorithm, Budget, Problem, Settings, search};
-use crate::executor::fake::FakeExecutor;
-use crate::goals::{Criterion, PointId};
-use crate::program::{Program, Value};
+use crate::execute::executor::fake::FakeExecutor;
+use crate::model::goals::{Criterion, TargetId};
+use crate::model::test_case::{TestCase, Value};
 
 const ENTRY: u32 = 0;
 const EQUAL: u32 = 1;
@@ -18,17 +20,17 @@ const CODE: i128 = 738_291_465;
 const EVALUATIONS: u64 = 5000;
 
 /// Runs `fn unlock(code: i32) { if code == CODE {} }`, with this branch distance for a wrong code.
-fn run(problem: &Problem, program: &Program, distance: fn(i128) -> f64) -> Report {
+fn run(problem: &Problem, case: &TestCase, distance: fn(i128) -> f64) -> Report {
     let mut report = Report::default();
     let mut counts = [0; 3];
     let mut least = f64::INFINITY;
-    for statement in &program.statements {
+    for statement in &case.statements {
         if !problem.catalog[statement.op].is_target {
             continue;
         }
         let mut argument = &statement.args[0];
         while let Value::Slot(slot) = *argument {
-            argument = &program.statements[slot].args[0];
+            argument = &case.statements[slot].args[0];
         }
         let Value::Int(code) = *argument else {
             panic!("{argument:?} is no integer");
@@ -46,10 +48,8 @@ fn run(problem: &Problem, program: &Program, distance: fn(i128) -> f64) -> Repor
 }
 
 fn unlocks(problem: &Problem, seed: u64, distance: fn(i128) -> f64) -> bool {
-    let executor = FakeExecutor::new(&problem.catalog, |program, _| {
-        run(problem, program, distance)
-    });
-    let settings = Settings {
+    let executor = FakeExecutor::new(&problem.catalog, |case, _| run(problem, case, distance));
+    let settings = SearchSettings {
         algorithm: Algorithm::Auto,
         path_order: Default::default(),
         budget: Budget {
@@ -62,7 +62,7 @@ fn unlocks(problem: &Problem, seed: u64, distance: fn(i128) -> f64) -> bool {
     };
     let archive = search(problem, settings, &executor, &|_| {}).unwrap();
     assert!(executor.cases() as u64 <= EVALUATIONS);
-    archive.coverage.has(PointId(EQUAL))
+    archive.coverage.has(TargetId(EQUAL))
 }
 
 #[test]

@@ -5,13 +5,13 @@
 use rand::RngExt;
 use rand::seq::IndexedRandom;
 
-use super::archive::Entry;
-use super::searcher::{Searcher, Step};
+use super::breed::text::is_valid;
+use super::entry::Entry;
+use super::searcher::{SearchResult, Searcher};
 use super::state::State;
-use crate::goals::PointKind;
-use crate::program::text::is_valid;
-use crate::program::{Program, Value};
-use crate::random::Random;
+use crate::model::goals::TargetKind;
+use crate::model::test_case::{TestCase, Value};
+use crate::util::random::Random;
 
 const LIMITS: [i128; 4] = [
     u64::MAX as i128,
@@ -25,8 +25,8 @@ const SEPARATORS: [&[u8]; 3] = [b"", b" ", b","];
 const LEAST_CONSTANT: i128 = 12;
 
 /// A call that has accepted a text with a number in it.
-pub struct Model {
-    program: Program,
+pub struct AcceptedText {
+    case: TestCase,
     node: usize,
     /// The text, cut at its numbers.
     pieces: Vec<Vec<u8>>,
@@ -34,20 +34,18 @@ pub struct Model {
     constants: Vec<i128>,
 }
 
-impl Model {
+impl AcceptedText {
     /// Of the archive's entries, each operation's in a list of their own.
     pub fn all(state: &State<'_, '_>) -> Vec<Vec<Self>> {
         let archive = state.archive.borrow();
         let entries = archive.entries.iter();
-        let mut models = Vec::from_iter(entries.filter_map(|it| Self::of(state, it)));
-        models.sort_by_key(|it| (it.program.statements[0].op, it.pieces.clone()));
-        models.dedup_by_key(|it| (it.program.statements[0].op, it.pieces.clone()));
+        let mut diagrams = Vec::from_iter(entries.filter_map(|it| Self::of(state, it)));
+        diagrams.sort_by_key(|it| (it.case.statements[0].op, it.pieces.clone()));
+        diagrams.dedup_by_key(|it| (it.case.statements[0].op, it.pieces.clone()));
         let mut lists: Vec<Vec<Self>> = Vec::new();
-        for model in models {
+        for model in diagrams {
             match lists.last_mut() {
-                Some(list)
-                    if list[0].program.statements[0].op == model.program.statements[0].op =>
-                {
+                Some(list) if list[0].case.statements[0].op == model.case.statements[0].op => {
                     list.push(model)
                 }
                 _ => lists.push(vec![model]),
@@ -58,17 +56,21 @@ impl Model {
 
     fn of(state: &State<'_, '_>, entry: &Entry) -> Option<Self> {
         let goals = &state.problem.goals;
-        let program = entry.program.prefix(1);
-        if !entry.footprint.is_success || program.has_world {
+        let case = entry.case.prefix(1);
+        if !entry.coverage_set.is_success || case.is_isolated {
             return None;
         }
-        let nodes = program.nodes(&state.problem.catalog);
+        let nodes = case.nodes(&state.problem.catalog);
         let (node, text) = nodes.iter().enumerate().find_map(|(node, it)| match it.1 {
             Value::Text(text) if text.iter().any(u8::is_ascii_digit) => Some((node, text)),
             _ => None,
         })?;
-        let points = entry.footprint.points.iter().map(|&it| goals.point(it));
-        let bodies = points.filter(|it| it.kind == PointKind::Entry);
+        let targets = entry
+            .coverage_set
+            .targets
+            .iter()
+            .map(|&it| goals.target(it));
+        let bodies = targets.filter(|it| it.kind == TargetKind::Entry);
         let mut constants = Vec::from_iter(
             bodies
                 .flat_map(|it| &state.constants[it.body].integers)
@@ -79,7 +81,7 @@ impl Model {
         constants.dedup();
         Some(Self {
             pieces: pieces(text),
-            program: program.clone(),
+            case: case.clone(),
             node,
             constants,
         })
@@ -110,29 +112,26 @@ fn pieces(text: &[u8]) -> Vec<Vec<u8>> {
     pieces
 }
 
-/// `models` are of one operation.
+/// `diagrams` are of one operation.
 pub async fn try_to_carry(
     searcher: &mut Searcher<'_, '_>,
-    models: &[Model],
+    diagrams: &[AcceptedText],
     count: usize,
-) -> Step<()> {
+) -> SearchResult<()> {
     let catalog = &searcher.state.problem.catalog;
     let random = &mut searcher.random;
     let join = |_| {
-        let [full, other] = [models.choose(random)?, models.choose(random)?];
+        let [full, other] = [diagrams.choose(random)?, diagrams.choose(random)?];
         let mut parts = [
             full.with_number(*LIMITS.choose(random)?, random),
             other.with_number(*other.constants.choose(random)?, random),
         ];
         parts.rotate_left(random.random_range(0..2));
         let text = parts.join(*SEPARATORS.choose(random)?);
-        is_valid(&text, true).then(|| {
-            full.program
-                .with_node(catalog, full.node, Value::Text(text))
-        })
+        is_valid(&text, true).then(|| full.case.with_node(catalog, full.node, Value::Text(text)))
     };
-    let programs = (0..count).filter_map(join).collect();
-    searcher.explore(programs).await
+    let cases = (0..count).filter_map(join).collect();
+    searcher.explore(cases).await
 }
 
 #[cfg(test)]

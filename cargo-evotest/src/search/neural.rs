@@ -6,11 +6,11 @@ use evotest_runtime::basis::scramble;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 
-use super::archive::add_bounded;
-use crate::program::{Program, Value};
-use crate::random::Random;
+use super::entry::add_bounded;
+use crate::model::test_case::{TestCase, Value};
+use crate::util::random::Random;
 
-/// Of the inputs, the first say which operations are called, and the rest are a program's values.
+/// Of the inputs, the first say which operations are called, and the rest are a test case's values.
 const OPERATIONS: usize = 8;
 const INPUTS: usize = 24;
 const HIDDEN: usize = 10;
@@ -109,7 +109,7 @@ fn scaled(x: f64) -> f64 {
     }
 }
 
-fn inputs(program: &Program) -> Inputs {
+fn inputs(case: &TestCase) -> Inputs {
     fn read<'a>(value: &Value, cells: &mut impl Iterator<Item = &'a mut f64>) {
         let own = match value {
             Value::Int(n) => scaled(*n as f64),
@@ -134,8 +134,8 @@ fn inputs(program: &Program) -> Inputs {
     let mut inputs = [0.0; INPUTS];
     let (operations, values) = inputs.split_at_mut(OPERATIONS);
     let mut cells = values.iter_mut();
-    // The last statement is the one that a program is about, so it has the same cells in every program.
-    for (age, statement) in (1..).zip(program.statements.iter().rev()) {
+    // The last statement is the one that a test case is about, so it has the same cells in every test case.
+    for (age, statement) in (1..).zip(case.statements.iter().rev()) {
         let bits = scramble(statement.op.0.into());
         for (bit, cell) in operations.iter_mut().enumerate() {
             *cell += (bits >> bit & 1) as f64 * 0.5f64.powi(age);
@@ -158,14 +158,14 @@ impl Filter {
         }
     }
 
-    pub fn admits(&mut self, program: &Program) -> bool {
+    pub fn admits(&mut self, case: &TestCase) -> bool {
         self.seen < WARM_UP
             || self.random.random_bool(AUDITED)
-            || self.network.forward(&inputs(program)).1 < 0.5
+            || self.network.forward(&inputs(case)).1 < 0.5
     }
 
-    pub fn learn(&mut self, program: &Program, is_repeat: bool) {
-        let inputs = inputs(program);
+    pub fn learn(&mut self, case: &TestCase, is_repeat: bool) {
+        let inputs = inputs(case);
         self.seen += 1;
         if !is_repeat {
             add_bounded(&mut self.novel, inputs, NOVEL_LIMIT, self.seen);
@@ -180,8 +180,8 @@ impl Filter {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::catalog::OpId;
-    use crate::program::Statement;
+    use crate::model::catalog::OpId;
+    use crate::model::test_case::Statement;
 
     fn weights(network: &mut Network) -> impl Iterator<Item = &mut f64> {
         network
@@ -220,13 +220,13 @@ mod tests {
 
     #[test]
     fn the_filter_learns_where_cases_are_new() {
-        let case = |n: i128| Program {
+        let case = |n: i128| TestCase {
             statements: vec![Statement {
                 op: OpId(0),
                 args: vec![Value::Int(n)],
                 drops: 0,
             }],
-            ..Program::default()
+            ..TestCase::default()
         };
         let mut filter = Filter::new(1);
         for n in 1..3000 {

@@ -7,42 +7,43 @@ use evotest_runtime::model::Constant;
 use evotest_runtime::protocol::{Detail, Ending, Report};
 use rand::seq::{IndexedRandom, SliceRandom};
 
-use super::archive::{Archive, add_bounded};
-use super::searcher::{Searcher, Step};
+use super::archive::Archive;
+use super::breed::text::LENGTH_LIMIT;
+use super::entry::add_bounded;
+use super::environment;
+use super::searcher::{SearchResult, Searcher};
 use super::substitute::{estimates, substitutions};
-use super::world;
-use crate::catalog::{Catalog, Kind};
-use crate::executor::FUEL;
-use crate::program::draft::Draft;
-use crate::program::text::LENGTH_LIMIT;
-use crate::program::{Program, Slots, Value};
+use crate::execute::executor::STEP_LIMIT;
+use crate::model::catalog::{Catalog, Kind};
+use crate::model::test_case::draft::Draft;
+use crate::model::test_case::{Slots, TestCase, Value};
 
-/// The most variants of one program that are tried, of each kind.
+/// The most variants of one test case that are tried, of each kind.
 const SUBSTITUTION_LIMIT: usize = 300;
-const WORLD_SUBSTITUTION_LIMIT: usize = 40;
+const ISOLATED_SUBSTITUTION_LIMIT: usize = 40;
 const ESTIMATE_LIMIT: usize = 12;
 const CONSUMER_LIMIT: usize = 24;
 
-/// While batches are small, one program's substitutions come to no more than this many.
-pub const BATCHES_PER_PROGRAM: usize = 4;
+/// While batches are small, one test case's substitutions come to no more than this many.
+pub const BATCHES_PER_CASE: usize = 4;
 
-/// How many texts are remembered as inputs for later programs.
+/// How many texts are remembered as inputs for later test cases.
 const TEXT_POOL_LIMIT: usize = 500;
 
 /// The lengths of an operand that may be a keyword. Single characters are drawn anyway.
 const WORD_LENGTHS: RangeInclusive<usize> = 2..=24;
 
-pub async fn feed_back(searcher: &mut Searcher<'_, '_>, programs: &[Program]) -> Step<()> {
+pub async fn feed_back(searcher: &mut Searcher<'_, '_>, cases: &[TestCase]) -> SearchResult<()> {
     let state = searcher.state;
     let catalog = &state.problem.catalog;
     let mut variants = Vec::new();
     let mut objects = Vec::new();
-    for (index, trace) in searcher.run(programs, Detail::Values, FUEL).await? {
-        let program = &programs[index];
+    for (index, trace) in searcher.run(cases, Detail::Values, STEP_LIMIT).await? {
+        let case = &cases[index];
         let report = trace.report();
-        variants.extend(substituted(searcher, program, report));
-        if program.has_world {
-            variants.extend(searcher.build(None, |it| world::supplied(it, program, report)));
+        variants.extend(substituted(searcher, case, report));
+        if case.is_isolated {
+            variants.extend(searcher.build(None, |it| environment::supplied(it, case, report)));
         }
         for (_, wanted) in &report.operands {
             if is_word(wanted) {
@@ -55,11 +56,11 @@ pub async fn feed_back(searcher: &mut Searcher<'_, '_>, programs: &[Program]) ->
             .map(|result| result.value.clone().into())
             .collect();
         let mut archive = state.archive.borrow_mut();
-        remember_texts(&mut archive, program, &results, index);
+        remember_texts(&mut archive, case, &results, index);
         if report.ending == Ending::Returned
             && !report.is_timed
             && let Some(last) = results.last()
-            && let Some(object) = unwrapped(catalog, program, last)
+            && let Some(object) = unwrapped(catalog, case, last)
         {
             let object = Arc::new(object);
             archive.add_values(&object, 1 << (object.len() - 1));
@@ -75,22 +76,18 @@ pub async fn feed_back(searcher: &mut Searcher<'_, '_>, programs: &[Program]) ->
     searcher.explore(valid.collect()).await
 }
 
-/// Variants of the program, each with one value changed to suit what the run compared.
-fn substituted(
-    searcher: &mut Searcher<'_, '_>,
-    program: &Program,
-    report: &Report,
-) -> Vec<Program> {
+/// Variants of the test case, each with one value changed to suit what the run compared.
+fn substituted(searcher: &mut Searcher<'_, '_>, case: &TestCase, report: &Report) -> Vec<TestCase> {
     let catalog = &searcher.state.problem.catalog;
-    let mut changes = substitutions(catalog, program, &report.operands);
+    let mut changes = substitutions(catalog, case, &report.operands);
     changes.shuffle(&mut searcher.random);
-    let limit = if program.has_world {
-        WORLD_SUBSTITUTION_LIMIT
+    let limit = if case.is_isolated {
+        ISOLATED_SUBSTITUTION_LIMIT
     } else {
         SUBSTITUTION_LIMIT
     };
-    changes.truncate(limit.min(BATCHES_PER_PROGRAM * searcher.state.batch_size()));
-    let estimates = estimates(catalog, program, &report.operands);
+    changes.truncate(limit.min(BATCHES_PER_CASE * searcher.state.batch_size()));
+    let estimates = estimates(catalog, case, &report.operands);
     changes.extend(
         estimates
             .sample(&mut searcher.random, ESTIMATE_LIMIT)
@@ -98,22 +95,22 @@ fn substituted(
     );
     changes
         .into_iter()
-        .map(|change| program.with_node(catalog, change.node, change.value))
+        .map(|change| case.with_node(catalog, change.node, change.value))
         .collect()
 }
 
-/// Variants of the program, each with one more call that takes its last result.
-fn consumed(searcher: &mut Searcher<'_, '_>, program: &Program) -> Vec<Program> {
+/// Variants of the test case, each with one more call that takes its last result.
+fn consumed(searcher: &mut Searcher<'_, '_>, case: &TestCase) -> Vec<TestCase> {
     let catalog = &searcher.state.problem.catalog;
-    let slot = program.len() - 1;
-    let ty = catalog[program.statements[slot].op].result;
+    let slot = case.len() - 1;
+    let ty = catalog[case.statements[slot].op].result;
     let consumers = catalog[ty]
         .consumers
         .sample(&mut searcher.random, CONSUMER_LIMIT);
     searcher.build(None, |builder| {
         let mut variants = Vec::new();
         for &(op, position) in consumers {
-            builder.draft.copy_some(program, Slots::MAX);
+            builder.draft.copy_some(case, Slots::MAX);
             let called = builder.call(op, &[(position, Value::Slot(slot))], 0);
             let variant = builder.take();
             if called.is_some() {
@@ -124,10 +121,10 @@ fn consumed(searcher: &mut Searcher<'_, '_>, program: &Program) -> Vec<Program> 
     })
 }
 
-/// `index` is the program's position in its batch.
-fn remember_texts(archive: &mut Archive<'_>, program: &Program, results: &[Value], index: usize) {
+/// `index` is the test case's position in its batch.
+fn remember_texts(archive: &mut Archive<'_>, case: &TestCase, results: &[Value], index: usize) {
     let turn = archive.evaluations + index as u64;
-    let calls = &program.statements[usize::from(program.has_world)..];
+    let calls = &case.statements[usize::from(case.is_isolated)..];
     let inputs = calls.iter().flat_map(|statement| &statement.args);
     for text in results.iter().chain(inputs).filter_map(first_text) {
         add_bounded(
@@ -153,10 +150,10 @@ fn first_text(value: &Value) -> Option<&[u8]> {
     }
 }
 
-/// The program, carried on until its last result is an object. `None` if it does not lead to one.
-fn unwrapped(catalog: &Catalog, program: &Program, result: &Value) -> Option<Program> {
-    let mut draft = Draft::of(catalog, program.statements.clone())?;
-    let mut slot = program.len() - 1;
+/// The test case, carried on until its last result is an object. `None` if it does not lead to one.
+fn unwrapped(catalog: &Catalog, case: &TestCase, result: &Value) -> Option<TestCase> {
+    let mut draft = Draft::of(catalog, case.statements.clone())?;
+    let mut slot = case.len() - 1;
     let mut value = result;
     while !catalog[draft.type_of(slot)].is_custom {
         let ty = draft.type_of(slot);

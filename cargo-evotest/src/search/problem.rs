@@ -2,12 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use crate::api::FunctionId;
-use crate::catalog::{Catalog, OpId};
-use crate::goals::coverage::Footprint;
-use crate::goals::{BodyId, Goals};
-use crate::program::Program;
-use crate::program::literal::Dictionary;
+use super::breed::literal::Dictionary;
+use crate::model::catalog::{Catalog, OpId};
+use crate::model::goals::Goals;
+use crate::model::goals::coverage::CoverageSet;
+use crate::model::goals::ids::BodyId;
+use crate::model::test_case::TestCase;
+use crate::project::api::FunctionId;
 
 pub struct Problem {
     pub catalog: Catalog,
@@ -17,12 +18,12 @@ pub struct Problem {
     pub callees: Vec<Option<BodyId>>,
     /// For each function that is a step of a state chart, the one that gives the state.
     pub observers: BTreeMap<FunctionId, FunctionId>,
-    /// The programs of the tests that are already written.
-    pub seeds: Vec<Program>,
+    /// The test cases of the tests that are already written.
+    pub seeds: Vec<TestCase>,
     /// What an earlier search has found. They are run first too, but are no tests.
-    pub remembered: Vec<Program>,
+    pub remembered: Vec<TestCase>,
     /// What the crate's own tests cover, if no test is to be written for that.
-    pub baseline: Option<Vec<Footprint>>,
+    pub baseline: Option<Vec<CoverageSet>>,
 }
 
 impl Problem {

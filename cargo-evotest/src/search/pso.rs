@@ -2,12 +2,12 @@
 
 use rand::RngExt;
 
-use super::STALL_LIMIT;
 use super::genome::{Genome, Position};
-use super::searcher::{Searcher, Step};
-use crate::goals::fitness::Objective;
-use crate::program::Program;
-use crate::random::Random;
+use super::searcher::{SearchResult, Searcher};
+use super::settings::STALL_LIMIT;
+use crate::model::goals::fitness::Objective;
+use crate::model::test_case::TestCase;
+use crate::util::random::Random;
 
 /// The pull of a particle's own best place, and of the swarm's.
 const PULL: f64 = 2.0;
@@ -66,7 +66,7 @@ pub async fn pursue(
     searcher: &mut Searcher<'_, '_>,
     objective: &Objective,
     generations: usize,
-) -> Step<()> {
+) -> SearchResult<()> {
     let state = searcher.state;
     let dominance = |trace: &_| state.problem.goals.dominance(objective, trace);
     let mut generation = 0;
@@ -80,8 +80,8 @@ pub async fn pursue(
         while generation < generations && stalled < STALL_LIMIT && !state.has_met(objective) {
             generation += 1;
             stalled += 1;
-            let programs: Vec<Program> = swarm.iter().map(|it| genome.at(&it.position)).collect();
-            let scores = searcher.evaluate(&programs, 0.0, dominance).await?;
+            let cases: Vec<TestCase> = swarm.iter().map(|it| genome.at(&it.position)).collect();
+            let scores = searcher.evaluate(&cases, 0.0, dominance).await?;
             for (particle, &fitness) in swarm.iter_mut().zip(&scores) {
                 if fitness > particle.best.fitness {
                     particle.best = Best {

@@ -1,12 +1,12 @@
-//! The baseline: new programs, made with no knowledge of the code's constants and no fitness.
+//! The baseline: new test cases, made with no knowledge of the code's constants and no fitness.
 
-use super::POPULATION;
-use super::searcher::{Searcher, Step};
+use super::searcher::{SearchResult, Searcher};
+use super::settings::POPULATION;
 
-pub async fn run(searcher: &mut Searcher<'_, '_>) -> Step<()> {
+pub async fn run(searcher: &mut Searcher<'_, '_>) -> SearchResult<()> {
     loop {
         let count = searcher.state.batch_size().max(POPULATION);
-        let programs = searcher.generate(count);
-        searcher.explore(programs).await?;
+        let cases = searcher.generate(count);
+        searcher.explore(cases).await?;
     }
 }

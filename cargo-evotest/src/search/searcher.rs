@@ -1,17 +1,17 @@
-//! One task of the search: it has random numbers of its own, runs programs, and shows them to the archive.
+//! One task of the search: it has random numbers of its own, runs test cases, and shows them to the archive.
 
 use std::task::Poll;
 
 use evotest_runtime::protocol::Detail;
 use rand::SeedableRng;
 
+use super::environment::ISOLATION_COST;
 use super::state::State;
-use super::world::WORLD_COST;
-use crate::executor::{Batch, FUEL, Outcome};
-use crate::goals::PointId;
-use crate::goals::fitness::Trace;
-use crate::program::Program;
-use crate::random::Random;
+use crate::execute::executor::{Batch, BatchOutcome, STEP_LIMIT};
+use crate::model::goals::TargetId;
+use crate::model::goals::fitness::Trace;
+use crate::model::test_case::TestCase;
+use crate::util::random::Random;
 
 /// What a case and a batch cost beside the probes that they pass, in fuel.
 const CASE_COST: u64 = 150;
@@ -21,24 +21,24 @@ const BATCH_COST: u64 = 4000;
 const TRACE_COST_FACTOR: u64 = 3;
 
 /// Why a search ends.
-pub enum Stop {
+pub enum SearchEnd {
     Done,
     Failed(anyhow::Error),
 }
 
-/// The result of anything that runs programs, and so may end the search.
-pub type Step<T> = Result<T, Stop>;
+/// The result of anything that runs test cases, and so may end the search.
+pub type SearchResult<T> = Result<T, SearchEnd>;
 
 pub struct Searcher<'s, 'p> {
     pub state: &'s State<'p, 's>,
     pub random: Random,
     /// The work that its batches took, in fuel.
     pub spent: u64,
-    /// How many of its programs met a new goal.
+    /// How many of its test cases met a new goal.
     pub successes: u64,
     /// Whether exploring looks for new pairs and paths too, which takes about twice as long.
     pub follows_calls: bool,
-    /// The positions of the programs in its last batch that were new.
+    /// The positions of the test cases in its last batch that were new.
     novel: Vec<usize>,
 }
 
@@ -71,44 +71,44 @@ impl<'s, 'p> Searcher<'s, 'p> {
         }
     }
 
-    /// Runs programs and shows them to the archive. Gives each report, by its program's position.
+    /// Runs test cases and shows them to the archive. Gives each report, by its test case's position.
     pub async fn run(
         &mut self,
-        programs: &[Program],
+        cases: &[TestCase],
         detail: Detail,
-        fuel: u64,
-    ) -> Step<Vec<(usize, Trace)>> {
-        self.run_against(programs, detail, fuel, &[]).await
+        steps: u64,
+    ) -> SearchResult<Vec<(usize, Trace)>> {
+        self.run_against(cases, detail, steps, &[]).await
     }
 
-    /// The same, with `mutants` tried on each program.
+    /// The same, with `mutants` tried on each test case.
     pub async fn run_against(
         &mut self,
-        programs: &[Program],
+        cases: &[TestCase],
         detail: Detail,
-        fuel: u64,
-        mutants: &[PointId],
-    ) -> Step<Vec<(usize, Trace)>> {
+        steps: u64,
+        mutants: &[TargetId],
+    ) -> SearchResult<Vec<(usize, Trace)>> {
         let state = self.state;
-        // More fuel is given on purpose, to programs that are known to be slow.
-        let is_throttled = fuel <= FUEL;
-        let admitted = self.admit(programs, is_throttled)?;
+        // More fuel is given on purpose, to test cases that are known to be slow.
+        let is_throttled = steps <= STEP_LIMIT;
+        let admitted = self.admit(cases, is_throttled)?;
         let follows_calls = self.follows_calls || detail != Detail::Novel;
-        let mut batch = Batch::new(admitted.iter().map(|&index| &programs[index]), detail, fuel);
-        batch.header.mutants = PointId::to_wire(mutants);
+        let mut batch = Batch::new(admitted.iter().map(|&index| &cases[index]), detail, steps);
+        batch.header.mutants = TargetId::to_wire(mutants);
         batch.header.crashing = state.archive.borrow().crashing.clone();
         batch.header.follows = follows_calls;
-        batch.header.hunts = state.is_hunting.get();
+        batch.header.seeks_faults = state.seeks_faults.get();
         let ticket = state.executor.submit(batch);
         yield_now().await;
-        let outcome = ticket().map_err(Stop::Failed)?;
+        let outcome = ticket().map_err(SearchEnd::Failed)?;
 
         let successes = state.archive.borrow().successes;
         self.novel.clear();
         for report in &outcome.reports {
             let index = admitted[report.case as usize];
             if is_throttled {
-                state.throttle.borrow_mut().note(&programs[index], report);
+                state.throttle.borrow_mut().note(&cases[index], report);
             }
             let mut archive = state.archive.borrow_mut();
             let counts = if mutants.is_empty() {
@@ -117,17 +117,17 @@ impl<'s, 'p> Searcher<'s, 'p> {
                 // Beside mutants, a fault may be one that an earlier mutant left behind.
                 report.ending.is_clean()
             };
-            if counts && archive.learn(&programs[index], report) {
+            if counts && archive.learn(&cases[index], report) {
                 self.novel.push(index);
             }
         }
         self.note_progress(&outcome, successes);
 
-        let work = outcome.fuel + CASE_COST * programs.len() as u64;
+        let work = outcome.steps + CASE_COST * cases.len() as u64;
         let is_traced = detail != Detail::Novel || !mutants.is_empty();
         let factor = if is_traced { TRACE_COST_FACTOR } else { 1 };
-        let worlds = admitted.iter().filter(|&&it| programs[it].has_world);
-        self.spent += BATCH_COST + factor * work + WORLD_COST * worlds.count() as u64;
+        let environments = admitted.iter().filter(|&&it| cases[it].is_isolated);
+        self.spent += BATCH_COST + factor * work + ISOLATION_COST * environments.count() as u64;
         if detail == Detail::Novel {
             return Ok(Vec::new());
         }
@@ -137,25 +137,25 @@ impl<'s, 'p> Searcher<'s, 'p> {
             .collect())
     }
 
-    /// The positions of the programs that may be run, which are charged to the budget.
-    fn admit(&self, programs: &[Program], is_throttled: bool) -> Step<Vec<usize>> {
+    /// The positions of the test cases that may be run, which are charged to the budget.
+    fn admit(&self, cases: &[TestCase], is_throttled: bool) -> SearchResult<Vec<usize>> {
         let allowance = self.state.allowance();
         if allowance == 0 {
-            return Err(Stop::Done);
+            return Err(SearchEnd::Done);
         }
         let submitted = self.state.submitted.get();
         let throttle = self.state.throttle.borrow();
         let catalog = &self.state.problem.catalog;
-        let admitted: Vec<usize> = (0..programs.len())
-            .filter(|&index| !programs[index].endangers_files(catalog))
-            .filter(|&index| !is_throttled || throttle.admits(&programs[index], submitted))
+        let admitted: Vec<usize> = (0..cases.len())
+            .filter(|&index| !cases[index].endangers_files(catalog))
+            .filter(|&index| !is_throttled || throttle.admits(&cases[index], submitted))
             .take(allowance.try_into().unwrap_or(usize::MAX))
             .collect();
         self.state.submitted.set(submitted + admitted.len() as u64);
         Ok(admitted)
     }
 
-    fn note_progress(&mut self, outcome: &Outcome, earlier_successes: u64) {
+    fn note_progress(&mut self, outcome: &BatchOutcome, earlier_successes: u64) {
         let state = self.state;
         let mut archive = state.archive.borrow_mut();
         archive.crashing.extend(&outcome.crashing);
@@ -169,31 +169,31 @@ impl<'s, 'p> Searcher<'s, 'p> {
         (state.watch)(&archive);
     }
 
-    /// Runs programs only for the archive's sake.
-    pub async fn explore(&mut self, mut programs: Vec<Program>) -> Step<()> {
+    /// Runs test cases only for the archive's sake.
+    pub async fn explore(&mut self, mut cases: Vec<TestCase>) -> SearchResult<()> {
         let filter = self.state.filter.as_ref();
         if let Some(filter) = filter {
-            programs.retain(|program| filter.borrow_mut().admits(program));
+            cases.retain(|case| filter.borrow_mut().admits(case));
         }
-        self.run(&programs, Detail::Novel, FUEL).await?;
+        self.run(&cases, Detail::Novel, STEP_LIMIT).await?;
         if let Some(filter) = filter {
-            for (index, program) in programs.iter().enumerate() {
+            for (index, case) in cases.iter().enumerate() {
                 let is_repeat = !self.novel.contains(&index);
-                filter.borrow_mut().learn(program, is_repeat);
+                filter.borrow_mut().learn(case, is_repeat);
             }
         }
         Ok(())
     }
 
-    /// Gives the `fitness` of each program's run, or `worst` for one that was not run.
+    /// Gives the `fitness` of each test case's run, or `worst` for one that was not run.
     pub async fn evaluate<T: Clone>(
         &mut self,
-        programs: &[Program],
+        cases: &[TestCase],
         worst: T,
         fitness: impl Fn(&Trace) -> T,
-    ) -> Step<Vec<T>> {
-        let mut results = vec![worst; programs.len()];
-        for (index, trace) in self.run(programs, Detail::Trace, FUEL).await? {
+    ) -> SearchResult<Vec<T>> {
+        let mut results = vec![worst; cases.len()];
+        for (index, trace) in self.run(cases, Detail::Trace, STEP_LIMIT).await? {
             results[index] = fitness(&trace);
         }
         Ok(results)

@@ -3,91 +3,47 @@
 //! A parser that picks a month and then rejects the year shows nothing of the month. So the part of
 //! that input which takes the branch is moved into an input that the parser accepts.
 
-use std::sync::Arc;
-
 use rand::RngExt;
 use rand::seq::IndexedRandom;
 
-use super::archive::Archive;
-use super::searcher::{Searcher, Step};
-use super::{Algorithm, Method, Settings};
-use crate::catalog::{Catalog, Shape};
-use crate::goals::{Goals, PointId};
-use crate::program::text::{is_valid, spliced};
-use crate::program::{Program, Value};
-use crate::random::Random;
+use super::breed::text::{is_valid, spliced};
+use super::searcher::{SearchResult, Searcher};
+use crate::model::catalog::{Catalog, Shape};
+use crate::model::test_case::{TestCase, Value};
+use crate::util::random::Random;
 
-/// A branch gets this many rounds, since many lead only to an error.
-const ROUNDS: u8 = 4;
 const SPLICES_PER_ROUND: usize = 120;
 
 /// The longest piece that is taken from the middle of a text. A keyword is seldom longer.
 const PIECE_LIMIT: usize = 12;
 
-/// The rounds that each point has left.
-pub struct Splices(Vec<u8>);
-
-impl Splices {
-    pub fn new(goals: &Goals, settings: &Settings) -> Self {
-        let is_on =
-            settings.algorithm == Algorithm::Auto && settings.without != Some(Method::Splice);
-        let rounds = |point| {
-            if is_on && goals.is_goal(point) && goals.is_control_flow(point) {
-                ROUNDS
-            } else {
-                0
-            }
-        };
-        Self(goals.point_ids().map(rounds).collect())
-    }
-
-    /// The open point with the most rounds left, and the successful program that comes nearest.
-    pub fn next(&self, goals: &Goals, archive: &Archive<'_>) -> Option<(PointId, Arc<Program>)> {
-        let is_open = |&point: &PointId| {
-            self.0[point] > 0
-                && archive.succeeding[point].is_none()
-                && !archive.reaching[point].is_empty()
-        };
-        let with_host = |point| {
-            let mut dominators = goals.chain(point);
-            Some((
-                point,
-                dominators.find_map(|it| archive.succeeding[it].as_ref())?,
-            ))
-        };
-        let open = goals.point_ids().filter(is_open).filter_map(with_host);
-        let (point, host) = open.max_by_key(|&(point, _)| self.0[point])?;
-        Some((point, host.clone()))
-    }
-}
-
 /// One round. It does nothing if no branch is open.
-pub async fn try_to_succeed(searcher: &mut Searcher<'_, '_>) -> Step<()> {
+pub async fn try_to_succeed(searcher: &mut Searcher<'_, '_>) -> SearchResult<()> {
     let state = searcher.state;
     let problem = state.problem;
     let next = state
         .splices
         .borrow()
         .next(&problem.goals, &state.archive.borrow());
-    let Some((point, host)) = next else {
+    let Some((target, host)) = next else {
         return Ok(());
     };
-    state.splices.borrow_mut().0[point] -= 1;
-    let donors = state.archive.borrow().reaching[point].clone();
+    state.splices.borrow_mut().note_attempt(target);
+    let donors = state.archive.borrow().reaching[target].clone();
     let random = &mut searcher.random;
-    let programs = (0..SPLICES_PER_ROUND)
+    let cases = (0..SPLICES_PER_ROUND)
         .filter_map(|_| splice(&problem.catalog, &host, donors.choose(random)?, random))
         .collect();
-    searcher.explore(programs).await
+    searcher.explore(cases).await
 }
 
 /// `host`, with one of the donor's values in it, or a piece of one.
 fn splice(
     catalog: &Catalog,
-    host: &Program,
-    donor: &Program,
+    host: &TestCase,
+    donor: &TestCase,
     random: &mut Random,
-) -> Option<Program> {
+) -> Option<TestCase> {
     let places = host.nodes(catalog);
     let mut pairs = Vec::new();
     for (ty, given) in donor.nodes(catalog) {

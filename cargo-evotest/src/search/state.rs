@@ -4,16 +4,17 @@ use std::cell::{Cell, Ref, RefCell};
 use std::time::Instant;
 
 use super::archive::Archive;
+use super::breed::literal::Dictionary;
+use super::failing_branches::Splices;
 use super::frontier::Frontier;
 use super::neural::{Filter, Redundancy};
-use super::splice::Splices;
+use super::problem::Problem;
+use super::settings::{Algorithm, Method, SearchSettings};
 use super::throttle::Throttle;
-use super::{Algorithm, Method, Problem, Settings};
-use crate::catalog::OpId;
-use crate::executor::Executor;
-use crate::goals::Criterion;
-use crate::goals::fitness::Objective;
-use crate::program::literal::Dictionary;
+use crate::execute::executor::Executor;
+use crate::model::catalog::OpId;
+use crate::model::goals::Criterion;
+use crate::model::goals::fitness::Objective;
 
 /// With every goal met, the search goes on for this many evaluations for each target, to look for faults.
 const EVALUATIONS_PER_TARGET: u64 = 1500;
@@ -31,11 +32,11 @@ const PATIENT_BRANCHES: usize = 20;
 /// A search that met a goal late waits this many times as long for the next.
 const PATIENCE_FACTOR: u64 = 3;
 
-/// A batch counts as this many evaluations even if it is empty, so that the search ends when no program can be run.
+/// A batch counts as this many evaluations even if it is empty, so that the search ends when no test case can be run.
 const EVALUATIONS_PER_IDLE_BATCH: u64 = 8;
 
 /// The part of the budget that is kept for the hunt for faults.
-const HUNT_SHARE: f64 = 0.15;
+const FAULT_SEARCH_SHARE: f64 = 0.15;
 
 /// A batch is this part of all evaluations so far, so that easy goals take few.
 const BATCH_DIVISOR: u64 = 16;
@@ -44,7 +45,7 @@ const LARGEST_BATCH: u64 = 400;
 
 pub struct State<'p, 'e> {
     pub problem: &'p Problem,
-    pub settings: Settings,
+    pub settings: SearchSettings,
     pub executor: &'e dyn Executor,
     pub watch: &'e dyn Fn(&Archive<'_>),
     pub targets: Vec<OpId>,
@@ -60,8 +61,8 @@ pub struct State<'p, 'e> {
     pub submitted: Cell<u64>,
     /// The batches since one met a new goal.
     pub idle_batches: Cell<u64>,
-    pub is_hunting: Cell<bool>,
-    will_hunt: bool,
+    pub seeks_faults: Cell<bool>,
+    will_seek_faults: bool,
     frontier: RefCell<Frontier>,
     started: Instant,
 }
@@ -69,7 +70,7 @@ pub struct State<'p, 'e> {
 impl<'p, 'e> State<'p, 'e> {
     pub fn new(
         problem: &'p Problem,
-        settings: Settings,
+        settings: SearchSettings,
         executor: &'e dyn Executor,
         watch: &'e dyn Fn(&Archive<'_>),
     ) -> Self {
@@ -85,8 +86,12 @@ impl<'p, 'e> State<'p, 'e> {
                 }
             }
         }
-        let has_hazards = goals.setup.bodies.iter().any(|it| !it.hazards.is_empty());
-        let has_quarry = has_hazards || problem.catalog.laws().next().is_some();
+        let has_panic_sites = goals
+            .setup
+            .bodies
+            .iter()
+            .any(|it| !it.panic_sites.is_empty());
+        let has_open_panic_sites = has_panic_sites || problem.catalog.properties().next().is_some();
         let filter = match settings.redundancy {
             Redundancy::Exact => None,
             Redundancy::Neural => Some(RefCell::new(Filter::new(settings.seed))),
@@ -105,10 +110,10 @@ impl<'p, 'e> State<'p, 'e> {
             filter,
             submitted: Cell::new(0),
             idle_batches: Cell::new(0),
-            is_hunting: Cell::new(false),
-            will_hunt: has_quarry
+            seeks_faults: Cell::new(false),
+            will_seek_faults: has_open_panic_sites
                 && settings.algorithm == Algorithm::Auto
-                && settings.without != Some(Method::Hunt),
+                && settings.without != Some(Method::FaultSearch),
             frontier: RefCell::default(),
             started: Instant::now(),
         }
@@ -149,16 +154,16 @@ impl<'p, 'e> State<'p, 'e> {
     /// How many more cases may be run.
     pub fn allowance(&self) -> u64 {
         let budget = self.settings.budget;
-        let is_hunting = self.is_hunting.get();
-        let share = if self.will_hunt && !is_hunting {
-            1.0 - HUNT_SHARE
+        let seeks_faults = self.seeks_faults.get();
+        let share = if self.will_seek_faults && !seeks_faults {
+            1.0 - FAULT_SEARCH_SHARE
         } else {
             1.0
         };
         let is_late = budget
             .time
             .is_some_and(|time| self.started.elapsed() >= time.mul_f64(share));
-        if is_late || !is_hunting && self.has_stalled() {
+        if is_late || !seeks_faults && self.has_stalled() {
             return 0;
         }
         match budget.evaluations {
@@ -170,9 +175,9 @@ impl<'p, 'e> State<'p, 'e> {
     }
 
     /// Opens the rest of the budget. False if this search has no hunt for faults.
-    pub fn start_hunt(&self) -> bool {
-        self.is_hunting.set(self.will_hunt);
-        self.will_hunt
+    pub fn start_fault_search(&self) -> bool {
+        self.seeks_faults.set(self.will_seek_faults);
+        self.will_seek_faults
     }
 
     /// Whether nothing is left to find, or nothing has been found for too long.

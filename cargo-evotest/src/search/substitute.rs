@@ -2,11 +2,11 @@
 
 use evotest_runtime::model::Constant;
 
+use super::breed::generate::narrowed;
+use super::breed::text::{LENGTH_LIMIT, is_valid, run_at, spliced};
 use super::genome::{LIST_LIMIT, is_resizable, resized};
-use crate::catalog::{Catalog, Shape};
-use crate::program::generate::narrowed;
-use crate::program::text::{LENGTH_LIMIT, is_valid, run_at, spliced};
-use crate::program::{Program, Value};
+use crate::model::catalog::{Catalog, Shape};
+use crate::model::test_case::{TestCase, Value};
 
 /// The most places in one text at which one operand is replaced.
 const OCCURRENCE_LIMIT: usize = 3;
@@ -14,9 +14,9 @@ const OCCURRENCE_LIMIT: usize = 3;
 /// Numerals at which a parser tends to overflow or divide by zero.
 const EXTREME_NUMERALS: [u64; 5] = [0, 1_000_000_000, u32::MAX as u64, i64::MAX as u64, u64::MAX];
 
-/// Another value for one node of a program.
+/// Another value for one node of a test case.
 #[derive(Clone)]
-pub struct Substitution {
+pub struct Replacement {
     pub node: usize,
     pub value: Value,
 }
@@ -24,17 +24,17 @@ pub struct Substitution {
 /// Wherever an operand seems to come from the input, the other operand in its place. Also each value's extremes.
 pub fn substitutions(
     catalog: &Catalog,
-    program: &Program,
+    case: &TestCase,
     operands: &[(Constant, Constant)],
-) -> Vec<Substitution> {
+) -> Vec<Replacement> {
     let mut all = Vec::new();
-    for (node, (ty, value)) in program.nodes(catalog).into_iter().enumerate() {
+    for (node, (ty, value)) in case.nodes(catalog).into_iter().enumerate() {
         let shape = &catalog[ty].shape;
         let mut values = extremes(shape, value);
         for (had, wanted) in operands {
             values.extend(replacements(shape, value, had, wanted));
         }
-        all.extend(values.into_iter().map(|value| Substitution { node, value }));
+        all.extend(values.into_iter().map(|value| Replacement { node, value }));
     }
     all
 }
@@ -42,10 +42,10 @@ pub fn substitutions(
 /// For each operand that is no input, the inputs that would make it the other if it were a sum or a part of one.
 pub fn estimates(
     catalog: &Catalog,
-    program: &Program,
+    case: &TestCase,
     operands: &[(Constant, Constant)],
-) -> Vec<Substitution> {
-    let nodes = program.nodes(catalog);
+) -> Vec<Replacement> {
+    let nodes = case.nodes(catalog);
     let mut all = Vec::new();
     for operand in operands {
         let &(Constant::Int(had), Constant::Int(wanted)) = operand else {
@@ -61,7 +61,7 @@ pub fn estimates(
             for step in closing_steps(n, had, wanted) {
                 let moved = n.saturating_add(step);
                 if (min..=max).contains(&moved) {
-                    all.push(Substitution {
+                    all.push(Replacement {
                         node,
                         value: Value::Int(moved),
                     });

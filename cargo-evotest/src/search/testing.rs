@@ -2,12 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use evotest_runtime::model::{Block, Body, BodyKind, Decision, End, Outcome, Relation, Test};
+use evotest_runtime::model::{
+    Block, Body, BodyKind, ConditionTest, Decision, End, Outcome, Relation,
+};
 
-use super::Problem;
-use crate::catalog::Catalog;
-use crate::goals::{BodyId, Criterion, Goals, Scope};
-use crate::program::literal::Dictionary;
+use super::breed::literal::Dictionary;
+use super::problem::Problem;
+use crate::model::catalog::Catalog;
+use crate::model::goals::ids::BodyId;
+use crate::model::goals::{BodyScope, Criterion, Goals};
 
 impl Problem {
     /// Each of the `bodies` is that of the operation with its name.
@@ -34,7 +37,7 @@ impl Problem {
 
 /// The goals of bodies that are all to be covered.
 pub fn goals_of(bodies: Vec<Body>, criteria: &[Criterion]) -> Goals {
-    let scope = Scope {
+    let scope = BodyScope {
         is_wanted: true,
         owner: None,
     };
@@ -64,8 +67,8 @@ pub fn body_of_ifs(name: &str, count: u32) -> Body {
             label: format!("`a == b` is {holds}"),
         };
         decisions.push(Decision {
-            point: 1 + 2 * index,
-            test: Test::Relation(Relation::Equal),
+            target: 1 + 2 * index,
+            test: ConditionTest::Relation(Relation::Equal),
             block: condition,
             branches: true,
             outcomes: vec![outcome(then, true), outcome(after, false)],
@@ -90,6 +93,6 @@ pub fn body_of_ifs(name: &str, count: u32) -> Body {
         constants: Vec::new(),
         mutants: Vec::new(),
         compounds: Vec::new(),
-        hazards: Vec::new(),
+        panic_sites: Vec::new(),
     }
 }

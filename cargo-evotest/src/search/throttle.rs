@@ -2,7 +2,8 @@
 
 use evotest_runtime::protocol::{Ending, Report};
 
-use crate::program::{Program, Value};
+use crate::model::test_case::TestCase;
+use crate::model::test_case::provenance::has_large_number;
 
 /// Costs are counted in cases that ran out of fuel. Each operation may cost this much, and a share of the run.
 const ALLOWANCE: u64 = 40;
@@ -11,10 +12,7 @@ const EVALUATIONS_PER_UNIT: u64 = 20_000;
 /// What it costs to start another worker.
 const RESTART_COST: u64 = 8;
 
-/// A loop that runs to a greater number is slow because of its input, and not by its nature.
-const LARGE: u16 = 2000;
-
-/// What an operation has cost in programs with only small numbers, and in the others.
+/// What an operation has cost in test cases with only small numbers, and in the others.
 #[derive(Clone, Copy, Default)]
 struct Costs {
     small: u64,
@@ -24,34 +22,19 @@ struct Costs {
 /// By operation.
 pub struct Throttle(Vec<Costs>);
 
-pub fn has_large_number(program: &Program) -> bool {
-    fn is_large(value: &Value) -> bool {
-        match value {
-            Value::Int(n) => n.unsigned_abs() > u128::from(LARGE),
-            Value::Float(x) => x.is_nan() || x.abs() > f64::from(LARGE),
-            _ => value.children().iter().any(is_large),
-        }
-    }
-    let mut args = program
-        .statements
-        .iter()
-        .flat_map(|statement| &statement.args);
-    args.any(is_large)
-}
-
 impl Throttle {
     pub fn new(operations: usize) -> Self {
         Self(vec![Costs::default(); operations])
     }
 
     /// Charges a run to the operation at which it ended.
-    pub fn note(&mut self, program: &Program, report: &Report) {
-        let ended_at = program.statements.get(report.statement as usize);
-        let Some(statement) = ended_at.or(program.statements.last()) else {
+    pub fn note(&mut self, case: &TestCase, report: &Report) {
+        let ended_at = case.statements.get(report.statement as usize);
+        let Some(statement) = ended_at.or(case.statements.last()) else {
             return;
         };
         let costs = &mut self.0[statement.op.0 as usize];
-        let cost = if has_large_number(program) {
+        let cost = if has_large_number(case) {
             &mut costs.large
         } else {
             &mut costs.small
@@ -59,8 +42,8 @@ impl Throttle {
         *cost += match report.ending {
             Ending::Returned | Ending::Stuck | Ending::Panicked(_) | Ending::Consulted(_) => 0,
             // No worker is lost, and a child is slow however it ends.
-            ref ending if program.has_world && *ending != Ending::TimedOut => 0,
-            Ending::OutOfFuel | Ending::StackOverflow | Ending::Slept | Ending::HeldSecret => 1,
+            ref ending if case.is_isolated && *ending != Ending::TimedOut => 0,
+            Ending::HitStepLimit | Ending::StackOverflow | Ending::Slept | Ending::HeldSecret => 1,
             // One hang leaves the other inputs their chance. Each further one doubles the wait for the next try.
             Ending::TimedOut => ALLOWANCE / 2 + *cost,
             Ending::OutOfMemory | Ending::Denied | Ending::Exited | Ending::Crashed(_) => {
@@ -69,19 +52,15 @@ impl Throttle {
         };
     }
 
-    pub fn admits(&self, program: &Program, evaluations: u64) -> bool {
+    pub fn admits(&self, case: &TestCase, evaluations: u64) -> bool {
         let allowance = ALLOWANCE + evaluations / EVALUATIONS_PER_UNIT;
-        program.statements.iter().all(|statement| {
+        case.statements.iter().all(|statement| {
             let Costs { small, large } = self.0[statement.op.0 as usize];
-            // The usual case, which needs no look at the program's values.
+            // The usual case, which needs no look at the test case's values.
             if small.max(large) <= allowance {
                 return true;
             }
-            let cost = if has_large_number(program) {
-                large
-            } else {
-                small
-            };
+            let cost = if has_large_number(case) { large } else { small };
             cost <= allowance
         })
     }

@@ -1,4 +1,4 @@
-//! The archive's record of one law: the inputs on which it held, and the likeliest that broke it.
+//! The archive's record of one property: the inputs on which it held, and the likeliest that broke it.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -6,21 +6,21 @@ use std::sync::Arc;
 use evotest_runtime::protocol::{Ending, Report};
 use evotest_runtime::record::novelty::count_class;
 
-use super::archive::{Entry, Fault, add_bounded};
-use crate::catalog::Catalog;
-use crate::catalog::law::{Force, Law, is_breach};
-use crate::goals::coverage::Footprint;
-use crate::program::{Program, Provenance};
+use super::entry::{Entry, Fault, add_bounded};
+use crate::model::catalog::Catalog;
+use crate::model::catalog::property::{Force, Property, is_breach};
+use crate::model::goals::coverage::CoverageSet;
+use crate::model::test_case::{Provenance, TestCase};
 
 const CORPUS_LIMIT: usize = 200;
 
-/// One law may be broken by several faults, which lose different fields.
+/// One property may be broken by several faults, which lose different fields.
 const BREACH_LIMIT: usize = 4;
 
-/// What has come of trying one law.
+/// What has come of trying one property.
 #[derive(Default)]
 pub struct Trials {
-    pub(super) corpus: Vec<Arc<Program>>,
+    pub(super) corpus: Vec<Arc<TestCase>>,
     /// Points with the classes of their counts.
     seen: BTreeSet<(u32, u8)>,
     /// These count only values that the crate's own functions give.
@@ -31,8 +31,14 @@ pub struct Trials {
 }
 
 impl Trials {
-    pub fn learn(&mut self, catalog: &Catalog, law: &Law, program: &Program, report: &Report) {
-        let provenance = program.provenance_for(catalog, law);
+    pub fn learn(
+        &mut self,
+        catalog: &Catalog,
+        property: &Property,
+        case: &TestCase,
+        report: &Report,
+    ) {
+        let provenance = case.provenance_for(catalog, property);
         let provenance = provenance.max(Provenance::Extreme);
         let counts = u64::from(provenance == Provenance::Extreme);
         match &report.ending {
@@ -45,11 +51,11 @@ impl Trials {
                     .iter()
                     .filter(|_| counts > 0 || self.corpus.is_empty());
                 self.seen
-                    .extend(hits.map(|&(point, count)| (point, count_class(count))));
+                    .extend(hits.map(|&(target, count)| (target, count_class(count))));
                 if self.seen.len() > known {
                     add_bounded(
                         &mut self.corpus,
-                        Arc::new(program.clone()),
+                        Arc::new(case.clone()),
                         CORPUS_LIMIT,
                         self.held,
                     );
@@ -58,13 +64,13 @@ impl Trials {
             Ending::Panicked(panic) if is_breach(panic) => {
                 self.broken += counts;
                 let is_worse = |(own, fault): &(Provenance, Fault)| {
-                    (*own, fault.entry.program.weight()) > (provenance, program.weight())
+                    (*own, fault.entry.case.weight()) > (provenance, case.weight())
                 };
-                let field = law.lost_field(panic);
+                let field = property.lost_field(panic);
                 if self.breaches.get(&field).is_none_or(is_worse) {
                     let entry = Entry {
-                        program: Arc::new(program.clone()),
-                        footprint: Footprint::default(),
+                        case: Arc::new(case.clone()),
+                        coverage_set: CoverageSet::default(),
                         found_at: 0,
                     };
                     let ending = report.ending.clone();
@@ -77,8 +83,8 @@ impl Trials {
     }
 
     /// Those with the likeliest cause. A convention that most inputs break is not meant.
-    pub fn breaches(&self, law: &Law) -> impl Iterator<Item = &Fault> {
-        let is_meant = law.force == Force::Contract || self.held + 1 >= self.broken;
+    pub fn breaches(&self, property: &Property) -> impl Iterator<Item = &Fault> {
+        let is_meant = property.force == Force::Contract || self.held + 1 >= self.broken;
         let likeliest = self.breaches.values().map(|it| it.0).min();
         let all = self.breaches.values();
         let told = all.filter(move |it| is_meant && Some(it.0) == likeliest);

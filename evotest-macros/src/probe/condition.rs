@@ -1,6 +1,6 @@
 //! Conditions: splits them at `&&`, `||` and `!`, and makes a decision of each leaf.
 
-use evotest_runtime::model::{Compound, Level, Term, Test};
+use evotest_runtime::model::{Compound, ConditionTest, Level, Term};
 use proc_macro2::TokenStream;
 use quote::quote;
 use syn::visit_mut::VisitMut;
@@ -8,10 +8,10 @@ use syn::{BinOp, Expr, ExprIf, UnOp};
 
 use super::graph::both;
 use super::literal::bare;
-use super::operand::{relation_of, Literals};
+use super::operand::{relation_of, LiteralOperands};
 use super::pattern::{expand_matches, Lets};
 use super::walk::Walker;
-use super::{excerpt, line_of, prepend, probe, reserve_points};
+use super::{excerpt, line_of, prepend, probe, reserve_targets};
 
 /// Whether control divides inside this boolean expression.
 pub fn is_compound(expr: &Expr) -> bool {
@@ -175,41 +175,41 @@ impl Walker {
         } else {
             None
         };
-        let point = reserve_points(2);
+        let target = reserve_targets(2);
         let mut attributes = Vec::new();
         let mut is_bool = true;
         let literals = match (&mut *expr, relation) {
-            (Expr::Binary(binary), Some(_)) => self.tap_comparison(point, binary),
+            (Expr::Binary(binary), Some(_)) => self.tap_comparison(target, binary),
             (Expr::MethodCall(call), Some(_)) => {
                 attributes = std::mem::take(&mut call.attrs);
                 // As a value, this may be an `Option`, as that of `find` is.
                 is_bool = targets.is_some();
-                let (literals, tapped) = self.tap_call(point, call);
+                let (literals, tapped) = self.tap_call(target, call);
                 *expr = Expr::Verbatim(tapped);
                 literals
             }
             _ => {
                 self.visit_expr_mut(expr);
-                Literals::default()
+                LiteralOperands::default()
             }
         };
         let call = if is_bool {
-            self.mutate_condition(point, relation, &subject, line);
-            probe("condition", quote!(#point, #expr))
+            self.mutate_condition(target, relation, &subject, line);
+            probe("condition", quote!(#target, #expr))
         } else {
-            probe("verdict", quote!(#point, #expr))
+            probe("verdict", quote!(#target, #expr))
         };
         *expr = Expr::Verbatim(quote!(#(#attributes)* #call));
 
         let blocks = targets.unwrap_or([self.graph.current; 2]);
         let outcomes = both(&subject, line, blocks, ["is true", "is false"]);
-        let test = relation.map_or(Test::Flag, Test::Relation);
-        let mut decision = self.graph.decision(point, test, outcomes);
+        let test = relation.map_or(ConditionTest::Flag, ConditionTest::Relation);
+        let mut decision = self.graph.decision(target, test, outcomes);
         decision.left = literals.left;
         decision.right = literals.right;
         decision.branches = targets.is_some();
         if relation.is_some_and(|relation| relation.is_ordering()) {
-            decision.boundary = Some(reserve_points(2));
+            decision.boundary = Some(reserve_targets(2));
         }
         if decision.branches {
             decision.uses = self.graph.take_uses(bookmark);

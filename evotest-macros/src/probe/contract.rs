@@ -6,7 +6,7 @@ use quote::{quote, ToTokens};
 use syn::visit_mut::VisitMut;
 use syn::{Expr, ImplItemFn, ReturnType};
 
-use super::graph::Graph;
+use super::graph::GraphBuilder;
 use super::walk::{block_of, Walker};
 use super::{probe, Site};
 
@@ -39,7 +39,7 @@ pub fn enforce(
         let Ok(mut code) = syn::parse2::<Expr>(text.stream()) else {
             continue;
         };
-        let graph = Graph::new(site, BodyKind::Contract, kind.to_string(), line);
+        let graph = GraphBuilder::new(site, BodyKind::Contract, kind.to_string(), line);
         let mut walker = Walker::new(site, graph);
         let entry = walker.graph.body.entry;
         let enter = probe("enter", quote!(#entry));

@@ -14,7 +14,7 @@ use evotest_runtime::wire::Wire;
 use proc_macro2::{TokenStream, TokenTree};
 use quote::quote;
 
-use super::{body_of, probe_entry, probe_function, probe_statements, Site, NEXT_POINT};
+use super::{body_of, probe_entry, probe_function, probe_statements, Site, NEXT_TARGET};
 
 /// How often each site of this crate has been expanded.
 static EXPANSIONS: Mutex<BTreeMap<u32, u32>> = Mutex::new(BTreeMap::new());
@@ -81,7 +81,7 @@ fn next_site(arguments: &mut impl Iterator<Item = TokenTree>) -> Option<Site> {
     *count += 1;
     if let Some(earlier) = &*EARLIER {
         let bodies = earlier.get(&(id, occurrence))?;
-        NEXT_POINT.store(bodies[0].entry, Relaxed);
+        NEXT_TARGET.store(bodies[0].entry, Relaxed);
     }
     Some(Site {
         id,

@@ -1,15 +1,15 @@
 //! Builds a body's control-flow graph, block by block.
 
 use evotest_runtime::model::{
-    Access, Block, Body, BodyKind, Constant, Decision, End, Outcome, Test,
+    Access, Block, Body, BodyKind, ConditionTest, Constant, Decision, End, Outcome,
 };
 
-use super::{reserve_points, Site};
+use super::{reserve_targets, Site};
 
 /// Keeps a body with a large table from flooding the pool of constants.
 const CONSTANT_LIMIT: usize = 512;
 
-pub struct Graph {
+pub struct GraphBuilder {
     pub body: Body,
     /// The block that the walk is in. After a jump it is one that nothing leads to.
     pub current: u32,
@@ -22,7 +22,7 @@ pub struct Bookmark {
     accesses: usize,
 }
 
-impl Graph {
+impl GraphBuilder {
     pub fn new(site: Site, kind: BodyKind, name: String, line: u32) -> Self {
         let body = Body {
             site: site.id,
@@ -30,7 +30,7 @@ impl Graph {
             kind,
             name,
             line,
-            entry: reserve_points(1),
+            entry: reserve_targets(1),
             blocks: Vec::new(),
             decisions: Vec::new(),
             shadows: Vec::new(),
@@ -38,7 +38,7 @@ impl Graph {
             constants: Vec::new(),
             mutants: Vec::new(),
             compounds: Vec::new(),
-            hazards: Vec::new(),
+            panic_sites: Vec::new(),
         };
         let mut graph = Self { body, current: 0 };
         graph.block();
@@ -138,9 +138,9 @@ impl Graph {
     }
 
     /// A decision in the current block, whose points are reserved. It is not yet part of the graph.
-    pub fn decision(&self, point: u32, test: Test, outcomes: Vec<Outcome>) -> Decision {
+    pub fn decision(&self, target: u32, test: ConditionTest, outcomes: Vec<Outcome>) -> Decision {
         Decision {
-            point,
+            target,
             test,
             block: self.current,
             branches: true,

@@ -6,10 +6,10 @@ mod dialect;
 mod excerpt;
 pub mod expansion;
 mod graph;
-mod hazard;
 pub mod literal;
 mod mutant;
 mod operand;
+mod panic_site;
 mod pattern;
 mod shadow;
 #[cfg(test)]
@@ -28,11 +28,11 @@ use syn::visit_mut::VisitMut;
 use syn::{Block, Expr, FnArg, ImplItemFn, ReceiverKind, Stmt};
 
 use excerpt::excerpt;
-use graph::Graph;
+use graph::GraphBuilder;
 use walk::Walker;
 
 // rustc loads the macro once for each crate that it compiles, so this counts within one crate.
-static NEXT_POINT: AtomicU32 = AtomicU32::new(0);
+static NEXT_TARGET: AtomicU32 = AtomicU32::new(0);
 
 /// One expansion of one annotated place.
 #[derive(Clone, Copy)]
@@ -55,7 +55,10 @@ fn probe_function(site: Site, contracts: TokenStream, item: TokenStream) -> Opti
     let mut function: ImplItemFn = dialect::parse(ImplItemFn::parse, item)?;
     let line = line_of(&function.sig.fn_token);
     let name = function.sig.ident.to_string();
-    let mut walker = Walker::new(site, Graph::new(site, BodyKind::Function, name, line));
+    let mut walker = Walker::new(
+        site,
+        GraphBuilder::new(site, BodyKind::Function, name, line),
+    );
     let entry = walker.graph.body.entry;
     let mut enter = probe("enter", quote!(#entry));
     for input in &function.sig.inputs {
@@ -94,7 +97,7 @@ fn probe_entry(site: Site, item: TokenStream) -> Option<Probed> {
     let is_keyword = |token: &TokenTree| matches!(token, TokenTree::Ident(word) if word == "fn");
     let keyword = tokens.iter().position(is_keyword)?;
     let name = tokens[keyword + 1].to_string();
-    let graph = Graph::new(site, BodyKind::Function, name, line_of(&tokens[keyword]));
+    let graph = GraphBuilder::new(site, BodyKind::Function, name, line_of(&tokens[keyword]));
     let entry = graph.body.entry;
     let enter = probe("enter", quote!(#entry));
     let statements = body.stream();
@@ -121,7 +124,10 @@ fn probe_statements(site: Site, tokens: TokenStream) -> Option<Probed> {
     }
     let mut statements = dialect::parse(Block::parse_within, tokens)?;
     let line = line_of(statements.first()?);
-    let mut walker = Walker::new(site, Graph::new(site, BodyKind::Macro, String::new(), line));
+    let mut walker = Walker::new(
+        site,
+        GraphBuilder::new(site, BodyKind::Macro, String::new(), line),
+    );
     for statement in &mut statements {
         walker.visit_stmt_mut(statement);
     }
@@ -132,8 +138,8 @@ fn probe_statements(site: Site, tokens: TokenStream) -> Option<Probed> {
 }
 
 /// The first of `count` new points.
-fn reserve_points(count: usize) -> u32 {
-    NEXT_POINT.fetch_add(count as u32, Relaxed)
+fn reserve_targets(count: usize) -> u32 {
+    NEXT_TARGET.fetch_add(count as u32, Relaxed)
 }
 
 /// A call of the runtime's probe `name`.
@@ -142,8 +148,8 @@ fn probe(name: &str, arguments: TokenStream) -> TokenStream {
     quote!(::__evotest_runtime::probe::#name(#arguments))
 }
 
-fn edge(point: u32) -> TokenStream {
-    probe("edge", quote!(#point))
+fn edge(target: u32) -> TokenStream {
+    probe("edge", quote!(#target))
 }
 
 fn prepend(block: &mut Block, call: TokenStream) {

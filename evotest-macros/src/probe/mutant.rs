@@ -11,7 +11,7 @@ use syn::{
 
 use super::literal::{bare, of_expr};
 use super::walk::Walker;
-use super::{excerpt, line_of, probe, reserve_points};
+use super::{excerpt, line_of, probe, reserve_targets};
 
 const INTEGERS: &[&str] = &[
     "i8", "i16", "i32", "i64", "i128", "isize", "u8", "u16", "u32", "u64", "u128", "usize",
@@ -145,23 +145,23 @@ impl Walker {
     }
 
     fn mutant(&mut self, change: Change, line: u32, label: String) -> u32 {
-        let point = reserve_points(1);
+        let target = reserve_targets(1);
         self.graph.body.mutants.push(Mutant {
-            point,
+            target,
             change,
             block: self.graph.current,
             line,
             label,
         });
-        point
+        target
     }
 
     /// Lets the runtime change a number. The parentheses take `span`, so that a panic keeps its line.
     fn skew(&mut self, value: &mut Expr, change: Change, span: Span, label: String) {
-        let point = self.mutant(change, line_of(&span), label);
+        let target = self.mutant(change, line_of(&span), label);
         let mut call = Group::new(
             Delimiter::Parenthesis,
-            probe("skewed", quote!(#point, #value)),
+            probe("skewed", quote!(#target, #value)),
         );
         call.set_span(span);
         *value = Expr::Verbatim(call.into_token_stream());
@@ -243,8 +243,8 @@ impl Walker {
         if self.mutates() && !matches!(arm.pat, Pat::Guard(_) | Pat::Wild(_)) {
             let pattern = &arm.pat;
             let label = format!("the arm `{}` is gone", excerpt(pattern));
-            let point = self.mutant(Change::Skip, line_of(pattern), label);
-            let skips = probe("skips", quote!(#point));
+            let target = self.mutant(Change::Skip, line_of(pattern), label);
+            let skips = probe("skips", quote!(#target));
             arm.pat = Pat::Verbatim(quote!(#pattern if !#skips));
         }
     }
@@ -279,8 +279,8 @@ impl Walker {
                 Some(shown) => format!("it returns {shown} at once"),
                 None => "it does nothing".to_owned(),
             };
-            let point = self.mutant(Change::Skip, self.graph.body.line, label);
-            let skips = probe("skips", quote!(#point));
+            let target = self.mutant(Change::Skip, self.graph.body.line, label);
+            let skips = probe("skips", quote!(#target));
             statements.extend(quote!(if #skips { return #code; }));
         }
         statements

@@ -12,7 +12,7 @@ use super::walk::Walker;
 
 /// The operands of a comparison that are known without a probe.
 #[derive(Default)]
-pub struct Literals {
+pub struct LiteralOperands {
     pub left: Option<Constant>,
     pub right: Option<Constant>,
 }
@@ -94,36 +94,36 @@ pub fn relation_of(expr: &Expr) -> Option<Relation> {
 }
 
 /// Taps one side of a comparison, and leaves the deciding to the original operator.
-fn tap_compared(point: u32, side: u32, operand: &mut Expr, copies_fields: bool) {
+fn tap_compared(target: u32, side: u32, operand: &mut Expr, copies_fields: bool) {
     match operand {
         _ if copies_fields && is_in_field(operand) => {
-            *operand = Expr::Verbatim(probe("owned_operand", quote!(#point, #side, #operand)));
+            *operand = Expr::Verbatim(probe("owned_operand", quote!(#target, #side, #operand)));
         }
         // Through a generic function, a constructor's argument would lose its coercion.
         Expr::Call(call) if is_wrapper(&call.func) => {
             for argument in call.args.iter_mut().filter(|argument| is_pure(argument)) {
-                let note = probe("note_operand", quote!(#point, #side, &#argument));
+                let note = probe("note_operand", quote!(#target, #side, &#argument));
                 *argument = Expr::Verbatim(quote!({ #note; #argument }));
             }
         }
         _ => {
-            let tapped = probe("operand", quote!(#point, #side, &(#operand)));
+            let tapped = probe("operand", quote!(#target, #side, &(#operand)));
             *operand = Expr::Verbatim(quote!((*#tapped)));
         }
     }
 }
 
 /// Taps a receiver or an argument. A place must not be moved, so it gives a note to run beforehand.
-fn tap_passed(point: u32, side: u32, operand: &mut Expr) -> Option<TokenStream> {
+fn tap_passed(target: u32, side: u32, operand: &mut Expr) -> Option<TokenStream> {
     if is_pure(operand) {
-        return Some(probe("note_operand", quote!(#point, #side, &#operand)));
+        return Some(probe("note_operand", quote!(#target, #side, &#operand)));
     }
     let tapped = match bare(operand) {
         Expr::Index(_) | Expr::Field(_) | Expr::Unary(_) => {
-            let borrowed = probe("operand", quote!(#point, #side, &#operand));
+            let borrowed = probe("operand", quote!(#target, #side, &#operand));
             quote!((*#borrowed))
         }
-        _ => probe("owned_operand", quote!(#point, #side, #operand)),
+        _ => probe("owned_operand", quote!(#target, #side, #operand)),
     };
     *operand = Expr::Verbatim(tapped);
     None
@@ -131,22 +131,26 @@ fn tap_passed(point: u32, side: u32, operand: &mut Expr) -> Option<TokenStream> 
 
 impl Walker {
     /// Walks the sides of a comparison, and taps those that are not literals.
-    pub fn tap_comparison(&mut self, point: u32, binary: &mut ExprBinary) -> Literals {
+    pub fn tap_comparison(&mut self, target: u32, binary: &mut ExprBinary) -> LiteralOperands {
         let left = of_expr(&binary.left);
         let right = of_expr(&binary.right);
         self.visit_expr_mut(&mut binary.left);
         if left.is_none() {
-            tap_compared(point, 0, &mut binary.left, self.site.copies_fields);
+            tap_compared(target, 0, &mut binary.left, self.site.copies_fields);
         }
         self.visit_expr_mut(&mut binary.right);
         if right.is_none() {
-            tap_compared(point, 1, &mut binary.right, self.site.copies_fields);
+            tap_compared(target, 1, &mut binary.right, self.site.copies_fields);
         }
-        Literals { left, right }
+        LiteralOperands { left, right }
     }
 
     /// The same for a receiver and its argument. Also gives the tokens that take the call's place.
-    pub fn tap_call(&mut self, point: u32, call: &mut ExprMethodCall) -> (Literals, TokenStream) {
+    pub fn tap_call(
+        &mut self,
+        target: u32,
+        call: &mut ExprMethodCall,
+    ) -> (LiteralOperands, TokenStream) {
         let left = of_expr(&call.receiver);
         let implied = method_relation(call).and_then(|(_, implied)| implied);
         let right = implied.or_else(|| of_expr(call.args.first()?));
@@ -156,10 +160,10 @@ impl Walker {
             let grouped = matches!(operand, Expr::Group(_));
             self.visit_expr_mut(operand);
             if literal.is_none() && !grouped {
-                notes.extend(tap_passed(point, side, operand));
+                notes.extend(tap_passed(target, side, operand));
             }
         }
         let tapped = quote!((({ #(#notes;)* }, #call).1));
-        (Literals { left, right }, tapped)
+        (LiteralOperands { left, right }, tapped)
     }
 }

@@ -1,6 +1,6 @@
 //! Patterns: `match`, `matches!`, `if let`, `while let`, let chains and `let else`.
 
-use evotest_runtime::model::{End, Outcome, Test};
+use evotest_runtime::model::{ConditionTest, End, Outcome};
 use proc_macro2::{Span, TokenStream, TokenTree};
 use quote::{quote, ToTokens};
 use syn::parse::ParseStream;
@@ -12,7 +12,7 @@ use super::literal::bare;
 use super::operand::{is_in_field, is_pure};
 use super::variables::is_binding;
 use super::walk::Walker;
-use super::{edge, excerpt, line_of, probe, reserve_points};
+use super::{edge, excerpt, line_of, probe, reserve_targets};
 
 /// The code that the `let`s of one condition need around them.
 #[derive(Default)]
@@ -91,9 +91,9 @@ impl Walker {
             let rest = self.graph.block();
             let last = &arms[arms.len() - 1];
             let falls_through = has_guard(last) && !is_irrefutable(unguarded(last));
-            let first_point = reserve_points(arms.len() + usize::from(falls_through));
+            let first_target = reserve_targets(arms.len() + usize::from(falls_through));
             let mut outcomes = Vec::new();
-            for (point, arm) in (first_point..).zip(arms.iter()) {
+            for (coverage_target, arm) in (first_target..).zip(arms.iter()) {
                 let pattern = unguarded(arm);
                 outcomes.push(Outcome {
                     block: self.graph.block(),
@@ -105,7 +105,7 @@ impl Walker {
                     label: format!("`{subject}` matches `{}`", excerpt(pattern)),
                 });
                 if !is_conditionally_compiled(arm) {
-                    patterns.push((point, pattern.clone()));
+                    patterns.push((coverage_target, pattern.clone()));
                 }
             }
             let blocks: Vec<u32> = outcomes.iter().map(|outcome| outcome.block).collect();
@@ -116,13 +116,13 @@ impl Walker {
                     label: format!("`{subject}` matches a later arm"),
                 });
             }
-            let test = Test::Arms(falls_through);
-            let mut decision = self.graph.decision(first_point, test, outcomes);
+            let test = ConditionTest::Arms(falls_through);
+            let mut decision = self.graph.decision(first_target, test, outcomes);
             decision.uses = std::mem::take(&mut uses);
             self.graph.add(decision);
-            for ((arm, block), point) in arms.iter_mut().zip(blocks).zip(first_point..) {
+            for ((arm, block), coverage_target) in arms.iter_mut().zip(blocks).zip(first_target..) {
                 self.graph.current = block;
-                self.scoped(|walker| walker.walk_arm(arm, point, rest));
+                self.scoped(|walker| walker.walk_arm(arm, coverage_target, rest));
                 if has_wildcard {
                     // The mutant belongs to the block in which the arm starts.
                     let end = std::mem::replace(&mut self.graph.current, block);
@@ -148,8 +148,8 @@ impl Walker {
         it.arms.splice(0..0, shadows);
     }
 
-    fn walk_arm(&mut self, arm: &mut Arm, point: u32, rest: u32) {
-        let edge = edge(point);
+    fn walk_arm(&mut self, arm: &mut Arm, target: u32, rest: u32) {
+        let edge = edge(target);
         arm.comma = Some(Default::default());
         self.bind(&arm.pat);
         let Pat::Guard(guarded) = &mut arm.pat else {
@@ -175,11 +175,12 @@ impl Walker {
     /// Walks the condition of an `if` or a `while`, and goes on in block `yes`.
     pub fn guard(&mut self, condition: &mut Expr, yes: u32, no: u32) -> Option<Lets> {
         if let Expr::Let(it) = condition {
-            let (point, peek) = self.walk_refutable(&it.pat, &mut it.expr, [yes, no], Test::Flag);
-            let failure = edge(point + 1);
+            let (target, peek) =
+                self.walk_refutable(&it.pat, &mut it.expr, [yes, no], ConditionTest::Flag);
+            let failure = edge(target + 1);
             return Some(Lets {
                 before: quote!(),
-                on_success: Some(edge(point)),
+                on_success: Some(edge(target)),
                 on_failure: quote!(#peek #failure;),
             });
         }
@@ -198,13 +199,13 @@ impl Walker {
         lets: &mut Option<Lets>,
     ) -> TokenStream {
         let test = if lets.is_some() {
-            Test::Flag
+            ConditionTest::Flag
         } else {
-            Test::Arms(true)
+            ConditionTest::Arms(true)
         };
-        let (point, peek) = self.walk_refutable(&it.pat, &mut it.expr, [yes, no], test);
-        let success = edge(point);
-        let failure = point + 1;
+        let (target, peek) = self.walk_refutable(&it.pat, &mut it.expr, [yes, no], test);
+        let success = edge(target);
+        let failure = target + 1;
         let Some(lets) = lets else {
             return quote!(#it && #success);
         };
@@ -237,14 +238,14 @@ impl Walker {
             &local.pat
         };
         let depth = self.scope.len();
-        let (point, peek) = self.walk_refutable(pattern, expr, [yes, no], Test::Flag);
+        let (target, peek) = self.walk_refutable(pattern, expr, [yes, no], ConditionTest::Flag);
         let bound = self.scope.split_off(depth);
         self.graph.current = no;
         self.visit_expr_mut(otherwise);
         self.graph.current = yes;
         self.scope.extend(bound);
-        let success = edge(point);
-        let failure = edge(point + 1);
+        let success = edge(target);
+        let failure = edge(target + 1);
         let attributes = &local.attrs;
         let pattern = &local.pat;
         quote!(#(#attributes)* let #pattern = (#expr) else { #peek #failure; #otherwise }; #success;)
@@ -257,7 +258,7 @@ impl Walker {
         pattern: &Pat,
         value: &mut Expr,
         blocks: [u32; 2],
-        test: Test,
+        test: ConditionTest,
     ) -> (u32, TokenStream) {
         let subject = format!("let {} = {}", excerpt(pattern), excerpt(value));
         let line = line_of(pattern);
@@ -268,30 +269,30 @@ impl Walker {
             Expr::Call(_) | Expr::MethodCall(_) | Expr::Try(_) | Expr::Tuple(_)
         );
         self.visit_expr_mut(value);
-        let point = reserve_points(2);
+        let target = reserve_targets(2);
         let outcomes = both(&subject, line, blocks, ["matches", "does not match"]);
-        let mut decision = self.graph.decision(point, test, outcomes);
+        let mut decision = self.graph.decision(target, test, outcomes);
         decision.uses = self.graph.take_uses(bookmark);
         self.graph.add(decision);
         self.graph.current = blocks[0];
         self.bind(pattern);
 
         let shadows = if pure || temporary {
-            self.shadows(&[(point, pattern.clone())])
+            self.shadows(&[(target, pattern.clone())])
         } else {
             Vec::new()
         };
         if shadows.is_empty() {
-            return (point, quote!());
+            return (target, quote!());
         }
         if pure && self.site.copies_fields && is_in_field(value) {
-            return (point, quote!(match ({ #value }) { #(#shadows)* _ => {} }));
+            return (target, quote!(match ({ #value }) { #(#shadows)* _ => {} }));
         }
         if pure {
-            return (point, quote!(match #value { #(#shadows)* _ => {} }));
+            return (target, quote!(match #value { #(#shadows)* _ => {} }));
         }
         let whole = syn::Ident::new("whole", Span::mixed_site());
         *value = Expr::Verbatim(quote!((match (#value) { #(#shadows)* #whole => #whole })));
-        (point, quote!())
+        (target, quote!())
     }
 }

@@ -12,7 +12,7 @@ use syn::Pat;
 use super::literal::{of_literal, of_range};
 use super::variables::is_binding;
 use super::walk::Walker;
-use super::{probe, reserve_points};
+use super::{probe, reserve_targets};
 
 /// The most shapes of pattern in one `match` that get a shadow. Each is tried on every pass.
 const SHADOW_LIMIT: usize = 12;
@@ -80,13 +80,13 @@ impl Walker {
     /// The shadow arms for patterns, each of which leads to a point.
     pub fn shadows(&mut self, patterns: &[(u32, Pat)]) -> Vec<TokenStream> {
         let mut shapes = Vec::new();
-        for (point, pattern) in patterns {
+        for (target, pattern) in patterns {
             let cases = match pattern {
                 Pat::Or(or) if alternatives(pattern).is_none() => or.cases.iter().collect(),
                 _ => vec![pattern],
             };
             for case in cases {
-                self.add_to_shapes(&mut shapes, *point, case.clone());
+                self.add_to_shapes(&mut shapes, *target, case.clone());
             }
         }
         // The constants of the patterns are wanted at any level.
@@ -97,7 +97,7 @@ impl Walker {
         shapes.map(|shape| self.shadow_arm(shape)).collect()
     }
 
-    fn add_to_shapes(&mut self, shapes: &mut Vec<Shape>, point: u32, mut shadow: Pat) {
+    fn add_to_shapes(&mut self, shapes: &mut Vec<Shape>, target: u32, mut shadow: Pat) {
         let mut shadower = Shadower::default();
         shadower.visit_pat_mut(&mut shadow);
         let leaves = shadower.leaves;
@@ -105,7 +105,7 @@ impl Walker {
             self.graph.constant(constant.clone());
         }
         let text = shadow.to_token_stream().to_string();
-        let row = Row { point, leaves };
+        let row = Row { target, leaves };
         if let Some(shape) = shapes.iter_mut().find(|shape| shape.text == text) {
             shape.rows.push(row);
         } else if !row.leaves.is_empty() {
@@ -115,14 +115,14 @@ impl Walker {
     }
 
     fn shadow_arm(&mut self, Shape { shadow, rows, .. }: Shape) -> TokenStream {
-        let point = reserve_points(1);
+        let target = reserve_targets(1);
         // Nested pairs let one impl of the runtime inspect any number of values.
         let values = (0..rows[0].leaves.len())
             .map(leaf_name)
             .map(|name| quote!(&#name))
             .reduce(|earlier, value| quote!((#earlier, #value)));
-        self.graph.body.shadows.push(Shadow { point, rows });
-        let guard = probe("leaves", quote!(#point, &#values));
+        self.graph.body.shadows.push(Shadow { target, rows });
+        let guard = probe("leaves", quote!(#target, &#values));
         quote!(#shadow if #guard => loop {},)
     }
 }

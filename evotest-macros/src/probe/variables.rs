@@ -51,14 +51,14 @@ pub fn is_binding(pattern: &PatIdent) -> bool {
     !pattern.ident.to_string().starts_with(char::is_uppercase)
 }
 
-pub struct Binding {
+pub struct BoundName {
     pub name: String,
     pub line: u32,
 }
 
-pub fn bindings(pattern: &Pat) -> Vec<Binding> {
+pub fn bindings(pattern: &Pat) -> Vec<BoundName> {
     struct Collector {
-        found: Vec<Binding>,
+        found: Vec<BoundName>,
     }
 
     impl VisitMut for Collector {
@@ -66,7 +66,7 @@ pub fn bindings(pattern: &Pat) -> Vec<Binding> {
             let name = pattern.ident.to_string();
             if is_binding(pattern) && self.found.iter().all(|other| other.name != name) {
                 let line = line_of(&pattern.ident);
-                self.found.push(Binding { name, line });
+                self.found.push(BoundName { name, line });
             }
             visit_mut::visit_pat_ident_mut(self, pattern);
         }

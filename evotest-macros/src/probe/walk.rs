@@ -1,17 +1,17 @@
 //! The walk over statements and expressions, in the order in which they run.
 
-use evotest_runtime::model::{Body, BodyKind, End, Test};
+use evotest_runtime::model::{Body, BodyKind, ConditionTest, End};
 use proc_macro2::TokenStream;
 use quote::{quote, ToTokens};
 use syn::punctuated::Punctuated;
 use syn::visit_mut::{self, VisitMut};
 use syn::{BinOp, Block, Expr, ExprForLoop, ExprWhile, Label, Lifetime, Macro, Pat, Stmt, Token};
 
-use super::graph::{both, Graph};
+use super::graph::{both, GraphBuilder};
 use super::literal::of_literal;
 use super::pattern::Lets;
 use super::variables::{bindings, is_mutator};
-use super::{condition, excerpt, line_of, prepend, probe, reserve_points, Site};
+use super::{condition, excerpt, line_of, prepend, probe, reserve_targets, Site};
 
 /// Macros of std whose arguments are plain expressions, run once and in order.
 const TRANSPARENT: &[&str] = &[
@@ -28,7 +28,7 @@ struct Breakable {
 
 pub struct Walker {
     pub site: Site,
-    pub graph: Graph,
+    pub graph: GraphBuilder,
     /// The variables in scope, innermost last.
     pub scope: Vec<u32>,
     pub tracks_fields: bool,
@@ -37,7 +37,7 @@ pub struct Walker {
 }
 
 impl Walker {
-    pub fn new(site: Site, graph: Graph) -> Self {
+    pub fn new(site: Site, graph: GraphBuilder) -> Self {
         Self {
             site,
             graph,
@@ -64,7 +64,7 @@ impl Walker {
     /// Walks a closure or an `async` block as a body of its own, and gives its entry probe.
     fn nested(&mut self, code: TokenStream, walk: impl FnOnce(&mut Self)) -> TokenStream {
         let name = self.graph.body.name.clone();
-        let graph = Graph::new(self.site, BodyKind::Closure, name, line_of(&code));
+        let graph = GraphBuilder::new(self.site, BodyKind::Closure, name, line_of(&code));
         self.scan(code);
         let mut inner = Walker::new(self.site, graph);
         let entry = inner.graph.body.entry;
@@ -134,13 +134,13 @@ impl Walker {
         let subject = format!("for {} in {}", excerpt(&it.pat), excerpt(&it.expr));
         let line = line_of(&it.for_token);
         self.visit_expr_mut(&mut it.expr);
-        let point = reserve_points(2);
+        let target = reserve_targets(2);
         let items = &it.expr;
-        *it.expr = Expr::Verbatim(probe("rounds", quote!(#point, #items)));
+        *it.expr = Expr::Verbatim(probe("rounds", quote!(#target, #items)));
         self.repeat(&it.label, |walker, after| {
             let body = walker.graph.block();
             let outcomes = both(&subject, line, [body, after], ["goes round", "ends"]);
-            let decision = walker.graph.decision(point, Test::Flag, outcomes);
+            let decision = walker.graph.decision(target, ConditionTest::Flag, outcomes);
             walker.graph.add(decision);
             walker.graph.current = body;
             walker.bind(&it.pat);
@@ -152,13 +152,13 @@ impl Walker {
         let subject = excerpt(it);
         let line = line_of(&it.question_token);
         self.visit_expr_mut(&mut it.expr);
-        let point = reserve_points(2);
+        let target = reserve_targets(2);
         let value = &it.expr;
-        *it.expr = Expr::Verbatim(probe("verdict", quote!(#point, #value)));
+        *it.expr = Expr::Verbatim(probe("verdict", quote!(#target, #value)));
         let onward = self.graph.block();
         let exit = self.graph.block();
         let outcomes = both(&subject, line, [onward, exit], ["goes on", "returns"]);
-        let decision = self.graph.decision(point, Test::Flag, outcomes);
+        let decision = self.graph.decision(target, ConditionTest::Flag, outcomes);
         self.graph.add(decision);
         self.graph.current = onward;
     }
@@ -240,7 +240,7 @@ impl Walker {
     pub fn walk_parts(&mut self, expr: &mut Expr) {
         let changed = changed_place(expr).and_then(|(place, line)| Some((self.root(place)?, line)));
         let operator = self.operator_label(expr);
-        let watch = self.hazard_in(expr);
+        let watch = self.panic_site_in(expr);
         match self.variable(expr) {
             Some(variable) => self.graph.read(variable, line_of(expr)),
             None => visit_mut::visit_expr_mut(self, expr),
@@ -254,7 +254,7 @@ impl Walker {
             }
         }
         if let Some(watch) = watch {
-            self.watch_hazard(expr, watch);
+            self.watch_panic_site(expr, watch);
         }
         if let Some((variable, line)) = changed {
             self.graph.define(variable, line);

@@ -119,11 +119,11 @@ impl Element for u8 {
 }
 
 /// Whether a value says yes: for `?`, whether to go on.
-pub trait Verdict {
+pub trait Inspection {
     fn verdict(&self) -> Option<bool>;
 }
 
-impl<T: ?Sized> Verdict for T {
+impl<T: ?Sized> Inspection for T {
     #[inline]
     default fn verdict(&self) -> Option<bool> {
         None
@@ -132,7 +132,7 @@ impl<T: ?Sized> Verdict for T {
 
 macro_rules! verdict {
     ($([$($generics:tt)*] $type:ty: |$value:ident| $holds:expr;)*) => {$(
-        impl<$($generics)*> Verdict for $type {
+        impl<$($generics)*> Inspection for $type {
             #[inline]
             fn verdict(&self) -> Option<bool> {
                 let $value = self;

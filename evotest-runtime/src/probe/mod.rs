@@ -3,21 +3,22 @@
 //! All are `const`, so that a `const fn` is probed like any other; they do nothing at compile time.
 
 mod diagram;
-mod hazard;
 mod inspect;
+mod panic_site;
 mod skew;
 
 use std::intrinsics::const_eval_select;
 use std::sync::atomic::Ordering::Relaxed;
 
-use crate::model::Peril;
+use crate::model::PanicCause;
 use crate::protocol::Ending;
 use crate::record::{
-    ignores, passes_quickly, with_any_recorder, with_recorder, Operand, Recorder, HUNTING, MUTATING,
+    ignores, passes_quickly, with_any_recorder, with_recorder, Operand, Recorder, MUTATING,
+    SEEKS_FAULTS,
 };
 pub use diagram::{address, conform, foretell, is_near, is_same};
-use hazard::Measured;
-use inspect::{Inspect, Verdict};
+use inspect::{Inspect, Inspection};
+use panic_site::Measured;
 use skew::Skew;
 
 /// Runs `$body` at run time only.
@@ -39,45 +40,45 @@ fn slowly(action: impl FnOnce(&mut Recorder)) {
 }
 
 #[inline(never)]
-fn record_entry(point: u32, object: usize) {
-    if !passes_quickly(point, None, true) {
-        slowly(move |recorder| recorder.enter(point, object));
+fn record_entry(target: u32, object: usize) {
+    if !passes_quickly(target, None, true) {
+        slowly(move |recorder| recorder.enter(target, object));
     }
 }
 
 #[inline(never)]
-fn record_edge(point: u32) {
-    if !passes_quickly(point, None, false) {
-        slowly(move |recorder| recorder.reach(point));
+fn record_edge(target: u32) {
+    if !passes_quickly(target, None, false) {
+        slowly(move |recorder| recorder.reach(target));
     }
 }
 
 #[inline(never)]
-fn record_decision(point: u32, holds: bool) -> bool {
-    if passes_quickly(point + u32::from(!holds), Some(point), false) {
+fn record_decision(target: u32, holds: bool) -> bool {
+    if passes_quickly(target + u32::from(!holds), Some(target), false) {
         return holds;
     }
-    decide(point, holds)
+    decide(target, holds)
 }
 
 #[inline(never)]
-fn decide(point: u32, mut holds: bool) -> bool {
-    with_any_recorder(|recorder| holds = recorder.decide(point, holds));
+fn decide(target: u32, mut holds: bool) -> bool {
+    with_any_recorder(|recorder| holds = recorder.decide(target, holds));
     holds
 }
 
 #[inline(never)]
-fn record_skip(point: u32) -> bool {
+fn record_skip(target: u32) -> bool {
     let mut skips = false;
-    with_any_recorder(|recorder| skips = recorder.mutation.meet(point, true));
+    with_any_recorder(|recorder| skips = recorder.mutation.meet(target, true));
     skips
 }
 
 #[inline(never)]
-fn record_operand(point: u32, side: u32, inspect: &dyn Fn(&mut Vec<Operand>)) {
-    if !ignores(point) {
+fn record_operand(target: u32, side: u32, inspect: &dyn Fn(&mut Vec<Operand>)) {
+    if !ignores(target) {
         slowly(move |recorder| {
-            if let Some(operands) = recorder.operand(point, side) {
+            if let Some(operands) = recorder.operand(target, side) {
                 inspect(operands);
             }
         });
@@ -85,9 +86,9 @@ fn record_operand(point: u32, side: u32, inspect: &dyn Fn(&mut Vec<Operand>)) {
 }
 
 #[inline(never)]
-fn record_leaves(point: u32, inspect: &dyn Fn(&mut Vec<Operand>)) {
-    if !ignores(point) {
-        slowly(move |recorder| recorder.leaves(point, inspect));
+fn record_leaves(target: u32, inspect: &dyn Fn(&mut Vec<Operand>)) {
+    if !ignores(target) {
+        slowly(move |recorder| recorder.leaves(target, inspect));
     }
 }
 
@@ -97,34 +98,34 @@ fn record_round() {
 }
 
 #[inline]
-pub const fn enter(point: u32) {
-    at_run_time!((point: u32) { record_entry(point, 0) })
+pub const fn enter(target: u32) {
+    at_run_time!((target: u32) { record_entry(target, 0) })
 }
 
 /// Enters a method that borrows `object`.
 #[inline]
-pub const fn enter_on<T: ?Sized>(point: u32, object: &T) {
-    at_run_time!(<T>(point: u32, object: &T) { record_entry(point, std::ptr::from_ref(object).addr()) })
+pub const fn enter_on<T: ?Sized>(target: u32, object: &T) {
+    at_run_time!(<T>(target: u32, object: &T) { record_entry(target, std::ptr::from_ref(object).addr()) })
 }
 
 /// Always true, so that it can stand in a guard or a chain of conditions.
 #[inline]
-pub const fn edge(point: u32) -> bool {
-    at_run_time!((point: u32) { record_edge(point) });
+pub const fn edge(target: u32) -> bool {
+    at_run_time!((target: u32) { record_edge(target) });
     true
 }
 
 /// Notes which outcome a `let` in a chain of conditions will have had if the chain fails now.
 #[inline]
-pub const fn pending(note: &mut Option<u32>, point: Option<u32>) -> bool {
-    *note = point;
+pub const fn pending(note: &mut Option<u32>, target: Option<u32>) -> bool {
+    *note = target;
     true
 }
 
 #[inline]
 pub const fn settle(note: Option<u32>) {
-    if let Some(point) = note {
-        edge(point);
+    if let Some(target) = note {
+        edge(target);
     }
 }
 
@@ -135,57 +136,57 @@ pub const fn round() {
 }
 
 #[inline]
-pub const fn condition(point: u32, holds: bool) -> bool {
+pub const fn condition(target: u32, holds: bool) -> bool {
     const fn compile_time(_: u32, holds: bool) -> bool {
         holds
     }
-    const_eval_select((point, holds), compile_time, record_decision)
+    const_eval_select((target, holds), compile_time, record_decision)
 }
 
-/// Whether the mutant at `point`, which leaves code out, is switched on.
+/// Whether the mutant at `target`, which leaves code out, is switched on.
 #[inline]
-pub const fn skips(point: u32) -> bool {
+pub const fn skips(target: u32) -> bool {
     let mut is_on = false;
     let answer = &mut is_on;
-    at_run_time!((point: u32, answer: &mut bool) { *answer = MUTATING.load(Relaxed) && record_skip(point) });
+    at_run_time!((target: u32, answer: &mut bool) { *answer = MUTATING.load(Relaxed) && record_skip(target) });
     is_on
 }
 
-/// A value that the mutant at `point` changes.
+/// A value that the mutant at `target` changes.
 #[inline]
-pub const fn skewed<T>(point: u32, mut given: T) -> T {
+pub const fn skewed<T>(target: u32, mut given: T) -> T {
     let value = &mut given;
-    at_run_time!(<T>(point: u32, value: &mut T) {
+    at_run_time!(<T>(target: u32, value: &mut T) {
         if MUTATING.load(Relaxed) {
-            Skew::skew(value, point);
+            Skew::skew(value, target);
         }
     });
     given
 }
 
-/// The left operand of the hazard at `point`, or what it indexes.
+/// The left operand of the panic site at `target`, or what it indexes.
 #[inline]
-pub const fn note_stake<T: ?Sized>(point: u32, value: &T) {
-    at_run_time!(<T>(point: u32, value: &T) {
-        if let Some(left) = value.amount().filter(|_| HUNTING.load(Relaxed)) {
-            hazard::note_left(point, left);
+pub const fn note_left_operand<T: ?Sized>(target: u32, value: &T) {
+    at_run_time!(<T>(target: u32, value: &T) {
+        if let Some(left) = value.amount().filter(|_| SEEKS_FAULTS.load(Relaxed)) {
+            panic_site::note_left(target, left);
         }
     });
 }
 
 #[inline]
-pub const fn stake<T>(point: u32, value: T) -> T {
-    note_stake(point, &value);
+pub const fn left_operand<T>(target: u32, value: T) -> T {
+    note_left_operand(target, &value);
     value
 }
 
-/// Its right operand. The unit is that of a [`note_stake`].
+/// Its right operand. The unit is that of a [`note_left_operand`].
 #[inline]
-pub const fn hazard<T>(point: u32, peril: Peril, _: (), given: T) -> T {
+pub const fn panic_site<T>(target: u32, cause: PanicCause, _: (), given: T) -> T {
     let value = &given;
-    at_run_time!(<T>(point: u32, peril: Peril, value: &T) {
-        if let Some(right) = value.amount().filter(|_| HUNTING.load(Relaxed)) {
-            hazard::note_right(point, peril, right);
+    at_run_time!(<T>(target: u32, cause: PanicCause, value: &T) {
+        if let Some(right) = value.amount().filter(|_| SEEKS_FAULTS.load(Relaxed)) {
+            panic_site::note_right(target, cause, right);
         }
     });
     given
@@ -193,11 +194,11 @@ pub const fn hazard<T>(point: u32, peril: Peril, _: (), given: T) -> T {
 
 /// A decision made by a value such as an `Option`.
 #[inline]
-pub const fn verdict<T>(point: u32, outcome: T) -> T {
+pub const fn verdict<T>(target: u32, outcome: T) -> T {
     let value = &outcome;
-    at_run_time!(<T>(point: u32, value: &T) {
+    at_run_time!(<T>(target: u32, value: &T) {
         if let Some(holds) = value.verdict() {
-            record_decision(point, holds);
+            record_decision(target, holds);
         }
     });
     outcome
@@ -205,26 +206,26 @@ pub const fn verdict<T>(point: u32, outcome: T) -> T {
 
 /// The left (0) or right (1) operand of a decision.
 #[inline]
-pub const fn operand<T: ?Sized>(point: u32, side: u32, value: &T) -> &T {
-    at_run_time!(<T>(point: u32, side: u32, value: &T) { record_operand(point, side, &|out| value.inspect(out)) });
+pub const fn operand<T: ?Sized>(target: u32, side: u32, value: &T) -> &T {
+    at_run_time!(<T>(target: u32, side: u32, value: &T) { record_operand(target, side, &|out| value.inspect(out)) });
     value
 }
 
 #[inline]
-pub const fn note_operand<T: ?Sized>(point: u32, side: u32, value: &T) {
-    operand(point, side, value);
+pub const fn note_operand<T: ?Sized>(target: u32, side: u32, value: &T) {
+    operand(target, side, value);
 }
 
 #[inline]
-pub const fn owned_operand<T>(point: u32, side: u32, value: T) -> T {
-    operand(point, side, &value);
+pub const fn owned_operand<T>(target: u32, side: u32, value: T) -> T {
+    operand(target, side, &value);
     value
 }
 
 /// The values that stand where a pattern has literals. Always false: it guards an arm that must not run.
 #[inline]
-pub const fn leaves<T>(point: u32, value: &T) -> bool {
-    at_run_time!(<T>(point: u32, value: &T) { record_leaves(point, &|out| value.inspect(out)) });
+pub const fn leaves<T>(target: u32, value: &T) -> bool {
+    at_run_time!(<T>(target: u32, value: &T) { record_leaves(target, &|out| value.inspect(out)) });
     false
 }
 
@@ -258,14 +259,14 @@ pub fn once<T>(body: impl FnOnce() -> T) -> T {
 
 /// The iterator of a `for` loop.
 pub struct Rounds<I> {
-    point: u32,
+    target: u32,
     items: I,
 }
 
 #[inline]
-pub fn rounds<I: IntoIterator>(point: u32, items: I) -> Rounds<I::IntoIter> {
+pub fn rounds<I: IntoIterator>(target: u32, items: I) -> Rounds<I::IntoIter> {
     Rounds {
-        point,
+        target,
         items: items.into_iter(),
     }
 }
@@ -276,7 +277,7 @@ impl<I: Iterator> Iterator for Rounds<I> {
     #[inline]
     fn next(&mut self) -> Option<I::Item> {
         let item = self.items.next();
-        record_edge(self.point + u32::from(item.is_none()));
+        record_edge(self.target + u32::from(item.is_none()));
         item
     }
 }

@@ -13,8 +13,8 @@ thread_local! {
 /// Lets the probe of a mutant cost one load while none is being tried.
 pub static MUTATING: AtomicBool = AtomicBool::new(false);
 
-/// The same for the probe of a hazard, while the search is not after those.
-pub static HUNTING: AtomicBool = AtomicBool::new(false);
+/// The same for the probe of a panic site, while the search is not after those.
+pub static SEEKS_FAULTS: AtomicBool = AtomicBool::new(false);
 
 /// Calls `action` if this thread is running a case, or one of the crate's own tests.
 #[inline(always)]
@@ -53,13 +53,13 @@ pub fn passes_quickly(outcome: u32, decision: Option<u32>, is_entry: bool) -> bo
     };
     let is_closed = |decision| recorder.trace.is_closed(decision);
     if !recorder.is_quick
-        || recorder.fuel <= 0
+        || recorder.steps <= 0
         || !decision.is_none_or(is_closed)
         || is_entry && stack_address() < recorder.stack_floor
     {
         return false;
     }
-    let Some(state) = recorder.trace.points.get_mut(outcome as usize) else {
+    let Some(state) = recorder.trace.targets.get_mut(outcome as usize) else {
         return false;
     };
     // A first pass must be listed as well, which may allocate.
@@ -67,19 +67,19 @@ pub fn passes_quickly(outcome: u32, decision: Option<u32>, is_entry: bool) -> bo
         return false;
     }
     state.count += 1;
-    recorder.fuel -= 1;
-    recorder.last_point = outcome;
+    recorder.steps -= 1;
+    recorder.last_target = outcome;
     true
 }
 
-/// Whether the running case has no use for the operands at `point`.
+/// Whether the running case has no use for the operands at `target`.
 #[inline(always)]
-pub fn ignores(point: u32) -> bool {
+pub fn ignores(target: u32) -> bool {
     // SAFETY: as in `with_recorder`.
     let Some(recorder) = (unsafe { ACTIVE.get().as_ref() }) else {
         return false;
     };
-    recorder.detail == Detail::Novel && recorder.trace.is_closed(point)
+    recorder.detail == Detail::Novel && recorder.trace.is_closed(target)
 }
 
 /// The recorder of the running case, on its way to a thread that carries the case on.

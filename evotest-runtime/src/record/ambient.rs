@@ -9,7 +9,7 @@ use std::sync::OnceLock;
 
 use super::{Recorder, ACTIVE};
 use crate::model::SETUP_FILE_VARIABLE;
-use crate::protocol::{Path, Report, Setup, REPORT_FILE_VARIABLE};
+use crate::protocol::{Report, Setup, TakenPath, REPORT_FILE_VARIABLE};
 use crate::wire::Wire;
 
 /// Finished calls have their paths saved after this many probes, before there are too many to keep.
@@ -87,7 +87,7 @@ impl Recorder {
     pub(super) fn save_paths(&mut self) {
         for (body, edges, signature) in self.flow.paths() {
             if self.novelty.learn_path(body, edges, signature) {
-                self.kept_paths.get_or_insert_default().push(Path {
+                self.kept_paths.get_or_insert_default().push(TakenPath {
                     body,
                     edges: edges.to_vec(),
                     signature,
@@ -95,6 +95,6 @@ impl Recorder {
             }
         }
         self.flow.forget_paths();
-        self.fuel = PROBES_BETWEEN_SAVES;
+        self.steps = PROBES_BETWEEN_SAVES;
     }
 }

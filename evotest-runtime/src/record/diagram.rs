@@ -7,11 +7,11 @@ use super::Recorder;
 use crate::model::{DIAGRAM, IN_TRANSIT, NO_VERDICT};
 use crate::protocol::{DiagramPlan, Ending, Panic};
 
-pub(super) struct Diagrams {
+pub(super) struct DiagramRecord {
     plan: DiagramPlan,
-    first_point: u32,
+    first_target: u32,
     /// The fuel that was left when the harness last made a call. While that is so, no probe has been passed.
-    pub(super) fuel_at_call: i64,
+    pub(super) steps_at_call: i64,
     /// Whether a diagram's own conditions are being worked out.
     pub is_consulted: bool,
     latest: Vec<LastRow>,
@@ -23,19 +23,19 @@ struct LastRow {
     row: u32,
 }
 
-impl Diagrams {
-    pub fn new(plan: DiagramPlan, first_point: u32) -> Self {
+impl DiagramRecord {
+    pub fn new(plan: DiagramPlan, first_target: u32) -> Self {
         Self {
             plan,
-            first_point,
-            fuel_at_call: i64::MIN,
+            first_target,
+            steps_at_call: i64::MIN,
             is_consulted: false,
             latest: Vec::new(),
         }
     }
 
     pub fn clear(&mut self) {
-        self.fuel_at_call = i64::MIN;
+        self.steps_at_call = i64::MIN;
         self.is_consulted = false;
         self.latest.clear();
     }
@@ -77,7 +77,8 @@ impl Recorder {
 
     /// Whether the function that is being entered is to be checked. One that the crate itself calls is not.
     pub fn begin_consulting(&mut self) -> bool {
-        let is_direct = self.diagrams.fuel_at_call == self.fuel && self.mutation.mode == Mode::Off;
+        let is_direct =
+            self.diagrams.steps_at_call == self.steps && self.mutation.mode == Mode::Off;
         self.diagrams.is_consulted |= is_direct;
         is_direct
     }
@@ -92,7 +93,7 @@ impl Recorder {
             return;
         }
         let diagrams = &mut self.diagrams;
-        self.trace.count(diagrams.first_point + row);
+        self.trace.count(diagrams.first_target + row);
         if diagrams.plan.expected[row as usize].is_some_and(|expected| expected != actual) {
             return self.stop(Ending::Panicked(Panic {
                 file: DIAGRAM.to_owned(),
@@ -106,7 +107,7 @@ impl Recorder {
             return;
         };
         if let Ok(pair) = diagrams.plan.pairs.binary_search(&(before, row)) {
-            let first_pair = diagrams.first_point + diagrams.plan.expected.len() as u32;
+            let first_pair = diagrams.first_target + diagrams.plan.expected.len() as u32;
             self.trace.count(first_pair + pair as u32);
         }
     }

@@ -6,8 +6,8 @@
 
 use std::ops::Range;
 
-use super::trace::Trace;
-use crate::protocol::{Action, FlowPlan, Path, Step};
+use super::trace::Counts;
+use crate::protocol::{FlowAction, FlowPlan, FlowStep, TakenPath};
 use crate::tour::Tour;
 
 const UNDEFINED: u32 = u32::MAX;
@@ -110,10 +110,10 @@ impl Flow {
     }
 
     #[inline(always)]
-    pub(super) fn follow(&mut self, point: u32, trace: &mut Trace) {
-        if let Some(Some(step)) = self.plan.steps.get(point as usize) {
+    pub(super) fn follow(&mut self, target: u32, trace: &mut Counts) {
+        if let Some(Some(step)) = self.plan.steps.get(target as usize) {
             self.state
-                .follow(&self.plan, point, step, self.object, trace);
+                .follow(&self.plan, target, step, self.object, trace);
         }
     }
 
@@ -126,13 +126,13 @@ impl Flow {
         })
     }
 
-    pub fn distinct_paths(&self) -> Vec<Path> {
+    pub fn distinct_paths(&self) -> Vec<TakenPath> {
         let mut paths: Vec<(u32, &[u32], u64)> = self.paths().collect();
         paths.sort_unstable();
         paths.dedup();
         paths
             .into_iter()
-            .map(|(body, edges, signature)| Path {
+            .map(|(body, edges, signature)| TakenPath {
                 body,
                 edges: edges.to_vec(),
                 signature,
@@ -141,8 +141,8 @@ impl Flow {
     }
 }
 
-fn step_at(plan: &FlowPlan, point: u32) -> &Step {
-    plan.steps[point as usize]
+fn step_at(plan: &FlowPlan, target: u32) -> &FlowStep {
+    plan.steps[target as usize]
         .as_ref()
         .expect("the plan leads only to its own steps")
 }
@@ -152,17 +152,17 @@ impl State {
     fn follow(
         &mut self,
         plan: &FlowPlan,
-        point: u32,
-        step: &Step,
+        target: u32,
+        step: &FlowStep,
         object: usize,
-        trace: &mut Trace,
+        trace: &mut Counts,
     ) {
         match step.from {
             None => {
                 let layout = &plan.frames[step.body as usize];
                 let base = self.cells.len();
                 self.frames.push(Frame {
-                    at: point,
+                    at: target,
                     object,
                     base,
                     tour: Tour::default(),
@@ -181,11 +181,11 @@ impl State {
                 }
             }
         }
-        self.take(plan, point, step, trace);
+        self.take(plan, target, step, trace);
     }
 
     /// Finds the call that can be at `decision`, drops those above it, and takes its silent edges.
-    fn catch_up(&mut self, plan: &FlowPlan, decision: u32, trace: &mut Trace) -> bool {
+    fn catch_up(&mut self, plan: &FlowPlan, decision: u32, trace: &mut Counts) -> bool {
         let ahead = |frame: &Frame| {
             let first = step_at(plan, frame.at);
             std::iter::successors(Some(first), |step| Some(step_at(plan, step.to_rest?)))
@@ -216,31 +216,33 @@ impl State {
     }
 
     #[inline(always)]
-    fn take(&mut self, plan: &FlowPlan, point: u32, step: &Step, trace: &mut Trace) {
+    fn take(&mut self, plan: &FlowPlan, target: u32, step: &FlowStep, trace: &mut Counts) {
         let Some(frame) = self.frames.last_mut() else {
             return;
         };
         let edge_count = plan.frames[step.body as usize].edges as usize;
         let (edges, variables) = self.cells[frame.base..].split_at_mut(edge_count);
-        frame.at = point;
+        frame.at = target;
         edges[step.edge as usize] += 1;
         for action in &step.actions {
             match *action {
-                Action::Define(variable, definition) => variables[variable as usize] = definition,
-                Action::Use(variable, base) => {
+                FlowAction::Define(variable, definition) => {
+                    variables[variable as usize] = definition
+                }
+                FlowAction::Use(variable, base) => {
                     let definition = variables[variable as usize];
                     if definition != UNDEFINED {
                         trace.count(base + definition);
                     }
                 }
-                Action::Add(variable, amount) => {
+                FlowAction::Add(variable, amount) => {
                     let sum = &mut variables[variable as usize];
                     *sum = sum.saturating_add(amount);
                 }
-                Action::DefineField(field, definition) => {
+                FlowAction::DefineField(field, definition) => {
                     define_field(&mut self.fields, frame.object, field, definition)
                 }
-                Action::UseField(field, base) => {
+                FlowAction::UseField(field, base) => {
                     let known = self.fields.iter().find(|it| it.is_of(frame.object, field));
                     if let Some(known) = known {
                         trace.count(base + known.definition);

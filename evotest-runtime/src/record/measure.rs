@@ -2,15 +2,15 @@
 
 use super::distance::{self, Operand, K};
 use super::mutation::Mode;
-use super::trace::{PointState, Trace};
+use super::trace::{Counts, TargetState};
 use super::Recorder;
-use crate::model::{Constant, Relation, Row, Test};
+use crate::model::{ConditionTest, Constant, Relation, Row};
 use crate::protocol::{Detail, Miss, Setup};
 
 /// The most pairs of operands in one report, which must stay small.
 const OPERAND_LIMIT: usize = 400;
 /// The most from one decision, so that a loop does not crowd out the rest.
-const OPERANDS_PER_POINT: u8 = 24;
+const OPERANDS_PER_TARGET: u8 = 24;
 
 /// How the operands at a point are turned into distances.
 #[derive(Clone)]
@@ -38,7 +38,7 @@ impl Pattern {
     fn new(row: &Row) -> Self {
         let leaf = |options: &Vec<Constant>| options.iter().map(Operand::from).collect();
         Self {
-            outcome: row.point,
+            outcome: row.target,
             leaves: row.leaves.iter().map(leaf).collect(),
         }
     }
@@ -52,12 +52,12 @@ impl Pattern {
 }
 
 /// The rule of each point.
-pub(super) fn rules(setup: &Setup, points: usize) -> Vec<Rule> {
-    let mut rules = vec![Rule::None; points];
+pub(super) fn rules(setup: &Setup, targets: usize) -> Vec<Rule> {
+    let mut rules = vec![Rule::None; targets];
     for body in &setup.bodies {
         for decision in &body.decisions {
-            if let Test::Relation(relation) = decision.test {
-                rules[decision.point as usize] = Rule::Comparison {
+            if let ConditionTest::Relation(relation) = decision.test {
+                rules[decision.target as usize] = Rule::Comparison {
                     relation,
                     is_literal: [decision.left.is_some(), decision.right.is_some()],
                     boundary: if setup.boundaries {
@@ -70,20 +70,20 @@ pub(super) fn rules(setup: &Setup, points: usize) -> Vec<Rule> {
         }
         for shadow in &body.shadows {
             let patterns = shadow.rows.iter().map(Pattern::new).collect();
-            rules[shadow.point as usize] = Rule::Patterns(patterns);
+            rules[shadow.target as usize] = Rule::Patterns(patterns);
         }
     }
     rules
 }
 
 /// For each point, the operand that no probe will report.
-pub(super) fn literal_operands(setup: &Setup, points: usize) -> Vec<Vec<Operand>> {
-    let mut operands = vec![Vec::new(); points];
+pub(super) fn literal_operands(setup: &Setup, targets: usize) -> Vec<Vec<Operand>> {
+    let mut operands = vec![Vec::new(); targets];
     for decision in setup.bodies.iter().flat_map(|body| &body.decisions) {
-        if let Test::Relation(_) = decision.test {
-            let point = decision.point as usize;
-            operands[point].extend(decision.left.iter().map(Operand::from));
-            operands[point + 1].extend(decision.right.iter().map(Operand::from));
+        if let ConditionTest::Relation(_) = decision.test {
+            let target = decision.target as usize;
+            operands[target].extend(decision.left.iter().map(Operand::from));
+            operands[target + 1].extend(decision.right.iter().map(Operand::from));
         }
     }
     operands
@@ -91,49 +91,49 @@ pub(super) fn literal_operands(setup: &Setup, points: usize) -> Vec<Vec<Operand>
 
 impl Recorder {
     #[inline(always)]
-    fn measures(&self, point: u32) -> bool {
-        self.detail != Detail::Novel || self.trace.points[point as usize].open
+    fn measures(&self, target: u32) -> bool {
+        self.detail != Detail::Novel || self.trace.targets[target as usize].open
     }
 
-    /// Where to put an operand of the decision at `point`, if it is wanted.
+    /// Where to put an operand of the decision at `target`, if it is wanted.
     #[inline(always)]
-    pub fn operand(&mut self, point: u32, side: u32) -> Option<&mut Vec<Operand>> {
-        if !self.measures(point) {
+    pub fn operand(&mut self, target: u32, side: u32) -> Option<&mut Vec<Operand>> {
+        if !self.measures(target) {
             return None;
         }
-        let operands = &mut self.operands[(point + side) as usize];
+        let operands = &mut self.operands[(target + side) as usize];
         operands.clear();
         Some(operands)
     }
 
     /// Gives the outcome to take, which is `holds` unless a mutant changes it.
     #[inline(always)]
-    pub fn decide(&mut self, point: u32, mut holds: bool) -> bool {
-        if self.measures(point) {
+    pub fn decide(&mut self, target: u32, mut holds: bool) -> bool {
+        if self.measures(target) {
             if self.mutation.mode == Mode::Off {
-                self.measure(point, holds);
+                self.measure(target, holds);
             } else {
-                let left = &self.operands[point as usize];
-                let right = &self.operands[point as usize + 1];
-                holds = self.mutation.decide(point, holds, [left, right]);
+                let left = &self.operands[target as usize];
+                let right = &self.operands[target as usize + 1];
+                holds = self.mutation.decide(target, holds, [left, right]);
             }
         }
-        self.reach(point + u32::from(!holds));
+        self.reach(target + u32::from(!holds));
         holds
     }
 
-    fn measure(&mut self, point: u32, holds: bool) {
+    fn measure(&mut self, target: u32, holds: bool) {
         let Rule::Comparison {
             relation,
             is_literal,
             boundary,
-        } = self.rules[point as usize]
+        } = self.rules[target as usize]
         else {
-            self.trace.points[point as usize].open = false;
+            self.trace.targets[target as usize].open = false;
             return;
         };
-        let left = &self.operands[point as usize];
-        let right = &self.operands[point as usize + 1];
+        let left = &self.operands[target as usize];
+        let right = &self.operands[target as usize + 1];
         if let (Some(first), [Operand::Int(left)], [Operand::Int(right)]) =
             (boundary, &left[..], &right[..])
         {
@@ -141,7 +141,7 @@ impl Recorder {
             measure_boundary(&mut self.trace, first, *left, *right);
             measure_boundary(&mut self.trace, first + 1, *left, beside);
         }
-        let other = point + u32::from(holds);
+        let other = target + u32::from(holds);
         let Some(distance) = distance::to_other_outcome(relation, left, right, holds) else {
             return;
         };
@@ -158,7 +158,7 @@ impl Recorder {
                 log_miss(&mut self.misses, &self.trace, missed, &sides[..shown]);
             }
         }
-        let state = &mut self.trace.points[other as usize];
+        let state = &mut self.trace.targets[other as usize];
         for a in left {
             for b in right {
                 if !is_literal[0] {
@@ -171,20 +171,20 @@ impl Recorder {
         }
     }
 
-    /// Measures the values that `inspect` gives against each pattern of the shadow at `point`.
+    /// Measures the values that `inspect` gives against each pattern of the shadow at `target`.
     #[inline]
-    pub fn leaves(&mut self, point: u32, inspect: &dyn Fn(&mut Vec<Operand>)) {
+    pub fn leaves(&mut self, target: u32, inspect: &dyn Fn(&mut Vec<Operand>)) {
         if self.mutation.mode != Mode::Off {
             return;
         }
-        let Some(values) = self.operand(point, 0) else {
+        let Some(values) = self.operand(target, 0) else {
             return;
         };
         inspect(values);
-        let Rule::Patterns(patterns) = &self.rules[point as usize] else {
+        let Rule::Patterns(patterns) = &self.rules[target as usize] else {
             return;
         };
-        let values = &self.operands[point as usize];
+        let values = &self.operands[target as usize];
         let mut open = false;
         for pattern in patterns {
             let covered = self.novelty.is_covered(pattern.outcome);
@@ -201,7 +201,7 @@ impl Recorder {
                 log_miss(&mut self.misses, &self.trace, pattern.outcome, &[values]);
             }
             if self.detail >= Detail::Operands {
-                let state = &mut self.trace.points[pattern.outcome as usize];
+                let state = &mut self.trace.targets[pattern.outcome as usize];
                 for (value, options) in values.iter().zip(&pattern.leaves) {
                     for option in options {
                         log_operands(&mut self.compared, state, value, option);
@@ -209,52 +209,52 @@ impl Recorder {
                 }
             }
         }
-        self.trace.points[point as usize].open = open;
+        self.trace.targets[target as usize].open = open;
     }
 
     /// Stops measuring each comparison of the last case whose outcomes and boundary are all covered.
     pub(super) fn close_covered_decisions(&mut self) {
         let is_met = |first| self.novelty.is_covered(first) && self.novelty.is_covered(first + 1);
-        for &point in &self.trace.reached {
+        for &target in &self.trace.reached {
             // The point may be either outcome.
-            for first in [point, point.wrapping_sub(1)] {
+            for first in [target, target.wrapping_sub(1)] {
                 if let Some(&Rule::Comparison { boundary, .. }) = self.rules.get(first as usize) {
                     let is_closed = is_met(first) && boundary.is_none_or(is_met);
-                    self.trace.points[first as usize].open = !is_closed;
+                    self.trace.targets[first as usize].open = !is_closed;
                 }
             }
         }
     }
 }
 
-/// `point` is reached when `value` is `wanted`.
+/// `target` is reached when `value` is `wanted`.
 #[inline(always)]
-fn measure_boundary(trace: &mut Trace, point: u32, value: i128, wanted: i128) {
+fn measure_boundary(trace: &mut Counts, target: u32, value: i128, wanted: i128) {
     // How often a boundary is met says nothing new.
-    if trace.points[point as usize].count > 0 {
+    if trace.targets[target as usize].count > 0 {
         return;
     }
     if value == wanted {
-        trace.count(point);
+        trace.count(target);
     } else {
-        trace.approach(point, distance::integer_gap(value, wanted) + K);
+        trace.approach(target, distance::integer_gap(value, wanted) + K);
     }
 }
 
-/// Keeps `sides` if they have just brought the case nearer to `point`.
+/// Keeps `sides` if they have just brought the case nearer to `target`.
 #[cold]
-fn log_miss(log: &mut Vec<Miss>, trace: &Trace, point: u32, sides: &[&[Operand]]) {
-    let distance = trace.points[point as usize].near;
-    let known = log.iter().find(|miss| miss.point == point);
+fn log_miss(log: &mut Vec<Miss>, trace: &Counts, target: u32, sides: &[&[Operand]]) {
+    let distance = trace.targets[target as usize].near;
+    let known = log.iter().find(|miss| miss.target == target);
     if distance >= known.map_or(f64::INFINITY, |miss| miss.distance) {
         return;
     }
     let read = |side: &&[Operand]| side.iter().map(Operand::whole).collect();
     let mut sides: Vec<Vec<Constant>> = sides.iter().filter_map(read).collect();
     sides.retain(|side| !side.is_empty());
-    log.retain(|miss| miss.point != point);
+    log.retain(|miss| miss.target != target);
     log.push(Miss {
-        point,
+        target,
         distance,
         sides,
     });
@@ -262,11 +262,11 @@ fn log_miss(log: &mut Vec<Miss>, trace: &Trace, point: u32, sides: &[&[Operand]]
 
 fn log_operands(
     log: &mut Vec<(Constant, Constant)>,
-    state: &mut PointState,
+    state: &mut TargetState,
     had: &Operand,
     wanted: &Operand,
 ) {
-    if had == wanted || state.operands_logged >= OPERANDS_PER_POINT || log.len() >= OPERAND_LIMIT {
+    if had == wanted || state.operands_logged >= OPERANDS_PER_TARGET || log.len() >= OPERAND_LIMIT {
         return;
     }
     let Some(pair) = had.constant().zip(wanted.constant()) else {

@@ -15,19 +15,19 @@ use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 
 use crate::model::Constant;
-use crate::protocol::{Detail, Ending, Miss, Omission, Path, Report, Setup};
+use crate::protocol::{Detail, Ending, Miss, Omission, Report, Setup, TakenPath};
 use active::ACTIVE;
 pub use active::{
-    ignores, passes_quickly, with_any_recorder, with_recorder, Loan, HUNTING, MUTATING,
+    ignores, passes_quickly, with_any_recorder, with_recorder, Loan, MUTATING, SEEKS_FAULTS,
 };
-use diagram::Diagrams;
+use diagram::DiagramRecord;
 pub use distance::{Operand, K};
 use flow::Flow;
 use measure::Rule;
 use mutation::{Mode, Mutation};
 use novelty::Novelty;
 use threads::Runs;
-use trace::Trace;
+use trace::Counts;
 
 /// A test thread has 2 MiB, and unoptimized frames are several times the size of ours.
 const STACK_BYTES: usize = 192 << 10;
@@ -36,26 +36,26 @@ const STACK_BYTES: usize = 192 << 10;
 const PANIC_SAMPLING: u64 = 16;
 
 /// In place of the last point, before a case has reached any.
-const NO_POINT: u32 = u32::MAX;
+const NO_TARGET: u32 = u32::MAX;
 
 /// What holds for one run of a case, on each of its threads.
 #[derive(Clone, Copy, PartialEq)]
 struct Conditions {
     detail: Detail,
-    fuel: u64,
+    steps: u64,
     mode: Mode,
     follows: bool,
 }
 
 pub struct Recorder {
-    trace: Trace,
+    trace: Counts,
     rules: Vec<Rule>,
     /// The latest operands: the left at a decision's first point, the right at its second.
     operands: Vec<Vec<Operand>>,
     compared: Vec<(Constant, Constant)>,
     misses: Vec<Miss>,
     flow: Flow,
-    diagrams: Diagrams,
+    diagrams: DiagramRecord,
     pub always_follows: bool,
     pub omits: Omission,
     follows: bool,
@@ -66,14 +66,14 @@ pub struct Recorder {
     panics: u64,
     detail: Detail,
     allowance: i64,
-    fuel: i64,
+    steps: i64,
     stack_floor: usize,
-    last_point: u32,
+    last_target: u32,
     has_failed_call: bool,
     /// Stays set, since the user's code may catch the unwind that stops it.
     stopped: Option<Ending>,
     /// Set for one of the crate's own tests, which is never stopped.
-    kept_paths: Option<Vec<Path>>,
+    kept_paths: Option<Vec<TakenPath>>,
     runs: Runs,
 }
 
@@ -82,7 +82,7 @@ impl Recorder {
         let modelled = setup
             .bodies
             .iter()
-            .map(|body| body.point_limit())
+            .map(|body| body.target_limit())
             .max()
             .unwrap_or(0) as usize;
         let total = modelled
@@ -90,7 +90,7 @@ impl Recorder {
             + setup.diagrams.pairs.len()
             + setup.flow.pairs as usize;
         Self {
-            trace: Trace::new(total),
+            trace: Counts::new(total),
             rules: measure::rules(&setup, modelled),
             operands: measure::literal_operands(&setup, modelled),
             compared: Vec::new(),
@@ -98,7 +98,7 @@ impl Recorder {
             novelty: Novelty::new(total, &setup.flow),
             mutation: Mutation::new(&setup.bodies, modelled),
             flow: Flow::new(setup.flow),
-            diagrams: Diagrams::new(setup.diagrams, modelled as u32),
+            diagrams: DiagramRecord::new(setup.diagrams, modelled as u32),
             panics: 0,
             always_follows: true,
             omits: Omission::Nothing,
@@ -106,9 +106,9 @@ impl Recorder {
             is_quick: false,
             detail: Detail::Trace,
             allowance: 0,
-            fuel: 0,
+            steps: 0,
             stack_floor: 0,
-            last_point: NO_POINT,
+            last_target: NO_TARGET,
             has_failed_call: false,
             stopped: None,
             kept_paths: None,
@@ -120,7 +120,7 @@ impl Recorder {
     pub fn record(
         &mut self,
         detail: Detail,
-        fuel: u64,
+        steps: u64,
         mode: Mode,
         case: impl FnOnce() -> Ending,
     ) -> Ending {
@@ -131,7 +131,7 @@ impl Recorder {
             } else {
                 Detail::Trace
             },
-            fuel,
+            steps,
             mode,
             follows: mode == Mode::Off
                 && self.omits < Omission::Flow
@@ -168,16 +168,16 @@ impl Recorder {
         self.follows = conditions.follows;
         self.is_quick = !self.follows && self.detail == Detail::Novel;
         self.mutation.mode = conditions.mode;
-        self.allowance = conditions.fuel as i64;
-        self.fuel = self.allowance;
-        self.last_point = NO_POINT;
+        self.allowance = conditions.steps as i64;
+        self.steps = self.allowance;
+        self.last_target = NO_TARGET;
         self.has_failed_call = false;
         self.stopped = None;
     }
 
     /// A statement is about to make its call. The locals of earlier calls are gone.
     pub fn note_call(&mut self) {
-        self.diagrams.fuel_at_call = self.fuel;
+        self.diagrams.steps_at_call = self.steps;
         self.flow
             .forget_objects(&(self.stack_floor..self.stack_floor + STACK_BYTES));
     }
@@ -188,15 +188,15 @@ impl Recorder {
         self.diagrams.forget_objects(&memory);
     }
 
-    /// A hazard had so much room left. A checked operation may have none, and has then shown all it can.
-    pub fn note_room(&mut self, point: u32, room: i128) {
+    /// A panic site had so much room left. A checked operation may have none, and has then shown all it can.
+    pub fn note_room(&mut self, target: u32, room: i128) {
         if room >= 0 {
-            self.trace.approach(point, room as f64 + K);
+            self.trace.approach(target, room as f64 + K);
         }
     }
 
-    pub fn fuel_used(&self) -> u64 {
-        (self.allowance - self.fuel.max(0)) as u64
+    pub fn steps_used(&self) -> u64 {
+        (self.allowance - self.steps.max(0)) as u64
     }
 
     /// Whether the last case is worth a report. If so, it will not be again.
@@ -236,8 +236,8 @@ impl Recorder {
             .near()
             .take_while(|_| self.omits < Omission::Flow);
         Report {
-            fuel: self.fuel_used(),
-            last_point: (self.last_point != NO_POINT).then_some(self.last_point),
+            steps: self.steps_used(),
+            last_target: (self.last_target != NO_TARGET).then_some(self.last_target),
             hits: self.trace.hits().collect(),
             near: near.collect(),
             paths: self.flow.distinct_paths(),
@@ -250,9 +250,9 @@ impl Recorder {
 
     #[inline(always)]
     pub fn burn(&mut self) {
-        self.fuel -= 1;
-        if self.fuel < 0 {
-            self.stop(Ending::OutOfFuel);
+        self.steps -= 1;
+        if self.steps < 0 {
+            self.stop(Ending::HitStepLimit);
         }
     }
 
@@ -269,21 +269,21 @@ impl Recorder {
     }
 
     #[inline(always)]
-    pub fn enter(&mut self, point: u32, object: usize) {
+    pub fn enter(&mut self, target: u32, object: usize) {
         if stack_address() < self.stack_floor {
             self.stop(Ending::StackOverflow);
         }
         self.flow.object = object;
-        self.reach(point);
+        self.reach(target);
     }
 
     #[inline(always)]
-    pub fn reach(&mut self, point: u32) {
+    pub fn reach(&mut self, target: u32) {
         self.burn();
-        self.last_point = point;
-        self.trace.count(point);
+        self.last_target = target;
+        self.trace.count(target);
         if self.follows {
-            self.flow.follow(point, &mut self.trace);
+            self.flow.follow(target, &mut self.trace);
         }
     }
 }

@@ -26,20 +26,20 @@ pub struct Mutation {
 }
 
 impl Mutation {
-    pub fn new(bodies: &[Body], points: usize) -> Self {
-        let mut changes = vec![None; points];
-        let mut of_decision = vec![Vec::new(); points];
+    pub fn new(bodies: &[Body], targets: usize) -> Self {
+        let mut changes = vec![None; targets];
+        let mut of_decision = vec![Vec::new(); targets];
         for mutant in bodies.iter().flat_map(|body| &body.mutants) {
-            changes[mutant.point as usize] = Some(mutant.change);
+            changes[mutant.target as usize] = Some(mutant.change);
             if let Change::Always(decision, _) | Change::Edge(decision) = mutant.change {
-                of_decision[decision as usize].push(mutant.point);
+                of_decision[decision as usize].push(mutant.target);
             }
         }
         Self {
             mode: Mode::Off,
             changes,
             of_decision,
-            infects: vec![None; points],
+            infects: vec![None; targets],
             passed: Vec::new(),
         }
     }
@@ -48,7 +48,7 @@ impl Mutation {
     pub fn take_survey(&mut self) -> Vec<(u32, bool)> {
         self.passed
             .drain(..)
-            .map(|point| (point, self.infects[point as usize].take() == Some(true)))
+            .map(|target| (target, self.infects[target as usize].take() == Some(true)))
             .collect()
     }
 

@@ -47,7 +47,7 @@ struct PanicSite {
 
 #[derive(Clone)]
 pub struct Novelty {
-    points: Vec<Seen>,
+    targets: Vec<Seen>,
     paths: Vec<Paths>,
     panics: Vec<PanicSite>,
     /// Points from here on are definition-use pairs, whose counts say nothing.
@@ -55,7 +55,7 @@ pub struct Novelty {
 }
 
 impl Novelty {
-    pub fn new(points: usize, plan: &FlowPlan) -> Self {
+    pub fn new(targets: usize, plan: &FlowPlan) -> Self {
         let paths = plan.frames.iter().map(|frame| Paths {
             basis: plan.basis_paths.then(|| Basis::new(frame.edges as usize)),
             full_rank: frame.rank as usize,
@@ -73,27 +73,27 @@ impl Novelty {
             nearest: f64::INFINITY,
         };
         Self {
-            points: vec![unseen; points],
+            targets: vec![unseen; targets],
             paths: paths.collect(),
             panics: Vec::new(),
-            first_pair: points as u32 - plan.pairs,
+            first_pair: targets as u32 - plan.pairs,
         }
     }
 
-    /// Whether a case that ended cleanly reached `point`.
+    /// Whether a case that ended cleanly reached `target`.
     #[inline]
-    pub fn is_covered(&self, point: u32) -> bool {
-        self.points[point as usize].count_classes != 0
+    pub fn is_covered(&self, target: u32) -> bool {
+        self.targets[target as usize].count_classes != 0
     }
 
     /// Whether a clean case's hits are new, apart from its pairs.
     pub fn has_new_hits(&self, hits: &[(u32, u32)], has_failed_call: bool) -> bool {
-        let is_new = |&(point, count): &(u32, u32)| {
-            let seen = &self.points[point as usize];
+        let is_new = |&(target, count): &(u32, u32)| {
+            let seen = &self.targets[target as usize];
             seen.count_classes & count_class(count) == 0 || !(has_failed_call || seen.in_success)
         };
         hits.iter()
-            .filter(|(point, _)| *point < self.first_pair)
+            .filter(|(target, _)| *target < self.first_pair)
             .any(is_new)
     }
 
@@ -116,20 +116,20 @@ impl Novelty {
             return true;
         }
         let mut novel = false;
-        for (point, count) in hits {
-            let class = if point < self.first_pair {
+        for (target, count) in hits {
+            let class = if target < self.first_pair {
                 count_class(count)
             } else {
                 1
             };
-            let seen = &mut self.points[point as usize];
+            let seen = &mut self.targets[target as usize];
             novel |= seen.count_classes & class == 0;
             seen.count_classes |= class;
             novel |= !(has_failed_call | seen.in_success);
             seen.in_success |= !has_failed_call;
         }
-        for (point, distance) in near {
-            let seen = &mut self.points[point as usize];
+        for (target, distance) in near {
+            let seen = &mut self.targets[target as usize];
             if seen.count_classes == 0 && distance < seen.nearest {
                 seen.nearest = distance;
                 novel = true;
@@ -152,8 +152,8 @@ impl Novelty {
                 line: panic.line,
             });
         }
-        for (point, _) in hits.filter(|(point, _)| *point < self.first_pair) {
-            let seen = &mut self.points[point as usize];
+        for (target, _) in hits.filter(|(target, _)| *target < self.first_pair) {
+            let seen = &mut self.targets[target as usize];
             novel |= seen.count_classes == 0 && !seen.before_panic;
             seen.before_panic = true;
         }

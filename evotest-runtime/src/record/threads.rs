@@ -129,7 +129,7 @@ impl OtherThread {
         // hang. A mutant's runaway is stopped, unless the thread belongs to a pool.
         let is_mutated = matches!(self.recorder.mutation.mode, Mode::Active(_));
         let may_stop = is_mutated && self.first_run == run;
-        self.is_detached = self.recorder.fuel <= 0 && !may_stop;
+        self.is_detached = self.recorder.steps <= 0 && !may_stop;
         !self.is_detached
     }
 }
@@ -158,7 +158,7 @@ impl Recorder {
         for (mutant, infects) in other.mutation.take_survey() {
             self.mutation.meet(mutant, infects);
         }
-        self.fuel -= other.fuel_used() as i64;
+        self.steps -= other.steps_used() as i64;
         self.stopped = self.stopped.take().or(other.stopped.take());
     }
 }

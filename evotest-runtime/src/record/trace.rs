@@ -1,7 +1,7 @@
 //! The counts and distances of the running case.
 
 #[derive(Clone, Copy)]
-pub(super) struct PointState {
+pub(super) struct TargetState {
     pub count: u32,
     /// Whether the decision that starts here still has an outcome that no clean case took.
     pub open: bool,
@@ -9,7 +9,7 @@ pub(super) struct PointState {
     pub near: f64,
 }
 
-const UNTOUCHED: PointState = PointState {
+const UNTOUCHED: TargetState = TargetState {
     count: 0,
     open: true,
     operands_logged: 0,
@@ -17,16 +17,16 @@ const UNTOUCHED: PointState = PointState {
 };
 
 /// It lists the points that were touched, so that only those are cleared or reported.
-pub(super) struct Trace {
-    pub points: Vec<PointState>,
+pub(super) struct Counts {
+    pub targets: Vec<TargetState>,
     pub reached: Vec<u32>,
     approached: Vec<u32>,
 }
 
-impl Trace {
-    pub fn new(points: usize) -> Self {
+impl Counts {
+    pub fn new(targets: usize) -> Self {
         Self {
-            points: vec![UNTOUCHED; points],
+            targets: vec![UNTOUCHED; targets],
             reached: Vec::new(),
             approached: Vec::new(),
         }
@@ -34,25 +34,25 @@ impl Trace {
 
     #[inline(always)]
     pub fn is_closed(&self, decision: u32) -> bool {
-        self.points
+        self.targets
             .get(decision as usize)
             .is_some_and(|state| !state.open)
     }
 
     #[inline(always)]
-    pub fn count(&mut self, point: u32) {
-        let state = &mut self.points[point as usize];
+    pub fn count(&mut self, target: u32) {
+        let state = &mut self.targets[target as usize];
         if state.count == 0 {
-            self.reached.push(point);
+            self.reached.push(target);
         }
         state.count = state.count.saturating_add(1);
     }
 
     #[inline]
-    pub fn approach(&mut self, point: u32, distance: f64) {
-        let state = &mut self.points[point as usize];
+    pub fn approach(&mut self, target: u32, distance: f64) {
+        let state = &mut self.targets[target as usize];
         if state.near == f64::INFINITY {
-            self.approached.push(point);
+            self.approached.push(target);
         }
         state.near = state.near.min(distance);
     }
@@ -61,39 +61,39 @@ impl Trace {
     pub fn hits(&self) -> impl Iterator<Item = (u32, u32)> + '_ {
         self.reached
             .iter()
-            .map(|&point| (point, self.points[point as usize].count))
+            .map(|&target| (target, self.targets[target as usize].count))
     }
 
     /// The points that were missed, and by how much at least.
     pub fn near(&self) -> impl Iterator<Item = (u32, f64)> + '_ {
-        self.approached.iter().filter_map(|&point| {
-            let state = &self.points[point as usize];
-            (state.count == 0).then_some((point, state.near))
+        self.approached.iter().filter_map(|&target| {
+            let state = &self.targets[target as usize];
+            (state.count == 0).then_some((target, state.near))
         })
     }
 
     /// Adds what another thread of the case has recorded.
-    pub fn absorb(&mut self, other: &Trace) {
-        for (point, count) in other.hits() {
-            self.count(point);
-            let state = &mut self.points[point as usize];
+    pub fn absorb(&mut self, other: &Counts) {
+        for (target, count) in other.hits() {
+            self.count(target);
+            let state = &mut self.targets[target as usize];
             state.count = state.count.saturating_add(count - 1);
         }
-        for (point, distance) in other.near() {
-            self.approach(point, distance);
+        for (target, distance) in other.near() {
+            self.approach(target, distance);
         }
     }
 
     pub fn forget_hits(&mut self) {
-        for point in self.reached.drain(..) {
-            self.points[point as usize].count = 0;
+        for target in self.reached.drain(..) {
+            self.targets[target as usize].count = 0;
         }
     }
 
     pub fn clear(&mut self) {
-        for point in self.reached.drain(..).chain(self.approached.drain(..)) {
-            let state = &mut self.points[point as usize];
-            *state = PointState {
+        for target in self.reached.drain(..).chain(self.approached.drain(..)) {
+            let state = &mut self.targets[target as usize];
+            *state = TargetState {
                 open: state.open,
                 ..UNTOUCHED
             };

@@ -49,7 +49,7 @@ impl Channel {
 
     /// This process is a copy of the worker, and the watchdog is to look at it.
     #[cfg(target_os = "linux")]
-    pub fn stand_in_for_worker(&mut self) {
+    pub fn take_place_of_worker(&mut self) {
         self.progress.child = std::process::id().into();
         self.publish();
     }
@@ -88,7 +88,7 @@ impl Channel {
 
     /// False if there is no room for the report; the subcommand then sends the rest again.
     #[inline]
-    pub fn finish_case(&mut self, report: &[u8], fuel: u64) -> bool {
+    pub fn finish_case(&mut self, report: &[u8], steps: u64) -> bool {
         let start = Progress::BYTES + self.progress.length as usize;
         if start + report.len() > SHARED_BYTES {
             return false;
@@ -101,7 +101,7 @@ impl Channel {
         };
         self.progress.length += report.len() as u64;
         self.progress.finished += 1;
-        self.progress.fuel += fuel;
+        self.progress.steps += steps;
         self.publish();
         true
     }

@@ -75,7 +75,7 @@ impl Machine {
             // SAFETY: the caller vouches that the arguments which follow suit this operation.
             unsafe { operation(self) };
             while self.temporaries.pop().is_some() {}
-            if self.stuck || super::world::is_over() {
+            if self.stuck || super::environment::is_over() {
                 break;
             }
             self.statement += 1;

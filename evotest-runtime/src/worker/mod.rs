@@ -1,6 +1,7 @@
 //! The worker: a process that runs batches of cases against the probed crate.
 
 mod channel;
+pub mod environment;
 mod erased;
 pub mod machine;
 mod mutants;
@@ -9,28 +10,27 @@ pub mod panics;
 mod printed;
 mod repeats;
 pub mod tasks;
-pub mod world;
 
 use std::collections::BTreeSet;
 use std::io::{Read, Write};
 use std::panic::{catch_unwind, AssertUnwindSafe};
 
-use crate::protocol::{BatchHeader, Detail, Ending, MutantHistory, Report, Setup, Start};
+use crate::protocol::{BatchHeader, Detail, Ending, MutantHistory, Report, Setup, WorkerStart};
 use crate::record::mutation::Mode;
-use crate::record::{Recorder, HUNTING};
+use crate::record::{Recorder, SEEKS_FAULTS};
 use crate::wire::{get_bytes, Wire};
 use channel::Channel;
+use environment::ChildRun;
 use machine::{Machine, Operation};
-use world::ChildRun;
 
 /// What a panic costs beside a probe, so that fuel stays a fair measure of time.
-const PANIC_FUEL: u64 = 600;
+const PANIC_STEPS: u64 = 600;
 
 /// A child takes far longer than this, but so much fuel leaves the shrinker enough cases.
-const CHILD_FUEL: u64 = 10_000;
+const CHILD_STEPS: u64 = 10_000;
 
 /// The operations of a harness, each with its number.
-pub type Table = Vec<(usize, Operation)>;
+pub type Operations = Vec<(usize, Operation)>;
 
 /// Serves the subcommand until it closes the pipe.
 ///
@@ -50,7 +50,7 @@ pub unsafe fn serve(operations: &[(usize, Operation)]) {
         return;
     }
     let mut setup = &request[..];
-    os::prepare(Start::get(&mut setup).expect("the setup is whole"));
+    os::prepare(WorkerStart::get(&mut setup).expect("the setup is whole"));
     crate::record::threads::record_with(setup);
     let setup = Setup::get(&mut setup).expect("the setup is whole");
     let mut worker = Worker {
@@ -97,7 +97,7 @@ struct Request {
 /// How one run of a case went.
 struct Run {
     ending: Ending,
-    fuel: u64,
+    steps: u64,
 }
 
 impl Worker {
@@ -110,7 +110,7 @@ impl Worker {
         match request.header.copy {
             #[cfg(target_os = "linux")]
             Some(seed) => os::child::in_copy(seed, || {
-                self.channel.stand_in_for_worker();
+                self.channel.take_place_of_worker();
                 self.run_cases(bytes, &mut request);
             }),
             _ => self.run_cases(bytes, &mut request),
@@ -122,19 +122,22 @@ impl Worker {
         let mut encoded = Vec::new();
         self.recorder.always_follows = request.header.follows;
         self.recorder.omits = request.header.omits;
-        HUNTING.store(request.header.hunts, std::sync::atomic::Ordering::Relaxed);
+        SEEKS_FAULTS.store(
+            request.header.seeks_faults,
+            std::sync::atomic::Ordering::Relaxed,
+        );
         machine::LONG_VALUES.set(request.header.long_values);
         for index in 0..request.header.cases {
             let case = get_bytes(&mut bytes).expect("the batch is whole");
             self.machine.holds_on = index < request.header.unfinished;
-            let (report, fuel) = if has_mutants {
+            let (report, steps) = if has_mutants {
                 self.try_mutants(case, request)
             } else if request.header.repeats.runs > 0 {
                 self.try_repeatedly(case, &request.header)
             } else if request.header.captures {
-                let ((report, fuel), printed) =
+                let ((report, steps), printed) =
                     printed::capture(|| self.try_case(case, &request.header));
-                (report.map(|it| Report { printed, ..it }), fuel)
+                (report.map(|it| Report { printed, ..it }), steps)
             } else {
                 self.try_case(case, &request.header)
             };
@@ -143,7 +146,7 @@ impl Worker {
                 report.case = index;
                 report.put(&mut encoded);
             }
-            if !self.channel.finish_case(&encoded, fuel) {
+            if !self.channel.finish_case(&encoded, steps) {
                 return;
             }
         }
@@ -151,32 +154,42 @@ impl Worker {
 
     /// Gives the report if one is wanted, and the fuel used.
     fn try_case(&mut self, case: &'static [u8], header: &BatchHeader) -> (Option<Report>, u64) {
-        let Run { mut ending, fuel } =
-            self.run_case(case, header.world, header.fuel, header.detail, Mode::Off);
+        let Run { mut ending, steps } = self.run_case(
+            case,
+            header.environment,
+            header.steps,
+            header.detail,
+            Mode::Off,
+        );
         if header.detail == Detail::Novel {
             let is_novel = match &self.child_report {
                 Some(report) => self.recorder.is_novel_report(report),
                 None => self.recorder.is_novel(&ending),
             };
             if !is_novel {
-                return (None, fuel);
+                return (None, steps);
             }
             // The quick run measured only the decisions that were open.
             if ending.is_clean() || matches!(ending, Ending::Panicked(_)) {
-                let traced =
-                    self.run_case(case, header.world, header.fuel, Detail::Trace, Mode::Off);
+                let traced = self.run_case(
+                    case,
+                    header.environment,
+                    header.steps,
+                    Detail::Trace,
+                    Mode::Off,
+                );
                 ending = traced.ending;
             }
         }
-        (Some(self.report(ending, fuel)), fuel)
+        (Some(self.report(ending, steps)), steps)
     }
 
-    fn report(&mut self, ending: Ending, fuel: u64) -> Report {
+    fn report(&mut self, ending: Ending, steps: u64) -> Report {
         Report {
             ending,
             statement: self.machine.statement,
             results: self.machine.results.take().unwrap_or_default(),
-            fuel,
+            steps,
             is_timed: os::has_read_clock(),
             ..(self.child_report.take()).unwrap_or_else(|| self.recorder.report())
         }
@@ -185,8 +198,8 @@ impl Worker {
     fn run_case(
         &mut self,
         case: &'static [u8],
-        world: u32,
-        fuel: u64,
+        environment: u32,
+        steps: u64,
         detail: Detail,
         mode: Mode,
     ) -> Run {
@@ -198,9 +211,9 @@ impl Worker {
             ..
         } = self;
         machine.results = (detail == Detail::Values).then(Vec::new);
-        machine.is_skewed = world % 2 == 1;
-        os::start_case(world);
-        let ending = recorder.record(detail, fuel, mode, || {
+        machine.is_skewed = environment % 2 == 1;
+        os::start_case(environment);
+        let ending = recorder.record(detail, steps, mode, || {
             // SAFETY: the subcommand sends only checked programs, and `serve`'s caller vouches for the table.
             let run = || unsafe {
                 machine.run(case, table, |statement| channel.start_statement(statement))
@@ -221,9 +234,9 @@ impl Worker {
             }
         });
         let usage = os::end_case();
-        let mut fuel = recorder.fuel_used() + usage.allocated / os::BYTES_PER_FUEL;
+        let mut steps = recorder.steps_used() + usage.allocated / os::BYTES_PER_STEP;
         if matches!(ending, Ending::Panicked(_)) {
-            fuel += PANIC_FUEL;
+            steps += PANIC_STEPS;
         }
         let ending = if let Some(consulted) = usage.consulted {
             machine.statement = consulted.statement;
@@ -234,16 +247,16 @@ impl Worker {
             ending
         };
         self.child_report = None;
-        if world::is_inside() {
-            world::leave(ChildRun {
-                report: self.report(ending, fuel.max(1)),
+        if environment::is_inside() {
+            environment::leave(ChildRun {
+                report: self.report(ending, steps.max(1)),
                 survey: self.recorder.mutation.take_survey(),
                 has_drawn: os::may_have_drawn(),
             });
         }
-        match world::take_child_run() {
+        match environment::take_child_run() {
             Some(run) => self.adopt(run),
-            None => Run { ending, fuel },
+            None => Run { ending, steps },
         }
     }
 
@@ -256,7 +269,7 @@ impl Worker {
             self.recorder.mutation.meet(mutant, infects);
         }
         // A child that was ended has left no statement in its report.
-        self.machine.statement = match report.fuel {
+        self.machine.statement = match report.steps {
             0 => self.channel.statement(),
             _ => report.statement,
         };
@@ -265,7 +278,7 @@ impl Worker {
         }
         let run = Run {
             ending: report.ending.clone(),
-            fuel: report.fuel + CHILD_FUEL,
+            steps: report.steps + CHILD_STEPS,
         };
         self.child_report = Some(report);
         run

@@ -11,7 +11,7 @@ const SLOWDOWN: u64 = 20;
 const SLACK: u64 = 10_000;
 
 /// One that uses this up too is a runaway. A crate has dozens, so more would cost seconds of the search.
-const RUNAWAY_FUEL: u64 = 400_000;
+const RUNAWAY_STEPS: u64 = 400_000;
 
 /// The distance to a kill, for a case that changes a value under the mutant and for one that only passes it.
 const INFECTED_DISTANCE: f64 = K;
@@ -22,7 +22,7 @@ struct Comparison {
     case: &'static [u8],
     expected: Vec<u8>,
     first_allowance: u64,
-    fuel_used: u64,
+    steps_used: u64,
     runaways: Vec<u32>,
 }
 
@@ -45,14 +45,14 @@ impl Worker {
         case: &'static [u8],
         request: &mut Request,
     ) -> (Option<Report>, u64) {
-        let world = request.header.world;
-        let fuel = request.header.fuel;
-        let original = self.run_case(case, world, fuel, Detail::Values, Mode::Survey);
+        let environment = request.header.environment;
+        let steps = request.header.steps;
+        let original = self.run_case(case, environment, steps, Detail::Values, Mode::Survey);
         let mut comparison = Comparison {
             case,
             expected: self.assertions(&original.ending),
-            first_allowance: original.fuel * SLOWDOWN + SLACK,
-            fuel_used: original.fuel,
+            first_allowance: original.steps * SLOWDOWN + SLACK,
+            steps_used: original.steps,
             runaways: Vec::new(),
         };
 
@@ -75,17 +75,17 @@ impl Worker {
         let header = &mut request.header;
         if header.detail == Detail::Novel {
             if killed.is_empty() {
-                return (None, comparison.fuel_used);
+                return (None, comparison.steps_used);
             }
             header.mutants.retain(|mutant| !killed.contains(mutant));
         }
         let detail = header.detail.max(Detail::Trace);
-        let traced = self.run_case(case, world, fuel, detail, Mode::Off);
-        let mut report = self.report(traced.ending, original.fuel);
+        let traced = self.run_case(case, environment, steps, detail, Mode::Off);
+        let mut report = self.report(traced.ending, original.steps);
         report.hits.extend(killed.iter().map(|&mutant| (mutant, 1)));
         report.near.extend(near);
         report.runaways = comparison.runaways;
-        (Some(report), comparison.fuel_used)
+        (Some(report), comparison.steps_used)
     }
 
     /// Whether a test of the case, which infects `mutant`, would fail or hang under it.
@@ -96,13 +96,13 @@ impl Worker {
         if request.history.abandoned.contains(&mutant) {
             return false;
         }
-        let world = request.header.world;
+        let environment = request.header.environment;
         let allowance = comparison.first_allowance;
-        let mut run = self.run_mutant(comparison.case, world, allowance, mutant);
-        comparison.fuel_used += run.fuel;
+        let mut run = self.run_mutant(comparison.case, environment, allowance, mutant);
+        comparison.steps_used += run.steps;
 
-        if run.ending == Ending::OutOfFuel {
-            if allowance >= RUNAWAY_FUEL || request.history.runaway.contains(&mutant) {
+        if run.ending == Ending::HitStepLimit {
+            if allowance >= RUNAWAY_STEPS || request.history.runaway.contains(&mutant) {
                 return true;
             }
             // The search tries thousands of cases, and cannot wait for a slow mutant in each.
@@ -110,14 +110,14 @@ impl Worker {
                 return false;
             }
             self.channel.start_confirming();
-            run = self.run_mutant(comparison.case, world, RUNAWAY_FUEL, mutant);
-            if run.ending == Ending::OutOfFuel {
+            run = self.run_mutant(comparison.case, environment, RUNAWAY_STEPS, mutant);
+            if run.ending == Ending::HitStepLimit {
                 // This happens once for a mutant, so its fuel says nothing of what such cases cost.
                 request.history.runaway.push(mutant);
                 comparison.runaways.push(mutant);
                 return true;
             }
-            comparison.fuel_used += run.fuel;
+            comparison.steps_used += run.steps;
             self.slow_mutants.insert(mutant);
         }
         // A test passes however long the code sleeps, and whatever it looks at or changes.
@@ -128,9 +128,21 @@ impl Worker {
         !may_pass && self.assertions(&run.ending) != comparison.expected
     }
 
-    fn run_mutant(&mut self, case: &'static [u8], world: u32, fuel: u64, mutant: u32) -> Run {
+    fn run_mutant(
+        &mut self,
+        case: &'static [u8],
+        environment: u32,
+        steps: u64,
+        mutant: u32,
+    ) -> Run {
         self.channel.start_mutant(mutant);
-        let run = self.run_case(case, world, fuel, Detail::Values, Mode::Active(mutant));
+        let run = self.run_case(
+            case,
+            environment,
+            steps,
+            Detail::Values,
+            Mode::Active(mutant),
+        );
         self.channel.end_mutant();
         run
     }

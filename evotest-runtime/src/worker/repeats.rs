@@ -38,9 +38,15 @@ impl Worker {
         header: &BatchHeader,
     ) -> (Option<Report>, u64) {
         let deadline = os::cpu_time() + Duration::from_micros(header.repeats.micros);
-        let first = self.run_case(case, header.world, header.fuel, Detail::Values, Mode::Off);
+        let first = self.run_case(
+            case,
+            header.environment,
+            header.steps,
+            Detail::Values,
+            Mode::Off,
+        );
         let mut series = Series {
-            report: self.report(first.ending, first.fuel),
+            report: self.report(first.ending, first.steps),
             runs: 1,
             ballast: Vec::new(),
         };
@@ -60,7 +66,7 @@ impl Worker {
                 break;
             }
         }
-        (Some(series.report), first.fuel)
+        (Some(series.report), first.steps)
     }
 }
 
@@ -70,8 +76,8 @@ impl Lent<'_> {
         for _ in 0..RUNS_PER_THREAD {
             let size = 1 << (series.runs % u8::BITS);
             series.ballast.push(Vec::with_capacity(size));
-            let world = header.world + series.runs;
-            let run = worker.run_case(case, world, header.fuel, Detail::Values, Mode::Off);
+            let environment = header.environment + series.runs;
+            let run = worker.run_case(case, environment, header.steps, Detail::Values, Mode::Off);
             series.runs += 1;
 
             let report = &mut series.report;

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use crate::cargo::{Unit, Workspace};
-use crate::secrets::{self, Exposure, Ignored, Secrets};
+use crate::project::cargo::{Unit, Workspace};
+use crate::project::secrets::{self, Exposure, Ignored, Secrets};
 
 /// Only so much is read of a file that git ignores. Keys are small, and logs and data are not.
 const PRIVATE_BYTES: u64 = 256 << 10;

@@ -10,23 +10,24 @@ use cargo_metadata::DependencyKind;
 use evotest_runtime::model::{Body, BodyKind};
 use tracing::info_span;
 
-use super::Context;
-use super::read::Reading;
+use super::context::Context;
+use super::reading::Reading;
 use super::seeds;
-use crate::api::{Api, FunctionId, Home};
-use crate::cargo::Unit;
-use crate::cargo::support::Support;
-use crate::catalog::Catalog;
-use crate::catalog::lower::{Lowered, Package, check_derived, lower};
-use crate::focus::Unfocused;
-use crate::goals::{BodyId, Goals, Scope, rows};
-use crate::harness::{Harness, KEEP_RELOCATIONS, note_effects};
-use crate::mirror::Mirror;
-use crate::mirror::build::Unfit;
+use crate::build::focus::Unfocused;
+use crate::build::harness::{Harness, KEEP_RELOCATIONS, note_effects};
+use crate::build::instrumented::InstrumentedCopy;
+use crate::build::instrumented::build::Unfit;
+use crate::build::lower::{Lowered, PackageFacts, check_derived, lower};
+use crate::build::support::Support;
+use crate::model::catalog::Catalog;
+use crate::model::goals::ids::BodyId;
+use crate::model::goals::{BodyScope, Goals, rows};
+use crate::project::api::{Api, FunctionId, Home};
+use crate::project::cargo::Unit;
+use crate::project::secrets::Secrets;
+use crate::project::selection::Part;
+use crate::project::source::SiteId;
 use crate::search::Problem;
-use crate::secrets::Secrets;
-use crate::selection::Part;
-use crate::source::SiteId;
 
 pub struct Built {
     pub problem: Problem,
@@ -48,25 +49,33 @@ type Expansion = (SiteId, u32);
 pub fn build(
     context: &Context,
     unit: &Unit,
-    mirror: &mut Mirror,
+    instrumented: &mut InstrumentedCopy,
     support: &Support,
     reading: &Reading,
 ) -> Result<Built> {
     // The crate's own tests need no operations.
-    let mut lowered = if context.options.only_measures() {
+    let mut lowered = if context.request.only_measures() {
         Lowered::default()
     } else {
-        lowered(context, unit, reading, mirror)
+        lowered(context, unit, reading, instrumented)
     };
-    check_derived(&reading.models, &reading.api, &mut lowered.catalog);
-    compile(context, unit, mirror, support, reading, lowered, &Some)
+    check_derived(&reading.diagrams, &reading.api, &mut lowered.catalog);
+    compile(
+        context,
+        unit,
+        instrumented,
+        support,
+        reading,
+        lowered,
+        &Some,
+    )
 }
 
 /// The catalog may be that of another revision. `own` gives the function here for each of its functions.
 pub fn compile(
     context: &Context,
     unit: &Unit,
-    mirror: &mut Mirror,
+    instrumented: &mut InstrumentedCopy,
     support: &Support,
     reading: &Reading,
     Lowered {
@@ -83,7 +92,7 @@ pub fn compile(
         rustc = rustc.with_link_argument(KEEP_RELOCATIONS);
     }
     let mut harness = Harness::new(&mut catalog, &api.modules, context.folder(unit));
-    let (worker, bodies) = mirror
+    let (worker, bodies) = instrumented
         .build_worker(&rustc, support, &mut harness)
         .map_err(|error| blame_diagram(&error, reading).unwrap_or(error))?;
     let has_withdrawn = harness.has_withdrawn;
@@ -92,18 +101,20 @@ pub fn compile(
     let owners = owners(api, &bodies);
     let mut scopes = scopes(reading, &bodies, &owners);
     let unfocused = narrow(context, reading, &bodies, &mut scopes);
-    mirror.literals.collect_tests(&unit.folder().join("tests"));
-    mirror
+    instrumented
+        .literals
+        .collect_tests(&unit.folder().join("tests"));
+    instrumented
         .literals
         .collect_readme(&unit.folder().join("README.md"));
-    let dictionary = seeds::dictionary(unit, api, mirror, &bodies);
+    let dictionary = seeds::dictionary(unit, api, instrumented, &bodies);
 
     let functions = function_bodies(&bodies);
     let body_of = |function: FunctionId| functions.get(&api.functions[function].body?).copied();
     let goals = goals(context, reading, bodies, &scopes, !unfocused.is_empty());
     let problem = Problem {
         callees: callees(&catalog, |function| body_of(own(function)?)),
-        observers: reading.models.observers(),
+        observers: reading.diagrams.observers(),
         catalog,
         goals,
         dictionary,
@@ -122,10 +133,15 @@ pub fn compile(
     })
 }
 
-pub fn lowered(context: &Context, unit: &Unit, reading: &Reading, mirror: &Mirror) -> Lowered {
+pub fn lowered(
+    context: &Context,
+    unit: &Unit,
+    reading: &Reading,
+    instrumented: &InstrumentedCopy,
+) -> Lowered {
     let _span = info_span!("probe").entered();
-    let package = Package {
-        reads_format_flags: mirror.reads_format_flags,
+    let package = PackageFacts {
+        reads_format_flags: instrumented.reads_format_flags,
         rust_version: unit.rust_version(),
         tokio: reading.tokio,
         has_async_trait: unit
@@ -134,8 +150,8 @@ pub fn lowered(context: &Context, unit: &Unit, reading: &Reading, mirror: &Mirro
         has_serde_json: unit
             .features_of("serde_json", DependencyKind::Normal)
             .is_some(),
-        is_compared: context.options.compares(),
-        has_scratch: context.confinement.has_scratch,
+        is_compared: context.request.compares(),
+        can_isolate: context.confinement.can_isolate,
         program: unit.executable.as_ref().map(|_| unit.target.name.as_str()),
     };
     lower(&reading.api, &reading.choices, package)
@@ -145,15 +161,15 @@ fn goals(
     context: &Context,
     reading: &Reading,
     bodies: Vec<Body>,
-    scopes: &[Scope],
+    scopes: &[BodyScope],
     is_narrowed: bool,
 ) -> Goals {
     let api = &reading.api;
     let functions = function_bodies(&bodies);
     let body_of = |function: FunctionId| functions.get(&api.functions[function].body?).copied();
-    let rows = rows::points(&reading.models, api, &bodies, body_of);
-    let criteria = context.options.criteria();
-    let diagrams = (reading.models.plan(), rows);
+    let rows = rows::targets(&reading.diagrams, api, &bodies, body_of);
+    let criteria = context.request.criteria();
+    let diagrams = (reading.diagrams.plan(), rows);
     Goals::new(bodies, scopes, &criteria, diagrams, is_narrowed)
 }
 
@@ -196,7 +212,7 @@ pub fn goals_of(
 /// The error at the diagram's line, if it lies in the checks that a diagram put around a function.
 fn blame_diagram(error: &anyhow::Error, reading: &Reading) -> Option<anyhow::Error> {
     let Unfit(site, complaint) = error.downcast_ref()?;
-    reading.models.explain(&reading.api, *site, complaint)
+    reading.diagrams.explain(&reading.api, *site, complaint)
 }
 
 fn expansion(body: &Body) -> Expansion {
@@ -231,7 +247,7 @@ fn callees(
     catalog.ops.iter().map(|op| body_of(op.function?)).collect()
 }
 
-fn scopes(reading: &Reading, bodies: &[Body], owners: &[Option<FunctionId>]) -> Vec<Scope> {
+fn scopes(reading: &Reading, bodies: &[Body], owners: &[Option<FunctionId>]) -> Vec<BodyScope> {
     let is_chosen =
         |id: FunctionId| matches!(reading.choices[id].part, Part::Target | Part::Callee(_));
     let scope = |(body, &function): (&Body, &Option<FunctionId>)| {
@@ -239,7 +255,7 @@ fn scopes(reading: &Reading, bodies: &[Body], owners: &[Option<FunctionId>]) -> 
             (BodyKind::Function, Some(id)) => reading.api.functions[id].owner.as_ref(),
             _ => None,
         };
-        Scope {
+        BodyScope {
             is_wanted: body.kind != BodyKind::Contract && function.is_none_or(is_chosen),
             owner: self_type.map(|ty| ty.peeled().name().to_owned()),
         }
@@ -252,7 +268,7 @@ fn narrow(
     context: &Context,
     reading: &Reading,
     bodies: &[Body],
-    scopes: &mut [Scope],
+    scopes: &mut [BodyScope],
 ) -> Unfocused {
     let mut unfocused = reading.unfocused.clone();
     let wanted = bodies

@@ -4,17 +4,18 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 
-use super::changes::{Changes, inputs, left_out_of};
-use super::{Pair, name_of, record};
-use crate::api::Home;
-use crate::cargo::{Unit, Workspace};
-use crate::compare::progress::Progress;
-use crate::compare::{Explorer, marks};
+use super::changes::{SourceChanges, inputs, left_out_of, name_of};
+use super::pair::UnitPair;
+use super::record;
+use crate::diff::progress::LineProgress;
+use crate::diff::{Explorer, marks};
+use crate::project::api::Home;
+use crate::project::cargo::{Unit, Workspace};
+use crate::project::selection::Part;
+use crate::project::source::edits::{EditId, SourceEdit};
+use crate::project::source::outline::OutlineKind;
 use crate::report::difference::{Comparison, NotCompared};
 use crate::report::results::why_stopped;
-use crate::selection::Part;
-use crate::source::edits::{Edit, EditId};
-use crate::source::outline::Kind;
 
 const ELSEWHERE: &str = "no library or binary that was compared compiles this file, as with test code, a module \
                          behind a `cfg`, or another package";
@@ -40,25 +41,25 @@ enum Account {
 type Line = (EditId, u32);
 
 pub struct Accounts<'a> {
-    changes: &'a Changes,
+    changes: &'a SourceChanges,
     lines: BTreeMap<Line, Account>,
 }
 
 /// The revision whose lines stand for an edit.
-fn side_of(edit: &Edit) -> usize {
+fn side_of(edit: &SourceEdit) -> usize {
     usize::from(!edit.places[1].lines.is_empty())
 }
 
 impl<'a> Accounts<'a> {
-    pub fn new(changes: &'a Changes) -> Self {
+    pub fn new(changes: &'a SourceChanges) -> Self {
         Self {
             changes,
             lines: BTreeMap::new(),
         }
     }
 
-    fn all_lines(&self) -> impl Iterator<Item = (EditId, &'a Edit, u32)> + use<'a> {
-        let lines = |(id, edit): (EditId, &'a Edit)| {
+    fn all_lines(&self) -> impl Iterator<Item = (EditId, &'a SourceEdit, u32)> + use<'a> {
+        let lines = |(id, edit): (EditId, &'a SourceEdit)| {
             edit.places[side_of(edit)]
                 .lines
                 .iter()
@@ -89,7 +90,7 @@ impl<'a> Accounts<'a> {
         Ok(())
     }
 
-    pub fn add(&mut self, pair: &Pair<'_>, explorer: &Explorer<'_>) -> Result<()> {
+    pub fn add(&mut self, pair: &UnitPair<'_>, explorer: &Explorer<'_>) -> Result<()> {
         let targets = [&pair.old.target, &pair.new.target];
         let inputs = [inputs(targets[0].unit)?, inputs(targets[1].unit)?];
         let left_out = [left_out_of(targets[0])?, left_out_of(targets[1])?];
@@ -119,7 +120,9 @@ impl<'a> Accounts<'a> {
                 Account::Absent(NOT_LINKABLE.to_owned())
             } else if let Some(progress) = explorer.lines.of(side, id, line) {
                 account_of(progress, explorer.is_on_way_to_difference(id))
-            } else if configures || !is_marked && matches!(edit.kind, Kind::Head | Kind::Import) {
+            } else if configures
+                || !is_marked && matches!(edit.kind, OutlineKind::Head | OutlineKind::Import)
+            {
                 // It has a say in the whole build, so each case compares it.
                 match explorer.compared {
                     0 => Account::Absent(NOTHING_RAN.to_owned()),
@@ -127,7 +130,7 @@ impl<'a> Accounts<'a> {
                 }
             } else if is_marked {
                 Account::NotReached(why_not_reached(pair, explorer, id))
-            } else if edit.kind == Kind::Function {
+            } else if edit.kind == OutlineKind::Function {
                 Account::NotCompared(
                     "its function has no probes, so it is not known whether a case ran it"
                         .to_owned(),
@@ -185,39 +188,35 @@ impl<'a> Accounts<'a> {
 
 /// Whether a difference that is shown runs the line. One whose worker died, or that has no probes, stands for all the
 /// lines of its edits.
-fn differs(pair: &Pair<'_>, explorer: &Explorer<'_>, (edit, line): Line, side: usize) -> bool {
+fn differs(pair: &UnitPair<'_>, explorer: &Explorer<'_>, (edit, line): Line, side: usize) -> bool {
     let mut blaming = explorer
         .found
         .iter()
         .filter(|it| it.cause.edits.contains(&edit));
     blaming.any(|found| {
         let report = &found.contrast.reports[side];
-        let passed = marks::passed(
-            &pair.marks.sides[side],
-            &found.contrast.test.program,
-            report,
-        );
+        let passed = marks::passed(&pair.marks.sides[side], &found.contrast.test.case, report);
         let mut own = passed.iter().filter(|it| it.edit == edit);
         report.hits.is_empty() || own.any(|it| it.lines.is_empty() || it.lines.contains(&line))
     })
 }
 
-fn account_of(progress: &Progress, is_on_way_to_difference: bool) -> Account {
+fn account_of(progress: &LineProgress, is_on_way_to_difference: bool) -> Account {
     let reason = match progress {
-        Progress::Agreed => return Account::Compared,
-        Progress::Suspected if is_on_way_to_difference => return Account::Compared,
-        Progress::Suspected => {
+        LineProgress::Agreed => return Account::Compared,
+        LineProgress::Suspected if is_on_way_to_difference => return Account::Compared,
+        LineProgress::Suspected => {
             "the cases that ran it differ, but by chance or in a way that was not confirmed"
                 .to_owned()
         }
-        Progress::Unconfirmed => {
+        LineProgress::Unconfirmed => {
             "a case that ran it differs, but no test on the plain builds could confirm that"
                 .to_owned()
         }
-        Progress::Unreadable(ty) => format!(
+        LineProgress::Unreadable(ty) => format!(
             "the cases that ran it give a value of type `{ty}`, which no test can look into"
         ),
-        Progress::Stopped(ending) => format!(
+        LineProgress::Stopped(ending) => format!(
             "each case that ran it was set aside, since {}",
             why_stopped(ending)
         ),
@@ -225,7 +224,7 @@ fn account_of(progress: &Progress, is_on_way_to_difference: bool) -> Account {
     Account::NotCompared(reason)
 }
 
-fn why_not_reached(pair: &Pair<'_>, explorer: &Explorer<'_>, edit: EditId) -> String {
+fn why_not_reached(pair: &UnitPair<'_>, explorer: &Explorer<'_>, edit: EditId) -> String {
     let target = &pair.new.target;
     let name = pair.marks.functions.get(&edit);
     let mut functions = target.reading.api.function_ids();

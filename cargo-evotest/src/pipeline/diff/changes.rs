@@ -6,29 +6,30 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use cargo_metadata::DependencyKind;
 
-use super::name_of;
-use crate::cargo::{Unit, output_of};
-use crate::compare::cause::Marks;
-use crate::compare::marks::{Mark, Marker, Trigger, site_at};
-use crate::files::tidy;
-use crate::git::Export;
-use crate::goals::PointId;
-use crate::mirror::Mirror;
-use crate::pipeline::Context;
-use crate::pipeline::target::Target;
-use crate::source::SiteId;
-use crate::source::conditions::{LeftOut, left_out};
-use crate::source::edits::{ChangedFile, Edit, EditId, configured_folder, edits};
-use crate::source::outline::Kind;
-use crate::source::users::Users;
+use crate::build::instrumented::InstrumentedCopy;
+use crate::diff::cause::Marks;
+use crate::diff::marks::{EditMark, Marker, Trigger, site_at};
+use crate::model::goals::TargetId;
+use crate::pipeline::cargo_target::CargoTarget;
+use crate::pipeline::context::Context;
+use crate::pipeline::reading::Reading;
+use crate::project::api::FunctionId;
+use crate::project::cargo::{Unit, output_of};
+use crate::project::git::Export;
+use crate::project::source::SiteId;
+use crate::project::source::conditions::{LeftOut, left_out};
+use crate::project::source::edits::{ChangedFile, EditId, SourceEdit, configured_folder, edits};
+use crate::project::source::outline::OutlineKind;
+use crate::project::source::users::Users;
+use crate::util::files::tidy;
 
 /// In each pair, and as a `side`, the revision comes first and the working tree second.
-pub struct Changes {
+pub struct SourceChanges {
     pub files: Vec<ChangedFile>,
-    pub edits: Vec<Edit>,
+    pub edits: Vec<SourceEdit>,
 }
 
-impl Changes {
+impl SourceChanges {
     /// Takes the Rust files of the workspace and of its path dependencies, what configures their build, and what the
     /// units include.
     pub fn find(
@@ -71,17 +72,17 @@ impl Changes {
         })
     }
 
-    pub fn path(&self, side: usize, edit: &Edit) -> &Path {
+    pub fn path(&self, side: usize, edit: &SourceEdit) -> &Path {
         &self.files[edit.places[side].file].paths[side]
     }
 
     /// Whether an edit is to a manifest, a lock file, a build script or cargo's config that `unit` is built with.
-    pub fn configures(&self, edit: &Edit, unit: &Unit) -> bool {
+    pub fn configures(&self, edit: &SourceEdit, unit: &Unit) -> bool {
         configured_folder(self.path(1, edit)).is_some_and(|it| unit.folder().starts_with(it))
     }
 
     /// Whether an edit is in the `src` folder of a path dependency of `unit`, or of the library beside a binary.
-    pub fn is_in_dependency(&self, edit: &Edit, unit: &Unit) -> bool {
+    pub fn is_in_dependency(&self, edit: &SourceEdit, unit: &Unit) -> bool {
         let file = self.path(1, edit);
         let has_own_library =
             unit.executable.is_some() && unit.package.targets.iter().any(|it| it.is_lib());
@@ -90,25 +91,25 @@ impl Changes {
     }
 
     /// The sites that have an edited line, or that use an edited definition.
-    pub fn sites(&self, side: usize, mirror: &Mirror) -> BTreeSet<SiteId> {
-        let users = Users::new(mirror.files());
+    pub fn sites(&self, side: usize, instrumented: &InstrumentedCopy) -> BTreeSet<SiteId> {
+        let users = Users::new(instrumented.files());
         let mut lines = Vec::new();
         for edit in &self.edits {
             let (file, place) = (self.path(side, edit), &edit.places[side]);
             match edit.kind {
                 _ if place.item.is_none() => {}
-                Kind::Function => lines.push((file, place.line)),
-                _ if mirror.text_of(file).is_some() => lines.extend(users.lines(edit, file)),
+                OutlineKind::Function => lines.push((file, place.line)),
+                _ if instrumented.text_of(file).is_some() => lines.extend(users.lines(edit, file)),
                 _ => {}
             }
         }
         let sites = lines
             .into_iter()
-            .filter_map(|(file, line)| site_at(mirror, &users, file, line));
+            .filter_map(|(file, line)| site_at(instrumented, &users, file, line));
         sites.collect()
     }
 
-    pub fn marks(&self, [old, new]: [&Target<'_>; 2]) -> Result<Marks> {
+    pub fn marks(&self, [old, new]: [&CargoTarget<'_>; 2]) -> Result<Marks> {
         let mut marks = Marks {
             sides: [self.marks_of(0, old, new)?, self.marks_of(1, new, new)?],
             functions: BTreeMap::new(),
@@ -116,8 +117,8 @@ impl Changes {
         };
         for (side, target) in [old, new].into_iter().enumerate() {
             for mark in &marks.sides[side] {
-                if let Trigger::Point { body, .. } = mark.trigger
-                    && self.edits[mark.edit].kind == Kind::Function
+                if let Trigger::CoverageTarget { body, .. } = mark.trigger
+                    && self.edits[mark.edit].kind == OutlineKind::Function
                     && !mark.lines.is_empty()
                     && let Some(function) = target.built.owners[body]
                 {
@@ -136,16 +137,21 @@ impl Changes {
                 .filter(|(_, it)| Some(*it) == name.as_ref());
             marks
                 .old_entries
-                .extend(edits.map(|(edit, _)| (*edit, PointId::entry(goals.model(body)))));
+                .extend(edits.map(|(edit, _)| (*edit, TargetId::entry(goals.model(body)))));
         }
         Ok(marks)
     }
 
     /// The catalog of both revisions is that of `new`.
-    fn marks_of(&self, side: usize, target: &Target<'_>, new: &Target<'_>) -> Result<Vec<Mark>> {
+    fn marks_of(
+        &self,
+        side: usize,
+        target: &CargoTarget<'_>,
+        new: &CargoTarget<'_>,
+    ) -> Result<Vec<EditMark>> {
         let marker = Marker {
-            mirror: &target.mirror,
-            users: Users::new(target.mirror.files()),
+            instrumented: &target.instrumented,
+            users: Users::new(target.instrumented.files()),
             goals: &target.built.problem.goals,
             catalog: &new.built.problem.catalog,
             api: &new.reading.api,
@@ -178,15 +184,19 @@ pub fn inputs(unit: &Unit) -> Result<BTreeSet<PathBuf>> {
 }
 
 /// For each source file, the lines that the unit's build leaves out.
-pub fn left_out_of<'a>(target: &'a Target<'_>) -> Result<BTreeMap<&'a Path, Vec<LeftOut>>> {
+pub fn left_out_of<'a>(target: &'a CargoTarget<'_>) -> Result<BTreeMap<&'a Path, Vec<LeftOut>>> {
     let call = &target.unit.rustc;
     let printed = output_of(call.replay(&call.rustc, &[]).arg("--print=cfg"))?;
     let options = String::from_utf8_lossy(&printed)
         .lines()
         .map(str::to_owned)
         .collect();
-    let files = target.mirror.files();
+    let files = target.instrumented.files();
     Ok(files
         .map(|(file, text)| (file, left_out(text, &options)))
         .collect())
+}
+
+pub(super) fn name_of(unit: &Unit, reading: &Reading, function: FunctionId) -> String {
+    reading.api[function].full_name(&reading.api, &unit.crate_name())
 }

@@ -1,10 +1,11 @@
 //! `diff`: takes each library and binary of two revisions through the stages, side by side.
 //!
-//! One catalog is compiled against both. What the old revision refuses is withdrawn, so every program that is left
+//! One catalog is compiled against both. What the old revision refuses is withdrawn, so every test case that is left
 //! means the same on each.
 
 mod accounts;
 mod changes;
+mod pair;
 mod record;
 mod referee;
 mod rounds;
@@ -17,24 +18,25 @@ use anyhow::{Context as _, Result, anyhow};
 use evotest_runtime::model::Level;
 use tracing::info_span;
 
-use super::read::Reading;
-use super::target::Target;
-use super::{Context, Outcome, build, build_plain, read, shares, support};
-use crate::api::{FunctionId, Home};
-use crate::cargo::{Unbuildable, Unit, Workspace};
-use crate::catalog::lower::Lowered;
-use crate::catalog::{Catalog, View};
-use crate::compare::cause::Marks;
-use crate::compare::signatures::{self, Signatures};
-use crate::focus::Focus;
-use crate::git::{Export, Revision};
-use crate::mirror::Mirror;
+use super::cargo_target::CargoTarget;
+use super::context::{Context, RunOutcome};
+use super::reading::Reading;
+use super::stages::{build_plain, shares, support};
+use super::{build, read};
+use crate::build::focus::Focus;
+use crate::build::instrumented::InstrumentedCopy;
+use crate::build::lower::Lowered;
+use crate::diff::signatures::{self, Signatures};
+use crate::model::catalog::{Catalog, ObserverKind};
+use crate::project::api::{FunctionId, Home};
+use crate::project::cargo::{Unbuildable, Unit, Workspace};
+use crate::project::git::{Export, Revision};
+use crate::project::source::SiteId;
 use crate::report::difference::Comparison;
-use crate::search;
-use crate::source::SiteId;
-use crate::ui::Ui;
+use crate::search::help;
 use accounts::Accounts;
-use changes::Changes;
+use changes::{SourceChanges, name_of};
+use pair::{Side, UnitPair};
 
 /// Even a change outside all functions gets the time of so many.
 const LEAST_EDITED: usize = 2;
@@ -42,21 +44,8 @@ const LEAST_EDITED: usize = 2;
 const NOT_CAPTURED: &str =
     "what functions print is not compared, since that needs the sandbox of Linux";
 
-/// One revision of a unit.
-struct Side<'a> {
-    context: &'a Context,
-    target: Target<'a>,
-}
-
-struct Pair<'a> {
-    old: Side<'a>,
-    new: Side<'a>,
-    changes: &'a Changes,
-    marks: Marks,
-}
-
 /// Gives the units of the working tree.
-pub fn compare(context: &Context, name: &str, outcome: &mut Outcome) -> Result<Vec<Unit>> {
+pub fn compare(context: &Context, name: &str, outcome: &mut RunOutcome) -> Result<Vec<Unit>> {
     let revision = Revision::find(context.workspace.root(), name)?;
     let units = build_plain(context, &mut outcome.report)?;
     let mut comparison = Comparison::new(&revision.name, &revision.commit);
@@ -67,9 +56,9 @@ pub fn compare(context: &Context, name: &str, outcome: &mut Outcome) -> Result<V
         Some(base) => build_base(base, &revision)?,
         None => Vec::new(),
     };
-    let changes = Changes::find(context, &export, [&old_units, &units])?;
+    let changes = SourceChanges::find(context, &export, [&old_units, &units])?;
     let mut accounts = Accounts::new(&changes);
-    if !context.confinement.has_scratch {
+    if !context.confinement.can_isolate {
         outcome.report.warnings.push(NOT_CAPTURED.to_owned());
     }
     for unit in old_units
@@ -85,7 +74,7 @@ pub fn compare(context: &Context, name: &str, outcome: &mut Outcome) -> Result<V
                 .as_ref()
                 .zip(old_units.iter().find(|it| it.key() == unit.key()))
             {
-                Some(old) => pairs.push(Pair::build(
+                Some(old) => pairs.push(UnitPair::build(
                     old,
                     (context, unit),
                     &changes,
@@ -100,12 +89,12 @@ pub fn compare(context: &Context, name: &str, outcome: &mut Outcome) -> Result<V
         }
         let edited = pairs
             .iter()
-            .map(Pair::count_edited)
+            .map(UnitPair::count_edited)
             .sum::<usize>()
             .max(LEAST_EDITED);
         let shares = shares(pairs.iter().map(|it| it.new.target.built.problem.size()));
         for (pair, share) in pairs.iter_mut().zip(shares) {
-            let settings = context.options.search.settings(share, Some(edited));
+            let settings = context.request.search_settings(share, Some(edited));
             rounds::explore(
                 pair,
                 settings,
@@ -117,9 +106,7 @@ pub fn compare(context: &Context, name: &str, outcome: &mut Outcome) -> Result<V
     }
     accounts.close(&context.workspace, &mut comparison);
     outcome.report.comparison = Some(comparison);
-    outcome
-        .names
-        .check(&context.selection, &context.options.selection)?;
+    outcome.names.check(&context.selection, &context.request)?;
     Ok(units)
 }
 
@@ -142,8 +129,8 @@ fn base_context(
         workspace.own_config = export.own_config(&std::env::current_dir()?);
     }
     Ok(workspace.map(|workspace: Workspace| Context {
-        options: context.options.clone(),
-        ui: Ui::new(context.options.output.settings()),
+        request: context.request.clone(),
+        console: context.console.clone(),
         workspace,
         selection: context.selection.clone(),
         focus: Focus {
@@ -157,7 +144,7 @@ fn base_context(
 
 fn build_base(base: &Context, revision: &Revision) -> Result<Vec<Unit>> {
     let _span = info_span!("build").entered();
-    base.ui.status("Building", &revision.name);
+    base.console.status("Building", &revision.name);
     let built = base
         .workspace
         .build()
@@ -171,31 +158,33 @@ fn build_base(base: &Context, revision: &Revision) -> Result<Vec<Unit>> {
     Ok(built?.0)
 }
 
-impl<'a> Pair<'a> {
+impl<'a> UnitPair<'a> {
     fn build(
         (base, old_unit): (&'a Context, &'a Unit),
         (context, unit): (&'a Context, &'a Unit),
-        changes: &'a Changes,
+        changes: &'a SourceChanges,
         comparison: &mut Comparison,
-        outcome: &mut Outcome,
+        outcome: &mut RunOutcome,
     ) -> Result<Self> {
         let support = support(context, unit)?;
-        context.ui.status("Probing", &unit.title());
-        let (mut old_mirror, mut mirror) =
-            (read::mirror(base, old_unit)?, read::mirror(context, unit)?);
+        context.console.status("Probing", &unit.title());
+        let (mut old_instrumented, mut instrumented) = (
+            read::instrumented(base, old_unit)?,
+            read::instrumented(context, unit)?,
+        );
         let (old_reading, reading) = side_by_side(
-            || read::read(base, old_unit, &mut old_mirror, &support, false),
-            || read::read(context, unit, &mut mirror, &support, false),
+            || read::read(base, old_unit, &mut old_instrumented, &support, false),
+            || read::read(context, unit, &mut instrumented, &support, false),
         )?;
         outcome.names.add(unit, &reading);
         comparison.api.add(
             &signatures_of(old_unit, &old_reading),
             &signatures_of(unit, &reading),
         );
-        keep_mutants_to(&changes.sites(0, &old_mirror), &mut old_mirror);
-        keep_mutants_to(&changes.sites(1, &mirror), &mut mirror);
+        keep_mutants_to(&changes.sites(0, &old_instrumented), &mut old_instrumented);
+        keep_mutants_to(&changes.sites(1, &instrumented), &mut instrumented);
 
-        let mut lowered = build::lowered(context, unit, &reading, &mirror);
+        let mut lowered = build::lowered(context, unit, &reading, &instrumented);
         keep_to_public(
             &mut lowered.catalog,
             &reading,
@@ -215,7 +204,7 @@ impl<'a> Pair<'a> {
             build::compile(
                 base,
                 old_unit,
-                &mut old_mirror,
+                &mut old_instrumented,
                 &support,
                 &old_reading,
                 lowered,
@@ -229,7 +218,7 @@ impl<'a> Pair<'a> {
                 build::compile(
                     context,
                     unit,
-                    &mut mirror,
+                    &mut instrumented,
                     &support,
                     &reading,
                     lowered,
@@ -242,12 +231,12 @@ impl<'a> Pair<'a> {
             old_built = compile_old(built.problem.catalog.clone())?;
         }
 
-        let mut old = Target::new(base, old_unit, old_mirror, old_reading, old_built);
-        let mut new = Target::new(context, unit, mirror, reading, built);
+        let mut old = CargoTarget::new(base, old_unit, old_instrumented, old_reading, old_built);
+        let mut new = CargoTarget::new(context, unit, instrumented, reading, built);
         new.built.problem.catalog =
             with_effects_of_both(&old.built.problem.catalog, &new.built.problem.catalog);
         let workers = new.start_workers(context)?;
-        search::usage::learn(&mut new.built.problem, &workers)?;
+        help::learn(&mut new.built.problem, &workers)?;
         old.built.problem.catalog = new.built.problem.catalog.clone();
 
         Ok(Self {
@@ -300,17 +289,13 @@ fn side_by_side<T: Send>(
     })
 }
 
-fn name_of(unit: &Unit, reading: &Reading, function: FunctionId) -> String {
-    reading.api[function].full_name(&reading.api, &unit.crate_name())
-}
-
 fn signatures_of(unit: &Unit, reading: &Reading) -> Signatures {
     signatures::of(&reading.api, &reading.choices, &unit.crate_name())
 }
 
 /// A run that tells a mutant from the code carries a change of state there out to a result.
-fn keep_mutants_to(edited: &BTreeSet<SiteId>, mirror: &mut Mirror) {
-    for (site, probed) in SiteId::enumerate(&mut mirror.sites) {
+fn keep_mutants_to(edited: &BTreeSet<SiteId>, instrumented: &mut InstrumentedCopy) {
+    for (site, probed) in SiteId::enumerate(&mut instrumented.sites) {
         if !edited.contains(&site) {
             probed.level = probed.level.map(|level| level.max(Level::Distances));
         }
@@ -320,7 +305,7 @@ fn keep_mutants_to(edited: &BTreeSet<SiteId>, mirror: &mut Mirror) {
 /// Private items may move and be renamed, and a derived `Debug` shows their names.
 fn keep_to_public(catalog: &mut Catalog, reading: &Reading, takes_all: bool) {
     for op in &mut catalog.ops {
-        let is_derived_debug = op.function.is_none() && op.view == Some(View::Debug);
+        let is_derived_debug = op.function.is_none() && op.observer == Some(ObserverKind::Debug);
         if op.home != Home::Public || is_derived_debug {
             op.withdrawn = Some("it is no part of the public API".to_owned());
         }

@@ -3,21 +3,21 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use super::changes::Changes;
-use super::{Pair, name_of};
-use crate::cargo::Workspace;
-use crate::compare::{Explorer, Found, marks};
-use crate::findings::{Judge, Rank, Verdict};
-use crate::pipeline::target::Target;
+use super::changes::{SourceChanges, name_of};
+use super::pair::UnitPair;
+use crate::diff::{Explorer, Found, marks};
+use crate::model::finding::{Judge, Rank, Verdict};
+use crate::pipeline::cargo_target::CargoTarget;
+use crate::project::cargo::Workspace;
+use crate::project::source::edits::{EditId, SourceEdit};
 use crate::report::difference::{ChangedLine, Comparison, Difference, DifferenceKind};
-use crate::report::{Report, Reproduced};
-use crate::source::edits::{Edit, EditId};
+use crate::report::{Reproduced, RunReport};
 
 pub fn record(
-    pair: &Pair<'_>,
+    pair: &UnitPair<'_>,
     explorer: &Explorer<'_>,
     comparison: &mut Comparison,
-    report: &mut Report,
+    report: &mut RunReport,
 ) {
     let new = &pair.new.target;
     for found in &explorer.found {
@@ -37,18 +37,18 @@ pub fn record(
         report.findings.extend(finding);
     }
     report.differences.sort_by_key(|it| it.kind);
-    comparison.programs += explorer.compared;
+    comparison.cases += explorer.compared;
     let functions = explorer
-        .unsteady
+        .nondeterministic
         .iter()
         .filter_map(|&op| new.built.problem.catalog[op].function);
     comparison
-        .unsteady
+        .nondeterministic
         .extend(functions.map(|it| name_of(new.unit, &new.reading, it)));
 }
 
-fn source_line(target: &Target<'_>, file: &Path, line: u32) -> String {
-    let text = target.mirror.text_of(file).unwrap_or_default();
+fn source_line(target: &CargoTarget<'_>, file: &Path, line: u32) -> String {
+    let text = target.instrumented.text_of(file).unwrap_or_default();
     text.lines()
         .nth((line as usize).saturating_sub(1))
         .unwrap_or_default()
@@ -57,9 +57,9 @@ fn source_line(target: &Target<'_>, file: &Path, line: u32) -> String {
 
 /// One of an edit's lines in the revision `side`. `workspace` is that of the working tree.
 pub fn changed_line(
-    changes: &Changes,
+    changes: &SourceChanges,
     workspace: &Workspace,
-    edit: &Edit,
+    edit: &SourceEdit,
     side: usize,
     line: u32,
 ) -> ChangedLine {
@@ -74,19 +74,19 @@ pub fn changed_line(
 }
 
 /// The lines of the edits that are to blame. Of an item that one revision lacks, they are those that the call runs.
-fn blamed_lines(pair: &Pair<'_>, found: &Found) -> BTreeSet<ChangedLine> {
+fn blamed_lines(pair: &UnitPair<'_>, found: &Found) -> BTreeSet<ChangedLine> {
     let (changes, contrast) = (pair.changes, &found.contrast);
     let new = &pair.new.target;
-    let is_beyond_probes = |edit: &Edit| {
+    let is_beyond_probes = |edit: &SourceEdit| {
         changes.configures(edit, new.unit)
             || changes.is_in_dependency(edit, new.unit)
-                && new.mirror.text_of(changes.path(1, edit)).is_none()
+                && new.instrumented.text_of(changes.path(1, edit)).is_none()
     };
     let mut lines = BTreeSet::new();
     for side in [0, 1] {
         let passed = marks::passed(
             &pair.marks.sides[side],
-            &contrast.test.program,
+            &contrast.test.case,
             &contrast.reports[side],
         );
         for (id, edit) in EditId::enumerate(&changes.edits) {
@@ -110,7 +110,7 @@ fn blamed_lines(pair: &Pair<'_>, found: &Found) -> BTreeSet<ChangedLine> {
     lines
 }
 
-fn difference(pair: &Pair<'_>, found: &Found) -> Difference {
+fn difference(pair: &UnitPair<'_>, found: &Found) -> Difference {
     let new = &pair.new.target;
     let contrast = &found.contrast;
     let lines = blamed_lines(pair, found);
@@ -153,13 +153,12 @@ fn difference(pair: &Pair<'_>, found: &Found) -> Difference {
 }
 
 /// A fault where the old revision gave a value.
-pub fn finding(new: &Target<'_>, found: &Found) -> Option<Reproduced> {
+pub fn finding(new: &CargoTarget<'_>, found: &Found) -> Option<Reproduced> {
     let contrast = &found.contrast;
     let is_new_failure = contrast.divergence.is_new_failure();
-    let Some(Verdict::Fault(finding)) = is_new_failure.then(|| {
-        new.judge()
-            .judge(&contrast.test.program, &contrast.reports[1])
-    }) else {
+    let Some(Verdict::Fault(finding)) =
+        is_new_failure.then(|| new.judge().judge(&contrast.test.case, &contrast.reports[1]))
+    else {
         return None;
     };
     let called = new.built.problem.catalog[found.subject].function;

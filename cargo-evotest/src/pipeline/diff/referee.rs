@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 use tracing::info_span;
 
-use super::Pair;
-use crate::compare::{Found, Referee};
-use crate::source::edits::EditId;
+use super::pair::UnitPair;
+use crate::diff::{Found, Referee};
+use crate::project::source::edits::EditId;
 
 /// Each edit that is undone takes a build of the crate, so only this many are tried at a time.
 const UNDO_LIMIT: usize = 8;
@@ -15,7 +15,7 @@ const UNDO_LIMIT: usize = 8;
 /// An edit that others depend on cannot be undone alone. The compiler says so soon, so more of those are tried.
 const ATTEMPT_LIMIT: usize = 24;
 
-impl Referee for Pair<'_> {
+impl Referee for UnitPair<'_> {
     fn confirm(&self, found: &[&Found]) -> Result<Vec<bool>> {
         let _span = info_span!("verify").entered();
         let contrasts = Vec::from_iter(found.iter().map(|it| &it.contrast));

@@ -1,6 +1,6 @@
 //! Looks for differences in rounds that grow, so that an easy one is shown soon.
 //!
-//! A round searches each revision, compares the programs that the searches kept, and then compares their offspring.
+//! A round searches each revision, compares the test cases that the searches kept, and then compares their offspring.
 //! Two rounds of three are aimed at the edits, and the third at all the code.
 
 use std::collections::BTreeSet;
@@ -11,21 +11,23 @@ use rand::SeedableRng;
 use tracing::info_span;
 
 use super::accounts::Accounts;
-use super::{Pair, Side, name_of, record};
-use crate::compare::Explorer;
-use crate::compare::marks::Trigger;
-use crate::exec::pool::WorkerPool;
-use crate::findings::Rank;
-use crate::goals::Goals;
+use super::changes::name_of;
+use super::pair::{Side, UnitPair};
+use super::record;
+use crate::diff::Explorer;
+use crate::diff::contrast::Revisions;
+use crate::diff::marks::Trigger;
+use crate::execute::pool::WorkerPool;
+use crate::model::finding::Rank;
+use crate::model::goals::Goals;
+use crate::model::test_case::TestCase;
 use crate::pipeline::build;
-use crate::program::Program;
-use crate::program::generate::{Builder, Pool};
-use crate::program::literal::Supply;
-use crate::random::Random;
-use crate::report::Report;
+use crate::report::RunReport;
 use crate::report::difference::Comparison;
-use crate::search::{self, Budget, Settings};
-use crate::suite::Revisions;
+use crate::search::breed::generate::{Builder, Pool};
+use crate::search::breed::literal::Supply;
+use crate::search::{self, Budget, SearchSettings};
+use crate::util::random::Random;
 
 /// The evaluations of each search in the first round, by how much they grow, and the most.
 const FIRST_ROUND: u64 = 3000;
@@ -46,7 +48,7 @@ const PARTS: u32 = 3;
 
 /// What a search of one revision leaves for the comparisons.
 struct Harvest {
-    programs: Vec<Program>,
+    cases: Vec<TestCase>,
     pool: Pool,
 }
 
@@ -75,17 +77,17 @@ impl Meter {
 }
 
 pub fn explore(
-    pair: &mut Pair<'_>,
-    settings: Settings,
+    pair: &mut UnitPair<'_>,
+    settings: SearchSettings,
     comparison: &mut Comparison,
     accounts: &mut Accounts<'_>,
-    report: &mut Report,
+    report: &mut RunReport,
 ) -> Result<()> {
     let marks = &pair.marks;
     let target = &pair.new.target;
     pair.new
         .context
-        .ui
+        .console
         .status("Comparing", &target.unit.title());
     let ops = target.built.problem.catalog.ops.iter();
     let names = ops
@@ -108,7 +110,7 @@ pub fn explore(
             break;
         };
         let is_aimed = round % 3 != 2 && marks.sides.iter().any(|it| !it.is_empty());
-        let settings = Settings {
+        let settings = SearchSettings {
             budget,
             seed: settings.seed.wrapping_add(round),
             ..settings
@@ -119,7 +121,7 @@ pub fn explore(
             let sites: BTreeSet<u32> = marks
                 .iter()
                 .filter_map(|it| match it.trigger {
-                    Trigger::Point { body, .. } => Some(problem.goals.site(body).0),
+                    Trigger::CoverageTarget { body, .. } => Some(problem.goals.site(body).0),
                     Trigger::Call(_) => None,
                 })
                 .collect();
@@ -145,14 +147,14 @@ pub fn explore(
 
 /// Whether each edit that has a say in the unit has a difference. An edit that has one may bring a bug too, so a gate on
 /// findings has the search go on until it has found one.
-fn is_settled(pair: &Pair<'_>, explorer: &Explorer<'_>) -> bool {
+fn is_settled(pair: &UnitPair<'_>, explorer: &Explorer<'_>) -> bool {
     let target = &pair.new.target;
-    let output = &pair.new.context.options.output;
+    let request = &pair.new.context.request;
     let mut findings = explorer
         .found
         .iter()
         .filter_map(|it| record::finding(target, it));
-    let awaits_bug = (output.deny_findings || output.deny_new_findings)
+    let awaits_bug = (request.deny_findings || request.deny_new_findings)
         && !findings.any(|it| it.finding.rank == Rank::Bug);
     let mut marks = pair.marks.sides.iter().flatten();
     !explorer.found.is_empty()
@@ -170,7 +172,7 @@ impl Side<'_> {
     fn search(
         &mut self,
         goals: Goals,
-        settings: Settings,
+        settings: SearchSettings,
         meter: &mut Meter,
     ) -> Result<(WorkerPool, Harvest)> {
         let _span = info_span!("search").entered();
@@ -178,9 +180,13 @@ impl Side<'_> {
         let workers = self.target.start_workers(self.context)?;
         let archive = search::search(&self.target.built.problem, settings, &workers, &|_| ())?;
         meter.evaluations += archive.evaluations.max(1);
-        let seeds = archive.corpus.iter().map(|it| Program::clone(it)).collect();
+        let seeds = archive
+            .corpus
+            .iter()
+            .map(|it| TestCase::clone(it))
+            .collect();
         let harvest = Harvest {
-            programs: archive.programs(),
+            cases: archive.cases(),
             pool: archive.pool,
         };
         self.target.built.problem.seeds = seeds;
@@ -189,10 +195,10 @@ impl Side<'_> {
 }
 
 fn compare(
-    pair: &Pair<'_>,
+    pair: &UnitPair<'_>,
     harvests: &[(WorkerPool, Harvest)],
     explorer: &mut Explorer<'_>,
-    settings: Settings,
+    settings: SearchSettings,
     meter: &mut Meter,
 ) -> Result<()> {
     let span = info_span!("compare").entered();
@@ -215,7 +221,7 @@ fn compare(
     let mut builder = Builder::new(&problem.catalog, supply, pool);
     let (before, started) = (explorer.tried, Instant::now());
     for (_, harvest) in harvests {
-        explorer.try_out(&revisions, &mut builder, &harvest.programs)?;
+        explorer.try_out(&revisions, &mut builder, &harvest.cases)?;
     }
     let targets = problem.catalog.targets();
     let at_once = if problem.catalog.binary().is_some() {
@@ -233,8 +239,8 @@ fn compare(
         {
             break;
         }
-        let programs = explorer.offspring(&mut builder, &targets, at_once.min(count - done));
-        explorer.try_out(&revisions, &mut builder, &programs)?;
+        let cases = explorer.offspring(&mut builder, &targets, at_once.min(count - done));
+        explorer.try_out(&revisions, &mut builder, &cases)?;
     }
     meter.evaluations += explorer.tried - before;
     drop(span);

@@ -4,13 +4,12 @@ use std::collections::BTreeMap;
 
 use evotest_runtime::model::BodyKind;
 
-use super::Edge;
-use crate::goals::PointId;
-use crate::goals::graph::Graph;
-use crate::models::{Drawing, Link};
+use crate::model::goals::TargetId;
+use crate::model::goals::graph::Graph;
+use crate::project::diagrams::{Drawing, Link};
 
 /// Adds the entry, a node for each decision, and the exit.
-pub(super) fn add_body(drawing: &mut Drawing, graph: &Graph<'_>, edges: &[Edge]) {
+pub(super) fn add_body(drawing: &mut Drawing, graph: &Graph<'_>, edges: &[DrawnEdge]) {
     let nodes = &mut drawing.nodes;
     let entry = nodes.len();
     nodes.push(match graph.body.kind {
@@ -18,25 +17,25 @@ pub(super) fn add_body(drawing: &mut Drawing, graph: &Graph<'_>, edges: &[Edge])
         _ => "entry".to_owned(),
     });
     let mut node_of: BTreeMap<u32, usize> = BTreeMap::new();
-    let mut labels: BTreeMap<PointId, String> = BTreeMap::new();
+    let mut labels: BTreeMap<TargetId, String> = BTreeMap::new();
     for decision in &graph.body.decisions {
         if !decision.branches || !graph.is_live(decision.block) {
             continue;
         }
         let first = &decision.outcomes[0];
-        node_of.insert(decision.point, nodes.len());
+        node_of.insert(decision.target, nodes.len());
         nodes.push(format!("{}: {}", first.line, condition_in(&first.label)));
-        for (point, outcome) in PointId::outcomes(decision).zip(&decision.outcomes) {
-            labels.insert(point, outcome_in(&outcome.label));
+        for (target, outcome) in TargetId::outcomes(decision).zip(&decision.outcomes) {
+            labels.insert(target, outcome_in(&outcome.label));
         }
     }
     let exit = nodes.len();
     nodes.push("exit".to_owned());
-    let link = |edge: &Edge| Link {
-        from: edge.from.map_or(entry, |point| node_of[&point]),
-        to: edge.to.map_or(exit, |point| node_of[&point]),
-        point: edge.point.0,
-        label: labels.get(&edge.point).cloned().unwrap_or_default(),
+    let link = |edge: &DrawnEdge| Link {
+        from: edge.from.map_or(entry, |target| node_of[&target]),
+        to: edge.to.map_or(exit, |target| node_of[&target]),
+        target: edge.target.0,
+        label: labels.get(&edge.target).cloned().unwrap_or_default(),
         is_covered: edge.is_covered,
     };
     drawing.links.extend(edges.iter().map(link));
@@ -55,4 +54,14 @@ fn outcome_in(label: &str) -> String {
     let outcome = outcome.trim_start_matches("is ");
     let outcome = outcome.strip_prefix("matches `").unwrap_or(outcome);
     outcome.replace('`', "")
+}
+
+/// An edge of the graph, and the straight code behind it.
+pub(super) struct DrawnEdge {
+    pub(super) target: TargetId,
+    /// The first point of the decision at each end. `None` for the entry or the exit.
+    pub(super) from: Option<u32>,
+    pub(super) to: Option<u32>,
+    pub(super) blocks: Vec<u32>,
+    pub(super) is_covered: bool,
 }

@@ -4,9 +4,10 @@ use std::collections::BTreeSet;
 
 use evotest_runtime::model::BodyKind;
 
-use super::Edge;
-use crate::goals::{BodyId, Criterion, PointId, PointKind, mcdc};
-use crate::report::cause::{self, Cause};
+use super::drawing::DrawnEdge;
+use crate::model::goals::ids::BodyId;
+use crate::model::goals::{Criterion, TargetId, TargetKind, mcdc};
+use crate::report::cause::{self, MissCause};
 use crate::report::paths::{self, Listed};
 use crate::report::results::Results;
 use crate::report::tables::operand_goal;
@@ -24,10 +25,10 @@ pub struct Goal {
     /// All that it is about.
     pub lines: BTreeSet<u32>,
     /// The links of the graph that lead to it.
-    pub points: Vec<PointId>,
+    pub targets: Vec<TargetId>,
     pub tests: TestNames,
     /// `None` if it is covered.
-    pub cause: Option<Cause>,
+    pub cause: Option<MissCause>,
 }
 
 pub(super) struct Lister<'a> {
@@ -35,8 +36,8 @@ pub(super) struct Lister<'a> {
     /// All those of the function.
     pub bodies: &'a [BodyId],
     pub body: BodyId,
-    pub edges: &'a [Edge],
-    pub points: &'a [PointId],
+    pub edges: &'a [DrawnEdge],
+    pub targets: &'a [TargetId],
 }
 
 impl Goal {
@@ -58,16 +59,16 @@ impl Lister<'_> {
         };
         match criterion {
             Criterion::Branch => {
-                let outcomes = self.of_kind(criterion, PointKind::Branch);
+                let outcomes = self.of_kind(criterion, TargetKind::Branch);
                 // A body with no decision has one way through.
                 if outcomes.is_empty() {
-                    return self.of_kind(criterion, PointKind::Entry);
+                    return self.of_kind(criterion, TargetKind::Entry);
                 }
                 outcomes
             }
-            Criterion::Dataflow => self.of_kind(criterion, PointKind::Pair),
-            Criterion::Boundary => self.of_kind(criterion, PointKind::Boundary),
-            Criterion::Mutation => self.of_kind(criterion, PointKind::Mutant),
+            Criterion::Dataflow => self.of_kind(criterion, TargetKind::Pair),
+            Criterion::Boundary => self.of_kind(criterion, TargetKind::Boundary),
+            Criterion::Mutation => self.of_kind(criterion, TargetKind::Mutant),
             Criterion::Path => of_paths(paths::basis(results, body)),
             Criterion::AllPaths => of_paths(paths::classes(results, body)),
             Criterion::Mcdc => {
@@ -77,45 +78,45 @@ impl Lister<'_> {
         }
     }
 
-    fn of_kind(&self, criterion: Criterion, kind: PointKind) -> Vec<Goal> {
+    fn of_kind(&self, criterion: Criterion, kind: TargetKind) -> Vec<Goal> {
         let goals = self.results.goals();
-        let points = self.points.iter().copied();
-        let of_kind = points.filter(|&it| goals.point(it).kind == kind);
-        of_kind.map(|it| self.point(criterion, it)).collect()
+        let targets = self.targets.iter().copied();
+        let of_kind = targets.filter(|&it| goals.target(it).kind == kind);
+        of_kind.map(|it| self.target(criterion, it)).collect()
     }
 
-    fn point(&self, criterion: Criterion, id: PointId) -> Goal {
+    fn target(&self, criterion: Criterion, id: TargetId) -> Goal {
         let results = self.results;
-        let point = results.goals().point(id);
+        let target = results.goals().target(id);
         let is_covered = results.coverage.has(id);
-        let mut lines = BTreeSet::from([point.line]);
-        let mut points = Vec::from_iter(self.link_to(id));
+        let mut lines = BTreeSet::from([target.line]);
+        let mut targets = Vec::from_iter(self.link_to(id));
         if let Some(pair) = results.goals().pair(id) {
             // A field may be defined by another method, whose source is not shown.
             if self.bodies.contains(&pair.definition.body) {
                 lines.insert(pair.definition.line);
-                points.extend(self.link_to(pair.definition.guard));
+                targets.extend(self.link_to(pair.definition.guard));
             }
-            points.extend(self.link_to(pair.usage.guard));
+            targets.extend(self.link_to(pair.usage.guard));
         }
         Goal {
             criterion,
-            is_outcome: point.kind == PointKind::Branch,
-            labels: vec![point.label.clone()],
+            is_outcome: target.kind == TargetKind::Branch,
+            labels: vec![target.label.clone()],
             is_covered,
-            line: point.line,
+            line: target.line,
             lines,
-            points,
+            targets,
             tests: results.tests.passing(id),
-            cause: (!is_covered).then(|| cause::of_point(results, id)),
+            cause: (!is_covered).then(|| cause::of_target(results, id)),
         }
     }
 
     /// The last link that every run takes on its way to a point.
-    fn link_to(&self, point: PointId) -> Option<PointId> {
+    fn link_to(&self, target: TargetId) -> Option<TargetId> {
         let goals = self.results.goals();
-        let is_link = |it: &PointId| goals.bodies[goals.point(*it).body].edges.contains(it);
-        goals.chain(point).find(is_link)
+        let is_link = |it: &TargetId| goals.bodies[goals.target(*it).body].edges.contains(it);
+        goals.chain(target).find(is_link)
     }
 
     fn path(&self, criterion: Criterion, path: Listed) -> Goal {
@@ -126,41 +127,41 @@ impl Lister<'_> {
         if model.kind == BodyKind::Closure {
             labels.push(format!("{}: the closure", model.line));
         }
-        for (position, &id) in path.route.iter().enumerate() {
-            let point = goals.point(id);
-            lines.insert(point.line);
-            let Some(edge) = self.edges.iter().position(|it| it.point == id) else {
+        for (position, &id) in path.path.iter().enumerate() {
+            let target = goals.target(id);
+            lines.insert(target.line);
+            let Some(edge) = self.edges.iter().position(|it| it.target == id) else {
                 continue;
             };
             for &block in &self.edges[edge].blocks {
                 lines.extend(&model.blocks[block as usize].lines);
             }
-            let is_first_time = !path.route[..position].contains(&id);
-            if point.kind != PointKind::Entry && is_first_time {
-                labels.push(step(point.line, &point.label, path.counts[edge]));
+            let is_first_time = !path.path[..position].contains(&id);
+            if target.kind != TargetKind::Entry && is_first_time {
+                labels.push(step(target.line, &target.label, path.counts[edge]));
             }
         }
         if labels.is_empty() {
             labels.push("straight through".to_owned());
         }
         let is_covered = path.tests.is_some();
-        let last = path.route.last();
+        let last = path.path.last();
         Goal {
             criterion,
             is_outcome: false,
             labels,
             is_covered,
-            line: last.map_or(model.line, |&it| goals.point(it).line),
+            line: last.map_or(model.line, |&it| goals.target(it).line),
             lines,
             tests: path.tests.unwrap_or_default(),
-            cause: (!is_covered).then(|| cause::of_route(self.results, &path.route)),
-            points: path.route,
+            cause: (!is_covered).then(|| cause::of_path(self.results, &path.path)),
+            targets: path.path,
         }
     }
 
-    fn operands(&self, table: &mcdc::Table) -> Vec<Goal> {
+    fn operands(&self, table: &mcdc::DecisionTable) -> Vec<Goal> {
         let goal = |term: usize| {
-            let is_covered = table.shows(term, |point| self.results.coverage.has(point));
+            let is_covered = table.shows(term, |target| self.results.coverage.has(target));
             Goal {
                 criterion: Criterion::Mcdc,
                 is_outcome: false,
@@ -168,7 +169,7 @@ impl Lister<'_> {
                 is_covered,
                 line: table.line,
                 lines: BTreeSet::from([table.line]),
-                points: Vec::new(),
+                targets: Vec::new(),
                 tests: TestNames::default(),
                 cause: (!is_covered).then(|| cause::of_operand(self.results, table)),
             }

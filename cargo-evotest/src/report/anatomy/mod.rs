@@ -9,12 +9,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use evotest_runtime::model::{BodyKind, Decision, End};
 
 use super::results::Results;
-use crate::goals::coverage::Coverage;
-use crate::goals::graph::Graph;
-use crate::goals::{BodyId, Criterion, PointId};
-use crate::mirror::Mirror;
-use crate::models::Drawing;
-use crate::source::SiteId;
+use crate::build::instrumented::InstrumentedCopy;
+use crate::model::goals::coverage::Coverage;
+use crate::model::goals::graph::Graph;
+use crate::model::goals::ids::BodyId;
+use crate::model::goals::{Criterion, TargetId};
+use crate::project::diagrams::Drawing;
+use crate::project::source::SiteId;
+use drawing::DrawnEdge;
 pub use goal::Goal;
 use goal::Lister;
 
@@ -41,26 +43,16 @@ pub enum Shade {
     Missed,
 }
 
-/// An edge of the graph, and the straight code behind it.
-struct Edge {
-    point: PointId,
-    /// The first point of the decision at each end. `None` for the entry or the exit.
-    from: Option<u32>,
-    to: Option<u32>,
-    blocks: Vec<u32>,
-    is_covered: bool,
-}
-
 /// By the number of the line.
 #[derive(Default)]
 struct Shades(BTreeMap<u32, Shade>);
 
-/// `bodies` are the function's own and its closures. `points` has the goals of every body.
+/// `bodies` are the function's own and its closures. `targets` has the goals of every body.
 pub fn of(
-    mirror: &Mirror,
+    instrumented: &InstrumentedCopy,
     results: &Results<'_>,
     bodies: &[BodyId],
-    points: &[Vec<PointId>],
+    targets: &[Vec<TargetId>],
 ) -> Anatomy {
     let goals = results.goals();
     let mut anatomy = Anatomy::default();
@@ -79,7 +71,7 @@ pub fn of(
             bodies,
             body,
             edges: &edges,
-            points: &points[body],
+            targets: &targets[body],
         };
         for &criterion in &goals.criteria {
             anatomy.goals.extend(lister.goals(criterion));
@@ -87,15 +79,15 @@ pub fn of(
     }
     anatomy.goals.sort_by_key(Goal::order);
     if let Some(&body) = bodies.first() {
-        anatomy.source = source(mirror, goals.site(body), &shades);
+        anatomy.source = source(instrumented, goals.site(body), &shades);
     }
     anatomy
 }
 
-fn source(mirror: &Mirror, site: SiteId, shades: &Shades) -> Vec<Line> {
-    let probed = &mirror.sites[site];
+fn source(instrumented: &InstrumentedCopy, site: SiteId, shades: &Shades) -> Vec<Line> {
+    let probed = &instrumented.sites[site];
     let numbers = probed.site.lines.clone();
-    let text = mirror.text_of(&probed.file).unwrap_or_default();
+    let text = instrumented.text_of(&probed.file).unwrap_or_default();
     let texts = text.lines().skip(*numbers.start() as usize - 1);
     let line = |(number, text): (u32, &str)| Line {
         number,
@@ -105,26 +97,26 @@ fn source(mirror: &Mirror, site: SiteId, shades: &Shades) -> Vec<Line> {
     numbers.zip(texts).map(line).collect()
 }
 
-fn edges(graph: &Graph<'_>, body: BodyId, coverage: &Coverage<'_>) -> Vec<Edge> {
+fn edges(graph: &Graph<'_>, body: BodyId, coverage: &Coverage<'_>) -> Vec<DrawnEdge> {
     let mut edges = Vec::new();
-    for (index, point) in graph.edges().into_iter().enumerate() {
-        let (step, blocks) = graph.step(body, index, point);
-        edges.push(Edge {
-            point,
+    for (index, target) in graph.edges().into_iter().enumerate() {
+        let (step, blocks) = graph.step(body, index, target);
+        edges.push(DrawnEdge {
+            target,
             from: step.from,
             to: step.to,
             blocks,
-            is_covered: coverage.has(point),
+            is_covered: coverage.has(target),
         });
     }
     // No probe reports the way to a later arm. It is taken if an edge behind it is.
     let decisions = graph.body.decisions.iter();
-    let silent: BTreeSet<PointId> = decisions
-        .filter_map(Decision::silent_point)
-        .map(PointId)
+    let silent: BTreeSet<TargetId> = decisions
+        .filter_map(Decision::silent_target)
+        .map(TargetId)
         .collect();
     for index in (0..edges.len()).rev() {
-        if silent.contains(&edges[index].point) {
+        if silent.contains(&edges[index].target) {
             let end = edges[index].to;
             edges[index].is_covered =
                 end.is_some() && edges.iter().any(|next| next.from == end && next.is_covered);
@@ -134,7 +126,7 @@ fn edges(graph: &Graph<'_>, body: BodyId, coverage: &Coverage<'_>) -> Vec<Edge> 
 }
 
 impl Shades {
-    fn add_body(&mut self, graph: &Graph<'_>, edges: &[Edge], coverage: &Coverage<'_>) {
+    fn add_body(&mut self, graph: &Graph<'_>, edges: &[DrawnEdge], coverage: &Coverage<'_>) {
         let body = graph.body;
         let run: BTreeSet<u32> = edges
             .iter()
@@ -152,13 +144,13 @@ impl Shades {
                 self.add_decision(&body.decisions[decision as usize], coverage);
             }
         }
-        self.add(body.line, coverage.has(PointId::entry(body)));
+        self.add(body.line, coverage.has(TargetId::entry(body)));
     }
 
     fn add_decision(&mut self, decision: &Decision, coverage: &Coverage<'_>) {
-        for (point, outcome) in decision.points().zip(&decision.outcomes) {
-            if decision.silent_point() != Some(point) {
-                self.add(outcome.line, coverage.has(PointId(point)));
+        for (target, outcome) in decision.targets().zip(&decision.outcomes) {
+            if decision.silent_target() != Some(target) {
+                self.add(outcome.line, coverage.has(TargetId(target)));
             }
         }
     }

@@ -3,10 +3,10 @@
 use maud::{Markup, html};
 
 use super::parts::has_dialog;
-use crate::findings::Rank;
-use crate::report::{Function, Report, Reproduced};
+use crate::model::finding::Rank;
+use crate::report::{FunctionReport, Reproduced, RunReport};
 
-pub fn bugs(report: &Report) -> Markup {
+pub fn bugs(report: &RunReport) -> Markup {
     let count = report.findings_of(Rank::Bug).count();
     html! {
         section #bugs {
@@ -16,7 +16,7 @@ pub fn bugs(report: &Report) -> Markup {
     }
 }
 
-pub fn edges(report: &Report) -> Markup {
+pub fn edges(report: &RunReport) -> Markup {
     let count = report.findings_of(Rank::Edge).count();
     html! {
         @if count > 0 {
@@ -28,13 +28,13 @@ pub fn edges(report: &Report) -> Markup {
     }
 }
 
-fn list(report: &Report, rank: Rank) -> Markup {
+fn list(report: &RunReport, rank: Rank) -> Markup {
     html! {
         div data-list { @for found in report.findings_of(rank) { (article(report, found)) } }
     }
 }
 
-fn article(report: &Report, found: &Reproduced) -> Markup {
+fn article(report: &RunReport, found: &Reproduced) -> Markup {
     let finding = &found.finding;
     html! {
         article.finding {
@@ -55,8 +55,9 @@ fn article(report: &Report, found: &Reproduced) -> Markup {
 }
 
 /// Leads to the finding's function, and to its line if it lies there.
-fn target(report: &Report, found: &Reproduced) -> Option<String> {
-    let is_named = |it: &Function| Some(&it.name) == found.function.as_ref() && has_dialog(it);
+fn target(report: &RunReport, found: &Reproduced) -> Option<String> {
+    let is_named =
+        |it: &FunctionReport| Some(&it.name) == found.function.as_ref() && has_dialog(it);
     let functions = report.functions.iter().enumerate();
     let named = functions.filter(|(_, it)| is_named(it));
     let (id, function) = named.max_by_key(|(_, it)| it.holds(&found.finding))?;

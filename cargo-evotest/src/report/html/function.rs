@@ -4,12 +4,13 @@ use maud::{Markup, html};
 
 use super::parts::{has_dialog, mark, prose, spaced, test_names};
 use super::{graph, tables};
-use crate::findings::Rank;
-use crate::goals::Criterion;
+use crate::model::finding::Rank;
+use crate::model::goals::Criterion;
 use crate::report::anatomy::{Goal, Line, Shade};
-use crate::report::{Function, Report, Reproduced, Tally};
+use crate::report::{FunctionReport, Reproduced, RunReport};
+use crate::util::tally::Tally;
 
-pub fn dialog(id: usize, function: &Function, report: &Report) -> Markup {
+pub fn dialog(id: usize, function: &FunctionReport, report: &RunReport) -> Markup {
     if !has_dialog(function) {
         return html! {};
     }
@@ -77,7 +78,7 @@ fn line(line: &Line, findings: &[&Reproduced]) -> Markup {
 }
 
 /// The goals of one criterion, those that are missed first.
-fn panel(function: &Function, criterion: Criterion, tally: Tally) -> Markup {
+fn panel(function: &FunctionReport, criterion: Criterion, tally: Tally) -> Markup {
     let goals = function.anatomy.goals.iter();
     let mut goals: Vec<&Goal> = goals.filter(|it| it.criterion == criterion).collect();
     goals.sort_by_key(|it| it.is_covered);
@@ -104,7 +105,7 @@ fn goal(goal: &Goal, above: Option<&Goal>) -> Markup {
         .count();
     let is_path = matches!(goal.criterion, Criterion::Path | Criterion::AllPaths);
     html! {
-        button.item.goal data-points=(spaced(&goal.points)) data-lines=(spaced(&goal.lines)) data-at=(goal.line) {
+        button.item.goal data-points=(spaced(&goal.targets)) data-lines=(spaced(&goal.lines)) data-at=(goal.line) {
             (mark(goal.is_covered))
             span.label {
                 @if !is_path { (goal.line) ": " }

@@ -5,13 +5,14 @@ use std::cmp::Reverse;
 use maud::{Markup, html};
 
 use super::parts::{has_dialog, percent, prose};
-use crate::goals::Criterion;
-use crate::report::{Function, Report, Tally};
+use crate::model::goals::Criterion;
+use crate::report::{FunctionReport, RunReport};
+use crate::util::tally::Tally;
 
 /// Sorts what has nothing to cover after all that has.
 const NOTHING_TO_COVER: f64 = 101.0;
 
-pub fn functions(report: &Report) -> Markup {
+pub fn functions(report: &RunReport) -> Markup {
     let criteria: Vec<Criterion> = report.totals().into_keys().collect();
     let functions = report.functions.iter().enumerate();
     let (mut counted, others): (Vec<_>, Vec<_>) = functions.partition(|(_, it)| it.is_relevant());
@@ -51,7 +52,7 @@ pub fn functions(report: &Report) -> Markup {
 }
 
 /// The goals of every criterion together.
-fn overall(function: &Function) -> Tally {
+fn overall(function: &FunctionReport) -> Tally {
     let mut sum = Tally::default();
     for &tally in function.goals.values() {
         sum.add(tally);
@@ -66,7 +67,7 @@ fn sort_key(tally: Tally) -> f64 {
     }
 }
 
-fn name_and_place(id: usize, function: &Function) -> Markup {
+fn name_and_place(id: usize, function: &FunctionReport) -> Markup {
     html! {
         td.name data-key=(function.name) {
             @if has_dialog(function) { a.item href={ "#f" (id) } { (function.name) } }
@@ -77,7 +78,7 @@ fn name_and_place(id: usize, function: &Function) -> Markup {
     }
 }
 
-fn row(id: usize, function: &Function, criteria: &[Criterion]) -> Markup {
+fn row(id: usize, function: &FunctionReport, criteria: &[Criterion]) -> Markup {
     let all = overall(function);
     html! {
         tr.done[all.covered == all.total && function.reason.is_none()] {

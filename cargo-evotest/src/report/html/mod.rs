@@ -12,7 +12,7 @@ mod tables;
 
 use maud::{DOCTYPE, PreEscaped, html};
 
-use super::Report;
+use super::RunReport;
 
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'";
 
@@ -27,7 +27,7 @@ const SCRIPT: &str = concat!(
     include_str!("script/events.js"),
 );
 
-pub fn page(report: &Report) -> String {
+pub fn page(report: &RunReport) -> String {
     let title = overview::title(report);
     let page = html! {
         (DOCTYPE)

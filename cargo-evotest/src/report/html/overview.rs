@@ -4,12 +4,13 @@ use maud::{Markup, html};
 
 use super::parts::{percent, prose};
 use super::progress;
-use crate::report::{Report, Tally};
+use crate::report::RunReport;
+use crate::util::tally::Tally;
 
 /// More names of packages would not fit in a title.
 const PACKAGE_LIMIT: usize = 3;
 
-pub fn title(report: &Report) -> String {
+pub fn title(report: &RunReport) -> String {
     let names = report.packages.iter().map(String::as_str);
     let shown: Vec<&str> = names.take(PACKAGE_LIMIT).collect();
     match report.packages.len() - shown.len() {
@@ -18,7 +19,7 @@ pub fn title(report: &Report) -> String {
     }
 }
 
-pub fn headline(report: &Report, title: &str) -> Markup {
+pub fn headline(report: &RunReport, title: &str) -> Markup {
     let tests = &report.tests;
     let before = report.totals_before();
     html! {
@@ -55,7 +56,7 @@ fn card(name: &str, tally: Tally, before: Option<&Tally>) -> Markup {
     }
 }
 
-pub fn search(report: &Report) -> Markup {
+pub fn search(report: &RunReport) -> Markup {
     html! {
         @if report.evaluations > 0 {
             h2 { "Search" }

@@ -2,8 +2,9 @@
 
 use maud::{Markup, html};
 
+use crate::report::FunctionReport;
 use crate::report::test_index::TestNames;
-use crate::report::{Function, Tally};
+use crate::util::tally::Tally;
 
 pub fn mark(is_covered: bool) -> Markup {
     html! {
@@ -43,6 +44,6 @@ pub fn spaced(items: impl IntoIterator<Item = impl ToString>) -> String {
 }
 
 /// Whether it has a dialog, which `#f` and its position in the report lead to.
-pub fn has_dialog(function: &Function) -> bool {
+pub fn has_dialog(function: &FunctionReport) -> bool {
     !function.anatomy.source.is_empty()
 }

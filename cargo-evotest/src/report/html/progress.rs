@@ -2,7 +2,7 @@
 
 use maud::{Markup, html};
 
-use crate::report::Progress;
+use crate::report::SearchHistory;
 
 // Where the axes of the chart of progress are drawn.
 const PLOT_LEFT: f64 = 44.0;
@@ -13,7 +13,7 @@ const PLOT_HEIGHT: f64 = 100.0;
 const LEAST_SECONDS: f64 = 1e-3;
 
 /// The share of the goals that is met, over time.
-pub fn chart(progress: &Progress) -> Markup {
+pub fn chart(progress: &SearchHistory) -> Markup {
     let (end, _) = progress.samples.last().copied().unwrap_or_default();
     let place = |&(seconds, met): &(f64, usize)| {
         let x = PLOT_LEFT + PLOT_WIDTH * seconds / end.max(LEAST_SECONDS);

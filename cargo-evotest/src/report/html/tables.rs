@@ -4,8 +4,8 @@ use maud::{Markup, html};
 
 use super::graph;
 use super::parts::{mark, spaced, test_names};
-use crate::models::{Kind, RowKind};
-use crate::report::tables::{Condition, Diagram, DiagramRow};
+use crate::project::diagrams::{DiagramKind, RowKind};
+use crate::report::tables::{ConditionReport, DiagramReport, RowReport};
 
 fn truth(value: Option<bool>) -> &'static str {
     match value {
@@ -15,7 +15,7 @@ fn truth(value: Option<bool>) -> &'static str {
     }
 }
 
-fn outcome(row: &DiagramRow) -> Markup {
+fn outcome(row: &RowReport) -> Markup {
     html! {
         td {
             @if row.links.is_empty() { span.goal { (mark(row.covered)) (row.outcome) } }
@@ -26,7 +26,7 @@ fn outcome(row: &DiagramRow) -> Markup {
     }
 }
 
-fn state_table(rows: &[&DiagramRow]) -> Markup {
+fn state_table(rows: &[&RowReport]) -> Markup {
     html! {
         thead { tr { @for name in ["State", "Event", "Guards", "Next state", "Line", "Tests"] { th { (name) } } } }
         @for row in rows {
@@ -41,12 +41,12 @@ fn state_table(rows: &[&DiagramRow]) -> Markup {
 }
 
 /// `None` if the row does not ask this condition.
-fn answer(row: &DiagramRow, condition: &str) -> Option<bool> {
+fn answer(row: &RowReport, condition: &str) -> Option<bool> {
     let (_, holds) = row.conditions.iter().find(|(text, _)| text == condition)?;
     Some(*holds)
 }
 
-fn decision_table(diagram: &Diagram) -> Markup {
+fn decision_table(diagram: &DiagramReport) -> Markup {
     let mut columns: Vec<&str> = Vec::new();
     for (text, _) in diagram.rows.iter().flat_map(|row| &row.conditions) {
         if !columns.contains(&text.as_str()) {
@@ -64,8 +64,8 @@ fn decision_table(diagram: &Diagram) -> Markup {
     }
 }
 
-pub fn diagram(diagram: &Diagram) -> Markup {
-    let is_ignored = |row: &&DiagramRow| matches!(row.kind, RowKind::Ignored | RowKind::Unnamed);
+pub fn diagram(diagram: &DiagramReport) -> Markup {
+    let is_ignored = |row: &&RowReport| matches!(row.kind, RowKind::Ignored | RowKind::Unnamed);
     let (ignored, transitions): (Vec<_>, Vec<_>) = diagram.rows.iter().partition(is_ignored);
     html! {
         section.diagram {
@@ -76,7 +76,7 @@ pub fn diagram(diagram: &Diagram) -> Markup {
             div.view {
                 (graph::pane(&diagram.drawing, &format!("The {} of {}", diagram.kind, diagram.name)))
                 div.scroll { table.rows data-list {
-                    @if diagram.kind == Kind::Statechart { (state_table(&transitions)) }
+                    @if diagram.kind == DiagramKind::Statechart { (state_table(&transitions)) }
                     @else { (decision_table(diagram)) }
                 } }
             }
@@ -98,7 +98,7 @@ pub fn diagram(diagram: &Diagram) -> Markup {
     }
 }
 
-pub fn condition(condition: &Condition) -> Markup {
+pub fn condition(condition: &ConditionReport) -> Markup {
     html! {
         section {
             h3 { "Line " (condition.line) ": " code { (condition.text) } }

@@ -2,7 +2,9 @@
 //!
 //! Outside the compiler, tokens are printed with other spaces, so labels are compared without any.
 
-use evotest_runtime::model::{Body, BodyKind, Change, Constant, End, Level, Relation, Test};
+use evotest_runtime::model::{
+    Body, BodyKind, Change, ConditionTest, Constant, End, Level, Relation,
+};
 
 use super::{expand, probed};
 use crate::probe::probe_statements;
@@ -24,11 +26,11 @@ fn assert_texts(actual: impl IntoIterator<Item = String>, expected: &[&str]) {
 fn assert_branches(body: &Body, expected: &[&str]) {
     let branches = body.decisions.iter().filter(|decision| decision.branches);
     let outcomes = branches.flat_map(|decision| &decision.outcomes);
-    let shown = outcomes.map(|it| format!("{}: {}", it.label, route(body, it.block)));
+    let shown = outcomes.map(|it| format!("{}: {}", it.label, path(body, it.block)));
     assert_texts(shown, expected);
 }
 
-fn route(body: &Body, start: u32) -> String {
+fn path(body: &Body, start: u32) -> String {
     let mut lines: Vec<u32> = Vec::new();
     let mut block = &body.blocks[start as usize];
     loop {
@@ -97,15 +99,15 @@ fn an_if_on_an_ordering_has_a_boundary_and_three_mutants() {
         ],
     );
     let decision = &body.decisions[0];
-    assert_eq!(decision.test, Test::Relation(Relation::Less));
+    assert_eq!(decision.test, ConditionTest::Relation(Relation::Less));
     assert_eq!(decision.left, None);
     assert_eq!(decision.right, Some(Constant::Int(10)));
     assert!(decision.boundary.is_some());
     assert_eq!(
         body.mutants[1].change,
-        Change::Always(decision.point, false)
+        Change::Always(decision.target, false)
     );
-    assert_eq!(body.mutants[3].change, Change::Edge(decision.point));
+    assert_eq!(body.mutants[3].change, Change::Edge(decision.target));
 }
 
 #[test]
@@ -126,7 +128,7 @@ fn an_else_if_is_decided_only_after_a_false() {
             "`n == 2` is false: [4] exit",
         ],
     );
-    assert_eq!(body.decisions[0].test, Test::Flag);
+    assert_eq!(body.decisions[0].test, ConditionTest::Flag);
     assert_eq!(body.decisions[1].boundary, None);
 }
 
@@ -158,9 +160,9 @@ fn a_guard_that_fails_goes_on_to_the_later_arms() {
         "thearm`Some(1|2)`isgone"
     );
     let arms = &body.decisions[0];
-    assert_eq!(arms.silent_point(), Some(arms.point + 2));
+    assert_eq!(arms.silent_target(), Some(arms.target + 2));
     let row = &body.shadows[0].rows[0];
-    assert_eq!(row.point, arms.point);
+    assert_eq!(row.target, arms.target);
     assert_eq!(row.leaves, [[Constant::Int(1), Constant::Int(2)]]);
 }
 
@@ -202,7 +204,7 @@ fn and_or_and_not_short_circuit() {
         compound.terms.iter().map(|it| it.label.clone()),
         &["a", "b", "c"],
     );
-    assert_eq!(route(&body, compound.holds), "[2] exit");
+    assert_eq!(path(&body, compound.holds), "[2] exit");
 }
 
 #[test]
@@ -210,7 +212,10 @@ fn a_comparison_that_is_only_a_value_is_measured_but_is_no_branch() {
     let body = model("fn f(text: &str) -> T { g(text.starts_with(\"id\")) }");
     assert_branches(&body, &[]);
     assert_mutants(&body, &[]);
-    assert_eq!(body.decisions[0].test, Test::Relation(Relation::StartsWith));
+    assert_eq!(
+        body.decisions[0].test,
+        ConditionTest::Relation(Relation::StartsWith)
+    );
     assert_eq!(body.constants, [Constant::Text(b"id".to_vec())]);
 }
 
@@ -419,8 +424,11 @@ fn each_level_drops_one_kind_of_probe() {
         Level::ALL.map(|level| probed(level, "", source).bodies.remove(0));
     assert_eq!(mutants.mutants.len(), 3);
     assert_eq!(distances.mutants, []);
-    assert_eq!(distances.decisions[0].test, Test::Relation(Relation::Less));
-    assert_eq!(branches.decisions[0].test, Test::Flag);
+    assert_eq!(
+        distances.decisions[0].test,
+        ConditionTest::Relation(Relation::Less)
+    );
+    assert_eq!(branches.decisions[0].test, ConditionTest::Flag);
     assert_eq!(entry.decisions, []);
 }
 

@@ -10,14 +10,14 @@ use std::sync::{Mutex, PoisonError};
 use evotest_runtime::model::{Body, BodyKind, Change, End, Level};
 use proc_macro2::{TokenStream, TokenTree};
 
-use super::{probe_function, Probed, Site, NEXT_POINT};
+use super::{probe_function, Probed, Site, NEXT_TARGET};
 
 /// Runs `probe` as the first expansion of a crate, and checks its points and its graphs.
 fn expand(level: Level, probe: impl FnOnce(Site) -> Option<Probed>) -> Probed {
     // Tests run on several threads, and share the count of points.
     static TURN: Mutex<()> = Mutex::new(());
     let _turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
-    NEXT_POINT.store(0, Relaxed);
+    NEXT_TARGET.store(0, Relaxed);
     let site = Site {
         id: 0,
         occurrence: 0,
@@ -25,7 +25,7 @@ fn expand(level: Level, probe: impl FnOnce(Site) -> Option<Probed>) -> Probed {
         copies_fields: false,
     };
     let probed = probe(site).expect("the source parses");
-    assert_points_are_dense(&probed, NEXT_POINT.load(Relaxed));
+    assert_targets_are_dense(&probed, NEXT_TARGET.load(Relaxed));
     assert_code_reports_the_model(&probed);
     for body in &probed.bodies {
         assert_graph_is_whole(body);
@@ -44,27 +44,27 @@ fn probed(level: Level, contracts: &str, source: &str) -> Probed {
     probed
 }
 
-fn assert_points_are_dense(probed: &Probed, reserved: u32) {
-    let mut points = Vec::new();
+fn assert_targets_are_dense(probed: &Probed, reserved: u32) {
+    let mut targets = Vec::new();
     for body in &probed.bodies {
-        let start = points.len();
-        points.push(body.entry);
-        points.extend(body.shadows.iter().map(|shadow| shadow.point));
-        points.extend(body.mutants.iter().map(|mutant| mutant.point));
-        points.extend(body.hazards.iter().map(|hazard| hazard.point));
+        let start = targets.len();
+        targets.push(body.entry);
+        targets.extend(body.shadows.iter().map(|shadow| shadow.target));
+        targets.extend(body.mutants.iter().map(|mutant| mutant.target));
+        targets.extend(body.panic_sites.iter().map(|panic_site| panic_site.target));
         for decision in &body.decisions {
-            points.extend(decision.points());
+            targets.extend(decision.targets());
             if let Some(boundary) = decision.boundary {
-                points.extend([boundary, boundary + 1]);
+                targets.extend([boundary, boundary + 1]);
             }
         }
         assert_eq!(
-            points[start..].iter().max(),
-            Some(&(body.point_limit() - 1))
+            targets[start..].iter().max(),
+            Some(&(body.target_limit() - 1))
         );
     }
-    points.sort_unstable();
-    assert_eq!(points, Vec::from_iter(0..reserved), "{}", probed.code);
+    targets.sort_unstable();
+    assert_eq!(targets, Vec::from_iter(0..reserved), "{}", probed.code);
 }
 
 /// Each probe names a point of its own kind, and each point that needs a probe has one.
@@ -77,10 +77,10 @@ fn assert_code_reports_the_model(probed: &Probed) {
             modelled.insert((Role::Entry, body.entry));
         }
         for shadow in &body.shadows {
-            let mention = (Role::Shadow, shadow.point);
+            let mention = (Role::Shadow, shadow.target);
             // A `let` in the guard of an arm has a shadow, but does not run it if its value is a place.
             let may_be_in_guard = body.decisions.iter().any(|it| {
-                it.point == shadow.rows[0].point && it.silent_point() == Some(it.point + 1)
+                it.target == shadow.rows[0].target && it.silent_target() == Some(it.target + 1)
             });
             if !may_be_in_guard || mentioned.contains(&mention) {
                 modelled.insert(mention);
@@ -89,15 +89,19 @@ fn assert_code_reports_the_model(probed: &Probed) {
         for mutant in &body.mutants {
             // The probe of the decision carries these out.
             if !matches!(mutant.change, Change::Always(..) | Change::Edge(_)) {
-                modelled.insert((Role::Mutant, mutant.point));
+                modelled.insert((Role::Mutant, mutant.target));
             }
         }
-        modelled.extend(body.hazards.iter().map(|it| (Role::Hazard, it.point)));
+        modelled.extend(
+            body.panic_sites
+                .iter()
+                .map(|it| (Role::PanicSite, it.target)),
+        );
         for decision in &body.decisions {
             let reported = decision
-                .points()
-                .filter(|point| Some(*point) != decision.silent_point());
-            modelled.extend(reported.map(|point| (Role::Outcome, point)));
+                .targets()
+                .filter(|target| Some(*target) != decision.silent_target());
+            modelled.extend(reported.map(|target| (Role::Outcome, target)));
         }
     }
     assert_eq!(mentioned, modelled, "{}", probed.code);
@@ -109,7 +113,7 @@ enum Role {
     Outcome,
     Shadow,
     Mutant,
-    Hazard,
+    PanicSite,
 }
 
 fn collect_mentions(code: TokenStream, mentions: &mut BTreeSet<(Role, u32)>) {
@@ -125,19 +129,21 @@ fn collect_mentions(code: TokenStream, mentions: &mut BTreeSet<(Role, u32)>) {
         if module != "probe" {
             continue;
         }
-        let Some(point) = first_point(group.stream()) else {
+        let Some(target) = first_target(group.stream()) else {
             continue;
         };
         match name.to_string().as_str() {
-            "enter" | "enter_on" => mentions.extend([(Role::Entry, point)]),
-            "leaves" => mentions.extend([(Role::Shadow, point)]),
-            "note_stake" | "stake" | "hazard" => mentions.extend([(Role::Hazard, point)]),
-            "skips" | "skewed" => mentions.extend([(Role::Mutant, point)]),
+            "enter" | "enter_on" => mentions.extend([(Role::Entry, target)]),
+            "leaves" => mentions.extend([(Role::Shadow, target)]),
+            "note_left_operand" | "left_operand" | "panic_site" => {
+                mentions.extend([(Role::PanicSite, target)])
+            }
+            "skips" | "skewed" => mentions.extend([(Role::Mutant, target)]),
             "edge" | "pending" | "operand" | "note_operand" | "owned_operand" => {
-                mentions.extend([(Role::Outcome, point)]);
+                mentions.extend([(Role::Outcome, target)]);
             }
             "condition" | "verdict" | "rounds" => {
-                mentions.extend([(Role::Outcome, point), (Role::Outcome, point + 1)]);
+                mentions.extend([(Role::Outcome, target), (Role::Outcome, target + 1)]);
             }
             // These take closures, whose points are those of other probes.
             "once" | "foretell" | "conform" => {}
@@ -146,9 +152,9 @@ fn collect_mentions(code: TokenStream, mentions: &mut BTreeSet<(Role, u32)>) {
     }
 }
 
-fn first_point(arguments: TokenStream) -> Option<u32> {
+fn first_target(arguments: TokenStream) -> Option<u32> {
     arguments.into_iter().find_map(|token| match token {
-        TokenTree::Group(group) => first_point(group.stream()),
+        TokenTree::Group(group) => first_target(group.stream()),
         other => other.to_string().strip_suffix("u32")?.parse().ok(),
     })
 }
@@ -177,6 +183,6 @@ fn assert_graph_is_whole(body: &Body) {
         assert!(body
             .decisions
             .iter()
-            .any(|it| it.points().contains(&row.point)));
+            .any(|it| it.targets().contains(&row.target)));
     }
 }

@@ -1,4 +1,4 @@
-//! The process in which one case runs in its scratch folder. It is a copy of the worker, so nothing that it does to
+//! The process in which one case runs in its temporary directory. It is a copy of the worker, so nothing that it does to
 //! its variables, its streams or its statics reaches a later case.
 
 use std::ffi::{c_char, c_int, CString};
@@ -40,10 +40,10 @@ const REPORT_BYTES: usize = 4 << 20;
 /// More random words than a case draws.
 const RANDOM_STRIDE: u64 = 1 << 20;
 
-/// They differ in name, length and depth, so no steady result can hold a part of the path.
+/// They differ in name, length and depth, so no deterministic result can hold a part of the path.
 const FOLDER_NAMES: [&str; 2] = ["a", "other/scratch-folder"];
 
-/// Users have different masks, so no steady result can hold the mode of a new file.
+/// Users have different masks, so no deterministic result can hold the mode of a new file.
 const MODE_MASKS: [usize; 2] = [0o022, 0o077];
 
 /// What a child leaves for the worker.
@@ -53,7 +53,7 @@ struct Mailbox {
     length: AtomicUsize,
 }
 
-struct Nursery {
+struct Children {
     /// The folder of this worker, and those in it.
     root: String,
     folders: [String; 2],
@@ -61,28 +61,28 @@ struct Nursery {
     mailbox: usize,
 }
 
-static SCRATCH: OnceLock<String> = OnceLock::new();
-static NURSERY: OnceLock<Nursery> = OnceLock::new();
+static TEMP_DIR: OnceLock<String> = OnceLock::new();
+static CHILDREN: OnceLock<Children> = OnceLock::new();
 
 /// What a child has printed.
 pub struct Captured([File; 2]);
 
-pub(super) fn prepare(scratch: &str) {
-    SCRATCH.get_or_init(|| format!("{scratch}/{}", worker_folder(std::process::id())));
+pub(super) fn prepare(temp_dir: &str) {
+    TEMP_DIR.get_or_init(|| format!("{temp_dir}/{}", worker_folder(std::process::id())));
 }
 
-impl Nursery {
+impl Children {
     fn get() -> &'static Self {
-        let is_new = NURSERY.get().is_none();
-        let nursery = NURSERY.get_or_init(Self::new);
+        let is_new = CHILDREN.get().is_none();
+        let children = CHILDREN.get_or_init(Self::new);
         if is_new {
-            nursery.folders.iter().for_each(|it| nursery.clear(it));
+            children.folders.iter().for_each(|it| children.clear(it));
         }
-        nursery
+        children
     }
 
     fn new() -> Self {
-        let root = SCRATCH.get().expect("the worker is in the sandbox");
+        let root = TEMP_DIR.get().expect("the worker is in the sandbox");
         let length = size_of::<Mailbox>() + REPORT_BYTES;
         // SAFETY: a new mapping at an address of the kernel's choice overlaps nothing.
         let mapping = unsafe {
@@ -120,16 +120,16 @@ impl Nursery {
     }
 }
 
-/// The scratch folder of the running case.
+/// The temporary directory of the running case.
 pub fn folder() -> &'static String {
-    &Nursery::get().folders[clock::world() as usize % FOLDER_NAMES.len()]
+    &Children::get().folders[clock::environment() as usize % FOLDER_NAMES.len()]
 }
 
 /// Gives `None` in a new child, which is in its empty folder and has no variables. In the worker it gives the child's
 /// report, or how it ended without one. `on_start` is told the child's id.
 pub fn split(on_start: impl FnOnce(u64)) -> Option<Result<&'static [u8], Ending>> {
-    let nursery = super::unnoticed(Nursery::get);
-    let mailbox = nursery.mailbox();
+    let children = super::unnoticed(Children::get);
+    let mailbox = children.mailbox();
     mailbox.length.store(0, Relaxed);
     // Or each child would print what earlier cases have left, draw the same bytes, and order its tables alike.
     _ = std::io::stdout().flush();
@@ -148,12 +148,12 @@ pub fn split(on_start: impl FnOnce(u64)) -> Option<Result<&'static [u8], Ending>
     on_start(child as u64);
     let status = wait_for(child);
     if mailbox.has_changed_files.swap(false, Relaxed) {
-        nursery.clear(folder());
+        children.clear(folder());
     }
     Some(match mailbox.length.load(Relaxed) {
         0 => Err(ending_of(status)),
         // SAFETY: the child has written so many bytes, and they stay until the next is started.
-        length => Ok(unsafe { std::slice::from_raw_parts(nursery.report(), length) }),
+        length => Ok(unsafe { std::slice::from_raw_parts(children.report(), length) }),
     })
 }
 
@@ -175,7 +175,7 @@ pub fn in_copy(seed: u64, batch: impl FnOnce()) {
 
 fn settle_in() {
     static NO_VARIABLES: [usize; 1] = [0];
-    let mask = MODE_MASKS[clock::world() as usize % MODE_MASKS.len()];
+    let mask = MODE_MASKS[clock::environment() as usize % MODE_MASKS.len()];
     // SAFETY: the calls take these numbers. The C library copies the list of variables before it adds to it.
     unsafe {
         call_untrapped(UMASK, [mask, 0, 0, 0, 0]);
@@ -184,9 +184,9 @@ fn settle_in() {
     }
     super::HAS_DRAWN.store(false, Relaxed);
     files::confine_to(Some(folder()));
-    crate::worker::world::note_inside();
+    crate::worker::environment::note_inside();
     std::env::set_current_dir(folder()).expect("the scratch folder is there");
-    Nursery::get()
+    Children::get()
         .mailbox()
         .has_changed_files
         .store(false, Relaxed);
@@ -224,7 +224,7 @@ fn ending_of(status: c_int) -> Ending {
 }
 
 pub(super) fn note_change() {
-    Nursery::get()
+    Children::get()
         .mailbox()
         .has_changed_files
         .store(true, Relaxed);
@@ -235,14 +235,14 @@ pub fn leave(report: &[u8]) -> ! {
     if report.len() > REPORT_BYTES {
         give_up(OUT_OF_MEMORY_STATUS);
     }
-    let nursery = Nursery::get();
+    let children = Children::get();
     // SAFETY: the mapping has room for it, and the worker does not look until this process has ended.
     unsafe {
-        nursery
+        children
             .report()
             .copy_from_nonoverlapping(report.as_ptr(), report.len())
     };
-    nursery.mailbox().length.store(report.len(), Relaxed);
+    children.mailbox().length.store(report.len(), Relaxed);
     give_up(0)
 }
 

@@ -13,7 +13,7 @@ const NANOS_PER_SECOND: u64 = 1_000_000_000;
 /// The clock of world 0 starts in 2026. That of each later world starts some fourteen months on, and at a random
 /// moment of the year that follows, so that every part of a date differs.
 const FIRST_START_SECONDS: u64 = 1_780_000_000;
-const WORLD_STEP_SECONDS: u64 = 37_000_000;
+const ENVIRONMENT_STEP_SECONDS: u64 = 37_000_000;
 const START_SPREAD_SECONDS: u64 = 30_000_000;
 
 /// After this many steps the years begin again, short of 2038, where some code ends by design.
@@ -22,7 +22,7 @@ const STEPS: u64 = 9;
 /// How far one reading moves the clock, by world. An elapsed time then differs in whatever unit it is taken.
 const TICK_NANOS: [u64; 4] = [1_000, 37, 1_700_000, 1_300_000_000];
 
-static WORLD: AtomicU32 = AtomicU32::new(0);
+static ENVIRONMENT: AtomicU32 = AtomicU32::new(0);
 static SLEPT: AtomicU64 = AtomicU64::new(0);
 static WAITED: AtomicU64 = AtomicU64::new(0);
 static READS: AtomicU64 = AtomicU64::new(0);
@@ -34,8 +34,8 @@ pub struct Timespec {
 }
 
 #[inline]
-pub(super) fn start(world: u32) {
-    WORLD.store(world, Relaxed);
+pub(super) fn start(environment: u32) {
+    ENVIRONMENT.store(environment, Relaxed);
     SLEPT.store(0, Relaxed);
     WAITED.store(0, Relaxed);
     READS.store(0, Relaxed);
@@ -47,8 +47,8 @@ pub(super) fn has_overslept() -> bool {
 }
 
 /// That of the running case.
-pub fn world() -> u32 {
-    WORLD.load(Relaxed)
+pub fn environment() -> u32 {
+    ENVIRONMENT.load(Relaxed)
 }
 
 /// Whether the last case did.
@@ -71,11 +71,11 @@ pub fn wait(nanos: u64) -> u64 {
 
 /// Worlds differ in the year, the time of day, and how fast the machine is.
 pub fn now() -> Timespec {
-    let world = u64::from(WORLD.load(Relaxed));
+    let environment = u64::from(ENVIRONMENT.load(Relaxed));
     let start = FIRST_START_SECONDS
-        + world % STEPS * WORLD_STEP_SECONDS
-        + scramble(world) % START_SPREAD_SECONDS;
-    let tick = TICK_NANOS[world as usize % TICK_NANOS.len()];
+        + environment % STEPS * ENVIRONMENT_STEP_SECONDS
+        + scramble(environment) % START_SPREAD_SECONDS;
+    let tick = TICK_NANOS[environment as usize % TICK_NANOS.len()];
     let idle = SLEPT.load(Relaxed).saturating_add(WAITED.load(Relaxed));
     let elapsed = (READS.fetch_add(1, Relaxed) * tick).saturating_add(idle);
     let nanos = elapsed.saturating_add(scramble(start) % NANOS_PER_SECOND);

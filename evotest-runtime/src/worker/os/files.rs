@@ -1,4 +1,4 @@
-//! Keeps the system calls of a case inside its scratch folder.
+//! Keeps the system calls of a case inside its temporary directory.
 //!
 //! No case can make a link, so where a path leads follows from its text. A look outside is noted, and a change there
 //! ends the case before it is made.
@@ -9,8 +9,8 @@ use std::sync::atomic::{AtomicPtr, AtomicU32, Ordering::Relaxed};
 use super::trap::{call_untrapped, number};
 use super::{child, clock};
 use crate::names::is_portable_path;
-use crate::protocol::{Access, FileCall, Place, Resource, Touch};
-use crate::worker::world;
+use crate::protocol::{CallAccess, FileCall, Place, Resource, Touch};
+use crate::worker::environment;
 
 const GETCWD: usize = number(79, 17);
 const READLINKAT: usize = number(267, 78);
@@ -64,7 +64,7 @@ pub(super) fn confine_to(folder: Option<&'static String>) {
 /// # Safety
 /// The arguments must suit the call.
 pub(super) unsafe fn make_within(folder: &str, call: &FileCall, arguments: [usize; 5]) -> usize {
-    if world::is_inside() && CALLS.fetch_add(1, Relaxed) > CALL_LIMIT {
+    if environment::is_inside() && CALLS.fetch_add(1, Relaxed) > CALL_LIMIT {
         child::give_up(child::TOO_SLOW);
     }
     let changes = call.changes(&arguments);
@@ -78,13 +78,13 @@ pub(super) unsafe fn make_within(folder: &str, call: &FileCall, arguments: [usiz
         let path = resolve(descriptor, path);
         match whereabouts(folder, &path) {
             // The worker itself clears whatever a case has left.
-            Whereabouts::Inside(_) if !world::is_inside() => {}
-            Whereabouts::Inside("") if changes && call.access == Access::Change => {
+            Whereabouts::Inside(_) if !environment::is_inside() => {}
+            Whereabouts::Inside("") if changes && call.access == CallAccess::Change => {
                 child::give_up(child::DENIED)
             }
             Whereabouts::Inside(relative) => note_inside(relative, changes),
             _ if changes => child::give_up(child::DENIED),
-            Whereabouts::Above if call.access == Access::ReadLink => {}
+            Whereabouts::Above if call.access == CallAccess::ReadLink => {}
             Whereabouts::Hidden => return NOT_FOUND,
             Whereabouts::Above | Whereabouts::Outside => super::note_outside(Resource::Files),
         }
@@ -96,9 +96,9 @@ pub(super) unsafe fn make_within(folder: &str, call: &FileCall, arguments: [usiz
         std::slice::from_raw_parts_mut(arguments[argument] as *mut u8, result)
     };
     match call.access {
-        Access::Read => world::note(Touch::Input),
-        Access::List if result as isize > 0 => reorder_entries(filled(1)),
-        Access::Affinity if result as isize > 0 => vary_cores(filled(2)),
+        CallAccess::Read => environment::note(Touch::Input),
+        CallAccess::List if result as isize > 0 => reorder_entries(filled(1)),
+        CallAccess::Affinity if result as isize > 0 => vary_cores(filled(2)),
         _ => {}
     }
     result
@@ -111,7 +111,7 @@ fn note_inside(relative: &str, changes: bool) {
     if !is_portable_path(relative) {
         super::note_outside(Resource::Files);
     }
-    world::note(Touch::Path(relative.to_owned()));
+    environment::note(Touch::Path(relative.to_owned()));
 }
 
 fn whereabouts<'a>(folder: &str, path: &'a str) -> Whereabouts<'a> {
@@ -185,7 +185,7 @@ fn reorder_entries(bytes: &mut [u8]) {
         rest = later;
     }
     entries.sort_by_key(|entry| &entry[ENTRY_NAME..]);
-    if clock::world() % 2 == 1 {
+    if clock::environment() % 2 == 1 {
         entries.reverse();
     }
     let reordered = entries.concat();
@@ -194,7 +194,7 @@ fn reorder_entries(bytes: &mut [u8]) {
 
 fn vary_cores(mask: &mut [u8]) {
     mask.fill(0);
-    mask[0] = [0b1, 0b11, 0b111][clock::world() as usize % 3];
+    mask[0] = [0b1, 0b11, 0b111][clock::environment() as usize % 3];
 }
 
 #[cfg(test)]

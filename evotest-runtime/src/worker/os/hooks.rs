@@ -60,7 +60,7 @@ macro_rules! worker_main {
                 unsafe {
                     $crate::worker::os::note_hooks(arguments);
                 }
-                let mut operations = $crate::worker::Table::new();
+                let mut operations = $crate::worker::Operations::new();
                 $register(&mut operations);
                 // SAFETY: the subcommand generated `$register` from the catalog that it searches.
                 unsafe { $crate::worker::serve(&operations) };
@@ -291,13 +291,21 @@ macro_rules! watch_resources {
                     ["open64", "openat64", "stat64", "lstat64", "statx"],
                     |_, _| note_consulted(Resource::Files)
                 );
-                $crate::watch!(["exit"], |code, _| $crate::worker::world::on_exit(code));
+                $crate::watch!(["exit"], |code, _| $crate::worker::environment::on_exit(
+                    code
+                ));
                 // SAFETY: both take a terminated name first.
                 $crate::watch!(["getenv"], |name, _| unsafe {
-                    $crate::worker::world::note_variable(name, $crate::protocol::Touch::Variable)
+                    $crate::worker::environment::note_variable(
+                        name,
+                        $crate::protocol::Touch::Variable,
+                    )
                 });
                 $crate::watch!(["setenv"], |name, _| unsafe {
-                    $crate::worker::world::note_variable(name, $crate::protocol::Touch::NewVariable)
+                    $crate::worker::environment::note_variable(
+                        name,
+                        $crate::protocol::Touch::NewVariable,
+                    )
                 });
                 $crate::watch!(["sched_getaffinity"], |_, _| note_consulted(
                     Resource::Cores

@@ -1,6 +1,6 @@
 //! All that a worker has to do with the operating system, and the world that its cases see.
 //!
-//! A case that consults a [`Resource`] is noted, and becomes a test only in a scratch folder.
+//! A case that consults a [`Resource`] is noted, and becomes a test only in a temporary directory.
 //! The clock and random bytes are made up
 //! instead, so that a result can be tried under many of them. Three things find out what a case does: the C functions
 //! that [`hooks`] replaces, and on Linux traps on system calls and guards on memory. The portable path has none.
@@ -28,7 +28,7 @@ use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, AtomicU64, Ordering::R
 use std::time::Duration;
 
 use crate::basis::scramble;
-use crate::protocol::{Resource, Start, OUT_OF_MEMORY_STATUS};
+use crate::protocol::{Resource, WorkerStart, OUT_OF_MEMORY_STATUS};
 #[cfg(unix)]
 use unix as native;
 #[cfg(windows)]
@@ -38,7 +38,7 @@ pub use clock::has_read_clock;
 pub(super) use native::take_streams;
 
 /// Allocating and filling this much takes about as long as a probe.
-pub const BYTES_PER_FUEL: u64 = 32;
+pub const BYTES_PER_STEP: u64 = 32;
 
 /// The largest allocation that a case may make. Filling a larger one would stall the search.
 const ALLOCATION_LIMIT: usize = 32 << 20;
@@ -96,7 +96,7 @@ fn has_hooks() -> bool {
 }
 
 /// To be called once, before the first case.
-pub(super) fn prepare(start: Start) {
+pub(super) fn prepare(start: WorkerStart) {
     RANDOM.store(scramble(start.seed), Relaxed);
     native::prepare();
     if !has_hooks() {
@@ -113,16 +113,16 @@ pub(super) fn prepare(start: Start) {
     }
     #[cfg(target_os = "linux")]
     if let Some(traps) = start.traps {
-        child::prepare(&start.scratch);
+        child::prepare(&start.temp_dir);
         trap::install(traps);
     }
 }
 
 #[inline]
-pub fn start_case(world: u32) {
+pub fn start_case(environment: u32) {
     #[cfg(target_os = "linux")]
     guard::restore();
-    clock::start(world);
+    clock::start(environment);
     ALLOCATED.store(0, Relaxed);
     HAS_DRAWN.store(false, Relaxed);
     CONSULTED.store(0, Relaxed);
@@ -148,19 +148,19 @@ pub fn end_case() -> Usage {
     }
 }
 
-/// A signal handler may call this. A case in a scratch folder has its own of most things.
+/// A signal handler may call this. A case in a temporary directory has its own of most things.
 pub fn note_consulted(resource: Resource) {
     let is_own = match resource {
         Resource::Machine | Resource::Arguments => false,
-        Resource::Cores => super::world::is_program(),
-        _ => super::world::is_inside(),
+        Resource::Cores => super::environment::is_program(),
+        _ => super::environment::is_inside(),
     };
     if !is_own {
         note_outside(resource);
     }
 }
 
-/// The case has consulted something that no scratch folder holds.
+/// The case has consulted something that no temporary directory holds.
 fn note_outside(resource: Resource) {
     let statement = STATEMENT.load(Relaxed);
     if CONSULTED.load(Relaxed) == 0 {

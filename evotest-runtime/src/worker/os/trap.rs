@@ -2,14 +2,14 @@
 //!
 //! A seccomp filter turns each into a signal. The handler notes it, and makes the call again with a mark that the
 //! filter lets pass. The sandbox's own filter judges both. A call that would change a file is made again only inside a
-//! scratch folder.
+//! temporary directory.
 
 use std::ffi::{c_int, c_ulong, c_void};
 use std::sync::OnceLock;
 
 use super::files;
 use super::signal::{self, Info};
-use crate::protocol::{Access, Traps};
+use crate::protocol::{CallAccess, Traps};
 
 const SIGSYS: c_int = 31;
 const SET_SECCOMP: c_int = 22;
@@ -71,7 +71,7 @@ unsafe extern "C" fn on_trap(_: c_int, info: &Info, context: *mut c_void) {
         let result = match (file_call, files::folder()) {
             (Some(call), Some(folder)) => files::make_within(folder, call, arguments),
             // A test that reads standard input would wait for the user.
-            (Some(call), None) if call.changes(&arguments) || call.access == Access::Read => {
+            (Some(call), None) if call.changes(&arguments) || call.access == CallAccess::Read => {
                 return signal::die_by(SIGSYS);
             }
             _ if call == traps.random_call => {
@@ -79,7 +79,7 @@ unsafe extern "C" fn on_trap(_: c_int, info: &Info, context: *mut c_void) {
                 super::fill_random(start as *mut u8, length);
                 length
             }
-            _ if call as usize == SCHED_GETAFFINITY && crate::worker::world::is_program() => {
+            _ if call as usize == SCHED_GETAFFINITY && crate::worker::environment::is_program() => {
                 let [_, length, mask, ..] = arguments;
                 make_up_cores(std::slice::from_raw_parts_mut(mask as *mut u8, length))
             }
@@ -91,7 +91,7 @@ unsafe extern "C" fn on_trap(_: c_int, info: &Info, context: *mut c_void) {
 
 /// Gives the length of the mask, as the kernel does.
 fn make_up_cores(mask: &mut [u8]) -> usize {
-    let cores = CORES[super::clock::world() as usize % CORES.len()].to_le_bytes();
+    let cores = CORES[super::clock::environment() as usize % CORES.len()].to_le_bytes();
     mask.fill(0);
     mask.iter_mut().zip(cores).for_each(|(it, bits)| *it = bits);
     mask.len()

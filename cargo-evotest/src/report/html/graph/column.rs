@@ -5,8 +5,8 @@
 
 use maud::html;
 
-use super::{MARGIN, NODE_HEIGHT, NODE_PADDING, Picture, arrow, clipped, width};
-use crate::models::Drawing;
+use super::picture::{MARGIN, NODE_HEIGHT, NODE_PADDING, Picture, arrow, clipped, width};
+use crate::project::diagrams::Drawing;
 
 // In pixels.
 const LINK_HEIGHT: f64 = 18.0;
@@ -40,7 +40,7 @@ pub fn draw(drawing: &Drawing) -> Picture {
             @let end_y = rows.nodes[link.to];
             @let end_x = node_width(&drawing.nodes[link.to]);
             (arrow(link, &format!("M{INDENT} {start}V{y}H{lane}V{end_y}H{end_x}"), (false, true)))
-            text x=(2.0 * INDENT) y=(y - LINK_HEIGHT / 2.0) data-point=(link.point) { (clipped(&link.label)) }
+            text x=(2.0 * INDENT) y=(y - LINK_HEIGHT / 2.0) data-point=(link.target) { (clipped(&link.label)) }
         }
         @for (label, &y) in drawing.nodes.iter().zip(&rows.nodes) {
             rect y=(y - NODE_HEIGHT / 2.0) width=(node_width(label)) height=(NODE_HEIGHT) rx="5" {}

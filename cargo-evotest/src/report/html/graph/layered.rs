@@ -8,8 +8,8 @@ use layout::std_shapes::shapes::{Arrow, Element, ShapeKind};
 use layout::topo::layout::VisualGraph;
 use maud::{Markup, html};
 
-use super::{MARGIN, NODE_HEIGHT, NODE_PADDING, Picture, arrow, clipped, width};
-use crate::models::Drawing;
+use super::picture::{MARGIN, NODE_HEIGHT, NODE_PADDING, Picture, arrow, clipped, width};
+use crate::project::diagrams::Drawing;
 
 /// The size at which the layout's guess at a label's width suits the page's font.
 const FONT_SIZE: usize = 8;

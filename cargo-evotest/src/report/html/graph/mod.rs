@@ -2,28 +2,14 @@
 
 mod column;
 mod layered;
+mod picture;
 
 use maud::{Markup, html};
 
-use crate::models::{Drawing, Link};
+use crate::project::diagrams::Drawing;
 
 /// A larger graph takes long to lay out in layers, and comes out too wide to read.
 const LAYERED_LIMIT: usize = 80;
-/// Longer labels would make the graph wider than the source beside it.
-const LABEL_LIMIT: usize = 36;
-
-// In pixels, for the page's monospace font.
-const CHARACTER_WIDTH: f64 = 7.3;
-const NODE_HEIGHT: f64 = 24.0;
-const NODE_PADDING: f64 = 8.0;
-const MARGIN: f64 = 8.0;
-
-/// A graph that is laid out.
-struct Picture {
-    corner: [f64; 2],
-    size: [f64; 2],
-    shapes: Markup,
-}
 
 /// The head that every arrow refers to.
 pub fn definitions() -> Markup {
@@ -60,24 +46,4 @@ pub fn pane(drawing: &Drawing, title: &str) -> Markup {
             }
         }
     }
-}
-
-fn arrow(link: &Link, curve: &str, (has_start_head, has_end_head): (bool, bool)) -> Markup {
-    let start = has_start_head.then_some("url(#head)");
-    let end = has_end_head.then_some("url(#head)");
-    html! {
-        path.link.missed[!link.is_covered] data-point=(link.point) d=(curve)
-            marker-start=[start] marker-end=[end] {}
-    }
-}
-
-fn clipped(label: &str) -> String {
-    match label.char_indices().nth(LABEL_LIMIT) {
-        Some((end, _)) => format!("{}…", &label[..end]),
-        None => label.to_owned(),
-    }
-}
-
-fn width(text: &str) -> f64 {
-    text.chars().count() as f64 * CHARACTER_WIDTH
 }

@@ -1,0 +1,520 @@
+//! Prints the harness. `m` is the worker's machine, and `a0`, `a1` and so on are decoded arguments.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::model::catalog::{
+    Boxing, Catalog, Form, Kind, ListKind, ObserverKind, Op, OpId, Pass, Reader, Shape, Source,
+    TypeId, UNREACHABLE,
+};
+use crate::model::syntax::{Expr, FullPaths, Item, Prefix, Printer, Role, Scope, Type};
+use crate::project::api::ty::TyHead;
+use crate::project::api::{Home, Ty};
+use crate::util::identifier::identifier;
+
+const PREAMBLE: &str = "extern crate std; \
+    use self::std::prelude::v1::*; \
+    use self::std::{format, vec, unreachable}; \
+    extern crate __evotest_runtime as __rt; \
+    use self::__rt::protocol::Observed; \
+    use self::__rt::worker::machine::*;";
+/// What the readers of std's collections and of long arrays call.
+pub const COLLECTORS: &str = "\
+    fn items_of<'a, T: Clone + 'a>(items: impl Iterator<Item = &'a T>) -> Vec<T> { \
+        items.cloned().collect() } \
+    fn entries_of<'a, K: Clone + 'a, V: Clone + 'a>( \
+        entries: impl Iterator<Item = (&'a K, &'a V)>) -> Vec<(K, V)> { \
+        entries.map(|(key, value)| (key.clone(), value.clone())).collect() } \
+    fn sorted<T: Ord>(mut items: Vec<T>) -> Vec<T> { items.sort(); items } \
+    fn usual_item<T: Copy + PartialEq>(items: &[T]) -> T { \
+        let middle = items[items.len() / 2]; \
+        if items[items.len() / 3] == middle { middle } else { items[items.len() * 2 / 3] } } \
+    fn unusual_items<T: Copy + PartialEq>(items: &[T]) -> Vec<(usize, T)> { \
+        let usual = usual_item(items); \
+        items.iter().copied().enumerate().filter(|(_, item)| *item != usual).collect() }";
+
+/// How many operations share a module.
+const GROUP_SIZE: usize = 200;
+
+type Lines = Vec<(HarnessPart, String)>;
+
+struct Emitter<'a> {
+    catalog: &'a Catalog,
+    /// By the path of the module that they go into.
+    lines: BTreeMap<Vec<String>, Lines>,
+    decoders: BTreeSet<TypeId>,
+    observers: BTreeSet<TypeId>,
+    failure_tests: BTreeSet<TypeId>,
+    helpers: BTreeSet<String>,
+    /// The traits that the code which is being printed needs.
+    imports: String,
+}
+
+/// The lines for each module of the crate that needs any. The root comes first.
+pub fn modules(catalog: &Catalog) -> BTreeMap<Vec<String>, Lines> {
+    let mut emitter = Emitter {
+        catalog,
+        lines: BTreeMap::from([(Vec::new(), Vec::new())]),
+        decoders: BTreeSet::new(),
+        observers: BTreeSet::new(),
+        failure_tests: BTreeSet::new(),
+        helpers: BTreeSet::new(),
+        imports: String::new(),
+    };
+    for op in catalog.op_ids().filter(|&op| catalog[op].is_usable()) {
+        emitter.op(op);
+    }
+    let count = emitter.lines.len();
+    for (number, (module, lines)) in emitter.lines.iter_mut().enumerate() {
+        let mut frame = format!("{PREAMBLE} {COLLECTORS} {}", register(number, lines));
+        if module.is_empty() {
+            frame += &main(count);
+        }
+        *lines = in_groups(std::mem::take(lines));
+        lines.push((HarnessPart::Frame, frame));
+    }
+    emitter.lines
+}
+
+/// The name of an operation's function in the worker's binary.
+pub fn symbol_of(op: OpId) -> String {
+    format!("evotest_op_{}", op.0)
+}
+
+/// Puts the operations into modules of their own. The compiler gives each module to one thread.
+fn in_groups(lines: Lines) -> Lines {
+    let (ops, mut all): (Lines, Lines) = lines
+        .into_iter()
+        .partition(|it| matches!(it.0, HarnessPart::Op(_)));
+    for (number, group) in ops.chunks(GROUP_SIZE).enumerate() {
+        let opening = format!("use self::ops{number}::*; mod ops{number} {{ {PREAMBLE}");
+        all.push((HarnessPart::Frame, opening));
+        all.extend_from_slice(group);
+        all.push((HarnessPart::Frame, "}".to_owned()));
+    }
+    all
+}
+
+/// A module may be private to its parent, so the root reaches each by a symbol.
+fn register(number: usize, lines: &Lines) -> String {
+    let mut ops = String::new();
+    for (part, _) in lines {
+        if let HarnessPart::Op(OpId(op)) = part {
+            ops += &format!("({op}, op{op}),");
+        }
+    }
+    format!(
+        "#[unsafe(export_name = \"evotest_{number}\")] \
+         fn register(table: &mut __rt::worker::Operations) {{ \
+         static OPS: &[(usize, Operation)] = &[{ops}]; table.extend_from_slice(OPS); }}"
+    )
+}
+
+fn main(modules: usize) -> String {
+    let mut declared = String::new();
+    let mut called = String::new();
+    for number in 0..modules {
+        declared += &format!("fn evotest_{number}(table: &mut __rt::worker::Operations);");
+        called += &format!("evotest_{number}(table);");
+    }
+    format!(
+        " unsafe extern \"Rust\" {{ {declared} }} \
+         fn all(table: &mut __rt::worker::Operations) {{ unsafe {{ {called} }} }} \
+         __rt::worker_main!(all);"
+    )
+}
+
+/// An argument as the callee takes it. No trait object is `AsyncFn`, so an `async` closure is kept
+/// as a plain one until here.
+fn adapted(index: usize, ty: &Ty) -> Expr {
+    let closure = ty.peeled();
+    if !closure.is_async_closure() {
+        return Expr::argument(index);
+    }
+    let inputs = (0..closure.args[0].args.len()).map(|input| format!("x{input}"));
+    let inputs = Vec::from_iter(inputs).join(", ");
+    let adapter = Expr::variable(&format!("(async move |{inputs}| a{index}({inputs}))"));
+    match ty.head {
+        TyHead::Ref => adapter.borrowed(),
+        TyHead::RefMut => adapter.prefixed(Prefix::BorrowMut),
+        _ => adapter,
+    }
+}
+
+fn module_of(home: &Home) -> &[String] {
+    match home {
+        Home::Module(path) => path,
+        Home::Public => &[],
+    }
+}
+
+fn path_in(home: &Home, name: &str) -> String {
+    let modules = module_of(home).iter().map(|it| identifier(it) + "::");
+    format!("crate::{}__evotest::{name}", modules.collect::<String>())
+}
+
+impl Scope for Emitter<'_> {
+    fn name(&mut self, item: &Item) -> String {
+        let Item::Helper(name) = item else {
+            return FullPaths::default().name(item);
+        };
+        let helper = &self.catalog.helpers[name];
+        if !helper.withdrawn && self.helpers.insert(name.clone()) {
+            let code = Printer(self).definition(&helper.definition);
+            self.add(&helper.home, [(HarnessPart::Helper(name.clone()), code)]);
+        }
+        path_in(&helper.home, name)
+    }
+
+    fn import_trait(&mut self, item: &Item) {
+        let path = self.name(item);
+        let anchor = if path.starts_with("std::") {
+            "self::"
+        } else {
+            ""
+        };
+        self.imports += &format!("use {anchor}{path} as _; ");
+    }
+
+    fn is_harness(&self) -> bool {
+        true
+    }
+}
+
+impl Emitter<'_> {
+    fn add(&mut self, home: &Home, lines: impl IntoIterator<Item = (HarnessPart, String)>) {
+        let module = self.lines.entry(module_of(home).to_vec()).or_default();
+        module.extend(lines);
+    }
+
+    fn print(&mut self, expr: &Expr) -> String {
+        Printer(self).expr(expr)
+    }
+
+    fn type_name(&mut self, ty: TypeId) -> Option<String> {
+        let spelling = self.catalog[ty].spelling.as_ref()?;
+        Some(Printer(self).ty(spelling))
+    }
+
+    /// A template on arguments of these types. A method is looked up as on a test's variable.
+    fn apply(&mut self, template: &Expr, types: &[TypeId]) -> String {
+        let filled = template.fill(&mut |index, role| {
+            let argument = adapted(index, &self.catalog[types[index]].ty);
+            if role == Role::Receiver && self.catalog[types[index]].is_reference() {
+                argument.dereferenced()
+            } else {
+                argument
+            }
+        });
+        self.print(&filled)
+    }
+
+    /// The imports of the code that was printed last, and statements that decode its arguments.
+    fn prologue(&mut self, types: &[TypeId]) -> String {
+        let mut code = std::mem::take(&mut self.imports);
+        for (index, &ty) in types.iter().enumerate() {
+            code += &format!("let mut a{index} = {}; ", self.decode(ty));
+        }
+        code
+    }
+
+    fn call(&mut self, op: &Op, types: &[TypeId]) -> String {
+        if let Some(pattern) = &op.payload {
+            let pattern = self.print(pattern);
+            return format!("match a0 {{ {pattern} => it, _ => return (*m).give_up() }}");
+        }
+        let call = self.apply(&op.call, types);
+        let call = match &op.boxing {
+            _ if op.kind == Kind::Place => format!("&{call}"),
+            Boxing::None => call,
+            Boxing::Whole => format!("Box::new({call})"),
+            Boxing::Payload(ty) => {
+                format!("{call}.map(|it| Box::new(it) as {})", Printer(self).ty(ty))
+            }
+        };
+        match &op.diagram_check {
+            Some((before, after)) => format!(
+                "{{ let told = __rt::probe::foretell(&|| {before}); let ret = {call}; \
+                 __rt::probe::conform(&told, &{after}); ret }}"
+            ),
+            None => call,
+        }
+    }
+
+    fn op(&mut self, id: OpId) {
+        let op = &self.catalog[id];
+        let types: Vec<TypeId> = op.params.iter().map(|param| param.ty).collect();
+        let call = self.call(op, &types);
+        let prologue = self.prologue(&types);
+        let leak = if op.wants_static {
+            "m.leak_literals();"
+        } else {
+            ""
+        };
+        let ty = self.type_name(op.result).unwrap_or("_".to_owned());
+        let observer = self.observer(op.result);
+        let verdict = self.verdict(op);
+        let symbol = symbol_of(id);
+        let line = format!(
+            "#[unsafe(export_name = {symbol:?})] \
+             pub(super) unsafe fn op{}(m: &mut Machine) {{ {leak} let m: *mut Machine = m; {prologue} \
+             (*m).call(); let result: {ty} = {call}; {verdict} \
+             (*m).finish(result, {}, {observer}) }}",
+            id.0, op.result.0
+        );
+        self.add(&op.home, [(HarnessPart::Op(id), line)]);
+    }
+
+    /// A statement that tells the recorder if the call failed. A look at a value cannot fail.
+    fn verdict(&mut self, op: &Op) -> String {
+        let is_observation = op
+            .observer
+            .is_some_and(|observer| observer != ObserverKind::Other);
+        if !op.is_target || is_observation {
+            return String::new();
+        }
+        match self.failure_test(op.result) {
+            Some(test) => format!("if {test}(&result) {{ __rt::record::note_failed_call(); }}"),
+            None => String::new(),
+        }
+    }
+
+    /// The path of a function that tells whether a value is a failure. `None` if none can be.
+    fn failure_test(&mut self, id: TypeId) -> Option<String> {
+        let ty = &self.catalog[id];
+        let failure = ty.failure_form()?;
+        let name = self.type_name(id)?;
+        if self.failure_tests.insert(id) {
+            let head = format!(
+                "pub(crate) fn e{}(v: &({name})) -> bool {{ match v {{",
+                id.0
+            );
+            let mut lines = vec![(HarnessPart::Type(id), head)];
+            for (index, form) in ty.forms().iter().enumerate() {
+                if let Some(arm) = self.failure_arm(form, index == failure) {
+                    lines.push((HarnessPart::Reader(id, index), arm));
+                }
+            }
+            lines.push((HarnessPart::Type(id), "_ => false } }".to_owned()));
+            self.add(&ty.home, lines);
+        }
+        Some(path_in(&ty.home, &format!("e{}", id.0)))
+    }
+
+    /// The other form may hold a failure, as `Ok(None)` does.
+    fn failure_arm(&mut self, form: &Form, is_failure: bool) -> Option<String> {
+        let Some(Reader::Pattern) = form.reader else {
+            return None;
+        };
+        let answer = match form.fields[..] {
+            _ if is_failure => "true".to_owned(),
+            [payload] => format!("{}(f0)", self.failure_test(payload)?),
+            _ => return None,
+        };
+        let binding = |index: usize| Expr::variable(&format!("f{index}"));
+        let pattern = self.print(&form.pattern.as_ref()?.fill(&mut |n, _| binding(n)));
+        Some(format!("{pattern} => {answer},"))
+    }
+
+    /// An expression that decodes a value. The `&'static ()` makes every elided lifetime static.
+    fn decode(&mut self, id: TypeId) -> String {
+        let catalog = self.catalog;
+        if self.decoders.insert(id) {
+            let name = self.type_name(id).unwrap_or_default();
+            let head = format!(
+                "#[inline(never)] pub(crate) unsafe fn d{}(m: *mut Machine, _: &'static ()) -> {name} {{ \
+                 match (*m).form() {{ None => match (*m).slot() {{",
+                id.0
+            );
+            let mut lines = vec![(HarnessPart::Type(id), head)];
+            for source in &catalog[id].sources {
+                if catalog[source.ty].slot_cost < UNREACHABLE {
+                    let arm = format!("(slot, {}) => {},", source.ty.0, self.slot(source));
+                    lines.push((HarnessPart::Source(id, source.ty), arm));
+                }
+            }
+            lines.push((HarnessPart::Type(id), "_ => unreachable!() },".to_owned()));
+            for (index, code) in self.literals(id) {
+                lines.push((
+                    HarnessPart::Form(id, index),
+                    format!("Some({index}) => {{ {code} }}"),
+                ));
+            }
+            lines.push((HarnessPart::Type(id), "_ => unreachable!() } }".to_owned()));
+            self.add(&catalog[id].home, lines);
+        }
+        path_in(&catalog[id].home, &format!("d{}(m, &())", id.0))
+    }
+
+    fn slot(&mut self, source: &Source) -> String {
+        let ty = self.type_name(source.ty).unwrap_or_default();
+        let stars = if source.through { "**" } else { "*" };
+        match source.pass {
+            Pass::Value if self.catalog[source.ty].is_copy => format!("*(*m).place::<{ty}>(slot)"),
+            Pass::Value => format!("(*m).take::<{ty}>(slot)"),
+            Pass::Shared => format!("&{stars}(*m).place::<{ty}>(slot)"),
+            Pass::Mutable => format!("&mut {stars}(*m).place::<{ty}>(slot)"),
+        }
+    }
+
+    /// The code for each form that can be built, with its number.
+    fn literals(&mut self, id: TypeId) -> Vec<(usize, String)> {
+        let catalog = self.catalog;
+        let only = match &catalog[id].shape {
+            Shape::Opaque => return Vec::new(),
+            Shape::Int { .. } => "(*m).int() as _".to_owned(),
+            Shape::Bool => "(*m).int() != 0".to_owned(),
+            Shape::Char => "(*m).char()".to_owned(),
+            Shape::Float { .. } => "(*m).float() as _".to_owned(),
+            Shape::Text => "(*m).text()".to_owned(),
+            Shape::Bytes => "(*m).bytes()".to_owned(),
+            &Shape::List { item, kind } => self.list(id, item, kind),
+            Shape::Forms(forms) => {
+                let mut literals = Vec::new();
+                for (index, form) in forms.iter().enumerate() {
+                    if catalog.form_cost(form, |field| field.cost) < UNREACHABLE {
+                        let literal = self.form(id, form);
+                        literals.push((index, self.prologue(&form.fields) + &literal));
+                    }
+                }
+                return literals;
+            }
+        };
+        vec![(0, only)]
+    }
+
+    /// The machine's method that keeps what a literal of this reference type points to.
+    fn keeper(&self, reference: TypeId) -> &'static str {
+        if self.catalog[reference].is_temporary {
+            "temporary"
+        } else {
+            "fixture"
+        }
+    }
+
+    fn list(&mut self, id: TypeId, item: TypeId, kind: ListKind) -> String {
+        let next = if self.catalog[item].cost < UNREACHABLE {
+            self.decode(item)
+        } else {
+            "unreachable!()".to_owned()
+        };
+        let items = format!(
+            "let mut items = Vec::new(); for _ in 0..(*m).length() {{ items.push({next}); }}"
+        );
+        match kind {
+            ListKind::Vec => format!("{items} items"),
+            ListKind::Slice => format!(
+                "{items} let items = (*m).shifted(items); &*(*(*m).{}(items)).make_contiguous()",
+                self.keeper(id)
+            ),
+            ListKind::Array(_) => format!("(*m).length(); std::array::from_fn(|_| {next})"),
+        }
+    }
+
+    fn form(&mut self, id: TypeId, form: &Form) -> String {
+        let ty = &self.catalog[id];
+        if form.is_borrow {
+            let kept = Expr::variable(&format!("*(*m).{}(a0)", self.keeper(id)));
+            return self.print(&form.literal.fill(&mut |_, _| kept.clone()));
+        }
+        if ty.ty.head == TyHead::Closure
+            && let Some(Type::Unnamed(reference)) = &ty.spelling
+            && let Type::Pointer(_, object) = &**reference
+        {
+            let object = Printer(self).ty(object);
+            let plain = if ty.ty.is_async_closure() {
+                &form.literal.operands[0]
+            } else {
+                &form.literal
+            };
+            let closure = plain.fill(&mut |n, _| Expr::argument(n).dot("clone"));
+            let closure = self.print(&closure);
+            return format!("let f: Box<{object}> = Box::new(move {closure}); &**(*m).fixture(f)");
+        }
+        self.apply(&form.literal, &form.fields)
+    }
+
+    /// The path of a function that reads a value without running the user's code.
+    fn observer(&mut self, id: TypeId) -> String {
+        let ty = &self.catalog[id];
+        let is_readable = match &ty.shape {
+            Shape::Opaque => false,
+            Shape::Forms(forms) => forms.iter().any(|form| form.reader.is_some()),
+            _ => true,
+        };
+        let (Some(name), true) = (self.type_name(id), is_readable) else {
+            return "opaque".to_owned();
+        };
+        if self.observers.insert(id) {
+            let head = format!(
+                "pub(crate) fn o{}(v: &({name})) -> Observed {{ match v {{",
+                id.0
+            );
+            let mut lines = vec![(HarnessPart::Type(id), head)];
+            lines.extend(self.observer_arms(id));
+            lines.push((
+                HarnessPart::Type(id),
+                "_ => Observed::Opaque } }".to_owned(),
+            ));
+            self.add(&ty.home, lines);
+        }
+        path_in(&ty.home, &format!("o{}", id.0))
+    }
+
+    fn observer_arms(&mut self, id: TypeId) -> Lines {
+        let whole = match &self.catalog[id].shape {
+            Shape::Opaque => return Vec::new(),
+            Shape::Int { .. } | Shape::Bool | Shape::Char => "Observed::Int(*v as i128)".to_owned(),
+            Shape::Float { .. } => "Observed::Float(*v as f64)".to_owned(),
+            Shape::Text => "observe_text(v.as_bytes())".to_owned(),
+            Shape::Bytes => "observe_text(v)".to_owned(),
+            Shape::List { item, .. } => {
+                format!("observe_list(&mut v.iter().map({}))", self.observer(*item))
+            }
+            Shape::Forms(forms) => {
+                let arm =
+                    |(index, form)| Some((HarnessPart::Reader(id, index), self.arm(index, form)?));
+                return forms.iter().enumerate().filter_map(arm).collect();
+            }
+        };
+        vec![(HarnessPart::Reader(id, 0), format!("_ => {whole},"))]
+    }
+
+    fn arm(&mut self, index: usize, form: &Form) -> Option<String> {
+        let on_value = |template: &Expr| template.fill(&mut |_, _| Expr::variable("v"));
+        let binding = |index: usize| Expr::variable(&format!("f{index}"));
+        let pattern;
+        let places: Vec<Expr>;
+        match form.reader.as_ref()? {
+            Reader::Pattern => {
+                pattern = self.print(&form.pattern.as_ref()?.fill(&mut |n, _| binding(n)));
+                places = (0..form.fields.len())
+                    .map(|n| binding(n).dereferenced())
+                    .collect();
+            }
+            Reader::Fields { guard, fields } => {
+                pattern = match guard {
+                    Some(guard) => format!("_ if {}", self.print(&on_value(guard))),
+                    None => "_".to_owned(),
+                };
+                places = fields.iter().map(on_value).collect();
+            }
+        }
+        let mut fields = String::new();
+        for (&ty, place) in form.fields.iter().zip(places) {
+            fields += &format!("{}({}),", self.observer(ty), self.print(&place.borrowed()));
+        }
+        Some(format!("{pattern} => observe_form({index}, &[{fields}]),"))
+    }
+}
+
+/// What a line is there for.
+#[derive(Clone, Debug)]
+pub(super) enum HarnessPart {
+    Frame,
+    Op(OpId),
+    Type(TypeId),
+    Form(TypeId, usize),
+    Reader(TypeId, usize),
+    Source(TypeId, TypeId),
+    Helper(String),
+}

@@ -1,0 +1,266 @@
+//! Compiles the instrumented copy, and steps down whatever the compiler refuses until the rest builds.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Result, bail};
+use evotest_runtime::model::{
+    Body, DOC_VARIABLE, Level, MODEL_FILE_VARIABLE, SETUP_FILE_VARIABLE, UNPARSED,
+};
+use evotest_runtime::wire::Wire;
+
+use super::{Addition, InstrumentedCopy};
+use crate::build::support::Support;
+use crate::project::api::std_paths;
+use crate::project::cargo::diagnostic::{Compiled, Complaint, compile};
+use crate::project::cargo::invocation::Invocation;
+use crate::project::source::SiteId;
+use crate::util::files::write_file;
+
+/// Each round of errors hides those of the compiler's later passes, so several may be needed.
+const ROUNDS: usize = 12;
+
+/// A crate with a longer function is not optimized, since LLVM's time for that grows with the square of the length.
+const OPTIMIZED_LINES: usize = 2000;
+
+/// A crate with more functions is optimized module by module only, which saves a fifth of its build.
+const LINKED_SITES: usize = 200;
+
+/// The code of "reference to packed field is unaligned".
+const UNALIGNED: &str = "E0793";
+
+/// The checks of a diagram do not compile at this site.
+#[derive(Debug)]
+pub struct Unfit(pub SiteId, pub Box<Complaint>);
+
+impl std::fmt::Display for Unfit {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.1.message)
+    }
+}
+
+impl std::error::Error for Unfit {}
+
+/// The code that is compiled together with the probed crate.
+pub trait GeneratedCode {
+    /// Writes its files, and says where they are tied in.
+    fn install(&mut self) -> Result<Vec<Addition>>;
+
+    /// Gives up the part that `error` is about. False if it is about none.
+    fn withdraw(&mut self, error: &Complaint) -> bool;
+
+    /// Gives up its calls of the generic functions at `sites`. False if it has none.
+    fn withdraw_instances(&mut self, sites: &BTreeSet<SiteId>, error: &Complaint) -> bool;
+}
+
+/// Code of which no part can be given up.
+struct FixedCode(Vec<Addition>);
+
+impl GeneratedCode for FixedCode {
+    fn install(&mut self) -> Result<Vec<Addition>> {
+        Ok(self.0.clone())
+    }
+
+    fn withdraw(&mut self, _: &Complaint) -> bool {
+        false
+    }
+
+    fn withdraw_instances(&mut self, _: &BTreeSet<SiteId>, _: &Complaint) -> bool {
+        false
+    }
+}
+
+impl InstrumentedCopy {
+    /// rustdoc's JSON for the crate, in which each function's docs name its site.
+    pub fn document(&mut self, call: &Invocation, support: &Support) -> Result<Vec<u8>> {
+        let mut rustdoc = call.rustdoc();
+        rustdoc
+            .args(["--document-private-items", "--document-hidden-items"])
+            .env(DOC_VARIABLE, "1");
+        let mut imports = FixedCode(vec![Addition {
+            file: self.root_file.clone(),
+            offset: None,
+            code: std_paths::module(),
+        }]);
+        let compiled = self.compile_in_rounds(&mut rustdoc, support, "", &mut imports)?;
+        Ok(compiled.stdout)
+    }
+
+    /// Builds the worker, and gives the bodies that it has probes in.
+    pub fn build_worker(
+        &mut self,
+        call: &Invocation,
+        support: &Support,
+        harness: &mut dyn GeneratedCode,
+    ) -> Result<(PathBuf, Vec<Body>)> {
+        let call = call.clone().with_checks(call.checks());
+        let mut rustc = call.replay(&call.rustc, &[]);
+        let is_long = self
+            .sites
+            .iter()
+            .any(|it| it.site.lines.clone().count() > OPTIMIZED_LINES);
+        rustc.arg(if is_long {
+            "-Copt-level=0"
+        } else {
+            "-Copt-level=1"
+        });
+        if self.sites.len() > LINKED_SITES {
+            rustc.arg("-Clto=off");
+        }
+        rustc.arg("--crate-type=bin");
+        rustc.arg(format!(
+            "-Cincremental={}",
+            self.folder.with_file_name("incremental").display()
+        ));
+        self.build(rustc, support, "worker", "#![no_main]", harness)
+    }
+
+    /// Builds the crate with the probes of the worker whose `setup` is given, and no harness. `arguments` say as what.
+    pub fn build_again(
+        &mut self,
+        call: &Invocation,
+        support: &Support,
+        setup: &Path,
+        arguments: &[&str],
+    ) -> Result<PathBuf> {
+        self.copy_missing(call)?;
+        let mut rustc = call.replay(&call.rustc, &[]);
+        rustc.args(arguments).env(SETUP_FILE_VARIABLE, setup);
+        let (output, _) = self.build(rustc, support, "again", "", &mut FixedCode(Vec::new()))?;
+        Ok(output)
+    }
+
+    fn build(
+        &mut self,
+        mut rustc: Command,
+        support: &Support,
+        name: &str,
+        preamble: &str,
+        generated: &mut dyn GeneratedCode,
+    ) -> Result<(PathBuf, Vec<Body>)> {
+        let output = self.folder.join(name);
+        rustc
+            .args(["--cap-lints=allow", "-Cembed-bitcode=no", "-o"])
+            .arg(&output)
+            .env(MODEL_FILE_VARIABLE, self.model_file());
+        self.compile_in_rounds(&mut rustc, support, preamble, generated)?;
+        let bytes = fs_err::read(self.model_file())?;
+        let mut rest = &bytes[..];
+        let bodies = std::iter::from_fn(|| Body::get(&mut rest)).collect();
+        Ok((output, bodies))
+    }
+
+    fn model_file(&self) -> PathBuf {
+        self.folder.join("model")
+    }
+
+    fn compile_in_rounds(
+        &mut self,
+        compiler: &mut Command,
+        support: &Support,
+        preamble: &str,
+        generated: &mut dyn GeneratedCode,
+    ) -> Result<Compiled> {
+        support.link(compiler);
+        compiler.arg(self.copy_of(&self.root_file));
+        let mut round = 1;
+        loop {
+            self.annotate(preamble, &generated.install()?)?;
+            write_file(&self.model_file(), [])?;
+            let compiled = compile(compiler)?;
+            if compiled.succeeded {
+                return Ok(compiled);
+            }
+            if round == ROUNDS || !self.repair(&compiled, generated)? {
+                bail!(
+                    "the crate does not compile with probes; please report this:\n\n{}",
+                    compiled.explain()
+                );
+            }
+            round += 1;
+        }
+    }
+
+    /// Takes out what the errors are about. False if there is nothing to take out.
+    fn repair(
+        &mut self,
+        compiled: &Compiled,
+        generated: &mut dyn GeneratedCode,
+    ) -> Result<bool, Unfit> {
+        if self.withdraw_instances(compiled, generated) {
+            return Ok(true);
+        }
+        let mut has_withdrawn = false;
+        let mut blamed: BTreeMap<usize, &Complaint> = BTreeMap::new();
+        for error in compiled.errors() {
+            if generated.withdraw(error) {
+                has_withdrawn = true;
+            } else if let Some(site) = self.site_of(error) {
+                blamed.entry(site).or_insert(error);
+            }
+        }
+        if has_withdrawn || !blamed.is_empty() {
+            for (site, error) in blamed {
+                let probed = &mut self.sites[site];
+                if error.code.as_deref() == Some(UNALIGNED) && !probed.copies_fields {
+                    probed.copies_fields = true;
+                } else {
+                    self.step_down(site, self.next_level(site, error), error)?;
+                }
+            }
+            return Ok(true);
+        }
+
+        // An error that points to no site is put down to the sites in macro calls.
+        let Some(error) = compiled.errors().next() else {
+            return Ok(false);
+        };
+        let suspects: Vec<usize> = (0..self.sites.len())
+            .filter(|&site| self.sites[site].level.is_some() && self.sites[site].site.in_macro_call)
+            .collect();
+        for &site in &suspects {
+            self.step_down(site, None, error)?;
+        }
+        Ok(!suspects.is_empty())
+    }
+
+    /// The innermost site with probes that an error points into.
+    fn site_of(&self, error: &Complaint) -> Option<usize> {
+        error.places.iter().find_map(|(file, line)| {
+            let file = self.original_of(file)?;
+            self.sites.iter().rposition(|it| {
+                it.level.is_some() && it.file == file && it.site.lines.contains(line)
+            })
+        })
+    }
+
+    fn next_level(&self, site: usize, error: &Complaint) -> Option<Level> {
+        // A macro or the parser refuses the annotation itself, at any level. These errors have no code to go by.
+        if error.message.starts_with("no rules expected") || error.message.starts_with("expected ")
+        {
+            return None;
+        }
+        let current = self.sites[site].level;
+        if error.message == UNPARSED && current != Some(Level::Entry) {
+            return Some(Level::Entry);
+        }
+        Level::ALL.into_iter().find(|&next| Some(next) > current)
+    }
+
+    fn step_down(
+        &mut self,
+        site: usize,
+        level: Option<Level>,
+        error: &Complaint,
+    ) -> Result<(), Unfit> {
+        let probed = &mut self.sites[site];
+        probed.level = level;
+        probed.trouble = Some(error.message.clone());
+        let can_check = level.is_some_and(|level| level != Level::Entry);
+        if !can_check && !probed.checks.is_empty() {
+            return Err(Unfit(SiteId::new(site), Box::new(error.clone())));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,271 @@
+//! The instrumented copy: a copy of a crate's source with probes, in the target directory.
+//!
+//! A file keeps its absolute path, below the instrumented copy's root, so relative `#[path]` and `include!`
+//! work. Nothing that is inserted has a line break, so every line keeps its number.
+
+mod annotate;
+pub mod build;
+mod instances;
+mod paths;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use evotest_runtime::model::Level;
+use fs_err as fs;
+
+use crate::project::api::Module;
+use crate::project::cargo::invocation::Invocation;
+use crate::project::source::definitions::{Definition, DefinitionKind, definitions};
+use crate::project::source::items::{self, CfgItem};
+use crate::project::source::literals::Literals;
+use crate::project::source::overrides::{Override, overrides};
+use crate::project::source::{self, Site, SiteId};
+use crate::util::files::{tidy, write_file};
+use paths::{with_root, without_root};
+
+/// Methods of `Formatter` by which output depends on the flags in a format string.
+const FORMAT_FLAGS: &[&str] = &[
+    "alternate",
+    "width",
+    "precision",
+    "pad",
+    "pad_integral",
+    "align",
+    "fill",
+    "sign_plus",
+];
+
+#[derive(Default)]
+pub struct InstrumentedCopy {
+    /// Holds the copy and all that is built from it.
+    pub folder: PathBuf,
+    root_file: PathBuf,
+    files: BTreeMap<PathBuf, String>,
+    overrides: BTreeMap<PathBuf, Vec<Override>>,
+    pub sites: Vec<Probed>,
+    pub literals: Literals,
+    /// For each file, what it declares.
+    pub items: BTreeMap<PathBuf, Vec<CfgItem>>,
+    /// The same for its functions, statics and constants, with the files that only tests compile.
+    pub definitions: BTreeMap<PathBuf, Vec<Definition>>,
+    pub reads_format_flags: bool,
+    pub is_no_std: bool,
+}
+
+/// A function or an expression that takes probes.
+pub struct Probed {
+    pub file: PathBuf,
+    pub site: Site,
+    /// `None` if it has no probes at all.
+    pub level: Option<Level>,
+    /// Its probes copy the fields that they look at, since some lie in a packed struct.
+    copies_fields: bool,
+    /// The error that made it step down.
+    pub trouble: Option<String>,
+    /// The probe macro's arguments that check it against a diagram.
+    pub checks: String,
+}
+
+/// Code to add at the end of a module.
+#[derive(Clone)]
+pub struct Addition {
+    pub file: PathBuf,
+    /// That of an inline module's closing brace.
+    pub offset: Option<usize>,
+    pub code: String,
+}
+
+impl InstrumentedCopy {
+    /// Copies `inputs`, and the sources beside `root_file`, as they are.
+    pub fn plain(folder: PathBuf, root_file: &Path, inputs: Vec<PathBuf>) -> Result<Self> {
+        let instrumented = Self {
+            folder,
+            root_file: tidy(root_file),
+            ..Self::default()
+        };
+        if instrumented.folder.exists() {
+            fs::remove_dir_all(&instrumented.folder)?;
+        }
+        for input in neighbours(&instrumented.root_file).chain(inputs) {
+            if input.is_file() {
+                write_file(&instrumented.copy_of(&input), fs::read(&input)?)?;
+            }
+        }
+        Ok(instrumented)
+    }
+
+    /// Copies the crate that `call` compiles. Only the files that `is_probed` get probes.
+    pub fn create(
+        folder: PathBuf,
+        call: &Invocation,
+        is_probed: &dyn Fn(&Path) -> bool,
+        level: Level,
+    ) -> Result<Self> {
+        let mut inputs = call.inputs()?;
+        inputs.sort();
+        inputs.dedup_by_key(|input| tidy(input));
+        let mut instrumented = Self::plain(folder, &call.source, inputs.clone())?;
+        for input in &inputs {
+            let is_rust = tidy(input) == instrumented.root_file
+                || input.extension().is_some_and(|extension| extension == "rs");
+            if is_rust && is_probed(input) {
+                instrumented.read_source(input, level)?;
+            }
+        }
+        for file in neighbours(&instrumented.root_file) {
+            instrumented.read_test_code(file)?;
+        }
+        Ok(instrumented)
+    }
+
+    /// Adds the inputs of another build, as they are.
+    pub fn copy_missing(&self, call: &Invocation) -> Result<()> {
+        for input in call.inputs()? {
+            let copy = self.copy_of(&input);
+            if input.is_file() && !copy.exists() {
+                write_file(&copy, fs::read(&input)?)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// A source that the build did not read may be a module of tests.
+    fn read_test_code(&mut self, file: PathBuf) -> Result<()> {
+        if self.files.contains_key(&file) || file.extension().is_none_or(|it| it != "rs") {
+            return Ok(());
+        }
+        let text = String::from_utf8_lossy(&fs::read(&file)?).into_owned();
+        if let Ok(tokens) = source::normalize(&text).parse() {
+            self.definitions.insert(file, definitions(tokens));
+        }
+        Ok(())
+    }
+
+    fn read_source(&mut self, path: &Path, level: Level) -> Result<()> {
+        let text = fs::read_to_string(path)?;
+        let text = source::normalize(&text);
+        let file = tidy(path);
+        // A file that is only `include_str!`ed need not be Rust.
+        let Ok(tokens) = text.parse::<proc_macro2::TokenStream>() else {
+            return Ok(());
+        };
+        self.literals.collect(tokens.clone());
+        self.reads_format_flags |= source::mentions(tokens.clone(), FORMAT_FLAGS);
+        self.is_no_std |= source::mentions(tokens.clone(), &["no_std"]);
+        self.overrides
+            .insert(file.clone(), overrides(tokens.clone()));
+        for site in source::sites(tokens.clone()) {
+            self.sites.push(Probed {
+                file: file.clone(),
+                site,
+                level: Some(level),
+                copies_fields: false,
+                trouble: None,
+                checks: String::new(),
+            });
+        }
+        self.definitions
+            .insert(file.clone(), definitions(tokens.clone()));
+        self.items.insert(file.clone(), items::items(tokens));
+        self.files.insert(file, text.to_owned());
+        Ok(())
+    }
+
+    pub fn copy_of(&self, original: &Path) -> PathBuf {
+        self.folder
+            .join("source")
+            .join(without_root(&tidy(original)))
+    }
+
+    /// The file that a path in the instrumented copy stands for.
+    pub fn source_of(&self, copy: &Path) -> Option<PathBuf> {
+        let copy = tidy(copy);
+        let below_root = copy.strip_prefix(tidy(&self.folder.join("source"))).ok()?;
+        Some(with_root(below_root))
+    }
+
+    /// The same, if that is a file with probes.
+    pub fn original_of(&self, copy: &Path) -> Option<PathBuf> {
+        self.source_of(copy)
+            .filter(|file| self.files.contains_key(file))
+    }
+
+    /// The text of a source file as it was when the run began.
+    pub fn text_of(&self, file: &Path) -> Option<&str> {
+        self.files.get(file).map(String::as_str)
+    }
+
+    /// Each source file with its text, in the order of their paths.
+    pub fn files(&self) -> impl Iterator<Item = (&Path, &str)> {
+        self.files
+            .iter()
+            .map(|(file, text)| (file.as_path(), text.as_str()))
+    }
+
+    /// Each definition with its file.
+    pub fn all_definitions(&self) -> Vec<(&Path, &Definition)> {
+        let files = self.definitions.iter();
+        let each = files.flat_map(|(file, all)| all.iter().map(|it| (file.as_path(), it)));
+        each.collect()
+    }
+
+    /// The function or the macro that a site is, or is in.
+    pub fn definition_of(&self, site: SiteId) -> Option<&Definition> {
+        let probed = &self.sites[site];
+        let end = probed.site.lines.end();
+        let all = self.definitions.get(&probed.file)?.iter();
+        let around = all.filter(|it| it.lines.contains(end));
+        around.max_by_key(|it| (it.lines.end() == end, it.kind == DefinitionKind::Function))
+    }
+
+    /// Finds where each inline module ends. One that a macro names has no end of its own, and is taken out.
+    pub fn locate(&self, modules: &mut BTreeMap<Vec<String>, Module>) {
+        let mut lost: Vec<Vec<String>> = Vec::new();
+        let paths: Vec<Vec<String>> = modules.keys().cloned().collect();
+        for path in paths {
+            let Some((name, parent)) = path.split_last() else {
+                continue;
+            };
+            let module = &modules[&path];
+            let closing = self.closing_of(name, module);
+            let has_own_file =
+                module.file != modules[parent].file && self.files.contains_key(&module.file);
+            if closing.is_none() && !has_own_file {
+                lost.push(path.clone());
+            }
+            if let Some(module) = modules.get_mut(&path) {
+                module.closing = closing;
+            }
+        }
+        modules.retain(|path, _| !lost.iter().any(|outer| path.starts_with(outer)));
+    }
+
+    /// The line and the offset of an inline module's closing brace.
+    fn closing_of(&self, name: &String, module: &Module) -> Option<(u32, usize)> {
+        let items = self.items.get(&module.file)?.iter();
+        items
+            .filter(|item| item.is_module && item.names.first() == Some(name))
+            .filter(|item| item.lines.contains(&module.line))
+            .find_map(|item| Some((*item.lines.end(), item.closing?)))
+    }
+}
+
+/// Files beside the crate's root that the build did not read, but `cfg(test)` may.
+fn neighbours(root_file: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    let is_source = |entry: &walkdir::DirEntry| {
+        let other_project = ["Cargo.toml", "CACHEDIR.TAG"]
+            .iter()
+            .any(|name| entry.path().join(name).exists());
+        entry.depth() == 0
+            || !other_project && !entry.file_name().as_encoded_bytes().starts_with(b".")
+    };
+    let entries = walkdir::WalkDir::new(root_file.parent().unwrap_or(root_file))
+        .into_iter()
+        .filter_entry(is_source);
+    entries
+        .flatten()
+        .map(walkdir::DirEntry::into_path)
+        .filter(|path| path.extension().is_some_and(|e| e == "rs" || e == "md"))
+}

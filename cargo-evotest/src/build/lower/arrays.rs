@@ -1,0 +1,58 @@
+//! The literals of an array that is too long to list: one item throughout, or with a few others.
+
+use super::helpers;
+use super::lowering::Lowering;
+use crate::model::catalog::Form;
+use crate::model::syntax::{self, Expr, Path, Start};
+use crate::project::api::Ty;
+use crate::project::api::ty::TyHead;
+use crate::project::rust_version::RustVersion;
+
+/// The worker reads no longer list back.
+const LISTED_LIMIT: usize = 256;
+/// A test's stack has 2 MiB, and may hold several copies.
+const LENGTH_LIMIT: usize = 1 << 16;
+
+/// The length of an array that is too long to list.
+pub fn long_length(ty: &Ty) -> Option<usize> {
+    if ty.head != TyHead::Array {
+        return None;
+    }
+    let length = ty.args[1].name().parse().ok()?;
+    (length > LISTED_LIMIT).then_some(length)
+}
+
+impl Lowering<'_> {
+    /// `None` unless `ty` is a long array of what can be cloned.
+    pub fn long_array_forms(&mut self, ty: &Ty) -> Option<Vec<Form>> {
+        let length = long_length(ty).filter(|&it| it <= LENGTH_LIMIT)?;
+        let item = &ty.args[0];
+        if !self.api.implements(item, "std::clone::Clone") {
+            return None;
+        }
+        let read = |function: &str| Path::plain(function).call([Expr::argument(0)]);
+        let mut forms = Vec::new();
+        if self.api.implements(item, "std::marker::Copy") {
+            let literal = Expr::new(syntax::Head::Repeat(length), [Expr::argument(0)]);
+            let is_uniform = read("unusual_items").dot("is_empty");
+            let form = self.form(literal, &ty.args[..1]);
+            forms.push(form.read_if(Some(is_uniform), [read("usual_item")]));
+        }
+        if self.catalog.rust_version >= RustVersion::ARRAY_MAP {
+            let helper = syntax::Item::Helper(helpers::ARRAY_WITH.to_owned());
+            let path = Path::from(Start::Item(helper, self.spell_all(&ty.args)?));
+            let index = Ty::new(TyHead::Within(0, length as i128 - 1), [Ty::named("usize")]);
+            let others = Ty::new(TyHead::Tuple, [index, item.clone()]).vec();
+            let form = self.form(path.call(Expr::arguments(0..2)), &[item.clone(), others]);
+            forms.push(form.read_by([read("usual_item"), read("unusual_items")]));
+        }
+        for form in &mut forms {
+            form.is_sealed = true;
+            // To compare any other items would run the user's code.
+            if !item.is_scalar() {
+                form.reader = None;
+            }
+        }
+        Some(forms)
+    }
+}

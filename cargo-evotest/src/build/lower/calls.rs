@@ -1,0 +1,445 @@
+//! Turns an instance of a function into operations, written as people call it.
+
+use heck::ToSnakeCase;
+
+use super::futures::{awaited, waiting};
+use super::lowering::{CallTemplate, Lowering, success};
+use super::spell::{in_prelude, narrow_opaque};
+use crate::model::catalog::{Boxing, Effects, Kind, ObserverKind, Op, Param};
+use crate::model::syntax::{Expr, Item, Path, Prefix, Segment, Start, Type};
+use crate::project::api::ty::{Substitution, TyHead};
+use crate::project::api::{self, Function, FunctionId, Home, Input, Ty};
+use crate::project::selection::Part;
+
+/// Methods that the prelude's traits give to most types.
+const PRELUDE_METHODS: [&str; 5] = ["from", "into", "max", "min", "clamp"];
+
+/// A function, with types for its parameters.
+struct Instance<'a> {
+    function: &'a Function,
+    known: &'a Substitution,
+    owner: Option<Ty>,
+    of_trait: Option<Ty>,
+}
+
+/// How a method of a type is found.
+enum Lookup {
+    /// By its name, with this trait in scope.
+    ByName(Option<Item>),
+    /// Only through its type's name.
+    ThroughType,
+    /// Only through its trait's name.
+    ThroughTrait,
+}
+
+impl Input {
+    pub fn plain(name: &str, ty: Ty) -> Self {
+        Self {
+            name: name.to_owned(),
+            ty,
+            lends_to_result: true,
+            lends_to_others: true,
+        }
+    }
+}
+
+impl Lowering<'_> {
+    /// The error is why no test can make the call.
+    pub fn add_call(&mut self, id: FunctionId, known: &Substitution) -> Result<(), &'static str> {
+        let function = &self.api.functions[id];
+        let choice = &self.choices[id];
+        let concrete = |ty: &Ty| self.api.normalize(ty, known);
+        let instance = Instance {
+            function,
+            known,
+            owner: function.owner.as_ref().map(concrete),
+            of_trait: function.of_trait.as_ref().map(concrete),
+        };
+        let calls = self.calls(id, &instance);
+        for call in calls.ok_or("a test cannot name its types")? {
+            let (mut call, polled) = awaited(call, function.is_async, self.package)?;
+            call.output = narrow_opaque(&call.output);
+            let boxing = self.boxing(&call.output);
+            let owner = instance.owner.as_ref().map(|it| it.peeled().short_name());
+            if let Some(owner) = owner.filter(|name| !name.is_empty()) {
+                call.name = format!("{}_{}", owner.to_snake_case(), call.name);
+            }
+            let is_unit_test =
+                polled.is_some() && self.package.tokio.is_some_and(|it| it.is_for_unit_tests);
+            let op = match &choice.home {
+                Home::Public if is_unit_test => self.op(call, &Home::Module(Vec::new())),
+                home => self.op(call, home),
+            };
+            let mut op = op.ok_or("no module can name all of its types")?;
+            for (param, declared) in op.params.iter_mut().zip(&function.inputs) {
+                param.is_exact = instance.is_typed_by(declared)
+                    || instance.inputs_say_owner() && instance.is_generic(declared);
+                param.is_iterated = instance.only_iterates(declared);
+                param.is_sink = instance.writes_to(declared);
+            }
+            if let Some(short) = self.short_call(&instance, &op.call) {
+                // A test is read without its borrows.
+                let unborrowed = short.map(&mut Expr::into_receiver);
+                op.other_calls = vec![std::mem::replace(&mut op.call, short), unborrowed];
+            }
+            op.other_calls.extend(as_method(function, &op.call));
+            op.other_calls.extend(polled);
+            let generic = function.body.filter(|_| !known.is_empty());
+            self.catalog.ops.push(Op {
+                instance_of: generic.map(|(site, _)| site),
+                boxing,
+                function: Some(id),
+                is_target: choice.part == Part::Target,
+                setup_cost: self.setup_cost[&id],
+                wants_static: function.mentions_static,
+                ..op
+            });
+        }
+        Ok(())
+    }
+
+    /// What people write for `call`, which names its function in full.
+    fn short_call(&mut self, instance: &Instance<'_>, call: &Expr) -> Option<Expr> {
+        let function = instance.function;
+        let owner = instance.owner.as_ref()?;
+        if instance.inputs_say_owner()
+            && let crate::model::syntax::Head::Call(path) = &call.head
+            && path.members.iter().all(|it| it.arguments.is_empty())
+        {
+            return Some(path.without_arguments().call(call.operands.clone()));
+        }
+        match instance.of_trait.as_ref()?.std_name() {
+            "Sum" | "Product" => {
+                let mut name = Segment::from(function.name.as_str());
+                name.arguments.push(self.spell(owner)?);
+                Some(Expr::argument(0).method(name, []))
+            }
+            "IntoIterator" if self.api.types.contains_key(owner.pointee()?.name()) => {
+                let prefix = match owner.head {
+                    TyHead::RefMut => Prefix::BorrowMut,
+                    _ => Prefix::Borrow,
+                };
+                let place = Expr::argument(0).dereferenced();
+                Some(place.prefixed(prefix).dot("into_iter"))
+            }
+            "From" if self.is_inferred_from_array(function) => {
+                let exact = self.qualifier(owner)?;
+                let from = |path: &Path| path.member("from").call([Expr::argument(0)]);
+                (*call == from(&exact)).then(|| from(&exact.without_arguments()))
+            }
+            _ => None,
+        }
+    }
+
+    /// Whether a conversion takes an array that says all of its type's arguments.
+    fn is_inferred_from_array(&self, from: &Function) -> bool {
+        let takes_array = |it: &Function| {
+            it.name == from.name
+                && it.owner.as_ref().map(Ty::name) == from.owner.as_ref().map(Ty::name)
+                && it.inputs.iter().any(|input| input.ty.head == TyHead::Array)
+        };
+        let mut params = from.generics.params.iter();
+        takes_array(from)
+            && params.all(|param| from.inputs[0].ty.mentions(&param.name))
+            && self
+                .api
+                .functions
+                .iter()
+                .filter(|it| takes_array(it))
+                .count()
+                == 1
+    }
+
+    fn calls(&mut self, id: FunctionId, instance: &Instance<'_>) -> Option<Vec<CallTemplate>> {
+        let function = instance.function;
+        let inputs = function.inputs.iter();
+        let plain = CallTemplate {
+            name: function.name.to_lowercase(),
+            kind: Kind::Call,
+            template: crate::model::syntax::Head::Wildcard.into(),
+            inputs: inputs
+                .map(|it| self.input(id, it, instance.known))
+                .collect(),
+            output: self.api.normalize(&function.output, instance.known),
+            observer: None,
+        };
+        if let (Some(owner), Some(of_trait)) = (&instance.owner, &instance.of_trait)
+            && let Some(calls) = self.idioms(owner, of_trait, &plain)
+        {
+            return Some(calls);
+        }
+        let call = CallTemplate {
+            template: self.template(instance)?,
+            observer: self.observer(instance, &plain.inputs),
+            ..plain
+        };
+        let block = instance.owner.as_ref().zip(instance.of_trait.as_ref());
+        let waiting = block.and_then(|(owner, of_trait)| waiting(owner, of_trait, &call));
+        Some([call].into_iter().chain(waiting).collect())
+    }
+
+    fn input(&self, id: FunctionId, declared: &Input, known: &Substitution) -> Input {
+        let mut ty = self.api.normalize(&declared.ty, known);
+        let ranges = &self.choices[id].mark.ranges;
+        let range = ranges.iter().find(|range| range.0 == declared.name);
+        if let Some(range) = range
+            && ty.is_integer()
+        {
+            ty = Ty::new(TyHead::Within(range.1, range.2), [ty]);
+        }
+        // A parameter may stand for a reference, and then nothing is known of its lifetime.
+        if declared.ty.pointee().is_none() {
+            return Input::plain(&declared.name, ty);
+        }
+        Input {
+            ty,
+            ..declared.clone()
+        }
+    }
+
+    fn observer(&self, instance: &Instance<'_>, inputs: &[Input]) -> Option<ObserverKind> {
+        let [only] = inputs else { return None };
+        if only.name != "self" || only.ty.head == TyHead::RefMut {
+            return None;
+        }
+        if instance.of_trait.is_none() {
+            return Some(ObserverKind::Part);
+        }
+        // A trait's methods say less about an object than its own, but may be all that it has.
+        let owner = instance.owner.as_ref()?;
+        let has_debug = self.api.implements(owner, "std::fmt::Debug");
+        (self.api.types.contains_key(owner.name()) && !has_debug).then_some(ObserverKind::Other)
+    }
+
+    /// `None` if there is no place from which all that it needs is visible.
+    pub fn op(&mut self, call: CallTemplate, home: &Home) -> Option<Op> {
+        let param = |input: Input| Param {
+            absorbs: self.api.can_store_borrows(&input.ty),
+            ty: self.intern(&input.ty),
+            name: input.name,
+            is_exact: true,
+            is_iterated: false,
+            is_sink: false,
+            needs_slot: false,
+            lends_to_result: input.lends_to_result,
+            lends_to_others: input.lends_to_others,
+        };
+        let params: Vec<Param> = call.inputs.into_iter().map(param).collect();
+        let result = self.intern(&call.output);
+        let mut home = self.home_of(home, |printer| printer.expr(&call.template))?;
+        for ty in params.iter().map(|param| param.ty).chain([result]) {
+            home = home.meet(&self.catalog[ty].home)?.clone();
+        }
+        if let Home::Module(path) = &home
+            && (!self.api.modules.contains_key(path) || self.api.bar(path).is_some())
+        {
+            return None;
+        }
+        Some(Op {
+            name: call.name,
+            kind: call.kind,
+            call: call.template,
+            other_calls: Vec::new(),
+            payload: None,
+            boxing: Boxing::None,
+            diagram_check: None,
+            params,
+            result,
+            home,
+            function: None,
+            instance_of: None,
+            is_target: false,
+            observer: call.observer,
+            property: None,
+            wants_static: false,
+            effects: Effects::default(),
+            withdrawn: None,
+            setup_cost: 0,
+            cost: 0,
+        })
+    }
+
+    fn boxing(&mut self, output: &Ty) -> Boxing {
+        let opaque = success(output);
+        match self.spell(opaque) {
+            Some(_) if output.head == TyHead::Impl => Boxing::Whole,
+            Some(boxed) if opaque.head == TyHead::Impl => Boxing::Payload(boxed),
+            _ => Boxing::None,
+        }
+    }
+
+    /// The function's own type arguments, unless inference finds them all.
+    fn turbofish(&mut self, instance: &Instance<'_>) -> Option<Vec<Type>> {
+        let function = instance.function;
+        let is_inferred = |param: &&api::GenericParam| {
+            let name = &param.name;
+            let binds = |(subject, bound): &(Ty, Ty)| {
+                !subject.mentions(name) && bound.bindings().any(|(_, ty)| ty.mentions(name))
+            };
+            function.inputs.iter().any(|input| input.ty.mentions(name))
+                || function.generics.bounds.iter().any(binds)
+        };
+        let params = function.generics.params.iter();
+        let own: Vec<_> = params
+            .filter(|it| !it.is_on_impl && !it.is_synthetic)
+            .collect();
+        if own.iter().all(is_inferred) {
+            return Some(Vec::new());
+        }
+        let argument = |param: &&api::GenericParam| {
+            if is_inferred(param) {
+                Some(Type::Inferred)
+            } else {
+                self.spell(&instance.known[&param.name])
+            }
+        };
+        own.iter().map(argument).collect()
+    }
+
+    fn lookup(&self, instance: &Instance<'_>, owner: &Ty) -> Option<Lookup> {
+        let function = instance.function;
+        let Some(of_trait) = &instance.of_trait else {
+            if self.is_overtaken(owner, function) && !self.is_anonymous(owner) {
+                return Some(Lookup::ThroughType);
+            }
+            return Some(Lookup::ByName(None));
+        };
+        let name = function.name.as_str();
+        let is_custom = self.api.types.contains_key(owner.name())
+            || matches!(owner.head, TyHead::Stub | TyHead::Dyn);
+        let is_hidden_by_prelude = if in_prelude(of_trait) {
+            ["cmp", "max", "min"].contains(&name)
+                && self.api.implements(owner, "std::iter::Iterator")
+                && self.api.implements(owner, "std::cmp::Ord")
+        } else {
+            PRELUDE_METHODS.contains(&name)
+        };
+        // Such impls differ only in what they return, which a method call cannot say.
+        let is_overloaded = of_trait.inputs().next().is_some()
+            && function.inputs.len() == usize::from(function.has_receiver());
+        let is_hidden = is_hidden_by_prelude || self.has_rival(owner, of_trait.name(), name);
+        if !is_custom || is_hidden || is_overloaded {
+            return Some(Lookup::ThroughTrait);
+        }
+        if in_prelude(of_trait) {
+            return Some(Lookup::ByName(None));
+        }
+        Some(Lookup::ByName(Some(self.item(of_trait.name())?)))
+    }
+
+    fn template(&mut self, instance: &Instance<'_>) -> Option<Expr> {
+        let function = instance.function;
+        let mut name = Segment::from(function.name.as_str());
+        name.arguments = self.turbofish(instance)?;
+        let mut arguments = Expr::arguments(0..function.inputs.len());
+        let Some(owner) = &instance.owner else {
+            let path = Path::from(Start::Item(self.item(&function.path)?, name.arguments));
+            return Some(applied(function, path, arguments));
+        };
+        let qualifier = match (self.lookup(instance, owner)?, function.has_receiver()) {
+            (Lookup::ByName(of_trait), true) => {
+                name.of_trait = of_trait;
+                return Some(arguments.remove(0).method(name, arguments));
+            }
+            (Lookup::ThroughType, _) => self.qualifier(owner)?.without_arguments(),
+            (Lookup::ThroughTrait, true) => self.qualifier(instance.of_trait.as_ref()?)?,
+            _ if self.is_anonymous(&Ty::named(owner.name())) => return None,
+            (Lookup::ByName(of_trait), false) => {
+                name.of_trait = of_trait;
+                self.qualifier(owner)?
+            }
+            (Lookup::ThroughTrait, false) => self.qualified(owner, instance.of_trait.as_ref()?)?,
+        };
+        Some(applied(function, qualifier.member(name), arguments))
+    }
+
+    /// `<Owner as Trait>`, or the owner alone where that can mean only std's `From`.
+    fn qualified(&mut self, owner: &Ty, of_trait: &Ty) -> Option<Path> {
+        let is_other_from = |other: &Function| {
+            let of_trait = other.of_trait.as_ref();
+            other.name == "from" && of_trait.is_some_and(|of| of.std_name() != "From")
+        };
+        if of_trait.std_name() == "From" && !self.api.functions.iter().any(is_other_from) {
+            return self.qualifier(owner);
+        }
+        Some(Start::Qualified(self.spell(owner)?, Some(self.spell(of_trait)?)).into())
+    }
+}
+
+impl Instance<'_> {
+    /// Whether it is a constructor whose inputs say all of its type's arguments, as `Cell::new`.
+    fn inputs_say_owner(&self) -> bool {
+        let function = self.function;
+        let is_input = |argument: &Ty| {
+            matches!(argument.head, TyHead::Param(_))
+                && function.inputs.iter().any(|it| it.ty.peeled() == argument)
+        };
+        let arguments = function.owner.as_ref().map_or(&[][..], |it| &it.args);
+        self.of_trait.is_none()
+            && !function.has_receiver()
+            && !arguments.is_empty()
+            && arguments.iter().all(is_input)
+    }
+
+    fn is_generic(&self, input: &Input) -> bool {
+        input.ty.any(&|part| matches!(part.head, TyHead::Param(_)))
+    }
+
+    fn writes_to(&self, input: &Input) -> bool {
+        let target = input.ty.peeled();
+        let is_write = |bound: &Ty| bound.std_name() == "Write";
+        let mut bounds = self.function.generics.bounds.iter();
+        bounds.any(|(subject, bound)| subject == target && is_write(bound))
+            || target.head == TyHead::Dyn && target.args.iter().any(is_write)
+    }
+
+    /// Whether nothing depends on the type of `input` but that it is `IntoIterator`.
+    fn only_iterates(&self, input: &Input) -> bool {
+        let function = self.function;
+        let TyHead::Param(name) = &input.ty.head else {
+            return false;
+        };
+        let is_own = |param: &api::GenericParam| param.name == *name && !param.is_on_impl;
+        let mut bounds = function.generics.bounds.iter();
+        let uses = function.inputs.iter().filter(|it| it.ty.mentions(name));
+        function.generics.params.iter().any(is_own)
+            && uses.count() == 1
+            && !function.output.mentions(name)
+            && bounds
+                .all(|(subject, bound)| *subject != input.ty || bound.std_name() == "IntoIterator")
+    }
+
+    /// Whether the argument for `input` picks an impl, or fixes a type parameter.
+    fn is_typed_by(&self, input: &Input) -> bool {
+        let owner = self.function.owner.as_ref();
+        let is_open = |param: &&api::GenericParam| {
+            !param.is_on_impl || owner.is_none_or(|owner| !owner.mentions(&param.name))
+        };
+        let mut open = self.function.generics.params.iter().filter(is_open);
+        input.name == "self"
+            || self.of_trait.as_ref().is_some_and(|of| !of.args.is_empty())
+            || open.any(|param| input.ty.mentions(&param.name))
+    }
+}
+
+/// `a.name(b)` for `Type::name(a, b)`, as a stored test may have it.
+fn as_method(function: &Function, call: &Expr) -> Option<Expr> {
+    let crate::model::syntax::Head::Call(path) = &call.head else {
+        return None;
+    };
+    let name = path.members.last()?.clone();
+    let (receiver, arguments) = call.operands.split_first()?;
+    let is_inherent = function.has_receiver() && function.of_trait.is_none();
+    is_inherent.then(|| receiver.clone().method(name, arguments))
+}
+
+/// A call of a function, or a look at a constant or a static.
+fn applied(function: &Function, path: Path, arguments: Vec<Expr>) -> Expr {
+    if function.is_static {
+        Expr::from(path).borrowed()
+    } else if function.is_constant {
+        path.into()
+    } else {
+        path.call(arguments)
+    }
+}

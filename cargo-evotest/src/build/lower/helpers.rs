@@ -1,0 +1,259 @@
+//! The helpers that are the same for every crate.
+
+use std::collections::BTreeMap;
+
+use proc_macro2::TokenStream;
+use quote::quote;
+
+use super::data_model;
+use super::properties::assertions;
+use crate::model::catalog::Helper;
+use crate::model::syntax::{AWAIT_HELPER, HelperDefinition, Item, Path};
+use crate::project::api::Home;
+use crate::project::rust_version::RustVersion;
+
+pub const ARRAY_WITH: &str = "array_with";
+pub const BLOCK_ON: &str = "block_on";
+const CALLS: &str = "Calls";
+pub const HASH_OF: &str = "hash_of";
+pub const IDLE_WAKER: &str = "idle_waker";
+pub const RECEIVER_OF: &str = "receiver_of";
+pub const SCRIPT: &str = "Script";
+
+pub fn path(name: &str) -> Path {
+    Item::Helper(name.to_owned()).into()
+}
+
+pub fn fixed(version: RustVersion, pauses_time: bool) -> BTreeMap<String, Helper> {
+    let helper = |name: &str, tokens: fn(&TokenStream) -> TokenStream| {
+        let helper = Helper {
+            definition: HelperDefinition::Fixed(tokens),
+            home: Home::Public,
+            withdrawn: false,
+        };
+        (name.to_owned(), helper)
+    };
+    let block_on = if version >= RustVersion::NOOP_WAKER {
+        block_on_noop_waker
+    } else {
+        block_on_own_waker
+    };
+    let mut all = BTreeMap::from([
+        helper(ARRAY_WITH, array_with),
+        helper(IDLE_WAKER, idle_waker),
+        helper("FailingReader", failing_reader),
+        helper("FailingWriter", failing_writer),
+        helper(HASH_OF, hash_of),
+        helper(BLOCK_ON, block_on),
+        helper(
+            AWAIT_HELPER,
+            if pauses_time { awaited_paused } else { awaited },
+        ),
+        helper(data_model::NAME, data_model::definition),
+        helper(RECEIVER_OF, receiver_of),
+        helper(SCRIPT, script),
+        helper(CALLS, calls),
+    ]);
+    all.extend(assertions::ASSERTIONS.map(|it| helper(it.name, it.definition)));
+    all
+}
+
+fn failing_reader(visibility: &TokenStream) -> TokenStream {
+    quote! {
+        #visibility struct FailingReader;
+
+        impl std::io::Read for FailingReader {
+            fn read(&mut self, _: &mut [u8]) -> std::io::Result<usize> {
+                Err(std::io::ErrorKind::Other.into())
+            }
+        }
+
+        impl std::io::BufRead for FailingReader {
+            fn fill_buf(&mut self) -> std::io::Result<&[u8]> {
+                Err(std::io::ErrorKind::Other.into())
+            }
+
+            fn consume(&mut self, _: usize) {}
+        }
+    }
+}
+
+fn failing_writer(visibility: &TokenStream) -> TokenStream {
+    quote! {
+        #visibility struct FailingWriter {
+            #visibility room: usize,
+        }
+
+        impl std::io::Write for FailingWriter {
+            fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
+                self.room = self.room.checked_sub(bytes.len()).ok_or(std::io::ErrorKind::Other)?;
+                Ok(bytes.len())
+            }
+
+            fn flush(&mut self) -> std::io::Result<()> {
+                Ok(())
+            }
+        }
+
+        impl std::fmt::Write for FailingWriter {
+            fn write_str(&mut self, text: &str) -> std::fmt::Result {
+                self.room = self.room.checked_sub(text.len()).ok_or(std::fmt::Error)?;
+                Ok(())
+            }
+        }
+    }
+}
+
+fn hash_of(visibility: &TokenStream) -> TokenStream {
+    quote! {
+        #visibility fn hash_of<T: std::hash::Hash + ?Sized>(value: &T) -> u64 {
+            let mut hasher = std::collections::hash_map::DefaultHasher::new();
+            value.hash(&mut hasher);
+            std::hash::Hasher::finish(&hasher)
+        }
+    }
+}
+
+fn array_with(visibility: &TokenStream) -> TokenStream {
+    quote! {
+        #visibility fn array_with<T: Clone, const N: usize>(usual: T, others: Vec<(usize, T)>) -> [T; N] {
+            let mut array = [(); N].map(|()| usual.clone());
+            for (index, item) in others {
+                array[index] = item;
+            }
+            array
+        }
+    }
+}
+
+/// Statements that bind `waker` without `Waker::noop`.
+fn own_waker() -> TokenStream {
+    quote! {
+        struct Idle;
+        impl std::task::Wake for Idle {
+            fn wake(self: std::sync::Arc<Self>) {}
+        }
+        let waker = std::task::Waker::from(std::sync::Arc::new(Idle));
+    }
+}
+
+fn idle_waker(visibility: &TokenStream) -> TokenStream {
+    let waker = own_waker();
+    quote! {
+        #visibility fn idle_waker() -> &'static std::task::Waker {
+            #waker
+            Box::leak(Box::new(waker))
+        }
+    }
+}
+
+fn block_on_noop_waker(visibility: &TokenStream) -> TokenStream {
+    block_on(visibility, &quote!(), &quote!(std::task::Waker::noop()))
+}
+
+fn block_on_own_waker(visibility: &TokenStream) -> TokenStream {
+    block_on(visibility, &own_waker(), &quote!(&waker))
+}
+
+fn block_on(visibility: &TokenStream, setup: &TokenStream, waker: &TokenStream) -> TokenStream {
+    quote! {
+        #visibility fn block_on<F: std::future::Future>(future: F) -> F::Output {
+            #setup
+            let mut future = Box::pin(future);
+            let mut context = std::task::Context::from_waker(#waker);
+            for _ in 0..100 {
+                if let std::task::Poll::Ready(output) = future.as_mut().poll(&mut context) {
+                    return output;
+                }
+            }
+            panic!("the future needs a reactor");
+        }
+    }
+}
+
+/// What `.await` is in the harness. Each case has a runtime like that of `#[tokio::test]`.
+fn awaited(visibility: &TokenStream) -> TokenStream {
+    quote! {
+        #visibility fn awaited<F: std::future::Future>(future: F) -> F::Output {
+            use __rt::worker::tasks;
+            let make = || {
+                let mut builder = tokio::runtime::Builder::new_current_thread();
+                // Without tokio's `time` feature, it has no such method of its own.
+                trait Timeless {
+                    fn enable_time(&mut self) {}
+                }
+                impl Timeless for tokio::runtime::Builder {}
+                builder.enable_time();
+                builder.build().unwrap()
+            };
+            tasks::of_case(make).block_on(tasks::hurried(future))
+        }
+    }
+}
+
+/// The same under `start_paused`. With nothing else to wait for, the clock jumps to the limit.
+fn awaited_paused(visibility: &TokenStream) -> TokenStream {
+    quote! {
+        #visibility fn awaited<F: std::future::Future>(future: F) -> F::Output {
+            use __rt::worker::tasks;
+            let make = || {
+                let mut builder = tokio::runtime::Builder::new_current_thread();
+                builder.enable_time().start_paused(true).build().unwrap()
+            };
+            let limited = async { tokio::time::timeout(tasks::PAUSED_LIMIT, future).await };
+            tasks::of_case(make).block_on(limited).expect(tasks::WAITS_TOO_LONG)
+        }
+    }
+}
+
+fn receiver_of(visibility: &TokenStream) -> TokenStream {
+    quote! {
+        #visibility fn receiver_of<T>(messages: Vec<T>) -> tokio::sync::mpsc::Receiver<T> {
+            let (sender, receiver) = tokio::sync::mpsc::channel(messages.len() + 1);
+            for message in messages {
+                assert!(sender.try_send(message).is_ok());
+            }
+            receiver
+        }
+    }
+}
+
+/// The answers to a method's calls, in order.
+fn script(visibility: &TokenStream) -> TokenStream {
+    quote! {
+        #visibility struct Script<T>(std::sync::Mutex<std::vec::IntoIter<T>>);
+
+        impl<T> Script<T> {
+            #visibility fn of(answers: Vec<T>) -> Self {
+                Self(std::sync::Mutex::new(answers.into_iter()))
+            }
+
+            #visibility fn next(&self) -> T {
+                self.0.lock().unwrap().next().expect("one call too many")
+            }
+        }
+    }
+}
+
+/// The calls that a mock has had. Its clones share them.
+fn calls(visibility: &TokenStream) -> TokenStream {
+    quote! {
+        #[derive(Clone, Debug, Default)]
+        #visibility struct Calls(std::sync::Arc<std::sync::Mutex<Vec<String>>>);
+
+        impl Calls {
+            #visibility fn record(&self, method: &str, inputs: &[&dyn std::fmt::Debug]) {
+                let inputs: Vec<_> = inputs.iter().map(|it| format!("{:?}", it)).collect();
+                let call = format!("{}({})", method, inputs.join(", "));
+                self.0.lock().unwrap().push(call);
+            }
+
+            #visibility fn recorded(&self) -> Vec<String> {
+                self.0.lock().unwrap().clone()
+            }
+        }
+    }
+}
+
+/// Starts the name of each.
+pub const PREFIX: &str = "Stub";

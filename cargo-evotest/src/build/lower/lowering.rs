@@ -1,0 +1,72 @@
+//! The state that all the steps from the API to the catalog share.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::model::catalog::{Catalog, Form, Kind, ObserverKind, TypeId};
+use crate::model::syntax::Expr;
+use crate::project::api::ty::Substitution;
+use crate::project::api::{Api, FunctionId, Home, Input, Ty};
+use crate::project::rust_version::RustVersion;
+use crate::project::selection::Choice;
+
+/// What a package offers to its tests, and what its code can tell apart.
+#[derive(Clone, Copy, Default)]
+pub struct PackageFacts<'a> {
+    pub reads_format_flags: bool,
+    pub rust_version: RustVersion,
+    /// `None` unless it has `#[tokio::test]`.
+    pub tokio: Option<Tokio>,
+    pub has_async_trait: bool,
+    pub has_serde_json: bool,
+    /// Derived comparisons are called too, since a change to a type may alter them.
+    pub is_compared: bool,
+    /// Whether this system can give a case a temporary directory.
+    pub can_isolate: bool,
+    /// The name of the binary that is being tested.
+    pub program: Option<&'a str>,
+}
+
+pub(super) struct Lowering<'a> {
+    pub(super) api: &'a Api,
+    pub(super) choices: &'a [Choice],
+    /// Tests may be written inside the crate.
+    pub(super) allows_private: bool,
+    pub(super) package: PackageFacts<'a>,
+    pub(super) catalog: Catalog,
+    pub(super) ids: BTreeMap<Ty, TypeId>,
+    /// The home of each importable path.
+    pub(super) homes: BTreeMap<&'a str, &'a Home>,
+    /// The literal of each. `None` if it cannot be defined.
+    pub(super) stubs: BTreeMap<Ty, Option<Form>>,
+    pub(super) setup_cost: BTreeMap<FunctionId, u32>,
+    pub(super) done: BTreeSet<(FunctionId, Substitution)>,
+    pub(super) obstacles: BTreeMap<FunctionId, String>,
+}
+
+/// What is in an `Option` or a `Result`, or else the type itself.
+pub(super) fn success(ty: &Ty) -> &Ty {
+    match ty.std_name() {
+        "Option" | "Result" => ty.args.first().unwrap_or(ty),
+        _ => ty,
+    }
+}
+
+/// What the package's tokio offers to tests.
+#[derive(Clone, Copy)]
+pub struct Tokio {
+    /// A timer fires as soon as nothing else can run.
+    pub pauses_time: bool,
+    /// It takes a dev-dependency, with which only the crate's unit tests are built here.
+    pub is_for_unit_tests: bool,
+}
+
+/// One way to make a call.
+#[derive(Clone)]
+pub struct CallTemplate {
+    pub name: String,
+    pub kind: Kind,
+    pub template: Expr,
+    pub inputs: Vec<Input>,
+    pub output: Ty,
+    pub observer: Option<ObserverKind>,
+}

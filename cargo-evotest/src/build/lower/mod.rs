@@ -1,0 +1,241 @@
+//! From the API model to the catalog.
+
+mod arrays;
+mod calls;
+mod closures;
+mod compared;
+mod data_model;
+mod ecosystem;
+mod environment;
+mod futures;
+mod helpers;
+mod idioms;
+mod library;
+mod lowering;
+mod plumbing;
+mod properties;
+mod rivals;
+mod setup_cost;
+mod spell;
+mod stub;
+pub mod temp_dir;
+mod types;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::model::catalog::{Catalog, Op, TypeId};
+use crate::project::api::ty::{Substitution, TyHead};
+use crate::project::api::{Api, Function, FunctionId, Home, Ty};
+use crate::project::diagrams::Diagrams;
+use crate::project::rust_version::RustVersion;
+use crate::project::selection::{Choice, Part};
+use lowering::{Lowering, success};
+pub use lowering::{PackageFacts, Tokio};
+
+/// The most instances of one generic type whose methods are all made callable.
+const INSTANCES_PER_TYPE: usize = 4;
+/// With more functions than this, each gets so few instances, since compiling them would take longer than the search.
+const MANY_FUNCTIONS: usize = 400;
+const INSTANCES_AMONG_MANY: usize = 3;
+/// The most constructors that are taken for one type of a dependency.
+const FOREIGN_CONSTRUCTORS: usize = 10;
+
+#[derive(Default)]
+pub struct Lowered {
+    pub catalog: Catalog,
+    /// For each function of the API model that could not be made an operation, why.
+    pub obstacles: BTreeMap<FunctionId, String>,
+}
+
+/// `choices` has an entry for each function of `api`.
+pub fn lower(api: &Api, choices: &[Choice], package: PackageFacts<'_>) -> Lowered {
+    let rust_version = package.rust_version;
+    let is_private_target = |it: &Choice| it.part == Part::Target && it.home != Home::Public;
+    let pauses_time = package.tokio.is_some_and(|it| it.pauses_time);
+    let imports = api.imports.values();
+    let mut lowering = Lowering {
+        api,
+        choices,
+        allows_private: choices.iter().any(is_private_target)
+            || api.functions.iter().any(|it| it.is_fixture),
+        package,
+        catalog: Catalog {
+            helpers: helpers::fixed(rust_version, pauses_time),
+            pauses_time,
+            rust_version,
+            ..Catalog::default()
+        },
+        ids: BTreeMap::new(),
+        homes: imports.map(|it| (it.path.as_str(), &it.home)).collect(),
+        stubs: BTreeMap::new(),
+        setup_cost: setup_cost::of_functions(api),
+        done: BTreeSet::new(),
+        obstacles: BTreeMap::new(),
+    };
+    let is_own =
+        |&id: &FunctionId| api[id].is_local && choices[id].is_callable && !api[id].is_derived;
+    let own = Vec::from_iter(api.function_ids().filter(is_own));
+    for &id in &own {
+        let limit = if own.len() <= MANY_FUNCTIONS {
+            usize::MAX
+        } else if only_forwards(&api[id]) {
+            1
+        } else {
+            INSTANCES_AMONG_MANY
+        };
+        lowering.add_function(id, &Substitution::new(), limit);
+    }
+    if lowering.package.is_compared {
+        lowering.add_types_with_derives();
+    }
+    lowering.add_what_types_bring();
+    if lowering.package.is_compared {
+        lowering.add_observers_to_compare();
+    }
+    lowering.add_properties();
+    lowering.add_environment();
+    lowering.catalog.settle();
+    Lowered {
+        catalog: lowering.catalog,
+        obstacles: lowering.obstacles,
+    }
+}
+
+/// A derived `default` has no body, so the harness puts a diagram's checks around its own call.
+pub fn check_derived(diagrams: &Diagrams, api: &Api, catalog: &mut Catalog) {
+    for op in &mut catalog.ops {
+        let derived = op.function.filter(|&it| api.functions[it].is_derived);
+        if let Some((before, after)) = derived.and_then(|it| diagrams.check_of(it)) {
+            op.diagram_check = Some((before.to_owned(), after.to_owned()));
+            op.is_target = true;
+        }
+    }
+}
+
+/// Whether an item beside the tests has the name of one that we write.
+pub fn is_our_helper(name: &str) -> bool {
+    let name = name.trim_end_matches("<T>");
+    name.starts_with(helpers::PREFIX)
+        || temp_dir::NAMES.contains(&name)
+        || helpers::fixed(RustVersion::LATEST, false).contains_key(name)
+}
+
+/// Whether it is a method of any `&T` or `Box<T>`, which passes the call on.
+fn only_forwards(function: &Function) -> bool {
+    function.owner.as_ref().is_some_and(|owner| {
+        let is_pointer = owner.pointee().is_some() || owner.std_name() == "Box";
+        is_pointer && matches!(owner.args[0].head, TyHead::Param(_))
+    })
+}
+
+impl Lowering<'_> {
+    /// Each type that has turned up brings its methods, which may bring more types.
+    fn add_what_types_bring(&mut self) {
+        let mut instances: BTreeMap<String, usize> = BTreeMap::new();
+        let mut next = 0;
+        while let Some(entry) = self.catalog.types.get(next) {
+            let ty = entry.ty.clone();
+            let count = instances.entry(ty.name().to_owned()).or_default();
+            if self.api.types.contains_key(ty.name()) && *count < INSTANCES_PER_TYPE {
+                *count += 1;
+                self.add_methods(&ty);
+                self.add_makers(&ty);
+            }
+            self.add_plumbing(&ty);
+            next += 1;
+        }
+    }
+
+    /// Whether a function of a dependency makes a `ty`, from no other type than std's.
+    fn is_constructor(&self, function: &Function, ty: &Ty) -> bool {
+        let is_plain = |of: &Ty| ["Default", "From", "FromStr"].contains(&of.std_name());
+        let is_own = |part: &Ty| part.name() == ty.name();
+        let is_other = |part: &Ty| self.api.types.contains_key(part.name()) && !is_own(part);
+        function.of_trait.as_ref().is_none_or(is_plain)
+            && !function.inputs.iter().any(|input| input.ty.any(&is_other))
+            && function.output.any(&is_own)
+            && !function.has_receiver()
+    }
+
+    fn add_methods(&mut self, ty: &Ty) {
+        let mut chosen = Vec::new();
+        let mut foreign = Vec::new();
+        let has_literal = self.ecosystem_forms(ty).is_some();
+        for (id, function) in FunctionId::enumerate(&self.api.functions) {
+            let of_trait = function.of_trait.as_ref().map(Ty::std_name);
+            let is_comparison =
+                self.package.is_compared && ["eq", "partial_cmp"].contains(&function.name.as_str());
+            let is_boilerplate =
+                function.is_derived && !is_comparison && of_trait.is_some_and(|it| it != "Default");
+            if !self.choices[id].is_callable || is_boilerplate {
+                continue;
+            }
+            let mut fixed = Substitution::new();
+            let owner = function.owner.as_ref().map(Ty::peeled);
+            let owns = owner.is_some_and(|it| it.name() == ty.name() && it.unify(ty, &mut fixed));
+            if owns && (function.is_local || of_trait == Some("Display")) {
+                chosen.push((id, fixed));
+            } else if !function.is_local
+                && !has_literal
+                && (owns || owner.is_none())
+                && self.is_constructor(function, ty)
+            {
+                foreign.push((id, fixed));
+            }
+        }
+        foreign.sort_by_key(|&(id, _)| {
+            let function = &self.api.functions[id];
+            (function.is_constant, function.inputs.len())
+        });
+        foreign.truncate(FOREIGN_CONSTRUCTORS);
+        for (id, fixed) in chosen.into_iter().chain(foreign) {
+            self.add_function(id, &fixed, 1);
+        }
+    }
+
+    /// Generic functions elsewhere may be the only way to make `ty`, and have been given other
+    /// types so far.
+    fn add_makers(&mut self, ty: &Ty) {
+        let holds = |id: TypeId| self.catalog[id].ty.any(&|part| part == ty);
+        let makes = |op: &Op| holds(op.result) && !op.params.iter().any(|param| holds(param.ty));
+        if ty.args.is_empty() || self.catalog.ops.iter().any(makes) {
+            return;
+        }
+        for (id, function) in FunctionId::enumerate(&self.api.functions) {
+            let is_maker = function.is_local
+                && !function.is_derived
+                && !function.has_receiver()
+                && self.choices[id].is_callable;
+            let made = success(&function.output);
+            let mut fixed = Substitution::new();
+            if is_maker && made.name() == ty.name() && made.unify(ty, &mut fixed) {
+                self.add_function(id, &fixed, 1);
+            }
+        }
+    }
+
+    /// Adds up to `limit` instances of a function whose parameters agree with `fixed`.
+    fn add_function(&mut self, id: FunctionId, fixed: &Substitution, limit: usize) {
+        let mut fixed = fixed.clone();
+        for (name, written) in &self.choices[id].mark.types {
+            let Some(ty) = self.resolve_written(written) else {
+                let obstacle = format!("`types(..)` names `{written}`, which is not known");
+                self.obstacles.insert(id, obstacle);
+                return;
+            };
+            fixed.entry(name.clone()).or_insert(ty);
+        }
+        let instances = self.api.instances(&self.api.functions[id], &fixed);
+        if instances.is_empty() {
+            let obstacle = "no known type meets its bounds; name one with `types(..)`";
+            self.obstacles.entry(id).or_insert(obstacle.to_owned());
+        }
+        for known in instances.into_iter().take(limit) {
+            if self.done.insert((id, known.clone()))
+                && let Err(obstacle) = self.add_call(id, &known)
+            {
+                self.obstacles.insert(id, obstacle.to_owned());
+            }
+        }
+    }
+}

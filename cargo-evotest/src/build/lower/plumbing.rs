@@ -1,0 +1,328 @@
+//! Operations that only move values about: `let`, `unwrap`, fields, and collecting an iterator.
+
+use super::idioms::formatted;
+use super::lowering::{CallTemplate, Lowering};
+use crate::model::catalog::{Kind, ObserverKind, Op, RECORDED, Shape, WRITTEN_TEXT};
+use crate::model::syntax::{self, Expr, Item, Path, Segment, Type};
+use crate::project::api::ty::{CALLS, TyHead};
+use crate::project::api::{Function, Home, Impl, Input, Ty};
+
+/// How many bytes are shown of the start of a text that is too long to write out.
+const EXCERPT_LENGTH: usize = 60;
+
+fn it() -> Expr {
+    Expr::argument(0)
+}
+
+fn is_always_aligned(ty: &Ty) -> bool {
+    matches!(ty.name(), "u8" | "i8" | "bool")
+        || ty.head == TyHead::Array && is_always_aligned(&ty.args[0])
+}
+
+impl CallTemplate {
+    pub(super) fn plumbing(name: &str, template: Expr, input: &Ty, output: Ty) -> Self {
+        Self {
+            name: name.to_owned(),
+            kind: Kind::Plumbing,
+            template,
+            inputs: vec![Input::plain("value", input.clone())],
+            output,
+            observer: None,
+        }
+    }
+
+    /// A method of std that takes nothing more.
+    fn method(name: &str, input: &Ty, output: Ty) -> Self {
+        Self::plumbing(name, it().dot(name), input, output)
+    }
+
+    fn of_kind(self, kind: Kind) -> Self {
+        Self { kind, ..self }
+    }
+
+    pub(super) fn showing(self, observer: ObserverKind) -> Self {
+        let observer = Some(observer);
+        Self { observer, ..self }
+    }
+}
+
+impl Lowering<'_> {
+    pub(super) fn plumb(&mut self, call: CallTemplate) -> Option<&mut Op> {
+        let mut op = self.op(call, &Home::Public)?;
+        op.params[0].needs_slot = op.kind != Kind::Let;
+        for param in &mut op.params[1..] {
+            param.is_exact = false;
+        }
+        self.catalog.ops.push(op);
+        self.catalog.ops.last_mut()
+    }
+
+    pub fn add_plumbing(&mut self, ty: &Ty) {
+        let id = self.intern(ty);
+        let is_only_passed = matches!(ty.head, TyHead::Within(..) | TyHead::Closure);
+        if !self.catalog[id].is_usable() || is_only_passed || *ty == Ty::unit() {
+            return;
+        }
+        if let Some(target) = ty.pointee() {
+            self.add_reference_observers(ty, target);
+            if *ty != Ty::bytes() {
+                return;
+            }
+        }
+        let has_literal = match &self.catalog[id].shape {
+            Shape::Opaque => false,
+            Shape::Forms(forms) => forms.iter().any(|form| form.can_build),
+            _ => true,
+        };
+        if has_literal {
+            let shared = ty.clone().shared();
+            self.plumb(CallTemplate::plumbing("let", it(), ty, ty.clone()).of_kind(Kind::Let));
+            let itself = CallTemplate::plumbing("", it().dereferenced(), &shared, shared.clone());
+            self.plumb(itself.of_kind(Kind::Place).showing(ObserverKind::Whole));
+        }
+        self.add_fields(ty);
+        self.add_payloads(ty);
+        self.add_library_observers(ty);
+        self.add_trait_observers(ty);
+    }
+
+    fn add_reference_observers(&mut self, ty: &Ty, target: &Ty) {
+        if target.head == TyHead::Dyn && self.api.implements(target, "std::fmt::Display") {
+            self.plumb(
+                CallTemplate::method("to_string", ty, Ty::string()).showing(ObserverKind::Display),
+            );
+        }
+        if target.head == TyHead::Slice {
+            let length = CallTemplate::method("len", &target.clone().shared(), Ty::named("usize"));
+            self.plumb(length.showing(ObserverKind::Part));
+            let item = &target.args[0];
+            if ty.head == TyHead::Ref && !item.is_scalar() {
+                let first = CallTemplate::method("first", ty, item.clone().shared().option());
+                self.plumb(first.showing(ObserverKind::Part));
+            }
+        }
+    }
+
+    fn add_library_observers(&mut self, ty: &Ty) {
+        let shared = ty.clone().shared();
+        match ty.std_name() {
+            "Option" => self.add_unwrap(ty, "Some", it().dot("unwrap"), 0),
+            "Result" => {
+                let has_debug = |ty: &Ty| self.api.implements(ty, "std::fmt::Debug");
+                let success = if has_debug(&ty.args[1]) {
+                    it().dot("unwrap")
+                } else {
+                    it().dot("ok").dot("unwrap")
+                };
+                let failure = if has_debug(&ty.args[0]) {
+                    it().dot("unwrap_err")
+                } else {
+                    it().dot("err").dot("unwrap")
+                };
+                self.add_unwrap(ty, "Ok", success, 0);
+                self.add_unwrap(ty, "Err", failure, 1);
+            }
+            "String" => self.add_excerpts(&shared),
+            "Vec" => {
+                self.intern(&ty.args[0].clone().slice().shared());
+                self.add_written_text(ty);
+            }
+            "Box" | "Rc" | "Arc" => {
+                let inner = it().dereferenced().dereferenced();
+                let call =
+                    CallTemplate::plumbing("deref", inner, &shared, ty.args[0].clone().shared());
+                self.plumb(call.of_kind(Kind::Place).showing(ObserverKind::Items));
+            }
+            "Pin" if ty.args[0].pointee().is_some() => self.add_pinning(ty, &ty.args[0]),
+            "Cursor" => {
+                self.plumb(
+                    CallTemplate::method("position", &shared, Ty::named("u64"))
+                        .showing(ObserverKind::Part),
+                );
+            }
+            _ if ty.name() == CALLS => {
+                self.plumb(CallTemplate::method("clone", &shared, ty.clone()));
+                self.plumb(CallTemplate::method(RECORDED, &shared, Ty::string().vec()));
+            }
+            "Error" if ty.name() == "std::io::Error" => {
+                let kind = CallTemplate::method("kind", &shared, Ty::named("std::io::ErrorKind"));
+                self.plumb(kind.showing(ObserverKind::Part));
+            }
+            _ => {}
+        }
+    }
+
+    /// What has been written to a buffer of bytes, as text.
+    fn add_written_text(&mut self, buffer: &Ty) {
+        let mut params = self.catalog.ops.iter().flat_map(|op| &op.params);
+        if *buffer != Ty::named("u8").vec() || !params.any(|it| it.is_sink) {
+            return;
+        }
+        let template = Path::plain("String").member("from_utf8_lossy").call([it()]);
+        let text = Ty::generic("std::borrow::Cow", [Ty::named("str")]);
+        let call = CallTemplate::plumbing(WRITTEN_TEXT, template, &buffer.clone().shared(), text);
+        self.plumb(call.showing(ObserverKind::Other));
+    }
+
+    /// What is not `Unpin` can be pinned only in a box.
+    fn add_pinning(&mut self, pinned: &Ty, reference: &Ty) {
+        let target = &reference.args[0];
+        let mut unpinned = self
+            .api
+            .impls
+            .get("std::marker::Unpin")
+            .into_iter()
+            .flatten();
+        // The macros that project pins write an impl whose bounds may never hold.
+        let is_sure =
+            |block: &Impl| block.owner.name() == target.name() && block.generics.bounds.is_empty();
+        if !self.api.types.contains_key(target.name()) || unpinned.any(is_sure) {
+            return;
+        }
+        let boxed = Ty::generic("std::boxed::Box", [target.clone()]);
+        let boxed = Ty::generic(pinned.name(), [boxed]);
+        self.plumb(if reference.head == TyHead::RefMut {
+            CallTemplate::method("as_mut", &boxed.mutable(), pinned.clone())
+        } else {
+            CallTemplate::method("as_ref", &boxed.shared(), pinned.clone())
+        });
+    }
+
+    /// The length of a text, its start and its end.
+    fn add_excerpts(&mut self, text: &Ty) {
+        let piece = Ty::named("str").shared().option();
+        let range = Expr::range(None, Some(Expr::count(EXCERPT_LENGTH)), false);
+        let start = it().method("get", [range]);
+        let end = it().dot("lines").dot("last");
+        for call in [
+            CallTemplate::method("len", text, Ty::named("usize")),
+            CallTemplate::plumbing("start", start, text, piece.clone()),
+            CallTemplate::plumbing("end", end, text, piece),
+        ] {
+            self.plumb(call.showing(ObserverKind::Excerpt));
+        }
+    }
+
+    fn add_trait_observers(&mut self, ty: &Ty) {
+        let shared = ty.clone().shared();
+        if let Some(item) = self.api.associated(ty, "std::iter::Iterator", "Item") {
+            let mut collect = Segment::from("collect");
+            let list = Type::Named(Item::plain("Vec"), vec![Type::Inferred]);
+            collect.arguments.push(list);
+            let template = if self.has_rival(ty, "std::iter::Iterator", "collect") {
+                Path::plain("Iterator").member(collect).call([it()])
+            } else {
+                it().method(collect, [])
+            };
+            let call = CallTemplate::plumbing("collect", template, ty, item.vec());
+            self.plumb(call.showing(ObserverKind::Items));
+        }
+        // One that is written by hand is a function under test.
+        let is_own_debug = |function: &Function| {
+            function.is_local
+                && !function.is_derived
+                && function.of_trait.as_ref().map(Ty::std_name) == Some("Debug")
+                && function.owner.as_ref().map(Ty::name) == Some(ty.name())
+        };
+        if self.catalog[self.ids[ty]].is_custom
+            && self.api.implements(ty, "std::fmt::Debug")
+            && !self.api.functions.iter().any(is_own_debug)
+        {
+            let call = CallTemplate::plumbing("debug", formatted("?"), &shared, Ty::string());
+            self.plumb(call.showing(ObserverKind::Debug));
+        }
+        if ty.head == TyHead::Impl && self.api.implements(ty, "std::fmt::Display") {
+            self.plumb(
+                CallTemplate::method("to_string", &shared, Ty::string())
+                    .showing(ObserverKind::Display),
+            );
+        }
+    }
+
+    fn add_unwrap(&mut self, ty: &Ty, variant: &str, template: Expr, index: usize) {
+        // A `()` shows nothing, but a call that sets a test up is unwrapped all the same.
+        let is_unit = ty.args[index] == Ty::unit();
+        if is_unit && variant != "Ok" {
+            return;
+        }
+        let call = CallTemplate::plumbing("unwrap", template, ty, ty.args[index].clone());
+        if let Some(op) = self.plumb(call.of_kind(Kind::Unwrap)) {
+            op.observer = (!is_unit).then_some(ObserverKind::Whole);
+            op.payload = Some(Path::plain(variant).call([Expr::variable("it")]));
+        }
+    }
+
+    /// Takes an object out of a variant, as from an `Entry`. Often there is no other way to get one.
+    fn add_payloads(&mut self, ty: &Ty) {
+        let forms = self.catalog[self.ids[ty]].forms().to_vec();
+        if forms.len() < 2 || !self.api.types.contains_key(ty.name()) {
+            return;
+        }
+        for form in forms {
+            let (Some(pattern), &[field]) = (&form.pattern, &form.fields[..]) else {
+                continue;
+            };
+            let payload = self.catalog[field].ty.clone();
+            let makes = |it: &Function| it.output.name() == payload.name() && !it.has_receiver();
+            let has_other_way = self.catalog[field].forms().iter().any(|it| it.can_build)
+                || self.api.functions.iter().any(makes);
+            if has_other_way || !self.api.types.contains_key(payload.name()) {
+                continue;
+            }
+            let pattern = pattern.fill(&mut |_, _| Expr::variable("it"));
+            let template = Expr::new(syntax::Head::Payload, [it(), pattern.clone()]);
+            let call = CallTemplate::plumbing(&form.name, template, ty, payload);
+            if let Some(op) = self.plumb(call.of_kind(Kind::Unwrap)) {
+                op.payload = Some(pattern);
+            }
+        }
+    }
+
+    /// Those that are as visible as the type.
+    fn visible_fields(&self, ty: &Ty) -> Vec<(String, Ty)> {
+        match self.api.types.get(ty.name()) {
+            Some(definition) if !definition.is_enum => {
+                let known = Self::arguments(definition, ty);
+                let home = &self.catalog[self.ids[ty]].home;
+                let fields = definition.variants[0].fields.iter();
+                fields
+                    .filter(|field| field.home.contains(home))
+                    .map(|field| (field.name.clone(), self.api.normalize(&field.ty, &known)))
+                    .collect()
+            }
+            None if ty.head == TyHead::Tuple => {
+                let names = (0..ty.args.len()).map(|index| index.to_string());
+                names.zip(ty.args.clone()).collect()
+            }
+            _ => Vec::new(),
+        }
+    }
+
+    fn add_fields(&mut self, ty: &Ty) {
+        let forms = self.catalog[self.ids[ty]].forms();
+        let has_literal = forms.iter().any(|form| form.can_build);
+        let is_packed = self.api.types.get(ty.name()).is_some_and(|it| it.is_packed);
+        for (name, field) in self.visible_fields(ty) {
+            let place = it().field(&name);
+            let mut read =
+                CallTemplate::plumbing(&name, place.clone(), &ty.clone().shared(), field.clone());
+            if !self.api.implements(&field, "std::marker::Copy") {
+                read.kind = Kind::Place;
+                read.output = field.clone().shared();
+            } else if is_packed && !is_always_aligned(&field) {
+                read.template = read.template.copied();
+            }
+            self.plumb(read.showing(ObserverKind::Part));
+            let is_object = self.api.types.contains_key(field.name());
+            if ty.head == TyHead::Tuple && is_object && self.ecosystem_forms(&field).is_none() {
+                self.plumb(CallTemplate::plumbing(&name, place, ty, field));
+            } else if !has_literal {
+                let assignment = place.infix("=", Expr::argument(1));
+                let mut write =
+                    CallTemplate::plumbing(&name, assignment, &ty.clone().mutable(), Ty::unit());
+                write.inputs.push(Input::plain("value", field));
+                self.plumb(write);
+            }
+        }
+    }
+}

@@ -1,0 +1,165 @@
+//! Finds the properties that a crate's traits and names promise, and makes each an operation.
+
+pub mod assertions;
+mod pairs;
+mod traits;
+
+use super::helpers;
+use super::lowering::{CallTemplate, Lowering};
+use crate::model::catalog::property::{Force, Property};
+use crate::model::catalog::{Kind, OpId};
+use crate::model::syntax::Expr;
+use crate::project::api::{FunctionId, Home, Input, Ty};
+use crate::project::rust_version::RustVersion;
+use crate::project::selection::Part;
+use assertions::PropertyHelper;
+
+/// Ends the look into a type that holds itself.
+const DEPTH_LIMIT: usize = 4;
+
+/// A property on its way into the catalog.
+struct Claim {
+    assertion: PropertyHelper,
+    /// Those of the assertion, as templates over the inputs.
+    arguments: Vec<Expr>,
+    inputs: Vec<Input>,
+    property: Property,
+}
+
+impl Property {
+    fn new(title: String, breach: String, functions: Vec<FunctionId>) -> Self {
+        Self {
+            title,
+            breach,
+            force: Force::Contract,
+            is_written: false,
+            functions,
+            stands_for: None,
+        }
+    }
+
+    fn conventional(self) -> Self {
+        Self {
+            force: Force::Convention,
+            ..self
+        }
+    }
+
+    fn written(self) -> Self {
+        Self {
+            is_written: true,
+            ..self
+        }
+    }
+
+    fn standing_for(self, op: OpId) -> Self {
+        Self {
+            stands_for: Some(op),
+            ..self
+        }
+    }
+}
+
+impl Lowering<'_> {
+    pub fn add_properties(&mut self) {
+        // The helpers have `#[track_caller]`, which is a little older.
+        if self.package.rust_version < RustVersion::INCLUDE_IGNORED {
+            return;
+        }
+        let types = self
+            .catalog
+            .types
+            .iter()
+            .filter(|it| it.is_usable() && !it.is_stub);
+        let own = types
+            .map(|it| &it.ty)
+            .filter(|it| it.name().starts_with("crate::"));
+        let mut claims: Vec<Claim> = own.flat_map(|ty| self.trait_properties(ty)).collect();
+        claims.extend(self.pair_properties());
+        for claim in claims {
+            self.add_claim(claim);
+        }
+    }
+
+    fn add_claim(&mut self, claim: Claim) -> Option<()> {
+        let Claim {
+            assertion,
+            arguments,
+            inputs,
+            property,
+        } = claim;
+        let is_selected =
+            |&id: &FunctionId| self.choices[id].part == Part::Target || self.api[id].is_derived;
+        let has_twin = |other: &Property| {
+            other.title == property.title && other.functions == property.functions
+        };
+        let mut known = self
+            .catalog
+            .ops
+            .iter()
+            .filter_map(|it| it.property.as_ref());
+        if !property.functions.iter().all(is_selected) || known.any(has_twin) {
+            return None;
+        }
+        let mut home = &Home::Public;
+        for &function in &property.functions {
+            home = home.meet(&self.choices[function].home)?;
+        }
+        // A closure must not make its object anew.
+        let has_closure = arguments
+            .iter()
+            .any(|it| matches!(it.head, crate::model::syntax::Head::Closure(_)));
+        let call = CallTemplate {
+            name: property.title.clone(),
+            kind: Kind::Call,
+            template: helpers::path(assertion.name).call(arguments),
+            inputs,
+            output: Ty::unit(),
+            observer: None,
+        };
+        let mut op = self.op(call, home)?;
+        for param in &mut op.params {
+            let ty = &self.catalog[param.ty];
+            param.needs_slot = has_closure && ty.is_custom && ty.is_reference();
+        }
+        op.function = Some(property.functions[0]);
+        op.is_target = true;
+        op.property = Some(property);
+        self.catalog.ops.push(op);
+        Some(())
+    }
+
+    fn is_comparable(&self, ty: &Ty) -> bool {
+        self.api.implements(ty, "std::cmp::PartialEq") && self.api.implements(ty, "std::fmt::Debug")
+    }
+
+    /// With a float in it, a value is rounded on its way, or is not equal to itself.
+    fn is_exact(&self, ty: &Ty) -> bool {
+        self.is_comparable(ty) && !self.holds_float(ty, 0)
+    }
+
+    fn holds_float(&self, ty: &Ty, depth: usize) -> bool {
+        ty.any(&|part| {
+            let fields = self
+                .api
+                .types
+                .get(part.name())
+                .map_or(&[][..], |it| &it.field_types);
+            part.is_float()
+                || depth < DEPTH_LIMIT && fields.iter().any(|it| self.holds_float(it, depth + 1))
+        })
+    }
+
+    /// Those of an operation, for a property that stands for it.
+    fn inputs_of(&self, op: OpId) -> Vec<Input> {
+        let params = self.catalog[op].params.iter();
+        params
+            .map(|it| {
+                Input::plain(
+                    &it.name.replace("self", "value"),
+                    self.catalog[it.ty].ty.clone(),
+                )
+            })
+            .collect()
+    }
+}

@@ -1,0 +1,314 @@
+//! The properties that follow from the traits of a type. Derived impls keep them, so one must be written by hand.
+
+use super::Claim;
+use super::assertions::{self, PropertyHelper};
+use crate::build::lower::lowering::Lowering;
+use crate::model::catalog::property::{Property, READS_BACK};
+use crate::model::catalog::{Kind, Op, OpId, TypeId};
+use crate::model::syntax::{Expr, Item, Path, Segment};
+use crate::project::api::ty::Substitution;
+use crate::project::api::{FunctionId, Input, Ty};
+
+/// A type's name as people say it, and as code has it.
+struct Subject<'a> {
+    ty: &'a Ty,
+    words: String,
+    code: String,
+}
+
+impl Subject<'_> {
+    fn property(&self, holds: &str, fails: &str, functions: Vec<FunctionId>) -> Property {
+        Property::new(
+            format!("{} {holds}", self.words),
+            format!("{} {fails}", self.code),
+            functions,
+        )
+    }
+
+    /// About so many shared values.
+    fn claim(&self, assertion: PropertyHelper, count: usize, property: Property) -> Claim {
+        Claim {
+            assertion,
+            arguments: Expr::arguments(0..count),
+            inputs: vec![Input::plain("value", self.ty.clone().shared()); count],
+            property,
+        }
+    }
+}
+
+impl Lowering<'_> {
+    pub(super) fn trait_properties(&self, ty: &Ty) -> Vec<Claim> {
+        let subject = Subject {
+            ty,
+            words: heck::ToSnakeCase::to_snake_case(ty.short_name()),
+            code: format!("`{}`", ty.short_name()),
+        };
+        let mut claims = self.comparison_properties(&subject);
+        claims.extend(self.text_property(&subject));
+        claims.extend(self.borrow_property(&subject));
+        claims.extend(self.serde_property(&subject));
+        claims.extend(self.length_properties(&subject));
+        claims.extend(self.walking_properties(&subject));
+        claims
+    }
+
+    /// The method of a trait's impl for `ty`, if the trait has no other argument than that.
+    fn method(&self, ty: &Ty, of_trait: &str, name: &str) -> Option<FunctionId> {
+        self.api.function_ids().find(|&id| {
+            let function = &self.api[id];
+            let is_it = |it: &Ty| it.name() == ty.name() && it.unify(ty, &mut Substitution::new());
+            let is_plain = |it: &Ty| {
+                it.short_name() == of_trait && (of_trait == "Borrow" || it.inputs().all(is_it))
+            };
+            function.name == name
+                && function.owner.iter().any(is_it)
+                && function.of_trait.iter().any(is_plain)
+        })
+    }
+
+    /// All these methods, with one that is written by hand first. `None` if one is missing, or all are derived.
+    fn methods(&self, ty: &Ty, wanted: &[(&str, &str)]) -> Option<Vec<FunctionId>> {
+        let found = wanted
+            .iter()
+            .map(|(of_trait, name)| self.method(ty, of_trait, name));
+        let mut functions: Vec<FunctionId> = found.collect::<Option<_>>()?;
+        functions.sort_by_key(|&id| self.api[id].is_derived);
+        (!self.api[functions[0]].is_derived).then_some(functions)
+    }
+
+    fn comparison_properties(&self, subject: &Subject<'_>) -> Vec<Claim> {
+        let (eq, partial_cmp) = (("PartialEq", "eq"), ("PartialOrd", "partial_cmp"));
+        let mut claims = Vec::new();
+        let mut add = |assertion, count, wanted: &[(&str, &str)], holds, fails| {
+            let functions = self.methods(subject.ty, wanted);
+            claims.extend(
+                functions
+                    .map(|it| subject.claim(assertion, count, subject.property(holds, fails, it))),
+            );
+        };
+        add(
+            assertions::HASH_AGREES,
+            2,
+            &[("Hash", "hash"), eq],
+            "hashes alike when equal",
+            "has equal values with different hashes",
+        );
+        add(
+            assertions::ORDER_AGREES,
+            2,
+            &[partial_cmp, eq],
+            "order agrees with equality",
+            "has an order that contradicts `==`, or itself",
+        );
+        add(
+            assertions::TOTAL_ORDER,
+            3,
+            &[("Ord", "cmp"), partial_cmp],
+            "order is total",
+            "has a `cmp` that contradicts `partial_cmp`, or is not transitive",
+        );
+        if self.methods(subject.ty, &[("Clone", "clone")]).is_some() {
+            add(
+                assertions::CLONE_IS_EQUAL,
+                1,
+                &[("Clone", "clone"), eq],
+                "clone is equal",
+                "has a clone that is not equal to it",
+            );
+        }
+        claims
+    }
+
+    fn text_property(&self, subject: &Subject<'_>) -> Option<Claim> {
+        let functions = self.methods(subject.ty, &[("Display", "fmt"), ("FromStr", "from_str")])?;
+        let assertion = if self.is_exact(subject.ty) {
+            assertions::PARSES_BACK
+        } else {
+            assertions::PRINTS_BACK
+        };
+        let property = subject.property(
+            "parses back from its text",
+            "does not parse back from its own text",
+            functions,
+        );
+        Some(subject.claim(assertion, 1, property.conventional().written()))
+    }
+
+    fn borrow_property(&self, subject: &Subject<'_>) -> Option<Claim> {
+        let functions = self.methods(subject.ty, &[("Borrow", "borrow"), ("Hash", "hash")])?;
+        let is_borrow = |op: &&Op| op.function == self.method(subject.ty, "Borrow", "borrow");
+        let op = self
+            .catalog
+            .ops
+            .iter()
+            .filter(is_borrow)
+            .find(|it| self.catalog[it.params[0].ty].ty.peeled() == subject.ty)?;
+        let property = subject.property(
+            "hashes as what it lends",
+            "hashes otherwise than what its `Borrow` gives",
+            functions,
+        );
+        let mut claim = subject.claim(assertions::BORROW_AGREES, 1, property);
+        let body = op.call.fill(&mut |_, _| Expr::variable("it"));
+        claim.arguments.push(Expr::closure(&["it"], body));
+        Some(claim)
+    }
+
+    /// Here a derived impl can be at fault too, through its attributes.
+    fn serde_property(&self, subject: &Subject<'_>) -> Option<Claim> {
+        let ty = subject.ty;
+        let functions = vec![
+            self.method(ty, "Serialize", "serialize")?,
+            self.method(ty, "Deserialize", "deserialize")?,
+        ];
+        let definition = self.api.types.get(ty.name())?;
+        let variants = definition.variants.iter();
+        let of_members = variants.flat_map(|it| {
+            it.fields
+                .iter()
+                .map(|field| &field.serde)
+                .chain([&it.serde])
+        });
+        let options: Vec<&String> = of_members
+            .chain([&definition.serde])
+            .flat_map(|it| it.keys())
+            .collect();
+        let is_lossy = options.iter().any(|it| {
+            ["skip", "skip_serializing", "skip_deserializing", "other"].contains(&it.as_str())
+        });
+        let is_plain = options.is_empty() && functions.iter().all(|&it| self.api[it].is_derived);
+        if !self.package.has_serde_json || is_lossy || is_plain || !self.is_exact(ty) {
+            return None;
+        }
+        let json = |name: &str| Path::from(Item::plain("serde_json")).member(name);
+        let text = json("to_string").call([Expr::variable("it")]).dot("unwrap");
+        let mut from_str = Segment::from("from_str");
+        from_str
+            .arguments
+            .push(self.catalog[self.ids[ty]].spelling.clone()?);
+        let back = Path::from(Item::plain("serde_json"))
+            .member(from_str)
+            .call([text.borrowed()]);
+        let property = subject.property(
+            "survives json",
+            "does not come back equal from its own JSON",
+            functions,
+        );
+        let mut claim = subject.claim(assertions::ROUND_TRIP, 1, property.conventional().written());
+        claim.arguments.push(Expr::closure(
+            &["it"],
+            back.method("expect", [Expr::text(READS_BACK)]),
+        ));
+        Some(claim)
+    }
+
+    fn length_properties(&self, subject: &Subject<'_>) -> Vec<Claim> {
+        let claim = |assertion, method, holds, fails| {
+            Some(Claim {
+                assertion,
+                arguments: Expr::arguments(0..1),
+                inputs: vec![Input::plain("iter", subject.ty.clone())],
+                property: subject.property(holds, fails, self.methods(subject.ty, &[method])?),
+            })
+        };
+        let hints = claim(
+            assertions::SIZE_HINTS,
+            ("Iterator", "size_hint"),
+            "size hints hold to the end",
+            "has a `size_hint` that `next` contradicts",
+        );
+        let lengths = claim(
+            assertions::LENGTHS,
+            ("ExactSizeIterator", "len"),
+            "len counts down to the end",
+            "has a `len` that `next` contradicts",
+        );
+        let mut claims: Vec<Claim> = hints.into_iter().chain(lengths).collect();
+        // One that only asks the iterator inside is not worth a test.
+        let fields = self
+            .api
+            .types
+            .get(subject.ty.name())
+            .map_or(0, |it| it.field_types.len());
+        for claim in &mut claims {
+            claim.property.is_written = fields > 1;
+        }
+        claims
+    }
+
+    /// These walk an iterator twice, and so take a way to make it.
+    fn walking_properties(&self, subject: &Subject<'_>) -> Vec<Claim> {
+        let item = self
+            .api
+            .associated(subject.ty, "std::iter::Iterator", "Item");
+        if !item.is_some_and(|it| self.is_comparable(&it)) {
+            return Vec::new();
+        }
+        let back = self.methods(subject.ty, &[("DoubleEndedIterator", "next_back")]);
+        let back = back.map(|it| {
+            (
+                assertions::WALKS_BACK,
+                subject.property(
+                    "gives the same items from the back",
+                    "gives other items from the back than from the front",
+                    it,
+                ),
+            )
+        });
+        let skips = ["nth", "count", "last"]
+            .iter()
+            .find_map(|name| self.methods(subject.ty, &[("Iterator", name)]));
+        let skips = skips.map(|it| {
+            (
+                assertions::SKIPS,
+                subject.property(
+                    "skips agree with next",
+                    "has an `nth`, `count` or `last` that `next` contradicts",
+                    it,
+                ),
+            )
+        });
+        let maker = self.maker_of(subject.ty);
+        let claim = |(assertion, property): (PropertyHelper, Property)| {
+            let (made, inputs, property) = match maker {
+                Some(op) => (
+                    self.catalog[op].call.clone(),
+                    self.inputs_of(op),
+                    property.standing_for(op),
+                ),
+                None if self.api.implements(subject.ty, "std::clone::Clone") => {
+                    let input = Input::plain("iter", subject.ty.clone().shared());
+                    (Expr::argument(0).dot("clone"), vec![input], property)
+                }
+                None => return None,
+            };
+            let arguments = vec![Expr::closure(&[], made)];
+            Some(Claim {
+                assertion,
+                arguments,
+                inputs,
+                property,
+            })
+        };
+        back.into_iter().chain(skips).filter_map(claim).collect()
+    }
+
+    /// The plainest call that gives a `ty`, and can be made again on the same arguments.
+    fn maker_of(&self, ty: &Ty) -> Option<OpId> {
+        let catalog = &self.catalog;
+        let makes = |&id: &OpId| {
+            let op = &catalog[id];
+            let is_other_copy =
+                |ty_id: TypeId| catalog[ty_id].is_copy && catalog[ty_id].ty.peeled() != ty;
+            op.kind == Kind::Call
+                && op.is_target
+                && catalog[op.result].ty == *ty
+                && !op.params.is_empty()
+                && op.params.iter().all(|it| is_other_copy(it.ty))
+        };
+        catalog
+            .op_ids()
+            .filter(makes)
+            .min_by_key(|&op| catalog[op].setup_cost)
+    }
+}

@@ -1,0 +1,238 @@
+//! Spells types and paths, and finds from where they can be written.
+
+use heck::ToUpperCamelCase;
+
+use super::lowering::Lowering;
+use crate::model::syntax::{FullPaths, Item, Path, Printer, Start, Type};
+use crate::project::api::ty::{HELPERS, TyHead};
+use crate::project::api::{Home, Ty};
+use crate::project::rust_version::RustVersion;
+use crate::project::source::mark::WrittenType;
+
+const PRELUDE: &str = "AsMut AsRef Box Clone Default DoubleEndedIterator ExactSizeIterator Extend \
+    Fn FnMut FnOnce From Into IntoIterator Iterator Option Ord PartialEq PartialOrd Result Send \
+    String Sync ToOwned ToString Vec";
+/// The types of std that `types(..)` can name.
+const WRITTEN: [&str; 5] = [
+    "std::string::String",
+    "std::vec::Vec",
+    "std::option::Option",
+    "std::boxed::Box",
+    "std::time::Duration",
+];
+/// The traits by which the harness can keep a value of an opaque type, the best first.
+const BOXABLE: [&str; 6] = [
+    "DoubleEndedIterator",
+    "ExactSizeIterator",
+    "Iterator",
+    "Error",
+    "Display",
+    "Debug",
+];
+
+pub fn in_prelude(ty: &Ty) -> bool {
+    PRELUDE.split(' ').any(|name| name == ty.std_name())
+}
+
+fn boxed_as(opaque: &Ty) -> Option<&Ty> {
+    let bound = |name: &&str| opaque.args.iter().find(|bound| bound.std_name() == *name);
+    BOXABLE.iter().find_map(bound)
+}
+
+/// A type in which each opaque one has only the trait that the harness keeps.
+pub fn narrow_opaque(ty: &Ty) -> Ty {
+    ty.map(&mut |part| {
+        let (TyHead::Impl, Some(bound)) = (&part.head, boxed_as(&part)) else {
+            return part;
+        };
+        let mut arguments = part.args.iter().flat_map(|other| &other.args);
+        let item = arguments.find(|it| it.head == TyHead::Binding("Item".to_owned()));
+        let bound = Ty::new(bound.head.clone(), Vec::from_iter(item.cloned()));
+        Ty::new(TyHead::Impl, [bound])
+    })
+}
+
+impl Lowering<'_> {
+    /// A type, a trait or a function, by its defining path. `None` if a test has no name for it.
+    pub fn item(&self, key: &str) -> Option<Item> {
+        let ty = Ty::named(key);
+        if !key.contains("::") || in_prelude(&ty) {
+            return Some(Item::plain(ty.short_name()));
+        }
+        if let Some(name) = key.strip_prefix(HELPERS) {
+            return Some(Item::Helper(name.to_owned()));
+        }
+        if let Some(name @ ("DefaultHasher" | "RandomState")) = key.strip_prefix("std::hash::")
+            && self.catalog.rust_version < RustVersion::HASHERS_IN_HASH
+        {
+            return Some(Item::Imported(format!(
+                "std::collections::hash_map::{name}"
+            )));
+        }
+        if key.starts_with("std::") {
+            return Some(Item::imported(key));
+        }
+        let import = self.api.imports.get(key)?;
+        let is_visible = import.home == Home::Public || self.allows_private;
+        is_visible.then(|| Item::imported(&import.path))
+    }
+
+    /// Whether a test has no name for the type.
+    pub fn is_anonymous(&self, ty: &Ty) -> bool {
+        ty.any(&|part| {
+            let is_hidden =
+                self.api.imports.contains_key(part.name()) && self.item(part.name()).is_none();
+            is_hidden || matches!(part.head, TyHead::Closure | TyHead::Impl)
+        })
+    }
+
+    pub fn spell_all<'t>(&mut self, types: impl IntoIterator<Item = &'t Ty>) -> Option<Vec<Type>> {
+        types.into_iter().map(|ty| self.spell(ty)).collect()
+    }
+
+    fn function_type(&mut self, name: &str, inputs: &Ty, output: &Ty) -> Option<Type> {
+        let output = if *output == Ty::unit() {
+            None
+        } else {
+            Some(Box::new(self.spell(output)?))
+        };
+        let inputs = self.spell_all(&inputs.args)?;
+        Some(Type::Function(name.to_owned(), inputs, output))
+    }
+
+    /// The alias by which a test must name a generic type, with all its arguments.
+    fn alias(&self, ty: &Ty) -> Option<Item> {
+        if ty.std_name() == "NonZero" && self.catalog.rust_version < RustVersion::GENERIC_NON_ZERO {
+            let width = ty.args.first()?.name().to_upper_camel_case();
+            return Some(Item::Imported(format!("std::num::NonZero{width}")));
+        }
+        let import = self.api.imports.get(ty.name())?;
+        (import.alias_of.as_ref() == Some(ty)).then(|| Item::imported(&import.path))
+    }
+
+    /// Whether the one name of `ty` is an alias for it with other arguments.
+    fn is_aliased_otherwise(&self, ty: &Ty) -> bool {
+        let aliased = self
+            .api
+            .imports
+            .get(ty.name())
+            .and_then(|it| it.alias_of.as_ref());
+        aliased.is_some_and(|it| it.is_concrete() && it != ty)
+    }
+
+    fn named_type(&mut self, ty: &Ty) -> Option<Type> {
+        if let Some(alias) = self.alias(ty) {
+            return Some(Type::Named(alias, Vec::new()));
+        }
+        if self.is_aliased_otherwise(ty) {
+            return None;
+        }
+        let key = ty.name();
+        let arguments = &ty.args;
+        if let Some(item) = self.item(key) {
+            return Some(Type::Named(item, self.spell_all(arguments)?));
+        }
+        // The harness lies in the crate's root, and sees what is private to that.
+        let import = self.api.imports.get(key)?;
+        if import.home != Home::Module(Vec::new()) {
+            return None;
+        }
+        let path = crate::model::syntax::Expr::from(Path::from(Item::imported(&import.path)));
+        let item = Item::Plain(path.canonical());
+        Some(Type::Named(item, self.spell_all(arguments)?).unnamed())
+    }
+
+    pub fn spell(&mut self, ty: &Ty) -> Option<Type> {
+        let first = ty.args.first();
+        Some(match &ty.head {
+            TyHead::Name(_) if ty.std_name().starts_with("Fn") => {
+                self.function_type(ty.std_name(), first?, ty.binding("Output")?)?
+            }
+            TyHead::Name(_) => self.named_type(ty)?,
+            TyHead::Ref => self.spell(first?)?.shared(),
+            TyHead::RefMut => Type::Pointer("&mut ", self.spell(first?)?.into()),
+            TyHead::Unknown("*const") => Type::Pointer("*const ", self.spell(first?)?.into()),
+            TyHead::Unknown("*mut") => Type::Pointer("*mut ", self.spell(first?)?.into()),
+            TyHead::Slice => Type::Slice(self.spell(first?)?.into()),
+            TyHead::Array => {
+                Type::Array(self.spell(first?)?.into(), self.spell(&ty.args[1])?.into())
+            }
+            TyHead::Tuple => Type::Tuple(self.spell_all(&ty.args)?),
+            TyHead::FnPointer => self.function_type("fn", first?, &ty.args[1])?,
+            TyHead::Closure => {
+                let callable = self.function_type("Fn", first?, &ty.args[1])?;
+                let object = Type::Dyn(vec![callable, Type::plain("Send"), Type::plain("Sync")]);
+                object.shared().unnamed()
+            }
+            TyHead::Dyn => Type::Dyn(self.spell_all(&ty.args)?),
+            TyHead::Impl => {
+                let object = Type::Dyn(vec![self.spell(boxed_as(ty)?)?]);
+                Type::Named(Item::plain("Box"), vec![object]).unnamed()
+            }
+            TyHead::Binding(name) => Type::Binding(name.clone(), self.spell(first?)?.into()),
+            TyHead::Within(..) => self.spell(first?)?,
+            TyHead::Stub => Type::Named(self.stub(ty)?.0, Vec::new()),
+            TyHead::Param(_) | TyHead::Projection(_) | TyHead::Unknown(_) => return None,
+        })
+    }
+
+    /// A type or a trait as it stands before `::function`.
+    pub fn qualifier(&mut self, ty: &Ty) -> Option<Path> {
+        if let Some(alias) = self.alias(ty) {
+            return Some(alias.into());
+        }
+        let start = match &ty.head {
+            _ if self.is_aliased_otherwise(ty) => return None,
+            TyHead::Name(key) => Start::Item(self.item(key)?, self.spell_all(ty.inputs())?),
+            _ => Start::Qualified(self.spell(ty)?, None),
+        };
+        Some(start.into())
+    }
+
+    /// The widest place within `start` from which all is visible that `print` names.
+    pub fn home_of(
+        &self,
+        start: &Home,
+        print: impl FnOnce(&mut Printer<'_>) -> String,
+    ) -> Option<Home> {
+        let mut scope = FullPaths {
+            is_harness: true,
+            ..FullPaths::default()
+        };
+        print(&mut Printer(&mut scope));
+        let mut home = start;
+        for item in &scope.items {
+            let own = match item {
+                Item::Plain(_) => None,
+                Item::Imported(path) => self.homes.get(path.as_str()).copied(),
+                Item::Helper(name) => self.catalog.helpers.get(name).map(|it| &it.home),
+            };
+            home = home.meet(own.unwrap_or(&Home::Public))?;
+        }
+        Some(home.clone())
+    }
+
+    /// The type that `types(..)` names.
+    pub fn resolve_written(&self, text: &str) -> Option<Ty> {
+        self.resolve(&WrittenType::parse(text)?)
+    }
+
+    fn resolve(&self, WrittenType(name, args): &WrittenType) -> Option<Ty> {
+        let args = args.iter().map(|arg| self.resolve(arg));
+        let args: Vec<Ty> = args.collect::<Option<_>>()?;
+        let primitive = Ty::named(name);
+        let is_constant = name.parse::<i128>().is_ok();
+        let head = match name.as_str() {
+            "&" => TyHead::Ref,
+            "[]" => TyHead::Slice,
+            "()" => TyHead::Tuple,
+            _ if primitive.is_scalar() || name == "str" || is_constant => primitive.head,
+            _ => {
+                let mut keys = self.api.types.keys().map(String::as_str).chain(WRITTEN);
+                let key = keys.find(|key| key.rsplit("::").next() == Some(name))?;
+                TyHead::Name(key.to_owned())
+            }
+        };
+        Some(Ty::new(head, args))
+    }
+}

@@ -1,0 +1,315 @@
+//! The methods by which a stub implements a trait of the crate or of a dependency.
+
+use super::Draft;
+use crate::build::lower::futures::{boxed_future_output, future_output, ready};
+use crate::build::lower::lowering::Lowering;
+use crate::model::syntax::{self, Expr, Item, Path, Prefix, StubMethod, Type};
+use crate::project::api::ty::{CALLS, SCRIPT, Substitution, TyHead};
+use crate::project::api::{Function, GenericParam, Ty};
+use crate::util::regex::regex;
+
+/// Where a mock keeps its list.
+const CALLS_FIELD: &str = "calls";
+
+/// A method that an impl must have, with the types that it has in a stub's.
+struct Required<'a> {
+    function: &'a Function,
+    /// Its own parameters are names in these.
+    inputs: Vec<Ty>,
+    bounds: Vec<(Ty, Ty)>,
+    /// The input that the body uses.
+    used: Option<usize>,
+    /// The body needs the bounds of this parameter. An impl may leave out those of the others.
+    bounded: Option<Ty>,
+}
+
+impl Required<'_> {
+    fn params(&self) -> impl Iterator<Item = &GenericParam> {
+        let params = self.function.generics.params.iter();
+        params.filter(|param| !param.is_on_impl)
+    }
+
+    fn is_generic(&self, ty: &Ty) -> bool {
+        ty.any(&|part| self.params().any(|param| param.name == part.name()))
+    }
+
+    /// An answer whose type the caller chooses, so that no field can hold it.
+    fn generic_answer(&mut self, output: &Ty) -> Option<Expr> {
+        let input = Expr::variable("input");
+        self.used = self.inputs.iter().position(|it| it == output);
+        if self.used.is_some() {
+            return Some(input);
+        }
+        for (subject, bound) in &self.bounds {
+            let is_producer = matches!(bound.std_name(), "Fn" | "FnOnce")
+                && bound.args[0] == Ty::unit()
+                && bound.binding("Output") == Some(output);
+            if is_producer && let Some(index) = self.inputs.iter().position(|it| it == subject) {
+                self.used = Some(index);
+                self.bounded = Some(subject.clone());
+                return Some(Path::plain("input").call([]));
+            }
+            if subject == output && bound.std_name() == "Default" {
+                self.bounded = Some(subject.clone());
+                return Some(default());
+            }
+        }
+        match output.std_name() {
+            "Option" | "Vec" => Some(default()),
+            "Result" => Some(Path::plain("Ok").call([self.generic_answer(&output.args[0])?])),
+            _ => None,
+        }
+    }
+}
+
+fn default() -> Expr {
+    Path::plain("Default").member("default").call([])
+}
+
+impl Lowering<'_> {
+    /// Whether `#[async_trait]` has made it of an `async fn`, and can do so in a test too.
+    pub(super) fn is_written_async(&self, function: &Function) -> bool {
+        let mut lifetimes = function.lifetimes.early_bound.iter();
+        self.package.has_async_trait && lifetimes.any(|it| it == "'async_trait")
+    }
+
+    pub(super) fn required_methods(
+        &mut self,
+        of_trait: &Ty,
+        draft: &mut Draft<'_>,
+    ) -> Option<Vec<StubMethod>> {
+        let known = self.api.trait_parameters(draft.ty, of_trait);
+        let required = self.api.traits[of_trait.name()].required.iter();
+        required
+            .map(|it| self.stub_method(it, &known, draft))
+            .collect()
+    }
+
+    fn stub_method(
+        &mut self,
+        function: &Function,
+        known: &Substitution,
+        draft: &mut Draft<'_>,
+    ) -> Option<StubMethod> {
+        let mut known = known.clone();
+        for param in function.generics.params.iter().filter(|it| !it.is_on_impl) {
+            known.insert(param.name.clone(), Ty::named(&param.name));
+        }
+        let resolve = |ty: &Ty| draft.with_self(&self.api.normalize(ty, &known));
+        let bounds = function.generics.bounds.iter();
+        let mut required = Required {
+            function,
+            inputs: function.inputs.iter().map(|it| resolve(&it.ty)).collect(),
+            bounds: bounds.map(|it| (resolve(&it.0), resolve(&it.1))).collect(),
+            used: None,
+            bounded: None,
+        };
+        let mut output = resolve(&function.output);
+        let mut is_async = function.is_async;
+        let is_written_async = self.is_written_async(function);
+        let awaited = match output.head {
+            TyHead::Impl => future_output(&output),
+            _ => boxed_future_output(&output).filter(|_| is_written_async),
+        };
+        if let Some(awaited) = awaited {
+            output = awaited.clone();
+            is_async = true;
+        }
+        let output = if output == Ty::unit() {
+            None
+        } else {
+            let body = self.answer(&mut required, &output, draft)?;
+            Some((self.output_type(&output)?, body))
+        };
+        let mut inputs = self.stub_inputs(&required)?;
+        let is_recorded = draft.ty.is_mock() && function.is_command();
+        let prologue = is_recorded.then(|| self.recording(&required, &mut inputs, draft));
+        Some(StubMethod {
+            name: function.name.clone(),
+            is_async,
+            is_unsafe: function.is_unsafe,
+            generics: self.stub_generics(&required)?,
+            receiver: function.has_receiver().then(|| inputs.remove(0).1),
+            inputs,
+            prologue,
+            output,
+            is_output_static: function.lifetimes.is_output_unrelated || !function.has_receiver(),
+        })
+    }
+
+    /// The statement that records a call, with those of its `inputs` that can be shown. They get their names.
+    fn recording(
+        &self,
+        required: &Required<'_>,
+        inputs: &mut [(String, Type)],
+        draft: &mut Draft<'_>,
+    ) -> Expr {
+        let function = required.function;
+        let mut shown = Vec::new();
+        for (index, ty) in required.inputs.iter().enumerate().skip(1) {
+            if required.is_generic(ty) || !self.api.implements(ty, "std::fmt::Debug") {
+                continue;
+            }
+            let name = match function.inputs[index].name.trim_start_matches('_') {
+                name if regex!(r"^[a-z]\w*$").is_match(name) => name.to_owned(),
+                _ => format!("input_{index}"),
+            };
+            shown.push(Expr::variable(&name).borrowed());
+            inputs[index].0 = name;
+        }
+        let shown = Expr::new(syntax::Head::Array, shown).borrowed();
+        let calls = draft.field(CALLS_FIELD, &Ty::named(CALLS));
+        calls.method("record", [Expr::text(&function.name), shown])
+    }
+
+    fn output_type(&mut self, output: &Ty) -> Option<Type> {
+        if output.head == TyHead::Impl {
+            Some(Type::Impl(self.spell_all(&output.args)?))
+        } else {
+            self.spell(output)
+        }
+    }
+
+    fn stub_bounds(&mut self, required: &Required<'_>, param: &GenericParam) -> Option<Vec<Type>> {
+        let own = Ty::named(&param.name);
+        let mut bounds = Vec::from_iter(param.may_be_unsized.then(|| Type::plain("?Sized")));
+        for (subject, bound) in &required.bounds {
+            if *subject == own && required.bounded.as_ref() == Some(&own) {
+                bounds.push(self.spell(bound)?);
+            }
+        }
+        Some(bounds)
+    }
+
+    fn stub_generics(&mut self, required: &Required<'_>) -> Option<Vec<(String, Vec<Type>)>> {
+        // An impl must have as many early-bound lifetimes as the trait, and any bound makes one so.
+        let early = required.function.lifetimes.early_bound.iter();
+        let mut generics: Vec<_> = early
+            .filter(|_| !self.is_written_async(required.function))
+            .map(|it| (it.clone(), vec![Type::plain(it)]))
+            .collect();
+        for param in required.params().filter(|it| !it.is_synthetic) {
+            generics.push(match &param.constant {
+                Some(ty) => (format!("const {}", param.name), vec![self.spell(ty)?]),
+                None => (param.name.clone(), self.stub_bounds(required, param)?),
+            });
+        }
+        Some(generics)
+    }
+
+    fn stub_inputs(&mut self, required: &Required<'_>) -> Option<Vec<(String, Type)>> {
+        let mut inputs = Vec::new();
+        for (index, input) in required.inputs.iter().enumerate() {
+            let mut ty = self.spell(input)?;
+            for param in required.params().filter(|it| it.is_synthetic) {
+                let mut bounds = self.stub_bounds(required, param)?;
+                if bounds.is_empty() {
+                    bounds.push(Type::plain("Sized"));
+                }
+                ty.replace(&Type::plain(&param.name), &Type::Impl(bounds));
+            }
+            let name = if required.used == Some(index) {
+                "input"
+            } else {
+                "_"
+            };
+            inputs.push((name.to_owned(), ty));
+        }
+        Some(inputs)
+    }
+
+    /// The body of a method, which may need a new field.
+    fn answer(
+        &mut self,
+        required: &mut Required<'_>,
+        output: &Ty,
+        draft: &mut Draft<'_>,
+    ) -> Option<Expr> {
+        let function = required.function;
+        if *output == Ty::unit() {
+            return Some(syntax::Head::Tuple.into());
+        }
+        if let Some(awaited) = boxed_future_output(output) {
+            let future = ready(
+                self.answer(required, awaited, draft)?,
+                self.catalog.rust_version,
+            )?;
+            return Some(Path::plain("Box").member("pin").call([future]));
+        }
+        if required.is_generic(output) {
+            return required.generic_answer(output);
+        }
+        // An error is seldom `Clone`, so without a script such a method always succeeds.
+        let is_stored = function.has_receiver() && self.api.implements(output, "std::clone::Clone");
+        if output.std_name() == "Result" && !is_stored {
+            let names_self = output.any(&|part| part.name() == "Self");
+            if draft.ty.is_scripted() && function.has_receiver() && !names_self {
+                let script = Ty::generic(SCRIPT, [output.clone()]);
+                return Some(draft.field(&function.name, &script).dot("next"));
+            }
+            let value = self.answer(required, &output.args[0], draft)?;
+            return Some(Path::plain("Ok").call([value]));
+        }
+        if !function.has_receiver() {
+            draft.needs_default |= output.name() == "Self";
+            return Some(self.constant_of(output).unwrap_or_else(default));
+        }
+        if output.name() == "Self" {
+            return Some(Expr::variable("self").dot("clone"));
+        }
+        if output.peeled().name() == "Self" {
+            return Some(Expr::variable("self"));
+        }
+        if output.any(&|part| part.name() == "Self") {
+            return (output.std_name() == "Option").then(|| Path::plain("None").into());
+        }
+        if !function.lifetimes.is_output_unrelated
+            && let Some(lent) = self.lent(&function.name, output, draft)
+        {
+            return Some(lent);
+        }
+        Some(self.stored(&function.name, output, draft))
+    }
+
+    /// A borrow of a field, for a reference that no literal can give for ever.
+    pub(super) fn lent(&self, name: &str, output: &Ty, draft: &mut Draft<'_>) -> Option<Expr> {
+        let target = output.pointee()?;
+        let is_shared = output.head == TyHead::Ref;
+        let owner = match target.head {
+            TyHead::Slice if !is_shared || !target.args[0].is_scalar() => {
+                target.args[0].clone().vec()
+            }
+            _ if target.std_name() == "Path" => Ty::named("std::path::PathBuf"),
+            _ if target.is_sized() => target.clone(),
+            _ => return None,
+        };
+        let prefix = if is_shared {
+            Prefix::Borrow
+        } else {
+            Prefix::BorrowMut
+        };
+        Some(draft.field(name, &owner).prefixed(prefix))
+    }
+
+    fn stored(&self, name: &str, ty: &Ty, draft: &mut Draft<'_>) -> Expr {
+        let is_boxed = ty.std_name() == "Box";
+        let opaque = if is_boxed { &ty.args[0] } else { ty };
+        let item = opaque.args.iter().find_map(|bound| bound.binding("Item"));
+        if let (TyHead::Impl | TyHead::Dyn, Some(item)) = (&opaque.head, item) {
+            let items = draft.field(name, &item.clone().vec());
+            let iterator = items.dot("clone").dot("into_iter");
+            if is_boxed {
+                return Path::from(Item::plain("Box"))
+                    .member("new")
+                    .call([iterator]);
+            }
+            return iterator;
+        }
+        let field = draft.field(name, ty);
+        if self.api.implements(ty, "std::marker::Copy") {
+            field
+        } else {
+            field.dot("clone")
+        }
+    }
+}

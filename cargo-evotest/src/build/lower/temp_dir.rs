@@ -1,0 +1,258 @@
+//! The helpers by which a test gets a scratch folder. Each has its twin in the worker.
+//!
+//! A process has one working directory and one set of variables, which other tests are using. So each case runs in a
+//! process of its own: the package's binary, or the tests' binary again.
+
+use evotest_runtime::names::{FOLDER_VARIABLES, KEPT_PREFIXES, TIME_ZONE};
+use proc_macro2::TokenStream;
+use quote::quote;
+
+use crate::model::catalog::Helper;
+use crate::model::catalog::environment::TEMP_DIR_PREFIX;
+use crate::model::syntax::HelperDefinition;
+use crate::project::api::Home;
+
+pub const TEMP_DIR: &str = "Scratch";
+pub const ISOLATED: &str = "isolated";
+pub const ISOLATED_ASYNC: &str = "isolated_async";
+pub const FILES_IN: &str = "files_in";
+pub const RUN_PROGRAM: &str = "run_program";
+pub const OUTPUT: &str = "ProgramOutput";
+pub const NAMES: [&str; 6] = [
+    TEMP_DIR,
+    ISOLATED,
+    ISOLATED_ASYNC,
+    FILES_IN,
+    RUN_PROGRAM,
+    OUTPUT,
+];
+
+/// Where a process with LLVM's coverage counters writes them. That must not be the scratch folder, whose files are asserted.
+const PROFILE_VARIABLE: &str = "LLVM_PROFILE_FILE";
+const DEFAULT_PROFILE: &str = "default_%m_%p.profraw";
+
+/// Stands in each test that has a scratch folder.
+pub const MARK: &str = "Scratch::new()";
+
+/// `program` is the name of the binary, if one is being tested. If it `is_compared`, all of its standard error is kept.
+pub(super) fn helpers(program: Option<&str>, is_compared: bool) -> Vec<(String, Helper)> {
+    let helper = |name: &str, in_test: TokenStream, in_harness: Option<TokenStream>| {
+        let twin = format!("pub(crate) use self::__rt::worker::environment::{name};");
+        let definition = HelperDefinition::Twofold {
+            in_test: in_test.to_string(),
+            in_harness: in_harness.map_or(twin, |it| it.to_string()),
+        };
+        let helper = Helper {
+            definition,
+            home: Home::Public,
+            withdrawn: false,
+        };
+        (name.to_owned(), helper)
+    };
+    let closure = isolated(
+        &quote!(fn isolated(scratch: Scratch, case: impl FnOnce())),
+        &quote!(case()),
+    );
+    let future = isolated(
+        &quote!(async fn isolated_async(scratch: Scratch, case: impl std::future::Future<Output = ()>)),
+        &quote!(case.await),
+    );
+    let mut all = vec![
+        helper(TEMP_DIR, temp_dir(), None),
+        helper(ISOLATED, closure, None),
+        helper(ISOLATED_ASYNC, future, None),
+        helper(FILES_IN, files_in(), None),
+    ];
+    if let Some(name) = program {
+        let twin = quote! {
+            pub(crate) fn run_program(args: &[&str], temp_dir: __rt::worker::environment::Scratch) -> __rt::worker::environment::ProgramOutput {
+                __rt::worker::environment::run_program(#name, crate::main, args, temp_dir)
+            }
+        };
+        all.push(helper(
+            RUN_PROGRAM,
+            run_program(name, is_compared),
+            Some(twin),
+        ));
+        all.push(helper(OUTPUT, quote!(), None));
+    }
+    all
+}
+
+/// Whether a line is one of the comments in these helpers.
+pub fn is_own_comment(line: &str) -> bool {
+    let Some(text) = line.trim().strip_prefix("///") else {
+        return false;
+    };
+    let has_it = |(_, helper): &(String, Helper)| match &helper.definition {
+        HelperDefinition::Twofold { in_test, .. } => in_test.contains(&format!("\"{text}\"")),
+        _ => false,
+    };
+    helpers(Some(""), false).iter().any(has_it)
+}
+
+fn temp_dir() -> TokenStream {
+    let folder = format!("{TEMP_DIR_PREFIX}{{}}-{{:?}}");
+    let (zone, utc) = TIME_ZONE;
+    let (kept, homes) = (KEPT_PREFIXES, FOLDER_VARIABLES);
+    quote! {
+        /// A temporary folder, with the files, variables and input that a process finds there.
+        #[derive(Default)]
+        struct Scratch {
+            files: Vec<(&'static str, &'static str)>,
+            vars: Vec<(&'static str, &'static str)>,
+            stdin: &'static str,
+        }
+
+        #[allow(dead_code)]
+        impl Scratch {
+            fn new() -> Self {
+                Self::default().var(#zone, #utc)
+            }
+
+            fn file(mut self, path: &'static str, text: &'static str) -> Self {
+                self.files.push((path, text));
+                self
+            }
+
+            fn var(mut self, name: &'static str, value: &'static str) -> Self {
+                self.vars.push((name, value));
+                self
+            }
+
+            fn stdin(self, stdin: &'static str) -> Self {
+                Self { stdin, ..self }
+            }
+
+            /// Runs a command there. `look` sees the folder before it is removed.
+            fn run<T>(self, command: &mut std::process::Command, look: fn(&std::path::Path) -> T) -> (std::process::Output, T) {
+                let (process, thread) = (std::process::id(), std::thread::current().id());
+                let folder = std::env::temp_dir().join(format!(#folder, process, thread));
+                let _ = std::fs::remove_dir_all(&folder);
+                std::fs::create_dir(&folder).unwrap();
+                for (path, text) in &self.files {
+                    let path = folder.join(path);
+                    std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+                    std::fs::write(path, text).unwrap();
+                }
+                let kept = [#(#kept),*];
+                for (name, _) in std::env::vars_os() {
+                    if !kept.iter().any(|it| name.to_string_lossy().starts_with(it)) {
+                        command.env_remove(name);
+                    }
+                }
+                let profile = std::env::var(#PROFILE_VARIABLE).unwrap_or_else(|_| #DEFAULT_PROFILE.into());
+                command.env(#PROFILE_VARIABLE, std::env::current_dir().unwrap().join(profile));
+                command #(.env(#homes, &folder))*;
+                command.envs(self.vars).current_dir(&folder);
+                let pipe = std::process::Stdio::piped;
+                command.stdin(pipe()).stdout(pipe()).stderr(pipe());
+                let mut child = command.spawn().unwrap();
+                let _ = std::io::Write::write_all(child.stdin.as_mut().unwrap(), self.stdin.as_bytes());
+                let output = child.wait_with_output().unwrap();
+                let seen = look(&folder);
+                std::fs::remove_dir_all(&folder).unwrap();
+                let stderr = String::from_utf8_lossy(&output.stderr).into_owned();
+                assert!(!stderr.contains(" panicked at "), "{}", stderr);
+                (output, seen)
+            }
+        }
+    }
+}
+
+/// A test may have several cases, so each is known by its number.
+fn isolated(signature: &TokenStream, run: &TokenStream) -> TokenStream {
+    let label = format!(
+        "{}{{}}",
+        if run.to_string().contains("await") {
+            "async "
+        } else {
+            ""
+        }
+    );
+    quote! {
+        /// Starts this test again in a scratch folder, and runs `case` only there.
+        #signature {
+            thread_local! { static CASES: std::cell::Cell<u32> = Default::default(); }
+            let number = format!(#label, CASES.with(|it| it.replace(it.get() + 1)));
+            if let Ok(wanted) = std::env::var("EVOTEST_CASE") {
+                if wanted == number {
+                    #run;
+                }
+                return;
+            }
+            let mut command = std::process::Command::new(std::env::current_exe().unwrap());
+            command.arg(std::thread::current().name().unwrap());
+            command.arg("--exact").arg("--include-ignored").arg("--nocapture");
+            let (output, ()) = scratch.run(command.env("EVOTEST_CASE", number), |_| ());
+            assert!(String::from_utf8_lossy(&output.stdout).contains(" 1 passed"));
+        }
+    }
+}
+
+fn files_in() -> TokenStream {
+    quote! {
+        /// Each file below a folder, with its text.
+        fn files_in(folder: impl AsRef<std::path::Path>) -> Vec<(&'static str, &'static str)> {
+            let leak = |text: String| &*Box::leak(text.into_boxed_str());
+            let mut files = Vec::new();
+            for entry in std::fs::read_dir(folder).unwrap().flatten() {
+                let name = leak(entry.file_name().into_string().unwrap());
+                if entry.path().is_dir() {
+                    for (path, text) in files_in(entry.path()) {
+                        files.push((leak([name, path].join("/")), text));
+                    }
+                } else {
+                    let text = std::fs::read_to_string(entry.path());
+                    files.push((name, text.map_or("(not text)", leak)));
+                }
+            }
+            files.sort_unstable();
+            files
+        }
+    }
+}
+
+fn run_program(name: &str, is_compared: bool) -> TokenStream {
+    let first_line = (!is_compared).then(|| quote!(.lines().next().unwrap_or("")));
+    let variable = format!("CARGO_BIN_EXE_{name}");
+    let files_in = files_in();
+    // A shell script that wraps rustc drops a variable whose name has a hyphen.
+    let built = if name.contains('-') {
+        quote! {
+            let tests = std::env::current_exe().unwrap();
+            let beside = tests.parent().unwrap().with_file_name(#name);
+            let built = option_env!(#variable).map_or(beside, Into::into);
+        }
+    } else {
+        quote!(let built = env!(#variable);)
+    };
+    // An archive of nextest is run in another place than it was built in.
+    let moved = format!("NEXTEST_BIN_EXE_{name}");
+    quote! {
+        #[allow(dead_code)]
+        struct ProgramOutput {
+            code: i32,
+            stdout: &'static str,
+            /// The first line of standard error.
+            error: &'static str,
+            files: Vec<(&'static str, &'static str)>,
+        }
+
+        fn run_program(args: &[&str], scratch: Scratch) -> ProgramOutput {
+            #built
+            let program = std::env::var_os(#moved).unwrap_or_else(|| built.into());
+            let mut command = std::process::Command::new(program);
+            let (output, files) = scratch.run(command.args(args), |folder| files_in(folder));
+            let text = |bytes| &*Box::leak(Box::<str>::from(String::from_utf8_lossy(bytes)));
+            ProgramOutput {
+                code: output.status.code().unwrap(),
+                stdout: text(&output.stdout),
+                error: text(&output.stderr) #first_line,
+                files,
+            }
+        }
+
+        #files_in
+    }
+}

@@ -1,0 +1,182 @@
+//! Builds the probe macro and the runtime with the user's compiler, apart from the user's lock file.
+//!
+//! The binary carries their source. The result is cached for each compiler and version of ours.
+
+use std::env::consts::{DLL_PREFIX, DLL_SUFFIX};
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result};
+use fs_err as fs;
+
+use crate::project::cargo::invocation::Invocation;
+use crate::project::cargo::{CargoSettings, output_of};
+
+const MACRO_SOURCES: &[(&str, &str)] = evotest_macros::__sources!();
+
+/// The crates have names of their own, since the user's crate may depend on the published ones.
+const MANIFEST: &str = r#"
+[package]
+name = "evotest-probes"
+edition = "2021"
+
+[lib]
+proc-macro = true
+
+[dependencies]
+evotest-runtime = { path = "runtime" }
+proc-macro2 = "1.0.107"
+quote = "1.0.47"
+syn = { version = "3.0.10", features = ["full", "visit-mut"] }
+
+[profile.dev.build-override]
+debug = false
+incremental = false
+
+[workspace]
+"#;
+
+pub const RUNTIME_CRATE: &str = "evotest_probe_runtime";
+
+const RUNTIME_MANIFEST: &str = "[package]\nname = \"evotest-runtime\"\nedition = \"2021\"\n";
+
+pub struct Support {
+    macros: PathBuf,
+    runtime: PathBuf,
+    /// Whether the worker can replace functions of the C library on this system.
+    has_hooks: bool,
+}
+
+impl Support {
+    /// `on_build` is called if they are not in the cache. `fallback` serves if there is no cache.
+    pub fn ensure(
+        call: &Invocation,
+        settings: &CargoSettings,
+        fallback: &Path,
+        has_hooks: bool,
+        on_build: impl FnOnce(),
+    ) -> Result<Self> {
+        let folder = cache_folder(call, fallback)?;
+        fs::create_dir_all(&folder)?;
+        let lock = fs::File::create(folder.join("lock"))?.into_file();
+        crate::util::files::lock(&lock, || ())?;
+
+        let library = format!("{DLL_PREFIX}evotest_probes{DLL_SUFFIX}");
+        let support = Self {
+            has_hooks,
+            macros: folder.join(&library),
+            runtime: folder.join(format!("lib{RUNTIME_CRATE}.rlib")),
+        };
+        // The macro is put in place last, so it stands for a whole build.
+        if support.macros.exists() {
+            return Ok(support);
+        }
+        on_build();
+        let temp_dir = folder.join("source");
+        unpack(&temp_dir, MANIFEST, MACRO_SOURCES)?;
+        unpack(
+            &temp_dir.join("runtime"),
+            RUNTIME_MANIFEST,
+            evotest_runtime::SOURCES,
+        )?;
+
+        // The project's own sources may be vendored and lack syn, or be the only registry within reach.
+        let outside = temp_dir.ancestors().last().unwrap_or(&temp_dir);
+        let macros_from = |folder| build_macros(call, settings, &temp_dir, folder);
+        let (runtime, macros) = rayon::join(
+            || build_runtime(call, &temp_dir, &support.runtime),
+            || macros_from(outside).or_else(|_| macros_from(&call.folder)),
+        );
+        runtime.context("cannot build the runtime")?;
+        macros.context(
+            "cannot build the probe macro, which needs `syn` and `quote` from a registry once",
+        )?;
+        fs::rename(temp_dir.join("out/debug").join(library), &support.macros)?;
+        fs::remove_dir_all(temp_dir)?;
+        Ok(support)
+    }
+
+    pub fn link(&self, compiler: &mut Command) {
+        if !self.has_hooks {
+            compiler.arg("--cfg=evotest_portable");
+        }
+        if let Some(folder) = self.runtime.parent() {
+            compiler.arg(format!("-Ldependency={}", folder.display()));
+        }
+        compiler
+            .arg("--extern")
+            .arg(format!("__evotest_macros={}", self.macros.display()));
+        compiler
+            .arg("--extern")
+            .arg(format!("__evotest_runtime={}", self.runtime.display()));
+    }
+}
+
+fn cache_folder(call: &Invocation, fallback: &Path) -> Result<PathBuf> {
+    let version = output_of(call.command(&call.rustc).arg("-vV"))?;
+    let mut hasher = DefaultHasher::new();
+    (version, MANIFEST, MACRO_SOURCES, evotest_runtime::SOURCES).hash(&mut hasher);
+    let name = format!("{:016x}", hasher.finish());
+    if let Some(cache) = dirs::cache_dir() {
+        let ours = cache.join("cargo-evotest");
+        if fs::create_dir_all(&ours).is_ok() {
+            return Ok(ours.join(name));
+        }
+    }
+    Ok(fallback.join(name))
+}
+
+fn build_runtime(call: &Invocation, temp_dir: &Path, output: &Path) -> Result<()> {
+    let mut rustc = call.command(&call.rustc);
+    rustc
+        .env("RUSTC_BOOTSTRAP", "1")
+        .arg(temp_dir.join("runtime/src/lib.rs"))
+        .arg("-o")
+        .arg(output);
+    rustc.args([
+        &format!("--crate-name={RUNTIME_CRATE}"),
+        "--crate-type=rlib",
+        "--edition=2021",
+        "--cfg=evotest_probes",
+        "-Copt-level=3",
+        "-Ccodegen-units=1",
+        "--cap-lints=allow",
+    ]);
+    output_of(&mut rustc)?;
+    Ok(())
+}
+
+/// Cargo takes its configuration from the folder that it is run `from`.
+fn build_macros(
+    call: &Invocation,
+    settings: &CargoSettings,
+    temp_dir: &Path,
+    from: &Path,
+) -> Result<()> {
+    let mut cargo = Command::new(crate::project::cargo::program());
+    cargo.current_dir(from).arg("build");
+    if settings.offline {
+        cargo.arg("--offline");
+    }
+    cargo
+        .arg("--manifest-path")
+        .arg(temp_dir.join("Cargo.toml"))
+        .arg("--target-dir")
+        .arg(temp_dir.join("out"))
+        .env("CARGO_BUILD_BUILD_DIR", temp_dir.join("out"))
+        .env("RUSTC", &call.rustc)
+        .env("CARGO_ENCODED_RUSTFLAGS", "--cap-lints=allow")
+        .env_remove("CARGO_BUILD_TARGET");
+    output_of(&mut cargo)?;
+    Ok(())
+}
+
+fn unpack(folder: &Path, manifest: &str, sources: &[(&str, &str)]) -> Result<()> {
+    for (path, text) in sources {
+        let file = folder.join("src").join(path);
+        fs::create_dir_all(file.parent().expect("it is under src"))?;
+        fs::write(file, text)?;
+    }
+    Ok(fs::write(folder.join("Cargo.toml"), manifest)?)
+}

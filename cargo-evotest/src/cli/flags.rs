@@ -1,0 +1,257 @@
+//! The flags of the command line.
+
+use std::num::NonZero;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{ArgAction, Args, ColorChoice, Parser, ValueEnum};
+use globset::Glob;
+
+use crate::build::focus::Shard;
+use crate::model::goals::Criterion;
+use crate::model::goals::order::PathOrder;
+use crate::pipeline::Verb;
+use crate::project::diagrams::DiagramRequest;
+use crate::refine::settings::Minimizer;
+use crate::search::Algorithm;
+use crate::search::neural::Redundancy;
+use crate::util::usage_error::UsageError;
+
+/// A longer time is a slip of the unit, and a far longer one overflows the clock.
+const TIME_LIMIT: Duration = Duration::from_secs(365 * 24 * 60 * 60);
+
+/// Each job is a thread, and a system lets a user start only some thousands of those.
+const JOB_LIMIT: usize = 1024;
+
+const EXAMPLES: &str = "\
+Examples:
+  cargo evotest                                  Test the public API for a minute
+  cargo evotest --fill-gaps --html report.html   Add only what your own tests miss
+  cargo evotest diff main                        Show what your change alters
+  git diff main | cargo evotest --in-diff -      Test what a branch changes
+  cargo evotest coverage --lcov lcov.info        Measure the tests that you have
+
+Defaults come from .cargo/evotest.toml, whose keys are the flags' names.";
+
+/// Writes a crate's unit tests by evolving inputs and call sequences.
+#[derive(Clone, Parser)]
+#[command(name = "cargo-evotest", bin_name = "cargo evotest", version)]
+#[command(styles = clap_cargo::style::CLAP_STYLING)]
+#[command(disable_help_flag = true, disable_help_subcommand = true, after_help = EXAMPLES)]
+pub struct Options {
+    #[command(subcommand)]
+    pub verb: Option<Verb>,
+    #[command(flatten, next_help_heading = "Selection")]
+    pub selection: SelectionOptions,
+    #[command(flatten, next_help_heading = "Search")]
+    pub search: SearchOptions,
+    #[command(flatten, next_help_heading = "Output")]
+    pub output: OutputOptions,
+    #[command(flatten, next_help_heading = "Cargo")]
+    pub cargo: CargoOptions,
+    /// Print help
+    #[arg(short, long, action = ArgAction::HelpShort, global = true, help_heading = "Options")]
+    help: (),
+}
+
+#[derive(Clone, Args)]
+pub struct SelectionOptions {
+    /// Test only the functions that match, private ones too
+    #[arg(long, value_name = "GLOB", global = true)]
+    pub(super) function: Vec<Glob>,
+    /// Never call the functions that match
+    #[arg(long, value_name = "GLOB", global = true)]
+    pub(super) skip: Vec<Glob>,
+    /// Test the whole public API, even if some functions are marked
+    #[arg(long, global = true)]
+    pub(super) all: bool,
+    /// Also call private functions directly
+    #[arg(long, global = true)]
+    pub(super) private: bool,
+    /// Test only the functions that this diff touches; `-` is standard input
+    #[arg(long, value_name = "FILE", global = true)]
+    pub in_diff: Option<PathBuf>,
+    /// Run the crate's own tests, and write tests only for what they miss
+    #[arg(long, global = true)]
+    pub fill_gaps: bool,
+    /// Test a type against its state chart; TYPE.METHOD names the observer
+    #[arg(long, value_name = "TYPE=FILE", global = true)]
+    pub statechart: Vec<DiagramRequest>,
+    /// Test a function against its flowchart or activity diagram
+    #[arg(long, value_name = "FUNCTION=FILE", global = true)]
+    pub activity: Vec<DiagramRequest>,
+    /// Do share K of N, counting from 0
+    #[arg(long, value_name = "K/N", global = true)]
+    pub shard: Option<Shard>,
+}
+
+#[derive(Clone, Args)]
+pub struct SearchOptions {
+    /// Seed of every random choice
+    #[arg(long, value_name = "N", default_value_t = 0, global = true)]
+    pub seed: u64,
+    /// Longest search time for one package [default: 60s]
+    #[arg(long, value_name = "DURATION", value_parser = time, global = true)]
+    pub(super) time: Option<Duration>,
+    /// Most cases to run for one package; without --time, the clock is ignored
+    #[arg(long, value_name = "N", global = true)]
+    pub(super) max_evals: Option<NonZero<u64>>,
+    /// How to search
+    #[arg(long, value_enum, default_value_t, global = true)]
+    pub algorithm: Algorithm,
+    /// What to cover [default: branch,path,dataflow,boundary,mutation]
+    #[arg(
+        long,
+        value_enum,
+        value_name = "LIST",
+        value_delimiter = ',',
+        global = true
+    )]
+    pub(super) criterion: Vec<Criterion>,
+    /// How to rank basis paths
+    #[arg(long, value_enum, default_value_t, global = true)]
+    pub path_order: PathOrder,
+    /// How to drop redundant tests
+    #[arg(long, value_enum, default_value_t, global = true)]
+    pub minimizer: Minimizer,
+    /// How to tell that a case repeats earlier ones
+    #[arg(long, value_enum, default_value_t, global = true)]
+    pub redundancy: Redundancy,
+    /// Run the crate's code unconfined, with all your rights
+    #[arg(long, global = true)]
+    pub no_sandbox: bool,
+}
+
+#[derive(Clone, Args)]
+pub struct OutputOptions {
+    /// Print a diff and change no source file
+    #[arg(long, global = true)]
+    pub dry_run: bool,
+    /// Add at most this many test functions, the most valuable first
+    #[arg(long, value_name = "N", global = true)]
+    pub max_tests: Option<usize>,
+    /// Write the results as one HTML page
+    #[arg(long, value_name = "FILE", global = true)]
+    pub html: Option<PathBuf>,
+    /// Write the findings as SARIF 2.1.0
+    #[arg(long, value_name = "FILE", global = true)]
+    pub sarif: Option<PathBuf>,
+    /// Store the tests here for `merge`, and change no source file
+    #[arg(long, value_name = "FILE", global = true)]
+    pub bundle: Option<PathBuf>,
+    /// How to print results
+    #[arg(
+        long,
+        value_enum,
+        value_name = "FORMAT",
+        default_value_t,
+        global = true
+    )]
+    pub message_format: MessageFormat,
+    /// Exit with 100 if less of the branches is covered
+    #[arg(long, value_name = "PERCENT", value_parser = percent, global = true)]
+    pub fail_under: Option<f64>,
+    /// Exit with 100 if there is a finding
+    #[arg(long, global = true)]
+    pub deny_findings: bool,
+    /// Exit with 100 if there is a bug that has no reproducer in the tree yet
+    #[arg(long, global = true)]
+    pub deny_new_findings: bool,
+    /// Print only errors
+    #[arg(short, long, global = true, conflicts_with = "verbose")]
+    pub quiet: bool,
+    /// Print every function, and every goal that was not reached
+    #[arg(short, long, global = true)]
+    pub verbose: bool,
+    /// When to use colour
+    #[arg(long, value_name = "WHEN", default_value_t, global = true)]
+    pub color: ColorChoice,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, ValueEnum)]
+pub enum MessageFormat {
+    #[default]
+    Human,
+    Json,
+}
+
+#[derive(Args, Clone)]
+pub struct CargoOptions {
+    /// Package to test
+    #[arg(short, long, value_name = "NAME", global = true)]
+    pub package: Vec<String>,
+    /// Test every package of the workspace
+    #[arg(long, global = true)]
+    pub workspace: bool,
+    /// Package to leave out of --workspace
+    #[arg(long, value_name = "NAME", requires = "workspace", global = true)]
+    pub exclude: Vec<String>,
+    /// Path to Cargo.toml
+    #[arg(long, value_name = "PATH", global = true)]
+    pub manifest_path: Option<PathBuf>,
+    /// Features to turn on, separated by commas or spaces
+    #[arg(short = 'F', long, global = true)]
+    pub(super) features: Vec<String>,
+    /// Turn on every feature
+    #[arg(long, global = true)]
+    pub(super) all_features: bool,
+    /// Do not turn on the default features
+    #[arg(long, global = true)]
+    pub(super) no_default_features: bool,
+    /// Fail if Cargo.lock would change
+    #[arg(long, global = true)]
+    pub(super) locked: bool,
+    /// Do not use the network
+    #[arg(long, global = true)]
+    pub offline: bool,
+    /// Folder for everything that is built
+    #[arg(long, value_name = "FOLDER", global = true)]
+    pub target_dir: Option<PathBuf>,
+    /// Number of compilers and workers [default: one for each core]
+    #[arg(short, long, value_name = "N", value_parser = jobs, global = true)]
+    pub(super) jobs: Option<NonZero<usize>>,
+}
+
+fn percent(text: &str) -> Result<f64, &'static str> {
+    match text.trim_end_matches('%').parse() {
+        Ok(percent @ 0.0..=100.0) => Ok(percent),
+        _ => Err("expected a number from 0 to 100"),
+    }
+}
+
+fn time(text: &str) -> Result<Duration, String> {
+    match humantime::parse_duration(text) {
+        Ok(time) if time <= TIME_LIMIT => Ok(time),
+        Ok(_) => Err("the time is too long; the most is 365 days".to_owned()),
+        Err(error) => Err(error.to_string()),
+    }
+}
+
+fn jobs(text: &str) -> Result<NonZero<usize>, String> {
+    let jobs = text.parse::<NonZero<usize>>().ok();
+    jobs.filter(|jobs| jobs.get() <= JOB_LIMIT)
+        .ok_or_else(|| format!("expected a number of jobs from 1 to {JOB_LIMIT}"))
+}
+
+impl Options {
+    pub fn refused_flags(&self) -> &'static [&'static str] {
+        self.verb.as_ref().map_or(&[], Verb::refused_flags)
+    }
+
+    /// Refuses flags that go only with certain verbs.
+    pub fn check(&self) -> Result<(), UsageError> {
+        let refuse = |cause: &str| Err(UsageError(cause.to_owned()));
+        let verb = &self.verb;
+        if self.output.bundle.is_some() && verb.is_some() {
+            return refuse("`--bundle` goes with no verb");
+        }
+        if self.selection.shard.is_some() && !matches!(verb, None | Some(Verb::List)) {
+            return refuse("`--shard` goes with `list` or with no verb");
+        }
+        let wants_mutants = self.search.criterion.contains(&Criterion::Mutation);
+        if wants_mutants && matches!(verb, Some(Verb::Coverage { .. })) {
+            return refuse("`coverage` cannot measure `mutation`");
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,43 @@
+//! The command line: its flags, the config file beneath them, and the terminal.
+
+mod command_line;
+mod config;
+mod flags;
+mod settings;
+pub mod terminal;
+
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use crate::pipeline::{self, Verb};
+use crate::project::cargo::Workspace;
+use crate::util::interrupt::exit_on_interrupt;
+use crate::util::timing::Clock;
+use crate::write::bundle::Bundle;
+use command_line::CommandLine;
+use terminal::Terminal;
+
+/// The typed flags find the workspace. Its config, and the bundles, then add to them.
+pub fn run() -> Result<()> {
+    let mut command_line = CommandLine::read();
+    exit_on_interrupt()?;
+    let clock = Clock::start();
+    let typed = command_line.options()?;
+    typed.output.settings().color.write_global();
+    let mut workspace = Workspace::load(&typed.cargo.settings())?;
+    let bundles = match &typed.verb {
+        Some(Verb::Merge { bundles }) => Bundle::read_all(bundles)?,
+        _ => Vec::new(),
+    };
+    if let Some(bundle) = bundles.first() {
+        command_line.add_bundled(&bundle.flags)?;
+    }
+    command_line.add_config(workspace.root())?;
+
+    let request = command_line.request()?;
+    workspace.configure(&request.cargo);
+    let terminal = Terminal::new(typed.output.settings());
+    pipeline::run(request, workspace, bundles, Arc::new(terminal), &clock)?;
+    terminal::check_output()
+}

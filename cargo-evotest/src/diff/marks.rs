@@ -1,0 +1,218 @@
+//! Ties each edited line to what a run passes on its way there, or on its way to a use of what the line defines.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+
+use evotest_runtime::model::{Body, BodyKind, ConditionTest};
+use evotest_runtime::protocol::Report;
+
+use crate::build::instrumented::InstrumentedCopy;
+use crate::model::catalog::{Catalog, OpId};
+use crate::model::goals::graph::Graph;
+use crate::model::goals::ids::BodyId;
+use crate::model::goals::{Goals, TargetId};
+use crate::model::test_case::TestCase;
+use crate::project::api::Api;
+use crate::project::source::conditions::LeftOut;
+use crate::project::source::edits::{EditId, SourceEdit};
+use crate::project::source::outline::OutlineKind;
+use crate::project::source::users::Users;
+use crate::project::source::{SiteId, definitions};
+
+pub struct EditMark {
+    pub edit: EditId,
+    /// The edited lines that a run has met if it passes this. There are none if it only may have met one.
+    pub lines: Vec<u32>,
+    pub trigger: Trigger,
+}
+
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Trigger {
+    CoverageTarget {
+        target: TargetId,
+        /// The function or the macro's rule that it is in.
+        body: BodyId,
+        /// Those of the decisions on the line, if the line is the edited one.
+        outcomes: Vec<TargetId>,
+    },
+    /// A call of something that has no probes, such as a derived method or a public constant.
+    Call(OpId),
+}
+
+/// One revision of a unit.
+pub struct Marker<'a> {
+    pub instrumented: &'a InstrumentedCopy,
+    pub users: Users<'a>,
+    pub goals: &'a Goals,
+    pub catalog: &'a Catalog,
+    /// That of the catalog.
+    pub api: &'a Api,
+    pub left_out: &'a BTreeMap<&'a Path, Vec<LeftOut>>,
+}
+
+impl Marker<'_> {
+    /// `lines` are the edit's in this revision, where it is in `file`.
+    pub fn marks(
+        &self,
+        id: EditId,
+        edit: &SourceEdit,
+        file: &Path,
+        lines: &[u32],
+    ) -> Vec<EditMark> {
+        let mut marks = Vec::new();
+        let mut unprobed = Vec::new();
+        for &line in lines.iter().filter(|&&it| self.is_compiled(file, it)) {
+            let triggers = self.triggers_at(file, line, true);
+            if triggers.is_empty() {
+                unprobed.push(line);
+            }
+            let mark = |trigger| EditMark {
+                edit: id,
+                lines: vec![line],
+                trigger,
+            };
+            marks.extend(triggers.into_iter().map(mark));
+        }
+        if unprobed.is_empty() {
+            return marks;
+        }
+        // That a function is called says nothing about which of its lines run.
+        if edit.kind == OutlineKind::Function {
+            unprobed.clear();
+        }
+        let mut triggers: BTreeSet<Trigger> = self
+            .calls(edit, file)
+            .into_iter()
+            .map(Trigger::Call)
+            .collect();
+        for (file, line) in self.users.lines(edit, file) {
+            if self.is_compiled(file, line) {
+                triggers.extend(self.triggers_at(file, line, false));
+            }
+        }
+        let mark = |trigger| EditMark {
+            edit: id,
+            lines: unprobed.clone(),
+            trigger,
+        };
+        marks.extend(triggers.into_iter().map(mark));
+        marks
+    }
+
+    fn is_compiled(&self, file: &Path, line: u32) -> bool {
+        let mut left_out = self.left_out.get(file).into_iter().flatten();
+        !left_out.any(|it| it.lines.contains(&line))
+    }
+
+    /// The operations that call the edited item, or a derived method of it.
+    fn calls(&self, edit: &SourceEdit, file: &Path) -> Vec<OpId> {
+        let names = self.users.names(edit, file);
+        let is_call = |&op: &OpId| {
+            let function = self.catalog[op].function.map(|it| &self.api[it]);
+            function.is_some_and(|it| {
+                let owner = it.owner.as_ref().filter(|_| it.is_derived);
+                let name = owner.map_or(it.name.as_str(), |it| it.peeled().short_name());
+                it.is_local && names.contains(name)
+            })
+        };
+        self.catalog.op_ids().filter(is_call).collect()
+    }
+
+    /// One for each expansion of the innermost site that has the line.
+    fn triggers_at(&self, file: &Path, line: u32, is_edited: bool) -> Vec<Trigger> {
+        let goals = self.goals;
+        let Some(site) = site_at(self.instrumented, &self.users, file, line) else {
+            return Vec::new();
+        };
+        let bodies = Vec::from_iter(goals.body_ids().filter(|&it| goals.site(it) == site));
+        // A constant or a type that is defined inside a function holds for the whole of it.
+        let is_local_definition = self.instrumented.sites[site].site.is_function
+            && self
+                .instrumented
+                .definitions
+                .get(file)
+                .into_iter()
+                .flatten()
+                .any(|it| {
+                    let own = &self.instrumented.sites[site].site.lines;
+                    it.kind != definitions::DefinitionKind::Function
+                        && it.lines.contains(&line)
+                        && own.start() < it.lines.start()
+                });
+        let trigger = |&outer: &BodyId| {
+            let diagrams = bodies.iter().map(|&it| goals.model(it));
+            let diagrams = Vec::from_iter(
+                diagrams.filter(|it| it.occurrence == goals.model(outer).occurrence),
+            );
+            let starts = Vec::from_iter(diagrams.iter().flat_map(|it| starts(it)));
+            let earlier = starts
+                .iter()
+                .rev()
+                .filter(|(start, _)| *start <= line && !is_local_definition);
+            let &(_, target) = earlier.max_by_key(|(start, _)| *start).or(starts.first())?;
+            let decisions = diagrams.iter().flat_map(|it| &it.decisions);
+            let outcomes = decisions.flat_map(|it| TargetId::outcomes(it).zip(&it.outcomes));
+            let outcomes = outcomes.filter(|(_, outcome)| is_edited && outcome.line == line);
+            Some(Trigger::CoverageTarget {
+                target,
+                body: outer,
+                outcomes: outcomes.map(|it| it.0).collect(),
+            })
+        };
+        let outer = bodies
+            .iter()
+            .filter(|&&it| goals.model(it).kind != BodyKind::Closure);
+        outer.filter_map(trigger).collect()
+    }
+}
+
+/// The innermost site that has a line, or else that of the function whose attribute stands there.
+pub fn site_at(
+    instrumented: &InstrumentedCopy,
+    users: &Users<'_>,
+    file: &Path,
+    line: u32,
+) -> Option<SiteId> {
+    let around = |line: u32| {
+        let sites = SiteId::enumerate(&instrumented.sites);
+        let around = sites.filter(|(_, it)| it.file == file && it.site.lines.contains(&line));
+        Some(around.max_by_key(|(_, it)| *it.site.lines.start())?.0)
+    };
+    around(line).or_else(|| around(users.end_of_function(file, line)?))
+}
+
+/// The lines on which something starts, each with the point before it. Of those on one line, the first runs first.
+fn starts(body: &Body) -> Vec<(u32, TargetId)> {
+    let graph = Graph::new(body);
+    let mut starts =
+        Vec::from_iter((body.kind != BodyKind::Macro).then(|| (body.line, TargetId::entry(body))));
+    for (number, block) in (0..)
+        .zip(&body.blocks)
+        .filter(|(number, _)| graph.is_live(*number))
+    {
+        let Some(guard) = graph.guard(number) else {
+            continue;
+        };
+        starts.extend(block.lines.iter().map(|&line| (line, guard)));
+        for decision in body.decisions.iter().filter(|it| it.block == number) {
+            for (target, outcome) in TargetId::outcomes(decision).zip(&decision.outcomes) {
+                let is_arm = matches!(decision.test, ConditionTest::Arms(_))
+                    && decision.silent_target() != Some(target.0);
+                starts.push((outcome.line, if is_arm { target } else { guard }));
+            }
+        }
+    }
+    starts
+}
+
+/// Those that a run of `case` has passed.
+pub fn passed<'a>(marks: &'a [EditMark], case: &TestCase, report: &Report) -> Vec<&'a EditMark> {
+    let hits: BTreeSet<TargetId> = TargetId::hits(report).collect();
+    let started = case.statements.iter().take(report.results.len() + 1);
+    let calls = Vec::from_iter(started.map(|it| it.op));
+    let is_passed = |mark: &&EditMark| match &mark.trigger {
+        Trigger::CoverageTarget { target, .. } => hits.contains(target),
+        Trigger::Call(op) => calls.contains(op),
+    };
+    marks.iter().filter(is_passed).collect()
+}

@@ -1,0 +1,111 @@
+//! The one interface to all that differs between operating systems.
+
+use std::convert::Infallible;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::{ChildStdout, ExitStatus};
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+use evotest_runtime::protocol::Traps;
+
+/// What tests may do beyond the sandbox's rules.
+pub struct Allowance {
+    /// Their temporary folder. No link leads there.
+    pub temp_dir: PathBuf,
+    /// The one that they may start, beside their own.
+    pub program: Option<PathBuf>,
+}
+
+/// What a child process is doing.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Activity {
+    /// What all of its threads have used so far.
+    pub cpu_time: Duration,
+    /// Every thread waits for an event. One that waits for a core or the disk, or is stopped, does not.
+    pub is_blocked: bool,
+}
+
+/// How a child process has ended.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Exit {
+    Code(i32),
+    /// By the sandbox.
+    Denied,
+    /// Without warning, as when the system is out of memory.
+    #[cfg_attr(not(unix), expect(dead_code))]
+    Killed,
+    /// By another signal that only a user or the system sends.
+    Terminated(u32),
+    /// By its own fault, with this signal or exception.
+    Crashed(u32),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Answer {
+    Ready,
+    Busy,
+    Dead,
+}
+
+/// A child's pipe, on which each byte is an answer.
+pub trait Answers: Send {
+    fn next_within(&mut self, limit: Duration) -> Result<Answer>;
+}
+
+pub trait Platform {
+    /// The variable that lists the folders of shared libraries.
+    fn library_variable(&self) -> &'static str;
+
+    /// Those of our variables without which a program may not start.
+    fn needed_variables(&self) -> &'static [&'static str];
+
+    /// `None` if a child can be given no limits.
+    fn launcher(&self) -> Option<&dyn Launcher>;
+
+    /// Whether a worker replaces functions of the C library.
+    fn has_hooks(&self) -> bool;
+
+    fn answers(&self, pipe: ChildStdout) -> Box<dyn Answers>;
+
+    fn exit(&self, status: ExitStatus) -> Exit;
+
+    /// `None` if the system does not tell.
+    fn activity(&self, _process: u32) -> Option<Activity> {
+        None
+    }
+
+    /// Whether a process is sure never to run again.
+    fn is_deadlocked(&self, _process: u32) -> bool {
+        false
+    }
+
+    /// For a worker in the sandbox.
+    fn traps(&self) -> Result<Option<Traps>> {
+        Ok(None)
+    }
+}
+
+/// What a process does to itself, to become a confined program.
+pub trait Launcher {
+    /// Sets those limits that the system takes.
+    fn limit(&self);
+
+    /// From now on, whatever would change something outside this process kills it. It may only become `program`.
+    fn enter_sandbox(&self, program: &Path) -> Result<()>;
+
+    /// The same, but where the system has traps, a case may ask for a folder in `temp_dir`.
+    fn enter_sandbox_as_worker(&self, program: &Path, _temp_dir: &Path) -> Result<()> {
+        self.enter_sandbox(program)
+    }
+
+    /// Runs tests in the sandbox, with an allowance.
+    fn supervise(&self, _: &Allowance, _program: &Path, _: &[OsString]) -> Result<Infallible> {
+        bail!("it needs Linux")
+    }
+
+    fn execute(&self, program: &Path, arguments: &[OsString]) -> Result<Infallible>;
+
+    /// This process is about to be killed, and that is to leave no crash report.
+    fn expect_death(&self) {}
+}

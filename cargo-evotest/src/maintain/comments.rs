@@ -1,0 +1,61 @@
+//! Finds the comments in code, so that no change to a file loses one.
+
+use regex_lite::Regex;
+
+use super::format;
+use crate::util::regex::regex;
+
+/// Matches a literal of text or a character, or else a comment, which is its group.
+fn pattern() -> &'static Regex {
+    regex!(concat!(
+        r####"(?s)\b[bc]?r(?:"[^"]*"|#".*?"#|##".*?"##)|"(?:\\.|[^"\\])*""####,
+        r"|'(?:\\u\{\w*\}|\\x..|\\.|[^'\\])'|(//[^\r\n]*|/\*(?:/\*.*?\*/|.)*?\*/)"
+    ))
+}
+
+/// Each comment of `code`, without the end of its line.
+pub fn of(code: &str) -> impl Iterator<Item = &str> {
+    let found = pattern().captures_iter(code);
+    found.filter_map(|it| Some(it.get(1)?.as_str()))
+}
+
+/// Without comments and texts, so that each word that is left is a name.
+pub fn bare_code(code: &str) -> String {
+    pattern().replace_all(code, " ").into_owned()
+}
+
+pub fn has_any(code: &str) -> bool {
+    of(code).next().is_some()
+}
+
+/// `new`, after each comment of the code that it replaces.
+pub fn carried(old: &str, new: &str) -> String {
+    of(old).map(|it| format!("{it}\n")).collect::<String>() + new
+}
+
+/// A comment of the user's that `old` has and `new` lacks. rustfmt may wrap one anew.
+pub fn lost<'a>(old: &'a str, new: &str) -> Option<&'a str> {
+    let letters = |comment: &str| comment.replace(|it: char| !it.is_alphanumeric(), "");
+    let kept: String = of(new).map(letters).collect();
+    of(old).find(|it| !format::is_boilerplate(it) && !kept.contains(&letters(it)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_stands_in_a_literal_is_no_comment() {
+        let code = "f(\"// a\", '\\u{1}','\"', r#\"\" // b\"#); /* c /* d */ e */ // f \"\r\n// g";
+        assert_eq!(
+            Vec::from_iter(of(code)),
+            ["/* c /* d */ e */", "// f \"", "// g"]
+        );
+    }
+
+    #[test]
+    fn a_comment_that_is_wrapped_anew_is_not_lost() {
+        assert_eq!(lost("// one two\n", "// one\n// two\n"), None);
+        assert_eq!(lost("// one\nf(); // two\n", "// one\n"), Some("// two"));
+    }
+}

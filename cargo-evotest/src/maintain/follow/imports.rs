@@ -1,0 +1,122 @@
+//! Makes the `use` items of a stored file name what their items have become.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use syn::ext::IdentExt;
+use syn::{Ident, ItemUse, UseTree};
+
+use super::rewrite::Rewriter;
+use crate::maintain::comments;
+use crate::model::syntax::Binding;
+use crate::util::identifier::identifier;
+use crate::write::print::namespace;
+
+const GLOB: &str = "*";
+
+/// One thing that is imported.
+struct Leaf<'a> {
+    path: Vec<&'a Ident>,
+    /// What follows `as`, or else the star of a glob.
+    alias: Option<String>,
+}
+
+fn leaves<'a>(tree: &'a UseTree, prefix: &[&'a Ident]) -> Vec<Leaf<'a>> {
+    let leaf = |last: Option<&'a Ident>, alias: Option<String>| {
+        let path = prefix.iter().copied().chain(last).collect();
+        vec![Leaf { path, alias }]
+    };
+    match tree {
+        UseTree::Path(it) => leaves(&it.tree, &[prefix, &[&it.ident]].concat()),
+        UseTree::Group(it) => it.items.iter().flat_map(|it| leaves(it, prefix)).collect(),
+        UseTree::Name(it) => leaf(Some(&it.ident), None),
+        UseTree::Rename(it) => leaf(Some(&it.ident), Some(it.rename.to_string())),
+        UseTree::Glob(_) => leaf(None, Some(GLOB.to_owned())),
+    }
+}
+
+impl Leaf<'_> {
+    fn written(&self) -> String {
+        Vec::from_iter(self.path.iter().map(|it| it.to_string())).join("::")
+    }
+}
+
+impl Rewriter<'_> {
+    /// Brings what an item imports into scope.
+    pub(super) fn declare(&mut self, item: &ItemUse) {
+        for leaf in leaves(&item.tree, &[]) {
+            let path = self.names.anchor.absolute(&leaf.written());
+            let own = leaf.path.last().map(|it| it.unraw().to_string());
+            match leaf.alias.or(own) {
+                Some(name) if name != GLOB => drop(self.names.imports.insert(name, path)),
+                _ => self.names.globs.push(path),
+            }
+        }
+    }
+
+    /// A path of the file as it must be imported now.
+    pub(super) fn new_import(&self, written: &str) -> String {
+        let old = self.names.anchor.absolute(written);
+        let pairs = &self.names.matching.pairs;
+        // A module has gone where its items have, if it has kept none.
+        let members = || pairs.values().filter(|it| it.old.parent() == old);
+        let moved = members().next().map(|it| it.new.parent());
+        let module = moved.filter(|_| members().all(|it| it.new.parent() != old));
+        let new = pairs.get(&old).map(|it| it.new.path.as_str()).or(module);
+        let new = new.unwrap_or(&old);
+        if self.anchor.absolute(written) == new {
+            written.to_owned()
+        } else {
+            self.anchor.spelled(new, written)
+        }
+    }
+
+    pub(super) fn rewrite_import(&mut self, item: &ItemUse) {
+        let leaves = leaves(&item.tree, &[]);
+        let paths = Vec::from_iter(leaves.iter().map(|it| self.new_import(&it.written())));
+        if let Some(names) = self.names_in_place(&leaves, &paths) {
+            self.splices.extend(names);
+            return;
+        }
+        let binding = |(leaf, path): (Leaf<'_>, String)| {
+            let own = identifier(path.rsplit("::").next().unwrap_or_default());
+            match leaf.alias {
+                Some(name) if name == GLOB => Binding {
+                    path: format!("{path}::{GLOB}"),
+                    name,
+                },
+                alias => Binding {
+                    name: alias.unwrap_or(own),
+                    path,
+                },
+            }
+        };
+        let code = namespace::imports(leaves.into_iter().zip(paths).map(binding).collect());
+        let bytes = self.source.bytes(&item.use_token).start..self.source.bytes(item).end;
+        let code = comments::carried(&self.source.text[bytes.clone()], code.trim_end());
+        self.splices.push((bytes, code));
+    }
+
+    /// `None` if it takes more than other names in the same places.
+    fn names_in_place(
+        &self,
+        leaves: &[Leaf<'_>],
+        paths: &[String],
+    ) -> Option<Vec<(Range<usize>, String)>> {
+        let mut names: BTreeMap<usize, (&Ident, &str)> = BTreeMap::new();
+        for (leaf, path) in leaves.iter().zip(paths) {
+            if leaf.path.len() != path.split("::").count() {
+                return None;
+            }
+            for (&old, new) in leaf.path.iter().zip(path.split("::")) {
+                let start = self.source.bytes(old).start;
+                if names.entry(start).or_insert((old, new)).1 != new {
+                    return None;
+                }
+            }
+        }
+        let changed = names.into_values().filter(|(old, new)| *old != new);
+        let splice = |(old, new): (&Ident, &str)| (self.source.bytes(old), new.to_owned());
+        Some(changed.map(splice).collect())
+    }
+}

@@ -1,0 +1,29 @@
+//! Keeps the tests that stand in the user's tree: reads them, adds to them, updates them and removes them.
+
+mod author;
+mod cap;
+mod comments;
+mod declaration;
+mod follow;
+mod format;
+mod items;
+pub mod lock_file;
+mod losses;
+mod module_declaration;
+mod notes;
+pub mod portable;
+mod preflight;
+pub mod read;
+mod relocate;
+mod repair;
+mod splice;
+mod subject;
+mod unsafe_tests;
+mod update;
+
+pub use author::Author;
+pub use follow::fill::{FILLING_LIMIT, Fillings};
+pub use lock_file::is_lock_file;
+pub use read::StoredFile;
+pub use relocate::has_private_tests;
+pub use update::{Aftermath, Replayed};

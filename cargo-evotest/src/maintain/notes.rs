@@ -1,0 +1,94 @@
+//! What the lock file notes on a file beside its fingerprints, and the lines that hold that.
+
+use std::collections::BTreeSet;
+
+use super::declaration::Declaration;
+use super::lock_file;
+
+const OTHERS: &str = "others";
+const ATTRIBUTES: &str = "attributes";
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Notes {
+    /// The items that the file names, as they were when it was last changed.
+    pub declarations: Vec<Declaration>,
+    /// A hash of the path of each item that stood beside those. None of them is a renamed one.
+    pub others: BTreeSet<u32>,
+    /// A hash of each attribute that we wrote.
+    pub attributes: BTreeSet<u32>,
+}
+
+fn hash(path: &str) -> u32 {
+    lock_file::stamp(path, std::iter::empty())
+}
+
+impl Notes {
+    pub fn new<'a>(declarations: Vec<Declaration>, others: impl Iterator<Item = &'a str>) -> Self {
+        Self {
+            declarations,
+            others: others.map(hash).collect(),
+            attributes: BTreeSet::new(),
+        }
+    }
+
+    pub fn read(lines: &[String]) -> Self {
+        let hashes = |label: &str| {
+            let own = lines.iter().filter_map(|line| line.strip_prefix(label));
+            let words = own.flat_map(str::split_whitespace);
+            let hashes = words.filter_map(|word| u32::from_str_radix(word, 16).ok());
+            hashes.collect()
+        };
+        let declarations = lines.iter().filter_map(|line| Declaration::parse(line));
+        Self {
+            declarations: declarations.collect(),
+            others: hashes(OTHERS),
+            attributes: hashes(ATTRIBUTES),
+        }
+    }
+
+    pub fn lines(&self) -> Vec<String> {
+        let mut lines = Vec::from_iter(self.declarations.iter().map(Declaration::to_string));
+        for (label, hashes) in [(OTHERS, &self.others), (ATTRIBUTES, &self.attributes)] {
+            let words: String = hashes.iter().map(|hash| format!(" {hash:08x}")).collect();
+            if !self.is_blank() && !words.is_empty() {
+                lines.push(format!("{label}{words}"));
+            }
+        }
+        lines
+    }
+
+    /// The release that wrote the file kept no notes.
+    pub fn is_blank(&self) -> bool {
+        self.declarations.is_empty()
+    }
+
+    /// Whether the crate had an item at this path.
+    pub fn knows(&self, path: &str) -> bool {
+        self.others.contains(&hash(path)) || self.declarations.iter().any(|it| it.path == path)
+    }
+
+    pub fn may_have_written(&self, attribute: u32) -> bool {
+        self.is_blank() || self.attributes.contains(&attribute)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn notes_read_back_as_they_were_saved() {
+        let lines = [
+            "fn crate::Shelf::put | self: &mut Shelf | books: [u8; 2] | -> Result<(), Full> | 1f",
+            "variant crate::Size::Odd | : u8 | -> | 2",
+            &format!("others {:08x}", hash("crate::Shelf::take")),
+            "attributes 0000000a",
+        ];
+        let lines = lines.map(str::to_owned);
+        let notes = Notes::read(&lines);
+        assert_eq!(notes.lines(), lines);
+        assert!(notes.knows("crate::Shelf::put") && notes.knows("crate::Shelf::take"));
+        assert!(!notes.knows("crate::Shelf::len"));
+        assert!(notes.may_have_written(10) && !notes.may_have_written(11));
+    }
+}

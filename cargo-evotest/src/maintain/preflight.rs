@@ -1,0 +1,61 @@
+//! Finds out before a search what would keep its tests from being written.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+
+use super::author::Author;
+use super::{lock_file, repair};
+use crate::project::api::Home;
+use crate::project::selection::Part;
+use crate::write::layout::Destination;
+use crate::write::tree::{Changes, check_replaceable};
+
+impl Author<'_> {
+    /// Fails if the tests of earlier runs do not compile, or the unit tests that new ones would join.
+    pub fn check_compiles(&self) -> Result<()> {
+        self.layout.check_target_name()?;
+        let stored = self.read(&Changes::default())?;
+        for is_public in BTreeSet::from_iter(stored.iter().map(|it| it.destination.is_public())) {
+            repair::check_stored(self.tools, &self.layout, is_public)?;
+        }
+        if self.adds_unit_tests() {
+            self.tools.workspace.test_invocation(self.layout.unit)?;
+        }
+        Ok(())
+    }
+
+    /// Fails if a file cannot be written that a test of a selected function would change.
+    pub fn check_writable(&self) -> Result<()> {
+        let mut declarations = Changes::default();
+        for destination in self.likely_destinations() {
+            let file = self.layout.file(&destination);
+            check_replaceable(&file)?;
+            check_replaceable(&lock_file::path_beside(&file))?;
+            // A module that cannot be declared costs only its own tests, and the report says so.
+            _ = self.layout.declare(&destination, &mut declarations);
+        }
+        declarations.check_writable()
+    }
+
+    /// Whether a selected function can be called only from inside the crate.
+    pub fn adds_unit_tests(&self) -> bool {
+        self.likely_destinations().iter().any(|it| !it.is_public())
+    }
+
+    fn likely_destinations(&self) -> BTreeSet<Destination> {
+        let mut destinations = BTreeSet::new();
+        for (function, choice) in self.layout.api.functions.iter().zip(self.planner.choices) {
+            let is_program = self.layout.unit.executable.is_some() && function.is_main();
+            let home = if is_program {
+                &Home::Public
+            } else {
+                &choice.home
+            };
+            if choice.part == Part::Target {
+                destinations.insert(self.layout.destination_of(Some(function), home, false));
+            }
+        }
+        destinations
+    }
+}

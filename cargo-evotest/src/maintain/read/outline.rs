@@ -1,0 +1,302 @@
+//! The items of a file of tests, and where each is.
+
+use std::collections::BTreeSet;
+use std::ops::{Range, RangeInclusive};
+
+use anyhow::Result;
+use quote::ToTokens;
+use syn::spanned::Spanned;
+use syn::{Attribute, Item, ItemFn, UseTree};
+
+use super::cases;
+use super::cases::{StoredCase, StoredSource, StoredTable};
+use crate::build::lower::is_our_helper;
+use crate::maintain::{comments, lock_file};
+use crate::model::syntax::Binding;
+
+/// The attributes that we write.
+const OWN_ATTRIBUTES: [&str; 5] = ["test", "cfg", "allow", "should_panic", "ignore"];
+
+#[derive(Default)]
+pub struct Outline {
+    pub tests: Vec<StoredTest>,
+    /// Each name that the file defines or imports.
+    pub bindings: Vec<Binding>,
+    pub imports: Vec<StoredImport>,
+    /// The other functions, and the structs and their impls.
+    pub helpers: Vec<StoredHelper>,
+    /// Where new imports and helpers go: before the first test.
+    pub preamble_end: usize,
+}
+
+pub struct StoredImport {
+    pub bytes: Range<usize>,
+    pub lines: RangeInclusive<u32>,
+    pub bindings: Vec<Binding>,
+}
+
+pub struct StoredHelper {
+    pub name: String,
+    pub bytes: Range<usize>,
+    pub lines: RangeInclusive<u32>,
+}
+
+pub struct StoredTest {
+    pub name: String,
+    pub name_bytes: Range<usize>,
+    /// With its attributes.
+    pub bytes: Range<usize>,
+    pub lines: RangeInclusive<u32>,
+    /// What stands in its `cfg`, without spaces.
+    pub condition: Option<String>,
+    /// Where that stands. If it has none, the empty range after its `#[test]`.
+    pub condition_bytes: Range<usize>,
+    pub is_ignored: bool,
+    pub should_panic: bool,
+    /// It is ignored for a reason that starts with a place in the source.
+    pub is_reproducer: bool,
+    /// It has a comment, an item, or a kind of attribute that we do not write.
+    pub is_annotated: bool,
+    /// A hash of each of its attributes but `#[test]`.
+    pub attributes: Vec<u32>,
+    /// The fingerprint that format 1 gives it.
+    pub whole: u32,
+    /// It was written in format 1, and is as it was then.
+    pub is_format_1: bool,
+    /// What it imports and defines for itself.
+    pub bindings: Vec<Binding>,
+    pub cases: Vec<StoredCase>,
+    pub tables: Vec<StoredTable>,
+}
+
+fn lines(node: &impl Spanned) -> RangeInclusive<u32> {
+    node.span().start().line as u32..=node.span().end().line as u32
+}
+
+fn words(tokens: &impl ToTokens) -> String {
+    tokens
+        .to_token_stream()
+        .to_string()
+        .split_whitespace()
+        .collect()
+}
+
+fn attribute<'a>(function: &'a ItemFn, name: &str) -> Option<&'a Attribute> {
+    function.attrs.iter().find(|it| is_called(it, name))
+}
+
+/// `tokio::test` counts as `test`.
+fn is_called(attribute: &Attribute, name: &str) -> bool {
+    words(attribute.path()).trim_start_matches("tokio::") == name
+}
+
+impl Outline {
+    /// `fingerprints` are those that the lock file has.
+    pub fn of(text: &str, root: &str, fingerprints: &BTreeSet<u32>) -> Result<Self> {
+        let (source, file) = StoredSource::parse(text, root)?;
+        let mut outline = Self {
+            bindings: file.items.iter().flat_map(bindings).collect(),
+            ..Self::default()
+        };
+        for item in &file.items {
+            let name = match item {
+                Item::Use(_) => {
+                    outline.imports.push(StoredImport {
+                        bytes: source.bytes(item),
+                        lines: lines(item),
+                        bindings: bindings(item),
+                    });
+                    continue;
+                }
+                Item::Fn(function) if attribute(function, "test").is_some() => {
+                    let test = stored_test(&source, function, &outline.bindings, fingerprints);
+                    outline.tests.push(test);
+                    continue;
+                }
+                Item::Fn(function) => words(&function.sig.ident),
+                Item::Struct(it) => words(&it.ident),
+                Item::Impl(it) => words(&it.self_ty),
+                _ => continue,
+            };
+            outline.helpers.push(StoredHelper {
+                name,
+                bytes: source.bytes(item),
+                lines: lines(item),
+            });
+        }
+        outline.preamble_end = outline
+            .tests
+            .first()
+            .map_or(text.len(), |it| it.start(text));
+        Ok(outline)
+    }
+
+    /// Only its names.
+    pub fn names(text: &str) -> Result<Self> {
+        Self::of(text, "crate", &BTreeSet::new())
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.bindings.iter().any(|binding| binding.name == name)
+    }
+
+    /// Whether nothing in the file is the user's, but for tests.
+    pub fn has_only_our_items(&self, text: &str) -> bool {
+        let helpers = self.helpers.iter().filter(|it| is_our_helper(&it.name));
+        let imports = self.imports.iter().map(|it| &it.lines);
+        let ours: Vec<_> = imports.chain(helpers.map(|it| &it.lines)).collect();
+        (1..).zip(text.lines()).all(|(number, line)| {
+            let is_generated = line.starts_with("#![allow(") || line == "extern crate std;";
+            let is_in_item =
+                ours.iter().any(|lines| lines.contains(&number)) && !comments::has_any(line);
+            is_generated || is_in_item || crate::maintain::format::is_boilerplate(line)
+        })
+    }
+
+    /// The bytes of all the imports, if they stand together and only name items by their paths.
+    pub fn plain_imports(&self, text: &str) -> Option<Range<usize>> {
+        let bytes = self.imports.first()?.bytes.start..self.imports.last()?.bytes.end;
+        let is_plain =
+            |item: &str| item.trim_start().starts_with("use ") && !item.contains(['*', '#', '/']);
+        let is_path = |it: &Binding| it.path.contains("::") && !it.path.ends_with("::self");
+        let are_paths = self.imports.iter().flat_map(|it| &it.bindings).all(is_path);
+        (are_paths && text[bytes.clone()].split_terminator(';').all(is_plain)).then_some(bytes)
+    }
+
+    pub fn test(&self, name: &str) -> Option<&StoredTest> {
+        self.tests.iter().find(|test| test.name == name)
+    }
+}
+
+impl StoredTest {
+    /// The offset of its first line, or of the comment above that.
+    pub fn start(&self, text: &str) -> usize {
+        start(text, self.bytes.start)
+    }
+
+    /// Whether its `cfg` keeps it from Windows, where a temporary directory does not hold the home folder.
+    pub fn is_only_for_unix(&self) -> bool {
+        let condition = self.condition.as_deref().unwrap_or_default();
+        let gates = ["target_os=\"linux\"", "unix", "not(windows)"];
+        gates.iter().any(|it| condition.contains(it))
+    }
+
+    pub fn fingerprints(&self) -> impl Iterator<Item = u32> {
+        self.cases.iter().map(|case| case.fingerprint)
+    }
+}
+
+fn stored_test(
+    source: &StoredSource<'_>,
+    function: &ItemFn,
+    outer: &[Binding],
+    fingerprints: &BTreeSet<u32>,
+) -> StoredTest {
+    let items = function
+        .block
+        .stmts
+        .iter()
+        .filter_map(|statement| match statement {
+            syn::Stmt::Item(item) => Some(item),
+            _ => None,
+        });
+    let own: Vec<Binding> = items.clone().flat_map(bindings).collect();
+    let ignore = attribute(function, "ignore");
+    let should_panic = attribute(function, "should_panic").is_some();
+    let whole = lock_file::of_tokens(function.block.to_token_stream());
+    let is_format_1 = fingerprints.contains(&whole);
+    let is_one_case = is_format_1 || should_panic || ignore.is_some();
+    let (mut cases, tables) = cases::read(
+        source,
+        &function.block,
+        &[outer, &own].concat(),
+        is_one_case,
+    );
+    if is_format_1 {
+        cases[0].fingerprint = whole;
+    }
+    let bytes = source.bytes(function);
+    let is_own = |it: &Attribute| OWN_ATTRIBUTES.iter().any(|name| is_called(it, name));
+    let condition = attribute(function, "cfg").and_then(|it| it.meta.require_list().ok());
+    let attributes = function.attrs.iter().filter(|it| !is_called(it, "test"));
+    let line_end = bytes.end + source.text[bytes.end..].lines().next().map_or(0, str::len);
+    let test_end = attribute(function, "test").map_or(bytes.start, |it| source.bytes(it).end);
+    StoredTest {
+        condition_bytes: condition.map_or(test_end..test_end, |list| source.bytes(&list.tokens)),
+        name: function.sig.ident.to_string(),
+        lines: lines(function),
+        condition: condition.map(|list| words(&list.tokens)),
+        is_ignored: ignore.is_some(),
+        should_panic,
+        is_reproducer: ignore.is_some_and(|it| words(it).contains(".rs:")),
+        is_annotated: source.has_comment(start(source.text, bytes.start)..line_end)
+            || !function.attrs.iter().all(is_own)
+            || !items.into_iter().all(may_be_ours),
+        attributes: attributes
+            .map(|it| lock_file::of_tokens(it.to_token_stream()))
+            .collect(),
+        whole,
+        name_bytes: source.bytes(&function.sig.ident),
+        is_format_1,
+        bytes,
+        bindings: own,
+        cases,
+        tables,
+    }
+}
+
+/// Whether we write such an item inside a test.
+fn may_be_ours(item: &Item) -> bool {
+    match item {
+        Item::Use(_) => true,
+        Item::Fn(function) => is_our_helper(&words(&function.sig.ident)),
+        Item::Struct(it) => is_our_helper(&words(&it.ident)),
+        Item::Impl(it) => is_our_helper(&words(&it.self_ty)),
+        _ => false,
+    }
+}
+
+/// The offset of the line that an item starts on, or of the comment above that.
+fn start(text: &str, item: usize) -> usize {
+    let before = text[..item].trim_end_matches([' ', '\t']);
+    let is_own = |line: &&str| {
+        line.trim_start().starts_with("//") && !crate::maintain::format::is_boilerplate(line)
+    };
+    let comment = before.split_inclusive('\n').rev().take_while(is_own);
+    before.len() - comment.map(str::len).sum::<usize>()
+}
+
+fn bindings(item: &Item) -> Vec<Binding> {
+    let name = match item {
+        Item::Use(import) => return imported(&import.tree, ""),
+        Item::Fn(function) => &function.sig.ident,
+        Item::Struct(it) => &it.ident,
+        Item::Mod(it) => &it.ident,
+        Item::ExternCrate(it) => &it.ident,
+        _ => return Vec::new(),
+    };
+    vec![Binding {
+        name: name.to_string(),
+        path: String::new(),
+    }]
+}
+
+fn imported(tree: &UseTree, prefix: &str) -> Vec<Binding> {
+    let (name, own) = match tree {
+        UseTree::Path(path) => return imported(&path.tree, &format!("{prefix}{}::", path.ident)),
+        UseTree::Group(group) => {
+            return group
+                .items
+                .iter()
+                .flat_map(|it| imported(it, prefix))
+                .collect();
+        }
+        UseTree::Glob(_) => return Vec::new(),
+        UseTree::Name(it) => (&it.ident, &it.ident),
+        UseTree::Rename(it) => (&it.rename, &it.ident),
+    };
+    vec![Binding {
+        name: name.to_string(),
+        path: format!("{prefix}{own}"),
+    }]
+}

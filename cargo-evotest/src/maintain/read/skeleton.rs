@@ -1,0 +1,78 @@
+//! An expression without what types decide, so that it can be matched with a template.
+//!
+//! Borrows, dereferences, casts and full slices are left out. `&*` stays: it may call `Deref`.
+
+use std::collections::BTreeMap;
+
+use crate::model::syntax::{Expr, Head, Prefix};
+
+#[derive(Clone)]
+pub struct Skeleton {
+    /// All of it but its children, as text.
+    pub key: String,
+    pub children: Vec<Skeleton>,
+    /// As it stands, but for what is left out at the top.
+    pub expr: Expr,
+}
+
+impl Skeleton {
+    pub fn of(expr: &Expr) -> Self {
+        let is_deref = |it: &Expr| it.head == Head::Prefix(Prefix::Deref);
+        let is_call = |it: &Expr| matches!(it.head, Head::Call(_) | Head::Method(_));
+        let operands = &expr.operands[..];
+        let (key, children) = match (&expr.head, operands) {
+            (_, [place]) if expr.is_borrow() && is_deref(place) => {
+                (format!("{}*", expr.key()), place.operands.clone())
+            }
+            (_, [inner]) if expr.is_borrow() || is_deref(expr) => return Self::of(inner),
+            (Head::Cast(_) | Head::Vec, [inner]) => return Self::of(inner),
+            (Head::Index, [whole, range])
+                if *range == Expr::range(None, None, false) && !is_call(whole) =>
+            {
+                return Self::of(whole);
+            }
+            (&Head::Repeat(length), [item]) => ("[]".to_owned(), vec![item.clone(); length]),
+            (Head::Array, _) => ("[]".to_owned(), operands.to_vec()),
+            _ => (expr.key(), operands.to_vec()),
+        };
+        Self {
+            key,
+            children: children.iter().map(Self::of).collect(),
+            expr: expr.clone(),
+        }
+    }
+
+    pub fn variable(&self) -> Option<&str> {
+        match &self.expr.head {
+            Head::Variable(name) => Some(name),
+            _ => None,
+        }
+    }
+
+    pub fn is_list(&self) -> bool {
+        matches!(self.expr.head, Head::Array | Head::Repeat(_))
+    }
+
+    /// What stands for each argument of a template. `None` if it does not fit.
+    pub fn arguments_for(&self, template: &Skeleton) -> Option<BTreeMap<usize, &Skeleton>> {
+        if let Head::Argument(index) = template.expr.head {
+            return Some(BTreeMap::from([(index, self)]));
+        }
+        if self.key != template.key || self.children.len() != template.children.len() {
+            return None;
+        }
+        let mut arguments = BTreeMap::new();
+        for (own, template) in self.children.iter().zip(&template.children) {
+            for (index, node) in own.arguments_for(template)? {
+                // `[item; length]` does not fit a list of different items.
+                if arguments
+                    .insert(index, node)
+                    .is_some_and(|it: &Skeleton| it.expr != node.expr)
+                {
+                    return None;
+                }
+            }
+        }
+        Some(arguments)
+    }
+}

@@ -1,0 +1,249 @@
+//! Takes a file of tests along when its module has moved, and finds those whose module is gone.
+
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use super::format::{self, like};
+use super::{lock_file, module_declaration};
+use crate::build::instrumented::InstrumentedCopy;
+use crate::util::regex::regex;
+use crate::write::layout::{Destination, Layout, PRIVATE_MODULE, TARGET};
+use crate::write::tree::Changes;
+
+/// The lines of a source file that name a file of private tests.
+#[derive(Debug, PartialEq)]
+struct ModuleDeclaration {
+    /// From its `#[path]` or its `mod` to the end of that item.
+    bytes: Range<usize>,
+    /// Of the file of tests, without its folder.
+    name: String,
+}
+
+fn declarations(source: &str) -> Vec<ModuleDeclaration> {
+    let pattern = regex!(concat!(
+        r#"#\[path = "evotest[/\\]+([^"]+)"\]\s*mod evotest_tests;|"#,
+        r#"mod evotest_tests \{\s*include!\("evotest[/\\]+([^"]+)"\);\s*\}"#
+    ));
+    let declaration = |found: regex_lite::Captures<'_>| {
+        Some(ModuleDeclaration {
+            bytes: found.get(0)?.range(),
+            name: found.get(1).or(found.get(2))?.as_str().to_owned(),
+        })
+    };
+    pattern
+        .captures_iter(source)
+        .filter_map(declaration)
+        .collect()
+}
+
+impl ModuleDeclaration {
+    /// The file that it names, if it stands in `source`.
+    fn target(&self, source: &Path) -> PathBuf {
+        source.with_file_name(TARGET).join(&self.name)
+    }
+}
+
+fn is_private_file(path: &Path) -> bool {
+    let is_in_folder = path.parent().is_some_and(|it| it.ends_with(TARGET));
+    is_in_folder && path.to_string_lossy().ends_with("_tests.rs")
+}
+
+/// Whether an earlier run has written tests of private items.
+pub fn has_private_tests(instrumented: &InstrumentedCopy) -> bool {
+    instrumented
+        .definitions
+        .keys()
+        .any(|it| is_private_file(it))
+        || instrumented
+            .files()
+            .any(|(_, it)| it.contains(PRIVATE_MODULE))
+}
+
+/// Moves a file and its page of the lock file.
+fn move_file(from: &Path, to: &Path, changes: &mut Changes) -> Result<()> {
+    let page = lock_file::page(from, changes)?;
+    lock_file::enter(to, page, changes)?;
+    let text = changes.of(from)?.new.clone();
+    changes.of(to)?.set(text);
+    remove_file(from, changes)
+}
+
+/// Removes a file and its page of the lock file.
+pub fn remove_file(path: &Path, changes: &mut Changes) -> Result<()> {
+    changes.of(path)?.remove();
+    lock_file::enter(path, lock_file::Page::default(), changes)
+}
+
+impl Layout<'_> {
+    /// Puts each file of private tests where its module now has it, and says so in words.
+    pub fn gather_private_files(&self, changes: &mut Changes) -> Result<Vec<String>> {
+        let mut notes = Vec::new();
+        for (path, module) in &self.api.modules {
+            let destination = Destination::Private(path.clone());
+            let place = self.file(&destination);
+            let Some(declaration) = self.declaration_of(path) else {
+                continue;
+            };
+            if changes.text(&place)?.is_some() {
+                continue;
+            }
+            let Some(old) = self.file_behind(&declaration, &module.file, changes)? else {
+                continue;
+            };
+            move_file(&old, &place, changes)?;
+            self.retie(&declaration, path, changes)?;
+            notes.push(self.describe_move(&old, &place));
+        }
+        Ok(notes)
+    }
+
+    pub fn describe_move(&self, from: &Path, to: &Path) -> String {
+        format!("{} to {}", self.shown(from), self.shown(to))
+    }
+
+    /// A path from the package's folder.
+    pub fn shown(&self, path: &Path) -> String {
+        let short = path.strip_prefix(self.unit.folder()).unwrap_or(path);
+        short.display().to_string()
+    }
+
+    /// The tie that stands in a module, and not in one inside it.
+    fn declaration_of(&self, path: &[String]) -> Option<ModuleDeclaration> {
+        let module = &self.api.modules[path];
+        let text = self.instrumented.text_of(&module.file)?;
+        let items = self.instrumented.items.get(&module.file)?;
+        let is_own = |declaration: &ModuleDeclaration| {
+            let line = text[..declaration.bytes.start].matches('\n').count() as u32 + 1;
+            let around = items.iter().filter(|it| {
+                let is_declaration = it.names.iter().any(|name| name == PRIVATE_MODULE);
+                it.is_module && !is_declaration && it.lines.contains(&line)
+            });
+            let innermost = around.map(|it| *it.lines.end()).min();
+            innermost == module.closing.map(|(line, _)| line)
+        };
+        declarations(text).into_iter().find(is_own)
+    }
+
+    /// The file that a tie names, or else the one of that name which its source has left behind.
+    fn file_behind(
+        &self,
+        declaration: &ModuleDeclaration,
+        source: &Path,
+        changes: &Changes,
+    ) -> Result<Option<PathBuf>> {
+        let named = declaration.target(source);
+        if changes.text(&named)?.is_some_and(|it| format::is_ours(&it)) {
+            return Ok(Some(named));
+        }
+        let mut namesakes = self.untied_files(changes)?;
+        namesakes.retain(|it| it.ends_with(&declaration.name));
+        // Several `mod.rs` may have moved, each to a folder like the one that it was in.
+        let shared_folders = |file: &&PathBuf| {
+            let folders = file.components();
+            folders
+                .filter(|it| source.components().any(|own| own == *it))
+                .count()
+        };
+        Ok(namesakes.iter().max_by_key(shared_folders).cloned())
+    }
+
+    /// Makes a tie name the file of this module, in the form that suits the module.
+    fn retie(&self, old: &ModuleDeclaration, path: &[String], changes: &mut Changes) -> Result<()> {
+        let module = &self.api.modules[path];
+        let text = &mut changes.of(&module.file)?.new;
+        let Some(ModuleDeclaration { bytes, .. }) = declarations(text)
+            .into_iter()
+            .find(|it| it.name == old.name)
+        else {
+            return Ok(());
+        };
+        let before = &text[..bytes.start];
+        let indent = &before[before.trim_end_matches([' ', '\t']).len()..];
+        let relative = self.relative(&Destination::Private(path.to_vec()));
+        let whole = match module.closing {
+            Some(_) => module_declaration::inline_declaration(
+                &relative,
+                indent.strip_prefix("    ").unwrap_or(indent),
+            ),
+            None => module_declaration::module_declaration(&relative),
+        };
+        let item = whole.trim().trim_start_matches("#[cfg(test)]").trim_start();
+        let item = like(text, item);
+        text.replace_range(bytes, &item);
+        Ok(())
+    }
+
+    /// The files of tests that the sources around the crate's root name, compiled or not.
+    pub fn declared_files(&self, changes: &Changes) -> Vec<PathBuf> {
+        let mut tied = Vec::new();
+        for source in self.instrumented.definitions.keys() {
+            // A file that is not UTF-8 is no module.
+            let text = changes.text(source).ok().flatten().unwrap_or_default();
+            let named = regex!(r#""evotest[/\\]+([^"]+)""#).captures_iter(&text);
+            tied.extend(named.map(|it| source.with_file_name(TARGET).join(&it[1])));
+        }
+        tied.retain(|it| is_private_file(it));
+        tied
+    }
+
+    /// Our files of private tests that no source file names.
+    fn untied_files(&self, changes: &Changes) -> Result<Vec<PathBuf>> {
+        let tied = self.declared_files(changes);
+        let mut files = Vec::new();
+        for file in self.instrumented.definitions.keys() {
+            if is_private_file(file)
+                && !tied.contains(file)
+                && changes.text(file)?.is_some_and(|it| format::is_ours(&it))
+            {
+                files.push(file.clone());
+            }
+        }
+        Ok(files)
+    }
+
+    /// Those of them that no module has a claim to, in this target or in another.
+    pub fn orphans(&self, changes: &Changes) -> Result<Vec<PathBuf>> {
+        let mut dangling = self.declared_files(changes);
+        dangling.retain(|it| matches!(changes.text(it), Ok(None)));
+        let modules = self.api.modules.keys().cloned();
+        let places = Vec::from_iter(modules.map(|it| self.file(&Destination::Private(it))));
+        let mut files = self.untied_files(changes)?;
+        files.retain(|it| !places.contains(it));
+        files.retain(|file| dangling.iter().all(|it| it.file_name() != file.file_name()));
+        Ok(files)
+    }
+
+    /// Moves a file of public tests. False if its `mod` line is not as we wrote it.
+    pub fn move_public_file(
+        &self,
+        from: &Destination,
+        to: &Destination,
+        changes: &mut Changes,
+    ) -> Result<bool> {
+        let mut moved = changes.clone();
+        self.declare(to, &mut moved)?;
+        if !self.undeclare(from, &mut moved)? {
+            return Ok(false);
+        }
+        move_file(&self.file(from), &self.file(to), &mut moved)?;
+        *changes = moved;
+        Ok(true)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn both_forms_of_a_declaration_are_found_whatever_their_line_endings() {
+        let source = module_declaration::inline_declaration("\"evotest/lib_a_tests.rs\"", "    ")
+            + &module_declaration::module_declaration(r#""evotest\\lib_tests.rs""#);
+        for source in [source.replace('\n', "\r\n"), source] {
+            let names = Vec::from_iter(declarations(&source).into_iter().map(|it| it.name));
+            assert_eq!(names, ["lib_a_tests.rs", "lib_tests.rs"]);
+        }
+    }
+}

@@ -1,0 +1,397 @@
+//! The tests that are being added to one file, and how each is mended when something is wrong.
+//!
+//! A test with several cases does not say which of them is at fault. So it is taken apart for a
+//! round, and put together again from the cases that are left.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::lints;
+use crate::maintain::read::StoredFile;
+use crate::maintain::splice::Extension;
+use crate::model::finding::kind::Symptom;
+use crate::model::syntax::Expr;
+use crate::refine::{Purpose, Test};
+use crate::write::plan::{
+    self, Behaviour, Expectation, PlannedCase, Planner, Section, Step, Style, number,
+};
+use crate::write::print::{self, TestFunction};
+use crate::write::status::Status;
+
+/// A test of the suite on its way into the file.
+pub struct Candidate<'a> {
+    pub test: &'a Test,
+    pub case: PlannedCase,
+    style: Style,
+    pub status: Status,
+}
+
+/// The tidiest first.
+#[derive(Clone, Copy, PartialEq)]
+enum Form {
+    /// Its cases go into the stored test with this number.
+    Extension(usize),
+    Tables,
+    Paragraphs,
+    /// Each case is a function.
+    Apart,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Phase {
+    Compile,
+    Run,
+}
+
+/// One test function.
+pub struct Group {
+    pub behaviour: Behaviour,
+    /// Its name, and then those that it may get instead.
+    names: Vec<String>,
+    form: Form,
+    /// It is apart, until this phase has passed.
+    inquiry: Option<Phase>,
+    /// The inquiry has found a case to blame.
+    has_culprit: bool,
+    pub allowed: BTreeSet<String>,
+}
+
+pub struct Additions<'a> {
+    planner: &'a Planner<'a>,
+    stored: &'a StoredFile,
+    /// By a number of the caller's.
+    pub candidates: BTreeMap<usize, Candidate<'a>>,
+    pub groups: Vec<Group>,
+}
+
+impl Group {
+    pub fn name(&self) -> &str {
+        &self.names[0]
+    }
+
+    fn is_apart(&self) -> bool {
+        self.inquiry.is_some() || self.form == Form::Apart
+    }
+
+    /// Each function that it is printed as, with its cases.
+    pub fn functions(&self) -> Vec<(String, Vec<usize>)> {
+        let cases = &self.behaviour.cases;
+        if self.is_apart() && cases.len() > 1 {
+            let alone = |&case: &usize| (format!("{}_case_{case}", self.name()), vec![case]);
+            return cases.iter().map(alone).collect();
+        }
+        Vec::from_iter((!cases.is_empty()).then(|| (self.name().to_owned(), cases.clone())))
+    }
+}
+
+impl<'a> Additions<'a> {
+    pub fn new(planner: &'a Planner<'a>, stored: &'a StoredFile) -> Self {
+        Self {
+            planner,
+            stored,
+            candidates: BTreeMap::new(),
+            groups: Vec::new(),
+        }
+    }
+
+    /// Groups and names some more tests. `gone` are the stored tests that are being removed.
+    pub fn add(&mut self, tests: Vec<(usize, &'a Test, PlannedCase)>, gone: &BTreeSet<usize>) {
+        let cases = tests
+            .iter()
+            .filter(|(_, _, case)| case.why_unsafe.is_none())
+            .map(|(number, _, case)| (*number, case.clone()))
+            .collect();
+        let behaviours = plan::behaviours(self.planner, &cases);
+        let names = plan::names(self.planner, &behaviours, &cases);
+        for (number, test, case) in tests {
+            let candidate = Candidate {
+                status: case.why_unsafe.map_or(Status::Added, Status::Withheld),
+                test,
+                case,
+                style: Style::Plain,
+            };
+            self.candidates.insert(number, candidate);
+        }
+        for (behaviour, names) in behaviours.into_iter().zip(names) {
+            let mut group = Group {
+                behaviour,
+                names,
+                form: Form::Tables,
+                inquiry: None,
+                has_culprit: false,
+                allowed: BTreeSet::new(),
+            };
+            self.settle_name(&mut group, gone, true);
+            self.groups.push(group);
+        }
+    }
+
+    /// Lets the group join a stored test if there is one for it, and else finds it a free name.
+    fn settle_name(&self, group: &mut Group, gone: &BTreeSet<usize>, may_extend: bool) {
+        let outline = &self.stored.outline;
+        let is_taken = |name: &str| self.groups.iter().any(|other| other.name() == name);
+        let is_open = |test: &usize| {
+            may_extend
+                && !gone.contains(test)
+                && !is_taken(&outline.tests[*test].name)
+                && self.can_join(group, *test)
+        };
+        if let Some(test) = (0..outline.tests.len()).find(is_open) {
+            group.names.insert(0, outline.tests[test].name.clone());
+            group.form = Form::Extension(test);
+            return;
+        }
+        let is_gone = |name: &str| gone.iter().any(|&test| outline.tests[test].name == name);
+        let is_free = |name: &String| !is_taken(name) && (!outline.has(name) || is_gone(name));
+        let free = group.names.iter().position(is_free);
+        group.names.drain(..free.unwrap_or_default());
+        group.form = Form::Tables;
+    }
+
+    /// Whether a stored test has the group's name, or cases just like all of the group's.
+    fn can_join(&self, group: &Group, number: usize) -> bool {
+        let test = &self.stored.outline.tests[number];
+        let condition = print::condition(&group.behaviour.gate).map(|it| it.replace(' ', ""));
+        let is_plain = !test.is_ignored && !test.should_panic && !test.is_format_1;
+        let is_read = test.cases.iter().all(|case| !case.steps.is_empty());
+        let passes = group.behaviour.expectation == Expectation::Passes;
+        let has_twin = |case: &PlannedCase| {
+            test.cases.iter().any(|old| {
+                let is_alike = match old.table {
+                    Some(table) => test.tables[table].table.row_for(&case.steps).is_some(),
+                    None => {
+                        plain_call(&old.steps).is_some_and(|it| Some(it) == plain_call(&case.steps))
+                    }
+                };
+                is_alike && plan::name_stays_true(&test.name, &old.steps, &case.steps)
+            })
+        };
+        let is_alike = test.name == group.name()
+            || self.cases(&group.behaviour.cases).into_iter().all(has_twin);
+        passes && is_plain && is_read && test.condition == condition && is_alike
+    }
+
+    fn cases(&self, numbers: &[usize]) -> Vec<&PlannedCase> {
+        numbers
+            .iter()
+            .map(|number| &self.candidates[number].case)
+            .collect()
+    }
+
+    /// The new functions, each with its group.
+    pub fn functions(&self) -> Vec<(&Group, TestFunction)> {
+        let mut functions = Vec::new();
+        for group in self
+            .groups
+            .iter()
+            .filter(|it| !matches!(it.form, Form::Extension(_)))
+        {
+            for (name, cases) in group.functions() {
+                let function = TestFunction {
+                    name,
+                    gate: group.behaviour.gate.clone(),
+                    expectation: group.behaviour.expectation.clone(),
+                    allowed: group.allowed.clone(),
+                    sections: plan::sections(&self.cases(&cases), group.form == Form::Tables),
+                };
+                functions.push((group, function));
+            }
+        }
+        functions
+    }
+
+    /// What goes into stored tests, by their numbers.
+    pub fn extensions(&self) -> BTreeMap<usize, Extension> {
+        let mut extensions = BTreeMap::new();
+        for group in self
+            .groups
+            .iter()
+            .filter(|it| !it.behaviour.cases.is_empty())
+        {
+            if let Form::Extension(test) = group.form {
+                extensions.insert(test, self.extension(test, &group.behaviour.cases));
+            }
+        }
+        extensions
+    }
+
+    fn extension(&self, test: usize, cases: &[usize]) -> Extension {
+        let stored = self.stored;
+        let mut rows = Vec::new();
+        let mut rest = Vec::new();
+        for case in self.cases(cases) {
+            let row = stored.case_ids(test).find_map(|id| {
+                let table = stored.case(id).table?;
+                let mut calls = stored.recovered(id)?.statements.iter();
+                calls.find(|it| it.op == case.subject)?;
+                Some((
+                    table,
+                    stored.outline.tests[test].tables[table]
+                        .table
+                        .row_for(&case.steps)?,
+                ))
+            });
+            match row {
+                Some(row) => rows.push(row),
+                None => rest.push(case),
+            }
+        }
+        let sections: Vec<Section> = plan::sections(&rest, true);
+        Extension { rows, sections }
+    }
+
+    /// The group that a function is of, and the function's cases.
+    fn find(&self, function: &str) -> Option<(usize, Vec<usize>)> {
+        self.groups.iter().enumerate().find_map(|(index, group)| {
+            let (_, cases) = group
+                .functions()
+                .into_iter()
+                .find(|(name, _)| name == function)?;
+            Some((index, cases))
+        })
+    }
+
+    pub fn has(&self, function: &str) -> bool {
+        self.find(function).is_some()
+    }
+
+    pub fn reject(&mut self, number: usize, status: Status) {
+        self.candidates
+            .entry(number)
+            .and_modify(|it| it.status = status);
+        for group in &mut self.groups {
+            group.behaviour.cases.retain(|&case| case != number);
+        }
+    }
+
+    /// False if the case has that style already.
+    fn restyle(&mut self, number: usize, style: Style) -> bool {
+        let Some(candidate) = self
+            .candidates
+            .get_mut(&number)
+            .filter(|it| it.style < style)
+        else {
+            return false;
+        };
+        candidate.style = style;
+        candidate.case = self.planner.case(candidate.test, style);
+        true
+    }
+
+    /// False if the case cannot be written as the lint wants it.
+    fn appease(&mut self, number: usize, lint: &str) -> bool {
+        let Some(Candidate { case, .. }) = self.candidates.get_mut(&number) else {
+            return false;
+        };
+        let steps: Vec<Step> = case
+            .steps
+            .iter()
+            .flat_map(|step| lints::appeased(step, lint))
+            .collect();
+        std::mem::replace(&mut case.steps, steps) != case.steps
+    }
+
+    /// Gives a group that was to extend a stored test a function of its own. False for any other.
+    fn detach(&mut self, index: usize) -> bool {
+        if !matches!(self.groups[index].form, Form::Extension(_)) {
+            return false;
+        }
+        let mut group = self.groups.remove(index);
+        self.settle_name(&mut group, &BTreeSet::new(), false);
+        self.groups.insert(index, group);
+        true
+    }
+
+    /// Answers the functions that do not compile or do not pass, each with the cause.
+    pub fn blame(&mut self, phase: Phase, faults: &BTreeMap<String, String>) {
+        // A rejection renames what is left of its group, so all are found first.
+        let found = faults
+            .iter()
+            .filter_map(|(name, cause)| Some((self.find(name)?, cause)));
+        for ((index, cases), cause) in Vec::from_iter(found) {
+            if self.detach(index) {
+                continue;
+            }
+            let [case] = cases[..] else {
+                self.groups[index].inquiry = Some(phase);
+                self.groups[index].has_culprit = false;
+                continue;
+            };
+            self.groups[index].has_culprit = true;
+            match phase {
+                Phase::Compile if self.restyle(case, Style::Pedantic) => {}
+                Phase::Compile => self.reject(
+                    case,
+                    Status::Dropped(format!("it does not compile: {cause}")),
+                ),
+                Phase::Run => {
+                    let reason = format!("the plain crate behaves otherwise: {cause}");
+                    self.reject(case, Status::Dropped(reason));
+                }
+            }
+        }
+    }
+
+    /// False if nothing can be done about it.
+    pub fn answer_lint(&mut self, function: &str, lint: &str) -> bool {
+        let Some((index, cases)) = self.find(function) else {
+            return false;
+        };
+        let appeased = cases.iter().filter(|&&case| self.appease(case, lint));
+        if appeased.count() > 0 {
+            return true;
+        }
+        self.detach(index) || self.groups[index].allowed.insert(lint.to_owned())
+    }
+
+    /// Puts together the groups that were apart for a phase which has passed. False if there is none.
+    pub fn end_inquiries(&mut self, phase: Phase) -> bool {
+        let mut has_changed = false;
+        for group in self
+            .groups
+            .iter_mut()
+            .filter(|it| it.inquiry == Some(phase))
+        {
+            group.inquiry = None;
+            has_changed = true;
+            // Then it is the folding that was at fault.
+            if !group.has_culprit {
+                group.form = match group.form {
+                    Form::Tables => Form::Paragraphs,
+                    _ => Form::Apart,
+                };
+            }
+        }
+        has_changed
+    }
+
+    /// Each function, with the symptom that it must show if it is a reproducer, and its first case.
+    pub fn expected(&self) -> Vec<(String, Option<Symptom>, usize)> {
+        let functions = self.groups.iter().flat_map(Group::functions);
+        let expected = |(name, cases): (String, Vec<usize>)| {
+            let symptom = match &self.candidates[&cases[0]].test.purpose {
+                Purpose::Reproduces(finding) => Some(finding.kind.symptom()),
+                Purpose::Passes | Purpose::Panics(_) => None,
+            };
+            (name, symptom, cases[0])
+        };
+        functions.map(expected).collect()
+    }
+
+    /// Takes out a reproducer that shows no fault on the plain crate.
+    pub fn refute(&mut self, number: usize) {
+        let excuse = match &self.candidates[&number].test.purpose {
+            Purpose::Reproduces(finding) => finding.kind.why_a_reproducer_may_pass(),
+            Purpose::Passes | Purpose::Panics(_) => None,
+        };
+        let status = excuse.map_or(Status::Refuted, |it| Status::Dropped(it.to_owned()));
+        self.reject(number, status);
+    }
+}
+
+/// The function that a case of one statement calls, if it passes only literals.
+fn plain_call(steps: &[Step]) -> Option<String> {
+    let [only] = steps else { return None };
+    let call = &only.operands[0];
+    let is_literal = |argument: &Expr| number::evaluate(argument).is_some();
+    call.operands.iter().all(is_literal).then(|| call.key())
+}

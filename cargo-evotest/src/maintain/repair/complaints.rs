@@ -1,0 +1,172 @@
+//! Traces what the compiler says about a file to the tests, imports and helpers that cause it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::additions::Phase;
+use super::revision::{Failure, RevisedFile};
+use crate::build::lower::is_our_helper;
+use crate::model::syntax::Item;
+use crate::project::cargo::diagnostic::Complaint;
+use crate::write::plan::Step;
+use crate::write::verify::stage::UNFINISHED;
+
+/// The names that a message quotes.
+fn quoted(complaint: &Complaint) -> Vec<&str> {
+    // What follows the name of a deprecated item is its author's note.
+    let message = complaint.message.split("`: ").next().unwrap_or_default();
+    let quotes = message.split('`').skip(1).step_by(2);
+    quotes.map(|it| it.trim_end_matches(" as _")).collect()
+}
+
+fn has_segments(path: &str, segments: &str) -> bool {
+    format!("::{path}::").contains(&format!("::{segments}::"))
+}
+
+impl RevisedFile<'_> {
+    /// False if there is nothing to be done about any.
+    pub fn answer(&mut self, complaints: &[Complaint]) -> bool {
+        let mut has_changed = false;
+        let mut errors: BTreeMap<String, String> = BTreeMap::new();
+        let mut lints = BTreeSet::new();
+        for complaint in complaints {
+            let mut places = complaint.places.iter();
+            let Some(&(_, line)) = places.find(|(file, _)| *file == self.stored.path) else {
+                continue;
+            };
+            let test = self
+                .outline
+                .tests
+                .iter()
+                .find(|test| test.lines.contains(&line));
+            match (test.map(|test| test.name.clone()), &complaint.code) {
+                (Some(name), _) if complaint.is_error => {
+                    errors.entry(name).or_insert(complaint.message.clone());
+                }
+                (Some(name), Some(lint)) => {
+                    lints.insert((name, lint));
+                }
+                (Some(_), None) => {}
+                (None, _) => has_changed |= self.answer_outside(complaint, line, &mut errors),
+            }
+        }
+        // An error may take a test apart, and then its lints come again.
+        for (name, lint) in lints.iter().filter(|(name, _)| !errors.contains_key(name)) {
+            has_changed |= self.additions.answer_lint(name, lint);
+        }
+        self.blame(Phase::Compile, &errors).0 || has_changed
+    }
+
+    /// Each set of lints that is being allowed: for the file, or for one of its new tests.
+    pub fn allowances(&mut self) -> impl Iterator<Item = &mut BTreeSet<String>> {
+        let groups = self.additions.groups.iter_mut();
+        groups.map(|it| &mut it.allowed).chain([&mut self.allowed])
+    }
+
+    /// Answers the tests that do not compile or pass. Gives whether anything has changed, and the
+    /// stored tests that must be left as they are.
+    pub fn blame(
+        &mut self,
+        phase: Phase,
+        faults: &BTreeMap<String, String>,
+    ) -> (bool, Vec<String>) {
+        let tests = &self.stored.outline.tests;
+        let is_added = |name: &String| self.additions.has(name);
+        let is_blamed =
+            |&test: &usize| faults.contains_key(&tests[test].name) && !is_added(&tests[test].name);
+        let stored: BTreeSet<usize> = (0..tests.len()).filter(is_blamed).collect();
+        let has_added = faults.keys().any(is_added);
+        self.additions.blame(phase, faults);
+        let failure = |test: usize| match phase {
+            Phase::Compile => Failure::DoesNotCompile,
+            Phase::Run if faults[&tests[test].name] == UNFINISHED => Failure::DoesNotFinish,
+            Phase::Run => Failure::Fails,
+        };
+        let left = if self.may_edit() {
+            self.left = self.refresh(&stored.iter().map(|&it| (it, failure(it))).collect());
+            self.left.keys().copied().collect()
+        } else {
+            stored.clone()
+        };
+        let names = left.iter().map(|&test| tests[test].name.clone());
+        (has_added || left.len() < stored.len(), names.collect())
+    }
+
+    /// A complaint about an import or a helper.
+    fn answer_outside(
+        &mut self,
+        complaint: &Complaint,
+        line: u32,
+        errors: &mut BTreeMap<String, String>,
+    ) -> bool {
+        let culprits = self.items_at(line, complaint);
+        let stored = &self.stored.outline;
+        let is_stored =
+            |key: &String| stored.has(key) || stored.bindings.iter().any(|it| it.path == *key);
+        let (old, new): (Vec<String>, Vec<String>) = culprits.into_iter().partition(is_stored);
+        let is_unused = matches!(
+            complaint.code.as_deref(),
+            Some("unused_imports" | "dead_code")
+        );
+        let mut has_changed = false;
+        if self.may_edit() && (complaint.is_error || is_unused) {
+            for key in old
+                .into_iter()
+                .filter(|it| it.contains("::") || is_our_helper(it))
+            {
+                has_changed |= self.stale.insert(key);
+            }
+        }
+        if complaint.is_error {
+            for name in self.users_of(&new) {
+                errors.entry(name).or_insert(complaint.message.clone());
+            }
+        } else if let (Some(lint), false) = (&complaint.code, new.is_empty()) {
+            has_changed |= self.allowed.insert(lint.clone());
+        }
+        has_changed
+    }
+
+    /// The paths of the imports on a line that the complaint is about, or the name of the helper.
+    fn items_at(&self, line: u32, complaint: &Complaint) -> Vec<String> {
+        let helpers = self
+            .outline
+            .helpers
+            .iter()
+            .filter(|it| it.lines.contains(&line));
+        let imports = self
+            .outline
+            .imports
+            .iter()
+            .filter(|it| it.lines.contains(&line));
+        let quoted = quoted(complaint);
+        let paths = imports.flat_map(|it| &it.bindings).map(|it| &it.path);
+        let named = paths.filter(|path| quoted.iter().any(|name| has_segments(path, name)));
+        named.chain(helpers.map(|it| &it.name)).cloned().collect()
+    }
+
+    /// The new functions that name one of the items. A helper's import is put down to all helpers.
+    fn users_of(&self, keys: &[String]) -> Vec<String> {
+        let users = |is_meant: &dyn Fn(&Item) -> bool| {
+            let uses = |case: &usize| {
+                let steps: &[Step] = &self.additions.candidates[case].case.steps;
+                let mut operands = steps.iter().flat_map(|step| &step.operands);
+                operands.any(|it| it.items().iter().any(is_meant))
+            };
+            let functions = self
+                .additions
+                .groups
+                .iter()
+                .flat_map(|group| group.functions());
+            let users = functions.filter(|(_, cases)| cases.iter().any(uses));
+            users.map(|(name, _)| name).collect::<Vec<String>>()
+        };
+        let direct = users(&|item| {
+            keys.iter()
+                .any(|key| key.rsplit("::").next() == Some(item.name()))
+        });
+        if direct.is_empty() && !keys.is_empty() {
+            return users(&|item| matches!(item, Item::Helper(_)));
+        }
+        direct
+    }
+}

@@ -1,0 +1,88 @@
+//! The lints that the root of the integration test must allow, and those that no test may.
+
+use std::collections::BTreeSet;
+
+use anyhow::{Result, bail};
+
+use super::revision::RevisedFile;
+use crate::maintain::format;
+use crate::project::cargo::diagnostic::Complaint;
+use crate::write::layout::Layout;
+use crate::write::tree::Changes;
+use crate::write::verify::stage::Stage;
+
+/// An integration test is given all of the package's dependencies, and needs few of them.
+const UNUSED_DEPENDENCIES: &str = "unused_crate_dependencies";
+
+#[derive(Default)]
+pub struct Levels {
+    at_root: BTreeSet<String>,
+    /// The compiler has been asked whether these may be allowed.
+    asked: BTreeSet<String>,
+    forbidden: BTreeSet<String>,
+}
+
+impl Levels {
+    pub fn new(layout: &Layout<'_>, is_public: bool) -> Self {
+        let mut levels = Self::default();
+        // The tests are verified without the dev-dependencies, which would raise it too.
+        let has_dependencies = !layout.unit.package.dependencies.is_empty();
+        if is_public && has_dependencies && layout.unit.rustc.raises(UNUSED_DEPENDENCIES) {
+            levels.at_root.insert(UNUSED_DEPENDENCIES.to_owned());
+        }
+        levels
+    }
+
+    pub fn allow_at_root(&self, layout: &Layout<'_>, changes: &mut Changes) -> Result<()> {
+        let root = changes.of(&layout.public_root())?;
+        let mut missing = self.at_root.clone();
+        missing.retain(|lint| !root.new.contains(lint));
+        if format::is_ours(&root.new) && !missing.is_empty() {
+            root.new = format::with_allowed(&root.new, &missing);
+        }
+        Ok(())
+    }
+
+    /// Makes errors of the lints that are forbidden. True if a new one is raised at the root.
+    pub fn judge(&mut self, layout: &Layout<'_>, complaints: &mut [Complaint]) -> bool {
+        let root = layout.public_root();
+        let mut has_changed = false;
+        for complaint in complaints.iter_mut().filter(|it| !it.is_error) {
+            let Some(lint) = &complaint.code else {
+                continue;
+            };
+            complaint.is_error = self.forbidden.contains(lint);
+            if complaint.places.first().is_some_and(|it| it.0 == root) {
+                has_changed |= self.at_root.insert(lint.clone());
+            }
+        }
+        has_changed
+    }
+
+    /// Takes back each `allow` of a lint that the package forbids. False if there is none.
+    pub fn take_back(
+        &mut self,
+        revisions: &mut [&mut RevisedFile<'_>],
+        stage: &Stage<'_>,
+    ) -> Result<bool> {
+        let mut allowed = self.at_root.clone();
+        for revision in revisions.iter_mut() {
+            allowed.extend(revision.allowances().flat_map(|lints| lints.clone()));
+        }
+        if allowed.is_subset(&self.asked) {
+            return Ok(false);
+        }
+        let forbidden = &stage.forbidden_lints()? & &allowed;
+        if let Some(lint) = forbidden.intersection(&self.at_root).next() {
+            bail!(
+                "the package forbids `{lint}`, which an integration test raises; deny it instead"
+            );
+        }
+        for lints in revisions.iter_mut().flat_map(|it| it.allowances()) {
+            lints.retain(|lint| !forbidden.contains(lint));
+        }
+        self.asked.extend(allowed);
+        self.forbidden.extend(forbidden.iter().cloned());
+        Ok(!forbidden.is_empty())
+    }
+}

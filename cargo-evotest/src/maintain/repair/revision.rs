@@ -1,0 +1,281 @@
+//! One file as it is to be: what becomes of its stored cases, and the tests that are added.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::{Result, bail};
+
+use super::additions::Additions;
+use crate::maintain::comments;
+use crate::maintain::items::Declarations;
+use crate::maintain::lock_file::{LockEntry, Page};
+use crate::maintain::read::{CaseId, Outline, StoredFile};
+use crate::maintain::splice::{CaseEdit, FileDraft, FilePrinter};
+use crate::refine::{Stop, Test};
+use crate::write::layout::Layout;
+use crate::write::plan::Planner;
+use crate::write::status::Status;
+
+/// What each stored case would be if it were written now.
+pub type Fresh = BTreeMap<CaseId, Test>;
+
+pub struct RevisedFile<'a> {
+    pub(super) planner: &'a Planner<'a>,
+    pub stored: &'a StoredFile,
+    /// `None` if the stored cases must stay as they are.
+    pub(super) fresh: Option<&'a Fresh>,
+    /// The stored cases whose replay did not come to its own end.
+    pub stops: BTreeMap<CaseId, Stop>,
+    /// The stored tests that the flags leave out. None of their cases is rewritten or removed.
+    pub unselected: BTreeSet<usize>,
+    /// How each stored test has failed last, if it ever did.
+    pub(super) failures: BTreeMap<usize, Failure>,
+    /// The stored tests that failed or could not be run in the last round, and stay as they are.
+    pub(super) left: BTreeMap<usize, Left>,
+    pub(super) edits: BTreeMap<CaseId, CaseEdit>,
+    /// The stored cases that are written anew in another test, by their numbers as candidates.
+    pub(super) moved: Vec<CaseId>,
+    /// Those that the caller writes anew.
+    displaced: BTreeSet<CaseId>,
+    pub additions: Additions<'a>,
+    /// The paths and helpers that no longer resolve, or are no longer used.
+    pub stale: BTreeSet<String>,
+    /// Lints that are raised outside any test.
+    pub allowed: BTreeSet<String>,
+    /// The lock file is to keep nothing of the file, so that what is left of it is the user's.
+    pub forgets: bool,
+    /// Of the text that was printed last.
+    pub outline: Outline,
+}
+
+impl<'a> RevisedFile<'a> {
+    pub fn new(planner: &'a Planner<'a>, stored: &'a StoredFile, fresh: Option<&'a Fresh>) -> Self {
+        Self {
+            planner,
+            stored,
+            fresh,
+            stops: BTreeMap::new(),
+            unselected: BTreeSet::new(),
+            failures: BTreeMap::new(),
+            left: BTreeMap::new(),
+            edits: BTreeMap::new(),
+            moved: Vec::new(),
+            displaced: BTreeSet::new(),
+            additions: Additions::new(planner, stored),
+            stale: BTreeSet::new(),
+            allowed: BTreeSet::new(),
+            forgets: false,
+            outline: Outline::default(),
+        }
+    }
+
+    pub fn may_edit(&self) -> bool {
+        self.fresh.is_some()
+    }
+
+    /// The numbers of the stored cases that are rewritten, and that are removed.
+    pub fn counts(&self) -> (usize, usize) {
+        let candidates = self.additions.candidates.values();
+        let arrived = candidates.filter(|it| it.status == Status::Added).count();
+        let gone = self
+            .edits
+            .values()
+            .filter(|it| matches!(it, CaseEdit::Remove))
+            .count();
+        (self.edits.len() - gone + arrived, gone - arrived)
+    }
+
+    pub(super) fn gone_tests(&self) -> BTreeSet<usize> {
+        let is_removed = |id: CaseId| matches!(self.edits.get(&id), Some(CaseEdit::Remove));
+        let tests = 0..self.stored.outline.tests.len();
+        tests
+            .filter(|&test| self.stored.case_ids(test).all(is_removed))
+            .collect()
+    }
+
+    /// Takes out a case that is to be written anew, perhaps in another file.
+    pub fn displace(&mut self, id: CaseId) {
+        self.edits.insert(id, CaseEdit::Remove);
+        self.displaced.insert(id);
+    }
+
+    pub fn edit(&mut self, edits: Vec<(CaseId, CaseEdit)>) {
+        self.edits.extend(edits);
+    }
+
+    pub fn is_displaced(&self, id: CaseId) -> bool {
+        self.displaced.contains(&id)
+    }
+
+    /// The stored tests of which a case is gone for good.
+    pub fn tests_with_losses(&self) -> BTreeSet<usize> {
+        let candidates = self.additions.candidates.iter();
+        let arrived = candidates.filter(|(_, it)| it.status == Status::Added);
+        let arrived: BTreeSet<CaseId> = arrived.map(|(&number, _)| self.moved[number]).collect();
+        let removed = self
+            .edits
+            .iter()
+            .filter(|it| matches!(it.1, CaseEdit::Remove));
+        let lost = removed.filter(|(id, _)| !arrived.contains(id) && !self.displaced.contains(id));
+        lost.map(|(id, _)| id.test).collect()
+    }
+
+    /// The stored tests of which a case has another result now.
+    pub fn rewritten_tests(&self) -> impl Iterator<Item = usize> {
+        let edited = self.edits.keys().filter(|it| !self.displaced.contains(it));
+        edited.map(|id| id.test)
+    }
+
+    /// Removes the cases of a selected test that nobody has edited. False if there are none.
+    pub fn remove_unedited(&mut self, test: usize) -> bool {
+        let mut has_changed = false;
+        for id in self.stored.case_ids(test) {
+            if self.stored.is_removable(id) && !self.unselected.contains(&test) {
+                has_changed |= !matches!(
+                    self.edits.insert(id, CaseEdit::Remove),
+                    Some(CaseEdit::Remove)
+                );
+            }
+        }
+        has_changed
+    }
+
+    /// The new text. It is empty if nothing is left of the file.
+    pub fn print(&mut self, printer: &FilePrinter<'_>) -> Result<String> {
+        let mut draft = FileDraft {
+            stored: self.stored,
+            edits: &self.edits,
+            extensions: self.additions.extensions(),
+            functions: Vec::new(),
+            places: Vec::new(),
+            stale: &self.stale,
+            allowed: &self.allowed,
+        };
+        let lines = self.stored_lines();
+        for (group, function) in self.additions.functions() {
+            let own = self.planner.line_of(group.behaviour.subject);
+            let mut tests = self.stored.outline.tests.iter().zip(&lines);
+            let next = tests.find(|(_, line)| **line > own);
+            draft
+                .places
+                .push(next.map_or(self.stored.text.len(), |(it, _)| {
+                    it.start(&self.stored.text)
+                }));
+            draft.functions.push(function);
+        }
+        let text = printer.text(&draft)?;
+        if let Some(comment) = comments::lost(&self.stored.text, &text) {
+            let path = self.stored.path.display();
+            bail!("{path} would lose your comment `{comment}`; move it, and please report this");
+        }
+        self.outline = self.stored.outline_of(&text)?;
+        let is_emptied = self.outline.tests.is_empty() && (self.stored.is_new || self.may_edit());
+        if is_emptied && self.outline.has_only_our_items(&text) {
+            return Ok(String::new());
+        }
+        Ok(text)
+    }
+
+    /// For each stored test, the line of the function that it is about, or 0.
+    fn stored_lines(&self) -> Vec<u32> {
+        let line = |test: usize| {
+            let test_case = self.stored.recovered(CaseId { test, case: 0 })?;
+            let name = &self.stored.outline.tests[test].name;
+            let is_named = |op: &crate::model::catalog::OpId| {
+                let function = self.planner.catalog[*op].function;
+                function.is_some_and(|it| name.contains(&self.planner.api.functions[it].name))
+            };
+            let subject = test_case
+                .statements
+                .iter()
+                .map(|it| it.op)
+                .rfind(is_named)?;
+            Some(self.planner.line_of(subject))
+        };
+        (0..self.stored.outline.tests.len())
+            .map(|test| line(test).unwrap_or(0))
+            .collect()
+    }
+
+    /// The file's page of the lock file, for the `text` that was printed last. The crate's items are
+    /// noted anew only if the file changes, so a run that writes no test changes nothing.
+    pub fn page(&self, layout: &Layout<'_>, now: &Declarations<'_>, text: &str) -> Page {
+        let stored = self.stored;
+        if text.is_empty() || self.forgets {
+            return Page::default();
+        }
+        let mut notes = if text == stored.text && !stored.has_followed {
+            stored.notes.clone()
+        } else {
+            let sources = layout.sources(&stored.destination);
+            now.notes_for(text, &stored.destination, &sources)
+        };
+        notes.attributes = stored.our_attributes(&self.outline);
+        Page {
+            entries: self.entries(layout),
+            notes: notes.lines(),
+        }
+    }
+
+    fn entries(&self, layout: &Layout<'_>) -> Vec<LockEntry> {
+        let replaced: Vec<u32> = self
+            .edits
+            .keys()
+            .map(|&id| self.stored.case(id).fingerprint)
+            .collect();
+        let mut entries = self.stored.entries.clone();
+        for entry in &mut entries {
+            entry.fingerprints.retain(|it| !replaced.contains(it));
+        }
+        for test in &self.outline.tests {
+            let old = self
+                .stored
+                .outline
+                .test(&test.name)
+                .into_iter()
+                .flat_map(|it| it.fingerprints());
+            let kept: Vec<u32> = old.filter(|it| !replaced.contains(it)).collect();
+            let written: Vec<u32> = test
+                .fingerprints()
+                .filter(|it| !kept.contains(it))
+                .collect();
+            let position = entries.iter().position(|entry| entry.test == test.name);
+            let position = position.unwrap_or_else(|| {
+                entries.push(LockEntry {
+                    test: test.name.clone(),
+                    stamp: 0,
+                    fingerprints: Vec::new(),
+                });
+                entries.len() - 1
+            });
+            entries[position].fingerprints.extend(written);
+            let mut groups = self.additions.groups.iter();
+            if let Some(group) =
+                groups.find(|it| it.functions().iter().any(|(name, _)| *name == test.name))
+            {
+                let function = self.planner.catalog[group.behaviour.subject].function;
+                entries[position].stamp =
+                    layout.stamp(function.map(|it| &self.planner.api.functions[it]));
+            }
+        }
+        entries
+    }
+}
+
+/// How a stored test fails on the plain crate.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Failure {
+    DoesNotCompile,
+    /// It ran to a verdict.
+    Fails,
+    /// Its process ended first.
+    DoesNotFinish,
+}
+
+/// Why a stored test stays as it is, although it has not passed.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Left {
+    Edited,
+    Unselected,
+    /// It may well pass under `cargo test`. This is why that is not known.
+    Unchecked(&'static str),
+}

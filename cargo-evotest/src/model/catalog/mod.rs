@@ -1,0 +1,118 @@
+//! The catalog: every type and operation that a test case can use, all concrete.
+
+mod cost;
+mod effects;
+pub mod environment;
+pub mod help;
+mod ids;
+mod op;
+pub mod property;
+#[cfg(test)]
+mod testing;
+mod types;
+
+use std::collections::BTreeMap;
+use std::ops::Index;
+
+use super::syntax::HelperDefinition;
+use crate::project::api::Home;
+use crate::project::rust_version::RustVersion;
+pub use effects::{Effects, FileAccess};
+use environment::Binary;
+pub use environment::Environment;
+pub use ids::{OpId, TypeId, UNREACHABLE};
+pub use op::{Boxing, Kind, ObserverKind, Op, Param, RECORDED, SHUNNED, WRITTEN_TEXT};
+use property::Property;
+pub use types::{Form, ListKind, Pass, Reader, Shape, Source, TypeEntry, Typing};
+
+/// The harness reads a value back to this depth.
+const READABLE_DEPTH: usize = 4;
+
+#[derive(Clone, Default)]
+pub struct Catalog {
+    pub types: Vec<TypeEntry>,
+    pub ops: Vec<Op>,
+    /// Items that are written beside the tests that need them, by name.
+    pub helpers: BTreeMap<String, Helper>,
+    /// The oldest release that must accept the tests.
+    pub rust_version: RustVersion,
+    /// Whether `async` tests start with tokio's clock paused.
+    pub pauses_time: bool,
+    /// `None` where no case can have a temporary directory.
+    pub environment: Option<Environment>,
+}
+
+#[derive(Clone)]
+pub struct Helper {
+    pub definition: HelperDefinition,
+    pub home: Home,
+    pub withdrawn: bool,
+}
+
+impl Index<TypeId> for Catalog {
+    type Output = TypeEntry;
+
+    fn index(&self, id: TypeId) -> &TypeEntry {
+        &self.types[id.0 as usize]
+    }
+}
+
+impl Index<OpId> for Catalog {
+    type Output = Op;
+
+    fn index(&self, id: OpId) -> &Op {
+        &self.ops[id.0 as usize]
+    }
+}
+
+impl Catalog {
+    pub fn op_ids(&self) -> impl Iterator<Item = OpId> + use<> {
+        (0..self.ops.len() as u32).map(OpId)
+    }
+
+    pub fn targets(&self) -> Vec<OpId> {
+        self.op_ids()
+            .filter(|&op| self[op].is_target && self[op].is_usable() && self[op].property.is_none())
+            .collect()
+    }
+
+    /// Whether the harness can read the whole of any value of a type.
+    pub fn is_readable(&self, ty: TypeId, depth: usize) -> bool {
+        let is_readable =
+            |part: &TypeId| depth < READABLE_DEPTH && self.is_readable(*part, depth + 1);
+        match &self[ty].shape {
+            Shape::Opaque => false,
+            Shape::List { item, .. } => is_readable(item),
+            Shape::Forms(forms) => {
+                forms.iter().any(|form| form.reader.is_some())
+                    && forms.iter().all(|form| form.fields.iter().all(is_readable))
+            }
+            _ => true,
+        }
+    }
+}
+
+impl Catalog {
+    pub fn binary(&self) -> Option<&Binary> {
+        self.environment.as_ref()?.binary.as_ref()
+    }
+
+    /// The binary, if this operation runs it.
+    pub fn run_by(&self, op: OpId) -> Option<&Binary> {
+        self.binary().filter(|it| it.run == op)
+    }
+
+    pub fn is_name(&self, ty: TypeId) -> bool {
+        self.environment.as_ref().is_some_and(|it| it.name == ty)
+    }
+}
+
+impl Catalog {
+    /// Those about selected functions.
+    pub fn properties(&self) -> impl Iterator<Item = (OpId, &Property)> {
+        let usable = self
+            .op_ids()
+            .filter(|&op| self[op].is_target && self[op].is_usable());
+        usable.filter_map(|op| Some((op, self[op].property.as_ref()?)))
+    }
+}

@@ -1,0 +1,54 @@
+//! A test case that is being built, with the moves and borrows of its statements so far.
+
+use super::case::TestCase;
+use super::loans::Loans;
+use super::slots::Slots;
+use crate::model::catalog::{Catalog, TypeId};
+use crate::project::api::Home;
+
+#[derive(Clone)]
+pub struct Draft<'a> {
+    pub catalog: &'a Catalog,
+    pub(super) case: TestCase,
+    /// By slot.
+    pub(super) loans: Vec<Loans>,
+    pub(super) alive: Slots,
+    pub(super) home: &'a Home,
+}
+
+impl<'a> Draft<'a> {
+    pub fn new(catalog: &'a Catalog) -> Self {
+        Self {
+            catalog,
+            case: TestCase::default(),
+            loans: Vec::new(),
+            alive: 0,
+            home: &Home::Public,
+        }
+    }
+
+    pub fn finish(self) -> TestCase {
+        self.case
+    }
+
+    pub fn len(&self) -> usize {
+        self.case.len()
+    }
+
+    /// The module from which a test can make all these calls.
+    pub fn home(&self) -> &'a Home {
+        self.home
+    }
+
+    pub fn alive(&self) -> Slots {
+        self.alive
+    }
+
+    pub fn type_of(&self, slot: usize) -> TypeId {
+        self.case.type_of(self.catalog, slot)
+    }
+
+    pub fn is_isolated(&self) -> bool {
+        self.case.is_isolated
+    }
+}

@@ -1,0 +1,24 @@
+//! The test case: statements over slots. The worker runs the same one that is written.
+
+pub mod arguments;
+mod case;
+mod checker;
+pub mod draft;
+mod effects;
+pub mod environment;
+mod flow;
+mod loans;
+mod property;
+pub mod provenance;
+#[cfg(test)]
+pub mod samples;
+pub mod slots;
+#[cfg(test)]
+mod tests;
+mod value;
+
+pub use case::{Statement, TestCase};
+pub use environment::INPUTS;
+pub use provenance::{Provenance, is_extreme};
+pub use slots::{Slots, members};
+pub use value::Value;

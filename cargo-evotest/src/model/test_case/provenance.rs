@@ -1,0 +1,127 @@
+//! Where the values of a test case come from, which says how likely a user is to meet what it does.
+
+use super::case::TestCase;
+use super::slots::members;
+use super::value::Value;
+use crate::model::catalog::property::{Force, Property};
+use crate::model::catalog::{Catalog, SHUNNED, Shape, TypeId};
+
+/// A number of this size is passed only to see what happens.
+const EXTREME: u128 = 1 << 24;
+const EXTREME_FLOAT: f64 = 1e15;
+/// The same for one in a text, where a date or a timestamp has many digits too.
+const EXTREME_DIGITS: usize = 15;
+
+/// The likeliest first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Provenance {
+    Ordinary,
+    /// It has an extreme number.
+    Extreme,
+    /// It sets a field past the type's own constructor, or makes a value by a hidden or unchecked function.
+    HandMade,
+    /// A stub gives any answers, and so may break the properties of its trait.
+    Stub,
+}
+
+pub fn is_extreme(catalog: &Catalog, ty: TypeId, value: &Value) -> bool {
+    match (value, &catalog[ty].shape) {
+        (
+            Value::Int(n),
+            Shape::Int {
+                restricted, min, ..
+            },
+        ) => {
+            // The greatest of a `u128` wrap.
+            !restricted && (n.unsigned_abs() >= EXTREME || n < min)
+        }
+        (Value::Float(x), _) => x.is_nan() || x.abs() >= EXTREME_FLOAT,
+        (Value::Text(text), _) => text
+            .split(|it| !it.is_ascii_digit())
+            .any(|it| it.len() >= EXTREME_DIGITS),
+        _ => false,
+    }
+}
+
+/// A variant that holds one thing is how an enum is meant to be made.
+fn is_hand_made(catalog: &Catalog, ty: TypeId, value: &Value) -> bool {
+    let Value::Form(_, fields) = value else {
+        return false;
+    };
+    let is_struct = catalog[ty].forms().len() == 1;
+    let is_record = fields.len() > 1 && fields.iter().all(|it| matches!(it, Value::Int(_)));
+    catalog[ty].has_constructor && (is_struct && !fields.is_empty() || is_record)
+}
+
+impl TestCase {
+    /// A default is often all zeros, and not meant to be written and read back. Nor is a variant meant to hold any
+    /// text, if a function makes its enum.
+    pub fn provenance_for(&self, catalog: &Catalog, property: &Property) -> Provenance {
+        let is_default = |slot: usize| {
+            catalog[self.statements[slot].op].name.ends_with("default")
+                && self.history(catalog, slot) == 1 << slot
+        };
+        let mut objects = self
+            .statements
+            .last()
+            .into_iter()
+            .flat_map(|it| members(it.slots()));
+        let is_blank = property.force == Force::Convention && objects.any(is_default);
+        let holds_any_text = |(ty, value): (TypeId, &Value)| {
+            let is_text = |it: &Value| {
+                matches!(it.children(), [Value::Text(_)]) || matches!(it, Value::Text(_))
+            };
+            catalog[ty].has_constructor && value.children().iter().any(is_text)
+        };
+        let least = if is_blank || self.nodes(catalog).into_iter().any(holds_any_text) {
+            Provenance::HandMade
+        } else {
+            Provenance::Ordinary
+        };
+        self.provenance(catalog).max(least)
+    }
+
+    pub fn provenance(&self, catalog: &Catalog) -> Provenance {
+        let of_value = |(ty, value): (TypeId, &Value)| {
+            if catalog[ty].is_stub {
+                Provenance::Stub
+            } else if is_hand_made(catalog, ty, value) {
+                Provenance::HandMade
+            } else if is_extreme(catalog, ty, value) {
+                Provenance::Extreme
+            } else {
+                Provenance::Ordinary
+            }
+        };
+        let bypasses = self.statements.iter().enumerate().any(|(slot, statement)| {
+            let op = &catalog[statement.op];
+            let sets_field = op.function.is_none() && op.call.is_infix("=");
+            let is_hidden_setup = op.setup_cost >= SHUNNED && slot + 1 < self.len();
+            sets_field || is_hidden_setup || op.name.contains("unchecked")
+        });
+        let of_calls = if bypasses {
+            Provenance::HandMade
+        } else {
+            Provenance::Ordinary
+        };
+        self.nodes(catalog)
+            .into_iter()
+            .map(of_value)
+            .fold(of_calls, Provenance::max)
+    }
+}
+
+/// A loop that runs to a greater number is slow because of its input, and not by its nature.
+const LARGE: u16 = 2000;
+
+pub fn has_large_number(case: &TestCase) -> bool {
+    fn is_large(value: &Value) -> bool {
+        match value {
+            Value::Int(n) => n.unsigned_abs() > u128::from(LARGE),
+            Value::Float(x) => x.is_nan() || x.abs() > f64::from(LARGE),
+            _ => value.children().iter().any(is_large),
+        }
+    }
+    let mut args = case.statements.iter().flat_map(|statement| &statement.args);
+    args.any(is_large)
+}

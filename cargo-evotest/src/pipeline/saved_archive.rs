@@ -1,0 +1,70 @@
+//! What a timed search leaves in the target directory, so that the next one starts from there.
+//!
+//! It is a cache. One that cannot be read is as good as none, and a search with a counted budget neither reads nor
+//! writes it, since its result must follow from the seed alone.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::cargo_target::CargoTarget;
+use crate::diff::edits::Text;
+use crate::maintain::portable;
+use crate::model::test_case::TestCase;
+use crate::refine::Test;
+use crate::search::archive::Archive;
+use crate::util::files::write_file;
+use crate::util::interrupt::without_interrupt;
+use crate::write::bundle::Flags;
+
+/// More would take longer to print and read than to find again.
+const CASE_LIMIT: usize = 600;
+
+#[derive(Deserialize, Serialize)]
+pub struct SavedArchive {
+    /// Those that decide what is tested.
+    flags: Flags,
+    /// A fingerprint of each function and constant.
+    pieces: BTreeSet<u64>,
+    /// As Rust source, which outlasts a change of the API.
+    cases: String,
+}
+
+impl SavedArchive {
+    fn place(target: &CargoTarget<'_>) -> PathBuf {
+        target.folder.join("archive.json")
+    }
+
+    pub fn load(target: &CargoTarget<'_>, flags: &Flags) -> Option<Self> {
+        let bytes = fs::read(Self::place(target)).ok()?;
+        let memory: Self = serde_json::from_slice(&bytes).ok()?;
+        (memory.flags == *flags).then_some(memory)
+    }
+
+    pub fn save(target: &CargoTarget<'_>, flags: &Flags, archive: &Archive<'_>) -> Result<()> {
+        let cases = archive.cases().into_iter().take(CASE_LIMIT);
+        let tests: Vec<Test> = cases.map(Test::without_results).collect();
+        let memory = Self {
+            flags: flags.clone(),
+            pieces: Text::of(&target.instrumented).fingerprints(),
+            cases: portable::write(&target.author().planner, &tests),
+        };
+        let bytes = serde_json::to_vec(&memory)?;
+        without_interrupt(|| write_file(&Self::place(target), bytes))
+    }
+
+    /// Those that the API of today still allows.
+    pub fn cases(&self, target: &CargoTarget<'_>) -> Vec<TestCase> {
+        let read = portable::read(&target.built.problem.catalog, &self.cases);
+        read.map(|(cases, _)| cases).unwrap_or_default()
+    }
+
+    /// How many functions and constants are new or have changed.
+    pub fn count_changed(&self, target: &CargoTarget<'_>) -> usize {
+        let pieces = Text::of(&target.instrumented).fingerprints();
+        pieces.difference(&self.pieces).count()
+    }
+}

@@ -1,0 +1,83 @@
+//! The verbs. The comment of each is its line in `--help`.
+
+use std::path::PathBuf;
+
+use clap::Subcommand;
+
+use crate::search::Method;
+
+#[derive(Clone, Subcommand)]
+pub enum Verb {
+    /// Show what would be tested, and what is skipped and why
+    List,
+    /// Make the written tests say what the code does now
+    Update,
+    /// Remove the written tests that you have not edited
+    Clean,
+    /// Measure the crate's own tests, and write none
+    Coverage {
+        /// Write line coverage in lcov's format
+        #[arg(long, value_name = "FILE")]
+        lcov: Option<PathBuf>,
+    },
+    /// Show the inputs on which the working tree behaves otherwise than a git revision
+    Diff {
+        #[arg(value_name = "REV")]
+        revision: String,
+        /// Exit with 100 if there is a difference
+        #[arg(long)]
+        deny_changes: bool,
+        /// Write the differences as Markdown, for a comment on a pull request
+        #[arg(long, value_name = "FILE")]
+        markdown: Option<PathBuf>,
+    },
+    /// Make one suite from the bundles of all shards
+    Merge {
+        #[arg(value_name = "FILES", required = true)]
+        bundles: Vec<PathBuf>,
+    },
+    /// Internal: run the crate's own tests with probes in
+    #[command(hide = true)]
+    SelfCheck,
+    /// Internal: search once for each seed from 1, and print a line of JSON for each search
+    #[command(hide = true)]
+    Trials {
+        seeds: u64,
+        /// Search again without each of these methods
+        #[arg(long, value_delimiter = ',')]
+        without: Vec<Method>,
+        /// Compare the minimizers too
+        #[arg(long)]
+        minimizers: bool,
+    },
+    /// Internal: write random test cases as tests, and print which of them fail to compile, pass or
+    /// read back
+    #[command(hide = true)]
+    Sample { count: usize },
+}
+
+impl Verb {
+    /// Typing one of these flags is an error. In the config they are defaults for the other verbs.
+    pub fn refused_flags(&self) -> &'static [&'static str] {
+        match self {
+            Self::Merge { .. } => &[],
+            Self::Diff { .. } => &["fail-under", "in-diff", "fill-gaps"],
+            Self::Update => &["fail-under", "in-diff", "fill-gaps"],
+            Self::Coverage { .. } | Self::SelfCheck => &["deny-findings", "deny-new-findings"],
+            Self::Clean => &[
+                "fail-under",
+                "deny-findings",
+                "deny-new-findings",
+                "in-diff",
+                "fill-gaps",
+            ],
+            Self::List | Self::Trials { .. } | Self::Sample { .. } => &[
+                "fail-under",
+                "deny-findings",
+                "deny-new-findings",
+                "html",
+                "sarif",
+            ],
+        }
+    }
+}

@@ -1,0 +1,64 @@
+//! Tells the crate's own fixtures from its code, in an API that was read under `cfg(test)`.
+
+use super::ty::Ty;
+use super::{Api, Function, Home, Impl};
+use crate::project::source::SiteId;
+
+fn is_same(a: &Function, b: &Function) -> bool {
+    (a.line, &a.name, &a.file, &a.owner, &a.of_trait)
+        == (b.line, &b.name, &b.file, &b.owner, &b.of_trait)
+}
+
+fn keep_inside(home: &mut Home) {
+    if *home == Home::Public {
+        *home = Home::Module(Vec::new());
+    }
+}
+
+impl Api {
+    /// Whether it has all the functions that `plain` has. If not, tests run other code than users do.
+    pub fn extends(&self, plain: &Api) -> bool {
+        let mut own = plain.functions.iter().filter(|it| it.is_local);
+        own.all(|function| self.functions.iter().any(|it| is_same(it, function)))
+    }
+
+    /// Of what `plain` lacks, keeps what makes values, for tests inside the crate. Gives the sites of all test code.
+    ///
+    /// An impl that only tests have for a type of `plain` goes, since a test outside the crate would miss it.
+    pub fn keep_fixtures(&mut self, plain: &Api) -> Vec<SiteId> {
+        let is_own = |ty: &Ty| ty.name().starts_with("crate::");
+        let is_test_code = |ty: &Ty| {
+            is_own(ty)
+                && !plain.types.contains_key(ty.name())
+                && !plain.traits.contains_key(ty.name())
+        };
+        for (key, import) in &mut self.imports {
+            match plain.imports.get(key) {
+                Some(known) => *import = known.clone(),
+                None if key.starts_with("crate::") => keep_inside(&mut import.home),
+                None => {}
+            }
+        }
+        for (name, blocks) in &mut self.impls {
+            let is_plain = |block: &Impl| {
+                plain
+                    .impls_of(name)
+                    .any(|it| it.owner == block.owner && it.of_trait == block.of_trait)
+            };
+            blocks
+                .retain(|it| !it.owner.any(&is_own) || it.owner.any(&is_test_code) || is_plain(it));
+        }
+        let mut sites = Vec::new();
+        self.functions.retain_mut(|function| {
+            if !function.is_local || plain.functions.iter().any(|it| is_same(it, function)) {
+                return true;
+            }
+            sites.extend(function.body.take().map(|(site, _)| site));
+            function.is_fixture = true;
+            keep_inside(&mut function.home);
+            let is_of_test_type = function.owner.iter().any(|it| it.any(&is_test_code));
+            function.output.any(&is_own) && (function.of_trait.is_none() || is_of_test_type)
+        });
+        sites
+    }
+}

@@ -1,0 +1,192 @@
+//! Works out by which path each item can be imported. rustdoc gives only where it is defined.
+
+use std::collections::{BTreeSet, VecDeque};
+
+use serde_json::Value;
+
+use super::json::{Document, Origin, is_hidden, place, tagged, text};
+use super::reader::JsonReader;
+use super::{Home, Import, Module, std_paths};
+
+/// One way to reach the members of a module.
+struct ImportPath<'a> {
+    module: &'a Value,
+    prefix: String,
+    home: Home,
+    through_glob: bool,
+    /// What the modules with the globs on the way have themselves. A glob does not bring those.
+    shadowed: BTreeSet<Name<'a>>,
+}
+
+/// A name, and whether it is that of a value. A type or a module may have the same.
+type Name<'a> = (&'a str, bool);
+
+/// The name that a member has in its module, and the item behind it. That is null for another crate's.
+fn resolved<'a>(document: &'a Document, member: &'a Value) -> (&'a Value, &'a Value) {
+    let (kind, import) = tagged(&member["inner"]);
+    let named = if kind == "use" { import } else { member };
+    (named, document.item(&named["id"]))
+}
+
+/// `None` for a glob, and for a macro, which has a namespace of its own.
+fn name_of<'a>(document: &'a Document, member: &'a Value) -> Option<Name<'a>> {
+    let (named, target) = resolved(document, member);
+    let (kind, _) = tagged(&target["inner"]);
+    let is_value = matches!(kind, "function" | "constant" | "static");
+    (named["is_glob"] != true && kind != "macro").then_some((text(&named["name"]), is_value))
+}
+
+fn names_in<'a>(document: &'a Document, module: &'a Value) -> BTreeSet<Name<'a>> {
+    let members = document.members(module);
+    members.filter_map(|it| name_of(document, it)).collect()
+}
+
+/// Fills in the modules and the imports of a crate.
+pub fn resolve(reader: &mut JsonReader<'_>) {
+    let document = reader.document;
+    let root = document.item(&document.root);
+    note_definitions(reader, root, Vec::new());
+
+    let start = |module, prefix: &str, home| ImportPath {
+        module,
+        prefix: prefix.to_owned(),
+        home,
+        through_glob: false,
+        shadowed: BTreeSet::new(),
+    };
+    // Breadth first, so that the first path found for each home is a shortest one.
+    let mut queue = VecDeque::from_iter(match reader.origin {
+        Origin::Local { is_linkable: false } => {
+            Some(start(root, "crate", Home::Module(Vec::new())))
+        }
+        Origin::Local { is_linkable: true } => Some(start(root, "crate", Home::Public)),
+        Origin::Dependency(name) => Some(start(root, name, Home::Public)),
+        Origin::Indirect => None,
+    });
+    for (defined, exported) in &reader.api.gateways {
+        let is_meant = |it: &&Value| document.module_path(&it["id"]).as_ref() == Some(defined);
+        if let Origin::Indirect = reader.origin
+            && let Some(module) = document.index.values().find(is_meant)
+        {
+            queue.push_back(start(module, exported, Home::Public));
+        }
+    }
+    let mut visited = BTreeSet::new();
+    while let Some(path) = queue.pop_front() {
+        let id = path.module["id"].to_string();
+        let lost = &names_in(document, path.module) & &path.shadowed;
+        if visited.insert((id, path.home.clone(), path.through_glob, lost)) {
+            for member in document.members(path.module) {
+                queue.extend(follow(reader, &path, member));
+            }
+        }
+    }
+}
+
+/// Notes the path of a member, or gives the route to it if it is a module.
+fn follow<'a>(
+    reader: &mut JsonReader<'a>,
+    graph_path: &ImportPath<'a>,
+    member: &'a Value,
+) -> Option<ImportPath<'a>> {
+    let document = reader.document;
+    let home = graph_path.home.meet(&own_home(reader, member)?)?.clone();
+    let (named, target) = resolved(document, member);
+    let is_module = target["inner"]["module"].is_object();
+    if !is_module
+        && !reader.is_local()
+        && let Some(defined) = document.module_path(&named["id"])
+    {
+        let exported = match name_of(document, member) {
+            Some((name, _)) => format!("{}::{name}", graph_path.prefix),
+            None => graph_path.prefix.clone(),
+        };
+        reader.api.gateways.push((defined, exported));
+        return None;
+    }
+    if named["is_glob"] == true {
+        let shadowed = &graph_path.shadowed | &names_in(document, graph_path.module);
+        for variant in document.items(&target["inner"]["enum"]["variants"]) {
+            let name = text(&variant["name"]);
+            if !shadowed.contains(&(name, false)) {
+                note_import(
+                    reader,
+                    &variant["id"],
+                    format!("{}::{name}", graph_path.prefix),
+                    &home,
+                );
+            }
+        }
+        return is_module.then(|| ImportPath {
+            module: target,
+            prefix: graph_path.prefix.clone(),
+            home,
+            through_glob: true,
+            shadowed,
+        });
+    }
+    let (name, _) = name_of(document, member).filter(|it| !graph_path.shadowed.contains(it))?;
+    let path = format!("{}::{name}", graph_path.prefix);
+    if name == "_" || name == std_paths::MODULE {
+        return None;
+    }
+    if !is_module {
+        note_import(reader, &named["id"], path, &home);
+        return None;
+    }
+    Some(ImportPath {
+        module: target,
+        prefix: path,
+        home,
+        through_glob: false,
+        shadowed: BTreeSet::new(),
+    })
+}
+
+/// Keeps the path if no other one to the item is as visible.
+fn note_import(reader: &mut JsonReader<'_>, id: &Value, path: String, home: &Home) {
+    let Some(key) = reader.key(id).filter(|key| !key.starts_with("std::")) else {
+        return;
+    };
+    let known = reader.api.imports.get(&key);
+    if known.is_none_or(|known| known.home != *home && home.contains(&known.home)) {
+        let import = Import {
+            path,
+            home: home.clone(),
+            alias_of: None,
+        };
+        reader.api.imports.insert(key, import);
+    }
+}
+
+fn own_home(reader: &JsonReader<'_>, member: &Value) -> Option<Home> {
+    let module = reader.module_of(&member["id"]).unwrap_or_default();
+    // What is hidden from the docs is no part of the public API.
+    if is_hidden(member) && member["inner"]["function"].is_null() {
+        reader.is_local().then(|| Home::Module(module.to_vec()))
+    } else {
+        reader.home(member, module)
+    }
+}
+
+fn note_definitions(reader: &mut JsonReader<'_>, module: &Value, path: Vec<String>) {
+    if reader.is_local() {
+        let (file, line) = place(module);
+        let entry = Module {
+            file,
+            line,
+            closing: None,
+        };
+        reader.api.modules.insert(path.clone(), entry);
+    }
+    for member in reader.document.members(module) {
+        reader
+            .parents
+            .insert(member["id"].to_string(), path.clone());
+        if member["inner"]["module"].is_object() && member["name"] != std_paths::MODULE {
+            let mut inner = path.clone();
+            inner.push(text(&member["name"]).to_owned());
+            note_definitions(reader, member, inner);
+        }
+    }
+}

@@ -1,0 +1,124 @@
+//! A small trait solver. It may be wrong either way: rustc has the last word on the harness.
+
+use super::builtin::{self, Proof};
+use super::ty::{Substitution, Ty, TyHead};
+use super::{Api, Impl};
+
+/// Ends a proof that needs itself.
+const DEPTH_LIMIT: usize = 8;
+
+fn look_up<'a>(proof: &'a Proof, name: &str) -> Option<&'a Ty> {
+    let (_, ty) = proof.iter().find(|(known, _)| known == name)?;
+    Some(ty)
+}
+
+impl Api {
+    pub fn implements(&self, ty: &Ty, trait_path: &str) -> bool {
+        self.prove(ty, &Ty::named(trait_path), 0).is_some()
+    }
+
+    pub fn associated(&self, ty: &Ty, trait_path: &str, name: &str) -> Option<Ty> {
+        let proof = self.prove(ty, &Ty::named(trait_path), 0)?;
+        look_up(&proof, name).cloned()
+    }
+
+    /// Checks one bound, and learns the parameters that its bindings fix.
+    pub fn satisfies(&self, ty: &Ty, bound: &Ty, known: &mut Substitution, depth: usize) -> bool {
+        let Some(proof) = self.prove(ty, bound, depth) else {
+            return false;
+        };
+        bound.bindings().all(|(name, wanted)| {
+            look_up(&proof, name).is_none_or(|actual| wanted.unify(actual, known))
+        })
+    }
+
+    /// Substitutes, and replaces each projection that can be worked out.
+    pub fn normalize(&self, ty: &Ty, known: &Substitution) -> Ty {
+        self.normalize_at(ty, known, 0)
+    }
+
+    fn normalize_at(&self, ty: &Ty, known: &Substitution, depth: usize) -> Ty {
+        ty.substitute(known).map(&mut |part| {
+            if let TyHead::Projection(name) = &part.head
+                && part.args[0].is_concrete()
+                && let Some(proof) = self.prove(&part.args[0], &part.args[1], depth + 1)
+                && let Some(projected) = look_up(&proof, name)
+            {
+                projected.clone()
+            } else {
+                part
+            }
+        })
+    }
+
+    pub(super) fn prove(&self, ty: &Ty, bound: &Ty, depth: usize) -> Option<Proof> {
+        if depth > DEPTH_LIMIT {
+            return None;
+        }
+        self.impls_of(bound.name())
+            .find_map(|block| self.prove_by_impl(block, ty, bound, depth))
+            .or_else(|| self.prove_by_declaration(ty, bound))
+            .or_else(|| builtin::prove(self, ty, bound, depth + 1))
+    }
+
+    fn prove_by_impl(&self, block: &Impl, ty: &Ty, bound: &Ty, depth: usize) -> Option<Proof> {
+        let mut known = Substitution::new();
+        // A trait whose argument is left out, as in `PartialEq`, means `Self`.
+        let defaults_agree = match (block.of_trait.inputs().next(), bound.inputs().next()) {
+            (Some(own), None) if builtin::defaults_to_self(bound) => own.unify(ty, &mut known),
+            (None, Some(wanted)) => wanted.unify(ty, &mut Substitution::new()),
+            _ => true,
+        };
+        let applies = defaults_agree
+            && block.owner.unify(ty, &mut known)
+            && block.of_trait.unify(bound, &mut known);
+        if !applies {
+            return None;
+        }
+        for (subject, needed) in &block.generics.bounds {
+            let subject = self.normalize_at(subject, &known, depth);
+            let needed = self.normalize_at(needed, &known, depth);
+            if subject.is_concrete() && !self.satisfies(&subject, &needed, &mut known, depth + 1) {
+                return None;
+            }
+        }
+        let mut proof = block.associated_types.clone();
+        for (_, ty) in &mut proof {
+            *ty = self.normalize_at(ty, &known, depth);
+        }
+        Some(proof)
+    }
+
+    /// A trait object, an opaque type and a stub implement the traits that they name.
+    fn prove_by_declaration(&self, ty: &Ty, bound: &Ty) -> Option<Proof> {
+        if ty.head == TyHead::Stub {
+            let mut traits = self.traits_of(ty).into_iter();
+            let own = traits.find(|it| it.unify(bound, &mut Substitution::new()))?;
+            return Some(self.stub_types(ty, &own));
+        }
+        if !matches!(ty.head, TyHead::Dyn | TyHead::Impl) {
+            return None;
+        }
+        let named = ty.args.iter().find(|named| self.implies(named, bound, 0))?;
+        let bindings = named.bindings();
+        Some(
+            bindings
+                .map(|(name, ty)| (name.to_owned(), ty.clone()))
+                .collect(),
+        )
+    }
+
+    /// Whether `bound` is the trait `named`, or one of its supertraits.
+    fn implies(&self, named: &Ty, bound: &Ty, depth: usize) -> bool {
+        if named.unify(bound, &mut Substitution::new())
+            || builtin::supertraits(named.std_name()).contains(&bound.name())
+        {
+            return true;
+        }
+        let Some(definition) = self.traits.get(named.name()) else {
+            return false;
+        };
+        let mut supertraits = definition.supertraits.iter();
+        depth < DEPTH_LIMIT && supertraits.any(|it| self.implies(it, bound, depth + 1))
+    }
+}

@@ -1,0 +1,528 @@
+//! One of cargo's calls of rustc, kept so that the same call can be made on other sources.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result};
+use cargo_metadata::Artifact;
+use fs_err as fs;
+use serde::{Deserialize, Serialize};
+
+use crate::util::files::tidy;
+
+/// Options that say what to produce, and not what the crate is.
+const OUTPUT_OPTIONS: &[&str] = &[
+    "--crate-type",
+    "--emit",
+    "--out-dir",
+    "--error-format",
+    "--json",
+    "--cap-lints",
+    "--test",
+];
+const OUTPUT_CODEGEN: &[&str] = &[
+    "extra-filename",
+    "incremental",
+    "opt-level",
+    "embed-bitcode",
+    "strip",
+    "prefer-dynamic",
+];
+/// The options that rustdoc needs to see the same crate.
+const RUSTDOC_OPTIONS: &[&str] = &[
+    "--crate-name",
+    "--edition",
+    "--cfg",
+    "--extern",
+    "-L",
+    "--target",
+    "--sysroot",
+];
+/// Options that take no value.
+const SWITCHES: &[&str] = &["--test", "-O", "-g", "-v", "--verbose"];
+
+/// What a debug build checks, and a release build does not.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Checks {
+    pub debug_assertions: bool,
+    pub overflow: bool,
+}
+
+#[derive(Clone, Debug, Deserialize, Serialize)]
+pub struct Invocation {
+    pub rustc: PathBuf,
+    /// The user's wrappers of rustc, the outermost first.
+    #[serde(default)]
+    wrappers: Vec<PathBuf>,
+    pub folder: PathBuf,
+    pub environment: Vec<(String, String)>,
+    pub source: PathBuf,
+    /// Each option with its value, which is empty for a switch.
+    options: Vec<(String, String)>,
+}
+
+impl Invocation {
+    /// `words` are a command line. `None` if it compiles no crate of cargo's, as with a query of the version.
+    pub(super) fn parse(
+        words: &[OsString],
+        folder: PathBuf,
+        environment: Vec<(String, String)>,
+    ) -> Option<Self> {
+        let is_option = |word: &OsString| word.as_encoded_bytes().starts_with(b"-");
+        let (programs, arguments) = words.split_at(words.iter().position(is_option)?);
+        let mut wrappers: Vec<PathBuf> = programs.iter().map(PathBuf::from).collect();
+        let rustc = wrappers.pop()?;
+
+        let mut options = Vec::new();
+        let mut source = None;
+        let mut words = arguments
+            .iter()
+            .map(|word| word.to_string_lossy().into_owned());
+        while let Some(word) = words.next() {
+            if word.starts_with('-') {
+                options.push(option(word, &mut words)?);
+            } else {
+                source = Some(folder.join(word));
+            }
+        }
+        let call = Self {
+            rustc,
+            wrappers,
+            folder,
+            environment,
+            source: source?,
+            options,
+        };
+        // Cargo passes this to each crate, and a build script that tries out the compiler does not.
+        call.codegen("metadata")?;
+        Some(call)
+    }
+
+    fn values(&self, option: &str) -> impl Iterator<Item = &str> {
+        self.options
+            .iter()
+            .filter(move |(name, _)| name == option)
+            .map(|(_, value)| value.as_str())
+    }
+
+    /// The last value that a codegen option is given. It is empty if the option stands alone.
+    fn codegen(&self, key: &str) -> Option<&str> {
+        let options = self.values("-C");
+        let pairs = options.map(|option| option.split_once('=').unwrap_or((option, "")));
+        let (_, value) = pairs.filter(|(name, _)| *name == key).last()?;
+        Some(value)
+    }
+
+    /// The checks that the call compiles in. By default they follow from the level of optimization.
+    pub fn checks(&self) -> Checks {
+        let switch = |key| {
+            self.codegen(key)
+                .map(|it| !["n", "no", "off", "false"].contains(&it))
+        };
+        let is_optimized = self.codegen("opt-level").is_some_and(|level| level != "0");
+        let debug_assertions = switch("debug-assertions").unwrap_or(!is_optimized);
+        Checks {
+            debug_assertions,
+            overflow: switch("overflow-checks").unwrap_or(debug_assertions),
+        }
+    }
+
+    /// The same call, with these checks at any level of optimization.
+    pub fn with_checks(mut self, checks: Checks) -> Self {
+        let options = [
+            format!("debug-assertions={}", checks.debug_assertions),
+            format!("overflow-checks={}", checks.overflow),
+        ];
+        self.options.extend(options.map(|it| ("-C".to_owned(), it)));
+        self
+    }
+
+    /// The same call, with one more argument for the linker.
+    pub fn with_link_argument(mut self, argument: &str) -> Self {
+        let option = format!("link-arg={argument}");
+        self.options.push(("-C".to_owned(), option));
+        self
+    }
+
+    pub fn features(&self) -> impl Iterator<Item = &str> {
+        self.values("--cfg")
+            .filter_map(|cfg| cfg.strip_prefix("feature=\"")?.strip_suffix('"'))
+    }
+
+    /// Whether an option names this lint, to warn of it or worse.
+    pub fn raises(&self, lint: &str) -> bool {
+        let levels = ["-W", "--warn", "-D", "--deny", "-F", "--forbid"];
+        let mut named = levels.into_iter().flat_map(|level| self.values(level));
+        named.any(|name| name.replace('-', "_") == lint)
+    }
+
+    /// Whether an option forbids any lint.
+    pub fn forbids(&self) -> bool {
+        self.values("-F")
+            .chain(self.values("--forbid"))
+            .next()
+            .is_some()
+    }
+
+    pub fn crate_name(&self) -> &str {
+        self.values("--crate-name").next().unwrap_or_default()
+    }
+
+    /// What rustc's output files are called, without `lib` and the extension.
+    pub(super) fn stem(&self) -> String {
+        format!(
+            "{}{}",
+            self.crate_name(),
+            self.codegen("extra-filename").unwrap_or_default()
+        )
+    }
+
+    /// The direct dependencies: the name by which the crate knows each, and its file.
+    pub fn externs(&self) -> impl Iterator<Item = (&str, &Path)> {
+        self.values("--extern")
+            .filter_map(|value| value.split_once('='))
+            .map(|(name, file)| (name, Path::new(file)))
+    }
+
+    /// Where `cargo test` has a program look for shared libraries: in the folders that it was
+    /// linked from, as far as they lie within `built`.
+    pub fn library_folders(&self, built: &Path) -> Vec<PathBuf> {
+        let folders = self.values("-L").map(|value| match value.split_once('=') {
+            Some(("native" | "dependency" | "crate" | "framework" | "all", folder)) => folder,
+            _ => value,
+        });
+        let folders = folders.map(|folder| self.folder.join(folder));
+        folders.filter(|it| it.starts_with(built)).collect()
+    }
+
+    /// The same call, with another file for one dependency.
+    pub fn with_extern(mut self, name: &str, file: &Path) -> Self {
+        for (option, value) in &mut self.options {
+            if option == "--extern" && value.split('=').next() == Some(name) {
+                *value = format!("{name}={}", file.display());
+            }
+        }
+        self
+    }
+
+    /// The same call, with other features of the crate's own. Its dependencies stay as they are.
+    pub fn with_features(mut self, features: &BTreeSet<String>) -> Self {
+        self.options
+            .retain(|(option, value)| option != "--cfg" || !value.starts_with("feature="));
+        let cfg = |feature: &String| ("--cfg".to_owned(), format!("feature={feature:?}"));
+        self.options.extend(features.iter().map(cfg));
+        self
+    }
+
+    /// The same call with `cfg(test)`. A replay adds no harness, and so has no `#[test]` functions.
+    pub fn with_test_code(mut self) -> Self {
+        self.options.push(("--cfg".to_owned(), "test".to_owned()));
+        self
+    }
+
+    /// Whether rustc adds the test harness.
+    pub fn has_harness(&self) -> bool {
+        self.values("--test").next().is_some()
+    }
+
+    fn output(&self, name: String) -> PathBuf {
+        Path::new(self.values("--out-dir").next().unwrap_or_default()).join(name)
+    }
+
+    /// Where it puts the library, if it compiles one.
+    pub fn rlib(&self) -> PathBuf {
+        self.output(format!("lib{}.rlib", self.stem()))
+    }
+
+    /// Where it puts the program, if it compiles one.
+    pub fn executable(&self) -> PathBuf {
+        self.output(self.stem() + std::env::consts::EXE_SUFFIX)
+    }
+
+    /// Whether its files have other names than those of a build with other features.
+    pub(super) fn has_hash(&self) -> bool {
+        self.codegen("extra-filename")
+            .is_some_and(|it| !it.is_empty())
+    }
+
+    /// Whether both have the same features and profile, and so have all their dependencies.
+    pub(super) fn builds_the_same(&self, other: &Self) -> bool {
+        self.codegen("metadata") == other.codegen("metadata")
+    }
+
+    /// The `cfg` predicates that hold in it.
+    pub(super) fn cfg(&self) -> Result<BTreeSet<String>> {
+        let mut rustc = self.with_options(self.command(&self.rustc), |name, value| {
+            name == "--target" || name == "-C" && value.starts_with("target-")
+        });
+        let output = rustc
+            .arg("--print=cfg")
+            .output()
+            .context("cannot run rustc")?;
+        Ok(String::from_utf8(output.stdout)?
+            .lines()
+            .map(str::to_owned)
+            .collect())
+    }
+
+    /// The same call, with the dependencies and the features of another.
+    pub fn with_dependencies_of(mut self, other: &Self) -> Self {
+        let is_taken = |(name, _): &(String, String)| name == "--extern" || name == "-L";
+        self.options.retain(|it| !is_taken(it));
+        self.options
+            .extend(other.options.iter().filter(|it| is_taken(it)).cloned());
+        self.with_features(&other.features().map(str::to_owned).collect())
+    }
+
+    fn dep_info(&self) -> Result<String> {
+        Ok(fs::read_to_string(self.output(self.stem() + ".d"))?)
+    }
+
+    /// The variables that the crate read with `env!` or `option_env!`, as rustc listed them.
+    pub fn compiled_in(&self) -> Result<BTreeMap<String, String>> {
+        let text = self.dep_info()?;
+        let pairs = text
+            .lines()
+            .filter_map(|line| line.strip_prefix("# env-dep:")?.split_once('='));
+        let unescaped = |value: &str| {
+            let parts = value
+                .split("\\\\")
+                .map(|part| part.replace("\\n", "\n").replace("\\r", "\r"));
+            parts.collect::<Vec<String>>().join("\\")
+        };
+        Ok(pairs
+            .map(|(name, value)| (name.to_owned(), unescaped(value)))
+            .collect())
+    }
+
+    /// The names of those, and of the variables that it looked for in vain.
+    pub fn looked_up(&self) -> Result<Vec<String>> {
+        let text = self.dep_info()?;
+        let entries = text.lines().filter_map(|it| it.strip_prefix("# env-dep:"));
+        let names = entries.map(|entry| entry.split('=').next().unwrap_or(entry));
+        Ok(names.map(str::to_owned).collect())
+    }
+
+    /// The same call, with other values for some variables.
+    pub fn with_variables(mut self, variables: &BTreeMap<String, String>) -> Self {
+        self.environment.extend(variables.clone());
+        self
+    }
+
+    /// The files that the crate was compiled from, as rustc listed them.
+    pub fn inputs(&self) -> Result<Vec<PathBuf>> {
+        let text = self.dep_info()?;
+        let files = text
+            .lines()
+            .filter(|line| !line.starts_with('#'))
+            .filter_map(|line| line.strip_suffix(':'));
+        Ok(files
+            .map(|file| self.folder.join(file.replace("\\ ", " ")))
+            .collect())
+    }
+
+    /// `program`, in the folder and with the variables that cargo gave rustc.
+    pub fn command(&self, program: &Path) -> Command {
+        let mut command = Command::new(program);
+        command
+            .current_dir(&self.folder)
+            .envs(self.environment.iter().cloned())
+            .stdin(Stdio::null());
+        command
+    }
+
+    /// A program of the same toolchain as rustc.
+    pub fn sibling(&self, name: &str) -> PathBuf {
+        self.rustc
+            .with_file_name(format!("{name}{}", std::env::consts::EXE_SUFFIX))
+    }
+
+    fn with_options(&self, mut command: Command, keep: impl Fn(&str, &str) -> bool) -> Command {
+        for (name, value) in &self.options {
+            if !keep(name, value) {
+                continue;
+            }
+            command.arg(name);
+            // A library needs only its dependencies' metadata; a program needs their code.
+            if name == "--extern"
+                && let Some(stem) = value.strip_suffix(".rmeta")
+            {
+                command.arg(format!("{stem}.rlib"));
+            } else if !value.is_empty() {
+                command.arg(value);
+            }
+        }
+        command.arg("--error-format=json");
+        command
+    }
+
+    /// The same compilation by `compiler`, but for the options in `without`. The caller adds a
+    /// source file and says what to produce.
+    pub fn replay(&self, compiler: &Path, without: &[&str]) -> Command {
+        let mut programs = self.wrappers.iter().map(PathBuf::as_path).chain([compiler]);
+        let mut command = self.command(programs.next().unwrap_or(compiler));
+        command.args(programs);
+        self.with_options(command, |name, value| {
+            let codegen = name == "-C" && OUTPUT_CODEGEN.iter().any(|key| value.starts_with(key));
+            !codegen && !OUTPUT_OPTIONS.contains(&name) && !without.contains(&name)
+        })
+    }
+
+    /// rustdoc, set to print the crate's items as JSON. The caller adds a source file.
+    pub fn rustdoc(&self) -> Command {
+        let rustdoc = self.command(&self.sibling("rustdoc"));
+        let mut command = self.with_options(rustdoc, |name, _| RUSTDOC_OPTIONS.contains(&name));
+        command.env("RUSTC_BOOTSTRAP", "1").args([
+            "-Zunstable-options",
+            "--output-format=json",
+            "--output=-",
+        ]);
+        command.args([
+            "--crate-type=lib",
+            "--cap-lints=allow",
+            "--cfg=debug_assertions",
+        ]);
+        command
+    }
+}
+
+/// The name and the value of the option that starts with `word`.
+fn option(word: String, rest: &mut impl Iterator<Item = String>) -> Option<(String, String)> {
+    if SWITCHES.contains(&word.as_str()) {
+        return Some((word, String::new()));
+    }
+    let joined = if word.starts_with("--") {
+        word.split_once('=')
+    } else {
+        word.split_at_checked("-C".len())
+    };
+    match joined {
+        Some((name, value)) if name != word => Some((name.to_owned(), value.to_owned())),
+        _ => Some((word, rest.next()?)),
+    }
+}
+
+/// The recorded calls, latest first.
+pub struct Records(Vec<Invocation>);
+
+impl Records {
+    pub fn read(folder: &Path) -> Result<Self> {
+        let mut calls = Vec::new();
+        for entry in fs::read_dir(folder)? {
+            let entry = entry?;
+            // A record that a killed run left half written is made again with its crate.
+            if let Ok(call) = serde_json::from_slice::<Invocation>(&fs::read(entry.path())?) {
+                calls.push((entry.metadata()?.modified()?, call));
+            }
+        }
+        calls.sort_by_key(|(time, _)| std::cmp::Reverse(*time));
+        Ok(Self(calls.into_iter().map(|(_, call)| call).collect()))
+    }
+
+    pub fn of_file(&self, file: &Path) -> Option<&Invocation> {
+        let stem = file.file_stem()?.to_str()?;
+        self.0
+            .iter()
+            .find(|call| call.stem() == stem || stem.strip_prefix("lib") == Some(&call.stem()))
+    }
+
+    /// The call, and those of all its dependencies that are on this machine: members, and dependencies by path.
+    pub fn local_crates<'a>(&'a self, call: &'a Invocation) -> Vec<&'a Invocation> {
+        let mut found = vec![call];
+        let mut next = 0;
+        while let Some(&call) = found.get(next) {
+            next += 1;
+            for dependency in call.externs().filter_map(|(_, file)| self.of_file(file)) {
+                // Cargo caps the lints of all that it has downloaded.
+                let is_local = dependency.values("--cap-lints").next().is_none();
+                if is_local && found.iter().all(|it| !std::ptr::eq(*it, dependency)) {
+                    found.push(dependency);
+                }
+            }
+        }
+        found
+    }
+
+    /// The latest call that compiled a crate's own tests, or tried to.
+    pub fn last_with_harness(&self, source: &Path) -> Option<Invocation> {
+        let mut calls = self.0.iter().filter(|call| call.has_harness());
+        calls.find(|call| call.source == source).cloned()
+    }
+
+    pub fn of(&self, artifact: &Artifact) -> Result<Invocation> {
+        // The files of a binary and of a C library have no hash in their names, which may be the same.
+        let root = tidy(artifact.target.src_path.as_std_path());
+        let has_root = |call: &&Invocation| tidy(&call.source) == root;
+        let alike = |call: &&Invocation| {
+            has_root(call)
+                && call.has_harness() == artifact.profile.test
+                && call.features().eq(&artifact.features)
+        };
+        let hashed = artifact
+            .filenames
+            .iter()
+            .rev()
+            .filter_map(|file| self.of_file(file.as_std_path()))
+            .find(has_root);
+        let has_made_it = |call: &&Invocation| {
+            let linked = artifact
+                .executable
+                .as_ref()
+                .and_then(|it| modified(it.as_ref()));
+            linked.is_some() && linked == modified(&call.executable())
+        };
+        let mut candidates = self.0.iter().filter(alike);
+        let call = hashed
+            .or_else(|| candidates.clone().find(has_made_it))
+            .or_else(|| candidates.next())
+            .cloned();
+        call.with_context(|| {
+            format!(
+                "no record of how `{}` was compiled; run `cargo clean`",
+                artifact.target.name
+            )
+        })
+    }
+}
+
+fn modified(file: &Path) -> Option<std::time::SystemTime> {
+    file.metadata().ok()?.modified().ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn parse(line: &str) -> Option<Invocation> {
+        let words: Vec<OsString> = line.split(' ').map(OsString::from).collect();
+        Invocation::parse(&words, "/crate".into(), Vec::new())
+    }
+
+    #[test]
+    fn a_replay_keeps_what_the_crate_is_and_drops_what_to_produce() {
+        let call = parse(
+            "sccache rustc --crate-name demo --edition=2024 src/lib.rs --crate-type lib --emit=link -g \
+             -Copt-level=3 -C metadata=7 --cfg feature=\"std\" --extern log=/deps/liblog.rmeta",
+        )
+        .unwrap();
+        assert_eq!(call.source, Path::new("/crate/src/lib.rs"));
+        assert_eq!(call.features().collect::<Vec<_>>(), ["std"]);
+
+        let replay = call.replay(Path::new("clippy-driver"), &["--crate-name"]);
+        let arguments: Vec<_> = replay.get_args().map(|it| it.to_string_lossy()).collect();
+        assert_eq!(replay.get_program(), "sccache");
+        assert_eq!(
+            arguments.join(" "),
+            "clippy-driver --edition 2024 -g -C metadata=7 --cfg feature=\"std\" \
+             --extern log=/deps/liblog.rlib --error-format=json"
+        );
+    }
+
+    #[test]
+    fn a_call_that_compiles_no_crate_of_cargos_is_not_recorded() {
+        assert!(parse("rustc -vV").is_none());
+        assert!(parse("rustc --crate-name probe probe.rs").is_none());
+    }
+}

@@ -1,0 +1,33 @@
+//! Everything that is asked of cargo: the workspace, its packages, and a plain build of them.
+
+pub mod diagnostic;
+pub mod invocation;
+mod messages;
+mod settings;
+mod test_build;
+mod unit;
+mod workspace;
+pub mod wrapper;
+
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+
+pub use messages::Unbuildable;
+pub use settings::CargoSettings;
+pub use test_build::{TestBuild, TestBuilds, Tested};
+pub use unit::Unit;
+pub use workspace::{Workspace, program};
+
+/// Standard output. If the command fails, the error is what it said.
+pub fn output_of(command: &mut Command) -> Result<Vec<u8>> {
+    let output = command
+        .output()
+        .with_context(|| format!("cannot run {}", command.get_program().display()))?;
+    ensure!(
+        output.status.success(),
+        "{}",
+        String::from_utf8_lossy(&output.stderr).trim_end()
+    );
+    Ok(output.stdout)
+}

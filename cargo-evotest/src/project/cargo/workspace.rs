@@ -1,0 +1,280 @@
+//! The workspace and its selected packages, and the builds that cargo makes of them.
+
+use std::fs::File;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, bail, ensure};
+use cargo_metadata::{Artifact, Metadata, Package, Target};
+use globset::{Glob, GlobMatcher};
+
+use super::invocation::{Invocation, Records};
+use super::messages::Messages;
+use super::settings::CargoSettings;
+use super::unit::Unit;
+use super::wrapper;
+use crate::util::regex::regex;
+use crate::util::usage_error::UsageError;
+
+/// All is built with the test profile, as the tests will be. Dependencies are linked into the
+/// worker, so they are optimized a little, and must unwind as it does.
+const PROFILE: [&str; 5] = [
+    "test.debug=false",
+    "test.incremental=false",
+    "test.lto=false",
+    "dev.panic='unwind'",
+    "test.opt-level=1",
+];
+
+pub struct Workspace {
+    settings: CargoSettings,
+    pub(super) metadata: Metadata,
+    /// `evotest` in the target directory. All that a run keeps, apart from tests, is in here.
+    pub work: PathBuf,
+    /// The folder to start cargo in, and the config files to give it, in place of those around the working directory.
+    pub own_config: Option<(PathBuf, Vec<PathBuf>)>,
+}
+
+/// A target that is passed over, and why.
+pub struct Unsuitable {
+    pub name: String,
+    pub reason: &'static str,
+}
+
+pub fn program() -> PathBuf {
+    std::env::var_os("CARGO").map_or_else(|| "cargo".into(), PathBuf::from)
+}
+
+impl Workspace {
+    pub fn load(settings: &CargoSettings) -> Result<Self> {
+        let mut command = cargo_metadata::MetadataCommand::new();
+        if let Some(path) = &settings.manifest_path {
+            command.manifest_path(path);
+        }
+        command.no_deps().other_options(settings.network_flags());
+        let metadata = match command.exec() {
+            Ok(metadata) => metadata,
+            Err(cargo_metadata::Error::CargoMetadata { stderr }) => {
+                let cause = stderr.trim().trim_start_matches("error: ");
+                bail!("cargo cannot read the project: {cause}");
+            }
+            Err(other) => return Err(other).context("cannot run `cargo metadata`"),
+        };
+        let target = settings
+            .target_dir
+            .clone()
+            .unwrap_or_else(|| metadata.target_directory.clone().into());
+        Ok(Self {
+            settings: settings.clone(),
+            work: std::path::absolute(target)?.join("evotest"),
+            own_config: None,
+            metadata,
+        })
+    }
+
+    /// Takes settings that name the same workspace and target directory.
+    pub fn configure(&mut self, settings: &CargoSettings) {
+        self.settings = settings.clone();
+    }
+
+    /// The same selection in a copy of another revision, which is built under `folder`. `None` if it has none of it.
+    pub fn in_copy(&self, manifest: PathBuf, folder: PathBuf) -> Result<Option<Self>> {
+        let mut copy = Self::load(&CargoSettings {
+            manifest_path: Some(manifest),
+            target_dir: Some(folder),
+            workspace: false,
+            // It may have been given the lock file of the working tree.
+            locked: false,
+            ..self.settings.clone()
+        })?;
+        let members = copy.metadata.workspace_packages();
+        let mut names: Vec<String> = self
+            .packages()?
+            .iter()
+            .map(|it| it.name.to_string())
+            .collect();
+        names.retain(|name| members.iter().any(|it| it.name.as_str() == name));
+        copy.settings.packages = names;
+        Ok((!copy.settings.packages.is_empty()).then_some(copy))
+    }
+
+    pub fn root(&self) -> &Path {
+        self.metadata.workspace_root.as_std_path()
+    }
+
+    /// A path as reports give it.
+    pub fn relative(&self, path: &Path) -> String {
+        path.strip_prefix(self.root())
+            .unwrap_or(path)
+            .display()
+            .to_string()
+    }
+
+    /// Waits until no other run uses the work folder. The lock lasts as long as the file is open.
+    pub fn take_turn(&self, on_wait: impl FnOnce()) -> Result<File> {
+        fs_err::create_dir_all(&self.work)?;
+        let file = fs_err::File::create(self.work.join("lock"))?.into();
+        crate::util::files::lock(&file, on_wait).context("cannot lock the work folder")?;
+        Ok(file)
+    }
+
+    pub(super) fn packages(&self) -> Result<Vec<&Package>> {
+        let mut packages = self.metadata.workspace_packages();
+        let named = package_patterns(&self.settings.packages)?;
+        for (name, pattern) in self.settings.packages.iter().zip(&named) {
+            ensure!(
+                packages.iter().any(|it| pattern.is_match(it.name.as_str())),
+                UsageError(format!("the workspace has no package `{name}`"))
+            );
+        }
+        let excluded = package_patterns(&self.settings.exclude)?;
+        let is_among = |patterns: &[GlobMatcher], package: &Package| {
+            patterns.iter().any(|it| it.is_match(package.name.as_str()))
+        };
+        let defaults = &self.metadata.workspace_default_members;
+        packages.retain(|package| {
+            if self.settings.workspace {
+                !is_among(&excluded, package)
+            } else if named.is_empty() {
+                defaults.contains(&package.id)
+            } else {
+                is_among(&named, package)
+            }
+        });
+        ensure!(
+            !packages.is_empty(),
+            UsageError("no package is selected".to_owned())
+        );
+        Ok(packages)
+    }
+
+    /// Builds the selected packages as they are, so that their own errors are shown as theirs.
+    pub fn build(&self) -> Result<(Vec<Unit>, Vec<Unsuitable>)> {
+        let packages = self.packages()?;
+        let artifacts = self.cargo(&["build", "--profile=test"], &packages)?;
+        let records = self.records()?;
+        let mut units = Vec::new();
+        let mut unsuitable = Vec::new();
+        for package in packages {
+            for target in &package.targets {
+                let mut pass_over = |reason| {
+                    let name = target.name.clone();
+                    unsuitable.push(Unsuitable { name, reason });
+                };
+                if target.is_proc_macro() {
+                    pass_over("a proc-macro's functions run only inside the compiler");
+                    continue;
+                }
+                if !target.is_bin() && !is_library(target) {
+                    continue;
+                }
+                match Unit::among(&artifacts, package, target, &records)? {
+                    Some(unit) => units.push(unit),
+                    None => pass_over("its required features are off"),
+                }
+            }
+        }
+        Ok((units, unsuitable))
+    }
+
+    /// How cargo compiles a unit's own `#[cfg(test)]` code.
+    pub fn test_invocation(&self, unit: &Unit) -> Result<Invocation> {
+        let which = if unit.target.is_bin() {
+            format!("--bin={}", unit.target.name)
+        } else {
+            "--lib".to_owned()
+        };
+        let artifacts = match self.cargo(&["test", "--no-run", &which], &[&unit.package]) {
+            Ok(artifacts) => artifacts,
+            // Written tests that no longer compile are yet to be mended, by this very call.
+            Err(error) if regex!(r"evotest[/\\]\S*_tests\.rs").is_match(&error.to_string()) => {
+                return self
+                    .records()?
+                    .last_with_harness(&unit.rustc.source)
+                    .ok_or(error);
+            }
+            Err(error) => return Err(error),
+        };
+        let artifact = artifacts
+            .iter()
+            .find(|artifact| artifact.profile.test && artifact.target == unit.target);
+        let artifact = artifact.context("cargo built no unit tests")?;
+        self.records()?.of(artifact)
+    }
+
+    /// Runs `cargo <verb>` on `packages` into our own target directory.
+    pub fn cargo(&self, verb: &[&str], packages: &[&Package]) -> Result<Vec<Artifact>> {
+        Messages::of(self.command(verb, packages, &self.work)?)?.succeeded()
+    }
+
+    /// Runs the tests with LLVM's coverage counters, whether or not they pass. The counts go into `profiles`.
+    pub fn counted_tests(&self, profiles: &Path) -> Result<Vec<Artifact>> {
+        let mut command = self.command(
+            &["test", "--tests", "--no-fail-fast"],
+            &self.packages()?,
+            &self.work.join("counted"),
+        )?;
+        command
+            .env(wrapper::COUNTED_VARIABLE, self.root())
+            .env("LLVM_PROFILE_FILE", profiles.join("%p-%m.profraw"));
+        Messages::of(command)?.succeeded()
+    }
+
+    pub(super) fn command(
+        &self,
+        verb: &[&str],
+        packages: &[&Package],
+        folder: &Path,
+    ) -> Result<Command> {
+        let mut command = Command::new(program());
+        command
+            .args(verb)
+            .arg("--message-format=json")
+            .arg("--target-dir")
+            .arg(folder.join("build"));
+        // Cargo must not take for fresh what another build has left, since that has no records.
+        command.env("CARGO_BUILD_BUILD_DIR", folder.join("build"));
+        command.args(self.settings.build_flags());
+        for package in packages {
+            command.arg("--package").arg(package.id.to_string());
+        }
+        // Cargo drops a `--config` that stands before the verb if another follows it.
+        if let Some((folder, files)) = &self.own_config {
+            command.current_dir(folder);
+            for file in files {
+                command.arg("--config").arg(file);
+            }
+        }
+        command.args(PROFILE.map(|setting| format!("--config=profile.{setting}")));
+        // Only what the search links gains from optimizing. `package."*"` would take in macros and build scripts too.
+        for package in self.packages()? {
+            command.arg(format!(
+                "--config=profile.test.package.'{}'.opt-level=0",
+                package.name
+            ));
+        }
+        wrapper::record_into(&mut command, &folder.join("invocations"))?;
+        Ok(command)
+    }
+
+    pub fn records(&self) -> Result<Records> {
+        Records::read(&self.work.join("invocations"))
+    }
+}
+
+/// As in cargo, the name of a package may be a glob.
+fn package_patterns(names: &[String]) -> Result<Vec<GlobMatcher>, UsageError> {
+    let pattern = |name: &String| match Glob::new(name) {
+        Ok(glob) => Ok(glob.compile_matcher()),
+        Err(error) => Err(UsageError(error.to_string())),
+    };
+    names.iter().map(pattern).collect()
+}
+
+pub(super) fn is_library(target: &Target) -> bool {
+    target.is_lib()
+        || target.is_rlib()
+        || target.is_dylib()
+        || target.is_cdylib()
+        || target.is_staticlib()
+}

@@ -1,0 +1,133 @@
+//! What the later stages ask of the diagrams.
+
+use std::collections::{BTreeMap, VecDeque};
+
+use evotest_runtime::protocol::DiagramPlan;
+
+use super::model::{DiagramRow, Diagrams, RowKind, owner};
+use crate::project::api::{Api, FunctionId};
+
+/// What the check of a rule gives when the result is as the diagram says.
+const RULE_HOLDS: u32 = 1;
+
+/// A model, and one of its states. `None` is the start, before there is an object.
+type State = (usize, Option<u32>);
+
+impl Diagrams {
+    /// For each function that is checked, the probe macro's arguments that do so.
+    pub fn probe_arguments(&self) -> impl Iterator<Item = (FunctionId, String)> {
+        self.checks.iter().map(|(&function, check)| {
+            let line = self.all[check.model].line;
+            let before = &check.before;
+            let after = &check.after;
+            (
+                function,
+                format!(" foretell({{ {before} }}) conform(/*@{line}*/{after})"),
+            )
+        })
+    }
+
+    /// The code that goes before a call of `function`, and the closure that judges its result.
+    pub fn check_of(&self, function: FunctionId) -> Option<(&str, &str)> {
+        let check = self.checks.get(&function)?;
+        Some((&check.before, &check.after))
+    }
+
+    /// The functions that a diagram names, and so selects.
+    pub fn named_functions(&self) -> impl Iterator<Item = FunctionId> {
+        let rows = self.rows.iter().filter(|row| row.kind != RowKind::Unnamed);
+        let observers = self.all.iter().filter_map(|model| model.observer);
+        rows.map(|row| row.function).chain(observers)
+    }
+
+    /// For each function that is a step of a state chart, the one that gives the state.
+    pub fn observers(&self) -> BTreeMap<FunctionId, FunctionId> {
+        self.rows
+            .iter()
+            .filter_map(|row| Some((row.function, self.all[row.model].observer?)))
+            .collect()
+    }
+
+    /// Has each struct with a state chart start from a constructor, and not from a literal in any
+    /// state.
+    pub fn forbid_literals(&self, api: &mut Api) {
+        for observer in self.all.iter().filter_map(|model| model.observer) {
+            if let Some(definition) = api.types.get_mut(owner(&api.functions[observer]))
+                && !definition.is_enum
+            {
+                for variant in &mut definition.variants {
+                    variant.is_open = true;
+                }
+            }
+        }
+    }
+
+    /// The name of the state in which a row starts.
+    pub fn start_of(&self, row: &DiagramRow) -> Option<&str> {
+        Some(&self.all[row.model].states[row.from? as usize])
+    }
+
+    /// Such as "`coin` in `Idle`", or the conditions of a rule.
+    pub fn label(&self, api: &Api, row: &DiagramRow) -> String {
+        let mut label = format!("`{}`", api.functions[row.function].name);
+        if let Some(state) = self.start_of(row) {
+            label += &format!(" in `{state}`");
+        }
+        let conditions: Vec<String> = row
+            .conditions
+            .iter()
+            .map(|(text, holds)| format!("`{text}` is {holds}"))
+            .collect();
+        if !conditions.is_empty() {
+            label += &format!(", where {},", conditions.join(" and "));
+        }
+        label
+    }
+
+    /// Each transition, with each that can follow it at once. The edge from the start is in no
+    /// pair.
+    pub fn pairs(&self) -> Vec<(u32, u32)> {
+        let transitions: Vec<(u32, &DiagramRow)> = (0..)
+            .zip(&self.rows)
+            .filter(|(_, row)| row.kind == RowKind::Transition && row.from.is_some())
+            .collect();
+        let mut pairs = Vec::new();
+        for &(first, arriving) in &transitions {
+            for &(second, leaving) in &transitions {
+                if arriving.model == leaving.model && arriving.to == leaving.from {
+                    pairs.push((first, second));
+                }
+            }
+        }
+        pairs
+    }
+
+    /// What a worker must know to judge each row.
+    pub fn plan(&self) -> DiagramPlan {
+        let expected = |row: &DiagramRow| match row.kind {
+            RowKind::Rule => Some(RULE_HOLDS),
+            _ => row.to,
+        };
+        DiagramPlan {
+            expected: self.rows.iter().map(expected).collect(),
+            pairs: self.pairs(),
+        }
+    }
+
+    /// For each state, the last row of a shortest way there.
+    pub fn arrivals(&self) -> BTreeMap<State, u32> {
+        let mut arrivals = BTreeMap::new();
+        let mut pending: VecDeque<State> = (0..self.all.len()).map(|model| (model, None)).collect();
+        while let Some(state) = pending.pop_front() {
+            for (index, row) in (0..).zip(&self.rows) {
+                let next = (row.model, row.to);
+                let leaves = (row.model, row.from) == state && row.to.is_some();
+                if leaves && !arrivals.contains_key(&next) {
+                    arrivals.insert(next, index);
+                    pending.push_back(next);
+                }
+            }
+        }
+        arrivals
+    }
+}

@@ -1,0 +1,10 @@
+//! What the crate is: its build, its source, its API, its diagrams, and which of its functions are selected.
+
+pub mod api;
+pub mod cargo;
+pub mod diagrams;
+pub mod git;
+pub mod rust_version;
+pub mod secrets;
+pub mod selection;
+pub mod source;

@@ -1,0 +1,69 @@
+//! The files that git ignores around a package. Such a file may hold a key that the build compiles in.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use crate::util::files::tidy;
+
+/// An ignored folder may be all of `node_modules`, so only its first files are read.
+const FILES_PER_FOLDER: usize = 100;
+
+/// By these a hook points git at one repository, whatever the working directory.
+const LOCATING_VARIABLES: [&str; 3] = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"];
+
+/// Files, and folders in which all is ignored.
+#[derive(Default)]
+pub struct Ignored(Vec<PathBuf>);
+
+impl Ignored {
+    /// Those of the whole repository. There are none if the package is in no repository, or is itself ignored.
+    pub fn around(package: &Path) -> Self {
+        let mut git = Command::new("git");
+        for name in LOCATING_VARIABLES {
+            git.env_remove(name);
+        }
+        git.current_dir(package)
+            .args(["-c", "core.fsmonitor=false", "ls-files", "-z"]);
+        git.args([
+            "--others",
+            "--ignored",
+            "--exclude-standard",
+            "--directory",
+            "--",
+            ":/",
+        ]);
+        let listing = git.output().map(|it| it.stdout).unwrap_or_default();
+        let listing = String::from_utf8_lossy(&listing);
+        let paths = listing
+            .split_terminator('\0')
+            .map(|it| tidy(&package.join(it)));
+        let ignored = Self(paths.collect());
+        if ignored.has(&package.join("Cargo.toml")) {
+            return Self::default();
+        }
+        ignored
+    }
+
+    pub fn has(&self, file: &Path) -> bool {
+        let file = tidy(file);
+        self.0.iter().any(|it| file.starts_with(it))
+    }
+
+    /// The files, but for those in caches such as the target directory.
+    pub fn files(&self) -> impl Iterator<Item = PathBuf> {
+        self.0.iter().flat_map(|path| {
+            let entries = walkdir::WalkDir::new(path)
+                .follow_links(true)
+                .sort_by_file_name();
+            let entries = entries.into_iter().filter_entry(|it| !is_cache(it.path()));
+            let files = entries.flatten().filter(|it| it.file_type().is_file());
+            files
+                .take(FILES_PER_FOLDER)
+                .map(walkdir::DirEntry::into_path)
+        })
+    }
+}
+
+fn is_cache(folder: &Path) -> bool {
+    folder.join("CACHEDIR.TAG").exists() || folder.join(".rustc_info.json").exists()
+}

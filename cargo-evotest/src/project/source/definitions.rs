@@ -1,0 +1,268 @@
+//! What a file defines, and the names that each definition mentions.
+//!
+//! Names are not resolved, so what follows from them errs on the side of too much.
+
+use std::collections::BTreeSet;
+use std::ops::RangeInclusive;
+
+use proc_macro2::{Delimiter, TokenStream, TokenTree};
+
+use super::tokens::{first_line, is_braces, is_punct, is_word, last_line, mentions};
+
+/// The methods by which a static gets another value, whatever it held.
+const SETTERS: [&str; 6] = ["store", "swap", "set", "write", "replace", "take"];
+
+/// The methods that fill a cell once, with what their argument gives.
+const FILLERS: [&str; 3] = ["get_or_init", "get_or_try_init", "call_once"];
+/// The methods that only look at a static which can change.
+const GETTERS: [&str; 4] = ["load", "get", "read", "is_completed"];
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum DefinitionKind {
+    Function,
+    Test,
+    Static,
+    /// A constant, an alias or a macro: its text is a part of whatever names it.
+    Inlined,
+    Struct,
+}
+
+#[derive(Debug)]
+pub struct Definition {
+    pub name: String,
+    pub kind: DefinitionKind,
+    pub lines: RangeInclusive<u32>,
+    pub words: BTreeSet<String>,
+    /// Those of the words that it assigns to, calls a setter on, or fills with a value of its caller's.
+    pub set: BTreeSet<String>,
+    /// Those that it does anything else with than to call a getter, and so may change.
+    pub touched: BTreeSet<String>,
+    /// It is a `static mut`.
+    pub is_mut: bool,
+}
+
+pub fn definitions(tokens: TokenStream) -> Vec<Definition> {
+    let mut found = Vec::new();
+    find(tokens, &mut found);
+    found
+}
+
+fn find(stream: TokenStream, found: &mut Vec<Definition>) {
+    let tokens: Vec<TokenTree> = stream.into_iter().collect();
+    let mut is_test = false;
+    for (index, token) in tokens.iter().enumerate() {
+        let before = |count: usize| tokens.get(index.checked_sub(count)?);
+        match token {
+            TokenTree::Group(group) if is_punct(before(1), '#') => {
+                let words: Vec<TokenTree> = group.stream().into_iter().collect();
+                is_test |= !is_word(words.first(), &["cfg", "cfg_attr"])
+                    && mentions(group.stream(), &["test", "rstest", "test_case"]);
+            }
+            // Each test has a thread of its own.
+            TokenTree::Group(_) if is_word(before(2), &["thread_local"]) => {}
+            TokenTree::Group(group) => find(group.stream(), found),
+            // `&'static` and `*const` define nothing.
+            _ if is_punct(before(1), '\'') || is_punct(before(1), '*') => {}
+            _ => {
+                if let Some(mut definition) = definition(&tokens[index..]) {
+                    if std::mem::take(&mut is_test) && definition.kind == DefinitionKind::Function {
+                        definition.kind = DefinitionKind::Test;
+                    }
+                    found.push(definition);
+                }
+            }
+        }
+    }
+}
+
+/// The one that `tokens` start with, at its keyword.
+fn definition(tokens: &[TokenTree]) -> Option<Definition> {
+    let TokenTree::Ident(keyword) = &tokens[0] else {
+        return None;
+    };
+    let (kind, ends_at_braces) = match keyword.to_string().as_str() {
+        "fn" => (DefinitionKind::Function, true),
+        "struct" | "enum" => (DefinitionKind::Struct, true),
+        "macro_rules" => (DefinitionKind::Inlined, true),
+        "static" => (DefinitionKind::Static, false),
+        "type" => (DefinitionKind::Inlined, false),
+        "const" if is_punct(tokens.get(2), ':') => (DefinitionKind::Inlined, false),
+        _ => return None,
+    };
+    let has_modifier = is_word(tokens.get(1), &["mut", "ref"]) || is_punct(tokens.get(1), '!');
+    let start = 1 + usize::from(has_modifier);
+    let TokenTree::Ident(name) = tokens.get(start)? else {
+        return None;
+    };
+    let is_end = |it: &TokenTree| is_punct(Some(it), ';') || ends_at_braces && is_braces(it);
+    let end = tokens.iter().position(is_end)?;
+    let mut definition = Definition {
+        name: name.to_string(),
+        kind,
+        lines: first_line(&tokens[0])..=last_line(&tokens[end]),
+        words: BTreeSet::new(),
+        set: BTreeSet::new(),
+        touched: BTreeSet::new(),
+        is_mut: is_word(tokens.get(1), &["mut"]),
+    };
+    definition.read(&tokens[start + 1..=end], &mut BTreeSet::new());
+    Some(definition)
+}
+
+impl Definition {
+    /// `variables` gets each name that may be a parameter or a local variable.
+    fn read(&mut self, tokens: &[TokenTree], variables: &mut BTreeSet<String>) {
+        for (index, token) in tokens.iter().enumerate() {
+            match token {
+                TokenTree::Group(group) => self.read(&Vec::from_iter(group.stream()), variables),
+                TokenTree::Ident(word) => {
+                    self.words.insert(word.to_string());
+                    let rest = &tokens[index + 1..];
+                    if starts_with_setter(rest) || starts_with_filler(rest, variables) {
+                        self.set.insert(word.to_string());
+                    }
+                    if arguments_of(rest, &GETTERS).is_none() {
+                        self.touched.insert(word.to_string());
+                    }
+                    if may_be_variable(tokens, index) {
+                        variables.insert(word.to_string());
+                    }
+                }
+                // A format string may name a constant.
+                TokenTree::Literal(text) => {
+                    let text = text.to_string();
+                    let names = crate::util::regex::regex!(r"\{([A-Z_][A-Z0-9_]*)[:}]")
+                        .captures_iter(&text);
+                    self.words.extend(names.map(|it| it[1].to_owned()));
+                }
+                TokenTree::Punct(_) => {}
+            }
+        }
+    }
+}
+
+/// The arguments, if the tokens after a name call one of these methods on it.
+fn arguments_of(rest: &[TokenTree], methods: &[&str]) -> Option<TokenStream> {
+    let TokenTree::Group(arguments) = rest.get(2)? else {
+        return None;
+    };
+    let is_called = is_punct(rest.first(), '.') && arguments.delimiter() == Delimiter::Parenthesis;
+    (is_called && is_word(rest.get(1), methods)).then(|| arguments.stream())
+}
+
+/// Whether the tokens after a name assign to it, or call a setter on it.
+fn starts_with_setter(rest: &[TokenTree]) -> bool {
+    let is_assigned =
+        is_punct(rest.first(), '=') && !is_punct(rest.get(1), '=') && !is_punct(rest.get(1), '>');
+    is_assigned || arguments_of(rest, &SETTERS).is_some()
+}
+
+/// Whether they fill it from a variable. A cell that gets the same value from every caller is only a cache.
+fn starts_with_filler(rest: &[TokenTree], variables: &BTreeSet<String>) -> bool {
+    arguments_of(rest, &FILLERS).is_some_and(|arguments| {
+        let names = Vec::from_iter(variables.iter().map(String::as_str));
+        let text = arguments.to_string();
+        let mut formatted = crate::util::regex::regex!(r"\{(\w+)[:}]").captures_iter(&text);
+        mentions(arguments, &names) || formatted.any(|it| names.contains(&&it[1]))
+    })
+}
+
+/// Whether a word is `self`, or a name in lower case that stands where a pattern may bind it.
+fn may_be_variable(tokens: &[TokenTree], index: usize) -> bool {
+    let before = index.checked_sub(1).map(|it| &tokens[it]);
+    let after = |count: usize| tokens.get(index + count);
+    let is_parameter = is_punct(after(1), ':') && !is_punct(after(2), ':');
+    let is_listed = before.is_none() || is_punct(before, ',');
+    let is_element = is_listed && (after(1).is_none() || is_punct(after(1), ','));
+    let is_bound = is_parameter
+        || is_element
+        || is_word(before, &["let", "for"])
+        || is_word(before, &["mut"]) && is_punct(after(1), '=');
+    let word = tokens[index].to_string();
+    word == "self" || is_bound && word != "mut" && word.starts_with(char::is_lowercase)
+}
+
+/// The definitions that `words` name, and those that they name in turn, as far as `follows` them.
+pub fn reached<'a, T: Copy>(
+    all: &[(T, &'a Definition)],
+    words: impl IntoIterator<Item = &'a String>,
+    follows: impl Fn(&Definition) -> bool,
+) -> Vec<(T, &'a Definition)> {
+    let mut names: BTreeSet<&String> = words.into_iter().collect();
+    let mut rest: Vec<(T, &Definition)> = all.to_vec();
+    rest.retain(|(_, it)| follows(it));
+    let mut reached = Vec::new();
+    loop {
+        let named: Vec<_> = rest
+            .extract_if(.., |(_, it)| names.contains(&it.name))
+            .collect();
+        if named.is_empty() {
+            return reached;
+        }
+        names.extend(named.iter().flat_map(|(_, it)| &it.words));
+        reached.extend(named);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const SOURCE: &str = r#"
+        const STEP: u8 = BASE + 1;
+        const BASE: u8 = 2;
+        static mut LEVEL: &'static str = "low";
+        thread_local! { static OWN: u8 = 0; }
+        const fn show() -> String { format!("{STEP}") }
+        fn raise() { LEVEL = "high"; COUNT.store(1); OTHER.load(); }
+        #[cfg(test)]
+        mod tests { #[test] fn shows() { show(); } }
+    "#;
+
+    #[test]
+    fn each_definition_has_its_kind_and_what_it_sets() {
+        let all = definitions(SOURCE.parse().unwrap());
+        let kinds: Vec<_> = all.iter().map(|it| (it.name.as_str(), it.kind)).collect();
+        let expected = [
+            ("STEP", DefinitionKind::Inlined),
+            ("BASE", DefinitionKind::Inlined),
+            ("LEVEL", DefinitionKind::Static),
+            ("show", DefinitionKind::Function),
+            ("raise", DefinitionKind::Function),
+            ("shows", DefinitionKind::Test),
+        ];
+        assert_eq!(kinds, expected);
+        assert_eq!(Vec::from_iter(&all[4].set), ["COUNT", "LEVEL"]);
+    }
+
+    #[test]
+    fn a_cell_is_set_only_if_what_fills_it_depends_on_the_caller() {
+        for (function, is_set) in [
+            (
+                "fn f(name: &str) { CELL.get_or_init(|| name.to_owned()); }",
+                true,
+            ),
+            (
+                r#"fn f(n: u8) { let m = n; CELL.get_or_init(|| format!("{m}")); }"#,
+                true,
+            ),
+            ("fn f(&self) { CELL.get_or_init(|| self.0); }", true),
+            (
+                "fn f(n: u8) -> u32 { CELL.get_or_init(|| vec![1u32])[n] }",
+                false,
+            ),
+        ] {
+            let all = definitions(function.parse().unwrap());
+            assert_eq!(all[0].set.contains("CELL"), is_set, "{function}");
+        }
+    }
+
+    #[test]
+    fn names_are_followed_through_definitions() {
+        let all = definitions(SOURCE.parse().unwrap());
+        let listed: Vec<_> = all.iter().map(|it| ((), it)).collect();
+        let reached = reached(&listed, &all[5].words, |_| true);
+        let names: Vec<&str> = reached.iter().map(|(_, it)| it.name.as_str()).collect();
+        assert_eq!(names, ["show", "STEP", "BASE"]);
+    }
+}

@@ -1,0 +1,255 @@
+//! Finds a file's inline modules, and whatever stands under a `cfg` that names a feature or a system.
+
+use std::collections::BTreeSet;
+use std::ops::RangeInclusive;
+
+use proc_macro2::{Group, TokenStream, TokenTree};
+
+use super::tokens::{first_line, is_braces, is_punct, is_word, last_line, mentions};
+
+/// The word before a name that a test can use.
+const DEFINING: &[&str] = &["const", "enum", "mod", "static", "struct", "trait", "type"];
+
+/// The other words that start an item or a statement, which a comma does not end.
+const STARTING: &[&str] = &["pub", "fn", "impl", "unsafe", "async", "use", "let"];
+
+/// A feature, and whether it is named under a `not`.
+pub type Mention = (String, bool);
+
+/// What some `cfg` attributes name.
+#[derive(Clone, Debug, Default)]
+pub struct Conditions {
+    pub features: BTreeSet<Mention>,
+    /// Predicates of the system, as rustc prints them: `unix`, `target_os="linux"`.
+    pub system: BTreeSet<String>,
+}
+
+impl Conditions {
+    fn is_empty(&self) -> bool {
+        self.features.is_empty() && self.system.is_empty()
+    }
+
+    pub fn add(&mut self, item: &CfgItem) {
+        self.features.extend(item.features.iter().cloned());
+        self.system.extend(item.system.iter().cloned());
+    }
+}
+
+/// A module, or an item, variant, statement or `cfg!` that depends on features or on the system.
+#[derive(Debug)]
+pub struct CfgItem {
+    pub lines: RangeInclusive<u32>,
+    /// What it defines or exports, but for functions.
+    pub names: Vec<String>,
+    pub is_module: bool,
+    /// For an arm of a `match`, the words in its pattern.
+    pub pattern: Vec<String>,
+    /// The offset of its closing brace.
+    pub closing: Option<usize>,
+    pub features: BTreeSet<Mention>,
+    pub system: BTreeSet<String>,
+}
+
+pub fn items(tokens: TokenStream) -> Vec<CfgItem> {
+    let mut items = Vec::new();
+    find_items(tokens, &mut items);
+    items
+}
+
+fn conditions(stream: TokenStream, is_negated: bool, found: &mut Conditions) {
+    let tokens: Vec<TokenTree> = stream.into_iter().collect();
+    for (index, token) in tokens.iter().enumerate() {
+        let before = |count: usize| tokens.get(index.checked_sub(count)?);
+        match token {
+            TokenTree::Group(group) => {
+                let negates = is_word(before(1), &["not"]);
+                conditions(group.stream(), is_negated != negates, found);
+            }
+            TokenTree::Literal(name) if is_word(before(2), &["feature"]) => {
+                found
+                    .features
+                    .insert((name.to_string().replace('"', ""), is_negated));
+            }
+            TokenTree::Literal(value) => {
+                let key = before(2).map(TokenTree::to_string).unwrap_or_default();
+                if key.starts_with("target_") {
+                    found.system.insert(format!("{key}={value}"));
+                }
+            }
+            TokenTree::Ident(family) if family == "unix" || family == "windows" => {
+                found.system.insert(family.to_string());
+            }
+            _ => {}
+        }
+    }
+}
+
+/// A `cfg_attr` matters to a test only if it derives what a test uses, or picks a module's file.
+fn is_condition(attribute: &Group) -> bool {
+    let first = attribute.stream().into_iter().next();
+    let words = ["Clone", "Copy", "Debug", "Default", "PartialEq", "path"];
+    is_word(first.as_ref(), &["cfg"])
+        || is_word(first.as_ref(), &["cfg_attr"]) && mentions(attribute.stream(), &words)
+}
+
+fn last_segments(tokens: &[TokenTree], names: &mut Vec<String>) {
+    for (index, token) in tokens.iter().enumerate() {
+        match token {
+            TokenTree::Group(group) => last_segments(&Vec::from_iter(group.stream()), names),
+            TokenTree::Ident(name) if !is_punct(tokens.get(index + 1), ':') && name != "self" => {
+                names.push(name.to_string())
+            }
+            _ => {}
+        }
+    }
+}
+
+/// The tokens of the item that `tokens` start with.
+fn first_item(tokens: &[TokenTree]) -> &[TokenTree] {
+    let is_item = is_word(tokens.first(), STARTING) || is_word(tokens.first(), DEFINING);
+    let end = tokens.iter().position(|token| {
+        is_braces(token) || is_punct(Some(token), ';') || !is_item && is_punct(Some(token), ',')
+    });
+    end.map_or(tokens, |end| &tokens[..=end])
+}
+
+/// The position of the word before the name that an item defines.
+fn defining_word(item: &[TokenTree]) -> Option<usize> {
+    item.iter()
+        .take_while(|&token| {
+            !is_word(Some(token), &["fn", "impl", "let"]) && !is_punct(Some(token), '<')
+        })
+        .position(|token| is_word(Some(token), DEFINING))
+}
+
+fn names_of(item: &[TokenTree]) -> Vec<String> {
+    let mut names = Vec::new();
+    if is_word(item.first(), &["pub"]) && is_word(item.get(1), &["use"]) {
+        last_segments(&item[2..], &mut names);
+    } else if let Some(name) = defining_word(item).and_then(|at| item.get(at + 1)) {
+        if let TokenTree::Ident(name) = name
+            && name != "fn"
+        {
+            names.push(name.to_string().replace("r#", ""));
+        }
+    } else if let Some(TokenTree::Ident(name)) = item.first() {
+        let name = name.to_string();
+        let is_variant = name.starts_with(char::is_uppercase)
+            && !is_punct(item.get(1), ':')
+            && !is_punct(item.last(), ';');
+        if is_variant {
+            names.push(name);
+        }
+    }
+    names
+}
+
+/// The item that `tokens` start with, after its attributes.
+fn item(tokens: &[TokenTree], start: u32, conditions: Conditions) -> Option<CfgItem> {
+    let own = first_item(tokens);
+    let last = own.last()?;
+    Some(CfgItem {
+        lines: start..=last_line(last),
+        names: names_of(own),
+        pattern: pattern_of(own),
+        is_module: defining_word(own).is_some_and(|at| is_word(own.get(at), &["mod"])),
+        closing: is_braces(last).then(|| last.span().byte_range().end - 1),
+        features: conditions.features,
+        system: conditions.system,
+    })
+}
+
+fn pattern_of(tokens: &[TokenTree]) -> Vec<String> {
+    let is_arrow = |pair: &[TokenTree]| is_punct(pair.first(), '=') && is_punct(pair.get(1), '>');
+    let end = tokens.windows(2).position(is_arrow).unwrap_or(0);
+    tokens[..end].iter().map(TokenTree::to_string).collect()
+}
+
+/// Lines that depend on `condition`, and define nothing.
+fn region(lines: RangeInclusive<u32>, condition: &Group) -> CfgItem {
+    let mut found = Conditions::default();
+    conditions(condition.stream(), false, &mut found);
+    CfgItem {
+        lines,
+        names: Vec::new(),
+        pattern: Vec::new(),
+        is_module: false,
+        closing: None,
+        features: found.features,
+        system: found.system,
+    }
+}
+
+fn find_items(stream: TokenStream, items: &mut Vec<CfgItem>) {
+    let tokens: Vec<TokenTree> = stream.into_iter().collect();
+    // What the attributes that have been read name, and the line of the first of those.
+    let mut pending = Conditions::default();
+    let mut start = 0;
+    for (index, token) in tokens.iter().enumerate() {
+        let before = |count: usize| tokens.get(index.checked_sub(count)?);
+        if is_punct(Some(token), '#') {
+            continue;
+        }
+        let line = first_line(token);
+        if let TokenTree::Group(attribute) = token
+            && is_punct(before(1), '#')
+        {
+            if is_condition(attribute) {
+                if pending.is_empty() {
+                    start = line;
+                }
+                conditions(attribute.stream(), false, &mut pending);
+            }
+            continue;
+        }
+        if !pending.is_empty() {
+            items.extend(item(&tokens[index..], start, std::mem::take(&mut pending)));
+        } else if is_word(Some(token), &["mod"]) {
+            items.extend(item(&tokens[index..], line, Conditions::default()));
+        }
+        let TokenTree::Group(group) = token else {
+            continue;
+        };
+        let follows_bang = is_punct(before(1), '!');
+        if follows_bang && is_word(before(2), &["cfg"]) {
+            items.push(region(line..=line, group));
+        } else if follows_bang && is_punct(before(2), '#') && is_condition(group) {
+            // An inner attribute holds for all that follows it.
+            let end = tokens.last().map_or(line, last_line);
+            items.push(region(line..=end, group));
+        } else {
+            find_items(group.stream(), items);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn items_have_their_features_their_names_and_their_ends() {
+        let source = "#[cfg(all(feature = \"a\", not(feature = \"b\")))]\n#[derive(Debug)]\npub struct S<A, B> {\n}\nmod m {\n    #[cfg(feature = \"c\")] pub use x::{Y, z::Z};\n}\n";
+        let found = items(source.parse().unwrap());
+        let summary: Vec<_> = found
+            .iter()
+            .map(|it| {
+                (
+                    it.lines.clone(),
+                    it.names.join(" "),
+                    Vec::from_iter(it.features.clone()),
+                )
+            })
+            .collect();
+        let on = |name: &str, is_negated| (name.to_owned(), is_negated);
+        assert_eq!(
+            summary,
+            [
+                (1..=4, "S".into(), vec![on("a", false), on("b", true)]),
+                (5..=7, "m".into(), vec![]),
+                (6..=6, "Y Z".into(), vec![on("c", false)])
+            ]
+        );
+        assert_eq!(found[1].closing, Some(source.len() - 2));
+    }
+}

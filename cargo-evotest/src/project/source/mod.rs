@@ -1,0 +1,37 @@
+//! Reads the user's source as tokens: where probes can go, what is marked, and which literals occur.
+//!
+//! Tokens, unlike a syntax tree, also reach the functions that `macro_rules!` rules make.
+
+pub mod conditions;
+pub mod definitions;
+pub mod edits;
+pub mod items;
+pub mod literals;
+pub mod mark;
+pub mod outline;
+pub mod overrides;
+mod sites;
+pub mod snippet;
+mod tokens;
+pub mod tree;
+pub mod users;
+
+use crate::util::id::id;
+pub use sites::{Site, sites};
+pub use tokens::mentions;
+
+id! {
+    /// A position among the [`Site`]s of a whole crate, as the instrumented copy lists them.
+    SiteId
+}
+
+/// Text without its byte order mark and with its shebang blanked, which keeps every line's number.
+pub fn normalize(text: &str) -> &str {
+    let text = text.strip_prefix('\u{feff}').unwrap_or(text);
+    match text.strip_prefix("#!") {
+        Some(rest) if !rest.trim_start().starts_with('[') => {
+            &text[text.find('\n').unwrap_or(text.len())..]
+        }
+        _ => text,
+    }
+}

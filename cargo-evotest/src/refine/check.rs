@@ -1,0 +1,168 @@
+//! Decides how a value can be asserted.
+
+use crate::model::catalog::{Catalog, Shape, TypeId};
+use crate::model::test_case::Value;
+use crate::project::api::Ty;
+
+/// A float with more digits than this is the result of rounding, and may differ between machines.
+const EXACT_DIGITS: usize = 9;
+
+/// A literal of more values than this is not read by anyone. A text counts as one, since the worker
+/// reads none that is too long to write.
+const NODE_LIMIT: usize = 300;
+
+/// Nor is a heavier one, which is a page or two of text.
+const WEIGHT_LIMIT: usize = 5000;
+
+/// A pattern has a text on one line.
+const PATTERN_TEXT_LIMIT: usize = 400;
+
+/// The best way first.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Check {
+    Equal,
+    /// A float, within a tolerance.
+    Near,
+    /// A pattern, which leaves out what is not known.
+    Matches,
+    Length,
+}
+
+pub fn is_rounded(x: f64, single: bool) -> bool {
+    let text = if single {
+        format!("{:e}", x as f32)
+    } else {
+        format!("{x:e}")
+    };
+    let digits = text
+        .split('e')
+        .next()
+        .unwrap_or_default()
+        .bytes()
+        .filter(u8::is_ascii_digit)
+        .count();
+    let is_named = x.abs() == if single { f32::MAX.into() } else { f64::MAX };
+    x.is_nan()
+        || !is_named
+            && digits
+                > if single {
+                    EXACT_DIGITS - 3
+                } else {
+                    EXACT_DIGITS
+                }
+}
+
+/// Whether a value is the variant of a `Result` that has this name, in snake case.
+pub fn is_variant(catalog: &Catalog, ty: TypeId, value: &Value, name: &str) -> bool {
+    catalog[ty].ty.std_name() == "Result"
+        && matches!(value, Value::Form(form, _) if catalog[ty].forms()[*form as usize].name == name)
+}
+
+fn parts<'a>(
+    catalog: &'a Catalog,
+    ty: TypeId,
+    value: &'a Value,
+) -> impl Iterator<Item = (TypeId, &'a Value)> {
+    value
+        .children()
+        .iter()
+        .enumerate()
+        .map(move |(index, child)| (value.child_type(catalog, ty, index), child))
+}
+
+/// Whether a literal can be written that `==` finds equal to the value.
+fn is_writable(catalog: &Catalog, ty: TypeId, value: &Value) -> bool {
+    let is_own_part_writable = match value {
+        Value::Unknown | Value::Slot(_) => false,
+        Value::Float(x) => !x.is_nan(),
+        Value::Form(form, _) => Some(&catalog[ty].forms()[*form as usize])
+            .is_some_and(|form| form.can_build || form.is_borrow),
+        _ => true,
+    };
+    is_own_part_writable
+        && parts(catalog, ty, value).all(|(ty, part)| is_writable(catalog, ty, part))
+}
+
+/// Whether a pattern can say anything about the value itself.
+pub fn has_pattern(catalog: &Catalog, ty: TypeId, value: &Value) -> bool {
+    match (value, &catalog[ty].shape) {
+        (Value::Int(_), _) => true,
+        (Value::Text(text), _) => text.len() < PATTERN_TEXT_LIMIT,
+        (Value::Form(form, _), Shape::Forms(forms)) if forms[*form as usize].pattern.is_some() => {
+            // Under a `&`, a pattern can be a variant but not a literal.
+            let says_more = |(ty, part): (TypeId, &Value)| {
+                has_pattern(catalog, ty, part)
+                    && !(forms[*form as usize].is_borrow
+                        && part.children().is_empty()
+                        && !matches!(part, Value::Form(..)))
+            };
+            forms.len() > 1 && !forms[*form as usize].is_borrow
+                || parts(catalog, ty, value).any(says_more)
+        }
+        _ => false,
+    }
+}
+
+fn is_all_pattern(catalog: &Catalog, ty: TypeId, value: &Value) -> bool {
+    let is_open =
+        matches!(value, Value::Form(form, _) if !catalog[ty].forms()[*form as usize].can_build);
+    catalog[ty].is_unit()
+        || !is_open
+            && has_pattern(catalog, ty, value)
+            && parts(catalog, ty, value).all(|(ty, part)| is_all_pattern(catalog, ty, part))
+}
+
+fn has_rounded_part(catalog: &Catalog, ty: TypeId, value: &Value) -> bool {
+    match (value, &catalog[ty].shape) {
+        (&Value::Float(x), &Shape::Float { single }) => is_rounded(x, single),
+        _ => parts(catalog, ty, value).any(|(ty, part)| has_rounded_part(catalog, ty, part)),
+    }
+}
+
+/// The value behind the references and the owners of text or bytes that wrap it.
+pub fn peeled<'a>(catalog: &Catalog, ty: TypeId, value: &'a Value) -> (TypeId, &'a Value) {
+    let own = &catalog[ty];
+    let is_bytes = own.ty == Ty::named("u8").vec();
+    let is_path = matches!(own.ty.peeled().std_name(), "Path" | "OsStr");
+    let is_wrapper = (own.is_reference() || is_bytes || own.equals_text) && !is_path;
+    match value {
+        Value::Form(_, parts) if is_wrapper && parts.len() == 1 => {
+            peeled(catalog, value.child_type(catalog, ty, 0), &parts[0])
+        }
+        _ => (ty, value),
+    }
+}
+
+impl Check {
+    pub fn of(catalog: &Catalog, ty: TypeId, value: &Value) -> Option<Check> {
+        let (inner_type, inner) = peeled(catalog, ty, value);
+        // A type with one value says nothing.
+        let is_constant = matches!(inner, Value::Form(_, fields) if fields.is_empty())
+            && catalog[inner_type].forms().len() == 1;
+        match inner {
+            _ if is_constant => None,
+            Value::Float(_) if has_rounded_part(catalog, inner_type, inner) => Some(Check::Near),
+            _ if catalog[ty].is_comparable
+                && inner.nodes() < NODE_LIMIT
+                && inner.weight() < WEIGHT_LIMIT
+                && is_writable(catalog, inner_type, inner) =>
+            {
+                Some(Check::Equal)
+            }
+            Value::List(_) | Value::Text(_) => Some(Check::Length),
+            _ => has_pattern(catalog, inner_type, inner).then_some(Check::Matches),
+        }
+    }
+
+    /// Whether asserting the value leaves nothing for a closer look to add.
+    pub fn is_whole(catalog: &Catalog, ty: TypeId, value: &Value) -> bool {
+        let (inner_type, inner) = peeled(catalog, ty, value);
+        match Check::of(catalog, ty, value) {
+            Some(Check::Equal) => !has_rounded_part(catalog, ty, value),
+            Some(Check::Near) => true,
+            Some(Check::Matches) => is_all_pattern(catalog, inner_type, inner),
+            Some(Check::Length) => matches!(inner, Value::Text(_)) || inner.children().is_empty(),
+            None => catalog[ty].is_unit(),
+        }
+    }
+}

@@ -1,0 +1,110 @@
+//! Tells whether the options that a test sets make a difference to what it sees.
+
+use anyhow::Result;
+
+use super::idiom;
+use super::runner::Runner;
+use super::shrink::Job;
+use super::test::{Seen, Test};
+use crate::model::catalog::Shape;
+use crate::model::goals::TargetId;
+use crate::model::test_case::draft::Draft;
+use crate::model::test_case::{Slots, TestCase, Value};
+
+/// In place of a number that an option has by default.
+const OTHER_NUMBERS: [i128; 3] = [42, 3, 1000];
+
+/// Whether a test case would end in the same result without one of its builder's steps.
+pub fn has_idle_option(runner: &Runner<'_>, case: &TestCase) -> Result<bool> {
+    let catalog = &runner.problem.catalog;
+    let without = |slot: usize| idiom::without_option(catalog, case, slot);
+    let others = Vec::from_iter((0..case.len() - 1).filter_map(without));
+    // What is written there has not been looked at yet.
+    if others.is_empty() || case.sinks(catalog) != 0 {
+        return Ok(false);
+    }
+    let own = results(runner, case)?.pop();
+    for other in &others {
+        if results(runner, other)?.pop() == own {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+/// The test of a builder's step, with a value that makes a difference and only the looks that show it.
+pub fn sharpened(
+    runner: &Runner<'_>,
+    test: Test,
+    mutants: &[TargetId],
+    job: Job<'_>,
+) -> Result<Test> {
+    let catalog = &runner.problem.catalog;
+    let own = std::iter::once(test.case.clone());
+    for case in own.chain(with_other_numbers(runner, &test)) {
+        let Some(idle) = idle_observations(runner, &case, test.subject)? else {
+            continue;
+        };
+        let mut draft = Draft::new(catalog);
+        draft.copy_some(&case, !idle);
+        for case in [draft.finish(), case] {
+            let Some(report) = runner.returned_values(&case)? else {
+                continue;
+            };
+            let mut sharp = Test::of_run(case, test.subject, &report, &runner.problem.goals);
+            sharp.results[..test.subject].clone_from_slice(&test.results[..test.subject]);
+            let traced = runner.trace_one(&sharp.as_asserted(catalog), mutants)?;
+            if sharp.asserts(catalog) && traced.is_some_and(|it| job(&sharp.case, &it)) {
+                return Ok(sharp);
+            }
+        }
+    }
+    Ok(test)
+}
+
+fn results(runner: &Runner<'_>, case: &TestCase) -> Result<Vec<Seen>> {
+    let report = runner.returned_values(case)?;
+    Ok(report.as_ref().map(Seen::all_of).unwrap_or_default())
+}
+
+/// Of the looks with which a test case ends, those that give the same without its builder's `step`. `None` if all do.
+fn idle_observations(runner: &Runner<'_>, case: &TestCase, step: usize) -> Result<Option<Slots>> {
+    let catalog = &runner.problem.catalog;
+    let Some(without) = idiom::without_option(catalog, case, step) else {
+        return Ok(None);
+    };
+    let is_observation = |&slot: &usize| {
+        catalog[case.statements[slot].op].observer.is_some() && case.kept >> slot & 1 == 0
+    };
+    let observations = (step + 1..case.len()).rev().take_while(is_observation);
+    let [own, other] = [results(runner, case)?, results(runner, &without)?];
+    let mut idle: Slots = 0;
+    let mut has_effect = false;
+    for (slot, (own, other)) in observations.zip(own.iter().rev().zip(other.iter().rev())) {
+        idle |= Slots::from(own == other) << slot;
+        has_effect |= own != other;
+    }
+    Ok(has_effect.then_some(idle))
+}
+
+/// The test case with each other number for the one that its subject is given.
+fn with_other_numbers(runner: &Runner<'_>, test: &Test) -> Vec<TestCase> {
+    let call = &test.case.statements[test.subject];
+    let ([_, Value::Int(_)], [_, param]) =
+        (&call.args[..], &runner.problem.catalog[call.op].params[..])
+    else {
+        return Vec::new();
+    };
+    let Shape::Int { min, max, .. } = runner.problem.catalog[param.ty].shape else {
+        return Vec::new();
+    };
+    let with = |number: i128| {
+        let mut case = test.case.clone();
+        case.statements[test.subject].args[1] = Value::Int(number);
+        case
+    };
+    let fitting = OTHER_NUMBERS
+        .into_iter()
+        .filter(|it| (min..=max).contains(it));
+    fitting.map(with).collect()
+}

@@ -1,0 +1,258 @@
+//! Finds arguments for another call among the values that went into an object.
+
+use crate::model::catalog::{Catalog, ListKind, Op, Shape, TypeId};
+use crate::model::syntax::Head;
+use crate::model::test_case::{TestCase, Value};
+
+/// How many values are tried for one parameter.
+const CHOICE_LIMIT: usize = 4;
+
+/// How deep a literal is made up, as in `Some(&[1])`.
+const DEPTH_LIMIT: usize = 3;
+
+/// For an object that was empty, and so has no text of its own.
+const SOME_TEXT: &str = "abc";
+
+/// The same for its items.
+const SOME_NUMBERS: [i128; 4] = [1, 2, 3, 4];
+
+#[derive(Clone)]
+struct Ingredient {
+    /// That of the field or the parameter that it was given for, if any.
+    name: String,
+    ty: TypeId,
+    value: Value,
+}
+
+/// The values that an object shows or was made from, the most telling first.
+#[derive(Clone)]
+pub struct Ingredients<'a> {
+    catalog: &'a Catalog,
+    case: &'a TestCase,
+    all: Vec<Ingredient>,
+}
+
+impl<'a> Ingredients<'a> {
+    pub fn new(catalog: &'a Catalog, case: &'a TestCase) -> Self {
+        Self {
+            catalog,
+            case,
+            all: Vec::new(),
+        }
+    }
+
+    /// Adds a value and its parts.
+    pub fn add(&mut self, name: &str, ty: TypeId, value: &Value) {
+        let own_type = match *value {
+            Value::Slot(slot) => self.catalog[self.case.statements[slot].op].result,
+            _ => ty,
+        };
+        if is_known(value) {
+            self.all.push(Ingredient {
+                name: name.to_owned(),
+                ty: own_type,
+                value: value.clone(),
+            });
+        }
+        for (index, child) in value.children().iter().enumerate() {
+            let name = field_name(self.catalog, ty, value, index);
+            self.add(name, value.child_type(self.catalog, ty, index), child);
+        }
+    }
+
+    /// Adds the arguments of a statement, but for the object in slot `except`.
+    pub fn add_arguments(&mut self, index: usize, except: Option<usize>) {
+        let statement = &self.case.statements[index];
+        for (param, arg) in self.catalog[statement.op]
+            .params
+            .iter()
+            .zip(&statement.args)
+        {
+            if except.is_none_or(|slot| *arg != Value::Slot(slot)) {
+                self.add(&param.name, param.ty, arg);
+            }
+        }
+    }
+
+    /// Lists of arguments for `op` that start with `given`: the likeliest, and then those that
+    /// differ from it in one place.
+    pub fn argument_lists(&self, op: &Op, given: &[Value]) -> Vec<Vec<Value>> {
+        let mut likeliest = given.to_vec();
+        let mut others = Vec::new();
+        for (position, param) in op.params.iter().enumerate().skip(given.len()) {
+            let mut choices = self.choices(param.ty, 0);
+            let named = self.all.iter().filter(|it| it.name == param.name);
+            let named = named.filter_map(|it| self.as_type(it, param.ty)).next();
+            // Parameters of one type take the values of that type in order.
+            let earlier = &op.params[given.len()..position];
+            let turn = earlier.iter().filter(|it| it.ty == param.ty).count();
+            let Some(first) = named.or_else(|| choices.get(turn).or(choices.last()).cloned())
+            else {
+                return Vec::new();
+            };
+            choices.retain(|choice| *choice != first);
+            choices.truncate(CHOICE_LIMIT - 1);
+            others.extend(choices.into_iter().map(|choice| (position, choice)));
+            likeliest.push(first);
+        }
+        let mut lists = vec![likeliest.clone()];
+        for (position, choice) in others {
+            let mut list = likeliest.clone();
+            list[position] = choice;
+            lists.push(list);
+        }
+        lists
+    }
+
+    fn as_type(&self, ingredient: &Ingredient, ty: TypeId) -> Option<Value> {
+        if matches!(ingredient.value, Value::Slot(_)) {
+            let source = self.catalog[ty].source(ingredient.ty);
+            return source.map(|_| ingredient.value.clone());
+        }
+        converted(self.catalog, &ingredient.value, ingredient.ty, ty)
+    }
+
+    fn found(&self, ty: TypeId) -> Vec<Value> {
+        let all = self.all.iter();
+        all.filter_map(|it| self.as_type(it, ty)).collect()
+    }
+
+    /// Some items that are made up, those that are at hand, and none.
+    fn lists(&self, item: TypeId, kind: ListKind, depth: usize) -> Vec<Value> {
+        let made_up = match self.catalog[item].shape {
+            Shape::Int { min, max, .. } => {
+                SOME_NUMBERS.map(|n| Value::Int(n.clamp(min, max))).into()
+            }
+            _ => Vec::from_iter(self.choices(item, depth + 1).into_iter().next()),
+        };
+        let found = self.found(item);
+        let lists = match kind {
+            ListKind::Array(length) => [made_up, found]
+                .into_iter()
+                .filter(|items| !items.is_empty())
+                .map(|items| items.into_iter().cycle().take(length).collect())
+                .collect(),
+            // One fewer leaves room in a collection of a fixed size.
+            _ => {
+                let fewer = made_up.into_iter().take(SOME_NUMBERS.len() - 1);
+                vec![fewer.collect(), found, Vec::new()]
+            }
+        };
+        lists.into_iter().map(Value::List).collect()
+    }
+
+    /// Values of a type: those that are at hand, and then those that can be made of them.
+    pub fn choices(&self, ty: TypeId, depth: usize) -> Vec<Value> {
+        let mut choices = self.found(ty);
+        match &self.catalog[ty].shape {
+            _ if depth == DEPTH_LIMIT => {}
+            Shape::Opaque => {}
+            &Shape::Int { min, max, .. } => {
+                // A size that has room for the largest index.
+                let numbers = choices.iter().filter_map(|choice| match choice {
+                    Value::Int(n) if *n < max => Some(n + 1),
+                    _ => None,
+                });
+                let room = numbers.max();
+                choices.extend(room.map(Value::Int));
+                choices.extend([1, 0].map(|n| Value::Int(n.clamp(min, max))));
+            }
+            Shape::Bool => choices.extend([Value::Int(1), Value::Int(0)]),
+            Shape::Char => choices.push(Value::Int('a' as i128)),
+            Shape::Float { .. } => choices.push(Value::Float(1.0)),
+            Shape::Text | Shape::Bytes => {
+                choices.extend([SOME_TEXT, ""].map(|text| Value::Text(text.into())));
+            }
+            &Shape::List { item, kind } => {
+                choices.retain(|list| *list != Value::List(Vec::new()));
+                choices.truncate(CHOICE_LIMIT / 2);
+                choices.extend(self.lists(item, kind, depth));
+            }
+            Shape::Forms(forms) => {
+                for (index, form) in (0..).zip(forms).filter(|(_, form)| form.can_build) {
+                    let field = |(turn, &ty): (usize, &TypeId)| {
+                        let choices = self.choices(ty, depth + 1);
+                        choices.get(turn).or(choices.first()).cloned()
+                    };
+                    let fields: Option<_> = form.fields.iter().enumerate().map(field).collect();
+                    choices.extend(fields.map(|fields| Value::Form(index, fields)));
+                }
+            }
+        }
+        let mut distinct = Vec::new();
+        for choice in choices {
+            if !distinct.contains(&choice) {
+                distinct.push(choice);
+            }
+        }
+        distinct
+    }
+}
+
+fn field_name<'c>(catalog: &'c Catalog, ty: TypeId, value: &Value, index: usize) -> &'c str {
+    if let Value::Form(form, _) = *value
+        && let Head::Struct { fields, .. } = &catalog[ty].forms()[form as usize].literal.head
+    {
+        return fields.get(index).map_or("", String::as_str);
+    }
+    ""
+}
+
+/// Whether all of a result could be read.
+pub fn is_known(value: &Value) -> bool {
+    *value != Value::Unknown && value.children().iter().all(is_known)
+}
+
+/// The same literal as one of another type, such as a slice for a vector.
+pub fn converted(catalog: &Catalog, value: &Value, from: TypeId, to: TypeId) -> Option<Value> {
+    if from == to || matches!(value, Value::Slot(_)) {
+        return Some(value.clone());
+    }
+    let fits = |length: usize, kind| !matches!(kind, ListKind::Array(own) if own != length);
+    match (value, &catalog[from].shape, &catalog[to].shape) {
+        (Value::Int(n), Shape::Int { .. }, Shape::Int { min, max, .. }) => {
+            (min..=max).contains(&n).then(|| value.clone())
+        }
+        (_, Shape::Text, Shape::Text | Shape::Bytes) | (_, Shape::Bytes, Shape::Bytes) => {
+            Some(value.clone())
+        }
+        (Value::Text(bytes), Shape::Bytes, &Shape::List { item, kind }) => {
+            let holds_bytes = matches!(
+                catalog[item].shape,
+                Shape::Int {
+                    min: ..=0,
+                    max: 255..,
+                    ..
+                }
+            );
+            let items = bytes.iter().map(|&byte| Value::Int(byte.into()));
+            (holds_bytes && fits(bytes.len(), kind)).then(|| Value::List(items.collect()))
+        }
+        (Value::List(items), &Shape::List { item: own, .. }, &Shape::List { item, kind })
+            if fits(items.len(), kind) =>
+        {
+            let items = items.iter().map(|it| converted(catalog, it, own, item));
+            items.collect::<Option<_>>().map(Value::List)
+        }
+        (Value::Form(_, contents), _, Shape::List { .. } | Shape::Text | Shape::Bytes)
+            if matches!(catalog[from].ty.std_name(), "Vec" | "String") =>
+        {
+            converted(
+                catalog,
+                &contents[0],
+                value.child_type(catalog, from, 0),
+                to,
+            )
+        }
+        (Value::Form(index, fields), Shape::Forms(own), Shape::Forms(forms))
+            if catalog[from].ty.head == catalog[to].ty.head && own.len() == forms.len() =>
+        {
+            let own = &own[*index as usize].fields;
+            let other = &forms[*index as usize].fields;
+            let convert = |n: usize| converted(catalog, fields.get(n)?, own[n], other[n]);
+            let fields: Option<_> = (0..other.len()).map(convert).collect();
+            Some(Value::Form(*index, fields?))
+        }
+        _ => None,
+    }
+}

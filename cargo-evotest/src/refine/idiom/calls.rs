@@ -1,0 +1,184 @@
+//! Proposes other calls in place of single statements.
+
+use super::arguments::{Ingredients, converted};
+use super::edit::{Rewrite, redirect};
+use super::score::{gives_back_receiver, is_failing_writer};
+use crate::model::catalog::{Catalog, Kind, Op, OpId, Pass, SHUNNED};
+use crate::model::test_case::draft::Draft;
+use crate::model::test_case::{Statement, TestCase, Value, members};
+use crate::project::api::Ty;
+
+/// How many other mutators are tried in place of one, the plainest first.
+const MUTATOR_LIMIT: usize = 4;
+
+/// The test case with a plainer mutator, a real type for a stub, or a function that is not
+/// deprecated.
+pub fn replaced(catalog: &Catalog, case: &TestCase, subject: usize) -> Vec<TestCase> {
+    let mut candidates = Vec::new();
+    for (index, statement) in case.statements.iter().enumerate() {
+        let own = &catalog[statement.op];
+        let mut others = Vec::new();
+        if has_stub(catalog, own) {
+            let instances = instances(catalog, own);
+            others.extend(instances.filter(|&op| !has_stub(catalog, &catalog[op])));
+        }
+        if own.setup_cost >= SHUNNED {
+            others.extend(&catalog[own.result].producers);
+        }
+        if index != subject && case.kept >> index & 1 == 0 {
+            others.extend(plainer_mutators(catalog, case, index));
+        }
+        let mut ingredients = Ingredients::new(catalog, case);
+        ingredients.add_arguments(index, None);
+        for op in others {
+            for args in ingredients.argument_lists(&catalog[op], &[]) {
+                let mut edit = Rewrite::of(catalog, case);
+                edit.statements[index] = Statement { op, args, drops: 0 };
+                candidates.extend(edit.finish());
+            }
+        }
+    }
+    candidates
+}
+
+fn has_stub(catalog: &Catalog, op: &Op) -> bool {
+    op.params.iter().any(|param| catalog[param.ty].is_stub)
+}
+
+/// The operations that differ from `op` only in their types, and `op` itself.
+fn instances<'a>(catalog: &'a Catalog, op: &'a Op) -> impl Iterator<Item = OpId> + 'a {
+    catalog.op_ids().filter(move |&id| {
+        let other = &catalog[id];
+        other.function == op.function
+            && other.kind == op.kind
+            && other.name == op.name
+            && other.params.len() == op.params.len()
+            && other.is_usable()
+            // A flag of a format makes another call of the same function.
+            && (!op.call.is_macro("format") || other.call == op.call)
+            && other.observer == op.observer
+    })
+}
+
+/// The methods that change the same object as a statement does, and are less odd.
+fn plainer_mutators(catalog: &Catalog, case: &TestCase, index: usize) -> Vec<OpId> {
+    let Some(object) = members(case.changed_by(catalog, index)).next() else {
+        return Vec::new();
+    };
+    let ty = catalog[case.statements[object].op].result;
+    let to_beat = catalog[case.statements[index].op].setup_cost;
+    let mut mutators = Vec::new();
+    for &(id, position) in &catalog[ty].consumers {
+        let op = &catalog[id];
+        let source = catalog[op.params[position].ty].source(ty);
+        let changes_it = position == 0 && source.is_some_and(|it| it.pass == Pass::Mutable);
+        if changes_it && op.function.is_some() && op.setup_cost < to_beat {
+            mutators.push(id);
+        }
+    }
+    mutators.sort_by_key(|&op| catalog[op].setup_cost);
+    mutators.truncate(MUTATOR_LIMIT);
+    mutators
+}
+
+/// The test case with the builder's step that is named for a field, in place of an assignment to it.
+pub fn with_builder_steps(catalog: &Catalog, case: &TestCase) -> Vec<TestCase> {
+    let with_step = |index: usize| {
+        let statement = &case.statements[index];
+        let assignment = &catalog[statement.op];
+        let (true, [Value::Slot(object), value]) =
+            (assignment.kind == Kind::Plumbing, &statement.args[..])
+        else {
+            return None;
+        };
+        let ty = catalog[case.statements[*object].op].result;
+        let suffix = format!("_{}", assignment.name);
+        let step = catalog[ty].producers.iter().find(|&&op| {
+            let op = &catalog[op];
+            op.name.ends_with(&suffix) && matches!(&op.params[..], [own, _] if own.ty == ty)
+        })?;
+        let value = converted(
+            catalog,
+            value,
+            assignment.params[1].ty,
+            catalog[*step].params[1].ty,
+        )?;
+        let mut edit = Rewrite::of(catalog, case);
+        edit.statements[index].op = *step;
+        edit.statements[index].args[1] = value;
+        for later in &mut edit.statements[index + 1..] {
+            for arg in &mut later.args {
+                redirect(arg, *object, index);
+            }
+        }
+        edit.finish()
+    };
+    (0..case.len()).filter_map(with_step).collect()
+}
+
+/// The test case with a builder itself in place of the reference that one of its steps gave back.
+pub fn unchained(catalog: &Catalog, case: &TestCase) -> Vec<TestCase> {
+    let unchain = |slot: usize| {
+        let statement = &case.statements[slot];
+        let &Value::Slot(builder) = statement.args.first()? else {
+            return None;
+        };
+        if !gives_back_receiver(catalog, &catalog[statement.op]) {
+            return None;
+        }
+        let mut edit = Rewrite::of(catalog, case);
+        edit.redirect(slot, builder);
+        edit.finish()
+    };
+    members(case.kept).filter_map(unchain).collect()
+}
+
+/// The test case with the first instance of each generic function that takes its arguments.
+pub fn with_first_instances(catalog: &Catalog, case: &TestCase) -> Option<TestCase> {
+    let mut draft = Draft::new(catalog);
+    for statement in &case.statements {
+        let own = &catalog[statement.op];
+        if own.kind == Kind::Let {
+            draft.push(statement.op, statement.args.clone())?;
+            continue;
+        }
+        instances(catalog, own).find_map(|op| {
+            let types = own.params.iter().zip(&catalog[op].params);
+            let args = statement.args.iter().zip(types);
+            let args = args.map(|(arg, (from, to))| converted(catalog, arg, from.ty, to.ty));
+            draft.push(op, args.collect::<Option<_>>()?)
+        })?;
+    }
+    Some(draft.finish())
+}
+
+/// The test case with an empty buffer in place of each writer that is made to fail.
+pub fn with_plain_sinks(catalog: &Catalog, case: &TestCase) -> Option<TestCase> {
+    let bytes = Ty::named("u8").vec();
+    let is_buffer =
+        |&op: &OpId| catalog[op].kind == Kind::Let && catalog[catalog[op].result].ty == bytes;
+    let mut changed = case.clone();
+    for sink in members(case.sinks(catalog)) {
+        let statement = &mut changed.statements[sink];
+        if is_failing_writer(catalog, catalog[statement.op].result) {
+            statement.op = catalog.op_ids().find(is_buffer)?;
+            statement.args = vec![Value::Form(0, vec![Value::Text(Vec::new())])];
+        }
+    }
+    with_first_instances(catalog, &changed).filter(|_| changed != *case)
+}
+
+/// The test case without the statement of `slot`, if that is a step of a builder.
+pub fn without_option(catalog: &Catalog, case: &TestCase, slot: usize) -> Option<TestCase> {
+    let statement = &case.statements[slot];
+    let &Value::Slot(builder) = statement.args.first()? else {
+        return None;
+    };
+    if !catalog[statement.op].is_builder_step() {
+        return None;
+    }
+    let mut edit = Rewrite::of(catalog, case);
+    edit.remove(1 << slot);
+    edit.redirect(slot, builder);
+    edit.finish()
+}

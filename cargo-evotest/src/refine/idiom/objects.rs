@@ -1,0 +1,281 @@
+//! Proposes other ways to make the objects of a test case.
+
+use anyhow::Result;
+use evotest_runtime::protocol::Ending;
+
+use super::arguments::{Ingredients, converted, is_known};
+use super::constructors::{Constructor, constructors};
+use super::edit::{Rewrite, redirect};
+use super::score::{BUFFER_LENGTH, cramped_buffers, of_literal, repeated_object};
+use crate::model::catalog::{Catalog, Kind, ObserverKind, OpId, Pass, TypeId};
+use crate::model::test_case::draft::Draft;
+use crate::model::test_case::{Slots, TestCase, Value, members};
+use crate::refine::runner::{Runner, values_batch};
+
+/// How many looks are taken at an object to learn what it holds.
+const OBSERVER_LIMIT: usize = 6;
+
+/// The test case with one object made by one call or one literal.
+pub fn rebuilt(runner: &Runner<'_>, case: &TestCase, subject: usize) -> Result<Vec<TestCase>> {
+    let catalog = &runner.problem.catalog;
+    let mut candidates = Vec::new();
+    for slot in members(case.kept).filter(|&slot| slot != subject) {
+        let mutators = leading_mutators(catalog, case, slot, subject);
+        candidates.extend(remade(runner, case, slot, 0)?);
+        if mutators != 0 {
+            candidates.extend(remade(runner, case, slot, mutators)?);
+        }
+    }
+    for (named, slot) in with_named_literals(catalog, case) {
+        candidates.extend(remade(runner, &named, slot, 0)?);
+    }
+    Ok(candidates)
+}
+
+/// The statements that change an object before anything else uses it.
+fn leading_mutators(catalog: &Catalog, case: &TestCase, slot: usize, subject: usize) -> Slots {
+    let users = (slot..subject).filter(|&it| case.statements[it].slots() >> slot & 1 == 1);
+    users
+        .take_while(|&it| case.changed_by(catalog, it) == 1 << slot && case.kept >> it & 1 == 0)
+        .fold(0, |all, it| all | 1 << it)
+}
+
+/// For each struct literal inside an argument, the test case with that in a slot of its own.
+fn with_named_literals(catalog: &Catalog, case: &TestCase) -> Vec<(TestCase, usize)> {
+    let nodes = case.nodes(catalog);
+    let name = |node: usize| {
+        let (ty, literal) = nodes[node];
+        if of_literal(catalog, ty, literal) == 0 {
+            return None;
+        }
+        let is_borrow = |&(ty, value): &(TypeId, &Value)| matches!(*value, Value::Form(form, _) if catalog[ty].forms()[form as usize].is_borrow);
+        let is_borrowed = node > 0 && is_borrow(&nodes[node - 1]);
+        let user = (0..case.len()).find(|&it| case.prefix(it + 1).node_count() > node)?;
+        let slot = Value::Slot(case.len());
+        let changed = case.with_node(catalog, node - usize::from(is_borrowed), slot);
+        let mut edit = Rewrite::of(catalog, case);
+        edit.statements = changed.statements;
+        edit.insert(user, let_of(catalog, ty)?, vec![literal.clone()]);
+        Some((edit.finish()?, user))
+    };
+    (0..nodes.len()).filter_map(name).collect()
+}
+
+fn let_of(catalog: &Catalog, ty: TypeId) -> Option<OpId> {
+    let mut producers = catalog[ty].producers.iter().copied();
+    producers.find(|&op| catalog[op].kind == Kind::Let)
+}
+
+/// The test case with one call in place of the statement of `slot` and its `mutators`.
+fn remade(
+    runner: &Runner<'_>,
+    case: &TestCase,
+    slot: usize,
+    mutators: Slots,
+) -> Result<Vec<TestCase>> {
+    let catalog = &runner.problem.catalog;
+    let maker = &catalog[case.statements[slot].op];
+    let ty = owned(catalog, maker.result);
+    if maker.kind == Kind::Let && !catalog[ty].is_custom && mutators == 0 {
+        return Ok(Vec::new());
+    }
+    let last = members(mutators).next_back().unwrap_or(slot);
+    let before = case.prefix(last + 1);
+    let shown = shown(runner, &before, slot)?;
+    let mut ingredients = Ingredients::new(catalog, case);
+    for (ty, value) in &shown {
+        ingredients.add("", *ty, value);
+    }
+    let history = before.history(catalog, slot) & ((2 << slot) - 1) | mutators;
+    let mut given = Ingredients::new(catalog, case);
+    for index in members(history).rev() {
+        ingredients.add_arguments(index, Some(slot));
+    }
+    for index in members(history) {
+        given.add_arguments(index, Some(slot));
+    }
+
+    let mut candidates = Vec::new();
+    let mut propose = |constructor: Constructor, args: Vec<Value>| {
+        let mut edit = Rewrite::of(catalog, case);
+        let mut made = edit.insert(last, constructor.op, args);
+        if let Some(unwrap) = constructor.unwrap {
+            made = edit.insert(last, unwrap, vec![Value::Slot(made)]);
+        }
+        edit.remove(1 << slot | mutators);
+        edit.redirect(slot, made);
+        candidates.extend(edit.finish().filter(|it| it != case));
+    };
+    if let Some(op) = let_of(catalog, ty)
+        && let Some(literal) = whole_value(catalog, ty, &shown)
+    {
+        propose(Constructor { op, unwrap: None }, vec![literal]);
+    }
+    for constructor in constructors(catalog, ty) {
+        let op = &catalog[constructor.op];
+        let mut lists = ingredients.argument_lists(op, &[]);
+        for list in given.argument_lists(op, &[]) {
+            if !lists.contains(&list) {
+                lists.push(list);
+            }
+        }
+        for args in lists {
+            propose(constructor, args);
+        }
+    }
+    Ok(candidates)
+}
+
+/// The type of the object that can be lent in place of a shared reference to it, or else `ty`.
+fn owned(catalog: &Catalog, ty: TypeId) -> TypeId {
+    let mut sources = catalog[ty].sources.iter();
+    let owner = sources.find(|source| source.pass == Pass::Shared && !source.through);
+    match owner {
+        Some(owner) if catalog[ty].is_custom => owner.ty,
+        _ => ty,
+    }
+}
+
+/// The literal of an object, if it is among what the object has `shown`.
+fn whole_value(catalog: &Catalog, ty: TypeId, shown: &[(TypeId, Value)]) -> Option<Value> {
+    let (_, value) = shown.iter().find_map(|(own, value)| {
+        if *own == ty {
+            return Some((own, value));
+        }
+        let is_borrow = catalog[*own].ty.pointee() == Some(&catalog[ty].ty);
+        Some((own, value.children().first().filter(|_| is_borrow)?))
+    })?;
+    is_known(value).then(|| value.clone())
+}
+
+/// What the object in `slot` shows at the end of a test case: its text, its items, and its parts.
+fn shown(runner: &Runner<'_>, case: &TestCase, slot: usize) -> Result<Vec<(TypeId, Value)>> {
+    let catalog = &runner.problem.catalog;
+    let ty = catalog[case.statements[slot].op].result;
+    let mut observers = Vec::new();
+    for (observer, op) in observers_of(catalog, ty) {
+        if catalog.is_readable(catalog[op].result, 0) {
+            observers.push((observer, vec![op]));
+        } else {
+            let mut next = observers_of(catalog, catalog[op].result);
+            let items = next.find(|&(observer, _)| observer == ObserverKind::Items);
+            observers.extend(items.map(|(observer, items)| (observer, vec![op, items])));
+        }
+    }
+    observers.retain(|(_, ops)| !runner.endless.borrow().contains(&ops[0]));
+    observers.sort_by_key(|&(observer, _)| (observer != ObserverKind::Display, observer));
+    observers.truncate(OBSERVER_LIMIT);
+    let observation = |(_, ops): &(ObserverKind, Vec<OpId>)| {
+        let mut draft = Draft::of(catalog, case.statements.clone())?;
+        let mut seen = slot;
+        for &op in ops {
+            seen = draft.push(op, vec![Value::Slot(seen)])?;
+        }
+        Some(draft.finish())
+    };
+    let mut observations: Vec<TestCase> = observers.iter().filter_map(observation).collect();
+    if case.len() == slot + 1 && catalog.is_readable(ty, 0) {
+        observations.push(case.clone());
+    }
+    if observations.is_empty() {
+        return Ok(Vec::new());
+    }
+    let mut shown = Vec::new();
+    for mut report in runner
+        .run([values_batch(&observations, 0)])?
+        .into_iter()
+        .flatten()
+    {
+        let observation = observations[report.case as usize]
+            .statements
+            .get(case.len());
+        if matches!(report.ending, Ending::OutOfMemory | Ending::HitStepLimit)
+            && report.statement as usize >= case.len()
+        {
+            runner
+                .endless
+                .borrow_mut()
+                .extend(observation.map(|it| it.op));
+        }
+        if report.ending == Ending::Returned
+            && let Some(result) = report.results.pop()
+            && let Some(last) = observations[report.case as usize].statements.last()
+        {
+            shown.push((catalog[last.op].result, result.value.into()));
+        }
+    }
+    Ok(shown)
+}
+
+fn observers_of(catalog: &Catalog, ty: TypeId) -> impl Iterator<Item = (ObserverKind, OpId)> {
+    catalog[ty].consumers.iter().filter_map(|&(id, _)| {
+        let op = &catalog[id];
+        let observer = op
+            .observer
+            .filter(|&observer| observer <= ObserverKind::Part)?;
+        (op.params.len() == 1 && op.kind != Kind::Unwrap).then_some((observer, id))
+    })
+}
+
+/// The test case with a text or a slice written where a `String` or a `Vec` was only lent.
+pub fn with_lent_literals(catalog: &Catalog, case: &TestCase) -> Vec<TestCase> {
+    let inline = |(node, (ty, value)): (usize, (TypeId, &Value))| {
+        let &Value::Slot(slot) = value else {
+            return None;
+        };
+        let statement = &case.statements[slot];
+        let op = &catalog[statement.op];
+        if op.kind != Kind::Let || catalog[ty].source(op.result)?.pass != Pass::Shared {
+            return None;
+        }
+        let literal = converted(catalog, &statement.args[0], op.result, ty)?;
+        let mut edit = Rewrite::of(catalog, case);
+        edit.statements = case.with_node(catalog, node, literal).statements;
+        edit.finish()
+    };
+    let nodes = case.nodes(catalog).into_iter();
+    nodes.enumerate().filter_map(inline).collect()
+}
+
+/// The test case with a second object, made as the first was, where a call took one object twice.
+pub fn with_twins(catalog: &Catalog, case: &TestCase) -> Vec<TestCase> {
+    let with_twin = |index: usize| {
+        let statement = &case.statements[index];
+        let position = repeated_object(catalog, case, statement)?;
+        let object = members(statement.args[position].slots()).next()?;
+        let mut edit = Rewrite::of(catalog, case);
+        let mut copies = Vec::new();
+        for slot in members(case.prefix(index).history(catalog, object)) {
+            let mut copy = case.statements[slot].clone();
+            for arg in &mut copy.args {
+                for &(old, new) in &copies {
+                    redirect(arg, old, new);
+                }
+            }
+            copies.push((slot, edit.insert(index, copy.op, copy.args)));
+        }
+        let &(_, twin) = copies.iter().find(|(old, _)| *old == object)?;
+        edit.statements[index].args[position] = Value::Slot(twin);
+        edit.finish()
+    };
+    (0..case.len()).filter_map(with_twin).collect()
+}
+
+/// The test case with room in a buffer, full of a constant or the shortest literal.
+pub fn with_roomy_buffers(catalog: &Catalog, case: &TestCase) -> Vec<TestCase> {
+    let refill = |(slot, item): (usize, TypeId)| {
+        let mut edit = Rewrite::of(catalog, case);
+        let is_constant = |it: &Constructor| catalog[it.op].is_constant() && it.unwrap.is_none();
+        let filler = match constructors(catalog, item).into_iter().find(is_constant) {
+            Some(constant) => Value::Slot(edit.insert(slot, constant.op, Vec::new())),
+            None => {
+                let literals = Ingredients::new(catalog, case).choices(item, 0);
+                literals.into_iter().min_by_key(Value::weight)?
+            }
+        };
+        edit.statements[slot].args = vec![Value::List(vec![filler; BUFFER_LENGTH])];
+        edit.finish()
+    };
+    let buffers = cramped_buffers(catalog, case);
+    buffers.into_iter().filter_map(refill).collect()
+}

@@ -1,0 +1,180 @@
+//! Tests of what a test case is rebuilt into.
+
+use evotest_runtime::protocol::Observed;
+
+use super::calls::with_builder_steps;
+use super::rebuild;
+use crate::execute::executor::fake::{FakeExecutor, returning};
+use crate::model::catalog::OpId;
+use crate::model::test_case::Value::{Form, Int, Slot, Text};
+use crate::model::test_case::samples::case_of;
+use crate::model::test_case::{TestCase, Value};
+use crate::refine::runner::Runner;
+use crate::search::Problem;
+use crate::search::breed::generate::Pool;
+
+type Calls<'a> = &'a [(&'a str, &'a [Value])];
+
+/// What every object prints.
+const PRINTED: &str = "3:4";
+
+const TARGET: &str = "
+    pub struct Point { pub x: u8, pub y: u8 }
+    impl Point { pub fn new(y: u8, x: u8) -> Self { todo!() } }
+    pub fn norm(point: &Point) -> u8 { 0 }
+    pub fn distance(from: &Point, to: &Point) -> u8 { 0 }";
+
+fn problem_of(source: &str) -> Problem {
+    Problem::of_source(source, Vec::new(), &[])
+}
+
+fn rebuilt(problem: &Problem, calls: Calls<'_>, job: impl Fn(&TestCase) -> bool) -> TestCase {
+    let catalog = &problem.catalog;
+    let executor = FakeExecutor::new(catalog, |case, _| {
+        returning(case.statements.iter().map(|statement| {
+            if catalog[statement.op].name.ends_with("display") {
+                Observed::Form(0, vec![Observed::Text(PRINTED.into())])
+            } else {
+                Observed::Opaque
+            }
+        }))
+    });
+    let pool = Pool::default();
+    let runner = Runner::new(problem, &executor, &pool, Vec::new());
+    let case = case_of(catalog, calls);
+    rebuild(&runner, case, &[], &|case, _| job(case)).unwrap()
+}
+
+fn borrowed_target() -> Value {
+    Form(0, vec![Form(0, vec![Int(3), Int(4)])])
+}
+
+#[test]
+fn a_constructor_takes_the_fields_of_a_literal_by_name() {
+    let problem = problem_of(TARGET);
+    let expected: Calls<'_> = &[("point_new", &[Int(4), Int(3)]), ("norm", &[Slot(0)])];
+    assert_eq!(
+        rebuilt(&problem, &[("norm", &[borrowed_target()])], |_| true),
+        case_of(&problem.catalog, expected)
+    );
+}
+
+#[test]
+fn a_literal_stays_if_nothing_else_does_the_job() {
+    let problem = problem_of(TARGET);
+    let calls: Calls<'_> = &[("norm", &[borrowed_target()])];
+    assert_eq!(
+        rebuilt(&problem, calls, |case| case.len() == 1),
+        case_of(&problem.catalog, calls)
+    );
+}
+
+#[test]
+fn an_object_is_parsed_from_what_it_prints() {
+    let problem = problem_of(&format!(
+        "{TARGET}
+        impl Point {{ pub fn parse(text: &str) -> Option<Self> {{ None }} }}
+        impl std::fmt::Display for Point {{
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {{ Ok(()) }}
+        }}"
+    ));
+    let case = rebuilt(&problem, &[("norm", &[borrowed_target()])], |_| true);
+    let first = &case.statements[0];
+    assert_eq!(first.op, problem.catalog.op_named("point_parse"));
+    assert_eq!(first.args, [Text(PRINTED.into())]);
+}
+
+#[test]
+fn a_call_gets_two_objects_rather_than_one_twice() {
+    let problem = problem_of(TARGET);
+    let target: (&str, &[Value]) = ("point_new", &[Int(1), Int(2)]);
+    let calls = [target, ("distance", &[Slot(0), Slot(0)])];
+    let expected = [target, target, ("distance", &[Slot(0), Slot(1)])];
+    assert_eq!(
+        rebuilt(&problem, &calls, |_| true),
+        case_of(&problem.catalog, &expected)
+    );
+}
+
+#[test]
+fn a_collection_has_contents_unless_the_job_needs_it_empty() {
+    let problem = problem_of(
+        "pub struct Bag(Vec<i32>);
+        impl Bag {
+            pub fn new() -> Self { todo!() }
+            pub fn of(items: &[i32]) -> Self { todo!() }
+            pub fn clear(&mut self) {}
+        }",
+    );
+    let empty: Calls<'_> = &[("bag_new", &[]), ("bag_clear", &[Slot(0)])];
+    let items = [Value::List(vec![Int(1), Int(2), Int(3)])];
+    let filled: Calls<'_> = &[("bag_of", &items), ("bag_clear", &[Slot(0)])];
+    let catalog = &problem.catalog;
+    assert_eq!(rebuilt(&problem, empty, |_| true), case_of(catalog, filled));
+    let is_empty = |case: &TestCase| {
+        case.nodes(catalog)
+            .iter()
+            .all(|it| it.1.children().is_empty())
+    };
+    assert_eq!(rebuilt(&problem, empty, is_empty), case_of(catalog, empty));
+}
+
+#[test]
+fn a_step_of_a_builder_takes_the_place_of_an_assignment() {
+    let problem = problem_of(
+        "#[non_exhaustive] pub struct Options { pub width: u8, secret: u8 }
+        impl Options {
+            pub fn new() -> Self { todo!() }
+            pub fn width(self, width: u8) -> Self { self }
+        }
+        pub fn run(options: Options) {}",
+    );
+    let catalog = &problem.catalog;
+    let built: Calls<'_> = &[
+        ("options_new", &[]),
+        ("options_width", &[Slot(0), Int(7)]),
+        ("run", &[Slot(1)]),
+    ];
+    let mut assigned = case_of(catalog, built);
+    let is_assignment = |&op: &OpId| catalog[op].call.is_infix("=");
+    assigned.statements[1].op = catalog.op_ids().find(is_assignment).unwrap();
+    assigned.statements[2].args = vec![Slot(0)];
+    let assigned = assigned.rechecked(catalog).unwrap();
+    assert_eq!(
+        with_builder_steps(catalog, &assigned),
+        [case_of(catalog, built)]
+    );
+}
+
+#[test]
+fn set_up_takes_the_plainest_calls() {
+    let problem = problem_of(
+        "pub struct Stack(Vec<u8>);
+        impl Stack {
+            #[deprecated] pub fn empty() -> Self { todo!() }
+            pub fn new() -> Self { todo!() }
+            pub fn try_push(&mut self, item: u8) -> bool { true }
+            pub fn push(&mut self, item: u8) {}
+            pub fn pop(&mut self) {}
+        }",
+    );
+    let calls = |make, fill| -> [(&str, &[Value]); 3] {
+        [
+            (make, &[]),
+            (fill, &[Slot(0), Int(7)]),
+            ("stack_pop", &[Slot(0)]),
+        ]
+    };
+    let holds_seven = |case: &TestCase| {
+        let mut statements = case.statements.iter();
+        statements.any(|statement| statement.args.contains(&Int(7)))
+    };
+    assert_eq!(
+        rebuilt(
+            &problem,
+            &calls("stack_empty", "stack_try_push"),
+            holds_seven
+        ),
+        case_of(&problem.catalog, &calls("stack_new", "stack_push"))
+    );
+}

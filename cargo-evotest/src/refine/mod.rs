@@ -1,0 +1,121 @@
+//! From the archive to a small suite: shrink, observe, confirm, and drop what is redundant.
+
+pub mod check;
+mod design;
+mod direct;
+mod effect;
+pub mod environment;
+pub mod idiom;
+mod known_inputs;
+mod merge;
+pub mod minimize;
+mod mocks;
+mod observe;
+mod properties;
+mod regression_tests;
+mod repeats;
+mod replay;
+mod representatives;
+mod reproducers;
+pub mod runner;
+pub mod settings;
+mod shared_statics;
+pub mod shrink;
+mod size_policy;
+pub mod stability;
+mod states;
+mod subject;
+mod suite;
+mod test;
+pub mod typical;
+
+use anyhow::Result;
+
+use crate::execute::executor::Executor;
+use crate::model::finding::Judge;
+use crate::search::Problem;
+use crate::search::archive::Archive;
+pub use merge::is_only_for_pairs;
+use regression_tests::OnProgress;
+pub use replay::replay;
+use runner::Runner;
+pub use settings::{SizePolicy, SuiteSettings};
+pub use shared_statics::{Sharing, Static};
+pub use suite::{Stop, Suite};
+pub use test::{Purpose, Seen, Test, Unusualness};
+
+/// The tests that are already written, and new ones for what the archive adds to them.
+pub fn build(
+    problem: &Problem,
+    archive: &Archive<'_>,
+    executor: &dyn Executor,
+    judge: &dyn Judge,
+    settings: SuiteSettings,
+    sharing: &Sharing,
+    watch: OnProgress<'_>,
+) -> Result<Suite> {
+    let mut suite = replay(problem, executor, judge)?;
+    let mut runner = Runner::new(problem, executor, &archive.pool, archive.crashing.clone());
+    runner.exemplars = known_inputs::Exemplars::new(&archive.corpus);
+    runner.has_needed_isolation = !archive.consulted.is_empty();
+    runner.nondeterministic = stability::nondeterministic_constructors(&runner)?;
+    regression_tests::add_tests(
+        &mut suite,
+        &runner,
+        &archive.entries,
+        settings.size_policy,
+        watch,
+    )?;
+    let coverage = suite.coverage(problem);
+
+    reduce(&mut suite, &runner, archive, settings)?;
+    observe::harmonize(&runner, &mut suite.tests)?;
+
+    let earlier: Vec<&Test> = suite.earlier.iter().flatten().collect();
+    let failing = reproducers::tests(&runner, archive, judge, &earlier, coverage)?;
+    if problem.baseline.is_none() {
+        let holding = properties::tests(&runner, archive, &suite.tests, &earlier)?;
+        suite.tests.extend(holding);
+    }
+    suite.tests.extend(failing);
+    for verdict in stability::confirm_at_length(&runner, std::mem::take(&mut suite.tests))? {
+        match verdict {
+            Ok(test) => suite.tests.push(test),
+            Err(coverage_set) => suite.unassertable.push(coverage_set),
+        }
+    }
+    shared_statics::spare(&mut suite, &runner, &archive.entries, sharing)?;
+    Ok(suite)
+}
+
+/// Leaves the new tests that a goal needs, and those that show their subjects at work.
+fn reduce(
+    suite: &mut Suite,
+    runner: &Runner<'_>,
+    archive: &Archive<'_>,
+    settings: SuiteSettings,
+) -> Result<()> {
+    let problem = runner.problem;
+    let all = std::mem::take(&mut suite.tests);
+    let fixed = suite.fixed_coverage_sets(problem);
+    let mut tests = minimize::minimize(runner, fixed, all.clone(), settings)?;
+
+    // Beside the crate's own tests, only new coverage earns a test.
+    if problem.baseline.is_none() {
+        let earlier = suite.earlier.iter().flatten();
+        let settled = earlier
+            .flat_map(|test| &test.case.statements)
+            .map(|it| it.op)
+            .collect();
+        let mut informative = representatives::cases(runner, archive, &tests, &all, &settled)?;
+        tests.retain(|test| informative.iter().all(|it| it.case != test.case));
+        let fixed = suite
+            .fixed_coverage_sets(problem)
+            .chain(informative.iter().map(|test| &test.coverage_set));
+        let rest = minimize::minimize(runner, fixed, tests, settings)?;
+        informative.extend(rest);
+        tests = informative;
+    }
+    suite.tests = merge::merge(runner, tests)?;
+    Ok(())
+}

@@ -1,0 +1,113 @@
+//! The looks at what a case has done to its world.
+
+use anyhow::Result;
+use evotest_runtime::names::is_free_variable;
+use evotest_runtime::protocol::{Report, Touch};
+
+use super::observer::Observer;
+use crate::model::catalog::environment::Binary;
+use crate::model::test_case::environment::{self, Given};
+use crate::model::test_case::{TestCase, Value};
+use crate::refine::runner::Runner;
+use crate::refine::test::{Seen, Test};
+
+/// More would bury what the test is about.
+const VARIABLE_LIMIT: usize = 3;
+
+/// The test of a run of the binary: its exit code, and whatever it has printed or changed.
+pub fn of_run(runner: &Runner<'_>, binary: &Binary, case: &TestCase) -> Result<Option<Test>> {
+    let catalog = &runner.problem.catalog;
+    let run = |observations: &[_]| match case.with_observations_at_run(catalog, observations) {
+        Some(watched) => Ok(runner.returned_values(&watched)?.map(|it| (watched, it))),
+        None => anyhow::Ok(None),
+    };
+    let Some((_, report)) = run(&binary.main_observations())? else {
+        return Ok(None);
+    };
+    let [_, code, stdout, error, files] = &Seen::all_of(&report)[..] else {
+        return Ok(None);
+    };
+    let has_failed = code.value != Value::Int(0);
+    let has_changed = has_changed(case, &files.value.children()[0]);
+    let mut observations = vec![binary.code];
+    match &stdout.value {
+        Value::Unknown => observations.push(binary.stdout_length),
+        text if !text.is_empty() || !has_failed && !has_changed => observations.push(binary.stdout),
+        _ => {}
+    }
+    if matches!(&error.value, Value::Text(line) if !line.is_empty()) {
+        observations.push(binary.error);
+    }
+    if has_changed {
+        observations.push(binary.files);
+    }
+    // A `main` that does nothing at all needs no test.
+    if !has_failed
+        && observations.len() == 2
+        && stdout.value.is_empty()
+        && report.hits.len() <= 1
+        && !has_changed
+    {
+        observations.clear();
+    }
+    let goals = &runner.problem.goals;
+    Ok(run(&observations)?.map(|(watched, report)| Test::of_run(watched, 0, &report, goals)))
+}
+
+/// Whether a listing of files is another than the one with which the test case starts.
+fn has_changed(case: &TestCase, listing: &Value) -> bool {
+    let file = |(entry, text): (Given<'_>, &[u8])| match entry {
+        Given::File(path) => Some(Value::Form(
+            0,
+            vec![Value::Text(path.to_vec()), Value::Text(text.to_vec())],
+        )),
+        _ => None,
+    };
+    let entries = case
+        .temp_dir()
+        .map(environment::entries)
+        .unwrap_or_default();
+    let given: Vec<Value> = entries.into_iter().filter_map(file).collect();
+    let left = listing.children();
+    left.len() != given.len() || !given.iter().all(|it| left.contains(it))
+}
+
+/// Adds looks at the files and the variables that `case` has changed. `report` is of its run.
+pub fn observation(
+    runner: &Runner<'_>,
+    observer: &mut Observer<'_>,
+    case: &TestCase,
+    report: &Report,
+) -> Result<()> {
+    let catalog = &runner.problem.catalog;
+    let Some(environment) = catalog.environment.as_ref().filter(|_| case.is_isolated) else {
+        return Ok(());
+    };
+    let mut observations = Vec::new();
+    for touch in &report.touches {
+        match touch {
+            Touch::NewVariable(name) if is_free_variable(name) => {
+                observations.push((environment.variable, vec![environment::text(name)]));
+            }
+            _ => {}
+        }
+    }
+    observations.truncate(VARIABLE_LIMIT);
+    observations.push((environment.files, Vec::new()));
+    let ending = case
+        .statements
+        .iter()
+        .rev()
+        .take_while(|it| environment.is_observation(it.op));
+    observations.retain(|(op, args)| !ending.clone().any(|it| it.op == *op && it.args == *args));
+    for (op, args) in observations {
+        let mut draft = observer.draft.clone();
+        draft.push(op, args);
+        let report = runner.returned_values(&draft.clone().finish())?;
+        let seen = report.and_then(|it| Seen::all_of(&it).pop());
+        if seen.is_some_and(|it| op != environment.files || has_changed(case, &it.value)) {
+            observer.draft = draft;
+        }
+    }
+    Ok(())
+}

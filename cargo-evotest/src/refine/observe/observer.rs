@@ -1,0 +1,328 @@
+//! Adds the statements by which a test looks at what it cannot compare with a literal.
+
+use anyhow::Result;
+
+use super::ranking::{
+    is_field, is_identity, is_iterator, is_length, is_predicate, namesake, observers,
+};
+use crate::model::catalog::{Catalog, Kind, ObserverKind, OpId, TypeId, WRITTEN_TEXT};
+use crate::model::test_case::Value;
+use crate::model::test_case::draft::Draft;
+use crate::project::api::Ty;
+use crate::refine::check::{Check, is_variant};
+use crate::refine::runner::Runner;
+use crate::refine::test::Seen;
+
+/// How many steps a look may take, as in `.unwrap().iter().collect()`.
+const DEPTH_LIMIT: usize = 4;
+
+/// A look at a part starts this deep, so that a test does not go on to the parts of parts of parts.
+const PART_DEPTH: usize = DEPTH_LIMIT - 2;
+
+/// How many of an object's getters are asserted. More would bury what the test is about.
+const PART_LIMIT: usize = 4;
+
+/// Only a text of so many bytes is shown by its length and its ends.
+const LONG_TEXT: i128 = 1000;
+
+#[derive(Clone)]
+pub struct Observer<'a> {
+    runner: &'a Runner<'a>,
+    catalog: &'a Catalog,
+    pub draft: Draft<'a>,
+    /// What the looks so far have given to assert.
+    shown: Vec<Value>,
+}
+
+/// An object as it was before a call.
+pub struct Before<'o, 'a> {
+    observer: &'o Observer<'a>,
+    slot: usize,
+    call: OpId,
+}
+
+impl<'a> Observer<'a> {
+    pub fn new(runner: &'a Runner<'a>) -> Self {
+        let catalog = &runner.problem.catalog;
+        Self {
+            runner,
+            catalog,
+            draft: Draft::new(catalog),
+            shown: Vec::new(),
+        }
+    }
+
+    /// The object in a slot, if `call` is what comes next.
+    pub fn of(&self, slot: usize, call: OpId) -> Before<'_, 'a> {
+        Before {
+            observer: self,
+            slot,
+            call,
+        }
+    }
+
+    /// Unwraps a result that is `Ok`.
+    pub fn unwrap_success(&mut self, slot: usize, value: &Value) {
+        let catalog = self.catalog;
+        let ty = self.draft.type_of(slot);
+        if !is_variant(catalog, ty, value, "ok") {
+            return;
+        }
+        let payload = value.child_type(catalog, ty, 0);
+        let mut consumers = catalog[ty].consumers.iter().map(|&(op, _)| op);
+        let unwraps =
+            |&op: &OpId| catalog[op].kind == Kind::Unwrap && catalog[op].result == payload;
+        if let Some(op) = consumers.find(unwraps) {
+            self.draft.push(op, vec![Value::Slot(slot)]);
+        }
+    }
+
+    /// Looks more closely at a result, if need be. True if something about it can be asserted.
+    pub fn show(&mut self, slot: usize, value: &Value, depth: usize) -> Result<bool> {
+        let ty = self.draft.type_of(slot);
+        let is_plain = Check::is_whole(self.catalog, ty, value)
+            && !is_better_unwrapped(self.catalog, ty, value);
+        if depth < DEPTH_LIMIT && !is_plain && self.observation(slot, depth, false)? {
+            return Ok(true);
+        }
+        self.shown.push(value.clone());
+        Ok(Check::of(self.catalog, ty, value).is_some())
+    }
+
+    /// Adds the best view of a slot that works, or else a few of its parts. True if there was any.
+    pub fn observation(&mut self, slot: usize, depth: usize, has_changed: bool) -> Result<bool> {
+        let observers = observers(self.catalog, self.draft.type_of(slot), has_changed);
+        let mut parts = 0;
+        for &(observer, op) in &observers {
+            if observer == ObserverKind::Excerpt && !self.is_long_text(slot, &observers)? {
+                continue;
+            }
+            if !matches!(observer, ObserverKind::Part | ObserverKind::Excerpt) {
+                if parts > 0 {
+                    break;
+                }
+                let before = self.clone();
+                if self.try_observer(slot, op, depth)? {
+                    if !has_changed {
+                        self.add_length_if_hidden(slot, op, &observers, before)?;
+                    }
+                    return Ok(true);
+                }
+            } else if self.try_observer(slot, op, depth.max(PART_DEPTH))? {
+                parts += 1;
+                if parts == PART_LIMIT {
+                    break;
+                }
+            }
+        }
+        Ok(parts > 0)
+    }
+
+    /// A short text that cannot be read back is withheld, as the system's own messages are, and so is any piece of it.
+    fn is_long_text(&self, slot: usize, observers: &[(ObserverKind, OpId)]) -> Result<bool> {
+        let Some(&(observer, length)) = observers.iter().find(|it| is_length(&self.catalog[it.1]))
+        else {
+            return Ok(false);
+        };
+        let shown = self.peek(slot, observer, length)?.unwrap_or_default();
+        Ok(matches!(shown[..], [Value::Int(LONG_TEXT..)]))
+    }
+
+    /// Adds a look at what has been written to a variable: as text, if it is that.
+    pub fn observation_at_sink(&mut self, slot: usize) -> Result<()> {
+        let observers = observers(self.catalog, self.draft.type_of(slot), true);
+        let is_text = |shown: &[Value]| match shown.first().map(Value::children) {
+            Some([Value::Text(text)]) => String::from_utf8_lossy(text)
+                .chars()
+                .all(|it| it != char::REPLACEMENT_CHARACTER && it != '\0'),
+            _ => false,
+        };
+        if let Some(&(observer, op)) = observers
+            .iter()
+            .find(|it| self.catalog[it.1].name == WRITTEN_TEXT)
+            && self
+                .peek(slot, observer, op)?
+                .is_some_and(|it| is_text(&it))
+        {
+            self.add(slot, observer, op)?;
+        } else {
+            self.observation(slot, 0, true)?;
+        }
+        Ok(())
+    }
+
+    /// Follows a getter of items that gave none by the length, as a new set of bits has one. A length
+    /// of zero says it all, and takes the getter's place.
+    fn add_length_if_hidden(
+        &mut self,
+        slot: usize,
+        op: OpId,
+        observers: &[(ObserverKind, OpId)],
+        before: Self,
+    ) -> Result<()> {
+        let is_getter = self.catalog[op].observer == Some(ObserverKind::Part);
+        if !is_getter || self.shown.last() != Some(&Value::List(Vec::new())) {
+            return Ok(());
+        }
+        if let Some(&(_, length)) = observers
+            .iter()
+            .find(|(_, op)| is_length(&self.catalog[*op]))
+        {
+            if self.peek(slot, ObserverKind::Part, length)? == Some(vec![Value::Int(0)]) {
+                *self = before;
+            }
+            self.try_observer(slot, length, PART_DEPTH)?;
+        }
+        Ok(())
+    }
+
+    /// Adds the views of an object that give something else now than they did `before`. If there is
+    /// none, and the call's result says nothing either, the test shows that the object is as it was.
+    pub fn observation_at_changes(
+        &mut self,
+        slot: usize,
+        before: &Before<'_, '_>,
+        shows_result: bool,
+    ) -> Result<()> {
+        let catalog = self.catalog;
+        let ty = self.draft.type_of(slot);
+        // What an iterator gave is the point, and not what it has left.
+        let is_consumed = shows_result && is_iterator(catalog, ty);
+        let mut is_same_as_whole = false;
+        let mut parts = Vec::new();
+        for (observer, op) in observers(catalog, ty, true) {
+            let is_wanted = match observer {
+                _ if is_consumed => is_field(&catalog[op]),
+                ObserverKind::Whole | ObserverKind::Items | ObserverKind::Display => {
+                    !is_same_as_whole
+                }
+                // The best view has missed something, such as a capacity.
+                ObserverKind::Part if is_same_as_whole => parts.is_empty(),
+                ObserverKind::Part => parts.len() < PART_LIMIT && adds_to(catalog, &parts, op),
+                ObserverKind::Debug => parts.is_empty() && !shows_result && !is_same_as_whole,
+                ObserverKind::Excerpt | ObserverKind::Other => false,
+            };
+            if !is_wanted {
+                continue;
+            }
+            let Some(now) = self.peek(slot, observer, op)? else {
+                continue;
+            };
+            if before.observer.peek(before.slot, observer, op)? == Some(now) {
+                is_same_as_whole |= observer < ObserverKind::Part;
+            } else if observer == ObserverKind::Part {
+                parts.push(op);
+            } else {
+                self.add(slot, observer, op)?;
+                return Ok(());
+            }
+        }
+        for &op in &parts {
+            self.add(slot, ObserverKind::Part, op)?;
+        }
+        if !parts.is_empty() || shows_result {
+            return Ok(());
+        }
+        if !is_same_as_whole
+            && let Some(getter) = namesake(catalog, ty, before.call)
+            && self.add(slot, ObserverKind::Part, getter)?
+        {
+            return Ok(());
+        }
+        self.observation(slot, 0, true)?;
+        Ok(())
+    }
+
+    /// What a view would give to assert. `None` if nothing.
+    fn peek(&self, slot: usize, observer: ObserverKind, op: OpId) -> Result<Option<Vec<Value>>> {
+        let mut trial = self.clone();
+        trial.shown.clear();
+        let works = trial.add_observer(slot, op, start_depth(observer))?;
+        Ok(works.then_some(trial.shown))
+    }
+
+    /// Adds a view of an object, if that leads to an assertion.
+    pub fn add(&mut self, slot: usize, observer: ObserverKind, op: OpId) -> Result<bool> {
+        self.try_observer(slot, op, start_depth(observer))
+    }
+
+    /// Adds a call of `op` on a slot if that leads to an assertion, and else changes nothing.
+    fn try_observer(&mut self, slot: usize, op: OpId, depth: usize) -> Result<bool> {
+        if self.has_just_shown(slot, op) {
+            return Ok(true);
+        }
+        let before = self.clone();
+        let works = self.add_observer(slot, op, depth)?;
+        if !works {
+            *self = before;
+        }
+        Ok(works)
+    }
+
+    /// Whether this call is among the looks with which the draft ends.
+    fn has_just_shown(&self, slot: usize, op: OpId) -> bool {
+        let so_far = self.draft.clone().finish();
+        so_far
+            .statements
+            .iter()
+            .rev()
+            .take_while(|statement| self.catalog[statement.op].observer.is_some())
+            .any(|statement| statement.op == op && statement.args == [Value::Slot(slot)])
+    }
+
+    fn add_observer(&mut self, slot: usize, id: OpId, depth: usize) -> Result<bool> {
+        let home = self.draft.home();
+        let Some(shown) = self.draft.push(id, vec![Value::Slot(slot)]) else {
+            return Ok(false);
+        };
+        // A look is not worth moving the test into a module.
+        if self.draft.home() != home {
+            return Ok(false);
+        }
+        let report = self.runner.returned_values(&self.draft.clone().finish())?;
+        let Some(seen) = report.and_then(|report| Seen::all_of(&report).pop()) else {
+            return Ok(false);
+        };
+        let op = &self.catalog[id];
+        // The whole of a changed value is worth asserting only if it can be written out.
+        if is_identity(op) {
+            let is_whole = Check::is_whole(self.catalog, op.result, &seen.value);
+            self.shown.push(seen.value);
+            return Ok(is_whole);
+        }
+        // An excerpt that is itself too long is left out.
+        let depth = match op.observer {
+            Some(ObserverKind::Excerpt) => DEPTH_LIMIT,
+            _ => depth + 1,
+        };
+        self.show(shown, &seen.value, depth)
+    }
+}
+
+/// Whether it is a `Some` or an `Ok` whose payload compares with a plain literal, though the whole does not.
+fn is_better_unwrapped(catalog: &Catalog, ty: TypeId, value: &Value) -> bool {
+    let own = &catalog[ty];
+    let is_comparable = |ty: TypeId| catalog[ty].is_comparable && !catalog[ty].is_unit();
+    let is_success =
+        matches!(*value, Value::Form(form, _) if own.failure_form() != Some(form as usize));
+    ["Option", "Result"].contains(&own.ty.std_name())
+        && is_success
+        && ([Ty::string(), Ty::string().vec()].contains(&own.ty.args[0])
+            || own.ty.args[0].std_name() == "Cow"
+            || !own.is_comparable && is_comparable(value.child_type(catalog, ty, 0)))
+}
+
+fn start_depth(observer: ObserverKind) -> usize {
+    if observer == ObserverKind::Part {
+        PART_DEPTH
+    } else {
+        0
+    }
+}
+
+/// Whether a part may say more than the better ones that are `chosen`. Getters are mostly worked out
+/// from fields, and `is_empty` from `len`.
+fn adds_to(catalog: &Catalog, chosen: &[OpId], op: OpId) -> bool {
+    let rank = |op: OpId| (!is_field(&catalog[op]), is_predicate(catalog, op));
+    chosen.first().is_none_or(|&best| rank(best) == rank(op))
+}

@@ -1,0 +1,77 @@
+//! Puts the inputs of the kept tests to each property that the search could not break.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+use evotest_runtime::protocol::Ending;
+
+use super::minimize::degenerate_arguments;
+use super::runner::{Runner, values_batch};
+use super::stability;
+use super::test::{Test, Unusualness};
+use crate::model::catalog::OpId;
+use crate::model::test_case::{Provenance, TestCase, Value};
+use crate::search::archive::Archive;
+
+/// A property's test ends when its cases have this many statements in all.
+const STATEMENT_LIMIT: usize = 8;
+
+pub fn tests(
+    runner: &Runner<'_>,
+    archive: &Archive<'_>,
+    kept: &[Test],
+    earlier: &[&Test],
+) -> Result<Vec<Test>> {
+    let mut tests = Vec::new();
+    for (op, property) in runner.problem.catalog.properties() {
+        let has_held = archive.properties.get(&op).is_some_and(|it| it.has_held());
+        if property.is_written && has_held && earlier.iter().all(|it| it.subject_op() != op) {
+            tests.extend(cases(runner, op, kept)?);
+        }
+    }
+    if tests.is_empty() {
+        return Ok(tests);
+    }
+    Ok(stability::confirm(runner, tests)?
+        .into_iter()
+        .flatten()
+        .collect())
+}
+
+/// The plainest inputs, as long as each takes the property through new code.
+fn cases(runner: &Runner<'_>, property: OpId, kept: &[Test]) -> Result<Vec<Test>> {
+    let problem = runner.problem;
+    let ordinary = kept.iter().filter(|it| it.unusualness == Unusualness::None);
+    let mut cases: Vec<TestCase> = ordinary
+        .flat_map(|it| it.case.put_to(&problem.catalog, property))
+        .collect();
+    cases.retain(|it| {
+        it.node_count() > it.len() - 1 && it.provenance(&problem.catalog) == Provenance::Ordinary
+    });
+    cases.sort_by_cached_key(|it| {
+        (
+            degenerate_arguments(it),
+            it.len(),
+            std::cmp::Reverse(it.weight()),
+        )
+    });
+    let mut seen = BTreeSet::new();
+    let mut statements = 0;
+    let mut tests = Vec::new();
+    for report in runner.run([values_batch(&cases, 0)])?.concat() {
+        let case = &cases[report.case as usize];
+        let is_new = report.hits.iter().any(|(target, _)| !seen.contains(target));
+        if report.ending != Ending::Returned || !is_new || statements + case.len() > STATEMENT_LIMIT
+        {
+            continue;
+        }
+        seen.extend(report.hits.iter().map(|(target, _)| *target));
+        statements += case.len();
+        let mut test = Test::of_run(case.clone(), case.len() - 1, &report, &problem.goals);
+        for seen in &mut test.results {
+            seen.value = Value::Unknown;
+        }
+        tests.push(test);
+    }
+    Ok(tests)
+}

@@ -1,0 +1,77 @@
+//! Runs the test cases of tests that are already written, to see what they cover and give now.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+use evotest_runtime::protocol::{Ending, Report};
+
+use super::runner::Runner;
+use super::suite::{Stop, Suite};
+use super::test::{Purpose, Test, subject_of};
+use super::{observe, reproducers, stability};
+use crate::execute::executor::Executor;
+use crate::model::finding::Judge;
+use crate::model::goals::TargetId;
+use crate::model::test_case::TestCase;
+use crate::search::Problem;
+use crate::search::breed::generate::Pool;
+
+/// A suite of the tests that are already written, and no others.
+pub fn replay(problem: &Problem, executor: &dyn Executor, judge: &dyn Judge) -> Result<Suite> {
+    let pool = Pool::default();
+    let runner = Runner::new(problem, executor, &pool, Vec::new());
+    let mut suite = Suite::default();
+    for case in &problem.seeds {
+        let report = runner.values(case)?;
+        suite.stops.push(Stop::of(report.as_ref()));
+        let test = replay_one(&runner, case, report, judge, &mut suite.approached)?;
+        suite.earlier.push(test);
+    }
+
+    let mut positions = Vec::new();
+    let mut passing = Vec::new();
+    for (position, test) in suite.earlier.iter_mut().enumerate() {
+        if let Some(test) = test.take_if(|test| test.purpose == Purpose::Passes) {
+            positions.push(position);
+            passing.push(test);
+        }
+    }
+    let verdicts = stability::confirm(&runner, passing)?;
+    for (position, verdict) in positions.into_iter().zip(verdicts) {
+        suite.earlier[position] = verdict.ok();
+    }
+    Ok(suite)
+}
+
+/// The test that a test case would be now. `None` if it would be none.
+fn replay_one(
+    runner: &Runner<'_>,
+    case: &TestCase,
+    report: Option<Report>,
+    judge: &dyn Judge,
+    approached: &mut BTreeSet<TargetId>,
+) -> Result<Option<Test>> {
+    let problem = runner.problem;
+    let Some(report) = report else {
+        return Ok(None);
+    };
+    let returned = report.statement as usize;
+    if !report.ending.is_clean() {
+        return reproducers::confirmed(runner, case.prefix(returned + 1), &report, judge);
+    }
+    if returned == 0 {
+        return Ok(None);
+    }
+    let case = case.prefix(returned);
+    let subject = subject_of(problem, &case, &[]);
+    let mut test = Test::of_run(case, subject, &report, &problem.goals);
+    // Its own observations may no longer suit its results.
+    if report.ending != Ending::Returned || !test.asserts(&problem.catalog) {
+        let Some(observed) = observe::observe(runner, &test.case, subject)? else {
+            return Ok(None);
+        };
+        test = observed;
+    }
+    runner.add_kills(&mut test, approached)?;
+    Ok(Some(test))
+}

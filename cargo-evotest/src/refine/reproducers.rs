@@ -1,0 +1,322 @@
+//! Turns panics, hangs and crashes into findings, or into `#[should_panic]` tests where they are
+//! meant.
+
+use std::mem::discriminant;
+
+use anyhow::Result;
+use evotest_runtime::protocol::{Ending, Report};
+
+use super::repeats::is_repeat;
+use super::runner::{Runner, isolated_batch, reaches_all, values_batch};
+use super::shrink::{Job, shrink};
+use super::test::{Purpose, Test};
+use super::{environment, idiom, states, typical};
+use crate::execute::executor::STEP_LIMIT;
+use crate::model::finding::{Judge, Rank, Verdict, may_be_fault};
+use crate::model::goals::coverage::{Coverage, CoverageSet};
+use crate::model::test_case::provenance::has_large_number;
+use crate::model::test_case::{Provenance, TestCase, Value};
+use crate::search::Problem;
+use crate::search::archive::Archive;
+use crate::search::entry::Fault;
+
+/// The most characters of a panic's message that a test expects, so that the attribute fits a line.
+const EXPECTED_LIMIT: usize = 60;
+
+const UNWRAPPED_ERROR: &str = "called `Result::unwrap()` on an `Err` value: ";
+
+/// How a run ended, and what the judge makes of that.
+struct Failure {
+    verdict: Verdict,
+    ending: Ending,
+}
+
+impl Failure {
+    /// Only a failure in the last statement counts, since a test can expect no other.
+    fn of(judge: &dyn Judge, case: &TestCase, report: &Report) -> Self {
+        let is_at_end = report.statement as usize + 1 >= case.len();
+        let verdict = if is_at_end && !report.ending.is_clean() {
+            judge.judge(case, report)
+        } else {
+            Verdict::Excused
+        };
+        Self {
+            verdict,
+            ending: report.ending.clone(),
+        }
+    }
+
+    fn rank(&self) -> Option<Rank> {
+        match &self.verdict {
+            Verdict::Fault(finding) => Some(finding.rank),
+            Verdict::Meant | Verdict::Excused => None,
+        }
+    }
+
+    /// Whether both are the same deliberate panic, or the same fault and this one is as grave.
+    fn is_like(&self, other: &Failure) -> bool {
+        match (&self.verdict, &other.verdict) {
+            (Verdict::Fault(own), Verdict::Fault(other)) => {
+                own.place() == other.place() && own.rank <= other.rank
+            }
+            (Verdict::Meant, Verdict::Meant) => match (&self.ending, &other.ending) {
+                (Ending::Panicked(own), Ending::Panicked(other)) => {
+                    own.file == other.file && own.line == other.line
+                }
+                _ => false,
+            },
+            _ => false,
+        }
+    }
+}
+
+/// A test for each place with a fault or a deliberate panic that no `earlier` test has, and for
+/// each such panic that adds to `coverage`.
+pub fn tests(
+    runner: &Runner<'_>,
+    archive: &Archive<'_>,
+    judge: &dyn Judge,
+    earlier: &[&Test],
+    mut coverage: Coverage<'_>,
+) -> Result<Vec<Test>> {
+    let mut known = failures_of(runner, judge, earlier)?;
+    let mut tests = Vec::new();
+    let mut judged = Vec::new();
+    for fault in candidate_faults(runner.problem, archive) {
+        if let Some(report) = located_run(runner, &fault.entry.case)? {
+            judged.push((
+                fault,
+                Failure::of(judge, &fault.entry.case, &report),
+                report,
+            ));
+        }
+    }
+    judged.sort_by_key(|(_, failure, _)| failure.rank() == Some(Rank::Edge));
+    for (fault, failure, report) in judged {
+        let entry = &fault.entry;
+        let mut is_known = known.iter().any(|other| other.is_like(&failure));
+        let mut goals = Vec::new();
+        match failure.verdict {
+            Verdict::Excused => continue,
+            Verdict::Meant => {
+                goals = coverage.uncovered(&entry.coverage_set).targets;
+                // Another boundary or pair on the way to the same panic would make the same test.
+                goals.retain(|&target| runner.problem.goals.is_control_flow(target));
+                // A panic in the set-up is not the behaviour of a selected function.
+                let last = entry.case.statements.last();
+                is_known |= last.is_none_or(|it| !runner.problem.catalog[it.op].is_target);
+                // Beside the crate's own tests, only new coverage earns a test.
+                is_known |= runner.problem.baseline.is_some();
+            }
+            Verdict::Fault(_) => {}
+        }
+        if is_known && goals.is_empty() {
+            continue;
+        }
+        let fails_alike = |case: &TestCase, report: &Report| {
+            reaches_all(report, &goals)
+                && !case.endangers_files(&runner.problem.catalog)
+                && Failure::of(judge, case, report).is_like(&failure)
+        };
+        let case = simplest(runner, archive, fault, &failure.verdict, &fails_alike)?;
+        if let Some(test) = confirmed(runner, case, &report, judge)? {
+            known.push(failure);
+            let others = Vec::from_iter(earlier.iter().copied().chain(&tests));
+            if is_repeat(&runner.problem.catalog, &test, &others) {
+                continue;
+            }
+            coverage.add(&test.coverage_set);
+            tests.push(Test { goals, ..test });
+        }
+    }
+    Ok(tests)
+}
+
+fn located_run(runner: &Runner<'_>, case: &TestCase) -> Result<Option<Report>> {
+    let mut run = runner.values(case)?;
+    if let Some(report) = &mut run {
+        locate(runner, case, report)?;
+    }
+    Ok(run)
+}
+
+/// A run that the clock has ended does not tell where it was. One with less fuel may.
+fn locate(runner: &Runner<'_>, case: &TestCase, report: &mut Report) -> Result<()> {
+    if report.ending == Ending::TimedOut {
+        let short = runner.trace(std::slice::from_ref(case), STEP_LIMIT, &[])?;
+        report.last_target = short.first().and_then(|it| it.last_target);
+    }
+    Ok(())
+}
+
+/// How those of the tests fail that are meant to.
+fn failures_of(runner: &Runner<'_>, judge: &dyn Judge, tests: &[&Test]) -> Result<Vec<Failure>> {
+    let mut failures = Vec::new();
+    for test in tests.iter().filter(|test| test.purpose != Purpose::Passes) {
+        let case = test.case.prefix(test.subject + 1);
+        if let Some(report) = located_run(runner, &case)? {
+            failures.push(Failure::of(judge, &case, &report));
+        }
+    }
+    Ok(failures)
+}
+
+/// The faults of the archive that may be worth a test, the lightest first.
+fn candidate_faults<'a>(problem: &Problem, archive: &'a Archive<'_>) -> Vec<&'a Fault> {
+    let mut faults: Vec<&Fault> = archive
+        .panics
+        .iter()
+        .chain(archive.stops.values())
+        .filter(|fault| is_informative(problem, fault))
+        .chain(archive.breaches())
+        .collect();
+    faults.sort_by_cached_key(|fault| fault.entry.case.weight());
+    faults
+}
+
+fn is_informative(problem: &Problem, fault: &Fault) -> bool {
+    let entry = &fault.entry;
+    let is_surprising = may_be_fault(&fault.ending, has_large_number(&entry.case));
+    let is_in_scope = !problem.goals.is_narrowed || !entry.coverage_set.targets.is_empty();
+    // Answers that break a trait's contract make any loop endless, and each such run takes long.
+    let is_misled = matches!(fault.ending, Ending::HitStepLimit | Ending::TimedOut)
+        && entry.case.provenance(&problem.catalog) == Provenance::Stub;
+    is_surprising && !is_misled && is_in_scope && entry.case.calls_target(&problem.catalog)
+}
+
+fn simplest(
+    runner: &Runner<'_>,
+    archive: &Archive<'_>,
+    fault: &Fault,
+    verdict: &Verdict,
+    job: Job<'_>,
+) -> Result<TestCase> {
+    let mut case = TestCase::clone(&fault.entry.case);
+    if let Verdict::Fault(finding) = verdict
+        && finding.kind.depends_on_state()
+    {
+        let known = archive.corpus.iter().map(|case| &**case);
+        case = states::shortcut(runner, case, known, job)?;
+    }
+    // Each candidate that did the job would take the whole of the time limit.
+    if fault.ending == Ending::TimedOut {
+        return Ok(case);
+    }
+    let case = shrink(runner, case, &[], job)?;
+    let case = idiom::rebuild(runner, case, &[], job)?;
+    // A hang or a crash is too slow to repeat for the sake of its looks.
+    if !matches!(fault.ending, Ending::Panicked(_)) {
+        return Ok(case);
+    }
+    let case = typical::make_typical(runner, case, &[], job)?;
+    environment::with_usual_files(runner, environment::with_isolation(runner, case)?, &[], job)
+}
+
+/// The test of a test case, if it ends as `like` did on every run.
+pub fn confirmed(
+    runner: &Runner<'_>,
+    case: TestCase,
+    like: &Report,
+    judge: &dyn Judge,
+) -> Result<Option<Test>> {
+    let mut batches = vec![isolated_batch(&case, 0)];
+    // A hang or a crash is too slow to repeat.
+    if matches!(like.ending, Ending::Panicked(_)) {
+        batches.push(values_batch([&case], 1));
+        batches.push(values_batch([&case], 2));
+    }
+    let mut runs = runner.run(batches)?.concat();
+    for run in &mut runs {
+        locate(runner, &case, run)?;
+    }
+    let Some(report) = runs.first() else {
+        return Ok(None);
+    };
+    // Whether fuel or time runs out first depends on the machine's load.
+    let hangs = |run: &Report| matches!(run.ending, Ending::HitStepLimit | Ending::TimedOut);
+    let ends_alike = discriminant(&report.ending) == discriminant(&like.ending);
+    if !(ends_alike || hangs(report) && hangs(like)) {
+        return Ok(None);
+    }
+    let failure = Failure::of(judge, &case, report);
+    let fails_alike = |run: &Report| Failure::of(judge, &case, run).is_like(&failure);
+    if !runs.iter().all(fails_alike) {
+        return Ok(None);
+    }
+
+    let subject = case.len() - 1;
+    let mut test = Test::of_run(case, subject, report, &runner.problem.goals);
+    for seen in &mut test.results {
+        seen.value = Value::Unknown;
+    }
+    let Verdict::Fault(finding) = failure.verdict else {
+        test.purpose = Purpose::Panics(expected_message(&runs));
+        test.coverage_set.paths.clear();
+        return Ok(Some(test));
+    };
+    let deviation = finding.diagram.as_ref();
+    let expected_state = deviation.and_then(|deviation| deviation.state.clone());
+    test.purpose = Purpose::Reproduces(finding);
+    // A reproducer is ignored, so it covers nothing.
+    test.coverage_set = CoverageSet::default();
+    if let Some(state) = expected_state {
+        test = states::expecting(runner, test, &state)?;
+    }
+    Ok(Some(test))
+}
+
+/// The start that the messages of all the runs have in common.
+fn expected_message(runs: &[Report]) -> String {
+    let first_lines = runs.iter().filter_map(|run| match &run.ending {
+        Ending::Panicked(panic) => panic.message.lines().next(),
+        _ => None,
+    });
+    let common = first_lines.reduce(common_start).unwrap_or_default();
+    // What follows std's own words is the error's.
+    let common = common.strip_prefix(UNWRAPPED_ERROR).unwrap_or(common);
+    let Some((limit, _)) = common.char_indices().nth(EXPECTED_LIMIT) else {
+        return common.to_owned();
+    };
+    let word_end = common[..limit].rfind(' ').unwrap_or(limit);
+    common[..word_end].to_owned()
+}
+
+fn common_start<'a>(text: &'a str, other: &'a str) -> &'a str {
+    let length = text
+        .chars()
+        .zip(other.chars())
+        .take_while(|(own, other)| own == other)
+        .map(|(own, _)| own.len_utf8())
+        .sum();
+    &text[..length]
+}
+
+#[cfg(test)]
+mod tests {
+    use evotest_runtime::protocol::Panic;
+
+    use super::*;
+
+    fn expected_of(messages: &[&str]) -> String {
+        let run = |message: &&str| Report {
+            ending: Ending::Panicked(Panic {
+                message: (*message).to_owned(),
+                ..Panic::default()
+            }),
+            ..Report::default()
+        };
+        expected_message(&messages.iter().map(run).collect::<Vec<_>>())
+    }
+
+    #[test]
+    fn only_the_deterministic_start_of_a_message_is_expected() {
+        assert_eq!(expected_of(&["café at 0x1f", "café at 0x2e"]), "café at 0x");
+        assert_eq!(expected_of(&["too big\nleft: 1"]), "too big");
+    }
+
+    #[test]
+    fn a_long_message_is_cut_between_words() {
+        let message = "seventy ".repeat(20);
+        assert_eq!(expected_of(&[&message]), "seventy ".repeat(7).trim_end());
+    }
+}

@@ -1,0 +1,248 @@
+//! Runs the test cases that may become tests.
+
+use std::cell::{Cell, RefCell};
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::Result;
+use evotest_runtime::protocol::{Detail, Ending, HANG_STEP_LIMIT, Omission, Report};
+
+use super::known_inputs::Exemplars;
+use super::test::Test;
+use crate::execute::executor::{Batch, BatchOutcome, Executor, Process, Ticket};
+use crate::model::catalog::OpId;
+use crate::model::goals::TargetId;
+use crate::model::goals::coverage::CoverageSet;
+use crate::model::test_case::TestCase;
+use crate::search::Problem;
+use crate::search::breed::generate::Pool;
+
+/// Cases are spread over the workers in batches of about this much fuel. Less is not worth the hand-over.
+pub const BATCH_STEPS: u64 = 4000;
+
+/// So many tests of one mutant leave the minimizer a choice.
+const KILLS_ENOUGH: usize = 4;
+
+pub struct Runner<'a> {
+    pub problem: &'a Problem,
+    /// The objects that the search has learned to make.
+    pub pool: &'a Pool,
+    /// The constructors that give another object each time.
+    pub nondeterministic: BTreeSet<OpId>,
+    /// Valid inputs of the functions that take text.
+    pub exemplars: Exemplars,
+    /// Whether any case of the search has consulted its world.
+    pub has_needed_isolation: bool,
+    /// The views that have given more items than a case may hold. Each try would cost a worker.
+    pub endless: RefCell<BTreeSet<OpId>>,
+    executor: &'a dyn Executor,
+    omits: Cell<Omission>,
+    /// All the mutants that are goals.
+    mutants: Vec<TargetId>,
+    /// The mutants that are known to end a worker.
+    crashing: RefCell<Vec<u32>>,
+    /// How many tests with a temporary directory have reached each point.
+    isolated_kills: RefCell<BTreeMap<TargetId, usize>>,
+}
+
+impl<'a> Runner<'a> {
+    pub fn new(
+        problem: &'a Problem,
+        executor: &'a dyn Executor,
+        pool: &'a Pool,
+        crashing: Vec<u32>,
+    ) -> Self {
+        let mutants = problem
+            .goals
+            .goal_targets()
+            .filter(|&target| problem.goals.is_mutant(target))
+            .collect();
+        Self {
+            problem,
+            pool,
+            nondeterministic: BTreeSet::new(),
+            exemplars: Exemplars::default(),
+            has_needed_isolation: false,
+            endless: RefCell::default(),
+            executor,
+            omits: Cell::new(Omission::Operands),
+            mutants,
+            crashing: RefCell::new(crashing),
+            isolated_kills: RefCell::default(),
+        }
+    }
+
+    fn submit(&self, mut batch: Batch) -> Ticket {
+        batch.header.omits = self.omits.get();
+        self.executor.submit(batch)
+    }
+
+    /// Runs `work` with reports that have no paths and pairs, unless it `needs_flow`. Those take half the time.
+    pub fn with_flow_if<T>(&self, needs_flow: bool, work: impl FnOnce() -> T) -> T {
+        let omits = if needs_flow {
+            Omission::Operands
+        } else {
+            Omission::Flow
+        };
+        let before = self.omits.replace(omits);
+        let result = work();
+        self.omits.set(before);
+        result
+    }
+
+    /// Whether the run read the clock, or used an object that differs each time.
+    pub fn may_vary(&self, case: &TestCase, report: &Report) -> bool {
+        let mut ops = case.statements.iter().map(|statement| statement.op);
+        report.is_timed || ops.any(|op| self.nondeterministic.contains(&op))
+    }
+
+    /// The reports of each batch. Those of a batch that was cut short are fewer than its cases.
+    pub fn run(&self, batches: impl IntoIterator<Item = Batch>) -> Result<Vec<Vec<Report>>> {
+        // All are submitted before any is awaited, so that the workers run side by side.
+        let tickets: Vec<Ticket> = batches
+            .into_iter()
+            .map(|batch| self.submit(batch))
+            .collect();
+        tickets
+            .into_iter()
+            .map(|ticket| Ok(ticket()?.reports))
+            .collect()
+    }
+
+    /// One run, with the result of each statement.
+    pub fn values(&self, case: &TestCase) -> Result<Option<Report>> {
+        let ticket = self.submit(values_batch([case], 0));
+        Ok(ticket()?.reports.pop())
+    }
+
+    /// The same, but `None` unless the test case runs to its end.
+    pub fn returned_values(&self, case: &TestCase) -> Result<Option<Report>> {
+        let report = self.values(case)?;
+        Ok(report.filter(|report| report.ending == Ending::Returned))
+    }
+
+    /// Traces test cases, and tries `mutants` on each.
+    pub fn trace(
+        &self,
+        cases: &[TestCase],
+        steps: u64,
+        mutants: &[TargetId],
+    ) -> Result<Vec<Report>> {
+        let outcome = self.trace_in_batches(cases, cases.len().max(1), steps, mutants)?;
+        Ok(outcome.reports)
+    }
+
+    /// The same for one test case, with all the fuel that a test may use.
+    pub fn trace_one(&self, case: &TestCase, mutants: &[TargetId]) -> Result<Option<Report>> {
+        let mut reports = self.trace(std::slice::from_ref(case), HANG_STEP_LIMIT, mutants)?;
+        Ok(reports.pop())
+    }
+
+    /// Traces each `length` test cases in a batch of their own, which any worker may take.
+    pub fn trace_in_batches(
+        &self,
+        cases: &[TestCase],
+        length: usize,
+        steps: u64,
+        mutants: &[TargetId],
+    ) -> Result<BatchOutcome> {
+        self.run_in_parts(cases, length, |part| {
+            let mut batch = Batch::new(part, Detail::Trace, steps);
+            batch.header.mutants = TargetId::to_wire(mutants);
+            batch.header.crashing = self.crashing.borrow().clone();
+            batch
+        })
+    }
+
+    /// Runs each `length` test cases in a batch of their own, and numbers the cases as in one.
+    pub fn run_in_parts<'p>(
+        &self,
+        cases: &'p [TestCase],
+        length: usize,
+        batch: impl Fn(&'p [TestCase]) -> Batch,
+    ) -> Result<BatchOutcome> {
+        let submit = |part| self.submit(batch(part));
+        let tickets: Vec<Ticket> = cases.chunks(length).map(submit).collect();
+        let mut whole = BatchOutcome::default();
+        for (first_case, ticket) in (0..).step_by(length).zip(tickets) {
+            let part = ticket()?;
+            for mut report in part.reports {
+                report.case += first_case;
+                whole.reports.push(report);
+            }
+            whole.steps += part.steps;
+            self.crashing.borrow_mut().extend(part.crashing);
+        }
+        Ok(whole)
+    }
+
+    /// Puts every mutant that the test kills in its coverage set. Those that it passes by go into
+    /// `approached`. In a temporary directory each takes a process, so those that other such tests have killed are left out.
+    pub fn add_kills(&self, test: &mut Test, approached: &mut BTreeSet<TargetId>) -> Result<()> {
+        let case = test.as_asserted(&self.problem.catalog);
+        let mut mutants = self.mutants.clone();
+        let mut kills = self.isolated_kills.borrow_mut();
+        if case.is_isolated {
+            let is_open = |it: &TargetId| kills.get(it).is_none_or(|&count| count < KILLS_ENOUGH);
+            mutants.retain(|it| is_open(it) || test.coverage_set.has(*it));
+        }
+        if let Some(report) = self.trace_one(&case, &mutants)?
+            && report.ending.is_clean()
+        {
+            approached.extend(TargetId::near(&report).map(|(target, _)| target));
+            test.coverage_set = CoverageSet::of(&report, &self.problem.goals);
+            for &target in test
+                .coverage_set
+                .targets
+                .iter()
+                .filter(|_| case.is_isolated)
+            {
+                *kills.entry(target).or_default() += 1;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// How many candidates like `case` are run side by side. Those after the first that will do are wasted.
+pub fn cases_at_once(case: &TestCase, usual: usize) -> usize {
+    const ISOLATED_AT_ONCE: usize = 4;
+    if case.is_isolated {
+        ISOLATED_AT_ONCE
+    } else {
+        usual
+    }
+}
+
+/// What some test cases count for in a budget of cases. One in a temporary directory takes a process.
+pub fn case_count(cases: &[TestCase]) -> usize {
+    const CASES_PER_ISOLATED: usize = 10;
+    let count = |it: &TestCase| {
+        if it.is_isolated {
+            CASES_PER_ISOLATED
+        } else {
+            1
+        }
+    };
+    cases.iter().map(count).sum()
+}
+
+/// A batch that reports the result of each statement. `environment` selects the clock.
+pub fn values_batch<'a>(cases: impl IntoIterator<Item = &'a TestCase>, environment: u32) -> Batch {
+    let mut batch = Batch::new(cases, Detail::Values, HANG_STEP_LIMIT);
+    batch.header.environment = environment;
+    batch
+}
+
+/// The same for one test case, in a process that runs nothing else.
+pub fn isolated_batch(case: &TestCase, environment: u32) -> Batch {
+    Batch {
+        process: Process::Own,
+        ..values_batch([case], environment)
+    }
+}
+
+pub fn reaches_all(report: &Report, targets: &[TargetId]) -> bool {
+    targets
+        .iter()
+        .all(|&target| TargetId::hits(report).any(|hit| hit == target))
+}

@@ -1,0 +1,335 @@
+//! Runs the tests again and again, and keeps only what is the same every time.
+//!
+//! Each runs in fresh processes, and among the others in shuffled orders, under several clocks.
+//! It also runs while the objects of the others are alive. A result
+//! that is deterministic alone but not among others comes from hidden state. Tests run in parallel, so no
+//! result of such an operation is safe to assert in any.
+//!
+//! A run that consults the world does not count as returned. That in a fresh process is the one to
+//! show it, if a static keeps what an earlier case has read.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+use evotest_runtime::protocol::{Ending, Report};
+use rand::SeedableRng;
+use rand::seq::SliceRandom;
+
+use crate::execute::executor::{Batch, Process};
+use crate::model::catalog::{Catalog, OpId};
+use crate::model::goals::coverage::CoverageSet;
+use crate::model::test_case::draft::Draft;
+use crate::model::test_case::{Slots, TestCase, Value, members};
+use crate::refine::observe::observe;
+use crate::refine::runner::{Runner, isolated_batch, values_batch};
+use crate::refine::test::{Purpose, Seen, Test};
+use crate::util::random::Random;
+
+/// How many clocks a test is run under. Its results were first seen in world 0.
+pub(super) const ENVIRONMENTS: u32 = 4;
+
+/// Two orders of a hash table agree in all of these by a chance of one in eight million.
+const ROUNDS: u32 = 24;
+
+/// A test that calls something which has varied gets this many more, since it may vary seldom.
+const SUSPECT_ROUNDS: u32 = 200;
+
+/// A test in a temporary directory takes a process each time, and leaves nothing for the next. If it draws on chance, it is
+/// repeated at length later.
+const FORKED_ROUNDS: u32 = 2 * ENVIRONMENTS;
+
+/// The runs that tell chance from hidden state. They are few, since each takes a new process.
+const ISOLATED_ROUNDS: u32 = 3 * ENVIRONMENTS;
+
+/// An operation that gave another result in a later run of a test.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Variation {
+    pub(super) test: usize,
+    op: OpId,
+}
+
+/// The tests, with what has been the same in all their runs so far.
+pub(super) struct StabilityTrial<'a> {
+    pub(super) runner: &'a Runner<'a>,
+    pub(super) tests: Vec<Test>,
+    /// For each test, whether it has once failed to run to its end.
+    has_failed: Vec<bool>,
+    pub(super) variations: BTreeSet<Variation>,
+}
+
+/// Each test with only what is deterministic, or the coverage set of one that has nothing left to assert.
+pub fn confirm(runner: &Runner<'_>, tests: Vec<Test>) -> Result<Vec<Result<Test, CoverageSet>>> {
+    let problem = runner.problem;
+    let mut trial = StabilityTrial::new(runner, tests);
+    trial.run_shuffled((0..trial.tests.len()).collect(), ROUNDS)?;
+    trial.run_among_live_objects()?;
+    trial.run_isolated()?;
+    let variations = std::mem::take(&mut trial.variations);
+    trial.run_shuffled(trial.suspects(&variations), SUSPECT_ROUNDS)?;
+
+    let mut stateful = trial.order_dependent_ops()?;
+    for Variation { test, op } in variations {
+        trial.forget_kills(test);
+        // A test in a temporary directory has a process of its own, which no other test disturbs.
+        let case = &trial.tests[test].case;
+        if !case.is_isolated && !stateful.contains(&op) && is_deterministic_alone(runner, case)? {
+            stateful.insert(op);
+        }
+    }
+    for test in &mut trial.tests {
+        forget_stateful(&problem.catalog, test, &stateful);
+    }
+    Ok(trial.verdicts())
+}
+
+impl<'a> StabilityTrial<'a> {
+    pub(super) fn new(runner: &'a Runner<'a>, tests: Vec<Test>) -> Self {
+        Self {
+            runner,
+            has_failed: vec![false; tests.len()],
+            tests,
+            variations: BTreeSet::new(),
+        }
+    }
+
+    /// Whether a test has passed so far, and still has something to assert.
+    pub(super) fn can_fail(&self, index: usize) -> bool {
+        !self.has_failed[index] && self.tests[index].asserts(&self.runner.problem.catalog)
+    }
+
+    pub(super) fn verdicts(self) -> Vec<Result<Test, CoverageSet>> {
+        let kept: Vec<bool> = (0..self.tests.len()).map(|it| self.can_fail(it)).collect();
+        let verdict = |(test, is_kept): (Test, bool)| {
+            if is_kept {
+                Ok(test)
+            } else {
+                Err(test.coverage_set)
+            }
+        };
+        self.tests.into_iter().zip(kept).map(verdict).collect()
+    }
+
+    /// A result that varies seems to kill every mutant.
+    pub(super) fn forget_kills(&mut self, index: usize) {
+        let goals = &self.runner.problem.goals;
+        let targets = &mut self.tests[index].coverage_set.targets;
+        targets.retain(|&target| !goals.is_mutant(target));
+    }
+
+    /// Keeps of a test only what another run of it agrees with.
+    pub(super) fn compare(&mut self, index: usize, report: &Report) {
+        let ends_as_meant = match (&self.tests[index].purpose, &report.ending) {
+            (Purpose::Panics(expected), Ending::Panicked(panic)) => {
+                panic.message.contains(expected)
+            }
+            (Purpose::Panics(_), _) => false,
+            (_, ending) => *ending == Ending::Returned,
+        };
+        if !ends_as_meant {
+            self.has_failed[index] = true;
+            return;
+        }
+        let goals = &self.runner.problem.goals;
+        let test = &mut self.tests[index];
+        let coverage_set = CoverageSet::of(report, goals);
+        test.coverage_set.intersect(&coverage_set, goals);
+        let pairs = test.results.iter_mut().zip(Seen::all_of(report));
+        for ((own, other), statement) in pairs.zip(&test.case.statements) {
+            if forget_differences(&mut own.value, &other.value) {
+                self.variations.insert(Variation {
+                    test: index,
+                    op: statement.op,
+                });
+            }
+        }
+    }
+
+    /// Runs the chosen tests one after another, in another order each round.
+    fn run_shuffled(&mut self, mut chosen: Vec<usize>, rounds: u32) -> Result<()> {
+        let mut random = Random::seed_from_u64(0);
+        for round in (0..rounds).step_by(ENVIRONMENTS as usize) {
+            let is_done = |test: &Test| test.case.is_isolated && round >= FORKED_ROUNDS;
+            chosen.retain(|&index| !self.has_failed[index] && !is_done(&self.tests[index]));
+            let mut orders = Vec::new();
+            let mut batches = Vec::new();
+            for environment in 0..ENVIRONMENTS {
+                chosen.shuffle(&mut random);
+                let cases = chosen.iter().map(|&index| &self.tests[index].case);
+                batches.push(values_batch(cases, environment));
+                orders.push(chosen.clone());
+            }
+            for (reports, order) in self.runner.run(batches)?.iter().zip(&orders) {
+                for report in reports {
+                    self.compare(order[report.case as usize], report);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Runs each test while the objects of all are alive, as they may be when tests run in
+    /// parallel. A count of live objects, or a permit that only one can hold, shows nothing when
+    /// tests take turns.
+    fn run_among_live_objects(&mut self) -> Result<()> {
+        let catalog = &self.runner.problem.catalog;
+        let cases = self.tests.iter().map(|test| &test.case);
+        let holders: Vec<TestCase> = cases
+            .clone()
+            .map(|case| keeping_owned_results(catalog, case))
+            .collect();
+        let mut batch = values_batch(holders.iter().chain(cases), 0);
+        batch.process = Process::Own;
+        batch.header.unfinished = holders.len() as u32;
+        for report in self.runner.run([batch])?.iter().flatten() {
+            // A test that waits for another gets its turn in the end.
+            if report.ending == Ending::TimedOut {
+                continue;
+            }
+            if let Some(index) = (report.case as usize).checked_sub(holders.len()) {
+                self.compare(index, report);
+            }
+        }
+        Ok(())
+    }
+
+    /// Runs each test in a new process, and in another world than its first.
+    fn run_isolated(&mut self) -> Result<()> {
+        let batches = (1..ENVIRONMENTS)
+            .cycle()
+            .zip(&self.tests)
+            .map(|(environment, test)| isolated_batch(&test.case, environment));
+        for (index, reports) in self.runner.run(batches)?.iter().enumerate() {
+            match reports.first() {
+                Some(report) => self.compare(index, report),
+                None => self.has_failed[index] = true,
+            }
+        }
+        Ok(())
+    }
+
+    /// The tests that call an operation which has varied in any test.
+    pub(super) fn suspects(&self, variations: &BTreeSet<Variation>) -> Vec<usize> {
+        let ops: BTreeSet<OpId> = variations.iter().map(|variation| variation.op).collect();
+        let is_suspect = |&index: &usize| {
+            let mut statements = self.tests[index].case.statements.iter();
+            statements.any(|statement| ops.contains(&statement.op))
+        };
+        (0..self.tests.len()).filter(is_suspect).collect()
+    }
+
+    /// The operations whose results change when statements that share no value with them are left
+    /// out.
+    fn order_dependent_ops(&self) -> Result<BTreeSet<OpId>> {
+        let mut groups = Vec::new();
+        let mut batches = Vec::new();
+        for test in &self.tests {
+            for group in test.case.groups().into_iter().skip(1) {
+                let mut draft = Draft::new(&self.runner.problem.catalog);
+                draft.copy_some(&test.case, group);
+                batches.push(isolated_batch(&draft.finish(), 0));
+                groups.push((test, group));
+            }
+        }
+        let mut ops = BTreeSet::new();
+        for ((test, group), reports) in groups.into_iter().zip(self.runner.run(batches)?) {
+            for (slot, seen) in members(group).zip(results_of(&reports)) {
+                if differs(&test.results[slot], &seen) {
+                    ops.insert(test.case.statements[slot].op);
+                }
+            }
+        }
+        Ok(ops)
+    }
+}
+
+/// The test case with its results kept to the end. One that borrows is still dropped, since it may be
+/// the guard of a lock that the test case takes again.
+fn keeping_owned_results(catalog: &Catalog, case: &TestCase) -> TestCase {
+    let mut keeping = case.clone();
+    for (slot, statement) in case.statements.iter().enumerate() {
+        if !catalog[catalog[statement.op].result].borrows {
+            keeping.kept |= 1 << slot;
+        }
+    }
+    keeping
+}
+
+/// Those that take nothing, and yet give objects that look different. A random generator's `new` is
+/// one.
+pub fn nondeterministic_constructors(runner: &Runner<'_>) -> Result<BTreeSet<OpId>> {
+    let catalog = &runner.problem.catalog;
+    let mut nondeterministic = BTreeSet::new();
+    for op in catalog.op_ids() {
+        if !catalog[op].params.is_empty() || !catalog[catalog[op].result].is_custom {
+            continue;
+        }
+        let mut draft = Draft::new(catalog);
+        let Some(slot) = draft.push(op, Vec::new()) else {
+            continue;
+        };
+        let Some(test) = observe(runner, &draft.finish(), slot)? else {
+            continue;
+        };
+        let again = runner.run([isolated_batch(&test.case, 1)])?.concat();
+        if !agree(&test.results, &results_of(&again)) {
+            nondeterministic.insert(op);
+        }
+    }
+    Ok(nondeterministic)
+}
+
+fn is_deterministic_alone(runner: &Runner<'_>, case: &TestCase) -> Result<bool> {
+    let batches = (0..ISOLATED_ROUNDS).map(|round| Batch {
+        process: Process::New,
+        ..values_batch([case], round % ENVIRONMENTS)
+    });
+    let runs = runner.run(batches)?;
+    let mut results = runs.iter().map(|reports| results_of(reports));
+    let first = results.next().unwrap_or_default();
+    Ok(results.all(|other| agree(&first, &other)))
+}
+
+/// The results of a batch of one case. There are none if it was cut short.
+fn results_of(reports: &[Report]) -> Vec<Seen> {
+    reports.first().map(Seen::all_of).unwrap_or_default()
+}
+
+fn agree(results: &[Seen], others: &[Seen]) -> bool {
+    let mut pairs = results.iter().zip(others);
+    !pairs.any(|(own, other)| differs(own, other))
+}
+
+/// Whether `other` contradicts a part of `own` that is known.
+fn differs(own: &Seen, other: &Seen) -> bool {
+    forget_differences(&mut own.value.clone(), &other.value)
+}
+
+/// Forgets the parts of `value` in which `other` differs. True if there were any.
+pub fn forget_differences(value: &mut Value, other: &Value) -> bool {
+    let has_same_shape = match (&*value, other) {
+        (Value::Unknown, _) => return false,
+        (Value::List(own), Value::List(other)) => own.len() == other.len(),
+        (Value::Form(own, _), Value::Form(other, _)) => own == other,
+        (own, other) => own == other,
+    };
+    if !has_same_shape {
+        *value = Value::Unknown;
+        return true;
+    }
+    let mut has_differed = false;
+    for (own, other) in value.children_mut().iter_mut().zip(other.children()) {
+        has_differed |= forget_differences(own, other);
+    }
+    has_differed
+}
+
+/// Forgets the results of those operations, and of every statement that they feed.
+fn forget_stateful(catalog: &Catalog, test: &mut Test, stateful: &BTreeSet<OpId>) {
+    let mut tainted: Slots = 0;
+    for (index, statement) in test.case.statements.iter().enumerate() {
+        if stateful.contains(&statement.op) || statement.slots() & tainted != 0 {
+            tainted |= 1 << index | test.case.changed_by(catalog, index);
+            test.results[index].value = Value::Unknown;
+        }
+    }
+}

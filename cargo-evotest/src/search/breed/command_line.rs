@@ -1,0 +1,122 @@
+//! Draws and changes the arguments of a binary, and the texts of its input.
+//!
+//! Each `match` on a draw is a table of weights: the width of an arm's range is its share.
+
+use rand::seq::IndexedRandom;
+
+use super::generate::Builder;
+use super::text::is_valid;
+use crate::model::catalog::TypeId;
+use crate::model::catalog::help::{Flag, Help};
+use crate::model::test_case::environment::{self, Given, PATHS, is_path};
+use crate::model::test_case::{INPUTS, Value};
+
+/// A longer line is cut, so that tests stay readable.
+const WORD_LIMIT: usize = 12;
+/// How often a flag gets a value that its help names, if there is one.
+const LISTED_PERCENT: usize = 75;
+/// How often a new run has standard input.
+const INPUT_PERCENT: usize = 80;
+
+impl Builder<'_> {
+    /// A new value, if the type is one of the world's.
+    pub(super) fn isolated_ops(&mut self, ty: TypeId) -> Option<Value> {
+        let environment = self.draft.catalog.environment.as_ref()?;
+        if ty == environment.temp_dir {
+            let is_run = environment.binary.is_some() && self.supply.chance(INPUT_PERCENT);
+            let input = is_run.then(|| self.content());
+            return Some(input.map_or(environment::empty(), |it| {
+                environment::with_entry(environment::empty(), Given::Input, it)
+            }));
+        }
+        let binary = environment.binary.as_ref()?;
+        if ty == binary.word {
+            return Some(environment::text(&self.any_word(&binary.usage)));
+        }
+        (ty == binary.arguments).then(|| {
+            let command = binary.usage.commands.choose(self.supply.random);
+            let mut words = Vec::from_iter(command.map(|(name, _)| environment::text(name)));
+            for _ in 0..self.supply.below(4) {
+                self.add_argument(&mut words, &binary.usage);
+            }
+            Value::List(words)
+        })
+    }
+
+    /// What a file or standard input may hold.
+    pub fn content(&mut self) -> Vec<u8> {
+        let known = match self.supply.below(10) {
+            0..4 => return self.supply.one_of(INPUTS).into(),
+            4..6 => self.supply.known(|it| &it.samples),
+            6..8 => self.pool.texts.choose(self.supply.random),
+            _ => None,
+        };
+        let known = known.filter(|it| is_valid(it, true)).cloned();
+        known.unwrap_or_else(|| self.supply.text(true))
+    }
+
+    /// What an argument or a variable may be.
+    pub fn any_word(&mut self, usage: &Help) -> String {
+        let known = match self.supply.below(20) {
+            0..4 => return self.supply.below(10).to_string(),
+            4 => return self.supply.integer(-99, 99_999, false).to_string(),
+            5..7 => return self.supply.one_of(PATHS).to_owned(),
+            7..11 if !usage.values.is_empty() => {
+                return usage.values[self.supply.below(usage.values.len())].clone();
+            }
+            7..14 => self.supply.known(|it| &it.tokens),
+            14..16 => self.pool.texts.choose(self.supply.random),
+            16 => self.supply.known(|it| &it.samples),
+            _ => None,
+        };
+        let known = known.filter(|it| is_valid(it, true)).cloned();
+        String::from_utf8_lossy(&known.unwrap_or_else(|| self.supply.text(true))).into_owned()
+    }
+
+    /// The words that pass a flag.
+    pub fn passing(&mut self, flag: &Flag, usage: &Help) -> Vec<Value> {
+        let placeholder = flag.placeholder.as_deref().unwrap_or_default();
+        let value = match flag.values.choose(self.supply.random) {
+            Some(listed) if self.supply.chance(LISTED_PERCENT) => listed.clone(),
+            _ if is_path(placeholder) && self.supply.coin() => self.supply.one_of(PATHS).to_owned(),
+            _ => self.any_word(usage),
+        };
+        flag.words(&value)
+            .iter()
+            .map(|it| environment::text(it))
+            .collect()
+    }
+
+    /// Puts a flag in after the subcommand, or any word at the end.
+    pub(super) fn add_argument(&mut self, words: &mut Vec<Value>, usage: &Help) {
+        words.truncate(WORD_LIMIT);
+        let position = |command: &String| {
+            words
+                .iter()
+                .position(|it| *it == environment::text(command))
+        };
+        let flag = usage.flags.choose(self.supply.random);
+        let place = flag.and_then(|it| match &it.command {
+            Some(command) => Some(position(command)? + 1),
+            None => Some(0),
+        });
+        match (flag.zip(place), self.supply.below(10)) {
+            (Some((flag, place)), 0..7) if !words.contains(&environment::text(&flag.name)) => {
+                words.splice(place..place, self.passing(flag, usage));
+            }
+            // A flag that the code itself compares with, and its value.
+            (None, 0..4) => {
+                let own = self
+                    .supply
+                    .known(|it| &it.tokens)
+                    .filter(|it| it.starts_with(b"-"));
+                let value = environment::text(&self.any_word(usage));
+                words.splice(
+                    0..0,
+                    own.cloned().map(Value::Text).into_iter().chain([value]),
+                );
+            }
+            _ => words.push(environment::text(&self.any_word(usage))),
+        }
+    }
+}

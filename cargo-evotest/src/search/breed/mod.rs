@@ -1,0 +1,9 @@
+//! Makes and changes test cases at random. Every result has passed the borrow checker.
+
+mod command_line;
+mod document;
+pub mod generate;
+pub mod literal;
+mod mutate;
+mod mutate_values;
+pub mod text;

@@ -1,0 +1,315 @@
+//! Mutation and crossover of the calls in a test case. Every result has passed the checker.
+
+use rand::seq::{IndexedRandom, IteratorRandom};
+
+use super::generate::{Builder, STATEMENT_LIMIT};
+use crate::model::catalog::{OpId, TypeId};
+use crate::model::test_case::slots::{contains, set_of};
+use crate::model::test_case::{Slots, TestCase, Value, members};
+
+/// How often a child has one parent. Crossover seldom keeps what made either parent good.
+const MUTATION_PERCENT: usize = 90;
+/// How often a mutation changes only literals, in a test case that has objects and in one that has none.
+const OBJECT_VALUES_PERCENT: usize = 65;
+const PLAIN_VALUES_PERCENT: usize = 97;
+/// How often a change to the calls is followed by one to the literals.
+const ALSO_VALUES_PERCENT: usize = 25;
+/// How often the last statement is the one to edit, since it is the call under test.
+const LAST_STATEMENT_PERCENT: usize = 35;
+/// How often a value of one of std's types is taken for an object that is worth another call.
+const PLAIN_OBJECT_PERCENT: usize = 15;
+
+/// The most objects that are looked at after a test case, and the most calls for each. These fit in
+/// the slots that [`STATEMENT_LIMIT`] leaves.
+const WATCHED_OBJECTS: usize = 3;
+const WATCH_DEPTH: usize = 3;
+
+/// A change to the statements of a test case.
+#[derive(Clone, Copy, PartialEq)]
+enum Edit {
+    /// Takes a result away from the statements that use it, which must then find another.
+    Detach,
+    /// Draws one argument afresh.
+    Redo,
+    /// Makes another call in place of the statement.
+    Replace,
+    Repeat,
+    /// Before the statement, does something to what it uses.
+    Prepare,
+    /// Adds a call at the end.
+    Append,
+}
+
+/// Each as often as it is listed. Those that add calls prevail, since the shrinker takes calls away.
+const EDITS: [Edit; 12] = {
+    use Edit::{Append, Detach, Prepare, Redo, Repeat, Replace};
+    [
+        Detach, Redo, Redo, Replace, Repeat, Repeat, Prepare, Prepare, Prepare, Append, Append,
+        Append,
+    ]
+};
+
+impl Builder<'_> {
+    /// A mutant of `first`, or now and then a cross with `second`.
+    pub fn breed(
+        &mut self,
+        first: &TestCase,
+        second: &TestCase,
+        targets: &[OpId],
+    ) -> Option<TestCase> {
+        if self.supply.chance(MUTATION_PERCENT) || first == second {
+            return self.mutate(first, targets);
+        }
+        let child = self.cross(first, second)?;
+        if child == *first || child == *second || self.supply.coin() {
+            self.mutate(&child, targets)
+        } else {
+            Some(child)
+        }
+    }
+
+    /// A changed copy of `parent`. `targets` are calls that are worth adding to it.
+    pub fn mutate(&mut self, parent: &TestCase, targets: &[OpId]) -> Option<TestCase> {
+        let catalog = self.draft.catalog;
+        let first_result = catalog[parent.statements.first()?.op].result;
+        let values_percent = if parent.is_run(catalog) {
+            100
+        } else if parent.len() > 1 || catalog[first_result].is_custom {
+            OBJECT_VALUES_PERCENT
+        } else {
+            PLAIN_VALUES_PERCENT
+        };
+        if parent.node_count() > 0 && self.supply.chance(values_percent) {
+            return self.change_values(parent);
+        }
+        let child = self.change_statements(parent, targets)?;
+        if child.node_count() > 0 && self.supply.chance(ALSO_VALUES_PERCENT) {
+            self.change_values(&child)
+        } else {
+            Some(child)
+        }
+    }
+
+    /// The test case, followed by a look at each object that it makes or changes.
+    pub fn watched(&mut self, case: &TestCase) -> TestCase {
+        let catalog = self.draft.catalog;
+        let binary = case.statements.first().and_then(|it| catalog.run_by(it.op));
+        if let Some(watched) =
+            binary.and_then(|it| case.with_observations_at_run(catalog, &it.main_observations()))
+        {
+            return watched;
+        }
+        self.draft.copy_some(case, Slots::MAX);
+        if case.len() <= STATEMENT_LIMIT {
+            let changed =
+                (0..case.len()).fold(0, |all, index| all | case.changed_by(catalog, index));
+            let objects = self.draft.alive() & (changed | !case.kept);
+            for slot in members(objects).rev().take(WATCHED_OBJECTS) {
+                self.watch(slot, contains(changed, slot));
+            }
+            if let Some(environment) = catalog.environment.as_ref().filter(|_| case.is_isolated) {
+                self.draft.push(environment.files, Vec::new());
+            }
+        }
+        self.take()
+    }
+
+    /// Adds views of the value in `slot`, until one gives a result that can be read whole.
+    fn watch(&mut self, mut slot: usize, mut is_changed: bool) -> Option<()> {
+        for _ in 0..WATCH_DEPTH {
+            let ty = self.draft.type_of(slot);
+            // A result is read when it is made, so only a later change needs another look.
+            if !is_changed && self.draft.catalog.is_readable(ty, 0) {
+                break;
+            }
+            let observer = self.pick_observer(ty)?;
+            slot = self.draft.push(observer, vec![Value::Slot(slot)])?;
+            is_changed = false;
+        }
+        Some(())
+    }
+
+    /// The better of two views that are drawn at random.
+    fn pick_observer(&mut self, ty: TypeId) -> Option<OpId> {
+        let catalog = self.draft.catalog;
+        let observers = catalog[ty]
+            .consumers
+            .iter()
+            .map(|(op, _)| *op)
+            .filter(|&op| catalog[op].observer.is_some() && catalog[op].params.len() == 1);
+        let drawn = [(); 2].map(|()| observers.clone().choose(self.supply.random));
+        drawn
+            .into_iter()
+            .flatten()
+            .min_by_key(|&op| catalog[op].observer)
+    }
+
+    fn change_statements(&mut self, parent: &TestCase, targets: &[OpId]) -> Option<TestCase> {
+        let edit = self.supply.one_of(EDITS);
+        let at = if self.supply.chance(LAST_STATEMENT_PERCENT) {
+            parent.len() - 1
+        } else {
+            // The scratch stays.
+            let first = usize::from(parent.is_isolated).min(parent.len() - 1);
+            first + self.supply.below(parent.len() - first)
+        };
+        let mut moved_to = Vec::with_capacity(parent.len());
+        for (index, statement) in parent.statements.iter().enumerate() {
+            let slot = if index == at {
+                let edited = self.edit(edit, parent, index, &moved_to);
+                if edited.is_none() {
+                    self.redo(parent, index, &moved_to);
+                }
+                edited
+            } else {
+                // What it used may be gone or of another type, and the checker then refuses it.
+                let copied = self.draft.copy(statement, &moved_to);
+                copied.or_else(|| self.redo(parent, index, &moved_to))
+            };
+            moved_to.push(slot);
+        }
+        if edit == Edit::Append {
+            if let Some(&target) = targets.choose(self.supply.random)
+                && self.supply.coin()
+            {
+                self.call(target, &[], 0);
+            } else {
+                self.use_something(Slots::MAX);
+            }
+        }
+        self.take_related().filter(|child| child != parent)
+    }
+
+    /// Adds what takes the place of statement `index`, and gives the slot that stands for its result.
+    fn edit(
+        &mut self,
+        edit: Edit,
+        parent: &TestCase,
+        index: usize,
+        moved_to: &[Option<usize>],
+    ) -> Option<usize> {
+        let statement = &parent.statements[index];
+        match edit {
+            Edit::Detach if parent.len() > 1 => return None,
+            Edit::Redo => return self.redo(parent, index, moved_to),
+            Edit::Replace => return self.use_something(Slots::MAX),
+            Edit::Repeat => {
+                for _ in 0..1 + self.supply.few() {
+                    self.draft.copy(statement, moved_to);
+                }
+            }
+            Edit::Prepare => {
+                let used = set_of(members(statement.slots()).filter_map(|slot| moved_to[slot]));
+                for _ in 0..1 + self.supply.few() {
+                    self.use_something(used);
+                }
+            }
+            Edit::Detach | Edit::Append => {}
+        }
+        self.draft.copy(statement, moved_to)
+    }
+
+    /// The test case so far, less the calls that have no bearing on its last one. Those would slow
+    /// every descendant, take mutations away from the rest, and pass for new merely by running the
+    /// same code more often.
+    fn take_related(&mut self) -> Option<TestCase> {
+        let catalog = self.draft.catalog;
+        let mut child = self.take();
+        let last = child.len().checked_sub(1)?;
+        // A lone call that gives nothing can work only on hidden state, which any later call may read.
+        let is_hidden = |group: Slots| {
+            let first = group.trailing_zeros() as usize;
+            group.is_power_of_two() && catalog[child.type_of(catalog, first)].is_unit()
+        };
+        let related: Slots = child
+            .groups()
+            .into_iter()
+            .filter(|&group| contains(group, last) || is_hidden(group))
+            .sum();
+        if related.count_ones() as usize != child.len() {
+            self.draft.copy_some(&child, related);
+            child = self.take();
+        }
+        (child.len() <= STATEMENT_LIMIT && child.calls_target(catalog))
+            .then(|| self.with_isolation(child))
+    }
+
+    /// Makes the same call again, with a new value for one argument and for any that is gone.
+    fn redo(
+        &mut self,
+        parent: &TestCase,
+        index: usize,
+        moved_to: &[Option<usize>],
+    ) -> Option<usize> {
+        let statement = &parent.statements[index];
+        let changed = self.supply.below(statement.args.len());
+        let mut kept = Vec::new();
+        for (position, arg) in statement.args.iter().enumerate() {
+            if position == changed {
+                continue;
+            }
+            if let Value::Slot(slot) = *arg {
+                kept.extend(moved_to[slot].map(|slot| (position, Value::Slot(slot))));
+            } else if arg.slots() == 0 {
+                kept.push((position, arg.clone()));
+            }
+        }
+        self.call(statement.op, &kept, 0)
+    }
+
+    /// Adds a call that uses one of the live slots `among`.
+    fn use_something(&mut self, among: Slots) -> Option<usize> {
+        let mut objects = Vec::new();
+        for slot in members(self.draft.alive() & among) {
+            let is_custom = self.draft.catalog[self.draft.type_of(slot)].is_custom;
+            if is_custom || self.supply.chance(PLAIN_OBJECT_PERCENT) {
+                objects.push(slot);
+            }
+        }
+        let slot = objects.into_iter().choose(self.supply.random)?;
+        self.consume(slot)
+    }
+
+    pub fn cross(&mut self, first: &TestCase, second: &TestCase) -> Option<TestCase> {
+        let first_ops = first.statements.iter().map(|statement| statement.op);
+        let second_ops = second.statements.iter().map(|statement| statement.op);
+        if first_ops.eq(second_ops) {
+            self.cross_uniformly(first, second)
+        } else {
+            self.cross_at_point(first, second)
+        }
+    }
+
+    /// The calls that both parents make, with each argument from either.
+    fn cross_uniformly(&mut self, first: &TestCase, second: &TestCase) -> Option<TestCase> {
+        let mut child = first.clone();
+        let args = child.statements.iter_mut().flat_map(|it| &mut it.args);
+        for (arg, other) in args.zip(second.args()) {
+            if self.supply.coin() {
+                *arg = other.clone();
+            }
+        }
+        child.rechecked(self.draft.catalog)
+    }
+
+    /// The start of `first`, and then the end of `second` on the values that it made.
+    fn cross_at_point(&mut self, first: &TestCase, second: &TestCase) -> Option<TestCase> {
+        let head_length = 1 + self.supply.below(first.len());
+        let tail_start = self.supply.below(second.len());
+        self.draft.copy_some(first, set_of(0..head_length));
+        let mut moved_to = Vec::with_capacity(second.len());
+        for (index, statement) in second.statements.iter().enumerate() {
+            let in_tail = index >= tail_start;
+            let mut slot = None;
+            if !in_tail {
+                let result = self.draft.catalog[statement.op].result;
+                slot = members(self.draft.alive()).rfind(|&it| self.draft.type_of(it) == result);
+            }
+            if slot.is_none() && (in_tail || contains(second.kept, index)) {
+                slot = self.draft.copy(statement, &moved_to);
+            }
+            moved_to.push(slot);
+        }
+        self.take_related()
+    }
+}

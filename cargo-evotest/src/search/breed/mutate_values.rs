@@ -1,0 +1,199 @@
+//! Mutates the literals of a test case, and leaves its calls as they are.
+
+use rand::seq::IndexedRandom;
+
+use super::generate::{Builder, Wanted, narrowed};
+use crate::model::catalog::{Catalog, ListKind, Shape, TypeId};
+use crate::model::test_case::{TestCase, Value};
+
+/// A list that has grown this long is cut, so that tests stay readable.
+const LIST_LIMIT: usize = 40;
+
+/// How many values are drawn, of which the most promising is changed.
+const TOURNAMENT_SIZE: usize = 3;
+
+/// The highest score that a value can draw in that tournament. A text has far more ways to change
+/// than a variant has.
+const TEXT_SCORE: usize = 12;
+const ARGUMENTS_SCORE: usize = 24;
+const FORM_SCORE: usize = 3;
+const OTHER_SCORE: usize = 6;
+
+/// How often a number is set to or beside another of the test case, as code that compares them needs.
+const COPY_NUMBER_PERCENT: usize = 25;
+/// How often a text takes parts from another of the test case, and not from the pool.
+const OWN_DONOR_PERCENT: usize = 50;
+/// How often a list is edited, and not drawn afresh.
+const EDIT_LIST_PERCENT: usize = 85;
+/// How often a change to a command line adds to it.
+const NEW_ARGUMENT_PERCENT: usize = 70;
+
+/// What a scratch has, and under which names, follows from what the code asks for.
+fn is_asked_for(catalog: &Catalog, ty: TypeId) -> bool {
+    catalog
+        .environment
+        .as_ref()
+        .is_some_and(|it| ty == it.name || ty == it.temp_dir)
+}
+
+impl Builder<'_> {
+    pub fn change_values(&mut self, parent: &TestCase) -> Option<TestCase> {
+        let catalog = self.draft.catalog;
+        let mut child = parent.clone();
+        let mut is_reshaped = false;
+        for _ in 0..1 + self.supply.few() {
+            let count = child.node_count();
+            if count == 0 {
+                return None;
+            }
+            let mut other = Value::Unknown;
+            let mut index = 0;
+            if count > 1 {
+                let (_, drawn) = child.node_mut(catalog, self.supply.below(count));
+                if drawn.children().is_empty() {
+                    other = drawn.clone();
+                }
+                index = self.pick_node(&mut child, count)?;
+            }
+            let (ty, value) = child.node_mut(catalog, index);
+            is_reshaped |= self.change_value(ty, value, other);
+        }
+        if is_reshaped {
+            child.rechecked(catalog)
+        } else {
+            Some(child)
+        }
+    }
+
+    fn pick_node(&mut self, case: &mut TestCase, count: usize) -> Option<usize> {
+        let catalog = self.draft.catalog;
+        let drawn = [(); TOURNAMENT_SIZE].map(|()| self.supply.below(count));
+        drawn.into_iter().max_by_key(|&index| {
+            let (ty, value) = case.node_mut(catalog, index);
+            match value {
+                Value::Slot(_) => 0,
+                _ if is_asked_for(catalog, ty) => 0,
+                _ if catalog.binary().is_some_and(|it| it.arguments == ty) => {
+                    1 + self.supply.below(ARGUMENTS_SCORE)
+                }
+                Value::Text(_) => 1 + self.supply.below(TEXT_SCORE),
+                Value::Form(..) => 1 + self.supply.below(FORM_SCORE),
+                _ => 1 + self.supply.below(OTHER_SCORE),
+            }
+        })
+    }
+
+    /// True if more than a number or a text has changed. `other` is a value from the same test case.
+    fn change_value(&mut self, ty: TypeId, value: &mut Value, other: Value) -> bool {
+        let catalog = self.draft.catalog;
+        let binary = catalog.binary();
+        if let Some(binary) = binary.filter(|it| it.arguments == ty)
+            && let Value::List(words) = value
+            && self.supply.chance(NEW_ARGUMENT_PERCENT)
+        {
+            self.add_argument(words, &binary.usage);
+            return true;
+        }
+        let is_document = catalog[ty].forms().last().is_some_and(|it| it.is_document);
+        if is_document
+            && matches!(value, Value::Form(..))
+            && self.supply.coin()
+            && self.add_entries(ty, value)
+        {
+            return true;
+        }
+        match (&mut *value, &catalog[ty].shape) {
+            (Value::Slot(_), _) => {}
+            _ if is_asked_for(catalog, ty) => {}
+            // A flag with a slip in it is only unknown.
+            (Value::Text(word), _)
+                if binary.is_some_and(|it| {
+                    it.usage.flags.iter().any(|it| it.name.as_bytes() == word)
+                }) => {}
+            (Value::Text(_), _) if binary.is_some_and(|it| it.word == ty) && self.supply.coin() => {
+                *value = self.isolated_ops(ty).unwrap_or(other);
+            }
+            (
+                Value::Int(n),
+                &Shape::Int {
+                    min,
+                    max,
+                    restricted,
+                    ..
+                },
+            ) => {
+                if let Value::Int(other) = other
+                    && other != *n
+                    && self.supply.chance(COPY_NUMBER_PERCENT)
+                {
+                    let step = self.supply.one_of([0, 0, 1, -1]);
+                    *n = other.saturating_add(step).clamp(min, max);
+                } else {
+                    *n = self.supply.nearby_integer(*n, min, max, restricted);
+                }
+            }
+            (Value::Float(x), &Shape::Float { single }) => {
+                *x = narrowed(self.supply.nearby_float(*x), single);
+            }
+            (Value::Text(text), shape) => {
+                let donor = if let Value::Text(donor) = &other
+                    && donor != text
+                    && self.supply.chance(OWN_DONOR_PERCENT)
+                {
+                    Some(donor)
+                } else {
+                    self.pool.texts.choose(self.supply.random)
+                };
+                let donor = donor.map_or(&[][..], Vec::as_slice);
+                let is_utf8 = matches!(shape, Shape::Text);
+                self.supply.change_text(text, is_utf8, donor);
+            }
+            (
+                Value::List(items),
+                &Shape::List {
+                    item,
+                    kind: ListKind::Vec | ListKind::Slice,
+                },
+            ) if self.supply.chance(EDIT_LIST_PERCENT) => {
+                self.edit_list(items, item);
+                return true;
+            }
+            _ => {
+                if let Some(fresh) = self.literal(Wanted::pure_literal(ty)) {
+                    *value = fresh;
+                }
+                return matches!(value, Value::Form(..) | Value::List(_));
+            }
+        }
+        false
+    }
+
+    fn edit_list(&mut self, items: &mut Vec<Value>, item: TypeId) {
+        #[derive(Clone, Copy)]
+        enum Edit {
+            Remove,
+            Repeat,
+            Insert,
+            Append,
+        }
+        use Edit::{Append, Insert, Remove, Repeat};
+
+        let at = self.supply.below(items.len());
+        match self.supply.one_of([Remove, Repeat, Insert, Append, Append]) {
+            Remove if !items.is_empty() => {
+                items.remove(at);
+            }
+            _ if items.len() >= LIST_LIMIT => items.truncate(at),
+            Repeat if !items.is_empty() => {
+                let times = 1 + self.supply.few() * 2;
+                items.extend(vec![items[at].clone(); times]);
+            }
+            Insert => {
+                if let Some(fresh) = self.literal(Wanted::pure_literal(item)) {
+                    items.insert(at, fresh);
+                }
+            }
+            _ => items.extend(self.literal(Wanted::pure_literal(item))),
+        }
+    }
+}

@@ -1,0 +1,157 @@
+//! Gives test cases what their code has asked for: a temporary directory, and files, variables and input in it.
+
+use evotest_runtime::names::{is_free_variable, is_portable_path};
+use evotest_runtime::protocol::{Ending, Report, Resource, Touch};
+use rand::seq::IndexedRandom;
+
+use super::breed::generate::Builder;
+use super::breed::text::is_valid;
+use crate::model::catalog::Catalog;
+use crate::model::catalog::help::{Flag, Help};
+use crate::model::test_case::environment::{self, Given, PATHS};
+use crate::model::test_case::{TestCase, Value};
+
+/// A case in a temporary directory takes a process, and so about as long as this many probes.
+pub const ISOLATION_COST: u64 = 60_000;
+
+/// The most such cases in a batch of offspring, so that what they find soon has offspring itself.
+const BATCH_LIMIT: usize = 64;
+/// Among many other cases, only one in so many of them is run.
+const THINNING: usize = 16;
+
+/// How many contents are tried for each thing that is missing, and for how many things.
+const CONTENTS: usize = 4;
+const MISSING_LIMIT: usize = 3;
+/// How many valid documents are tried besides. Nothing tells which type a file is read as.
+const DOCUMENT_LIMIT: usize = 40;
+/// How many of a binary's flags are added to a run that did something new.
+const FLAG_LIMIT: usize = 12;
+
+/// Whether a case that ended so may fare better in a temporary directory.
+pub fn needs_isolation(ending: &Ending) -> bool {
+    use Resource::{Files, Streams, Variables, WorkingDirectory};
+    matches!(
+        ending,
+        Ending::Denied | Ending::Consulted(Files | Variables | WorkingDirectory | Streams)
+    )
+}
+
+/// Leaves out some of the test cases that have a world, so that the others keep their pace.
+pub fn thin_out(cases: &mut Vec<TestCase>) {
+    let count = cases.iter().filter(|it| it.is_isolated).count();
+    let is_most = count * 2 > cases.len();
+    let mut left = if is_most {
+        BATCH_LIMIT
+    } else {
+        count.div_ceil(THINNING)
+    };
+    cases.retain(|case| {
+        let is_kept = !case.is_isolated || left > 0;
+        left -= usize::from(case.is_isolated && is_kept);
+        is_kept
+    });
+}
+
+/// The test case in a temporary directory, as it is and with usual paths.
+pub fn with_isolation(builder: &mut Builder<'_>, case: &TestCase) -> Vec<TestCase> {
+    let named = builder.with_plain_paths(case);
+    let mut variants = vec![case, &named];
+    variants.dedup();
+    let catalog = builder.draft.catalog;
+    variants
+        .iter()
+        .filter_map(|it| it.isolated(catalog))
+        .collect()
+}
+
+/// Variants of a test case, each with something that its run looked for, or with another flag.
+pub fn supplied(builder: &mut Builder<'_>, case: &TestCase, report: &Report) -> Vec<TestCase> {
+    let catalog = builder.draft.catalog;
+    let Some(temp_dir) = case.temp_dir() else {
+        return Vec::new();
+    };
+    let present = environment::entries(temp_dir);
+    let asked = report.touches.iter().filter_map(entry_for);
+    let missing: Vec<Given<'_>> = asked
+        .filter(|it| present.iter().all(|(own, _)| own != it))
+        .collect();
+    let mut variants = Vec::new();
+    for &entry in missing.sample(builder.supply.random, MISSING_LIMIT) {
+        let mut base = case.clone();
+        let mut entry = entry;
+        // A path that the test case itself has passed can have any name.
+        if let Given::File(path) = entry
+            && !PATHS.iter().any(|it| it.as_bytes() == path)
+            && let Some(free) = unused_path(catalog, case)
+            && case.with_text(catalog, path, free) != *case
+        {
+            base = case.with_text(catalog, path, free);
+            entry = Given::File(free.as_bytes());
+        }
+        for _ in 0..CONTENTS {
+            let content = match entry {
+                Given::Variable(_) => builder.any_word(&Help::default()).into_bytes(),
+                _ => builder.content(),
+            };
+            variants.push(base.with_entry(entry, content));
+        }
+        if !matches!(entry, Given::Variable(_)) {
+            let documents = builder
+                .supply
+                .far
+                .documents
+                .sample(builder.supply.random, DOCUMENT_LIMIT);
+            let fitting = documents.filter(|it| is_valid(it, true));
+            variants.extend(fitting.map(|it| base.with_entry(entry, it.clone())));
+        }
+    }
+    variants.extend(with_flags(builder, case));
+    variants
+}
+
+fn entry_for(touch: &Touch) -> Option<Given<'_>> {
+    match touch {
+        Touch::Path(path) if !path.is_empty() && is_portable_path(path) => {
+            Some(Given::File(path.as_bytes()))
+        }
+        Touch::Variable(name) if is_free_variable(name) => Some(Given::Variable(name.as_bytes())),
+        Touch::Input => Some(Given::Input),
+        _ => None,
+    }
+}
+
+fn unused_path(catalog: &Catalog, case: &TestCase) -> Option<&'static str> {
+    let nodes = case.nodes(catalog);
+    let is_unused = |path: &&str| nodes.iter().all(|(_, it)| **it != environment::text(path));
+    PATHS.into_iter().find(is_unused)
+}
+
+fn with_flags(builder: &mut Builder<'_>, case: &TestCase) -> Vec<TestCase> {
+    let catalog = builder.draft.catalog;
+    let Some(binary) = catalog.run_by(case.statements[0].op) else {
+        return Vec::new();
+    };
+    let flags = binary.usage.flags.sample(builder.supply.random, FLAG_LIMIT);
+    let with_flag = |flag| with_words(catalog, case, flag, builder.passing(flag, &binary.usage));
+    flags.filter_map(with_flag).collect()
+}
+
+/// A run with the words of one more flag. `None` if it has that, or lacks its subcommand.
+fn with_words(
+    catalog: &Catalog,
+    case: &TestCase,
+    flag: &Flag,
+    words: Vec<Value>,
+) -> Option<TestCase> {
+    let line = case.command_line(catalog);
+    let place = match &flag.command {
+        _ if line.iter().any(|word| flag.is_in(word)) => return None,
+        Some(command) => line.iter().position(|word| word == command)? + 1,
+        None => 0,
+    };
+    let mut variant = case.clone();
+    if let Value::List(own) = &mut variant.statements[0].args[0] {
+        own.splice(place..place, words);
+    }
+    Some(variant)
+}

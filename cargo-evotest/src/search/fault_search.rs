@@ -1,0 +1,161 @@
+//! The last part of a search, which is after faults and not after coverage.
+//!
+//! Its quarry is each property, each operation that may panic, each panic that so far has only an unlikely cause, and each
+//! parser of numbers.
+
+use std::collections::BTreeMap;
+
+use evotest_runtime::protocol::Detail;
+use rand::RngExt;
+use rand::seq::IndexedRandom;
+
+use super::searcher::{SearchResult, Searcher};
+use super::{climb, environment, limits, properties};
+use crate::execute::executor::{BATCHES_IN_FLIGHT, STEP_LIMIT};
+use crate::model::catalog::OpId;
+use crate::model::goals::fitness::Objective;
+use crate::model::goals::{TargetId, TargetKind};
+use crate::model::test_case::{Provenance, TestCase};
+
+/// How many episodes each quarry gets at most, from all searchers together.
+const EPISODES_PER_PROPERTY: usize = 100;
+const EPISODES_PER_PANIC_SITE: usize = 40;
+const EPISODES_PER_EDGE: usize = 12;
+const EPISODES_PER_PARSER: usize = 1200;
+
+/// A small budget makes small episodes, so that each quarry has several.
+const SMALLEST_EPISODE: u64 = 8;
+const LARGEST_EPISODE: u64 = 200;
+const LEAST_TURNS: u64 = 6;
+
+/// The first look at the panic sites takes at most this part of the budget.
+const SURVEY_DIVISOR: u64 = 16;
+
+/// An episode is for the least tried of this many drawn panic sites.
+const TOURNAMENT: usize = 3;
+const CLIMB_SHARE: f64 = 0.15;
+
+pub async fn run(searcher: &mut Searcher<'_, '_>, number: usize) -> SearchResult<()> {
+    let state = searcher.state;
+    let problem = state.problem;
+    searcher.follows_calls = false;
+    let known: Vec<TestCase> = {
+        let archive = state.archive.borrow();
+        let own = archive
+            .entries
+            .iter()
+            .skip(number)
+            .step_by(BATCHES_IN_FLIGHT);
+        let limit = usize::try_from(state.allowance() / SURVEY_DIVISOR).unwrap_or(usize::MAX);
+        own.take(limit)
+            .map(|it| TestCase::clone(&it.case))
+            .collect()
+    };
+    searcher.explore(known).await?;
+
+    let properties: Vec<OpId> = problem.catalog.properties().map(|(op, _)| op).collect();
+    let mut tries: BTreeMap<TargetId, usize> = BTreeMap::new();
+    let (panic_sites, edges) = (panic_sites(searcher).len(), edges(searcher).len());
+    let parsers = limits::AcceptedText::all(state);
+    let turns = LEAST_TURNS * (properties.len() + panic_sites.min(1) + edges.min(1)).max(1) as u64;
+    let size = (state.allowance() / turns).clamp(SMALLEST_EPISODE, LARGEST_EPISODE) as usize;
+    let rounds = [
+        properties.len() * EPISODES_PER_PROPERTY,
+        panic_sites * EPISODES_PER_PANIC_SITE,
+        edges * EPISODES_PER_EDGE,
+        parsers.len() * EPISODES_PER_PARSER,
+    ];
+    for round in (number..rounds.into_iter().max().unwrap_or(0)).step_by(BATCHES_IN_FLIGHT) {
+        if round < rounds[0] {
+            properties::try_to_break(searcher, properties[round % properties.len()], size).await?;
+        }
+        if round < rounds[1] {
+            approach_panic_site(searcher, &mut tries, size).await?;
+        }
+        if round < rounds[2] {
+            find_likelier_cause(searcher, size).await?;
+        }
+        if round < rounds[3] {
+            limits::try_to_carry(searcher, &parsers[round % parsers.len()], size).await?;
+        }
+    }
+    Ok(())
+}
+
+/// Those that some run has passed.
+fn panic_sites(searcher: &Searcher<'_, '_>) -> Vec<TargetId> {
+    let goals = &searcher.state.problem.goals;
+    let archive = searcher.state.archive.borrow();
+    let is_open = |&id: &TargetId| {
+        let target = goals.target(id);
+        target.kind == TargetKind::PanicSite
+            && goals.bodies[target.body].is_wanted
+            && archive.nearest[id].is_some()
+    };
+    goals.target_ids().filter(is_open).collect()
+}
+
+/// For each place that has panicked only for unlikely causes, the likeliest of those.
+fn edges(searcher: &Searcher<'_, '_>) -> Vec<(Provenance, usize)> {
+    let archive = searcher.state.archive.borrow();
+    let causes = archive.likeliest_panics.values().copied();
+    causes
+        .filter(|(it, _)| *it != Provenance::Ordinary)
+        .collect()
+}
+
+/// An episode that comes no nearer counts as a try.
+async fn approach_panic_site(
+    searcher: &mut Searcher<'_, '_>,
+    tries: &mut BTreeMap<TargetId, usize>,
+    size: usize,
+) -> SearchResult<()> {
+    let state = searcher.state;
+    let open = panic_sites(searcher);
+    let drawn = open.sample(&mut searcher.random, TOURNAMENT);
+    let Some(&target) = drawn.min_by_key(|it| tries.get(it).copied()) else {
+        return Ok(());
+    };
+    let distance = || {
+        state.archive.borrow().nearest[target]
+            .as_ref()
+            .map(|(distance, _)| *distance)
+    };
+    let before = distance();
+    let objective = Objective::CoverageTarget(target);
+    if searcher.random.random_bool(CLIMB_SHARE) {
+        climb::climb(searcher, &objective).await?;
+    } else {
+        let mut cases = searcher.offspring(&objective, size);
+        environment::thin_out(&mut cases);
+        searcher.explore(cases).await?;
+    }
+    if distance() == before {
+        *tries.entry(target).or_default() += 1;
+    }
+    Ok(())
+}
+
+async fn find_likelier_cause(searcher: &mut Searcher<'_, '_>, size: usize) -> SearchResult<()> {
+    let state = searcher.state;
+    let Some(&(provenance, index)) = edges(searcher).choose(&mut searcher.random) else {
+        return Ok(());
+    };
+    let parent = state.archive.borrow().panics[index].entry.case.clone();
+    let mut cases: Vec<TestCase> = searcher.build(None, |builder| {
+        let descendant = |_| {
+            let mut case = builder.mutate(&parent, &state.targets)?;
+            for _ in 0..builder.supply.few() {
+                case = builder.mutate(&case, &state.targets)?;
+            }
+            Some(case)
+        };
+        (0..size).filter_map(descendant).collect()
+    });
+    cases.retain(|it| it.provenance(&state.problem.catalog) < provenance);
+    environment::thin_out(&mut cases);
+    searcher
+        .run(&cases, Detail::Trace, STEP_LIMIT)
+        .await
+        .map(drop)
+}

@@ -1,0 +1,74 @@
+//! What the user has chosen for a search, and the sizes that the named algorithms share.
+
+use std::time::Duration;
+
+use super::neural;
+use crate::model::goals::order::PathOrder;
+
+/// The size of a population in the published methods.
+pub(super) const POPULATION: usize = 25;
+
+/// One that has not improved for this many generations is scattered again.
+pub(super) const STALL_LIMIT: usize = 25;
+
+/// The generations that one goal gets in the first passes, which are short since no input may meet it.
+pub(super) const EARLY_GENERATIONS: [usize; 2] = [30, 200];
+
+/// And in each later pass, as in the published methods.
+pub(super) const GENERATIONS: usize = 1000;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, clap::ValueEnum)]
+pub enum Algorithm {
+    /// Share the budget among the methods by what is paying
+    #[default]
+    Auto,
+    /// A many-objective genetic algorithm, with local search
+    Dynamosa,
+    /// An elitist genetic algorithm for one goal at a time
+    Ga,
+    /// An adaptive particle swarm for one goal at a time
+    Pso,
+    /// Differential evolution toward any branch not yet taken
+    De,
+    /// Random test cases, as a baseline
+    Random,
+}
+
+#[derive(Clone, Copy)]
+pub struct Budget {
+    pub time: Option<Duration>,
+    pub evaluations: Option<u64>,
+}
+
+#[derive(Clone, Copy)]
+pub struct SearchSettings {
+    pub algorithm: Algorithm,
+    pub path_order: PathOrder,
+    pub budget: Budget,
+    pub seed: u64,
+    pub redundancy: neural::Redundancy,
+    /// A method that gets no turn in `auto`, to measure what it is worth.
+    pub without: Option<Method>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
+pub enum Method {
+    /// New test cases.
+    Fresh,
+    /// Feeding operands and results back in.
+    Operands,
+    /// Mutation and crossover of any test cases in the corpus.
+    Breed,
+    /// The same, of test cases near one goal.
+    Directed,
+    /// Local search on numbers.
+    Climb,
+    /// All that is quick to try on the test case that is closest to a goal.
+    Solve,
+    /// Trying test cases against mutants.
+    Mutants,
+    /// Moving what takes a branch from a test case that fails into one that succeeds.
+    Splice,
+    /// The hunt for faults. It has no turns, and follows the others.
+    FaultSearch,
+}

@@ -1,0 +1,97 @@
+//! Reads and writes files, with errors that name them.
+
+use std::fs::{self, File};
+use std::io::ErrorKind;
+use std::path::{Component, Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use fs4::FileExt;
+
+/// Removes `.` and `..` by the text of the path alone.
+pub fn tidy(path: &Path) -> PathBuf {
+    let mut tidy = PathBuf::new();
+    for component in path.components() {
+        match component {
+            Component::ParentDir => drop(tidy.pop()),
+            Component::CurDir => {}
+            other => tidy.push(other),
+        }
+    }
+    tidy
+}
+
+pub fn write_file(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
+    let write =
+        || fs::create_dir_all(path.parent().unwrap_or(path)).and_then(|()| fs::write(path, bytes));
+    write().with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// Fails if [`write_file`] would, as far as that can be told without changing anything.
+pub fn check_writable(path: &Path) -> Result<()> {
+    let check = || match fs::metadata(path) {
+        Ok(metadata) => {
+            ensure!(!metadata.is_dir(), "it is a directory");
+            // Opening a pipe would wait for its reader, and closing it would end that.
+            if metadata.is_file() {
+                ensure!(!metadata.permissions().readonly(), "it is read-only");
+                fs::OpenOptions::new().write(true).open(path)?;
+            }
+            Ok(())
+        }
+        Err(error) if error.kind() == ErrorKind::NotFound => check_folder_of(path),
+        Err(error) => Err(error.into()),
+    };
+    check().with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// Fails if no file can be made in the nearest folder above `path` that exists.
+pub fn check_folder_of(path: &Path) -> Result<()> {
+    let path = std::path::absolute(path)?;
+    let mut folders = path.ancestors().skip(1);
+    let folder = folders.find(|it| it.symlink_metadata().is_ok());
+    tempfile::tempfile_in(folder.context("it is in no folder")?)?;
+    Ok(())
+}
+
+/// `None` if there is no such file.
+pub fn read(path: &Path) -> Result<Option<String>> {
+    match fs::read_to_string(path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        result => result
+            .map(Some)
+            .with_context(|| format!("cannot read {}", path.display())),
+    }
+}
+
+/// Takes an exclusive lock, which lasts until `file` is closed.
+pub fn lock(file: &File, on_wait: impl FnOnce()) -> Result<()> {
+    if FileExt::try_lock(file).is_err() {
+        on_wait();
+        FileExt::lock(file)?;
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_that_cannot_be_written_is_named_and_nothing_is_made() {
+        let folder = tempfile::tempdir().unwrap();
+        let file = folder.path().join("file");
+        write_file(&file, "kept").unwrap();
+        check_writable(&file).unwrap();
+        check_writable(&folder.path().join("new/page.html")).unwrap();
+
+        let mut permissions = fs::metadata(&file).unwrap().permissions();
+        permissions.set_readonly(true);
+        fs::set_permissions(&file, permissions).unwrap();
+        for path in [folder.path(), &file, &file.join("page.html")] {
+            let error = check_writable(path).unwrap_err().to_string();
+            assert_eq!(error, format!("cannot write {}", path.display()));
+        }
+        assert_eq!(read(&file).unwrap().unwrap(), "kept");
+        assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
+    }
+}

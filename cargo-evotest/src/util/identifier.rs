@@ -1,0 +1,14 @@
+//! Spells a name that may be a keyword.
+
+const KEYWORDS: &str = "abstract as async await become box break const continue do dyn else enum \
+    extern false final fn for gen if impl in let loop macro match mod move mut override priv pub \
+    ref return static struct trait true try type typeof unsafe unsized use virtual where while yield";
+
+/// A name as code must spell it.
+pub fn identifier(name: &str) -> String {
+    if KEYWORDS.split(' ').any(|keyword| keyword == name) {
+        format!("r#{name}")
+    } else {
+        name.to_owned()
+    }
+}

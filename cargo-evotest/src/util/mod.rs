@@ -1,0 +1,11 @@
+//! Small helpers that any stage may use.
+
+pub mod files;
+pub mod id;
+pub mod identifier;
+pub mod interrupt;
+pub mod random;
+pub mod regex;
+pub mod tally;
+pub mod timing;
+pub mod usage_error;

@@ -1,0 +1,23 @@
+//! Errors in what the user asked for.
+
+/// An error in what the user asked for.
+#[derive(Debug)]
+pub struct UsageError(pub String);
+
+impl std::fmt::Display for UsageError {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for UsageError {}
+
+/// The end of a message about an unknown name, which offers the most like it among `known`.
+pub fn nearest<'a>(name: &str, known: impl Iterator<Item = &'a str>) -> String {
+    let nearest = known.min_by_key(|other| {
+        strsim::damerau_levenshtein(&name.to_lowercase(), &other.to_lowercase())
+    });
+    nearest.map_or(String::new(), |nearest| {
+        format!("; did you mean `{nearest}`?")
+    })
+}

@@ -1,0 +1,199 @@
+//! Where each test goes.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use heck::ToSnakeCase;
+
+use crate::build::instrumented::InstrumentedCopy;
+use crate::model::catalog::Catalog;
+use crate::model::test_case::draft::Draft;
+use crate::project::api::{Api, Function, Home};
+use crate::project::cargo::Unit;
+use crate::refine::Test;
+use crate::util::files;
+use crate::util::identifier::identifier;
+
+/// The name of the module that holds a module's private tests.
+pub const PRIVATE_MODULE: &str = "evotest_tests";
+/// The name of the test target, and of the folders that hold test files.
+pub const TARGET: &str = "evotest";
+
+/// A library's tests that need a temporary directory share this module, and so their helpers.
+const ISOLATED_MODULE: &str = "isolated";
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Destination {
+    /// A module of the integration test.
+    Public(String),
+    /// A child of this module of the crate.
+    Private(Vec<String>),
+}
+
+/// The shape of the crate under test.
+#[derive(Clone, Copy)]
+pub struct Layout<'a> {
+    pub unit: &'a Unit,
+    pub api: &'a Api,
+    pub instrumented: &'a InstrumentedCopy,
+    /// The dependencies whose types its functions take or give.
+    pub dependencies: &'a [String],
+}
+
+/// The module of the tests that start a binary.
+fn program_module(binary: &str) -> String {
+    format!("{}_program", binary.to_snake_case())
+}
+
+impl Destination {
+    pub fn is_public(&self) -> bool {
+        matches!(self, Self::Public(_))
+    }
+
+    /// The module's path in the names of its tests.
+    pub fn prefix(&self) -> String {
+        let names = match self {
+            Self::Public(name) => vec![name.clone()],
+            Self::Private(path) => [&path[..], &[PRIVATE_MODULE.to_owned()]].concat(),
+        };
+        names.iter().map(|name| identifier(name) + "::").collect()
+    }
+}
+
+impl Layout<'_> {
+    pub fn public_root(&self) -> PathBuf {
+        self.unit
+            .folder()
+            .join("tests")
+            .join(TARGET)
+            .join("main.rs")
+    }
+
+    /// Fails if the package has a test target of its own with the name that ours needs.
+    pub fn check_target_name(&self) -> Result<()> {
+        let root = self.public_root();
+        let mut tests = self.unit.package.targets.iter().filter(|it| it.is_test());
+        let rival = tests.find(|it| it.name == TARGET && files::tidy(it.src_path.as_ref()) != root);
+        if let Some(rival) = rival.filter(|_| self.has_public_tests()) {
+            bail!(
+                "{} is a test target called `{TARGET}`, and the written tests need that name; rename it",
+                rival.src_path
+            );
+        }
+        Ok(())
+    }
+
+    pub fn destination(&self, catalog: &Catalog, test: &Test) -> Result<Destination> {
+        let draft = Draft::of(catalog, test.case.statements.clone());
+        let draft = draft.context("a test does not pass the checker")?;
+        let function = catalog[test.case.statements[test.subject].op].function;
+        let function = function.map(|it| &self.api.functions[it]);
+        Ok(self.destination_of(function, draft.home(), test.case.needs_temp_dir(catalog)))
+    }
+
+    /// Of a test of `function` that names only what is visible at `home`.
+    pub fn destination_of(
+        &self,
+        function: Option<&Function>,
+        home: &Home,
+        is_isolated: bool,
+    ) -> Destination {
+        let file = function.map(|it| &it.file);
+        let mut modules = self.api.modules.iter();
+        let own = modules.find(|(_, it)| Some(&it.file) == file && it.closing.is_none());
+        let own = own.map_or(&[][..], |(path, _)| path);
+        match home {
+            Home::Public if is_isolated && self.unit.rlib.is_some() => {
+                Destination::Public(ISOLATED_MODULE.to_owned())
+            }
+            Home::Public => Destination::Public(self.module_name(own)),
+            Home::Module(home) if own.starts_with(home) => {
+                let mut around = (home.len()..=own.len()).rev().map(|length| &own[..length]);
+                let open = around.find(|module| self.api.bar(module).is_none());
+                Destination::Private(open.unwrap_or(home).to_vec())
+            }
+            Home::Module(home) => Destination::Private(home.clone()),
+        }
+    }
+
+    pub fn has_public_tests(&self) -> bool {
+        self.unit.rlib.is_some() || self.unit.executable.is_some()
+    }
+
+    /// Each binary has one module of the integration test, and the library has the others.
+    pub fn owns(&self, module: &str) -> bool {
+        let mut binaries = self.unit.package.targets.iter().filter(|it| it.is_bin());
+        match binaries.find(|it| program_module(&it.name) == module) {
+            Some(binary) => *binary == self.unit.target,
+            None => self.unit.rlib.is_some(),
+        }
+    }
+
+    fn module_name(&self, path: &[String]) -> String {
+        if self.unit.executable.is_some() {
+            return program_module(&self.unit.target.name);
+        }
+        // These would hide a crate, or be the root itself.
+        let reserved = [
+            "main",
+            "root",
+            "std",
+            ISOLATED_MODULE,
+            &self.unit.crate_name(),
+        ];
+        match path.join("_") {
+            name if name.is_empty() => "root".to_owned(),
+            name if reserved.contains(&name.as_str()) => format!("{name}_module"),
+            name => name,
+        }
+    }
+
+    /// The files of the modules whose tests go there.
+    pub fn sources(&self, destination: &Destination) -> Vec<&Path> {
+        let modules = self.api.modules.iter();
+        let own = modules.filter(|(path, module)| match destination {
+            Destination::Public(name) => {
+                module.closing.is_none() && self.module_name(path) == *name
+            }
+            Destination::Private(own) => own == *path,
+        });
+        own.map(|(_, module)| module.file.as_path()).collect()
+    }
+
+    /// What the tests there call the crate.
+    pub fn root(&self, destination: &Destination) -> String {
+        match destination {
+            Destination::Public(_) => self.unit.crate_name(),
+            Destination::Private(_) => "crate".to_owned(),
+        }
+    }
+
+    pub fn file(&self, destination: &Destination) -> PathBuf {
+        let path = match destination {
+            Destination::Public(name) => {
+                return self.public_root().with_file_name(format!("{name}.rs"));
+            }
+            Destination::Private(path) => path,
+        };
+        let modules = &self.api.modules;
+        let is_inline = |&length: &usize| {
+            modules
+                .get(&path[..length])
+                .is_some_and(|it| it.closing.is_some())
+        };
+        let inline = (0..=path.len()).rev().take_while(is_inline).count();
+        let source = &modules[path].file;
+        let mut name = source
+            .file_stem()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .into_owned();
+        for module in &path[path.len() - inline..] {
+            name += &format!("_{module}");
+        }
+        // In `src/bin`, cargo would take `evotest/main.rs` for a program.
+        source
+            .with_file_name(TARGET)
+            .join(format!("{name}_tests.rs"))
+    }
+}

@@ -1,0 +1,46 @@
+//! One test case as it is to be written.
+
+use std::collections::BTreeSet;
+
+use super::features::Gate;
+use super::kind::InputKind;
+use super::outcome::CallOutcome;
+use super::step::Step;
+use super::theme::Theme;
+use crate::model::catalog::OpId;
+use crate::model::syntax::Expr;
+
+/// One test case as a test: a whole test function, a paragraph of one, or a row of a table.
+#[derive(Clone)]
+pub struct PlannedCase {
+    /// Its set-up, the call under test, and its assertions, in the order in which they run.
+    pub steps: Vec<Step>,
+    pub expectation: Expectation,
+    pub gate: Gate,
+    /// Why it must not be written, if it could do harm.
+    pub why_unsafe: Option<&'static str>,
+    /// The features that it may need too, and that those of its gate turn on.
+    pub implied: BTreeSet<String>,
+    /// The features that it is known to need.
+    pub required: BTreeSet<String>,
+    /// The call under test.
+    pub subject: OpId,
+    pub outcome: CallOutcome,
+    pub theme: Theme,
+    pub input: Option<InputKind>,
+    /// The last call of its set-up that may change an object.
+    pub situation: Option<OpId>,
+    /// Cases with the same signature have values of the same types in the same places.
+    pub signature: Vec<OpId>,
+    /// Each argument, with the name of its parameter.
+    pub labels: Vec<(Expr, String)>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Expectation {
+    Passes,
+    /// With a message that has this in it.
+    Panics(String),
+    /// It fails until a fault is fixed, and is ignored for this reason.
+    Fails(String),
+}

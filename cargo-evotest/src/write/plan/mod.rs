@@ -1,0 +1,157 @@
+//! From the suite's test cases to typed tests: their steps, their grouping and their names.
+
+mod assertion;
+mod case;
+mod columns;
+mod features;
+mod fold;
+mod gate;
+mod group;
+mod isolation;
+mod kind;
+mod name;
+pub mod number;
+mod order;
+mod outcome;
+mod phrase;
+mod planner;
+mod run;
+mod step;
+mod steps;
+mod system;
+mod theme;
+mod truth;
+pub mod tuples;
+pub mod value;
+mod variables;
+
+use std::collections::BTreeMap;
+
+use crate::build::instrumented::InstrumentedCopy;
+use crate::model::catalog::{Catalog, Kind, OpId};
+use crate::model::test_case::{Value, members};
+use crate::refine::{Purpose, Test};
+use crate::util::regex::regex;
+pub use case::{Expectation, PlannedCase};
+pub use columns::{Table, plain_cell};
+pub use features::{Features, Gate};
+pub use fold::{Section, sections};
+pub use group::{Behaviour, behaviours};
+pub use isolation::why_case_is_unsafe;
+use kind::InputKind;
+pub use name::names;
+use outcome::CallOutcome;
+pub use planner::Planner;
+pub use step::{ACTUAL, ARGUMENTS_WIDTH, Action, Assertion, Step, Style};
+use theme::Theme;
+pub use truth::name_stays_true;
+
+/// A run of this many words of a message tells where it comes from.
+const MESSAGE_WORDS: usize = 4;
+/// The most of a finding's message that its reproducer quotes.
+const REASON_LIMIT: usize = 160;
+
+impl Planner<'_> {
+    pub fn case(&self, test: &Test, style: Style) -> PlannedCase {
+        let ordered = order::ordered(self.catalog, test);
+        let test = ordered.as_ref().unwrap_or(test);
+        let isolated = isolation::isolated(self.catalog, test);
+        let test = isolated.as_ref().unwrap_or(test);
+        let check = steps::broken_check(self, test);
+        let written = steps::write(self.catalog, test, check, style);
+        let subject = test.case.statements[test.subject].op;
+        let mut gate = gate::of(self, test, &written.steps);
+        PlannedCase {
+            implied: self.features.take_implied(&mut gate),
+            required: gate::required(self, test),
+            gate,
+            steps: written.steps,
+            expectation: expectation(self.instrumented, &test.purpose),
+            why_unsafe: isolation::why_unsafe(self.catalog, test),
+            subject,
+            outcome: CallOutcome::of(self, test),
+            theme: Theme::of(self, test),
+            input: InputKind::of(self, test),
+            situation: situation(self.catalog, test),
+            signature: signature(self.catalog, test),
+            labels: written.labels,
+        }
+    }
+}
+
+/// Whether the crate itself words a panic so. The words of std change between releases.
+fn is_own_message(instrumented: &InstrumentedCopy, message: &str) -> bool {
+    let is_word = |word: &&str| word.len() > 1 && word.chars().all(char::is_alphabetic);
+    let words: Vec<&str> = message.split([' ', ':', ',']).collect();
+    let phrases = words
+        .windows(MESSAGE_WORDS)
+        .filter(|it| it.iter().all(is_word));
+    let mut parts: Vec<String> = phrases.map(|it| it.join(" ")).collect();
+    let start = message
+        .split(|it: char| it.is_ascii_digit() || it == ':')
+        .next();
+    parts.extend(
+        start
+            .filter(|it| !it.is_empty())
+            .map(|it| format!("\"{it}")),
+    );
+    let code = || {
+        instrumented
+            .files()
+            .flat_map(|(_, text)| text.lines())
+            .filter(|it| !it.trim_start().starts_with("//"))
+    };
+    let is_from_std = regex!(r"^(called `|assertion |index out of bounds: the len|(\w+ )?byte index |range (start|end) index |slice index )").is_match(message);
+    !is_from_std
+        && parts
+            .iter()
+            .any(|part| code().any(|line| line.contains(part)))
+}
+
+fn expectation(instrumented: &InstrumentedCopy, purpose: &Purpose) -> Expectation {
+    match purpose {
+        Purpose::Passes => Expectation::Passes,
+        Purpose::Panics(message) if is_own_message(instrumented, message) => {
+            Expectation::Panics(message.clone())
+        }
+        Purpose::Panics(_) => Expectation::Panics(String::new()),
+        Purpose::Reproduces(finding) => {
+            let first_line = finding.message.lines().next().unwrap_or_default();
+            let message: String = first_line.chars().take(REASON_LIMIT).collect();
+            Expectation::Fails(format!("{}:{}: {message}", finding.file, finding.line))
+        }
+    }
+}
+
+fn situation(catalog: &Catalog, test: &Test) -> Option<OpId> {
+    let changes = |&index: &usize| {
+        let op = &catalog[test.case.statements[index].op];
+        let is_method = op.params.first().is_some_and(|it| it.name == "self");
+        // A call whose result goes unused is there for what it changes, though it may take `&self`.
+        let is_unused = op.kind == Kind::Call && test.case.kept >> index & 1 == 0;
+        op.is_builder_step()
+            || is_method && (is_unused || test.case.changed_by(catalog, index) != 0)
+    };
+    let subject = test.case.statements[test.subject].op;
+    let earlier = (0..test.subject).rev().filter(changes);
+    let mut ops = earlier.map(|index| test.case.statements[index].op);
+    ops.find(|&op| catalog[op].name != catalog[subject].name)
+}
+
+/// The calls, but for those that only make a part of a literal.
+fn signature(catalog: &Catalog, test: &Test) -> Vec<OpId> {
+    let case = &test.case;
+    let mut calls: BTreeMap<usize, OpId> = BTreeMap::new();
+    for (index, statement) in case.statements.iter().enumerate() {
+        if catalog[statement.op].kind == Kind::Call {
+            calls.insert(index, statement.op);
+        }
+        let literals = statement.args.iter();
+        for literal in literals.filter(|it| !matches!(it, Value::Slot(_))) {
+            for part in members(literal.slots()).flat_map(|it| members(case.history(catalog, it))) {
+                calls.remove(&part);
+            }
+        }
+    }
+    calls.into_values().collect()
+}

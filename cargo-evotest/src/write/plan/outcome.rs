@@ -1,0 +1,107 @@
+//! How the call under test ends.
+
+use super::planner::Planner;
+use crate::model::catalog::{Catalog, Shape};
+use crate::model::goals::TargetKind;
+use crate::model::test_case::Value;
+use crate::refine::check::peeled;
+use crate::refine::{Purpose, Test};
+
+/// What comes of the call under test.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum CallOutcome {
+    /// With the name of the result's variant, or with `true`, `false` or `none`.
+    Success(Option<String>),
+    /// A success in which the text that went in comes out.
+    Unchanged,
+    /// An `Err`, with the name of the error's variant.
+    Failure(Option<String>),
+    /// A row of a diagram, by its label.
+    Row(String),
+    /// A run of the binary or a property, by what it is about.
+    Titled(String),
+    Panic,
+    /// What is wrong, in words such as "should not panic".
+    Fault(&'static str),
+}
+
+impl CallOutcome {
+    pub fn of(planner: &Planner<'_>, test: &Test) -> Self {
+        if let Some(property) = &planner.catalog[test.case.statements[test.subject].op].property {
+            return Self::Titled(property.title.clone());
+        }
+        match &test.purpose {
+            Purpose::Passes => {}
+            Purpose::Panics(_) => return Self::Panic,
+            Purpose::Reproduces(finding) => return Self::Fault(finding.kind.expectation()),
+        }
+        if let Some(binary) = planner.catalog.run_by(test.case.statements[0].op) {
+            return Self::Titled(super::run::title(planner.catalog, binary, test));
+        }
+        let mut goals = test.goals.iter().rev().map(|&it| planner.goals.target(it));
+        if let Some(row) = goals.find(|it| it.kind == TargetKind::Row)
+            && test.case.len() > 1
+        {
+            return Self::Row(row.label.clone());
+        }
+        let catalog = planner.catalog;
+        let mut ty = catalog[test.case.statements[test.subject].op].result;
+        let mut value = test
+            .results
+            .get(test.subject)
+            .map_or(&Value::Unknown, |it| &it.value);
+        let mut is_failure = false;
+        let variant = loop {
+            (ty, value) = peeled(catalog, ty, value);
+            let (form, fields) = match (value, &catalog[ty].shape) {
+                // One order says little without the others.
+                _ if catalog[ty].ty.name() == "std::cmp::Ordering" => break None,
+                (Value::Int(truth), Shape::Bool) => break Some((*truth != 0).to_string()),
+                (Value::Form(index, fields), Shape::Forms(forms))
+                    if forms.len() > 1 || is_failure =>
+                {
+                    (&forms[*index as usize], fields)
+                }
+                _ => break None,
+            };
+            let is_wrapper = ["Option", "Result"].contains(&catalog[ty].ty.std_name());
+            if !is_wrapper || fields.is_empty() {
+                break Some(form.name.clone()).filter(|name| !name.is_empty());
+            }
+            is_failure |= form.name == "err";
+            (ty, value) = (form.fields[0], &fields[0]);
+        };
+        if is_failure {
+            Self::Failure(variant)
+        } else if gives_back_its_text(catalog, test) {
+            Self::Unchanged
+        } else {
+            Self::Success(variant)
+        }
+    }
+
+    pub(super) fn general(&self) -> Self {
+        match self {
+            Self::Success(_) | Self::Unchanged => Self::Success(None),
+            Self::Failure(_) => Self::Failure(None),
+            other => other.clone(),
+        }
+    }
+}
+
+/// Whether a function of a text, which cannot fail, leaves that as it is.
+fn gives_back_its_text(catalog: &Catalog, test: &Test) -> bool {
+    let call = &test.case.statements[test.subject];
+    let last = test.case.len() - 1;
+    let Some(seen) = test.results.get(last) else {
+        return false;
+    };
+    let (_, result) = peeled(
+        catalog,
+        catalog[test.case.statements[last].op].result,
+        &seen.value,
+    );
+    catalog[catalog[call.op].result].failure_form().is_none()
+        && matches!(result, Value::Text(_))
+        && call.args.first() == Some(result)
+}

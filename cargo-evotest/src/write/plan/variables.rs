@@ -1,0 +1,191 @@
+//! Decides which results get a variable, and what it is called.
+
+use std::collections::BTreeSet;
+
+use super::tuples;
+use crate::model::catalog::{Catalog, Kind, Op, Pass, TypeId};
+use crate::model::syntax::{Head, Prefix};
+use crate::model::test_case::{Slots, Statement, Value, members};
+use crate::project::api::ty::CALLS;
+use crate::refine::Test;
+use crate::util::identifier::identifier;
+
+/// The printer has the first three. Of the prelude, a variable would hide only `drop`.
+const RESERVED: [&str; 7] = [
+    super::step::ACTUAL,
+    "cases",
+    "row",
+    "drop",
+    "self",
+    "crate",
+    "super",
+];
+/// Of a type's name with more words, a variable takes only the last.
+const NOUN_WORDS: usize = 2;
+
+/// The names that a test has given out.
+pub struct VariableNames(BTreeSet<String>);
+
+impl VariableNames {
+    /// A variable must not hide a function that the test calls.
+    pub fn new(catalog: &Catalog, test: &Test) -> Self {
+        let statements = test.case.statements.iter();
+        let items = statements.flat_map(|it| catalog[it.op].call.items());
+        let called = items.map(|item| item.name().to_owned());
+        Self::besides(called)
+    }
+
+    pub fn besides(taken: impl Iterator<Item = String>) -> Self {
+        Self(taken.chain(RESERVED.map(str::to_owned)).collect())
+    }
+
+    /// The first of `wanted` that is free, or else one made from the first.
+    pub fn fresh(&mut self, wanted: &[&str]) -> String {
+        let noun = wanted[0];
+        let ordinals = ["other", "third", "fourth"].map(|prefix| format!("{prefix}_{noun}"));
+        let numbered = (5..).map(|number| format!("{noun}_{number}"));
+        let own = wanted.iter().map(|&name| name.to_owned());
+        let mut options = own.chain(ordinals).chain(numbered);
+        let is_free = |name: &String| identifier(name) == *name && self.0.insert(name.clone());
+        options.find(is_free).unwrap_or_default()
+    }
+
+    /// For its type, or for the parameter that it is passed as.
+    pub fn of_slot(&mut self, catalog: &Catalog, test: &Test, slot: usize) -> String {
+        let statements = &test.case.statements;
+        let ty = catalog[statements[slot].op].result;
+        let calls = statements
+            .iter()
+            .filter(|it| catalog[it.op].kind == Kind::Call);
+        let passed = calls.flat_map(|it| it.args.iter().zip(&catalog[it.op].params));
+        let parameter = passed
+            .filter(|(arg, _)| **arg == Value::Slot(slot))
+            .map(|(_, param)| param.name.as_str())
+            .find(|name| name.len() > 2 && is_plain(name));
+        let mut wanted = vec![noun(catalog, ty)];
+        let place = usize::from(catalog[ty].is_custom);
+        wanted.splice(place..place, parameter);
+        if catalog[ty].is_custom {
+            wanted.push("other");
+        }
+        self.fresh(&wanted)
+    }
+}
+
+/// Whether a parameter's name would do for a variable.
+pub fn is_plain(name: &str) -> bool {
+    let is_allowed = |it: char| it.is_ascii_lowercase() || it.is_ascii_digit() || it == '_';
+    name != "self"
+        && name.starts_with(|it: char| it.is_ascii_lowercase())
+        && name.chars().all(is_allowed)
+}
+
+pub fn noun(catalog: &Catalog, ty: TypeId) -> &str {
+    let noun = catalog[ty].noun.as_str();
+    match noun.rsplit_once('_') {
+        Some((_, last)) if noun.split('_').count() > NOUN_WORDS && is_plain(last) => last,
+        _ => noun,
+    }
+}
+
+/// `&mut a[i]` and `&mut *a` need a variable. Where they are only read, rustc calls `index` or
+/// `deref` in their place.
+pub fn is_mutable_access(op: &Op) -> bool {
+    op.function.is_some() && op.call.head == Head::Prefix(Prefix::BorrowMut)
+}
+
+/// Whether the variable is borrowed mutably, and not just through the reference that it holds.
+pub fn is_changed(catalog: &Catalog, test: &Test, slot: usize) -> bool {
+    let own = catalog[test.case.statements[slot].op].result;
+    test.case.nodes(catalog).into_iter().any(|(ty, value)| {
+        let source = catalog[ty].source(own);
+        *value == Value::Slot(slot)
+            && source.is_some_and(|it| it.pass == Pass::Mutable && !it.through)
+    })
+}
+
+/// The slots whose code can stand in the one place that uses them.
+pub fn inlinable(catalog: &Catalog, test: &Test) -> Slots {
+    let case = &test.case;
+    let nodes = case.nodes(catalog);
+    let mut slots: Slots = 0;
+    // Whether the next statement's value is still borrowing when its own statement has ended.
+    let mut is_lent_on = false;
+    for (index, statement) in case.statements.iter().enumerate().rev() {
+        let op = &catalog[statement.op];
+        let uses: Vec<TypeId> = nodes
+            .iter()
+            .filter(|(_, value)| **value == Value::Slot(index))
+            .map(|(ty, _)| *ty)
+            .collect();
+        let is_guard =
+            catalog[op.result].borrows && test.results.get(index).is_none_or(|it| it.needs_drop);
+        let fits = |next: &Statement| {
+            starts_chain(catalog, op, index, next).is_some_and(|pass| {
+                pass == Pass::Value || pass == Pass::Shared && !is_lent_on && !is_guard
+            })
+        };
+        let is_inlined = uses.len() == 1
+            && op.call.head != Head::Payload
+            && !takes_part_of_tuple(catalog, op)
+            && !is_mutable_access(op)
+            && test.check(catalog, index).is_none()
+            && (uses[0] == op.result && is_part_of_literal(catalog, test, index)
+                || case.statements.get(index + 1).is_some_and(fits));
+        // A constant has a name already.
+        let is_named = op.is_constant()
+            && !uses.is_empty()
+            && !is_changed(catalog, test, index)
+            && test.check(catalog, index).is_none()
+            && uses.iter().all(|&ty| ty == op.result);
+        // A borrow that runs no code under test may be made later just as well.
+        let is_part = op.kind == Kind::Place
+            && matches!(statement.args[..], [Value::Slot(whole)] if tuples::parts(catalog, test, whole).is_some());
+        let is_repinned =
+            op.kind == Kind::Plumbing && op.call.is_method("as_mut") && uses.len() == 1;
+        // So may another handle to a list of calls.
+        let is_handle =
+            op.kind == Kind::Plumbing && catalog[op.result].ty.name() == CALLS && uses.len() == 1;
+        let is_deferred = (is_part || is_repinned || is_handle) && !uses.is_empty();
+        let is_inlined = is_inlined || is_named;
+        slots |= Slots::from(is_inlined || is_deferred) << index;
+        let is_kept = case.kept >> index & 1 == 1;
+        is_lent_on = catalog[op.result].borrows && is_kept && (!is_inlined || is_lent_on);
+    }
+    slots
+}
+
+/// The other parts must be dropped before the next call, as the worker has dropped them.
+fn takes_part_of_tuple(catalog: &Catalog, op: &Op) -> bool {
+    matches!(op.call.head, Head::Field(_)) && !catalog[op.params[0].ty].is_reference()
+}
+
+/// How `next` takes the slot, if that is its receiver or its only argument.
+fn starts_chain(catalog: &Catalog, op: &Op, slot: usize, next: &Statement) -> Option<Pass> {
+    let user = &catalog[next.op];
+    let is_first = next.args.first() == Some(&Value::Slot(slot));
+    // Two objects read best with a line for each.
+    let has_other_object = next.slots() != 1 << slot;
+    if !is_first
+        || has_other_object
+        || user.property.is_some()
+        || next.drops != 0
+        || user.params.len() > 1 && !user.call.borrows_argument(0)
+    {
+        return None;
+    }
+    Some(catalog[user.params[0].ty].source(op.result)?.pass)
+}
+
+/// A value that is made from literals alone, and moved into a larger one, can be made there.
+fn is_part_of_literal(catalog: &Catalog, test: &Test, slot: usize) -> bool {
+    let statements = &test.case.statements;
+    let op = &catalog[statements[slot].op];
+    let is_argument = statements
+        .iter()
+        .any(|it| it.args.contains(&Value::Slot(slot)));
+    let is_own = |other: usize| other == slot || other + 1 == slot && op.kind == Kind::Unwrap;
+    !is_argument
+        && !catalog[op.result].borrows
+        && members(test.case.history(catalog, slot)).all(is_own)
+}

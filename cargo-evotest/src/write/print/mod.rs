@@ -1,0 +1,147 @@
+//! Prints typed tests. Text exists only from here on.
+
+mod documents;
+pub mod namespace;
+pub mod rustfmt;
+mod statement;
+mod table;
+#[cfg(test)]
+mod tests;
+
+use std::collections::BTreeSet;
+
+use super::plan::{Expectation, Gate, Section};
+use crate::model::catalog::Catalog;
+use crate::model::syntax::{Expr, FullPaths, Scope};
+use namespace::Namespace;
+use statement::awaits;
+pub use statement::{INDENT, enclosing_helper, indented, line, statement, statements};
+pub use table::row;
+
+/// The gate of a test that runs in a temporary directory. On Windows no variable moves the home folder.
+pub const LINUX: &str = "target_os = \"linux\"";
+
+pub struct TestFunction {
+    pub name: String,
+    pub gate: Gate,
+    pub expectation: Expectation,
+    pub allowed: BTreeSet<String>,
+    pub sections: Vec<Section>,
+}
+
+/// The text of each function. One that is gated on a feature or a system has its own imports and helpers,
+/// which are there only when it is.
+pub fn functions(
+    namespace: &mut Namespace<'_>,
+    all: &[TestFunction],
+    edition: &str,
+) -> Vec<String> {
+    let is_gated = |it: &TestFunction| it.gate.may_hide_items();
+    let mut named = FullPaths::default();
+    for function in all.iter().filter(|it| !is_gated(it)) {
+        body(&mut named, &function.sections, edition);
+    }
+    namespace.import_most_used(&named.items);
+
+    let mut texts = vec![String::new(); all.len()];
+    for (text, function) in texts.iter_mut().zip(all).filter(|(_, it)| !is_gated(it)) {
+        let body = body(namespace, &function.sections, edition);
+        *text = function.text(namespace.catalog, "", &body);
+    }
+    for (text, function) in texts.iter_mut().zip(all).filter(|(_, it)| is_gated(it)) {
+        *text = self_contained(namespace, function, edition);
+    }
+    texts
+}
+
+/// A function that has for itself whatever `namespace` lacks.
+pub fn self_contained(namespace: &Namespace<'_>, function: &TestFunction, edition: &str) -> String {
+    let mut own = namespace.nested();
+    let body = body(&mut own, &function.sections, edition);
+    function.text(namespace.catalog, &indented(&own.preamble()), &body)
+}
+
+impl TestFunction {
+    fn is_async(&self) -> bool {
+        self.sections.iter().any(|section| match section {
+            Section::Plain(steps) => steps.iter().any(awaits),
+            Section::Table(table) => table.body.iter().any(awaits),
+        })
+    }
+
+    fn text(&self, catalog: &Catalog, preamble: &str, body: &str) -> String {
+        let (test, qualifier) = match self.is_async() {
+            true if catalog.pauses_time => ("tokio::test(start_paused = true)", "async "),
+            true => ("tokio::test", "async "),
+            false => ("test", ""),
+        };
+        let mut attributes = vec![test.to_owned()];
+        attributes.extend(condition(&self.gate).map(|it| format!("cfg({it})")));
+        match &self.expectation {
+            Expectation::Passes => {}
+            Expectation::Panics(message) if message.is_empty() => {
+                attributes.push("should_panic".to_owned());
+            }
+            Expectation::Panics(message) => {
+                let message = Expr::text(message).canonical();
+                attributes.push(format!("should_panic(expected = {message})"));
+            }
+            Expectation::Fails(reason) => {
+                attributes.push(format!("ignore = {}", Expr::text(reason).canonical()));
+            }
+        }
+        attributes.extend(self.allowed.iter().map(|lint| format!("allow({lint})")));
+        let attributes: String = attributes.iter().map(|it| format!("#[{it}]\n")).collect();
+        format!(
+            "{attributes}{qualifier}fn {}() {{\n{preamble}{body}}}\n",
+            self.name
+        )
+    }
+}
+
+/// What stands in a test's `cfg`.
+pub fn condition(gate: &Gate) -> Option<String> {
+    let mut parts: Vec<String> = gate
+        .on
+        .iter()
+        .map(|it| format!("feature = {it:?}"))
+        .collect();
+    parts.extend(gate.off.iter().map(|it| format!("not(feature = {it:?})")));
+    if gate.needs_64_bits {
+        parts.push("target_pointer_width = \"64\"".to_owned());
+    }
+    if gate.is_isolated {
+        parts.push(LINUX.to_owned());
+    }
+    let system = gate.system.iter();
+    parts.extend(
+        system
+            .filter(|it| !gate.is_isolated || !follows_from_linux(it))
+            .cloned(),
+    );
+    match parts.len() {
+        0 | 1 => parts.pop(),
+        _ => Some(format!("all({})", parts.join(", "))),
+    }
+}
+
+/// Whether a predicate that holds on this Linux holds on any other.
+fn follows_from_linux(predicate: &str) -> bool {
+    let keys = ["unix", "windows", "target_os", "target_family"];
+    keys.iter().any(|key| predicate.contains(key))
+}
+
+/// The lines of a function's body. A blank line parts the sections, but for single statements.
+pub fn body(scope: &mut dyn Scope, sections: &[Section], edition: &str) -> String {
+    let mut text = String::new();
+    for (index, section) in sections.iter().enumerate() {
+        if index > 0 && !(section.is_one_line() && sections[index - 1].is_one_line()) {
+            text.push('\n');
+        }
+        text += &indented(&match section {
+            Section::Plain(steps) => statements(scope, steps, &[]),
+            Section::Table(table) => table::text(scope, table, edition),
+        });
+    }
+    text
+}

@@ -1,0 +1,87 @@
+//! Finds the cases that pass only in this build of the crate: in debug, in this version and folder, or with these
+//! features of its dependencies.
+//!
+//! They are run in the sandbox, so one that would do harm in a release build is found too.
+
+use anyhow::Result;
+
+use super::trial::{Numbers, Placed, Trial};
+use super::variant::BuildVariant;
+use crate::project::cargo::Tested;
+use crate::util::regex::regex;
+
+const DEBUG_ONLY: &str = "it would fail, or do more, in a release build";
+const COMPILED_IN: &str =
+    "it depends on what the compiler fills in, such as the version, a line or the folder";
+const IN_PACKAGE: &str = "it would fail with the features that `cargo test` gives the dependencies";
+const IN_WORKSPACE: &str =
+    "it would fail with the features that `cargo test --workspace` gives the dependencies";
+
+/// Each case that fails in a build which `cargo test` makes, with the reason.
+pub fn bound_to_dependencies(
+    trial: Trial<'_>,
+    cases: &[Placed<'_>],
+    numbers: &Numbers,
+) -> Result<Vec<(usize, &'static str)>> {
+    let mut bound = Vec::new();
+    let Some(builds) = trial.tools.test_builds.filter(|_| !numbers.is_empty()) else {
+        return Ok(bound);
+    };
+    for (tested, reason) in [
+        (Tested::Package, IN_PACKAGE),
+        (Tested::Workspace, IN_WORKSPACE),
+    ] {
+        // Unit tests are always compiled as `cargo test` of their package does.
+        let is_own = tested == Tested::Package && !trial.is_public;
+        let may_differ =
+            builds.differs(tested)? || !trial.is_public && builds.differs(Tested::Package)?;
+        if is_own || !may_differ {
+            continue;
+        }
+        let variant = BuildVariant {
+            tested: Some(tested),
+            ..BuildVariant::default()
+        };
+        let broken = trial.broken_by(&variant, cases, numbers.clone())?;
+        bound.extend(broken.into_iter().flatten().map(|number| (number, reason)));
+    }
+    Ok(bound)
+}
+
+/// Each other such case with the reason. A build is tried only if the source may tell it from this one.
+pub fn bound_to_build(
+    trial: Trial<'_>,
+    cases: &[Placed<'_>],
+    numbers: &Numbers,
+) -> Result<Vec<(usize, &'static str)>> {
+    let mut sources = trial.layout.instrumented.files().map(|(_, text)| text);
+    let informative = regex!(r"debug_assert|\b(line|file)!|Location::caller");
+    let compiles_in = !trial.layout.unit.rustc.looked_up()?.is_empty();
+    if !compiles_in && !sources.any(|text| informative.is_match(text)) {
+        return Ok(Vec::new());
+    }
+    let mut variant = BuildVariant {
+        is_release: true,
+        is_later: true,
+        is_elsewhere: compiles_in,
+        ..BuildVariant::default()
+    };
+    let mut broken = trial.broken_by(&variant, cases, numbers.clone())?;
+    // A macro may need the package's own folder.
+    if broken.is_none() && compiles_in {
+        variant.is_elsewhere = false;
+        broken = trial.broken_by(&variant, cases, numbers.clone())?;
+    }
+    let release = BuildVariant {
+        is_release: true,
+        ..BuildVariant::default()
+    };
+    let suspects = broken.clone().unwrap_or(numbers.clone());
+    let in_release = trial
+        .broken_by(&release, cases, suspects)?
+        .unwrap_or_default();
+    let others = &broken.unwrap_or_default() - &in_release;
+    let debug_only = in_release.into_iter().map(|number| (number, DEBUG_ONLY));
+    let compiled_in = others.into_iter().map(|number| (number, COMPILED_IN));
+    Ok(debug_only.chain(compiled_in).collect())
+}

@@ -1,0 +1,136 @@
+//! Gives each case the feature gate that it needs, by running it with features flipped.
+//!
+//! A gate is planned for each feature that the code under test mentions. Most of those change
+//! nothing that a given case sees, and a few that it does not mention do.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::Result;
+
+use super::trial::{Numbers, Placed, Trial};
+use super::variant::BuildVariant;
+use crate::write::plan::Features;
+use rayon::prelude::*;
+
+/// Each costs a build of the crate, so only those that gate most cases are tried.
+const FEATURE_LIMIT: usize = 4;
+
+/// In a crate with more functions, that build takes seconds. There a gate is tried only if it holds this share of the cases.
+const QUICK_SITES: usize = 200;
+const LEAST_GATED_PERCENT: usize = 10;
+
+type Set = BTreeSet<String>;
+
+/// The features that each of the numbered cases can do without in its gate.
+pub fn needless_gates(
+    trial: Trial<'_>,
+    cases: &[Placed<'_>],
+    numbers: &Numbers,
+) -> Result<Vec<(usize, Set)>> {
+    let mut gated: BTreeMap<String, Numbers> = BTreeMap::new();
+    for &number in numbers {
+        let case = &cases[number].case;
+        let named = case.gate.on.iter().chain(&case.gate.off);
+        for feature in named.filter(|it| !case.required.contains(*it)) {
+            gated.entry(feature.clone()).or_default().insert(number);
+        }
+    }
+    let is_quick = trial.layout.instrumented.sites.len() <= QUICK_SITES;
+    gated.retain(|_, own| is_quick || own.len() * 100 >= numbers.len() * LEAST_GATED_PERCENT);
+    let mut gated = Vec::from_iter(gated);
+    gated.sort_by_key(|(_, numbers)| std::cmp::Reverse(numbers.len()));
+    gated.truncate(FEATURE_LIMIT);
+
+    let alone = gated
+        .into_iter()
+        .map(|(feature, numbers)| (Set::from([feature]), numbers));
+    let mut needless: BTreeMap<usize, Set> = BTreeMap::new();
+    for (number, feature) in passing_flipped(trial, cases, alone.collect())? {
+        needless.entry(number).or_default().extend(feature);
+    }
+    // Two features may each make up for the other, so they are flipped together too.
+    let (single, several): (Vec<_>, Vec<_>) = needless.into_iter().partition(|it| it.1.len() == 1);
+    let mut sets: BTreeMap<Set, Numbers> = BTreeMap::new();
+    for (number, features) in several {
+        sets.entry(features).or_default().insert(number);
+    }
+    let mut sets = Vec::from_iter(sets);
+    sets.sort_by_key(|(_, numbers)| std::cmp::Reverse(numbers.len()));
+    sets.truncate(FEATURE_LIMIT);
+    Ok([single, passing_flipped(trial, cases, sets)?].concat())
+}
+
+/// Each case that passes with its set of features flipped. The sets are built side by side.
+fn passing_flipped(
+    trial: Trial<'_>,
+    cases: &[Placed<'_>],
+    sets: Vec<(Set, Numbers)>,
+) -> Result<Vec<(usize, Set)>> {
+    let passing = |(flipped, numbers): (Set, Numbers)| {
+        let variant = BuildVariant::with_features(trial.planner.features.flipped(&flipped));
+        let passing = trial.passing(&variant, cases, numbers)?.unwrap_or_default();
+        Ok(Vec::from_iter(
+            passing.into_iter().map(|it| (it, flipped.clone())),
+        ))
+    };
+    let lists: Vec<_> = sets.into_par_iter().map(passing).collect::<Result<_>>()?;
+    Ok(lists.concat())
+}
+
+/// Gates the cases that would fail with no features, or with all that need no other dependency.
+pub fn tighten_gates(trial: Trial<'_>, cases: &mut [Placed<'_>], numbers: &Numbers) -> Result<()> {
+    let features = trial.planner.features;
+    let items = trial.layout.instrumented.items.values().flatten();
+    let mentioned: Set = items
+        .flat_map(|it| &it.features)
+        .map(|(name, _)| name.clone())
+        .collect();
+    let (on, off) = rayon::join(
+        || culprits(trial, &(&features.enabled & &mentioned), cases, numbers),
+        || culprits(trial, &(&features.addable() & &mentioned), cases, numbers),
+    );
+    for (number, culprits) in on?.into_iter().chain(off?) {
+        features.tighten(cases[number].case, &culprits);
+    }
+    Ok(())
+}
+
+/// Each case that fails with these features flipped, with those of them that are to blame.
+fn culprits(
+    trial: Trial<'_>,
+    flipped: &Set,
+    cases: &[Placed<'_>],
+    numbers: &Numbers,
+) -> Result<BTreeMap<usize, Set>> {
+    if flipped.is_empty() {
+        return Ok(BTreeMap::new());
+    }
+    let mut broken = broken_by(trial, flipped, cases, numbers)?;
+    let mut culprits = BTreeMap::new();
+    // One feature alone is most often the cause.
+    if (2..=FEATURE_LIMIT * 2).contains(&flipped.len()) {
+        for feature in flipped {
+            let one = Set::from([feature.clone()]);
+            for number in broken_by(trial, &one, cases, &broken)? {
+                culprits.insert(number, one.clone());
+                broken.remove(&number);
+            }
+        }
+    }
+    culprits.extend(broken.into_iter().map(|number| (number, flipped.clone())));
+    Ok(culprits)
+}
+
+/// Those of the numbered cases that are still compiled with the features flipped, and fail then.
+fn broken_by(
+    trial: Trial<'_>,
+    flipped: &Set,
+    cases: &[Placed<'_>],
+    numbers: &Numbers,
+) -> Result<Numbers> {
+    let enabled = trial.planner.features.flipped(flipped);
+    let mut admitted = numbers.clone();
+    admitted.retain(|&number| Features::admits(&enabled, &cases[number].case.gate));
+    let broken = trial.broken_by(&BuildVariant::with_features(enabled), cases, admitted)?;
+    Ok(broken.unwrap_or_default())
+}

@@ -1,0 +1,80 @@
+//! Makes sure of new cases in the other builds that a project has, before they are grouped.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use super::stage::Toolchain;
+use super::trial::{Numbers, Placed, Trial};
+use super::variant::BuildVariant;
+use super::{builds, features};
+use crate::write::layout::Layout;
+use crate::write::plan::{Expectation, Planner};
+
+/// Settles the gate of each case. Gives the positions of those that no gate can save, each with why.
+pub fn try_elsewhere(
+    planner: &Planner<'_>,
+    layout: &Layout<'_>,
+    tools: Toolchain<'_>,
+    cases: &mut [Placed<'_>],
+) -> Result<BTreeMap<usize, &'static str>> {
+    let mut unfit = BTreeMap::new();
+    for is_public in [true, false] {
+        let trial = Trial {
+            planner,
+            layout,
+            tools,
+            is_public,
+        };
+        let is_tried = |&number: &usize| {
+            cases[number].destination.is_public() == is_public
+                && cases[number].case.why_unsafe.is_none()
+                && !matches!(cases[number].case.expectation, Expectation::Fails(_))
+        };
+        let mut numbers: Numbers = (0..cases.len()).filter(is_tried).collect();
+        let (bound, needless) = rayon::join(
+            || builds::bound_to_build(trial, cases, &numbers),
+            || features::needless_gates(trial, cases, &numbers),
+        );
+        unfit.extend(bound?);
+        unfit.extend(builds::bound_to_dependencies(trial, cases, &numbers)?);
+        for (number, features) in needless? {
+            planner.features.loosen(cases[number].case, &features);
+        }
+        numbers.retain(|number| !unfit.contains_key(number));
+        features::tighten_gates(trial, cases, &numbers)?;
+    }
+    Ok(unfit)
+}
+
+/// The positions of the cases that compile and fail while some files have these texts.
+pub fn failing_before(
+    planner: &Planner<'_>,
+    layout: &Layout<'_>,
+    tools: Toolchain<'_>,
+    cases: &[Placed<'_>],
+    texts: &BTreeMap<PathBuf, String>,
+) -> Result<Numbers> {
+    let variant = BuildVariant {
+        texts: texts.clone(),
+        ..BuildVariant::default()
+    };
+    let mut failing = Numbers::new();
+    for is_public in [true, false] {
+        let trial = Trial {
+            planner,
+            layout,
+            tools,
+            is_public,
+        };
+        let numbers = (0..cases.len()).filter(|&it| cases[it].destination.is_public() == is_public);
+        failing.extend(
+            trial
+                .run(&variant, cases, numbers.collect())?
+                .into_iter()
+                .flat_map(|[_, failing]| failing),
+        );
+    }
+    Ok(failing)
+}

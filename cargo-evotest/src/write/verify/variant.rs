@@ -1,0 +1,121 @@
+//! Another way to build the crate, in which its tests must pass too.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use crate::project::cargo::Tested;
+use crate::project::cargo::invocation::{Checks, Invocation};
+
+/// Every line moves down by so many, which changes all the digits of its number.
+const SHIFT: usize = 1111;
+
+/// Each part differs from that of any likely version.
+const LATER_VERSION: [(&str, &str); 5] = [
+    ("CARGO_PKG_VERSION", "987.654.321-later"),
+    ("CARGO_PKG_VERSION_MAJOR", "987"),
+    ("CARGO_PKG_VERSION_MINOR", "654"),
+    ("CARGO_PKG_VERSION_PATCH", "321"),
+    ("CARGO_PKG_VERSION_PRE", "later"),
+];
+
+/// The default is the build as it is.
+#[derive(Clone, Default, PartialEq)]
+pub struct BuildVariant {
+    pub features: Option<BTreeSet<String>>,
+    /// Its dependencies have the features that `cargo test` gives them.
+    pub tested: Option<Tested>,
+    /// It has none of the checks of a debug build.
+    pub is_release: bool,
+    /// It has another version, and its lines have moved.
+    pub is_later: bool,
+    /// It is in another folder, and is built with other variables.
+    pub is_elsewhere: bool,
+    /// The files that have another text.
+    pub texts: BTreeMap<PathBuf, String>,
+}
+
+impl BuildVariant {
+    pub fn with_features(features: BTreeSet<String>) -> Self {
+        Self {
+            features: Some(features),
+            ..Self::default()
+        }
+    }
+
+    /// How many lines come before the first of each source file.
+    pub fn shift(&self) -> usize {
+        if self.is_later { SHIFT } else { 0 }
+    }
+
+    pub fn source(&self, text: &str) -> String {
+        "\n".repeat(self.shift()) + text
+    }
+
+    /// `folder` holds a copy of the package.
+    pub fn call(&self, mut call: Invocation, folder: &Path) -> Result<Invocation> {
+        let mut variables = BTreeMap::new();
+        if self.is_elsewhere {
+            let values = call.compiled_in()?;
+            for name in call.looked_up()? {
+                if let Some(value) = other_value(&name, values.get(&name), folder) {
+                    variables.insert(name, value);
+                }
+            }
+        }
+        if self.is_later {
+            variables.extend(LATER_VERSION.map(|(name, value)| (name.into(), value.into())));
+        }
+        if self.is_release {
+            call = call.with_checks(Checks::default());
+        }
+        if let Some(features) = &self.features {
+            call = call.with_features(features);
+        }
+        Ok(call.with_variables(&variables))
+    }
+}
+
+/// What a variable that the crate compiles in may be on another machine. `None` if the same.
+fn other_value(name: &str, value: Option<&String>, folder: &Path) -> Option<String> {
+    match value {
+        _ if name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_CRATE_") => None,
+        _ if name == "CARGO_BIN_NAME" => None,
+        None => Some("1".to_owned()),
+        Some(_) if name == "CARGO_MANIFEST_DIR" => Some(folder.display().to_string()),
+        // `include!` needs the path to lead where it did.
+        Some(path) if Path::new(path).is_dir() => Some(format!("{path}/.")),
+        Some(path) if Path::new(path).exists() => None,
+        Some(value) => Some(value.chars().map(next_of_its_kind).collect()),
+    }
+}
+
+/// A `const` may parse the value, so a digit stays a digit, and a hexadecimal one too.
+fn next_of_its_kind(character: char) -> char {
+    match character {
+        '1' => '2',
+        '0'..='9' => '1',
+        'a' => 'b',
+        'b'..='z' => 'a',
+        'A' => 'B',
+        'B'..='Z' => 'A',
+        _ => character,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_may_differ_on_another_machine_gets_another_value_of_its_shape() {
+        let other = |name, value: Option<&str>| {
+            other_value(name, value.map(str::to_owned).as_ref(), Path::new("/copy"))
+        };
+        assert_eq!(other("COMMIT", Some("9f1a-0")).unwrap(), "1a2b-1");
+        assert_eq!(other("CARGO_MANIFEST_DIR", Some("/own")).unwrap(), "/copy");
+        assert_eq!(other("CI", None).unwrap(), "1");
+        assert_eq!(other("CARGO_PKG_NAME", Some("demo")), None);
+    }
+}

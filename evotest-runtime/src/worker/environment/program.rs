@@ -1,0 +1,120 @@
+//! Runs a binary's `main` as its process would, and keeps what a test can see of that.
+//!
+//! `main` has a thread of its own, since `exit` never returns. That thread is left waiting, and the case goes on.
+
+use std::cell::RefCell;
+use std::io::Write;
+use std::panic::{catch_unwind, resume_unwind};
+use std::process::{ExitCode, Termination};
+use std::sync::mpsc::{channel, Sender};
+
+use super::temp_dir::{files_in, give_up, Files, Scratch};
+use crate::protocol::{LongValues, Panic};
+use crate::record::Loan;
+use crate::worker::os::{child, clock};
+use crate::worker::{machine, panics};
+
+/// That of a main thread.
+const STACK_BYTES: usize = 8 << 20;
+
+/// A program is started by its whole path, which differs between machines.
+const PLACES: [&str; 2] = ["/work/target/debug", "/home/user/project/target/release"];
+
+thread_local! {
+    /// Set on the thread of `main`.
+    static ENDED: RefCell<Option<Sender<Result<i32, Panic>>>> = const { RefCell::new(None) };
+}
+
+#[derive(Default)]
+pub struct ProgramOutput {
+    pub code: i32,
+    pub stdout: &'static str,
+    /// The first line of standard error, or all of it if values are read in full.
+    pub error: &'static str,
+    pub files: Files,
+}
+
+pub fn run_program<T: Termination + 'static>(
+    name: &str,
+    main: fn() -> T,
+    arguments: &[&str],
+    temp_dir: Scratch,
+) -> ProgramOutput {
+    if !temp_dir.enter() {
+        return ProgramOutput::default();
+    }
+    let path = format!(
+        "{}/{name}",
+        PLACES[clock::environment() as usize % PLACES.len()]
+    );
+    if child::give_arguments(&[&[path.as_str()], arguments].concat()).is_none() {
+        give_up();
+    }
+    super::IS_PROGRAM.store(true, std::sync::atomic::Ordering::Relaxed);
+    let captured = child::Captured::start();
+    let code = run_aside(Box::new(move || main().report()));
+    let [stdout, stderr] = captured
+        .finish()
+        .map(|bytes| &*String::from_utf8_lossy(&bytes).into_owned().leak());
+    let touches = super::take_touches();
+    let files = files_in(child::folder());
+    super::take_touches();
+    touches.into_iter().for_each(super::note);
+    let error = match machine::LONG_VALUES.get() {
+        LongValues::Opaque => stderr.lines().next().unwrap_or_default(),
+        LongValues::Hashed | LongValues::Whole => stderr,
+    };
+    ProgramOutput {
+        code,
+        stdout,
+        error,
+        files,
+    }
+}
+
+/// Gives the exit code, or unwinds as `main` did.
+fn run_aside(main: Box<dyn FnOnce() -> ExitCode + Send>) -> i32 {
+    let (sender, ended) = channel();
+    let loan = Loan::of_active();
+    let run = move || {
+        // SAFETY: the case's thread only waits until this one has ended, and then this one only waits.
+        unsafe { loan.take_up(STACK_BYTES / 4) };
+        ENDED.set(Some(sender));
+        let ending = catch_unwind(std::panic::AssertUnwindSafe(main));
+        _ = std::io::stdout().flush();
+        end(ending.map(number_of).map_err(|_| panics::take_last()));
+    };
+    let thread = std::thread::Builder::new().name("main".to_owned());
+    if thread.stack_size(STACK_BYTES).spawn(run).is_err() {
+        give_up();
+    }
+    let ending = ended.recv().expect("the thread says how it ended");
+    loan.take_back();
+    ending.unwrap_or_else(|panic| {
+        panics::set_last(panic);
+        resume_unwind(Box::new(()))
+    })
+}
+
+fn number_of(code: ExitCode) -> i32 {
+    let number = (0..=u8::MAX).find(|&it| ExitCode::from(it) == code);
+    number.unwrap_or(u8::MAX).into()
+}
+
+/// Returns only on another thread than that of `main`.
+fn end(ending: Result<i32, Panic>) {
+    if let Some(ended) = ENDED.take() {
+        _ = ended.send(ending);
+        loop {
+            std::thread::park();
+        }
+    }
+}
+
+/// The C library's `exit` is called. Returns unless this is a child.
+pub fn on_exit(code: usize) {
+    if super::is_inside() {
+        end(Ok((code as u8).into()));
+        child::give_up(0);
+    }
+}
