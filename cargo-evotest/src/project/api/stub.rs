@@ -34,24 +34,15 @@ const WRITTEN: &[&str] = &[
 /// Ends a chain of supertraits that grows as it recurs.
 const TRAIT_LIMIT: usize = 32;
 
-/// What the future gives that `ty` is, or that it pins or boxes.
-fn awaited(ty: &Ty) -> Option<&Ty> {
-    match (&ty.head, ty.std_name()) {
-        (TyHead::Impl | TyHead::Dyn, _) | (_, "Pin" | "Box") => ty.args.iter().find_map(awaited),
-        (_, "Future") => ty.binding("Output"),
-        _ => None,
-    }
-}
-
 impl Function {
-    /// Whether it is a method that gives back nothing, or only whether it has failed, now or when awaited.
+    /// Whether the function is a method that returns `()` or `Result<(), E>`, directly or through a future.
     pub fn is_command(&self) -> bool {
-        let output = awaited(&self.output).unwrap_or(&self.output);
-        let success = match output.std_name() {
-            "Result" => output.args.first().unwrap_or(output),
-            _ => output,
-        };
-        self.has_receiver() && *success == Ty::unit()
+        let mut unboxed = &self.output;
+        while let ("Pin" | "Box", [inner, ..]) = (unboxed.std_name(), &unboxed.args[..]) {
+            unboxed = inner;
+        }
+        let output = unboxed.future_output().unwrap_or(&self.output);
+        self.has_receiver() && output.std_name() != "Option" && *output.success() == Ty::unit()
     }
 }
 

@@ -187,6 +187,31 @@ impl Ty {
         self.pointee().map_or(self, Ty::peeled)
     }
 
+    /// The `T` of an `Option<T>` or a `Result<T, E>`. Any other type is returned as it is.
+    pub fn success(&self) -> &Ty {
+        match self.std_name() {
+            "Option" | "Result" => self.args.first().unwrap_or(self),
+            _ => self,
+        }
+    }
+
+    /// The `T` of an `impl Future<Output = T>` or a `dyn Future<Output = T>`.
+    pub fn future_output(&self) -> Option<&Ty> {
+        if !matches!(self.head, TyHead::Impl | TyHead::Dyn) {
+            return None;
+        }
+        let future = self.args.iter().find(|it| it.std_name() == "Future")?;
+        future.binding("Output")
+    }
+
+    /// The `T` of a `Pin<Box<dyn Future<Output = T>>>`.
+    pub fn boxed_future_output(&self) -> Option<&Ty> {
+        match (self.std_name(), &self.args[..]) {
+            ("Pin", [boxed]) if boxed.std_name() == "Box" => boxed.args.first()?.future_output(),
+            _ => None,
+        }
+    }
+
     /// A trait's arguments, without its bindings.
     pub fn inputs(&self) -> impl Iterator<Item = &Ty> {
         self.args
