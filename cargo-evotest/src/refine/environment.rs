@@ -7,20 +7,23 @@ use super::runner::{Runner, isolated_batch};
 use super::shrink::{Job, Shrinker};
 use crate::model::goals::TargetId;
 use crate::model::test_case::environment::{self, Given, PATHS};
-use crate::model::test_case::{INPUTS, TestCase, Value};
-use crate::search::needs_isolation;
+use crate::model::test_case::{INPUTS, TestCase};
 
 /// The test case, in a temporary directory if it needs one in a new process. A worker that has run others does not show that,
 /// if a static keeps what they have read.
 pub fn with_isolation(runner: &Runner<'_>, case: TestCase) -> Result<TestCase> {
-    if case.is_isolated || !runner.has_needed_isolation {
+    if case.isolation.has_temp_dir() || !runner.has_needed_isolation {
         return Ok(case);
     }
+    let catalog = &runner.problem.catalog;
     let reports = runner.run([isolated_batch(&case, 0)])?.concat();
-    if !reports.iter().any(|it| needs_isolation(&it.ending)) {
+    if !reports
+        .iter()
+        .any(|it| case.asks_for_temp_dir(catalog, &it.ending))
+    {
         return Ok(case);
     }
-    Ok(case.isolated(&runner.problem.catalog).unwrap_or(case))
+    Ok(case.isolated(catalog).unwrap_or(case))
 }
 
 /// The test case with usual names for its paths and usual texts in its files, as far as it still does its job.
@@ -30,7 +33,7 @@ pub fn with_usual_files(
     mutants: &[TargetId],
     job: Job<'_>,
 ) -> Result<TestCase> {
-    if !case.is_isolated {
+    if !case.isolation.has_temp_dir() {
         return Ok(case);
     }
     let catalog = &runner.problem.catalog;
@@ -47,7 +50,7 @@ pub fn with_usual_files(
             && !PATHS.contains(&path.as_str())
         {
             let base = shrinker.case().clone();
-            let is_given = given(&base).any(|(entry, _)| entry == Given::File(path.as_bytes()));
+            let is_given = base.has_entry(Given::File(path.as_bytes()));
             let mut names = PATHS.to_vec();
             names.rotate_left(usize::from(!is_given));
             names.retain(|name| base.with_text(catalog, name.as_bytes(), "") == base);
@@ -60,37 +63,27 @@ pub fn with_usual_files(
     // Without input, a test case has nothing to show its work on.
     if case.is_run(catalog) && touches.contains(&Touch::Input) {
         let base = shrinker.case().clone();
-        if given(&base).all(|(entry, _)| entry != Given::Input) {
+        if !base.has_entry(Given::Input) {
             shrinker.adopt_first(INPUTS.map(|it| base.with_entry(Given::Input, it.into())))?;
         }
     }
-    let mut temp_dir = environment::empty();
-    for position in 0..given(shrinker.case()).count() {
+    for position in 0..shrinker.case().temp_dir_entries().len() {
         let base = shrinker.case().clone();
-        let entries: Vec<_> = given(&base).collect();
-        let with_text = |text: &str| {
-            let later = entries[position + 1..].iter();
-            let own = environment::with_entry(temp_dir.clone(), entries[position].0, text.into());
-            let whole = later.fold(own, |all, it| {
-                environment::with_entry(all, it.0, it.1.to_vec())
-            });
-            with_temp_dir(&base, whole)
-        };
-        if !matches!(entries[position].0, Given::Variable(_)) {
-            shrinker.adopt_first(INPUTS.map(with_text))?;
-        }
-        if let Some((entry, text)) = given(shrinker.case()).nth(position) {
-            temp_dir = environment::with_entry(temp_dir, entry, text.to_vec());
+        if !matches!(base.temp_dir_entries()[position].0, Given::Variable(_)) {
+            shrinker.adopt_first(INPUTS.map(|text| with_content(&base, position, text)))?;
         }
     }
     Ok(shrinker.case().clone())
 }
 
-fn given(case: &TestCase) -> impl Iterator<Item = (Given<'_>, &[u8])> {
-    case.temp_dir().into_iter().flat_map(environment::entries)
-}
-
-fn with_temp_dir(case: &TestCase, temp_dir: Value) -> TestCase {
+/// The test case with `text` as the content of the entry at `position` in its temporary directory.
+fn with_content(case: &TestCase, position: usize, text: &str) -> TestCase {
+    let mut entries = case.temp_dir_entries();
+    entries[position].1 = text.as_bytes();
+    let mut temp_dir = environment::empty();
+    for (entry, content) in entries {
+        temp_dir = environment::with_entry(temp_dir, entry, content.to_vec());
+    }
     let mut case = case.clone();
     case.statements[0].args.pop();
     case.statements[0].args.push(temp_dir);

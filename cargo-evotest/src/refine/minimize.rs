@@ -21,9 +21,6 @@ const DEGENERATE_WEIGHT: usize = 30;
 /// The same for each degree of noise in its texts. It is more than a sentence weighs.
 const UNUSUALNESS_WEIGHT: usize = 60;
 
-/// And for a temporary directory, which takes a process and its helpers.
-const ISOLATION_WEIGHT: usize = 100;
-
 /// And for a writer that is left empty. It is more than any output weighs.
 const SILENT_WEIGHT: usize = 1000;
 
@@ -79,7 +76,7 @@ pub(super) fn weight(catalog: &Catalog, test: &Test) -> usize {
     test.case.weight()
         + SILENT_WEIGHT * usize::from(test.writes_nothing(catalog))
         + DEGENERATE_WEIGHT * degenerate_arguments(&test.case)
-        + ISOLATION_WEIGHT * usize::from(test.case.is_isolated)
+        + test.case.isolation.cost().extra_weight
         + UNUSUALNESS_WEIGHT * test.unusualness as usize
         + test
             .results

@@ -181,7 +181,8 @@ impl<'a> Runner<'a> {
         let case = test.as_asserted(&self.problem.catalog);
         let mut mutants = self.mutants.clone();
         let mut kills = self.isolated_kills.borrow_mut();
-        if case.is_isolated {
+        let is_slow = case.isolation.has_own_process();
+        if is_slow {
             let is_open = |it: &TargetId| kills.get(it).is_none_or(|&count| count < KILLS_ENOUGH);
             mutants.retain(|it| is_open(it) || test.coverage_set.has(*it));
         }
@@ -190,40 +191,12 @@ impl<'a> Runner<'a> {
         {
             approached.extend(TargetId::near(&report).map(|(target, _)| target));
             test.coverage_set = CoverageSet::of(&report, &self.problem.goals);
-            for &target in test
-                .coverage_set
-                .targets
-                .iter()
-                .filter(|_| case.is_isolated)
-            {
+            for &target in test.coverage_set.targets.iter().filter(|_| is_slow) {
                 *kills.entry(target).or_default() += 1;
             }
         }
         Ok(())
     }
-}
-
-/// How many candidates like `case` are run side by side. Those after the first that will do are wasted.
-pub fn cases_at_once(case: &TestCase, usual: usize) -> usize {
-    const ISOLATED_AT_ONCE: usize = 4;
-    if case.is_isolated {
-        ISOLATED_AT_ONCE
-    } else {
-        usual
-    }
-}
-
-/// What some test cases count for in a budget of cases. One in a temporary directory takes a process.
-pub fn case_count(cases: &[TestCase]) -> usize {
-    const CASES_PER_ISOLATED: usize = 10;
-    let count = |it: &TestCase| {
-        if it.is_isolated {
-            CASES_PER_ISOLATED
-        } else {
-            1
-        }
-    };
-    cases.iter().map(count).sum()
 }
 
 /// A batch that reports the result of each statement. `environment` selects the clock.

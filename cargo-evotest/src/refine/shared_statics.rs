@@ -82,8 +82,8 @@ pub fn spare(
     let suspects_all = neighbours.earlier.is_disturbed(runner, &all)?;
     for test in std::mem::take(&mut suite.tests) {
         // A reproducer is ignored, and a case in a temporary directory has a process of its own.
-        let is_among_others =
-            !matches!(test.purpose, Purpose::Reproduces(_)) && !test.case.is_isolated;
+        let is_among_others = !matches!(test.purpose, Purpose::Reproduces(_))
+            && !test.case.isolation.has_own_process();
         if is_among_others && neighbours.clash_with(&test, suspects_all)? {
             suite.disturbing.push(test.coverage_set);
         } else {

@@ -52,7 +52,7 @@ impl SizePolicy {
 
     /// Whether a test of this test case may be worth designing for such goals.
     pub(super) fn is_promising(self, case: &TestCase) -> bool {
-        self == Self::Off || !case.is_isolated && case.len() <= PROMISING_STATEMENTS
+        self == Self::Off || !case.isolation.has_own_process() && case.len() <= PROMISING_STATEMENTS
     }
 
     /// For each test, the goals for whose sake it may be kept.
@@ -90,7 +90,7 @@ impl Price {
         let is_usual = count_work(catalog, test) <= PLAIN_CALLS
             && provenance != Provenance::Extreme
             && typical::has_usual_texts(runner, case)?;
-        Ok(match (case.is_isolated, is_usual) {
+        Ok(match (case.isolation.has_own_process(), is_usual) {
             (false, true) => Self::Plain,
             (false, false) => Self::Fair,
             (true, true) if provenance != Provenance::Stub => Self::Fair,

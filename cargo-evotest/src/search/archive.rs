@@ -8,7 +8,6 @@ use evotest_runtime::record::novelty::Novelty;
 
 use super::breed::generate::Pool;
 use super::entry::{Entry, Fault, add_bounded};
-use super::environment::needs_isolation;
 use super::problem::Problem;
 use super::trials::Trials;
 use crate::model::catalog::OpId;
@@ -273,10 +272,7 @@ impl<'a> Archive<'a> {
     }
 
     fn learn_stop(&mut self, case: &TestCase, report: &Report) {
-        if self.problem.catalog.environment.is_some()
-            && !case.is_isolated
-            && needs_isolation(&report.ending)
-        {
+        if case.asks_for_temp_dir(&self.problem.catalog, &report.ending) {
             self.note_need_of_isolation(case, report);
         }
         if let Ending::Consulted(resource) = report.ending {
@@ -286,7 +282,7 @@ impl<'a> Archive<'a> {
                 .statements
                 .get(report.statement as usize)
                 .map(|it| it.op);
-            if case.is_isolated && op.is_some_and(is_first) {
+            if case.isolation.has_temp_dir() && op.is_some_and(is_first) {
                 self.operand_queue.push_front(Arc::new(case.clone()));
             }
             for target in TargetId::hits(report) {
@@ -300,7 +296,7 @@ impl<'a> Archive<'a> {
         let key = (
             case.statements[length - 1].op,
             // What stops a case even in a temporary directory comes first.
-            format!("{} {:?}", !case.is_isolated, report.ending),
+            format!("{} {:?}", !case.isolation.has_temp_dir(), report.ending),
         );
         let is_heavier = |old: &Fault| old.entry.case.weight() > case.weight();
         if self.stops.get(&key).is_none_or(is_heavier) {

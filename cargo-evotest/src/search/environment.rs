@@ -1,7 +1,7 @@
 //! Gives test cases what their code has asked for: a temporary directory, and files, variables and input in it.
 
 use evotest_runtime::names::{is_free_variable, is_portable_path};
-use evotest_runtime::protocol::{Ending, Report, Resource, Touch};
+use evotest_runtime::protocol::{Report, Touch};
 use rand::seq::IndexedRandom;
 
 use super::breed::generate::Builder;
@@ -10,9 +10,6 @@ use crate::model::catalog::Catalog;
 use crate::model::catalog::help::{Flag, Help};
 use crate::model::test_case::environment::{self, Given, PATHS};
 use crate::model::test_case::{TestCase, Value};
-
-/// A case in a temporary directory takes a process, and so about as long as this many probes.
-pub const ISOLATION_COST: u64 = 60_000;
 
 /// The most such cases in a batch of offspring, so that what they find soon has offspring itself.
 const BATCH_LIMIT: usize = 64;
@@ -27,18 +24,10 @@ const DOCUMENT_LIMIT: usize = 40;
 /// How many of a binary's flags are added to a run that did something new.
 const FLAG_LIMIT: usize = 12;
 
-/// Whether a case that ended so may fare better in a temporary directory.
-pub fn needs_isolation(ending: &Ending) -> bool {
-    use Resource::{Files, Streams, Variables, WorkingDirectory};
-    matches!(
-        ending,
-        Ending::Denied | Ending::Consulted(Files | Variables | WorkingDirectory | Streams)
-    )
-}
-
 /// Leaves out some of the test cases that have a world, so that the others keep their pace.
 pub fn thin_out(cases: &mut Vec<TestCase>) {
-    let count = cases.iter().filter(|it| it.is_isolated).count();
+    let is_slow = |case: &TestCase| case.isolation.has_own_process();
+    let count = cases.iter().filter(|it| is_slow(it)).count();
     let is_most = count * 2 > cases.len();
     let mut left = if is_most {
         BATCH_LIMIT
@@ -46,8 +35,8 @@ pub fn thin_out(cases: &mut Vec<TestCase>) {
         count.div_ceil(THINNING)
     };
     cases.retain(|case| {
-        let is_kept = !case.is_isolated || left > 0;
-        left -= usize::from(case.is_isolated && is_kept);
+        let is_kept = !is_slow(case) || left > 0;
+        left -= usize::from(is_slow(case) && is_kept);
         is_kept
     });
 }
@@ -67,14 +56,8 @@ pub fn with_isolation(builder: &mut Builder<'_>, case: &TestCase) -> Vec<TestCas
 /// Variants of a test case, each with something that its run looked for, or with another flag.
 pub fn supplied(builder: &mut Builder<'_>, case: &TestCase, report: &Report) -> Vec<TestCase> {
     let catalog = builder.draft.catalog;
-    let Some(temp_dir) = case.temp_dir() else {
-        return Vec::new();
-    };
-    let present = environment::entries(temp_dir);
     let asked = report.touches.iter().filter_map(entry_for);
-    let missing: Vec<Given<'_>> = asked
-        .filter(|it| present.iter().all(|(own, _)| own != it))
-        .collect();
+    let missing: Vec<Given<'_>> = asked.filter(|it| !case.has_entry(*it)).collect();
     let mut variants = Vec::new();
     for &entry in missing.sample(builder.supply.random, MISSING_LIMIT) {
         let mut base = case.clone();

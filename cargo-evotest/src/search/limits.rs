@@ -57,7 +57,7 @@ impl AcceptedText {
     fn of(state: &State<'_, '_>, entry: &Entry) -> Option<Self> {
         let goals = &state.problem.goals;
         let case = entry.case.prefix(1);
-        if !entry.coverage_set.is_success || case.is_isolated {
+        if !entry.coverage_set.is_success || case.isolation.has_temp_dir() {
             return None;
         }
         let nodes = case.nodes(&state.problem.catalog);

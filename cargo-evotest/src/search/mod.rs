@@ -51,7 +51,6 @@ use crate::model::goals::TargetId;
 use crate::model::goals::fitness::Objective;
 use crate::model::test_case::TestCase;
 use archive::Archive;
-pub use environment::needs_isolation;
 pub use problem::Problem;
 use searcher::{SearchEnd, SearchResult, Searcher};
 pub use settings::{Algorithm, Budget, Method, SearchSettings};

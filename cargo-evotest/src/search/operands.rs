@@ -19,8 +19,6 @@ use crate::model::test_case::draft::Draft;
 use crate::model::test_case::{Slots, TestCase, Value};
 
 /// The most variants of one test case that are tried, of each kind.
-const SUBSTITUTION_LIMIT: usize = 300;
-const ISOLATED_SUBSTITUTION_LIMIT: usize = 40;
 const ESTIMATE_LIMIT: usize = 12;
 const CONSUMER_LIMIT: usize = 24;
 
@@ -42,7 +40,7 @@ pub async fn feed_back(searcher: &mut Searcher<'_, '_>, cases: &[TestCase]) -> S
         let case = &cases[index];
         let report = trace.report();
         variants.extend(substituted(searcher, case, report));
-        if case.is_isolated {
+        if case.isolation.has_temp_dir() {
             variants.extend(searcher.build(None, |it| environment::supplied(it, case, report)));
         }
         for (_, wanted) in &report.operands {
@@ -81,11 +79,7 @@ fn substituted(searcher: &mut Searcher<'_, '_>, case: &TestCase, report: &Report
     let catalog = &searcher.state.problem.catalog;
     let mut changes = substitutions(catalog, case, &report.operands);
     changes.shuffle(&mut searcher.random);
-    let limit = if case.is_isolated {
-        ISOLATED_SUBSTITUTION_LIMIT
-    } else {
-        SUBSTITUTION_LIMIT
-    };
+    let limit = case.isolation.cost().max_substitutions;
     changes.truncate(limit.min(BATCHES_PER_CASE * searcher.state.batch_size()));
     let estimates = estimates(catalog, case, &report.operands);
     changes.extend(
@@ -124,7 +118,7 @@ fn consumed(searcher: &mut Searcher<'_, '_>, case: &TestCase) -> Vec<TestCase> {
 /// `index` is the test case's position in its batch.
 fn remember_texts(archive: &mut Archive<'_>, case: &TestCase, results: &[Value], index: usize) {
     let turn = archive.evaluations + index as u64;
-    let calls = &case.statements[usize::from(case.is_isolated)..];
+    let calls = &case.statements[case.isolation.first_call()..];
     let inputs = calls.iter().flat_map(|statement| &statement.args);
     for text in results.iter().chain(inputs).filter_map(first_text) {
         add_bounded(

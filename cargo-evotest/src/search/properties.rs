@@ -51,7 +51,7 @@ pub async fn try_to_break(
             .filter_map(|_| input(builder, &archive, property))
             .collect()
     });
-    cases.retain(|it| it.property(catalog) == Some(property) && !it.is_isolated);
+    cases.retain(|it| it.property(catalog) == Some(property) && !it.isolation.has_temp_dir());
     searcher.run(&cases, Detail::Trace, STEP_LIMIT).await?;
 
     let mut twins = Vec::new();

@@ -5,7 +5,6 @@ use std::task::Poll;
 use evotest_runtime::protocol::Detail;
 use rand::SeedableRng;
 
-use super::environment::ISOLATION_COST;
 use super::state::State;
 use crate::execute::executor::{Batch, BatchOutcome, STEP_LIMIT};
 use crate::model::goals::TargetId;
@@ -126,8 +125,10 @@ impl<'s, 'p> Searcher<'s, 'p> {
         let work = outcome.steps + CASE_COST * cases.len() as u64;
         let is_traced = detail != Detail::Novel || !mutants.is_empty();
         let factor = if is_traced { TRACE_COST_FACTOR } else { 1 };
-        let environments = admitted.iter().filter(|&&it| cases[it].is_isolated);
-        self.spent += BATCH_COST + factor * work + ISOLATION_COST * environments.count() as u64;
+        let extra_steps = admitted
+            .iter()
+            .map(|&it| cases[it].isolation.cost().extra_steps);
+        self.spent += BATCH_COST + factor * work + extra_steps.sum::<u64>();
         if detail == Detail::Novel {
             return Ok(Vec::new());
         }

@@ -42,7 +42,7 @@ impl Throttle {
         *cost += match report.ending {
             Ending::Returned | Ending::Stuck | Ending::Panicked(_) | Ending::Consulted(_) => 0,
             // No worker is lost, and a child is slow however it ends.
-            ref ending if case.is_isolated && *ending != Ending::TimedOut => 0,
+            ref ending if case.isolation.has_own_process() && *ending != Ending::TimedOut => 0,
             Ending::HitStepLimit | Ending::StackOverflow | Ending::Slept | Ending::HeldSecret => 1,
             // One hang leaves the other inputs their chance. Each further one doubles the wait for the next try.
             Ending::TimedOut => ALLOWANCE / 2 + *cost,

@@ -128,14 +128,10 @@ impl Catalog {
         for index in 0..self.ops.len() {
             let cost = self.op_cost(&self.ops[index]);
             self.ops[index].cost = cost;
-            // What is seen of a world is no way to make an argument.
+            // An observer of the temporary directory or a property is no way to make an argument.
             let id = OpId(index as u32);
-            if self
-                .environment
-                .as_ref()
-                .is_some_and(|it| it.is_observation(id))
-                || self[id].property.is_some()
-            {
+            let environment = self.environment.as_ref();
+            if environment.is_some_and(|it| it.is_observation(id)) || self[id].property.is_some() {
                 continue;
             }
             let result = &mut self.types[self.ops[index].result.0 as usize];

@@ -90,9 +90,7 @@ impl Catalog {
             _ => true,
         }
     }
-}
 
-impl Catalog {
     pub fn binary(&self) -> Option<&Binary> {
         self.environment.as_ref()?.binary.as_ref()
     }
@@ -102,12 +100,15 @@ impl Catalog {
         self.binary().filter(|it| it.run == op)
     }
 
+    pub fn opens_temp_dir(&self, op: OpId) -> bool {
+        self.environment.as_ref().is_some_and(|it| it.opens(op))
+    }
+
+    /// Whether `ty` is the type of the names of files and variables in a temporary directory.
     pub fn is_name(&self, ty: TypeId) -> bool {
         self.environment.as_ref().is_some_and(|it| it.name == ty)
     }
-}
 
-impl Catalog {
     /// Those about selected functions.
     pub fn properties(&self) -> impl Iterator<Item = (OpId, &Property)> {
         let usable = self

@@ -2,6 +2,7 @@
 
 use evotest_runtime::wire::Wire;
 
+use super::isolation::Isolation;
 use super::slots::{Slots, contains, members, set_of};
 use super::value::Value;
 use crate::model::catalog::{Catalog, Kind, OpId, Pass, TypeId};
@@ -23,7 +24,8 @@ pub struct TestCase {
     pub statements: Vec<Statement>,
     /// The slots that a later statement uses. Other results are dropped at once.
     pub kept: Slots,
-    /// Its first statement gives it a temporary directory.
+    pub isolation: Isolation,
+    /// Equals `isolation.has_temp_dir()`.
     pub is_isolated: bool,
 }
 
@@ -59,7 +61,7 @@ impl TestCase {
 
     /// The sets of statements that share values, in the order in which they start. In a world, all do.
     pub fn groups(&self) -> Vec<Slots> {
-        if self.is_isolated {
+        if self.isolation.has_temp_dir() {
             return vec![set_of(0..self.len())];
         }
         let mut groups: Vec<Slots> = Vec::new();
@@ -119,10 +121,16 @@ impl TestCase {
         let kept = statements
             .iter()
             .fold(0, |slots, statement| slots | statement.slots());
+        let isolation = if length == 0 {
+            Isolation::None
+        } else {
+            self.isolation
+        };
         TestCase {
             statements,
             kept,
-            is_isolated: self.is_isolated && length > 0,
+            isolation,
+            is_isolated: isolation.has_temp_dir(),
         }
     }
 

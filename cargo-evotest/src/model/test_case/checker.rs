@@ -8,6 +8,7 @@ use super::arguments::Lasting;
 use super::case::{Statement, TestCase};
 use super::draft::Draft;
 use super::flow::{BorrowFlow, SlotEffects};
+use super::isolation::Isolation;
 use super::loans::Loans;
 use super::slots::{Slots, contains};
 use super::value::Value;
@@ -54,11 +55,10 @@ impl<'a> Draft<'a> {
         }
         self.alive = survivors | 1 << slot;
         self.home = home;
-        self.case.is_isolated |= self
-            .catalog
-            .environment
-            .as_ref()
-            .is_some_and(|it| it.opens(id));
+        if self.catalog.opens_temp_dir(id) {
+            self.case.isolation = Isolation::TempDir;
+            self.case.is_isolated = true;
+        }
         self.case.kept |= effects.used();
         self.case.statements.push(Statement {
             op: id,
@@ -78,9 +78,8 @@ impl<'a> Draft<'a> {
         };
         match self.catalog.run_by(first.op) {
             Some(binary) => binary.is_observation(op),
-            None => {
-                !environment.opens(op) && (self.is_isolated() || !environment.is_observation(op))
-            }
+            None if self.case.isolation.has_temp_dir() => !environment.opens(op),
+            None => !environment.has(op),
         }
     }
 

@@ -47,8 +47,4 @@ impl<'a> Draft<'a> {
     pub fn type_of(&self, slot: usize) -> TypeId {
         self.case.type_of(self.catalog, slot)
     }
-
-    pub fn is_isolated(&self) -> bool {
-        self.case.is_isolated
-    }
 }

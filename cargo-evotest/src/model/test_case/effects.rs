@@ -1,7 +1,7 @@
 //! What a test case can do to files, and whether it names any outside its own folder.
 
 use super::case::TestCase;
-use super::environment::{self, Given};
+use super::environment::Given;
 use super::value::Value;
 use crate::model::catalog::{Catalog, FileAccess};
 
@@ -12,7 +12,7 @@ impl TestCase {
 
     /// Whether its test must run in a temporary directory.
     pub fn needs_temp_dir(&self, catalog: &Catalog) -> bool {
-        self.is_isolated || self.file_access(catalog) >= FileAccess::Reads
+        self.isolation.has_temp_dir() || self.file_access(catalog) >= FileAccess::Reads
     }
 
     /// Whether it gives a path outside its folder to code that can touch files. It is then neither run nor written.
@@ -22,10 +22,7 @@ impl TestCase {
 
     /// Whether an argument or a variable is such a path. What stands in a file or in the input is not taken for one.
     fn names_outside_path(&self, catalog: &Catalog) -> bool {
-        let mut entries = self
-            .temp_dir()
-            .map(environment::entries)
-            .unwrap_or_default();
+        let mut entries = self.temp_dir_entries();
         entries.retain(|(entry, _)| !matches!(entry, Given::Variable(_)));
         let is_content = |text: &[u8]| entries.iter().any(|(_, it)| std::ptr::eq(*it, text));
         self.nodes(catalog).into_iter().any(|(_, value)| {

@@ -1,10 +1,12 @@
 //! Reads and changes the scratch with which a test case starts.
 
+use evotest_runtime::protocol::{Ending, Resource};
+
 use super::case::TestCase;
 use super::draft::Draft;
 use super::value::Value;
 use crate::model::catalog::environment::{EMPTY, FILE, INPUT, VARIABLE};
-use crate::model::catalog::{Catalog, OpId, Shape};
+use crate::model::catalog::{Catalog, Environment, OpId, Shape};
 
 /// What a path is called when the search chooses it.
 pub const PATHS: [&str; 4] = ["input.txt", "output.txt", "data/notes.txt", "data"];
@@ -58,11 +60,35 @@ pub fn entries(mut temp_dir: &Value) -> Vec<(Given<'_>, &[u8])> {
 
 impl TestCase {
     pub fn temp_dir(&self) -> Option<&Value> {
-        self.statements
-            .first()?
-            .args
-            .last()
-            .filter(|_| self.is_isolated)
+        let first = self.statements.first()?;
+        first.args.last().filter(|_| self.isolation.has_temp_dir())
+    }
+
+    /// The files, variables and input with which the test case starts, each with its content.
+    pub fn temp_dir_entries(&self) -> Vec<(Given<'_>, &[u8])> {
+        self.temp_dir().map(entries).unwrap_or_default()
+    }
+
+    pub fn has_entry(&self, entry: Given<'_>) -> bool {
+        self.temp_dir_entries().iter().any(|(own, _)| *own == entry)
+    }
+
+    /// The operations that observe the test case's temporary directory, if it has one.
+    pub fn environment<'c>(&self, catalog: &'c Catalog) -> Option<&'c Environment> {
+        catalog
+            .environment
+            .as_ref()
+            .filter(|_| self.isolation.has_temp_dir())
+    }
+
+    /// Whether a run that ended in `ending` may get further in a temporary directory, which it lacks and can be given.
+    pub fn asks_for_temp_dir(&self, catalog: &Catalog, ending: &Ending) -> bool {
+        use Resource::{Files, Streams, Variables, WorkingDirectory};
+        let was_stopped = matches!(
+            ending,
+            Ending::Denied | Ending::Consulted(Files | Variables | WorkingDirectory | Streams)
+        );
+        was_stopped && !self.isolation.has_temp_dir() && catalog.environment.is_some()
     }
 
     /// Whether it runs the binary.
@@ -118,10 +144,7 @@ impl TestCase {
 
     /// The arguments with which it runs the binary. There are none if it does not.
     pub fn command_line(&self, catalog: &Catalog) -> Vec<String> {
-        let run = self
-            .statements
-            .first()
-            .filter(|it| catalog.run_by(it.op).is_some());
+        let run = self.statements.first().filter(|_| self.is_run(catalog));
         let words = run.map_or(&[][..], |it| it.args[0].children());
         let word = |value: &Value| match value {
             Value::Text(text) => String::from_utf8_lossy(text).into_owned(),

@@ -7,6 +7,7 @@ pub mod draft;
 mod effects;
 pub mod environment;
 mod flow;
+mod isolation;
 mod loans;
 mod property;
 pub mod provenance;

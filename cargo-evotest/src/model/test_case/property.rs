@@ -18,7 +18,7 @@ impl TestCase {
 
     /// A test case that ends in `property` for each call or object of this one that suits it.
     pub fn put_to(&self, catalog: &Catalog, property: OpId) -> Vec<TestCase> {
-        if self.is_isolated {
+        if self.isolation.has_temp_dir() {
             return Vec::new();
         }
         let stands_for = catalog[property]

@@ -63,10 +63,7 @@ fn has_changed(case: &TestCase, listing: &Value) -> bool {
         )),
         _ => None,
     };
-    let entries = case
-        .temp_dir()
-        .map(environment::entries)
-        .unwrap_or_default();
+    let entries = case.temp_dir_entries();
     let given: Vec<Value> = entries.into_iter().filter_map(file).collect();
     let left = listing.children();
     left.len() != given.len() || !given.iter().all(|it| left.contains(it))
@@ -80,7 +77,7 @@ pub fn observation(
     report: &Report,
 ) -> Result<()> {
     let catalog = &runner.problem.catalog;
-    let Some(environment) = catalog.environment.as_ref().filter(|_| case.is_isolated) else {
+    let Some(environment) = case.environment(catalog) else {
         return Ok(());
     };
     let mut observations = Vec::new();

@@ -21,7 +21,7 @@ mod values;
 use anyhow::Result;
 use evotest_runtime::protocol::Report;
 
-use super::runner::{BATCH_STEPS, Runner, case_count, cases_at_once};
+use super::runner::{BATCH_STEPS, Runner};
 use crate::execute::executor::STEP_LIMIT;
 use crate::model::catalog::Catalog;
 use crate::model::goals::TargetId;
@@ -158,7 +158,7 @@ impl<'a> Shrinker<'a> {
         let mut candidates = candidates
             .into_iter()
             .filter(|candidate| candidate.calls_target(catalog));
-        let at_once = cases_at_once(&self.case, CASES_AT_ONCE);
+        let at_once = CASES_AT_ONCE.min(self.case.isolation.cost().max_candidates_at_once);
         while self.cases_spent < CASE_LIMIT && self.steps_spent < TOTAL_STEP_LIMIT {
             let mut some: Vec<TestCase> = candidates.by_ref().take(at_once).collect();
             if some.is_empty() {
@@ -189,7 +189,11 @@ impl<'a> Shrinker<'a> {
             .iter()
             .filter(|report| report.hits.is_empty() && !report.ending.is_clean())
             .count();
-        self.cases_spent += case_count(candidates) + CASES_PER_CRASH * crashes;
+        self.cases_spent += candidates
+            .iter()
+            .map(|it| it.isolation.cost().runs)
+            .sum::<usize>()
+            + CASES_PER_CRASH * crashes;
         self.steps_spent += outcome.steps;
         Ok(outcome.reports)
     }

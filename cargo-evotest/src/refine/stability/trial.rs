@@ -34,10 +34,6 @@ const ROUNDS: u32 = 24;
 /// A test that calls something which has varied gets this many more, since it may vary seldom.
 const SUSPECT_ROUNDS: u32 = 200;
 
-/// A test in a temporary directory takes a process each time, and leaves nothing for the next. If it draws on chance, it is
-/// repeated at length later.
-const FORKED_ROUNDS: u32 = 2 * ENVIRONMENTS;
-
 /// The runs that tell chance from hidden state. They are few, since each takes a new process.
 const ISOLATED_ROUNDS: u32 = 3 * ENVIRONMENTS;
 
@@ -72,7 +68,10 @@ pub fn confirm(runner: &Runner<'_>, tests: Vec<Test>) -> Result<Vec<Result<Test,
         trial.forget_kills(test);
         // A test in a temporary directory has a process of its own, which no other test disturbs.
         let case = &trial.tests[test].case;
-        if !case.is_isolated && !stateful.contains(&op) && is_deterministic_alone(runner, case)? {
+        if !case.isolation.has_own_process()
+            && !stateful.contains(&op)
+            && is_deterministic_alone(runner, case)?
+        {
             stateful.insert(op);
         }
     }
@@ -148,7 +147,7 @@ impl<'a> StabilityTrial<'a> {
     fn run_shuffled(&mut self, mut chosen: Vec<usize>, rounds: u32) -> Result<()> {
         let mut random = Random::seed_from_u64(0);
         for round in (0..rounds).step_by(ENVIRONMENTS as usize) {
-            let is_done = |test: &Test| test.case.is_isolated && round >= FORKED_ROUNDS;
+            let is_done = |test: &Test| round >= test.case.isolation.cost().max_shuffled_rounds;
             chosen.retain(|&index| !self.has_failed[index] && !is_done(&self.tests[index]));
             let mut orders = Vec::new();
             let mut batches = Vec::new();

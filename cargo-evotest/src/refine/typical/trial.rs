@@ -12,7 +12,7 @@ use crate::execute::executor::{Batch, STEP_LIMIT};
 use crate::model::catalog::{Catalog, Shape};
 use crate::model::goals::TargetId;
 use crate::model::test_case::{TestCase, Value};
-use crate::refine::runner::{BATCH_STEPS, Runner, case_count, cases_at_once};
+use crate::refine::runner::{BATCH_STEPS, Runner};
 use crate::refine::shrink::Job;
 use crate::search::breed::text::is_valid;
 
@@ -115,7 +115,7 @@ impl<'a> ValueTrial<'a> {
     }
 
     fn adopt(&mut self, all: &[TestCase], demand: Demand, ranks: bool) -> Result<Option<usize>> {
-        let at_once = cases_at_once(&self.case, CASES_AT_ONCE);
+        let at_once = CASES_AT_ONCE.min(self.case.isolation.cost().max_candidates_at_once);
         for (batch, candidates) in all.chunks(at_once).enumerate() {
             let mut reports = self.run(candidates)?;
             reports.retain_mut(|report| {
@@ -147,7 +147,10 @@ impl<'a> ValueTrial<'a> {
         let length = BATCH_STEPS.div_ceil(self.report.steps.max(1)) as usize;
         let batch = |part| Batch::new(part, Detail::Values, self.steps_per_case);
         let reports = self.runner.run_in_parts(candidates, length, batch)?.reports;
-        self.cases_spent += case_count(candidates);
+        self.cases_spent += candidates
+            .iter()
+            .map(|it| it.isolation.cost().runs)
+            .sum::<usize>();
         for report in &reports {
             self.steps_spent += report.steps;
             if report.hits.is_empty() && !report.ending.is_clean() {
@@ -211,7 +214,10 @@ impl<'a> ValueTrial<'a> {
                 self.steps_per_case,
                 self.mutants,
             )?;
-            self.cases_spent += case_count(&candidates);
+            self.cases_spent += candidates
+                .iter()
+                .map(|it| it.isolation.cost().runs)
+                .sum::<usize>();
             self.steps_spent += outcome.steps;
             let does_job = |report: &&Report| (self.job)(&candidates[report.case as usize], report);
             if let Some(report) = outcome.reports.iter().find(does_job) {

@@ -169,7 +169,7 @@ impl<'a> Builder<'a> {
     /// The test case, in a temporary directory if one of its calls is known to need that.
     pub(super) fn with_isolation(&mut self, case: TestCase) -> TestCase {
         let mut ops = case.statements.iter().map(|it| it.op);
-        if case.is_isolated || !ops.any(|op| self.pool.isolated_ops.contains(&op)) {
+        if case.isolation.has_temp_dir() || !ops.any(|op| self.pool.isolated_ops.contains(&op)) {
             return case;
         }
         let named = self.with_plain_paths(&case);

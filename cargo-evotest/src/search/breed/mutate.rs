@@ -107,7 +107,7 @@ impl Builder<'_> {
             for slot in members(objects).rev().take(WATCHED_OBJECTS) {
                 self.watch(slot, contains(changed, slot));
             }
-            if let Some(environment) = catalog.environment.as_ref().filter(|_| case.is_isolated) {
+            if let Some(environment) = case.environment(catalog) {
                 self.draft.push(environment.files, Vec::new());
             }
         }
@@ -150,7 +150,7 @@ impl Builder<'_> {
             parent.len() - 1
         } else {
             // The scratch stays.
-            let first = usize::from(parent.is_isolated).min(parent.len() - 1);
+            let first = parent.isolation.first_call().min(parent.len() - 1);
             first + self.supply.below(parent.len() - first)
         };
         let mut moved_to = Vec::with_capacity(parent.len());
