@@ -84,6 +84,8 @@ pub fn __sources(_: TokenStream) -> TokenStream {
         "probe/operand.rs",
         "probe/pattern.rs",
         "probe/shadow.rs",
+        "probe/state.rs",
+        "probe/tokens.rs",
         "probe/variables.rs",
         "probe/walk.rs",
     ];

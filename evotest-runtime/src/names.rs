@@ -6,6 +6,9 @@ const DEVICES: [&str; 4] = ["con", "prn", "aux", "nul"];
 /// A test passes on the variables that start so, since they start a program or count its coverage.
 pub const KEPT_PREFIXES: [&str; 5] = ["LD_", "DYLD_", "LLVM_", "EVOTEST_", "SystemRoot"];
 
+/// Starts the name of each temporary directory that a written test makes.
+pub const TEMP_DIR_PREFIX: &str = "evotest-";
+
 /// A test sets these to its temporary directory.
 pub const FOLDER_VARIABLES: [&str; 2] = ["HOME", "TMPDIR"];
 

@@ -6,12 +6,13 @@ use quote::quote;
 use syn::visit_mut::VisitMut;
 use syn::{BinOp, Expr, ExprIf, UnOp};
 
-use super::graph::both;
+use super::excerpt::excerpt;
+use super::graph::{both, reserve_targets};
 use super::literal::bare;
 use super::operand::{relation_of, LiteralOperands};
 use super::pattern::{expand_matches, Lets};
-use super::walk::Walker;
-use super::{excerpt, line_of, prepend, probe, reserve_targets};
+use super::state::Walker;
+use super::tokens::{line_of, prepend, probe};
 
 /// Whether control divides inside this boolean expression.
 pub fn is_compound(expr: &Expr) -> bool {

@@ -6,9 +6,9 @@ use quote::{quote, ToTokens};
 use syn::visit_mut::VisitMut;
 use syn::{Expr, ImplItemFn, ReturnType};
 
-use super::graph::GraphBuilder;
-use super::walk::{block_of, Walker};
-use super::{probe, Site};
+use super::graph::ExpandedSite;
+use super::state::Walker;
+use super::tokens::{block_of, probe};
 
 /// Wraps a probed function in the checks that `clauses` name, and gives a body for each.
 ///
@@ -17,7 +17,7 @@ use super::{probe, Site};
 pub fn enforce(
     function: &mut ImplItemFn,
     clauses: TokenStream,
-    site: Site,
+    site: ExpandedSite,
     line: u32,
 ) -> Vec<Body> {
     let tokens: Vec<TokenTree> = clauses.into_iter().collect();
@@ -39,8 +39,7 @@ pub fn enforce(
         let Ok(mut code) = syn::parse2::<Expr>(text.stream()) else {
             continue;
         };
-        let graph = GraphBuilder::new(site, BodyKind::Contract, kind.to_string(), line);
-        let mut walker = Walker::new(site, graph);
+        let mut walker = Walker::new(site, BodyKind::Contract, kind.to_string(), line);
         let entry = walker.graph.body.entry;
         let enter = probe("enter", quote!(#entry));
         if kind == "foretell" {

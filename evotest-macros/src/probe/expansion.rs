@@ -14,7 +14,8 @@ use evotest_runtime::wire::Wire;
 use proc_macro2::{TokenStream, TokenTree};
 use quote::quote;
 
-use super::{body_of, probe_entry, probe_function, probe_statements, Site, NEXT_TARGET};
+use super::graph::{ExpandedSite, NEXT_TARGET};
+use super::{body_of, probe_entry, probe_function, probe_statements};
 
 /// How often each site of this crate has been expanded.
 static EXPANSIONS: Mutex<BTreeMap<u32, u32>> = Mutex::new(BTreeMap::new());
@@ -70,7 +71,7 @@ pub fn statements(arguments: TokenStream, tokens: TokenStream) -> Option<TokenSt
 }
 
 /// Reads a site's three numbers, and counts this expansion of it.
-fn next_site(arguments: &mut impl Iterator<Item = TokenTree>) -> Option<Site> {
+fn next_site(arguments: &mut impl Iterator<Item = TokenTree>) -> Option<ExpandedSite> {
     let mut number = || arguments.next()?.to_string().parse::<u32>().ok();
     let id = number()?;
     let level = *Level::ALL.get(number()? as usize)?;
@@ -83,7 +84,7 @@ fn next_site(arguments: &mut impl Iterator<Item = TokenTree>) -> Option<Site> {
         let bodies = earlier.get(&(id, occurrence))?;
         NEXT_TARGET.store(bodies[0].entry, Relaxed);
     }
-    Some(Site {
+    Some(ExpandedSite {
         id,
         occurrence,
         level,
@@ -92,7 +93,7 @@ fn next_site(arguments: &mut impl Iterator<Item = TokenTree>) -> Option<Site> {
 }
 
 /// `None` if the bodies cannot be made known, and so must have no probes.
-fn save(site: Site, bodies: &[Body]) -> Option<()> {
+fn save(site: ExpandedSite, bodies: &[Body]) -> Option<()> {
     if let Some(earlier) = &*EARLIER {
         let known = earlier.get(&(site.id, site.occurrence))?;
         return (known == bodies).then_some(());

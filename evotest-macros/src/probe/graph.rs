@@ -1,13 +1,31 @@
 //! Builds a body's control-flow graph, block by block.
 
-use evotest_runtime::model::{
-    Access, Block, Body, BodyKind, ConditionTest, Constant, Decision, End, Outcome,
-};
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-use super::{reserve_targets, Site};
+use evotest_runtime::model::{
+    Access, Block, Body, BodyKind, ConditionTest, Constant, Decision, End, Level, Outcome,
+};
 
 /// Keeps a body with a large table from flooding the pool of constants.
 const CONSTANT_LIMIT: usize = 512;
+
+// rustc loads the macro once for each crate that it compiles, so this counts within one crate.
+pub static NEXT_TARGET: AtomicU32 = AtomicU32::new(0);
+
+/// One expansion of one annotated place.
+#[derive(Clone, Copy)]
+pub struct ExpandedSite {
+    pub id: u32,
+    pub occurrence: u32,
+    pub level: Level,
+    /// It reads fields of a packed struct, which a probe must not borrow.
+    pub copies_fields: bool,
+}
+
+/// The first of `count` new points.
+pub fn reserve_targets(count: usize) -> u32 {
+    NEXT_TARGET.fetch_add(count as u32, Relaxed)
+}
 
 pub struct GraphBuilder {
     pub body: Body,
@@ -23,7 +41,7 @@ pub struct Bookmark {
 }
 
 impl GraphBuilder {
-    pub fn new(site: Site, kind: BodyKind, name: String, line: u32) -> Self {
+    pub fn new(site: ExpandedSite, kind: BodyKind, name: String, line: u32) -> Self {
         let body = Body {
             site: site.id,
             occurrence: site.occurrence,

@@ -1,7 +1,7 @@
 //! Mutants: small changes to a body, each of which the runtime can switch on.
 
 use evotest_runtime::model::{Change, Level, Mutant, Relation};
-use proc_macro2::{Delimiter, Group, Span, TokenStream};
+use proc_macro2::{Span, TokenStream};
 use quote::{quote, ToTokens};
 use syn::spanned::Spanned;
 use syn::{
@@ -9,9 +9,11 @@ use syn::{
     Signature, Type, UnOp,
 };
 
+use super::excerpt::excerpt;
+use super::graph::reserve_targets;
 use super::literal::{bare, of_expr};
-use super::walk::Walker;
-use super::{excerpt, line_of, probe, reserve_targets};
+use super::state::Walker;
+use super::tokens::{line_of, probe, wrap};
 
 const INTEGERS: &[&str] = &[
     "i8", "i16", "i32", "i64", "i128", "isize", "u8", "u16", "u32", "u64", "u128", "usize",
@@ -159,12 +161,8 @@ impl Walker {
     /// Lets the runtime change a number. The parentheses take `span`, so that a panic keeps its line.
     fn skew(&mut self, value: &mut Expr, change: Change, span: Span, label: String) {
         let target = self.mutant(change, line_of(&span), label);
-        let mut call = Group::new(
-            Delimiter::Parenthesis,
-            probe("skewed", quote!(#target, #value)),
-        );
-        call.set_span(span);
-        *value = Expr::Verbatim(call.into_token_stream());
+        let call = probe("skewed", quote!(#target, #value));
+        wrap(value, call, span);
     }
 
     /// What [`Self::mutate_operator`] needs to know of `expr` before probes are put in it.

@@ -2,13 +2,13 @@
 
 use evotest_runtime::model::{Constant, Relation};
 use proc_macro2::TokenStream;
-use quote::quote;
+use quote::{quote, ToTokens};
 use syn::visit_mut::VisitMut;
 use syn::{BinOp, Expr, ExprBinary, ExprMethodCall, UnOp};
 
 use super::literal::{bare, is_wrapper, of_expr};
-use super::probe;
-use super::walk::Walker;
+use super::state::Walker;
+use super::tokens::probe;
 
 /// The operands of a comparison that are known without a probe.
 #[derive(Default)]
@@ -35,6 +35,11 @@ pub fn is_in_field(expr: &Expr) -> bool {
         Expr::Index(item) => is_in_field(&item.expr),
         _ => false,
     }
+}
+
+pub fn is_compound_assignment(operator: &BinOp) -> bool {
+    let text = operator.to_token_stream().to_string();
+    text.ends_with('=') && !["==", "!=", "<=", ">="].contains(&text.as_str())
 }
 
 fn operator_relation(operator: &BinOp) -> Option<Relation> {

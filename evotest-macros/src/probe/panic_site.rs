@@ -1,16 +1,17 @@
 //! Puts probes on the operands of arithmetic and indexing, so that the search can aim at their panics.
 
 use evotest_runtime::model::{PanicCause, PanicSite};
-use proc_macro2::{Delimiter, Group, Span, TokenStream};
+use proc_macro2::{Span, TokenStream};
 use quote::{format_ident, quote, ToTokens};
 use syn::spanned::Spanned;
 use syn::{Expr, Lit};
 
+use super::graph::reserve_targets;
 use super::literal::bare;
 use super::mutant::is_constant;
-use super::operand::is_pure;
-use super::walk::{is_compound_assignment, Walker};
-use super::{line_of, probe, reserve_targets};
+use super::operand::{is_compound_assignment, is_pure};
+use super::state::Walker;
+use super::tokens::{line_of, probe, wrap};
 
 /// What must be known of an operation before other probes are put in it.
 pub struct Watch {
@@ -34,12 +35,6 @@ fn cause_of(operation: &str) -> Option<PanicCause> {
 
 fn is_no_integer(operand: &Expr) -> bool {
     matches!(bare(operand), Expr::Lit(it) if !matches!(it.lit, Lit::Int(_) | Lit::Byte(_)))
-}
-
-fn wrap(operand: &mut Expr, call: TokenStream, span: Span) {
-    let mut group = Group::new(Delimiter::Parenthesis, call);
-    group.set_span(span);
-    *operand = Expr::Verbatim(group.into_token_stream());
 }
 
 impl Walker {

@@ -7,12 +7,13 @@ use syn::parse::ParseStream;
 use syn::visit_mut::VisitMut;
 use syn::{Arm, Expr, ExprLet, ExprMatch, Local, Macro, Pat, Token};
 
-use super::graph::both;
+use super::excerpt::excerpt;
+use super::graph::{both, reserve_targets};
 use super::literal::bare;
 use super::operand::{is_in_field, is_pure};
+use super::state::Walker;
+use super::tokens::{edge, line_of, probe};
 use super::variables::is_binding;
-use super::walk::Walker;
-use super::{edge, excerpt, line_of, probe, reserve_targets};
 
 /// The code that the `let`s of one condition need around them.
 #[derive(Default)]

@@ -9,10 +9,11 @@ use quote::{format_ident, quote, ToTokens};
 use syn::visit_mut::{self, VisitMut};
 use syn::Pat;
 
+use super::graph::reserve_targets;
 use super::literal::{of_literal, of_range};
+use super::state::Walker;
+use super::tokens::probe;
 use super::variables::is_binding;
-use super::walk::Walker;
-use super::{probe, reserve_targets};
 
 /// The most shapes of pattern in one `match` that get a shadow. Each is tried on every pass.
 const SHADOW_LIMIT: usize = 12;

@@ -6,9 +6,9 @@ use quote::ToTokens;
 use syn::visit_mut::{self, VisitMut};
 use syn::{Expr, Lit, Pat, PatIdent, UnOp};
 
-use super::line_of;
 use super::literal::{bare, of_literal};
-use super::walk::Walker;
+use super::state::Walker;
+use super::tokens::line_of;
 
 /// Methods of std that change their receiver. A macro cannot see signatures, so it goes by name.
 const MUTATORS: &[&str] = &[

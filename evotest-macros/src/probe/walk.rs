@@ -1,17 +1,21 @@
 //! The walk over statements and expressions, in the order in which they run.
 
-use evotest_runtime::model::{Body, BodyKind, ConditionTest, End};
+use evotest_runtime::model::{BodyKind, ConditionTest, End};
 use proc_macro2::TokenStream;
 use quote::{quote, ToTokens};
 use syn::punctuated::Punctuated;
 use syn::visit_mut::{self, VisitMut};
-use syn::{BinOp, Block, Expr, ExprForLoop, ExprWhile, Label, Lifetime, Macro, Pat, Stmt, Token};
+use syn::{Block, Expr, ExprForLoop, ExprWhile, Label, Lifetime, Macro, Pat, Stmt, Token};
 
-use super::graph::{both, GraphBuilder};
+use super::condition;
+use super::excerpt::excerpt;
+use super::graph::{both, reserve_targets};
 use super::literal::of_literal;
+use super::operand::is_compound_assignment;
 use super::pattern::Lets;
+use super::state::{Breakable, Walker};
+use super::tokens::{block_of, line_of, prepend, probe};
 use super::variables::{bindings, is_mutator};
-use super::{condition, excerpt, line_of, prepend, probe, reserve_targets, Site};
 
 /// Macros of std whose arguments are plain expressions, run once and in order.
 const TRANSPARENT: &[&str] = &[
@@ -19,54 +23,12 @@ const TRANSPARENT: &[&str] = &[
 ];
 const DIVERGING: &[&str] = &["panic", "todo", "unimplemented", "unreachable"];
 
-/// Something that `break` can leave: a loop, which has a head, or a labelled block.
-struct Breakable {
-    label: Option<Lifetime>,
-    head: Option<u32>,
-    after: u32,
-}
-
-pub struct Walker {
-    pub site: Site,
-    pub graph: GraphBuilder,
-    /// The variables in scope, innermost last.
-    pub scope: Vec<u32>,
-    pub tracks_fields: bool,
-    breakables: Vec<Breakable>,
-    closures: Vec<Body>,
-}
-
 impl Walker {
-    pub fn new(site: Site, graph: GraphBuilder) -> Self {
-        Self {
-            site,
-            graph,
-            scope: Vec::new(),
-            tracks_fields: false,
-            breakables: Vec::new(),
-            closures: Vec::new(),
-        }
-    }
-
-    /// This body, and then those inside it.
-    pub fn finish(self) -> Vec<Body> {
-        std::iter::once(self.graph.body)
-            .chain(self.closures)
-            .collect()
-    }
-
-    pub fn scoped(&mut self, walk: impl FnOnce(&mut Self)) {
-        let depth = self.scope.len();
-        walk(self);
-        self.scope.truncate(depth);
-    }
-
     /// Walks a closure or an `async` block as a body of its own, and gives its entry probe.
     fn nested(&mut self, code: TokenStream, walk: impl FnOnce(&mut Self)) -> TokenStream {
         let name = self.graph.body.name.clone();
-        let graph = GraphBuilder::new(self.site, BodyKind::Closure, name, line_of(&code));
+        let mut inner = Walker::new(self.site, BodyKind::Closure, name, line_of(&code));
         self.scan(code);
-        let mut inner = Walker::new(self.site, graph);
         let entry = inner.graph.body.entry;
         walk(&mut inner);
         self.closures.extend(inner.finish());
@@ -469,17 +431,4 @@ fn expand_ensure(statement: &Stmt) -> Option<Expr> {
     let (_, otherwise) = branch.else_branch.as_mut()?;
     **otherwise = Expr::Verbatim(quote!({ #failure; }));
     (!message.is_empty()).then_some(Expr::If(branch))
-}
-
-pub fn is_compound_assignment(operator: &BinOp) -> bool {
-    let text = operator.to_token_stream().to_string();
-    text.ends_with('=') && !["==", "!=", "<=", ">="].contains(&text.as_str())
-}
-
-/// A block of tokens that are not parsed again.
-pub fn block_of(statements: TokenStream) -> Block {
-    Block {
-        brace_token: Default::default(),
-        stmts: vec![Stmt::Expr(Expr::Verbatim(statements), None)],
-    }
 }

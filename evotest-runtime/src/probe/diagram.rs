@@ -26,7 +26,7 @@ pub const fn foretell<E, F: Fn() -> (u32, E)>(diagram: &F) -> Prediction<E> {
             return None;
         }
         let (row, expected) = diagram();
-        with_recorder(|recorder| recorder.end_consulting());
+        with_recorder(|recorder| recorder.diagrams.is_consulted = false);
         (row != NO_VERDICT).then_some((row, expected))
     }
     const_eval_select((diagram,), compile_time, run_time)

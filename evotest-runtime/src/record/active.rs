@@ -1,14 +1,10 @@
 //! How a probe finds the recorder of its thread, and the short ways by which most probes end.
 
-use std::cell::Cell;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use super::{ambient, stack_address, threads, Recorder};
+use super::recorder::{stack_address, Recorder, ACTIVE};
+use super::{ambient, threads};
 use crate::protocol::Detail;
-
-thread_local! {
-    pub(super) static ACTIVE: Cell<*mut Recorder> = const { Cell::new(std::ptr::null_mut()) };
-}
 
 /// Lets the probe of a mutant cost one load while none is being tried.
 pub static MUTATING: AtomicBool = AtomicBool::new(false);

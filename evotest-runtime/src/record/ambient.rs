@@ -7,13 +7,10 @@ use std::io::Write;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::OnceLock;
 
-use super::{Recorder, ACTIVE};
+use super::recorder::{Recorder, ACTIVE};
 use crate::model::SETUP_FILE_VARIABLE;
-use crate::protocol::{Report, Setup, TakenPath, REPORT_FILE_VARIABLE};
+use crate::protocol::{Report, Setup, REPORT_FILE_VARIABLE};
 use crate::wire::Wire;
-
-/// Finished calls have their paths saved after this many probes, before there are too many to keep.
-const PROBES_BETWEEN_SAVES: i64 = 256;
 
 /// In a worker, no thread reports by itself.
 pub static IS_WORKER: AtomicBool = AtomicBool::new(false);
@@ -48,10 +45,9 @@ pub(super) fn adopt() -> *mut Recorder {
 
 impl Owner {
     fn new(setup: Setup) -> Self {
-        Self(Box::into_raw(Box::new(Recorder {
-            kept_paths: Some(Vec::new()),
-            ..Recorder::new(setup)
-        })))
+        let mut recorder = Box::new(Recorder::new(setup));
+        recorder.kept_paths = Some(Vec::new());
+        Self(Box::into_raw(recorder))
     }
 }
 
@@ -80,21 +76,4 @@ fn append(report: &Report) -> std::io::Result<()> {
         .append(true)
         .open(path)?
         .write_all(&bytes)
-}
-
-impl Recorder {
-    /// Keeps the new ones among the paths of finished calls, and grants more fuel.
-    pub(super) fn save_paths(&mut self) {
-        for (body, edges, signature) in self.flow.paths() {
-            if self.novelty.learn_path(body, edges, signature) {
-                self.kept_paths.get_or_insert_default().push(TakenPath {
-                    body,
-                    edges: edges.to_vec(),
-                    signature,
-                });
-            }
-        }
-        self.flow.forget_paths();
-        self.steps = PROBES_BETWEEN_SAVES;
-    }
 }

@@ -2,12 +2,11 @@
 
 use std::ops::Range;
 
-use super::mutation::Mode;
-use super::Recorder;
+use super::trace::Counts;
 use crate::model::{DIAGRAM, IN_TRANSIT, NO_VERDICT};
-use crate::protocol::{DiagramPlan, Ending, Panic};
+use crate::protocol::{DiagramPlan, Panic};
 
-pub(super) struct DiagramRecord {
+pub struct DiagramRecord {
     plan: DiagramPlan,
     first_target: u32,
     /// The fuel that was left when the harness last made a call. While that is so, no probe has been passed.
@@ -52,15 +51,12 @@ impl DiagramRecord {
         let index = self.position(object)?;
         Some(self.latest.swap_remove(index).row)
     }
-}
 
-impl Recorder {
     /// The first object that a statement is given hands its last row on to the result, so that a move keeps it.
     pub fn note_argument(&mut self, address: usize) {
-        let diagrams = &mut self.diagrams;
-        if let (Some(index), None) = (diagrams.position(address), diagrams.position(IN_TRANSIT)) {
-            let row = diagrams.latest[index].row;
-            diagrams.latest.push(LastRow {
+        if let (Some(index), None) = (self.position(address), self.position(IN_TRANSIT)) {
+            let row = self.latest[index].row;
+            self.latest.push(LastRow {
                 object: IN_TRANSIT,
                 row,
             });
@@ -69,46 +65,40 @@ impl Recorder {
 
     /// A statement's result has come to rest at `address`, or has been dropped.
     pub fn note_result(&mut self, address: Option<usize>) {
-        let row = self.diagrams.take_last_row(IN_TRANSIT);
+        let row = self.take_last_row(IN_TRANSIT);
         if let (Some(object), Some(row)) = (address, row) {
-            self.diagrams.latest.push(LastRow { object, row });
+            self.latest.push(LastRow { object, row });
         }
-    }
-
-    /// Whether the function that is being entered is to be checked. One that the crate itself calls is not.
-    pub fn begin_consulting(&mut self) -> bool {
-        let is_direct =
-            self.diagrams.steps_at_call == self.steps && self.mutation.mode == Mode::Off;
-        self.diagrams.is_consulted |= is_direct;
-        is_direct
-    }
-
-    pub fn end_consulting(&mut self) {
-        self.diagrams.is_consulted = false;
     }
 
     /// A call on `object` has taken `row`, and come to the state or the verdict `actual`.
-    pub fn conform(&mut self, row: u32, object: usize, actual: u32) {
+    pub(super) fn conform(
+        &mut self,
+        row: u32,
+        object: usize,
+        actual: u32,
+        trace: &mut Counts,
+    ) -> Result<(), Panic> {
         if actual == NO_VERDICT {
-            return;
+            return Ok(());
         }
-        let diagrams = &mut self.diagrams;
-        self.trace.count(diagrams.first_target + row);
-        if diagrams.plan.expected[row as usize].is_some_and(|expected| expected != actual) {
-            return self.stop(Ending::Panicked(Panic {
+        trace.count(self.first_target + row);
+        if self.plan.expected[row as usize].is_some_and(|expected| expected != actual) {
+            return Err(Panic {
                 file: DIAGRAM.to_owned(),
                 line: row,
                 message: actual.to_string(),
-            }));
+            });
         }
-        let before = diagrams.take_last_row(object);
-        diagrams.latest.push(LastRow { object, row });
+        let before = self.take_last_row(object);
+        self.latest.push(LastRow { object, row });
         let Some(before) = before else {
-            return;
+            return Ok(());
         };
-        if let Ok(pair) = diagrams.plan.pairs.binary_search(&(before, row)) {
-            let first_pair = diagrams.first_target + diagrams.plan.expected.len() as u32;
-            self.trace.count(first_pair + pair as u32);
+        if let Ok(pair) = self.plan.pairs.binary_search(&(before, row)) {
+            let first_pair = self.first_target + self.plan.expected.len() as u32;
+            trace.count(first_pair + pair as u32);
         }
+        Ok(())
     }
 }

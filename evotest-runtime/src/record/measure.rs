@@ -2,92 +2,16 @@
 
 use super::distance::{self, Operand, K};
 use super::mutation::Mode;
+use super::recorder::Recorder;
+use super::rules::Rule;
 use super::trace::{Counts, TargetState};
-use super::Recorder;
-use crate::model::{ConditionTest, Constant, Relation, Row};
-use crate::protocol::{Detail, Miss, Setup};
+use crate::model::{Constant, Relation};
+use crate::protocol::{Detail, Miss};
 
 /// The most pairs of operands in one report, which must stay small.
 const OPERAND_LIMIT: usize = 400;
 /// The most from one decision, so that a loop does not crowd out the rest.
 const OPERANDS_PER_TARGET: u8 = 24;
-
-/// How the operands at a point are turned into distances.
-#[derive(Clone)]
-pub(super) enum Rule {
-    None,
-    Comparison {
-        relation: Relation,
-        /// For each side.
-        is_literal: [bool; 2],
-        /// The first point of its boundary.
-        boundary: Option<u32>,
-    },
-    Patterns(Vec<Pattern>),
-}
-
-/// A row of a shadow.
-#[derive(Clone)]
-pub(super) struct Pattern {
-    outcome: u32,
-    /// For each value, the alternatives that match it.
-    leaves: Vec<Vec<Operand>>,
-}
-
-impl Pattern {
-    fn new(row: &Row) -> Self {
-        let leaf = |options: &Vec<Constant>| options.iter().map(Operand::from).collect();
-        Self {
-            outcome: row.target,
-            leaves: row.leaves.iter().map(leaf).collect(),
-        }
-    }
-
-    fn gap(&self, values: &[Operand]) -> f64 {
-        let gaps = values.iter().zip(&self.leaves).map(|(value, options)| {
-            distance::least(options.iter().map(|option| distance::gap(value, option)))
-        });
-        gaps.flatten().sum()
-    }
-}
-
-/// The rule of each point.
-pub(super) fn rules(setup: &Setup, targets: usize) -> Vec<Rule> {
-    let mut rules = vec![Rule::None; targets];
-    for body in &setup.bodies {
-        for decision in &body.decisions {
-            if let ConditionTest::Relation(relation) = decision.test {
-                rules[decision.target as usize] = Rule::Comparison {
-                    relation,
-                    is_literal: [decision.left.is_some(), decision.right.is_some()],
-                    boundary: if setup.boundaries {
-                        decision.boundary
-                    } else {
-                        None
-                    },
-                };
-            }
-        }
-        for shadow in &body.shadows {
-            let patterns = shadow.rows.iter().map(Pattern::new).collect();
-            rules[shadow.target as usize] = Rule::Patterns(patterns);
-        }
-    }
-    rules
-}
-
-/// For each point, the operand that no probe will report.
-pub(super) fn literal_operands(setup: &Setup, targets: usize) -> Vec<Vec<Operand>> {
-    let mut operands = vec![Vec::new(); targets];
-    for decision in setup.bodies.iter().flat_map(|body| &body.decisions) {
-        if let ConditionTest::Relation(_) = decision.test {
-            let target = decision.target as usize;
-            operands[target].extend(decision.left.iter().map(Operand::from));
-            operands[target + 1].extend(decision.right.iter().map(Operand::from));
-        }
-    }
-    operands
-}
 
 impl Recorder {
     #[inline(always)]

@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use super::Operand;
+use super::distance::Operand;
 use crate::model::{Body, Change};
 
 #[derive(Clone, Copy, Default, PartialEq)]

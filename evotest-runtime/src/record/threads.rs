@@ -8,10 +8,10 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, TryLockError};
 
 use super::mutation::Mode;
-use super::{Conditions, Recorder};
+use super::recorder::{Recorder, RunConditions};
 use crate::protocol::{Detail, Setup};
 use crate::wire::Wire;
-use crate::worker::os::free_of_charge;
+use crate::worker::os::usage::free_of_charge;
 
 /// In place of a run's number, between two runs.
 const NO_RUN: u64 = 0;
@@ -19,7 +19,7 @@ const NO_RUN: u64 = 0;
 /// Encoded, since most crates never need it again.
 static SETUP: OnceLock<Vec<u8>> = OnceLock::new();
 static RUN: AtomicU64 = AtomicU64::new(NO_RUN);
-static CONDITIONS: Mutex<Option<Conditions>> = Mutex::new(None);
+static CONDITIONS: Mutex<Option<RunConditions>> = Mutex::new(None);
 static THREADS: Mutex<Vec<Arc<Mutex<OtherThread>>>> = Mutex::new(Vec::new());
 /// Whether one of them has recorded something since the last run ended.
 static HAS_RECORDS: AtomicBool = AtomicBool::new(false);
@@ -37,13 +37,6 @@ struct OtherThread {
     is_detached: bool,
 }
 
-/// Tells the other threads which run is going on.
-#[derive(Default)]
-pub(super) struct Runs {
-    count: u64,
-    conditions: Option<Conditions>,
-}
-
 /// A case may panic while it holds a lock, and that leaves the records whole.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
@@ -52,18 +45,6 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 /// From now on, other threads get recorders for this encoded setup.
 pub fn record_with(setup: &[u8]) {
     SETUP.get_or_init(|| setup.to_vec());
-}
-
-impl Runs {
-    #[inline]
-    pub fn start(&mut self, conditions: Conditions) {
-        if self.conditions != Some(conditions) {
-            self.conditions = Some(conditions);
-            *lock(&CONDITIONS) = self.conditions;
-        }
-        self.count += 1;
-        RUN.store(self.count, Ordering::Release);
-    }
 }
 
 /// Calls `action` with the recorder of this thread, if it works for a case.
@@ -119,7 +100,7 @@ impl OtherThread {
                 return false;
             };
             self.run = run;
-            self.recorder.begin(Conditions {
+            self.recorder.begin(RunConditions {
                 // It does not learn which decisions are closed.
                 detail: conditions.detail.max(Detail::Trace),
                 ..conditions
@@ -135,6 +116,17 @@ impl OtherThread {
 }
 
 impl Recorder {
+    /// Tells the other threads that a run starts.
+    #[inline]
+    pub(super) fn announce_run(&mut self, conditions: RunConditions) {
+        if self.announced != Some(conditions) {
+            self.announced = Some(conditions);
+            *lock(&CONDITIONS) = self.announced;
+        }
+        self.runs += 1;
+        RUN.store(self.runs, Ordering::Release);
+    }
+
     /// Ends the run for the other threads, and takes over their records.
     #[inline]
     pub(super) fn gather_threads(&mut self) {
@@ -145,7 +137,7 @@ impl Recorder {
         HAS_RECORDS.store(false, Ordering::Relaxed);
         for thread in lock(&THREADS).iter() {
             let mut thread = lock(thread);
-            if thread.run == self.runs.count {
+            if thread.run == self.runs {
                 self.absorb(&mut thread.recorder);
             }
         }

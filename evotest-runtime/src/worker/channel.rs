@@ -26,12 +26,12 @@ impl Channel {
     /// Moves the channel off the standard streams, where it arrives, so that the user's code cannot
     /// disturb it. Standard error is the shared file.
     pub fn take_over() -> Self {
-        let streams = os::take_streams();
-        PROGRESS.store(streams.shared.cast(), Relaxed);
+        let (requests, done, shared) = os::take_streams();
+        PROGRESS.store(shared.cast(), Relaxed);
         Self {
-            requests: streams.input,
-            done: streams.output,
-            shared: streams.shared,
+            requests,
+            done,
+            shared,
             progress: Progress::default(),
         }
     }
@@ -56,7 +56,7 @@ impl Channel {
 
     #[inline]
     pub fn start_statement(&mut self, statement: u32) {
-        os::start_statement(statement);
+        os::usage::start_statement(statement);
         self.progress.statement = statement.into();
         // SAFETY: as in `publish`. In a child, the rest of the progress is the worker's to write.
         unsafe {

@@ -7,6 +7,7 @@ use std::cell::Cell;
 use std::collections::VecDeque;
 use std::hash::{DefaultHasher, Hasher};
 
+use super::environment::child_run;
 use super::erased::Erased;
 use crate::protocol::{LongValues, Observed, StatementResult, SLOT_TAG};
 use crate::record::with_recorder;
@@ -75,7 +76,7 @@ impl Machine {
             // SAFETY: the caller vouches that the arguments which follow suit this operation.
             unsafe { operation(self) };
             while self.temporaries.pop().is_some() {}
-            if self.stuck || super::environment::is_over() {
+            if self.stuck || child_run::is_over() {
                 break;
             }
             self.statement += 1;
@@ -110,7 +111,7 @@ impl Machine {
     pub fn slot(&mut self) -> (usize, u32) {
         let slot: usize = self.read();
         let value = self.filled(slot);
-        with_recorder(|recorder| recorder.note_argument(value.pointer.addr()));
+        with_recorder(|recorder| recorder.diagrams.note_argument(value.pointer.addr()));
         (slot, value.type_id)
     }
 
@@ -236,7 +237,9 @@ impl Machine {
     #[inline(never)]
     fn push(&mut self, result: Option<Erased>) {
         with_recorder(|recorder| {
-            recorder.note_result(result.as_ref().map(|value| value.pointer.addr()))
+            recorder
+                .diagrams
+                .note_result(result.as_ref().map(|value| value.pointer.addr()))
         });
         self.slots.push(result);
     }

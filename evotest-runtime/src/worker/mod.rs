@@ -20,8 +20,9 @@ use crate::record::mutation::Mode;
 use crate::record::{Recorder, SEEKS_FAULTS};
 use crate::wire::{get_bytes, Wire};
 use channel::Channel;
-use environment::ChildRun;
+use environment::child_run::{self, ChildRun};
 use machine::{Machine, Operation};
+use os::usage;
 
 /// What a panic costs beside a probe, so that fuel stays a fair measure of time.
 const PANIC_STEPS: u64 = 600;
@@ -233,8 +234,8 @@ impl Worker {
                 Ending::Stuck
             }
         });
-        let usage = os::end_case();
-        let mut steps = recorder.steps_used() + usage.allocated / os::BYTES_PER_STEP;
+        let usage = usage::end_case();
+        let mut steps = recorder.steps_used() + usage.allocated / usage::BYTES_PER_STEP;
         if matches!(ending, Ending::Panicked(_)) {
             steps += PANIC_STEPS;
         }
@@ -247,14 +248,14 @@ impl Worker {
             ending
         };
         self.child_report = None;
-        if environment::is_inside() {
-            environment::leave(ChildRun {
+        if usage::is_isolated() {
+            child_run::leave(ChildRun {
                 report: self.report(ending, steps.max(1)),
                 survey: self.recorder.mutation.take_survey(),
                 has_drawn: os::may_have_drawn(),
             });
         }
-        match environment::take_child_run() {
+        match child_run::take() {
             Some(run) => self.adopt(run),
             None => Run { ending, steps },
         }

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::panic::{set_hook, take_hook, PanicHookInfo};
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::os;
+use super::os::usage;
 use crate::protocol::Panic;
 use crate::record::ambient::IS_WORKER;
 
@@ -55,7 +55,7 @@ fn note(info: &PanicHookInfo<'_>) {
     let message = message.chars().take(MESSAGE_LIMIT).collect();
     // The length of the path depends on the user's folder.
     LAST.set(Panic {
-        file: os::free_of_charge(|| file.to_owned()),
+        file: usage::free_of_charge(|| file.to_owned()),
         line,
         message,
     });

@@ -54,7 +54,7 @@ const RUNTIME: [&str; 4] = [
     "record::ambient::",
     "worker::os::child::",
     "worker::environment::temp_dir::",
-    "worker::environment::leave",
+    "worker::environment::child_run::",
 ];
 
 /// The starts of the names in std that join and split paths.

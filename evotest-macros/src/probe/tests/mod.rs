@@ -10,15 +10,16 @@ use std::sync::{Mutex, PoisonError};
 use evotest_runtime::model::{Body, BodyKind, Change, End, Level};
 use proc_macro2::{TokenStream, TokenTree};
 
-use super::{probe_function, Probed, Site, NEXT_TARGET};
+use super::graph::{ExpandedSite, NEXT_TARGET};
+use super::{probe_function, Probed};
 
 /// Runs `probe` as the first expansion of a crate, and checks its points and its graphs.
-fn expand(level: Level, probe: impl FnOnce(Site) -> Option<Probed>) -> Probed {
+fn expand(level: Level, probe: impl FnOnce(ExpandedSite) -> Option<Probed>) -> Probed {
     // Tests run on several threads, and share the count of points.
     static TURN: Mutex<()> = Mutex::new(());
     let _turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
     NEXT_TARGET.store(0, Relaxed);
-    let site = Site {
+    let site = ExpandedSite {
         id: 0,
         occurrence: 0,
         level,

@@ -8,10 +8,11 @@ use std::panic::{catch_unwind, resume_unwind};
 use std::process::{ExitCode, Termination};
 use std::sync::mpsc::{channel, Sender};
 
-use super::temp_dir::{files_in, give_up, Files, Scratch};
+use super::child_run::leave_stuck;
+use super::temp_dir::{files_in, Files, Scratch};
 use crate::protocol::{LongValues, Panic};
 use crate::record::Loan;
-use crate::worker::os::{child, clock};
+use crate::worker::os::{child, clock, usage};
 use crate::worker::{machine, panics};
 
 /// That of a main thread.
@@ -48,18 +49,18 @@ pub fn run_program<T: Termination + 'static>(
         PLACES[clock::environment() as usize % PLACES.len()]
     );
     if child::give_arguments(&[&[path.as_str()], arguments].concat()).is_none() {
-        give_up();
+        leave_stuck();
     }
-    super::IS_PROGRAM.store(true, std::sync::atomic::Ordering::Relaxed);
+    usage::IS_PROGRAM.store(true, std::sync::atomic::Ordering::Relaxed);
     let captured = child::Captured::start();
     let code = run_aside(Box::new(move || main().report()));
     let [stdout, stderr] = captured
         .finish()
         .map(|bytes| &*String::from_utf8_lossy(&bytes).into_owned().leak());
-    let touches = super::take_touches();
+    let touches = usage::take_touches();
     let files = files_in(child::folder());
-    super::take_touches();
-    touches.into_iter().for_each(super::note);
+    usage::take_touches();
+    touches.into_iter().for_each(usage::note_touch);
     let error = match machine::LONG_VALUES.get() {
         LongValues::Opaque => stderr.lines().next().unwrap_or_default(),
         LongValues::Hashed | LongValues::Whole => stderr,
@@ -86,7 +87,7 @@ fn run_aside(main: Box<dyn FnOnce() -> ExitCode + Send>) -> i32 {
     };
     let thread = std::thread::Builder::new().name("main".to_owned());
     if thread.stack_size(STACK_BYTES).spawn(run).is_err() {
-        give_up();
+        leave_stuck();
     }
     let ending = ended.recv().expect("the thread says how it ended");
     loan.take_back();
@@ -113,8 +114,8 @@ fn end(ending: Result<i32, Panic>) {
 
 /// The C library's `exit` is called. Returns unless this is a child.
 pub fn on_exit(code: usize) {
-    if super::is_inside() {
+    if usage::is_isolated() {
         end(Ok((code as u8).into()));
-        child::give_up(0);
+        usage::exit(0);
     }
 }

@@ -3,12 +3,12 @@
 use std::fs;
 use std::path::Path;
 
-use super::{take_touches, ChildRun, CHILD_RUN, IS_OVER};
+use super::child_run::{self, ChildRun};
 use crate::names::{is_free_variable, is_portable_path, FOLDER_VARIABLES, TIME_ZONE};
-use crate::protocol::{Ending, Report};
+use crate::protocol::Ending;
 use crate::wire::Wire;
 use crate::worker::channel::publish_child;
-use crate::worker::os::{child, clock};
+use crate::worker::os::{child, clock, usage};
 
 /// A test has some of these too, so they are there in some worlds. No result that lists the variables is deterministic.
 const PASSED_ON: [&str; 3] = ["EVOTEST_CASE", "LD_LIBRARY_PATH", "LLVM_PROFILE_FILE"];
@@ -45,15 +45,14 @@ impl Scratch {
     pub(super) fn enter(self) -> bool {
         let Some(outcome) = child::split(publish_child) else {
             if self.set_up().is_none() {
-                give_up();
+                child_run::leave_stuck();
             }
-            take_touches();
+            usage::take_touches();
             return true;
         };
         publish_child(0);
         let whole = |mut bytes| ChildRun::get(&mut bytes).ok_or(Ending::OutOfMemory);
-        CHILD_RUN.set(Some(outcome.and_then(whole).unwrap_or_else(ended)));
-        IS_OVER.set(true);
+        child_run::store(outcome.and_then(whole).unwrap_or_else(ChildRun::ended));
         false
     }
 
@@ -78,21 +77,6 @@ impl Scratch {
         child::give_input(self.input.as_bytes());
         Some(())
     }
-}
-
-fn ended(ending: Ending) -> ChildRun {
-    ChildRun {
-        report: Report {
-            ending,
-            ..Report::default()
-        },
-        ..ChildRun::default()
-    }
-}
-
-/// Ends the child of a case that no test could set up.
-pub(super) fn give_up() -> ! {
-    super::leave(ended(Ending::Stuck))
 }
 
 /// The statements after this one run in the temporary directory.

@@ -6,12 +6,13 @@ use std::fs::{self, File};
 use std::hash::RandomState;
 use std::io::{Read, Seek, Write};
 use std::os::fd::{AsRawFd, FromRawFd};
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize, Ordering::Relaxed};
 use std::sync::OnceLock;
 
-use super::trap::{call_untrapped, number};
+use super::syscall::{call_untrapped, number};
 use super::unix::{dup2, mmap, READ_WRITE};
-use super::{_exit, clock, files, guard, ARGUMENTS, CHILD_MICROS, RANDOM};
+use super::usage::{self, CHILD_MICROS, HAS_DRAWN, IS_ISOLATED, RANDOM};
+use super::{clock, guard};
 use crate::basis::scramble;
 use crate::names::worker_folder;
 use crate::protocol::{Ending, ARGUMENT_LIMIT, OUT_OF_MEMORY_STATUS};
@@ -62,6 +63,7 @@ struct Children {
 }
 
 static TEMP_DIR: OnceLock<String> = OnceLock::new();
+static WRITABLE: AtomicPtr<String> = AtomicPtr::new(std::ptr::null_mut());
 static CHILDREN: OnceLock<Children> = OnceLock::new();
 
 /// What a child has printed.
@@ -69,6 +71,17 @@ pub struct Captured([File; 2]);
 
 pub(super) fn prepare(temp_dir: &str) {
     TEMP_DIR.get_or_init(|| format!("{temp_dir}/{}", worker_folder(std::process::id())));
+}
+
+/// The one in which this process may write.
+pub(super) fn writable_folder() -> Option<&'static str> {
+    // SAFETY: it is null, or comes from a reference that lasts for ever.
+    unsafe { WRITABLE.load(Relaxed).as_ref() }.map(String::as_str)
+}
+
+fn confine_to(folder: Option<&'static String>) {
+    let pointer = folder.map_or(std::ptr::null(), std::ptr::from_ref);
+    WRITABLE.store(pointer.cast_mut(), Relaxed);
 }
 
 impl Children {
@@ -113,10 +126,10 @@ impl Children {
     }
 
     fn clear(&'static self, folder: &str) {
-        files::confine_to(Some(&self.root));
+        confine_to(Some(&self.root));
         _ = fs::remove_dir_all(folder);
-        fs::create_dir_all(folder).expect("the scratch folder can be made");
-        files::confine_to(None);
+        fs::create_dir_all(folder).expect("the temporary directory can be made");
+        confine_to(None);
     }
 }
 
@@ -128,7 +141,8 @@ pub fn folder() -> &'static String {
 /// Gives `None` in a new child, which is in its empty folder and has no variables. In the worker it gives the child's
 /// report, or how it ended without one. `on_start` is told the child's id.
 pub fn split(on_start: impl FnOnce(u64)) -> Option<Result<&'static [u8], Ending>> {
-    let children = super::unnoticed(Children::get);
+    let children = usage::unnoticed(Children::get);
+    guard::restore();
     let mailbox = children.mailbox();
     mailbox.length.store(0, Relaxed);
     // Or each child would print what earlier cases have left, draw the same bytes, and order its tables alike.
@@ -166,7 +180,7 @@ pub fn in_copy(seed: u64, batch: impl FnOnce()) {
         unsafe { call_untrapped(PRCTL, [SET_DEATH_SIGNAL, SIGKILL, 0, 0, 0]) };
         RANDOM.store(scramble(seed), Relaxed);
         batch();
-        give_up(0);
+        usage::exit(0);
     }
     if child as isize > 0 {
         wait_for(child);
@@ -182,10 +196,10 @@ fn settle_in() {
         call_untrapped(PRCTL, [SET_DEATH_SIGNAL, SIGKILL, 0, 0, 0]);
         guard::environ = NO_VARIABLES.as_ptr().cast_mut().cast();
     }
-    super::HAS_DRAWN.store(false, Relaxed);
-    files::confine_to(Some(folder()));
-    crate::worker::environment::note_inside();
-    std::env::set_current_dir(folder()).expect("the scratch folder is there");
+    HAS_DRAWN.store(false, Relaxed);
+    confine_to(Some(folder()));
+    IS_ISOLATED.store(true, Relaxed);
+    std::env::set_current_dir(folder()).expect("the temporary directory is there");
     Children::get()
         .mailbox()
         .has_changed_files
@@ -233,7 +247,7 @@ pub(super) fn note_change() {
 /// Ends a child with its report.
 pub fn leave(report: &[u8]) -> ! {
     if report.len() > REPORT_BYTES {
-        give_up(OUT_OF_MEMORY_STATUS);
+        usage::exit(OUT_OF_MEMORY_STATUS);
     }
     let children = Children::get();
     // SAFETY: the mapping has room for it, and the worker does not look until this process has ended.
@@ -243,13 +257,7 @@ pub fn leave(report: &[u8]) -> ! {
             .copy_from_nonoverlapping(report.as_ptr(), report.len())
     };
     children.mailbox().length.store(report.len(), Relaxed);
-    give_up(0)
-}
-
-/// Ends a child at once.
-pub fn give_up(code: c_int) -> ! {
-    // SAFETY: it has no preconditions.
-    unsafe { _exit(code) }
+    usage::exit(0)
 }
 
 /// Makes standard input a pipe that holds `input`, which must fit its buffer.
@@ -288,7 +296,7 @@ impl Captured {
 
 /// Makes these the words that the process was started with. `None` if they cannot be.
 pub fn give_arguments(words: &[&str]) -> Option<()> {
-    let list = ARGUMENTS.load(Relaxed);
+    let list = usage::ARGUMENTS.load(Relaxed);
     let words: Vec<CString> = words
         .iter()
         .map(|it| CString::new(*it).ok())

@@ -4,13 +4,12 @@
 //! ends the case before it is made.
 
 use std::ffi::{c_char, c_int, CStr};
-use std::sync::atomic::{AtomicPtr, AtomicU32, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-use super::trap::{call_untrapped, number};
-use super::{child, clock};
+use super::syscall::{call_untrapped, number};
+use super::{child, clock, usage};
 use crate::names::is_portable_path;
 use crate::protocol::{CallAccess, FileCall, Place, Resource, Touch};
-use crate::worker::environment;
 
 const GETCWD: usize = number(79, 17);
 const READLINKAT: usize = number(267, 78);
@@ -36,7 +35,6 @@ const HIDDEN: [&str; 7] = [
 const ENTRY_LENGTH: usize = 16;
 const ENTRY_NAME: usize = 19;
 
-static FOLDER: AtomicPtr<String> = AtomicPtr::new(std::ptr::null_mut());
 static CALLS: AtomicU32 = AtomicU32::new(0);
 
 #[derive(Debug, PartialEq)]
@@ -48,24 +46,13 @@ enum Whereabouts<'a> {
     Outside,
 }
 
-/// The one in which this process may write.
-pub(super) fn folder() -> Option<&'static str> {
-    // SAFETY: it is null, or comes from a reference that lasts for ever.
-    unsafe { FOLDER.load(Relaxed).as_ref() }.map(String::as_str)
-}
-
-pub(super) fn confine_to(folder: Option<&'static String>) {
-    let pointer = folder.map_or(std::ptr::null(), std::ptr::from_ref);
-    FOLDER.store(pointer.cast_mut(), Relaxed);
-}
-
 /// Makes a call if it may be made, and gives its result.
 ///
 /// # Safety
 /// The arguments must suit the call.
 pub(super) unsafe fn make_within(folder: &str, call: &FileCall, arguments: [usize; 5]) -> usize {
-    if environment::is_inside() && CALLS.fetch_add(1, Relaxed) > CALL_LIMIT {
-        child::give_up(child::TOO_SLOW);
+    if usage::is_isolated() && CALLS.fetch_add(1, Relaxed) > CALL_LIMIT {
+        usage::exit(child::TOO_SLOW);
     }
     let changes = call.changes(&arguments);
     for &place in &call.places {
@@ -78,15 +65,15 @@ pub(super) unsafe fn make_within(folder: &str, call: &FileCall, arguments: [usiz
         let path = resolve(descriptor, path);
         match whereabouts(folder, &path) {
             // The worker itself clears whatever a case has left.
-            Whereabouts::Inside(_) if !environment::is_inside() => {}
+            Whereabouts::Inside(_) if !usage::is_isolated() => {}
             Whereabouts::Inside("") if changes && call.access == CallAccess::Change => {
-                child::give_up(child::DENIED)
+                usage::exit(child::DENIED)
             }
             Whereabouts::Inside(relative) => note_inside(relative, changes),
-            _ if changes => child::give_up(child::DENIED),
+            _ if changes => usage::exit(child::DENIED),
             Whereabouts::Above if call.access == CallAccess::ReadLink => {}
             Whereabouts::Hidden => return NOT_FOUND,
-            Whereabouts::Above | Whereabouts::Outside => super::note_outside(Resource::Files),
+            Whereabouts::Above | Whereabouts::Outside => usage::note_outside(Resource::Files),
         }
     }
     // SAFETY: the caller vouches for the call.
@@ -96,7 +83,7 @@ pub(super) unsafe fn make_within(folder: &str, call: &FileCall, arguments: [usiz
         std::slice::from_raw_parts_mut(arguments[argument] as *mut u8, result)
     };
     match call.access {
-        CallAccess::Read => environment::note(Touch::Input),
+        CallAccess::Read => usage::note_touch(Touch::Input),
         CallAccess::List if result as isize > 0 => reorder_entries(filled(1)),
         CallAccess::Affinity if result as isize > 0 => vary_cores(filled(2)),
         _ => {}
@@ -109,9 +96,9 @@ fn note_inside(relative: &str, changes: bool) {
         child::note_change();
     }
     if !is_portable_path(relative) {
-        super::note_outside(Resource::Files);
+        usage::note_outside(Resource::Files);
     }
-    environment::note(Touch::Path(relative.to_owned()));
+    usage::note_touch(Touch::Path(relative.to_owned()));
 }
 
 fn whereabouts<'a>(folder: &str, path: &'a str) -> Whereabouts<'a> {

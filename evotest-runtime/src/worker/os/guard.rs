@@ -77,7 +77,7 @@ unsafe extern "C" fn on_fault(_: c_int, info: &Info, _: *mut c_void) {
     let Some(&resource) = GUARDED.get(region) else {
         return signal::die_by(SIGSEGV);
     };
-    super::note_consulted(resource);
+    super::usage::note_consulted(resource);
     // SAFETY: the region lies in our mapping.
     unsafe { mprotect(mapping.add(region * REGION_BYTES), REGION_BYTES, READ_WRITE) };
     IS_OPEN.store(true, Relaxed);

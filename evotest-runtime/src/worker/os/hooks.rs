@@ -87,7 +87,7 @@ macro_rules! replace_clock_and_chance {
             use ::core::mem::MaybeUninit;
             use ::core::option::Option;
             use $crate::worker::os::clock::{self, Timespec};
-            use $crate::worker::os::fill_random;
+            use $crate::worker::os::usage::fill_random;
 
             #[export_name = "clock_gettime"]
             extern "C" fn clock_gettime(_: c_int, time: &mut MaybeUninit<Timespec>) -> c_int {
@@ -163,7 +163,7 @@ macro_rules! watch_allocations {
         #[cfg(all(target_os = "linux", target_env = "gnu"))]
         const _: () = {
             use ::core::ffi::c_void;
-            use $crate::worker::os::note_allocation;
+            use $crate::worker::os::usage::note_allocation;
 
             extern "C" {
                 fn __libc_malloc(size: usize) -> *mut c_void;
@@ -196,7 +196,7 @@ macro_rules! watch_allocations {
         // The system's own libraries keep the originals there, so looking those up allocates nothing here.
         #[cfg(target_os = "macos")]
         const _: () = {
-            use $crate::worker::os::note_allocation;
+            use $crate::worker::os::usage::note_allocation;
 
             $crate::watch!(["malloc"], |size, _| note_allocation(size));
             $crate::watch!(["calloc"], |count: usize, size| note_allocation(
@@ -214,7 +214,7 @@ macro_rules! watch_resources {
         const _: () = {
             use ::core::ffi::c_int;
             use $crate::protocol::Resource;
-            use $crate::worker::os::note_consulted;
+            use $crate::worker::os::usage::note_consulted;
 
             /// For `sysconf`: the cores that there are, and those that are on.
             const CORE_COUNTS: [c_int; 2] = if ::core::cfg!(target_os = "macos") {
@@ -287,25 +287,21 @@ macro_rules! watch_resources {
 
             #[cfg(target_os = "linux")]
             const _: () = {
+                use $crate::protocol::Touch;
+                use $crate::worker::environment::on_exit;
+                use $crate::worker::os::usage::note_variable;
+
                 $crate::watch!(
                     ["open64", "openat64", "stat64", "lstat64", "statx"],
                     |_, _| note_consulted(Resource::Files)
                 );
-                $crate::watch!(["exit"], |code, _| $crate::worker::environment::on_exit(
-                    code
-                ));
+                $crate::watch!(["exit"], |code, _| on_exit(code));
                 // SAFETY: both take a terminated name first.
                 $crate::watch!(["getenv"], |name, _| unsafe {
-                    $crate::worker::environment::note_variable(
-                        name,
-                        $crate::protocol::Touch::Variable,
-                    )
+                    note_variable(name, Touch::Variable)
                 });
                 $crate::watch!(["setenv"], |name, _| unsafe {
-                    $crate::worker::environment::note_variable(
-                        name,
-                        $crate::protocol::Touch::NewVariable,
-                    )
+                    note_variable(name, Touch::NewVariable)
                 });
                 $crate::watch!(["sched_getaffinity"], |_, _| note_consulted(
                     Resource::Cores

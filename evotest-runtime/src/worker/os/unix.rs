@@ -5,7 +5,6 @@ use std::fs::File;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
 use std::time::Duration;
 
-use super::Streams;
 use crate::protocol::SHARED_BYTES;
 
 pub(super) const READ_WRITE: c_int = 3;
@@ -38,7 +37,7 @@ pub(super) fn prepare() {
 }
 
 /// Leaves standard streams that are empty and go nowhere.
-pub(in crate::worker) fn take_streams() -> Streams {
+pub(in crate::worker) fn take_streams() -> (File, File, *mut u8) {
     let copy = |stream: BorrowedFd<'_>| {
         File::from(stream.try_clone_to_owned().expect("the stream is open"))
     };
@@ -54,11 +53,7 @@ pub(in crate::worker) fn take_streams() -> Streams {
         // SAFETY: both descriptors are open, and the standard streams stay so.
         unsafe { dup2(null.as_raw_fd(), stream) };
     }
-    Streams {
-        input,
-        output,
-        shared,
-    }
+    (input, output, shared)
 }
 
 pub(in crate::worker) fn cpu_time() -> Duration {

@@ -7,7 +7,6 @@ use std::ptr::{null, null_mut};
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
-use super::Streams;
 use crate::protocol::SHARED_BYTES;
 
 const PAGE_READWRITE: u32 = 4;
@@ -38,11 +37,11 @@ extern "system" {
 /// A failed allocation would abort, and so look like a crash.
 pub(super) fn prepare() {
     #[cfg(evotest_probes)]
-    std::alloc::set_alloc_error_hook(|_| super::exit_for_memory());
+    std::alloc::set_alloc_error_hook(|_| super::usage::exit(crate::protocol::OUT_OF_MEMORY_STATUS));
 }
 
 /// Leaves no standard streams, which std takes for ones that are empty and go nowhere.
-pub(in crate::worker) fn take_streams() -> Streams {
+pub(in crate::worker) fn take_streams() -> (File, File, *mut u8) {
     let copy = |stream: BorrowedHandle<'_>| {
         File::from(stream.try_clone_to_owned().expect("the stream is open"))
     };
@@ -59,11 +58,7 @@ pub(in crate::worker) fn take_streams() -> Streams {
         // SAFETY: a process may lack its standard handles, and the old ones stay open.
         unsafe { SetStdHandle(which as u32, null_mut()) };
     }
-    Streams {
-        input,
-        output,
-        shared,
-    }
+    (input, output, shared)
 }
 
 /// Wall time stands in for it, as in the watchdog.

@@ -1,0 +1,244 @@
+//! The state that the probes write to while one test case runs on one thread.
+
+use std::cell::Cell;
+use std::ops::Range;
+
+use super::diagram::DiagramRecord;
+use super::distance::{Operand, K};
+use super::flow::Flow;
+use super::mutation::{Mode, Mutation};
+use super::novelty::Novelty;
+use super::rules::{self, Rule};
+use super::trace::Counts;
+use crate::model::Constant;
+use crate::protocol::{Detail, Ending, Miss, Omission, Report, Setup, TakenPath};
+
+/// A test thread has 2 MiB, and unoptimized frames are several times the size of ours.
+pub(super) const STACK_BYTES: usize = 192 << 10;
+
+/// In place of the last point, before a case has reached any.
+const NO_TARGET: u32 = u32::MAX;
+
+/// Finished calls have their paths saved after this many probes, before there are too many to keep.
+const PROBES_BETWEEN_SAVES: i64 = 256;
+
+thread_local! {
+    pub(super) static ACTIVE: Cell<*mut Recorder> = const { Cell::new(std::ptr::null_mut()) };
+}
+
+/// What holds for one run of a case, on each of its threads.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct RunConditions {
+    pub(super) detail: Detail,
+    pub(super) steps: u64,
+    pub(super) mode: Mode,
+    pub(super) follows: bool,
+}
+
+pub struct Recorder {
+    pub(super) trace: Counts,
+    pub(super) rules: Vec<Rule>,
+    /// The latest operands: the left at a decision's first point, the right at its second.
+    pub(super) operands: Vec<Vec<Operand>>,
+    pub(super) compared: Vec<(Constant, Constant)>,
+    pub(super) misses: Vec<Miss>,
+    pub(super) flow: Flow,
+    pub diagrams: DiagramRecord,
+    pub always_follows: bool,
+    pub omits: Omission,
+    pub(super) follows: bool,
+    /// The case is neither followed, nor measured at decisions that are closed.
+    pub(super) is_quick: bool,
+    pub mutation: Mutation,
+    pub(super) novelty: Novelty,
+    pub(super) panics: u64,
+    pub(super) detail: Detail,
+    allowance: i64,
+    pub(super) steps: i64,
+    pub(super) stack_floor: usize,
+    pub(super) last_target: u32,
+    pub(super) has_failed_call: bool,
+    /// Stays set, since the user's code may catch the unwind that stops it.
+    pub(super) stopped: Option<Ending>,
+    /// Set for one of the crate's own tests, which is never stopped.
+    pub(super) kept_paths: Option<Vec<TakenPath>>,
+    /// How many runs have been announced to the other threads, and the conditions of the last.
+    pub(super) runs: u64,
+    pub(super) announced: Option<RunConditions>,
+}
+
+impl Recorder {
+    pub fn new(setup: Setup) -> Self {
+        let modelled = setup
+            .bodies
+            .iter()
+            .map(|body| body.target_limit())
+            .max()
+            .unwrap_or(0) as usize;
+        let total = modelled
+            + setup.diagrams.expected.len()
+            + setup.diagrams.pairs.len()
+            + setup.flow.pairs as usize;
+        Self {
+            trace: Counts::new(total),
+            rules: rules::rules(&setup, modelled),
+            operands: rules::literal_operands(&setup, modelled),
+            compared: Vec::new(),
+            misses: Vec::new(),
+            novelty: Novelty::new(total, &setup.flow),
+            mutation: Mutation::new(&setup.bodies, modelled),
+            flow: Flow::new(setup.flow),
+            diagrams: DiagramRecord::new(setup.diagrams, modelled as u32),
+            panics: 0,
+            always_follows: true,
+            omits: Omission::Nothing,
+            follows: true,
+            is_quick: false,
+            detail: Detail::Trace,
+            allowance: 0,
+            steps: 0,
+            stack_floor: 0,
+            last_target: NO_TARGET,
+            has_failed_call: false,
+            stopped: None,
+            kept_paths: None,
+            runs: 0,
+            announced: None,
+        }
+    }
+
+    #[inline]
+    pub(super) fn begin(&mut self, conditions: RunConditions) {
+        self.trace.clear();
+        self.flow.clear();
+        self.compared.clear();
+        self.misses.clear();
+        self.diagrams.clear();
+        self.detail = conditions.detail;
+        self.follows = conditions.follows;
+        self.is_quick = !self.follows && self.detail == Detail::Novel;
+        self.mutation.mode = conditions.mode;
+        self.allowance = conditions.steps as i64;
+        self.steps = self.allowance;
+        self.last_target = NO_TARGET;
+        self.has_failed_call = false;
+        self.stopped = None;
+    }
+
+    /// A statement is about to make its call. The locals of earlier calls are gone.
+    pub fn note_call(&mut self) {
+        self.diagrams.steps_at_call = self.steps;
+        self.flow
+            .forget_objects(&(self.stack_floor..self.stack_floor + STACK_BYTES));
+    }
+
+    /// A new value lies in `memory`. An object is known by its address, and must not inherit another's history.
+    pub fn note_value(&mut self, memory: Range<usize>) {
+        self.flow.forget_objects(&memory);
+        self.diagrams.forget_objects(&memory);
+    }
+
+    /// A panic site had so much room left. A checked operation may have none, and has then shown all it can.
+    pub fn note_room(&mut self, target: u32, room: i128) {
+        if room >= 0 {
+            self.trace.approach(target, room as f64 + K);
+        }
+    }
+
+    /// Whether the function that is being entered is to be checked. One that the crate itself calls is not.
+    pub fn begin_consulting(&mut self) -> bool {
+        let is_direct =
+            self.diagrams.steps_at_call == self.steps && self.mutation.mode == Mode::Off;
+        self.diagrams.is_consulted |= is_direct;
+        is_direct
+    }
+
+    /// Stops the case if a call on `object` took `row` of its diagram and did not end as that row says.
+    pub fn conform(&mut self, row: u32, object: usize, actual: u32) {
+        if let Err(mismatch) = self.diagrams.conform(row, object, actual, &mut self.trace) {
+            self.stop(Ending::Panicked(mismatch));
+        }
+    }
+
+    /// Keeps the new ones among the paths of finished calls, and grants more fuel.
+    pub(super) fn save_paths(&mut self) {
+        for (body, edges, signature) in self.flow.paths() {
+            if self.novelty.learn_path(body, edges, signature) {
+                self.kept_paths.get_or_insert_default().push(TakenPath {
+                    body,
+                    edges: edges.to_vec(),
+                    signature,
+                });
+            }
+        }
+        self.flow.forget_paths();
+        self.steps = PROBES_BETWEEN_SAVES;
+    }
+
+    pub fn steps_used(&self) -> u64 {
+        (self.allowance - self.steps.max(0)) as u64
+    }
+
+    pub fn report(&mut self) -> Report {
+        let near = self
+            .trace
+            .near()
+            .take_while(|_| self.omits < Omission::Flow);
+        Report {
+            steps: self.steps_used(),
+            last_target: (self.last_target != NO_TARGET).then_some(self.last_target),
+            hits: self.trace.hits().collect(),
+            near: near.collect(),
+            paths: self.flow.distinct_paths(),
+            operands: std::mem::take(&mut self.compared),
+            misses: std::mem::take(&mut self.misses),
+            has_failed_call: self.has_failed_call,
+            ..Report::default()
+        }
+    }
+
+    #[inline(always)]
+    pub fn burn(&mut self) {
+        self.steps -= 1;
+        if self.steps < 0 {
+            self.stop(Ending::HitStepLimit);
+        }
+    }
+
+    #[cold]
+    pub fn stop(&mut self, why: Ending) {
+        if self.kept_paths.is_some() {
+            return self.save_paths();
+        }
+        self.stopped.get_or_insert(why);
+        // A second unwind from a destructor would abort.
+        if !std::thread::panicking() {
+            std::panic::resume_unwind(Box::new(()));
+        }
+    }
+
+    #[inline(always)]
+    pub fn enter(&mut self, target: u32, object: usize) {
+        if stack_address() < self.stack_floor {
+            self.stop(Ending::StackOverflow);
+        }
+        self.flow.object = object;
+        self.reach(target);
+    }
+
+    #[inline(always)]
+    pub fn reach(&mut self, target: u32) {
+        self.burn();
+        self.last_target = target;
+        self.trace.count(target);
+        if self.follows {
+            self.flow.follow(target, &mut self.trace);
+        }
+    }
+}
+
+#[inline(always)]
+pub(super) fn stack_address() -> usize {
+    let local = 0u8;
+    std::ptr::from_ref(&local).addr()
+}
