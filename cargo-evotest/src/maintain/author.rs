@@ -1,4 +1,4 @@
-//! Adds tests to the stored files, and removes them.
+//! Adds generated tests to the test files in the user's tree, and removes them again.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
@@ -24,10 +24,10 @@ use crate::write::verify::trial::Placed;
 const UNFORMATTED: &str = "rustfmt did not run, so the tests are not formatted";
 const PRUNED: &str = "you have deleted a test of it, and its file has not changed since";
 
-/// Tests of the suite on their way into one file, each with its number and its case.
+/// The new tests for one file, each with its index in the suite and its planned case.
 type Wanted<'t> = Vec<(usize, &'t Test, PlannedCase)>;
 
-/// Writes the tests of one unit. Each method adds to `changes` what has been compiled and run.
+/// Writes the tests of one unit. Each method adds to `changes` only code that has been compiled and run.
 pub struct Author<'a> {
     pub planner: Planner<'a>,
     pub layout: Layout<'a>,
@@ -35,12 +35,12 @@ pub struct Author<'a> {
 }
 
 impl Author<'_> {
-    /// The files of earlier runs, as they will be after `changes`.
+    /// Reads the test files that earlier runs wrote, as they will be once `changes` are applied.
     pub fn read(&self, changes: &Changes) -> Result<Vec<StoredFile>> {
         read::all(&self.layout, self.planner.catalog, changes)
     }
 
-    /// Adds `tests`, in at most `limit` new functions.
+    /// Adds `tests` to the test files, in at most `limit` new test functions.
     pub fn add(
         &self,
         tests: &[Test],
@@ -102,7 +102,7 @@ impl Author<'_> {
         Ok(added)
     }
 
-    /// Gates the wanted cases, and takes out those that would fail in another build.
+    /// Tries the new cases in other build configurations. A case that fails there gets a `cfg` gate, or is withheld.
     fn try_elsewhere(
         &self,
         files: &mut [(&StoredFile, Wanted<'_>)],
@@ -128,7 +128,7 @@ impl Author<'_> {
         Ok(())
     }
 
-    /// Those of the tests with these numbers that the file neither has nor has had.
+    /// Plans the tests with these `numbers`, except any that the file has or that the user has deleted from it.
     fn wanted<'t>(
         &self,
         file: &StoredFile,
@@ -146,7 +146,7 @@ impl Author<'_> {
             .iter()
             .flat_map(|it| it.fingerprints())
             .collect();
-        // A fingerprint leaves out the suffixes of literals, which may choose between impls.
+        // A fingerprint ignores literal suffixes, which may choose between impls, so the calls are compared too.
         let mut added = BTreeSet::new();
         let mut wanted = Vec::new();
         for &number in numbers {
@@ -177,7 +177,7 @@ impl Author<'_> {
         wanted
     }
 
-    /// The positions of the reproducers that fail on the plain crate while some files have these `texts` too.
+    /// The indexes of the reproducers that fail on the uninstrumented crate when some files are replaced by `texts`.
     pub fn failing_before(
         &self,
         tests: &[&Test],
@@ -243,7 +243,7 @@ impl Author<'_> {
         Rustfmt::new(self.layout.unit, self.tools.folder)
     }
 
-    /// Gives the stored tests that fail, and warnings.
+    /// Compiles and runs the revised files. Returns the stored tests that fail, and any warnings.
     pub(super) fn verify(
         &self,
         revisions: &mut [RevisedFile<'_>],

@@ -1,4 +1,4 @@
-//! `--max-tests`: keeps the test functions that are worth most.
+//! Implements `--max-tests` by keeping the most valuable test functions.
 
 use super::repair::RevisedFile;
 use crate::model::goals::Goals;
@@ -7,10 +7,10 @@ use crate::write::plan::Expectation;
 use crate::write::status::Status;
 
 const CAPPED: &str = "its tests are past `--max-tests`";
-/// A reproducer covers nothing, and is worth about as much as the test of a small function.
+/// The value of a bug reproducer, in goals. It covers nothing, but is worth about as much as a small function's test.
 const REPRODUCER_WORTH: usize = 10;
 
-/// Takes, one after another, the function that meets most goals which those before it do not.
+/// Keeps `limit` test functions, greedily picking the one that meets the most goals not yet met.
 pub fn keep_most_valuable(goals: &Goals, revisions: &mut [RevisedFile<'_>], limit: usize) {
     let groups_of = |(file, revision): (usize, &RevisedFile<'_>)| {
         (0..revision.additions.groups.len()).map(move |group| (file, group))

@@ -1,4 +1,4 @@
-//! Finds the comments in code, so that no change to a file loses one.
+//! Finds the comments in Rust code, so that no change to a test file loses one.
 
 use regex_lite::Regex;
 
@@ -13,13 +13,13 @@ fn pattern() -> &'static Regex {
     ))
 }
 
-/// Each comment of `code`, without the end of its line.
+/// Yields each comment in `code`, without its line ending.
 pub fn of(code: &str) -> impl Iterator<Item = &str> {
     let found = pattern().captures_iter(code);
     found.filter_map(|it| Some(it.get(1)?.as_str()))
 }
 
-/// Without comments and texts, so that each word that is left is a name.
+/// Blanks out comments and string and character literals, so that every remaining word is code.
 pub fn bare_code(code: &str) -> String {
     pattern().replace_all(code, " ").into_owned()
 }
@@ -28,12 +28,12 @@ pub fn has_any(code: &str) -> bool {
     of(code).next().is_some()
 }
 
-/// `new`, after each comment of the code that it replaces.
+/// Returns `new`, preceded by each comment of the `old` code that it replaces.
 pub fn carried(old: &str, new: &str) -> String {
     of(old).map(|it| format!("{it}\n")).collect::<String>() + new
 }
 
-/// A comment of the user's that `old` has and `new` lacks. rustfmt may wrap one anew.
+/// Finds a user's comment that `old` has and `new` lacks. Punctuation is ignored, since rustfmt may rewrap.
 pub fn lost<'a>(old: &'a str, new: &str) -> Option<&'a str> {
     let letters = |comment: &str| comment.replace(|it: char| !it.is_alphanumeric(), "");
     let kept: String = of(new).map(letters).collect();

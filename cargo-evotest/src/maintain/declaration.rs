@@ -1,4 +1,4 @@
-//! What the lock file keeps of the crate's items, so that `update` can tell what has become of each.
+//! Models the lock file's record of a crate's item, from which `update` works out how the item has changed.
 
 use std::fmt;
 
@@ -13,30 +13,30 @@ const KINDS: [(DeclarationKind, &str); 5] = [
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum DeclarationKind {
-    /// The one that private tests are a child of.
+    /// The module that a file of unit tests is a child of.
     Module,
     Type,
     Trait,
     Variant,
-    /// Also a method or a constant.
+    /// A function, a method or a constant.
     Function,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Declaration {
     pub kind: DeclarationKind,
-    /// As a test names it, from `crate` on.
+    /// The path by which a test names the item, starting with `crate`.
     pub path: String,
-    /// Its parameters or its fields.
+    /// The function's parameters, or the fields of the struct or variant.
     pub inputs: Vec<DeclaredInput>,
     pub output: String,
-    /// A hash of a function's body without its names, or the position of a variant.
+    /// A hash of a function's body with all identifiers removed, or the position of a variant in its enum.
     pub shape: u32,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct DeclaredInput {
-    /// Empty for a field of a tuple.
+    /// The name of the parameter or field. Empty for a tuple field.
     pub name: String,
     pub ty: String,
 }
@@ -61,7 +61,7 @@ impl Declaration {
         self.path.rsplit("::").next().unwrap_or_default()
     }
 
-    /// The path of its module, or of its type.
+    /// The path of the module or type that contains the item.
     pub fn parent(&self) -> &str {
         self.path.rsplit_once("::").map_or("", |(parent, _)| parent)
     }

@@ -1,4 +1,4 @@
-//! The items that the crate and its path dependencies have now, each as the lock file would declare it.
+//! Lists the current items of the crate and its path dependencies, in the form that the lock file records.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
@@ -15,9 +15,9 @@ use crate::write::layout::{Destination, Layout};
 pub struct Declared<'a> {
     pub declaration: Declaration,
     pub function: Option<FunctionId>,
-    /// Those of its inputs.
+    /// The types of the item's parameters or fields.
     pub types: Vec<&'a Ty>,
-    /// Whether a test outside the crate can name it.
+    /// Whether a test outside the crate can name the item.
     pub is_public: bool,
     file: Option<&'a Path>,
 }
@@ -56,13 +56,13 @@ fn fields(variant: &Variant) -> Vec<(&str, &Ty)> {
     }
 }
 
-/// `None` for an item of another crate.
+/// The import path of one of the crate's own items, or `None` for an item of another crate.
 fn path_of(api: &Api, key: &str) -> Option<String> {
     let path = api.imports.get(key).map_or(key, |import| &import.path);
     key.starts_with("crate::").then(|| path.replace("r#", ""))
 }
 
-/// The names by which a test reaches the dependencies that come from a folder, and so are refactored with the crate.
+/// The names of the path dependencies, which may be refactored together with the crate.
 fn path_dependencies<'a>(layout: &Layout<'a>) -> Vec<&'a str> {
     let declared = layout.unit.package.dependencies.iter();
     let published = declared.filter(|it| it.path.is_none());
@@ -72,7 +72,7 @@ fn path_dependencies<'a>(layout: &Layout<'a>) -> Vec<&'a str> {
     all.filter(|it| !published.contains(*it)).collect()
 }
 
-/// The path of an item of one of these dependencies, which the crate may export itself.
+/// The import path of an item that belongs to one of `dependencies`. The crate itself may re-export it.
 fn path_in(api: &Api, dependencies: &[&str], key: &str) -> Option<String> {
     let path = &api.imports.get(key)?.path;
     let mut roots = [key, path]
@@ -83,7 +83,7 @@ fn path_in(api: &Api, dependencies: &[&str], key: &str) -> Option<String> {
         .then(|| path.replace("r#", ""))
 }
 
-/// `None` if its name and its parameters come from an item for which `path_of` has no path.
+/// The path under which a function is recorded, or `None` if `path_of` does not know its type or trait.
 fn function_path(function: &Function, path_of: &dyn Fn(&str) -> Option<String>) -> Option<String> {
     let Some(owner) = &function.owner else {
         return path_of(&function.path);
@@ -99,7 +99,9 @@ fn function_path(function: &Function, path_of: &dyn Fn(&str) -> Option<String>) 
     Some(format!("{parent}::{}", function.name))
 }
 
-/// It stays the same when anything is renamed, and when the layout changes.
+/// Hashes a function's body without its identifiers and layout, so that renaming and reformatting leave the hash alone.
+///
+/// Lock files store this hash. The pattern also strips words inside literals, so reading tokens would change it.
 fn shape(instrumented: &InstrumentedCopy, function: &Function) -> Option<u32> {
     let probed = instrumented.sites.get(function.body?.0.index())?;
     let lines = (1..).zip(instrumented.text_of(&probed.file)?.lines());
@@ -167,7 +169,7 @@ impl<'a> Declarations<'a> {
         Self(all.into_iter().map(with_path).collect())
     }
 
-    /// The notes for a file with this `text`, whose module is in `sources`.
+    /// The lock file's notes for a test file with this `text`, which tests the module in the files `sources`.
     pub fn notes_for(&self, text: &str, place: &Destination, sources: &[&Path]) -> Notes {
         let mut kept = self.named_in(text);
         let paths: BTreeSet<&str> = kept.iter().map(|it| it.path.as_str()).collect();
@@ -185,7 +187,7 @@ impl<'a> Declarations<'a> {
         Notes::new(kept, others.into_iter())
     }
 
-    /// The items that a text names, and the types that those calls give.
+    /// The items that `text` names, and the types in their signatures.
     fn named_in(&self, text: &str) -> Vec<Declaration> {
         let code = comments::bare_code(text);
         let written: BTreeSet<&str> = words(&code).collect();

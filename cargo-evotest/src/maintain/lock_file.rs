@@ -1,8 +1,10 @@
-//! The lock file: a file beside the tests that has a fingerprint of each case as it was written.
+//! Reads and writes the lock file, which lies beside the tests and holds a fingerprint of each case as it was
+//! generated.
 //!
-//! A case that is not in it was edited or added by the user. One that is only in it was deleted.
-//! Notes on each file follow the entries. They have a version of their own: a release that does not
-//! know it passes over them, and a file without them is only followed less far by `update`.
+//! A case that is missing from the lock file was edited or added by the user. A case that is only there was deleted.
+//!
+//! Notes on each test file follow the entries, and have their own version. A release that does not know that version
+//! skips them, and `update` then follows fewer refactorings.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -17,7 +19,7 @@ use crate::write::layout::Layout;
 use crate::write::plan::{Step, plain_cell};
 use crate::write::tree::Changes;
 
-/// No module can have this name.
+/// The lock file's name. The hyphen keeps it from clashing with any module's file.
 const NAME: &str = "evotest-ledger.rs";
 const EXPLANATION: &str = "\
 // @generated: by these fingerprints, a test that you edit or delete stays so. Commit this file.
@@ -26,33 +28,33 @@ const ENTRY: &str = "// - ";
 const NOTES_HEADING: &str =
     "// Notes, version 1: by these, `update` follows a change to the crate.";
 const NOTE: &str = "// = ";
-/// Stands for the tests of a file that was migrated from format 1.
+/// The test name in the entry that covers all tests of a file migrated from format 1.
 pub const MIGRATED: &str = "*";
-/// 32-bit FNV-1a. Stored files hold such hashes, so it must never change.
+/// The parameters of the 32-bit FNV-1a hash. Lock files store such hashes, so these must never change.
 const HASH_START: u32 = 0x811c_9dc5;
 const HASH_FACTOR: u32 = 0x0100_0193;
 
-/// What was written into one test function.
+/// The lock file's record of the cases that were written into one test function.
 #[derive(Clone, Debug, PartialEq)]
 pub struct LockEntry {
     pub test: String,
-    /// Of the function under test and its source, as they were then.
+    /// A hash of the tested function's name and source file at the time the test was written.
     pub stamp: u32,
     pub fingerprints: Vec<u32>,
 }
 
-/// All that the lock file has on one file of tests.
+/// Everything that the lock file records about one test file.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Page {
     pub entries: Vec<LockEntry>,
-    /// Each is one line.
+    /// The lines that hold the file's [notes](super::notes).
     pub notes: Vec<String>,
 }
 
-/// By the names of the files.
+/// The lock file's contents, keyed by the name of the test file.
 type Pages = BTreeMap<String, Page>;
 
-/// The lock file of a file of tests.
+/// The path of the lock file that covers a test file.
 pub fn path_beside(file: &Path) -> PathBuf {
     file.with_file_name(NAME)
 }
@@ -71,7 +73,7 @@ pub fn page(file: &Path, changes: &Changes) -> Result<Page> {
     Ok(read(&text)?.remove(&name_of(file)).unwrap_or_default())
 }
 
-/// Puts a page in place of the one that a file has.
+/// Replaces what the lock file records about the test file `file`.
 pub fn enter(file: &Path, page: Page, changes: &mut Changes) -> Result<()> {
     let lock_file = changes.of(&path_beside(file))?;
     let mut pages = read(&lock_file.new)?;
@@ -110,7 +112,7 @@ fn read(text: &str) -> Result<Pages> {
     Ok(pages)
 }
 
-/// Empty if there is no entry.
+/// Prints the lock file. The text is empty if no test file has an entry.
 fn text(pages: Pages) -> String {
     let mut entries = String::new();
     let mut notes = String::new();
@@ -141,14 +143,14 @@ fn add(hash: u32, text: &str) -> u32 {
     })
 }
 
-/// Of a name and some source, whichever line endings that has.
+/// Hashes a name and some source texts, ignoring line endings.
 pub fn stamp<'a>(name: &str, sources: impl Iterator<Item = &'a str>) -> u32 {
     sources
         .flat_map(str::lines)
         .fold(add(HASH_START, name), add)
 }
 
-/// The same for a case whether it stands alone or in a table, and however it is formatted.
+/// The fingerprint of a case. It does not depend on formatting, or on whether the case stands alone or in a table.
 pub fn of_steps(steps: &[Step]) -> u32 {
     let line = |step: &Step| {
         let plain = Step::of(
@@ -163,7 +165,7 @@ pub fn of_steps(steps: &[Step]) -> u32 {
         .fold(HASH_START, |hash, line| add(hash, &line))
 }
 
-/// Of a function's whole body, as format 1 has it. Formatting does not change it.
+/// The fingerprint of a token stream, which format 1 uses for a whole test body. Formatting does not change it.
 pub fn of_tokens(tokens: TokenStream) -> u32 {
     fn fold(tokens: TokenStream, start: u32) -> u32 {
         tokens.into_iter().fold(start, |hash, token| match token {
@@ -178,7 +180,7 @@ pub fn of_tokens(tokens: TokenStream) -> u32 {
 }
 
 impl Layout<'_> {
-    /// It changes with the file that a function is in, or for no function with any file.
+    /// A hash that changes whenever the source file of `function` does. Without a function, it covers all source files.
     pub fn stamp(&self, function: Option<&Function>) -> u32 {
         let Some(function) = function else {
             return stamp(MIGRATED, self.instrumented.files().map(|(_, text)| text));

@@ -10,7 +10,7 @@ use crate::project::api::FunctionId;
 use crate::project::selection::Part;
 
 impl Author<'_> {
-    /// The functions that some `tests` of a file name, and those that may have taken their place.
+    /// The functions to search again: those that the given `tests` name, and any new ones that may have replaced them.
     pub(super) fn uncovered(
         &self,
         followed: &Followed,
@@ -30,7 +30,7 @@ impl Author<'_> {
         uncovered
     }
 
-    /// The functions that a file would test, and that neither the lock file nor any case knows.
+    /// The functions that belong in this test file, but that neither the lock file nor any stored case mentions.
     fn newcomers(&self, file: &StoredFile, all: &[&StoredFile]) -> Vec<FunctionId> {
         let cases = all.iter().flat_map(|it| &it.cases);
         let statements = cases.flat_map(|(_, it)| &it.case.statements);

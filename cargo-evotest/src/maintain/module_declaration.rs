@@ -1,4 +1,4 @@
-//! The lines that tie a file of tests into the build: puts them in, and takes them out again.
+//! Adds and removes the `mod` declarations and manifest entries that make cargo compile a test file.
 
 use std::path::Path;
 
@@ -20,7 +20,8 @@ pub(super) fn module_declaration(relative: &str) -> String {
     format!("\n#[cfg(test)]\n#[path = {relative}]\nmod {PRIVATE_MODULE};\n")
 }
 
-/// A `#[path]` in an inline module starts from a folder that need not exist, so the file is included.
+/// Declares a test module inside an inline module. It uses `include!`, since `#[path]` there starts from a folder that
+/// need not exist.
 pub(super) fn inline_declaration(relative: &str, indent: &str) -> String {
     format!(
         "\n{indent}    #[cfg(test)]\n{indent}    mod {PRIVATE_MODULE} {{\n\
@@ -29,7 +30,7 @@ pub(super) fn inline_declaration(relative: &str, indent: &str) -> String {
 }
 
 impl Layout<'_> {
-    /// The path of a private file from its module's, as a literal.
+    /// The path of a file of unit tests relative to its module's source file, as a string literal.
     pub(super) fn relative(&self, destination: &Destination) -> String {
         let file = self.file(destination);
         format!(
@@ -74,14 +75,14 @@ impl Layout<'_> {
         Ok(())
     }
 
-    /// The root of the integration test, before it has any module.
+    /// The initial text of the integration test's `main.rs`, before any module is declared in it.
     fn new_root(&self) -> String {
         let crates = self.extern_crates();
         let gap = if crates.is_empty() { "" } else { "\n" };
         format!("{ROOT_TITLE}\n\n{}{gap}{crates}", format::header())
     }
 
-    /// What the root of an integration test must declare.
+    /// The `extern crate` lines that an integration test needs in the 2015 edition. Empty for later editions.
     pub fn extern_crates(&self) -> String {
         if self.unit.edition() != "2015" || self.unit.rlib.is_none() {
             return String::new();
@@ -94,7 +95,7 @@ impl Layout<'_> {
             .collect()
     }
 
-    /// False if the lines are not as we wrote them, and so are left.
+    /// Removes the declaration of a test file. Returns false, and leaves it, if the user has changed its lines.
     pub fn undeclare(&self, destination: &Destination, changes: &mut Changes) -> Result<bool> {
         let path = match destination {
             Destination::Public(name) => return self.undeclare_public(&identifier(name), changes),
@@ -137,7 +138,7 @@ impl Layout<'_> {
     }
 }
 
-/// False if the text does not have the lines.
+/// Removes the last occurrence of `lines` from `text`. Returns false if there is none.
 fn remove(text: &mut String, lines: &str) -> bool {
     let lines = like(text, lines);
     let found = text.rfind(&lines);
@@ -146,7 +147,8 @@ fn remove(text: &mut String, lines: &str) -> bool {
         .is_some()
 }
 
-/// `closing_line` is that of the module's brace in `original`, the text before any tie was changed.
+/// Inserts a test module before an inline module's closing brace. `closing_line` refers to `original`, the text before
+/// any declaration was added or removed.
 fn declare_inline(
     original: &str,
     text: &str,
@@ -173,7 +175,7 @@ fn declare_inline(
     Ok([&text[..offset], &declaration, &text[offset..]].concat())
 }
 
-/// Keeps the declarations sorted, as rustfmt wants them.
+/// Adds `mod name;` to `text`, keeping the declarations sorted as rustfmt wants them.
 fn with_module(text: &str, name: &str) -> String {
     let declaration = format!("mod {name};\n");
     let mut offset = 0;
@@ -194,7 +196,7 @@ fn with_module(text: &str, name: &str) -> String {
     appended(text, &format!("{gap}{declaration}"))
 }
 
-/// Whether cargo finds the test target, by itself or by its entry.
+/// Whether cargo finds our integration test, by auto-discovery or by a `[[test]]` entry in the manifest.
 fn finds_target(manifest: &str, edition: &str) -> Result<bool> {
     let table: toml::Table = manifest.trim_start_matches('\u{feff}').parse()?;
     let tests = table.get("test").and_then(toml::Value::as_array);

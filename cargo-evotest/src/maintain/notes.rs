@@ -1,4 +1,4 @@
-//! What the lock file notes on a file beside its fingerprints, and the lines that hold that.
+//! Reads and prints the lock file's notes on a test file: which items it names, and which attributes we wrote.
 
 use std::collections::BTreeSet;
 
@@ -10,9 +10,9 @@ const ATTRIBUTES: &str = "attributes";
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Notes {
-    /// The items that the file names, as they were when it was last changed.
+    /// The crate's items that the test file names, as they were when the file was last changed.
     pub declarations: Vec<Declaration>,
-    /// A hash of the path of each item that stood beside those. None of them is a renamed one.
+    /// A hash of the path of each other item that already existed near those, and so cannot be one of them renamed.
     pub others: BTreeSet<u32>,
     /// A hash of each attribute that we wrote.
     pub attributes: BTreeSet<u32>,
@@ -57,12 +57,12 @@ impl Notes {
         lines
     }
 
-    /// The release that wrote the file kept no notes.
+    /// Whether there are no notes, as for a file written by a release that kept none.
     pub fn is_blank(&self) -> bool {
         self.declarations.is_empty()
     }
 
-    /// Whether the crate had an item at this path.
+    /// Whether the crate had an item at this path when the notes were written.
     pub fn knows(&self, path: &str) -> bool {
         self.others.contains(&hash(path)) || self.declarations.iter().any(|it| it.path == path)
     }

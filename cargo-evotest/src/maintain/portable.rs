@@ -1,4 +1,4 @@
-//! Test cases as Rust source and back, for bundles and reports.
+//! Converts test cases to Rust source and back, for bundles and reports.
 
 use std::collections::BTreeSet;
 
@@ -13,7 +13,7 @@ use crate::write::plan::{Action, Expectation, Gate, Planner, Section, Style};
 use crate::write::print::namespace::Namespace;
 use crate::write::print::{self, TestFunction};
 
-/// One function for each test. It is marked as ignored, so that it is read back as one case.
+/// Prints one function for each test. Each is marked `#[ignore]`, so that it is read back as a single case.
 pub fn write(planner: &Planner<'_>, tests: &[Test]) -> String {
     let function = |(index, test): (usize, &Test)| {
         let passing = Test {
@@ -34,7 +34,7 @@ pub fn write(planner: &Planner<'_>, tests: &[Test]) -> String {
     namespace.preamble() + &texts.join("\n")
 }
 
-/// The test cases that can be read, and how many cases cannot.
+/// Reads test cases from Rust source. Also returns the number of cases that could not be read.
 pub fn read(catalog: &Catalog, text: &str) -> Result<(Vec<TestCase>, usize)> {
     let outline = Outline::names(text)?;
     let test_cases = read::cases(catalog, &outline).into_iter();
@@ -44,7 +44,7 @@ pub fn read(catalog: &Catalog, text: &str) -> Result<(Vec<TestCase>, usize)> {
     Ok((test_cases, unread))
 }
 
-/// A test's statements on one line, as a report shows them.
+/// Prints a test's statements on one line, as a report shows them.
 pub fn reproducer(planner: &Planner<'_>, crate_name: &str, test: &Test) -> String {
     if let Some(binary) = planner.catalog.run_by(test.case.statements[0].op) {
         return shell_line(planner.catalog, &binary.name, &test.case);
@@ -59,13 +59,13 @@ pub fn reproducer(planner: &Planner<'_>, crate_name: &str, test: &Test) -> Strin
         .to_owned()
 }
 
-/// A run of the binary as a line for a shell, in an empty folder.
+/// Prints a run of the crate's binary as a shell command, to be run in an empty folder.
 fn shell_line(catalog: &Catalog, name: &str, case: &TestCase) -> String {
     let quoted = |text: &[u8]| {
         let text = String::from_utf8_lossy(text);
         shlex::try_quote(&text).map_or(format!("{text:?}"), |it| it.into_owned())
     };
-    // A format keeps line breaks and other controls off the line.
+    // `printf` escapes keep line breaks and other control characters out of the command line.
     let printed = |text: &[u8]| {
         let escaped = |&byte: &u8| match byte {
             b'\n' => "\\n".to_owned(),

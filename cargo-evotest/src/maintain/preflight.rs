@@ -1,4 +1,4 @@
-//! Finds out before a search what would keep its tests from being written.
+//! Checks before a search starts that its tests can be written afterwards.
 
 use std::collections::BTreeSet;
 
@@ -12,7 +12,7 @@ use crate::write::layout::Destination;
 use crate::write::tree::{Changes, check_replaceable};
 
 impl Author<'_> {
-    /// Fails if the tests of earlier runs do not compile, or the unit tests that new ones would join.
+    /// Fails if the stored tests do not compile, or the crate's unit tests if new ones are likely to join them.
     pub fn check_compiles(&self) -> Result<()> {
         self.layout.check_target_name()?;
         let stored = self.read(&Changes::default())?;
@@ -25,7 +25,7 @@ impl Author<'_> {
         Ok(())
     }
 
-    /// Fails if a file cannot be written that a test of a selected function would change.
+    /// Fails if any file that the new tests are likely to change cannot be written.
     pub fn check_writable(&self) -> Result<()> {
         let mut declarations = Changes::default();
         for destination in self.likely_destinations() {

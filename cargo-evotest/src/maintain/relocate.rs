@@ -1,4 +1,4 @@
-//! Takes a file of tests along when its module has moved, and finds those whose module is gone.
+//! Moves a test file along with its module, and finds the test files whose module is gone.
 
 use std::ops::Range;
 use std::path::{Path, PathBuf};
@@ -12,12 +12,12 @@ use crate::util::regex::regex;
 use crate::write::layout::{Destination, Layout, PRIVATE_MODULE, TARGET};
 use crate::write::tree::Changes;
 
-/// The lines of a source file that name a file of private tests.
+/// The item in a source file that declares a file of unit tests as a module.
 #[derive(Debug, PartialEq)]
 struct ModuleDeclaration {
-    /// From its `#[path]` or its `mod` to the end of that item.
+    /// The byte range from the `#[path]` attribute or the `mod` keyword to the end of the item.
     bytes: Range<usize>,
-    /// Of the file of tests, without its folder.
+    /// The name of the test file, without its folder.
     name: String,
 }
 
@@ -39,7 +39,7 @@ fn declarations(source: &str) -> Vec<ModuleDeclaration> {
 }
 
 impl ModuleDeclaration {
-    /// The file that it names, if it stands in `source`.
+    /// The path of the declared test file, given that the declaration is in the file `source`.
     fn target(&self, source: &Path) -> PathBuf {
         source.with_file_name(TARGET).join(&self.name)
     }
@@ -61,7 +61,7 @@ pub fn has_private_tests(instrumented: &InstrumentedCopy) -> bool {
             .any(|(_, it)| it.contains(PRIVATE_MODULE))
 }
 
-/// Moves a file and its page of the lock file.
+/// Moves a test file together with its record in the lock file.
 fn move_file(from: &Path, to: &Path, changes: &mut Changes) -> Result<()> {
     let page = lock_file::page(from, changes)?;
     lock_file::enter(to, page, changes)?;
@@ -70,14 +70,14 @@ fn move_file(from: &Path, to: &Path, changes: &mut Changes) -> Result<()> {
     remove_file(from, changes)
 }
 
-/// Removes a file and its page of the lock file.
+/// Removes a test file together with its record in the lock file.
 pub fn remove_file(path: &Path, changes: &mut Changes) -> Result<()> {
     changes.of(path)?.remove();
     lock_file::enter(path, lock_file::Page::default(), changes)
 }
 
 impl Layout<'_> {
-    /// Puts each file of private tests where its module now has it, and says so in words.
+    /// Moves each file of unit tests to where its module now expects it. Returns a description of each move.
     pub fn gather_private_files(&self, changes: &mut Changes) -> Result<Vec<String>> {
         let mut notes = Vec::new();
         for (path, module) in &self.api.modules {
@@ -103,13 +103,13 @@ impl Layout<'_> {
         format!("{} to {}", self.shown(from), self.shown(to))
     }
 
-    /// A path from the package's folder.
+    /// A path relative to the package's folder, for messages.
     pub fn shown(&self, path: &Path) -> String {
         let short = path.strip_prefix(self.unit.folder()).unwrap_or(path);
         short.display().to_string()
     }
 
-    /// The tie that stands in a module, and not in one inside it.
+    /// The declaration of a test file that is directly in the module at `path`, and not in a nested module.
     fn declaration_of(&self, path: &[String]) -> Option<ModuleDeclaration> {
         let module = &self.api.modules[path];
         let text = self.instrumented.text_of(&module.file)?;
@@ -126,7 +126,7 @@ impl Layout<'_> {
         declarations(text).into_iter().find(is_own)
     }
 
-    /// The file that a tie names, or else the one of that name which its source has left behind.
+    /// The test file that a declaration names, or else an undeclared one of that name that a move left behind.
     fn file_behind(
         &self,
         declaration: &ModuleDeclaration,
@@ -139,7 +139,7 @@ impl Layout<'_> {
         }
         let mut namesakes = self.untied_files(changes)?;
         namesakes.retain(|it| it.ends_with(&declaration.name));
-        // Several `mod.rs` may have moved, each to a folder like the one that it was in.
+        // Several `mod.rs` files may have moved, so the one that shares the most folder names with the source wins.
         let shared_folders = |file: &&PathBuf| {
             let folders = file.components();
             folders
@@ -149,7 +149,7 @@ impl Layout<'_> {
         Ok(namesakes.iter().max_by_key(shared_folders).cloned())
     }
 
-    /// Makes a tie name the file of this module, in the form that suits the module.
+    /// Rewrites a declaration to name the module's current test file, with `#[path]` or `include!` as needed.
     fn retie(&self, old: &ModuleDeclaration, path: &[String], changes: &mut Changes) -> Result<()> {
         let module = &self.api.modules[path];
         let text = &mut changes.of(&module.file)?.new;
@@ -175,11 +175,11 @@ impl Layout<'_> {
         Ok(())
     }
 
-    /// The files of tests that the sources around the crate's root name, compiled or not.
+    /// The files of unit tests that are named by any source file around the crate's root, compiled or not.
     pub fn declared_files(&self, changes: &Changes) -> Vec<PathBuf> {
         let mut tied = Vec::new();
         for source in self.instrumented.definitions.keys() {
-            // A file that is not UTF-8 is no module.
+            // A file that is not UTF-8 cannot be a module.
             let text = changes.text(source).ok().flatten().unwrap_or_default();
             let named = regex!(r#""evotest[/\\]+([^"]+)""#).captures_iter(&text);
             tied.extend(named.map(|it| source.with_file_name(TARGET).join(&it[1])));
@@ -188,7 +188,7 @@ impl Layout<'_> {
         tied
     }
 
-    /// Our files of private tests that no source file names.
+    /// The generated files of unit tests that no source file names.
     fn untied_files(&self, changes: &Changes) -> Result<Vec<PathBuf>> {
         let tied = self.declared_files(changes);
         let mut files = Vec::new();
@@ -203,7 +203,7 @@ impl Layout<'_> {
         Ok(files)
     }
 
-    /// Those of them that no module has a claim to, in this target or in another.
+    /// The undeclared files of unit tests that cannot belong to any module, in this cargo target or in another.
     pub fn orphans(&self, changes: &Changes) -> Result<Vec<PathBuf>> {
         let mut dangling = self.declared_files(changes);
         dangling.retain(|it| matches!(changes.text(it), Ok(None)));
@@ -215,7 +215,7 @@ impl Layout<'_> {
         Ok(files)
     }
 
-    /// Moves a file of public tests. False if its `mod` line is not as we wrote it.
+    /// Moves a file of integration tests. Returns false, and changes nothing, if the user has changed its `mod` line.
     pub fn move_public_file(
         &self,
         from: &Destination,

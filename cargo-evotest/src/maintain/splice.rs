@@ -1,4 +1,4 @@
-//! Prints a file of tests, as splices into the text that is there. All else in it stays as it is.
+//! Prints the changes to a test file as edits to its existing text, so that everything else stays as it is.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
@@ -18,36 +18,36 @@ use crate::write::print::{self, INDENT, LINUX, TestFunction};
 
 const NO_STD_PREAMBLE: &str = "extern crate std;\n\n#[allow(unused_imports)]\nuse self::std::{format, prelude::v1::*, vec};\n\n";
 
-/// What becomes of a case that is in the file.
+/// A change to one stored case.
 #[derive(Clone)]
 pub enum CaseEdit {
     Remove,
     Steps(Vec<Step>),
     Row(Vec<Expr>),
-    /// Its test is gated on Linux. If the case has no temporary directory yet, it gets this step before its others.
+    /// Limits the case's test to Linux. The step, if any, is put first to move the case into a temporary directory.
     Isolate(Option<Step>),
 }
 
-/// What is added to a test that is in the file.
+/// The rows and sections to add to a stored test function.
 #[derive(Default)]
 pub struct Extension {
-    /// Each with the number of its table.
+    /// The new rows, each with the index of its table in the test.
     pub rows: Vec<(usize, Vec<Expr>)>,
     pub sections: Vec<Section>,
 }
 
-/// All that is to change in a file.
+/// All the pending changes to one test file.
 pub struct FileDraft<'a> {
     pub stored: &'a StoredFile,
     pub edits: &'a BTreeMap<CaseId, CaseEdit>,
-    /// By the number of the test.
+    /// The additions to stored tests, keyed by the test's index in the file.
     pub extensions: BTreeMap<usize, Extension>,
     pub functions: Vec<TestFunction>,
-    /// For each of the new functions, the offset at which it goes.
+    /// The byte offset at which each of the new `functions` is inserted.
     pub places: Vec<usize>,
-    /// The paths and helpers that no longer resolve, or are no longer used.
+    /// The imported paths and the helpers to remove, since they no longer resolve or are no longer used.
     pub stale: &'a BTreeSet<String>,
-    /// Lints that are raised outside any test.
+    /// The lints to allow for the whole file, since they are raised outside any test.
     pub allowed: &'a BTreeSet<String>,
 }
 
@@ -58,10 +58,10 @@ pub struct FilePrinter<'a> {
     pub is_no_std: bool,
 }
 
-/// Text in place of a range of bytes.
+/// A byte range, and the text that replaces it.
 pub type Splice = (Range<usize>, String);
 
-/// The ranges must not overlap. Insertions at one offset keep their order.
+/// Applies non-overlapping edits to the part of `text` in `within`. Insertions at one offset keep their order.
 pub fn spliced(text: &str, within: Range<usize>, mut splices: Vec<Splice>) -> String {
     splices.sort_by_key(|(range, _)| (range.start, range.end));
     let mut whole = String::new();
@@ -74,7 +74,7 @@ pub fn spliced(text: &str, within: Range<usize>, mut splices: Vec<Splice>) -> St
     whole + &text[copied..within.end]
 }
 
-/// A range with the comma after it, and with its whole lines if nothing else is on them.
+/// Widens a range to include a following comma, and to whole lines if nothing else is on them.
 fn with_lines(text: &str, range: &Range<usize>) -> Range<usize> {
     let after = &text[range.end..];
     let after = after
@@ -90,7 +90,7 @@ fn with_lines(text: &str, range: &Range<usize>) -> Range<usize> {
     }
 }
 
-/// The same, with the blank line after it.
+/// Widens a range to whole lines, and to the following blank line if there is also one before it.
 fn with_paragraph(text: &str, range: &Range<usize>) -> Range<usize> {
     let lines = with_lines(text, range);
     let is_apart = text[..lines.start]
@@ -145,7 +145,7 @@ impl FilePrinter<'_> {
             whole += &format!("\n\n{}", paragraph.trim_end());
         }
         whole.push('\n');
-        // rustfmt may be set to write CRLF.
+        // A new file takes its line endings from rustfmt, which may be set to write CRLF.
         let model = if stored.is_new {
             format("fn f() {}\n")?
         } else {
@@ -162,7 +162,7 @@ impl FilePrinter<'_> {
         Ok(format::with_allowed(&whole, draft.allowed))
     }
 
-    /// Takes out the stale imports. If the user has left the imports plain, the new ones join them.
+    /// Removes the stale imports. New imports are merged into the existing ones, unless the user has customized those.
     fn revised_imports(
         &self,
         draft: &FileDraft<'_>,
@@ -202,7 +202,7 @@ impl FilePrinter<'_> {
         splices.into_iter().filter_map(Result::transpose).collect()
     }
 
-    /// `None` if the test stays as it is.
+    /// The edit that replaces or removes one stored test, or `None` if the test is unchanged.
     fn revised(
         &self,
         draft: &FileDraft<'_>,
@@ -223,7 +223,7 @@ impl FilePrinter<'_> {
         let enters = edits
             .iter()
             .any(|it| matches!(it, Some(CaseEdit::Isolate(Some(_)))));
-        // A gated test cannot add to the file's names by itself.
+        // A test with a `cfg` adds no helpers to the file by itself, so the isolation helpers are requested here.
         if enters && test.bindings.iter().all(|it| it.name != temp_dir::TEMP_DIR) {
             let steps = test.cases.iter().flat_map(|it| &it.steps);
             for helper in [temp_dir::TEMP_DIR, print::enclosing_helper(steps)] {
@@ -252,7 +252,7 @@ impl FilePrinter<'_> {
         Ok(Some((test.bytes.clone(), code.trim_end().to_owned())))
     }
 
-    /// Prints anew each table whose rows get a temporary directory.
+    /// Prints again each table whose rows are moved into a temporary directory.
     fn isolated_tables(
         &self,
         text: &str,
@@ -325,7 +325,7 @@ fn stale_helpers(draft: &FileDraft<'_>) -> Vec<Splice> {
         .collect()
 }
 
-/// One for each row.
+/// The pending edit, if any, for each row of a table.
 fn edits_of_table<'e>(
     test: &StoredTest,
     edits: &[Option<&'e CaseEdit>],
@@ -348,7 +348,7 @@ fn entrance_of_table<'e>(
     })
 }
 
-/// Adds Linux to the `cfg` of a test, or gives it one.
+/// The edit that limits a test to Linux by adding or extending its `cfg`. Returns `None` if it is already Unix-only.
 fn linux_gate(text: &str, test: &StoredTest) -> Option<Splice> {
     let bytes = test.condition_bytes.clone();
     let gate = match &test.condition {
@@ -399,7 +399,7 @@ fn edited(
     splices
 }
 
-/// Between comments, only the statements that differ are replaced, if there are as many as before.
+/// Replaces a case's statements. If it has comments and keeps its length, only the changed ones are replaced.
 fn restated(text: &str, case: &StoredCase, steps: &[Step], scope: &mut dyn Scope) -> Vec<Splice> {
     let mut splice = |bytes: &Range<usize>, steps: &[Step]| {
         let code = print::indented(&print::statements(scope, steps, &[]));
@@ -424,7 +424,7 @@ fn restated(text: &str, case: &StoredCase, steps: &[Step], scope: &mut dyn Scope
         .collect()
 }
 
-/// The comments in the old code go before the new.
+/// An edit that replaces a byte range with `code`, keeping the range's comments in front of it.
 fn replacing(text: &str, bytes: &Range<usize>, code: &str) -> Splice {
     (bytes.clone(), comments::carried(&text[bytes.clone()], code))
 }

@@ -1,4 +1,4 @@
-//! Tells which functions a stored test names, and which of them it is about.
+//! Works out which functions a stored test names, and which of them it tests.
 
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
@@ -35,7 +35,8 @@ impl Author<'_> {
         self.named_in(file, test).into_iter().any(is_skipped)
     }
 
-    /// Of the functions that a test calls, the first one in its name: `withdraw` in `withdraw_changes_balance`.
+    /// The function that a test is about: of those it calls, the first in its name, as `withdraw` in
+    /// `withdraw_changes_balance`.
     fn subject(&self, file: &StoredFile, test: usize) -> Option<FunctionId> {
         let functions = &self.planner.api.functions;
         let mut called = self.called_in(file, test);
@@ -51,7 +52,7 @@ impl Author<'_> {
         called.into_iter().max_by_key(merit)
     }
 
-    /// In the order of the calls. Of a test that cannot be read back, only the names are known.
+    /// The functions that a test calls, in order, or those it names if none of its cases can be recovered.
     fn called_in(&self, file: &StoredFile, test: usize) -> Vec<FunctionId> {
         let Some(case) = file.case_ids(test).find_map(|id| file.recovered(id)) else {
             return self.named_in(file, test);
@@ -63,7 +64,7 @@ impl Author<'_> {
         ops.filter_map(|op| op.function).collect()
     }
 
-    /// The functions that a test may call, by the words in its code.
+    /// The functions that a test may call, judging only by the identifiers in its code.
     pub(super) fn named_in(&self, file: &StoredFile, test: usize) -> Vec<FunctionId> {
         let code = comments::bare_code(&file.text[file.outline.tests[test].bytes.clone()]);
         let named: BTreeSet<&str> = words(&code).collect();

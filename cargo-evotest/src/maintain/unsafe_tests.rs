@@ -1,6 +1,6 @@
 //! Finds the stored tests that could touch the user's files, and moves them into a temporary directory or removes them.
 //!
-//! An earlier release wrote such tests, and a test becomes one when its code starts to use files.
+//! An earlier release wrote such tests, and a test also becomes one when the code that it calls starts to use files.
 
 use std::collections::BTreeMap;
 
@@ -18,7 +18,7 @@ use crate::write::plan::{Action, Step, why_case_is_unsafe};
 use crate::write::status::{Failures, Revised};
 use crate::write::tree::Changes;
 
-/// By the full name of a test.
+/// The edits that make each unsafe test safe, keyed by the test's full name.
 type Remedies = BTreeMap<String, Vec<(CaseId, CaseEdit)>>;
 
 fn left_alone(test: &str, reason: &str) -> String {
@@ -28,7 +28,8 @@ fn left_alone(test: &str, reason: &str) -> String {
 }
 
 impl Author<'_> {
-    /// Changes no expectation. A test that the user has edited, or that would then fail, is only named in a warning.
+    /// Isolates or removes the unsafe tests, changing no expected value. A test that the user has edited, or that would
+    /// fail in isolation, only gets a warning.
     pub fn make_safe(&self, changes: &mut Changes) -> Result<Revised> {
         let stored = self.read(changes)?;
         let mut revised = Revised::default();
@@ -86,7 +87,7 @@ impl Author<'_> {
         remedies
     }
 
-    /// Gives the tests that fail afterwards. None is rewritten for that.
+    /// Applies the edits and runs the tests. Returns the tests that then fail, without rewriting them.
     fn apply(
         &self,
         stored: &[StoredFile],
@@ -112,7 +113,7 @@ impl Author<'_> {
         Ok(failures)
     }
 
-    /// What makes a stored case safe. `None` if it is.
+    /// The edit that makes a stored case safe, or `None` if it is safe already.
     fn remedy(&self, file: &StoredFile, id: CaseId) -> Option<CaseEdit> {
         let catalog = self.planner.catalog;
         let test = &file.outline.tests[id.test];
@@ -128,7 +129,7 @@ impl Author<'_> {
         if why_case_is_unsafe(catalog, case, test.is_reproducer).is_none() {
             return gate;
         }
-        // Another system can neither judge a test nor give it a folder, so it is left to a run on Linux.
+        // Only Linux can observe a test's file access or isolate it, so the case is left to a run on Linux.
         if case.file_access(catalog) == FileAccess::Unknown {
             return gate;
         }
@@ -147,7 +148,7 @@ impl Author<'_> {
         ))))
     }
 
-    /// The most that the functions can do whose names stand in a test.
+    /// The strongest file access among the functions whose names occur in a test.
     fn access_by_names(&self, file: &StoredFile, test: usize) -> FileAccess {
         let named = self.named_in(file, test);
         let ops = self.planner.catalog.ops.iter();
@@ -155,7 +156,7 @@ impl Author<'_> {
         FileAccess::of(called.map(|op| op.effects))
     }
 
-    /// Whether it is a reproducer of a function that this run has not built, such as a private one.
+    /// Whether a test is a reproducer that names a function which this run has not built, such as a private one.
     fn is_unknown(&self, file: &StoredFile, test: usize) -> bool {
         let ops = &self.planner.catalog.ops;
         let is_built = |id: FunctionId| {

@@ -1,5 +1,4 @@
-//! Brings the stored tests up to date: follows what has changed, accepts the new results, and says
-//! which functions have lost tests.
+//! Updates the stored tests: follows refactorings, accepts new results, and lists the functions that lost tests.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -19,19 +18,19 @@ use crate::write::plan::Style;
 use crate::write::status::Revised;
 use crate::write::tree::Changes;
 
-/// A stored file that has followed the crate, and what each of its cases would be now.
+/// A stored file that has been updated for refactorings, with the result of running each of its cases again.
 pub struct Replayed {
     followed: Followed,
     fresh: Fresh,
     stops: BTreeMap<CaseId, Stop>,
-    /// The tests that the flags leave out.
+    /// The indexes of the tests that `--function` or `--skip` leaves out.
     unselected: BTreeSet<usize>,
 }
 
 /// What is left to do after the stored files are revised.
 #[derive(Default)]
 pub struct Aftermath {
-    /// Cases that were taken out, to be written anew where they now belong.
+    /// The cases that were removed from their file, to be written again where they now belong.
     pub displaced: Vec<Test>,
     /// The functions that may have lost coverage.
     pub uncovered: BTreeSet<FunctionId>,
@@ -42,7 +41,7 @@ pub struct Aftermath {
 }
 
 impl Aftermath {
-    /// `has_failed` tells whether the fault that the replay has found for a case is real.
+    /// Sorts the replay's faults into known ones and regressions. `has_failed` confirms that a case's fault is real.
     fn note_faults(&mut self, replayed: &Replayed, has_failed: impl Fn(CaseId) -> bool) {
         for (&id, test) in replayed.selected() {
             if !matches!(test.purpose, Purpose::Reproduces(_)) {
@@ -71,7 +70,7 @@ impl Replayed {
 }
 
 impl Author<'_> {
-    /// The files of earlier runs, with those that have lost their module.
+    /// Reads the test files of earlier runs, including those whose module is gone.
     pub fn read_with_orphans(&self, changes: &Changes) -> Result<Vec<StoredFile>> {
         let mut files = self.read(changes)?;
         for path in self.layout.orphans(changes)? {
@@ -80,7 +79,7 @@ impl Author<'_> {
         Ok(files)
     }
 
-    /// The files as they read once they have followed the crate's items.
+    /// Updates the stored files for the crate's renamed, moved and changed items, without saving them.
     pub fn follow(&self, stored: &[StoredFile], fillings: &Fillings) -> Result<Vec<Followed>> {
         let now = Declarations::of(&self.layout);
         let is_known = |path: &&String| stored.iter().any(|it| it.notes.knows(path));
@@ -100,7 +99,7 @@ impl Author<'_> {
         files.map(|file| follower.follow(file, fillings)).collect()
     }
 
-    /// `suite` is the replay of the files' test cases, in their order.
+    /// Pairs each file with the results of its cases. `suite` holds the replay of all the files' test cases, in order.
     pub fn replayed(
         &self,
         files: Vec<Followed>,
@@ -136,7 +135,7 @@ impl Author<'_> {
         replayed
     }
 
-    /// For each new parameter or field, how many of the cases that pass it have another result now.
+    /// For each new parameter or field, counts the cases that now pass it and get a different result.
     pub fn disagreements(&self, files: &[Replayed]) -> BTreeMap<Slot, usize> {
         let mut counts = BTreeMap::new();
         for Replayed {
@@ -157,7 +156,7 @@ impl Author<'_> {
         counts
     }
 
-    /// Makes the stored tests say what the code does now.
+    /// Rewrites the stored tests to expect what the code does now.
     pub fn update(
         &self,
         mut files: Vec<Replayed>,
@@ -186,7 +185,7 @@ impl Author<'_> {
             });
             let effects = &file.followed.effects;
             let mut tests = revision.tests_with_losses();
-            // What was followed may have become something else, which the old inputs do not suit.
+            // An item that was renamed and also gives new results may do something else now, and need other inputs.
             let rewritten = revision.rewritten_tests();
             tests.extend(rewritten.filter(|&it| !effects[it].followed.is_empty()));
             aftermath
@@ -206,7 +205,7 @@ impl Author<'_> {
         Ok((revised, aftermath))
     }
 
-    /// The start of a file's revision: all that is known before it is compiled.
+    /// Starts the revision of a file with the edits that are known before it is compiled.
     fn revision<'a>(
         &'a self,
         replayed: &'a Replayed,
@@ -224,7 +223,7 @@ impl Author<'_> {
         {
             let effect = &followed.effects[id.test];
             let has_left = effect.has_moved && self.destination(test)? != file.destination;
-            // A value that is no longer passed may have a column or a variable.
+            // A removed argument may leave an unused table column or variable behind.
             let has_leftovers = effect.has_dropped && !file.case(id).is_one_statement();
             if (has_left || has_leftovers) && file.is_removable(id) {
                 revision.displace(id);
@@ -243,7 +242,7 @@ impl Author<'_> {
         self.layout.destination(self.planner.catalog, test)
     }
 
-    /// In the 2015 edition, the root of the integration test names the crate too.
+    /// Updates the `extern crate` line that the integration test has in the 2015 edition, after the crate was renamed.
     fn rename_extern_crate(&self, followed: &Followed, changes: &mut Changes) -> Result<()> {
         if followed.old_root != followed.file.root {
             let line = |name: &str| format!("extern crate {name};");
@@ -255,7 +254,7 @@ impl Author<'_> {
         Ok(())
     }
 
-    /// Names a file of public tests after the module that its cases are about, if its own is gone.
+    /// Renames a file of integration tests whose module is gone after the module that most of its cases now test.
     fn rename_file(
         &self,
         replayed: &mut Replayed,
@@ -289,8 +288,7 @@ impl Author<'_> {
         Ok(Some(note))
     }
 
-    /// Removes a file that has lost its module, unless the user has typed in it. Gives the tests of
-    /// which a case is lost.
+    /// Removes a test file whose module is gone, unless the user has edited it. Returns the tests that lose a case.
     fn dissolve(
         &self,
         replayed: &Replayed,

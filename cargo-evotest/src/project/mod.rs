@@ -1,4 +1,4 @@
-//! What the crate is: its build, its source, its API, its diagrams, and which of its functions are selected.
+//! Describes the crate under test: its build, source, API and diagrams, and which of its functions are selected.
 
 pub mod api;
 pub mod cargo;

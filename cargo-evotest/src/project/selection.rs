@@ -1,4 +1,4 @@
-//! Decides which functions are tested, which may only help, and why the rest are left alone.
+//! Decides which functions are tested, which may only be called as helpers, and why the rest are left alone.
 
 use std::fmt;
 
@@ -10,14 +10,14 @@ use super::source::mark::Mark;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Part {
     Target,
-    /// It may be called to make or show a value for a target.
+    /// The function may be called to build or observe a value for a tested function.
     Helper,
-    /// Never the subject of a test. It is covered if a target calls it.
+    /// The function is never the subject of a test, but counts as covered if a tested function calls it.
     Callee(Reason),
     Excluded(Reason),
 }
 
-/// Why a function is no target.
+/// Why a function is not tested directly.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Reason {
     MarkedSkip,
@@ -59,10 +59,10 @@ impl fmt::Display for Reason {
 
 pub struct Choice {
     pub part: Part,
-    /// Whether a test may call it. A callee may be the only way to make a value of a private type.
+    /// Whether a test may call the function. An untested one may be the only way to build a value of a private type.
     pub is_callable: bool,
     pub mark: Mark,
-    /// The widest place from which it can be called.
+    /// The widest scope from which the function can be called.
     pub home: Home,
 }
 
@@ -74,7 +74,8 @@ pub struct Selection {
     pub private: bool,
 }
 
-/// A pattern may leave out any leading segments: `open`, `Account::*` and `demo::Account::open` all match.
+/// Whether a glob matches a function's name or its trailing segments: `open` and `Account::*` match
+/// `demo::Account::open`.
 fn matches(globs: &GlobSet, name: &str) -> bool {
     let plain = without_trait(name).unwrap_or_else(|| name.to_owned());
     globs.is_match(name)
@@ -84,14 +85,14 @@ fn matches(globs: &GlobSet, name: &str) -> bool {
             .any(|(at, _)| globs.is_match(&plain[at + 2..]))
 }
 
-/// `demo::Cents::fmt` for `<demo::Cents as Display>::fmt`.
+/// Turns `<demo::Cents as Display>::fmt` into `demo::Cents::fmt`.
 fn without_trait(name: &str) -> Option<String> {
     let (owner, _) = name.strip_prefix('<')?.split_once(" as ")?;
     let (_, method) = name.rsplit_once(">::")?;
     Some(format!("{owner}::{method}"))
 }
 
-/// The widest place that can name a function, its type and its trait. `None` if there is none.
+/// The widest scope that can name a function, its type and its trait, or `None` if no scope can name all three.
 fn named_home(api: &Api, function: &Function) -> Option<Home> {
     let owner = function.owner.as_ref().map(|owner| owner.peeled().name());
     let of_trait = function.of_trait.as_ref().map(Ty::name);
@@ -109,7 +110,7 @@ fn named_home(api: &Api, function: &Function) -> Option<Home> {
     Some(home.clone())
 }
 
-/// The types that public functions hand out. Their methods can be called even if they are not exported.
+/// The types that public functions return. Their methods can be called even if the types are not exported.
 fn handed_out(api: &Api) -> Vec<&Ty> {
     let outputs = api
         .functions
@@ -131,7 +132,8 @@ impl Selection {
         (self.only.is_empty() || matches(&self.only, name)) && !matches(&self.skip, name)
     }
 
-    /// `marks` has an entry for each function of `api`. `has_marks` is about the whole package.
+    /// Decides the role of each function of `api`. `marks` holds their `#[evotest]` attributes, and `has_marks` says
+    /// whether the package has any.
     pub fn choose(
         &self,
         api: &Api,
@@ -161,7 +163,7 @@ struct Chooser<'a> {
     api: &'a Api,
     crate_name: &'a str,
     handed_out: Vec<&'a Ty>,
-    /// No pattern or mark narrows the targets.
+    /// Whether neither `--function` nor an `#[evotest]` attribute narrows the tested functions.
     by_default: bool,
     is_binary: bool,
 }
@@ -210,7 +212,7 @@ impl Chooser<'_> {
         } else if function.is_fixture && home.is_some() {
             Part::Helper
         } else if self.is_binary && function.is_main() {
-            // Its tests start the binary, and so stand outside it.
+            // Tests of `main` start the binary as a process, so the function's visibility does not matter.
             if is_wanted {
                 Part::Target
             } else {
@@ -240,7 +242,7 @@ impl Chooser<'_> {
         }
     }
 
-    /// Whether anybody can call it on a value that a public function hands out.
+    /// Whether `function` is a public method of a type that some public function returns.
     fn is_method_of_result(&self, function: &Function) -> bool {
         let Some(owner) = &function.owner else {
             return false;
@@ -252,7 +254,7 @@ impl Chooser<'_> {
             && self.handed_out.iter().any(|ty| ty.any(&is_owner))
     }
 
-    /// Whether tests inside the crate may need it, to make a value of a private type.
+    /// Whether unit tests may need this private function to build a value of a private type.
     fn may_help(&self, function: &Function) -> bool {
         let makes_private = function.output.any(&|part| self.api.is_private(part));
         self.is_binary || makes_private && (!self.by_default || self.selection.private)

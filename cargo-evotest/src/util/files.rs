@@ -7,7 +7,7 @@ use std::path::{Component, Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use fs4::FileExt;
 
-/// Removes `.` and `..` by the text of the path alone.
+/// Removes `.` and `..` from a path, without looking at the file system.
 pub fn tidy(path: &Path) -> PathBuf {
     let mut tidy = PathBuf::new();
     for component in path.components() {
@@ -31,7 +31,7 @@ pub fn check_writable(path: &Path) -> Result<()> {
     let check = || match fs::metadata(path) {
         Ok(metadata) => {
             ensure!(!metadata.is_dir(), "it is a directory");
-            // Opening a pipe would wait for its reader, and closing it would end that.
+            // A pipe is not opened: that would wait for a reader, and closing it would end the reader's input.
             if metadata.is_file() {
                 ensure!(!metadata.permissions().readonly(), "it is read-only");
                 fs::OpenOptions::new().write(true).open(path)?;
@@ -53,7 +53,7 @@ pub fn check_folder_of(path: &Path) -> Result<()> {
     Ok(())
 }
 
-/// `None` if there is no such file.
+/// Reads a text file, or returns `None` if it does not exist.
 pub fn read(path: &Path) -> Result<Option<String>> {
     match fs::read_to_string(path) {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),

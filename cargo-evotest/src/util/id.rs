@@ -1,6 +1,6 @@
 //! Makes the newtypes that stand for positions in lists.
 
-/// Defines a position in one list. It also indexes any table that has an entry for each item of that list.
+/// Defines a newtype for an index into one list. It can also index any table with an entry for each item of that list.
 macro_rules! id {
     ($(#[$doc:meta])* $name:ident) => {
         $(#[$doc])*
@@ -16,7 +16,7 @@ macro_rules! id {
                 self.0 as usize
             }
 
-            /// Pairs each item of the list, or of such a table, with its id.
+            /// Pairs each item of a list with its id.
             pub fn enumerate<I: IntoIterator>(items: I) -> impl Iterator<Item = (Self, I::Item)> {
                 (0..).map(Self).zip(items)
             }

@@ -4,7 +4,7 @@ const KEYWORDS: &str = "abstract as async await become box break const continue 
     extern false final fn for gen if impl in let loop macro match mod move mut override priv pub \
     ref return static struct trait true try type typeof unsafe unsized use virtual where while yield";
 
-/// A name as code must spell it.
+/// Spells a name as an identifier, with `r#` in front if it is a keyword.
 pub fn identifier(name: &str) -> String {
     if KEYWORDS.split(' ').any(|keyword| keyword == name) {
         format!("r#{name}")

@@ -1,4 +1,4 @@
-//! Ends the run on Ctrl-C, unless it is changing the tree at that moment.
+//! Ends the run on Ctrl-C, but never in the middle of writing to the user's files.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, LazyLock};
@@ -6,7 +6,7 @@ use std::sync::{Arc, LazyLock};
 use anyhow::Result;
 use signal_hook::consts::SIGINT;
 
-/// The exit code that shells give a test case which SIGINT has ended.
+/// The exit code that shells report for a program that SIGINT has ended.
 const INTERRUPTED: i32 = 130;
 
 static MAY_EXIT: LazyLock<Arc<AtomicBool>> = LazyLock::new(|| Arc::new(true.into()));

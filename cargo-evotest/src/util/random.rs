@@ -1,4 +1,4 @@
-//! The source of chance.
+//! Names the random number generator that the whole tool uses.
 
 use rand_xoshiro::Xoshiro256PlusPlus;
 

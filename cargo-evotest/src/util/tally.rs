@@ -8,7 +8,7 @@ use serde::Serialize;
 pub struct Tally {
     pub covered: usize,
     pub total: usize,
-    /// There are more goals than are counted.
+    /// Whether the total was cut off at a limit, so that there are more goals than it says.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub capped: bool,
 }
@@ -22,7 +22,7 @@ impl Tally {
         }
     }
 
-    /// 100 if there is nothing to cover.
+    /// The covered share as a percentage, which is 100 if there is nothing to cover.
     pub fn percent(self) -> f64 {
         if self.total == 0 {
             100.0

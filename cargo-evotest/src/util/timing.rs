@@ -30,7 +30,7 @@ struct Timer(Arc<Mutex<Totals>>);
 
 struct Totals {
     stages: Stages,
-    /// The innermost is last.
+    /// The names of the open spans, with the innermost last.
     open: Vec<&'static str>,
     counted_until: Instant,
 }
@@ -45,7 +45,7 @@ impl Clock {
         }
     }
 
-    /// All the time so far, that of open spans included.
+    /// The wall time of each span so far, including the spans that are still open.
     pub fn stages(&self) -> Stages {
         let mut totals = self.timer.totals();
         totals.count(Instant::now());

@@ -1,6 +1,6 @@
-//! Errors in what the user asked for.
+//! Reports mistakes in the user's command line or configuration.
 
-/// An error in what the user asked for.
+/// An error in what the user asked for, as opposed to a failure of the tool.
 #[derive(Debug)]
 pub struct UsageError(pub String);
 
@@ -12,7 +12,7 @@ impl std::fmt::Display for UsageError {
 
 impl std::error::Error for UsageError {}
 
-/// The end of a message about an unknown name, which offers the most like it among `known`.
+/// The ending "; did you mean `x`?" for a message about an unknown name, with the most similar name among `known`.
 pub fn nearest<'a>(name: &str, known: impl Iterator<Item = &'a str>) -> String {
     let nearest = known.min_by_key(|other| {
         strsim::damerau_levenshtein(&name.to_lowercase(), &other.to_lowercase())

@@ -1,16 +1,16 @@
-//! How a file of tests spells the paths of the crate under test.
+//! Converts between absolute paths and the way a test file spells the paths of the crate under test.
 
 use crate::util::identifier::identifier;
 
 const CRATE: &str = "crate";
 const SUPER: &str = "super";
 
-/// Where a file of tests stands. An absolute path starts with `crate`, and has no `r#`.
+/// The position of a test file relative to the crate. Absolute paths start with `crate`, and have no `r#`.
 #[derive(Clone, PartialEq)]
 pub struct Anchor {
-    /// What the file calls the crate.
+    /// The name by which the test file refers to the crate: its own name, or `crate`.
     pub root: String,
-    /// For private tests, the module that they are a child of.
+    /// For unit tests, the path of the module that they are a child of.
     pub module: Vec<String>,
 }
 
@@ -20,7 +20,7 @@ fn segments(path: &str) -> Vec<&str> {
 }
 
 impl Anchor {
-    /// A path into another crate stays as it is.
+    /// Makes a path in the test file absolute. A path into another crate is returned unchanged.
     pub fn absolute(&self, written: &str) -> String {
         let names = segments(written);
         let supers = names.iter().take_while(|&&name| name == SUPER).count();
@@ -37,7 +37,7 @@ impl Anchor {
         path.join("::")
     }
 
-    /// An absolute path as the file must write it. It is relative if the one that it `replaces` is.
+    /// Spells an absolute path for the test file, starting with `super` if the path that it `replaces` does.
     pub fn spelled(&self, path: &str, replaces: &str) -> String {
         let mut names = segments(path);
         if names[0] == CRATE && segments(replaces)[0] == SUPER {

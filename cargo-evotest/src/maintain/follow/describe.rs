@@ -1,4 +1,4 @@
-//! Says in words what has changed in an item. Each text reads on from "Followed".
+//! Describes how an item has changed. Each phrase completes a message that starts with "Followed".
 
 use super::matching::Match;
 use crate::maintain::declaration::{Declaration, DeclarationKind};

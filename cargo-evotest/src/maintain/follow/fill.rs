@@ -1,4 +1,4 @@
-//! The values that a stored test may pass for a parameter or a field that it does not know.
+//! Chooses the values that a stored test may pass for a newly added parameter or field.
 
 use std::collections::BTreeMap;
 
@@ -9,18 +9,18 @@ use crate::project::api::Ty;
 use crate::write::plan::Style;
 use crate::write::plan::value::{ValueContext, Writer};
 
-/// A new parameter or field: the path of its item, and its position.
+/// A new parameter or field, identified by the path of its item and its position.
 pub type Slot = (String, usize);
 
-/// Which of its candidates each slot gets. The first, if it has no entry.
+/// The index of the candidate value chosen for each new parameter or field. The default is the first candidate.
 pub type Fillings = BTreeMap<Slot, usize>;
 
-/// The most candidates for one slot. Each costs a replay of the stored cases.
+/// The most candidate values for one new parameter or field. Each costs a replay of the stored cases.
 pub const FILLING_LIMIT: usize = 4;
-/// A type may hold itself.
+/// The nesting depth at which building a value stops, since a type may be recursive.
 const DEPTH_LIMIT: usize = 4;
 
-/// Those that most often leave a function as it was come first: `false`, zero, `None`.
+/// Values of type `ty` for a new input. Those likeliest to keep the old behaviour come first: `false`, 0, `None`.
 pub fn candidates(catalog: &Catalog, ty: &Ty) -> Vec<Expr> {
     let writer = Writer::new(catalog, Style::Plain);
     let mut found = Vec::from_iter(constructed(catalog, ty));
@@ -37,7 +37,7 @@ fn find(catalog: &Catalog, ty: &Ty) -> Option<TypeId> {
     Some(TypeId(position as u32))
 }
 
-/// A call that makes one of the crate's structs from nothing, such as `Config::default()`.
+/// A call without arguments that builds one of the crate's structs, such as `Config::default()`.
 fn constructed(catalog: &Catalog, ty: &Ty) -> Option<Expr> {
     let entry = &catalog[find(catalog, ty.peeled())?];
     if !entry.is_custom || entry.forms().len() > 1 {

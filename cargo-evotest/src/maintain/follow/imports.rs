@@ -1,4 +1,4 @@
-//! Makes the `use` items of a stored file name what their items have become.
+//! Rewrites the `use` items of a stored test file after the crate's items were renamed or moved.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -42,7 +42,7 @@ impl Leaf<'_> {
 }
 
 impl Rewriter<'_> {
-    /// Brings what an item imports into scope.
+    /// Records the names that a `use` item brings into scope.
     pub(super) fn declare(&mut self, item: &ItemUse) {
         for leaf in leaves(&item.tree, &[]) {
             let path = self.names.anchor.absolute(&leaf.written());
@@ -54,11 +54,11 @@ impl Rewriter<'_> {
         }
     }
 
-    /// A path of the file as it must be imported now.
+    /// The path that replaces the import `written`, now that the crate's items may have moved.
     pub(super) fn new_import(&self, written: &str) -> String {
         let old = self.names.anchor.absolute(written);
         let pairs = &self.names.matching.pairs;
-        // A module has gone where its items have, if it has kept none.
+        // A module is taken to have moved with its items if none of them stayed behind.
         let members = || pairs.values().filter(|it| it.old.parent() == old);
         let moved = members().next().map(|it| it.new.parent());
         let module = moved.filter(|_| members().all(|it| it.new.parent() != old));
@@ -97,7 +97,7 @@ impl Rewriter<'_> {
         self.splices.push((bytes, code));
     }
 
-    /// `None` if it takes more than other names in the same places.
+    /// The edits that update a `use` item by renaming segments alone, or `None` if its structure must change.
     fn names_in_place(
         &self,
         leaves: &[Leaf<'_>],

@@ -1,18 +1,18 @@
-//! Pairs each item that the lock file knows with the one that it has become, where that is plain.
+//! Pairs each item recorded in the lock file with the item that it has become, where the evidence is clear.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::maintain::declaration::{Declaration, DeclarationKind, DeclaredInput};
 use crate::util::regex::regex;
 
-/// Two names that are this alike, on a scale to 1, are taken for one that was reworded.
+/// The similarity, from 0 to 1, at which a new name is taken for a rewording of an old one.
 const ALIKE_NAMES: f64 = 0.6;
 
 #[derive(Clone)]
 pub struct Match {
     pub old: Declaration,
     pub new: Declaration,
-    /// For each new input, the position that it had.
+    /// For each current parameter or field, its old position, or `None` if it is new.
     pub sources: Vec<Option<usize>>,
 }
 
@@ -20,18 +20,18 @@ pub struct Match {
 pub struct Matching {
     /// Each item that the lock file knows, by its old path.
     pub old: BTreeMap<String, Declaration>,
-    /// Those of them that are still there, changed or not.
+    /// The recorded items that still exist, changed or not, keyed by their old paths.
     pub pairs: BTreeMap<String, Match>,
 }
 
-/// What speaks for a new item being an old one. The most telling comes first.
+/// The evidence that a new item is an old one. The fields are compared in order, so the strongest comes first.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 struct Evidence {
     has_name: bool,
     has_shape: bool,
     has_signature: bool,
     has_labels: bool,
-    /// It has each input that the old one had, perhaps among more, and the same output.
+    /// Whether the new item has the same output and all the old inputs, perhaps among more.
     keeps_inputs: bool,
     has_parent: bool,
     likeness: f64,
@@ -43,7 +43,7 @@ impl Match {
         self.sources.iter().copied().eq(positions)
     }
 
-    /// What a field or a parameter is called now.
+    /// The current name of the field or parameter that was called `old`.
     pub fn new_name(&self, old: &str) -> Option<&str> {
         let position = self.old.inputs.iter().position(|it| it.name == old)?;
         let new = self.sources.iter().position(|it| *it == Some(position))?;
@@ -52,13 +52,13 @@ impl Match {
 }
 
 impl Matching {
-    /// An item is taken for another only if that is none of the `known`.
+    /// Pairs the `old` items with those that exist `now`. A path in `known` is not new, so it is no renamed item.
     pub fn new(old: &[Declaration], now: &[&Declaration], known: &BTreeSet<String>) -> Self {
         let mut matching = Self {
             old: old.iter().map(|it| (it.path.clone(), it.clone())).collect(),
             pairs: BTreeMap::new(),
         };
-        // Signatures and members are compared in the types' new names.
+        // Types are paired first, so that signatures and members can be compared under the types' new names.
         for kind in [
             DeclarationKind::Type,
             DeclarationKind::Trait,
@@ -85,7 +85,7 @@ impl Matching {
         matching
     }
 
-    /// The names alone, from the new to the old.
+    /// The inverse matching, from new names to old. It only renames, and never adds, removes or reorders inputs.
     pub fn reversed(&self) -> Self {
         let mut reversed = Self::default();
         for pair in self.pairs.values() {
@@ -102,7 +102,7 @@ impl Matching {
         reversed
     }
 
-    /// The items that have no successor.
+    /// The recorded items that match no current item.
     pub fn gone(&self) -> impl Iterator<Item = &Declaration> {
         let items = self
             .old
@@ -111,7 +111,7 @@ impl Matching {
         items.filter(|it| !self.pairs.contains_key(&it.path))
     }
 
-    /// Whether an item, by its old path, is in another module now. A member only goes with its type.
+    /// Whether the item with this old path is now in another module. A method or variant moves only with its type.
     pub fn has_moved(&self, path: &str) -> bool {
         let old = &self.old[path];
         let outermost = self.owner(old).unwrap_or(old);
@@ -138,7 +138,7 @@ impl Matching {
         pair.map_or(item.parent(), |it| &it.new.path)
     }
 
-    /// An old type, with each name as it is now.
+    /// Rewrites a type from the lock file with the current name of each type in it.
     pub fn respelled(&self, ty: &str) -> String {
         let new_name = |found: &regex_lite::Captures<'_>| {
             let mut types = self
@@ -192,7 +192,7 @@ impl Matching {
                 DeclarationKind::Type | DeclarationKind::Trait => {
                     self.keeps_most_members(old, new, now)
                 }
-                // A constant has no body, and that of a dependency's function is not read.
+                // A shape of 0 means that no body was read, as for a constant or a dependency's function.
                 DeclarationKind::Function if old.shape == 0 => false,
                 _ => old.shape == new.shape,
             },
@@ -247,7 +247,7 @@ impl Matching {
                 let has_head = keeps_inputs || has_signature && has_labels;
                 has_shape || has_head || is_alike && (has_signature || has_labels)
             }
-            // A method does not plainly go to another type.
+            // A method on a different type is never assumed to be the same method.
             DeclarationKind::Function if self.owner(old).is_some() || now.iter().any(is_owner) => {
                 false
             }
@@ -258,7 +258,7 @@ impl Matching {
         }
     }
 
-    /// By their names, and then by their types in order.
+    /// For each `new` input, the position of the matching `old` one. Inputs match by name, or else by type in order.
     fn sources(&self, old: &[DeclaredInput], new: &[DeclaredInput]) -> Vec<Option<usize>> {
         let namesake = |input: &DeclaredInput| {
             let is_named = !input.name.trim_start_matches('_').is_empty();
@@ -271,7 +271,7 @@ impl Matching {
             };
             sources[position] = sources[position].or((0..old.len()).find(fits));
         }
-        // A field of a tuple that has changed its type is where it was.
+        // A tuple field whose type has changed is assumed to have kept its position.
         for position in 0..new.len() {
             let is_free = old.len() == new.len() && !sources.contains(&Some(position));
             let is_unnamed = new[position].name.is_empty();

@@ -1,6 +1,8 @@
-//! Makes a stored file follow the crate's items: their new names, places, parameters and fields.
+//! Updates a stored test file after refactoring: follows the new names, paths, parameters and fields of the crate's
+//! items.
 //!
-//! No expectation changes here. A case that was as we wrote it stays ours, under a new fingerprint.
+//! No expected value changes here. A case that the user has not edited still counts as generated, under a new
+//! fingerprint.
 
 mod anchor;
 mod describe;
@@ -41,28 +43,28 @@ const BUILT_IN_ROOTS: [&str; 6] = ["alloc", "core", "crate", "self", "std", "sup
 pub struct Follower<'a> {
     pub catalog: &'a Catalog,
     pub now: &'a Declarations<'a>,
-    /// All the files of the crate.
+    /// All the stored test files of the crate.
     pub stored: &'a [StoredFile],
-    /// The paths of the items that are not new.
+    /// The paths of the current items that the lock file already knows.
     pub known: &'a BTreeSet<String>,
-    /// The names of other crates, which no test can have meant for this one.
+    /// The names of the package's dependencies, none of which can be the crate's own former name.
     pub dependencies: BTreeSet<String>,
-    /// Those that are on.
+    /// The cargo features that are enabled in this build.
     pub features: &'a BTreeSet<String>,
-    /// Formats code that is to go into a file.
+    /// Runs rustfmt on code that is to go into the given file.
     pub format: &'a dyn Fn(&Path, &str) -> Result<String>,
 }
 
 pub struct Followed {
-    /// With its test cases.
+    /// The updated file, with its test cases read back.
     pub file: StoredFile,
-    /// What it called the crate.
+    /// The name by which the file referred to the crate before the update.
     pub old_root: String,
-    /// One for each of its tests.
+    /// What was changed in each test of the file, in order.
     pub effects: Vec<Effect>,
-    /// What was followed, in words.
+    /// A description of each change to the crate that was followed.
     pub notes: BTreeSet<String>,
-    /// Some item of the file may be gone, with nothing plainly in its place.
+    /// Whether an item that the file names may have been removed with no clear replacement.
     pub has_lost_item: bool,
 }
 
@@ -71,11 +73,11 @@ struct Rewritten {
     effects: BTreeMap<usize, Effect>,
 }
 
-/// A stored file as it was written.
+/// A stored test file as it was before the update, with what is needed to rewrite it.
 struct Before<'a> {
     file: &'a StoredFile,
     anchor: Anchor,
-    /// Where it stands now.
+    /// The file's position relative to the crate as it is now.
     new_anchor: Anchor,
     outline: Outline,
     matching: Matching,
@@ -111,7 +113,7 @@ impl Follower<'_> {
         let text = self.tidied(file, text)?;
         let entries = before.entries_for(&text)?;
         let mut followed = file.with_text(text, entries, self.catalog)?;
-        // Its notes must not go on naming what is no more.
+        // The file is saved again even if its text is unchanged, so that the lock file stops naming the old paths.
         followed.has_followed |= before.anchor != before.new_anchor
             || pairs.values().any(|it| it.old.path != it.new.path);
         Ok(Followed {
@@ -154,7 +156,7 @@ impl Follower<'_> {
         })
     }
 
-    /// The crate's old name is the one that a file imports from, and that no crate has now.
+    /// Detects a renamed crate: the old name is a root that the file imports from, and that is no crate or module now.
     fn former_root(&self, file: &StoredFile) -> Option<String> {
         let starts = regex!(r"(?m)^\s*use ([a-z_]\w*)::").captures_iter(&file.text);
         let starts: Vec<String> = starts.map(|it| it[1].to_owned()).collect();
@@ -167,7 +169,7 @@ impl Follower<'_> {
         })
     }
 
-    /// New names have other widths and another order. A file that was formatted stays so.
+    /// Formats the updated text if the file was formatted before, since new names change line widths and import order.
     fn tidied(&self, file: &StoredFile, text: String) -> Result<String> {
         let format =
             |code: &str| Ok::<_, anyhow::Error>(like(code, &(self.format)(&file.path, code)?));
@@ -177,7 +179,7 @@ impl Follower<'_> {
         format(&text)
     }
 
-    /// Whether a test may be left out of this build.
+    /// Whether a test's `cfg` names a feature in a way that may leave the test out of this build.
     fn may_be_off(&self, test: &StoredTest) -> bool {
         let condition = test.condition.as_deref().unwrap_or_default();
         let mut features = regex!(r#"(not\()?feature="([^"]*)""#).captures_iter(condition);
@@ -193,7 +195,7 @@ impl Follower<'_> {
             known.extend(private.map(|it| it.declaration.path.clone()));
         }
         if old.is_empty() {
-            // An older lock file has no declarations. The imports still tell of an item that has moved.
+            // An older lock file records no items, but the file's imports still reveal an item that has moved.
             for binding in &file.outline.bindings {
                 let path = anchor.absolute(&binding.path);
                 let mut namesakes = now.iter().filter(|it| it.name() == binding.name);
@@ -208,7 +210,7 @@ impl Follower<'_> {
             }
         }
         old.extend(self.declared_elsewhere(file, &old));
-        // What only tests that are turned off name may be turned off too, and not be gone.
+        // An item that only disabled tests name may itself be disabled by a feature, so it does not count as removed.
         let named = |is_on: bool| {
             let tests = file.outline.tests.iter();
             let own = tests.filter(|it| self.may_be_off(it) != is_on);
@@ -219,7 +221,7 @@ impl Follower<'_> {
         Matching::new(&old, &now, &known)
     }
 
-    /// The items that the user's code in a file may name, and that only other files' notes have.
+    /// The items that the user's own code in `file` may name, and that the lock file records only for other files.
     fn declared_elsewhere(&self, file: &StoredFile, own: &[Declaration]) -> Vec<Declaration> {
         let mut written: BTreeSet<&str> = words(&file.text).collect();
         let mut paths: BTreeSet<&str> = own.iter().map(|it| it.path.as_str()).collect();
@@ -273,7 +275,7 @@ impl Follower<'_> {
     }
 }
 
-/// `anchors` are the old and the new.
+/// Computes the edits that make `text` follow `matching`. `anchors` holds the file's old position and its new one.
 fn rewrite(
     text: &str,
     matching: &Matching,
@@ -306,7 +308,7 @@ fn rewrite(
 }
 
 impl Before<'_> {
-    /// Whether an offset is in a case that nobody has edited, or in the loop around one.
+    /// Whether a byte offset lies in a case that the user has not edited, or in the table loop around such a case.
     fn is_ours(&self, offset: usize) -> bool {
         let tests = &self.outline.tests;
         let Some(test) = tests.iter().find(|it| it.bytes.contains(&offset)) else {
@@ -323,7 +325,7 @@ impl Before<'_> {
         }
     }
 
-    /// Puts the new names of its items into the name of each test that we have named.
+    /// The edits that put the new names of renamed items into the names of generated test functions.
     fn renamed_tests(&self, effects: &[Effect]) -> Vec<Splice> {
         let tests = &self.outline.tests;
         let mut taken: BTreeSet<String> = tests.iter().map(|it| it.name.clone()).collect();
@@ -343,7 +345,7 @@ impl Before<'_> {
         splices
     }
 
-    /// The file's entries in the lock file, in step with the `text` that has followed.
+    /// The file's lock entries, with test names and fingerprints updated for the rewritten `text`.
     fn entries_for(&self, text: &str) -> Result<Vec<LockEntry>> {
         let outline = Outline::of(text, &self.new_anchor.root, &self.recorded)?;
         let undone = self.undone(text)?;
@@ -370,8 +372,7 @@ impl Before<'_> {
         Ok(entries)
     }
 
-    /// The text with the old names. An editor may have renamed an item in the tests too, which is no
-    /// edit of the user's.
+    /// Parses `text` with the old names put back, so that an IDE's rename does not count as a user's edit.
     fn undone(&self, text: &str) -> Result<Outline> {
         let anchors = [&self.new_anchor, &self.anchor];
         let reversed = self.matching.reversed();

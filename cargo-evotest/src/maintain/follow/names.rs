@@ -1,4 +1,4 @@
-//! What the paths and the expressions of a stored file stood for, when it was written.
+//! Resolves the paths and expression types in a stored test file against the crate as the lock file recorded it.
 
 use std::collections::BTreeMap;
 
@@ -19,13 +19,13 @@ pub struct OldNames<'a> {
     pub anchor: &'a Anchor,
     /// The absolute path behind each name that is imported.
     pub imports: BTreeMap<String, String>,
-    /// The modules of which all is imported.
+    /// The modules that the file imports with a glob.
     pub globs: Vec<String>,
-    /// The type of each, as the lock file writes types.
+    /// The type of each local variable, in the lock file's notation.
     pub variables: BTreeMap<String, String>,
 }
 
-/// An item, and the number of the segments of a path that name it.
+/// An item, and how many leading segments of a path name it.
 pub type Named<'a> = (&'a Declaration, usize);
 
 pub fn segments(path: &syn::Path) -> Vec<String> {
@@ -33,7 +33,7 @@ pub fn segments(path: &syn::Path) -> Vec<String> {
     all.map(|it| it.ident.unraw().to_string()).collect()
 }
 
-/// What stands in the first brackets of a type, and all after that.
+/// The text after a type's first opening bracket: `u8, Error>` for `Result<u8, Error>`. Only its first name is used.
 fn inner(ty: &str) -> Option<String> {
     Some(ty.split_once(['<', '['])?.1.to_owned())
 }
@@ -52,7 +52,7 @@ impl<'a> OldNames<'a> {
         found.filter(|it| it.kind != DeclarationKind::Module)
     }
 
-    /// The items that a path names, the outermost first.
+    /// The recorded items that a path's prefixes name, outermost first: `Shelf` and then `new` for `Shelf::new`.
     pub fn items(&self, path: &syn::Path) -> Vec<Named<'a>> {
         let names = segments(path);
         if names.len() == 1 && self.variables.contains_key(&names[0]) {
@@ -72,7 +72,7 @@ impl<'a> OldNames<'a> {
         self.matching.pairs.get(&item.path)
     }
 
-    /// The type of the crate's whose methods and fields a value has.
+    /// The recorded type whose methods and fields `value` has, looking through references and smart pointers.
     pub fn owner(&self, value: &Expr) -> Option<&'a Declaration> {
         let ty = self.type_of(value)?;
         let name = words(&ty).find(|it| !["mut", "Box", "Rc", "Arc"].contains(it))?;
@@ -139,7 +139,7 @@ impl<'a> OldNames<'a> {
         }
     }
 
-    /// Of a constant, a variant, or what a trait of std makes, as in `Type::default`.
+    /// The type of a constant, of a variant, or of the result of a std trait's constructor such as `Type::default`.
     fn type_of_path(&self, path: &syn::Path) -> Option<String> {
         if let Some(constant) = self
             .item(path)
@@ -167,7 +167,7 @@ impl<'a> OldNames<'a> {
         }
     }
 
-    /// Notes the variables that a pattern binds to a value.
+    /// Records the types of the variables that `pattern` binds to `value`.
     pub fn bind(&mut self, pattern: &Pat, value: &Expr) {
         match (pattern, value) {
             (Pat::Ident(it), _) => {

@@ -1,7 +1,7 @@
-//! Walks a stored file, and changes each name and each list of arguments that the crate has changed.
+//! Walks a stored test file, and rewrites each name and argument list that has changed in the crate.
 //!
-//! Only those tokens are replaced, so comments stay where they are. In code that the user has
-//! edited, names are followed and arguments are added, but nothing is taken out.
+//! Only those tokens are replaced, so comments stay where they are. In code that the user has edited, names are updated
+//! and arguments are added, but nothing is removed.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
@@ -24,36 +24,36 @@ use crate::maintain::splice::{Splice, spliced};
 use crate::util::identifier::identifier;
 use crate::write::plan::ACTUAL;
 
-/// What was changed in one item of the file.
+/// What the rewrite changed in one top-level item of the test file.
 #[derive(Default)]
 pub struct Effect {
     /// The old paths of the items whose change was followed.
     pub followed: BTreeSet<String>,
-    /// The new inputs that were given a value.
+    /// The new parameters and fields for which a value was inserted.
     pub filled: BTreeSet<Slot>,
-    /// An argument or a field was taken out.
+    /// Whether an argument or a field was removed.
     pub has_dropped: bool,
-    /// An item that it names is in another module now.
+    /// Whether the test names an item that is now in another module.
     pub has_moved: bool,
 }
 
 pub struct Rewriter<'a> {
     pub source: StoredSource<'a>,
     pub names: OldNames<'a>,
-    /// Where the file stands now.
+    /// The file's position relative to the crate as it is now.
     pub anchor: &'a Anchor,
-    /// Whether the code at an offset is as we wrote it.
+    /// Whether the code at a byte offset is generated code that the user has not edited.
     pub is_ours: &'a dyn Fn(usize) -> bool,
-    /// The code for a new input, at an offset.
+    /// Returns the code to pass for a new parameter or field at a byte offset.
     pub fill: &'a mut dyn FnMut(&Slot, usize) -> Option<String>,
     pub splices: Vec<Splice>,
-    /// By the offset of the item.
+    /// What was changed in each top-level item, keyed by the item's byte offset.
     pub effects: BTreeMap<usize, Effect>,
-    /// The ranges of the values that are asserted, or thrown away, as they are.
+    /// The byte ranges of the values that are asserted or discarded whole, and so need no `unwrap`.
     pub asserted: Vec<Range<usize>>,
 }
 
-/// Whether `outer` is `inner` in an `Option` or a `Result`.
+/// Whether the type `outer` is `Option<inner>` or `Result<inner, _>`.
 fn wraps(outer: &str, inner: &str) -> bool {
     let content = ["Option<", "Result<"]
         .iter()
@@ -61,7 +61,7 @@ fn wraps(outer: &str, inner: &str) -> bool {
     content.is_some_and(|rest| rest == ">" || rest.starts_with(", "))
 }
 
-/// The arguments of `matches!`.
+/// Parses the arguments of `matches!`.
 fn value_and_pattern(input: ParseStream<'_>) -> syn::Result<(Expr, Pat)> {
     let value = input.parse()?;
     input.parse::<Token![,]>()?;
@@ -70,7 +70,7 @@ fn value_and_pattern(input: ParseStream<'_>) -> syn::Result<(Expr, Pat)> {
     Ok((value, pattern))
 }
 
-/// The first row of the table that a loop goes over, or that a `let` binds for it.
+/// The first row of a table's array, looking through the `zip` that numbers the rows.
 fn first_row(rows: &Expr) -> Option<&Expr> {
     match rows {
         Expr::Array(array) => array.elems.first(),
@@ -112,7 +112,7 @@ impl Rewriter<'_> {
         self.replace(self.source.bytes(name), identifier(new), cause);
     }
 
-    /// The code in a range, with what has been changed in it so far.
+    /// Returns the code in a byte range with its pending edits applied, and removes those edits from the list.
     fn take(&mut self, bytes: &Range<usize>) -> String {
         let is_inside = |it: &mut Splice| bytes.start <= it.0.start && it.0.end <= bytes.end;
         let inside = self.splices.extract_if(.., is_inside).collect();
@@ -126,7 +126,7 @@ impl Rewriter<'_> {
         Some(code)
     }
 
-    /// Puts other elements into a list that stands in `brackets`. Each is an old one, or new code.
+    /// Rewrites the list in `brackets`. Each `new` element is the index of an `old` one, or `Err` with new code.
     fn relist(
         &mut self,
         old: &[Range<usize>],
@@ -162,7 +162,7 @@ impl Rewriter<'_> {
         self.effect().followed.insert(cause.path.clone());
     }
 
-    /// `skipped` is 1 for a method's call, whose receiver is not in the list.
+    /// Adapts a call's arguments to a new signature. `skipped` is 1 for a method call, to skip the receiver.
     fn rewrite_arguments(
         &mut self,
         pair: &Match,
@@ -172,7 +172,7 @@ impl Rewriter<'_> {
         is_pattern: bool,
     ) -> Option<()> {
         let is_as_recorded = arguments.len() + skipped == pair.old.inputs.len();
-        // With as many as before, the user may have put them in their new order already.
+        // Unless the list has grown, the user may already have put the arguments in their new order.
         let has_grown = pair.new.inputs.len() > pair.old.inputs.len();
         let may_change = has_grown || (self.is_ours)(brackets.start);
         let keeps_receiver = skipped == 0 || pair.new.has_receiver();
@@ -231,7 +231,7 @@ impl Rewriter<'_> {
             });
         }
         let is_unchanged = new.iter().cloned().eq((0..fields.len()).map(Ok));
-        // The `..` of an open one must not go with its last field.
+        // Removing the last field of `Name { field, .. }` would remove the `..` too.
         let is_emptied = is_open && new.is_empty();
         if !is_unchanged && !is_emptied {
             let old: Vec<Range<usize>> = fields.into_iter().map(|(.., bytes)| bytes).collect();
@@ -266,7 +266,7 @@ impl Rewriter<'_> {
         Some(())
     }
 
-    /// Takes the `unwrap` from a call that can no longer fail.
+    /// Removes the `unwrap` from a call that can no longer fail.
     fn rewrite_unwrap(&mut self, call: &syn::ExprMethodCall) -> Option<()> {
         let pair = self.names.pair(self.names.callee(&call.receiver)?)?;
         let old = self.names.matching.respelled(&pair.old.output);
@@ -326,7 +326,7 @@ impl Rewriter<'_> {
         }
     }
 
-    /// Notes the types of the columns of a table. `before` is the statement that may hold its rows.
+    /// Records the types of a table's columns. `before` is the statement before the loop, which may hold the rows.
     fn bind_columns(&mut self, each: &syn::ExprForLoop, before: Option<&Stmt>) -> Option<()> {
         let held = match before {
             Some(Stmt::Local(local)) => local.init.as_ref().map(|it| &*it.expr),

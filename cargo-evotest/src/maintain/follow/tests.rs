@@ -18,7 +18,7 @@ fn matching(old: &str, new: &str, known: &[&str]) -> Matching {
     Matching::new(&declarations(old), &Vec::from_iter(&new), &known)
 }
 
-/// A new input gets the value `NEW`.
+/// Rewrites `code` for the change from the `old` items to the `new`. Every new parameter or field gets the value `NEW`.
 fn followed(old: &str, new: &str, code: &str, is_ours: bool) -> String {
     let anchor = Anchor {
         root: "demo".to_owned(),

@@ -1,4 +1,4 @@
-//! Reads the body of a test into its cases: paragraphs that share no variable, and rows of tables.
+//! Splits the body of a stored test into its cases: groups of statements that share no variable, and rows of tables.
 
 use std::ops::Range;
 
@@ -16,16 +16,16 @@ use crate::util::regex::regex;
 use crate::write::plan::{ACTUAL, Action, Assertion, Step, Table};
 
 pub struct StoredCase {
-    /// Empty if the code is more than steps can say.
+    /// The case's steps. Empty if the test has code that steps cannot express.
     pub steps: Vec<Step>,
-    /// Of its row, or of its statements.
+    /// The byte range of the case's table row, or of its statements.
     pub bytes: Range<usize>,
     pub fingerprint: u32,
-    /// The number of the table that it is a row of.
+    /// The index of the table in the test, if the case is a table row.
     pub table: Option<usize>,
-    /// The bytes of each step. A row has none.
+    /// The byte range of each step. Empty for a table row.
     pub statements: Vec<Range<usize>>,
-    /// One of its assertions has a message of the user's.
+    /// Whether one of the case's assertions has a message that the user wrote.
     pub has_message: bool,
 }
 
@@ -37,11 +37,11 @@ impl StoredCase {
 
 pub struct StoredTable {
     pub table: Table,
-    /// Of the whole loop, with its rows.
+    /// The byte range of the whole loop, including its rows.
     pub bytes: Range<usize>,
     pub last_row_end: usize,
     pub has_trailing_comma: bool,
-    /// The offset of the bracket after the rows.
+    /// The byte offset of the bracket that closes the array of rows.
     pub closing: usize,
 }
 
@@ -57,13 +57,13 @@ struct Reader<'a> {
     imports: Imports,
     variables: Vec<String>,
     is_one_case: bool,
-    /// Those since the last table.
+    /// The statements read since the last table, which are not yet split into cases.
     lines: Vec<Line>,
     cases: Vec<StoredCase>,
     tables: Vec<StoredTable>,
 }
 
-/// There is always a case.
+/// Reads the cases and tables of a test's body. A body that cannot be read gives one case with no steps.
 pub(super) fn read(
     source: &StoredSource<'_>,
     body: &Block,
@@ -89,7 +89,7 @@ pub(super) fn read(
     let whole = StoredCase {
         steps: Vec::new(),
         bytes: source.bytes(body),
-        // That of the body alone would make it pass for a test of format 1.
+        // The hash is inverted, since the plain hash of the body would make it pass for a test of format 1.
         fingerprint: !lock_file::of_tokens(body.to_token_stream()),
         table: None,
         statements: Vec::new(),
@@ -112,7 +112,7 @@ fn plain_variable(pattern: &Pat) -> Option<String> {
     variable(pattern).filter(|_| is_plain)
 }
 
-/// What a loop goes over and binds, without the rows' numbers.
+/// The iterated expression and the pattern of a table's loop, without the `zip` that numbers the rows.
 fn unnumbered(each: &ExprForLoop) -> (&syn::Expr, &Pat) {
     match (&*each.expr, &*each.pat) {
         (syn::Expr::MethodCall(zip), Pat::Tuple(pair))
@@ -124,7 +124,7 @@ fn unnumbered(each: &ExprForLoop) -> (&syn::Expr, &Pat) {
     }
 }
 
-/// The rows of a loop that `statement` binds, or has in place.
+/// The array of rows for a table's loop. `statement` is the loop itself, or the `let` that binds the array.
 fn rows<'a>(statement: &'a Stmt, each: &'a ExprForLoop) -> Option<ExprArray> {
     let array = match (unnumbered(each).0, statement) {
         (syn::Expr::Path(name), Stmt::Local(local))
@@ -142,7 +142,7 @@ fn rows<'a>(statement: &'a Stmt, each: &'a ExprForLoop) -> Option<ExprArray> {
     }
 }
 
-/// The rows in a `vec![..]`, which a release that cannot loop over an array needs.
+/// Reads the rows of a `vec![..]`, which is written for Rust releases that cannot loop over an array.
 fn in_brackets(list: &syn::Macro) -> Option<ExprArray> {
     let syn::MacroDelimiter::Bracket(bracket_token) = list.delimiter else {
         return None;
@@ -154,7 +154,7 @@ fn in_brackets(list: &syn::Macro) -> Option<ExprArray> {
     })
 }
 
-/// Whether a message is one that we write.
+/// Whether an assertion's message is a format string that we generate to identify a table's row.
 fn names_a_row(message: &Expr) -> bool {
     regex!(r#"^"(row |\w+ = )?\{[^}]*\}(, \{[^}]*\})*"$"#).is_match(&message.canonical())
 }
@@ -166,7 +166,7 @@ fn as_loop(statement: &Stmt) -> Option<&ExprForLoop> {
     }
 }
 
-/// The scratch and the block of a statement that runs the one in the other.
+/// If `statement` calls an isolation helper, returns the temporary directory and the block that runs inside it.
 fn enclosed(statement: &Stmt) -> Option<(&syn::Expr, &Block)> {
     let call = match statement {
         Stmt::Expr(syn::Expr::Await(awaited), _) => &awaited.base,
@@ -225,7 +225,7 @@ impl Reader<'_> {
         Some(())
     }
 
-    /// One, unless the statement runs others in a temporary directory.
+    /// Reads a statement as one step, or as several if it runs a block inside a temporary directory.
     fn lines_of(&mut self, statement: &Stmt) -> Option<Vec<Line>> {
         let Some((temp_dir, block)) = enclosed(statement) else {
             return Some(vec![self.line(statement)?]);
@@ -304,7 +304,7 @@ impl Reader<'_> {
         });
     }
 
-    /// `first` is the loop itself, or the statement that binds its rows.
+    /// Reads a table as one case for each row. `first` is the loop itself, or the statement that binds its rows.
     fn table(&mut self, first: &Stmt, each: &ExprForLoop) -> Option<()> {
         let array = rows(first, each)?;
         let columns = match unnumbered(each).1 {
@@ -355,7 +355,7 @@ impl Reader<'_> {
     }
 }
 
-/// Puts each result that was named only for the width of its assertion back into that.
+/// Folds each `let actual = ..`, which only keeps a line short, back into the assertion that follows it.
 fn inlined(lines: Vec<Line>) -> Vec<Line> {
     let mut joined: Vec<Line> = Vec::new();
     for mut line in lines {
@@ -386,10 +386,10 @@ fn ends_paragraph(lines: &[Line], end: usize) -> bool {
     matches!(before[end - 1].step.action, Action::Assert(_))
 }
 
-/// What is needed to read a test.
+/// The text of a stored test file, with what is needed to map its syntax nodes to byte ranges.
 pub struct StoredSource<'a> {
     pub text: &'a str,
-    /// What the file calls the crate under test.
+    /// The name by which the file refers to the crate under test.
     pub root: &'a str,
     /// The length of a byte order mark, which the parser does not count.
     offset: usize,

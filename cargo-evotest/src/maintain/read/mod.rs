@@ -1,4 +1,4 @@
-//! Reads the tests that earlier runs wrote, as they stand in the tree.
+//! Reads the test files that earlier runs wrote into the user's tree.
 
 mod cases;
 mod outline;
@@ -32,25 +32,25 @@ pub struct CaseId {
 pub struct StoredFile {
     pub destination: Destination,
     pub path: PathBuf,
-    /// What its tests call the crate.
+    /// The name by which the file's tests refer to the crate.
     pub root: String,
-    /// In today's format.
+    /// The file's text, migrated to the current format.
     pub text: String,
-    /// It is not in the tree yet.
+    /// Whether the file does not exist on disk yet.
     pub is_new: bool,
-    /// No module has it any more.
+    /// Whether the module that declared the file is gone.
     pub is_orphan: bool,
-    /// It is not as it was read, since it has followed a change to the crate.
+    /// Whether the file has been updated for a change to the crate since it was read.
     pub has_followed: bool,
     pub outline: Outline,
-    /// Its part of the lock file.
+    /// The file's entries in the lock file.
     pub entries: Vec<LockEntry>,
     pub notes: Notes,
-    /// Each case that a test case can say, with that test case.
+    /// The stored cases that could be converted back into a [`TestCase`], sorted by id.
     pub cases: Vec<(CaseId, Recovered)>,
 }
 
-/// Every file of ours that the unit has.
+/// Reads every generated test file of the unit.
 pub fn all(layout: &Layout<'_>, catalog: &Catalog, changes: &Changes) -> Result<Vec<StoredFile>> {
     let mut files = Vec::new();
     for destination in layout.destinations(changes)? {
@@ -87,7 +87,7 @@ pub fn cases(catalog: &Catalog, outline: &Outline) -> Vec<(CaseId, Recovered)> {
 }
 
 impl StoredFile {
-    /// Without test cases. A file that is not there reads as one with no tests.
+    /// Reads a test file without recovering its test cases. A missing file reads as one with no tests.
     pub fn read(layout: &Layout<'_>, destination: Destination, changes: &Changes) -> Result<Self> {
         Self::at(layout, layout.file(&destination), destination, changes)
     }
@@ -143,7 +143,7 @@ impl StoredFile {
         Ok(())
     }
 
-    /// The same file, with another text and the entries that suit that.
+    /// A copy of the file with new text and matching lock entries, parsed again.
     pub fn with_text(
         &self,
         text: String,
@@ -173,7 +173,7 @@ impl StoredFile {
         self.has_followed = true;
     }
 
-    /// The hashes of the attributes that we have written, in a later outline of it.
+    /// The hashes of the attributes that we wrote, and not the user, in a `later` version of this file.
     pub fn our_attributes(&self, later: &Outline) -> BTreeSet<u32> {
         let mut hashes = BTreeSet::new();
         for test in &later.tests {
@@ -187,12 +187,12 @@ impl StoredFile {
         hashes
     }
 
-    /// Of this file's text, now or after a change.
+    /// Parses `text` as a version of this file.
     pub fn outline_of(&self, text: &str) -> Result<Outline> {
         Outline::of(text, &self.root, &self.recorded())
     }
 
-    /// The fingerprints in the lock file.
+    /// The fingerprints that the lock file records for this file.
     pub fn recorded(&self) -> BTreeSet<u32> {
         self.entries
             .iter()
@@ -219,7 +219,7 @@ impl StoredFile {
         case.has_message || !self.entries.iter().any(has_it)
     }
 
-    /// Whether a case can go without anything that the user typed going with it.
+    /// Whether a case can be removed without losing anything that the user typed.
     pub fn is_removable(&self, id: CaseId) -> bool {
         let test = &self.outline.tests[id.test];
         let has_our_head = self.has_our_name(test)
@@ -234,7 +234,7 @@ impl StoredFile {
         test.is_format_1 || self.entries.iter().any(|entry| entry.test == test.name)
     }
 
-    /// Whether the whole file can go in that way.
+    /// Whether the whole file can be removed without losing anything that the user typed.
     pub fn is_all_ours(&self) -> bool {
         let tests = &self.outline.tests;
         let mut outside = String::new();
@@ -248,8 +248,8 @@ impl StoredFile {
         cases.all(|it| self.is_removable(it)) && self.outline.has_only_our_items(&outside)
     }
 
-    /// Whether it has a case already. A fingerprint leaves out the suffixes of literals, so where
-    /// those choose between impls, the calls decide.
+    /// Whether the file already has `case`. A fingerprint ignores literal suffixes, which may choose between impls, so
+    /// a case with suffixes must also call the same operations.
     pub fn has_case(&self, case: &PlannedCase) -> bool {
         let fingerprint = lock_file::of_steps(&case.steps);
         let mut parts = case.steps.iter().flat_map(Step::parts);
@@ -280,7 +280,7 @@ impl StoredFile {
         self.destination.prefix() + test
     }
 
-    /// For each of its test cases, the name of the test that has it.
+    /// For each recovered test case, the full name of the test function that holds it.
     pub fn names_of_cases(&self) -> impl Iterator<Item = String> {
         let tests = self
             .cases
@@ -289,7 +289,7 @@ impl StoredFile {
         tests.map(|test| self.full_name(&test.name))
     }
 
-    /// The names of the tests that have a case with no test case.
+    /// The full names of the tests with a case that could not be converted back into a [`TestCase`].
     pub fn unread(&self) -> Vec<String> {
         let tests = self.outline.tests.iter().enumerate();
         let unread =
@@ -297,7 +297,7 @@ impl StoredFile {
         unread.map(|(_, test)| self.full_name(&test.name)).collect()
     }
 
-    /// The stamps of the entries from which the user has deleted a case, and not just edited one.
+    /// The source hashes of the lock entries from which the user has deleted a case, as opposed to only editing one.
     pub fn pruned_stamps(&self) -> BTreeSet<u32> {
         let recorded = self.recorded();
         let tests = &self.outline.tests;
@@ -321,7 +321,7 @@ impl StoredFile {
 }
 
 impl Layout<'_> {
-    /// All where a file of ours may be.
+    /// Every place at which a generated test file of the unit may be.
     pub fn destinations(&self, changes: &Changes) -> Result<Vec<Destination>> {
         let root = self.public_root();
         let mut destinations = Vec::new();

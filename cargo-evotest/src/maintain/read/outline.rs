@@ -1,4 +1,4 @@
-//! The items of a file of tests, and where each is.
+//! Parses a test file into its tests, imports and helpers, with the location of each.
 
 use std::collections::BTreeSet;
 use std::ops::{Range, RangeInclusive};
@@ -23,9 +23,9 @@ pub struct Outline {
     /// Each name that the file defines or imports.
     pub bindings: Vec<Binding>,
     pub imports: Vec<StoredImport>,
-    /// The other functions, and the structs and their impls.
+    /// The functions that are not tests, and the structs and their impls.
     pub helpers: Vec<StoredHelper>,
-    /// Where new imports and helpers go: before the first test.
+    /// The byte offset just before the first test, where new imports and helpers are inserted.
     pub preamble_end: usize,
 }
 
@@ -44,26 +44,26 @@ pub struct StoredHelper {
 pub struct StoredTest {
     pub name: String,
     pub name_bytes: Range<usize>,
-    /// With its attributes.
+    /// The byte range of the test function, including its attributes.
     pub bytes: Range<usize>,
     pub lines: RangeInclusive<u32>,
-    /// What stands in its `cfg`, without spaces.
+    /// The predicate of the test's `#[cfg(..)]`, without spaces.
     pub condition: Option<String>,
-    /// Where that stands. If it has none, the empty range after its `#[test]`.
+    /// The byte range of the `cfg` predicate, or the empty range after `#[test]` if the test has no `cfg`.
     pub condition_bytes: Range<usize>,
     pub is_ignored: bool,
     pub should_panic: bool,
-    /// It is ignored for a reason that starts with a place in the source.
+    /// Whether the test reproduces a bug: it is `#[ignore]`d with a reason that names a place in the source.
     pub is_reproducer: bool,
-    /// It has a comment, an item, or a kind of attribute that we do not write.
+    /// Whether the user has added a comment, an item, or a kind of attribute that we do not write.
     pub is_annotated: bool,
-    /// A hash of each of its attributes but `#[test]`.
+    /// A hash of each of the test's attributes other than `#[test]`.
     pub attributes: Vec<u32>,
-    /// The fingerprint that format 1 gives it.
+    /// The fingerprint of the test's whole body, as format 1 computes it.
     pub whole: u32,
-    /// It was written in format 1, and is as it was then.
+    /// Whether the test was written in format 1, and has not changed since.
     pub is_format_1: bool,
-    /// What it imports and defines for itself.
+    /// The names that the test imports or defines inside its own body.
     pub bindings: Vec<Binding>,
     pub cases: Vec<StoredCase>,
     pub tables: Vec<StoredTable>,
@@ -85,13 +85,13 @@ fn attribute<'a>(function: &'a ItemFn, name: &str) -> Option<&'a Attribute> {
     function.attrs.iter().find(|it| is_called(it, name))
 }
 
-/// `tokio::test` counts as `test`.
+/// Whether an attribute is called `name`. `tokio::test` counts as `test`.
 fn is_called(attribute: &Attribute, name: &str) -> bool {
     words(attribute.path()).trim_start_matches("tokio::") == name
 }
 
 impl Outline {
-    /// `fingerprints` are those that the lock file has.
+    /// Parses a test file that calls the crate `root`. `fingerprints` are the ones that the lock file records for it.
     pub fn of(text: &str, root: &str, fingerprints: &BTreeSet<u32>) -> Result<Self> {
         let (source, file) = StoredSource::parse(text, root)?;
         let mut outline = Self {
@@ -131,7 +131,7 @@ impl Outline {
         Ok(outline)
     }
 
-    /// Only its names.
+    /// Parses a file for which there are no lock entries, and which calls the crate `crate`.
     pub fn names(text: &str) -> Result<Self> {
         Self::of(text, "crate", &BTreeSet::new())
     }
@@ -140,7 +140,7 @@ impl Outline {
         self.bindings.iter().any(|binding| binding.name == name)
     }
 
-    /// Whether nothing in the file is the user's, but for tests.
+    /// Whether everything in the file outside its tests is generated code.
     pub fn has_only_our_items(&self, text: &str) -> bool {
         let helpers = self.helpers.iter().filter(|it| is_our_helper(&it.name));
         let imports = self.imports.iter().map(|it| &it.lines);
@@ -153,7 +153,7 @@ impl Outline {
         })
     }
 
-    /// The bytes of all the imports, if they stand together and only name items by their paths.
+    /// The byte range of all the imports, if they are adjacent and have no glob, `self`, attribute, comment or `pub`.
     pub fn plain_imports(&self, text: &str) -> Option<Range<usize>> {
         let bytes = self.imports.first()?.bytes.start..self.imports.last()?.bytes.end;
         let is_plain =
@@ -174,7 +174,7 @@ impl StoredTest {
         start(text, self.bytes.start)
     }
 
-    /// Whether its `cfg` keeps it from Windows, where a temporary directory does not hold the home folder.
+    /// Whether the test's `cfg` excludes Windows, where the home folder cannot be moved into a temporary directory.
     pub fn is_only_for_unix(&self) -> bool {
         let condition = self.condition.as_deref().unwrap_or_default();
         let gates = ["target_os=\"linux\"", "unix", "not(windows)"];
@@ -245,7 +245,7 @@ fn stored_test(
     }
 }
 
-/// Whether we write such an item inside a test.
+/// Whether an item inside a test's body is of a kind that we generate there.
 fn may_be_ours(item: &Item) -> bool {
     match item {
         Item::Use(_) => true,
@@ -256,7 +256,7 @@ fn may_be_ours(item: &Item) -> bool {
     }
 }
 
-/// The offset of the line that an item starts on, or of the comment above that.
+/// The byte offset of the line on which an item starts, or of the user's comment above it.
 fn start(text: &str, item: usize) -> usize {
     let before = text[..item].trim_end_matches([' ', '\t']);
     let is_own = |line: &&str| {

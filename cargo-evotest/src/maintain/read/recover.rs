@@ -1,7 +1,7 @@
-//! Finds the test case that some steps stand for: the inverse of planning them.
+//! Converts the steps of a stored case back into a [`TestCase`]: the inverse of planning a test.
 //!
-//! Several operations may fit one expression, such as the instances of a generic function. The one
-//! that would be written so wins.
+//! Several operations may fit one expression, such as the instances of a generic function. The operation that would be
+//! printed exactly that way is preferred.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -15,7 +15,7 @@ use crate::search::breed::generate::narrowed;
 use crate::write::plan::value::Writer;
 use crate::write::plan::{Action, Assertion, Step, Style, number, tuples};
 
-/// The keys of the templates that are only an argument: a `let`, and a look at a variable.
+/// Keys for the two operations whose template is just their argument: binding a literal, and observing a variable.
 const LET: &str = "let";
 const OBSERVATION: &str = "look";
 
@@ -25,7 +25,7 @@ pub struct Recovered {
     pub asserted: Slots,
 }
 
-/// A test case so far.
+/// The part of a test case that has been recovered so far.
 #[derive(Clone)]
 struct State<'a> {
     draft: Draft<'a>,
@@ -34,17 +34,17 @@ struct State<'a> {
 
 pub struct Recovery<'a> {
     catalog: &'a Catalog,
-    /// By the key of the template.
+    /// The catalog's usable operations with their call templates, keyed by [`Skeleton::key`].
     ops: BTreeMap<String, Vec<(OpId, Skeleton)>>,
-    /// The operations of the row above, whose literals say the types.
+    /// The operations of the table's first row, which is the only row whose literals show their types.
     preferred: BTreeSet<OpId>,
     variables: BTreeMap<String, usize>,
-    /// What each expression gave, by its address and the number of statements before it.
+    /// Memoized results, keyed by the expression's address and the number of statements before it.
     known: BTreeMap<(usize, usize), Option<State<'a>>>,
 }
 
 impl Recovered {
-    /// `fresh` is the test that the test case would be now. It is to assert no more than it did.
+    /// Returns `fresh`, the test that this case gives now, limited to the results that the stored case asserted.
     pub fn asserting_the_same(&self, catalog: &Catalog, fresh: &Test) -> Test {
         let mut muted = fresh.clone();
         for (slot, seen) in muted.results.iter_mut().enumerate() {
@@ -93,7 +93,7 @@ impl<'a> Recovery<'a> {
         }
     }
 
-    /// `None` if some step is not one that the catalog has. `above` is the first row of its table.
+    /// Recovers a test case, or `None` if a step matches no operation. `above` is the case of the table's first row.
     pub fn case(&mut self, steps: &[Step], above: Option<&TestCase>) -> Option<Recovered> {
         let statements = above.iter().flat_map(|case| &case.statements);
         self.preferred = statements.map(|statement| statement.op).collect();
@@ -103,7 +103,7 @@ impl<'a> Recovery<'a> {
             writer: Writer::new(self.catalog, Style::Plain),
         };
         let mut asserted: Slots = 0;
-        // The checker puts back the drops that are needed.
+        // `drop` calls are skipped, since the borrow checker of test cases adds back those that are needed.
         for step in tuples::without_patterns(steps)
             .iter()
             .filter(|step| step.operands[0].key() != "drop(_)")
@@ -149,11 +149,11 @@ impl<'a> Recovery<'a> {
         self.variables.get(node.variable()?).copied()
     }
 
-    /// Adds the statements of an expression. Its value is in the last slot.
+    /// Appends the statements that evaluate an expression. Its value is then in the last slot.
     fn statement(&mut self, node: &Skeleton, state: &State<'a>) -> Option<State<'a>> {
         let key = (std::ptr::from_ref(node).addr(), state.writer.slots.len());
         if !self.known.contains_key(&key) {
-            // A `let` reads its own expression again, as a literal, and must not come back here.
+            // A `let` reads its own expression again as a literal, so this entry prevents endless recursion.
             self.known.insert(key, None);
             let call = self.best(&node.key, node, state);
             let found = call.or_else(|| self.best(LET, node, state));

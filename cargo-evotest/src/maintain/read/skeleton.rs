@@ -1,6 +1,6 @@
-//! An expression without what types decide, so that it can be matched with a template.
+//! Simplifies an expression so that it can be matched against a call template, whatever the types involved.
 //!
-//! Borrows, dereferences, casts and full slices are left out. `&*` stays: it may call `Deref`.
+//! Borrows, dereferences, casts and full slices are left out. `&*` stays, since it may call `Deref`.
 
 use std::collections::BTreeMap;
 
@@ -8,10 +8,10 @@ use crate::model::syntax::{Expr, Head, Prefix};
 
 #[derive(Clone)]
 pub struct Skeleton {
-    /// All of it but its children, as text.
+    /// The expression's top node as text, without its children.
     pub key: String,
     pub children: Vec<Skeleton>,
-    /// As it stands, but for what is left out at the top.
+    /// The original expression, without any outer borrow, dereference, cast or full slice.
     pub expr: Expr,
 }
 
@@ -53,7 +53,7 @@ impl Skeleton {
         matches!(self.expr.head, Head::Array | Head::Repeat(_))
     }
 
-    /// What stands for each argument of a template. `None` if it does not fit.
+    /// Maps each argument placeholder of `template` to the matching subexpression. Returns `None` if the shapes differ.
     pub fn arguments_for(&self, template: &Skeleton) -> Option<BTreeMap<usize, &Skeleton>> {
         if let Head::Argument(index) = template.expr.head {
             return Some(BTreeMap::from([(index, self)]));

@@ -1,11 +1,11 @@
-//! Which types may hold a borrow, and into which a callee may put one.
+//! Works out which types may hold a borrow, and which arguments a callee may store a borrow in.
 
 use std::collections::BTreeSet;
 
 use super::Api;
 use super::ty::{Substitution, Ty, TyHead};
 
-/// The types of std through which what they hold can be changed while another value reaches it.
+/// The std types whose contents can be mutated through a shared or indirect handle.
 const STD_CELLS: &[&str] = &[
     "AtomicPtr",
     "Cell",
@@ -24,13 +24,13 @@ const STD_CELLS: &[&str] = &[
     "UnsafeCell",
 ];
 
-/// The fields of a dependency's type are often not known, so it is judged by its name as well.
+/// Words that mark a dependency's type as having interior mutability, since its fields are often unknown.
 const CELL_WORDS: &[&str] = &[
     "Arena", "Atomic", "Cell", "Dash", "Guard", "Lock", "Mutex", "Queue", "Receiver", "Sender",
     "Swap",
 ];
 
-/// Ends the search through a type that grows as it recurs.
+/// The deepest type that is searched. A recursive generic type can otherwise grow without end.
 const DEPTH_LIMIT: usize = 10;
 
 impl Api {
@@ -70,7 +70,7 @@ impl Api {
         parts.iter().any(|part| self.reaches_store(part, seen))
     }
 
-    /// Whether the trait of an object can hand a borrow to an implementor that keeps it.
+    /// Whether some implementor of a trait object's trait could store a borrow that is passed to it.
     fn object_stores(&self, of_trait: &Ty, seen: &mut BTreeSet<Ty>) -> bool {
         if !self.borrows(of_trait) {
             return false;
@@ -83,7 +83,7 @@ impl Api {
         })
     }
 
-    /// Like [`Self::borrows`], but a `dyn Write` behind a `&mut` has no way to be given a borrow.
+    /// Whether a borrow can be stored in a `ty`. A `dyn Write` may hold a borrow, but cannot be given one.
     fn takes_borrows(&self, ty: &Ty) -> bool {
         if ty.head == TyHead::Dyn {
             ty.args.iter().any(|of_trait| self.borrows(of_trait))

@@ -1,4 +1,4 @@
-//! What std's types implement.
+//! Knows which traits the types of std implement.
 
 use super::Api;
 use super::derivable::{POINTERS, RANGES, derives};
@@ -140,7 +140,7 @@ fn prove_into_iterator(api: &Api, ty: &Ty, depth: usize) -> Option<Proof> {
 
 /// Whether std has `impl From<from> for to`.
 pub(super) fn converts(from: &Ty, to: &Ty) -> bool {
-    // std counts only on `usize` having 16 bits, so it converts from those and from nothing wider.
+    // std assumes only that `usize` has at least 16 bits, so `From` converts to it from no wider type.
     const POINTER_WIDTH: u32 = 16 + 1;
     let width = |ty: &Ty| ty.name()[1..].parse().unwrap_or(POINTER_WIDTH);
     match to.std_name() {
@@ -158,7 +158,7 @@ pub(super) fn converts(from: &Ty, to: &Ty) -> bool {
     }
 }
 
-/// What it dereferences to.
+/// The `Deref::Target` of a std type or a reference.
 fn target(ty: &Ty) -> Option<Ty> {
     match ty.std_name() {
         "String" => Some(Ty::named("str")),
@@ -168,7 +168,7 @@ fn target(ty: &Ty) -> Option<Ty> {
     }
 }
 
-/// The types `T` for which this is `AsRef<T>`.
+/// The types `T` for which `ty` implements `AsRef<T>`.
 fn views(ty: &Ty) -> Vec<Ty> {
     match ty.std_name() {
         "str" | "String" => {
@@ -185,7 +185,7 @@ fn views(ty: &Ty) -> Vec<Ty> {
     }
 }
 
-/// The item of one of std's iterators.
+/// The `Item` type of one of std's iterators.
 fn iterated(ty: &Ty) -> Option<Ty> {
     let first = ty.args.first().cloned();
     match ty.name() {
@@ -202,7 +202,7 @@ fn iterated(ty: &Ty) -> Option<Ty> {
     }
 }
 
-/// The iterator and the item of one of std's collections.
+/// The `IntoIter` and `Item` types of a vector, or of a borrowed slice or array.
 pub(super) fn into_iterator(ty: &Ty) -> Option<(Ty, Ty)> {
     let collection = ty.pointee().unwrap_or(ty);
     let is_list = collection.std_name() == "Vec"
@@ -220,5 +220,5 @@ pub(super) fn into_iterator(ty: &Ty) -> Option<(Ty, Ty)> {
     iterated(&iterator).map(|item| (iterator, item))
 }
 
-/// The associated types of the impl that applies.
+/// Evidence that a type implements a trait: the associated types of the impl that applies, by name.
 pub type Proof = Vec<(String, Ty)>;

@@ -1,4 +1,4 @@
-//! Reads const arguments. rustdoc gives them as they were written, so a name is looked up here.
+//! Evaluates const generic arguments. rustdoc gives them as source text, so named constants are looked up here.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
@@ -9,9 +9,9 @@ use super::json::{Document, list, place, text};
 use super::ty::{INTEGERS, Ty, TyHead};
 
 pub(super) struct Constants {
-    /// The file and the value of the constants of each name.
+    /// For each name, the file and the value of every constant with that name.
     values: BTreeMap<String, BTreeSet<(PathBuf, Ty)>>,
-    /// The file of the item that is being read, and the const parameters in scope there.
+    /// The file of the item that is being read. A constant in this file wins over others with the same name.
     file: PathBuf,
     pub params: BTreeSet<String>,
 }
@@ -66,7 +66,7 @@ impl Constants {
             .extend(constants.map(|param| text(&param["name"]).to_owned()));
     }
 
-    /// A literal or a parameter. A computed value cannot be known here.
+    /// Evaluates a const argument: a literal, a const parameter or a named constant. Anything else is unknown.
     pub fn argument(&self, expression: &str) -> Ty {
         let expression = expression.trim_matches(['{', '}', ' ']);
         if let Some(value) = literal(expression) {

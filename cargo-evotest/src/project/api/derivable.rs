@@ -1,4 +1,4 @@
-//! Which of std's types have the traits that a type gets from its parts, such as `Clone`.
+//! Knows which std types implement the traits that depend on a type's parts, such as `Clone`.
 
 use super::ty::{Ty, TyHead};
 
@@ -24,7 +24,7 @@ const SEQUENCES: &[&str] = &[
     "Option",
 ];
 const MAPS: &[&str] = &["HashMap", "BTreeMap"];
-/// These are `Copy` if what they hold is.
+/// The std wrappers that are `Copy` if their contents are.
 const COPY_WRAPPERS: &[&str] = &["Option", "Result", "Bound", "Wrapping", "Reverse", "Poll"];
 const CELLS: &[&str] = &["Cell", "RefCell"];
 const ALWAYS_DEFAULT: &[&str] = &[

@@ -1,4 +1,4 @@
-//! Valid documents for the crate's types that serde reads, as seeds for texts.
+//! Builds valid JSON documents for the crate's `Deserialize` types, as seeds for string inputs.
 
 use heck::{
     ToKebabCase, ToLowerCamelCase, ToShoutyKebabCase, ToShoutySnakeCase, ToSnakeCase,
@@ -9,12 +9,12 @@ use serde_json::{Map, Value, json};
 use super::ty::{Ty, TyHead};
 use super::{Api, Field, FieldStyle, SerdeOptions, TypeDefinition, Variant};
 
-/// Ends a type that holds itself.
+/// The nesting depth at which the document for a recursive type is cut off.
 const DEPTH_LIMIT: usize = 5;
-/// The most documents for one type. They differ in their variants.
+/// The most documents for one type. They differ in which enum variants they use.
 const VARIETY: usize = 8;
 
-/// Valid texts for the types of other crates that are written as one, by the type's name.
+/// Valid values for the types of other crates that serde reads from a string, keyed by type names.
 const TEXTS: &[(&str, &str)] = &[
     ("Uuid", "67e55044-10b1-426f-9247-bb680e5fe0c8"),
     ("DateTime OffsetDateTime Timestamp", "2024-05-17T12:30:00Z"),
@@ -29,7 +29,7 @@ const TEXTS: &[(&str, &str)] = &[
     ("PathBuf Path", "data/notes.txt"),
 ];
 
-/// The same for strings, by a word in the name of the field.
+/// Realistic values for string fields, keyed by words that may occur in the field's name.
 const FIELD_TEXTS: &[(&str, &str)] = &[
     ("email mail", "alice@example.com"),
     ("url uri link", "https://example.com"),
@@ -46,7 +46,7 @@ fn look_up(table: &[(&str, &'static str)], word: &str) -> Option<&'static str> {
     Some(text)
 }
 
-/// What serde calls a field or a variant, given the options of that and of what it is in.
+/// The serialized name of a field or a variant, after its own `rename` or its container's `rename_all`.
 fn renamed(name: &str, own: &SerdeOptions, outer: &SerdeOptions) -> String {
     if let Some(name) = own.get("rename").filter(|it| !it.is_empty()) {
         return name.clone();
@@ -65,7 +65,7 @@ fn renamed(name: &str, own: &SerdeOptions, outer: &SerdeOptions) -> String {
 }
 
 impl Api {
-    /// For each of the crate's types that implements `Deserialize`, documents with each of its variants.
+    /// Sample documents for each of the crate's `Deserialize` types, covering each enum variant.
     pub fn documents(&self) -> Vec<Value> {
         let impls = self.impls.values().flatten();
         let read = impls.filter(|it| {
@@ -83,7 +83,7 @@ impl Api {
         documents
     }
 
-    /// A valid text for each type of another crate that is parsed from one.
+    /// A valid string for each type of another crate that is parsed from a string, such as `Uuid`.
     pub fn foreign_texts(&self) -> Vec<&'static str> {
         let foreign = self.types.keys().filter(|it| !it.starts_with("crate::"));
         let mut texts: Vec<&str> = foreign
@@ -96,12 +96,12 @@ impl Api {
 
 struct Sampler<'a> {
     api: &'a Api,
-    /// Which variant each enum takes.
+    /// The index of the variant that every enum takes, modulo its number of variants.
     variant: usize,
 }
 
 impl Sampler<'_> {
-    /// `name` is that of the field that it is for.
+    /// A sample JSON value of type `ty`, for the field called `name`.
     fn value(&self, ty: &Ty, name: &str, depth: usize) -> Value {
         let ty = ty.peeled();
         let part = |ty: &Ty| self.value(ty, name, depth + 1);

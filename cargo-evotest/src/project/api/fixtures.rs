@@ -1,4 +1,4 @@
-//! Tells the crate's own fixtures from its code, in an API that was read under `cfg(test)`.
+//! Separates the crate's test fixtures from its ordinary code, in an API that was read under `cfg(test)`.
 
 use super::ty::Ty;
 use super::{Api, Function, Home, Impl};
@@ -16,15 +16,16 @@ fn keep_inside(home: &mut Home) {
 }
 
 impl Api {
-    /// Whether it has all the functions that `plain` has. If not, tests run other code than users do.
+    /// Whether this `cfg(test)` API has every function of the `plain` one. If not, tests run other code than users do.
     pub fn extends(&self, plain: &Api) -> bool {
         let mut own = plain.functions.iter().filter(|it| it.is_local);
         own.all(|function| self.functions.iter().any(|it| is_same(it, function)))
     }
 
-    /// Of what `plain` lacks, keeps what makes values, for tests inside the crate. Gives the sites of all test code.
+    /// Keeps the test-only functions that return one of the crate's types as fixtures, and drops the other test code.
+    /// Returns the sites of all test-only functions.
     ///
-    /// An impl that only tests have for a type of `plain` goes, since a test outside the crate would miss it.
+    /// A test-only impl for a type of the `plain` build is dropped too, since an integration test cannot see it.
     pub fn keep_fixtures(&mut self, plain: &Api) -> Vec<SiteId> {
         let is_own = |ty: &Ty| ty.name().starts_with("crate::");
         let is_test_code = |ty: &Ty| {

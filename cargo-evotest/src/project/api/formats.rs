@@ -1,4 +1,4 @@
-//! The types to serialize and to deserialize, for a crate that implements a format of serde's.
+//! Chooses the types to serialize and deserialize when the crate implements a serde data format.
 
 use super::Api;
 use super::ty::{DATA_MODEL, Ty, TyHead};
@@ -8,7 +8,7 @@ fn is_serde(of_trait: &Ty, name: &str) -> bool {
 }
 
 impl Api {
-    /// Whether the crate implements `Serializer` or `Deserializer`, whichever is named.
+    /// Whether the crate implements the serde trait `role`, which is `Serializer` or `Deserializer`.
     pub fn is_format(&self, role: &str) -> bool {
         let mut impls = self.impls.values().flatten();
         impls.any(|it| {
@@ -16,7 +16,7 @@ impl Api {
         })
     }
 
-    /// Types that meet `bound` and together span the data model. There are none unless the crate is a format.
+    /// Types that meet `bound` and together cover serde's data model. Empty unless the crate is a serde format.
     pub(super) fn data_model(&self, bound: &Ty) -> Vec<Ty> {
         let is_read = is_serde(bound, "Deserialize") || is_serde(bound, "DeserializeOwned");
         if is_serde(bound, "Serialize") && self.is_format("Serializer") {
@@ -29,7 +29,7 @@ impl Api {
     }
 }
 
-/// Many formats hold only a map at the top, so each kind of value is tried in one.
+/// The types to deserialize. Many formats allow only a map at the top level, so each kind of value is put in a map.
 fn readable_types() -> Vec<Ty> {
     let number = Ty::named("i32");
     let choice = Ty::generic("std::ops::Bound", [number.clone()]);

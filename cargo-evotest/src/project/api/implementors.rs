@@ -36,7 +36,7 @@ impl Api {
         types
     }
 
-    /// Whether it is `Into` a type that exists only to take several others.
+    /// Whether `bound` is `Into<T>` for a private `T`, which exists only to let a function accept several types.
     pub(super) fn is_hidden_target(&self, bound: &Ty) -> bool {
         bound.std_name() == "Into" && bound.inputs().any(|target| self.is_private(target))
     }
@@ -56,7 +56,7 @@ impl Api {
         arguments
     }
 
-    /// The types that have an impl block for `bound`, the public ones first.
+    /// The types that have an impl block for `bound`, with the public types first.
     pub(super) fn declared_implementors(&self, bound: &Ty) -> Vec<Ty> {
         let is_unnamed = |part: &Ty| {
             self.types.contains_key(part.name()) && !self.imports.contains_key(part.name())
@@ -70,13 +70,13 @@ impl Api {
         types
     }
 
-    /// A type for which `block` meets `bound`.
+    /// A concrete type that implements `bound` through the impl `block`.
     fn instance_of(&self, block: &Impl, bound: &Ty) -> Option<Ty> {
         let mut fixed = Substitution::new();
         if !block.of_trait.unify(bound, &mut fixed) {
             return None;
         }
-        // One choice for all open parameters is enough here, and cannot recurse.
+        // Giving all open parameters the same plain type is enough here, and cannot recurse.
         let mut owners = plain_types().into_iter().map(|plain| {
             let mut known = fixed.clone();
             for param in &block.generics.params {

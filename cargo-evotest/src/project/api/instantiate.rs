@@ -1,4 +1,4 @@
-//! Chooses types for a function's parameters that meet its bounds.
+//! Chooses concrete types for a function's generic parameters so that its bounds hold.
 
 use std::collections::BTreeSet;
 
@@ -6,28 +6,29 @@ use super::suggestions::{plain_constant, plain_types, suggestions};
 use super::ty::{Substitution, Ty, TyHead};
 use super::{Api, Function, GenericParam, Generics};
 
-/// How many partial choices are tried for one instance.
+/// The most backtracking steps that are spent on finding one instance of a generic function.
 const STEP_LIMIT: u32 = 600;
 
 /// The most instances of one function that differ in one parameter.
 const VARIETY: usize = 6;
 
-/// The same under a sealed trait, whose impls a test can reach in no other way. It has room for all
-/// the numbers.
+/// The most instances for a parameter with a sealed trait, whose impls no test can reach in another way. The limit
+/// leaves room for all the numeric types.
 const SEALED_VARIETY: usize = 16;
 
 /// The traits of std whose implementors lead a callee down different branches.
 const VARIED: &[&str] = &["RangeBounds", "Read", "BufRead", "Write"];
 
 impl Api {
-    /// Ways to complete `fixed`. The first is the most natural; each other changes one parameter.
+    /// Ways to instantiate a generic function, given the `fixed` parameters. The first is the most natural, and each of
+    /// the others differs from it in one parameter.
     pub fn instances(&self, function: &Function, fixed: &Substitution) -> Vec<Substitution> {
         let generics = &function.generics;
         let aliased = self.as_aliased(function, fixed);
         let mut starts = vec![fixed];
         starts.extend(&aliased);
-        // Any type that meets the bounds will do, and a small number. Only an alias can say what a
-        // `char` should be, and it may be the only name of the type.
+        // Plain types and small numbers usually do. An alias is tried first if it is the type's only name, or if there
+        // is a const `char`, whose intended value only an alias shows.
         let mut constants = generics.params.iter().flat_map(|param| &param.constant);
         let import = function
             .owner
@@ -43,8 +44,8 @@ impl Api {
                 return instances;
             }
         }
-        // Who implements a trait of an indirect dependency is not known, so as a last resort rustc
-        // is left to judge.
+        // The implementors of an indirect dependency's trait are unknown, so as a last resort such bounds are dropped
+        // and rustc checks the choice.
         let mut lenient = generics.clone();
         let is_known = |bound: &Ty| bound.is_in_std() || self.traits.contains_key(bound.name());
         lenient.bounds.retain(|(_, bound)| is_known(bound));
@@ -54,7 +55,7 @@ impl Api {
         self.varied(&lenient, aliased.as_ref().unwrap_or(fixed))
     }
 
-    /// `fixed`, and the arguments that one of the crate's aliases gives the function's type.
+    /// Extends `fixed` with the generic arguments that one of the crate's aliases gives to the function's `Self` type.
     fn as_aliased(&self, function: &Function, fixed: &Substitution) -> Option<Substitution> {
         let owner = function.owner.as_ref()?.peeled();
         if owner.name().is_empty() {
@@ -170,7 +171,7 @@ impl Api {
             .find_map(|ty| self.backtrack(generics, assigned(&known, param, ty)?, steps))
     }
 
-    /// Learns all that the bounds imply. False if one of them cannot hold.
+    /// Adds to `known` every parameter that the bounds imply. Returns false if a bound cannot hold.
     fn propagate(&self, generics: &Generics, known: &mut Substitution) -> bool {
         loop {
             let before = known.len();
@@ -187,7 +188,7 @@ impl Api {
         }
     }
 
-    /// An open parameter, if possible one that does not follow from another.
+    /// The next generic parameter to choose a type for, preferring one that no other parameter determines.
     fn next_param<'g>(
         &self,
         generics: &'g Generics,
@@ -276,7 +277,7 @@ impl Api {
     }
 }
 
-/// `known`, with `ty` for `param`. `None` if it cannot be that.
+/// Adds `param = ty` to `known`. Returns `None` if `ty` is not concrete, or is unsized where that is not allowed.
 fn assigned(known: &Substitution, param: &GenericParam, ty: Ty) -> Option<Substitution> {
     let may_be_unsized = param.may_be_unsized || param.name == "Self";
     if !ty.is_concrete() || !ty.is_sized() && !may_be_unsized {

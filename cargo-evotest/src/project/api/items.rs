@@ -13,7 +13,7 @@ use super::{
 use crate::project::source::SiteId;
 use crate::util::regex::regex;
 
-/// The site and the occurrence that the probe macro has put among a function's docs.
+/// Reads the site id and occurrence number that the probe macro adds to a function's docs.
 fn site_marker(docs: &str) -> Option<(SiteId, u32)> {
     let marker = docs.lines().find_map(marker_in)?;
     let (site, occurrence) = marker.split_once(':')?;
@@ -31,8 +31,8 @@ fn own_docs(item: &Value) -> String {
     own.join("\n")
 }
 
-/// Puts an impl's own associated types in place of `Self::Name`. rustdoc leaves the trait's
-/// arguments out of that, so the solver might pick another impl.
+/// Replaces `Self::Name` with the impl's own associated type. rustdoc leaves the trait's arguments out of such a path,
+/// so the solver might otherwise pick another impl.
 fn with_associated_types(ty: &Ty, owner: &Ty, associated: &[(String, Ty)]) -> Ty {
     ty.map(&mut |part| {
         if let TyHead::Projection(name) = &part.head
@@ -55,7 +55,7 @@ fn layout(item: &Value) -> (FieldStyle, &[Value]) {
     }
 }
 
-/// Older formats give an attribute as its text.
+/// Whether a type is `#[repr(packed)]`. Older rustdoc formats give an attribute as source text.
 fn is_packed(item: &Value) -> bool {
     list(&item["attrs"]).iter().any(|attribute| {
         let written = text(attribute);
@@ -90,7 +90,7 @@ impl Generics {
         }
     }
 
-    /// A function's generics, after those of the block that it is in.
+    /// Puts the generics of the enclosing impl or trait before a function's own.
     fn inside(self, outer: &Generics) -> Generics {
         let mut all = outer.clone();
         for param in &mut all.params {
@@ -110,7 +110,7 @@ impl JsonReader<'_> {
         if kind == "impl" && content["blanket_impl"].is_null() && content["is_negative"] != true {
             return self.impl_block(item, content);
         }
-        // Members are read with their blocks.
+        // Methods and associated items are read together with their impl or trait.
         if self.module_of(&item["id"]).is_none() {
             return;
         }
@@ -164,7 +164,7 @@ impl JsonReader<'_> {
         }
     }
 
-    /// `outer` are the generics of the enclosing block, and `own_type` says what `Self` is.
+    /// Reads a function, constant or static. `outer` has the enclosing block's generics, and `own_type` maps `Self`.
     fn function(&mut self, item: &Value, outer: &Generics, own_type: &Substitution) -> Function {
         let (kind, content) = tagged(&item["inner"]);
         let mut generics = self.generics(&content["generics"]);

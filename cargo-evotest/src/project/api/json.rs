@@ -6,19 +6,19 @@ use std::path::PathBuf;
 use serde::Deserialize;
 use serde_json::Value;
 
-/// The format of Rust 1.88, the oldest toolchain that is supported.
+/// The rustdoc JSON format of Rust 1.88, the oldest supported toolchain.
 pub(super) const OLDEST_FORMAT: u32 = 45;
-/// The format of Rust 1.95. A newer one is tried, since most changes leave what is read alone.
+/// The rustdoc JSON format of Rust 1.95. Newer ones are still tried, since most changes affect no field we read.
 pub(super) const NEWEST_FORMAT: u32 = 57;
 
-/// Which crate a document is about, and how tests see it.
+/// Which crate a rustdoc document describes, relative to the crate under test.
 #[derive(Clone, Copy)]
 pub enum Origin<'a> {
-    /// The crate under test. Unless other crates can link it, nothing in it is public.
+    /// The crate under test. If other crates cannot link it, none of its items count as public.
     Local { is_linkable: bool },
     /// A dependency, with the name by which the crate under test knows it.
     Dependency(&'a str),
-    /// A dependency of those, whose items can be named only as they export them.
+    /// A dependency of a dependency. Its items can be named only through a direct dependency's re-exports.
     Indirect,
 }
 
@@ -51,7 +51,7 @@ pub(super) fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
 }
 
-/// The name and the content of an enum's variant.
+/// Splits a JSON-encoded enum value into the variant's name and its content.
 pub(super) fn tagged(value: &Value) -> (&str, &Value) {
     match value.as_object().and_then(|object| object.iter().next()) {
         Some((tag, content)) => (tag, content),

@@ -37,18 +37,18 @@ id! {
     FunctionId
 }
 
-/// Where a name can be used from.
+/// The visibility of an item: the places in which code can name it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Home {
-    /// Anywhere, also outside the crate.
+    /// The item can be named anywhere, also outside the crate.
     #[default]
     Public,
-    /// In this module, given by its path from the crate's root, and those inside it.
+    /// The item can be named in this module and its descendants. The path starts at the crate's root.
     Module(Vec<String>),
 }
 
 impl Home {
-    /// Whether all that is visible here is also visible at `inner`.
+    /// Whether every item that is visible in this scope is also visible in `inner`.
     pub fn contains(&self, inner: &Home) -> bool {
         match (self, inner) {
             (Home::Public, _) => true,
@@ -57,7 +57,7 @@ impl Home {
         }
     }
 
-    /// The widest place from which both are visible.
+    /// The widest scope that lies within both scopes, or `None` if they do not overlap.
     pub fn meet<'a>(&'a self, other: &'a Home) -> Option<&'a Home> {
         if self.contains(other) {
             Some(other)
@@ -72,32 +72,32 @@ impl Home {
 /// How to name an item in code.
 #[derive(Clone, Debug)]
 pub struct Import {
-    /// Starts with `crate` for the crate under test.
+    /// The path to import, which starts with `crate` for an item of the crate under test.
     pub path: String,
     pub home: Home,
-    /// Set if the path is that of a type alias: the type that it stands for.
+    /// The aliased type, if `path` names a type alias.
     pub alias_of: Option<Ty>,
 }
 
 #[derive(Default)]
 pub struct Api {
     pub functions: Vec<Function>,
-    /// These three are keyed by defining path.
+    /// Types, traits and imports are each keyed by the path at which the item is defined.
     pub types: BTreeMap<String, TypeDefinition>,
     pub traits: BTreeMap<String, Trait>,
     pub imports: BTreeMap<String, Import>,
-    /// By trait.
+    /// The trait impls, keyed by the trait's path.
     pub impls: BTreeMap<String, Vec<Impl>>,
     /// The concrete types that the crate has aliases for. They show how its generic types are meant to be used.
     pub aliased: Vec<Ty>,
     /// The types that have a lifetime parameter.
     pub borrowing: BTreeSet<String>,
     pub modules: BTreeMap<Vec<String>, Module>,
-    /// The modules in which no test can stand, nor in those inside them.
+    /// The modules that cannot hold tests, with the reason. Their descendants cannot either.
     pub barred: BTreeMap<Vec<String>, TestObstacle>,
-    /// How other crates declare their types and aliases. rustdoc tells that only in their own documents.
+    /// The generic parameters and aliases of other crates' types, which rustdoc gives only in those crates' own JSON.
     pub declarations: BTreeMap<String, ForeignType>,
-    /// The modules of other crates that a dependency exports: the defining path, and the path there.
+    /// The modules that a dependency re-exports from other crates, as pairs of defining path and exported path.
     gateways: Vec<(String, String)>,
     std_paths: std_paths::StdPaths,
 }
@@ -105,33 +105,33 @@ pub struct Api {
 #[derive(Clone)]
 pub struct ForeignType {
     pub params: Vec<GenericParam>,
-    /// What it stands for, if it is an alias.
+    /// The aliased type, if this is a type alias.
     pub aliased: Option<Ty>,
 }
 
 /// Why a module can hold no tests.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum TestObstacle {
-    /// Its file is compiled elsewhere too, where other names are in scope.
+    /// The module's file is also compiled as another module, where other names are in scope.
     SharedFile,
-    /// Its target has `test = false`.
+    /// The module's cargo target has `test = false`.
     NotTested,
-    /// Its target has `harness = false`.
+    /// The module's cargo target has `harness = false`.
     NoHarness,
 }
 
 pub struct Module {
     pub file: PathBuf,
-    /// The line on which it starts.
+    /// The line on which the module starts.
     pub line: u32,
-    /// Set for an inline module: the line of its closing brace, and the offset of that.
+    /// The line and the byte offset of the closing brace, for an inline module.
     pub closing: Option<(u32, usize)>,
 }
 
 #[derive(Clone, Debug, Default)]
 pub struct Generics {
     pub params: Vec<GenericParam>,
-    /// A type, and a trait that it must implement.
+    /// Each bound, as a type and a trait that it must implement.
     pub bounds: Vec<(Ty, Ty)>,
 }
 
@@ -141,7 +141,7 @@ pub struct GenericParam {
     /// The type of a const parameter.
     pub constant: Option<Ty>,
     pub default: Option<Ty>,
-    /// An `impl Trait` argument, which a turbofish leaves out.
+    /// Whether this stands for an `impl Trait` argument, which a turbofish leaves out.
     pub is_synthetic: bool,
     pub is_on_impl: bool,
     pub may_be_unsized: bool,
@@ -165,42 +165,42 @@ pub struct Function {
     pub name: String,
     /// The defining path of a free function.
     pub path: String,
-    /// The type of the `impl` block that it is in.
+    /// The `Self` type of the enclosing `impl` block, if any.
     pub owner: Option<Ty>,
     pub of_trait: Option<Ty>,
     pub generics: Generics,
     pub inputs: Vec<Input>,
     pub output: Ty,
-    /// How visible the name is, apart from its type and its trait.
+    /// The function's own visibility, ignoring that of its type and its trait.
     pub home: Home,
-    /// The site and occurrence of its body. Derived and foreign functions have none.
+    /// The probe site of the body, and which expansion of that site it is. Derived and foreign functions have none.
     pub body: Option<(SiteId, u32)>,
     pub file: PathBuf,
     pub line: u32,
     pub is_local: bool,
-    /// A constant, which is read and not called.
+    /// Whether this is a constant or a static, which is read and not called.
     pub is_constant: bool,
     pub is_static: bool,
     pub is_unsafe: bool,
     pub is_async: bool,
     pub is_hidden: bool,
     pub is_derived: bool,
-    /// It is test code of the crate's own, which makes a value.
+    /// Whether this is a `#[cfg(test)]` function of the crate that builds a value.
     pub is_fixture: bool,
-    /// Also if its block or its module is.
+    /// Whether the function, its impl block or its module is `#[deprecated]`.
     pub is_deprecated: bool,
     pub mentions_static: bool,
     pub lifetimes: Lifetimes,
-    /// Its doc comment, as the user wrote it.
+    /// The function's doc comment, as the user wrote it.
     pub docs: String,
 }
 
-/// What an impl of a trait's method must know of its lifetimes, which types leave out.
+/// The facts about a trait method's lifetimes that a stub needs to implement it. [`Ty`] erases lifetimes.
 #[derive(Clone, Debug)]
 pub struct Lifetimes {
-    /// The parameters that a bound names, or only the output.
+    /// The early-bound lifetime parameters: each appears in a bound, or only in the return type.
     pub early_bound: Vec<String>,
-    /// The output has a named lifetime that is not the receiver's.
+    /// Whether the return type has a named lifetime other than the receiver's.
     pub is_output_unrelated: bool,
 }
 
@@ -208,23 +208,23 @@ pub struct Lifetimes {
 pub struct Input {
     pub name: String,
     pub ty: Ty,
-    /// The result may keep the borrow that is made for this argument.
+    /// Whether the return value may keep borrowing from this argument.
     pub lends_to_result: bool,
-    /// Another argument may keep it.
+    /// Whether the callee may store this argument's borrow in another argument.
     pub lends_to_others: bool,
 }
 
 pub struct TypeDefinition {
     pub params: Vec<GenericParam>,
     pub is_enum: bool,
-    /// Its fields may be unaligned, and then cannot be borrowed.
+    /// Whether the type is `#[repr(packed)]`, so that its fields may be unaligned and cannot be borrowed.
     pub is_packed: bool,
-    /// A struct has one.
+    /// The variants of an enum. A struct counts as a single variant.
     pub variants: Vec<Variant>,
-    /// The types of all its fields, also of those that a test cannot name.
+    /// The types of all fields, including the fields that a test cannot name.
     pub field_types: Vec<Ty>,
     pub serde: SerdeOptions,
-    /// Its doc comment, as the user wrote it.
+    /// The type's doc comment, as the user wrote it.
     pub docs: String,
 }
 
@@ -232,7 +232,7 @@ pub struct Variant {
     pub name: String,
     pub style: FieldStyle,
     pub fields: Vec<Field>,
-    /// It has fields that are not listed, or may get more.
+    /// Whether the variant has hidden fields or is `#[non_exhaustive]`, so that a test cannot build it with a literal.
     pub is_open: bool,
     pub serde: SerdeOptions,
 }
@@ -251,17 +251,17 @@ pub struct Field {
     pub serde: SerdeOptions,
 }
 
-/// The arguments of an item's `#[serde(..)]` attributes. One that stands alone has an empty value.
+/// The arguments of an item's `#[serde(..)]` attributes. A flag such as `untagged` has an empty value.
 pub type SerdeOptions = BTreeMap<String, String>;
 
 pub struct Trait {
     pub params: Vec<GenericParam>,
     pub supertraits: Vec<Ty>,
-    /// Each with its bounds.
+    /// The name and the bounds of each associated type.
     pub associated_types: Vec<(String, Vec<Ty>)>,
     /// The methods that an impl must have.
     pub required: Vec<Function>,
-    /// The constants that it must have, with their types.
+    /// The name and the type of each constant that an impl must define.
     pub required_constants: Vec<(String, Ty)>,
     pub is_unsafe: bool,
 }
@@ -284,7 +284,7 @@ impl Function {
             .is_some_and(|input| input.name == "self")
     }
 
-    /// Such as `demo::Account::open` or `<demo::Cents as Display>::fmt`.
+    /// The function's qualified name, such as `demo::Account::open` or `<demo::Cents as Display>::fmt`.
     pub fn full_name(&self, api: &Api, crate_name: &str) -> String {
         let qualified = |key: &str| {
             let path = api.imports.get(key).map_or(key, |import| &import.path);
@@ -317,7 +317,7 @@ impl Api {
         (0..self.functions.len()).map(FunctionId::new)
     }
 
-    /// Why no test can stand in this module.
+    /// The reason why `module` cannot hold tests, if there is one.
     pub fn bar(&self, module: &[String]) -> Option<TestObstacle> {
         (0..=module.len()).find_map(|length| self.barred.get(&module[..length]).copied())
     }

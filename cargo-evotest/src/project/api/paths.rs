@@ -1,4 +1,4 @@
-//! Works out by which path each item can be imported. rustdoc gives only where it is defined.
+//! Works out the path by which each item can be imported. rustdoc gives only the path at which it is defined.
 
 use std::collections::{BTreeSet, VecDeque};
 
@@ -8,27 +8,27 @@ use super::json::{Document, Origin, is_hidden, place, tagged, text};
 use super::reader::JsonReader;
 use super::{Home, Import, Module, std_paths};
 
-/// One way to reach the members of a module.
+/// One path by which the members of a module can be imported.
 struct ImportPath<'a> {
     module: &'a Value,
     prefix: String,
     home: Home,
     through_glob: bool,
-    /// What the modules with the globs on the way have themselves. A glob does not bring those.
+    /// The names that the glob-importing modules along the path define themselves, which shadow the glob's.
     shadowed: BTreeSet<Name<'a>>,
 }
 
-/// A name, and whether it is that of a value. A type or a module may have the same.
+/// A name, and whether it is in the value namespace. A function and a type may share a name.
 type Name<'a> = (&'a str, bool);
 
-/// The name that a member has in its module, and the item behind it. That is null for another crate's.
+/// Resolves a module's member to the JSON that holds its name and the item behind it, which is null for a foreign item.
 fn resolved<'a>(document: &'a Document, member: &'a Value) -> (&'a Value, &'a Value) {
     let (kind, import) = tagged(&member["inner"]);
     let named = if kind == "use" { import } else { member };
     (named, document.item(&named["id"]))
 }
 
-/// `None` for a glob, and for a macro, which has a namespace of its own.
+/// The name that a member binds in its module. A glob has none, and macros have a namespace of their own.
 fn name_of<'a>(document: &'a Document, member: &'a Value) -> Option<Name<'a>> {
     let (named, target) = resolved(document, member);
     let (kind, _) = tagged(&target["inner"]);
@@ -54,7 +54,7 @@ pub fn resolve(reader: &mut JsonReader<'_>) {
         through_glob: false,
         shadowed: BTreeSet::new(),
     };
-    // Breadth first, so that the first path found for each home is a shortest one.
+    // The search is breadth first, so that the first path found for each visibility is a shortest one.
     let mut queue = VecDeque::from_iter(match reader.origin {
         Origin::Local { is_linkable: false } => {
             Some(start(root, "crate", Home::Module(Vec::new())))
@@ -83,7 +83,7 @@ pub fn resolve(reader: &mut JsonReader<'_>) {
     }
 }
 
-/// Notes the path of a member, or gives the route to it if it is a module.
+/// Records the import path of a module's member. If the member is a module or a glob, returns the path to search next.
 fn follow<'a>(
     reader: &mut JsonReader<'a>,
     graph_path: &ImportPath<'a>,
@@ -143,7 +143,7 @@ fn follow<'a>(
     })
 }
 
-/// Keeps the path if no other one to the item is as visible.
+/// Records `path` as the way to import an item, unless an equally visible path is known.
 fn note_import(reader: &mut JsonReader<'_>, id: &Value, path: String, home: &Home) {
     let Some(key) = reader.key(id).filter(|key| !key.starts_with("std::")) else {
         return;

@@ -1,4 +1,4 @@
-//! The state of reading one crate's JSON.
+//! Holds the state that is needed while one crate's rustdoc JSON is read.
 
 use std::collections::HashMap;
 

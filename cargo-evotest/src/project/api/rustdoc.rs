@@ -14,7 +14,7 @@ use super::json::{
 use super::reader::JsonReader;
 use super::{Api, Home, paths};
 
-/// Adds a crate to `api`.
+/// Adds the items of one crate's rustdoc JSON to `api`.
 pub fn read(document: &Document, origin: Origin<'_>, api: &mut Api) {
     api.std_paths.learn(document);
     let mut reader = JsonReader {
@@ -65,7 +65,7 @@ impl Document {
         })
     }
 
-    /// A field that is missing reads as empty, so a renamed one would silently lose the API.
+    /// Fails if a field that we rely on is missing. It would read as empty, and so silently lose part of the API.
     fn checked(self) -> Result<Self> {
         let root = self.item(&self.root);
         ensure!(
@@ -114,7 +114,7 @@ impl JsonReader<'_> {
         matches!(self.origin, Origin::Local { .. })
     }
 
-    /// The defining path of an item. For one of std, it is the public path.
+    /// The key of an item in [`Api`]: its defining path, or its public path for an item of std.
     pub fn key(&self, id: &Value) -> Option<String> {
         let Summary { crate_id, path, .. } = self.document.paths.get(&id.to_string())?;
         if *crate_id == 0 && self.is_local() {
@@ -124,7 +124,7 @@ impl JsonReader<'_> {
         Some(in_std.unwrap_or_else(|| path.join("::")))
     }
 
-    /// Where an item that is defined in `module` may be named, going by its own visibility.
+    /// The scope in which an item of `module` can be named, going by the item's own visibility alone.
     pub fn home(&self, item: &Value, module: &[String]) -> Option<Home> {
         let (visibility, within) = tagged(&item["visibility"]);
         let path = match (visibility, self.origin) {
@@ -142,7 +142,7 @@ impl JsonReader<'_> {
         Some(Home::Module(path.to_vec()))
     }
 
-    /// The module in which an item is defined. A member of a block has none.
+    /// The module in which an item is defined, or `None` for a member of an impl or a trait.
     pub fn module_of(&self, id: &Value) -> Option<&[String]> {
         self.parents.get(&id.to_string()).map(Vec::as_slice)
     }
@@ -154,7 +154,7 @@ mod tests {
 
     use super::*;
 
-    /// A crate with one function, whose signature is under the key `signature`.
+    /// The rustdoc JSON of a crate with one function, whose signature is stored under the key `signature`.
     fn document(version: u32, signature: &str) -> Value {
         json!({
             "format_version": version,

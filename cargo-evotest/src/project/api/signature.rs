@@ -8,14 +8,14 @@ use super::ty::{Substitution, Ty, TyHead};
 use super::{ForeignType, GenericParam, Generics, Input, Lifetimes};
 
 const ELIDED: &str = "'_";
-/// Stands for all the lifetimes that an `impl Trait` may capture.
+/// A pseudo-lifetime that stands for all the lifetimes that an `impl Trait` may capture.
 const CAPTURED: &str = "captured";
 
 fn unknown() -> Ty {
     Ty::new(TyHead::Unknown("an unknown type"), [])
 }
 
-/// The lifetimes in a type.
+/// Collects the lifetimes that occur in a piece of rustdoc JSON.
 fn lifetimes<'a>(value: &'a Value, found: &mut Vec<&'a str>) {
     match value {
         Value::Object(fields) => {
@@ -70,7 +70,7 @@ impl Lifetimes {
     }
 }
 
-/// One of std's types, with the aliases that rustdoc does not expand.
+/// Builds the type `key<args>`, expanding the std aliases that rustdoc does not, such as `io::Result`.
 fn std_alias(key: &str, args: Vec<Ty>) -> Ty {
     let result = |ok: Ty, error: &str| Ty::generic("std::result::Result", [ok, Ty::named(error)]);
     if key == "std::fmt::Result" {
@@ -83,7 +83,7 @@ fn std_alias(key: &str, args: Vec<Ty>) -> Ty {
         &args[..],
         key.starts_with("std::") && key.ends_with("::Result"),
     ) {
-        // Such as that of a thread, whose error is a panic's payload.
+        // Another `Result` alias, such as `thread::Result`, has an error type that we do not model.
         Ty::generic("std::result::Result", [ok.clone(), unknown()])
     } else if let Some(width) = key.strip_prefix("std::num::NonZero")
         && !width.is_empty()
@@ -95,7 +95,7 @@ fn std_alias(key: &str, args: Vec<Ty>) -> Ty {
 }
 
 impl ForeignType {
-    /// The type that `key` with these arguments stands for.
+    /// The type that `key<args>` stands for, with default arguments filled in and an alias expanded.
     fn applied(&self, key: &str, mut args: Vec<Ty>) -> Ty {
         let mut known = Substitution::new();
         for (index, param) in self.params.iter().enumerate() {
@@ -119,7 +119,7 @@ fn relaxes(bounds: &Value) -> bool {
         .any(|bound| bound["trait_bound"]["modifier"] == "maybe")
 }
 
-/// Makes each `impl Trait` in an argument's type a parameter.
+/// Replaces each `impl Trait` in an argument's type with a new generic parameter, which is added to `generics`.
 fn name_opaque_types(ty: &Ty, generics: &mut Generics) -> Ty {
     ty.map(&mut |part| {
         if part.head != TyHead::Impl {
@@ -183,7 +183,7 @@ impl JsonReader<'_> {
         Ty::new(TyHead::Tuple, items)
     }
 
-    /// A type or a trait, with aliases expanded and defaults filled in.
+    /// Reads the path of a type or a trait, with aliases expanded and default arguments filled in.
     pub fn path(&mut self, path: &Value) -> Ty {
         let Some(key) = self.key(&path["id"]) else {
             return unknown();
@@ -206,7 +206,7 @@ impl JsonReader<'_> {
         std_alias(&key, args)
     }
 
-    /// The generic arguments of the item `key`, and then its bindings.
+    /// Reads the generic arguments of the item `key`, followed by its bindings, such as `Item = u8`.
     fn arguments(&mut self, key: &str, written: &Value) -> Vec<Ty> {
         let (style, content) = tagged(written);
         if style == "parenthesized" {
@@ -241,7 +241,7 @@ impl JsonReader<'_> {
         args
     }
 
-    /// Adds the arguments that were left out, and gives the argument of each parameter.
+    /// Appends the default for each generic argument that was left out, and returns the argument of each parameter.
     fn fill_defaults(&mut self, generics: &Value, args: &mut Vec<Ty>) -> Substitution {
         let mut known = Substitution::new();
         let params = list(&generics["params"]).iter();
@@ -260,7 +260,7 @@ impl JsonReader<'_> {
         known
     }
 
-    /// The traits that `bounds` ask of a type itself.
+    /// The traits that `bounds` require of a type itself, leaving out bounds on its associated types.
     pub fn traits_among(&mut self, bounds: &Value) -> Vec<Ty> {
         let subject = Ty::unit();
         let mut bounds = self.bounds(&subject, bounds);
@@ -268,7 +268,7 @@ impl JsonReader<'_> {
         bounds.into_iter().map(|(_, bound)| bound).collect()
     }
 
-    /// What `bounds` ask of `subject`, and of its associated types.
+    /// Reads `bounds` as pairs of a type and a trait, for `subject` and for its associated types.
     pub fn bounds(&mut self, subject: &Ty, bounds: &Value) -> Vec<(Ty, Ty)> {
         let mut pairs = Vec::new();
         for bound in list(bounds) {
@@ -287,7 +287,7 @@ impl JsonReader<'_> {
         pairs
     }
 
-    /// The named parameters. `impl Trait` arguments are added by [`Self::signature`].
+    /// Reads the named generic parameters and their bounds. [`Self::signature`] adds the `impl Trait` arguments.
     pub fn generics(&mut self, value: &Value) -> Generics {
         self.constants.declare(value);
         let mut generics = Generics::default();
@@ -324,7 +324,7 @@ impl JsonReader<'_> {
         generics
     }
 
-    /// The inputs and the output.
+    /// Reads a function's parameters and its return type.
     pub fn signature(&mut self, function: &Value, generics: &mut Generics) -> (Vec<Input>, Ty) {
         let declared = list(&function["sig"]["inputs"]);
         let output = &function["sig"]["output"];

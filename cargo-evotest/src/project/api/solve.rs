@@ -1,10 +1,10 @@
-//! A small trait solver. It may be wrong either way: rustc has the last word on the harness.
+//! A small trait solver. Its answers may be wrong either way, which rustc catches when it compiles the harness.
 
 use super::builtin::{self, Proof};
 use super::ty::{Substitution, Ty, TyHead};
 use super::{Api, Impl};
 
-/// Ends a proof that needs itself.
+/// The deepest chain of trait obligations that is followed, so that a cyclic proof ends.
 const DEPTH_LIMIT: usize = 8;
 
 fn look_up<'a>(proof: &'a Proof, name: &str) -> Option<&'a Ty> {
@@ -22,7 +22,7 @@ impl Api {
         look_up(&proof, name).cloned()
     }
 
-    /// Checks one bound, and learns the parameters that its bindings fix.
+    /// Checks `ty: bound`, and adds to `known` the parameters that bindings such as `Item = T` determine.
     pub fn satisfies(&self, ty: &Ty, bound: &Ty, known: &mut Substitution, depth: usize) -> bool {
         let Some(proof) = self.prove(ty, bound, depth) else {
             return false;
@@ -32,7 +32,7 @@ impl Api {
         })
     }
 
-    /// Substitutes, and replaces each projection that can be worked out.
+    /// Substitutes the `known` parameters in `ty`, and resolves each associated type that can be worked out.
     pub fn normalize(&self, ty: &Ty, known: &Substitution) -> Ty {
         self.normalize_at(ty, known, 0)
     }

@@ -1,7 +1,7 @@
-//! Knows the items of std by their public paths.
+//! Maps the items of std to their public paths.
 //!
-//! rustdoc gives only where an item is defined, which is private and moves between releases. So the
-//! crate that it reads gets a module which imports each item that matters here.
+//! rustdoc gives only the path at which an item is defined, which is private and moves between releases. So a module
+//! that imports each relevant item by its public path is added to the crate that rustdoc reads.
 
 use std::collections::BTreeMap;
 
@@ -107,11 +107,11 @@ const PUBLIC: &[(&str, &str)] = &[
     ("vec", "Drain IntoIter Vec"),
 ];
 
-/// The public path of each of those items, by the path at which it is defined.
+/// The public path of each item in [`PUBLIC`], keyed by the path at which std defines it.
 #[derive(Default)]
 pub struct StdPaths(BTreeMap<Vec<String>, String>);
 
-/// The module to add to the crate's root, on one line.
+/// The source of the module that imports every item in [`PUBLIC`], on one line, to be added to the crate's root.
 pub fn module() -> String {
     let mut imports = String::new();
     for (number, (module, names)) in PUBLIC.iter().enumerate() {
@@ -123,7 +123,7 @@ pub fn module() -> String {
 }
 
 impl StdPaths {
-    /// Learns from the [`module`] in a document, if that has it.
+    /// Records the public paths that the added [`module`] imports, if the document contains that module.
     pub(super) fn learn(&mut self, document: &Document) {
         let members = |module| document.members(module);
         let ours = members(document.item(&document.root)).filter(|it| it["name"] == MODULE);
@@ -137,8 +137,7 @@ impl StdPaths {
         }
     }
 
-    /// `None` unless the item is in std. The path of one that is not listed is a guess, which the
-    /// compiler judges.
+    /// The public path of a std item, or `None` for others. An unlisted item's path is a guess that rustc checks.
     pub(super) fn public(&self, defined: &[String]) -> Option<String> {
         if let Some(public) = self.0.get(defined) {
             return Some(public.clone());

@@ -1,4 +1,4 @@
-//! For which traits a test can define a struct, and what such a stub then implements.
+//! Decides for which traits a test can define a stub struct, and what that stub then implements.
 
 use super::suggestions::{plain_types, suggestions};
 use super::ty::{self, Substitution, Ty, TyHead};
@@ -16,7 +16,7 @@ const FREE: &[&str] = &[
     "Unpin",
     "UnwindSafe",
 ];
-/// Those that one derives if it is asked for them.
+/// The traits of std that a stub derives when a bound requires them.
 pub const DERIVED: &[&str] = &[
     "Copy",
     "Default",
@@ -26,12 +26,12 @@ pub const DERIVED: &[&str] = &[
     "Ord",
     "Hash",
 ];
-/// Those for which the catalog has code.
+/// The traits of std for which a stub can be given a generated impl.
 const WRITTEN: &[&str] = &[
     "AsRef", "Deref", "Display", "Error", "Iterator", "Read", "Write",
 ];
 
-/// Ends a chain of supertraits that grows as it recurs.
+/// The most traits that one stub implements. A chain of generic supertraits can otherwise grow without end.
 const TRAIT_LIMIT: usize = 32;
 
 impl Function {
@@ -47,7 +47,7 @@ impl Function {
 }
 
 impl Api {
-    /// A stub for all of `bounds`. `None` if one resists that, or if all are std's.
+    /// A stub type that meets all of `bounds`, or `None` if a trait cannot be stubbed or all of them are std's.
     pub(super) fn stub(&self, bounds: &[Ty]) -> Option<Ty> {
         let filled = |bound: &Ty| {
             bound.map(&mut |part| match part.head {
@@ -70,7 +70,8 @@ impl Api {
             .then_some(stub)
     }
 
-    /// One that answers call by call. `None` unless some method can fail with an error that no field can repeat.
+    /// A stub that takes each call's result from a list. It is needed only if a method returns a `Result` that is not
+    /// `Clone`, and so cannot be repeated from a field.
     pub(super) fn scripted_stub(&self, bound: &Ty) -> Option<Ty> {
         let mut stub = self.stub(std::slice::from_ref(bound))?;
         let needs_script = |part: &Ty| {
@@ -84,7 +85,7 @@ impl Api {
         Some(stub)
     }
 
-    /// One that records what it is told to do. `None` unless the trait has a command with an argument that can be shown.
+    /// A stub that records its calls. It is made only if the trait has a command method with a `Debug` argument.
     pub(super) fn mock(&self, bound: &Ty) -> Option<Ty> {
         let mut stub = self.stub(std::slice::from_ref(bound))?;
         let traits = self.traits_of(&stub);
@@ -126,7 +127,7 @@ impl Api {
         supertraits.map(|it| it.substitute(&known)).collect()
     }
 
-    /// What `Self` and the trait's parameters are in a stub's impl of it.
+    /// The types that `Self` and a trait's generic parameters stand for in a stub's impl of that trait.
     pub fn trait_parameters(&self, stub: &Ty, of_trait: &Ty) -> Substitution {
         let mut known = Substitution::from([("Self".to_owned(), stub.clone())]);
         let definition = self.traits.get(of_trait.name());

@@ -1,12 +1,12 @@
-//! Which of std's types suit each of std's traits.
+//! Suggests types of std that implement each of std's traits.
 
 use super::builtin::{converts, into_iterator};
 use super::ty::{FAILING_READER, FAILING_WRITER, Ty, TyHead};
 
-/// One of each way in which an end of a range can be bounded.
+/// The range types that together show each way in which an end of a range can be bounded.
 const BOUNDED_RANGES: [&str; 4] = ["Range", "RangeInclusive", "RangeFrom", "RangeTo"];
 
-/// The types to try for a parameter with no telling bound, the most natural first.
+/// The types to try for a generic parameter whose bounds suggest none, the most natural first.
 pub fn plain_types() -> Vec<Ty> {
     vec![
         Ty::named("i32"),
@@ -22,7 +22,7 @@ pub fn plain_types() -> Vec<Ty> {
 
 /// The value to try for a const parameter of type `ty`.
 pub fn plain_constant(ty: &Ty) -> Ty {
-    /// Room for a few items, and quick to fill.
+    /// A const size that leaves room for a few items and is quick to fill.
     const CAPACITY: &str = "4";
     Ty::named(match ty.name() {
         "bool" => "true",
@@ -31,8 +31,7 @@ pub fn plain_constant(ty: &Ty) -> Ty {
     })
 }
 
-/// Types of std that are likely to meet `bound`, the most natural first. `fillers` stand in for
-/// whatever the bound leaves open.
+/// Types of std that are likely to meet `bound`, the most natural first. `fillers` replace its open generic arguments.
 pub fn suggestions(bound: &Ty, fillers: &[Ty]) -> Vec<Ty> {
     let argument = bound.inputs().next();
     let mut arguments = filled(argument, fillers);
@@ -75,7 +74,7 @@ pub fn suggestions(bound: &Ty, fillers: &[Ty]) -> Vec<Ty> {
     }
 }
 
-/// `open` with each filler in place of its unknown parts, or the fillers themselves.
+/// Yields each filler, put in place of the generic parameters of `open` if that is given.
 fn filled(open: Option<&Ty>, fillers: &[Ty]) -> impl Iterator<Item = Ty> {
     fillers.iter().map(move |filler| {
         let Some(open) = open else {

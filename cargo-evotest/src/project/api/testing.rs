@@ -1,4 +1,4 @@
-//! The API of a few lines of source, for unit tests.
+//! Builds an [`Api`] from a few lines of source, for unit tests.
 
 use std::process::Command;
 
@@ -6,7 +6,7 @@ use super::json::{Document, Origin};
 use super::{Api, rustdoc};
 
 impl Api {
-    /// Runs rustdoc on a library called `demo`.
+    /// Runs rustdoc on `source` as a library called `demo`, and reads its API.
     pub fn of_source(source: &str) -> Self {
         let folder = tempfile::tempdir().unwrap();
         let file = folder.path().join("lib.rs");

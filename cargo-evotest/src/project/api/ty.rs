@@ -17,23 +17,22 @@ pub enum TyHead {
     Ref,
     RefMut,
     Slice,
-    /// The item and the length.
+    /// An array. The arguments are the item type and the length.
     Array,
     Tuple,
-    /// The inputs as a tuple, and the output.
+    /// A function pointer. The arguments are the parameter types as a tuple, and the return type.
     FnPointer,
-    /// A closure that a test writes: the inputs as a tuple, and the output. An `async` one has the
-    /// trait `AsyncFn` after those.
+    /// A closure that a test writes. The arguments are a function pointer's, and then `AsyncFn` if it is `async`.
     Closure,
-    /// Its traits.
+    /// A `dyn Trait`. The arguments are its traits.
     Dyn,
-    /// Its traits.
+    /// An `impl Trait`. The arguments are its traits.
     Impl,
-    /// `<args[0] as args[1]>::name`.
+    /// The associated type `<args[0] as args[1]>::name`.
     Projection(String),
-    /// `name = args[0]`, among a trait's arguments.
+    /// The binding `name = args[0]` among a trait's arguments, as in `Iterator<Item = u8>`.
     Binding(String),
-    /// Some of the values of the integer type `args[0]`.
+    /// The integer type `args[0]`, limited to the values between these two bounds.
     Within(i128, i128),
     /// A type that a test defines to implement the trait `args[0]`.
     Stub,
@@ -103,7 +102,7 @@ impl Ty {
         Self::generic("std::option::Option", [self])
     }
 
-    /// Empty unless the head is a name.
+    /// The path of a named type or trait, or an empty string for any other kind of type.
     pub fn name(&self) -> &str {
         if let TyHead::Name(name) = &self.head {
             name
@@ -116,7 +115,7 @@ impl Ty {
         self.name().rsplit("::").next().unwrap_or_default()
     }
 
-    /// The name of a primitive, or the last segment for an item of std. Empty for others.
+    /// The name of a primitive, or the last path segment of a std item. Any other type gives an empty string.
     pub fn std_name(&self) -> &str {
         if self.name().starts_with("std::") || !self.name().contains("::") {
             self.short_name()
@@ -125,12 +124,12 @@ impl Ty {
         }
     }
 
-    /// Whether it is a primitive, or an item of std.
+    /// Whether the type is a primitive or an item of std.
     pub fn is_in_std(&self) -> bool {
         !self.std_name().is_empty()
     }
 
-    /// Whether it is one of the `Fn` or `AsyncFn` traits.
+    /// Whether this is one of the `Fn` or `AsyncFn` traits.
     pub fn is_call_trait(&self) -> bool {
         let name = self.std_name().trim_start_matches("Async");
         matches!(name, "Fn" | "FnMut" | "FnOnce")
@@ -147,12 +146,12 @@ impl Ty {
         self.head == TyHead::Closure && self.args.len() > 2
     }
 
-    /// Whether it is a stub that answers call by call.
+    /// Whether the type is a stub that takes each call's result from a list.
     pub fn is_scripted(&self) -> bool {
         self.is_stub_with(SCRIPT)
     }
 
-    /// Whether it is a stub that records its calls.
+    /// Whether the type is a stub that records its calls.
     pub fn is_mock(&self) -> bool {
         self.is_stub_with(CALLS)
     }
@@ -182,7 +181,7 @@ impl Ty {
         matches!(self.head, TyHead::Ref | TyHead::RefMut).then(|| &self.args[0])
     }
 
-    /// The type behind any references.
+    /// The type with all outer references removed: `T` for `&&mut T`.
     pub fn peeled(&self) -> &Ty {
         self.pointee().map_or(self, Ty::peeled)
     }
@@ -212,7 +211,7 @@ impl Ty {
         }
     }
 
-    /// A trait's arguments, without its bindings.
+    /// A trait's generic arguments, without bindings such as `Item = u8`.
     pub fn inputs(&self) -> impl Iterator<Item = &Ty> {
         self.args
             .iter()
@@ -251,7 +250,7 @@ impl Ty {
         1 + self.args.iter().map(Ty::depth).max().unwrap_or(0)
     }
 
-    /// Rebuilds the type from the inside out.
+    /// Rebuilds the type by applying `change` to each part, innermost first.
     pub fn map(&self, change: &mut dyn FnMut(Ty) -> Ty) -> Ty {
         let args: Vec<Ty> = self.args.iter().map(|arg| arg.map(change)).collect();
         change(Ty::new(self.head.clone(), args))
@@ -289,7 +288,7 @@ impl Ty {
     }
 }
 
-/// As a person would write it, with short names.
+/// Prints the type as a person would write it, with short names. The lock file stores this text.
 impl fmt::Display for Ty {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let args: Vec<String> = self.args.iter().map(Ty::to_string).collect();
@@ -312,13 +311,13 @@ impl fmt::Display for Ty {
     }
 }
 
-/// The module of the types that are written beside the tests. No crate can have its name.
+/// The pseudo-module of the helper types that are written beside the tests. No real crate can have this name.
 pub const HELPERS: &str = "{helper}::";
 pub const FAILING_READER: &str = "{helper}::FailingReader";
 pub const FAILING_WRITER: &str = "{helper}::FailingWriter";
-/// Any value of serde's data model.
+/// A helper type that can hold any value of serde's data model.
 pub const DATA_MODEL: &str = "{helper}::Serde";
-/// A list of answers. Among the traits of a stub, it says that the methods answer from such.
+/// A helper type that holds a list of results. Listed among a stub's traits, it marks the stub as scripted.
 pub const SCRIPT: &str = "{helper}::Script";
-/// A shared list of calls. Among the traits of a stub, it says that the methods record theirs there.
+/// A helper type that holds a shared list of calls. Listed among a stub's traits, it marks the stub as a mock.
 pub const CALLS: &str = "{helper}::Calls";

@@ -1,4 +1,4 @@
-//! One of cargo's calls of rustc, kept so that the same call can be made on other sources.
+//! Holds one of cargo's calls of rustc, so that the call can be repeated on other sources.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::util::files::tidy;
 
-/// Options that say what to produce, and not what the crate is.
+/// The rustc options that say what to produce, as opposed to how to read the crate.
 const OUTPUT_OPTIONS: &[&str] = &[
     "--crate-type",
     "--emit",
@@ -43,7 +43,7 @@ const RUSTDOC_OPTIONS: &[&str] = &[
 /// Options that take no value.
 const SWITCHES: &[&str] = &["--test", "-O", "-g", "-v", "--verbose"];
 
-/// What a debug build checks, and a release build does not.
+/// The run-time checks that a debug build has and a release build lacks.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Checks {
     pub debug_assertions: bool,
@@ -64,7 +64,7 @@ pub struct Invocation {
 }
 
 impl Invocation {
-    /// `words` are a command line. `None` if it compiles no crate of cargo's, as with a query of the version.
+    /// Parses a rustc command line. Returns `None` if it compiles no crate for cargo, as with a version query.
     pub(super) fn parse(
         words: &[OsString],
         folder: PathBuf,
@@ -95,7 +95,7 @@ impl Invocation {
             source: source?,
             options,
         };
-        // Cargo passes this to each crate, and a build script that tries out the compiler does not.
+        // Cargo passes `-C metadata` for every crate, and a build script that probes the compiler does not.
         call.codegen("metadata")?;
         Some(call)
     }
@@ -115,7 +115,7 @@ impl Invocation {
         Some(value)
     }
 
-    /// The checks that the call compiles in. By default they follow from the level of optimization.
+    /// The run-time checks that the call compiles in. By default they follow from the optimization level.
     pub fn checks(&self) -> Checks {
         let switch = |key| {
             self.codegen(key)
@@ -129,7 +129,7 @@ impl Invocation {
         }
     }
 
-    /// The same call, with these checks at any level of optimization.
+    /// Sets the run-time checks explicitly, whatever the optimization level.
     pub fn with_checks(mut self, checks: Checks) -> Self {
         let options = [
             format!("debug-assertions={}", checks.debug_assertions),
@@ -139,7 +139,7 @@ impl Invocation {
         self
     }
 
-    /// The same call, with one more argument for the linker.
+    /// Adds an argument for the linker.
     pub fn with_link_argument(mut self, argument: &str) -> Self {
         let option = format!("link-arg={argument}");
         self.options.push(("-C".to_owned(), option));
@@ -151,7 +151,7 @@ impl Invocation {
             .filter_map(|cfg| cfg.strip_prefix("feature=\"")?.strip_suffix('"'))
     }
 
-    /// Whether an option names this lint, to warn of it or worse.
+    /// Whether an option sets `lint` to warn, deny or forbid.
     pub fn raises(&self, lint: &str) -> bool {
         let levels = ["-W", "--warn", "-D", "--deny", "-F", "--forbid"];
         let mut named = levels.into_iter().flat_map(|level| self.values(level));
@@ -170,7 +170,7 @@ impl Invocation {
         self.values("--crate-name").next().unwrap_or_default()
     }
 
-    /// What rustc's output files are called, without `lib` and the extension.
+    /// The name of rustc's output files, without the `lib` prefix and the extension.
     pub(super) fn stem(&self) -> String {
         format!(
             "{}{}",
@@ -186,8 +186,7 @@ impl Invocation {
             .map(|(name, file)| (name, Path::new(file)))
     }
 
-    /// Where `cargo test` has a program look for shared libraries: in the folders that it was
-    /// linked from, as far as they lie within `built`.
+    /// The folders in which `cargo test` lets a binary find shared libraries: its `-L` folders that lie within `built`.
     pub fn library_folders(&self, built: &Path) -> Vec<PathBuf> {
         let folders = self.values("-L").map(|value| match value.split_once('=') {
             Some(("native" | "dependency" | "crate" | "framework" | "all", folder)) => folder,
@@ -197,7 +196,7 @@ impl Invocation {
         folders.filter(|it| it.starts_with(built)).collect()
     }
 
-    /// The same call, with another file for one dependency.
+    /// Links `file` as the dependency called `name`.
     pub fn with_extern(mut self, name: &str, file: &Path) -> Self {
         for (option, value) in &mut self.options {
             if option == "--extern" && value.split('=').next() == Some(name) {
@@ -207,7 +206,7 @@ impl Invocation {
         self
     }
 
-    /// The same call, with other features of the crate's own. Its dependencies stay as they are.
+    /// Replaces the crate's own features. Its dependencies keep theirs.
     pub fn with_features(mut self, features: &BTreeSet<String>) -> Self {
         self.options
             .retain(|(option, value)| option != "--cfg" || !value.starts_with("feature="));
@@ -216,7 +215,7 @@ impl Invocation {
         self
     }
 
-    /// The same call with `cfg(test)`. A replay adds no harness, and so has no `#[test]` functions.
+    /// Sets `cfg(test)`. A replay adds no test harness, and so still has no `#[test]` functions.
     pub fn with_test_code(mut self) -> Self {
         self.options.push(("--cfg".to_owned(), "test".to_owned()));
         self
@@ -231,28 +230,28 @@ impl Invocation {
         Path::new(self.values("--out-dir").next().unwrap_or_default()).join(name)
     }
 
-    /// Where it puts the library, if it compiles one.
+    /// The path of the `.rlib` that the call produces, if it compiles a library.
     pub fn rlib(&self) -> PathBuf {
         self.output(format!("lib{}.rlib", self.stem()))
     }
 
-    /// Where it puts the program, if it compiles one.
+    /// The path of the executable that the call produces, if it compiles a binary.
     pub fn executable(&self) -> PathBuf {
         self.output(self.stem() + std::env::consts::EXE_SUFFIX)
     }
 
-    /// Whether its files have other names than those of a build with other features.
+    /// Whether the output files have a hash in their names, which keeps builds with different features apart.
     pub(super) fn has_hash(&self) -> bool {
         self.codegen("extra-filename")
             .is_some_and(|it| !it.is_empty())
     }
 
-    /// Whether both have the same features and profile, and so have all their dependencies.
+    /// Whether two calls have the same features and profile, for the crate and for all its dependencies.
     pub(super) fn builds_the_same(&self, other: &Self) -> bool {
         self.codegen("metadata") == other.codegen("metadata")
     }
 
-    /// The `cfg` predicates that hold in it.
+    /// Asks rustc for the `cfg` options that are set for the call's target platform.
     pub(super) fn cfg(&self) -> Result<BTreeSet<String>> {
         let mut rustc = self.with_options(self.command(&self.rustc), |name, value| {
             name == "--target" || name == "-C" && value.starts_with("target-")
@@ -267,7 +266,7 @@ impl Invocation {
             .collect())
     }
 
-    /// The same call, with the dependencies and the features of another.
+    /// Takes the dependencies and the features from `other`.
     pub fn with_dependencies_of(mut self, other: &Self) -> Self {
         let is_taken = |(name, _): &(String, String)| name == "--extern" || name == "-L";
         self.options.retain(|it| !is_taken(it));
@@ -297,7 +296,7 @@ impl Invocation {
             .collect())
     }
 
-    /// The names of those, and of the variables that it looked for in vain.
+    /// The names of all variables that the crate looked up with `env!` or `option_env!`, whether or not they were set.
     pub fn looked_up(&self) -> Result<Vec<String>> {
         let text = self.dep_info()?;
         let entries = text.lines().filter_map(|it| it.strip_prefix("# env-dep:"));
@@ -305,7 +304,7 @@ impl Invocation {
         Ok(names.map(str::to_owned).collect())
     }
 
-    /// The same call, with other values for some variables.
+    /// Overrides some of the call's environment variables.
     pub fn with_variables(mut self, variables: &BTreeMap<String, String>) -> Self {
         self.environment.extend(variables.clone());
         self
@@ -323,7 +322,7 @@ impl Invocation {
             .collect())
     }
 
-    /// `program`, in the folder and with the variables that cargo gave rustc.
+    /// A command that runs `program` in the folder and with the environment that cargo gave rustc.
     pub fn command(&self, program: &Path) -> Command {
         let mut command = Command::new(program);
         command
@@ -333,7 +332,7 @@ impl Invocation {
         command
     }
 
-    /// A program of the same toolchain as rustc.
+    /// The path of another tool in rustc's toolchain, such as `rustdoc`.
     pub fn sibling(&self, name: &str) -> PathBuf {
         self.rustc
             .with_file_name(format!("{name}{}", std::env::consts::EXE_SUFFIX))
@@ -358,8 +357,8 @@ impl Invocation {
         command
     }
 
-    /// The same compilation by `compiler`, but for the options in `without`. The caller adds a
-    /// source file and says what to produce.
+    /// A command that repeats the call with `compiler`, leaving out the options in `without`. The caller adds a source
+    /// file and says what to produce.
     pub fn replay(&self, compiler: &Path, without: &[&str]) -> Command {
         let mut programs = self.wrappers.iter().map(PathBuf::as_path).chain([compiler]);
         let mut command = self.command(programs.next().unwrap_or(compiler));
@@ -370,7 +369,7 @@ impl Invocation {
         })
     }
 
-    /// rustdoc, set to print the crate's items as JSON. The caller adds a source file.
+    /// A rustdoc command that prints the crate's items as JSON. The caller adds a source file.
     pub fn rustdoc(&self) -> Command {
         let rustdoc = self.command(&self.sibling("rustdoc"));
         let mut command = self.with_options(rustdoc, |name, _| RUSTDOC_OPTIONS.contains(&name));
@@ -404,7 +403,7 @@ fn option(word: String, rest: &mut impl Iterator<Item = String>) -> Option<(Stri
     }
 }
 
-/// The recorded calls, latest first.
+/// The rustc calls that the wrapper has recorded, latest first.
 pub struct Records(Vec<Invocation>);
 
 impl Records {
@@ -412,7 +411,7 @@ impl Records {
         let mut calls = Vec::new();
         for entry in fs::read_dir(folder)? {
             let entry = entry?;
-            // A record that a killed run left half written is made again with its crate.
+            // A record that a killed run left half written is skipped. It is written again when its crate is compiled.
             if let Ok(call) = serde_json::from_slice::<Invocation>(&fs::read(entry.path())?) {
                 calls.push((entry.metadata()?.modified()?, call));
             }
@@ -428,14 +427,14 @@ impl Records {
             .find(|call| call.stem() == stem || stem.strip_prefix("lib") == Some(&call.stem()))
     }
 
-    /// The call, and those of all its dependencies that are on this machine: members, and dependencies by path.
+    /// Lists `call` and the calls for all of its local dependencies: workspace members and path dependencies.
     pub fn local_crates<'a>(&'a self, call: &'a Invocation) -> Vec<&'a Invocation> {
         let mut found = vec![call];
         let mut next = 0;
         while let Some(&call) = found.get(next) {
             next += 1;
             for dependency in call.externs().filter_map(|(_, file)| self.of_file(file)) {
-                // Cargo caps the lints of all that it has downloaded.
+                // Cargo passes `--cap-lints` for every crate that it has downloaded.
                 let is_local = dependency.values("--cap-lints").next().is_none();
                 if is_local && found.iter().all(|it| !std::ptr::eq(*it, dependency)) {
                     found.push(dependency);
@@ -452,7 +451,7 @@ impl Records {
     }
 
     pub fn of(&self, artifact: &Artifact) -> Result<Invocation> {
-        // The files of a binary and of a C library have no hash in their names, which may be the same.
+        // The files of a binary or a C library have no hash in their names, so the source root must match too.
         let root = tidy(artifact.target.src_path.as_std_path());
         let has_root = |call: &&Invocation| tidy(&call.source) == root;
         let alike = |call: &&Invocation| {

@@ -1,4 +1,4 @@
-//! Runs cargo, and reads what it says of a build.
+//! Runs cargo, and reads its JSON messages about a build.
 
 use std::process::{Command, Stdio};
 
@@ -7,7 +7,7 @@ use cargo_metadata::{Artifact, Message};
 
 use super::diagnostic;
 
-/// What cargo said of a project that does not compile.
+/// The error for a project that does not compile, with the compiler's output.
 #[derive(Debug)]
 pub struct Unbuildable(pub String);
 
@@ -24,7 +24,7 @@ impl std::fmt::Display for Unbuildable {
 impl std::error::Error for Unbuildable {}
 
 pub(super) struct Messages {
-    /// All that was built, also if the build then failed.
+    /// Everything that was built, even if the build then failed.
     pub artifacts: Vec<Artifact>,
     failure: Option<Unbuildable>,
 }
@@ -48,7 +48,7 @@ impl Messages {
                         .as_deref()
                         .unwrap_or(&said.message.message);
                 }
-                // What follows is the output of tests.
+                // Any output after this message comes from the tests.
                 Message::BuildFinished(build) => {
                     has_succeeded = build.success;
                     break;
@@ -63,7 +63,7 @@ impl Messages {
         Ok(Self { artifacts, failure })
     }
 
-    /// The artifacts of a build that has succeeded.
+    /// Returns the artifacts if the build succeeded, and the compiler's errors otherwise.
     pub fn succeeded(self) -> Result<Vec<Artifact>> {
         match self.failure {
             None => Ok(self.artifacts),

@@ -1,4 +1,4 @@
-//! Everything that is asked of cargo: the workspace, its packages, and a plain build of them.
+//! Talks to cargo: finds the workspace and its packages, and builds them without instrumentation.
 
 pub mod diagnostic;
 pub mod invocation;
@@ -19,7 +19,7 @@ pub use test_build::{TestBuild, TestBuilds, Tested};
 pub use unit::Unit;
 pub use workspace::{Workspace, program};
 
-/// Standard output. If the command fails, the error is what it said.
+/// Runs a command and returns its standard output. If it fails, the error holds its standard error.
 pub fn output_of(command: &mut Command) -> Result<Vec<u8>> {
     let output = command
         .output()

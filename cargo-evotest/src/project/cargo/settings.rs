@@ -1,4 +1,4 @@
-//! What the user has chosen that cargo must be told.
+//! Holds the user's options that are passed on to cargo.
 
 use std::num::NonZero;
 use std::path::PathBuf;

@@ -1,4 +1,4 @@
-//! A unit as `cargo test` builds it.
+//! Builds a unit (a library or a binary) the way `cargo test` does.
 //!
 //! That can differ from its plain build. A dependency also gets the features that the dev-dependencies ask of it, and
 //! with `--workspace` those that any other member asks. Cargo is asked for the whole of such a build, and our wrapper
@@ -31,10 +31,10 @@ pub struct TestBuild {
     records: Records,
 }
 
-/// By the packages, and by whether the dev-dependencies are compiled too.
+/// The finished builds, keyed by the tested packages and by whether the dev-dependencies were compiled too.
 type Made = BTreeMap<(Tested, bool), Option<Arc<TestBuild>>>;
 
-/// The builds of one unit, each made when it is first asked for.
+/// The `cargo test` builds of one unit, each made when it is first asked for.
 pub struct TestBuilds<'a> {
     workspace: &'a Workspace,
     unit: &'a Unit,
@@ -49,13 +49,13 @@ struct LockFile {
 #[derive(Deserialize)]
 struct Locked {
     name: String,
-    /// Each is a name, which a version may follow.
+    /// The package's dependencies, each as a name that may be followed by a version.
     #[serde(default)]
     dependencies: Vec<String>,
 }
 
 impl TestBuild {
-    /// How cargo compiles the tests whose root is `source`. It is known only if the dev-dependencies were compiled.
+    /// The rustc call for the tests whose root is `source`, known only if the dev-dependencies were compiled.
     pub fn harness(&self, source: &Path) -> Option<Invocation> {
         let mut tests = self.artifacts.iter().filter(|it| it.profile.test);
         match tests.find(|it| it.target.src_path == source) {
@@ -74,7 +74,7 @@ impl<'a> TestBuilds<'a> {
         }
     }
 
-    /// `None` if it can be no other than the plain build, or if `cargo test` cannot build the unit either.
+    /// The unit as `cargo test` builds it. Returns `None` if that must equal the plain build, or if the build fails.
     pub fn get(
         &self,
         tested: Tested,
@@ -90,7 +90,7 @@ impl<'a> TestBuilds<'a> {
         Ok(build)
     }
 
-    /// Whether such a build gives the unit, or one of its dependencies, other features than the plain build.
+    /// Whether `cargo test` gives the unit, or one of its dependencies, other features than the plain build does.
     pub fn differs(&self, tested: Tested) -> Result<bool> {
         let build = self.get(tested, false)?;
         Ok(build.is_some_and(|it| !it.unit.rustc.builds_the_same(&self.unit.rustc)))
@@ -120,7 +120,7 @@ impl<'a> TestBuilds<'a> {
         if unit.package.targets.iter().any(is_library) {
             verb.push("--lib");
         }
-        // A file with no hash in its name would take the place of the plain build's.
+        // An output file with no hash in its name would overwrite that of the plain build.
         let mut targets = members.iter().flat_map(|it| &it.targets);
         let may_collide =
             !unit.rustc.has_hash() || targets.any(|it| it.is_cdylib() || it.is_dylib());
@@ -158,7 +158,7 @@ impl<'a> TestBuilds<'a> {
             if !needed.insert(name.clone()) {
                 continue;
             }
-            // The lock file does not tell a member's dev-dependencies from its others.
+            // `Cargo.lock` does not distinguish a member's dev-dependencies from its other dependencies.
             let member = members.iter().find(|it| it.name.as_str() == name);
             let declared = member.into_iter().flat_map(|it| &it.dependencies);
             let (dev, others): (Vec<_>, Vec<_>) =

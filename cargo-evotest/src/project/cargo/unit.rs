@@ -1,4 +1,4 @@
-//! One crate of the workspace that can be tested.
+//! Describes a unit: one library or binary of the workspace for which tests can be written.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -15,18 +15,18 @@ pub struct Unit {
     pub package: Package,
     pub target: Target,
     pub rustc: Invocation,
-    /// The `cfg` predicates that hold for it, as rustc prints them: `unix`, `target_os="linux"`.
+    /// The `cfg` options that are set for the unit, as rustc prints them: `unix`, `target_os="linux"`.
     pub cfg: BTreeSet<String>,
-    /// The compiled library, if this is one that tests can link.
+    /// The compiled library, if the unit is a library that tests can link.
     pub rlib: Option<PathBuf>,
-    /// The compiled program, if this is one.
+    /// The compiled executable, if the unit is a binary.
     pub executable: Option<PathBuf>,
-    /// Where cargo lists the files that it was built from, with those of its path dependencies and build scripts.
+    /// Cargo's `.d` file, which lists the sources of the unit, of its path dependencies and of their build scripts.
     pub dep_info: Option<PathBuf>,
 }
 
 impl Unit {
-    /// `None` if none of the artifacts is that of the target.
+    /// Finds the unit for `target` among a build's artifacts. Returns `None` if the target was not built.
     pub(super) fn among(
         artifacts: &[Artifact],
         package: &Package,
@@ -45,7 +45,7 @@ impl Unit {
         let rustc = records.of(artifact)?;
         let mut files = artifact.filenames.iter();
         let has_rlib = files.any(|file| file.extension() == Some("rlib"));
-        // The files that cargo names are links, which a build with other features replaces.
+        // The paths come from the rustc call, since cargo's are links that a build with other features replaces.
         Ok(Some(Self {
             package: package.clone(),
             target: target.clone(),
@@ -83,7 +83,7 @@ impl Unit {
         declared.map_or(RustVersion::LATEST, |it| RustVersion(it.minor))
     }
 
-    /// Whether its `#[test]` functions are run by the standard harness. Cargo's metadata does not say.
+    /// Whether the standard harness runs the unit's `#[test]` functions. Cargo's metadata does not say.
     pub fn has_harness(&self) -> Result<bool> {
         let text = files::read(self.package.manifest_path.as_std_path())?.unwrap_or_default();
         let manifest: toml::Table = text.trim_start_matches('\u{feff}').parse()?;
@@ -99,7 +99,8 @@ impl Unit {
         Ok(entry.and_then(|it| it.get("harness")?.as_bool()) != Some(false))
     }
 
-    /// The features that the manifest asks of a dependency which every build has, under its own name.
+    /// The features that the manifest asks of `dependency`, or `None` if it is absent, optional, renamed or
+    /// platform-specific.
     pub fn features_of(&self, dependency: &str, kind: DependencyKind) -> Option<&[String]> {
         let is_always_there = |it: &&Dependency| {
             it.kind == kind && !it.optional && it.target.is_none() && it.rename.is_none()

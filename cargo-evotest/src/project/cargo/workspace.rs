@@ -16,8 +16,8 @@ use super::wrapper;
 use crate::util::regex::regex;
 use crate::util::usage_error::UsageError;
 
-/// All is built with the test profile, as the tests will be. Dependencies are linked into the
-/// worker, so they are optimized a little, and must unwind as it does.
+/// Overrides for the test profile, which every build uses, as the tests will. Dependencies are linked into the worker,
+/// so they are optimized a little, and must unwind as the worker does.
 const PROFILE: [&str; 5] = [
     "test.debug=false",
     "test.incremental=false",
@@ -29,13 +29,13 @@ const PROFILE: [&str; 5] = [
 pub struct Workspace {
     settings: CargoSettings,
     pub(super) metadata: Metadata,
-    /// `evotest` in the target directory. All that a run keeps, apart from tests, is in here.
+    /// The folder `evotest` in the target directory. It holds everything that a run keeps, apart from the tests.
     pub work: PathBuf,
     /// The folder to start cargo in, and the config files to give it, in place of those around the working directory.
     pub own_config: Option<(PathBuf, Vec<PathBuf>)>,
 }
 
-/// A target that is passed over, and why.
+/// A cargo target that cannot be tested, and the reason.
 pub struct Unsuitable {
     pub name: String,
     pub reason: &'static str,
@@ -72,18 +72,19 @@ impl Workspace {
         })
     }
 
-    /// Takes settings that name the same workspace and target directory.
+    /// Replaces the settings. The new ones must name the same workspace and target directory.
     pub fn configure(&mut self, settings: &CargoSettings) {
         self.settings = settings.clone();
     }
 
-    /// The same selection in a copy of another revision, which is built under `folder`. `None` if it has none of it.
+    /// Opens a copy of another revision, to be built under `folder`, and selects the same packages there. Returns
+    /// `None` if the copy has none of them.
     pub fn in_copy(&self, manifest: PathBuf, folder: PathBuf) -> Result<Option<Self>> {
         let mut copy = Self::load(&CargoSettings {
             manifest_path: Some(manifest),
             target_dir: Some(folder),
             workspace: false,
-            // It may have been given the lock file of the working tree.
+            // The copy may have been given the working tree's `Cargo.lock`, which cargo must be free to update.
             locked: false,
             ..self.settings.clone()
         })?;
@@ -102,7 +103,7 @@ impl Workspace {
         self.metadata.workspace_root.as_std_path()
     }
 
-    /// A path as reports give it.
+    /// A path relative to the workspace root, as reports show it.
     pub fn relative(&self, path: &Path) -> String {
         path.strip_prefix(self.root())
             .unwrap_or(path)
@@ -148,7 +149,7 @@ impl Workspace {
         Ok(packages)
     }
 
-    /// Builds the selected packages as they are, so that their own errors are shown as theirs.
+    /// Builds the selected packages unchanged, so that their own compile errors are not blamed on instrumentation.
     pub fn build(&self) -> Result<(Vec<Unit>, Vec<Unsuitable>)> {
         let packages = self.packages()?;
         let artifacts = self.cargo(&["build", "--profile=test"], &packages)?;
@@ -186,7 +187,7 @@ impl Workspace {
         };
         let artifacts = match self.cargo(&["test", "--no-run", &which], &[&unit.package]) {
             Ok(artifacts) => artifacts,
-            // Written tests that no longer compile are yet to be mended, by this very call.
+            // Generated tests that no longer compile are no obstacle: the rustc call is needed to repair them.
             Err(error) if regex!(r"evotest[/\\]\S*_tests\.rs").is_match(&error.to_string()) => {
                 return self
                     .records()?
@@ -232,7 +233,7 @@ impl Workspace {
             .arg("--message-format=json")
             .arg("--target-dir")
             .arg(folder.join("build"));
-        // Cargo must not take for fresh what another build has left, since that has no records.
+        // Cargo must not reuse the artifacts of another build, since their rustc calls were not recorded.
         command.env("CARGO_BUILD_BUILD_DIR", folder.join("build"));
         command.args(self.settings.build_flags());
         for package in packages {
@@ -246,7 +247,8 @@ impl Workspace {
             }
         }
         command.args(PROFILE.map(|setting| format!("--config=profile.{setting}")));
-        // Only what the search links gains from optimizing. `package."*"` would take in macros and build scripts too.
+        // Only the dependencies that the search links gain from optimizing, so the selected packages are exempted by
+        // name. An override for `package."*"` would also optimize macros and build scripts.
         for package in self.packages()? {
             command.arg(format!(
                 "--config=profile.test.package.'{}'.opt-level=0",

@@ -12,22 +12,22 @@ use fs_err as fs;
 
 use super::invocation::Invocation;
 
-/// Where the calls are written.
+/// The environment variable that names the folder in which the rustc calls are recorded.
 const FOLDER_VARIABLE: &str = "EVOTEST_RECORD_FOLDER";
 
-/// Names the variables that cargo inherits. They may hold secrets, so they are not written down.
+/// The environment variable that lists cargo's inherited variables, which may hold secrets and are not recorded.
 const INHERITED_VARIABLE: &str = "EVOTEST_INHERITED";
 
-/// The user's own wrapper, whose place ours takes.
+/// The environment variable that holds the user's own rustc wrapper, which ours calls in turn.
 const WRAPPER_VARIABLE: &str = "EVOTEST_WRAPPER";
 
-/// The folder whose crates get LLVM's coverage counters.
+/// The environment variable that names the folder whose crates get LLVM's coverage counters.
 pub(super) const COUNTED_VARIABLE: &str = "EVOTEST_COUNTED";
 
-/// Names the only packages that are compiled. No test is then.
+/// The environment variable that lists the only packages to compile. While it is set, no tests are compiled.
 const NEEDED_VARIABLE: &str = "EVOTEST_NEEDED";
 
-/// The starts of the names that cargo sets for rustc even if it has inherited them.
+/// Prefixes of the environment variables that cargo sets for rustc even if it has inherited them.
 const OVERWRITTEN: [&str; 4] = [
     "CARGO_PKG_",
     "CARGO_MANIFEST_",
@@ -35,10 +35,10 @@ const OVERWRITTEN: [&str; 4] = [
     "LD_LIBRARY_PATH",
 ];
 
-/// The starts of the names that mean something only while this build lasts.
+/// Prefixes of the environment variables that are meaningful only while the build runs.
 const TRANSIENT: [&str; 3] = ["EVOTEST_", "RUSTC_W", "CARGO_MAKEFLAGS"];
 
-/// The exit code for a compiler that a signal has ended: that of its own internal errors.
+/// The exit code to report if a signal kills the compiler. rustc uses it for internal errors.
 const COMPILER_DIED: i32 = 101;
 
 pub(super) fn record_into(cargo: &mut Command, folder: &Path) -> Result<()> {
@@ -58,7 +58,7 @@ pub(super) fn record_into(cargo: &mut Command, folder: &Path) -> Result<()> {
     Ok(())
 }
 
-/// Has each call of rustc fail at once, unless it compiles a library or a binary of these packages.
+/// Makes every call of rustc fail at once, unless it compiles a library or a binary of these packages.
 pub(super) fn compile_only(cargo: &mut Command, packages: &BTreeSet<String>) {
     let names = Vec::from_iter(packages.iter().map(String::as_str));
     cargo.env(NEEDED_VARIABLE, names.join(" "));
@@ -72,7 +72,7 @@ fn is_declined(call: &Invocation) -> bool {
     call.has_harness() || !needed.split(' ').any(|it| it == package)
 }
 
-/// `Some` if cargo started this process as its wrapper.
+/// Records and runs a rustc call if cargo started this process as its wrapper. Returns `None` otherwise.
 pub fn act_as_wrapper() -> Option<Result<ExitCode>> {
     let folder = PathBuf::from(std::env::var_os(FOLDER_VARIABLE)?);
     let wrapper = std::env::var_os(WRAPPER_VARIABLE).filter(|wrapper| !wrapper.is_empty());

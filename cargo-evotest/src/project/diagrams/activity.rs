@@ -1,4 +1,4 @@
-//! Ties a decision tree to a function: its conditions to the parameters, and its ends to the result.
+//! Binds an activity diagram to a function: its conditions to the parameters, and its end nodes to the return value.
 
 use evotest_runtime::model::NO_VERDICT;
 
@@ -11,14 +11,14 @@ use super::text::{DiagramText, Parsed, words};
 use crate::project::api::{Api, Function, FunctionId, Input, Ty};
 use crate::project::source::snippet;
 
-/// How a result is held against the diagram's value.
+/// How a function's result is compared with the value that the diagram expects.
 #[derive(Clone, Copy, PartialEq)]
 enum Comparison {
     Equal,
     /// The result is a `String`.
     Text,
     Near,
-    /// The result has no `==`, so the value is a pattern.
+    /// The result's type has no `==`, so the expected value is matched as a pattern.
     Pattern,
 }
 
@@ -39,7 +39,7 @@ impl Comparison {
         }
     }
 
-    /// The diagram's value, as the probes compare it.
+    /// The code for the expected value, converted to the type that the probes compare.
     fn expected(self, value: &str) -> String {
         match self {
             Self::Equal => value.to_owned(),
@@ -49,7 +49,7 @@ impl Comparison {
         }
     }
 
-    /// What a test says before the call. It comes to `value` by `statements`.
+    /// The code that a test runs before the call: `statements`, and then `let expected = value`.
     fn set_up(self, statements: &str, value: &str) -> String {
         let block = match statements.trim_end() {
             "" => value.to_owned(),
@@ -62,7 +62,7 @@ impl Comparison {
         }
     }
 
-    /// What it says after the call.
+    /// The assertion that a test makes after the call.
     fn assertion(self, value: &str) -> String {
         match self {
             Self::Equal => "assert!(ret == expected);".to_owned(),
@@ -81,7 +81,7 @@ struct Binder<'a> {
     index: FunctionId,
     function: &'a Function,
     comparison: Comparison,
-    /// An arm for each row, if values are patterns.
+    /// A `match` arm for each row of the table, used if the expected values are patterns.
     arms: String,
 }
 
@@ -129,7 +129,7 @@ pub fn bind(
     diagrams.check(index, before, after)
 }
 
-/// The branches of a fork that end apart give a value each.
+/// Joins several values into a tuple. Each branch of a fork that ends on its own gives one value.
 fn one_or_tuple(parts: &[String]) -> String {
     match parts {
         [only] => only.clone(),
@@ -138,7 +138,7 @@ fn one_or_tuple(parts: &[String]) -> String {
 }
 
 impl Binder<'_> {
-    /// Code that gives the row, and the value that it expects.
+    /// Generates an expression that walks the decision tree, and evaluates to the row's number and its expected value.
     fn code(&mut self, diagrams: &mut Diagrams, tree: &Tree) -> Parsed<String> {
         let marked = |(code, line): &(String, u32)| {
             format!("/*@{line}*/{} ", self.with_enums(code, &str::to_owned))
@@ -161,7 +161,7 @@ impl Binder<'_> {
         Ok(format!("{code}{{ ({NO_VERDICT}, None) }}"))
     }
 
-    /// An end may name a variant without its enum, and give a text without quotes. `path` writes the enum's.
+    /// The code for an end node, which may omit a variant's enum or a string's quotes. `path` spells the enum.
     fn value(
         &self,
         rule: &DecisionRule,
@@ -169,7 +169,7 @@ impl Binder<'_> {
         path: &dyn Fn(&str) -> String,
     ) -> Parsed<String> {
         let is_parameter = |word: &str| self.function.inputs.iter().any(|it| it.name == word);
-        // The name is among the first words of `let mut name = ..`.
+        // The variable's name is among the first three words of `let mut name = ..`.
         let is_assigned = |word: &str| {
             let mut names = rule.statements.iter().flat_map(|it| it.split(' ').take(3));
             names.any(|name| name == word)

@@ -9,20 +9,20 @@ use super::model::ROW_LIMIT;
 use super::text::{DiagramText, Flaw, Parsed, capture, plain, unsupported};
 use crate::util::regex::regex;
 
-/// The most choices and nested states on the way of one transition.
+/// The most choices and nested states that one transition may pass through.
 const DEPTH_LIMIT: usize = 32;
 
 #[derive(Clone, Debug, PartialEq)]
 enum End {
     State(usize),
-    /// `[*]`, in a composite state or at the top.
+    /// The start or end marker `[*]`, of a composite state or of the whole chart.
     Dot(Option<usize>),
 }
 
 #[derive(Debug, Default, PartialEq)]
 pub struct ChartState {
     pub name: String,
-    /// What `state ".." as name` calls it.
+    /// The display name that `state "caption" as name` gives to the state.
     pub caption: String,
     pub line: u32,
     parent: Option<usize>,
@@ -38,25 +38,25 @@ struct Edge {
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Transition {
-    /// `None` for the start and for the end.
+    /// The source and target states. `None` stands for the chart's start in `from`, and for its end in `to`.
     pub from: Option<usize>,
     pub to: Option<usize>,
     pub event: String,
-    /// All must hold. Of the transitions for one state and event, the first that can be taken is.
+    /// The guards, which must all hold. Of the transitions for one state and event, the first enabled one is taken.
     pub guards: Vec<Condition>,
-    /// That of the edge which names the event.
+    /// The line of the edge that names the event.
     pub event_line: u32,
-    /// That of the last edge on its way.
+    /// The line of the last edge that the transition passes through.
     pub last_line: u32,
 }
 
-/// `event(patterns) [guard] / action`.
+/// The parsed label of an edge, which is written `event(patterns) [guard] / action`.
 struct Label {
     event: String,
     guards: Vec<Condition>,
 }
 
-/// A transition that has just taken `edge`.
+/// A partly followed transition, which has just taken `edge`.
 struct Step<'a> {
     edge: &'a Edge,
     is_guarded: bool,
@@ -68,7 +68,7 @@ pub struct Chart {
     pub states: Vec<ChartState>,
     edges: Vec<Edge>,
     by_name: BTreeMap<String, usize>,
-    /// The composite states that are open.
+    /// The composite states whose closing brace has not been read yet, outermost first.
     scope: Vec<usize>,
 }
 
@@ -151,7 +151,8 @@ impl Chart {
         }
     }
 
-    /// A state lies where it is first named, or in the composite state to which it `belongs` by this mention.
+    /// Finds or adds a state. Its parent is the composite state in which it is first named, or in which a later mention
+    /// says that it `belongs`.
     fn state(&mut self, name: &str, line: u32, belongs: bool) -> usize {
         let count = self.states.len();
         let index = *self.by_name.entry(name.to_owned()).or_insert(count);
@@ -174,17 +175,17 @@ impl Chart {
         index
     }
 
-    /// The state, and then the composite states that it lies in.
+    /// Yields `state`, and then each composite state that contains it, innermost first.
     fn around(&self, state: usize) -> impl Iterator<Item = usize> {
         std::iter::successors(Some(state), |&state| self.states[state].parent)
     }
 
-    /// Whether the code can be in this state, and in no other of the diagram's.
+    /// Whether `state` is a simple state, and so neither a choice nor a composite state.
     pub fn is_leaf(&self, state: usize) -> bool {
         !self.states[state].is_choice && self.states.iter().all(|other| other.parent != Some(state))
     }
 
-    /// Those that start from the constructor, and then those of each state, the innermost and the guarded first.
+    /// Lists the transitions from the start, and then those from each simple state. Inner and guarded edges come first.
     pub fn transitions(&self) -> Parsed<Vec<Transition>> {
         let mut all = Vec::new();
         self.leave(&End::Dot(None), &Transition::default(), 0, &mut all)?;
@@ -200,7 +201,7 @@ impl Chart {
         Ok(all)
     }
 
-    /// Follows each edge from `source`. `so_far` is the transition that has come there over `depth` edges.
+    /// Follows each edge that leaves `source`. `so_far` is the transition that has reached `source` over `depth` edges.
     fn leave(
         &self,
         source: &End,
@@ -214,7 +215,7 @@ impl Chart {
         let mut steps: Vec<Step<'_>> = Vec::new();
         for edge in self.edges.iter().filter(|edge| edge.from == *source) {
             let Label { event, guards } = label(edge, is_choice && !so_far.event.is_empty())?;
-            // An edge with no event leaves a composite state when that has come to its end.
+            // An edge with no event leaves a composite state once that state has reached its own end marker.
             let is_completion = event.is_empty();
             let has_ended = depth > 0;
             let marks_final_state = depth == 0 && is_completion && matches!(edge.to, End::Dot(_));
@@ -289,7 +290,7 @@ impl Chart {
     }
 }
 
-/// Where the event is known already, a guard needs no brackets.
+/// Parses an edge's label. After a choice the event is known, so the label is a guard that needs no brackets.
 fn label(edge: &Edge, is_all_guard: bool) -> Parsed<Label> {
     let text = &edge.label;
     let syntax = regex!(r"^([^\[(/]*)(?:\((.*?)\))?\s*(?:\[(.*)\])?\s*(?:/.*)?$");

@@ -1,4 +1,4 @@
-//! The Rust in a guard or a decision, and what its names mean in the function that it is about.
+//! Parses the Rust in a diagram's guard or decision, and resolves its names in the function that the diagram describes.
 
 use super::text::{Flaw, Parsed, quoted_start};
 use crate::project::api::{Api, Function, Ty};
@@ -24,7 +24,7 @@ impl Condition {
         })
     }
 
-    /// One for each of the `arguments` of an event that says more than a name.
+    /// Makes a condition for each argument of an event that is a real pattern and not just a name.
     pub fn of_arguments(arguments: &str, line: u32) -> impl Iterator<Item = Self> {
         let condition = move |(position, code): (usize, String)| Self {
             text: code.clone(),
@@ -37,7 +37,7 @@ impl Condition {
             .map(condition)
     }
 
-    /// As it reads inside `function`. `None` for an argument that only names its parameter's type.
+    /// Rewrites the condition for the body of `function`, or gives `None` for an argument that only names its type.
     pub fn inside(&self, api: &Api, function: &Function) -> Parsed<Option<Self>> {
         let mut text = self.text.clone();
         let mut code = self.code.clone();
@@ -65,7 +65,7 @@ impl Condition {
         }))
     }
 
-    /// With a comment by which a compiler's error is traced to the diagram's line.
+    /// The condition's code, with a comment such as `/*@12*/` that traces a compile error to the diagram's line.
     pub fn marked(&self) -> String {
         format!("/*@{}*/({})", self.line, self.code)
     }
@@ -91,7 +91,7 @@ pub fn not_rust(text: &str, line: u32) -> Flaw {
     Flaw(line, cause)
 }
 
-/// Puts its enum before each variant that stands alone, for the enums in `types`. `path` writes the enum's.
+/// Qualifies each bare variant name in `code` with its enum, for the enums in `types`. `path` spells an enum's path.
 pub fn with_enums(api: &Api, code: &str, types: &[&Ty], path: &dyn Fn(&str) -> String) -> String {
     let is_used = |is_it: &dyn Fn(&Ty) -> bool| types.iter().any(|ty| ty.any(&|part| is_it(part)));
     snippet::with_lone_names(code, |name| {
@@ -113,7 +113,7 @@ pub fn with_enums(api: &Api, code: &str, types: &[&Ty], path: &dyn Fn(&str) -> S
     })
 }
 
-/// In a pattern, a misspelled variant or constant would be a variable, and match everything. As a path it is an error.
+/// Prefixes bare capitalized names with `self::`, so that a misspelled variant is an error and not a binding.
 pub fn without_bindings(code: &str, function: &Function) -> String {
     let is_given = |name: &str| {
         ["Some", "None", "Ok", "Err", "Self"].contains(&name)

@@ -1,4 +1,4 @@
-//! Turns the compiler's error about a diagram's checks into one at the diagram's line.
+//! Reports a compile error in the code generated from a diagram at the diagram's own line.
 
 use anyhow::anyhow;
 
@@ -13,7 +13,7 @@ use crate::util::usage_error::nearest;
 const UNKNOWN_NAME_CODES: [&str; 5] = ["E0425", "E0433", "E0531", "E0599", "E0609"];
 
 impl Diagrams {
-    /// `None` if no diagram checks the function at `site`.
+    /// Rewrites a compile error in the function at `site` to point at its diagram. Returns `None` if it has no diagram.
     pub fn explain(&self, api: &Api, site: SiteId, error: &Complaint) -> Option<anyhow::Error> {
         let (&id, check) = self
             .checks
@@ -32,13 +32,13 @@ impl Diagrams {
     }
 }
 
-/// The line of the diagram that the last comment such as `/*@12*/` gives.
+/// The diagram line that the last marker comment in `code` names: 12 for `/*@12*/`.
 fn marked_line(code: &str) -> Option<u32> {
     let found = regex!(r"/\*@(\d+)\*/").captures_iter(code).last()?;
     found[1].parse().ok()
 }
 
-/// Offers the most like name, if the error is about one that is unknown.
+/// Suggests the most similar known name, if the compile error is about an unknown name.
 fn hint(api: &Api, function: &Function, error: &Complaint) -> Option<String> {
     if !UNKNOWN_NAME_CODES.contains(&error.code.as_deref()?) {
         return None;

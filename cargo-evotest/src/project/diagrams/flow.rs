@@ -7,7 +7,7 @@ use regex_lite::Captures;
 use super::text::{DiagramText, Flaw, Parsed, capture, plain, unsupported};
 use crate::util::regex::regex;
 
-/// The most edges from one link between groups of nodes, which multiply.
+/// The most edges that one link between groups of nodes, such as `A & B --> C & D`, may expand to.
 const FAN_LIMIT: usize = 1000;
 
 #[derive(Debug, PartialEq)]
@@ -25,14 +25,14 @@ pub struct Edge {
     pub line: u32,
 }
 
-/// A node that is no decision and has several edges is a fork.
+/// The graph of an activity diagram. A node that has several outgoing edges and is not a decision is a fork.
 #[derive(Debug, Default, PartialEq)]
 pub struct Flowchart {
     pub nodes: Vec<Node>,
     pub edges: Vec<Edge>,
 }
 
-/// What `yes`, `no` and their like say.
+/// Reads an edge label such as `yes` or `no` as a boolean.
 pub fn answer(label: &str) -> Option<bool> {
     match label.to_lowercase().as_str() {
         "yes" | "y" | "true" => Some(true),
@@ -66,7 +66,7 @@ struct Mermaid {
     by_name: BTreeMap<String, usize>,
 }
 
-/// What stands between the bracket that `text` starts with and its mate, and what follows.
+/// Splits a text that starts with a bracket into what is inside the matching pair and what follows it.
 fn bracketed(text: &str) -> Option<(&str, &str)> {
     let mut depth = 0;
     let mut is_quoted = false;
@@ -132,7 +132,7 @@ impl Mermaid {
         Some(())
     }
 
-    /// Nodes that are joined by `&`.
+    /// Parses a group of nodes that are joined by `&`.
     fn group(&mut self, line: u32, text: &mut &str) -> Option<Vec<usize>> {
         let mut nodes = vec![self.node(line, text)?];
         while let Some(rest) = text.strip_prefix('&') {
@@ -163,7 +163,7 @@ impl Mermaid {
             };
             *text = rest;
         } else if let Some((mut inner, rest)) = bracketed(text) {
-            // A shape is made of up to three brackets, or has slashes.
+            // Mermaid writes a node's shape with up to three nested brackets, or with slashes.
             for _ in 0..2 {
                 if let Some((deeper, "")) = bracketed(inner) {
                     inner = deeper;
@@ -205,16 +205,16 @@ struct Block {
     line: u32,
     /// The edge that the next branch starts with.
     rest: Option<Edge>,
-    /// Whether the last `then` says which answer it is for.
+    /// Whether the last `then` is labelled with its answer, as in `then (yes)`.
     has_answer: bool,
-    /// Those that the earlier branches end with.
+    /// The unconnected edges at the ends of the block's finished branches.
     done: Vec<Edge>,
 }
 
 #[derive(Default)]
 struct PlantUml {
     flow: Flowchart,
-    /// The edges that lead to whatever comes next.
+    /// The unconnected edges, which will lead to the next node that is read.
     tails: Vec<Edge>,
     open: Vec<Block>,
 }
@@ -275,7 +275,7 @@ impl PlantUml {
         Some(block)
     }
 
-    /// `None` if it is not supported, or out of place.
+    /// Reads one PlantUML statement. Returns `None` if it is unsupported or out of place.
     fn statement(&mut self, line: u32, text: &str) -> Option<()> {
         let condition = regex!(
             r"^(?:\((\w*)\)\s*)?(else\s*)?if\s*\((.*?)\)\s*(?:(?:is|equals)\s*\((.*)\)\s*)?then(?:\s*\((.*)\))?$"
@@ -298,7 +298,7 @@ impl PlantUml {
         Some(())
     }
 
-    /// An `if` or an `else if`.
+    /// Reads an `if` or an `else if`.
     fn condition(&mut self, line: u32, found: &Captures<'_>) -> Option<()> {
         let has_else = found.get(2).is_some();
         if has_else {
@@ -327,7 +327,7 @@ impl PlantUml {
         Some(())
     }
 
-    /// An `else`. `None` if its `label` gives the answer that the `then` has given.
+    /// Reads an `else`. Returns `None` if its `label` gives the same answer as the `then`.
     fn otherwise(&mut self, label: &str) -> Option<()> {
         let block = self
             .open
@@ -348,7 +348,7 @@ impl PlantUml {
         Some(())
     }
 
-    /// A statement of which only the keyword matters.
+    /// Reads a statement of which only the keyword matters, such as `start` or `endif`.
     fn word(&mut self, line: u32, text: &str) -> Option<()> {
         let decoration = regex!(r"^(-.*>|partition\b|group\b|end ?group$|\}$)");
         match regex!(r"\s+|[({].*[)}]$").replace_all(text, "").as_ref() {
@@ -395,7 +395,7 @@ impl PlantUml {
         self.branch_off(keyword)?;
         let block = self.open.pop()?;
         self.tails = block.done;
-        // An `if` with no `else` is passed by.
+        // An `if` with no `else` has an edge that skips its body.
         if keyword == Keyword::If {
             self.tails.extend(block.rest);
         }

@@ -1,4 +1,4 @@
-//! Ties a state chart to a type: its states to the variants of an enum, and its events to methods.
+//! Binds a state chart to a type: its states to the variants of an enum, and its events to methods.
 
 use std::collections::BTreeMap;
 
@@ -20,7 +20,7 @@ struct Machine<'a> {
     owner: &'a str,
     observer: &'a str,
     variants: Vec<Variant>,
-    /// By the index of the chart's state.
+    /// The chart's simple states, keyed by their index in the chart.
     leaves: BTreeMap<usize, Leaf>,
 }
 
@@ -29,7 +29,7 @@ struct Variant {
     pattern: String,
 }
 
-/// A state of the chart that the code can be in.
+/// A simple state of the chart, bound to a variant of the state enum.
 struct Leaf {
     variant: u32,
     line: u32,
@@ -38,7 +38,7 @@ struct Leaf {
 /// The transitions of each method.
 type Events = BTreeMap<FunctionId, Vec<Transition>>;
 
-/// `Logged in`, `logged_in` and `LoggedIn` are one name.
+/// Normalizes a state's name, so that `Logged in`, `logged_in` and `LoggedIn` are equal.
 fn folded(name: &str) -> String {
     name.to_lowercase().replace([' ', '_', '-'], "")
 }
@@ -147,7 +147,7 @@ impl Machine<'_> {
         Ok(index)
     }
 
-    /// Adds each method that could change the state, so that it is checked for leaving it alone.
+    /// Adds the methods that could change the state but are not in the chart, to check that they leave it alone.
     fn add_unnamed_methods(&self, events: &mut Events, observer: FunctionId) {
         let takes_shared = |it: &Function| it.has_receiver() && it.inputs[0].ty.head == TyHead::Ref;
         let has_inner_state = events
@@ -169,7 +169,7 @@ impl Machine<'_> {
         }
     }
 
-    /// Gives the observer.
+    /// Matches the chart's states to the variants of the enum that the observer method returns. Returns that method.
     fn find_states(&mut self, chart: &Chart, line: u32) -> Parsed<FunctionId> {
         let observer = self.method(self.observer, line)?;
         let function = &self.api.functions[observer];
@@ -237,7 +237,7 @@ impl Machine<'_> {
         }
     }
 
-    /// Code that gives the row which a call of the function is about to take.
+    /// Generates the code that runs before a call, and evaluates to the table row that the call should follow.
     fn before(
         &self,
         diagrams: &mut Diagrams,
@@ -257,7 +257,7 @@ impl Machine<'_> {
         format!("match &self.{observer}() {{ {arms} _ => ({NO_VERDICT}, ()) }}")
     }
 
-    /// Adds the rows of a function in one state, and gives the code that chooses among them.
+    /// Adds the table rows for a function in one state, and returns the code that chooses among them.
     fn rows(
         &self,
         diagrams: &mut Diagrams,
@@ -320,7 +320,7 @@ impl Machine<'_> {
 
     /// Adds a transition to the drawing, and gives the number of its link.
     fn draw(&self, diagrams: &mut Diagrams, function: FunctionId, transition: &Transition) -> u32 {
-        // These two nodes follow those of the variants.
+        // The start and end nodes of the drawing come after the nodes for the variants.
         let start = self.variants.len();
         let end = start + 1;
         let node = |leaf| self.variant_of(leaf).map(|variant| variant as usize);
@@ -340,7 +340,7 @@ impl Machine<'_> {
         target
     }
 
-    /// A closure that gives the object's address and its state after a call.
+    /// Generates a closure that returns the object's address and its state after a call.
     fn after(&self, function: &Function, transitions: &[Transition]) -> Parsed<String> {
         let arms: String = self
             .variants

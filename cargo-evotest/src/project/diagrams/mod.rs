@@ -1,7 +1,6 @@
-//! Diagrams that say what the code should do: state charts, and activity diagrams or flowcharts.
+//! Reads the diagrams that specify what the code should do: state charts, and activity diagrams or flowcharts.
 //!
-//! Each becomes a table of rows, and code that the probe macro puts around the functions that it is
-//! about.
+//! Each diagram becomes a table of rows, and checking code that the probe macro puts around the functions it describes.
 
 mod activity;
 mod chart;
@@ -88,7 +87,7 @@ impl Diagrams {
         bound.map_err(|Flaw(line, cause)| anyhow!("{}:{line}: {cause}", file.display()))
     }
 
-    /// Adds a row to the latest model, and gives its number.
+    /// Adds a row to the most recently added diagram, and returns the row's number.
     fn push(&mut self, row: DiagramRow) -> usize {
         self.rows.push(DiagramRow {
             model: self.all.len() - 1,
@@ -97,7 +96,7 @@ impl Diagrams {
         self.rows.len() - 1
     }
 
-    /// Has a function checked by the latest model.
+    /// Registers the code with which the most recently added diagram checks `function`.
     fn check(&mut self, function: FunctionId, before: String, after: String) -> Parsed<()> {
         let model = self.all.len() - 1;
         let check = DiagramCheck {

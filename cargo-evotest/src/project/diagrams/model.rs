@@ -1,4 +1,4 @@
-//! The diagrams of a crate, as rows that are tied to its functions.
+//! Models a crate's diagrams as table rows, each bound to one of its functions.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -24,7 +24,7 @@ pub struct BoundDiagram {
     pub name: String,
     pub file: PathBuf,
     pub line: u32,
-    /// The variants of a state chart's enum, and the function that gives them.
+    /// The variant names of a state chart's enum. The `observer` method returns the current variant.
     pub states: Vec<String>,
     pub observer: Option<FunctionId>,
     pub drawing: Drawing,
@@ -33,14 +33,14 @@ pub struct BoundDiagram {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum RowKind {
-    /// An edge of a state chart, or the one from its start.
+    /// An edge of a state chart, including the edge from its start.
     #[default]
     Transition,
-    /// An event with no enabled edge.
+    /// An event for which the current state has no enabled edge, and which must leave the state unchanged.
     Ignored,
-    /// A method that the chart does not name. It is checked, but is no goal.
+    /// A method that the chart does not name. It must not change the state, but is not a coverage goal.
     Unnamed,
-    /// A way through an activity diagram.
+    /// One path through an activity diagram.
     Rule,
 }
 
@@ -50,16 +50,15 @@ pub struct DiagramRow {
     pub kind: RowKind,
     pub function: FunctionId,
     pub line: u32,
-    /// Indexes into the model's states.
+    /// The states before and after the call, as indexes into the diagram's `states`.
     pub from: Option<u32>,
     pub to: Option<u32>,
     pub conditions: Vec<(String, bool)>,
     /// The expected state or value, as the diagram has it.
     pub outcome: String,
-    /// For a rule, what a test says before the call, and the condition on `ret` that it then
-    /// asserts.
+    /// For a path through an activity diagram, the code that a test runs before the call, and its assertion on `ret`.
     pub check: (String, String),
-    /// The links of the drawing that it takes.
+    /// The links of the drawing that this row follows.
     pub links: Vec<u32>,
 }
 
@@ -67,16 +66,16 @@ pub struct DiagramRow {
 pub struct Diagrams {
     pub all: Vec<BoundDiagram>,
     pub rows: Vec<DiagramRow>,
-    /// For each function that is checked.
+    /// The checking code for each function that a diagram describes.
     pub(super) checks: BTreeMap<FunctionId, DiagramCheck>,
 }
 
-/// The code that goes around a function.
+/// The code that the probe macro puts around a function to check it against a diagram.
 pub struct DiagramCheck {
     pub(super) model: usize,
-    /// It gives the row.
+    /// An expression that runs before the call, and evaluates to the row that the call should follow.
     pub(super) before: String,
-    /// A closure that gives what came of the call.
+    /// A closure that runs after the call, and returns the observed outcome.
     pub(super) after: String,
 }
 

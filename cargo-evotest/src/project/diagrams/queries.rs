@@ -1,4 +1,4 @@
-//! What the later stages ask of the diagrams.
+//! Answers the later stages' questions about the diagrams.
 
 use std::collections::{BTreeMap, VecDeque};
 
@@ -7,14 +7,14 @@ use evotest_runtime::protocol::DiagramPlan;
 use super::model::{DiagramRow, Diagrams, RowKind, owner};
 use crate::project::api::{Api, FunctionId};
 
-/// What the check of a rule gives when the result is as the diagram says.
+/// The value that an activity diagram's check returns if the function's result is as expected.
 const RULE_HOLDS: u32 = 1;
 
-/// A model, and one of its states. `None` is the start, before there is an object.
+/// The index of a diagram, and one of its states. `None` is the start, before the object exists.
 type State = (usize, Option<u32>);
 
 impl Diagrams {
-    /// For each function that is checked, the probe macro's arguments that do so.
+    /// For each function that a diagram describes, the probe macro's arguments that add the check.
     pub fn probe_arguments(&self) -> impl Iterator<Item = (FunctionId, String)> {
         self.checks.iter().map(|(&function, check)| {
             let line = self.all[check.model].line;
@@ -33,14 +33,14 @@ impl Diagrams {
         Some((&check.before, &check.after))
     }
 
-    /// The functions that a diagram names, and so selects.
+    /// The functions that the diagrams name, which are thereby selected for testing.
     pub fn named_functions(&self) -> impl Iterator<Item = FunctionId> {
         let rows = self.rows.iter().filter(|row| row.kind != RowKind::Unnamed);
         let observers = self.all.iter().filter_map(|model| model.observer);
         rows.map(|row| row.function).chain(observers)
     }
 
-    /// For each function that is a step of a state chart, the one that gives the state.
+    /// Maps each constructor and event method of a state chart to the method that returns the current state.
     pub fn observers(&self) -> BTreeMap<FunctionId, FunctionId> {
         self.rows
             .iter()
@@ -48,8 +48,7 @@ impl Diagrams {
             .collect()
     }
 
-    /// Has each struct with a state chart start from a constructor, and not from a literal in any
-    /// state.
+    /// Stops tests from building a struct that has a state chart with a literal, which could start in any state.
     pub fn forbid_literals(&self, api: &mut Api) {
         for observer in self.all.iter().filter_map(|model| model.observer) {
             if let Some(definition) = api.types.get_mut(owner(&api.functions[observer]))
@@ -67,7 +66,7 @@ impl Diagrams {
         Some(&self.all[row.model].states[row.from? as usize])
     }
 
-    /// Such as "`coin` in `Idle`", or the conditions of a rule.
+    /// Describes a row for a message, such as "`coin` in `Idle`", followed by the row's conditions.
     pub fn label(&self, api: &Api, row: &DiagramRow) -> String {
         let mut label = format!("`{}`", api.functions[row.function].name);
         if let Some(state) = self.start_of(row) {
@@ -84,8 +83,7 @@ impl Diagrams {
         label
     }
 
-    /// Each transition, with each that can follow it at once. The edge from the start is in no
-    /// pair.
+    /// Each pair of transitions that can be taken one directly after the other, leaving out the edge from the start.
     pub fn pairs(&self) -> Vec<(u32, u32)> {
         let transitions: Vec<(u32, &DiagramRow)> = (0..)
             .zip(&self.rows)
@@ -114,7 +112,7 @@ impl Diagrams {
         }
     }
 
-    /// For each state, the last row of a shortest way there.
+    /// For each state, the last row on a shortest path from the start to that state.
     pub fn arrivals(&self) -> BTreeMap<State, u32> {
         let mut arrivals = BTreeMap::new();
         let mut pending: VecDeque<State> = (0..self.all.len()).map(|model| (model, None)).collect();

@@ -6,21 +6,21 @@ use std::str::FromStr;
 use crate::project::api::{Api, Function, FunctionId};
 use crate::project::source::mark::Mark;
 
-/// The method that gives the state, unless another is named.
+/// The name of the method that returns the current state, unless the user names another.
 const DEFAULT_OBSERVER: &str = "state";
 
-/// `NAME=FILE`, from the command line.
+/// A `NAME=FILE` argument from the command line, which gives a diagram for a type or a function.
 #[derive(Clone, Debug)]
 pub struct DiagramRequest {
     name: String,
     file: PathBuf,
 }
 
-/// Where the diagrams of one unit are asked for. A flag beats the attribute.
+/// The places that may name diagrams for one unit. A command-line flag overrides the `#[evotest]` attribute.
 pub struct Sources<'a> {
     pub statecharts: &'a [DiagramRequest],
     pub activities: &'a [DiagramRequest],
-    /// One for each function.
+    /// The `#[evotest]` attribute of each function, indexed by [`FunctionId`].
     pub marks: &'a [Option<Mark>],
     pub crate_name: &'a str,
     pub package_folder: &'a Path,
@@ -105,13 +105,13 @@ impl Sources<'_> {
     }
 }
 
-/// Whether `name` is `full`, or its last segments.
+/// Whether `name` is the path `full`, or its trailing segments.
 pub fn is_named(full: &str, name: &str) -> bool {
     full.strip_suffix(name)
         .is_some_and(|start| start.is_empty() || start.ends_with("::"))
 }
 
-/// `preferred`, unless only `fallback` exists.
+/// Returns `preferred`, unless only `fallback` exists.
 fn existing(preferred: PathBuf, fallback: PathBuf) -> PathBuf {
     if preferred.exists() || !fallback.exists() {
         preferred

@@ -11,41 +11,41 @@ use super::model::ROW_LIMIT;
 use super::text::{Flaw, Parsed};
 use crate::project::source::snippet;
 
-/// The most decisions in one row.
+/// The most decisions on one path through an activity diagram.
 const DEPTH_LIMIT: usize = 64;
 
 #[derive(Debug, PartialEq)]
 pub struct Tree {
-    /// Assignments, each with its line.
+    /// The assignments that run before the decision, each with its line in the diagram.
     pub statements: Vec<(String, u32)>,
-    /// The first whose condition holds is taken.
+    /// The decision's branches. The first branch whose condition holds is taken.
     pub branches: Vec<(Option<Condition>, Tree)>,
-    /// Set if there are no branches.
+    /// The row of the table, if this is a leaf of the tree.
     pub rule: Option<DecisionRule>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct DecisionRule {
-    /// The text of each condition on the way, and whether it holds.
+    /// The text of each condition along the path, and whether it holds.
     pub conditions: Vec<(String, bool)>,
     pub statements: Vec<String>,
-    /// The text and the line of each end that is reached.
+    /// The text and the line of each end node that the path reaches.
     pub outcomes: Vec<(String, u32)>,
     pub edges: Vec<u32>,
 }
 
-/// For each node that control has come to, by its place in the order, the latest action on the way.
+/// The nodes that control has reached, keyed by topological position, each with the last value computed on the way.
 type Tokens = BTreeMap<usize, Option<(String, u32)>>;
 
 struct Walk<'a> {
     flow: &'a Flowchart,
-    /// Nodes, each after all that lead to it, so that a join waits for its branches.
+    /// The nodes in topological order, so that a join is visited after all its branches.
     order: Vec<usize>,
     places: Vec<usize>,
     rows: usize,
 }
 
-/// `line` is the diagram's first.
+/// Builds the decision tree of a flowchart. `line` is the diagram's first line, for errors.
 pub fn tree(flow: &Flowchart, line: u32) -> Parsed<Tree> {
     let is_start = |node: &usize| {
         flow.edges.iter().any(|edge| edge.from == *node)
@@ -94,14 +94,14 @@ fn topological_order(flow: &Flowchart, starts: &[usize]) -> Parsed<Vec<usize>> {
     let graph = DiGraph::<(), (), usize>::from_edges(stuck().map(|edge| (edge.from, edge.to)));
     let is_on_loop =
         |edge: &&Edge| has_path_connecting(&graph, edge.to.into(), edge.from.into(), None);
-    // Of the edges on a loop, the one that is written last has closed it.
+    // The loop is blamed on whichever of its edges is written last.
     match stuck().rfind(is_on_loop) {
         Some(edge) => Err(Flaw(edge.line, "a loop is not supported".to_owned())),
         None => Ok(order),
     }
 }
 
-/// What must hold for a decision to take `edge`. `None` for the edge that is taken if no other is.
+/// The condition under which a decision takes `edge`, or `None` for the edge that is taken if no other is.
 fn condition_of(decision: &Node, edge: &Edge) -> Parsed<Option<Condition>> {
     let subject = decision.text.trim_end_matches(['?', ' ']);
     let unbracketed = edge
@@ -127,7 +127,7 @@ fn condition_of(decision: &Node, edge: &Edge) -> Parsed<Option<Condition>> {
     Condition::new(&text, edge.line).map(Some)
 }
 
-/// Whether a node with this text gives no value.
+/// Whether a node's text only marks structure, such as `start` or `join`, and so gives no value.
 fn is_blank(text: &str) -> bool {
     [
         "", "start", "begin", "end", "stop", "done", "finish", "fork", "join",

@@ -1,4 +1,4 @@
-//! Tests of the parsers.
+//! Tests of the diagram parsers.
 
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};

@@ -1,4 +1,4 @@
-//! Finds a diagram in a file, and takes out what only decorates it.
+//! Finds a diagram in a file, and strips the comments, notes and styling from it.
 
 use std::sync::LazyLock;
 
@@ -8,10 +8,10 @@ use regex_lite::{Captures, Regex};
 use super::model::DiagramKind;
 use crate::util::regex::regex;
 
-/// No diagram that a person drew comes near these, and the readers take more than linear time.
+/// Limits on a diagram's bytes and lines. Real diagrams are far smaller, and parsing takes more than linear time.
 const SIZE_LIMIT: usize = 1 << 20;
 const LINE_LIMIT: usize = 2000;
-/// How much of a line an error quotes.
+/// The most characters of a diagram's line that an error message quotes.
 const QUOTE_LIMIT: usize = 60;
 
 /// What is wrong with a diagram, and on which line of its file.
@@ -23,9 +23,9 @@ pub type Parsed<T> = Result<T, Flaw>;
 pub struct DiagramText {
     pub kind: DiagramKind,
     pub is_mermaid: bool,
-    /// That of its first word.
+    /// The line of the file on which the diagram starts.
     pub line: u32,
-    /// The statements, each with its line.
+    /// The diagram's statements, each with its line number.
     pub lines: Vec<(u32, String)>,
 }
 
@@ -35,7 +35,7 @@ struct Titled {
     diagram: DiagramText,
 }
 
-/// A decoration that may take several lines.
+/// The start and end patterns of a comment, note or style that may span several lines.
 struct Block {
     start: Regex,
     end: Regex,
@@ -60,7 +60,7 @@ static BLOCKS: LazyLock<[Block; 6]> = LazyLock::new(|| {
     })
 });
 
-/// As much of `text` as an error quotes.
+/// Shortens `text` for quoting in an error message.
 pub fn quoted_start(text: &str) -> String {
     text.chars().take(QUOTE_LIMIT).collect()
 }
@@ -70,7 +70,7 @@ pub fn unsupported(line: u32, text: &str) -> Flaw {
     Flaw(line, format!("this syntax is not supported: `{start}`"))
 }
 
-/// The text of a group, if it took part in the match.
+/// The text of a regex capture group, if the group took part in the match.
 pub fn capture<'a>(found: &Captures<'a>, group: usize) -> Option<&'a str> {
     found.get(group).map(|it| it.as_str())
 }
@@ -167,7 +167,7 @@ fn fenced(markdown: &str) -> Vec<Titled> {
     let mut found = Vec::new();
     let mut heading = "";
     let mut open_code = None;
-    // The line of the latest fence, and its offset.
+    // The line and the byte offset of the most recent code fence.
     let mut line = 1;
     let mut offset = 0;
     for (event, range) in Parser::new(markdown).into_offset_iter() {
@@ -200,7 +200,7 @@ fn fenced(markdown: &str) -> Vec<Titled> {
     found
 }
 
-/// Of several diagrams of the kind, it takes the one whose heading or title has `name` in it.
+/// Finds the diagram of this `kind` in a file. If there are several, takes the one with `name` in its heading or title.
 pub fn find(text: &str, kind: DiagramKind, name: &str) -> Parsed<DiagramText> {
     if text.len() > SIZE_LIMIT {
         let cause = format!("the file is larger than {SIZE_LIMIT} bytes");

@@ -10,7 +10,7 @@ use fs_err as fs;
 use crate::project::cargo::output_of;
 use crate::util::files::write_file;
 
-/// Settings of the user's that would leave files out, run a test case, write beside their index, or change line endings.
+/// Disables git settings that omit files, run a program, write beside the user's index, or change line endings.
 const OVERRIDES: [&str; 6] = [
     "core.sparseCheckout=false",
     "core.splitIndex=false",
@@ -34,7 +34,7 @@ const LOCATION_VARIABLES: [&str; 6] = [
 const GITLINK: &str = "160000";
 
 pub struct Repository {
-    /// The top folder of the user's files.
+    /// The root folder of the user's working tree.
     pub top: PathBuf,
     git_dir: PathBuf,
 }
@@ -74,7 +74,7 @@ impl Repository {
         git
     }
 
-    /// The same with an index of ours, and without the user's settings that would disturb that.
+    /// A git command that uses our own index file, and overrides the user's settings that would interfere.
     fn git_with_index(&self, work_tree: &Path, index: &Path) -> Command {
         let mut git = self.git(work_tree);
         git.args(OVERRIDES.iter().flat_map(|it| ["-c", it]));
@@ -82,8 +82,8 @@ impl Repository {
         git
     }
 
-    /// Makes `tree` hold the files of `commit`. Gives the paths from the top folder of all that the commit or the
-    /// working tree has, but for what git ignores.
+    /// Checks out `commit` into `tree`. Returns the path, relative to the root, of every file in the commit or in the
+    /// working tree that git does not ignore.
     pub fn check_out(&self, commit: &str, tree: &Path, index: &Path) -> Result<BTreeSet<PathBuf>> {
         for folder in [tree].into_iter().chain(index.parent()) {
             fs::create_dir_all(folder)?;
@@ -120,7 +120,7 @@ impl Repository {
         Ok(files)
     }
 
-    /// Where git converts line endings, a commit does not say which a file had. So each copy gets those of the user's file.
+    /// Gives each checked-out file the line endings of the user's file, which a commit may not record.
     fn follow_line_endings(&self, tree: &Path, index: &Path) -> Result<()> {
         let setting = ["config", "--type=bool-or-str", "core.autocrlf"];
         let converts_all = text_of(self.git(&self.top).args(setting)).is_ok_and(|it| it != "false");

@@ -1,4 +1,4 @@
-//! A copy of a revision that cargo can build, and the files in which it differs from the working tree.
+//! Makes a copy of a revision that cargo can build, and lists the files in which it differs from the working tree.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -15,19 +15,19 @@ use crate::util::usage_error::UsageError;
 const CONFIGS: [&str; 2] = [".cargo/config", ".cargo/config.toml"];
 
 pub struct Export {
-    /// That of the workspace in the copy.
+    /// The path of the workspace's manifest in the copy.
     pub manifest: PathBuf,
-    /// The top folders of the copy and of the user's files.
+    /// The root folder of the copy. `top` is the root folder of the user's working tree.
     tree: PathBuf,
     top: PathBuf,
-    /// All that either has, from its top folder.
+    /// Every file of the copy or of the working tree, relative to the root folder.
     files: BTreeSet<PathBuf>,
-    /// What the revision has in the files that we or cargo change in the copy.
+    /// The committed contents of the files that we or cargo modify in the copy.
     originals: BTreeMap<PathBuf, String>,
 }
 
 impl Export {
-    /// `prefix` leads from the top folder to the workspace.
+    /// Checks out `commit` under `folder`. `prefix` is the workspace's path within the repository.
     pub(super) fn new(
         repository: &Repository,
         prefix: &Path,
@@ -58,7 +58,7 @@ impl Export {
         if let Some(text) = files::read(&export.tree.join(&lock))? {
             export.originals.insert(lock, text);
         } else if let Some(text) = files::read(&export.top.join(&lock))? {
-            // With no lock of its own, it gets the same dependencies.
+            // A revision with no `Cargo.lock` gets the working tree's, so that both use the same dependencies.
             write_file(&export.tree.join(&lock), text)?;
             export.files.remove(&lock);
         }
@@ -67,7 +67,7 @@ impl Export {
 
     fn adapt_manifest(&mut self, file: PathBuf) -> Result<()> {
         let copy = self.tree.join(&file);
-        // A manifest that cannot be read is cargo's to refuse, if it needs it.
+        // An unreadable manifest is left alone. Cargo reports it if the build needs it.
         let Ok(original) = fs::read_to_string(&copy) else {
             return Ok(());
         };
@@ -87,7 +87,7 @@ impl Export {
                 text = text.replace(&format!("'{path}'"), &absolute);
             }
         }
-        // Or cargo would look for a workspace in the user's tree, which is around the copy.
+        // Without a `[workspace]` table, cargo would search upwards and find the user's workspace around the copy.
         if copy == self.manifest && !table.contains_key("workspace") {
             let folders = paths_in(&table)
                 .into_iter()
@@ -102,7 +102,7 @@ impl Export {
         Ok(())
     }
 
-    /// The files that differ, of those whose path in the working tree `is_wanted`.
+    /// The files that differ between the revision and the working tree, among those that `is_wanted` accepts.
     pub fn changed_files(&self, is_wanted: impl Fn(&Path) -> bool) -> Vec<ChangedFile> {
         let mut changed = Vec::new();
         for file in self.files.iter().filter(|it| is_wanted(&self.top.join(it))) {
@@ -122,13 +122,13 @@ impl Export {
         changed
     }
 
-    /// The path in the working tree for one in the copy.
+    /// Maps a path in the copy to the corresponding path in the working tree.
     pub fn original_of(&self, copy: &Path) -> Option<PathBuf> {
         Some(self.top.join(tidy(copy).strip_prefix(&self.tree).ok()?))
     }
 
-    /// Cargo reads its config from the folders around its working directory, which are the user's. If the revision has
-    /// another config there, this gives a folder outside the repository to start cargo in, and the revision's files.
+    /// If the revision's cargo config differs from the working tree's, returns a folder outside the repository to start
+    /// cargo in, and the config files to pass. Cargo would otherwise read the user's config from the folders around it.
     pub fn own_config(&self, working_directory: &Path) -> Option<(PathBuf, Vec<PathBuf>)> {
         let below_top = working_directory.strip_prefix(&self.top).ok()?;
         let configs_in = |top: &Path| {
@@ -136,7 +136,7 @@ impl Export {
                 let candidates = CONFIGS.map(|it| top.join(folder).join(it));
                 candidates.into_iter().find(|it| it.is_file())
             };
-            // Of the files that cargo is given, the last has the last word.
+            // The last `--config` file takes precedence, so the innermost goes last.
             let mut files: Vec<PathBuf> = below_top.ancestors().filter_map(config).collect();
             files.reverse();
             files
@@ -147,7 +147,7 @@ impl Export {
             it.strip_prefix(&self.top)
                 .is_ok_and(|it| self.files.contains(it))
         };
-        // A config that git ignores is the machine's, and so holds for both.
+        // A config file that git ignores belongs to the machine, and so applies to both revisions.
         let ignored: Vec<PathBuf> = new.extract_if(.., |it| !is_known(it)).collect();
         let contents = |files: &[PathBuf]| Vec::from_iter(files.iter().map(|it| fs::read(it).ok()));
         if contents(&old) == contents(&new) {

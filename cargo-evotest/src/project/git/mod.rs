@@ -1,5 +1,4 @@
-//! Finds a revision of the user's repository, and copies it into a folder of ours. Their files, index and stash are
-//! only read.
+//! Copies a revision of the user's git repository into our own folder. Their files, index and stash are only read.
 
 mod checkout;
 mod export;
@@ -15,11 +14,11 @@ use checkout::Repository;
 pub use export::Export;
 
 pub struct Revision {
-    /// As the user gave it.
+    /// The revision's name, as the user gave it.
     pub name: String,
     pub commit: String,
     repository: Repository,
-    /// The way from the top folder of the repository to the workspace.
+    /// The workspace's path within the repository.
     prefix: PathBuf,
 }
 
@@ -56,15 +55,16 @@ impl Revision {
         })
     }
 
-    /// Files that are as before keep their times, so cargo need not build them again.
+    /// Copies the revision into `folder`. Unchanged files keep their timestamps, so cargo need not rebuild them.
     pub fn export(&self, folder: &Path) -> Result<Export> {
         Export::new(&self.repository, &self.prefix, &self.commit, folder)
             .with_context(|| format!("cannot copy `{}`", self.name))
     }
 }
 
-/// A hook has `GIT_DIR` without `GIT_WORK_TREE`, and git then takes any working directory for the top folder. So the
-/// variables count only if they name the working tree too, or if no repository is around the workspace.
+/// Finds the repository that holds the workspace. A git hook sets `GIT_DIR` without `GIT_WORK_TREE`, and git then takes
+/// any working directory for the root. So the variables are used only if they name the working tree too, or if no
+/// repository surrounds the workspace.
 fn repository_of(workspace: &Path) -> Result<Repository> {
     let named = || Repository::found_by(|| Command::new("git"));
     if env::var_os("GIT_WORK_TREE").is_some()

@@ -1,4 +1,4 @@
-//! The files that git ignores around a package. Such a file may hold a key that the build compiles in.
+//! Lists the git-ignored files around a package. Such a file may hold a secret that the build compiles in.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -11,12 +11,12 @@ const FILES_PER_FOLDER: usize = 100;
 /// By these a hook points git at one repository, whatever the working directory.
 const LOCATING_VARIABLES: [&str; 3] = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"];
 
-/// Files, and folders in which all is ignored.
+/// The paths of git-ignored files, and of folders whose whole contents are ignored.
 #[derive(Default)]
 pub struct Ignored(Vec<PathBuf>);
 
 impl Ignored {
-    /// Those of the whole repository. There are none if the package is in no repository, or is itself ignored.
+    /// Lists the ignored paths of the repository around `package`, if any, unless the package itself is ignored.
     pub fn around(package: &Path) -> Self {
         let mut git = Command::new("git");
         for name in LOCATING_VARIABLES {
@@ -49,7 +49,7 @@ impl Ignored {
         self.0.iter().any(|it| file.starts_with(it))
     }
 
-    /// The files, but for those in caches such as the target directory.
+    /// Yields the ignored files, skipping caches such as the target directory.
     pub fn files(&self) -> impl Iterator<Item = PathBuf> {
         self.0.iter().flat_map(|path| {
             let entries = walkdir::WalkDir::new(path)

@@ -1,4 +1,5 @@
-//! The values that no test, report or bundle may hold: those in the tool's environment, and in files that git ignores.
+//! Finds the secrets that no test, report or bundle may contain: values from our environment and from git-ignored
+//! files.
 //!
 //! The crate's code runs without them. But a build needs them, so a build script or a macro can compile one in.
 
@@ -17,19 +18,19 @@ use parts::{SHORTEST, found_in};
 
 const REDACTED: &str = "[a value from the environment]";
 
-/// Finds such values, in either case.
+/// Searches text for secret values, ignoring ASCII case.
 #[derive(Clone)]
 pub struct Secrets {
     finder: AhoCorasick,
-    /// Those of them that are whole numbers.
+    /// The compiled-in secrets that are integers.
     pub numbers: BTreeSet<i128>,
-    /// For each variable that the crate compiles in, what the worker is built with instead.
+    /// For each environment variable that the crate compiles in, the harmless value that the worker gets instead.
     pub substitutes: BTreeMap<String, String>,
     are_compiled_in: bool,
 }
 
 impl Secrets {
-    /// `compiled_in` are the variables that the crate itself reads with `env!`.
+    /// Collects the secrets. `compiled_in` holds the variables that the crate reads with `env!`.
     pub fn new(
         environment: &BTreeMap<String, String>,
         compiled_in: &BTreeMap<String, String>,
@@ -43,7 +44,7 @@ impl Secrets {
         let mut substitutes = BTreeMap::new();
         for (name, value) in compiled_in {
             let is_inherited = environment.get(name) == Some(value) || inherited.is_match(value);
-            // `include!` may need a path as it is.
+            // A path keeps its real value, since `include!` may need it.
             if is_inherited && !is_from_manifest(name) && !Path::new(value).exists() {
                 substitutes.insert(name.clone(), substitute(value));
             }
@@ -62,7 +63,7 @@ impl Secrets {
         self.finder.is_match(bytes)
     }
 
-    /// What may be shown of the output of code that was built with the real values.
+    /// Removes secrets from the output of code that was built with the real environment.
     pub fn redact(&self, output: &str) -> String {
         // The code may print a part of a value that it has compiled in, or something made from it.
         if self.are_compiled_in {
@@ -73,7 +74,7 @@ impl Secrets {
     }
 }
 
-/// The tool's own variables.
+/// The environment variables of this process.
 pub fn environment() -> BTreeMap<String, String> {
     let text = |word: std::ffi::OsString| word.to_string_lossy().into_owned();
     std::env::vars_os()
@@ -86,7 +87,7 @@ pub fn is_from_manifest(name: &str) -> bool {
     name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_CRATE_")
 }
 
-/// Those of the values that are not short, and do not stand in the source.
+/// Keeps the values that could be secrets: long enough, and absent from the committed source.
 fn unpublished<'a>(
     values: impl Iterator<Item = &'a String>,
     exposure: &Exposure,
@@ -105,7 +106,7 @@ fn finder(values: &BTreeSet<&[u8]>) -> Result<AhoCorasick> {
         .build(values)?)
 }
 
-/// A text of the same shape, since a `const` may parse it.
+/// A harmless replacement for a secret. It keeps the positions of digits and letters, since a `const` may parse it.
 fn substitute(value: &str) -> String {
     let plain = |character: char| match character {
         '0'..='9' => '1',

@@ -5,29 +5,29 @@ use std::collections::BTreeSet;
 use aho_corasick::AhoCorasick;
 use anyhow::Result;
 
-/// A shorter value is found in unrelated text by chance.
+/// The shortest value that counts as a secret. Shorter ones occur in unrelated text by chance.
 pub(super) const SHORTEST: usize = 8;
 
-/// The same limit for a part that is known to be compiled in.
+/// The shortest piece of a private text that counts as a secret once it is known to be compiled in.
 const SHORTEST_PART: usize = 4;
 
 pub type Texts = Vec<Vec<u8>>;
 
-/// What a build may have taken from the user's machine.
+/// The texts that show which private data a build may have taken from the user's machine.
 #[derive(Default)]
 pub struct Exposure {
-    /// The values of variables, and the files that git ignores.
+    /// The values of environment variables, and the contents of git-ignored files.
     pub private: Texts,
-    /// All that the local crates were compiled from, beside their committed source.
+    /// The compiler's inputs for the local crates, other than their committed source.
     pub inputs: Texts,
-    /// The local crates as compiled. A macro may have read a file without telling the compiler.
+    /// The compiled local crates. A macro may have read a file without telling the compiler.
     pub outputs: Texts,
-    /// The committed source. What stands there is no secret.
+    /// The committed source. Nothing that occurs in it is a secret.
     pub public: Texts,
 }
 
 impl Exposure {
-    /// The texts by which a secret is known, also where the code has cut it.
+    /// The pieces of private text that the build compiled in, and their substrings in case the code cuts them.
     pub fn compiled_parts(&self) -> Result<BTreeSet<&[u8]>> {
         let all: BTreeSet<&[u8]> = self.private.iter().flat_map(|it| parts(it)).collect();
         let unpublished = &all - &found_in(&all, &self.public)?;
@@ -36,7 +36,7 @@ impl Exposure {
         let pieces: BTreeSet<&[u8]> = pieces.collect();
         compiled.extend(&pieces - &found_in(&pieces, &self.public)?);
 
-        // A binary has the words of all its dependencies.
+        // A binary has the words of all its dependencies, so a plain word counts only if it follows an `=`.
         let is_word = |part: &[u8]| part.iter().all(u8::is_ascii_alphabetic);
         let assigned: BTreeSet<&[u8]> = self
             .private
@@ -50,7 +50,7 @@ impl Exposure {
     }
 }
 
-/// The runs of the characters that names and keys are made of.
+/// Splits a text into runs of the characters that names and keys are made of.
 fn parts(text: &[u8]) -> impl Iterator<Item = &[u8]> {
     let is_separator =
         |byte: &u8| byte.is_ascii() && !byte.is_ascii_alphanumeric() && !b"-_+".contains(byte);
@@ -58,14 +58,14 @@ fn parts(text: &[u8]) -> impl Iterator<Item = &[u8]> {
         .filter(|it| it.len() >= SHORTEST_PART)
 }
 
-/// Those after the `=` of a line.
+/// The [`parts`] of a text that follow an `=` on their line, as values do in a `.env` file.
 fn assigned_parts(text: &[u8]) -> impl Iterator<Item = &[u8]> {
     let lines = text.split(|&byte| byte == b'\n');
     let values = lines.flat_map(|line| line.split(|&byte| byte == b'=').skip(1));
     values.flat_map(parts)
 }
 
-/// Those of the patterns that stand in any of the texts, in either case.
+/// Returns the patterns that occur in any of the texts, ignoring ASCII case.
 pub(super) fn found_in<'a>(
     patterns: &BTreeSet<&'a [u8]>,
     texts: &Texts,

@@ -1,4 +1,4 @@
-//! Finds the lines of a file that a build leaves out, since a `cfg` does not hold.
+//! Finds the lines of a file that a build leaves out because a `cfg` condition is false.
 
 use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
@@ -9,11 +9,11 @@ use super::tokens::{first_line, is_braces, is_punct, is_word, last_line};
 
 pub struct LeftOut {
     pub lines: RangeInclusive<u32>,
-    /// As the source has it, such as `cfg(feature = "members")`.
+    /// The attribute as the source has it, such as `cfg(feature = "members")`.
     pub attribute: String,
 }
 
-/// `options` are the lines that `rustc --print cfg` gives. Outer ranges come first.
+/// Finds the line ranges that are compiled out, outermost first. `options` are the lines of `rustc --print cfg`.
 pub fn left_out(text: &str, options: &BTreeSet<String>) -> Vec<LeftOut> {
     let mut found = Vec::new();
     find(
@@ -26,7 +26,7 @@ pub fn left_out(text: &str, options: &BTreeSet<String>) -> Vec<LeftOut> {
 
 fn find(stream: TokenStream, options: &BTreeSet<String>, found: &mut Vec<LeftOut>) {
     let tokens: Vec<TokenTree> = stream.into_iter().collect();
-    // The line of the first of the attributes that are being read.
+    // The first line of the current run of attributes.
     let mut start = None;
     for (index, token) in tokens.iter().enumerate() {
         let before = |count: usize| tokens.get(index.checked_sub(count)?);
@@ -63,9 +63,9 @@ fn find(stream: TokenStream, options: &BTreeSet<String>, found: &mut Vec<LeftOut
     }
 }
 
-/// The end of the item, statement, field or arm that `tokens` start with.
+/// The last token of the item, statement, field or match arm that `tokens` start with.
 fn last_token(tokens: &[TokenTree]) -> Option<&TokenTree> {
-    // The commas of generic arguments end nothing.
+    // Angle brackets are counted, since a comma between generic arguments does not end the item.
     let mut depth = 0;
     for (index, token) in tokens.iter().enumerate() {
         let is_arrow = index > 0
@@ -100,7 +100,7 @@ fn leaves_out(attribute: &Group, options: &BTreeSet<String>) -> bool {
     }
 }
 
-/// For each of the predicates that commas part.
+/// Evaluates each `cfg` predicate in a comma-separated list.
 fn each_holds(list: &Group, options: &BTreeSet<String>) -> Vec<bool> {
     let holds = |predicate: &[TokenTree]| match predicate {
         [operator, TokenTree::Group(operands)] => {

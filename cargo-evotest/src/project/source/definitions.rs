@@ -1,6 +1,6 @@
-//! What a file defines, and the names that each definition mentions.
+//! Lists the items that a file defines, and the names that each one mentions.
 //!
-//! Names are not resolved, so what follows from them errs on the side of too much.
+//! Names are not resolved, so any dependency derived from them is an over-approximation.
 
 use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
@@ -9,12 +9,12 @@ use proc_macro2::{Delimiter, TokenStream, TokenTree};
 
 use super::tokens::{first_line, is_braces, is_punct, is_word, last_line, mentions};
 
-/// The methods by which a static gets another value, whatever it held.
+/// The methods that overwrite the value of a static.
 const SETTERS: [&str; 6] = ["store", "swap", "set", "write", "replace", "take"];
 
-/// The methods that fill a cell once, with what their argument gives.
+/// The methods that initialize a cell once, with the result of their argument.
 const FILLERS: [&str; 3] = ["get_or_init", "get_or_try_init", "call_once"];
-/// The methods that only look at a static which can change.
+/// The methods that only read a static with interior mutability.
 const GETTERS: [&str; 4] = ["load", "get", "read", "is_completed"];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -22,7 +22,7 @@ pub enum DefinitionKind {
     Function,
     Test,
     Static,
-    /// A constant, an alias or a macro: its text is a part of whatever names it.
+    /// A constant, a type alias or a macro, whose text counts as part of every item that names it.
     Inlined,
     Struct,
 }
@@ -33,11 +33,11 @@ pub struct Definition {
     pub kind: DefinitionKind,
     pub lines: RangeInclusive<u32>,
     pub words: BTreeSet<String>,
-    /// Those of the words that it assigns to, calls a setter on, or fills with a value of its caller's.
+    /// The names that the item assigns to, calls a setter on, or initializes with a value from its caller.
     pub set: BTreeSet<String>,
-    /// Those that it does anything else with than to call a getter, and so may change.
+    /// The names that the item uses other than by calling a getter, and so may change.
     pub touched: BTreeSet<String>,
-    /// It is a `static mut`.
+    /// Whether the item is a `static mut`.
     pub is_mut: bool,
 }
 
@@ -58,7 +58,7 @@ fn find(stream: TokenStream, found: &mut Vec<Definition>) {
                 is_test |= !is_word(words.first(), &["cfg", "cfg_attr"])
                     && mentions(group.stream(), &["test", "rstest", "test_case"]);
             }
-            // Each test has a thread of its own.
+            // Each test runs on its own thread, so a thread-local is not shared state.
             TokenTree::Group(_) if is_word(before(2), &["thread_local"]) => {}
             TokenTree::Group(group) => find(group.stream(), found),
             // `&'static` and `*const` define nothing.
@@ -75,7 +75,7 @@ fn find(stream: TokenStream, found: &mut Vec<Definition>) {
     }
 }
 
-/// The one that `tokens` start with, at its keyword.
+/// Reads the definition whose keyword is the first of `tokens`, if there is one.
 fn definition(tokens: &[TokenTree]) -> Option<Definition> {
     let TokenTree::Ident(keyword) = &tokens[0] else {
         return None;
@@ -110,7 +110,7 @@ fn definition(tokens: &[TokenTree]) -> Option<Definition> {
 }
 
 impl Definition {
-    /// `variables` gets each name that may be a parameter or a local variable.
+    /// Records the names in `tokens`, and adds each name that may be a parameter or a local variable to `variables`.
     fn read(&mut self, tokens: &[TokenTree], variables: &mut BTreeSet<String>) {
         for (index, token) in tokens.iter().enumerate() {
             match token {
@@ -141,7 +141,7 @@ impl Definition {
     }
 }
 
-/// The arguments, if the tokens after a name call one of these methods on it.
+/// The arguments of the call, if the tokens that follow a name call one of `methods` on it.
 fn arguments_of(rest: &[TokenTree], methods: &[&str]) -> Option<TokenStream> {
     let TokenTree::Group(arguments) = rest.get(2)? else {
         return None;
@@ -157,7 +157,7 @@ fn starts_with_setter(rest: &[TokenTree]) -> bool {
     is_assigned || arguments_of(rest, &SETTERS).is_some()
 }
 
-/// Whether they fill it from a variable. A cell that gets the same value from every caller is only a cache.
+/// Whether the tokens after a name initialize it from a variable. A cell that every caller fills alike is only a cache.
 fn starts_with_filler(rest: &[TokenTree], variables: &BTreeSet<String>) -> bool {
     arguments_of(rest, &FILLERS).is_some_and(|arguments| {
         let names = Vec::from_iter(variables.iter().map(String::as_str));
@@ -182,7 +182,7 @@ fn may_be_variable(tokens: &[TokenTree], index: usize) -> bool {
     word == "self" || is_bound && word != "mut" && word.starts_with(char::is_lowercase)
 }
 
-/// The definitions that `words` name, and those that they name in turn, as far as `follows` them.
+/// The definitions that `words` name, directly or through other definitions, among those that `follows` accepts.
 pub fn reached<'a, T: Copy>(
     all: &[(T, &'a Definition)],
     words: impl IntoIterator<Item = &'a String>,

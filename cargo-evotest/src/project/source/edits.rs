@@ -1,7 +1,7 @@
-//! Finds the edits that lead from one revision of some files to another.
+//! Finds the edits between two revisions of some source files.
 //!
-//! Layout, comments, the place of an item and another name for a private function are no edit.
-//! Each pair has the old revision first.
+//! Changes to layout or comments, moving an item, and renaming a private function do not count as edits. In every pair,
+//! the old revision comes first.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::{Range, RangeInclusive};
@@ -17,32 +17,32 @@ id! {
 
 pub struct ChangedFile {
     pub paths: [PathBuf; 2],
-    /// Empty if the file is not there.
+    /// The file's old and new text. A text is empty if that revision lacks the file.
     pub texts: [String; 2],
 }
 
-/// Some lines of one item that have come, gone or changed together.
+/// A run of lines within one item that were added, removed or changed together.
 pub struct SourceEdit {
     pub kind: OutlineKind,
-    /// Those of the item.
+    /// The names of the edited item.
     pub names: Vec<String>,
     pub places: [EditPlace; 2],
 }
 
-/// An edit in one revision.
+/// The location of an edit in one of the two revisions.
 pub struct EditPlace {
-    /// A position among the changed files.
+    /// The index of the file in the list of changed files.
     pub file: usize,
-    /// `None` if the revision lacks the item.
+    /// The lines of the whole edited item, or `None` if this revision lacks the item.
     pub item: Option<RangeInclusive<u32>>,
-    /// There are none if only the other revision has any.
+    /// The edited lines. Empty if the edit has lines only in the other revision.
     pub lines: Vec<u32>,
-    /// The first of those, or where they would stand.
+    /// The first edited line, or the line at which the other revision's lines would be inserted.
     pub line: u32,
     pub bytes: Range<usize>,
 }
 
-/// An item, with the position of its file.
+/// An item, with the index of its file in the list of changed files.
 type Located = (usize, OutlineItem);
 
 /// Says whether an old item and a new one are the same item.
@@ -62,7 +62,7 @@ pub fn edits(files: &[ChangedFile]) -> Vec<SourceEdit> {
         |a: &Located, b: &Located| a.0 == b.0 && a.1.scope == b.1.scope && is_namesake(&a.1, &b.1);
     let is_same =
         |a: &Located, b: &Located| is_namesake(&a.1, &b.1) && a.1.tokens().eq(b.1.tokens());
-    // An import means something else in another file, and so does not move.
+    // An import means something else in another file, so it is never treated as moved.
     let may_move = |it: &Located| {
         matches!(
             it.1.kind,
@@ -125,7 +125,7 @@ fn follow_renames(old: &mut [Located], new: &[Located]) {
     }
 }
 
-/// The item with its name, if it is a private function and the other revision's `words` lack that name.
+/// Returns the item with its name, if it is a private function whose name is not among the other revision's `words`.
 fn private_function<'a>(
     item: &'a OutlineItem,
     words: &BTreeSet<String>,
@@ -156,7 +156,7 @@ fn within(old: &Located, new: &Located) -> Vec<SourceEdit> {
     let mut ranges = Vec::new();
     for hunk in patch.hunks() {
         let [before, after] = [hunk.old_range(), hunk.new_range()].map(|range| {
-            // An empty range is given by the line before it.
+            // A diff locates an empty range by the line before it.
             let first = range.start() - usize::from(!range.is_empty());
             first..first + range.len()
         });
@@ -179,7 +179,7 @@ fn within(old: &Located, new: &Located) -> Vec<SourceEdit> {
     ranges.into_iter().map(edit).collect()
 }
 
-/// For an item that only the revision `side` has.
+/// The edit that adds or removes a whole item, which only the revision `side` has.
 fn alone(located: &Located, side: usize) -> SourceEdit {
     let (file, item) = located;
     let mut places = [0, 1].map(|_| place(located, 0..item.lines.len()));
@@ -197,14 +197,14 @@ fn alone(located: &Located, side: usize) -> SourceEdit {
     }
 }
 
-/// `range` holds positions among the item's lines.
+/// Locates an edit within an item. `range` indexes the item's token lines.
 fn place((file, item): &Located, range: Range<usize>) -> EditPlace {
     let last = &item.lines[item.lines.len() - 1];
     let next = item.lines.get(range.start);
     let start = next.map_or(last.bytes.end, |it| it.bytes.start);
     let mut lines = Vec::from_iter(&item.lines[range]);
     let end = lines.last().map_or(start, |it| it.bytes.end);
-    // A line of nothing but brackets goes with the others.
+    // A line of nothing but brackets is left out if the edit has other lines.
     let says_more = |line: &&TokenLine| {
         line.tokens
             .iter()
@@ -223,7 +223,7 @@ fn place((file, item): &Located, range: Range<usize>) -> EditPlace {
 }
 
 impl SourceEdit {
-    /// The new text of its file without this edit. `None` if the edit adds or removes a whole item.
+    /// The file's new text with only this edit reverted. Returns `None` if the edit adds or removes a whole item.
     pub fn undone(&self, files: &[ChangedFile]) -> Option<String> {
         let [old, new] = &self.places;
         old.item.as_ref().and(new.item.as_ref())?;
@@ -236,8 +236,7 @@ impl SourceEdit {
     }
 }
 
-/// The folder whose crates a file has a say in the build of, if it is a manifest, a lock file, a build script or
-/// cargo's config.
+/// The folder whose crates `file` configures, if it is a manifest, `Cargo.lock`, build script or cargo config.
 pub fn configured_folder(file: &Path) -> Option<&Path> {
     let folder = file.parent()?;
     match file.file_name()?.to_str()? {

@@ -1,4 +1,4 @@
-//! Finds a file's inline modules, and whatever stands under a `cfg` that names a feature or a system.
+//! Finds a file's modules, and all code under a `cfg` that names a feature or a platform.
 
 use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
@@ -7,20 +7,20 @@ use proc_macro2::{Group, TokenStream, TokenTree};
 
 use super::tokens::{first_line, is_braces, is_punct, is_word, last_line, mentions};
 
-/// The word before a name that a test can use.
+/// The keywords that precede the name of an item which a test can refer to.
 const DEFINING: &[&str] = &["const", "enum", "mod", "static", "struct", "trait", "type"];
 
-/// The other words that start an item or a statement, which a comma does not end.
+/// The other keywords that start an item or a statement. A comma does not end what they start.
 const STARTING: &[&str] = &["pub", "fn", "impl", "unsafe", "async", "use", "let"];
 
-/// A feature, and whether it is named under a `not`.
+/// A feature that a `cfg` names, and whether it is negated by a `not`.
 pub type Mention = (String, bool);
 
-/// What some `cfg` attributes name.
+/// The features and platform predicates that some `cfg` attributes name.
 #[derive(Clone, Debug, Default)]
 pub struct Conditions {
     pub features: BTreeSet<Mention>,
-    /// Predicates of the system, as rustc prints them: `unix`, `target_os="linux"`.
+    /// The platform predicates, as rustc prints them: `unix`, `target_os="linux"`.
     pub system: BTreeSet<String>,
 }
 
@@ -39,12 +39,12 @@ impl Conditions {
 #[derive(Debug)]
 pub struct CfgItem {
     pub lines: RangeInclusive<u32>,
-    /// What it defines or exports, but for functions.
+    /// The names that the item defines or re-exports, other than functions.
     pub names: Vec<String>,
     pub is_module: bool,
-    /// For an arm of a `match`, the words in its pattern.
+    /// The tokens of the pattern, if the item is a `match` arm.
     pub pattern: Vec<String>,
-    /// The offset of its closing brace.
+    /// The byte offset of the item's closing brace, if it has one.
     pub closing: Option<usize>,
     pub features: BTreeSet<Mention>,
     pub system: BTreeSet<String>,
@@ -84,7 +84,7 @@ fn conditions(stream: TokenStream, is_negated: bool, found: &mut Conditions) {
     }
 }
 
-/// A `cfg_attr` matters to a test only if it derives what a test uses, or picks a module's file.
+/// Whether an attribute is a `cfg`, or a `cfg_attr` that derives a trait which tests use or picks a module's file.
 fn is_condition(attribute: &Group) -> bool {
     let first = attribute.stream().into_iter().next();
     let words = ["Clone", "Copy", "Debug", "Default", "PartialEq", "path"];
@@ -144,7 +144,7 @@ fn names_of(item: &[TokenTree]) -> Vec<String> {
     names
 }
 
-/// The item that `tokens` start with, after its attributes.
+/// Reads the item that `tokens` start with. Its attributes begin on line `start`, and name `conditions`.
 fn item(tokens: &[TokenTree], start: u32, conditions: Conditions) -> Option<CfgItem> {
     let own = first_item(tokens);
     let last = own.last()?;
@@ -165,7 +165,7 @@ fn pattern_of(tokens: &[TokenTree]) -> Vec<String> {
     tokens[..end].iter().map(TokenTree::to_string).collect()
 }
 
-/// Lines that depend on `condition`, and define nothing.
+/// An entry for lines that depend on `condition` but define no name.
 fn region(lines: RangeInclusive<u32>, condition: &Group) -> CfgItem {
     let mut found = Conditions::default();
     conditions(condition.stream(), false, &mut found);
@@ -182,7 +182,7 @@ fn region(lines: RangeInclusive<u32>, condition: &Group) -> CfgItem {
 
 fn find_items(stream: TokenStream, items: &mut Vec<CfgItem>) {
     let tokens: Vec<TokenTree> = stream.into_iter().collect();
-    // What the attributes that have been read name, and the line of the first of those.
+    // The conditions of the attributes read so far for the next item, and the line of the first such attribute.
     let mut pending = Conditions::default();
     let mut start = 0;
     for (index, token) in tokens.iter().enumerate() {

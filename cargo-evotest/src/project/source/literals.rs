@@ -8,18 +8,18 @@ use syn::Lit;
 
 use super::tokens::{is_braces, is_punct, is_word};
 
-/// Longer text is prose, or too long to read in a test.
+/// The longest string that is kept as a seed. Longer ones are prose, or too long to read in a test.
 const TEXT_LIMIT: usize = 120;
 
-/// Some packages keep thousands of generated cases, which add little.
+/// The most files of integration tests that are read. Some packages have thousands of generated ones, which add little.
 const TEST_FILE_LIMIT: usize = 200;
 
 #[derive(Default)]
 pub struct Literals {
     pub integers: BTreeSet<i128>,
-    /// Literals of the code, which are likely to be parts of an input.
+    /// The string, byte and character literals in the code, which are likely to be parts of an input.
     pub tokens: BTreeSet<Vec<u8>>,
-    /// Quoted in docs, which are likely to be whole inputs.
+    /// The strings that the docs quote, which are likely to be whole inputs.
     pub samples: BTreeSet<String>,
     /// The keys of each chain of look-ups, as in `event["data"]["id"]`, in the order of the source.
     pub key_paths: Vec<Vec<String>>,
@@ -63,7 +63,7 @@ impl Literals {
         }
     }
 
-    /// Takes the texts in a package's own integration tests as samples.
+    /// Adds the string literals in a package's own integration tests to the samples.
     pub fn collect_tests(&mut self, folder: &Path) {
         let entries = walkdir::WalkDir::new(folder)
             .sort_by_file_name()
@@ -74,7 +74,7 @@ impl Literals {
             .filter(|entry| entry.path().extension().is_some_and(|it| it == "rs"));
         let mut tests = Self::default();
         for entry in files.take(TEST_FILE_LIMIT) {
-            // Such a file may be data, or be meant not to compile.
+            // A file under `tests/` may be data, or be meant not to compile.
             let tokens = std::fs::read_to_string(entry.path())
                 .ok()
                 .and_then(|text| super::normalize(&text).parse().ok());
@@ -85,7 +85,7 @@ impl Literals {
         }
     }
 
-    /// Takes what a package's README quotes as samples.
+    /// Adds the strings that a package's README quotes to the samples.
     pub fn collect_readme(&mut self, file: &Path) {
         let text = std::fs::read_to_string(file).unwrap_or_default();
         for line in text.lines() {
@@ -111,7 +111,7 @@ impl Literals {
     }
 }
 
-/// The text in `["key"]` or in `get("key")`.
+/// The key of a look-up such as `["key"]` or `get("key")`.
 fn key_of(before: &TokenTree, token: &TokenTree) -> Option<String> {
     let TokenTree::Group(group) = token else {
         return None;

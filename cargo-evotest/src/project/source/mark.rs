@@ -1,4 +1,4 @@
-//! Reads the arguments of `#[evotest]`. The macro itself reports bad ones.
+//! Reads the arguments of the `#[evotest]` attribute. Invalid arguments are reported by the macro itself.
 
 use proc_macro2::TokenStream;
 use quote::ToTokens;
@@ -9,11 +9,11 @@ use syn::{Expr, Lit, Meta, RangeLimits, Token, UnOp};
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Mark {
     pub skip: bool,
-    /// A parameter, and the least and greatest value to pass for it.
+    /// The name of each restricted parameter, with the least and the greatest value to pass for it.
     pub ranges: Vec<(String, i128, i128)>,
-    /// A type parameter, and the source text of the type to use for it.
+    /// The name of each fixed type parameter, with the source text of the type to use for it.
     pub types: Vec<(String, String)>,
-    /// `requires` or `ensures`, and the source text of its condition.
+    /// Each contract, as `requires` or `ensures` and the source text of its condition.
     pub contracts: Vec<(String, String)>,
     pub statechart: Option<String>,
     pub observer: Option<String>,
@@ -21,7 +21,7 @@ pub struct Mark {
 }
 
 impl Mark {
-    /// From the tokens between an attribute's brackets.
+    /// Parses the tokens between an attribute's brackets. Returns `None` unless it is a valid `#[evotest]` attribute.
     pub fn read(attribute: TokenStream) -> Option<Self> {
         Self::of_meta(&syn::parse2(attribute).ok()?)
     }
@@ -86,7 +86,7 @@ impl Mark {
         Ok(())
     }
 
-    /// A function's own arguments come before those of its `impl` block.
+    /// Combines the attribute of an `impl` block with that of a function in it, which takes precedence.
     pub fn merge(outer: Option<Self>, own: Option<Self>) -> Option<Self> {
         match (outer, own) {
             (Some(outer), Some(own)) => Some(Self {

@@ -1,6 +1,6 @@
-//! Reads the user's source as tokens: where probes can go, what is marked, and which literals occur.
+//! Reads the user's source as tokens: where probes can go, what has `#[evotest]`, and which literals occur.
 //!
-//! Tokens, unlike a syntax tree, also reach the functions that `macro_rules!` rules make.
+//! Tokens, unlike a syntax tree, also reach the functions that `macro_rules!` rules define.
 
 pub mod conditions;
 pub mod definitions;
@@ -25,7 +25,7 @@ id! {
     SiteId
 }
 
-/// Text without its byte order mark and with its shebang blanked, which keeps every line's number.
+/// Strips a byte order mark and a shebang from source text, without changing any line's number.
 pub fn normalize(text: &str) -> &str {
     let text = text.strip_prefix('\u{feff}').unwrap_or(text);
     match text.strip_prefix("#!") {

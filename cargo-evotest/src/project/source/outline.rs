@@ -1,4 +1,4 @@
-//! Splits a file into its items, each as lines of tokens. Layout within a line and comments are no part of them.
+//! Splits a file into its items, each as lines of tokens. Comments and the spacing within a line are dropped.
 
 use std::collections::BTreeSet;
 use std::ops::{Range, RangeInclusive};
@@ -8,7 +8,7 @@ use proc_macro2::{Delimiter, Group, Span, TokenStream, TokenTree};
 
 use super::tokens::{is_braces, is_punct, is_word};
 
-/// The words that may stand before an item's keyword, but for `const`.
+/// The qualifiers that may precede an item's keyword, other than `const`.
 const QUALIFIERS: [&str; 7] = [
     "pub", "unsafe", "safe", "async", "default", "extern", "auto",
 ];
@@ -29,9 +29,9 @@ pub struct OutlineItem {
     pub kind: OutlineKind,
     /// The names by which other items refer to it.
     pub names: Vec<String>,
-    /// The words in the heads of the modules and `impl`s around it.
+    /// The identifiers in the headers of the modules and `impl`s that enclose the item.
     pub scope: Vec<String>,
-    /// There is at least one.
+    /// The item's tokens, line by line. Never empty.
     pub lines: Vec<TokenLine>,
 }
 
@@ -52,7 +52,7 @@ impl OutlineItem {
 }
 
 impl TokenLine {
-    /// Whether it has one of the names: as a token, in the braces of a format string, or at the end of a path in quotes.
+    /// Whether the line has one of `names` as a token, in a format string's braces, or as a quoted file name.
     pub fn mentions(&self, names: &BTreeSet<&str>) -> bool {
         let has_name = |token: &String| {
             let mut inner = token.split(['{', '/', '"']).skip(1);
@@ -109,7 +109,7 @@ fn whole(file: &Path, text: &str) -> OutlineItem {
 }
 
 struct Outliner {
-    /// Where the tokens start in the file's text.
+    /// The length of the byte order mark or shebang that precedes the tokens in the file.
     offset: usize,
     items: Vec<OutlineItem>,
 }
@@ -151,7 +151,7 @@ impl Outliner {
             "use" => (OutlineKind::Import, imported(after)),
             "#" | "crate" => (OutlineKind::Head, Vec::new()),
             _ if is_punct(after.first(), '!') || is_punct(after.first(), ':') => {
-                // A call of a macro may define any name in capitals that it is given.
+                // A macro call is assumed to define every upper-case name that is passed to it.
                 let mut names = words(after);
                 names.retain(|it| it.len() > 1 && *it == it.to_uppercase());
                 names.push(tokens[keyword].to_string());
@@ -203,7 +203,7 @@ impl Outliner {
                     self.add_tokens(&Vec::from_iter(group.stream()), lines);
                     self.add_token(close, group.span_close(), lines);
                 }
-                // The last comma of a list comes and goes with the layout.
+                // A trailing comma depends only on layout, so it does not count as a token.
                 _ if is_punct(Some(token), ',') && index == tokens.len() => {
                     if let Some(line) = lines.last_mut() {
                         line.bytes.end = self.offset + token.span().byte_range().end;
@@ -214,7 +214,7 @@ impl Outliner {
         }
     }
 
-    /// A literal may have a part on each of several lines.
+    /// Appends a token to its line. A literal that spans several lines adds a part to each.
     fn add_token(&self, text: &str, span: Span, lines: &mut Vec<TokenLine>) {
         let mut start = self.offset + span.byte_range().start;
         for (number, part) in (span.start().line as u32..).zip(text.split_inclusive('\n')) {

@@ -1,13 +1,13 @@
-//! Finds the attributes that must not act in the instrumented copy, and the text that disarms each.
+//! Finds the attributes that must have no effect in the instrumented copy, and the text to insert to disable each.
 //!
-//! - rustdoc sets `cfg(doc)`, and must see the items that the build has.
+//! - rustdoc sets `cfg(doc)`, but must see the same items as the build.
 //! - The recorder allocates, so a global allocator with probes would call itself.
 
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 
 use super::tokens::{is_punct, is_word};
 
-/// Text to insert, after its offset.
+/// A byte offset, and the text to insert there.
 pub type Override = (usize, &'static str);
 
 pub fn overrides(tokens: TokenStream) -> Vec<Override> {

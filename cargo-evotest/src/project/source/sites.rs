@@ -51,17 +51,17 @@ const INERT: &[&str] = &[
     "unsafe",
     "warn",
 ];
-/// Attributes that may remove a function.
+/// Attributes that may remove a function from the build.
 const DISCARDING: &[&str] = &["bench", "rustversion", "test"];
 
-/// Where the probe macro is applied.
+/// A function or a `macro_rules!` rule to which the probe macro is applied.
 #[derive(Clone, Debug)]
 pub struct Site {
-    /// For a function, the empty range before it; for a macro's rule, what it expands to.
+    /// The empty range just before a function, or the range of a macro rule's expansion.
     pub bytes: Range<usize>,
     pub is_function: bool,
     pub lines: RangeInclusive<u32>,
-    /// It is in another macro's input, which may not accept an attribute.
+    /// Whether the site is inside another macro's input, which may not accept an attribute.
     pub in_macro_call: bool,
     pub mark: Option<Mark>,
 }
@@ -80,7 +80,7 @@ pub fn sites(tokens: TokenStream) -> Vec<Site> {
 
 fn find_sites(stream: TokenStream, context: &Context, sites: &mut Vec<Site>) {
     let tokens: Vec<TokenTree> = stream.into_iter().collect();
-    // The mark among the attributes of the item that is being read.
+    // The `#[evotest]` attribute of the item that is being read, if it has one.
     let mut mark = None;
     for (index, token) in tokens.iter().enumerate() {
         let before = |count: usize| tokens.get(index.checked_sub(count)?);
@@ -110,7 +110,7 @@ fn find_sites(stream: TokenStream, context: &Context, sites: &mut Vec<Site>) {
     }
 }
 
-/// `keyword` is the position of an `fn`. `None` unless it starts a function with a body.
+/// The site for the `fn` at index `keyword`, or `None` if that does not start a function with a body.
 fn function_site(
     tokens: &[TokenTree],
     keyword: usize,
@@ -121,7 +121,7 @@ fn function_site(
     if let TokenTree::Group(group) = after.first()?
         && group.delimiter() == Delimiter::Parenthesis
     {
-        // The type of a function pointer.
+        // `fn(` starts the type of a function pointer.
         return None;
     }
     let end = after
@@ -157,7 +157,7 @@ fn before_qualifiers(tokens: &[TokenTree], mut start: usize) -> usize {
     start
 }
 
-/// The probes go in first, so that the code that another macro adds has none.
+/// Moves `start` back over attribute macros, so that the probe macro runs first and the code they add gets no probes.
 fn before_rewriting_attributes(tokens: &[TokenTree], mut start: usize) -> usize {
     let mut earlier = &tokens[..start];
     while let [rest @ .., hash, TokenTree::Group(attribute)] = earlier

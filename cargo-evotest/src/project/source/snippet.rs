@@ -1,11 +1,11 @@
-//! Reads the bits of Rust in a diagram. Each comes back on one line, with no comment in it.
+//! Parses the pieces of Rust in a diagram. Each is returned on one line, without comments.
 
 use quote::ToTokens;
 use syn::parse::{ParseStream, Parser};
 use syn::punctuated::Punctuated;
 use syn::{BinOp, Expr, Pat, Stmt, Token};
 
-/// It keeps the parser's recursion shallow, too.
+/// The longest piece of Rust that is parsed, in bytes. The limit also keeps the parser's recursion shallow.
 pub const LENGTH_LIMIT: usize = 240;
 
 fn parse_with<P: Parser>(parser: P, text: &str) -> Option<P::Output> {
@@ -19,8 +19,7 @@ fn parse<T: syn::parse::Parse>(text: &str) -> Option<T> {
     parse_with(T::parse, text)
 }
 
-/// Tokens are printed with a space between any two. Paths, calls and lists lose theirs here, and
-/// literals are passed over.
+/// Prints tokens on one line, without the spaces that proc-macro2 puts into paths, calls and lists.
 fn line(tokens: &impl ToTokens) -> String {
     let printed = tokens.to_token_stream().to_string().replace('\n', "\\n");
     let spaced = crate::util::regex::regex!(
@@ -33,7 +32,7 @@ pub fn expression(text: &str) -> Option<String> {
     parse::<Expr>(text).map(|expr| line(&expr))
 }
 
-/// A pattern that is made of literals, ranges and variants.
+/// Normalizes a pattern made of literals, ranges and variants. Returns `None` for a variable or a function call.
 pub fn pattern(text: &str) -> Option<String> {
     let pattern = parse_with(Pat::parse_multi, text)?;
     let is_variable = matches!(pattern, Pat::Ident(_)) && !text.starts_with(char::is_uppercase);
@@ -45,7 +44,7 @@ pub fn pattern(text: &str) -> Option<String> {
     Some(line(&pattern))
 }
 
-/// The position and the code of each pattern in a list of arguments, but for those that match everything.
+/// The position and the code of each pattern in an argument list, skipping those that match everything.
 pub fn argument_patterns(text: &str) -> Vec<(usize, String)> {
     let parser = |input: ParseStream<'_>| {
         Punctuated::<Pat, Token![,]>::parse_terminated_with(input, Pat::parse_multi)
@@ -63,7 +62,7 @@ pub fn argument_patterns(text: &str) -> Vec<(usize, String)> {
         .collect()
 }
 
-/// A `let` or an assignment as a statement that declares what it sets, and the name of that.
+/// Turns a `let` or an assignment into a `let` statement, and returns that with the variable's name.
 pub fn assignment(text: &str) -> Option<(String, String)> {
     match parse::<Stmt>(&format!("{text};"))? {
         Stmt::Local(local) => {

@@ -1,4 +1,4 @@
-//! Questions about single tokens.
+//! Small helpers for scanning token streams.
 
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 

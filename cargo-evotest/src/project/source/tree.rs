@@ -1,6 +1,6 @@
 //! Follows `mod` and `include!` from a crate's root, for a crate that has not been compiled.
 //!
-//! It does not evaluate `cfg`, so it may find more files than a build reads.
+//! `cfg` is not evaluated, so this may find more files than a build reads.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use crate::util::files::tidy;
 use crate::util::regex::regex;
 
-/// `root`, and each file that it takes in.
+/// The file `root`, and every file that it includes directly or indirectly.
 pub fn files_of_crate(root: &Path) -> BTreeSet<PathBuf> {
     let mut found = BTreeSet::new();
     let mut pending = vec![tidy(root)];
@@ -23,7 +23,7 @@ pub fn files_of_crate(root: &Path) -> BTreeSet<PathBuf> {
     found
 }
 
-/// The places at which the files that `text` names may be.
+/// Every path at which a file that `text` declares or includes might be.
 fn candidates(file: &Path, text: &str) -> Vec<PathBuf> {
     let folder = file.parent().unwrap_or(file);
     let mut found = Vec::new();

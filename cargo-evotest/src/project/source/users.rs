@@ -1,6 +1,6 @@
-//! Finds the lines whose meaning an edit outside a function's body may change.
+//! Finds the lines whose meaning may be changed by an edit outside a function body, such as to a constant.
 //!
-//! Names are not resolved, so this errs on the side of too many.
+//! Names are not resolved, so this may find too many lines.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -17,7 +17,7 @@ impl<'a> Users<'a> {
         Self(files.flat_map(items).collect())
     }
 
-    /// The names of the edited item, which is in `file`, and of the definitions that are made from it.
+    /// The names of the edited item in `file`, and of all definitions that depend on it.
     pub fn names<'e>(&'e self, edit: &'e SourceEdit, file: &Path) -> BTreeSet<&'e str> {
         let mut names: BTreeSet<&str> = edit.names.iter().map(String::as_str).collect();
         loop {
@@ -34,11 +34,11 @@ impl<'a> Users<'a> {
         }
     }
 
-    /// The lines that have one of those names, and the first line of each method of a type that has one.
+    /// The lines that mention a name affected by `edit`, and the first line of each method of an affected type.
     pub fn lines(&self, edit: &SourceEdit, file: &Path) -> Vec<(&'a Path, u32)> {
         let mut lines = Vec::new();
         if edit.kind == OutlineKind::Head {
-            // A head matters only to the items under it.
+            // The header of a module, an impl or a trait affects only the items inside it.
             let is_under =
                 |it: &OutlineItem| !edit.names.is_empty() && it.scope.ends_with(&edit.names);
             let items = self.0.iter().filter(|it| it.0 == file && is_under(&it.1));
@@ -50,7 +50,7 @@ impl<'a> Users<'a> {
         for (file, item) in self.items_that_see(edit, file) {
             let has_name = |words: &[String]| words.iter().any(|it| names.contains(it.as_str()));
             let is_method = item.kind == OutlineKind::Function && has_name(&item.scope);
-            // The functions that a call of a macro makes lie in its definition.
+            // The functions that a macro call generates have their lines in the macro's definition.
             let is_made = item.kind == OutlineKind::Definition && has_name(&item.names);
             for (index, line) in item.lines.iter().enumerate() {
                 if line.mentions(&names) || is_made || is_method && index == 0 {
@@ -71,7 +71,7 @@ impl<'a> Users<'a> {
             .filter(move |it| edit.kind != OutlineKind::Import || it.0 == file)
     }
 
-    /// The last line of the function that has this line, which may be that of an attribute.
+    /// The last line of the function that contains `line`, counting the function's attributes as part of it.
     pub fn end_of_function(&self, file: &Path, line: u32) -> Option<u32> {
         let mut functions = self
             .0
