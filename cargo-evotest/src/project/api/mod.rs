@@ -24,6 +24,7 @@ mod testing;
 #[cfg(test)]
 mod tests;
 pub mod ty;
+mod written;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;

@@ -106,7 +106,8 @@ impl Mark {
     }
 }
 
-fn integer(expr: &Expr) -> Option<i128> {
+/// The value of an integer or byte literal, which may be negated or in parentheses.
+pub fn integer(expr: &Expr) -> Option<i128> {
     match expr {
         Expr::Lit(syn::ExprLit {
             lit: Lit::Int(number),
