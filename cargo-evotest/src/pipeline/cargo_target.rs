@@ -7,12 +7,16 @@ use tracing::info_span;
 
 use super::build::Built;
 use super::context::Context;
-use super::reading::Reading;
+use super::reading::{CopiedUnit, Reading};
 use crate::build::instrumented::InstrumentedCopy;
 use crate::execute::pool::{Launch, WorkerPool};
 use crate::execute::system::confine::Confinement;
 use crate::findings::SourceJudge;
 use crate::maintain::{Author, StoredFile};
+use crate::model::catalog::Catalog;
+use crate::model::finding::Finding;
+use crate::model::goals::Goals;
+use crate::project::api::FunctionId;
 use crate::project::cargo::{TestBuilds, Unit, Workspace};
 use crate::report::inventory::Inventory;
 use crate::write::layout::Layout;
@@ -21,29 +25,30 @@ use crate::write::tree::Changes;
 use crate::write::verify::stage::Toolchain;
 
 pub struct CargoTarget<'a> {
+    pub context: &'a Context,
     pub workspace: &'a Workspace,
     pub unit: &'a Unit,
-    /// Holds all that is built for it.
+    /// The folder that holds all that is built for this target.
     pub folder: PathBuf,
     pub instrumented: InstrumentedCopy,
     pub reading: Reading,
     pub built: Built,
     features: Features,
-    /// `None` where no test is written into the tree.
+    /// The builds that `cargo test` would make. `diff` has none, since it writes no test into the tree.
     test_builds: Option<TestBuilds<'a>>,
     confinement: Confinement,
 }
 
 impl<'a> CargoTarget<'a> {
-    pub fn new(
-        context: &'a Context,
-        unit: &'a Unit,
-        instrumented: InstrumentedCopy,
-        reading: Reading,
-        built: Built,
-    ) -> Self {
+    pub fn new(copy: CopiedUnit<'a>, reading: Reading, built: Built) -> Self {
+        let CopiedUnit {
+            context,
+            unit,
+            instrumented,
+        } = copy;
         Self {
             workspace: &context.workspace,
+            context,
             unit,
             folder: context.folder(unit),
             instrumented,
@@ -63,7 +68,27 @@ impl<'a> CargoTarget<'a> {
         }
     }
 
-    /// Reads the files of earlier runs, and makes their tests the seeds of the problem.
+    pub fn catalog(&self) -> &Catalog {
+        &self.built.problem.catalog
+    }
+
+    pub fn goals(&self) -> &Goals {
+        &self.built.problem.goals
+    }
+
+    pub fn name_of(&self, function: FunctionId) -> String {
+        self.reading.name_of(self.unit, function)
+    }
+
+    /// The line of the source at which a finding lies.
+    pub fn source_of(&self, finding: &Finding) -> String {
+        let file = self.workspace.root().join(&finding.file);
+        let text = self.instrumented.text_of(&file).unwrap_or_default();
+        let line = text.lines().nth((finding.line as usize).saturating_sub(1));
+        line.unwrap_or_default().to_owned()
+    }
+
+    /// Reads the files of earlier runs, and has the search start from their test cases.
     pub fn read_earlier_tests(&mut self, changes: &Changes) -> Result<Vec<StoredFile>> {
         let _span = info_span!("read").entered();
         let files = self.author().read(changes)?;
@@ -76,8 +101,8 @@ impl<'a> CargoTarget<'a> {
         self.built.problem.seeds = cases.map(|(_, it)| it.case.clone()).collect();
     }
 
-    pub fn start_workers(&self, context: &Context) -> Result<WorkerPool> {
-        let temp_dir = self.folder.join("scratch");
+    pub fn start_workers(&self) -> Result<WorkerPool> {
+        let temp_dir = self.folder.join("temp");
         if temp_dir.exists() {
             fs_err::remove_dir_all(&temp_dir)?;
         }
@@ -90,26 +115,23 @@ impl<'a> CargoTarget<'a> {
             secrets: self.built.secrets.clone(),
         };
         let setup = &self.built.problem.goals.setup;
-        Ok(WorkerPool::new(
-            launch,
-            setup,
-            context.request.cargo.job_count(),
-        ))
+        let jobs = self.context.request.cargo.job_count();
+        Ok(WorkerPool::new(launch, setup, jobs))
     }
 
-    /// For `suite`.
+    /// What tells a fault from a panic that is meant.
     pub fn judge(&self) -> SourceJudge<'_> {
         SourceJudge {
             workspace: self.workspace,
             instrumented: &self.instrumented,
             api: &self.reading.api,
             diagrams: &self.reading.diagrams,
-            catalog: &self.built.problem.catalog,
-            goals: &self.built.problem.goals,
+            catalog: self.catalog(),
+            goals: self.goals(),
         }
     }
 
-    /// For `output`.
+    /// What adds, updates and removes the tests of this target.
     pub fn author(&self) -> Author<'_> {
         let Reading {
             api,
@@ -121,8 +143,8 @@ impl<'a> CargoTarget<'a> {
         Author {
             planner: Planner {
                 api,
-                catalog: &self.built.problem.catalog,
-                goals: &self.built.problem.goals,
+                catalog: self.catalog(),
+                goals: self.goals(),
                 instrumented: &self.instrumented,
                 choices,
                 diagrams,
@@ -144,7 +166,7 @@ impl<'a> CargoTarget<'a> {
         }
     }
 
-    /// For `report`.
+    /// The functions of this target, as the report lists them.
     pub fn inventory(&self) -> Inventory<'_> {
         Inventory {
             workspace: self.workspace,
@@ -152,7 +174,7 @@ impl<'a> CargoTarget<'a> {
             instrumented: &self.instrumented,
             api: &self.reading.api,
             choices: &self.reading.choices,
-            catalog: &self.built.problem.catalog,
+            catalog: self.catalog(),
             obstacles: &self.built.obstacles,
             owners: &self.built.owners,
             unfocused: &self.built.unfocused,

@@ -19,7 +19,7 @@ use crate::report::RunReport;
 use crate::write::bundle::Bundle;
 use crate::write::tree::Changes;
 
-/// What a run is asked to do, and where. It does not change as the run goes on.
+/// What a run is asked to do, and in which workspace. None of it changes during the run.
 pub(super) struct Context {
     pub(super) request: Request,
     pub(super) console: Arc<dyn Console>,
@@ -27,19 +27,19 @@ pub(super) struct Context {
     pub(super) selection: Selection,
     pub(super) focus: Focus,
     pub(super) confinement: Confinement,
-    /// Those that are being merged.
+    /// The bundles that `merge` was given.
     pub(super) bundles: Vec<Bundle>,
 }
 
-/// What a run has come to so far. None of it is saved before the end.
+/// The results of a run so far. They stay in memory until `finish` saves them.
 pub(super) struct RunOutcome {
     pub(super) report: RunReport,
     pub(super) changes: Changes,
     pub(super) bundle: Bundle,
-    /// Every file with probes.
+    /// Every source file that got probes.
     pub(super) sources: Vec<PathBuf>,
     pub(super) names: KnownNames,
-    /// As they were at the start, if the next run may be left out.
+    /// The files and flags at the start of the run, by which the next run can tell that it has nothing to do.
     pub(super) inputs: Option<Inputs>,
     /// The files that the crates were built from.
     pub(super) snapshot: Snapshot,
@@ -68,7 +68,11 @@ impl Context {
         })
     }
 
-    /// Holds all that is built for a unit.
+    pub fn status(&self, verb: &str, text: &str) {
+        self.console.status(verb, text);
+    }
+
+    /// The folder that holds all that is built for a unit.
     pub(super) fn folder(&self, unit: &Unit) -> PathBuf {
         self.workspace.work.join("units").join(unit.key())
     }

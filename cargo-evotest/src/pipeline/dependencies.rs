@@ -21,7 +21,7 @@ struct Dependency<'a> {
     file: &'a Path,
 }
 
-/// Gives the API, and the names of the direct dependencies that are in it.
+/// Returns the API, and the names of the direct dependencies whose types are part of it.
 pub fn read_with_dependencies(
     workspace: &Workspace,
     unit: &Unit,
@@ -59,7 +59,7 @@ pub fn read_with_dependencies(
     Ok((api, names.collect()))
 }
 
-/// The named crates, and before them those through which an indirect one may be reached.
+/// The dependencies to read: the `named` crates, and the direct dependencies that may export an indirect one of them.
 fn needed<'a>(
     rustc: &'a Invocation,
     records: &'a Records,
@@ -77,7 +77,7 @@ fn needed<'a>(
     let mut direct: Vec<Dependency<'a>> = of(rustc).collect();
     let mut missing = named.clone();
     missing.retain(|name| direct.iter().all(|it| it.call.crate_name() != name));
-    // A facade has the name with which those of its parts begin, and so is asked first.
+    // A facade such as `futures` exports crates such as `futures_core`, and so is tried first.
     let is_facade = |it: &Dependency<'_>| {
         missing
             .iter()
@@ -98,7 +98,7 @@ fn needed<'a>(
     [direct, indirect].concat()
 }
 
-/// It is kept for as long as the dependency is not compiled again.
+/// Rustdoc's JSON for a dependency. It is cached until the dependency is compiled again.
 fn document(dependency: Dependency<'_>, work: &Path) -> Result<Option<Document>> {
     let name = dependency.file.with_extension("json");
     let kept = work.join("api").join(name.file_name().unwrap_or_default());

@@ -60,7 +60,7 @@ pub(super) fn finish(
     if request.changes_tree() {
         outcome.changes.apply()?;
     }
-    // A test that fails is to be shown again.
+    // While a stored test fails, the next run must not end early, so that it shows the failure again.
     if let Some(mut inputs) = outcome.inputs
         && outcome.report.tests.failing.is_empty()
     {
@@ -90,9 +90,7 @@ fn count_lines(context: &Context, unit: &Unit, outcome: &mut RunOutcome) {
         report.warnings.push(ADVICE.to_owned());
         return;
     };
-    context
-        .console
-        .status("Counting", "lines and regions with LLVM");
+    context.status("Counting", "lines and regions with LLVM");
     match tools.count(&context.workspace, &outcome.sources) {
         Ok(counts) => report.llvm = Some(counts),
         Err(error) => {

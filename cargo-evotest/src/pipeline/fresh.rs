@@ -1,4 +1,4 @@
-//! Tells that a run would only repeat the last one: it has the same flags, and no file has changed since.
+//! Detects that a run would only repeat the last one: it has the same flags, and no file has changed since.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -19,7 +19,7 @@ use crate::util::timing::Stages;
 /// The length of a file and the time of its last change. `None` if it is not there.
 pub type FileStamp = Option<(u64, SystemTime)>;
 
-/// All that a run depends on.
+/// The flags, compiler settings and files that a run depends on.
 #[derive(Hash)]
 pub struct Inputs {
     settings: Vec<String>,
@@ -29,22 +29,22 @@ pub struct Inputs {
 #[derive(Deserialize, Serialize)]
 pub struct LastRun {
     inputs: u64,
-    /// As a run would give it that finds every test in its place.
+    /// The report that a repeated run would give: no evaluations, and every test already present.
     report: Value,
 }
 
-pub fn mark(path: &Path) -> FileStamp {
+pub fn stamp(path: &Path) -> FileStamp {
     let metadata = fs::metadata(path).ok()?;
     Some((metadata.len(), metadata.modified().ok()?))
 }
 
-/// Cargo tags its target directories.
+/// False for `.git` and for a target directory, which cargo tags with `CACHEDIR.TAG`.
 fn is_source(entry: &DirEntry) -> bool {
     let is_tagged = || entry.path().join("CACHEDIR.TAG").exists();
     !entry.file_type().is_dir() || entry.file_name() != ".git" && !is_tagged()
 }
 
-/// The files in a folder, without those of git and of builds. A file gives itself.
+/// The files below a folder, without git's and the build's. The path of a file gives only that file.
 pub fn files_under(workspace: &Workspace, path: &Path) -> Vec<PathBuf> {
     let is_read = |it: &DirEntry| is_source(it) && it.path() != workspace.work;
     let tree = WalkDir::new(path).into_iter();
@@ -54,10 +54,10 @@ pub fn files_under(workspace: &Workspace, path: &Path) -> Vec<PathBuf> {
 }
 
 impl Inputs {
-    pub fn gather(workspace: &Workspace, units: &[Unit], flags: String) -> Result<Self> {
+    pub fn gather(workspace: &Workspace, units: &[Unit], flags: &str) -> Result<Self> {
         let mut paths = files_under(workspace, workspace.root());
         paths.push(std::env::current_exe()?);
-        let mut settings = vec![flags];
+        let mut settings = vec![flags.to_owned()];
         for unit in units {
             paths.extend(unit.rustc.inputs()?);
             paths.extend(unit.rustc.externs().map(|(_, file)| file.to_owned()));
@@ -65,16 +65,17 @@ impl Inputs {
             settings.push(format!("{:?}", Vec::from_iter(call.get_args())));
             settings.push(format!("{:?}", unit.rustc.compiled_in()?));
         }
-        let marked = paths.into_iter().map(|path| (path.clone(), mark(&path)));
+        let stamped = paths.into_iter().map(|path| (path.clone(), stamp(&path)));
         Ok(Self {
             settings,
-            files: marked.collect(),
+            files: stamped.collect(),
         })
     }
 
-    /// Takes in what the run itself has written. Any other edit since its start stays a change.
+    /// Stamps anew the files that the run itself has written, so that only other edits make the next run search.
     pub fn note_written<'a>(&mut self, paths: impl Iterator<Item = &'a Path>) {
-        self.files.extend(paths.map(|it| (it.to_owned(), mark(it))));
+        self.files
+            .extend(paths.map(|it| (it.to_owned(), stamp(it))));
     }
 
     fn fingerprint(&self) -> u64 {
@@ -89,7 +90,7 @@ impl LastRun {
         workspace.work.join("last-run.json")
     }
 
-    /// The last run, if it left these inputs.
+    /// The last run, if no file or flag has changed since.
     pub fn find(workspace: &Workspace, inputs: &Inputs) -> Option<Self> {
         let bytes = fs::read(Self::place(workspace)).ok()?;
         let last: Self = serde_json::from_slice(&bytes).ok()?;
@@ -118,7 +119,7 @@ impl LastRun {
         self.report["findings"].as_array().map_or(0, Vec::len)
     }
 
-    /// Writes its report again, with the times of this run.
+    /// Writes the last run's report again, with the times of this run.
     pub fn repeat_report(mut self, place: &Path, stages: Stages) -> Result<()> {
         let mut timed = RunReport::default();
         timed.close(stages);

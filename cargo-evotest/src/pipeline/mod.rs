@@ -1,7 +1,7 @@
-//! The stages of a run, in order: read, build, search, design, write and tell.
+//! The verbs, stage by stage: copy and read each unit, build its worker, search, refine, write, and report.
 //!
-//! Only this module sees the request. It hands each stage the settings and values that it needs,
-//! and opens the spans by which the stages are timed.
+//! Only this folder sees the [`Request`]. It hands each stage the settings and values that it needs, and opens the spans
+//! by which the stages are timed. `verbs::generate` is the main job.
 
 mod build;
 mod cargo_target;
@@ -29,13 +29,13 @@ mod update;
 mod verb;
 mod verbs;
 
+use std::slice::from_ref;
 use std::sync::Arc;
 use std::time::SystemTime;
 
 use anyhow::Result;
 use tracing::info_span;
 
-use crate::build::instrumented::InstrumentedCopy;
 use crate::build::support::Support;
 use crate::project::cargo::{Unit, Workspace};
 use crate::util::files;
@@ -46,6 +46,7 @@ pub use console::{Console, ProgressBar, Work};
 use context::{Context, RunOutcome};
 use fresh::{Inputs, LastRun};
 pub use gates::GateFailure;
+use reading::CopiedUnit;
 pub use request::Request;
 use saved_archive::SavedArchive;
 use snapshot::Snapshot;
@@ -56,7 +57,7 @@ pub use verb::Verb;
 struct Package<'a> {
     targets: Vec<CargoTarget<'a>>,
     support: Support,
-    /// How many of its functions the diff touches.
+    /// How many of its functions `--in-diff` touches.
     touched: Option<usize>,
 }
 
@@ -78,11 +79,7 @@ pub fn run(
         .build_global()?;
     let mut outcome = RunOutcome::new(&context);
     let _lock = info_span!("wait").in_scope(|| {
-        let on_wait = || {
-            context
-                .console
-                .status("Waiting", "for another run in this target directory")
-        };
+        let on_wait = || context.status("Waiting", "for another run in this target directory");
         context.workspace.take_turn(on_wait)
     })?;
     let started = SystemTime::now();
@@ -98,11 +95,7 @@ pub fn run(
     }
     let units = build_plain(&context, &mut outcome.report)?;
     if context.request.may_be_fresh() {
-        let inputs = Inputs::gather(
-            &context.workspace,
-            &units,
-            context.request.spelled_out.clone(),
-        )?;
+        let inputs = Inputs::gather(&context.workspace, &units, &context.request.spelled_out)?;
         if let Some(last) = LastRun::find(&context.workspace, &inputs) {
             return finish::repeat(&context, last, clock);
         }
@@ -116,7 +109,7 @@ pub fn run(
     finish::finish(&context, &units, outcome, clock)
 }
 
-/// Takes all packages through the stages. No search begins before each of them is known to be fit for one.
+/// Takes all packages through the stages. No search begins until all are built, so that no late error wastes one.
 fn packages(context: &Context, units: &[Unit], outcome: &mut RunOutcome) -> Result<()> {
     let mut packages = Vec::new();
     for units in units.chunk_by(|a, b| a.package.id == b.package.id) {
@@ -127,7 +120,7 @@ fn packages(context: &Context, units: &[Unit], outcome: &mut RunOutcome) -> Resu
     }
     if context.request.generates() {
         for target in packages.iter().flat_map(|it| &it.targets) {
-            stages::preflight(context, target)?;
+            stages::preflight(target)?;
         }
     }
     for package in packages {
@@ -142,33 +135,31 @@ fn prepare<'a>(
     units: &'a [Unit],
     outcome: &mut RunOutcome,
 ) -> Result<Option<Package<'a>>> {
-    let copies: Vec<InstrumentedCopy> = units
-        .iter()
-        .map(|unit| read::instrumented(context, unit))
-        .collect::<Result<_>>()?;
-    let touched = context.focus.count_touched(&copies);
+    let copies = units.iter().map(|unit| read::copy(context, unit));
+    let copies: Vec<CopiedUnit<'a>> = copies.collect::<Result<_>>()?;
+    let in_diff = |it: &CopiedUnit<'_>| context.focus.count_touched(from_ref(&it.instrumented));
+    let touched: Option<usize> = copies.iter().map(in_diff).sum();
     if touched == Some(0) {
         let name = &units[0].package.name;
         let text = format!("{name}: the diff touches none of its functions");
-        context.console.status("Skipping", &text);
+        context.status("Skipping", &text);
         return Ok(None);
     }
     let support = support(context, &units[0])?;
     let has_marks = read::has_marks(&copies);
 
     let mut targets = Vec::new();
-    for (unit, mut instrumented) in units.iter().zip(copies) {
-        context.console.status("Probing", &unit.title());
-        let mut reading = read::read(context, unit, &mut instrumented, &support, has_marks)?;
+    for mut copy in copies {
+        context.status("Probing", &copy.unit.title());
+        let mut reading = copy.read(&support, has_marks)?;
         if !context.request.only_measures() {
             siblings::leave_to_earlier(&targets, &mut reading);
         }
-        let built = build::build(context, unit, &mut instrumented, &support, &reading)?;
-        outcome
-            .sources
-            .extend(instrumented.files().map(|(file, _)| file.to_owned()));
-        outcome.names.add(unit, &reading);
-        let target = CargoTarget::new(context, unit, instrumented, reading, built);
+        let built = copy.build(&support, &reading)?;
+        let sources = copy.instrumented.files().map(|(file, _)| file.to_owned());
+        outcome.sources.extend(sources);
+        outcome.names.add(copy.unit, &reading);
+        let target = CargoTarget::new(copy, reading, built);
         if target.author().adds_unit_tests() {
             outcome
                 .snapshot
@@ -194,13 +185,13 @@ fn carry_out(context: &Context, package: Package<'_>, outcome: &mut RunOutcome) 
     let shares = shares(targets.iter().map(|target| target.built.problem.size()));
     for (target, share) in targets.iter_mut().zip(shares) {
         let settings = context.request.search_settings(share, touched);
-        verbs::carry_out(context, target, &support, settings, outcome)?;
+        verbs::carry_out(target, &support, settings, outcome)?;
     }
     Ok(())
 }
 
-/// Gives each target what its last search found. Tells how many functions have changed since, if each has had a
-/// search and some have.
+/// Has each target start from the archive of its last search. Returns how many functions have changed since then, or
+/// `None` if none has, or if a target has no archive.
 fn recall(context: &Context, targets: &mut [CargoTarget<'_>], flags: &Flags) -> Option<usize> {
     if !context.request.remembers() {
         return None;
@@ -208,9 +199,9 @@ fn recall(context: &Context, targets: &mut [CargoTarget<'_>], flags: &Flags) -> 
     let _span = info_span!("read").entered();
     let mut changed = 0;
     for target in targets {
-        let memory = SavedArchive::load(target, flags)?;
-        target.built.problem.remembered = memory.cases(target);
-        changed += memory.count_changed(target);
+        let saved = SavedArchive::load(target, flags)?;
+        target.built.problem.remembered = saved.cases(target);
+        changed += saved.count_changed(target);
     }
     (changed > 0).then_some(changed)
 }

@@ -1,4 +1,4 @@
-//! Refuses a name on the command line that no package has.
+//! Refuses a `--function`, `--statechart` or `--activity` that names nothing in the selected packages.
 
 use anyhow::{Result, ensure};
 

@@ -1,4 +1,4 @@
-//! Adds what came of one unit to the run's report, bundle and changes.
+//! Adds the results of one unit to the run's report and bundle.
 
 use std::collections::BTreeSet;
 
@@ -6,7 +6,7 @@ use anyhow::Result;
 use tracing::info_span;
 
 use super::cargo_target::CargoTarget;
-use super::context::{Context, RunOutcome};
+use super::context::RunOutcome;
 use crate::execute::pool::WorkerPool;
 use crate::maintain::{Aftermath, StoredFile, portable};
 use crate::model::finding::{Finding, Rank};
@@ -24,36 +24,18 @@ const UNASSERTABLE: &str = "it gives nothing that can be asserted on every run";
 const DISTURBING: &str =
     "it shares a static or the environment with other tests, which could then fail";
 
-/// What the search leaves for the report.
-pub struct Searched<'a> {
-    archive: &'a Archive<'a>,
-    compared: Compared,
-}
-
-impl<'a> Searched<'a> {
-    pub fn new(
-        target: &CargoTarget<'_>,
-        archive: &'a Archive<'a>,
-        pool: &WorkerPool,
-    ) -> Result<Self> {
-        let _span = info_span!("report").entered();
-        let compared = Compared::gather(&target.built.problem.goals, archive, pool)?;
-        Ok(Self { archive, compared })
-    }
-}
-
 pub fn record(
-    context: &Context,
     target: &CargoTarget<'_>,
-    searched: &Searched<'_>,
+    archive: &Archive<'_>,
+    pool: &WorkerPool,
     suite: &Suite,
     earlier: &[StoredFile],
     written: Added,
     outcome: &mut RunOutcome,
-) {
+) -> Result<()> {
+    let context = target.context;
     let _span = info_span!("report").entered();
     let problem = &target.built.problem;
-    let archive = searched.archive;
     let own = problem.baseline.iter().flatten();
     let in_tree = tests(suite, &written, |it| {
         matches!(it, Status::Added | Status::Present)
@@ -61,9 +43,9 @@ pub fn record(
     let coverage_sets: Vec<&CoverageSet> =
         own.chain(in_tree.map(|test| &test.coverage_set)).collect();
     let unrefuted = tests(suite, &written, |it| *it != Status::Refuted);
-    let mut results = Results {
+    let results = Results {
         archive,
-        compared: &searched.compared,
+        compared: &Compared::gather(&problem.goals, archive, pool)?,
         coverage: Coverage::of(&problem.goals, coverage_sets.iter().copied()),
         before: problem
             .baseline
@@ -71,36 +53,11 @@ pub fn record(
             .map(|own| Coverage::of(&problem.goals, own)),
         tests: TestIndex::new(coverage_sets, named_tests(suite, earlier, &written)),
         findings: unrefuted.filter_map(finding_of).collect(),
-        lost: dropped(suite, &written),
+        lost: lost(suite, &written),
         approached: &suite.approached,
         settings: context.request.report_settings(),
     };
     let report = &mut outcome.report;
-    report
-        .tests
-        .dropped
-        .extend(results.lost.iter().map(|it| it.reason.to_owned()));
-    for (test, status) in suite.tests.iter().zip(&written.statuses) {
-        if let Status::Withheld(reason) = status {
-            let coverage_set = &test.coverage_set;
-            results.lost.push(Lost {
-                coverage_set,
-                reason,
-            });
-        }
-    }
-    results
-        .lost
-        .extend(suite.disturbing.iter().map(|coverage_set| Lost {
-            coverage_set,
-            reason: DISTURBING,
-        }));
-    results
-        .lost
-        .extend(suite.unassertable.iter().map(|coverage_set| Lost {
-            coverage_set,
-            reason: UNASSERTABLE,
-        }));
     report
         .functions
         .extend(functions::describe(&target.inventory(), &results));
@@ -124,8 +81,7 @@ pub fn record(
         report.tests.present += file.outline.tests.len();
         report.tests.unread.extend(file.unread());
     }
-    report.tests.added += names.len();
-    report.tests.cases += written.names.len();
+    record_added(&written, report);
     report.tests.failing.extend(written.failing);
     report.warnings.extend(written.warnings);
     if context.request.bundle.is_some() {
@@ -134,9 +90,25 @@ pub fn record(
             .bundle
             .add(target.unit, &target.instrumented, text, archive.evaluations);
     }
+    Ok(())
 }
 
-/// The findings of a search's tests.
+/// Counts the new tests, and notes why others could not be written.
+pub fn record_added(written: &Added, report: &mut RunReport) {
+    report.tests.added += BTreeSet::from_iter(written.names.values()).len();
+    report.tests.cases += written.names.len();
+    report.tests.dropped.extend(dropped(written));
+}
+
+/// Why each test that failed verification was not written.
+pub fn dropped(written: &Added) -> impl Iterator<Item = String> {
+    written.statuses.iter().filter_map(|it| match it {
+        Status::Dropped(reason) => Some(reason.clone()),
+        _ => None,
+    })
+}
+
+/// Reports the findings of a search, but for those that the plain crate did not bear out.
 pub fn record_new_findings(
     target: &CargoTarget<'_>,
     suite: &Suite,
@@ -152,7 +124,7 @@ pub fn record_new_findings(
     }
 }
 
-/// The faults that `update` has seen. One on an input that used to work is a new bug, however odd that input is.
+/// Reports the faults that `update` has seen. A fault on an input that used to work is a new bug, however odd the input.
 pub fn record_faults(target: &CargoTarget<'_>, aftermath: &Aftermath, report: &mut RunReport) {
     let known = aftermath.known_faults.iter();
     report
@@ -175,9 +147,8 @@ pub fn record_revision(revised: Revised, report: &mut RunReport) {
     report.tests.removed += revised.removed;
 }
 
-/// For a run that only measures. `approached` has the points that a test came near.
+/// Reports what the crate's own tests cover, for `coverage`. `approached` has the coverage targets that they came near.
 pub fn record_own_tests(
-    context: &Context,
     target: &CargoTarget<'_>,
     approached: &BTreeSet<TargetId>,
     report: &mut RunReport,
@@ -195,7 +166,7 @@ pub fn record_own_tests(
         findings: Vec::new(),
         lost: Vec::new(),
         approached,
-        settings: context.request.report_settings(),
+        settings: target.context.request.report_settings(),
     };
     report
         .functions
@@ -236,21 +207,32 @@ fn named_tests<'a>(
     tests
 }
 
-fn dropped<'a>(suite: &'a Suite, written: &'a Added) -> Vec<Lost<'a>> {
+/// What the tests would have covered that were not written, each with the reason.
+fn lost<'a>(suite: &'a Suite, written: &'a Added) -> Vec<Lost<'a>> {
     let mut dropped = Vec::new();
+    let mut withheld = Vec::new();
     for (test, status) in suite.tests.iter().zip(&written.statuses) {
-        if let Status::Dropped(reason) = status {
-            let coverage_set = &test.coverage_set;
-            dropped.push(Lost {
-                coverage_set,
-                reason,
-            });
+        match status {
+            Status::Dropped(reason) => dropped.push((&test.coverage_set, reason.as_str())),
+            Status::Withheld(reason) => withheld.push((&test.coverage_set, *reason)),
+            _ => {}
         }
     }
-    dropped
+    let disturbing = suite.disturbing.iter().map(|it| (it, DISTURBING));
+    let unassertable = suite.unassertable.iter().map(|it| (it, UNASSERTABLE));
+    let all = dropped
+        .into_iter()
+        .chain(withheld)
+        .chain(disturbing)
+        .chain(unassertable);
+    all.map(|(coverage_set, reason)| Lost {
+        coverage_set,
+        reason,
+    })
+    .collect()
 }
 
-/// `None` if the test is no reproducer.
+/// The finding that a test reproduces, if it is a reproducer.
 fn finding_of(test: &Test) -> Option<&Finding> {
     match &test.purpose {
         Purpose::Reproduces(finding) => Some(finding),
@@ -258,7 +240,7 @@ fn finding_of(test: &Test) -> Option<&Finding> {
     }
 }
 
-/// The name of the innermost function that a finding lies in, or else of the one that is called.
+/// The name of the innermost function that a finding lies in, or else of the function that its reproducer calls.
 fn culprit(
     target: &CargoTarget<'_>,
     test: &Test,
@@ -266,7 +248,7 @@ fn culprit(
     functions: &[FunctionReport],
 ) -> Option<String> {
     let last = test.case.statements.last()?;
-    let called = target.built.problem.catalog[last.op].function;
+    let called = target.catalog()[last.op].function;
     let called = called.map(|id| target.inventory().name(id));
     let around = functions.iter().filter(|it| it.holds(finding));
     // The functions that one macro makes share their lines.
@@ -281,14 +263,11 @@ fn reproduced(
     is_new: bool,
 ) -> Option<Reproduced> {
     let finding = finding_of(test)?;
-    let file = target.workspace.root().join(&finding.file);
-    let text = target.instrumented.text_of(&file).unwrap_or_default();
-    let source = text.lines().nth((finding.line as usize).saturating_sub(1));
     Some(Reproduced {
         finding: finding.clone(),
         function: culprit(target, test, finding, functions),
         is_new,
         reproducer: portable::reproducer(&target.author().planner, &target.unit.crate_name(), test),
-        source: source.unwrap_or_default().to_owned(),
+        source: target.source_of(finding),
     })
 }

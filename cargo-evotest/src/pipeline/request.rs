@@ -18,10 +18,10 @@ use crate::search::neural::Redundancy;
 use crate::search::{Algorithm, Budget, SearchSettings};
 use crate::write::bundle::Flags;
 
-/// About as long as one cares to wait at a terminal.
+/// The default for `--time`: about as long as one cares to wait at a terminal.
 const DEFAULT_TIME: Duration = Duration::from_secs(60);
 
-/// So that the check of a small change is quick.
+/// After a change, the default time is this much for each changed function, so that a small change is checked quickly.
 const TIME_PER_TOUCHED_FUNCTION: Duration = Duration::from_secs(5);
 
 /// A field with no comment is the flag of that name, from the command line, the config or a bundle.
@@ -64,8 +64,7 @@ pub struct Request {
 }
 
 impl Request {
-    /// The crate's own tests are not run against mutants, so those are left out where these tests
-    /// count.
+    /// What to cover. The crate's own tests are not run against mutants, so `mutation` is no default where they count.
     pub fn criteria(&self) -> Vec<Criterion> {
         use Criterion::{Boundary, Branch, Dataflow, Mutation, Path};
         if !self.named_criteria.is_empty() {
@@ -157,8 +156,7 @@ impl Request {
         }
     }
 
-    /// For a unit with this `share` of its package's budget. `touched` counts the functions of a
-    /// diff.
+    /// The settings for a unit with this `share` of its package's budget. `touched` counts the changed functions.
     pub fn search_settings(&self, share: f64, touched: Option<usize>) -> SearchSettings {
         SearchSettings {
             algorithm: self.algorithm,

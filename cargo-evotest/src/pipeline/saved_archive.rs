@@ -1,6 +1,6 @@
 //! What a timed search leaves in the target directory, so that the next one starts from there.
 //!
-//! It is a cache. One that cannot be read is as good as none, and a search with a counted budget neither reads nor
+//! The file is a cache. One that cannot be read is passed over, and a search with a counted budget neither reads nor
 //! writes it, since its result must follow from the seed alone.
 
 use std::collections::BTreeSet;
@@ -20,16 +20,16 @@ use crate::util::files::write_file;
 use crate::util::interrupt::without_interrupt;
 use crate::write::bundle::Flags;
 
-/// More would take longer to print and read than to find again.
+/// The most test cases that are saved. More would take longer to print and read than to find again.
 const CASE_LIMIT: usize = 600;
 
 #[derive(Deserialize, Serialize)]
 pub struct SavedArchive {
-    /// Those that decide what is tested.
+    /// The flags that decide what is tested. An archive of other flags is not used.
     flags: Flags,
     /// A fingerprint of each function and constant.
     pieces: BTreeSet<u64>,
-    /// As Rust source, which outlasts a change of the API.
+    /// The test cases as Rust source, which can still be read after the API has changed.
     cases: String,
 }
 
@@ -40,25 +40,25 @@ impl SavedArchive {
 
     pub fn load(target: &CargoTarget<'_>, flags: &Flags) -> Option<Self> {
         let bytes = fs::read(Self::place(target)).ok()?;
-        let memory: Self = serde_json::from_slice(&bytes).ok()?;
-        (memory.flags == *flags).then_some(memory)
+        let saved: Self = serde_json::from_slice(&bytes).ok()?;
+        (saved.flags == *flags).then_some(saved)
     }
 
     pub fn save(target: &CargoTarget<'_>, flags: &Flags, archive: &Archive<'_>) -> Result<()> {
         let cases = archive.cases().into_iter().take(CASE_LIMIT);
         let tests: Vec<Test> = cases.map(Test::without_results).collect();
-        let memory = Self {
+        let saved = Self {
             flags: flags.clone(),
             pieces: Text::of(&target.instrumented).fingerprints(),
             cases: portable::write(&target.author().planner, &tests),
         };
-        let bytes = serde_json::to_vec(&memory)?;
+        let bytes = serde_json::to_vec(&saved)?;
         without_interrupt(|| write_file(&Self::place(target), bytes))
     }
 
-    /// Those that the API of today still allows.
+    /// The saved test cases that the crate's API still allows.
     pub fn cases(&self, target: &CargoTarget<'_>) -> Vec<TestCase> {
-        let read = portable::read(&target.built.problem.catalog, &self.cases);
+        let read = portable::read(target.catalog(), &self.cases);
         read.map(|(cases, _)| cases).unwrap_or_default()
     }
 

@@ -8,7 +8,7 @@ use crate::project::api::Api;
 use crate::project::cargo::Unit;
 use crate::search::breed::literal::Dictionary;
 
-/// A longer literal is mostly a message, or a whole input in one of the crate's own tests.
+/// The longest literal that counts as a token. A longer one is mostly a message, or a whole input of a test.
 const TOKEN_LENGTH_LIMIT: usize = 12;
 
 pub fn dictionary(
@@ -56,7 +56,7 @@ pub fn dictionary(
     dictionary
 }
 
-/// One entry of each kind, in the ways in which most formats write it.
+/// A number, a flag, a list and some names, each alone, as `key=value` and as JSON: seeds for a crate that reads a format.
 fn common_documents() -> Vec<String> {
     let mut documents = Vec::new();
     for value in [
@@ -75,7 +75,7 @@ fn common_documents() -> Vec<String> {
     documents
 }
 
-/// A document in the format that a crate reads. `None` if that has no format, or none for it.
+/// `document` as text in the format of the dependency `crate_name`. `None` if that is no format which can hold it.
 fn written(document: &Value, crate_name: &str) -> Option<String> {
     match crate_name {
         "serde_json" => Some(document.to_string()),

@@ -10,7 +10,7 @@ use crate::project::source::definitions::{Definition, DefinitionKind, reached};
 use crate::refine::{Sharing, Static};
 use crate::util::regex::regex;
 
-/// The folder of the files that this tool writes, whose tests are known by their test cases.
+/// The folder of the files that this tool writes, whose tests are replayed and not judged by their source.
 const OUR_FOLDER: &str = "evotest";
 
 /// The functions of std that change the whole process, each with its module.
@@ -26,7 +26,7 @@ const PROCESS_SETTERS: [(&str, &str); 5] = [
 struct Source<'a> {
     all: Vec<(&'a Path, &'a Definition)>,
     bodies: Vec<(BodyId, &'a Definition)>,
-    /// For each of the user's tests, itself and all that it may come to.
+    /// For each of the user's tests, its definition and all the definitions that it may reach.
     tests: Vec<Vec<&'a Definition>>,
 }
 
@@ -96,7 +96,7 @@ impl Source<'_> {
             .collect();
         let tested = || tests.iter().copied().flatten().copied();
 
-        // No generated test case can stand in for test code that has the static itself in hand.
+        // The probes cannot see what test code does to a static that it uses directly.
         let handles = self.handles(shared);
         let holds = |it: &&Definition| handles.iter().any(|name| it.words.contains(*name));
         let holders: Vec<&Definition> = tested()
@@ -116,7 +116,7 @@ impl Source<'_> {
         }
     }
 
-    /// The names by which code gets at a static that can change: its own, and those of the functions that lend it.
+    /// The names by which code reaches a mutable static: its own, and those of the functions that return a reference to it.
     fn handles<'a>(&'a self, shared: &'a Definition) -> Vec<&'a String> {
         let parts = reached(&self.all, &shared.words, |it| {
             matches!(it.kind, DefinitionKind::Struct | DefinitionKind::Inlined)
@@ -132,7 +132,7 @@ impl Source<'_> {
         lenders.chain([shared]).map(|it| &it.name).collect()
     }
 
-    /// A test, or a helper of tests, has no probes.
+    /// Whether a definition is a test or a helper of tests. Those are the functions without probes.
     fn is_test_code(&self, definition: &Definition) -> bool {
         let has_body = self
             .bodies

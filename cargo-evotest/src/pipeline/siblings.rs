@@ -21,7 +21,7 @@ pub fn barred_modules(unit: &Unit, api: &Api) -> Result<BTreeMap<Vec<String>, Te
         return Ok(BTreeMap::from([(Vec::new(), TestObstacle::NoHarness)]));
     }
     let siblings = unit.package.targets.iter();
-    // A build script is never compiled for tests. With the same root, a target has the same names.
+    // A build script is never compiled for tests, and a target with the same root file has the same names in scope.
     let others = siblings.filter(|it| !it.is_custom_build() && it.src_path != unit.target.src_path);
     let mut shared: BTreeSet<PathBuf> = others
         .flat_map(|it| files_of_crate(it.src_path.as_std_path()))
@@ -40,7 +40,7 @@ pub fn barred_modules(unit: &Unit, api: &Api) -> Result<BTreeMap<Vec<String>, Te
         .collect())
 }
 
-/// Lets a function that several targets compile be tested only in the first that can.
+/// A function in a file that several targets compile is tested only in the first target that selects it.
 pub fn leave_to_earlier(earlier: &[CargoTarget<'_>], reading: &mut Reading) {
     let mut tested: BTreeSet<(&Path, u32)> = BTreeSet::new();
     for Reading { api, choices, .. } in earlier.iter().map(|target| &target.reading) {

@@ -9,7 +9,7 @@ use std::time::SystemTime;
 use anyhow::{Result, bail};
 use tracing::info_span;
 
-use super::fresh::{FileStamp, files_under, mark};
+use super::fresh::{FileStamp, files_under, stamp};
 use crate::project::cargo::{Unit, Workspace};
 use crate::util::files;
 
@@ -47,8 +47,8 @@ impl Snapshot {
         }
         for unit in units.iter().filter(|it| has_build_script(it)) {
             let files = files_under(workspace, unit.folder()).into_iter();
-            let marked = files.map(|file| (file.clone(), mark(&file)));
-            snapshot.possible_inputs.extend(marked);
+            let stamped = files.map(|file| (file.clone(), stamp(&file)));
+            snapshot.possible_inputs.extend(stamped);
         }
         snapshot.generated = generated(workspace, units)?;
         Ok(snapshot)
@@ -75,7 +75,7 @@ impl Snapshot {
             return Ok(Some(file));
         }
         let mut others = self.possible_inputs.iter();
-        let Some((file, _)) = others.find(|(file, old)| mark(file) != **old) else {
+        let Some((file, _)) = others.find(|(file, old)| stamp(file) != **old) else {
             return Ok(None);
         };
         let (units, _) = workspace.build()?;
@@ -95,7 +95,7 @@ pub fn saved_since(
     }
     let now = SystemTime::now();
     let is_new =
-        |file: &Path| mark(file).is_some_and(|(_, saved)| (started..=now).contains(&saved));
+        |file: &Path| stamp(file).is_some_and(|(_, saved)| (started..=now).contains(&saved));
     Ok(files
         .into_iter()
         .find(|it| !it.ends_with("Cargo.lock") && is_new(it)))

@@ -30,20 +30,20 @@ use crate::write::status::{AddPhase, Added};
 /// An interrupt during a search loses about this much of it.
 const SAVE_INTERVAL: Duration = Duration::from_secs(5);
 
-/// A large archive is saved less often, so that the search has this many times as long as the saving.
+/// Between two saves the search runs at least this many times as long as a save takes, which matters for large archives.
 const SEARCH_PER_SAVE: u32 = 100;
 
-/// Makes what the crate's own tests cover the problem's baseline, and gives the points that they
-/// came near.
+/// Runs the crate's own tests, so that the search adds only what they miss. Returns the coverage targets that they came
+/// near without meeting.
 pub fn run_own_tests(
-    context: &Context,
     target: &mut CargoTarget<'_>,
     support: &Support,
     report: &mut RunReport,
 ) -> Result<BTreeSet<TargetId>> {
+    let context = target.context;
     let _span = info_span!("own-tests").entered();
     let text = format!("the tests of {}", target.unit.title());
-    context.console.status("Running", &text);
+    context.status("Running", &text);
     let tests = OwnTests {
         workspace: target.workspace,
         unit: target.unit,
@@ -61,25 +61,25 @@ pub fn run_own_tests(
     Ok(measured.approached)
 }
 
-/// Fails if the tests of a search could not be written.
-pub fn preflight(context: &Context, target: &CargoTarget<'_>) -> Result<()> {
+/// Fails before the search if its tests could not be written afterwards.
+pub fn preflight(target: &CargoTarget<'_>) -> Result<()> {
     let _span = info_span!("verify").entered();
-    if context.request.changes_tree() {
+    if target.context.request.changes_tree() {
         target.author().check_writable()?;
     }
     target.author().check_compiles()
 }
 
-/// Saves what it finds for the next run, if this is a run that remembers.
+/// Runs the search. A timed one saves its archive now and then, for the next run to start from.
 pub fn search<'t>(
-    context: &Context,
     target: &'t CargoTarget<'_>,
     pool: &WorkerPool,
     settings: SearchSettings,
     outcome: &mut RunOutcome,
 ) -> Result<Archive<'t>> {
+    let context = target.context;
     let _span = info_span!("search").entered();
-    context.console.status("Searching", &target.unit.title());
+    context.status("Searching", &target.unit.title());
     let problem = &target.built.problem;
     let total = problem.goals.total();
     let bar = context.console.progress();
@@ -96,11 +96,8 @@ pub fn search<'t>(
             next_save.set(now + SAVE_INTERVAL.max(now.elapsed() * SEARCH_PER_SAVE));
         }
         let met = archive.coverage.met;
-        bar(
-            met,
-            total,
-            &format_args!("goals, {} cases", HumanCount(archive.evaluations)),
-        );
+        let cases = HumanCount(archive.evaluations);
+        bar(met, total, &format_args!("goals, {cases} cases"));
         let mut samples = samples.borrow_mut();
         if samples.last().is_none_or(|&(_, before)| before < met) {
             samples.push((started.elapsed().as_secs_f64(), met));
@@ -123,18 +120,18 @@ pub fn search<'t>(
 
 /// In place of a search, runs the tests that the bundles hold.
 pub fn merge<'t>(
-    context: &Context,
     target: &'t CargoTarget<'_>,
     pool: &WorkerPool,
     report: &mut RunReport,
 ) -> Result<Archive<'t>> {
+    let context = target.context;
     let _span = info_span!("merge").entered();
-    context.console.status("Merging", &target.unit.title());
+    context.status("Merging", &target.unit.title());
     let mut cases = Vec::new();
     let mut unread = 0;
     for bundle in &context.bundles {
         let text = bundle.tests(target.unit, &target.instrumented)?;
-        let (read, count) = portable::read(&target.built.problem.catalog, text)?;
+        let (read, count) = portable::read(target.catalog(), text)?;
         cases.extend(read);
         unread += count;
     }
@@ -146,23 +143,19 @@ pub fn merge<'t>(
     search::gather(&target.built.problem, &cases, pool)
 }
 
-/// What each of the problem's seeds does now.
-pub fn replay(context: &Context, target: &CargoTarget<'_>) -> Result<Suite> {
+/// Runs the stored test cases again, to see what each gives and covers now.
+pub fn replay(target: &CargoTarget<'_>) -> Result<Suite> {
     let _span = info_span!("replay").entered();
-    let pool = target.start_workers(context)?;
+    let pool = target.start_workers()?;
     refine::replay(&target.built.problem, &pool, &target.judge())
 }
 
 /// Shrinks the archive's test cases, and makes tests of them.
-pub fn design(
-    context: &Context,
-    target: &CargoTarget<'_>,
-    archive: &Archive<'_>,
-    pool: &WorkerPool,
-) -> Result<Suite> {
+pub fn refine(target: &CargoTarget<'_>, archive: &Archive<'_>, pool: &WorkerPool) -> Result<Suite> {
+    let context = target.context;
     let _span = info_span!("shrink").entered();
     let text = format!("{} test cases", archive.entries.len());
-    context.console.status("Shrinking", &text);
+    context.status("Shrinking", &text);
     let bar = context.console.progress();
     refine::build(
         &target.built.problem,
@@ -170,22 +163,22 @@ pub fn design(
         pool,
         &target.judge(),
         context.request.suite_settings(),
-        &sharing(&target.instrumented, &target.built.problem.goals),
+        &sharing(&target.instrumented, target.goals()),
         &|done, all| bar(done, all, &"test cases"),
     )
 }
 
 /// Prints, compiles and runs the tests. The tree is not changed yet.
 pub fn write(
-    context: &Context,
     target: &CargoTarget<'_>,
     suite: &Suite,
     earlier: &[StoredFile],
     outcome: &mut RunOutcome,
 ) -> Result<Added> {
+    let context = target.context;
     let _span = info_span!("verify").entered();
     let text = format!("{} cases", suite.tests.len());
-    context.console.status("Verifying", &text);
+    context.status("Verifying", &text);
     let limit = context.request.max_tests;
     let left = limit.map(|limit| limit.saturating_sub(outcome.report.tests.added));
     let bar = context.console.progress();
@@ -196,11 +189,7 @@ pub fn write(
 }
 
 /// Moves the stored tests that could touch the user's files into a temporary directory, or removes them.
-pub fn make_safe(
-    context: &Context,
-    target: &CargoTarget<'_>,
-    outcome: &mut RunOutcome,
-) -> Result<()> {
+pub fn make_safe(target: &CargoTarget<'_>, outcome: &mut RunOutcome) -> Result<()> {
     let _span = info_span!("verify").entered();
     let revised = target.author().make_safe(&mut outcome.changes)?;
     let (rewritten, removed) = (revised.rewritten, revised.removed);
@@ -208,19 +197,19 @@ pub fn make_safe(
         let text = format!(
             "stored cases that could touch your files: {rewritten} isolated, {removed} removed"
         );
-        context.console.status("Changed", &text);
+        target.context.status("Changed", &text);
     }
     super::record::record_revision(revised, &mut outcome.report);
     Ok(())
 }
 
-/// A bug that happened before the diff too is not new.
+/// Under `--in-diff`, a bug does not count as new if its reproducer fails without the diff too.
 pub fn excuse_old_bugs(
-    context: &Context,
     target: &CargoTarget<'_>,
     suite: &Suite,
     findings: &mut [Reproduced],
 ) -> Result<()> {
+    let context = target.context;
     let Some(diff) = context
         .focus
         .diff
@@ -248,11 +237,11 @@ pub fn excuse_old_bugs(
     Ok(())
 }
 
-/// Builds the crates as they are, so that their own errors are shown as theirs.
+/// Builds the crates without probes, so that the user's own compile errors are shown as cargo words them.
 pub(super) fn build_plain(context: &Context, report: &mut RunReport) -> Result<Vec<Unit>> {
     let _span = info_span!("build").entered();
     let root = context.workspace.root().display().to_string();
-    context.console.status("Building", &root);
+    context.status("Building", &root);
     let (units, unsuitable) = context.workspace.build()?;
     for target in unsuitable {
         let warning = format!("`{}` is skipped: {}", target.name, target.reason);
@@ -263,22 +252,13 @@ pub(super) fn build_plain(context: &Context, report: &mut RunReport) -> Result<V
 
 pub(super) fn support(context: &Context, unit: &Unit) -> Result<Support> {
     let _span = info_span!("support").entered();
-    let on_build = || {
-        context
-            .console
-            .status("Building", "the probes, once for this toolchain")
-    };
+    let on_build = || context.status("Building", "the probes, once for this toolchain");
     let settings = &context.request.cargo;
-    Support::ensure(
-        &unit.rustc,
-        settings,
-        &context.workspace.work,
-        platform().has_hooks(),
-        on_build,
-    )
+    let (work, has_hooks) = (&context.workspace.work, platform().has_hooks());
+    Support::ensure(&unit.rustc, settings, work, has_hooks, on_build)
 }
 
-/// How a package's budget is parted among its units. It goes by the root of their sizes, so that a
+/// Each unit's share of its package's budget. Shares go by the square root of the number of goals, so that a
 /// small binary beside a large library neither takes half nor starves.
 pub(super) fn shares(sizes: impl Iterator<Item = usize>) -> Vec<f64> {
     let roots: Vec<f64> = sizes.map(|size| (size as f64).sqrt()).collect();

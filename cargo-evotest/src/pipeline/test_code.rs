@@ -1,6 +1,6 @@
 //! What only a crate's unit tests have: its own fixtures, and tokio as a dev-dependency.
 //!
-//! To build those costs time, and tests that use them stand inside the crate. So they are used only where needed.
+//! Building them costs time, and tests that use them stand inside the crate. So they are used only where needed.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -9,11 +9,10 @@ use anyhow::Result;
 use cargo_metadata::DependencyKind;
 use cargo_metadata::DependencyKind::{Development, Normal};
 
-use super::build;
-use super::context::Context;
-use super::reading::Reading;
+use super::reading::{CopiedUnit, Reading};
 use crate::build::instrumented::InstrumentedCopy;
 use crate::build::lower::Tokio;
+use crate::model::catalog::UNREACHABLE;
 use crate::project::api::{Function, Ty};
 use crate::project::cargo::Unit;
 use crate::project::cargo::invocation::Invocation;
@@ -30,7 +29,7 @@ fn has_feature(unit: &Unit, kinds: &[DependencyKind], name: &str) -> bool {
         .any(|it| it == name || it == "full" && is_in_full)
 }
 
-/// `None` unless these kinds of dependency bring `#[tokio::test]`.
+/// What tokio offers a test, if dependencies of these kinds turn on the features that `#[tokio::test]` needs.
 fn tokio_of(unit: &Unit, kinds: &[DependencyKind]) -> Option<Tokio> {
     let has = |name: &str| has_feature(unit, kinds, name);
     let has_runtime = has("rt") || has("rt-multi-thread") || has("test-util");
@@ -40,12 +39,12 @@ fn tokio_of(unit: &Unit, kinds: &[DependencyKind]) -> Option<Tokio> {
     })
 }
 
-/// That which every build of the package has.
+/// What tokio offers every test of the package, as a normal dependency.
 pub fn tokio(unit: &Unit) -> Option<Tokio> {
     tokio_of(unit, &[Normal])
 }
 
-/// That of the unit tests, if it offers more, and the crate has futures.
+/// What tokio offers with the dev-dependencies, if that is more and the crate has futures that could use it.
 pub fn tokio_of_unit_tests(unit: &Unit, reading: &Reading) -> Option<Tokio> {
     let is_future = |ty: &Ty| ty.std_name() == "Future";
     let waits = |it: &Function| {
@@ -69,13 +68,9 @@ fn is_written_by_us(file: &Path) -> bool {
         && file.to_string_lossy().ends_with("_tests.rs")
 }
 
-/// Whether a target takes a type that cannot be made, and a function that the plain crate lacks names that.
-pub fn may_have_fixtures(
-    context: &Context,
-    unit: &Unit,
-    reading: &Reading,
-    instrumented: &InstrumentedCopy,
-) -> bool {
+/// Whether a selected function takes a type that no test can make, and a `#[cfg(test)]` function names that type.
+pub fn may_have_fixtures(copy: &CopiedUnit<'_>, reading: &Reading) -> bool {
+    let instrumented = &copy.instrumented;
     let is_plain = |file: &Path, definition: &Definition| {
         let mut functions = reading.api.functions.iter();
         functions.any(|it| it.name == definition.name && it.file == file)
@@ -90,14 +85,14 @@ pub fn may_have_fixtures(
     if others.is_empty() || !has_test_code {
         return false;
     }
-    let catalog = build::lowered(context, unit, reading, instrumented).catalog;
+    let catalog = copy.lowered(reading).catalog;
     let targets = catalog
         .ops
         .iter()
         .filter(|it| it.is_target && !it.is_usable());
     let types = targets.flat_map(|it| &it.params).map(|it| &catalog[it.ty]);
     let lacking: BTreeSet<&str> = types
-        .filter(|it| it.cost >= crate::model::catalog::UNREACHABLE && it.is_custom)
+        .filter(|it| it.cost >= UNREACHABLE && it.is_custom)
         .flat_map(|it| [it.ty.peeled().short_name(), "Self"])
         .collect();
     others

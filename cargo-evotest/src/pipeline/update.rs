@@ -6,46 +6,37 @@ use anyhow::Result;
 use tracing::info_span;
 
 use super::cargo_target::CargoTarget;
-use super::context::{Context, RunOutcome};
+use super::context::RunOutcome;
 use super::{build, record, stages};
 use crate::maintain::{FILLING_LIMIT, Fillings, Replayed, StoredFile};
 use crate::project::api::FunctionId;
 use crate::refine::Test;
-use crate::write::status::{Added, Status};
 
-pub fn update(
-    context: &Context,
-    target: &mut CargoTarget<'_>,
-    outcome: &mut RunOutcome,
-) -> Result<()> {
+pub fn update(target: &mut CargoTarget<'_>, outcome: &mut RunOutcome) -> Result<()> {
     let layout = target.author().layout;
     let moves = layout.gather_private_files(&mut outcome.changes)?;
     outcome.report.tests.followed.extend(moves);
     let stored = target.author().read_with_orphans(&outcome.changes)?;
-    let replayed = follow(context, target, &stored)?;
+    let replayed = follow(target, &stored)?;
 
     let span = info_span!("verify").entered();
     let (revised, aftermath) =
         target
             .author()
-            .update(replayed, &context.selection, &mut outcome.changes)?;
+            .update(replayed, &target.context.selection, &mut outcome.changes)?;
     record::record_revision(revised, &mut outcome.report);
     record::record_faults(target, &aftermath, &mut outcome.report);
     write_anew(target, &aftermath.displaced, outcome)?;
     drop(span);
-    stages::make_safe(context, target, outcome)?;
+    stages::make_safe(target, outcome)?;
 
-    search_again(context, target, &aftermath.uncovered, outcome)
+    search_again(target, &aftermath.uncovered, outcome)
 }
 
 /// Gives each new parameter and field the value with which most cases keep their results.
-fn follow(
-    context: &Context,
-    target: &mut CargoTarget<'_>,
-    stored: &[StoredFile],
-) -> Result<Vec<Replayed>> {
+fn follow(target: &mut CargoTarget<'_>, stored: &[StoredFile]) -> Result<Vec<Replayed>> {
     let mut best = Fillings::new();
-    let first = replay(context, target, stored, &best)?;
+    let first = replay(target, stored, &best)?;
     let mut fewest = target.author().disagreements(&first);
     for candidate in 1..FILLING_LIMIT {
         fewest.retain(|_, count| *count > 0);
@@ -54,7 +45,7 @@ fn follow(
         }
         let mut fillings = best.clone();
         fillings.extend(fewest.keys().map(|slot| (slot.clone(), candidate)));
-        let trial = replay(context, target, stored, &fillings)?;
+        let trial = replay(target, stored, &fillings)?;
         for (slot, count) in target.author().disagreements(&trial) {
             if fewest.get(&slot).is_some_and(|&least| count < least) {
                 fewest.insert(slot.clone(), count);
@@ -65,24 +56,23 @@ fn follow(
     if best.is_empty() {
         return Ok(first);
     }
-    replay(context, target, stored, &best)
+    replay(target, stored, &best)
 }
 
 fn replay(
-    context: &Context,
     target: &mut CargoTarget<'_>,
     stored: &[StoredFile],
     fillings: &Fillings,
 ) -> Result<Vec<Replayed>> {
     let followed = target.author().follow(stored, fillings)?;
     target.seed_with(followed.iter().map(|it| &it.file));
-    let suite = stages::replay(context, target)?;
+    let suite = stages::replay(target)?;
     Ok(target
         .author()
-        .replayed(followed, &suite, &context.selection))
+        .replayed(followed, &suite, &target.context.selection))
 }
 
-/// A displaced case that arrives counts as rewritten, and no longer as removed.
+/// Writes the cases that have to move to another file. Each that is written counts as rewritten, and not as removed.
 fn write_anew(
     target: &CargoTarget<'_>,
     displaced: &[Test],
@@ -97,16 +87,16 @@ fn write_anew(
     let tests = &mut outcome.report.tests;
     tests.rewritten += added.names.len();
     tests.removed = tests.removed.saturating_sub(added.names.len());
-    tests.dropped.extend(dropped(added));
+    tests.dropped.extend(record::dropped(&added));
     Ok(())
 }
 
 fn search_again(
-    context: &Context,
     target: &mut CargoTarget<'_>,
     functions: &BTreeSet<FunctionId>,
     outcome: &mut RunOutcome,
 ) -> Result<()> {
+    let context = target.context;
     if functions.is_empty() {
         return Ok(());
     }
@@ -115,30 +105,21 @@ fn search_again(
     }
     build::narrow_to(context, &target.reading, functions, &mut target.built);
     let earlier = target.read_earlier_tests(&outcome.changes)?;
-    let pool = target.start_workers(context)?;
+    let pool = target.start_workers()?;
     let settings = context.request.search_settings(1.0, Some(functions.len()));
-    let archive = stages::search(context, target, &pool, settings, outcome)?;
-    let mut suite = stages::design(context, target, &archive, &pool)?;
-    let catalog = &target.built.problem.catalog;
+    let archive = stages::search(target, &pool, settings, outcome)?;
+    let mut suite = stages::refine(target, &archive, &pool)?;
+    let catalog = target.catalog();
     suite
         .tests
         .retain(|test| catalog[test.case.statements[test.subject].op].is_target);
-    let added = stages::write(context, target, &suite, &earlier, outcome)?;
+    let added = stages::write(target, &suite, &earlier, outcome)?;
     record::record_new_findings(target, &suite, &added, &mut outcome.report);
 
     let inventory = target.inventory();
     let tests = &mut outcome.report.tests;
     let names = functions.iter().map(|&it| inventory.name(it));
     tests.searched_again.extend(names);
-    tests.added += BTreeSet::from_iter(added.names.values()).len();
-    tests.cases += added.names.len();
-    tests.dropped.extend(dropped(added));
+    record::record_added(&added, &mut outcome.report);
     Ok(())
-}
-
-fn dropped(added: Added) -> impl Iterator<Item = String> {
-    added.statuses.into_iter().filter_map(|it| match it {
-        Status::Dropped(reason) => Some(reason),
-        _ => None,
-    })
 }

@@ -7,7 +7,7 @@ use anyhow::Result;
 use tracing::info_span;
 
 use super::cargo_target::CargoTarget;
-use super::context::{Context, RunOutcome};
+use super::context::RunOutcome;
 use super::measure::{self, Sample};
 use super::verb::Verb;
 use super::{record, stages, update};
@@ -21,31 +21,31 @@ use crate::write::status::Status;
 use crate::write::tree::Changes;
 
 pub fn carry_out(
-    context: &Context,
     target: &mut CargoTarget<'_>,
     support: &Support,
     settings: SearchSettings,
     outcome: &mut RunOutcome,
 ) -> Result<()> {
-    match &context.request.verb {
-        None | Some(Verb::Merge { .. }) => generate(context, target, support, settings, outcome),
+    match &target.context.request.verb {
+        None | Some(Verb::Merge { .. }) => generate(target, support, settings, outcome),
         Some(Verb::Diff { .. }) => unreachable!("it takes two revisions through the stages itself"),
-        Some(Verb::List) => list(context, target),
-        Some(Verb::Update) => update::update(context, target, outcome),
-        Some(Verb::Clean) => clean(context, target, outcome),
+        Some(Verb::List) => list(target),
+        Some(Verb::Update) => update::update(target, outcome),
+        Some(Verb::Clean) => clean(target, outcome),
         Some(Verb::Coverage { .. } | Verb::SelfCheck) => {
-            coverage(context, target, support, &mut outcome.report)
+            coverage(target, support, &mut outcome.report)
         }
         Some(Verb::Trials {
             seeds,
             without,
             minimizers,
-        }) => trials(context, target, settings, *seeds, without, *minimizers),
-        Some(Verb::Sample { count }) => sample(context, target, settings.seed, *count),
+        }) => trials(target, settings, *seeds, without, *minimizers),
+        Some(Verb::Sample { count }) => sample(target, settings.seed, *count),
     }
 }
 
-fn list(context: &Context, target: &mut CargoTarget<'_>) -> Result<()> {
+fn list(target: &mut CargoTarget<'_>) -> Result<()> {
+    let context = target.context;
     // A file that a run would refuse is refused here too.
     target.read_earlier_tests(&Changes::default())?;
     let inventory = target.inventory();
@@ -63,37 +63,33 @@ fn list(context: &Context, target: &mut CargoTarget<'_>) -> Result<()> {
     Ok(())
 }
 
-fn clean(context: &Context, target: &mut CargoTarget<'_>, outcome: &mut RunOutcome) -> Result<()> {
+fn clean(target: &mut CargoTarget<'_>, outcome: &mut RunOutcome) -> Result<()> {
     let layout = target.author().layout;
     layout.gather_private_files(&mut outcome.changes)?;
     let earlier = target.read_earlier_tests(&outcome.changes)?;
     let _span = info_span!("verify").entered();
-    let revised = target
-        .author()
-        .clean(&earlier, &context.selection, &mut outcome.changes)?;
+    let revised =
+        target
+            .author()
+            .clean(&earlier, &target.context.selection, &mut outcome.changes)?;
     record::record_revision(revised, &mut outcome.report);
-    stages::make_safe(context, target, outcome)
+    stages::make_safe(target, outcome)
 }
 
-fn coverage(
-    context: &Context,
-    target: &mut CargoTarget<'_>,
-    support: &Support,
-    report: &mut RunReport,
-) -> Result<()> {
-    let approached = stages::run_own_tests(context, target, support, report)?;
-    record::record_own_tests(context, target, &approached, report);
+fn coverage(target: &mut CargoTarget<'_>, support: &Support, report: &mut RunReport) -> Result<()> {
+    let approached = stages::run_own_tests(target, support, report)?;
+    record::record_own_tests(target, &approached, report);
     Ok(())
 }
 
 fn trials(
-    context: &Context,
     target: &mut CargoTarget<'_>,
     settings: SearchSettings,
     seeds: u64,
     left_out: &[Method],
     compares_minimizers: bool,
 ) -> Result<()> {
+    let context = target.context;
     target.read_earlier_tests(&Changes::default())?;
     let problem = &target.built.problem;
     let file_of = |site: SiteId| {
@@ -110,8 +106,8 @@ fn trials(
                 without,
                 ..settings
             };
-            // A worker holds back what it has seen, so each search needs new ones.
-            let pool = target.start_workers(context)?;
+            // A worker reports only what is new to it, so each search needs new workers.
+            let pool = target.start_workers()?;
             let result = measure::trial(problem, &pool, settings, compares_minimizers, &file_of)?;
             context.console.measurement(&result);
         }
@@ -120,9 +116,9 @@ fn trials(
 }
 
 /// Writes random test cases, unshrunk, and then reads them back.
-fn sample(context: &Context, target: &mut CargoTarget<'_>, seed: u64, count: usize) -> Result<()> {
+fn sample(target: &mut CargoTarget<'_>, seed: u64, count: usize) -> Result<()> {
     target.built.problem.seeds = measure::random_cases(&target.built.problem, seed, count);
-    let tests: Vec<Test> = stages::replay(context, target)?
+    let tests: Vec<Test> = stages::replay(target)?
         .earlier
         .into_iter()
         .flatten()
@@ -148,51 +144,46 @@ fn sample(context: &Context, target: &mut CargoTarget<'_>, seed: u64, count: usi
             .flat_map(StoredFile::unread)
             .collect(),
     };
-    context.console.measurement(&serde_json::to_value(sample)?);
+    target
+        .context
+        .console
+        .measurement(&serde_json::to_value(sample)?);
     Ok(())
 }
 
-/// The main job, for one unit that is read and built.
+/// The main job for one unit: search, make tests of what was found, verify them, and report.
 fn generate(
-    context: &Context,
     target: &mut CargoTarget<'_>,
     support: &Support,
     settings: SearchSettings,
     outcome: &mut RunOutcome,
 ) -> Result<()> {
+    let context = target.context;
     let mut approached = BTreeSet::new();
     if context.request.fill_gaps {
-        approached = stages::run_own_tests(context, target, support, &mut outcome.report)?;
+        approached = stages::run_own_tests(target, support, &mut outcome.report)?;
     }
-    stages::make_safe(context, target, outcome)?;
+    stages::make_safe(target, outcome)?;
     let report = &mut outcome.report;
     let earlier = target.read_earlier_tests(&outcome.changes)?;
-    let pool = target.start_workers(context)?;
+    let pool = target.start_workers()?;
     help::learn(&mut target.built.problem, &pool)?;
 
     let started = Instant::now();
     let archive = match context.request.verb {
-        Some(Verb::Merge { .. }) => stages::merge(context, target, &pool, report)?,
-        _ => stages::search(context, target, &pool, settings, outcome)?,
+        Some(Verb::Merge { .. }) => stages::merge(target, &pool, report)?,
+        _ => stages::search(target, &pool, settings, outcome)?,
     };
     outcome.report.seconds.search += started.elapsed().as_secs_f64();
     outcome.snapshot.check(&context.workspace)?;
 
     let started = Instant::now();
-    let mut suite = stages::design(context, target, &archive, &pool)?;
+    let mut suite = stages::refine(target, &archive, &pool)?;
     suite.approached.extend(approached);
-    let written = stages::write(context, target, &suite, &earlier, outcome)?;
+    let written = stages::write(target, &suite, &earlier, outcome)?;
     let known = outcome.report.findings.len();
-    let searched = record::Searched::new(target, &archive, &pool)?;
-    record::record(
-        context, target, &searched, &suite, &earlier, written, outcome,
-    );
-    stages::excuse_old_bugs(
-        context,
-        target,
-        &suite,
-        &mut outcome.report.findings[known..],
-    )?;
+    record::record(target, &archive, &pool, &suite, &earlier, written, outcome)?;
+    stages::excuse_old_bugs(target, &suite, &mut outcome.report.findings[known..])?;
     outcome.report.seconds.write += started.elapsed().as_secs_f64();
     Ok(())
 }

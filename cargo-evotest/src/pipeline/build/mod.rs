@@ -11,11 +11,10 @@ use evotest_runtime::model::{Body, BodyKind};
 use tracing::info_span;
 
 use super::context::Context;
-use super::reading::Reading;
+use super::reading::{CopiedUnit, Reading};
 use super::seeds;
 use crate::build::focus::Unfocused;
 use crate::build::harness::{Harness, KEEP_RELOCATIONS, note_effects};
-use crate::build::instrumented::InstrumentedCopy;
 use crate::build::instrumented::build::Unfit;
 use crate::build::lower::{Lowered, PackageFacts, check_derived, lower};
 use crate::build::support::Support;
@@ -23,7 +22,6 @@ use crate::model::catalog::Catalog;
 use crate::model::goals::ids::BodyId;
 use crate::model::goals::{BodyScope, Goals, rows};
 use crate::project::api::{Api, FunctionId, Home};
-use crate::project::cargo::Unit;
 use crate::project::secrets::Secrets;
 use crate::project::selection::Part;
 use crate::project::source::SiteId;
@@ -39,122 +37,100 @@ pub struct Built {
     pub has_withdrawn: bool,
     /// For each body, the function that it is, or that it is a closure in.
     pub owners: Vec<Option<FunctionId>>,
-    /// The sites that the diff or the shard leaves out.
+    /// The functions that `--in-diff` or `--shard` leaves out.
     pub unfocused: Unfocused,
 }
 
-/// A site, and which of its expansions is meant.
+/// A function in the source, and which of its copies is meant if a macro has made several.
 type Expansion = (SiteId, u32);
 
-pub fn build(
-    context: &Context,
-    unit: &Unit,
-    instrumented: &mut InstrumentedCopy,
-    support: &Support,
-    reading: &Reading,
-) -> Result<Built> {
-    // The crate's own tests need no operations.
-    let mut lowered = if context.request.only_measures() {
-        Lowered::default()
-    } else {
-        lowered(context, unit, reading, instrumented)
-    };
-    check_derived(&reading.diagrams, &reading.api, &mut lowered.catalog);
-    compile(
-        context,
-        unit,
-        instrumented,
-        support,
-        reading,
-        lowered,
-        &Some,
-    )
-}
-
-/// The catalog may be that of another revision. `own` gives the function here for each of its functions.
-pub fn compile(
-    context: &Context,
-    unit: &Unit,
-    instrumented: &mut InstrumentedCopy,
-    support: &Support,
-    reading: &Reading,
-    Lowered {
-        mut catalog,
-        obstacles,
-    }: Lowered,
-    own: &dyn Fn(FunctionId) -> Option<FunctionId>,
-) -> Result<Built> {
-    let _span = info_span!("probe").entered();
-    let api = &reading.api;
-    let secrets = exposure::secrets(&context.workspace, unit)?;
-    let mut rustc = reading.rustc.clone().with_variables(&secrets.substitutes);
-    if unit.cfg.contains("target_os=\"linux\"") {
-        rustc = rustc.with_link_argument(KEEP_RELOCATIONS);
+impl CopiedUnit<'_> {
+    pub fn build(&mut self, support: &Support, reading: &Reading) -> Result<Built> {
+        // The crate's own tests need no operations.
+        let mut lowered = if self.context.request.only_measures() {
+            Lowered::default()
+        } else {
+            self.lowered(reading)
+        };
+        check_derived(&reading.diagrams, &reading.api, &mut lowered.catalog);
+        self.compile(support, reading, lowered, &Some)
     }
-    let mut harness = Harness::new(&mut catalog, &api.modules, context.folder(unit));
-    let (worker, bodies) = instrumented
-        .build_worker(&rustc, support, &mut harness)
-        .map_err(|error| blame_diagram(&error, reading).unwrap_or(error))?;
-    let has_withdrawn = harness.has_withdrawn;
-    note_effects(&mut catalog, &fs_err::read(&worker)?);
 
-    let owners = owners(api, &bodies);
-    let mut scopes = scopes(reading, &bodies, &owners);
-    let unfocused = narrow(context, reading, &bodies, &mut scopes);
-    instrumented
-        .literals
-        .collect_tests(&unit.folder().join("tests"));
-    instrumented
-        .literals
-        .collect_readme(&unit.folder().join("README.md"));
-    let dictionary = seeds::dictionary(unit, api, instrumented, &bodies);
+    /// Builds the worker for a catalog. In `diff` that is another revision's, and `own` maps its functions to ours.
+    pub fn compile(
+        &mut self,
+        support: &Support,
+        reading: &Reading,
+        Lowered {
+            mut catalog,
+            obstacles,
+        }: Lowered,
+        own: &dyn Fn(FunctionId) -> Option<FunctionId>,
+    ) -> Result<Built> {
+        let _span = info_span!("probe").entered();
+        let api = &reading.api;
+        let secrets = exposure::secrets(&self.context.workspace, self.unit)?;
+        let mut rustc = reading.rustc.clone().with_variables(&secrets.substitutes);
+        if self.unit.cfg.contains("target_os=\"linux\"") {
+            rustc = rustc.with_link_argument(KEEP_RELOCATIONS);
+        }
+        let mut harness = Harness::new(&mut catalog, &api.modules, self.context.folder(self.unit));
+        let (worker, bodies) = self
+            .instrumented
+            .build_worker(&rustc, support, &mut harness)
+            .map_err(|error| blame_diagram(&error, reading).unwrap_or(error))?;
+        let has_withdrawn = harness.has_withdrawn;
+        note_effects(&mut catalog, &fs_err::read(&worker)?);
 
-    let functions = function_bodies(&bodies);
-    let body_of = |function: FunctionId| functions.get(&api.functions[function].body?).copied();
-    let goals = goals(context, reading, bodies, &scopes, !unfocused.is_empty());
-    let problem = Problem {
-        callees: callees(&catalog, |function| body_of(own(function)?)),
-        observers: reading.diagrams.observers(),
-        catalog,
-        goals,
-        dictionary,
-        seeds: Vec::new(),
-        remembered: Vec::new(),
-        baseline: None,
-    };
-    Ok(Built {
-        problem,
-        worker,
-        secrets,
-        obstacles,
-        has_withdrawn,
-        owners,
-        unfocused,
-    })
-}
+        let owners = owners(api, &bodies);
+        let mut scopes = scopes(reading, &bodies, &owners);
+        let unfocused = narrow(self.context, reading, &bodies, &mut scopes);
+        let literals = &mut self.instrumented.literals;
+        literals.collect_tests(&self.unit.folder().join("tests"));
+        literals.collect_readme(&self.unit.folder().join("README.md"));
+        let dictionary = seeds::dictionary(self.unit, api, &self.instrumented, &bodies);
 
-pub fn lowered(
-    context: &Context,
-    unit: &Unit,
-    reading: &Reading,
-    instrumented: &InstrumentedCopy,
-) -> Lowered {
-    let _span = info_span!("probe").entered();
-    let package = PackageFacts {
-        reads_format_flags: instrumented.reads_format_flags,
-        rust_version: unit.rust_version(),
-        tokio: reading.tokio,
-        has_async_trait: unit
-            .features_of("async-trait", DependencyKind::Normal)
-            .is_some(),
-        has_serde_json: unit
-            .features_of("serde_json", DependencyKind::Normal)
-            .is_some(),
-        is_compared: context.request.compares(),
-        can_isolate: context.confinement.can_isolate,
-        program: unit.executable.as_ref().map(|_| unit.target.name.as_str()),
-    };
-    lower(&reading.api, &reading.choices, package)
+        let functions = function_bodies(&bodies);
+        let body_of = |function: FunctionId| functions.get(&api.functions[function].body?).copied();
+        let is_focused = !unfocused.is_empty();
+        let goals = goals(self.context, reading, bodies, &scopes, is_focused);
+        let problem = Problem {
+            callees: callees(&catalog, |function| body_of(own(function)?)),
+            observers: reading.diagrams.observers(),
+            catalog,
+            goals,
+            dictionary,
+            seeds: Vec::new(),
+            remembered: Vec::new(),
+            baseline: None,
+        };
+        Ok(Built {
+            problem,
+            worker,
+            secrets,
+            obstacles,
+            has_withdrawn,
+            owners,
+            unfocused,
+        })
+    }
+
+    pub fn lowered(&self, reading: &Reading) -> Lowered {
+        let _span = info_span!("probe").entered();
+        let unit = self.unit;
+        let depends_on = |name: &str| unit.features_of(name, DependencyKind::Normal).is_some();
+        let package = PackageFacts {
+            reads_format_flags: self.instrumented.reads_format_flags,
+            rust_version: unit.rust_version(),
+            tokio: reading.tokio,
+            has_async_trait: depends_on("async-trait"),
+            has_serde_json: depends_on("serde_json"),
+            is_compared: self.context.request.compares(),
+            can_isolate: self.context.confinement.can_isolate,
+            program: unit.executable.as_ref().map(|_| unit.target.name.as_str()),
+        };
+        lower(&reading.api, &reading.choices, package)
+    }
 }
 
 fn goals(
@@ -173,7 +149,7 @@ fn goals(
     Goals::new(bodies, scopes, &criteria, diagrams, is_narrowed)
 }
 
-/// Leaves only these functions as targets. Private ones keep their goals, since they may be called.
+/// Aims the next search at these functions alone. Private functions keep their goals, since these may call them.
 pub fn narrow_to(
     context: &Context,
     reading: &Reading,
@@ -194,7 +170,7 @@ pub fn narrow_to(
     }
 }
 
-/// The goals of only those bodies that `is_kept`.
+/// The goals in the function bodies for which `is_kept` is true.
 pub fn goals_of(
     context: &Context,
     reading: &Reading,
@@ -209,7 +185,7 @@ pub fn goals_of(
     goals(context, reading, bodies, &scopes, true)
 }
 
-/// The error at the diagram's line, if it lies in the checks that a diagram put around a function.
+/// Turns a compile error in the checks that a diagram put around a function into an error at the diagram's line.
 fn blame_diagram(error: &anyhow::Error, reading: &Reading) -> Option<anyhow::Error> {
     let Unfit(site, complaint) = error.downcast_ref()?;
     reading.diagrams.explain(&reading.api, *site, complaint)
@@ -263,7 +239,7 @@ fn scopes(reading: &Reading, bodies: &[Body], owners: &[Option<FunctionId>]) -> 
     bodies.iter().zip(owners).map(scope).collect()
 }
 
-/// Takes the goals from the bodies that the diff or the shard leaves out, and gives their sites.
+/// Takes the goals from the functions that `--in-diff` or `--shard` leaves out, and returns those functions.
 fn narrow(
     context: &Context,
     reading: &Reading,

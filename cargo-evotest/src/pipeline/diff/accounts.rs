@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 
-use super::changes::{SourceChanges, inputs, left_out_of, name_of};
+use super::changes::{SourceChanges, inputs, left_out_of};
 use super::pair::UnitPair;
 use super::record;
 use crate::diff::progress::LineProgress;
@@ -25,12 +25,12 @@ const NOT_LINKABLE: &str =
 const NOTHING_RAN: &str = "no case ran on both revisions";
 const NOT_REACHED: &str = "no case that could be compared reached it";
 
-/// What came of a line in one unit. Of those of several units, the greatest counts.
+/// Whether a changed line was compared in one unit. If several units have the line, the variant listed last wins.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 enum Account {
-    /// The unit links it, without probes.
+    /// The line is in a dependency, which has no probes.
     InDependency,
-    /// The unit does not run it, for this reason.
+    /// The unit's build does not have the line, for this reason.
     Absent(String),
     NotReached(String),
     NotCompared(String),
@@ -45,7 +45,7 @@ pub struct Accounts<'a> {
     lines: BTreeMap<Line, Account>,
 }
 
-/// The revision whose lines stand for an edit.
+/// The side whose lines are reported for an edit: the working tree (1), or the old revision (0) for a removal.
 fn side_of(edit: &SourceEdit) -> usize {
     usize::from(!edit.places[1].lines.is_empty())
 }
@@ -74,7 +74,7 @@ impl<'a> Accounts<'a> {
         }
     }
 
-    /// For a unit that the revision lacks.
+    /// Notes that the changed lines of a new unit have nothing to be compared with.
     pub fn add_unpaired(&mut self, unit: &Unit, revision: &str) -> Result<()> {
         let inputs = inputs(unit)?;
         let reason = format!(
@@ -91,7 +91,7 @@ impl<'a> Accounts<'a> {
     }
 
     pub fn add(&mut self, pair: &UnitPair<'_>, explorer: &Explorer<'_>) -> Result<()> {
-        let targets = [&pair.old.target, &pair.new.target];
+        let targets = [&pair.old, &pair.new];
         let inputs = [inputs(targets[0].unit)?, inputs(targets[1].unit)?];
         let left_out = [left_out_of(targets[0])?, left_out_of(targets[1])?];
         let unit = targets[1].unit;
@@ -123,7 +123,7 @@ impl<'a> Accounts<'a> {
             } else if configures
                 || !is_marked && matches!(edit.kind, OutlineKind::Head | OutlineKind::Import)
             {
-                // It has a say in the whole build, so each case compares it.
+                // The line affects the whole build, so every test case compares it.
                 match explorer.compared {
                     0 => Account::Absent(NOTHING_RAN.to_owned()),
                     _ => Account::Compared,
@@ -155,13 +155,8 @@ impl<'a> Accounts<'a> {
             let reason = match self.lines.remove(&(id, line)) {
                 Some(Account::Compared) => continue,
                 Some(Account::NotReached(reason)) if side == 1 => {
-                    not_reached.insert(record::changed_line(
-                        self.changes,
-                        workspace,
-                        edit,
-                        side,
-                        line,
-                    ));
+                    let changed = record::changed_line(self.changes, workspace, edit, side, line);
+                    not_reached.insert(changed);
                     reason
                 }
                 Some(
@@ -186,8 +181,7 @@ impl<'a> Accounts<'a> {
     }
 }
 
-/// Whether a difference that is shown runs the line. One whose worker died, or that has no probes, stands for all the
-/// lines of its edits.
+/// Whether a reported difference runs the line. If the probes cannot tell, as after a crash, each line of its edits counts.
 fn differs(pair: &UnitPair<'_>, explorer: &Explorer<'_>, (edit, line): Line, side: usize) -> bool {
     let mut blaming = explorer
         .found
@@ -225,14 +219,14 @@ fn account_of(progress: &LineProgress, is_on_way_to_difference: bool) -> Account
 }
 
 fn why_not_reached(pair: &UnitPair<'_>, explorer: &Explorer<'_>, edit: EditId) -> String {
-    let target = &pair.new.target;
+    let target = &pair.new;
     let name = pair.marks.functions.get(&edit);
     let mut functions = target.reading.api.function_ids();
-    let function = functions.find(|&it| Some(&name_of(target.unit, &target.reading, it)) == name);
+    let function = functions.find(|&it| Some(&target.name_of(it)) == name);
     let Some((function, name)) = function.zip(name) else {
         return NOT_REACHED.to_owned();
     };
-    let catalog = &target.built.problem.catalog;
+    let catalog = target.catalog();
     let choice = &target.reading.choices[function];
     let is_called_directly = choice.home == Home::Public && !matches!(choice.part, Part::Callee(_));
     let obstacle = target

@@ -12,8 +12,6 @@ use crate::diff::marks::{EditMark, Marker, Trigger, site_at};
 use crate::model::goals::TargetId;
 use crate::pipeline::cargo_target::CargoTarget;
 use crate::pipeline::context::Context;
-use crate::pipeline::reading::Reading;
-use crate::project::api::FunctionId;
 use crate::project::cargo::{Unit, output_of};
 use crate::project::git::Export;
 use crate::project::source::SiteId;
@@ -23,7 +21,7 @@ use crate::project::source::outline::OutlineKind;
 use crate::project::source::users::Users;
 use crate::util::files::tidy;
 
-/// In each pair, and as a `side`, the revision comes first and the working tree second.
+/// The changed files and their edits. Side 0 is always the old revision, and side 1 the working tree.
 pub struct SourceChanges {
     pub files: Vec<ChangedFile>,
     pub edits: Vec<SourceEdit>,
@@ -90,7 +88,7 @@ impl SourceChanges {
         folders.any(|it| file.starts_with(it.join("src")))
     }
 
-    /// The sites that have an edited line, or that use an edited definition.
+    /// The functions that have an edited line, or that use an edited constant, type or macro.
     pub fn sites(&self, side: usize, instrumented: &InstrumentedCopy) -> BTreeSet<SiteId> {
         let users = Users::new(instrumented.files());
         let mut lines = Vec::new();
@@ -122,15 +120,13 @@ impl SourceChanges {
                     && !mark.lines.is_empty()
                     && let Some(function) = target.built.owners[body]
                 {
-                    marks
-                        .functions
-                        .insert(mark.edit, name_of(target.unit, &target.reading, function));
+                    marks.functions.insert(mark.edit, target.name_of(function));
                 }
             }
         }
-        let goals = &old.built.problem.goals;
+        let goals = old.goals();
         for body in goals.body_ids() {
-            let name = old.built.owners[body].map(|it| name_of(old.unit, &old.reading, it));
+            let name = old.built.owners[body].map(|it| old.name_of(it));
             let edits = marks
                 .functions
                 .iter()
@@ -142,7 +138,7 @@ impl SourceChanges {
         Ok(marks)
     }
 
-    /// The catalog of both revisions is that of `new`.
+    /// Ties the edits on one side to coverage targets. Operations are looked up in `new`, whose catalog both sides share.
     fn marks_of(
         &self,
         side: usize,
@@ -152,8 +148,8 @@ impl SourceChanges {
         let marker = Marker {
             instrumented: &target.instrumented,
             users: Users::new(target.instrumented.files()),
-            goals: &target.built.problem.goals,
-            catalog: &new.built.problem.catalog,
+            goals: target.goals(),
+            catalog: new.catalog(),
             api: &new.reading.api,
             left_out: &left_out_of(target)?,
         };
@@ -195,8 +191,4 @@ pub fn left_out_of<'a>(target: &'a CargoTarget<'_>) -> Result<BTreeMap<&'a Path,
     Ok(files
         .map(|(file, text)| (file, left_out(text, &options)))
         .collect())
-}
-
-pub(super) fn name_of(unit: &Unit, reading: &Reading, function: FunctionId) -> String {
-    reading.api[function].full_name(&reading.api, &unit.crate_name())
 }

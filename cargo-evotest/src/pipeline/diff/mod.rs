@@ -1,6 +1,6 @@
 //! `diff`: takes each library and binary of two revisions through the stages, side by side.
 //!
-//! One catalog is compiled against both. What the old revision refuses is withdrawn, so every test case that is left
+//! One catalog is compiled against both. An operation that either revision cannot compile is withdrawn, so every test case that is left
 //! means the same on each.
 
 mod accounts;
@@ -20,9 +20,9 @@ use tracing::info_span;
 
 use super::cargo_target::CargoTarget;
 use super::context::{Context, RunOutcome};
+use super::read;
 use super::reading::Reading;
 use super::stages::{build_plain, shares, support};
-use super::{build, read};
 use crate::build::focus::Focus;
 use crate::build::instrumented::InstrumentedCopy;
 use crate::build::lower::Lowered;
@@ -35,16 +35,16 @@ use crate::project::source::SiteId;
 use crate::report::difference::Comparison;
 use crate::search::help;
 use accounts::Accounts;
-use changes::{SourceChanges, name_of};
-use pair::{Side, UnitPair};
+use changes::SourceChanges;
+use pair::UnitPair;
 
-/// Even a change outside all functions gets the time of so many.
+/// The search gets the time for at least this many edited functions, even if only a constant has changed.
 const LEAST_EDITED: usize = 2;
 
 const NOT_CAPTURED: &str =
     "what functions print is not compared, since that needs the sandbox of Linux";
 
-/// Gives the units of the working tree.
+/// Compares the working tree with the git revision `name`, and returns the units of the working tree.
 pub fn compare(context: &Context, name: &str, outcome: &mut RunOutcome) -> Result<Vec<Unit>> {
     let revision = Revision::find(context.workspace.root(), name)?;
     let units = build_plain(context, &mut outcome.report)?;
@@ -92,7 +92,7 @@ pub fn compare(context: &Context, name: &str, outcome: &mut RunOutcome) -> Resul
             .map(UnitPair::count_edited)
             .sum::<usize>()
             .max(LEAST_EDITED);
-        let shares = shares(pairs.iter().map(|it| it.new.target.built.problem.size()));
+        let shares = shares(pairs.iter().map(|it| it.new.built.problem.size()));
         for (pair, share) in pairs.iter_mut().zip(shares) {
             let settings = context.request.search_settings(share, Some(edited));
             rounds::explore(
@@ -110,7 +110,7 @@ pub fn compare(context: &Context, name: &str, outcome: &mut RunOutcome) -> Resul
     Ok(units)
 }
 
-/// `None` if the revision has none of the selected packages.
+/// The context in which the old revision is built, or `None` if it has none of the selected packages.
 fn base_context(
     context: &Context,
     revision: &Revision,
@@ -144,7 +144,7 @@ fn base_context(
 
 fn build_base(base: &Context, revision: &Revision) -> Result<Vec<Unit>> {
     let _span = info_span!("build").entered();
-    base.console.status("Building", &revision.name);
+    base.status("Building", &revision.name);
     let built = base
         .workspace
         .build()
@@ -167,24 +167,22 @@ impl<'a> UnitPair<'a> {
         outcome: &mut RunOutcome,
     ) -> Result<Self> {
         let support = support(context, unit)?;
-        context.console.status("Probing", &unit.title());
-        let (mut old_instrumented, mut instrumented) = (
-            read::instrumented(base, old_unit)?,
-            read::instrumented(context, unit)?,
-        );
+        context.status("Probing", &unit.title());
+        let mut old_copy = read::copy(base, old_unit)?;
+        let mut copy = read::copy(context, unit)?;
         let (old_reading, reading) = side_by_side(
-            || read::read(base, old_unit, &mut old_instrumented, &support, false),
-            || read::read(context, unit, &mut instrumented, &support, false),
+            || old_copy.read(&support, false),
+            || copy.read(&support, false),
         )?;
         outcome.names.add(unit, &reading);
         comparison.api.add(
             &signatures_of(old_unit, &old_reading),
             &signatures_of(unit, &reading),
         );
-        keep_mutants_to(&changes.sites(0, &old_instrumented), &mut old_instrumented);
-        keep_mutants_to(&changes.sites(1, &instrumented), &mut instrumented);
+        keep_mutants_to(changes, 0, &mut old_copy.instrumented);
+        keep_mutants_to(changes, 1, &mut copy.instrumented);
 
-        let mut lowered = build::lowered(context, unit, &reading, &instrumented);
+        let mut lowered = copy.lowered(&reading);
         keep_to_public(
             &mut lowered.catalog,
             &reading,
@@ -193,62 +191,35 @@ impl<'a> UnitPair<'a> {
         let old_ids: BTreeMap<String, FunctionId> = old_reading
             .api
             .function_ids()
-            .map(|it| (name_of(old_unit, &old_reading, it), it))
+            .map(|it| (old_reading.name_of(old_unit, it), it))
             .collect();
-        let own = |id| old_ids.get(&name_of(unit, &reading, id)).copied();
+        let own = |id| old_ids.get(&reading.name_of(unit, id)).copied();
         let mut compile_old = |catalog: Catalog| {
             let lowered = Lowered {
                 catalog,
                 ..Lowered::default()
             };
-            build::compile(
-                base,
-                old_unit,
-                &mut old_instrumented,
-                &support,
-                &old_reading,
-                lowered,
-                &own,
-            )
+            old_copy.compile(&support, &old_reading, lowered, &own)
         };
         let catalog = lowered.catalog.clone();
-        let (mut old_built, built) = side_by_side(
-            || compile_old(catalog),
-            || {
-                build::compile(
-                    context,
-                    unit,
-                    &mut instrumented,
-                    &support,
-                    &reading,
-                    lowered,
-                    &Some,
-                )
-            },
-        )?;
+        let compile_new = || copy.compile(&support, &reading, lowered, &Some);
+        let (mut old_built, built) = side_by_side(|| compile_old(catalog), compile_new)?;
         // The old revision's catalog is to serve for both, so it must lack what either refuses.
         if built.has_withdrawn {
             old_built = compile_old(built.problem.catalog.clone())?;
         }
 
-        let mut old = CargoTarget::new(base, old_unit, old_instrumented, old_reading, old_built);
-        let mut new = CargoTarget::new(context, unit, instrumented, reading, built);
-        new.built.problem.catalog =
-            with_effects_of_both(&old.built.problem.catalog, &new.built.problem.catalog);
-        let workers = new.start_workers(context)?;
+        let mut old = CargoTarget::new(old_copy, old_reading, old_built);
+        let mut new = CargoTarget::new(copy, reading, built);
+        new.built.problem.catalog = with_effects_of_both(old.catalog(), new.catalog());
+        let workers = new.start_workers()?;
         help::learn(&mut new.built.problem, &workers)?;
-        old.built.problem.catalog = new.built.problem.catalog.clone();
+        old.built.problem.catalog = new.catalog().clone();
 
         Ok(Self {
             marks: changes.marks([&old, &new])?,
-            old: Side {
-                context: base,
-                target: old,
-            },
-            new: Side {
-                context,
-                target: new,
-            },
+            old,
+            new,
             changes,
         })
     }
@@ -276,7 +247,7 @@ fn with_effects_of_both(old: &Catalog, new: &Catalog) -> Catalog {
     catalog
 }
 
-/// The work on the new revision stays on this thread, which is the one that is timed.
+/// Runs both at once. The work on the new revision stays on this thread, since only this thread is timed.
 fn side_by_side<T: Send>(
     old: impl FnOnce() -> Result<T> + Send,
     new: impl FnOnce() -> Result<T>,
@@ -293,8 +264,9 @@ fn signatures_of(unit: &Unit, reading: &Reading) -> Signatures {
     signatures::of(&reading.api, &reading.choices, &unit.crate_name())
 }
 
-/// A run that tells a mutant from the code carries a change of state there out to a result.
-fn keep_mutants_to(edited: &BTreeSet<SiteId>, instrumented: &mut InstrumentedCopy) {
+/// Leaves mutants only in edited functions. An input that kills one there shows the edit's effect in a result too.
+fn keep_mutants_to(changes: &SourceChanges, side: usize, instrumented: &mut InstrumentedCopy) {
+    let edited = changes.sites(side, instrumented);
     for (site, probed) in SiteId::enumerate(&mut instrumented.sites) {
         if !edited.contains(&site) {
             probed.level = probed.level.map(|level| level.max(Level::Distances));
@@ -302,7 +274,7 @@ fn keep_mutants_to(edited: &BTreeSet<SiteId>, instrumented: &mut InstrumentedCop
     }
 }
 
-/// Private items may move and be renamed, and a derived `Debug` shows their names.
+/// Withdraws what is private, and derived `Debug`, which prints private names. A refactoring is free to change both.
 fn keep_to_public(catalog: &mut Catalog, reading: &Reading, takes_all: bool) {
     for op in &mut catalog.ops {
         let is_derived_debug = op.function.is_none() && op.observer == Some(ObserverKind::Debug);

@@ -3,17 +3,12 @@
 use super::changes::SourceChanges;
 use crate::diff::cause::Marks;
 use crate::pipeline::cargo_target::CargoTarget;
-use crate::pipeline::context::Context;
-
-/// One revision of a unit.
-pub(super) struct Side<'a> {
-    pub(super) context: &'a Context,
-    pub(super) target: CargoTarget<'a>,
-}
 
 pub(super) struct UnitPair<'a> {
-    pub(super) old: Side<'a>,
-    pub(super) new: Side<'a>,
+    /// The unit in the git revision.
+    pub(super) old: CargoTarget<'a>,
+    /// The unit in the working tree.
+    pub(super) new: CargoTarget<'a>,
     pub(super) changes: &'a SourceChanges,
     pub(super) marks: Marks,
 }

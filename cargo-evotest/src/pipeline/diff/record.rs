@@ -1,9 +1,8 @@
-//! Adds what came of comparing one unit to the report.
+//! Adds the differences and findings of one compared unit to the report.
 
 use std::collections::BTreeSet;
-use std::path::Path;
 
-use super::changes::{SourceChanges, name_of};
+use super::changes::SourceChanges;
 use super::pair::UnitPair;
 use crate::diff::{Explorer, Found, marks};
 use crate::model::finding::{Judge, Rank, Verdict};
@@ -19,7 +18,7 @@ pub fn record(
     comparison: &mut Comparison,
     report: &mut RunReport,
 ) {
-    let new = &pair.new.target;
+    let new = &pair.new;
     for found in &explorer.found {
         let finding = finding(new, found);
         // An edit that has a difference on ordinary input needs no second one for misuse or an extreme number.
@@ -41,21 +40,13 @@ pub fn record(
     let functions = explorer
         .nondeterministic
         .iter()
-        .filter_map(|&op| new.built.problem.catalog[op].function);
+        .filter_map(|&op| new.catalog()[op].function);
     comparison
         .nondeterministic
-        .extend(functions.map(|it| name_of(new.unit, &new.reading, it)));
+        .extend(functions.map(|it| new.name_of(it)));
 }
 
-fn source_line(target: &CargoTarget<'_>, file: &Path, line: u32) -> String {
-    let text = target.instrumented.text_of(file).unwrap_or_default();
-    text.lines()
-        .nth((line as usize).saturating_sub(1))
-        .unwrap_or_default()
-        .to_owned()
-}
-
-/// One of an edit's lines in the revision `side`. `workspace` is that of the working tree.
+/// A line of an edit as the report shows it. `side` is 0 for the old revision, and 1 for the working tree.
 pub fn changed_line(
     changes: &SourceChanges,
     workspace: &Workspace,
@@ -73,10 +64,10 @@ pub fn changed_line(
     }
 }
 
-/// The lines of the edits that are to blame. Of an item that one revision lacks, they are those that the call runs.
+/// The lines of the edits that cause a difference. Of an added or removed item, only the lines that ran are given.
 fn blamed_lines(pair: &UnitPair<'_>, found: &Found) -> BTreeSet<ChangedLine> {
     let (changes, contrast) = (pair.changes, &found.contrast);
-    let new = &pair.new.target;
+    let new = &pair.new;
     let is_beyond_probes = |edit: &SourceEdit| {
         changes.configures(edit, new.unit)
             || changes.is_in_dependency(edit, new.unit)
@@ -111,10 +102,10 @@ fn blamed_lines(pair: &UnitPair<'_>, found: &Found) -> BTreeSet<ChangedLine> {
 }
 
 fn difference(pair: &UnitPair<'_>, found: &Found) -> Difference {
-    let new = &pair.new.target;
+    let new = &pair.new;
     let contrast = &found.contrast;
     let lines = blamed_lines(pair, found);
-    let called = new.built.problem.catalog[found.subject].function;
+    let called = new.catalog()[found.subject].function;
     let declared = called.map(|it| {
         (
             new.workspace.relative(&new.reading.api[it].file),
@@ -141,7 +132,7 @@ fn difference(pair: &UnitPair<'_>, found: &Found) -> Difference {
         } else {
             DifferenceKind::Behaviour
         },
-        function: called.map_or(String::new(), |it| name_of(new.unit, &new.reading, it)),
+        function: called.map_or(String::new(), |it| new.name_of(it)),
         file,
         line,
         reproducer: author.call_of(contrast),
@@ -152,7 +143,7 @@ fn difference(pair: &UnitPair<'_>, found: &Found) -> Difference {
     }
 }
 
-/// A fault where the old revision gave a value.
+/// The finding for a difference in which the working tree panics, hangs or crashes and the old revision does not.
 pub fn finding(new: &CargoTarget<'_>, found: &Found) -> Option<Reproduced> {
     let contrast = &found.contrast;
     let is_new_failure = contrast.divergence.is_new_failure();
@@ -161,10 +152,10 @@ pub fn finding(new: &CargoTarget<'_>, found: &Found) -> Option<Reproduced> {
     else {
         return None;
     };
-    let called = new.built.problem.catalog[found.subject].function;
+    let called = new.catalog()[found.subject].function;
     Some(Reproduced {
-        function: called.map(|it| name_of(new.unit, &new.reading, it)),
-        source: source_line(new, &new.workspace.root().join(&finding.file), finding.line),
+        function: called.map(|it| new.name_of(it)),
+        source: new.source_of(&finding),
         reproducer: new.author().call_of(contrast),
         is_new: true,
         finding,

@@ -12,17 +12,14 @@ use crate::project::source::edits::EditId;
 /// Each edit that is undone takes a build of the crate, so only this many are tried at a time.
 const UNDO_LIMIT: usize = 8;
 
-/// An edit that others depend on cannot be undone alone. The compiler says so soon, so more of those are tried.
+/// Undoing an edit that others depend on fails to compile, which is quick. This limit counts those attempts too.
 const ATTEMPT_LIMIT: usize = 24;
 
 impl Referee for UnitPair<'_> {
     fn confirm(&self, found: &[&Found]) -> Result<Vec<bool>> {
         let _span = info_span!("verify").entered();
         let contrasts = Vec::from_iter(found.iter().map(|it| &it.contrast));
-        self.new
-            .target
-            .author()
-            .confirm(&self.old.target.author(), &contrasts)
+        self.new.author().confirm(&self.old.author(), &contrasts)
     }
 
     /// An edit is to blame if the test passes without it. If no single edit is, all stay under suspicion.
@@ -51,11 +48,7 @@ impl Referee for UnitPair<'_> {
                 Vec::from_iter((0..found.len()).filter(|&it| found[it].cause.edits.contains(&id)));
             let contrasts = Vec::from_iter(positions.iter().map(|&it| &found[it].contrast));
             let file = self.changes.path(1, &self.changes.edits[id]).to_owned();
-            let verdicts = self
-                .new
-                .target
-                .author()
-                .passes_with(file, text, &contrasts)?;
+            let verdicts = self.new.author().passes_with(file, text, &contrasts)?;
             builds += usize::from(verdicts.iter().any(Option::is_some));
             for (position, verdict) in positions.into_iter().zip(verdicts) {
                 if verdict == Some(true) {

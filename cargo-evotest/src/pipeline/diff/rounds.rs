@@ -1,18 +1,18 @@
 //! Looks for differences in rounds that grow, so that an easy one is shown soon.
 //!
-//! A round searches each revision, compares the test cases that the searches kept, and then compares their offspring.
+//! A round searches each revision, compares the test cases that the searches kept, and then compares mutations of them.
 //! Two rounds of three are aimed at the edits, and the third at all the code.
 
 use std::collections::BTreeSet;
 use std::time::Instant;
 
 use anyhow::Result;
+use evotest_runtime::model::Body;
 use rand::SeedableRng;
 use tracing::info_span;
 
 use super::accounts::Accounts;
-use super::changes::name_of;
-use super::pair::{Side, UnitPair};
+use super::pair::UnitPair;
 use super::record;
 use crate::diff::Explorer;
 use crate::diff::contrast::Revisions;
@@ -22,6 +22,7 @@ use crate::model::finding::Rank;
 use crate::model::goals::Goals;
 use crate::model::test_case::TestCase;
 use crate::pipeline::build;
+use crate::pipeline::cargo_target::CargoTarget;
 use crate::report::RunReport;
 use crate::report::difference::Comparison;
 use crate::search::breed::generate::{Builder, Pool};
@@ -29,25 +30,25 @@ use crate::search::breed::literal::Supply;
 use crate::search::{self, Budget, SearchSettings};
 use crate::util::random::Random;
 
-/// The evaluations of each search in the first round, by how much they grow, and the most.
+/// Each search of the first round gets this many evaluations. That grows by a factor each round, up to a limit.
 const FIRST_ROUND: u64 = 3000;
 const GROWTH: u64 = 3;
 const LARGEST_ROUND: u64 = 2_000_000;
 
-/// So many rounds have shown all that more would.
+/// The most rounds for one unit. Later ones have not shown anything new.
 const ROUND_LIMIT: u64 = 24;
 
 /// A comparison takes about as long as this many evaluations of a search.
 const EVALUATIONS_PER_COMPARISON: u64 = 8;
 const COMPARISONS_AT_ONCE: usize = 512;
-/// The same for a binary, whose every run takes a process.
+/// A binary is compared in smaller batches, since each of its runs takes a process.
 const RUNS_AT_ONCE: usize = 64;
 
-/// What is left of a budget is parted among the two searches and the comparisons.
+/// The rest of the budget is split in three: a search of each revision, and the comparisons.
 const PARTS: u32 = 3;
 
 /// What a search of one revision leaves for the comparisons.
-struct Harvest {
+struct SearchYield {
     cases: Vec<TestCase>,
     pool: Pool,
 }
@@ -59,7 +60,7 @@ struct Meter {
 }
 
 impl Meter {
-    /// For one part of a round of this size. `None` if nothing is left.
+    /// The budget for one third of a round, with at most `size` evaluations. `None` if the budget is spent.
     fn part(&self, size: u64) -> Option<Budget> {
         let time = self
             .budget
@@ -84,15 +85,10 @@ pub fn explore(
     report: &mut RunReport,
 ) -> Result<()> {
     let marks = &pair.marks;
-    let target = &pair.new.target;
-    pair.new
-        .context
-        .console
-        .status("Comparing", &target.unit.title());
-    let ops = target.built.problem.catalog.ops.iter();
-    let names = ops
-        .map(|op| Some(name_of(target.unit, &target.reading, op.function?)))
-        .collect();
+    let target = &pair.new;
+    pair.new.context.status("Comparing", &target.unit.title());
+    let ops = target.catalog().ops.iter();
+    let names = ops.map(|op| Some(target.name_of(op.function?))).collect();
     let mut explorer = Explorer::new(marks, names);
     let mut meter = Meter {
         budget: settings.budget,
@@ -115,9 +111,9 @@ pub fn explore(
             seed: settings.seed.wrapping_add(round),
             ..settings
         };
-        let mut harvests = Vec::new();
+        let mut yields = Vec::new();
         for (side, marks) in [&mut pair.old, &mut pair.new].into_iter().zip(&marks.sides) {
-            let problem = &side.target.built.problem;
+            let problem = &side.built.problem;
             let sites: BTreeSet<u32> = marks
                 .iter()
                 .filter_map(|it| match it.trigger {
@@ -125,15 +121,11 @@ pub fn explore(
                     Trigger::Call(_) => None,
                 })
                 .collect();
-            let goals = build::goals_of(
-                side.context,
-                &side.target.reading,
-                &side.target.built,
-                |it| !is_aimed || sites.is_empty() || sites.contains(&it.site),
-            );
-            harvests.push(side.search(goals, settings, &mut meter)?);
+            let is_kept = |it: &Body| !is_aimed || sites.is_empty() || sites.contains(&it.site);
+            let goals = build::goals_of(side.context, &side.reading, &side.built, is_kept);
+            yields.push(search_one(side, goals, settings, &mut meter)?);
         }
-        compare(pair, &harvests, &mut explorer, settings, &mut meter)?;
+        compare(pair, &yields, &mut explorer, settings, &mut meter)?;
         if is_settled(pair, &explorer) {
             break;
         }
@@ -145,10 +137,10 @@ pub fn explore(
     accounts.add(pair, &explorer)
 }
 
-/// Whether each edit that has a say in the unit has a difference. An edit that has one may bring a bug too, so a gate on
-/// findings has the search go on until it has found one.
+/// Whether the search can stop, because each edit to the unit is known to cause a difference. Under `--deny-findings` or
+/// `--deny-new-findings` it goes on until it has found a bug too, since the same edit may bring one.
 fn is_settled(pair: &UnitPair<'_>, explorer: &Explorer<'_>) -> bool {
-    let target = &pair.new.target;
+    let target = &pair.new;
     let request = &pair.new.context.request;
     let mut findings = explorer
         .found
@@ -168,48 +160,44 @@ fn is_settled(pair: &UnitPair<'_>, explorer: &Explorer<'_>) -> bool {
         && explorer.found.iter().all(|it| !it.cause.edits.is_empty())
 }
 
-impl Side<'_> {
-    fn search(
-        &mut self,
-        goals: Goals,
-        settings: SearchSettings,
-        meter: &mut Meter,
-    ) -> Result<(WorkerPool, Harvest)> {
-        let _span = info_span!("search").entered();
-        self.target.built.problem.goals = goals;
-        let workers = self.target.start_workers(self.context)?;
-        let archive = search::search(&self.target.built.problem, settings, &workers, &|_| ())?;
-        meter.evaluations += archive.evaluations.max(1);
-        let seeds = archive
-            .corpus
-            .iter()
-            .map(|it| TestCase::clone(it))
-            .collect();
-        let harvest = Harvest {
-            cases: archive.cases(),
-            pool: archive.pool,
-        };
-        self.target.built.problem.seeds = seeds;
-        Ok((workers, harvest))
-    }
+/// Searches one revision for `goals`. Its next search starts from what this one has found.
+fn search_one(
+    target: &mut CargoTarget<'_>,
+    goals: Goals,
+    settings: SearchSettings,
+    meter: &mut Meter,
+) -> Result<(WorkerPool, SearchYield)> {
+    let _span = info_span!("search").entered();
+    target.built.problem.goals = goals;
+    let workers = target.start_workers()?;
+    let archive = search::search(&target.built.problem, settings, &workers, &|_| ())?;
+    meter.evaluations += archive.evaluations.max(1);
+    let seeds = archive
+        .corpus
+        .iter()
+        .map(|it| TestCase::clone(it))
+        .collect();
+    let found = SearchYield {
+        cases: archive.cases(),
+        pool: archive.pool,
+    };
+    target.built.problem.seeds = seeds;
+    Ok((workers, found))
 }
 
 fn compare(
     pair: &UnitPair<'_>,
-    harvests: &[(WorkerPool, Harvest)],
+    yields: &[(WorkerPool, SearchYield)],
     explorer: &mut Explorer<'_>,
     settings: SearchSettings,
     meter: &mut Meter,
 ) -> Result<()> {
     let span = info_span!("compare").entered();
-    let (old, new) = (&pair.old.target, &pair.new.target);
+    let (old, new) = (&pair.old, &pair.new);
     let problem = &new.built.problem;
-    let pool = &harvests[1].1.pool;
+    let pool = &yields[1].1.pool;
     let revisions = Revisions::new(
-        [
-            (&old.built.problem, &harvests[0].0),
-            (problem, &harvests[1].0),
-        ],
+        [(&old.built.problem, &yields[0].0), (problem, &yields[1].0)],
         pool,
     );
     let supply = Supply {
@@ -220,8 +208,8 @@ fn compare(
     };
     let mut builder = Builder::new(&problem.catalog, supply, pool);
     let (before, started) = (explorer.tried, Instant::now());
-    for (_, harvest) in harvests {
-        explorer.try_out(&revisions, &mut builder, &harvest.cases)?;
+    for (_, found) in yields {
+        explorer.try_out(&revisions, &mut builder, &found.cases)?;
     }
     let targets = problem.catalog.targets();
     let at_once = if problem.catalog.binary().is_some() {
