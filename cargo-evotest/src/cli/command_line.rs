@@ -1,4 +1,4 @@
-//! The flags that were typed, with those of the config file and of a bundle added beneath them.
+//! Merges the typed flags with those of a bundle and of the config file. Typed flags take precedence.
 
 use std::ffi::OsString;
 use std::path::Path;
@@ -37,7 +37,7 @@ pub struct CommandLine {
 }
 
 impl CommandLine {
-    /// Exits with status 2 on bad usage.
+    /// Parses the process's arguments, and exits with status 2 on bad usage.
     pub fn read() -> Self {
         let mut words: Vec<OsString> = std::env::args_os().collect();
         // Cargo passes the subcommand's name first.
@@ -84,7 +84,7 @@ impl CommandLine {
         self.add(&flags)
     }
 
-    /// `root` is the workspace's.
+    /// Adds the flags from the config file of the workspace at `root`, except those that the verb refuses.
     pub fn add_config(&mut self, root: &Path) -> Result<()> {
         let refused = self.options()?.refused_flags();
         let mut flags = config::read(root)?;
@@ -92,7 +92,7 @@ impl CommandLine {
         Ok(self.add(&flags)?)
     }
 
-    /// Adds those of `flags` that are not set yet.
+    /// Adds each of `flags` that is not set yet.
     fn add(&mut self, flags: &Flags) -> Result<(), UsageError> {
         let new: Vec<OsString> = flags
             .iter()
@@ -106,7 +106,7 @@ impl CommandLine {
         Ok(())
     }
 
-    /// `None` if the flag is not set, or has only its default.
+    /// The values given for a flag, or `None` if it is unset or has only its default.
     fn values(&self, name: &str) -> Option<Vec<String>> {
         let mut ids = self.matches.ids().map(clap::Id::as_str);
         let id = ids.find(|id| id.replace('_', "-") == name)?;

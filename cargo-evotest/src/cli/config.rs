@@ -43,7 +43,7 @@ const KEYS: &[&str] = &[
     "jobs",
 ];
 
-/// `root` is the workspace's.
+/// Reads the config file of the workspace at `root`. A missing file sets no flags.
 pub fn read(root: &Path) -> Result<Flags> {
     let text = files::read(&root.join(FILE))?.unwrap_or_default();
     Ok(parse(text.trim_start_matches('\u{feff}'))?)
@@ -87,7 +87,7 @@ fn add(flags: &mut Flags, key: &str, value: &Value) -> Result<(), String> {
         Value::Array(items) => items.iter().map(as_typed).collect(),
         single => vec![as_typed(single)],
     };
-    // Each is parsed alone, so that an error can name its line.
+    // Each key is parsed as a command line of its own, so that an error can name the key's line.
     let mut alone = vec![OsString::new()];
     alone.extend(words(&name, &values));
     Options::command()
@@ -105,7 +105,7 @@ fn as_typed(value: &Value) -> String {
     }
 }
 
-/// The words that set a flag to `values`.
+/// The command-line arguments that set a flag to `values`.
 pub(super) fn words(name: &str, values: &[String]) -> Vec<OsString> {
     let is_switch = Options::command()
         .get_arguments()
@@ -118,7 +118,7 @@ pub(super) fn words(name: &str, values: &[String]) -> Vec<OsString> {
     values.iter().filter_map(word).map(OsString::from).collect()
 }
 
-/// The first line of a message of clap's, and the values that it offers.
+/// The first paragraph of a clap error on one line: the cause, and any values that it suggests.
 pub(super) fn cause(error: &clap::Error) -> String {
     let text = error.render().to_string();
     let lines: Vec<&str> = text

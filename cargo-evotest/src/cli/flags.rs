@@ -17,10 +17,10 @@ use crate::search::Algorithm;
 use crate::search::neural::Redundancy;
 use crate::util::usage_error::UsageError;
 
-/// A longer time is a slip of the unit, and a far longer one overflows the clock.
+/// The longest `--time`. More is probably a mistaken unit, and far more would overflow the clock.
 const TIME_LIMIT: Duration = Duration::from_secs(365 * 24 * 60 * 60);
 
-/// Each job is a thread, and a system lets a user start only some thousands of those.
+/// The most `--jobs`. Each job is a thread, and a system lets a user start only a few thousand threads.
 const JOB_LIMIT: usize = 1024;
 
 const EXAMPLES: &str = "\
@@ -38,6 +38,8 @@ Defaults come from .cargo/evotest.toml, whose keys are the flags' names.";
 #[command(name = "cargo-evotest", bin_name = "cargo evotest", version)]
 #[command(styles = clap_cargo::style::CLAP_STYLING)]
 #[command(disable_help_flag = true, disable_help_subcommand = true, after_help = EXAMPLES)]
+// Every flag may stand before or after the verb.
+#[command(mut_args = |flag| flag.global(true))]
 pub struct Options {
     #[command(subcommand)]
     pub verb: Option<Verb>,
@@ -50,121 +52,109 @@ pub struct Options {
     #[command(flatten, next_help_heading = "Cargo")]
     pub cargo: CargoOptions,
     /// Print help
-    #[arg(short, long, action = ArgAction::HelpShort, global = true, help_heading = "Options")]
+    #[arg(short, long, action = ArgAction::HelpShort, help_heading = "Options")]
     help: (),
 }
 
 #[derive(Clone, Args)]
 pub struct SelectionOptions {
     /// Test only the functions that match, private ones too
-    #[arg(long, value_name = "GLOB", global = true)]
+    #[arg(long, value_name = "GLOB")]
     pub(super) function: Vec<Glob>,
     /// Never call the functions that match
-    #[arg(long, value_name = "GLOB", global = true)]
+    #[arg(long, value_name = "GLOB")]
     pub(super) skip: Vec<Glob>,
     /// Test the whole public API, even if some functions are marked
-    #[arg(long, global = true)]
+    #[arg(long)]
     pub(super) all: bool,
     /// Also call private functions directly
-    #[arg(long, global = true)]
+    #[arg(long)]
     pub(super) private: bool,
     /// Test only the functions that this diff touches; `-` is standard input
-    #[arg(long, value_name = "FILE", global = true)]
+    #[arg(long, value_name = "FILE")]
     pub in_diff: Option<PathBuf>,
     /// Run the crate's own tests, and write tests only for what they miss
-    #[arg(long, global = true)]
+    #[arg(long)]
     pub fill_gaps: bool,
     /// Test a type against its state chart; TYPE.METHOD names the observer
-    #[arg(long, value_name = "TYPE=FILE", global = true)]
+    #[arg(long, value_name = "TYPE=FILE")]
     pub statechart: Vec<DiagramRequest>,
     /// Test a function against its flowchart or activity diagram
-    #[arg(long, value_name = "FUNCTION=FILE", global = true)]
+    #[arg(long, value_name = "FUNCTION=FILE")]
     pub activity: Vec<DiagramRequest>,
     /// Do share K of N, counting from 0
-    #[arg(long, value_name = "K/N", global = true)]
+    #[arg(long, value_name = "K/N")]
     pub shard: Option<Shard>,
 }
 
 #[derive(Clone, Args)]
 pub struct SearchOptions {
     /// Seed of every random choice
-    #[arg(long, value_name = "N", default_value_t = 0, global = true)]
+    #[arg(long, value_name = "N", default_value_t = 0)]
     pub seed: u64,
     /// Longest search time for one package [default: 60s]
-    #[arg(long, value_name = "DURATION", value_parser = time, global = true)]
+    #[arg(long, value_name = "DURATION", value_parser = time)]
     pub(super) time: Option<Duration>,
     /// Most cases to run for one package; without --time, the clock is ignored
-    #[arg(long, value_name = "N", global = true)]
+    #[arg(long, value_name = "N")]
     pub(super) max_evals: Option<NonZero<u64>>,
     /// How to search
-    #[arg(long, value_enum, default_value_t, global = true)]
+    #[arg(long, value_enum, default_value_t)]
     pub algorithm: Algorithm,
     /// What to cover [default: branch,path,dataflow,boundary,mutation]
-    #[arg(
-        long,
-        value_enum,
-        value_name = "LIST",
-        value_delimiter = ',',
-        global = true
-    )]
+    #[arg(long, value_enum, value_name = "LIST", value_delimiter = ',')]
     pub(super) criterion: Vec<Criterion>,
     /// How to rank basis paths
-    #[arg(long, value_enum, default_value_t, global = true)]
+    #[arg(long, value_enum, default_value_t)]
     pub path_order: PathOrder,
     /// How to drop redundant tests
-    #[arg(long, value_enum, default_value_t, global = true)]
+    #[arg(long, value_enum, default_value_t)]
     pub minimizer: Minimizer,
     /// How to tell that a case repeats earlier ones
-    #[arg(long, value_enum, default_value_t, global = true)]
+    #[arg(long, value_enum, default_value_t)]
     pub redundancy: Redundancy,
     /// Run the crate's code unconfined, with all your rights
-    #[arg(long, global = true)]
+    #[arg(long)]
     pub no_sandbox: bool,
 }
 
 #[derive(Clone, Args)]
 pub struct OutputOptions {
     /// Print a diff and change no source file
-    #[arg(long, global = true)]
+    #[arg(long)]
     pub dry_run: bool,
     /// Add at most this many test functions, the most valuable first
-    #[arg(long, value_name = "N", global = true)]
+    #[arg(long, value_name = "N")]
     pub max_tests: Option<usize>,
     /// Write the results as one HTML page
-    #[arg(long, value_name = "FILE", global = true)]
+    #[arg(long, value_name = "FILE")]
     pub html: Option<PathBuf>,
     /// Write the findings as SARIF 2.1.0
-    #[arg(long, value_name = "FILE", global = true)]
+    #[arg(long, value_name = "FILE")]
     pub sarif: Option<PathBuf>,
     /// Store the tests here for `merge`, and change no source file
-    #[arg(long, value_name = "FILE", global = true)]
+    #[arg(long, value_name = "FILE")]
     pub bundle: Option<PathBuf>,
     /// How to print results
-    #[arg(
-        long,
-        value_enum,
-        value_name = "FORMAT",
-        default_value_t,
-        global = true
-    )]
+    #[arg(long, value_enum, value_name = "FORMAT", default_value_t)]
     pub message_format: MessageFormat,
     /// Exit with 100 if less of the branches is covered
-    #[arg(long, value_name = "PERCENT", value_parser = percent, global = true)]
+    #[arg(long, value_name = "PERCENT", value_parser = percent)]
     pub fail_under: Option<f64>,
     /// Exit with 100 if there is a finding
-    #[arg(long, global = true)]
+    #[arg(long)]
     pub deny_findings: bool,
     /// Exit with 100 if there is a bug that has no reproducer in the tree yet
-    #[arg(long, global = true)]
+    #[arg(long)]
     pub deny_new_findings: bool,
     /// Print only errors
-    #[arg(short, long, global = true, conflicts_with = "verbose")]
+    #[arg(short, long, conflicts_with = "verbose")]
     pub quiet: bool,
     /// Print every function, and every goal that was not reached
-    #[arg(short, long, global = true)]
+    #[arg(short, long)]
     pub verbose: bool,
     /// When to use colour
-    #[arg(long, value_name = "WHEN", default_value_t, global = true)]
+    #[arg(long, value_name = "WHEN", default_value_t)]
     pub color: ColorChoice,
 }
 
@@ -178,37 +168,37 @@ pub enum MessageFormat {
 #[derive(Args, Clone)]
 pub struct CargoOptions {
     /// Package to test
-    #[arg(short, long, value_name = "NAME", global = true)]
+    #[arg(short, long, value_name = "NAME")]
     pub package: Vec<String>,
     /// Test every package of the workspace
-    #[arg(long, global = true)]
+    #[arg(long)]
     pub workspace: bool,
     /// Package to leave out of --workspace
-    #[arg(long, value_name = "NAME", requires = "workspace", global = true)]
+    #[arg(long, value_name = "NAME", requires = "workspace")]
     pub exclude: Vec<String>,
     /// Path to Cargo.toml
-    #[arg(long, value_name = "PATH", global = true)]
+    #[arg(long, value_name = "PATH")]
     pub manifest_path: Option<PathBuf>,
     /// Features to turn on, separated by commas or spaces
-    #[arg(short = 'F', long, global = true)]
+    #[arg(short = 'F', long)]
     pub(super) features: Vec<String>,
     /// Turn on every feature
-    #[arg(long, global = true)]
+    #[arg(long)]
     pub(super) all_features: bool,
     /// Do not turn on the default features
-    #[arg(long, global = true)]
+    #[arg(long)]
     pub(super) no_default_features: bool,
     /// Fail if Cargo.lock would change
-    #[arg(long, global = true)]
+    #[arg(long)]
     pub(super) locked: bool,
     /// Do not use the network
-    #[arg(long, global = true)]
+    #[arg(long)]
     pub offline: bool,
     /// Folder for everything that is built
-    #[arg(long, value_name = "FOLDER", global = true)]
+    #[arg(long, value_name = "FOLDER")]
     pub target_dir: Option<PathBuf>,
     /// Number of compilers and workers [default: one for each core]
-    #[arg(short, long, value_name = "N", value_parser = jobs, global = true)]
+    #[arg(short, long, value_name = "N", value_parser = jobs)]
     pub(super) jobs: Option<NonZero<usize>>,
 }
 

@@ -16,15 +16,14 @@ use crate::util::interrupt::exit_on_interrupt;
 use crate::util::timing::Clock;
 use crate::write::bundle::Bundle;
 use command_line::CommandLine;
-use terminal::Terminal;
 
-/// The typed flags find the workspace. Its config, and the bundles, then add to them.
+/// Runs the command. The typed flags locate the workspace, and then bundles and its config file add more flags.
 pub fn run() -> Result<()> {
     let mut command_line = CommandLine::read();
     exit_on_interrupt()?;
     let clock = Clock::start();
     let typed = command_line.options()?;
-    typed.output.settings().color.write_global();
+    typed.output.apply_color();
     let mut workspace = Workspace::load(&typed.cargo.settings())?;
     let bundles = match &typed.verb {
         Some(Verb::Merge { bundles }) => Bundle::read_all(bundles)?,
@@ -37,7 +36,7 @@ pub fn run() -> Result<()> {
 
     let request = command_line.request()?;
     workspace.configure(&request.cargo);
-    let terminal = Terminal::new(typed.output.settings());
+    let terminal = typed.output.terminal();
     pipeline::run(request, workspace, bundles, Arc::new(terminal), &clock)?;
     terminal::check_output()
 }

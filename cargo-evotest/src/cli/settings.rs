@@ -4,7 +4,7 @@ use clap::ColorChoice;
 use globset::{Glob, GlobSet};
 
 use super::flags::{CargoOptions, MessageFormat, Options, OutputOptions};
-use super::terminal::{TerminalSettings, Verbosity};
+use super::terminal::Terminal;
 use crate::pipeline::Request;
 use crate::project::cargo::CargoSettings;
 use crate::project::selection::Selection;
@@ -59,22 +59,19 @@ impl Options {
 }
 
 impl OutputOptions {
-    pub fn settings(&self) -> TerminalSettings {
-        let verbosity = if self.quiet {
-            Verbosity::Quiet
-        } else if self.verbose {
-            Verbosity::Verbose
-        } else {
-            Verbosity::Normal
-        };
+    pub fn apply_color(&self) {
         let color = match self.color {
             ColorChoice::Auto => anstream::ColorChoice::Auto,
             ColorChoice::Always => anstream::ColorChoice::Always,
             ColorChoice::Never => anstream::ColorChoice::Never,
         };
-        TerminalSettings {
-            verbosity,
-            color,
+        color.write_global();
+    }
+
+    pub fn terminal(&self) -> Terminal {
+        Terminal {
+            is_quiet: self.quiet,
+            is_verbose: self.verbose,
             is_json: self.message_format == MessageFormat::Json,
             is_dry_run: self.dry_run,
         }

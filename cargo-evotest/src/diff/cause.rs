@@ -10,12 +10,12 @@ use crate::model::goals::TargetId;
 use crate::model::test_case::TestCase;
 use crate::project::source::edits::EditId;
 
-/// The marks of the old revision, and of the new.
+/// Links the edits to what a run reports. `sides` has the marks of the old revision and then those of the new.
 pub struct Marks {
     pub sides: [Vec<EditMark>; 2],
     /// The full name of the function that each edit is in, if it is in one.
     pub functions: BTreeMap<EditId, String>,
-    /// For each of those edits, the entry of that function in the old revision.
+    /// For each edit inside a function, the coverage target at that function's entry in the old revision.
     pub old_entries: Vec<(EditId, TargetId)>,
 }
 
@@ -23,7 +23,7 @@ pub struct Marks {
 pub struct DifferenceCause {
     /// The edits that either run passes.
     pub edits: BTreeSet<EditId>,
-    /// Those of them with a decision that comes out otherwise on the new revision.
+    /// The passed edits that contain a decision whose outcomes differ between the revisions.
     pub branching: BTreeSet<EditId>,
     /// Where or how the new revision fails, if the old one does not.
     pub failure: Option<String>,
@@ -41,28 +41,26 @@ impl Marks {
             new.get(edit)
                 .is_some_and(|other| other.len() == counts.len() && other != *counts)
         };
+        let failure = match &reports[1].ending {
+            Ending::Panicked(panic) => format!("{}:{}", panic.file, panic.line),
+            ending => format!("{ending:?}"),
+        };
         let mut cause = DifferenceCause {
             edits: old.keys().chain(new.keys()).copied().collect(),
             branching: old.iter().filter(branches).map(|(edit, _)| *edit).collect(),
-            failure: divergence.filter(|it| it.is_new_failure()).map(|_| {
-                match &reports[1].ending {
-                    Ending::Panicked(panic) => format!("{}:{}", panic.file, panic.line),
-                    ending => format!("{ending:?}"),
-                }
-            }),
+            failure: divergence.filter(|it| it.is_new_failure()).map(|_| failure),
         };
-        // A worker that died has not said what it passed, so any edit in a function that the old run entered may be the cause.
+        // A worker that died reports no coverage, so suspect every edit in a function that the old run entered.
         if reports[1].hits.is_empty() {
             let hits: BTreeSet<TargetId> = TargetId::hits(&reports[0]).collect();
-            let entered = self
-                .old_entries
-                .iter()
-                .filter(|(_, entry)| hits.contains(entry));
+            let entries = self.old_entries.iter();
+            let entered = entries.filter(|(_, entry)| hits.contains(entry));
             cause.edits.extend(entered.map(|(edit, _)| *edit));
         }
         cause
     }
 
+    /// Whether one of the edits of `cause` is in the function with this full name.
     pub fn is_in(&self, cause: &DifferenceCause, function: &String) -> bool {
         cause
             .edits
@@ -103,7 +101,7 @@ impl DifferenceCause {
         }
     }
 
-    /// The same with only the edits that are to blame.
+    /// Restricts the cause to `edits`, which are those found to be to blame.
     pub fn narrowed(&self, edits: BTreeSet<EditId>) -> Self {
         Self {
             branching: &self.branching & &edits,

@@ -17,15 +17,17 @@ use crate::search::breed::generate::Pool;
 /// Each revision's test cases are spread over its workers in batches of this many.
 const BATCH_LENGTH: usize = 128;
 
-/// Two orders of a hash table agree in so many runs by a chance of one in eight million.
+/// How often a test case is repeated. Two orders of a hash table agree this often once in eight million.
 const ROUNDS: u32 = 24;
+/// Over how many worker environments, each with another clock and hash order, the repeats are spread.
 const ENVIRONMENTS: u32 = 4;
 
-/// The old revision and the new. Their problems have the same catalog.
+/// Runners for the old revision and the new one, which share one catalog of operations.
 pub struct Revisions<'a>([Runner<'a>; 2]);
 
+/// A test case that behaves differently on the two revisions, with the reports of its old and its new run.
 pub struct Contrast {
-    /// It passes on the old revision, unless that hangs or crashes.
+    /// A test that passes on the old revision, unless the old revision hangs or crashes.
     pub test: Test,
     pub divergence: Divergence,
     pub reports: [Report; 2],
@@ -42,11 +44,16 @@ impl<'a> Revisions<'a> {
     }
 
     pub fn run_to_hang_limit(&self, case: &TestCase) -> Result<Option<[Report; 2]>> {
-        let mut runs = self.run_with(
-            std::slice::from_ref(case),
-            LongValues::Hashed,
-            HANG_STEP_LIMIT,
-        )?;
+        self.run_one(case, LongValues::Hashed, HANG_STEP_LIMIT)
+    }
+
+    fn run_one(
+        &self,
+        case: &TestCase,
+        long: LongValues,
+        steps: u64,
+    ) -> Result<Option<[Report; 2]>> {
+        let mut runs = self.run_with(std::slice::from_ref(case), long, steps)?;
         Ok(runs.pop().map(|(_, reports)| reports))
     }
 
@@ -61,11 +68,8 @@ impl<'a> Revisions<'a> {
             let batches = cases
                 .chunks(BATCH_LENGTH)
                 .map(|it| comparing(runner, Batch::new(it, Detail::Values, steps), long_values));
-            for (reports, first) in runner
-                .run(batches)?
-                .into_iter()
-                .zip((0..).step_by(BATCH_LENGTH))
-            {
+            let firsts = (0..).step_by(BATCH_LENGTH);
+            for (reports, first) in runner.run(batches)?.into_iter().zip(firsts) {
                 for report in reports {
                     let position = first + report.case as usize;
                     side[position] = Some(report);
@@ -79,7 +83,7 @@ impl<'a> Revisions<'a> {
             .collect())
     }
 
-    /// The smallest test case that differs in the same way, and of whose two runs `keeps_cause` approves.
+    /// Shrinks a test case while it differs in the same way and `keeps_cause` accepts its two runs.
     pub fn shrunk(
         &self,
         first: Contrast,
@@ -97,29 +101,19 @@ impl<'a> Revisions<'a> {
                 && discriminant(&it.after) == discriminant(&first.divergence.after)
         };
         let job = |candidate: &TestCase, _: &Report| {
-            let runs = self.run_with(
-                std::slice::from_ref(candidate),
-                LongValues::Whole,
-                STEP_LIMIT,
-            );
-            runs.unwrap_or_default()
-                .first()
-                .is_some_and(|(_, reports)| {
-                    let all = Divergence::all(catalog, candidate, reports.each_ref());
-                    all.iter().any(|it| {
-                        it.statement + 1 == candidate.len()
-                            && is_alike(it)
-                            && keeps_cause(candidate, reports, it)
-                    })
+            let Ok(Some(reports)) = self.run_one(candidate, LongValues::Whole, STEP_LIMIT) else {
+                return false;
+            };
+            Divergence::all(catalog, candidate, &reports)
+                .iter()
+                .any(|it| {
+                    it.statement + 1 == candidate.len()
+                        && is_alike(it)
+                        && keeps_cause(candidate, &reports, it)
                 })
         };
-        let case = first.test.case.clone();
-        let case = shrink::shrink(
-            new,
-            environment::with_usual_files(new, case, &[], &job)?,
-            &[],
-            &job,
-        )?;
+        let case = environment::with_usual_files(new, first.test.case.clone(), &[], &job)?;
+        let case = shrink::shrink(new, case, &[], &job)?;
         let case = idiom::rebuild(new, case, &[], &job)?;
         let case = typical::make_typical(new, case, &[], &job)?;
         Ok(self
@@ -127,8 +121,8 @@ impl<'a> Revisions<'a> {
             .unwrap_or(first))
     }
 
-    /// The difference in a test case's last statement or in a `stream`, as far as it is the same in every run. `None` if
-    /// it is one of chance, or of too little fuel.
+    /// Repeats a test case, and returns the part of the difference in its last statement or in `stream` that every
+    /// run shows. Returns `None` if the difference came from chance or from the step limit.
     pub fn deterministic(
         &self,
         case: &TestCase,
@@ -146,7 +140,7 @@ impl<'a> Revisions<'a> {
         else {
             return Ok(None);
         };
-        // It expects the old results, and is planned with the new revision's probes, which have other numbers.
+        // The test expects the old results, but takes its coverage from the new revision, whose probes are renumbered.
         let mut test = Test {
             results: Test::of_run(case.clone(), last, &old_report, &old.problem.goals).results,
             ..Test::of_run(case.clone(), last, &new_report, &new.problem.goals)
@@ -169,14 +163,14 @@ impl<'a> Revisions<'a> {
     }
 }
 
-/// The same batch, with all that two revisions are compared by.
+/// Makes a batch report everything that two revisions are compared by, printed output included.
 fn comparing(runner: &Runner<'_>, mut batch: Batch, long_values: LongValues) -> Batch {
     batch.header.long_values = long_values;
     batch.header.captures = runner.problem.catalog.environment.is_some();
     batch
 }
 
-/// What a test case's last statement does in a new process, less the parts that differ under other clocks and orders.
+/// What a test case's last statement does in a new process, without the parts that vary with clock or hash order.
 fn observe(
     runner: &Runner<'_>,
     case: &TestCase,
@@ -189,7 +183,7 @@ fn observe(
     };
     let mut first = match observation(&report) {
         Some(first @ (Observation::Gives(_) | Observation::Panics)) => first,
-        // These are too slow to repeat.
+        // A hang, a crash or an exit is too slow to repeat.
         other => return Ok(other.map(|it| (it, report))),
     };
     let repeated = (0..ENVIRONMENTS)

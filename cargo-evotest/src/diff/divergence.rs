@@ -1,22 +1,22 @@
-//! Finds where the runs of one test case on two revisions part: in a result, in how a call ends, or in what is printed.
+//! Finds where one test case behaves differently on two revisions: in a result, an ending or the printed output.
 
 use std::mem::discriminant;
 
 use evotest_runtime::protocol::{Ending, Report, Resource};
 
-use crate::model::catalog::{Catalog, ObserverKind};
+use crate::model::catalog::{Catalog, ObserverKind, TypeId};
 use crate::model::test_case::provenance::has_large_number;
 use crate::model::test_case::{TestCase, Value, members};
 use crate::refine::check::is_variant;
 
-/// What rounding leaves of a difference of two equal numbers is smaller than this, and has few significant bits.
+/// When equal floats are subtracted, rounding leaves a residue below this size with at most `RESIDUE_BITS` bits.
 const RESIDUE_LIMIT: f64 = 1e-10;
 const RESIDUE_BITS: u32 = 17;
 
 /// The streams, in the order of a report's `printed`.
 const STREAMS: [&str; 2] = ["stdout", "stderr"];
 
-/// What one statement did. The place and the words of a panic are no part of it.
+/// What one statement did. The location and the message of a panic are ignored.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Observation {
     Gives(Value),
@@ -38,8 +38,8 @@ pub struct Divergence {
 }
 
 impl Observation {
-    /// How a run ended, if its results cannot be compared. To sleep or to count the cores keeps a case from being
-    /// written as a test, but is the same for both revisions.
+    /// The ending of a run that was stopped, so that its results cannot be compared. A run that sleeps or counts
+    /// the cores cannot become a test, but can be compared, since both revisions see the same machine.
     pub fn stop(report: &Report) -> Option<&Ending> {
         match &report.ending {
             Ending::Returned | Ending::Stuck | Ending::Panicked(_) => None,
@@ -50,7 +50,7 @@ impl Observation {
         }
     }
 
-    /// `None` if the run did not come so far, or says nothing that a test could rely on.
+    /// What one statement of a run did. `None` if the run did not get there, or shows nothing a test could rely on.
     pub fn of(
         case: &TestCase,
         report: &Report,
@@ -78,7 +78,7 @@ impl Observation {
                 && failure.is_none();
             return is_whole.then(|| Self::Gives(printed.clone().into()));
         }
-        // What is left is dropped after the last statement.
+        // A failure while the remaining values are dropped is attributed to the last statement.
         if failure.is_some() && statement == (report.statement as usize).min(case.len() - 1) {
             return failure;
         }
@@ -92,8 +92,8 @@ impl Divergence {
     /// Floats that are closer than this, for their size, count as equal.
     pub const TOLERANCE: f64 = 1e-5;
 
-    /// A new failure comes first, then the others in behaviour, and then those in a message.
-    pub fn all(catalog: &Catalog, case: &TestCase, [old, new]: [&Report; 2]) -> Vec<Self> {
+    /// Every divergence between two runs: a new failure first, then other behaviour, then mere wording.
+    pub fn all(catalog: &Catalog, case: &TestCase, [old, new]: &[Report; 2]) -> Vec<Self> {
         if (&old.ending, old.statement, &old.results, &old.printed)
             == (&new.ending, new.statement, &new.results, &new.printed)
         {
@@ -124,10 +124,8 @@ impl Divergence {
                 let is_error = stream.is_none()
                     && (is_variant(catalog, ty, old, "err")
                         || shows_message(catalog, case, statement));
-                (
-                    differs(old, new, true),
-                    is_error && !differs(old, new, false),
-                )
+                let is_message = is_error && !differs(old, new, false);
+                (differs(old, new, true), is_message)
             }
             _ => (discriminant(&before) != discriminant(&after), false),
         };
@@ -161,13 +159,11 @@ fn is_residue(x: f64) -> bool {
     x.abs() < RESIDUE_LIMIT && unused_bits + RESIDUE_BITS >= f64::MANTISSA_DIGITS
 }
 
-/// Whether a part that both know differs.
+/// Whether two values differ in a part that is known in both. Texts are compared only if `counts_texts` is set.
 fn differs(old: &Value, new: &Value, counts_texts: bool) -> bool {
     let any_part = || {
-        old.children()
-            .iter()
-            .zip(new.children())
-            .any(|(a, b)| differs(a, b, counts_texts))
+        let mut pairs = old.children().iter().zip(new.children());
+        pairs.any(|(a, b)| differs(a, b, counts_texts))
     };
     match (old, new) {
         (Value::Unknown, _) | (_, Value::Unknown) => false,
@@ -182,24 +178,18 @@ fn differs(old: &Value, new: &Value, counts_texts: bool) -> bool {
     }
 }
 
+/// Whether a statement gives an error message or a `Debug` text.
 fn shows_message(catalog: &Catalog, case: &TestCase, statement: usize) -> bool {
     let own = case.statements[statement].op;
+    let is_error_type = |ty: TypeId| catalog[ty].ty.peeled().short_name().ends_with("Error");
     let is_error = |slot: usize| {
         let op = &catalog[case.statements[slot].op];
-        op.call.is_method("unwrap_err")
-            || catalog[op.result]
-                .ty
-                .peeled()
-                .short_name()
-                .ends_with("Error")
+        op.call.is_method("unwrap_err") || is_error_type(op.result)
     };
     catalog[own].observer == Some(ObserverKind::Debug)
         || catalog.binary().is_some_and(|it| it.error == own)
         || members(case.statements[statement].slots() | 1 << statement).any(is_error)
-        || catalog[own]
-            .params
-            .iter()
-            .any(|it| catalog[it.ty].ty.peeled().short_name().ends_with("Error"))
+        || catalog[own].params.iter().any(|it| is_error_type(it.ty))
 }
 
 #[cfg(test)]

@@ -1,30 +1,20 @@
 //! Fingerprints of the functions and constants of a crate, by which a run tells how many have changed since the last.
 //!
-//! Layout, comments and the place of an item are no part of them.
+//! Layout, comments and the position of an item do not affect its fingerprint. The saved archive stores the
+//! fingerprints, so a change to how tokens are spelled here makes every item look changed once.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
-use std::ops::RangeInclusive;
-use std::path::Path;
 
 use proc_macro2::{TokenStream, TokenTree};
 
 use crate::build::instrumented::InstrumentedCopy;
-use crate::project::source::definitions::{Definition, DefinitionKind};
+use crate::project::source::definitions::DefinitionKind;
 
-/// A revision's tokens, joined line by line.
-pub struct Text<'a> {
-    instrumented: &'a InstrumentedCopy,
-    lines: BTreeMap<&'a Path, BTreeMap<u32, String>>,
-}
+/// The tokens of each function and constant of a crate, as one string for each item.
+pub struct Text(Vec<String>);
 
-/// A function or a constant.
-struct Piece<'a> {
-    file: &'a Path,
-    lines: RangeInclusive<u32>,
-}
-
-/// Leaves out doc comments, and the commas that come and go with the layout.
+/// Appends each token to the text of its line, leaving out doc comments and commas, which depend on layout.
 fn add_tokens(tokens: TokenStream, lines: &mut BTreeMap<u32, String>) {
     for token in tokens {
         let line = token.span().start().line as u32;
@@ -41,55 +31,30 @@ fn add_tokens(tokens: TokenStream, lines: &mut BTreeMap<u32, String>) {
     }
 }
 
-impl<'a> Text<'a> {
-    pub fn of(instrumented: &'a InstrumentedCopy) -> Self {
+impl Text {
+    pub fn of(instrumented: &InstrumentedCopy) -> Self {
         let mut files = BTreeMap::new();
         for (file, text) in instrumented.files() {
-            add_tokens(
-                text.parse().unwrap_or_default(),
-                files.entry(file).or_default(),
-            );
+            let tokens = text.parse().unwrap_or_default();
+            add_tokens(tokens, files.entry(file).or_default());
         }
-        Self {
-            instrumented,
-            lines: files,
+        let sites = instrumented.sites.iter();
+        let mut items = Vec::from_iter(sites.map(|it| (it.file.as_path(), &it.site.lines)));
+        for (file, it) in instrumented.all_definitions() {
+            let is_value = matches!(it.kind, DefinitionKind::Inlined | DefinitionKind::Static);
+            if is_value && files.contains_key(file) {
+                items.push((file, &it.lines));
+            }
         }
-    }
-
-    fn pieces(&self) -> Vec<Piece<'a>> {
-        let instrumented = self.instrumented;
-        let sites = instrumented.sites.iter().map(|probed| Piece {
-            file: &probed.file,
-            lines: probed.site.lines.clone(),
+        let texts = items.into_iter().map(|(file, lines)| {
+            let lines = files[file].range(lines.clone());
+            lines.map(|(_, text)| text.as_str()).collect()
         });
-        let mut values = instrumented.all_definitions();
-        values.retain(|(file, it)| is_value(it) && self.lines.contains_key(file));
-        let values = values.into_iter().map(|(file, it)| Piece {
-            file,
-            lines: it.lines.clone(),
-        });
-        sites.chain(values).collect()
+        Self(texts.collect())
     }
 
-    fn lines_of(&self, piece: &Piece<'_>) -> impl Iterator<Item = (&u32, &String)> {
-        self.lines[piece.file].range(piece.lines.clone())
-    }
-
-    fn key(&self, piece: &Piece<'_>) -> String {
-        self.lines_of(piece).map(|(_, it)| it.as_str()).collect()
-    }
-
-    /// One for each function and constant.
     pub fn fingerprints(&self) -> BTreeSet<u64> {
         let hasher = BuildHasherDefault::<DefaultHasher>::default();
-        let pieces = self.pieces().into_iter();
-        pieces.map(|it| hasher.hash_one(self.key(&it))).collect()
+        self.0.iter().map(|it| hasher.hash_one(it)).collect()
     }
-}
-
-fn is_value(definition: &Definition) -> bool {
-    matches!(
-        definition.kind,
-        DefinitionKind::Inlined | DefinitionKind::Static
-    )
 }

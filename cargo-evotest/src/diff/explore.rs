@@ -18,38 +18,48 @@ use crate::project::source::edits::EditId;
 use crate::search::breed::generate::Builder;
 use crate::search::entry::add_bounded;
 
-/// Nobody reads more.
+/// The most differences that are reported. New failures and other differences are counted apart.
 const DIFFERENCE_LIMIT: usize = 30;
 
-/// An operation whose differences have come to nothing so often gives other results by chance.
+/// An operation counts as nondeterministic once this many of its differences could not be reproduced.
 const FAILURE_LIMIT: usize = 4;
 
-/// How many test cases that are slow in the same operation are run to their end.
+/// For each operation, how many test cases that hit the step limit in it are run again with a higher limit.
 const RERUN_LIMIT: usize = 4;
 
 /// How many test cases are kept to breed from, for each set of edits that they run.
 const PARENTS_PER_CAUSE: usize = 64;
 
-/// How many more test cases are kept for each suspect, in which another of its edits may make the difference.
+/// How many extra test cases a suspect with several edits keeps, since each may expose a different edit.
 const VARIANTS_PER_SUSPECT: usize = 12;
 
+/// A reproducible difference between the revisions, with its cause.
 pub struct Found {
     pub contrast: Contrast,
-    /// The call that it is about.
+    /// The call whose behaviour differs.
     pub subject: OpId,
     pub cause: DifferenceCause,
 }
 
 /// Runs the tests of differences on plain builds.
 pub trait Referee {
-    /// For each, whether its test passes on the old revision and fails on the new.
+    /// For each difference, whether its test passes on the old revision and fails on the new.
     fn confirm(&self, found: &[&Found]) -> Result<Vec<bool>>;
 
-    /// For each, the edits that are to blame.
+    /// For each difference, the edits that cause it.
     fn blame(&self, found: &[&Found]) -> Result<Vec<BTreeSet<EditId>>>;
 }
 
-/// Test cases that seem to differ in the same call, in the same way and for the same cause.
+/// What tells one difference from another.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Key {
+    /// Only the wording of an error or of a `Debug` text differs.
+    is_message: bool,
+    subject: OpId,
+    cause: DifferenceCause,
+}
+
+/// Test cases that seem to show the same difference, which is not confirmed yet.
 struct Suspect {
     lightest: (TestCase, Divergence),
     variants: Vec<(TestCase, Divergence)>,
@@ -59,17 +69,17 @@ pub struct Explorer<'a> {
     marks: &'a Marks,
     /// The full name of what each operation calls.
     names: Vec<Option<String>>,
-    /// Their causes have only the edits that are to blame.
+    /// The confirmed differences, each with its cause narrowed to the edits that are to blame.
     pub found: Vec<Found>,
-    /// Whether only the wording differed, the call, and all that was passed, for each difference that was confirmed.
-    known: Vec<(bool, OpId, DifferenceCause)>,
+    /// The key of each confirmed difference, with every edit that its runs passed and not only those to blame.
+    known: Vec<Key>,
     pub lines: Lines,
-    /// How the last run ended that could not be compared, by the operation at which it did.
+    /// For each operation that stopped a run before it could be compared, how the latest such run ended.
     pub stops: BTreeMap<OpId, Ending>,
     /// How many test cases were run, and how many of those could be compared.
     pub tried: u64,
     pub compared: u64,
-    suspects: BTreeMap<(bool, OpId, DifferenceCause), Suspect>,
+    suspects: BTreeMap<Key, Suspect>,
     parents: BTreeMap<BTreeSet<EditId>, Vec<TestCase>>,
     failures: BTreeMap<OpId, usize>,
     reruns: BTreeMap<OpId, usize>,
@@ -99,14 +109,15 @@ impl<'a> Explorer<'a> {
         self.names[op.0 as usize].as_ref()
     }
 
-    /// The last call of a changed function, or else the last of any.
+    /// The call that a difference is attributed to: the last call of a changed function, or else the last call.
     fn subject(&self, case: &TestCase, cause: &DifferenceCause) -> OpId {
         let merit = |&op: &OpId| self.name(op).map(|it| self.marks.is_in(cause, it));
         let ops = case.statements.iter().map(|it| it.op);
         ops.max_by_key(merit).expect("a test case has a statement")
     }
 
-    /// Each test case is followed by looks at what it has made or changed.
+    /// Runs `cases` on both revisions, with observer calls added. Those that differ become suspects, and those
+    /// that return normally are kept to breed from.
     pub fn try_out(
         &mut self,
         revisions: &Revisions<'_>,
@@ -118,13 +129,11 @@ impl<'a> Explorer<'a> {
         for (position, reports) in revisions.run(&watched)? {
             let case = &watched[position];
             let reports = self.rerun_if_slow(revisions, case, reports)?;
-            let divergences = Divergence::all(catalog, case, reports.each_ref());
+            let divergences = Divergence::all(catalog, case, &reports);
             self.note_progress(catalog, case, &reports, !divergences.is_empty());
             let is_deterministic = |it: &Divergence| {
-                it.is_new_failure()
-                    || !self
-                        .nondeterministic
-                        .contains(&case.statements[it.statement].op)
+                let op = case.statements[it.statement].op;
+                it.is_new_failure() || !self.nondeterministic.contains(&op)
             };
             let divergence = divergences.into_iter().find(is_deterministic);
             let cause = self.marks.cause(case, &reports, divergence.as_ref());
@@ -134,18 +143,14 @@ impl<'a> Explorer<'a> {
                 && !matches!(reports[1].ending, Ending::Panicked(_))
             {
                 let parents = self.parents.entry(cause.edits).or_default();
-                add_bounded(
-                    parents,
-                    cases[position].clone(),
-                    PARENTS_PER_CAUSE,
-                    self.tried,
-                );
+                let parent = cases[position].clone();
+                add_bounded(parents, parent, PARENTS_PER_CAUSE, self.tried);
             }
         }
         Ok(())
     }
 
-    /// A call may be long and yet end. So a few test cases that ran out of fuel on both revisions get far more.
+    /// A slow call may still end, so a few test cases that hit the step limit on both revisions get a far higher one.
     fn rerun_if_slow(
         &mut self,
         revisions: &Revisions<'_>,
@@ -154,11 +159,8 @@ impl<'a> Explorer<'a> {
     ) -> Result<[Report; 2]> {
         let is_slow =
             reports.iter().all(|it| it.ending == Ending::HitStepLimit) && !has_large_number(case);
-        let Some(statement) = case
-            .statements
-            .get(reports[1].statement as usize)
-            .filter(|_| is_slow)
-        else {
+        let last = case.statements.get(reports[1].statement as usize);
+        let Some(statement) = last.filter(|_| is_slow) else {
             return Ok(reports);
         };
         let count = self.reruns.entry(statement.op).or_default();
@@ -194,14 +196,14 @@ impl<'a> Explorer<'a> {
         self.lines.note(self.marks, case, reports, &progress);
     }
 
-    fn suspect(&mut self, test_case: TestCase, divergence: Divergence, cause: DifferenceCause) {
+    fn suspect(&mut self, case: TestCase, divergence: Divergence, cause: DifferenceCause) {
         let has_several_edits = cause.edits.len() > 1;
-        let key = (
-            divergence.is_message,
-            self.subject(&test_case, &cause),
+        let key = Key {
+            is_message: divergence.is_message,
+            subject: self.subject(&case, &cause),
             cause,
-        );
-        let case = (test_case, divergence);
+        };
+        let case = (case, divergence);
         let suspect = self.suspects.entry(key).or_insert_with(|| Suspect {
             lightest: case.clone(),
             variants: Vec::new(),
@@ -209,16 +211,12 @@ impl<'a> Explorer<'a> {
         if case.0.weight() < suspect.lightest.0.weight() {
             suspect.lightest = case;
         } else if has_several_edits {
-            add_bounded(
-                &mut suspect.variants,
-                case,
-                VARIANTS_PER_SUSPECT,
-                self.tried,
-            );
+            let variants = &mut suspect.variants;
+            add_bounded(variants, case, VARIANTS_PER_SUSPECT, self.tried);
         }
     }
 
-    /// Mutants of the test cases so far. Each set of edits that is still unexplained has the same share.
+    /// Mutates the kept test cases. Each set of edits with no known difference yet gets an equal share of `count`.
     pub fn offspring(
         &self,
         builder: &mut Builder<'_>,
@@ -252,34 +250,23 @@ impl<'a> Explorer<'a> {
 
     /// Whether a difference that was confirmed passes this edit, whichever edit is to blame.
     pub fn is_on_way_to_difference(&self, edit: EditId) -> bool {
-        self.known
-            .iter()
-            .any(|(.., cause)| cause.edits.contains(&edit))
+        self.known.iter().any(|it| it.cause.edits.contains(&edit))
     }
 
-    /// A changed function that is called directly may hide a cause of its own behind a known one.
-    fn accounts_for(
-        &self,
-        known: (bool, OpId, &DifferenceCause),
-        (is_message, subject, cause): (bool, OpId, &DifferenceCause),
-    ) -> bool {
-        let is_changed = self
-            .name(subject)
-            .is_some_and(|it| self.marks.is_in(cause, it));
-        let is_same_call = self.name(known.1) == self.name(subject);
-        (is_message || !known.0)
-            && known.2.accounts_for(cause)
-            && (is_same_call || !known.2.edits.is_empty() && !is_changed)
+    /// Whether the difference `new` shows nothing beyond `known`. Two different calls count as one difference only
+    /// if `new` does not call a changed function directly, since that may hide a cause of its own.
+    fn accounts_for(&self, known: &Key, new: &Key) -> bool {
+        let name = self.name(new.subject);
+        let is_changed = name.is_some_and(|it| self.marks.is_in(&new.cause, it));
+        let is_same_call = self.name(known.subject) == name;
+        (new.is_message || !known.is_message)
+            && known.cause.accounts_for(&new.cause)
+            && (is_same_call || !known.cause.edits.is_empty() && !is_changed)
     }
 
-    fn is_known(&self, key: (bool, OpId, &DifferenceCause), fresh: &[Found]) -> bool {
-        let known = self
-            .known
-            .iter()
-            .map(|(is_message, subject, cause)| (*is_message, *subject, cause));
-        known
-            .chain(fresh.iter().map(Found::key))
-            .any(|it| self.accounts_for(it, key))
+    fn is_known(&self, key: &Key, fresh: &[Found]) -> bool {
+        self.known.iter().any(|it| self.accounts_for(it, key))
+            || fresh.iter().any(|it| self.accounts_for(&it.key(), key))
     }
 
     /// New failures have a limit of their own, so that other differences cannot hide them.
@@ -302,7 +289,7 @@ impl<'a> Explorer<'a> {
         }
     }
 
-    /// Shrinks each suspect whose cause is new, and keeps those that hold on the plain crates.
+    /// Shrinks each suspect whose cause is new, and keeps the differences that also show without instrumentation.
     pub fn settle(
         &mut self,
         catalog: &Catalog,
@@ -310,23 +297,24 @@ impl<'a> Explorer<'a> {
         referee: &dyn Referee,
     ) -> Result<()> {
         let mut suspects = Vec::from_iter(std::mem::take(&mut self.suspects));
-        suspects.sort_by_cached_key(|((is_message, subject, cause), suspect)| {
+        suspects.sort_by_cached_key(|(key, suspect)| {
             (
-                *is_message,
-                cause.edits.len(),
-                catalog[*subject].property.is_some(),
+                key.is_message,
+                key.cause.edits.len(),
+                catalog[key.subject].property.is_some(),
                 suspect.lightest.0.provenance(catalog),
                 suspect.lightest.0.weight(),
             )
         });
         let mut fresh = Vec::new();
         let mut variants = Vec::new();
-        for ((is_message, subject, cause), suspect) in suspects {
+        for (key, suspect) in suspects {
+            let cause = &key.cause;
             let (case, divergence) = suspect.lightest;
             let last = case.statements[divergence.statement].op;
-            if !self.has_room_for(&cause, &fresh)
+            if !self.has_room_for(cause, &fresh)
                 || self.nondeterministic.contains(&last) && cause.failure.is_none()
-                || self.is_known((is_message, subject, &cause), &fresh)
+                || self.is_known(&key, &fresh)
             {
                 continue;
             }
@@ -341,9 +329,9 @@ impl<'a> Explorer<'a> {
                 continue;
             };
             let found = self.found(revisions.shrunk(first, &keeps_cause)?);
-            if !self.is_known(found.key(), &fresh) {
+            if !self.is_known(&found.key(), &fresh) {
                 fresh.push(found);
-                variants.push((cause, suspect.variants));
+                variants.push((key.cause, suspect.variants));
             }
         }
         self.admit(fresh, referee)?;
@@ -354,25 +342,18 @@ impl<'a> Explorer<'a> {
                 && cause.branching.is_empty()
                 && cause.edits.iter().any(|&it| !self.explains(it))
         });
-        let mut variants = Vec::from_iter(
-            variants
-                .into_iter()
-                .flat_map(|(_, it)| it)
-                .take(VARIANTS_PER_SUSPECT),
-        );
+        let variants = variants.into_iter().flat_map(|(_, it)| it);
+        let mut variants = Vec::from_iter(variants.take(VARIANTS_PER_SUSPECT));
         variants.sort_by_key(|(case, _)| case.weight());
         let mut fresh = Vec::new();
         for (case, divergence) in variants {
-            fresh.extend(
-                revisions
-                    .deterministic(&case, divergence.stream)?
-                    .map(|it| self.found(it)),
-            );
+            let contrast = revisions.deterministic(&case, divergence.stream)?;
+            fresh.extend(contrast.map(|it| self.found(it)));
         }
         self.admit(fresh, referee)
     }
 
-    /// Keeps those that are confirmed, unless the edits to blame have a difference already.
+    /// Records the differences that `referee` confirms, unless the edits to blame already have one.
     fn admit(&mut self, fresh: Vec<Found>, referee: &dyn Referee) -> Result<()> {
         let verdicts = referee.confirm(&Vec::from_iter(&fresh))?;
         let mut confirmed = Vec::new();
@@ -388,19 +369,13 @@ impl<'a> Explorer<'a> {
         }
         let blamed = referee.blame(&Vec::from_iter(&confirmed))?;
         for (mut found, edits) in confirmed.into_iter().zip(blamed) {
-            self.known.push((
-                found.contrast.divergence.is_message,
-                found.subject,
-                found.cause.clone(),
-            ));
+            self.known.push(found.key());
             found.cause = found.cause.narrowed(edits);
+            let key = found.key();
             let is_repeated = self.found.iter().any(|it| {
-                let adds_edit = found
-                    .cause
-                    .edits
-                    .iter()
-                    .any(|&edit| !it.cause.edits.contains(&edit) && !self.explains(edit));
-                !adds_edit && self.accounts_for(it.key(), found.key())
+                let is_new =
+                    |&edit: &EditId| !it.cause.edits.contains(&edit) && !self.explains(edit);
+                !key.cause.edits.iter().any(is_new) && self.accounts_for(&it.key(), &key)
             });
             if !is_repeated && self.has_room_for(&found.cause, &[]) {
                 self.found.push(found);
@@ -419,11 +394,11 @@ impl<'a> Explorer<'a> {
 }
 
 impl Found {
-    fn key(&self) -> (bool, OpId, &DifferenceCause) {
-        (
-            self.contrast.divergence.is_message,
-            self.subject,
-            &self.cause,
-        )
+    fn key(&self) -> Key {
+        Key {
+            is_message: self.contrast.divergence.is_message,
+            subject: self.subject,
+            cause: self.cause.clone(),
+        }
     }
 }

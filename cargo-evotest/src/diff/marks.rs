@@ -1,4 +1,4 @@
-//! Ties each edited line to what a run passes on its way there, or on its way to a use of what the line defines.
+//! Links each edited line to the coverage targets and calls that show that a run has reached the line or used it.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
@@ -19,9 +19,10 @@ use crate::project::source::outline::OutlineKind;
 use crate::project::source::users::Users;
 use crate::project::source::{SiteId, definitions};
 
+/// Says that a run which passes `trigger` has been affected by `edit`.
 pub struct EditMark {
     pub edit: EditId,
-    /// The edited lines that a run has met if it passes this. There are none if it only may have met one.
+    /// The edited lines that such a run has certainly reached. Empty if the trigger proves nothing about single lines.
     pub lines: Vec<u32>,
     pub trigger: Trigger,
 }
@@ -30,28 +31,28 @@ pub struct EditMark {
 pub enum Trigger {
     CoverageTarget {
         target: TargetId,
-        /// The function or the macro's rule that it is in.
+        /// The function or macro rule that contains the target.
         body: BodyId,
-        /// Those of the decisions on the line, if the line is the edited one.
+        /// The outcomes of the decisions on the edited line. Empty if the target only leads to a use of the edit.
         outcomes: Vec<TargetId>,
     },
     /// A call of something that has no probes, such as a derived method or a public constant.
     Call(OpId),
 }
 
-/// One revision of a unit.
+/// Finds the marks of edits in one revision of a library or binary.
 pub struct Marker<'a> {
     pub instrumented: &'a InstrumentedCopy,
     pub users: Users<'a>,
     pub goals: &'a Goals,
     pub catalog: &'a Catalog,
-    /// That of the catalog.
+    /// The API that `catalog` was made from.
     pub api: &'a Api,
     pub left_out: &'a BTreeMap<&'a Path, Vec<LeftOut>>,
 }
 
 impl Marker<'_> {
-    /// `lines` are the edit's in this revision, where it is in `file`.
+    /// The marks of one edit. `file` and `lines` say where the edit is in this revision.
     pub fn marks(
         &self,
         id: EditId,
@@ -59,6 +60,11 @@ impl Marker<'_> {
         file: &Path,
         lines: &[u32],
     ) -> Vec<EditMark> {
+        let mark = |lines, trigger| EditMark {
+            edit: id,
+            lines,
+            trigger,
+        };
         let mut marks = Vec::new();
         let mut unprobed = Vec::new();
         for &line in lines.iter().filter(|&&it| self.is_compiled(file, it)) {
@@ -66,36 +72,23 @@ impl Marker<'_> {
             if triggers.is_empty() {
                 unprobed.push(line);
             }
-            let mark = |trigger| EditMark {
-                edit: id,
-                lines: vec![line],
-                trigger,
-            };
-            marks.extend(triggers.into_iter().map(mark));
+            marks.extend(triggers.into_iter().map(|it| mark(vec![line], it)));
         }
         if unprobed.is_empty() {
             return marks;
         }
-        // That a function is called says nothing about which of its lines run.
+        // A call of an edited function does not show that any particular line of it ran.
         if edit.kind == OutlineKind::Function {
             unprobed.clear();
         }
-        let mut triggers: BTreeSet<Trigger> = self
-            .calls(edit, file)
-            .into_iter()
-            .map(Trigger::Call)
-            .collect();
+        let calls = self.calls(edit, file).into_iter();
+        let mut triggers = BTreeSet::from_iter(calls.map(Trigger::Call));
         for (file, line) in self.users.lines(edit, file) {
             if self.is_compiled(file, line) {
                 triggers.extend(self.triggers_at(file, line, false));
             }
         }
-        let mark = |trigger| EditMark {
-            edit: id,
-            lines: unprobed.clone(),
-            trigger,
-        };
-        marks.extend(triggers.into_iter().map(mark));
+        marks.extend(triggers.into_iter().map(|it| mark(unprobed.clone(), it)));
         marks
     }
 
@@ -118,7 +111,7 @@ impl Marker<'_> {
         self.catalog.op_ids().filter(is_call).collect()
     }
 
-    /// One for each expansion of the innermost site that has the line.
+    /// The coverage target that leads to a line, once for each expansion of the innermost function or macro around it.
     fn triggers_at(&self, file: &Path, line: u32, is_edited: bool) -> Vec<Trigger> {
         let goals = self.goals;
         let Some(site) = site_at(self.instrumented, &self.users, file, line) else {
@@ -126,31 +119,30 @@ impl Marker<'_> {
         };
         let bodies = Vec::from_iter(goals.body_ids().filter(|&it| goals.site(it) == site));
         // A constant or a type that is defined inside a function holds for the whole of it.
-        let is_local_definition = self.instrumented.sites[site].site.is_function
-            && self
-                .instrumented
-                .definitions
-                .get(file)
-                .into_iter()
-                .flatten()
-                .any(|it| {
-                    let own = &self.instrumented.sites[site].site.lines;
-                    it.kind != definitions::DefinitionKind::Function
-                        && it.lines.contains(&line)
-                        && own.start() < it.lines.start()
-                });
+        let own = &self.instrumented.sites[site].site;
+        let mut defined = self
+            .instrumented
+            .definitions
+            .get(file)
+            .into_iter()
+            .flatten();
+        let is_local_definition = own.is_function
+            && defined.any(|it| {
+                it.kind != definitions::DefinitionKind::Function
+                    && it.lines.contains(&line)
+                    && own.lines.start() < it.lines.start()
+            });
         let trigger = |&outer: &BodyId| {
-            let diagrams = bodies.iter().map(|&it| goals.model(it));
-            let diagrams = Vec::from_iter(
-                diagrams.filter(|it| it.occurrence == goals.model(outer).occurrence),
-            );
-            let starts = Vec::from_iter(diagrams.iter().flat_map(|it| starts(it)));
+            let models = bodies.iter().map(|&it| goals.model(it));
+            let occurrence = goals.model(outer).occurrence;
+            let models = Vec::from_iter(models.filter(|it| it.occurrence == occurrence));
+            let starts = Vec::from_iter(models.iter().flat_map(|it| starts(it)));
             let earlier = starts
                 .iter()
                 .rev()
                 .filter(|(start, _)| *start <= line && !is_local_definition);
             let &(_, target) = earlier.max_by_key(|(start, _)| *start).or(starts.first())?;
-            let decisions = diagrams.iter().flat_map(|it| &it.decisions);
+            let decisions = models.iter().flat_map(|it| &it.decisions);
             let outcomes = decisions.flat_map(|it| TargetId::outcomes(it).zip(&it.outcomes));
             let outcomes = outcomes.filter(|(_, outcome)| is_edited && outcome.line == line);
             Some(Trigger::CoverageTarget {
@@ -166,7 +158,7 @@ impl Marker<'_> {
     }
 }
 
-/// The innermost site that has a line, or else that of the function whose attribute stands there.
+/// The innermost instrumented function or macro around a line, or else the function whose attribute is on that line.
 pub fn site_at(
     instrumented: &InstrumentedCopy,
     users: &Users<'_>,
@@ -181,7 +173,7 @@ pub fn site_at(
     around(line).or_else(|| around(users.end_of_function(file, line)?))
 }
 
-/// The lines on which something starts, each with the point before it. Of those on one line, the first runs first.
+/// The lines on which code starts, each with the coverage target that leads there. Within a line, in running order.
 fn starts(body: &Body) -> Vec<(u32, TargetId)> {
     let graph = Graph::new(body);
     let mut starts =
@@ -205,7 +197,7 @@ fn starts(body: &Body) -> Vec<(u32, TargetId)> {
     starts
 }
 
-/// Those that a run of `case` has passed.
+/// The marks whose triggers a run of `case` has passed.
 pub fn passed<'a>(marks: &'a [EditMark], case: &TestCase, report: &Report) -> Vec<&'a EditMark> {
     let hits: BTreeSet<TargetId> = TargetId::hits(report).collect();
     let started = case.statements.iter().take(report.results.len() + 1);

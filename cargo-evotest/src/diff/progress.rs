@@ -9,17 +9,17 @@ use super::marks;
 use crate::model::test_case::TestCase;
 use crate::project::source::edits::EditId;
 
-/// A later one outweighs an earlier one.
+/// What the runs through one edited line have shown. A later variant replaces an earlier one.
 #[derive(Clone, Debug)]
 pub enum LineProgress {
-    /// Each run that passed it ended so on one revision.
+    /// Every run through the line was stopped on one revision, with this ending.
     Stopped(Ending),
-    /// A run that passed it differs, perhaps by chance.
+    /// A run through the line differs between the revisions, perhaps by chance.
     Suspected,
-    /// A run that passed it gave a value of this type, of which no case can see anything.
+    /// A run through the line gave a value of this type, which no test can inspect.
     Unreadable(String),
     Agreed,
-    /// A run that passed it differs in the same way each time, and no test on the plain builds showed that.
+    /// A run through the line differs every time, but its test did not show that without instrumentation.
     Unconfirmed,
 }
 
@@ -35,7 +35,7 @@ impl LineProgress {
     }
 }
 
-/// By the revision, the edit and the line.
+/// The progress of each edited line, keyed by revision (0 is the old one), edit and line number.
 #[derive(Default)]
 pub struct Lines(BTreeMap<(usize, EditId, u32), LineProgress>);
 
@@ -51,10 +51,8 @@ impl Lines {
         for (side, report) in reports.iter().enumerate() {
             for mark in marks::passed(&marks.sides[side], case, report) {
                 for &line in &mark.lines {
-                    let known = self
-                        .0
-                        .entry((side, mark.edit, line))
-                        .or_insert_with(|| progress.clone());
+                    let place = (side, mark.edit, line);
+                    let known = self.0.entry(place).or_insert_with(|| progress.clone());
                     if progress.weight() > known.weight() {
                         *known = progress.clone();
                     }
@@ -63,7 +61,7 @@ impl Lines {
         }
     }
 
-    /// `None` if no run has passed the line.
+    /// What the runs through an edited line have shown, or `None` if no run has passed it.
     pub fn of(&self, side: usize, edit: EditId, line: u32) -> Option<&LineProgress> {
         self.0.get(&(side, edit, line))
     }

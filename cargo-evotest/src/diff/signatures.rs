@@ -1,4 +1,4 @@
-//! The public functions that have come, gone, or changed what they take or give.
+//! Lists the public functions that were added, were removed or changed their signature.
 
 use std::collections::BTreeMap;
 
@@ -7,25 +7,22 @@ use serde::Serialize;
 use crate::project::api::{Api, Home};
 use crate::project::selection::Choice;
 
-/// By name. A trait's impls for several types may share one.
+/// The signatures of the public functions, by full name. A trait's impls for several types may share a name.
 pub type Signatures = BTreeMap<String, Vec<String>>;
 
 #[derive(Default, Serialize)]
 pub struct ApiChanges {
     pub added: Vec<String>,
     pub removed: Vec<String>,
-    /// Each with both its signatures.
+    /// One line for each function whose signature changed, with the old and the new signature.
     pub changed: Vec<String>,
 }
 
 pub fn of(api: &Api, choices: &[Choice], crate_name: &str) -> Signatures {
     let mut signatures = Signatures::new();
     for (function, choice) in api.functions.iter().zip(choices) {
-        let is_named = function
-            .owner
-            .iter()
-            .chain(&function.of_trait)
-            .all(|it| !api.is_private(it));
+        let mut types = function.owner.iter().chain(&function.of_trait);
+        let is_named = types.all(|it| !api.is_private(it));
         if function.is_local
             && choice.is_callable
             && choice.home == Home::Public

@@ -1,17 +1,14 @@
-//! Finds a result of which no case can see anything. That two such results agree is no evidence.
+//! Finds results that no test can inspect. Such results always look equal, which is no evidence that they are.
 
 use evotest_runtime::protocol::Report;
 
 use crate::model::catalog::{Catalog, Kind, Shape, TypeId};
 use crate::model::test_case::{TestCase, Value};
 
-/// The first type in the results of a run's calls that cannot be read, and that no view or function takes.
+/// The first type in a run's results whose value cannot be read, and that no observer or function accepts.
 pub fn unreadable(catalog: &Catalog, case: &TestCase, report: &Report) -> Option<TypeId> {
-    let results = case
-        .statements
-        .iter()
-        .map(|it| &catalog[it.op])
-        .zip(&report.results);
+    let ops = case.statements.iter().map(|it| &catalog[it.op]);
+    let results = ops.zip(&report.results);
     let mut calls =
         results.filter(|(op, _)| op.function.is_some() && !catalog.is_readable(op.result, 0));
     calls.find_map(|(op, result)| within(catalog, op.result, &result.value.clone().into()))

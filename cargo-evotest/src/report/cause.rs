@@ -13,13 +13,12 @@ const PLAIN_DISTANCE_LIMIT: f64 = 1e6;
 pub struct MissCause {
     /// The least branch distance of any run at the decision that stands in the way.
     pub distance: Option<f64>,
-    /// In words.
     pub reason: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub blocker: Option<Blocker>,
 }
 
-/// The first outcome on the way to a goal that no run had.
+/// The first branch outcome on the way to a goal that no run took.
 #[derive(Serialize)]
 pub struct Blocker {
     pub line: u32,
@@ -76,11 +75,7 @@ pub fn of_path(results: &Results<'_>, path: &[TargetId]) -> MissCause {
 }
 
 pub fn of_operand(results: &Results<'_>, table: &mcdc::DecisionTable) -> MissCause {
-    if table
-        .rows
-        .iter()
-        .any(|row| results.coverage.has(row.target))
-    {
+    if table.rows.iter().any(|it| results.coverage.has(it.target)) {
         return MissCause::plain(
             "no two covered rows of its table differ only in it and the outcome",
         );
@@ -88,7 +83,7 @@ pub fn of_operand(results: &Results<'_>, table: &mcdc::DecisionTable) -> MissCau
     MissCause::plain("no test covers a row of its table")
 }
 
-/// What stands in the way of one of the points. A cause with a distance says more than one without.
+/// Finds what blocks the way to one of `targets`, preferring a cause that has a branch distance.
 fn first_blocked(
     results: &Results<'_>,
     targets: impl IntoIterator<Item = TargetId>,
@@ -98,10 +93,10 @@ fn first_blocked(
     Some(of_barrier(results, first))
 }
 
-/// The outermost point that no run passed, among `target` and those that dominate it.
+/// The outermost coverage target that no run passed, among `target` and the targets that dominate it.
 fn barrier(results: &Results<'_>, target: TargetId) -> Option<TargetId> {
     let goals = results.goals();
-    // The crate's own tests are recorded only at goals.
+    // The crate's own tests record only goals, so they say nothing about branches unless those are a criterion.
     let has_own_tests = results.settings.only_measures || results.before.is_some();
     let knows_branches = goals.has(Criterion::Branch) || !has_own_tests;
     let is_known = |it: &TargetId| match goals.target(*it).kind {

@@ -7,6 +7,7 @@ use anyhow::Result;
 use evotest_runtime::model::Constant;
 use evotest_runtime::protocol::Detail;
 
+use super::wording::limited;
 use crate::execute::executor::{Batch, Executor, STEP_LIMIT};
 use crate::model::goals::{Goals, TargetId, TargetKind};
 use crate::model::test_case::TestCase;
@@ -15,15 +16,15 @@ use crate::search::archive::Archive;
 /// More members of a list would not fit on a line.
 const MEMBER_LIMIT: usize = 8;
 
-/// A report has every miss of its run, and so may be large.
+/// Batches are small, since a worker's report lists every missed outcome of its run and may be large.
 const CASES_AT_ONCE: usize = 32;
 
-/// For each point, the sides of its comparison as Rust.
+/// For each missed coverage target, the operands of its comparison as Rust source.
 #[derive(Default)]
 pub struct Compared(BTreeMap<TargetId, Vec<String>>);
 
 impl Compared {
-    /// Runs the nearest test case of each missed outcome again. The search keeps only its distance.
+    /// Runs the nearest test case of each missed outcome again to read its operands, which the search does not keep.
     pub fn gather(goals: &Goals, archive: &Archive<'_>, executor: &dyn Executor) -> Result<Self> {
         // One test case is often the nearest for many outcomes.
         let mut cases: Vec<(&TestCase, BTreeSet<u32>)> = Vec::new();
@@ -46,13 +47,10 @@ impl Compared {
             let batch = Batch::new(some.iter().map(|it| it.0), Detail::Misses, STEP_LIMIT);
             for report in executor.submit(batch)()?.reports {
                 let targets = &some[report.case as usize].1;
-                for miss in report
-                    .misses
-                    .iter()
-                    .filter(|it| targets.contains(&it.target))
-                {
+                let misses = report.misses.iter();
+                for miss in misses.filter(|it| targets.contains(&it.target)) {
                     let target = TargetId(miss.target);
-                    // A probe reports a character as its number, so only the condition tells.
+                    // A probe reports a `char` as a number, so only a quote in the condition's text reveals the type.
                     let has_characters = goals.target(target).label.contains('\'');
                     let sides = miss.sides.iter().map(|it| side(it, has_characters));
                     compared.0.entry(target).or_insert_with(|| sides.collect());
@@ -62,7 +60,7 @@ impl Compared {
         Ok(compared)
     }
 
-    /// Empty if the operands cannot be read, as those of a `bool` or of an enum.
+    /// The operands seen at a coverage target. Empty if they cannot be read, as for a `bool` or an enum.
     pub fn at(&self, target: TargetId) -> Vec<String> {
         self.0.get(&target).cloned().unwrap_or_default()
     }
@@ -72,11 +70,8 @@ fn side(members: &[Constant], has_characters: bool) -> String {
     if let [only] = members {
         return value(only, has_characters);
     }
-    let shown = members.iter().take(MEMBER_LIMIT);
-    let mut texts: Vec<String> = shown.map(|it| value(it, has_characters)).collect();
-    if members.len() > MEMBER_LIMIT {
-        texts.push("…".to_owned());
-    }
+    let texts = members.iter().map(|it| value(it, has_characters));
+    let texts = limited(texts, MEMBER_LIMIT, |_| "…".to_owned());
     format!("[{}]", texts.join(", "))
 }
 

@@ -1,26 +1,30 @@
-//! What `diff` reports.
+//! The report of the `diff` verb, and the wording that the terminal, Markdown and HTML share for it.
 
 use std::collections::BTreeSet;
 
 use serde::Serialize;
 
+use super::wording::limited;
 use crate::diff::signatures::ApiChanges;
 
 /// How many ranges of lines one entry of a list names. `report.json` has them all.
 const RANGE_LIMIT: usize = 12;
+
+/// The heading above the test of a difference.
+pub const TEST_HEADING: &str = "A test that passed before";
 
 #[derive(Serialize)]
 pub struct Difference {
     pub kind: DifferenceKind,
     /// The public function that is called.
     pub function: String,
-    /// The first line of the edits that cause it, or else the function's own.
+    /// The file of the first edit that causes the difference, or else of the called function.
     pub file: String,
     pub line: u32,
     pub reproducer: String,
     pub before: String,
     pub after: String,
-    /// The lines of those edits, in either revision.
+    /// The lines of the edits that cause the difference, in either revision.
     pub changes: Vec<ChangedLine>,
     /// A whole file for `tests/`, which passes on the revision and fails now. Empty if running it could do harm.
     pub test: String,
@@ -37,7 +41,7 @@ pub enum DifferenceKind {
 #[derive(PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct ChangedLine {
     pub file: String,
-    /// If not, it is a line of the revision, and has its number there.
+    /// Whether the line is in the working tree. Otherwise it was removed, and `line` is its number in the old revision.
     pub added: bool,
     pub line: u32,
     pub text: String,
@@ -51,15 +55,15 @@ pub struct NotCompared {
     pub reason: String,
 }
 
-/// All about a comparison but its differences.
+/// The extent of a comparison with another revision, and the changes to the API. The differences are listed apart.
 #[derive(Default, Serialize)]
 pub struct Comparison {
     pub revision: String,
     pub commit: String,
-    /// How many ran on both, and could be compared.
+    /// How many test cases ran on both revisions and could be compared.
     #[serde(rename = "programs")]
     pub cases: u64,
-    /// In code, in included files and in the settings of the build. Lines that were removed in one place count as one.
+    /// How many lines of code, included files and build settings changed. Lines removed in one place count as one.
     pub changed_lines: usize,
     pub not_reached: Vec<ChangedLine>,
     /// The changed lines that neither differ nor were seen to agree, in order.
@@ -80,14 +84,17 @@ impl DifferenceKind {
     }
 }
 
+impl Difference {
+    pub fn place(&self) -> String {
+        format!("{}:{}", self.file, self.line)
+    }
+}
+
 impl ChangedLine {
-    /// As in a unified diff.
+    /// The line with a leading `+` or `-`, as in a unified diff.
     pub fn signed(&self) -> String {
-        format!(
-            "{} {}",
-            if self.added { '+' } else { '-' },
-            self.text.trim()
-        )
+        let sign = if self.added { '+' } else { '-' };
+        format!("{sign} {}", self.text.trim())
     }
 }
 
@@ -100,7 +107,7 @@ impl Comparison {
         }
     }
 
-    /// How much was tried.
+    /// Says how many test cases ran and how many changed lines they compared.
     pub fn extent(&self) -> String {
         let compared = self.changed_lines - self.not_compared.len();
         format!(
@@ -109,7 +116,13 @@ impl Comparison {
         )
     }
 
-    /// One entry for the lines of a file that have the same reason and follow each other in the list.
+    /// The extent as two sentences, the second of which warns that there may be more differences.
+    pub fn extent_with_caveat(&self) -> String {
+        let caveat = "That is evidence, and no proof that there is no other";
+        format!("{}. {caveat}.", self.extent())
+    }
+
+    /// Lists the lines that were not compared. Neighbours in one file with the same reason share an entry.
     fn not_compared_in_words(&self) -> Vec<String> {
         let groups = self
             .not_compared
@@ -121,21 +134,13 @@ impl Comparison {
                     [first, .., last] => format!("{}-{}", first.line, last.line),
                     _ => run[0].line.to_string(),
                 });
-            let mut ranges = Vec::from_iter(ranges);
-            if ranges.len() > RANGE_LIMIT {
-                ranges.splice(RANGE_LIMIT.., ["…".to_owned()]);
-            }
-            format!(
-                "{}:{}: {}",
-                group[0].file,
-                ranges.join(", "),
-                group[0].reason
-            )
+            let ranges = limited(ranges, RANGE_LIMIT, |_| "…".to_owned()).join(", ");
+            format!("{}:{ranges}: {}", group[0].file, group[0].reason)
         };
         groups.map(entry).collect()
     }
 
-    /// Each list that stands apart from the differences, with its heading.
+    /// The non-empty lists that are shown after the differences, such as added functions, each with its heading.
     pub fn lists(&self) -> Vec<(&'static str, Vec<String>)> {
         let mut lists = vec![
             ("Added", self.api.added.clone()),

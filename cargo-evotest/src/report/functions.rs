@@ -21,13 +21,13 @@ struct Describer<'a> {
     results: &'a Results<'a>,
     /// For each function, its own body and those of its closures.
     bodies: Vec<Vec<BodyId>>,
-    /// For each body, its points.
+    /// For each body, its coverage targets.
     targets: Vec<Vec<TargetId>>,
     /// The names of all that the selected functions may call. `None` if no public function is left out.
     called: Option<BTreeSet<&'a str>>,
 }
 
-/// Names are not resolved, so this errs on the side of too many.
+/// The names of all that the selected functions may call. Names are not resolved, so there may be too many.
 fn called_names<'a>(inventory: &Inventory<'a>) -> Option<BTreeSet<&'a str>> {
     let has_part = |part| move |id: &FunctionId| inventory.choices[*id].part == part;
     inventory.listed().find(has_part(Part::Helper))?;
@@ -67,16 +67,12 @@ pub fn describe(inventory: &Inventory<'_>, results: &Results<'_>) -> Vec<Functio
 
 impl Describer<'_> {
     fn function(&self, id: FunctionId) -> FunctionReport {
-        let Self {
-            inventory, results, ..
-        } = self;
+        let (inventory, results) = (self.inventory, self.results);
         let goals = results.goals();
         let declared = &inventory.api.functions[id];
         let bodies = &self.bodies[id];
-        let own = bodies
-            .iter()
-            .copied()
-            .find(|&body| goals.model(body).kind == BodyKind::Function);
+        let is_function = |&body: &BodyId| goals.model(body).kind == BodyKind::Function;
+        let own = bodies.iter().copied().find(is_function);
         let mut function = FunctionReport {
             name: inventory.name(id),
             file: inventory.workspace.relative(&declared.file),
@@ -117,7 +113,7 @@ impl Describer<'_> {
         function
     }
 
-    /// Empty if it has no body in the source.
+    /// The lines of a function's source, or an empty range if it has no body there.
     fn span(&self, id: FunctionId) -> Range<u32> {
         let Some((site, _)) = self.inventory.api.functions[id].body else {
             return Range::default();
@@ -146,11 +142,9 @@ impl Describer<'_> {
             && self.called.as_ref().is_none_or(|it| it.contains(name))
     }
 
-    /// `entry` is the function's first point, if it has probes.
+    /// Says why no test reaches a function. `entry` is the coverage target at its start, if it has probes.
     fn why_untested(&self, id: FunctionId, entry: Option<TargetId>) -> String {
-        let Self {
-            inventory, results, ..
-        } = self;
+        let (inventory, results) = (self.inventory, self.results);
         if let Some(reason) = inventory.why_unfocused(id) {
             return reason.to_owned();
         }
@@ -259,7 +253,7 @@ impl Describer<'_> {
     }
 }
 
-/// The criterion under which a point of this kind is listed by itself.
+/// The criterion under which a missed coverage target of this kind is listed.
 fn criterion_of(kind: TargetKind) -> Option<Criterion> {
     match kind {
         TargetKind::Branch => Some(Criterion::Branch),

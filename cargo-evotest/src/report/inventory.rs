@@ -1,5 +1,4 @@
-//! The functions of one unit, and what keeps tests from calling each: all that is known before a
-//! search.
+//! Lists the functions of a library or binary, and why tests cannot call some of them. This needs no search.
 
 use std::collections::BTreeMap;
 
@@ -17,18 +16,18 @@ pub struct Inventory<'a> {
     pub crate_name: String,
     pub instrumented: &'a InstrumentedCopy,
     pub api: &'a Api,
-    /// One for each function of `api`.
+    /// What the user's selection decided for each function of `api`.
     pub choices: &'a [Choice],
     pub catalog: &'a Catalog,
     /// Why a function could not be made an operation.
     pub obstacles: &'a BTreeMap<FunctionId, String>,
-    /// For each body, the function that it is, or that it is a closure in.
+    /// For each instrumented body, the function that it belongs to. A closure belongs to the function around it.
     pub owners: &'a [Option<FunctionId>],
     pub unfocused: &'a Unfocused,
 }
 
 impl Inventory<'_> {
-    /// The functions that have code of the user's.
+    /// The functions that the user wrote: no derived methods, constants, fixtures or functions of other crates.
     pub fn listed(&self) -> impl Iterator<Item = FunctionId> {
         let has_code =
             |it: &Function| it.is_local && !it.is_derived && !it.is_constant && !it.is_fixture;
@@ -60,25 +59,19 @@ impl Inventory<'_> {
 
     fn why_unusable(&self, id: FunctionId) -> Option<String> {
         let catalog = self.catalog;
-        let ops: Vec<&Op> = catalog
-            .ops
-            .iter()
-            .filter(|op| op.function == Some(id))
-            .collect();
+        let is_own = |op: &&Op| op.function == Some(id);
+        let ops: Vec<&Op> = catalog.ops.iter().filter(is_own).collect();
         if ops.iter().any(|op| op.is_usable()) {
             return None;
         }
         if let Some(error) = ops.iter().find_map(|op| op.withdrawn.as_ref()) {
             return Some(format!("a call does not compile: {error}"));
         }
-        let mut types = ops
-            .iter()
-            .flat_map(|op| &op.params)
-            .map(|it| &catalog[it.ty]);
-        if let Some(lacking) = types.find(|ty| ty.cost >= UNREACHABLE) {
+        let mut params = ops.iter().flat_map(|op| &op.params);
+        if let Some(lacking) = params.find(|it| catalog[it.ty].cost >= UNREACHABLE) {
             return Some(format!(
                 "no way is known to make a `{}`; add a function that returns one, under `#[cfg(test)]` if you like",
-                lacking.ty
+                catalog[lacking.ty].ty
             ));
         }
         let known = self.obstacles.get(&id).cloned();

@@ -25,7 +25,7 @@ pub fn of(report: &RunReport, root: &Path) -> String {
 }
 
 fn write_function(text: &mut String, block: usize, function: &FunctionReport) {
-    // A comma would end the field.
+    // lcov separates its fields by commas, so a name must have none.
     let name = function.name.replace(',', "");
     let count = u8::from(function.status == FunctionStatus::Tested);
     _ = writeln!(text, "FN:{},{name}", function.line);

@@ -1,4 +1,5 @@
-//! `report.json`: what a run did, for each function. It counts only what the written tests cover.
+//! The data of `report.json`, from which the HTML page, SARIF, lcov and Markdown are rendered.
+//! Its coverage counts only what tests cover, and not all that the search reached.
 
 mod anatomy;
 mod cause;
@@ -14,6 +15,7 @@ pub mod results;
 pub mod sarif;
 pub mod tables;
 pub mod test_index;
+pub mod wording;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
@@ -42,11 +44,11 @@ pub struct RunReport {
     pub diagrams: Vec<tables::DiagramReport>,
     pub findings: Vec<Reproduced>,
     pub warnings: Vec<String>,
-    /// From `diff`.
+    /// What the `diff` verb found.
     pub differences: Vec<difference::Difference>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub comparison: Option<difference::Comparison>,
-    /// From `coverage`.
+    /// LLVM's line and region counts, from the `coverage` verb.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub llvm: Option<LineCounts>,
     #[serde(skip)]
@@ -55,21 +57,21 @@ pub struct RunReport {
     pub packages: BTreeSet<String>,
 }
 
-/// How one search went.
+/// The progress of one search over time, for the chart on the HTML page.
 pub struct SearchHistory {
     pub unit: String,
     pub total: usize,
-    /// Seconds, and the goals that were met by then.
+    /// Pairs of the seconds elapsed and the number of goals met by then.
     pub samples: Vec<(f64, usize)>,
 }
 
 #[derive(Default, Serialize)]
 pub struct Seconds {
-    /// All that is neither `search` nor `write`.
+    /// All the time that is neither `search` nor `write`.
     pub build: f64,
     pub search: f64,
     pub write: f64,
-    /// The same time, parted more finely.
+    /// The whole time again, split by stage.
     pub stages: Stages,
 }
 
@@ -77,24 +79,24 @@ pub struct Seconds {
 pub struct Tests {
     /// The test functions that are new, or have got more cases.
     pub added: usize,
-    /// How many of them were there, and have got more cases.
+    /// How many of the `added` test functions already existed, and only got more cases.
     #[serde(skip)]
     pub extended: usize,
-    /// The new cases: rows of tables, and paragraphs.
+    /// How many cases are new. A case is a row of a table or a paragraph of a test function.
     pub cases: usize,
-    /// The crate's own that were run and passed.
+    /// How many of the crate's own tests were run and passed.
     pub own: usize,
-    /// The crate's own that were run and failed. A test target that ended early stands for its tests.
+    /// The crate's own tests that failed. A test target that ended early is named in place of its tests.
     pub own_failing: Vec<String>,
-    /// Written by an earlier run.
+    /// How many tests an earlier run had written.
     pub present: usize,
-    /// Those of them that could not be read back, and whose coverage is not counted.
+    /// The tests of earlier runs that could not be read back, and whose coverage is not counted.
     pub unread: Vec<String>,
     /// Why each test that was made could not be written.
     pub dropped: Vec<String>,
-    /// Those of earlier runs that fail now, by name, each with what it printed.
+    /// The tests of earlier runs that fail now, by name, each with what it printed.
     pub failing: BTreeMap<String, String>,
-    /// By `update`.
+    /// How many cases `update` rewrote.
     pub rewritten: usize,
     pub removed: usize,
     /// Each change to the crate that `update` has followed, in words.
@@ -119,9 +121,9 @@ pub struct FunctionReport {
     pub line: u32,
     pub status: FunctionStatus,
     pub reason: Option<String>,
-    /// Tests were to call it directly.
+    /// Whether the user's selection asks tests to call the function directly.
     pub selected: bool,
-    /// Tests were to reach it through the selected functions.
+    /// Whether tests should reach the function indirectly, through the selected functions.
     #[serde(skip)]
     pub is_callee: bool,
     pub cyclomatic: usize,
@@ -130,15 +132,15 @@ pub struct FunctionReport {
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub before: Tallies,
     pub not_reached: Vec<Missed>,
-    /// A basis, with as many covered paths as `goals` counts.
+    /// The function's basis paths, of which as many are covered as `goals` counts.
     pub paths: Vec<BasisPath>,
-    /// With `mcdc`.
+    /// The decision table of each compound condition, with the `mcdc` criterion.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub conditions: Vec<tables::ConditionReport>,
     pub notes: Vec<String>,
     #[serde(skip)]
     pub anatomy: anatomy::Anatomy,
-    /// The lines of its source.
+    /// The lines of the function's source.
     #[serde(skip)]
     pub span: Range<u32>,
 }
@@ -157,7 +159,7 @@ pub struct Missed {
 #[derive(Serialize)]
 pub struct BasisPath {
     pub lines: Vec<u32>,
-    /// A test takes this very path.
+    /// Whether a test takes exactly this path.
     pub covered: bool,
 }
 
@@ -165,10 +167,10 @@ pub struct BasisPath {
 pub struct Reproduced {
     #[serde(flatten)]
     pub finding: Finding,
-    /// The name of the one that it lies in.
+    /// The name of the function that the finding lies in.
     pub function: Option<String>,
     pub reproducer: String,
-    /// It had no reproducer in the tree, and with a diff it did not happen before that.
+    /// Whether the finding is new: no test reproduced it yet and, with a diff, it did not occur before the change.
     #[serde(rename = "new")]
     pub is_new: bool,
     /// The line of source, for the summary.
@@ -185,12 +187,12 @@ impl RunReport {
         }
     }
 
-    /// The functions that the totals count: those that are selected, that those may call, or that are tested.
+    /// The functions that the totals count: the selected ones, their possible callees, and any that a test reaches.
     pub fn relevant(&self) -> impl Iterator<Item = &FunctionReport> {
         self.functions.iter().filter(|it| it.is_relevant())
     }
 
-    /// Ends the report, with one finding for each place, the bugs first. `stages` has all of the time.
+    /// Finishes the report: keeps one finding for each place, puts the bugs first, and records the time taken.
     pub fn close(&mut self, stages: Stages) {
         let findings = &mut self.findings;
         findings.sort_by_key(|it| (it.finding.rank, it.is_new));

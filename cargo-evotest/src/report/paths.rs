@@ -1,4 +1,4 @@
-//! The paths of a body as they are listed. One is covered only if a test takes that very path.
+//! Chooses the paths that the report lists for a body. A path is covered only if one test takes exactly that path.
 
 use std::collections::BTreeSet;
 
@@ -13,16 +13,16 @@ use crate::model::goals::{Criterion, Goals, TargetId};
 
 pub struct Listed {
     pub path: GraphPath,
-    /// How often it takes each edge of the body.
+    /// How often the path takes each edge of the body.
     pub counts: Vec<u32>,
-    /// `None` if no test takes it.
+    /// The tests that take the path, or `None` if there are none.
     pub tests: Option<TestNames>,
 }
 
-/// A basis with as many taken paths as the tests have independent ones.
+/// A set of basis paths that contains as many of the tests' own paths as are linearly independent.
 ///
-/// The ranked routes come first. Those that the taken paths add up to are left out, since no input
-/// need exist for them, and the paths that stand in for them come last.
+/// The ranked basis paths come first. One that is a combination of taken paths is left out, since it may be
+/// infeasible, and the taken paths that replace it come last.
 pub fn basis(results: &Results<'_>, body: BodyId) -> Vec<Listed> {
     let goals = results.goals();
     let info = &goals.bodies[body];
@@ -54,7 +54,7 @@ pub fn basis(results: &Results<'_>, body: BodyId) -> Vec<Listed> {
     listed
 }
 
-/// One taken path of each class that `all-paths` counts. The other classes are known only by a hash.
+/// One taken path from each class that `all-paths` counts. The classes that no test takes are known only by a hash.
 pub fn classes(results: &Results<'_>, body: BodyId) -> Vec<Listed> {
     let mut left = results.goals().bodies[body].paths.clone();
     let taken = results.tests.paths_of(body).iter();
@@ -74,7 +74,7 @@ impl Listed {
     }
 }
 
-/// Each edge of a path once, after those that lead to it.
+/// Orders the edges of a taken path, so that each comes once and after the edges that lead to it.
 fn path_of(goals: &Goals, path: &TakenPath) -> GraphPath {
     let body = BodyId(path.body);
     let edges = goals.bodies[body].edges.iter().zip(&path.edges);
@@ -86,8 +86,7 @@ fn path_of(goals: &Goals, path: &TakenPath) -> GraphPath {
     graph_path
 }
 
-/// Adds the points behind `target`, and then itself. The way out of a loop is its last outcome, and
-/// so is visited first.
+/// Adds the edges after `target` and then `target` itself. A loop's exit is its last outcome, and so is visited first.
 fn visit(goals: &Goals, target: TargetId, unseen: &mut BTreeSet<TargetId>, path: &mut GraphPath) {
     unseen.remove(&target);
     let step = |target: TargetId| goals.setup.flow.steps[target].as_ref();

@@ -1,4 +1,4 @@
-//! What came of one unit's search and tests, as the report is given it.
+//! The input of the report: what the search and the tests of one library or binary achieved.
 
 use std::collections::BTreeSet;
 
@@ -16,7 +16,7 @@ use crate::search::archive::Archive;
 
 pub struct ReportSettings {
     pub path_order: PathOrder,
-    /// Only the crate's own tests were run.
+    /// Whether the run only measures the crate's own tests, as `coverage` does.
     pub only_measures: bool,
     pub wants_anatomy: bool,
 }
@@ -24,14 +24,14 @@ pub struct ReportSettings {
 pub struct Results<'a> {
     pub archive: &'a Archive<'a>,
     pub compared: &'a Compared,
-    /// Of the tests that are in the tree.
+    /// The coverage of the tests that are in the user's source tree.
     pub coverage: Coverage<'a>,
-    /// Of the crate's own tests, if the run fills their gaps.
+    /// The coverage of the crate's own tests alone, with `--fill-gaps`.
     pub before: Option<Coverage<'a>>,
     pub tests: TestIndex<'a>,
     pub findings: Vec<&'a Finding>,
     pub lost: Vec<Lost<'a>>,
-    /// The points that some test came near.
+    /// The coverage targets for which some test reported a branch distance.
     pub approached: &'a BTreeSet<TargetId>,
     pub settings: ReportSettings,
 }
@@ -47,8 +47,8 @@ impl Results<'_> {
         self.coverage.goals
     }
 
-    /// Types are not known when probes are put in. A boundary or a mutant that runs pass by without
-    /// a word is not of numbers, and so is no goal after all.
+    /// Whether a coverage target is real. Probes are inserted before types are known, so a boundary or a mutant
+    /// whose probe ran and reported nothing is not about numbers, and is no goal.
     pub(super) fn exists(&self, id: TargetId) -> bool {
         let target = self.goals().target(id);
         match target.kind {
@@ -67,7 +67,7 @@ impl Results<'_> {
         }
     }
 
-    /// Why a function has no test, although the search called it. `entry` is its first point.
+    /// Why a function has no test, although the search called it. `entry` is the coverage target at its start.
     pub(super) fn why_calls_failed(
         &self,
         catalog: &Catalog,
@@ -78,7 +78,8 @@ impl Results<'_> {
         let stops = archive.stops.iter();
         let mut stops = stops.filter(|((op, _), _)| catalog[*op].function == Some(function));
         let stop = stops.next().map(|(_, fault)| &fault.ending);
-        // If a static keeps what it has read, its later calls were taken for tests, and lost.
+        // A static may cache what the first call read from the machine. Later calls then became tests that were
+        // dropped, and the read is the better reason to give.
         if let Some(ending @ Ending::Consulted(_)) = stop {
             return Some(why_stopped(ending));
         }
@@ -90,11 +91,8 @@ impl Results<'_> {
         if let Some(ending) = stop {
             return Some(why_stopped(ending));
         }
-        if archive
-            .panics
-            .iter()
-            .any(|it| enters(&it.entry.coverage_set))
-        {
+        let mut panics = archive.panics.iter();
+        if panics.any(|it| enters(&it.entry.coverage_set)) {
             return Some("each call that was tried panics".to_owned());
         }
         let unreached = entry.filter(|&entry| !archive.is_reached(entry))?;

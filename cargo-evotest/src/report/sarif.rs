@@ -30,7 +30,7 @@ fn uri(workspace: &Path, file: &str) -> String {
     utf8_percent_encode(&path, ESCAPED_IN_PATH).to_string()
 }
 
-/// In a message, `{0}` would be a placeholder and `[text](target)` a link.
+/// Escapes a text for a SARIF message, in which `{0}` would be a placeholder and `[text](target)` a link.
 fn escaped(text: &str) -> String {
     text.replace('{', "{{")
         .replace('}', "}}")
@@ -67,16 +67,12 @@ fn result(workspace: &Path, found: &Reproduced) -> Value {
 }
 
 fn difference(workspace: &Path, difference: &Difference) -> Value {
-    let Difference {
-        reproducer,
-        before,
-        after,
-        ..
-    } = difference;
+    let (before, after) = (&difference.before, &difference.after);
+    let text = format!("{}. Before: {before}. Now: {after}.", difference.reproducer);
     json!({
         "ruleId": DIFFERENCE,
         "level": if difference.kind == DifferenceKind::Behaviour { "warning" } else { "note" },
-        "message": { "text": escaped(&format!("{reproducer}. Before: {before}. Now: {after}.")) },
+        "message": { "text": escaped(&text) },
         "locations": [location(workspace, &difference.file, difference.line)],
     })
 }
@@ -89,17 +85,12 @@ pub fn log(report: &RunReport, workspace: &Path) -> String {
     rules.push(json!({ "id": DIFFERENCE, "shortDescription": { "text": "A call that behaves otherwise than on an earlier revision" } }));
     let driver =
         json!({ "name": "cargo-evotest", "version": env!("CARGO_PKG_VERSION"), "rules": rules });
-    let results: Vec<Value> = report
-        .findings
+    let findings = report.findings.iter().map(|it| result(workspace, it));
+    let differences = report
+        .differences
         .iter()
-        .map(|found| result(workspace, found))
-        .chain(
-            report
-                .differences
-                .iter()
-                .map(|it| difference(workspace, it)),
-        )
-        .collect();
+        .map(|it| difference(workspace, it));
+    let results: Vec<Value> = findings.chain(differences).collect();
     let log = json!({
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
         "version": "2.1.0",

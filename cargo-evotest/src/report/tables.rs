@@ -17,7 +17,7 @@ pub struct DiagramReport {
     pub kind: DiagramKind,
     pub name: String,
     pub file: String,
-    /// `transitions`, `pairs` and `ignored` events, or `rows`.
+    /// The coverage of `transitions`, `pairs` and `ignored` events for a state chart, or of `rows` for a flowchart.
     pub goals: BTreeMap<&'static str, Tally>,
     pub rows: Vec<RowReport>,
     /// The lines of the two edges of each pair that was not reached.
@@ -46,14 +46,14 @@ pub struct RowReport {
 pub struct ConditionReport {
     pub line: u32,
     pub text: String,
-    /// Each with whether it is shown to change the outcome alone.
+    /// The text of each operand, with whether the tests show that it alone changes the outcome.
     pub operands: Vec<(String, bool)>,
     pub rows: Vec<ConditionRow>,
 }
 
 #[derive(Serialize)]
 pub struct ConditionRow {
-    /// `None` for an operand that is not evaluated.
+    /// The value of each operand, or `None` for one that short-circuiting skips.
     pub values: Vec<Option<bool>>,
     pub outcome: bool,
     pub covered: bool,
@@ -69,10 +69,8 @@ pub fn condition(table: &mcdc::DecisionTable, results: &Results<'_>) -> Conditio
         tests: results.tests.passing(it.target),
     };
     let operand = |(term, text): (usize, &String)| {
-        (
-            text.clone(),
-            table.shows(term, |target| results.coverage.has(target)),
-        )
+        let is_shown = table.shows(term, |target| results.coverage.has(target));
+        (text.clone(), is_shown)
     };
     ConditionReport {
         line: table.line,
@@ -88,25 +86,22 @@ pub fn operand_goal(table: &mcdc::DecisionTable, term: usize) -> String {
 }
 
 pub fn diagrams(
-    diagrams_2: &Diagrams,
+    diagrams: &Diagrams,
     api: &Api,
     workspace: &Workspace,
     results: &Results<'_>,
 ) -> Vec<DiagramReport> {
     let goals = results.goals();
-    let mut diagrams: Vec<DiagramReport> = diagrams_2
-        .all
-        .iter()
-        .map(|model| DiagramReport::new(model, workspace))
-        .collect();
-    // The points of the pairs follow those of the rows.
+    let report = |diagram| DiagramReport::new(diagram, workspace);
+    let mut reports: Vec<DiagramReport> = diagrams.all.iter().map(report).collect();
+    // The coverage targets of the pairs are numbered after those of the rows.
     let mut targets = (goals.first_row..).map(TargetId);
-    for (row, target) in diagrams_2.rows.iter().zip(&mut targets) {
+    for (row, target) in diagrams.rows.iter().zip(&mut targets) {
         if goals.is_goal(target) {
-            diagrams[row.model].add_row(RowReport {
+            reports[row.model].add_row(RowReport {
                 kind: row.kind,
                 line: row.line,
-                from: diagrams_2.start_of(row).map(str::to_owned),
+                from: diagrams.start_of(row).map(str::to_owned),
                 function: api.functions[row.function].name.clone(),
                 conditions: row.conditions.clone(),
                 outcome: row.outcome.clone(),
@@ -116,17 +111,17 @@ pub fn diagrams(
             });
         }
     }
-    for ((first, second), target) in diagrams_2.pairs().into_iter().zip(targets) {
+    for ((first, second), target) in diagrams.pairs().into_iter().zip(targets) {
         if goals.is_goal(target) {
-            let first = &diagrams_2.rows[first as usize];
-            let second = &diagrams_2.rows[second as usize];
-            diagrams[first.model].add_pair(first, second, results.coverage.has(target));
+            let first = &diagrams.rows[first as usize];
+            let second = &diagrams.rows[second as usize];
+            reports[first.model].add_pair(first, second, results.coverage.has(target));
         }
     }
-    for diagram in &mut diagrams {
-        diagram.rows.sort_by_key(|row| (row.from.clone(), row.kind));
+    for report in &mut reports {
+        report.rows.sort_by_key(|row| (row.from.clone(), row.kind));
     }
-    diagrams
+    reports
 }
 
 impl DiagramReport {

@@ -1,4 +1,4 @@
-//! The tests that pass each point and take each path.
+//! Looks up which tests pass each coverage target and take each path.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -12,7 +12,7 @@ use crate::model::goals::ids::BodyId;
 /// How many tests are named for one goal. More would crowd the page's tables.
 const NAME_LIMIT: usize = 2;
 
-/// One case of a test that is in the tree.
+/// One case of a test in the user's source tree, with the name of its test function.
 pub struct WrittenTest<'a> {
     pub name: String,
     pub coverage_set: &'a CoverageSet,
@@ -23,22 +23,22 @@ pub struct WrittenTest<'a> {
 pub struct TestNames {
     #[serde(rename = "tests")]
     pub first: Vec<String>,
-    /// How many others do.
+    /// How many more tests meet the goal.
     #[serde(rename = "more_tests")]
     pub more: usize,
 }
 
 pub struct TestIndex<'a> {
     named: Vec<WrittenTest<'a>>,
-    /// Positions in `named`.
+    /// For each coverage target, the positions in `named` of the tests that pass it.
     by_target: BTreeMap<TargetId, Vec<usize>>,
     by_path: BTreeMap<(BodyId, &'a [u32]), Vec<usize>>,
-    /// The paths of all tests, with a name or not. The shortest are first.
+    /// The paths that any counted test takes through each body, the shortest first.
     taken: BTreeMap<BodyId, Vec<&'a TakenPath>>,
 }
 
 impl<'a> TestIndex<'a> {
-    /// `counted` are the coverage sets that the coverage is made of.
+    /// `counted` has the coverage set of every test that the report counts, and `named` the tests that it can name.
     pub fn new(
         counted: impl IntoIterator<Item = &'a CoverageSet>,
         named: Vec<WrittenTest<'a>>,
@@ -84,7 +84,7 @@ impl<'a> TestIndex<'a> {
 
     fn names(&self, positions: Option<&Vec<usize>>) -> TestNames {
         let positions = positions.into_iter().flatten();
-        // A test with a table has many cases.
+        // Each row of a table is a case of its own, so a test's name may come up many times.
         let names: BTreeSet<&String> = positions.map(|&it| &self.named[it].name).collect();
         TestNames {
             more: names.len().saturating_sub(NAME_LIMIT),

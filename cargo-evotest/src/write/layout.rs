@@ -1,4 +1,4 @@
-//! Where each test goes.
+//! Decides which module and file each test is written to.
 
 use std::path::{Path, PathBuf};
 
@@ -30,13 +30,13 @@ pub enum Destination {
     Private(Vec<String>),
 }
 
-/// The shape of the crate under test.
+/// The facts about the crate under test that decide where its tests go.
 #[derive(Clone, Copy)]
 pub struct Layout<'a> {
     pub unit: &'a Unit,
     pub api: &'a Api,
     pub instrumented: &'a InstrumentedCopy,
-    /// The dependencies whose types its functions take or give.
+    /// The dependencies whose types appear in the signatures of the crate's functions.
     pub dependencies: &'a [String],
 }
 
@@ -91,7 +91,7 @@ impl Layout<'_> {
         Ok(self.destination_of(function, draft.home(), test.case.needs_temp_dir(catalog)))
     }
 
-    /// Of a test of `function` that names only what is visible at `home`.
+    /// Where a test of `function` goes, if everything that it names is visible at `home`.
     pub fn destination_of(
         &self,
         function: Option<&Function>,
@@ -120,7 +120,7 @@ impl Layout<'_> {
         self.unit.rlib.is_some() || self.unit.executable.is_some()
     }
 
-    /// Each binary has one module of the integration test, and the library has the others.
+    /// Whether a module of the integration test belongs to this target. Each binary has one, and the library the rest.
     pub fn owns(&self, module: &str) -> bool {
         let mut binaries = self.unit.package.targets.iter().filter(|it| it.is_bin());
         match binaries.find(|it| program_module(&it.name) == module) {
@@ -133,7 +133,7 @@ impl Layout<'_> {
         if self.unit.executable.is_some() {
             return program_module(&self.unit.target.name);
         }
-        // These would hide a crate, or be the root itself.
+        // A module with one of these names would shadow a crate, or clash with a file or module of ours.
         let reserved = [
             "main",
             "root",
@@ -148,7 +148,7 @@ impl Layout<'_> {
         }
     }
 
-    /// The files of the modules whose tests go there.
+    /// The source files of the modules whose tests go to `destination`.
     pub fn sources(&self, destination: &Destination) -> Vec<&Path> {
         let modules = self.api.modules.iter();
         let own = modules.filter(|(path, module)| match destination {
@@ -160,7 +160,7 @@ impl Layout<'_> {
         own.map(|(_, module)| module.file.as_path()).collect()
     }
 
-    /// What the tests there call the crate.
+    /// The name by which the tests at `destination` refer to the crate under test.
     pub fn root(&self, destination: &Destination) -> String {
         match destination {
             Destination::Public(_) => self.unit.crate_name(),

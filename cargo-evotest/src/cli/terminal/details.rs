@@ -1,27 +1,27 @@
-//! What stands above the summary: the findings, the functions, the diagrams and the warnings.
+//! Prints the findings, functions, diagrams and warnings that come before the summary.
 
 use super::print::{
-    GOOD, MARGIN, OMISSION, VERB_WIDTH, WARNING, escape_controls, shortened, status_line,
-    warning_line,
+    GOOD, MARGIN, OMISSION, Terminal, VERB_WIDTH, WARNING, escape_controls, shortened, status_line,
+    warning_line, warning_lines,
 };
-use super::settings::Terminal;
-use super::summary::{counted, tallies};
+use super::summary::tallies;
 use crate::model::finding::Rank;
 use crate::model::goals::Criterion;
 use crate::project::diagrams::RowKind;
 use crate::report::tables::DiagramReport;
+use crate::report::wording::{counted, limited};
 use crate::report::{FunctionReport, Missed, Reproduced, RunReport};
 
 /// How many of a function's missed branches are shown without `-v`.
 const MISSED_LIMIT: usize = 10;
 
-/// With more functions, only `--verbose` lists them.
+/// If more functions than this were tested, only `--verbose` lists them.
 const LIST_LIMIT: usize = 20;
 
-/// A longer name juts out, so that it does not push all the other lines to the right.
+/// The widest that the column of names gets, so that one long name does not push every line to the right.
 const NAME_WIDTH_LIMIT: usize = 40;
 
-/// A failed `assert_eq!` prints three lines.
+/// How many lines of a failing test's output are shown. A failed `assert_eq!` prints three.
 const FAILURE_LINE_LIMIT: usize = 3;
 
 impl Terminal {
@@ -36,10 +36,8 @@ impl Terminal {
         for (name, output) in &report.tests.failing {
             text += &failing_test(name, output);
         }
-        for warning in &report.warnings {
-            text += &warning_line(warning);
-        }
-        if self.is_verbose() {
+        text += &warning_lines(&report.warnings);
+        if self.is_verbose {
             for reason in &report.tests.dropped {
                 text += &warning_line(&format!("a test was dropped: {reason}"));
             }
@@ -47,9 +45,9 @@ impl Terminal {
         text
     }
 
-    /// The edges share a line, unless all is asked for.
+    /// Prints each bug in full. Findings of misuse or extreme numbers are only counted, unless `--verbose` is set.
     pub(super) fn findings(&self, report: &RunReport) -> String {
-        if self.is_verbose() {
+        if self.is_verbose {
             return report.findings.iter().map(diagnostic).collect();
         }
         let mut text: String = report.findings_of(Rank::Bug).map(diagnostic).collect();
@@ -65,7 +63,7 @@ impl Terminal {
     }
 
     fn functions(&self, report: &RunReport) -> String {
-        let shown: Vec<&FunctionReport> = if self.is_verbose() {
+        let shown: Vec<&FunctionReport> = if self.is_verbose {
             report.functions.iter().collect()
         } else if report.relevant().count() <= LIST_LIMIT {
             report.relevant().collect()
@@ -83,18 +81,12 @@ impl Terminal {
             Some(reason) => status_line(WARNING, "Skipped", &heading(escape_controls(reason))),
             None => status_line(GOOD, "Tested", &heading(tallies(&function.goals))),
         };
-        let mut shown: Vec<&Missed> = function.not_reached.iter().collect();
-        let mut more = 0;
-        if !self.is_verbose() {
-            shown.retain(|missed| missed.criterion == Criterion::Branch);
-            more = shown.len().saturating_sub(MISSED_LIMIT);
-            shown.truncate(MISSED_LIMIT);
-        }
-        for missed in shown {
-            text += &missed_goal(&function.file, missed);
-        }
-        if more > 0 {
-            text += &indented(&format!("not reached: {more} more, which `-v` shows"));
+        let is_shown = |it: &&Missed| self.is_verbose || it.criterion == Criterion::Branch;
+        let missed = function.not_reached.iter().filter(is_shown);
+        let lines = missed.map(|it| missed_goal(&function.file, it));
+        let rest = |more| format!("not reached: {more} more, which `-v` shows");
+        for line in limited(lines, self.limit(MISSED_LIMIT), rest) {
+            text += &indented(&line);
         }
         for note in &function.notes {
             text += &indented(&format!("note: {}", escape_controls(note)));
@@ -104,16 +96,11 @@ impl Terminal {
 
     fn diagram(&self, diagram: &DiagramReport) -> String {
         let DiagramReport { name, file, .. } = diagram;
-        let goals: Vec<String> = diagram
-            .goals
-            .iter()
-            .rev()
-            .map(|(name, tally)| format!("{name} {tally}"))
-            .collect();
-        let heading = format!("{name} against {file}: {}", goals.join(", "));
+        let goals = tallies(diagram.goals.iter().rev());
+        let heading = format!("{name} against {file}: {goals}");
         let mut text = status_line(GOOD, "Checked", &heading);
         for row in diagram.rows.iter().filter(|row| !row.covered) {
-            if row.kind == RowKind::Ignored && !self.is_verbose() {
+            if row.kind == RowKind::Ignored && !self.is_verbose {
                 continue;
             }
             let from = match &row.from {
@@ -131,7 +118,7 @@ impl Terminal {
     }
 }
 
-/// A line that goes on from a status line.
+/// A line that continues a status line, indented past the column of verbs.
 fn indented(text: &str) -> String {
     format!("{:VERB_WIDTH$} {text}\n", "")
 }
@@ -146,7 +133,7 @@ fn missed_goal(file: &str, missed: &Missed) -> String {
     if let Some(distance) = missed.cause.closest_distance() {
         text += &format!(" ({distance})");
     }
-    indented(&text)
+    text
 }
 
 /// A finding, in the shape of one of rustc's errors.
@@ -178,7 +165,7 @@ fn failing_test(name: &str, output: &str) -> String {
     let mut text = warning_line(&format!(
         "`{name}` fails now; if the change is meant, run `cargo evotest update`"
     ));
-    // The first line names only the thread, and the note is on backtraces.
+    // A panic's first line names only the thread, and its note only says how to get a backtrace.
     let lines = output.lines().skip(1);
     let mut lines = lines.filter(|line| !line.starts_with("note: run with"));
     for line in lines.by_ref().take(FAILURE_LINE_LIMIT) {

@@ -1,10 +1,9 @@
-//! What `diff` prints.
+//! Prints the result of the `diff` verb.
 
-use super::print::{GOOD, MARGIN, WARNING, escape_controls, status_line, warning_line};
-use super::settings::Terminal;
-use super::summary::counted;
+use super::print::{GOOD, MARGIN, Terminal, WARNING, escape_controls, status_line, warning_lines};
 use crate::report::RunReport;
 use crate::report::difference::{Comparison, Difference};
+use crate::report::wording::{counted, limited};
 
 /// How many lines of a list, or of a difference's cause, are shown without `-v`.
 const LINE_LIMIT: usize = 8;
@@ -16,70 +15,49 @@ impl Terminal {
         comparison: &Comparison,
         place: &str,
     ) -> String {
-        let mut text: String = report
-            .differences
-            .iter()
-            .map(|it| self.difference(it))
-            .collect();
+        let differences = &report.differences;
+        let mut text: String = differences.iter().map(|it| self.difference(it)).collect();
         text += &self.findings(report);
         for (heading, items) in comparison.lists() {
-            text.extend(
-                self.limited(items)
-                    .iter()
-                    .map(|it| status_line(WARNING, heading, it)),
-            );
+            for item in self.list(items) {
+                text += &status_line(WARNING, heading, &item);
+            }
         }
-        text.extend(report.warnings.iter().map(|it| warning_line(it)));
+        text += &warning_lines(&report.warnings);
         let revision = escape_controls(&comparison.revision);
-        text += &status_line(
-            GOOD,
-            "Compared",
-            &format!("with {revision}: {}", comparison.extent()),
-        );
-        let found = match report.differences.len() {
-            0 => "no difference, which is evidence and not proof".to_owned(),
-            count if report.differences.iter().any(|it| it.test.is_empty()) => format!(
-                "{} in {place}, each with a test unless that could change your files",
-                counted(count, "difference")
-            ),
-            count => format!(
-                "{}, each with a test in {place}",
-                counted(count, "difference")
-            ),
+        let extent = format!("with {revision}: {}", comparison.extent());
+        text += &status_line(GOOD, "Compared", &extent);
+        let count = counted(differences.len(), "difference");
+        let found = if differences.is_empty() {
+            "no difference, which is evidence and not proof".to_owned()
+        } else if differences.iter().any(|it| it.test.is_empty()) {
+            format!("{count} in {place}, each with a test unless that could change your files")
+        } else {
+            format!("{count}, each with a test in {place}")
         };
         text + &status_line(GOOD, "Found", &found)
     }
 
-    fn limited(&self, mut lines: Vec<String>) -> Vec<String> {
-        if !self.is_verbose() && lines.len() > LINE_LIMIT {
-            let more = format!("{} more, which `-v` shows", lines.len() - LINE_LIMIT);
-            lines.splice(LINE_LIMIT.., [more]);
-        }
-        lines.iter().map(|it| escape_controls(it)).collect()
+    fn list(&self, lines: impl IntoIterator<Item = String>) -> Vec<String> {
+        let lines = lines.into_iter().map(|it| escape_controls(&it));
+        let rest = |more| format!("{more} more, which `-v` shows");
+        limited(lines, self.limit(LINE_LIMIT), rest)
     }
 
-    fn difference(&self, difference: &Difference) -> String {
-        let Difference {
-            function,
-            file,
-            line,
-            reproducer,
-            before,
-            after,
-            ..
-        } = difference;
-        let mut text = format!(
-            "{WARNING}{}{WARNING:#}: {function}\n  {MARGIN}-->{MARGIN:#} {file}:{line}\n",
-            difference.kind.heading()
-        );
-        for line in self.limited(difference.changes.iter().map(|it| it.signed()).collect()) {
+    fn difference(&self, it: &Difference) -> String {
+        let heading = it.kind.heading();
+        let mut text = format!("{WARNING}{heading}{WARNING:#}: {}\n", it.function);
+        text += &format!("  {MARGIN}-->{MARGIN:#} {}\n", it.place());
+        for line in self.list(it.changes.iter().map(|line| line.signed())) {
             text += &format!("   {MARGIN}|{MARGIN:#} {line}\n");
         }
-        for (label, code) in [("call", reproducer), ("before", before), ("now", after)] {
-            text += &format!(
-                "   {MARGIN}={MARGIN:#} {label:>6}: {}\n",
-                escape_controls(code)
-            );
+        for (label, code) in [
+            ("call", &it.reproducer),
+            ("before", &it.before),
+            ("now", &it.after),
+        ] {
+            let code = escape_controls(code);
+            text += &format!("   {MARGIN}={MARGIN:#} {label:>6}: {code}\n");
         }
         text + "\n"
     }

@@ -6,21 +6,10 @@ use serde_json::{Value, json};
 use super::print::print_verbatim;
 use crate::report::RunReport;
 
-fn emit(kind: &str, fields: impl Serialize) {
+pub fn emit(kind: &str, fields: impl Serialize) {
     let mut object: Value = json!(fields);
     object["type"] = kind.into();
     print_verbatim(&format!("{object}\n"));
-}
-
-pub fn diff(diff: &str) {
-    emit("diff", json!({ "diff": diff }));
-}
-
-pub fn listing(name: &str, file: &str, line: u32, reason: Option<&str>) {
-    emit(
-        "listing",
-        json!({ "name": name, "file": file, "line": line, "reason": reason }),
-    );
 }
 
 pub fn results(report: &RunReport, place: &str) {

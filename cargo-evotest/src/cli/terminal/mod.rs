@@ -5,31 +5,31 @@ mod differences;
 mod json;
 mod print;
 mod progress;
-mod settings;
 mod summary;
 
 use anyhow::Result;
+use serde_json::json;
 
 use crate::pipeline::{Console, ProgressBar, Work};
 use crate::report::RunReport;
 use print::{GOOD, WARNING, escape_controls, print, print_aside, print_verbatim, status_line};
-pub use print::{check_output, error};
-pub use settings::{Terminal, TerminalSettings, Verbosity};
+pub use print::{Terminal, check_output, error};
 
 impl Console for Terminal {
     fn status(&self, verb: &str, text: &str) {
-        if !self.is_quiet() {
+        if !self.is_quiet {
             print_aside(&status_line(GOOD, verb, text));
         }
     }
 
     fn progress(&self) -> ProgressBar {
-        progress::bar(self.is_quiet())
+        progress::bar(self.is_quiet)
     }
 
     fn listing(&self, name: &str, file: &str, line: u32, reason: Option<&str>) {
-        if self.settings.is_json {
-            json::listing(name, file, line, reason);
+        if self.is_json {
+            let fields = json!({ "name": name, "file": file, "line": line, "reason": reason });
+            json::emit("listing", fields);
         } else if let Some(reason) = reason {
             let reason = escape_controls(reason);
             print(&format!(
@@ -41,8 +41,8 @@ impl Console for Terminal {
     }
 
     fn diff(&self, diff: &str) -> Result<()> {
-        if self.settings.is_json {
-            json::diff(diff);
+        if self.is_json {
+            json::emit("diff", json!({ "diff": diff }));
         } else {
             print_verbatim(diff);
         }
@@ -50,15 +50,15 @@ impl Console for Terminal {
     }
 
     fn results(&self, report: &RunReport, work: Work, place: &str) {
-        if self.settings.is_json {
+        if self.is_json {
             json::results(report, place);
-        } else if !self.is_quiet() {
+        } else if !self.is_quiet {
             self.summary(report, work, place);
         }
     }
 
     fn fresh(&self, findings: usize, place: &str) {
-        if !self.is_quiet() {
+        if !self.is_quiet {
             summary::fresh(findings, place);
         }
     }

@@ -1,4 +1,4 @@
-//! Styles, and the functions that write to the standard streams.
+//! The terminal's settings and styles, and the functions that write to the standard streams.
 
 use std::io::{ErrorKind, Write};
 use std::sync::OnceLock;
@@ -14,12 +14,28 @@ pub(super) const MARGIN: Style = AnsiColor::BrightBlue.on_default().bold();
 /// The width of the column of verbs, as in cargo's output.
 pub(super) const VERB_WIDTH: usize = 12;
 
-/// With its label, a warning fits two lines of 100 columns.
+/// The most characters shown of a warning, so that it fits two lines of 100 columns with its label.
 const WARNING_LIMIT: usize = 190;
 pub(super) const OMISSION: &str = " [... more in the report] ";
 
-/// The first failure to print a result.
+/// The first error in writing to standard output, which `check_output` reports at the end.
 static FAILURE: OnceLock<String> = OnceLock::new();
+
+/// What the output flags ask of the terminal.
+pub struct Terminal {
+    pub is_quiet: bool,
+    pub is_verbose: bool,
+    pub is_json: bool,
+    /// In a dry run, standard output carries only the diff.
+    pub is_dry_run: bool,
+}
+
+impl Terminal {
+    /// How many items of a list are shown: `usual`, or all of them with `--verbose`.
+    pub(super) fn limit(&self, usual: usize) -> usize {
+        if self.is_verbose { usize::MAX } else { usual }
+    }
+}
 
 pub fn error(error: &anyhow::Error) {
     print_aside(&format!("{ERROR}error{ERROR:#}: {error:#}\n"));
@@ -34,7 +50,7 @@ pub(super) fn print(text: &str) {
     note_failure(anstream::stdout().write_all(text.as_bytes()));
 }
 
-/// A closed pipe is no error of the run.
+/// Remembers a failed write. A closed pipe, as with `| head`, is not an error.
 fn note_failure(result: std::io::Result<()>) {
     if let Err(error) = result
         && error.kind() != ErrorKind::BrokenPipe
@@ -65,7 +81,11 @@ pub(super) fn warning_line(text: &str) -> String {
     format!("{WARNING}warning{WARNING:#}: {text}\n")
 }
 
-/// Leaves out the middle of a long text, which is where a list or another test case's output stands.
+pub(super) fn warning_lines(warnings: &[String]) -> String {
+    warnings.iter().map(|it| warning_line(it)).collect()
+}
+
+/// Leaves out the middle of a long text, which is where a list or another program's output stands.
 pub(super) fn shortened(text: &str) -> String {
     let characters: Vec<char> = text.chars().collect();
     if characters.len() <= WARNING_LIMIT {
@@ -78,7 +98,7 @@ pub(super) fn shortened(text: &str) -> String {
     format!("{start}{OMISSION}{end}")
 }
 
-/// Text from the user's code must not steer the terminal.
+/// Escapes control characters, so that text from the user's code cannot send commands to the terminal.
 pub(super) fn escape_controls(text: &str) -> String {
     let mut escaped = String::new();
     for character in text.chars() {

@@ -8,7 +8,7 @@ use crate::pipeline::ProgressBar;
 
 const TEMPLATE: &str = "{elapsed:>12} [{bar:30}] {pos}/{len} {msg}";
 
-/// Often enough for the clock to run evenly while a batch is slow.
+/// The bar is redrawn this often, so that its clock keeps running while a batch is slow.
 const REDRAW_INTERVAL: Duration = Duration::from_millis(200);
 
 pub fn bar(is_quiet: bool) -> ProgressBar {

@@ -1,15 +1,18 @@
 //! The last lines of a run, which sum it up.
 
-use super::print::{GOOD, print, print_aside, status_line, warning_line};
-use super::settings::Terminal;
+use std::fmt::Display;
+
+use super::print::{GOOD, Terminal, print, print_aside, status_line, warning_lines};
 use crate::pipeline::Work;
-use crate::report::{FunctionStatus, RunReport, Tallies, Tests};
+use crate::report::wording::counted;
+use crate::report::{FunctionStatus, RunReport, Tests};
+use crate::util::tally::Tally;
 use crate::util::timing::Stages;
 
-/// More files than this are counted, and not named.
+/// If tests went into more files than this, the summary counts the files and does not name them.
 const FILE_NAME_LIMIT: usize = 3;
 
-/// A stage that is shorter would be shown as `0.0s`.
+/// Shorter stages are left out of the timings, since they would be shown as `0.0s`.
 const LEAST_SECONDS_SHOWN: f64 = 0.05;
 
 pub(super) fn fresh(findings: usize, place: &str) {
@@ -20,14 +23,13 @@ pub(super) fn fresh(findings: usize, place: &str) {
 
 impl Terminal {
     pub(super) fn summary(&self, report: &RunReport, work: Work, place: &str) {
-        let is_dry_run = self.settings.is_dry_run;
+        let is_dry_run = self.is_dry_run;
         let tests = &report.tests;
         let mut text = match work {
-            Work::Compared => report
-                .comparison
-                .iter()
-                .map(|it| self.comparison(report, it, place))
-                .collect(),
+            Work::Compared => match &report.comparison {
+                Some(comparison) => self.comparison(report, comparison, place),
+                None => String::new(),
+            },
             Work::Updated => self.findings(report) + &update(report, is_dry_run),
             Work::Measured => self.details(report) + &coverage(report) + &counts(report, place),
             Work::Bundled | Work::Wrote => {
@@ -41,10 +43,10 @@ impl Terminal {
                 self.details(report) + &coverage(report) + &added + &reported
             }
         };
-        if self.is_verbose() {
+        if self.is_verbose {
             text += &line("Took", &time(&report.seconds.stages));
         }
-        // Standard output has the diff in these cases.
+        // A dry run and `update` print a diff to standard output, so the summary goes to standard error.
         if is_dry_run || work == Work::Updated {
             print_aside(&text);
         } else {
@@ -53,22 +55,15 @@ impl Terminal {
     }
 }
 
-pub(super) fn tallies(goals: &Tallies) -> String {
-    let parts: Vec<String> = goals
-        .iter()
-        .map(|(criterion, tally)| format!("{criterion} {tally}"))
-        .collect();
-    parts.join(", ")
+/// Lists named tallies, as in `branch 3/4, path 1/2`.
+pub(super) fn tallies<'a>(goals: impl IntoIterator<Item = (impl Display, &'a Tally)>) -> String {
+    let part = |(name, tally)| format!("{name} {tally}");
+    Vec::from_iter(goals.into_iter().map(part)).join(", ")
 }
 
 fn line(verb: &str, text: &str) -> String {
-    // A list after the colon may be empty.
+    // The text may end in a colon and an empty list, and then loses the colon.
     status_line(GOOD, verb, text.trim_end_matches(": "))
-}
-
-pub(super) fn counted(count: usize, noun: &str) -> String {
-    let ending = if count == 1 { "" } else { "s" };
-    format!("{count} {noun}{ending}")
 }
 
 fn coverage(report: &RunReport) -> String {
@@ -108,7 +103,7 @@ fn added(tests: &Tests, names_files: bool) -> String {
     text
 }
 
-/// What came of running the crate's own tests.
+/// The summary of `coverage`: LLVM's counts, and how many of the crate's own tests passed.
 fn counts(report: &RunReport, place: &str) -> String {
     let mut text = String::new();
     if let Some(llvm) = &report.llvm {
@@ -127,7 +122,7 @@ fn counts(report: &RunReport, place: &str) -> String {
 
 fn update(report: &RunReport, is_dry_run: bool) -> String {
     let tests = &report.tests;
-    let mut text: String = report.warnings.iter().map(|it| warning_line(it)).collect();
+    let mut text = warning_lines(&report.warnings);
     for change in &tests.followed {
         text += &line("Followed", change);
     }

@@ -21,7 +21,7 @@ use crate::write::print::{self, TestFunction};
 use crate::write::verify::alone;
 use part::DifferingPart;
 
-/// Well below the time after which a test is taken to hang.
+/// How long a test waits to see that a call hangs. This is well below the time limit for a whole test.
 const WAIT_MILLIS: u32 = 500;
 
 impl Author<'_> {
@@ -31,11 +31,8 @@ impl Author<'_> {
 
     /// The call and its set-up, on one line.
     pub fn call_of(&self, contrast: &Contrast) -> String {
-        portable::reproducer(
-            &self.planner,
-            &self.layout.unit.crate_name(),
-            &bare(&contrast.test),
-        )
+        let crate_name = self.layout.unit.crate_name();
+        portable::reproducer(&self.planner, &crate_name, &bare(&contrast.test))
     }
 
     /// What the last statement of a contrast did on the old revision and on the new, in a few words or as values.
@@ -46,7 +43,7 @@ impl Author<'_> {
         let crate_name = self.layout.unit.crate_name();
         let mut namespace = self.namespace(&crate_name);
         let mut print = |expr: &Expr| Printer(&mut namespace).expr(expr);
-        // The command line does not say which part of a run is meant.
+        // For a run of the binary, the reproducer does not show whether the status or a stream differs.
         let label = match (&op.call.head, divergence.stream) {
             (_, Some(stream)) => format!("{stream} "),
             (Head::Field(part), _) if contrast.test.case.is_run(catalog) => format!("{part} "),
@@ -74,8 +71,8 @@ impl Author<'_> {
         words.map(|it| label.clone() + &it)
     }
 
-    /// A whole file for `tests/`, with one test that passes on the old revision. It is empty if the test could do harm
-    /// outside the sandbox.
+    /// A whole file for `tests/`, with one test that passes on the old revision.
+    /// The text is empty if the test could do harm outside the sandbox.
     pub fn test_file(&self, contrast: &Contrast) -> String {
         if self.case(contrast).why_unsafe.is_some() {
             return String::new();
@@ -96,15 +93,10 @@ impl Author<'_> {
             sections: vec![Section::Plain(case.steps)],
         };
         let crate_name = self.layout.unit.crate_name();
-        let text = print::self_contained(
-            &self.namespace(&crate_name),
-            &function,
-            self.layout.unit.edition(),
-        );
-        match text
-            .split_once('\n')
-            .filter(|_| contrast.divergence.before == Observation::Hangs)
-        {
+        let namespace = self.namespace(&crate_name);
+        let text = print::self_contained(&namespace, &function, self.layout.unit.edition());
+        let hangs = contrast.divergence.before == Observation::Hangs;
+        match text.split_once('\n').filter(|_| hangs) {
             Some((_, inner)) => hanging(name, inner),
             None => text,
         }
@@ -148,7 +140,7 @@ impl Author<'_> {
         Ok(verdicts.map(|it| it == (Some(true), Some(false))).collect())
     }
 
-    /// For each contrast, whether its test passes once `file` has this text. `None` if that does not compile.
+    /// For each contrast, whether its test passes when `file` is replaced by `text`, or `None` if it does not compile.
     pub fn passes_with(
         &self,
         file: PathBuf,
@@ -157,13 +149,8 @@ impl Author<'_> {
     ) -> Result<Vec<Option<bool>>> {
         let (names, root) = (names(contrasts), self.layout.extern_crates());
         let tests = self.tests(&names, contrasts);
-        alone::run_alone(
-            &self.layout,
-            self.tools,
-            BTreeMap::from([(file, text)]),
-            &root,
-            &tests,
-        )
+        let texts = BTreeMap::from([(file, text)]);
+        alone::run_alone(&self.layout, self.tools, texts, &root, &tests)
     }
 
     fn tests<'n>(&self, names: &'n [String], contrasts: &[&Contrast]) -> Vec<(&'n str, String)> {
@@ -192,7 +179,7 @@ fn bare(test: &Test) -> Test {
     bare
 }
 
-/// A test that passes if `function`, which has the same name, does not return.
+/// Wraps `function` in a test of the same name, which passes if the function does not return.
 fn hanging(name: &str, function: &str) -> String {
     let function = print::indented(function);
     format!(

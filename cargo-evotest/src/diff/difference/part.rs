@@ -11,7 +11,7 @@ use crate::refine::check::Check;
 use crate::write::plan::value::{ValueContext, Writer};
 use crate::write::plan::{Action, Assertion, Step, Style, number};
 
-/// A heavier value does not fit on a line or two, and only a part of it is shown.
+/// A value with a larger `Value::weight` does not fit on two lines, so only a part of it is shown.
 const WEIGHT_LIMIT: usize = 160;
 
 /// How many bytes of a long text are shown on each side of the first that differs.
@@ -20,7 +20,7 @@ const MARGIN: usize = 30;
 /// A test's own version of the function by which the harness reads a path.
 const TEXT_OF: &str = "fn text_of(text: Option<&str>) -> &str { text.unwrap_or_default() } ";
 
-/// The same place in the old value and in the new.
+/// The parts at one position of the old value and of the new one, such as the same field of both.
 #[derive(Clone, Copy)]
 pub struct DifferingPart<'a> {
     catalog: &'a Catalog,
@@ -46,33 +46,28 @@ impl<'a> DifferingPart<'a> {
         Some((index, Self { ty, values, ..self }))
     }
 
-    /// Both values if they are short. Otherwise the way to the part that differs and that part, as in `[1].cents: 450`.
+    /// Prints both values whole if they are short, and otherwise only the differing part, as in `[1].cents: 450`.
     pub fn words(mut self, print: &mut dyn FnMut(&Expr) -> String) -> [String; 2] {
-        let mut way = String::new();
+        let mut path = String::new();
         while !self.values.iter().all(|it| is_short(it))
             && let Some((index, inner)) = self.inner()
         {
-            way += &self.step_to(index);
+            path += &self.accessor(index);
             self = inner;
         }
         let is_str = matches!(self.catalog[self.ty].shape, Shape::Text);
-        let words = match self.values {
-            [Value::Text(_), Value::Text(_)] => excerpts(self.values, is_str).map(|it| print(&it)),
-            _ => self
-                .values
-                .map(|it| print(&shown(self.catalog, self.ty, it))),
+        let parts = match self.values {
+            [Value::Text(_), Value::Text(_)] => excerpts(self.values, is_str),
+            _ => self.values.map(|it| shown(self.catalog, self.ty, it)),
         };
-        words.map(|it| {
-            if way.is_empty() {
-                it
-            } else {
-                format!("{way}: {it}")
-            }
-        })
+        if !path.is_empty() {
+            path += ": ";
+        }
+        parts.map(|it| format!("{path}{}", print(&it)))
     }
 
-    /// Empty if the value only wraps its child.
-    fn step_to(self, index: usize) -> String {
+    /// The text that selects a child, such as `[2]` or `.cents`. A value that only wraps its child needs none.
+    fn accessor(self, index: usize) -> String {
         let Value::Form(form, fields) = self.values[0] else {
             return format!("[{index}]");
         };
@@ -83,7 +78,7 @@ impl<'a> DifferingPart<'a> {
         }
     }
 
-    /// The steps which assert that `actual` has the old value in the part that differs. There are none if no code can.
+    /// The steps which assert that the differing part of `actual` has its old value. Empty if no code can read it.
     pub fn assertion(mut self, actual: Expr) -> Vec<Step> {
         let mut reference = actual.borrowed();
         while let Some((index, inner)) = self.inner() {
@@ -100,24 +95,17 @@ impl<'a> DifferingPart<'a> {
                 .split_once(['<', '('])
                 .is_some_and(|(name, _)| code.contains(name))
         };
-        let mut steps = Vec::from_iter(
-            helpers
-                .filter(is_called)
-                .map(|it| included(format!("fn {it}"))),
-        );
+        let called = helpers.filter(is_called);
+        let mut steps = Vec::from_iter(called.map(|it| included(format!("fn {it}"))));
         steps.extend(self.assert_itself(reference.dereferenced()));
         steps
     }
 
-    /// A reference to a child, given one to the value. It is read as the harness reads it.
+    /// Turns a reference to the value into a reference to one child, reading it the way the harness does.
     fn child(self, reference: Expr, index: usize) -> Option<Expr> {
         let Value::Form(form, _) = self.values[0] else {
-            return Some(
-                reference
-                    .into_receiver()
-                    .index(Expr::count(index))
-                    .borrowed(),
-            );
+            let item = reference.into_receiver().index(Expr::count(index));
+            return Some(item.borrowed());
         };
         let form = &self.catalog[self.ty].forms()[*form as usize];
         Some(match (form.reader.as_ref()?, &form.literal.head) {
@@ -135,20 +123,14 @@ impl<'a> DifferingPart<'a> {
                         Head::Wildcard.into()
                     }
                 };
-                Expr::new(
-                    Head::Payload,
-                    [reference, form.pattern.as_ref()?.fill(binding)],
-                )
+                let pattern = form.pattern.as_ref()?.fill(binding);
+                Expr::new(Head::Payload, [reference, pattern])
             }
         })
     }
 
     fn assert_itself(self, place: Expr) -> Option<Step> {
-        let Self {
-            catalog,
-            ty,
-            values,
-        } = self;
+        let (catalog, ty, values) = (self.catalog, self.ty, self.values);
         let check = match (values[0], &catalog[ty].shape) {
             (Value::Text(_), shape) => {
                 return Some(text_assertion(place, values, matches!(shape, Shape::Text)));
@@ -165,7 +147,7 @@ impl<'a> DifferingPart<'a> {
     }
 }
 
-/// Whether it can be shown whole.
+/// Whether a value can be shown whole: it is small, and none of its lists has an unreadable item.
 fn is_short(value: &Value) -> bool {
     fn has_unknown_item(value: &Value) -> bool {
         let children = value.children();
@@ -211,13 +193,11 @@ fn excerpt(text: &[u8], offset: usize, is_str: bool) -> Expr {
     let range = around(text, offset);
     let before = if range.start > 0 { "…" } else { "" };
     let after = if range.end < text.len() { "…" } else { "" };
-    Expr::variable(&format!(
-        "{before}{}{after}",
-        literal(&text[range], is_str).canonical()
-    ))
+    let middle = literal(&text[range], is_str).canonical();
+    Expr::variable(&format!("{before}{middle}{after}"))
 }
 
-/// Two texts, or if either is long, what each has where they first differ.
+/// Two texts as literals. If either is long, both are cut to the bytes around their first difference.
 pub fn excerpts(texts: [&Value; 2], is_str: bool) -> [Expr; 2] {
     if texts.iter().all(|it| is_short(it)) {
         return texts.map(|it| literal(bytes_of(it), is_str));
@@ -236,11 +216,8 @@ pub fn text_assertion(actual: Expr, texts: [&Value; 2], is_str: bool) -> Step {
         return Assertion::Equal.of([actual.into_receiver().dot("len"), Expr::count(offset)]);
     }
     let range = around(old, offset);
-    let bounds = Expr::range(
-        Some(Expr::count(range.start)),
-        Some(Expr::count(range.end)),
-        false,
-    );
+    let [start, end] = [range.start, range.end].map(Expr::count);
+    let bounds = Expr::range(Some(start), Some(end), false);
     let mut expected = literal(&old[range], is_str);
     if !is_str {
         expected = expected.sliced().borrowed();
@@ -251,14 +228,11 @@ pub fn text_assertion(actual: Expr, texts: [&Value; 2], is_str: bool) -> Step {
     ])
 }
 
-/// With `_` for a part that is not known, and the length for a list that cannot be shown.
+/// A value as Rust for a report, with `_` for an unknown part and `[n items]` for a list that is too long.
 pub fn shown(catalog: &Catalog, ty: TypeId, value: &Value) -> Expr {
     let part = |index: usize| {
-        shown(
-            catalog,
-            value.child_type(catalog, ty, index),
-            &value.children()[index],
-        )
+        let part_type = value.child_type(catalog, ty, index);
+        shown(catalog, part_type, &value.children()[index])
     };
     let is_str = matches!(catalog[ty].shape, Shape::Text);
     match value {
@@ -279,7 +253,7 @@ pub fn shown(catalog: &Catalog, ty: TypeId, value: &Value) -> Expr {
     }
 }
 
-/// A step of statements or items that name nothing of the crate's.
+/// A step of verbatim statements or items, which must not name anything from the crate under test.
 pub(super) fn included(code: String) -> Step {
     let items = Vec::new();
     Step::new(

@@ -8,19 +8,18 @@ use crate::refine::Test;
 use crate::write::plan::{Action, PlannedCase, Planner, Step, Style};
 use crate::write::print;
 
-/// The calls stand between these on both streams, which sets their output apart from that of the test harness.
+/// The child process prints these markers around its calls, to set their output apart from the test harness's.
 /// The line break flushes standard output, in case the process ends.
 const START: &str = "<calls>\n";
 const END: &str = "</calls>";
 
-/// `None` if the test can have no temporary directory, or if it starts the package's binary anyway.
+/// Plans a test that makes its calls in a child process. Returns `None` if the test cannot have a temporary
+/// directory, or if it starts the package's binary anyway.
 pub fn case(planner: &Planner<'_>, contrast: &Contrast) -> Option<PlannedCase> {
-    let test_case = &contrast.test.case;
-    let isolated = if test_case.is_isolated {
-        test_case.clone()
-    } else {
-        test_case.isolated(planner.catalog)?
-    };
+    let mut isolated = contrast.test.case.clone();
+    if !isolated.isolation.has_temp_dir() {
+        isolated = isolated.isolated(planner.catalog)?;
+    }
     let mut case = planner.case(&Test::without_results(isolated), Style::Plain);
     let enter = case.steps.first().filter(|it| it.action == Action::Enter)?;
 
@@ -45,7 +44,7 @@ pub fn case(planner: &Planner<'_>, contrast: &Contrast) -> Option<PlannedCase> {
             return;
         }}"#
     );
-    // It is dropped last, and so after all that may print when it is dropped.
+    // `_end` is dropped last, so the end marker follows whatever other values print when they are dropped.
     let in_child = format!(
         "struct End; impl Drop for End {{ fn drop(&mut self) {{ print!({END:?}); eprint!({END:?}); }} }} \
          let _end = End; print!({START:?}); eprint!({START:?});"

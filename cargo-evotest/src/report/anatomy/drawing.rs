@@ -56,10 +56,10 @@ fn outcome_in(label: &str) -> String {
     outcome.replace('`', "")
 }
 
-/// An edge of the graph, and the straight code behind it.
+/// An edge of the control-flow graph, with the blocks that run between its two decisions.
 pub(super) struct DrawnEdge {
     pub(super) target: TargetId,
-    /// The first point of the decision at each end. `None` for the entry or the exit.
+    /// The decisions at the edge's ends, each given by its first coverage target. `None` is the entry or the exit.
     pub(super) from: Option<u32>,
     pub(super) to: Option<u32>,
     pub(super) blocks: Vec<u32>,

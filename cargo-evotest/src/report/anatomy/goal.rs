@@ -1,4 +1,4 @@
-//! Lists the goals of a body one by one, as its tallies count them.
+//! Lists each goal of a function or closure, where the report's totals only count them.
 
 use std::collections::BTreeSet;
 
@@ -15,25 +15,25 @@ use crate::report::test_index::TestNames;
 
 pub struct Goal {
     pub criterion: Criterion,
-    /// It is an outcome of a decision, which an entry is not.
+    /// Whether the goal is an outcome of a decision, and so a branch for lcov. A function's entry is not.
     pub is_outcome: bool,
-    /// A path has one for each of its steps.
+    /// The goal in words. A path has one label for each of its steps.
     pub labels: Vec<String>,
     pub is_covered: bool,
-    /// For a path, that of its last decision.
+    /// The goal's line. For a path, this is the line of its last decision.
     pub line: u32,
-    /// All that it is about.
+    /// The source lines to highlight for the goal.
     pub lines: BTreeSet<u32>,
-    /// The links of the graph that lead to it.
+    /// The edges of the control-flow graph that lead to the goal.
     pub targets: Vec<TargetId>,
     pub tests: TestNames,
-    /// `None` if it is covered.
+    /// Why the goal was missed, or `None` if it is covered.
     pub cause: Option<MissCause>,
 }
 
 pub(super) struct Lister<'a> {
     pub results: &'a Results<'a>,
-    /// All those of the function.
+    /// The bodies of the whole function: its own and those of its closures.
     pub bodies: &'a [BodyId],
     pub body: BodyId,
     pub edges: &'a [DrawnEdge],
@@ -41,7 +41,7 @@ pub(super) struct Lister<'a> {
 }
 
 impl Goal {
-    /// Paths keep their rank, and the rest go by line.
+    /// The sort key: by criterion and then by line, except that paths keep their ranked order.
     pub(super) fn order(&self) -> (Criterion, u32) {
         match self.criterion {
             Criterion::Path | Criterion::AllPaths => (self.criterion, 0),
@@ -112,7 +112,7 @@ impl Lister<'_> {
         }
     }
 
-    /// The last link that every run takes on its way to a point.
+    /// The last edge of the graph that every run takes on its way to a coverage target.
     fn link_to(&self, target: TargetId) -> Option<TargetId> {
         let goals = self.results.goals();
         let is_link = |it: &TargetId| goals.bodies[goals.target(*it).body].edges.contains(it);

@@ -1,5 +1,4 @@
-//! A closer look at one function, for the HTML page and lcov: its lines, its graph, and the tests
-//! that meet its goals.
+//! One function in detail, for the HTML page and lcov: its lines, its graph, and the tests that meet its goals.
 
 mod drawing;
 mod goal;
@@ -23,16 +22,16 @@ use goal::Lister;
 #[derive(Default)]
 pub struct Anatomy {
     pub source: Vec<Line>,
-    /// Of the function and its closures.
+    /// The control-flow graph of the function and its closures.
     pub graph: Drawing,
-    /// Those that the function's tallies count, but for the paths that cannot be spelled out.
+    /// The goals that the function's totals count, except for paths that are known only by a hash.
     pub goals: Vec<Goal>,
 }
 
 pub struct Line {
     pub number: u32,
     pub text: String,
-    /// `None` if no probe says anything about it.
+    /// How much of the line the tests cover, or `None` if no probe is on it.
     pub shade: Option<Shade>,
 }
 
@@ -43,11 +42,11 @@ pub enum Shade {
     Missed,
 }
 
-/// By the number of the line.
+/// How much of each line is covered, by line number.
 #[derive(Default)]
 struct Shades(BTreeMap<u32, Shade>);
 
-/// `bodies` are the function's own and its closures. `targets` has the goals of every body.
+/// Describes one function. `bodies` are its own body and its closures, and `targets` is indexed by body.
 pub fn of(
     instrumented: &InstrumentedCopy,
     results: &Results<'_>,
@@ -109,7 +108,7 @@ fn edges(graph: &Graph<'_>, body: BodyId, coverage: &Coverage<'_>) -> Vec<DrawnE
             is_covered: coverage.has(target),
         });
     }
-    // No probe reports the way to a later arm. It is taken if an edge behind it is.
+    // No probe reports that a `match` goes on to a later arm, so that edge counts as taken if an edge after it is.
     let decisions = graph.body.decisions.iter();
     let silent: BTreeSet<TargetId> = decisions
         .filter_map(Decision::silent_target)
@@ -128,11 +127,8 @@ fn edges(graph: &Graph<'_>, body: BodyId, coverage: &Coverage<'_>) -> Vec<DrawnE
 impl Shades {
     fn add_body(&mut self, graph: &Graph<'_>, edges: &[DrawnEdge], coverage: &Coverage<'_>) {
         let body = graph.body;
-        let run: BTreeSet<u32> = edges
-            .iter()
-            .filter(|edge| edge.is_covered)
-            .flat_map(|edge| edge.blocks.iter().copied())
-            .collect();
+        let taken = edges.iter().filter(|edge| edge.is_covered);
+        let run: BTreeSet<&u32> = taken.flat_map(|edge| &edge.blocks).collect();
         for (number, block) in (0..).zip(&body.blocks) {
             if !graph.is_live(number) {
                 continue;

@@ -2,7 +2,7 @@
 
 use maud::{Markup, html};
 
-use crate::report::difference::{Comparison, Difference};
+use crate::report::difference::{Comparison, Difference, TEST_HEADING};
 
 pub fn section(comparison: &Comparison, differences: &[Difference]) -> Markup {
     html! {
@@ -11,7 +11,7 @@ pub fn section(comparison: &Comparison, differences: &[Difference]) -> Markup {
                 "Differences from " code { (comparison.revision) } " "
                 span.note { @if differences.is_empty() { "none found" } @else { (differences.len()) } }
             }
-            p.note { (comparison.extent()) ". That is evidence, and no proof that there is no other." }
+            p.note { (comparison.extent_with_caveat()) }
             div data-list { @for difference in differences { (article(difference)) } }
             @for (heading, items) in comparison.lists() {
                 details {
@@ -27,7 +27,7 @@ fn article(difference: &Difference) -> Markup {
     html! {
         article.finding {
             strong { (difference.kind.heading()) } " in " code { (difference.function) } " "
-            span.note { (difference.file) ":" (difference.line) }
+            span.note { (difference.place()) }
             pre { (difference.reproducer) }
             pre { span.note { "before: " } (difference.before) }
             pre { span.note { "   now: " } (difference.after) }
@@ -36,7 +36,7 @@ fn article(difference: &Difference) -> Markup {
             }
             @if !difference.test.is_empty() {
                 details {
-                    summary { "A test that passed before" }
+                    summary { (TEST_HEADING) }
                     pre { (difference.test) }
                 }
             }

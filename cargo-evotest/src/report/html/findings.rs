@@ -1,4 +1,4 @@
-//! The findings: the bugs in the open, and the edges folded away.
+//! The page's findings: bugs are listed openly, and findings of misuse or extreme numbers are collapsed.
 
 use maud::{Markup, html};
 
@@ -54,7 +54,7 @@ fn article(report: &RunReport, found: &Reproduced) -> Markup {
     }
 }
 
-/// Leads to the finding's function, and to its line if it lies there.
+/// The anchor of the dialog of a finding's function, with the finding's line if that lies inside the function.
 fn target(report: &RunReport, found: &Reproduced) -> Option<String> {
     let is_named =
         |it: &FunctionReport| Some(&it.name) == found.function.as_ref() && has_dialog(it);

@@ -1,4 +1,4 @@
-//! One function's dialog, in which its source, its graph and its goals are in view together.
+//! The dialog that shows one function's source, control-flow graph and goals side by side.
 
 use maud::{Markup, html};
 
@@ -77,7 +77,7 @@ fn line(line: &Line, findings: &[&Reproduced]) -> Markup {
     }
 }
 
-/// The goals of one criterion, those that are missed first.
+/// Lists a function's goals for one criterion, the missed ones first.
 fn panel(function: &FunctionReport, criterion: Criterion, tally: Tally) -> Markup {
     let goals = function.anatomy.goals.iter();
     let mut goals: Vec<&Goal> = goals.filter(|it| it.criterion == criterion).collect();
@@ -96,7 +96,7 @@ fn panel(function: &FunctionReport, criterion: Criterion, tally: Tally) -> Marku
     }
 }
 
-/// The first steps of a path are faint as far as the one above it has them too.
+/// Renders one goal. The first steps of a path are dimmed as far as they repeat the path listed above it.
 fn goal(goal: &Goal, above: Option<&Goal>) -> Markup {
     let steps_above = above.iter().flat_map(|it| &it.labels);
     let shared = steps_above

@@ -1,4 +1,4 @@
-//! The table of functions. Its rows are those that the headline adds up.
+//! The page's table of functions, whose rows add up to the totals at the top of the page.
 
 use std::cmp::Reverse;
 
@@ -9,7 +9,7 @@ use crate::model::goals::Criterion;
 use crate::report::{FunctionReport, RunReport};
 use crate::util::tally::Tally;
 
-/// Sorts what has nothing to cover after all that has.
+/// The sort key of a function with no goals. It is above 100%, so that such a function comes last.
 const NOTHING_TO_COVER: f64 = 101.0;
 
 pub fn functions(report: &RunReport) -> Markup {

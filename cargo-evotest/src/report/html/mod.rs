@@ -1,4 +1,4 @@
-//! The report as one page that needs nothing else. maud escapes all text.
+//! Renders the report as one self-contained HTML page. maud escapes all text.
 
 mod differences;
 mod findings;
@@ -18,7 +18,7 @@ const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; script-src 
 
 const STYLE: &str = concat!(include_str!("page.css"), include_str!("function.css"));
 
-/// One script, whose later parts use the earlier.
+/// The page's script. The order of the files matters, since later ones use what earlier ones define.
 const SCRIPT: &str = concat!(
     include_str!("script/lists.js"),
     include_str!("script/index.js"),

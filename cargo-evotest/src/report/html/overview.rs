@@ -1,4 +1,4 @@
-//! The top of the page, and its foot on the search.
+//! The totals at the top of the page, and the section on the search at its foot.
 
 use maud::{Markup, html};
 

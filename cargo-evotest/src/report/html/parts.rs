@@ -13,13 +13,13 @@ pub fn mark(is_covered: bool) -> Markup {
     }
 }
 
-/// `None` if there is nothing to cover. Rounded down, so that only all of it reads as 100%.
+/// A tally as a percentage, or `None` if there is nothing to cover. Rounded down, so that 100% means all.
 pub fn percent(tally: Tally) -> Option<String> {
     let permille = (1000 * tally.covered).checked_div(tally.total)?;
     Some(format!("{}.{}%", permille / 10, permille % 10))
 }
 
-/// A text in which backticks enclose code.
+/// Renders a text in which backticks enclose code.
 pub fn prose(text: &str) -> Markup {
     html! {
         @if text.matches('`').count().is_multiple_of(2) {
@@ -37,13 +37,13 @@ pub fn test_names(tests: &TestNames) -> Markup {
     }
 }
 
-/// For an attribute that the script reads.
+/// Joins items with spaces, for a `data-` attribute that the page's script reads.
 pub fn spaced(items: impl IntoIterator<Item = impl ToString>) -> String {
     let texts: Vec<String> = items.into_iter().map(|it| it.to_string()).collect();
     texts.join(" ")
 }
 
-/// Whether it has a dialog, which `#f` and its position in the report lead to.
+/// Whether a function has a dialog on the page. Its anchor is `#f` followed by the function's position in the report.
 pub fn has_dialog(function: &FunctionReport) -> bool {
     !function.anatomy.source.is_empty()
 }

@@ -12,7 +12,7 @@ const PLOT_HEIGHT: f64 = 100.0;
 /// Keeps a search that took no time from dividing by zero.
 const LEAST_SECONDS: f64 = 1e-3;
 
-/// The share of the goals that is met, over time.
+/// Charts the share of its goals that a search had met, over time.
 pub fn chart(progress: &SearchHistory) -> Markup {
     let (end, _) = progress.samples.last().copied().unwrap_or_default();
     let place = |&(seconds, met): &(f64, usize)| {

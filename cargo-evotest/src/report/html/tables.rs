@@ -40,7 +40,7 @@ fn state_table(rows: &[&RowReport]) -> Markup {
     }
 }
 
-/// `None` if the row does not ask this condition.
+/// The value that a row of a decision table gives a condition, or `None` if the row does not test it.
 fn answer(row: &RowReport, condition: &str) -> Option<bool> {
     let (_, holds) = row.conditions.iter().find(|(text, _)| text == condition)?;
     Some(*holds)

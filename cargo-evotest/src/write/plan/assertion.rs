@@ -9,7 +9,7 @@ use crate::model::test_case::Value;
 use crate::project::api::Ty;
 use crate::refine::check::{Check, peeled};
 
-/// The methods by which an assertion, and not the test case, looks at a result.
+/// The methods that an assertion may add to a result. They are not calls of the test case itself.
 const OBSERVATIONS: [&str; 7] = [
     "is_empty", "is_ok", "is_err", "is_some", "is_none", "is_nan", "len",
 ];
@@ -19,7 +19,7 @@ impl Assertion {
         Step::of(Action::Assert(self), operands.into())
     }
 
-    /// The call of a macro that asserts it. `message` are the arguments that say what has failed.
+    /// Writes the assertion as a call of `assert!` or `assert_eq!`. `message` has the failure message's arguments.
     pub fn to_macro(self, operands: &[Expr], message: &[Expr]) -> Expr {
         let actual = operands[0].clone();
         let condition = match self {
@@ -42,7 +42,7 @@ impl Assertion {
         Expr::macro_call("assert", [&[condition], message].concat())
     }
 
-    /// The step that a macro's call asserts, and the call's message.
+    /// Reads a call of `assert!` or `assert_eq!` back into a step and the arguments of its failure message.
     pub fn from_macro(call: &Expr) -> Option<(Step, &[Expr])> {
         let arguments = &call.operands[..];
         if call.is_macro("assert_eq") {
@@ -71,8 +71,8 @@ impl Assertion {
         Some((step, &arguments[1..]))
     }
 
-    /// What the test case may have computed for an assertion on `actual`, the most first: `v.len()`
-    /// may be a call under test, or a look at `v`.
+    /// The expressions that the test case may have computed, given that it asserts on `actual`, the likeliest first.
+    /// For example, `v.len()` may be a call under test, or the assertion's way to observe `v`.
     pub fn subjects(actual: &Expr) -> Vec<Expr> {
         let mut whole = actual.clone();
         if whole.head == Head::Prefix(Prefix::Not) {
@@ -80,14 +80,11 @@ impl Assertion {
         }
         let mut subjects = vec![actual.clone(), whole.clone()];
         subjects.dedup();
-        // The `!` is the assertion's own, unless nothing else fits.
+        // A leading `!` usually belongs to the assertion, so the expression without it is tried first.
         subjects.reverse();
         if whole.is_infix("!=") {
             subjects.push(Expr::new(Head::Infix("==".to_owned()), whole.operands));
-        } else if OBSERVATIONS
-            .iter()
-            .any(|observation| whole.is_method(observation))
-        {
+        } else if OBSERVATIONS.iter().any(|it| whole.is_method(it)) {
             subjects.push(whole.operands.remove(0));
         }
         subjects
@@ -138,7 +135,7 @@ impl Writer<'_> {
         result
     }
 
-    /// Bytes that are no text are written as numbers.
+    /// Asserts equality with binary data, which is written as an array of numbers.
     fn equal_bytes(&self, mut actual: Expr, ty: TypeId, inner_type: TypeId, inner: &Value) -> Step {
         let own = &self.catalog[ty].ty;
         let (Value::Text(bytes), false) = (inner, actual.head == Head::Prefix(Prefix::BorrowMut))
@@ -161,12 +158,11 @@ impl Writer<'_> {
         };
         match (value, &catalog[ty].shape) {
             (Value::Text(_), _) => self.value(ty, value, ValueContext::Coercing),
-            // It equals its slice whether it is borrowed or owned, and so must not seem to say which.
-            (Value::Form(_, fields), _) if is_cow_of_slice(&catalog[ty].ty) => self.value(
-                value.child_type(catalog, ty, 0),
-                &fields[0],
-                ValueContext::Typed,
-            ),
+            // A `Cow<[u8]>` equals its slice whether borrowed or owned, so the test must not seem to assert which.
+            (Value::Form(_, fields), _) if is_cow_of_slice(&catalog[ty].ty) => {
+                let slice = value.child_type(catalog, ty, 0);
+                self.value(slice, &fields[0], ValueContext::Typed)
+            }
             (Value::List(items), &Shape::List { item, .. })
                 if catalog[item].equals_text && !catalog[item].is_reference() =>
             {
@@ -186,13 +182,13 @@ fn is_cow_of_slice(ty: &Ty) -> bool {
     ty.std_name() == "Cow" && ty.args[0] == *Ty::bytes().peeled()
 }
 
-/// Whether they read better as numbers than as a byte string.
+/// Whether most of the bytes are unprintable, so that they read better as numbers than as a byte string.
 fn is_binary(bytes: &[u8]) -> bool {
     let is_text = |byte: &&u8| byte.is_ascii_graphic() || byte.is_ascii_whitespace();
     bytes.iter().filter(is_text).count() * 2 < bytes.len()
 }
 
-/// A pattern that says only which variant of an `Option` or a `Result` it is has a method.
+/// Asserts a pattern with `matches!`, or with a method such as `is_ok()` if the pattern says no more than that.
 fn matches(actual: Expr, receiver: Expr, pattern: Expr) -> Step {
     let says_more = |it: &Expr| *it != Head::Wildcard.into() && *it != Head::Tuple.into();
     let variant = match &pattern.head {

@@ -13,24 +13,24 @@ use crate::model::syntax::Expr;
 /// One test case as a test: a whole test function, a paragraph of one, or a row of a table.
 #[derive(Clone)]
 pub struct PlannedCase {
-    /// Its set-up, the call under test, and its assertions, in the order in which they run.
+    /// The set-up, the call under test and the assertions, in the order in which they run.
     pub steps: Vec<Step>,
     pub expectation: Expectation,
     pub gate: Gate,
-    /// Why it must not be written, if it could do harm.
+    /// Why the test must not be written, if it could do harm outside the sandbox.
     pub why_unsafe: Option<&'static str>,
-    /// The features that it may need too, and that those of its gate turn on.
+    /// The features that the case may need, but that its gate leaves out because the gate's features turn them on.
     pub implied: BTreeSet<String>,
-    /// The features that it is known to need.
+    /// The features that the case is known to need.
     pub required: BTreeSet<String>,
     /// The call under test.
     pub subject: OpId,
     pub outcome: CallOutcome,
     pub theme: Theme,
     pub input: Option<InputKind>,
-    /// The last call of its set-up that may change an object.
+    /// The last call of the set-up that may change an object.
     pub situation: Option<OpId>,
-    /// Cases with the same signature have values of the same types in the same places.
+    /// The operations that the case calls. Cases with the same signature have values of the same types in the same places.
     pub signature: Vec<OpId>,
     /// Each argument, with the name of its parameter.
     pub labels: Vec<(Expr, String)>,
@@ -39,8 +39,8 @@ pub struct PlannedCase {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Expectation {
     Passes,
-    /// With a message that has this in it.
+    /// The test must panic with a message that contains this text.
     Panics(String),
-    /// It fails until a fault is fixed, and is ignored for this reason.
+    /// The test fails until a fault is fixed, and is ignored with this reason.
     Fails(String),
 }

@@ -1,7 +1,7 @@
 //! Names the columns of a table, and gives the cells of each one type.
 
 use super::case::PlannedCase;
-use super::step::{Action, Step};
+use super::step::Step;
 use super::variables::{VariableNames, is_plain};
 use crate::model::syntax::{Expr, Head, Literal, Prefix};
 
@@ -44,10 +44,10 @@ fn holds(expr: &Expr, column: usize) -> bool {
 }
 
 fn is_expected_in(step: &Step, column: usize) -> bool {
-    matches!(step.action, Action::Assert(_)) && !holds(&step.operands[0], column)
+    step.is_assertion() && !holds(&step.operands[0], column)
 }
 
-/// The best first.
+/// Candidate names for a column, the best first.
 fn wanted_names(shape: &TableShape, column: usize, cases: &[&PlannedCase]) -> Vec<String> {
     let uses = |column: usize| {
         let mut steps = shape.steps.iter();
@@ -58,10 +58,7 @@ fn wanted_names(shape: &TableShape, column: usize, cases: &[&PlannedCase]) -> Ve
     };
     let mut names = Vec::from_iter(field_name(step, column));
     if is_expected_in(step, column) {
-        let assertions = shape
-            .steps
-            .iter()
-            .filter(|it| matches!(it.action, Action::Assert(_)));
+        let assertions = shape.steps.iter().filter(|it| it.is_assertion());
         if assertions.count() > 1 {
             names.extend(observer_name(&step.operands[0]));
         }
@@ -75,7 +72,7 @@ fn wanted_names(shape: &TableShape, column: usize, cases: &[&PlannedCase]) -> Ve
         return names;
     }
     let parameter = parameter_name(&shape.columns[column], cases);
-    // Where the cell makes an object, it is best known by that object.
+    // If several columns fill parameters of one name, each is named after the object that it helps to make.
     let object = step.variable().filter(|_| names.is_empty());
     if let Some(object) = object {
         let what = parameter.as_deref().unwrap_or("value");
@@ -90,7 +87,7 @@ fn wanted_names(shape: &TableShape, column: usize, cases: &[&PlannedCase]) -> Ve
     names
 }
 
-/// Of the struct literal's field that the column fills.
+/// The name of the struct field that a column fills, if it is in a struct literal.
 fn field_name(step: &Step, column: usize) -> Option<String> {
     step.parts().find_map(|part| {
         let Head::Struct { fields, .. } = &part.head else {
@@ -101,7 +98,7 @@ fn field_name(step: &Step, column: usize) -> Option<String> {
     })
 }
 
-/// Of the getter or the field whose result is asserted.
+/// The name of the getter or field whose result is asserted, if that suits a variable.
 fn observer_name(actual: &Expr) -> Option<String> {
     let name = match &actual.head {
         Head::Field(name) => name,
@@ -114,7 +111,7 @@ fn observer_name(actual: &Expr) -> Option<String> {
     (is_plain(name) && !is_plumbing).then(|| name.to_owned())
 }
 
-/// Of the parameter that gets the cell in every row, as its whole argument if there is one.
+/// The name of the parameter that receives a column's cells, preferring one that takes a cell as its whole argument.
 fn parameter_name(cells: &[Expr], cases: &[&PlannedCase]) -> Option<String> {
     let cells: Vec<Expr> = cells.iter().map(plain_cell).collect();
     let depth = |argument: &Expr, cell: &Expr| {
@@ -133,7 +130,7 @@ fn parameter_name(cells: &[Expr], cases: &[&PlannedCase]) -> Option<String> {
     own.min_by_key(fit).map(|(_, (_, name))| name.clone())
 }
 
-/// The first row says the type of a column, and the others are coerced to that.
+/// Gives a column one type: the first cell states it, as a slice or a `Vec` if needed, and the others coerce to it.
 fn typed_cells(cells: &[Expr]) -> Vec<Expr> {
     let length = |cell: &Expr| match &cell.head {
         Head::Literal(Literal::Bytes(bytes)) => Some(bytes.len()),
@@ -153,7 +150,7 @@ fn typed_cells(cells: &[Expr]) -> Vec<Expr> {
     std::iter::once(first.clone()).chain(later).collect()
 }
 
-/// A cell as it stands below `first`.
+/// Rewrites a cell for a later row, whose type the column's `first` cell has already fixed.
 pub fn later_cell(cell: &Expr, first: &Expr) -> Expr {
     let has_suffix = |part: &&Expr| matches!(&part.head, Head::Literal(Literal::Integer(_, it) | Literal::Float(_, it)) if !it.is_empty());
     let is_slice = |it: &Expr| it.is_borrow() && it.operands[0].head == Head::Index;
@@ -188,13 +185,14 @@ pub struct Table {
     pub body: Vec<Step>,
 }
 
-/// Steps with an argument in each place that varies, and the cells of each such place.
+/// The steps that some cases share, with `Head::Argument(n)` wherever they differ, and the cells of each column `n`.
+#[derive(Default)]
 pub(super) struct TableShape {
     pub steps: Vec<Step>,
     pub columns: Vec<Vec<Expr>>,
 }
 
-/// An expression without what a table adds to a cell, or takes from it, for the sake of types.
+/// Strips from an expression the suffixes, casts, slicing and `vec!` that only serve to give a column one type.
 pub fn plain_cell(expr: &Expr) -> Expr {
     expr.map(&mut |mut part| match &mut part.head {
         Head::Literal(Literal::Integer(_, suffix) | Literal::Float(_, suffix)) => {
@@ -202,7 +200,6 @@ pub fn plain_cell(expr: &Expr) -> Expr {
             part
         }
         Head::Vec | Head::Cast(_) => part.operands.remove(0),
-
         Head::Index if part.operands[1] == Expr::range(None, None, false) => {
             part.operands.remove(0)
         }

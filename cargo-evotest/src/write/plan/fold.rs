@@ -11,9 +11,9 @@ use crate::model::test_case::Value;
 const COLUMN_LIMIT: usize = 7;
 /// This many cases of one shape are a table even if a list is shorter.
 const TABLE_ROWS: usize = 5;
-/// The same, for cases that take more than a line each.
+/// This many cases of one shape are a table if they take more than a line each.
 const WIDE_TABLE_ROWS: usize = 3;
-/// What a table's loop adds to its rows and its body.
+/// How many lines a table's loop takes, besides its rows and its body.
 const LOOP_LINES: usize = 3;
 /// A value that differs in several parts is one cell if it is no wider than this.
 const CELL_WIDTH: usize = 44;
@@ -24,7 +24,7 @@ pub enum Section {
     Table(Table),
 }
 
-/// The sections for some cases. Those of one statement come first, as they share a paragraph.
+/// Arranges cases into tables and paragraphs. One-line sections come first, since they share a paragraph.
 pub fn sections(cases: &[&PlannedCase], allows_tables: bool) -> Vec<Section> {
     let mut clusters: Vec<Vec<&PlannedCase>> = Vec::new();
     for &case in cases {
@@ -71,7 +71,7 @@ fn reading_order(steps: &[Step]) -> Vec<(i128, Vec<u8>)> {
     keys
 }
 
-/// About how many lines rustfmt makes of them.
+/// Estimates how many lines rustfmt makes of some steps.
 pub(super) fn lines(steps: &[Step]) -> usize {
     let of_step = |step: &Step| {
         let width: usize = step.operands.iter().map(|it| it.width() + 2).sum();
@@ -111,7 +111,8 @@ fn is_worth_a_table(shape: &TableShape, cases: &[&PlannedCase]) -> bool {
     !shape.columns.is_empty() && (cases.len() >= TABLE_ROWS || is_wide || folded < listed)
 }
 
-/// The step, or one that asserts the same in the way of `like`.
+/// Turns an exact float assertion into one with the tolerance of `like`, so that both fit one table.
+/// Any other step is returned unchanged.
 fn adapted(step: &Step, like: &Step) -> Step {
     match (&step.action, &like.action) {
         (Action::Assert(Assertion::Equal), Action::Assert(Assertion::Near))
@@ -123,16 +124,13 @@ fn adapted(step: &Step, like: &Step) -> Step {
     }
 }
 
-/// `None` if the cases have no shape in common.
+/// The steps and columns of a table for these cases, or `None` if they have no shape in common.
 fn shape(cases: &[&PlannedCase]) -> Option<TableShape> {
     let length = cases[0].steps.len();
     if cases.iter().any(|case| case.steps.len() != length) {
         return None;
     }
-    let mut shape = TableShape {
-        steps: Vec::new(),
-        columns: Vec::new(),
-    };
+    let mut shape = TableShape::default();
     for index in 0..length {
         let all = || cases.iter().map(|case| &case.steps[index]);
         let widest = all().max_by_key(|step| step.operands.len())?;
@@ -167,7 +165,7 @@ fn are_equal(cells: &[&Expr]) -> bool {
     cells.iter().all(|cell| *cell == cells[0])
 }
 
-/// A literal whose parts cannot be taken out of it.
+/// Whether an expression is a literal that must stay whole in one cell, such as a number, an array or a range.
 fn is_atom(expr: &Expr) -> bool {
     match expr.head {
         Head::Array | Head::Repeat(_) | Head::Vec | Head::Range { .. } | Head::Cast(_) => true,
@@ -176,7 +174,7 @@ fn is_atom(expr: &Expr) -> bool {
     }
 }
 
-/// Whether it can be evaluated before the loop, and has a type that others can share.
+/// Whether an expression can be a cell: it has no variable or closure, so it can be evaluated before the loop.
 fn is_closed(expr: &Expr) -> bool {
     let is_open = |part: &&Expr| {
         matches!(
@@ -217,7 +215,7 @@ impl TableShape {
             return None;
         }
         let column: Vec<Expr> = cells.iter().map(|&cell| cell.clone()).collect();
-        // A text that every row repeats, as an input that comes out again, is written once.
+        // A text column that equals an earlier one, as when an input comes out unchanged, is written once.
         let is_text = |cell: &Expr| matches!(cell.head, Head::Literal(Literal::Text(_)));
         let twin = self.columns.iter().position(|other| *other == column);
         if let Some(twin) = twin
@@ -229,7 +227,7 @@ impl TableShape {
         Some(Expr::argument(self.columns.len() - 1))
     }
 
-    /// `None` unless the cells differ only in their operands.
+    /// Generalizes the cells operand by operand. Returns `None` unless they differ only in their operands.
     fn descend(&mut self, cells: &[&Expr], is_expected: bool) -> Option<Expr> {
         let first = cells[0];
         let is_alike =

@@ -1,4 +1,4 @@
-//! Works out what a test depends on: the features and systems named around or inside the code that it runs.
+//! Works out a test's `cfg` condition from the features and systems named around or inside the code that it runs.
 
 use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
@@ -16,123 +16,51 @@ use crate::project::source::items::{CfgItem, Conditions, Mention};
 use crate::refine::Test;
 
 impl Features {
-    /// Whether `feature` turns on `other`, or is it.
-    fn implies(&self, feature: &str, other: &str) -> bool {
-        let mut reached = BTreeSet::from([feature]);
-        let mut pending = vec![feature];
-        while let Some(next) = pending.pop() {
-            let brought = self
-                .declared
-                .get(next)
-                .into_iter()
-                .flatten()
-                .map(String::as_str);
-            pending.extend(brought.filter(|it| reached.insert(it)));
-        }
-        reached.contains(other)
-    }
-
-    /// The features that are on once each of `features` has been turned on or off.
-    pub fn flipped(&self, features: &BTreeSet<String>) -> BTreeSet<String> {
-        let (off, on): (Vec<&String>, Vec<&String>) =
-            features.iter().partition(|it| self.enabled.contains(*it));
-        let is_on = |name: &&String| {
-            let is_wanted =
-                self.enabled.contains(*name) || on.iter().any(|it| self.implies(it, name));
-            is_wanted && !off.iter().any(|it| self.implies(name, it))
-        };
-        self.declared.keys().filter(is_on).cloned().collect()
-    }
-
-    /// The features that are off, and would bring no dependency and no feature of one.
-    pub fn addable(&self) -> BTreeSet<String> {
-        let is_own = |name: &String| self.declared.contains_key(name);
-        let needs_more = |name: &String| {
-            let mut brought = self
-                .declared
-                .iter()
-                .filter(|(it, _)| self.implies(name, it));
-            brought.any(|(it, all)| !self.enabled.contains(it) && !all.iter().all(is_own))
-        };
-        let off = self
-            .declared
-            .keys()
-            .filter(|it| !self.enabled.contains(*it));
-        off.filter(|it| !needs_more(it)).cloned().collect()
-    }
-
-    /// Whether a test with this gate is compiled when `features` are on.
-    pub fn admits(features: &BTreeSet<String>, gate: &Gate) -> bool {
-        gate.on.is_subset(features) && gate.off.is_disjoint(features)
-    }
-
-    /// Makes a case's gate ask for each of `features` as it is now.
+    /// Makes a case's gate require each of `features` to be on or off, as it is in this run.
     pub fn tighten(&self, case: &mut PlannedCase, features: &BTreeSet<String>) {
-        case.gate
-            .on
-            .extend(features.intersection(&self.enabled).cloned());
-        case.gate
-            .off
-            .extend(features.difference(&self.enabled).cloned());
+        let Gate { on, off, .. } = &mut case.gate;
+        on.extend(features.intersection(&self.enabled).cloned());
+        off.extend(features.difference(&self.enabled).cloned());
         case.required.extend(features.iter().cloned());
         case.implied.extend(self.take_implied(&mut case.gate));
     }
 
-    /// Takes features out of a case's gate. What they turned on must then be named itself.
+    /// Removes `needless` features from a case's gate, which then names the features that they had implied.
     pub fn loosen(&self, case: &mut PlannedCase, needless: &BTreeSet<String>) {
         case.gate.on.extend(case.implied.iter().cloned());
         case.gate.on.retain(|it| !needless.contains(it));
         case.gate.off.retain(|it| !needless.contains(it));
         case.implied = self.take_implied(&mut case.gate);
     }
-
-    /// Takes out the features that others of the gate turn on.
-    pub(super) fn take_implied(&self, gate: &mut Gate) -> BTreeSet<String> {
-        let is_implied = |name: &&String| {
-            gate.on
-                .iter()
-                .any(|other| self.implies(other, name) && !self.implies(name, other))
-        };
-        let implied: BTreeSet<String> = gate.on.iter().filter(is_implied).cloned().collect();
-        gate.on.retain(|it| !implied.contains(it));
-        implied
-    }
 }
 
-/// With every feature that might make a difference.
+/// The gate of a test, with every feature and system that might change its result.
 pub fn of(planner: &Planner<'_>, test: &Test, steps: &[Step]) -> Gate {
-    let ran: BTreeSet<SiteId> = test
-        .bodies
-        .iter()
-        .map(|&it| planner.goals.site(it))
-        .collect();
-    let values = values_named(planner, &ran);
-    let own = ran
-        .iter()
-        .filter_map(|&it| planner.instrumented.definition_of(it));
-    let code = own.chain(values.iter().map(|(_, it)| *it));
+    let ran = BTreeSet::from_iter(test.bodies.iter().map(|&it| planner.goals.site(it)));
+    let definition = |&site: &SiteId| planner.instrumented.definition_of(site);
+    let own = Vec::from_iter(ran.iter().filter_map(definition));
+    let values = values_named(planner, &own);
+    let code = own.into_iter().chain(values.iter().map(|(_, it)| *it));
     let words: BTreeSet<&str> = code.flat_map(|it| &it.words).map(String::as_str).collect();
     let mentioned = mentions(planner, test, steps, &ran, &values);
     let mut gate = Gate {
         needs_64_bits: system::needs_64_bits(planner.catalog, test, &words),
         system: system::conditions(planner, test, steps, &mentioned.system, &words),
-        is_isolated: test.case.is_isolated,
+        is_isolated: test.case.isolation.has_temp_dir(),
         ..Gate::default()
     };
-    let Features {
-        declared, enabled, ..
-    } = planner.features;
+    let features = planner.features;
     for (name, is_negated) in mentioned.features {
-        if enabled.contains(&name) {
+        if features.enabled.contains(&name) {
             gate.on.insert(name);
-        } else if is_negated && declared.contains_key(&name) {
+        } else if is_negated && features.declared.contains_key(&name) {
             gate.off.insert(name);
         }
     }
     gate
 }
 
-/// The features without which a function that the test calls is not there, or is another.
+/// The features that decide whether a function which the test calls exists, or which version of it does.
 pub fn required(planner: &Planner<'_>, test: &Test) -> BTreeSet<String> {
     let mut found = Conditions::default();
     around_callees(planner, test, &mut found);
@@ -141,24 +69,16 @@ pub fn required(planner: &Planner<'_>, test: &Test) -> BTreeSet<String> {
 
 fn around_callees(planner: &Planner<'_>, test: &Test, found: &mut Conditions) {
     if planner.catalog.run_by(test.case.statements[0].op).is_some() {
-        found.features.extend(
-            planner
-                .features
-                .of_target
-                .iter()
-                .map(|it| (it.clone(), false)),
-        );
+        let required = planner.features.of_target.iter();
+        found
+            .features
+            .extend(required.map(|it| (it.clone(), false)));
     }
     let statements = test.case.statements.iter();
-    for id in statements.filter_map(|it| planner.catalog[it.op].function) {
-        let function = &planner.api.functions[id];
+    for function in statements.filter_map(|it| planner.function_of(it.op)) {
         if function.is_local {
-            around(
-                planner,
-                &function.file,
-                &(function.line..=function.line),
-                found,
-            );
+            let line = function.line..=function.line;
+            around(planner, &function.file, &line, found);
         }
     }
 }
@@ -187,29 +107,26 @@ fn mentions(
     found
 }
 
-/// The constants, statics, aliases and macros that the sites name, each with its file.
+/// The constants, statics, aliases and macros that `code` names, directly or not, each with its file.
 fn values_named<'a>(
     planner: &Planner<'a>,
-    sites: &BTreeSet<SiteId>,
+    code: &[&'a Definition],
 ) -> Vec<(&'a Path, &'a Definition)> {
     let instrumented = planner.instrumented;
     let mut all = instrumented.all_definitions();
     all.retain(|(file, _)| instrumented.text_of(file).is_some());
-    let words = sites
-        .iter()
-        .filter_map(|&site| instrumented.definition_of(site))
-        .flat_map(|it| &it.words);
+    let words = code.iter().flat_map(|it| &it.words);
     reached(&all, words, |it| {
         matches!(it.kind, DefinitionKind::Inlined | DefinitionKind::Static)
     })
 }
 
-/// The conditions that choose among such values.
+/// Adds the `cfg` conditions that choose among definitions of the constants, statics, aliases and macros in `values`.
 fn around_values(planner: &Planner<'_>, values: &[(&Path, &Definition)], found: &mut Conditions) {
     for (file, definition) in values {
         let mut own = Conditions::default();
         around(planner, file, &definition.lines, &mut own);
-        // One that is there only with a feature has a namesake, or else its users are gated too.
+        // A value that needs a feature matters only if it has an alternative. Otherwise its users are gated too.
         let namesakes = values.iter().filter(|(_, it)| it.name == definition.name);
         let has_namesake = namesakes.count() > 1;
         own.features
@@ -219,7 +136,7 @@ fn around_values(planner: &Planner<'_>, values: &[(&Path, &Definition)], found: 
     }
 }
 
-/// The conditions that add fields to the structs which the steps spell out, or take some away.
+/// Adds the `cfg` conditions on the fields of the structs that the steps write as literals.
 fn in_fields(planner: &Planner<'_>, steps: &[Step], found: &mut Conditions) {
     let literals = steps
         .iter()
@@ -246,7 +163,7 @@ fn in_fields(planner: &Planner<'_>, steps: &[Step], found: &mut Conditions) {
     }
 }
 
-/// Adds the conditions of a part whose absence makes a difference too.
+/// Adds the `cfg` conditions of an item whose absence matters too, so that features which are off also count.
 fn add_either_way(item: &CfgItem, found: &mut Conditions) {
     let features = item.features.iter().map(|(name, _)| (name.clone(), true));
     found.features.extend(features);
@@ -276,7 +193,7 @@ fn named(steps: &[Step]) -> BTreeSet<String> {
     words
 }
 
-/// The conditions that decide whether the code on `lines` is there, and what it does.
+/// Adds the `cfg` conditions around and inside `lines`, and those on the modules that contain the file.
 fn around(planner: &Planner<'_>, file: &Path, lines: &RangeInclusive<u32>, found: &mut Conditions) {
     let items = |file: &Path| planner.instrumented.items.get(file).into_iter().flatten();
     for item in items(file) {
@@ -300,7 +217,7 @@ fn around(planner: &Planner<'_>, file: &Path, lines: &RangeInclusive<u32>, found
     }
 }
 
-/// The arm for a variant that comes with the same features changes nothing for the other variants.
+/// Whether a `match` arm is for an enum variant behind the same disabled features. Such an arm affects no test.
 fn is_for_gated_variant(planner: &Planner<'_>, arm: &CfgItem) -> bool {
     let is_off =
         |(name, is_negated): &Mention| !is_negated && !planner.features.enabled.contains(name);
@@ -309,12 +226,6 @@ fn is_for_gated_variant(planner: &Planner<'_>, arm: &CfgItem) -> bool {
             && other.features == arm.features
             && other.names.iter().any(|name| arm.pattern.contains(name))
     };
-    arm.system.is_empty()
-        && arm.features.iter().all(is_off)
-        && planner
-            .instrumented
-            .items
-            .values()
-            .flatten()
-            .any(is_its_variant)
+    let mut items = planner.instrumented.items.values().flatten();
+    arm.system.is_empty() && arm.features.iter().all(is_off) && items.any(is_its_variant)
 }

@@ -1,4 +1,4 @@
-//! Groups cases by behaviour: what is called, what comes of it, and if need be after what.
+//! Groups cases into test functions: by the call, by its outcome, and if needed by the set-up call before it.
 
 use std::collections::BTreeMap;
 
@@ -11,34 +11,28 @@ use super::theme::Theme;
 use crate::model::catalog::OpId;
 use crate::project::api::FunctionId;
 
-/// An outcome with fewer cases has no test of its own, if it can join others.
+/// An outcome with fewer cases than this is rare: it gets no test of its own if it can join others.
 const OWN_TEST_CASES: usize = 3;
-/// Nor has any outcome of so few cases in all, if one of them is rare.
+/// A group of at most this many cases is not split by outcome if only some of its outcomes are rare.
 const SMALL_GROUP: usize = 10;
-/// A longer test with several sections is split by what its cases do first.
+/// A test with several sections and more lines than this is split by the last call of its cases' set-up.
 const TEST_LINES: usize = 16;
-
-/// What the cases of a test do before their call, where that is what sets the test apart.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Situation {
-    Any,
-    After(OpId),
-}
 
 /// The cases of one test function.
 #[derive(Clone)]
 pub struct Behaviour {
-    /// The call under test in its first case.
+    /// The call under test in the first case.
     pub subject: OpId,
     pub outcome: CallOutcome,
-    pub situation: Situation,
+    /// The set-up call that sets this test apart from others of the same call, if one does.
+    pub situation: Option<OpId>,
     pub theme: Theme,
     pub gate: Gate,
     pub expectation: Expectation,
     pub cases: Vec<usize>,
 }
 
-/// Each case is in one behaviour, by its number. They come in the order of the source.
+/// Groups numbered cases into test functions, which are returned in the order of the source under test.
 pub fn behaviours(planner: &Planner<'_>, cases: &BTreeMap<usize, PlannedCase>) -> Vec<Behaviour> {
     let mut groups: BTreeMap<Key<'_>, Vec<usize>> = BTreeMap::new();
     for (&number, case) in cases {
@@ -62,15 +56,13 @@ pub fn behaviours(planner: &Planner<'_>, cases: &BTreeMap<usize, PlannedCase>) -
             });
         };
         if key.is_sequence {
-            add(
-                CallOutcome::Success(None),
-                Theme::Sequence,
-                Situation::Any,
-                group,
-            );
+            add(CallOutcome::Success(None), Theme::Sequence, None, group);
             continue;
         }
-        let (unusual, ordinary) = by_theme(group, cases);
+        let (unusual, ordinary): (Vec<usize>, Vec<usize>) = group.into_iter().partition(|number| {
+            let case = &cases[number];
+            case.theme.is_unusual() && matches!(case.outcome.general(), CallOutcome::Success(_))
+        });
         for (outcome, part) in by_outcome(&ordinary, cases) {
             for (situation, own) in by_situation(planner, part, cases) {
                 add(outcome.clone(), Theme::Ordinary, situation, own);
@@ -78,12 +70,8 @@ pub fn behaviours(planner: &Planner<'_>, cases: &BTreeMap<usize, PlannedCase>) -
         }
         if let Some(first) = unusual.first().map(|number| cases[number].theme) {
             let is_same = unusual.iter().all(|number| cases[number].theme == first);
-            add(
-                key.outcome,
-                if is_same { first } else { Theme::Unusual },
-                Situation::Any,
-                unusual,
-            );
+            let theme = if is_same { first } else { Theme::Unusual };
+            add(key.outcome, theme, None, unusual);
         }
     }
     behaviours.sort_by_key(|it| {
@@ -102,13 +90,13 @@ pub fn behaviours(planner: &Planner<'_>, cases: &BTreeMap<usize, PlannedCase>) -
 /// What the cases of one test must have in common.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Key<'a> {
-    /// Of the function, or for a sequence of its type.
+    /// The name of the function under test, or of its type for a sequence of calls.
     name: &'a str,
     /// Free functions of different modules may share a name.
     free_function: Option<FunctionId>,
     outcome: CallOutcome,
     gate: &'a Gate,
-    /// The number of a case that can share no test.
+    /// The case's own number if it cannot share a test, which makes the key unique.
     alone: Option<usize>,
     is_sequence: bool,
     pads: bool,
@@ -122,7 +110,7 @@ impl<'a> Key<'a> {
         all: &BTreeMap<usize, PlannedCase>,
     ) -> Self {
         let subject = &planner.catalog[case.subject];
-        let function = subject.function.map(|it| &planner.api.functions[it]);
+        let function = planner.function_of(case.subject);
         let owner = function.and_then(|it| it.owner.as_ref());
         // A panic ends its test, and a diagram's row is a behaviour by itself.
         let is_alone = case.expectation != Expectation::Passes
@@ -141,17 +129,13 @@ impl<'a> Key<'a> {
             && all.values().any(is_plain_twin);
         let name = match (function, owner) {
             (_, Some(owner)) if is_sequence => owner.peeled().name(),
-            // The impls for each of std's numbers are one behaviour.
+            // The impls of one method for std's number types share a test.
             (Some(function), Some(owner)) if owner.is_scalar() => &function.name,
             _ => &subject.name,
         };
         Self {
             name,
-            free_function: if owner.is_none() {
-                subject.function
-            } else {
-                None
-            },
+            free_function: subject.function.filter(|_| owner.is_none()),
             outcome: if is_sequence {
                 CallOutcome::Success(None)
             } else {
@@ -165,40 +149,16 @@ impl<'a> Key<'a> {
     }
 }
 
-/// The successes that have an unusual input, and the other cases.
-fn by_theme(group: Vec<usize>, cases: &BTreeMap<usize, PlannedCase>) -> (Vec<usize>, Vec<usize>) {
-    group.into_iter().partition(|number| {
-        let case = &cases[number];
-        case.theme.is_unusual() && matches!(case.outcome.general(), CallOutcome::Success(_))
-    })
-}
-
-impl Planner<'_> {
-    /// Where the function that an operation calls stands in its file.
-    pub fn line_of(&self, op: OpId) -> u32 {
-        let function = self.catalog[op].function;
-        function.map_or(0, |it| self.api.functions[it].line)
-    }
-}
-
 fn by_outcome(
     group: &[usize],
     cases: &BTreeMap<usize, PlannedCase>,
 ) -> BTreeMap<CallOutcome, Vec<usize>> {
-    let count = |outcome: &CallOutcome| {
-        group
-            .iter()
-            .filter(|it| cases[it].outcome == *outcome)
-            .count()
-    };
-    let is_rare = |number: &&usize| count(&cases[number].outcome) < OWN_TEST_CASES;
-    let rare: Vec<&CallOutcome> = group
-        .iter()
-        .filter(is_rare)
-        .map(|it| &cases[it].outcome)
-        .collect();
+    let outcomes = Vec::from_iter(group.iter().map(|it| &cases[it].outcome));
+    let count = |outcome: &CallOutcome| outcomes.iter().filter(|it| **it == outcome).count();
+    let mut rare = outcomes.clone();
+    rare.retain(|it| count(it) < OWN_TEST_CASES);
     let is_merged = rare.iter().any(|outcome| *outcome != rare[0]);
-    // One or two stray successes say most beside the others.
+    // In a small group, one or two cases with another outcome read best beside the rest.
     let is_small = group.len() <= SMALL_GROUP && !rare.is_empty() && rare.len() < group.len();
     let mut parts: BTreeMap<CallOutcome, Vec<usize>> = BTreeMap::new();
     for number in group {
@@ -219,17 +179,17 @@ fn by_situation(
     planner: &Planner<'_>,
     group: Vec<usize>,
     cases: &BTreeMap<usize, PlannedCase>,
-) -> BTreeMap<Situation, Vec<usize>> {
+) -> BTreeMap<Option<OpId>, Vec<usize>> {
     let own: Vec<&PlannedCase> = group.iter().map(|number| &cases[number]).collect();
     let sections = sections(&own, true);
     let is_short = sections.iter().map(Section::lines).sum::<usize>() <= TEST_LINES;
-    // Cases that each set another option have no plain one among them for a name to be about.
+    // If every case sets a builder option, the test is split even when short: no plain case could give it a name.
     let sets_option = |case: &&PlannedCase| {
         case.situation
             .is_some_and(|op| planner.catalog[op].is_builder_step())
     };
     if sections.len() == 1 || is_short && !own.iter().all(sets_option) {
-        return BTreeMap::from([(Situation::Any, group)]);
+        return BTreeMap::from([(None, group)]);
     }
     let mut by_call: BTreeMap<Option<&str>, Vec<usize>> = BTreeMap::new();
     for number in group {
@@ -239,13 +199,9 @@ fn by_situation(
         by_call.entry(name).or_default().push(number);
     }
     let is_only_one = by_call.len() == 1;
-    let mut parts: BTreeMap<Situation, Vec<usize>> = BTreeMap::new();
+    let mut parts: BTreeMap<Option<OpId>, Vec<usize>> = BTreeMap::new();
     for numbers in by_call.into_values() {
-        let situation = match cases[&numbers[0]].situation {
-            Some(_) if is_only_one => Situation::Any,
-            Some(op) => Situation::After(op),
-            None => Situation::Any,
-        };
+        let situation = cases[&numbers[0]].situation.filter(|_| !is_only_one);
         parts.entry(situation).or_default().extend(numbers);
     }
     parts

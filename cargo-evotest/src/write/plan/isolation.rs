@@ -1,4 +1,4 @@
-//! Keeps each test of code that can touch files inside a temporary directory, or out of the tree.
+//! Gives each test that can touch files a temporary directory, or says why the test must not be written.
 
 use crate::model::catalog::{Catalog, FileAccess};
 use crate::model::test_case::{TestCase, Value};
@@ -12,7 +12,7 @@ const UNSEEN_CHANGES: &str = "it fails in code that can change files, start prog
 const UNKNOWN_ACCESS: &str =
     "it fails, and on this system nothing tells whether it would touch files once that is fixed";
 
-/// The test in an empty temporary directory. `None` if it has one, needs none, or can have none.
+/// Moves a test into an empty temporary directory. Returns `None` if it has one, needs none or cannot have one.
 pub fn isolated(catalog: &Catalog, test: &Test) -> Option<Test> {
     if !lacks_temp_dir(catalog, &test.case) {
         return None;
@@ -29,13 +29,14 @@ pub fn isolated(catalog: &Catalog, test: &Test) -> Option<Test> {
     })
 }
 
-/// Why a test must not stand in the tree. `None` if it can do no harm.
+/// Why a test must not be written to the user's source tree, or `None` if it can do no harm.
 pub fn why_unsafe(catalog: &Catalog, test: &Test) -> Option<&'static str> {
     let is_reproducer = matches!(test.purpose, Purpose::Reproduces(_));
     why_case_is_unsafe(catalog, &test.case, is_reproducer)
 }
 
-/// A reproducer goes on past its fault once that is fixed, into code that no run has shown.
+/// Why a test case could do harm. Reproducers are judged more strictly: once their fault is fixed, they go on
+/// into code that no run has shown.
 pub fn why_case_is_unsafe(
     catalog: &Catalog,
     case: &TestCase,
@@ -51,5 +52,5 @@ pub fn why_case_is_unsafe(
 }
 
 fn lacks_temp_dir(catalog: &Catalog, case: &TestCase) -> bool {
-    !case.is_isolated && case.needs_temp_dir(catalog)
+    !case.isolation.has_temp_dir() && case.needs_temp_dir(catalog)
 }

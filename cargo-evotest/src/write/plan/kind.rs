@@ -1,4 +1,4 @@
-//! The kind of input that a case gives its call, for the name of a test that the docs cannot name.
+//! Classifies the input of a call, to name a test whose function's docs offer no name.
 
 use std::collections::BTreeSet;
 
@@ -9,7 +9,7 @@ use crate::refine::Test;
 use crate::refine::check::peeled;
 use crate::search::breed::text::is_document;
 
-/// A name that listed more kinds would say nothing.
+/// The most kinds of input that a test's name lists.
 const NAMED_KINDS: usize = 3;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -28,7 +28,7 @@ pub enum InputKind {
 }
 
 impl InputKind {
-    /// `None` if the arguments are no texts or lists, and not one number.
+    /// Classifies the arguments of the call under test. `None` unless they include a text or a list, or one number.
     pub fn of(planner: &Planner<'_>, test: &Test) -> Option<Self> {
         let catalog = planner.catalog;
         let call = &test.case.statements[test.subject];
@@ -63,12 +63,8 @@ impl InputKind {
 
     fn of_text(value: &Value) -> Self {
         let Value::Text(text) = value else {
-            return value
-                .children()
-                .iter()
-                .map(Self::of_text)
-                .min()
-                .unwrap_or(Self::Plain);
+            let kinds = value.children().iter().map(Self::of_text);
+            return kinds.min().unwrap_or(Self::Plain);
         };
         match text {
             _ if text.is_empty() => Self::Empty,
@@ -82,7 +78,7 @@ impl InputKind {
     }
 }
 
-/// Such as `empty_equal_and_different_input`. `None` if the kinds say nothing.
+/// Words for a test's name, such as `empty_and_quoted_input`. `None` if the kinds are all ordinary, or too many.
 pub fn words(kinds: &BTreeSet<InputKind>) -> Option<String> {
     let is_dull = |it: &InputKind| {
         matches!(

@@ -46,9 +46,9 @@ pub use step::{ACTUAL, ARGUMENTS_WIDTH, Action, Assertion, Step, Style};
 use theme::Theme;
 pub use truth::name_stays_true;
 
-/// A run of this many words of a message tells where it comes from.
+/// If this many consecutive words of a panic message are in the crate's source, the message is the crate's own.
 const MESSAGE_WORDS: usize = 4;
-/// The most of a finding's message that its reproducer quotes.
+/// The most characters of a finding's message that its reproducer quotes in `#[ignore]`.
 const REASON_LIMIT: usize = 160;
 
 impl Planner<'_> {
@@ -57,8 +57,7 @@ impl Planner<'_> {
         let test = ordered.as_ref().unwrap_or(test);
         let isolated = isolation::isolated(self.catalog, test);
         let test = isolated.as_ref().unwrap_or(test);
-        let check = steps::broken_check(self, test);
-        let written = steps::write(self.catalog, test, check, style);
+        let written = steps::write(self, test, style);
         let subject = test.case.statements[test.subject].op;
         let mut gate = gate::of(self, test, &written.steps);
         PlannedCase {
@@ -79,7 +78,7 @@ impl Planner<'_> {
     }
 }
 
-/// Whether the crate itself words a panic so. The words of std change between releases.
+/// Whether a panic message comes from the crate's source. Messages of std change between releases.
 fn is_own_message(instrumented: &InstrumentedCopy, message: &str) -> bool {
     let is_word = |word: &&str| word.len() > 1 && word.chars().all(char::is_alphabetic);
     let words: Vec<&str> = message.split([' ', ':', ',']).collect();
@@ -87,25 +86,13 @@ fn is_own_message(instrumented: &InstrumentedCopy, message: &str) -> bool {
         .windows(MESSAGE_WORDS)
         .filter(|it| it.iter().all(is_word));
     let mut parts: Vec<String> = phrases.map(|it| it.join(" ")).collect();
-    let start = message
-        .split(|it: char| it.is_ascii_digit() || it == ':')
-        .next();
-    parts.extend(
-        start
-            .filter(|it| !it.is_empty())
-            .map(|it| format!("\"{it}")),
-    );
-    let code = || {
-        instrumented
-            .files()
-            .flat_map(|(_, text)| text.lines())
-            .filter(|it| !it.trim_start().starts_with("//"))
-    };
+    let mut starts = message.split(|it: char| it.is_ascii_digit() || it == ':');
+    let start = starts.next().filter(|it| !it.is_empty());
+    parts.extend(start.map(|it| format!("\"{it}")));
+    let lines = instrumented.files().flat_map(|(_, text)| text.lines());
+    let mut code = lines.filter(|it| !it.trim_start().starts_with("//"));
     let is_from_std = regex!(r"^(called `|assertion |index out of bounds: the len|(\w+ )?byte index |range (start|end) index |slice index )").is_match(message);
-    !is_from_std
-        && parts
-            .iter()
-            .any(|part| code().any(|line| line.contains(part)))
+    !is_from_std && code.any(|line| parts.iter().any(|part| line.contains(part)))
 }
 
 fn expectation(instrumented: &InstrumentedCopy, purpose: &Purpose) -> Expectation {
@@ -138,7 +125,7 @@ fn situation(catalog: &Catalog, test: &Test) -> Option<OpId> {
     ops.find(|&op| catalog[op].name != catalog[subject].name)
 }
 
-/// The calls, but for those that only make a part of a literal.
+/// The operations that a test calls, except those that only make a part of a literal.
 fn signature(catalog: &Catalog, test: &Test) -> Vec<OpId> {
     let case = &test.case;
     let mut calls: BTreeMap<usize, OpId> = BTreeMap::new();

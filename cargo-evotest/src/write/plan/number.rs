@@ -1,10 +1,10 @@
-//! Numbers as people write them, and back.
+//! Writes numbers as people would, such as `u32::MAX - 1`, and evaluates such expressions again.
 
 use crate::model::syntax::{Expr, Head, Literal, Path, Prefix};
 use crate::model::test_case::Value;
 
-/// A number this near to an end of its type is written as a distance from that end.
-const NEAR_END: u128 = 9;
+/// A number this near to its type's `MIN` or `MAX` is written as a distance from that constant.
+pub(super) const NEAR_END: u128 = 9;
 /// Floats of ordinary size all get the same tolerance, so that they can share a table.
 const ORDINARY: std::ops::Range<f64> = 1e-3..1e3;
 /// The digits of a rounded float that are taken to be the same on every machine.
@@ -23,16 +23,20 @@ fn signed(is_negative: bool, size: Literal) -> Expr {
     }
 }
 
-/// `ty` is the name of its type. With `is_exact`, the literal says that.
+/// Whether an integer of the type named `ty` is negative, and its absolute value. A large `u128` wraps in `n`.
+fn sign_and_size(n: i128, ty: &str) -> (bool, u128) {
+    if ty.starts_with('i') {
+        (n < 0, n.unsigned_abs())
+    } else {
+        (false, n as u128)
+    }
+}
+
+/// Writes an integer of the type named `ty`. With `is_exact`, a literal gets that type as its suffix.
 pub fn integer(n: i128, ty: &str, is_exact: bool) -> Expr {
     let bits = ty[1..].parse().unwrap_or(usize::BITS);
     let is_signed = ty.starts_with('i');
-    let is_negative = is_signed && n < 0;
-    let size = if is_signed {
-        n.unsigned_abs()
-    } else {
-        n as u128
-    };
+    let (is_negative, size) = sign_and_size(n, ty);
     let max = u128::MAX >> (128 - bits + u32::from(is_signed));
     let (end, step) = if is_negative {
         ("MIN", "+")
@@ -49,16 +53,11 @@ pub fn integer(n: i128, ty: &str, is_exact: bool) -> Expr {
     }
 }
 
-/// A pattern cannot do arithmetic.
+/// Writes an integer for a pattern, which cannot contain arithmetic such as `u32::MAX - 1`.
 pub fn integer_pattern(n: i128, ty: &str) -> Expr {
     match integer(n, ty, false) {
         sum if matches!(sum.head, Head::Infix(_)) => {
-            let is_negative = n < 0 && ty.starts_with('i');
-            let size = if is_negative {
-                n.unsigned_abs()
-            } else {
-                n as u128
-            };
+            let (is_negative, size) = sign_and_size(n, ty);
             signed(is_negative, Literal::Integer(size, String::new()))
         }
         plain => plain,
@@ -94,13 +93,11 @@ pub fn float(x: f64, single: bool, is_exact: bool) -> Expr {
         format!("{:?}", x.abs())
     };
     let suffix = if is_exact { ty } else { "" };
-    signed(
-        x.is_sign_negative(),
-        Literal::Float(digits, suffix.to_owned()),
-    )
+    let size = Literal::Float(digits, suffix.to_owned());
+    signed(x.is_sign_negative(), size)
 }
 
-/// A float without the digits that may differ between machines, and how far from it a result may be.
+/// A float rounded to the digits that all machines agree on, and the tolerance for comparing a result with it.
 pub fn with_tolerance(x: f64, single: bool) -> [Expr; 2] {
     let digits = if single { SINGLE_DIGITS } else { DOUBLE_DIGITS };
     let magnitude = x.abs().log10().floor() as i32;
@@ -115,7 +112,7 @@ pub fn with_tolerance(x: f64, single: bool) -> [Expr; 2] {
     [float(rounded, single, false), tolerance.into()]
 }
 
-/// Whether a result that is exactly `expected` is worth checking to within `tolerance` too.
+/// Whether an exact comparison with `expected` may be replaced by one within `tolerance` and still mean something.
 pub fn suits_tolerance(expected: &Expr, tolerance: &Expr) -> bool {
     match (evaluate(expected), evaluate(tolerance)) {
         (Some(Value::Float(x)), Some(Value::Float(tolerance))) => {
@@ -168,12 +165,10 @@ fn named_constant(path: &str) -> Option<Value> {
         ('i', "MAX") => Value::Int(i128::MAX >> (128 - bits)),
         ('i', "MIN") => Value::Int(i128::MIN >> (128 - bits)),
         ('f', "NAN") => Value::Float(f64::NAN),
-        ('f', _) => Value::Float(
-            float_constants(bits == 32)
-                .iter()
-                .find(|it| it.0 == name)?
-                .1,
-        ),
+        ('f', _) => {
+            let constants = float_constants(bits == 32);
+            Value::Float(constants.iter().find(|it| it.0 == name)?.1)
+        }
         _ => return None,
     })
 }

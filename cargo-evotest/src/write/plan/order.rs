@@ -1,16 +1,16 @@
 //! Puts a test's set-up in one order: object by object, as the call under test takes them.
 //!
-//! The search makes objects in any order, and cases that differ only in that would not fold.
+//! The search makes objects in any order, and cases that differ only in that order could not share a table.
 
 use crate::model::catalog::Catalog;
 use crate::model::test_case::draft::Draft;
 use crate::model::test_case::{TestCase, Value};
 use crate::refine::Test;
 
-/// `None` if it is in that order already, or cannot be put in it.
+/// The test with its set-up reordered, or `None` if it is in order already or cannot safely be reordered.
 pub fn ordered(catalog: &Catalog, test: &Test) -> Option<Test> {
     let case = &test.case;
-    // Statements that share no value may share hidden state, and a drop has its own time.
+    // Statements that share no value may still share hidden state, and a drop must stay where it is.
     let has_drops = case.statements[..=test.subject]
         .iter()
         .any(|it| it.drops != 0);
@@ -44,7 +44,7 @@ fn slots_in_order(value: &Value) -> Vec<usize> {
     }
 }
 
-/// A statement needs those that made its arguments, and all earlier ones that use them.
+/// Adds a statement to `order`, after those that made its arguments and all earlier ones that use these arguments.
 fn add_after_its_needs(case: &TestCase, index: usize, order: &mut Vec<usize>) {
     if order.contains(&index) {
         return;

@@ -10,24 +10,26 @@ use crate::refine::{Purpose, Test};
 /// What comes of the call under test.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum CallOutcome {
-    /// With the name of the result's variant, or with `true`, `false` or `none`.
+    /// The call succeeds, with the name of the result's variant, or with `true`, `false` or `none`.
     Success(Option<String>),
     /// A success in which the text that went in comes out.
     Unchanged,
     /// An `Err`, with the name of the error's variant.
     Failure(Option<String>),
-    /// A row of a diagram, by its label.
+    /// The call covers the row of a diagram that has this label.
     Row(String),
-    /// A run of the binary or a property, by what it is about.
+    /// The test runs the binary or checks a property, and this title says what it is about.
     Titled(String),
     Panic,
-    /// What is wrong, in words such as "should not panic".
+    /// The test reproduces a finding, with what was expected in words such as "should not panic".
     Fault(&'static str),
 }
 
 impl CallOutcome {
     pub fn of(planner: &Planner<'_>, test: &Test) -> Self {
-        if let Some(property) = &planner.catalog[test.case.statements[test.subject].op].property {
+        let catalog = planner.catalog;
+        let subject = &catalog[test.case.statements[test.subject].op];
+        if let Some(property) = &subject.property {
             return Self::Titled(property.title.clone());
         }
         match &test.purpose {
@@ -35,8 +37,8 @@ impl CallOutcome {
             Purpose::Panics(_) => return Self::Panic,
             Purpose::Reproduces(finding) => return Self::Fault(finding.kind.expectation()),
         }
-        if let Some(binary) = planner.catalog.run_by(test.case.statements[0].op) {
-            return Self::Titled(super::run::title(planner.catalog, binary, test));
+        if let Some(binary) = catalog.run_by(test.case.statements[0].op) {
+            return Self::Titled(super::run::title(catalog, binary, test));
         }
         let mut goals = test.goals.iter().rev().map(|&it| planner.goals.target(it));
         if let Some(row) = goals.find(|it| it.kind == TargetKind::Row)
@@ -44,17 +46,14 @@ impl CallOutcome {
         {
             return Self::Row(row.label.clone());
         }
-        let catalog = planner.catalog;
-        let mut ty = catalog[test.case.statements[test.subject].op].result;
-        let mut value = test
-            .results
-            .get(test.subject)
-            .map_or(&Value::Unknown, |it| &it.value);
+        let mut ty = subject.result;
+        let seen = test.results.get(test.subject);
+        let mut value = seen.map_or(&Value::Unknown, |it| &it.value);
         let mut is_failure = false;
         let variant = loop {
             (ty, value) = peeled(catalog, ty, value);
             let (form, fields) = match (value, &catalog[ty].shape) {
-                // One order says little without the others.
+                // A test of only `Less` or only `Greater` says little, so orderings are not told apart.
                 _ if catalog[ty].ty.name() == "std::cmp::Ordering" => break None,
                 (Value::Int(truth), Shape::Bool) => break Some((*truth != 0).to_string()),
                 (Value::Form(index, fields), Shape::Forms(forms))
@@ -89,18 +88,15 @@ impl CallOutcome {
     }
 }
 
-/// Whether a function of a text, which cannot fail, leaves that as it is.
+/// Whether the call under test cannot fail, and returns the text that is its first argument unchanged.
 fn gives_back_its_text(catalog: &Catalog, test: &Test) -> bool {
     let call = &test.case.statements[test.subject];
     let last = test.case.len() - 1;
     let Some(seen) = test.results.get(last) else {
         return false;
     };
-    let (_, result) = peeled(
-        catalog,
-        catalog[test.case.statements[last].op].result,
-        &seen.value,
-    );
+    let ty = catalog[test.case.statements[last].op].result;
+    let (_, result) = peeled(catalog, ty, &seen.value);
     catalog[catalog[call.op].result].failure_form().is_none()
         && matches!(result, Value::Text(_))
         && call.args.first() == Some(result)

@@ -1,14 +1,13 @@
-//! What planning knows of the crate under test.
+//! The facts about the crate under test that planning a test needs.
 
 use super::features::Features;
 use crate::build::instrumented::InstrumentedCopy;
-use crate::model::catalog::Catalog;
+use crate::model::catalog::{Catalog, OpId};
 use crate::model::goals::Goals;
-use crate::project::api::Api;
+use crate::project::api::{Api, Function};
 use crate::project::diagrams::Diagrams;
 use crate::project::selection::Choice;
 
-/// What is known of the crate under test.
 #[derive(Clone, Copy)]
 pub struct Planner<'a> {
     pub api: &'a Api,
@@ -18,4 +17,16 @@ pub struct Planner<'a> {
     pub choices: &'a [Choice],
     pub diagrams: &'a Diagrams,
     pub features: &'a Features,
+}
+
+impl<'a> Planner<'a> {
+    /// The function that an operation calls, if it calls one.
+    pub(super) fn function_of(&self, op: OpId) -> Option<&'a Function> {
+        self.catalog[op].function.map(|it| &self.api.functions[it])
+    }
+
+    /// The line of the function that an operation calls, or 0 if it calls none.
+    pub fn line_of(&self, op: OpId) -> u32 {
+        self.function_of(op).map_or(0, |it| it.line)
+    }
 }

@@ -1,23 +1,19 @@
-//! Says what a run of the binary is about, in the words of its help.
+//! Titles a test that runs the package's binary, in the words of the binary's `--help`.
 
 use super::phrase;
 use crate::model::catalog::Catalog;
 use crate::model::catalog::environment::Binary;
 use crate::model::test_case::Value;
-use crate::model::test_case::environment::{self, Given};
+use crate::model::test_case::environment::Given;
 use crate::refine::Test;
 
-/// The most letters of a name that come from a summary.
+/// The most characters of a test's name that are taken from the help text.
 const SUMMARY_ROOM: usize = 50;
 
 /// The name of the test that a passing run belongs in.
 pub fn title(catalog: &Catalog, binary: &Binary, test: &Test) -> String {
     let line = test.case.command_line(catalog);
-    let entries = test
-        .case
-        .temp_dir()
-        .map(environment::entries)
-        .unwrap_or_default();
+    let entries = test.case.temp_dir_entries();
     if test
         .results
         .get(1)
@@ -28,7 +24,7 @@ pub fn title(catalog: &Catalog, binary: &Binary, test: &Test) -> String {
     let usage = &binary.usage;
     let command = usage.commands.iter().find(|(name, _)| line.contains(name));
     let prefix = command.map_or("", |(name, _)| name);
-    // The search adds each flag before those that are there.
+    // The search puts each new flag before the earlier ones, so the first flag is what this case is about.
     let flag = line
         .iter()
         .find_map(|word| usage.flags.iter().find(|it| it.is_in(word)));

@@ -11,7 +11,7 @@ pub const ARGUMENTS_WIDTH: usize = 60;
 pub struct Step {
     pub action: Action,
     pub operands: Vec<Expr>,
-    /// The first operand gives a value of its own, which a variable could take.
+    /// Whether the first operand can be moved into a variable of its own without dangling.
     pub may_bind: bool,
 }
 
@@ -29,13 +29,13 @@ pub enum Action {
     /// `let _ =`.
     Discard,
     Assert(Assertion),
-    /// The operand is a snippet of whole statements.
+    /// The operand is verbatim code of whole statements.
     Include,
     /// The later steps run in the temporary directory that the operand describes.
     Enter,
 }
 
-/// How much a test leaves to the compiler. The second reads worse, and answers an error.
+/// How much a test leaves to type inference. `Pedantic` reads worse, and is used when `Plain` does not compile.
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
 pub enum Style {
     Plain,
@@ -73,6 +73,10 @@ impl Step {
         }
     }
 
+    pub fn is_assertion(&self) -> bool {
+        matches!(self.action, Action::Assert(_))
+    }
+
     pub fn variable(&self) -> Option<&str> {
         match &self.action {
             Action::Let { name, .. } => Some(name),
@@ -80,7 +84,7 @@ impl Step {
         }
     }
 
-    /// All that it binds.
+    /// The names of all the variables that the step binds.
     pub fn variables(&self) -> &[String] {
         match &self.action {
             Action::Let { name, .. } => std::slice::from_ref(name),
@@ -94,14 +98,14 @@ impl Step {
     }
 }
 
-/// The first operand of each is the actual value.
+/// The kinds of assertion. The first operand of each is the actual value.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Assertion {
     Holds,
-    /// With the expected value.
+    /// `assert_eq!`, whose second operand is the expected value.
     Equal,
-    /// With a pattern.
+    /// `matches!`, whose second operand is a pattern.
     Matches,
-    /// With the expected value and a tolerance.
+    /// A comparison of floats, whose other operands are the expected value and a tolerance.
     Near,
 }

@@ -1,4 +1,4 @@
-//! Turns a test case into steps, with the drop order that the interpreter gave it.
+//! Turns a test case into the statements of a test, which drop values in the same order as the worker did.
 
 use super::planner::Planner;
 use super::step::{Action, Assertion, Step, Style};
@@ -7,7 +7,7 @@ use super::value::{ValueContext, Writer};
 use super::variables::{self, VariableNames, is_mutable_access};
 use crate::model::catalog::{Catalog, Kind, ObserverKind, Op, Pass, TypeId};
 use crate::model::syntax::{Expr, Head, Item, Path, Role, Snippet};
-use crate::model::test_case::environment::{self, Given};
+use crate::model::test_case::environment::Given;
 use crate::model::test_case::{Slots, Value, members};
 use crate::project::api::ty::TyHead;
 use crate::project::api::{Api, Function, Import};
@@ -19,13 +19,16 @@ const INLINE_WIDTH: usize = 72;
 /// A longer literal of one of the crate's own types gets a variable.
 const LITERAL_WIDTH: usize = 44;
 
+#[derive(Default)]
 pub struct Written {
     pub steps: Vec<Step>,
+    /// Each argument of a call, with the name of its parameter.
     pub labels: Vec<(Expr, String)>,
 }
 
-/// What a reproducer does around its call, in terms of the parameters' names and of `ret`.
-pub struct BrokenCheck {
+/// The steps by which a reproducer checks a contract or a diagram's rule, before and after its call.
+/// They refer to the parameters by name, and to the result as `ret`.
+struct BrokenCheck {
     before: Vec<Step>,
     after: Vec<Step>,
 }
@@ -38,12 +41,14 @@ struct Builder<'a> {
     inlinable: Slots,
     /// The slots that have a variable.
     bound: Slots,
-    /// The assertions since an object last changed.
+    /// The operands of the assertions made since an object last changed, which need not be repeated.
     asserted: Vec<Vec<Expr>>,
     written: Written,
 }
 
-pub fn write(catalog: &Catalog, test: &Test, check: Option<BrokenCheck>, style: Style) -> Written {
+pub fn write(planner: &Planner<'_>, test: &Test, style: Style) -> Written {
+    let catalog = planner.catalog;
+    let check = broken_check(planner, test);
     let mut builder = Builder {
         catalog,
         test,
@@ -55,10 +60,7 @@ pub fn write(catalog: &Catalog, test: &Test, check: Option<BrokenCheck>, style: 
         },
         bound: 0,
         asserted: Vec::new(),
-        written: Written {
-            steps: Vec::new(),
-            labels: Vec::new(),
-        },
+        written: Written::default(),
     };
     for index in 0..test.case.len() {
         let is_last = index + 1 == test.case.len();
@@ -79,7 +81,7 @@ impl Builder<'_> {
         self.written.steps.push(step);
     }
 
-    /// Drops what holds a borrow that the statement ends.
+    /// Writes a `drop` for each variable whose borrow must end before the statement at `index`.
     fn drop_ended(&mut self, index: usize) {
         for slot in members(self.test.case.statements[index].drops & self.bound).rev() {
             if self.test.results.get(slot).is_some_and(|it| it.needs_drop) {
@@ -111,7 +113,7 @@ impl Builder<'_> {
         self.label(op, &args);
         self.writer.slots.truncate(index);
 
-        // Only a getter of std is sure to give the same again.
+        // Only a getter of std is sure to change nothing, so after any other call an assertion may be repeated.
         if op.kind == Kind::Call || op.observer.is_none() {
             self.asserted.clear();
         }
@@ -149,7 +151,7 @@ impl Builder<'_> {
         self.writer.slots.push((op.result, code));
     }
 
-    /// Whether a statement only shows a value by code that is not under test, and nothing needs it.
+    /// Whether a statement only observes a value through code that is not under test, so that it can be left out.
     fn is_idle_observation(&self, index: usize) -> bool {
         let statements = &self.test.case.statements;
         let op = &self.catalog[statements[index].op];
@@ -178,7 +180,7 @@ impl Builder<'_> {
             && members(statements[index].slots()).all(is_left_in_use)
     }
 
-    /// What is done with a result that nothing uses.
+    /// Whether a result that nothing uses can stand as a bare statement, or needs `let _ =`.
     fn unused(&self, op: &Op) -> Action {
         let result = &self.catalog[op.result];
         let is_call = matches!(op.call.head, Head::Call(_) | Head::Method(_));
@@ -196,7 +198,7 @@ impl Builder<'_> {
         let op = &self.catalog[statement.op];
         // A variable must not borrow from a temporary.
         let may_bind = !self.catalog[op.result].borrows || statement.slots() & !self.bound == 0;
-        // What is unwrapped at once is best named after that.
+        // A result that is unwrapped at once gets its variable after the `unwrap`.
         let next = self.test.case.statements.get(index + 1);
         let is_unwrapped = next.is_some_and(|it| self.catalog[it.op].kind == Kind::Unwrap);
         let is_wide = code.width() > INLINE_WIDTH && op.kind != Kind::Place && !is_unwrapped;
@@ -259,13 +261,7 @@ impl Builder<'_> {
     }
 
     fn label_temp_dir(&mut self) {
-        for (entry, text) in self
-            .test
-            .case
-            .temp_dir()
-            .into_iter()
-            .flat_map(environment::entries)
-        {
+        for (entry, text) in self.test.case.temp_dir_entries() {
             let name = match entry {
                 Given::File(_) => "contents",
                 Given::Variable(_) => "value",
@@ -276,8 +272,8 @@ impl Builder<'_> {
         }
     }
 
-    /// Gives a variable to each long literal of the crate's own types. The arguments that are
-    /// returned use those, as slots past the end of the test case's.
+    /// Moves each long literal of the crate's own types into a variable, and returns the arguments that then remain.
+    /// They refer to the new variables as extra slots, numbered after the test case's own.
     fn hoist(&mut self, op: &Op, args: &[Value]) -> Vec<Value> {
         let catalog = self.catalog;
         let mut args = args.to_vec();
@@ -318,17 +314,15 @@ impl Builder<'_> {
             self.push(Step::bind(&name(n), value));
         }
         self.written.steps.extend(check.before.iter().cloned());
-        self.push(Step::bind(
-            "ret",
-            op.call.fill(&mut |n, _| Expr::variable(&name(n))),
-        ));
+        let call = op.call.fill(&mut |n, _| Expr::variable(&name(n)));
+        self.push(Step::bind("ret", call));
         self.written.steps.extend(check.after.iter().cloned());
         self.writer.slots.push((op.result, Expr::variable("ret")));
     }
 }
 
-/// For the reproducer of a broken contract, or of a broken rule of a diagram.
-pub fn broken_check(planner: &Planner<'_>, test: &Test) -> Option<BrokenCheck> {
+/// The check that a test needs if it reproduces a broken contract or a broken rule of a diagram.
+fn broken_check(planner: &Planner<'_>, test: &Test) -> Option<BrokenCheck> {
     let Purpose::Reproduces(finding) = &test.purpose else {
         return None;
     };
@@ -358,7 +352,7 @@ fn without_self(code: &str) -> String {
     renamed(code, |name| (name == "self").then(|| "this".to_owned()))
 }
 
-/// The user's code, with the crate's items that it names. Of namesakes, the nearest is meant.
+/// Wraps the user's code with the crate's items that it names. Of items with one name, the nearest to `near` is taken.
 fn snippet(api: &Api, code: &str, near: &Function) -> Expr {
     let own = near
         .owner

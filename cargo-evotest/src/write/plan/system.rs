@@ -4,15 +4,13 @@
 
 use std::collections::BTreeSet;
 
+use super::number::NEAR_END;
 use super::planner::Planner;
 use super::step::Step;
 use crate::model::catalog::{Catalog, Shape, TypeId};
 use crate::model::syntax::{Head, Literal};
 use crate::model::test_case::Value;
 use crate::refine::Test;
-
-/// A number this near to an end of its type is written in terms of that end.
-const NEAR_END: i128 = 9;
 
 /// The names in std whose values differ between systems, each with the `cfg` key that decides them.
 const SYSTEM_NAMES: [(&str, &[&str]); 3] = [
@@ -59,7 +57,7 @@ pub fn conditions(
     as_they_are(here, mentioned.iter().chain(decided))
 }
 
-/// Each predicate that holds `here`, and the negation of each other one that does not follow from those.
+/// Keeps each predicate that holds on this system, and negates each other one unless the kept ones rule it out.
 fn as_they_are<'a>(
     here: &BTreeSet<String>,
     predicates: impl Iterator<Item = &'a String>,
@@ -84,7 +82,7 @@ fn key_of(predicate: &str) -> &str {
     }
 }
 
-/// A predicate as people write it.
+/// Formats a `cfg` predicate as people write it, such as `unix` for `target_family="unix"`.
 fn spelled(predicate: &str) -> String {
     match predicate {
         "target_family=\"unix\"" => "unix".to_owned(),
@@ -120,9 +118,10 @@ pub fn needs_64_bits(catalog: &Catalog, test: &Test, words: &BTreeSet<&str>) -> 
     values.any(|(ty, value)| is_wide(catalog, ty, value, names_word))
 }
 
-/// If the code `names_word`, a large number of any type may have passed through a `usize`.
+/// Whether a value has a number that needs a 64-bit `usize`. `names_word` says that the code under test mentions
+/// `usize` or `isize`, so that a large number of any type may have passed through one.
 fn is_wide(catalog: &Catalog, ty: TypeId, value: &Value, names_word: bool) -> bool {
-    let is_near = |n: i128, end: i128| (n - end).abs() <= NEAR_END;
+    let is_near = |n: i128, end: i128| n.abs_diff(end) <= NEAR_END;
     match (value, &catalog[ty].shape) {
         (&Value::Int(n), Shape::Int { name: "usize", .. }) => {
             u32::try_from(n).is_err() && !is_near(n, u64::MAX.into())
@@ -135,12 +134,8 @@ fn is_wide(catalog: &Catalog, ty: TypeId, value: &Value, names_word: bool) -> bo
         (&Value::Int(n), _) => names_word && u32::try_from(n.unsigned_abs()).is_err(),
         (Value::Text(text), _) => names_word && has_wide_number(text),
         _ => value.children().iter().enumerate().any(|(index, it)| {
-            is_wide(
-                catalog,
-                value.child_type(catalog, ty, index),
-                it,
-                names_word,
-            )
+            let child = value.child_type(catalog, ty, index);
+            is_wide(catalog, child, it, names_word)
         }),
     }
 }

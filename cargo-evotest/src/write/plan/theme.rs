@@ -1,4 +1,4 @@
-//! What sets a case apart from ordinary use, so that it goes into a test that says so.
+//! Classifies a case by what is unusual about it, so that it goes into a test whose name says so.
 
 use super::planner::Planner;
 use crate::model::catalog::{Catalog, Kind, Op, Shape, TypeId};
@@ -6,7 +6,7 @@ use crate::model::test_case::Value;
 use crate::refine::{Test, Unusualness, is_only_for_pairs};
 use crate::search::breed::text::is_document;
 
-/// A longer text, or a list with more items, is there for its length.
+/// A longer text, or a list with more than `ORDINARY_ITEMS` items, counts as long input.
 const ORDINARY_LENGTH: usize = 80;
 const ORDINARY_ITEMS: usize = 12;
 /// A longer result would bury the other rows of its table.
@@ -17,18 +17,18 @@ const ORDINARY_DIGITS: usize = 15;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Theme {
     Ordinary,
-    /// It has free text that nobody would write.
+    /// The case has free text that nobody would write.
     Irregular,
-    /// It spells out an object that can be parsed, since no text gives that one.
+    /// The case builds an object field by field although its type has a parser, since no text parses to that object.
     HandBuilt,
     HugeNumber,
     NonAscii,
     Control,
     Long,
     LongResult,
-    /// Several of those above.
+    /// The test has cases with several of the unusual themes.
     Unusual,
-    /// It is there for a value that one method stores and another reads.
+    /// The case exists to cover a value that one method stores and another reads.
     Sequence,
 }
 
@@ -54,39 +54,23 @@ impl Theme {
         }
         let mut asserted = (0..test.results.len()).filter(|&it| test.check(catalog, it).is_some());
         let is_long = |it: usize| test.results[it].value.weight() > ORDINARY_RESULT_WEIGHT;
-        // What a call writes is as long as it is, whatever the input.
-        if test.case.sinks(catalog) == 0 && !test.case.is_isolated && asserted.any(is_long) {
+        // Output to a writer or a file may be long for any input, so it does not count as a long result.
+        if test.case.sinks(catalog) == 0
+            && !test.case.isolation.has_temp_dir()
+            && asserted.any(is_long)
+        {
             return Self::LongResult;
         }
-        let of_text = |text: &[u8]| {
-            if text.len() > ORDINARY_LENGTH && !is_document(text) {
-                Self::Long
-            } else if text
-                .iter()
-                .any(|it| it.is_ascii_control() && !b"\t\r\n".contains(it))
-            {
-                Self::Control
-            } else if !text.is_ascii() {
-                Self::NonAscii
-            } else if text
-                .split(|it| !it.is_ascii_digit())
-                .any(|it| it.len() > ORDINARY_DIGITS)
-            {
-                Self::HugeNumber
-            } else {
-                Self::Ordinary
-            }
-        };
         let nodes = test.case.nodes(planner.catalog).into_iter();
         let themes = nodes.map(|(ty, value)| match (value, &planner.catalog[ty].shape) {
             // In data that is no text, any byte is ordinary.
             (Value::Text(bytes), Shape::Bytes) if !bytes.iter().any(u8::is_ascii_graphic) => {
                 Self::Ordinary
             }
-            (Value::Text(text), _) => of_text(text),
+            (Value::Text(text), _) => Self::of_text(text),
             (&Value::Int(code), Shape::Char) => {
                 let character = char::from_u32(code as u32).unwrap_or_default();
-                of_text(character.to_string().as_bytes())
+                Self::of_text(character.to_string().as_bytes())
             }
             (Value::List(items), _)
                 if items.len() > ORDINARY_ITEMS && items.iter().any(|it| *it != items[0]) =>
@@ -104,11 +88,27 @@ impl Theme {
         }
     }
 
+    fn of_text(text: &[u8]) -> Self {
+        let is_control = |it: &u8| it.is_ascii_control() && !b"\t\r\n".contains(it);
+        let mut numbers = text.split(|it| !it.is_ascii_digit());
+        if text.len() > ORDINARY_LENGTH && !is_document(text) {
+            Self::Long
+        } else if text.iter().any(is_control) {
+            Self::Control
+        } else if !text.is_ascii() {
+            Self::NonAscii
+        } else if numbers.any(|it| it.len() > ORDINARY_DIGITS) {
+            Self::HugeNumber
+        } else {
+            Self::Ordinary
+        }
+    }
+
     pub fn is_unusual(self) -> bool {
         !matches!(self, Self::Ordinary | Self::Sequence)
     }
 
-    /// What a test's name says of it. `None` for what says nothing about the input.
+    /// The words for the theme in a test's name, or `None` if the theme says nothing about the input.
     pub fn words(self) -> Option<&'static str> {
         match self {
             Self::NonAscii => Some("non_ascii_text"),
@@ -123,7 +123,7 @@ impl Theme {
     }
 }
 
-/// Whether it is one of the crate's structs, and has a `FromStr`.
+/// Whether a type is one of the crate's structs and implements `FromStr`.
 fn is_parsed(catalog: &Catalog, ty: TypeId) -> bool {
     let own = &catalog[ty];
     let parses =

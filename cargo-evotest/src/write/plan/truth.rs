@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 
 use heck::ToSnakeCase;
 
-use super::step::{Action, Step};
+use super::step::Step;
 use crate::model::syntax::{Expr, Head, Prefix};
 
-/// `name` is true of the case `old`.
+/// Whether a test's `name`, which is true of the case `old`, is also true of the case `new`.
 pub fn name_stays_true(name: &str, old: &[Step], new: &[Step]) -> bool {
     let decides =
         |word: &String| word == "Ok" || word == "Err" || name.contains(&word.to_snake_case());
@@ -19,10 +19,7 @@ pub fn name_stays_true(name: &str, old: &[Step], new: &[Step]) -> bool {
 /// The variants and truth values that some steps assert, which a test's name may quote.
 fn outcome_words(steps: &[Step]) -> BTreeSet<String> {
     let mut words = BTreeSet::new();
-    for step in steps
-        .iter()
-        .filter(|step| matches!(step.action, Action::Assert(_)))
-    {
+    for step in steps.iter().filter(|it| it.is_assertion()) {
         let actual = &step.operands[0];
         if step.operands.len() == 1 {
             let is_negated = actual.head == Head::Prefix(Prefix::Not) || actual.is_infix("!=");

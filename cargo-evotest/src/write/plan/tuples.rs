@@ -7,7 +7,7 @@ use crate::model::test_case::Value;
 use crate::project::api::ty::TyHead;
 use crate::refine::Test;
 
-/// The types of the parts of a slot, if it holds a tuple of objects that are only looked at where they are.
+/// The types of a tuple's parts, if a slot holds a tuple of the crate's objects that is only used field by field.
 pub(super) fn parts(catalog: &Catalog, test: &Test, slot: usize) -> Option<Vec<TypeId>> {
     let statements = &test.case.statements;
     let maker = &catalog[statements[slot].op];
@@ -29,7 +29,7 @@ pub(super) fn parts(catalog: &Catalog, test: &Test, slot: usize) -> Option<Vec<T
     (holds_objects && is_taken_apart && maker.kind != Kind::Let).then(|| parts.clone())
 }
 
-/// With the variable itself for each field of a tuple of variables.
+/// Replaces each field of a tuple literal by its element, so that `(a, b).0` becomes `a`.
 pub(super) fn simplified(code: &Expr) -> Expr {
     code.map(&mut |part: Expr| {
         let variable = match (&part.head, &part.operands[..]) {
@@ -43,7 +43,7 @@ pub(super) fn simplified(code: &Expr) -> Expr {
     })
 }
 
-/// The steps with a variable for each whole tuple, and its fields in place of the names of its parts.
+/// Undoes destructuring: `let (a, b) = ..` becomes `let a_and_b = ..`, and each later `a` becomes `a_and_b.0`.
 pub fn without_patterns(steps: &[Step]) -> Vec<Step> {
     let mut fields: Vec<(Expr, Expr)> = Vec::new();
     let mut plain = Vec::new();

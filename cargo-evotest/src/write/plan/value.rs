@@ -16,17 +16,17 @@ use crate::refine::check::has_pattern;
 const SPELLED_REPEATS: usize = 4;
 /// More bytes than this are likelier a text than a few numbers.
 const SPELLED_BYTES: usize = 5;
-/// A longer text that has several lines gets a literal for each.
+/// A longer text that has several lines is written as a `concat!` with one literal for each line.
 const TEXT_WIDTH: usize = 60;
 
-/// What the place of a value tells the compiler.
+/// What the code around a value tells the compiler about its type.
 #[derive(Clone, Copy, PartialEq)]
 pub enum ValueContext {
-    /// It says the type, and coerces.
+    /// The type is known and the value is coerced to it, as for a function's argument.
     Coercing,
-    /// It says the type, and does not coerce.
+    /// The type is known, but the value is not coerced.
     Typed,
-    /// It says nothing.
+    /// The type is unknown, so the value itself must state it.
     Open,
 }
 
@@ -38,7 +38,7 @@ pub struct Writer<'a> {
     pub style: Style,
 }
 
-/// A text, by its lines if it is long.
+/// A string literal, or a `concat!` of its lines if it is long.
 pub fn text(text: &str) -> Expr {
     let lines: Vec<Expr> = text.split_inclusive('\n').map(Expr::text).collect();
     if lines.len() > 1 && text.len() > TEXT_WIDTH {
@@ -91,7 +91,7 @@ impl<'a> Writer<'a> {
         }
     }
 
-    /// The items of a literal vector as an array. An empty one would not say their type.
+    /// Writes a `Vec` that is only iterated as an array. An empty one stays a `Vec`, since `[]` would have no item type.
     fn iterated(&self, ty: TypeId, value: &Value, context: ValueContext) -> Option<Expr> {
         let entry = &self.catalog[ty];
         if entry.ty.std_name() != "Vec"
@@ -108,10 +108,8 @@ impl<'a> Writer<'a> {
             {
                 let byte =
                     |(index, &byte): (usize, &u8)| number::integer(byte.into(), "u8", index == 0);
-                Some(Expr::new(
-                    Head::Array,
-                    Vec::from_iter(bytes.iter().enumerate().map(byte)),
-                ))
+                let bytes = Vec::from_iter(bytes.iter().enumerate().map(byte));
+                Some(Expr::new(Head::Array, bytes))
             }
             _ => None,
         }
@@ -119,7 +117,7 @@ impl<'a> Writer<'a> {
 
     fn argument(&self, ty: TypeId, value: &Value, context: ValueContext, role: Role) -> Expr {
         match value {
-            // A method call and a place need no help to find a slot's type.
+            // A method's receiver and a place expression are dereferenced automatically, so they always coerce.
             Value::Slot(_) if role != Role::Value => self.value(ty, value, ValueContext::Coercing),
             _ => self.value(ty, value, context),
         }
@@ -195,24 +193,20 @@ impl<'a> Writer<'a> {
         }
     }
 
-    /// `[a, b]` or `[a; n]`.
+    /// Writes items as `[a, b]`, or as `[a; n]` if there are many and all are equal.
     pub fn array(&self, item: TypeId, items: &[Value], context: ValueContext) -> Expr {
         let code = |value| self.value(item, value, context);
         let is_repeated =
             items.len() > SPELLED_REPEATS && items.iter().all(|it| code(it) == code(&items[0]));
         if is_repeated && self.catalog[item].is_copy {
-            let item = self.value(item, &items[0], context);
-            return Expr::new(Head::Repeat(items.len()), [item]);
+            return Expr::new(Head::Repeat(items.len()), [code(&items[0])]);
         }
         let each = |(index, value)| self.value(item, value, self.after(index, context));
-        Expr::new(
-            Head::Array,
-            Vec::from_iter(items.iter().enumerate().map(each)),
-        )
+        let items = Vec::from_iter(items.iter().enumerate().map(each));
+        Expr::new(Head::Array, items)
     }
 
-    /// The context of a value that follows `count` others of its type. Those say the type, but do
-    /// not make it coerce.
+    /// The context of a value that follows `count` others of its type, which fix the type but cause no coercion.
     fn after(&self, count: usize, context: ValueContext) -> ValueContext {
         if count > 0 && context == ValueContext::Open && !self.is_pedantic() {
             ValueContext::Typed
@@ -253,7 +247,7 @@ impl<'a> Writer<'a> {
         }
     }
 
-    /// Whether each argument of one of the crate's types is the type of a field.
+    /// Whether each type argument of one of the crate's types is the type of a field, so that no turbofish is needed.
     fn fields_say_type(&self, ty: TypeId, form: &Form) -> bool {
         let entry = &self.catalog[ty];
         let is_field = |argument: &Ty| {
@@ -285,7 +279,7 @@ impl<'a> Writer<'a> {
     }
 }
 
-/// A byte string or an array, for a place that wants a slice.
+/// Writes a byte string or an array where a slice is expected, adding `&..[..]` unless the context coerces.
 fn as_slice(items: Expr, context: ValueContext) -> Expr {
     if context == ValueContext::Coercing {
         items

@@ -10,7 +10,7 @@ use crate::project::api::ty::CALLS;
 use crate::refine::Test;
 use crate::util::identifier::identifier;
 
-/// The printer has the first three. Of the prelude, a variable would hide only `drop`.
+/// Names that no variable may take. The printer uses the first three, and a test may call `drop`.
 const RESERVED: [&str; 7] = [
     super::step::ACTUAL,
     "cases",
@@ -20,14 +20,14 @@ const RESERVED: [&str; 7] = [
     "crate",
     "super",
 ];
-/// Of a type's name with more words, a variable takes only the last.
+/// If a type's name has more words than this, its variable is named after the last word alone.
 const NOUN_WORDS: usize = 2;
 
-/// The names that a test has given out.
+/// The names that are already taken in one test.
 pub struct VariableNames(BTreeSet<String>);
 
 impl VariableNames {
-    /// A variable must not hide a function that the test calls.
+    /// Starts with the names of the functions that the test calls, which a variable must not shadow.
     pub fn new(catalog: &Catalog, test: &Test) -> Self {
         let statements = test.case.statements.iter();
         let items = statements.flat_map(|it| catalog[it.op].call.items());
@@ -39,7 +39,7 @@ impl VariableNames {
         Self(taken.chain(RESERVED.map(str::to_owned)).collect())
     }
 
-    /// The first of `wanted` that is free, or else one made from the first.
+    /// Takes the first of `wanted` that is free, or else a variation of the first, such as `other_account`.
     pub fn fresh(&mut self, wanted: &[&str]) -> String {
         let noun = wanted[0];
         let ordinals = ["other", "third", "fourth"].map(|prefix| format!("{prefix}_{noun}"));
@@ -50,7 +50,7 @@ impl VariableNames {
         options.find(is_free).unwrap_or_default()
     }
 
-    /// For its type, or for the parameter that it is passed as.
+    /// Names a slot's variable after its type, or after the parameter that it is passed as.
     pub fn of_slot(&mut self, catalog: &Catalog, test: &Test, slot: usize) -> String {
         let statements = &test.case.statements;
         let ty = catalog[statements[slot].op].result;
@@ -88,8 +88,8 @@ pub fn noun(catalog: &Catalog, ty: TypeId) -> &str {
     }
 }
 
-/// `&mut a[i]` and `&mut *a` need a variable. Where they are only read, rustc calls `index` or
-/// `deref` in their place.
+/// Whether an operation is `&mut a[i]` or `&mut *a`, whose result needs a variable.
+/// If it were inlined and only read, rustc would call `index` or `deref` in place of the `_mut` method.
 pub fn is_mutable_access(op: &Op) -> bool {
     op.function.is_some() && op.call.head == Head::Prefix(Prefix::BorrowMut)
 }
@@ -104,7 +104,7 @@ pub fn is_changed(catalog: &Catalog, test: &Test, slot: usize) -> bool {
     })
 }
 
-/// The slots whose code can stand in the one place that uses them.
+/// The slots that need no variable, since their code can stand where they are used.
 pub fn inlinable(catalog: &Catalog, test: &Test) -> Slots {
     let case = &test.case;
     let nodes = case.nodes(catalog);
@@ -132,7 +132,7 @@ pub fn inlinable(catalog: &Catalog, test: &Test) -> Slots {
             && test.check(catalog, index).is_none()
             && (uses[0] == op.result && is_part_of_literal(catalog, test, index)
                 || case.statements.get(index + 1).is_some_and(fits));
-        // A constant has a name already.
+        // A constant already has a name, so it is repeated at each use.
         let is_named = op.is_constant()
             && !uses.is_empty()
             && !is_changed(catalog, test, index)
@@ -143,7 +143,7 @@ pub fn inlinable(catalog: &Catalog, test: &Test) -> Slots {
             && matches!(statement.args[..], [Value::Slot(whole)] if tuples::parts(catalog, test, whole).is_some());
         let is_repinned =
             op.kind == Kind::Plumbing && op.call.is_method("as_mut") && uses.len() == 1;
-        // So may another handle to a list of calls.
+        // Cloning the handle to a mock's recorded calls can be put off too.
         let is_handle =
             op.kind == Kind::Plumbing && catalog[op.result].ty.name() == CALLS && uses.len() == 1;
         let is_deferred = (is_part || is_repinned || is_handle) && !uses.is_empty();
@@ -155,12 +155,13 @@ pub fn inlinable(catalog: &Catalog, test: &Test) -> Slots {
     slots
 }
 
-/// The other parts must be dropped before the next call, as the worker has dropped them.
+/// Whether an operation moves a field out of a tuple. That is never inlined, since the worker dropped the other
+/// fields before the next call, and the test must do so too.
 fn takes_part_of_tuple(catalog: &Catalog, op: &Op) -> bool {
     matches!(op.call.head, Head::Field(_)) && !catalog[op.params[0].ty].is_reference()
 }
 
-/// How `next` takes the slot, if that is its receiver or its only argument.
+/// How the statement `next` takes a slot, if the slot is its receiver or only argument and the calls can be chained.
 fn starts_chain(catalog: &Catalog, op: &Op, slot: usize, next: &Statement) -> Option<Pass> {
     let user = &catalog[next.op];
     let is_first = next.args.first() == Some(&Value::Slot(slot));
@@ -177,7 +178,7 @@ fn starts_chain(catalog: &Catalog, op: &Op, slot: usize, next: &Statement) -> Op
     Some(catalog[user.params[0].ty].source(op.result)?.pass)
 }
 
-/// A value that is made from literals alone, and moved into a larger one, can be made there.
+/// Whether a slot is made from literals alone and moved into a larger literal, so that it can be written there.
 fn is_part_of_literal(catalog: &Catalog, test: &Test, slot: usize) -> bool {
     let statements = &test.case.statements;
     let op = &catalog[statements[slot].op];

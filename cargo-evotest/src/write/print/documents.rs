@@ -1,10 +1,10 @@
-//! Keeps each `json!` as it is printed. prettyplease would space its tokens in a way that rustfmt does not mend.
+//! Protects each `json!` from prettyplease, which would space its tokens in a way that rustfmt does not repair.
 
 use std::ops::Range;
 
 use proc_macro2::{TokenStream, TokenTree};
 
-/// The bytes between the parentheses of each call of the macro.
+/// Collects the byte range between the parentheses of each `json!` call.
 fn find(tokens: TokenStream, found: &mut Vec<Range<usize>>) {
     let tokens: Vec<TokenTree> = tokens.into_iter().collect();
     for (index, token) in tokens.iter().enumerate() {
@@ -24,7 +24,7 @@ fn find(tokens: TokenStream, found: &mut Vec<Range<usize>>) {
     }
 }
 
-/// What `lay_out` makes of `code`, while each document is a name of its width.
+/// Formats `code` with `lay_out`, while the contents of each `json!` are masked by an identifier of equal width.
 pub fn left_alone(code: &str, lay_out: fn(&str) -> String) -> String {
     let mut documents = Vec::new();
     find(code.parse().unwrap_or_default(), &mut documents);

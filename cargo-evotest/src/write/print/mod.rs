@@ -1,4 +1,4 @@
-//! Prints typed tests. Text exists only from here on.
+//! Prints planned tests as Rust source. Every earlier stage handles them as syntax trees.
 
 mod documents;
 pub mod namespace;
@@ -18,7 +18,7 @@ use statement::awaits;
 pub use statement::{INDENT, enclosing_helper, indented, line, statement, statements};
 pub use table::row;
 
-/// The gate of a test that runs in a temporary directory. On Windows no variable moves the home folder.
+/// The `cfg` of a test that runs in a temporary directory. On Windows no variable can redirect the home folder.
 pub const LINUX: &str = "target_os = \"linux\"";
 
 pub struct TestFunction {
@@ -29,8 +29,8 @@ pub struct TestFunction {
     pub sections: Vec<Section>,
 }
 
-/// The text of each function. One that is gated on a feature or a system has its own imports and helpers,
-/// which are there only when it is.
+/// Prints each test function. One with a `cfg` on a feature or a system gets its own imports and helpers,
+/// so that they are compiled only when it is.
 pub fn functions(
     namespace: &mut Namespace<'_>,
     all: &[TestFunction],
@@ -54,7 +54,7 @@ pub fn functions(
     texts
 }
 
-/// A function that has for itself whatever `namespace` lacks.
+/// Prints a test function with the imports and helpers that `namespace` lacks inside its body.
 pub fn self_contained(namespace: &Namespace<'_>, function: &TestFunction, edition: &str) -> String {
     let mut own = namespace.nested();
     let body = body(&mut own, &function.sections, edition);
@@ -99,13 +99,9 @@ impl TestFunction {
     }
 }
 
-/// What stands in a test's `cfg`.
+/// The predicate of a test's `#[cfg(..)]`, or `None` if it needs none.
 pub fn condition(gate: &Gate) -> Option<String> {
-    let mut parts: Vec<String> = gate
-        .on
-        .iter()
-        .map(|it| format!("feature = {it:?}"))
-        .collect();
+    let mut parts = Vec::from_iter(gate.on.iter().map(|it| format!("feature = {it:?}")));
     parts.extend(gate.off.iter().map(|it| format!("not(feature = {it:?})")));
     if gate.needs_64_bits {
         parts.push("target_pointer_width = \"64\"".to_owned());
@@ -113,12 +109,8 @@ pub fn condition(gate: &Gate) -> Option<String> {
     if gate.is_isolated {
         parts.push(LINUX.to_owned());
     }
-    let system = gate.system.iter();
-    parts.extend(
-        system
-            .filter(|it| !gate.is_isolated || !follows_from_linux(it))
-            .cloned(),
-    );
+    let is_needed = |it: &&String| !gate.is_isolated || !follows_from_linux(it);
+    parts.extend(gate.system.iter().filter(is_needed).cloned());
     match parts.len() {
         0 | 1 => parts.pop(),
         _ => Some(format!("all({})", parts.join(", "))),
@@ -131,7 +123,7 @@ fn follows_from_linux(predicate: &str) -> bool {
     keys.iter().any(|key| predicate.contains(key))
 }
 
-/// The lines of a function's body. A blank line parts the sections, but for single statements.
+/// Prints a test function's body, with a blank line between sections unless both are single lines.
 pub fn body(scope: &mut dyn Scope, sections: &[Section], edition: &str) -> String {
     let mut text = String::new();
     for (index, section) in sections.iter().enumerate() {

@@ -15,10 +15,10 @@ const PRELUDE: &str = "AsMut AsRef Box Clone Copy Default Drop Eq Err Extend Fn 
 #[derive(Clone)]
 pub struct Namespace<'a> {
     pub(super) catalog: &'a Catalog,
-    /// What stands for `crate` at the start of a path.
+    /// What replaces `crate` at the start of a path: the crate's name in an integration test.
     root: &'a str,
     existing: Vec<Binding>,
-    /// It may import nothing more.
+    /// Whether no more imports may be added, so that other items are named by their full paths.
     is_closed: bool,
     /// The path behind each name that is to be imported.
     imports: BTreeMap<String, String>,
@@ -72,29 +72,15 @@ impl<'a> Namespace<'a> {
         }
     }
 
-    /// That of a function which has its own imports and helpers.
+    /// The namespace inside a function, which sees this one's names and collects imports and helpers of its own.
     pub fn nested(&self) -> Self {
-        let imported = self
-            .imports
-            .iter()
-            .map(|(name, path)| (name.as_str(), path.as_str()));
-        let anonymous = self.anonymous.iter().map(|path| ("_", path.as_str()));
-        let defined = self.helpers.keys().map(|name| (name.as_str(), ""));
-        let added = imported
-            .chain(anonymous)
-            .chain(defined)
-            .map(|(name, path)| Binding {
-                name: name.to_owned(),
-                path: path.to_owned(),
-            });
-        Self::new(
-            self.catalog,
-            self.root,
-            self.existing.iter().cloned().chain(added).collect(),
-        )
+        let mut visible = self.existing.clone();
+        visible.extend(self.new_imports());
+        visible.extend(self.helpers.keys().map(|name| binding(name, "")));
+        Self::new(self.catalog, self.root, visible)
     }
 
-    /// That of a function which is written already, and has these names of its own.
+    /// The namespace inside an already written function, which has the names `own` and can import no more.
     pub fn closed(&self, own: &[Binding]) -> Self {
         let mut inner = self.nested();
         inner.existing.splice(0..0, own.iter().cloned());
@@ -102,7 +88,7 @@ impl<'a> Namespace<'a> {
         inner
     }
 
-    /// Of the items that share a name, lets the one have it that stands most often in `items`.
+    /// Imports `items` by falling frequency, so that the most used of several items with one name gets the short name.
     pub fn import_most_used(&mut self, items: &[Item]) {
         let mut counts: BTreeMap<&Item, usize> = BTreeMap::new();
         for item in items.iter().filter(|it| matches!(it, Item::Imported(_))) {
@@ -120,7 +106,7 @@ impl<'a> Namespace<'a> {
         if is_there || self.helpers.contains_key(name) {
             return;
         }
-        // A helper may name itself.
+        // The entry is made before printing, since a helper may refer to itself.
         self.helpers.insert(name.to_owned(), String::new());
         let definition = &self.catalog.helpers[name].definition;
         let code = Printer(self).definition(definition);
@@ -146,27 +132,37 @@ impl<'a> Namespace<'a> {
         if *holder == path { name } else { path }
     }
 
-    /// Those that the code so far needs, which the caller then has to write.
+    fn new_imports(&self) -> Vec<Binding> {
+        let named = self.imports.iter().map(|(name, path)| binding(name, path));
+        let anonymous = self.anonymous.iter().map(|path| binding("_", path));
+        named.chain(anonymous).collect()
+    }
+
+    /// Removes and returns the imports that the code printed so far needs. The caller must write them.
     pub fn take_imports(&mut self) -> Vec<Binding> {
-        let named = std::mem::take(&mut self.imports).into_iter();
-        let anonymous = std::mem::take(&mut self.anonymous).into_iter();
-        let all = named.chain(anonymous.map(|path| ("_".to_owned(), path)));
-        all.map(|(name, path)| Binding { name, path }).collect()
+        let imports = self.new_imports();
+        self.imports.clear();
+        self.anonymous.clear();
+        imports
     }
 
     /// The imports and helpers that the code so far needs, each paragraph followed by a blank line.
-    pub fn preamble(mut self) -> String {
-        let mut paragraphs = vec![imports(self.take_imports())];
+    pub fn preamble(self) -> String {
+        let mut paragraphs = vec![imports(self.new_imports())];
         paragraphs.extend(self.helpers.into_values());
         paragraphs.retain(|paragraph| !paragraph.is_empty());
-        paragraphs
-            .iter()
-            .map(|paragraph| format!("{paragraph}\n"))
-            .collect()
+        paragraphs.into_iter().map(|it| it + "\n").collect()
     }
 }
 
-/// A paragraph for std, and one for the rest.
+fn binding(name: &str, path: &str) -> Binding {
+    Binding {
+        name: name.to_owned(),
+        path: path.to_owned(),
+    }
+}
+
+/// Prints `use` items in two paragraphs: std's first, and then the rest.
 pub fn imports(bindings: Vec<Binding>) -> String {
     let (library, others): (Vec<_>, Vec<_>) = bindings
         .into_iter()
@@ -176,22 +172,18 @@ pub fn imports(bindings: Vec<Binding>) -> String {
     paragraphs.join("\n")
 }
 
-/// One for each module.
+/// Prints one `use` item for each module that `bindings` import from.
 fn use_items(bindings: &[Binding]) -> String {
     let mut modules: BTreeMap<&str, Vec<String>> = BTreeMap::new();
     for Binding { name, path } in bindings {
         let Some((module, own)) = path.rsplit_once("::") else {
             continue;
         };
-        let renaming = if own == name {
-            String::new()
-        } else {
-            format!(" as {name}")
-        };
-        modules
-            .entry(module)
-            .or_default()
-            .push(format!("{own}{renaming}"));
+        let mut leaf = own.to_owned();
+        if own != name {
+            leaf += &format!(" as {name}");
+        }
+        modules.entry(module).or_default().push(leaf);
     }
     let item = |(module, names): (&str, Vec<String>)| match &names[..] {
         [only] => format!("use {module}::{only};\n"),

@@ -12,8 +12,9 @@ use crate::util::files::write_file;
 
 pub struct Rustfmt<'a> {
     unit: &'a Unit,
-    temp_dir: PathBuf,
-    /// The repair loop asks for the same code again.
+    /// The file that rustfmt reads as its standard input.
+    input_file: PathBuf,
+    /// Earlier results by folder and code, since the repair loop formats the same code many times.
     known: RefCell<BTreeMap<(PathBuf, String), String>>,
     pub has_failed: Cell<bool>,
 }
@@ -22,27 +23,25 @@ impl<'a> Rustfmt<'a> {
     pub fn new(unit: &'a Unit, work: &Path) -> Self {
         Self {
             unit,
-            temp_dir: work.join("unformatted.rs"),
+            input_file: work.join("unformatted.rs"),
             known: RefCell::default(),
             has_failed: Cell::new(false),
         }
     }
 
-    /// The code stays as it is if rustfmt is missing or fails.
+    /// Formats code that will be written to `destination`. The code stays as it is if rustfmt is missing or fails.
     pub fn format(&self, destination: &Path, code: &str) -> Result<String> {
         let folder = destination.ancestors().find(|folder| folder.is_dir());
-        let key = (
-            folder.unwrap_or(self.unit.folder()).to_owned(),
-            code.to_owned(),
-        );
+        let folder = folder.unwrap_or(self.unit.folder());
+        let key = (folder.to_owned(), code.to_owned());
         if let Some(formatted) = self.known.borrow().get(&key) {
             return Ok(formatted.clone());
         }
-        write_file(&self.temp_dir, code)?;
+        write_file(&self.input_file, code)?;
         let output = Command::new(self.unit.rustc.sibling("rustfmt"))
-            .current_dir(&key.0)
+            .current_dir(folder)
             .args(["--edition", self.unit.edition()])
-            .stdin(fs_err::File::open(&self.temp_dir)?.into_file())
+            .stdin(fs_err::File::open(&self.input_file)?.into_file())
             .output();
         let formatted = match output {
             Ok(output) if output.status.success() && !output.stdout.is_empty() => {

@@ -8,10 +8,10 @@ use crate::util::regex::regex;
 use crate::write::plan::{ACTUAL, ARGUMENTS_WIDTH, Action, Step};
 
 pub const INDENT: &str = "    ";
-/// rustfmt's default. It leaves alone a statement that it cannot fit, so a longer one is broken here.
+/// rustfmt's default line width. rustfmt skips a statement that it cannot fit, so longer ones are broken here.
 const LINE_WIDTH: usize = 100;
 
-/// `message` goes into each assertion.
+/// Prints steps as lines of statements. `message` is added to each assertion as its failure message.
 pub fn statements(scope: &mut dyn Scope, steps: &[Step], message: &[Expr]) -> String {
     if let [first, inner @ ..] = steps
         && first.action == Action::Enter
@@ -35,7 +35,7 @@ pub fn enclosing_helper<'a>(steps: impl IntoIterator<Item = &'a Step>) -> &'stat
     }
 }
 
-/// What stands before and after steps that run in a temporary directory.
+/// The code that opens and closes the helper's closure around steps that run in a temporary directory.
 fn enclosure(scope: &mut dyn Scope, temp_dir: &Expr, steps: &[Step]) -> (String, &'static str) {
     let helper = enclosing_helper(steps);
     let (opening, closing) = match helper {
@@ -47,7 +47,7 @@ fn enclosure(scope: &mut dyn Scope, temp_dir: &Expr, steps: &[Step]) -> (String,
     (format!("{helper}({temp_dir}, {opening}"), closing)
 }
 
-/// All on one line.
+/// Prints steps on a single line, as a report shows a reproducer.
 pub fn line(scope: &mut dyn Scope, steps: &[Step]) -> String {
     if let [first, inner @ ..] = steps
         && first.action == Action::Enter
@@ -62,7 +62,7 @@ pub(super) fn awaits(step: &Step) -> bool {
     step.parts().any(|part| part.head == Head::Await)
 }
 
-/// An assertion that rustfmt would spread over many lines takes two, if its result is named first.
+/// Moves a wide assertion's result into `let actual = ..`, so that it takes two lines and rustfmt does not spread it.
 fn narrowed(step: &Step, message: &[Expr]) -> Vec<Step> {
     let fits = |step: &Step| {
         let Action::Assert(kind) = step.action else {
@@ -84,7 +84,7 @@ fn narrowed(step: &Step, message: &[Expr]) -> Vec<Step> {
     }
 }
 
-/// On one line.
+/// Prints one step on a single line.
 pub fn statement(scope: &mut dyn Scope, step: &Step, message: &[Expr]) -> String {
     let mut printer = Printer(scope);
     let first = &step.operands[0];
@@ -99,11 +99,8 @@ pub fn statement(scope: &mut dyn Scope, step: &Step, message: &[Expr]) -> String
                 .as_ref()
                 .map(|ty| format!(": {}", printer.ty(ty)))
                 .unwrap_or_default();
-            format!(
-                "let {mutable}{}{ty} = {};",
-                identifier(name),
-                printer.expr(first)
-            )
+            let name = identifier(name);
+            format!("let {mutable}{name}{ty} = {};", printer.expr(first))
         }
         Action::Destructure(names) => {
             format!("let ({}) = {};", names.join(", "), printer.expr(first))
@@ -117,7 +114,7 @@ pub fn statement(scope: &mut dyn Scope, step: &Step, message: &[Expr]) -> String
     }
 }
 
-/// A statement as whole lines.
+/// Ends a statement with a line break, and breaks it over several lines if it is too long.
 pub(super) fn broken(statement: String) -> String {
     if statement.chars().count() + 2 * INDENT.len() <= LINE_WIDTH {
         return statement + "\n";
@@ -141,7 +138,7 @@ pub(super) fn broken(statement: String) -> String {
     }
 }
 
-/// Lays out items, with a blank line between them. What does not parse is left to the compiler.
+/// Formats items with a blank line between them. Code that does not parse is kept, for the compiler to report.
 pub(super) fn items(code: &str) -> String {
     let is_understood = |file: &syn::File| {
         !file
@@ -155,7 +152,7 @@ pub(super) fn items(code: &str) -> String {
     let alone = |item: &syn::Item| {
         let mut own = file.clone();
         own.items = vec![item.clone()];
-        // It leaves no blank line between methods.
+        // prettyplease leaves no blank line between methods, so one is added.
         let text = prettyplease::unparse(&own);
         text.replace("\n    }\n    fn ", "\n    }\n\n    fn ")
             .replace("\n    }\n    ///", "\n    }\n\n    ///")
@@ -163,7 +160,7 @@ pub(super) fn items(code: &str) -> String {
     Vec::from_iter(file.items.iter().map(alone)).join("\n")
 }
 
-/// No literal of ours has a line break in it.
+/// Indents each line. This cannot alter a string literal, since printed literals escape their line breaks.
 pub fn indented(text: &str) -> String {
     let line = |line: &str| match line {
         "" => "\n".to_owned(),

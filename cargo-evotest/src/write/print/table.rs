@@ -34,7 +34,7 @@ pub fn text(scope: &mut dyn Scope, table: &Table, edition: &str) -> String {
         text = format!("#[rustfmt::skip]\nlet cases = {array};\n");
         array = "cases".to_owned();
     }
-    // Before 2021, `assert!` takes a lone string as it is.
+    // Before edition 2021, `assert!` does not treat a lone string as a format string, so it cannot capture variables.
     let is_equal = |it: &&Step| {
         it.action == Action::Assert(Assertion::Equal) && it.operands[1] != Head::Array.into()
     };
@@ -42,32 +42,25 @@ pub fn text(scope: &mut dyn Scope, table: &Table, edition: &str) -> String {
         && (edition >= "2021" || assertions(table).iter().all(is_equal));
     let columns: Vec<Expr> = table.columns.iter().map(|it| Expr::variable(it)).collect();
     let pattern = row(scope, &columns);
-    let message = match informative_columns(table) {
-        Some(informative) => {
-            text += &format!("for {pattern} in {array} {{\n");
-            message(table, &informative, captures, version)
-        }
-        // Then the failure shows the row by what it expects.
-        None if is_told_by_expected(table) => {
-            text += &format!("for {pattern} in {array} {{\n");
-            Vec::new()
-        }
-        None => {
-            text += &format!("for (row, {pattern}) in (1..).zip({array}) {{\n");
-            formatted(&[("row ", Expr::variable("row"), "")], captures)
-        }
+    let header = format!("for {pattern} in {array} {{\n");
+    let (header, message) = match informative_columns(table) {
+        Some(informative) => (header, message(table, &informative, captures, version)),
+        // The expected value in a failure already identifies the row.
+        None if is_told_by_expected(table) => (header, Vec::new()),
+        None => (
+            format!("for (row, {pattern}) in (1..).zip({array}) {{\n"),
+            formatted(&[("row ".to_owned(), Expr::variable("row"), "")], captures),
+        ),
     };
+    text += &header;
     text + &indented(&statements(scope, &table.body, &message)) + "}\n"
 }
 
 fn assertions(table: &Table) -> Vec<&Step> {
-    let steps = table.body.iter();
-    steps
-        .filter(|it| matches!(it.action, Action::Assert(_)))
-        .collect()
+    table.body.iter().filter(|it| it.is_assertion()).collect()
 }
 
-/// Whether the one assertion expects another value in each row.
+/// Whether a table has one assertion, and that expects a different value in every row.
 fn is_told_by_expected(table: &Table) -> bool {
     let [only] = assertions(table)[..] else {
         return false;
@@ -94,7 +87,7 @@ fn needs_own_layout(table: &Table, rows: &[String]) -> bool {
     is_broken_up && !has_lines && count(ROW_WIDTH) * 2 < rows.len()
 }
 
-/// Whether the loop can still show a cell after it has passed it on.
+/// Whether a cell is `Copy` or borrowed, so that a failure message can still print it after the call.
 fn is_shown(cell: &Expr) -> bool {
     let is_plain = |part: &&Expr| match &part.head {
         Head::Literal(_) | Head::Prefix(_) | Head::Tuple | Head::Array | Head::Repeat(_) => true,
@@ -105,13 +98,12 @@ fn is_shown(cell: &Expr) -> bool {
     !is_owned_list && plain_cell(cell).parts().iter().all(is_plain)
 }
 
-/// The first inputs, as far as they are needed to tell the rows apart.
+/// The first few input columns, for a failure message. Returns `None` if they do not tell all rows apart.
 fn informative_columns(table: &Table) -> Option<Vec<usize>> {
     let is_input = |&column: &usize| {
         let variable = Expr::variable(&table.columns[column]);
         let is_used = table.body.iter().any(|step| {
-            let is_assertion = matches!(step.action, Action::Assert(_));
-            let used = if is_assertion {
+            let used = if step.is_assertion() {
                 &step.operands[..1]
             } else {
                 &step.operands
@@ -123,11 +115,8 @@ fn informative_columns(table: &Table) -> Option<Vec<usize>> {
     let inputs: Vec<usize> = (0..table.columns.len()).filter(is_input).collect();
     let informative = &inputs[..inputs.len().min(MESSAGE_CELLS)];
     let key = |row: &Vec<Expr>| {
-        Vec::from_iter(
-            informative
-                .iter()
-                .map(|&it| plain_cell(&row[it]).canonical()),
-        )
+        let cells = informative.iter().map(|&it| plain_cell(&row[it]));
+        cells.map(|it| it.canonical()).collect()
     };
     let keys: BTreeSet<Vec<String>> = table.rows.iter().map(key).collect();
     (keys.len() == table.rows.len()).then(|| informative.to_vec())
@@ -135,41 +124,32 @@ fn informative_columns(table: &Table) -> Option<Vec<usize>> {
 
 fn message(table: &Table, columns: &[usize], captures: bool, version: RustVersion) -> Vec<Expr> {
     let mut parts = Vec::new();
-    let mut labels = Vec::new();
     for (index, &column) in columns.iter().enumerate() {
         let name = &table.columns[column];
-        let is_lone_number = columns.len() == 1 && !is_text(&table.rows[0][column]);
-        labels.push(match index {
-            0 if is_lone_number => format!("{name} = "),
+        let first = plain_cell(&table.rows[0][column]).head;
+        let is_text = matches!(first, Head::Literal(Literal::Text(_) | Literal::Bytes(_)));
+        let label = match index {
+            0 if columns.len() == 1 && !is_text => format!("{name} = "),
             0 => String::new(),
             _ => ", ".to_owned(),
-        });
-    }
-    for (label, &column) in labels.iter().zip(columns) {
-        let variable = Expr::variable(&table.columns[column]);
-        parts.push(match plain_cell(&table.rows[0][column]).head {
-            // A call for each message would crowd a loop that has several assertions.
+        };
+        let variable = Expr::variable(name);
+        parts.push(match first {
+            // Repeating `escape_ascii()` in every message would crowd a loop with several assertions.
             Head::Literal(Literal::Bytes(_))
                 if assertions(table).len() == 1 && version >= RustVersion::ESCAPE_ASCII =>
             {
-                (label.as_str(), variable.dot("escape_ascii"), "")
+                (label, variable.dot("escape_ascii"), "")
             }
-            Head::Literal(Literal::Integer(..)) => (label.as_str(), variable, ""),
-            _ => (label.as_str(), variable, ":?"),
+            Head::Literal(Literal::Integer(..)) => (label, variable, ""),
+            _ => (label, variable, ":?"),
         });
     }
     formatted(&parts, captures)
 }
 
-fn is_text(cell: &Expr) -> bool {
-    matches!(
-        plain_cell(cell).head,
-        Head::Literal(Literal::Text(_) | Literal::Bytes(_))
-    )
-}
-
 /// A format string and its arguments. Each part is a label, a value and how that is formatted.
-fn formatted(parts: &[(&str, Expr, &str)], captures: bool) -> Vec<Expr> {
+fn formatted(parts: &[(String, Expr, &str)], captures: bool) -> Vec<Expr> {
     let mut template = String::new();
     let mut arguments = Vec::new();
     for (label, value, specification) in parts {

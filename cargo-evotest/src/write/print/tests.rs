@@ -10,12 +10,11 @@ use crate::build::instrumented::InstrumentedCopy;
 use crate::maintain::lock_file;
 use crate::maintain::read::{self, Outline};
 use crate::model::catalog::Catalog;
-use crate::model::goals::coverage::CoverageSet;
 use crate::model::test_case::samples::{case_of, random_cases};
 use crate::model::test_case::{TestCase, Value};
 use crate::project::api::Api;
 use crate::project::diagrams::Diagrams;
-use crate::refine::{Purpose, Seen, Test};
+use crate::refine::Test;
 use crate::search::testing::goals_of;
 use crate::write::plan::{self, Features, PlannedCase, Planner, Style};
 
@@ -39,27 +38,14 @@ fn text(text: &str) -> Value {
     Value::Text(text.into())
 }
 
-/// `last` is the result of its last statement.
+/// A passing test whose last statement gives `last`, and whose other results are unknown.
 fn test_of(case: TestCase, subject: usize, last: Value) -> Test {
-    let unknown = Seen {
-        value: Value::Unknown,
-        needs_drop: false,
-    };
-    let mut results = vec![unknown; case.len()];
-    results[case.len() - 1].value = last;
-    Test {
-        case,
-        results,
-        subject,
-        coverage_set: CoverageSet::default(),
-        bodies: BTreeSet::new(),
-        goals: Vec::new(),
-        purpose: Purpose::Passes,
-        unusualness: Default::default(),
-    }
+    let mut test = Test::without_results(case);
+    test.results.last_mut().unwrap().value = last;
+    Test { subject, ..test }
 }
 
-/// The file, and its cases as they were planned.
+/// Plans and prints tests, and returns the file's text with the planned cases.
 fn written(api: &Api, catalog: &Catalog, tests: &[Test]) -> (String, BTreeMap<usize, PlannedCase>) {
     let planner = Planner {
         api,

@@ -1,7 +1,7 @@
 //! Lays a large graph out in one column: each node, and below it a row for each of its links.
 //!
-//! A link runs right from its row to a lane, and along that to its node. Links to one node share
-//! a lane, so the picture stays narrow however many there are.
+//! A link runs right from its row to a vertical lane, and along the lane to its target node. Links to one node
+//! share a lane, so the picture stays narrow however many there are.
 
 use maud::html;
 
@@ -12,10 +12,10 @@ use crate::project::diagrams::Drawing;
 const LINK_HEIGHT: f64 = 18.0;
 const NODE_GAP: f64 = 10.0;
 const LANE_WIDTH: f64 = 12.0;
-/// From a node's left side to where its links leave it, and as far again to their labels.
+/// The distance from a node's left side to where its links leave it. Their labels start twice as far in.
 const INDENT: f64 = 10.0;
 
-/// Where things lie, from the top.
+/// The vertical positions of nodes and links, in pixels from the top.
 struct Rows {
     /// The middle of each node.
     nodes: Vec<f64>,
@@ -75,7 +75,7 @@ fn rows(drawing: &Drawing) -> Rows {
     rows
 }
 
-/// For each node, the lane of the links that lead to it. The shortest get the innermost.
+/// Assigns each node a lane for its incoming links. The shortest links get the innermost lanes.
 fn lanes(drawing: &Drawing, rows: &Rows) -> Vec<usize> {
     let mut spans: Vec<(f64, f64)> = rows.nodes.iter().map(|&y| (y, y)).collect();
     for (link, &y) in drawing.links.iter().zip(&rows.links) {

@@ -18,7 +18,7 @@ const FONT_SIZE: usize = 8;
 const TEXT_HEIGHT: f64 = 12.0;
 const NODE_SPACING: Point = Point { x: 30.0, y: 18.0 };
 
-/// Takes shapes from the layout. The page's styles colour them.
+/// Collects the shapes that the `layout` crate draws as SVG elements. The page's style sheet colours them.
 struct Canvas<'a> {
     drawing: &'a Drawing,
     shapes: Vec<Markup>,
@@ -105,7 +105,8 @@ impl RenderBackend for Canvas<'_> {
             .push(html! { text x=(centre.x.round()) y=(centre.y.round()) { (text) } });
     }
 
-    /// The first pair is a point and the way out of it. Each of the rest is the way into a point, and that point.
+    /// Draws a Bézier curve. The first pair of `path` is the start and its control point, and each later pair is
+    /// a control point and the point that it leads to.
     fn draw_arrow(
         &mut self,
         path: &[(Point, Point)],

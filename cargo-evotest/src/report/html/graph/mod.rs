@@ -11,7 +11,7 @@ use crate::project::diagrams::Drawing;
 /// A larger graph takes long to lay out in layers, and comes out too wide to read.
 const LAYERED_LIMIT: usize = 80;
 
-/// The head that every arrow refers to.
+/// Defines the arrowhead that every graph on the page refers to.
 pub fn definitions() -> Markup {
     html! {
         svg.definitions aria-hidden="true" {

@@ -13,7 +13,7 @@ pub(super) const NODE_HEIGHT: f64 = 24.0;
 pub(super) const NODE_PADDING: f64 = 8.0;
 pub(super) const MARGIN: f64 = 8.0;
 
-/// A graph that is laid out.
+/// A graph as SVG shapes, with the top left corner and the size of their bounding box.
 pub(super) struct Picture {
     pub(super) corner: [f64; 2],
     pub(super) size: [f64; 2],

@@ -8,7 +8,7 @@ function move(list, step) {
   if (item?.matches("[role=tab]")) selectTab(item);
 }
 
-// Moves in the list that has the focus, or else in the chief list of what is shown.
+// Moves in the list that has the focus, or else in the main list of what is shown.
 function moveDown(step) {
   const dialog = openDialog();
   if (dialog) return move(dialog.querySelector(".panel:not([hidden])"), step);
@@ -41,7 +41,7 @@ const KEYS = {
   0: () => zoomNearest("fit"),
 };
 
-// Outside a list these keep their meaning, and scroll.
+// These keys move the focus only inside a list. Elsewhere they scroll as usual.
 const LIST_STEPS = { ArrowDown: 1, ArrowRight: 1, ArrowUp: -1, ArrowLeft: -1, End: Infinity, Home: -Infinity };
 
 function actionOf({ key, target }) {

@@ -68,7 +68,7 @@ function lightLines(source, numbers, chief) {
   if (lines.length > 0) reveal(source, lines, source.querySelector(".current") ?? lines[0]);
 }
 
-// Also picks a missed goal of that line, whose entry says what stands in the way.
+// Goes to a missed line and selects one of its missed goals, whose entry says why it was missed.
 function goToLine(dialog, number) {
   const goal = dialog.querySelector(`.panel:not([hidden]) .goal[data-at="${number}"]:has(.no)`);
   pick(goal, dialog);

@@ -1,11 +1,11 @@
 // Zooms and pans a graph. The styles fit one that is not zoomed.
 
 const ZOOM_STEP = 1.4;
-// As multiples of a graph's own size. Beyond them there is nothing more to see.
+// The limits of the zoom, as multiples of a graph's own size.
 const LEAST_SCALE = 0.05;
 const GREATEST_SCALE = 3;
 
-// `way` is "in", "out" or "fit". The middle of the pane stays on the same spot.
+// Zooms a graph. `way` is "in", "out" or "fit". The middle of the pane stays on the same spot.
 function zoom(graph, way) {
   const canvas = graph.querySelector(".canvas");
   const svg = canvas.firstElementChild;
@@ -33,7 +33,7 @@ function lightLinks(graph, points) {
   }
   const links = all("path.lit", graph);
   if (links.length === 0) return;
-  // A link of a column may be longer than the pane, so its label stands for it.
+  // In the one-column layout a link may be longer than the pane, so its label is scrolled to instead.
   const chief = all(`[data-point="${points.at(-1)}"]`, graph).at(-1) ?? links[0];
   reveal(canvas, links, chief);
   const box = chief.getBoundingClientRect();

@@ -8,7 +8,7 @@ use heck::ToSnakeCase;
 
 use super::case::{Expectation, PlannedCase};
 use super::columns::plain_cell;
-use super::group::{Behaviour, Situation};
+use super::group::Behaviour;
 use super::outcome::CallOutcome;
 use super::planner::Planner;
 use super::theme::Theme;
@@ -47,7 +47,7 @@ pub fn names(
                 .map(|number| &cases[number])
                 .collect(),
             op,
-            function: op.function.map(|it| &planner.api.functions[it]),
+            function: planner.function_of(behaviour.subject),
         };
         let is_like = |it: &&Behaviour| {
             planner.catalog[it.subject].name == op.name && it.outcome == behaviour.outcome
@@ -98,7 +98,7 @@ impl Namer<'_> {
             name.insert_str(0, "call_");
         }
         let gate = &self.behaviour.gate;
-        if let Situation::After(op) = self.behaviour.situation {
+        if let Some(op) = self.behaviour.situation {
             name += &format!("_{}", self.situation(op));
         }
         if gate.needs_64_bits && !is_only {
@@ -165,7 +165,7 @@ impl Namer<'_> {
             };
         }
         // The docs' words are for the plain call.
-        if self.behaviour.situation != Situation::Any
+        if self.behaviour.situation.is_some()
             && self.behaviour.outcome == CallOutcome::Success(None)
         {
             return subject;
@@ -183,8 +183,7 @@ impl Namer<'_> {
     }
 
     fn method(&self, op: OpId) -> String {
-        let function = self.planner.catalog[op].function;
-        first_words(function.map_or("change", |it| &self.planner.api.functions[it].name))
+        first_words(self.planner.function_of(op).map_or("change", |it| &it.name))
     }
 
     /// A builder's step sets an option, and any other call is an event.
@@ -253,8 +252,7 @@ impl Namer<'_> {
     /// What `of` gives for the functions of all its cases, or `otherwise` if that differs.
     fn common(&self, otherwise: &str, of: impl Fn(&Function) -> Option<&Ty>) -> Option<String> {
         let words = |case: &&PlannedCase| {
-            let function =
-                &self.planner.api.functions[self.planner.catalog[case.subject].function?];
+            let function = self.planner.function_of(case.subject)?;
             Some(type_words(self.planner, of(function)?))
         };
         let first = words(&self.cases[0])?;
