@@ -21,7 +21,7 @@ fn a_binary_is_tested_by_its_arguments_input_output_and_exit_code() {
 
 #[test]
 #[cfg(target_os = "linux")]
-fn files_and_variables_are_set_up_in_a_scratch_folder_and_nothing_outside_it_changes() {
+fn files_and_variables_are_set_up_in_a_temporary_directory_and_nothing_outside_it_changes() {
     let outside = tempfile::tempdir().unwrap();
     let kept = outside.path().join("kept.txt");
     std::fs::write(&kept, "mine").unwrap();

@@ -39,7 +39,7 @@ fn add_dependency(project: &Project, name: &str, source: &str) {
 }
 
 #[test]
-fn code_that_can_touch_files_is_tested_only_in_a_scratch_folder_whatever_its_runs_did() {
+fn code_that_can_touch_files_is_tested_only_in_a_temporary_directory_whatever_its_runs_did() {
     let project = Project::library(TOUCHING);
     let cleaner = "pub fn clean(path: &str) -> bool { std::fs::remove_file(path).is_ok() }";
     add_dependency(&project, "cleaner", cleaner);
@@ -76,7 +76,7 @@ fn code_that_can_touch_files_is_tested_only_in_a_scratch_folder_whatever_its_run
 }
 
 #[test]
-fn where_there_is_no_scratch_folder_such_code_gets_no_test() {
+fn where_there_is_no_temporary_directory_such_code_gets_no_test() {
     let project = Project::library(
         "pub fn fee(age: u8) -> u32 { if age < 12 { 0 } else { 800 } }
         pub fn has_page(page: u64) -> bool { page / 2 == page + 1 && std::path::Path::new(\"a\").exists() }",

@@ -1,4 +1,4 @@
-//! A scratch project, and ways to run the subcommand and cargo on it.
+//! A temporary project, and ways to run the subcommand and cargo on it.
 
 use std::collections::BTreeMap;
 use std::fs;

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use crate::project::{Project, assert_contains, said};
 
 const ROOT: &str = "tests/evotest/root.rs";
-const LEDGER: &str = "tests/evotest/evotest-ledger.rs";
+const LOCK_FILE: &str = "tests/evotest/evotest-ledger.rs";
 const UPDATE: &str = "update --max-evals 3000";
 
 const TANK: &str = "#[derive(Debug, PartialEq)]
@@ -145,7 +145,7 @@ fn tests_go_with_their_module_and_with_their_function() {
             "src/drive/mod.rs",
             "src/lib.rs",
             "tests/evotest/drive.rs",
-            LEDGER,
+            LOCK_FILE,
             "tests/evotest/main.rs",
         ]
     );
@@ -160,10 +160,10 @@ fn tests_go_with_their_module_and_with_their_function() {
 }
 
 #[test]
-fn a_ledger_without_notes_leads_to_a_new_search_and_then_has_them() {
+fn a_lock_file_without_notes_leads_to_a_new_search_and_then_has_them() {
     let project = written(Project::library(TANK), "");
-    let ledger = project.read(LEDGER);
-    project.write(LEDGER, ledger.split_once("// Notes").unwrap().0);
+    let lock_file = project.read(LOCK_FILE);
+    project.write(LOCK_FILE, lock_file.split_once("// Notes").unwrap().0);
     project.replace("src/lib.rs", "fn toll", "fn charge");
 
     let report = project.evotest(UPDATE);
@@ -172,7 +172,7 @@ fn a_ledger_without_notes_leads_to_a_new_search_and_then_has_them() {
         assert_contains(&project.tests(), result);
     }
     assert!(!project.tests().contains("toll"), "{}", project.tests());
-    assert_contains(&project.read(LEDGER), "fn crate::charge");
+    assert_contains(&project.read(LOCK_FILE), "fn crate::charge");
 }
 
 #[test]

@@ -59,7 +59,7 @@ fn assert_reason(report: &Value, name: &str, reason: &str) {
 }
 
 #[test]
-fn a_case_that_consults_the_world_gets_its_own_or_the_report_says_what_it_depends_on() {
+fn a_case_that_consults_its_environment_gets_its_own_or_the_report_says_what_it_depends_on() {
     let project = Project::library(CONSULTING);
     let report = project.evotest("--max-evals 3000");
     for (name, resource) in [

@@ -1,4 +1,4 @@
-//! Laws, the ranks of findings, and the gate on new ones.
+//! Properties, the ranks of findings, and the gate on new ones.
 
 use serde_json::Value;
 
@@ -31,7 +31,7 @@ fn of_findings(report: &Value, field: &str) -> Vec<String> {
 }
 
 #[test]
-fn a_law_that_holds_is_a_test_and_one_that_is_broken_is_a_finding() {
+fn a_property_that_holds_is_a_test_and_one_that_is_broken_is_a_finding() {
     let project = Project::library(LAWFUL);
     let report = project.evotest("--seed 1 --max-evals 20000");
     assert_eq!(of_findings(&report, "kind"), [""; 0]);
