@@ -28,7 +28,7 @@ const USAGE: u8 = 2;
 const GATE_FAILED: u8 = 100;
 const UNFINISHED: u8 = 101;
 
-/// The search makes and drops a test case for each case, so allocation is much of its work.
+/// A quick allocator, since the search makes and drops a test case for each evaluation.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 

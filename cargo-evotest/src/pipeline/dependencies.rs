@@ -36,14 +36,14 @@ pub fn read_with_dependencies(
 
     let records = workspace.records()?;
     let mut documents = vec![];
-    // Without its API, the functions that need its types are skipped, and the report says so.
+    // If a dependency's API cannot be read, the functions that need its types are skipped, and the report says so.
     for dependency in needed(rustc, &records, &named_crates(&api)) {
         if let Some(document) = document(dependency, &workspace.work)? {
             rustdoc::read(&document, dependency.origin, &mut api);
             documents.push((document, dependency.origin));
         }
     }
-    // Only now is it known what their aliases and defaults stand for.
+    // The crate is read again, since only now is it known what the dependencies' aliases and default types stand for.
     if !api.declarations.is_empty() {
         let declarations = std::mem::take(&mut api).declarations;
         api.declarations = declarations;

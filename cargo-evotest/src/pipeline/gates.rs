@@ -71,12 +71,12 @@ fn check_coverage(request: &Request, least: f64, report: &RunReport) -> Result<(
             "`--fail-under` counts on tests that pass, and `{name}` fails"
         )));
     }
-    // A diff or a shard may hold no function.
+    // Having no goals is no failure under `--in-diff` or `--shard`, since these may select no function.
     let may_be_empty = request.in_diff.is_some() || request.shard.is_some();
     // Branches sort first, so another criterion is judged only without them.
     match report.totals().pop_first() {
         Some((criterion, tally)) if tally.percent() < least => {
-            // Rounded down, so that it never reads as enough.
+            // The percentage is rounded down, so that it never reads as enough.
             let percent = (tally.percent() * 10.0).floor() / 10.0;
             Err(GateFailure(format!(
                 "{criterion} coverage is {percent}%, and `--fail-under` asks for {least}%"

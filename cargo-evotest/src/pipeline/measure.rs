@@ -24,13 +24,13 @@ use crate::util::random::Random;
 #[derive(Serialize)]
 pub struct Sample {
     pub tests: usize,
-    /// Those that did not compile or pass, each with the reason.
+    /// The tests that did not compile or pass, each with the reason.
     pub dropped: Vec<String>,
-    /// Those that could not be read back.
+    /// The written tests that could not be read back as test cases.
     pub unread: Vec<String>,
 }
 
-/// Up to `count` test cases: one for each target, and then children of those.
+/// Up to `count` test cases: one for each function under test, and then mutations of those.
 pub fn random_cases(problem: &Problem, seed: u64, count: usize) -> Vec<TestCase> {
     let mut random = Random::seed_from_u64(seed);
     let supply = Supply {

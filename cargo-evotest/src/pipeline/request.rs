@@ -24,7 +24,7 @@ const DEFAULT_TIME: Duration = Duration::from_secs(60);
 /// After a change, the default time is this much for each changed function, so that a small change is checked quickly.
 const TIME_PER_TOUCHED_FUNCTION: Duration = Duration::from_secs(5);
 
-/// A field with no comment is the flag of that name, from the command line, the config or a bundle.
+/// What the user has asked for. A field with no comment is the flag of that name, from the command line, the config or a bundle.
 #[derive(Clone, Default)]
 pub struct Request {
     pub verb: Option<Verb>,
@@ -40,7 +40,7 @@ pub struct Request {
     pub time: Option<Duration>,
     pub max_evals: Option<NonZero<u64>>,
     pub algorithm: Algorithm,
-    /// Empty if the verb is to choose the criteria.
+    /// The values of `--criteria`. Empty if the verb is to choose them.
     pub named_criteria: Vec<Criterion>,
     pub path_order: PathOrder,
     pub minimizer: Minimizer,
@@ -184,7 +184,7 @@ impl Request {
         }
     }
 
-    /// `--all` and `--private` are implied by the verbs that look at the whole crate.
+    /// The functions to test. `--all` and `--private` are implied by the verbs that look at the whole crate.
     pub fn selected(&self) -> Selection {
         Selection {
             all: self.selection.all || self.only_measures() || self.compares(),

@@ -28,7 +28,7 @@ pub struct SavedArchive {
     /// The flags that decide what is tested. An archive of other flags is not used.
     flags: Flags,
     /// A fingerprint of each function and constant.
-    pieces: BTreeSet<u64>,
+    fingerprints: BTreeSet<u64>,
     /// The test cases as Rust source, which can still be read after the API has changed.
     cases: String,
 }
@@ -49,7 +49,7 @@ impl SavedArchive {
         let tests: Vec<Test> = cases.map(Test::without_results).collect();
         let saved = Self {
             flags: flags.clone(),
-            pieces: Text::of(&target.instrumented).fingerprints(),
+            fingerprints: Text::of(&target.instrumented).fingerprints(),
             cases: portable::write(&target.author().planner, &tests),
         };
         let bytes = serde_json::to_vec(&saved)?;
@@ -64,7 +64,7 @@ impl SavedArchive {
 
     /// How many functions and constants are new or have changed.
     pub fn count_changed(&self, target: &CargoTarget<'_>) -> usize {
-        let pieces = Text::of(&target.instrumented).fingerprints();
-        pieces.difference(&self.pieces).count()
+        let now = Text::of(&target.instrumented).fingerprints();
+        now.difference(&self.fingerprints).count()
     }
 }

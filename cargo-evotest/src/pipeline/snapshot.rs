@@ -34,7 +34,7 @@ pub struct Snapshot {
 }
 
 impl Snapshot {
-    /// `started` is when the build of `units` began.
+    /// Notes what the inputs of `units` hold now. `started` is when their build began.
     pub fn take(workspace: &Workspace, units: &[Unit], started: SystemTime) -> Result<Self> {
         let _span = info_span!("build").entered();
         let mut snapshot = Self::default();
@@ -132,7 +132,7 @@ fn inputs(workspace: &Workspace, unit: &Unit) -> Result<BTreeSet<PathBuf>> {
     Ok(inputs)
 }
 
-/// A build script may watch its whole package, or git's own files. Those change for many reasons besides an edit.
+/// Whether a path that a build script watches is a real input. A whole package, or git's files, change for other reasons too.
 fn is_specific(path: &Path) -> bool {
     let is_of_git = path.components().any(|it| it.as_os_str() == ".git");
     !is_of_git && !path.join("Cargo.toml").exists()

@@ -27,7 +27,7 @@ use crate::search::archive::Archive;
 use crate::search::{self, SearchSettings};
 use crate::write::status::{AddPhase, Added};
 
-/// An interrupt during a search loses about this much of it.
+/// How often a search saves its archive, and so about how much of it an interrupt loses.
 const SAVE_INTERVAL: Duration = Duration::from_secs(5);
 
 /// Between two saves the search runs at least this many times as long as a save takes, which matters for large archives.
@@ -91,7 +91,7 @@ pub fn search<'t>(
     let archive = search::search(problem, settings, pool, &|archive| {
         let now = Instant::now();
         if remembers && now >= next_save.get() {
-            // The save after the search reports an error that lasts.
+            // An error is ignored here, since the save after the search reports it if it lasts.
             _ = SavedArchive::save(target, flags, archive);
             next_save.set(now + SAVE_INTERVAL.max(now.elapsed() * SEARCH_PER_SAVE));
         }

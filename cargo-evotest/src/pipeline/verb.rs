@@ -57,7 +57,7 @@ pub enum Verb {
 }
 
 impl Verb {
-    /// Typing one of these flags is an error. In the config they are defaults for the other verbs.
+    /// The flags that make no sense for this verb, and are an error if typed. The config may have them for other verbs.
     pub fn refused_flags(&self) -> &'static [&'static str] {
         match self {
             Self::Merge { .. } => &[],

@@ -46,7 +46,7 @@ pub fn carry_out(
 
 fn list(target: &mut CargoTarget<'_>) -> Result<()> {
     let context = target.context;
-    // A file that a run would refuse is refused here too.
+    // The stored tests are read only so that `list` refuses the same files as a run would.
     target.read_earlier_tests(&Changes::default())?;
     let inventory = target.inventory();
     for id in inventory.listed() {

@@ -15,7 +15,7 @@ const PRIVATE_BYTES: u64 = 256 << 10;
 pub fn secrets(workspace: &Workspace, unit: &Unit) -> Result<Secrets> {
     let environment = secrets::environment();
     let mut exposure = Exposure::default();
-    // The names of folders are all over a build.
+    // A path is taken for no secret, since the names of folders occur all over a build.
     let values = environment.values().filter(|it| !is_existing_path(it));
     exposure
         .private
@@ -52,7 +52,7 @@ pub fn secrets(workspace: &Workspace, unit: &Unit) -> Result<Secrets> {
             .extend(built.iter().flat_map(std::fs::read));
     }
     private_files.extend(repositories.values().flat_map(Ignored::files));
-    // These are often ignored too, and repeat the names and the settings of the build.
+    // The files of the build itself are often ignored by git too, but only repeat its names and settings.
     let target = workspace.work.parent().unwrap_or(&workspace.work);
     private_files.retain(|file| !file.ends_with("Cargo.lock") && !file.starts_with(target));
     exposure
@@ -61,12 +61,12 @@ pub fn secrets(workspace: &Workspace, unit: &Unit) -> Result<Secrets> {
     Secrets::new(&environment, &unit.rustc.compiled_in()?, &exposure)
 }
 
-/// Whether it is a path, or a list that has one.
+/// Whether a variable's value is a path that exists, or a list such as `PATH` that has one.
 fn is_existing_path(value: &str) -> bool {
     std::env::split_paths(value).any(|it| it.is_absolute() && it.exists())
 }
 
-/// A file that we cannot read, the build could not read either.
+/// The first bytes of a file. An error does no harm, since the build could not have read that file either.
 fn start_of(file: &Path) -> std::io::Result<Vec<u8>> {
     let mut text = Vec::new();
     std::fs::File::open(file)?

@@ -22,7 +22,7 @@ impl Referee for UnitPair<'_> {
         self.new.author().confirm(&self.old.author(), &contrasts)
     }
 
-    /// An edit is to blame if the test passes without it. If no single edit is, all stay under suspicion.
+    /// The edits that cause each difference: those without which its test passes, or else all that were suspected.
     fn blame(&self, found: &[&Found]) -> Result<Vec<BTreeSet<EditId>>> {
         let _span = info_span!("verify").entered();
         let causes = found

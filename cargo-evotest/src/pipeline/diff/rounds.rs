@@ -44,7 +44,7 @@ const COMPARISONS_AT_ONCE: usize = 512;
 /// A binary is compared in smaller batches, since each of its runs takes a process.
 const RUNS_AT_ONCE: usize = 64;
 
-/// The rest of the budget is split in three: a search of each revision, and the comparisons.
+/// The budget that is left for a round is split in three: a search of each revision, and the comparisons.
 const PARTS: u32 = 3;
 
 /// What a search of one revision leaves for the comparisons.
