@@ -1,6 +1,7 @@
 //! The literals of an array that is too long to list: one item throughout, or with a few others.
 
 use super::helpers;
+use super::library::within;
 use super::lowering::Lowering;
 use crate::model::catalog::Form;
 use crate::model::syntax::{self, Expr, Path, Start};
@@ -13,13 +14,15 @@ const LISTED_LIMIT: usize = 256;
 /// A test's stack has 2 MiB, and may hold several copies.
 const LENGTH_LIMIT: usize = 1 << 16;
 
-/// The length of an array that is too long to list.
+/// The length of `ty`, if it is an array whose length is a known number.
+pub fn array_length(ty: &Ty) -> Option<usize> {
+    let length = ty.args.get(1).filter(|_| ty.head == TyHead::Array)?;
+    length.name().parse().ok()
+}
+
+/// The length of `ty`, if it is an array with too many items to list.
 pub fn long_length(ty: &Ty) -> Option<usize> {
-    if ty.head != TyHead::Array {
-        return None;
-    }
-    let length = ty.args[1].name().parse().ok()?;
-    (length > LISTED_LIMIT).then_some(length)
+    array_length(ty).filter(|&length| length > LISTED_LIMIT)
 }
 
 impl Lowering<'_> {
@@ -41,7 +44,7 @@ impl Lowering<'_> {
         if self.catalog.rust_version >= RustVersion::ARRAY_MAP {
             let helper = syntax::Item::Helper(helpers::ARRAY_WITH.to_owned());
             let path = Path::from(Start::Item(helper, self.spell_all(&ty.args)?));
-            let index = Ty::new(TyHead::Within(0, length as i128 - 1), [Ty::named("usize")]);
+            let index = within("usize", 0, length as i128 - 1);
             let others = Ty::new(TyHead::Tuple, [index, item.clone()]).vec();
             let form = self.form(path.call(Expr::arguments(0..2)), &[item.clone(), others]);
             forms.push(form.read_by([read("usual_item"), read("unusual_items")]));

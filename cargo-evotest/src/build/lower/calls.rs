@@ -2,11 +2,12 @@
 
 use heck::ToSnakeCase;
 
-use super::futures::{awaited, waiting};
-use super::lowering::{CallTemplate, Lowering, success};
+use super::futures::{await_result, waiting};
+use super::lowering::{CallTemplate, Lowering};
 use super::spell::{in_prelude, narrow_opaque};
+use super::templates::{borrow_as, turbofish};
 use crate::model::catalog::{Boxing, Effects, Kind, ObserverKind, Op, Param};
-use crate::model::syntax::{Expr, Item, Path, Prefix, Segment, Start, Type};
+use crate::model::syntax::{Expr, Head, Item, Path, Segment, Start, Type};
 use crate::project::api::ty::{Substitution, TyHead};
 use crate::project::api::{self, Function, FunctionId, Home, Input, Ty};
 use crate::project::selection::Part;
@@ -56,8 +57,8 @@ impl Lowering<'_> {
             of_trait: function.of_trait.as_ref().map(concrete),
         };
         let calls = self.calls(id, &instance);
-        for call in calls.ok_or("a test cannot name its types")? {
-            let (mut call, polled) = awaited(call, function.is_async, self.package)?;
+        for mut call in calls.ok_or("a test cannot name its types")? {
+            let polled = await_result(&mut call, function.is_async, self.package)?;
             call.output = narrow_opaque(&call.output);
             let boxing = self.boxing(&call.output);
             let owner = instance.owner.as_ref().map(|it| it.peeled().short_name());
@@ -71,9 +72,10 @@ impl Lowering<'_> {
                 home => self.op(call, home),
             };
             let mut op = op.ok_or("no module can name all of its types")?;
+            let is_param = |part: &Ty| matches!(part.head, TyHead::Param(_));
             for (param, declared) in op.params.iter_mut().zip(&function.inputs) {
                 param.is_exact = instance.is_typed_by(declared)
-                    || instance.inputs_say_owner() && instance.is_generic(declared);
+                    || instance.inputs_imply_owner() && declared.ty.any(&is_param);
                 param.is_iterated = instance.only_iterates(declared);
                 param.is_sink = instance.writes_to(declared);
             }
@@ -102,25 +104,20 @@ impl Lowering<'_> {
     fn short_call(&mut self, instance: &Instance<'_>, call: &Expr) -> Option<Expr> {
         let function = instance.function;
         let owner = instance.owner.as_ref()?;
-        if instance.inputs_say_owner()
-            && let crate::model::syntax::Head::Call(path) = &call.head
+        if instance.inputs_imply_owner()
+            && let Head::Call(path) = &call.head
             && path.members.iter().all(|it| it.arguments.is_empty())
         {
             return Some(path.without_arguments().call(call.operands.clone()));
         }
         match instance.of_trait.as_ref()?.std_name() {
             "Sum" | "Product" => {
-                let mut name = Segment::from(function.name.as_str());
-                name.arguments.push(self.spell(owner)?);
+                let name = turbofish(&function.name, self.spell(owner)?);
                 Some(Expr::argument(0).method(name, []))
             }
-            "IntoIterator" if self.api.types.contains_key(owner.pointee()?.name()) => {
-                let prefix = match owner.head {
-                    TyHead::RefMut => Prefix::BorrowMut,
-                    _ => Prefix::Borrow,
-                };
+            "IntoIterator" if self.is_custom(owner.pointee()?) => {
                 let place = Expr::argument(0).dereferenced();
-                Some(place.prefixed(prefix).dot("into_iter"))
+                Some(borrow_as(owner, place).dot("into_iter"))
             }
             "From" if self.is_inferred_from_array(function) => {
                 let exact = self.qualifier(owner)?;
@@ -138,16 +135,11 @@ impl Lowering<'_> {
                 && it.owner.as_ref().map(Ty::name) == from.owner.as_ref().map(Ty::name)
                 && it.inputs.iter().any(|input| input.ty.head == TyHead::Array)
         };
+        let overloads = self.api.functions.iter().filter(|it| takes_array(it));
         let mut params = from.generics.params.iter();
         takes_array(from)
             && params.all(|param| from.inputs[0].ty.mentions(&param.name))
-            && self
-                .api
-                .functions
-                .iter()
-                .filter(|it| takes_array(it))
-                .count()
-                == 1
+            && overloads.count() == 1
     }
 
     fn calls(&mut self, id: FunctionId, instance: &Instance<'_>) -> Option<Vec<CallTemplate>> {
@@ -156,7 +148,7 @@ impl Lowering<'_> {
         let plain = CallTemplate {
             name: function.name.to_lowercase(),
             kind: Kind::Call,
-            template: crate::model::syntax::Head::Wildcard.into(),
+            template: Head::Wildcard.into(),
             inputs: inputs
                 .map(|it| self.input(id, it, instance.known))
                 .collect(),
@@ -208,7 +200,7 @@ impl Lowering<'_> {
         // A trait's methods say less about an object than its own, but may be all that it has.
         let owner = instance.owner.as_ref()?;
         let has_debug = self.api.implements(owner, "std::fmt::Debug");
-        (self.api.types.contains_key(owner.name()) && !has_debug).then_some(ObserverKind::Other)
+        (self.is_custom(owner) && !has_debug).then_some(ObserverKind::Other)
     }
 
     /// `None` if there is no place from which all that it needs is visible.
@@ -260,7 +252,7 @@ impl Lowering<'_> {
     }
 
     fn boxing(&mut self, output: &Ty) -> Boxing {
-        let opaque = success(output);
+        let opaque = output.success();
         match self.spell(opaque) {
             Some(_) if output.head == TyHead::Impl => Boxing::Whole,
             Some(boxed) if opaque.head == TyHead::Impl => Boxing::Payload(boxed),
@@ -269,7 +261,7 @@ impl Lowering<'_> {
     }
 
     /// The function's own type arguments, unless inference finds them all.
-    fn turbofish(&mut self, instance: &Instance<'_>) -> Option<Vec<Type>> {
+    fn type_arguments(&mut self, instance: &Instance<'_>) -> Option<Vec<Type>> {
         let function = instance.function;
         let is_inferred = |param: &&api::GenericParam| {
             let name = &param.name;
@@ -305,8 +297,7 @@ impl Lowering<'_> {
             return Some(Lookup::ByName(None));
         };
         let name = function.name.as_str();
-        let is_custom = self.api.types.contains_key(owner.name())
-            || matches!(owner.head, TyHead::Stub | TyHead::Dyn);
+        let is_custom = self.is_custom(owner) || matches!(owner.head, TyHead::Stub | TyHead::Dyn);
         let is_hidden_by_prelude = if in_prelude(of_trait) {
             ["cmp", "max", "min"].contains(&name)
                 && self.api.implements(owner, "std::iter::Iterator")
@@ -330,7 +321,7 @@ impl Lowering<'_> {
     fn template(&mut self, instance: &Instance<'_>) -> Option<Expr> {
         let function = instance.function;
         let mut name = Segment::from(function.name.as_str());
-        name.arguments = self.turbofish(instance)?;
+        name.arguments = self.type_arguments(instance)?;
         let mut arguments = Expr::arguments(0..function.inputs.len());
         let Some(owner) = &instance.owner else {
             let path = Path::from(Start::Item(self.item(&function.path)?, name.arguments));
@@ -368,7 +359,7 @@ impl Lowering<'_> {
 
 impl Instance<'_> {
     /// Whether it is a constructor whose inputs say all of its type's arguments, as `Cell::new`.
-    fn inputs_say_owner(&self) -> bool {
+    fn inputs_imply_owner(&self) -> bool {
         let function = self.function;
         let is_input = |argument: &Ty| {
             matches!(argument.head, TyHead::Param(_))
@@ -379,10 +370,6 @@ impl Instance<'_> {
             && !function.has_receiver()
             && !arguments.is_empty()
             && arguments.iter().all(is_input)
-    }
-
-    fn is_generic(&self, input: &Input) -> bool {
-        input.ty.any(&|part| matches!(part.head, TyHead::Param(_)))
     }
 
     fn writes_to(&self, input: &Input) -> bool {
@@ -424,7 +411,7 @@ impl Instance<'_> {
 
 /// `a.name(b)` for `Type::name(a, b)`, as a stored test may have it.
 fn as_method(function: &Function, call: &Expr) -> Option<Expr> {
-    let crate::model::syntax::Head::Call(path) = &call.head else {
+    let Head::Call(path) = &call.head else {
         return None;
     };
     let name = path.members.last()?.clone();

@@ -1,9 +1,10 @@
 //! The closures that a test can pass.
 
-use super::futures::{boxed_future_output, ready};
+use super::futures::{boxed_ready, ready};
 use super::lowering::Lowering;
+use super::templates::default;
 use crate::model::catalog::Form;
-use crate::model::syntax::{self, Expr, Literal, Path, Prefix};
+use crate::model::syntax::{self, Expr, Literal, Prefix};
 use crate::project::api::Ty;
 use crate::project::api::ty::TyHead;
 
@@ -51,7 +52,7 @@ impl Lowering<'_> {
     }
 
     fn constant_bodies(&mut self, output: &Ty, can_capture: bool) -> Option<Vec<Closure>> {
-        if output.std_name() == "Ready" || boxed_future_output(output).is_some() {
+        if output.std_name() == "Ready" || output.boxed_future_output().is_some() {
             return self.future_bodies(output, can_capture);
         }
         let has_default = |ty: &Ty| self.api.implements(ty, "std::default::Default");
@@ -67,13 +68,9 @@ impl Lowering<'_> {
         } else if has_default(output) {
             bodies.push(self.qualifier(output)?.member("default").call([]));
         } else if output.std_name() == "Result" {
-            let default = Path::plain("Default").member("default").call([]);
             for (variant, payload) in ["Ok", "Err"].into_iter().zip(&output.args) {
                 if has_default(payload) {
-                    bodies.push(
-                        self.prelude_variant(variant, output)?
-                            .call([default.clone()]),
-                    );
+                    bodies.push(self.prelude_variant(variant, output)?.call([default()]));
                 }
             }
         }
@@ -82,14 +79,11 @@ impl Lowering<'_> {
 
     /// Those that give a `future` which is ready at once.
     fn future_bodies(&mut self, future: &Ty, can_capture: bool) -> Option<Vec<Closure>> {
-        let boxed = boxed_future_output(future);
+        let boxed = future.boxed_future_output();
+        let wrap = if boxed.is_some() { boxed_ready } else { ready };
         let mut bodies = Vec::new();
         for (body, captured) in self.constant_bodies(boxed.or(future.args.first())?, can_capture)? {
-            let mut body = ready(body, self.catalog.rust_version)?;
-            if boxed.is_some() {
-                body = Path::plain("Box").member("pin").call([body]);
-            }
-            bodies.push((body, captured));
+            bodies.push((wrap(body, self.catalog.rust_version)?, captured));
         }
         Some(bodies)
     }

@@ -1,10 +1,10 @@
 //! The types and views that only a comparison of two revisions needs. No written test would use them.
 
-use super::idioms::formatted;
 use super::library::it;
 use super::lowering::{CallTemplate, Lowering};
+use super::templates::map_items;
 use crate::model::catalog::{Boxing, Kind, ObserverKind, Op, TypeId};
-use crate::model::syntax::{Expr, Item, Segment, Type};
+use crate::model::syntax::Expr;
 use crate::project::api::ty::TyHead;
 use crate::project::api::{Home, Ty};
 
@@ -14,11 +14,8 @@ impl Lowering<'_> {
         let api = self.api;
         for (function, choice) in api.functions.iter().zip(self.choices) {
             let is_derived = function.is_local && function.is_derived && choice.is_callable;
-            if let Some(owner) = function
-                .owner
-                .as_ref()
-                .filter(|it| is_derived && it.is_concrete())
-            {
+            let owner = function.owner.as_ref().filter(|it| it.is_concrete());
+            if is_derived && let Some(owner) = owner {
                 self.intern(owner);
             }
         }
@@ -32,17 +29,12 @@ impl Lowering<'_> {
                 self.add_observers_of_all_items(&ty, &ty.args[0].args[0]);
             } else if ty.std_name() == "BinaryHeap" {
                 // Its `Debug` text has the items in an order that nothing promises.
-                let sorted = CallTemplate::plumbing(
-                    "sorted",
-                    it().dot("into_sorted_vec"),
-                    &ty,
-                    ty.args[0].clone().vec(),
-                );
-                self.plumb(sorted.showing(ObserverKind::Items));
-            } else if !self.catalog.is_readable(id, 0) && self.has_public_debug(id) {
+                let template = it().dot("into_sorted_vec");
                 let call =
-                    CallTemplate::plumbing("debug", formatted("?"), &ty.shared(), Ty::string());
-                self.plumb(call.showing(ObserverKind::Display));
+                    CallTemplate::plumbing("sorted", template, &ty, ty.args[0].clone().vec());
+                self.add_observer(ObserverKind::Items, call);
+            } else if !self.catalog.is_readable(id, 0) && self.has_public_debug(id) {
+                self.add_debug_text(ObserverKind::Display, &ty);
             }
         }
     }
@@ -51,31 +43,26 @@ impl Lowering<'_> {
     fn has_public_debug(&self, id: TypeId) -> bool {
         let ty = &self.catalog[id].ty;
         let is_hidden = |part: &Ty| {
-            let is_opaque = self
-                .ids
-                .get(part)
-                .is_none_or(|&it| !self.catalog.is_readable(it, 0));
             matches!(part.head, TyHead::Impl | TyHead::Dyn)
-                || self.api.types.contains_key(part.name()) && is_opaque
+                || self.is_custom(part) && self.is_readable(part) != Some(true)
         };
-        let has_reader = self.catalog[id]
-            .forms()
-            .iter()
-            .any(|it| it.reader.is_some());
+        let mut forms = self.catalog[id].forms().iter();
+        let has_reader = forms.any(|it| it.reader.is_some());
         ty.is_in_std()
             && !has_reader
             && !ty.args.iter().any(|it| it.any(&is_hidden))
             && self.api.implements(ty, "std::fmt::Debug")
     }
 
+    /// Whether the harness can read a value of `ty` whole. Returns `None` if the catalog has no such type.
+    fn is_readable(&self, ty: &Ty) -> Option<bool> {
+        Some(self.catalog.is_readable(*self.ids.get(ty)?, 0))
+    }
+
     /// For each view of an item, one that lists what it shows of all the items in a slice.
     fn add_observers_of_all_items(&mut self, slice: &Ty, item: &Ty) {
         let catalog = &self.catalog;
-        if self
-            .ids
-            .get(item)
-            .is_none_or(|&it| catalog.is_readable(it, 0))
-        {
+        if self.is_readable(item) != Some(false) {
             return;
         }
         let reference = item.clone().shared();
@@ -91,19 +78,10 @@ impl Lowering<'_> {
             if op.kind == Kind::Place {
                 observer = observer.borrowed();
             }
-            let mut collect = Segment::from("collect");
-            collect
-                .arguments
-                .push(Type::Named(Item::plain("Vec"), vec![Type::Inferred]));
-            let template = it()
-                .dot("iter")
-                .method("map", [Expr::closure(&["item"], observer)])
-                .method(collect, []);
+            let template = map_items(it(), "item", observer);
             let output = self.catalog[op.result].ty.clone().vec();
-            self.plumb(
-                CallTemplate::plumbing(&op.name, template, slice, output)
-                    .showing(ObserverKind::Items),
-            );
+            let call = CallTemplate::plumbing(&op.name, template, slice, output);
+            self.add_observer(ObserverKind::Items, call);
         }
     }
 }

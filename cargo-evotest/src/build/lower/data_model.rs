@@ -58,50 +58,31 @@ pub fn definition(visibility: &TokenStream) -> TokenStream {
     let variants = PRIMITIVES.map(|(name, _)| format_ident!("{name}"));
     let types = PRIMITIVES.map(|(_, ty)| format_ident!("{ty}"));
     let methods = PRIMITIVES.map(|(_, ty)| format_ident!("serialize_{ty}"));
-    let compound = |start: TokenStream, item: TokenStream, add: TokenStream| {
+    // The body of a match arm: it opens a compound value with `start`, and passes each of `items` to it.
+    let compound = |start: TokenStream, (item, add): &(TokenStream, TokenStream)| {
         quote!({
             let mut state = out.#start?;
             items.iter().try_for_each(|#item| state.#add)?;
             state.end()
         })
     };
-    let (it, entry) = (quote!(it), quote!((key, it)));
-    let (element, field, named) = (
-        quote!(serialize_element(it)),
-        quote!(serialize_field(it)),
-        quote!(serialize_field(key, it)),
-    );
-    let seq = compound(
-        quote!(serialize_seq(Some(items.len()))),
-        it.clone(),
-        element.clone(),
-    );
-    let tuple = compound(quote!(serialize_tuple(items.len())), it.clone(), element);
-    let tuple_struct = compound(
-        quote!(serialize_tuple_struct("Point", items.len())),
-        it.clone(),
-        field.clone(),
-    );
+    let element = (quote!(it), quote!(serialize_element(it)));
+    let field = (quote!(it), quote!(serialize_field(it)));
+    let named = (quote!((key, it)), quote!(serialize_field(key, it)));
+    let entry = (quote!((key, it)), quote!(serialize_entry(key, it)));
+    let seq = compound(quote!(serialize_seq(Some(items.len()))), &element);
+    let tuple = compound(quote!(serialize_tuple(items.len())), &element);
+    let tuple_struct = compound(quote!(serialize_tuple_struct("Point", items.len())), &field);
     let tuple_variant = compound(
         quote!(serialize_tuple_variant("Shape", 2, "Line", items.len())),
-        it,
-        field,
+        &field,
     );
-    let fields = compound(
-        quote!(serialize_struct("User", items.len())),
-        entry.clone(),
-        named.clone(),
-    );
+    let fields = compound(quote!(serialize_struct("User", items.len())), &named);
     let struct_variant = compound(
         quote!(serialize_struct_variant("Shape", 3, "Square", items.len())),
-        entry.clone(),
-        named,
+        &named,
     );
-    let map = compound(
-        quote!(serialize_map(Some(items.len()))),
-        entry,
-        quote!(serialize_entry(key, it)),
-    );
+    let map = compound(quote!(serialize_map(Some(items.len()))), &entry);
     quote! {
         #[derive(Debug)]
         #[allow(dead_code)]

@@ -5,8 +5,9 @@
 use super::helpers;
 use super::library::{it, within};
 use super::lowering::Lowering;
+use super::templates::{map_items, trait_member};
 use crate::model::catalog::{Form, Typing};
-use crate::model::syntax::{Expr, Item, Path, Segment, Type};
+use crate::model::syntax::{Expr, Head, Item, Path, Type};
 use crate::project::api::Ty;
 use crate::project::api::ty::TyHead;
 
@@ -88,8 +89,7 @@ impl Lowering<'_> {
             "NaiveDate" => (call("from_ymd_opt", 3), date().to_vec(), None),
             "NaiveTime" => (call("from_hms_opt", 3), time_of_day().to_vec(), is_whole),
             "DateTime" if ty.args.first()?.short_name() == "Utc" => {
-                let mut method = Segment::from("with_ymd_and_hms");
-                method.of_trait = Some(Item::imported("chrono::TimeZone"));
+                let method = trait_member("chrono::TimeZone", "with_ymd_and_hms");
                 let zone = Expr::from(self.qualifier(&ty.args[0])?);
                 (
                     zone.method(method, Expr::arguments(0..6)),
@@ -103,21 +103,19 @@ impl Lowering<'_> {
                 let form = self.made_by(path, "new", &fields);
                 return Some(form.read_by([it().dot("date"), it().dot("time")]));
             }
-            "TimeDelta" => {
-                let form = self.made_by(
-                    path,
-                    "seconds",
-                    &[within("i64", -SPAN_SECONDS, SPAN_SECONDS)],
-                );
-                return Some(
-                    form.read_if(is_zero(it().dot("subsec_nanos")), [it().dot("num_seconds")]),
-                );
-            }
+            "TimeDelta" => return Some(self.span_form(path, "num_seconds", "subsec_nanos")),
             _ => return None,
         };
         let (fields, getters): (Vec<Ty>, Vec<&str>) = parts.into_iter().unzip();
         let form = self.form(literal.dot("unwrap"), &fields);
         Some(form.read_if(guard, Vec::from_iter(getters.into_iter().map(chrono_part))))
+    }
+
+    /// A span of whole seconds in `chrono` or `time`, which differ only in the names of the two getters.
+    fn span_form(&mut self, path: &Path, seconds: &str, nanos: &str) -> Form {
+        let field = within("i64", -SPAN_SECONDS, SPAN_SECONDS);
+        let form = self.made_by(path, "seconds", &[field]);
+        form.read_if(is_zero(it().dot(nanos)), [it().dot(seconds)])
     }
 
     fn time_crate_form(&mut self, ty: &Ty, path: &Path) -> Option<Form> {
@@ -151,17 +149,7 @@ impl Lowering<'_> {
                 );
                 form.read_if(is_whole, [it().dot("unix_timestamp")])
             }
-            "Duration" => {
-                let form = self.made_by(
-                    path,
-                    "seconds",
-                    &[within("i64", -SPAN_SECONDS, SPAN_SECONDS)],
-                );
-                form.read_if(
-                    is_zero(it().dot("subsec_nanoseconds")),
-                    [it().dot("whole_seconds")],
-                )
-            }
+            "Duration" => self.span_form(path, "whole_seconds", "subsec_nanoseconds"),
             _ => return None,
         })
     }
@@ -172,20 +160,13 @@ impl Lowering<'_> {
         let is_a = |kind: &str| Some(it().dot(&format!("is_{kind}")));
         let narrow = as_a("i64").cast(Type::plain("i32"));
         let fits = as_a("i64").infix("==", narrow.clone().cast(Type::plain("i64")));
-        let entry = Expr::new(
-            crate::model::syntax::Head::Tuple,
-            [
-                Expr::variable("entry").field("0").dot("as_str"),
-                Expr::variable("entry").field("1").dot("clone"),
-            ],
+        let key = Expr::variable("entry").field("0").dot("as_str");
+        let value = Expr::variable("entry").field("1").dot("clone");
+        let entries = map_items(
+            as_a("object"),
+            "entry",
+            Expr::new(Head::Tuple, [key, value]),
         );
-        let mut collect = Segment::from("collect");
-        collect
-            .arguments
-            .push(Type::Named(Item::plain("Vec"), vec![Type::Inferred]));
-        let entries = as_a("object")
-            .dot("iter")
-            .method("map", [Expr::closure(&["entry"], entry)]);
 
         let mut from = |field: Ty| self.made_by(path, "from", &[field]);
         let mut forms = vec![
@@ -197,14 +178,11 @@ impl Lowering<'_> {
         ];
         let pairs = Ty::new(TyHead::Tuple, [Ty::text(), ty.clone()]).vec();
         let object = self.made_by(path, "from_iter", &[pairs]);
-        let mut object = object.read_if(is_a("object"), [entries.method(collect, [])]);
+        let mut object = object.read_if(is_a("object"), [entries]);
         object.is_document = true;
         forms.push(object);
-        forms.insert(
-            0,
-            self.form(path.member("Null").into(), &[])
-                .read_if(is_a("null"), []),
-        );
+        let null = self.form(path.member("Null").into(), &[]);
+        forms.insert(0, null.read_if(is_a("null"), []));
         for form in &mut forms {
             form.is_sealed = true;
             form.typing = Typing::Fixed;

@@ -7,36 +7,22 @@ use crate::project::api::ty::TyHead;
 use crate::project::api::{Input, Ty};
 use crate::project::rust_version::RustVersion;
 
-/// What an `impl Future` or a `dyn Future` gives.
-pub fn future_output(ty: &Ty) -> Option<&Ty> {
-    if !matches!(ty.head, TyHead::Impl | TyHead::Dyn) {
-        return None;
-    }
-    let future = ty.args.iter().find(|it| it.std_name() == "Future")?;
-    future.binding("Output")
-}
-
-/// What a `Pin<Box<dyn Future>>` gives.
-pub fn boxed_future_output(ty: &Ty) -> Option<&Ty> {
-    match (ty.std_name(), &ty.args[..]) {
-        ("Pin", [boxed]) if boxed.std_name() == "Box" => future_output(boxed.args.first()?),
-        _ => None,
-    }
-}
-
 /// A future that gives `value` at once.
 pub fn ready(value: Expr, version: RustVersion) -> Option<Expr> {
     let path = Path::from(Item::imported("std::future::ready"));
     (version >= RustVersion::READY_FUTURE).then(|| path.call([value]))
 }
 
+/// The expression `Box::pin(ready(value))`, or `None` if the Rust version is too old for `ready`.
+pub fn boxed_ready(value: Expr, version: RustVersion) -> Option<Expr> {
+    let future = ready(value, version)?;
+    Some(Path::plain("Box").member("pin").call([future]))
+}
+
 /// For `poll` of a type's `Future`, the call that waits for such a value.
 pub fn waiting(owner: &Ty, of_trait: &Ty, poll: &CallTemplate) -> Option<CallTemplate> {
-    let output = poll
-        .output
-        .args
-        .first()
-        .filter(|_| of_trait.std_name() == "Future")?;
+    let is_future = of_trait.std_name() == "Future";
+    let output = poll.output.args.first().filter(|_| is_future)?;
     let output = Ty::new(TyHead::Binding("Output".to_owned()), [output.clone()]);
     Some(CallTemplate {
         name: "await".to_owned(),
@@ -49,37 +35,26 @@ pub fn waiting(owner: &Ty, of_trait: &Ty, poll: &CallTemplate) -> Option<CallTem
 
 /// The call with its result awaited, if that is a future, and another way in which a stored test
 /// may have it. The error is why no test can wait for one.
-pub fn awaited(
-    call: CallTemplate,
+pub fn await_result(
+    call: &mut CallTemplate,
     is_async: bool,
     package: PackageFacts<'_>,
-) -> Result<(CallTemplate, Option<Expr>), &'static str> {
-    let output = match future_output(&call.output).or(boxed_future_output(&call.output)) {
-        _ if is_async => call.output.clone(),
-        Some(output) => output.clone(),
-        None => return Ok((call, None)),
-    };
+) -> Result<Option<Expr>, &'static str> {
+    if !is_async {
+        let future = &call.output;
+        let Some(output) = future.future_output().or(future.boxed_future_output()) else {
+            return Ok(None);
+        };
+        call.output = output.clone();
+    }
     let polled = helpers::path(helpers::BLOCK_ON).call([call.template.clone()]);
     if package.tokio.is_some() {
-        let template = Expr::new(syntax::Head::Await, [call.template]);
-        return Ok((
-            CallTemplate {
-                template,
-                output,
-                ..call
-            },
-            Some(polled),
-        ));
+        call.template = Expr::new(syntax::Head::Await, [call.template.clone()]);
+        return Ok(Some(polled));
     }
     if package.rust_version < RustVersion::WAKE_TRAIT {
         return Err("safe code cannot poll a future with the package's `rust-version`");
     }
-    Ok((
-        CallTemplate {
-            template: polled,
-            output,
-            ..call
-        },
-        None,
-    ))
+    call.template = polled;
+    Ok(None)
 }

@@ -6,11 +6,14 @@ use proc_macro2::TokenStream;
 use quote::quote;
 
 use super::data_model;
-use super::properties::assertions;
+use super::properties::assertions::ASSERTIONS;
 use crate::model::catalog::Helper;
 use crate::model::syntax::{AWAIT_HELPER, HelperDefinition, Item, Path};
 use crate::project::api::Home;
 use crate::project::rust_version::RustVersion;
+
+/// The name of every stub struct starts with this.
+pub const PREFIX: &str = "Stub";
 
 pub const ARRAY_WITH: &str = "array_with";
 pub const BLOCK_ON: &str = "block_on";
@@ -18,7 +21,7 @@ const CALLS: &str = "Calls";
 pub const HASH_OF: &str = "hash_of";
 pub const IDLE_WAKER: &str = "idle_waker";
 pub const RECEIVER_OF: &str = "receiver_of";
-pub const SCRIPT: &str = "Script";
+const SCRIPT: &str = "Script";
 
 pub fn path(name: &str) -> Path {
     Item::Helper(name.to_owned()).into()
@@ -54,7 +57,7 @@ pub fn fixed(version: RustVersion, pauses_time: bool) -> BTreeMap<String, Helper
         helper(SCRIPT, script),
         helper(CALLS, calls),
     ]);
-    all.extend(assertions::ASSERTIONS.map(|it| helper(it.name, it.definition)));
+    all.extend(ASSERTIONS.iter().map(|it| helper(it.name, it.definition)));
     all
 }
 
@@ -254,6 +257,3 @@ fn calls(visibility: &TokenStream) -> TokenStream {
         }
     }
 }
-
-/// Starts the name of each.
-pub const PREFIX: &str = "Stub";

@@ -4,8 +4,9 @@ use heck::ToSnakeCase;
 
 use super::helpers;
 use super::lowering::{CallTemplate, Lowering};
+use super::templates::turbofish;
 use crate::model::catalog::{Kind, ObserverKind};
-use crate::model::syntax::{Expr, Prefix, Segment};
+use crate::model::syntax::{Expr, Prefix};
 use crate::project::api::{Input, Ty};
 
 const OPERATORS: &[(&str, &str)] = &[
@@ -99,9 +100,7 @@ impl Lowering<'_> {
                 target.prefixed(Prefix::BorrowMut)
             }
             "FromStr" if !self.is_anonymous(owner) => {
-                let mut parse = Segment::from("parse");
-                parse.arguments.push(self.spell(owner)?);
-                first.method(parse, [])
+                first.method(turbofish("parse", self.spell(owner)?), [])
             }
             // The hash itself may change with std, so only the relation is asserted.
             "Hash" if plain.name == "hash" => {

@@ -6,6 +6,7 @@
 use super::futures::ready;
 use super::helpers;
 use super::lowering::Lowering;
+use super::templates::{trait_member, turbofish};
 use crate::model::catalog::{Form, TypeId, Typing};
 use crate::model::syntax::{self, Expr, Item, Path, Segment, Start, Type};
 use crate::project::api::Ty;
@@ -218,8 +219,7 @@ impl Lowering<'_> {
             "BTreeMap" | "HashMap" => Ty::new(TyHead::Tuple, ty.args.get(..2)?),
             _ => return None,
         };
-        let mut from_iter = Segment::from("from_iter");
-        from_iter.of_trait = Some(Item::imported("std::iter::FromIterator"));
+        let from_iter = trait_member("std::iter::FromIterator", "from_iter");
         let literal = exact.clone().hinted().member(from_iter).call([it()]);
         let form = self
             .form(literal, &[item.clone().vec()])
@@ -318,12 +318,10 @@ impl Lowering<'_> {
                 self.made_by(&path, "new", &vec![Ty::named("u8"); 4])
                     .read_by(octets)
             }
-            "Ipv6Addr" if version < RustVersion::ADDRESS_BITS => {
-                let form = self.made_by(&path, "from", &[Ty::named("u128")]);
-                form.read_by([it().dot("to_bits")])
-            }
             "Ipv6Addr" => {
-                let form = self.made_by(&path, "from_bits", &[Ty::named("u128")]);
+                let has_from_bits = version >= RustVersion::ADDRESS_BITS;
+                let from = if has_from_bits { "from_bits" } else { "from" };
+                let form = self.made_by(&path, from, &[Ty::named("u128")]);
                 form.read_by([it().dot("to_bits")])
             }
             "SocketAddr" => {
@@ -352,8 +350,7 @@ impl Lowering<'_> {
 }
 
 fn failed_parse(number: &str) -> Expr {
-    let mut parse = Segment::from("parse");
-    parse.arguments.push(Type::plain(number));
+    let parse = turbofish("parse", Type::plain(number));
     Expr::text("x").method(parse, []).dot("unwrap_err")
 }
 

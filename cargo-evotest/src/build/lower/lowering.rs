@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::model::catalog::{Catalog, Form, Kind, ObserverKind, TypeId};
+use crate::model::catalog::{Catalog, Form, Kind, ObserverKind, TypeEntry, TypeId};
 use crate::model::syntax::Expr;
 use crate::project::api::ty::Substitution;
 use crate::project::api::{Api, FunctionId, Home, Input, Ty};
@@ -43,11 +43,20 @@ pub(super) struct Lowering<'a> {
     pub(super) obstacles: BTreeMap<FunctionId, String>,
 }
 
-/// What is in an `Option` or a `Result`, or else the type itself.
-pub(super) fn success(ty: &Ty) -> &Ty {
-    match ty.std_name() {
-        "Option" | "Result" => ty.args.first().unwrap_or(ty),
-        _ => ty,
+impl Lowering<'_> {
+    /// Whether `ty` is a struct, enum or union of the crate or of a dependency, as opposed to a type of std.
+    pub(super) fn is_custom(&self, ty: &Ty) -> bool {
+        self.api.types.contains_key(ty.name())
+    }
+
+    /// The catalog's entry for `ty`, which must have been interned.
+    pub(super) fn entry(&self, ty: &Ty) -> &TypeEntry {
+        &self.catalog[self.ids[ty]]
+    }
+
+    /// Whether `assert_eq!` accepts values of `ty`.
+    pub(super) fn is_comparable(&self, ty: &Ty) -> bool {
+        self.api.implements(ty, "std::cmp::PartialEq") && self.api.implements(ty, "std::fmt::Debug")
     }
 }
 

@@ -19,6 +19,7 @@ mod setup_cost;
 mod spell;
 mod stub;
 pub mod temp_dir;
+mod templates;
 mod types;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -29,7 +30,7 @@ use crate::project::api::{Api, Function, FunctionId, Home, Ty};
 use crate::project::diagrams::Diagrams;
 use crate::project::rust_version::RustVersion;
 use crate::project::selection::{Choice, Part};
-use lowering::{Lowering, success};
+use lowering::Lowering;
 pub use lowering::{PackageFacts, Tokio};
 
 /// The most instances of one generic type whose methods are all made callable.
@@ -88,7 +89,7 @@ pub fn lower(api: &Api, choices: &[Choice], package: PackageFacts<'_>) -> Lowere
     if lowering.package.is_compared {
         lowering.add_types_with_derives();
     }
-    lowering.add_what_types_bring();
+    lowering.add_operations_of_types();
     if lowering.package.is_compared {
         lowering.add_observers_to_compare();
     }
@@ -130,13 +131,13 @@ fn only_forwards(function: &Function) -> bool {
 
 impl Lowering<'_> {
     /// Each type that has turned up brings its methods, which may bring more types.
-    fn add_what_types_bring(&mut self) {
+    fn add_operations_of_types(&mut self) {
         let mut instances: BTreeMap<String, usize> = BTreeMap::new();
         let mut next = 0;
         while let Some(entry) = self.catalog.types.get(next) {
             let ty = entry.ty.clone();
             let count = instances.entry(ty.name().to_owned()).or_default();
-            if self.api.types.contains_key(ty.name()) && *count < INSTANCES_PER_TYPE {
+            if self.is_custom(&ty) && *count < INSTANCES_PER_TYPE {
                 *count += 1;
                 self.add_methods(&ty);
                 self.add_makers(&ty);
@@ -150,7 +151,7 @@ impl Lowering<'_> {
     fn is_constructor(&self, function: &Function, ty: &Ty) -> bool {
         let is_plain = |of: &Ty| ["Default", "From", "FromStr"].contains(&of.std_name());
         let is_own = |part: &Ty| part.name() == ty.name();
-        let is_other = |part: &Ty| self.api.types.contains_key(part.name()) && !is_own(part);
+        let is_other = |part: &Ty| self.is_custom(part) && !is_own(part);
         function.of_trait.as_ref().is_none_or(is_plain)
             && !function.inputs.iter().any(|input| input.ty.any(&is_other))
             && function.output.any(&is_own)
@@ -183,10 +184,7 @@ impl Lowering<'_> {
                 foreign.push((id, fixed));
             }
         }
-        foreign.sort_by_key(|&(id, _)| {
-            let function = &self.api.functions[id];
-            (function.is_constant, function.inputs.len())
-        });
+        foreign.sort_by_key(|&(id, _)| (self.api[id].is_constant, self.api[id].inputs.len()));
         foreign.truncate(FOREIGN_CONSTRUCTORS);
         for (id, fixed) in chosen.into_iter().chain(foreign) {
             self.add_function(id, &fixed, 1);
@@ -206,7 +204,7 @@ impl Lowering<'_> {
                 && !function.is_derived
                 && !function.has_receiver()
                 && self.choices[id].is_callable;
-            let made = success(&function.output);
+            let made = function.output.success();
             let mut fixed = Substitution::new();
             if is_maker && made.name() == ty.name() && made.unify(ty, &mut fixed) {
                 self.add_function(id, &fixed, 1);

@@ -1,18 +1,16 @@
 //! Operations that only move values about: `let`, `unwrap`, fields, and collecting an iterator.
 
 use super::idioms::formatted;
+use super::library::it;
 use super::lowering::{CallTemplate, Lowering};
+use super::templates::collect_vec;
 use crate::model::catalog::{Kind, ObserverKind, Op, RECORDED, Shape, WRITTEN_TEXT};
-use crate::model::syntax::{self, Expr, Item, Path, Segment, Type};
+use crate::model::syntax::{self, Expr, Path};
 use crate::project::api::ty::{CALLS, TyHead};
 use crate::project::api::{Function, Home, Impl, Input, Ty};
 
 /// How many bytes are shown of the start of a text that is too long to write out.
 const EXCERPT_LENGTH: usize = 60;
-
-fn it() -> Expr {
-    Expr::argument(0)
-}
 
 fn is_always_aligned(ty: &Ty) -> bool {
     matches!(ty.name(), "u8" | "i8" | "bool")
@@ -39,11 +37,6 @@ impl CallTemplate {
     fn of_kind(self, kind: Kind) -> Self {
         Self { kind, ..self }
     }
-
-    pub(super) fn showing(self, observer: ObserverKind) -> Self {
-        let observer = Some(observer);
-        Self { observer, ..self }
-    }
 }
 
 impl Lowering<'_> {
@@ -55,6 +48,26 @@ impl Lowering<'_> {
         }
         self.catalog.ops.push(op);
         self.catalog.ops.last_mut()
+    }
+
+    /// Adds `call` as an operation by which an assertion can look at a value.
+    pub(super) fn add_observer(&mut self, kind: ObserverKind, call: CallTemplate) {
+        let observer = Some(kind);
+        self.plumb(CallTemplate { observer, ..call });
+    }
+
+    /// Adds `value.name()` as an observer, for a method of std that takes only its receiver.
+    fn add_getter(&mut self, kind: ObserverKind, name: &str, input: &Ty, output: Ty) {
+        self.add_observer(kind, CallTemplate::method(name, input, output));
+    }
+
+    /// Adds the `Debug` text of a `ty` as an observer.
+    pub(super) fn add_debug_text(&mut self, kind: ObserverKind, ty: &Ty) {
+        let shared = ty.clone().shared();
+        self.add_observer(
+            kind,
+            CallTemplate::plumbing("debug", formatted("?"), &shared, Ty::string()),
+        );
     }
 
     pub fn add_plumbing(&mut self, ty: &Ty) {
@@ -78,7 +91,7 @@ impl Lowering<'_> {
             let shared = ty.clone().shared();
             self.plumb(CallTemplate::plumbing("let", it(), ty, ty.clone()).of_kind(Kind::Let));
             let itself = CallTemplate::plumbing("", it().dereferenced(), &shared, shared.clone());
-            self.plumb(itself.of_kind(Kind::Place).showing(ObserverKind::Whole));
+            self.add_observer(ObserverKind::Whole, itself.of_kind(Kind::Place));
         }
         self.add_fields(ty);
         self.add_payloads(ty);
@@ -88,17 +101,15 @@ impl Lowering<'_> {
 
     fn add_reference_observers(&mut self, ty: &Ty, target: &Ty) {
         if target.head == TyHead::Dyn && self.api.implements(target, "std::fmt::Display") {
-            self.plumb(
-                CallTemplate::method("to_string", ty, Ty::string()).showing(ObserverKind::Display),
-            );
+            self.add_getter(ObserverKind::Display, "to_string", ty, Ty::string());
         }
         if target.head == TyHead::Slice {
-            let length = CallTemplate::method("len", &target.clone().shared(), Ty::named("usize"));
-            self.plumb(length.showing(ObserverKind::Part));
+            let slice = target.clone().shared();
+            self.add_getter(ObserverKind::Part, "len", &slice, Ty::named("usize"));
             let item = &target.args[0];
             if ty.head == TyHead::Ref && !item.is_scalar() {
-                let first = CallTemplate::method("first", ty, item.clone().shared().option());
-                self.plumb(first.showing(ObserverKind::Part));
+                let first = item.clone().shared().option();
+                self.add_getter(ObserverKind::Part, "first", ty, first);
             }
         }
     }
@@ -131,22 +142,17 @@ impl Lowering<'_> {
                 let inner = it().dereferenced().dereferenced();
                 let call =
                     CallTemplate::plumbing("deref", inner, &shared, ty.args[0].clone().shared());
-                self.plumb(call.of_kind(Kind::Place).showing(ObserverKind::Items));
+                self.add_observer(ObserverKind::Items, call.of_kind(Kind::Place));
             }
             "Pin" if ty.args[0].pointee().is_some() => self.add_pinning(ty, &ty.args[0]),
-            "Cursor" => {
-                self.plumb(
-                    CallTemplate::method("position", &shared, Ty::named("u64"))
-                        .showing(ObserverKind::Part),
-                );
-            }
+            "Cursor" => self.add_getter(ObserverKind::Part, "position", &shared, Ty::named("u64")),
             _ if ty.name() == CALLS => {
                 self.plumb(CallTemplate::method("clone", &shared, ty.clone()));
                 self.plumb(CallTemplate::method(RECORDED, &shared, Ty::string().vec()));
             }
             "Error" if ty.name() == "std::io::Error" => {
-                let kind = CallTemplate::method("kind", &shared, Ty::named("std::io::ErrorKind"));
-                self.plumb(kind.showing(ObserverKind::Part));
+                let kind = Ty::named("std::io::ErrorKind");
+                self.add_getter(ObserverKind::Part, "kind", &shared, kind);
             }
             _ => {}
         }
@@ -161,22 +167,18 @@ impl Lowering<'_> {
         let template = Path::plain("String").member("from_utf8_lossy").call([it()]);
         let text = Ty::generic("std::borrow::Cow", [Ty::named("str")]);
         let call = CallTemplate::plumbing(WRITTEN_TEXT, template, &buffer.clone().shared(), text);
-        self.plumb(call.showing(ObserverKind::Other));
+        self.add_observer(ObserverKind::Other, call);
     }
 
     /// What is not `Unpin` can be pinned only in a box.
     fn add_pinning(&mut self, pinned: &Ty, reference: &Ty) {
         let target = &reference.args[0];
-        let mut unpinned = self
-            .api
-            .impls
-            .get("std::marker::Unpin")
-            .into_iter()
-            .flatten();
+        let unpin = self.api.impls.get("std::marker::Unpin");
+        let mut unpinned = unpin.into_iter().flatten();
         // The macros that project pins write an impl whose bounds may never hold.
         let is_sure =
             |block: &Impl| block.owner.name() == target.name() && block.generics.bounds.is_empty();
-        if !self.api.types.contains_key(target.name()) || unpinned.any(is_sure) {
+        if !self.is_custom(target) || unpinned.any(is_sure) {
             return;
         }
         let boxed = Ty::generic("std::boxed::Box", [target.clone()]);
@@ -199,23 +201,20 @@ impl Lowering<'_> {
             CallTemplate::plumbing("start", start, text, piece.clone()),
             CallTemplate::plumbing("end", end, text, piece),
         ] {
-            self.plumb(call.showing(ObserverKind::Excerpt));
+            self.add_observer(ObserverKind::Excerpt, call);
         }
     }
 
     fn add_trait_observers(&mut self, ty: &Ty) {
         let shared = ty.clone().shared();
         if let Some(item) = self.api.associated(ty, "std::iter::Iterator", "Item") {
-            let mut collect = Segment::from("collect");
-            let list = Type::Named(Item::plain("Vec"), vec![Type::Inferred]);
-            collect.arguments.push(list);
             let template = if self.has_rival(ty, "std::iter::Iterator", "collect") {
-                Path::plain("Iterator").member(collect).call([it()])
+                Path::plain("Iterator").member(collect_vec()).call([it()])
             } else {
-                it().method(collect, [])
+                it().method(collect_vec(), [])
             };
             let call = CallTemplate::plumbing("collect", template, ty, item.vec());
-            self.plumb(call.showing(ObserverKind::Items));
+            self.add_observer(ObserverKind::Items, call);
         }
         // One that is written by hand is a function under test.
         let is_own_debug = |function: &Function| {
@@ -224,18 +223,14 @@ impl Lowering<'_> {
                 && function.of_trait.as_ref().map(Ty::std_name) == Some("Debug")
                 && function.owner.as_ref().map(Ty::name) == Some(ty.name())
         };
-        if self.catalog[self.ids[ty]].is_custom
+        if self.entry(ty).is_custom
             && self.api.implements(ty, "std::fmt::Debug")
             && !self.api.functions.iter().any(is_own_debug)
         {
-            let call = CallTemplate::plumbing("debug", formatted("?"), &shared, Ty::string());
-            self.plumb(call.showing(ObserverKind::Debug));
+            self.add_debug_text(ObserverKind::Debug, ty);
         }
         if ty.head == TyHead::Impl && self.api.implements(ty, "std::fmt::Display") {
-            self.plumb(
-                CallTemplate::method("to_string", &shared, Ty::string())
-                    .showing(ObserverKind::Display),
-            );
+            self.add_getter(ObserverKind::Display, "to_string", &shared, Ty::string());
         }
     }
 
@@ -254,8 +249,8 @@ impl Lowering<'_> {
 
     /// Takes an object out of a variant, as from an `Entry`. Often there is no other way to get one.
     fn add_payloads(&mut self, ty: &Ty) {
-        let forms = self.catalog[self.ids[ty]].forms().to_vec();
-        if forms.len() < 2 || !self.api.types.contains_key(ty.name()) {
+        let forms = self.entry(ty).forms().to_vec();
+        if forms.len() < 2 || !self.is_custom(ty) {
             return;
         }
         for form in forms {
@@ -266,7 +261,7 @@ impl Lowering<'_> {
             let makes = |it: &Function| it.output.name() == payload.name() && !it.has_receiver();
             let has_other_way = self.catalog[field].forms().iter().any(|it| it.can_build)
                 || self.api.functions.iter().any(makes);
-            if has_other_way || !self.api.types.contains_key(payload.name()) {
+            if has_other_way || !self.is_custom(&payload) {
                 continue;
             }
             let pattern = pattern.fill(&mut |_, _| Expr::variable("it"));
@@ -283,7 +278,7 @@ impl Lowering<'_> {
         match self.api.types.get(ty.name()) {
             Some(definition) if !definition.is_enum => {
                 let known = Self::arguments(definition, ty);
-                let home = &self.catalog[self.ids[ty]].home;
+                let home = &self.entry(ty).home;
                 let fields = definition.variants[0].fields.iter();
                 fields
                     .filter(|field| field.home.contains(home))
@@ -299,7 +294,7 @@ impl Lowering<'_> {
     }
 
     fn add_fields(&mut self, ty: &Ty) {
-        let forms = self.catalog[self.ids[ty]].forms();
+        let forms = self.entry(ty).forms();
         let has_literal = forms.iter().any(|form| form.can_build);
         let is_packed = self.api.types.get(ty.name()).is_some_and(|it| it.is_packed);
         for (name, field) in self.visible_fields(ty) {
@@ -312,8 +307,8 @@ impl Lowering<'_> {
             } else if is_packed && !is_always_aligned(&field) {
                 read.template = read.template.copied();
             }
-            self.plumb(read.showing(ObserverKind::Part));
-            let is_object = self.api.types.contains_key(field.name());
+            self.add_observer(ObserverKind::Part, read);
+            let is_object = self.is_custom(&field);
             if ty.head == TyHead::Tuple && is_object && self.ecosystem_forms(&field).is_none() {
                 self.plumb(CallTemplate::plumbing(&name, place, ty, field));
             } else if !has_literal {

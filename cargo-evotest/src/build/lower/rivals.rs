@@ -6,60 +6,52 @@
 use super::lowering::Lowering;
 use crate::project::api::ty::TyHead;
 use crate::project::api::{Function, Ty};
+use Receiver::{Mutable, Shared, Value};
 
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
-enum Step {
+enum Receiver {
     Value,
     Shared,
     Mutable,
 }
 
 /// The methods that traits of std provide, which rustdoc does not list with an impl.
-const PROVIDED: &[(&str, Step, &str)] = &[
+const PROVIDED: &[(&str, Receiver, &str)] = &[
     (
         "std::iter::Iterator",
-        Step::Value,
+        Value,
         "chain cloned cmp collect copied count cycle enumerate eq filter filter_map flat_map \
          flatten fold for_each fuse ge gt inspect into_iter is_sorted last le lt map map_while max \
          max_by max_by_key min min_by min_by_key ne partial_cmp partition peekable product reduce \
          rev scan skip skip_while step_by sum take take_while unzip zip",
     ),
-    ("std::iter::Iterator", Step::Shared, "size_hint"),
+    ("std::iter::Iterator", Shared, "size_hint"),
     (
         "std::iter::Iterator",
-        Step::Mutable,
+        Mutable,
         "all any by_ref find find_map nth position rposition try_fold try_for_each",
     ),
-    ("std::iter::DoubleEndedIterator", Step::Value, "rfold"),
-    (
-        "std::iter::DoubleEndedIterator",
-        Step::Mutable,
-        "nth_back rfind",
-    ),
-    ("std::iter::ExactSizeIterator", Step::Shared, "len"),
-    ("std::marker::Sized", Step::Value, "into try_into"),
-    ("std::clone::Clone", Step::Shared, "clone_into to_owned"),
-    ("std::cmp::Ord", Step::Value, "clamp max min"),
-    ("std::cmp::PartialEq", Step::Shared, "ne"),
-    ("std::cmp::PartialOrd", Step::Shared, "ge gt le lt"),
-    ("std::fmt::Display", Step::Shared, "to_string"),
-    (
-        "std::error::Error",
-        Step::Shared,
-        "cause description source",
-    ),
-    ("std::io::Read", Step::Value, "bytes chain take"),
-    ("std::io::BufRead", Step::Value, "lines split"),
+    ("std::iter::DoubleEndedIterator", Value, "rfold"),
+    ("std::iter::DoubleEndedIterator", Mutable, "nth_back rfind"),
+    ("std::iter::ExactSizeIterator", Shared, "len"),
+    ("std::marker::Sized", Value, "into try_into"),
+    ("std::clone::Clone", Shared, "clone_into to_owned"),
+    ("std::cmp::Ord", Value, "clamp max min"),
+    ("std::cmp::PartialEq", Shared, "ne"),
+    ("std::cmp::PartialOrd", Shared, "ge gt le lt"),
+    ("std::fmt::Display", Shared, "to_string"),
+    ("std::error::Error", Shared, "cause description source"),
+    ("std::io::Read", Value, "bytes chain take"),
+    ("std::io::BufRead", Value, "lines split"),
 ];
 
-fn step_of(function: &Function) -> Option<Step> {
-    function
-        .has_receiver()
-        .then(|| match function.inputs[0].ty.head {
-            TyHead::Ref => Step::Shared,
-            TyHead::RefMut => Step::Mutable,
-            _ => Step::Value,
-        })
+fn receiver_of(function: &Function) -> Option<Receiver> {
+    let first = function.inputs.first().filter(|_| function.has_receiver());
+    Some(match first?.ty.head {
+        TyHead::Ref => Shared,
+        TyHead::RefMut => Mutable,
+        _ => Value,
+    })
 }
 
 impl Lowering<'_> {
@@ -77,8 +69,8 @@ impl Lowering<'_> {
     }
 
     /// The traits of std that provide `owner` with a method called `name`, and at which step.
-    fn provided(&self, owner: &Ty, name: &str) -> impl Iterator<Item = (&str, Step)> {
-        let applies = move |(of_trait, _, names): &&(&str, Step, &str)| {
+    fn provided(&self, owner: &Ty, name: &str) -> impl Iterator<Item = (&str, Receiver)> {
+        let applies = move |(of_trait, _, names): &&(&str, Receiver, &str)| {
             names.split(' ').any(|it| it == name) && self.api.implements(owner, of_trait)
         };
         PROVIDED.iter().filter(applies).map(|it| (it.0, it.1))
@@ -86,13 +78,13 @@ impl Lowering<'_> {
 
     /// Whether a trait's method comes before this inherent one.
     pub fn is_overtaken(&self, owner: &Ty, method: &Function) -> bool {
-        let Some(own) = step_of(method) else {
+        let Some(own) = receiver_of(method) else {
             return false;
         };
         let of_traits = self.namesakes(owner, &method.name);
         let listed = of_traits
             .filter(|it| it.of_trait.is_some())
-            .filter_map(step_of);
+            .filter_map(receiver_of);
         let provided = self.provided(owner, &method.name).map(|(_, step)| step);
         listed.chain(provided).any(|step| step < own)
     }

@@ -3,7 +3,7 @@
 use heck::ToUpperCamelCase;
 
 use super::lowering::Lowering;
-use crate::model::syntax::{FullPaths, Item, Path, Printer, Start, Type};
+use crate::model::syntax::{Expr, FullPaths, Item, Path, Printer, Start, Type};
 use crate::project::api::ty::{HELPERS, TyHead};
 use crate::project::api::{Home, Ty};
 use crate::project::rust_version::RustVersion;
@@ -112,11 +112,8 @@ impl Lowering<'_> {
 
     /// Whether the one name of `ty` is an alias for it with other arguments.
     fn is_aliased_otherwise(&self, ty: &Ty) -> bool {
-        let aliased = self
-            .api
-            .imports
-            .get(ty.name())
-            .and_then(|it| it.alias_of.as_ref());
+        let import = self.api.imports.get(ty.name());
+        let aliased = import.and_then(|it| it.alias_of.as_ref());
         aliased.is_some_and(|it| it.is_concrete() && it != ty)
     }
 
@@ -137,7 +134,7 @@ impl Lowering<'_> {
         if import.home != Home::Module(Vec::new()) {
             return None;
         }
-        let path = crate::model::syntax::Expr::from(Path::from(Item::imported(&import.path)));
+        let path = Expr::from(Path::from(Item::imported(&import.path)));
         let item = Item::Plain(path.canonical());
         Some(Type::Named(item, self.spell_all(arguments)?).unnamed())
     }

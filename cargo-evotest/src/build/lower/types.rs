@@ -2,11 +2,12 @@
 
 use heck::ToSnakeCase;
 
-use super::arrays::long_length;
+use super::arrays::{array_length, long_length};
 use super::library::{struct_literal, text_of};
 use super::lowering::Lowering;
+use super::templates::borrow_as;
 use crate::model::catalog::{Form, ListKind, Pass, Shape, Source, TypeEntry, TypeId};
-use crate::model::syntax::{self, Expr, Item, Path, Prefix, Start};
+use crate::model::syntax::{self, Expr, Item, Path, Start};
 use crate::project::api::ty::{INTEGERS, Substitution, TyHead};
 use crate::project::api::{Field, FieldStyle, Home, Ty, TypeDefinition, Variant};
 use crate::project::rust_version::RustVersion;
@@ -49,13 +50,9 @@ fn is_promotable(ty: &Ty) -> bool {
 }
 
 fn noun(ty: &Ty) -> String {
-    let is_wrapper = matches!(
-        (&ty.head, ty.std_name()),
-        (
-            TyHead::Ref | TyHead::RefMut | TyHead::Impl | TyHead::Dyn | TyHead::Stub,
-            _
-        ) | (_, "Box" | "Rc" | "Arc" | "Cow")
-    );
+    let is_wrapper = ty.pointee().is_some()
+        || matches!(ty.head, TyHead::Impl | TyHead::Dyn | TyHead::Stub)
+        || matches!(ty.std_name(), "Box" | "Rc" | "Arc" | "Cow");
     if is_wrapper && !ty.args.is_empty() {
         return noun(&ty.args[0]);
     }
@@ -108,28 +105,20 @@ impl Lowering<'_> {
             entry.spelling = Some(spelling);
             entry.home = home;
         }
-        let has = |name| self.api.implements(ty, name);
         let inner = ty.peeled();
         let is_static = |it: &Ty| is_promotable(it) || matches!(it.std_name(), "Path" | "OsStr");
-        let is_long = |it: &Ty| {
-            it.head == TyHead::Array
-                && it.args[1]
-                    .name()
-                    .parse()
-                    .is_ok_and(|it: usize| it > SHORT_ARRAY_LIMIT)
-        };
+        let is_long = |it: &Ty| array_length(it) > Some(SHORT_ARRAY_LIMIT);
         let lacks_traits =
             self.catalog.rust_version < RustVersion::LONG_ARRAY_TRAITS && ty.any(&is_long);
         TypeEntry {
             noun: noun(ty),
-            is_copy: has("std::marker::Copy"),
+            is_copy: self.api.implements(ty, "std::marker::Copy"),
             borrows: self.api.borrows(ty),
             is_temporary: !ty.pointee().is_none_or(is_static),
-            is_comparable: has("std::cmp::PartialEq") && has("std::fmt::Debug") && !lacks_traits,
+            is_comparable: self.is_comparable(ty) && !lacks_traits,
             equals_text: inner.std_name() == "String"
                 || inner.std_name() == "Cow" && inner.args[0].name() == "str",
-            is_custom: self.api.types.contains_key(inner.name())
-                || matches!(inner.head, TyHead::Impl | TyHead::Dyn),
+            is_custom: self.is_custom(inner) || matches!(inner.head, TyHead::Impl | TyHead::Dyn),
             is_stub: ty.any(&|part| part.head == TyHead::Stub),
             ..entry
         }
@@ -157,8 +146,8 @@ impl Lowering<'_> {
                 self.list_shape(&ty.args[0].args[0], ListKind::Slice)
             }
             (_, "Vec") if ty.args[0].name() != "u8" => self.list_shape(&ty.args[0], ListKind::Vec),
-            (TyHead::Array, _) => match ty.args[1].name().parse() {
-                Ok(length @ ..=ARRAY_LIMIT) => {
+            (TyHead::Array, _) => match array_length(ty) {
+                Some(length @ ..=ARRAY_LIMIT) => {
                     self.list_shape(&ty.args[0], ListKind::Array(length))
                 }
                 _ => Shape::Opaque,
@@ -188,13 +177,8 @@ impl Lowering<'_> {
         }
     }
 
-    fn borrow_form(&mut self, target: &Ty, is_mutable: bool) -> Form {
-        let prefix = if is_mutable {
-            Prefix::BorrowMut
-        } else {
-            Prefix::Borrow
-        };
-        let literal = Expr::argument(0).prefixed(prefix);
+    fn borrow_form(&mut self, reference: &Ty, target: &Ty) -> Form {
+        let literal = borrow_as(reference, Expr::argument(0));
         Form {
             is_borrow: true,
             ..self.form(literal, std::slice::from_ref(target))
@@ -216,7 +200,7 @@ impl Lowering<'_> {
                 implementors.retain(|it| !is_mutable || it.head == TyHead::Closure);
                 implementors
                     .iter()
-                    .map(|it| self.borrow_form(it, is_mutable))
+                    .map(|it| self.borrow_form(ty, it))
                     .collect()
             }
             _ if !target.is_sized() && is_mutable => {
@@ -226,7 +210,7 @@ impl Lowering<'_> {
             }
             _ if !target.is_sized() => Vec::new(),
             _ => {
-                let mut form = self.borrow_form(target, is_mutable).read_by([value]);
+                let mut form = self.borrow_form(ty, target).read_by([value]);
                 // What a callee changes must be in a variable, so that a test can look at it.
                 form.can_build = !is_mutable || target.head == TyHead::Closure;
                 form.pattern = Some(Expr::argument(0));

@@ -7,8 +7,8 @@ mod traits;
 use super::helpers;
 use super::lowering::{CallTemplate, Lowering};
 use crate::model::catalog::property::{Force, Property};
-use crate::model::catalog::{Kind, OpId};
-use crate::model::syntax::Expr;
+use crate::model::catalog::{Kind, OpId, Param};
+use crate::model::syntax::{Expr, Head};
 use crate::project::api::{FunctionId, Home, Input, Ty};
 use crate::project::rust_version::RustVersion;
 use crate::project::selection::Part;
@@ -66,14 +66,11 @@ impl Lowering<'_> {
         if self.package.rust_version < RustVersion::INCLUDE_IGNORED {
             return;
         }
-        let types = self
-            .catalog
-            .types
-            .iter()
-            .filter(|it| it.is_usable() && !it.is_stub);
-        let own = types
-            .map(|it| &it.ty)
-            .filter(|it| it.name().starts_with("crate::"));
+        let types = self.catalog.types.iter();
+        let usable = types
+            .filter(|it| it.is_usable() && !it.is_stub)
+            .map(|it| &it.ty);
+        let own = usable.filter(|it| it.name().starts_with("crate::"));
         let mut claims: Vec<Claim> = own.flat_map(|ty| self.trait_properties(ty)).collect();
         claims.extend(self.pair_properties());
         for claim in claims {
@@ -82,22 +79,13 @@ impl Lowering<'_> {
     }
 
     fn add_claim(&mut self, claim: Claim) -> Option<()> {
-        let Claim {
-            assertion,
-            arguments,
-            inputs,
-            property,
-        } = claim;
+        let property = claim.property;
         let is_selected =
             |&id: &FunctionId| self.choices[id].part == Part::Target || self.api[id].is_derived;
         let has_twin = |other: &Property| {
             other.title == property.title && other.functions == property.functions
         };
-        let mut known = self
-            .catalog
-            .ops
-            .iter()
-            .filter_map(|it| it.property.as_ref());
+        let mut known = self.catalog.ops.iter().flat_map(|it| &it.property);
         if !property.functions.iter().all(is_selected) || known.any(has_twin) {
             return None;
         }
@@ -106,14 +94,13 @@ impl Lowering<'_> {
             home = home.meet(&self.choices[function].home)?;
         }
         // A closure must not make its object anew.
-        let has_closure = arguments
-            .iter()
-            .any(|it| matches!(it.head, crate::model::syntax::Head::Closure(_)));
+        let is_closure = |it: &Expr| matches!(it.head, Head::Closure(_));
+        let has_closure = claim.arguments.iter().any(is_closure);
         let call = CallTemplate {
             name: property.title.clone(),
             kind: Kind::Call,
-            template: helpers::path(assertion.name).call(arguments),
-            inputs,
+            template: helpers::path(claim.assertion.name).call(claim.arguments),
+            inputs: claim.inputs,
             output: Ty::unit(),
             observer: None,
         };
@@ -129,10 +116,6 @@ impl Lowering<'_> {
         Some(())
     }
 
-    fn is_comparable(&self, ty: &Ty) -> bool {
-        self.api.implements(ty, "std::cmp::PartialEq") && self.api.implements(ty, "std::fmt::Debug")
-    }
-
     /// With a float in it, a value is rounded on its way, or is not equal to itself.
     fn is_exact(&self, ty: &Ty) -> bool {
         self.is_comparable(ty) && !self.holds_float(ty, 0)
@@ -140,11 +123,8 @@ impl Lowering<'_> {
 
     fn holds_float(&self, ty: &Ty, depth: usize) -> bool {
         ty.any(&|part| {
-            let fields = self
-                .api
-                .types
-                .get(part.name())
-                .map_or(&[][..], |it| &it.field_types);
+            let definition = self.api.types.get(part.name());
+            let fields = definition.map_or(&[][..], |it| &it.field_types);
             part.is_float()
                 || depth < DEPTH_LIMIT && fields.iter().any(|it| self.holds_float(it, depth + 1))
         })
@@ -152,14 +132,10 @@ impl Lowering<'_> {
 
     /// Those of an operation, for a property that stands for it.
     fn inputs_of(&self, op: OpId) -> Vec<Input> {
-        let params = self.catalog[op].params.iter();
-        params
-            .map(|it| {
-                Input::plain(
-                    &it.name.replace("self", "value"),
-                    self.catalog[it.ty].ty.clone(),
-                )
-            })
-            .collect()
+        let input = |param: &Param| {
+            let name = param.name.replace("self", "value");
+            Input::plain(&name, self.catalog[param.ty].ty.clone())
+        };
+        self.catalog[op].params.iter().map(input).collect()
     }
 }

@@ -4,7 +4,7 @@ use super::{Claim, assertions};
 use crate::build::lower::lowering::Lowering;
 use crate::model::catalog::property::{Property, READS_BACK};
 use crate::model::catalog::{Kind, ObserverKind, Op, OpId};
-use crate::model::syntax::{self, Expr};
+use crate::model::syntax::Expr;
 use crate::project::api::ty::TyHead;
 use crate::project::api::{Function, Ty};
 
@@ -23,12 +23,15 @@ const INVERSES: [(&str, &str); 11] = [
     ("into", "from"),
 ];
 
+const AGREES: [&str; 2] = ["agrees with", "disagrees with"];
+
 /// An operation that calls a selected function.
-#[derive(Clone, Copy)]
 struct Member<'a> {
     id: OpId,
     op: &'a Op,
     function: &'a Function,
+    inputs: Vec<&'a Ty>,
+    output: &'a Ty,
 }
 
 fn are_inverses(there: &str, back: &str) -> bool {
@@ -44,22 +47,15 @@ fn are_inverses(there: &str, back: &str) -> bool {
 
 /// Whether two functions are of one type or module. A conversion and its inverse may also be of two types.
 fn are_neighbours(a: &Function, b: &Function) -> bool {
-    let module = |it: &Function| {
-        it.path
-            .rsplit_once("::")
-            .map(|(module, _)| module.to_owned())
-    };
+    let module = |it: &Function| Some(it.path.rsplit_once("::")?.0.to_owned());
     let owner = |it: &Function| it.owner.as_ref().map(|it| it.name().to_owned());
     let is_top = |it: &Function| it.path.matches("::").count() <= 2;
     owner(a) == owner(b) && (module(a) == module(b) || is_top(a) && is_top(b))
 }
 
-/// What it gives if it succeeds, and whether it can fail.
+/// Splits a return type into the type of its success, and whether it is an `Option` or a `Result`.
 fn payload(ty: &Ty) -> (&Ty, bool) {
-    match ty.std_name() {
-        "Option" | "Result" => (&ty.args[0], true),
-        _ => (ty, false),
-    }
+    (ty.success(), ty.success() != ty)
 }
 
 /// What a value can be borrowed as.
@@ -82,21 +78,42 @@ fn passed(value: Expr, own: &Ty, wanted: &Ty) -> Option<Expr> {
     }
 }
 
+/// The property that `other` and `one` are related, worded as `holds` in its title and as `fails` in a finding.
+fn pair_property(
+    one: &Member<'_>,
+    other: &Member<'_>,
+    [holds, fails]: [&str; 2],
+) -> Option<Property> {
+    let name = |it: &Member<'_>| match it.function.name.as_str() {
+        "fmt" => "to_string".to_owned(),
+        name => name.to_owned(),
+    };
+    let title = format!("{} {holds} {}", other.op.name, name(one));
+    let breach = format!("`{}` {fails} `{}`", name(other), name(one));
+    let functions = vec![one.op.function?, other.op.function?];
+    let property = Property::new(title, breach, functions);
+    Some(property.conventional().standing_for(one.id))
+}
+
 impl Lowering<'_> {
     pub(super) fn pair_properties(&self) -> Vec<Claim> {
         let member = |id: OpId| {
             let op = &self.catalog[id];
             let function = &self.api[op.function?];
-            (op.is_target && op.kind == Kind::Call && !function.is_async && !function.is_deprecated)
-                .then_some(Member { id, op, function })
+            let is_plain = op.kind == Kind::Call && !function.is_async && !function.is_deprecated;
+            (op.is_target && is_plain).then(|| Member {
+                id,
+                op,
+                function,
+                inputs: op.params.iter().map(|it| &self.catalog[it.ty].ty).collect(),
+                output: &self.catalog[op.result].ty,
+            })
         };
         let members: Vec<Member<'_>> = self.catalog.op_ids().filter_map(member).collect();
         let mut claims = Vec::new();
-        for &one in &members {
-            for &other in members
-                .iter()
-                .filter(|it| are_neighbours(one.function, it.function))
-            {
+        for one in &members {
+            let is_neighbour = |it: &&Member<'_>| are_neighbours(one.function, it.function);
+            for other in members.iter().filter(is_neighbour) {
                 let (name, other_name) = (one.function.name.as_str(), other.function.name.as_str());
                 let checked = name.strip_prefix("checked_").or(name.strip_prefix("try_"));
                 let is_printed =
@@ -117,42 +134,12 @@ impl Lowering<'_> {
         claims
     }
 
-    fn param_types(&self, member: Member<'_>) -> Vec<&Ty> {
-        member
-            .op
-            .params
-            .iter()
-            .map(|it| &self.catalog[it.ty].ty)
-            .collect()
-    }
-
-    fn pair_property(
-        &self,
-        one: Member<'_>,
-        other: Member<'_>,
-        holds: &str,
-        fails: &str,
-    ) -> Option<Property> {
-        let name = |it: Member<'_>| match it.function.name.as_str() {
-            "fmt" => "to_string".to_owned(),
-            name => name.to_owned(),
-        };
-        let title = format!("{} {holds} {}", other.op.name, name(one));
-        let breach = format!("`{}` {fails} `{}`", name(other), name(one));
-        let functions = vec![one.op.function?, other.op.function?];
-        Some(
-            Property::new(title, breach, functions)
-                .conventional()
-                .standing_for(one.id),
-        )
-    }
-
     /// Both may take the same shared object first, as the methods of a codec do.
-    fn round_trip(&self, there: Member<'_>, back: Member<'_>) -> Option<Claim> {
-        let (own, others) = (self.param_types(there), self.param_types(back));
-        let ((&input, shared), (&wanted, other_shared)) = (own.split_last()?, others.split_last()?);
-        let (middle, may_refuse) = payload(&self.catalog[there.op.result].ty);
-        let (output, may_fail) = payload(&self.catalog[back.op.result].ty);
+    fn round_trip(&self, there: &Member<'_>, back: &Member<'_>) -> Option<Claim> {
+        let (&input, shared) = there.inputs.split_last()?;
+        let (&wanted, other_shared) = back.inputs.split_last()?;
+        let (middle, may_refuse) = payload(there.output);
+        let (output, may_fail) = payload(back.output);
         let value = input.pointee().unwrap_or(input);
         let is_codec = shared == other_shared
             && shared.len() <= 1
@@ -200,58 +187,45 @@ impl Lowering<'_> {
             assertion: assertions::ROUND_TRIP,
             arguments: vec![argument, Expr::closure(&["it"], code)],
             inputs: self.inputs_of(there.id),
-            property: self
-                .pair_property(there, back, "undoes", "does not undo")?
-                .written(),
+            property: pair_property(there, back, ["undoes", "does not undo"])?.written(),
         })
     }
 
-    fn checked_twin(&self, checked: Member<'_>, plain: Member<'_>) -> Option<Claim> {
-        let result = &self.catalog[checked.op.result].ty;
-        let (value, can_refuse) = payload(result);
-        let is_alike = self.param_types(checked) == self.param_types(plain)
-            && *value == self.catalog[plain.op.result].ty;
-        let can_repeat = checked
-            .op
-            .params
-            .iter()
-            .all(|it| self.catalog[it.ty].is_copy);
+    fn checked_twin(&self, checked: &Member<'_>, plain: &Member<'_>) -> Option<Claim> {
+        let (value, can_refuse) = payload(checked.output);
+        let is_alike = checked.inputs == plain.inputs && *value == *plain.output;
+        let mut params = checked.op.params.iter();
+        let can_repeat = params.all(|it| self.catalog[it.ty].is_copy);
         if !can_refuse || !is_alike || !can_repeat || !self.is_exact(value) || *value == Ty::unit()
         {
             return None;
         }
         let mut first = checked.op.call.clone();
-        if result.std_name() == "Result" {
+        if checked.output.std_name() == "Result" {
             first = first.dot("ok");
         }
         Some(Claim {
             assertion: assertions::CHECKED_AGREES,
             arguments: vec![first, Expr::closure(&[], plain.op.call.clone())],
             inputs: self.inputs_of(checked.id),
-            property: self.pair_property(checked, plain, "agrees with", "disagrees with")?,
+            property: pair_property(checked, plain, AGREES)?,
         })
     }
 
-    fn in_place(&self, assign: Member<'_>, plain: Member<'_>) -> Option<Claim> {
-        let (&[target, operand], &[left, right]) =
-            (&self.param_types(assign)[..], &self.param_types(plain)[..])
-        else {
+    fn in_place(&self, assign: &Member<'_>, plain: &Member<'_>) -> Option<Claim> {
+        let (&[target, operand], &[left, right]) = (&assign.inputs[..], &plain.inputs[..]) else {
             return None;
         };
-        let is_alike = target.pointee() == Some(left)
-            && operand == right
-            && self.catalog[plain.op.result].ty == *left;
+        let is_alike = target.pointee() == Some(left) && operand == right && *plain.output == *left;
         let can_clone = [left, right]
             .iter()
             .all(|it| self.api.implements(it, "std::clone::Clone"));
         if !is_alike || !can_clone || !self.is_exact(left) || self.holds_float(right, 0) {
             return None;
         }
-        let closure = |it: Member<'_>| {
-            Expr::closure(
-                &["a", "b"],
-                it.op.call.fill(&mut |n, _| Expr::variable(["a", "b"][n])),
-            )
+        let closure = |it: &Member<'_>| {
+            let body = it.op.call.fill(&mut |n, _| Expr::variable(["a", "b"][n]));
+            Expr::closure(&["a", "b"], body)
         };
         Some(Claim {
             assertion: assertions::IN_PLACE,
@@ -262,26 +236,21 @@ impl Lowering<'_> {
                 closure(assign),
             ],
             inputs: self.inputs_of(plain.id),
-            property: self
-                .pair_property(assign, plain, "agrees with", "disagrees with")?
-                .standing_for(plain.id),
+            property: pair_property(assign, plain, AGREES)?.standing_for(plain.id),
         })
     }
 
-    fn emptiness(&self, is_empty: Member<'_>, len: Member<'_>) -> Option<Claim> {
-        let is_getter = matches!(self.param_types(len)[..], [only] if only.head == TyHead::Ref);
-        if !is_getter
-            || self.param_types(is_empty) != self.param_types(len)
-            || !self.catalog[len.op.result].ty.is_integer()
-        {
+    fn emptiness(&self, is_empty: &Member<'_>, len: &Member<'_>) -> Option<Claim> {
+        let is_getter = matches!(len.inputs[..], [only] if only.head == TyHead::Ref);
+        if !is_getter || is_empty.inputs != len.inputs || !len.output.is_integer() {
             return None;
         }
-        let is_zero = len.op.call.clone().infix("==", syntax::Expr::count(0));
+        let is_zero = len.op.call.clone().infix("==", Expr::count(0));
         Some(Claim {
             assertion: assertions::AGREE,
             arguments: vec![is_empty.op.call.clone(), is_zero],
             inputs: self.inputs_of(is_empty.id),
-            property: self.pair_property(is_empty, len, "agrees with", "disagrees with")?,
+            property: pair_property(is_empty, len, AGREES)?,
         })
     }
 }

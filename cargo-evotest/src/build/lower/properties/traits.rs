@@ -3,9 +3,10 @@
 use super::Claim;
 use super::assertions::{self, PropertyHelper};
 use crate::build::lower::lowering::Lowering;
+use crate::build::lower::templates::turbofish;
 use crate::model::catalog::property::{Property, READS_BACK};
 use crate::model::catalog::{Kind, Op, OpId, TypeId};
-use crate::model::syntax::{Expr, Item, Path, Segment};
+use crate::model::syntax::{Expr, Path};
 use crate::project::api::ty::Substitution;
 use crate::project::api::{FunctionId, Input, Ty};
 
@@ -137,12 +138,8 @@ impl Lowering<'_> {
     fn borrow_property(&self, subject: &Subject<'_>) -> Option<Claim> {
         let functions = self.methods(subject.ty, &[("Borrow", "borrow"), ("Hash", "hash")])?;
         let is_borrow = |op: &&Op| op.function == self.method(subject.ty, "Borrow", "borrow");
-        let op = self
-            .catalog
-            .ops
-            .iter()
-            .filter(is_borrow)
-            .find(|it| self.catalog[it.params[0].ty].ty.peeled() == subject.ty)?;
+        let mut borrows = self.catalog.ops.iter().filter(is_borrow);
+        let op = borrows.find(|it| self.catalog[it.params[0].ty].ty.peeled() == subject.ty)?;
         let property = subject.property(
             "hashes as what it lends",
             "hashes otherwise than what its `Borrow` gives",
@@ -162,17 +159,11 @@ impl Lowering<'_> {
             self.method(ty, "Deserialize", "deserialize")?,
         ];
         let definition = self.api.types.get(ty.name())?;
-        let variants = definition.variants.iter();
-        let of_members = variants.flat_map(|it| {
-            it.fields
-                .iter()
-                .map(|field| &field.serde)
-                .chain([&it.serde])
-        });
-        let options: Vec<&String> = of_members
-            .chain([&definition.serde])
-            .flat_map(|it| it.keys())
-            .collect();
+        let mut options = Vec::from_iter(definition.serde.keys());
+        for variant in &definition.variants {
+            options.extend(variant.serde.keys());
+            options.extend(variant.fields.iter().flat_map(|field| field.serde.keys()));
+        }
         let is_lossy = options.iter().any(|it| {
             ["skip", "skip_serializing", "skip_deserializing", "other"].contains(&it.as_str())
         });
@@ -180,35 +171,33 @@ impl Lowering<'_> {
         if !self.package.has_serde_json || is_lossy || is_plain || !self.is_exact(ty) {
             return None;
         }
-        let json = |name: &str| Path::from(Item::plain("serde_json")).member(name);
-        let text = json("to_string").call([Expr::variable("it")]).dot("unwrap");
-        let mut from_str = Segment::from("from_str");
-        from_str
-            .arguments
-            .push(self.catalog[self.ids[ty]].spelling.clone()?);
-        let back = Path::from(Item::plain("serde_json"))
-            .member(from_str)
-            .call([text.borrowed()]);
+        let json = Path::plain("serde_json");
+        let text = json.member("to_string").call([Expr::variable("it")]);
+        let from_str = turbofish("from_str", self.entry(ty).spelling.clone()?);
+        let back = json.member(from_str).call([text.dot("unwrap").borrowed()]);
+        let back = back.method("expect", [Expr::text(READS_BACK)]);
         let property = subject.property(
             "survives json",
             "does not come back equal from its own JSON",
             functions,
         );
         let mut claim = subject.claim(assertions::ROUND_TRIP, 1, property.conventional().written());
-        claim.arguments.push(Expr::closure(
-            &["it"],
-            back.method("expect", [Expr::text(READS_BACK)]),
-        ));
+        claim.arguments.push(Expr::closure(&["it"], back));
         Some(claim)
     }
 
     fn length_properties(&self, subject: &Subject<'_>) -> Vec<Claim> {
+        // An iterator with one field usually only forwards to it, which is not worth a written test.
+        let definition = self.api.types.get(subject.ty.name());
+        let is_written = definition.is_some_and(|it| it.field_types.len() > 1);
         let claim = |assertion, method, holds, fails| {
+            let mut property = subject.property(holds, fails, self.methods(subject.ty, &[method])?);
+            property.is_written = is_written;
             Some(Claim {
                 assertion,
                 arguments: Expr::arguments(0..1),
                 inputs: vec![Input::plain("iter", subject.ty.clone())],
-                property: subject.property(holds, fails, self.methods(subject.ty, &[method])?),
+                property,
             })
         };
         let hints = claim(
@@ -223,74 +212,53 @@ impl Lowering<'_> {
             "len counts down to the end",
             "has a `len` that `next` contradicts",
         );
-        let mut claims: Vec<Claim> = hints.into_iter().chain(lengths).collect();
-        // One that only asks the iterator inside is not worth a test.
-        let fields = self
-            .api
-            .types
-            .get(subject.ty.name())
-            .map_or(0, |it| it.field_types.len());
-        for claim in &mut claims {
-            claim.property.is_written = fields > 1;
-        }
-        claims
+        hints.into_iter().chain(lengths).collect()
     }
 
-    /// These walk an iterator twice, and so take a way to make it.
+    /// The properties that compare two passes over an iterator. Their assertions take a closure that makes it.
     fn walking_properties(&self, subject: &Subject<'_>) -> Vec<Claim> {
-        let item = self
-            .api
-            .associated(subject.ty, "std::iter::Iterator", "Item");
+        let ty = subject.ty;
+        let item = self.api.associated(ty, "std::iter::Iterator", "Item");
         if !item.is_some_and(|it| self.is_comparable(&it)) {
             return Vec::new();
         }
-        let back = self.methods(subject.ty, &[("DoubleEndedIterator", "next_back")]);
-        let back = back.map(|it| {
-            (
-                assertions::WALKS_BACK,
-                subject.property(
-                    "gives the same items from the back",
-                    "gives other items from the back than from the front",
-                    it,
-                ),
-            )
-        });
-        let skips = ["nth", "count", "last"]
-            .iter()
-            .find_map(|name| self.methods(subject.ty, &[("Iterator", name)]));
-        let skips = skips.map(|it| {
-            (
-                assertions::SKIPS,
-                subject.property(
-                    "skips agree with next",
-                    "has an `nth`, `count` or `last` that `next` contradicts",
-                    it,
-                ),
-            )
-        });
-        let maker = self.maker_of(subject.ty);
-        let claim = |(assertion, property): (PropertyHelper, Property)| {
-            let (made, inputs, property) = match maker {
-                Some(op) => (
-                    self.catalog[op].call.clone(),
-                    self.inputs_of(op),
-                    property.standing_for(op),
-                ),
-                None if self.api.implements(subject.ty, "std::clone::Clone") => {
-                    let input = Input::plain("iter", subject.ty.clone().shared());
-                    (Expr::argument(0).dot("clone"), vec![input], property)
-                }
-                None => return None,
-            };
-            let arguments = vec![Expr::closure(&[], made)];
+        let maker = self.maker_of(ty);
+        let (made, inputs) = match maker {
+            Some(op) => (self.catalog[op].call.clone(), self.inputs_of(op)),
+            None if self.api.implements(ty, "std::clone::Clone") => {
+                let input = Input::plain("iter", ty.clone().shared());
+                (Expr::argument(0).dot("clone"), vec![input])
+            }
+            None => return Vec::new(),
+        };
+        let claim = |assertion, of_trait, names: &[&str], holds, fails| {
+            let functions = names
+                .iter()
+                .find_map(|name| self.methods(ty, &[(of_trait, name)]))?;
+            let mut property = subject.property(holds, fails, functions);
+            property.stands_for = maker;
             Some(Claim {
                 assertion,
-                arguments,
-                inputs,
+                arguments: vec![Expr::closure(&[], made.clone())],
+                inputs: inputs.clone(),
                 property,
             })
         };
-        back.into_iter().chain(skips).filter_map(claim).collect()
+        let back = claim(
+            assertions::WALKS_BACK,
+            "DoubleEndedIterator",
+            &["next_back"],
+            "gives the same items from the back",
+            "gives other items from the back than from the front",
+        );
+        let skips = claim(
+            assertions::SKIPS,
+            "Iterator",
+            &["nth", "count", "last"],
+            "skips agree with next",
+            "has an `nth`, `count` or `last` that `next` contradicts",
+        );
+        back.into_iter().chain(skips).collect()
     }
 
     /// The plainest call that gives a `ty`, and can be made again on the same arguments.

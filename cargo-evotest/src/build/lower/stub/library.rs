@@ -38,6 +38,7 @@ impl Lowering<'_> {
         let associated = self.api.stub_types(draft.ty, of_trait);
         let associated = associated.first().map(|(_, ty)| ty);
         let ok = |value: Expr| Path::plain("Ok").call([value]);
+        let done = ok(Head::Tuple.into());
         let formatted = Type::plain("std::fmt::Result");
         let counted = Type::plain("std::io::Result<usize>");
         Some(match of_trait.name() {
@@ -50,12 +51,7 @@ impl Lowering<'_> {
             }
             "std::fmt::Write" => {
                 let input = ("_", Type::plain("str").shared());
-                vec![changing(
-                    "write_str",
-                    Some(input),
-                    formatted,
-                    ok(Head::Tuple.into()),
-                )]
+                vec![changing("write_str", Some(input), formatted, done)]
             }
             "std::io::Write" => {
                 let input = ("bytes", Type::plain("[u8]").shared());
@@ -63,7 +59,7 @@ impl Lowering<'_> {
                 let flushed = Type::plain("std::io::Result<()>");
                 vec![
                     changing("write", Some(input), counted, ok(length)),
-                    changing("flush", None, flushed, ok(Head::Tuple.into())),
+                    changing("flush", None, flushed, done),
                 ]
             }
             "std::io::Read" => {
@@ -72,42 +68,33 @@ impl Lowering<'_> {
                     .prefixed(Prefix::BorrowMut);
                 let body =
                     Path::plain("std::io::Read::read").call([rest, Expr::variable("buffer")]);
-                vec![changing(
-                    "read",
-                    Some(("buffer", mutable("[u8]"))),
-                    counted,
-                    body,
-                )]
+                let input = ("buffer", mutable("[u8]"));
+                vec![changing("read", Some(input), counted, body)]
             }
             "std::iter::Iterator" => {
-                let item = associated?.clone();
-                let body = draft.field("items", &item.clone().vec()).dot("pop");
-                vec![changing(
-                    "next",
-                    None,
-                    Type::plain("Option<Self::Item>"),
-                    body,
-                )]
+                let body = draft.field("items", &associated?.clone().vec()).dot("pop");
+                let output = Type::plain("Option<Self::Item>");
+                vec![changing("next", None, output, body)]
             }
             "std::convert::AsRef" => {
-                vec![self.observer_method("as_ref", of_trait.args.first()?, draft)?]
+                vec![self.borrowing_method("as_ref", of_trait.args.first()?, draft)?]
             }
-            "std::ops::Deref" => vec![self.observer_method("deref", associated?, draft)?],
+            "std::ops::Deref" => vec![self.borrowing_method("deref", associated?, draft)?],
             _ => return None,
         })
     }
 
-    fn observer_method(
+    fn borrowing_method(
         &mut self,
         name: &str,
         target: &Ty,
         draft: &mut Draft<'_>,
     ) -> Option<StubMethod> {
-        let observer = target.clone().shared();
-        let body = match self.lent(name, &observer, draft) {
+        let output = target.clone().shared();
+        let body = match self.lent(name, &output, draft) {
             Some(body) => body,
-            None => draft.field(name, &observer),
+            None => draft.field(name, &output),
         };
-        Some(reading(name, None, self.spell(&observer)?, body))
+        Some(reading(name, None, self.spell(&output)?, body))
     }
 }

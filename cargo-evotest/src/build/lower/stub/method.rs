@@ -1,12 +1,12 @@
 //! The methods by which a stub implements a trait of the crate or of a dependency.
 
 use super::Draft;
-use crate::build::lower::futures::{boxed_future_output, future_output, ready};
+use crate::build::lower::futures::boxed_ready;
 use crate::build::lower::lowering::Lowering;
-use crate::model::syntax::{self, Expr, Item, Path, Prefix, StubMethod, Type};
+use crate::build::lower::templates::{borrow_as, default};
+use crate::model::syntax::{self, Expr, Path, StubMethod, Type};
 use crate::project::api::ty::{CALLS, SCRIPT, Substitution, TyHead};
 use crate::project::api::{Function, GenericParam, Ty};
-use crate::util::regex::regex;
 
 /// Where a mock keeps its list.
 const CALLS_FIELD: &str = "calls";
@@ -62,8 +62,10 @@ impl Required<'_> {
     }
 }
 
-fn default() -> Expr {
-    Path::plain("Default").member("default").call([])
+/// Whether a parameter's name is an ordinary variable's, and not a pattern such as `(a, b)`.
+fn is_variable(name: &str) -> bool {
+    name.starts_with(|it: char| it.is_ascii_lowercase())
+        && name.chars().all(|it| it.is_alphanumeric() || it == '_')
 }
 
 impl Lowering<'_> {
@@ -108,8 +110,8 @@ impl Lowering<'_> {
         let mut is_async = function.is_async;
         let is_written_async = self.is_written_async(function);
         let awaited = match output.head {
-            TyHead::Impl => future_output(&output),
-            _ => boxed_future_output(&output).filter(|_| is_written_async),
+            TyHead::Impl => output.future_output(),
+            _ => output.boxed_future_output().filter(|_| is_written_async),
         };
         if let Some(awaited) = awaited {
             output = awaited.clone();
@@ -151,7 +153,7 @@ impl Lowering<'_> {
                 continue;
             }
             let name = match function.inputs[index].name.trim_start_matches('_') {
-                name if regex!(r"^[a-z]\w*$").is_match(name) => name.to_owned(),
+                name if is_variable(name) => name.to_owned(),
                 _ => format!("input_{index}"),
             };
             shown.push(Expr::variable(&name).borrowed());
@@ -229,12 +231,9 @@ impl Lowering<'_> {
         if *output == Ty::unit() {
             return Some(syntax::Head::Tuple.into());
         }
-        if let Some(awaited) = boxed_future_output(output) {
-            let future = ready(
-                self.answer(required, awaited, draft)?,
-                self.catalog.rust_version,
-            )?;
-            return Some(Path::plain("Box").member("pin").call([future]));
+        if let Some(awaited) = output.boxed_future_output() {
+            let value = self.answer(required, awaited, draft)?;
+            return boxed_ready(value, self.catalog.rust_version);
         }
         if required.is_generic(output) {
             return required.generic_answer(output);
@@ -283,12 +282,7 @@ impl Lowering<'_> {
             _ if target.is_sized() => target.clone(),
             _ => return None,
         };
-        let prefix = if is_shared {
-            Prefix::Borrow
-        } else {
-            Prefix::BorrowMut
-        };
-        Some(draft.field(name, &owner).prefixed(prefix))
+        Some(borrow_as(output, draft.field(name, &owner)))
     }
 
     fn stored(&self, name: &str, ty: &Ty, draft: &mut Draft<'_>) -> Expr {
@@ -299,9 +293,7 @@ impl Lowering<'_> {
             let items = draft.field(name, &item.clone().vec());
             let iterator = items.dot("clone").dot("into_iter");
             if is_boxed {
-                return Path::from(Item::plain("Box"))
-                    .member("new")
-                    .call([iterator]);
+                return Path::plain("Box").member("new").call([iterator]);
             }
             return iterator;
         }

@@ -5,6 +5,7 @@ mod method;
 
 use heck::ToUpperCamelCase;
 
+use super::arrays::array_length;
 use super::helpers::PREFIX;
 use super::library::struct_literal;
 use super::lowering::Lowering;
@@ -183,16 +184,11 @@ impl Lowering<'_> {
                 Expr::new(syntax::Head::Array, Vec::from_iter(only))
             }
             (TyHead::Array, _) => {
-                let length = ty.args[1].name().parse().ok()?;
-                Expr::new(
-                    syntax::Head::Repeat(length),
-                    [self.constant_of(&ty.args[0])?],
-                )
+                let repeat = syntax::Head::Repeat(array_length(ty)?);
+                Expr::new(repeat, [self.constant_of(&ty.args[0])?])
             }
             (TyHead::Ref, _) => self.constant_of(&ty.args[0])?.borrowed(),
-            _ if ty.head == TyHead::Tuple || self.api.types.contains_key(ty.name()) => {
-                self.constant_literal(ty)?
-            }
+            _ if ty.head == TyHead::Tuple || self.is_custom(ty) => self.constant_literal(ty)?,
             _ => return None,
         })
     }
@@ -206,7 +202,7 @@ impl Lowering<'_> {
         for &field in &form.fields {
             let field = self.catalog[field].ty.clone();
             // A reference may lead back to the type itself.
-            if field.pointee().is_some() && self.api.types.contains_key(field.peeled().name()) {
+            if field.pointee().is_some() && self.is_custom(field.peeled()) {
                 return None;
             }
             values.push(match field.pointee() {

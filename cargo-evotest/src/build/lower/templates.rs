@@ -1,0 +1,45 @@
+//! Pieces of Rust syntax that the templates of several operations and literals share.
+
+use crate::model::syntax::{Expr, Item, Path, Prefix, Segment, Type};
+use crate::project::api::Ty;
+use crate::project::api::ty::TyHead;
+
+/// The path segment `name::<argument>`.
+pub fn turbofish(name: &str, argument: Type) -> Segment {
+    let mut segment = Segment::from(name);
+    segment.arguments.push(argument);
+    segment
+}
+
+/// The path segment `name`, which resolves only while the trait at the path `of_trait` is imported.
+pub fn trait_member(of_trait: &str, name: &str) -> Segment {
+    let mut segment = Segment::from(name);
+    segment.of_trait = Some(Item::imported(of_trait));
+    segment
+}
+
+/// The path segment `collect::<Vec<_>>`.
+pub fn collect_vec() -> Segment {
+    let list = Type::Named(Item::plain("Vec"), vec![Type::Inferred]);
+    turbofish("collect", list)
+}
+
+/// The expression `list.iter().map(|item| body).collect::<Vec<_>>()`.
+pub fn map_items(list: Expr, item: &str, body: Expr) -> Expr {
+    let closure = Expr::closure(&[item], body);
+    let mapped = list.dot("iter").method("map", [closure]);
+    mapped.method(collect_vec(), [])
+}
+
+/// The expression `Default::default()`.
+pub fn default() -> Expr {
+    Path::plain("Default").member("default").call([])
+}
+
+/// Borrows `place` with `&mut` if the type `reference` is a `&mut T`, and with `&` otherwise.
+pub fn borrow_as(reference: &Ty, place: Expr) -> Expr {
+    match reference.head {
+        TyHead::RefMut => place.prefixed(Prefix::BorrowMut),
+        _ => place.borrowed(),
+    }
+}
