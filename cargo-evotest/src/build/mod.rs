@@ -4,4 +4,5 @@ pub mod focus;
 pub mod harness;
 pub mod instrumented;
 pub mod lower;
+pub mod repair;
 pub mod support;

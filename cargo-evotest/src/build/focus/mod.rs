@@ -116,12 +116,8 @@ fn touched_sites(diff: &diff::Touched, instrumented: &InstrumentedCopy) -> BTree
     let mut lines: BTreeSet<(&Path, u32)> = BTreeSet::new();
     for (file, edit) in &diff.edits {
         if edit.kind == OutlineKind::Function {
-            lines.extend(
-                edit.places[1]
-                    .lines
-                    .iter()
-                    .map(|&line| (file.as_path(), line)),
-            );
+            let changed = edit.places[1].lines.iter();
+            lines.extend(changed.map(|&line| (file.as_path(), line)));
         } else if edit.kind == OutlineKind::File || instrumented.text_of(file).is_some() {
             lines.extend(users.lines(edit, file));
         }
@@ -133,15 +129,8 @@ fn touched_sites(diff: &diff::Touched, instrumented: &InstrumentedCopy) -> BTree
     lines.extend(Vec::from_iter(ends));
     let is_touched = |probed: &Probed| {
         let (file, own) = (probed.file.as_path(), &probed.site.lines);
-        diff.touches(file, own)
-            || diff.reconfigures(file)
-            || lines
-                .range((file, *own.start())..=(file, *own.end()))
-                .next()
-                .is_some()
+        let mut inside = lines.range((file, *own.start())..=(file, *own.end()));
+        diff.touches(file, own) || diff.reconfigures(file) || inside.next().is_some()
     };
-    SiteId::enumerate(&instrumented.sites)
-        .filter(|(_, probed)| is_touched(probed))
-        .map(|(site, _)| site)
-        .collect()
+    instrumented.sites_where(|site| is_touched(&instrumented.sites[site]))
 }

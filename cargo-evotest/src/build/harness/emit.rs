@@ -140,6 +140,11 @@ fn adapted(index: usize, ty: &Ty) -> Expr {
     }
 }
 
+/// The variable that a pattern binds a value's field to.
+fn binding(field: usize) -> Expr {
+    Expr::variable(&format!("f{field}"))
+}
+
 fn module_of(home: &Home) -> &[String] {
     match home {
         Home::Module(path) => path,
@@ -252,12 +257,12 @@ impl Emitter<'_> {
         };
         let ty = self.type_name(op.result).unwrap_or("_".to_owned());
         let observer = self.observer(op.result);
-        let verdict = self.verdict(op);
+        let check = self.failure_check(op);
         let symbol = symbol_of(id);
         let line = format!(
             "#[unsafe(export_name = {symbol:?})] \
              pub(super) unsafe fn op{}(m: &mut Machine) {{ {leak} let m: *mut Machine = m; {prologue} \
-             (*m).call(); let result: {ty} = {call}; {verdict} \
+             (*m).call(); let result: {ty} = {call}; {check} \
              (*m).finish(result, {}, {observer}) }}",
             id.0, op.result.0
         );
@@ -265,7 +270,7 @@ impl Emitter<'_> {
     }
 
     /// A statement that tells the recorder if the call failed. A look at a value cannot fail.
-    fn verdict(&mut self, op: &Op) -> String {
+    fn failure_check(&mut self, op: &Op) -> String {
         let is_observation = op
             .observer
             .is_some_and(|observer| observer != ObserverKind::Other);
@@ -284,20 +289,35 @@ impl Emitter<'_> {
         let failure = ty.failure_form()?;
         let name = self.type_name(id)?;
         if self.failure_tests.insert(id) {
-            let head = format!(
-                "pub(crate) fn e{}(v: &({name})) -> bool {{ match v {{",
-                id.0
+            let arm = |(index, form)| Some((index, self.failure_arm(form, index == failure)?));
+            let arms = ty.forms().iter().enumerate().filter_map(arm).collect();
+            self.add_matcher(
+                id,
+                &format!("e{}(v: &({name})) -> bool", id.0),
+                arms,
+                "false",
             );
-            let mut lines = vec![(HarnessPart::Type(id), head)];
-            for (index, form) in ty.forms().iter().enumerate() {
-                if let Some(arm) = self.failure_arm(form, index == failure) {
-                    lines.push((HarnessPart::Reader(id, index), arm));
-                }
-            }
-            lines.push((HarnessPart::Type(id), "_ => false } }".to_owned()));
-            self.add(&ty.home, lines);
         }
         Some(path_in(&ty.home, &format!("e{}", id.0)))
+    }
+
+    /// Adds a function that matches on `v`, a value of type `id`. Each arm comes with the index of its form.
+    fn add_matcher(
+        &mut self,
+        id: TypeId,
+        signature: &str,
+        arms: Vec<(usize, String)>,
+        otherwise: &str,
+    ) {
+        let mut lines = vec![(
+            HarnessPart::Type(id),
+            format!("pub(crate) fn {signature} {{ match v {{"),
+        )];
+        for (index, arm) in arms {
+            lines.push((HarnessPart::Reader(id, index), arm));
+        }
+        lines.push((HarnessPart::Type(id), format!("_ => {otherwise} }} }}")));
+        self.add(&self.catalog[id].home, lines);
     }
 
     /// The other form may hold a failure, as `Ok(None)` does.
@@ -310,7 +330,6 @@ impl Emitter<'_> {
             [payload] => format!("{}(f0)", self.failure_test(payload)?),
             _ => return None,
         };
-        let binding = |index: usize| Expr::variable(&format!("f{index}"));
         let pattern = self.print(&form.pattern.as_ref()?.fill(&mut |n, _| binding(n)));
         Some(format!("{pattern} => {answer},"))
     }
@@ -445,22 +464,14 @@ impl Emitter<'_> {
             return "opaque".to_owned();
         };
         if self.observers.insert(id) {
-            let head = format!(
-                "pub(crate) fn o{}(v: &({name})) -> Observed {{ match v {{",
-                id.0
-            );
-            let mut lines = vec![(HarnessPart::Type(id), head)];
-            lines.extend(self.observer_arms(id));
-            lines.push((
-                HarnessPart::Type(id),
-                "_ => Observed::Opaque } }".to_owned(),
-            ));
-            self.add(&ty.home, lines);
+            let arms = self.observer_arms(id);
+            let signature = format!("o{}(v: &({name})) -> Observed", id.0);
+            self.add_matcher(id, &signature, arms, "Observed::Opaque");
         }
         path_in(&ty.home, &format!("o{}", id.0))
     }
 
-    fn observer_arms(&mut self, id: TypeId) -> Lines {
+    fn observer_arms(&mut self, id: TypeId) -> Vec<(usize, String)> {
         let whole = match &self.catalog[id].shape {
             Shape::Opaque => return Vec::new(),
             Shape::Int { .. } | Shape::Bool | Shape::Char => "Observed::Int(*v as i128)".to_owned(),
@@ -471,17 +482,15 @@ impl Emitter<'_> {
                 format!("observe_list(&mut v.iter().map({}))", self.observer(*item))
             }
             Shape::Forms(forms) => {
-                let arm =
-                    |(index, form)| Some((HarnessPart::Reader(id, index), self.arm(index, form)?));
+                let arm = |(index, form)| Some((index, self.arm(index, form)?));
                 return forms.iter().enumerate().filter_map(arm).collect();
             }
         };
-        vec![(HarnessPart::Reader(id, 0), format!("_ => {whole},"))]
+        vec![(0, format!("_ => {whole},"))]
     }
 
     fn arm(&mut self, index: usize, form: &Form) -> Option<String> {
         let on_value = |template: &Expr| template.fill(&mut |_, _| Expr::variable("v"));
-        let binding = |index: usize| Expr::variable(&format!("f{index}"));
         let pattern;
         let places: Vec<Expr>;
         match form.reader.as_ref()? {

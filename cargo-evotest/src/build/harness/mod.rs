@@ -14,6 +14,7 @@ use anyhow::Result;
 
 use super::instrumented::Addition;
 use super::instrumented::build::GeneratedCode;
+use super::repair::Listing;
 use crate::model::catalog::{Catalog, Shape};
 use crate::project::api::Module;
 use crate::project::cargo::diagnostic::Complaint;
@@ -28,8 +29,8 @@ pub struct Harness<'a> {
     catalog: &'a mut Catalog,
     modules: &'a BTreeMap<Vec<String>, Module>,
     folder: PathBuf,
-    /// The part on each line of each file that was written last.
-    parts: BTreeMap<PathBuf, Vec<HarnessPart>>,
+    /// The files that were written last.
+    listing: Listing<HarnessPart>,
     pub has_withdrawn: bool,
 }
 
@@ -43,7 +44,7 @@ impl<'a> Harness<'a> {
             catalog,
             modules,
             folder,
-            parts: BTreeMap::new(),
+            listing: Listing::default(),
             has_withdrawn: false,
         }
     }
@@ -52,11 +53,14 @@ impl<'a> Harness<'a> {
 impl GeneratedCode for Harness<'_> {
     fn install(&mut self) -> Result<Vec<Addition>> {
         self.catalog.settle();
+        self.listing = Listing::default();
         let mut additions = Vec::new();
         for (number, (module, lines)) in emit::modules(self.catalog).into_iter().enumerate() {
             let file = self.folder.join(format!("harness_{number}.rs"));
-            let on_one_line = |(_, code): &(HarnessPart, String)| code.replace('\n', " ") + "\n";
-            write_file(&file, lines.iter().map(on_one_line).collect::<String>())?;
+            for (part, code) in lines {
+                self.listing
+                    .push(&file, Some(part), &(code.replace('\n', " ") + "\n"));
+            }
             if let Some(module) = self.modules.get(&module) {
                 additions.push(Addition {
                     file: module.file.clone(),
@@ -64,15 +68,15 @@ impl GeneratedCode for Harness<'_> {
                     code: format!("pub(crate) mod __evotest {{ include!({file:?}); }}"),
                 });
             }
-            let parts = lines.into_iter().map(|(part, _)| part);
-            self.parts.insert(file, parts.collect());
+        }
+        for (file, text) in self.listing.files() {
+            write_file(file, text)?;
         }
         Ok(additions)
     }
 
     fn withdraw(&mut self, error: &Complaint) -> bool {
-        let mut places = error.places.iter();
-        let part = places.find_map(|(file, line)| self.parts.get(file)?.get(*line as usize - 1));
+        let part = self.listing.blame(error);
         let catalog = &mut *self.catalog;
         match part.cloned().unwrap_or(HarnessPart::Frame) {
             HarnessPart::Frame => return false,

@@ -7,17 +7,8 @@ use anyhow::Result;
 use super::{Addition, InstrumentedCopy, Probed};
 use crate::util::files::write_file;
 
-struct Insertion {
-    offset: usize,
-    text: String,
-}
-
-impl Insertion {
-    fn new(offset: usize, text: impl Into<String>) -> Self {
-        let text = text.into();
-        Self { offset, text }
-    }
-}
+/// A byte offset in a file, and the text to insert there.
+type Insertion = (usize, String);
 
 impl InstrumentedCopy {
     /// Writes every source file with its annotations. `preamble` goes at the top of the crate.
@@ -25,15 +16,15 @@ impl InstrumentedCopy {
         for (file, text) in &self.files {
             let mut insertions = Vec::new();
             if *file == self.root_file {
-                insertions.push(Insertion::new(0, preamble));
+                insertions.push((0, preamble.to_owned()));
             }
             insertions.extend(self.probes_in(file));
             let overrides = self.overrides[file].iter();
-            insertions.extend(overrides.map(|&(offset, text)| Insertion::new(offset, text)));
+            insertions.extend(overrides.map(|&(offset, text)| (offset, text.to_owned())));
             for addition in additions.iter().filter(|addition| addition.file == *file) {
                 insertions.push(match addition.offset {
-                    Some(offset) => Insertion::new(offset, &addition.code),
-                    None => Insertion::new(text.len(), format!("\n{}", addition.code)),
+                    Some(offset) => (offset, addition.code.clone()),
+                    None => (text.len(), format!("\n{}", addition.code)),
                 });
             }
             write_file(&self.copy_of(file), splice(text, insertions))?;
@@ -44,10 +35,7 @@ impl InstrumentedCopy {
     fn probes_in(&self, file: &Path) -> Vec<Insertion> {
         let mut insertions = Vec::new();
         for (id, probed) in self.sites.iter().enumerate() {
-            if probed.file != file {
-                continue;
-            }
-            let Some(level) = probed.level else {
+            let Some(level) = probed.level.filter(|_| probed.file == file) else {
                 continue;
             };
             let site = format!("{id} {} {}", level as u8, u8::from(probed.copies_fields));
@@ -55,11 +43,11 @@ impl InstrumentedCopy {
             if probed.site.is_function {
                 let checks = checks_and_contracts(probed);
                 let attribute = format!("#[__evotest_macros::__probe({site}{checks})] ");
-                insertions.push(Insertion::new(bytes.start, attribute));
+                insertions.push((bytes.start, attribute));
             } else {
                 let opening = format!("__evotest_macros::__inline! {{ {site} ");
-                insertions.push(Insertion::new(bytes.start, opening));
-                insertions.push(Insertion::new(bytes.end, "}"));
+                insertions.push((bytes.start, opening));
+                insertions.push((bytes.end, "}".to_owned()));
             }
         }
         insertions
@@ -78,13 +66,13 @@ fn checks_and_contracts(probed: &Probed) -> String {
 
 /// Insertions at one offset keep their order.
 fn splice(text: &str, mut insertions: Vec<Insertion>) -> String {
-    insertions.sort_by_key(|insertion| insertion.offset);
+    insertions.sort_by_key(|(offset, _)| *offset);
     let mut spliced = String::new();
     let mut copied = 0;
-    for insertion in insertions {
-        spliced += &text[copied..insertion.offset];
-        spliced += &insertion.text;
-        copied = insertion.offset;
+    for (offset, inserted) in insertions {
+        spliced += &text[copied..offset];
+        spliced += &inserted;
+        copied = offset;
     }
     spliced + &text[copied..]
 }

@@ -4,13 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, ensure};
 use evotest_runtime::model::{
     Body, DOC_VARIABLE, Level, MODEL_FILE_VARIABLE, SETUP_FILE_VARIABLE, UNPARSED,
 };
 use evotest_runtime::wire::Wire;
 
-use super::{Addition, InstrumentedCopy};
+use super::{Addition, InstrumentedCopy, Probed};
+use crate::build::repair::compile_and_repair;
 use crate::build::support::Support;
 use crate::project::api::std_paths;
 use crate::project::cargo::diagnostic::{Compiled, Complaint, compile};
@@ -48,26 +49,20 @@ pub trait GeneratedCode {
     fn install(&mut self) -> Result<Vec<Addition>>;
 
     /// Gives up the part that `error` is about. False if it is about none.
-    fn withdraw(&mut self, error: &Complaint) -> bool;
+    fn withdraw(&mut self, _error: &Complaint) -> bool {
+        false
+    }
 
     /// Gives up its calls of the generic functions at `sites`. False if it has none.
-    fn withdraw_instances(&mut self, sites: &BTreeSet<SiteId>, error: &Complaint) -> bool;
+    fn withdraw_instances(&mut self, _sites: &BTreeSet<SiteId>, _error: &Complaint) -> bool {
+        false
+    }
 }
 
-/// Code of which no part can be given up.
-struct FixedCode(Vec<Addition>);
-
-impl GeneratedCode for FixedCode {
+/// A plain list of additions has no part that can be withdrawn.
+impl GeneratedCode for Vec<Addition> {
     fn install(&mut self) -> Result<Vec<Addition>> {
-        Ok(self.0.clone())
-    }
-
-    fn withdraw(&mut self, _: &Complaint) -> bool {
-        false
-    }
-
-    fn withdraw_instances(&mut self, _: &BTreeSet<SiteId>, _: &Complaint) -> bool {
-        false
+        Ok(self.clone())
     }
 }
 
@@ -78,12 +73,12 @@ impl InstrumentedCopy {
         rustdoc
             .args(["--document-private-items", "--document-hidden-items"])
             .env(DOC_VARIABLE, "1");
-        let mut imports = FixedCode(vec![Addition {
+        let mut imports = vec![Addition {
             file: self.root_file.clone(),
             offset: None,
             code: std_paths::module(),
-        }]);
-        let compiled = self.compile_in_rounds(&mut rustdoc, support, "", &mut imports)?;
+        }];
+        let compiled = self.compile_with(&mut rustdoc, support, "", &mut imports)?;
         Ok(compiled.stdout)
     }
 
@@ -127,7 +122,7 @@ impl InstrumentedCopy {
         self.copy_missing(call)?;
         let mut rustc = call.replay(&call.rustc, &[]);
         rustc.args(arguments).env(SETUP_FILE_VARIABLE, setup);
-        let (output, _) = self.build(rustc, support, "again", "", &mut FixedCode(Vec::new()))?;
+        let (output, _) = self.build(rustc, support, "again", "", &mut Vec::new())?;
         Ok(output)
     }
 
@@ -144,7 +139,7 @@ impl InstrumentedCopy {
             .args(["--cap-lints=allow", "-Cembed-bitcode=no", "-o"])
             .arg(&output)
             .env(MODEL_FILE_VARIABLE, self.model_file());
-        self.compile_in_rounds(&mut rustc, support, preamble, generated)?;
+        self.compile_with(&mut rustc, support, preamble, generated)?;
         let bytes = fs_err::read(self.model_file())?;
         let mut rest = &bytes[..];
         let bodies = std::iter::from_fn(|| Body::get(&mut rest)).collect();
@@ -155,7 +150,7 @@ impl InstrumentedCopy {
         self.folder.join("model")
     }
 
-    fn compile_in_rounds(
+    fn compile_with(
         &mut self,
         compiler: &mut Command,
         support: &Support,
@@ -164,22 +159,24 @@ impl InstrumentedCopy {
     ) -> Result<Compiled> {
         support.link(compiler);
         compiler.arg(self.copy_of(&self.root_file));
-        let mut round = 1;
-        loop {
-            self.annotate(preamble, &generated.install()?)?;
-            write_file(&self.model_file(), [])?;
-            let compiled = compile(compiler)?;
-            if compiled.succeeded {
-                return Ok(compiled);
-            }
-            if round == ROUNDS || !self.repair(&compiled, generated)? {
-                bail!(
-                    "the crate does not compile with probes; please report this:\n\n{}",
-                    compiled.explain()
-                );
-            }
-            round += 1;
-        }
+        let compiled = compile_and_repair(
+            &mut (self, generated),
+            ROUNDS,
+            |(copy, generated)| {
+                copy.annotate(preamble, &generated.install()?)?;
+                write_file(&copy.model_file(), [])?;
+                compile(compiler)
+            },
+            |(copy, generated), compiled| {
+                Ok(!compiled.succeeded && copy.repair(compiled, *generated)?)
+            },
+        )?;
+        ensure!(
+            compiled.succeeded,
+            "the crate does not compile with probes; please report this:\n\n{}",
+            compiled.explain()
+        );
+        Ok(compiled)
     }
 
     /// Takes out what the errors are about. False if there is nothing to take out.
@@ -192,7 +189,7 @@ impl InstrumentedCopy {
             return Ok(true);
         }
         let mut has_withdrawn = false;
-        let mut blamed: BTreeMap<usize, &Complaint> = BTreeMap::new();
+        let mut blamed: BTreeMap<SiteId, &Complaint> = BTreeMap::new();
         for error in compiled.errors() {
             if generated.withdraw(error) {
                 has_withdrawn = true;
@@ -216,9 +213,8 @@ impl InstrumentedCopy {
         let Some(error) = compiled.errors().next() else {
             return Ok(false);
         };
-        let suspects: Vec<usize> = (0..self.sites.len())
-            .filter(|&site| self.sites[site].level.is_some() && self.sites[site].site.in_macro_call)
-            .collect();
+        let is_suspect = |probed: &Probed| probed.level.is_some() && probed.site.in_macro_call;
+        let suspects = self.sites_where(|site| is_suspect(&self.sites[site]));
         for &site in &suspects {
             self.step_down(site, None, error)?;
         }
@@ -226,16 +222,16 @@ impl InstrumentedCopy {
     }
 
     /// The innermost site with probes that an error points into.
-    fn site_of(&self, error: &Complaint) -> Option<usize> {
-        error.places.iter().find_map(|(file, line)| {
+    fn site_of(&self, error: &Complaint) -> Option<SiteId> {
+        error.trace(|file, line| {
             let file = self.original_of(file)?;
-            self.sites.iter().rposition(|it| {
-                it.level.is_some() && it.file == file && it.site.lines.contains(line)
-            })
+            let mut sites = self.sites.iter();
+            let innermost = sites.rposition(|it| it.level.is_some() && it.covers(&file, line));
+            innermost.map(SiteId::new)
         })
     }
 
-    fn next_level(&self, site: usize, error: &Complaint) -> Option<Level> {
+    fn next_level(&self, site: SiteId, error: &Complaint) -> Option<Level> {
         // A macro or the parser refuses the annotation itself, at any level. These errors have no code to go by.
         if error.message.starts_with("no rules expected") || error.message.starts_with("expected ")
         {
@@ -250,7 +246,7 @@ impl InstrumentedCopy {
 
     fn step_down(
         &mut self,
-        site: usize,
+        site: SiteId,
         level: Option<Level>,
         error: &Complaint,
     ) -> Result<(), Unfit> {
@@ -259,7 +255,7 @@ impl InstrumentedCopy {
         probed.trouble = Some(error.message.clone());
         let can_check = level.is_some_and(|level| level != Level::Entry);
         if !can_check && !probed.checks.is_empty() {
-            return Err(Unfit(SiteId::new(site), Box::new(error.clone())));
+            return Err(Unfit(site, Box::new(error.clone())));
         }
         Ok(())
     }

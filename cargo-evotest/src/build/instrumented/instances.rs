@@ -5,11 +5,10 @@
 
 use std::collections::BTreeSet;
 
+use super::InstrumentedCopy;
 use super::build::GeneratedCode;
-use super::{InstrumentedCopy, Probed};
 use crate::project::cargo::diagnostic::{Compiled, Complaint};
-use crate::project::source::SiteId;
-use crate::util::regex::regex;
+use crate::project::source::definitions::DefinitionKind;
 
 /// The code of "evaluation of a constant failed".
 const FAILED_CONSTANT: &str = "E0080";
@@ -47,17 +46,21 @@ impl InstrumentedCopy {
     }
 
     fn withdraw_callers(&self, error: &Complaint, generated: &mut dyn GeneratedCode) -> bool {
-        let is_pointed_to = |probed: &Probed| {
-            error.places.iter().any(|(file, line)| {
-                self.original_of(file).as_ref() == Some(&probed.file)
-                    && probed.site.lines.contains(line)
-            })
-        };
-        let mut suspects = self.sites_where(is_pointed_to);
+        let mut suspects = self.sites_where(|site| {
+            let covers = |file, line| Some(self.sites[site].covers(&self.original_of(file)?, line));
+            error
+                .places
+                .iter()
+                .any(|(file, line)| covers(file, *line) == Some(true))
+        });
         while !generated.withdraw_instances(&suspects, error) {
-            let names = suspects.iter().filter_map(|&it| self.name_of(it));
-            let names: BTreeSet<&str> = names.collect();
-            let callers = self.sites_where(|probed| self.mentions(probed, &names));
+            let definitions = suspects.iter().filter_map(|&it| self.definition_of(it));
+            let functions = definitions.filter(|it| it.kind == DefinitionKind::Function);
+            let names: BTreeSet<String> = functions.map(|it| it.name.clone()).collect();
+            let callers = self.sites_where(|site| {
+                self.definition_of(site)
+                    .is_some_and(|it| names.contains(&it.name) || !it.words.is_disjoint(&names))
+            });
             if callers.is_subset(&suspects) {
                 // An operator or a destructor is called by no name.
                 return generated.withdraw_instances(&self.sites_where(|_| true), error);
@@ -65,27 +68,5 @@ impl InstrumentedCopy {
             suspects.extend(callers);
         }
         true
-    }
-
-    fn sites_where(&self, test: impl Fn(&Probed) -> bool) -> BTreeSet<SiteId> {
-        let sites = SiteId::enumerate(&self.sites);
-        sites.filter(|(_, it)| test(it)).map(|(id, _)| id).collect()
-    }
-
-    fn lines_of(&self, probed: &Probed) -> impl Iterator<Item = &str> {
-        let text = &self.files[&probed.file][probed.site.bytes.start..];
-        text.lines().take(probed.site.lines.clone().count())
-    }
-
-    fn name_of(&self, site: SiteId) -> Option<&str> {
-        let mut lines = self.lines_of(&self.sites[site]);
-        let found = lines.find_map(|line| regex!(r"\bfn\s+(\w+)").captures(line))?;
-        Some(found.get(1)?.as_str())
-    }
-
-    fn mentions(&self, probed: &Probed, names: &BTreeSet<&str>) -> bool {
-        let lines = self.lines_of(probed);
-        let mut words = lines.flat_map(|line| regex!(r"\w+").find_iter(line));
-        words.any(|word| names.contains(word.as_str()))
     }
 }

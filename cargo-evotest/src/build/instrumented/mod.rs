@@ -8,7 +8,7 @@ pub mod build;
 mod instances;
 mod paths;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -66,6 +66,12 @@ pub struct Probed {
     pub trouble: Option<String>,
     /// The probe macro's arguments that check it against a diagram.
     pub checks: String,
+}
+
+impl Probed {
+    fn covers(&self, file: &Path, line: u32) -> bool {
+        self.file == file && self.site.lines.contains(&line)
+    }
 }
 
 /// Code to add at the end of a module.
@@ -209,6 +215,11 @@ impl InstrumentedCopy {
         let files = self.definitions.iter();
         let each = files.flat_map(|(file, all)| all.iter().map(|it| (file.as_path(), it)));
         each.collect()
+    }
+
+    pub fn sites_where(&self, test: impl Fn(SiteId) -> bool) -> BTreeSet<SiteId> {
+        let sites = (0..self.sites.len()).map(SiteId::new);
+        sites.filter(|&site| test(site)).collect()
     }
 
     /// The function or the macro that a site is, or is in.

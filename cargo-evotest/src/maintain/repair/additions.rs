@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::lints;
 use crate::maintain::read::StoredFile;
 use crate::maintain::splice::Extension;
-use crate::model::finding::kind::Symptom;
+use crate::model::finding::kind::{FindingKind, Symptom};
 use crate::model::syntax::Expr;
 use crate::refine::{Purpose, Test};
 use crate::write::plan::{
@@ -49,7 +49,7 @@ pub struct Group {
     names: Vec<String>,
     form: Form,
     /// It is apart, until this phase has passed.
-    inquiry: Option<Phase>,
+    split_for: Option<Phase>,
     /// The inquiry has found a case to blame.
     has_culprit: bool,
     pub allowed: BTreeSet<String>,
@@ -69,7 +69,7 @@ impl Group {
     }
 
     fn is_apart(&self) -> bool {
-        self.inquiry.is_some() || self.form == Form::Apart
+        self.split_for.is_some() || self.form == Form::Apart
     }
 
     /// Each function that it is printed as, with its cases.
@@ -116,7 +116,7 @@ impl<'a> Additions<'a> {
                 behaviour,
                 names,
                 form: Form::Tables,
-                inquiry: None,
+                split_for: None,
                 has_culprit: false,
                 allowed: BTreeSet::new(),
             };
@@ -180,11 +180,8 @@ impl<'a> Additions<'a> {
     /// The new functions, each with its group.
     pub fn functions(&self) -> Vec<(&Group, TestFunction)> {
         let mut functions = Vec::new();
-        for group in self
-            .groups
-            .iter()
-            .filter(|it| !matches!(it.form, Form::Extension(_)))
-        {
+        let is_new = |group: &&Group| !matches!(group.form, Form::Extension(_));
+        for group in self.groups.iter().filter(is_new) {
             for (name, cases) in group.functions() {
                 let function = TestFunction {
                     name,
@@ -202,12 +199,10 @@ impl<'a> Additions<'a> {
     /// What goes into stored tests, by their numbers.
     pub fn extensions(&self) -> BTreeMap<usize, Extension> {
         let mut extensions = BTreeMap::new();
-        for group in self
-            .groups
-            .iter()
-            .filter(|it| !it.behaviour.cases.is_empty())
-        {
-            if let Form::Extension(test) = group.form {
+        for group in &self.groups {
+            if let Form::Extension(test) = group.form
+                && !group.behaviour.cases.is_empty()
+            {
                 extensions.insert(test, self.extension(test, &group.behaviour.cases));
             }
         }
@@ -223,12 +218,8 @@ impl<'a> Additions<'a> {
                 let table = stored.case(id).table?;
                 let mut calls = stored.recovered(id)?.statements.iter();
                 calls.find(|it| it.op == case.subject)?;
-                Some((
-                    table,
-                    stored.outline.tests[test].tables[table]
-                        .table
-                        .row_for(&case.steps)?,
-                ))
+                let layout = &stored.outline.tests[test].tables[table].table;
+                Some((table, layout.row_for(&case.steps)?))
             });
             match row {
                 Some(row) => rows.push(row),
@@ -250,8 +241,8 @@ impl<'a> Additions<'a> {
         })
     }
 
-    pub fn has(&self, function: &str) -> bool {
-        self.find(function).is_some()
+    pub fn group_of(&self, function: &str) -> Option<&Group> {
+        Some(&self.groups[self.find(function)?.0])
     }
 
     pub fn reject(&mut self, number: usize, status: Status) {
@@ -265,11 +256,8 @@ impl<'a> Additions<'a> {
 
     /// False if the case has that style already.
     fn restyle(&mut self, number: usize, style: Style) -> bool {
-        let Some(candidate) = self
-            .candidates
-            .get_mut(&number)
-            .filter(|it| it.style < style)
-        else {
+        let candidate = self.candidates.get_mut(&number);
+        let Some(candidate) = candidate.filter(|it| it.style < style) else {
             return false;
         };
         candidate.style = style;
@@ -278,15 +266,12 @@ impl<'a> Additions<'a> {
     }
 
     /// False if the case cannot be written as the lint wants it.
-    fn appease(&mut self, number: usize, lint: &str) -> bool {
+    fn rewrite_for_lint(&mut self, number: usize, lint: &str) -> bool {
         let Some(Candidate { case, .. }) = self.candidates.get_mut(&number) else {
             return false;
         };
-        let steps: Vec<Step> = case
-            .steps
-            .iter()
-            .flat_map(|step| lints::appeased(step, lint))
-            .collect();
+        let rewritten = |step| lints::rewritten(step, lint);
+        let steps: Vec<Step> = case.steps.iter().flat_map(rewritten).collect();
         std::mem::replace(&mut case.steps, steps) != case.steps
     }
 
@@ -312,46 +297,40 @@ impl<'a> Additions<'a> {
                 continue;
             }
             let [case] = cases[..] else {
-                self.groups[index].inquiry = Some(phase);
+                self.groups[index].split_for = Some(phase);
                 self.groups[index].has_culprit = false;
                 continue;
             };
             self.groups[index].has_culprit = true;
-            match phase {
-                Phase::Compile if self.restyle(case, Style::Pedantic) => {}
-                Phase::Compile => self.reject(
-                    case,
-                    Status::Dropped(format!("it does not compile: {cause}")),
-                ),
-                Phase::Run => {
-                    let reason = format!("the plain crate behaves otherwise: {cause}");
-                    self.reject(case, Status::Dropped(reason));
-                }
-            }
+            let reason = match phase {
+                Phase::Compile if self.restyle(case, Style::Pedantic) => continue,
+                Phase::Compile => "it does not compile",
+                Phase::Run => "the plain crate behaves otherwise",
+            };
+            self.reject(case, Status::Dropped(format!("{reason}: {cause}")));
         }
     }
 
     /// False if nothing can be done about it.
-    pub fn answer_lint(&mut self, function: &str, lint: &str) -> bool {
+    pub fn fix_lint(&mut self, function: &str, lint: &str) -> bool {
         let Some((index, cases)) = self.find(function) else {
             return false;
         };
-        let appeased = cases.iter().filter(|&&case| self.appease(case, lint));
-        if appeased.count() > 0 {
+        let rewritten = cases
+            .iter()
+            .filter(|&&case| self.rewrite_for_lint(case, lint));
+        if rewritten.count() > 0 {
             return true;
         }
         self.detach(index) || self.groups[index].allowed.insert(lint.to_owned())
     }
 
     /// Puts together the groups that were apart for a phase which has passed. False if there is none.
-    pub fn end_inquiries(&mut self, phase: Phase) -> bool {
+    pub fn end_splits(&mut self, phase: Phase) -> bool {
         let mut has_changed = false;
-        for group in self
-            .groups
-            .iter_mut()
-            .filter(|it| it.inquiry == Some(phase))
-        {
-            group.inquiry = None;
+        let is_split = |group: &&mut Group| group.split_for == Some(phase);
+        for group in self.groups.iter_mut().filter(is_split) {
+            group.split_for = None;
             has_changed = true;
             // Then it is the folding that was at fault.
             if !group.has_culprit {
@@ -364,25 +343,28 @@ impl<'a> Additions<'a> {
         has_changed
     }
 
-    /// Each function, with the symptom that it must show if it is a reproducer, and its first case.
-    pub fn expected(&self) -> Vec<(String, Option<Symptom>, usize)> {
+    /// Lists each new reproducer: its function's name, the symptom that it must show, and its first case.
+    pub fn reproducers(&self) -> Vec<(String, Symptom, usize)> {
         let functions = self.groups.iter().flat_map(Group::functions);
-        let expected = |(name, cases): (String, Vec<usize>)| {
-            let symptom = match &self.candidates[&cases[0]].test.purpose {
-                Purpose::Reproduces(finding) => Some(finding.kind.symptom()),
-                Purpose::Passes | Purpose::Panics(_) => None,
-            };
-            (name, symptom, cases[0])
+        let reproducer = |(name, cases): (String, Vec<usize>)| {
+            Some((name, self.fault(cases[0])?.symptom(), cases[0]))
         };
-        functions.map(expected).collect()
+        functions.filter_map(reproducer).collect()
+    }
+
+    /// The kind of fault that a candidate reproduces, or `None` for an ordinary test.
+    fn fault(&self, number: usize) -> Option<&FindingKind> {
+        match &self.candidates[&number].test.purpose {
+            Purpose::Reproduces(finding) => Some(&finding.kind),
+            Purpose::Passes | Purpose::Panics(_) => None,
+        }
     }
 
     /// Takes out a reproducer that shows no fault on the plain crate.
     pub fn refute(&mut self, number: usize) {
-        let excuse = match &self.candidates[&number].test.purpose {
-            Purpose::Reproduces(finding) => finding.kind.why_a_reproducer_may_pass(),
-            Purpose::Passes | Purpose::Panics(_) => None,
-        };
+        let excuse = self
+            .fault(number)
+            .and_then(|it| it.why_a_reproducer_may_pass());
         let status = excuse.map_or(Status::Refuted, |it| Status::Dropped(it.to_owned()));
         self.reject(number, status);
     }

@@ -2,9 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::additions::Phase;
+use super::additions::{Group, Phase};
 use super::revision::{Failure, RevisedFile};
 use crate::build::lower::is_our_helper;
+use crate::maintain::read::Outline;
 use crate::model::syntax::Item;
 use crate::project::cargo::diagnostic::Complaint;
 use crate::write::plan::Step;
@@ -24,20 +25,17 @@ fn has_segments(path: &str, segments: &str) -> bool {
 
 impl RevisedFile<'_> {
     /// False if there is nothing to be done about any.
-    pub fn answer(&mut self, complaints: &[Complaint]) -> bool {
+    pub fn fix(&mut self, complaints: &[Complaint]) -> bool {
         let mut has_changed = false;
         let mut errors: BTreeMap<String, String> = BTreeMap::new();
         let mut lints = BTreeSet::new();
         for complaint in complaints {
-            let mut places = complaint.places.iter();
-            let Some(&(_, line)) = places.find(|(file, _)| *file == self.stored.path) else {
+            let own_line = complaint.trace(|file, line| (file == self.stored.path).then_some(line));
+            let Some(line) = own_line else {
                 continue;
             };
-            let test = self
-                .outline
-                .tests
-                .iter()
-                .find(|test| test.lines.contains(&line));
+            let mut tests = self.outline.tests.iter();
+            let test = tests.find(|test| test.lines.contains(&line));
             match (test.map(|test| test.name.clone()), &complaint.code) {
                 (Some(name), _) if complaint.is_error => {
                     errors.entry(name).or_insert(complaint.message.clone());
@@ -46,12 +44,12 @@ impl RevisedFile<'_> {
                     lints.insert((name, lint));
                 }
                 (Some(_), None) => {}
-                (None, _) => has_changed |= self.answer_outside(complaint, line, &mut errors),
+                (None, _) => has_changed |= self.fix_outside_tests(complaint, line, &mut errors),
             }
         }
         // An error may take a test apart, and then its lints come again.
         for (name, lint) in lints.iter().filter(|(name, _)| !errors.contains_key(name)) {
-            has_changed |= self.additions.answer_lint(name, lint);
+            has_changed |= self.additions.fix_lint(name, lint);
         }
         self.blame(Phase::Compile, &errors).0 || has_changed
     }
@@ -70,7 +68,7 @@ impl RevisedFile<'_> {
         faults: &BTreeMap<String, String>,
     ) -> (bool, Vec<String>) {
         let tests = &self.stored.outline.tests;
-        let is_added = |name: &String| self.additions.has(name);
+        let is_added = |name: &String| self.additions.group_of(name).is_some();
         let is_blamed =
             |&test: &usize| faults.contains_key(&tests[test].name) && !is_added(&tests[test].name);
         let stored: BTreeSet<usize> = (0..tests.len()).filter(is_blamed).collect();
@@ -92,7 +90,7 @@ impl RevisedFile<'_> {
     }
 
     /// A complaint about an import or a helper.
-    fn answer_outside(
+    fn fix_outside_tests(
         &mut self,
         complaint: &Complaint,
         line: u32,
@@ -128,16 +126,11 @@ impl RevisedFile<'_> {
 
     /// The paths of the imports on a line that the complaint is about, or the name of the helper.
     fn items_at(&self, line: u32, complaint: &Complaint) -> Vec<String> {
-        let helpers = self
-            .outline
-            .helpers
-            .iter()
-            .filter(|it| it.lines.contains(&line));
-        let imports = self
-            .outline
-            .imports
-            .iter()
-            .filter(|it| it.lines.contains(&line));
+        let Outline {
+            helpers, imports, ..
+        } = &self.outline;
+        let helpers = helpers.iter().filter(|it| it.lines.contains(&line));
+        let imports = imports.iter().filter(|it| it.lines.contains(&line));
         let quoted = quoted(complaint);
         let paths = imports.flat_map(|it| &it.bindings).map(|it| &it.path);
         let named = paths.filter(|path| quoted.iter().any(|name| has_segments(path, name)));
@@ -152,11 +145,7 @@ impl RevisedFile<'_> {
                 let mut operands = steps.iter().flat_map(|step| &step.operands);
                 operands.any(|it| it.items().iter().any(is_meant))
             };
-            let functions = self
-                .additions
-                .groups
-                .iter()
-                .flat_map(|group| group.functions());
+            let functions = self.additions.groups.iter().flat_map(Group::functions);
             let users = functions.filter(|(_, cases)| cases.iter().any(uses));
             users.map(|(name, _)| name).collect::<Vec<String>>()
         };

@@ -6,7 +6,7 @@ use crate::write::plan::{Action, Step};
 const COMPARISON: &str = "is_in_order";
 
 /// The steps that say the same as the lint wants it. It is the step itself if there are none.
-pub fn appeased(step: &Step, lint: &str) -> Vec<Step> {
+pub fn rewritten(step: &Step, lint: &str) -> Vec<Step> {
     let first = &step.operands[0];
     match (lint, &step.action) {
         ("unused_must_use" | "unused_results", Action::Evaluate) => {

@@ -12,6 +12,7 @@ use anyhow::{Result, bail, ensure};
 use super::items::Declarations;
 use super::splice::FilePrinter;
 use super::{format, lock_file};
+use crate::build::repair::compile_and_repair;
 use crate::model::finding::kind::Symptom;
 use crate::project::cargo::diagnostic::Compiled;
 use crate::write::layout::Layout;
@@ -47,49 +48,50 @@ impl Verifier<'_> {
         let mut failures = Failures::new();
         for is_public in [true, false] {
             let is_own = |it: &&mut RevisedFile<'_>| it.stored.destination.is_public() == is_public;
-            let mut own: Vec<&mut RevisedFile<'_>> = revisions.iter_mut().filter(is_own).collect();
-            if !own.is_empty() {
-                let stage = Stage::new(self.tools, self.layout, is_public)?;
-                let levels = Levels::new(self.layout, is_public);
-                failures.extend(self.repair(&mut own, &stage, levels, changes)?);
+            let own: Vec<&mut RevisedFile<'_>> = revisions.iter_mut().filter(is_own).collect();
+            if own.is_empty() {
+                continue;
             }
+            let mut binary = TestBinary {
+                revisions: own,
+                stage: Stage::new(self.tools, self.layout, is_public)?,
+                levels: Levels::new(self.layout, is_public),
+                changes: Changes::default(),
+                failures: Failures::new(),
+                has_tried_hangs: false,
+            };
+            let compiled = compile_and_repair(
+                &mut binary,
+                ROUNDS,
+                |binary| self.compile(binary, changes.clone()),
+                |binary, compiled| binary.repair(self.layout, compiled),
+            )?;
+            ensure!(
+                compiled.succeeded,
+                "the written tests are still not right after {ROUNDS} rounds; please report this"
+            );
+            *changes = binary.changes;
+            failures.extend(binary.failures);
         }
         Ok(failures)
     }
 
-    fn repair(
-        &self,
-        revisions: &mut [&mut RevisedFile<'_>],
-        stage: &Stage<'_>,
-        mut levels: Levels,
-        settled: &mut Changes,
-    ) -> Result<Failures> {
-        let mut has_tried_hangs = false;
-        for _ in 0..ROUNDS {
-            let mut changes = settled.clone();
-            for revision in revisions.iter_mut() {
-                self.print(revision, &mut changes)?;
-            }
-            if !stage.has_root(&changes) {
-                *settled = changes;
-                return Ok(Failures::new());
-            }
-            levels.allow_at_root(self.layout, &mut changes)?;
-            let mut compiled = stage.compile(&changes)?;
-            if levels.judge(self.layout, &mut compiled.complaints)
-                || answer(revisions, &compiled)?
-                || levels.take_back(revisions, stage)?
-            {
-                continue;
-            }
-            let (has_changed, failures) = run(revisions, stage, !has_tried_hangs)?;
-            has_tried_hangs = true;
-            if !has_changed {
-                *settled = changes;
-                return Ok(failures);
-            }
+    /// Prints the binary's files on top of `changes`, and compiles them.
+    fn compile(&self, binary: &mut TestBinary<'_, '_>, changes: Changes) -> Result<Compiled> {
+        binary.changes = changes;
+        for revision in &mut binary.revisions {
+            self.print(revision, &mut binary.changes)?;
         }
-        bail!("the written tests are still not right after {ROUNDS} rounds; please report this")
+        if !binary.stage.has_root(&binary.changes) {
+            return Ok(Compiled {
+                succeeded: true,
+                ..Compiled::default()
+            });
+        }
+        binary
+            .levels
+            .allow_at_root(self.layout, &mut binary.changes)?;
+        binary.stage.compile(&binary.changes)
     }
 
     /// Enters the file, its ties and its lock file.
@@ -102,10 +104,9 @@ impl Verifier<'_> {
         if stored.is_new
             && let Err(error) = self.layout.declare(&stored.destination, changes)
         {
-            for number in Vec::from_iter(revision.additions.candidates.keys().copied()) {
-                revision
-                    .additions
-                    .reject(number, Status::Dropped(error.to_string()));
+            let additions = &mut revision.additions;
+            for number in Vec::from_iter(additions.candidates.keys().copied()) {
+                additions.reject(number, Status::Dropped(error.to_string()));
             }
             return Ok(());
         }
@@ -126,80 +127,103 @@ pub fn check_stored(tools: Toolchain<'_>, layout: &Layout<'_>, is_public: bool) 
     Ok(())
 }
 
-/// True if something has changed in answer.
-fn answer(revisions: &mut [&mut RevisedFile<'_>], compiled: &Compiled) -> Result<bool> {
-    let mut has_changed = false;
-    for revision in revisions.iter_mut() {
-        has_changed |= revision.answer(&compiled.complaints);
+/// The files of the integration test or of the unit tests, while they are being repaired.
+struct TestBinary<'r, 'a> {
+    revisions: Vec<&'r mut RevisedFile<'a>>,
+    stage: Stage<'r>,
+    levels: Levels,
+    /// All pending changes, with the files as the last round printed them.
+    changes: Changes,
+    /// The stored tests that failed in the last round, and must be left as they are.
+    failures: Failures,
+    /// The reproducers of hangs are run only once, since each takes its whole time limit.
+    has_tried_hangs: bool,
+}
+
+impl TestBinary<'_, '_> {
+    /// Fixes the first kind of trouble that is left: errors and lints, then failing tests. Returns false if none is.
+    fn repair(&mut self, layout: &Layout<'_>, compiled: &mut Compiled) -> Result<bool> {
+        self.failures.clear();
+        if !self.stage.has_root(&self.changes) {
+            return Ok(false);
+        }
+        Ok(self.levels.judge(layout, &mut compiled.complaints)
+            || self.fix_complaints(compiled)?
+            || self.end_splits(Phase::Compile)
+            || self.levels.take_back(&mut self.revisions, &self.stage)?
+            || self.fix_failures()?
+            || self.end_splits(Phase::Run))
     }
-    if !has_changed && !compiled.succeeded {
+
+    /// Fixes the compiler's errors and lints, and returns whether a file changed. Fails if an error cannot be fixed.
+    fn fix_complaints(&mut self, compiled: &Compiled) -> Result<bool> {
+        let mut has_changed = false;
+        for revision in &mut self.revisions {
+            has_changed |= revision.fix(&compiled.complaints);
+        }
+        if has_changed || compiled.succeeded {
+            return Ok(has_changed);
+        }
         let errors = compiled.explain();
-        let mut left = revisions.iter().flat_map(|it| it.left.values());
+        let mut left = self.revisions.iter().flat_map(|it| it.left.values());
         if left.any(|it| *it == Left::Unselected) {
             bail!(
                 "a test that `--function` or `--skip` leaves out does not compile; \
                  select its function too:\n\n{errors}"
             );
         }
-        if revisions.iter().any(|revision| revision.may_edit()) {
+        if self.revisions.iter().any(|revision| revision.may_edit()) {
             bail!("a test that you have edited does not compile; fix it or delete it:\n\n{errors}");
         }
-        bail!("{STALE}:\n\n{errors}");
+        bail!("{STALE}:\n\n{errors}")
     }
-    Ok(has_changed || end_inquiries(revisions, Phase::Compile))
-}
 
-fn end_inquiries(revisions: &mut [&mut RevisedFile<'_>], phase: Phase) -> bool {
-    let ended = revisions
-        .iter_mut()
-        .map(|it| it.additions.end_inquiries(phase));
-    ended.filter(|&has_changed| has_changed).count() > 0
-}
+    fn end_splits(&mut self, phase: Phase) -> bool {
+        let mut has_changed = false;
+        for revision in &mut self.revisions {
+            has_changed |= revision.additions.end_splits(phase);
+        }
+        has_changed
+    }
 
-/// Gives whether something has changed in answer, and the failures that are left.
-fn run(
-    revisions: &mut [&mut RevisedFile<'_>],
-    stage: &Stage<'_>,
-    tries_hangs: bool,
-) -> Result<(bool, Failures)> {
-    let names: Vec<String> = revisions.iter().flat_map(|it| running(it, stage)).collect();
-    let failures = stage.failures(&names)?;
-    let mut has_changed = false;
-    let mut left = Failures::new();
-    for revision in revisions.iter_mut() {
-        let prefix = revision.stored.destination.prefix();
-        let own = failures
-            .iter()
-            .filter_map(|(name, said)| Some((name.strip_prefix(&prefix)?, said)));
-        let mut faults: Failures = own
-            .map(|(name, said)| (name.to_owned(), said.clone()))
-            .collect();
-        for (name, symptom, case) in revision.additions.expected() {
-            let is_refuted = match symptom {
-                None => false,
-                Some(Symptom::Fails) => faults.remove(&name).is_none(),
-                Some(Symptom::Hangs) => tries_hangs && stage.returns(&format!("{prefix}{name}"))?,
+    /// Runs the tests, fixes or drops the ones that fail, and returns whether a file changed.
+    fn fix_failures(&mut self) -> Result<bool> {
+        let stage = &self.stage;
+        let names = self.revisions.iter().flat_map(|it| running(it, stage));
+        let failures = stage.failures(&Vec::from_iter(names))?;
+        let mut has_changed = false;
+        for revision in &mut self.revisions {
+            let prefix = revision.stored.destination.prefix();
+            let own = |(name, said): (&String, &String)| {
+                Some((name.strip_prefix(&prefix)?.to_owned(), said.clone()))
             };
-            if is_refuted {
-                revision.additions.refute(case);
-                has_changed = true;
+            let mut faults: Failures = failures.iter().filter_map(own).collect();
+            for (name, symptom, case) in revision.additions.reproducers() {
+                let is_refuted = match symptom {
+                    Symptom::Fails => faults.remove(&name).is_none(),
+                    Symptom::Hangs => {
+                        !self.has_tried_hangs && stage.returns(&format!("{prefix}{name}"))?
+                    }
+                };
+                if is_refuted {
+                    revision.additions.refute(case);
+                    has_changed = true;
+                }
+            }
+            let (has_mended, left) = revision.blame(Phase::Run, &faults);
+            has_changed |= has_mended;
+            for test in unrunnable(revision, stage) {
+                let reason = Left::Unchecked("this system cannot isolate its files");
+                revision.left.insert(test, reason);
+            }
+            for name in left {
+                let said = faults[&name].clone();
+                self.failures.insert(format!("{prefix}{name}"), said);
             }
         }
-        let (has_mended, names) = revision.blame(Phase::Run, &faults);
-        has_changed |= has_mended;
-        for test in unrunnable(revision, stage) {
-            revision.left.insert(
-                test,
-                Left::Unchecked("this system cannot isolate its files"),
-            );
-        }
-        left.extend(
-            names
-                .iter()
-                .map(|name| (format!("{prefix}{name}"), faults[name].clone())),
-        );
+        self.has_tried_hangs = true;
+        Ok(has_changed)
     }
-    Ok((has_changed || end_inquiries(revisions, Phase::Run), left))
 }
 
 /// The stored tests that stay in the file, and cannot be run here.
@@ -218,26 +242,14 @@ fn unrunnable(revision: &RevisedFile<'_>, stage: &Stage<'_>) -> Vec<usize> {
 /// The full names of the tests that must pass, and of the new reproducers that must fail.
 fn running(revision: &RevisedFile<'_>, stage: &Stage<'_>) -> Vec<String> {
     let stored = revision.stored;
-    let unrunnable = unrunnable(revision, stage);
-    let can_run = |name: &str| {
-        unrunnable
-            .iter()
-            .all(|&it| stored.outline.tests[it].name != name)
-    };
-    let tests = revision
-        .outline
-        .tests
-        .iter()
-        .filter(|test| !test.is_ignored && can_run(&test.name));
-    let mut names: Vec<String> = tests.map(|test| test.name.clone()).collect();
-    let expected = revision.additions.expected().into_iter();
-    names.extend(
-        expected
-            .filter(|it| it.1 == Some(Symptom::Fails))
-            .map(|it| it.0),
-    );
-    names
-        .iter()
-        .map(|name| revision.stored.full_name(name))
-        .collect()
+    let unrunnable = unrunnable(revision, stage).into_iter();
+    let unrunnable: Vec<&String> = unrunnable
+        .map(|it| &stored.outline.tests[it].name)
+        .collect();
+    let tests = revision.outline.tests.iter();
+    let passing = tests.filter(|it| !it.is_ignored && !unrunnable.contains(&&it.name));
+    let reproducers = revision.additions.reproducers();
+    let failing = reproducers.iter().filter(|it| it.1 == Symptom::Fails);
+    let names = passing.map(|it| &it.name).chain(failing.map(|it| &it.0));
+    names.map(|name| stored.full_name(name)).collect()
 }

@@ -74,21 +74,29 @@ impl<'a> RevisedFile<'a> {
 
     /// The numbers of the stored cases that are rewritten, and that are removed.
     pub fn counts(&self) -> (usize, usize) {
-        let candidates = self.additions.candidates.values();
-        let arrived = candidates.filter(|it| it.status == Status::Added).count();
-        let gone = self
-            .edits
-            .values()
-            .filter(|it| matches!(it, CaseEdit::Remove))
-            .count();
+        let (arrived, gone) = (self.arrived().count(), self.removed().count());
         (self.edits.len() - gone + arrived, gone - arrived)
     }
 
+    /// The stored cases that are taken out of their tests.
+    fn removed(&self) -> impl Iterator<Item = CaseId> {
+        self.edits.keys().copied().filter(|&id| self.is_removed(id))
+    }
+
+    fn is_removed(&self, id: CaseId) -> bool {
+        matches!(self.edits.get(&id), Some(CaseEdit::Remove))
+    }
+
+    /// The candidate numbers of the cases that were added.
+    fn arrived(&self) -> impl Iterator<Item = usize> {
+        let candidates = self.additions.candidates.iter();
+        candidates.filter_map(|(&number, it)| (it.status == Status::Added).then_some(number))
+    }
+
     pub(super) fn gone_tests(&self) -> BTreeSet<usize> {
-        let is_removed = |id: CaseId| matches!(self.edits.get(&id), Some(CaseEdit::Remove));
-        let tests = 0..self.stored.outline.tests.len();
-        tests
-            .filter(|&test| self.stored.case_ids(test).all(is_removed))
+        let is_gone = |&test: &usize| self.stored.case_ids(test).all(|id| self.is_removed(id));
+        (0..self.stored.outline.tests.len())
+            .filter(is_gone)
             .collect()
     }
 
@@ -108,15 +116,9 @@ impl<'a> RevisedFile<'a> {
 
     /// The stored tests of which a case is gone for good.
     pub fn tests_with_losses(&self) -> BTreeSet<usize> {
-        let candidates = self.additions.candidates.iter();
-        let arrived = candidates.filter(|(_, it)| it.status == Status::Added);
-        let arrived: BTreeSet<CaseId> = arrived.map(|(&number, _)| self.moved[number]).collect();
-        let removed = self
-            .edits
-            .iter()
-            .filter(|it| matches!(it.1, CaseEdit::Remove));
-        let lost = removed.filter(|(id, _)| !arrived.contains(id) && !self.displaced.contains(id));
-        lost.map(|(id, _)| id.test).collect()
+        let arrived: BTreeSet<CaseId> = self.arrived().map(|number| self.moved[number]).collect();
+        let is_lost = |id: &CaseId| !arrived.contains(id) && !self.displaced.contains(id);
+        self.removed().filter(is_lost).map(|id| id.test).collect()
     }
 
     /// The stored tests of which a case has another result now.
@@ -130,10 +132,8 @@ impl<'a> RevisedFile<'a> {
         let mut has_changed = false;
         for id in self.stored.case_ids(test) {
             if self.stored.is_removable(id) && !self.unselected.contains(&test) {
-                has_changed |= !matches!(
-                    self.edits.insert(id, CaseEdit::Remove),
-                    Some(CaseEdit::Remove)
-                );
+                has_changed |= !self.is_removed(id);
+                self.edits.insert(id, CaseEdit::Remove);
             }
         }
         has_changed
@@ -155,11 +155,9 @@ impl<'a> RevisedFile<'a> {
             let own = self.planner.line_of(group.behaviour.subject);
             let mut tests = self.stored.outline.tests.iter().zip(&lines);
             let next = tests.find(|(_, line)| **line > own);
-            draft
-                .places
-                .push(next.map_or(self.stored.text.len(), |(it, _)| {
-                    it.start(&self.stored.text)
-                }));
+            let stored = &self.stored.text;
+            let place = next.map_or(stored.len(), |(test, _)| test.start(stored));
+            draft.places.push(place);
             draft.functions.push(function);
         }
         let text = printer.text(&draft)?;
@@ -184,12 +182,8 @@ impl<'a> RevisedFile<'a> {
                 let function = self.planner.catalog[*op].function;
                 function.is_some_and(|it| name.contains(&self.planner.api.functions[it].name))
             };
-            let subject = test_case
-                .statements
-                .iter()
-                .map(|it| it.op)
-                .rfind(is_named)?;
-            Some(self.planner.line_of(subject))
+            let mut ops = test_case.statements.iter().map(|it| it.op);
+            Some(self.planner.line_of(ops.rfind(is_named)?))
         };
         (0..self.stored.outline.tests.len())
             .map(|test| line(test).unwrap_or(0))
@@ -217,27 +211,17 @@ impl<'a> RevisedFile<'a> {
     }
 
     fn entries(&self, layout: &Layout<'_>) -> Vec<LockEntry> {
-        let replaced: Vec<u32> = self
-            .edits
-            .keys()
-            .map(|&id| self.stored.case(id).fingerprint)
-            .collect();
+        let edited = self.edits.keys().map(|&id| self.stored.case(id));
+        let replaced: Vec<u32> = edited.map(|case| case.fingerprint).collect();
         let mut entries = self.stored.entries.clone();
         for entry in &mut entries {
             entry.fingerprints.retain(|it| !replaced.contains(it));
         }
         for test in &self.outline.tests {
-            let old = self
-                .stored
-                .outline
-                .test(&test.name)
-                .into_iter()
-                .flat_map(|it| it.fingerprints());
+            let old = self.stored.outline.test(&test.name);
+            let old = old.into_iter().flat_map(|it| it.fingerprints());
             let kept: Vec<u32> = old.filter(|it| !replaced.contains(it)).collect();
-            let written: Vec<u32> = test
-                .fingerprints()
-                .filter(|it| !kept.contains(it))
-                .collect();
+            let written = test.fingerprints().filter(|it| !kept.contains(it));
             let position = entries.iter().position(|entry| entry.test == test.name);
             let position = position.unwrap_or_else(|| {
                 entries.push(LockEntry {
@@ -248,10 +232,7 @@ impl<'a> RevisedFile<'a> {
                 entries.len() - 1
             });
             entries[position].fingerprints.extend(written);
-            let mut groups = self.additions.groups.iter();
-            if let Some(group) =
-                groups.find(|it| it.functions().iter().any(|(name, _)| *name == test.name))
-            {
+            if let Some(group) = self.additions.group_of(&test.name) {
                 let function = self.planner.catalog[group.behaviour.subject].function;
                 entries[position].stamp =
                     layout.stamp(function.map(|it| &self.planner.api.functions[it]));

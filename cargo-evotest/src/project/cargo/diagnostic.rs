@@ -1,6 +1,6 @@
 //! Runs a compiler and reads what it says.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, bail};
@@ -23,6 +23,7 @@ pub struct Complaint {
     pub before: String,
 }
 
+#[derive(Default)]
 pub struct Compiled {
     pub succeeded: bool,
     pub stdout: Vec<u8>,
@@ -94,6 +95,15 @@ fn text_before(span: &DiagnosticSpan) -> String {
     };
     let length = line.highlight_start.saturating_sub(1);
     line.text.chars().take(length).collect()
+}
+
+impl Complaint {
+    /// Returns what `find` first finds at a file and line that the message points to, trying the primary span first.
+    pub fn trace<T>(&self, find: impl Fn(&Path, u32) -> Option<T>) -> Option<T> {
+        self.places
+            .iter()
+            .find_map(|(file, line)| find(file, *line))
+    }
 }
 
 impl Compiled {

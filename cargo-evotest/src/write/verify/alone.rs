@@ -1,12 +1,13 @@
 //! Runs tests that stand by themselves against the plain crate, each in a process of its own.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
 use anyhow::Result;
 
 use super::stage::{Stage, Toolchain};
 use super::variant::BuildVariant;
+use crate::build::repair::Listing;
 use crate::write::layout::Layout;
 use crate::write::tree::Changes;
 
@@ -20,8 +21,7 @@ pub fn run_alone(
     tests: &[(&str, String)],
 ) -> Result<Vec<Option<bool>>> {
     let mut verdicts = vec![None; tests.len()];
-    let mut left: Vec<usize> = (0..tests.len()).collect();
-    let stage = if left.is_empty() {
+    let stage = if tests.is_empty() {
         None
     } else if texts.is_empty() {
         Some(Stage::new(tools, layout, true)?)
@@ -32,27 +32,23 @@ pub fn run_alone(
         };
         Stage::of_variant(tools, layout, true, &variant)?
     };
-    while let Some(stage) = stage.as_ref().filter(|_| !left.is_empty()) {
-        let mut text = root.to_owned();
-        let mut ends = Vec::new();
-        for &number in &left {
-            text += &tests[number].1;
-            ends.push((text.lines().count() as u32, number));
+    let Some(stage) = stage else {
+        return Ok(verdicts);
+    };
+    let file = layout.public_root();
+    let print = |numbers: &BTreeSet<usize>| {
+        let mut listing = Listing::default();
+        listing.push(&file, None, root);
+        for &number in numbers {
+            listing.push(&file, Some(number), &tests[number].1);
         }
-        let mut changes = Changes::default();
-        changes.of(&layout.public_root())?.new = text;
-        let compiled = stage.compile(&changes)?;
-        if compiled.succeeded {
-            for number in left {
-                verdicts[number] = Some(stage.returns(tests[number].0)?);
-            }
-            break;
-        }
-        let places = compiled.errors().flat_map(|error| error.places.first());
-        let blamed: Vec<usize> = places
-            .filter_map(|(_, line)| Some(ends.iter().find(|(end, _)| line <= end)?.1))
-            .collect();
-        left.retain(|number| !blamed.is_empty() && !blamed.contains(number));
+        listing
+    };
+    // Each round that fails drops a test, so one round for each test is enough.
+    let all = (0..tests.len()).collect();
+    let compiling = stage.compile_tests(&Changes::default(), all, tests.len(), print)?;
+    for number in compiling.into_iter().flatten() {
+        verdicts[number] = Some(stage.returns(tests[number].0)?);
     }
     Ok(verdicts)
 }

@@ -4,11 +4,11 @@
 //! They are run in the sandbox, so one that would do harm in a release build is found too.
 
 use anyhow::Result;
+use proc_macro2::{TokenStream, TokenTree};
 
 use super::trial::{Numbers, Placed, Trial};
 use super::variant::BuildVariant;
 use crate::project::cargo::Tested;
-use crate::util::regex::regex;
 
 const DEBUG_ONLY: &str = "it would fail, or do more, in a release build";
 const COMPILED_IN: &str =
@@ -55,9 +55,8 @@ pub fn bound_to_build(
     numbers: &Numbers,
 ) -> Result<Vec<(usize, &'static str)>> {
     let mut sources = trial.layout.instrumented.files().map(|(_, text)| text);
-    let informative = regex!(r"debug_assert|\b(line|file)!|Location::caller");
     let compiles_in = !trial.layout.unit.rustc.looked_up()?.is_empty();
-    if !compiles_in && !sources.any(|text| informative.is_match(text)) {
+    if !compiles_in && !sources.any(|text| text.parse().is_ok_and(depends_on_build)) {
         return Ok(Vec::new());
     }
     let mut variant = BuildVariant {
@@ -84,4 +83,21 @@ pub fn bound_to_build(
     let debug_only = in_release.into_iter().map(|number| (number, DEBUG_ONLY));
     let compiled_in = others.into_iter().map(|number| (number, COMPILED_IN));
     Ok(debug_only.chain(compiled_in).collect())
+}
+
+/// Whether the code has a debug assertion, tests `cfg(debug_assertions)`, or asks for a source location.
+fn depends_on_build(code: TokenStream) -> bool {
+    use TokenTree::{Group, Ident, Punct};
+    let tokens = Vec::from_iter(code);
+    (0..tokens.len()).any(|start| match &tokens[start..] {
+        [Group(group), ..] => depends_on_build(group.stream()),
+        [Ident(name), ..] if name.to_string().contains("debug_assert") => true,
+        [Ident(name), Punct(mark), Group(_), ..] => {
+            mark.as_char() == '!' && (name == "line" || name == "file")
+        }
+        [Ident(owner), Punct(_), Punct(_), Ident(name), ..] => {
+            owner == "Location" && name == "caller"
+        }
+        _ => false,
+    })
 }

@@ -6,11 +6,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
+use rayon::prelude::*;
 
 use super::trial::{Numbers, Placed, Trial};
 use super::variant::BuildVariant;
 use crate::write::plan::Features;
-use rayon::prelude::*;
 
 /// Each costs a build of the crate, so only those that gate most cases are tried.
 const FEATURE_LIMIT: usize = 4;
@@ -27,25 +27,19 @@ pub fn needless_gates(
     cases: &[Placed<'_>],
     numbers: &Numbers,
 ) -> Result<Vec<(usize, Set)>> {
-    let mut gated: BTreeMap<String, Numbers> = BTreeMap::new();
+    let mut gated: BTreeMap<Set, Numbers> = BTreeMap::new();
     for &number in numbers {
         let case = &cases[number].case;
         let named = case.gate.on.iter().chain(&case.gate.off);
         for feature in named.filter(|it| !case.required.contains(*it)) {
-            gated.entry(feature.clone()).or_default().insert(number);
+            let alone = Set::from([feature.clone()]);
+            gated.entry(alone).or_default().insert(number);
         }
     }
     let is_quick = trial.layout.instrumented.sites.len() <= QUICK_SITES;
     gated.retain(|_, own| is_quick || own.len() * 100 >= numbers.len() * LEAST_GATED_PERCENT);
-    let mut gated = Vec::from_iter(gated);
-    gated.sort_by_key(|(_, numbers)| std::cmp::Reverse(numbers.len()));
-    gated.truncate(FEATURE_LIMIT);
-
-    let alone = gated
-        .into_iter()
-        .map(|(feature, numbers)| (Set::from([feature]), numbers));
     let mut needless: BTreeMap<usize, Set> = BTreeMap::new();
-    for (number, feature) in passing_flipped(trial, cases, alone.collect())? {
+    for (number, feature) in passing_flipped(trial, cases, gated)? {
         needless.entry(number).or_default().extend(feature);
     }
     // Two features may each make up for the other, so they are flipped together too.
@@ -54,9 +48,6 @@ pub fn needless_gates(
     for (number, features) in several {
         sets.entry(features).or_default().insert(number);
     }
-    let mut sets = Vec::from_iter(sets);
-    sets.sort_by_key(|(_, numbers)| std::cmp::Reverse(numbers.len()));
-    sets.truncate(FEATURE_LIMIT);
     Ok([single, passing_flipped(trial, cases, sets)?].concat())
 }
 
@@ -64,8 +55,11 @@ pub fn needless_gates(
 fn passing_flipped(
     trial: Trial<'_>,
     cases: &[Placed<'_>],
-    sets: Vec<(Set, Numbers)>,
+    sets: BTreeMap<Set, Numbers>,
 ) -> Result<Vec<(usize, Set)>> {
+    let mut sets = Vec::from_iter(sets);
+    sets.sort_by_key(|(_, numbers)| std::cmp::Reverse(numbers.len()));
+    sets.truncate(FEATURE_LIMIT);
     let passing = |(flipped, numbers): (Set, Numbers)| {
         let variant = BuildVariant::with_features(trial.planner.features.flipped(&flipped));
         let passing = trial.passing(&variant, cases, numbers)?.unwrap_or_default();

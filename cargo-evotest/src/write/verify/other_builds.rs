@@ -20,19 +20,12 @@ pub fn try_elsewhere(
     cases: &mut [Placed<'_>],
 ) -> Result<BTreeMap<usize, &'static str>> {
     let mut unfit = BTreeMap::new();
-    for is_public in [true, false] {
-        let trial = Trial {
-            planner,
-            layout,
-            tools,
-            is_public,
-        };
-        let is_tried = |&number: &usize| {
-            cases[number].destination.is_public() == is_public
-                && cases[number].case.why_unsafe.is_none()
-                && !matches!(cases[number].case.expectation, Expectation::Fails(_))
-        };
-        let mut numbers: Numbers = (0..cases.len()).filter(is_tried).collect();
+    for trial in Trial::both(planner, layout, tools) {
+        let mut numbers = trial.own(cases);
+        numbers.retain(|&number| {
+            let case = &cases[number].case;
+            case.why_unsafe.is_none() && !matches!(case.expectation, Expectation::Fails(_))
+        });
         let (bound, needless) = rayon::join(
             || builds::bound_to_build(trial, cases, &numbers),
             || features::needless_gates(trial, cases, &numbers),
@@ -61,20 +54,10 @@ pub fn failing_before(
         ..BuildVariant::default()
     };
     let mut failing = Numbers::new();
-    for is_public in [true, false] {
-        let trial = Trial {
-            planner,
-            layout,
-            tools,
-            is_public,
-        };
-        let numbers = (0..cases.len()).filter(|&it| cases[it].destination.is_public() == is_public);
-        failing.extend(
-            trial
-                .run(&variant, cases, numbers.collect())?
-                .into_iter()
-                .flat_map(|[_, failing]| failing),
-        );
+    for trial in Trial::both(planner, layout, tools) {
+        if let Some([_, failed]) = trial.run(&variant, cases, trial.own(cases))? {
+            failing.extend(failed);
+        }
     }
     Ok(failing)
 }

@@ -2,7 +2,7 @@
 
 use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Arc;
 use std::time::Duration;
@@ -13,12 +13,14 @@ use tempfile::TempDir;
 use super::variant::BuildVariant;
 use crate::build::instrumented::InstrumentedCopy;
 use crate::build::lower::temp_dir;
+use crate::build::repair::{Listing, compile_and_repair};
 use crate::execute::system::confine::Confinement;
 use crate::execute::system::{Allowance, output_within};
 use crate::project::cargo::diagnostic::{Compiled, Complaint, compile};
 use crate::project::cargo::invocation::Invocation;
 use crate::project::cargo::{TestBuild, TestBuilds, Tested, Unit, Workspace};
 use crate::project::secrets::Secrets;
+use crate::project::source;
 use crate::util::files::write_file;
 use crate::util::regex::regex;
 use crate::write::layout::{Layout, TARGET};
@@ -39,7 +41,7 @@ pub const UNFINISHED: &str = "it did not finish";
 pub struct Toolchain<'a> {
     pub workspace: &'a Workspace,
     /// Holds all that is built for the unit.
-    pub folder: &'a std::path::Path,
+    pub folder: &'a Path,
     pub confinement: &'a Confinement,
     pub secrets: &'a Secrets,
     pub test_builds: Option<&'a TestBuilds<'a>>,
@@ -76,54 +78,37 @@ pub struct Stage<'a> {
 }
 
 impl<'a> Stage<'a> {
-    /// For the integration test, or else for the crate's unit tests.
+    /// Prepares to compile the integration test if `is_public`, or else the unit tests. Uses clippy if it is installed.
     pub fn new(tools: Toolchain<'a>, layout: &Layout<'a>, is_public: bool) -> Result<Self> {
         let unit = layout.unit;
-        let (call, root, copy);
-        let (mut library, mut program) = (None, None);
+        let mut stage;
         if is_public {
-            root = layout.public_root();
+            let root = layout.public_root();
             let needs_dev = names_dev_dependency(unit, &root)?;
             let build = tools.test_build(Tested::Package, needs_dev)?;
             let built = build.as_ref().map_or(unit, |it| &it.unit);
-            let harness = build
-                .as_ref()
-                .filter(|_| needs_dev)
-                .and_then(|it| it.harness(&root));
-            call = built
-                .rustc
-                .clone()
-                .with_dependencies_of(harness.as_ref().unwrap_or(&built.rustc));
-            library = built.rlib.clone();
-            program = built.executable.clone();
-            copy = InstrumentedCopy::plain(tools.folder.join("public"), &root, Vec::new())?;
+            let dev_build = build.as_ref().filter(|_| needs_dev);
+            let harness = dev_build.and_then(|it| it.harness(&root));
+            let linked = harness.as_ref().unwrap_or(&built.rustc);
+            let call = built.rustc.clone().with_dependencies_of(linked);
+            let copy = InstrumentedCopy::plain(tools.folder.join("public"), &root, Vec::new())?;
+            stage = Self::of_call(tools, unit, call, copy);
+            stage.link(built);
+            stage.root = root;
         } else {
-            call = tools.workspace.test_invocation(unit)?;
-            root = call.source.clone();
-            copy = InstrumentedCopy::plain(tools.folder.join("private"), &root, call.inputs()?)?;
+            let call = tools.workspace.test_invocation(unit)?;
+            let copy = copy_inputs(tools.folder.join("private"), &call)?;
+            stage = Self::of_call(tools, unit, call, copy);
         }
-        let clippy = call.sibling("clippy-driver");
-        let version = call.command(&clippy).arg("--version").output();
-        let has_clippy = version.is_ok_and(|output| output.status.success());
-        Ok(Self {
-            compiler: if has_clippy {
-                clippy
-            } else {
-                call.rustc.clone()
-            },
-            tools,
-            unit,
-            call,
-            copy,
-            root,
-            library,
-            program,
-            temp_dir: OnceCell::new(),
-            _folder: None,
-        })
+        let clippy = stage.call.sibling("clippy-driver");
+        let version = stage.call.command(&clippy).arg("--version").output();
+        if version.is_ok_and(|output| output.status.success()) {
+            stage.compiler = clippy;
+        }
+        Ok(stage)
     }
 
-    /// The same, for the crate as `variant` builds it. `None` if the library does not build so.
+    /// Prepares to compile tests against the crate as `variant` builds it. Returns `None` if that build fails.
     pub fn of_variant(
         tools: Toolchain<'a>,
         layout: &Layout<'a>,
@@ -137,10 +122,9 @@ impl<'a> Stage<'a> {
             tools.workspace.test_invocation(unit)?
         };
         let folder = tempfile::tempdir_in(tools.folder)?;
-        let copy =
-            InstrumentedCopy::plain(folder.path().join("variant"), &own.source, own.inputs()?)?;
+        let copy = copy_inputs(folder.path().join("variant"), &own)?;
         for (file, text) in layout.instrumented.files() {
-            write_file(&copy.copy_of(file), variant.source(text))?;
+            write_file(&copy.copy_of(file), variant.padding() + text)?;
         }
         for (file, text) in &variant.texts {
             write_file(&copy.copy_of(file), text)?;
@@ -158,38 +142,61 @@ impl<'a> Stage<'a> {
             };
             call = call.with_dependencies_of(&other);
         }
-        let mut stage = Self {
-            compiler: call.rustc.clone(),
-            root: call.source.clone(),
-            library: None,
-            program: None,
-            temp_dir: OnceCell::new(),
-            _folder: Some(folder),
-            tools,
-            unit,
-            call,
-            copy,
-        };
-        if is_public && (build.is_some() || *variant == BuildVariant::default()) {
-            let built = build.as_ref().map_or(unit, |it| &it.unit);
-            stage.library = built.rlib.clone();
-            stage.program = built.executable.clone();
-            stage.root = layout.public_root();
-        } else if is_public {
-            let (kind, name, built) = match unit.executable {
-                Some(_) => ("--crate-type=bin", "variant", &mut stage.program),
-                None => ("--crate-type=rlib", "libvariant.rlib", &mut stage.library),
-            };
-            let built = built.insert(stage.copy.folder.join(name));
-            let mut rustc = stage.call.replay(&stage.compiler, &[]);
-            rustc.args([kind, "--cap-lints=allow", "-Cdebuginfo=0", "-o"]);
-            rustc.arg(built).arg(stage.copy.copy_of(&stage.root));
-            if !compile(&mut rustc)?.succeeded {
+        let mut stage = Self::of_call(tools, unit, call, copy);
+        stage._folder = Some(folder);
+        if is_public {
+            if build.is_some() || *variant == BuildVariant::default() {
+                stage.link(build.as_ref().map_or(unit, |it| &it.unit));
+            } else if !stage.build_crate()? {
                 return Ok(None);
             }
             stage.root = layout.public_root();
         }
         Ok(Some(stage))
+    }
+
+    /// Makes a stage that repeats the compiler call `call` on `copy`, and links no build of the crate.
+    fn of_call(
+        tools: Toolchain<'a>,
+        unit: &'a Unit,
+        call: Invocation,
+        copy: InstrumentedCopy,
+    ) -> Self {
+        Self {
+            compiler: call.rustc.clone(),
+            root: call.source.clone(),
+            library: None,
+            program: None,
+            temp_dir: OnceCell::new(),
+            _folder: None,
+            tools,
+            unit,
+            call,
+            copy,
+        }
+    }
+
+    /// Lets the integration test use the library or binary that cargo has built.
+    fn link(&mut self, built: &Unit) {
+        self.library = built.rlib.clone();
+        self.program = built.executable.clone();
+    }
+
+    /// Builds the library or binary from the copy, for the integration test to use. Returns whether it compiles.
+    fn build_crate(&mut self) -> Result<bool> {
+        let (kind, name, built) = match self.unit.executable {
+            Some(_) => ("--crate-type=bin", "variant", &mut self.program),
+            None => ("--crate-type=rlib", "libvariant.rlib", &mut self.library),
+        };
+        let built = built.insert(self.copy.folder.join(name));
+        let mut rustc = self.call.replay(&self.compiler, &[]);
+        rustc.args([kind, "--cap-lints=allow", "-Cdebuginfo=0", "-o"]);
+        rustc.arg(built).arg(self.copy.copy_of(&self.call.source));
+        Ok(compile(&mut rustc)?.succeeded)
+    }
+
+    fn is_unit_test(&self) -> bool {
+        self.library.is_none() && self.program.is_none()
     }
 
     /// Whether there is anything to compile after `changes`.
@@ -209,16 +216,46 @@ impl<'a> Stage<'a> {
     pub fn compile(&self, changes: &Changes) -> Result<Compiled> {
         for (path, change) in &changes.0 {
             write_file(&self.copy.copy_of(path), &change.new)?;
-            if change.new.contains(temp_dir::MARK) && self.temp_dir.get().is_none() {
+            if needs_temp_dir(&change.new) && self.temp_dir.get().is_none() {
                 _ = self.temp_dir.set(tempfile::tempdir()?);
             }
         }
         let mut compiler = self.compiler();
-        self.run(
-            compiler
-                .args(["--cap-lints=warn", "-Cdebuginfo=0", "-o"])
-                .arg(self.binary()),
-        )
+        compiler.args(["--cap-lints=warn", "-Cdebuginfo=0", "-o"]);
+        let mut compiled = compile(compiler.arg(self.binary()))?;
+        for (file, _) in compiled.complaints.iter_mut().flat_map(|it| &mut it.places) {
+            *file = self.copy.source_of(file).unwrap_or_default();
+        }
+        Ok(compiled)
+    }
+
+    /// Compiles the numbered `tests`, as `print` lays them over `base`, and drops each test that has an error.
+    /// Returns the tests that compile, or `None` if an error lies in no test or the rounds run out.
+    pub fn compile_tests(
+        &self,
+        base: &Changes,
+        tests: BTreeSet<usize>,
+        rounds: usize,
+        print: impl Fn(&BTreeSet<usize>) -> Listing<usize>,
+    ) -> Result<Option<BTreeSet<usize>>> {
+        let mut code = (tests, Listing::default());
+        let compiled = compile_and_repair(
+            &mut code,
+            rounds,
+            |(tests, listing)| {
+                *listing = print(tests);
+                let mut changes = base.clone();
+                for (file, text) in listing.files() {
+                    changes.of(file)?.new = text.clone();
+                }
+                self.compile(&changes)
+            },
+            |(tests, listing), compiled| {
+                let blamed = compiled.errors().filter_map(|it| listing.blame(it));
+                Ok(blamed.filter(|test| tests.remove(test)).count() > 0)
+            },
+        )?;
+        Ok(compiled.succeeded.then_some(code.0))
     }
 
     /// Of the lints that the text compiled last allows, those that the package forbids.
@@ -228,7 +265,7 @@ impl<'a> Stage<'a> {
         }
         let mut compiler = self.compiler();
         let metadata = self.binary().with_extension("rmeta");
-        let compiled = self.run(compiler.args(["--emit=metadata", "-o"]).arg(metadata))?;
+        let compiled = compile(compiler.args(["--emit=metadata", "-o"]).arg(metadata))?;
         let refusal = regex!(r"^allow\((.+)\) incompatible with previous forbid");
         let lint = |it: &Complaint| Some(refusal.captures(&it.message)?[1].to_owned());
         Ok(compiled.complaints.iter().filter_map(lint).collect())
@@ -237,29 +274,22 @@ impl<'a> Stage<'a> {
     /// In a unit test, any module above may do so.
     fn may_forbid(&self) -> Result<bool> {
         let root = fs_err::read(self.copy.copy_of(&self.root))?;
-        let is_unit_test = self.library.is_none() && self.program.is_none();
-        Ok(
-            is_unit_test
-                || self.call.forbids()
-                || String::from_utf8_lossy(&root).contains("forbid"),
-        )
+        let root_forbids = String::from_utf8_lossy(&root).contains("forbid");
+        Ok(self.is_unit_test() || self.call.forbids() || root_forbids)
     }
 
     fn compiler(&self) -> Command {
-        let mut compiler = match &self.library {
-            Some(rlib) => {
-                let mut compiler = self.call.replay(&self.compiler, &["--crate-name"]);
-                let library = format!("{}={}", self.unit.crate_name(), rlib.display());
-                compiler.args(["--crate-name", TARGET, "--extern", &library]);
-                compiler
-            }
-            None if self.program.is_some() => {
-                let mut compiler = self.call.replay(&self.compiler, &["--crate-name"]);
-                compiler.args(["--crate-name", TARGET]);
-                compiler
-            }
-            None => self.call.replay(&self.compiler, &[]),
-        };
+        let mut compiler;
+        if self.is_unit_test() {
+            compiler = self.call.replay(&self.compiler, &[]);
+        } else {
+            compiler = self.call.replay(&self.compiler, &["--crate-name"]);
+            compiler.args(["--crate-name", TARGET]);
+        }
+        if let Some(rlib) = &self.library {
+            let library = format!("{}={}", self.unit.crate_name(), rlib.display());
+            compiler.args(["--extern", &library]);
+        }
         // The tests that start another binary are only compiled here.
         for binary in self.unit.package.targets.iter().filter(|it| it.is_bin()) {
             let path = self.program.clone().unwrap_or_default();
@@ -269,17 +299,9 @@ impl<'a> Stage<'a> {
         compiler
     }
 
-    fn run(&self, compiler: &mut Command) -> Result<Compiled> {
-        let mut compiled = compile(compiler)?;
-        for (file, _) in compiled.complaints.iter_mut().flat_map(|it| &mut it.places) {
-            *file = self.copy.source_of(file).unwrap_or_default();
-        }
-        Ok(compiled)
-    }
-
     /// Whether a test with this text can be run here.
     pub fn can_run(&self, test: &str) -> bool {
-        self.tools.confinement.runs_isolated_tests() || !test.contains(temp_dir::MARK)
+        self.tools.confinement.runs_isolated_tests() || !needs_temp_dir(test)
     }
 
     fn command(&self) -> Result<Command> {
@@ -351,17 +373,29 @@ impl<'a> Stage<'a> {
     }
 }
 
-/// Whether a file of the integration test does. We write no such name, but the user may have added one.
-fn names_dev_dependency(unit: &Unit, root: &std::path::Path) -> Result<bool> {
+/// Copies the files that `call` compiles into `folder`, without probes.
+fn copy_inputs(folder: PathBuf, call: &Invocation) -> Result<InstrumentedCopy> {
+    InstrumentedCopy::plain(folder, &call.source, call.inputs()?)
+}
+
+/// Whether the test code in `text` makes a temporary directory. Stored tests are known only by their text.
+fn needs_temp_dir(text: &str) -> bool {
+    text.contains(temp_dir::MARK)
+}
+
+/// Whether a file of the integration test names a dev-dependency. We write no such name, but the user may add one.
+fn names_dev_dependency(unit: &Unit, root: &Path) -> Result<bool> {
     let name =
         |it: &cargo_metadata::Dependency| it.rename.as_ref().unwrap_or(&it.name).replace('-', "_");
     let names: Vec<String> = unit.dev_dependencies().map(name).collect();
+    let names: Vec<&str> = names.iter().map(String::as_str).collect();
     let files = walkdir::WalkDir::new(root.with_file_name(""))
         .into_iter()
         .flatten();
     for file in files.filter(|it| it.path().extension().is_some_and(|it| it == "rs")) {
         let text = fs_err::read_to_string(file.path())?;
-        if names.iter().any(|name| text.contains(name)) {
+        let tokens = source::normalize(&text).parse().unwrap_or_default();
+        if source::mentions(tokens, &names) {
             return Ok(true);
         }
     }

@@ -1,12 +1,13 @@
 //! Runs cases one by one against another build of the crate.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::Result;
 
 use super::stage::{Stage, Toolchain};
 use super::variant::BuildVariant;
+use crate::build::repair::Listing;
 use crate::util::identifier::identifier;
 use crate::write::layout::{Destination, Layout};
 use crate::write::plan::{Gate, PlannedCase, Planner, Section};
@@ -38,7 +39,27 @@ pub struct Trial<'a> {
     pub is_public: bool,
 }
 
-impl Trial<'_> {
+impl<'a> Trial<'a> {
+    /// One trial for the integration test, and one for the unit tests.
+    pub fn both(
+        planner: &'a Planner<'a>,
+        layout: &'a Layout<'a>,
+        tools: Toolchain<'a>,
+    ) -> [Self; 2] {
+        [true, false].map(|is_public| Self {
+            planner,
+            layout,
+            tools,
+            is_public,
+        })
+    }
+
+    /// The positions of the cases that go into this trial's test binary.
+    pub fn own(&self, cases: &[Placed<'_>]) -> Numbers {
+        let is_own = |&number: &usize| cases[number].destination.is_public() == self.is_public;
+        (0..cases.len()).filter(is_own).collect()
+    }
+
     /// Those of the numbered cases that compile and pass. `None` if the crate does not build so.
     pub fn passing(
         &self,
@@ -46,9 +67,8 @@ impl Trial<'_> {
         cases: &[Placed<'_>],
         numbers: Numbers,
     ) -> Result<Option<Numbers>> {
-        Ok(self
-            .run(variant, cases, numbers)?
-            .map(|[passing, _]| passing))
+        let verdicts = self.run(variant, cases, numbers)?;
+        Ok(verdicts.map(|[passing, _]| passing))
     }
 
     /// Of those that compile, the ones that pass and the ones that fail.
@@ -56,7 +76,7 @@ impl Trial<'_> {
         &self,
         variant: &BuildVariant,
         cases: &[Placed<'_>],
-        mut numbers: Numbers,
+        numbers: Numbers,
     ) -> Result<Option<[Numbers; 2]>> {
         if numbers.is_empty() {
             return Ok(Some(Default::default()));
@@ -65,27 +85,21 @@ impl Trial<'_> {
         else {
             return Ok(None);
         };
-        for _ in 0..COMPILE_ROUNDS {
-            let changes = self.changes(variant, cases, &numbers)?;
-            let compiled = stage.compile(&changes)?;
-            if compiled.succeeded {
-                let full_name = |&number: &usize| full_name(cases[number].destination, number);
-                let failures = stage.failures(&Vec::from_iter(numbers.iter().map(full_name)))?;
-                let (failing, passing) = numbers
-                    .iter()
-                    .partition(|number| failures.contains_key(&full_name(number)));
-                return Ok(Some([passing, failing]));
-            }
-            let places = compiled.errors().flat_map(|error| &error.places);
-            let blamed: Numbers = places
-                .filter_map(|(file, line)| number_at(&changes, file, *line))
-                .collect();
-            if blamed.is_empty() {
-                break;
-            }
-            numbers = &numbers - &blamed;
+        let mut base = Changes::default();
+        // The stored tests have no part in this, and may not compile until they are updated.
+        for file in self.layout.declared_files(&base) {
+            base.of(&file)?.remove();
         }
-        Ok(None)
+        let print = |numbers: &Numbers| self.listing(variant, cases, numbers);
+        let Some(numbers) = stage.compile_tests(&base, numbers, COMPILE_ROUNDS, print)? else {
+            return Ok(None);
+        };
+        let full_name = |&number: &usize| full_name(cases[number].destination, number);
+        let failures = stage.failures(&Vec::from_iter(numbers.iter().map(full_name)))?;
+        let (failing, passing) = numbers
+            .iter()
+            .partition(|number| failures.contains_key(&full_name(number)));
+        Ok(Some([passing, failing]))
     }
 
     /// Those that pass in the build as it is, and not in `variant`. `None` if that does not build.
@@ -103,72 +117,63 @@ impl Trial<'_> {
         Ok(Some(control.unwrap_or(failing)))
     }
 
-    /// The files that hold the cases.
-    fn changes(
+    /// Prints the numbered cases: public ones as the integration test, and private ones in a child of their module.
+    fn listing(
         &self,
         variant: &BuildVariant,
         cases: &[Placed<'_>],
         numbers: &Numbers,
-    ) -> Result<Changes> {
-        let mut changes = Changes::default();
-        // The stored tests have no part in this, and may not compile until they are updated.
-        for file in self.layout.declared_files(&changes) {
-            changes.of(&file)?.remove();
-        }
-        let mut modules: BTreeMap<&Vec<String>, String> = BTreeMap::new();
-        let mut public = String::new();
+    ) -> Listing<usize> {
+        let mut listing = Listing::default();
+        let root = self.layout.public_root();
+        // The private cases of each file, by the offset at which their module ends.
+        let mut files: BTreeMap<&Path, BTreeMap<usize, Vec<usize>>> = BTreeMap::new();
         for &number in numbers {
-            let text = match cases[number].destination {
-                Destination::Public(_) => &mut public,
-                Destination::Private(path) => modules.entry(path).or_default(),
+            let Destination::Private(path) = cases[number].destination else {
+                listing.push(&root, Some(number), &self.line(&cases[number], number));
+                continue;
             };
-            *text += &self.line(&cases[number], number);
+            let module = &self.layout.api.modules[path];
+            let end = match module.closing {
+                // Where an inline module ends in a replaced text is not known.
+                Some(_) if variant.texts.contains_key(&module.file) => continue,
+                Some((_, offset)) => offset,
+                None => self.source(variant, &module.file).len(),
+            };
+            let modules = files.entry(&module.file).or_default();
+            modules.entry(end).or_default().push(number);
         }
         if self.is_public {
-            changes.of(&self.layout.public_root())?.new = public + &self.layout.extern_crates();
+            listing.push(&root, None, &self.layout.extern_crates());
         }
-        for (file, text) in self.with_modules(variant, modules) {
-            changes.of(&file)?.new = variant.source(&text);
+        let prelude = if self.layout.instrumented.is_no_std {
+            NO_STD_PRELUDE
+        } else {
+            ""
+        };
+        for (file, modules) in files {
+            let text = self.source(variant, file);
+            let mut copied = 0;
+            listing.push(file, None, &variant.padding());
+            for (end, numbers) in modules {
+                let opening = format!("{}\nmod {MODULE} {{ {prelude}\n", &text[copied..end]);
+                listing.push(file, None, &opening);
+                for number in numbers {
+                    listing.push(file, Some(number), &self.line(&cases[number], number));
+                }
+                listing.push(file, None, "}\n");
+                copied = end;
+            }
+            listing.push(file, None, &text[copied..]);
         }
-        Ok(changes)
+        listing
     }
 
-    /// The sources of the modules, each with a child that holds its cases.
-    fn with_modules(
-        &self,
-        variant: &BuildVariant,
-        cases: BTreeMap<&Vec<String>, String>,
-    ) -> BTreeMap<PathBuf, String> {
-        let mut insertions = Vec::new();
-        for (path, lines) in cases {
-            let module = &self.layout.api.modules[path];
-            let text = self
-                .layout
-                .instrumented
-                .text_of(&module.file)
-                .unwrap_or_default();
-            let other = variant.texts.get(&module.file);
-            // Where an inline module ends in another text is not known.
-            if other.is_some() && module.closing.is_some() {
-                continue;
-            }
-            let text = other.map_or(text, String::as_str);
-            let offset = module.closing.map_or(text.len(), |(_, offset)| offset);
-            insertions.push((offset, &module.file, text, lines));
-        }
-        insertions.sort();
-        let mut files: BTreeMap<PathBuf, String> = BTreeMap::new();
-        for (offset, file, text, lines) in insertions.into_iter().rev() {
-            let prelude = if self.layout.instrumented.is_no_std {
-                NO_STD_PRELUDE
-            } else {
-                ""
-            };
-            let module = format!("\nmod {MODULE} {{ {prelude}\n{lines}}}\n");
-            let text = files.entry(file.clone()).or_insert(text.to_owned());
-            text.insert_str(offset, &module);
-        }
-        files
+    fn source<'t>(&'t self, variant: &'t BuildVariant, file: &Path) -> &'t str {
+        let replaced = variant.texts.get(file).map(String::as_str);
+        replaced
+            .or(self.layout.instrumented.text_of(file))
+            .unwrap_or_default()
     }
 
     /// A case on one line, with its own imports.
@@ -203,13 +208,4 @@ fn full_name(destination: &Destination, number: usize) -> String {
     };
     let modules: String = path.iter().map(|it| identifier(it) + "::").collect();
     format!("{modules}{MODULE}::{}", name(number))
-}
-
-/// The case that is on a line of a file.
-fn number_at(changes: &Changes, file: &Path, line: u32) -> Option<usize> {
-    let text = &changes.0.get(file)?.new;
-    let line = text.lines().nth((line as usize).checked_sub(1)?)?;
-    let found = crate::util::regex::regex!(r"^#\[(?:tokio::)?test\b.*? fn case_(\d+)\(\)")
-        .captures(line)?;
-    found[1].parse().ok()
 }

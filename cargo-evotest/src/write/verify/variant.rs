@@ -44,13 +44,9 @@ impl BuildVariant {
         }
     }
 
-    /// How many lines come before the first of each source file.
-    pub fn shift(&self) -> usize {
-        if self.is_later { SHIFT } else { 0 }
-    }
-
-    pub fn source(&self, text: &str) -> String {
-        "\n".repeat(self.shift()) + text
+    /// The blank lines to put before each source file, so that its line numbers change in a later version.
+    pub fn padding(&self) -> String {
+        "\n".repeat(if self.is_later { SHIFT } else { 0 })
     }
 
     /// `folder` holds a copy of the package.
