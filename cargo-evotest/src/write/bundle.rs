@@ -20,8 +20,7 @@ const VERSION: u64 = 1;
 /// An error names no more missing shards than fit on a line or two.
 const MISSING_NAME_LIMIT: usize = 10;
 
-/// The values of each flag, by its name without dashes in front. That of a switch is `true` or
-/// `false`.
+/// The values of each flag, by its name without the leading dashes. A switch has the value `true` or `false`.
 pub type Flags = BTreeMap<String, Vec<String>>;
 
 #[derive(Deserialize, Serialize)]
@@ -31,7 +30,7 @@ pub struct Bundle {
     /// The flags that decide what is tested.
     pub flags: Flags,
     pub evaluations: u64,
-    /// By the key of the library or binary.
+    /// The tests that were found, by the key of their library or binary.
     units: BTreeMap<String, UnitTests>,
     #[serde(skip)]
     path: PathBuf,
@@ -39,7 +38,7 @@ pub struct Bundle {
 
 #[derive(Deserialize, Serialize)]
 struct UnitTests {
-    /// SHA-256 of its source.
+    /// The SHA-256 of the source of the library or binary.
     source: String,
     tests: String,
 }
@@ -72,7 +71,7 @@ impl Bundle {
         write_file(path, serde_json::to_string_pretty(self)? + "\n")
     }
 
-    /// The bundles of all the shards of one run, in order.
+    /// Reads the bundles, sorted by shard. Fails unless they are exactly the shards of one run.
     pub fn read_all(paths: &[PathBuf]) -> Result<Vec<Self>> {
         let mut bundles = Vec::new();
         for path in paths {
@@ -101,7 +100,7 @@ impl Bundle {
         })
     }
 
-    /// The source of its tests of `unit`, whose code must be the same now as it was then.
+    /// Returns the source of the bundle's tests for `unit`. Fails if the unit's code has changed since.
     pub fn tests(&self, unit: &Unit, instrumented: &InstrumentedCopy) -> Result<&str> {
         let Some(stored) = self.units.get(&unit.key()) else {
             return Ok("");
@@ -150,7 +149,7 @@ fn check_complete(bundles: &[Bundle]) -> Result<()> {
     Ok(())
 }
 
-/// The same on every machine, wherever the checkout is and whichever line endings it has.
+/// Hashes the crate's source, regardless of where the checkout is and which line endings it has.
 fn fingerprint(instrumented: &InstrumentedCopy) -> String {
     let mut texts: Vec<String> = instrumented
         .files()

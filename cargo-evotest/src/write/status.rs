@@ -1,18 +1,18 @@
-//! What has come of the tests that a run adds or revises.
+//! The outcome for the tests that a run adds or revises.
 
 use std::collections::BTreeMap;
 
-/// What has come of a test of the suite.
+/// Whether a generated test was written, and if not, why.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Status {
     Added,
-    /// An earlier run wrote it.
+    /// An earlier run already wrote the test.
     Present,
-    /// It is not wanted, for this reason.
+    /// The test is left out on purpose, for this reason.
     Withheld(&'static str),
-    /// It cannot be written, for this reason.
+    /// The test cannot be written, for this reason.
     Dropped(String),
-    /// It is a reproducer, and the plain crate has no such fault.
+    /// The test should reproduce a fault, but the crate without probes does not have that fault.
     Refuted,
 }
 
@@ -38,9 +38,9 @@ impl AddPhase {
 
 #[derive(Default)]
 pub struct Added {
-    /// One for each test of the suite.
+    /// The status of each generated test, in the order of the suite.
     pub statuses: Vec<Status>,
-    /// For each that is added, the full name of the function that it is in.
+    /// The full name of the function that each added test is in, by the test's position in the suite.
     pub names: BTreeMap<usize, String>,
     pub warnings: Vec<String>,
     /// The tests of earlier runs that fail now, each with what it printed.
@@ -49,10 +49,10 @@ pub struct Added {
 
 #[derive(Default)]
 pub struct Revised {
-    /// These count cases.
+    /// How many stored cases were rewritten. One test function may hold several cases.
     pub rewritten: usize,
     pub removed: usize,
-    /// Each change to the crate that the tests have followed, in words.
+    /// A description of each change to the crate, such as a rename, that the tests were adapted to.
     pub followed: Vec<String>,
     pub warnings: Vec<String>,
 }

@@ -11,20 +11,20 @@ use crate::util::files::{self, read};
 
 #[derive(Clone)]
 pub struct FileChange {
-    /// `None` for a new file.
+    /// The file's text before the change, or `None` for a new file.
     pub old: Option<String>,
     pub new: String,
     is_removed: bool,
 }
 
 impl FileChange {
-    /// Gives a file of ours this text, or removes it if that is empty.
+    /// Gives a generated file this text, or removes the file if the text is empty.
     pub fn set(&mut self, text: String) {
         self.is_removed = text.is_empty();
         self.new = text;
     }
 
-    /// A later step may have given it a text again.
+    /// Whether the file will be removed. It stays if a later step gave it a text again.
     fn is_removed(&self) -> bool {
         self.is_removed && self.new.is_empty()
     }
@@ -38,7 +38,7 @@ impl FileChange {
 pub struct Changes(pub BTreeMap<PathBuf, FileChange>);
 
 impl Changes {
-    /// The pending change of a file, which starts as none at all.
+    /// Returns the pending change of a file. On first use, its new text is the text on disk.
     pub fn of(&mut self, path: &Path) -> Result<&mut FileChange> {
         if !self.0.contains_key(path) {
             let old = read(path)?;
@@ -54,7 +54,7 @@ impl Changes {
         Ok(self.0.get_mut(path).expect("it was just inserted"))
     }
 
-    /// A file as it will be. `None` if it will not be there.
+    /// Returns a file's text after the changes, or `None` if the file will not exist.
     pub fn text(&self, path: &Path) -> Result<Option<String>> {
         let Some(change) = self.0.get(path) else {
             return read(path);
@@ -63,6 +63,7 @@ impl Changes {
         Ok((!is_absent).then(|| change.new.clone()))
     }
 
+    /// Lists the changes that really alter a file.
     pub fn real(&self) -> impl Iterator<Item = (&Path, &FileChange)> {
         self.0
             .iter()
@@ -70,7 +71,7 @@ impl Changes {
             .filter(|(_, change)| change.old.as_deref().unwrap_or_default() != change.new)
     }
 
-    /// A unified diff. `name` gives a path as it is to be shown.
+    /// Prints the changes as a unified diff. `name` formats the paths.
     pub fn diff(&self, name: impl Fn(&Path) -> String) -> String {
         let patch = |(path, change): (&Path, &FileChange)| {
             let side = |prefix: &str, exists: bool| {
@@ -113,7 +114,7 @@ impl Changes {
         })
     }
 
-    /// `made` gets each folder that is made.
+    /// Writes each new text to a temporary file beside its destination. Adds the folders that it creates to `made`.
     fn stage(&self, made: &mut Vec<PathBuf>) -> Result<Vec<Staged>> {
         let mut staged = Vec::new();
         for (path, change) in self.real() {
@@ -127,12 +128,12 @@ impl Changes {
                 staged.push(file.with_context(|| format!("cannot write {}", path.display()))?);
             }
         }
-        // A file comes before the line that declares it.
+        // A new file is put in place before the file that declares it as a module.
         staged.sort_by_key(|it| (it.exists, it.place.ends_with("main.rs")));
         Ok(staged)
     }
 
-    /// A folder that is left empty goes too.
+    /// Deletes the removed files, and the folders that this leaves empty.
     fn remove_files(&self) -> Result<()> {
         let removed = self.real().filter(|(_, change)| change.is_removed());
         let mut paths: Vec<&Path> = removed.map(|(path, _)| path).collect();
@@ -146,14 +147,14 @@ impl Changes {
     }
 }
 
-/// A file is replaced by a rename, so its folder must be writable too.
+/// Fails unless both the file and its folder are writable, since a file is replaced by a rename.
 pub fn check_replaceable(path: &Path) -> Result<()> {
     files::check_writable(path)?;
     let place = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
     files::check_folder_of(&place).with_context(|| format!("cannot write {}", path.display()))
 }
 
-/// A file's new text, beside its place.
+/// A temporary file with a file's new text, ready to be renamed to `place`.
 struct Staged {
     file: tempfile::NamedTempFile,
     place: PathBuf,
@@ -163,7 +164,7 @@ struct Staged {
 impl Staged {
     fn write(path: &Path, change: &FileChange, made: &mut Vec<PathBuf>) -> Result<Self> {
         let exists = change.old.is_some();
-        // A link stays a link.
+        // A symbolic link is kept, and the file that it points to is replaced.
         let place = if exists {
             fs::canonicalize(path)?
         } else {

@@ -28,7 +28,7 @@ const IDLE_TABLES: [&str; 7] = [
 pub struct Touched {
     /// For each Rust file, its added lines, and the lines on both sides of each removal.
     lines: BTreeMap<PathBuf, Vec<RangeInclusive<u32>>>,
-    /// What each file, Rust or not, was before the diff, if it was there.
+    /// The text that each changed file had before the diff. New files have no entry.
     pub old_texts: BTreeMap<PathBuf, String>,
     /// The edits in files of any kind, each with the file that it is in now.
     pub edits: Vec<(PathBuf, SourceEdit)>,
@@ -36,13 +36,13 @@ pub struct Touched {
     reconfigured: Vec<PathBuf>,
 }
 
-/// A line without what an editor may add to it.
+/// Strips the byte order mark and trailing whitespace, which an editor may add to a line.
 fn bare(line: &str) -> &str {
     line.trim_start_matches('\u{feff}').trim_end()
 }
 
 impl Touched {
-    /// `source` is a file, or `-` for standard input. `root` is the workspace's.
+    /// Reads the diff in the file `source`, or on standard input if that is `-`. `root` is the workspace root.
     pub fn read(source: &Path, root: &Path) -> Result<Self> {
         let mut bytes = Vec::new();
         let read = if source == Path::new("-") {
@@ -83,7 +83,7 @@ impl Touched {
         })
     }
 
-    /// The diff's paths lead from the folder `start`.
+    /// Parses a diff whose paths are relative to the folder `start`.
     fn parse_from(text: &str, start: &Path) -> Result<Self> {
         let mut touched = Self::default();
         let is_git = text.lines().any(|line| line.starts_with("diff --git "));
@@ -149,7 +149,7 @@ impl Touched {
     }
 }
 
-/// A diff's paths may have a prefix such as `b/`.
+/// Finds the file that a diff names, with or without a prefix such as `b/`.
 fn find(name: &str, start: &Path) -> Option<PathBuf> {
     let names = match name.split_once('/') {
         Some((prefix, rest)) if prefix.len() == 1 => vec![rest, name],
@@ -162,7 +162,7 @@ fn find(name: &str, start: &Path) -> Option<PathBuf> {
         .find(|file| file.is_file())
 }
 
-/// Whether the change says anything about the code that is built. A new description or dev-dependency does not.
+/// Whether a change to a manifest or config may alter the compiled code. A new description does not, for example.
 fn alters_build(file: &ChangedFile) -> bool {
     let settings = |text: &String| {
         let mut table: toml::Table = text.parse().ok()?;
@@ -180,7 +180,7 @@ fn alters_build(file: &ChangedFile) -> bool {
     }
 }
 
-/// A file as it was before a patch, and as it is.
+/// Reads a file's current text, and reconstructs its old text by undoing `patch`.
 fn changed_file(
     operation: &FileOperation<'_, str>,
     patch: &Patch<'_, str>,

@@ -21,7 +21,7 @@ pub struct Focus {
     pub shard: Option<Shard>,
 }
 
-/// The sites that have no goals in this run, and why.
+/// The probe sites that get no coverage targets in this run, each with the reason.
 pub type Unfocused = BTreeMap<SiteId, Exclusion>;
 
 #[derive(Clone, Copy)]
@@ -40,14 +40,14 @@ impl Exclusion {
 }
 
 impl Focus {
-    /// How many sites the diff touches. `None` if there is no diff.
+    /// Counts the probe sites that the diff touches. Returns `None` if the run has no diff.
     pub fn count_touched(&self, copies: &[InstrumentedCopy]) -> Option<usize> {
         let diff = self.diff.as_ref()?;
         Some(copies.iter().map(|it| touched_sites(diff, it).len()).sum())
     }
 
-    /// Only the sites that the diff touches get mutants. The other functions only help, unless a
-    /// touched one is reached through them.
+    /// Narrows the run to the diff: only touched sites get mutants. An untouched function is then only called to set up
+    /// tests, unless the diff touches a macro or a function that is reached only through its callers.
     pub fn keep_to_diff(
         &self,
         api: &Api,
@@ -88,8 +88,7 @@ impl Focus {
         unfocused
     }
 
-    /// Deals out those of the `wanted` bodies that are still in focus, and adds the other shards'
-    /// to `unfocused`.
+    /// Divides the `wanted` functions that are not excluded yet among the shards, and excludes the other shards' share.
     pub fn keep_to_shard<'a>(
         &self,
         wanted: impl Iterator<Item = &'a Body>,
@@ -110,7 +109,7 @@ impl Focus {
     }
 }
 
-/// Those with a changed line, and those that use a changed constant, type, import or included file.
+/// Finds the sites that have a changed line, or that use a changed constant, type, import or included file.
 fn touched_sites(diff: &diff::Touched, instrumented: &InstrumentedCopy) -> BTreeSet<SiteId> {
     let users = Users::new(instrumented.files());
     let mut lines: BTreeSet<(&Path, u32)> = BTreeSet::new();
@@ -122,7 +121,7 @@ fn touched_sites(diff: &diff::Touched, instrumented: &InstrumentedCopy) -> BTree
             lines.extend(users.lines(edit, file));
         }
     }
-    // A site starts after most attributes of its function.
+    // A changed attribute lies before its function's site, so the function's last line is marked as well.
     let ends = lines
         .iter()
         .filter_map(|&(file, line)| Some((file, users.end_of_function(file, line)?)));

@@ -1,4 +1,4 @@
-//! Deals the functions out among the shards of a run, evenly and the same way on every machine.
+//! Divides the functions among the shards of a run, evenly and in the same way on every machine.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
@@ -33,7 +33,7 @@ impl FromStr for Shard {
 impl Shard {
     pub const WHOLE: Self = Self { index: 0, count: 1 };
 
-    /// This shard's sites among those of `bodies`. A body weighs as much as its entry and branches.
+    /// Returns the sites of `bodies` that this shard tests. A body weighs 1, plus 1 for each branch outcome.
     pub(super) fn share(self, bodies: &[&Body]) -> BTreeSet<SiteId> {
         let mut weights: BTreeMap<SiteId, usize> = BTreeMap::new();
         for body in bodies {
@@ -43,7 +43,7 @@ impl Shard {
         self.deal(weights.into_iter().collect())
     }
 
-    /// The heaviest site that is left goes to the shard with the least so far.
+    /// Gives each site, heaviest first, to the shard with the least weight so far. Returns this shard's sites.
     fn deal(self, mut weights: Vec<(SiteId, usize)>) -> BTreeSet<SiteId> {
         weights.sort_by_key(|&(site, weight)| (Reverse(weight), site));
         let mut loads: Vec<usize> = vec![0; self.count.min(weights.len())];
@@ -68,7 +68,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn shares_part_the_sites_and_differ_by_no_more_than_the_heaviest() {
+    fn shares_partition_the_sites_and_differ_by_no_more_than_the_heaviest() {
         let mut random = crate::util::random::Random::seed_from_u64(1);
         for count in 1..40 {
             let weights: Vec<_> = (0..random.random_range(0..90))

@@ -19,7 +19,7 @@ const RELATIVE_BIAS: i64 = 4;
 /// A function or a piece of data.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Node<'a> {
-    /// By the address at which it starts.
+    /// An item that the binary defines, identified by its start address.
     Defined(u64),
     /// A function of a shared library, by its name.
     Imported(&'a str),
@@ -33,7 +33,7 @@ pub struct CallGraph<'a> {
 }
 
 impl<'a> CallGraph<'a> {
-    /// `None` if it is no ELF file, or has no relocations of its code.
+    /// Reads the graph from a binary. Returns `None` if that is not ELF, or was linked without relocations.
     pub fn read(binary: &'a [u8]) -> Option<Self> {
         let file = File::parse(binary).ok()?;
         file.section_by_name(".rela.text")?;
@@ -50,7 +50,7 @@ impl<'a> CallGraph<'a> {
                 continue;
             };
             let name = rustc_demangle::demangle(imported_name(symbol.name().ok()?));
-            // The two schemes of mangling put their brackets in different places.
+            // Rust's two name mangling schemes put angle brackets in different places.
             let name = format!("{name:#}").replace(['<', '>'], "");
             graph.names.entry(node).or_default().push(name);
         }
@@ -80,7 +80,7 @@ impl<'a> CallGraph<'a> {
         Some(graph)
     }
 
-    /// The names of all that can reach a function which `is_wanted`, on a way that passes none which `is_ignored`.
+    /// Names everything that can reach an `is_wanted` function without passing through an `is_ignored` one.
     pub fn callers_of(
         &self,
         is_wanted: impl Fn(&str) -> bool,
@@ -107,12 +107,12 @@ impl<'a> CallGraph<'a> {
     }
 }
 
-/// Some linkers add the version of the library, as in `unlink@GLIBC_2.2.5`.
+/// Strips the library version that some linkers append to a symbol, as in `unlink@GLIBC_2.2.5`.
 fn imported_name(name: &str) -> &str {
     name.split('@').next().unwrap_or(name)
 }
 
-/// The address of each reference, and what it refers to.
+/// Lists each relocation as the address where it stands and the node that it refers to.
 fn references<'a>(file: &File<'a>) -> Vec<(u64, Node<'a>)> {
     let mut references = Vec::new();
     for section in file.sections().filter(|it| it.address() != 0) {

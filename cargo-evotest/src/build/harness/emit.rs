@@ -1,4 +1,4 @@
-//! Prints the harness. `m` is the worker's machine, and `a0`, `a1` and so on are decoded arguments.
+//! Prints the harness. In the printed code, `m` is the worker's `Machine`, and `a0`, `a1`, ... are decoded arguments.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -17,7 +17,7 @@ const PREAMBLE: &str = "extern crate std; \
     extern crate __evotest_runtime as __rt; \
     use self::__rt::protocol::Observed; \
     use self::__rt::worker::machine::*;";
-/// What the readers of std's collections and of long arrays call.
+/// Functions that the harness calls to read back std's collections and long arrays.
 pub const COLLECTORS: &str = "\
     fn items_of<'a, T: Clone + 'a>(items: impl Iterator<Item = &'a T>) -> Vec<T> { \
         items.cloned().collect() } \
@@ -39,17 +39,17 @@ type Lines = Vec<(HarnessPart, String)>;
 
 struct Emitter<'a> {
     catalog: &'a Catalog,
-    /// By the path of the module that they go into.
+    /// The harness lines, by the path of the crate's module that they go into.
     lines: BTreeMap<Vec<String>, Lines>,
     decoders: BTreeSet<TypeId>,
     observers: BTreeSet<TypeId>,
     failure_tests: BTreeSet<TypeId>,
     helpers: BTreeSet<String>,
-    /// The traits that the code which is being printed needs.
+    /// The `use` statements for the traits that the code being printed needs.
     imports: String,
 }
 
-/// The lines for each module of the crate that needs any. The root comes first.
+/// Prints the harness lines for each module of the crate that needs any. The crate's root comes first.
 pub fn modules(catalog: &Catalog) -> BTreeMap<Vec<String>, Lines> {
     let mut emitter = Emitter {
         catalog,
@@ -80,7 +80,7 @@ pub fn symbol_of(op: OpId) -> String {
     format!("evotest_op_{}", op.0)
 }
 
-/// Puts the operations into modules of their own. The compiler gives each module to one thread.
+/// Groups the operations into submodules, so that the compiler can build them on several threads.
 fn in_groups(lines: Lines) -> Lines {
     let (ops, mut all): (Lines, Lines) = lines
         .into_iter()
@@ -94,7 +94,7 @@ fn in_groups(lines: Lines) -> Lines {
     all
 }
 
-/// A module may be private to its parent, so the root reaches each by a symbol.
+/// Prints the function that registers a module's operations. It is exported, since the module may be private.
 fn register(number: usize, lines: &Lines) -> String {
     let mut ops = String::new();
     for (part, _) in lines {
@@ -123,8 +123,8 @@ fn main(modules: usize) -> String {
     )
 }
 
-/// An argument as the callee takes it. No trait object is `AsyncFn`, so an `async` closure is kept
-/// as a plain one until here.
+/// Prints argument `index` as the callee takes it. An `async` closure is stored as a plain closure and wrapped here,
+/// because no trait object can be `AsyncFn`.
 fn adapted(index: usize, ty: &Ty) -> Expr {
     let closure = ty.peeled();
     if !closure.is_async_closure() {
@@ -200,7 +200,8 @@ impl Emitter<'_> {
         Some(Printer(self).ty(spelling))
     }
 
-    /// A template on arguments of these types. A method is looked up as on a test's variable.
+    /// Prints `template` with the decoded arguments filled in. A reference is dereferenced where it is the receiver, so
+    /// that the method resolves as it does on a test's variable.
     fn apply(&mut self, template: &Expr, types: &[TypeId]) -> String {
         let filled = template.fill(&mut |index, role| {
             let argument = adapted(index, &self.catalog[types[index]].ty);
@@ -213,7 +214,7 @@ impl Emitter<'_> {
         self.print(&filled)
     }
 
-    /// The imports of the code that was printed last, and statements that decode its arguments.
+    /// Prints the imports that the last printed code needs, and statements that decode its arguments.
     fn prologue(&mut self, types: &[TypeId]) -> String {
         let mut code = std::mem::take(&mut self.imports);
         for (index, &ty) in types.iter().enumerate() {
@@ -269,7 +270,8 @@ impl Emitter<'_> {
         self.add(&op.home, [(HarnessPart::Op(id), line)]);
     }
 
-    /// A statement that tells the recorder if the call failed. A look at a value cannot fail.
+    /// Prints a statement that records a failed call, such as an `Err`. Observers such as getters never count as
+    /// failed.
     fn failure_check(&mut self, op: &Op) -> String {
         let is_observation = op
             .observer
@@ -283,7 +285,7 @@ impl Emitter<'_> {
         }
     }
 
-    /// The path of a function that tells whether a value is a failure. `None` if none can be.
+    /// Adds a function that tells whether a value is a failure, and returns its path. `None` if the type cannot fail.
     fn failure_test(&mut self, id: TypeId) -> Option<String> {
         let ty = &self.catalog[id];
         let failure = ty.failure_form()?;
@@ -320,7 +322,7 @@ impl Emitter<'_> {
         self.add(&self.catalog[id].home, lines);
     }
 
-    /// The other form may hold a failure, as `Ok(None)` does.
+    /// Prints one variant's arm of a failure test. A success may still hold a failure, as `Ok(None)` does.
     fn failure_arm(&mut self, form: &Form, is_failure: bool) -> Option<String> {
         let Some(Reader::Pattern) = form.reader else {
             return None;
@@ -334,7 +336,7 @@ impl Emitter<'_> {
         Some(format!("{pattern} => {answer},"))
     }
 
-    /// An expression that decodes a value. The `&'static ()` makes every elided lifetime static.
+    /// Prints a call that decodes a value of type `id`. The `&'static ()` makes every elided lifetime static.
     fn decode(&mut self, id: TypeId) -> String {
         let catalog = self.catalog;
         if self.decoders.insert(id) {
@@ -375,7 +377,7 @@ impl Emitter<'_> {
         }
     }
 
-    /// The code for each form that can be built, with its number.
+    /// Prints the code that builds each kind of literal of type `id`, with the index of its form.
     fn literals(&mut self, id: TypeId) -> Vec<(usize, String)> {
         let catalog = self.catalog;
         let only = match &catalog[id].shape {
@@ -401,7 +403,7 @@ impl Emitter<'_> {
         vec![(0, only)]
     }
 
-    /// The machine's method that keeps what a literal of this reference type points to.
+    /// Names the `Machine` method that keeps alive what a literal of this reference type points to.
     fn keeper(&self, reference: TypeId) -> &'static str {
         if self.catalog[reference].is_temporary {
             "temporary"
@@ -452,7 +454,7 @@ impl Emitter<'_> {
         self.apply(&form.literal, &form.fields)
     }
 
-    /// The path of a function that reads a value without running the user's code.
+    /// Adds a function that reads a value of type `id` without running the user's code, and returns its path.
     fn observer(&mut self, id: TypeId) -> String {
         let ty = &self.catalog[id];
         let is_readable = match &ty.shape {
@@ -516,7 +518,7 @@ impl Emitter<'_> {
     }
 }
 
-/// What a line is there for.
+/// What a line of the harness belongs to, which decides what is removed if that line does not compile.
 #[derive(Clone, Debug)]
 pub(super) enum HarnessPart {
     Frame,

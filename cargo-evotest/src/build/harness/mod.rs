@@ -1,4 +1,4 @@
-//! The harness: a function for each operation, and a decoder and an observer for each type.
+//! The harness: generated code by which the worker calls each operation, and decodes and reads each type.
 //!
 //! It is compiled into the probed crate, as a child of each module whose private items it uses.
 //! Each part has a line of its own, so that a compile error costs only that part.

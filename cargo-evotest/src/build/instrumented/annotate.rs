@@ -64,7 +64,7 @@ fn checks_and_contracts(probed: &Probed) -> String {
     arguments
 }
 
-/// Insertions at one offset keep their order.
+/// Applies the insertions to `text`. Insertions at the same offset keep their order.
 fn splice(text: &str, mut insertions: Vec<Insertion>) -> String {
     insertions.sort_by_key(|(offset, _)| *offset);
     let mut spliced = String::new();

@@ -1,4 +1,4 @@
-//! Compiles the instrumented copy, and steps down whatever the compiler refuses until the rest builds.
+//! Compiles the instrumented copy, removing probes and harness code that the compiler rejects until the rest builds.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -19,7 +19,7 @@ use crate::project::cargo::invocation::Invocation;
 use crate::project::source::SiteId;
 use crate::util::files::write_file;
 
-/// Each round of errors hides those of the compiler's later passes, so several may be needed.
+/// The most compilations for one build. Errors of one compiler pass hide those of later passes.
 const ROUNDS: usize = 12;
 
 /// A crate with a longer function is not optimized, since LLVM's time for that grows with the square of the length.
@@ -28,10 +28,10 @@ const OPTIMIZED_LINES: usize = 2000;
 /// A crate with more functions is optimized module by module only, which saves a fifth of its build.
 const LINKED_SITES: usize = 200;
 
-/// The code of "reference to packed field is unaligned".
+/// rustc's error code for "reference to packed field is unaligned".
 const UNALIGNED: &str = "E0793";
 
-/// The checks of a diagram do not compile at this site.
+/// The error that a function does not compile with the checks that compare it to a diagram.
 #[derive(Debug)]
 pub struct Unfit(pub SiteId, pub Box<Complaint>);
 
@@ -45,15 +45,15 @@ impl std::error::Error for Unfit {}
 
 /// The code that is compiled together with the probed crate.
 pub trait GeneratedCode {
-    /// Writes its files, and says where they are tied in.
+    /// Writes the code's files, and returns the module declarations that add them to the crate.
     fn install(&mut self) -> Result<Vec<Addition>>;
 
-    /// Gives up the part that `error` is about. False if it is about none.
+    /// Removes the part of this code that `error` points to. Returns false if it points to none.
     fn withdraw(&mut self, _error: &Complaint) -> bool {
         false
     }
 
-    /// Gives up its calls of the generic functions at `sites`. False if it has none.
+    /// Removes this code's calls of the generic functions at `sites`. Returns false if it has no such call.
     fn withdraw_instances(&mut self, _sites: &BTreeSet<SiteId>, _error: &Complaint) -> bool {
         false
     }
@@ -67,7 +67,7 @@ impl GeneratedCode for Vec<Addition> {
 }
 
 impl InstrumentedCopy {
-    /// rustdoc's JSON for the crate, in which each function's docs name its site.
+    /// Returns rustdoc's JSON for the crate. Each function's docs are tagged with the id of its probe site.
     pub fn document(&mut self, call: &Invocation, support: &Support) -> Result<Vec<u8>> {
         let mut rustdoc = call.rustdoc();
         rustdoc
@@ -82,7 +82,7 @@ impl InstrumentedCopy {
         Ok(compiled.stdout)
     }
 
-    /// Builds the worker, and gives the bodies that it has probes in.
+    /// Builds the worker. Returns its path, and the macro's description of each function body that has probes.
     pub fn build_worker(
         &mut self,
         call: &Invocation,
@@ -111,7 +111,8 @@ impl InstrumentedCopy {
         self.build(rustc, support, "worker", "#![no_main]", harness)
     }
 
-    /// Builds the crate with the probes of the worker whose `setup` is given, and no harness. `arguments` say as what.
+    /// Builds the crate with the worker's probes but no harness, passing rustc `arguments` such as `--test`. `setup` is
+    /// the file with the worker's probe settings.
     pub fn build_again(
         &mut self,
         call: &Invocation,
@@ -179,7 +180,7 @@ impl InstrumentedCopy {
         Ok(compiled)
     }
 
-    /// Takes out what the errors are about. False if there is nothing to take out.
+    /// Removes the harness code, or reduces the probes, that the errors point to. Returns false if nothing changed.
     fn repair(
         &mut self,
         compiled: &Compiled,
@@ -203,20 +204,20 @@ impl InstrumentedCopy {
                 if error.code.as_deref() == Some(UNALIGNED) && !probed.copies_fields {
                     probed.copies_fields = true;
                 } else {
-                    self.step_down(site, self.next_level(site, error), error)?;
+                    self.reduce_probes(site, self.next_level(site, error), error)?;
                 }
             }
             return Ok(true);
         }
 
-        // An error that points to no site is put down to the sites in macro calls.
+        // An error that points to no site is blamed on the sites inside macro calls, which may reject an attribute.
         let Some(error) = compiled.errors().next() else {
             return Ok(false);
         };
         let is_suspect = |probed: &Probed| probed.level.is_some() && probed.site.in_macro_call;
         let suspects = self.sites_where(|site| is_suspect(&self.sites[site]));
         for &site in &suspects {
-            self.step_down(site, None, error)?;
+            self.reduce_probes(site, None, error)?;
         }
         Ok(!suspects.is_empty())
     }
@@ -231,6 +232,7 @@ impl InstrumentedCopy {
         })
     }
 
+    /// The lighter level of probes to try at `site` after `error`. `None` means no probes at all.
     fn next_level(&self, site: SiteId, error: &Complaint) -> Option<Level> {
         // A macro or the parser refuses the annotation itself, at any level. These errors have no code to go by.
         if error.message.starts_with("no rules expected") || error.message.starts_with("expected ")
@@ -244,7 +246,8 @@ impl InstrumentedCopy {
         Level::ALL.into_iter().find(|&next| Some(next) > current)
     }
 
-    fn step_down(
+    /// Gives `site` a lighter level of probes. Fails if that loses the checks which a diagram needs there.
+    fn reduce_probes(
         &mut self,
         site: SiteId,
         level: Option<Level>,

@@ -10,11 +10,11 @@ use super::build::GeneratedCode;
 use crate::project::cargo::diagnostic::{Compiled, Complaint};
 use crate::project::source::definitions::DefinitionKind;
 
-/// The code of "evaluation of a constant failed".
+/// rustc's error code for "evaluation of a constant failed".
 const FAILED_CONSTANT: &str = "E0080";
 
 impl InstrumentedCopy {
-    /// Withdraws the nearest calls that may lead to a failed constant. False if there are none.
+    /// Removes the harness calls that most directly lead to a failed constant. Returns false if there are none.
     pub(super) fn withdraw_instances(
         &self,
         compiled: &Compiled,
@@ -38,7 +38,7 @@ impl InstrumentedCopy {
                 }
             }
         }
-        // Another error's call may have been the cause of these too.
+        // A call that was just removed may have caused the untraced errors too, so they wait for the next round.
         has_withdrawn
             || untraced
                 .first()
@@ -62,7 +62,7 @@ impl InstrumentedCopy {
                     .is_some_and(|it| names.contains(&it.name) || !it.words.is_disjoint(&names))
             });
             if callers.is_subset(&suspects) {
-                // An operator or a destructor is called by no name.
+                // Operators and destructors are called without their names, so every generic function is a suspect.
                 return generated.withdraw_instances(&self.sites_where(|_| true), error);
             }
             suspects.extend(callers);

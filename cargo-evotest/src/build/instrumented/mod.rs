@@ -39,16 +39,16 @@ const FORMAT_FLAGS: &[&str] = &[
 
 #[derive(Default)]
 pub struct InstrumentedCopy {
-    /// Holds the copy and all that is built from it.
+    /// The folder that holds the copy and everything built from it.
     pub folder: PathBuf,
     root_file: PathBuf,
     files: BTreeMap<PathBuf, String>,
     overrides: BTreeMap<PathBuf, Vec<Override>>,
     pub sites: Vec<Probed>,
     pub literals: Literals,
-    /// For each file, what it declares.
+    /// The items that each file declares, with their `cfg` conditions.
     pub items: BTreeMap<PathBuf, Vec<CfgItem>>,
-    /// The same for its functions, statics and constants, with the files that only tests compile.
+    /// The functions, statics and constants of each file, including files that only tests compile.
     pub definitions: BTreeMap<PathBuf, Vec<Definition>>,
     pub reads_format_flags: bool,
     pub is_no_std: bool,
@@ -58,13 +58,13 @@ pub struct InstrumentedCopy {
 pub struct Probed {
     pub file: PathBuf,
     pub site: Site,
-    /// `None` if it has no probes at all.
+    /// How detailed the site's probes are, or `None` if it has no probes.
     pub level: Option<Level>,
-    /// Its probes copy the fields that they look at, since some lie in a packed struct.
+    /// Whether the probes copy the fields that they read, because a field of a packed struct cannot be borrowed.
     copies_fields: bool,
-    /// The error that made it step down.
+    /// The compiler's error that forced a lighter level of probes on this site.
     pub trouble: Option<String>,
-    /// The probe macro's arguments that check it against a diagram.
+    /// Extra arguments for the probe macro, which check the function against a diagram.
     pub checks: String,
 }
 
@@ -78,13 +78,13 @@ impl Probed {
 #[derive(Clone)]
 pub struct Addition {
     pub file: PathBuf,
-    /// That of an inline module's closing brace.
+    /// The byte offset of an inline module's closing brace, or `None` for the end of the file.
     pub offset: Option<usize>,
     pub code: String,
 }
 
 impl InstrumentedCopy {
-    /// Copies `inputs`, and the sources beside `root_file`, as they are.
+    /// Copies `inputs` and the source files in the folder of `root_file`, without adding probes.
     pub fn plain(folder: PathBuf, root_file: &Path, inputs: Vec<PathBuf>) -> Result<Self> {
         let instrumented = Self {
             folder,
@@ -102,7 +102,7 @@ impl InstrumentedCopy {
         Ok(instrumented)
     }
 
-    /// Copies the crate that `call` compiles. Only the files that `is_probed` get probes.
+    /// Copies the crate that `call` compiles. Only files for which `is_probed` is true get probes.
     pub fn create(
         folder: PathBuf,
         call: &Invocation,
@@ -126,7 +126,7 @@ impl InstrumentedCopy {
         Ok(instrumented)
     }
 
-    /// Adds the inputs of another build, as they are.
+    /// Copies, without probes, the files that another compiler call reads and that the copy lacks.
     pub fn copy_missing(&self, call: &Invocation) -> Result<()> {
         for input in call.inputs()? {
             let copy = self.copy_of(&input);
@@ -137,7 +137,7 @@ impl InstrumentedCopy {
         Ok(())
     }
 
-    /// A source that the build did not read may be a module of tests.
+    /// Records the definitions in a file that the build did not read, since it may be a `cfg(test)` module.
     fn read_test_code(&mut self, file: PathBuf) -> Result<()> {
         if self.files.contains_key(&file) || file.extension().is_none_or(|it| it != "rs") {
             return Ok(());
@@ -185,14 +185,14 @@ impl InstrumentedCopy {
             .join(without_root(&tidy(original)))
     }
 
-    /// The file that a path in the instrumented copy stands for.
+    /// Maps a path inside the instrumented copy back to the user's file.
     pub fn source_of(&self, copy: &Path) -> Option<PathBuf> {
         let copy = tidy(copy);
         let below_root = copy.strip_prefix(tidy(&self.folder.join("source"))).ok()?;
         Some(with_root(below_root))
     }
 
-    /// The same, if that is a file with probes.
+    /// Maps a path inside the instrumented copy back to the user's file, if that file takes probes.
     pub fn original_of(&self, copy: &Path) -> Option<PathBuf> {
         self.source_of(copy)
             .filter(|file| self.files.contains_key(file))
@@ -210,7 +210,7 @@ impl InstrumentedCopy {
             .map(|(file, text)| (file.as_path(), text.as_str()))
     }
 
-    /// Each definition with its file.
+    /// Lists every definition in the crate, with its file.
     pub fn all_definitions(&self) -> Vec<(&Path, &Definition)> {
         let files = self.definitions.iter();
         let each = files.flat_map(|(file, all)| all.iter().map(|it| (file.as_path(), it)));
@@ -222,7 +222,7 @@ impl InstrumentedCopy {
         sites.filter(|&site| test(site)).collect()
     }
 
-    /// The function or the macro that a site is, or is in.
+    /// Returns the function or macro definition that contains a probe site.
     pub fn definition_of(&self, site: SiteId) -> Option<&Definition> {
         let probed = &self.sites[site];
         let end = probed.site.lines.end();
@@ -231,7 +231,7 @@ impl InstrumentedCopy {
         around.max_by_key(|it| (it.lines.end() == end, it.kind == DefinitionKind::Function))
     }
 
-    /// Finds where each inline module ends. One that a macro names has no end of its own, and is taken out.
+    /// Records where each inline module ends. Modules that a macro generates have no such place, and are removed.
     pub fn locate(&self, modules: &mut BTreeMap<Vec<String>, Module>) {
         let mut lost: Vec<Vec<String>> = Vec::new();
         let paths: Vec<Vec<String>> = modules.keys().cloned().collect();
@@ -263,7 +263,7 @@ impl InstrumentedCopy {
     }
 }
 
-/// Files beside the crate's root that the build did not read, but `cfg(test)` may.
+/// Lists the Rust and Markdown files under the root file's folder. `cfg(test)` code may read them.
 fn neighbours(root_file: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     let is_source = |entry: &walkdir::DirEntry| {
         let other_project = ["Cargo.toml", "CACHEDIR.TAG"]

@@ -1,10 +1,10 @@
-//! Puts an absolute path below a folder, and finds it again.
+//! Turns an absolute path into a relative one that can be placed under a folder, and back.
 
 use std::path::{Component, Path, PathBuf};
 
 use percent_encoding::{NON_ALPHANUMERIC, percent_decode, percent_encode};
 
-/// `absolute`, as a relative path. A drive or a share of Windows becomes its first folder.
+/// Makes `absolute` relative. A Windows drive or share becomes the first folder.
 pub fn without_root(absolute: &Path) -> PathBuf {
     let mut relative = PathBuf::new();
     for part in absolute.components() {

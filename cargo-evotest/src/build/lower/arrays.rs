@@ -1,4 +1,4 @@
-//! The literals of an array that is too long to list: one item throughout, or with a few others.
+//! The literals of an array that is too long to list: one item repeated, perhaps with a few exceptions.
 
 use super::helpers;
 use super::library::within;
@@ -9,9 +9,9 @@ use crate::project::api::Ty;
 use crate::project::api::ty::TyHead;
 use crate::project::rust_version::RustVersion;
 
-/// The worker reads no longer list back.
+/// The longest list that the worker reads back item by item.
 const LISTED_LIMIT: usize = 256;
-/// A test's stack has 2 MiB, and may hold several copies.
+/// The longest array that gets a literal. A test's stack has 2 MiB, and may hold several copies.
 const LENGTH_LIMIT: usize = 1 << 16;
 
 /// The length of `ty`, if it is an array whose length is a known number.
@@ -26,7 +26,7 @@ pub fn long_length(ty: &Ty) -> Option<usize> {
 }
 
 impl Lowering<'_> {
-    /// `None` unless `ty` is a long array of what can be cloned.
+    /// Lists the literals of `ty`, if it is a long array of items that can be cloned.
     pub fn long_array_forms(&mut self, ty: &Ty) -> Option<Vec<Form>> {
         let length = long_length(ty).filter(|&it| it <= LENGTH_LIMIT)?;
         let item = &ty.args[0];
@@ -51,7 +51,7 @@ impl Lowering<'_> {
         }
         for form in &mut forms {
             form.is_sealed = true;
-            // To compare any other items would run the user's code.
+            // Reading the array back compares its items, which would run the user's code unless they are scalars.
             if !item.is_scalar() {
                 form.reader = None;
             }

@@ -15,7 +15,7 @@ use crate::project::selection::Part;
 /// Methods that the prelude's traits give to most types.
 const PRELUDE_METHODS: [&str; 5] = ["from", "into", "max", "min", "clamp"];
 
-/// A function, with types for its parameters.
+/// A function with a concrete type chosen for each of its type parameters.
 struct Instance<'a> {
     function: &'a Function,
     known: &'a Substitution,
@@ -23,13 +23,13 @@ struct Instance<'a> {
     of_trait: Option<Ty>,
 }
 
-/// How a method of a type is found.
+/// How a test must write a call so that it resolves to the intended method.
 enum Lookup {
-    /// By its name, with this trait in scope.
+    /// As `value.name()`, with this trait imported if the method is a trait's.
     ByName(Option<Item>),
-    /// Only through its type's name.
+    /// As `Type::name(value)`.
     ThroughType,
-    /// Only through its trait's name.
+    /// As `Trait::name(value)`.
     ThroughTrait,
 }
 
@@ -45,7 +45,7 @@ impl Input {
 }
 
 impl Lowering<'_> {
-    /// The error is why no test can make the call.
+    /// Adds the operations that call one instance of a function. The error says why no test can call it.
     pub fn add_call(&mut self, id: FunctionId, known: &Substitution) -> Result<(), &'static str> {
         let function = &self.api.functions[id];
         let choice = &self.choices[id];
@@ -80,7 +80,7 @@ impl Lowering<'_> {
                 param.is_sink = instance.writes_to(declared);
             }
             if let Some(short) = self.short_call(&instance, &op.call) {
-                // A test is read without its borrows.
+                // Stored tests are parsed with their borrows stripped, so the call is also listed in that spelling.
                 let unborrowed = short.map(&mut Expr::into_receiver);
                 op.other_calls = vec![std::mem::replace(&mut op.call, short), unborrowed];
             }
@@ -100,7 +100,7 @@ impl Lowering<'_> {
         Ok(())
     }
 
-    /// What people write for `call`, which names its function in full.
+    /// Returns a shorter spelling of the fully qualified `call`, such as `Cell::new(1)` for `Cell::<i32>::new(1)`.
     fn short_call(&mut self, instance: &Instance<'_>, call: &Expr) -> Option<Expr> {
         let function = instance.function;
         let owner = instance.owner.as_ref()?;
@@ -128,7 +128,7 @@ impl Lowering<'_> {
         }
     }
 
-    /// Whether a conversion takes an array that says all of its type's arguments.
+    /// Whether `from` is its type's only conversion from an array, and the array fixes all type arguments.
     fn is_inferred_from_array(&self, from: &Function) -> bool {
         let takes_array = |it: &Function| {
             it.name == from.name
@@ -179,7 +179,7 @@ impl Lowering<'_> {
         {
             ty = Ty::new(TyHead::Within(range.1, range.2), [ty]);
         }
-        // A parameter may stand for a reference, and then nothing is known of its lifetime.
+        // A type parameter may be filled with a reference, and then nothing is known of its lifetime.
         if declared.ty.pointee().is_none() {
             return Input::plain(&declared.name, ty);
         }
@@ -197,13 +197,13 @@ impl Lowering<'_> {
         if instance.of_trait.is_none() {
             return Some(ObserverKind::Part);
         }
-        // A trait's methods say less about an object than its own, but may be all that it has.
+        // A trait's methods say less about an object than its own do, so they observe only types without `Debug`.
         let owner = instance.owner.as_ref()?;
         let has_debug = self.api.implements(owner, "std::fmt::Debug");
         (self.is_custom(owner) && !has_debug).then_some(ObserverKind::Other)
     }
 
-    /// `None` if there is no place from which all that it needs is visible.
+    /// Makes an operation of `call`. Returns `None` if no module can see all the items that it names.
     pub fn op(&mut self, call: CallTemplate, home: &Home) -> Option<Op> {
         let param = |input: Input| Param {
             absorbs: self.api.can_store_borrows(&input.ty),
@@ -260,7 +260,7 @@ impl Lowering<'_> {
         }
     }
 
-    /// The function's own type arguments, unless inference finds them all.
+    /// The type arguments to write after the function's name. The list is empty if inference finds them all.
     fn type_arguments(&mut self, instance: &Instance<'_>) -> Option<Vec<Type>> {
         let function = instance.function;
         let is_inferred = |param: &&api::GenericParam| {
@@ -305,7 +305,7 @@ impl Lowering<'_> {
         } else {
             PRELUDE_METHODS.contains(&name)
         };
-        // Such impls differ only in what they return, which a method call cannot say.
+        // Impls of a generic trait may differ only in what they return, which a method call cannot select.
         let is_overloaded = of_trait.inputs().next().is_some()
             && function.inputs.len() == usize::from(function.has_receiver());
         let is_hidden = is_hidden_by_prelude || self.has_rival(owner, of_trait.name(), name);
@@ -344,7 +344,7 @@ impl Lowering<'_> {
         Some(applied(function, qualifier.member(name), arguments))
     }
 
-    /// `<Owner as Trait>`, or the owner alone where that can mean only std's `From`.
+    /// The path `<Owner as Trait>`, or just `Owner` where `Owner::from` can only mean std's `From`.
     fn qualified(&mut self, owner: &Ty, of_trait: &Ty) -> Option<Path> {
         let is_other_from = |other: &Function| {
             let of_trait = other.of_trait.as_ref();
@@ -358,7 +358,7 @@ impl Lowering<'_> {
 }
 
 impl Instance<'_> {
-    /// Whether it is a constructor whose inputs say all of its type's arguments, as `Cell::new`.
+    /// Whether the function is a constructor whose inputs fix all of its type's arguments, as `Cell::new` is.
     fn inputs_imply_owner(&self) -> bool {
         let function = self.function;
         let is_input = |argument: &Ty| {
@@ -380,7 +380,7 @@ impl Instance<'_> {
             || target.head == TyHead::Dyn && target.args.iter().any(is_write)
     }
 
-    /// Whether nothing depends on the type of `input` but that it is `IntoIterator`.
+    /// Whether the function accepts any `IntoIterator` for `input`, and nothing else depends on that type.
     fn only_iterates(&self, input: &Input) -> bool {
         let function = self.function;
         let TyHead::Param(name) = &input.ty.head else {
@@ -409,7 +409,7 @@ impl Instance<'_> {
     }
 }
 
-/// `a.name(b)` for `Type::name(a, b)`, as a stored test may have it.
+/// Rewrites `Type::name(a, b)` as `a.name(b)`, a spelling that a stored test may use.
 fn as_method(function: &Function, call: &Expr) -> Option<Expr> {
     let Head::Call(path) = &call.head else {
         return None;
@@ -420,7 +420,7 @@ fn as_method(function: &Function, call: &Expr) -> Option<Expr> {
     is_inherent.then(|| receiver.clone().method(name, arguments))
 }
 
-/// A call of a function, or a look at a constant or a static.
+/// The expression that calls a function, names a constant, or borrows a static.
 fn applied(function: &Function, path: Path, arguments: Vec<Expr>) -> Expr {
     if function.is_static {
         Expr::from(path).borrowed()

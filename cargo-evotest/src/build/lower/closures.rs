@@ -8,11 +8,11 @@ use crate::model::syntax::{self, Expr, Literal, Prefix};
 use crate::project::api::Ty;
 use crate::project::api::ty::TyHead;
 
-/// A template, and the type of the one value that it may capture.
+/// A closure's template, and the type of the one value that it may capture.
 type Closure = (Expr, Option<Ty>);
 
 impl Lowering<'_> {
-    /// `ty` is a closure or a function pointer.
+    /// Lists the closures that a test can write for `ty`, which is a closure type or a function pointer.
     pub fn closure_forms(&mut self, ty: &Ty) -> Option<Vec<Form>> {
         let mut closures = self.reading_closures(&ty.args[0].args, &ty.args[1]);
         let ignored = vec!["_"; ty.args[0].args.len()];
@@ -33,7 +33,7 @@ impl Lowering<'_> {
         Some(closures.into_iter().map(form).collect())
     }
 
-    /// Those whose result depends on their arguments.
+    /// Lists the closures whose result depends on their arguments, such as `|x| x` and `|a, b| a.cmp(b)`.
     fn reading_closures(&self, inputs: &[Ty], output: &Ty) -> Vec<Closure> {
         match inputs {
             [only] if only == output => vec![(Expr::closure(&["x"], Expr::variable("x")), None)],
@@ -77,7 +77,7 @@ impl Lowering<'_> {
         Some(bodies.into_iter().map(|body| (body, None)).collect())
     }
 
-    /// Those that give a `future` which is ready at once.
+    /// Lists the closure bodies that return a value of the type `future` which is ready at once.
     fn future_bodies(&mut self, future: &Ty, can_capture: bool) -> Option<Vec<Closure>> {
         let boxed = future.boxed_future_output();
         let wrap = if boxed.is_some() { boxed_ready } else { ready };
@@ -89,7 +89,7 @@ impl Lowering<'_> {
     }
 }
 
-/// Comparisons of an argument with a captured value.
+/// Lists the closures that compare their argument with a captured value, such as `|x| x < 3`.
 fn predicates(input: &Ty) -> Vec<Closure> {
     let scalar = input.peeled();
     if !scalar.is_integer() && scalar.name() != "char" {

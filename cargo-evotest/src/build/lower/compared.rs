@@ -1,4 +1,4 @@
-//! The types and views that only a comparison of two revisions needs. No written test would use them.
+//! The types and observers that only a comparison of two revisions needs. No written test would use them.
 
 use super::library::it;
 use super::lowering::{CallTemplate, Lowering};
@@ -9,7 +9,7 @@ use crate::project::api::ty::TyHead;
 use crate::project::api::{Home, Ty};
 
 impl Lowering<'_> {
-    /// A derive may differ between two revisions, also on a type that no function takes or gives.
+    /// Adds every type with a derived impl, since a derive may change even on a type that no function uses.
     pub fn add_types_with_derives(&mut self) {
         let api = self.api;
         for (function, choice) in api.functions.iter().zip(self.choices) {
@@ -21,14 +21,14 @@ impl Lowering<'_> {
         }
     }
 
-    /// For the values that the harness cannot read by itself.
+    /// Adds observers for the values that the harness cannot read directly.
     pub fn add_observers_to_compare(&mut self) {
         for id in (0..self.catalog.types.len() as u32).map(TypeId) {
             let ty = self.catalog[id].ty.clone();
             if ty.head == TyHead::Ref && ty.args[0].head == TyHead::Slice {
                 self.add_observers_of_all_items(&ty, &ty.args[0].args[0]);
             } else if ty.std_name() == "BinaryHeap" {
-                // Its `Debug` text has the items in an order that nothing promises.
+                // A heap's `Debug` text lists the items in an unspecified order.
                 let template = it().dot("into_sorted_vec");
                 let call =
                     CallTemplate::plumbing("sorted", template, &ty, ty.args[0].clone().vec());
@@ -39,7 +39,7 @@ impl Lowering<'_> {
         }
     }
 
-    /// Whether it is a type of std that the harness cannot take apart, and whose `Debug` text shows no private name of the crate's.
+    /// Whether `id` is a type of std that the harness cannot read, and whose `Debug` text shows nothing private.
     fn has_public_debug(&self, id: TypeId) -> bool {
         let ty = &self.catalog[id].ty;
         let is_hidden = |part: &Ty| {
@@ -59,7 +59,7 @@ impl Lowering<'_> {
         Some(self.catalog.is_readable(*self.ids.get(ty)?, 0))
     }
 
-    /// For each view of an item, one that lists what it shows of all the items in a slice.
+    /// For each observer of `item`, adds one that applies it to every item of a slice and collects the results.
     fn add_observers_of_all_items(&mut self, slice: &Ty, item: &Ty) {
         let catalog = &self.catalog;
         if self.is_readable(item) != Some(false) {

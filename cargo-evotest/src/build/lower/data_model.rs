@@ -11,7 +11,7 @@ use crate::project::api::ty::TyHead;
 
 pub const NAME: &str = "Serde";
 
-/// Each variant that holds a primitive, with that.
+/// The name of each variant that holds a primitive, and the type of that primitive.
 const PRIMITIVES: [(&str, &str); 14] = [
     ("I32", "i32"),
     ("Bool", "bool"),

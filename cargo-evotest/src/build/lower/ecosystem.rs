@@ -1,6 +1,6 @@
-//! The literals of other crates' types that most test cases use.
+//! The literals of types from widely used crates: `uuid`, `chrono`, `time`, `bytes`, `serde_json` and `tokio`.
 //!
-//! A form that the crate's version lacks does not compile, and is withdrawn.
+//! A literal that the crate's version lacks does not compile, and is then removed from the harness.
 
 use super::helpers;
 use super::library::{it, within};
@@ -11,15 +11,15 @@ use crate::model::syntax::{Expr, Head, Item, Path, Type};
 use crate::project::api::Ty;
 use crate::project::api::ty::TyHead;
 
-/// Enough for all that a short test sends.
+/// The capacity of a channel, which is enough for all that a short test sends.
 const CHANNEL_CAPACITY: usize = 16;
 
 /// The first and the last second of the years 2020 to 2099.
 const TIMESTAMPS: (i128, i128) = (1_577_836_800, 4_102_444_799);
-/// Some thirty years.
+/// The longest time span in a literal: about thirty years.
 const SPAN_SECONDS: i128 = 1_000_000_000;
 
-/// Fields with the getters that read them. Every month has these days.
+/// The fields of a date, each with the getter that reads it. Days end at 28, so that every date is valid.
 fn date() -> [(Ty, &'static str); 3] {
     [
         (within("i32", 2020, 2099), "year"),
@@ -36,7 +36,7 @@ fn time_of_day() -> [(Ty, &'static str); 3] {
     ]
 }
 
-/// Reads a value of chrono's by a method of `Datelike` or `Timelike`.
+/// The call of a getter of chrono's `Datelike` or `Timelike`.
 fn chrono_part(getter: &str) -> Expr {
     let is_of_date = date().iter().any(|(_, name)| *name == getter);
     let of_trait = if is_of_date {
@@ -63,7 +63,7 @@ impl Lowering<'_> {
         let form = match (crate_name, ty.short_name()) {
             ("uuid", "Uuid") => {
                 let form = self.made_by(&path, "from_u128", &[Ty::named("u128")]);
-                // A greater number comes from chance, and no literal of ours holds it.
+                // A larger UUID is probably random, since our literals are small, so it is not read back.
                 let is_small = it()
                     .dot("as_u128")
                     .infix("<=", Expr::count(u32::MAX as usize));
@@ -154,7 +154,7 @@ impl Lowering<'_> {
         })
     }
 
-    /// The printer writes lists and objects of these with `json!`.
+    /// The literals of `serde_json::Value`. The printer writes their arrays and objects with `json!`.
     fn json_forms(&mut self, ty: &Ty, path: &Path) -> Vec<Form> {
         let as_a = |kind: &str| it().dot(&format!("as_{kind}")).dot("unwrap");
         let is_a = |kind: &str| Some(it().dot(&format!("is_{kind}")));
@@ -190,7 +190,7 @@ impl Lowering<'_> {
         forms
     }
 
-    /// An end of a channel whose other end is gone.
+    /// The literal for one end of a tokio `mpsc` channel, whose other end is already dropped.
     fn channel_form(&mut self, ty: &Ty) -> Option<Form> {
         let make = |name: &str, arguments: Vec<Expr>| {
             let module = Path::from(Item::imported("tokio::sync::mpsc"));

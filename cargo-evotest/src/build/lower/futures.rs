@@ -1,4 +1,4 @@
-//! Futures: what they give, and the code that makes one or waits for one.
+//! The code that makes a future or waits for one.
 
 use super::helpers;
 use super::lowering::{CallTemplate, PackageFacts};
@@ -7,7 +7,7 @@ use crate::project::api::ty::TyHead;
 use crate::project::api::{Input, Ty};
 use crate::project::rust_version::RustVersion;
 
-/// A future that gives `value` at once.
+/// The expression `std::future::ready(value)`, or `None` if the Rust version is too old for it.
 pub fn ready(value: Expr, version: RustVersion) -> Option<Expr> {
     let path = Path::from(Item::imported("std::future::ready"));
     (version >= RustVersion::READY_FUTURE).then(|| path.call([value]))
@@ -19,7 +19,7 @@ pub fn boxed_ready(value: Expr, version: RustVersion) -> Option<Expr> {
     Some(Path::plain("Box").member("pin").call([future]))
 }
 
-/// For `poll` of a type's `Future`, the call that waits for such a value.
+/// Given the `poll` method of a type's `Future` impl, makes the call that awaits a value of that type.
 pub fn waiting(owner: &Ty, of_trait: &Ty, poll: &CallTemplate) -> Option<CallTemplate> {
     let is_future = of_trait.std_name() == "Future";
     let output = poll.output.args.first().filter(|_| is_future)?;
@@ -33,8 +33,8 @@ pub fn waiting(owner: &Ty, of_trait: &Ty, poll: &CallTemplate) -> Option<CallTem
     })
 }
 
-/// The call with its result awaited, if that is a future, and another way in which a stored test
-/// may have it. The error is why no test can wait for one.
+/// Makes `call` wait for its result, if that is a future. The error says why no test can wait. With tokio it uses
+/// `.await`, and returns the `block_on` spelling, which a stored test may use instead.
 pub fn await_result(
     call: &mut CallTemplate,
     is_async: bool,

@@ -1,4 +1,4 @@
-//! The helpers that are the same for every crate.
+//! The source of the helper functions and types that tests may use, and that are the same for every crate.
 
 use std::collections::BTreeMap;
 
@@ -174,7 +174,7 @@ fn block_on(visibility: &TokenStream, setup: &TokenStream, waker: &TokenStream) 
     }
 }
 
-/// What `.await` is in the harness. Each case has a runtime like that of `#[tokio::test]`.
+/// The helper that replaces `.await` in the harness. Each test case gets a runtime like that of `#[tokio::test]`.
 fn awaited(visibility: &TokenStream) -> TokenStream {
     quote! {
         #visibility fn awaited<F: std::future::Future>(future: F) -> F::Output {
@@ -194,7 +194,7 @@ fn awaited(visibility: &TokenStream) -> TokenStream {
     }
 }
 
-/// The same under `start_paused`. With nothing else to wait for, the clock jumps to the limit.
+/// The helper that replaces `.await` when tokio's clock is paused. A future that never wakes times out at once.
 fn awaited_paused(visibility: &TokenStream) -> TokenStream {
     quote! {
         #visibility fn awaited<F: std::future::Future>(future: F) -> F::Output {
@@ -221,7 +221,7 @@ fn receiver_of(visibility: &TokenStream) -> TokenStream {
     }
 }
 
-/// The answers to a method's calls, in order.
+/// The helper type that gives a stub's method a different return value for each call.
 fn script(visibility: &TokenStream) -> TokenStream {
     quote! {
         #visibility struct Script<T>(std::sync::Mutex<std::vec::IntoIter<T>>);
@@ -238,7 +238,7 @@ fn script(visibility: &TokenStream) -> TokenStream {
     }
 }
 
-/// The calls that a mock has had. Its clones share them.
+/// The helper type that records a mock's calls. Its clones share one list.
 fn calls(visibility: &TokenStream) -> TokenStream {
     quote! {
         #[derive(Clone, Debug, Default)]

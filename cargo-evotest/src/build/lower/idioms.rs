@@ -1,4 +1,4 @@
-//! Calls of those of std's traits that have a syntax of their own.
+//! Writes calls of std's traits in their usual syntax, such as `a + b` for `Add` and `format!` for `Debug`.
 
 use heck::ToSnakeCase;
 
@@ -46,7 +46,7 @@ fn look_up(table: &[(&str, &'static str)], name: &str) -> Option<&'static str> {
     entry.map(|(_, value)| *value)
 }
 
-/// Formats what argument 0 points to.
+/// The template `format!("{:specification}", *argument)`.
 pub fn formatted(specification: &str) -> Expr {
     let colon = if specification.is_empty() { "" } else { ":" };
     let template = Expr::text(&format!("{{{colon}{specification}}}"));
@@ -54,7 +54,7 @@ pub fn formatted(specification: &str) -> Expr {
 }
 
 impl Lowering<'_> {
-    /// `plain` is the call by the method's name. `None` if that is how people write it.
+    /// Rewrites `plain`, a call of a trait's method by name, in the trait's own syntax. `None` if it has none.
     pub fn idioms(
         &mut self,
         owner: &Ty,
@@ -102,7 +102,7 @@ impl Lowering<'_> {
             "FromStr" if !self.is_anonymous(owner) => {
                 first.method(turbofish("parse", self.spell(owner)?), [])
             }
-            // The hash itself may change with std, so only the relation is asserted.
+            // Hash values may change with std, so a test only asserts whether two hashes are equal.
             "Hash" if plain.name == "hash" => {
                 let input = |name| Input::plain(name, owner.clone().shared());
                 call.inputs = vec![input("self"), input("other")];
@@ -115,7 +115,7 @@ impl Lowering<'_> {
         Some(vec![call])
     }
 
-    /// A call with no flag, and one for each flag that may make a difference.
+    /// Makes one formatting call without flags, and one for each flag, such as `#`, that the crate may react to.
     fn format_calls(&self, owner: &Ty, of_trait: &str, format: &str) -> Vec<CallTemplate> {
         let flags: &[&str] = match of_trait {
             _ if !self.package.reads_format_flags => &[],

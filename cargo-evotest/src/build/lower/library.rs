@@ -1,7 +1,6 @@
-//! The literals of std's types. A new kind of argument is an arm here, and its traits are in
-//! `api/derivable.rs`.
+//! The literals of std's types. To support another type, add an arm here, and its traits in `project/api/derivable.rs`.
 //!
-//! A form is a template over its fields. With `read_by`, results of the type can be asserted too.
+//! A form is one way to write a value: a template over its fields. `read_by` lets tests assert such values too.
 
 use super::futures::ready;
 use super::helpers;
@@ -24,11 +23,12 @@ const ERROR_KINDS: [&str; 6] = [
 /// The most bytes that a failing writer takes before it fails.
 const WRITER_ROOM: i128 = 64;
 
+/// The integer type `name`, limited to the values from `low` to `high`.
 pub fn within(name: &str, low: i128, high: i128) -> Ty {
     Ty::new(TyHead::Within(low, high), [Ty::named(name)])
 }
 
-/// In a literal, the first field. In a reader, the value that is read.
+/// A template's first argument: the first field in a literal, and the value itself in a reader.
 pub fn it() -> Expr {
     Expr::argument(0)
 }
@@ -48,7 +48,7 @@ impl Lowering<'_> {
         Form::new(literal, fields)
     }
 
-    /// A call of an associated function on all the fields.
+    /// The form `path::function(fields...)`.
     pub fn made_by(&mut self, path: &Path, function: &str, fields: &[Ty]) -> Form {
         let arguments = Expr::arguments(0..fields.len());
         self.form(path.member(function).call(arguments), fields)
@@ -62,7 +62,7 @@ impl Lowering<'_> {
         form.matched(name)
     }
 
-    /// A variant that the prelude has, with the arguments of its enum.
+    /// The path of `Some`, `None`, `Ok` or `Err`, with the type arguments of `of_enum`.
     pub fn prelude_variant(&mut self, name: &str, of_enum: &Ty) -> Option<Path> {
         Some(Start::Item(Item::plain(name), self.spell_all(&of_enum.args)?).into())
     }
@@ -120,7 +120,7 @@ impl Lowering<'_> {
                 member.arguments = self.spell_all(&ty.args)?;
                 exact.without_arguments().member(member)
             };
-            // A field says the type of an enum that has one parameter.
+            // The field's type lets rustc infer the argument of an enum that has one type parameter.
             if field.is_some() && ty.args.len() < 2 {
                 path = path.without_arguments();
             }
@@ -280,7 +280,7 @@ impl Lowering<'_> {
                 let form = self.made_by(&path, "from", &text);
                 form.typed(Typing::Fixed).read_by([text_of()])
             }
-            // Only a `Vec<u8>` comes here.
+            // Only a `Vec<u8>` gets here. Other vectors are lists, and have no forms.
             "Vec" => {
                 let mut form = self.form(it().dot("to_vec"), &[Ty::bytes()]);
                 form.empty = Some(exact.clone().hinted().member("new").call([]));
@@ -354,7 +354,7 @@ fn failed_parse(number: &str) -> Expr {
     Expr::text("x").method(parse, []).dot("unwrap_err")
 }
 
-/// A template with an argument for each field.
+/// The template `Path { field: argument, ... }`, with one argument for each field.
 pub fn struct_literal(path: Path, fields: impl IntoIterator<Item = String>) -> Expr {
     let fields: Vec<String> = fields.into_iter().collect();
     let arguments = Expr::arguments(0..fields.len());

@@ -9,16 +9,16 @@ use crate::project::api::{Api, FunctionId, Home, Input, Ty};
 use crate::project::rust_version::RustVersion;
 use crate::project::selection::Choice;
 
-/// What a package offers to its tests, and what its code can tell apart.
+/// Facts about the package and its dependencies that decide which code a test may use.
 #[derive(Clone, Copy, Default)]
 pub struct PackageFacts<'a> {
     pub reads_format_flags: bool,
     pub rust_version: RustVersion,
-    /// `None` unless it has `#[tokio::test]`.
+    /// What the package's tokio offers, or `None` if `#[tokio::test]` is not available.
     pub tokio: Option<Tokio>,
     pub has_async_trait: bool,
     pub has_serde_json: bool,
-    /// Derived comparisons are called too, since a change to a type may alter them.
+    /// Whether two revisions are being compared. Derived impls are then called too, since a change may alter them.
     pub is_compared: bool,
     /// Whether this system can give a case a temporary directory.
     pub can_isolate: bool,
@@ -29,14 +29,14 @@ pub struct PackageFacts<'a> {
 pub(super) struct Lowering<'a> {
     pub(super) api: &'a Api,
     pub(super) choices: &'a [Choice],
-    /// Tests may be written inside the crate.
+    /// Whether tests may be written inside the crate, where they see private items.
     pub(super) allows_private: bool,
     pub(super) package: PackageFacts<'a>,
     pub(super) catalog: Catalog,
     pub(super) ids: BTreeMap<Ty, TypeId>,
-    /// The home of each importable path.
+    /// For each importable path, the module from which it is visible.
     pub(super) homes: BTreeMap<&'a str, &'a Home>,
-    /// The literal of each. `None` if it cannot be defined.
+    /// The literal of each stub type, or `None` if the stub cannot be defined.
     pub(super) stubs: BTreeMap<Ty, Option<Form>>,
     pub(super) setup_cost: BTreeMap<FunctionId, u32>,
     pub(super) done: BTreeSet<(FunctionId, Substitution)>,
@@ -63,13 +63,13 @@ impl Lowering<'_> {
 /// What the package's tokio offers to tests.
 #[derive(Clone, Copy)]
 pub struct Tokio {
-    /// A timer fires as soon as nothing else can run.
+    /// Whether tests can pause tokio's clock, so that a timer fires as soon as nothing else can run.
     pub pauses_time: bool,
-    /// It takes a dev-dependency, with which only the crate's unit tests are built here.
+    /// Whether `#[tokio::test]` needs a dev-dependency, which this tool links only into the crate's unit tests.
     pub is_for_unit_tests: bool,
 }
 
-/// One way to make a call.
+/// One way to write a call, before it becomes an operation of the catalog.
 #[derive(Clone)]
 pub struct CallTemplate {
     pub name: String,

@@ -1,4 +1,4 @@
-//! From the API model to the catalog.
+//! Lowers the crate's API, as rustdoc describes it, to the catalog of types and operations that the search uses.
 
 mod arrays;
 mod calls;
@@ -35,7 +35,7 @@ pub use lowering::{PackageFacts, Tokio};
 
 /// The most instances of one generic type whose methods are all made callable.
 const INSTANCES_PER_TYPE: usize = 4;
-/// With more functions than this, each gets so few instances, since compiling them would take longer than the search.
+/// A crate with more functions gets few instances of each generic one, or compiling would outlast the search.
 const MANY_FUNCTIONS: usize = 400;
 const INSTANCES_AMONG_MANY: usize = 3;
 /// The most constructors that are taken for one type of a dependency.
@@ -44,11 +44,11 @@ const FOREIGN_CONSTRUCTORS: usize = 10;
 #[derive(Default)]
 pub struct Lowered {
     pub catalog: Catalog,
-    /// For each function of the API model that could not be made an operation, why.
+    /// The reason why each function that did not become an operation cannot be called.
     pub obstacles: BTreeMap<FunctionId, String>,
 }
 
-/// `choices` has an entry for each function of `api`.
+/// Builds the catalog. `choices` says for each function of `api` whether it is tested, or may be called.
 pub fn lower(api: &Api, choices: &[Choice], package: PackageFacts<'_>) -> Lowered {
     let rust_version = package.rust_version;
     let is_private_target = |it: &Choice| it.part == Part::Target && it.home != Home::Public;
@@ -102,7 +102,7 @@ pub fn lower(api: &Api, choices: &[Choice], package: PackageFacts<'_>) -> Lowere
     }
 }
 
-/// A derived `default` has no body, so the harness puts a diagram's checks around its own call.
+/// Makes the harness check a derived `default` against its diagram, since that function has no body to instrument.
 pub fn check_derived(diagrams: &Diagrams, api: &Api, catalog: &mut Catalog) {
     for op in &mut catalog.ops {
         let derived = op.function.filter(|&it| api.functions[it].is_derived);
@@ -113,7 +113,7 @@ pub fn check_derived(diagrams: &Diagrams, api: &Api, catalog: &mut Catalog) {
     }
 }
 
-/// Whether an item beside the tests has the name of one that we write.
+/// Whether `name` is the name of a helper that this tool writes beside the tests.
 pub fn is_our_helper(name: &str) -> bool {
     let name = name.trim_end_matches("<T>");
     name.starts_with(helpers::PREFIX)
@@ -121,7 +121,7 @@ pub fn is_our_helper(name: &str) -> bool {
         || helpers::fixed(RustVersion::LATEST, false).contains_key(name)
 }
 
-/// Whether it is a method of any `&T` or `Box<T>`, which passes the call on.
+/// Whether `function` is in a blanket impl for `&T` or `Box<T>`, which usually only forwards the call.
 fn only_forwards(function: &Function) -> bool {
     function.owner.as_ref().is_some_and(|owner| {
         let is_pointer = owner.pointee().is_some() || owner.std_name() == "Box";
@@ -130,7 +130,7 @@ fn only_forwards(function: &Function) -> bool {
 }
 
 impl Lowering<'_> {
-    /// Each type that has turned up brings its methods, which may bring more types.
+    /// Adds the methods, constructors and observers of each type in the catalog, and of the types that those add.
     fn add_operations_of_types(&mut self) {
         let mut instances: BTreeMap<String, usize> = BTreeMap::new();
         let mut next = 0;
@@ -147,7 +147,7 @@ impl Lowering<'_> {
         }
     }
 
-    /// Whether a function of a dependency makes a `ty`, from no other type than std's.
+    /// Whether a dependency's function makes a `ty` from nothing but types of std and `ty` itself.
     fn is_constructor(&self, function: &Function, ty: &Ty) -> bool {
         let is_plain = |of: &Ty| ["Default", "From", "FromStr"].contains(&of.std_name());
         let is_own = |part: &Ty| part.name() == ty.name();
@@ -191,8 +191,7 @@ impl Lowering<'_> {
         }
     }
 
-    /// Generic functions elsewhere may be the only way to make `ty`, and have been given other
-    /// types so far.
+    /// Instantiates generic functions so that they return `ty`, if no operation makes a `ty` yet.
     fn add_makers(&mut self, ty: &Ty) {
         let holds = |id: TypeId| self.catalog[id].ty.any(&|part| part == ty);
         let makes = |op: &Op| holds(op.result) && !op.params.iter().any(|param| holds(param.ty));
@@ -212,7 +211,7 @@ impl Lowering<'_> {
         }
     }
 
-    /// Adds up to `limit` instances of a function whose parameters agree with `fixed`.
+    /// Adds up to `limit` instances of a function, with the type parameters in `fixed` already chosen.
     fn add_function(&mut self, id: FunctionId, fixed: &Substitution, limit: usize) {
         let mut fixed = fixed.clone();
         for (name, written) in &self.choices[id].mark.types {

@@ -1,4 +1,4 @@
-//! Operations that only move values about: `let`, `unwrap`, fields, and collecting an iterator.
+//! Operations that call none of the crate's functions: `let`, `unwrap`, field access, `collect` and std's getters.
 
 use super::idioms::formatted;
 use super::library::it;
@@ -29,7 +29,7 @@ impl CallTemplate {
         }
     }
 
-    /// A method of std that takes nothing more.
+    /// The call `value.name()`, for a method of std that takes only its receiver.
     fn method(name: &str, input: &Ty, output: Ty) -> Self {
         Self::plumbing(name, it().dot(name), input, output)
     }
@@ -158,7 +158,7 @@ impl Lowering<'_> {
         }
     }
 
-    /// What has been written to a buffer of bytes, as text.
+    /// Adds an observer that shows a `Vec<u8>` as text, if some function writes to such a buffer.
     fn add_written_text(&mut self, buffer: &Ty) {
         let mut params = self.catalog.ops.iter().flat_map(|op| &op.params);
         if *buffer != Ty::named("u8").vec() || !params.any(|it| it.is_sink) {
@@ -170,7 +170,7 @@ impl Lowering<'_> {
         self.add_observer(ObserverKind::Other, call);
     }
 
-    /// What is not `Unpin` can be pinned only in a box.
+    /// Adds the operation that borrows from a `Pin<Box<T>>`, the only way to pin a `T` that is not `Unpin`.
     fn add_pinning(&mut self, pinned: &Ty, reference: &Ty) {
         let target = &reference.args[0];
         let unpin = self.api.impls.get("std::marker::Unpin");
@@ -190,7 +190,7 @@ impl Lowering<'_> {
         });
     }
 
-    /// The length of a text, its start and its end.
+    /// Adds observers for the length, the start and the last line of a string that is too long to assert whole.
     fn add_excerpts(&mut self, text: &Ty) {
         let piece = Ty::named("str").shared().option();
         let range = Expr::range(None, Some(Expr::count(EXCERPT_LENGTH)), false);
@@ -216,7 +216,7 @@ impl Lowering<'_> {
             let call = CallTemplate::plumbing("collect", template, ty, item.vec());
             self.add_observer(ObserverKind::Items, call);
         }
-        // One that is written by hand is a function under test.
+        // A hand-written `Debug` impl is a function under test, and so already has an operation.
         let is_own_debug = |function: &Function| {
             function.is_local
                 && !function.is_derived
@@ -235,7 +235,7 @@ impl Lowering<'_> {
     }
 
     fn add_unwrap(&mut self, ty: &Ty, variant: &str, template: Expr, index: usize) {
-        // A `()` shows nothing, but a call that sets a test up is unwrapped all the same.
+        // A `()` payload has nothing to assert, but a setup call that returns `Ok(())` must still be unwrapped.
         let is_unit = ty.args[index] == Ty::unit();
         if is_unit && variant != "Ok" {
             return;
@@ -247,7 +247,7 @@ impl Lowering<'_> {
         }
     }
 
-    /// Takes an object out of a variant, as from an `Entry`. Often there is no other way to get one.
+    /// Adds operations that take an object out of an enum's variant, as from an `Entry`, if nothing else makes one.
     fn add_payloads(&mut self, ty: &Ty) {
         let forms = self.entry(ty).forms().to_vec();
         if forms.len() < 2 || !self.is_custom(ty) {
@@ -273,7 +273,7 @@ impl Lowering<'_> {
         }
     }
 
-    /// Those that are as visible as the type.
+    /// Lists the fields of a struct or tuple that are visible wherever the type is.
     fn visible_fields(&self, ty: &Ty) -> Vec<(String, Ty)> {
         match self.api.types.get(ty.name()) {
             Some(definition) if !definition.is_enum => {

@@ -8,6 +8,7 @@ use crate::project::api::ty::TyHead;
 use crate::project::api::{Function, Ty};
 use Receiver::{Mutable, Shared, Value};
 
+/// How a method takes `self`, in the order of the steps in which rustc looks a method up.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 enum Receiver {
     Value,
@@ -68,7 +69,7 @@ impl Lowering<'_> {
         })
     }
 
-    /// The traits of std that provide `owner` with a method called `name`, and at which step.
+    /// The traits of std that provide `owner` with a method called `name`, and how that method takes `self`.
     fn provided(&self, owner: &Ty, name: &str) -> impl Iterator<Item = (&str, Receiver)> {
         let applies = move |(of_trait, _, names): &&(&str, Receiver, &str)| {
             names.split(' ').any(|it| it == name) && self.api.implements(owner, of_trait)
@@ -76,7 +77,7 @@ impl Lowering<'_> {
         PROVIDED.iter().filter(applies).map(|it| (it.0, it.1))
     }
 
-    /// Whether a trait's method comes before this inherent one.
+    /// Whether `value.name()` would call a trait's method instead of the inherent `method`.
     pub fn is_overtaken(&self, owner: &Ty, method: &Function) -> bool {
         let Some(own) = receiver_of(method) else {
             return false;
@@ -92,7 +93,7 @@ impl Lowering<'_> {
     /// Whether the name of a trait's function may also mean an inherent one, or another trait's.
     pub fn has_rival(&self, owner: &Ty, of_trait: &str, name: &str) -> bool {
         let is_other = |it: &Function| it.of_trait.as_ref().map(Ty::name) != Some(of_trait);
-        // Those that std's traits have in common are for the caller to tell apart.
+        // The caller handles a clash between two traits of std, such as `Iterator::max` and `Ord::max`.
         let is_own = !of_trait.starts_with("std::");
         self.namesakes(owner, name).any(is_other)
             || is_own && self.provided(owner, name).next().is_some()

@@ -1,4 +1,4 @@
-//! Ranks functions by how odd it looks to call one only to set a test up.
+//! Gives each function a setup cost: how unusual it looks when a test calls it only to build a value.
 
 use std::collections::BTreeMap;
 
@@ -6,29 +6,29 @@ use crate::model::catalog::SHUNNED;
 use crate::project::api::ty::TyHead;
 use crate::project::api::{Api, Function, FunctionId, Ty};
 
-// The ranks, from the plainest. Only their order and their sums matter.
+// The base costs, from the most usual kind of function. Only their order and their sums matter.
 const PARSER: u32 = 1;
-/// `new`, a constant, or `text.parse()`.
+/// The cost of `new`, of a constant, or of `text.parse()`.
 const USUAL_CONSTRUCTOR: u32 = 2;
-/// A step of a builder, or one of the [`PLAIN_MUTATORS`].
+/// The cost of a builder's method, or of one of the [`PLAIN_MUTATORS`].
 const USUAL_STEP: u32 = 3;
 const OTHER_CONSTRUCTOR: u32 = 4;
-/// From a list or a text, which shows the whole of the contents.
+/// The cost of a conversion from a list or a string, which shows the whole contents.
 const FROM_CONTENTS: u32 = 5;
 const OTHER_MUTATOR: u32 = 7;
 const CONVERSION: u32 = 9;
-/// A getter, an operator or a trait's method, whose purpose is not to make an object.
+/// The cost of a getter, an operator or a trait's method, whose purpose is not to make an object.
 const BYPRODUCT: u32 = 12;
 
-/// For each parameter after the first, since a call does not show their names.
+/// The extra cost of each parameter after the first, since a call does not show their names.
 const PER_PARAMETER: u32 = 2;
 
-/// Each example that calls a function takes one from its rank, up to this many.
+/// Each doc example that calls a function lowers its cost by one, up to this limit.
 const MENTION_LIMIT: u32 = 2;
 
 const PLAIN_MUTATORS: [&str; 6] = ["push", "push_str", "push_back", "insert", "set", "add"];
 
-/// The oddness of each function of the API model.
+/// Computes the setup cost of each function of the API.
 pub fn of_functions(api: &Api) -> BTreeMap<FunctionId, u32> {
     let of_functions = api.functions.iter().map(|function| &function.docs);
     let of_types = api.types.values().map(|definition| &definition.docs);
@@ -48,7 +48,7 @@ pub fn of_functions(api: &Api) -> BTreeMap<FunctionId, u32> {
             Some(owner) if !function.has_receiver() => format!("{}::{name}", owner.short_name()),
             _ => name.to_owned(),
         };
-        // Its own example calls it however odd it is.
+        // A function's own example calls it however unusual it is, so that example does not count.
         let own = u32::from(called_in(&function.docs).contains(&written.as_str()));
         let by_others = mentions.get(written.as_str()).map_or(0, |all| all - own);
         let given = function.inputs.len() - usize::from(function.has_receiver());
@@ -94,7 +94,7 @@ fn method_rank(function: &Function) -> u32 {
     }
 }
 
-/// What the examples of a doc comment call, each once, as `name` or as `Type::name`.
+/// Lists the functions that a doc comment's examples call, each once, as `name` or as `Type::name`.
 fn called_in(docs: &str) -> Vec<&str> {
     let mut names = Vec::new();
     for example in docs.split("```").skip(1).step_by(2) {

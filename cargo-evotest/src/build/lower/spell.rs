@@ -1,4 +1,4 @@
-//! Spells types and paths, and finds from where they can be written.
+//! Turns rustdoc's types into the types and paths that code writes, and finds the modules that can name them.
 
 use heck::ToUpperCamelCase;
 
@@ -12,7 +12,7 @@ use crate::project::source::mark::WrittenType;
 const PRELUDE: &str = "AsMut AsRef Box Clone Default DoubleEndedIterator ExactSizeIterator Extend \
     Fn FnMut FnOnce From Into IntoIterator Iterator Option Ord PartialEq PartialOrd Result Send \
     String Sync ToOwned ToString Vec";
-/// The types of std that `types(..)` can name.
+/// The types of std that the user can name in the `types(..)` argument of the `evotest` attribute.
 const WRITTEN: [&str; 5] = [
     "std::string::String",
     "std::vec::Vec",
@@ -20,7 +20,7 @@ const WRITTEN: [&str; 5] = [
     "std::boxed::Box",
     "std::time::Duration",
 ];
-/// The traits by which the harness can keep a value of an opaque type, the best first.
+/// The traits as whose `Box<dyn Trait>` the harness can store an `impl Trait` value, the most useful first.
 const BOXABLE: [&str; 6] = [
     "DoubleEndedIterator",
     "ExactSizeIterator",
@@ -39,7 +39,7 @@ fn boxed_as(opaque: &Ty) -> Option<&Ty> {
     BOXABLE.iter().find_map(bound)
 }
 
-/// A type in which each opaque one has only the trait that the harness keeps.
+/// Reduces each `impl Trait` inside `ty` to the one trait that the harness stores it as.
 pub fn narrow_opaque(ty: &Ty) -> Ty {
     ty.map(&mut |part| {
         let (TyHead::Impl, Some(bound)) = (&part.head, boxed_as(&part)) else {
@@ -53,7 +53,7 @@ pub fn narrow_opaque(ty: &Ty) -> Ty {
 }
 
 impl Lowering<'_> {
-    /// A type, a trait or a function, by its defining path. `None` if a test has no name for it.
+    /// Returns how a test names the item that is defined at the path `key`, or `None` if a test cannot name it.
     pub fn item(&self, key: &str) -> Option<Item> {
         let ty = Ty::named(key);
         if !key.contains("::") || in_prelude(&ty) {
@@ -110,7 +110,7 @@ impl Lowering<'_> {
         (import.alias_of.as_ref() == Some(ty)).then(|| Item::imported(&import.path))
     }
 
-    /// Whether the one name of `ty` is an alias for it with other arguments.
+    /// Whether the generic type of `ty` is exported only through an alias that has other type arguments.
     fn is_aliased_otherwise(&self, ty: &Ty) -> bool {
         let import = self.api.imports.get(ty.name());
         let aliased = import.and_then(|it| it.alias_of.as_ref());
@@ -139,6 +139,7 @@ impl Lowering<'_> {
         Some(Type::Named(item, self.spell_all(arguments)?).unnamed())
     }
 
+    /// Returns `ty` as code writes it, or `None` if not even the harness can name it.
     pub fn spell(&mut self, ty: &Ty) -> Option<Type> {
         let first = ty.args.first();
         Some(match &ty.head {
@@ -173,7 +174,7 @@ impl Lowering<'_> {
         })
     }
 
-    /// A type or a trait as it stands before `::function`.
+    /// The path of a type or a trait as it is written before `::function`.
     pub fn qualifier(&mut self, ty: &Ty) -> Option<Path> {
         if let Some(alias) = self.alias(ty) {
             return Some(alias.into());
@@ -186,7 +187,7 @@ impl Lowering<'_> {
         Some(start.into())
     }
 
-    /// The widest place within `start` from which all is visible that `print` names.
+    /// Narrows `start` to the widest scope that sees every item which `print` names. `None` if there is no such scope.
     pub fn home_of(
         &self,
         start: &Home,
@@ -209,7 +210,7 @@ impl Lowering<'_> {
         Some(home.clone())
     }
 
-    /// The type that `types(..)` names.
+    /// Resolves a type that the user wrote in the `types(..)` argument of the `evotest` attribute.
     pub fn resolve_written(&self, text: &str) -> Option<Ty> {
         self.resolve(&WrittenType::parse(text)?)
     }

@@ -1,4 +1,4 @@
-//! Enters types in the catalog: their literals, and the slots that can be passed for them.
+//! Adds types to the catalog, with their literals and the variables that can be passed for them.
 
 use heck::ToSnakeCase;
 
@@ -12,16 +12,16 @@ use crate::project::api::ty::{INTEGERS, Substitution, TyHead};
 use crate::project::api::{Field, FieldStyle, Home, Ty, TypeDefinition, Variant};
 use crate::project::rust_version::RustVersion;
 
-/// A deeper type has no literals. This ends types that grow as they recur.
+/// A type that is nested deeper gets no literals. This stops generic types that grow as they recur.
 const DEPTH_LIMIT: usize = 7;
-/// The longest array whose items are each made by themselves.
+/// The longest array whose items are generated one by one.
 const ARRAY_LIMIT: usize = 1024;
-/// Early releases have their traits only for arrays up to this length.
+/// Early Rust releases implement std's traits only for arrays up to this length.
 const SHORT_ARRAY_LIMIT: usize = 32;
 /// The most types that are tried for one trait object.
 const IMPLEMENTORS: usize = 6;
 
-/// `range` is what the user allows.
+/// The shape of the integer type `name`, limited to `range` if one is given.
 fn integer_shape(name: &str, range: Option<(i128, i128)>) -> Shape {
     let bits = name[1..].parse().unwrap_or(usize::BITS);
     let (min, max) = if name.starts_with('i') {
@@ -49,6 +49,7 @@ fn is_promotable(ty: &Ty) -> bool {
     }
 }
 
+/// Suggests a name for a variable of type `ty`.
 fn noun(ty: &Ty) -> String {
     let is_wrapper = ty.pointee().is_some()
         || matches!(ty.head, TyHead::Impl | TyHead::Dyn | TyHead::Stub)
@@ -82,7 +83,7 @@ impl Lowering<'_> {
         }
         let mut shape = self.shape(ty);
         let mut sources = self.sources(ty, id);
-        // The harness code for a type lies in its home, and must see all that it mentions.
+        // The harness code for a type lies in one module, from which every type that it mentions must be visible.
         let is_visible = |other: TypeId| self.catalog[other].home.contains(&self.catalog[id].home);
         sources.retain(|source| is_visible(source.ty));
         if let Shape::Forms(forms) = &mut shape {
@@ -94,7 +95,7 @@ impl Lowering<'_> {
         id
     }
 
-    /// All of an entry that does not depend on other types' entries.
+    /// Fills in the parts of a type's entry that do not depend on the entries of other types.
     fn describe(&mut self, ty: &Ty) -> TypeEntry {
         let mut entry = TypeEntry::opaque(ty.clone());
         let has_values = ty.is_sized() && ty.name() != "never" && ty.depth() <= DEPTH_LIMIT;
@@ -239,7 +240,7 @@ impl Lowering<'_> {
             .collect()
     }
 
-    /// What a type's parameters are in `ty`.
+    /// Maps each type parameter of `definition`, and `Self`, to the type that it has in `ty`.
     pub fn arguments(definition: &TypeDefinition, ty: &Ty) -> Substitution {
         let names = definition.params.iter().map(|param| param.name.clone());
         let mut known: Substitution = names.zip(ty.args.iter().cloned()).collect();
@@ -253,7 +254,7 @@ impl Lowering<'_> {
         definition: &TypeDefinition,
         variant: &Variant,
     ) -> Option<Form> {
-        // A field that is less visible than its type guards an invariant.
+        // A field that is less visible than its type may guard an invariant, so no literal sets it.
         let import = self.api.imports.get(ty.name())?;
         let home = &import.home;
         let path = self.variant_path(ty, definition, variant)?;
@@ -319,6 +320,7 @@ impl Lowering<'_> {
         })
     }
 
+    /// Lists the types of variable that can be passed for a `ty`, such as a borrowed `String` for a `&str`.
     fn sources(&mut self, ty: &Ty, id: TypeId) -> Vec<Source> {
         let itself = Source {
             ty: id,

@@ -1,7 +1,7 @@
 //! The tests that are being added to one file, and how each is mended when something is wrong.
 //!
-//! A test with several cases does not say which of them is at fault. So it is taken apart for a
-//! round, and put together again from the cases that are left.
+//! A failing test with several cases does not say which case is at fault. So it is split into one function for each
+//! case, and joined again from the cases that pass.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -17,7 +17,7 @@ use crate::write::plan::{
 use crate::write::print::{self, TestFunction};
 use crate::write::status::Status;
 
-/// A test of the suite on its way into the file.
+/// A generated test case that may be added to the file.
 pub struct Candidate<'a> {
     pub test: &'a Test,
     pub case: PlannedCase,
@@ -25,14 +25,14 @@ pub struct Candidate<'a> {
     pub status: Status,
 }
 
-/// The tidiest first.
+/// How a group of cases is printed, from the most compact way to the least.
 #[derive(Clone, Copy, PartialEq)]
 enum Form {
-    /// Its cases go into the stored test with this number.
+    /// The cases are added to the stored test with this index.
     Extension(usize),
     Tables,
     Paragraphs,
-    /// Each case is a function.
+    /// Each case is a test function of its own.
     Apart,
 }
 
@@ -42,15 +42,15 @@ pub enum Phase {
     Run,
 }
 
-/// One test function.
+/// The cases that are written as one test function.
 pub struct Group {
     pub behaviour: Behaviour,
-    /// Its name, and then those that it may get instead.
+    /// The function's name, followed by the names to fall back on if that is taken.
     names: Vec<String>,
     form: Form,
-    /// It is apart, until this phase has passed.
+    /// If set, the cases are printed as separate functions until this phase passes, to find the one at fault.
     split_for: Option<Phase>,
-    /// The inquiry has found a case to blame.
+    /// Whether splitting the group has revealed a case that fails by itself.
     has_culprit: bool,
     pub allowed: BTreeSet<String>,
 }
@@ -58,7 +58,7 @@ pub struct Group {
 pub struct Additions<'a> {
     planner: &'a Planner<'a>,
     stored: &'a StoredFile,
-    /// By a number of the caller's.
+    /// The cases to add, by the number that the caller gave each.
     pub candidates: BTreeMap<usize, Candidate<'a>>,
     pub groups: Vec<Group>,
 }
@@ -72,7 +72,7 @@ impl Group {
         self.split_for.is_some() || self.form == Form::Apart
     }
 
-    /// Each function that it is printed as, with its cases.
+    /// Lists the name and the cases of each function that the group is printed as.
     pub fn functions(&self) -> Vec<(String, Vec<usize>)> {
         let cases = &self.behaviour.cases;
         if self.is_apart() && cases.len() > 1 {
@@ -125,7 +125,7 @@ impl<'a> Additions<'a> {
         }
     }
 
-    /// Lets the group join a stored test if there is one for it, and else finds it a free name.
+    /// Merges the group into a matching stored test if there is one, or else gives it a name that is not taken.
     fn settle_name(&self, group: &mut Group, gone: &BTreeSet<usize>, may_extend: bool) {
         let outline = &self.stored.outline;
         let is_taken = |name: &str| self.groups.iter().any(|other| other.name() == name);
@@ -147,7 +147,7 @@ impl<'a> Additions<'a> {
         group.form = Form::Tables;
     }
 
-    /// Whether a stored test has the group's name, or cases just like all of the group's.
+    /// Whether the group may extend stored test `number`, which must have its name or cases like all of its own.
     fn can_join(&self, group: &Group, number: usize) -> bool {
         let test = &self.stored.outline.tests[number];
         let condition = print::condition(&group.behaviour.gate).map(|it| it.replace(' ', ""));
@@ -196,7 +196,7 @@ impl<'a> Additions<'a> {
         functions
     }
 
-    /// What goes into stored tests, by their numbers.
+    /// The rows and statements to add to stored tests, by the index of the test.
     pub fn extensions(&self) -> BTreeMap<usize, Extension> {
         let mut extensions = BTreeMap::new();
         for group in &self.groups {
@@ -230,7 +230,7 @@ impl<'a> Additions<'a> {
         Extension { rows, sections }
     }
 
-    /// The group that a function is of, and the function's cases.
+    /// Finds the printed function with this name, and returns the index of its group and its cases.
     fn find(&self, function: &str) -> Option<(usize, Vec<usize>)> {
         self.groups.iter().enumerate().find_map(|(index, group)| {
             let (_, cases) = group
@@ -254,7 +254,7 @@ impl<'a> Additions<'a> {
         }
     }
 
-    /// False if the case has that style already.
+    /// Plans a case again in a more explicit style. Returns false if it already has that style.
     fn restyle(&mut self, number: usize, style: Style) -> bool {
         let candidate = self.candidates.get_mut(&number);
         let Some(candidate) = candidate.filter(|it| it.style < style) else {
@@ -265,7 +265,7 @@ impl<'a> Additions<'a> {
         true
     }
 
-    /// False if the case cannot be written as the lint wants it.
+    /// Rewrites a case so that it does not raise `lint`. Returns false if no such rewrite is known.
     fn rewrite_for_lint(&mut self, number: usize, lint: &str) -> bool {
         let Some(Candidate { case, .. }) = self.candidates.get_mut(&number) else {
             return false;
@@ -275,7 +275,7 @@ impl<'a> Additions<'a> {
         std::mem::replace(&mut case.steps, steps) != case.steps
     }
 
-    /// Gives a group that was to extend a stored test a function of its own. False for any other.
+    /// Gives a group that was to extend a stored test a function of its own. Returns false for any other group.
     fn detach(&mut self, index: usize) -> bool {
         if !matches!(self.groups[index].form, Form::Extension(_)) {
             return false;
@@ -286,9 +286,9 @@ impl<'a> Additions<'a> {
         true
     }
 
-    /// Answers the functions that do not compile or do not pass, each with the cause.
+    /// Splits, rewrites or drops the new functions that failed in `phase`. `faults` maps their names to the causes.
     pub fn blame(&mut self, phase: Phase, faults: &BTreeMap<String, String>) {
-        // A rejection renames what is left of its group, so all are found first.
+        // Rejecting a case renames the other functions of its group, so all are looked up first.
         let found = faults
             .iter()
             .filter_map(|(name, cause)| Some((self.find(name)?, cause)));
@@ -311,7 +311,7 @@ impl<'a> Additions<'a> {
         }
     }
 
-    /// False if nothing can be done about it.
+    /// Silences a lint in a new function, by a rewrite or else an `allow`. Returns false if nothing changed.
     pub fn fix_lint(&mut self, function: &str, lint: &str) -> bool {
         let Some((index, cases)) = self.find(function) else {
             return false;
@@ -325,14 +325,14 @@ impl<'a> Additions<'a> {
         self.detach(index) || self.groups[index].allowed.insert(lint.to_owned())
     }
 
-    /// Puts together the groups that were apart for a phase which has passed. False if there is none.
+    /// Joins the groups that were split for `phase`, which has now passed. Returns false if there are none.
     pub fn end_splits(&mut self, phase: Phase) -> bool {
         let mut has_changed = false;
         let is_split = |group: &&mut Group| group.split_for == Some(phase);
         for group in self.groups.iter_mut().filter(is_split) {
             group.split_for = None;
             has_changed = true;
-            // Then it is the folding that was at fault.
+            // Every case passes alone, so the way of combining them was at fault, and a simpler one is tried.
             if !group.has_culprit {
                 group.form = match group.form {
                     Form::Tables => Form::Paragraphs,
@@ -360,7 +360,7 @@ impl<'a> Additions<'a> {
         }
     }
 
-    /// Takes out a reproducer that shows no fault on the plain crate.
+    /// Drops a reproducer that shows no fault when the crate is built without probes.
     pub fn refute(&mut self, number: usize) {
         let excuse = self
             .fault(number)
@@ -370,7 +370,7 @@ impl<'a> Additions<'a> {
     }
 }
 
-/// The function that a case of one statement calls, if it passes only literals.
+/// Identifies the function that a case of one statement calls, if all its arguments are literal numbers.
 fn plain_call(steps: &[Step]) -> Option<String> {
     let [only] = steps else { return None };
     let call = &only.operands[0];

@@ -11,7 +11,7 @@ use crate::project::cargo::diagnostic::Complaint;
 use crate::write::plan::Step;
 use crate::write::verify::stage::UNFINISHED;
 
-/// The names that a message quotes.
+/// Lists the names that a compiler message quotes in backticks.
 fn quoted(complaint: &Complaint) -> Vec<&str> {
     // What follows the name of a deprecated item is its author's note.
     let message = complaint.message.split("`: ").next().unwrap_or_default();
@@ -24,7 +24,7 @@ fn has_segments(path: &str, segments: &str) -> bool {
 }
 
 impl RevisedFile<'_> {
-    /// False if there is nothing to be done about any.
+    /// Fixes the errors and lints that point into this file. Returns false if nothing changed.
     pub fn fix(&mut self, complaints: &[Complaint]) -> bool {
         let mut has_changed = false;
         let mut errors: BTreeMap<String, String> = BTreeMap::new();
@@ -47,20 +47,20 @@ impl RevisedFile<'_> {
                 (None, _) => has_changed |= self.fix_outside_tests(complaint, line, &mut errors),
             }
         }
-        // An error may take a test apart, and then its lints come again.
+        // An error may split a test and rename its parts, so its lints wait for the next round.
         for (name, lint) in lints.iter().filter(|(name, _)| !errors.contains_key(name)) {
             has_changed |= self.additions.fix_lint(name, lint);
         }
         self.blame(Phase::Compile, &errors).0 || has_changed
     }
 
-    /// Each set of lints that is being allowed: for the file, or for one of its new tests.
+    /// Lists the sets of allowed lints: one for each new test, and one for the whole file.
     pub fn allowances(&mut self) -> impl Iterator<Item = &mut BTreeSet<String>> {
         let groups = self.additions.groups.iter_mut();
         groups.map(|it| &mut it.allowed).chain([&mut self.allowed])
     }
 
-    /// Answers the tests that do not compile or pass. Gives whether anything has changed, and the
+    /// Fixes or drops the tests named in `faults`. Returns whether anything changed, and the names of the failing
     /// stored tests that must be left as they are.
     pub fn blame(
         &mut self,
@@ -89,7 +89,8 @@ impl RevisedFile<'_> {
         (has_added || left.len() < stored.len(), names.collect())
     }
 
-    /// A complaint about an import or a helper.
+    /// Handles a message about an import or a helper, and returns whether the file changed. New tests that use a broken
+    /// item are added to `errors`.
     fn fix_outside_tests(
         &mut self,
         complaint: &Complaint,
@@ -124,7 +125,7 @@ impl RevisedFile<'_> {
         has_changed
     }
 
-    /// The paths of the imports on a line that the complaint is about, or the name of the helper.
+    /// Names what the message is about on `line`: the paths of the imports that it quotes, or a helper.
     fn items_at(&self, line: u32, complaint: &Complaint) -> Vec<String> {
         let Outline {
             helpers, imports, ..
@@ -137,7 +138,7 @@ impl RevisedFile<'_> {
         named.chain(helpers.map(|it| &it.name)).cloned().collect()
     }
 
-    /// The new functions that name one of the items. A helper's import is put down to all helpers.
+    /// Lists the new tests that use one of the items. If none does, a helper needs it, so all users of helpers count.
     fn users_of(&self, keys: &[String]) -> Vec<String> {
         let users = |is_meant: &dyn Fn(&Item) -> bool| {
             let uses = |case: &usize| {

@@ -11,13 +11,13 @@ use crate::write::layout::Layout;
 use crate::write::tree::Changes;
 use crate::write::verify::stage::Stage;
 
-/// An integration test is given all of the package's dependencies, and needs few of them.
+/// A lint that any integration test raises, since it gets all of the package's dependencies and needs few.
 const UNUSED_DEPENDENCIES: &str = "unused_crate_dependencies";
 
 #[derive(Default)]
 pub struct Levels {
     at_root: BTreeSet<String>,
-    /// The compiler has been asked whether these may be allowed.
+    /// The lints for which the compiler was already asked whether the package forbids them.
     asked: BTreeSet<String>,
     forbidden: BTreeSet<String>,
 }
@@ -25,7 +25,7 @@ pub struct Levels {
 impl Levels {
     pub fn new(layout: &Layout<'_>, is_public: bool) -> Self {
         let mut levels = Self::default();
-        // The tests are verified without the dev-dependencies, which would raise it too.
+        // Verification omits the dev-dependencies and so may miss this lint, which `cargo test` would raise.
         let has_dependencies = !layout.unit.package.dependencies.is_empty();
         if is_public && has_dependencies && layout.unit.rustc.raises(UNUSED_DEPENDENCIES) {
             levels.at_root.insert(UNUSED_DEPENDENCIES.to_owned());
@@ -43,7 +43,7 @@ impl Levels {
         Ok(())
     }
 
-    /// Makes errors of the lints that are forbidden. True if a new one is raised at the root.
+    /// Turns warnings of forbidden lints into errors. Returns true if the root file must allow another lint.
     pub fn judge(&mut self, layout: &Layout<'_>, complaints: &mut [Complaint]) -> bool {
         let root = layout.public_root();
         let mut has_changed = false;
@@ -59,8 +59,8 @@ impl Levels {
         has_changed
     }
 
-    /// Takes back each `allow` of a lint that the package forbids. False if there is none.
-    pub fn take_back(
+    /// Removes each `allow` of a lint that the package forbids. Returns false if there is none.
+    pub fn remove_forbidden(
         &mut self,
         revisions: &mut [&mut RevisedFile<'_>],
         stage: &Stage<'_>,

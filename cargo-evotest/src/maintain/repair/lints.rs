@@ -1,11 +1,11 @@
-//! The lints that are answered by writing a step in another way, rather than by an `allow`.
+//! The lints that are fixed by writing a statement in another way, rather than by an `allow`.
 
 use crate::model::syntax::{Expr, Head, Literal, Prefix};
 use crate::write::plan::{Action, Step};
 
 const COMPARISON: &str = "is_in_order";
 
-/// The steps that say the same as the lint wants it. It is the step itself if there are none.
+/// Rewrites `step` as equivalent steps that do not raise `lint`. Returns it unchanged if no rewrite is known.
 pub fn rewritten(step: &Step, lint: &str) -> Vec<Step> {
     let first = &step.operands[0];
     match (lint, &step.action) {
@@ -15,7 +15,7 @@ pub fn rewritten(step: &Step, lint: &str) -> Vec<Step> {
         ("clippy::useless_vec", Action::Let { ty: None, .. }) if first.head == Head::Vec => {
             vec![Step::of(step.action.clone(), first.operands.clone())]
         }
-        // The opposite comparison is another method.
+        // Clippy suggests `a >= b` for `!(a < b)`, but that would test another method, so the result gets a name.
         ("clippy::nonminimal_bool" | "clippy::neg_cmp_op_on_partial_ord", Action::Assert(_))
             if first.head == Head::Prefix(Prefix::Not)
                 && matches!(first.operands[0].head, Head::Infix(_)) =>
@@ -31,7 +31,7 @@ pub fn rewritten(step: &Step, lint: &str) -> Vec<Step> {
     }
 }
 
-/// `1u8` as `1_u8`.
+/// Rewrites a literal such as `1u8` as `1_u8`.
 fn with_separated_suffix(mut expr: Expr) -> Expr {
     if let Head::Literal(Literal::Integer(_, suffix) | Literal::Float(_, suffix)) = &mut expr.head
         && suffix.starts_with(char::is_alphabetic)

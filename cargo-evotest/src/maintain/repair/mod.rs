@@ -1,4 +1,4 @@
-//! The one repair loop: print, compile, run, mend or take out what failed, and again.
+//! Makes test files compile and pass: prints, compiles and runs them, fixes or drops what fails, and repeats.
 
 mod additions;
 mod complaints;
@@ -24,8 +24,8 @@ use levels::Levels;
 use revision::Left;
 pub use revision::{Fresh, RevisedFile};
 
-/// Each round of errors hides those of the compiler's later passes, a test that fails is first taken
-/// apart, and a fix may raise a lint.
+/// The most compilations for one test binary. Many may be needed: errors hide those of later compiler passes, a failing
+/// test is first split into its cases, and a fix may raise a lint.
 const ROUNDS: usize = 24;
 
 const STALE: &str = "the tests that are already there do not compile; \
@@ -39,7 +39,8 @@ pub struct Verifier<'a> {
 }
 
 impl Verifier<'_> {
-    /// Adds the files to `changes`, once all that is in them compiles without a warning and passes.
+    /// Repairs the files until they compile without warnings and pass, and then adds them to `changes`. Returns the
+    /// stored tests that still fail because they may not be changed.
     pub fn verify(
         &self,
         revisions: &mut [RevisedFile<'_>],
@@ -94,7 +95,7 @@ impl Verifier<'_> {
         binary.stage.compile(&binary.changes)
     }
 
-    /// Enters the file, its ties and its lock file.
+    /// Adds a file's text, its module declaration and its part of the lock file to `changes`.
     fn print(&self, revision: &mut RevisedFile<'_>, changes: &mut Changes) -> Result<()> {
         let stored = revision.stored;
         let mut text = revision.print(&self.printer)?;
@@ -150,7 +151,9 @@ impl TestBinary<'_, '_> {
         Ok(self.levels.judge(layout, &mut compiled.complaints)
             || self.fix_complaints(compiled)?
             || self.end_splits(Phase::Compile)
-            || self.levels.take_back(&mut self.revisions, &self.stage)?
+            || self
+                .levels
+                .remove_forbidden(&mut self.revisions, &self.stage)?
             || self.fix_failures()?
             || self.end_splits(Phase::Run))
     }

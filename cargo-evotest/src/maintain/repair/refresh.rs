@@ -1,6 +1,6 @@
 //! Decides what becomes of a stored test that fails: which of its cases are rewritten, removed or left.
 //!
-//! A case goes only if it no longer compiles or holds. That it cannot be run here is no sign of either.
+//! A case is removed only if it no longer compiles or passes, and never because this system cannot run it.
 
 use std::collections::BTreeMap;
 
@@ -17,7 +17,7 @@ use crate::write::status::Status;
 type Moving<'a> = Vec<(usize, &'a Test, PlannedCase)>;
 
 impl<'a> RevisedFile<'a> {
-    /// Takes one step to make each failing test say what the code does now. Gives those that must be left.
+    /// Makes one change to each failing stored test, towards what the code does now. Returns the tests that stay as is.
     pub(super) fn refresh(&mut self, failures: &BTreeMap<usize, Failure>) -> BTreeMap<usize, Left> {
         let mut moving = Vec::new();
         let mut left = BTreeMap::new();
@@ -40,7 +40,7 @@ impl<'a> RevisedFile<'a> {
         self.additions.add(moving, &self.gone_tests());
     }
 
-    /// The mildest step comes first, since the test may pass after it.
+    /// Rewrites a failing test's cases, or else removes the ones at fault. The error says why the test is left alone.
     fn refresh_test(
         &mut self,
         test: usize,
@@ -77,7 +77,7 @@ impl<'a> RevisedFile<'a> {
         Ok(())
     }
 
-    /// Whether the replay has shown what a case does now.
+    /// Whether running the stored case again in the worker gave a result that can explain `failure`.
     fn has_new_result(&self, id: CaseId, failure: Failure) -> bool {
         !self.stops.contains_key(&id) && self.replayed(id).is_some_and(|it| may_cause(it, failure))
     }
@@ -86,7 +86,7 @@ impl<'a> RevisedFile<'a> {
         self.fresh?.get(&id)
     }
 
-    /// Of the cases that have no new result, those that make their test fail. If there are none, it is the whole test.
+    /// Picks, among cases with no new result, the ones that make their test fail. An empty list blames the whole test.
     fn culprits(&self, cases: &[CaseId], failure: Failure) -> Result<Vec<CaseId>, Left> {
         let has_stop = |stop: Stop| cases.iter().any(|id| self.stops.get(id) == Some(&stop));
         let has_ended = |id: &CaseId| !self.stops.contains_key(id) && self.replayed(*id).is_none();
@@ -94,7 +94,7 @@ impl<'a> RevisedFile<'a> {
         if failure == Failure::DoesNotCompile {
             return Ok(ended);
         }
-        // These were run, and gave nothing that a test could expect.
+        // A case that was read back has been replayed, and gave no result that a test could expect.
         ended.retain(|&id| self.stored.recovered(id).is_some());
         if !ended.is_empty() {
             return Ok(ended);
@@ -113,7 +113,7 @@ impl<'a> RevisedFile<'a> {
         Err(Left::Unchecked(doubt))
     }
 
-    /// Gives a case that nobody has edited its new result, in its place or in another test.
+    /// Gives a case that the user has not edited its new result, in its place or in another test.
     fn rewrite(&mut self, id: CaseId, moving: &mut Moving<'a>) {
         let Some(test) = self.replayed(id).filter(|_| !self.stored.is_edited(id)) else {
             return;
@@ -139,12 +139,12 @@ impl<'a> RevisedFile<'a> {
         }
     }
 
-    /// The edit that puts `case` where the stored one is, if the name of that test stays true, and
-    /// the fingerprint that it then has.
+    /// Returns the edit that replaces stored case `id` with `case`, and the new fingerprint. `None` if the case cannot
+    /// stay in its test, for example because the test's name would become untrue.
     fn in_place(&self, id: CaseId, case: &PlannedCase) -> Option<(CaseEdit, u32)> {
         let test = &self.stored.outline.tests[id.test];
         let old = self.stored.case(id);
-        // A name of format 1 may quote the result.
+        // A test's name in file format 1 may quote the old result.
         let is_plain = !test.is_format_1 && !test.is_ignored && !test.should_panic;
         if !is_plain || case.expectation != Expectation::Passes {
             return None;
@@ -161,7 +161,7 @@ impl<'a> RevisedFile<'a> {
         is_true.then(|| (edit, lock_file::of_steps(&steps)))
     }
 
-    /// Whether the plain crate bears out the fault that the replay of a case has found.
+    /// Whether the crate without probes also shows the fault that replaying stored case `id` found.
     pub fn confirms(&self, id: CaseId) -> bool {
         let number = self.moved.iter().position(|it| *it == id);
         let is_refuted =
@@ -170,7 +170,7 @@ impl<'a> RevisedFile<'a> {
         !is_refuted && failure.is_some_and(|(&failure, test)| may_cause(test, failure))
     }
 
-    /// One for each test that is left.
+    /// Makes a warning for each stored test that has not passed and is left as it is.
     pub fn warnings(&self) -> impl Iterator<Item = String> {
         self.left.iter().map(|(&test, left)| {
             let name = self.stored.full_name(&self.stored.outline.tests[test].name);
@@ -189,7 +189,8 @@ impl<'a> RevisedFile<'a> {
     }
 }
 
-/// Probes take time and stack, so a hang or a crash is not real if the plain test has run to a verdict.
+/// Whether a replay can explain `failure`. Probes cost time and stack, so a replay's hang or crash is not real if the
+/// test ran to its end without them.
 fn may_cause(test: &Test, failure: Failure) -> bool {
     let Purpose::Reproduces(finding) = &test.purpose else {
         return true;

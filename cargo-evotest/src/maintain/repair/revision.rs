@@ -1,4 +1,4 @@
-//! One file as it is to be: what becomes of its stored cases, and the tests that are added.
+//! The pending revision of one test file: the edits to its stored cases, and the tests that are added.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -21,9 +21,9 @@ pub type Fresh = BTreeMap<CaseId, Test>;
 pub struct RevisedFile<'a> {
     pub(super) planner: &'a Planner<'a>,
     pub stored: &'a StoredFile,
-    /// `None` if the stored cases must stay as they are.
+    /// The current result of each stored case, or `None` if the stored cases must stay as they are.
     pub(super) fresh: Option<&'a Fresh>,
-    /// The stored cases whose replay did not come to its own end.
+    /// The stored cases whose replay was cut short, each with what stopped it.
     pub stops: BTreeMap<CaseId, Stop>,
     /// The stored tests that the flags leave out. None of their cases is rewritten or removed.
     pub unselected: BTreeSet<usize>,
@@ -34,16 +34,16 @@ pub struct RevisedFile<'a> {
     pub(super) edits: BTreeMap<CaseId, CaseEdit>,
     /// The stored cases that are written anew in another test, by their numbers as candidates.
     pub(super) moved: Vec<CaseId>,
-    /// Those that the caller writes anew.
+    /// The stored cases that are removed here because the caller writes them anew.
     displaced: BTreeSet<CaseId>,
     pub additions: Additions<'a>,
     /// The paths and helpers that no longer resolve, or are no longer used.
     pub stale: BTreeSet<String>,
     /// Lints that are raised outside any test.
     pub allowed: BTreeSet<String>,
-    /// The lock file is to keep nothing of the file, so that what is left of it is the user's.
+    /// Whether the lock file drops this file's entries, so that what is left of the file counts as the user's.
     pub forgets: bool,
-    /// Of the text that was printed last.
+    /// The outline of the text that was printed last.
     pub outline: Outline,
 }
 
@@ -72,7 +72,7 @@ impl<'a> RevisedFile<'a> {
         self.fresh.is_some()
     }
 
-    /// The numbers of the stored cases that are rewritten, and that are removed.
+    /// Counts the stored cases that are rewritten, and the ones that are removed.
     pub fn counts(&self) -> (usize, usize) {
         let (arrived, gone) = (self.arrived().count(), self.removed().count());
         (self.edits.len() - gone + arrived, gone - arrived)
@@ -114,20 +114,20 @@ impl<'a> RevisedFile<'a> {
         self.displaced.contains(&id)
     }
 
-    /// The stored tests of which a case is gone for good.
+    /// Lists the stored tests that lose a case which is not written anywhere else.
     pub fn tests_with_losses(&self) -> BTreeSet<usize> {
         let arrived: BTreeSet<CaseId> = self.arrived().map(|number| self.moved[number]).collect();
         let is_lost = |id: &CaseId| !arrived.contains(id) && !self.displaced.contains(id);
         self.removed().filter(is_lost).map(|id| id.test).collect()
     }
 
-    /// The stored tests of which a case has another result now.
+    /// Lists the stored tests in which a case was rewritten or removed, other than by `displace`.
     pub fn rewritten_tests(&self) -> impl Iterator<Item = usize> {
         let edited = self.edits.keys().filter(|it| !self.displaced.contains(it));
         edited.map(|id| id.test)
     }
 
-    /// Removes the cases of a selected test that nobody has edited. False if there are none.
+    /// Removes a selected test's cases that the user has not edited. Returns false if there are none.
     pub fn remove_unedited(&mut self, test: usize) -> bool {
         let mut has_changed = false;
         for id in self.stored.case_ids(test) {
@@ -139,7 +139,7 @@ impl<'a> RevisedFile<'a> {
         has_changed
     }
 
-    /// The new text. It is empty if nothing is left of the file.
+    /// Prints the file's new text, which is empty if nothing is left of the file.
     pub fn print(&mut self, printer: &FilePrinter<'_>) -> Result<String> {
         let mut draft = FileDraft {
             stored: self.stored,
@@ -173,7 +173,7 @@ impl<'a> RevisedFile<'a> {
         Ok(text)
     }
 
-    /// For each stored test, the line of the function that it is about, or 0.
+    /// Finds for each stored test the source line of the function that it tests, or 0 if that is unknown.
     fn stored_lines(&self) -> Vec<u32> {
         let line = |test: usize| {
             let test_case = self.stored.recovered(CaseId { test, case: 0 })?;
@@ -190,8 +190,8 @@ impl<'a> RevisedFile<'a> {
             .collect()
     }
 
-    /// The file's page of the lock file, for the `text` that was printed last. The crate's items are
-    /// noted anew only if the file changes, so a run that writes no test changes nothing.
+    /// Makes this file's part of the lock file, for the `text` that was printed last. The record of the crate's items
+    /// is renewed only if the file changes, so a run that writes no test changes nothing.
     pub fn page(&self, layout: &Layout<'_>, now: &Declarations<'_>, text: &str) -> Page {
         let stored = self.stored;
         if text.is_empty() || self.forgets {
@@ -242,13 +242,13 @@ impl<'a> RevisedFile<'a> {
     }
 }
 
-/// How a stored test fails on the plain crate.
+/// How a stored test fails when the crate is built without probes.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Failure {
     DoesNotCompile,
-    /// It ran to a verdict.
+    /// The test ran to its end, and failed.
     Fails,
-    /// Its process ended first.
+    /// The test's process ended before the test did.
     DoesNotFinish,
 }
 
@@ -257,6 +257,6 @@ pub enum Failure {
 pub enum Left {
     Edited,
     Unselected,
-    /// It may well pass under `cargo test`. This is why that is not known.
+    /// The test may pass under `cargo test`. The text says why that could not be checked here.
     Unchecked(&'static str),
 }

@@ -17,9 +17,9 @@ pub struct Complaint {
     pub code: Option<String>,
     pub message: String,
     pub rendered: String,
-    /// Files and lines, the primary first. A place in a macro is followed by the macro's call.
+    /// The file and line of each span, the primary first. A span inside a macro is followed by the macro's call.
     pub places: Vec<(PathBuf, u32)>,
-    /// What stands on the line before the primary place.
+    /// The source text that precedes the primary span on its line.
     pub before: String,
 }
 
@@ -37,7 +37,7 @@ pub fn is_error(diagnostic: &Diagnostic) -> bool {
     )
 }
 
-/// Runs a command that has `--error-format=json`.
+/// Runs a compiler command that has `--error-format=json`. Fails only if the compiler fails without an error message.
 pub fn compile(command: &mut Command) -> Result<Compiled> {
     let output = command
         .output()

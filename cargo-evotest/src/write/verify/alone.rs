@@ -1,4 +1,4 @@
-//! Runs tests that stand by themselves against the plain crate, each in a process of its own.
+//! Runs self-contained tests against the crate without probes, each in a process of its own.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
@@ -11,8 +11,8 @@ use crate::build::repair::Listing;
 use crate::write::layout::Layout;
 use crate::write::tree::Changes;
 
-/// Each test is a name and a text, which follows `root`. Gives whether it passes in time, or `None` if it does not compile.
-/// The crate is built with `texts` in place of its own files.
+/// Returns for each test whether it passes in time, or `None` if it does not compile. A test is a name and its source,
+/// which is put after `root`. The crate is built with `texts` in place of its own files.
 pub fn run_alone(
     layout: &Layout<'_>,
     tools: Toolchain<'_>,

@@ -17,7 +17,7 @@ const IN_PACKAGE: &str = "it would fail with the features that `cargo test` give
 const IN_WORKSPACE: &str =
     "it would fail with the features that `cargo test --workspace` gives the dependencies";
 
-/// Each case that fails in a build which `cargo test` makes, with the reason.
+/// Finds the cases that fail with the dependency features that `cargo test` turns on, each with the reason.
 pub fn bound_to_dependencies(
     trial: Trial<'_>,
     cases: &[Placed<'_>],
@@ -31,7 +31,7 @@ pub fn bound_to_dependencies(
         (Tested::Package, IN_PACKAGE),
         (Tested::Workspace, IN_WORKSPACE),
     ] {
-        // Unit tests are always compiled as `cargo test` of their package does.
+        // Unit tests are already compiled with the features of `cargo test` in their own package.
         let is_own = tested == Tested::Package && !trial.is_public;
         let may_differ =
             builds.differs(tested)? || !trial.is_public && builds.differs(Tested::Package)?;
@@ -48,7 +48,8 @@ pub fn bound_to_dependencies(
     Ok(bound)
 }
 
-/// Each other such case with the reason. A build is tried only if the source may tell it from this one.
+/// Finds the cases that fail in a release build, a later version or another folder, each with the reason. Those builds
+/// are tried only if the crate's source can tell them from the current one.
 pub fn bound_to_build(
     trial: Trial<'_>,
     cases: &[Placed<'_>],
@@ -66,7 +67,7 @@ pub fn bound_to_build(
         ..BuildVariant::default()
     };
     let mut broken = trial.broken_by(&variant, cases, numbers.clone())?;
-    // A macro may need the package's own folder.
+    // A macro may need the package's real folder, so a build that failed elsewhere is tried there.
     if broken.is_none() && compiles_in {
         variant.is_elsewhere = false;
         broken = trial.broken_by(&variant, cases, numbers.clone())?;

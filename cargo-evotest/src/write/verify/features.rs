@@ -12,16 +12,16 @@ use super::trial::{Numbers, Placed, Trial};
 use super::variant::BuildVariant;
 use crate::write::plan::Features;
 
-/// Each costs a build of the crate, so only those that gate most cases are tried.
+/// The most feature sets that are tried. Each costs a build, so those that gate the most cases come first.
 const FEATURE_LIMIT: usize = 4;
 
-/// In a crate with more functions, that build takes seconds. There a gate is tried only if it holds this share of the cases.
+/// In a crate with more functions a build takes seconds, so a feature must gate `LEAST_GATED_PERCENT` of the cases.
 const QUICK_SITES: usize = 200;
 const LEAST_GATED_PERCENT: usize = 10;
 
 type Set = BTreeSet<String>;
 
-/// The features that each of the numbered cases can do without in its gate.
+/// Finds the features that each of the numbered cases does not need in its `cfg` gate.
 pub fn needless_gates(
     trial: Trial<'_>,
     cases: &[Placed<'_>],
@@ -51,7 +51,7 @@ pub fn needless_gates(
     Ok([single, passing_flipped(trial, cases, sets)?].concat())
 }
 
-/// Each case that passes with its set of features flipped. The sets are built side by side.
+/// Finds the cases that still pass with their set of features flipped. The sets are built in parallel.
 fn passing_flipped(
     trial: Trial<'_>,
     cases: &[Placed<'_>],
@@ -89,7 +89,7 @@ pub fn tighten_gates(trial: Trial<'_>, cases: &mut [Placed<'_>], numbers: &Numbe
     Ok(())
 }
 
-/// Each case that fails with these features flipped, with those of them that are to blame.
+/// Finds the cases that fail with the features in `flipped` toggled, each with the features that cause it.
 fn culprits(
     trial: Trial<'_>,
     flipped: &Set,
@@ -115,7 +115,7 @@ fn culprits(
     Ok(culprits)
 }
 
-/// Those of the numbered cases that are still compiled with the features flipped, and fail then.
+/// Finds the numbered cases whose gate still admits them with these features flipped, and that then fail.
 fn broken_by(
     trial: Trial<'_>,
     flipped: &Set,

@@ -1,4 +1,4 @@
-//! Compiles tests against the plain crate, and runs them in the sandbox.
+//! Compiles tests against the crate without probes, and runs them in the sandbox.
 
 pub mod alone;
 mod builds;

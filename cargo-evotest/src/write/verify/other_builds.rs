@@ -1,4 +1,4 @@
-//! Makes sure of new cases in the other builds that a project has, before they are grouped.
+//! Checks new test cases in the project's other builds, before they are grouped into functions.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -12,7 +12,7 @@ use super::{builds, features};
 use crate::write::layout::Layout;
 use crate::write::plan::{Expectation, Planner};
 
-/// Settles the gate of each case. Gives the positions of those that no gate can save, each with why.
+/// Corrects the feature gate of each case. Returns the positions of the cases that no gate can save, with reasons.
 pub fn try_elsewhere(
     planner: &Planner<'_>,
     layout: &Layout<'_>,
@@ -41,7 +41,7 @@ pub fn try_elsewhere(
     Ok(unfit)
 }
 
-/// The positions of the cases that compile and fail while some files have these texts.
+/// Returns the positions of the cases that compile and fail when the crate's files are replaced by `texts`.
 pub fn failing_before(
     planner: &Planner<'_>,
     layout: &Layout<'_>,

@@ -1,4 +1,4 @@
-//! Compiles the final bytes against the plain crate, and runs them in the sandbox.
+//! Compiles test files exactly as they will be written, against the crate without probes, and runs them sandboxed.
 
 use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
@@ -26,21 +26,21 @@ use crate::util::regex::regex;
 use crate::write::layout::{Layout, TARGET};
 use crate::write::tree::Changes;
 
-/// Each run has another order.
+/// How many times the tests are run, each time in another order.
 const RUNS: u32 = 3;
-/// For each test.
+/// The time that one test may take.
 const TIME_LIMIT: Duration = Duration::from_secs(20);
-/// Several times what the plain crate needs for the work at which a case is taken to hang.
+/// How long the reproducer of a hang may run: several times what the step limit takes in a build without probes.
 const HANG_LIMIT: Duration = Duration::from_millis(1500);
 
-/// Stands for the output of a test that was killed, by the sandbox or for its time.
+/// The text that replaces the output of a test which the sandbox or the time limit killed.
 pub const UNFINISHED: &str = "it did not finish";
 
 /// What tests are built and run with.
 #[derive(Clone, Copy)]
 pub struct Toolchain<'a> {
     pub workspace: &'a Workspace,
-    /// Holds all that is built for the unit.
+    /// The folder for everything that is built for this library or binary.
     pub folder: &'a Path,
     pub confinement: &'a Confinement,
     pub secrets: &'a Secrets,
@@ -48,7 +48,7 @@ pub struct Toolchain<'a> {
 }
 
 impl Toolchain<'_> {
-    /// `None` if the plain build stands for it.
+    /// Returns the build that `cargo test` would make, or `None` if the ordinary build serves as well.
     fn test_build(
         &self,
         tested: Tested,
@@ -59,21 +59,21 @@ impl Toolchain<'_> {
     }
 }
 
-/// A plain copy of what one test binary is compiled from.
+/// A copy of one test binary's sources, without probes, where changes can be compiled and run.
 pub struct Stage<'a> {
     tools: Toolchain<'a>,
     unit: &'a Unit,
     call: Invocation,
     copy: InstrumentedCopy,
     root: PathBuf,
-    /// What an integration test links.
+    /// The library that an integration test links.
     library: Option<PathBuf>,
-    /// What an integration test starts.
+    /// The binary that an integration test starts.
     program: Option<PathBuf>,
     compiler: PathBuf,
-    /// The temporary folder of the tests, once any has been compiled that makes a temporary directory.
+    /// The folder for the tests' temporary directories. It is created once a test that needs one is compiled.
     temp_dir: OnceCell<TempDir>,
-    /// Holds the copy of a variant, since several are built at once.
+    /// The folder of a build variant's copy. Each variant has its own, since several are built at once.
     _folder: Option<TempDir>,
 }
 
@@ -212,7 +212,7 @@ impl<'a> Stage<'a> {
         binary.with_extension(std::env::consts::EXE_EXTENSION)
     }
 
-    /// Lints are all warnings here. The places of complaints are those of the user's tree.
+    /// Compiles the tests with `changes` applied and lints capped to warnings. Messages point to the user's paths.
     pub fn compile(&self, changes: &Changes) -> Result<Compiled> {
         for (path, change) in &changes.0 {
             write_file(&self.copy.copy_of(path), &change.new)?;
@@ -258,7 +258,7 @@ impl<'a> Stage<'a> {
         Ok(compiled.succeeded.then_some(code.0))
     }
 
-    /// Of the lints that the text compiled last allows, those that the package forbids.
+    /// Lists the lints that the last compiled code allows although the package forbids them.
     pub fn forbidden_lints(&self) -> Result<BTreeSet<String>> {
         if !self.may_forbid()? {
             return Ok(BTreeSet::new());
@@ -271,7 +271,7 @@ impl<'a> Stage<'a> {
         Ok(compiled.complaints.iter().filter_map(lint).collect())
     }
 
-    /// In a unit test, any module above may do so.
+    /// Whether a lint may be forbidden for the tests. For unit tests, any enclosing module may forbid one.
     fn may_forbid(&self) -> Result<bool> {
         let root = fs_err::read(self.copy.copy_of(&self.root))?;
         let root_forbids = String::from_utf8_lossy(&root).contains("forbid");
@@ -290,7 +290,7 @@ impl<'a> Stage<'a> {
             let library = format!("{}={}", self.unit.crate_name(), rlib.display());
             compiler.args(["--extern", &library]);
         }
-        // The tests that start another binary are only compiled here.
+        // Every binary's variable must be set for the tests to compile, though only tests of this binary are run.
         for binary in self.unit.package.targets.iter().filter(|it| it.is_bin()) {
             let path = self.program.clone().unwrap_or_default();
             compiler.env(format!("CARGO_BIN_EXE_{}", binary.name), path);
@@ -299,7 +299,7 @@ impl<'a> Stage<'a> {
         compiler
     }
 
-    /// Whether a test with this text can be run here.
+    /// Whether this system can run the test whose source is `test`. Not all can isolate a temporary directory.
     pub fn can_run(&self, test: &str) -> bool {
         self.tools.confinement.runs_isolated_tests() || !needs_temp_dir(test)
     }
@@ -333,13 +333,13 @@ impl<'a> Stage<'a> {
         Ok(command)
     }
 
-    /// Whether a test that was taken to hang is only slow.
+    /// Whether the test `name` passes within `HANG_LIMIT`, which shows that a suspected hang is only slow.
     pub fn returns(&self, name: &str) -> Result<bool> {
         let output = output_within(self.command()?.arg(name), HANG_LIMIT, |_| 0)?;
         Ok(results(&output) == [(name, true)])
     }
 
-    /// Those of the named tests that fail in any order, each with what it printed.
+    /// Runs the named tests in several orders. Returns each test that fails in any of them, with its output.
     pub fn failures(&self, names: &[String]) -> Result<BTreeMap<String, String>> {
         let mut failures = BTreeMap::new();
         for seed in 0..RUNS {
@@ -409,7 +409,7 @@ fn printed<'a>(output: &'a str, test: &str) -> &'a str {
     }
 }
 
-/// Each test that the harness started, and whether it passed. One that ended the process did not.
+/// Parses libtest's output into each started test and whether it passed. A test that ended the process failed.
 fn results<'a>(output: &'a str) -> Vec<(&'a str, bool)> {
     let parts = output.split("\ntest ").skip(1);
     let started: Vec<(&str, &str)> = parts.filter_map(|part| part.split_once(" ...")).collect();

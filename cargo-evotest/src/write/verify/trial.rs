@@ -1,4 +1,4 @@
-//! Runs cases one by one against another build of the crate.
+//! Runs planned test cases, each as a test of its own, against another build of the crate.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
@@ -15,7 +15,7 @@ use crate::write::print::namespace::Namespace;
 use crate::write::print::{self, TestFunction};
 use crate::write::tree::Changes;
 
-/// Errors in imports hide those in types, and those hide errors in borrows.
+/// The most compilations for one trial. Errors in imports hide type errors, and those hide borrow errors.
 const COMPILE_ROUNDS: usize = 4;
 
 /// The module that holds the cases which need private items.
@@ -24,7 +24,7 @@ const MODULE: &str = "evotest_trial";
 /// The positions of some cases in the list of all.
 pub type Numbers = BTreeSet<usize>;
 
-/// A case, and where it is to go.
+/// A planned test case, and the file that it will be written to.
 pub struct Placed<'a> {
     pub destination: &'a Destination,
     pub case: &'a mut PlannedCase,
@@ -35,7 +35,7 @@ pub struct Trial<'a> {
     pub planner: &'a Planner<'a>,
     pub layout: &'a Layout<'a>,
     pub tools: Toolchain<'a>,
-    /// Whether all its cases are tests of the public API, or else none.
+    /// Whether the trial's cases go into the integration test. Otherwise they are unit tests.
     pub is_public: bool,
 }
 
@@ -60,7 +60,7 @@ impl<'a> Trial<'a> {
         (0..cases.len()).filter(is_own).collect()
     }
 
-    /// Those of the numbered cases that compile and pass. `None` if the crate does not build so.
+    /// Returns the numbered cases that compile and pass in `variant`, or `None` if the crate does not build that way.
     pub fn passing(
         &self,
         variant: &BuildVariant,
@@ -71,7 +71,7 @@ impl<'a> Trial<'a> {
         Ok(verdicts.map(|[passing, _]| passing))
     }
 
-    /// Of those that compile, the ones that pass and the ones that fail.
+    /// Splits the numbered cases that compile into `[passing, failing]`. `None` if `variant` does not build.
     pub fn run(
         &self,
         variant: &BuildVariant,
@@ -102,7 +102,7 @@ impl<'a> Trial<'a> {
         Ok(Some([passing, failing]))
     }
 
-    /// Those that pass in the build as it is, and not in `variant`. `None` if that does not build.
+    /// Returns the cases that pass in the current build but not in `variant`, or `None` if `variant` does not build.
     pub fn broken_by(
         &self,
         variant: &BuildVariant,
@@ -176,7 +176,7 @@ impl<'a> Trial<'a> {
             .unwrap_or_default()
     }
 
-    /// A case on one line, with its own imports.
+    /// Prints a case as a test function on one line, with its own imports.
     fn line(&self, placed: &Placed<'_>, number: usize) -> String {
         let root = self.layout.root(placed.destination);
         let namespace = Namespace::new(self.planner.catalog, &root, Vec::new());
@@ -195,7 +195,7 @@ impl<'a> Trial<'a> {
     }
 }
 
-/// What the tests in a crate without std need.
+/// The imports that tests need inside a `no_std` crate.
 const NO_STD_PRELUDE: &str = "extern crate std; use self::std::{prelude::v1::*, format, vec};";
 
 fn name(number: usize) -> String {

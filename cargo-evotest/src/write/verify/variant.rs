@@ -8,10 +8,10 @@ use anyhow::Result;
 use crate::project::cargo::Tested;
 use crate::project::cargo::invocation::{Checks, Invocation};
 
-/// Every line moves down by so many, which changes all the digits of its number.
+/// How far every line moves down in a later version. It changes each digit of a line number.
 const SHIFT: usize = 1111;
 
-/// Each part differs from that of any likely version.
+/// The version variables of a later release. Each part differs from that of any likely real version.
 const LATER_VERSION: [(&str, &str); 5] = [
     ("CARGO_PKG_VERSION", "987.654.321-later"),
     ("CARGO_PKG_VERSION_MAJOR", "987"),
@@ -20,19 +20,19 @@ const LATER_VERSION: [(&str, &str); 5] = [
     ("CARGO_PKG_VERSION_PRE", "later"),
 ];
 
-/// The default is the build as it is.
+/// The ways in which a build differs from the current one. The default value is the current build.
 #[derive(Clone, Default, PartialEq)]
 pub struct BuildVariant {
     pub features: Option<BTreeSet<String>>,
-    /// Its dependencies have the features that `cargo test` gives them.
+    /// If set, the dependencies have the features that this kind of `cargo test` gives them.
     pub tested: Option<Tested>,
-    /// It has none of the checks of a debug build.
+    /// Whether the checks of a debug build, such as debug assertions, are off.
     pub is_release: bool,
-    /// It has another version, and its lines have moved.
+    /// Whether the package has another version number, and its lines have moved.
     pub is_later: bool,
-    /// It is in another folder, and is built with other variables.
+    /// Whether the package is in another folder, and is built with other environment variables.
     pub is_elsewhere: bool,
-    /// The files that have another text.
+    /// The source files that are replaced, each with its new text.
     pub texts: BTreeMap<PathBuf, String>,
 }
 
@@ -49,7 +49,7 @@ impl BuildVariant {
         "\n".repeat(if self.is_later { SHIFT } else { 0 })
     }
 
-    /// `folder` holds a copy of the package.
+    /// Adapts a compiler call to this variant. `folder` holds a copy of the package.
     pub fn call(&self, mut call: Invocation, folder: &Path) -> Result<Invocation> {
         let mut variables = BTreeMap::new();
         if self.is_elsewhere {
@@ -73,7 +73,7 @@ impl BuildVariant {
     }
 }
 
-/// What a variable that the crate compiles in may be on another machine. `None` if the same.
+/// A value that a variable read by `env!` may have on another machine, or `None` if it would be the same.
 fn other_value(name: &str, value: Option<&String>, folder: &Path) -> Option<String> {
     match value {
         _ if name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_CRATE_") => None,
@@ -87,7 +87,7 @@ fn other_value(name: &str, value: Option<&String>, folder: &Path) -> Option<Stri
     }
 }
 
-/// A `const` may parse the value, so a digit stays a digit, and a hexadecimal one too.
+/// Returns another character of the same class. A `const` may parse the value, so hex digits stay hex digits.
 fn next_of_its_kind(character: char) -> char {
     match character {
         '1' => '2',

@@ -1,6 +1,6 @@
-//! The helpers that state the properties. The harness and the written tests have the same.
+//! The helper functions that assert properties. The harness and the written tests use the same code.
 //!
-//! Each fails only by `assert_eq!`, and at its caller's line. That is how a breach is told from another panic.
+//! Each fails only by `assert_eq!`, at its caller's line. That tells a violated property from any other panic.
 
 use proc_macro2::TokenStream;
 use quote::quote;

@@ -14,13 +14,13 @@ use crate::project::rust_version::RustVersion;
 use crate::project::selection::Part;
 use assertions::PropertyHelper;
 
-/// Ends the look into a type that holds itself.
+/// The deepest nesting of fields that is searched for floats. It stops at types that contain themselves.
 const DEPTH_LIMIT: usize = 4;
 
-/// A property on its way into the catalog.
+/// A property with the assertion that checks it, before it becomes an operation.
 struct Claim {
     assertion: PropertyHelper,
-    /// Those of the assertion, as templates over the inputs.
+    /// The arguments of the assertion, as templates over the inputs.
     arguments: Vec<Expr>,
     inputs: Vec<Input>,
     property: Property,
@@ -62,7 +62,7 @@ impl Property {
 
 impl Lowering<'_> {
     pub fn add_properties(&mut self) {
-        // The helpers have `#[track_caller]`, which is a little older.
+        // The helpers need `#[track_caller]`, which is a little older than this Rust version.
         if self.package.rust_version < RustVersion::INCLUDE_IGNORED {
             return;
         }
@@ -82,18 +82,18 @@ impl Lowering<'_> {
         let property = claim.property;
         let is_selected =
             |&id: &FunctionId| self.choices[id].part == Part::Target || self.api[id].is_derived;
-        let has_twin = |other: &Property| {
+        let is_duplicate = |other: &Property| {
             other.title == property.title && other.functions == property.functions
         };
         let mut known = self.catalog.ops.iter().flat_map(|it| &it.property);
-        if !property.functions.iter().all(is_selected) || known.any(has_twin) {
+        if !property.functions.iter().all(is_selected) || known.any(is_duplicate) {
             return None;
         }
         let mut home = &Home::Public;
         for &function in &property.functions {
             home = home.meet(&self.choices[function].home)?;
         }
-        // A closure must not make its object anew.
+        // An object that a closure borrows must be in a variable, or each call of the closure would build it again.
         let is_closure = |it: &Expr| matches!(it.head, Head::Closure(_));
         let has_closure = claim.arguments.iter().any(is_closure);
         let call = CallTemplate {
@@ -116,7 +116,7 @@ impl Lowering<'_> {
         Some(())
     }
 
-    /// With a float in it, a value is rounded on its way, or is not equal to itself.
+    /// Whether values of `ty` can be compared exactly. A float may be rounded, and NaN is not equal to itself.
     fn is_exact(&self, ty: &Ty) -> bool {
         self.is_comparable(ty) && !self.holds_float(ty, 0)
     }
@@ -130,7 +130,7 @@ impl Lowering<'_> {
         })
     }
 
-    /// Those of an operation, for a property that stands for it.
+    /// The inputs of `op`, for a property that takes the same arguments.
     fn inputs_of(&self, op: OpId) -> Vec<Input> {
         let input = |param: &Param| {
             let name = param.name.replace("self", "value");

@@ -45,7 +45,7 @@ fn are_inverses(there: &str, back: &str) -> bool {
     there != back && INVERSES.iter().any(|it| swapped(it) == back)
 }
 
-/// Whether two functions are of one type or module. A conversion and its inverse may also be of two types.
+/// Whether two functions have the same owner type, if any, and are in one module or both near the crate's root.
 fn are_neighbours(a: &Function, b: &Function) -> bool {
     let module = |it: &Function| Some(it.path.rsplit_once("::")?.0.to_owned());
     let owner = |it: &Function| it.owner.as_ref().map(|it| it.name().to_owned());
@@ -58,7 +58,7 @@ fn payload(ty: &Ty) -> (&Ty, bool) {
     (ty.success(), ty.success() != ty)
 }
 
-/// What a value can be borrowed as.
+/// The type that a value of `ty` can be borrowed as, such as `str` for `String`.
 fn content(ty: &Ty) -> Ty {
     match (ty.std_name(), &ty.head) {
         ("String", _) => Ty::named("str"),
@@ -68,7 +68,7 @@ fn content(ty: &Ty) -> Ty {
     }
 }
 
-/// `value`, of type `own`, as an argument of type `wanted`.
+/// Converts `value` of type `own` to an argument of type `wanted`, if a borrow or `as_bytes` is enough.
 fn passed(value: Expr, own: &Ty, wanted: &Ty) -> Option<Expr> {
     match wanted.pointee().filter(|_| wanted.head == TyHead::Ref) {
         _ if own == wanted => Some(value),
@@ -122,7 +122,7 @@ impl Lowering<'_> {
                     _ if is_printed || are_inverses(name, other_name) => {
                         self.round_trip(one, other)
                     }
-                    _ if checked == Some(other_name) => self.checked_twin(one, other),
+                    _ if checked == Some(other_name) => self.checked_agrees(one, other),
                     _ if name.strip_suffix("_assign") == Some(other_name) => {
                         self.in_place(one, other)
                     }
@@ -134,7 +134,7 @@ impl Lowering<'_> {
         claims
     }
 
-    /// Both may take the same shared object first, as the methods of a codec do.
+    /// The property that `back` undoes `there`. Both may first take the same shared object, such as a codec.
     fn round_trip(&self, there: &Member<'_>, back: &Member<'_>) -> Option<Claim> {
         let (&input, shared) = there.inputs.split_last()?;
         let (&wanted, other_shared) = back.inputs.split_last()?;
@@ -144,7 +144,7 @@ impl Lowering<'_> {
         let is_codec = shared == other_shared
             && shared.len() <= 1
             && shared.iter().all(|it| it.head == TyHead::Ref);
-        // `as_secs` drops a part, and is meant to.
+        // A getter of a number, such as `as_secs`, is meant to lose information. `to_bits` is not.
         let is_unit = middle.is_scalar()
             && there.function.has_receiver()
             && !there.function.name.contains("bits");
@@ -191,7 +191,7 @@ impl Lowering<'_> {
         })
     }
 
-    fn checked_twin(&self, checked: &Member<'_>, plain: &Member<'_>) -> Option<Claim> {
+    fn checked_agrees(&self, checked: &Member<'_>, plain: &Member<'_>) -> Option<Claim> {
         let (value, can_refuse) = payload(checked.output);
         let is_alike = checked.inputs == plain.inputs && *value == *plain.output;
         let mut params = checked.op.params.iter();

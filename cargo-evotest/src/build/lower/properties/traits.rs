@@ -1,4 +1,4 @@
-//! The properties that follow from the traits of a type. Derived impls keep them, so one must be written by hand.
+//! The properties that follow from a type's traits. Derived impls always hold, so one impl must be hand-written.
 
 use super::Claim;
 use super::assertions::{self, PropertyHelper};
@@ -10,7 +10,7 @@ use crate::model::syntax::{Expr, Path};
 use crate::project::api::ty::Substitution;
 use crate::project::api::{FunctionId, Input, Ty};
 
-/// A type's name as people say it, and as code has it.
+/// The type that properties are about, with its name in snake case for titles and in backticks for messages.
 struct Subject<'a> {
     ty: &'a Ty,
     words: String,
@@ -26,7 +26,7 @@ impl Subject<'_> {
         )
     }
 
-    /// About so many shared values.
+    /// Makes a claim whose assertion takes `count` references to values of the type.
     fn claim(&self, assertion: PropertyHelper, count: usize, property: Property) -> Claim {
         Claim {
             assertion,
@@ -53,7 +53,7 @@ impl Lowering<'_> {
         claims
     }
 
-    /// The method of a trait's impl for `ty`, if the trait has no other argument than that.
+    /// Finds the method `name` in `ty`'s impl of a trait. But for `Borrow`, the trait's arguments must be `ty` too.
     fn method(&self, ty: &Ty, of_trait: &str, name: &str) -> Option<FunctionId> {
         self.api.function_ids().find(|&id| {
             let function = &self.api[id];
@@ -67,7 +67,7 @@ impl Lowering<'_> {
         })
     }
 
-    /// All these methods, with one that is written by hand first. `None` if one is missing, or all are derived.
+    /// Finds the `wanted` methods, hand-written ones first. Returns `None` if one is missing or all are derived.
     fn methods(&self, ty: &Ty, wanted: &[(&str, &str)]) -> Option<Vec<FunctionId>> {
         let found = wanted
             .iter()
@@ -151,7 +151,7 @@ impl Lowering<'_> {
         Some(claim)
     }
 
-    /// Here a derived impl can be at fault too, through its attributes.
+    /// The property that a value survives a JSON round trip. Attributes can make even a derived impl break it.
     fn serde_property(&self, subject: &Subject<'_>) -> Option<Claim> {
         let ty = subject.ty;
         let functions = vec![
@@ -261,7 +261,7 @@ impl Lowering<'_> {
         back.into_iter().chain(skips).collect()
     }
 
-    /// The plainest call that gives a `ty`, and can be made again on the same arguments.
+    /// Finds the most usual call that returns a `ty` and that can be repeated on the same arguments.
     fn maker_of(&self, ty: &Ty) -> Option<OpId> {
         let catalog = &self.catalog;
         let makes = |&id: &OpId| {

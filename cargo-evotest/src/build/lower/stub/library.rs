@@ -29,7 +29,7 @@ fn changing(name: &str, input: Option<(&str, Type)>, output: Type, body: Expr) -
 }
 
 impl Lowering<'_> {
-    /// `None` for a trait that needs no impl block.
+    /// The methods by which a stub implements a trait of std, or `None` if the trait needs no impl block.
     pub(super) fn library_methods(
         &mut self,
         of_trait: &Ty,

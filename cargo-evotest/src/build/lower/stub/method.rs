@@ -8,18 +8,18 @@ use crate::model::syntax::{self, Expr, Path, StubMethod, Type};
 use crate::project::api::ty::{CALLS, SCRIPT, Substitution, TyHead};
 use crate::project::api::{Function, GenericParam, Ty};
 
-/// Where a mock keeps its list.
+/// The name of the field in which a mock records its calls.
 const CALLS_FIELD: &str = "calls";
 
-/// A method that an impl must have, with the types that it has in a stub's.
+/// A required method of a trait, with its types as they are in the stub's impl.
 struct Required<'a> {
     function: &'a Function,
-    /// Its own parameters are names in these.
+    /// The types of the inputs. The method's own type parameters appear in them as plain names.
     inputs: Vec<Ty>,
     bounds: Vec<(Ty, Ty)>,
-    /// The input that the body uses.
+    /// The index of the input that the body uses, if any.
     used: Option<usize>,
-    /// The body needs the bounds of this parameter. An impl may leave out those of the others.
+    /// The type parameter whose bounds the body needs. An impl may leave out the bounds of the others.
     bounded: Option<Ty>,
 }
 
@@ -33,8 +33,8 @@ impl Required<'_> {
         ty.any(&|part| self.params().any(|param| param.name == part.name()))
     }
 
-    /// An answer whose type the caller chooses, so that no field can hold it.
-    fn generic_answer(&mut self, output: &Ty) -> Option<Expr> {
+    /// Makes a return value whose type the caller chooses, so that no field of the stub can hold it.
+    fn generic_body(&mut self, output: &Ty) -> Option<Expr> {
         let input = Expr::variable("input");
         self.used = self.inputs.iter().position(|it| it == output);
         if self.used.is_some() {
@@ -56,7 +56,7 @@ impl Required<'_> {
         }
         match output.std_name() {
             "Option" | "Vec" => Some(default()),
-            "Result" => Some(Path::plain("Ok").call([self.generic_answer(&output.args[0])?])),
+            "Result" => Some(Path::plain("Ok").call([self.generic_body(&output.args[0])?])),
             _ => None,
         }
     }
@@ -69,7 +69,7 @@ fn is_variable(name: &str) -> bool {
 }
 
 impl Lowering<'_> {
-    /// Whether `#[async_trait]` has made it of an `async fn`, and can do so in a test too.
+    /// Whether `#[async_trait]` generated `function` from an `async fn`, and a test can use that macro too.
     pub(super) fn is_written_async(&self, function: &Function) -> bool {
         let mut lifetimes = function.lifetimes.early_bound.iter();
         self.package.has_async_trait && lifetimes.any(|it| it == "'async_trait")
@@ -120,7 +120,7 @@ impl Lowering<'_> {
         let output = if output == Ty::unit() {
             None
         } else {
-            let body = self.answer(&mut required, &output, draft)?;
+            let body = self.body(&mut required, &output, draft)?;
             Some((self.output_type(&output)?, body))
         };
         let mut inputs = self.stub_inputs(&required)?;
@@ -139,7 +139,7 @@ impl Lowering<'_> {
         })
     }
 
-    /// The statement that records a call, with those of its `inputs` that can be shown. They get their names.
+    /// Makes the statement by which a mock records a call with its `Debug` inputs, and names those in `inputs`.
     fn recording(
         &self,
         required: &Required<'_>,
@@ -184,7 +184,7 @@ impl Lowering<'_> {
     }
 
     fn stub_generics(&mut self, required: &Required<'_>) -> Option<Vec<(String, Vec<Type>)>> {
-        // An impl must have as many early-bound lifetimes as the trait, and any bound makes one so.
+        // An impl must have as many early-bound lifetimes as the trait. A bound `'a: 'a` makes one early-bound.
         let early = required.function.lifetimes.early_bound.iter();
         let mut generics: Vec<_> = early
             .filter(|_| !self.is_written_async(required.function))
@@ -220,8 +220,8 @@ impl Lowering<'_> {
         Some(inputs)
     }
 
-    /// The body of a method, which may need a new field.
-    fn answer(
+    /// Makes the body of a method that returns `output`. This may add a field to the stub.
+    fn body(
         &mut self,
         required: &mut Required<'_>,
         output: &Ty,
@@ -232,13 +232,13 @@ impl Lowering<'_> {
             return Some(syntax::Head::Tuple.into());
         }
         if let Some(awaited) = output.boxed_future_output() {
-            let value = self.answer(required, awaited, draft)?;
+            let value = self.body(required, awaited, draft)?;
             return boxed_ready(value, self.catalog.rust_version);
         }
         if required.is_generic(output) {
-            return required.generic_answer(output);
+            return required.generic_body(output);
         }
-        // An error is seldom `Clone`, so without a script such a method always succeeds.
+        // An error is seldom `Clone`, so such a method always returns `Ok`, unless the stub has a list of answers.
         let is_stored = function.has_receiver() && self.api.implements(output, "std::clone::Clone");
         if output.std_name() == "Result" && !is_stored {
             let names_self = output.any(&|part| part.name() == "Self");
@@ -246,7 +246,7 @@ impl Lowering<'_> {
                 let script = Ty::generic(SCRIPT, [output.clone()]);
                 return Some(draft.field(&function.name, &script).dot("next"));
             }
-            let value = self.answer(required, &output.args[0], draft)?;
+            let value = self.body(required, &output.args[0], draft)?;
             return Some(Path::plain("Ok").call([value]));
         }
         if !function.has_receiver() {
@@ -270,7 +270,7 @@ impl Lowering<'_> {
         Some(self.stored(&function.name, output, draft))
     }
 
-    /// A borrow of a field, for a reference that no literal can give for ever.
+    /// Returns a reference by borrowing a field that owns the value, for types that have no `'static` literal.
     pub(super) fn lent(&self, name: &str, output: &Ty, draft: &mut Draft<'_>) -> Option<Expr> {
         let target = output.pointee()?;
         let is_shared = output.head == TyHead::Ref;

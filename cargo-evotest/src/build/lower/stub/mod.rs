@@ -1,4 +1,4 @@
-//! Structs that stand in for traits. Each method returns a field.
+//! Defines stubs: structs that implement traits for a test. Each method returns a field of the struct.
 
 mod library;
 mod method;
@@ -21,12 +21,12 @@ struct Draft<'a> {
     ty: &'a Ty,
     /// The name and the type of each field.
     fields: Vec<(String, Ty)>,
-    /// A function with no receiver makes one.
+    /// Whether the stub must derive `Default`, because a function without a receiver returns `Self`.
     needs_default: bool,
 }
 
 impl Draft<'_> {
-    /// The place of a field, which is added unless there is such a one already.
+    /// Returns the expression `self.name`, and adds that field to the stub unless it exists with this type.
     fn field(&mut self, name: &str, ty: &Ty) -> Expr {
         let mut name = name.to_owned();
         while self.fields.iter().any(|it| it.0 == name && it.1 != *ty) {
@@ -40,7 +40,7 @@ impl Draft<'_> {
         place
     }
 
-    /// `ty` as it is written inside an impl.
+    /// Replaces the stub's own type with `Self` inside `ty`.
     fn with_self(&self, ty: &Ty) -> Ty {
         ty.map(&mut |part| {
             if part == *self.ty {
@@ -60,10 +60,10 @@ fn name_of(stub: &Ty) -> String {
 }
 
 impl Lowering<'_> {
-    /// Defines the struct, and gives it with its literal.
+    /// Defines the stub `ty` once, and returns its name and its literal.
     pub fn stub(&mut self, ty: &Ty) -> Option<(Item, Form)> {
         if !self.stubs.contains_key(ty) {
-            // Two that need each other are given up.
+            // This entry stops the recursion: two stubs that need each other are both left undefined.
             self.stubs.insert(ty.clone(), None);
             let literal = self.define_stub(ty);
             self.stubs.insert(ty.clone(), literal);
@@ -129,7 +129,7 @@ impl Lowering<'_> {
             struct_literal(path, draft.fields.into_iter().map(|(name, _)| name))
         };
         let mut form = Form::new(literal, types);
-        // The borrows in a field must last for ever. A mock takes its list from a variable.
+        // A borrow in a field must be `'static`, so fields are literals. Only a mock's call list is a variable.
         form.is_sealed = !ty.is_mock() || form.fields.iter().any(|&it| self.catalog[it].borrows);
         Some(form)
     }
@@ -140,7 +140,7 @@ impl Lowering<'_> {
         methods: Vec<syntax::StubMethod>,
         draft: &Draft<'_>,
     ) -> Option<ImplBlock> {
-        // A sealed trait has a supertrait that the harness may see, and a test does not.
+        // A test must be able to name the trait. The harness may see a private supertrait that a test cannot.
         self.item(of_trait.name())?;
         let api = self.api;
         let mut types = Vec::new();
@@ -166,7 +166,7 @@ impl Lowering<'_> {
         })
     }
 
-    /// An ordinary value that a `const` item can have.
+    /// An ordinary value of `ty` that is valid in a `const` item.
     fn constant_of(&mut self, ty: &Ty) -> Option<Expr> {
         Some(match (&ty.head, ty.std_name()) {
             _ if ty.is_integer() => Expr::count(plain_constant(ty).name().parse().ok()?),
@@ -193,7 +193,7 @@ impl Lowering<'_> {
         })
     }
 
-    /// The form with the fewest fields, if those are plain.
+    /// Writes a constant of `ty` as its variant with the fewest fields, if each field can be a constant too.
     fn constant_literal(&mut self, ty: &Ty) -> Option<Expr> {
         let id = self.intern(ty);
         let forms = self.catalog[id].forms().iter().filter(|it| it.can_build);
