@@ -111,7 +111,7 @@ impl InstrumentedCopy {
         self.build(rustc, support, "worker", "#![no_main]", harness)
     }
 
-    /// Builds the crate with the worker's probes but no harness, passing rustc `arguments` such as `--test`. `setup` is
+    /// Builds the crate with the worker's probes but no harness, passing rustc `arguments` such as a crate type. `setup` is
     /// the file with the worker's probe settings.
     pub fn build_again(
         &mut self,

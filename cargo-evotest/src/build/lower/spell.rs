@@ -7,7 +7,6 @@ use crate::model::syntax::{Expr, FullPaths, Item, Path, Printer, Start, Type};
 use crate::project::api::ty::{HELPERS, TyHead};
 use crate::project::api::{Home, Ty};
 use crate::project::rust_version::RustVersion;
-use crate::project::source::mark::WrittenType;
 
 const PRELUDE: &str = "AsMut AsRef Box Clone Default DoubleEndedIterator ExactSizeIterator Extend \
     Fn FnMut FnOnce From Into IntoIterator Iterator Option Ord PartialEq PartialOrd Result Send \
@@ -212,25 +211,19 @@ impl Lowering<'_> {
 
     /// Resolves a type that the user wrote in the `types(..)` argument of the `evotest` attribute.
     pub fn resolve_written(&self, text: &str) -> Option<Ty> {
-        self.resolve(&WrittenType::parse(text)?)
+        self.resolve(&Ty::parse(text)?)
     }
 
-    fn resolve(&self, WrittenType(name, args): &WrittenType) -> Option<Ty> {
-        let args = args.iter().map(|arg| self.resolve(arg));
-        let args: Vec<Ty> = args.collect::<Option<_>>()?;
-        let primitive = Ty::named(name);
+    /// Replaces each short name in `written` with the path at which that type is defined.
+    fn resolve(&self, written: &Ty) -> Option<Ty> {
+        let args: Option<Vec<Ty>> = written.args.iter().map(|arg| self.resolve(arg)).collect();
+        let name = written.name();
         let is_constant = name.parse::<i128>().is_ok();
-        let head = match name.as_str() {
-            "&" => TyHead::Ref,
-            "[]" => TyHead::Slice,
-            "()" => TyHead::Tuple,
-            _ if primitive.is_scalar() || name == "str" || is_constant => primitive.head,
-            _ => {
-                let mut keys = self.api.types.keys().map(String::as_str).chain(WRITTEN);
-                let key = keys.find(|key| key.rsplit("::").next() == Some(name))?;
-                TyHead::Name(key.to_owned())
-            }
-        };
-        Some(Ty::new(head, args))
+        if name.is_empty() || written.is_scalar() || name == "str" || is_constant {
+            return Some(Ty::new(written.head.clone(), args?));
+        }
+        let mut keys = self.api.types.keys().map(String::as_str).chain(WRITTEN);
+        let key = keys.find(|key| key.rsplit("::").next() == Some(name))?;
+        Some(Ty::generic(key, args?))
     }
 }
