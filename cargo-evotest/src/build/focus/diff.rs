@@ -233,7 +233,7 @@ fn check(
     let lines: Vec<&str> = text.lines().collect();
     let mut changes = Vec::new();
     for hunk in patch.hunks() {
-        // An empty range is given by the line before it.
+        // For a hunk with no new lines, the header gives the number of the line before the hunk.
         let mut number = hunk.new_range().start() as u32 + u32::from(hunk.new_range().is_empty());
         for line in hunk.lines() {
             let (Line::Context(wanted) | Line::Insert(wanted)) = line else {

@@ -22,7 +22,7 @@ use crate::util::files::write_file;
 /// The most compilations for one build. Errors of one compiler pass hide those of later passes.
 const ROUNDS: usize = 12;
 
-/// A crate with a longer function is not optimized, since LLVM's time for that grows with the square of the length.
+/// A crate with a function of more lines is not optimized, since LLVM's time grows with the square of the length.
 const OPTIMIZED_LINES: usize = 2000;
 
 /// A crate with more functions is optimized module by module only, which saves a fifth of its build.
@@ -111,8 +111,8 @@ impl InstrumentedCopy {
         self.build(rustc, support, "worker", "#![no_main]", harness)
     }
 
-    /// Builds the crate with the worker's probes but no harness, passing rustc `arguments` such as a crate type. `setup` is
-    /// the file with the worker's probe settings.
+    /// Builds the crate with the worker's probes but no harness. `arguments` tell rustc which kind of crate to make.
+    /// `setup` is the file with the worker's probe settings.
     pub fn build_again(
         &mut self,
         call: &Invocation,

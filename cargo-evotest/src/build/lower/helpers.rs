@@ -181,7 +181,7 @@ fn awaited(visibility: &TokenStream) -> TokenStream {
             use __rt::worker::tasks;
             let make = || {
                 let mut builder = tokio::runtime::Builder::new_current_thread();
-                // Without tokio's `time` feature, it has no such method of its own.
+                // Without tokio's `time` feature the builder has no `enable_time`, so this trait supplies an empty one.
                 trait Timeless {
                     fn enable_time(&mut self) {}
                 }

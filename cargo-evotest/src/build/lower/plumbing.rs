@@ -175,7 +175,7 @@ impl Lowering<'_> {
         let target = &reference.args[0];
         let unpin = self.api.impls.get("std::marker::Unpin");
         let mut unpinned = unpin.into_iter().flatten();
-        // The macros that project pins write an impl whose bounds may never hold.
+        // Macros such as `pin_project` write an `Unpin` impl whose bounds may never hold, so it must have no bounds.
         let is_sure =
             |block: &Impl| block.owner.name() == target.name() && block.generics.bounds.is_empty();
         if !self.is_custom(target) || unpinned.any(is_sure) {

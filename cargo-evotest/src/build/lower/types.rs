@@ -284,7 +284,7 @@ impl Lowering<'_> {
             form.can_build = false;
             return Some(form);
         }
-        // An alias names a struct's type, and not its constructor.
+        // A type alias cannot be used as a constructor, so an aliased tuple struct is written as `Alias { 0: .. }`.
         let has_constructor = definition.is_enum || import.alias_of.is_none();
         let literal = match variant.style {
             FieldStyle::Unit if has_constructor => path.into(),

@@ -65,7 +65,7 @@ impl<'a> RevisedFile<'a> {
             return Ok(());
         }
         let culprits = self.culprits(&unknown, failure)?;
-        // The user's own case may be all that is wrong.
+        // A case that the user added or edited may be the only cause, so nothing is removed from such a test.
         if all.iter().any(|&id| !self.stored.is_removable(id)) {
             return Err(Left::Edited);
         }

@@ -15,7 +15,7 @@ use crate::write::layout::Layout;
 use crate::write::plan::Planner;
 use crate::write::status::Status;
 
-/// What each stored case would be if it were written now.
+/// The test that each stored case would become if it were generated from the current code.
 pub type Fresh = BTreeMap<CaseId, Test>;
 
 pub struct RevisedFile<'a> {

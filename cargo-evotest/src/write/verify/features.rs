@@ -42,7 +42,7 @@ pub fn needless_gates(
     for (number, feature) in passing_flipped(trial, cases, gated)? {
         needless.entry(number).or_default().extend(feature);
     }
-    // Two features may each make up for the other, so they are flipped together too.
+    // A case may need either one of two features, so the features that it can lose singly are also flipped together.
     let (single, several): (Vec<_>, Vec<_>) = needless.into_iter().partition(|it| it.1.len() == 1);
     let mut sets: BTreeMap<Set, Numbers> = BTreeMap::new();
     for (number, features) in several {
@@ -101,7 +101,7 @@ fn culprits(
     }
     let mut broken = broken_by(trial, flipped, cases, numbers)?;
     let mut culprits = BTreeMap::new();
-    // One feature alone is most often the cause.
+    // A single feature is most often the cause, so each is flipped alone to keep the gate small.
     if (2..=FEATURE_LIMIT * 2).contains(&flipped.len()) {
         for feature in flipped {
             let one = Set::from([feature.clone()]);

@@ -326,7 +326,7 @@ impl<'a> Stage<'a> {
             "--exact",
             "--include-ignored",
         ]);
-        // Shuffling is unstable in the test harness.
+        // libtest's `--shuffle-seed` is an unstable option.
         command
             .env("RUSTC_BOOTSTRAP", "1")
             .arg("-Zunstable-options");

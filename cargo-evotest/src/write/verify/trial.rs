@@ -21,7 +21,7 @@ const COMPILE_ROUNDS: usize = 4;
 /// The module that holds the cases which need private items.
 const MODULE: &str = "evotest_trial";
 
-/// The positions of some cases in the list of all.
+/// A set of test cases, as indexes into the list of all planned cases.
 pub type Numbers = BTreeSet<usize>;
 
 /// A planned test case, and the file that it will be written to.

@@ -80,7 +80,7 @@ fn other_value(name: &str, value: Option<&String>, folder: &Path) -> Option<Stri
         _ if name == "CARGO_BIN_NAME" => None,
         None => Some("1".to_owned()),
         Some(_) if name == "CARGO_MANIFEST_DIR" => Some(folder.display().to_string()),
-        // `include!` needs the path to lead where it did.
+        // `include!` needs the path to name the same folder, so only its spelling changes.
         Some(path) if Path::new(path).is_dir() => Some(format!("{path}/.")),
         Some(path) if Path::new(path).exists() => None,
         Some(value) => Some(value.chars().map(next_of_its_kind).collect()),

@@ -201,7 +201,7 @@ impl Lowering<'_> {
         let mut values = Vec::new();
         for &field in &form.fields {
             let field = self.catalog[field].ty.clone();
-            // A reference may lead back to the type itself.
+            // A reference to a custom type may lead back to `ty`, and the recursion would then never end.
             if field.pointee().is_some() && self.is_custom(field.peeled()) {
                 return None;
             }
