@@ -52,7 +52,7 @@ struct Place {
 }
 
 /// A case whose last statement did not return.
-struct Case<'a> {
+struct FailedRun<'a> {
     case: &'a TestCase,
     report: &'a Report,
     op: &'a Op,
@@ -82,7 +82,7 @@ impl Judge for SourceJudge<'_> {
         let Some(place) = self.place(called, report) else {
             return Verdict::Excused;
         };
-        self.judge_ending(&Case {
+        self.judge_ending(&FailedRun {
             case,
             report,
             op,
@@ -93,30 +93,22 @@ impl Judge for SourceJudge<'_> {
 }
 
 impl SourceJudge<'_> {
-    fn judge_ending(&self, case: &Case<'_>) -> Verdict {
+    fn judge_ending(&self, run: &FailedRun<'_>) -> Verdict {
         let fault = |kind, message: &str| {
             Verdict::Fault(Finding {
-                rank: Rank::of_provenance(case.case.provenance(self.catalog)),
-                ..self.finding(kind, &case.place, message)
+                rank: Rank::of_provenance(run.case.provenance(self.catalog)),
+                ..self.finding(kind, &run.place, message)
             })
         };
-        match &case.report.ending {
-            Ending::Panicked(panic) => self.judge_panic(case, panic),
-            // A test case may be meant to run until it is stopped.
-            Ending::HitStepLimit | Ending::TimedOut
-                if case.called.is_some_and(Function::is_main) =>
-            {
-                Verdict::Excused
-            }
-            Ending::TimedOut
-                if case
-                    .called
-                    .is_some_and(|it| docs::tell_of_waiting(&it.docs)) =>
-            {
-                Verdict::Excused
-            }
+        let is_main = run.called.is_some_and(Function::is_main);
+        let may_wait = || run.called.is_some_and(|it| docs::tell_of_waiting(&it.docs));
+        match &run.report.ending {
+            Ending::Panicked(panic) => self.judge_panic(run, panic),
+            // A program may be meant to run until it is stopped.
+            Ending::HitStepLimit | Ending::TimedOut if is_main => Verdict::Excused,
+            Ending::TimedOut if may_wait() => Verdict::Excused,
             // An iterator may be endless.
-            _ if case.op.kind == Kind::Plumbing => Verdict::Excused,
+            _ if run.op.kind == Kind::Plumbing => Verdict::Excused,
             Ending::HitStepLimit | Ending::TimedOut => {
                 fault(FindingKind::Hang, "it does not return")
             }
@@ -130,25 +122,26 @@ impl SourceJudge<'_> {
         }
     }
 
-    fn judge_panic(&self, case: &Case<'_>, panic: &Panic) -> Verdict {
+    fn judge_panic(&self, run: &FailedRun<'_>, panic: &Panic) -> Verdict {
         let is_lacking = LACKING.iter().any(|it| panic.message.contains(it));
-        if is_lacking || case.called.is_none() && self.is_in_harness(panic) {
+        if is_lacking || run.called.is_none() && self.is_in_harness(panic) {
             return Verdict::Excused;
         }
         if panic.message.starts_with(BROKEN_CONTRACT) {
             // A test can check the contract only of the function that it calls.
-            if !self.ended_in_called(case) {
+            if !self.ended_in_called(run) {
                 return Verdict::Excused;
             }
-            return self.fault(FindingKind::Contract, &case.place, &panic.message);
+            let finding = self.finding(FindingKind::Contract, &run.place, &panic.message);
+            return Verdict::Fault(finding);
         }
-        let circumstances = self.circumstances(case, panic);
+        let circumstances = self.circumstances(run, panic);
         if let Some(verdict) = intent::excuse(&circumstances) {
             return verdict;
         }
         Verdict::Fault(Finding {
-            rank: Rank::of_panic(self.catalog, case.case, case.called, &circumstances),
-            ..self.finding(FindingKind::Panic, &case.place, &panic.message)
+            rank: Rank::of_panic(self.catalog, run.case, run.called, &circumstances),
+            ..self.finding(FindingKind::Panic, &run.place, &panic.message)
         })
     }
 
@@ -217,10 +210,6 @@ impl SourceJudge<'_> {
         }
     }
 
-    fn fault(&self, kind: FindingKind, place: &Place, message: &str) -> Verdict {
-        Verdict::Fault(self.finding(kind, place, message))
-    }
-
     fn finding(&self, kind: FindingKind, place: &Place, message: &str) -> Finding {
         Finding {
             kind,
@@ -233,8 +222,8 @@ impl SourceJudge<'_> {
         }
     }
 
-    fn circumstances<'c>(&'c self, case: &Case<'_>, panic: &'c Panic) -> Circumstances<'c> {
-        let Place { file, line } = &case.place;
+    fn circumstances<'c>(&'c self, run: &FailedRun<'_>, panic: &'c Panic) -> Circumstances<'c> {
+        let Place { file, line } = &run.place;
         let text = self.instrumented.text_of(file).unwrap_or_default();
         let source = line
             .checked_sub(1)
@@ -253,14 +242,14 @@ impl SourceJudge<'_> {
                 .instrumented
                 .original_of(Path::new(&panic.file))
                 .is_some(),
-            is_in_called: case.called.is_some_and(is_around),
-            is_documented: case
+            is_in_called: run.called.is_some_and(is_around),
+            is_documented: run
                 .called
                 .into_iter()
                 .chain(innermost)
                 .any(|it| intent::may_panic(it, &panic.message)),
-            has_large_number: has_large_number(case.case),
-            blames_caller: self.is_in_harness(panic) && case.report.last_target.is_some(),
+            has_large_number: has_large_number(run.case),
+            blames_caller: self.is_in_harness(panic) && run.report.last_target.is_some(),
         }
     }
 
@@ -274,12 +263,12 @@ impl SourceJudge<'_> {
         Some(self.goals.target(TargetId(report.last_target?)))
     }
 
-    fn ended_in_called(&self, case: &Case<'_>) -> bool {
+    fn ended_in_called(&self, run: &FailedRun<'_>) -> bool {
         let last = self
-            .last_target(case.report)
+            .last_target(run.report)
             .map(|target| self.goals.model(target.body));
         let last = last.map(|body| (SiteId(body.site), body.occurrence));
-        last == case.called.and_then(|function| function.body)
+        last == run.called.and_then(|function| function.body)
     }
 
     /// The place of the panic if it is in the user's code, and otherwise that of the last probe.

@@ -6,6 +6,7 @@ use crate::project::api::Ty;
 
 /// A float with more digits than this is the result of rounding, and may differ between machines.
 const EXACT_DIGITS: usize = 9;
+const SINGLE_DIGITS: usize = 6;
 
 /// A literal of more values than this is not read by anyone. A text counts as one, since the worker
 /// reads none that is too long to write.
@@ -34,40 +35,17 @@ pub fn is_rounded(x: f64, single: bool) -> bool {
     } else {
         format!("{x:e}")
     };
-    let digits = text
-        .split('e')
-        .next()
-        .unwrap_or_default()
-        .bytes()
-        .filter(u8::is_ascii_digit)
-        .count();
+    let mantissa = text.split('e').next().unwrap_or_default();
+    let digits = mantissa.bytes().filter(u8::is_ascii_digit).count();
+    let limit = if single { SINGLE_DIGITS } else { EXACT_DIGITS };
     let is_named = x.abs() == if single { f32::MAX.into() } else { f64::MAX };
-    x.is_nan()
-        || !is_named
-            && digits
-                > if single {
-                    EXACT_DIGITS - 3
-                } else {
-                    EXACT_DIGITS
-                }
+    x.is_nan() || !is_named && digits > limit
 }
 
 /// Whether a value is the variant of a `Result` that has this name, in snake case.
 pub fn is_variant(catalog: &Catalog, ty: TypeId, value: &Value, name: &str) -> bool {
     catalog[ty].ty.std_name() == "Result"
-        && matches!(value, Value::Form(form, _) if catalog[ty].forms()[*form as usize].name == name)
-}
-
-fn parts<'a>(
-    catalog: &'a Catalog,
-    ty: TypeId,
-    value: &'a Value,
-) -> impl Iterator<Item = (TypeId, &'a Value)> {
-    value
-        .children()
-        .iter()
-        .enumerate()
-        .map(move |(index, child)| (value.child_type(catalog, ty, index), child))
+        && value.form(catalog, ty).is_some_and(|it| it.name == name)
 }
 
 /// Whether a literal can be written that `==` finds equal to the value.
@@ -75,12 +53,14 @@ fn is_writable(catalog: &Catalog, ty: TypeId, value: &Value) -> bool {
     let is_own_part_writable = match value {
         Value::Unknown | Value::Slot(_) => false,
         Value::Float(x) => !x.is_nan(),
-        Value::Form(form, _) => Some(&catalog[ty].forms()[*form as usize])
-            .is_some_and(|form| form.can_build || form.is_borrow),
-        _ => true,
+        _ => value
+            .form(catalog, ty)
+            .is_none_or(|form| form.can_build || form.is_borrow),
     };
     is_own_part_writable
-        && parts(catalog, ty, value).all(|(ty, part)| is_writable(catalog, ty, part))
+        && value
+            .parts(catalog, ty)
+            .all(|(ty, part)| is_writable(catalog, ty, part))
 }
 
 /// Whether a pattern can say anything about the value itself.
@@ -97,25 +77,28 @@ pub fn has_pattern(catalog: &Catalog, ty: TypeId, value: &Value) -> bool {
                         && !matches!(part, Value::Form(..)))
             };
             forms.len() > 1 && !forms[*form as usize].is_borrow
-                || parts(catalog, ty, value).any(says_more)
+                || value.parts(catalog, ty).any(says_more)
         }
         _ => false,
     }
 }
 
 fn is_all_pattern(catalog: &Catalog, ty: TypeId, value: &Value) -> bool {
-    let is_open =
-        matches!(value, Value::Form(form, _) if !catalog[ty].forms()[*form as usize].can_build);
+    let is_open = value.form(catalog, ty).is_some_and(|it| !it.can_build);
     catalog[ty].is_unit()
         || !is_open
             && has_pattern(catalog, ty, value)
-            && parts(catalog, ty, value).all(|(ty, part)| is_all_pattern(catalog, ty, part))
+            && value
+                .parts(catalog, ty)
+                .all(|(ty, part)| is_all_pattern(catalog, ty, part))
 }
 
 fn has_rounded_part(catalog: &Catalog, ty: TypeId, value: &Value) -> bool {
     match (value, &catalog[ty].shape) {
         (&Value::Float(x), &Shape::Float { single }) => is_rounded(x, single),
-        _ => parts(catalog, ty, value).any(|(ty, part)| has_rounded_part(catalog, ty, part)),
+        _ => value
+            .parts(catalog, ty)
+            .any(|(ty, part)| has_rounded_part(catalog, ty, part)),
     }
 }
 

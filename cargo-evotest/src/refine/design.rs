@@ -30,14 +30,13 @@ impl<'a> Aim<'a> {
     /// `None` if the suite has all that is `wanted`.
     fn new(runner: &Runner<'a>, coverage: &'a Coverage<'a>, wanted: &CoverageSet) -> Option<Self> {
         let news = coverage.uncovered(wanted);
-        let mut mutants = news.targets.clone();
-        mutants.retain(|&target| coverage.goals.is_mutant(target));
+
         let mut aim = Self {
             catalog: &runner.problem.catalog,
             coverage,
+            mutants: coverage.goals.mutants_among(&news.targets),
             news,
             path_gain: 0,
-            mutants,
         };
         aim.path_gain = aim.gain_of(&aim.news.paths);
         (aim.news.targets.len() + aim.path_gain > 0).then_some(aim)

@@ -73,12 +73,7 @@ fn calls(runner: &Runner<'_>, ops: &[OpId], tries: usize) -> Result<Vec<Entry>> 
     let mut random = Random::seed_from_u64(0);
     let mut entries = Vec::new();
     for &op in ops {
-        let supply = Supply {
-            random: &mut random,
-            far: &problem.dictionary,
-            near: &problem.dictionary,
-            is_uniform: false,
-        };
+        let supply = Supply::new(&mut random, &problem.dictionary);
         let mut builder = Builder::new(&problem.catalog, supply, runner.pool);
         let cases: Vec<TestCase> = (0..tries).filter_map(|_| builder.case(op)).collect();
         for report in runner.trace(&cases, STEP_LIMIT, &[])? {

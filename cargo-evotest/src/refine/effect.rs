@@ -5,10 +5,9 @@ use anyhow::Result;
 use super::idiom;
 use super::runner::Runner;
 use super::shrink::Job;
-use super::test::{Seen, Test};
+use super::test::Test;
 use crate::model::catalog::Shape;
 use crate::model::goals::TargetId;
-use crate::model::test_case::draft::Draft;
 use crate::model::test_case::{Slots, TestCase, Value};
 
 /// In place of a number that an option has by default.
@@ -23,9 +22,9 @@ pub fn has_idle_option(runner: &Runner<'_>, case: &TestCase) -> Result<bool> {
     if others.is_empty() || case.sinks(catalog) != 0 {
         return Ok(false);
     }
-    let own = results(runner, case)?.pop();
+    let own = runner.results(case)?.pop();
     for other in &others {
-        if results(runner, other)?.pop() == own {
+        if runner.results(other)?.pop() == own {
             return Ok(true);
         }
     }
@@ -45,9 +44,7 @@ pub fn sharpened(
         let Some(idle) = idle_observations(runner, &case, test.subject)? else {
             continue;
         };
-        let mut draft = Draft::new(catalog);
-        draft.copy_some(&case, !idle);
-        for case in [draft.finish(), case] {
+        for case in [case.only(catalog, !idle), case] {
             let Some(report) = runner.returned_values(&case)? else {
                 continue;
             };
@@ -62,22 +59,16 @@ pub fn sharpened(
     Ok(test)
 }
 
-fn results(runner: &Runner<'_>, case: &TestCase) -> Result<Vec<Seen>> {
-    let report = runner.returned_values(case)?;
-    Ok(report.as_ref().map(Seen::all_of).unwrap_or_default())
-}
-
 /// Of the looks with which a test case ends, those that give the same without its builder's `step`. `None` if all do.
 fn idle_observations(runner: &Runner<'_>, case: &TestCase, step: usize) -> Result<Option<Slots>> {
     let catalog = &runner.problem.catalog;
     let Some(without) = idiom::without_option(catalog, case, step) else {
         return Ok(None);
     };
-    let is_observation = |&slot: &usize| {
-        catalog[case.statements[slot].op].observer.is_some() && case.kept >> slot & 1 == 0
-    };
+    let is_observation =
+        |&slot: &usize| catalog[case.statements[slot].op].observer.is_some() && !case.keeps(slot);
     let observations = (step + 1..case.len()).rev().take_while(is_observation);
-    let [own, other] = [results(runner, case)?, results(runner, &without)?];
+    let [own, other] = [runner.results(case)?, runner.results(&without)?];
     let mut idle: Slots = 0;
     let mut has_effect = false;
     for (slot, (own, other)) in observations.zip(own.iter().rev().zip(other.iter().rev())) {

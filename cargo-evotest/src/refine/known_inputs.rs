@@ -1,11 +1,10 @@
 //! The valid inputs that are known for each parameter that takes text.
 
 use std::cell::RefCell;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use crate::model::catalog::{OpId, TypeId};
-use crate::model::goals::TargetId;
 use crate::model::test_case::TestCase;
 
 /// The statement that holds a text, the argument, the field, the type of the text, and the call that reads it.
@@ -26,21 +25,4 @@ pub struct Exemplars {
     pub(super) corpus: Vec<Arc<TestCase>>,
     /// With the number of attempts so far.
     pub(super) known: RefCell<BTreeMap<Parameter, (TextKind, usize)>>,
-}
-
-/// A text that a parameter accepted.
-pub(super) struct Accepted {
-    pub(super) text: Vec<u8>,
-    /// Without those that every text reaches.
-    pub(super) branches: BTreeSet<TargetId>,
-    pub(super) origin: TextOrigin,
-    /// The call gave a variant that holds nothing.
-    pub(super) is_bare: bool,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum TextOrigin {
-    Crate,
-    Stock,
-    Search,
 }

@@ -162,8 +162,7 @@ pub fn with_observations(
     let arguments = &guest.case.statements[guest.subject].args;
     for pair in arguments.iter().zip(&host.statements[subject].args) {
         if let (&Value::Slot(from), &Value::Slot(to)) = pair
-            && catalog[guest.case.statements[from].op].result
-                == catalog[host.statements[to].op].result
+            && guest.case.type_of(catalog, from) == host.type_of(catalog, to)
         {
             moved_to[from] = Some(to);
         }
@@ -174,7 +173,7 @@ pub fn with_observations(
         let slot = longer.copy(&guest.case.statements[index], &moved_to)?;
         let statements = longer.clone().finish().statements;
         let is_repeat = statements[subject + 1..slot].contains(&statements[slot]);
-        let is_passed_on = guest.case.kept >> index & 1 == 1;
+        let is_passed_on = guest.case.keeps(index);
         if is_passed_on || !is_repeat {
             draft = longer;
         }

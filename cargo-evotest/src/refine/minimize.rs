@@ -93,8 +93,7 @@ pub(super) fn degenerate_arguments(case: &TestCase) -> usize {
         Value::List(items) => items.is_empty(),
         _ => false,
     };
-    let arguments = case.statements.iter().flat_map(|it| &it.args);
-    arguments.filter(is_degenerate).count()
+    case.args().filter(is_degenerate).count()
 }
 
 /// `tests` are coverage sets, each with the weight of its test case. One of no weight is always kept.

@@ -63,7 +63,7 @@ pub fn settled(
         };
         let after = deterministic_calls(runner, &mocking.0)?;
         // That it has told them nothing is worth asserting only of a call with no other effect.
-        let is_mute = catalog[catalog[case.statements[subject].op].result].is_unit()
+        let is_mute = catalog[case.type_of(catalog, subject)].is_unit()
             && case.changed_by(catalog, subject) == 0;
         if after.is_some() && (after != before || is_mute) && does_job(&mocking.0)? {
             return Ok(mocking);
@@ -121,14 +121,9 @@ impl<'a> Swap<'a> {
 
     /// `None` if some call has no instance for the other stubs.
     fn copy(mut self, case: &TestCase, subject: usize) -> Option<Focused> {
-        let List {
-            new,
-            clone,
-            recorded,
-            ..
-        } = self.list;
+        let list = self.list;
         for statement in &case.statements {
-            let slot = if [new, clone, recorded].contains(&statement.op) {
+            let slot = if [list.new, list.clone, list.recorded].contains(&statement.op) {
                 None
             } else {
                 Some(self.statement(statement)?)
@@ -136,7 +131,7 @@ impl<'a> Swap<'a> {
             self.moved_to.push(slot);
         }
         if let Some(calls) = self.calls {
-            self.draft.push(recorded, vec![Value::Slot(calls)])?;
+            self.draft.push(list.recorded, vec![Value::Slot(calls)])?;
         }
         let subject = self.moved_to.get(subject).copied().flatten();
         Some((self.draft.finish(), subject.unwrap_or(0)))
@@ -147,12 +142,8 @@ impl<'a> Swap<'a> {
         let own = &catalog[statement.op];
         let types = |op: &Op| Vec::from_iter(op.params.iter().map(|it| it.ty).chain([op.result]));
         let wanted = self.types(&types(own));
-        let is_twin = |&id: &OpId| {
-            let other = &catalog[id];
-            (other.function, other.kind, other.observer) == (own.function, own.kind, own.observer)
-                && other.name == own.name
-                && types(other) == wanted
-        };
+        let is_twin =
+            |&id: &OpId| catalog[id].is_instance_like(own) && types(&catalog[id]) == wanted;
         let mut ops = std::iter::once(statement.op).chain(catalog.op_ids());
         let op = ops.find(is_twin)?;
         let mut args = Vec::new();

@@ -1,5 +1,6 @@
 //! From the archive to a small suite: shrink, observe, confirm, and drop what is redundant.
 
+mod candidates;
 pub mod check;
 mod design;
 mod direct;
@@ -56,7 +57,7 @@ pub fn build(
 ) -> Result<Suite> {
     let mut suite = replay(problem, executor, judge)?;
     let mut runner = Runner::new(problem, executor, &archive.pool, archive.crashing.clone());
-    runner.exemplars = known_inputs::Exemplars::new(&archive.corpus);
+    runner.exemplars.corpus.clone_from(&archive.corpus);
     runner.has_needed_isolation = !archive.consulted.is_empty();
     runner.nondeterministic = stability::nondeterministic_constructors(&runner)?;
     regression_tests::add_tests(

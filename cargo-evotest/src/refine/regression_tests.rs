@@ -15,7 +15,6 @@ use crate::model::catalog::OpId;
 use crate::model::goals::coverage::{Coverage, CoverageSet};
 use crate::model::goals::ids::BodyId;
 use crate::model::goals::{TargetId, TargetKind};
-use crate::model::test_case::draft::Draft;
 use crate::model::test_case::{Slots, TestCase};
 use crate::search::entry::Entry;
 
@@ -222,16 +221,14 @@ fn incidental_bodies(runner: &Runner<'_>, case: &TestCase) -> Result<BTreeSet<Bo
     for (slot, statement) in case.statements.iter().enumerate() {
         if !problem.catalog[statement.op].is_target {
             unselected |= 1 << slot;
-            has_body |= problem.callees[statement.op.0 as usize].is_some();
+            has_body |= problem.callee(statement.op).is_some();
         }
     }
     if !has_body {
         return Ok(BTreeSet::new());
     }
-    let mut draft = Draft::new(&problem.catalog);
-    draft.copy_some(case, unselected);
     let whole = runner.values(case)?;
-    let part = runner.values(&draft.finish())?;
+    let part = runner.values(&case.only(&problem.catalog, unselected))?;
     let (Some(whole), Some(part)) = (whole, part) else {
         return Ok(BTreeSet::new());
     };

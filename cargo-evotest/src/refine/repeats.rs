@@ -56,8 +56,7 @@ fn calls_of(test: &Test) -> Vec<OpId> {
 /// The calls that are made only to change an object.
 fn changers_of(catalog: &Catalog, test: &Test) -> Vec<OpId> {
     let case = &test.case;
-    let changes =
-        |&index: &usize| case.changed_by(catalog, index) != 0 && case.kept >> index & 1 == 0;
+    let changes = |&index: &usize| case.changed_by(catalog, index) != 0 && !case.keeps(index);
     let changers = (0..test.subject).filter(changes);
     changers.map(|it| case.statements[it].op).collect()
 }

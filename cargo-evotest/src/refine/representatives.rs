@@ -16,7 +16,6 @@ use super::test::{Seen, Test, Unusualness};
 use super::{idiom, minimize, observe, shrink, stability, typical};
 use crate::execute::executor::STEP_LIMIT;
 use crate::model::catalog::{Catalog, OpId, Shape, TypeId};
-use crate::model::test_case::draft::Draft;
 use crate::model::test_case::{TestCase, Value, members};
 use crate::project::api::Ty;
 use crate::search::archive::Archive;
@@ -209,12 +208,8 @@ fn candidates(runner: &Runner<'_>, archive: &Archive<'_>, op: OpId) -> Vec<TestC
         .chain(&archive.corpus)
         .filter_map(|it| up_to_call(it));
     let mut cases: Vec<TestCase> = known.take(KNOWN_TRIES).collect();
-    let supply = Supply {
-        random: &mut Random::seed_from_u64(0),
-        far: &problem.dictionary,
-        near: &problem.dictionary,
-        is_uniform: false,
-    };
+    let mut random = Random::seed_from_u64(0);
+    let supply = Supply::new(&mut random, &problem.dictionary);
     let mut builder = Builder::new(&problem.catalog, supply, runner.pool);
     cases.extend((0..NEW_TRIES).filter_map(|_| up_to_call(&builder.case(op)?)));
     cases.sort_by_cached_key(TestCase::weight);
@@ -231,7 +226,7 @@ fn evidence(runner: &Runner<'_>, case: &TestCase, subject: usize) -> Result<Opti
     let Some(own) = results.get(subject).filter(|_| report.is_success()) else {
         return Ok(None);
     };
-    let type_of = |index: usize| catalog[case.statements[index].op].result;
+    let type_of = |index: usize| case.type_of(catalog, index);
     let call = &case.statements[subject];
     if is_predicate(catalog, call.op) {
         let (_, answer) = peeled(catalog, type_of(subject), &own.value);
@@ -248,9 +243,7 @@ fn evidence(runner: &Runner<'_>, case: &TestCase, subject: usize) -> Result<Opti
     }
     let is_mutator = catalog[type_of(subject)].is_unit() && case.changed_by(catalog, subject) != 0;
     let works = if is_mutator {
-        let mut draft = Draft::new(catalog);
-        draft.copy_some(case, !(1 << subject));
-        let without = runner.returned_values(&draft.finish())?;
+        let without = runner.returned_values(&case.only(catalog, !(1 << subject)))?;
         without.is_none_or(|it| Seen::all_of(&it).get(subject..) != results.get(subject + 1..))
     } else {
         let mut shown = results.iter().enumerate().skip(subject);
@@ -298,16 +291,15 @@ fn has_substance(catalog: &Catalog, ty: TypeId, value: &Value) -> bool {
         Value::List(items) => !items.is_empty(),
         Value::Form(form, _) if catalog[ty].failure_form() == Some(*form as usize) => false,
         Value::Form(_, fields) => {
-            let mut parts = fields.iter().enumerate();
             let wraps_data = catalog[ty].failure_form().is_some()
                 && matches!(
                     fields[..],
                     [Value::Int(_) | Value::Text(_) | Value::List(_)]
                 );
             catalog[ty].forms().len() > 1 && !wraps_data
-                || parts.any(|(index, field)| {
-                    has_substance(catalog, value.child_type(catalog, ty, index), field)
-                })
+                || value
+                    .parts(catalog, ty)
+                    .any(|(ty, field)| has_substance(catalog, ty, field))
         }
         Value::Slot(_) | Value::Unknown => false,
     }

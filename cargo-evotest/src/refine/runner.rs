@@ -7,7 +7,7 @@ use anyhow::Result;
 use evotest_runtime::protocol::{Detail, Ending, HANG_STEP_LIMIT, Omission, Report};
 
 use super::known_inputs::Exemplars;
-use super::test::Test;
+use super::test::{Seen, Test};
 use crate::execute::executor::{Batch, BatchOutcome, Executor, Process, Ticket};
 use crate::model::catalog::OpId;
 use crate::model::goals::TargetId;
@@ -15,9 +15,6 @@ use crate::model::goals::coverage::CoverageSet;
 use crate::model::test_case::TestCase;
 use crate::search::Problem;
 use crate::search::breed::generate::Pool;
-
-/// Cases are spread over the workers in batches of about this much fuel. Less is not worth the hand-over.
-pub const BATCH_STEPS: u64 = 4000;
 
 /// So many tests of one mutant leave the minimizer a choice.
 const KILLS_ENOUGH: usize = 4;
@@ -51,11 +48,6 @@ impl<'a> Runner<'a> {
         pool: &'a Pool,
         crashing: Vec<u32>,
     ) -> Self {
-        let mutants = problem
-            .goals
-            .goal_targets()
-            .filter(|&target| problem.goals.is_mutant(target))
-            .collect();
         Self {
             problem,
             pool,
@@ -65,7 +57,7 @@ impl<'a> Runner<'a> {
             endless: RefCell::default(),
             executor,
             omits: Cell::new(Omission::Operands),
-            mutants,
+            mutants: problem.goals.mutants().collect(),
             crashing: RefCell::new(crashing),
             isolated_kills: RefCell::default(),
         }
@@ -118,6 +110,12 @@ impl<'a> Runner<'a> {
     pub fn returned_values(&self, case: &TestCase) -> Result<Option<Report>> {
         let report = self.values(case)?;
         Ok(report.filter(|report| report.ending == Ending::Returned))
+    }
+
+    /// The result of each statement, or nothing unless the test case runs to its end.
+    pub fn results(&self, case: &TestCase) -> Result<Vec<Seen>> {
+        let report = self.returned_values(case)?;
+        Ok(report.as_ref().map(Seen::all_of).unwrap_or_default())
     }
 
     /// Traces test cases, and tries `mutants` on each.

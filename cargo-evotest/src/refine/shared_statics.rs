@@ -7,7 +7,7 @@ use evotest_runtime::protocol::Report;
 
 use super::runner::{Runner, values_batch};
 use super::suite::Suite;
-use super::test::{Purpose, Test};
+use super::test::{Purpose, Seen, Test};
 use crate::execute::executor::{Batch, Process};
 use crate::model::goals::ids::BodyId;
 use crate::model::test_case::TestCase;
@@ -150,7 +150,7 @@ impl<'a> Group<'a> {
 }
 
 fn agree(own: &Report, other: &Report) -> bool {
-    own.ending == other.ending && super::test::Seen::all_of(own) == super::test::Seen::all_of(other)
+    own.ending == other.ending && Seen::all_of(own) == Seen::all_of(other)
 }
 
 /// What `cases` give in a new process that has run the `first`.

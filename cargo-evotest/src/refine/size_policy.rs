@@ -16,7 +16,6 @@ use crate::model::catalog::{Catalog, Kind, OpId};
 use crate::model::goals::coverage::CoverageSet;
 use crate::model::goals::{Goals, TargetId};
 use crate::model::test_case::{Provenance, TestCase, Value};
-use crate::project::api::ty::FAILING_WRITER;
 
 /// The most tests that are designed only for paths and pairs. On a large crate, those would take most of the time.
 const OPTIONAL_DESIGNS: usize = 80;
@@ -119,9 +118,7 @@ pub(super) fn required(goals: &Goals, coverage_set: CoverageSet) -> CoverageSet 
 fn repeated_write_errors(catalog: &Catalog, tests: &[Test]) -> BTreeSet<usize> {
     let has_failing_writer = |&number: &usize| {
         let nodes = tests[number].case.nodes(catalog);
-        nodes
-            .iter()
-            .any(|it| catalog[it.0].ty.name() == FAILING_WRITER)
+        nodes.iter().any(|it| catalog[it.0].is_failing_writer())
     };
     let mut numbers = Vec::from_iter((0..tests.len()).filter(has_failing_writer));
     numbers.sort_by_key(|&number| minimize::weight(catalog, &tests[number]));

@@ -40,24 +40,16 @@ pub fn with_state_checks(
         });
         if !is_checked {
             let unwraps = unwraps_last && next.is_none();
-            observation(&mut draft, observer, moved_to[object]?, unwraps);
+            add_state_check(&mut draft, observer, moved_to[object]?, unwraps);
         }
     }
     Some((draft.finish(), moved_to[subject]?))
 }
 
-/// The slot that is a statement's first argument.
-fn first_slot(statement: &Statement) -> Option<usize> {
-    match statement.args.first() {
-        Some(&Value::Slot(slot)) => Some(slot),
-        _ => None,
-    }
-}
-
 /// The function that gives the state, if `statement` is a step or unwraps the result of one.
 fn observer_after(problem: &Problem, case: &TestCase, statement: &Statement) -> Option<FunctionId> {
     let catalog = &problem.catalog;
-    let step = match first_slot(statement) {
+    let step = match statement.receiver() {
         Some(slot) if catalog[statement.op].kind == Kind::Unwrap => &case.statements[slot],
         _ => statement,
     };
@@ -67,17 +59,17 @@ fn observer_after(problem: &Problem, case: &TestCase, statement: &Statement) -> 
 /// The slot that holds the object after the step at `index`: a borrowed receiver, or the result.
 fn object_after(catalog: &Catalog, case: &TestCase, index: usize, observer: FunctionId) -> usize {
     let statement = &case.statements[index];
-    let Some(receiver) = first_slot(statement) else {
+    let Some(receiver) = statement.receiver() else {
         return index;
     };
     let op = &catalog[statement.op];
     let param = &op.params[0];
     let is_borrowed = catalog[param.ty]
-        .source(catalog[case.statements[receiver].op].result)
+        .source(case.type_of(catalog, receiver))
         .is_some_and(|source| source.pass != Pass::Value);
     // A step may hand its object on to the next by reference. A look at the object itself would end
     // that borrow.
-    let is_chained = case.kept >> index & 1 == 1 && call_of(catalog, observer, op.result).is_some();
+    let is_chained = case.keeps(index) && call_of(catalog, observer, op.result).is_some();
     if param.name == "self" && is_borrowed && !is_chained {
         receiver
     } else {
@@ -85,27 +77,25 @@ fn object_after(catalog: &Catalog, case: &TestCase, index: usize, observer: Func
     }
 }
 
-fn consumers(catalog: &Catalog, ty: TypeId) -> impl Iterator<Item = OpId> {
-    catalog[ty].consumers.iter().map(|&(op, _)| op)
-}
-
 /// The operation that calls `function` on a slot of this type.
 fn call_of(catalog: &Catalog, function: FunctionId, ty: TypeId) -> Option<OpId> {
-    consumers(catalog, ty).find(|&op| catalog[op].function == Some(function))
+    catalog
+        .consumers(ty)
+        .find(|&op| catalog[op].function == Some(function))
 }
 
 /// Adds a call of the `observer` on a slot, if the slot holds its object. With `unwraps`, the
 /// object may be in an `Ok`.
-fn observation(draft: &mut Draft<'_>, observer: FunctionId, slot: usize, unwraps: bool) {
+fn add_state_check(draft: &mut Draft<'_>, observer: FunctionId, slot: usize, unwraps: bool) {
     let catalog = draft.catalog;
     let ty = draft.type_of(slot);
     if let Some(op) = call_of(catalog, observer, ty) {
         draft.push(op, vec![Value::Slot(slot)]);
     } else if unwraps
-        && let Some(unwrap) = consumers(catalog, ty).find(|&op| catalog[op].kind == Kind::Unwrap)
+        && let Some(unwrap) = catalog.unwrap_of(ty, |_| true)
         && let Some(inner) = draft.push(unwrap, vec![Value::Slot(slot)])
     {
-        observation(draft, observer, inner, false);
+        add_state_check(draft, observer, inner, false);
     }
 }
 
@@ -113,36 +103,36 @@ fn observation(draft: &mut Draft<'_>, observer: FunctionId, slot: usize, unwraps
 /// job.
 pub fn shortcut<'a>(
     runner: &Runner<'_>,
-    test_case: TestCase,
+    case: TestCase,
     known: impl Iterator<Item = &'a TestCase>,
     job: Job<'_>,
 ) -> Result<TestCase> {
     let catalog = &runner.problem.catalog;
-    let last = &test_case.statements[test_case.len() - 1];
+    let last = &case.statements[case.len() - 1];
     // A step can follow another test case only if it needs nothing of its own but a receiver.
-    if first_slot(last).is_none() || last.args[1..].iter().any(|arg| arg.slots() != 0) {
-        return Ok(test_case);
+    if last.receiver().is_none() || last.args[1..].iter().any(|arg| arg.slots() != 0) {
+        return Ok(case);
     }
     let mut candidates = Vec::new();
     for start in known {
-        for length in 1..=start.len().min(test_case.len() - 1) {
+        for length in 1..=start.len().min(case.len() - 1) {
             let prefix = start.prefix(length);
             for receiver in 0..length {
                 candidates.extend(followed_by(catalog, &prefix, last, receiver));
             }
         }
     }
-    candidates.retain(|candidate| candidate.len() < test_case.len());
+    candidates.retain(|candidate| candidate.len() < case.len());
     candidates.sort_by_key(|candidate| (candidate.len(), candidate.weight()));
     candidates.dedup();
     candidates.truncate(SHORTCUT_LIMIT);
     for report in runner.trace(&candidates, HANG_STEP_LIMIT, &[])? {
-        let case = report.case as usize;
-        if job(&candidates[case], &report) {
-            return Ok(candidates.swap_remove(case));
+        let index = report.case as usize;
+        if job(&candidates[index], &report) {
+            return Ok(candidates.swap_remove(index));
         }
     }
-    Ok(test_case)
+    Ok(case)
 }
 
 /// `start`, and then `step` on its slot `receiver`.
@@ -171,18 +161,14 @@ pub fn expecting(runner: &Runner<'_>, test: Test, expected: &str) -> Result<Test
         Some(report) if matches!(report.ending, Ending::Panicked(_)) => Seen::all_of(&report),
         _ => return Ok(test),
     };
-    let unseen = Seen {
-        value: Value::Unknown,
-        needs_drop: false,
-    };
-    results.resize(case.len(), unseen);
+    results.resize(case.len(), Seen::UNKNOWN);
     for (seen, statement) in results.iter_mut().zip(&case.statements) {
-        if !gives_state(problem, statement.op) {
+        if !problem.gives_state(statement.op) {
             seen.value = Value::Unknown;
         }
     }
     let last = case.len() - 1;
-    let state_type = catalog[case.statements[last].op].result;
+    let state_type = case.type_of(catalog, last);
     results[last].value = variant(catalog, state_type, expected).unwrap_or(Value::Unknown);
     Ok(Test {
         case,
@@ -190,12 +176,6 @@ pub fn expecting(runner: &Runner<'_>, test: Test, expected: &str) -> Result<Test
         results,
         ..test
     })
-}
-
-fn gives_state(problem: &Problem, op: OpId) -> bool {
-    let function = problem.catalog[op].function;
-    let mut observers = problem.observers.values();
-    observers.any(|&observer| Some(observer) == function)
 }
 
 /// The value of a variant, with nothing said about its fields.

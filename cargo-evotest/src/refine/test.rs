@@ -46,6 +46,11 @@ pub enum Purpose {
 }
 
 impl Seen {
+    pub(super) const UNKNOWN: Seen = Seen {
+        value: Value::Unknown,
+        needs_drop: false,
+    };
+
     /// One for each statement of a run that returned.
     pub(super) fn all_of(report: &Report) -> Vec<Seen> {
         report
@@ -81,12 +86,8 @@ impl Test {
 
     /// One that only runs its test case.
     pub fn without_results(case: TestCase) -> Self {
-        let unknown = Seen {
-            value: Value::Unknown,
-            needs_drop: false,
-        };
         Self {
-            results: vec![unknown; case.len()],
+            results: vec![Seen::UNKNOWN; case.len()],
             subject: case.len() - 1,
             case,
             coverage_set: CoverageSet::default(),
@@ -120,7 +121,7 @@ impl Test {
         }
         // A value that is passed on is asserted only if it is plain, and comes from the code under
         // test.
-        let is_passed_on = self.case.kept >> index & 1 == 1;
+        let is_passed_on = self.case.keeps(index);
         let is_plain =
             matches!(value, Value::Int(_) | Value::Text(_)) || catalog[op.result].equals_text;
         if is_passed_on && !(op.is_target && is_plain) {
@@ -134,7 +135,7 @@ impl Test {
     pub(super) fn as_asserted(&self, catalog: &Catalog) -> TestCase {
         let mut case = self.case.clone();
         for (slot, seen) in self.results.iter().enumerate() {
-            let result = &catalog[catalog[case.statements[slot].op].result];
+            let result = &catalog[case.type_of(catalog, slot)];
             let is_asserted = match self.check(catalog, slot) {
                 Some(Check::Length) => seen.value == Value::List(Vec::new()),
                 check => check.is_some(),
@@ -172,7 +173,7 @@ pub fn subject_of(problem: &Problem, case: &TestCase, goals: &[TargetId]) -> usi
     let merit = |index: &usize| {
         let id = case.statements[*index].op;
         let op = &problem.catalog[id];
-        let callee = problem.callees[id.0 as usize];
+        let callee = problem.callee(id);
         let holds_goal = goals
             .iter()
             .any(|&goal| Some(problem.goals.target(goal).body) == callee);

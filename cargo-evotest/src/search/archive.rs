@@ -364,7 +364,7 @@ impl<'a> Archive<'a> {
         };
         let turn = self.evaluations + self.corpus.len() as u64;
         for slot in members(draft.alive() & among) {
-            let ty = catalog[case.statements[slot].op].result;
+            let ty = case.type_of(catalog, slot);
             if catalog[ty].is_custom && case.history(catalog, slot).count_ones() <= HISTORY_LIMIT {
                 let values = &mut self.pool.values[ty.0 as usize];
                 add_bounded(values, (case.clone(), slot), POOL_LIMIT, turn);

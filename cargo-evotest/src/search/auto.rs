@@ -217,8 +217,7 @@ impl Effort {
 }
 
 fn is_one_call_on_numbers(case: &TestCase) -> bool {
-    let is_number = |value: &Value| matches!(value, Value::Int(_) | Value::Float(_));
-    matches!(&case.statements[..], [only] if only.args.iter().all(is_number))
+    matches!(&case.statements[..], [only] if only.args.iter().all(Value::is_number))
 }
 
 async fn episode(

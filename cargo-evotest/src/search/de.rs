@@ -1,13 +1,11 @@
 //! Differential evolution with a self-adaptive fitness, after Huang, Liu, Zhuo and Hao.
 
-use evotest_runtime::protocol::Detail;
 use rand::RngExt;
 
 use super::genome::{Genome, Position};
+use super::restarts::Pursuit;
 use super::searcher::{SearchResult, Searcher};
-use super::settings::STALL_LIMIT;
 use super::state::State;
-use crate::execute::executor::STEP_LIMIT;
 use crate::model::goals::TargetId;
 use crate::model::goals::fitness::{Objective, Trace};
 use crate::util::random::Random;
@@ -45,29 +43,19 @@ fn fitness(state: &State<'_, '_>, objective: &Objective, trace: Option<&Trace>) 
     goals.dominance(objective, trace) - 1.0
 }
 
-pub async fn pursue(
-    searcher: &mut Searcher<'_, '_>,
-    objective: &Objective,
-    generations: usize,
-) -> SearchResult<()> {
+pub async fn pursue(searcher: &mut Searcher<'_, '_>, mut pursuit: Pursuit) -> SearchResult<()> {
     let state = searcher.state;
-    let mut generation = 0;
-    while generation < generations && !state.has_met(objective) {
-        let Some((genome, mut trials)) = searcher.scatter(objective, generation > 0).await? else {
-            break;
-        };
+    let objective = &pursuit.objective.clone();
+    while let Some((genome, mut trials)) = pursuit.next_population(searcher).await? {
         let unmeasured = |position| Individual {
             position,
             trace: None,
         };
         let mut population: Vec<Individual> = trials.iter().cloned().map(unmeasured).collect();
         let mut best = f64::MIN;
-        let mut stalled = 0;
-        while generation < generations && stalled < STALL_LIMIT && !state.has_met(objective) {
-            generation += 1;
-            stalled += 1;
+        while pursuit.next_generation(state) {
             let cases = genome.at_each(&trials);
-            for (index, trace) in searcher.run(&cases, Detail::Trace, STEP_LIMIT).await? {
+            for (index, trace) in searcher.trace(&cases).await? {
                 let score = fitness(state, objective, Some(&trace));
                 if score >= fitness(state, objective, population[index].trace.as_ref()) {
                     population[index] = Individual {
@@ -77,7 +65,7 @@ pub async fn pursue(
                 }
                 if score > best {
                     best = score;
-                    stalled = 0;
+                    pursuit.stalled = 0;
                 }
             }
             for (slot, own) in trials.iter_mut().zip(&population) {

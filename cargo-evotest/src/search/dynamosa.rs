@@ -1,12 +1,10 @@
 //! DynaMOSA, after Panichella, Kifetew and Tonella: one population, and every open goal an objective.
 
-use evotest_runtime::protocol::Detail;
 use rand::seq::{IndexedRandom, SliceRandom};
 
 use super::breed::generate::Builder;
 use super::searcher::{SearchResult, Searcher};
 use super::{climb, mutants};
-use crate::execute::executor::STEP_LIMIT;
 use crate::model::catalog::OpId;
 use crate::model::goals::Goals;
 use crate::model::goals::fitness::{Cost, Objective, Trace};
@@ -47,7 +45,7 @@ pub async fn run(searcher: &mut Searcher<'_, '_>) -> SearchResult<()> {
             children.extend(searcher.generate(count));
             // Children come first, so that they win ties and the population drifts across plateaus.
             let mut candidates = Vec::new();
-            for (index, trace) in searcher.run(&children, Detail::Trace, STEP_LIMIT).await? {
+            for (index, trace) in searcher.trace(&children).await? {
                 let case = children[index].clone();
                 candidates.push(Individual { case, trace });
             }

@@ -5,13 +5,12 @@
 
 use std::collections::BTreeMap;
 
-use evotest_runtime::protocol::Detail;
 use rand::RngExt;
 use rand::seq::IndexedRandom;
 
 use super::searcher::{SearchResult, Searcher};
 use super::{climb, environment, limits, properties};
-use crate::execute::executor::{BATCHES_IN_FLIGHT, STEP_LIMIT};
+use crate::execute::executor::BATCHES_IN_FLIGHT;
 use crate::model::catalog::OpId;
 use crate::model::goals::fitness::Objective;
 use crate::model::goals::{TargetId, TargetKind};
@@ -20,7 +19,7 @@ use crate::model::test_case::{Provenance, TestCase};
 /// How many episodes each quarry gets at most, from all searchers together.
 const EPISODES_PER_PROPERTY: usize = 100;
 const EPISODES_PER_PANIC_SITE: usize = 40;
-const EPISODES_PER_EDGE: usize = 12;
+const EPISODES_PER_UNLIKELY_PANIC: usize = 12;
 const EPISODES_PER_PARSER: usize = 1200;
 
 /// A small budget makes small episodes, so that each quarry has several.
@@ -55,14 +54,16 @@ pub async fn run(searcher: &mut Searcher<'_, '_>, number: usize) -> SearchResult
 
     let properties: Vec<OpId> = problem.catalog.properties().map(|(op, _)| op).collect();
     let mut tries: BTreeMap<TargetId, usize> = BTreeMap::new();
-    let (panic_sites, edges) = (panic_sites(searcher).len(), edges(searcher).len());
+    let panic_sites = panic_sites(searcher).len();
+    let unlikely_panics = unlikely_panics(searcher).len();
     let parsers = limits::AcceptedText::all(state);
-    let turns = LEAST_TURNS * (properties.len() + panic_sites.min(1) + edges.min(1)).max(1) as u64;
+    let turns = LEAST_TURNS
+        * (properties.len() + panic_sites.min(1) + unlikely_panics.min(1)).max(1) as u64;
     let size = (state.allowance() / turns).clamp(SMALLEST_EPISODE, LARGEST_EPISODE) as usize;
     let rounds = [
         properties.len() * EPISODES_PER_PROPERTY,
         panic_sites * EPISODES_PER_PANIC_SITE,
-        edges * EPISODES_PER_EDGE,
+        unlikely_panics * EPISODES_PER_UNLIKELY_PANIC,
         parsers.len() * EPISODES_PER_PARSER,
     ];
     for round in (number..rounds.into_iter().max().unwrap_or(0)).step_by(BATCHES_IN_FLIGHT) {
@@ -96,7 +97,7 @@ fn panic_sites(searcher: &Searcher<'_, '_>) -> Vec<TargetId> {
 }
 
 /// For each place that has panicked only for unlikely causes, the likeliest of those.
-fn edges(searcher: &Searcher<'_, '_>) -> Vec<(Provenance, usize)> {
+fn unlikely_panics(searcher: &Searcher<'_, '_>) -> Vec<(Provenance, usize)> {
     let archive = searcher.state.archive.borrow();
     let causes = archive.likeliest_panics.values().copied();
     causes
@@ -138,7 +139,7 @@ async fn approach_panic_site(
 
 async fn find_likelier_cause(searcher: &mut Searcher<'_, '_>, size: usize) -> SearchResult<()> {
     let state = searcher.state;
-    let Some(&(provenance, index)) = edges(searcher).choose(&mut searcher.random) else {
+    let Some(&(provenance, index)) = unlikely_panics(searcher).choose(&mut searcher.random) else {
         return Ok(());
     };
     let parent = state.archive.borrow().panics[index].entry.case.clone();
@@ -154,8 +155,5 @@ async fn find_likelier_cause(searcher: &mut Searcher<'_, '_>, size: usize) -> Se
     });
     cases.retain(|it| it.provenance(&state.problem.catalog) < provenance);
     environment::thin_out(&mut cases);
-    searcher
-        .run(&cases, Detail::Trace, STEP_LIMIT)
-        .await
-        .map(drop)
+    searcher.trace(&cases).await.map(drop)
 }

@@ -3,10 +3,10 @@
 use rand::seq::IndexedRandom;
 
 use super::breed::generate::Builder;
+use super::restarts::{Pursuit, scatter};
 use super::searcher::{SearchResult, Searcher};
 use super::settings::{POPULATION, STALL_LIMIT};
 use crate::model::catalog::OpId;
-use crate::model::goals::fitness::Objective;
 use crate::model::test_case::TestCase;
 
 /// In percent. The mutation rate is for each value of a test case.
@@ -22,19 +22,15 @@ struct Individual {
     case: TestCase,
 }
 
-pub async fn pursue(
-    searcher: &mut Searcher<'_, '_>,
-    objective: &Objective,
-    generations: usize,
-) -> SearchResult<()> {
+pub async fn pursue(searcher: &mut Searcher<'_, '_>, mut pursuit: Pursuit) -> SearchResult<()> {
     let state = searcher.state;
+    let objective = &pursuit.objective;
     let goals = &state.problem.goals;
     let dominance = |trace: &_| goals.dominance(objective, trace);
     let mut population = Vec::new();
     let mut children = searcher.population(objective, POPULATION);
     let mut best = 0.0;
-    let mut stalled = 0;
-    for _ in 0..generations {
+    for _ in 0..pursuit.max_generations {
         let scores = searcher.evaluate(&children, 0.0, dominance).await?;
         population.truncate(ELITE);
         for (fitness, case) in scores.into_iter().zip(children) {
@@ -44,13 +40,13 @@ pub async fn pursue(
         if population.is_empty() || state.has_met(objective) {
             break;
         }
-        stalled += 1;
+        pursuit.stalled += 1;
         if population[0].fitness > best {
             best = population[0].fitness;
-            stalled = 0;
+            pursuit.stalled = 0;
         }
-        if stalled >= STALL_LIMIT
-            && let Some((genome, positions)) = searcher.scatter(objective, true).await?
+        if pursuit.stalled >= STALL_LIMIT
+            && let Some((genome, positions)) = scatter(searcher, objective, true).await?
         {
             children = genome.at_each(&positions);
             population.clear();
@@ -74,14 +70,9 @@ fn child(
 ) -> Option<TestCase> {
     let least = population.last()?.fitness;
     let share = |individual: &Individual| individual.fitness - least + LEAST_SHARE;
-    let first = &population
-        .choose_weighted(builder.supply.random, share)
-        .ok()?
-        .case;
-    let second = &population
-        .choose_weighted(builder.supply.random, share)
-        .ok()?
-        .case;
+    let mut draw = || population.choose_weighted(builder.supply.random, share);
+    let first = &draw().ok()?.case;
+    let second = &draw().ok()?.case;
     let mut crossed = None;
     if builder.supply.chance(CROSSOVER_RATE) {
         crossed = builder.cross(first, second);

@@ -25,6 +25,7 @@ const SEPARATORS: [&[u8]; 3] = [b"", b" ", b","];
 const LEAST_CONSTANT: i128 = 12;
 
 /// A call that has accepted a text with a number in it.
+#[derive(Clone)]
 pub struct AcceptedText {
     case: TestCase,
     node: usize,
@@ -39,19 +40,11 @@ impl AcceptedText {
     pub fn all(state: &State<'_, '_>) -> Vec<Vec<Self>> {
         let archive = state.archive.borrow();
         let entries = archive.entries.iter();
-        let mut diagrams = Vec::from_iter(entries.filter_map(|it| Self::of(state, it)));
-        diagrams.sort_by_key(|it| (it.case.statements[0].op, it.pieces.clone()));
-        diagrams.dedup_by_key(|it| (it.case.statements[0].op, it.pieces.clone()));
-        let mut lists: Vec<Vec<Self>> = Vec::new();
-        for model in diagrams {
-            match lists.last_mut() {
-                Some(list) if list[0].case.statements[0].op == model.case.statements[0].op => {
-                    list.push(model)
-                }
-                _ => lists.push(vec![model]),
-            }
-        }
-        lists
+        let mut accepted = Vec::from_iter(entries.filter_map(|it| Self::of(state, it)));
+        accepted.sort_by_key(|it| (it.case.statements[0].op, it.pieces.clone()));
+        accepted.dedup_by_key(|it| (it.case.statements[0].op, it.pieces.clone()));
+        let lists = accepted.chunk_by(|a, b| a.case.statements[0].op == b.case.statements[0].op);
+        lists.map(<[Self]>::to_vec).collect()
     }
 
     fn of(state: &State<'_, '_>, entry: &Entry) -> Option<Self> {
@@ -65,17 +58,13 @@ impl AcceptedText {
             Value::Text(text) if text.iter().any(u8::is_ascii_digit) => Some((node, text)),
             _ => None,
         })?;
-        let targets = entry
-            .coverage_set
-            .targets
-            .iter()
-            .map(|&it| goals.target(it));
-        let bodies = targets.filter(|it| it.kind == TargetKind::Entry);
-        let mut constants = Vec::from_iter(
-            bodies
-                .flat_map(|it| &state.constants[it.body].integers)
-                .copied(),
-        );
+        let mut constants = Vec::new();
+        for &id in &entry.coverage_set.targets {
+            let target = goals.target(id);
+            if target.kind == TargetKind::Entry {
+                constants.extend(&state.constants[target.body].integers);
+            }
+        }
         constants.retain(|&it| it >= LEAST_CONSTANT);
         constants.sort_unstable();
         constants.dedup();
@@ -112,16 +101,16 @@ fn pieces(text: &[u8]) -> Vec<Vec<u8>> {
     pieces
 }
 
-/// `diagrams` are of one operation.
+/// `accepted` are of one operation.
 pub async fn try_to_carry(
     searcher: &mut Searcher<'_, '_>,
-    diagrams: &[AcceptedText],
+    accepted: &[AcceptedText],
     count: usize,
 ) -> SearchResult<()> {
     let catalog = &searcher.state.problem.catalog;
     let random = &mut searcher.random;
     let join = |_| {
-        let [full, other] = [diagrams.choose(random)?, diagrams.choose(random)?];
+        let [full, other] = [accepted.choose(random)?, accepted.choose(random)?];
         let mut parts = [
             full.with_number(*LIMITS.choose(random)?, random),
             other.with_number(*other.constants.choose(random)?, random),

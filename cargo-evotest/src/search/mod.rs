@@ -30,6 +30,7 @@ mod problem;
 mod properties;
 mod pso;
 mod random;
+mod restarts;
 mod searcher;
 mod settings;
 mod splice;
@@ -48,10 +49,10 @@ use evotest_runtime::protocol::{Detail, HANG_STEP_LIMIT, Report};
 
 use crate::execute::executor::{BATCHES_IN_FLIGHT, Batch, Executor, STEP_LIMIT};
 use crate::model::goals::TargetId;
-use crate::model::goals::fitness::Objective;
 use crate::model::test_case::TestCase;
 use archive::Archive;
 pub use problem::Problem;
+use restarts::Pursuit;
 use searcher::{SearchEnd, SearchResult, Searcher};
 pub use settings::{Algorithm, Budget, Method, SearchSettings};
 use settings::{EARLY_GENERATIONS, GENERATIONS, POPULATION};
@@ -120,7 +121,7 @@ async fn run<'s>(state: &'s State<'_, 's>, number: usize) -> SearchResult<()> {
 /// Gives `pursue` each open goal and a number of generations, in pass after pass.
 async fn one_goal_at_a_time<'s, 'p>(
     searcher: &mut Searcher<'s, 'p>,
-    pursue: impl AsyncFn(&mut Searcher<'s, 'p>, &Objective, usize) -> SearchResult<()>,
+    pursue: impl AsyncFn(&mut Searcher<'s, 'p>, Pursuit) -> SearchResult<()>,
 ) -> SearchResult<()> {
     let state = searcher.state;
     for generations in EARLY_GENERATIONS
@@ -135,7 +136,7 @@ async fn one_goal_at_a_time<'s, 'p>(
             .into_iter()
             .find(|it| !tried.contains(it))
         {
-            pursue(searcher, &objective, generations).await?;
+            pursue(searcher, Pursuit::new(objective.clone(), generations)).await?;
             mutants::try_to_kill(searcher).await?;
             tried.push(objective);
         }

@@ -1,6 +1,7 @@
 //! Makes the test cases of one batch on several cores, with the same result on any number of them.
 
 use rand::{RngExt, SeedableRng};
+use rayon::prelude::*;
 
 use super::breed::generate::{Builder, Pool};
 use super::breed::literal::{Dictionary, Supply};
@@ -10,7 +11,6 @@ use crate::model::catalog::Catalog;
 use crate::model::goals::ids::BodyId;
 use crate::model::test_case::TestCase;
 use crate::util::random::Random;
-use rayon::prelude::*;
 
 /// With fewer cores, the workers need all but the one that breeds.
 const LEAST_THREADS: usize = 3;
@@ -51,20 +51,17 @@ impl Breeder<'_> {
 }
 
 /// What `make` gives for each order, in their order. Each has random numbers of its own.
-pub fn raise<T: Send>(
+pub fn in_parallel<T: Send>(
     random: &mut Random,
     orders: impl IntoIterator<Item = T>,
     make: impl Fn(&mut Random, T) -> Vec<TestCase> + Sync,
 ) -> Vec<TestCase> {
     let seeded = Vec::from_iter(orders.into_iter().map(|it| (random.random(), it)));
-    let offspring_batch = |(seed, order): (u64, T)| make(&mut Random::seed_from_u64(seed), order);
+    let make_seeded = |(seed, order): (u64, T)| make(&mut Random::seed_from_u64(seed), order);
     if rayon::current_num_threads() < LEAST_THREADS {
-        return seeded.into_iter().flat_map(offspring_batch).collect();
+        return seeded.into_iter().flat_map(make_seeded).collect();
     }
-    seeded
-        .into_par_iter()
-        .flat_map_iter(offspring_batch)
-        .collect()
+    seeded.into_par_iter().flat_map_iter(make_seeded).collect()
 }
 
 #[cfg(test)]
@@ -84,7 +81,7 @@ mod tests {
         let [alone, together] = [1, 8].map(|threads| {
             let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
             pool.unwrap()
-                .install(|| raise(&mut Random::seed_from_u64(7), 0..40, make))
+                .install(|| in_parallel(&mut Random::seed_from_u64(7), 0..40, make))
         });
         assert_eq!(alone.len(), 780);
         assert_eq!(alone, together);

@@ -14,7 +14,7 @@ use super::environment;
 use super::searcher::{SearchResult, Searcher};
 use super::substitute::{estimates, substitutions};
 use crate::execute::executor::STEP_LIMIT;
-use crate::model::catalog::{Catalog, Kind};
+use crate::model::catalog::Catalog;
 use crate::model::test_case::draft::Draft;
 use crate::model::test_case::{Slots, TestCase, Value};
 
@@ -97,7 +97,7 @@ fn substituted(searcher: &mut Searcher<'_, '_>, case: &TestCase, report: &Report
 fn consumed(searcher: &mut Searcher<'_, '_>, case: &TestCase) -> Vec<TestCase> {
     let catalog = &searcher.state.problem.catalog;
     let slot = case.len() - 1;
-    let ty = catalog[case.statements[slot].op].result;
+    let ty = case.type_of(catalog, slot);
     let consumers = catalog[ty]
         .consumers
         .sample(&mut searcher.random, CONSUMER_LIMIT);
@@ -151,11 +151,8 @@ fn unwrapped(catalog: &Catalog, case: &TestCase, result: &Value) -> Option<TestC
     let mut value = result;
     while !catalog[draft.type_of(slot)].is_custom {
         let ty = draft.type_of(slot);
-        let inner = value.children().first()?;
-        let inner_type = value.child_type(catalog, ty, 0);
-        let mut consumers = catalog[ty].consumers.iter().map(|&(op, _)| op);
-        let unwrap = consumers
-            .find(|&op| catalog[op].kind == Kind::Unwrap && catalog[op].result == inner_type)?;
+        let (inner_type, inner) = value.parts(catalog, ty).next()?;
+        let unwrap = catalog.unwrap_of(ty, |payload| payload == inner_type)?;
         slot = draft.push(unwrap, vec![Value::Slot(slot)])?;
         value = inner;
     }

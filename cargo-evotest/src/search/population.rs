@@ -6,13 +6,11 @@ use rand::RngExt;
 use rand::seq::IndexedRandom;
 
 use super::breed::generate::Builder;
-use super::genome::{Genome, Position};
 use super::offspring::{self, Breeder};
-use super::searcher::{SearchResult, Searcher};
-use super::settings::POPULATION;
+use super::searcher::Searcher;
 use crate::model::catalog::OpId;
 use crate::model::goals::TargetId;
-use crate::model::goals::fitness::{Cost, Objective};
+use crate::model::goals::fitness::Objective;
 use crate::model::goals::ids::BodyId;
 use crate::model::test_case::TestCase;
 
@@ -42,7 +40,7 @@ fn lighter<'a>(first: &'a Arc<TestCase>, second: &'a Arc<TestCase>) -> &'a Arc<T
     std::cmp::min_by_key(first, second, |case| case.weight())
 }
 
-impl<'p> Searcher<'_, 'p> {
+impl Searcher<'_, '_> {
     /// Lends a builder that favours the constants of `body`.
     pub fn build<T>(
         &mut self,
@@ -67,7 +65,7 @@ impl<'p> Searcher<'_, 'p> {
         }
         let problem = state.problem;
         Breeder::with(state, |breeder| {
-            offspring::raise(
+            offspring::in_parallel(
                 &mut self.random,
                 ops.chunks(OFFSPRING_BATCH),
                 |random, ops| {
@@ -95,7 +93,7 @@ impl<'p> Searcher<'_, 'p> {
             builder.breed(parent, &corpus[first.min(second)], targets)
         };
         Breeder::with(self.state, |breeder| {
-            offspring::raise(&mut self.random, batch_sizes(count), |random, size| {
+            offspring::in_parallel(&mut self.random, batch_sizes(count), |random, size| {
                 let builder = &mut breeder.builder(random, None);
                 (0..size).filter_map(|_| child(builder)).collect()
             })
@@ -143,7 +141,7 @@ impl<'p> Searcher<'_, 'p> {
         let pairs = Vec::from_iter(batch_sizes(count).map_while(pair));
         let targets = &state.targets;
         Breeder::with(state, |breeder| {
-            offspring::raise(&mut self.random, pairs, |random, (first, second, size)| {
+            offspring::in_parallel(&mut self.random, pairs, |random, (first, second, size)| {
                 let mut builder = breeder.builder(random, Some(body));
                 let child = |_| builder.breed(&first, &second, targets);
                 (0..size).filter_map(child).collect()
@@ -156,37 +154,5 @@ impl<'p> Searcher<'_, 'p> {
         let mut cases = self.offspring(objective, count - 1);
         cases.extend(self.parent(objective).as_deref().cloned());
         cases
-    }
-
-    /// Picks the calls whose values a swarm is to move, and scatters the swarm. `None` if there is nothing to move.
-    /// After a restart no member is at the closest values so far, which would draw it back to where it stalled.
-    pub async fn scatter(
-        &mut self,
-        objective: &Objective,
-        is_restart: bool,
-    ) -> SearchResult<Option<(Genome<'p>, Vec<Position>)>> {
-        let problem = self.state.problem;
-        let candidates = self.population(objective, POPULATION);
-        let cost = |trace: &_| problem.goals.cost(objective, trace);
-        let costs = self.evaluate(&candidates, Cost::WORST, cost).await?;
-        if self.state.has_met(objective) {
-            return Ok(None);
-        }
-        let ranked = candidates.iter().zip(costs);
-        let Some((best, _)) = ranked.min_by(|(_, a), (_, b)| a.order(*b)) else {
-            return Ok(None);
-        };
-        let genome = Genome::of(&problem.catalog, best, &mut self.random);
-        if genome.genes.is_empty() {
-            return Ok(None);
-        }
-        let mut positions = Vec::new();
-        if !is_restart {
-            positions.push(genome.origin());
-        }
-        self.build(Some(problem.goals.body_of(objective)), |builder| {
-            positions.resize_with(POPULATION, || genome.draw(&mut builder.supply));
-        });
-        Ok(Some((genome, positions)))
     }
 }

@@ -35,6 +35,12 @@ impl Problem {
         }
     }
 
+    /// Whether `op` calls the function that gives the state of a state chart.
+    pub fn gives_state(&self, op: OpId) -> bool {
+        let function = self.catalog[op].function;
+        self.observers.values().any(|&it| Some(it) == function)
+    }
+
     pub fn callee(&self, op: OpId) -> Option<BodyId> {
         self.callees[op.0 as usize]
     }

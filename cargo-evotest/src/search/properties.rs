@@ -2,14 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use evotest_runtime::protocol::Detail;
 use rand::seq::IndexedRandom;
 
 use super::archive::Archive;
 use super::breed::generate::Builder;
 use super::breed::text::spliced;
 use super::searcher::{SearchResult, Searcher};
-use crate::execute::executor::STEP_LIMIT;
 use crate::model::catalog::{Catalog, OpId};
 use crate::model::test_case::{Provenance, TestCase, Value};
 
@@ -52,15 +50,15 @@ pub async fn try_to_break(
             .collect()
     });
     cases.retain(|it| it.property(catalog) == Some(property) && !it.isolation.has_temp_dir());
-    searcher.run(&cases, Detail::Trace, STEP_LIMIT).await?;
+    searcher.trace(&cases).await?;
 
     let mut twins = Vec::new();
     if let Some(trials) = state.archive.borrow().properties.get(&property) {
-        let diagrams = trials.corpus.sample(&mut searcher.random, TWINNED_CASES);
-        twins.extend(diagrams.flat_map(|it| with_near_twins(catalog, it)));
+        let held = trials.corpus.sample(&mut searcher.random, TWINNED_CASES);
+        twins.extend(held.flat_map(|it| with_near_twins(catalog, it)));
     }
     if !twins.is_empty() {
-        searcher.run(&twins, Detail::Trace, STEP_LIMIT).await?;
+        searcher.trace(&twins).await?;
     }
     Ok(())
 }

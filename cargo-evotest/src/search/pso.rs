@@ -3,9 +3,8 @@
 use rand::RngExt;
 
 use super::genome::{Genome, Position};
+use super::restarts::Pursuit;
 use super::searcher::{SearchResult, Searcher};
-use super::settings::STALL_LIMIT;
-use crate::model::goals::fitness::Objective;
 use crate::model::test_case::TestCase;
 use crate::util::random::Random;
 
@@ -62,24 +61,14 @@ impl Particle {
     }
 }
 
-pub async fn pursue(
-    searcher: &mut Searcher<'_, '_>,
-    objective: &Objective,
-    generations: usize,
-) -> SearchResult<()> {
+pub async fn pursue(searcher: &mut Searcher<'_, '_>, mut pursuit: Pursuit) -> SearchResult<()> {
     let state = searcher.state;
+    let objective = &pursuit.objective.clone();
     let dominance = |trace: &_| state.problem.goals.dominance(objective, trace);
-    let mut generation = 0;
-    while generation < generations && !state.has_met(objective) {
-        let Some((genome, positions)) = searcher.scatter(objective, generation > 0).await? else {
-            break;
-        };
+    while let Some((genome, positions)) = pursuit.next_population(searcher).await? {
         let mut swarm: Vec<Particle> = positions.into_iter().map(Particle::at_rest).collect();
         let mut best = swarm[0].best.clone();
-        let mut stalled = 0;
-        while generation < generations && stalled < STALL_LIMIT && !state.has_met(objective) {
-            generation += 1;
-            stalled += 1;
+        while pursuit.next_generation(state) {
             let cases: Vec<TestCase> = swarm.iter().map(|it| genome.at(&it.position)).collect();
             let scores = searcher.evaluate(&cases, 0.0, dominance).await?;
             for (particle, &fitness) in swarm.iter_mut().zip(&scores) {
@@ -91,7 +80,7 @@ pub async fn pursue(
                 }
                 if fitness > best.fitness {
                     best = particle.best.clone();
-                    stalled = 0;
+                    pursuit.stalled = 0;
                 }
             }
             let greatest = scores.iter().copied().fold(f64::MIN_POSITIVE, f64::max);

@@ -80,6 +80,11 @@ impl<'s, 'p> Searcher<'s, 'p> {
         self.run_against(cases, detail, steps, &[]).await
     }
 
+    /// Runs test cases under the usual step limit, and gives the trace of each with its position.
+    pub async fn trace(&mut self, cases: &[TestCase]) -> SearchResult<Vec<(usize, Trace)>> {
+        self.run(cases, Detail::Trace, STEP_LIMIT).await
+    }
+
     /// The same, with `mutants` tried on each test case.
     pub async fn run_against(
         &mut self,
@@ -194,7 +199,7 @@ impl<'s, 'p> Searcher<'s, 'p> {
         fitness: impl Fn(&Trace) -> T,
     ) -> SearchResult<Vec<T>> {
         let mut results = vec![worst; cases.len()];
-        for (index, trace) in self.run(cases, Detail::Trace, STEP_LIMIT).await? {
+        for (index, trace) in self.trace(cases).await? {
             results[index] = fitness(&trace);
         }
         Ok(results)

@@ -91,7 +91,7 @@ impl<'p, 'e> State<'p, 'e> {
             .bodies
             .iter()
             .any(|it| !it.panic_sites.is_empty());
-        let has_open_panic_sites = has_panic_sites || problem.catalog.properties().next().is_some();
+        let has_possible_faults = has_panic_sites || problem.catalog.properties().next().is_some();
         let filter = match settings.redundancy {
             Redundancy::Exact => None,
             Redundancy::Neural => Some(RefCell::new(Filter::new(settings.seed))),
@@ -111,7 +111,7 @@ impl<'p, 'e> State<'p, 'e> {
             submitted: Cell::new(0),
             idle_batches: Cell::new(0),
             seeks_faults: Cell::new(false),
-            will_seek_faults: has_open_panic_sites
+            will_seek_faults: has_possible_faults
                 && settings.algorithm == Algorithm::Auto
                 && settings.without != Some(Method::FaultSearch),
             frontier: RefCell::default(),

@@ -2,14 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use evotest_runtime::model::{
-    Block, Body, BodyKind, ConditionTest, Decision, End, Outcome, Relation,
-};
+use evotest_runtime::model::{Body, ConditionTest, Relation};
 
 use super::breed::literal::Dictionary;
 use super::problem::Problem;
 use crate::model::catalog::Catalog;
 use crate::model::goals::ids::BodyId;
+use crate::model::goals::testing::{Statement, body};
 use crate::model::goals::{BodyScope, Criterion, Goals};
 
 impl Problem {
@@ -48,51 +47,15 @@ pub fn goals_of(bodies: Vec<Body>, criteria: &[Criterion]) -> Goals {
 /// A body of `count` statements `if a == b {}`. Its entry is point 0. The outcomes of the first
 /// `if` are 1 for true and 2 for false, those of the next are 3 and 4, and so on.
 pub fn body_of_ifs(name: &str, count: u32) -> Body {
-    let block = |end| Block {
-        accesses: Vec::new(),
-        lines: Vec::new(),
-        end,
-    };
-    let mut blocks = Vec::new();
-    let mut decisions = Vec::new();
-    for index in 0..count {
-        let condition = blocks.len() as u32;
-        let then = condition + 1;
-        let after = condition + 2;
-        blocks.push(block(End::Decide(index)));
-        blocks.push(block(End::Goto(after)));
-        let outcome = |block, holds: bool| Outcome {
-            block,
-            line: 1 + index,
-            label: format!("`a == b` is {holds}"),
-        };
-        decisions.push(Decision {
-            target: 1 + 2 * index,
-            test: ConditionTest::Relation(Relation::Equal),
-            block: condition,
-            branches: true,
-            outcomes: vec![outcome(then, true), outcome(after, false)],
-            uses: Vec::new(),
-            left: None,
-            right: None,
-            boundary: None,
-        });
+    let empty_if = Statement::If(Vec::new(), Vec::new());
+    let mut body = body(0, &vec![empty_if; count as usize]);
+    name.clone_into(&mut body.name);
+    body.line = 1;
+    for decision in &mut body.decisions {
+        decision.test = ConditionTest::Relation(Relation::Equal);
+        for (outcome, holds) in decision.outcomes.iter_mut().zip([true, false]) {
+            outcome.label = format!("`a == b` is {holds}");
+        }
     }
-    blocks.push(block(End::Exit));
-    Body {
-        site: 0,
-        occurrence: 0,
-        kind: BodyKind::Function,
-        name: name.to_owned(),
-        line: 1,
-        entry: 0,
-        blocks,
-        decisions,
-        shadows: Vec::new(),
-        variables: Vec::new(),
-        constants: Vec::new(),
-        mutants: Vec::new(),
-        compounds: Vec::new(),
-        panic_sites: Vec::new(),
-    }
+    body
 }

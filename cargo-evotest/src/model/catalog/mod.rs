@@ -91,6 +91,21 @@ impl Catalog {
         }
     }
 
+    /// The operations that take a slot of type `ty`.
+    pub fn consumers(&self, ty: TypeId) -> impl Iterator<Item = OpId> + Clone {
+        self[ty].consumers.iter().map(|&(op, _)| op)
+    }
+
+    /// The operation that unwraps a `ty` to a payload whose type `fits`.
+    pub fn unwrap_of(&self, ty: TypeId, fits: impl Fn(TypeId) -> bool) -> Option<OpId> {
+        self.consumers(ty)
+            .find(|&op| self[op].kind == Kind::Unwrap && fits(self[op].result))
+    }
+
+    pub fn takes_stub(&self, op: &Op) -> bool {
+        op.params.iter().any(|param| self[param.ty].is_stub)
+    }
+
     pub fn binary(&self) -> Option<&Binary> {
         self.environment.as_ref()?.binary.as_ref()
     }

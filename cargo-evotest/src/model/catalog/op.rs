@@ -133,6 +133,12 @@ impl Op {
         self.call.is_macro("format") && has_number(&self.call.operands[0])
     }
 
+    /// Whether both are the same call, perhaps with other types for its type parameters.
+    pub fn is_instance_like(&self, other: &Op) -> bool {
+        (self.function, self.kind, self.observer) == (other.function, other.kind, other.observer)
+            && self.name == other.name
+    }
+
     pub fn is_usable(&self) -> bool {
         self.cost < UNREACHABLE
     }

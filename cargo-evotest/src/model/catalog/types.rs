@@ -2,6 +2,7 @@
 
 use super::ids::{OpId, TypeId};
 use crate::model::syntax::{self, Expr};
+use crate::project::api::ty::FAILING_WRITER;
 use crate::project::api::{Home, Ty};
 
 #[derive(Clone)]
@@ -191,6 +192,10 @@ impl TypeEntry {
     /// Whether its values can be passed on.
     pub fn is_usable(&self) -> bool {
         self.spelling.is_some()
+    }
+
+    pub fn is_failing_writer(&self) -> bool {
+        self.ty.name() == FAILING_WRITER
     }
 
     pub fn is_unit(&self) -> bool {

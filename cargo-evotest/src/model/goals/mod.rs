@@ -11,7 +11,7 @@ mod plan;
 pub mod rows;
 mod target;
 #[cfg(test)]
-mod testing;
+pub mod testing;
 #[cfg(test)]
 mod tests;
 
@@ -186,6 +186,11 @@ impl Goals {
     /// The mutants that are goals, sorted.
     pub fn mutants(&self) -> impl Iterator<Item = TargetId> {
         self.goal_targets().filter(|&target| self.is_mutant(target))
+    }
+
+    pub fn mutants_among(&self, targets: &[TargetId]) -> Vec<TargetId> {
+        let targets = targets.iter().copied();
+        targets.filter(|&it| self.is_mutant(it)).collect()
     }
 
     /// The number of goals of every criterion together.

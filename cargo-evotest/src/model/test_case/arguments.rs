@@ -51,18 +51,15 @@ impl Draft<'_> {
         if lasting.whole && self.catalog[ty].is_temporary {
             return None;
         }
-        if let Value::Form(form, fields) = value {
-            let form = &self.catalog[ty].forms()[*form as usize];
-            if !form.can_build
+        if let Some(form) = value.form(self.catalog, ty)
+            && (!form.can_build
                 || form.is_sealed && value.slots() != 0
-                || form.is_borrow && matches!(fields[0], Value::Slot(_))
-            {
-                return None;
-            }
+                || form.is_borrow && matches!(value.children()[0], Value::Slot(_)))
+        {
+            return None;
         }
         let mut inherited = Loans::default();
-        for (index, child) in value.children().iter().enumerate() {
-            let ty = value.child_type(self.catalog, ty, index);
+        for (ty, child) in value.parts(self.catalog, ty) {
             inherited |= self.check(child, ty, lasting.of_part(), effects)?.all();
         }
         Some(Brought {

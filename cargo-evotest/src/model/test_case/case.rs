@@ -33,6 +33,14 @@ impl Statement {
     pub fn slots(&self) -> Slots {
         self.args.iter().fold(0, |slots, arg| slots | arg.slots())
     }
+
+    /// The first argument, if it is a slot.
+    pub fn receiver(&self) -> Option<usize> {
+        match self.args.first() {
+            Some(&Value::Slot(slot)) => Some(slot),
+            _ => None,
+        }
+    }
 }
 
 impl TestCase {
@@ -42,6 +50,11 @@ impl TestCase {
 
     pub fn args(&self) -> impl Iterator<Item = &Value> {
         self.statements.iter().flat_map(|statement| &statement.args)
+    }
+
+    /// Whether a later statement uses the result in `slot`.
+    pub fn keeps(&self, slot: usize) -> bool {
+        contains(self.kept, slot)
     }
 
     pub fn type_of(&self, catalog: &Catalog, slot: usize) -> TypeId {
@@ -118,9 +131,7 @@ impl TestCase {
     /// Its first `length` statements.
     pub fn prefix(&self, length: usize) -> TestCase {
         let statements = self.statements[..length.min(self.len())].to_vec();
-        let kept = statements
-            .iter()
-            .fold(0, |slots, statement| slots | statement.slots());
+        let kept = statements.iter().fold(0, |slots, it| slots | it.slots());
         let isolation = if length == 0 {
             Isolation::None
         } else {
@@ -178,7 +189,7 @@ impl TestCase {
                 dropped.put(out);
             }
             statement.op.0.put(out);
-            contains(self.kept, slot).put(out);
+            self.keeps(slot).put(out);
             for arg in &statement.args {
                 arg.encode(out);
             }

@@ -125,6 +125,13 @@ impl<'a> Draft<'a> {
 }
 
 impl TestCase {
+    /// The `chosen` statements, as far as they are valid without the others.
+    pub fn only(&self, catalog: &Catalog, chosen: Slots) -> TestCase {
+        let mut draft = Draft::new(catalog);
+        draft.copy_some(self, chosen);
+        draft.finish()
+    }
+
     /// Checks it again after its values have changed shape.
     pub fn rechecked(self, catalog: &Catalog) -> Option<TestCase> {
         Draft::of(catalog, self.statements).map(Draft::finish)

@@ -119,11 +119,7 @@ impl TestCase {
     }
 
     /// The same, followed by looks at the run of the binary with which it starts.
-    pub fn with_observations_at_run(
-        &self,
-        catalog: &Catalog,
-        observations: &[OpId],
-    ) -> Option<TestCase> {
+    pub fn with_run_observers(&self, catalog: &Catalog, observations: &[OpId]) -> Option<TestCase> {
         let mut draft = Draft::of(catalog, self.statements.get(..1)?.to_vec())?;
         for &observation in observations {
             draft.push(observation, vec![Value::Slot(0)])?;

@@ -1,8 +1,8 @@
 //! Follows borrows from the arguments of a statement to the values that may keep them.
-//! //!
-//! //! A callee can return a borrow, store it in an argument that it has by `&mut`, or store it in a
-//! //! cell: any place that several values can reach, such as a `RefCell` behind a `&` or an `Rc`.
-//! //! What goes into a cell is held by all of those values, whether they are arguments or not.
+//!
+//! A callee can return a borrow, store it in an argument that it has by `&mut`, or store it in a
+//! cell: any place that several values can reach, such as a `RefCell` behind a `&` or an `Rc`.
+//! What goes into a cell is held by all of those values, whether they are arguments or not.
 
 use super::draft::Draft;
 use super::loans::Loans;

@@ -4,7 +4,7 @@ use super::case::TestCase;
 use super::draft::Draft;
 use super::slots::{Slots, members};
 use super::value::Value;
-use crate::model::catalog::{Catalog, Kind, OpId};
+use crate::model::catalog::{Catalog, OpId};
 
 impl TestCase {
     /// The property that it ends in, if it has just that one.
@@ -62,9 +62,7 @@ impl TestCase {
         let params = &catalog[property].params;
         let fits = |ty| catalog[params[0].ty].source(ty).is_some();
         let ty = self.type_of(catalog, slot);
-        let mut consumers = catalog[ty].consumers.iter().map(|&(op, _)| op);
-        let unwrap =
-            consumers.find(|&op| catalog[op].kind == Kind::Unwrap && fits(catalog[op].result));
+        let unwrap = catalog.unwrap_of(ty, fits);
         if !fits(ty) && unwrap.is_none() {
             return None;
         }

@@ -122,6 +122,5 @@ pub fn has_large_number(case: &TestCase) -> bool {
             _ => value.children().iter().any(is_large),
         }
     }
-    let mut args = case.statements.iter().flat_map(|statement| &statement.args);
-    args.any(is_large)
+    case.args().any(is_large)
 }

@@ -35,12 +35,7 @@ pub fn random_cases(catalog: &Catalog, count: usize) -> Vec<TestCase> {
         let calls: Vec<_> = (0..length)
             .map(|_| *targets.choose(&mut random).unwrap())
             .collect();
-        let supply = Supply {
-            random: &mut random,
-            far: &dictionary,
-            near: &dictionary,
-            is_uniform: false,
-        };
+        let supply = Supply::new(&mut random, &dictionary);
         let mut builder = Builder::new(catalog, supply, &pool);
         for op in calls {
             builder.call(op, &[], 0);

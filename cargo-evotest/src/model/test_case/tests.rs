@@ -269,7 +269,7 @@ fn a_second_mutable_argument_may_keep_what_the_first_held() {
 }
 
 #[test]
-fn a_borrow_that_is_stored_through_a_mutable_observer_stays_in_the_owner() {
+fn a_borrow_that_is_stored_through_a_mutable_view_stays_in_the_owner() {
     let catalog = catalog();
     let mut draft = Draft::new(&catalog);
     let string = draft.string();
@@ -438,12 +438,7 @@ fn population(catalog: &Catalog, seed: u64, size: usize) -> Vec<TestCase> {
     let targets = catalog.targets();
     let mut cases: Vec<TestCase> = Vec::new();
     while cases.len() < size {
-        let supply = Supply {
-            random: &mut random,
-            far: &dictionary,
-            near: &dictionary,
-            is_uniform: false,
-        };
+        let supply = Supply::new(&mut random, &dictionary);
         let mut builder = Builder::new(catalog, supply, &pool);
         let [first, second] = [(); 2].map(|()| cases.get(builder.supply.below(cases.len())));
         let target = targets[builder.supply.below(targets.len())];

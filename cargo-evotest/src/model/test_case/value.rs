@@ -4,7 +4,8 @@ use evotest_runtime::protocol::{Observed, SLOT_TAG};
 use evotest_runtime::wire::{Wire, put_bytes};
 
 use super::slots::Slots;
-use crate::model::catalog::{Catalog, Shape, TypeId};
+use crate::model::catalog::{Catalog, Form, Shape, TypeId};
+use crate::model::syntax::Head;
 
 /// A whole float below this is read at a glance, as a two-digit integer is.
 const ROUND_FLOAT_LIMIT: f64 = 1e6;
@@ -56,6 +57,10 @@ impl Value {
             Value::Form(_, fields) => matches!(&fields[..], [only] if only.is_empty()),
             _ => false,
         }
+    }
+
+    pub fn is_number(&self) -> bool {
+        matches!(self, Value::Int(_) | Value::Float(_))
     }
 
     pub fn slots(&self) -> Slots {
@@ -115,6 +120,37 @@ impl Value {
         }
     }
 
+    /// Each child with its type, given that this value has the type `ty`.
+    pub fn parts<'v>(
+        &'v self,
+        catalog: &Catalog,
+        ty: TypeId,
+    ) -> impl Iterator<Item = (TypeId, &'v Value)> {
+        let children = self.children().iter().enumerate();
+        children.map(move |(index, child)| (self.child_type(catalog, ty, index), child))
+    }
+
+    /// The form of `ty` that this value has, if it is built from fields.
+    pub fn form<'c>(&self, catalog: &'c Catalog, ty: TypeId) -> Option<&'c Form> {
+        match self {
+            Value::Form(index, _) => Some(&catalog[ty].forms()[*index as usize]),
+            _ => None,
+        }
+    }
+
+    /// The name of child `index`, if this value is a struct literal.
+    pub fn field_name<'c>(
+        &self,
+        catalog: &'c Catalog,
+        ty: TypeId,
+        index: usize,
+    ) -> Option<&'c str> {
+        match &self.form(catalog, ty)?.literal.head {
+            Head::Struct { fields, .. } => fields.get(index).map(String::as_str),
+            _ => None,
+        }
+    }
+
     pub(super) fn node_mut(
         &mut self,
         catalog: &Catalog,
@@ -141,8 +177,8 @@ impl Value {
         nodes: &mut Vec<(TypeId, &'a Value)>,
     ) {
         nodes.push((ty, self));
-        for (index, child) in self.children().iter().enumerate() {
-            child.collect_nodes(catalog, self.child_type(catalog, ty, index), nodes);
+        for (ty, child) in self.parts(catalog, ty) {
+            child.collect_nodes(catalog, ty, nodes);
         }
     }
 

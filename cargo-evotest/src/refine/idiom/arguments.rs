@@ -1,7 +1,6 @@
 //! Finds arguments for another call among the values that went into an object.
 
 use crate::model::catalog::{Catalog, ListKind, Op, Shape, TypeId};
-use crate::model::syntax::Head;
 use crate::model::test_case::{TestCase, Value};
 
 /// How many values are tried for one parameter.
@@ -54,9 +53,9 @@ impl<'a> Ingredients<'a> {
                 value: value.clone(),
             });
         }
-        for (index, child) in value.children().iter().enumerate() {
-            let name = field_name(self.catalog, ty, value, index);
-            self.add(name, value.child_type(self.catalog, ty, index), child);
+        for (index, (part_type, part)) in value.parts(self.catalog, ty).enumerate() {
+            let name = value.field_name(self.catalog, ty, index);
+            self.add(name.unwrap_or_default(), part_type, part);
         }
     }
 
@@ -189,15 +188,6 @@ impl<'a> Ingredients<'a> {
     }
 }
 
-fn field_name<'c>(catalog: &'c Catalog, ty: TypeId, value: &Value, index: usize) -> &'c str {
-    if let Value::Form(form, _) = *value
-        && let Head::Struct { fields, .. } = &catalog[ty].forms()[form as usize].literal.head
-    {
-        return fields.get(index).map_or("", String::as_str);
-    }
-    ""
-}
-
 /// Whether all of a result could be read.
 pub fn is_known(value: &Value) -> bool {
     *value != Value::Unknown && value.children().iter().all(is_known)
@@ -237,12 +227,8 @@ pub fn converted(catalog: &Catalog, value: &Value, from: TypeId, to: TypeId) -> 
         (Value::Form(_, contents), _, Shape::List { .. } | Shape::Text | Shape::Bytes)
             if matches!(catalog[from].ty.std_name(), "Vec" | "String") =>
         {
-            converted(
-                catalog,
-                &contents[0],
-                value.child_type(catalog, from, 0),
-                to,
-            )
+            let from = value.child_type(catalog, from, 0);
+            converted(catalog, &contents[0], from, to)
         }
         (Value::Form(index, fields), Shape::Forms(own), Shape::Forms(forms))
             if catalog[from].ty.head == catalog[to].ty.head && own.len() == forms.len() =>

@@ -2,7 +2,7 @@
 
 use super::arguments::{Ingredients, converted};
 use super::edit::{Rewrite, redirect};
-use super::score::{gives_back_receiver, is_failing_writer};
+use super::score::gives_back_receiver;
 use crate::model::catalog::{Catalog, Kind, Op, OpId, Pass, SHUNNED};
 use crate::model::test_case::draft::Draft;
 use crate::model::test_case::{Statement, TestCase, Value, members};
@@ -18,14 +18,14 @@ pub fn replaced(catalog: &Catalog, case: &TestCase, subject: usize) -> Vec<TestC
     for (index, statement) in case.statements.iter().enumerate() {
         let own = &catalog[statement.op];
         let mut others = Vec::new();
-        if has_stub(catalog, own) {
+        if catalog.takes_stub(own) {
             let instances = instances(catalog, own);
-            others.extend(instances.filter(|&op| !has_stub(catalog, &catalog[op])));
+            others.extend(instances.filter(|&op| !catalog.takes_stub(&catalog[op])));
         }
         if own.setup_cost >= SHUNNED {
             others.extend(&catalog[own.result].producers);
         }
-        if index != subject && case.kept >> index & 1 == 0 {
+        if index != subject && !case.keeps(index) {
             others.extend(plainer_mutators(catalog, case, index));
         }
         let mut ingredients = Ingredients::new(catalog, case);
@@ -41,22 +41,15 @@ pub fn replaced(catalog: &Catalog, case: &TestCase, subject: usize) -> Vec<TestC
     candidates
 }
 
-fn has_stub(catalog: &Catalog, op: &Op) -> bool {
-    op.params.iter().any(|param| catalog[param.ty].is_stub)
-}
-
 /// The operations that differ from `op` only in their types, and `op` itself.
 fn instances<'a>(catalog: &'a Catalog, op: &'a Op) -> impl Iterator<Item = OpId> + 'a {
     catalog.op_ids().filter(move |&id| {
         let other = &catalog[id];
-        other.function == op.function
-            && other.kind == op.kind
-            && other.name == op.name
+        other.is_instance_like(op)
             && other.params.len() == op.params.len()
             && other.is_usable()
             // A flag of a format makes another call of the same function.
             && (!op.call.is_macro("format") || other.call == op.call)
-            && other.observer == op.observer
     })
 }
 
@@ -65,7 +58,7 @@ fn plainer_mutators(catalog: &Catalog, case: &TestCase, index: usize) -> Vec<OpI
     let Some(object) = members(case.changed_by(catalog, index)).next() else {
         return Vec::new();
     };
-    let ty = catalog[case.statements[object].op].result;
+    let ty = case.type_of(catalog, object);
     let to_beat = catalog[case.statements[index].op].setup_cost;
     let mut mutators = Vec::new();
     for &(id, position) in &catalog[ty].consumers {
@@ -91,7 +84,7 @@ pub fn with_builder_steps(catalog: &Catalog, case: &TestCase) -> Vec<TestCase> {
         else {
             return None;
         };
-        let ty = catalog[case.statements[*object].op].result;
+        let ty = case.type_of(catalog, *object);
         let suffix = format!("_{}", assignment.name);
         let step = catalog[ty].producers.iter().find(|&&op| {
             let op = &catalog[op];
@@ -120,9 +113,7 @@ pub fn with_builder_steps(catalog: &Catalog, case: &TestCase) -> Vec<TestCase> {
 pub fn unchained(catalog: &Catalog, case: &TestCase) -> Vec<TestCase> {
     let unchain = |slot: usize| {
         let statement = &case.statements[slot];
-        let &Value::Slot(builder) = statement.args.first()? else {
-            return None;
-        };
+        let builder = statement.receiver()?;
         if !gives_back_receiver(catalog, &catalog[statement.op]) {
             return None;
         }
@@ -160,7 +151,7 @@ pub fn with_plain_sinks(catalog: &Catalog, case: &TestCase) -> Option<TestCase> 
     let mut changed = case.clone();
     for sink in members(case.sinks(catalog)) {
         let statement = &mut changed.statements[sink];
-        if is_failing_writer(catalog, catalog[statement.op].result) {
+        if catalog[catalog[statement.op].result].is_failing_writer() {
             statement.op = catalog.op_ids().find(is_buffer)?;
             statement.args = vec![Value::Form(0, vec![Value::Text(Vec::new())])];
         }
@@ -171,9 +162,7 @@ pub fn with_plain_sinks(catalog: &Catalog, case: &TestCase) -> Option<TestCase> 
 /// The test case without the statement of `slot`, if that is a step of a builder.
 pub fn without_option(catalog: &Catalog, case: &TestCase, slot: usize) -> Option<TestCase> {
     let statement = &case.statements[slot];
-    let &Value::Slot(builder) = statement.args.first()? else {
-        return None;
-    };
+    let builder = statement.receiver()?;
     if !catalog[statement.op].is_builder_step() {
         return None;
     }

@@ -42,7 +42,7 @@ pub fn constructors(catalog: &Catalog, ty: TypeId) -> Vec<Constructor> {
 pub fn makes_blank(catalog: &Catalog, statement: &Statement, ty: TypeId) -> bool {
     // A number is the contents of most objects. Of a collection it is the size, and what comes with
     // that is raw storage.
-    let has_number = statement.args.iter().any(is_number);
+    let has_number = statement.args.iter().any(Value::is_number);
     let has_contents = !has_number && !statement.args.iter().all(Value::is_empty);
     if catalog[statement.op].function.is_none() || has_contents {
         return false;
@@ -58,8 +58,4 @@ pub fn makes_blank(catalog: &Catalog, statement: &Statement, ty: TypeId) -> bool
             _ => false,
         }
     })
-}
-
-fn is_number(value: &Value) -> bool {
-    matches!(value, Value::Int(_) | Value::Float(_))
 }

@@ -40,9 +40,7 @@ pub fn rebuild(
     goals: &[TargetId],
     job: Job<'_>,
 ) -> Result<TestCase> {
-    let problem = runner.problem;
-    let mut mutants = goals.to_vec();
-    mutants.retain(|&goal| problem.goals.is_mutant(goal));
+    let mutants = runner.problem.goals.mutants_among(goals);
     let mut tried = Vec::new();
     let mut untried = candidates(runner, &case, goals, &tried)?;
     if untried.is_empty() {

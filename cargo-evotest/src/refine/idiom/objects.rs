@@ -36,7 +36,7 @@ pub fn rebuilt(runner: &Runner<'_>, case: &TestCase, subject: usize) -> Result<V
 fn leading_mutators(catalog: &Catalog, case: &TestCase, slot: usize, subject: usize) -> Slots {
     let users = (slot..subject).filter(|&it| case.statements[it].slots() >> slot & 1 == 1);
     users
-        .take_while(|&it| case.changed_by(catalog, it) == 1 << slot && case.kept >> it & 1 == 0)
+        .take_while(|&it| case.changed_by(catalog, it) == 1 << slot && !case.keeps(it))
         .fold(0, |all, it| all | 1 << it)
 }
 
@@ -48,7 +48,9 @@ fn with_named_literals(catalog: &Catalog, case: &TestCase) -> Vec<(TestCase, usi
         if of_literal(catalog, ty, literal) == 0 {
             return None;
         }
-        let is_borrow = |&(ty, value): &(TypeId, &Value)| matches!(*value, Value::Form(form, _) if catalog[ty].forms()[form as usize].is_borrow);
+        let is_borrow = |&(ty, value): &(TypeId, &Value)| {
+            value.form(catalog, ty).is_some_and(|it| it.is_borrow)
+        };
         let is_borrowed = node > 0 && is_borrow(&nodes[node - 1]);
         let user = (0..case.len()).find(|&it| case.prefix(it + 1).node_count() > node)?;
         let slot = Value::Slot(case.len());
@@ -151,7 +153,7 @@ fn whole_value(catalog: &Catalog, ty: TypeId, shown: &[(TypeId, Value)]) -> Opti
 /// What the object in `slot` shows at the end of a test case: its text, its items, and its parts.
 fn shown(runner: &Runner<'_>, case: &TestCase, slot: usize) -> Result<Vec<(TypeId, Value)>> {
     let catalog = &runner.problem.catalog;
-    let ty = catalog[case.statements[slot].op].result;
+    let ty = case.type_of(catalog, slot);
     let mut observers = Vec::new();
     for (observer, op) in observers_of(catalog, ty) {
         if catalog.is_readable(catalog[op].result, 0) {
@@ -181,25 +183,17 @@ fn shown(runner: &Runner<'_>, case: &TestCase, slot: usize) -> Result<Vec<(TypeI
         return Ok(Vec::new());
     }
     let mut shown = Vec::new();
-    for mut report in runner
-        .run([values_batch(&observations, 0)])?
-        .into_iter()
-        .flatten()
-    {
-        let observation = observations[report.case as usize]
-            .statements
-            .get(case.len());
+    for mut report in runner.run([values_batch(&observations, 0)])?.concat() {
+        let statements = &observations[report.case as usize].statements;
+        let observer = statements.get(case.len()).map(|it| it.op);
         if matches!(report.ending, Ending::OutOfMemory | Ending::HitStepLimit)
             && report.statement as usize >= case.len()
         {
-            runner
-                .endless
-                .borrow_mut()
-                .extend(observation.map(|it| it.op));
+            runner.endless.borrow_mut().extend(observer);
         }
         if report.ending == Ending::Returned
             && let Some(result) = report.results.pop()
-            && let Some(last) = observations[report.case as usize].statements.last()
+            && let Some(last) = statements.last()
         {
             shown.push((catalog[last.op].result, result.value.into()));
         }

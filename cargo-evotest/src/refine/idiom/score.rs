@@ -4,7 +4,6 @@ use super::constructors::makes_blank;
 use crate::model::catalog::{Catalog, Form, Kind, ListKind, Op, Pass, Shape, TypeId};
 use crate::model::syntax::Head;
 use crate::model::test_case::{Statement, TestCase, Value, members};
-use crate::project::api::ty::FAILING_WRITER;
 
 /// What any call costs, beside its oddness.
 const CALL: u32 = 2;
@@ -50,7 +49,7 @@ pub fn score(catalog: &Catalog, case: &TestCase) -> Score {
         if is_blank_object(catalog, case, slot) {
             setup_cost += BLANK_OBJECT;
         }
-        if case.kept >> slot & 1 == 1 && gives_back_receiver(catalog, op) {
+        if case.keeps(slot) && gives_back_receiver(catalog, op) {
             setup_cost += BLEMISH;
         }
     }
@@ -75,9 +74,9 @@ fn is_blank_object(catalog: &Catalog, case: &TestCase, slot: usize) -> bool {
 }
 
 fn of_op(catalog: &Catalog, op: &Op) -> u32 {
-    let has_stub = op.params.iter().any(|it| catalog[it.ty].is_stub);
+    let has_stub = catalog.takes_stub(op);
     let own = match op.kind {
-        Kind::Let if is_failing_writer(catalog, op.result) => STUB,
+        Kind::Let if catalog[op.result].is_failing_writer() => STUB,
         Kind::Let | Kind::Unwrap => PLUMBING,
         _ if op.function.is_none() => FIELD_ACCESS,
         _ => CALL + op.setup_cost,
@@ -85,20 +84,13 @@ fn of_op(catalog: &Catalog, op: &Op) -> u32 {
     if has_stub { own + STUB } else { own }
 }
 
-pub fn is_failing_writer(catalog: &Catalog, ty: TypeId) -> bool {
-    catalog[ty].ty.name() == FAILING_WRITER
-}
-
 /// That of a value without its parts.
 pub fn of_literal(catalog: &Catalog, ty: TypeId, value: &Value) -> u32 {
-    let Value::Form(index, fields) = value else {
-        return 0;
-    };
-    let form = &catalog[ty].forms()[*index as usize];
-    if catalog[ty].is_custom && is_long_literal(form) {
-        STRUCT_LITERAL + FIELD * fields.len() as u32
-    } else {
-        0
+    match value.form(catalog, ty) {
+        Some(form) if catalog[ty].is_custom && is_long_literal(form) => {
+            STRUCT_LITERAL + FIELD * value.children().len() as u32
+        }
+        _ => 0,
     }
 }
 
@@ -120,7 +112,7 @@ pub fn repeated_object(catalog: &Catalog, case: &TestCase, statement: &Statement
     let args = &statement.args;
     (1..args.len()).find(|&position| match args[position] {
         Value::Slot(slot) => {
-            let ty = catalog[case.statements[slot].op].result;
+            let ty = case.type_of(catalog, slot);
             catalog[ty].is_custom && args[..position].contains(&args[position])
         }
         _ => false,

@@ -45,7 +45,7 @@ fn rebuilt(problem: &Problem, calls: Calls<'_>, job: impl Fn(&TestCase) -> bool)
     rebuild(&runner, case, &[], &|case, _| job(case)).unwrap()
 }
 
-fn borrowed_target() -> Value {
+fn borrowed_point() -> Value {
     Form(0, vec![Form(0, vec![Int(3), Int(4)])])
 }
 
@@ -54,7 +54,7 @@ fn a_constructor_takes_the_fields_of_a_literal_by_name() {
     let problem = problem_of(TARGET);
     let expected: Calls<'_> = &[("point_new", &[Int(4), Int(3)]), ("norm", &[Slot(0)])];
     assert_eq!(
-        rebuilt(&problem, &[("norm", &[borrowed_target()])], |_| true),
+        rebuilt(&problem, &[("norm", &[borrowed_point()])], |_| true),
         case_of(&problem.catalog, expected)
     );
 }
@@ -62,7 +62,7 @@ fn a_constructor_takes_the_fields_of_a_literal_by_name() {
 #[test]
 fn a_literal_stays_if_nothing_else_does_the_job() {
     let problem = problem_of(TARGET);
-    let calls: Calls<'_> = &[("norm", &[borrowed_target()])];
+    let calls: Calls<'_> = &[("norm", &[borrowed_point()])];
     assert_eq!(
         rebuilt(&problem, calls, |case| case.len() == 1),
         case_of(&problem.catalog, calls)
@@ -78,7 +78,7 @@ fn an_object_is_parsed_from_what_it_prints() {
             fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {{ Ok(()) }}
         }}"
     ));
-    let case = rebuilt(&problem, &[("norm", &[borrowed_target()])], |_| true);
+    let case = rebuilt(&problem, &[("norm", &[borrowed_point()])], |_| true);
     let first = &case.statements[0];
     assert_eq!(first.op, problem.catalog.op_named("point_parse"));
     assert_eq!(first.args, [Text(PRINTED.into())]);

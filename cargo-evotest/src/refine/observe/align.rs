@@ -11,6 +11,7 @@ use super::observer::Observer;
 use super::ranking::{observers, shows_whole};
 use crate::model::catalog::{Catalog, OpId, TypeId};
 use crate::model::test_case::Value;
+use crate::model::test_case::draft::Draft;
 use crate::refine::runner::Runner;
 use crate::refine::stability;
 use crate::refine::test::{Seen, Test};
@@ -34,7 +35,7 @@ struct Member {
     start: usize,
 }
 
-pub fn share_observations(runner: &Runner<'_>, tests: &mut [Test]) -> Result<()> {
+fn share_observations(runner: &Runner<'_>, tests: &mut [Test]) -> Result<()> {
     let catalog = &runner.problem.catalog;
     let mut groups: BTreeMap<(Vec<OpId>, Vec<u32>), Vec<Member>> = BTreeMap::new();
     for (index, test) in tests.iter().enumerate() {
@@ -154,16 +155,11 @@ fn with_observations(
         return Ok(None);
     }
 
+    let Some(draft) = Draft::of(catalog, case.statements[..member.start].to_vec()) else {
+        return Ok(None);
+    };
     let mut observer = Observer::new(runner);
-    for statement in &case.statements[..member.start] {
-        if observer
-            .draft
-            .push(statement.op, statement.args.clone())
-            .is_none()
-        {
-            return Ok(None);
-        }
-    }
+    observer.draft = draft;
     for observation in observations {
         let Value::Slot(slot) = case.statements[test.subject].args[observation.argument] else {
             return Ok(None);

@@ -17,7 +17,7 @@ const VARIABLE_LIMIT: usize = 3;
 /// The test of a run of the binary: its exit code, and whatever it has printed or changed.
 pub fn of_run(runner: &Runner<'_>, binary: &Binary, case: &TestCase) -> Result<Option<Test>> {
     let catalog = &runner.problem.catalog;
-    let run = |observations: &[_]| match case.with_observations_at_run(catalog, observations) {
+    let run = |observations: &[_]| match case.with_run_observers(catalog, observations) {
         Some(watched) => Ok(runner.returned_values(&watched)?.map(|it| (watched, it))),
         None => anyhow::Ok(None),
     };
@@ -70,7 +70,7 @@ fn has_changed(case: &TestCase, listing: &Value) -> bool {
 }
 
 /// Adds looks at the files and the variables that `case` has changed. `report` is of its run.
-pub fn observation(
+pub fn observe(
     runner: &Runner<'_>,
     observer: &mut Observer<'_>,
     case: &TestCase,
@@ -82,11 +82,10 @@ pub fn observation(
     };
     let mut observations = Vec::new();
     for touch in &report.touches {
-        match touch {
-            Touch::NewVariable(name) if is_free_variable(name) => {
-                observations.push((environment.variable, vec![environment::text(name)]));
-            }
-            _ => {}
+        if let Touch::NewVariable(name) = touch
+            && is_free_variable(name)
+        {
+            observations.push((environment.variable, vec![environment::text(name)]));
         }
     }
     observations.truncate(VARIABLE_LIMIT);
@@ -100,8 +99,7 @@ pub fn observation(
     for (op, args) in observations {
         let mut draft = observer.draft.clone();
         draft.push(op, args);
-        let report = runner.returned_values(&draft.clone().finish())?;
-        let seen = report.and_then(|it| Seen::all_of(&it).pop());
+        let seen = runner.results(&draft.clone().finish())?.pop();
         if seen.is_some_and(|it| op != environment.files || has_changed(case, &it.value)) {
             observer.draft = draft;
         }

@@ -99,7 +99,7 @@ fn observe_in(
         }
         let slot = observer.draft.copy(statement, &moved_to);
         moved_to.push(slot);
-        let Some(slot) = slot.filter(|_| case.kept >> index & 1 == 0) else {
+        let Some(slot) = slot.filter(|_| !case.keeps(index)) else {
             continue;
         };
         let receiver = chained_receiver(catalog, statement)
@@ -108,7 +108,7 @@ fn observe_in(
         if let Some(receiver) = receiver.and_then(|it| moved_to[it]) {
             // A step that borrows its object is followed by a look at that, below.
             if case.changed_by(catalog, index) == 0 {
-                observer.observation_at_changes(slot, &before.of(receiver, statement.op), false)?;
+                observer.observe_changes(slot, &before.of(receiver, statement.op), false)?;
                 shows_result = true;
             }
         } else if catalog[statement.op].kind == Kind::Enter {
@@ -120,7 +120,7 @@ fn observe_in(
         }
     }
 
-    let result_type = catalog[case.statements[subject].op].result;
+    let result_type = case.type_of(catalog, subject);
     let has_failed = is_variant(catalog, result_type, &results[subject].value, "err");
     // Objects that were only prepared for the subject count if nothing else shows what it did.
     let changers = match scope {
@@ -138,10 +138,10 @@ fn observe_in(
             continue;
         }
         if scope == Scope::All || object >= subject {
-            observer.observation(slot, 0, true)?;
+            observer.observe(slot, 0, true)?;
         } else if !has_failed {
             let before = before.of(slot, case.statements[subject].op);
-            observer.observation_at_changes(slot, &before, shows_result)?;
+            observer.observe_changes(slot, &before, shows_result)?;
         }
     }
 
@@ -149,11 +149,11 @@ fn observe_in(
         if let Some(slot) = moved_to[sink]
             && !is_shown_whole(catalog, case, subject, sink)
         {
-            observer.observation_at_sink(slot)?;
+            observer.observe_sink(slot)?;
         }
     }
 
-    environment::observation(runner, &mut observer, case, &plain_report)?;
+    environment::observe(runner, &mut observer, case, &plain_report)?;
     let observed = observer.draft.finish();
     let report = runner.returned_values(&observed)?;
     let test = match (report, moved_to[subject]) {
@@ -168,9 +168,7 @@ fn observe_in(
 /// The slot whose object a statement gives back, as a builder's step does.
 fn chained_receiver(catalog: &Catalog, statement: &Statement) -> Option<usize> {
     let op = &catalog[statement.op];
-    let Some(&Value::Slot(slot)) = statement.args.first() else {
-        return None;
-    };
+    let slot = statement.receiver()?;
     let receiver = &op.params[0];
     let is_chained = receiver.name == "self" && receiver.ty == op.result;
     (is_chained && catalog[op.result].is_custom).then_some(slot)
@@ -200,9 +198,8 @@ fn asserted_setup(catalog: &Catalog, test: &Test) -> Slots {
     let mut slots = 0;
     for (index, statement) in case.statements[..test.subject].iter().enumerate() {
         let op = &catalog[statement.op];
-        let prepares = case.kept >> index & 1 == 1
-            || case.changed_by(catalog, index) != 0
-            || op.kind == Kind::Unwrap;
+        let prepares =
+            case.keeps(index) || case.changed_by(catalog, index) != 0 || op.kind == Kind::Unwrap;
         let has_failed = is_variant(catalog, op.result, &test.results[index].value, "err");
         // Without the items that it has given, a reader cannot tell where an iterator stands.
         let advances = op.call.is_method("next") || op.call.is_method("next_back");
@@ -245,11 +242,6 @@ fn is_shown_whole(catalog: &Catalog, case: &TestCase, subject: usize, slot: usiz
 /// Whether all that follows the subject only shows values. A look at a chart's state does more.
 pub(super) fn ends_in_observations(problem: &Problem, case: &TestCase, subject: usize) -> bool {
     case.statements[subject + 1..].iter().all(|statement| {
-        let op = &problem.catalog[statement.op];
-        let is_state_check = problem
-            .observers
-            .values()
-            .any(|&it| op.function == Some(it));
-        op.observer.is_some() && !is_state_check
+        problem.catalog[statement.op].observer.is_some() && !problem.gives_state(statement.op)
     })
 }

@@ -76,8 +76,7 @@ fn without_message(runner: &Runner<'_>, test: &Test, keeper: &Test) -> Result<Op
     let met: BTreeSet<TargetId> = keeper.coverage_set.targets.iter().copied().collect();
     let mut needed = test.coverage_set.targets.clone();
     needed.retain(|target| !met.contains(target));
-    let mut mutants = needed.clone();
-    mutants.retain(|&target| problem.goals.is_mutant(target));
+    let mut mutants = problem.goals.mutants_among(&needed);
     mutants.sort();
     let report = runner.trace_one(&short.as_asserted(&problem.catalog), &mutants)?;
     let does_job = report.is_some_and(|report| reaches_all(&report, &needed));

@@ -5,13 +5,12 @@ use anyhow::Result;
 use super::ranking::{
     is_field, is_identity, is_iterator, is_length, is_predicate, namesake, observers,
 };
-use crate::model::catalog::{Catalog, Kind, ObserverKind, OpId, TypeId, WRITTEN_TEXT};
+use crate::model::catalog::{Catalog, ObserverKind, OpId, TypeId, WRITTEN_TEXT};
 use crate::model::test_case::Value;
 use crate::model::test_case::draft::Draft;
 use crate::project::api::Ty;
 use crate::refine::check::{Check, is_variant};
 use crate::refine::runner::Runner;
-use crate::refine::test::Seen;
 
 /// How many steps a look may take, as in `.unwrap().iter().collect()`.
 const DEPTH_LIMIT: usize = 4;
@@ -69,10 +68,7 @@ impl<'a> Observer<'a> {
             return;
         }
         let payload = value.child_type(catalog, ty, 0);
-        let mut consumers = catalog[ty].consumers.iter().map(|&(op, _)| op);
-        let unwraps =
-            |&op: &OpId| catalog[op].kind == Kind::Unwrap && catalog[op].result == payload;
-        if let Some(op) = consumers.find(unwraps) {
+        if let Some(op) = catalog.unwrap_of(ty, |it| it == payload) {
             self.draft.push(op, vec![Value::Slot(slot)]);
         }
     }
@@ -82,7 +78,7 @@ impl<'a> Observer<'a> {
         let ty = self.draft.type_of(slot);
         let is_plain = Check::is_whole(self.catalog, ty, value)
             && !is_better_unwrapped(self.catalog, ty, value);
-        if depth < DEPTH_LIMIT && !is_plain && self.observation(slot, depth, false)? {
+        if depth < DEPTH_LIMIT && !is_plain && self.observe(slot, depth, false)? {
             return Ok(true);
         }
         self.shown.push(value.clone());
@@ -90,7 +86,7 @@ impl<'a> Observer<'a> {
     }
 
     /// Adds the best view of a slot that works, or else a few of its parts. True if there was any.
-    pub fn observation(&mut self, slot: usize, depth: usize, has_changed: bool) -> Result<bool> {
+    pub fn observe(&mut self, slot: usize, depth: usize, has_changed: bool) -> Result<bool> {
         let observers = observers(self.catalog, self.draft.type_of(slot), has_changed);
         let mut parts = 0;
         for &(observer, op) in &observers {
@@ -129,7 +125,7 @@ impl<'a> Observer<'a> {
     }
 
     /// Adds a look at what has been written to a variable: as text, if it is that.
-    pub fn observation_at_sink(&mut self, slot: usize) -> Result<()> {
+    pub fn observe_sink(&mut self, slot: usize) -> Result<()> {
         let observers = observers(self.catalog, self.draft.type_of(slot), true);
         let is_text = |shown: &[Value]| match shown.first().map(Value::children) {
             Some([Value::Text(text)]) => String::from_utf8_lossy(text)
@@ -146,7 +142,7 @@ impl<'a> Observer<'a> {
         {
             self.add(slot, observer, op)?;
         } else {
-            self.observation(slot, 0, true)?;
+            self.observe(slot, 0, true)?;
         }
         Ok(())
     }
@@ -178,7 +174,7 @@ impl<'a> Observer<'a> {
 
     /// Adds the views of an object that give something else now than they did `before`. If there is
     /// none, and the call's result says nothing either, the test shows that the object is as it was.
-    pub fn observation_at_changes(
+    pub fn observe_changes(
         &mut self,
         slot: usize,
         before: &Before<'_, '_>,
@@ -229,7 +225,7 @@ impl<'a> Observer<'a> {
         {
             return Ok(());
         }
-        self.observation(slot, 0, true)?;
+        self.observe(slot, 0, true)?;
         Ok(())
     }
 
@@ -279,8 +275,7 @@ impl<'a> Observer<'a> {
         if self.draft.home() != home {
             return Ok(false);
         }
-        let report = self.runner.returned_values(&self.draft.clone().finish())?;
-        let Some(seen) = report.and_then(|report| Seen::all_of(&report).pop()) else {
+        let Some(seen) = self.runner.results(&self.draft.clone().finish())?.pop() else {
             return Ok(false);
         };
         let op = &self.catalog[id];

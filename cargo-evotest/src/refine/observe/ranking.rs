@@ -156,7 +156,7 @@ pub fn gives_items(catalog: &Catalog, op: &Op) -> bool {
 }
 
 pub fn is_iterator(catalog: &Catalog, ty: TypeId) -> bool {
-    catalog[ty].consumers.iter().any(|&(id, _)| {
+    catalog.consumers(ty).any(|id| {
         let op = &catalog[id];
         op.kind == Kind::Plumbing && method(op) == "collect"
     })

@@ -21,27 +21,19 @@ mod values;
 use anyhow::Result;
 use evotest_runtime::protocol::Report;
 
-use super::runner::{BATCH_STEPS, Runner};
-use crate::execute::executor::STEP_LIMIT;
+use super::candidates::{CandidateRunner, Limits, batch_length};
+use super::runner::Runner;
 use crate::model::catalog::Catalog;
 use crate::model::goals::TargetId;
 use crate::model::test_case::TestCase;
 pub use statements::fewer_statements;
 
-/// The most cases that are spent on one test case, so that no test holds up the suite.
-const CASE_LIMIT: usize = 2500;
-
-/// The same in fuel, for a test case whose cases are slow.
-const TOTAL_STEP_LIMIT: u64 = 6_000_000;
-
-/// A case that ends its worker counts as this many more: it is slow, though it reports no fuel.
-const CASES_PER_CRASH: usize = 100;
-
-/// Candidates are run this many at a time.
-const CASES_AT_ONCE: usize = 12;
-
-/// A candidate may use this many times the fuel of the first run, since simpler can be slower.
-const STEP_MARGIN: u64 = 2;
+const LIMITS: Limits = Limits {
+    runs: 2500,
+    steps: 6_000_000,
+    runs_per_crash: 100,
+    at_once: 12,
+};
 
 /// Whether a test case, given the report of its run, is still worth keeping.
 pub type Job<'a> = &'a dyn Fn(&TestCase, &Report) -> bool;
@@ -51,15 +43,12 @@ pub struct Shrinker<'a> {
     runner: &'a Runner<'a>,
     catalog: &'a Catalog,
     job: Job<'a>,
-    mutants: &'a [TargetId],
+    candidates: CandidateRunner<'a>,
     /// The simplest so far.
     case: TestCase,
     /// Whether a candidate may read the clock, or make a random object.
     may_vary: bool,
-    steps_per_case: u64,
     batch_length: usize,
-    cases_spent: usize,
-    steps_spent: u64,
 }
 
 /// `mutants` are those that the job asks about. A test case that does not do the job is left alone.
@@ -105,13 +94,10 @@ impl<'a> Shrinker<'a> {
             runner,
             catalog: &runner.problem.catalog,
             job,
-            mutants,
+            candidates: CandidateRunner::new(runner, mutants, LIMITS, &first),
             case: case.clone(),
             may_vary: runner.may_vary(case, &first),
-            steps_per_case: STEP_LIMIT.max(first.steps * STEP_MARGIN),
-            batch_length: BATCH_STEPS.div_ceil(steps_with_mutants) as usize,
-            cases_spent: 0,
-            steps_spent: 0,
+            batch_length: batch_length(steps_with_mutants),
         }))
     }
 
@@ -158,13 +144,14 @@ impl<'a> Shrinker<'a> {
         let mut candidates = candidates
             .into_iter()
             .filter(|candidate| candidate.calls_target(catalog));
-        let at_once = CASES_AT_ONCE.min(self.case.isolation.cost().max_candidates_at_once);
-        while self.cases_spent < CASE_LIMIT && self.steps_spent < TOTAL_STEP_LIMIT {
+        let at_once = self.candidates.at_once(&self.case);
+        while !self.candidates.is_spent() {
             let mut some: Vec<TestCase> = candidates.by_ref().take(at_once).collect();
             if some.is_empty() {
                 break;
             }
-            let reports = self.run(&some)?;
+            let reports = self.candidates.trace(&some, self.batch_length)?;
+            self.candidates.charge_crashes(&reports);
             let found = reports
                 .iter()
                 .find(|report| self.accepts(&some[report.case as usize], report));
@@ -174,28 +161,6 @@ impl<'a> Shrinker<'a> {
             }
         }
         Ok(false)
-    }
-
-    /// Runs candidates, and counts what they cost.
-    fn run(&mut self, candidates: &[TestCase]) -> Result<Vec<Report>> {
-        let outcome = self.runner.trace_in_batches(
-            candidates,
-            self.batch_length,
-            self.steps_per_case,
-            self.mutants,
-        )?;
-        let crashes = outcome
-            .reports
-            .iter()
-            .filter(|report| report.hits.is_empty() && !report.ending.is_clean())
-            .count();
-        self.cases_spent += candidates
-            .iter()
-            .map(|it| it.isolation.cost().runs)
-            .sum::<usize>()
-            + CASES_PER_CRASH * crashes;
-        self.steps_spent += outcome.steps;
-        Ok(outcome.reports)
     }
 
     fn accepts(&self, candidate: &TestCase, report: &Report) -> bool {

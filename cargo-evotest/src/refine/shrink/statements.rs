@@ -20,20 +20,20 @@ pub fn fewer_statements(catalog: &Catalog, case: &TestCase) -> Vec<TestCase> {
     let length = case.len();
     let mut candidates = Vec::new();
     for slot in 0..length {
-        candidates.push(only(catalog, case, case.history(catalog, slot)));
+        candidates.push(case.only(catalog, case.history(catalog, slot)));
     }
     for slot in (0..length).rev() {
-        candidates.push(only(catalog, case, !(1 << slot)));
+        candidates.push(case.only(catalog, !(1 << slot)));
     }
     for run_length in 2..=RUN_LIMIT.min(length.saturating_sub(2)) {
         let run: Slots = (1 << run_length) - 1;
         for start in 1..length - run_length {
-            candidates.push(only(catalog, case, !(run << start)));
+            candidates.push(case.only(catalog, !(run << start)));
         }
     }
     for slot in members(case.kept) {
-        for stub in stubs(catalog, case, slot) {
-            candidates.extend(without(catalog, case, slot, &stub));
+        for replacement in replacements(catalog, case, slot) {
+            candidates.extend(without(catalog, case, slot, &replacement));
         }
     }
     candidates.retain(|candidate| candidate.len() < length);
@@ -42,52 +42,50 @@ pub fn fewer_statements(catalog: &Catalog, case: &TestCase) -> Vec<TestCase> {
     candidates
 }
 
-/// The `chosen` statements, as far as they are valid without the others.
-fn only(catalog: &Catalog, case: &TestCase, chosen: Slots) -> TestCase {
-    let mut draft = Draft::new(catalog);
-    draft.copy_some(case, chosen);
-    draft.finish()
-}
-
 /// What might be used in place of a slot: an earlier one of its type, the object that it was made
 /// from, or the literal that it was given.
-fn stubs(catalog: &Catalog, case: &TestCase, slot: usize) -> Vec<Value> {
+fn replacements(catalog: &Catalog, case: &TestCase, slot: usize) -> Vec<Value> {
     let statement = &case.statements[slot];
     let op = &catalog[statement.op];
-    let mut stubs: Vec<Value> = (0..slot)
+    let mut replacements: Vec<Value> = (0..slot)
         .rev()
-        .filter(|&other| catalog[case.statements[other].op].result == op.result)
+        .filter(|&other| case.type_of(catalog, other) == op.result)
         .map(Value::Slot)
         .collect();
     if op.kind == Kind::Let {
-        stubs.extend(statement.args.first().cloned());
+        replacements.extend(statement.args.first().cloned());
     } else {
-        stubs.extend(members(statement.slots()).map(Value::Slot));
+        replacements.extend(members(statement.slots()).map(Value::Slot));
     }
-    stubs
+    replacements
 }
 
-/// The test case with `stub` wherever it used `slot`, and without the statement of that slot.
-fn without(catalog: &Catalog, case: &TestCase, slot: usize, stub: &Value) -> Option<TestCase> {
-    let slot_type = catalog[case.statements[slot].op].result;
+/// The test case with `replacement` wherever it used `slot`, and without the statement of that slot.
+fn without(
+    catalog: &Catalog,
+    case: &TestCase,
+    slot: usize,
+    replacement: &Value,
+) -> Option<TestCase> {
+    let slot_type = case.type_of(catalog, slot);
     let mut changed = case.clone();
-    // From the back, since a stub with parts renumbers the nodes after it.
+    // From the back, since a replacement with parts renumbers the nodes after it.
     for (node, (ty, value)) in case.nodes(catalog).into_iter().enumerate().rev() {
         if *value != Value::Slot(slot) {
             continue;
         }
-        let fits = ty == slot_type || matches!(stub, Value::Slot(_));
+        let fits = ty == slot_type || matches!(replacement, Value::Slot(_));
         *changed.node_mut(catalog, node).1 = if fits {
-            stub.clone()
+            replacement.clone()
         } else {
             let borrow = catalog[ty]
                 .forms()
                 .iter()
                 .position(|form| form.is_borrow && form.fields[0] == slot_type)?;
-            Value::Form(borrow as u32, vec![stub.clone()])
+            Value::Form(borrow as u32, vec![replacement.clone()])
         };
     }
-    Some(only(catalog, &changed, !(1 << slot)))
+    Some(changed.only(catalog, !(1 << slot)))
 }
 
 /// The test case with one call replaced: by an earlier spelling of it, or by a constructor that takes
@@ -96,7 +94,7 @@ pub fn plainer_calls(catalog: &Catalog, case: &TestCase) -> Vec<TestCase> {
     let mut candidates = Vec::new();
     for (slot, statement) in case.statements.iter().enumerate() {
         let own = &catalog[statement.op];
-        let is_kept = case.kept >> slot & 1 == 1;
+        let is_kept = case.keeps(slot);
         let can_replace = |op: &Op| is_kept && op.params.is_empty() || is_same_call(op, own);
         let plainer = catalog[own.result]
             .producers

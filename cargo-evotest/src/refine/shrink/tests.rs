@@ -181,7 +181,7 @@ fn a_deterministic_case_is_not_traded_for_a_simpler_one_that_reads_the_clock() {
 }
 
 #[test]
-fn any_case_shrinks_to_a_valid_fixed_target_that_does_the_job_and_is_no_heavier() {
+fn any_case_shrinks_to_a_valid_fixed_point_that_does_the_job_and_is_no_heavier() {
     // The integers are narrow, since `i32::MAX` is plainer than 1001 and yet weighs more.
     let problem = problem_of(&format!(
         "{STACK}

@@ -63,8 +63,8 @@ fn fewer_parts(catalog: &Catalog, ty: TypeId, value: &Value) -> Vec<Value> {
     {
         all.push(Value::Form(0, fields[..first.fields.len()].to_vec()));
     }
-    for (index, child) in value.children().iter().enumerate() {
-        if value.child_type(catalog, ty, index) == ty {
+    for (child_type, child) in value.parts(catalog, ty) {
+        if child_type == ty {
             all.push(child.clone());
         }
     }

@@ -223,9 +223,8 @@ impl<'a> StabilityTrial<'a> {
         let mut batches = Vec::new();
         for test in &self.tests {
             for group in test.case.groups().into_iter().skip(1) {
-                let mut draft = Draft::new(&self.runner.problem.catalog);
-                draft.copy_some(&test.case, group);
-                batches.push(isolated_batch(&draft.finish(), 0));
+                let part = test.case.only(&self.runner.problem.catalog, group);
+                batches.push(isolated_batch(&part, 0));
                 groups.push((test, group));
             }
         }

@@ -1,8 +1,6 @@
 //! Finds valid inputs for each parameter that takes text, by trying known texts on it.
 
-use std::cell::RefCell;
 use std::collections::BTreeSet;
-use std::sync::Arc;
 
 use anyhow::Result;
 use evotest_runtime::protocol::{Detail, Ending, Observed, Report};
@@ -17,7 +15,7 @@ use crate::execute::executor::{Batch, STEP_LIMIT};
 use crate::model::catalog::{Catalog, Kind, Shape};
 use crate::model::goals::TargetId;
 use crate::model::test_case::{Slots, TestCase, Value};
-use crate::refine::known_inputs::{Accepted, Exemplars, TextKind, TextOrigin};
+use crate::refine::known_inputs::{Exemplars, TextKind};
 use crate::refine::runner::{Runner, reaches_all};
 use crate::refine::shrink::shrink;
 use crate::search::breed::text::is_document;
@@ -52,14 +50,24 @@ const TERSE_LENGTH: usize = 5;
 /// If no text is accepted, the other arguments may be to blame. So many tests have a try.
 const ATTEMPT_LIMIT: usize = 3;
 
-impl Exemplars {
-    pub fn new(corpus: &[Arc<TestCase>]) -> Self {
-        Self {
-            corpus: corpus.to_vec(),
-            known: RefCell::default(),
-        }
-    }
+/// A text that a parameter accepted.
+struct Accepted {
+    text: Vec<u8>,
+    /// Without those that every text reaches.
+    branches: BTreeSet<TargetId>,
+    origin: TextOrigin,
+    /// The call gave a variant that holds nothing.
+    is_bare: bool,
+}
 
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum TextOrigin {
+    Crate,
+    Stock,
+    Search,
+}
+
+impl Exemplars {
     pub(super) fn of(
         &self,
         runner: &Runner<'_>,
@@ -239,10 +247,7 @@ fn accepted(
 /// Whether the last call gave anything but an error, `None` or `false`.
 fn is_accepted(catalog: &Catalog, case: &TestCase, report: &Report) -> bool {
     let last = case.len() - 1;
-    let is_predicate = matches!(
-        catalog[catalog[case.statements[last].op].result].shape,
-        Shape::Bool
-    );
+    let is_predicate = matches!(catalog[case.type_of(catalog, last)].shape, Shape::Bool);
     let is_zero = report
         .results
         .last()

@@ -81,7 +81,7 @@ fn numbers(trial: &ValueTrial<'_>) -> Vec<LiteralSite> {
     sites.retain(|site| {
         let shape = &trial.catalog[site.ty].shape;
         matches!(shape, Shape::Int { .. } | Shape::Float { .. })
-            && matches!(site.value, Value::Int(_) | Value::Float(_))
+            && site.value.is_number()
             && !site.is_inert
     });
     sites

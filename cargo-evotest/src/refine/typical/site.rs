@@ -1,7 +1,6 @@
 //! The places in a test case at which a literal stands.
 
 use crate::model::catalog::{Catalog, Shape, TypeId};
-use crate::model::syntax::Head;
 use crate::model::test_case::{TestCase, Value};
 
 #[derive(Clone)]
@@ -57,6 +56,7 @@ impl LiteralSite {
         let is_buffer = parts.len() > SHORT_LIST && parts.iter().all(|part| *part == parts[0]);
         for (position, part) in parts.iter().enumerate() {
             let ty = self.value.child_type(catalog, self.ty, position);
+            let name = self.value.field_name(catalog, self.ty, position);
             let is_padding = is_buffer && matches!(self.value, Value::List(_));
             let site = LiteralSite {
                 node: sites.len(),
@@ -64,21 +64,11 @@ impl LiteralSite {
                 value: part.clone(),
                 within: [&self.within[..], &[self.ty]].concat(),
                 position,
-                field: self.field_name(catalog, position).or(self.field.clone()),
+                field: name.map(str::to_owned).or(self.field.clone()),
                 is_inert: self.is_inert || is_padding || catalog.is_name(ty),
                 ..self
             };
             site.collect(catalog, sites);
-        }
-    }
-
-    fn field_name(&self, catalog: &Catalog, position: usize) -> Option<String> {
-        let Value::Form(form, _) = self.value else {
-            return None;
-        };
-        match &catalog[self.ty].forms()[form as usize].literal.head {
-            Head::Struct { fields, .. } => fields.get(position).cloned(),
-            _ => None,
         }
     }
 

@@ -4,35 +4,28 @@ use std::collections::BTreeSet;
 use std::mem::discriminant;
 
 use anyhow::Result;
-use evotest_runtime::protocol::{Detail, Report};
+use evotest_runtime::protocol::Report;
 
 use super::outcome::{branches, dullness, failures};
 use super::site::LiteralSite;
-use crate::execute::executor::{Batch, STEP_LIMIT};
 use crate::model::catalog::{Catalog, Shape};
 use crate::model::goals::TargetId;
 use crate::model::test_case::{TestCase, Value};
-use crate::refine::runner::{BATCH_STEPS, Runner};
+use crate::refine::candidates::{CandidateRunner, Limits, batch_length};
+use crate::refine::runner::Runner;
 use crate::refine::shrink::Job;
 use crate::search::breed::text::is_valid;
 
-/// The most cases that are spent on one test case. Most take a tenth of it.
-const CASE_LIMIT: usize = 1000;
-
-/// The same in fuel, for a test case whose cases are slow.
-const TOTAL_STEP_LIMIT: u64 = 1_500_000;
-
-/// A case that ends its worker counts as this many more: it is slow, though it reports no fuel.
-const CASES_PER_CRASH: usize = 200;
-
-/// Candidates are run this many at a time, and the best of the first such batch with any is taken.
-const CASES_AT_ONCE: usize = 32;
+/// Most test cases take a tenth of these runs. Of the first candidates run together that have a winner, the best is taken.
+const LIMITS: Limits = Limits {
+    runs: 1000,
+    steps: 1_500_000,
+    runs_per_crash: 200,
+    at_once: 32,
+};
 
 /// Mutants make a case slow, so they are tried on this many candidates at a time.
 const CASES_WITH_MUTANTS: usize = 4;
-
-/// A candidate may use this many times the fuel of the first run, since it is often longer.
-const STEP_MARGIN: u64 = 2;
 
 /// What a candidate must do besides the job.
 #[derive(Clone, Copy, PartialEq)]
@@ -51,13 +44,10 @@ pub struct ValueTrial<'a> {
     pub runner: &'a Runner<'a>,
     pub catalog: &'a Catalog,
     job: Job<'a>,
-    mutants: &'a [TargetId],
+    candidates: CandidateRunner<'a>,
     case: TestCase,
     /// The run of that test case.
     report: Report,
-    steps_per_case: u64,
-    cases_spent: usize,
-    steps_spent: u64,
 }
 
 impl<'a> ValueTrial<'a> {
@@ -75,12 +65,9 @@ impl<'a> ValueTrial<'a> {
             runner,
             catalog: &runner.problem.catalog,
             job,
-            mutants,
+            candidates: CandidateRunner::new(runner, mutants, LIMITS, &report),
             case: case.clone(),
-            steps_per_case: STEP_LIMIT.max(report.steps * STEP_MARGIN),
             report,
-            cases_spent: 0,
-            steps_spent: 0,
         }))
     }
 
@@ -115,7 +102,7 @@ impl<'a> ValueTrial<'a> {
     }
 
     fn adopt(&mut self, all: &[TestCase], demand: Demand, ranks: bool) -> Result<Option<usize>> {
-        let at_once = CASES_AT_ONCE.min(self.case.isolation.cost().max_candidates_at_once);
+        let at_once = self.candidates.at_once(&self.case);
         for (batch, candidates) in all.chunks(at_once).enumerate() {
             let mut reports = self.run(candidates)?;
             reports.retain_mut(|report| {
@@ -141,27 +128,13 @@ impl<'a> ValueTrial<'a> {
 
     /// Runs candidates with no mutant, and counts what they cost. Runs none if the budget is spent.
     pub fn run(&mut self, candidates: &[TestCase]) -> Result<Vec<Report>> {
-        if candidates.is_empty() || self.is_spent() {
+        if candidates.is_empty() || self.candidates.is_spent() {
             return Ok(Vec::new());
         }
-        let length = BATCH_STEPS.div_ceil(self.report.steps.max(1)) as usize;
-        let batch = |part| Batch::new(part, Detail::Values, self.steps_per_case);
-        let reports = self.runner.run_in_parts(candidates, length, batch)?.reports;
-        self.cases_spent += candidates
-            .iter()
-            .map(|it| it.isolation.cost().runs)
-            .sum::<usize>();
-        for report in &reports {
-            self.steps_spent += report.steps;
-            if report.hits.is_empty() && !report.ending.is_clean() {
-                self.cases_spent += CASES_PER_CRASH;
-            }
-        }
+        let length = batch_length(self.report.steps);
+        let reports = self.candidates.values(candidates, length)?;
+        self.candidates.charge_crashes(&reports);
         Ok(reports)
-    }
-
-    fn is_spent(&self) -> bool {
-        self.cases_spent >= CASE_LIMIT || self.steps_spent >= TOTAL_STEP_LIMIT
     }
 
     /// A call that failed may come to succeed, but no call may fail in a new way.
@@ -190,7 +163,7 @@ impl<'a> ValueTrial<'a> {
 
     fn does_job_but_for_mutants(&self, candidate: &TestCase, report: &mut Report) -> bool {
         let length = report.hits.len();
-        let kills = self.mutants.iter().map(|mutant| (mutant.0, 1));
+        let kills = self.candidates.mutants.iter().map(|mutant| (mutant.0, 1));
         report.hits.extend(kills);
         let does_job = (self.job)(candidate, report);
         report.hits.truncate(length);
@@ -199,28 +172,18 @@ impl<'a> ValueTrial<'a> {
 
     /// The position of the first of `reports` whose candidate does the job with the mutants too.
     fn first_to_kill(&mut self, all: &[TestCase], reports: &[Report]) -> Result<Option<usize>> {
-        if self.mutants.is_empty() {
+        if self.candidates.mutants.is_empty() {
             return Ok((!reports.is_empty()).then_some(0));
         }
         for (batch, some) in reports.chunks(CASES_WITH_MUTANTS).enumerate() {
-            if self.is_spent() {
+            if self.candidates.is_spent() {
                 break;
             }
             let candidate = |report: &Report| all[report.case as usize].clone();
             let candidates: Vec<TestCase> = some.iter().map(candidate).collect();
-            let outcome = self.runner.trace_in_batches(
-                &candidates,
-                CASES_WITH_MUTANTS,
-                self.steps_per_case,
-                self.mutants,
-            )?;
-            self.cases_spent += candidates
-                .iter()
-                .map(|it| it.isolation.cost().runs)
-                .sum::<usize>();
-            self.steps_spent += outcome.steps;
+            let traced = self.candidates.trace(&candidates, CASES_WITH_MUTANTS)?;
             let does_job = |report: &&Report| (self.job)(&candidates[report.case as usize], report);
-            if let Some(report) = outcome.reports.iter().find(does_job) {
+            if let Some(report) = traced.iter().find(does_job) {
                 return Ok(Some(batch * CASES_WITH_MUTANTS + report.case as usize));
             }
         }

@@ -20,7 +20,7 @@ const INPUT_PERCENT: usize = 80;
 
 impl Builder<'_> {
     /// A new value, if the type is one of the world's.
-    pub(super) fn isolated_ops(&mut self, ty: TypeId) -> Option<Value> {
+    pub(super) fn environment_value(&mut self, ty: TypeId) -> Option<Value> {
         let environment = self.draft.catalog.environment.as_ref()?;
         if ty == environment.temp_dir {
             let is_run = environment.binary.is_some() && self.supply.chance(INPUT_PERCENT);

@@ -374,7 +374,7 @@ impl<'a> Builder<'a> {
         if wanted.depth > DEPTH_LIMIT {
             return None;
         }
-        if let Some(value) = self.isolated_ops(wanted.ty) {
+        if let Some(value) = self.environment_value(wanted.ty) {
             return Some(value);
         }
         let catalog = self.draft.catalog;

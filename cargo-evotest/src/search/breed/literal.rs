@@ -85,6 +85,16 @@ fn width(n: u128) -> usize {
 }
 
 impl<'a> Supply<'a> {
+    /// A supply that favours no part of the `dictionary`.
+    pub fn new(random: &'a mut Random, dictionary: &'a Dictionary) -> Self {
+        Self {
+            random,
+            far: dictionary,
+            near: dictionary,
+            is_uniform: false,
+        }
+    }
+
     pub fn below(&mut self, limit: usize) -> usize {
         self.random.random_range(0..limit.max(1))
     }

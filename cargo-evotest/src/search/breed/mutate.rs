@@ -95,7 +95,7 @@ impl Builder<'_> {
         let catalog = self.draft.catalog;
         let binary = case.statements.first().and_then(|it| catalog.run_by(it.op));
         if let Some(watched) =
-            binary.and_then(|it| case.with_observations_at_run(catalog, &it.main_observations()))
+            binary.and_then(|it| case.with_run_observers(catalog, &it.main_observations()))
         {
             return watched;
         }
@@ -132,10 +132,8 @@ impl Builder<'_> {
     /// The better of two views that are drawn at random.
     fn pick_observer(&mut self, ty: TypeId) -> Option<OpId> {
         let catalog = self.draft.catalog;
-        let observers = catalog[ty]
-            .consumers
-            .iter()
-            .map(|(op, _)| *op)
+        let observers = catalog
+            .consumers(ty)
             .filter(|&op| catalog[op].observer.is_some() && catalog[op].params.len() == 1);
         let drawn = [(); 2].map(|()| observers.clone().choose(self.supply.random));
         drawn

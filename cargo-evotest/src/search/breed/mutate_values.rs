@@ -111,7 +111,7 @@ impl Builder<'_> {
                     it.usage.flags.iter().any(|it| it.name.as_bytes() == word)
                 }) => {}
             (Value::Text(_), _) if binary.is_some_and(|it| it.word == ty) && self.supply.coin() => {
-                *value = self.isolated_ops(ty).unwrap_or(other);
+                *value = self.environment_value(ty).unwrap_or(other);
             }
             (
                 Value::Int(n),

@@ -1,0 +1,88 @@
+//! Counts the generations spent on one goal, and scatters a population anew when it has stalled.
+
+use super::genome::{Genome, Position};
+use super::searcher::{SearchResult, Searcher};
+use super::settings::{POPULATION, STALL_LIMIT};
+use super::state::State;
+use crate::model::goals::fitness::{Cost, Objective};
+
+/// The test case whose values are searched, and the position of each member of the population.
+type Population<'p> = (Genome<'p>, Vec<Position>);
+
+/// The search for one goal by one of the single-objective algorithms.
+pub struct Pursuit {
+    pub objective: Objective,
+    pub max_generations: usize,
+    generation: usize,
+    /// The generations since the best fitness last improved.
+    pub stalled: usize,
+}
+
+impl Pursuit {
+    pub fn new(objective: Objective, max_generations: usize) -> Self {
+        Self {
+            objective,
+            max_generations,
+            generation: 0,
+            stalled: 0,
+        }
+    }
+
+    fn is_over(&self, state: &State<'_, '_>) -> bool {
+        self.generation >= self.max_generations || state.has_met(&self.objective)
+    }
+
+    /// Starts a generation, unless the pursuit is over or the population has stalled.
+    pub fn next_generation(&mut self, state: &State<'_, '_>) -> bool {
+        if self.stalled >= STALL_LIMIT || self.is_over(state) {
+            return false;
+        }
+        self.generation += 1;
+        self.stalled += 1;
+        true
+    }
+
+    /// A newly scattered population. `None` if the pursuit is over, or there are no values to vary.
+    pub async fn next_population<'p>(
+        &mut self,
+        searcher: &mut Searcher<'_, 'p>,
+    ) -> SearchResult<Option<Population<'p>>> {
+        if self.is_over(searcher.state) {
+            return Ok(None);
+        }
+        self.stalled = 0;
+        scatter(searcher, &self.objective, self.generation > 0).await
+    }
+}
+
+/// Scatters a population over the values of the closest test case. `None` if the goal is met or it has no values.
+/// After a restart no member has that test case's own values, which would draw the others back to where they stalled.
+pub async fn scatter<'p>(
+    searcher: &mut Searcher<'_, 'p>,
+    objective: &Objective,
+    is_restart: bool,
+) -> SearchResult<Option<Population<'p>>> {
+    let problem = searcher.state.problem;
+    let candidates = searcher.population(objective, POPULATION);
+    let cost = |trace: &_| problem.goals.cost(objective, trace);
+    let costs = searcher.evaluate(&candidates, Cost::WORST, cost).await?;
+    if searcher.state.has_met(objective) {
+        return Ok(None);
+    }
+    let ranked = candidates.iter().zip(costs);
+    let Some((best, _)) = ranked.min_by(|(_, a), (_, b)| a.order(*b)) else {
+        return Ok(None);
+    };
+    let genome = Genome::of(&problem.catalog, best, &mut searcher.random);
+    if genome.genes.is_empty() {
+        return Ok(None);
+    }
+    let mut positions = Vec::new();
+    if !is_restart {
+        positions.push(genome.origin());
+    }
+    searcher.build(Some(problem.goals.body_of(objective)), |builder| {
+        positions.resize_with(POPULATION, || genome.draw(&mut builder.supply));
+    });
+    Ok(Some((genome, positions)))
+}
