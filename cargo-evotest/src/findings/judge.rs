@@ -51,7 +51,7 @@ struct Place {
     line: u32,
 }
 
-/// A case whose last statement did not return.
+/// A run whose last statement did not return.
 struct FailedRun<'a> {
     case: &'a TestCase,
     report: &'a Report,
@@ -145,7 +145,7 @@ impl SourceJudge<'_> {
         })
     }
 
-    /// Any other panic on the way is found by a plain call too.
+    /// Judges only a violation of the property. Any other panic on the way is also found by a plain call.
     fn judge_property(&self, property: &Property, case: &TestCase, report: &Report) -> Verdict {
         let Ending::Panicked(panic) = &report.ending else {
             return Verdict::Excused;
@@ -170,7 +170,7 @@ impl SourceJudge<'_> {
         })
     }
 
-    /// Whether its docs say that it loses something, or it works with floats, which do.
+    /// Whether the function's docs say that it loses something, or it prints floats, which lose precision.
     fn is_lossy(&self, function: &Function) -> bool {
         let own = function
             .body
@@ -289,7 +289,7 @@ impl SourceJudge<'_> {
         };
         let line = match report.ending {
             Ending::Panicked(_) => target.line,
-            // A runaway is stopped at an arbitrary point, so its whole function is named.
+            // A hang is stopped at an arbitrary line, so its whole function is named.
             _ => self.goals.model(target.body).line,
         };
         let file = self.instrumented.sites[self.goals.site(target.body)]
@@ -298,7 +298,7 @@ impl SourceJudge<'_> {
         Some(Place { file, line })
     }
 
-    /// The panic's line is the row, and its message the number of the state that was reached.
+    /// The finding for a deviation from a diagram. The panic's line is the row, and its message the state's number.
     fn nonconformance(&self, panic: &Panic) -> Finding {
         let index = panic.line as usize;
         let row = &self.diagrams.rows[index];

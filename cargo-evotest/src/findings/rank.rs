@@ -1,4 +1,5 @@
-//! Tells a fault that a maintainer would fix from one that takes misuse or an extreme number, by where its values came from.
+//! Tells a fault that a maintainer would fix from one that takes misuse or an extreme number, by where its values came
+//! from.
 
 use super::intent::Circumstances;
 use crate::model::catalog::{Catalog, Shape};
@@ -64,7 +65,7 @@ impl Call<'_> {
         self.function.is_main() || ["Option", "Result"].contains(&self.function.output.std_name())
     }
 
-    /// Whether `main` itself unwraps, which is how a small test case turns down its input.
+    /// Whether `main` itself unwraps, which is how a small program turns down its input.
     fn gives_up(&self) -> bool {
         let is_unwrap = self.panic.message.contains("::unwrap()` on");
         self.function.is_main() && self.panic.is_in_called && is_unwrap
@@ -87,7 +88,8 @@ impl Call<'_> {
             .any(|(ty, value)| is_extreme(self.catalog, ty, value))
     }
 
-    /// Whether the caller's own index is out of bounds or its buffer too short, or the function itself `expect`s better.
+    /// Whether the caller's own index is out of bounds or its buffer too short, or the function itself `expect`s
+    /// better.
     fn is_misused(&self) -> bool {
         let message = self.panic.message;
         let arguments = self.case.statements.last().map_or(&[][..], |it| &it.args);

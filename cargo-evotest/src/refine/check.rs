@@ -12,13 +12,13 @@ const SINGLE_DIGITS: usize = 6;
 /// reads none that is too long to write.
 const NODE_LIMIT: usize = 300;
 
-/// Nor is a heavier one, which is a page or two of text.
+/// A literal that weighs more than this, which is a page or two of text, is not read by anyone.
 const WEIGHT_LIMIT: usize = 5000;
 
-/// A pattern has a text on one line.
+/// The longest text in a pattern, which must hold it on one line.
 const PATTERN_TEXT_LIMIT: usize = 400;
 
-/// The best way first.
+/// How a value is asserted, the best way first.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Check {
     Equal,
@@ -137,7 +137,7 @@ impl Check {
         }
     }
 
-    /// Whether asserting the value leaves nothing for a closer look to add.
+    /// Whether asserting the value shows all of it, so that an observer call would add nothing.
     pub fn is_whole(catalog: &Catalog, ty: TypeId, value: &Value) -> bool {
         let (inner_type, inner) = peeled(catalog, ty, value);
         match Check::of(catalog, ty, value) {

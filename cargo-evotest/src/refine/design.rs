@@ -13,7 +13,7 @@ use crate::model::goals::TargetId;
 use crate::model::goals::coverage::{Coverage, CoverageSet};
 use crate::model::test_case::TestCase;
 
-/// Relatives are spread over the workers in batches of this many.
+/// Relatives, which are the same calls with ordinary texts, go to the workers in batches of this many.
 const RELATIVES_PER_BATCH: usize = 16;
 
 /// The goals that a test is to add to the suite.
@@ -21,13 +21,13 @@ struct Aim<'a> {
     catalog: &'a Catalog,
     coverage: &'a Coverage<'a>,
     news: CoverageSet,
-    /// How many goals its paths meet.
+    /// How many goals the new paths meet.
     path_gain: usize,
     mutants: Vec<TargetId>,
 }
 
 impl<'a> Aim<'a> {
-    /// `None` if the suite has all that is `wanted`.
+    /// `None` if the suite already meets all the `wanted` goals.
     fn new(runner: &Runner<'a>, coverage: &'a Coverage<'a>, wanted: &CoverageSet) -> Option<Self> {
         let news = coverage.uncovered(wanted);
 
@@ -42,7 +42,7 @@ impl<'a> Aim<'a> {
         (aim.news.targets.len() + aim.path_gain > 0).then_some(aim)
     }
 
-    /// Any paths through the same bodies will do, if they add as much.
+    /// The `paths` through the same bodies as the new ones. Any of those will do, if they add as much.
     fn alike(&self, paths: &[TakenPath]) -> Vec<TakenPath> {
         let is_alike = |path: &&TakenPath| self.news.paths.iter().any(|new| new.body == path.body);
         paths.iter().filter(is_alike).cloned().collect()
@@ -64,7 +64,7 @@ impl<'a> Aim<'a> {
             && (self.path_gain == 0 || self.gain_of(&report.paths) >= self.path_gain)
     }
 
-    /// As much of it as a run meets.
+    /// The part of these goals that a run meets.
     fn share(&self, report: &Report) -> CoverageSet {
         let mut share = CoverageSet::of(report, self.coverage.goals);
         share.targets.retain(|&target| self.news.has(target));
@@ -72,7 +72,7 @@ impl<'a> Aim<'a> {
         share
     }
 
-    /// The test case, or if it sets an option in vain, a relative in which that makes a difference.
+    /// The test case, or, if it sets an option to no effect, a variant with other texts in which the option matters.
     fn with_options_at_work(&self, runner: &Runner<'_>, case: TestCase) -> Result<TestCase> {
         if !effect::has_idle_option(runner, &case)? {
             return Ok(case);
@@ -89,13 +89,13 @@ impl<'a> Aim<'a> {
         Ok(case)
     }
 
-    /// Pairs and the vectors of conditions come after the rows of diagrams.
+    /// Whether the goals include paths, def-use pairs or MC/DC vectors, whose ids come after `first_row`.
     fn needs_flow(&self) -> bool {
         let first_row = self.coverage.goals.first_row;
         self.path_gain > 0 || self.news.targets.iter().any(|it| it.0 >= first_row)
     }
 
-    /// The test case that reads best among those which meet it too.
+    /// The most readable form of `case` that still meets these goals.
     fn simplified(&self, runner: &Runner<'_>, case: &TestCase) -> Result<TestCase> {
         let job = |case: &TestCase, report: &Report| self.is_met(case, report);
         // A usual text needs no shrinking.
@@ -110,7 +110,7 @@ impl<'a> Aim<'a> {
         self.with_options_at_work(runner, typical)
     }
 
-    /// Gives its assertions to a test case that meets it.
+    /// Adds assertions to a test case that meets these goals.
     fn test(&self, runner: &Runner<'_>, case: TestCase) -> Result<Option<Test>> {
         let problem = runner.problem;
         let job = |case: &TestCase, report: &Report| self.is_met(case, report);

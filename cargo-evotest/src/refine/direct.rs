@@ -25,7 +25,7 @@ use crate::util::random::Random;
 /// How many new test cases one operation gets. This is no search: it is to find a deterministic receiver.
 const TRIES: usize = 24;
 
-/// The same for a function that serializes any value, so that each kind comes up alone and in most others.
+/// How many test cases a function that serializes any value gets, so that each kind comes up alone and nested.
 const VALUE_TRIES: usize = 2000;
 
 /// Test cases that call the functions in which `lost` has goals that `coverage` lacks, but none of
@@ -67,7 +67,7 @@ pub fn serializations(runner: &Runner<'_>) -> Result<Vec<Entry>> {
     Ok(entries)
 }
 
-/// Those of `tries` new test cases for each operation that return, and are deterministic.
+/// Makes `tries` test cases for each operation, and keeps the ones that return and are deterministic.
 fn calls(runner: &Runner<'_>, ops: &[OpId], tries: usize) -> Result<Vec<Entry>> {
     let problem = runner.problem;
     let mut random = Random::seed_from_u64(0);

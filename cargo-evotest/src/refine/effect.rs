@@ -18,7 +18,7 @@ pub fn has_idle_option(runner: &Runner<'_>, case: &TestCase) -> Result<bool> {
     let catalog = &runner.problem.catalog;
     let without = |slot: usize| idiom::without_option(catalog, case, slot);
     let others = Vec::from_iter((0..case.len() - 1).filter_map(without));
-    // What is written there has not been looked at yet.
+    // What the test case writes to a `Write` has not been observed yet, so results cannot be compared.
     if others.is_empty() || case.sinks(catalog) != 0 {
         return Ok(false);
     }
@@ -31,7 +31,7 @@ pub fn has_idle_option(runner: &Runner<'_>, case: &TestCase) -> Result<bool> {
     Ok(false)
 }
 
-/// The test of a builder's step, with a value that makes a difference and only the looks that show it.
+/// Improves the test of a builder's method: a value that makes a difference, and only the observers that show it.
 pub fn sharpened(
     runner: &Runner<'_>,
     test: Test,
@@ -59,7 +59,7 @@ pub fn sharpened(
     Ok(test)
 }
 
-/// Of the looks with which a test case ends, those that give the same without its builder's `step`. `None` if all do.
+/// The final observer calls that give the same result without the builder's `step`. `None` if all of them do.
 fn idle_observations(runner: &Runner<'_>, case: &TestCase, step: usize) -> Result<Option<Slots>> {
     let catalog = &runner.problem.catalog;
     let Some(without) = idiom::without_option(catalog, case, step) else {
@@ -78,7 +78,7 @@ fn idle_observations(runner: &Runner<'_>, case: &TestCase, step: usize) -> Resul
     Ok(has_effect.then_some(idle))
 }
 
-/// The test case with each other number for the one that its subject is given.
+/// Variants of the test case with other numbers as the argument of its subject.
 fn with_other_numbers(runner: &Runner<'_>, test: &Test) -> Vec<TestCase> {
     let call = &test.case.statements[test.subject];
     let ([_, Value::Int(_)], [_, param]) =

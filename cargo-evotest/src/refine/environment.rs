@@ -9,8 +9,8 @@ use crate::model::goals::TargetId;
 use crate::model::test_case::environment::{self, Given, PATHS};
 use crate::model::test_case::{INPUTS, TestCase};
 
-/// The test case, in a temporary directory if it needs one in a new process. A worker that has run others does not show that,
-/// if a static keeps what they have read.
+/// Moves the test case into a temporary directory if it needs one in a new process. A worker that has run other test
+/// cases may hide that need, if a static keeps what they read.
 pub fn with_isolation(runner: &Runner<'_>, case: TestCase) -> Result<TestCase> {
     if case.isolation.has_temp_dir() || !runner.has_needed_isolation {
         return Ok(case);
@@ -60,7 +60,7 @@ pub fn with_usual_files(
             shrinker.adopt_first(renamed.filter(|it| *it != base))?;
         }
     }
-    // Without input, a test case has nothing to show its work on.
+    // Without input, a program has nothing to show its work on.
     if case.is_run(catalog) && touches.contains(&Touch::Input) {
         let base = shrinker.case().clone();
         if !base.has_entry(Given::Input) {

@@ -7,8 +7,8 @@ use std::sync::Arc;
 use crate::model::catalog::{OpId, TypeId};
 use crate::model::test_case::TestCase;
 
-/// The statement that holds a text, the argument, the field, the type of the text, and the call that reads it.
-/// Last is whether the test case has an empty list, since a buffer with no room turns down more texts.
+/// Identifies a text parameter: the operation that holds the text, the argument, the field, the text's type, the call
+/// that reads it, and whether the test case has an empty list, since a buffer with no room rejects more texts.
 type Parameter = (OpId, usize, Option<String>, TypeId, OpId, bool);
 
 /// What a parameter takes.
@@ -23,6 +23,6 @@ pub enum TextKind {
 pub struct Exemplars {
     /// The test cases that the search has kept.
     pub(super) corpus: Vec<Arc<TestCase>>,
-    /// With the number of attempts so far.
+    /// What each parameter takes, with the number of attempts to find that out.
     pub(super) known: RefCell<BTreeMap<Parameter, (TextKind, usize)>>,
 }

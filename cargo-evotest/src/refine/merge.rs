@@ -1,4 +1,4 @@
-//! Makes one test of those that differ only in how they look at the same call.
+//! Merges tests that differ only in the observer calls after their subject.
 //!
 //! Pairs across methods would give a test for each mutator and getter. The getter is added to
 //! another such test of the mutator instead, if that meets the same goals.
@@ -22,7 +22,7 @@ const HOST_LIMIT: usize = 6;
 /// The most statements after the subject. More would bury it.
 const OBSERVATION_LIMIT: usize = 10;
 
-/// A test, and those that it stands for if it is a merged one.
+/// A test, with the tests that it replaces if it is a merged one.
 struct Merged {
     test: Test,
     originals: Vec<Test>,
@@ -51,7 +51,7 @@ pub fn merge(runner: &Runner<'_>, tests: Vec<Test>) -> Result<Vec<Test>> {
     confirmed(runner, all)
 }
 
-/// Parts each merged test again that does not meet all its goals on every run.
+/// Splits each merged test again unless it meets all its goals on every run.
 fn confirmed(runner: &Runner<'_>, all: Vec<Merged>) -> Result<Vec<Test>> {
     let (plain, merged): (Vec<_>, Vec<_>) = all.into_iter().partition(|it| it.originals.is_empty());
     let mut tests: Vec<Test> = plain.into_iter().map(|it| it.test).collect();
@@ -85,7 +85,7 @@ fn find_host(runner: &Runner<'_>, all: &[Merged], guest: usize) -> Result<Option
     if hosts.is_empty() {
         return Ok(None);
     }
-    // The looks gather in one test, so that the others keep one shape and can share a table.
+    // The observer calls gather in one test, so that the others keep one shape and can share a table.
     hosts.sort_by_key(|&index| (all[index].originals.is_empty(), !starts_alike(index)));
     let needed = only_in(all, guest);
     for host in hosts.into_iter().take(HOST_LIMIT) {
@@ -108,7 +108,7 @@ fn up_to_subject(test: &Test) -> &[Statement] {
     &test.case.statements[..=test.subject]
 }
 
-/// What no other test does as well as the one at `index`.
+/// The goals that the test at `index` meets and no other test does.
 fn only_in(all: &[Merged], index: usize) -> CoverageSet {
     let mut own = all[index].test.coverage_set.clone();
     for other in all[..index].iter().chain(&all[index + 1..]) {
@@ -127,7 +127,7 @@ fn includes(whole: &CoverageSet, part: &CoverageSet) -> bool {
         && part.paths.iter().all(|path| whole.paths.contains(path))
 }
 
-/// `host`, and then the looks of `guest`. `None` if that fails, or would cost `host` an assertion.
+/// `host` followed by the observer calls of `guest`. `None` if that fails, or would cost `host` an assertion.
 fn joined(runner: &Runner<'_>, host: &Test, guest: &Test) -> Result<Option<Test>> {
     let problem = runner.problem;
     let catalog = &problem.catalog;
@@ -150,7 +150,7 @@ fn joined(runner: &Runner<'_>, host: &Test, guest: &Test) -> Result<Option<Test>
     Ok(Some(test))
 }
 
-/// `host`, and then the statements by which `guest` looks at its own subject, aimed at `subject`.
+/// `host` followed by the observer calls of `guest`, redirected to the statement `subject` of `host`.
 pub fn with_observations(
     catalog: &Catalog,
     host: &TestCase,

@@ -1,4 +1,4 @@
-//! Drops the tests that the others make redundant. No goal is lost, but for those that thrift leaves out.
+//! Drops the tests that the others make redundant. No goal is lost, except those that the size policy leaves out.
 
 use std::cmp::Reverse;
 
@@ -18,10 +18,10 @@ use crate::util::random::Random;
 /// What an empty or zero argument adds to a test's weight, so that an ordinary test outlasts it.
 const DEGENERATE_WEIGHT: usize = 30;
 
-/// The same for each degree of noise in its texts. It is more than a sentence weighs.
+/// What each degree of unusualness in its texts adds to a test's weight. It is more than a sentence weighs.
 const UNUSUALNESS_WEIGHT: usize = 60;
 
-/// And for a writer that is left empty. It is more than any output weighs.
+/// What a writer that is left empty adds to a test's weight. It is more than any output weighs.
 const SILENT_WEIGHT: usize = 1000;
 
 /// A result is only glanced at, so it counts for so much less than an argument of its length.
@@ -44,11 +44,11 @@ type Subset = Vec<bool>;
 struct Cover<'a> {
     goals: &'a Goals,
     coverage_sets: Vec<&'a CoverageSet>,
-    /// Those that may be dropped, heaviest first.
+    /// The indexes of the tests that may be dropped, heaviest first.
     droppable: Vec<usize>,
 }
 
-/// Those of `tests` that are needed beside the `fixed` coverage sets.
+/// The `tests` that are still needed, given what the `fixed` coverage sets meet.
 pub fn minimize<'a>(
     runner: &Runner<'_>,
     fixed: impl Iterator<Item = &'a CoverageSet>,
@@ -84,7 +84,7 @@ pub(super) fn weight(catalog: &Catalog, test: &Test) -> usize {
             .map_or(0, |it| it.value.weight() / RESULT_DISCOUNT)
 }
 
-/// How many of its arguments are empty or zero. On those most functions do next to nothing.
+/// How many arguments of the test case are empty or zero. On such values most functions do next to nothing.
 pub(super) fn degenerate_arguments(case: &TestCase) -> usize {
     let is_degenerate = |value: &&Value| match value {
         Value::Int(number) => *number == 0,
@@ -96,7 +96,7 @@ pub(super) fn degenerate_arguments(case: &TestCase) -> usize {
     case.args().filter(is_degenerate).count()
 }
 
-/// `tests` are coverage sets, each with the weight of its test case. One of no weight is always kept.
+/// Chooses which `tests` to keep. Each is a coverage set with a weight, and one of weight zero is always kept.
 pub fn choose(goals: &Goals, tests: &[(&CoverageSet, usize)], minimizer: Minimizer) -> Subset {
     let (coverage_sets, weights): (Vec<&CoverageSet>, Vec<usize>) = tests.iter().copied().unzip();
     let mut droppable: Vec<usize> = (0..tests.len())
@@ -236,7 +236,7 @@ mod tests {
 
     const IFS: u32 = 4;
 
-    /// That of one call which takes each `if` one way or the other.
+    /// The coverage set of one call that takes each `if` one way or the other.
     fn random_coverage_set(goals: &Goals, random: &mut Random) -> CoverageSet {
         let mut targets = vec![TargetId(0)];
         for index in 0..IFS {

@@ -15,7 +15,7 @@ use crate::project::api::ty::{CALLS, TyHead};
 /// A test case, and which of its statements is its subject.
 type Focused = (TestCase, usize);
 
-/// The operations on the list that mocks share.
+/// The operations on the list in which all mocks of a test case record their calls.
 #[derive(Clone, Copy)]
 struct List {
     ty: TypeId,
@@ -24,7 +24,7 @@ struct List {
     recorded: OpId,
 }
 
-/// A copy of a test case with the other kind of stub.
+/// Copies a test case with mocks in place of plain stubs, or the other way round.
 struct Swap<'a> {
     catalog: &'a Catalog,
     list: List,
@@ -35,7 +35,7 @@ struct Swap<'a> {
     moved_to: Vec<Option<usize>>,
 }
 
-/// The test case with the stubs that suit it. With mocks, it ends in a look at their calls.
+/// The test case with mocks or plain stubs, whichever suits it. With mocks, it ends by observing their calls.
 pub fn settled(
     runner: &Runner<'_>,
     (case, subject): Focused,
@@ -62,7 +62,7 @@ pub fn settled(
             None => Some(Vec::new()),
         };
         let after = deterministic_calls(runner, &mocking.0)?;
-        // That it has told them nothing is worth asserting only of a call with no other effect.
+        // That a call left the mocks alone is worth asserting only if the call has no other effect.
         let is_mute = catalog[case.type_of(catalog, subject)].is_unit()
             && case.changed_by(catalog, subject) == 0;
         if after.is_some() && (after != before || is_mute) && does_job(&mocking.0)? {
@@ -100,7 +100,7 @@ impl List {
         })
     }
 
-    /// Whether a test case ends in a look at the list.
+    /// Whether the last statement of `case` reads the list of calls.
     fn ends(self, case: &TestCase) -> bool {
         let last = case.statements.last();
         last.is_some_and(|it| it.op == self.recorded)
@@ -119,7 +119,7 @@ impl<'a> Swap<'a> {
         }
     }
 
-    /// `None` if some call has no instance for the other stubs.
+    /// Copies `case`. `None` if one of its calls has no instance for the other kind of stub.
     fn copy(mut self, case: &TestCase, subject: usize) -> Option<Focused> {
         let list = self.list;
         for statement in &case.statements {
@@ -153,7 +153,7 @@ impl<'a> Swap<'a> {
         self.draft.push(op, args)
     }
 
-    /// Each type with the other kind of stub, if the catalog has that.
+    /// Maps each type to its counterpart with the other kind of stub, if the catalog has that.
     fn types(&self, types: &[TypeId]) -> Vec<TypeId> {
         let catalog = self.catalog;
         let find = |ty: &Ty| catalog.types.iter().position(|it| it.ty == *ty);
@@ -176,7 +176,7 @@ impl<'a> Swap<'a> {
         types.iter().map(swapped).collect()
     }
 
-    /// A value of the type `from` as one of `to`.
+    /// Converts a value of the type `from` to the type `to`.
     fn value(&mut self, value: &Value, from: TypeId, to: TypeId) -> Option<Value> {
         let catalog = self.catalog;
         Some(match value {

@@ -89,7 +89,7 @@ pub fn build(
     Ok(suite)
 }
 
-/// Leaves the new tests that a goal needs, and those that show their subjects at work.
+/// Keeps only the new tests that a goal needs, and those that show their subject having an effect.
 fn reduce(
     suite: &mut Suite,
     runner: &Runner<'_>,

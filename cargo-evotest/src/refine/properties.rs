@@ -1,4 +1,4 @@
-//! Puts the inputs of the kept tests to each property that the search could not break.
+//! Makes a regression test for each property that the search could not break, from the inputs of the kept tests.
 
 use std::collections::BTreeSet;
 
@@ -38,7 +38,7 @@ pub fn tests(
         .collect())
 }
 
-/// The plainest inputs, as long as each takes the property through new code.
+/// Tests of `property` on the plainest inputs of the `kept` tests, as long as each runs new code.
 fn cases(runner: &Runner<'_>, property: OpId, kept: &[Test]) -> Result<Vec<Test>> {
     let problem = runner.problem;
     let ordinary = kept.iter().filter(|it| it.unusualness == Unusualness::None);

@@ -18,7 +18,7 @@ use crate::model::goals::{TargetId, TargetKind};
 use crate::model::test_case::{Slots, TestCase};
 use crate::search::entry::Entry;
 
-/// Is told how many test cases are done, and of how many.
+/// A callback that is told how many test cases are done, and how many there are.
 pub type OnProgress<'a> = &'a dyn Fn(usize, usize);
 
 struct Intake<'a> {
@@ -88,7 +88,7 @@ impl Intake<'_> {
             }
             fresh.extend(self.tests_of(&entry.case, news, &mut coverage)?);
         }
-        // Those tests meet many paths and pairs in passing, and so do the next the pairs across methods.
+        // The tests so far meet many paths and pairs in passing. The next ones do the same for pairs across methods.
         entries.retain(|entry| self.size_policy.is_promising(&entry.case));
         for entry in &entries {
             fresh.extend(self.optional_tests_of(entry, false, &mut coverage)?);

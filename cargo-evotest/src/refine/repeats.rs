@@ -1,4 +1,5 @@
-//! Tells when two reproducers at different places show one fault. A panic has one place, but a bad value breaks each property
+//! Tells when two reproducers at different places show one fault. A panic has one place, but a bad value breaks each
+//! property
 //! that it meets, and a bad state crashes each call.
 
 use super::test::{Purpose, Test};
@@ -7,7 +8,7 @@ use crate::model::catalog::{Catalog, OpId};
 use crate::model::finding::kind::FindingKind;
 use crate::model::test_case::{Statement, Value};
 
-/// A parser that cuts its text at fixed bytes does so in many places, and one check mends them all.
+/// The most reproducers for one function's char-boundary panics. One check usually mends all such places.
 const SPLIT_CHARACTER_LIMIT: usize = 2;
 
 /// Whether `test` adds nothing to the `known` ones.
@@ -61,7 +62,7 @@ fn changers_of(catalog: &Catalog, test: &Test) -> Vec<OpId> {
     changers.map(|it| case.statements[it].op).collect()
 }
 
-/// Whether both make a value of the same text, by the same call.
+/// Whether both tests make a value from the same text, by the same call.
 fn share_input(test: &Test, known: &Test) -> bool {
     let reads_text = |it: &&Statement| matches!(it.args[..], [Value::Text(_)]);
     let mut inputs = test.case.statements.iter().filter(reads_text);

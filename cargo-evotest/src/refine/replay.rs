@@ -43,7 +43,7 @@ pub fn replay(problem: &Problem, executor: &dyn Executor, judge: &dyn Judge) -> 
     Ok(suite)
 }
 
-/// The test that a test case would be now. `None` if it would be none.
+/// The test that a stored test case gives with the current code. `None` if it gives no test.
 fn replay_one(
     runner: &Runner<'_>,
     case: &TestCase,
@@ -65,7 +65,7 @@ fn replay_one(
     let case = case.prefix(returned);
     let subject = subject_of(problem, &case, &[]);
     let mut test = Test::of_run(case, subject, &report, &problem.goals);
-    // Its own observations may no longer suit its results.
+    // The stored observer calls may no longer suit the results.
     if report.ending != Ending::Returned || !test.asserts(&problem.catalog) {
         let Some(observed) = observe::observe(runner, &test.case, subject)? else {
             return Ok(None);

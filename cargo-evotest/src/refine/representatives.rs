@@ -27,7 +27,7 @@ use crate::util::random::Random;
 const KNOWN_TRIES: usize = 24;
 const NEW_TRIES: usize = 48;
 
-/// How many of those get looks of their own, which takes many runs each.
+/// How many candidates get observers chosen for them afresh, which takes many runs each.
 const OTHER_MODEL_TRIES: usize = 24;
 
 /// What a call shows of its function.
@@ -36,7 +36,7 @@ enum Evidence {
     Answer(bool),
     /// The variant of the `Ordering` that it gives.
     Order(u32),
-    /// It changes an object, or gives something that is not empty or zero.
+    /// The call changes an object, or returns something that is not empty or zero.
     Work,
 }
 
@@ -54,7 +54,7 @@ pub fn cases(
     let mut taken = Vec::new();
     let mut made = Vec::new();
     for &op in subjects.difference(settled) {
-        // A needed test costs no more lines, unless it would do only with noise.
+        // A test that is needed anyway costs no more lines, so it is preferred unless its texts are unusual.
         let mut known: Vec<&Test> = needed.iter().chain(all).collect();
         known.retain(|test| test.subject_op() == op);
         known.sort_by_key(|test| test.unusualness);
@@ -88,7 +88,7 @@ fn is_predicate(catalog: &Catalog, op: OpId) -> bool {
     *catalog[catalog[op].result].ty.peeled() == Ty::named("bool")
 }
 
-/// Whether it gives an `Ordering`. `partial_cmp` mostly repeats `cmp`, and is left to its goals.
+/// Whether the operation returns an `Ordering`. `partial_cmp` mostly repeats `cmp`, and is left to its goals.
 fn is_comparison(catalog: &Catalog, op: OpId) -> bool {
     catalog[catalog[op].result].ty.name() == "std::cmp::Ordering"
 }
@@ -110,7 +110,7 @@ fn first_to_show<'t>(
     Ok(None)
 }
 
-/// Whether all its free text is as people write it, and has only common characters.
+/// Whether all the test's free text is as people write it, and has only common characters.
 fn is_ordinary(catalog: &Catalog, test: &Test) -> bool {
     let is_common = |byte: &u8| byte.is_ascii_graphic() || byte.is_ascii_whitespace();
     let is_plain = |(ty, value): (TypeId, &Value)| match (value, &catalog[ty].shape) {
@@ -138,7 +138,7 @@ fn new_case(
     if let Some(test) = case_like(runner, &runs, model, wanted)? {
         return Ok(Some(test));
     }
-    // The model's looks may be blind to what the call changes.
+    // The observers of `model` may be blind to what the call changes.
     let catalog = &runner.problem.catalog;
     let changes = |case: &TestCase| case.changed_by(catalog, case.len() - 1) != 0;
     let changing = runs.iter().filter(|(case, _)| changes(case));
@@ -157,7 +157,7 @@ fn succeeds(runner: &Runner<'_>, case: &TestCase, report: &Report) -> bool {
     report.ending == Ending::Returned && report.is_success() && !runner.may_vary(case, report)
 }
 
-/// The test of the first of the `runs` in which the looks of `model` show what is `wanted`.
+/// The test of the first of the `runs` in which the observers of `model` show what is `wanted`.
 fn case_like(
     runner: &Runner<'_>,
     runs: &[(&TestCase, &Report)],
@@ -216,7 +216,7 @@ fn candidates(runner: &Runner<'_>, archive: &Archive<'_>, op: OpId) -> Vec<TestC
     cases
 }
 
-/// What the statement at `subject` and the looks after it show. `None` if nothing.
+/// What the statement at `subject` and the observer calls after it show of its function, if anything.
 fn evidence(runner: &Runner<'_>, case: &TestCase, subject: usize) -> Result<Option<Evidence>> {
     let catalog = &runner.problem.catalog;
     let Some(report) = runner.returned_values(case)? else {

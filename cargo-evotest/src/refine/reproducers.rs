@@ -53,7 +53,7 @@ impl Failure {
         }
     }
 
-    /// Whether both are the same deliberate panic, or the same fault and this one is as grave.
+    /// Whether both are the same deliberate panic, or the same fault with this one at least as serious.
     fn is_like(&self, other: &Failure) -> bool {
         match (&self.verdict, &other.verdict) {
             (Verdict::Fault(own), Verdict::Fault(other)) => {
@@ -140,7 +140,7 @@ fn located_run(runner: &Runner<'_>, case: &TestCase) -> Result<Option<Report>> {
     Ok(run)
 }
 
-/// A run that the clock has ended does not tell where it was. One with less fuel may.
+/// Finds where a run that timed out was stuck. Its report does not say, but a run with a low step limit may.
 fn locate(runner: &Runner<'_>, case: &TestCase, report: &mut Report) -> Result<()> {
     if report.ending == Ending::TimedOut {
         let short = runner.trace(std::slice::from_ref(case), STEP_LIMIT, &[])?;
@@ -149,7 +149,7 @@ fn locate(runner: &Runner<'_>, case: &TestCase, report: &mut Report) -> Result<(
     Ok(())
 }
 
-/// How those of the tests fail that are meant to.
+/// How each of the `tests` fails that is expected to fail.
 fn failures_of(runner: &Runner<'_>, judge: &dyn Judge, tests: &[&Test]) -> Result<Vec<Failure>> {
     let mut failures = Vec::new();
     for test in tests.iter().filter(|test| test.purpose != Purpose::Passes) {
@@ -204,7 +204,7 @@ fn simplest(
     }
     let case = shrink(runner, case, &[], job)?;
     let case = idiom::rebuild(runner, case, &[], job)?;
-    // A hang or a crash is too slow to repeat for the sake of its looks.
+    // A hang or a crash is too slow to repeat only to make its values more readable.
     if !matches!(fault.ending, Ending::Panicked(_)) {
         return Ok(case);
     }
@@ -232,7 +232,7 @@ pub fn confirmed(
     let Some(report) = runs.first() else {
         return Ok(None);
     };
-    // Whether fuel or time runs out first depends on the machine's load.
+    // Whether the step limit or the time limit is hit first depends on the machine's load.
     let hangs = |run: &Report| matches!(run.ending, Ending::HitStepLimit | Ending::TimedOut);
     let ends_alike = discriminant(&report.ending) == discriminant(&like.ending);
     if !(ends_alike || hangs(report) && hangs(like)) {

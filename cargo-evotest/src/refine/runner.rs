@@ -16,7 +16,7 @@ use crate::model::test_case::TestCase;
 use crate::search::Problem;
 use crate::search::breed::generate::Pool;
 
-/// So many tests of one mutant leave the minimizer a choice.
+/// Once this many tests with a process of their own kill a mutant, the minimizer has enough to choose from.
 const KILLS_ENOUGH: usize = 4;
 
 pub struct Runner<'a> {
@@ -27,9 +27,9 @@ pub struct Runner<'a> {
     pub nondeterministic: BTreeSet<OpId>,
     /// Valid inputs of the functions that take text.
     pub exemplars: Exemplars,
-    /// Whether any case of the search has consulted its world.
+    /// Whether any run of the search consulted files, variables or another outside resource.
     pub has_needed_isolation: bool,
-    /// The views that have given more items than a case may hold. Each try would cost a worker.
+    /// The observers that have given more items than a test case may hold. Each further try would cost a worker.
     pub endless: RefCell<BTreeSet<OpId>>,
     executor: &'a dyn Executor,
     omits: Cell<Omission>,
@@ -37,7 +37,7 @@ pub struct Runner<'a> {
     mutants: Vec<TargetId>,
     /// The mutants that are known to end a worker.
     crashing: RefCell<Vec<u32>>,
-    /// How many tests with a temporary directory have reached each point.
+    /// How many tests with a temporary directory have reached each coverage target.
     isolated_kills: RefCell<BTreeMap<TargetId, usize>>,
 }
 
@@ -100,13 +100,13 @@ impl<'a> Runner<'a> {
             .collect()
     }
 
-    /// One run, with the result of each statement.
+    /// Runs a test case once, and reports the result of each statement.
     pub fn values(&self, case: &TestCase) -> Result<Option<Report>> {
         let ticket = self.submit(values_batch([case], 0));
         Ok(ticket()?.reports.pop())
     }
 
-    /// The same, but `None` unless the test case runs to its end.
+    /// Runs a test case as [`Self::values`] does, but gives `None` unless it runs to its end.
     pub fn returned_values(&self, case: &TestCase) -> Result<Option<Report>> {
         let report = self.values(case)?;
         Ok(report.filter(|report| report.ending == Ending::Returned))
@@ -129,7 +129,7 @@ impl<'a> Runner<'a> {
         Ok(outcome.reports)
     }
 
-    /// The same for one test case, with all the fuel that a test may use.
+    /// Traces one test case under the highest step limit that a test may have, and tries `mutants` on it.
     pub fn trace_one(&self, case: &TestCase, mutants: &[TargetId]) -> Result<Option<Report>> {
         let mut reports = self.trace(std::slice::from_ref(case), HANG_STEP_LIMIT, mutants)?;
         Ok(reports.pop())
@@ -173,8 +173,8 @@ impl<'a> Runner<'a> {
         Ok(whole)
     }
 
-    /// Puts every mutant that the test kills in its coverage set. Those that it passes by go into
-    /// `approached`. In a temporary directory each takes a process, so those that other such tests have killed are left out.
+    /// Adds each mutant that the test kills to its coverage set, and each that it only runs to `approached`. If every
+    /// run takes a process, mutants that enough other such tests have killed are skipped.
     pub fn add_kills(&self, test: &mut Test, approached: &mut BTreeSet<TargetId>) -> Result<()> {
         let case = test.as_asserted(&self.problem.catalog);
         let mut mutants = self.mutants.clone();
@@ -204,7 +204,7 @@ pub fn values_batch<'a>(cases: impl IntoIterator<Item = &'a TestCase>, environme
     batch
 }
 
-/// The same for one test case, in a process that runs nothing else.
+/// A batch that reports the result of each statement of one test case, in a process that runs nothing else.
 pub fn isolated_batch(case: &TestCase, environment: u32) -> Batch {
     Batch {
         process: Process::Own,

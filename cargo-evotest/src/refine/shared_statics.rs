@@ -15,7 +15,7 @@ use crate::model::test_case::draft::Draft;
 use crate::project::api::Home;
 use crate::search::entry::Entry;
 
-/// How many of the search's test cases stand in for the user's tests of one static.
+/// How many of the search's test cases take the place of the user's tests of one static.
 const WITNESS_LIMIT: usize = 48;
 
 /// What the source says about the state that the tests of one process share.
@@ -27,11 +27,11 @@ pub struct Sharing {
 }
 
 pub struct Static {
-    /// The bodies that name it.
+    /// The bodies that name the static.
     pub users: BTreeSet<BodyId>,
-    /// Those that may change what a test of the user's sees of it, or see what such a test changes.
+    /// The bodies that may change what a user's test sees of the static, or see what such a test changes.
     pub conflicting: BTreeSet<BodyId>,
-    /// How many of the user's unit tests may come to it.
+    /// How many of the user's unit tests may reach the static.
     pub own_tests: usize,
 }
 
@@ -141,7 +141,7 @@ impl<'a> Group<'a> {
         Ok(Self { cases, results })
     }
 
-    /// Whether one of its test cases gives something else once the `others` have run.
+    /// Whether a test case of the group gives another result once the `others` have run.
     fn is_disturbed(&self, runner: &Runner<'_>, others: &[&TestCase]) -> Result<bool> {
         let results = after(runner, others, &self.cases)?;
         let mut pairs = self.results.iter().zip(&results);

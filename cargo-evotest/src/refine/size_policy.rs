@@ -1,7 +1,8 @@
 //! Keeps a suite short: the more a test costs its reader, the fewer kinds of goal can earn it a place.
 //!
 //! A path or a pair that takes an odd input, a long set-up or a process of its own adds nothing that a reviewer would
-//! miss, and a pair across methods only adds a getter that has nothing to do with the call. A contrived test is kept only
+//! miss, and a pair across methods only adds a getter that has nothing to do with the call. A contrived test is kept
+//! only
 //! for code that no other test runs. A user who names the criteria is given all their goals.
 
 use std::collections::BTreeSet;
@@ -32,11 +33,11 @@ const PROMISING_STATEMENTS: usize = 10;
 /// What a test costs its reader.
 #[derive(Clone, Copy, PartialEq)]
 enum Price {
-    /// A few calls on usual values. Any goal earns it, but for a pair across methods.
+    /// A few calls on usual values. Any goal justifies such a test, except a def-use pair across methods.
     Plain,
-    /// A branch, a boundary or a mutant earns it.
+    /// A branch, a boundary or a mutant justifies such a test.
     Fair,
-    /// It has a roundabout set-up, or has one more write fail. Only a branch with code of its own earns it.
+    /// A roundabout set-up, or yet another failing write. Only a branch with code of its own justifies such a test.
     Contrived,
 }
 
@@ -49,7 +50,7 @@ impl SizePolicy {
         }
     }
 
-    /// Whether a test of this test case may be worth designing for such goals.
+    /// Whether `case` is worth designing a test from only for paths and def-use pairs.
     pub(super) fn is_promising(self, case: &TestCase) -> bool {
         self == Self::Off || !case.isolation.has_own_process() && case.len() <= PROMISING_STATEMENTS
     }
@@ -109,12 +110,12 @@ impl Price {
     }
 }
 
-/// Without its paths and pairs.
+/// The goals of `coverage_set` that always get a test: all but its paths and def-use pairs.
 pub(super) fn required(goals: &Goals, coverage_set: CoverageSet) -> CoverageSet {
     Price::Fair.credit(goals, coverage_set)
 }
 
-/// The numbers of the tests with a writer that fails, but for each subject's lightest that passes the error on.
+/// The indexes of the tests with a failing writer, except each subject's lightest test that returns the error.
 fn repeated_write_errors(catalog: &Catalog, tests: &[Test]) -> BTreeSet<usize> {
     let has_failing_writer = |&number: &usize| {
         let nodes = tests[number].case.nodes(catalog);

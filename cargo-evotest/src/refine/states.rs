@@ -1,4 +1,4 @@
-//! Tests of a type that has a state chart: they look at the state after each step.
+//! Tests of a type that has a state chart: they check the state after each step.
 
 use anyhow::Result;
 use evotest_runtime::protocol::{Ending, HANG_STEP_LIMIT};
@@ -16,8 +16,8 @@ use crate::search::Problem;
 /// The most sequences that are tried in place of one that deviated. They are run in one batch.
 const SHORTCUT_LIMIT: usize = 1500;
 
-/// The test case with a look at the state after each step, and where its statement `subject` has
-/// gone. With `unwraps_last`, the object of the last step may be in an `Ok`.
+/// The test case with a check of the state after each step, and the new index of its `subject`. With `unwraps_last`,
+/// the object of the last step may be in an `Ok`.
 pub fn with_state_checks(
     problem: &Problem,
     case: &TestCase,
@@ -67,8 +67,7 @@ fn object_after(catalog: &Catalog, case: &TestCase, index: usize, observer: Func
     let is_borrowed = catalog[param.ty]
         .source(case.type_of(catalog, receiver))
         .is_some_and(|source| source.pass != Pass::Value);
-    // A step may hand its object on to the next by reference. A look at the object itself would end
-    // that borrow.
+    // A step may hand its object on to the next by reference. Observing the object itself would end that borrow.
     let is_chained = case.keeps(index) && call_of(catalog, observer, op.result).is_some();
     if param.name == "self" && is_borrowed && !is_chained {
         receiver

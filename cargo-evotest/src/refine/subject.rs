@@ -17,12 +17,12 @@ use crate::search::Problem;
 pub struct Calls<'a> {
     problem: &'a Problem,
     case: &'a TestCase,
-    /// The points that each statement passes.
+    /// The coverage targets that each statement passes.
     passed: Vec<BTreeSet<TargetId>>,
 }
 
 impl<'a> Calls<'a> {
-    /// A report has only totals, so each prefix is compared with the one before it.
+    /// Finds what each statement runs. A report has only totals, so each prefix is compared with the one before it.
     pub fn of(runner: &Runner<'a>, case: &'a TestCase) -> Result<Self> {
         let mut passed = vec![BTreeSet::new(); case.len()];
         if case.len() > 1 {
@@ -44,7 +44,7 @@ impl<'a> Calls<'a> {
         })
     }
 
-    /// The goals of `coverage_set` by the statement that they belong to. Those of none come last.
+    /// Splits the goals of `coverage_set` by the statement that they belong to. Goals that belong to none come last.
     pub fn part(&self, coverage_set: &CoverageSet) -> Vec<CoverageSet> {
         let empty = CoverageSet {
             is_success: coverage_set.is_success,
@@ -96,7 +96,7 @@ impl<'a> Calls<'a> {
         Some(caller)
     }
 
-    /// Of the calls before `end` that pass a point, the last that is of its own function, or else
+    /// Of the calls before `end` that pass a coverage target, the last that is of its own function, or else
     /// the last that does more than read an object.
     fn caller(&self, target: TargetId, end: usize) -> Option<usize> {
         let body = self.problem.goals.target(target).body;

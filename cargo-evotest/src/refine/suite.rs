@@ -13,19 +13,19 @@ use crate::search::Problem;
 pub struct Suite {
     /// What the tests of earlier runs are now, one for each of the problem's seeds.
     pub earlier: Vec<Option<Test>>,
-    /// For each of those, what kept it from running to its own end.
+    /// For each of the `earlier` tests, what kept it from running to its end.
     pub stops: Vec<Option<Stop>>,
     pub tests: Vec<Test>,
     /// Test cases that met a goal, but gave nothing that can be asserted on every run.
     pub unassertable: Vec<CoverageSet>,
-    /// Those that would break another test, or be broken by one, through what they share.
+    /// The coverage sets of tests that would break another test, or be broken by one, through shared state.
     pub disturbing: Vec<CoverageSet>,
-    /// The points that some test came near, among them each mutant that it passed and did not kill.
+    /// The coverage targets that some test came near, among them each mutant that it passed and did not kill.
     pub approached: BTreeSet<TargetId>,
 }
 
 impl Suite {
-    /// Those of the tests that stay whatever this run finds: the crate's own, and the earlier ones.
+    /// The coverage sets of the tests that stay whatever this run finds: the crate's own, and the earlier ones.
     pub(super) fn fixed_coverage_sets<'a>(
         &'a self,
         problem: &'a Problem,
@@ -43,11 +43,11 @@ impl Suite {
 /// Why a run says nothing about whether a stored case holds under `cargo test`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Stop {
-    /// It reached outside its process. The sandbox ends such a call, or gives it another answer.
+    /// The run reached outside its process. The sandbox ends such a call, or gives it another answer.
     Sandbox,
-    /// It took more time, steps or memory than a case may.
+    /// The run took more time, steps or memory than a test case may.
     Limit,
-    /// It calls a function that is to be skipped, and so was not run.
+    /// The test case calls a function that is to be skipped, and so was not run.
     Skip,
 }
 

@@ -1,4 +1,4 @@
-//! A test: a test case, what it gave, and why it is kept.
+//! A test: a test case, the results that it gave, and why it is kept.
 
 use std::collections::BTreeSet;
 
@@ -16,14 +16,14 @@ use crate::search::Problem;
 #[derive(Clone)]
 pub struct Test {
     pub case: TestCase,
-    /// One for each statement that returned.
+    /// The result of each statement that returned.
     pub results: Vec<Seen>,
     /// The statement that the test is about.
     pub subject: usize,
     pub coverage_set: CoverageSet,
-    /// The bodies that it runs.
+    /// The bodies that the test runs.
     pub bodies: BTreeSet<BodyId>,
-    /// The goals for which it was chosen.
+    /// The goals for which the test was chosen.
     pub goals: Vec<TargetId>,
     pub purpose: Purpose,
     pub unusualness: Unusualness,
@@ -39,9 +39,9 @@ pub struct Seen {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Purpose {
     Passes,
-    /// Its last statement panics on purpose, with a message that has this in it.
+    /// The last statement panics on purpose, with a message that contains this text.
     Panics(String),
-    /// It fails until a fault is fixed.
+    /// The test fails until a fault is fixed.
     Reproduces(Finding),
 }
 
@@ -51,7 +51,7 @@ impl Seen {
         needs_drop: false,
     };
 
-    /// One for each statement of a run that returned.
+    /// The result of each statement that returned in a run.
     pub(super) fn all_of(report: &Report) -> Vec<Seen> {
         report
             .results
@@ -84,7 +84,7 @@ impl Test {
         }
     }
 
-    /// One that only runs its test case.
+    /// A test that runs its test case and asserts nothing.
     pub fn without_results(case: TestCase) -> Self {
         Self {
             results: vec![Seen::UNKNOWN; case.len()],
@@ -98,13 +98,13 @@ impl Test {
         }
     }
 
-    /// Whether it ends in a look at a writer that is empty.
+    /// Whether the test ends by observing a writer to which nothing was written.
     pub fn writes_nothing(&self, catalog: &Catalog) -> bool {
         let last = self.results.last().map(|it| it.value.children());
         self.case.sinks(catalog) != 0 && matches!(last, Some([text]) if text.is_empty())
     }
 
-    /// Whether all that it shows of an object which its subject gives is that it has not written yet.
+    /// Whether the subject returns an object, and the test only shows that this has written nothing yet.
     pub fn is_premature(&self, catalog: &Catalog) -> bool {
         let mut earlier = self.subject..self.case.len() - 1;
         self.writes_nothing(catalog)
@@ -149,7 +149,7 @@ impl Test {
         case
     }
 
-    /// Whether it can fail. An assertion on values that the subject never touches does not count.
+    /// Whether the test can fail. An assertion on values that the subject never touches does not count.
     pub(super) fn asserts(&self, catalog: &Catalog) -> bool {
         if self.purpose != Purpose::Passes || catalog[self.subject_op()].property.is_some() {
             return true;

@@ -17,15 +17,15 @@ use crate::model::goals::{Criterion, TargetId, TargetKind};
 use crate::model::test_case::draft::Draft;
 use crate::model::test_case::{Provenance, Slots, TestCase, members};
 
-/// How many test cases are remembered for one point, and for one type.
+/// How many test cases are remembered for one coverage target, and for one type.
 const REACHING_LIMIT: usize = 8;
 const POOL_LIMIT: usize = 256;
 
-/// Late test cases are mostly long ones that go round a loop more often, and would crowd out the rest.
-/// So one is remembered for a point only if it weighs at most this many times the first.
+/// A test case is remembered for a coverage target only if it weighs at most this many times the first to reach it.
+/// Late ones are mostly long ones that go round a loop more often, and would crowd out the rest.
 const WEIGHT_FACTOR: usize = 2;
 
-/// Few, since the same code asks for its world in case after case.
+/// The most test cases that wait for a temporary directory. Few, since the same code asks for one again and again.
 const ISOLATION_QUEUE_LIMIT: usize = 4;
 
 /// An object that takes more statements to make would fill the test cases that use it.
@@ -37,13 +37,13 @@ pub struct Archive<'a> {
     pub coverage: Coverage<'a>,
     /// The test cases that met a new goal. The suite is chosen from these.
     pub entries: Vec<Entry>,
-    /// Those, and all that went round a loop a new number of times.
+    /// Every test case that added coverage or a new loop count.
     pub corpus: Vec<Arc<TestCase>>,
-    /// For each point, some test cases that pass it.
+    /// For each coverage target, some test cases that pass it.
     pub reaching: Vec<Vec<Arc<TestCase>>>,
-    /// For each point, the lightest test case that passes it with no failed call.
+    /// For each coverage target, the lightest test case that passes it with no failed call.
     pub succeeding: Vec<Option<Arc<TestCase>>>,
-    /// For each point that is not reached, the least branch distance and who came that close.
+    /// For each coverage target that is not reached, the least branch distance and the test case that came that close.
     pub nearest: Vec<Option<(f64, Arc<TestCase>)>>,
     pub panics: Vec<Fault>,
     /// For each file and line, the likeliest cause of a panic there, and its position among the `panics`.
@@ -51,14 +51,14 @@ pub struct Archive<'a> {
     pub properties: BTreeMap<OpId, Trials>,
     /// The smallest test case that was stopped, for each operation and way of ending.
     pub stops: BTreeMap<(OpId, String), Fault>,
-    /// The points that were passed by a case that consulted something, with the first such thing.
+    /// The coverage targets passed by a run that consulted an outside resource, each with the first such resource.
     pub consulted: BTreeMap<TargetId, Resource>,
     pub pool: Pool,
-    /// Test cases whose operands have not been fed back. Those that ran new code come first.
+    /// Test cases whose comparison operands are still to be fed back. The ones that ran new code come first.
     pub operand_queue: VecDeque<Arc<TestCase>>,
-    /// Those that may get further in a temporary directory.
+    /// Test cases that may get further in a temporary directory.
     pub to_isolate: VecDeque<Arc<TestCase>>,
-    /// The calls that have been queued for what they missed there, with how much they had asked for.
+    /// The calls already queued to get what their temporary directory lacked, each with its number of requests.
     supplied: BTreeSet<(OpId, usize)>,
     /// Test cases that have not been tried against the mutants.
     pub mutant_queue: VecDeque<Arc<TestCase>>,
@@ -77,7 +77,7 @@ pub fn dequeue(queue: &mut VecDeque<Arc<TestCase>>, count: usize) -> Vec<TestCas
     queue.drain(..count).map(Arc::unwrap_or_clone).collect()
 }
 
-/// How many statements were begun, but for one that could not be carried out.
+/// How many statements ran: the ones that returned, and the one that panicked or was stopped.
 fn statements_run(report: &Report) -> usize {
     report.statement as usize + usize::from(!report.ending.is_clean())
 }
@@ -131,7 +131,7 @@ impl<'a> Archive<'a> {
             .collect()
     }
 
-    /// Of each property that is meant and does not hold.
+    /// The violations of each property that seems intended and does not hold.
     pub fn breaches(&self) -> impl Iterator<Item = &Fault> {
         let properties = self.problem.catalog.properties();
         properties
@@ -153,7 +153,7 @@ impl<'a> Archive<'a> {
         }
     }
 
-    /// Whether a worker that followed no calls would have reported this run, had it seen all that the archive has.
+    /// Whether a run is new even if paths and def-use pairs are ignored, as they are by a worker that follows no calls.
     pub fn is_plainly_new(&self, report: &Report) -> bool {
         let is_closer = |(target, distance)| self.is_closer(target, distance);
         !report.ending.is_clean()
@@ -174,7 +174,7 @@ impl<'a> Archive<'a> {
     /// True if the test case is kept.
     pub fn learn(&mut self, case: &TestCase, report: &Report) -> bool {
         let catalog = &self.problem.catalog;
-        // What a property covers is pinned by no assertion.
+        // What a property covers does not count, since no assertion checks those results.
         if let Some(op) = case.property(catalog)
             && let Some(property) = &catalog[op].property
         {
@@ -328,7 +328,7 @@ impl<'a> Archive<'a> {
         case
     }
 
-    /// Remembers the test case for the points that it passes. True if it is the first for any.
+    /// Remembers the test case for the coverage targets that it passes. True if it is the first for any.
     fn note_reached(&mut self, case: &Arc<TestCase>, report: &Report) -> bool {
         let weight = case.weight();
         let mut is_first = false;

@@ -19,26 +19,26 @@ use crate::model::goals::{Criterion, TargetId};
 use crate::model::test_case::provenance::has_large_number;
 use crate::model::test_case::{TestCase, Value};
 
-/// An episode that meets a goal is charged this part of its cost.
+/// An episode, which is one turn of one method, is charged this part of its cost if it meets a goal.
 const REWARD: f64 = 0.1;
 /// What an episode is charged if it finds nothing to do.
 const IDLE_COST: u64 = 4000;
 
-/// The share of other batches that also look for new pairs and paths.
+/// The share of the remaining batches that also look for new def-use pairs and paths.
 const FOLLOWED_SHARE: f64 = 0.1;
 /// The share of turns that branches get while other goals are open too, since those lie beyond them.
 const BRANCH_SHARE: f64 = 0.7;
-/// An episode is for the least worked of this many drawn objectives.
+/// Each episode pursues the objective that has had the least work among this many drawn ones.
 const TOURNAMENT: usize = 3;
 
 /// How many test cases have their operands fed back in one episode. Each gives up to a few hundred variants.
 const OPERAND_CASES: usize = 6;
-/// With none of those waiting, it takes this many near the objective.
+/// If no test case is waiting to have its operands fed back, this many near the objective are taken.
 const NEARBY_CASES: usize = 3;
 
 struct Account {
     method: Method,
-    /// Its part of the work while no method is paying.
+    /// The method's share of the work while no method is meeting goals.
     share: f64,
     charged: f64,
 }
@@ -67,11 +67,11 @@ impl Account {
 /// What one searcher has done for each goal.
 #[derive(Default)]
 struct Effort {
-    /// The work that has gone into the goals at each point.
+    /// The work that has gone into the goals at each coverage target.
     work: BTreeMap<TargetId, u64>,
-    /// The operations that have been tried again with more fuel.
+    /// The operations that have been tried again with a higher step limit.
     retried: BTreeSet<OpId>,
-    /// The points that have had their first climb.
+    /// The coverage targets that have had their first climb.
     climbed: BTreeSet<TargetId>,
 }
 
@@ -126,7 +126,7 @@ pub async fn run(searcher: &mut Searcher<'_, '_>) -> SearchResult<()> {
     }
 }
 
-/// The routes of one body share their work.
+/// The coverage target that work on `objective` is booked to. All paths of one body share one.
 fn key(objective: &Objective) -> TargetId {
     match objective {
         Objective::CoverageTarget(target) => *target,
@@ -134,7 +134,7 @@ fn key(objective: &Objective) -> TargetId {
     }
 }
 
-/// Whether it takes more than the points that a run passes to tell that `objective` is met.
+/// Whether `objective` is a def-use pair or a path, which a worker sees only if it follows calls.
 fn is_pair_or_path(searcher: &Searcher<'_, '_>, objective: &Objective) -> bool {
     match objective {
         Objective::CoverageTarget(target) => searcher.state.problem.goals.pair(*target).is_some(),
@@ -200,7 +200,7 @@ impl Effort {
         }
     }
 
-    /// Some functions need much fuel whatever their input, so each that runs out on a small one gets another try.
+    /// Test cases to retry with a higher step limit: one for each operation that hit the limit on a small input.
     fn slow_cases(&mut self, archive: &Archive<'_>) -> Vec<TestCase> {
         let mut cases = Vec::new();
         for ((op, _), fault) in &archive.stops {

@@ -12,7 +12,7 @@ use crate::model::catalog::Shape;
 use crate::model::goals::fitness::{Cost, Objective};
 use crate::model::test_case::{TestCase, Value};
 
-/// A climb that has not arrived by then is better started from elsewhere.
+/// A climb that has not met its goal after this many rounds is better started from elsewhere.
 const ROUNDS: usize = 12;
 /// The most pairs of genes that are moved together in one round, since pairs grow with the square.
 const PAIR_LIMIT: usize = 6;
@@ -27,18 +27,18 @@ const OFFSPRING_SHARE: f64 = 0.5;
 
 /// A float's short step, as a part of its size: enough to show through rounding.
 const FLOAT_STEP: f64 = 1e-6;
-/// A long step is this much, and a value's size divided by this.
+/// A long step is this constant plus the value's size divided by it.
 const LONG_STEP: f64 = 16.0;
 /// The multiples of a step that are tried where there is no slope to go by.
 const BLIND_FACTORS: [f64; 4] = [2.0, 4.0, 16.0, 256.0];
 
-/// A position that has been run.
+/// A position in the genome, with the cost of its run.
 struct Sample {
     position: Position,
     cost: Cost,
 }
 
-/// On the test case that is closest to a point: tries the body's constants as arguments, feeds operands back, and climbs.
+/// Attacks a goal from its closest test case: tries the body's constants as arguments, feeds operands back, and climbs.
 pub async fn solve(searcher: &mut Searcher<'_, '_>, objective: &Objective) -> SearchResult<()> {
     let state = searcher.state;
     let Problem { catalog, goals, .. } = state.problem;
@@ -153,9 +153,9 @@ fn steps(genome: &Genome<'_>) -> Vec<Position> {
 #[derive(Clone, Copy)]
 struct Constraint {
     axis: usize,
-    /// The approach level of that condition.
+    /// The approach level of the condition that the step broke.
     level: u32,
-    /// By how much the step missed it.
+    /// The branch distance by which the step missed that condition.
     slope: f64,
 }
 

@@ -15,13 +15,13 @@ const CROSSOVER_RATE: f64 = 0.9;
 /// Keeps the inverse of a distance finite.
 const EPSILON: f64 = 1e-6;
 
-/// It keeps its trace and not its fitness, since that changes.
+/// A member of the population. It keeps its trace, since its fitness changes as edges are covered.
 struct Individual {
     position: Position,
     trace: Option<Trace>,
 }
 
-/// Rewards nearness to every edge that is not covered, so it changes as they are found.
+/// Rewards nearness to every edge that is not covered yet, so the fitness changes as edges are found.
 /// A pair or a path has no edge of its own, so nearness to `objective` counts too.
 fn fitness(state: &State<'_, '_>, objective: &Objective, trace: Option<&Trace>) -> f64 {
     let goals = &state.problem.goals;
@@ -76,7 +76,7 @@ pub async fn pursue(searcher: &mut Searcher<'_, '_>, mut pursuit: Pursuit) -> Se
     Ok(())
 }
 
-/// `own`, moved along most genes by a part of the difference between two others.
+/// A trial vector: `own`, moved along most genes by a part of the difference between two other members.
 fn trial(
     genome: &Genome<'_>,
     own: &Position,

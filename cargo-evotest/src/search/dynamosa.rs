@@ -10,12 +10,12 @@ use crate::model::goals::Goals;
 use crate::model::goals::fitness::{Cost, Objective, Trace};
 use crate::model::test_case::TestCase;
 
-/// As in EvoSuite.
+/// The size of the population, as in EvoSuite.
 const POPULATION: usize = 50;
 /// How many of each generation are new test cases, which keep the population diverse.
 const IMMIGRANTS: usize = 10;
 
-/// With more open goals, a sample of them is used for some generations.
+/// If more goals than this are open, a sample of them is pursued for some generations.
 const OBJECTIVE_LIMIT: usize = 32;
 const GENERATIONS_PER_SAMPLE: usize = 8;
 
@@ -67,7 +67,7 @@ pub async fn run(searcher: &mut Searcher<'_, '_>) -> SearchResult<()> {
     }
 }
 
-/// Each parent wins a tournament of two. `population` is sorted, best first.
+/// A child of two parents that each won a tournament of two. `population` is sorted, best first.
 fn child(
     builder: &mut Builder<'_>,
     population: &[Individual],
@@ -83,7 +83,7 @@ fn dominates(a: &[Cost], b: &[Cost]) -> bool {
     a.iter().zip(b).all(|(a, b)| a <= b) && a != b
 }
 
-/// Best first: those that are closest to some goal, and then the rest by how many others dominate them.
+/// Sorts the individuals that are closest to some goal first, and the rest by how many others dominate them.
 fn preference_sort(
     goals: &Goals,
     objectives: &[Objective],

@@ -11,7 +11,7 @@ use crate::model::test_case::TestCase;
 pub struct Entry {
     pub case: Arc<TestCase>,
     pub coverage_set: CoverageSet,
-    /// The number of its evaluation.
+    /// How many evaluations the search had made when it found the test case.
     pub found_at: u64,
 }
 

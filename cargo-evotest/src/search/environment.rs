@@ -11,9 +11,9 @@ use crate::model::catalog::help::{Flag, Help};
 use crate::model::test_case::environment::{self, Given, PATHS};
 use crate::model::test_case::{TestCase, Value};
 
-/// The most such cases in a batch of offspring, so that what they find soon has offspring itself.
+/// The most test cases with a temporary directory in one batch, so that what they find is soon bred from.
 const BATCH_LIMIT: usize = 64;
-/// Among many other cases, only one in so many of them is run.
+/// If most test cases of a batch need no process of their own, only one in this many of the others is run.
 const THINNING: usize = 16;
 
 /// How many contents are tried for each thing that is missing, and for how many things.
@@ -24,7 +24,7 @@ const DOCUMENT_LIMIT: usize = 40;
 /// How many of a binary's flags are added to a run that did something new.
 const FLAG_LIMIT: usize = 12;
 
-/// Leaves out some of the test cases that have a world, so that the others keep their pace.
+/// Drops some of the test cases that take a process of their own, so that they do not slow down the rest.
 pub fn thin_out(cases: &mut Vec<TestCase>) {
     let is_slow = |case: &TestCase| case.isolation.has_own_process();
     let count = cases.iter().filter(|it| is_slow(it)).count();
@@ -119,7 +119,7 @@ fn with_flags(builder: &mut Builder<'_>, case: &TestCase) -> Vec<TestCase> {
     flags.filter_map(with_flag).collect()
 }
 
-/// A run with the words of one more flag. `None` if it has that, or lacks its subcommand.
+/// The run of the binary with the `words` of one more flag. `None` if it has that flag, or lacks the flag's subcommand.
 fn with_words(
     catalog: &Catalog,
     case: &TestCase,

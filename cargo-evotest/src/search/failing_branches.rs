@@ -10,7 +10,7 @@ use crate::model::test_case::TestCase;
 /// A branch gets this many rounds, since many lead only to an error.
 const ROUNDS: u8 = 4;
 
-/// The rounds that each point has left.
+/// For each coverage target, how many rounds of splicing it has left.
 pub struct Splices(Vec<u8>);
 
 impl Splices {
@@ -31,7 +31,7 @@ impl Splices {
         Self(goals.target_ids().map(rounds).collect())
     }
 
-    /// The open point with the most rounds left, and the successful test case that comes nearest.
+    /// The open coverage target with the most rounds left, and the successful test case that comes nearest.
     pub fn next(&self, goals: &Goals, archive: &Archive<'_>) -> Option<(TargetId, Arc<TestCase>)> {
         let is_open = |&target: &TargetId| {
             self.0[target] > 0

@@ -1,7 +1,7 @@
-//! The last part of a search, which is after faults and not after coverage.
+//! The fault search: the last part of a search, which is after faults and not after coverage.
 //!
-//! Its quarry is each property, each operation that may panic, each panic that so far has only an unlikely cause, and each
-//! parser of numbers.
+//! It aims at each property, each panic site, each panic that so far has only an unlikely cause, and each parser of
+//! numbers.
 
 use std::collections::BTreeMap;
 
@@ -16,18 +16,18 @@ use crate::model::goals::fitness::Objective;
 use crate::model::goals::{TargetId, TargetKind};
 use crate::model::test_case::{Provenance, TestCase};
 
-/// How many episodes each quarry gets at most, from all searchers together.
+/// The most episodes that each aim of the fault search gets, from all searchers together.
 const EPISODES_PER_PROPERTY: usize = 100;
 const EPISODES_PER_PANIC_SITE: usize = 40;
 const EPISODES_PER_UNLIKELY_PANIC: usize = 12;
 const EPISODES_PER_PARSER: usize = 1200;
 
-/// A small budget makes small episodes, so that each quarry has several.
+/// A small budget makes small episodes, so that each aim still gets several.
 const SMALLEST_EPISODE: u64 = 8;
 const LARGEST_EPISODE: u64 = 200;
 const LEAST_TURNS: u64 = 6;
 
-/// The first look at the panic sites takes at most this part of the budget.
+/// Replaying the archive to find the panic sites takes at most the budget divided by this.
 const SURVEY_DIVISOR: u64 = 16;
 
 /// An episode is for the least tried of this many drawn panic sites.
@@ -83,7 +83,7 @@ pub async fn run(searcher: &mut Searcher<'_, '_>, number: usize) -> SearchResult
     Ok(())
 }
 
-/// Those that some run has passed.
+/// The panic sites in selected functions that some run has come near.
 fn panic_sites(searcher: &Searcher<'_, '_>) -> Vec<TargetId> {
     let goals = &searcher.state.problem.goals;
     let archive = searcher.state.archive.borrow();
@@ -96,7 +96,7 @@ fn panic_sites(searcher: &Searcher<'_, '_>) -> Vec<TargetId> {
     goals.target_ids().filter(is_open).collect()
 }
 
-/// For each place that has panicked only for unlikely causes, the likeliest of those.
+/// For each place that has panicked only on unlikely values, the provenance and the index of its likeliest panic.
 fn unlikely_panics(searcher: &Searcher<'_, '_>) -> Vec<(Provenance, usize)> {
     let archive = searcher.state.archive.borrow();
     let causes = archive.likeliest_panics.values().copied();
@@ -105,7 +105,7 @@ fn unlikely_panics(searcher: &Searcher<'_, '_>) -> Vec<(Provenance, usize)> {
         .collect()
 }
 
-/// An episode that comes no nearer counts as a try.
+/// Spends one episode on a panic site. An episode that comes no nearer counts against the site in `tries`.
 async fn approach_panic_site(
     searcher: &mut Searcher<'_, '_>,
     tries: &mut BTreeMap<TargetId, usize>,

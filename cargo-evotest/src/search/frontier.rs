@@ -1,4 +1,4 @@
-//! The goals that are worth pursuing now: those not met whose dominators are.
+//! The goals that are worth pursuing now: those that are not met, but whose dominators are.
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
@@ -9,7 +9,7 @@ use crate::model::goals::ids::BodyId;
 use crate::model::goals::order::{GraphPath, PathOrder};
 use crate::model::goals::{Criterion, Goals, TargetId, TargetKind};
 
-/// A route, and how often it takes each edge.
+/// A path, and how often it takes each edge.
 struct CountedPath {
     path: Rc<GraphPath>,
     edges: Vec<u32>,
@@ -19,7 +19,7 @@ struct CountedPath {
 pub struct Frontier {
     /// Branches, then boundaries and pairs, then each body's paths in their order.
     pub objectives: Vec<Objective>,
-    /// How many of those are branches.
+    /// How many of the `objectives` are branches.
     pub branches: usize,
     /// The live mutants that a run can come to, sorted.
     pub mutants: Vec<TargetId>,
@@ -79,7 +79,7 @@ impl Frontier {
         self.objectives.extend(others);
     }
 
-    /// Adds the routes that would raise the body's rank, and of which each edge has been taken.
+    /// Adds the paths that would raise the body's rank, and of which each edge has been taken.
     fn list_paths(&mut self, goals: &Goals, archive: &Archive<'_>, body: BodyId, order: PathOrder) {
         let paths = self
             .paths
@@ -111,7 +111,7 @@ fn is_within_reach(goals: &Goals, archive: &Archive<'_>, id: TargetId) -> bool {
     }
 }
 
-/// A basis, and then the spares.
+/// The body's basis paths, followed by spare paths for any that prove infeasible.
 fn candidate_paths(goals: &Goals, body: BodyId, order: PathOrder) -> Vec<CountedPath> {
     let basis = goals.basis_paths(body, order);
     let spares = goals.spare_paths(body, &basis);

@@ -9,7 +9,7 @@ use super::settings::{POPULATION, STALL_LIMIT};
 use crate::model::catalog::OpId;
 use crate::model::test_case::TestCase;
 
-/// In percent. The mutation rate is for each value of a test case.
+/// The chances, in percent, of a crossover and of a mutation. The mutation rate is for each value of a test case.
 const CROSSOVER_RATE: usize = 80;
 const MUTATION_RATE: usize = 15;
 const ELITE: usize = POPULATION / 10;
@@ -62,7 +62,7 @@ pub async fn pursue(searcher: &mut Searcher<'_, '_>, mut pursuit: Pursuit) -> Se
     Ok(())
 }
 
-/// `population` is sorted, fittest first.
+/// A child of two parents that are chosen by roulette. `population` is sorted, fittest first.
 fn child(
     builder: &mut Builder<'_>,
     population: &[Individual],

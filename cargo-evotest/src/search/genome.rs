@@ -14,14 +14,14 @@ use crate::util::random::Random;
 
 /// A larger test case is searched along a sample of its genes.
 const GENE_LIMIT: usize = 24;
-/// How often a byte goes to the back of that sample. A text has many, which would crowd out the numbers.
+/// How often a byte goes to the back of the sample of genes. A text has many, which would crowd out the numbers.
 const BYTE_DEMOTION: f64 = 0.8;
 
 /// The longest that a list is made, so that a test stays readable.
 pub const LIST_LIMIT: usize = 64;
 /// Offsets between floats of this size stay finite.
 const FLOAT_LIMIT: f64 = 1e300;
-/// Past any integer type in common use, and well within `i128`.
+/// The largest number in a text: past any integer type in common use, and well within `i128`.
 const NUMERAL_LIMIT: f64 = 1e30;
 
 /// In percent, how often a draw leaves a part of a text or a list alone. With all redrawn, it would reach nothing.
@@ -163,7 +163,7 @@ fn numeral(digits: &[u8]) -> Option<i128> {
     str::from_utf8(digits).ok()?.parse().ok()
 }
 
-/// A numeral with a leading zero keeps its width.
+/// The text with `step` added to the number at `digits`. A number with a leading zero keeps its width.
 fn with_numeral_moved(text: &[u8], digits: Range<usize>, step: i128) -> Vec<u8> {
     let old = numeral(&text[digits.clone()]).unwrap_or(0);
     let new = old.saturating_add(step).max(0);
@@ -175,7 +175,7 @@ fn with_numeral_moved(text: &[u8], digits: Range<usize>, step: i128) -> Vec<u8> 
     spliced(text, digits, format!("{new:0width$}").as_bytes())
 }
 
-/// Cut short, or drawn out with its last character.
+/// The text cut to `length`, or padded to it with its last character.
 pub fn resized(text: &[u8], length: usize) -> Vec<u8> {
     let filler = text.last().copied().filter(u8::is_ascii).unwrap_or(b'a');
     let mut text = text.to_vec();
@@ -183,7 +183,7 @@ pub fn resized(text: &[u8], length: usize) -> Vec<u8> {
     text
 }
 
-/// Whether it is a list of any length.
+/// Whether the shape is a list whose length can change.
 pub fn is_resizable(shape: &Shape) -> bool {
     matches!(
         shape,
@@ -248,7 +248,7 @@ fn add_text_genes(node: usize, text: &[u8], utf8: bool, genes: &mut Vec<Gene>) {
     }
 }
 
-/// [`GENE_LIMIT`] of the genes, in their order.
+/// A random sample of [`GENE_LIMIT`] genes, in their original order.
 fn sample(genes: &[Gene], random: &mut Random) -> Vec<Gene> {
     let mut chosen: Vec<usize> = (0..genes.len()).collect();
     chosen.shuffle(random);

@@ -11,7 +11,7 @@ use crate::model::catalog::help::Help;
 use crate::model::test_case::draft::Draft;
 use crate::model::test_case::{Value, environment};
 
-/// A long help has more values in it. A short one may be all that fits, or all that there is.
+/// Both flags are tried: the long help names more values, but the short one may be all that fits or all that exists.
 const HELP_FLAGS: [&str; 2] = ["--help", "-h"];
 
 pub fn learn(problem: &mut Problem, executor: &dyn Executor) -> Result<()> {

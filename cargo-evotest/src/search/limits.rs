@@ -29,14 +29,14 @@ const LEAST_CONSTANT: i128 = 12;
 pub struct AcceptedText {
     case: TestCase,
     node: usize,
-    /// The text, cut at its numbers.
+    /// The parts of the text before, between and after its numbers.
     pieces: Vec<Vec<u8>>,
-    /// Those of the bodies that it runs.
+    /// The integer constants of the bodies that the call runs.
     constants: Vec<i128>,
 }
 
 impl AcceptedText {
-    /// Of the archive's entries, each operation's in a list of their own.
+    /// The accepted texts among the archive's entries, grouped by operation.
     pub fn all(state: &State<'_, '_>) -> Vec<Vec<Self>> {
         let archive = state.archive.borrow();
         let entries = archive.entries.iter();
@@ -76,7 +76,7 @@ impl AcceptedText {
         })
     }
 
-    /// Its text with `number` at one place, and zero at the others.
+    /// The text with `number` in place of one of its numbers, and zero in place of the others.
     fn with_number(&self, number: i128, random: &mut Random) -> Vec<u8> {
         let place = random.random_range(1..self.pieces.len());
         let mut text = self.pieces[0].clone();
@@ -101,7 +101,7 @@ fn pieces(text: &[u8]) -> Vec<Vec<u8>> {
     pieces
 }
 
-/// `accepted` are of one operation.
+/// Joins two texts that one operation `accepted`: one with a type's limit in it, one with a constant of the code.
 pub async fn try_to_carry(
     searcher: &mut Searcher<'_, '_>,
     accepted: &[AcceptedText],

@@ -58,7 +58,7 @@ pub use settings::{Algorithm, Budget, Method, SearchSettings};
 use settings::{EARLY_GENERATIONS, GENERATIONS, POPULATION};
 use state::State;
 
-/// `watch` is called after each batch.
+/// Runs the search until its budget is spent or it stalls. `watch` is called after each batch.
 pub fn search<'a>(
     problem: &'a Problem,
     settings: SearchSettings,
@@ -68,7 +68,7 @@ pub fn search<'a>(
     let state = State::new(problem, settings, executor, watch);
     let searchers = match settings.algorithm {
         Algorithm::Auto | Algorithm::Random => BATCHES_IN_FLIGHT,
-        // These have one population.
+        // These algorithms have a single population.
         Algorithm::Dynamosa | Algorithm::Ga | Algorithm::Pso | Algorithm::De => 1,
     };
     if !state.targets.is_empty() {
@@ -103,7 +103,7 @@ async fn run<'s>(state: &'s State<'_, 's>, number: usize) -> SearchResult<()> {
         searcher
             .run(&state.problem.seeds, Detail::Novel, STEP_LIMIT)
             .await?;
-        // One that times out ends its batch, so the batches are short.
+        // A test case that times out ends its batch, so the batches are short.
         for cases in state.problem.remembered.chunks(POPULATION) {
             searcher.run(cases, Detail::Novel, STEP_LIMIT).await?;
         }

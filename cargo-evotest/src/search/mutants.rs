@@ -20,7 +20,7 @@ const MUTANTS_AT_ONCE: usize = 6;
 /// How many new test cases of a round call the mutants' function itself.
 const DIRECT_CALLS: usize = 4;
 
-/// One round. It does nothing if no mutant is within reach.
+/// One round of trying to kill mutants. It does nothing if no mutant is within reach.
 pub async fn try_to_kill(searcher: &mut Searcher<'_, '_>) -> SearchResult<()> {
     let state = searcher.state;
     let goals = &state.problem.goals;
@@ -41,7 +41,7 @@ pub async fn try_to_kill(searcher: &mut Searcher<'_, '_>) -> SearchResult<()> {
     run(searcher, &cases, Detail::Novel, &live).await
 }
 
-/// The test cases that reach a body may all go through a caller that hides its result.
+/// New test cases that call `body` directly, since the known ones may all go through a caller that hides its result.
 fn direct_calls(searcher: &mut Searcher<'_, '_>, body: BodyId) -> Vec<TestCase> {
     let state = searcher.state;
     let mut ops = state.targets.clone();

@@ -10,7 +10,7 @@ use super::entry::add_bounded;
 use crate::model::test_case::{TestCase, Value};
 use crate::util::random::Random;
 
-/// Of the inputs, the first say which operations are called, and the rest are a test case's values.
+/// How many of the network's inputs say which operations are called. The rest are the test case's values.
 const OPERATIONS: usize = 8;
 const INPUTS: usize = 24;
 const HIDDEN: usize = 10;
@@ -38,7 +38,7 @@ pub enum Redundancy {
     Neural,
 }
 
-/// Each is from 0 to 1.
+/// The inputs of the network, each from 0 to 1.
 type Inputs = [f64; INPUTS];
 
 /// Sigmoid units. The last weight of each is its bias.
@@ -100,7 +100,7 @@ impl Network {
     }
 }
 
-/// By sign and number of digits, so that small and large numbers both stay apart.
+/// Maps a number to 0..1 by its sign and its digits, so that small and large numbers both stay apart.
 fn scaled(x: f64) -> f64 {
     if x.is_nan() {
         0.5

@@ -15,7 +15,7 @@ use crate::util::random::Random;
 /// With fewer cores, the workers need all but the one that breeds.
 const LEAST_THREADS: usize = 3;
 
-/// What a builder reads of the search's state.
+/// The parts of the search's state that a builder reads, in a form that threads can share.
 pub struct Breeder<'a> {
     catalog: &'a Catalog,
     dictionary: &'a Dictionary,
@@ -38,7 +38,7 @@ impl Breeder<'_> {
         })
     }
 
-    /// One that favours the constants of `body`.
+    /// A builder that favours the constants of `body`.
     pub fn builder<'b>(&'b self, random: &'b mut Random, body: Option<BodyId>) -> Builder<'b> {
         let supply = Supply {
             random,
@@ -50,7 +50,7 @@ impl Breeder<'_> {
     }
 }
 
-/// What `make` gives for each order, in their order. Each has random numbers of its own.
+/// Calls `make` for each of the `orders`, each with its own random numbers, and joins the results in order.
 pub fn in_parallel<T: Send>(
     random: &mut Random,
     orders: impl IntoIterator<Item = T>,

@@ -18,11 +18,11 @@ use crate::model::catalog::Catalog;
 use crate::model::test_case::draft::Draft;
 use crate::model::test_case::{Slots, TestCase, Value};
 
-/// The most variants of one test case that are tried, of each kind.
+/// The most variants of one test case with an estimated operand, and with one more call on its result.
 const ESTIMATE_LIMIT: usize = 12;
 const CONSUMER_LIMIT: usize = 24;
 
-/// While batches are small, one test case's substitutions come to no more than this many.
+/// One test case's substitutions fill at most this many batches.
 pub const BATCHES_PER_CASE: usize = 4;
 
 /// How many texts are remembered as inputs for later test cases.
@@ -115,7 +115,7 @@ fn consumed(searcher: &mut Searcher<'_, '_>, case: &TestCase) -> Vec<TestCase> {
     })
 }
 
-/// `index` is the test case's position in its batch.
+/// Adds the texts that a run took or gave to the pool. `index` is the test case's position in its batch.
 fn remember_texts(archive: &mut Archive<'_>, case: &TestCase, results: &[Value], index: usize) {
     let turn = archive.evaluations + index as u64;
     let calls = &case.statements[case.isolation.first_call()..];
@@ -144,7 +144,7 @@ fn first_text(value: &Value) -> Option<&[u8]> {
     }
 }
 
-/// The test case, carried on until its last result is an object. `None` if it does not lead to one.
+/// The test case with `unwrap`s added until its last result is an object. `None` if that result holds no object.
 fn unwrapped(catalog: &Catalog, case: &TestCase, result: &Value) -> Option<TestCase> {
     let mut draft = Draft::of(catalog, case.statements.clone())?;
     let mut slot = case.len() - 1;

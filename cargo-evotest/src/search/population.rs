@@ -26,7 +26,7 @@ const CLOSEST_SHARE: f64 = 0.6;
 /// In percent, how often a parent is a test case that panicked. Other faults often lie close by.
 const PANICKED_PARENTS: usize = 3;
 
-/// How many test cases are made at one go, and so of one choice of parents.
+/// How many test cases are bred at one go, from one choice of parents.
 const OFFSPRING_BATCH: usize = 16;
 
 fn batch_sizes(count: usize) -> impl Iterator<Item = usize> {
@@ -100,7 +100,7 @@ impl Searcher<'_, '_> {
         })
     }
 
-    /// A point on the way to `objective`.
+    /// A coverage target on the way to `objective`.
     fn waypoint(&mut self, objective: &Objective) -> Option<TargetId> {
         let goals = &self.state.problem.goals;
         match objective {

@@ -20,7 +20,7 @@ pub struct Problem {
     pub observers: BTreeMap<FunctionId, FunctionId>,
     /// The test cases of the tests that are already written.
     pub seeds: Vec<TestCase>,
-    /// What an earlier search has found. They are run first too, but are no tests.
+    /// The test cases that an earlier search found. They are run first, as the seeds are, but are not written tests.
     pub remembered: Vec<TestCase>,
     /// What the crate's own tests cover, if no test is to be written for that.
     pub baseline: Option<Vec<CoverageSet>>,

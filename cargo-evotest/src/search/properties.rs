@@ -11,19 +11,19 @@ use super::searcher::{SearchResult, Searcher};
 use crate::model::catalog::{Catalog, OpId};
 use crate::model::test_case::{Provenance, TestCase, Value};
 
-/// How many inputs on which a property held get near twins in one episode.
+/// How many inputs on which a property held are paired with nearly equal ones in one episode.
 const TWINNED_CASES: usize = 4;
 
 /// How many ways to make a value of a text are tried with every known text.
 const SHAPE_LIMIT: usize = 2;
 
-/// What starts a part of a text that equality may pass over.
+/// The characters that may start a part of a text which equality ignores, such as a version's `+build`.
 const SEPARATORS: &[u8] = b"+-._/#?;: ";
 
 /// How many test cases of the search's corpus are drawn for one that has a value for the property.
 const DRAWS: usize = 8;
 
-/// How often an input is a mutant of one on which the property held, and else how often one of the search's own.
+/// How often an input is a mutant of one on which the property held, and otherwise how often it comes from the corpus.
 const MUTANT_PERCENT: usize = 55;
 const BORROWED_PERCENT: usize = 70;
 
@@ -95,7 +95,7 @@ fn known_inputs(catalog: &Catalog, archive: &Archive<'_>, property: OpId) -> Vec
     cases
 }
 
-/// Those in ASCII, by their nodes.
+/// The test case's ASCII texts, by their index among its nodes.
 fn texts_of<'a>(catalog: &Catalog, case: &'a TestCase) -> BTreeMap<usize, &'a [u8]> {
     let nodes = case.nodes(catalog).into_iter().enumerate();
     let text = |(node, (_, value)): (usize, (_, &'a Value))| match value {
@@ -105,7 +105,7 @@ fn texts_of<'a>(catalog: &Catalog, case: &'a TestCase) -> BTreeMap<usize, &'a [u
     nodes.filter_map(text).collect()
 }
 
-/// A property about two values gets twins, so that one change makes them nearly equal.
+/// One input for a property. A property of two values gets equal ones, so that one mutation makes them nearly equal.
 fn input(builder: &mut Builder<'_>, archive: &Archive<'_>, property: OpId) -> Option<TestCase> {
     let catalog = builder.draft.catalog;
     let held = archive
@@ -140,7 +140,7 @@ fn input(builder: &mut Builder<'_>, archive: &Archive<'_>, property: OpId) -> Op
     Some(case)
 }
 
-/// The same with the first literal in place of the others of its type.
+/// The test case with its last call's first literal copied to the other parameters of that type.
 fn twinned(mut case: TestCase, catalog: &Catalog) -> TestCase {
     let Some(last) = case.statements.last_mut() else {
         return case;
@@ -155,7 +155,7 @@ fn twinned(mut case: TestCase, catalog: &Catalog) -> TestCase {
     case
 }
 
-/// The test case with its last text replaced by each near twin of its first.
+/// Variants of the test case whose last text is nearly equal to its first.
 fn with_near_twins(catalog: &Catalog, case: &TestCase) -> Vec<TestCase> {
     let mut texts = texts_of(catalog, case).into_iter();
     let (Some((_, model)), Some((node, _))) = (texts.next(), texts.next_back()) else {

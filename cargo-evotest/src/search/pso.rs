@@ -11,7 +11,7 @@ use crate::util::random::Random;
 /// The pull of a particle's own best place, and of the swarm's.
 const PULL: f64 = 2.0;
 
-/// That of the fittest particle. It rises to 1 for the least fit, which so explore more.
+/// The inertia of the fittest particle. It rises to 1 for the least fit, which therefore explore more.
 const LEAST_INERTIA: f64 = 0.5;
 
 /// A velocity is at most this many times the distance to the swarm's best place, so that the swarm can settle.

@@ -12,7 +12,7 @@ use crate::model::goals::fitness::Trace;
 use crate::model::test_case::TestCase;
 use crate::util::random::Random;
 
-/// What a case and a batch cost beside the probes that they pass, in fuel.
+/// What a test case and a batch cost, in steps, beside the probes that they pass.
 const CASE_COST: u64 = 150;
 const BATCH_COST: u64 = 4000;
 
@@ -31,13 +31,13 @@ pub type SearchResult<T> = Result<T, SearchEnd>;
 pub struct Searcher<'s, 'p> {
     pub state: &'s State<'p, 's>,
     pub random: Random,
-    /// The work that its batches took, in fuel.
+    /// The work that this searcher's batches took, in steps.
     pub spent: u64,
-    /// How many of its test cases met a new goal.
+    /// How many of this searcher's test cases met a new goal.
     pub successes: u64,
     /// Whether exploring looks for new pairs and paths too, which takes about twice as long.
     pub follows_calls: bool,
-    /// The positions of the test cases in its last batch that were new.
+    /// The positions of the test cases that were new in the last batch.
     novel: Vec<usize>,
 }
 
@@ -85,7 +85,7 @@ impl<'s, 'p> Searcher<'s, 'p> {
         self.run(cases, Detail::Trace, STEP_LIMIT).await
     }
 
-    /// The same, with `mutants` tried on each test case.
+    /// Runs test cases as [`Self::run`] does, and tries `mutants` on each.
     pub async fn run_against(
         &mut self,
         cases: &[TestCase],
@@ -94,7 +94,7 @@ impl<'s, 'p> Searcher<'s, 'p> {
         mutants: &[TargetId],
     ) -> SearchResult<Vec<(usize, Trace)>> {
         let state = self.state;
-        // More fuel is given on purpose, to test cases that are known to be slow.
+        // A higher step limit is given on purpose, to test cases that are known to be slow.
         let is_throttled = steps <= STEP_LIMIT;
         let admitted = self.admit(cases, is_throttled)?;
         let follows_calls = self.follows_calls || detail != Detail::Novel;

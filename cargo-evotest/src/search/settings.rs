@@ -8,13 +8,13 @@ use crate::model::goals::order::PathOrder;
 /// The size of a population in the published methods.
 pub(super) const POPULATION: usize = 25;
 
-/// One that has not improved for this many generations is scattered again.
+/// A population that has not improved for this many generations is scattered again.
 pub(super) const STALL_LIMIT: usize = 25;
 
 /// The generations that one goal gets in the first passes, which are short since no input may meet it.
 pub(super) const EARLY_GENERATIONS: [usize; 2] = [30, 200];
 
-/// And in each later pass, as in the published methods.
+/// The generations that one goal gets in each later pass, as in the published methods.
 pub(super) const GENERATIONS: usize = 1000;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, clap::ValueEnum)]
@@ -55,11 +55,11 @@ pub struct SearchSettings {
 pub enum Method {
     /// New test cases.
     Fresh,
-    /// Feeding operands and results back in.
+    /// Feeding the operands of comparisons, and results, back in as inputs.
     Operands,
     /// Mutation and crossover of any test cases in the corpus.
     Breed,
-    /// The same, of test cases near one goal.
+    /// Mutation and crossover of test cases near one goal.
     Directed,
     /// Local search on numbers.
     Climb,
@@ -69,6 +69,6 @@ pub enum Method {
     Mutants,
     /// Moving what takes a branch from a test case that fails into one that succeeds.
     Splice,
-    /// The hunt for faults. It has no turns, and follows the others.
+    /// The search for faults. It takes no turns, and runs after the other methods.
     FaultSearch,
 }

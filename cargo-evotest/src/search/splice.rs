@@ -17,7 +17,7 @@ const SPLICES_PER_ROUND: usize = 120;
 /// The longest piece that is taken from the middle of a text. A keyword is seldom longer.
 const PIECE_LIMIT: usize = 12;
 
-/// One round. It does nothing if no branch is open.
+/// One round of splicing. It does nothing if every branch has a successful run or no rounds left.
 pub async fn try_to_succeed(searcher: &mut Searcher<'_, '_>) -> SearchResult<()> {
     let state = searcher.state;
     let problem = state.problem;

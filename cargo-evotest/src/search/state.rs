@@ -19,14 +19,15 @@ use crate::model::goals::fitness::Objective;
 /// With every goal met, the search goes on for this many evaluations for each target, to look for faults.
 const EVALUATIONS_PER_TARGET: u64 = 1500;
 
-/// And this many for each row of a diagram, since code may stray from a row on only some of its inputs.
+/// With every goal met, the search also goes on for this many evaluations for each row of a diagram, since code may
+/// stray from a row on only some inputs.
 const EVALUATIONS_PER_ROW: u64 = 3000;
 
-/// It gives up after this many evaluations without a new goal, and this many more for each open branch.
+/// The search gives up after this many evaluations without a new goal, and this many more for each open branch.
 const PATIENCE: u64 = 150_000;
 const PATIENCE_PER_BRANCH: u64 = 600_000;
 
-/// Of many open branches most are infeasible, so more than this add no patience.
+/// The most open branches that extend the wait for a new goal. Where many are open, most are infeasible.
 const PATIENT_BRANCHES: usize = 20;
 
 /// A search that met a goal late waits this many times as long for the next.
@@ -35,7 +36,7 @@ const PATIENCE_FACTOR: u64 = 3;
 /// A batch counts as this many evaluations even if it is empty, so that the search ends when no test case can be run.
 const EVALUATIONS_PER_IDLE_BATCH: u64 = 8;
 
-/// The part of the budget that is kept for the hunt for faults.
+/// The part of the budget that is kept for the fault search.
 const FAULT_SEARCH_SHARE: f64 = 0.15;
 
 /// A batch is this part of all evaluations so far, so that easy goals take few.
@@ -59,7 +60,7 @@ pub struct State<'p, 'e> {
     pub filter: Option<RefCell<Filter>>,
     /// The cases that were sent off, some of which may still be running.
     pub submitted: Cell<u64>,
-    /// The batches since one met a new goal.
+    /// How many batches have run since the last one that met a new goal.
     pub idle_batches: Cell<u64>,
     pub seeks_faults: Cell<bool>,
     will_seek_faults: bool,
@@ -128,7 +129,7 @@ impl<'p, 'e> State<'p, 'e> {
         self.frontier.borrow()
     }
 
-    /// Those that are worth pursuing now.
+    /// The objectives that are worth pursuing now.
     pub fn objectives(&self) -> Vec<Objective> {
         self.frontier().objectives.clone()
     }
@@ -137,7 +138,7 @@ impl<'p, 'e> State<'p, 'e> {
         self.archive.borrow().has_met(objective)
     }
 
-    /// Also true if no probe would tell.
+    /// Whether some run has entered the body that `op` calls. Also true if that body has no probes.
     pub fn is_called(&self, op: OpId) -> bool {
         let is_entered = |body| {
             self.archive
@@ -174,7 +175,7 @@ impl<'p, 'e> State<'p, 'e> {
         }
     }
 
-    /// Opens the rest of the budget. False if this search has no hunt for faults.
+    /// Releases the rest of the budget for the fault search. Returns false if this search has none.
     pub fn start_fault_search(&self) -> bool {
         self.seeks_faults.set(self.will_seek_faults);
         self.will_seek_faults

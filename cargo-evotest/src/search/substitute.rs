@@ -21,7 +21,7 @@ pub struct Replacement {
     pub value: Value,
 }
 
-/// Wherever an operand seems to come from the input, the other operand in its place. Also each value's extremes.
+/// Replaces each compared operand that seems to come from the input by the other operand. Also tries extreme values.
 pub fn substitutions(
     catalog: &Catalog,
     case: &TestCase,
@@ -39,7 +39,7 @@ pub fn substitutions(
     all
 }
 
-/// For each operand that is no input, the inputs that would make it the other if it were a sum or a part of one.
+/// For each compared integer that is not itself an input, guesses inputs that would make it equal the other operand.
 pub fn estimates(
     catalog: &Catalog,
     case: &TestCase,
@@ -120,7 +120,7 @@ fn valid_texts(mut texts: Vec<Vec<u8>>, shape: &Shape) -> Vec<Value> {
     texts.into_iter().map(Value::Text).collect()
 }
 
-/// The numbers that may satisfy a comparison with `constant`, whichever way it points.
+/// The numbers that may satisfy a comparison with `constant`, whichever way it coverage targets.
 fn numbers(constant: &Constant) -> impl Iterator<Item = i128> + use<> {
     let numbers = match *constant {
         Constant::Int(n) => vec![n, n.saturating_add(1), n.saturating_sub(1)],
@@ -141,7 +141,7 @@ fn lengths(constant: &Constant, limit: usize) -> impl Iterator<Item = usize> + u
         .filter(move |&n| n <= limit)
 }
 
-/// What `value` would be if `had` came from it, or from its length, and were `wanted`.
+/// If `value` or its length is the compared operand `had`, the values that would make that operand `wanted`.
 fn replacements(shape: &Shape, value: &Value, had: &Constant, wanted: &Constant) -> Vec<Value> {
     let was = |n: i128| match *had {
         Constant::Int(had) => had == n,

@@ -12,7 +12,7 @@ use crate::model::goals::testing::{Statement, body};
 use crate::model::goals::{BodyScope, Criterion, Goals};
 
 impl Problem {
-    /// Each of the `bodies` is that of the operation with its name.
+    /// The problem of `source`. Each of the `bodies` belongs to the operation of the same name.
     pub fn of_source(source: &str, bodies: Vec<Body>, criteria: &[Criterion]) -> Self {
         let catalog = Catalog::of_source(source);
         let callees = catalog
@@ -44,7 +44,7 @@ pub fn goals_of(bodies: Vec<Body>, criteria: &[Criterion]) -> Goals {
     Goals::new(bodies, &scopes, criteria, Default::default(), false)
 }
 
-/// A body of `count` statements `if a == b {}`. Its entry is point 0. The outcomes of the first
+/// A body of `count` statements `if a == b {}`. Its entry is coverage target 0. The outcomes of the first
 /// `if` are 1 for true and 2 for false, those of the next are 3 and 4, and so on.
 pub fn body_of_ifs(name: &str, count: u32) -> Body {
     let empty_if = Statement::If(Vec::new(), Vec::new());

@@ -5,7 +5,7 @@ use evotest_runtime::protocol::{Ending, Report};
 use crate::model::test_case::TestCase;
 use crate::model::test_case::provenance::has_large_number;
 
-/// Costs are counted in cases that ran out of fuel. Each operation may cost this much, and a share of the run.
+/// Each operation may cost this much, plus a share of the run. A test case that hits the step limit costs 1.
 const ALLOWANCE: u64 = 40;
 const EVALUATIONS_PER_UNIT: u64 = 20_000;
 
@@ -19,7 +19,7 @@ struct Costs {
     large: u64,
 }
 
-/// By operation.
+/// The costs so far, indexed by operation.
 pub struct Throttle(Vec<Costs>);
 
 impl Throttle {
@@ -56,7 +56,7 @@ impl Throttle {
         let allowance = ALLOWANCE + evaluations / EVALUATIONS_PER_UNIT;
         case.statements.iter().all(|statement| {
             let Costs { small, large } = self.0[statement.op.0 as usize];
-            // The usual case, which needs no look at the test case's values.
+            // The usual case, in which the test case's values need not be examined.
             if small.max(large) <= allowance {
                 return true;
             }

@@ -14,19 +14,19 @@ use crate::model::test_case::{Provenance, TestCase};
 
 const CORPUS_LIMIT: usize = 200;
 
-/// One property may be broken by several faults, which lose different fields.
+/// The most violations that are reported for one property. Several faults may break it, each losing another field.
 const BREACH_LIMIT: usize = 4;
 
 /// What has come of trying one property.
 #[derive(Default)]
 pub struct Trials {
     pub(super) corpus: Vec<Arc<TestCase>>,
-    /// Points with the classes of their counts.
+    /// The coverage targets that the inputs have hit, each with the class of its hit count.
     seen: BTreeSet<(u32, u8)>,
-    /// These count only values that the crate's own functions give.
+    /// How often the property held and broke, counting only values that the crate's own functions made.
     held: u64,
     broken: u64,
-    /// For each field that is lost the likeliest, and of those the lightest.
+    /// For each lost field, the violation with the likeliest provenance, and among those the lightest.
     breaches: BTreeMap<Option<String>, (Provenance, Fault)>,
 }
 
@@ -82,7 +82,7 @@ impl Trials {
         }
     }
 
-    /// Those with the likeliest cause. A convention that most inputs break is not meant.
+    /// The violations with the likeliest provenance. There are none for a convention that most inputs break.
     pub fn breaches(&self, property: &Property) -> impl Iterator<Item = &Fault> {
         let is_meant = property.force == Force::Contract || self.held + 1 >= self.broken;
         let likeliest = self.breaches.values().map(|it| it.0).min();

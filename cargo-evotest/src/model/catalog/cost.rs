@@ -17,7 +17,7 @@ fn total(costs: impl IntoIterator<Item = u32>) -> u32 {
 }
 
 impl Catalog {
-    /// The size of a form's smallest value, when its fields cost `of`.
+    /// The size of a form's smallest value, where `of` gives the cost of each field.
     pub fn form_cost(&self, form: &Form, of: fn(&TypeEntry) -> u32) -> u32 {
         if !form.can_build {
             return UNREACHABLE;
@@ -107,7 +107,7 @@ impl Catalog {
         }
     }
 
-    /// False if none has changed.
+    /// Recomputes the cost of each type. Returns whether any has changed.
     fn lower_type_costs(&mut self) -> bool {
         let mut has_changed = false;
         for index in 0..self.types.len() {
@@ -122,7 +122,7 @@ impl Catalog {
         has_changed
     }
 
-    /// False if no type has become cheaper to put in a slot.
+    /// Recomputes the cost of each operation. Returns whether any type has become cheaper to put in a slot.
     fn lower_op_costs(&mut self) -> bool {
         let mut has_changed = false;
         for index in 0..self.ops.len() {

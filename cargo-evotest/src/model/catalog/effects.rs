@@ -1,6 +1,6 @@
 //! What the code of an operation can do outside its process, whether or not any run has done it.
 
-/// From the least to the most.
+/// What code can do to files, from the least to the most.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum FileAccess {
     #[default]
@@ -8,7 +8,7 @@ pub enum FileAccess {
     /// The call graph of a binary cannot be read on this system.
     Unknown,
     Reads,
-    /// It can change files, start a test case or reach the network.
+    /// The code can change files, start a program or reach the network.
     Changes,
 }
 
@@ -25,8 +25,8 @@ impl FileAccess {
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Effects {
     pub files: FileAccess,
-    /// It can write to something that is open, which may be a file or only a pipe.
+    /// The code can write to something that is open, which may be a file or only a pipe.
     pub writes: bool,
-    /// It can join or split paths, which each system does with its own separator.
+    /// The code can join or split paths, which each system does with its own separator.
     pub handles_paths: bool,
 }

@@ -1,9 +1,9 @@
-//! The types and operations by which a case gets a temporary directory, runs a binary, and looks at what comes of that.
+//! The types and operations by which a test case gets a temporary directory, runs a binary, and observes the effects.
 
 use super::help::Help;
 use super::ids::{OpId, TypeId};
 
-/// The forms of a scratch. Each but the first adds to the one in its first field.
+/// The forms of a temporary directory's value. Each but `EMPTY` adds an entry to the directory in its first field.
 pub const EMPTY: u32 = 0;
 pub const FILE: u32 = 1;
 pub const VARIABLE: u32 = 2;
@@ -12,13 +12,13 @@ pub const INPUT: u32 = 3;
 #[derive(Clone)]
 pub struct Environment {
     pub temp_dir: TypeId,
-    /// That of a file or a variable. It is one that the code has asked for, and so is never mutated.
+    /// The type of the name of a file or a variable. Names are those that the code asked for, and are never mutated.
     pub name: TypeId,
-    /// Takes a scratch.
+    /// Enters the temporary directory that is its argument.
     pub enter: OpId,
     /// Lists the files with their texts.
     pub files: OpId,
-    /// Takes a name.
+    /// Reads the environment variable that its argument names.
     pub variable: OpId,
     pub binary: Option<Binary>,
 }
@@ -26,7 +26,7 @@ pub struct Environment {
 #[derive(Clone)]
 pub struct Binary {
     pub name: String,
-    /// Takes the arguments and a scratch. It comes first, and only the looks below follow it.
+    /// Runs the binary with arguments and a temporary directory. It comes first, and only the observers below follow.
     pub run: OpId,
     pub arguments: TypeId,
     pub word: TypeId,
@@ -41,7 +41,7 @@ pub struct Binary {
 }
 
 impl Environment {
-    /// Whether the operation gives its test case a world.
+    /// Whether the operation gives its test case a temporary directory.
     pub fn opens(&self, op: OpId) -> bool {
         op == self.enter || self.binary.as_ref().is_some_and(|it| it.run == op)
     }
@@ -63,11 +63,11 @@ impl Binary {
         self.main_observations().contains(&op) || others.contains(&op)
     }
 
-    /// Those that together show all of a run.
+    /// The observers that together show the whole outcome of a run.
     pub fn main_observations(&self) -> [OpId; 4] {
         [self.code, self.stdout, self.error, self.files]
     }
 }
 
-/// How the name of each folder starts that a test makes in the temporary one.
+/// The prefix of each directory that a test creates in the system's temporary directory.
 pub const TEMP_DIR_PREFIX: &str = "evotest-";

@@ -7,34 +7,34 @@ use crate::util::regex::regex;
 #[derive(Clone, Debug, Default)]
 pub struct Help {
     pub flags: Vec<Flag>,
-    /// Each with its summary.
+    /// The name and the summary of each subcommand.
     pub commands: Vec<(String, String)>,
-    /// What the help shows or says of the other arguments.
+    /// The example values that the help gives for positional arguments.
     pub values: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Flag {
-    /// The long one, if it has that.
+    /// The flag's long name, or its short one if it has no other.
     pub name: String,
-    /// The subcommand that has it.
+    /// The subcommand that the flag belongs to.
     pub command: Option<String>,
-    /// What stands for its value, if it takes one.
+    /// The name that the help uses for the flag's value, if it takes one.
     pub placeholder: Option<String>,
     /// The value must follow a `=`.
     pub needs_equals: bool,
-    /// Those that the help lists, quotes or gives as the default.
+    /// The values that the help lists, quotes or gives as the default.
     pub values: Vec<String>,
     pub summary: String,
 }
 
 impl Flag {
-    /// Whether it tells about the program, which the parser does and no code of the crate.
+    /// Whether the argument parser handles this flag by itself, so that it runs no code of the crate.
     fn is_built_in(&self) -> bool {
         ["--help", "--version"].contains(&self.name.as_str())
     }
 
-    /// The words that pass it, with `value` if it takes one.
+    /// The command-line words that pass this flag, with `value` if it takes one.
     pub fn words(&self, value: &str) -> Vec<String> {
         match &self.placeholder {
             None => vec![self.name.clone()],
@@ -45,7 +45,7 @@ impl Flag {
         }
     }
 
-    /// Whether an argument passes it.
+    /// Whether the command-line argument `word` passes this flag.
     pub fn is_in(&self, word: &str) -> bool {
         word.split('=').next() == Some(&self.name)
     }
@@ -110,7 +110,7 @@ fn add_new(known: &mut Vec<String>, values: Vec<String>) {
     }
 }
 
-/// The one whose entry starts on this line. A description is indented further.
+/// The flag whose entry in the help starts on this line. Lines of description are indented further.
 fn flag_on(line: &str, command: Option<&str>) -> Option<Flag> {
     let pattern =
         regex!(r"^ {1,8}(-\w\b)?,? ?(--[\w-]+)?(?:\.\.\.)?(\[?=| )?(\[?<[^>]+>|[A-Z_]{2,}\b)?");

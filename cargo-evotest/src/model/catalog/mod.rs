@@ -38,7 +38,7 @@ pub struct Catalog {
     pub rust_version: RustVersion,
     /// Whether `async` tests start with tokio's clock paused.
     pub pauses_time: bool,
-    /// `None` where no case can have a temporary directory.
+    /// `None` if no test case can have a temporary directory.
     pub environment: Option<Environment>,
 }
 
@@ -124,7 +124,7 @@ impl Catalog {
         self.environment.as_ref().is_some_and(|it| it.name == ty)
     }
 
-    /// Those about selected functions.
+    /// The properties that concern the selected functions.
     pub fn properties(&self) -> impl Iterator<Item = (OpId, &Property)> {
         let usable = self
             .op_ids()

@@ -7,7 +7,7 @@ use crate::model::syntax::{self, Expr};
 use crate::project::api::{FunctionId, Home};
 use crate::project::source::SiteId;
 
-/// The oddness of a deprecated or hidden function, which only its own tests should call.
+/// The setup cost of a deprecated or hidden function, which only its own tests should call.
 pub const SHUNNED: u32 = 100;
 
 /// The name of the operation that shows a buffer of bytes as text.
@@ -21,7 +21,7 @@ pub struct Op {
     /// In snake case, after the name of its type if it has one.
     pub name: String,
     pub kind: Kind,
-    /// A template over its parameters.
+    /// The code of the call, as a template over the parameters.
     pub call: Expr,
     /// Other templates by which a written test may be read.
     pub other_calls: Vec<Expr>,
@@ -36,19 +36,19 @@ pub struct Op {
     pub function: Option<FunctionId>,
     /// The site of the function, if that is generic.
     pub instance_of: Option<SiteId>,
-    /// It calls a function that was selected for testing.
+    /// The operation calls a function that was selected for testing.
     pub is_target: bool,
     pub observer: Option<ObserverKind>,
     pub property: Option<Property>,
     /// The callee may keep its arguments for ever.
     pub wants_static: bool,
-    /// Known once the worker is built.
+    /// What the call can do outside its process. This is known once the worker is built.
     pub effects: Effects,
-    /// The compiler's reason, if the harness would not build with it.
+    /// The compiler's error, if the harness did not build with this operation.
     pub withdrawn: Option<String>,
-    /// How odd it looks in a test that is not about it. `Type::new()` has about 2.
+    /// How much the call distracts in a test that is about something else. `Type::new()` has about 2.
     pub setup_cost: u32,
-    /// The size of the least code that calls it.
+    /// The size of the least code that makes this call.
     pub cost: u32,
 }
 
@@ -72,7 +72,7 @@ pub enum Kind {
 pub enum Boxing {
     None,
     Whole,
-    /// What is in an `Option` or a `Result`, as this type.
+    /// The payload of an `Option` or a `Result` is boxed, as this type.
     Payload(syntax::Type),
 }
 
@@ -96,9 +96,9 @@ pub struct Param {
     pub ty: TypeId,
     /// The argument fixes a type parameter, so a literal must say its type.
     pub is_exact: bool,
-    /// The callee only iterates over it, so an array will do for a vector.
+    /// The callee only iterates over the argument, so an array will do for a vector.
     pub is_iterated: bool,
-    /// The callee writes to it, through `Write`.
+    /// The callee writes to the argument through `Write`.
     pub is_sink: bool,
     pub needs_slot: bool,
     /// The result may keep the borrow that is made for this argument.
@@ -109,12 +109,12 @@ pub struct Param {
 }
 
 impl Op {
-    /// Whether it only names a constant.
+    /// Whether the operation only names a constant.
     pub fn is_constant(&self) -> bool {
         self.function.is_some() && matches!(self.call.head, syntax::Head::Path(_))
     }
 
-    /// Whether it gives back the object that it takes first.
+    /// Whether the operation takes `self` and returns the same type, as a builder's methods do.
     pub fn is_builder_step(&self) -> bool {
         self.kind == Kind::Call
             && self
@@ -123,7 +123,7 @@ impl Op {
                 .is_some_and(|it| it.name == "self" && it.ty == self.result)
     }
 
-    /// Whether it formats with a width or a precision.
+    /// Whether the operation is a `format!` with a width or a precision.
     pub fn pads(&self) -> bool {
         let has_number = |template: &Expr| {
             template

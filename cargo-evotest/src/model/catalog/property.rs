@@ -9,7 +9,7 @@ use crate::util::regex::regex;
 /// How the name of each file of the harness starts.
 pub const HARNESS_FILE: &str = "harness_";
 
-/// What a round trip expects of a way back that can fail.
+/// The `expect` message of a round trip whose way back can fail.
 pub const READS_BACK: &str = "it reads back";
 
 #[derive(Clone)]
@@ -19,11 +19,11 @@ pub struct Property {
     /// The message of a finding.
     pub breach: String,
     pub force: Force,
-    /// Whether it is worth a test where it holds.
+    /// Whether the property gets a regression test when it holds.
     pub is_written: bool,
-    /// Those that must agree. A breach is put down to the first.
+    /// The functions that must agree with each other. A violation is blamed on the first.
     pub functions: Vec<FunctionId>,
-    /// The operation whose arguments it takes. Without one, it takes objects.
+    /// The operation whose arguments the property takes. With `None`, the property takes objects instead.
     pub stands_for: Option<OpId>,
 }
 
@@ -31,7 +31,7 @@ pub struct Property {
 pub enum Force {
     /// The documentation of a trait demands it.
     Contract,
-    /// Only names suggest it, so it may not be meant.
+    /// Only the functions' names suggest the property, so the author may not intend it.
     Convention,
 }
 
@@ -55,7 +55,8 @@ fn differing_field(panic: &Panic) -> Option<String> {
 }
 
 impl Property {
-    /// What tells one fault behind a breach from another. A contract's sides are hashes, orders or counts.
+    /// The field that a round trip lost, which tells one fault from another. Contracts compare no fields, so give
+    /// `None`.
     pub fn lost_field(&self, panic: &Panic) -> Option<String> {
         differing_field(panic).filter(|_| self.force == Force::Convention)
     }

@@ -8,36 +8,36 @@ use crate::project::api::{Home, Ty};
 #[derive(Clone)]
 pub struct TypeEntry {
     pub ty: Ty,
-    /// `None` if not even the harness can name it. Such a value can be made, but not used.
+    /// `None` if not even the harness can name the type. Such a value can be made, but not used.
     pub spelling: Option<syntax::Type>,
     /// A name for a variable of this type.
     pub noun: String,
     pub home: Home,
     pub shape: Shape,
-    /// The slots that can be passed for it.
+    /// The types of the slots that can be passed as an argument of this type.
     pub sources: Vec<Source>,
     pub is_copy: bool,
-    /// It may hold a borrow.
+    /// A value of this type may hold a borrow.
     pub borrows: bool,
-    /// Its literal borrows a temporary, and so does not outlive the statement.
+    /// A literal of this type borrows a temporary, and so does not outlive the statement.
     pub is_temporary: bool,
-    /// `assert_eq!` takes it.
+    /// The type can be compared by `assert_eq!`.
     pub is_comparable: bool,
-    /// `==` takes a string literal on its right.
+    /// A value of this type can be compared with a string literal by `==`.
     pub equals_text: bool,
     /// Defined outside std: calls are at least as good a way to get one as a literal.
     pub is_custom: bool,
-    /// It is, or holds, a struct that we write to stand in for a trait.
+    /// The type is, or holds, a stub: a struct that we generate to implement a trait.
     pub is_stub: bool,
 
     // The rest is worked out by `Catalog::settle`.
-    /// The size of its smallest literal that uses no slot.
+    /// The size of the type's smallest literal that uses no slot.
     pub literal_cost: u32,
-    /// The size of the least code that passes one.
+    /// The size of the least code that passes a value of this type.
     pub cost: u32,
-    /// The size of the least code that leaves one in a slot.
+    /// The size of the least code that leaves a value of this type in a slot.
     pub slot_cost: u32,
-    /// It is one of the crate's own, and a function makes it from other things.
+    /// The type is the crate's own, and some function makes it from values of other types.
     pub has_constructor: bool,
     pub producers: Vec<OpId>,
     /// The operations that take a slot of this type, and as which argument.
@@ -81,39 +81,39 @@ pub enum ListKind {
 pub struct Form {
     /// A variant's name, in snake case.
     pub name: String,
-    /// A template over its fields.
+    /// The code of the literal, as a template over the fields.
     pub literal: Expr,
-    /// What people write when its one field is an empty text.
+    /// The usual spelling when the only field is an empty text, such as `String::new()`.
     pub empty: Option<Expr>,
     pub fields: Vec<TypeId>,
     pub typing: Typing,
     pub can_build: bool,
-    /// Its fields must be literals all the way down.
+    /// The fields must be literals all the way down, with no slot in them.
     pub is_sealed: bool,
-    /// It only puts a `&` before its one field.
+    /// The form only puts a `&` before its one field.
     pub is_borrow: bool,
-    /// It holds entries by keys, and is mostly nested.
+    /// The form holds entries by key and is usually nested, as a JSON object is.
     pub is_document: bool,
     pub reader: Option<Reader>,
-    /// Matches it, given patterns for its fields.
+    /// The pattern that matches this form, as a template over patterns for the fields.
     pub pattern: Option<Expr>,
 }
 
 /// What a literal tells the compiler about the types of its fields.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Typing {
-    /// They follow from its own type.
+    /// The types of the fields follow from the type of the whole.
     Follows,
-    /// They are always the same.
+    /// The fields always have the same types.
     Fixed,
-    /// They go to a type parameter, and so are not coerced.
+    /// The fields are passed for a type parameter, and so are not coerced.
     Generic,
 }
 
 /// How the harness takes a value apart. In each template, argument 0 is the value.
 #[derive(Clone)]
 pub enum Reader {
-    /// By the form's own pattern.
+    /// The value is matched against [`Form::pattern`].
     Pattern,
     Fields {
         /// Whether the value has this form.
@@ -189,7 +189,7 @@ impl TypeEntry {
         self.sources.iter().find(|source| source.ty == slot)
     }
 
-    /// Whether its values can be passed on.
+    /// Whether values of this type can be passed to an operation.
     pub fn is_usable(&self) -> bool {
         self.spelling.is_some()
     }
@@ -238,7 +238,7 @@ impl Form {
         }
     }
 
-    /// Makes it its own pattern, as a variant is.
+    /// Makes the form's literal serve as its pattern too, as an enum variant's does.
     pub fn matched(self, name: &str) -> Self {
         Self {
             name: heck::ToSnakeCase::to_snake_case(name),

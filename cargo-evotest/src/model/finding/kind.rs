@@ -1,6 +1,6 @@
 //! The kinds of finding, and all that differs between them.
 //!
-//! A new kind is a variant here, and a rule in `blame.rs` that says when a case has it.
+//! A new kind is a variant here, and a rule in `findings/judge.rs` that says when a test case has it.
 
 use std::fmt;
 
@@ -33,7 +33,7 @@ impl FindingKind {
         Self::Property,
     ];
 
-    /// Its name in reports and on the terminal, and the id of its SARIF rule.
+    /// The kind's name in reports and on the terminal, and the id of its SARIF rule.
     pub fn name(self) -> &'static str {
         match self {
             Self::Panic => "panic",
@@ -45,7 +45,7 @@ impl FindingKind {
         }
     }
 
-    /// The text of its SARIF rule.
+    /// The description in the kind's SARIF rule.
     pub fn description(self) -> &'static str {
         match self {
             Self::Panic => "A panic that is neither documented nor a check of the arguments",
@@ -59,7 +59,7 @@ impl FindingKind {
         }
     }
 
-    /// The words that follow the function's name in that of the reproducer.
+    /// The words that follow the function's name in the name of a reproducer.
     pub fn expectation(self) -> &'static str {
         match self {
             Self::Panic => "should not panic",

@@ -17,7 +17,7 @@ pub struct Finding {
     pub message: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub diagram: Option<Deviation>,
-    /// The one that a round trip does not bring back.
+    /// The field that a round trip does not bring back.
     #[serde(skip)]
     pub field: Option<String>,
 }
@@ -38,24 +38,24 @@ pub struct Deviation {
 pub enum Verdict {
     /// The code means to panic.
     Meant,
-    /// It is no fault of the code, but no test can rely on it either.
+    /// The ending is no fault of the code, but no test can rely on it either.
     Excused,
     Fault(Finding),
 }
 
 /// Knows the source, and so can tell whose fault an ending is.
 pub trait Judge {
-    /// `report`'s case ended in the last statement of `case`.
+    /// Judges the run in `report`, which ended in the last statement of `case`.
     fn judge(&self, case: &TestCase, report: &Report) -> Verdict;
 }
 
 impl Finding {
-    /// `None` if it gets an ignored test.
+    /// Why the finding gets no reproducer. `None` if it gets one, as an ignored test.
     pub fn why_no_reproducer(&self) -> Option<&'static str> {
         (self.rank == Rank::Edge).then_some("it fails only on misuse, or on an extreme number")
     }
 
-    /// There is one finding for each of these. A field that is lost is lost by each type around it too.
+    /// The key by which findings are deduplicated. A lost field has no line, since each type around it loses it too.
     pub fn place(&self) -> impl Ord {
         let row = self.diagram.as_ref().map(|deviation| deviation.row);
         let line = self.field.is_none().then_some(self.line);
@@ -63,16 +63,16 @@ impl Finding {
     }
 }
 
-/// The graver first.
+/// How serious a finding is, the most serious first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Rank {
     Bug,
-    /// It gets no reproducer among the tests.
+    /// The fault takes misuse or an extreme number, and gets no reproducer among the tests.
     Edge,
 }
 
-/// Whether a case that ended so is worth judging.
+/// Whether a run with this ending is worth judging.
 pub fn may_be_fault(ending: &Ending, has_large_number: bool) -> bool {
     match ending {
         // A long run or a deep recursion on a huge number is only to be expected.

@@ -12,7 +12,7 @@ use super::{Criterion, Goals};
 /// The goals that one run meets.
 #[derive(Clone, Debug, Default)]
 pub struct CoverageSet {
-    /// Sorted.
+    /// The coverage targets, sorted.
     pub targets: Vec<TargetId>,
     pub paths: Vec<TakenPath>,
     /// No call of the run failed, so what its branches chose can reach an assertion.
@@ -23,7 +23,7 @@ pub struct CoverageSet {
 pub struct Coverage<'a> {
     pub goals: &'a Goals,
     targets: Vec<bool>,
-    /// The points that a successful run has passed.
+    /// The coverage targets that a successful run has passed.
     in_success: Vec<bool>,
     bases: BTreeMap<BodyId, Basis>,
     /// The classes of paths that are met.
@@ -49,7 +49,7 @@ impl CoverageSet {
         self.targets.binary_search(&target).is_ok()
     }
 
-    /// Keeps what `other` meets too. That run tried no mutants, so those stay.
+    /// Keeps only the goals that `other` meets too. Mutants stay, since the run of `other` tried none.
     pub fn intersect(&mut self, other: &CoverageSet, goals: &Goals) {
         self.targets
             .retain(|&target| other.has(target) || goals.is_mutant(target));
@@ -96,7 +96,7 @@ impl<'a> Coverage<'a> {
         self.targets[target]
     }
 
-    /// Whether a run that passes `target` adds to this. A success is better than a failure.
+    /// Whether a run that passes `target` would add coverage. A first successful run counts even after a failed one.
     pub fn lacks(&self, target: TargetId, is_success: bool) -> bool {
         !self.has(target)
             || is_success && !self.in_success[target] && self.goals.is_control_flow(target)
@@ -200,7 +200,7 @@ impl<'a> Coverage<'a> {
         }
     }
 
-    /// The goals of one body that are met, and all of them. `targets` are the body's own.
+    /// How many goals of one body are met, and how many it has. `targets` are the body's own.
     pub fn tally(
         &self,
         criterion: Criterion,

@@ -15,7 +15,7 @@ use super::target::{CoverageTarget, TargetKind};
 /// Stands for the value that a field has when a method is entered.
 const INCOMING: u32 = u32::MAX;
 
-/// A variable with more definitions is not tracked: each of its uses would take that many points.
+/// A variable with more definitions is not tracked: each of its uses would take that many coverage targets.
 const DEFINITION_LIMIT: usize = 64;
 
 /// Pairs across methods grow with the square of a type's size. Where a field's definitions times the methods that touch
@@ -35,7 +35,7 @@ pub struct DefUsePair {
 pub struct PairEnd {
     pub body: BodyId,
     pub line: u32,
-    /// The nearest point that must be passed to get here.
+    /// The nearest coverage target that must be passed to get here.
     pub guard: TargetId,
 }
 
@@ -76,12 +76,12 @@ enum Key<'a> {
 
 #[derive(Default)]
 struct Variable {
-    /// As a worker knows it: within its frame for a local, and among all variables for a field.
+    /// The number by which a worker knows the variable: within its frame for a local, among all variables for a field.
     number: u32,
     definitions: Vec<PairEnd>,
-    /// Those that reach the exit of their method.
+    /// The definitions that reach the exit of their method.
     live_out: BTreeSet<u32>,
-    /// How many bodies touch it.
+    /// How many bodies touch the variable.
     methods: usize,
     /// How many live-out definitions have been handed to uses.
     handed_out: usize,
@@ -105,18 +105,19 @@ type Reaching = BTreeMap<u32, BTreeSet<u32>>;
 struct Analysis<'a> {
     body: BodyId,
     graph: &'a Graph<'a>,
-    /// By the body's own number for the variable.
+    /// The key of each variable, indexed by the body's own number for it.
     keys: Vec<Key<'a>>,
     /// The number of each definition, by its block and its position there.
     numbers: BTreeMap<(u32, usize), u32>,
-    /// For each live block.
+    /// The definitions that reach the start of each live block.
     at_start: BTreeMap<u32, Reaching>,
 }
 
 #[derive(Default)]
 pub struct Pairing<'a> {
     first_target: u32,
-    /// By point. `None` where the definition cannot reach the use.
+    /// The def-use pair of each coverage target from `first_target` on. `None` where the definition cannot reach the
+    /// use.
     pub pairs: Vec<Option<DefUsePair>>,
     variables: BTreeMap<Key<'a>, Variable>,
     in_block: BTreeMap<(BodyId, u32), Vec<FlowAction>>,
@@ -182,7 +183,7 @@ impl<'a> Analysis<'a> {
     }
 }
 
-/// True if `known` grows.
+/// Adds `more` to `known`, and returns whether that grew.
 fn merge(known: &mut Reaching, more: &Reaching) -> bool {
     let mut has_grown = false;
     for (&variable, definitions) in more {
@@ -319,7 +320,7 @@ impl<'a> Pairing<'a> {
         }
     }
 
-    /// Adds a point for each definition of the variable, and gives the action that reports one of them.
+    /// Adds a coverage target for each definition of the variable, and gives the action that reports one of them.
     fn add_use(
         &mut self,
         analysis: &Analysis<'a>,

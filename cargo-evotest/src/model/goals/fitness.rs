@@ -55,7 +55,7 @@ impl Cost {
     }
 }
 
-/// A report whose points are sorted, so that they can be looked up.
+/// A report whose coverage targets are sorted, so that they can be looked up.
 pub struct Trace(Report);
 
 impl Trace {
@@ -84,7 +84,7 @@ impl Trace {
 }
 
 impl Goals {
-    /// The point that a run must pass for this objective: a pair's use, or a route's entry.
+    /// The coverage target that a run must pass for this objective: a pair's use, or a path's entry.
     pub fn anchor(&self, objective: &Objective) -> TargetId {
         match objective {
             Objective::CoverageTarget(target) => {
@@ -112,7 +112,7 @@ impl Goals {
         }
     }
 
-    /// How many points of the chain were missed, and the distance to the outermost of them.
+    /// How many coverage targets of the chain were missed, and the distance to the outermost of them.
     fn approach(&self, target: TargetId, trace: &Trace) -> Cost {
         let missed = self.chain(target).take_while(|&target| !trace.has(target));
         match (1..).zip(missed).last() {
@@ -139,7 +139,7 @@ impl Goals {
         }
     }
 
-    /// First every point of the route must be passed, and then by one call, each as often as the route does.
+    /// First every coverage target of the path must be passed, and then by one call, each as often as the path does.
     fn path_cost(&self, graph_path: &GraphPath, trace: &Trace) -> Cost {
         let body = self.target(graph_path[0]).body;
         let wanted = self.edge_counts(graph_path);

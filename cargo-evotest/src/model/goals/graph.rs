@@ -1,4 +1,4 @@
-//! One body's control-flow graph: its dominators, its loops, and the steps between its points.
+//! One body's control-flow graph: its dominators, its loops, and the steps between its coverage targets.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -24,7 +24,7 @@ pub struct Graph<'a> {
     loops: BTreeMap<u32, BTreeSet<Node>>,
     /// For each outcome that can be reached, its decision.
     outcomes: BTreeMap<TargetId, &'a Decision>,
-    /// The points that no probe reports.
+    /// The coverage targets that no probe reports.
     silent: BTreeSet<TargetId>,
 }
 
@@ -117,7 +117,7 @@ impl<'a> Graph<'a> {
         loops
     }
 
-    /// A step has one bit for each loop.
+    /// Whether the body's loops fit in a [`FlowStep`], which has one bit for each.
     pub fn has_few_loops(&self) -> bool {
         self.loops.len() <= u64::BITS as usize
     }
@@ -136,7 +136,7 @@ impl<'a> Graph<'a> {
         1 + later.count()
     }
 
-    /// The nearest reported point that every run passes before `block`.
+    /// The nearest reported coverage target that every run passes before `block`.
     pub fn guard(&self, block: u32) -> Option<TargetId> {
         let mut dominators = self.dominators.dominators(Node::Block(block))?;
         dominators.find_map(|node| match node {
@@ -173,7 +173,7 @@ impl<'a> Graph<'a> {
         }
     }
 
-    /// What follows `target`, without its actions, and the blocks that it runs through.
+    /// The step that follows `target`, without its actions, and the blocks that the step runs through.
     pub fn step(&self, body: BodyId, edge: usize, target: TargetId) -> (FlowStep, Vec<u32>) {
         let from = self.outcomes.get(&target);
         let first = match from {

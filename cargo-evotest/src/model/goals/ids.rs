@@ -20,12 +20,12 @@ impl TargetId {
         decision.targets().map(Self)
     }
 
-    /// The points that a run passed.
+    /// The coverage targets that a run passed.
     pub fn hits(report: &Report) -> impl Iterator<Item = Self> {
         report.hits.iter().map(|&(target, _)| Self(target))
     }
 
-    /// The points that a run came near, each with its branch distance.
+    /// The coverage targets that a run came near, each with its branch distance.
     pub fn near(report: &Report) -> impl Iterator<Item = (Self, f64)> {
         report
             .near
@@ -33,7 +33,7 @@ impl TargetId {
             .map(|&(target, distance)| (Self(target), distance))
     }
 
-    /// As a batch's header holds them.
+    /// The targets as plain numbers for a batch's header.
     pub fn to_wire(targets: &[Self]) -> Vec<u32> {
         targets.iter().map(|target| target.0).collect()
     }

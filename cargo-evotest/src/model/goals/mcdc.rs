@@ -121,7 +121,7 @@ impl Condition {
 }
 
 impl Counters {
-    /// Gives the tables of a body, and adds a point for each of their rows.
+    /// Gives the tables of a body, and adds a coverage target for each of their rows.
     pub fn add(
         &mut self,
         body: BodyId,
@@ -164,7 +164,7 @@ impl Counters {
         tables
     }
 
-    /// A false term skips the rows in which it is true.
+    /// Adds the counting for one condition. A false term skips the rows in which it is true.
     fn add_actions(
         &mut self,
         body: BodyId,
@@ -206,7 +206,8 @@ impl Vector {
 }
 
 impl DecisionTable {
-    /// Whether two of the rows that `is_met` differ in the outcome and in this operand, and in no other that both evaluate.
+    /// Whether two of the rows that `is_met` differ in the outcome and in this operand, and in no other that both
+    /// evaluate.
     pub fn shows(&self, term: usize, is_met: impl Fn(TargetId) -> bool) -> bool {
         let rows_with = |value: bool| {
             self.rows

@@ -56,7 +56,7 @@ pub enum Criterion {
 /// What the caller knows about a body.
 #[derive(Clone, Default)]
 pub struct BodyScope {
-    /// Its goals are to be covered.
+    /// The body's goals are to be covered.
     pub is_wanted: bool,
     /// Bodies with the same owner share the fields of `self`.
     pub owner: Option<String>,
@@ -66,9 +66,9 @@ pub struct BodyScope {
 pub struct BodyGoals {
     pub is_wanted: bool,
     pub cyclomatic: usize,
-    /// Whether its calls are followed through the graph.
+    /// Whether a worker follows each call of the body through its graph, as paths and def-use pairs need.
     pub is_followed: bool,
-    /// The point of each edge.
+    /// The coverage target of each edge.
     pub edges: Vec<TargetId>,
     /// The signatures that `all-paths` counts.
     pub paths: BTreeSet<u64>,
@@ -82,10 +82,10 @@ pub struct Goals {
     /// Only some of the selected functions have goals: those of a diff, or of a shard.
     pub is_narrowed: bool,
     pub bodies: Vec<BodyGoals>,
-    /// Those of the model, then the rows of diagrams, and then the pairs and vectors.
+    /// The targets of the probes, then the rows of diagrams, and then the def-use pairs and MC/DC vectors.
     pub targets: Vec<CoverageTarget>,
     pub first_row: u32,
-    /// By point, from the first after the rows.
+    /// The def-use pair of each coverage target, from the first after the rows of diagrams.
     pairs: Vec<Option<DefUsePair>>,
 }
 
@@ -138,7 +138,7 @@ impl Goals {
             .filter(|pair| pair.definition.body != pair.usage.body)
     }
 
-    /// Whether a test is worth keeping for this point.
+    /// Whether a test is worth keeping for this coverage target.
     pub fn is_goal(&self, target: TargetId) -> bool {
         let target = self.target(target);
         let counts = match target.kind {
@@ -163,7 +163,7 @@ impl Goals {
         self.target(target).kind == TargetKind::Mutant
     }
 
-    /// Whether a point is an entry or an outcome. Only a successful run is sure to show its effect.
+    /// Whether a coverage target is an entry or an outcome. Only a successful run is sure to show its effect.
     pub fn is_control_flow(&self, target: TargetId) -> bool {
         let kind = self.target(target).kind;
         matches!(
@@ -172,7 +172,7 @@ impl Goals {
         )
     }
 
-    /// Whether it is an entry, or a branch with code of its own.
+    /// Whether the target is an entry, or a branch with code of its own.
     pub fn leads_to_code(&self, id: TargetId) -> bool {
         let target = self.target(id);
         matches!(target.kind, TargetKind::Entry | TargetKind::Branch)
@@ -205,7 +205,7 @@ impl Goals {
         total
     }
 
-    /// The point, and then each that dominates it, up to its body's entry.
+    /// The coverage target, and then each that dominates it, up to its body's entry.
     pub fn chain(&self, target: TargetId) -> impl Iterator<Item = TargetId> {
         std::iter::successors(Some(target), |&target| self.target(target).parent)
     }

@@ -19,7 +19,7 @@ const EVAPORATION: f64 = 0.5;
 const BASE_ATTRACTION: f64 = 0.01;
 /// Ants repeat each other, so it takes many to find a basis. What they miss is filled in.
 const ANTS_PER_PATH: usize = 40;
-/// Flipping decisions gives exponentially many routes, and a search has time for few.
+/// Flipping decisions gives exponentially many paths, and a search has time for few.
 const SPARE_LIMIT: usize = 48;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, clap::ValueEnum)]
@@ -33,23 +33,23 @@ pub enum PathOrder {
     Baseline,
 }
 
-/// The points from a body's entry to its exit.
+/// The coverage targets from a body's entry to its exit.
 pub type GraphPath = Vec<TargetId>;
 
 /// The classes of paths that `all-paths` counts in one body.
 pub struct PathClasses {
     pub signatures: BTreeSet<u64>,
-    /// There are more than [`PATH_CAP`].
+    /// The body has more than [`PATH_CAP`] classes.
     pub is_capped: bool,
 }
 
-/// A body's graph with only its points as nodes.
+/// A body's graph with only its coverage targets as nodes.
 struct TargetGraph<'a> {
     flow: &'a FlowPlan,
     entry: TargetId,
-    /// The points that can follow each point on a way to the exit.
+    /// The coverage targets that can follow each coverage target on a way to the exit.
     next: BTreeMap<TargetId, Vec<TargetId>>,
-    /// The fewest decisions between each point and the exit.
+    /// The fewest decisions between each coverage target and the exit.
     to_exit: BTreeMap<TargetId, usize>,
 }
 
@@ -92,8 +92,8 @@ impl<'a> TargetGraph<'a> {
             .min_by_key(|target| self.to_exit[target])
     }
 
-    /// Carries `path` on to the exit. `pick` is offered the points that it has not been to.
-    /// Once it picks none, the route takes the shortest way out.
+    /// Carries `path` on to the exit. `pick` is offered the coverage targets that it has not been to.
+    /// Once it picks none, the path takes the shortest way out.
     fn complete(
         &self,
         mut path: GraphPath,
@@ -114,7 +114,7 @@ impl<'a> TargetGraph<'a> {
         path
     }
 
-    /// Adds each route that leaves one of `paths` at one decision, and so on from those that `keep` takes.
+    /// Adds each path that leaves one of `paths` at one decision, and so on from those that `keep` takes.
     fn flip(
         &self,
         paths: &mut Vec<GraphPath>,
@@ -138,7 +138,7 @@ impl<'a> TargetGraph<'a> {
         }
     }
 
-    /// Up to `wanted` routes that ants walk and `keep` takes.
+    /// Up to `wanted` paths that ants walk and `keep` takes.
     fn ant_paths(&self, wanted: usize, mut keep: impl FnMut(&GraphPath) -> bool) -> Vec<GraphPath> {
         let mut random = Random::seed_from_u64(0);
         let mut pheromone: BTreeMap<TargetId, f64> = BTreeMap::new();
@@ -162,13 +162,13 @@ impl<'a> TargetGraph<'a> {
         paths
     }
 
-    /// Falls with the distance from the exit.
+    /// The smell of a coverage target for [`PathOrder::Sda`], which falls with its distance from the exit.
     fn smell(&self, target: TargetId) -> f64 {
         let distance = self.to_exit.get(&target);
         distance.map_or(0.0, |&distance| 1.0 / (1.0 + distance as f64))
     }
 
-    /// Strongest first, by the mean over a route's points of their smell times the routes that share them.
+    /// Sorts paths by their mean smell, strongest first. Each target's smell counts once for each path that shares it.
     fn sorted_by_smell(&self, paths: &[GraphPath]) -> Vec<GraphPath> {
         let strength = |target: &TargetId| {
             let agents = paths.iter().filter(|path| path.contains(target)).count();
@@ -182,7 +182,7 @@ impl<'a> TargetGraph<'a> {
     }
 }
 
-/// Leaves out the points from which no way leads to the exit.
+/// Leaves out the coverage targets from which no way leads to the exit.
 fn distances_to_exit(next: &BTreeMap<TargetId, Vec<TargetId>>) -> BTreeMap<TargetId, usize> {
     let mut distances = BTreeMap::new();
     for distance in 0.. {
@@ -202,7 +202,7 @@ fn distances_to_exit(next: &BTreeMap<TargetId, Vec<TargetId>>) -> BTreeMap<Targe
 }
 
 impl Goals {
-    /// How often a route takes each edge of its body.
+    /// How often a path takes each edge of its body.
     pub fn edge_counts(&self, path: &[TargetId]) -> Vec<u32> {
         let edges = &self.bodies[self.target(path[0]).body].edges;
         let count = |edge: &TargetId| path.iter().filter(|&target| target == edge).count() as u32;
@@ -235,7 +235,7 @@ impl Goals {
         paths
     }
 
-    /// Other routes, to stand in for those of `basis` that no input is found for.
+    /// Other paths, to replace any of `basis` for which no input is found.
     pub fn spare_paths(&self, body: BodyId, basis: &[GraphPath]) -> Vec<GraphPath> {
         let graph = TargetGraph::new(&self.setup.flow, self.model(body));
         let mut paths = basis.to_vec();
@@ -249,7 +249,7 @@ impl Goals {
     }
 }
 
-/// Where there are too many classes, those that make for the exit soonest are counted.
+/// The classes of paths through a body. If there are too many, the ones that head for the exit soonest are counted.
 pub fn all_paths(flow: &FlowPlan, body: &Body) -> PathClasses {
     let graph = TargetGraph::new(flow, body);
     let mut classes = PathClasses {

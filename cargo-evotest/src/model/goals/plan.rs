@@ -14,7 +14,7 @@ use super::{BodyGoals, BodyScope, Criterion, EDGE_LIMIT, Goals, PATH_CAP, order}
 const CAPPED_PATH_LIMIT: usize = 8 * PATH_CAP;
 
 impl Criterion {
-    /// Whether its goals depend on the order in which a call passes its points.
+    /// Whether the criterion's goals depend on the order in which a call passes its coverage targets.
     fn follows_calls(self) -> bool {
         matches!(
             self,
@@ -24,7 +24,7 @@ impl Criterion {
 }
 
 impl Goals {
-    /// `rows` are the points of the `diagrams`.
+    /// `rows` are the coverage targets of the `diagrams`.
     pub fn new(
         models: Vec<Body>,
         scopes: &[BodyScope],

@@ -1,4 +1,4 @@
-//! Makes the rows of diagrams, and their pairs of transitions, points for the search to reach.
+//! Makes the rows of diagrams, and their pairs of transitions, coverage targets for the search to reach.
 
 use evotest_runtime::model::Body;
 
@@ -7,7 +7,7 @@ use super::target::{CoverageTarget, TargetKind};
 use crate::project::api::{Api, FunctionId};
 use crate::project::diagrams::{DiagramRow, Diagrams, RowKind};
 
-/// One for each row, and then one for each pair. They follow the points of `bodies`.
+/// A coverage target for each row, and then one for each pair of transitions. Their ids follow those of `bodies`.
 pub fn targets(
     diagrams: &Diagrams,
     api: &Api,

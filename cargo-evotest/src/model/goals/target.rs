@@ -1,4 +1,4 @@
-//! A point is one thing that a run can report: an entry, an outcome, a pair, a killed mutant.
+//! A coverage target is one thing that a run can report: an entry, an outcome, a def-use pair, a killed mutant.
 
 use evotest_runtime::model::{Body, BodyKind, Change, ConditionTest, Decision, End, Mutant};
 
@@ -7,7 +7,7 @@ use super::ids::{BodyId, TargetId};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum TargetKind {
-    /// No probe reports it, or it lies in dead code.
+    /// No probe reports the target, or it lies in dead code.
     #[default]
     Unused,
     Entry,
@@ -29,13 +29,13 @@ pub enum TargetKind {
 pub struct CoverageTarget {
     pub kind: TargetKind,
     pub body: BodyId,
-    /// The nearest point that every run passes before this one.
+    /// The nearest coverage target that every run passes before this one.
     pub parent: Option<TargetId>,
     pub line: u32,
     pub label: String,
 }
 
-/// Whether a point is an outcome with no code of its own: an `else` that is left out, or the return of a `?`.
+/// Whether a coverage target is an outcome with no code of its own: an `else` that is left out, or the return of a `?`.
 pub fn is_bare(body: &Body, target: TargetId) -> bool {
     let is_its =
         |it: &&Decision| it.target + 1 == target.0 && !matches!(it.test, ConditionTest::Arms(_));
@@ -165,7 +165,7 @@ fn describe_boundaries(
     }
 }
 
-/// The point that a run must pass for the mutant to change its state.
+/// The coverage target that a run must pass for the mutant to change its state.
 fn infection_target(graph: &Graph<'_>, mutant: &Mutant, has_boundaries: bool) -> Option<TargetId> {
     let exact = match mutant.change {
         // The first outcome is the true one, and a forced outcome shows only where the code takes the other.

@@ -1,4 +1,4 @@
-//! Makes bodies from small structured test cases, and runs through them, for tests.
+//! Makes bodies from small structured programs, and walks through them, for tests.
 
 use evotest_runtime::model::{
     Access, Block, Body, BodyKind, Compound, ConditionTest, Decision, End, Outcome, Term, Variable,
@@ -15,7 +15,7 @@ use crate::util::random::Random;
 pub const LOCAL: u32 = 0;
 pub const FIELD: u32 = 1;
 
-/// Each has a line of its own, counted from 1 in the order written.
+/// A statement of such a program. Each has a line of its own, counted from 1 in the order written.
 #[derive(Clone, Debug)]
 pub enum Statement {
     Define(u32),
@@ -139,7 +139,7 @@ impl Lowering {
     }
 }
 
-/// Its points are `entry`, and then true and false of each decision in the order written.
+/// A body whose coverage targets are `entry`, and then true and false of each decision in the order written.
 pub fn body(entry: u32, statements: &[Statement]) -> Body {
     let variable = |name: &str, is_field| Variable {
         name: name.to_owned(),
@@ -232,7 +232,7 @@ impl Walk {
     }
 }
 
-/// What a worker reports of calls that take these routes through the first body, which is followed.
+/// What a worker reports of calls that take these paths through the first body, which is followed.
 pub fn report(goals: &Goals, paths: &[Vec<TargetId>]) -> Report {
     let mut report = Report::default();
     for path in paths {

@@ -137,7 +137,7 @@ fn only_the_last_definition_of_a_field_reaches_another_method() {
     assert_eq!(pair_lines(&goals), BTreeSet::from([(2, 1)]));
 }
 
-/// The points that a worker's actions report along a route, in a body with no fields in use.
+/// The coverage targets that a worker's actions report along a path, in a body with no fields in use.
 fn reported(goals: &Goals, path: &[TargetId]) -> Vec<TargetId> {
     let mut variables = vec![None; goals.setup.flow.frames[BODY].variables as usize];
     let mut targets = Vec::new();

@@ -9,7 +9,7 @@ use crate::util::identifier::identifier;
 
 #[derive(Clone)]
 pub enum HelperDefinition {
-    /// It names all by whole paths. The function takes the visibility.
+    /// The helper names everything by full paths. The function takes the visibility.
     Fixed(fn(&TokenStream) -> TokenStream),
     Stub(Stub),
     /// A test does by itself what the worker does for the harness.
@@ -19,7 +19,7 @@ pub enum HelperDefinition {
     },
 }
 
-/// A struct that stands in for traits.
+/// A struct that we generate to implement traits.
 #[derive(Clone)]
 pub struct Stub {
     pub name: String,
@@ -30,7 +30,7 @@ pub struct Stub {
 
 #[derive(Clone)]
 pub struct ImplBlock {
-    /// Set if it is under `#[async_trait]`: whether its futures are `Send`.
+    /// Set if the impl is under `#[async_trait]`, and then says whether its futures are `Send`.
     pub async_trait: Option<bool>,
     pub of_trait: Type,
     pub types: Vec<(String, Type)>,
@@ -43,13 +43,13 @@ pub struct StubMethod {
     pub name: String,
     pub is_async: bool,
     pub is_unsafe: bool,
-    /// Each parameter, with what follows its colon.
+    /// Each type parameter, with its bounds.
     pub generics: Vec<(String, Vec<Type>)>,
     pub receiver: Option<Type>,
     pub inputs: Vec<(String, Type)>,
     /// A statement with which the body starts.
     pub prologue: Option<Expr>,
-    /// Its type, and the body that gives it.
+    /// The method's return type, and the expression that it returns.
     pub output: Option<(Type, Expr)>,
     /// The references in the output last for ever.
     pub is_output_static: bool,

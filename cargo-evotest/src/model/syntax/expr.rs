@@ -12,7 +12,7 @@ pub struct Expr {
 /// All of an expression but its operands.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Head {
-    /// A place in a template.
+    /// A placeholder in a template, for the argument with this index.
     Argument(usize),
     Variable(String),
     Literal(Literal),
@@ -25,7 +25,7 @@ pub enum Head {
     Prefix(Prefix),
     /// Any operator between two operands, assignments too.
     Infix(String),
-    /// With an operand for each end that it has.
+    /// A range, with an operand for each end that it has.
     Range {
         has_start: bool,
         is_inclusive: bool,
@@ -37,14 +37,14 @@ pub enum Head {
     Repeat(usize),
     /// `vec!`, before an array.
     Vec,
-    /// With an operand for each field. A pattern may leave the rest open.
+    /// A struct literal or pattern, with an operand for each field. A pattern may leave the rest open.
     Struct {
         path: Path,
         fields: Vec<String>,
         is_open: bool,
     },
     Macro(String),
-    /// Its parameters. The operand is its body.
+    /// A closure with these parameters. The operand is its body.
     Closure(Vec<String>),
     /// `async`, before a closure.
     Async,
@@ -71,7 +71,7 @@ pub enum Prefix {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Snippet {
     pub code: String,
-    /// Those that it calls by their last segment alone.
+    /// The items that the snippet names by their last segment alone.
     pub items: Vec<Item>,
 }
 
@@ -226,7 +226,7 @@ impl Expr {
         }
     }
 
-    /// Without the borrow that a `.` makes by itself.
+    /// The expression without the borrow that a `.` after it makes by itself.
     pub fn into_receiver(self) -> Self {
         if !self.is_borrow() {
             return self;
@@ -239,7 +239,7 @@ impl Expr {
         }
     }
 
-    /// It and all that is in it, each before its operands.
+    /// The expression and all its subexpressions, each before its operands.
     pub fn parts(&self) -> Vec<&Expr> {
         let inner = self.operands.iter().flat_map(Expr::parts);
         std::iter::once(self).chain(inner).collect()
@@ -261,7 +261,7 @@ impl Expr {
         self.parts().iter().any(is_hinted)
     }
 
-    /// For a place that says the type.
+    /// The expression without its type hints, for a place where the type is already known.
     pub fn without_hints(&self) -> Expr {
         self.map(&mut |mut part| {
             if let Head::Path(path) | Head::Call(path) | Head::Struct { path, .. } = &mut part.head

@@ -7,9 +7,9 @@ const UNGROUPED_DIGITS: usize = 4;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Literal {
-    /// With its suffix, which may be empty.
+    /// An integer, with its type suffix, which may be empty.
     Integer(u128, String),
-    /// Its digits, and its suffix.
+    /// A float: its digits, and its type suffix.
     Float(String, String),
     Bool(bool),
     Char(char),

@@ -19,7 +19,7 @@ const REPEAT_LIMIT: usize = 1 << 16;
 /// The whole path behind each name that a file imports.
 pub type Imports = BTreeMap<String, String>;
 
-/// Each method gives `None` for code that the tree cannot hold.
+/// Converts syn's syntax to the tree. Each method gives `None` for code that the tree cannot hold.
 pub struct Parser<'a> {
     pub imports: &'a Imports,
     /// What the file calls the crate under test.

@@ -3,11 +3,11 @@
 /// Something that has a name. The file that code goes into decides how to spell it.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Item {
-    /// It needs no import: a primitive, a constant argument, or a name of the prelude.
+    /// An item that needs no import: a primitive, a constant argument, or a name of the prelude.
     Plain(String),
-    /// By its whole path, which starts with `crate` for the crate under test.
+    /// An item known by its full path, which starts with `crate` for the crate under test.
     Imported(String),
-    /// It is defined beside the code that uses it.
+    /// A helper that is defined beside the code that uses it.
     Helper(String),
 }
 
@@ -39,7 +39,7 @@ pub enum Start {
 pub struct Path {
     pub start: Start,
     pub members: Vec<Segment>,
-    /// Its type arguments are needed only where inference would not find them.
+    /// The path's type arguments are needed only where inference would not find them.
     pub has_hints: bool,
 }
 
@@ -49,7 +49,7 @@ pub enum Type {
     /// A reference or a pointer: what stands before the target, and the target.
     Pointer(&'static str, Box<Type>),
     Slice(Box<Type>),
-    /// The item and the length.
+    /// An array type: the type of its items, and its length.
     Array(Box<Type>, Box<Type>),
     Tuple(Vec<Type>),
     /// `fn` or one of the `Fn` traits, its inputs, and its output.
@@ -59,7 +59,7 @@ pub enum Type {
     /// `Name = T`, among a trait's arguments.
     Binding(String, Box<Type>),
     Inferred,
-    /// A test has no name for it. The harness keeps its values as this.
+    /// A type that a test cannot name. The harness keeps its values as the type given here.
     Unnamed(Box<Type>),
 }
 
@@ -72,7 +72,7 @@ impl Item {
         Self::Imported(path.to_owned())
     }
 
-    /// Its last segment.
+    /// The last segment of the item's path.
     pub fn name(&self) -> &str {
         let (Self::Plain(path) | Self::Imported(path) | Self::Helper(path)) = self;
         path.rsplit("::").next().unwrap_or(path)
@@ -116,7 +116,7 @@ impl Path {
         path
     }
 
-    /// Whether it is a constant such as `u32::MAX`.
+    /// Whether the path names a constant such as `u32::MAX`.
     pub(super) fn is_number_constant(&self) -> bool {
         let (Start::Item(Item::Plain(ty), _), [_]) = (&self.start, &self.members[..]) else {
             return false;
@@ -159,7 +159,7 @@ impl Type {
         Self::Unnamed(Box::new(self))
     }
 
-    /// Puts `new` wherever `old` stands in it.
+    /// Replaces every `old` inside this type by `new`.
     pub fn replace(&mut self, old: &Type, new: &Type) {
         match self {
             _ if self == old => *self = new.clone(),
@@ -175,7 +175,7 @@ impl Type {
         }
     }
 
-    /// Whether a `+` after it would be read as a part of it.
+    /// Whether a `+` after this type would be parsed as a part of it.
     pub(super) fn is_open_ended(&self) -> bool {
         match self {
             Self::Dyn(_) | Self::Function(..) => true,

@@ -17,18 +17,18 @@ pub const AWAIT_HELPER: &str = "awaited";
 
 /// The place that code goes into.
 pub trait Scope {
-    /// What the item is called there.
+    /// The name by which code in this scope refers to `item`.
     fn name(&mut self, item: &Item) -> String;
 
-    /// Makes the methods of a trait callable there.
+    /// Makes the methods of a trait callable in this scope.
     fn import_trait(&mut self, item: &Item);
 
-    /// Whether it is the harness, which names every type and shares its helpers between modules.
+    /// Whether the scope is the harness, which names every type and shares its helpers between modules.
     fn is_harness(&self) -> bool {
         false
     }
 
-    /// Whether it is a file of tests, where a literal is spelled as it reads best.
+    /// Whether the scope is a file of tests, where a literal is spelled as it reads best.
     fn is_for_people(&self) -> bool {
         false
     }
@@ -87,25 +87,25 @@ impl Expr {
         }
     }
 
-    /// The items and traits that it names in a test.
+    /// The items and traits that the expression names when it is printed in a test.
     pub fn items(&self) -> Vec<Item> {
         let mut scope = FullPaths::default();
         Printer(&mut scope).expr(self);
         scope.items
     }
 
-    /// The same text for the same code, whatever file it is in.
+    /// The expression printed in a way that does not depend on the file that it is in.
     pub fn canonical(&self) -> String {
         Printer(&mut FullPaths::default()).expr(self)
     }
 
-    /// The same for two expressions that differ only in their operands.
+    /// A text that is equal for two expressions which differ only in their operands.
     pub fn key(&self) -> String {
         let blanks = vec![Head::Wildcard.into(); self.operands.len()];
         Expr::new(self.head.clone(), blanks).canonical()
     }
 
-    /// Its length in a file that imports all that it names.
+    /// The length of the printed expression, in a file that imports all that it names.
     pub fn width(&self) -> usize {
         let mut scope = FullPaths::default();
         let whole = Printer(&mut scope).expr(self).chars().count();

@@ -7,12 +7,12 @@ use super::slots::{Slots, contains, members, set_of};
 use super::value::Value;
 use crate::model::catalog::{Catalog, Op, Pass, TypeId, UNREACHABLE};
 
-/// Whether what is borrowed for an argument may outlast the statement, and so be no temporary.
+/// Whether the borrows made for an argument may outlast the statement. If so, they cannot be of a temporary.
 #[derive(Clone, Copy, Default)]
 pub struct Lasting {
     /// The borrow that is made for the argument itself.
     pub whole: bool,
-    /// The borrows inside it.
+    /// The borrows made for the argument's fields and items.
     parts: bool,
 }
 
@@ -37,7 +37,7 @@ impl Lasting {
 }
 
 impl Draft<'_> {
-    /// Adds what `value` does to `effects`. `None` if it cannot be passed.
+    /// Records the moves and borrows of passing `value` in `effects`. `None` if Rust's rules forbid passing it.
     pub(super) fn check(
         &self,
         value: &Value,

@@ -18,7 +18,7 @@ pub struct Statement {
     pub drops: Slots,
 }
 
-/// Made only by a [`draft::Draft`], which checks it. Numbers and texts may be changed in place.
+/// A sequence of calls. Only a [`super::draft::Draft`] makes one, and checks it. Numbers and texts may change in place.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct TestCase {
     pub statements: Vec<Statement>,
@@ -61,7 +61,7 @@ impl TestCase {
         catalog[self.statements[slot].op].result
     }
 
-    /// Roughly how hard it is to read.
+    /// Roughly how hard the test case is to read.
     pub fn weight(&self) -> usize {
         STATEMENT_WEIGHT * self.len() + self.args().map(Value::weight).sum::<usize>()
     }
@@ -72,7 +72,7 @@ impl TestCase {
             .any(|statement| catalog[statement.op].is_target)
     }
 
-    /// The sets of statements that share values, in the order in which they start. In a world, all do.
+    /// Groups the statements that share values, ordered by their first. All statements share a temporary directory.
     pub fn groups(&self) -> Vec<Slots> {
         if self.isolation.has_temp_dir() {
             return vec![set_of(0..self.len())];
@@ -104,7 +104,7 @@ impl TestCase {
         changed
     }
 
-    /// The variables that it lends to be written to.
+    /// The variables that the test case passes to a call as a `Write` destination.
     pub fn sinks(&self, catalog: &Catalog) -> Slots {
         let mut sinks = 0;
         for (index, statement) in self.statements.iter().enumerate() {
@@ -128,7 +128,7 @@ impl TestCase {
         needed
     }
 
-    /// Its first `length` statements.
+    /// The test case cut to its first `length` statements.
     pub fn prefix(&self, length: usize) -> TestCase {
         let statements = self.statements[..length.min(self.len())].to_vec();
         let kept = statements.iter().fold(0, |slots, it| slots | it.slots());
@@ -149,7 +149,7 @@ impl TestCase {
         self.args().map(Value::nodes).sum()
     }
 
-    /// Every value in it, with its type: arguments in order, each before its parts.
+    /// Every value in the test case with its type: the arguments in order, each followed by its parts.
     pub fn nodes(&self, catalog: &Catalog) -> Vec<(TypeId, &Value)> {
         let mut nodes = Vec::new();
         for statement in &self.statements {
@@ -180,7 +180,7 @@ impl TestCase {
         changed
     }
 
-    /// Writes it as the worker reads it.
+    /// Serializes the test case for a worker.
     pub fn encode(&self, out: &mut Vec<u8>) {
         self.len().put(out);
         for (slot, statement) in self.statements.iter().enumerate() {

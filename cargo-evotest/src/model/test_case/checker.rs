@@ -15,7 +15,7 @@ use super::value::Value;
 use crate::model::catalog::{Catalog, Kind, Op, OpId, Param};
 
 impl<'a> Draft<'a> {
-    /// Checks statements afresh. `None` if any is not valid.
+    /// Checks `statements` from the start. `None` if one of them is not valid.
     pub fn of(catalog: &'a Catalog, statements: Vec<Statement>) -> Option<Self> {
         let mut draft = Self::new(catalog);
         for statement in statements {
@@ -24,7 +24,7 @@ impl<'a> Draft<'a> {
         Some(draft)
     }
 
-    /// Adds a statement and gives its slot, or changes nothing.
+    /// Adds a statement and returns its slot. If the statement is not valid, the draft stays as it was.
     pub fn push(&mut self, id: OpId, args: Vec<Value>) -> Option<usize> {
         let op = &self.catalog[id];
         let slot = self.len();
@@ -68,7 +68,8 @@ impl<'a> Draft<'a> {
         Some(slot)
     }
 
-    /// A world is opened first, and looked at from inside. Once `main` has ended, nothing else runs.
+    /// Only the first statement may open a temporary directory, and only a test case that has one may observe it. After
+    /// a run of the binary, only the observers of that run may follow.
     fn suits_environment(&self, op: OpId) -> bool {
         let Some(environment) = &self.catalog.environment else {
             return true;
@@ -108,8 +109,7 @@ impl<'a> Draft<'a> {
         self.push(statement.op, args)
     }
 
-    /// Copies the statements of `case` that are in `chosen`, as far as they stay valid. Gives
-    /// the new slot of each.
+    /// Copies the `chosen` statements of `case`, skipping any that is not valid. Returns the new slot of each.
     pub fn copy_some(&mut self, case: &TestCase, chosen: Slots) -> Vec<Option<usize>> {
         let mut moved_to = Vec::with_capacity(case.len());
         for (slot, statement) in case.statements.iter().enumerate() {
@@ -132,7 +132,7 @@ impl TestCase {
         draft.finish()
     }
 
-    /// Checks it again after its values have changed shape.
+    /// Checks the test case again after its values have changed shape. `None` if it is no longer valid.
     pub fn rechecked(self, catalog: &Catalog) -> Option<TestCase> {
         Draft::of(catalog, self.statements).map(Draft::finish)
     }

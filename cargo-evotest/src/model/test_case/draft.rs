@@ -10,7 +10,7 @@ use crate::project::api::Home;
 pub struct Draft<'a> {
     pub catalog: &'a Catalog,
     pub(super) case: TestCase,
-    /// By slot.
+    /// The borrows that the value in each slot holds.
     pub(super) loans: Vec<Loans>,
     pub(super) alive: Slots,
     pub(super) home: &'a Home,
@@ -35,7 +35,7 @@ impl<'a> Draft<'a> {
         self.case.len()
     }
 
-    /// The module from which a test can make all these calls.
+    /// The module from which a test can make all the calls of this draft.
     pub fn home(&self) -> &'a Home {
         self.home
     }

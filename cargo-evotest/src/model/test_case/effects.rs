@@ -10,17 +10,18 @@ impl TestCase {
         FileAccess::of(self.statements.iter().map(|it| catalog[it.op].effects))
     }
 
-    /// Whether its test must run in a temporary directory.
+    /// Whether the written test must run in a temporary directory: the test case has one, or its calls can touch files.
     pub fn needs_temp_dir(&self, catalog: &Catalog) -> bool {
         self.isolation.has_temp_dir() || self.file_access(catalog) >= FileAccess::Reads
     }
 
-    /// Whether it gives a path outside its folder to code that can touch files. It is then neither run nor written.
+    /// Whether the test case gives an outside path to code that can touch files. Such a case is neither run nor
+    /// written.
     pub fn endangers_files(&self, catalog: &Catalog) -> bool {
         self.file_access(catalog) >= FileAccess::Reads && self.names_outside_path(catalog)
     }
 
-    /// Whether an argument or a variable is such a path. What stands in a file or in the input is not taken for one.
+    /// Whether an argument or a variable is a path that leaves the temporary directory. Contents and input are ignored.
     fn names_outside_path(&self, catalog: &Catalog) -> bool {
         let mut entries = self.temp_dir_entries();
         entries.retain(|(entry, _)| !matches!(entry, Given::Variable(_)));

@@ -1,4 +1,4 @@
-//! Reads and changes the scratch with which a test case starts.
+//! Reads and changes the temporary directory with which a test case starts.
 
 use evotest_runtime::protocol::{Ending, Resource};
 
@@ -8,10 +8,10 @@ use super::value::Value;
 use crate::model::catalog::environment::{EMPTY, FILE, INPUT, VARIABLE};
 use crate::model::catalog::{Catalog, Environment, OpId, Shape};
 
-/// What a path is called when the search chooses it.
+/// The names that the search gives to paths.
 pub const PATHS: [&str; 4] = ["input.txt", "output.txt", "data/notes.txt", "data"];
 
-/// One thing in a scratch.
+/// Something that a test case is given at its start: a file, an environment variable, or standard input.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Given<'a> {
     File(&'a [u8]),
@@ -27,7 +27,7 @@ pub fn empty() -> Value {
     Value::Form(EMPTY, Vec::new())
 }
 
-/// A scratch with one thing more.
+/// The value `temp_dir` with one more file, variable or input.
 pub fn with_entry(temp_dir: Value, entry: Given<'_>, content: Vec<u8>) -> Value {
     let content = Value::Text(content);
     match entry {
@@ -40,7 +40,7 @@ pub fn with_entry(temp_dir: Value, entry: Given<'_>, content: Vec<u8>) -> Value 
     }
 }
 
-/// All that is in a scratch, in the order in which it is added.
+/// The entries of the value `temp_dir`, in the order in which they were added.
 pub fn entries(mut temp_dir: &Value) -> Vec<(Given<'_>, &[u8])> {
     let mut entries = Vec::new();
     while let Value::Form(form, fields) = temp_dir {
@@ -91,14 +91,14 @@ impl TestCase {
         was_stopped && !self.isolation.has_temp_dir() && catalog.environment.is_some()
     }
 
-    /// Whether it runs the binary.
+    /// Whether the test case runs the package's binary.
     pub fn is_run(&self, catalog: &Catalog) -> bool {
         self.statements
             .first()
             .is_some_and(|it| catalog.run_by(it.op).is_some())
     }
 
-    /// The same with one thing more in its scratch, which it must have.
+    /// A copy with one more entry in its temporary directory. The test case must have such a directory.
     pub fn with_entry(&self, entry: Given<'_>, content: Vec<u8>) -> TestCase {
         let mut case = self.clone();
         if let Some(temp_dir) = case.statements[0].args.last_mut() {
@@ -107,7 +107,7 @@ impl TestCase {
         case
     }
 
-    /// The same calls in an empty temporary directory. `None` if it has one, or can have none.
+    /// A copy that runs in an empty temporary directory. `None` if the test case has one already, or cannot have one.
     pub fn isolated(&self, catalog: &Catalog) -> Option<TestCase> {
         let mut draft = Draft::new(catalog);
         draft.push(catalog.environment.as_ref()?.enter, vec![empty()])?;
@@ -118,7 +118,7 @@ impl TestCase {
         Some(draft.finish())
     }
 
-    /// The same, followed by looks at the run of the binary with which it starts.
+    /// The first statement, which runs the binary, followed by the given observers of that run.
     pub fn with_run_observers(&self, catalog: &Catalog, observations: &[OpId]) -> Option<TestCase> {
         let mut draft = Draft::of(catalog, self.statements.get(..1)?.to_vec())?;
         for &observation in observations {
@@ -127,7 +127,7 @@ impl TestCase {
         Some(draft.finish())
     }
 
-    /// The same with another text wherever it has `old` as a whole one.
+    /// A copy in which every string that equals `old` is replaced by `new`.
     pub fn with_text(&self, catalog: &Catalog, old: &[u8], new: &str) -> TestCase {
         let mut case = self.clone();
         for (index, (ty, value)) in self.nodes(catalog).into_iter().enumerate() {
@@ -138,7 +138,7 @@ impl TestCase {
         case
     }
 
-    /// The arguments with which it runs the binary. There are none if it does not.
+    /// The arguments that the test case passes to the binary. Empty if it does not run the binary.
     pub fn command_line(&self, catalog: &Catalog) -> Vec<String> {
         let run = self.statements.first().filter(|_| self.is_run(catalog));
         let words = run.map_or(&[][..], |it| it.args[0].children());
@@ -150,7 +150,7 @@ impl TestCase {
     }
 }
 
-/// Inputs of the kinds that most test cases read: words, lines, columns and settings.
+/// Sample inputs of the kinds that most programs read: words, lines, columns and settings.
 pub const INPUTS: [&str; 4] = [
     "one two three four five\n",
     "apple,3,red\npear,1,green\napple,3,red\n",

@@ -13,9 +13,9 @@ use crate::model::catalog::{Catalog, Kind, ObserverKind, Op, Param, Pass, TypeId
 /// The borrows that come with an argument.
 #[derive(Clone, Copy)]
 pub struct Brought {
-    /// The borrow that is made to pass it.
+    /// The borrow that is made to pass the argument.
     pub direct: Loans,
-    /// Those that it holds.
+    /// The borrows that the argument's value already holds.
     pub inherited: Loans,
 }
 
@@ -24,7 +24,7 @@ impl Brought {
         self.direct | self.inherited
     }
 
-    /// Those that can be kept, if the signature lets the direct one be kept or not.
+    /// The borrows that the callee can keep. `lends` says whether its signature lets it keep the direct one.
     fn kept(self, lends: bool) -> Loans {
         if lends { self.all() } else { self.inherited }
     }
@@ -34,7 +34,7 @@ impl Brought {
 struct Store {
     slot: usize,
     access: Access,
-    /// What may be stored.
+    /// The borrows that may be stored in the slot.
     incoming: Loans,
 }
 
@@ -51,7 +51,7 @@ enum Access {
 #[derive(Default)]
 pub struct BorrowFlow {
     to_result: Loans,
-    /// What the arguments so far offer to the others.
+    /// The borrows that the arguments so far may lend to later ones.
     offered: Loans,
     stores: Vec<Store>,
     /// The arguments that may share a cell with the result, or with each other.
@@ -59,7 +59,7 @@ pub struct BorrowFlow {
 }
 
 impl BorrowFlow {
-    /// Takes in the next argument, which has been checked.
+    /// Records the borrows of the next argument, which must have passed the checker.
     #[inline]
     pub fn add(
         &mut self,
@@ -219,10 +219,10 @@ fn is_mutable_reference(catalog: &Catalog, ty: TypeId) -> bool {
 #[derive(Default)]
 pub struct SlotEffects {
     pub(super) read: Slots,
-    /// Moved, or borrowed mutably.
+    /// The slots that are moved or borrowed mutably.
     pub(super) exclusive: Slots,
     pub moved: Slots,
-    /// Their borrows are ended.
+    /// The slots whose borrows the statement ends.
     pub invalidated: Slots,
 }
 

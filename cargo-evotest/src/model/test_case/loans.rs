@@ -10,7 +10,7 @@ use crate::model::catalog::Pass;
 pub struct Loans {
     pub(super) shared: Slots,
     pub(super) mutable: Slots,
-    /// The cells that it may reach. Each is known by a slot that has held it, and outlives that slot.
+    /// The cells that the value may reach. A cell is identified by a slot that once held it, and outlives that slot.
     pub(super) cells: Slots,
 }
 

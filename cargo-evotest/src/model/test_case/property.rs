@@ -1,4 +1,4 @@
-//! Puts the values of a test case to a property.
+//! Turns a test case into ones that check a property on its values.
 
 use super::case::TestCase;
 use super::draft::Draft;
@@ -7,7 +7,7 @@ use super::value::Value;
 use crate::model::catalog::{Catalog, OpId};
 
 impl TestCase {
-    /// The property that it ends in, if it has just that one.
+    /// The property that the last statement checks, provided that no other statement checks one.
     pub fn property(&self, catalog: &Catalog) -> Option<OpId> {
         let mut ops = self.statements.iter().map(|it| it.op);
         let last = ops
@@ -16,7 +16,7 @@ impl TestCase {
         ops.all(|op| catalog[op].property.is_none()).then_some(last)
     }
 
-    /// A test case that ends in `property` for each call or object of this one that suits it.
+    /// For each call or object of this test case that suits `property`, a test case that checks the property on it.
     pub fn put_to(&self, catalog: &Catalog, property: OpId) -> Vec<TestCase> {
         if self.isolation.has_temp_dir() {
             return Vec::new();

@@ -9,18 +9,18 @@ use crate::model::catalog::{Catalog, SHUNNED, Shape, TypeId};
 /// A number of this size is passed only to see what happens.
 const EXTREME: u128 = 1 << 24;
 const EXTREME_FLOAT: f64 = 1e15;
-/// The same for one in a text, where a date or a timestamp has many digits too.
+/// A number inside a text is extreme from this many digits on. Dates and timestamps have fewer.
 const EXTREME_DIGITS: usize = 15;
 
-/// The likeliest first.
+/// How a test case got its values, from the most to the least likely in real use.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Provenance {
     Ordinary,
-    /// It has an extreme number.
+    /// The test case has an extreme number.
     Extreme,
-    /// It sets a field past the type's own constructor, or makes a value by a hidden or unchecked function.
+    /// The test case sets a field past the type's constructor, or makes a value by a hidden or unchecked function.
     HandMade,
-    /// A stub gives any answers, and so may break the properties of its trait.
+    /// The test case uses a stub, whose arbitrary answers may break the contract of its trait.
     Stub,
 }
 
@@ -32,7 +32,7 @@ pub fn is_extreme(catalog: &Catalog, ty: TypeId, value: &Value) -> bool {
                 restricted, min, ..
             },
         ) => {
-            // The greatest of a `u128` wrap.
+            // A `u128` above `i128::MAX` wraps, and so is below `min`.
             !restricted && (n.unsigned_abs() >= EXTREME || n < min)
         }
         (Value::Float(x), _) => x.is_nan() || x.abs() >= EXTREME_FLOAT,
@@ -43,7 +43,7 @@ pub fn is_extreme(catalog: &Catalog, ty: TypeId, value: &Value) -> bool {
     }
 }
 
-/// A variant that holds one thing is how an enum is meant to be made.
+/// Whether a literal bypasses its type's constructor. A variant with one field is the normal way to make an enum.
 fn is_hand_made(catalog: &Catalog, ty: TypeId, value: &Value) -> bool {
     let Value::Form(_, fields) = value else {
         return false;
@@ -54,8 +54,8 @@ fn is_hand_made(catalog: &Catalog, ty: TypeId, value: &Value) -> bool {
 }
 
 impl TestCase {
-    /// A default is often all zeros, and not meant to be written and read back. Nor is a variant meant to hold any
-    /// text, if a function makes its enum.
+    /// The provenance when checking `property`. Two more things count as hand-made: a default value, which is often all
+    /// zeros and not meant for a round trip, and a variant that holds arbitrary text though its enum has a constructor.
     pub fn provenance_for(&self, catalog: &Catalog, property: &Property) -> Provenance {
         let is_default = |slot: usize| {
             catalog[self.statements[slot].op].name.ends_with("default")

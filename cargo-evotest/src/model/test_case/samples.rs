@@ -14,7 +14,7 @@ use crate::util::random::Random;
 /// The most targets that a random test case is made to call.
 const CALL_LIMIT: usize = 5;
 
-/// A test case of these calls, each by the name of its operation.
+/// A test case that makes the `calls`, each given by the name of its operation.
 pub fn case_of(catalog: &Catalog, calls: &[(&str, &[Value])]) -> TestCase {
     let mut draft = Draft::new(catalog);
     for (name, args) in calls {

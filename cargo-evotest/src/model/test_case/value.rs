@@ -10,12 +10,12 @@ use crate::model::syntax::Head;
 /// A whole float below this is read at a glance, as a two-digit integer is.
 const ROUND_FLOAT_LIMIT: f64 = 1e6;
 const ROUND_FLOAT_WEIGHT: usize = 2;
-/// Any other has many digits.
+/// The weight of a float that is not round, and so has many digits.
 const FLOAT_WEIGHT: usize = 8;
-/// For a name, or a pair of brackets.
+/// The weight that a list or a form adds for its brackets or its name.
 const COMPOSITE_WEIGHT: usize = 2;
 
-/// The words of the system for an error differ between systems.
+/// Marks an error message of the operating system, whose wording differs between systems.
 const SYSTEM_ERROR: &[u8] = b"(os error ";
 
 #[derive(Clone, Debug)]
@@ -49,7 +49,7 @@ impl Value {
         }
     }
 
-    /// Whether it is a text or a list with nothing in it, or a reference to one.
+    /// Whether the value is an empty text or list, or a wrapper around one.
     pub fn is_empty(&self) -> bool {
         match self {
             Value::Text(text) => text.is_empty(),
@@ -73,7 +73,7 @@ impl Value {
         }
     }
 
-    /// How many values it is made of, itself included.
+    /// How many values this one is made of, itself included.
     #[inline]
     pub fn nodes(&self) -> usize {
         // The recursion is kept apart, so that the test for a leaf can be inlined.
@@ -87,7 +87,7 @@ impl Value {
         }
     }
 
-    /// Roughly how hard it is to read.
+    /// Roughly how hard the value is to read.
     pub fn weight(&self) -> usize {
         match self {
             Value::Int(n) => 1 + n.unsigned_abs().checked_ilog10().unwrap_or(0) as usize,
@@ -100,7 +100,7 @@ impl Value {
         }
     }
 
-    /// Replaces each slot by its entry in `moved_to`. `None` if one has none.
+    /// Replaces each slot by its entry in `moved_to`. `None` if a slot has no new place there.
     pub(super) fn renumber(&mut self, moved_to: &[Option<usize>]) -> Option<()> {
         if let Value::Slot(slot) = self {
             *slot = moved_to[*slot]?;

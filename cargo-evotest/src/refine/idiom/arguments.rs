@@ -12,18 +12,18 @@ const DEPTH_LIMIT: usize = 3;
 /// For an object that was empty, and so has no text of its own.
 const SOME_TEXT: &str = "abc";
 
-/// The same for its items.
+/// The items for a collection that was empty, and so has none of its own.
 const SOME_NUMBERS: [i128; 4] = [1, 2, 3, 4];
 
 #[derive(Clone)]
 struct Ingredient {
-    /// That of the field or the parameter that it was given for, if any.
+    /// The name of the field or the parameter that the value was given for, if any.
     name: String,
     ty: TypeId,
     value: Value,
 }
 
-/// The values that an object shows or was made from, the most telling first.
+/// The values that an object shows or was made from, the most informative first.
 #[derive(Clone)]
 pub struct Ingredients<'a> {
     catalog: &'a Catalog,

@@ -53,7 +53,7 @@ fn instances<'a>(catalog: &'a Catalog, op: &'a Op) -> impl Iterator<Item = OpId>
     })
 }
 
-/// The methods that change the same object as a statement does, and are less odd.
+/// The methods that change the same object as a statement does, and have a lower setup cost.
 fn plainer_mutators(catalog: &Catalog, case: &TestCase, index: usize) -> Vec<OpId> {
     let Some(object) = members(case.changed_by(catalog, index)).next() else {
         return Vec::new();

@@ -30,7 +30,7 @@ const ROUND_LIMIT: usize = 10;
 /// The most candidates that are run for one test case.
 const CANDIDATE_LIMIT: usize = 240;
 
-/// The same for one change, so that one object that cannot be rebuilt leaves some for the others.
+/// The most candidates for one change, so that an object that cannot be rebuilt leaves some for the others.
 const CANDIDATES_PER_ROUND: usize = 72;
 
 /// `goals` are those that the job asks about. The test case stays a test of the same function.

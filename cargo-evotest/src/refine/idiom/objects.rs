@@ -12,7 +12,7 @@ use crate::model::test_case::draft::Draft;
 use crate::model::test_case::{Slots, TestCase, Value, members};
 use crate::refine::runner::{Runner, values_batch};
 
-/// How many looks are taken at an object to learn what it holds.
+/// How many observers are called on an object to learn what it holds.
 const OBSERVER_LIMIT: usize = 6;
 
 /// The test case with one object made by one call or one literal.

@@ -5,11 +5,11 @@ use crate::model::catalog::{Catalog, Form, Kind, ListKind, Op, Pass, Shape, Type
 use crate::model::syntax::Head;
 use crate::model::test_case::{Statement, TestCase, Value, members};
 
-/// What any call costs, beside its oddness.
+/// What any call costs, beside its own setup cost.
 const CALL: u32 = 2;
 /// A `let` or an `unwrap`.
 const PLUMBING: u32 = 1;
-/// A look at a field, or an assignment to one, costs more than a constructor or a builder's step.
+/// Reading or assigning a field costs more than a constructor or a builder's step.
 const FIELD_ACCESS: u32 = 8;
 /// A struct literal costs this, and [`FIELD`] for each field, so that a constructor beats it.
 const STRUCT_LITERAL: u32 = 4;
@@ -84,7 +84,7 @@ fn of_op(catalog: &Catalog, op: &Op) -> u32 {
     if has_stub { own + STUB } else { own }
 }
 
-/// That of a value without its parts.
+/// The cost of a literal, without that of its parts.
 pub fn of_literal(catalog: &Catalog, ty: TypeId, value: &Value) -> u32 {
     match value.form(catalog, ty) {
         Some(form) if catalog[ty].is_custom && is_long_literal(form) => {

@@ -1,5 +1,4 @@
-//! Gives the tests that make the same calls, with one outcome, the same looks at what has changed,
-//! so that they fold into one table.
+//! Gives tests with the same calls and the same outcome the same observer calls, so that they fold into one table.
 
 use std::collections::BTreeMap;
 
@@ -16,10 +15,10 @@ use crate::refine::runner::Runner;
 use crate::refine::stability;
 use crate::refine::test::{Seen, Test};
 
-/// A look is shared if one test in so many takes it. A rarer one would widen every row for little.
+/// An observer is shared if one test in this many calls it. A rarer one would widen every row for little.
 const RARITY_LIMIT: usize = 8;
 
-/// A view of an object that the subject may change.
+/// A call of an observer on an object that the subject may change.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct ObserverCall {
     /// Which of the subject's arguments the object is.
@@ -27,11 +26,11 @@ struct ObserverCall {
     op: OpId,
 }
 
-/// A test that ends in nothing but looks.
+/// A test in which only observer calls follow the subject.
 struct Member {
     test: usize,
     observations: Vec<ObserverCall>,
-    /// How many statements come before the first of them.
+    /// How many statements come before the first observer call.
     start: usize,
 }
 
@@ -118,7 +117,7 @@ fn shared_observations(catalog: &Catalog, group: &[Member]) -> Vec<ObserverCall>
         *counts.entry(observation).or_default() += 1;
     }
     counts.retain(|_, count| *count * RARITY_LIMIT >= group.len());
-    // A second view of the whole object would say the same.
+    // A second observer of the whole object would say the same.
     let is_whole = |observation: &ObserverCall| shows_whole(catalog, observation.op);
     let is_outdone = |observation: &ObserverCall| {
         let mut rivals = counts
@@ -134,8 +133,7 @@ fn shared_observations(catalog: &Catalog, group: &[Member]) -> Vec<ObserverCall>
         .collect()
 }
 
-/// The test with the `shared` looks as well as its own. `None` if it is as it was, or cannot take
-/// them all.
+/// The test with the `shared` observer calls added. `None` if it has them all already, or cannot take them all.
 fn with_observations(
     runner: &Runner<'_>,
     test: &Test,
@@ -147,7 +145,7 @@ fn with_observations(
     let mut observations = [shared, &member.observations].concat();
     observations.sort();
     observations.dedup();
-    // A late look at anything else would be lost with the end of the test case.
+    // The statements from the first observer on are rebuilt, so one that observes another object would be lost.
     let changed = case.changed_by(catalog, test.subject);
     let earlier = (1 << member.start.min(case.len() - 1)) - 1;
     let mut tail = case.statements[member.start..].iter();

@@ -1,4 +1,4 @@
-//! The looks at what a case has done to its world.
+//! Adds the observer calls that show what a test case did to its files and variables, or what a binary printed.
 
 use anyhow::Result;
 use evotest_runtime::names::is_free_variable;
@@ -11,7 +11,7 @@ use crate::model::test_case::{TestCase, Value};
 use crate::refine::runner::Runner;
 use crate::refine::test::{Seen, Test};
 
-/// More would bury what the test is about.
+/// The most environment variables that a test asserts. More would bury what the test is about.
 const VARIABLE_LIMIT: usize = 3;
 
 /// The test of a run of the binary: its exit code, and whatever it has printed or changed.
@@ -54,7 +54,7 @@ pub fn of_run(runner: &Runner<'_>, binary: &Binary, case: &TestCase) -> Result<O
     Ok(run(&observations)?.map(|(watched, report)| Test::of_run(watched, 0, &report, goals)))
 }
 
-/// Whether a listing of files is another than the one with which the test case starts.
+/// Whether the `listing` of files differs from the files with which the test case starts.
 fn has_changed(case: &TestCase, listing: &Value) -> bool {
     let file = |(entry, text): (Given<'_>, &[u8])| match entry {
         Given::File(path) => Some(Value::Form(
@@ -69,7 +69,7 @@ fn has_changed(case: &TestCase, listing: &Value) -> bool {
     left.len() != given.len() || !given.iter().all(|it| left.contains(it))
 }
 
-/// Adds looks at the files and the variables that `case` has changed. `report` is of its run.
+/// Adds observer calls for the files and the variables that `case` changed in the run of `report`.
 pub fn observe(
     runner: &Runner<'_>,
     observer: &mut Observer<'_>,

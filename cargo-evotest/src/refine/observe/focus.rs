@@ -13,16 +13,15 @@ use crate::refine::shrink::Job;
 use crate::refine::test::{Seen, Test};
 use crate::search::Problem;
 
-/// Which looks are taken at an object that the subject may have changed.
+/// Which observers are called on an object that the subject may have changed.
 #[derive(Clone, Copy, PartialEq)]
 enum Scope {
-    /// Those that give something else after the call than before it.
+    /// Only the observers whose result differs before and after the call.
     Changes,
     All,
 }
 
-/// The test of a test case, with every look that may show something. `None` if the test case does not
-/// run to its end.
+/// The test of a test case, with every observer call that may show something. `None` if it does not run to its end.
 pub fn observe(runner: &Runner<'_>, case: &TestCase, subject: usize) -> Result<Option<Test>> {
     observe_in(runner, case, subject, Scope::All)
 }
@@ -44,7 +43,7 @@ pub fn focused(
         Ok(report.is_some_and(|report| job(&test.case, &report)))
     };
 
-    // The search ends a test case with whichever getter it came upon. A better view may do as much.
+    // The search ends a test case with whichever getter it came upon. A better observer may do as much.
     if subject + 1 < case.len() && ends_in_observations(runner.problem, case, subject) {
         let bare = case.prefix(subject + 1);
         if let Some(test) = observe_in(runner, &bare, subject, Scope::Changes)? {
@@ -106,7 +105,7 @@ fn observe_in(
             .filter(|_| index == subject && scope == Scope::Changes)
             .filter(|_| !Check::is_whole(catalog, catalog[statement.op].result, &seen.value));
         if let Some(receiver) = receiver.and_then(|it| moved_to[it]) {
-            // A step that borrows its object is followed by a look at that, below.
+            // A builder's step that borrows its object is followed by an observer of that object, below.
             if case.changed_by(catalog, index) == 0 {
                 observer.observe_changes(slot, &before.of(receiver, statement.op), false)?;
                 shows_result = true;
@@ -174,7 +173,7 @@ fn chained_receiver(catalog: &Catalog, statement: &Statement) -> Option<usize> {
     (is_chained && catalog[op.result].is_custom).then_some(slot)
 }
 
-/// Whether a statement only changes an object, so that its own result is not worth a look.
+/// Whether a statement only changes an object, so that its own result is not worth asserting.
 fn is_setup(problem: &Problem, case: &TestCase, index: usize, subject: usize) -> bool {
     if case.changed_by(&problem.catalog, index) == 0 {
         return false;
@@ -183,7 +182,7 @@ fn is_setup(problem: &Problem, case: &TestCase, index: usize, subject: usize) ->
     if index < subject {
         return true;
     }
-    // A step of a state chart that gives back its object is followed by a look at that.
+    // A step of a state chart that returns its object is followed by a check of the state.
     let op = &problem.catalog[case.statements[index].op];
     let is_step = op
         .function
@@ -239,7 +238,7 @@ fn is_shown_whole(catalog: &Catalog, case: &TestCase, subject: usize, slot: usiz
     lists_it || ranking::shows_whole(catalog, id)
 }
 
-/// Whether all that follows the subject only shows values. A look at a chart's state does more.
+/// Whether only observer calls follow the subject. A check of a state chart's state does not count as one.
 pub(super) fn ends_in_observations(problem: &Problem, case: &TestCase, subject: usize) -> bool {
     case.statements[subject + 1..].iter().all(|statement| {
         problem.catalog[statement.op].observer.is_some() && !problem.gives_state(statement.op)

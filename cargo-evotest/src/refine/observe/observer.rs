@@ -1,4 +1,4 @@
-//! Adds the statements by which a test looks at what it cannot compare with a literal.
+//! Adds the observer calls by which a test inspects a value that it cannot compare with a literal.
 
 use anyhow::Result;
 
@@ -12,10 +12,10 @@ use crate::project::api::Ty;
 use crate::refine::check::{Check, is_variant};
 use crate::refine::runner::Runner;
 
-/// How many steps a look may take, as in `.unwrap().iter().collect()`.
+/// How many calls a chain of observers may have, as in `.unwrap().iter().collect()`.
 const DEPTH_LIMIT: usize = 4;
 
-/// A look at a part starts this deep, so that a test does not go on to the parts of parts of parts.
+/// A chain that starts with a getter starts at this depth, so that it does not go on to the parts of parts of parts.
 const PART_DEPTH: usize = DEPTH_LIMIT - 2;
 
 /// How many of an object's getters are asserted. More would bury what the test is about.
@@ -29,7 +29,7 @@ pub struct Observer<'a> {
     runner: &'a Runner<'a>,
     catalog: &'a Catalog,
     pub draft: Draft<'a>,
-    /// What the looks so far have given to assert.
+    /// The values that the observer calls so far have given to assert.
     shown: Vec<Value>,
 }
 
@@ -51,7 +51,7 @@ impl<'a> Observer<'a> {
         }
     }
 
-    /// The object in a slot, if `call` is what comes next.
+    /// The object in `slot` as it is before `call`.
     pub fn of(&self, slot: usize, call: OpId) -> Before<'_, 'a> {
         Before {
             observer: self,
@@ -73,7 +73,7 @@ impl<'a> Observer<'a> {
         }
     }
 
-    /// Looks more closely at a result, if need be. True if something about it can be asserted.
+    /// Adds observer calls on a result unless it can be asserted whole. True if something about it can be asserted.
     pub fn show(&mut self, slot: usize, value: &Value, depth: usize) -> Result<bool> {
         let ty = self.draft.type_of(slot);
         let is_plain = Check::is_whole(self.catalog, ty, value)
@@ -85,7 +85,7 @@ impl<'a> Observer<'a> {
         Ok(Check::of(self.catalog, ty, value).is_some())
     }
 
-    /// Adds the best view of a slot that works, or else a few of its parts. True if there was any.
+    /// Adds the best observer of a slot that works, or else a few getters. True if any was added.
     pub fn observe(&mut self, slot: usize, depth: usize, has_changed: bool) -> Result<bool> {
         let observers = observers(self.catalog, self.draft.type_of(slot), has_changed);
         let mut parts = 0;
@@ -114,7 +114,8 @@ impl<'a> Observer<'a> {
         Ok(parts > 0)
     }
 
-    /// A short text that cannot be read back is withheld, as the system's own messages are, and so is any piece of it.
+    /// Whether the text in `slot` is long enough for excerpts. A short one that cannot be read back is withheld on
+    /// purpose, as the system's error messages are, and so is any piece of it.
     fn is_long_text(&self, slot: usize, observers: &[(ObserverKind, OpId)]) -> Result<bool> {
         let Some(&(observer, length)) = observers.iter().find(|it| is_length(&self.catalog[it.1]))
         else {
@@ -124,7 +125,7 @@ impl<'a> Observer<'a> {
         Ok(matches!(shown[..], [Value::Int(LONG_TEXT..)]))
     }
 
-    /// Adds a look at what has been written to a variable: as text, if it is that.
+    /// Adds an observer of what was written to a variable, as text if it is valid text.
     pub fn observe_sink(&mut self, slot: usize) -> Result<()> {
         let observers = observers(self.catalog, self.draft.type_of(slot), true);
         let is_text = |shown: &[Value]| match shown.first().map(Value::children) {
@@ -147,8 +148,8 @@ impl<'a> Observer<'a> {
         Ok(())
     }
 
-    /// Follows a getter of items that gave none by the length, as a new set of bits has one. A length
-    /// of zero says it all, and takes the getter's place.
+    /// Adds `len()` after a getter that gave no items, since a new bit set, say, still has a length. A length of zero
+    /// says it all, and replaces the getter.
     fn add_length_if_hidden(
         &mut self,
         slot: usize,
@@ -172,8 +173,8 @@ impl<'a> Observer<'a> {
         Ok(())
     }
 
-    /// Adds the views of an object that give something else now than they did `before`. If there is
-    /// none, and the call's result says nothing either, the test shows that the object is as it was.
+    /// Adds the observers of an object whose results differ from `before`. If there is none, and the call's result says
+    /// nothing either, the test shows that the object is unchanged.
     pub fn observe_changes(
         &mut self,
         slot: usize,
@@ -182,7 +183,7 @@ impl<'a> Observer<'a> {
     ) -> Result<()> {
         let catalog = self.catalog;
         let ty = self.draft.type_of(slot);
-        // What an iterator gave is the point, and not what it has left.
+        // What an iterator gave matters, and not what it has left.
         let is_consumed = shows_result && is_iterator(catalog, ty);
         let mut is_same_as_whole = false;
         let mut parts = Vec::new();
@@ -192,7 +193,7 @@ impl<'a> Observer<'a> {
                 ObserverKind::Whole | ObserverKind::Items | ObserverKind::Display => {
                     !is_same_as_whole
                 }
-                // The best view has missed something, such as a capacity.
+                // The best observer has missed something, such as a capacity.
                 ObserverKind::Part if is_same_as_whole => parts.is_empty(),
                 ObserverKind::Part => parts.len() < PART_LIMIT && adds_to(catalog, &parts, op),
                 ObserverKind::Debug => parts.is_empty() && !shows_result && !is_same_as_whole,
@@ -229,7 +230,7 @@ impl<'a> Observer<'a> {
         Ok(())
     }
 
-    /// What a view would give to assert. `None` if nothing.
+    /// The values that an observer would give to assert, without adding it. `None` if it gives none.
     fn peek(&self, slot: usize, observer: ObserverKind, op: OpId) -> Result<Option<Vec<Value>>> {
         let mut trial = self.clone();
         trial.shown.clear();
@@ -237,7 +238,7 @@ impl<'a> Observer<'a> {
         Ok(works.then_some(trial.shown))
     }
 
-    /// Adds a view of an object, if that leads to an assertion.
+    /// Adds an observer call on an object, if that leads to an assertion.
     pub fn add(&mut self, slot: usize, observer: ObserverKind, op: OpId) -> Result<bool> {
         self.try_observer(slot, op, start_depth(observer))
     }
@@ -255,7 +256,7 @@ impl<'a> Observer<'a> {
         Ok(works)
     }
 
-    /// Whether this call is among the looks with which the draft ends.
+    /// Whether this call is already among the observer calls with which the draft ends.
     fn has_just_shown(&self, slot: usize, op: OpId) -> bool {
         let so_far = self.draft.clone().finish();
         so_far
@@ -271,7 +272,7 @@ impl<'a> Observer<'a> {
         let Some(shown) = self.draft.push(id, vec![Value::Slot(slot)]) else {
             return Ok(false);
         };
-        // A look is not worth moving the test into a module.
+        // An observer is not worth moving the test into a private module.
         if self.draft.home() != home {
             return Ok(false);
         }
@@ -294,7 +295,7 @@ impl<'a> Observer<'a> {
     }
 }
 
-/// Whether it is a `Some` or an `Ok` whose payload compares with a plain literal, though the whole does not.
+/// Whether the value is a `Some` or an `Ok` whose payload compares with a plain literal, though the whole does not.
 fn is_better_unwrapped(catalog: &Catalog, ty: TypeId, value: &Value) -> bool {
     let own = &catalog[ty];
     let is_comparable = |ty: TypeId| catalog[ty].is_comparable && !catalog[ty].is_unit();

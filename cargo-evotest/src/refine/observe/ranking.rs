@@ -60,7 +60,7 @@ pub fn shows_whole(catalog: &Catalog, id: OpId) -> bool {
     sources.any(|source| observers(catalog, source.ty, false).contains(&(ObserverKind::Items, id)))
 }
 
-/// The one among the getters that shows the whole object, as the crate's users would look at it.
+/// The getter that shows the whole object, as the crate's users would inspect it.
 fn whole_getter(catalog: &Catalog, observers: &[(ObserverKind, OpId)]) -> Option<OpId> {
     let find = |wanted: ObserverKind, is_it: &dyn Fn(&Op) -> bool| {
         let mut observers = observers.iter();
@@ -141,12 +141,12 @@ pub fn is_length(op: &Op) -> bool {
     method(op) == "len"
 }
 
-/// Whether it is a getter that answers yes or no.
+/// Whether the operation is a getter that returns a `bool`.
 pub fn is_predicate(catalog: &Catalog, op: OpId) -> bool {
     matches!(catalog[catalog[op].result].shape, Shape::Bool) && !is_field(&catalog[op])
 }
 
-/// Whether it takes only an object, and gives a slice, an iterator or a copy.
+/// Whether the operation takes only an object, and returns a slice, an iterator or a clone.
 pub fn gives_items(catalog: &Catalog, op: &Op) -> bool {
     let is_slice = catalog[op.result].ty.peeled().head == TyHead::Slice;
     let is_copy = method(op) == "clone";

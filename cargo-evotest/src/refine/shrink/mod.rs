@@ -35,7 +35,7 @@ const LIMITS: Limits = Limits {
     at_once: 12,
 };
 
-/// Whether a test case, given the report of its run, is still worth keeping.
+/// A test case's job: the condition, on a candidate and the report of its run, that every replacement must meet.
 pub type Job<'a> = &'a dyn Fn(&TestCase, &Report) -> bool;
 
 /// Holds a test case, and trades it for candidates that do the same job.

@@ -1,7 +1,7 @@
 //! Looks for results that differ only once in thousands of runs.
 //!
 //! A worker repeats a test by itself, which costs microseconds. All tests get a few such runs, since nothing tells
-//! that one looks at an address or at its thread. Those that are seen to draw random bytes or to read the clock get
+//! that one depends on an address or on its thread. Tests that are seen to draw random bytes or to read the clock get
 //! many more. If a static keeps what was drawn, only a new process draws again.
 //!
 //! The limits are of time, and so differ between runs. That changes nothing for a test that is deterministic.
@@ -44,7 +44,7 @@ const PROCESSES: u32 = 1200;
 const PROCESSES_AT_ONCE: u32 = 40;
 const PROCESS_TIME: Duration = Duration::from_secs(8);
 
-/// Each test with only what is deterministic, or the coverage set of one that has nothing left to assert.
+/// Repeats the tests thousands of times. Gives each without what varied, or its coverage set if no assertion is left.
 pub fn confirm_at_length(
     runner: &Runner<'_>,
     tests: Vec<Test>,
@@ -73,7 +73,8 @@ pub fn confirm_at_length(
 }
 
 impl StabilityTrial<'_> {
-    /// Repeats each of the chosen tests in a process of its own, and tells what each takes from chance.
+    /// Repeats each of the chosen tests in a process of its own, and reports whether it drew on randomness or the
+    /// clock.
     fn repeat(&mut self, chosen: &[usize], effort: &Effort) -> Result<BTreeMap<usize, Chance>> {
         let mut chosen = chosen.to_vec();
         chosen.retain(|&index| self.can_fail(index));

@@ -5,8 +5,8 @@
 //! that is deterministic alone but not among others comes from hidden state. Tests run in parallel, so no
 //! result of such an operation is safe to assert in any.
 //!
-//! A run that consults the world does not count as returned. That in a fresh process is the one to
-//! show it, if a static keeps what an earlier case has read.
+//! A run that consults an outside resource does not count as returned. If a static keeps what an earlier test case
+//! read, only the run in a fresh process shows that.
 
 use std::collections::BTreeSet;
 
@@ -25,7 +25,7 @@ use crate::refine::runner::{Runner, isolated_batch, values_batch};
 use crate::refine::test::{Purpose, Seen, Test};
 use crate::util::random::Random;
 
-/// How many clocks a test is run under. Its results were first seen in world 0.
+/// How many clocks a test is run under. Its results were first seen under clock 0.
 pub(super) const ENVIRONMENTS: u32 = 4;
 
 /// Two orders of a hash table agree in all of these by a chance of one in eight million.
@@ -53,7 +53,7 @@ pub(super) struct StabilityTrial<'a> {
     pub(super) variations: BTreeSet<Variation>,
 }
 
-/// Each test with only what is deterministic, or the coverage set of one that has nothing left to assert.
+/// Reruns the tests. Gives each without the results that varied, or its coverage set if no assertion is left.
 pub fn confirm(runner: &Runner<'_>, tests: Vec<Test>) -> Result<Vec<Result<Test, CoverageSet>>> {
     let problem = runner.problem;
     let mut trial = StabilityTrial::new(runner, tests);
@@ -108,7 +108,7 @@ impl<'a> StabilityTrial<'a> {
         self.tests.into_iter().zip(kept).map(verdict).collect()
     }
 
-    /// A result that varies seems to kill every mutant.
+    /// Drops the mutants from a test's coverage set, since a result that varies seems to kill every mutant.
     pub(super) fn forget_kills(&mut self, index: usize) {
         let goals = &self.runner.problem.goals;
         let targets = &mut self.tests[index].coverage_set.targets;
@@ -191,7 +191,7 @@ impl<'a> StabilityTrial<'a> {
         Ok(())
     }
 
-    /// Runs each test in a new process, and in another world than its first.
+    /// Runs each test in a new process, and under another clock than its first.
     fn run_isolated(&mut self) -> Result<()> {
         let batches = (1..ENVIRONMENTS)
             .cycle()
@@ -252,8 +252,8 @@ fn keeping_owned_results(catalog: &Catalog, case: &TestCase) -> TestCase {
     keeping
 }
 
-/// Those that take nothing, and yet give objects that look different. A random generator's `new` is
-/// one.
+/// The constructors that take no argument and yet give a different object each time, as a random generator's `new`
+/// does.
 pub fn nondeterministic_constructors(runner: &Runner<'_>) -> Result<BTreeSet<OpId>> {
     let catalog = &runner.problem.catalog;
     let mut nondeterministic = BTreeSet::new();
@@ -321,7 +321,7 @@ pub fn forget_differences(value: &mut Value, other: &Value) -> bool {
     has_differed
 }
 
-/// Forgets the results of those operations, and of every statement that they feed.
+/// Forgets the results of the `stateful` operations, and of every statement that they feed.
 fn forget_stateful(catalog: &Catalog, test: &mut Test, stateful: &BTreeSet<OpId>) {
     let mut tainted: Slots = 0;
     for (index, statement) in test.case.statements.iter().enumerate() {

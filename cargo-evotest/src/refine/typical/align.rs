@@ -6,7 +6,7 @@ const GAP_COST: usize = 3;
 /// What it costs to put a number for a number, or a word for a word.
 const LIKE_COST: usize = 2;
 
-/// The same for a number and a word, or for two signs. It is less than removing one and adding the other.
+/// What it costs to swap a number and a word, or two signs. It is less than removing one and adding the other.
 const UNLIKE_COST: usize = 5;
 
 /// A token of a text, and the one that stands for it in an exemplar. Either may be empty.

@@ -23,7 +23,7 @@ use crate::search::breed::text::is_document;
 /// The most samples of the crate that are tried on a parameter. Its own tests may have thousands.
 const SAMPLE_LIMIT: usize = 300;
 
-/// The same for the texts that the search passed to it.
+/// The most texts from the search that are tried on a parameter.
 const FOUND_LIMIT: usize = 60;
 
 /// A longer text does not fit on a line of a test.
@@ -38,7 +38,8 @@ const ALIKE_LIMIT: usize = 4;
 /// A function that accepts this share of the common formats takes any text.
 const ANY_TEXT_PERCENT: usize = 85;
 
-/// Unless some text takes it this many times as far as they do. Then it is a lenient parser.
+/// A function is a lenient parser, and does not take any text, if some text takes this many times the branches of those
+/// formats.
 const LENIENT_FACTOR: usize = 4;
 
 /// A text is a fragment if another takes more than this many times as many branches.

@@ -11,7 +11,7 @@ use crate::model::test_case::TestCase;
 /// The dullness of a result that a stub would also give, or that is hard to read.
 const DULL: usize = 2;
 
-/// The same for one that is only a little worse than the best.
+/// The dullness of a result that is only a little worse than the best.
 const SLIGHTLY_DULL: usize = 1;
 
 /// A float of this size is read without counting zeros.

@@ -74,7 +74,7 @@ fn unusualness_beside<'a>(text: &[u8], ordinary: impl Iterator<Item = &'a [u8]>)
     }
 }
 
-/// Those of the functions that take any text, and so have no format to judge one by.
+/// The texts that are passed to functions which take any text, and so have no format to judge one by.
 fn free_text_sites(runner: &Runner<'_>, case: &TestCase) -> Result<Vec<LiteralSite>> {
     let mut free = Vec::new();
     for site in LiteralSite::all(&runner.problem.catalog, case) {

@@ -16,7 +16,8 @@ use crate::refine::runner::Runner;
 use crate::refine::shrink::Job;
 use crate::search::breed::text::is_valid;
 
-/// Most test cases take a tenth of these runs. Of the first candidates run together that have a winner, the best is taken.
+/// Most test cases take a tenth of these runs. Of the first candidates run together that have a winner, the best is
+/// taken.
 const LIMITS: Limits = Limits {
     runs: 1000,
     steps: 1_500_000,
@@ -96,7 +97,7 @@ impl<'a> ValueTrial<'a> {
         self.adopt(candidates, demand, false)
     }
 
-    /// The same, but one whose results tell more goes before those near it.
+    /// Takes a candidate that does the job, preferring among those run together the one whose results tell most.
     pub fn adopt_best(&mut self, candidates: &[TestCase], demand: Demand) -> Result<Option<usize>> {
         self.adopt(candidates, demand, true)
     }

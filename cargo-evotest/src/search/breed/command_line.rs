@@ -19,7 +19,7 @@ const LISTED_PERCENT: usize = 75;
 const INPUT_PERCENT: usize = 80;
 
 impl Builder<'_> {
-    /// A new value, if the type is one of the world's.
+    /// A new value, if `ty` is a temporary directory, a command line or a word of one.
     pub(super) fn environment_value(&mut self, ty: TypeId) -> Option<Value> {
         let environment = self.draft.catalog.environment.as_ref()?;
         if ty == environment.temp_dir {

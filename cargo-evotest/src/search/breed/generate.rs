@@ -43,9 +43,9 @@ const WORD_PERCENT: usize = 80;
 
 /// The chances, in percent, that an argument is a slot and not a literal.
 struct Odds {
-    /// Of one that is filled already.
+    /// The chance of reusing a slot that is already filled.
     reuse: usize,
-    /// Failing that, of a new one.
+    /// The chance of filling a new slot, if none is reused.
     produce: usize,
 }
 
@@ -133,7 +133,7 @@ impl Wanted {
         }
     }
 
-    /// How its parts are costed.
+    /// The function that gives the cost of each part of the value.
     fn cost(self) -> fn(&TypeEntry) -> u32 {
         if self.may_use_slots {
             |ty| ty.cost

@@ -36,9 +36,9 @@ pub struct Dictionary {
     pub tokens: Vec<Vec<u8>>,
     /// Texts that may be whole inputs.
     pub samples: Vec<Vec<u8>>,
-    /// Those of the samples that are valid documents for the crate's types.
+    /// The samples that are valid documents for the crate's types.
     pub documents: Vec<Vec<u8>>,
-    /// Those that are valid for the types of other crates, such as an id or a date.
+    /// The samples that are valid for types of other crates, such as an id or a date.
     pub foreign_texts: Vec<Vec<u8>>,
     /// The keys by which the code looks into documents, the outermost first.
     pub key_paths: Vec<Vec<String>>,

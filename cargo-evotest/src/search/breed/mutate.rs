@@ -19,7 +19,7 @@ const LAST_STATEMENT_PERCENT: usize = 35;
 /// How often a value of one of std's types is taken for an object that is worth another call.
 const PLAIN_OBJECT_PERCENT: usize = 15;
 
-/// The most objects that are looked at after a test case, and the most calls for each. These fit in
+/// The most objects that are observed after a test case, and the most calls for each. These fit in
 /// the slots that [`STATEMENT_LIMIT`] leaves.
 const WATCHED_OBJECTS: usize = 3;
 const WATCH_DEPTH: usize = 3;
@@ -90,7 +90,7 @@ impl Builder<'_> {
         }
     }
 
-    /// The test case, followed by a look at each object that it makes or changes.
+    /// The test case, followed by observer calls on each object that it makes or changes.
     pub fn watched(&mut self, case: &TestCase) -> TestCase {
         let catalog = self.draft.catalog;
         let binary = case.statements.first().and_then(|it| catalog.run_by(it.op));
@@ -114,11 +114,11 @@ impl Builder<'_> {
         self.take()
     }
 
-    /// Adds views of the value in `slot`, until one gives a result that can be read whole.
+    /// Adds observer calls on the value in `slot`, until one gives a result that can be read whole.
     fn watch(&mut self, mut slot: usize, mut is_changed: bool) -> Option<()> {
         for _ in 0..WATCH_DEPTH {
             let ty = self.draft.type_of(slot);
-            // A result is read when it is made, so only a later change needs another look.
+            // A result is read when it is made, so only a later change needs an observer.
             if !is_changed && self.draft.catalog.is_readable(ty, 0) {
                 break;
             }
@@ -129,7 +129,7 @@ impl Builder<'_> {
         Some(())
     }
 
-    /// The better of two views that are drawn at random.
+    /// The better of two observers that are drawn at random.
     fn pick_observer(&mut self, ty: TypeId) -> Option<OpId> {
         let catalog = self.draft.catalog;
         let observers = catalog
@@ -147,7 +147,7 @@ impl Builder<'_> {
         let at = if self.supply.chance(LAST_STATEMENT_PERCENT) {
             parent.len() - 1
         } else {
-            // The scratch stays.
+            // The statement that sets up the temporary directory is never edited.
             let first = parent.isolation.first_call().min(parent.len() - 1);
             first + self.supply.below(parent.len() - first)
         };

@@ -28,7 +28,7 @@ const EDIT_LIST_PERCENT: usize = 85;
 /// How often a change to a command line adds to it.
 const NEW_ARGUMENT_PERCENT: usize = 70;
 
-/// What a scratch has, and under which names, follows from what the code asks for.
+/// Whether values of `ty` are never mutated: a temporary directory's entries follow from what the code asks for.
 fn is_asked_for(catalog: &Catalog, ty: TypeId) -> bool {
     catalog
         .environment
