@@ -7,7 +7,8 @@ use tracing::info_span;
 
 use super::build::Built;
 use super::context::Context;
-use super::reading::{CopiedUnit, Reading};
+use super::copied_unit::CopiedUnit;
+use super::reading::Reading;
 use crate::build::instrumented::InstrumentedCopy;
 use crate::execute::pool::{Launch, WorkerPool};
 use crate::execute::system::confine::Confinement;

@@ -7,6 +7,7 @@ mod build;
 mod cargo_target;
 mod console;
 mod context;
+mod copied_unit;
 mod dependencies;
 mod diff;
 mod finish;
@@ -44,9 +45,9 @@ use crate::write::bundle::{Bundle, Flags};
 use cargo_target::CargoTarget;
 pub use console::{Console, ProgressBar, Work};
 use context::{Context, RunOutcome};
+use copied_unit::CopiedUnit;
 use fresh::{Inputs, LastRun};
 pub use gates::GateFailure;
-use reading::CopiedUnit;
 pub use request::Request;
 use saved_archive::SavedArchive;
 use snapshot::Snapshot;
@@ -135,7 +136,7 @@ fn prepare<'a>(
     units: &'a [Unit],
     outcome: &mut RunOutcome,
 ) -> Result<Option<Package<'a>>> {
-    let copies = units.iter().map(|unit| read::copy(context, unit));
+    let copies = units.iter().map(|unit| copied_unit::copy(context, unit));
     let copies: Vec<CopiedUnit<'a>> = copies.collect::<Result<_>>()?;
     let in_diff = |it: &CopiedUnit<'_>| context.focus.count_touched(from_ref(&it.instrumented));
     let touched: Option<usize> = copies.iter().map(in_diff).sum();
@@ -146,7 +147,7 @@ fn prepare<'a>(
         return Ok(None);
     }
     let support = support(context, &units[0])?;
-    let has_marks = read::has_marks(&copies);
+    let has_marks = copied_unit::has_marks(&copies);
 
     let mut targets = Vec::new();
     for mut copy in copies {

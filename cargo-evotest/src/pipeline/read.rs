@@ -1,58 +1,22 @@
 //! The first stage: what a library or binary is, and which of its functions are to be tested.
 
-use std::path::Path;
-
 use anyhow::Result;
-use evotest_runtime::model::Level;
 use globset::GlobSet;
 use tracing::info_span;
 
-use super::context::Context;
+use super::copied_unit::CopiedUnit;
 use super::dependencies::read_with_dependencies;
-use super::reading::{CopiedUnit, Reading};
+use super::reading::Reading;
 use super::verb::Verb;
 use super::{siblings, test_code};
-use crate::build::instrumented::InstrumentedCopy;
 use crate::build::support::Support;
 use crate::maintain::has_private_tests;
-use crate::model::goals::Criterion;
 use crate::project::api::Api;
 use crate::project::api::json::Document;
-use crate::project::cargo::Unit;
 use crate::project::cargo::invocation::Invocation;
 use crate::project::diagrams::{Diagrams, Sources};
-use crate::project::secrets::Ignored;
 use crate::project::selection::Selection;
 use crate::project::source::mark::Mark;
-
-/// Copies a unit's source, and finds the functions in it that can take probes.
-pub fn copy<'a>(context: &'a Context, unit: &'a Unit) -> Result<CopiedUnit<'a>> {
-    let _span = info_span!("read").entered();
-    let level = if context.request.criteria().contains(&Criterion::Mutation) {
-        Level::Mutants
-    } else {
-        Level::Distances
-    };
-    let folder = context.folder(unit).join("instrumented");
-    // What the build generates is not the user's code, and what git ignores may hold a secret.
-    let ignored = Ignored::around(unit.folder());
-    let is_committed =
-        |file: &Path| !file.starts_with(&context.workspace.work) && !ignored.has(file);
-    Ok(CopiedUnit {
-        instrumented: InstrumentedCopy::create(folder, &unit.rustc, &is_committed, level)?,
-        context,
-        unit,
-    })
-}
-
-/// Whether `#[evotest]` marks any function of a package.
-pub fn has_marks(copies: &[CopiedUnit<'_>]) -> bool {
-    copies
-        .iter()
-        .flat_map(|it| &it.instrumented.sites)
-        .filter_map(|probed| probed.site.mark.as_ref())
-        .any(|mark| !mark.skip)
-}
 
 impl CopiedUnit<'_> {
     /// Reads the API and the diagrams, and selects the functions. It notes in the copy which probes each one needs.

@@ -1,8 +1,6 @@
-//! A library or binary on its way to the worker: first copied, and then read.
+//! What is known of a library or binary once it has been read.
 
-use super::context::Context;
 use crate::build::focus::Unfocused;
-use crate::build::instrumented::InstrumentedCopy;
 use crate::build::lower::Tokio;
 use crate::project::api::{Api, FunctionId};
 use crate::project::cargo::Unit;
@@ -10,14 +8,6 @@ use crate::project::cargo::invocation::Invocation;
 use crate::project::diagrams::Diagrams;
 use crate::project::selection::Choice;
 
-/// A unit with the copy of its source that is to get probes.
-pub struct CopiedUnit<'a> {
-    pub context: &'a Context,
-    pub unit: &'a Unit,
-    pub instrumented: InstrumentedCopy,
-}
-
-/// What is known of a unit once its source and its API have been read.
 pub struct Reading {
     /// How the worker is to be compiled.
     pub rustc: Invocation,

@@ -9,7 +9,8 @@ use anyhow::Result;
 use cargo_metadata::DependencyKind;
 use cargo_metadata::DependencyKind::{Development, Normal};
 
-use super::reading::{CopiedUnit, Reading};
+use super::copied_unit::CopiedUnit;
+use super::reading::Reading;
 use crate::build::instrumented::InstrumentedCopy;
 use crate::build::lower::Tokio;
 use crate::model::catalog::UNREACHABLE;

@@ -11,7 +11,8 @@ use evotest_runtime::model::{Body, BodyKind};
 use tracing::info_span;
 
 use super::context::Context;
-use super::reading::{CopiedUnit, Reading};
+use super::copied_unit::CopiedUnit;
+use super::reading::Reading;
 use super::seeds;
 use crate::build::focus::Unfocused;
 use crate::build::harness::{Harness, KEEP_RELOCATIONS, note_effects};

@@ -20,7 +20,7 @@ use tracing::info_span;
 
 use super::cargo_target::CargoTarget;
 use super::context::{Context, RunOutcome};
-use super::read;
+use super::copied_unit;
 use super::reading::Reading;
 use super::stages::{build_plain, shares, support};
 use crate::build::focus::Focus;
@@ -168,8 +168,8 @@ impl<'a> UnitPair<'a> {
     ) -> Result<Self> {
         let support = support(context, unit)?;
         context.status("Probing", &unit.title());
-        let mut old_copy = read::copy(base, old_unit)?;
-        let mut copy = read::copy(context, unit)?;
+        let mut old_copy = copied_unit::copy(base, old_unit)?;
+        let mut copy = copied_unit::copy(context, unit)?;
         let (old_reading, reading) = side_by_side(
             || old_copy.read(&support, false),
             || copy.read(&support, false),
