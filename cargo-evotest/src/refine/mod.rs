@@ -11,6 +11,7 @@ mod known_inputs;
 mod merge;
 pub mod minimize;
 mod mocks;
+mod nondeterminism;
 mod observe;
 mod properties;
 mod regression_tests;
@@ -59,7 +60,7 @@ pub fn build(
     let mut runner = Runner::new(problem, executor, &archive.pool, archive.crashing.clone());
     runner.exemplars.corpus.clone_from(&archive.corpus);
     runner.has_needed_isolation = !archive.consulted.is_empty();
-    runner.nondeterministic = stability::nondeterministic_constructors(&runner)?;
+    runner.nondeterministic = nondeterminism::constructors(&runner)?;
     regression_tests::add_tests(
         &mut suite,
         &runner,

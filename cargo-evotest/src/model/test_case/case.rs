@@ -25,8 +25,6 @@ pub struct TestCase {
     /// The slots that a later statement uses. Other results are dropped at once.
     pub kept: Slots,
     pub isolation: Isolation,
-    /// Equals `isolation.has_temp_dir()`.
-    pub is_isolated: bool,
 }
 
 impl Statement {
@@ -141,7 +139,6 @@ impl TestCase {
             statements,
             kept,
             isolation,
-            is_isolated: isolation.has_temp_dir(),
         }
     }
 

@@ -57,7 +57,6 @@ impl<'a> Draft<'a> {
         self.home = home;
         if self.catalog.opens_temp_dir(id) {
             self.case.isolation = Isolation::TempDir;
-            self.case.is_isolated = true;
         }
         self.case.kept |= effects.used();
         self.case.statements.push(Statement {

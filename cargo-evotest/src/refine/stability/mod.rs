@@ -6,4 +6,4 @@ mod tests;
 mod trial;
 
 pub use rare::confirm_at_length;
-pub use trial::{confirm, forget_differences, nondeterministic_constructors};
+pub use trial::{agree, confirm, forget_differences, results_of};

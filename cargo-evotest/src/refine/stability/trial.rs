@@ -18,9 +18,7 @@ use rand::seq::SliceRandom;
 use crate::execute::executor::{Batch, Process};
 use crate::model::catalog::{Catalog, OpId};
 use crate::model::goals::coverage::CoverageSet;
-use crate::model::test_case::draft::Draft;
 use crate::model::test_case::{Slots, TestCase, Value, members};
-use crate::refine::observe::observe;
 use crate::refine::runner::{Runner, isolated_batch, values_batch};
 use crate::refine::test::{Purpose, Seen, Test};
 use crate::util::random::Random;
@@ -252,30 +250,6 @@ fn keeping_owned_results(catalog: &Catalog, case: &TestCase) -> TestCase {
     keeping
 }
 
-/// The constructors that take no argument and yet give a different object each time, as a random generator's `new`
-/// does.
-pub fn nondeterministic_constructors(runner: &Runner<'_>) -> Result<BTreeSet<OpId>> {
-    let catalog = &runner.problem.catalog;
-    let mut nondeterministic = BTreeSet::new();
-    for op in catalog.op_ids() {
-        if !catalog[op].params.is_empty() || !catalog[catalog[op].result].is_custom {
-            continue;
-        }
-        let mut draft = Draft::new(catalog);
-        let Some(slot) = draft.push(op, Vec::new()) else {
-            continue;
-        };
-        let Some(test) = observe(runner, &draft.finish(), slot)? else {
-            continue;
-        };
-        let again = runner.run([isolated_batch(&test.case, 1)])?.concat();
-        if !agree(&test.results, &results_of(&again)) {
-            nondeterministic.insert(op);
-        }
-    }
-    Ok(nondeterministic)
-}
-
 fn is_deterministic_alone(runner: &Runner<'_>, case: &TestCase) -> Result<bool> {
     let batches = (0..ISOLATED_ROUNDS).map(|round| Batch {
         process: Process::New,
@@ -288,11 +262,12 @@ fn is_deterministic_alone(runner: &Runner<'_>, case: &TestCase) -> Result<bool> 
 }
 
 /// The results of a batch of one case. There are none if it was cut short.
-fn results_of(reports: &[Report]) -> Vec<Seen> {
+pub fn results_of(reports: &[Report]) -> Vec<Seen> {
     reports.first().map(Seen::all_of).unwrap_or_default()
 }
 
-fn agree(results: &[Seen], others: &[Seen]) -> bool {
+/// Whether `others` contradict no known part of the `results`.
+pub fn agree(results: &[Seen], others: &[Seen]) -> bool {
     let mut pairs = results.iter().zip(others);
     !pairs.any(|(own, other)| differs(own, other))
 }
