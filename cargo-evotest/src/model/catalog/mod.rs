@@ -115,6 +115,12 @@ impl Catalog {
         self.binary().filter(|it| it.run == op)
     }
 
+    /// Whether `word` is a flag that the binary's help lists.
+    pub fn is_flag(&self, word: &[u8]) -> bool {
+        let mut flags = self.binary().into_iter().flat_map(|it| &it.usage.flags);
+        flags.any(|it| it.name.as_bytes() == word)
+    }
+
     pub fn opens_temp_dir(&self, op: OpId) -> bool {
         self.environment.as_ref().is_some_and(|it| it.opens(op))
     }

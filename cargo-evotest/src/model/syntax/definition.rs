@@ -12,7 +12,7 @@ pub enum HelperDefinition {
     /// The helper names everything by full paths. The function takes the visibility.
     Fixed(fn(&TokenStream) -> TokenStream),
     Stub(Stub),
-    /// A test does by itself what the worker does for the harness.
+    /// A helper with two texts, since a test must do by itself what the worker does for the harness.
     Twofold {
         in_test: String,
         in_harness: String,

@@ -3,7 +3,7 @@
 use super::expr::{Expr, Head};
 use super::path::{Item, Path};
 
-/// The one argument of a call of this function of `Value`.
+/// The argument of `expr`, if it is the call `serde_json::Value::function(argument)`.
 pub(super) fn argument_of<'a>(expr: &'a Expr, function: &str) -> Option<&'a Expr> {
     match (&expr.head, &expr.operands[..]) {
         (Head::Call(path), [only]) if *path == member(function) => Some(only),
@@ -11,7 +11,7 @@ pub(super) fn argument_of<'a>(expr: &'a Expr, function: &str) -> Option<&'a Expr
     }
 }
 
-/// The items of the `vec![..]` that this function of `Value` is called with.
+/// The items of `expr`, if it is the call `serde_json::Value::function(vec![items])`.
 pub(super) fn items_of<'a>(expr: &'a Expr, function: &str) -> Option<&'a [Expr]> {
     let list = argument_of(expr, function).filter(|it| it.head == Head::Vec)?;
     let array = &list.operands[0];

@@ -13,7 +13,7 @@ use super::literal::Literal;
 use super::path::{Item, Path, Segment, Start, Type};
 use super::print::OTHER_VARIANT;
 
-/// The longest `[item; length]` that is read.
+/// The greatest length of an `[item; length]` that is parsed.
 const REPEAT_LIMIT: usize = 1 << 16;
 
 /// The whole path behind each name that a file imports.

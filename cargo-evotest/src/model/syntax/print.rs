@@ -9,7 +9,7 @@ use super::path::{Item, Path, Segment, Start, Type};
 use crate::project::rust_version::RustVersion;
 use crate::util::identifier::identifier;
 
-/// Why a test panics if it cannot take a payload.
+/// The message with which a test panics if a value is not the variant whose payload it needs.
 pub(super) const OTHER_VARIANT: &str = "it is another variant";
 
 /// The function by which the harness, which is not `async`, waits for a future.
@@ -225,7 +225,7 @@ impl Printer<'_> {
         }
     }
 
-    /// What `matches!` stands for.
+    /// The `match` that `matches!` expands to, for releases of Rust that lack the macro.
     fn long_matches(&mut self, value: &Expr, pattern: &Expr) -> String {
         let is_struct = |part: &&Expr| matches!(part.head, Head::Struct { .. });
         let value = if value.parts().iter().any(is_struct) {

@@ -7,13 +7,11 @@ use crate::model::test_case::{INPUTS, Value};
 
 /// What might take the place of `value`, the simplest first.
 pub fn simpler(catalog: &Catalog, ty: TypeId, value: &Value) -> Vec<Value> {
-    let is_flag = |word: &[u8]| {
-        let mut flags = catalog.binary().into_iter().flat_map(|it| &it.usage.flags);
-        flags.any(|it| it.name.as_bytes() == word)
-    };
     let is_stock = |text: &[u8]| INPUTS.iter().any(|it| it.as_bytes() == text);
     match (value, &catalog[ty].shape) {
-        (Value::Text(text), _) if catalog.is_name(ty) || is_flag(text) || is_stock(text) => {
+        (Value::Text(text), _)
+            if catalog.is_name(ty) || catalog.is_flag(text) || is_stock(text) =>
+        {
             Vec::new()
         }
         (&Value::Int(n), &Shape::Int { min, max, .. }) => {

@@ -106,10 +106,7 @@ impl Builder<'_> {
             (Value::Slot(_), _) => {}
             _ if is_asked_for(catalog, ty) => {}
             // A flag with a slip in it is only unknown.
-            (Value::Text(word), _)
-                if binary.is_some_and(|it| {
-                    it.usage.flags.iter().any(|it| it.name.as_bytes() == word)
-                }) => {}
+            (Value::Text(word), _) if catalog.is_flag(word) => {}
             (Value::Text(_), _) if binary.is_some_and(|it| it.word == ty) && self.supply.coin() => {
                 *value = self.environment_value(ty).unwrap_or(other);
             }
