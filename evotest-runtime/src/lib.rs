@@ -79,5 +79,10 @@ pub const SOURCES: &[(&str, &str)] = sources![
     "worker/environment/child_run.rs",
     "worker/environment/mod.rs",
     "worker/environment/program.rs",
+    "worker/environment/shared.rs",
     "worker/environment/temp_dir.rs",
 ];
+
+/// The source of the temporary-directory helpers that the written tests share with the worker.
+#[cfg(not(evotest_probes))]
+pub const SHARED_HELPERS: &str = include_str!("worker/environment/shared.rs");

@@ -50,9 +50,10 @@ const SELF_CONTAINED: [&str; 10] = [
 ];
 
 /// The same for the runtime, within its crate: these record a run, and set up temporary directories and look at them.
-const RUNTIME: [&str; 4] = [
+const RUNTIME: [&str; 5] = [
     "record::ambient::",
     "worker::os::child::",
+    "worker::environment::shared::",
     "worker::environment::temp_dir::",
     "worker::environment::child_run::",
 ];

@@ -3,12 +3,11 @@
 //! A process has one working directory and one set of variables, which other tests are using. So each case runs in a
 //! process of its own: the package's binary, or the tests' binary again.
 
-use evotest_runtime::names::{FOLDER_VARIABLES, KEPT_PREFIXES, TIME_ZONE};
+use evotest_runtime::names::{FOLDER_VARIABLES, KEPT_PREFIXES, TEMP_DIR_PREFIX, TIME_ZONE};
 use proc_macro2::TokenStream;
-use quote::quote;
+use quote::{ToTokens, quote};
 
 use crate::model::catalog::Helper;
-use crate::model::catalog::environment::TEMP_DIR_PREFIX;
 use crate::model::syntax::HelperDefinition;
 use crate::project::api::Home;
 
@@ -37,10 +36,10 @@ pub const MARK: &str = "Scratch::new()";
 /// `program` is the name of the binary, if one is being tested. If it `is_compared`, all of its standard error is kept.
 pub(super) fn helpers(program: Option<&str>, is_compared: bool) -> Vec<(String, Helper)> {
     let helper = |name: &str, in_test: TokenStream, in_harness: Option<TokenStream>| {
-        let twin = format!("pub(crate) use self::__rt::worker::environment::{name};");
+        let in_worker = format!("pub(crate) use self::__rt::worker::environment::{name};");
         let definition = HelperDefinition::Twofold {
             in_test: in_test.to_string(),
-            in_harness: in_harness.map_or(twin, |it| it.to_string()),
+            in_harness: in_harness.map_or(in_worker, |it| it.to_string()),
         };
         let helper = Helper {
             definition,
@@ -52,27 +51,30 @@ pub(super) fn helpers(program: Option<&str>, is_compared: bool) -> Vec<(String, 
     let closure = isolated(
         &quote!(fn isolated(scratch: Scratch, case: impl FnOnce())),
         &quote!(case()),
+        "{}",
     );
     let future = isolated(
         &quote!(async fn isolated_async(scratch: Scratch, case: impl std::future::Future<Output = ()>)),
         &quote!(case.await),
+        "async {}",
     );
+    let shared = SharedItems::parse();
     let mut all = vec![
-        helper(TEMP_DIR, temp_dir(), None),
+        helper(TEMP_DIR, temp_dir(&shared), None),
         helper(ISOLATED, closure, None),
         helper(ISOLATED_ASYNC, future, None),
-        helper(FILES_IN, files_in(), None),
+        helper(FILES_IN, shared.files_in.to_token_stream(), None),
     ];
     if let Some(name) = program {
-        let twin = quote! {
+        let in_worker = quote! {
             pub(crate) fn run_program(args: &[&str], temp_dir: __rt::worker::environment::Scratch) -> __rt::worker::environment::ProgramOutput {
                 __rt::worker::environment::run_program(#name, crate::main, args, temp_dir)
             }
         };
         all.push(helper(
             RUN_PROGRAM,
-            run_program(name, is_compared),
-            Some(twin),
+            run_program(name, is_compared, &shared),
+            Some(in_worker),
         ));
         all.push(helper(OUTPUT, quote!(), None));
     }
@@ -91,18 +93,52 @@ pub fn is_own_comment(line: &str) -> bool {
     helpers(Some(""), false).iter().any(has_it)
 }
 
-fn temp_dir() -> TokenStream {
+/// The items that the runtime's worker compiles too.
+struct SharedItems {
+    scratch: syn::Item,
+    /// The methods `file`, `var` and `stdin`.
+    builders: Vec<syn::ImplItem>,
+    /// The statements that write a `Scratch`'s files into `folder`.
+    lay_out: Vec<syn::Stmt>,
+    files_in: syn::Item,
+    output: syn::Item,
+}
+
+impl SharedItems {
+    fn parse() -> Self {
+        let private = evotest_runtime::SHARED_HELPERS.replace("pub ", "");
+        let file = syn::parse_file(&private).expect("the runtime compiles it");
+        let Ok([scratch, syn::Item::Impl(mut methods), files_in, output]) =
+            <[_; 4]>::try_from(file.items)
+        else {
+            unreachable!("the shared file has these four items");
+        };
+        let Some(syn::ImplItem::Fn(lay_out)) = methods.items.pop() else {
+            unreachable!("`lay_out` is the last method");
+        };
+        Self {
+            scratch,
+            builders: methods.items,
+            lay_out: lay_out.block.stmts,
+            files_in,
+            output,
+        }
+    }
+}
+
+fn temp_dir(shared: &SharedItems) -> TokenStream {
+    let SharedItems {
+        scratch,
+        builders,
+        lay_out,
+        ..
+    } = shared;
     let folder = format!("{TEMP_DIR_PREFIX}{{}}-{{:?}}");
     let (zone, utc) = TIME_ZONE;
-    let (kept, homes) = (KEPT_PREFIXES, FOLDER_VARIABLES);
+    let kept = KEPT_PREFIXES;
+    let homes = FOLDER_VARIABLES;
     quote! {
-        /// A temporary folder, with the files, variables and input that a process finds there.
-        #[derive(Default)]
-        struct Scratch {
-            files: Vec<(&'static str, &'static str)>,
-            vars: Vec<(&'static str, &'static str)>,
-            stdin: &'static str,
-        }
+        #scratch
 
         #[allow(dead_code)]
         impl Scratch {
@@ -110,19 +146,7 @@ fn temp_dir() -> TokenStream {
                 Self::default().var(#zone, #utc)
             }
 
-            fn file(mut self, path: &'static str, text: &'static str) -> Self {
-                self.files.push((path, text));
-                self
-            }
-
-            fn var(mut self, name: &'static str, value: &'static str) -> Self {
-                self.vars.push((name, value));
-                self
-            }
-
-            fn stdin(self, stdin: &'static str) -> Self {
-                Self { stdin, ..self }
-            }
+            #(#builders)*
 
             /// Runs a command there. `look` sees the folder before it is removed.
             fn run<T>(self, command: &mut std::process::Command, look: fn(&std::path::Path) -> T) -> (std::process::Output, T) {
@@ -130,11 +154,7 @@ fn temp_dir() -> TokenStream {
                 let folder = std::env::temp_dir().join(format!(#folder, process, thread));
                 let _ = std::fs::remove_dir_all(&folder);
                 std::fs::create_dir(&folder).unwrap();
-                for (path, text) in &self.files {
-                    let path = folder.join(path);
-                    std::fs::create_dir_all(path.parent().unwrap()).unwrap();
-                    std::fs::write(path, text).unwrap();
-                }
+                #(#lay_out)*
                 let kept = [#(#kept),*];
                 for (name, _) in std::env::vars_os() {
                     if !kept.iter().any(|it| name.to_string_lossy().starts_with(it)) {
@@ -161,15 +181,7 @@ fn temp_dir() -> TokenStream {
 }
 
 /// A test may have several cases, so each is known by its number.
-fn isolated(signature: &TokenStream, run: &TokenStream) -> TokenStream {
-    let label = format!(
-        "{}{{}}",
-        if run.to_string().contains("await") {
-            "async "
-        } else {
-            ""
-        }
-    );
+fn isolated(signature: &TokenStream, run: &TokenStream, label: &str) -> TokenStream {
     quote! {
         /// Starts this test again in a scratch folder, and runs `case` only there.
         #signature {
@@ -190,33 +202,12 @@ fn isolated(signature: &TokenStream, run: &TokenStream) -> TokenStream {
     }
 }
 
-fn files_in() -> TokenStream {
-    quote! {
-        /// Each file below a folder, with its text.
-        fn files_in(folder: impl AsRef<std::path::Path>) -> Vec<(&'static str, &'static str)> {
-            let leak = |text: String| &*Box::leak(text.into_boxed_str());
-            let mut files = Vec::new();
-            for entry in std::fs::read_dir(folder).unwrap().flatten() {
-                let name = leak(entry.file_name().into_string().unwrap());
-                if entry.path().is_dir() {
-                    for (path, text) in files_in(entry.path()) {
-                        files.push((leak([name, path].join("/")), text));
-                    }
-                } else {
-                    let text = std::fs::read_to_string(entry.path());
-                    files.push((name, text.map_or("(not text)", leak)));
-                }
-            }
-            files.sort_unstable();
-            files
-        }
-    }
-}
-
-fn run_program(name: &str, is_compared: bool) -> TokenStream {
+fn run_program(name: &str, is_compared: bool, shared: &SharedItems) -> TokenStream {
     let first_line = (!is_compared).then(|| quote!(.lines().next().unwrap_or("")));
     let variable = format!("CARGO_BIN_EXE_{name}");
-    let files_in = files_in();
+    let SharedItems {
+        files_in, output, ..
+    } = shared;
     // A shell script that wraps rustc drops a variable whose name has a hyphen.
     let built = if name.contains('-') {
         quote! {
@@ -231,13 +222,7 @@ fn run_program(name: &str, is_compared: bool) -> TokenStream {
     let moved = format!("NEXTEST_BIN_EXE_{name}");
     quote! {
         #[allow(dead_code)]
-        struct ProgramOutput {
-            code: i32,
-            stdout: &'static str,
-            /// The first line of standard error.
-            error: &'static str,
-            files: Vec<(&'static str, &'static str)>,
-        }
+        #output
 
         fn run_program(args: &[&str], scratch: Scratch) -> ProgramOutput {
             #built

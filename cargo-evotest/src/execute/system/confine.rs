@@ -9,12 +9,12 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, bail, ensure};
+use evotest_runtime::names::TEMP_DIR_PREFIX;
 use evotest_runtime::protocol::Traps;
 use fs_err as fs;
 
 use super::platform;
 use super::platform::{Allowance, Exit, Launcher};
-use crate::model::catalog::environment::TEMP_DIR_PREFIX;
 
 /// The first argument of such a start: with the sandbox, without, and to try a write from within it.
 const SANDBOXED: &str = "--internal-sandboxed";

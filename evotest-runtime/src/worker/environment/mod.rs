@@ -6,10 +6,12 @@
 pub mod child_run;
 #[cfg(target_os = "linux")]
 mod program;
+mod shared;
 #[cfg(target_os = "linux")]
 mod temp_dir;
 
 #[cfg(target_os = "linux")]
-pub use program::{on_exit, run_program, ProgramOutput};
+pub use program::{on_exit, run_program};
+pub use shared::{ProgramOutput, Scratch};
 #[cfg(target_os = "linux")]
-pub use temp_dir::{files_in, isolated, Scratch};
+pub use temp_dir::{files_in, isolated};

@@ -9,7 +9,8 @@ use std::process::{ExitCode, Termination};
 use std::sync::mpsc::{channel, Sender};
 
 use super::child_run::leave_stuck;
-use super::temp_dir::{files_in, Files, Scratch};
+use super::shared::{ProgramOutput, Scratch};
+use super::temp_dir::files_in;
 use crate::protocol::{LongValues, Panic};
 use crate::record::Loan;
 use crate::worker::os::{child, clock, usage};
@@ -26,15 +27,6 @@ thread_local! {
     static ENDED: RefCell<Option<Sender<Result<i32, Panic>>>> = const { RefCell::new(None) };
 }
 
-#[derive(Default)]
-pub struct ProgramOutput {
-    pub code: i32,
-    pub stdout: &'static str,
-    /// The first line of standard error, or all of it if values are read in full.
-    pub error: &'static str,
-    pub files: Files,
-}
-
 pub fn run_program<T: Termination + 'static>(
     name: &str,
     main: fn() -> T,
@@ -42,7 +34,13 @@ pub fn run_program<T: Termination + 'static>(
     temp_dir: Scratch,
 ) -> ProgramOutput {
     if !temp_dir.enter() {
-        return ProgramOutput::default();
+        // This is the worker, which goes no further with the test case.
+        return ProgramOutput {
+            code: 0,
+            stdout: "",
+            error: "",
+            files: Vec::new(),
+        };
     }
     let path = format!(
         "{}/{name}",

@@ -15,13 +15,13 @@ use std::process::Command;
 use std::sync::mpsc::channel;
 
 use anyhow::{Context, Result};
+use evotest_runtime::names::TEMP_DIR_PREFIX;
 use evotest_runtime::protocol::Place;
 use rustix::process::{Pid, Resource, Signal, kill_process, set_parent_process_death_signal};
 
 use super::{calls, sandbox};
 use crate::execute::system::platform::Allowance;
 use crate::execute::system::unix;
-use crate::model::catalog::environment::TEMP_DIR_PREFIX;
 
 /// A program that a test has started outlives a test that is killed, but not for long.
 const CPU_SECONDS: u64 = 120;
