@@ -20,6 +20,9 @@ pub const DOC_MARKER: &str = "evotest-site:";
 /// Starts the message of the panic by which a probed function says that its `ensures` does not hold.
 pub const BROKEN_CONTRACT: &str = "the result breaks ";
 
+/// The error with which the probe macro refuses a function that it cannot parse.
+pub const UNPARSED: &str = "the probes cannot parse its syntax";
+
 /// The file of the panic that stands for a call which strays from a diagram. Its line is the row, and its message the state.
 pub const DIAGRAM: &str = "<diagram>";
 /// In place of a row or a state, where a diagram has nothing to say.
@@ -38,6 +41,15 @@ pub enum Level {
     Entry,
 }
 
+impl Level {
+    pub const ALL: [Level; 4] = [
+        Level::Mutants,
+        Level::Distances,
+        Level::Branches,
+        Level::Entry,
+    ];
+}
+
 /// What a [`PanicSite`] does with its two operands.
 #[derive(Clone, Copy, Debug)]
 pub enum PanicCause {
@@ -49,20 +61,9 @@ pub enum PanicCause {
     Index,
 }
 
-/// The error with which the probe macro refuses a function that it cannot parse.
-pub const UNPARSED: &str = "the probes cannot parse its syntax";
-
-impl Level {
-    pub const ALL: [Level; 4] = [
-        Level::Mutants,
-        Level::Distances,
-        Level::Branches,
-        Level::Entry,
-    ];
-}
-
 wire! {
     /// A function, a closure, or one expansion of a `macro_rules!` rule.
+    #[derive(Default)]
     pub struct Body {
         /// The place in the source that was annotated.
         pub site: u32,
@@ -136,8 +137,9 @@ wire! {
         Increment,
     }
 
-    #[derive(Copy, Eq)]
+    #[derive(Copy, Default, Eq)]
     pub enum BodyKind {
+        #[default]
         Function,
         /// Also an `async` block.
         Closure,
@@ -273,11 +275,7 @@ impl Body {
             .chain(shadows)
             .chain(boundaries)
             .chain(mutants)
-            .chain(
-                self.panic_sites
-                    .iter()
-                    .map(|panic_site| panic_site.target + 1),
-            )
+            .chain(self.panic_sites.iter().map(|site| site.target + 1))
             .fold(self.entry + 1, u32::max)
     }
 }

@@ -8,6 +8,12 @@ pub trait Wire: Sized {
 
     /// Reads one value off the front of `input`; `None` if it is cut short or malformed.
     fn get(input: &mut &[u8]) -> Option<Self>;
+
+    fn to_bytes(&self) -> Vec<u8> {
+        let mut bytes = Vec::new();
+        self.put(&mut bytes);
+        bytes
+    }
 }
 
 impl Wire for u128 {
@@ -202,8 +208,7 @@ mod tests {
             .flat_map(|bit| [1i128 << bit, -(1 << bit), (1 << bit) - 1])
             .chain([i128::MIN, i128::MAX])
         {
-            let mut bytes = Vec::new();
-            n.put(&mut bytes);
+            let bytes = n.to_bytes();
             assert_eq!(i128::get(&mut &bytes[..]), Some(n));
         }
     }
@@ -211,8 +216,7 @@ mod tests {
     #[test]
     fn a_message_that_is_cut_short_is_refused() {
         let value = vec![(String::from("é"), Some(-0.5f64)), (String::new(), None)];
-        let mut bytes = Vec::new();
-        value.put(&mut bytes);
+        let bytes = value.to_bytes();
         assert_eq!(Wire::get(&mut &bytes[..]), Some(value));
         for length in 0..bytes.len() {
             assert_eq!(

@@ -73,27 +73,27 @@ impl Support {
             return Ok(support);
         }
         on_build();
-        let temp_dir = folder.join("source");
-        unpack(&temp_dir, MANIFEST, MACRO_SOURCES)?;
+        let source = folder.join("source");
+        unpack(&source, MANIFEST, MACRO_SOURCES)?;
         unpack(
-            &temp_dir.join("runtime"),
+            &source.join("runtime"),
             RUNTIME_MANIFEST,
             evotest_runtime::SOURCES,
         )?;
 
         // The project's own sources may be vendored and lack syn, or be the only registry within reach.
-        let outside = temp_dir.ancestors().last().unwrap_or(&temp_dir);
-        let macros_from = |folder| build_macros(call, settings, &temp_dir, folder);
+        let outside = source.ancestors().last().unwrap_or(&source);
+        let macros_from = |folder| build_macros(call, settings, &source, folder);
         let (runtime, macros) = rayon::join(
-            || build_runtime(call, &temp_dir, &support.runtime),
+            || build_runtime(call, &source, &support.runtime),
             || macros_from(outside).or_else(|_| macros_from(&call.folder)),
         );
         runtime.context("cannot build the runtime")?;
         macros.context(
             "cannot build the probe macro, which needs `syn` and `quote` from a registry once",
         )?;
-        fs::rename(temp_dir.join("out/debug").join(library), &support.macros)?;
-        fs::remove_dir_all(temp_dir)?;
+        fs::rename(source.join("out/debug").join(library), &support.macros)?;
+        fs::remove_dir_all(source)?;
         Ok(support)
     }
 
@@ -127,11 +127,11 @@ fn cache_folder(call: &Invocation, fallback: &Path) -> Result<PathBuf> {
     Ok(fallback.join(name))
 }
 
-fn build_runtime(call: &Invocation, temp_dir: &Path, output: &Path) -> Result<()> {
+fn build_runtime(call: &Invocation, source: &Path, output: &Path) -> Result<()> {
     let mut rustc = call.command(&call.rustc);
     rustc
         .env("RUSTC_BOOTSTRAP", "1")
-        .arg(temp_dir.join("runtime/src/lib.rs"))
+        .arg(source.join("runtime/src/lib.rs"))
         .arg("-o")
         .arg(output);
     rustc.args([
@@ -151,7 +151,7 @@ fn build_runtime(call: &Invocation, temp_dir: &Path, output: &Path) -> Result<()
 fn build_macros(
     call: &Invocation,
     settings: &CargoSettings,
-    temp_dir: &Path,
+    source: &Path,
     from: &Path,
 ) -> Result<()> {
     let mut cargo = Command::new(crate::project::cargo::program());
@@ -161,10 +161,10 @@ fn build_macros(
     }
     cargo
         .arg("--manifest-path")
-        .arg(temp_dir.join("Cargo.toml"))
+        .arg(source.join("Cargo.toml"))
         .arg("--target-dir")
-        .arg(temp_dir.join("out"))
-        .env("CARGO_BUILD_BUILD_DIR", temp_dir.join("out"))
+        .arg(source.join("out"))
+        .env("CARGO_BUILD_BUILD_DIR", source.join("out"))
         .env("RUSTC", &call.rustc)
         .env("CARGO_ENCODED_RUSTFLAGS", "--cap-lints=allow")
         .env_remove("CARGO_BUILD_TARGET");

@@ -92,11 +92,9 @@ impl WorkerPool {
     pub fn new(launch: Launch, setup: &Setup, threads: usize) -> Self {
         let (jobs, queue) = channel();
         let temp_dir = launch.temp_dir.clone();
-        let mut encoded = Vec::new();
-        setup.put(&mut encoded);
         let shared = Arc::new(Shared {
             launch,
-            setup: encoded,
+            setup: setup.to_bytes(),
             jobs: Mutex::new(queue),
             slots: Default::default(),
         });
@@ -168,13 +166,13 @@ impl Job {
     }
 }
 
-fn has_varied_surroundings(batch: &Batch) -> bool {
+fn has_varied_environment(batch: &Batch) -> bool {
     batch.process != Process::Shared && batch.header.environment > 0
 }
 
 /// Shows what depends on the variables or the arguments where a worker cannot see them being read: on the portable
 /// path, before `main`, and in std's own choice to capture backtraces.
-fn vary_surroundings(command: &mut Command) {
+fn vary_environment(command: &mut Command) {
     for (name, _) in std::env::vars_os() {
         let text = name.to_string_lossy();
         let is_needed = command
@@ -193,7 +191,7 @@ impl Shared {
     fn do_next_job(&self, originals: &mut Originals) -> Option<()> {
         let queue = self.jobs.lock().ok()?;
         let job = queue.recv().ok()?;
-        let reply = if job.batch.process != Process::Shared {
+        let mut reply = if job.batch.process != Process::Shared {
             drop(queue);
             self.run_alone(&job, originals)
         } else {
@@ -206,18 +204,14 @@ impl Shared {
                 self.run(&job, &mut slot.mutated)
             }
         };
-        _ = job
-            .reply
-            .send(reply.map(|it| self.screened(&job.batch, it)));
-        Some(())
-    }
-
-    fn screened(&self, batch: &Batch, mut reply: Reply) -> Reply {
-        for report in &mut reply.outcome.reports {
-            let case = batch.case(report.case as usize);
-            screen(&self.launch.secrets, case, report);
+        if let Ok(reply) = &mut reply {
+            for report in &mut reply.outcome.reports {
+                let case = job.batch.case(report.case as usize);
+                screen(&self.launch.secrets, case, report);
+            }
         }
-        reply
+        _ = job.reply.send(reply);
+        Some(())
     }
 
     /// A batch that its copy does not finish is run again by a new worker, whose death tells why.
@@ -226,7 +220,7 @@ impl Shared {
         if batch.process == Process::New || !self.launch.confinement.can_isolate {
             return self.run(job, &mut None);
         }
-        let idle = &mut originals[usize::from(has_varied_surroundings(batch))];
+        let idle = &mut originals[usize::from(has_varied_environment(batch))];
         let mut original = idle.take().map_or_else(|| self.start(job, 0), Ok)?;
         let mut header = batch.header.clone();
         header.copy = Some(job.seed(0));
@@ -248,25 +242,21 @@ impl Shared {
     }
 
     fn start(&self, job: &Job, first_case: u32) -> Result<Worker> {
+        let launch = &self.launch;
         let start = WorkerStart {
             seed: job.seed(first_case),
-            traps: self.launch.confinement.traps.clone(),
-            temp_dir: self.launch.temp_dir.to_string_lossy().into_owned(),
+            traps: launch.confinement.traps.clone(),
+            temp_dir: launch.temp_dir.to_string_lossy().into_owned(),
         };
-        Worker::start(self.command(&job.batch), &start, &self.setup)
-    }
-
-    fn command(&self, batch: &Batch) -> Command {
-        let launch = &self.launch;
         let mut command = launch.confinement.worker(&launch.program, &launch.temp_dir);
         command.current_dir(&launch.folder);
         if launch.confinement.can_isolate {
             command.args(["-"; ARGUMENT_LIMIT]);
         }
-        if has_varied_surroundings(batch) {
-            vary_surroundings(&mut command);
+        if has_varied_environment(&job.batch) {
+            vary_environment(&mut command);
         }
-        command
+        Worker::start(command, &start, &self.setup)
     }
 
     /// Runs a batch on the `idle` worker, and on a new one after each death. One that lives is put back.

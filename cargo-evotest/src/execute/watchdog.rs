@@ -6,22 +6,22 @@ use evotest_runtime::protocol::Progress;
 
 use super::system::Activity;
 
-pub const LOOK_INTERVAL: Duration = Duration::from_millis(100);
+pub const CHECK_INTERVAL: Duration = Duration::from_millis(100);
 
 /// A sure deadlock is looked for more often. The tests of a channel or a lock run into hundreds.
-pub const GLANCES_PER_LOOK: u32 = 10;
+pub const POLLS_PER_CHECK: u32 = 10;
 
-/// The CPU time that one run may take after the first look at it. Fuel stops most hangs far sooner.
+/// The CPU time that one run may take after the first check at it. Fuel stops most hangs far sooner.
 const CPU_LIMIT: Duration = Duration::from_millis(500);
 
 /// A mutant gets longer to use up its second allowance, since its probes cost more and only the fuel proves it a runaway.
 const CONFIRMING_CPU_LIMIT: Duration = Duration::from_secs(2);
 
-/// A worker that is blocked at this many looks in a row is deadlocked: its sleeps take no time, and it has no input.
-const BLOCKED_LOOKS: u32 = 6;
+/// A worker that is blocked at this many checks in a row is deadlocked: its sleeps take no time, and it has no input.
+const BLOCKED_CHECKS: u32 = 6;
 
-/// A minute of looks. A worker that has not had its CPU time by then is stopped, or as good as stopped.
-const STALLED_LOOKS: u32 = 600;
+/// A minute of checks. A worker that has not had its CPU time by then is stopped, or as good as stopped.
+const STALLED_CHECKS: u32 = 600;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Alarm {
@@ -44,14 +44,14 @@ struct Position {
 #[derive(Default)]
 pub struct Watchdog {
     position: Option<Position>,
-    cpu_time_at_first_look: Duration,
-    looks: u32,
-    blocked_looks: u32,
+    cpu_time_at_first_check: Duration,
+    checks: u32,
+    blocked_checks: u32,
 }
 
 impl Watchdog {
-    /// To be called after each [`LOOK_INTERVAL`] without an answer. With no `activity`, all of that time counts.
-    pub fn look(&mut self, progress: &Progress, activity: Option<Activity>) -> Option<Alarm> {
+    /// To be called after each [`CHECK_INTERVAL`] without an answer. With no `activity`, all of that time counts.
+    pub fn check(&mut self, progress: &Progress, activity: Option<Activity>) -> Option<Alarm> {
         let position = Position {
             case: progress.finished,
             mutant: progress.active_mutant(),
@@ -61,19 +61,19 @@ impl Watchdog {
         if self.position != Some(position) {
             *self = Self {
                 position: Some(position),
-                cpu_time_at_first_look: activity.map_or(Duration::ZERO, |it| it.cpu_time),
+                cpu_time_at_first_check: activity.map_or(Duration::ZERO, |it| it.cpu_time),
                 ..Self::default()
             };
         }
         let used = match activity {
-            Some(it) => it.cpu_time.saturating_sub(self.cpu_time_at_first_look),
-            None => LOOK_INTERVAL * self.looks,
+            Some(it) => it.cpu_time.saturating_sub(self.cpu_time_at_first_check),
+            None => CHECK_INTERVAL * self.checks,
         };
-        self.looks += 1;
+        self.checks += 1;
         if activity.is_some_and(|it| it.is_blocked) {
-            self.blocked_looks += 1;
+            self.blocked_checks += 1;
         } else {
-            self.blocked_looks = 0;
+            self.blocked_checks = 0;
         }
 
         let limit = if position.is_confirming {
@@ -81,9 +81,9 @@ impl Watchdog {
         } else {
             CPU_LIMIT
         };
-        if used >= limit || self.blocked_looks >= BLOCKED_LOOKS {
+        if used >= limit || self.blocked_checks >= BLOCKED_CHECKS {
             Some(Alarm::TimedOut)
-        } else if self.looks >= STALLED_LOOKS {
+        } else if self.checks >= STALLED_CHECKS {
             Some(Alarm::Stalled)
         } else {
             None
@@ -95,13 +95,14 @@ impl Watchdog {
 mod tests {
     use super::*;
 
-    /// The first alarm and the number of its look, for a worker that is as `progress` and `activity` say at each.
+    /// The first alarm and the number of its check, for a worker that is as `progress` and `activity` say at each.
     fn first_alarm(
         progress: impl Fn(u64) -> Progress,
         activity: impl Fn(u64) -> Option<Activity>,
     ) -> Option<(u64, Alarm)> {
         let mut watchdog = Watchdog::default();
-        (1..=2000).find_map(|look| Some((look, watchdog.look(&progress(look), activity(look))?)))
+        (1..=2000)
+            .find_map(|check| Some((check, watchdog.check(&progress(check), activity(check))?)))
     }
 
     fn stuck(_: u64) -> Progress {
@@ -109,28 +110,28 @@ mod tests {
     }
 
     fn with_percent_of_a_core(percent: u64) -> impl Fn(u64) -> Option<Activity> {
-        move |look| {
+        move |check| {
             Some(Activity {
-                cpu_time: Duration::from_millis(9000 + look * percent),
+                cpu_time: Duration::from_millis(9000 + check * percent),
                 is_blocked: false,
             })
         }
     }
 
     fn blocked_when(is_blocked: impl Fn(u64) -> bool) -> impl Fn(u64) -> Option<Activity> {
-        move |look| {
+        move |check| {
             Some(Activity {
                 cpu_time: Duration::ZERO,
-                is_blocked: is_blocked(look),
+                is_blocked: is_blocked(check),
             })
         }
     }
 
     #[test]
     fn a_starved_worker_gets_the_same_cpu_time_as_any() {
-        for (percent, look) in [(100, 6), (10, 51), (1, 501)] {
+        for (percent, check) in [(100, 6), (10, 51), (1, 501)] {
             let alarm = first_alarm(stuck, with_percent_of_a_core(percent));
-            assert_eq!(alarm, Some((look, Alarm::TimedOut)), "{percent}%");
+            assert_eq!(alarm, Some((check, Alarm::TimedOut)), "{percent}%");
         }
     }
 
@@ -144,18 +145,18 @@ mod tests {
     fn a_worker_is_deadlocked_only_if_it_stays_blocked() {
         let alarm = first_alarm(stuck, blocked_when(|_| true));
         assert_eq!(alarm, Some((6, Alarm::TimedOut)));
-        let alarm = first_alarm(stuck, blocked_when(|look| look % 5 != 0));
+        let alarm = first_alarm(stuck, blocked_when(|check| check % 5 != 0));
         assert_eq!(alarm, Some((600, Alarm::Stalled)));
     }
 
     #[test]
     fn each_case_and_each_mutant_has_its_own_time() {
-        let next_case = |look| Progress {
-            finished: look / 5,
+        let next_case = |check| Progress {
+            finished: check / 5,
             ..Progress::default()
         };
-        let next_mutant = |look| Progress {
-            mutant: look / 5,
+        let next_mutant = |check| Progress {
+            mutant: check / 5,
             ..Progress::default()
         };
         assert_eq!(first_alarm(next_case, with_percent_of_a_core(100)), None);

@@ -15,7 +15,7 @@ use evotest_runtime::wire::Wire;
 
 use super::death::Death;
 use super::system::{Answer, Answers, platform};
-use super::watchdog::{Alarm, GLANCES_PER_LOOK, LOOK_INTERVAL, Watchdog};
+use super::watchdog::{Alarm, CHECK_INTERVAL, POLLS_PER_CHECK, Watchdog};
 
 /// A start takes milliseconds, unless the crate has a constructor that hangs.
 const START_LIMIT: Duration = Duration::from_secs(30);
@@ -55,9 +55,7 @@ impl Worker {
             answers,
             shared,
         };
-        let mut head = Vec::new();
-        start.put(&mut head);
-        let sent = worker.send(&head, setup);
+        let sent = worker.send(&start.to_bytes(), setup);
         if sent.is_err() || worker.answers.next_within(START_LIMIT)? != Answer::Ready {
             let status = worker.end()?;
             let mut printed = [0; START_ERROR_BYTES];
@@ -76,8 +74,7 @@ impl Worker {
         history: &MutantHistory,
         cases: &[u8],
     ) -> Result<Served> {
-        let mut head = Vec::new();
-        header.put(&mut head);
+        let mut head = header.to_bytes();
         history.put(&mut head);
         self.shared_at(0)?.write_all(&[0; Progress::BYTES])?;
         // A thread of an earlier case may have ended it since. Then the pipe is broken, and the answer says so.
@@ -94,9 +91,9 @@ impl Worker {
     /// Waits until the batch is done or the worker is dead.
     fn wait(&mut self) -> Result<Option<Death>> {
         let mut watchdog = Watchdog::default();
-        let mut glances = 0;
+        let mut polls = 0;
         loop {
-            match self.answers.next_within(LOOK_INTERVAL / GLANCES_PER_LOOK)? {
+            match self.answers.next_within(CHECK_INTERVAL / POLLS_PER_CHECK)? {
                 Answer::Ready => return Ok(None),
                 Answer::Dead => return Ok(Some(Death::Exit(platform().exit(self.end()?)))),
                 Answer::Busy => {}
@@ -106,11 +103,11 @@ impl Worker {
                 0 => self.child.id(),
                 child => child as u32,
             };
-            glances += 1;
+            polls += 1;
             let alarm = if platform().is_deadlocked(running) {
                 Some(Alarm::TimedOut)
-            } else if glances % GLANCES_PER_LOOK == 0 {
-                watchdog.look(&progress, platform().activity(running))
+            } else if polls % POLLS_PER_CHECK == 0 {
+                watchdog.check(&progress, platform().activity(running))
             } else {
                 None
             };

@@ -1,6 +1,6 @@
 //! Conditions: splits them at `&&`, `||` and `!`, and makes a decision of each leaf.
 
-use evotest_runtime::model::{Compound, ConditionTest, Level, Term};
+use evotest_runtime::model::{Compound, ConditionTest, Level, Relation, Term};
 use proc_macro2::TokenStream;
 use quote::quote;
 use syn::visit_mut::VisitMut;
@@ -157,9 +157,13 @@ impl Walker {
         self.leaf(expr, Some([yes, no]));
     }
 
+    fn measured_relation(&self, expr: &Expr) -> Option<Relation> {
+        relation_of(expr).filter(|_| self.site.level <= Level::Distances)
+    }
+
     /// A comparison that is only a value still guides the search.
     pub fn walk_value(&mut self, expr: &mut Expr) {
-        if self.site.level <= Level::Distances && relation_of(expr).is_some() {
+        if self.measured_relation(expr).is_some() {
             self.leaf(expr, None);
         } else {
             self.walk_parts(expr);
@@ -171,11 +175,7 @@ impl Walker {
         let subject = excerpt(expr);
         let line = line_of(expr);
         let bookmark = self.graph.bookmark();
-        let relation = if self.site.level <= Level::Distances {
-            relation_of(expr)
-        } else {
-            None
-        };
+        let relation = self.measured_relation(expr);
         let target = reserve_targets(2);
         let mut attributes = Vec::new();
         let mut is_bool = true;
@@ -206,8 +206,7 @@ impl Walker {
         let outcomes = both(&subject, line, blocks, ["is true", "is false"]);
         let test = relation.map_or(ConditionTest::Flag, ConditionTest::Relation);
         let mut decision = self.graph.decision(target, test, outcomes);
-        decision.left = literals.left;
-        decision.right = literals.right;
+        (decision.left, decision.right) = literals;
         decision.branches = targets.is_some();
         if relation.is_some_and(|relation| relation.is_ordering()) {
             decision.boundary = Some(reserve_targets(2));

@@ -49,14 +49,7 @@ impl GraphBuilder {
             name,
             line,
             entry: reserve_targets(1),
-            blocks: Vec::new(),
-            decisions: Vec::new(),
-            shadows: Vec::new(),
-            variables: Vec::new(),
-            constants: Vec::new(),
-            mutants: Vec::new(),
-            compounds: Vec::new(),
-            panic_sites: Vec::new(),
+            ..Body::default()
         };
         let mut graph = Self { body, current: 0 };
         graph.block();

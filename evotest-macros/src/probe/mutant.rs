@@ -13,7 +13,7 @@ use super::excerpt::excerpt;
 use super::graph::reserve_targets;
 use super::literal::{bare, of_expr};
 use super::state::Walker;
-use super::tokens::{line_of, probe, wrap};
+use super::tokens::{last_name, line_of, probe, wrap};
 
 const INTEGERS: &[&str] = &[
     "i8", "i16", "i32", "i64", "i128", "isize", "u8", "u16", "u32", "u64", "u128", "usize",
@@ -35,11 +35,7 @@ fn neutral(operator: &BinOp) -> Option<Change> {
 /// A call in its place would keep `&(A | B)` from living for ever.
 pub fn is_constant(expr: &Expr) -> bool {
     match bare(expr) {
-        Expr::Path(it) => it
-            .path
-            .segments
-            .last()
-            .is_some_and(|last| !last.ident.to_string().contains(char::is_lowercase)),
+        Expr::Path(it) => !last_name(&it.path).contains(char::is_lowercase),
         Expr::Binary(it) => is_constant(&it.left) && is_constant(&it.right),
         Expr::Unary(it) => is_constant(&it.expr),
         Expr::Cast(it) => is_constant(&it.expr),
@@ -264,21 +260,17 @@ impl Walker {
             }],
             ReturnType::Type(_, ty) => trivial_values(ty),
         };
-        for Trivial {
-            code,
-            shown,
-            is_const,
-        } in values
-        {
-            if in_const_fn && !is_const {
+        for value in values {
+            if in_const_fn && !value.is_const {
                 continue;
             }
-            let label = match shown {
+            let label = match value.shown {
                 Some(shown) => format!("it returns {shown} at once"),
                 None => "it does nothing".to_owned(),
             };
             let target = self.mutant(Change::Skip, self.graph.body.line, label);
             let skips = probe("skips", quote!(#target));
+            let code = value.code;
             statements.extend(quote!(if #skips { return #code; }));
         }
         statements

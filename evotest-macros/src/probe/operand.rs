@@ -10,12 +10,8 @@ use super::literal::{bare, is_wrapper, of_expr};
 use super::state::Walker;
 use super::tokens::probe;
 
-/// The operands of a comparison that are known without a probe.
-#[derive(Default)]
-pub struct LiteralOperands {
-    pub left: Option<Constant>,
-    pub right: Option<Constant>,
-}
+/// The left and the right operand of a comparison, where they are literals and so need no probe.
+pub type LiteralOperands = (Option<Constant>, Option<Constant>);
 
 /// Whether evaluating `expr` once more changes nothing and runs none of the user's code but `Deref`.
 pub fn is_pure(expr: &Expr) -> bool {
@@ -147,7 +143,7 @@ impl Walker {
         if right.is_none() {
             tap_compared(target, 1, &mut binary.right, self.site.copies_fields);
         }
-        LiteralOperands { left, right }
+        (left, right)
     }
 
     /// The same for a receiver and its argument. Also gives the tokens that take the call's place.
@@ -169,6 +165,6 @@ impl Walker {
             }
         }
         let tapped = quote!((({ #(#notes;)* }, #call).1));
-        (LiteralOperands { left, right }, tapped)
+        ((left, right), tapped)
     }
 }

@@ -94,7 +94,7 @@ impl Walker {
             let falls_through = has_guard(last) && !is_irrefutable(unguarded(last));
             let first_target = reserve_targets(arms.len() + usize::from(falls_through));
             let mut outcomes = Vec::new();
-            for (coverage_target, arm) in (first_target..).zip(arms.iter()) {
+            for (arm_target, arm) in (first_target..).zip(arms.iter()) {
                 let pattern = unguarded(arm);
                 outcomes.push(Outcome {
                     block: self.graph.block(),
@@ -106,7 +106,7 @@ impl Walker {
                     label: format!("`{subject}` matches `{}`", excerpt(pattern)),
                 });
                 if !is_conditionally_compiled(arm) {
-                    patterns.push((coverage_target, pattern.clone()));
+                    patterns.push((arm_target, pattern.clone()));
                 }
             }
             let blocks: Vec<u32> = outcomes.iter().map(|outcome| outcome.block).collect();
@@ -121,9 +121,9 @@ impl Walker {
             let mut decision = self.graph.decision(first_target, test, outcomes);
             decision.uses = std::mem::take(&mut uses);
             self.graph.add(decision);
-            for ((arm, block), coverage_target) in arms.iter_mut().zip(blocks).zip(first_target..) {
+            for ((arm, block), arm_target) in arms.iter_mut().zip(blocks).zip(first_target..) {
                 self.graph.current = block;
-                self.scoped(|walker| walker.walk_arm(arm, coverage_target, rest));
+                self.scoped(|walker| walker.walk_arm(arm, arm_target, rest));
                 if has_wildcard {
                     // The mutant belongs to the block in which the arm starts.
                     let end = std::mem::replace(&mut self.graph.current, block);

@@ -20,6 +20,12 @@ pub fn prepend(block: &mut Block, call: TokenStream) {
     block.stmts.insert(0, statement);
 }
 
+/// The last segment of a path, without its generic arguments.
+pub fn last_name(path: &syn::Path) -> String {
+    let last = path.segments.last();
+    last.map_or(String::new(), |it| it.ident.to_string())
+}
+
 #[cfg(not(test))]
 pub fn line_of(tokens: &impl Spanned) -> u32 {
     tokens.span().unwrap().line() as u32

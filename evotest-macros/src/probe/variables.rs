@@ -4,7 +4,7 @@ use evotest_runtime::model::Variable;
 use proc_macro2::{TokenStream, TokenTree};
 use quote::ToTokens;
 use syn::visit_mut::{self, VisitMut};
-use syn::{Expr, Lit, Pat, PatIdent, UnOp};
+use syn::{Expr, Ident, Lit, Pat, PatIdent, UnOp};
 
 use super::literal::{bare, of_literal};
 use super::state::Walker;
@@ -42,7 +42,7 @@ const MUTATORS: &[&str] = &[
     "truncate",
 ];
 
-pub fn is_mutator(method: &syn::Ident) -> bool {
+pub fn is_mutator(method: &Ident) -> bool {
     MUTATORS.contains(&method.to_string().as_str())
 }
 
@@ -51,22 +51,14 @@ pub fn is_binding(pattern: &PatIdent) -> bool {
     !pattern.ident.to_string().starts_with(char::is_uppercase)
 }
 
-pub struct BoundName {
-    pub name: String,
-    pub line: u32,
-}
-
-pub fn bindings(pattern: &Pat) -> Vec<BoundName> {
-    struct Collector {
-        found: Vec<BoundName>,
-    }
+/// The variables that a pattern binds, each once.
+pub fn bindings(pattern: &Pat) -> Vec<Ident> {
+    struct Collector(Vec<Ident>);
 
     impl VisitMut for Collector {
         fn visit_pat_ident_mut(&mut self, pattern: &mut PatIdent) {
-            let name = pattern.ident.to_string();
-            if is_binding(pattern) && self.found.iter().all(|other| other.name != name) {
-                let line = line_of(&pattern.ident);
-                self.found.push(BoundName { name, line });
+            if is_binding(pattern) && !self.0.contains(&pattern.ident) {
+                self.0.push(pattern.ident.clone());
             }
             visit_mut::visit_pat_ident_mut(self, pattern);
         }
@@ -74,9 +66,9 @@ pub fn bindings(pattern: &Pat) -> Vec<BoundName> {
         fn visit_expr_mut(&mut self, _: &mut Expr) {}
     }
 
-    let mut collector = Collector { found: Vec::new() };
+    let mut collector = Collector(Vec::new());
     collector.visit_pat_mut(&mut pattern.clone());
-    collector.found
+    collector.0
 }
 
 impl Walker {
@@ -95,7 +87,7 @@ impl Walker {
 
     pub fn bind(&mut self, pattern: &Pat) {
         for binding in bindings(pattern) {
-            self.declare(binding.name, Some(binding.line));
+            self.declare(binding.to_string(), Some(line_of(&binding)));
         }
     }
 

@@ -14,7 +14,7 @@ use super::literal::of_literal;
 use super::operand::is_compound_assignment;
 use super::pattern::Lets;
 use super::state::{Breakable, Walker};
-use super::tokens::{block_of, line_of, prepend, probe};
+use super::tokens::{block_of, last_name, line_of, prepend, probe};
 use super::variables::{bindings, is_mutator};
 
 /// Macros of std whose arguments are plain expressions, run once and in order.
@@ -126,13 +126,7 @@ impl Walker {
     }
 
     fn walk_macro(&mut self, call: &mut Macro) {
-        let name = call
-            .path
-            .segments
-            .last()
-            .map(|segment| segment.ident.to_string())
-            .unwrap_or_default();
-
+        let name = last_name(&call.path);
         match call.parse_body_with(Punctuated::<Expr, Token![,]>::parse_terminated) {
             Ok(mut arguments) if TRANSPARENT.contains(&name.as_str()) => {
                 for argument in &mut arguments {
@@ -191,7 +185,7 @@ impl Walker {
             }
             None => {
                 for binding in bindings(&local.pat) {
-                    self.declare(binding.name, None);
+                    self.declare(binding.to_string(), None);
                 }
             }
         }
@@ -236,11 +230,7 @@ fn changed_place(expr: &Expr) -> Option<(&Expr, u32)> {
 
 /// Whether a call of `function` may take away the hook by which the worker learns of panics.
 fn is_hook_setter(function: &Expr) -> bool {
-    let Expr::Path(function) = function else {
-        return false;
-    };
-    let name = function.path.segments.last();
-    name.is_some_and(|name| name.ident == "set_hook" || name.ident == "take_hook")
+    matches!(function, Expr::Path(it) if matches!(&*last_name(&it.path), "set_hook" | "take_hook"))
 }
 
 /// `if let Some(x) = None::<T>` never matches. Macros write it to give the compiler a type.
@@ -412,7 +402,7 @@ fn expand_ensure(statement: &Stmt) -> Option<Expr> {
     let Stmt::Macro(it) = statement else {
         return None;
     };
-    if it.mac.path.segments.last()?.ident != "ensure" || !it.attrs.is_empty() {
+    if last_name(&it.mac.path) != "ensure" || !it.attrs.is_empty() {
         return None;
     }
     let parser = |input: syn::parse::ParseStream<'_>| {

@@ -119,11 +119,11 @@ impl Element for u8 {
 }
 
 /// Whether a value says yes: for `?`, whether to go on.
-pub trait Inspection {
+pub trait Verdict {
     fn verdict(&self) -> Option<bool>;
 }
 
-impl<T: ?Sized> Inspection for T {
+impl<T: ?Sized> Verdict for T {
     #[inline]
     default fn verdict(&self) -> Option<bool> {
         None
@@ -132,7 +132,7 @@ impl<T: ?Sized> Inspection for T {
 
 macro_rules! verdict {
     ($([$($generics:tt)*] $type:ty: |$value:ident| $holds:expr;)*) => {$(
-        impl<$($generics)*> Inspection for $type {
+        impl<$($generics)*> Verdict for $type {
             #[inline]
             fn verdict(&self) -> Option<bool> {
                 let $value = self;

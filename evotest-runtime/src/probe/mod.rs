@@ -17,7 +17,7 @@ use crate::record::{
     SEEKS_FAULTS,
 };
 pub use diagram::{address, conform, foretell, is_near, is_same};
-use inspect::{Inspect, Inspection};
+use inspect::{Inspect, Verdict};
 use panic_site::Measured;
 use skew::Skew;
 
@@ -94,7 +94,7 @@ fn record_leaves(target: u32, inspect: &dyn Fn(&mut Vec<Operand>)) {
 
 #[inline(never)]
 fn record_round() {
-    with_any_recorder(|recorder| recorder.burn());
+    with_any_recorder(|recorder| recorder.count_step());
 }
 
 #[inline]

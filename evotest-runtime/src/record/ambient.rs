@@ -70,10 +70,8 @@ fn append(report: &Report) -> std::io::Result<()> {
     let Some(path) = std::env::var_os(REPORT_FILE_VARIABLE) else {
         return Ok(());
     };
-    let mut bytes = Vec::new();
-    report.put(&mut bytes);
     OpenOptions::new()
         .append(true)
         .open(path)?
-        .write_all(&bytes)
+        .write_all(&report.to_bytes())
 }

@@ -40,16 +40,11 @@ struct Paths {
 }
 
 #[derive(Clone)]
-struct PanicSite {
-    file: String,
-    line: u32,
-}
-
-#[derive(Clone)]
 pub struct Novelty {
     targets: Vec<Seen>,
     paths: Vec<Paths>,
-    panics: Vec<PanicSite>,
+    /// The file and line of each known panic.
+    panics: Vec<(String, u32)>,
     /// Points from here on are definition-use pairs, whose counts say nothing.
     first_pair: u32,
 }
@@ -144,13 +139,10 @@ impl Novelty {
     /// A panic is new if its place is, or if it came after a point that no case had reached.
     #[inline]
     fn learn_panic(&mut self, panic: &Panic, hits: impl Iterator<Item = (u32, u32)>) -> bool {
-        let is_same = |site: &PanicSite| site.line == panic.line && site.file == panic.file;
+        let is_same = |(file, line): &(String, u32)| *line == panic.line && *file == panic.file;
         let mut novel = !self.panics.iter().any(is_same);
         if novel {
-            self.panics.push(PanicSite {
-                file: panic.file.clone(),
-                line: panic.line,
-            });
+            self.panics.push((panic.file.clone(), panic.line));
         }
         for (target, _) in hits.filter(|(target, _)| *target < self.first_pair) {
             let seen = &mut self.targets[target as usize];

@@ -198,7 +198,7 @@ impl Recorder {
     }
 
     #[inline(always)]
-    pub fn burn(&mut self) {
+    pub fn count_step(&mut self) {
         self.steps -= 1;
         if self.steps < 0 {
             self.stop(Ending::HitStepLimit);
@@ -228,7 +228,7 @@ impl Recorder {
 
     #[inline(always)]
     pub fn reach(&mut self, target: u32) {
-        self.burn();
+        self.count_step();
         self.last_target = target;
         self.trace.count(target);
         if self.follows {

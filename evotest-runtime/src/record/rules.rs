@@ -52,11 +52,7 @@ pub(super) fn rules(setup: &Setup, targets: usize) -> Vec<Rule> {
                 rules[decision.target as usize] = Rule::Comparison {
                     relation,
                     is_literal: [decision.left.is_some(), decision.right.is_some()],
-                    boundary: if setup.boundaries {
-                        decision.boundary
-                    } else {
-                        None
-                    },
+                    boundary: decision.boundary.filter(|_| setup.boundaries),
                 };
             }
         }

@@ -14,6 +14,7 @@ pub mod tasks;
 use std::collections::BTreeSet;
 use std::io::{Read, Write};
 use std::panic::{catch_unwind, AssertUnwindSafe};
+use std::sync::atomic::Ordering::Relaxed;
 
 use crate::protocol::{BatchHeader, Detail, Ending, MutantHistory, Report, Setup, WorkerStart};
 use crate::record::mutation::Mode;
@@ -43,7 +44,7 @@ pub unsafe fn serve(operations: &[(usize, Operation)]) {
     for &(index, operation) in operations {
         table[index] = Some(operation);
     }
-    crate::record::ambient::IS_WORKER.store(true, std::sync::atomic::Ordering::Relaxed);
+    crate::record::ambient::IS_WORKER.store(true, Relaxed);
     panics::listen();
     let mut channel = Channel::take_over();
     let mut request = Vec::new();
@@ -95,6 +96,14 @@ struct Request {
     history: MutantHistory,
 }
 
+/// An encoded test case, with the environment number and the step limit for one run of it.
+#[derive(Clone, Copy)]
+struct Input {
+    case: &'static [u8],
+    environment: u32,
+    steps: u64,
+}
+
 /// How one run of a case went.
 struct Run {
     ending: Ending,
@@ -123,24 +132,25 @@ impl Worker {
         let mut encoded = Vec::new();
         self.recorder.always_follows = request.header.follows;
         self.recorder.omits = request.header.omits;
-        SEEKS_FAULTS.store(
-            request.header.seeks_faults,
-            std::sync::atomic::Ordering::Relaxed,
-        );
+        SEEKS_FAULTS.store(request.header.seeks_faults, Relaxed);
         machine::LONG_VALUES.set(request.header.long_values);
         for index in 0..request.header.cases {
-            let case = get_bytes(&mut bytes).expect("the batch is whole");
+            let input = Input {
+                case: get_bytes(&mut bytes).expect("the batch is whole"),
+                environment: request.header.environment,
+                steps: request.header.steps,
+            };
             self.machine.holds_on = index < request.header.unfinished;
             let (report, steps) = if has_mutants {
-                self.try_mutants(case, request)
+                self.try_mutants(input, request)
             } else if request.header.repeats.runs > 0 {
-                self.try_repeatedly(case, &request.header)
+                self.try_repeatedly(input, request.header.repeats)
             } else if request.header.captures {
                 let ((report, steps), printed) =
-                    printed::capture(|| self.try_case(case, &request.header));
+                    printed::capture(|| self.try_case(input, request.header.detail));
                 (report.map(|it| Report { printed, ..it }), steps)
             } else {
-                self.try_case(case, &request.header)
+                self.try_case(input, request.header.detail)
             };
             encoded.clear();
             if let Some(mut report) = report {
@@ -154,15 +164,9 @@ impl Worker {
     }
 
     /// Gives the report if one is wanted, and the fuel used.
-    fn try_case(&mut self, case: &'static [u8], header: &BatchHeader) -> (Option<Report>, u64) {
-        let Run { mut ending, steps } = self.run_case(
-            case,
-            header.environment,
-            header.steps,
-            header.detail,
-            Mode::Off,
-        );
-        if header.detail == Detail::Novel {
+    fn try_case(&mut self, input: Input, detail: Detail) -> (Option<Report>, u64) {
+        let Run { mut ending, steps } = self.run_case(input, detail, Mode::Off);
+        if detail == Detail::Novel {
             let is_novel = match &self.child_report {
                 Some(report) => self.recorder.is_novel_report(report),
                 None => self.recorder.is_novel(&ending),
@@ -172,14 +176,7 @@ impl Worker {
             }
             // The quick run measured only the decisions that were open.
             if ending.is_clean() || matches!(ending, Ending::Panicked(_)) {
-                let traced = self.run_case(
-                    case,
-                    header.environment,
-                    header.steps,
-                    Detail::Trace,
-                    Mode::Off,
-                );
-                ending = traced.ending;
+                ending = self.run_case(input, Detail::Trace, Mode::Off).ending;
             }
         }
         (Some(self.report(ending, steps)), steps)
@@ -196,14 +193,12 @@ impl Worker {
         }
     }
 
-    fn run_case(
-        &mut self,
-        case: &'static [u8],
-        environment: u32,
-        steps: u64,
-        detail: Detail,
-        mode: Mode,
-    ) -> Run {
+    fn run_case(&mut self, input: Input, detail: Detail, mode: Mode) -> Run {
+        let Input {
+            case,
+            environment,
+            steps,
+        } = input;
         let Self {
             recorder,
             machine,
@@ -239,9 +234,9 @@ impl Worker {
         if matches!(ending, Ending::Panicked(_)) {
             steps += PANIC_STEPS;
         }
-        let ending = if let Some(consulted) = usage.consulted {
-            machine.statement = consulted.statement;
-            Ending::Consulted(consulted.resource)
+        let ending = if let Some((resource, statement)) = usage.consulted {
+            machine.statement = statement;
+            Ending::Consulted(resource)
         } else if usage.overslept {
             Ending::Slept
         } else {

@@ -1,6 +1,6 @@
 //! Runs a case again under each mutant that it infects, to see which of them its results give away.
 
-use super::{Request, Run, Worker};
+use super::{Input, Request, Run, Worker};
 use crate::protocol::{Detail, Ending, Report};
 use crate::record::mutation::Mode;
 use crate::record::K;
@@ -19,7 +19,7 @@ const REACHED_DISTANCE: f64 = 2.0 * K;
 
 /// One case, as it is compared with its runs under mutants.
 struct Comparison {
-    case: &'static [u8],
+    input: Input,
     expected: Vec<u8>,
     first_allowance: u64,
     steps_used: u64,
@@ -42,14 +42,12 @@ impl Worker {
     /// Gives the report if one is wanted, and the fuel used. A killed mutant is a point that the report hits.
     pub(super) fn try_mutants(
         &mut self,
-        case: &'static [u8],
+        input: Input,
         request: &mut Request,
     ) -> (Option<Report>, u64) {
-        let environment = request.header.environment;
-        let steps = request.header.steps;
-        let original = self.run_case(case, environment, steps, Detail::Values, Mode::Survey);
+        let original = self.run_case(input, Detail::Values, Mode::Survey);
         let mut comparison = Comparison {
-            case,
+            input,
             expected: self.assertions(&original.ending),
             first_allowance: original.steps * SLOWDOWN + SLACK,
             steps_used: original.steps,
@@ -80,7 +78,7 @@ impl Worker {
             header.mutants.retain(|mutant| !killed.contains(mutant));
         }
         let detail = header.detail.max(Detail::Trace);
-        let traced = self.run_case(case, environment, steps, detail, Mode::Off);
+        let traced = self.run_case(input, detail, Mode::Off);
         let mut report = self.report(traced.ending, original.steps);
         report.hits.extend(killed.iter().map(|&mutant| (mutant, 1)));
         report.near.extend(near);
@@ -96,9 +94,8 @@ impl Worker {
         if request.history.abandoned.contains(&mutant) {
             return false;
         }
-        let environment = request.header.environment;
         let allowance = comparison.first_allowance;
-        let mut run = self.run_mutant(comparison.case, environment, allowance, mutant);
+        let mut run = self.run_mutant(comparison.input, allowance, mutant);
         comparison.steps_used += run.steps;
 
         if run.ending == Ending::HitStepLimit {
@@ -110,7 +107,7 @@ impl Worker {
                 return false;
             }
             self.channel.start_confirming();
-            run = self.run_mutant(comparison.case, environment, RUNAWAY_STEPS, mutant);
+            run = self.run_mutant(comparison.input, RUNAWAY_STEPS, mutant);
             if run.ending == Ending::HitStepLimit {
                 // This happens once for a mutant, so its fuel says nothing of what such cases cost.
                 request.history.runaway.push(mutant);
@@ -128,21 +125,10 @@ impl Worker {
         !may_pass && self.assertions(&run.ending) != comparison.expected
     }
 
-    fn run_mutant(
-        &mut self,
-        case: &'static [u8],
-        environment: u32,
-        steps: u64,
-        mutant: u32,
-    ) -> Run {
+    fn run_mutant(&mut self, input: Input, steps: u64, mutant: u32) -> Run {
         self.channel.start_mutant(mutant);
-        let run = self.run_case(
-            case,
-            environment,
-            steps,
-            Detail::Values,
-            Mode::Active(mutant),
-        );
+        let input = Input { steps, ..input };
+        let run = self.run_case(input, Detail::Values, Mode::Active(mutant));
         self.channel.end_mutant();
         run
     }

@@ -5,8 +5,8 @@
 
 use std::time::Duration;
 
-use super::{os, Worker};
-use crate::protocol::{BatchHeader, Chance, Detail, Ending, Observed, Report};
+use super::{os, Input, Worker};
+use crate::protocol::{Chance, Detail, Ending, Observed, Repeats, Report};
 use crate::record::mutation::Mode;
 
 /// Starting a thread takes about as long as this many runs.
@@ -34,17 +34,11 @@ impl Worker {
     /// If the runs do not all end alike, the case is reported as stuck.
     pub(super) fn try_repeatedly(
         &mut self,
-        case: &'static [u8],
-        header: &BatchHeader,
+        input: Input,
+        repeats: Repeats,
     ) -> (Option<Report>, u64) {
-        let deadline = os::cpu_time() + Duration::from_micros(header.repeats.micros);
-        let first = self.run_case(
-            case,
-            header.environment,
-            header.steps,
-            Detail::Values,
-            Mode::Off,
-        );
+        let deadline = os::cpu_time() + Duration::from_micros(repeats.micros);
+        let first = self.run_case(input, Detail::Values, Mode::Off);
         let mut series = Series {
             report: self.report(first.ending, first.steps),
             runs: 1,
@@ -59,10 +53,10 @@ impl Worker {
                 .name(format!("test_{}", series.runs))
                 .stack_size(STACK_BYTES);
             let has_run = std::thread::scope(|scope| {
-                let running = thread.spawn_scoped(scope, || lent.extend(&mut series, case, header));
+                let running = thread.spawn_scoped(scope, || lent.extend(&mut series, input));
                 running.is_ok_and(|running| running.join().is_ok())
             });
-            if !has_run || series.runs >= header.repeats.runs || os::cpu_time() >= deadline {
+            if !has_run || series.runs >= repeats.runs || os::cpu_time() >= deadline {
                 break;
             }
         }
@@ -71,13 +65,17 @@ impl Worker {
 }
 
 impl Lent<'_> {
-    fn extend(self, series: &mut Series, case: &'static [u8], header: &BatchHeader) {
+    fn extend(self, series: &mut Series, input: Input) {
         let Lent(worker) = self;
         for _ in 0..RUNS_PER_THREAD {
             let size = 1 << (series.runs % u8::BITS);
             series.ballast.push(Vec::with_capacity(size));
-            let environment = header.environment + series.runs;
-            let run = worker.run_case(case, environment, header.steps, Detail::Values, Mode::Off);
+            let environment = input.environment + series.runs;
+            let input = Input {
+                environment,
+                ..input
+            };
+            let run = worker.run_case(input, Detail::Values, Mode::Off);
             series.runs += 1;
 
             let report = &mut series.report;

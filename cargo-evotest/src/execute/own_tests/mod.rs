@@ -56,9 +56,7 @@ impl OwnTests<'_> {
         instrumented: &mut InstrumentedCopy,
         goals: &Goals,
     ) -> Result<OwnCoverage> {
-        let mut setup = Vec::new();
-        goals.setup.put(&mut setup);
-        write_file(&self.setup_file(), setup)?;
+        write_file(&self.setup_file(), goals.setup.to_bytes())?;
         write_file(&self.report_file(), [])?;
 
         let unit = self.unit;
@@ -94,7 +92,7 @@ impl OwnTests<'_> {
                 self.link(&call, library.is_some(), "deps/tests")
             };
             let result = binary.and_then(|binary| self.run(&call, &binary));
-            if !is_unit_tests && !self.tells_of_shared_tests() {
+            if !is_unit_tests && !self.counts_integration_tests() {
                 continue;
             }
             let name = &artifact.target.name;
@@ -149,7 +147,7 @@ impl OwnTests<'_> {
     }
 
     /// Integration tests are run for each unit of a package, and are counted for the first.
-    fn tells_of_shared_tests(&self) -> bool {
+    fn counts_integration_tests(&self) -> bool {
         let mut targets = self.unit.package.targets.iter();
         let first = targets.find(|it| it.is_bin() || it.is_lib() || it.is_rlib());
         self.unit.rlib.is_some() || first == Some(&self.unit.target)

@@ -112,19 +112,19 @@ impl Confinement {
     /// Has a process in the sandbox write to a scratch file, and sees that it is killed for it.
     fn prove_sandbox(&self) -> Result<()> {
         ensure!(platform().launcher().is_some(), "it needs Linux or macOS");
-        let temp_dir = tempfile::NamedTempFile::new().context("cannot create a temporary file")?;
+        let file = tempfile::NamedTempFile::new().context("cannot create a temporary file")?;
         let mut command = Command::new(&self.launcher);
-        let output = command.arg(PROOF).arg(temp_dir.path()).output()?;
+        let output = command.arg(PROOF).arg(file.path()).output()?;
         ensure!(
             output.stdout.starts_with(ABOUT_TO_WRITE.as_bytes()),
             "it cannot be entered ({}): {}",
             output.status,
             String::from_utf8_lossy(&output.stderr).trim()
         );
-        let is_untouched = fs::read(temp_dir.path())?.is_empty();
+        let is_untouched = fs::read(file.path())?.is_empty();
         ensure!(
             is_untouched && platform().exit(output.status) == Exit::Denied,
-            "it did not stop a process that wrote to a scratch file"
+            "it did not stop a process that wrote to a temporary file"
         );
         Ok(())
     }
@@ -209,11 +209,11 @@ fn try_to_write_beside(temp_dir: &Path) -> Result<Infallible> {
     bail!("the write was let through")
 }
 
-fn try_to_write(launcher: &dyn Launcher, temp_dir: &Path) -> Result<Infallible> {
+fn try_to_write(launcher: &dyn Launcher, file: &Path) -> Result<Infallible> {
     launcher.limit();
     launcher.expect_death();
     launcher.enter_sandbox(&std::env::current_exe()?)?;
     println!("{ABOUT_TO_WRITE}");
-    fs::write(temp_dir, ABOUT_TO_WRITE)?;
+    fs::write(file, ABOUT_TO_WRITE)?;
     bail!("the write was let through")
 }

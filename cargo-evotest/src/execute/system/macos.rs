@@ -43,10 +43,6 @@ impl Platform for MacOs {
         Some(self)
     }
 
-    fn has_hooks(&self) -> bool {
-        true
-    }
-
     fn answers(&self, pipe: ChildStdout) -> Box<dyn Answers> {
         Box::new(pipe)
     }

@@ -64,7 +64,9 @@ pub trait Platform {
     fn launcher(&self) -> Option<&dyn Launcher>;
 
     /// Whether a worker replaces functions of the C library.
-    fn has_hooks(&self) -> bool;
+    fn has_hooks(&self) -> bool {
+        self.launcher().is_some()
+    }
 
     fn answers(&self, pipe: ChildStdout) -> Box<dyn Answers>;
 

@@ -33,10 +33,6 @@ impl Platform for Portable {
         None
     }
 
-    fn has_hooks(&self) -> bool {
-        false
-    }
-
     /// Std cannot wait on a pipe for a limited time, so a thread does the reading.
     fn answers(&self, mut pipe: ChildStdout) -> Box<dyn Answers> {
         let (sender, receiver) = channel();

@@ -148,7 +148,7 @@ fn collect_mentions(code: TokenStream, mentions: &mut BTreeSet<(Role, u32)>) {
             }
             // These take closures, whose points are those of other probes.
             "once" | "foretell" | "conform" => {}
-            other => panic!("`{other}` is not known to take a point"),
+            other => panic!("`{other}` is not known to take a target"),
         }
     }
 }

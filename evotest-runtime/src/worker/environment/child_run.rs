@@ -57,9 +57,7 @@ pub fn leave(mut run: ChildRun) -> ! {
     if let Ending::Panicked(panic) = &mut run.report.ending {
         panic.message = panic.message.replace(child::folder(), ".");
     }
-    let mut bytes = Vec::new();
-    run.put(&mut bytes);
-    child::leave(&bytes)
+    child::leave(&run.to_bytes())
 }
 
 #[cfg(not(target_os = "linux"))]

@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicUsize, Ordering::Relaxed};
 use std::sync::OnceLock;
 
 use super::syscall::{call_untrapped, number};
-use super::unix::{dup2, mmap, READ_WRITE};
+use super::unix::{dup2, map, READ_WRITE};
 use super::usage::{self, CHILD_MICROS, HAS_DRAWN, IS_ISOLATED, RANDOM};
 use super::{clock, guard};
 use crate::basis::scramble;
@@ -56,7 +56,7 @@ struct Mailbox {
 
 struct Children {
     /// The folder of this worker, and those in it.
-    root: String,
+    root: &'static String,
     folders: [String; 2],
     /// The address of a [`Mailbox`], which the report follows.
     mailbox: usize,
@@ -97,20 +97,9 @@ impl Children {
     fn new() -> Self {
         let root = TEMP_DIR.get().expect("the worker is in the sandbox");
         let length = size_of::<Mailbox>() + REPORT_BYTES;
-        // SAFETY: a new mapping at an address of the kernel's choice overlaps nothing.
-        let mapping = unsafe {
-            mmap(
-                std::ptr::null_mut(),
-                length,
-                READ_WRITE,
-                SHARED_ANONYMOUS,
-                -1,
-                0,
-            )
-        };
-        assert!(mapping.addr() != usize::MAX, "cannot map the mailbox");
+        let mapping = map(length, READ_WRITE, SHARED_ANONYMOUS, -1);
         Self {
-            root: root.clone(),
+            root,
             folders: FOLDER_NAMES.map(|name| format!("{root}/{name}")),
             mailbox: mapping.expose_provenance(),
         }
@@ -125,8 +114,8 @@ impl Children {
         std::ptr::with_exposed_provenance_mut(self.mailbox + size_of::<Mailbox>())
     }
 
-    fn clear(&'static self, folder: &str) {
-        confine_to(Some(&self.root));
+    fn clear(&self, folder: &str) {
+        confine_to(Some(self.root));
         _ = fs::remove_dir_all(folder);
         fs::create_dir_all(folder).expect("the temporary directory can be made");
         confine_to(None);
@@ -150,10 +139,9 @@ pub fn split(on_start: impl FnOnce(u64)) -> Option<Result<&'static [u8], Ending>
     _ = RandomState::new();
     RANDOM.fetch_add(RANDOM_STRIDE, Relaxed);
 
-    // SAFETY: with these flags it is a `fork`. The child has only this thread, and ends by `_exit`.
-    let child = unsafe { call_untrapped(CLONE, [SIGCHLD, 0, 0, 0, 0]) };
+    let child = fork();
     if child == 0 {
-        settle_in();
+        isolate_child();
         return None;
     }
     if (child as isize) < 0 {
@@ -173,11 +161,8 @@ pub fn split(on_start: impl FnOnce(u64)) -> Option<Result<&'static [u8], Ending>
 
 /// Runs `batch` in a copy of this process, whose random bytes follow from `seed`, and waits for its end.
 pub fn in_copy(seed: u64, batch: impl FnOnce()) {
-    // SAFETY: with these flags it is a `fork`. The child has only this thread, and ends by `_exit`.
-    let child = unsafe { call_untrapped(CLONE, [SIGCHLD, 0, 0, 0, 0]) };
+    let child = fork();
     if child == 0 {
-        // SAFETY: the call takes these numbers.
-        unsafe { call_untrapped(PRCTL, [SET_DEATH_SIGNAL, SIGKILL, 0, 0, 0]) };
         RANDOM.store(scramble(seed), Relaxed);
         batch();
         usage::exit(0);
@@ -187,23 +172,30 @@ pub fn in_copy(seed: u64, batch: impl FnOnce()) {
     }
 }
 
-fn settle_in() {
+/// Copies this process. Gives 0 in the copy, which dies with the worker, and the copy's id or an error in the worker.
+fn fork() -> usize {
+    // SAFETY: with these flags it is a `fork`. The child has only this thread, and ends by `_exit`.
+    let child = unsafe { call_untrapped(CLONE, [SIGCHLD, 0, 0, 0, 0]) };
+    if child == 0 {
+        // SAFETY: the call takes these numbers.
+        unsafe { call_untrapped(PRCTL, [SET_DEATH_SIGNAL, SIGKILL, 0, 0, 0]) };
+    }
+    child
+}
+
+fn isolate_child() {
     static NO_VARIABLES: [usize; 1] = [0];
     let mask = MODE_MASKS[clock::environment() as usize % MODE_MASKS.len()];
-    // SAFETY: the calls take these numbers. The C library copies the list of variables before it adds to it.
+    // SAFETY: `umask` takes any mask. The C library copies the list of variables before it adds to it.
     unsafe {
         call_untrapped(UMASK, [mask, 0, 0, 0, 0]);
-        call_untrapped(PRCTL, [SET_DEATH_SIGNAL, SIGKILL, 0, 0, 0]);
         guard::environ = NO_VARIABLES.as_ptr().cast_mut().cast();
     }
     HAS_DRAWN.store(false, Relaxed);
     confine_to(Some(folder()));
     IS_ISOLATED.store(true, Relaxed);
     std::env::set_current_dir(folder()).expect("the temporary directory is there");
-    Children::get()
-        .mailbox()
-        .has_changed_files
-        .store(false, Relaxed);
+    set_changed_files(false);
 }
 
 fn wait_for(child: usize) -> c_int {
@@ -237,11 +229,10 @@ fn ending_of(status: c_int) -> Ending {
     }
 }
 
-pub(super) fn note_change() {
-    Children::get()
-        .mailbox()
-        .has_changed_files
-        .store(true, Relaxed);
+/// Tells the worker whether it must clear the temporary directory after this child.
+pub(super) fn set_changed_files(has_changed: bool) {
+    let mailbox = Children::get().mailbox();
+    mailbox.has_changed_files.store(has_changed, Relaxed);
 }
 
 /// Ends a child with its report.

@@ -69,7 +69,7 @@ pub(super) unsafe fn make_within(folder: &str, call: &FileCall, arguments: [usiz
             Whereabouts::Inside("") if changes && call.access == CallAccess::Change => {
                 usage::exit(child::DENIED)
             }
-            Whereabouts::Inside(relative) => note_inside(relative, changes),
+            Whereabouts::Inside(relative) => note_path(relative, changes),
             _ if changes => usage::exit(child::DENIED),
             Whereabouts::Above if call.access == CallAccess::ReadLink => {}
             Whereabouts::Hidden => return NOT_FOUND,
@@ -91,9 +91,9 @@ pub(super) unsafe fn make_within(folder: &str, call: &FileCall, arguments: [usiz
     result
 }
 
-fn note_inside(relative: &str, changes: bool) {
+fn note_path(relative: &str, changes: bool) {
     if changes {
-        child::note_change();
+        child::set_changed_files(true);
     }
     if !is_portable_path(relative) {
         usage::note_outside(Resource::Files);

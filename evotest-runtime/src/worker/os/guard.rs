@@ -8,7 +8,7 @@ use std::ptr::null_mut;
 use std::sync::atomic::{AtomicBool, AtomicPtr, Ordering::Relaxed};
 
 use super::signal::{self, Info};
-use super::unix::{mmap, READ_WRITE};
+use super::unix::{map, READ_WRITE};
 use crate::protocol::Resource;
 
 const SIGSEGV: c_int = 11;
@@ -33,18 +33,7 @@ static IS_OPEN: AtomicBool = AtomicBool::new(false);
 /// # Safety
 /// `arguments` must be those of `main`.
 pub(super) unsafe fn install(arguments: *mut *const c_char) {
-    // SAFETY: a new mapping at an address of the kernel's choice overlaps nothing.
-    let mapping = unsafe {
-        mmap(
-            null_mut(),
-            MAPPING_BYTES,
-            NO_ACCESS,
-            PRIVATE_ANONYMOUS,
-            -1,
-            0,
-        )
-    };
-    assert!(mapping.addr() != usize::MAX, "cannot map the guard");
+    let mapping = map(MAPPING_BYTES, NO_ACCESS, PRIVATE_ANONYMOUS, -1);
     MAPPING.store(mapping, Relaxed);
     signal::handle(SIGSEGV, Some(on_fault));
     // SAFETY: the list of arguments may be written, and its first is the program's name.

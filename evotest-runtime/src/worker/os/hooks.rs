@@ -223,58 +223,16 @@ macro_rules! watch_resources {
                 [83, 84]
             };
 
-            $crate::watch!(
-                [
-                    "open",
-                    "openat",
-                    "fopen",
-                    "opendir",
-                    "access",
-                    "faccessat",
-                    "stat",
-                    "lstat",
-                    "fstatat",
-                    "statfs",
-                    "statvfs",
-                    "readlink",
-                    "realpath",
-                    "mkdir",
-                    "rmdir",
-                    "unlink",
-                    "unlinkat",
-                    "rename",
-                    "link",
-                    "linkat",
-                    "symlink",
-                    "chmod",
-                    "chown",
-                    "posix_spawn",
-                    "posix_spawnp"
-                ],
-                |_, _| note_consulted(Resource::Files)
-            );
-            $crate::watch!(["getcwd", "chdir"], |_, _| note_consulted(
-                Resource::WorkingDirectory
-            ));
-            $crate::watch!(["isatty", "ioctl", "tcgetattr"], |_, _| note_consulted(
-                Resource::Streams
-            ));
-            $crate::watch!(["getpid", "getppid"], |_, _| note_consulted(
-                Resource::Process
-            ));
-            $crate::watch!(
-                [
-                    "uname",
-                    "gethostname",
-                    "getuid",
-                    "geteuid",
-                    "getgid",
-                    "getegid",
-                    "getlogin",
-                    "getrlimit"
-                ],
-                |_, _| note_consulted(Resource::Machine)
-            );
+            $crate::watch! {
+                Files: "open" "openat" "fopen" "opendir" "access" "faccessat" "readlink" "realpath";
+                Files: "stat" "lstat" "fstatat" "statfs" "statvfs";
+                Files: "mkdir" "rmdir" "unlink" "unlinkat" "rename" "link" "linkat" "symlink" "chmod" "chown";
+                Files: "posix_spawn" "posix_spawnp";
+                WorkingDirectory: "getcwd" "chdir";
+                Streams: "isatty" "ioctl" "tcgetattr";
+                Process: "getpid" "getppid";
+                Machine: "uname" "gethostname" "getuid" "geteuid" "getgid" "getegid" "getlogin" "getrlimit";
+            }
             $crate::watch!(["read", "readv"], |stream, _| if stream as c_int == 0 {
                 note_consulted(Resource::Streams);
             });
@@ -291,10 +249,10 @@ macro_rules! watch_resources {
                 use $crate::worker::environment::on_exit;
                 use $crate::worker::os::usage::note_variable;
 
-                $crate::watch!(
-                    ["open64", "openat64", "stat64", "lstat64", "statx"],
-                    |_, _| note_consulted(Resource::Files)
-                );
+                $crate::watch! {
+                    Files: "open64" "openat64" "stat64" "lstat64" "statx";
+                    Cores: "sched_getaffinity";
+                }
                 $crate::watch!(["exit"], |code, _| on_exit(code));
                 // SAFETY: both take a terminated name first.
                 $crate::watch!(["getenv"], |name, _| unsafe {
@@ -303,32 +261,15 @@ macro_rules! watch_resources {
                 $crate::watch!(["setenv"], |name, _| unsafe {
                     note_variable(name, Touch::NewVariable)
                 });
-                $crate::watch!(["sched_getaffinity"], |_, _| note_consulted(
-                    Resource::Cores
-                ));
             };
 
             #[cfg(target_os = "macos")]
-            const _: () = {
-                $crate::watch!(
-                    [
-                        "stat$INODE64",
-                        "lstat$INODE64",
-                        "opendir$INODE64",
-                        "realpath$DARWIN_EXTSN",
-                        "_NSGetExecutablePath"
-                    ],
-                    |_, _| note_consulted(Resource::Files)
-                );
-                $crate::watch!(["getenv", "setenv", "unsetenv", "_NSGetEnviron"], |_, _| {
-                    note_consulted(Resource::Variables)
-                });
-                $crate::watch!(["_NSGetArgv"], |_, _| note_consulted(Resource::Arguments));
-                $crate::watch!(
-                    ["sysctl", "sysctlbyname", "confstr", "localtime_r"],
-                    |_, _| note_consulted(Resource::Machine)
-                );
-            };
+            $crate::watch! {
+                Files: "stat$INODE64" "lstat$INODE64" "opendir$INODE64" "realpath$DARWIN_EXTSN" "_NSGetExecutablePath";
+                Variables: "getenv" "setenv" "unsetenv" "_NSGetEnviron";
+                Arguments: "_NSGetArgv";
+                Machine: "sysctl" "sysctlbyname" "confstr" "localtime_r";
+            }
         };
     };
 }
@@ -336,6 +277,9 @@ macro_rules! watch_resources {
 /// Replaces each of the named C functions with one that shows its first two arguments to `$note`, and calls it.
 #[macro_export]
 macro_rules! watch {
+    ($($resource:ident: $($name:literal)*;)*) => {$(
+        $crate::watch!([$($name),*], |_, _| note_consulted(Resource::$resource));
+    )*};
     ([$($name:literal),*], $note:expr) => {$(
         const _: () = {
             use $crate::worker::os::hooks::Original;

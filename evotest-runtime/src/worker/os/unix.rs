@@ -11,7 +11,7 @@ pub(super) const READ_WRITE: c_int = 3;
 const SHARED: c_int = 1;
 
 extern "C" {
-    pub(super) fn mmap(
+    fn mmap(
         address: *mut c_void,
         length: usize,
         protection: c_int,
@@ -21,6 +21,14 @@ extern "C" {
     ) -> *mut u8;
     pub(super) fn dup2(from: c_int, to: c_int) -> c_int;
     fn clock() -> c_long;
+}
+
+/// Maps `length` bytes of the open file `fd`, or of new memory if `fd` is -1. They are never unmapped.
+pub(super) fn map(length: usize, protection: c_int, flags: c_int, fd: c_int) -> *mut u8 {
+    // SAFETY: a new mapping at an address of the kernel's choice overlaps nothing.
+    let mapping = unsafe { mmap(std::ptr::null_mut(), length, protection, flags, fd, 0) };
+    assert!(mapping.addr() != usize::MAX, "cannot map {length} bytes");
+    mapping
 }
 
 pub(super) fn prepare() {
@@ -43,9 +51,7 @@ pub(in crate::worker) fn take_streams() -> (File, File, *mut u8) {
     };
     let input = copy(std::io::stdin().as_fd());
     let output = copy(std::io::stdout().as_fd());
-    // SAFETY: a new mapping at an address of the kernel's choice overlaps nothing.
-    let shared = unsafe { mmap(std::ptr::null_mut(), SHARED_BYTES, READ_WRITE, SHARED, 2, 0) };
-    assert!(shared.addr() != usize::MAX, "cannot map the shared file");
+    let shared = map(SHARED_BYTES, READ_WRITE, SHARED, 2);
     // The sandbox allows no file to be opened for writing. Printing to a stream that is open
     // only for reading fails with EBADF, which std takes for success.
     let null = File::open("/dev/null").expect("/dev/null can be read");

@@ -44,12 +44,8 @@ static TOUCHES: Mutex<Vec<Touch>> = Mutex::new(Vec::new());
 pub struct Usage {
     pub allocated: u64,
     pub overslept: bool,
-    pub consulted: Option<Consultation>,
-}
-
-pub struct Consultation {
-    pub resource: Resource,
-    pub statement: u32,
+    /// A resource that the test case consulted, and the first statement that consulted any.
+    pub consulted: Option<(Resource, u32)>,
 }
 
 #[inline]
@@ -74,13 +70,11 @@ pub fn start_statement(statement: u32) {
 pub fn end_case() -> Usage {
     IN_CASE.store(false, Relaxed);
     let first = CONSULTED.load(Relaxed).trailing_zeros() as usize;
+    let statement = CONSULTING.load(Relaxed);
     Usage {
         allocated: ALLOCATED.load(Relaxed),
         overslept: clock::has_overslept(),
-        consulted: Resource::ALL.get(first).map(|&resource| Consultation {
-            resource,
-            statement: CONSULTING.load(Relaxed),
-        }),
+        consulted: Resource::ALL.get(first).map(|&it| (it, statement)),
     }
 }
 

@@ -98,7 +98,7 @@ pub const OF_PARENTS: &[c_long] = &[
     #[cfg(target_arch = "x86_64")] SYS_vfork,
 ];
 
-const fn path(path: u32) -> Place {
+pub const fn path(path: u32) -> Place {
     Place {
         descriptor: None,
         path: Some(path),

@@ -36,10 +36,6 @@ impl Platform for Linux {
         Some(self)
     }
 
-    fn has_hooks(&self) -> bool {
-        true
-    }
-
     fn answers(&self, pipe: ChildStdout) -> Box<dyn Answers> {
         Box::new(pipe)
     }

@@ -43,21 +43,16 @@ pub fn enter_as_worker(program: *const c_char, temp_dir: &Path) -> Result<()> {
     let mut trapped = changing_calls(&[is_unmarked()?])?;
     for call in [libc::SYS_read, libc::SYS_readv] {
         let is_input = SeccompCondition::new(0, Dword, Eq, 0)?;
-        let rule = SeccompRule::new(vec![is_input, is_unmarked()?])?;
-        trapped.insert(call, vec![rule]);
+        add_rule(&mut trapped, call, vec![is_input, is_unmarked()?])?;
     }
     for &call in calls::OF_WORKERS {
         let is_marked = SeccompCondition::new(5, Qword, Eq, UNTRAPPED_MARK)?;
-        let rule = SeccompRule::new(vec![is_marked])?;
-        allowed.entry(call).or_default().push(rule);
+        add_rule(&mut allowed, call, vec![is_marked])?;
     }
     allowed.extend(always(trapped.keys().chain(calls::ON_OPEN_FILES)));
     unix::lower_limit(Resource::Fsize, FILE_BYTES);
-    seccompiler::apply_filter(&compile(
-        trapped,
-        SeccompAction::Allow,
-        SeccompAction::Trap,
-    )?)?;
+    let filter = compile(trapped, SeccompAction::Allow, SeccompAction::Trap)?;
+    seccompiler::apply_filter(&filter)?;
     allow_only(allowed, Some(temp_dir))
 }
 
@@ -70,11 +65,9 @@ pub fn enter_as_parent(temp_dir: &Path) -> Result<OwnedFd> {
     let more = [calls::ON_OPEN_FILES, calls::OF_PARENTS].concat();
     allowed.extend(always(watched.keys().chain(&more)));
     let is_unblocking = SeccompCondition::new(1, Dword, Eq, libc::FIONBIO as _)?;
-    let rule = SeccompRule::new(vec![is_unblocking])?;
-    allowed.entry(libc::SYS_ioctl).or_default().push(rule);
+    add_rule(&mut allowed, libc::SYS_ioctl, vec![is_unblocking])?;
     let dies_with_parent = SeccompCondition::new(0, Dword, Eq, libc::PR_SET_PDEATHSIG as u64)?;
-    let rule = SeccompRule::new(vec![dies_with_parent])?;
-    allowed.entry(libc::SYS_prctl).or_default().push(rule);
+    add_rule(&mut allowed, libc::SYS_prctl, vec![dies_with_parent])?;
 
     // The compiler of filters does not know this action.
     let mut filter = compile(watched, SeccompAction::Allow, SeccompAction::Trace(0))?;
@@ -89,10 +82,8 @@ pub fn enter_as_parent(temp_dir: &Path) -> Result<OwnedFd> {
         filter: filter.as_mut_ptr().cast(),
     };
     rustix::thread::set_no_new_privs(true)?;
-    let (mode, flags) = (
-        libc::SECCOMP_SET_MODE_FILTER,
-        libc::SECCOMP_FILTER_FLAG_NEW_LISTENER,
-    );
+    let mode = libc::SECCOMP_SET_MODE_FILTER;
+    let flags = libc::SECCOMP_FILTER_FLAG_NEW_LISTENER;
     // SAFETY: the program points to as many instructions as it says, in the kernel's layout.
     let listener = unsafe { libc::syscall(libc::SYS_seccomp, mode, flags, &raw const program) };
     ensure!(listener >= 0, std::io::Error::last_os_error());
@@ -121,6 +112,12 @@ fn forbid_writing(temp_dir: Option<&Path>) -> Result<(), RulesetError> {
 
 fn always<'a>(calls: impl Iterator<Item = &'a c_long>) -> Rules {
     calls.map(|&call| (call, Vec::new())).collect()
+}
+
+fn add_rule(rules: &mut Rules, call: c_long, conditions: Vec<SeccompCondition>) -> Result<()> {
+    let rule = SeccompRule::new(conditions)?;
+    rules.entry(call).or_default().push(rule);
+    Ok(())
 }
 
 fn is_unmarked() -> Result<SeccompCondition> {
@@ -163,9 +160,7 @@ fn allowed_calls(program: *const c_char) -> Result<Rules> {
     let mut rules: Rules = listed.map(|call| (call, Vec::new())).collect();
     let mut allow_only_if = |call, argument, width, test, value| -> Result<()> {
         let condition = SeccompCondition::new(argument, width, test, value)?;
-        let rule = SeccompRule::new(vec![condition])?;
-        rules.entry(call).or_default().push(rule);
-        Ok(())
+        add_rule(&mut rules, call, vec![condition])
     };
 
     // A test that reads standard input would wait for the user.

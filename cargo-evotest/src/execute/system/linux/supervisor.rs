@@ -95,11 +95,7 @@ fn receive(listener: &OwnedFd) -> Option<libc::seccomp_notif> {
 
 fn is_allowed(request: &libc::seccomp_notif, allowance: &Allowance, tests: &Path) -> Result<bool> {
     let Some(call) = calls::on_files().find(|it| it.number == request.data.nr as u32) else {
-        let first = Place {
-            descriptor: None,
-            path: Some(0),
-        };
-        let started = fs::canonicalize(resolve(request, first)?)?;
+        let started = fs::canonicalize(resolve(request, calls::path(0))?)?;
         let mut allowed = [tests].into_iter().chain(allowance.program.as_deref());
         return Ok(allowed.any(|it| fs::canonicalize(it).is_ok_and(|it| it == started)));
     };
