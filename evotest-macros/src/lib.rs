@@ -48,7 +48,7 @@ pub fn __probe(arguments: TokenStream, item: TokenStream) -> TokenStream {
     probe::expansion::function(arguments.into(), item.clone().into()).map_or(item, Into::into)
 }
 
-/// Probes the statements that a `macro_rules!` rule expands to. The first three arguments of a function's probe come before them.
+/// Probes the statements that a `macro_rules!` rule expands to. They follow the first three arguments of `__probe`.
 #[doc(hidden)]
 #[proc_macro]
 pub fn __inline(input: TokenStream) -> TokenStream {

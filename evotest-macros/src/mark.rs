@@ -10,7 +10,7 @@ use syn::{
 
 use crate::probe::literal::integer;
 
-/// A macro cannot resolve an alias, so any other name is taken for an integer's.
+/// The type names that cannot have a `range`. A macro cannot resolve an alias, so any other name may be an integer.
 const NOT_INTEGERS: &[&str] = &["f32", "f64", "bool", "char", "String"];
 
 pub fn check(arguments: TokenStream, item: TokenStream) -> Result<()> {

@@ -22,7 +22,7 @@ fn negate(a: u64) -> u64 {
     (PRIME - a) % PRIME
 }
 
-/// By Fermat's little theorem.
+/// The inverse of `a` modulo [`PRIME`], by Fermat's little theorem.
 fn invert(a: u64) -> u64 {
     (0..61).rev().fold(1, |power, bit| {
         let squared = multiply(power, power);

@@ -1,8 +1,8 @@
 //! Internal to `cargo-evotest`: nothing here is a stable interface.
 //!
-//! The subcommand and the macros link this crate for the types they share. The subcommand also
-//! compiles it a second time, with `--cfg evotest_probes`, for the probed copy of the user's crate.
-//! Only that build uses unstable features, in [`probe`] and for one hook on Windows.
+//! The subcommand and the macros link this crate for the types they share. The subcommand also compiles it a second
+//! time, with `--cfg evotest_probes`, for the instrumented copy of the user's crate. Only that build uses unstable
+//! features, in [`probe`] and for one hook on Windows.
 #![doc(hidden)]
 #![cfg_attr(
     evotest_probes,

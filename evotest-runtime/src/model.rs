@@ -1,15 +1,15 @@
 //! What the probe macro learns about a body: its control-flow graph, conditions and constants.
 //!
-//! A *point* is a number that a probe reports: a body's entry, or one outcome of a decision.
-//! Points are unique within one compilation of a crate.
+//! A *coverage target* is a number that a probe reports: a body's entry, or one outcome of a decision. Targets are
+//! unique within one compilation of a crate.
 
 use crate::wire::wire;
 
 /// The environment variable that names the file to which the macro appends each [`Body`].
 pub const MODEL_FILE_VARIABLE: &str = "EVOTEST_MODEL_FILE";
 
-/// The environment variable that names a file with the setup of an earlier build. The macro then numbers
-/// points as that build did, and probed code records itself.
+/// The environment variable that names a file with the setup of an earlier build. The macro then numbers coverage
+/// targets as that build did, and probed code records itself.
 pub const SETUP_FILE_VARIABLE: &str = "EVOTEST_SETUP_FILE";
 /// The environment variable that, when set, makes the macro add a [`DOC_MARKER`] and no probes.
 pub const DOC_VARIABLE: &str = "EVOTEST_DOC";
@@ -23,7 +23,8 @@ pub const BROKEN_CONTRACT: &str = "the result breaks ";
 /// The error with which the probe macro refuses a function that it cannot parse.
 pub const UNPARSED: &str = "the probes cannot parse its syntax";
 
-/// The file of the panic that stands for a call which strays from a diagram. Its line is the row, and its message the state.
+/// A call that contradicts a diagram is reported as a panic in this file, with the row as line and the state as
+/// message.
 pub const DIAGRAM: &str = "<diagram>";
 /// In place of a row or a state, where a diagram has nothing to say.
 pub const NO_VERDICT: u32 = u32::MAX;
@@ -72,7 +73,7 @@ wire! {
         pub kind: BodyKind,
         pub name: String,
         pub line: u32,
-        /// The point reported on entry.
+        /// The target reported on entry.
         pub entry: u32,
         /// Block 0 is the first to run.
         pub blocks: Vec<Block>,
@@ -85,7 +86,7 @@ wire! {
         pub panic_sites: Vec<PanicSite>,
     }
 
-    /// An operation that may panic. No run reaches its point, and each reports how much room was left.
+    /// An operation that may panic. No run hits its target; each reports how far it was from the panic.
     pub struct PanicSite {
         pub target: u32,
         pub block: u32,
@@ -98,7 +99,7 @@ wire! {
         pub label: String,
         /// In the order of the source.
         pub terms: Vec<Term>,
-        /// The block that only its being true leads to.
+        /// The block that is reached only if the whole condition is true.
         pub holds: u32,
     }
 
@@ -106,12 +107,12 @@ wire! {
     pub struct Term {
         pub label: String,
         pub start: u32,
-        /// An empty block for its being true, and one for false. Each goes on to a later term or to an outcome.
+        /// An empty block for when the term is true, and one for false. Each goes on to a later term or to an outcome.
         pub exits: (u32, u32),
     }
 
     pub struct Mutant {
-        /// Hit by a run that tells the mutant from the code.
+        /// The coverage target that a test case hits by killing the mutant.
         pub target: u32,
         pub change: Change,
         pub block: u32,
@@ -123,9 +124,9 @@ wire! {
     pub enum Change {
         /// A function's work, or an arm, is left out.
         Skip,
-        /// The decision at this point always has this outcome.
+        /// The decision with this first target always has this outcome.
         Always(decision: u32, outcome: bool),
-        /// It has the other outcome when its operands are equal.
+        /// The decision has the other outcome when its operands are equal, as if `<` were `<=`.
         Edge(decision: u32),
         // The rest replace a number.
         Zero,
@@ -141,9 +142,9 @@ wire! {
     pub enum BodyKind {
         #[default]
         Function,
-        /// Also an `async` block.
+        /// A closure or an `async` block.
         Closure,
-        /// Has decisions, but no entry probe and no graph of its own.
+        /// The expansion of a `macro_rules!` rule. It has decisions, but no entry probe and no graph of its own.
         Macro,
         /// A `requires`, an `ensures`, or the conditions of a diagram.
         Contract,
@@ -152,7 +153,7 @@ wire! {
     /// Straight-line code.
     pub struct Block {
         pub accesses: Vec<Access>,
-        /// Those on which its statements start.
+        /// The source lines on which the block's statements start.
         pub lines: Vec<u32>,
         pub end: End,
     }
@@ -177,7 +178,7 @@ wire! {
         pub is_field: bool,
     }
 
-    /// A choice. Outcome `n` is point `point + n`; of two, the first is true, `Some` or `Ok`.
+    /// A choice between outcomes. Outcome `n` has the target `target + n`; of two, the first is true, `Some` or `Ok`.
     pub struct Decision {
         pub target: u32,
         pub test: ConditionTest,
@@ -192,7 +193,8 @@ wire! {
         /// Operands that are literals, and so need no probe.
         pub left: Option<Constant>,
         pub right: Option<Constant>,
-        /// For an ordering, the point at which its operands are equal. The next is one step to the other outcome.
+        /// For `<`, `<=`, `>` or `>=`, the target for equal operands. The next target is for operands one apart, on the
+        /// side of the other outcome.
         pub boundary: Option<u32>,
     }
 
@@ -237,7 +239,7 @@ wire! {
     /// Patterns of one shape that differ in their literals. A probe reports the values that stand
     /// where the literals do.
     pub struct Shadow {
-        /// Names the probe; it is never reached itself.
+        /// The number by which the probe is known. No run hits it.
         pub target: u32,
         pub rows: Vec<Row>,
     }
@@ -252,17 +254,17 @@ wire! {
     pub enum Constant {
         Int(value: i128),
         Float(value: f64),
-        /// Also a byte literal.
+        /// A character or a byte literal.
         Char(value: char),
         /// A string or a byte string.
         Text(bytes: Vec<u8>),
-        /// Both ends are included.
+        /// A range that includes both ends.
         Range(low: i128, high: i128),
     }
 }
 
 impl Body {
-    /// One more than the highest point of this body.
+    /// One more than the highest target of this body.
     pub fn target_limit(&self) -> u32 {
         let decisions = self.decisions.iter().map(|decision| decision.targets().end);
         let shadows = self.shadows.iter().map(|shadow| shadow.target + 1);
@@ -288,7 +290,8 @@ impl Relation {
         )
     }
 
-    /// For an ordering, the left operand less the right at one step from equal, toward the other outcome.
+    /// For an ordering, `left - right` at the value next to equality that has the other outcome: -1 for `<`, 1 for
+    /// `<=`.
     pub fn step(self) -> i128 {
         if matches!(self, Relation::Less | Relation::GreaterOrEqual) {
             -1

@@ -3,19 +3,19 @@
 /// Windows takes a file with such a stem for a device.
 const DEVICES: [&str; 4] = ["con", "prn", "aux", "nul"];
 
-/// A test passes on the variables that start so, since they start a program or count its coverage.
+/// The prefixes of the variables that an isolated test inherits. They start a program or count its coverage.
 pub const KEPT_PREFIXES: [&str; 5] = ["LD_", "DYLD_", "LLVM_", "EVOTEST_", "SystemRoot"];
 
 /// Starts the name of each temporary directory that a written test makes.
 pub const TEMP_DIR_PREFIX: &str = "evotest-";
 
-/// A test sets these to its temporary directory.
+/// The variables that an isolated test sets to its temporary directory.
 pub const FOLDER_VARIABLES: [&str; 2] = ["HOME", "TMPDIR"];
 
 /// The variable by which a test sets its time zone, and its value.
 pub const TIME_ZONE: (&str, &str) = ("TZ", "UTC0");
 
-/// These steer std, the test harness or the C library.
+/// The prefixes of the variables that steer std, the test harness or the C library.
 const RUNTIME_PREFIXES: [&str; 6] = [
     "RUST_BACKTRACE",
     "RUST_LIB_",
@@ -25,8 +25,8 @@ const RUNTIME_PREFIXES: [&str; 6] = [
     "GLIBC_",
 ];
 
-/// The name of the folder in which a worker makes the temporary directories of its cases. Its width is fixed, since what a
-/// case allocates counts as its fuel.
+/// The name of the folder in which a worker makes its temporary directories. Its width is fixed, since the bytes that a
+/// test case allocates count as steps.
 pub fn worker_folder(process: u32) -> String {
     format!("{process:08}")
 }

@@ -4,9 +4,10 @@
 //! is a [`BatchHeader`], a [`MutantHistory`] and its cases. The worker writes [`Report`]s to a shared file,
 //! behind a [`Progress`], so that they survive its death, and sends one byte when the batch is done.
 //!
-//! A case is a count of statements. Each is: the slots to drop first, the operation, whether its
-//! result is kept, and its arguments. An argument starts with a tag: [`SLOT_TAG`] and a slot's
-//! number, or one more than the number of its form, and then the form's fields.
+//! A case is a count of statements. Each is: the slots to drop first, the operation, whether its result is kept, and
+//! its arguments. An argument starts with a tag: [`SLOT_TAG`] and a slot's number, or one more than the number of its
+//! form, and then the form's fields. A *slot* holds an earlier statement's result, and a *form* is a variant or
+//! constructor.
 
 use crate::model::{Body, Constant};
 use crate::wire::wire;
@@ -27,7 +28,7 @@ pub const HANG_STEP_LIMIT: u64 = 10_000_000;
 /// A system call with this as its sixth argument passes the filter of the [`Traps`].
 pub const UNTRAPPED_MARK: u64 = 0x6576_6f74_6573_7421;
 
-/// The most arguments that a case can give a program. A worker is started with as many, for their room.
+/// The most arguments that a test case can give a program. A worker is started with as many, to make room in `argv`.
 pub const ARGUMENT_LIMIT: usize = 24;
 
 /// The head of the shared file: native-endian words, in this order.
@@ -40,11 +41,11 @@ pub struct Progress {
     pub length: u64,
     /// The statement that is running.
     pub statement: u64,
-    /// The fuel that the ended cases used.
+    /// The steps that the finished test cases used.
     pub steps: u64,
     /// One more than the mutant that is switched on, or 0.
     pub mutant: u64,
-    /// 1 if that mutant has run out of fuel and is being run again with far more, or else 0.
+    /// 1 if the active mutant has hit its step limit and is being run again with a far higher one, or else 0.
     pub confirming: u64,
     /// The id of the process that runs the case in its temporary directory, or 0.
     pub child: u64,
@@ -77,12 +78,12 @@ impl Progress {
 }
 
 wire! {
-    /// What is particular to one worker.
+    /// The settings that differ between the workers of one run.
     pub struct WorkerStart {
         /// Decides the random bytes that the crate's code gets from the system.
         pub seed: u64,
         pub traps: Option<Traps>,
-        /// The folder in which it makes the temporary directories of its cases. No link leads there.
+        /// The folder in which the worker makes temporary directories. Its path has no symbolic links.
         pub temp_dir: String,
     }
 
@@ -91,9 +92,9 @@ wire! {
         /// The instructions of a seccomp filter that traps them all.
         pub filter: Vec<u64>,
         pub calls: Vec<(u32, Resource)>,
-        /// The one that gives random bytes.
+        /// The number of the system call that gives random bytes.
         pub random_call: u32,
-        /// Those that mean something else in a temporary directory.
+        /// The system calls that are checked or altered for a test case in a temporary directory.
         pub file_calls: Vec<FileCall>,
     }
 
@@ -106,32 +107,33 @@ wire! {
     #[derive(Copy)]
     pub enum CallAccess {
         Look,
-        /// To resolve a path, this is asked of each folder above it too.
+        /// Reads a link. To resolve a path, this is also asked of each folder above the temporary directory.
         ReadLink,
-        /// The flags are in this argument, and it writes if they have a bit of the mask.
+        /// Opens a file. `flags` is the index of the flags argument, and the call writes if that has a bit of `mask`.
         Open(flags: u32, mask: u32),
         Change,
-        /// A change that is harmless for the temporary directory itself.
+        /// A change that is harmless if its path is the temporary directory itself, as with `chdir` or `mkdir`.
         Enter,
-        /// Of standard input.
+        /// Reads standard input.
         Read,
-        /// The entries of a folder that is open.
+        /// Lists the entries of an open folder.
         List,
-        /// The cores that a thread may use.
+        /// Asks which cores a thread may use.
         Affinity,
     }
 
-    /// The arguments by which a call names a file. With no descriptor, its path starts at the working directory.
+    /// The indices of the arguments by which a call names a file. With no descriptor, the path is from the working
+    /// directory.
     #[derive(Copy)]
     pub struct Place {
         pub descriptor: Option<u32>,
         pub path: Option<u32>,
     }
 
-    /// What a case has asked of its world.
+    /// Something that an isolated test case has asked for, and that the search may then supply.
     #[derive(Eq)]
     pub enum Touch {
-        /// From the temporary directory.
+        /// A path, relative to the temporary directory.
         Path(path: String),
         Variable(name: String),
         NewVariable(name: String),
@@ -143,7 +145,7 @@ wire! {
     #[derive(Copy, Eq)]
     pub enum Resource {
         Cores,
-        /// Its name, user, limits or load.
+        /// The machine's name, user, limits or load.
         Machine,
         /// The id of a process or of a thread.
         Process,
@@ -165,23 +167,23 @@ wire! {
         pub diagrams: DiagramPlan,
     }
 
-    /// Rows, and then pairs of rows, are reported as points, numbered after those of the model.
+    /// The rows of the diagrams, and then pairs of rows, are coverage targets numbered after those of the bodies.
     #[derive(Default)]
     pub struct DiagramPlan {
         /// For each row, the state that it leads to, or 1 for a right result.
         pub expected: Vec<Option<u32>>,
-        /// Sorted.
+        /// The pairs of rows that may follow each other, sorted.
         pub pairs: Vec<(u32, u32)>,
     }
 
     /// How to follow each call through its graph. Empty if no criterion needs that.
     #[derive(Default)]
     pub struct FlowPlan {
-        /// One for each point of the model.
+        /// The step that follows each coverage target of the bodies.
         pub steps: Vec<Option<FlowStep>>,
-        /// For each body, the number of its local variables and of its points.
+        /// For each body, how many variables, edges and paths it has.
         pub frames: Vec<FramePlan>,
-        /// Definition-use pairs and the rows of compound conditions are reported as points, numbered after all others.
+        /// How many def-use pairs and rows of compound conditions there are. They are the last coverage targets.
         pub pairs: u32,
         pub basis_paths: bool,
         pub all_paths: bool,
@@ -196,16 +198,16 @@ wire! {
         pub path_limit: u32,
     }
 
-    /// What happens between a point and the next decision.
+    /// What happens between a target and the next decision.
     pub struct FlowStep {
         pub body: u32,
         /// The number of this edge within its body. The entry is edge 0.
         pub edge: u32,
-        /// The first point of the decision that this is an outcome of; `None` for the entry.
+        /// The first target of the decision that this is an outcome of; `None` for the entry.
         pub from: Option<u32>,
-        /// The first point of the next decision; `None` for the exit.
+        /// The first target of the next decision; `None` for the exit.
         pub to: Option<u32>,
-        /// The silent outcome of the next decision.
+        /// The outcome of the next decision that no probe reports, if it has one.
         pub to_rest: Option<u32>,
         /// The loop, by its number in the body, that this step starts another round of.
         pub repeats: Option<u32>,
@@ -214,7 +216,7 @@ wire! {
         pub actions: Vec<FlowAction>,
     }
 
-    /// Definitions of a variable are numbered from 0. A use reports point `base + definition`.
+    /// Definitions of a variable are numbered from 0. A use reports target `base + definition`.
     #[derive(Copy)]
     pub enum FlowAction {
         Define(variable: u32, definition: u32),
@@ -230,11 +232,11 @@ wire! {
         pub detail: Detail,
         /// How many probes a case may pass before it is stopped.
         pub steps: u64,
-        /// Selects the clock that the cases see.
+        /// Selects the simulated clock, the temporary directory and the other things that are varied between runs.
         pub environment: u32,
         /// The mutants to try on each case, sorted. With [`Detail::Novel`], only a case that kills one is reported.
         pub mutants: Vec<u32>,
-        /// Those that have ended a worker. A case that infects one is taken to kill it.
+        /// The mutants that have crashed a worker. A test case whose values one of them changes is taken to kill it.
         pub crashing: Vec<u32>,
         /// Whether calls are followed through their graphs even in cases that are not reported.
         pub follows: bool,
@@ -245,7 +247,7 @@ wire! {
         /// Such a batch must be its worker's last.
         pub unfinished: u32,
         pub repeats: Repeats,
-        /// The worker stays as it is, and a copy of it runs the batch. The number is the copy's [`WorkerStart::seed`].
+        /// If set, a fork of the worker runs the batch, with this as its [`WorkerStart::seed`].
         pub copy: Option<u64>,
         pub long_values: LongValues,
         /// Whether a report has what its case printed. Only a worker with temporary directories can capture that.
@@ -256,7 +258,7 @@ wire! {
     #[derive(Copy, Eq)]
     pub enum LongValues {
         Opaque,
-        /// As an integer, which is a hash of all that it holds.
+        /// The value is read as an integer, which is a hash of its contents.
         Hashed,
         Whole,
     }
@@ -264,9 +266,9 @@ wire! {
     /// Each case is run until either limit is reached, and its report has what all its runs agree on.
     #[derive(Copy, Default)]
     pub struct Repeats {
-        /// 0 for one ordinary run.
+        /// The most runs, or 0 for one ordinary run.
         pub runs: u32,
-        /// Of CPU time.
+        /// The most CPU time, in microseconds.
         pub micros: u64,
     }
 
@@ -275,7 +277,7 @@ wire! {
     pub enum Chance {
         #[default]
         Never,
-        /// Only in its first run, so a static keeps what it got.
+        /// The test case drew only in its first run, so a static must have kept the value.
         Once,
         Again,
     }
@@ -283,9 +285,11 @@ wire! {
     /// What earlier runs have shown about mutants, at a cost that is not worth paying twice.
     #[derive(Default)]
     pub struct MutantHistory {
-        /// These have used up their second allowance. A case on which one is far slower than the code is taken to kill it.
+        /// The mutants that hit their second step limit. A test case on which one hits its first limit is taken to kill
+        /// it.
         pub runaway: Vec<u32>,
-        /// Their worker was ended from outside, which proves nothing. They are not run again, and so survive.
+        /// The mutants whose worker was ended from outside, which proves nothing. They are not run again, and so
+        /// survive.
         pub abandoned: Vec<u32>,
     }
 
@@ -294,7 +298,7 @@ wire! {
     pub enum Omission {
         Nothing,
         Operands,
-        /// Those, and the distances, the paths and the pairs.
+        /// Leaves out the operands, and also the distances, the paths and the def-use pairs.
         Flow,
     }
 
@@ -304,11 +308,11 @@ wire! {
         Novel,
         /// Report every case.
         Trace,
-        /// Also the operands of comparisons.
+        /// Report every case, with the operands of its comparisons.
         Operands,
-        /// The operands, and the report's `misses`.
+        /// Report the operands, and the report's `misses`.
         Misses,
-        /// The operands, and the result of each statement.
+        /// Report the operands, and the result of each statement.
         Values,
     }
 
@@ -319,11 +323,11 @@ wire! {
         /// The statement at which the case ended early, or the number of statements.
         pub statement: u32,
         pub steps: u64,
-        /// The point reached last.
+        /// The target reached last.
         pub last_target: Option<u32>,
-        /// Points reached, and how often.
+        /// Targets reached, and how often.
         pub hits: Vec<(u32, u32)>,
-        /// Points not reached, with the least branch distance.
+        /// Targets not reached, with the least branch distance.
         pub near: Vec<(u32, f64)>,
         pub paths: Vec<TakenPath>,
         /// Values that the code compared and found to differ: the one it had, and the other.
@@ -335,14 +339,14 @@ wire! {
         pub chance: Chance,
         /// Whether a call under test gave an error, or no value.
         pub has_failed_call: bool,
-        /// The mutants that this case was the first to show to be runaways.
+        /// The mutants that this test case was the first to show to hang.
         pub runaways: Vec<u32>,
         pub touches: Vec<Touch>,
         /// Standard output and standard error, if the batch captures them.
         pub printed: Vec<Observed>,
     }
 
-    /// What a decision was given when it came nearest to a point.
+    /// The operands of a decision when it came nearest to a target that it missed.
     pub struct Miss {
         pub target: u32,
         pub distance: f64,
@@ -355,7 +359,7 @@ wire! {
         pub body: u32,
         /// How often each edge was taken.
         pub edges: Vec<u32>,
-        /// Equal for calls that differ only after the second round of a loop.
+        /// A hash of the path, equal for calls that differ only after the second round of a loop.
         pub signature: u64,
     }
 
@@ -385,17 +389,18 @@ wire! {
         Panicked(panic: Panic),
         HitStepLimit,
         StackOverflow,
-        /// It slept for longer than a test should.
+        /// The test case slept for longer than a test should.
         Slept,
-        /// What it does may depend on this. Its statement is the first that looked.
+        /// The test case read this resource, and so may depend on it. The report's statement is the first that read
+        /// one.
         Consulted(resource: Resource),
         // The subcommand finds the rest, from how the worker died.
         TimedOut,
         OutOfMemory,
-        /// It tried something that the sandbox forbids.
+        /// The test case tried something that the sandbox forbids.
         Denied,
         Exited,
-        /// It took or gave a value of the subcommand's environment.
+        /// An argument or a result held a secret from the subcommand's environment variables.
         HeldSecret,
         Crashed(signal: u32),
     }
@@ -422,7 +427,7 @@ impl Resource {
 }
 
 impl FileCall {
-    /// Whether it may change something, given its arguments.
+    /// Whether the system call may change a file, given its arguments.
     pub fn changes(&self, arguments: &[usize]) -> bool {
         match self.access {
             CallAccess::Open(flags, mask) => arguments[flags as usize] as u32 & mask != 0,
@@ -432,7 +437,7 @@ impl FileCall {
 }
 
 impl Report {
-    /// Whether all its calls gave a value. An error throws away what the branches before it chose.
+    /// Whether the test case ended cleanly and no call gave an error. An error hides what earlier branches chose.
     pub fn is_success(&self) -> bool {
         self.ending.is_clean() && !self.has_failed_call
     }

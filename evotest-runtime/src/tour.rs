@@ -16,7 +16,7 @@ pub struct Tour {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 struct Repetition {
     number: u32,
-    /// Whether it has ended another round.
+    /// Whether the loop has finished a second round.
     again: bool,
 }
 

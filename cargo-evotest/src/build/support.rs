@@ -15,7 +15,7 @@ use crate::project::cargo::{CargoSettings, output_of};
 
 const MACRO_SOURCES: &[(&str, &str)] = evotest_macros::__sources!();
 
-/// The crates have names of their own, since the user's crate may depend on the published ones.
+/// The manifest of the probe macro. It has a name of its own, since the user's crate may depend on the published one.
 const MANIFEST: &str = r#"
 [package]
 name = "evotest-probes"
@@ -49,7 +49,8 @@ pub struct Support {
 }
 
 impl Support {
-    /// `on_build` is called if they are not in the cache. `fallback` serves if there is no cache.
+    /// Finds the macro and the runtime in the cache, or calls `on_build` and builds them. `fallback` is the folder to
+    /// use if the user has no cache folder.
     pub fn ensure(
         call: &Invocation,
         settings: &CargoSettings,
@@ -68,7 +69,7 @@ impl Support {
             macros: folder.join(&library),
             runtime: folder.join(format!("lib{RUNTIME_CRATE}.rlib")),
         };
-        // The macro is put in place last, so it stands for a whole build.
+        // The macro is put in place last, so if it exists the build is complete.
         if support.macros.exists() {
             return Ok(support);
         }
@@ -81,7 +82,8 @@ impl Support {
             evotest_runtime::SOURCES,
         )?;
 
-        // The project's own sources may be vendored and lack syn, or be the only registry within reach.
+        // The project's cargo config may name vendored sources that lack syn, so it is avoided first. But it may also
+        // name the only registry within reach.
         let outside = source.ancestors().last().unwrap_or(&source);
         let macros_from = |folder| build_macros(call, settings, &source, folder);
         let (runtime, macros) = rayon::join(
@@ -147,7 +149,7 @@ fn build_runtime(call: &Invocation, source: &Path, output: &Path) -> Result<()> 
     Ok(())
 }
 
-/// Cargo takes its configuration from the folder that it is run `from`.
+/// Builds the probe macro. Cargo runs in the folder `from`, and takes its configuration from there.
 fn build_macros(
     call: &Invocation,
     settings: &CargoSettings,

@@ -13,20 +13,20 @@ pub enum Death {
 
 #[derive(Debug, PartialEq)]
 pub enum DeathVerdict {
-    /// The case ended so, with no mutant switched on.
+    /// The test case ended in this way, with no mutant switched on.
     Ended(Ending),
     /// The case is not to blame, and can be run again.
     Interrupted,
     /// The mutant would end a test's process too, so it is killed.
     Crashing(u32),
-    /// The mutant ran out of fuel, and with more it ran out of memory.
+    /// The mutant hit its step limit, and then crashed under the higher limit, as by running out of memory.
     Runaway(u32),
     /// A test might well pass under the mutant, so it is not killed.
     Abandoned(u32),
 }
 
 impl Death {
-    /// `progress` is the last that the worker published.
+    /// Decides what is to blame, from the last `progress` that the worker published.
     pub fn verdict(self, progress: &Progress) -> DeathVerdict {
         let Some(mutant) = progress.active_mutant() else {
             return match self {

@@ -40,7 +40,7 @@ const SYSTEM_PREFIXES: [&str; 7] = [
 pub struct WorkerPool {
     jobs: Sender<Job>,
     submitted: Cell<usize>,
-    /// It grows when a ticket is redeemed and not when a batch ends, so what a batch is told is no matter of timing.
+    /// What is known of mutants. It grows when a ticket is called, not when a batch ends, so timing cannot affect it.
     history: Rc<RefCell<MutantHistory>>,
     temp_dir: PathBuf,
 }
@@ -50,9 +50,9 @@ pub struct WorkerPool {
 pub struct Launch {
     pub confinement: Confinement,
     pub program: PathBuf,
-    /// Where cargo would run the tests.
+    /// The working directory, which is where cargo would run the tests.
     pub folder: PathBuf,
-    /// Holds the temporary directories. No link leads there.
+    /// The folder that holds the temporary directories. Its path has no symbolic links.
     pub temp_dir: PathBuf,
     pub secrets: Secrets,
 }
@@ -66,11 +66,11 @@ struct Job {
 
 struct Reply {
     outcome: BatchOutcome,
-    /// That of the job, with what the batch has added.
+    /// The job's history of mutants, with what the batch has added.
     history: MutantHistory,
 }
 
-/// A mutant may corrupt its process, so mutants have a worker of their own.
+/// The workers of one slot. A mutant may corrupt its process, so batches with mutants have a worker of their own.
 #[derive(Default)]
 struct Slot {
     plain: Option<Worker>,
@@ -85,7 +85,7 @@ struct Shared {
     slots: [Mutex<Slot>; BATCHES_IN_FLIGHT],
 }
 
-/// One thread's workers that have run nothing, and only make copies of themselves. The second has varied surroundings.
+/// One thread's workers that run nothing themselves, and only fork. The second has varied variables and arguments.
 type Originals = [Option<Worker>; 2];
 
 impl WorkerPool {
@@ -132,7 +132,7 @@ impl Executor for WorkerPool {
         } else {
             self.history.borrow().clone()
         };
-        // If no thread is left to take it, the ticket says so.
+        // If no thread is left to take the job, the ticket returns an error.
         _ = self.jobs.send(Job {
             number,
             batch,
@@ -160,7 +160,7 @@ fn add_new(known: &mut Vec<u32>, mutants: &[u32]) {
 }
 
 impl Job {
-    /// For the process that starts with this case.
+    /// The random seed of the process that starts at `first_case` of this job.
     fn seed(&self, first_case: u32) -> u64 {
         (self.number as u64) << 32 | u64::from(first_case)
     }
@@ -170,8 +170,8 @@ fn has_varied_environment(batch: &Batch) -> bool {
     batch.process != Process::Shared && batch.header.environment > 0
 }
 
-/// Shows what depends on the variables or the arguments where a worker cannot see them being read: on the portable
-/// path, before `main`, and in std's own choice to capture backtraces.
+/// Changes a worker's variables and arguments. That shows results which depend on them where the worker cannot see them
+/// being read: without hooks, before `main`, and in std's own choice to capture backtraces.
 fn vary_environment(command: &mut Command) {
     for (name, _) in std::env::vars_os() {
         let text = name.to_string_lossy();
@@ -187,7 +187,7 @@ fn vary_environment(command: &mut Command) {
 }
 
 impl Shared {
-    /// `None` when the pool is gone.
+    /// Waits for a job and runs it. `None` when the pool is gone.
     fn do_next_job(&self, originals: &mut Originals) -> Option<()> {
         let queue = self.jobs.lock().ok()?;
         let job = queue.recv().ok()?;
@@ -214,7 +214,7 @@ impl Shared {
         Some(())
     }
 
-    /// A batch that its copy does not finish is run again by a new worker, whose death tells why.
+    /// Runs a batch in a process of its own. If a fork does not finish it, a new worker runs it again to learn why.
     fn run_alone(&self, job: &Job, originals: &mut Originals) -> Result<Reply> {
         let batch = &job.batch;
         if batch.process == Process::New || !self.launch.confinement.can_isolate {

@@ -6,7 +6,8 @@ use evotest_runtime::protocol::{Ending, Observed, Report};
 use crate::model::test_case::Value;
 use crate::project::secrets::Secrets;
 
-/// A case that takes or gives a secret is never written. One that only compares with it does not teach it.
+/// Removes secrets from a report. A test case with a secret in its arguments or results is never written. If the code
+/// only compares a value with a secret, that comparison is dropped, so that the search cannot learn the secret.
 pub fn screen(secrets: &Secrets, case: &[u8], report: &mut Report) {
     let is_secret = |operand: &Constant| shows(secrets, std::slice::from_ref(operand));
     report

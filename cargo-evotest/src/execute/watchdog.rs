@@ -8,19 +8,19 @@ use super::system::Activity;
 
 pub const CHECK_INTERVAL: Duration = Duration::from_millis(100);
 
-/// A sure deadlock is looked for more often. The tests of a channel or a lock run into hundreds.
+/// A certain deadlock is polled for this often between two checks, since the tests of a channel or a lock hit hundreds.
 pub const POLLS_PER_CHECK: u32 = 10;
 
-/// The CPU time that one run may take after the first check at it. Fuel stops most hangs far sooner.
+/// The CPU time that one run may take after its first check. The step limit stops most hangs far sooner.
 const CPU_LIMIT: Duration = Duration::from_millis(500);
 
-/// A mutant gets longer to use up its second allowance, since its probes cost more and only the fuel proves it a runaway.
+/// The CPU time for a mutant's second, longer run. Its probes cost more, and only the step limit proves that it hangs.
 const CONFIRMING_CPU_LIMIT: Duration = Duration::from_secs(2);
 
 /// A worker that is blocked at this many checks in a row is deadlocked: its sleeps take no time, and it has no input.
 const BLOCKED_CHECKS: u32 = 6;
 
-/// A minute of checks. A worker that has not had its CPU time by then is stopped, or as good as stopped.
+/// The checks in a minute. A worker that has not had its CPU time by then is stopped, or as good as stopped.
 const STALLED_CHECKS: u32 = 600;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -50,7 +50,7 @@ pub struct Watchdog {
 }
 
 impl Watchdog {
-    /// To be called after each [`CHECK_INTERVAL`] without an answer. With no `activity`, all of that time counts.
+    /// To be called after each [`CHECK_INTERVAL`] without an answer. With no `activity`, wall time counts as CPU time.
     pub fn check(&mut self, progress: &Progress, activity: Option<Activity>) -> Option<Alarm> {
         let position = Position {
             case: progress.finished,

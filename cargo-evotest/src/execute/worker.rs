@@ -17,7 +17,7 @@ use super::death::Death;
 use super::system::{Answer, Answers, platform};
 use super::watchdog::{Alarm, CHECK_INTERVAL, POLLS_PER_CHECK, Watchdog};
 
-/// A start takes milliseconds, unless the crate has a constructor that hangs.
+/// How long a worker may take to start. It needs milliseconds, unless the crate has a constructor that hangs.
 const START_LIMIT: Duration = Duration::from_secs(30);
 
 /// How much is shown of what a worker that did not start has printed.
@@ -27,7 +27,7 @@ pub struct Worker {
     child: Child,
     answers: Box<dyn Answers>,
     shared: File,
-    /// Holds the temporary directories of its cases. A case that is killed leaves its files there.
+    /// The folder with the worker's temporary directories. A test case that is killed leaves its files there.
     folder: PathBuf,
 }
 
@@ -77,7 +77,7 @@ impl Worker {
         let mut head = header.to_bytes();
         history.put(&mut head);
         self.shared_at(0)?.write_all(&[0; Progress::BYTES])?;
-        // A thread of an earlier case may have ended it since. Then the pipe is broken, and the answer says so.
+        // A thread of an earlier case may have ended the worker. Then the pipe is broken, and `wait` sees the death.
         _ = self.send(&head, cases);
         let death = self.wait()?;
         let progress = self.progress()?;

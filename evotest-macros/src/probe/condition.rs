@@ -34,7 +34,7 @@ fn has_terms(expr: &Expr) -> bool {
 }
 
 impl Walker {
-    /// Gives the tokens that take the place of the `if`.
+    /// Walks an `if`, and gives the tokens that take its place.
     pub fn walk_if(&mut self, it: &mut ExprIf) -> TokenStream {
         let yes = self.graph.block();
         let no = self.graph.block();
@@ -96,7 +96,7 @@ impl Walker {
         });
     }
 
-    /// `terms` collects the operands, if this is part of a compound condition.
+    /// Splits a condition at its operators. `terms` collects the operands, if it is part of a compound condition.
     fn divide(
         &mut self,
         expr: &mut Expr,
@@ -161,7 +161,7 @@ impl Walker {
         relation_of(expr).filter(|_| self.site.level <= Level::Distances)
     }
 
-    /// A comparison that is only a value still guides the search.
+    /// Walks an expression that is not a branch. A comparison such as `let small = n < 3` still guides the search.
     pub fn walk_value(&mut self, expr: &mut Expr) {
         if self.measured_relation(expr).is_some() {
             self.leaf(expr, None);
@@ -170,7 +170,7 @@ impl Walker {
         }
     }
 
-    /// Makes a decision of `expr`. It is a branch if it has `targets`, and otherwise only a value.
+    /// Makes a decision of `expr`. It is a branch if `targets` gives the blocks for true and false, or else a value.
     fn leaf(&mut self, expr: &mut Expr, targets: Option<[u32; 2]>) {
         let subject = excerpt(expr);
         let line = line_of(expr);

@@ -74,7 +74,7 @@ pub fn enforce(
     bodies
 }
 
-/// What follows `let ret`, so that it gets the function's result even from a `return`.
+/// The tokens that follow `let ret`, and give it the function's result even if the body uses `return`.
 fn outcome(function: &ImplItemFn) -> TokenStream {
     let block = &function.block;
     let output = match &function.sig.output {
@@ -84,7 +84,7 @@ fn outcome(function: &ImplItemFn) -> TokenStream {
     if function.sig.asyncness.is_some() {
         quote!(#(: #output)* = async #block.await)
     } else if function.sig.constness.is_some() {
-        // It cannot call a closure. Nor can it use `?`.
+        // A `const fn` cannot call a closure. It cannot use `?` either, so only `return` needs rewriting.
         let block = returns_as_breaks(block.to_token_stream());
         quote!(#(: #output)* = 'body: #block)
     } else {

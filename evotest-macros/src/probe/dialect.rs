@@ -16,7 +16,7 @@ pub fn parse<P: Parser + Copy>(parser: P, tokens: TokenStream) -> Option<P::Outp
         .ok()
 }
 
-/// A raw name is the same name to the compiler. A macro may tell them apart, so its input stays.
+/// Writes the later keywords as raw names, such as `r#async`. A macro could tell the difference, so its input stays.
 fn with_raw_names(stream: TokenStream) -> TokenStream {
     let mut tokens: Vec<TokenTree> = stream.into_iter().collect();
     for index in 0..tokens.len() {

@@ -23,7 +23,8 @@ static EXPANSIONS: Mutex<BTreeMap<u32, u32>> = Mutex::new(BTreeMap::new());
 /// The bodies of each site and occurrence.
 type Model = BTreeMap<(u32, u32), Vec<Body>>;
 
-/// Set for a build of the crate's own tests, whose points must be those of the worker.
+/// The bodies of the worker's build. Set when the crate's own tests are built, whose targets must have the same
+/// numbers.
 static EARLIER: LazyLock<Option<Model>> = LazyLock::new(|| {
     let mut model = Model::new();
     for body in Setup::from_environment()?.bodies {
@@ -35,7 +36,7 @@ static EARLIER: LazyLock<Option<Model>> = LazyLock::new(|| {
     Some(model)
 });
 
-/// `None` if the function is to stay as it is.
+/// Expands `__probe`. `None` if the function is to stay as it is.
 pub fn function(arguments: TokenStream, item: TokenStream) -> Option<TokenStream> {
     let mut arguments = arguments.into_iter();
     let site = next_site(&mut arguments)?;
@@ -62,7 +63,7 @@ pub fn function(arguments: TokenStream, item: TokenStream) -> Option<TokenStream
     Some(probed.code)
 }
 
-/// `None` if the statements are to stay as they are.
+/// Expands `__inline`. `None` if the statements are to stay as they are.
 pub fn statements(arguments: TokenStream, tokens: TokenStream) -> Option<TokenStream> {
     let site = next_site(&mut arguments.into_iter())?;
     let probed = probe_statements(site, tokens)?;
@@ -70,7 +71,7 @@ pub fn statements(arguments: TokenStream, tokens: TokenStream) -> Option<TokenSt
     Some(probed.code)
 }
 
-/// Reads a site's three numbers, and counts this expansion of it.
+/// Reads a site's id, its level and whether it copies fields, and counts this expansion of the site.
 fn next_site(arguments: &mut impl Iterator<Item = TokenTree>) -> Option<ExpandedSite> {
     let mut number = || arguments.next()?.to_string().parse::<u32>().ok();
     let id = number()?;
@@ -92,7 +93,7 @@ fn next_site(arguments: &mut impl Iterator<Item = TokenTree>) -> Option<Expanded
     })
 }
 
-/// `None` if the bodies cannot be made known, and so must have no probes.
+/// Appends the bodies to the model's file, or compares them with the earlier build. `None` if they must have no probes.
 fn save(site: ExpandedSite, bodies: &[Body]) -> Option<()> {
     if let Some(earlier) = &*EARLIER {
         let known = earlier.get(&(site.id, site.occurrence))?;

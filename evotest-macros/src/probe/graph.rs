@@ -9,7 +9,7 @@ use evotest_runtime::model::{
 /// Keeps a body with a large table from flooding the pool of constants.
 const CONSTANT_LIMIT: usize = 512;
 
-// rustc loads the macro once for each crate that it compiles, so this counts within one crate.
+// The next free coverage target. rustc loads the macro once for each crate, so this counts within one crate.
 pub static NEXT_TARGET: AtomicU32 = AtomicU32::new(0);
 
 /// One expansion of one annotated place.
@@ -18,11 +18,11 @@ pub struct ExpandedSite {
     pub id: u32,
     pub occurrence: u32,
     pub level: Level,
-    /// It reads fields of a packed struct, which a probe must not borrow.
+    /// Whether the body reads fields of a packed struct, which a probe must not borrow.
     pub copies_fields: bool,
 }
 
-/// The first of `count` new points.
+/// Reserves `count` consecutive coverage targets, and gives the first.
 pub fn reserve_targets(count: usize) -> u32 {
     NEXT_TARGET.fetch_add(count as u32, Relaxed)
 }
@@ -33,7 +33,7 @@ pub struct GraphBuilder {
     pub current: u32,
 }
 
-/// A place in the list of accesses, from which a condition's own can be told.
+/// A position in a block's list of accesses. The accesses after it belong to the condition that is being walked.
 #[derive(Clone, Copy)]
 pub struct Bookmark {
     block: u32,
@@ -127,8 +127,8 @@ impl GraphBuilder {
         }
     }
 
-    /// Takes out the uses since `bookmark`, which are a condition's. One that the condition also
-    /// changes, as `items.pop()` does, stays: it comes before that change.
+    /// Takes out the variable uses since `bookmark`, which are a condition's. A use of a variable that the condition
+    /// also changes, as `items.pop()` does, stays in the block, since it comes before that change.
     pub fn take_uses(&mut self, bookmark: Bookmark) -> Vec<Access> {
         let start = if bookmark.block == self.current {
             bookmark.accesses
@@ -148,7 +148,7 @@ impl GraphBuilder {
         uses
     }
 
-    /// A decision in the current block, whose points are reserved. It is not yet part of the graph.
+    /// A decision in the current block, whose targets are reserved. It is not yet part of the graph.
     pub fn decision(&self, target: u32, test: ConditionTest, outcomes: Vec<Outcome>) -> Decision {
         Decision {
             target,

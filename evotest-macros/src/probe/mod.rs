@@ -36,7 +36,7 @@ struct Probed {
     bodies: Vec<Body>,
 }
 
-/// `None` if `item` is not a function with a body.
+/// Puts probes in a function. `None` if `item` is not a function with a body.
 fn probe_function(site: ExpandedSite, contracts: TokenStream, item: TokenStream) -> Option<Probed> {
     let mut function: ImplItemFn = dialect::parse(ImplItemFn::parse, item)?;
     let line = line_of(&function.sig.fn_token);
@@ -100,7 +100,7 @@ fn body_of(function: &[TokenTree]) -> Option<&Group> {
     }
 }
 
-/// `None` if `tokens` are not statements, or are to have no probes.
+/// Puts probes in the expansion of a macro. `None` if `tokens` are not statements, or are to have no probes.
 fn probe_statements(site: ExpandedSite, tokens: TokenStream) -> Option<Probed> {
     if site.level == Level::Entry {
         return None;

@@ -19,7 +19,7 @@ const INTEGERS: &[&str] = &[
     "i8", "i16", "i32", "i64", "i128", "isize", "u8", "u16", "u32", "u64", "u128", "usize",
 ];
 
-/// The right operand that leaves the left one as it is.
+/// The change that makes an operator's right operand neutral, such as 0 for `+` and 1 for `*`.
 fn neutral(operator: &BinOp) -> Option<Change> {
     match operator.to_token_stream().to_string().as_str() {
         "+" | "-" | "|" | "^" | "<<" | ">>" | "+=" | "-=" | "|=" | "^=" | "<<=" | ">>=" => {
@@ -32,7 +32,7 @@ fn neutral(operator: &BinOp) -> Option<Change> {
     }
 }
 
-/// A call in its place would keep `&(A | B)` from living for ever.
+/// Whether `expr` has only literals and constants. A probe in it would keep `&(A | B)` from being `'static`.
 pub fn is_constant(expr: &Expr) -> bool {
     match bare(expr) {
         Expr::Path(it) => !last_name(&it.path).contains(char::is_lowercase),
@@ -46,9 +46,9 @@ pub fn is_constant(expr: &Expr) -> bool {
 /// A value that a function might return if it did no work.
 struct Trivial {
     code: TokenStream,
-    /// As a label shows it. `None` for a function with no return type.
+    /// The value as a label shows it. `None` for a function with no return type.
     shown: Option<String>,
-    /// Whether a `const fn` can make it.
+    /// Whether a `const fn` can make the value.
     is_const: bool,
 }
 
@@ -154,14 +154,14 @@ impl Walker {
         target
     }
 
-    /// Lets the runtime change a number. The parentheses take `span`, so that a panic keeps its line.
+    /// Adds a mutant that applies `change` to the number `value`.
     fn skew(&mut self, value: &mut Expr, change: Change, span: Span, label: String) {
         let target = self.mutant(change, line_of(&span), label);
         let call = probe("skewed", quote!(#target, #value));
         wrap(value, call, span);
     }
 
-    /// What [`Self::mutate_operator`] needs to know of `expr` before probes are put in it.
+    /// The label of the mutant of `expr`'s operator, if it gets one. It must be made before probes change the text.
     pub fn operator_label(&self, expr: &Expr) -> Option<String> {
         if !self.mutates() || is_constant(expr) {
             return None;
@@ -200,7 +200,7 @@ impl Walker {
         }
     }
 
-    /// For a value that is stored or passed on. Elsewhere, a call in place of a literal may change its type.
+    /// Adds a mutant to a number literal that is stored or passed on. Elsewhere, a probe could change its type.
     pub fn mutate_constant(&mut self, value: &mut Expr) {
         let is_number =
             matches!(value, Expr::Lit(it) if matches!(it.lit, Lit::Int(_) | Lit::Float(_)));
@@ -211,7 +211,7 @@ impl Walker {
         }
     }
 
-    /// Between them, these stand for every other operator in place of the condition's.
+    /// Adds a condition's mutants. Together they stand for replacing its operator with any other.
     pub fn mutate_condition(
         &mut self,
         decision: u32,
@@ -232,7 +232,7 @@ impl Walker {
         }
     }
 
-    /// Gives an arm a guard that can make it miss. The match must have a wildcard.
+    /// Adds a mutant that removes an arm, by a guard that can fail. The match must have a wildcard.
     pub fn mutate_arm(&mut self, arm: &mut Arm) {
         if self.mutates() && !matches!(arm.pat, Pat::Guard(_) | Pat::Wild(_)) {
             let pattern = &arm.pat;
@@ -243,7 +243,7 @@ impl Walker {
         }
     }
 
-    /// Statements for the start of a function, each of which can return at once.
+    /// Adds the mutants that return a trivial value at once, and gives their statements for the function's start.
     pub fn mutate_result(&mut self, signature: &Signature) -> TokenStream {
         let mut statements = TokenStream::new();
         let in_const_fn = signature.constness.is_some();

@@ -50,7 +50,7 @@ fn operator_relation(operator: &BinOp) -> Option<Relation> {
     })
 }
 
-/// What a method of std's name asks of its receiver, with the right operand if the name implies one.
+/// The relation that a method with a name from std tests, with the right operand if the name implies one.
 fn method_relation(call: &ExprMethodCall) -> Option<(Relation, Option<Constant>)> {
     let class = |ranges: &[u8]| Some((Relation::InClass, Some(Constant::Text(ranges.to_vec()))));
     let name = call.method.to_string();
@@ -94,7 +94,7 @@ pub fn relation_of(expr: &Expr) -> Option<Relation> {
     }
 }
 
-/// Taps one side of a comparison, and leaves the deciding to the original operator.
+/// Puts a probe on one side of a comparison, and leaves the deciding to the original operator.
 fn tap_compared(target: u32, side: u32, operand: &mut Expr, copies_fields: bool) {
     match operand {
         _ if copies_fields && is_in_field(operand) => {
@@ -114,7 +114,7 @@ fn tap_compared(target: u32, side: u32, operand: &mut Expr, copies_fields: bool)
     }
 }
 
-/// Taps a receiver or an argument. A place must not be moved, so it gives a note to run beforehand.
+/// Puts a probe on a receiver or an argument. A place must not be moved, so its probe is returned, to run beforehand.
 fn tap_passed(target: u32, side: u32, operand: &mut Expr) -> Option<TokenStream> {
     if is_pure(operand) {
         return Some(probe("note_operand", quote!(#target, #side, &#operand)));
@@ -131,7 +131,7 @@ fn tap_passed(target: u32, side: u32, operand: &mut Expr) -> Option<TokenStream>
 }
 
 impl Walker {
-    /// Walks the sides of a comparison, and taps those that are not literals.
+    /// Walks the sides of a comparison, and puts probes on those that are not literals.
     pub fn tap_comparison(&mut self, target: u32, binary: &mut ExprBinary) -> LiteralOperands {
         let left = of_expr(&binary.left);
         let right = of_expr(&binary.right);
@@ -146,7 +146,7 @@ impl Walker {
         (left, right)
     }
 
-    /// The same for a receiver and its argument. Also gives the tokens that take the call's place.
+    /// Walks a call such as `text.contains(key)`, and puts probes on its operands. Also gives the call's new tokens.
     pub fn tap_call(
         &mut self,
         target: u32,

@@ -13,12 +13,12 @@ use super::operand::{is_compound_assignment, is_pure};
 use super::state::Walker;
 use super::tokens::{line_of, probe, wrap};
 
-/// What must be known of an operation before other probes are put in it.
+/// What must be known of an operation that may panic, before other probes are put in it.
 pub struct Watch {
     cause: PanicCause,
     /// The left operand, if that is a place which must not be moved.
     place: Option<TokenStream>,
-    /// Of the two operands, so that a panic keeps its line.
+    /// The spans of the two operands, so that a panic keeps its line.
     spans: [Span; 2],
 }
 
@@ -38,7 +38,7 @@ fn is_no_integer(operand: &Expr) -> bool {
 }
 
 impl Walker {
-    /// Like mutants, these probes are the first to go if a body does not compile.
+    /// Tells whether `expr` is a panic site to probe. Like mutants, these probes go first if a body does not compile.
     pub fn panic_site_in(&self, expr: &Expr) -> Option<Watch> {
         let (cause, left, right, is_place) = match expr {
             Expr::Binary(it) => {

@@ -74,7 +74,7 @@ fn is_conditionally_compiled(arm: &Arm) -> bool {
 }
 
 impl Walker {
-    /// With `targets`, this is an expanded `matches!`, and its two arms lead to those blocks.
+    /// Walks a `match`. With `targets`, it is an expanded `matches!`, and its two arms lead to those blocks.
     pub fn walk_match(&mut self, it: &mut ExprMatch, targets: Option<[u32; 2]>) {
         let subject = excerpt(bare(&it.expr));
         let line = line_of(&it.expr);
@@ -137,7 +137,7 @@ impl Walker {
         }
         self.graph.current = after;
         let shadows = self.shadows(&patterns);
-        // A guard borrows what its pattern binds.
+        // A shadow arm's guard borrows what its pattern binds, so a field of a packed struct is copied first.
         if self.site.copies_fields && !shadows.is_empty() && is_in_field(&it.expr) {
             let borrows = |(_, pattern): &(u32, Pat)| binds_by_reference(pattern.to_token_stream());
             if !patterns.iter().any(borrows) {
@@ -191,7 +191,7 @@ impl Walker {
         lets.filter(|lets| !lets.before.is_empty())
     }
 
-    /// Without `lets` this is in a match guard, which has no `else` to report a failure from.
+    /// Walks a `let` in a chain. Without `lets` it is in a match guard, which has no `else` to report a failure from.
     pub fn walk_chained_let(
         &mut self,
         it: &mut ExprLet,
@@ -252,8 +252,8 @@ impl Walker {
         quote!(#(#attributes)* let #pattern = (#expr) else { #peek #failure; #otherwise }; #success;)
     }
 
-    /// Walks `let pattern = value`, and goes on in the first block. Gives the decision's point, and
-    /// a statement that measures the distance if `value` is a place.
+    /// Walks `let pattern = value`, and goes on in the first block. Gives the decision's first target, and a statement
+    /// that measures the distance if `value` is a place.
     fn walk_refutable(
         &mut self,
         pattern: &Pat,

@@ -78,7 +78,7 @@ impl VisitMut for Shadower {
 }
 
 impl Walker {
-    /// The shadow arms for patterns, each of which leads to a point.
+    /// The shadow arms for `patterns`, each of which comes with the coverage target that it leads to.
     pub fn shadows(&mut self, patterns: &[(u32, Pat)]) -> Vec<TokenStream> {
         let mut shapes = Vec::new();
         for (target, pattern) in patterns {

@@ -31,7 +31,7 @@ pub fn line_of(tokens: &impl Spanned) -> u32 {
     tokens.span().unwrap().line() as u32
 }
 
-/// A unit test has no compiler to ask.
+/// A unit test has no compiler to ask for a line, so it asks `proc_macro2`.
 #[cfg(test)]
 pub fn line_of(tokens: &impl Spanned) -> u32 {
     tokens.span().start().line as u32

@@ -72,7 +72,7 @@ pub fn bindings(pattern: &Pat) -> Vec<Ident> {
 }
 
 impl Walker {
-    /// Brings a variable into scope. It has a value if `defined_on` gives a line.
+    /// Brings a variable into scope. `defined_on` is the line on which it gets a value, if it has one yet.
     pub fn declare(&mut self, name: String, defined_on: Option<u32>) {
         let variable = self.graph.body.variables.len() as u32;
         self.graph.body.variables.push(Variable {

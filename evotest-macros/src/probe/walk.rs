@@ -174,7 +174,7 @@ impl Walker {
         }
     }
 
-    /// Gives the tokens that take the place of the statement, if it has an `else`.
+    /// Walks a `let`. If it has an `else`, gives the tokens that take its place.
     fn walk_local(&mut self, local: &mut syn::Local) -> Option<TokenStream> {
         match &mut local.init {
             Some(init) if init.diverge.is_some() => return Some(self.walk_let_else(local)),
@@ -353,7 +353,7 @@ impl VisitMut for Walker {
         match statement {
             Stmt::Local(local) => self.graph.statement(line_of(&local.let_token)),
             Stmt::Macro(it) => self.graph.statement(line_of(&it.mac.bang_token)),
-            // These have the lines of their decisions, and may be long.
+            // These statements get their lines from their decisions, and finding the span of a long one is slow.
             Stmt::Expr(
                 Expr::If(_) | Expr::Match(_) | Expr::While(_) | Expr::ForLoop(_) | Expr::Loop(_),
                 _,
@@ -390,14 +390,14 @@ impl VisitMut for Walker {
         }
     }
 
-    // Expressions in these are evaluated at compile time.
+    // Expressions in types, attributes and patterns are evaluated at compile time, and get no probes.
     fn visit_type_mut(&mut self, _: &mut syn::Type) {}
     fn visit_generic_argument_mut(&mut self, _: &mut syn::GenericArgument) {}
     fn visit_attribute_mut(&mut self, _: &mut syn::Attribute) {}
     fn visit_pat_mut(&mut self, _: &mut Pat) {}
 }
 
-/// The `if` that an `ensure!` stands for. Without a message it would quote its condition, and so stays.
+/// The `if` that an `ensure!` stands for. One with no message quotes its condition, and so is left alone.
 fn expand_ensure(statement: &Stmt) -> Option<Expr> {
     let Stmt::Macro(it) = statement else {
         return None;

@@ -7,13 +7,13 @@ use crate::record::with_recorder;
 
 /// The relative error that a result may have, which is a few roundings of an `f32`.
 const TOLERANCE: f64 = 1e-6;
-/// Beyond this, a step on the way to a result may overflow an `f32`.
+/// If the expected result is larger than this, an intermediate `f32` may overflow, so infinity is accepted.
 const HUGE: f64 = 1e30;
 
-/// A row of a diagram, and what it expects.
+/// The row of a diagram that a call should take, and the result or state that the row expects.
 type Prediction<E> = Option<(u32, E)>;
 
-/// Asks the diagram before the call.
+/// Asks the diagram, before a call, what the call should do. `None` if the call is not to be checked.
 #[inline]
 pub const fn foretell<E, F: Fn() -> (u32, E)>(diagram: &F) -> Prediction<E> {
     const fn compile_time<E, F>(_: &F) -> Prediction<E> {
@@ -32,7 +32,8 @@ pub const fn foretell<E, F: Fn() -> (u32, E)>(diagram: &F) -> Prediction<E> {
     const_eval_select((diagram,), compile_time, run_time)
 }
 
-/// `observe` gives the object's address, and its state or whether the result is right.
+/// Checks a finished call against the prediction. `observe` gives the object's address, and either its state or whether
+/// the result is right.
 #[inline]
 pub const fn conform<E, F: Fn(u32, &E) -> (usize, u32)>(prediction: &Prediction<E>, observe: &F) {
     const fn compile_time<E, F>(_: &Prediction<E>, _: &F) {}
@@ -53,7 +54,7 @@ pub fn is_same<T: PartialEq>(result: &T, expected: &T) -> bool {
     result == expected
 }
 
-/// The code may do its arithmetic in another order than the diagram.
+/// Compares floats with a tolerance, since the code may do its arithmetic in another order than the diagram.
 pub fn is_near(result: f64, expected: f64) -> bool {
     !expected.is_finite()
         || !result.is_finite() && expected.abs() > HUGE

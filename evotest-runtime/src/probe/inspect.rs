@@ -12,9 +12,9 @@ use std::time::Duration;
 
 use crate::record::Operand;
 
-/// How many members of a collection are looked at.
+/// How many members of a collection are read for a branch distance.
 const MEMBERS: usize = 16;
-/// More for a hashed collection, which is looked at whole or not at all.
+/// The most members of a hashed collection that are read. A larger one is not read at all.
 const HASHED_MEMBERS: usize = 64;
 
 pub trait Inspect {
@@ -118,7 +118,7 @@ impl Element for u8 {
     }
 }
 
-/// Whether a value says yes: for `?`, whether to go on.
+/// Reads a value such as an `Option` or a `Result` as true or false. For `?`, true means that the function goes on.
 pub trait Verdict {
     fn verdict(&self) -> Option<bool>;
 }

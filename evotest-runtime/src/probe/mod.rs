@@ -108,14 +108,14 @@ pub const fn enter_on<T: ?Sized>(target: u32, object: &T) {
     at_run_time!(<T>(target: u32, object: &T) { record_entry(target, std::ptr::from_ref(object).addr()) })
 }
 
-/// Always true, so that it can stand in a guard or a chain of conditions.
+/// Records that `target` is reached. Returns true, so that it can stand in a guard or a chain of conditions.
 #[inline]
 pub const fn edge(target: u32) -> bool {
     at_run_time!((target: u32) { record_edge(target) });
     true
 }
 
-/// Notes which outcome a `let` in a chain of conditions will have had if the chain fails now.
+/// Notes the target to record if a let chain fails at its next `let`. [`settle`] records it in the `else`.
 #[inline]
 pub const fn pending(note: &mut Option<u32>, target: Option<u32>) -> bool {
     *note = target;
@@ -129,7 +129,7 @@ pub const fn settle(note: Option<u32>) {
     }
 }
 
-/// Starts a round of a `loop`, which may have no decision to burn fuel.
+/// Counts an iteration of a `loop` against the step limit, since its body may have no other probe.
 #[inline]
 pub const fn round() {
     at_run_time!(() { record_round() })
@@ -152,7 +152,7 @@ pub const fn skips(target: u32) -> bool {
     is_on
 }
 
-/// A value that the mutant at `target` changes.
+/// Returns `given`, changed by the mutant at `target` if that mutant is switched on.
 #[inline]
 pub const fn skewed<T>(target: u32, mut given: T) -> T {
     let value = &mut given;
@@ -164,7 +164,7 @@ pub const fn skewed<T>(target: u32, mut given: T) -> T {
     given
 }
 
-/// The left operand of the panic site at `target`, or what it indexes.
+/// Notes the left operand of the panic site at `target`, or the collection that it indexes.
 #[inline]
 pub const fn note_left_operand<T: ?Sized>(target: u32, value: &T) {
     at_run_time!(<T>(target: u32, value: &T) {
@@ -180,7 +180,7 @@ pub const fn left_operand<T>(target: u32, value: T) -> T {
     value
 }
 
-/// Its right operand. The unit is that of a [`note_left_operand`].
+/// Notes the right operand of the panic site at `target`. The `()` lets the caller run [`note_left_operand`] first.
 #[inline]
 pub const fn panic_site<T>(target: u32, cause: PanicCause, _: (), given: T) -> T {
     let value = &given;
@@ -192,7 +192,7 @@ pub const fn panic_site<T>(target: u32, cause: PanicCause, _: (), given: T) -> T
     given
 }
 
-/// A decision made by a value such as an `Option`.
+/// Records a decision that is made by a value such as an `Option`, as in `value?`.
 #[inline]
 pub const fn verdict<T>(target: u32, outcome: T) -> T {
     let value = &outcome;
@@ -204,7 +204,7 @@ pub const fn verdict<T>(target: u32, outcome: T) -> T {
     outcome
 }
 
-/// The left (0) or right (1) operand of a decision.
+/// Records the left (`side` 0) or right (`side` 1) operand of the decision at `target`.
 #[inline]
 pub const fn operand<T: ?Sized>(target: u32, side: u32, value: &T) -> &T {
     at_run_time!(<T>(target: u32, side: u32, value: &T) { record_operand(target, side, &|out| value.inspect(out)) });
@@ -222,7 +222,7 @@ pub const fn owned_operand<T>(target: u32, side: u32, value: T) -> T {
     value
 }
 
-/// The values that stand where a pattern has literals. Always false: it guards an arm that must not run.
+/// Records the values that stand where a pattern has literals. Returns false, as it guards an arm that must not run.
 #[inline]
 pub const fn leaves<T>(target: u32, value: &T) -> bool {
     at_run_time!(<T>(target: u32, value: &T) { record_leaves(target, &|out| value.inspect(out)) });
@@ -235,7 +235,7 @@ pub const fn refuse() {
     at_run_time!(() { with_recorder(|recorder| recorder.stop(Ending::Stuck)) })
 }
 
-/// Ends a case whose result does not meet an `ensures`. No test checks that, so it gives no mutant away.
+/// Ends a test case whose result breaks an `ensures`. No written test checks an `ensures`, so it kills no mutant.
 #[inline]
 pub const fn breach(message: &'static str) {
     at_run_time!((message: &'static str) {
@@ -245,7 +245,7 @@ pub const fn breach(message: &'static str) {
     })
 }
 
-/// The result of a call that may have set a panic hook.
+/// Wraps a call that may have set a panic hook, and puts the worker's own hook back in front.
 #[inline]
 pub const fn after_hook<T>(result: T) -> T {
     at_run_time!(() { crate::worker::panics::listen_too() });
@@ -257,7 +257,7 @@ pub fn once<T>(body: impl FnOnce() -> T) -> T {
     body()
 }
 
-/// The iterator of a `for` loop.
+/// Wraps the iterator of a `for` loop, and records whether the loop goes on or ends.
 pub struct Rounds<I> {
     target: u32,
     items: I,

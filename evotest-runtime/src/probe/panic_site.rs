@@ -15,11 +15,11 @@ pub struct Amount {
     max: i128,
 }
 
-/// Operations nest less deeply, and those of one expression have neighbouring points.
+/// How many left operands can wait at once. Operations nest less deeply, and one expression's targets are adjacent.
 const PENDING: usize = 32;
 
 thread_local! {
-    /// Left operands that wait for the right ones, each with its point.
+    /// The left operands whose right operands are still being evaluated, each with the target of its panic site.
     static LEFT: [Cell<Option<(u32, Amount)>>; PENDING] = const { [const { Cell::new(None) }; PENDING] };
 }
 

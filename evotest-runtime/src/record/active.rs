@@ -1,4 +1,4 @@
-//! How a probe finds the recorder of its thread, and the short ways by which most probes end.
+//! Finds the recorder of the current thread for a probe, and holds the fast paths on which most probes return.
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
@@ -6,13 +6,13 @@ use super::recorder::{stack_address, Recorder, ACTIVE};
 use super::{ambient, threads};
 use crate::protocol::Detail;
 
-/// Lets the probe of a mutant cost one load while none is being tried.
+/// Set while mutants are tried. Otherwise the probe of a mutant costs only the load of this flag.
 pub static MUTATING: AtomicBool = AtomicBool::new(false);
 
-/// The same for the probe of a panic site, while the search is not after those.
+/// Set during the fault search. Otherwise the probe of a panic site costs only the load of this flag.
 pub static SEEKS_FAULTS: AtomicBool = AtomicBool::new(false);
 
-/// Calls `action` if this thread is running a case, or one of the crate's own tests.
+/// Calls `action` with the recorder, if this thread is running a test case or one of the crate's own tests.
 #[inline(always)]
 pub fn with_recorder(action: impl FnOnce(&mut Recorder)) {
     let active = ACTIVE.get();
@@ -28,7 +28,8 @@ pub fn with_recorder(action: impl FnOnce(&mut Recorder)) {
     }
 }
 
-/// The same, but also on a thread to which a case has handed work. Contracts and diagrams do not hold there.
+/// Like [`with_recorder`], but also records on the threads that a test case starts. Contracts and diagrams are not
+/// checked on those threads.
 #[inline(always)]
 pub fn with_any_recorder(action: impl FnOnce(&mut Recorder)) {
     if ACTIVE.get().is_null() && ambient::IS_WORKER.load(Relaxed) {
@@ -38,7 +39,8 @@ pub fn with_any_recorder(action: impl FnOnce(&mut Recorder)) {
     }
 }
 
-/// Counts a pass of `outcome` if no more is wanted, as for most probes of most cases. `decision` must not be measured then.
+/// The fast path of a probe: counts a hit of `outcome` and returns true, unless more must be recorded, such as the
+/// branch distance of `decision`.
 ///
 /// It makes no call, so that a probe which ends here saves no registers.
 #[inline(always)]
@@ -58,7 +60,7 @@ pub fn passes_quickly(outcome: u32, decision: Option<u32>, is_entry: bool) -> bo
     let Some(state) = recorder.trace.targets.get_mut(outcome as usize) else {
         return false;
     };
-    // A first pass must be listed as well, which may allocate.
+    // The first hit of a target must also be added to a list, which may allocate.
     if state.count == 0 {
         return false;
     }
@@ -78,7 +80,7 @@ pub fn ignores(target: u32) -> bool {
     recorder.detail == Detail::Novel && recorder.trace.is_closed(target)
 }
 
-/// The recorder of the running case, on its way to a thread that carries the case on.
+/// The recorder of the running test case, lent to another thread that carries on with that test case.
 #[derive(Clone, Copy)]
 pub struct Loan {
     recorder: *mut Recorder,
@@ -98,7 +100,7 @@ impl Loan {
         }
     }
 
-    /// This thread's probes record from now on, and it may use so many bytes of its stack.
+    /// Makes this thread's probes write to the lent recorder, and lets the thread use `stack_bytes` of its stack.
     ///
     /// # Safety
     /// The lender must pass no probe before [`Self::take_back`], and this thread none after it.

@@ -12,7 +12,7 @@ use crate::model::SETUP_FILE_VARIABLE;
 use crate::protocol::{Report, Setup, REPORT_FILE_VARIABLE};
 use crate::wire::Wire;
 
-/// In a worker, no thread reports by itself.
+/// Set in a worker process, where no thread writes a report of its own.
 pub static IS_WORKER: AtomicBool = AtomicBool::new(false);
 static SETUP: OnceLock<Option<Setup>> = OnceLock::new();
 
@@ -30,7 +30,7 @@ impl Setup {
     }
 }
 
-/// Makes this thread's own recorder the active one. Null if it is to have none.
+/// Makes this thread's own recorder the active one, and returns it. Null in a worker, or if no setup file is given.
 #[cold]
 pub(super) fn adopt() -> *mut Recorder {
     if IS_WORKER.load(Relaxed) {

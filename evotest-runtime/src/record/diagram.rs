@@ -1,4 +1,4 @@
-//! Holds the calls that a case makes against the rows of a diagram.
+//! Checks the calls that a test case makes against the rows of a diagram.
 
 use std::ops::Range;
 
@@ -9,14 +9,14 @@ use crate::protocol::{DiagramPlan, Panic};
 pub struct DiagramRecord {
     plan: DiagramPlan,
     first_target: u32,
-    /// The fuel that was left when the harness last made a call. While that is so, no probe has been passed.
+    /// The steps that were left at the harness's last call. If as many are left now, no probe has run since.
     pub(super) steps_at_call: i64,
-    /// Whether a diagram's own conditions are being worked out.
+    /// Whether the guards of a diagram are being evaluated, and not the code under test.
     pub is_consulted: bool,
     latest: Vec<LastRow>,
 }
 
-/// The row that an object took last.
+/// The row of a state chart that an object took last.
 struct LastRow {
     object: usize,
     row: u32,
@@ -52,7 +52,7 @@ impl DiagramRecord {
         Some(self.latest.swap_remove(index).row)
     }
 
-    /// The first object that a statement is given hands its last row on to the result, so that a move keeps it.
+    /// Notes an argument of a statement. The first known object passes its last row to the result, so a move keeps it.
     pub fn note_argument(&mut self, address: usize) {
         if let (Some(index), None) = (self.position(address), self.position(IN_TRANSIT)) {
             let row = self.latest[index].row;
@@ -63,7 +63,7 @@ impl DiagramRecord {
         }
     }
 
-    /// A statement's result has come to rest at `address`, or has been dropped.
+    /// Notes that a statement's result is now stored at `address`, or was dropped if that is `None`.
     pub fn note_result(&mut self, address: Option<usize>) {
         let row = self.take_last_row(IN_TRANSIT);
         if let (Some(object), Some(row)) = (address, row) {
@@ -71,7 +71,7 @@ impl DiagramRecord {
         }
     }
 
-    /// A call on `object` has taken `row`, and come to the state or the verdict `actual`.
+    /// Records that a call on `object` took `row` and ended with the state or verdict `actual`. Fails on a mismatch.
     pub(super) fn conform(
         &mut self,
         row: u32,

@@ -8,13 +8,13 @@ pub const K: f64 = 1.0;
 /// How many bytes of a text are compared. With its length and its tag, an operand is then 64 bytes.
 const HEAD: usize = 59;
 
-/// What a missing or surplus byte costs: more than any wrong one.
+/// The distance that a missing or surplus byte adds, which is more than any wrong byte adds.
 const LENGTH_COST: f64 = 3.0;
 
-/// What a missing or surplus member of a list costs: more than most wrong ones.
+/// The distance that a missing or surplus member of a list adds, which is more than most wrong members add.
 const MEMBER_COST: f64 = 1e6;
 
-/// More than any two bytes differ by.
+/// A bound on the difference between two bytes.
 const BYTE_SPAN: u32 = 256;
 
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
@@ -56,7 +56,7 @@ impl Operand {
         }
     }
 
-    /// `None` for a text that is cut short. Its head could be that of a secret, and not be known as one.
+    /// The operand as a constant, unless it is a truncated text. The start of a secret would not be known as a secret.
     pub fn whole(&self) -> Option<Constant> {
         match *self {
             Operand::Text { length, .. } if length as usize > HEAD => None,

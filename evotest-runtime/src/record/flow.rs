@@ -1,8 +1,8 @@
-//! Follows each call through its graph, to find its path and its definition-use pairs.
+//! Follows each call through its control-flow graph, to find its path and its def-use pairs.
 //!
-//! The probes report only points. Between two points the code is straight, so the plan knows what
-//! it defines and uses, and which decision comes next. A point belongs to the innermost call that
-//! is waiting at its decision, and a call ends when it takes an edge with no decision ahead.
+//! The probes report only coverage targets. Between two targets the code is straight, so the plan knows what it defines
+//! and uses, and which decision comes next. A target belongs to the innermost call that is waiting at its decision, and
+//! a call ends when it takes an edge with no decision ahead.
 
 use std::ops::Range;
 
@@ -15,18 +15,18 @@ const UNDEFINED: u32 = u32::MAX;
 /// How many finished calls of one case are kept for their paths.
 const CALL_LIMIT: usize = 512;
 
-/// How many calls may have been left unreported (by an unwind, or a `return` inside a macro)
-/// above the one that a point belongs to.
+/// How many calls that ended unseen (by an unwind, or a `return` inside a macro) are skipped on the stack to find the
+/// call that a target belongs to.
 const ABANDONED_LIMIT: usize = 64;
 
-/// How many fields of objects one case keeps track of. The earliest give way.
+/// How many fields of objects are tracked in one test case. Beyond that, the oldest is forgotten.
 const FIELD_LIMIT: usize = 64;
 
 struct Frame {
-    /// The step that the call took last.
+    /// The coverage target that the call reached last.
     at: u32,
     object: usize,
-    /// Where its edge counts start in `cells`. The latest definition of each variable follows them.
+    /// Where the call's edge counts start in `cells`. The latest definition of each variable follows them.
     base: usize,
     tour: Tour,
 }
@@ -63,7 +63,7 @@ impl FieldState {
 
 struct FinishedCall {
     body: u32,
-    /// Where its edge counts start in `finished_edges`.
+    /// Where the call's edge counts start in `finished_edges`.
     start: usize,
     signature: u64,
 }
@@ -184,7 +184,7 @@ impl State {
         self.take(plan, target, step, trace);
     }
 
-    /// Finds the call that can be at `decision`, drops those above it, and takes its silent edges.
+    /// Finds the call that can be at `decision`, drops the calls above it, and takes the edges that no probe reports.
     fn catch_up(&mut self, plan: &FlowPlan, decision: u32, trace: &mut Counts) -> bool {
         let ahead = |frame: &Frame| {
             let first = step_at(plan, frame.at);

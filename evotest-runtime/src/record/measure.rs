@@ -1,4 +1,4 @@
-//! Turns the operands that probes report into distances, for decisions that are still open.
+//! Turns the operands that probes report into branch distances, for decisions with an uncovered outcome.
 
 use super::distance::{self, Operand, K};
 use super::mutation::Mode;
@@ -10,7 +10,7 @@ use crate::protocol::{Detail, Miss};
 
 /// The most pairs of operands in one report, which must stay small.
 const OPERAND_LIMIT: usize = 400;
-/// The most from one decision, so that a loop does not crowd out the rest.
+/// The most pairs of operands from one decision, so that a loop does not crowd out the other decisions.
 const OPERANDS_PER_TARGET: u8 = 24;
 
 impl Recorder {
@@ -30,7 +30,7 @@ impl Recorder {
         Some(operands)
     }
 
-    /// Gives the outcome to take, which is `holds` unless a mutant changes it.
+    /// Records a decision, and gives the outcome to take, which is `holds` unless a mutant changes it.
     #[inline(always)]
     pub fn decide(&mut self, target: u32, mut holds: bool) -> bool {
         if self.measures(target) {
@@ -74,7 +74,7 @@ impl Recorder {
             return;
         }
         if self.detail == Detail::Misses {
-            // The right side of a class is our own encoding of its ranges.
+            // The right side of a test such as `is_ascii_digit` is our own encoding of its ranges, and is not shown.
             let shown = if relation == Relation::InClass { 1 } else { 2 };
             let sides = [&left[..], &right[..]];
             let edges = boundary.into_iter().flat_map(|first| [first, first + 1]);
@@ -95,7 +95,7 @@ impl Recorder {
         }
     }
 
-    /// Measures the values that `inspect` gives against each pattern of the shadow at `target`.
+    /// Measures how far the values that `inspect` gives are from each pattern of the `match` or `let` at `target`.
     #[inline]
     pub fn leaves(&mut self, target: u32, inspect: &dyn Fn(&mut Vec<Operand>)) {
         if self.mutation.mode != Mode::Off {
@@ -140,7 +140,7 @@ impl Recorder {
     pub(super) fn close_covered_decisions(&mut self) {
         let is_met = |first| self.novelty.is_covered(first) && self.novelty.is_covered(first + 1);
         for &target in &self.trace.reached {
-            // The point may be either outcome.
+            // A comparison's rule is at its first outcome, and `target` may be the first or the second.
             for first in [target, target.wrapping_sub(1)] {
                 if let Some(&Rule::Comparison { boundary, .. }) = self.rules.get(first as usize) {
                     let is_closed = is_met(first) && boundary.is_none_or(is_met);
@@ -151,7 +151,7 @@ impl Recorder {
     }
 }
 
-/// `target` is reached when `value` is `wanted`.
+/// Records a boundary target, which is reached when `value` equals `wanted`.
 #[inline(always)]
 fn measure_boundary(trace: &mut Counts, target: u32, value: i128, wanted: i128) {
     // How often a boundary is met says nothing new.

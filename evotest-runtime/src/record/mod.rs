@@ -1,4 +1,4 @@
-//! Records what one case reaches, and how close it comes to the rest.
+//! Records which coverage targets one test case reaches, and how close it comes to the rest.
 
 mod active;
 pub mod ambient;
@@ -24,7 +24,7 @@ use mutation::Mode;
 pub use recorder::Recorder;
 use recorder::{stack_address, RunConditions, ACTIVE, STACK_BYTES};
 
-/// One in so many panics is reported though its place is known, since it may have a more ordinary cause.
+/// One in this many panics is reported even though its place is known, since its input may be more ordinary.
 const PANIC_SAMPLING: u64 = 16;
 
 impl Recorder {
@@ -37,7 +37,7 @@ impl Recorder {
         case: impl FnOnce() -> Ending,
     ) -> Ending {
         let conditions = RunConditions {
-            // A run with mutants is only for its results.
+            // A run with mutants is made only for its results, so it needs no more detail.
             detail: if mode == Mode::Off && self.omits == Omission::Nothing {
                 detail
             } else {
@@ -57,7 +57,7 @@ impl Recorder {
         let ending = case();
         ACTIVE.set(std::ptr::null_mut());
         self.gather_threads();
-        // A diagram says nothing about arguments on which its own arithmetic overflows.
+        // The test case panicked in a diagram's own arithmetic, so the diagram says nothing about these arguments.
         if self.diagrams.is_consulted {
             self.stopped = Some(Ending::Stuck);
         }
@@ -69,7 +69,7 @@ impl Recorder {
         self.stopped.take().unwrap_or(ending)
     }
 
-    /// Whether the last case is worth a report. If so, it will not be again.
+    /// Whether the last test case did something new, and so is worth a report. What it did is remembered.
     pub fn is_novel(&mut self, ending: &Ending) -> bool {
         let novel = self.novelty.learn(
             ending,
@@ -88,7 +88,7 @@ impl Recorder {
         novel
     }
 
-    /// The same for a case that another process has run.
+    /// Like [`Self::is_novel`], for a test case that a child process has run.
     pub fn is_novel_report(&mut self, report: &Report) -> bool {
         let paths = report.paths.iter();
         self.novelty.learn(

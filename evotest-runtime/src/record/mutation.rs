@@ -9,18 +9,18 @@ use crate::model::{Body, Change};
 pub enum Mode {
     #[default]
     Off,
-    /// The code runs as it is, and each mutant that it passes is noted.
+    /// The code runs unchanged, and each mutant that it reaches is noted.
     Survey,
     Active(u32),
 }
 
 pub struct Mutation {
     pub mode: Mode,
-    /// By the mutant's point.
+    /// The change that each mutant makes, indexed by the mutant's target.
     changes: Vec<Option<Change>>,
-    /// By a decision's point.
+    /// The mutants of each decision, indexed by the decision's first target.
     of_decision: Vec<Vec<u32>>,
-    /// By the mutant's point: whether the survey has passed it, and if so whether it would have changed a value.
+    /// For each mutant that the survey has reached, whether it would have changed a value. Indexed by its target.
     infects: Vec<Option<bool>>,
     passed: Vec<u32>,
 }
@@ -44,7 +44,7 @@ impl Mutation {
         }
     }
 
-    /// Each mutant that the survey passed, and whether it would have changed a value.
+    /// Takes each mutant that a [`Mode::Survey`] run reached, and whether it would have changed a value.
     pub fn take_survey(&mut self) -> Vec<(u32, bool)> {
         self.passed
             .drain(..)
@@ -56,7 +56,7 @@ impl Mutation {
         self.changes[mutant as usize]
     }
 
-    /// The run has come to a mutant, which `differs` from the code here or not. True if it is to take effect.
+    /// Notes that the run reached `mutant`, and whether its value `differs` here. True if the mutant is to take effect.
     pub fn meet(&mut self, mutant: u32, differs: bool) -> bool {
         if self.mode == Mode::Survey {
             let infects = &mut self.infects[mutant as usize];
@@ -68,7 +68,7 @@ impl Mutation {
         differs && self.mode == Mode::Active(mutant)
     }
 
-    /// The outcome that a decision is to have.
+    /// The outcome of a decision under the active mutant. `holds` is its outcome in the unchanged code.
     pub fn decide(&mut self, decision: u32, holds: bool, operands: [&[Operand]; 2]) -> bool {
         let mut outcome = holds;
         for index in 0..self.of_decision[decision as usize].len() {

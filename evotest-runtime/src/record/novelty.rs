@@ -1,14 +1,14 @@
 //! Remembers what cases have done, to tell which of them did something new.
 //!
-//! The subcommand keeps one of these for the whole search and each worker one of its own. A worker
-//! sees a subset of the earlier cases, so what it holds back is never new to the subcommand.
+//! The subcommand keeps one [`Novelty`] for the whole search, and each worker has its own. A worker sees a subset of
+//! the earlier test cases, so what it does not report is never new to the subcommand.
 
 use std::collections::BTreeSet;
 
 use crate::basis::Basis;
 use crate::protocol::{Ending, FlowPlan, Panic};
 
-/// A bit for each class of hit counts. Going round a loop a new number of times is progress.
+/// A bit for each bucket of hit counts, so that running a loop a new number of times counts as progress.
 #[inline]
 pub fn count_class(count: u32) -> u8 {
     match count {
@@ -45,7 +45,7 @@ pub struct Novelty {
     paths: Vec<Paths>,
     /// The file and line of each known panic.
     panics: Vec<(String, u32)>,
-    /// Points from here on are definition-use pairs, whose counts say nothing.
+    /// The targets from this number on are def-use pairs, whose hit counts do not matter.
     first_pair: u32,
 }
 
@@ -81,7 +81,7 @@ impl Novelty {
         self.targets[target as usize].count_classes != 0
     }
 
-    /// Whether a clean case's hits are new, apart from its pairs.
+    /// Whether a test case that ended cleanly has new hits, not counting def-use pairs.
     pub fn has_new_hits(&self, hits: &[(u32, u32)], has_failed_call: bool) -> bool {
         let is_new = |&(target, count): &(u32, u32)| {
             let seen = &self.targets[target as usize];
@@ -92,9 +92,9 @@ impl Novelty {
             .any(is_new)
     }
 
-    /// Takes in one case, and tells whether anything about it was new. Each path is a body, its
-    /// edge counts and its signature. A case that was stopped or killed is always new, and so is
-    /// the first to pass a point with no failed call.
+    /// Remembers one test case, and tells whether anything about it was new. Each path is a body, its edge counts and
+    /// its signature. A test case that was stopped or killed is always new, and so is the first to reach a target with
+    /// no failed call.
     #[inline]
     pub fn learn<'a>(
         &mut self,
@@ -136,7 +136,7 @@ impl Novelty {
         novel
     }
 
-    /// A panic is new if its place is, or if it came after a point that no case had reached.
+    /// A panic is new if its place is, or if it came after a target that no case had reached.
     #[inline]
     fn learn_panic(&mut self, panic: &Panic, hits: impl Iterator<Item = (u32, u32)>) -> bool {
         let is_same = |(file, line): &(String, u32)| *line == panic.line && *file == panic.file;
@@ -152,7 +152,7 @@ impl Novelty {
         novel
     }
 
-    /// Whether the path raises the rank of its body's basis, or is of a new class.
+    /// Remembers a path. True if it is linearly independent of the body's earlier paths, or has a new signature.
     #[inline]
     pub(super) fn learn_path(&mut self, body: u32, edges: &[u32], signature: u64) -> bool {
         let seen = &mut self.paths[body as usize];

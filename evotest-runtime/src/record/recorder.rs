@@ -13,10 +13,10 @@ use super::trace::Counts;
 use crate::model::Constant;
 use crate::protocol::{Detail, Ending, Miss, Omission, Report, Setup, TakenPath};
 
-/// A test thread has 2 MiB, and unoptimized frames are several times the size of ours.
+/// The stack that a test case may use. A test's thread has 2 MiB, but its unoptimized frames are several times ours.
 pub(super) const STACK_BYTES: usize = 192 << 10;
 
-/// In place of the last point, before a case has reached any.
+/// The value of `last_target` before a test case has reached any target.
 const NO_TARGET: u32 = u32::MAX;
 
 /// Finished calls have their paths saved after this many probes, before there are too many to keep.
@@ -26,7 +26,7 @@ thread_local! {
     pub(super) static ACTIVE: Cell<*mut Recorder> = const { Cell::new(std::ptr::null_mut()) };
 }
 
-/// What holds for one run of a case, on each of its threads.
+/// The settings of one run of a test case, which all its threads share.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) struct RunConditions {
     pub(super) detail: Detail,
@@ -38,7 +38,7 @@ pub(super) struct RunConditions {
 pub struct Recorder {
     pub(super) trace: Counts,
     pub(super) rules: Vec<Rule>,
-    /// The latest operands: the left at a decision's first point, the right at its second.
+    /// The latest operands of each decision: the left at the number of its first target, the right at the next number.
     pub(super) operands: Vec<Vec<Operand>>,
     pub(super) compared: Vec<(Constant, Constant)>,
     pub(super) misses: Vec<Miss>,
@@ -47,7 +47,7 @@ pub struct Recorder {
     pub always_follows: bool,
     pub omits: Omission,
     pub(super) follows: bool,
-    /// The case is neither followed, nor measured at decisions that are closed.
+    /// Whether probes may take their fast path: no paths are followed, and covered decisions are not measured.
     pub(super) is_quick: bool,
     pub mutation: Mutation,
     pub(super) novelty: Novelty,
@@ -58,9 +58,9 @@ pub struct Recorder {
     pub(super) stack_floor: usize,
     pub(super) last_target: u32,
     pub(super) has_failed_call: bool,
-    /// Stays set, since the user's code may catch the unwind that stops it.
+    /// Why the test case was stopped. This stays set, since the user's code may catch the unwind that stops it.
     pub(super) stopped: Option<Ending>,
-    /// Set for one of the crate's own tests, which is never stopped.
+    /// The paths seen so far, if this records one of the crate's own tests. Such a test is never stopped.
     pub(super) kept_paths: Option<Vec<TakenPath>>,
     /// How many runs have been announced to the other threads, and the conditions of the last.
     pub(super) runs: u64,
@@ -132,20 +132,20 @@ impl Recorder {
             .forget_objects(&(self.stack_floor..self.stack_floor + STACK_BYTES));
     }
 
-    /// A new value lies in `memory`. An object is known by its address, and must not inherit another's history.
+    /// Forgets the objects that were in `memory`. An object is known by its address, and a new one starts afresh.
     pub fn note_value(&mut self, memory: Range<usize>) {
         self.flow.forget_objects(&memory);
         self.diagrams.forget_objects(&memory);
     }
 
-    /// A panic site had so much room left. A checked operation may have none, and has then shown all it can.
+    /// Records how far a panic site was from panicking. A negative `room` is a checked operation that has failed.
     pub fn note_room(&mut self, target: u32, room: i128) {
         if room >= 0 {
             self.trace.approach(target, room as f64 + K);
         }
     }
 
-    /// Whether the function that is being entered is to be checked. One that the crate itself calls is not.
+    /// Whether to check the function being entered against its diagram. Only the harness's direct calls are checked.
     pub fn begin_consulting(&mut self) -> bool {
         let is_direct =
             self.diagrams.steps_at_call == self.steps && self.mutation.mode == Mode::Off;
@@ -160,7 +160,7 @@ impl Recorder {
         }
     }
 
-    /// Keeps the new ones among the paths of finished calls, and grants more fuel.
+    /// Saves the new paths among those of the finished calls, and resets the step limit.
     pub(super) fn save_paths(&mut self) {
         for (body, edges, signature) in self.flow.paths() {
             if self.novelty.learn_path(body, edges, signature) {

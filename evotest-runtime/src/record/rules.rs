@@ -4,21 +4,21 @@ use super::distance::{self, Operand};
 use crate::model::{ConditionTest, Constant, Relation, Row};
 use crate::protocol::Setup;
 
-/// How the operands at a point are turned into distances.
+/// How the operands at a target are turned into distances.
 #[derive(Clone)]
 pub(super) enum Rule {
     None,
     Comparison {
         relation: Relation,
-        /// For each side.
+        /// Whether the left and the right operand are literals.
         is_literal: [bool; 2],
-        /// The first point of its boundary.
+        /// The first of the two coverage targets for the comparison's boundary values.
         boundary: Option<u32>,
     },
     Patterns(Vec<Pattern>),
 }
 
-/// A row of a shadow.
+/// One pattern of a `match` or a `let`, reduced to its literals, and the outcome that it leads to.
 #[derive(Clone)]
 pub(super) struct Pattern {
     pub outcome: u32,
@@ -43,7 +43,7 @@ impl Pattern {
     }
 }
 
-/// The rule of each point.
+/// The rule for each coverage target, indexed by its number.
 pub(super) fn rules(setup: &Setup, targets: usize) -> Vec<Rule> {
     let mut rules = vec![Rule::None; targets];
     for body in &setup.bodies {
@@ -64,7 +64,7 @@ pub(super) fn rules(setup: &Setup, targets: usize) -> Vec<Rule> {
     rules
 }
 
-/// For each point, the operand that no probe will report.
+/// For each coverage target, the operand that is a literal, which no probe will report.
 pub(super) fn literal_operands(setup: &Setup, targets: usize) -> Vec<Vec<Operand>> {
     let mut operands = vec![Vec::new(); targets];
     for decision in setup.bodies.iter().flat_map(|body| &body.decisions) {

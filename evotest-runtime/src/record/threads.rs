@@ -1,7 +1,7 @@
 //! Records the threads to which a case hands work.
 //!
-//! Each has a recorder of its own, so the thread that runs the case takes no lock at a probe. What
-//! they hold is added to the case when it ends.
+//! Each such thread has its own recorder, so the thread that runs the test case takes no lock at a probe. Their records
+//! are added to the test case's when it ends.
 
 use std::cell::OnceCell;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
@@ -13,15 +13,15 @@ use crate::protocol::{Detail, Setup};
 use crate::wire::Wire;
 use crate::worker::os::usage::free_of_charge;
 
-/// In place of a run's number, between two runs.
+/// The value of `RUN` between two runs.
 const NO_RUN: u64 = 0;
 
-/// Encoded, since most crates never need it again.
+/// The setup for the recorders of other threads. It stays encoded, since most crates start no threads.
 static SETUP: OnceLock<Vec<u8>> = OnceLock::new();
 static RUN: AtomicU64 = AtomicU64::new(NO_RUN);
 static CONDITIONS: Mutex<Option<RunConditions>> = Mutex::new(None);
 static THREADS: Mutex<Vec<Arc<Mutex<OtherThread>>>> = Mutex::new(Vec::new());
-/// Whether one of them has recorded something since the last run ended.
+/// Whether another thread has recorded something since the last run ended.
 static HAS_RECORDS: AtomicBool = AtomicBool::new(false);
 
 thread_local! {
@@ -30,10 +30,10 @@ thread_local! {
 
 struct OtherThread {
     recorder: Recorder,
-    /// The run in which it met its first probe, and the one that its records are of.
+    /// The run in which the thread reached its first probe, and the run that its records belong to.
     first_run: u64,
     run: u64,
-    /// It runs on by itself, so no case can claim what it reaches.
+    /// The thread has outlived its test case, so what it reaches is credited to no test case.
     is_detached: bool,
 }
 
@@ -55,7 +55,7 @@ pub(super) fn with_own(action: impl FnOnce(&mut Recorder)) {
     let Ok(Some(own)) = own else {
         return;
     };
-    // It is locked only after the run, or by a probe further up this thread's stack.
+    // The recorder is locked only after the run, or by a probe further up this thread's stack.
     let mut thread = match own.try_lock() {
         Ok(thread) => thread,
         Err(TryLockError::Poisoned(error)) => error.into_inner(),
@@ -67,7 +67,7 @@ pub(super) fn with_own(action: impl FnOnce(&mut Recorder)) {
     }
 }
 
-/// A recorder is large, so that of a thread which has ended is used again.
+/// Gives the current thread a recorder. Recorders are large, so that of an ended thread is reused.
 fn enrol(run: u64) -> Option<Arc<Mutex<OtherThread>>> {
     let setup = SETUP.get()?;
     let mut threads = lock(&THREADS);
@@ -89,7 +89,7 @@ fn enrol(run: u64) -> Option<Arc<Mutex<OtherThread>>> {
 }
 
 impl OtherThread {
-    /// Whether it is to record for `run`.
+    /// Whether this thread is to record for `run`. Starts its recorder if the run is new to it.
     fn joins(&mut self, run: u64) -> bool {
         self.is_detached |= run == NO_RUN;
         if self.is_detached {
@@ -101,13 +101,13 @@ impl OtherThread {
             };
             self.run = run;
             self.recorder.begin(RunConditions {
-                // It does not learn which decisions are closed.
+                // This recorder does not learn which decisions are covered, so it measures them all.
                 detail: conditions.detail.max(Detail::Trace),
                 ..conditions
             });
         }
-        // A thread that waits for another burns fuel as the scheduler pleases, which proves no
-        // hang. A mutant's runaway is stopped, unless the thread belongs to a pool.
+        // A thread that spins while it waits for another uses any number of steps, which proves no hang. So it is
+        // stopped only under a mutant, and only if this run started it, since an older thread belongs to a pool.
         let is_mutated = matches!(self.recorder.mutation.mode, Mode::Active(_));
         let may_stop = is_mutated && self.first_run == run;
         self.is_detached = self.recorder.steps <= 0 && !may_stop;

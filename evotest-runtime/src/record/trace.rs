@@ -16,7 +16,7 @@ const UNTOUCHED: TargetState = TargetState {
     near: f64::INFINITY,
 };
 
-/// It lists the points that were touched, so that only those are cleared or reported.
+/// The hit count and the least distance of each target. Touched targets are listed, so clearing and reports are quick.
 pub(super) struct Counts {
     pub targets: Vec<TargetState>,
     pub reached: Vec<u32>,
@@ -57,14 +57,14 @@ impl Counts {
         state.near = state.near.min(distance);
     }
 
-    /// The points that were reached, and how often.
+    /// The targets that were reached, and how often.
     pub fn hits(&self) -> impl Iterator<Item = (u32, u32)> + '_ {
         self.reached
             .iter()
             .map(|&target| (target, self.targets[target as usize].count))
     }
 
-    /// The points that were missed, and by how much at least.
+    /// The targets that were missed, each with its least branch distance.
     pub fn near(&self) -> impl Iterator<Item = (u32, f64)> + '_ {
         self.approached.iter().filter_map(|&target| {
             let state = &self.targets[target as usize];

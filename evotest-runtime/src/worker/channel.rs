@@ -8,7 +8,7 @@ use crate::protocol::{Progress, SHARED_BYTES};
 
 static PROGRESS: AtomicPtr<Progress> = AtomicPtr::new(std::ptr::null_mut());
 
-/// Tells the watchdog which process to look at. 0 is the worker itself.
+/// Tells the watchdog which process to watch. 0 is the worker itself.
 #[cfg(target_os = "linux")]
 pub fn publish_child(id: u64) {
     // SAFETY: a case runs only once the channel has stored its mapping, which is never unmapped.
@@ -47,7 +47,7 @@ impl Channel {
         self.publish();
     }
 
-    /// This process is a copy of the worker, and the watchdog is to look at it.
+    /// Tells the watchdog to watch this process, which is a copy of the worker.
     #[cfg(target_os = "linux")]
     pub fn take_place_of_worker(&mut self) {
         self.progress.child = std::process::id().into();
@@ -64,7 +64,7 @@ impl Channel {
         }
     }
 
-    /// The last that was started, here or in a child.
+    /// The statement that was started last, in this process or in a child.
     pub fn statement(&self) -> u32 {
         // SAFETY: as in `publish`.
         unsafe { self.shared.cast::<Progress>().read_volatile() }.statement as u32
@@ -75,7 +75,7 @@ impl Channel {
         self.publish();
     }
 
-    /// The next mutant to start is one that has run out of its first allowance.
+    /// Notes that the next mutant has hit its first step limit, and is being run again with a higher one.
     pub fn start_confirming(&mut self) {
         self.progress.confirming = 1;
     }
@@ -86,7 +86,7 @@ impl Channel {
         self.publish();
     }
 
-    /// False if there is no room for the report; the subcommand then sends the rest again.
+    /// Writes a report to the shared file. False if it is full; the subcommand then sends the remaining cases again.
     #[inline]
     pub fn finish_case(&mut self, report: &[u8], steps: u64) -> bool {
         let start = Progress::BYTES + self.progress.length as usize;

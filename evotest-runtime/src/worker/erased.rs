@@ -4,7 +4,7 @@ use std::alloc::{alloc, dealloc, handle_alloc_error, Layout};
 
 use crate::record::with_recorder;
 
-/// No test of an address asks for more. An allocator gives this anyway, and a test's stack does not.
+/// The most alignment that code is likely to check for. An allocator always gives it, but a test's stack does not.
 const BEST_ALIGNMENT: usize = 16;
 
 pub struct Erased {
@@ -27,7 +27,7 @@ impl Drop for Block {
 }
 
 impl Erased {
-    /// If `is_skewed`, its address is a multiple of its alignment and of no greater power of two.
+    /// Boxes `value`. If `is_skewed`, its address is a multiple of its alignment and of no greater power of two.
     #[inline]
     pub fn new<T>(value: T, type_id: u32, is_skewed: bool) -> Self {
         unsafe fn drop_value<T>(pointer: *mut ()) {
@@ -63,7 +63,7 @@ impl Erased {
     }
 
     /// # Safety
-    /// It must hold a `T`.
+    /// The value must be a `T`.
     #[inline]
     pub unsafe fn into_inner<T>(mut self) -> T {
         self.drop = |_| {};

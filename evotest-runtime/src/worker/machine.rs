@@ -21,26 +21,26 @@ const LIST_LIMIT: usize = 256;
 const TEXT_LIMIT: usize = 4096;
 
 thread_local! {
-    /// What the running batch asks for.
+    /// How the running batch wants long lists and texts to be read.
     pub(super) static LONG_VALUES: Cell<LongValues> = const { Cell::new(LongValues::Opaque) };
 }
 
 #[derive(Default)]
 pub struct Machine {
     input: &'static [u8],
-    /// One for each statement so far.
+    /// The result of each statement so far, unless it was moved or dropped.
     slots: Vec<Option<Erased>>,
-    /// Dropped at the end of the statement.
+    /// Arguments that are dropped at the end of the statement.
     temporaries: Vec<Erased>,
-    /// Dropped after everything else.
+    /// Arguments that are dropped at the end of the test case, after everything else.
     fixtures: Vec<Erased>,
     keep: bool,
     leak: bool,
     /// Whether each value is aligned no better than its type asks.
     pub(super) is_skewed: bool,
-    /// Whether what is left at the end of a case lives on.
+    /// Whether the values that are left at the end of a test case are leaked instead of dropped.
     pub(super) holds_on: bool,
-    /// Whether the arguments are ready, so that a panic is the called code's.
+    /// Whether the arguments are built, so that a panic is blamed on the code under test.
     pub(super) calling: bool,
     pub(super) stuck: bool,
     pub(super) statement: u32,
@@ -51,7 +51,7 @@ impl Machine {
     /// Runs statements until one is stuck or none is left, and then drops what they made.
     ///
     /// # Safety
-    /// `case` must encode a checked program over `operations`, and outlive the values it makes.
+    /// `case` must encode a checked test case over `operations`, and outlive the values it makes.
     pub(super) unsafe fn run(
         &mut self,
         case: &'static [u8],
@@ -101,7 +101,7 @@ impl Machine {
         T::get(&mut self.input).expect("the case is whole")
     }
 
-    /// The form of the next argument, or `None` if it is a slot.
+    /// Reads which variant or constructor builds the next argument. `None` if it is an earlier result, in a slot.
     pub fn form(&mut self) -> Option<u32> {
         let tag: u32 = self.read();
         (tag != SLOT_TAG).then(|| tag - 1)
@@ -167,7 +167,7 @@ impl Machine {
         std::str::from_utf8(self.bytes()).expect("the text is UTF-8")
     }
 
-    /// The items of a slice's literal. If values are skewed, the first does not start its allocation.
+    /// Stores the items of a slice literal. If `is_skewed`, the first item is not at the start of its allocation.
     pub fn shifted<T>(&self, items: Vec<T>) -> VecDeque<T> {
         if !self.is_skewed {
             return items.into();
@@ -217,7 +217,7 @@ impl Machine {
         self.stuck = true;
     }
 
-    /// Ends a statement with its result. A copy in each of thousands of operations would take long to compile.
+    /// Ends a statement with its result. Not inlined: a copy in each of thousands of operations is slow to compile.
     #[inline(never)]
     pub fn finish<T>(&mut self, value: T, type_id: u32, observe: fn(&T) -> Observed) {
         if let Some(results) = &mut self.results {
@@ -249,7 +249,7 @@ pub fn opaque<T: ?Sized>(_: &T) -> Observed {
     Observed::Opaque
 }
 
-/// Text that is not UTF-8 reads as one that is too long, and so as opaque.
+/// Gives `text`, or for one that is not UTF-8 a text too long to be read back, which is then not asserted.
 pub fn text_of(text: Option<&str>) -> &str {
     text.unwrap_or_else(|| std::str::from_utf8(&[b' '; TEXT_LIMIT + 1]).unwrap_or_default())
 }

@@ -25,10 +25,11 @@ use environment::child_run::{self, ChildRun};
 use machine::{Machine, Operation};
 use os::usage;
 
-/// What a panic costs beside a probe, so that fuel stays a fair measure of time.
+/// The steps that a panic is charged, so that steps stay a fair measure of time.
 const PANIC_STEPS: u64 = 600;
 
-/// A child takes far longer than this, but so much fuel leaves the shrinker enough cases.
+/// The steps that forking a child is charged. It takes far longer, but a fair charge would leave too few runs to
+/// shrink.
 const CHILD_STEPS: u64 = 10_000;
 
 /// The operations of a harness, each with its number.
@@ -84,9 +85,9 @@ struct Worker {
     machine: Machine,
     table: Vec<Option<Operation>>,
     channel: Channel,
-    /// Those that have run out of their first allowance, and ended with ample fuel.
+    /// The mutants that hit their first step limit, but ended under the higher one.
     slow_mutants: BTreeSet<u32>,
-    /// In place of the recorder's, if a child ran the last case.
+    /// The report of the child process, if one ran the last test case. It replaces the recorder's report.
     child_report: Option<Report>,
 }
 
@@ -163,7 +164,7 @@ impl Worker {
         }
     }
 
-    /// Gives the report if one is wanted, and the fuel used.
+    /// Runs a test case with no mutant. Gives its report if one is wanted, and the steps used.
     fn try_case(&mut self, input: Input, detail: Detail) -> (Option<Report>, u64) {
         let Run { mut ending, steps } = self.run_case(input, detail, Mode::Off);
         if detail == Detail::Novel {
@@ -174,7 +175,7 @@ impl Worker {
             if !is_novel {
                 return (None, steps);
             }
-            // The quick run measured only the decisions that were open.
+            // The first run measured only the decisions with an uncovered outcome, and a report needs them all.
             if ending.is_clean() || matches!(ending, Ending::Panicked(_)) {
                 ending = self.run_case(input, Detail::Trace, Mode::Off).ending;
             }
@@ -210,7 +211,7 @@ impl Worker {
         machine.is_skewed = environment % 2 == 1;
         os::start_case(environment);
         let ending = recorder.record(detail, steps, mode, || {
-            // SAFETY: the subcommand sends only checked programs, and `serve`'s caller vouches for the table.
+            // SAFETY: the subcommand sends only checked test cases, and `serve`'s caller vouches for the table.
             let run = || unsafe {
                 machine.run(case, table, |statement| channel.start_statement(statement))
             };
@@ -256,7 +257,7 @@ impl Worker {
         }
     }
 
-    /// Leaves the worker as if it had run the case itself.
+    /// Takes over a child's run, and leaves the worker as if it had run the test case itself.
     #[cold]
     fn adopt(&mut self, run: ChildRun) -> Run {
         let mut report = run.report;
@@ -264,7 +265,7 @@ impl Worker {
         for (mutant, infects) in run.survey {
             self.recorder.mutation.meet(mutant, infects);
         }
-        // A child that was ended has left no statement in its report.
+        // A child that was killed has no steps and no statement in its report.
         self.machine.statement = match report.steps {
             0 => self.channel.statement(),
             _ => report.statement,

@@ -1,4 +1,4 @@
-//! Runs a case again under each mutant that it infects, to see which of them its results give away.
+//! Runs a test case again under each mutant that changes one of its values, to see which mutants it kills.
 
 use super::{Input, Request, Run, Worker};
 use crate::protocol::{Detail, Ending, Report};
@@ -6,14 +6,14 @@ use crate::record::mutation::Mode;
 use crate::record::K;
 use crate::wire::Wire;
 
-/// A mutant first gets this many times the fuel of the code, and this much more. Nearly all that end need less.
+/// A mutant's first step limit is `SLOWDOWN` times the unchanged code's steps plus `SLACK`. Few that end need more.
 const SLOWDOWN: u64 = 20;
 const SLACK: u64 = 10_000;
 
-/// One that uses this up too is a runaway. A crate has dozens, so more would cost seconds of the search.
+/// A mutant that hits this second limit is taken to hang. A crate has dozens, so a higher limit would cost seconds.
 const RUNAWAY_STEPS: u64 = 400_000;
 
-/// The distance to a kill, for a case that changes a value under the mutant and for one that only passes it.
+/// The distance to a kill, for a test case whose values the mutant changes and for one that only reaches the mutant.
 const INFECTED_DISTANCE: f64 = K;
 const REACHED_DISTANCE: f64 = 2.0 * K;
 
@@ -39,7 +39,8 @@ impl Worker {
         bytes
     }
 
-    /// Gives the report if one is wanted, and the fuel used. A killed mutant is a point that the report hits.
+    /// Gives the report if one is wanted, and the steps used. The report lists each killed mutant as a target that it
+    /// hit.
     pub(super) fn try_mutants(
         &mut self,
         input: Input,
@@ -86,7 +87,7 @@ impl Worker {
         (Some(report), comparison.steps_used)
     }
 
-    /// Whether a test of the case, which infects `mutant`, would fail or hang under it.
+    /// Whether a test of the case would fail or hang under `mutant`, which changes one of its values.
     fn kills(&mut self, mutant: u32, comparison: &mut Comparison, request: &mut Request) -> bool {
         if request.header.crashing.contains(&mutant) {
             return true;
@@ -109,7 +110,7 @@ impl Worker {
             self.channel.start_confirming();
             run = self.run_mutant(comparison.input, RUNAWAY_STEPS, mutant);
             if run.ending == Ending::HitStepLimit {
-                // This happens once for a mutant, so its fuel says nothing of what such cases cost.
+                // This happens once for each mutant, so these steps are not charged to the test case.
                 request.history.runaway.push(mutant);
                 comparison.runaways.push(mutant);
                 return true;

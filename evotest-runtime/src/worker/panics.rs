@@ -15,13 +15,13 @@ thread_local! {
     static LAST: RefCell<Panic> = RefCell::default();
 }
 
-/// Puts our hook in place of any other. It allocates nothing.
+/// Sets the worker's panic hook in place of any other. This allocates nothing.
 #[inline]
 pub(super) fn listen() {
     set_hook(Box::new(note));
 }
 
-/// Puts our hook before the one that the running call has just set.
+/// Chains the worker's panic hook in front of the hook that the code under test has just set.
 pub fn listen_too() {
     if IS_WORKER.load(Relaxed) && !std::thread::panicking() {
         let theirs = take_hook();
@@ -53,7 +53,7 @@ fn note(info: &PanicHookInfo<'_>) {
         .map_or(("", 0), |place| (place.file(), place.line()));
     let message = message.unwrap_or_default();
     let message = message.chars().take(MESSAGE_LIMIT).collect();
-    // The length of the path depends on the user's folder.
+    // The file's path is not charged as steps, since its length depends on the user's folder.
     LAST.set(Panic {
         file: usage::free_of_charge(|| file.to_owned()),
         line,

@@ -12,26 +12,27 @@ use crate::record::mutation::Mode;
 /// Starting a thread takes about as long as this many runs.
 const RUNS_PER_THREAD: u32 = 16;
 
-/// That of a main thread, on which all other cases run.
+/// The stack size of a main thread, on which all other test cases run.
 const STACK_BYTES: usize = 8 << 20;
 
 /// The runs of one case so far.
 struct Series {
-    /// Of the first run, less what a later one has contradicted.
+    /// The report of the first run, without the parts in which a later run differed.
     report: Report,
     runs: u32,
     /// Small blocks that stay allocated, so that the next run gets others.
     ballast: Vec<Vec<u8>>,
 }
 
-/// What one thread lends to another, and does not touch until that one has ended.
+/// The worker, lent to another thread. The lender does not touch it until that thread has ended.
 struct Lent<'a>(&'a mut Worker);
 
 // SAFETY: between cases a worker holds no value of the crate's, and its pointer to the shared file suits any thread.
 unsafe impl Send for Lent<'_> {}
 
 impl Worker {
-    /// If the runs do not all end alike, the case is reported as stuck.
+    /// Runs a test case until a limit of `repeats` is reached. If the runs do not all end alike, it is reported as
+    /// stuck.
     pub(super) fn try_repeatedly(
         &mut self,
         input: Input,

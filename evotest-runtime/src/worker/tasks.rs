@@ -20,14 +20,14 @@ pub const PAUSED_LIMIT: Duration = Duration::from_secs(365 * 24 * 60 * 60);
 /// The resolution of tokio's timers.
 const STEP_NANOS: u64 = 1_000_000;
 
-/// So many turns take no time, since other tasks may be all that a future waits for.
+/// This many polls do not move the clock, since a future may be waiting only for other tasks.
 const FREE_TURNS: u32 = 8;
 
 thread_local! {
     static RUNTIME: RefCell<Option<Rc<dyn Any>>> = const { RefCell::new(None) };
 }
 
-/// The runtime of this case, which is made on its first use. Tokio reads its own variables for that.
+/// The async runtime of this test case, made on first use. The variables that tokio reads for that are not noted.
 pub fn of_case<T: 'static>(make: impl FnOnce() -> T) -> Rc<T> {
     let kept = RUNTIME.with_borrow_mut(|it| {
         it.get_or_insert_with(|| Rc::new(os::unnoticed(make)))
@@ -41,7 +41,7 @@ pub(super) fn end_case() {
     drop(RUNTIME.take());
 }
 
-/// The same future, but the clock moves on whenever it is pending, and the runtime never blocks.
+/// Wraps `future` so that the simulated clock moves on whenever it is pending, and the runtime never blocks.
 pub async fn hurried<F: Future>(future: F) -> F::Output {
     let mut future = pin!(future);
     let mut turns = 0;

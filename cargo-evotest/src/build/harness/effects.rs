@@ -1,6 +1,6 @@
 //! Finds out from the worker's call graph what each operation can do to files.
 //!
-//! A run is no evidence for that: one that panics or returns early says nothing of the code behind it.
+//! Running an operation is not enough: a run that panics or returns early says nothing of the code that it skipped.
 
 use super::call_graph::CallGraph;
 use super::emit::symbol_of;
@@ -11,7 +11,7 @@ use crate::model::catalog::{Catalog, Effects, FileAccess};
 const READING: &str = "access chdir faccessat fopen fstatat lstat open openat opendir readlink readlinkat realpath \
     stat statx";
 
-/// The functions of the C library that change a file, start a test case or reach the network.
+/// The functions of the C library that change a file, start a program or reach the network.
 const CHANGING: &str = "chmod chown creat fchmod fchmodat fchown fchownat ftruncate futimens lchown link linkat mkdir \
     mkdirat mkdtemp mkfifo mknod mkstemp pwrite remove rename renameat renameat2 rmdir symlink symlinkat truncate \
     unlink unlinkat utimensat utimes \
@@ -27,7 +27,7 @@ const CREATING: [&str; 6] = [
     "std::fs::OpenOptions::write",
 ];
 
-/// The compiler often inlines those, and then only the writing itself is left to see.
+/// The functions that write to an open file. The compiler often inlines the opening, and then only these show.
 const WRITING: [&str; 3] = [
     "std::fs::File as std::io::Write",
     "&std::fs::File as std::io::Write",
@@ -49,7 +49,7 @@ const SELF_CONTAINED: [&str; 10] = [
     "mio::waker::",
 ];
 
-/// The same for the runtime, within its crate: these record a run, and set up temporary directories and look at them.
+/// The runtime's modules whose file access is ignored. They record a run, and set up and list temporary directories.
 const RUNTIME: [&str; 5] = [
     "record::ambient::",
     "worker::os::child::",
@@ -65,7 +65,7 @@ const ON_PATHS: [&str; 3] = [
     "std::path::Components",
 ];
 
-/// `worker` is the binary that was built from the catalog.
+/// Sets the effects of each operation in `catalog`. `worker` is the binary that was built from the catalog.
 pub fn note_effects(catalog: &mut Catalog, worker: &[u8]) {
     let Some(graph) = CallGraph::read(worker) else {
         for op in &mut catalog.ops {

@@ -1,4 +1,4 @@
-//! Enters the temporary directory in the catalog, and for a binary the run of its `main`.
+//! Adds to the catalog the types and operations for a temporary directory, and for running a binary's `main`.
 
 use super::library::it;
 use super::lowering::{CallTemplate, Lowering};
@@ -32,7 +32,7 @@ fn listing() -> Ty {
 }
 
 impl Lowering<'_> {
-    /// It comes last, so that its types bring no operations for the search to use.
+    /// Must be called last, so that the types that it adds bring no operations for the search to use.
     pub fn add_environment(&mut self) {
         let is_main =
             |&id: &FunctionId| self.api[id].is_main() && self.choices[id].part == Part::Target;
@@ -91,7 +91,7 @@ impl Lowering<'_> {
         id
     }
 
-    /// A `&str` that the search can tell from others.
+    /// Adds a `&str` with a type of its own in the catalog, so that the search can pick special values for it.
     fn text_type(&mut self, name: &str) -> TypeId {
         let spelling = self.spell(&Ty::text());
         self.add_type(name, |plain, _| TypeEntry {

@@ -1,7 +1,8 @@
-//! The helpers by which a test gets a scratch folder. Each has its twin in the worker.
+//! The helpers by which a written test gets a temporary directory.
 //!
-//! A process has one working directory and one set of variables, which other tests are using. So each case runs in a
-//! process of its own: the package's binary, or the tests' binary again.
+//! A process has one working directory and one set of variables, which other tests are using. So each test case runs in
+//! a process of its own: the package's binary, or the tests' binary again. The worker forks instead. What the two have
+//! in common comes from [`evotest_runtime::SHARED_HELPERS`].
 
 use evotest_runtime::names::{FOLDER_VARIABLES, KEPT_PREFIXES, TEMP_DIR_PREFIX, TIME_ZONE};
 use proc_macro2::TokenStream;
@@ -26,14 +27,16 @@ pub const NAMES: [&str; 6] = [
     OUTPUT,
 ];
 
-/// Where a process with LLVM's coverage counters writes them. That must not be the scratch folder, whose files are asserted.
+/// The variable that says where LLVM's coverage counters go. They must stay out of the temporary directory, whose files
+/// are asserted.
 const PROFILE_VARIABLE: &str = "LLVM_PROFILE_FILE";
 const DEFAULT_PROFILE: &str = "default_%m_%p.profraw";
 
-/// Stands in each test that has a scratch folder.
+/// The text by which a test with a temporary directory is recognized.
 pub const MARK: &str = "Scratch::new()";
 
-/// `program` is the name of the binary, if one is being tested. If it `is_compared`, all of its standard error is kept.
+/// Defines the helpers. `program` is the binary under test, if any. If it `is_compared` with another revision, all of
+/// its standard error is kept, and not only the first line.
 pub(super) fn helpers(program: Option<&str>, is_compared: bool) -> Vec<(String, Helper)> {
     let helper = |name: &str, in_test: TokenStream, in_harness: Option<TokenStream>| {
         let in_worker = format!("pub(crate) use self::__rt::worker::environment::{name};");
@@ -180,7 +183,8 @@ fn temp_dir(shared: &SharedItems) -> TokenStream {
     }
 }
 
-/// A test may have several cases, so each is known by its number.
+/// The helper `isolated` or `isolated_async`. A test may call it several times, so each call is known by its number,
+/// which is put into the format string `label`.
 fn isolated(signature: &TokenStream, run: &TokenStream, label: &str) -> TokenStream {
     quote! {
         /// Starts this test again in a scratch folder, and runs `case` only there.

@@ -28,7 +28,7 @@ impl<'a, F: Fn(&TestCase, &Batch) -> Report> FakeExecutor<'a, F> {
         }
     }
 
-    /// How many cases it has run.
+    /// How many test cases this executor has run.
     pub fn cases(&self) -> usize {
         self.cases.get()
     }

@@ -1,4 +1,4 @@
-//! The interface by which the search and the suite have batches of test cases run.
+//! The interface by which the later stages have batches of test cases run.
 
 #[cfg(test)]
 pub mod fake;
@@ -18,19 +18,19 @@ pub const STEP_LIMIT: u64 = 40_000;
 pub struct Batch {
     pub header: BatchHeader,
     pub cases: Vec<u8>,
-    /// Where each case begins.
+    /// The offset in `cases` at which each test case begins.
     pub starts: Vec<usize>,
     pub process: Process,
 }
 
-/// Where a batch runs.
+/// Which process runs a batch.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Process {
-    /// In one that has run other batches.
+    /// A worker that has run other batches.
     Shared,
-    /// In one that runs nothing else. It may be a copy of an idle worker, which is far quicker to start.
+    /// A process that runs nothing else. It may be a fork of an idle worker, which is far quicker to start.
     Own,
-    /// In one that runs nothing else, and has addresses of its own too.
+    /// A newly started worker that runs nothing else, so that its memory addresses differ too.
     New,
 }
 
@@ -44,7 +44,7 @@ pub struct BatchOutcome {
     pub crashing: Vec<u32>,
 }
 
-/// Waits for a batch.
+/// A function that waits for a submitted batch, and gives its outcome.
 pub type Ticket = Box<dyn FnOnce() -> Result<BatchOutcome>>;
 
 pub trait Executor {

@@ -37,7 +37,7 @@ pub struct FileCounts {
 }
 
 impl Tools {
-    /// Looks at the environment, then at rustup's component, and then at PATH.
+    /// Finds the two tools by their variables, or else in rustup's `llvm-tools`, or else on PATH.
     pub fn find(call: &Invocation) -> Option<Self> {
         let libraries = output_of(call.command(&call.rustc).arg("--print=target-libdir")).ok()?;
         let component =

@@ -32,25 +32,25 @@ pub struct OwnTests<'a> {
     pub workspace: &'a Workspace,
     pub unit: &'a Unit,
     pub support: &'a Support,
-    /// Holds what is built and recorded for them.
+    /// The folder for what is built and recorded for the tests.
     pub folder: PathBuf,
 }
 
 #[derive(Default)]
 pub struct OwnCoverage {
-    /// One for each thread of a test that passed a probe.
+    /// A coverage set for each thread of a test that ran a probe.
     pub coverage_sets: Vec<CoverageSet>,
-    /// The points that some test came near.
+    /// The coverage targets for which some test has a branch distance.
     pub approached: BTreeSet<TargetId>,
     pub passed: usize,
-    /// The tests that failed, or their target if it did not say which.
+    /// The names of the tests that failed, or of their test target if its output names none.
     pub failing: Vec<String>,
     /// What went wrong with each test target that failed or could not be measured.
     pub troubles: Vec<String>,
 }
 
 impl OwnTests<'_> {
-    /// Builds them against the probed crate, and runs them.
+    /// Builds the tests against the instrumented copy of the crate, and runs them.
     pub fn measure(
         &self,
         instrumented: &mut InstrumentedCopy,
@@ -146,7 +146,7 @@ impl OwnTests<'_> {
         Ok(variables)
     }
 
-    /// Integration tests are run for each unit of a package, and are counted for the first.
+    /// Whether this unit counts the package's integration tests. They are run for each unit, but counted only once.
     fn counts_integration_tests(&self) -> bool {
         let mut targets = self.unit.package.targets.iter();
         let first = targets.find(|it| it.is_bin() || it.is_lib() || it.is_rlib());
@@ -242,7 +242,7 @@ fn crate_type(call: &Invocation) -> &'static str {
     }
 }
 
-/// The names of the tests whose line in libtest's output ends so.
+/// The names of the tests whose line in libtest's output ends in `end`.
 fn tests_ending_in<'a>(printed: &'a str, end: &str) -> Vec<&'a str> {
     printed
         .lines()

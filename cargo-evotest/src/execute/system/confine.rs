@@ -16,14 +16,15 @@ use fs_err as fs;
 use super::platform;
 use super::platform::{Allowance, Exit, Launcher};
 
-/// The first argument of such a start: with the sandbox, without, and to try a write from within it.
+/// The first argument with which the subcommand starts itself: to run a program in the sandbox, to run it with limits
+/// only, or to prove that the sandbox stops a write.
 const SANDBOXED: &str = "--internal-sandboxed";
 const LIMITED: &str = "--internal-limited";
 const PROOF: &str = "--internal-proof";
-/// These are followed by the program, and then by what it is allowed.
+/// The first argument for a worker and for supervised tests. The program follows, and then the paths that it may use.
 const WORKER: &str = "--internal-worker";
 const SUPERVISED: &str = "--internal-supervised";
-/// To try a write in a temporary directory, and one beside it.
+/// The first argument for proving that a write in a temporary directory passes, and that one beside it is stopped.
 const TEMP_DIR_PROOF: &str = "--internal-scratch-proof";
 
 /// Printed just before the write of the proof, so that an earlier death proves nothing.
@@ -35,7 +36,7 @@ pub struct Confinement {
     is_sandboxed: bool,
     /// The folders in which the program's shared libraries are.
     libraries: Vec<PathBuf>,
-    /// For a worker.
+    /// The system calls that a worker in the sandbox is to watch.
     pub traps: Option<Traps>,
     /// Whether a case, and then its test, can be kept to a temporary directory.
     pub can_isolate: bool,
@@ -62,24 +63,24 @@ impl Confinement {
         Ok(confinement)
     }
 
-    /// The same, for programs that need the shared libraries in these folders too.
+    /// A copy of this confinement for programs that also need the shared libraries in `folders`.
     pub fn with_libraries(&self, folders: Vec<PathBuf>) -> Self {
         let mut confinement = self.clone();
         confinement.libraries.extend(folders);
         confinement
     }
 
-    /// Of our variables the child gets only those that it needs to start.
+    /// A command that runs `program` confined. It gets only the environment variables that it needs to start.
     pub fn command(&self, program: &Path) -> Command {
         self.launched(SANDBOXED, program, &[])
     }
 
-    /// The same for a worker, whose cases get their folders in `temp_dir`.
+    /// A command that runs a worker confined. Its test cases get their temporary directories in `temp_dir`.
     pub fn worker(&self, program: &Path, temp_dir: &Path) -> Command {
         self.launched(WORKER, program, &[temp_dir])
     }
 
-    /// The same for tests that make temporary directories.
+    /// A command that runs tests confined, and lets them make temporary directories and start the allowed program.
     pub fn supervised(&self, tests: &Path, allowance: &Allowance) -> Command {
         let program = allowance.program.as_deref().unwrap_or(tests);
         self.launched(SUPERVISED, tests, &[&allowance.temp_dir, program])
@@ -109,7 +110,7 @@ impl Confinement {
         command
     }
 
-    /// Has a process in the sandbox write to a scratch file, and sees that it is killed for it.
+    /// Has a process in the sandbox write to a temporary file, and checks that it is killed for that.
     fn prove_sandbox(&self) -> Result<()> {
         ensure!(platform().launcher().is_some(), "it needs Linux or macOS");
         let file = tempfile::NamedTempFile::new().context("cannot create a temporary file")?;
@@ -164,7 +165,7 @@ pub fn add_libraries(command: &mut Command, folders: &[PathBuf]) {
     }
 }
 
-/// `Some` if a [`Confinement`] started this process, and it could not become the program.
+/// If a [`Confinement`] started this process, becomes the program, and returns only an error. Otherwise `None`.
 pub fn act_as_launcher() -> Option<Result<Infallible>> {
     let mut words = std::env::args_os().skip(1);
     let mode = words.next()?;

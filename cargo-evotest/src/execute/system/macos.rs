@@ -15,8 +15,8 @@ use rustix::process::Signal;
 use super::platform::{Answers, Exit, Launcher, Platform};
 use super::unix;
 
-/// The last rule that matches decides. The loader opens `dtracehelper` for writing in each process. Any signal but
-/// `SIGKILL` would leave a crash report.
+/// The Seatbelt profile, in which the last matching rule decides. The loader opens `dtracehelper` for writing in each
+/// process. Any signal but `SIGKILL` would leave a crash report.
 const PROFILE: &str = r#"(version 1)
 (allow default)
 (deny file-write* network* process-fork process-exec signal sysctl-write appleevent-send (with send-signal SIGKILL))

@@ -1,4 +1,4 @@
-//! What is asked of the operating system: locks, interrupts, and confined processes.
+//! What is asked of the operating system: starting, confining and watching processes.
 //!
 //! No other module of the subcommand has code for one system. [`Platform`](platform::Platform) is what each must offer.
 
@@ -23,7 +23,7 @@ use portable::Portable;
 
 const POLL_INTERVAL: Duration = Duration::from_millis(2);
 
-/// A process that has printed more is ended. One that prints in an endless loop would fill the disk in seconds.
+/// The most bytes that a process may print. One that prints in an endless loop would fill the disk in seconds.
 const OUTPUT_LIMIT: u64 = 32 << 20;
 
 /// Gives what `command` has printed when it ends. It is killed if a whole `limit` passes in which
@@ -67,7 +67,7 @@ impl Deadline {
         }
     }
 
-    /// `steps` counts those that have begun, and is asked only when the time is up.
+    /// Whether one step has taken too long. `steps` counts the steps begun, and is called only when the time is up.
     fn has_passed(&mut self, now: Duration, steps: impl FnOnce() -> Result<usize>) -> Result<bool> {
         if now <= self.due {
             return Ok(false);
@@ -82,7 +82,7 @@ impl Deadline {
     }
 }
 
-/// Has any system take the path that Windows takes, so that it can be tested.
+/// The variable that makes any system behave as Windows does, with no sandbox or hooks, so that this can be tested.
 const PORTABLE_VARIABLE: &str = "EVOTEST_PORTABLE";
 
 pub fn platform() -> &'static dyn Platform {

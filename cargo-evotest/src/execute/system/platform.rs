@@ -11,18 +11,18 @@ use evotest_runtime::protocol::Traps;
 
 /// What tests may do beyond the sandbox's rules.
 pub struct Allowance {
-    /// Their temporary folder. No link leads there.
+    /// The temporary folder of the tests. Its path has no symbolic links.
     pub temp_dir: PathBuf,
-    /// The one that they may start, beside their own.
+    /// The one program that the tests may start, besides their own binary.
     pub program: Option<PathBuf>,
 }
 
 /// What a child process is doing.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Activity {
-    /// What all of its threads have used so far.
+    /// The CPU time that all its threads have used so far.
     pub cpu_time: Duration,
-    /// Every thread waits for an event. One that waits for a core or the disk, or is stopped, does not.
+    /// Whether every thread waits for an event. Waiting for a core or the disk, or being stopped, does not count.
     pub is_blocked: bool,
 }
 
@@ -30,14 +30,14 @@ pub struct Activity {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Exit {
     Code(i32),
-    /// By the sandbox.
+    /// Killed by the sandbox.
     Denied,
-    /// Without warning, as when the system is out of memory.
+    /// Killed without warning, as when the system is out of memory.
     #[cfg_attr(not(unix), expect(dead_code))]
     Killed,
-    /// By another signal that only a user or the system sends.
+    /// Ended by another signal that only a user or the system sends.
     Terminated(u32),
-    /// By its own fault, with this signal or exception.
+    /// Crashed by its own fault, with this signal or exception.
     Crashed(u32),
 }
 
@@ -57,10 +57,10 @@ pub trait Platform {
     /// The variable that lists the folders of shared libraries.
     fn library_variable(&self) -> &'static str;
 
-    /// Those of our variables without which a program may not start.
+    /// The environment variables without which a program may fail to start.
     fn needed_variables(&self) -> &'static [&'static str];
 
-    /// `None` if a child can be given no limits.
+    /// How a child process confines itself. `None` if this system can give it no limits.
     fn launcher(&self) -> Option<&dyn Launcher>;
 
     /// Whether a worker replaces functions of the C library.
@@ -72,7 +72,7 @@ pub trait Platform {
 
     fn exit(&self, status: ExitStatus) -> Exit;
 
-    /// `None` if the system does not tell.
+    /// What a process is doing. `None` if the system does not tell.
     fn activity(&self, _process: u32) -> Option<Activity> {
         None
     }
@@ -82,7 +82,7 @@ pub trait Platform {
         false
     }
 
-    /// For a worker in the sandbox.
+    /// The system calls that a worker in the sandbox is to watch, if this system can trap them.
     fn traps(&self) -> Result<Option<Traps>> {
         Ok(None)
     }
@@ -90,13 +90,13 @@ pub trait Platform {
 
 /// What a process does to itself, to become a confined program.
 pub trait Launcher {
-    /// Sets those limits that the system takes.
+    /// Sets the limits on memory and core dumps, as far as the system accepts them.
     fn limit(&self);
 
     /// From now on, whatever would change something outside this process kills it. It may only become `program`.
     fn enter_sandbox(&self, program: &Path) -> Result<()>;
 
-    /// The same, but where the system has traps, a case may ask for a folder in `temp_dir`.
+    /// Enters the sandbox as a worker. Where the system has traps, a test case may ask for a directory in `temp_dir`.
     fn enter_sandbox_as_worker(&self, program: &Path, _temp_dir: &Path) -> Result<()> {
         self.enter_sandbox(program)
     }
@@ -108,6 +108,6 @@ pub trait Launcher {
 
     fn execute(&self, program: &Path, arguments: &[OsString]) -> Result<Infallible>;
 
-    /// This process is about to be killed, and that is to leave no crash report.
+    /// Makes sure that this process leaves no crash report when the sandbox kills it.
     fn expect_death(&self) {}
 }

@@ -10,7 +10,7 @@ use anyhow::Result;
 
 use super::platform::{Answer, Answers, Exit, Launcher, Platform};
 
-/// On Windows, a process that an exception ends has its code as its exit code. These are the errors.
+/// The exit codes of a Windows process that an exception has ended.
 const EXCEPTIONS: Range<u32> = 0xc000_0000..0xd000_0000;
 const CONTROL_C: u32 = 0xc000_013a;
 

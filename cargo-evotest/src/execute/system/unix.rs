@@ -11,13 +11,13 @@ use rustix::process::{Resource, Rlimit, Signal, getrlimit, setrlimit};
 
 use super::platform::{Answer, Answers, Exit};
 
-/// Far more than a unit test needs, and little enough that a runaway does not make the machine swap.
+/// A child's memory: far more than a unit test needs, and little enough that the machine does not start to swap.
 const MEMORY_LIMIT: u64 = 1 << 30;
 
 /// The signals by which a user or the system asks a process to end. The crate's code raises none of them.
 const FROM_OUTSIDE: [Signal; 4] = [Signal::TERM, Signal::INT, Signal::HUP, Signal::XCPU];
 
-/// `denial` is the signal with which the sandbox kills.
+/// Tells how a process ended. `denial` is the signal with which the sandbox kills.
 pub fn exit(status: ExitStatus, denial: Signal) -> Exit {
     let Some(signal) = status.signal() else {
         return Exit::Code(status.code().unwrap_or_default());
@@ -38,14 +38,14 @@ pub fn limit() {
     lower_limit(Resource::Core, 0);
 }
 
-/// Only root may raise a limit, so one that is lower already stays.
+/// Lowers a resource limit to `wanted`. Only root may raise a limit, so one that is lower already stays.
 pub fn lower_limit(resource: Resource, wanted: u64) {
     let allowed = getrlimit(resource).maximum.unwrap_or(u64::MAX);
     let limit = Rlimit {
         current: Some(wanted.min(allowed)),
         maximum: Some(wanted.min(allowed)),
     };
-    // macOS refuses one below the address space that is reserved already. Fuel and the watchdog still hold.
+    // macOS refuses a limit below the address space already reserved. The step limit and the watchdog still hold.
     _ = setrlimit(resource, limit);
 }
 

@@ -312,7 +312,7 @@ fn a_break_leaves_the_loop_that_it_names() {
             "`b` is false: [] to 0",
         ],
     );
-    // Each loop burns fuel, whether or not a round meets a decision.
+    // Each loop counts against the step limit, whether or not a round meets a decision.
     assert_eq!(probed.code.to_string().matches(":: round ()").count(), 2);
 }
 

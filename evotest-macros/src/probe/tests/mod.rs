@@ -13,9 +13,9 @@ use proc_macro2::{TokenStream, TokenTree};
 use super::graph::{ExpandedSite, NEXT_TARGET};
 use super::{probe_function, Probed};
 
-/// Runs `probe` as the first expansion of a crate, and checks its points and its graphs.
+/// Runs `probe` as the first expansion of a crate, and checks its targets and its graphs.
 fn expand(level: Level, probe: impl FnOnce(ExpandedSite) -> Option<Probed>) -> Probed {
-    // Tests run on several threads, and share the count of points.
+    // Tests run on several threads, and share the count of targets.
     static TURN: Mutex<()> = Mutex::new(());
     let _turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
     NEXT_TARGET.store(0, Relaxed);
@@ -68,7 +68,7 @@ fn assert_targets_are_dense(probed: &Probed, reserved: u32) {
     assert_eq!(targets, Vec::from_iter(0..reserved), "{}", probed.code);
 }
 
-/// Each probe names a point of its own kind, and each point that needs a probe has one.
+/// Each probe names a target of its own kind, and each target that needs a probe has one.
 fn assert_code_reports_the_model(probed: &Probed) {
     let mut mentioned = BTreeSet::new();
     collect_mentions(probed.code.clone(), &mut mentioned);
@@ -146,7 +146,7 @@ fn collect_mentions(code: TokenStream, mentions: &mut BTreeSet<(Role, u32)>) {
             "condition" | "verdict" | "rounds" => {
                 mentions.extend([(Role::Outcome, target), (Role::Outcome, target + 1)]);
             }
-            // These take closures, whose points are those of other probes.
+            // The three probes below take closures, whose targets are those of other probes.
             "once" | "foretell" | "conform" => {}
             other => panic!("`{other}` is not known to take a target"),
         }

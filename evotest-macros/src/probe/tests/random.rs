@@ -12,7 +12,7 @@ const DEPTH: u32 = 4;
 /// In a rule, `$` and a letter stand for another rule of that kind.
 struct Kind {
     letter: char,
-    /// These name only kinds that come to an end.
+    /// The rules to use at the depth limit. They name only kinds that come to an end.
     simple: &'static [&'static str],
     nested: &'static [&'static str],
 }
@@ -134,7 +134,7 @@ fn function(seed: u64) -> String {
     Generator { state: seed }.fill(rule, 0)
 }
 
-/// [`probed`] checks the code, the points and the graph.
+/// [`probed`] checks the code, the targets and the graph.
 #[test]
 fn a_random_body_is_probed_soundly_and_the_same_way_twice() {
     let mut decisions = 0;

@@ -6,7 +6,7 @@ use crate::protocol::{Ending, Report};
 use crate::wire::wire;
 
 thread_local! {
-    /// The running case must go no further in this process.
+    /// Set when a child process has run the current test case, so that the worker must not go on with it.
     static IS_OVER: Cell<bool> = const { Cell::new(false) };
     static CHILD_RUN: RefCell<Option<ChildRun>> = const { RefCell::new(None) };
 }
@@ -15,7 +15,7 @@ wire! {
     #[derive(Default)]
     pub struct ChildRun {
         pub report: Report,
-        /// The mutants that it passed, and whether each would have changed a value.
+        /// The mutants that the child reached, and whether each would have changed a value.
         pub survey: Vec<(u32, bool)>,
         pub has_drawn: bool,
     }
@@ -41,13 +41,13 @@ pub fn is_over() -> bool {
     IS_OVER.get()
 }
 
-/// That of the case which has just ended, if a child ran it.
+/// Takes the run of the test case that has just ended, if a child process ran it.
 #[inline]
 pub fn take() -> Option<ChildRun> {
     IS_OVER.take().then(|| CHILD_RUN.take())?
 }
 
-/// Ends the child. No message of its report has the path of its folder.
+/// Ends the child process with its report. A panic's message gets `.` in place of the temporary directory's path.
 #[cfg(target_os = "linux")]
 pub fn leave(mut run: ChildRun) -> ! {
     use crate::wire::Wire;

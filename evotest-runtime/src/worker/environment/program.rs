@@ -16,14 +16,14 @@ use crate::record::Loan;
 use crate::worker::os::{child, clock, usage};
 use crate::worker::{machine, panics};
 
-/// That of a main thread.
+/// The stack size of a process's main thread.
 const STACK_BYTES: usize = 8 << 20;
 
-/// A program is started by its whole path, which differs between machines.
+/// Made-up folders for a program's first argument. It is a whole path, which differs between machines.
 const PLACES: [&str; 2] = ["/work/target/debug", "/home/user/project/target/release"];
 
 thread_local! {
-    /// Set on the thread of `main`.
+    /// On the thread of `main`: where to send the exit code or the panic.
     static ENDED: RefCell<Option<Sender<Result<i32, Panic>>>> = const { RefCell::new(None) };
 }
 
@@ -71,7 +71,7 @@ pub fn run_program<T: Termination + 'static>(
     }
 }
 
-/// Gives the exit code, or unwinds as `main` did.
+/// Runs `main` on a thread of its own. Gives the exit code, or unwinds if `main` panicked.
 fn run_aside(main: Box<dyn FnOnce() -> ExitCode + Send>) -> i32 {
     let (sender, ended) = channel();
     let loan = Loan::of_active();
@@ -100,7 +100,7 @@ fn number_of(code: ExitCode) -> i32 {
     number.unwrap_or(u8::MAX).into()
 }
 
-/// Returns only on another thread than that of `main`.
+/// On the thread of `main`, reports `ending` and parks for ever. On any other thread, it returns.
 fn end(ending: Result<i32, Panic>) {
     if let Some(ended) = ENDED.take() {
         _ = ended.send(ending);
@@ -110,7 +110,7 @@ fn end(ending: Result<i32, Panic>) {
     }
 }
 
-/// The C library's `exit` is called. Returns unless this is a child.
+/// The hook for the C library's `exit`. It returns, and so lets the real `exit` run, unless the test case is isolated.
 pub fn on_exit(code: usize) {
     if usage::is_isolated() {
         end(Ok((code as u8).into()));

@@ -1,4 +1,4 @@
-//! What a case finds in its world when it starts, and a look at the files that it leaves.
+//! Sets up the temporary directory, variables and input of an isolated test case, and lists the files that it leaves.
 
 use std::panic::catch_unwind;
 use std::path::Path;
@@ -11,7 +11,7 @@ use crate::wire::Wire;
 use crate::worker::channel::publish_child;
 use crate::worker::os::{child, clock, usage};
 
-/// A test has some of these too, so they are there in some worlds. No result that lists the variables is deterministic.
+/// Variables that a written test may inherit. Runs differ in which are set, so no listing of variables is asserted.
 const PASSED_ON: [&str; 3] = ["EVOTEST_CASE", "LD_LIBRARY_PATH", "LLVM_PROFILE_FILE"];
 
 impl Scratch {
@@ -19,7 +19,7 @@ impl Scratch {
         Self::default()
     }
 
-    /// True in the child, which is to run the rest of the case.
+    /// Forks the worker. True in the child, which is to run the rest of the test case.
     pub(super) fn enter(self) -> bool {
         let Some(outcome) = child::split(publish_child) else {
             if self.set_up().is_none() {
@@ -34,7 +34,7 @@ impl Scratch {
         false
     }
 
-    /// `None` if no test could.
+    /// Makes the files, variables and input. `None` if a written test could not make them on every system.
     fn set_up(self) -> Option<()> {
         let is_portable = self.files.iter().all(|(path, _)| is_portable_path(path));
         if !is_portable || catch_unwind(|| self.lay_out(Path::new(""))).is_err() {
@@ -56,7 +56,7 @@ impl Scratch {
     }
 }
 
-/// The statements after this one run in the temporary directory.
+/// Makes the remaining statements of the test case run in a temporary directory.
 pub fn isolated(temp_dir: Scratch) {
     temp_dir.enter();
 }

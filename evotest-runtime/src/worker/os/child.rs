@@ -1,5 +1,5 @@
-//! The process in which one case runs in its temporary directory. It is a copy of the worker, so nothing that it does to
-//! its variables, its streams or its statics reaches a later case.
+//! The child process in which one test case runs in its temporary directory. It is a fork of the worker, so nothing
+//! that it does to its variables, its streams or its statics reaches a later test case.
 
 use std::ffi::{c_char, c_int, CString};
 use std::fs::{self, File};
@@ -38,16 +38,16 @@ pub(super) const TOO_SLOW: c_int = 0x6f;
 
 const REPORT_BYTES: usize = 4 << 20;
 
-/// More random words than a case draws.
+/// How far the random generator is advanced for each child: more words than a test case draws.
 const RANDOM_STRIDE: u64 = 1 << 20;
 
-/// They differ in name, length and depth, so no deterministic result can hold a part of the path.
+/// Temporary directories differ in name, length and depth, so no deterministic result can hold a part of the path.
 const FOLDER_NAMES: [&str; 2] = ["a", "other/scratch-folder"];
 
 /// Users have different masks, so no deterministic result can hold the mode of a new file.
 const MODE_MASKS: [usize; 2] = [0o022, 0o077];
 
-/// What a child leaves for the worker.
+/// The head of the shared memory in which a child leaves its report for the worker.
 #[repr(C)]
 struct Mailbox {
     has_changed_files: AtomicBool,
@@ -55,7 +55,7 @@ struct Mailbox {
 }
 
 struct Children {
-    /// The folder of this worker, and those in it.
+    /// The folder of this worker, and the temporary directories in it.
     root: &'static String,
     folders: [String; 2],
     /// The address of a [`Mailbox`], which the report follows.
@@ -66,14 +66,14 @@ static TEMP_DIR: OnceLock<String> = OnceLock::new();
 static WRITABLE: AtomicPtr<String> = AtomicPtr::new(std::ptr::null_mut());
 static CHILDREN: OnceLock<Children> = OnceLock::new();
 
-/// What a child has printed.
+/// The in-memory files that take the place of standard output and standard error.
 pub struct Captured([File; 2]);
 
 pub(super) fn prepare(temp_dir: &str) {
     TEMP_DIR.get_or_init(|| format!("{temp_dir}/{}", worker_folder(std::process::id())));
 }
 
-/// The one in which this process may write.
+/// The directory in which this process may write now, if any.
 pub(super) fn writable_folder() -> Option<&'static str> {
     // SAFETY: it is null, or comes from a reference that lasts for ever.
     unsafe { WRITABLE.load(Relaxed).as_ref() }.map(String::as_str)
@@ -127,14 +127,15 @@ pub fn folder() -> &'static String {
     &Children::get().folders[clock::environment() as usize % FOLDER_NAMES.len()]
 }
 
-/// Gives `None` in a new child, which is in its empty folder and has no variables. In the worker it gives the child's
-/// report, or how it ended without one. `on_start` is told the child's id.
+/// Forks a child for an isolated test case. Gives `None` in the child, which is in an empty directory with no
+/// variables. In the worker it gives the child's report, or how it ended without one. `on_start` is told the child's
+/// id.
 pub fn split(on_start: impl FnOnce(u64)) -> Option<Result<&'static [u8], Ending>> {
     let children = usage::unnoticed(Children::get);
     guard::restore();
     let mailbox = children.mailbox();
     mailbox.length.store(0, Relaxed);
-    // Or each child would print what earlier cases have left, draw the same bytes, and order its tables alike.
+    // Without these, each child would print what earlier cases left, draw the same bytes, and order hash tables alike.
     _ = std::io::stdout().flush();
     _ = RandomState::new();
     RANDOM.fetch_add(RANDOM_STRIDE, Relaxed);
@@ -285,7 +286,7 @@ impl Captured {
     }
 }
 
-/// Makes these the words that the process was started with. `None` if they cannot be.
+/// Replaces the process's command-line arguments. `None` if there are too many, or one has a zero byte.
 pub fn give_arguments(words: &[&str]) -> Option<()> {
     let list = usage::ARGUMENTS.load(Relaxed);
     let words: Vec<CString> = words

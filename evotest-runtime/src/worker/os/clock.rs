@@ -1,4 +1,4 @@
-//! The clock that cases read. Each *world* has its own, and sleeping takes no time.
+//! The simulated clock that test cases read. Each environment number has its own, and sleeping takes no real time.
 
 use std::ffi::c_long;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering::Relaxed};
@@ -10,16 +10,16 @@ const SLEEP_LIMIT_NANOS: u64 = 20_000_000;
 
 const NANOS_PER_SECOND: u64 = 1_000_000_000;
 
-/// The clock of world 0 starts in 2026. That of each later world starts some fourteen months on, and at a random
-/// moment of the year that follows, so that every part of a date differs.
+/// The clock of environment 0 starts in 2026. Each later one starts some fourteen months on, and at a random moment of
+/// the year that follows, so that every part of a date differs.
 const FIRST_START_SECONDS: u64 = 1_780_000_000;
 const ENVIRONMENT_STEP_SECONDS: u64 = 37_000_000;
 const START_SPREAD_SECONDS: u64 = 30_000_000;
 
-/// After this many steps the years begin again, short of 2038, where some code ends by design.
+/// After this many environments the years begin again, short of 2038, where some code ends by design.
 const STEPS: u64 = 9;
 
-/// How far one reading moves the clock, by world. An elapsed time then differs in whatever unit it is taken.
+/// How far one reading moves the clock, by environment. An elapsed time then differs in whatever unit it is taken.
 const TICK_NANOS: [u64; 4] = [1_000, 37, 1_700_000, 1_300_000_000];
 
 static ENVIRONMENT: AtomicU32 = AtomicU32::new(0);
@@ -46,17 +46,17 @@ pub(super) fn has_overslept() -> bool {
     SLEPT.load(Relaxed) > SLEEP_LIMIT_NANOS
 }
 
-/// That of the running case.
+/// The environment number of the running test case.
 pub fn environment() -> u32 {
     ENVIRONMENT.load(Relaxed)
 }
 
-/// Whether the last case did.
+/// Whether the last test case read the clock.
 pub fn has_read_clock() -> bool {
     READS.load(Relaxed) > 0
 }
 
-/// It only moves the clock.
+/// Moves the simulated clock on, without waiting.
 pub fn sleep(time: &Timespec) {
     let nanos = (time.seconds as u64)
         .saturating_mul(NANOS_PER_SECOND)
@@ -64,12 +64,12 @@ pub fn sleep(time: &Timespec) {
     SLEPT.store(SLEPT.load(Relaxed).saturating_add(nanos), Relaxed);
 }
 
-/// The same for a future that is pending. Gives all the time that the case has waited so.
+/// Moves the clock on for a pending future. Gives the total time that the test case's futures have waited.
 pub fn wait(nanos: u64) -> u64 {
     WAITED.fetch_add(nanos, Relaxed) + nanos
 }
 
-/// Worlds differ in the year, the time of day, and how fast the machine is.
+/// Reads the clock. Environments differ in the year, the time of day, and how fast the machine seems.
 pub fn now() -> Timespec {
     let environment = u64::from(ENVIRONMENT.load(Relaxed));
     let start = FIRST_START_SECONDS

@@ -1,7 +1,7 @@
 //! Keeps the system calls of a case inside its temporary directory.
 //!
-//! No case can make a link, so where a path leads follows from its text. A look outside is noted, and a change there
-//! ends the case before it is made.
+//! No test case can make a link, so where a path leads follows from its text. A read outside the directory is noted,
+//! and a change there ends the test case before it is made.
 
 use std::ffi::{c_char, c_int, CStr};
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
@@ -20,7 +20,7 @@ const PATH_BYTES: usize = 4096;
 /// A case that makes more calls would be a slow test, and might fill the disk.
 const CALL_LIMIT: u32 = 3000;
 
-/// No test has a time zone's file, or a limit on its cores.
+/// Paths that are reported as missing, since a written test cannot count on time zone files or on a cgroup's limits.
 const HIDDEN: [&str; 7] = [
     "/usr/share/zoneinfo/",
     "/share/zoneinfo/",
@@ -39,14 +39,14 @@ static CALLS: AtomicU32 = AtomicU32::new(0);
 
 #[derive(Debug, PartialEq)]
 enum Whereabouts<'a> {
-    /// With the path from the folder, which is empty for the folder itself.
+    /// In the temporary directory, at this relative path. It is empty for the directory itself.
     Inside(&'a str),
     Above,
     Hidden,
     Outside,
 }
 
-/// Makes a call if it may be made, and gives its result.
+/// Makes a system call on files, and gives its result. Ends the process if the call would change one outside `folder`.
 ///
 /// # Safety
 /// The arguments must suit the call.
@@ -58,7 +58,7 @@ pub(super) unsafe fn make_within(folder: &str, call: &FileCall, arguments: [usiz
     for &place in &call.places {
         // SAFETY: the caller vouches for the arguments.
         let (descriptor, path) = unsafe { named_by(place, &arguments) };
-        // What is open has been judged.
+        // A file that is already open was checked when it was opened.
         if path.is_empty() && descriptor != WORKING_DIRECTORY && !changes {
             continue;
         }
@@ -133,7 +133,7 @@ unsafe fn named_by(place: Place, arguments: &[usize; 5]) -> (c_int, String) {
     (descriptor.unwrap_or(WORKING_DIRECTORY), path)
 }
 
-/// The whole path. It is empty if its start is not known.
+/// Makes `path` absolute. The result is empty if the folder that it starts from is not known.
 fn resolve(descriptor: c_int, path: String) -> String {
     if path.starts_with('/') {
         return path;
@@ -147,7 +147,7 @@ fn start_of(descriptor: c_int) -> Option<String> {
     // SAFETY: both calls fill at most the given bytes of the buffer, and the link's name is terminated.
     let length = unsafe {
         if descriptor == WORKING_DIRECTORY {
-            // It counts a zero byte too.
+            // `getcwd` counts the final zero byte in its result.
             call_untrapped(GETCWD, [start, PATH_BYTES, 0, 0, 0]).wrapping_sub(1)
         } else {
             let link = format!("/proc/self/fd/{descriptor}\0");
@@ -162,7 +162,7 @@ fn start_of(descriptor: c_int) -> Option<String> {
     Some(path.trim_end_matches(" (deleted)").to_owned())
 }
 
-/// File systems list a folder in any order, so that differs between worlds.
+/// File systems list a folder in any order, so the order of the entries is varied between environments.
 fn reorder_entries(bytes: &mut [u8]) {
     let mut entries: Vec<&[u8]> = Vec::new();
     let mut rest = &*bytes;

@@ -1,7 +1,7 @@
-//! Notes a case that reads the variables or the arguments, which takes no call that could be watched.
+//! Detects a test case that reads environment variables or command-line arguments, which takes no system call.
 //!
-//! Both point into memory that cannot be read. A fault there is noted, and the memory is then opened: it is all zeros,
-//! which is an empty list and an empty string.
+//! Both lists are pointed at memory that cannot be read. A fault there is noted, and the memory is then made readable:
+//! it is all zeros, which is an empty list and an empty string.
 
 use std::ffi::{c_char, c_int, c_void};
 use std::ptr::null_mut;
@@ -15,10 +15,10 @@ const SIGSEGV: c_int = 11;
 const NO_ACCESS: c_int = 0;
 const PRIVATE_ANONYMOUS: c_int = 0x22;
 
-/// Each has a region of the mapping, in this order.
+/// The guarded resources, in the order of their regions in the mapping.
 const GUARDED: [Resource; 2] = [Resource::Variables, Resource::Arguments];
 
-/// A multiple of every size of page.
+/// The size of one guarded region, which is a multiple of every page size.
 const REGION_BYTES: usize = 64 << 10;
 const MAPPING_BYTES: usize = GUARDED.len() * REGION_BYTES;
 
@@ -41,7 +41,7 @@ pub(super) unsafe fn install(arguments: *mut *const c_char) {
     close();
 }
 
-/// Guards again what the last case has read.
+/// Makes the guarded memory unreadable again, if the last test case has read it.
 #[inline]
 pub(super) fn restore() {
     if IS_OPEN.load(Relaxed) {

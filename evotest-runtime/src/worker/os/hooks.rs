@@ -1,12 +1,12 @@
 //! The worker's `main`, and the C functions that it replaces.
 //!
-//! They are macros since only a definition in the program itself comes before that of the C library. With
+//! These are macros since only a definition in the worker's own binary takes precedence over the C library's. With
 //! `--cfg evotest_portable`, and off Unix, nothing is replaced.
 
 /// A function of the C library that the worker has replaced with one that calls it.
 #[cfg(unix)]
 pub struct Original {
-    /// It ends in a zero byte.
+    /// The function's name, with a zero byte at its end.
     name: &'static str,
     function: std::sync::OnceLock<Option<Function>>,
 }
@@ -26,7 +26,7 @@ impl Original {
         }
     }
 
-    /// Gives -1 if this C library lacks it.
+    /// Calls the C library's function. Gives -1 if this C library lacks it.
     ///
     /// # Safety
     /// The arguments must start with those that the function takes. C ignores the rest.
@@ -193,7 +193,7 @@ macro_rules! watch_allocations {
             }
         };
 
-        // The system's own libraries keep the originals there, so looking those up allocates nothing here.
+        // On macOS the system's libraries keep the original functions, so looking those up does not recurse here.
         #[cfg(target_os = "macos")]
         const _: () = {
             use $crate::worker::os::usage::note_allocation;
@@ -207,7 +207,7 @@ macro_rules! watch_allocations {
     };
 }
 
-/// The functions by which std and most crates consult the world. In Linux's sandbox the traps see all others too.
+/// Watches the C functions by which std and most crates read their environment. Linux's seccomp traps see the rest.
 #[macro_export]
 macro_rules! watch_resources {
     () => {
@@ -216,7 +216,7 @@ macro_rules! watch_resources {
             use $crate::protocol::Resource;
             use $crate::worker::os::usage::note_consulted;
 
-            /// For `sysconf`: the cores that there are, and those that are on.
+            /// The names by which `sysconf` is asked for the configured cores and for the online cores.
             const CORE_COUNTS: [c_int; 2] = if ::core::cfg!(target_os = "macos") {
                 [57, 58]
             } else {
@@ -274,7 +274,8 @@ macro_rules! watch_resources {
     };
 }
 
-/// Replaces each of the named C functions with one that shows its first two arguments to `$note`, and calls it.
+/// Replaces each named C function with one that shows its first two arguments to `$note`, and calls the original. The
+/// short form, `Files: "open" "stat";`, notes that the test case has consulted that `Resource`.
 #[macro_export]
 macro_rules! watch {
     ($($resource:ident: $($name:literal)*;)*) => {$(

@@ -1,9 +1,9 @@
-//! All that a worker has to do with the operating system, and the world that its cases see.
+//! A worker's dealings with the operating system, and the environment that its test cases see.
 //!
-//! A case that consults a [`Resource`] is noted, and becomes a test only in a temporary directory.
-//! The clock and random bytes are made up
-//! instead, so that a result can be tried under many of them. Three things find out what a case does: the C functions
-//! that [`hooks`] replaces, and on Linux traps on system calls and guards on memory. The portable path has none.
+//! A test case that consults a [`Resource`](crate::protocol::Resource) is noted, and becomes a test only in a temporary
+//! directory. The clock and random bytes are simulated instead, so that a result can be tried under many of them. Three
+//! things find out what a test case does: the C functions that [`hooks`] replaces, and on Linux traps on system calls
+//! and guards on memory. With `--cfg evotest_portable` there is none of them.
 
 #[cfg(target_os = "linux")]
 pub(super) mod child;
@@ -40,7 +40,7 @@ use windows as native;
 pub use clock::has_read_clock;
 pub(super) use native::take_streams;
 
-/// What the worker has really used, with its children, whatever clock its cases see.
+/// The real CPU time of the worker and its children, whatever clock its test cases see.
 pub(super) fn cpu_time() -> Duration {
     native::cpu_time() + Duration::from_micros(CHILD_MICROS.load(Relaxed))
 }
@@ -57,7 +57,7 @@ fn has_hooks() -> bool {
     !ARGUMENTS.load(Relaxed).is_null()
 }
 
-/// To be called once, before the first case.
+/// Installs the guards and traps. To be called once, before the first test case.
 pub(super) fn prepare(start: WorkerStart) {
     RANDOM.store(scramble(start.seed), Relaxed);
     native::prepare();
@@ -88,12 +88,12 @@ pub fn start_case(environment: u32) {
     usage::start_case();
 }
 
-/// Whether the last case drew random bytes or read the clock. On the portable path any may have.
+/// Whether the last test case drew random bytes or read the clock. Without hooks that cannot be seen, so it is true.
 pub(super) fn may_have_drawn() -> bool {
     HAS_DRAWN.load(Relaxed) || has_read_clock() || !has_hooks()
 }
 
-/// Makes what a child has drawn, and its look at the clock, those of the running case.
+/// Credits the running test case with a child's use of random bytes and of the clock.
 pub(super) fn adopt_chance(has_drawn: bool, is_timed: bool) {
     HAS_DRAWN.store(has_drawn, Relaxed);
     if is_timed {
@@ -101,7 +101,7 @@ pub(super) fn adopt_chance(has_drawn: bool, is_timed: bool) {
     }
 }
 
-/// What `action` consults is not held against the case.
+/// Runs `action` without holding the resources that it consults against the test case.
 pub(super) fn unnoticed<T>(action: impl FnOnce() -> T) -> T {
     let result = usage::unnoticed(action);
     #[cfg(target_os = "linux")]

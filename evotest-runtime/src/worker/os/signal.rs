@@ -27,14 +27,14 @@ extern "C" {
     fn raise(signal: c_int) -> c_int;
 }
 
-/// Ends the process by a signal. Its own handler has to return for that.
+/// Ends the process by a signal. Called from that signal's handler, it takes effect when the handler returns.
 pub(super) fn die_by(signal: c_int) {
     handle(signal, None);
     // SAFETY: it has no preconditions.
     unsafe { raise(signal) };
 }
 
-/// `None` restores the default.
+/// Sets the handler of a signal. `None` restores the default.
 pub(super) fn handle(signal: c_int, handler: Option<Handler>) {
     let action = Action {
         handler,

@@ -1,6 +1,7 @@
 //! Makes Linux system calls that the worker's own seccomp filter lets pass.
 
-/// The mark is wiped afterwards, so that no later call has it by chance.
+/// Makes a system call with `UNTRAPPED_MARK` as its sixth argument. The register is wiped afterwards, so that no later
+/// call has the mark by chance.
 ///
 /// # Safety
 /// The arguments must suit the call, which must not take a sixth.

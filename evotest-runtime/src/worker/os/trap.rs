@@ -1,4 +1,4 @@
-//! Notes the system calls by which a case consults the world, whatever code makes them.
+//! Notes the system calls by which a test case reads its environment, whatever code makes them.
 //!
 //! A seccomp filter turns each into a signal. The handler notes it, and makes the call again with a mark that the
 //! filter lets pass. The sandbox's own filter judges both. A call that would change a file is made again only inside a
@@ -19,7 +19,7 @@ const SET_SECCOMP: c_int = 22;
 const FILTER_MODE: c_ulong = 2;
 const SCHED_GETAFFINITY: usize = number(204, 123);
 
-/// The cores that a program has in each world, as masks: 2, 1, 24 and 5.
+/// The CPU masks that a program is told in each environment, for 2, 1, 24 and 5 cores.
 const CORES: [u32; 4] = [0b11, 0b1, 0xff_ffff, 0b1_1111];
 
 /// Where a `ucontext_t` has the first five arguments of a system call, and its result, in words.
@@ -92,7 +92,7 @@ unsafe extern "C" fn on_trap(_: c_int, info: &Info, context: *mut c_void) {
     }
 }
 
-/// Gives the length of the mask, as the kernel does.
+/// Fills in a made-up CPU mask, and gives its length as `sched_getaffinity` does.
 fn make_up_cores(mask: &mut [u8]) -> usize {
     let cores = CORES[clock::environment() as usize % CORES.len()].to_le_bytes();
     mask.fill(0);

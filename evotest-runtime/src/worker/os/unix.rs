@@ -44,7 +44,7 @@ pub(super) fn prepare() {
     }
 }
 
-/// Leaves standard streams that are empty and go nowhere.
+/// Takes the request pipe, the reply pipe and the shared file off the standard streams, which then lead to `/dev/null`.
 pub(in crate::worker) fn take_streams() -> (File, File, *mut u8) {
     let copy = |stream: BorrowedFd<'_>| {
         File::from(stream.try_clone_to_owned().expect("the stream is open"))

@@ -9,20 +9,21 @@ use super::clock;
 use crate::basis::scramble;
 use crate::protocol::{Resource, Touch, OUT_OF_MEMORY_STATUS};
 
-/// Allocating and filling this much takes about as long as a probe.
+/// Allocating this many bytes is charged as one step, since filling them takes about as long as a probe.
 pub const BYTES_PER_STEP: u64 = 32;
 
 /// The largest allocation that a case may make. Filling a larger one would stall the search.
 const ALLOCATION_LIMIT: usize = 32 << 20;
 
-/// A case that walks a folder asks for many more, and none of those is worth trying.
+/// The most paths and variables that a report lists. A case that walks a folder asks for many, and none is worth
+/// trying.
 const TOUCH_LIMIT: usize = 24;
 
 extern "C" {
     fn _exit(status: c_int) -> !;
 }
 
-/// Those of `main`. Null on the portable path.
+/// The `argv` of the worker's `main`. Null if no C functions are replaced.
 pub(super) static ARGUMENTS: AtomicPtr<*const c_char> = AtomicPtr::new(std::ptr::null_mut());
 /// The CPU time of the worker's finished child processes.
 pub(super) static CHILD_MICROS: AtomicU64 = AtomicU64::new(0);
@@ -78,7 +79,7 @@ pub fn end_case() -> Usage {
     }
 }
 
-/// A signal handler may call this. A case in a temporary directory has its own of most things.
+/// Notes that the test case read `resource`, unless isolation gives it its own. A signal handler may call this.
 pub fn note_consulted(resource: Resource) {
     let is_own = match resource {
         Resource::Machine | Resource::Arguments => false,
@@ -90,7 +91,7 @@ pub fn note_consulted(resource: Resource) {
     }
 }
 
-/// The case has consulted something that no temporary directory holds.
+/// Notes that the test case read something that a temporary directory does not isolate.
 pub(super) fn note_outside(resource: Resource) {
     let statement = STATEMENT.load(Relaxed);
     if CONSULTED.load(Relaxed) == 0 {
@@ -124,7 +125,7 @@ pub fn note_touch(touch: Touch) {
     }
 }
 
-/// The case reads a variable, or sets it.
+/// Notes that an isolated test case reads or sets the environment variable `name`.
 ///
 /// # Safety
 /// `name` must be the address of a terminated text.
@@ -136,7 +137,7 @@ pub unsafe fn note_variable(name: usize, touch: fn(String) -> Touch) {
     }
 }
 
-/// Ends the process if `bytes` is too many. An allocator must not unwind.
+/// Counts an allocation, and ends the process if it is too large. An allocator must not unwind.
 #[inline]
 pub fn note_allocation(bytes: usize) {
     if bytes > ALLOCATION_LIMIT && IN_CASE.load(Relaxed) {
@@ -152,7 +153,7 @@ pub fn exit(status: c_int) -> ! {
     unsafe { _exit(status) }
 }
 
-/// What `action` allocates costs no fuel.
+/// Runs `action` without charging its allocations to the test case as steps.
 pub fn free_of_charge<T>(action: impl FnOnce() -> T) -> T {
     let before = ALLOCATED.load(Relaxed);
     let result = action();
@@ -160,8 +161,8 @@ pub fn free_of_charge<T>(action: impl FnOnce() -> T) -> T {
     result
 }
 
-/// Std takes the keys of its hash tables from here, and so their order. The bytes differ from one worker to the next,
-/// but not from one run to the next.
+/// Replaces the system's random bytes, from which std also takes the order of its hash tables. The bytes differ from
+/// one worker to the next, but not from one run of the subcommand to the next.
 ///
 /// # Safety
 /// There must be room for `length` bytes at `start`.

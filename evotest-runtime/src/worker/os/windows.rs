@@ -34,13 +34,14 @@ extern "system" {
     fn SetStdHandle(which: u32, handle: RawHandle) -> i32;
 }
 
-/// A failed allocation would abort, and so look like a crash.
+/// Makes a failed allocation exit as out of memory. It would otherwise abort, and so look like a crash.
 pub(super) fn prepare() {
     #[cfg(evotest_probes)]
     std::alloc::set_alloc_error_hook(|_| super::usage::exit(crate::protocol::OUT_OF_MEMORY_STATUS));
 }
 
-/// Leaves no standard streams, which std takes for ones that are empty and go nowhere.
+/// Takes the request pipe, the reply pipe and the shared file off the standard streams. The process then has none,
+/// which std takes for streams that are empty and go nowhere.
 pub(in crate::worker) fn take_streams() -> (File, File, *mut u8) {
     let copy = |stream: BorrowedHandle<'_>| {
         File::from(stream.try_clone_to_owned().expect("the stream is open"))
@@ -61,7 +62,7 @@ pub(in crate::worker) fn take_streams() -> (File, File, *mut u8) {
     (input, output, shared)
 }
 
-/// Wall time stands in for it, as in the watchdog.
+/// On Windows, wall time is used in place of CPU time, as in the watchdog.
 pub(in crate::worker) fn cpu_time() -> Duration {
     static START: LazyLock<Instant> = LazyLock::new(Instant::now);
     START.elapsed()

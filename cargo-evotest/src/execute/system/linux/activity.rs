@@ -13,7 +13,7 @@ const STATE_FIELD: usize = 0;
 const USER_TIME_FIELD: usize = 11;
 const SYSTEM_TIME_FIELD: usize = 12;
 
-/// `None` if `/proc` is not mounted.
+/// Reads a process's CPU time and state. `None` if `/proc` is not mounted.
 pub fn of(process: u32) -> Option<Activity> {
     let stat = fs::read_to_string(format!("/proc/{process}/stat")).ok()?;
     let mut activity = parse(&stat)?;
@@ -30,21 +30,21 @@ pub fn of(process: u32) -> Option<Activity> {
     Some(activity)
 }
 
-/// Whether its only thread waits, with no time limit, on a futex that no other process has.
+/// Whether the process has one thread, which waits with no time limit on a futex that no other process has.
 pub fn is_deadlocked(process: u32) -> bool {
     let read =
         |name: &str| fs::read_to_string(format!("/proc/{process}/{name}")).unwrap_or_default();
     if !is_endless_wait(&read("syscall")) {
         return false;
     }
-    // The status counts the times that it has run. If that stays the same, no other thread has come or gone.
+    // The status counts context switches. If it stays the same, no other thread has come or gone meanwhile.
     let status = read("status");
     status.contains("\nThreads:\t1\n")
         && is_endless_wait(&read("syscall"))
         && read("status") == status
 }
 
-/// The line has the number of a system call, and then its arguments.
+/// Whether a line of `/proc/PID/syscall`, a call's number and arguments, is a private futex wait with no time limit.
 fn is_endless_wait(line: &str) -> bool {
     let [number, _, operation, _, "0x0", ..] = line.split(' ').collect::<Vec<&str>>()[..] else {
         return false;

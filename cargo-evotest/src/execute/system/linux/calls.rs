@@ -5,7 +5,7 @@
 use evotest_runtime::protocol::{CallAccess, FileCall, Place, Resource};
 use libc::*;
 
-/// These tell a case nothing that differs between machines, unless it has opened a file.
+/// The calls that tell a test case nothing that differs between machines, unless it has opened a file.
 #[rustfmt::skip]
 pub const NEUTRAL: &[c_long] = &[
     SYS_brk, SYS_mmap, SYS_munmap, SYS_mremap, SYS_mprotect, SYS_madvise, SYS_membarrier,
@@ -21,7 +21,7 @@ pub const NEUTRAL: &[c_long] = &[
     #[cfg(target_arch = "x86_64")] SYS_dup2,
 ];
 
-/// A case that makes one of these has consulted the resource. None takes a sixth argument. The sandbox allows some only
+/// The calls by which a test case consults each resource. None takes a sixth argument. The sandbox allows some only
 /// with certain arguments.
 #[rustfmt::skip]
 const CONSULTING: &[(Resource, &[c_long])] = &[
@@ -44,7 +44,7 @@ const CONSULTING: &[(Resource, &[c_long])] = &[
         #[cfg(target_arch = "x86_64")] SYS_getpgrp,
     ]),
     (Resource::Cores, &[SYS_sched_getaffinity, SYS_getcpu]),
-    // The clock is here since these calls go round the one that a worker makes up.
+    // The clock's calls are here since a direct system call bypasses the worker's simulated clock.
     (Resource::Machine, &[
         SYS_statfs, SYS_getxattr, SYS_lgetxattr, SYS_listxattr, SYS_llistxattr,
         SYS_uname, SYS_sysinfo, SYS_prlimit64, SYS_getrusage, SYS_times, SYS_getpriority,
@@ -65,7 +65,7 @@ pub fn consulting() -> impl Iterator<Item = (c_long, Resource)> {
 pub const WRITING_FLAGS: [c_int; 4] = [O_WRONLY, O_RDWR, O_CREAT, O_TRUNC];
 pub const WRITING: u32 = (O_WRONLY | O_RDWR | O_CREAT | O_TRUNC) as u32;
 
-/// On Arm, `libc` has no name for these.
+/// On Arm, `libc` has no constants for these two calls.
 const SENDFILE: c_long = if cfg!(target_arch = "x86_64") { 40 } else { 71 };
 const RENAMEAT: c_long = if cfg!(target_arch = "x86_64") {
     264
@@ -73,14 +73,14 @@ const RENAMEAT: c_long = if cfg!(target_arch = "x86_64") {
     38
 };
 
-/// These change only what is open for writing.
+/// The calls that change only a file that is already open for writing.
 #[rustfmt::skip]
 pub const ON_OPEN_FILES: &[c_long] = &[
     SYS_pwrite64, SYS_ftruncate, SYS_fsync, SYS_fdatasync, SYS_copy_file_range, SYS_splice,
     SENDFILE,
 ];
 
-/// By these a worker starts a child, and gives it streams and a mask for the modes of files.
+/// The calls by which a worker forks a child, and gives it streams and a mask for the modes of files.
 pub const OF_WORKERS: &[c_long] = &[
     SYS_clone,
     SYS_wait4,
@@ -90,7 +90,7 @@ pub const OF_WORKERS: &[c_long] = &[
     SYS_umask,
 ];
 
-/// By these std starts a program, and collects its output.
+/// The calls by which std starts a program and collects its output.
 #[rustfmt::skip]
 pub const OF_PARENTS: &[c_long] = &[
     SYS_clone, SYS_execve, SYS_wait4, SYS_waitid, SYS_pipe2, SYS_read, SYS_readv, SYS_recvfrom, SYS_fcntl,
@@ -118,7 +118,7 @@ const OPEN_FILE: Place = Place {
     path: None,
 };
 
-/// None makes a link, so a path that stays in a temporary directory by its text does so in fact.
+/// The calls on files. None makes a link, so a path that stays in a temporary directory by its text does so in fact.
 #[rustfmt::skip]
 const ON_FILES: &[(c_long, CallAccess, &[Place])] = &[
     (SYS_openat, CallAccess::Open(2, WRITING), &[at(0)]),

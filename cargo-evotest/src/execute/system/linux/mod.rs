@@ -58,7 +58,7 @@ impl Platform for Linux {
 }
 
 impl Launcher for Linux {
-    /// The program also dies with the thread that started it.
+    /// Sets the limits, and makes the program die with the thread that started it.
     fn limit(&self) {
         unix::limit();
         _ = set_parent_process_death_signal(Some(Signal::KILL));
@@ -100,7 +100,7 @@ impl Launcher for Linux {
     }
 }
 
-/// The one program that this process is to become. The sandbox knows it by this address.
+/// The path of the one program that this process is to become, at a fixed address. seccomp can compare only addresses.
 fn pinned(program: &Path) -> Result<*const c_char> {
     static PROGRAM: OnceLock<CString> = OnceLock::new();
     let program = CString::new(program.as_os_str().as_bytes())?;

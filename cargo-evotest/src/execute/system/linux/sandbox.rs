@@ -31,13 +31,13 @@ type Rules = BTreeMap<c_long, Vec<SeccompRule>>;
 /// The limit on the size of a file in a temporary directory.
 const FILE_BYTES: u64 = 4 << 20;
 
-/// `program` is the one pointer that `execve` takes, which is gone once it has succeeded.
+/// Enters the sandbox. `execve` is allowed only with the pointer `program`, which is gone once that has succeeded.
 pub fn enter(program: *const c_char) -> Result<()> {
     allow_only(allowed_calls(program)?, None)
 }
 
-/// The same for a worker. A call that may change a file is trapped, and its handler sees that it stays in `temp_dir`.
-/// Until there is a handler, the trap kills.
+/// Enters the sandbox as a worker. A call that may change a file is trapped, and its handler checks that it stays in
+/// `temp_dir`. Until there is a handler, the trap kills.
 pub fn enter_as_worker(program: *const c_char, temp_dir: &Path) -> Result<()> {
     let mut allowed = allowed_calls(program)?;
     let mut trapped = changing_calls(&[is_unmarked()?])?;
@@ -56,8 +56,8 @@ pub fn enter_as_worker(program: *const c_char, temp_dir: &Path) -> Result<()> {
     allow_only(allowed, Some(temp_dir))
 }
 
-/// The same for a thread that starts tests, which start programs. Each call that may change a file or start a program
-/// waits for an answer on the descriptor that is given.
+/// Enters the sandbox on a thread that starts tests, which start programs. Each call that may change a file or start a
+/// program waits for the supervisor's answer on the returned descriptor.
 pub fn enter_as_parent(temp_dir: &Path) -> Result<OwnedFd> {
     let mut watched = changing_calls(&[])?;
     watched.insert(libc::SYS_execve, Vec::new());
@@ -69,7 +69,7 @@ pub fn enter_as_parent(temp_dir: &Path) -> Result<OwnedFd> {
     let dies_with_parent = SeccompCondition::new(0, Dword, Eq, libc::PR_SET_PDEATHSIG as u64)?;
     add_rule(&mut allowed, libc::SYS_prctl, vec![dies_with_parent])?;
 
-    // The compiler of filters does not know this action.
+    // seccompiler has no action that notifies a supervisor, so `Trace` is compiled and then replaced.
     let mut filter = compile(watched, SeccompAction::Allow, SeccompAction::Trace(0))?;
     let returns = (libc::BPF_RET | libc::BPF_K) as u16;
     for instruction in &mut filter {
@@ -93,7 +93,7 @@ pub fn enter_as_parent(temp_dir: &Path) -> Result<OwnedFd> {
 }
 
 fn allow_only(allowed: Rules, temp_dir: Option<&Path>) -> Result<()> {
-    // Containers often lack it, and seccomp alone lets no change through.
+    // Containers often lack Landlock, and seccomp alone lets no change through.
     _ = forbid_writing(temp_dir);
     // A filter cannot read the flags of `clone3`. On this error, libc falls back to `clone`.
     let unknown = SeccompAction::Errno(libc::ENOSYS as u32);
@@ -199,7 +199,7 @@ fn allowed_calls(program: *const c_char) -> Result<Rules> {
     Ok(rules)
 }
 
-/// What a worker needs to see the calls that consult the world, and those that draw random bytes.
+/// What a worker needs to trap the calls that consult a resource, and those that draw random bytes.
 pub fn traps() -> Result<Traps> {
     let rule = SeccompRule::new(vec![is_unmarked()?])?;
     let trapped = calls::consulting().map(|(call, _)| call);

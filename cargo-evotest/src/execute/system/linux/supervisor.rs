@@ -1,7 +1,7 @@
 //! Runs tests that make temporary directories and start programs, and ends them if they change anything else.
 //!
-//! The kernel asks this process about each such call before it is made. That is no defence against code which changes
-//! the path from another thread meanwhile, and Landlock is.
+//! The kernel asks this process about each such call before it is made. Code could still change the path from another
+//! thread meanwhile; Landlock guards against that.
 
 use std::convert::Infallible;
 use std::ffi::{CStr, OsStr, OsString};
@@ -23,11 +23,11 @@ use super::{calls, sandbox};
 use crate::execute::system::platform::Allowance;
 use crate::execute::system::unix;
 
-/// A program that a test has started outlives a test that is killed, but not for long.
+/// The CPU limit of each process, so that a program does not long outlive the killed test that started it.
 const CPU_SECONDS: u64 = 120;
 const PATH_BYTES: usize = 4096;
 
-/// Exits when the tests do, or with an error as soon as one tries what it may not.
+/// Runs the tests, and exits when they do. Returns an error as soon as one tries what it may not.
 pub fn supervise(
     allowance: &Allowance,
     program: &Path,
@@ -40,7 +40,7 @@ pub fn supervise(
     let temp_dir = allowance.temp_dir.clone();
     // The sandbox holds only for the thread that enters it, and for what that starts.
     std::thread::spawn(move || {
-        // Only now, since our own allocator has reserved so much that no thread could start under these.
+        // The limits are set only now: our allocator has reserved so much that no thread could start under them.
         unix::limit();
         unix::lower_limit(Resource::Cpu, CPU_SECONDS);
         let entered = sandbox::enter_as_parent(&temp_dir);
@@ -107,7 +107,7 @@ fn is_allowed(request: &libc::seccomp_notif, allowance: &Allowance, tests: &Path
     Ok(true)
 }
 
-/// Whether it is in one of the folders that tests make. What is beside those would be in the user's temporary folder.
+/// Whether `path` is in a directory that a test has made. Any other path would be in the user's temporary folder.
 fn is_in_temp_dir(path: &Path, temp_dir: &Path) -> bool {
     let is_plain = |part: Component<'_>| part != Component::ParentDir;
     path.strip_prefix(temp_dir).is_ok_and(|rest| {
