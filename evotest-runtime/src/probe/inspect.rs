@@ -119,11 +119,11 @@ impl Element for u8 {
 }
 
 /// Reads a value such as an `Option` or a `Result` as true or false. For `?`, true means that the function goes on.
-pub trait Verdict {
+pub trait AsCondition {
     fn verdict(&self) -> Option<bool>;
 }
 
-impl<T: ?Sized> Verdict for T {
+impl<T: ?Sized> AsCondition for T {
     #[inline]
     default fn verdict(&self) -> Option<bool> {
         None
@@ -132,7 +132,7 @@ impl<T: ?Sized> Verdict for T {
 
 macro_rules! verdict {
     ($([$($generics:tt)*] $type:ty: |$value:ident| $holds:expr;)*) => {$(
-        impl<$($generics)*> Verdict for $type {
+        impl<$($generics)*> AsCondition for $type {
             #[inline]
             fn verdict(&self) -> Option<bool> {
                 let $value = self;

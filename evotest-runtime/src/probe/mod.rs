@@ -17,7 +17,7 @@ use crate::record::{
     SEEKS_FAULTS,
 };
 pub use diagram::{address, conform, foretell, is_near, is_same};
-use inspect::{Inspect, Verdict};
+use inspect::{AsCondition, Inspect};
 use panic_site::Measured;
 use skew::Skew;
 
