@@ -51,7 +51,7 @@ impl Author<'_> {
     ) -> Result<Added> {
         let mut numbers: BTreeMap<Destination, Vec<usize>> = BTreeMap::new();
         for (number, test) in tests.iter().enumerate() {
-            let destination = self.layout.destination(self.planner.catalog, test)?;
+            let destination = self.destination(test)?;
             numbers.entry(destination).or_default().push(number);
         }
         let is_new = |it: &&Destination| stored.iter().all(|file| file.destination != **it);
@@ -87,12 +87,8 @@ impl Author<'_> {
             for (&number, candidate) in &revision.additions.candidates {
                 added.statuses[number] = candidate.status.clone();
             }
-            for (name, cases) in revision
-                .additions
-                .groups
-                .iter()
-                .flat_map(|it| it.functions())
-            {
+            let groups = revision.additions.groups.iter();
+            for (name, cases) in groups.flat_map(|it| it.functions()) {
                 let name = revision.stored.full_name(&name);
                 added
                     .names
@@ -140,12 +136,7 @@ impl Author<'_> {
         let pruned = file.pruned_stamps();
         let is_migrated_and_pruned =
             !pruned.is_empty() && pruned.contains(&self.layout.stamp(None));
-        let present: BTreeSet<u32> = file
-            .outline
-            .tests
-            .iter()
-            .flat_map(|it| it.fingerprints())
-            .collect();
+        let present = file.outline.fingerprints();
         // A fingerprint ignores literal suffixes, which may choose between impls, so the calls are compared too.
         let mut added = BTreeSet::new();
         let mut wanted = Vec::new();
@@ -185,7 +176,7 @@ impl Author<'_> {
     ) -> Result<BTreeSet<usize>> {
         let mut planned = Vec::new();
         for test in tests {
-            let destination = self.layout.destination(self.planner.catalog, test)?;
+            let destination = self.destination(test)?;
             planned.push((destination, self.planner.case(test, Style::Plain)));
         }
         let placed = planned
@@ -237,6 +228,10 @@ impl Author<'_> {
             revised.removed += removed;
         }
         Ok(revised)
+    }
+
+    pub(super) fn destination(&self, test: &Test) -> Result<Destination> {
+        self.layout.destination(self.planner.catalog, test)
     }
 
     pub(super) fn rustfmt(&self) -> Rustfmt<'_> {

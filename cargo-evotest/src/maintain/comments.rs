@@ -5,7 +5,9 @@ use regex_lite::Regex;
 use super::format;
 use crate::util::regex::regex;
 
-/// Matches a literal of text or a character, or else a comment, which is its group.
+/// Matches a string or character literal, or else a comment, which it captures.
+///
+/// Tokens cannot do this job: they drop comments, and callers pass fragments with unbalanced brackets.
 fn pattern() -> &'static Regex {
     regex!(concat!(
         r####"(?s)\b[bc]?r(?:"[^"]*"|#".*?"#|##".*?"##)|"(?:\\.|[^"\\])*""####,

@@ -41,11 +41,6 @@ pub struct DeclaredInput {
     pub ty: String,
 }
 
-pub fn words(text: &str) -> impl Iterator<Item = &str> {
-    let parts = text.split(|it: char| !it.is_alphanumeric() && it != '_');
-    parts.filter(|it| !it.is_empty())
-}
-
 impl Declaration {
     pub fn bare(kind: DeclarationKind, path: String) -> Self {
         Self {
@@ -64,6 +59,11 @@ impl Declaration {
     /// The path of the module or type that contains the item.
     pub fn parent(&self) -> &str {
         self.path.rsplit_once("::").map_or("", |(parent, _)| parent)
+    }
+
+    /// The return type of a function or the type of a constant. Other items have none.
+    pub fn result(&self) -> Option<String> {
+        (self.kind == DeclarationKind::Function).then(|| self.output.clone())
     }
 
     pub fn has_receiver(&self) -> bool {

@@ -3,11 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use super::declaration::{Declaration, DeclarationKind, DeclaredInput, words};
+use super::declaration::{Declaration, DeclarationKind, DeclaredInput};
 use super::notes::Notes;
 use super::{comments, lock_file};
 use crate::build::instrumented::InstrumentedCopy;
 use crate::project::api::{Api, FieldStyle, Function, FunctionId, Home, Ty, Variant};
+use crate::util::identifier::words;
 use crate::util::regex::regex;
 use crate::write::layout::{Destination, Layout};
 
@@ -31,13 +32,12 @@ impl<'a> Declared<'a> {
     }
 
     fn new(kind: DeclarationKind, path: String, inputs: Vec<(&str, &'a Ty)>) -> Self {
+        let declared = |&(name, ty): &(&str, &Ty)| DeclaredInput {
+            name: name.to_owned(),
+            ty: ty.to_string(),
+        };
         let mut declaration = Declaration::bare(kind, path);
-        declaration
-            .inputs
-            .extend(inputs.iter().map(|(name, ty)| DeclaredInput {
-                name: (*name).to_owned(),
-                ty: ty.to_string(),
-            }));
+        declaration.inputs = inputs.iter().map(declared).collect();
         Self {
             declaration,
             function: None,
@@ -109,7 +109,7 @@ fn shape(instrumented: &InstrumentedCopy, function: &Function) -> Option<u32> {
     let text: String = own.map(|(_, line)| format!("{line}\n")).collect();
     let (_, body) = text.split_once('{')?;
     let shape = regex!(r"//.*|\b[A-Za-z_]\w*|[\s,{}]").replace_all(body, "");
-    Some(lock_file::stamp(&shape, std::iter::empty()))
+    Some(lock_file::hash(&shape))
 }
 
 impl<'a> Declarations<'a> {

@@ -86,7 +86,7 @@ fn entry(line: &str) -> Option<(&str, LockEntry)> {
     let (file, rest) = line.strip_prefix(ENTRY)?.rsplit_once(": ")?;
     let mut words = rest.split_whitespace();
     let test = words.next()?.to_owned();
-    let mut hashes = words.filter_map(|word| u32::from_str_radix(word, 16).ok());
+    let mut hashes = read_hashes(words);
     let entry = LockEntry {
         test,
         stamp: hashes.next()?,
@@ -120,8 +120,7 @@ fn text(pages: Pages) -> String {
         page.entries.retain(|it| !it.fingerprints.is_empty());
         page.entries.sort_by(|a, b| a.test.cmp(&b.test));
         for entry in &page.entries {
-            let hashes = std::iter::once(&entry.stamp).chain(&entry.fingerprints);
-            let hashes: String = hashes.map(|hash| format!(" {hash:08x}")).collect();
+            let hashes = print_hashes([&entry.stamp].into_iter().chain(&entry.fingerprints));
             entries += &format!("{ENTRY}{file}: {}{hashes}\n", entry.test);
         }
         for note in page.notes.iter().filter(|_| !page.entries.is_empty()) {
@@ -143,11 +142,23 @@ fn add(hash: u32, text: &str) -> u32 {
     })
 }
 
+pub fn hash(text: &str) -> u32 {
+    add(HASH_START, text)
+}
+
+/// Prints hashes in hexadecimal, with a space before each.
+pub fn print_hashes<'a>(hashes: impl IntoIterator<Item = &'a u32>) -> String {
+    hashes.into_iter().map(|it| format!(" {it:08x}")).collect()
+}
+
+/// Reads the hexadecimal hashes among some words.
+pub fn read_hashes<'a>(words: impl Iterator<Item = &'a str>) -> impl Iterator<Item = u32> {
+    words.filter_map(|word| u32::from_str_radix(word, 16).ok())
+}
+
 /// Hashes a name and some source texts, ignoring line endings.
-pub fn stamp<'a>(name: &str, sources: impl Iterator<Item = &'a str>) -> u32 {
-    sources
-        .flat_map(str::lines)
-        .fold(add(HASH_START, name), add)
+fn stamp<'a>(name: &str, sources: impl Iterator<Item = &'a str>) -> u32 {
+    sources.flat_map(str::lines).fold(hash(name), add)
 }
 
 /// The fingerprint of a case. It does not depend on formatting, or on whether the case stands alone or in a table.

@@ -18,6 +18,7 @@ mod relocate;
 mod repair;
 mod splice;
 mod subject;
+mod type_text;
 mod unsafe_tests;
 mod update;
 

@@ -6,6 +6,7 @@ use anyhow::{Context, Result};
 
 use super::format::{self, appended, like};
 use super::read::Outline;
+use crate::util::files::parse_toml;
 use crate::util::identifier::identifier;
 use crate::write::layout::{Destination, Layout, PRIVATE_MODULE, TARGET};
 use crate::write::tree::Changes;
@@ -198,7 +199,7 @@ fn with_module(text: &str, name: &str) -> String {
 
 /// Whether cargo finds our integration test, by auto-discovery or by a `[[test]]` entry in the manifest.
 fn finds_target(manifest: &str, edition: &str) -> Result<bool> {
-    let table: toml::Table = manifest.trim_start_matches('\u{feff}').parse()?;
+    let table = parse_toml(manifest)?;
     let tests = table.get("test").and_then(toml::Value::as_array);
     let tests = tests.map_or(&[][..], Vec::as_slice);
     let autotests = table

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::declaration::Declaration;
-use super::lock_file;
+use super::lock_file::{hash, print_hashes, read_hashes};
 
 const OTHERS: &str = "others";
 const ATTRIBUTES: &str = "attributes";
@@ -18,10 +18,6 @@ pub struct Notes {
     pub attributes: BTreeSet<u32>,
 }
 
-fn hash(path: &str) -> u32 {
-    lock_file::stamp(path, std::iter::empty())
-}
-
 impl Notes {
     pub fn new<'a>(declarations: Vec<Declaration>, others: impl Iterator<Item = &'a str>) -> Self {
         Self {
@@ -34,9 +30,7 @@ impl Notes {
     pub fn read(lines: &[String]) -> Self {
         let hashes = |label: &str| {
             let own = lines.iter().filter_map(|line| line.strip_prefix(label));
-            let words = own.flat_map(str::split_whitespace);
-            let hashes = words.filter_map(|word| u32::from_str_radix(word, 16).ok());
-            hashes.collect()
+            read_hashes(own.flat_map(str::split_whitespace)).collect()
         };
         let declarations = lines.iter().filter_map(|line| Declaration::parse(line));
         Self {
@@ -49,9 +43,8 @@ impl Notes {
     pub fn lines(&self) -> Vec<String> {
         let mut lines = Vec::from_iter(self.declarations.iter().map(Declaration::to_string));
         for (label, hashes) in [(OTHERS, &self.others), (ATTRIBUTES, &self.attributes)] {
-            let words: String = hashes.iter().map(|hash| format!(" {hash:08x}")).collect();
-            if !self.is_blank() && !words.is_empty() {
-                lines.push(format!("{label}{words}"));
+            if !self.is_blank() && !hashes.is_empty() {
+                lines.push(format!("{label}{}", print_hashes(hashes)));
             }
         }
         lines

@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::read::{self, Outline};
 use crate::model::catalog::Catalog;
 use crate::model::test_case::TestCase;
-use crate::model::test_case::environment::{self, Given};
+use crate::model::test_case::environment::Given;
 use crate::refine::{Purpose, Test};
 use crate::write::plan::{Action, Expectation, Gate, Planner, Section, Style};
 use crate::write::print::namespace::Namespace;
@@ -78,7 +78,7 @@ fn shell_line(catalog: &Catalog, name: &str, case: &TestCase) -> String {
         )
     };
     let (mut setup, mut input, mut words) = (String::new(), String::new(), Vec::new());
-    for (entry, text) in case.temp_dir().into_iter().flat_map(environment::entries) {
+    for (entry, text) in case.temp_dir_entries() {
         match entry {
             Given::File(path) => {
                 if let Some(end) = path.iter().rposition(|it| *it == b'/') {

@@ -46,8 +46,8 @@ impl Author<'_> {
     fn likely_destinations(&self) -> BTreeSet<Destination> {
         let mut destinations = BTreeSet::new();
         for (function, choice) in self.layout.api.functions.iter().zip(self.planner.choices) {
-            let is_program = self.layout.unit.executable.is_some() && function.is_main();
-            let home = if is_program {
+            let is_binary = self.layout.unit.executable.is_some() && function.is_main();
+            let home = if is_binary {
                 &Home::Public
             } else {
                 &choice.home

@@ -4,10 +4,13 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use proc_macro2::TokenTree;
 
 use super::format::{self, like};
 use super::{lock_file, module_declaration};
 use crate::build::instrumented::InstrumentedCopy;
+use crate::project::source::tokens::{Cursor, inside, is_punct, is_word, string, walk};
+use crate::project::source::{normalize, tokenize};
 use crate::util::regex::regex;
 use crate::write::layout::{Destination, Layout, PRIVATE_MODULE, TARGET};
 use crate::write::tree::Changes;
@@ -22,20 +25,40 @@ struct ModuleDeclaration {
 }
 
 fn declarations(source: &str) -> Vec<ModuleDeclaration> {
-    let pattern = regex!(concat!(
-        r#"#\[path = "evotest[/\\]+([^"]+)"\]\s*mod evotest_tests;|"#,
-        r#"mod evotest_tests \{\s*include!\("evotest[/\\]+([^"]+)"\);\s*\}"#
-    ));
-    let declaration = |found: regex_lite::Captures<'_>| {
-        Some(ModuleDeclaration {
-            bytes: found.get(0)?.range(),
-            name: found.get(1).or(found.get(2))?.as_str().to_owned(),
-        })
+    let offset = source.len() - normalize(source).len();
+    let mut found = Vec::new();
+    walk(tokenize(source), &mut |at| {
+        found.extend(declaration_at(at, offset))
+    });
+    found
+}
+
+/// Reads a declaration around the module name at the cursor. `offset` is where the tokens start in their file.
+fn declaration_at(name: Cursor<'_>, offset: usize) -> Option<ModuleDeclaration> {
+    if !is_word(name.before(1), &["mod"]) || !is_word(Some(name.token), &[PRIVATE_MODULE]) {
+        return None;
+    }
+    let last = name.after(1)?;
+    let (first, path) = match (name.before(2), last) {
+        (_, TokenTree::Group(body)) => match &inside(body)[..] {
+            [include, _, TokenTree::Group(file), _] if is_word(Some(include), &["include"]) => {
+                (name.before(1)?, string(inside(file).first()?)?)
+            }
+            _ => return None,
+        },
+        (Some(TokenTree::Group(attribute)), _) if is_punct(name.before(3), '#') => {
+            match &inside(attribute)[..] {
+                [key, _, file] if is_word(Some(key), &["path"]) => (name.before(3)?, string(file)?),
+                _ => return None,
+            }
+        }
+        _ => return None,
     };
-    pattern
-        .captures_iter(source)
-        .filter_map(declaration)
-        .collect()
+    let (folder, file) = path.split_once(['/', '\\'])?;
+    (folder == TARGET).then(|| ModuleDeclaration {
+        bytes: offset + first.span().byte_range().start..offset + last.span().byte_range().end,
+        name: file.trim_start_matches(['/', '\\']).to_owned(),
+    })
 }
 
 impl ModuleDeclaration {
@@ -93,7 +116,7 @@ impl Layout<'_> {
                 continue;
             };
             move_file(&old, &place, changes)?;
-            self.retie(&declaration, path, changes)?;
+            self.redeclare(&declaration, path, changes)?;
             notes.push(self.describe_move(&old, &place));
         }
         Ok(notes)
@@ -137,7 +160,7 @@ impl Layout<'_> {
         if changes.text(&named)?.is_some_and(|it| format::is_ours(&it)) {
             return Ok(Some(named));
         }
-        let mut namesakes = self.untied_files(changes)?;
+        let mut namesakes = self.undeclared_files(changes)?;
         namesakes.retain(|it| it.ends_with(&declaration.name));
         // Several `mod.rs` files may have moved, so the one that shares the most folder names with the source wins.
         let shared_folders = |file: &&PathBuf| {
@@ -150,7 +173,12 @@ impl Layout<'_> {
     }
 
     /// Rewrites a declaration to name the module's current test file, with `#[path]` or `include!` as needed.
-    fn retie(&self, old: &ModuleDeclaration, path: &[String], changes: &mut Changes) -> Result<()> {
+    fn redeclare(
+        &self,
+        old: &ModuleDeclaration,
+        path: &[String],
+        changes: &mut Changes,
+    ) -> Result<()> {
         let module = &self.api.modules[path];
         let text = &mut changes.of(&module.file)?.new;
         let Some(ModuleDeclaration { bytes, .. }) = declarations(text)
@@ -177,24 +205,25 @@ impl Layout<'_> {
 
     /// The files of unit tests that are named by any source file around the crate's root, compiled or not.
     pub fn declared_files(&self, changes: &Changes) -> Vec<PathBuf> {
-        let mut tied = Vec::new();
+        let mut declared = Vec::new();
         for source in self.instrumented.definitions.keys() {
             // A file that is not UTF-8 cannot be a module.
             let text = changes.text(source).ok().flatten().unwrap_or_default();
+            // Text is searched, not tokens, so that a commented-out declaration keeps its file from removal.
             let named = regex!(r#""evotest[/\\]+([^"]+)""#).captures_iter(&text);
-            tied.extend(named.map(|it| source.with_file_name(TARGET).join(&it[1])));
+            declared.extend(named.map(|it| source.with_file_name(TARGET).join(&it[1])));
         }
-        tied.retain(|it| is_private_file(it));
-        tied
+        declared.retain(|it| is_private_file(it));
+        declared
     }
 
     /// The generated files of unit tests that no source file names.
-    fn untied_files(&self, changes: &Changes) -> Result<Vec<PathBuf>> {
-        let tied = self.declared_files(changes);
+    fn undeclared_files(&self, changes: &Changes) -> Result<Vec<PathBuf>> {
+        let declared = self.declared_files(changes);
         let mut files = Vec::new();
         for file in self.instrumented.definitions.keys() {
             if is_private_file(file)
-                && !tied.contains(file)
+                && !declared.contains(file)
                 && changes.text(file)?.is_some_and(|it| format::is_ours(&it))
             {
                 files.push(file.clone());
@@ -209,7 +238,7 @@ impl Layout<'_> {
         dangling.retain(|it| matches!(changes.text(it), Ok(None)));
         let modules = self.api.modules.keys().cloned();
         let places = Vec::from_iter(modules.map(|it| self.file(&Destination::Private(it))));
-        let mut files = self.untied_files(changes)?;
+        let mut files = self.undeclared_files(changes)?;
         files.retain(|it| !places.contains(it));
         files.retain(|file| dangling.iter().all(|it| it.file_name() != file.file_name()));
         Ok(files)

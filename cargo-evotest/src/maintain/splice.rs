@@ -28,6 +28,12 @@ pub enum CaseEdit {
     Isolate(Option<Step>),
 }
 
+impl CaseEdit {
+    fn isolates(&self) -> bool {
+        matches!(self, Self::Isolate(_))
+    }
+}
+
 /// The rows and sections to add to a stored test function.
 #[derive(Default)]
 pub struct Extension {
@@ -152,10 +158,7 @@ impl FilePrinter<'_> {
             text.clone()
         };
         let mut whole = like(&model, &whole);
-        let isolates = draft
-            .edits
-            .values()
-            .any(|it| matches!(it, CaseEdit::Isolate(_)));
+        let isolates = draft.edits.values().any(CaseEdit::isolates);
         if isolates || draft.functions.iter().any(|it| it.gate.is_isolated) {
             whole = format::with_linux_tests(&whole);
         }
@@ -218,7 +221,7 @@ impl FilePrinter<'_> {
             return Ok(None);
         }
         if extension.is_none() && edits.iter().all(|it| matches!(it, Some(CaseEdit::Remove))) {
-            return Ok(Some((with_paragraph(text, &test.bytes), String::new())));
+            return Ok(Some(removal(text, &test.bytes)));
         }
         let enters = edits
             .iter()
@@ -238,10 +241,7 @@ impl FilePrinter<'_> {
         };
         let mut splices = edited(text, test, &edits, scope);
         splices.extend(self.isolated_tables(text, test, &edits, scope));
-        if edits
-            .iter()
-            .any(|it| matches!(it, Some(CaseEdit::Isolate(_))))
-        {
+        if edits.iter().flatten().any(|it| it.isolates()) {
             splices.extend(linux_gate(text, test));
         }
         if let Some(extension) = extension {
@@ -321,7 +321,7 @@ fn stale_helpers(draft: &FileDraft<'_>) -> Vec<Splice> {
     let helpers = draft.stored.outline.helpers.iter();
     let stale = helpers.filter(|it| draft.stale.contains(&it.name));
     stale
-        .map(|it| (with_paragraph(&draft.stored.text, &it.bytes), String::new()))
+        .map(|it| removal(&draft.stored.text, &it.bytes))
         .collect()
 }
 
@@ -371,13 +371,10 @@ fn edited(
     let is_replaced =
         |table: usize| is_emptied(table) || entrance_of_table(test, edits, table).is_some();
     let mut splices = Vec::new();
-    for (_, table) in test
-        .tables
-        .iter()
-        .enumerate()
-        .filter(|(it, _)| is_emptied(*it))
-    {
-        splices.push((with_paragraph(text, &table.bytes), String::new()));
+    for (number, table) in test.tables.iter().enumerate() {
+        if is_emptied(number) {
+            splices.push(removal(text, &table.bytes));
+        }
     }
     for (case, edit) in test.cases.iter().zip(edits) {
         match edit {
@@ -387,9 +384,7 @@ fn edited(
                 let steps = [std::slice::from_ref(enter), &case.steps].concat();
                 splices.extend(restated(text, case, &steps, scope));
             }
-            Some(CaseEdit::Remove) => {
-                splices.push((with_paragraph(text, &case.bytes), String::new()))
-            }
+            Some(CaseEdit::Remove) => splices.push(removal(text, &case.bytes)),
             Some(CaseEdit::Row(cells)) => {
                 splices.push(replacing(text, &case.bytes, &print::row(scope, cells)));
             }
@@ -422,6 +417,11 @@ fn restated(text: &str, case: &StoredCase, steps: &[Step], scope: &mut dyn Scope
     changed
         .map(|((_, new), bytes)| splice(bytes, new))
         .collect()
+}
+
+/// An edit that removes a byte range, with the lines that it leaves empty.
+fn removal(text: &str, bytes: &Range<usize>) -> Splice {
+    (with_paragraph(text, bytes), String::new())
 }
 
 /// An edit that replaces a byte range with `code`, keeping the range's comments in front of it.

@@ -7,10 +7,10 @@ use heck::ToSnakeCase;
 
 use super::author::Author;
 use super::comments;
-use super::declaration::words;
 use super::read::StoredFile;
 use crate::project::api::FunctionId;
 use crate::project::selection::{Part, Selection};
+use crate::util::identifier::words;
 
 impl Author<'_> {
     /// The tests of a file that are about a function which `--function` or `--skip` leaves out.
@@ -75,17 +75,11 @@ impl Author<'_> {
             let Some(owner) = &function.owner else {
                 return named.contains(&*function.name);
             };
-            let owner = owner
-                .peeled()
-                .name()
-                .rsplit("::")
-                .next()
-                .unwrap_or_default();
+            let owner = owner.peeled().short_name();
             // An operator or a conversion calls a trait's method without its name.
             named.contains(&*function.name) && types.contains(owner)
                 || function.of_trait.is_some() && named.contains(owner)
         };
-        let functions = FunctionId::enumerate(&self.planner.api.functions).map(|(id, _)| id);
-        functions.filter(is_named).collect()
+        self.planner.api.function_ids().filter(is_named).collect()
     }
 }

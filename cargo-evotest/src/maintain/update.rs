@@ -121,8 +121,8 @@ impl Author<'_> {
                 }
                 stops.extend(stop.map(|stop| (*id, stop)));
             }
-            let cases = (0..file.outline.tests.len()).flat_map(|test| file.case_ids(test));
-            let skipped = cases
+            let skipped = file
+                .all_case_ids()
                 .filter(|&id| file.recovered(id).is_none() && self.names_skipped(file, id.test));
             stops.extend(skipped.map(|id| (id, Stop::Skip)));
             replayed.push(Replayed {
@@ -171,15 +171,15 @@ impl Author<'_> {
         }
         let all = Vec::from_iter(files.iter().map(|it| &it.followed.file));
         let is_orphan = |it: &&Replayed| it.followed.file.is_orphan;
-        let (orphans, tied): (Vec<_>, Vec<_>) = files.iter().partition(is_orphan);
+        let (orphans, declared): (Vec<_>, Vec<_>) = files.iter().partition(is_orphan);
 
         let mut aftermath = Aftermath::default();
         let mut revisions = Vec::new();
-        for file in &tied {
+        for file in &declared {
             revisions.push(self.revision(file, &mut aftermath)?);
         }
         let mut revised = self.revise(&mut revisions, changes)?;
-        for (file, revision) in tied.iter().zip(&revisions) {
+        for (file, revision) in declared.iter().zip(&revisions) {
             aftermath.note_faults(file, |id| {
                 revision.confirms(id) || revision.is_displaced(id)
             });
@@ -193,7 +193,7 @@ impl Author<'_> {
                 .extend(self.uncovered(&file.followed, &tests, &all));
         }
         for orphan in orphans {
-            let tests = self.dissolve(orphan, &mut revised, &mut aftermath, changes)?;
+            let tests = self.remove_orphan(orphan, &mut revised, &mut aftermath, changes)?;
             aftermath
                 .uncovered
                 .extend(self.uncovered(&orphan.followed, &tests, &all));
@@ -236,10 +236,6 @@ impl Author<'_> {
         }
         revision.revive(&fixed);
         Ok(revision)
-    }
-
-    fn destination(&self, test: &Test) -> Result<Destination> {
-        self.layout.destination(self.planner.catalog, test)
     }
 
     /// Updates the `extern crate` line that the integration test has in the 2015 edition, after the crate was renamed.
@@ -289,7 +285,7 @@ impl Author<'_> {
     }
 
     /// Removes a test file whose module is gone, unless the user has edited it. Returns the tests that lose a case.
-    fn dissolve(
+    fn remove_orphan(
         &self,
         replayed: &Replayed,
         revised: &mut Revised,
@@ -313,7 +309,7 @@ impl Author<'_> {
         let tests = 0..file.outline.tests.len();
         if file.is_all_ours() {
             relocate::remove_file(&file.path, changes)?;
-            revised.removed += tests.clone().flat_map(|it| file.case_ids(it)).count();
+            revised.removed += file.all_case_ids().count();
         } else {
             revised.warnings.push(format!(
                 "{path} has lost its module, and is left alone since you have edited it"

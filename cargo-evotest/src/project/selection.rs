@@ -294,10 +294,8 @@ mod tests {
              pub const LIMIT: u8 = 1;",
         );
         let selection = Selection {
-            only: GlobSet::empty(),
             skip: globs("skipped"),
-            all: false,
-            private: false,
+            ..Selection::default()
         };
         let marks = vec![None; api.functions.len()];
         let choices = selection.choose(&api, "demo", marks, false, false);

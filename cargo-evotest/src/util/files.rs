@@ -63,6 +63,11 @@ pub fn read(path: &Path) -> Result<Option<String>> {
     }
 }
 
+/// Parses the text of a TOML file, which may start with a byte order mark.
+pub fn parse_toml(text: &str) -> Result<toml::Table> {
+    Ok(text.trim_start_matches('\u{feff}').parse()?)
+}
+
 /// Takes an exclusive lock, which lasts until `file` is closed.
 pub fn lock(file: &File, on_wait: impl FnOnce()) -> Result<()> {
     if FileExt::try_lock(file).is_err() {

@@ -1,4 +1,4 @@
-//! Spells a name that may be a keyword.
+//! Spells identifiers, and finds them in text.
 
 const KEYWORDS: &str = "abstract as async await become box break const continue do dyn else enum \
     extern false final fn for gen if impl in let loop macro match mod move mut override priv pub \
@@ -11,4 +11,15 @@ pub fn identifier(name: &str) -> String {
     } else {
         name.to_owned()
     }
+}
+
+/// Whether a character can be part of an identifier.
+pub fn is_word_character(character: char) -> bool {
+    character.is_alphanumeric() || character == '_'
+}
+
+/// The identifiers, keywords and numbers in a text.
+pub fn words(text: &str) -> impl Iterator<Item = &str> {
+    let parts = text.split(|it| !is_word_character(it));
+    parts.filter(|it| !it.is_empty())
 }

@@ -4,42 +4,14 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use syn::ext::IdentExt;
-use syn::{Ident, ItemUse, UseTree};
+use syn::{Ident, ItemUse};
 
 use super::rewrite::Rewriter;
 use crate::maintain::comments;
+use crate::maintain::read::use_tree::{GLOB, Leaf, leaves};
 use crate::model::syntax::Binding;
 use crate::util::identifier::identifier;
 use crate::write::print::namespace;
-
-const GLOB: &str = "*";
-
-/// One thing that is imported.
-struct Leaf<'a> {
-    path: Vec<&'a Ident>,
-    /// What follows `as`, or else the star of a glob.
-    alias: Option<String>,
-}
-
-fn leaves<'a>(tree: &'a UseTree, prefix: &[&'a Ident]) -> Vec<Leaf<'a>> {
-    let leaf = |last: Option<&'a Ident>, alias: Option<String>| {
-        let path = prefix.iter().copied().chain(last).collect();
-        vec![Leaf { path, alias }]
-    };
-    match tree {
-        UseTree::Path(it) => leaves(&it.tree, &[prefix, &[&it.ident]].concat()),
-        UseTree::Group(it) => it.items.iter().flat_map(|it| leaves(it, prefix)).collect(),
-        UseTree::Name(it) => leaf(Some(&it.ident), None),
-        UseTree::Rename(it) => leaf(Some(&it.ident), Some(it.rename.to_string())),
-        UseTree::Glob(_) => leaf(None, Some(GLOB.to_owned())),
-    }
-}
-
-impl Leaf<'_> {
-    fn written(&self) -> String {
-        Vec::from_iter(self.path.iter().map(|it| it.to_string())).join("::")
-    }
-}
 
 impl Rewriter<'_> {
     /// Records the names that a `use` item brings into scope.
@@ -55,7 +27,7 @@ impl Rewriter<'_> {
     }
 
     /// The path that replaces the import `written`, now that the crate's items may have moved.
-    pub(super) fn new_import(&self, written: &str) -> String {
+    fn new_import(&self, written: &str) -> String {
         let old = self.names.anchor.absolute(written);
         let pairs = &self.names.matching.pairs;
         // A module is taken to have moved with its items if none of them stayed behind.

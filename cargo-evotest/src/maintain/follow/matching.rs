@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::maintain::declaration::{Declaration, DeclarationKind, DeclaredInput};
-use crate::util::regex::regex;
+use crate::maintain::type_text;
 
 /// The similarity, from 0 to 1, at which a new name is taken for a rewording of an old one.
 const ALIKE_NAMES: f64 = 0.6;
@@ -140,15 +140,10 @@ impl Matching {
 
     /// Rewrites a type from the lock file with the current name of each type in it.
     pub fn respelled(&self, ty: &str) -> String {
-        let new_name = |found: &regex_lite::Captures<'_>| {
-            let mut types = self
-                .pairs
-                .values()
-                .filter(|it| it.old.kind == DeclarationKind::Type);
-            let pair = types.find(|it| it.old.name() == &found[0]);
-            pair.map_or(&found[0], |it| it.new.name()).to_owned()
-        };
-        regex!(r"\w+").replace_all(ty, new_name).into_owned()
+        type_text::renamed(ty, |name| {
+            let is_it = |it: &&Match| it.old.kind == DeclarationKind::Type && it.old.name() == name;
+            Some(self.pairs.values().find(is_it)?.new.name())
+        })
     }
 
     fn pair_likeliest(
@@ -161,7 +156,7 @@ impl Matching {
         for &old in gone {
             for &new in free {
                 let evidence = self.evidence(old, new, now);
-                if self.is_plain(old, new, evidence, now) {
+                if self.is_clear_match(old, new, evidence, now) {
                     options.push((evidence, old, new));
                 }
             }
@@ -215,7 +210,7 @@ impl Matching {
         !before.is_empty() && before.intersection(&after).count() * 2 >= before.len()
     }
 
-    fn is_plain(
+    fn is_clear_match(
         &self,
         old: &Declaration,
         new: &Declaration,

@@ -20,7 +20,7 @@ use std::path::Path;
 use anyhow::Result;
 use heck::ToSnakeCase;
 
-use super::declaration::{Declaration, DeclarationKind, words};
+use super::declaration::{Declaration, DeclarationKind};
 use super::format::like;
 use super::items::Declarations;
 use super::lock_file::LockEntry;
@@ -28,7 +28,9 @@ use super::read::{Outline, StoredFile, StoredSource, StoredTest};
 use super::splice::{Splice, spliced};
 use crate::model::catalog::Catalog;
 use crate::model::syntax::{Binding, Printer};
-use crate::util::regex::regex;
+use crate::project::source::tokens::{is_punct, is_word, walk};
+use crate::project::source::{attribute, tokenize};
+use crate::util::identifier::words;
 use crate::write::layout::Destination;
 use crate::write::print::namespace::{self, Namespace};
 use anchor::Anchor;
@@ -134,12 +136,8 @@ impl Follower<'_> {
             },
         };
         let mut anchor = new_anchor.clone();
-        if let Some(own) = file
-            .notes
-            .declarations
-            .iter()
-            .find(|it| it.kind == DeclarationKind::Module)
-        {
+        let mut declarations = file.notes.declarations.iter();
+        if let Some(own) = declarations.find(|it| it.kind == DeclarationKind::Module) {
             anchor.module = own.path.split("::").skip(1).map(str::to_owned).collect();
         }
         if let Some(root) = self.former_root(file) {
@@ -158,8 +156,13 @@ impl Follower<'_> {
 
     /// Detects a renamed crate: the old name is a root that the file imports from, and that is no crate or module now.
     fn former_root(&self, file: &StoredFile) -> Option<String> {
-        let starts = regex!(r"(?m)^\s*use ([a-z_]\w*)::").captures_iter(&file.text);
-        let starts: Vec<String> = starts.map(|it| it[1].to_owned()).collect();
+        let mut starts = Vec::new();
+        walk(tokenize(&file.text), &mut |at| {
+            if is_word(at.before(1), &["use"]) && is_punct(at.after(1), ':') {
+                starts.push(at.token.to_string());
+            }
+        });
+        starts.retain(|it| !it.starts_with(char::is_uppercase) && !it.starts_with("r#"));
         if !file.destination.is_public() || starts.contains(&file.root) {
             return None;
         }
@@ -179,11 +182,20 @@ impl Follower<'_> {
         format(&text)
     }
 
-    /// Whether a test's `cfg` names a feature in a way that may leave the test out of this build.
+    /// Whether a test's `cfg` names a cargo or CPU feature in a way that may leave the test out of this build.
     fn may_be_off(&self, test: &StoredTest) -> bool {
         let condition = test.condition.as_deref().unwrap_or_default();
-        let mut features = regex!(r#"(not\()?feature="([^"]*)""#).captures_iter(condition);
-        features.any(|it| self.features.contains(&it[2]) == it.get(1).is_some())
+        attribute::options(tokenize(condition))
+            .iter()
+            .any(|option| {
+                let is_negated = option.negations.last() == Some(&true);
+                match &option.value {
+                    Some(name) if option.name == "feature" => {
+                        self.features.contains(name) == is_negated
+                    }
+                    _ => option.name == "target_feature",
+                }
+            })
     }
 
     fn matching(&self, file: &StoredFile, anchor: &Anchor) -> Matching {

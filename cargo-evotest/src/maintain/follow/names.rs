@@ -8,7 +8,9 @@ use syn::{Expr, Pat};
 
 use super::anchor::Anchor;
 use super::matching::{Match, Matching};
-use crate::maintain::declaration::{Declaration, DeclarationKind, words};
+use crate::maintain::declaration::{Declaration, DeclarationKind};
+use crate::maintain::type_text::inner;
+use crate::util::identifier::words;
 
 /// The methods of std whose result has the methods of their receiver.
 const TRANSPARENT: [&str; 5] = ["as_mut", "as_ref", "borrow", "clone", "to_owned"];
@@ -31,11 +33,6 @@ pub type Named<'a> = (&'a Declaration, usize);
 pub fn segments(path: &syn::Path) -> Vec<String> {
     let all = path.segments.iter();
     all.map(|it| it.ident.unraw().to_string()).collect()
-}
-
-/// The text after a type's first opening bracket: `u8, Error>` for `Result<u8, Error>`. Only its first name is used.
-fn inner(ty: &str) -> Option<String> {
-    Some(ty.split_once(['<', '['])?.1.to_owned())
 }
 
 impl<'a> OldNames<'a> {
@@ -108,11 +105,8 @@ impl<'a> OldNames<'a> {
     }
 
     pub fn type_of(&self, value: &Expr) -> Option<String> {
-        if let Some(callee) = self
-            .callee(value)
-            .filter(|it| it.kind == DeclarationKind::Function)
-        {
-            return Some(callee.output.clone());
+        if let Some(output) = self.callee(value).and_then(Declaration::result) {
+            return Some(output);
         }
         match value {
             Expr::Path(it) => {
@@ -141,11 +135,8 @@ impl<'a> OldNames<'a> {
 
     /// The type of a constant, of a variant, or of the result of a std trait's constructor such as `Type::default`.
     fn type_of_path(&self, path: &syn::Path) -> Option<String> {
-        if let Some(constant) = self
-            .item(path)
-            .filter(|it| it.kind == DeclarationKind::Function)
-        {
-            return Some(constant.output.clone());
+        if let Some(output) = self.item(path).and_then(Declaration::result) {
+            return Some(output);
         }
         let (owner, _) = *self.items(path).first()?;
         Some(match segments(path).last()?.as_str() {

@@ -21,6 +21,7 @@ use crate::maintain::comments;
 use crate::maintain::declaration::{Declaration, DeclarationKind};
 use crate::maintain::read::StoredSource;
 use crate::maintain::splice::{Splice, spliced};
+use crate::maintain::type_text::wraps;
 use crate::util::identifier::identifier;
 use crate::write::plan::ACTUAL;
 
@@ -51,14 +52,6 @@ pub struct Rewriter<'a> {
     pub effects: BTreeMap<usize, Effect>,
     /// The byte ranges of the values that are asserted or discarded whole, and so need no `unwrap`.
     pub asserted: Vec<Range<usize>>,
-}
-
-/// Whether the type `outer` is `Option<inner>` or `Result<inner, _>`.
-fn wraps(outer: &str, inner: &str) -> bool {
-    let content = ["Option<", "Result<"]
-        .iter()
-        .find_map(|it| outer.strip_prefix(it)?.strip_prefix(inner));
-    content.is_some_and(|rest| rest == ">" || rest.starts_with(", "))
 }
 
 /// Parses the arguments of `matches!`.

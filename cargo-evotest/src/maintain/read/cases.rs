@@ -10,7 +10,7 @@ use syn::spanned::Spanned;
 use syn::{Block, ExprArray, ExprForLoop, Pat, Stmt};
 
 use crate::build::lower::temp_dir;
-use crate::maintain::{comments, lock_file};
+use crate::maintain::lock_file;
 use crate::model::syntax::{Binding, Expr, Head, Imports, Parser};
 use crate::util::regex::regex;
 use crate::write::plan::{ACTUAL, Action, Assertion, Step, Table};
@@ -407,9 +407,5 @@ impl<'a> StoredSource<'a> {
     pub fn bytes(&self, node: &impl Spanned) -> Range<usize> {
         let range = node.span().byte_range();
         range.start + self.offset..range.end + self.offset
-    }
-
-    pub fn has_comment(&self, bytes: Range<usize>) -> bool {
-        comments::has_any(&self.text[bytes])
     }
 }

@@ -4,6 +4,7 @@ mod cases;
 mod outline;
 mod recover;
 mod skeleton;
+pub mod use_tree;
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -208,6 +209,10 @@ impl StoredFile {
         (0..self.outline.tests[test].cases.len()).map(move |case| CaseId { test, case })
     }
 
+    pub fn all_case_ids(&self) -> impl Iterator<Item = CaseId> {
+        (0..self.outline.tests.len()).flat_map(|test| self.case_ids(test))
+    }
+
     pub fn recovered(&self, id: CaseId) -> Option<&TestCase> {
         let found = self.cases.binary_search_by_key(&id, |(own, _)| *own).ok()?;
         Some(&self.cases[found].1.case)
@@ -244,8 +249,8 @@ impl StoredFile {
             }
             outside.push('\n');
         }
-        let mut cases = (0..tests.len()).flat_map(|it| self.case_ids(it));
-        cases.all(|it| self.is_removable(it)) && self.outline.has_only_our_items(&outside)
+        self.all_case_ids().all(|it| self.is_removable(it))
+            && self.outline.has_only_our_items(&outside)
     }
 
     /// Whether the file already has `case`. A fingerprint ignores literal suffixes, which may choose between impls, so
@@ -263,8 +268,9 @@ impl StoredFile {
             let is_called = |op: &OpId| test_case.statements.iter().any(|it| it.op == *op);
             case.signature.iter().all(is_called)
         };
-        let ids = (0..self.outline.tests.len()).flat_map(|it| self.case_ids(it));
-        let mut alike = ids.filter(|&it| self.case(it).fingerprint == fingerprint);
+        let mut alike = self
+            .all_case_ids()
+            .filter(|&it| self.case(it).fingerprint == fingerprint);
         alike.any(|it| !has_suffix || self.recovered(it).is_none_or(has_calls))
     }
 
@@ -301,7 +307,7 @@ impl StoredFile {
     pub fn pruned_stamps(&self) -> BTreeSet<u32> {
         let recorded = self.recorded();
         let tests = &self.outline.tests;
-        let present: BTreeSet<u32> = tests.iter().flat_map(StoredTest::fingerprints).collect();
+        let present = self.outline.fingerprints();
         let is_pruned = |entry: &&LockEntry| {
             let missing = entry.fingerprints.iter().filter(|it| !present.contains(it));
             let own = tests

@@ -6,12 +6,12 @@ use std::ops::{Range, RangeInclusive};
 use anyhow::Result;
 use quote::ToTokens;
 use syn::spanned::Spanned;
-use syn::{Attribute, Item, ItemFn, UseTree};
+use syn::{Attribute, Item, ItemFn};
 
-use super::cases;
-use super::cases::{StoredCase, StoredSource, StoredTable};
+use super::cases::{self, StoredCase, StoredSource, StoredTable};
+use super::use_tree::{GLOB, Leaf, leaves};
 use crate::build::lower::is_our_helper;
-use crate::maintain::{comments, lock_file};
+use crate::maintain::{comments, format, lock_file};
 use crate::model::syntax::Binding;
 
 /// The attributes that we write.
@@ -73,7 +73,8 @@ fn lines(node: &impl Spanned) -> RangeInclusive<u32> {
     node.span().start().line as u32..=node.span().end().line as u32
 }
 
-fn words(tokens: &impl ToTokens) -> String {
+/// Prints tokens without any spaces.
+fn compact(tokens: &impl ToTokens) -> String {
     tokens
         .to_token_stream()
         .to_string()
@@ -87,7 +88,7 @@ fn attribute<'a>(function: &'a ItemFn, name: &str) -> Option<&'a Attribute> {
 
 /// Whether an attribute is called `name`. `tokio::test` counts as `test`.
 fn is_called(attribute: &Attribute, name: &str) -> bool {
-    words(attribute.path()).trim_start_matches("tokio::") == name
+    compact(attribute.path()).trim_start_matches("tokio::") == name
 }
 
 impl Outline {
@@ -99,30 +100,21 @@ impl Outline {
             ..Self::default()
         };
         for item in &file.items {
-            let name = match item {
-                Item::Use(_) => {
-                    outline.imports.push(StoredImport {
-                        bytes: source.bytes(item),
-                        lines: lines(item),
-                        bindings: bindings(item),
-                    });
-                    continue;
-                }
+            let (bytes, lines) = (source.bytes(item), lines(item));
+            match item {
+                Item::Use(_) => outline.imports.push(StoredImport {
+                    bytes,
+                    lines,
+                    bindings: bindings(item),
+                }),
                 Item::Fn(function) if attribute(function, "test").is_some() => {
                     let test = stored_test(&source, function, &outline.bindings, fingerprints);
                     outline.tests.push(test);
-                    continue;
                 }
-                Item::Fn(function) => words(&function.sig.ident),
-                Item::Struct(it) => words(&it.ident),
-                Item::Impl(it) => words(&it.self_ty),
-                _ => continue,
-            };
-            outline.helpers.push(StoredHelper {
-                name,
-                bytes: source.bytes(item),
-                lines: lines(item),
-            });
+                _ => outline
+                    .helpers
+                    .extend(helper_name(item).map(|name| StoredHelper { name, bytes, lines })),
+            }
         }
         outline.preamble_end = outline
             .tests
@@ -149,7 +141,7 @@ impl Outline {
             let is_generated = line.starts_with("#![allow(") || line == "extern crate std;";
             let is_in_item =
                 ours.iter().any(|lines| lines.contains(&number)) && !comments::has_any(line);
-            is_generated || is_in_item || crate::maintain::format::is_boilerplate(line)
+            is_generated || is_in_item || format::is_boilerplate(line)
         })
     }
 
@@ -163,13 +155,21 @@ impl Outline {
         (are_paths && text[bytes.clone()].split_terminator(';').all(is_plain)).then_some(bytes)
     }
 
+    /// The fingerprints of the cases that are in the file now.
+    pub fn fingerprints(&self) -> BTreeSet<u32> {
+        self.tests
+            .iter()
+            .flat_map(StoredTest::fingerprints)
+            .collect()
+    }
+
     pub fn test(&self, name: &str) -> Option<&StoredTest> {
         self.tests.iter().find(|test| test.name == name)
     }
 }
 
 impl StoredTest {
-    /// The offset of its first line, or of the comment above that.
+    /// The byte offset of the test's first line, or of the user's comment above it.
     pub fn start(&self, text: &str) -> usize {
         start(text, self.bytes.start)
     }
@@ -225,11 +225,11 @@ fn stored_test(
         condition_bytes: condition.map_or(test_end..test_end, |list| source.bytes(&list.tokens)),
         name: function.sig.ident.to_string(),
         lines: lines(function),
-        condition: condition.map(|list| words(&list.tokens)),
+        condition: condition.map(|list| compact(&list.tokens)),
         is_ignored: ignore.is_some(),
         should_panic,
-        is_reproducer: ignore.is_some_and(|it| words(it).contains(".rs:")),
-        is_annotated: source.has_comment(start(source.text, bytes.start)..line_end)
+        is_reproducer: ignore.is_some_and(|it| compact(it).contains(".rs:")),
+        is_annotated: comments::has_any(&source.text[start(source.text, bytes.start)..line_end])
             || !function.attrs.iter().all(is_own)
             || !items.into_iter().all(may_be_ours),
         attributes: attributes
@@ -247,28 +247,35 @@ fn stored_test(
 
 /// Whether an item inside a test's body is of a kind that we generate there.
 fn may_be_ours(item: &Item) -> bool {
+    matches!(item, Item::Use(_)) || helper_name(item).is_some_and(|it| is_our_helper(&it))
+}
+
+/// The name of a function or a struct, or of the type that an impl is for.
+fn helper_name(item: &Item) -> Option<String> {
     match item {
-        Item::Use(_) => true,
-        Item::Fn(function) => is_our_helper(&words(&function.sig.ident)),
-        Item::Struct(it) => is_our_helper(&words(&it.ident)),
-        Item::Impl(it) => is_our_helper(&words(&it.self_ty)),
-        _ => false,
+        Item::Fn(function) => Some(compact(&function.sig.ident)),
+        Item::Struct(it) => Some(compact(&it.ident)),
+        Item::Impl(it) => Some(compact(&it.self_ty)),
+        _ => None,
     }
 }
 
 /// The byte offset of the line on which an item starts, or of the user's comment above it.
 fn start(text: &str, item: usize) -> usize {
     let before = text[..item].trim_end_matches([' ', '\t']);
-    let is_own = |line: &&str| {
-        line.trim_start().starts_with("//") && !crate::maintain::format::is_boilerplate(line)
-    };
+    let is_own = |line: &&str| line.trim_start().starts_with("//") && !format::is_boilerplate(line);
     let comment = before.split_inclusive('\n').rev().take_while(is_own);
     before.len() - comment.map(str::len).sum::<usize>()
 }
 
 fn bindings(item: &Item) -> Vec<Binding> {
     let name = match item {
-        Item::Use(import) => return imported(&import.tree, ""),
+        Item::Use(import) => {
+            return leaves(&import.tree, &[])
+                .iter()
+                .filter_map(imported)
+                .collect();
+        }
         Item::Fn(function) => &function.sig.ident,
         Item::Struct(it) => &it.ident,
         Item::Mod(it) => &it.ident,
@@ -281,22 +288,9 @@ fn bindings(item: &Item) -> Vec<Binding> {
     }]
 }
 
-fn imported(tree: &UseTree, prefix: &str) -> Vec<Binding> {
-    let (name, own) = match tree {
-        UseTree::Path(path) => return imported(&path.tree, &format!("{prefix}{}::", path.ident)),
-        UseTree::Group(group) => {
-            return group
-                .items
-                .iter()
-                .flat_map(|it| imported(it, prefix))
-                .collect();
-        }
-        UseTree::Glob(_) => return Vec::new(),
-        UseTree::Name(it) => (&it.ident, &it.ident),
-        UseTree::Rename(it) => (&it.rename, &it.ident),
-    };
-    vec![Binding {
-        name: name.to_string(),
-        path: format!("{prefix}{own}"),
-    }]
+/// The name that an import binds. A glob binds none that we can know.
+fn imported(leaf: &Leaf<'_>) -> Option<Binding> {
+    let name = leaf.alias.clone().unwrap_or(leaf.path.last()?.to_string());
+    let path = leaf.written();
+    (name != GLOB).then_some(Binding { name, path })
 }

@@ -17,7 +17,7 @@ use crate::write::plan::{Action, Assertion, Step, Style, number, tuples};
 
 /// Keys for the two operations whose template is just their argument: binding a literal, and observing a variable.
 const LET: &str = "let";
-const OBSERVATION: &str = "look";
+const OBSERVATION: &str = "observe";
 
 pub struct Recovered {
     pub case: TestCase,

@@ -104,7 +104,7 @@ impl Api {
 }
 
 fn is_cell(ty: &Ty) -> bool {
-    if ty.name().starts_with("crate::") {
+    if ty.is_local() {
         false
     } else if ty.name().starts_with("std::") {
         STD_CELLS.contains(&ty.short_name())

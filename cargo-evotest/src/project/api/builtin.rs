@@ -4,6 +4,9 @@ use super::Api;
 use super::derivable::{POINTERS, RANGES, derives};
 use super::ty::{DATA_MODEL, FAILING_READER, FAILING_WRITER, Ty, TyHead};
 
+/// Evidence that a type implements a trait: the associated types of the impl that applies, by name.
+pub type Proof = Vec<(String, Ty)>;
+
 const ARITHMETIC: &[&str] = &["Add", "Sub", "Mul", "Div", "Rem", "Neg"];
 const BITWISE: &[&str] = &["BitAnd", "BitOr", "BitXor", "Not", "Shl", "Shr"];
 
@@ -71,9 +74,9 @@ pub fn prove(api: &Api, ty: &Ty, bound: &Ty, depth: usize) -> Option<Proof> {
         }
         "AsMut" if ty.head == TyHead::Ref => false,
         "AsRef" | "AsMut" if ty.pointee().is_some() => holds(&ty.args[0], bound),
-        "AsRef" | "AsMut" => views(ty)
+        "AsRef" | "AsMut" => as_ref_targets(ty)
             .iter()
-            .any(|view| argument.is_none_or(|wanted| fits(wanted, view))),
+            .any(|it| argument.is_none_or(|wanted| fits(wanted, it))),
         "Borrow" | "BorrowMut" => {
             let wanted = argument?;
             fits(wanted, ty) || target(ty).is_some_and(|inner| fits(wanted, &inner))
@@ -113,10 +116,7 @@ pub fn prove(api: &Api, ty: &Ty, bound: &Ty, depth: usize) -> Option<Proof> {
             let arithmetic = ARITHMETIC.contains(&operator.trim_end_matches("Assign"));
             let applies = (ty.is_integer() || ty.is_float() && arithmetic)
                 && argument.is_none_or(|other| fits(other, ty));
-            if applies {
-                return with("Output", ty.clone());
-            }
-            false
+            return with("Output", ty.clone()).filter(|_| applies);
         }
         derivable => {
             argument.is_none_or(|other| fits(other, ty))
@@ -169,7 +169,7 @@ fn target(ty: &Ty) -> Option<Ty> {
 }
 
 /// The types `T` for which `ty` implements `AsRef<T>`.
-fn views(ty: &Ty) -> Vec<Ty> {
+fn as_ref_targets(ty: &Ty) -> Vec<Ty> {
     match ty.std_name() {
         "str" | "String" => {
             vec![
@@ -219,6 +219,3 @@ pub(super) fn into_iterator(ty: &Ty) -> Option<(Ty, Ty)> {
     let iterator = Ty::generic(path, [item]);
     iterated(&iterator).map(|item| (iterator, item))
 }
-
-/// Evidence that a type implements a trait: the associated types of the impl that applies, by name.
-pub type Proof = Vec<(String, Ty)>;

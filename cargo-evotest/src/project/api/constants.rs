@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use serde_json::Value;
 
 use super::json::{Document, list, place, text};
-use super::ty::{INTEGERS, Ty, TyHead};
+use super::ty::{Ty, TyHead};
 
 pub(super) struct Constants {
     /// For each name, the file and the value of every constant with that name.
@@ -17,15 +17,6 @@ pub(super) struct Constants {
 }
 
 fn literal(expression: &str) -> Option<Ty> {
-    let mut suffixes = INTEGERS.iter();
-    let digits = suffixes.find_map(|suffix| expression.strip_suffix(suffix));
-    if let Ok(number) = digits
-        .unwrap_or(expression)
-        .replace('_', "")
-        .parse::<i128>()
-    {
-        return Some(Ty::named(&number.to_string()));
-    }
     match syn::parse_str(expression).ok()? {
         syn::Lit::Int(number) => Some(Ty::named(number.base10_digits())),
         syn::Lit::Bool(_) => Some(Ty::named(expression)),

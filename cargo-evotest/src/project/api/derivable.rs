@@ -23,6 +23,14 @@ const SEQUENCES: &[&str] = &[
     "BinaryHeap",
     "Option",
 ];
+pub(super) const POINTERS: &[&str] = &["Box", "Rc", "Arc", "Cow"];
+pub(super) const RANGES: &[&str] = &[
+    "Range",
+    "RangeInclusive",
+    "RangeFrom",
+    "RangeTo",
+    "RangeToInclusive",
+];
 const MAPS: &[&str] = &["HashMap", "BTreeMap"];
 /// The std wrappers that are `Copy` if their contents are.
 const COPY_WRAPPERS: &[&str] = &["Option", "Result", "Bound", "Wrapping", "Reverse", "Poll"];
@@ -118,12 +126,3 @@ fn named_derives(ty: &Ty, wanted: &str, parts_have: &dyn Fn() -> bool) -> bool {
         _ => is_among(&[COPY_WRAPPERS, CELLS, SEQUENCES, MAPS, POINTERS, RANGES]) && parts_have(),
     }
 }
-
-pub(super) const POINTERS: &[&str] = &["Box", "Rc", "Arc", "Cow"];
-pub(super) const RANGES: &[&str] = &[
-    "Range",
-    "RangeInclusive",
-    "RangeFrom",
-    "RangeTo",
-    "RangeToInclusive",
-];

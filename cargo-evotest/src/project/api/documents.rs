@@ -68,9 +68,8 @@ impl Api {
     /// Sample documents for each of the crate's `Deserialize` types, covering each enum variant.
     pub fn documents(&self) -> Vec<Value> {
         let impls = self.impls.values().flatten();
-        let read = impls.filter(|it| {
-            it.of_trait.short_name() == "Deserialize" && it.owner.name().starts_with("crate::")
-        });
+        let read =
+            impls.filter(|it| it.of_trait.short_name() == "Deserialize" && it.owner.is_local());
         let mut documents = Vec::new();
         for block in read {
             for variant in 0..VARIETY {
@@ -105,8 +104,7 @@ impl Sampler<'_> {
     fn value(&self, ty: &Ty, name: &str, depth: usize) -> Value {
         let ty = ty.peeled();
         let part = |ty: &Ty| self.value(ty, name, depth + 1);
-        let is_own = ty.name().starts_with("crate::");
-        if let (true, Some(definition)) = (is_own, self.api.types.get(ty.name())) {
+        if let Some(definition) = self.api.types.get(ty.name()).filter(|_| ty.is_local()) {
             return self.custom(definition, name, depth + 1).unwrap_or_default();
         }
         if let Some(text) = look_up(TEXTS, ty.short_name()) {
@@ -178,14 +176,12 @@ impl Sampler<'_> {
             (FieldStyle::Named, _) => {
                 let mut object = Map::new();
                 for field in fields {
+                    let key = renamed(&field.name, &field.serde, &variant.serde);
                     match self.value(&field.ty, &field.name, depth) {
                         Value::Object(inner) if field.serde.contains_key("flatten") => {
                             object.extend(inner)
                         }
-                        value => drop(
-                            object
-                                .insert(renamed(&field.name, &field.serde, &variant.serde), value),
-                        ),
+                        value => drop(object.insert(key, value)),
                     }
                 }
                 Value::Object(object)

@@ -27,9 +27,8 @@ impl Api {
     ///
     /// A test-only impl for a type of the `plain` build is dropped too, since an integration test cannot see it.
     pub fn keep_fixtures(&mut self, plain: &Api) -> Vec<SiteId> {
-        let is_own = |ty: &Ty| ty.name().starts_with("crate::");
         let is_test_code = |ty: &Ty| {
-            is_own(ty)
+            ty.is_local()
                 && !plain.types.contains_key(ty.name())
                 && !plain.traits.contains_key(ty.name())
         };
@@ -46,8 +45,9 @@ impl Api {
                     .impls_of(name)
                     .any(|it| it.owner == block.owner && it.of_trait == block.of_trait)
             };
-            blocks
-                .retain(|it| !it.owner.any(&is_own) || it.owner.any(&is_test_code) || is_plain(it));
+            blocks.retain(|it| {
+                !it.owner.any(&Ty::is_local) || it.owner.any(&is_test_code) || is_plain(it)
+            });
         }
         let mut sites = Vec::new();
         self.functions.retain_mut(|function| {
@@ -58,7 +58,7 @@ impl Api {
             function.is_fixture = true;
             keep_inside(&mut function.home);
             let is_of_test_type = function.owner.iter().any(|it| it.any(&is_test_code));
-            function.output.any(&is_own) && (function.of_trait.is_none() || is_of_test_type)
+            function.output.any(&Ty::is_local) && (function.of_trait.is_none() || is_of_test_type)
         });
         sites
     }

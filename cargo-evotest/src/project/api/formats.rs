@@ -11,9 +11,7 @@ impl Api {
     /// Whether the crate implements the serde trait `role`, which is `Serializer` or `Deserializer`.
     pub fn is_format(&self, role: &str) -> bool {
         let mut impls = self.impls.values().flatten();
-        impls.any(|it| {
-            is_serde(&it.of_trait, role) && it.owner.peeled().name().starts_with("crate::")
-        })
+        impls.any(|it| is_serde(&it.of_trait, role) && it.owner.peeled().is_local())
     }
 
     /// Types that meet `bound` and together cover serde's data model. Empty unless the crate is a serde format.

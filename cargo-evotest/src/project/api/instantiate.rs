@@ -100,9 +100,7 @@ impl Api {
             return spanning;
         }
         bounds.retain(|bound| {
-            VARIED.contains(&bound.std_name())
-                || bound.name().starts_with("crate::")
-                || self.is_hidden_target(bound)
+            VARIED.contains(&bound.std_name()) || bound.is_local() || self.is_hidden_target(bound)
         });
         let is_sealed = bounds.iter().any(|bound| self.is_sealed(bound));
         let limit = if is_sealed { SEALED_VARIETY } else { VARIETY };
@@ -137,7 +135,7 @@ impl Api {
         let wanted = Ty::param(&param.name);
         let mut types = Vec::new();
         for (subject, bound) in &generics.bounds {
-            if bound.inputs().next() == Some(&wanted) && bound.name().starts_with("crate::") {
+            if bound.inputs().next() == Some(&wanted) && bound.is_local() {
                 let subject = self.normalize(subject, known);
                 if subject.is_concrete() {
                     types.extend(self.arguments_for(&subject, bound.name()));

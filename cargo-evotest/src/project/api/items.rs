@@ -10,8 +10,7 @@ use super::{
     Field, FieldStyle, ForeignType, Function, GenericParam, Generics, Home, Impl, Import,
     Lifetimes, SerdeOptions, Trait, TypeDefinition, Variant,
 };
-use crate::project::source::SiteId;
-use crate::util::regex::regex;
+use crate::project::source::{SiteId, attribute, tokenize};
 
 /// Reads the site id and occurrence number that the probe macro adds to a function's docs.
 fn site_marker(docs: &str) -> Option<(SiteId, u32)> {
@@ -68,10 +67,11 @@ fn serde_options(item: &Value) -> SerdeOptions {
     let mut options = SerdeOptions::new();
     for attribute in list(&item["attrs"]) {
         let written = attribute["other"].as_str().unwrap_or(text(attribute));
-        let arguments = written.strip_prefix("#[serde(").unwrap_or_default();
-        for found in regex!(r#"(\w+)(?:\s*=\s*"([^"]*)")?"#).captures_iter(arguments) {
-            let value = found.get(2).map_or("", |it| it.as_str());
-            options.insert(found[1].to_owned(), value.to_owned());
+        let arguments = written
+            .strip_prefix("#[serde(")
+            .and_then(|it| it.strip_suffix(")]"));
+        for option in attribute::options(tokenize(arguments.unwrap_or_default())) {
+            options.insert(option.name.to_string(), option.value.unwrap_or_default());
         }
     }
     options
@@ -83,6 +83,11 @@ fn kind_of(item: &Value) -> &Value {
 }
 
 impl Generics {
+    /// The parameters as generic arguments: the `T, U` of `Pair<T, U>`.
+    fn arguments(&self) -> Vec<Ty> {
+        self.params.iter().map(|it| Ty::param(&it.name)).collect()
+    }
+
     fn substitute_bounds(&mut self, known: &Substitution) {
         for (subject, bound) in &mut self.bounds {
             *subject = subject.substitute(known);
@@ -139,8 +144,7 @@ impl JsonReader<'_> {
 
     fn alias(&mut self, key: &str, content: &Value) {
         let ty = self.ty(&content["type"]);
-        let params = self.generics(&content["generics"]).params;
-        let params: Vec<Ty> = params.iter().map(|it| Ty::param(&it.name)).collect();
+        let params = self.generics(&content["generics"]).arguments();
         if ty.is_concrete() {
             self.api.aliased.push(ty.clone());
         }
@@ -178,7 +182,6 @@ impl JsonReader<'_> {
         }
         generics.substitute_bounds(own_type);
         let (file, line) = place(item);
-        let docs = own_docs(item);
         Function {
             name: text(&item["name"]).to_owned(),
             path: String::new(),
@@ -204,7 +207,7 @@ impl JsonReader<'_> {
                 .iter()
                 .any(|part| part.to_string().contains("'static")),
             lifetimes: Lifetimes::of(content),
-            docs,
+            docs: own_docs(item),
         }
     }
 
@@ -262,8 +265,7 @@ impl JsonReader<'_> {
         let own_type = Ty::param("Self");
         let mut generics = self.generics(&content["generics"]);
         let params = generics.params.clone();
-        let args: Vec<Ty> = params.iter().map(|param| Ty::param(&param.name)).collect();
-        let of_trait = Ty::generic(&key, args);
+        let of_trait = Ty::generic(&key, generics.arguments());
         generics.params.insert(0, GenericParam::of_type("Self"));
         generics.bounds.push((own_type.clone(), of_trait.clone()));
 

@@ -1,8 +1,9 @@
-//! The parts of rustdoc's JSON, and small helpers that read them.
+//! Parses rustdoc's JSON, checks its format version, and offers small helpers that read its parts.
 
 use std::collections::HashMap;
 use std::path::PathBuf;
 
+use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -23,13 +24,13 @@ pub enum Origin<'a> {
 }
 
 #[derive(Deserialize)]
-pub(super) struct Header {
-    pub(super) format_version: u32,
+struct Header {
+    format_version: u32,
 }
 
 #[derive(Deserialize)]
 pub struct Document {
-    pub(super) format_version: u32,
+    format_version: u32,
     pub(super) root: Value,
     pub(super) index: HashMap<String, Value>,
     pub(super) paths: HashMap<String, Summary>,
@@ -40,7 +41,80 @@ pub(super) struct Summary {
     pub(super) crate_id: u32,
     pub(super) path: Vec<String>,
     #[serde(default)]
-    pub(super) kind: String,
+    kind: String,
+}
+
+impl Document {
+    pub fn parse(json: &[u8]) -> Result<Self> {
+        let parsed = serde_json::from_slice::<Self>(json);
+        let version = match &parsed {
+            Ok(document) => document.format_version,
+            Err(_) => {
+                let header: Header = serde_json::from_slice(json).context(
+                    "rustdoc's output is not JSON with a `format_version`; \
+                     check that `rustdoc --version` agrees with `rustc --version`",
+                )?;
+                header.format_version
+            }
+        };
+        if version < OLDEST_FORMAT {
+            bail!(
+                "this toolchain's rustdoc writes JSON format {version}, and cargo-evotest needs \
+                 {OLDEST_FORMAT} or later; use Rust 1.88 or later"
+            );
+        }
+        let checked = parsed.map_err(anyhow::Error::from).and_then(Self::checked);
+        checked.with_context(|| {
+            format!(
+                "cannot read JSON format {version} from this toolchain's rustdoc; cargo-evotest \
+                 knows formats {OLDEST_FORMAT} to {NEWEST_FORMAT}, so update it, or use Rust 1.88 \
+                 to 1.95"
+            )
+        })
+    }
+
+    /// Fails if a field that we rely on is missing. It would read as empty, and so silently lose part of the API.
+    fn checked(self) -> Result<Self> {
+        let root = self.item(&self.root);
+        ensure!(
+            root["inner"]["module"]["items"].is_array(),
+            "it has no root module"
+        );
+        for item in self.index.values() {
+            let (kind, content) = tagged(&item["inner"]);
+            let is_understood = match kind {
+                "function" => content["sig"]["inputs"].is_array(),
+                "impl" => content["items"].is_array() && !content["for"].is_null(),
+                "struct" => !content["kind"].is_null(),
+                "enum" => content["variants"].is_array(),
+                _ => true,
+            };
+            ensure!(is_understood, "an item of kind `{kind}` lacks a field");
+        }
+        Ok(self)
+    }
+
+    pub fn item(&self, id: &Value) -> &Value {
+        self.index.get(&id.to_string()).unwrap_or(&Value::Null)
+    }
+
+    pub fn items<'a>(&'a self, ids: &'a Value) -> impl Iterator<Item = &'a Value> {
+        list(ids).iter().map(|id| self.item(id))
+    }
+
+    pub fn members<'a>(&'a self, module: &'a Value) -> impl Iterator<Item = &'a Value> {
+        self.items(&module["inner"]["module"]["items"])
+    }
+
+    /// The defining path of a module, of this crate or of another.
+    pub fn module_path(&self, id: &Value) -> Option<String> {
+        let summary = self.paths.get(&id.to_string())?;
+        (summary.kind == "module").then(|| summary.path.join("::"))
+    }
+
+    pub fn defining_path(&self, id: &Value) -> Option<&[String]> {
+        Some(&self.paths.get(&id.to_string())?.path)
+    }
 }
 
 pub(super) fn list(value: &Value) -> &[Value] {

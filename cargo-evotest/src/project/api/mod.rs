@@ -99,7 +99,7 @@ pub struct Api {
     /// The generic parameters and aliases of other crates' types, which rustdoc gives only in those crates' own JSON.
     pub declarations: BTreeMap<String, ForeignType>,
     /// The modules that a dependency re-exports from other crates, as pairs of defining path and exported path.
-    gateways: Vec<(String, String)>,
+    reexported_modules: Vec<(String, String)>,
     std_paths: std_paths::StdPaths,
 }
 
@@ -136,7 +136,7 @@ pub struct Generics {
     pub bounds: Vec<(Ty, Ty)>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct GenericParam {
     pub name: String,
     /// The type of a const parameter.
@@ -152,11 +152,7 @@ impl GenericParam {
     pub fn of_type(name: &str) -> Self {
         Self {
             name: name.to_owned(),
-            constant: None,
-            default: None,
-            is_synthetic: false,
-            is_on_impl: false,
-            may_be_unsized: false,
+            ..Self::default()
         }
     }
 }
@@ -323,11 +319,8 @@ impl Api {
         (0..=module.len()).find_map(|length| self.barred.get(&module[..length]).copied())
     }
 
-    fn impls_of(&self, trait_path: &str) -> std::slice::Iter<'_, Impl> {
-        self.impls
-            .get(trait_path)
-            .map_or(&[][..], Vec::as_slice)
-            .iter()
+    pub fn impls_of(&self, trait_path: &str) -> impl Iterator<Item = &Impl> {
+        self.impls.get(trait_path).into_iter().flatten()
     }
 
     /// Whether a type or a trait, behind any references, can be named only inside the crate.

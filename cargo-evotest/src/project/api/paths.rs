@@ -18,6 +18,18 @@ struct ImportPath<'a> {
     shadowed: BTreeSet<Name<'a>>,
 }
 
+impl<'a> ImportPath<'a> {
+    fn new(module: &'a Value, prefix: &str, home: Home) -> Self {
+        Self {
+            module,
+            prefix: prefix.to_owned(),
+            home,
+            through_glob: false,
+            shadowed: BTreeSet::new(),
+        }
+    }
+}
+
 /// A name, and whether it is in the value namespace. A function and a type may share a name.
 type Name<'a> = (&'a str, bool);
 
@@ -47,28 +59,25 @@ pub fn resolve(reader: &mut JsonReader<'_>) {
     let root = document.item(&document.root);
     note_definitions(reader, root, Vec::new());
 
-    let start = |module, prefix: &str, home| ImportPath {
-        module,
-        prefix: prefix.to_owned(),
-        home,
-        through_glob: false,
-        shadowed: BTreeSet::new(),
-    };
     // The search is breadth first, so that the first path found for each visibility is a shortest one.
-    let mut queue = VecDeque::from_iter(match reader.origin {
-        Origin::Local { is_linkable: false } => {
-            Some(start(root, "crate", Home::Module(Vec::new())))
+    let mut queue = VecDeque::new();
+    match reader.origin {
+        Origin::Local { is_linkable } => {
+            let home = if is_linkable {
+                Home::Public
+            } else {
+                Home::Module(Vec::new())
+            };
+            queue.push_back(ImportPath::new(root, "crate", home));
         }
-        Origin::Local { is_linkable: true } => Some(start(root, "crate", Home::Public)),
-        Origin::Dependency(name) => Some(start(root, name, Home::Public)),
-        Origin::Indirect => None,
-    });
-    for (defined, exported) in &reader.api.gateways {
-        let is_meant = |it: &&Value| document.module_path(&it["id"]).as_ref() == Some(defined);
-        if let Origin::Indirect = reader.origin
-            && let Some(module) = document.index.values().find(is_meant)
-        {
-            queue.push_back(start(module, exported, Home::Public));
+        Origin::Dependency(name) => queue.push_back(ImportPath::new(root, name, Home::Public)),
+        Origin::Indirect => {
+            for (defined, exported) in &reader.api.reexported_modules {
+                let is_meant =
+                    |it: &&Value| document.module_path(&it["id"]).as_ref() == Some(defined);
+                let module = document.index.values().find(is_meant);
+                queue.extend(module.map(|it| ImportPath::new(it, exported, Home::Public)));
+            }
         }
     }
     let mut visited = BTreeSet::new();
@@ -86,11 +95,11 @@ pub fn resolve(reader: &mut JsonReader<'_>) {
 /// Records the import path of a module's member. If the member is a module or a glob, returns the path to search next.
 fn follow<'a>(
     reader: &mut JsonReader<'a>,
-    graph_path: &ImportPath<'a>,
+    via: &ImportPath<'a>,
     member: &'a Value,
 ) -> Option<ImportPath<'a>> {
     let document = reader.document;
-    let home = graph_path.home.meet(&own_home(reader, member)?)?.clone();
+    let home = via.home.meet(&own_home(reader, member)?)?.clone();
     let (named, target) = resolved(document, member);
     let is_module = target["inner"]["module"].is_object();
     if !is_module
@@ -98,35 +107,33 @@ fn follow<'a>(
         && let Some(defined) = document.module_path(&named["id"])
     {
         let exported = match name_of(document, member) {
-            Some((name, _)) => format!("{}::{name}", graph_path.prefix),
-            None => graph_path.prefix.clone(),
+            Some((name, _)) => format!("{}::{name}", via.prefix),
+            None => via.prefix.clone(),
         };
-        reader.api.gateways.push((defined, exported));
+        reader.api.reexported_modules.push((defined, exported));
         return None;
     }
     if named["is_glob"] == true {
-        let shadowed = &graph_path.shadowed | &names_in(document, graph_path.module);
+        let shadowed = &via.shadowed | &names_in(document, via.module);
         for variant in document.items(&target["inner"]["enum"]["variants"]) {
             let name = text(&variant["name"]);
             if !shadowed.contains(&(name, false)) {
                 note_import(
                     reader,
                     &variant["id"],
-                    format!("{}::{name}", graph_path.prefix),
+                    format!("{}::{name}", via.prefix),
                     &home,
                 );
             }
         }
         return is_module.then(|| ImportPath {
-            module: target,
-            prefix: graph_path.prefix.clone(),
-            home,
             through_glob: true,
             shadowed,
+            ..ImportPath::new(target, &via.prefix, home)
         });
     }
-    let (name, _) = name_of(document, member).filter(|it| !graph_path.shadowed.contains(it))?;
-    let path = format!("{}::{name}", graph_path.prefix);
+    let (name, _) = name_of(document, member).filter(|it| !via.shadowed.contains(it))?;
+    let path = format!("{}::{name}", via.prefix);
     if name == "_" || name == std_paths::MODULE {
         return None;
     }
@@ -134,13 +141,7 @@ fn follow<'a>(
         note_import(reader, &named["id"], path, &home);
         return None;
     }
-    Some(ImportPath {
-        module: target,
-        prefix: path,
-        home,
-        through_glob: false,
-        shadowed: BTreeSet::new(),
-    })
+    Some(ImportPath::new(target, &path, home))
 }
 
 /// Records `path` as the way to import an item, unless an equally visible path is known.

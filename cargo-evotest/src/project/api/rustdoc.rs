@@ -4,15 +4,12 @@
 
 use std::collections::HashMap;
 
-use anyhow::{Context, Result, bail, ensure};
 use serde_json::Value;
 
 use super::constants::Constants;
-use super::json::{
-    Document, Header, NEWEST_FORMAT, OLDEST_FORMAT, Origin, Summary, list, place, tagged,
-};
+use super::json::{Document, Origin, place};
 use super::reader::JsonReader;
-use super::{Api, Home, paths};
+use super::{Api, paths};
 
 /// Adds the items of one crate's rustdoc JSON to `api`.
 pub fn read(document: &Document, origin: Origin<'_>, api: &mut Api) {
@@ -36,123 +33,13 @@ pub fn read(document: &Document, origin: Origin<'_>, api: &mut Api) {
     }
 }
 
-impl Document {
-    pub fn parse(json: &[u8]) -> Result<Self> {
-        let parsed = serde_json::from_slice::<Self>(json);
-        let version = match &parsed {
-            Ok(document) => document.format_version,
-            Err(_) => {
-                let header: Header = serde_json::from_slice(json).context(
-                    "rustdoc's output is not JSON with a `format_version`; \
-                     check that `rustdoc --version` agrees with `rustc --version`",
-                )?;
-                header.format_version
-            }
-        };
-        if version < OLDEST_FORMAT {
-            bail!(
-                "this toolchain's rustdoc writes JSON format {version}, and cargo-evotest needs \
-                 {OLDEST_FORMAT} or later; use Rust 1.88 or later"
-            );
-        }
-        let checked = parsed.map_err(anyhow::Error::from).and_then(Self::checked);
-        checked.with_context(|| {
-            format!(
-                "cannot read JSON format {version} from this toolchain's rustdoc; cargo-evotest \
-                 knows formats {OLDEST_FORMAT} to {NEWEST_FORMAT}, so update it, or use Rust 1.88 \
-                 to 1.95"
-            )
-        })
-    }
-
-    /// Fails if a field that we rely on is missing. It would read as empty, and so silently lose part of the API.
-    fn checked(self) -> Result<Self> {
-        let root = self.item(&self.root);
-        ensure!(
-            root["inner"]["module"]["items"].is_array(),
-            "it has no root module"
-        );
-        for item in self.index.values() {
-            let (kind, content) = tagged(&item["inner"]);
-            let is_understood = match kind {
-                "function" => content["sig"]["inputs"].is_array(),
-                "impl" => content["items"].is_array() && !content["for"].is_null(),
-                "struct" => !content["kind"].is_null(),
-                "enum" => content["variants"].is_array(),
-                _ => true,
-            };
-            ensure!(is_understood, "an item of kind `{kind}` lacks a field");
-        }
-        Ok(self)
-    }
-
-    pub fn item(&self, id: &Value) -> &Value {
-        self.index.get(&id.to_string()).unwrap_or(&Value::Null)
-    }
-
-    pub fn items<'a>(&'a self, ids: &'a Value) -> impl Iterator<Item = &'a Value> {
-        list(ids).iter().map(|id| self.item(id))
-    }
-
-    pub fn members<'a>(&'a self, module: &'a Value) -> impl Iterator<Item = &'a Value> {
-        self.items(&module["inner"]["module"]["items"])
-    }
-
-    /// The defining path of a module, of this crate or of another.
-    pub fn module_path(&self, id: &Value) -> Option<String> {
-        let summary = self.paths.get(&id.to_string())?;
-        (summary.kind == "module").then(|| summary.path.join("::"))
-    }
-
-    pub fn defining_path(&self, id: &Value) -> Option<&[String]> {
-        Some(&self.paths.get(&id.to_string())?.path)
-    }
-}
-
-impl JsonReader<'_> {
-    pub fn is_local(&self) -> bool {
-        matches!(self.origin, Origin::Local { .. })
-    }
-
-    /// The key of an item in [`Api`]: its defining path, or its public path for an item of std.
-    pub fn key(&self, id: &Value) -> Option<String> {
-        let Summary { crate_id, path, .. } = self.document.paths.get(&id.to_string())?;
-        if *crate_id == 0 && self.is_local() {
-            return Some(format!("crate::{}", path.get(1..)?.join("::")));
-        }
-        let in_std = self.api.std_paths.public(path);
-        Some(in_std.unwrap_or_else(|| path.join("::")))
-    }
-
-    /// The scope in which an item of `module` can be named, going by the item's own visibility alone.
-    pub fn home(&self, item: &Value, module: &[String]) -> Option<Home> {
-        let (visibility, within) = tagged(&item["visibility"]);
-        let path = match (visibility, self.origin) {
-            ("public", Origin::Local { is_linkable: false }) | ("crate", Origin::Local { .. }) => {
-                &[]
-            }
-            ("public", _) => return Some(Home::Public),
-            (_, Origin::Dependency(_) | Origin::Indirect) => return None,
-            ("restricted", _) => {
-                let parent = self.document.paths.get(&within["parent"].to_string());
-                parent.map_or(module, |parent| &parent.path[1..])
-            }
-            _ => module,
-        };
-        Some(Home::Module(path.to_vec()))
-    }
-
-    /// The module in which an item is defined, or `None` for a member of an impl or a trait.
-    pub fn module_of(&self, id: &Value) -> Option<&[String]> {
-        self.parents.get(&id.to_string()).map(Vec::as_slice)
-    }
-}
-
 #[cfg(test)]
 mod tests {
+    use anyhow::Result;
     use serde_json::json;
 
     use super::*;
+    use crate::project::api::json::{NEWEST_FORMAT, OLDEST_FORMAT};
 
     /// The rustdoc JSON of a crate with one function, whose signature is stored under the key `signature`.
     fn document(version: u32, signature: &str) -> Value {

@@ -328,8 +328,7 @@ impl JsonReader<'_> {
     pub fn signature(&mut self, function: &Value, generics: &mut Generics) -> (Vec<Input>, Ty) {
         let declared = list(&function["sig"]["inputs"]);
         let output = &function["sig"]["output"];
-        let mut in_output = Vec::new();
-        lifetimes(output, &mut in_output);
+        let in_output = lifetimes_in(output);
         let borrows_self = declared
             .first()
             .is_some_and(|input| input[0] == "self" && input[1]["borrowed_ref"].is_object());

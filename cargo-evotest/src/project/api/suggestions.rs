@@ -39,7 +39,7 @@ pub fn suggestions(bound: &Ty, fillers: &[Ty]) -> Vec<Ty> {
     let outputs = filled(bound.binding("Output"), fillers);
     let cursor = Ty::generic("std::io::Cursor", [Ty::named("u8").vec()]);
     match bound.std_name() {
-        "AsRef" | "AsMut" | "Borrow" => arguments.flat_map(observed_as).collect(),
+        "AsRef" | "AsMut" | "Borrow" => arguments.flat_map(borrowable_as).collect(),
         "Into" | "TryInto" => arguments.flat_map(converted_to).collect(),
         "PartialEq" | "PartialOrd" | "From" if argument.is_some() => arguments.collect(),
         "IntoIterator" => items.flat_map(lists_of).collect(),
@@ -87,19 +87,19 @@ fn filled(open: Option<&Ty>, fillers: &[Ty]) -> impl Iterator<Item = Ty> {
     })
 }
 
-fn observed_as(observer: Ty) -> Vec<Ty> {
-    if observer.head == TyHead::Slice {
+fn borrowable_as(target: Ty) -> Vec<Ty> {
+    if target.head == TyHead::Slice {
         vec![
-            observer.clone().shared(),
-            observer.args[0].clone().vec(),
-            observer,
+            target.clone().shared(),
+            target.args[0].clone().vec(),
+            target,
         ]
     } else {
         vec![
             Ty::text(),
             Ty::named("str"),
-            observer.clone(),
-            observer.shared(),
+            target.clone(),
+            target.shared(),
         ]
     }
 }

@@ -104,10 +104,9 @@ impl Ty {
 
     /// The path of a named type or trait, or an empty string for any other kind of type.
     pub fn name(&self) -> &str {
-        if let TyHead::Name(name) = &self.head {
-            name
-        } else {
-            ""
+        match &self.head {
+            TyHead::Name(name) => name,
+            _ => "",
         }
     }
 
@@ -127,6 +126,11 @@ impl Ty {
     /// Whether the type is a primitive or an item of std.
     pub fn is_in_std(&self) -> bool {
         !self.std_name().is_empty()
+    }
+
+    /// Whether the type or trait is defined in the crate under test.
+    pub fn is_local(&self) -> bool {
+        self.name().starts_with("crate::")
     }
 
     /// Whether this is one of the `Fn` or `AsyncFn` traits.
@@ -219,12 +223,9 @@ impl Ty {
     }
 
     pub fn bindings(&self) -> impl Iterator<Item = (&str, &Ty)> {
-        self.args.iter().filter_map(|arg| {
-            if let TyHead::Binding(name) = &arg.head {
-                Some((&**name, &arg.args[0]))
-            } else {
-                None
-            }
+        self.args.iter().filter_map(|arg| match &arg.head {
+            TyHead::Binding(name) => Some((&**name, &arg.args[0])),
+            _ => None,
         })
     }
 
@@ -257,12 +258,9 @@ impl Ty {
     }
 
     pub fn substitute(&self, known: &Substitution) -> Ty {
-        self.map(&mut |ty| {
-            if let TyHead::Param(name) = &ty.head {
-                known.get(name).cloned().unwrap_or(ty)
-            } else {
-                ty
-            }
+        self.map(&mut |ty| match &ty.head {
+            TyHead::Param(name) => known.get(name).cloned().unwrap_or(ty),
+            _ => ty,
         })
     }
 

@@ -275,6 +275,7 @@ impl Invocation {
         self.with_features(&other.features().map(str::to_owned).collect())
     }
 
+    /// The text of the `.d` file, in which rustc lists the files and variables that it read.
     fn dep_info(&self) -> Result<String> {
         Ok(fs::read_to_string(self.output(self.stem() + ".d"))?)
     }

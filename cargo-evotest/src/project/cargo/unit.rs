@@ -86,7 +86,7 @@ impl Unit {
     /// Whether the standard harness runs the unit's `#[test]` functions. Cargo's metadata does not say.
     pub fn has_harness(&self) -> Result<bool> {
         let text = files::read(self.package.manifest_path.as_std_path())?.unwrap_or_default();
-        let manifest: toml::Table = text.trim_start_matches('\u{feff}').parse()?;
+        let manifest = files::parse_toml(&text)?;
         let is_own = |entry: &&toml::Value| {
             entry.get("name").and_then(toml::Value::as_str) == Some(&self.target.name)
         };

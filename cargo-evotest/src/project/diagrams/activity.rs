@@ -7,9 +7,10 @@ use super::drawing::{Drawing, Link};
 use super::flow::Flowchart;
 use super::model::{DiagramRow, Diagrams, PROBES, RowKind};
 use super::table::{self, DecisionRule, Tree};
-use super::text::{DiagramText, Parsed, words};
+use super::text::{DiagramText, Parsed};
 use crate::project::api::{Api, Function, FunctionId, Input, Ty};
 use crate::project::source::snippet;
+use crate::util::identifier::words;
 
 /// How a function's result is compared with the value that the diagram expects.
 #[derive(Clone, Copy, PartialEq)]
@@ -25,7 +26,7 @@ enum Comparison {
 impl Comparison {
     fn of(api: &Api, output: &Ty) -> Self {
         let has_equality = |ty: &Ty| {
-            let mut impls = api.impls.get("std::cmp::PartialEq").into_iter().flatten();
+            let mut impls = api.impls_of("std::cmp::PartialEq");
             impls.any(|it| it.owner.name() == ty.name())
         };
         if output.is_float() {
@@ -120,8 +121,7 @@ pub fn bind(
         label: edge.label.clone(),
         is_covered: false,
     });
-    let model = diagrams.all.last_mut().expect("the model was just added");
-    model.drawing = Drawing {
+    diagrams.latest().drawing = Drawing {
         nodes: flow.nodes.iter().map(|node| node.text.clone()).collect(),
         links: links.collect(),
     };

@@ -57,7 +57,7 @@ struct Label {
 }
 
 /// A partly followed transition, which has just taken `edge`.
-struct Step<'a> {
+struct Partial<'a> {
     edge: &'a Edge,
     is_guarded: bool,
     transition: Transition,
@@ -212,7 +212,7 @@ impl Chart {
         let is_choice = matches!(source, End::State(state) if self.states[*state].is_choice);
         let is_composite =
             matches!(source, End::State(state) if !is_choice && !self.is_leaf(*state));
-        let mut steps: Vec<Step<'_>> = Vec::new();
+        let mut steps: Vec<Partial<'_>> = Vec::new();
         for edge in self.edges.iter().filter(|edge| edge.from == *source) {
             let Label { event, guards } = label(edge, is_choice && !so_far.event.is_empty())?;
             // An edge with no event leaves a composite state once that state has reached its own end marker.
@@ -230,13 +230,13 @@ impl Chart {
             }
             let is_guarded = !guards.is_empty();
             let event = &transition.event;
-            let hides_it = |step: &Step<'_>| !step.is_guarded && step.transition.event == *event;
+            let hides_it = |step: &Partial<'_>| !step.is_guarded && step.transition.event == *event;
             if !is_guarded && !event.is_empty() && steps.iter().any(hides_it) {
                 let cause = format!("an earlier edge for `{event}` has no guard either");
                 return Err(Flaw(edge.line, cause));
             }
             transition.guards.extend(guards);
-            steps.push(Step {
+            steps.push(Partial {
                 edge,
                 is_guarded,
                 transition,

@@ -304,13 +304,7 @@ impl PlantUml {
         if has_else {
             self.otherwise(capture(found, 1).unwrap_or_default())?;
         } else {
-            self.open.push(Block {
-                keyword: Keyword::If,
-                line,
-                rest: None,
-                has_answer: false,
-                done: Vec::new(),
-            });
+            self.open_block(Keyword::If, line, None);
         }
         let decision = self.append(found[3].trim(), line, true);
         let value = capture(found, 4).map(str::trim);
@@ -329,11 +323,8 @@ impl PlantUml {
 
     /// Reads an `else`. Returns `None` if its `label` gives the same answer as the `then`.
     fn otherwise(&mut self, label: &str) -> Option<()> {
-        let block = self
-            .open
-            .last_mut()
-            .filter(|it| it.keyword == Keyword::If)?;
-        block.done.append(&mut self.tails);
+        self.branch_off(Keyword::If)?;
+        let block = self.open.last_mut()?;
         let mut edge = block.rest.take()?;
         let assumed = answer(&edge.label).unwrap_or(false);
         if answer(label.trim()).is_some_and(|given| given != assumed) {
@@ -382,10 +373,14 @@ impl PlantUml {
 
     fn begin(&mut self, keyword: Keyword, text: &str, line: u32) {
         let node = self.append(text, line, keyword == Keyword::Switch);
+        self.open_block(keyword, line, Some(tail(node, "", line)));
+    }
+
+    fn open_block(&mut self, keyword: Keyword, line: u32, rest: Option<Edge>) {
         self.open.push(Block {
             keyword,
             line,
-            rest: Some(tail(node, "", line)),
+            rest,
             has_answer: false,
             done: Vec::new(),
         });

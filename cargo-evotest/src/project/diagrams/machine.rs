@@ -72,7 +72,7 @@ pub fn bind(
     }
     machine.add_unnamed_methods(&mut events, observer);
 
-    let model = diagrams.all.last_mut().expect("the model was just added");
+    let model = diagrams.latest();
     model.states = machine.variants.iter().map(|it| it.name.clone()).collect();
     model.observer = Some(observer);
     model.drawing.nodes = model.states.clone();
@@ -179,16 +179,11 @@ impl Machine<'_> {
             _ => false,
         };
         let definition = self.api.types.get(output.name());
-        let import = self.api.imports.get(output.name());
-        let (definition, import) = match (definition, import) {
-            (Some(definition), Some(import)) if definition.is_enum && is_plain => {
-                (definition, import)
-            }
-            _ => {
-                let name = self.observer;
-                let cause = format!("`{name}` must take only `&self`, and return an enum");
-                return Err(Flaw(line, cause));
-            }
+        let definition = definition.filter(|it| it.is_enum && is_plain);
+        let Some((definition, import)) = definition.zip(self.api.imports.get(output.name())) else {
+            let name = self.observer;
+            let cause = format!("`{name}` must take only `&self`, and return an enum");
+            return Err(Flaw(line, cause));
         };
         for variant in &definition.variants {
             self.variants.push(Variant {
@@ -200,23 +195,17 @@ impl Machine<'_> {
             if !chart.is_leaf(index) {
                 continue;
             }
-            let ChartState { name, line, .. } = state;
+            let &ChartState { ref name, line, .. } = state;
             let Some(variant) = self.variant(name).or_else(|| self.variant(&state.caption)) else {
                 let hint = nearest(name, self.variants.iter().map(|it| it.name.as_str()));
                 let cause = format!("`{output}` has no variant `{name}`{hint}");
-                return Err(Flaw(*line, cause));
+                return Err(Flaw(line, cause));
             };
             if self.leaves.values().any(|other| other.variant == variant) {
                 let cause = format!("`{name}` is a second spelling of one state");
-                return Err(Flaw(*line, cause));
+                return Err(Flaw(line, cause));
             }
-            self.leaves.insert(
-                index,
-                Leaf {
-                    variant,
-                    line: *line,
-                },
-            );
+            self.leaves.insert(index, Leaf { variant, line });
         }
         Ok(observer)
     }
@@ -328,7 +317,7 @@ impl Machine<'_> {
         for guard in &transition.guards {
             label += &format!("[{}]", guard.text);
         }
-        let model = diagrams.all.last_mut().expect("the model was just added");
+        let model = diagrams.latest();
         let target = model.drawing.links.len() as u32;
         model.drawing.links.push(Link {
             from: node(transition.from).unwrap_or(start),

@@ -87,6 +87,11 @@ impl Diagrams {
         bound.map_err(|Flaw(line, cause)| anyhow!("{}:{line}: {cause}", file.display()))
     }
 
+    /// The diagram that is being bound.
+    fn latest(&mut self) -> &mut BoundDiagram {
+        self.all.last_mut().expect("a diagram was just added")
+    }
+
     /// Adds a row to the most recently added diagram, and returns the row's number.
     fn push(&mut self, row: DiagramRow) -> usize {
         self.rows.push(DiagramRow {

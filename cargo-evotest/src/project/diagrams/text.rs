@@ -6,6 +6,7 @@ use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag, TagEnd};
 use regex_lite::{Captures, Regex};
 
 use super::model::DiagramKind;
+use crate::util::identifier::words;
 use crate::util::regex::regex;
 
 /// Limits on a diagram's bytes and lines. Real diagrams are far smaller, and parsing takes more than linear time.
@@ -23,16 +24,12 @@ pub type Parsed<T> = Result<T, Flaw>;
 pub struct DiagramText {
     pub kind: DiagramKind,
     pub is_mermaid: bool,
+    /// The Markdown heading above the diagram, and the diagram's own title.
+    title: String,
     /// The line of the file on which the diagram starts.
     pub line: u32,
     /// The diagram's statements, each with its line number.
     pub lines: Vec<(u32, String)>,
-}
-
-/// A diagram, with the heading above it and its own title.
-struct Titled {
-    title: String,
-    diagram: DiagramText,
 }
 
 /// The start and end patterns of a comment, note or style that may span several lines.
@@ -73,10 +70,6 @@ pub fn unsupported(line: u32, text: &str) -> Flaw {
 /// The text of a regex capture group, if the group took part in the match.
 pub fn capture<'a>(found: &Captures<'a>, group: usize) -> Option<&'a str> {
     found.get(group).map(|it| it.as_str())
-}
-
-pub fn words(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|it: char| !it.is_alphanumeric() && it != '_')
 }
 
 /// A label without its quotes, line breaks and entity codes.
@@ -133,7 +126,7 @@ fn statements(text: &str, first_line: u32) -> Vec<(u32, String)> {
     lines
 }
 
-fn diagram(text: &str, first_line: u32) -> Option<DiagramText> {
+fn diagram(text: &str, first_line: u32, heading: &str) -> Option<DiagramText> {
     let mut lines = statements(text, first_line);
     let (line, first) = lines.first().cloned()?;
     let header = regex!(
@@ -150,7 +143,9 @@ fn diagram(text: &str, first_line: u32) -> Option<DiagramText> {
     let header_length = header.map_or(0, |header| header[0].len());
     lines[0].1 = first[header_length..].trim().to_owned();
     lines.retain(|(_, line)| !line.is_empty());
+    let title = text.lines().find(|line| line.trim().starts_with("title"));
     Some(DiagramText {
+        title: format!("{heading} {}", title.unwrap_or_default()),
         kind: if is_chart {
             DiagramKind::Statechart
         } else {
@@ -163,10 +158,10 @@ fn diagram(text: &str, first_line: u32) -> Option<DiagramText> {
 }
 
 /// The diagrams in the code blocks of a Markdown file.
-fn fenced(markdown: &str) -> Vec<Titled> {
+fn fenced(markdown: &str) -> Vec<DiagramText> {
     let mut found = Vec::new();
     let mut heading = "";
-    let mut open_code = None;
+    let mut open_code: Option<String> = None;
     // The line and the byte offset of the most recent code fence.
     let mut line = 1;
     let mut offset = 0;
@@ -186,13 +181,11 @@ fn fenced(markdown: &str) -> Vec<Titled> {
                 }
             }
             Event::End(TagEnd::CodeBlock) => {
-                if let Some(code) = open_code.take()
-                    && let Some(diagram) = diagram(&code, line + 1)
-                {
-                    let own = code.lines().find(|line| line.trim().starts_with("title"));
-                    let title = format!("{heading} {}", own.unwrap_or_default());
-                    found.push(Titled { title, diagram });
-                }
+                found.extend(
+                    open_code
+                        .take()
+                        .and_then(|code| diagram(&code, line + 1, heading)),
+                );
             }
             _ => {}
         }
@@ -208,15 +201,11 @@ pub fn find(text: &str, kind: DiagramKind, name: &str) -> Parsed<DiagramText> {
     }
     let text = text.trim_start_matches('\u{feff}');
     let mut all = fenced(text);
-    if all.is_empty()
-        && !text.contains("```")
-        && let Some(diagram) = diagram(text, 1)
-    {
-        let title = String::new();
-        all.push(Titled { title, diagram });
+    if all.is_empty() && !text.contains("```") {
+        all.extend(diagram(text, 1, ""));
     }
-    all.retain(|it| it.diagram.kind == kind);
-    let is_named = |it: &Titled| words(&it.title).any(|word| word.eq_ignore_ascii_case(name));
+    all.retain(|it| it.kind == kind);
+    let is_named = |it: &DiagramText| words(&it.title).any(|word| word.eq_ignore_ascii_case(name));
     let index = match all.len() {
         0 => {
             let cause = format!("there is no {kind} in Mermaid or PlantUML here");
@@ -225,13 +214,10 @@ pub fn find(text: &str, kind: DiagramKind, name: &str) -> Parsed<DiagramText> {
         1 => 0,
         count => all.iter().position(is_named).ok_or_else(|| {
             let advice = format!("put `{name}` in the heading or the title of one");
-            Flaw(
-                all[1].diagram.line,
-                format!("there are {count} diagrams; {advice}"),
-            )
+            Flaw(all[1].line, format!("there are {count} diagrams; {advice}"))
         })?,
     };
-    let diagram = all.swap_remove(index).diagram;
+    let diagram = all.swap_remove(index);
     if diagram.lines.len() > LINE_LIMIT {
         let cause = format!("the diagram has more than {LINE_LIMIT} lines");
         return Err(Flaw(diagram.line, cause));

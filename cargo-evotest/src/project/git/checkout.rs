@@ -39,7 +39,8 @@ pub struct Repository {
     git_dir: PathBuf,
 }
 
-fn git_in(folder: &Path) -> Command {
+/// A git command for the repository around `folder`, whatever repository the environment names.
+pub fn git_in(folder: &Path) -> Command {
     let mut git = Command::new("git");
     git.current_dir(folder);
     for name in LOCATION_VARIABLES {
@@ -53,6 +54,12 @@ pub fn text_of(git: &mut Command) -> Result<String> {
     Ok(String::from_utf8_lossy(&output)
         .trim_end_matches('\n')
         .to_owned())
+}
+
+/// Runs a git command that prints paths with `-z`, and returns them.
+pub fn paths_of(git: &mut Command) -> Result<Vec<PathBuf>> {
+    let listing = text_of(git)?;
+    Ok(listing.split_terminator('\0').map(PathBuf::from).collect())
 }
 
 impl Repository {
@@ -95,9 +102,8 @@ impl Repository {
         self.follow_line_endings(tree, index)?;
 
         let listing = ["ls-files", "-z", "--others", "--exclude-standard"];
-        let added = text_of(self.git_with_index(&self.top, index).args(listing))?;
-        let mut files: BTreeSet<PathBuf> =
-            added.split_terminator('\0').map(PathBuf::from).collect();
+        let added = paths_of(self.git_with_index(&self.top, index).args(listing))?;
+        let mut files = BTreeSet::from_iter(added);
         let entries = text_of(self.git(&self.top).args(["ls-tree", "-r", "-z", commit]))?;
         let entries = entries.split('\0').filter_map(|it| it.split_once('\t'));
         for (entry, path) in entries {

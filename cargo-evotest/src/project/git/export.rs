@@ -71,10 +71,7 @@ impl Export {
         let Ok(original) = fs::read_to_string(&copy) else {
             return Ok(());
         };
-        let table: toml::Table = original
-            .trim_start_matches('\u{feff}')
-            .parse()
-            .unwrap_or_default();
+        let table = files::parse_toml(&original).unwrap_or_default();
         let mut text = original.clone();
         // A dependency that the revision does not hold is taken from where the working tree has it.
         for path in paths_in(&table) {

@@ -1,4 +1,4 @@
-//! Copies a revision of the user's git repository into our own folder. Their files, index and stash are only read.
+//! Runs git to copy a revision and to list ignored files. The user's files, index and stash are only read.
 
 mod checkout;
 mod export;
@@ -60,6 +60,14 @@ impl Revision {
         Export::new(&self.repository, &self.prefix, &self.commit, folder)
             .with_context(|| format!("cannot copy `{}`", self.name))
     }
+}
+
+/// Lists the git-ignored files and folders of the whole repository around `folder`, each relative to `folder`.
+pub fn ignored_paths(folder: &Path) -> Result<Vec<PathBuf>> {
+    let mut git = checkout::git_in(folder);
+    git.args(["-c", "core.fsmonitor=false", "ls-files", "-z", "--others"]);
+    git.args(["--ignored", "--exclude-standard", "--directory", "--", ":/"]);
+    checkout::paths_of(&mut git)
 }
 
 /// Finds the repository that holds the workspace. A git hook sets `GIT_DIR` without `GIT_WORK_TREE`, and git then takes

@@ -1,15 +1,12 @@
 //! Lists the git-ignored files around a package. Such a file may hold a secret that the build compiles in.
 
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
+use crate::project::git;
 use crate::util::files::tidy;
 
 /// An ignored folder may be all of `node_modules`, so only its first files are read.
 const FILES_PER_FOLDER: usize = 100;
-
-/// By these a hook points git at one repository, whatever the working directory.
-const LOCATING_VARIABLES: [&str; 3] = ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"];
 
 /// The paths of git-ignored files, and of folders whose whole contents are ignored.
 #[derive(Default)]
@@ -18,26 +15,8 @@ pub struct Ignored(Vec<PathBuf>);
 impl Ignored {
     /// Lists the ignored paths of the repository around `package`, if any, unless the package itself is ignored.
     pub fn around(package: &Path) -> Self {
-        let mut git = Command::new("git");
-        for name in LOCATING_VARIABLES {
-            git.env_remove(name);
-        }
-        git.current_dir(package)
-            .args(["-c", "core.fsmonitor=false", "ls-files", "-z"]);
-        git.args([
-            "--others",
-            "--ignored",
-            "--exclude-standard",
-            "--directory",
-            "--",
-            ":/",
-        ]);
-        let listing = git.output().map(|it| it.stdout).unwrap_or_default();
-        let listing = String::from_utf8_lossy(&listing);
-        let paths = listing
-            .split_terminator('\0')
-            .map(|it| tidy(&package.join(it)));
-        let ignored = Self(paths.collect());
+        let paths = git::ignored_paths(package).unwrap_or_default();
+        let ignored = Self(paths.iter().map(|it| tidy(&package.join(it))).collect());
         if ignored.has(&package.join("Cargo.toml")) {
             return Self::default();
         }

@@ -5,7 +5,9 @@ use std::ops::RangeInclusive;
 
 use proc_macro2::{Group, TokenStream, TokenTree};
 
-use super::tokens::{first_line, is_braces, is_punct, is_word, last_line};
+use super::tokens::{
+    cursors, elements, first_line, inside, is_braces, is_punct, is_word, last_line,
+};
 
 pub struct LeftOut {
     pub lines: RangeInclusive<u32>,
@@ -16,28 +18,23 @@ pub struct LeftOut {
 /// Finds the line ranges that are compiled out, outermost first. `options` are the lines of `rustc --print cfg`.
 pub fn left_out(text: &str, options: &BTreeSet<String>) -> Vec<LeftOut> {
     let mut found = Vec::new();
-    find(
-        super::normalize(text).parse().unwrap_or_default(),
-        options,
-        &mut found,
-    );
+    find(super::tokenize(text), options, &mut found);
     found
 }
 
 fn find(stream: TokenStream, options: &BTreeSet<String>, found: &mut Vec<LeftOut>) {
-    let tokens: Vec<TokenTree> = stream.into_iter().collect();
     // The first line of the current run of attributes.
     let mut start = None;
-    for (index, token) in tokens.iter().enumerate() {
-        let before = |count: usize| tokens.get(index.checked_sub(count)?);
-        let is_inner = is_punct(before(1), '!') && is_punct(before(2), '#');
+    for at in cursors(&Vec::from_iter(stream)) {
+        let token = at.token;
+        let is_inner = at.follows_hash_bang();
         match token {
-            TokenTree::Group(attribute) if is_inner || is_punct(before(1), '#') => {
+            TokenTree::Group(attribute) if is_inner || at.follows_hash() => {
                 let first = *start.get_or_insert(first_line(token));
                 if !leaves_out(attribute, options) {
                     continue;
                 }
-                let mut rest = &tokens[index + 1..];
+                let mut rest = &at.rest[1..];
                 while !is_inner && is_punct(rest.first(), '#') {
                     rest = rest.get(2..).unwrap_or_default();
                 }
@@ -67,19 +64,15 @@ fn find(stream: TokenStream, options: &BTreeSet<String>, found: &mut Vec<LeftOut
 fn last_token(tokens: &[TokenTree]) -> Option<&TokenTree> {
     // Angle brackets are counted, since a comma between generic arguments does not end the item.
     let mut depth = 0;
-    for (index, token) in tokens.iter().enumerate() {
-        let is_arrow = index > 0
-            && ['-', '=']
-                .iter()
-                .any(|&it| is_punct(tokens.get(index - 1), it));
+    for at in cursors(tokens) {
+        let token = at.token;
+        let is_arrow = is_punct(at.before(1), '-') || is_punct(at.before(1), '=');
         depth += i32::from(is_punct(Some(token), '<'))
             - i32::from(is_punct(Some(token), '>') && !is_arrow);
-        let next = tokens.get(index + 1);
+        let next = at.after(1);
         let goes_on =
             is_word(next, &["else"]) || ['.', '=', ';'].iter().any(|&it| is_punct(next, it));
-        let is_in_where = tokens[..index]
-            .iter()
-            .any(|it| is_word(Some(it), &["where"]));
+        let is_in_where = at.earlier.iter().any(|it| is_word(Some(it), &["where"]));
         if is_punct(Some(token), ';')
             || is_braces(token) && !goes_on
             || is_punct(Some(token), ',') && depth <= 0 && !is_in_where
@@ -91,7 +84,7 @@ fn last_token(tokens: &[TokenTree]) -> Option<&TokenTree> {
 }
 
 fn leaves_out(attribute: &Group, options: &BTreeSet<String>) -> bool {
-    match &Vec::from_iter(attribute.stream())[..] {
+    match &inside(attribute)[..] {
         [name, TokenTree::Group(predicate)] if is_word(Some(name), &["cfg"]) => {
             each_holds(predicate, options).contains(&false)
         }
@@ -116,9 +109,11 @@ fn each_holds(list: &Group, options: &BTreeSet<String>) -> Vec<bool> {
             option == "true" || options.contains(&option)
         }
     };
-    let tokens = Vec::from_iter(list.stream());
-    let predicates = tokens.split(|it| is_punct(Some(it), ','));
-    predicates.filter(|it| !it.is_empty()).map(holds).collect()
+    let tokens = inside(list);
+    elements(&tokens)
+        .filter(|it| !it.is_empty())
+        .map(holds)
+        .collect()
 }
 
 #[cfg(test)]

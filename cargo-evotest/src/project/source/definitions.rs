@@ -7,7 +7,10 @@ use std::ops::RangeInclusive;
 
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 
-use super::tokens::{first_line, is_braces, is_punct, is_word, last_line, mentions};
+use super::attribute::is_called;
+use super::tokens::{
+    Cursor, cursors, first_line, inside, is_punct, is_word, item_end, last_line, mentions,
+};
 
 /// The methods that overwrite the value of a static.
 const SETTERS: [&str; 6] = ["store", "swap", "set", "write", "replace", "take"];
@@ -48,23 +51,20 @@ pub fn definitions(tokens: TokenStream) -> Vec<Definition> {
 }
 
 fn find(stream: TokenStream, found: &mut Vec<Definition>) {
-    let tokens: Vec<TokenTree> = stream.into_iter().collect();
     let mut is_test = false;
-    for (index, token) in tokens.iter().enumerate() {
-        let before = |count: usize| tokens.get(index.checked_sub(count)?);
-        match token {
-            TokenTree::Group(group) if is_punct(before(1), '#') => {
-                let words: Vec<TokenTree> = group.stream().into_iter().collect();
-                is_test |= !is_word(words.first(), &["cfg", "cfg_attr"])
+    for at in cursors(&Vec::from_iter(stream)) {
+        match at.token {
+            TokenTree::Group(group) if at.follows_hash() => {
+                is_test |= !is_called(group, &["cfg", "cfg_attr"])
                     && mentions(group.stream(), &["test", "rstest", "test_case"]);
             }
             // Each test runs on its own thread, so a thread-local is not shared state.
-            TokenTree::Group(_) if is_word(before(2), &["thread_local"]) => {}
+            TokenTree::Group(_) if at.follows_macro(&["thread_local"]) => {}
             TokenTree::Group(group) => find(group.stream(), found),
             // `&'static` and `*const` define nothing.
-            _ if is_punct(before(1), '\'') || is_punct(before(1), '*') => {}
+            _ if is_punct(at.before(1), '\'') || is_punct(at.before(1), '*') => {}
             _ => {
-                if let Some(mut definition) = definition(&tokens[index..]) {
+                if let Some(mut definition) = definition(at.rest) {
                     if std::mem::take(&mut is_test) && definition.kind == DefinitionKind::Function {
                         definition.kind = DefinitionKind::Test;
                     }
@@ -94,8 +94,7 @@ fn definition(tokens: &[TokenTree]) -> Option<Definition> {
     let TokenTree::Ident(name) = tokens.get(start)? else {
         return None;
     };
-    let is_end = |it: &TokenTree| is_punct(Some(it), ';') || ends_at_braces && is_braces(it);
-    let end = tokens.iter().position(is_end)?;
+    let end = item_end(tokens, ends_at_braces)?;
     let mut definition = Definition {
         name: name.to_string(),
         kind,
@@ -112,33 +111,43 @@ fn definition(tokens: &[TokenTree]) -> Option<Definition> {
 impl Definition {
     /// Records the names in `tokens`, and adds each name that may be a parameter or a local variable to `variables`.
     fn read(&mut self, tokens: &[TokenTree], variables: &mut BTreeSet<String>) {
-        for (index, token) in tokens.iter().enumerate() {
-            match token {
-                TokenTree::Group(group) => self.read(&Vec::from_iter(group.stream()), variables),
+        for at in cursors(tokens) {
+            match at.token {
+                TokenTree::Group(group) => self.read(&inside(group), variables),
                 TokenTree::Ident(word) => {
                     self.words.insert(word.to_string());
-                    let rest = &tokens[index + 1..];
+                    let rest = &at.rest[1..];
                     if starts_with_setter(rest) || starts_with_filler(rest, variables) {
                         self.set.insert(word.to_string());
                     }
                     if arguments_of(rest, &GETTERS).is_none() {
                         self.touched.insert(word.to_string());
                     }
-                    if may_be_variable(tokens, index) {
+                    if may_be_variable(at) {
                         variables.insert(word.to_string());
                     }
                 }
                 // A format string may name a constant.
                 TokenTree::Literal(text) => {
                     let text = text.to_string();
-                    let names = crate::util::regex::regex!(r"\{([A-Z_][A-Z0-9_]*)[:}]")
-                        .captures_iter(&text);
-                    self.words.extend(names.map(|it| it[1].to_owned()));
+                    let constants = placeholders(&text).filter(|it| is_constant_name(it));
+                    self.words.extend(constants.map(str::to_owned));
                 }
                 TokenTree::Punct(_) => {}
             }
         }
     }
+}
+
+/// What the placeholders of a format string name: `a` and `b` in `"{a} {b:?}"`.
+fn placeholders(text: &str) -> impl Iterator<Item = &str> {
+    let starts = text.split('{').skip(1);
+    starts.filter_map(|it| Some(it.split_once([':', '}'])?.0))
+}
+
+fn is_constant_name(name: &str) -> bool {
+    let is_capital = |it: char| it.is_ascii_uppercase() || it == '_';
+    name.starts_with(is_capital) && name.chars().all(|it| is_capital(it) || it.is_ascii_digit())
 }
 
 /// The arguments of the call, if the tokens that follow a name call one of `methods` on it.
@@ -162,23 +171,21 @@ fn starts_with_filler(rest: &[TokenTree], variables: &BTreeSet<String>) -> bool 
     arguments_of(rest, &FILLERS).is_some_and(|arguments| {
         let names = Vec::from_iter(variables.iter().map(String::as_str));
         let text = arguments.to_string();
-        let mut formatted = crate::util::regex::regex!(r"\{(\w+)[:}]").captures_iter(&text);
-        mentions(arguments, &names) || formatted.any(|it| names.contains(&&it[1]))
+        mentions(arguments, &names) || placeholders(&text).any(|it| names.contains(&it))
     })
 }
 
 /// Whether a word is `self`, or a name in lower case that stands where a pattern may bind it.
-fn may_be_variable(tokens: &[TokenTree], index: usize) -> bool {
-    let before = index.checked_sub(1).map(|it| &tokens[it]);
-    let after = |count: usize| tokens.get(index + count);
-    let is_parameter = is_punct(after(1), ':') && !is_punct(after(2), ':');
+fn may_be_variable(at: Cursor<'_>) -> bool {
+    let before = at.before(1);
+    let is_parameter = is_punct(at.after(1), ':') && !is_punct(at.after(2), ':');
     let is_listed = before.is_none() || is_punct(before, ',');
-    let is_element = is_listed && (after(1).is_none() || is_punct(after(1), ','));
+    let is_element = is_listed && (at.after(1).is_none() || is_punct(at.after(1), ','));
     let is_bound = is_parameter
         || is_element
         || is_word(before, &["let", "for"])
-        || is_word(before, &["mut"]) && is_punct(after(1), '=');
-    let word = tokens[index].to_string();
+        || is_word(before, &["mut"]) && is_punct(at.after(1), '=');
+    let word = at.token.to_string();
     word == "self" || is_bound && word != "mut" && word.starts_with(char::is_lowercase)
 }
 

@@ -5,7 +5,8 @@ use std::ops::RangeInclusive;
 
 use proc_macro2::{Group, TokenStream, TokenTree};
 
-use super::tokens::{first_line, is_braces, is_punct, is_word, last_line, mentions};
+use super::attribute::{is_called, options};
+use super::tokens::{cursors, first_line, is_braces, is_punct, is_word, last_line, mentions, walk};
 
 /// The keywords that precede the name of an item which a test can refer to.
 const DEFINING: &[&str] = &["const", "enum", "mod", "static", "struct", "trait", "type"];
@@ -27,6 +28,21 @@ pub struct Conditions {
 impl Conditions {
     fn is_empty(&self) -> bool {
         self.features.is_empty() && self.system.is_empty()
+    }
+
+    /// Adds the features and platform predicates that occur in an attribute or in a `cfg!`.
+    fn read(&mut self, condition: &Group) {
+        for option in options(condition.stream()) {
+            let is_negated = option.negations.iter().fold(false, |odd, it| odd != *it);
+            match (option.name.to_string().as_str(), option.value) {
+                ("feature", Some(name)) => self.features.insert((name, is_negated)),
+                (family @ ("unix" | "windows"), _) => self.system.insert(family.to_owned()),
+                (key, Some(value)) if key.starts_with("target_") => {
+                    self.system.insert(format!("{key}=\"{value}\""))
+                }
+                _ => continue,
+            };
+        }
     }
 
     pub fn add(&mut self, item: &CfgItem) {
@@ -56,52 +72,11 @@ pub fn items(tokens: TokenStream) -> Vec<CfgItem> {
     items
 }
 
-fn conditions(stream: TokenStream, is_negated: bool, found: &mut Conditions) {
-    let tokens: Vec<TokenTree> = stream.into_iter().collect();
-    for (index, token) in tokens.iter().enumerate() {
-        let before = |count: usize| tokens.get(index.checked_sub(count)?);
-        match token {
-            TokenTree::Group(group) => {
-                let negates = is_word(before(1), &["not"]);
-                conditions(group.stream(), is_negated != negates, found);
-            }
-            TokenTree::Literal(name) if is_word(before(2), &["feature"]) => {
-                found
-                    .features
-                    .insert((name.to_string().replace('"', ""), is_negated));
-            }
-            TokenTree::Literal(value) => {
-                let key = before(2).map(TokenTree::to_string).unwrap_or_default();
-                if key.starts_with("target_") {
-                    found.system.insert(format!("{key}={value}"));
-                }
-            }
-            TokenTree::Ident(family) if family == "unix" || family == "windows" => {
-                found.system.insert(family.to_string());
-            }
-            _ => {}
-        }
-    }
-}
-
 /// Whether an attribute is a `cfg`, or a `cfg_attr` that derives a trait which tests use or picks a module's file.
 fn is_condition(attribute: &Group) -> bool {
-    let first = attribute.stream().into_iter().next();
     let words = ["Clone", "Copy", "Debug", "Default", "PartialEq", "path"];
-    is_word(first.as_ref(), &["cfg"])
-        || is_word(first.as_ref(), &["cfg_attr"]) && mentions(attribute.stream(), &words)
-}
-
-fn last_segments(tokens: &[TokenTree], names: &mut Vec<String>) {
-    for (index, token) in tokens.iter().enumerate() {
-        match token {
-            TokenTree::Group(group) => last_segments(&Vec::from_iter(group.stream()), names),
-            TokenTree::Ident(name) if !is_punct(tokens.get(index + 1), ':') && name != "self" => {
-                names.push(name.to_string())
-            }
-            _ => {}
-        }
-    }
+    is_called(attribute, &["cfg"])
+        || is_called(attribute, &["cfg_attr"]) && mentions(attribute.stream(), &words)
 }
 
 /// The tokens of the item that `tokens` start with.
@@ -125,7 +100,14 @@ fn defining_word(item: &[TokenTree]) -> Option<usize> {
 fn names_of(item: &[TokenTree]) -> Vec<String> {
     let mut names = Vec::new();
     if is_word(item.first(), &["pub"]) && is_word(item.get(1), &["use"]) {
-        last_segments(&item[2..], &mut names);
+        walk(item[2..].iter().cloned().collect(), &mut |at| {
+            if let TokenTree::Ident(name) = at.token
+                && name != "self"
+                && !is_punct(at.after(1), ':')
+            {
+                names.push(name.to_string());
+            }
+        });
     } else if let Some(name) = defining_word(item).and_then(|at| item.get(at + 1)) {
         if let TokenTree::Ident(name) = name
             && name != "fn"
@@ -149,13 +131,11 @@ fn item(tokens: &[TokenTree], start: u32, conditions: Conditions) -> Option<CfgI
     let own = first_item(tokens);
     let last = own.last()?;
     Some(CfgItem {
-        lines: start..=last_line(last),
         names: names_of(own),
         pattern: pattern_of(own),
         is_module: defining_word(own).is_some_and(|at| is_word(own.get(at), &["mod"])),
         closing: is_braces(last).then(|| last.span().byte_range().end - 1),
-        features: conditions.features,
-        system: conditions.system,
+        ..region(start..=last_line(last), conditions)
     })
 }
 
@@ -165,61 +145,60 @@ fn pattern_of(tokens: &[TokenTree]) -> Vec<String> {
     tokens[..end].iter().map(TokenTree::to_string).collect()
 }
 
-/// An entry for lines that depend on `condition` but define no name.
-fn region(lines: RangeInclusive<u32>, condition: &Group) -> CfgItem {
-    let mut found = Conditions::default();
-    conditions(condition.stream(), false, &mut found);
+/// An entry for lines that depend on `conditions` but define no name.
+fn region(lines: RangeInclusive<u32>, conditions: Conditions) -> CfgItem {
     CfgItem {
         lines,
         names: Vec::new(),
         pattern: Vec::new(),
         is_module: false,
         closing: None,
-        features: found.features,
-        system: found.system,
+        features: conditions.features,
+        system: conditions.system,
     }
 }
 
 fn find_items(stream: TokenStream, items: &mut Vec<CfgItem>) {
-    let tokens: Vec<TokenTree> = stream.into_iter().collect();
     // The conditions of the attributes read so far for the next item, and the line of the first such attribute.
     let mut pending = Conditions::default();
     let mut start = 0;
-    for (index, token) in tokens.iter().enumerate() {
-        let before = |count: usize| tokens.get(index.checked_sub(count)?);
+    for at in cursors(&Vec::from_iter(stream)) {
+        let token = at.token;
         if is_punct(Some(token), '#') {
             continue;
         }
         let line = first_line(token);
         if let TokenTree::Group(attribute) = token
-            && is_punct(before(1), '#')
+            && at.follows_hash()
         {
             if is_condition(attribute) {
                 if pending.is_empty() {
                     start = line;
                 }
-                conditions(attribute.stream(), false, &mut pending);
+                pending.read(attribute);
             }
             continue;
         }
         if !pending.is_empty() {
-            items.extend(item(&tokens[index..], start, std::mem::take(&mut pending)));
+            items.extend(item(at.rest, start, std::mem::take(&mut pending)));
         } else if is_word(Some(token), &["mod"]) {
-            items.extend(item(&tokens[index..], line, Conditions::default()));
+            items.extend(item(at.rest, line, Conditions::default()));
         }
         let TokenTree::Group(group) = token else {
             continue;
         };
-        let follows_bang = is_punct(before(1), '!');
-        if follows_bang && is_word(before(2), &["cfg"]) {
-            items.push(region(line..=line, group));
-        } else if follows_bang && is_punct(before(2), '#') && is_condition(group) {
+        let end = if at.follows_macro(&["cfg"]) {
+            line
+        } else if at.follows_hash_bang() && is_condition(group) {
             // An inner attribute holds for all that follows it.
-            let end = tokens.last().map_or(line, last_line);
-            items.push(region(line..=end, group));
+            at.rest.last().map_or(line, last_line)
         } else {
             find_items(group.stream(), items);
-        }
+            continue;
+        };
+        let mut conditions = Conditions::default();
+        conditions.read(group);
+        items.push(region(line..=end, conditions));
     }
 }
 

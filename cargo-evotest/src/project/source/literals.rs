@@ -75,10 +75,8 @@ impl Literals {
         let mut tests = Self::default();
         for entry in files.take(TEST_FILE_LIMIT) {
             // A file under `tests/` may be data, or be meant not to compile.
-            let tokens = std::fs::read_to_string(entry.path())
-                .ok()
-                .and_then(|text| super::normalize(&text).parse().ok());
-            tests.collect(tokens.unwrap_or_default());
+            let text = std::fs::read_to_string(entry.path()).unwrap_or_default();
+            tests.collect(super::tokenize(&text));
         }
         for token in tests.tokens {
             self.samples.extend(String::from_utf8(token));

@@ -109,14 +109,11 @@ impl Mark {
 /// The value of an integer or byte literal, which may be negated or in parentheses.
 pub fn integer(expr: &Expr) -> Option<i128> {
     match expr {
-        Expr::Lit(syn::ExprLit {
-            lit: Lit::Int(number),
-            ..
-        }) => number.base10_parse().ok(),
-        Expr::Lit(syn::ExprLit {
-            lit: Lit::Byte(byte),
-            ..
-        }) => Some(byte.value().into()),
+        Expr::Lit(it) => match &it.lit {
+            Lit::Int(number) => number.base10_parse().ok(),
+            Lit::Byte(byte) => Some(byte.value().into()),
+            _ => None,
+        },
         Expr::Unary(unary) if matches!(unary.op, UnOp::Neg(_)) => {
             integer(&unary.expr)?.checked_neg()
         }

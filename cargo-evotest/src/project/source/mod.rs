@@ -2,6 +2,7 @@
 //!
 //! Tokens, unlike a syntax tree, also reach the functions that `macro_rules!` rules define.
 
+pub mod attribute;
 pub mod conditions;
 pub mod definitions;
 pub mod edits;
@@ -12,7 +13,7 @@ pub mod outline;
 pub mod overrides;
 mod sites;
 pub mod snippet;
-mod tokens;
+pub mod tokens;
 pub mod tree;
 pub mod users;
 
@@ -23,6 +24,11 @@ pub use tokens::mentions;
 id! {
     /// A position among the [`Site`]s of a whole crate, as the instrumented copy lists them.
     SiteId
+}
+
+/// The tokens of a source file, or none if it cannot be split into tokens.
+pub fn tokenize(text: &str) -> proc_macro2::TokenStream {
+    normalize(text).parse().unwrap_or_default()
 }
 
 /// Strips a byte order mark and a shebang from source text, without changing any line's number.

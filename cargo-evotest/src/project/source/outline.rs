@@ -4,14 +4,10 @@ use std::collections::BTreeSet;
 use std::ops::{Range, RangeInclusive};
 use std::path::Path;
 
-use proc_macro2::{Delimiter, Group, Span, TokenStream, TokenTree};
+use proc_macro2::{Delimiter, Span, TokenStream, TokenTree};
 
-use super::tokens::{is_braces, is_punct, is_word};
-
-/// The qualifiers that may precede an item's keyword, other than `const`.
-const QUALIFIERS: [&str; 7] = [
-    "pub", "unsafe", "safe", "async", "default", "extern", "auto",
-];
+use super::attribute::is_called;
+use super::tokens::{QUALIFIERS, inside, is_braces, is_punct, is_word, item_end};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum OutlineKind {
@@ -126,12 +122,10 @@ impl Outliner {
                 keyword_of(rest)
             };
             let ends_at_braces = !is_word(rest.get(keyword), &["const", "static", "type", "use"]);
-            let is_end =
-                |it: &TokenTree| is_punct(Some(it), ';') || ends_at_braces && is_braces(it);
             let last = if is_inner_attribute {
                 Some(2)
             } else {
-                rest.iter().position(is_end)
+                item_end(rest, ends_at_braces)
             };
             let (item, later) = rest.split_at(last.map_or(rest.len(), |it| rest.len().min(it + 1)));
             self.add_item(item, keyword.min(item.len() - 1), scope);
@@ -189,7 +183,7 @@ impl Outliner {
             let bracket = index + usize::from(is_punct(tokens.get(index), '!'));
             match (token, tokens.get(bracket)) {
                 (_, Some(TokenTree::Group(attribute)))
-                    if is_punct(Some(token), '#') && is_doc(attribute) =>
+                    if is_punct(Some(token), '#') && is_called(attribute, &["doc"]) =>
                 {
                     index = bracket + 1;
                 }
@@ -200,7 +194,7 @@ impl Outliner {
                         _ => ("(", ")"),
                     };
                     self.add_token(open, group.span_open(), lines);
-                    self.add_tokens(&Vec::from_iter(group.stream()), lines);
+                    self.add_tokens(&inside(group), lines);
                     self.add_token(close, group.span_close(), lines);
                 }
                 // A trailing comma depends only on layout, so it does not count as a token.
@@ -236,10 +230,6 @@ impl Outliner {
     }
 }
 
-fn is_doc(attribute: &Group) -> bool {
-    is_word(attribute.stream().into_iter().next().as_ref(), &["doc"])
-}
-
 /// The position of the first token after the attributes and qualifiers of the item that `tokens` start with.
 fn keyword_of(tokens: &[TokenTree]) -> usize {
     let is_keyword = |&index: &usize| {
@@ -258,7 +248,7 @@ fn keyword_of(tokens: &[TokenTree]) -> usize {
 fn words(tokens: &[TokenTree]) -> Vec<String> {
     let of_token = |token: &TokenTree| match token {
         TokenTree::Ident(word) => vec![word.to_string()],
-        TokenTree::Group(group) => words(&Vec::from_iter(group.stream())),
+        TokenTree::Group(group) => words(&inside(group)),
         _ => Vec::new(),
     };
     tokens.iter().flat_map(of_token).collect()
@@ -268,15 +258,11 @@ fn words(tokens: &[TokenTree]) -> Vec<String> {
 fn imported(tokens: &[TokenTree]) -> Vec<String> {
     let of_path = |path: &[TokenTree]| match path {
         [.., module, _, _, TokenTree::Group(group)]
-            if words(&Vec::from_iter(group.stream())).contains(&"self".to_owned()) =>
+            if words(&inside(group)).contains(&"self".to_owned()) =>
         {
-            [
-                vec![module.to_string()],
-                imported(&Vec::from_iter(group.stream())),
-            ]
-            .concat()
+            [vec![module.to_string()], imported(&inside(group))].concat()
         }
-        [.., TokenTree::Group(group)] => imported(&Vec::from_iter(group.stream())),
+        [.., TokenTree::Group(group)] => imported(&inside(group)),
         [.., TokenTree::Ident(name)] if name != "self" && name != "_" => vec![name.to_string()],
         _ => Vec::new(),
     };

@@ -5,40 +5,35 @@
 
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 
-use super::tokens::{is_punct, is_word};
+use super::attribute::options;
+use super::tokens::{elements, inside, is_word, walk};
 
 /// A byte offset, and the text to insert there.
 pub type Override = (usize, &'static str);
 
 pub fn overrides(tokens: TokenStream) -> Vec<Override> {
     let mut found = Vec::new();
-    find_attributes(tokens, &mut found);
-    found
-}
-
-fn find_attributes(stream: TokenStream, found: &mut Vec<Override>) {
-    let tokens: Vec<TokenTree> = stream.into_iter().collect();
-    for (index, token) in tokens.iter().enumerate() {
-        let TokenTree::Group(group) = token else {
-            continue;
-        };
-        let before = |count: usize| tokens.get(index.checked_sub(count)?);
-        let follows_hash =
-            is_punct(before(1), '#') || is_punct(before(1), '!') && is_punct(before(2), '#');
-        if follows_hash && group.delimiter() == Delimiter::Bracket {
-            in_attribute(&Vec::from_iter(group.stream()), found);
-        } else {
-            find_attributes(group.stream(), found);
+    walk(tokens, &mut |at| {
+        if let TokenTree::Group(attribute) = at.token
+            && attribute.delimiter() == Delimiter::Bracket
+            && (at.follows_hash() || at.follows_hash_bang())
+        {
+            in_attribute(&inside(attribute), &mut found);
         }
-    }
+    });
+    found
 }
 
 fn in_attribute(tokens: &[TokenTree], found: &mut Vec<Override>) {
     match tokens {
         [name, TokenTree::Group(list)] if is_word(Some(name), &["cfg", "cfg_attr"]) => {
-            let list = Vec::from_iter(list.stream());
-            let mut parts = list.split(|token| is_punct(Some(token), ','));
-            in_condition(parts.next().unwrap_or_default(), found);
+            let list = inside(list);
+            let mut parts = elements(&list);
+            for option in options(parts.next().unwrap_or_default().to_vec()) {
+                if option.name == "doc" && option.value.is_none() {
+                    found.push((option.name.span().byte_range().start, "__evotest_"));
+                }
+            }
             for attribute in parts {
                 in_attribute(attribute, found);
             }
@@ -48,16 +43,6 @@ fn in_attribute(tokens: &[TokenTree], found: &mut Vec<Override>) {
             found.push((last.span().byte_range().end, ")"));
         }
         _ => {}
-    }
-}
-
-fn in_condition(tokens: &[TokenTree], found: &mut Vec<Override>) {
-    for (index, token) in tokens.iter().enumerate() {
-        if let TokenTree::Group(group) = token {
-            in_condition(&Vec::from_iter(group.stream()), found);
-        } else if is_word(Some(token), &["doc"]) && !is_punct(tokens.get(index + 1), '=') {
-            found.push((token.span().byte_range().start, "__evotest_"));
-        }
     }
 }
 

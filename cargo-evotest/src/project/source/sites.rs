@@ -4,8 +4,12 @@ use std::ops::{Range, RangeInclusive};
 
 use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
 
+use super::attribute::is_called;
 use super::mark::Mark;
-use super::tokens::{first_line, is_braces, is_punct, is_word, last_line, mentions};
+use super::tokens::{
+    Cursor, QUALIFIERS, cursors, first_line, inside, is_braces, is_punct, is_word, item_end,
+    last_line, mentions,
+};
 
 /// Macros whose input is data, and would change if it were annotated.
 const QUOTING: &[&str] = &[
@@ -14,9 +18,6 @@ const QUOTING: &[&str] = &[
     "parse_quote",
     "parse_quote_spanned",
     "stringify",
-];
-const QUALIFIERS: &[&str] = &[
-    "pub", "const", "async", "unsafe", "safe", "extern", "default",
 ];
 const ITEM_KEYWORDS: &[&str] = &[
     "fn",
@@ -79,30 +80,29 @@ pub fn sites(tokens: TokenStream) -> Vec<Site> {
 }
 
 fn find_sites(stream: TokenStream, context: &Context, sites: &mut Vec<Site>) {
-    let tokens: Vec<TokenTree> = stream.into_iter().collect();
     // The `#[evotest]` attribute of the item that is being read, if it has one.
     let mut mark = None;
-    for (index, token) in tokens.iter().enumerate() {
-        let before = |count: usize| tokens.get(index.checked_sub(count)?);
+    for at in cursors(&Vec::from_iter(stream)) {
+        let token = at.token;
         let TokenTree::Group(group) = token else {
             if is_punct(Some(token), ';') {
                 mark = None;
             } else if is_word(Some(token), &["fn"]) {
                 let mark = Mark::merge(context.mark.clone(), mark.take());
-                sites.extend(function_site(&tokens, index, context.in_macro_call, mark));
+                sites.extend(function_site(at, context.in_macro_call, mark));
             }
             continue;
         };
-        let is_called = is_punct(before(1), '!') && matches!(before(2), Some(TokenTree::Ident(_)));
-        let is_quoted = is_called && is_word(before(2), QUOTING);
-        if group.delimiter() == Delimiter::Bracket && is_punct(before(1), '#') {
+        let is_macro_input =
+            is_punct(at.before(1), '!') && matches!(at.before(2), Some(TokenTree::Ident(_)));
+        if group.delimiter() == Delimiter::Bracket && at.follows_hash() {
             mark = Mark::read(group.stream()).or(mark);
-        } else if is_word(before(3), &["macro_rules"]) && is_punct(before(2), '!') {
+        } else if is_word(at.before(3), &["macro_rules"]) && is_punct(at.before(2), '!') {
             find_in_rules(group, context, sites);
-        } else if !is_quoted {
+        } else if !at.follows_macro(QUOTING) {
             let own_mark = if is_braces(token) { mark.take() } else { None };
             let inner = Context {
-                in_macro_call: context.in_macro_call || is_called,
+                in_macro_call: context.in_macro_call || is_macro_input,
                 mark: own_mark.or_else(|| context.mark.clone()),
             };
             find_sites(group.stream(), &inner, sites);
@@ -110,29 +110,21 @@ fn find_sites(stream: TokenStream, context: &Context, sites: &mut Vec<Site>) {
     }
 }
 
-/// The site for the `fn` at index `keyword`, or `None` if that does not start a function with a body.
-fn function_site(
-    tokens: &[TokenTree],
-    keyword: usize,
-    in_macro_call: bool,
-    mark: Option<Mark>,
-) -> Option<Site> {
-    let after = &tokens[keyword + 1..];
+/// The site for the `fn` at `keyword`, or `None` if that does not start a function with a body.
+fn function_site(keyword: Cursor<'_>, in_macro_call: bool, mark: Option<Mark>) -> Option<Site> {
+    let after = &keyword.rest[1..];
     if let TokenTree::Group(group) = after.first()?
         && group.delimiter() == Delimiter::Parenthesis
     {
         // `fn(` starts the type of a function pointer.
         return None;
     }
-    let end = after
-        .iter()
-        .find(|token| is_braces(token) || is_punct(Some(token), ';'))
-        .or(after.last())?;
+    let end = &after[item_end(after, true).unwrap_or(after.len() - 1)];
     if is_punct(Some(end), ';') {
         return None;
     }
-    let start = before_qualifiers(tokens, keyword);
-    let first = &tokens[before_rewriting_attributes(tokens, start)];
+    let start = before_rewriting_attributes(keyword.earlier, before_qualifiers(keyword.earlier));
+    let first = keyword.earlier.get(start).unwrap_or(keyword.token);
     let offset = first.span().byte_range().start;
     Some(Site {
         bytes: offset..offset,
@@ -143,12 +135,14 @@ fn function_site(
     })
 }
 
-fn before_qualifiers(tokens: &[TokenTree], mut start: usize) -> usize {
+/// The index at which the qualifiers at the end of `tokens` start.
+fn before_qualifiers(tokens: &[TokenTree]) -> usize {
+    let mut start = tokens.len();
     while start > 0 {
         let earlier = start.checked_sub(2).map(|index| &tokens[index]);
         start -= match &tokens[start - 1] {
             TokenTree::Ident(_) if is_punct(earlier, '$') => 2,
-            word if is_word(Some(word), QUALIFIERS) => 1,
+            word if is_word(Some(word), &QUALIFIERS) || is_word(Some(word), &["const"]) => 1,
             TokenTree::Literal(_) if is_word(earlier, &["extern"]) => 2,
             TokenTree::Group(_) if is_word(earlier, &["pub"]) => 2,
             _ => break,
@@ -174,18 +168,16 @@ fn before_rewriting_attributes(tokens: &[TokenTree], mut start: usize) -> usize 
 
 /// Whether an attribute may be another crate's macro.
 fn may_rewrite(attribute: &Group) -> bool {
-    let first = attribute.stream().into_iter().next();
-    let is_inert = if is_word(first.as_ref(), &["cfg_attr"]) {
+    let is_inert = if is_called(attribute, &["cfg_attr"]) {
         mentions(attribute.stream(), INERT)
     } else {
-        is_word(first.as_ref(), INERT)
+        is_called(attribute, INERT)
     };
     !is_inert && !mentions(attribute.stream(), &["evotest"])
 }
 
 fn find_in_rules(rules: &Group, context: &Context, sites: &mut Vec<Site>) {
-    let tokens: Vec<TokenTree> = rules.stream().into_iter().collect();
-    for window in tokens.windows(2) {
+    for window in inside(rules).windows(2) {
         let [arrow, token @ TokenTree::Group(expansion)] = window else {
             continue;
         };

@@ -1,9 +1,14 @@
 //! Parses the pieces of Rust in a diagram. Each is returned on one line, without comments.
 
+use std::ops::Range;
+
+use proc_macro2::TokenTree;
 use quote::ToTokens;
 use syn::parse::{ParseStream, Parser};
 use syn::punctuated::Punctuated;
 use syn::{BinOp, Expr, Pat, Stmt, Token};
+
+use super::tokens::walk;
 
 /// The longest piece of Rust that is parsed, in bytes. The limit also keeps the parser's recursion shallow.
 pub const LENGTH_LIMIT: usize = 240;
@@ -21,11 +26,38 @@ fn parse<T: syn::parse::Parse>(text: &str) -> Option<T> {
 
 /// Prints tokens on one line, without the spaces that proc-macro2 puts into paths, calls and lists.
 fn line(tokens: &impl ToTokens) -> String {
-    let printed = tokens.to_token_stream().to_string().replace('\n', "\\n");
-    let spaced = crate::util::regex::regex!(
-        r##"(r#+".*?"#+|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])'|\d\. | ?\.\.+=? ?)| ?(::|\.) ?| ([,;?])|\b ([(\[])"##
-    );
-    spaced.replace_all(&printed, "$1$2$3$4").into_owned()
+    let printed = tokens.to_token_stream().to_string();
+    let literals = ranges(&printed, |it| matches!(it, TokenTree::Literal(_)));
+    let is_kept = |&(offset, character): &(usize, char)| {
+        character != ' '
+            || literals.iter().any(|it| it.contains(&offset))
+            || needs_space(&printed[..offset], &printed[offset + 1..])
+    };
+    let kept = printed.char_indices().filter(is_kept).map(|(_, it)| it);
+    String::from_iter(kept).replace('\n', "\\n")
+}
+
+/// Whether people write a space between the code `before` and the code `after`.
+fn needs_space(before: &str, after: &str) -> bool {
+    let is_range = before.ends_with("..") || before.ends_with("..=") || after.starts_with("..");
+    let without_dot = before.strip_suffix('.');
+    let ends_float = without_dot.is_some_and(|it| it.ends_with(|it: char| it.is_ascii_digit()));
+    let is_path = before.ends_with("::") || after.starts_with("::");
+    let is_call = before.ends_with(|it: char| it.is_ascii_alphanumeric() || it == '_')
+        && after.starts_with(['(', '[']);
+    let is_punctuation = before.ends_with('.') || after.starts_with(['.', ',', ';', '?']);
+    is_range || ends_float || !(is_path || is_call || is_punctuation)
+}
+
+/// The byte ranges of the wanted tokens in `code`, in source order.
+fn ranges(code: &str, is_wanted: fn(&TokenTree) -> bool) -> Vec<Range<usize>> {
+    let mut found = Vec::new();
+    walk(code.parse().unwrap_or_default(), &mut |at| {
+        if is_wanted(at.token) {
+            found.push(at.token.span().byte_range());
+        }
+    });
+    found
 }
 
 pub fn expression(text: &str) -> Option<String> {
@@ -95,29 +127,49 @@ pub fn assignment(text: &str) -> Option<(String, String)> {
     }
 }
 
-/// Gives each name in `code` that follows no `.` or `::` the one that `path` has for it, if any.
-pub fn renamed(code: &str, path: impl Fn(&str) -> Option<String>) -> String {
-    let replace =
-        |found: &regex_lite::Captures<'_>| path(&found[0]).unwrap_or_else(|| found[0].to_owned());
-    crate::util::regex::regex!(r#""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])'|(?:(?:::|\.)\s*)?\w+"#)
-        .replace_all(code, replace)
-        .into_owned()
+/// Replaces each identifier for which `new_name(before, name, after)` returns another.
+fn replace_names(code: &str, new_name: impl Fn(&str, &str, &str) -> Option<String>) -> String {
+    let mut replaced = String::new();
+    let mut copied = 0;
+    for name in ranges(code, |it| matches!(it, TokenTree::Ident(_))) {
+        let before = code[..name.start].trim_end();
+        if let Some(new) = new_name(before, &code[name.clone()], code[name.end..].trim_start()) {
+            replaced += &code[copied..name.start];
+            replaced += &new;
+            copied = name.end;
+        }
+    }
+    replaced + &code[copied..]
 }
 
-/// The same, for the names with a capital that are no part of a longer path, and no type's argument.
+/// Replaces each name in `code` for which `path` returns a replacement, unless it follows a `.` or a `::`.
+pub fn renamed(code: &str, path: impl Fn(&str) -> Option<String>) -> String {
+    replace_names(code, |before, name, _| {
+        let is_member = before.ends_with('.') || before.ends_with("::");
+        if is_member { None } else { path(name) }
+    })
+}
+
+/// Replaces each capitalized name for which `path` returns one, unless it is a member or part of a path or a turbofish.
 pub fn with_lone_names(code: &str, path: impl Fn(&str) -> Option<String>) -> String {
-    let replace = |found: &regex_lite::Captures<'_>| {
-        let lone = found
-            .get(1)
-            .map(|name| name.as_str())
-            .filter(|name| *name == &found[0]);
-        lone.and_then(&path).unwrap_or_else(|| found[0].to_owned())
-    };
-    crate::util::regex::regex!(
-        r#""(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])'|\.\.|(?:::\s*<?|\.)\s*\w+|([A-Z]\w*)(?:\s*::\s*\w+)?|\w+"#
-    )
-    .replace_all(code, replace)
-    .into_owned()
+    replace_names(code, |before, name, after| {
+        let is_member = before.ends_with('.') && !before.ends_with("..");
+        let follows_path = before
+            .strip_suffix('<')
+            .unwrap_or(before)
+            .trim_end()
+            .ends_with("::");
+        let starts_path = after
+            .strip_prefix("::")
+            .is_some_and(|it| !it.trim_start().starts_with('<'));
+        let is_lone = !is_member && !follows_path && !starts_path;
+        let is_capitalized = name.starts_with(|it: char| it.is_ascii_uppercase());
+        if is_lone && is_capitalized {
+            path(name)
+        } else {
+            None
+        }
+    })
 }
 
 #[cfg(test)]

@@ -6,8 +6,10 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use proc_macro2::TokenTree;
+
+use super::tokens::{Cursor, inside, is_punct, is_word, string, walk};
 use crate::util::files::tidy;
-use crate::util::regex::regex;
 
 /// The file `root`, and every file that it includes directly or indirectly.
 pub fn files_of_crate(root: &Path) -> BTreeSet<PathBuf> {
@@ -27,16 +29,29 @@ pub fn files_of_crate(root: &Path) -> BTreeSet<PathBuf> {
 fn candidates(file: &Path, text: &str) -> Vec<PathBuf> {
     let folder = file.parent().unwrap_or(file);
     let mut found = Vec::new();
-    for named in regex!(r#"(?:\bpath\s*=|\binclude!\s*\()\s*"([^"]+\.rs)""#).captures_iter(text) {
-        found.push(tidy(&folder.join(&named[1])));
-    }
-    for module in regex!(r"\bmod\s+(?:r#)?(\w+)\s*;").captures_iter(text) {
-        for parent in [folder.to_owned(), file.with_extension("")] {
-            found.push(parent.join(format!("{}.rs", &module[1])));
-            found.push(parent.join(&module[1]).join("mod.rs"));
+    walk(super::tokenize(text), &mut |at| {
+        if let Some(path) = named_file(at).filter(|it| it.ends_with(".rs")) {
+            found.push(tidy(&folder.join(path)));
+        } else if is_word(at.before(1), &["mod"]) && is_punct(at.after(1), ';') {
+            let module = at.token.to_string().replace("r#", "");
+            for parent in [folder.to_owned(), file.with_extension("")] {
+                found.push(parent.join(format!("{module}.rs")));
+                found.push(parent.join(&module).join("mod.rs"));
+            }
         }
-    }
+    });
     found
+}
+
+/// The file name at the cursor, if that is the value of a `path = ".."` or the argument of an `include!`.
+fn named_file(at: Cursor<'_>) -> Option<String> {
+    match at.token {
+        TokenTree::Group(arguments) if at.follows_macro(&["include"]) => {
+            string(inside(arguments).first()?)
+        }
+        value if is_word(at.before(2), &["path"]) && is_punct(at.before(1), '=') => string(value),
+        _ => None,
+    }
 }
 
 #[cfg(test)]

@@ -73,17 +73,10 @@ impl<'a> Users<'a> {
 
     /// The last line of the function that contains `line`, counting the function's attributes as part of it.
     pub fn end_of_function(&self, file: &Path, line: u32) -> Option<u32> {
-        let mut functions = self
-            .0
-            .iter()
-            .filter(|it| it.0 == file && it.1.kind == OutlineKind::Function);
-        Some(
-            *functions
-                .find(|it| it.1.span().contains(&line))?
-                .1
-                .span()
-                .end(),
-        )
+        let is_function =
+            |it: &&(&Path, OutlineItem)| it.0 == file && it.1.kind == OutlineKind::Function;
+        let mut spans = self.0.iter().filter(is_function).map(|it| it.1.span());
+        Some(*spans.find(|it| it.contains(&line))?.end())
     }
 }
 
