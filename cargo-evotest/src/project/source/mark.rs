@@ -122,43 +122,6 @@ pub fn integer(expr: &Expr) -> Option<i128> {
     }
 }
 
-/// A type's name and arguments, as `types(..)` gives them. `&`, `[]` and `()` are names too.
-pub struct WrittenType(pub String, pub Vec<WrittenType>);
-
-impl WrittenType {
-    pub fn parse(text: &str) -> Option<Self> {
-        Self::of(&syn::parse_str(text).ok()?)
-    }
-
-    fn of(ty: &syn::Type) -> Option<Self> {
-        Some(match ty {
-            syn::Type::Reference(reference) => Self("&".into(), vec![Self::of(&reference.elem)?]),
-            syn::Type::Slice(slice) => Self("[]".into(), vec![Self::of(&slice.elem)?]),
-            syn::Type::Tuple(tuple) => Self(
-                "()".into(),
-                tuple.elems.iter().map(Self::of).collect::<Option<_>>()?,
-            ),
-            syn::Type::Path(path) => {
-                let last = path.path.segments.last()?;
-                let mut arguments = Vec::new();
-                if let syn::PathArguments::AngleBracketed(list) = &last.arguments {
-                    for argument in &list.args {
-                        match argument {
-                            syn::GenericArgument::Type(ty) => arguments.push(Self::of(ty)?),
-                            syn::GenericArgument::Const(n) => {
-                                arguments.push(Self(integer(n)?.to_string(), Vec::new()))
-                            }
-                            _ => {}
-                        }
-                    }
-                }
-                Self(last.ident.to_string(), arguments)
-            }
-            _ => return None,
-        })
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
