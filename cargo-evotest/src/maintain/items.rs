@@ -12,7 +12,7 @@ use crate::util::identifier::words;
 use crate::util::regex::regex;
 use crate::write::layout::{Destination, Layout};
 
-/// An item that the crate has now.
+/// A current item of the crate, with its record for the lock file.
 pub struct Declared<'a> {
     pub declaration: Declaration,
     pub function: Option<FunctionId>,

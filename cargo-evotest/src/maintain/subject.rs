@@ -46,7 +46,7 @@ impl Author<'_> {
             let function = &functions[id];
             let own = format!("_{}_", function.name.to_snake_case());
             let place = name.find(&own).map(|start| (Reverse(start), own.len()));
-            // A test of a trait's method may be named after its operator, or its conversion.
+            // A test of a trait method may be named after an operator or a conversion, so such a method wins a draw.
             (place, function.of_trait.is_some())
         };
         called.into_iter().max_by_key(merit)

@@ -157,7 +157,7 @@ impl Selection {
     }
 }
 
-/// A selection, applied to one crate.
+/// Applies a [`Selection`] to the functions of one crate.
 struct Chooser<'a> {
     selection: &'a Selection,
     api: &'a Api,

@@ -16,7 +16,7 @@ use tracing_subscriber::registry::LookupSpan;
 /// The name for time that passes outside every span.
 const OTHER: &str = "other";
 
-/// Wall seconds, by the name of the span.
+/// The wall time in seconds that was spent in each span, keyed by the span's name.
 pub type Stages = BTreeMap<&'static str, f64>;
 
 /// Times this thread's spans until it is dropped.

@@ -14,7 +14,6 @@ use crate::build::lower::is_our_helper;
 use crate::maintain::{comments, format, lock_file};
 use crate::model::syntax::Binding;
 
-/// The attributes that we write.
 const OWN_ATTRIBUTES: [&str; 5] = ["test", "cfg", "allow", "should_panic", "ignore"];
 
 #[derive(Default)]

@@ -80,7 +80,7 @@ const PLAIN_COPY: &[&str] = &[
     "SeekFrom",
 ];
 
-/// Whether `ty` has the trait `wanted`, given which of its parts have it.
+/// Whether the std type `ty` implements the trait `wanted`. `part_has` answers that for its type arguments.
 pub fn derives(ty: &Ty, wanted: &str, part_has: &dyn Fn(&Ty) -> bool) -> bool {
     if !DERIVABLE.contains(&wanted) {
         return false;

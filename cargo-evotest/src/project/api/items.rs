@@ -23,7 +23,6 @@ fn marker_in(line: &str) -> Option<&str> {
     line.trim().strip_prefix(DOC_MARKER)
 }
 
-/// An item's doc comment as the user wrote it.
 fn own_docs(item: &Value) -> String {
     let lines = text(&item["docs"]).lines();
     let own: Vec<&str> = lines.filter(|line| marker_in(line).is_none()).collect();

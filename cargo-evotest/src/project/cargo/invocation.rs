@@ -221,7 +221,6 @@ impl Invocation {
         self
     }
 
-    /// Whether rustc adds the test harness.
     pub fn has_harness(&self) -> bool {
         self.values("--test").next().is_some()
     }

@@ -16,7 +16,7 @@ use crate::util::identifier::words;
 #[derive(Clone, Copy, PartialEq)]
 enum Comparison {
     Equal,
-    /// The result is a `String`.
+    /// The function returns a `String`, so the expected value is converted to one.
     Text,
     Near,
     /// The result's type has no `==`, so the expected value is matched as a pattern.

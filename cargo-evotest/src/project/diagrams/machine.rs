@@ -35,7 +35,7 @@ struct Leaf {
     line: u32,
 }
 
-/// The transitions of each method.
+/// The chart's transitions, grouped by the method that triggers them.
 type Events = BTreeMap<FunctionId, Vec<Transition>>;
 
 /// Normalizes a state's name, so that `Logged in`, `logged_in` and `LoggedIn` are equal.

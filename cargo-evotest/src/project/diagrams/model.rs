@@ -8,7 +8,6 @@ use serde::Serialize;
 use super::drawing::Drawing;
 use crate::project::api::{Function, FunctionId};
 
-/// The most rows in the table of one diagram.
 pub(super) const ROW_LIMIT: usize = 1000;
 pub(super) const PROBES: &str = "__evotest_runtime::probe";
 

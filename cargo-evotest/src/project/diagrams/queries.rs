@@ -61,7 +61,6 @@ impl Diagrams {
         }
     }
 
-    /// The name of the state in which a row starts.
     pub fn start_of(&self, row: &DiagramRow) -> Option<&str> {
         Some(&self.all[row.model].states[row.from? as usize])
     }

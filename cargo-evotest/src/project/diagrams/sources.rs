@@ -81,7 +81,6 @@ impl Sources<'_> {
         Some(source(file, mark.observer.as_deref()))
     }
 
-    /// The file of a function's activity diagram.
     pub(super) fn activity(&self, api: &Api, id: FunctionId) -> Option<PathBuf> {
         let function = &api.functions[id];
         let full = function.full_name(api, self.crate_name);

@@ -150,7 +150,7 @@ pub fn renamed(code: &str, path: impl Fn(&str) -> Option<String>) -> String {
     })
 }
 
-/// Replaces each capitalized name for which `path` returns one, unless it is a member or part of a path or a turbofish.
+/// Replaces each capitalized name that stands alone, outside any path or field access, if `path` knows it.
 pub fn with_lone_names(code: &str, path: impl Fn(&str) -> Option<String>) -> String {
     replace_names(code, |before, name, after| {
         let is_member = before.ends_with('.') && !before.ends_with("..");

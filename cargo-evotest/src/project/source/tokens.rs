@@ -11,9 +11,9 @@ pub const QUALIFIERS: [&str; 7] = [
 #[derive(Clone, Copy)]
 pub struct Cursor<'a> {
     pub token: &'a TokenTree,
-    /// The tokens before this one.
+    /// The tokens before the current token.
     pub earlier: &'a [TokenTree],
-    /// This token and those after it.
+    /// The current token and the tokens after it.
     pub rest: &'a [TokenTree],
 }
 
@@ -64,12 +64,10 @@ pub fn walk(stream: TokenStream, visit: &mut dyn FnMut(Cursor<'_>)) {
     }
 }
 
-/// The tokens directly inside a group.
 pub fn inside(group: &Group) -> Vec<TokenTree> {
     group.stream().into_iter().collect()
 }
 
-/// Splits a comma-separated list into its elements.
 pub fn elements(tokens: &[TokenTree]) -> impl Iterator<Item = &[TokenTree]> {
     tokens.split(|it| is_punct(Some(it), ','))
 }
