@@ -68,6 +68,3 @@ impl Binary {
         [self.code, self.stdout, self.error, self.files]
     }
 }
-
-/// The prefix of each directory that a test creates in the system's temporary directory.
-pub const TEMP_DIR_PREFIX: &str = "evotest-";
