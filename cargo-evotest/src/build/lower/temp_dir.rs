@@ -6,7 +6,7 @@
 
 use evotest_runtime::names::{FOLDER_VARIABLES, KEPT_PREFIXES, TEMP_DIR_PREFIX, TIME_ZONE};
 use proc_macro2::TokenStream;
-use quote::quote;
+use quote::{ToTokens, quote};
 
 use crate::model::catalog::Helper;
 use crate::model::syntax::HelperDefinition;
@@ -66,7 +66,7 @@ pub(super) fn helpers(program: Option<&str>, is_compared: bool) -> Vec<(String, 
         helper(TEMP_DIR, temp_dir(&shared), None),
         helper(ISOLATED, closure, None),
         helper(ISOLATED_ASYNC, future, None),
-        helper(FILES_IN, files_in(), None),
+        helper(FILES_IN, shared.files_in.to_token_stream(), None),
     ];
     if let Some(name) = program {
         let in_worker = quote! {
@@ -103,6 +103,7 @@ struct SharedItems {
     builders: Vec<syn::ImplItem>,
     /// The statements that write a `Scratch`'s files into `folder`.
     lay_out: Vec<syn::Stmt>,
+    files_in: syn::Item,
     output: syn::Item,
 }
 
@@ -110,9 +111,10 @@ impl SharedItems {
     fn parse() -> Self {
         let private = evotest_runtime::SHARED_HELPERS.replace("pub ", "");
         let file = syn::parse_file(&private).expect("the runtime compiles it");
-        let Ok([scratch, syn::Item::Impl(mut methods), output]) = <[_; 3]>::try_from(file.items)
+        let Ok([scratch, syn::Item::Impl(mut methods), files_in, output]) =
+            <[_; 4]>::try_from(file.items)
         else {
-            unreachable!("the shared file has these three items");
+            unreachable!("the shared file has these four items");
         };
         let Some(syn::ImplItem::Fn(lay_out)) = methods.items.pop() else {
             unreachable!("`lay_out` is the last method");
@@ -121,6 +123,7 @@ impl SharedItems {
             scratch,
             builders: methods.items,
             lay_out: lay_out.block.stmts,
+            files_in,
             output,
         }
     }
@@ -203,34 +206,12 @@ fn isolated(signature: &TokenStream, run: &TokenStream, label: &str) -> TokenStr
     }
 }
 
-fn files_in() -> TokenStream {
-    quote! {
-        /// Each file below a folder, with its text.
-        fn files_in(folder: impl AsRef<std::path::Path>) -> Vec<(&'static str, &'static str)> {
-            let leak = |text: String| &*Box::leak(text.into_boxed_str());
-            let mut files = Vec::new();
-            for entry in std::fs::read_dir(folder).unwrap().flatten() {
-                let name = leak(entry.file_name().into_string().unwrap());
-                if entry.path().is_dir() {
-                    for (path, text) in files_in(entry.path()) {
-                        files.push((leak([name, path].join("/")), text));
-                    }
-                } else {
-                    let text = std::fs::read_to_string(entry.path());
-                    files.push((name, text.map_or("(not text)", leak)));
-                }
-            }
-            files.sort_unstable();
-            files
-        }
-    }
-}
-
 fn run_program(name: &str, is_compared: bool, shared: &SharedItems) -> TokenStream {
     let first_line = (!is_compared).then(|| quote!(.lines().next().unwrap_or("")));
     let variable = format!("CARGO_BIN_EXE_{name}");
-    let files_in = files_in();
-    let output = &shared.output;
+    let SharedItems {
+        files_in, output, ..
+    } = shared;
     // A shell script that wraps rustc drops a variable whose name has a hyphen.
     let built = if name.contains('-') {
         quote! {

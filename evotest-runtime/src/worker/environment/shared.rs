@@ -36,6 +36,25 @@ impl Scratch {
     }
 }
 
+/// Each file below a folder, with its text.
+pub fn files_in(folder: impl AsRef<std::path::Path>) -> Vec<(&'static str, &'static str)> {
+    let leak = |text: String| &*Box::leak(text.into_boxed_str());
+    let mut files = Vec::new();
+    for entry in std::fs::read_dir(folder).unwrap().flatten() {
+        let name = leak(entry.file_name().into_string().unwrap());
+        if entry.path().is_dir() {
+            for (path, text) in files_in(entry.path()) {
+                files.push((leak([name, path].join("/")), text));
+            }
+        } else {
+            let text = std::fs::read_to_string(entry.path());
+            files.push((name, text.map_or("(not text)", leak)));
+        }
+    }
+    files.sort_unstable();
+    files
+}
+
 pub struct ProgramOutput {
     pub code: i32,
     pub stdout: &'static str,

@@ -1,11 +1,10 @@
 //! Sets up the temporary directory, variables and input of an isolated test case, and lists the files that it leaves.
 
-use std::fs;
 use std::panic::catch_unwind;
 use std::path::Path;
 
 use super::child_run::{self, ChildRun};
-use super::shared::Scratch;
+use super::shared::{self, Scratch};
 use crate::names::{is_free_variable, is_portable_path, FOLDER_VARIABLES, TIME_ZONE};
 use crate::protocol::Ending;
 use crate::wire::Wire;
@@ -62,23 +61,8 @@ pub fn isolated(temp_dir: Scratch) {
     temp_dir.enter();
 }
 
-/// Each file below a folder with its text, in the order of their paths. Unlike the written helper it never panics,
-/// since the crate would be blamed. What it allocates is charged as steps, and so affects the search.
+/// Lists the files as a written test does. Where that would panic, the list is empty, so that the crate is not blamed.
+#[inline(never)]
 pub fn files_in(folder: &str) -> Vec<(&'static str, &'static str)> {
-    let mut files: Vec<(&str, &str)> = Vec::new();
-    let mut pending = vec![String::new()];
-    while let Some(prefix) = pending.pop() {
-        let entries = fs::read_dir(Path::new(folder).join(&prefix));
-        for entry in entries.into_iter().flatten().flatten() {
-            let name = format!("{prefix}{}", entry.file_name().to_string_lossy());
-            if entry.path().is_dir() {
-                pending.push(name + "/");
-            } else {
-                let text = fs::read_to_string(entry.path()).unwrap_or("(not text)".to_owned());
-                files.push((name.leak(), text.leak()));
-            }
-        }
-    }
-    files.sort_unstable();
-    files
+    catch_unwind(|| shared::files_in(folder)).unwrap_or_default()
 }
