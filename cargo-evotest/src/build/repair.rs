@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use crate::project::cargo::diagnostic::{Compiled, Complaint};
+use crate::project::cargo::{Compiled, Complaint};
 
 /// Compiles `code` until `repair` returns false, which means that it changed nothing, and returns the last compilation.
 ///

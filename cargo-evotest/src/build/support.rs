@@ -10,8 +10,7 @@ use std::process::Command;
 use anyhow::{Context, Result};
 use fs_err as fs;
 
-use crate::project::cargo::invocation::Invocation;
-use crate::project::cargo::{CargoSettings, output_of};
+use crate::project::cargo::{CargoSettings, Invocation, output_of};
 
 const MACRO_SOURCES: &[(&str, &str)] = evotest_macros::__sources!();
 

@@ -8,8 +8,7 @@ use clap::{ArgAction, Args, ColorChoice, Parser, ValueEnum};
 use globset::Glob;
 
 use crate::build::focus::Shard;
-use crate::model::goals::Criterion;
-use crate::model::goals::order::PathOrder;
+use crate::model::goals::{Criterion, PathOrder};
 use crate::pipeline::Verb;
 use crate::project::diagrams::DiagramRequest;
 use crate::refine::settings::Minimizer;

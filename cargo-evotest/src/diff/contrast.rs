@@ -10,7 +10,7 @@ use crate::execute::executor::{Batch, Executor, STEP_LIMIT};
 use crate::model::test_case::{TestCase, Value};
 use crate::refine::runner::{Runner, isolated_batch, values_batch};
 use crate::refine::stability::forget_differences;
-use crate::refine::{Purpose, Test, environment, idiom, shrink, typical};
+use crate::refine::{Job, Purpose, Test, environment, idiom, shrink, typical};
 use crate::search::Problem;
 use crate::search::breed::generate::Pool;
 
@@ -100,7 +100,7 @@ impl<'a> Revisions<'a> {
                 && discriminant(&it.before) == discriminant(&first.divergence.before)
                 && discriminant(&it.after) == discriminant(&first.divergence.after)
         };
-        let job = |candidate: &TestCase, _: &Report| {
+        let differs_alike = |candidate: &TestCase, _: &Report| {
             let Ok(Some(reports)) = self.run_one(candidate, LongValues::Whole, STEP_LIMIT) else {
                 return false;
             };
@@ -112,10 +112,11 @@ impl<'a> Revisions<'a> {
                         && keeps_cause(candidate, &reports, it)
                 })
         };
-        let case = environment::with_usual_files(new, first.test.case.clone(), &[], &job)?;
-        let case = shrink::shrink(new, case, &[], &job)?;
-        let case = idiom::rebuild(new, case, &[], &job)?;
-        let case = typical::make_typical(new, case, &[], &job)?;
+        let job = Job::new(&differs_alike);
+        let case = environment::with_usual_files(new, first.test.case.clone(), job)?;
+        let case = shrink::shrink(new, case, job)?;
+        let case = idiom::rebuild(new, case, &[], job)?;
+        let case = typical::make_typical(new, case, job)?;
         Ok(self
             .deterministic(&case, first.divergence.stream)?
             .unwrap_or(first))

@@ -5,8 +5,7 @@ use std::mem::discriminant;
 use evotest_runtime::protocol::{Ending, Report, Resource};
 
 use crate::model::catalog::{Catalog, ObserverKind, TypeId};
-use crate::model::test_case::provenance::has_large_number;
-use crate::model::test_case::{TestCase, Value, members};
+use crate::model::test_case::{TestCase, Value, has_large_number, members};
 use crate::refine::check::is_variant;
 
 /// When equal floats are subtracted, rounding leaves a residue below this size with at most `RESIDUE_BITS` bits.

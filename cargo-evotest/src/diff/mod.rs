@@ -4,7 +4,6 @@ pub mod cause;
 pub mod contrast;
 mod difference;
 mod divergence;
-pub mod edits;
 mod explore;
 pub mod marks;
 pub mod progress;

@@ -5,8 +5,7 @@ use super::intent::Circumstances;
 use crate::model::catalog::{Catalog, Shape};
 use crate::model::finding::Rank;
 use crate::model::test_case::{Provenance, TestCase, Value, is_extreme};
-use crate::project::api::ty::TyHead;
-use crate::project::api::{Function, Ty};
+use crate::project::api::{Function, Ty, TyHead};
 use crate::util::regex::regex;
 
 /// In each of std's panics for a radix that is out of range.

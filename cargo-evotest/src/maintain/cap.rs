@@ -1,8 +1,7 @@
 //! Implements `--max-tests` by keeping the most valuable test functions.
 
 use super::repair::RevisedFile;
-use crate::model::goals::Goals;
-use crate::model::goals::coverage::Coverage;
+use crate::model::goals::{Coverage, Goals};
 use crate::write::plan::Expectation;
 use crate::write::status::Status;
 

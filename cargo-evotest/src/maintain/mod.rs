@@ -26,5 +26,5 @@ pub use author::Author;
 pub use follow::fill::{FILLING_LIMIT, Fillings};
 pub use lock_file::is_lock_file;
 pub use read::StoredFile;
-pub use relocate::has_private_tests;
+pub use relocate::{has_private_tests, is_private_file};
 pub use update::{Aftermath, Replayed};

@@ -68,7 +68,8 @@ impl ModuleDeclaration {
     }
 }
 
-fn is_private_file(path: &Path) -> bool {
+/// Whether a path is that of a file of unit tests which a run writes.
+pub fn is_private_file(path: &Path) -> bool {
     let is_in_folder = path.parent().is_some_and(|it| it.ends_with(TARGET));
     is_in_folder && path.to_string_lossy().ends_with("_tests.rs")
 }

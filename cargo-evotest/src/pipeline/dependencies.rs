@@ -8,9 +8,7 @@ use fs_err as fs;
 
 use crate::project::api::json::{Document, Origin};
 use crate::project::api::{Api, Home, Ty, rustdoc};
-use crate::project::cargo::diagnostic::compile;
-use crate::project::cargo::invocation::{Invocation, Records};
-use crate::project::cargo::{Unit, Workspace};
+use crate::project::cargo::{Invocation, Records, Unit, Workspace, compile};
 use crate::util::files::write_file;
 
 /// A dependency, and the file that it was compiled to.

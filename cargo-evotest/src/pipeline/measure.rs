@@ -8,16 +8,14 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::execute::executor::Executor;
-use crate::model::goals::coverage::CoverageSet;
-use crate::model::goals::{Goals, TargetId};
+use crate::model::goals::{CoverageSet, Goals, TargetId};
 use crate::model::test_case::TestCase;
 use crate::project::source::SiteId;
 use crate::refine::minimize::choose;
 use crate::refine::settings::Minimizer;
-use crate::search::archive::Archive;
 use crate::search::breed::generate::{Builder, Pool};
 use crate::search::breed::literal::Supply;
-use crate::search::{self, Problem, SearchSettings};
+use crate::search::{self, Archive, Problem, SearchSettings};
 use crate::util::random::Random;
 
 /// What came of writing random test cases as tests.
@@ -33,12 +31,7 @@ pub struct Sample {
 /// Up to `count` test cases: one for each function under test, and then mutations of those.
 pub fn random_cases(problem: &Problem, seed: u64, count: usize) -> Vec<TestCase> {
     let mut random = Random::seed_from_u64(seed);
-    let supply = Supply {
-        random: &mut random,
-        far: &problem.dictionary,
-        near: &problem.dictionary,
-        is_uniform: false,
-    };
+    let supply = Supply::new(&mut random, &problem.dictionary);
     let pool = Pool::default();
     let mut builder = Builder::new(&problem.catalog, supply, &pool);
     let targets = problem.catalog.targets();

@@ -13,7 +13,7 @@ use crate::build::support::Support;
 use crate::maintain::has_private_tests;
 use crate::project::api::Api;
 use crate::project::api::json::Document;
-use crate::project::cargo::invocation::Invocation;
+use crate::project::cargo::Invocation;
 use crate::project::diagrams::{Diagrams, Sources};
 use crate::project::selection::Selection;
 use crate::project::source::mark::Mark;

@@ -3,8 +3,7 @@
 use crate::build::focus::Unfocused;
 use crate::build::lower::Tokio;
 use crate::project::api::{Api, FunctionId};
-use crate::project::cargo::Unit;
-use crate::project::cargo::invocation::Invocation;
+use crate::project::cargo::{Invocation, Unit};
 use crate::project::diagrams::Diagrams;
 use crate::project::selection::Choice;
 

@@ -10,14 +10,12 @@ use super::context::RunOutcome;
 use crate::execute::pool::WorkerPool;
 use crate::maintain::{Aftermath, StoredFile, portable};
 use crate::model::finding::{Finding, Rank};
-use crate::model::goals::TargetId;
-use crate::model::goals::coverage::{Coverage, CoverageSet};
+use crate::model::goals::{Coverage, CoverageSet, TargetId};
 use crate::refine::{Purpose, Suite, Test};
 use crate::report::compared::Compared;
-use crate::report::results::{Lost, Results};
 use crate::report::test_index::{TestIndex, WrittenTest};
-use crate::report::{FunctionReport, Reproduced, RunReport, functions, tables};
-use crate::search::archive::Archive;
+use crate::report::{FunctionReport, Lost, Reproduced, Results, RunReport, functions, tables};
+use crate::search::Archive;
 use crate::write::status::{Added, Revised, Status};
 
 const UNASSERTABLE: &str = "it gives nothing that can be asserted on every run";

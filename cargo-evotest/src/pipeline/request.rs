@@ -6,14 +6,13 @@ use std::time::Duration;
 
 use super::verb::Verb;
 use crate::build::focus::Shard;
-use crate::model::goals::Criterion;
-use crate::model::goals::order::PathOrder;
+use crate::model::goals::{Criterion, PathOrder};
 use crate::project::cargo::CargoSettings;
 use crate::project::diagrams::DiagramRequest;
 use crate::project::selection::Selection;
 use crate::refine::settings::Minimizer;
 use crate::refine::{SizePolicy, SuiteSettings};
-use crate::report::results::ReportSettings;
+use crate::report::ReportSettings;
 use crate::search::neural::Redundancy;
 use crate::search::{Algorithm, Budget, SearchSettings};
 use crate::write::bundle::Flags;

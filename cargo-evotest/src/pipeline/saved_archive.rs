@@ -5,17 +5,18 @@
 
 use std::collections::BTreeSet;
 use std::fs;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::PathBuf;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::cargo_target::CargoTarget;
-use crate::diff::edits::Text;
 use crate::maintain::portable;
 use crate::model::test_case::TestCase;
+use crate::project::source::outline::{OutlineKind, outline};
 use crate::refine::Test;
-use crate::search::archive::Archive;
+use crate::search::Archive;
 use crate::util::files::write_file;
 use crate::util::interrupt::without_interrupt;
 use crate::write::bundle::Flags;
@@ -27,7 +28,7 @@ const CASE_LIMIT: usize = 600;
 pub struct SavedArchive {
     /// The flags that decide what is tested. An archive of other flags is not used.
     flags: Flags,
-    /// A fingerprint of each function and constant.
+    /// A fingerprint of each function and definition.
     fingerprints: BTreeSet<u64>,
     /// The test cases as Rust source, which can still be read after the API has changed.
     cases: String,
@@ -49,7 +50,7 @@ impl SavedArchive {
         let tests: Vec<Test> = cases.map(Test::without_results).collect();
         let saved = Self {
             flags: flags.clone(),
-            fingerprints: Text::of(&target.instrumented).fingerprints(),
+            fingerprints: fingerprints(target),
             cases: portable::write(&target.author().planner, &tests),
         };
         let bytes = serde_json::to_vec(&saved)?;
@@ -62,9 +63,20 @@ impl SavedArchive {
         read.map(|(cases, _)| cases).unwrap_or_default()
     }
 
-    /// How many functions and constants are new or have changed.
+    /// How many functions and definitions are new or have changed.
     pub fn count_changed(&self, target: &CargoTarget<'_>) -> usize {
-        let now = Text::of(&target.instrumented).fingerprints();
+        let now = fingerprints(target);
         now.difference(&self.fingerprints).count()
     }
+}
+
+/// A hash of each function and definition of a target. Layout, comments and an item's position do not affect it.
+fn fingerprints(target: &CargoTarget<'_>) -> BTreeSet<u64> {
+    let hasher = BuildHasherDefault::<DefaultHasher>::default();
+    let files = target.instrumented.files();
+    files
+        .flat_map(|(file, text)| outline(file, text))
+        .filter(|it| matches!(it.kind, OutlineKind::Function | OutlineKind::Definition))
+        .map(|item| hasher.hash_one(Vec::from_iter(item.tokens())))
+        .collect()
 }

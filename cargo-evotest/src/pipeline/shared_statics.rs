@@ -4,8 +4,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use crate::build::instrumented::InstrumentedCopy;
-use crate::model::goals::Goals;
-use crate::model::goals::ids::BodyId;
+use crate::model::goals::{BodyId, Goals};
 use crate::project::source::definitions::{Definition, DefinitionKind, reached};
 use crate::refine::{Sharing, Static};
 use crate::util::regex::regex;

@@ -23,8 +23,7 @@ use crate::model::goals::TargetId;
 use crate::project::cargo::Unit;
 use crate::refine::{self, Purpose, Suite};
 use crate::report::{Reproduced, RunReport, SearchHistory};
-use crate::search::archive::Archive;
-use crate::search::{self, SearchSettings};
+use crate::search::{self, Archive, SearchSettings};
 use crate::write::status::{AddPhase, Added};
 
 /// How often a search saves its archive, and so about how much of it an interrupt loses.

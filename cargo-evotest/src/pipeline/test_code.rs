@@ -13,10 +13,10 @@ use super::copied_unit::CopiedUnit;
 use super::reading::Reading;
 use crate::build::instrumented::InstrumentedCopy;
 use crate::build::lower::Tokio;
+use crate::maintain::is_private_file;
 use crate::model::catalog::UNREACHABLE;
 use crate::project::api::{Function, Ty};
-use crate::project::cargo::Unit;
-use crate::project::cargo::invocation::Invocation;
+use crate::project::cargo::{Invocation, Unit};
 use crate::project::source::definitions::{Definition, DefinitionKind};
 use crate::util::files::write_file;
 
@@ -64,11 +64,6 @@ pub fn tokio_of_unit_tests(unit: &Unit, reading: &Reading) -> Option<Tokio> {
     tokio_of(unit, &[Normal, Development]).filter(|it| has_futures && offers_more(it))
 }
 
-fn is_written_by_us(file: &Path) -> bool {
-    file.parent().is_some_and(|it| it.ends_with("evotest"))
-        && file.to_string_lossy().ends_with("_tests.rs")
-}
-
 /// Whether a selected function takes a type that no test can make, and a `#[cfg(test)]` function names that type.
 pub fn may_have_fixtures(copy: &CopiedUnit<'_>, reading: &Reading) -> bool {
     let instrumented = &copy.instrumented;
@@ -78,7 +73,7 @@ pub fn may_have_fixtures(copy: &CopiedUnit<'_>, reading: &Reading) -> bool {
     };
     let mut others = instrumented.all_definitions();
     others.retain(|(file, it)| {
-        it.kind == DefinitionKind::Function && !is_written_by_us(file) && !is_plain(file, it)
+        it.kind == DefinitionKind::Function && !is_private_file(file) && !is_plain(file, it)
     });
     let has_test_code = instrumented
         .files()
@@ -107,7 +102,7 @@ pub fn prepare(instrumented: &InstrumentedCopy, rustc: &Invocation) -> Result<()
     for file in instrumented
         .definitions
         .keys()
-        .filter(|it| is_written_by_us(it))
+        .filter(|it| is_private_file(it))
     {
         write_file(&instrumented.copy_of(file), "")?;
     }

@@ -4,6 +4,7 @@ use anyhow::Result;
 use evotest_runtime::protocol::{Detail, Report};
 
 use super::runner::Runner;
+use super::test::Test;
 use crate::execute::executor::{Batch, STEP_LIMIT};
 use crate::model::goals::TargetId;
 use crate::model::test_case::TestCase;
@@ -13,6 +14,28 @@ const BATCH_STEPS: u64 = 4000;
 
 /// A candidate may take this many times the steps of the original, since a simpler or more typical input can be slower.
 const STEP_MARGIN: u64 = 2;
+
+/// The condition that every replacement of a test case must meet.
+#[derive(Clone, Copy)]
+pub struct Job<'a> {
+    /// The mutants that `is_done` asks about, and that must so be tried on each candidate.
+    pub mutants: &'a [TargetId],
+    pub is_done: &'a dyn Fn(&TestCase, &Report) -> bool,
+}
+
+impl<'a> Job<'a> {
+    /// A job that asks about no mutant.
+    pub fn new(is_done: &'a dyn Fn(&TestCase, &Report) -> bool) -> Self {
+        let mutants = &[];
+        Self { mutants, is_done }
+    }
+
+    /// Whether a test does the job by those of its results that it asserts.
+    pub fn is_done_by(&self, runner: &Runner<'_>, test: &Test) -> Result<bool> {
+        let report = runner.trace_one(&test.as_asserted(&runner.problem.catalog), self.mutants)?;
+        Ok(report.is_some_and(|report| (self.is_done)(&test.case, &report)))
+    }
+}
 
 /// What may be spent on one test case, so that no test holds up the suite.
 pub struct Limits {
@@ -26,8 +49,7 @@ pub struct Limits {
 
 pub struct CandidateRunner<'a> {
     runner: &'a Runner<'a>,
-    /// The mutants that a candidate must still kill.
-    pub mutants: &'a [TargetId],
+    pub job: Job<'a>,
     /// What is left of the budget.
     left: Limits,
     steps_per_run: u64,
@@ -35,15 +57,10 @@ pub struct CandidateRunner<'a> {
 
 impl<'a> CandidateRunner<'a> {
     /// `original` is the run of the test case that is to be replaced.
-    pub fn new(
-        runner: &'a Runner<'a>,
-        mutants: &'a [TargetId],
-        limits: Limits,
-        original: &Report,
-    ) -> Self {
+    pub fn new(runner: &'a Runner<'a>, job: Job<'a>, limits: Limits, original: &Report) -> Self {
         Self {
             runner,
-            mutants,
+            job,
             left: limits,
             steps_per_run: STEP_LIMIT.max(original.steps * STEP_MARGIN),
         }
@@ -63,7 +80,7 @@ impl<'a> CandidateRunner<'a> {
     pub fn trace(&mut self, candidates: &[TestCase], length: usize) -> Result<Vec<Report>> {
         let runner = self.runner;
         let outcome =
-            runner.trace_in_batches(candidates, length, self.steps_per_run, self.mutants)?;
+            runner.trace_in_batches(candidates, length, self.steps_per_run, self.job.mutants)?;
         self.charge(candidates, outcome.steps);
         Ok(outcome.reports)
     }

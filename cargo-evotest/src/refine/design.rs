@@ -3,14 +3,14 @@
 use anyhow::Result;
 use evotest_runtime::protocol::{Ending, Report, TakenPath};
 
+use super::candidates::Job;
 use super::runner::{Runner, reaches_all};
 use super::subject::Calls;
 use super::test::Test;
 use super::{effect, environment, idiom, mocks, observe, shrink, states, typical};
 use crate::execute::executor::STEP_LIMIT;
 use crate::model::catalog::Catalog;
-use crate::model::goals::TargetId;
-use crate::model::goals::coverage::{Coverage, CoverageSet};
+use crate::model::goals::{Coverage, CoverageSet, TargetId};
 use crate::model::test_case::TestCase;
 
 /// Relatives, which are the same calls with ordinary texts, go to the workers in batches of this many.
@@ -97,15 +97,19 @@ impl<'a> Aim<'a> {
 
     /// The most readable form of `case` that still meets these goals.
     fn simplified(&self, runner: &Runner<'_>, case: &TestCase) -> Result<TestCase> {
-        let job = |case: &TestCase, report: &Report| self.is_met(case, report);
+        let is_done = &|case: &TestCase, report: &Report| self.is_met(case, report);
+        let job = Job {
+            mutants: &self.mutants,
+            is_done,
+        };
         // A usual text needs no shrinking.
-        let case = environment::with_usual_files(runner, case.clone(), &self.mutants, &job)?;
-        let case = shrink::shrink(runner, case, &self.mutants, &job)?;
-        let case = idiom::rebuild(runner, case, &self.news.targets, &job)?;
-        let mut typical = typical::make_typical(runner, case.clone(), &self.mutants, &job)?;
+        let case = environment::with_usual_files(runner, case.clone(), job)?;
+        let case = shrink::shrink(runner, case, job)?;
+        let case = idiom::rebuild(runner, case, &self.news.targets, job)?;
+        let mut typical = typical::make_typical(runner, case.clone(), job)?;
         // With ordinary values, a parser may make what had to be spelled out.
         if typical != case {
-            typical = idiom::rebuild(runner, typical, &self.news.targets, &job)?;
+            typical = idiom::rebuild(runner, typical, &self.news.targets, job)?;
         }
         self.with_options_at_work(runner, typical)
     }
@@ -113,18 +117,22 @@ impl<'a> Aim<'a> {
     /// Adds assertions to a test case that meets these goals.
     fn test(&self, runner: &Runner<'_>, case: TestCase) -> Result<Option<Test>> {
         let problem = runner.problem;
-        let job = |case: &TestCase, report: &Report| self.is_met(case, report);
+        let is_done = &|case: &TestCase, report: &Report| self.is_met(case, report);
+        let job = Job {
+            mutants: &self.mutants,
+            is_done,
+        };
         let case = environment::with_isolation(runner, case)?;
-        let case = environment::with_usual_files(runner, case, &self.mutants, &job)?;
+        let case = environment::with_usual_files(runner, case, job)?;
         let unusualness = typical::unusualness(runner, &case)?;
         let subject = Calls::of(runner, &case)?.subject(&self.news);
         let checked = states::with_state_checks(problem, &case, subject, false);
         let focused = checked.unwrap_or((case, subject));
-        let (case, subject) = mocks::settled(runner, focused, &self.mutants, &job)?;
-        let Some(test) = observe::focused(runner, &case, subject, &self.mutants, &job)? else {
+        let (case, subject) = mocks::settled(runner, focused, job)?;
+        let Some(test) = observe::focused(runner, &case, subject, job)? else {
             return Ok(None);
         };
-        let test = effect::sharpened(runner, test, &self.mutants, &job)?;
+        let test = effect::sharpened(runner, test, job)?;
         let mut goals = self.news.targets.clone();
         goals.retain(|&target| !problem.goals.is_mutant(target));
         Ok(Some(Test {
@@ -176,7 +184,11 @@ pub fn relative(
         return Ok(None);
     };
     let case = cases.swap_remove(best.case as usize);
-    let job = |case: &TestCase, report: &Report| share.is_met(case, report);
-    let case = idiom::rebuild(runner, case, &share.news.targets, &job)?;
+    let is_done = &|case: &TestCase, report: &Report| share.is_met(case, report);
+    let job = Job {
+        mutants: &share.mutants,
+        is_done,
+    };
+    let case = idiom::rebuild(runner, case, &share.news.targets, job)?;
     share.test(runner, share.with_options_at_work(runner, case)?)
 }

@@ -2,12 +2,11 @@
 
 use anyhow::Result;
 
+use super::candidates::Job;
 use super::idiom;
 use super::runner::Runner;
-use super::shrink::Job;
 use super::test::Test;
 use crate::model::catalog::Shape;
-use crate::model::goals::TargetId;
 use crate::model::test_case::{Slots, TestCase, Value};
 
 /// In place of a number that an option has by default.
@@ -32,12 +31,7 @@ pub fn has_idle_option(runner: &Runner<'_>, case: &TestCase) -> Result<bool> {
 }
 
 /// Improves the test of a builder's method: a value that makes a difference, and only the observers that show it.
-pub fn sharpened(
-    runner: &Runner<'_>,
-    test: Test,
-    mutants: &[TargetId],
-    job: Job<'_>,
-) -> Result<Test> {
+pub fn sharpened(runner: &Runner<'_>, test: Test, job: Job<'_>) -> Result<Test> {
     let catalog = &runner.problem.catalog;
     let own = std::iter::once(test.case.clone());
     for case in own.chain(with_other_numbers(runner, &test)) {
@@ -50,8 +44,7 @@ pub fn sharpened(
             };
             let mut sharp = Test::of_run(case, test.subject, &report, &runner.problem.goals);
             sharp.results[..test.subject].clone_from_slice(&test.results[..test.subject]);
-            let traced = runner.trace_one(&sharp.as_asserted(catalog), mutants)?;
-            if sharp.asserts(catalog) && traced.is_some_and(|it| job(&sharp.case, &it)) {
+            if job.is_done_by(runner, &sharp)? && sharp.asserts(catalog) {
                 return Ok(sharp);
             }
         }

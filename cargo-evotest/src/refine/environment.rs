@@ -3,9 +3,9 @@
 use anyhow::Result;
 use evotest_runtime::protocol::Touch;
 
+use super::candidates::Job;
 use super::runner::{Runner, isolated_batch};
-use super::shrink::{Job, Shrinker};
-use crate::model::goals::TargetId;
+use super::shrink::Shrinker;
 use crate::model::test_case::environment::{self, Given, PATHS};
 use crate::model::test_case::{INPUTS, TestCase};
 
@@ -27,17 +27,12 @@ pub fn with_isolation(runner: &Runner<'_>, case: TestCase) -> Result<TestCase> {
 }
 
 /// The test case with usual names for its paths and usual texts in its files, as far as it still does its job.
-pub fn with_usual_files(
-    runner: &Runner<'_>,
-    case: TestCase,
-    mutants: &[TargetId],
-    job: Job<'_>,
-) -> Result<TestCase> {
+pub fn with_usual_files(runner: &Runner<'_>, case: TestCase, job: Job<'_>) -> Result<TestCase> {
     if !case.isolation.has_temp_dir() {
         return Ok(case);
     }
     let catalog = &runner.problem.catalog;
-    let Some(mut shrinker) = Shrinker::start(runner, &case, mutants, job)? else {
+    let Some(mut shrinker) = Shrinker::start(runner, &case, job)? else {
         return Ok(case);
     };
     let touches = runner

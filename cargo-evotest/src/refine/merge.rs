@@ -11,10 +11,8 @@ use super::runner::Runner;
 use super::stability;
 use super::test::Test;
 use crate::model::catalog::Catalog;
-use crate::model::goals::Goals;
-use crate::model::goals::coverage::CoverageSet;
-use crate::model::test_case::draft::Draft;
-use crate::model::test_case::{Statement, TestCase, Value};
+use crate::model::goals::{CoverageSet, Goals};
+use crate::model::test_case::{Draft, Statement, TestCase, Value};
 
 /// How many other tests one test is tried on.
 const HOST_LIMIT: usize = 6;

@@ -10,8 +10,7 @@ use super::runner::Runner;
 use super::settings::{Minimizer, SuiteSettings};
 use super::test::Test;
 use crate::model::catalog::Catalog;
-use crate::model::goals::coverage::{Coverage, CoverageSet};
-use crate::model::goals::{Goals, TargetId};
+use crate::model::goals::{Coverage, CoverageSet, Goals, TargetId};
 use crate::model::test_case::{TestCase, Value};
 use crate::util::random::Random;
 

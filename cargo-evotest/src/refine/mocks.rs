@@ -2,15 +2,12 @@
 
 use anyhow::Result;
 
+use super::candidates::Job;
 use super::runner::{Runner, values_batch};
-use super::shrink::Job;
 use super::test::Seen;
 use crate::model::catalog::{Catalog, Kind, Op, OpId, RECORDED, TypeId};
-use crate::model::goals::TargetId;
-use crate::model::test_case::draft::Draft;
-use crate::model::test_case::{Statement, TestCase, Value};
-use crate::project::api::Ty;
-use crate::project::api::ty::{CALLS, TyHead};
+use crate::model::test_case::{Draft, Statement, TestCase, Value};
+use crate::project::api::{CALLS, Ty, TyHead};
 
 /// A test case, and which of its statements is its subject.
 type Focused = (TestCase, usize);
@@ -36,12 +33,7 @@ struct Swap<'a> {
 }
 
 /// The test case with mocks or plain stubs, whichever suits it. With mocks, it ends by observing their calls.
-pub fn settled(
-    runner: &Runner<'_>,
-    (case, subject): Focused,
-    mutants: &[TargetId],
-    job: Job<'_>,
-) -> Result<Focused> {
+pub fn settled(runner: &Runner<'_>, (case, subject): Focused, job: Job<'_>) -> Result<Focused> {
     let catalog = &runner.problem.catalog;
     let has_stub = |(ty, _): &(TypeId, &Value)| catalog[*ty].is_stub;
     let list = List::of(catalog).filter(|_| case.nodes(catalog).iter().any(has_stub));
@@ -52,8 +44,8 @@ pub fn settled(
         Swap::new(catalog, list, wants_mocks).copy(case, subject)
     };
     let does_job = |case: &TestCase| -> Result<bool> {
-        let report = runner.trace_one(case, mutants)?;
-        Ok(report.is_some_and(|report| job(case, &report)))
+        let report = runner.trace_one(case, job.mutants)?;
+        Ok(report.is_some_and(|report| (job.is_done)(case, &report)))
     };
     if let Some(mocking) = swapped(&case, true).filter(|it| list.ends(&it.0)) {
         let start = swapped(&case.prefix(subject), true).map(|it| it.0);

@@ -35,8 +35,8 @@ use anyhow::Result;
 
 use crate::execute::executor::Executor;
 use crate::model::finding::Judge;
-use crate::search::Problem;
-use crate::search::archive::Archive;
+use crate::search::{Archive, Problem};
+pub use candidates::Job;
 pub use merge::is_only_for_pairs;
 use regression_tests::OnProgress;
 pub use replay::replay;

@@ -8,7 +8,7 @@ use super::observe::observe;
 use super::runner::{Runner, isolated_batch};
 use super::stability::{agree, results_of};
 use crate::model::catalog::OpId;
-use crate::model::test_case::draft::Draft;
+use crate::model::test_case::Draft;
 
 /// The constructors that take no argument and yet give a different object each time, as a random generator's `new`
 /// does.

@@ -11,7 +11,7 @@ use super::stability;
 use super::test::{Test, Unusualness};
 use crate::model::catalog::OpId;
 use crate::model::test_case::{Provenance, TestCase, Value};
-use crate::search::archive::Archive;
+use crate::search::Archive;
 
 /// A property's test ends when its cases have this many statements in all.
 const STATEMENT_LIMIT: usize = 8;

@@ -12,9 +12,7 @@ use super::suite::Suite;
 use super::test::{Test, Unusualness};
 use super::{design, direct, size_policy, stability};
 use crate::model::catalog::OpId;
-use crate::model::goals::coverage::{Coverage, CoverageSet};
-use crate::model::goals::ids::BodyId;
-use crate::model::goals::{TargetId, TargetKind};
+use crate::model::goals::{BodyId, Coverage, CoverageSet, TargetId, TargetKind};
 use crate::model::test_case::{Slots, TestCase};
 use crate::search::entry::Entry;
 

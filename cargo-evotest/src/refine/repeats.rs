@@ -3,8 +3,7 @@
 //! that it meets, and a bad state crashes each call.
 
 use super::test::{Purpose, Test};
-use crate::model::catalog::property::Force;
-use crate::model::catalog::{Catalog, OpId};
+use crate::model::catalog::{Catalog, Force, OpId};
 use crate::model::finding::kind::FindingKind;
 use crate::model::test_case::{Statement, Value};
 

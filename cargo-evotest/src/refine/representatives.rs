@@ -9,6 +9,7 @@ use anyhow::Result;
 use evotest_runtime::protocol::{Ending, Report};
 use rand::SeedableRng;
 
+use super::candidates::Job;
 use super::check::peeled;
 use super::merge::{is_only_for_pairs, with_observations};
 use super::runner::Runner;
@@ -18,7 +19,7 @@ use crate::execute::executor::STEP_LIMIT;
 use crate::model::catalog::{Catalog, OpId, Shape, TypeId};
 use crate::model::test_case::{TestCase, Value, members};
 use crate::project::api::Ty;
-use crate::search::archive::Archive;
+use crate::search::Archive;
 use crate::search::breed::generate::Builder;
 use crate::search::breed::literal::Supply;
 use crate::util::random::Random;
@@ -144,7 +145,7 @@ fn new_case(
     let changing = runs.iter().filter(|(case, _)| changes(case));
     for (case, _) in changing.take(OTHER_MODEL_TRIES) {
         let subject = case.len() - 1;
-        if let Some(other) = observe::focused(runner, case, subject, &[], &|_, _| true)?
+        if let Some(other) = observe::focused(runner, case, subject, Job::new(&|_, _| true))?
             && evidence(runner, &other.case, other.subject)? == Some(wanted)
         {
             return case_like(runner, &runs, &other, wanted);
@@ -179,12 +180,12 @@ fn case_like(
         return Ok(None);
     };
     let case = runner.with_flow_if(false, || {
-        let case = shrink::shrink(runner, TestCase::clone(case), &[], &shows_it)?;
-        let case = idiom::rebuild(runner, case, &[], &shows_it)?;
-        typical::make_typical(runner, case, &[], &shows_it)
+        let case = shrink::shrink(runner, TestCase::clone(case), Job::new(&shows_it))?;
+        let case = idiom::rebuild(runner, case, &[], Job::new(&shows_it))?;
+        typical::make_typical(runner, case, Job::new(&shows_it))
     })?;
     let subject = case.len() - 1;
-    let Some(mut test) = observe::focused(runner, &case, subject, &[], &|_, _| true)? else {
+    let Some(mut test) = observe::focused(runner, &case, subject, Job::new(&|_, _| true))? else {
         return Ok(None);
     };
     test.unusualness = typical::unusualness(runner, &case)?;

@@ -6,19 +6,18 @@ use std::mem::discriminant;
 use anyhow::Result;
 use evotest_runtime::protocol::{Ending, Report};
 
+use super::candidates::Job;
 use super::repeats::is_repeat;
 use super::runner::{Runner, isolated_batch, reaches_all, values_batch};
-use super::shrink::{Job, shrink};
+use super::shrink::shrink;
 use super::test::{Purpose, Test};
 use super::{environment, idiom, states, typical};
 use crate::execute::executor::STEP_LIMIT;
 use crate::model::finding::{Judge, Rank, Verdict, may_be_fault};
-use crate::model::goals::coverage::{Coverage, CoverageSet};
-use crate::model::test_case::provenance::has_large_number;
-use crate::model::test_case::{Provenance, TestCase, Value};
-use crate::search::Problem;
-use crate::search::archive::Archive;
+use crate::model::goals::{Coverage, CoverageSet};
+use crate::model::test_case::{Provenance, TestCase, Value, has_large_number};
 use crate::search::entry::Fault;
+use crate::search::{Archive, Problem};
 
 /// The most characters of a panic's message that a test expects, so that the attribute fits a line.
 const EXPECTED_LIMIT: usize = 60;
@@ -118,7 +117,13 @@ pub fn tests(
                 && !case.endangers_files(&runner.problem.catalog)
                 && Failure::of(judge, case, report).is_like(&failure)
         };
-        let case = simplest(runner, archive, fault, &failure.verdict, &fails_alike)?;
+        let case = simplest(
+            runner,
+            archive,
+            fault,
+            &failure.verdict,
+            Job::new(&fails_alike),
+        )?;
         if let Some(test) = confirmed(runner, case, &report, judge)? {
             known.push(failure);
             let others = Vec::from_iter(earlier.iter().copied().chain(&tests));
@@ -202,14 +207,14 @@ fn simplest(
     if fault.ending == Ending::TimedOut {
         return Ok(case);
     }
-    let case = shrink(runner, case, &[], job)?;
+    let case = shrink(runner, case, job)?;
     let case = idiom::rebuild(runner, case, &[], job)?;
     // A hang or a crash is too slow to repeat only to make its values more readable.
     if !matches!(fault.ending, Ending::Panicked(_)) {
         return Ok(case);
     }
-    let case = typical::make_typical(runner, case, &[], job)?;
-    environment::with_usual_files(runner, environment::with_isolation(runner, case)?, &[], job)
+    let case = typical::make_typical(runner, case, job)?;
+    environment::with_usual_files(runner, environment::with_isolation(runner, case)?, job)
 }
 
 /// The test of a test case, if it ends as `like` did on every run.

@@ -9,9 +9,8 @@ use super::runner::{Runner, values_batch};
 use super::suite::Suite;
 use super::test::{Purpose, Seen, Test};
 use crate::execute::executor::{Batch, Process};
-use crate::model::goals::ids::BodyId;
-use crate::model::test_case::TestCase;
-use crate::model::test_case::draft::Draft;
+use crate::model::goals::BodyId;
+use crate::model::test_case::{Draft, TestCase};
 use crate::project::api::Home;
 use crate::search::entry::Entry;
 

@@ -14,8 +14,7 @@ use super::settings::SizePolicy;
 use super::test::Test;
 use super::{minimize, typical};
 use crate::model::catalog::{Catalog, Kind, OpId};
-use crate::model::goals::coverage::CoverageSet;
-use crate::model::goals::{Goals, TargetId};
+use crate::model::goals::{CoverageSet, Goals, TargetId};
 use crate::model::test_case::{Provenance, TestCase, Value};
 
 /// The most tests that are designed only for paths and pairs. On a large crate, those would take most of the time.

@@ -4,12 +4,11 @@ use anyhow::Result;
 use evotest_runtime::protocol::{Ending, HANG_STEP_LIMIT};
 use heck::ToSnakeCase;
 
+use super::candidates::Job;
 use super::runner::Runner;
-use super::shrink::Job;
 use super::test::{Seen, Test};
 use crate::model::catalog::{Catalog, Kind, OpId, Pass, TypeId};
-use crate::model::test_case::draft::Draft;
-use crate::model::test_case::{Statement, TestCase, Value};
+use crate::model::test_case::{Draft, Statement, TestCase, Value};
 use crate::project::api::FunctionId;
 use crate::search::Problem;
 
@@ -127,7 +126,7 @@ pub fn shortcut<'a>(
     candidates.truncate(SHORTCUT_LIMIT);
     for report in runner.trace(&candidates, HANG_STEP_LIMIT, &[])? {
         let index = report.case as usize;
-        if job(&candidates[index], &report) {
+        if (job.is_done)(&candidates[index], &report) {
             return Ok(candidates.swap_remove(index));
         }
     }

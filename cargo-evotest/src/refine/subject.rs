@@ -7,9 +7,7 @@ use evotest_runtime::protocol::HANG_STEP_LIMIT;
 
 use super::runner::Runner;
 use super::test::subject_of;
-use crate::model::goals::TargetId;
-use crate::model::goals::coverage::CoverageSet;
-use crate::model::goals::ids::BodyId;
+use crate::model::goals::{BodyId, CoverageSet, TargetId};
 use crate::model::test_case::TestCase;
 use crate::search::Problem;
 
@@ -126,8 +124,7 @@ mod tests {
     use super::*;
     use crate::execute::executor::fake::FakeExecutor;
     use crate::model::goals::Criterion;
-    use crate::model::test_case::Value;
-    use crate::model::test_case::draft::Draft;
+    use crate::model::test_case::{Draft, Value};
     use crate::search::breed::generate::Pool;
     use crate::search::testing::body_of_ifs;
 

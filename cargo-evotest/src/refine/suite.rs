@@ -5,8 +5,7 @@ use std::collections::BTreeSet;
 use evotest_runtime::protocol::{Ending, Report};
 
 use super::test::Test;
-use crate::model::goals::TargetId;
-use crate::model::goals::coverage::{Coverage, CoverageSet};
+use crate::model::goals::{Coverage, CoverageSet, TargetId};
 use crate::search::Problem;
 
 #[derive(Default)]

@@ -7,9 +7,7 @@ use evotest_runtime::protocol::Report;
 use super::check::Check;
 use crate::model::catalog::{Catalog, Kind, ObserverKind, OpId, Shape};
 use crate::model::finding::Finding;
-use crate::model::goals::coverage::CoverageSet;
-use crate::model::goals::ids::BodyId;
-use crate::model::goals::{Goals, TargetId, TargetKind};
+use crate::model::goals::{BodyId, CoverageSet, Goals, TargetId, TargetKind};
 use crate::model::test_case::{TestCase, Value, members};
 use crate::search::Problem;
 

@@ -11,7 +11,7 @@ use super::wording::limited;
 use crate::execute::executor::{Batch, Executor, STEP_LIMIT};
 use crate::model::goals::{Goals, TargetId, TargetKind};
 use crate::model::test_case::TestCase;
-use crate::search::archive::Archive;
+use crate::search::Archive;
 
 /// More members of a list would not fit on a line.
 const MEMBER_LIMIT: usize = 8;

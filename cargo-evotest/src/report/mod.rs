@@ -4,14 +4,14 @@
 mod anatomy;
 mod cause;
 pub mod compared;
-pub mod difference;
+mod difference;
 pub mod functions;
 pub mod html;
 pub mod inventory;
 pub mod lcov;
 pub mod markdown;
 mod paths;
-pub mod results;
+mod results;
 pub mod sarif;
 pub mod tables;
 pub mod test_index;
@@ -30,6 +30,8 @@ use crate::model::goals::Criterion;
 use crate::util::files::write_file;
 use crate::util::tally::Tally;
 use crate::util::timing::Stages;
+pub use difference::{ChangedLine, Comparison, Difference, DifferenceKind, NotCompared};
+pub use results::{Lost, ReportSettings, Results, why_stopped};
 
 const VERSION: u32 = 1;
 

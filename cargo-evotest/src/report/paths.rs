@@ -7,9 +7,7 @@ use evotest_runtime::protocol::TakenPath;
 
 use super::results::Results;
 use super::test_index::TestNames;
-use crate::model::goals::ids::BodyId;
-use crate::model::goals::order::GraphPath;
-use crate::model::goals::{Criterion, Goals, TargetId};
+use crate::model::goals::{BodyId, Criterion, Goals, GraphPath, TargetId};
 
 pub struct Listed {
     pub path: GraphPath,

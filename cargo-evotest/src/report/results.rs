@@ -8,11 +8,9 @@ use super::compared::Compared;
 use super::test_index::TestIndex;
 use crate::model::catalog::Catalog;
 use crate::model::finding::Finding;
-use crate::model::goals::coverage::{Coverage, CoverageSet};
-use crate::model::goals::order::PathOrder;
-use crate::model::goals::{Goals, TargetId, TargetKind};
+use crate::model::goals::{Coverage, CoverageSet, Goals, PathOrder, TargetId, TargetKind};
 use crate::project::api::FunctionId;
-use crate::search::archive::Archive;
+use crate::search::Archive;
 
 pub struct ReportSettings {
     pub path_order: PathOrder,

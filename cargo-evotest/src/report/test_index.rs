@@ -5,9 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use evotest_runtime::protocol::TakenPath;
 use serde::Serialize;
 
-use crate::model::goals::TargetId;
-use crate::model::goals::coverage::CoverageSet;
-use crate::model::goals::ids::BodyId;
+use crate::model::goals::{BodyId, CoverageSet, TargetId};
 
 /// How many tests are named for one goal. More would crowd the page's tables.
 const NAME_LIMIT: usize = 2;

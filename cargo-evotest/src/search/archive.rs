@@ -11,11 +11,8 @@ use super::entry::{Entry, Fault, add_bounded};
 use super::problem::Problem;
 use super::trials::Trials;
 use crate::model::catalog::OpId;
-use crate::model::goals::coverage::{Coverage, CoverageSet};
-use crate::model::goals::fitness::Objective;
-use crate::model::goals::{Criterion, TargetId, TargetKind};
-use crate::model::test_case::draft::Draft;
-use crate::model::test_case::{Provenance, Slots, TestCase, members};
+use crate::model::goals::{Coverage, CoverageSet, Criterion, Objective, TargetId, TargetKind};
+use crate::model::test_case::{Draft, Provenance, Slots, TestCase, members};
 
 /// How many test cases are remembered for one coverage target, and for one type.
 const REACHING_LIMIT: usize = 8;

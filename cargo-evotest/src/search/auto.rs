@@ -14,10 +14,8 @@ use super::searcher::{SearchResult, Searcher};
 use super::settings::Method;
 use super::{climb, environment, mutants, operands, splice};
 use crate::model::catalog::OpId;
-use crate::model::goals::fitness::Objective;
-use crate::model::goals::{Criterion, TargetId};
-use crate::model::test_case::provenance::has_large_number;
-use crate::model::test_case::{TestCase, Value};
+use crate::model::goals::{Criterion, Objective, TargetId};
+use crate::model::test_case::{TestCase, Value, has_large_number};
 
 /// An episode, which is one turn of one method, is charged this part of its cost if it meets a goal.
 const REWARD: f64 = 0.1;

@@ -9,7 +9,7 @@ use super::operands;
 use super::problem::Problem;
 use super::searcher::{SearchResult, Searcher};
 use crate::model::catalog::Shape;
-use crate::model::goals::fitness::{Cost, Objective};
+use crate::model::goals::{Cost, Objective};
 use crate::model::test_case::{TestCase, Value};
 
 /// A climb that has not met its goal after this many rounds is better started from elsewhere.

@@ -6,8 +6,7 @@ use super::genome::{Genome, Position};
 use super::restarts::Pursuit;
 use super::searcher::{SearchResult, Searcher};
 use super::state::State;
-use crate::model::goals::TargetId;
-use crate::model::goals::fitness::{Objective, Trace};
+use crate::model::goals::{Objective, TargetId, Trace};
 use crate::util::random::Random;
 
 /// The usual rate in differential evolution.

@@ -6,8 +6,7 @@ use super::breed::generate::Builder;
 use super::searcher::{SearchResult, Searcher};
 use super::{climb, mutants};
 use crate::model::catalog::OpId;
-use crate::model::goals::Goals;
-use crate::model::goals::fitness::{Cost, Objective, Trace};
+use crate::model::goals::{Cost, Goals, Objective, Trace};
 use crate::model::test_case::TestCase;
 
 /// The size of the population, as in EvoSuite.

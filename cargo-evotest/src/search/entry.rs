@@ -5,7 +5,7 @@ use std::sync::Arc;
 use evotest_runtime::basis::scramble;
 use evotest_runtime::protocol::Ending;
 
-use crate::model::goals::coverage::CoverageSet;
+use crate::model::goals::CoverageSet;
 use crate::model::test_case::TestCase;
 
 pub struct Entry {

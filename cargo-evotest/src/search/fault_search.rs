@@ -12,8 +12,7 @@ use super::searcher::{SearchResult, Searcher};
 use super::{climb, environment, limits, properties};
 use crate::execute::executor::BATCHES_IN_FLIGHT;
 use crate::model::catalog::OpId;
-use crate::model::goals::fitness::Objective;
-use crate::model::goals::{TargetId, TargetKind};
+use crate::model::goals::{Objective, TargetId, TargetKind};
 use crate::model::test_case::{Provenance, TestCase};
 
 /// The most episodes that each aim of the fault search gets, from all searchers together.

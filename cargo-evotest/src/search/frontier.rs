@@ -4,10 +4,9 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use super::archive::Archive;
-use crate::model::goals::fitness::Objective;
-use crate::model::goals::ids::BodyId;
-use crate::model::goals::order::{GraphPath, PathOrder};
-use crate::model::goals::{Criterion, Goals, TargetId, TargetKind};
+use crate::model::goals::{
+    BodyId, Criterion, Goals, GraphPath, Objective, PathOrder, TargetId, TargetKind,
+};
 
 /// A path, and how often it takes each edge.
 struct CountedPath {

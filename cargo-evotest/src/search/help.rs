@@ -8,8 +8,7 @@ use crate::execute::executor::{Batch, Executor};
 use crate::model::catalog::Catalog;
 use crate::model::catalog::environment::Binary;
 use crate::model::catalog::help::Help;
-use crate::model::test_case::draft::Draft;
-use crate::model::test_case::{Value, environment};
+use crate::model::test_case::{Draft, Value, environment};
 
 /// Both flags are tried: the long help names more values, but the short one may be all that fits or all that exists.
 const HELP_FLAGS: [&str; 2] = ["--help", "-h"];

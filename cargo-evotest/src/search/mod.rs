@@ -4,7 +4,7 @@
 //! thread, in a fixed order, so the workers stay busy and their number has no effect on the result. Only the
 //! breeding of a batch is spread over more threads.
 
-pub mod archive;
+mod archive;
 mod auto;
 pub mod breed;
 mod climb;
@@ -50,7 +50,7 @@ use evotest_runtime::protocol::{Detail, HANG_STEP_LIMIT, Report};
 use crate::execute::executor::{BATCHES_IN_FLIGHT, Batch, Executor, STEP_LIMIT};
 use crate::model::goals::TargetId;
 use crate::model::test_case::TestCase;
-use archive::Archive;
+pub use archive::Archive;
 pub use problem::Problem;
 use restarts::Pursuit;
 use searcher::{SearchEnd, SearchResult, Searcher};

@@ -6,9 +6,7 @@ use rand::seq::IndexedRandom;
 use super::archive::dequeue;
 use super::searcher::{SearchResult, Searcher};
 use crate::execute::executor::STEP_LIMIT;
-use crate::model::goals::TargetId;
-use crate::model::goals::fitness::Objective;
-use crate::model::goals::ids::BodyId;
+use crate::model::goals::{BodyId, Objective, TargetId};
 use crate::model::test_case::TestCase;
 
 /// How many of the archive's new test cases are tried against every live mutant in one batch.

@@ -8,7 +8,7 @@ use super::breed::literal::{Dictionary, Supply};
 use super::settings::Algorithm;
 use super::state::State;
 use crate::model::catalog::Catalog;
-use crate::model::goals::ids::BodyId;
+use crate::model::goals::BodyId;
 use crate::model::test_case::TestCase;
 use crate::util::random::Random;
 

@@ -15,8 +15,7 @@ use super::searcher::{SearchResult, Searcher};
 use super::substitute::{estimates, substitutions};
 use crate::execute::executor::STEP_LIMIT;
 use crate::model::catalog::Catalog;
-use crate::model::test_case::draft::Draft;
-use crate::model::test_case::{Slots, TestCase, Value};
+use crate::model::test_case::{Draft, Slots, TestCase, Value};
 
 /// The most variants of one test case with an estimated operand, and with one more call on its result.
 const ESTIMATE_LIMIT: usize = 12;

@@ -9,9 +9,7 @@ use super::breed::generate::Builder;
 use super::offspring::{self, Breeder};
 use super::searcher::Searcher;
 use crate::model::catalog::OpId;
-use crate::model::goals::TargetId;
-use crate::model::goals::fitness::Objective;
-use crate::model::goals::ids::BodyId;
+use crate::model::goals::{BodyId, Objective, TargetId};
 use crate::model::test_case::TestCase;
 
 /// A new test case calls the first of this many drawn targets that has never been called.

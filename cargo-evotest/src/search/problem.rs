@@ -4,9 +4,7 @@ use std::collections::BTreeMap;
 
 use super::breed::literal::Dictionary;
 use crate::model::catalog::{Catalog, OpId};
-use crate::model::goals::Goals;
-use crate::model::goals::coverage::CoverageSet;
-use crate::model::goals::ids::BodyId;
+use crate::model::goals::{BodyId, CoverageSet, Goals};
 use crate::model::test_case::TestCase;
 use crate::project::api::FunctionId;
 

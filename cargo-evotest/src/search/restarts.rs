@@ -4,7 +4,7 @@ use super::genome::{Genome, Position};
 use super::searcher::{SearchResult, Searcher};
 use super::settings::{POPULATION, STALL_LIMIT};
 use super::state::State;
-use crate::model::goals::fitness::{Cost, Objective};
+use crate::model::goals::{Cost, Objective};
 
 /// The test case whose values are searched, and the position of each member of the population.
 type Population<'p> = (Genome<'p>, Vec<Position>);

@@ -7,8 +7,7 @@ use rand::SeedableRng;
 
 use super::state::State;
 use crate::execute::executor::{Batch, BatchOutcome, STEP_LIMIT};
-use crate::model::goals::TargetId;
-use crate::model::goals::fitness::Trace;
+use crate::model::goals::{TargetId, Trace};
 use crate::model::test_case::TestCase;
 use crate::util::random::Random;
 

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::neural;
-use crate::model::goals::order::PathOrder;
+use crate::model::goals::PathOrder;
 
 /// The size of a population in the published methods.
 pub(super) const POPULATION: usize = 25;

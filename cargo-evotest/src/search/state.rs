@@ -13,8 +13,7 @@ use super::settings::{Algorithm, Method, SearchSettings};
 use super::throttle::Throttle;
 use crate::execute::executor::Executor;
 use crate::model::catalog::OpId;
-use crate::model::goals::Criterion;
-use crate::model::goals::fitness::Objective;
+use crate::model::goals::{Criterion, Objective};
 
 /// With every goal met, the search goes on for this many evaluations for each target, to look for faults.
 const EVALUATIONS_PER_TARGET: u64 = 1500;

@@ -7,9 +7,8 @@ use evotest_runtime::model::{Body, ConditionTest, Relation};
 use super::breed::literal::Dictionary;
 use super::problem::Problem;
 use crate::model::catalog::Catalog;
-use crate::model::goals::ids::BodyId;
 use crate::model::goals::testing::{Statement, body};
-use crate::model::goals::{BodyScope, Criterion, Goals};
+use crate::model::goals::{BodyId, BodyScope, Criterion, Goals};
 
 impl Problem {
     /// The problem of `source`. Each of the `bodies` belongs to the operation of the same name.

@@ -2,8 +2,7 @@
 
 use evotest_runtime::protocol::{Ending, Report};
 
-use crate::model::test_case::TestCase;
-use crate::model::test_case::provenance::has_large_number;
+use crate::model::test_case::{TestCase, has_large_number};
 
 /// Each operation may cost this much, plus a share of the run. A test case that hits the step limit costs 1.
 const ALLOWANCE: u64 = 40;

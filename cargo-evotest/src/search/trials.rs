@@ -7,9 +7,8 @@ use evotest_runtime::protocol::{Ending, Report};
 use evotest_runtime::record::novelty::count_class;
 
 use super::entry::{Entry, Fault, add_bounded};
-use crate::model::catalog::Catalog;
-use crate::model::catalog::property::{Force, Property, is_breach};
-use crate::model::goals::coverage::CoverageSet;
+use crate::model::catalog::{Catalog, Force, Property, is_breach};
+use crate::model::goals::CoverageSet;
 use crate::model::test_case::{Provenance, TestCase};
 
 const CORPUS_LIMIT: usize = 200;

@@ -7,7 +7,7 @@ use heck::ToSnakeCase;
 
 use crate::build::instrumented::InstrumentedCopy;
 use crate::model::catalog::Catalog;
-use crate::model::test_case::draft::Draft;
+use crate::model::test_case::Draft;
 use crate::project::api::{Api, Function, Home};
 use crate::project::cargo::Unit;
 use crate::refine::Test;

@@ -7,8 +7,7 @@ use crate::model::catalog::{
     TypeId, UNREACHABLE,
 };
 use crate::model::syntax::{Expr, FullPaths, Item, Prefix, Printer, Role, Scope, Type};
-use crate::project::api::ty::TyHead;
-use crate::project::api::{Home, Ty};
+use crate::project::api::{Home, Ty, TyHead};
 use crate::util::identifier::identifier;
 
 const PREAMBLE: &str = "extern crate std; \

@@ -17,7 +17,7 @@ use super::instrumented::build::GeneratedCode;
 use super::repair::Listing;
 use crate::model::catalog::{Catalog, Shape};
 use crate::project::api::Module;
-use crate::project::cargo::diagnostic::Complaint;
+use crate::project::cargo::Complaint;
 use crate::project::source::SiteId;
 use crate::util::files::write_file;
 pub use call_graph::KEEP_RELOCATIONS;

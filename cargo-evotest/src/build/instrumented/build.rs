@@ -14,8 +14,7 @@ use super::{Addition, InstrumentedCopy, Probed};
 use crate::build::repair::compile_and_repair;
 use crate::build::support::Support;
 use crate::project::api::std_paths;
-use crate::project::cargo::diagnostic::{Compiled, Complaint, compile};
-use crate::project::cargo::invocation::Invocation;
+use crate::project::cargo::{Compiled, Complaint, Invocation, compile};
 use crate::project::source::SiteId;
 use crate::util::files::write_file;
 

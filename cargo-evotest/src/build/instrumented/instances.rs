@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 
 use super::InstrumentedCopy;
 use super::build::GeneratedCode;
-use crate::project::cargo::diagnostic::{Compiled, Complaint};
+use crate::project::cargo::{Compiled, Complaint};
 use crate::project::source::definitions::DefinitionKind;
 
 /// rustc's error code for "evaluation of a constant failed".

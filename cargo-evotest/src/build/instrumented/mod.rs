@@ -16,7 +16,7 @@ use evotest_runtime::model::Level;
 use fs_err as fs;
 
 use crate::project::api::Module;
-use crate::project::cargo::invocation::Invocation;
+use crate::project::cargo::Invocation;
 use crate::project::source::definitions::{Definition, DefinitionKind, definitions};
 use crate::project::source::items::{self, CfgItem};
 use crate::project::source::literals::Literals;

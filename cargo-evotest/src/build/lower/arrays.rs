@@ -5,8 +5,7 @@ use super::library::within;
 use super::lowering::Lowering;
 use crate::model::catalog::Form;
 use crate::model::syntax::{self, Expr, Path, Start};
-use crate::project::api::Ty;
-use crate::project::api::ty::TyHead;
+use crate::project::api::{Ty, TyHead};
 use crate::project::rust_version::RustVersion;
 
 /// The longest list that the worker reads back item by item.

@@ -8,8 +8,7 @@ use super::spell::{in_prelude, narrow_opaque};
 use super::templates::{borrow_as, turbofish};
 use crate::model::catalog::{Boxing, Effects, Kind, ObserverKind, Op, Param};
 use crate::model::syntax::{Expr, Head, Item, Path, Segment, Start, Type};
-use crate::project::api::ty::{Substitution, TyHead};
-use crate::project::api::{self, Function, FunctionId, Home, Input, Ty};
+use crate::project::api::{self, Function, FunctionId, Home, Input, Substitution, Ty, TyHead};
 use crate::project::selection::Part;
 
 /// Methods that the prelude's traits give to most types.

@@ -5,8 +5,7 @@ use super::lowering::Lowering;
 use super::templates::default;
 use crate::model::catalog::Form;
 use crate::model::syntax::{self, Expr, Literal, Prefix};
-use crate::project::api::Ty;
-use crate::project::api::ty::TyHead;
+use crate::project::api::{Ty, TyHead};
 
 /// A closure's template, and the type of the one value that it may capture.
 type Closure = (Expr, Option<Ty>);

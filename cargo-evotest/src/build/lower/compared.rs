@@ -5,8 +5,7 @@ use super::lowering::{CallTemplate, Lowering};
 use super::templates::map_items;
 use crate::model::catalog::{Boxing, Kind, ObserverKind, Op, TypeId};
 use crate::model::syntax::Expr;
-use crate::project::api::ty::TyHead;
-use crate::project::api::{Home, Ty};
+use crate::project::api::{Home, Ty, TyHead};
 
 impl Lowering<'_> {
     /// Adds every type with a derived impl, since a derive may change even on a type that no function uses.

@@ -6,8 +6,7 @@ use quote::{format_ident, quote};
 use super::lowering::Lowering;
 use crate::model::catalog::{Form, Typing};
 use crate::model::syntax::Path;
-use crate::project::api::Ty;
-use crate::project::api::ty::TyHead;
+use crate::project::api::{Ty, TyHead};
 
 pub const NAME: &str = "Serde";
 

@@ -8,8 +8,7 @@ use super::lowering::Lowering;
 use super::templates::{map_items, trait_member};
 use crate::model::catalog::{Form, Typing};
 use crate::model::syntax::{Expr, Head, Item, Path, Type};
-use crate::project::api::Ty;
-use crate::project::api::ty::TyHead;
+use crate::project::api::{Ty, TyHead};
 
 /// The capacity of a channel, which is enough for all that a short test sends.
 const CHANNEL_CAPACITY: usize = 16;

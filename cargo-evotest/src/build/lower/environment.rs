@@ -10,8 +10,7 @@ use crate::model::catalog::{
     Typing,
 };
 use crate::model::syntax::{self, Expr, Item, Path, Segment};
-use crate::project::api::ty::HELPERS;
-use crate::project::api::{FunctionId, Home, Input, Ty};
+use crate::project::api::{FunctionId, HELPERS, Home, Input, Ty};
 use crate::project::rust_version::RustVersion;
 use crate::project::selection::Part;
 
@@ -24,11 +23,7 @@ fn own(name: &str) -> Ty {
 }
 
 fn listing() -> Ty {
-    Ty::new(
-        crate::project::api::ty::TyHead::Tuple,
-        [Ty::text(), Ty::text()],
-    )
-    .vec()
+    Ty::new(crate::project::api::TyHead::Tuple, [Ty::text(), Ty::text()]).vec()
 }
 
 impl Lowering<'_> {

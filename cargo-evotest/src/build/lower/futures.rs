@@ -3,8 +3,7 @@
 use super::helpers;
 use super::lowering::{CallTemplate, PackageFacts};
 use crate::model::syntax::{self, Expr, Item, Path};
-use crate::project::api::ty::TyHead;
-use crate::project::api::{Input, Ty};
+use crate::project::api::{Input, Ty, TyHead};
 use crate::project::rust_version::RustVersion;
 
 /// The expression `std::future::ready(value)`, or `None` if the Rust version is too old for it.

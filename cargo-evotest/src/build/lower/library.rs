@@ -8,8 +8,7 @@ use super::lowering::Lowering;
 use super::templates::{trait_member, turbofish};
 use crate::model::catalog::{Form, TypeId, Typing};
 use crate::model::syntax::{self, Expr, Item, Path, Segment, Start, Type};
-use crate::project::api::Ty;
-use crate::project::api::ty::{CALLS, DATA_MODEL, FAILING_READER, FAILING_WRITER, SCRIPT, TyHead};
+use crate::project::api::{CALLS, DATA_MODEL, FAILING_READER, FAILING_WRITER, SCRIPT, Ty, TyHead};
 use crate::project::rust_version::RustVersion;
 
 const ERROR_KINDS: [&str; 6] = [

@@ -4,8 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::model::catalog::{Catalog, Form, Kind, ObserverKind, TypeEntry, TypeId};
 use crate::model::syntax::Expr;
-use crate::project::api::ty::Substitution;
-use crate::project::api::{Api, FunctionId, Home, Input, Ty};
+use crate::project::api::{Api, FunctionId, Home, Input, Substitution, Ty};
 use crate::project::rust_version::RustVersion;
 use crate::project::selection::Choice;
 

@@ -25,8 +25,7 @@ mod types;
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::model::catalog::{Catalog, Op, TypeId};
-use crate::project::api::ty::{Substitution, TyHead};
-use crate::project::api::{Api, Function, FunctionId, Home, Ty};
+use crate::project::api::{Api, Function, FunctionId, Home, Substitution, Ty, TyHead};
 use crate::project::diagrams::Diagrams;
 use crate::project::rust_version::RustVersion;
 use crate::project::selection::{Choice, Part};

@@ -6,8 +6,7 @@ use super::lowering::{CallTemplate, Lowering};
 use super::templates::collect_vec;
 use crate::model::catalog::{Kind, ObserverKind, Op, RECORDED, Shape, WRITTEN_TEXT};
 use crate::model::syntax::{self, Expr, Path};
-use crate::project::api::ty::{CALLS, TyHead};
-use crate::project::api::{Function, Home, Impl, Input, Ty};
+use crate::project::api::{CALLS, Function, Home, Impl, Input, Ty, TyHead};
 
 /// How many bytes are shown of the start of a text that is too long to write out.
 const EXCERPT_LENGTH: usize = 60;

@@ -4,8 +4,7 @@
 //! inherent method comes before a trait's, but a trait's at an earlier step comes before both.
 
 use super::lowering::Lowering;
-use crate::project::api::ty::TyHead;
-use crate::project::api::{Function, Ty};
+use crate::project::api::{Function, Ty, TyHead};
 use Receiver::{Mutable, Shared, Value};
 
 /// How a method takes `self`, in the order of the steps in which rustc looks a method up.

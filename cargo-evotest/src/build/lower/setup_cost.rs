@@ -3,8 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::model::catalog::SHUNNED;
-use crate::project::api::ty::TyHead;
-use crate::project::api::{Api, Function, FunctionId, Ty};
+use crate::project::api::{Api, Function, FunctionId, Ty, TyHead};
 
 // The base costs, from the most usual kind of function. Only their order and their sums matter.
 const PARSER: u32 = 1;

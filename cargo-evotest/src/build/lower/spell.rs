@@ -4,8 +4,7 @@ use heck::ToUpperCamelCase;
 
 use super::lowering::Lowering;
 use crate::model::syntax::{Expr, FullPaths, Item, Path, Printer, Start, Type};
-use crate::project::api::ty::{HELPERS, TyHead};
-use crate::project::api::{Home, Ty};
+use crate::project::api::{HELPERS, Home, Ty, TyHead};
 use crate::project::rust_version::RustVersion;
 
 const PRELUDE: &str = "AsMut AsRef Box Clone Default DoubleEndedIterator ExactSizeIterator Extend \

@@ -1,8 +1,7 @@
 //! Pieces of Rust syntax that the templates of several operations and literals share.
 
 use crate::model::syntax::{Expr, Item, Path, Prefix, Segment, Type};
-use crate::project::api::Ty;
-use crate::project::api::ty::TyHead;
+use crate::project::api::{Ty, TyHead};
 
 /// The path segment `name::<argument>`.
 pub fn turbofish(name: &str, argument: Type) -> Segment {

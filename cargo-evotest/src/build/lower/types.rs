@@ -8,8 +8,9 @@ use super::lowering::Lowering;
 use super::templates::borrow_as;
 use crate::model::catalog::{Form, ListKind, Pass, Shape, Source, TypeEntry, TypeId};
 use crate::model::syntax::{self, Expr, Item, Path, Start};
-use crate::project::api::ty::{INTEGERS, Substitution, TyHead};
-use crate::project::api::{Field, FieldStyle, Home, Ty, TypeDefinition, Variant};
+use crate::project::api::{
+    Field, FieldStyle, Home, INTEGERS, Substitution, Ty, TyHead, TypeDefinition, Variant,
+};
 use crate::project::rust_version::RustVersion;
 
 /// A type that is nested deeper gets no literals. This stops generic types that grow as they recur.

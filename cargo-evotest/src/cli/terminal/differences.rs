@@ -1,9 +1,8 @@
 //! Prints the result of the `diff` verb.
 
 use super::print::{GOOD, MARGIN, Terminal, WARNING, escape_controls, status_line, warning_lines};
-use crate::report::RunReport;
-use crate::report::difference::{Comparison, Difference};
 use crate::report::wording::{counted, limited};
+use crate::report::{Comparison, Difference, RunReport};
 
 /// How many lines of a list, or of a difference's cause, are shown without `-v`.
 const LINE_LIMIT: usize = 8;

@@ -7,8 +7,7 @@ use anyhow::{Context, Result};
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::project::cargo::invocation::Invocation;
-use crate::project::cargo::{Workspace, output_of};
+use crate::project::cargo::{Invocation, Workspace, output_of};
 use crate::util::tally::Tally;
 
 pub const ADVICE: &str = "for lines and regions, run `rustup component add llvm-tools`, or put \

@@ -17,11 +17,8 @@ use fs_err as fs;
 use super::system::confine::add_libraries;
 use crate::build::instrumented::InstrumentedCopy;
 use crate::build::support::Support;
-use crate::model::goals::coverage::CoverageSet;
-use crate::model::goals::{Goals, TargetId};
-use crate::project::cargo::diagnostic::compile;
-use crate::project::cargo::invocation::{Invocation, Records};
-use crate::project::cargo::{Unit, Workspace};
+use crate::model::goals::{CoverageSet, Goals, TargetId};
+use crate::project::cargo::{Invocation, Records, Unit, Workspace, compile};
 use crate::util::files::write_file;
 
 /// Probes make frames larger, so a test's thread gets sixteen times the usual stack.

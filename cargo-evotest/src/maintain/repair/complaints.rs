@@ -7,7 +7,7 @@ use super::revision::{Failure, RevisedFile};
 use crate::build::lower::is_our_helper;
 use crate::maintain::read::Outline;
 use crate::model::syntax::Item;
-use crate::project::cargo::diagnostic::Complaint;
+use crate::project::cargo::Complaint;
 use crate::write::plan::Step;
 use crate::write::verify::stage::UNFINISHED;
 

@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 
 use super::revision::RevisedFile;
 use crate::maintain::format;
-use crate::project::cargo::diagnostic::Complaint;
+use crate::project::cargo::Complaint;
 use crate::write::layout::Layout;
 use crate::write::tree::Changes;
 use crate::write::verify::stage::Stage;

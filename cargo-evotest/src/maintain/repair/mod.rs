@@ -14,7 +14,7 @@ use super::splice::FilePrinter;
 use super::{format, lock_file};
 use crate::build::repair::compile_and_repair;
 use crate::model::finding::kind::Symptom;
-use crate::project::cargo::diagnostic::Compiled;
+use crate::project::cargo::Compiled;
 use crate::write::layout::Layout;
 use crate::write::status::{Failures, Status};
 use crate::write::tree::Changes;

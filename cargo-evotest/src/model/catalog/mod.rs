@@ -6,7 +6,7 @@ pub mod environment;
 pub mod help;
 mod ids;
 mod op;
-pub mod property;
+mod property;
 #[cfg(test)]
 mod testing;
 mod types;
@@ -22,7 +22,7 @@ use environment::Binary;
 pub use environment::Environment;
 pub use ids::{OpId, TypeId, UNREACHABLE};
 pub use op::{Boxing, Kind, ObserverKind, Op, Param, RECORDED, SHUNNED, WRITTEN_TEXT};
-use property::Property;
+pub use property::{Force, HARNESS_FILE, Property, READS_BACK, is_breach};
 pub use types::{Form, ListKind, Pass, Reader, Shape, Source, TypeEntry, Typing};
 
 /// The harness reads a value back to this depth.

@@ -2,8 +2,7 @@
 
 use super::ids::{OpId, TypeId};
 use crate::model::syntax::{self, Expr};
-use crate::project::api::ty::FAILING_WRITER;
-use crate::project::api::{Home, Ty};
+use crate::project::api::{FAILING_WRITER, Home, Ty};
 
 #[derive(Clone)]
 pub struct TypeEntry {

@@ -1,12 +1,12 @@
 //! What there is to cover: branches, definition-use pairs and paths, worked out from the probes' model.
 
-pub mod coverage;
+mod coverage;
 mod dataflow;
-pub mod fitness;
+mod fitness;
 pub mod graph;
-pub mod ids;
+mod ids;
 pub mod mcdc;
-pub mod order;
+mod order;
 mod plan;
 pub mod rows;
 mod target;
@@ -23,9 +23,11 @@ use evotest_runtime::protocol::Setup;
 use serde::Serialize;
 
 use crate::project::source::SiteId;
+pub use coverage::{Coverage, CoverageSet};
 use dataflow::DefUsePair;
-use ids::BodyId;
-pub use ids::TargetId;
+pub use fitness::{Cost, Objective, Trace};
+pub use ids::{BodyId, TargetId};
+pub use order::{GraphPath, PathOrder};
 pub use target::{CoverageTarget, TargetKind};
 
 /// The most paths that `all-paths` counts in one body.

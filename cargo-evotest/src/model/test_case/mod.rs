@@ -3,14 +3,14 @@
 pub mod arguments;
 mod case;
 mod checker;
-pub mod draft;
+mod draft;
 mod effects;
 pub mod environment;
 mod flow;
 mod isolation;
 mod loans;
 mod property;
-pub mod provenance;
+mod provenance;
 #[cfg(test)]
 pub mod samples;
 pub mod slots;
@@ -19,7 +19,8 @@ mod tests;
 mod value;
 
 pub use case::{Statement, TestCase};
+pub use draft::Draft;
 pub use environment::INPUTS;
-pub use provenance::{Provenance, is_extreme};
+pub use provenance::{Provenance, has_large_number, is_extreme};
 pub use slots::{Slots, members};
 pub use value::Value;

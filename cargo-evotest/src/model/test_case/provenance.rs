@@ -3,8 +3,7 @@
 use super::case::TestCase;
 use super::slots::members;
 use super::value::Value;
-use crate::model::catalog::property::{Force, Property};
-use crate::model::catalog::{Catalog, SHUNNED, Shape, TypeId};
+use crate::model::catalog::{Catalog, Force, Property, SHUNNED, Shape, TypeId};
 
 /// A number of this size is passed only to see what happens.
 const EXTREME: u128 = 1 << 24;

@@ -14,8 +14,7 @@ use crate::project::cargo::{Unit, Workspace};
 use crate::project::selection::Part;
 use crate::project::source::edits::{EditId, SourceEdit};
 use crate::project::source::outline::OutlineKind;
-use crate::report::difference::{Comparison, NotCompared};
-use crate::report::results::why_stopped;
+use crate::report::{Comparison, NotCompared, why_stopped};
 
 const ELSEWHERE: &str = "no library or binary that was compared compiles this file, as with test code, a module \
                          behind a `cfg`, or another package";

@@ -32,7 +32,7 @@ use crate::project::api::{FunctionId, Home};
 use crate::project::cargo::{Unbuildable, Unit, Workspace};
 use crate::project::git::{Export, Revision};
 use crate::project::source::SiteId;
-use crate::report::difference::Comparison;
+use crate::report::Comparison;
 use crate::search::help;
 use accounts::Accounts;
 use changes::SourceChanges;

@@ -9,8 +9,7 @@ use crate::model::finding::{Judge, Rank, Verdict};
 use crate::pipeline::cargo_target::CargoTarget;
 use crate::project::cargo::Workspace;
 use crate::project::source::edits::{EditId, SourceEdit};
-use crate::report::difference::{ChangedLine, Comparison, Difference, DifferenceKind};
-use crate::report::{Reproduced, RunReport};
+use crate::report::{ChangedLine, Comparison, Difference, DifferenceKind, Reproduced, RunReport};
 
 pub fn record(
     pair: &UnitPair<'_>,

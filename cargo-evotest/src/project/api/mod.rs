@@ -23,7 +23,7 @@ pub mod suggestions;
 mod testing;
 #[cfg(test)]
 mod tests;
-pub mod ty;
+mod ty;
 mod written;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -31,7 +31,10 @@ use std::path::PathBuf;
 
 use super::source::SiteId;
 use crate::util::id::id;
-pub use ty::Ty;
+pub use ty::{
+    CALLS, DATA_MODEL, FAILING_READER, FAILING_WRITER, HELPERS, INTEGERS, SCRIPT, Substitution, Ty,
+    TyHead,
+};
 
 id! {
     /// A position in [`Api::functions`].

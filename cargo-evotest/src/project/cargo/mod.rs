@@ -1,7 +1,7 @@
 //! Talks to cargo: finds the workspace and its packages, and builds them without instrumentation.
 
-pub mod diagnostic;
-pub mod invocation;
+mod diagnostic;
+mod invocation;
 mod messages;
 mod settings;
 mod test_build;
@@ -13,6 +13,8 @@ use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 
+pub use diagnostic::{Compiled, Complaint, compile};
+pub use invocation::{Checks, Invocation, Records};
 pub use messages::Unbuildable;
 pub use settings::CargoSettings;
 pub use test_build::{TestBuild, TestBuilds, Tested};

@@ -4,7 +4,7 @@ use anyhow::anyhow;
 
 use super::model::{Diagrams, owner};
 use crate::project::api::{Api, Function};
-use crate::project::cargo::diagnostic::Complaint;
+use crate::project::cargo::Complaint;
 use crate::project::source::SiteId;
 use crate::util::regex::regex;
 use crate::util::usage_error::nearest;

@@ -10,8 +10,7 @@ use super::condition::Condition;
 use super::drawing::Link;
 use super::model::{DiagramRow, Diagrams, PROBES, RowKind, owner};
 use super::text::{DiagramText, Flaw, Parsed};
-use crate::project::api::ty::TyHead;
-use crate::project::api::{Api, Function, FunctionId, Ty};
+use crate::project::api::{Api, Function, FunctionId, Ty, TyHead};
 use crate::util::identifier::identifier;
 use crate::util::usage_error::nearest;
 

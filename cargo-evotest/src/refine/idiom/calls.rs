@@ -4,8 +4,7 @@ use super::arguments::{Ingredients, converted};
 use super::edit::{Rewrite, redirect};
 use super::score::gives_back_receiver;
 use crate::model::catalog::{Catalog, Kind, Op, OpId, Pass, SHUNNED};
-use crate::model::test_case::draft::Draft;
-use crate::model::test_case::{Statement, TestCase, Value, members};
+use crate::model::test_case::{Draft, Statement, TestCase, Value, members};
 use crate::project::api::Ty;
 
 /// How many other mutators are tried in place of one, the plainest first.

@@ -1,8 +1,7 @@
 //! Changes the statements of a test case, while each keeps the number of its slot.
 
 use crate::model::catalog::{Catalog, OpId};
-use crate::model::test_case::draft::Draft;
-use crate::model::test_case::{Slots, Statement, TestCase, Value, members};
+use crate::model::test_case::{Draft, Slots, Statement, TestCase, Value, members};
 
 #[derive(Clone)]
 pub struct Rewrite<'a> {

@@ -15,8 +15,9 @@ mod tests;
 
 use anyhow::Result;
 
+use super::candidates::Job;
 use super::runner::Runner;
-use super::shrink::{Job, Shrinker, fewer_statements};
+use super::shrink::{Shrinker, fewer_statements};
 use super::test::subject_of;
 use crate::model::catalog::SHUNNED;
 use crate::model::goals::TargetId;
@@ -40,13 +41,12 @@ pub fn rebuild(
     goals: &[TargetId],
     job: Job<'_>,
 ) -> Result<TestCase> {
-    let mutants = runner.problem.goals.mutants_among(goals);
     let mut tried = Vec::new();
     let mut untried = candidates(runner, &case, goals, &tried)?;
     if untried.is_empty() {
         return Ok(case);
     }
-    let Some(mut shrinker) = Shrinker::start(runner, &case, &mutants, job)? else {
+    let Some(mut shrinker) = Shrinker::start(runner, &case, job)? else {
         return Ok(case);
     };
     for _ in 0..ROUND_LIMIT {

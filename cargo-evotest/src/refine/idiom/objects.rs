@@ -8,8 +8,7 @@ use super::constructors::{Constructor, constructors};
 use super::edit::{Rewrite, redirect};
 use super::score::{BUFFER_LENGTH, cramped_buffers, of_literal, repeated_object};
 use crate::model::catalog::{Catalog, Kind, ObserverKind, OpId, Pass, TypeId};
-use crate::model::test_case::draft::Draft;
-use crate::model::test_case::{Slots, TestCase, Value, members};
+use crate::model::test_case::{Draft, Slots, TestCase, Value, members};
 use crate::refine::runner::{Runner, values_batch};
 
 /// How many observers are called on an object to learn what it holds.

@@ -9,6 +9,7 @@ use crate::model::catalog::OpId;
 use crate::model::test_case::Value::{Form, Int, Slot, Text};
 use crate::model::test_case::samples::case_of;
 use crate::model::test_case::{TestCase, Value};
+use crate::refine::candidates::Job;
 use crate::refine::runner::Runner;
 use crate::search::Problem;
 use crate::search::breed::generate::Pool;
@@ -42,7 +43,7 @@ fn rebuilt(problem: &Problem, calls: Calls<'_>, job: impl Fn(&TestCase) -> bool)
     let pool = Pool::default();
     let runner = Runner::new(problem, &executor, &pool, Vec::new());
     let case = case_of(catalog, calls);
-    rebuild(&runner, case, &[], &|case, _| job(case)).unwrap()
+    rebuild(&runner, case, &[], Job::new(&|case, _| job(case))).unwrap()
 }
 
 fn borrowed_point() -> Value {

@@ -5,11 +5,10 @@ use anyhow::Result;
 use super::observer::Observer;
 use super::{environment, ranking};
 use crate::model::catalog::{Catalog, Kind, ObserverKind};
-use crate::model::goals::TargetId;
 use crate::model::test_case::{Slots, Statement, TestCase, Value, members};
+use crate::refine::candidates::Job;
 use crate::refine::check::{Check, is_variant};
 use crate::refine::runner::Runner;
-use crate::refine::shrink::Job;
 use crate::refine::test::{Seen, Test};
 use crate::search::Problem;
 
@@ -26,21 +25,16 @@ pub fn observe(runner: &Runner<'_>, case: &TestCase, subject: usize) -> Result<O
     observe_in(runner, case, subject, Scope::All)
 }
 
-/// The test with the fewest assertions that still does the `job`, which includes killing `mutants`.
+/// The test with the fewest assertions that still does the `job`.
 pub fn focused(
     runner: &Runner<'_>,
     case: &TestCase,
     subject: usize,
-    mutants: &[TargetId],
     job: Job<'_>,
 ) -> Result<Option<Test>> {
     let catalog = &runner.problem.catalog;
     let does_job = |test: &Test| -> Result<bool> {
-        if !asserts_from_subject(catalog, test) {
-            return Ok(false);
-        }
-        let report = runner.trace_one(&test.as_asserted(catalog), mutants)?;
-        Ok(report.is_some_and(|report| job(&test.case, &report)))
+        Ok(asserts_from_subject(catalog, test) && job.is_done_by(runner, test)?)
     };
 
     // The search ends a test case with whichever getter it came upon. A better observer may do as much.

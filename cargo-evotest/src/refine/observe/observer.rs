@@ -6,8 +6,7 @@ use super::ranking::{
     is_field, is_identity, is_iterator, is_length, is_predicate, namesake, observers,
 };
 use crate::model::catalog::{Catalog, ObserverKind, OpId, TypeId, WRITTEN_TEXT};
-use crate::model::test_case::Value;
-use crate::model::test_case::draft::Draft;
+use crate::model::test_case::{Draft, Value};
 use crate::project::api::Ty;
 use crate::refine::check::{Check, is_variant};
 use crate::refine::runner::Runner;

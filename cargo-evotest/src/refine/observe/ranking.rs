@@ -2,7 +2,7 @@
 
 use crate::model::catalog::{Catalog, Kind, ObserverKind, Op, OpId, Pass, Shape, TypeId};
 use crate::model::syntax::Head;
-use crate::project::api::ty::TyHead;
+use crate::project::api::TyHead;
 
 /// The getters that give all that a collection or a text holds.
 const CONTENT_GETTERS: [&str; 2] = ["as_str", "as_slice"];

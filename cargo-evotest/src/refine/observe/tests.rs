@@ -9,6 +9,7 @@ use crate::model::catalog::Catalog;
 use crate::model::test_case::Value::{Int, Slot};
 use crate::model::test_case::samples::case_of;
 use crate::model::test_case::{TestCase, Value};
+use crate::refine::candidates::Job;
 use crate::refine::runner::Runner;
 use crate::refine::test::Test;
 use crate::search::Problem;
@@ -63,7 +64,7 @@ fn asserted(cases: &[&[i128]]) -> Vec<Vec<String>> {
         let mut calls: Vec<(&str, &[Value])> = vec![("account_new", &[])];
         calls.extend(args.iter().map(|args| ("account_deposit", &args[..])));
         let case = case_of(catalog, &calls);
-        let test = focused(&runner, &case, amounts.len(), &[], &|_, _| true);
+        let test = focused(&runner, &case, amounts.len(), Job::new(&|_, _| true));
         tests.push(test.unwrap().unwrap());
     }
     harmonize(&runner, &mut tests).unwrap();

@@ -21,10 +21,9 @@ mod values;
 use anyhow::Result;
 use evotest_runtime::protocol::Report;
 
-use super::candidates::{CandidateRunner, Limits, batch_length};
+use super::candidates::{CandidateRunner, Job, Limits, batch_length};
 use super::runner::Runner;
 use crate::model::catalog::Catalog;
-use crate::model::goals::TargetId;
 use crate::model::test_case::TestCase;
 pub use statements::fewer_statements;
 
@@ -35,14 +34,10 @@ const LIMITS: Limits = Limits {
     at_once: 12,
 };
 
-/// A test case's job: the condition, on a candidate and the report of its run, that every replacement must meet.
-pub type Job<'a> = &'a dyn Fn(&TestCase, &Report) -> bool;
-
 /// Holds a test case, and trades it for candidates that do the same job.
 pub struct Shrinker<'a> {
     runner: &'a Runner<'a>,
     catalog: &'a Catalog,
-    job: Job<'a>,
     candidates: CandidateRunner<'a>,
     /// The simplest so far.
     case: TestCase,
@@ -51,14 +46,9 @@ pub struct Shrinker<'a> {
     batch_length: usize,
 }
 
-/// `mutants` are those that the job asks about. A test case that does not do the job is left alone.
-pub fn shrink(
-    runner: &Runner<'_>,
-    case: TestCase,
-    mutants: &[TargetId],
-    job: Job<'_>,
-) -> Result<TestCase> {
-    let Some(mut shrinker) = Shrinker::start(runner, &case, mutants, job)? else {
+/// The simplest form of `case` that does the job. A test case that does not do the job is left alone.
+pub fn shrink(runner: &Runner<'_>, case: TestCase, job: Job<'_>) -> Result<TestCase> {
+    let Some(mut shrinker) = Shrinker::start(runner, &case, job)? else {
         return Ok(case);
     };
     if shrinker.may_vary {
@@ -79,22 +69,16 @@ pub fn shrink(
 
 impl<'a> Shrinker<'a> {
     /// `None` if the test case does not do the job.
-    pub fn start(
-        runner: &'a Runner<'a>,
-        case: &TestCase,
-        mutants: &'a [TargetId],
-        job: Job<'a>,
-    ) -> Result<Option<Self>> {
-        let first = runner.trace_one(case, mutants)?;
-        let Some(first) = first.filter(|report| job(case, report)) else {
+    pub fn start(runner: &'a Runner<'a>, case: &TestCase, job: Job<'a>) -> Result<Option<Self>> {
+        let first = runner.trace_one(case, job.mutants)?;
+        let Some(first) = first.filter(|report| (job.is_done)(case, report)) else {
             return Ok(None);
         };
-        let steps_with_mutants = first.steps.max(1) * (1 + mutants.len() as u64);
+        let steps_with_mutants = first.steps.max(1) * (1 + job.mutants.len() as u64);
         Ok(Some(Self {
             runner,
             catalog: &runner.problem.catalog,
-            job,
-            candidates: CandidateRunner::new(runner, mutants, LIMITS, &first),
+            candidates: CandidateRunner::new(runner, job, LIMITS, &first),
             case: case.clone(),
             may_vary: runner.may_vary(case, &first),
             batch_length: batch_length(steps_with_mutants),
@@ -165,6 +149,6 @@ impl<'a> Shrinker<'a> {
 
     fn accepts(&self, candidate: &TestCase, report: &Report) -> bool {
         let is_repeatable = self.may_vary || !self.runner.may_vary(candidate, report);
-        is_repeatable && (self.job)(candidate, report)
+        is_repeatable && (self.candidates.job.is_done)(candidate, report)
     }
 }

@@ -1,8 +1,7 @@
 //! The passes that take statements out of a test case, or put others in their place.
 
 use crate::model::catalog::{Catalog, Kind, Op, OpId};
-use crate::model::test_case::draft::Draft;
-use crate::model::test_case::{Slots, TestCase, Value, members};
+use crate::model::test_case::{Draft, Slots, TestCase, Value, members};
 use crate::search::breed::generate::{Pool, STATEMENT_LIMIT};
 
 /// The most neighbouring statements that are taken out together. Calls that undo one another, as

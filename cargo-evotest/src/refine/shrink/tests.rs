@@ -7,6 +7,7 @@ use crate::execute::executor::fake::FakeExecutor;
 use crate::model::test_case::Value::{Float, Int, List, Slot};
 use crate::model::test_case::samples::{case_of, random_cases};
 use crate::model::test_case::{TestCase, Value};
+use crate::refine::candidates::Job;
 use crate::refine::runner::Runner;
 use crate::search::Problem;
 use crate::search::breed::generate::Pool;
@@ -34,7 +35,7 @@ fn shrunk(problem: &Problem, case: &TestCase, job: impl Fn(&TestCase) -> bool) -
     let executor = FakeExecutor::new(&problem.catalog, |_, _| Report::default());
     let pool = Pool::default();
     let runner = Runner::new(problem, &executor, &pool, Vec::new());
-    shrink(&runner, case.clone(), &[], &|case, _| job(case)).unwrap()
+    shrink(&runner, case.clone(), Job::new(&|case, _| job(case))).unwrap()
 }
 
 /// The simplest arguments for one call that pass `job`.
@@ -161,7 +162,7 @@ fn a_case_that_does_not_do_the_job_is_left_alone() {
     let pool = Pool::default();
     let runner = Runner::new(&problem, &executor, &pool, Vec::new());
     let job = |candidate: &TestCase, _: &Report| *candidate != case;
-    assert_eq!(shrink(&runner, case.clone(), &[], &job).unwrap(), case);
+    assert_eq!(shrink(&runner, case.clone(), Job::new(&job)).unwrap(), case);
 }
 
 #[test]
@@ -174,7 +175,7 @@ fn a_deterministic_case_is_not_traded_for_a_simpler_one_that_reads_the_clock() {
     });
     let pool = Pool::default();
     let runner = Runner::new(&problem, &executor, &pool, Vec::new());
-    let shrunk = |case| shrink(&runner, case, &[], &|_, _| true).unwrap();
+    let shrunk = |case| shrink(&runner, case, Job::new(&|_, _| true)).unwrap();
     assert_eq!(shrunk(wait(200)), wait(3));
     // One that cannot be made deterministic is still shrunk.
     assert_eq!(shrunk(wait(2)), wait(0));

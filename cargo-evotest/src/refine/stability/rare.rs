@@ -15,7 +15,7 @@ use evotest_runtime::protocol::{Chance, Ending, Repeats, Report};
 use super::trial::StabilityTrial;
 use crate::execute::executor::{Batch, Process};
 use crate::model::catalog::OpId;
-use crate::model::goals::coverage::CoverageSet;
+use crate::model::goals::CoverageSet;
 use crate::refine::runner::{Runner, isolated_batch, values_batch};
 use crate::refine::test::{Purpose, Test};
 

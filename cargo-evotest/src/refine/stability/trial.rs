@@ -17,7 +17,7 @@ use rand::seq::SliceRandom;
 
 use crate::execute::executor::{Batch, Process};
 use crate::model::catalog::{Catalog, OpId};
-use crate::model::goals::coverage::CoverageSet;
+use crate::model::goals::CoverageSet;
 use crate::model::test_case::{Slots, TestCase, Value, members};
 use crate::refine::runner::{Runner, isolated_batch, values_batch};
 use crate::refine::test::{Purpose, Seen, Test};

@@ -15,6 +15,7 @@ use crate::execute::executor::{Batch, STEP_LIMIT};
 use crate::model::catalog::{Catalog, Kind, Shape};
 use crate::model::goals::TargetId;
 use crate::model::test_case::{Slots, TestCase, Value};
+use crate::refine::candidates::Job;
 use crate::refine::known_inputs::{Exemplars, TextKind};
 use crate::refine::runner::{Runner, reaches_all};
 use crate::refine::shrink::shrink;
@@ -318,8 +319,8 @@ fn tidied(
             && report.is_success()
             && reaches_all(report, &targets)
     };
-    let short = shrink(runner, start, &[], &job)?;
-    let Some(mut trial) = ValueTrial::start(runner, &short, &[], &job)? else {
+    let short = shrink(runner, start, Job::new(&job))?;
+    let Some(mut trial) = ValueTrial::start(runner, &short, Job::new(&job))? else {
         return Ok(None);
     };
     filler::replace(&mut trial, &[site.node], &[])?;

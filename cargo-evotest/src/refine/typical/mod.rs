@@ -19,21 +19,15 @@ mod trial;
 
 use anyhow::Result;
 
+use super::candidates::Job;
 use super::runner::Runner;
-use super::shrink::Job;
-use crate::model::goals::TargetId;
 use crate::model::test_case::TestCase;
 pub use relatives::{has_usual_texts, relatives, unusualness};
 use trial::ValueTrial;
 
 /// `mutants` are those that the job asks about. Only literals change, and no call comes to fail.
-pub fn make_typical(
-    runner: &Runner<'_>,
-    case: TestCase,
-    mutants: &[TargetId],
-    job: Job<'_>,
-) -> Result<TestCase> {
-    let Some(mut trial) = ValueTrial::start(runner, &case, mutants, job)? else {
+pub fn make_typical(runner: &Runner<'_>, case: TestCase, job: Job<'_>) -> Result<TestCase> {
+    let Some(mut trial) = ValueTrial::start(runner, &case, job)? else {
         return Ok(case);
     };
     lists::fill(&mut trial)?;

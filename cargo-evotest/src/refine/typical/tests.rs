@@ -7,6 +7,7 @@ use crate::execute::executor::fake::{FakeExecutor, returning};
 use crate::model::test_case::Value::{Int, List, Text};
 use crate::model::test_case::samples::case_of;
 use crate::model::test_case::{TestCase, Value};
+use crate::refine::candidates::Job;
 use crate::refine::runner::Runner;
 use crate::search::Problem;
 use crate::search::breed::generate::Pool;
@@ -30,7 +31,7 @@ fn typical(
     let pool = Pool::default();
     let runner = Runner::new(&problem, &executor, &pool, Vec::new());
     let case = case_of(&problem.catalog, &[("call", args)]);
-    let case = make_typical(&runner, case, &[], &|it, _| job(&args_of(it)));
+    let case = make_typical(&runner, case, Job::new(&|it, _| job(&args_of(it))));
     args_of(&case.unwrap())
 }
 

@@ -11,9 +11,8 @@ use super::site::LiteralSite;
 use crate::model::catalog::{Catalog, Shape};
 use crate::model::goals::TargetId;
 use crate::model::test_case::{TestCase, Value};
-use crate::refine::candidates::{CandidateRunner, Limits, batch_length};
+use crate::refine::candidates::{CandidateRunner, Job, Limits, batch_length};
 use crate::refine::runner::Runner;
-use crate::refine::shrink::Job;
 use crate::search::breed::text::is_valid;
 
 /// Most test cases take a tenth of these runs. Of the first candidates run together that have a winner, the best is
@@ -44,7 +43,6 @@ const BRANCHES_PER_LOSS: usize = 6;
 pub struct ValueTrial<'a> {
     pub runner: &'a Runner<'a>,
     pub catalog: &'a Catalog,
-    job: Job<'a>,
     candidates: CandidateRunner<'a>,
     case: TestCase,
     /// The run of that test case.
@@ -53,20 +51,14 @@ pub struct ValueTrial<'a> {
 
 impl<'a> ValueTrial<'a> {
     /// `None` if the test case has no values or cannot be run, and for a command line, which has no prose.
-    pub fn start(
-        runner: &'a Runner<'a>,
-        case: &TestCase,
-        mutants: &'a [TargetId],
-        job: Job<'a>,
-    ) -> Result<Option<Self>> {
+    pub fn start(runner: &'a Runner<'a>, case: &TestCase, job: Job<'a>) -> Result<Option<Self>> {
         if case.node_count() == 0 || case.is_run(&runner.problem.catalog) {
             return Ok(None);
         }
         Ok(runner.values(case)?.map(|report| Self {
             runner,
             catalog: &runner.problem.catalog,
-            job,
-            candidates: CandidateRunner::new(runner, mutants, LIMITS, &report),
+            candidates: CandidateRunner::new(runner, job, LIMITS, &report),
             case: case.clone(),
             report,
         }))
@@ -164,16 +156,21 @@ impl<'a> ValueTrial<'a> {
 
     fn does_job_but_for_mutants(&self, candidate: &TestCase, report: &mut Report) -> bool {
         let length = report.hits.len();
-        let kills = self.candidates.mutants.iter().map(|mutant| (mutant.0, 1));
+        let kills = self
+            .candidates
+            .job
+            .mutants
+            .iter()
+            .map(|mutant| (mutant.0, 1));
         report.hits.extend(kills);
-        let does_job = (self.job)(candidate, report);
+        let does_job = (self.candidates.job.is_done)(candidate, report);
         report.hits.truncate(length);
         does_job
     }
 
     /// The position of the first of `reports` whose candidate does the job with the mutants too.
     fn first_to_kill(&mut self, all: &[TestCase], reports: &[Report]) -> Result<Option<usize>> {
-        if self.candidates.mutants.is_empty() {
+        if self.candidates.job.mutants.is_empty() {
             return Ok((!reports.is_empty()).then_some(0));
         }
         for (batch, some) in reports.chunks(CASES_WITH_MUTANTS).enumerate() {
@@ -183,7 +180,8 @@ impl<'a> ValueTrial<'a> {
             let candidate = |report: &Report| all[report.case as usize].clone();
             let candidates: Vec<TestCase> = some.iter().map(candidate).collect();
             let traced = self.candidates.trace(&candidates, CASES_WITH_MUTANTS)?;
-            let does_job = |report: &&Report| (self.job)(&candidates[report.case as usize], report);
+            let is_done = self.candidates.job.is_done;
+            let does_job = |report: &&Report| is_done(&candidates[report.case as usize], report);
             if let Some(report) = traced.iter().find(does_job) {
                 return Ok(Some(batch * CASES_WITH_MUTANTS + report.case as usize));
             }

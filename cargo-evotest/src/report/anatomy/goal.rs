@@ -5,8 +5,7 @@ use std::collections::BTreeSet;
 use evotest_runtime::model::BodyKind;
 
 use super::drawing::DrawnEdge;
-use crate::model::goals::ids::BodyId;
-use crate::model::goals::{Criterion, TargetId, TargetKind, mcdc};
+use crate::model::goals::{BodyId, Criterion, TargetId, TargetKind, mcdc};
 use crate::report::cause::{self, MissCause};
 use crate::report::paths::{self, Listed};
 use crate::report::results::Results;

@@ -9,10 +9,8 @@ use evotest_runtime::model::{BodyKind, Decision, End};
 
 use super::results::Results;
 use crate::build::instrumented::InstrumentedCopy;
-use crate::model::goals::coverage::Coverage;
 use crate::model::goals::graph::Graph;
-use crate::model::goals::ids::BodyId;
-use crate::model::goals::{Criterion, TargetId};
+use crate::model::goals::{BodyId, Coverage, Criterion, TargetId};
 use crate::project::diagrams::Drawing;
 use crate::project::source::SiteId;
 use drawing::DrawnEdge;

@@ -11,10 +11,9 @@ use crate::model::catalog::{
     Catalog, Form, Kind, ListKind, OpId, Pass, Shape, TypeEntry, TypeId, UNREACHABLE,
 };
 use crate::model::test_case::arguments::Lasting;
-use crate::model::test_case::draft::Draft;
 use crate::model::test_case::environment::{self, is_path};
-use crate::model::test_case::{Slots, TestCase, Value, members};
-use crate::project::api::ty::TyHead;
+use crate::model::test_case::{Draft, Slots, TestCase, Value, members};
+use crate::project::api::TyHead;
 
 /// The search makes no longer test case. The slots that are left are for assertions.
 pub const STATEMENT_LIMIT: usize = 24;

@@ -3,8 +3,7 @@
 //! The search makes objects in any order, and cases that differ only in that order could not share a table.
 
 use crate::model::catalog::Catalog;
-use crate::model::test_case::draft::Draft;
-use crate::model::test_case::{TestCase, Value};
+use crate::model::test_case::{Draft, TestCase, Value};
 use crate::refine::Test;
 
 /// The test with its set-up reordered, or `None` if it is in order already or cannot safely be reordered.

@@ -9,8 +9,7 @@ use crate::model::catalog::{Catalog, Kind, ObserverKind, Op, Pass, TypeId};
 use crate::model::syntax::{Expr, Head, Item, Path, Role, Snippet};
 use crate::model::test_case::environment::Given;
 use crate::model::test_case::{Slots, Value, members};
-use crate::project::api::ty::TyHead;
-use crate::project::api::{Api, Function, Import};
+use crate::project::api::{Api, Function, Import, TyHead};
 use crate::project::source::snippet::renamed;
 use crate::refine::{Purpose, Test};
 

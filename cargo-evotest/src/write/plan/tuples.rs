@@ -4,7 +4,7 @@ use super::step::{Action, Step};
 use crate::model::catalog::{Catalog, Kind, TypeId};
 use crate::model::syntax::{Expr, Head};
 use crate::model::test_case::Value;
-use crate::project::api::ty::TyHead;
+use crate::project::api::TyHead;
 use crate::refine::Test;
 
 /// The types of a tuple's parts, if a slot holds a tuple of the crate's objects that is only used field by field.

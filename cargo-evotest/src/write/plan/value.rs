@@ -7,8 +7,7 @@ use super::step::Style;
 use crate::model::catalog::{Catalog, Form, Kind, ListKind, Op, Pass, Shape, TypeId, Typing};
 use crate::model::syntax::{Expr, Head, Item, Literal, Path, Prefix, Role, Start, Type};
 use crate::model::test_case::Value;
-use crate::project::api::Ty;
-use crate::project::api::ty::TyHead;
+use crate::project::api::{Ty, TyHead};
 use crate::project::rust_version::RustVersion;
 use crate::refine::check::has_pattern;
 

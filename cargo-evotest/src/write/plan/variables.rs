@@ -6,7 +6,7 @@ use super::tuples;
 use crate::model::catalog::{Catalog, Kind, Op, Pass, TypeId};
 use crate::model::syntax::{Head, Prefix};
 use crate::model::test_case::{Slots, Statement, Value, members};
-use crate::project::api::ty::CALLS;
+use crate::project::api::CALLS;
 use crate::refine::Test;
 use crate::util::identifier::identifier;
 

@@ -6,7 +6,7 @@
 use anyhow::Result;
 use proc_macro2::{TokenStream, TokenTree};
 
-use super::trial::{Numbers, Placed, Trial};
+use super::trial::{Numbers, Trial};
 use super::variant::BuildVariant;
 use crate::project::cargo::Tested;
 
@@ -20,7 +20,6 @@ const IN_WORKSPACE: &str =
 /// Finds the cases that fail with the dependency features that `cargo test` turns on, each with the reason.
 pub fn bound_to_dependencies(
     trial: Trial<'_>,
-    cases: &[Placed<'_>],
     numbers: &Numbers,
 ) -> Result<Vec<(usize, &'static str)>> {
     let mut bound = Vec::new();
@@ -42,7 +41,7 @@ pub fn bound_to_dependencies(
             tested: Some(tested),
             ..BuildVariant::default()
         };
-        let broken = trial.broken_by(&variant, cases, numbers.clone())?;
+        let broken = trial.broken_by(&variant, numbers.clone())?;
         bound.extend(broken.into_iter().flatten().map(|number| (number, reason)));
     }
     Ok(bound)
@@ -50,11 +49,7 @@ pub fn bound_to_dependencies(
 
 /// Finds the cases that fail in a release build, a later version or another folder, each with the reason. Those builds
 /// are tried only if the crate's source can tell them from the current one.
-pub fn bound_to_build(
-    trial: Trial<'_>,
-    cases: &[Placed<'_>],
-    numbers: &Numbers,
-) -> Result<Vec<(usize, &'static str)>> {
+pub fn bound_to_build(trial: Trial<'_>, numbers: &Numbers) -> Result<Vec<(usize, &'static str)>> {
     let mut sources = trial.layout.instrumented.files().map(|(_, text)| text);
     let compiles_in = !trial.layout.unit.rustc.looked_up()?.is_empty();
     if !compiles_in && !sources.any(|text| text.parse().is_ok_and(depends_on_build)) {
@@ -66,20 +61,18 @@ pub fn bound_to_build(
         is_elsewhere: compiles_in,
         ..BuildVariant::default()
     };
-    let mut broken = trial.broken_by(&variant, cases, numbers.clone())?;
+    let mut broken = trial.broken_by(&variant, numbers.clone())?;
     // A macro may need the package's real folder, so a build that failed elsewhere is tried there.
     if broken.is_none() && compiles_in {
         variant.is_elsewhere = false;
-        broken = trial.broken_by(&variant, cases, numbers.clone())?;
+        broken = trial.broken_by(&variant, numbers.clone())?;
     }
     let release = BuildVariant {
         is_release: true,
         ..BuildVariant::default()
     };
     let suspects = broken.clone().unwrap_or(numbers.clone());
-    let in_release = trial
-        .broken_by(&release, cases, suspects)?
-        .unwrap_or_default();
+    let in_release = trial.broken_by(&release, suspects)?.unwrap_or_default();
     let others = &broken.unwrap_or_default() - &in_release;
     let debug_only = in_release.into_iter().map(|number| (number, DEBUG_ONLY));
     let compiled_in = others.into_iter().map(|number| (number, COMPILED_IN));

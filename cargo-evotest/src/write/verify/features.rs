@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 use rayon::prelude::*;
 
-use super::trial::{Numbers, Placed, Trial};
+use super::trial::{Numbers, Trial};
 use super::variant::BuildVariant;
 use crate::write::plan::Features;
 
@@ -22,14 +22,10 @@ const LEAST_GATED_PERCENT: usize = 10;
 type Set = BTreeSet<String>;
 
 /// Finds the features that each of the numbered cases does not need in its `cfg` gate.
-pub fn needless_gates(
-    trial: Trial<'_>,
-    cases: &[Placed<'_>],
-    numbers: &Numbers,
-) -> Result<Vec<(usize, Set)>> {
+pub fn needless_gates(trial: Trial<'_>, numbers: &Numbers) -> Result<Vec<(usize, Set)>> {
     let mut gated: BTreeMap<Set, Numbers> = BTreeMap::new();
     for &number in numbers {
-        let case = &cases[number].case;
+        let case = &trial.cases[number].case;
         let named = case.gate.on.iter().chain(&case.gate.off);
         for feature in named.filter(|it| !case.required.contains(*it)) {
             let alone = Set::from([feature.clone()]);
@@ -39,7 +35,7 @@ pub fn needless_gates(
     let is_quick = trial.layout.instrumented.sites.len() <= QUICK_SITES;
     gated.retain(|_, own| is_quick || own.len() * 100 >= numbers.len() * LEAST_GATED_PERCENT);
     let mut needless: BTreeMap<usize, Set> = BTreeMap::new();
-    for (number, feature) in passing_flipped(trial, cases, gated)? {
+    for (number, feature) in passing_flipped(trial, gated)? {
         needless.entry(number).or_default().extend(feature);
     }
     // A case may need either one of two features, so the features that it can lose singly are also flipped together.
@@ -48,21 +44,17 @@ pub fn needless_gates(
     for (number, features) in several {
         sets.entry(features).or_default().insert(number);
     }
-    Ok([single, passing_flipped(trial, cases, sets)?].concat())
+    Ok([single, passing_flipped(trial, sets)?].concat())
 }
 
 /// Finds the cases that still pass with their set of features flipped. The sets are built in parallel.
-fn passing_flipped(
-    trial: Trial<'_>,
-    cases: &[Placed<'_>],
-    sets: BTreeMap<Set, Numbers>,
-) -> Result<Vec<(usize, Set)>> {
+fn passing_flipped(trial: Trial<'_>, sets: BTreeMap<Set, Numbers>) -> Result<Vec<(usize, Set)>> {
     let mut sets = Vec::from_iter(sets);
     sets.sort_by_key(|(_, numbers)| std::cmp::Reverse(numbers.len()));
     sets.truncate(FEATURE_LIMIT);
     let passing = |(flipped, numbers): (Set, Numbers)| {
         let variant = BuildVariant::with_features(trial.planner.features.flipped(&flipped));
-        let passing = trial.passing(&variant, cases, numbers)?.unwrap_or_default();
+        let passing = trial.passing(&variant, numbers)?.unwrap_or_default();
         Ok(Vec::from_iter(
             passing.into_iter().map(|it| (it, flipped.clone())),
         ))
@@ -71,8 +63,9 @@ fn passing_flipped(
     Ok(lists.concat())
 }
 
-/// Gates the cases that would fail with no features, or with all that need no other dependency.
-pub fn tighten_gates(trial: Trial<'_>, cases: &mut [Placed<'_>], numbers: &Numbers) -> Result<()> {
+/// Finds the cases that would fail with no features, or with all that need no other dependency, each with the features
+/// that its gate lacks.
+pub fn missing_gates(trial: Trial<'_>, numbers: &Numbers) -> Result<Vec<(usize, Set)>> {
     let features = trial.planner.features;
     let items = trial.layout.instrumented.items.values().flatten();
     let mentioned: Set = items
@@ -80,32 +73,24 @@ pub fn tighten_gates(trial: Trial<'_>, cases: &mut [Placed<'_>], numbers: &Numbe
         .map(|(name, _)| name.clone())
         .collect();
     let (on, off) = rayon::join(
-        || culprits(trial, &(&features.enabled & &mentioned), cases, numbers),
-        || culprits(trial, &(&features.addable() & &mentioned), cases, numbers),
+        || culprits(trial, &(&features.enabled & &mentioned), numbers),
+        || culprits(trial, &(&features.addable() & &mentioned), numbers),
     );
-    for (number, culprits) in on?.into_iter().chain(off?) {
-        features.tighten(cases[number].case, &culprits);
-    }
-    Ok(())
+    Ok(on?.into_iter().chain(off?).collect())
 }
 
 /// Finds the cases that fail with the features in `flipped` toggled, each with the features that cause it.
-fn culprits(
-    trial: Trial<'_>,
-    flipped: &Set,
-    cases: &[Placed<'_>],
-    numbers: &Numbers,
-) -> Result<BTreeMap<usize, Set>> {
+fn culprits(trial: Trial<'_>, flipped: &Set, numbers: &Numbers) -> Result<BTreeMap<usize, Set>> {
     if flipped.is_empty() {
         return Ok(BTreeMap::new());
     }
-    let mut broken = broken_by(trial, flipped, cases, numbers)?;
+    let mut broken = broken_by(trial, flipped, numbers)?;
     let mut culprits = BTreeMap::new();
     // A single feature is most often the cause, so each is flipped alone to keep the gate small.
     if (2..=FEATURE_LIMIT * 2).contains(&flipped.len()) {
         for feature in flipped {
             let one = Set::from([feature.clone()]);
-            for number in broken_by(trial, &one, cases, &broken)? {
+            for number in broken_by(trial, &one, &broken)? {
                 culprits.insert(number, one.clone());
                 broken.remove(&number);
             }
@@ -116,15 +101,10 @@ fn culprits(
 }
 
 /// Finds the numbered cases whose gate still admits them with these features flipped, and that then fail.
-fn broken_by(
-    trial: Trial<'_>,
-    flipped: &Set,
-    cases: &[Placed<'_>],
-    numbers: &Numbers,
-) -> Result<Numbers> {
+fn broken_by(trial: Trial<'_>, flipped: &Set, numbers: &Numbers) -> Result<Numbers> {
     let enabled = trial.planner.features.flipped(flipped);
     let mut admitted = numbers.clone();
-    admitted.retain(|&number| Features::admits(&enabled, &cases[number].case.gate));
-    let broken = trial.broken_by(&BuildVariant::with_features(enabled), cases, admitted)?;
+    admitted.retain(|&number| Features::admits(&enabled, &trial.cases[number].case.gate));
+    let broken = trial.broken_by(&BuildVariant::with_features(enabled), admitted)?;
     Ok(broken.unwrap_or_default())
 }

@@ -20,25 +20,40 @@ pub fn try_elsewhere(
     cases: &mut [Placed<'_>],
 ) -> Result<BTreeMap<usize, &'static str>> {
     let mut unfit = BTreeMap::new();
-    for trial in Trial::both(planner, layout, tools) {
-        let mut numbers = trial.own(cases);
-        numbers.retain(|&number| {
-            let case = &cases[number].case;
-            case.why_unsafe.is_none() && !matches!(case.expectation, Expectation::Fails(_))
-        });
-        let (bound, needless) = rayon::join(
-            || builds::bound_to_build(trial, cases, &numbers),
-            || features::needless_gates(trial, cases, &numbers),
+    let mut needless = Vec::new();
+    for trial in Trial::both(planner, layout, tools, cases) {
+        let numbers = meant_to_pass(trial);
+        let (bound, gates) = rayon::join(
+            || builds::bound_to_build(trial, &numbers),
+            || features::needless_gates(trial, &numbers),
         );
         unfit.extend(bound?);
-        unfit.extend(builds::bound_to_dependencies(trial, cases, &numbers)?);
-        for (number, features) in needless? {
-            planner.features.loosen(cases[number].case, &features);
-        }
+        unfit.extend(builds::bound_to_dependencies(trial, &numbers)?);
+        needless.extend(gates?);
+    }
+    for (number, features) in needless {
+        planner.features.loosen(cases[number].case, &features);
+    }
+    let mut missing = Vec::new();
+    for trial in Trial::both(planner, layout, tools, cases) {
+        let mut numbers = meant_to_pass(trial);
         numbers.retain(|number| !unfit.contains_key(number));
-        features::tighten_gates(trial, cases, &numbers)?;
+        missing.extend(features::missing_gates(trial, &numbers)?);
+    }
+    for (number, features) in missing {
+        planner.features.tighten(cases[number].case, &features);
     }
     Ok(unfit)
+}
+
+/// The cases of a trial that are safe to run, and are no reproducers.
+fn meant_to_pass(trial: Trial<'_>) -> Numbers {
+    let mut numbers = trial.own();
+    numbers.retain(|&number| {
+        let case = &trial.cases[number].case;
+        case.why_unsafe.is_none() && !matches!(case.expectation, Expectation::Fails(_))
+    });
+    numbers
 }
 
 /// Returns the positions of the cases that compile and fail when the crate's files are replaced by `texts`.
@@ -54,8 +69,8 @@ pub fn failing_before(
         ..BuildVariant::default()
     };
     let mut failing = Numbers::new();
-    for trial in Trial::both(planner, layout, tools) {
-        if let Some([_, failed]) = trial.run(&variant, cases, trial.own(cases))? {
+    for trial in Trial::both(planner, layout, tools, cases) {
+        if let Some([_, failed]) = trial.run(&variant, trial.own())? {
             failing.extend(failed);
         }
     }

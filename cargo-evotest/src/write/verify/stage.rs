@@ -16,9 +16,9 @@ use crate::build::lower::temp_dir;
 use crate::build::repair::{Listing, compile_and_repair};
 use crate::execute::system::confine::Confinement;
 use crate::execute::system::{Allowance, output_within};
-use crate::project::cargo::diagnostic::{Compiled, Complaint, compile};
-use crate::project::cargo::invocation::Invocation;
-use crate::project::cargo::{TestBuild, TestBuilds, Tested, Unit, Workspace};
+use crate::project::cargo::{
+    Compiled, Complaint, Invocation, TestBuild, TestBuilds, Tested, Unit, Workspace, compile,
+};
 use crate::project::secrets::Secrets;
 use crate::project::source;
 use crate::util::files::write_file;

@@ -35,6 +35,7 @@ pub struct Trial<'a> {
     pub planner: &'a Planner<'a>,
     pub layout: &'a Layout<'a>,
     pub tools: Toolchain<'a>,
+    pub cases: &'a [Placed<'a>],
     /// Whether the trial's cases go into the integration test. Otherwise they are unit tests.
     pub is_public: bool,
 }
@@ -45,39 +46,31 @@ impl<'a> Trial<'a> {
         planner: &'a Planner<'a>,
         layout: &'a Layout<'a>,
         tools: Toolchain<'a>,
+        cases: &'a [Placed<'a>],
     ) -> [Self; 2] {
         [true, false].map(|is_public| Self {
             planner,
             layout,
             tools,
+            cases,
             is_public,
         })
     }
 
     /// The positions of the cases that go into this trial's test binary.
-    pub fn own(&self, cases: &[Placed<'_>]) -> Numbers {
-        let is_own = |&number: &usize| cases[number].destination.is_public() == self.is_public;
-        (0..cases.len()).filter(is_own).collect()
+    pub fn own(&self) -> Numbers {
+        let is_own = |&number: &usize| self.cases[number].destination.is_public() == self.is_public;
+        (0..self.cases.len()).filter(is_own).collect()
     }
 
     /// Returns the numbered cases that compile and pass in `variant`, or `None` if the crate does not build that way.
-    pub fn passing(
-        &self,
-        variant: &BuildVariant,
-        cases: &[Placed<'_>],
-        numbers: Numbers,
-    ) -> Result<Option<Numbers>> {
-        let verdicts = self.run(variant, cases, numbers)?;
+    pub fn passing(&self, variant: &BuildVariant, numbers: Numbers) -> Result<Option<Numbers>> {
+        let verdicts = self.run(variant, numbers)?;
         Ok(verdicts.map(|[passing, _]| passing))
     }
 
     /// Splits the numbered cases that compile into `[passing, failing]`. `None` if `variant` does not build.
-    pub fn run(
-        &self,
-        variant: &BuildVariant,
-        cases: &[Placed<'_>],
-        numbers: Numbers,
-    ) -> Result<Option<[Numbers; 2]>> {
+    pub fn run(&self, variant: &BuildVariant, numbers: Numbers) -> Result<Option<[Numbers; 2]>> {
         if numbers.is_empty() {
             return Ok(Some(Default::default()));
         }
@@ -90,11 +83,11 @@ impl<'a> Trial<'a> {
         for file in self.layout.declared_files(&base) {
             base.of(&file)?.remove();
         }
-        let print = |numbers: &Numbers| self.listing(variant, cases, numbers);
+        let print = |numbers: &Numbers| self.listing(variant, numbers);
         let Some(numbers) = stage.compile_tests(&base, numbers, COMPILE_ROUNDS, print)? else {
             return Ok(None);
         };
-        let full_name = |&number: &usize| full_name(cases[number].destination, number);
+        let full_name = |&number: &usize| full_name(self.cases[number].destination, number);
         let failures = stage.failures(&Vec::from_iter(numbers.iter().map(full_name)))?;
         let (failing, passing) = numbers
             .iter()
@@ -103,34 +96,24 @@ impl<'a> Trial<'a> {
     }
 
     /// Returns the cases that pass in the current build but not in `variant`, or `None` if `variant` does not build.
-    pub fn broken_by(
-        &self,
-        variant: &BuildVariant,
-        cases: &[Placed<'_>],
-        numbers: Numbers,
-    ) -> Result<Option<Numbers>> {
-        let Some(passing) = self.passing(variant, cases, numbers.clone())? else {
+    pub fn broken_by(&self, variant: &BuildVariant, numbers: Numbers) -> Result<Option<Numbers>> {
+        let Some(passing) = self.passing(variant, numbers.clone())? else {
             return Ok(None);
         };
         let failing = &numbers - &passing;
-        let control = self.passing(&BuildVariant::default(), cases, failing.clone())?;
+        let control = self.passing(&BuildVariant::default(), failing.clone())?;
         Ok(Some(control.unwrap_or(failing)))
     }
 
     /// Prints the numbered cases: public ones as the integration test, and private ones in a child of their module.
-    fn listing(
-        &self,
-        variant: &BuildVariant,
-        cases: &[Placed<'_>],
-        numbers: &Numbers,
-    ) -> Listing<usize> {
+    fn listing(&self, variant: &BuildVariant, numbers: &Numbers) -> Listing<usize> {
         let mut listing = Listing::default();
         let root = self.layout.public_root();
         // The private cases of each file, by the offset at which their module ends.
         let mut files: BTreeMap<&Path, BTreeMap<usize, Vec<usize>>> = BTreeMap::new();
         for &number in numbers {
-            let Destination::Private(path) = cases[number].destination else {
-                listing.push(&root, Some(number), &self.line(&cases[number], number));
+            let Destination::Private(path) = self.cases[number].destination else {
+                listing.push(&root, Some(number), &self.line(&self.cases[number], number));
                 continue;
             };
             let module = &self.layout.api.modules[path];
@@ -159,7 +142,7 @@ impl<'a> Trial<'a> {
                 let opening = format!("{}\nmod {MODULE} {{ {prelude}\n", &text[copied..end]);
                 listing.push(file, None, &opening);
                 for number in numbers {
-                    listing.push(file, Some(number), &self.line(&cases[number], number));
+                    listing.push(file, Some(number), &self.line(&self.cases[number], number));
                 }
                 listing.push(file, None, "}\n");
                 copied = end;

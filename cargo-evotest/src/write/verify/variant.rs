@@ -5,8 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use crate::project::cargo::Tested;
-use crate::project::cargo::invocation::{Checks, Invocation};
+use crate::project::cargo::{Checks, Invocation, Tested};
 
 /// How far every line moves down in a later version. It changes each digit of a line number.
 const SHIFT: usize = 1111;

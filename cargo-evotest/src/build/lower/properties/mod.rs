@@ -6,8 +6,7 @@ mod traits;
 
 use super::helpers;
 use super::lowering::{CallTemplate, Lowering};
-use crate::model::catalog::property::{Force, Property};
-use crate::model::catalog::{Kind, OpId, Param};
+use crate::model::catalog::{Force, Kind, OpId, Param, Property};
 use crate::model::syntax::{Expr, Head};
 use crate::project::api::{FunctionId, Home, Input, Ty};
 use crate::project::rust_version::RustVersion;

@@ -2,11 +2,9 @@
 
 use super::{Claim, assertions};
 use crate::build::lower::lowering::Lowering;
-use crate::model::catalog::property::{Property, READS_BACK};
-use crate::model::catalog::{Kind, ObserverKind, Op, OpId};
+use crate::model::catalog::{Kind, ObserverKind, Op, OpId, Property, READS_BACK};
 use crate::model::syntax::Expr;
-use crate::project::api::ty::TyHead;
-use crate::project::api::{Function, Ty};
+use crate::project::api::{Function, Ty, TyHead};
 
 /// A word in the name of a function, and the word in that of its inverse.
 const INVERSES: [(&str, &str); 11] = [

@@ -4,11 +4,9 @@ use super::Claim;
 use super::assertions::{self, PropertyHelper};
 use crate::build::lower::lowering::Lowering;
 use crate::build::lower::templates::turbofish;
-use crate::model::catalog::property::{Property, READS_BACK};
-use crate::model::catalog::{Kind, Op, OpId, TypeId};
+use crate::model::catalog::{Kind, Op, OpId, Property, READS_BACK, TypeId};
 use crate::model::syntax::{Expr, Path};
-use crate::project::api::ty::Substitution;
-use crate::project::api::{FunctionId, Input, Ty};
+use crate::project::api::{FunctionId, Input, Substitution, Ty};
 
 /// The type that properties are about, with its name in snake case for titles and in backticks for messages.
 struct Subject<'a> {

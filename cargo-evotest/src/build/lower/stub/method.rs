@@ -5,8 +5,7 @@ use crate::build::lower::futures::boxed_ready;
 use crate::build::lower::lowering::Lowering;
 use crate::build::lower::templates::{borrow_as, default};
 use crate::model::syntax::{self, Expr, Path, StubMethod, Type};
-use crate::project::api::ty::{CALLS, SCRIPT, Substitution, TyHead};
-use crate::project::api::{Function, GenericParam, Ty};
+use crate::project::api::{CALLS, Function, GenericParam, SCRIPT, Substitution, Ty, TyHead};
 
 /// The name of the field in which a mock records its calls.
 const CALLS_FIELD: &str = "calls";

@@ -13,8 +13,7 @@ use crate::model::catalog::{Form, Helper};
 use crate::model::syntax::{self, Expr, HelperDefinition, ImplBlock, Item, Literal, Path, Stub};
 use crate::project::api::stub::DERIVED;
 use crate::project::api::suggestions::plain_constant;
-use crate::project::api::ty::TyHead;
-use crate::project::api::{Home, Ty};
+use crate::project::api::{Home, Ty, TyHead};
 
 /// A stub that is being defined.
 struct Draft<'a> {

@@ -14,8 +14,7 @@ use super::planner::Planner;
 use super::theme::Theme;
 use super::{kind, phrase};
 use crate::model::catalog::{Op, OpId};
-use crate::project::api::ty::TyHead;
-use crate::project::api::{Function, Ty};
+use crate::project::api::{Function, Ty, TyHead};
 
 /// The most words of a diagram's label, or of a panic's message, that a name takes.
 const QUOTED_WORDS: usize = 9;
