@@ -39,7 +39,7 @@ pub struct Request {
     pub time: Option<Duration>,
     pub max_evals: Option<NonZero<u64>>,
     pub algorithm: Algorithm,
-    /// The values of `--criteria`. Empty if the verb is to choose them.
+    /// The values of `--criterion`. Empty if the verb is to choose them.
     pub named_criteria: Vec<Criterion>,
     pub path_order: PathOrder,
     pub minimizer: Minimizer,

@@ -7,7 +7,7 @@ use tracing::info_span;
 
 use super::cargo_target::CargoTarget;
 use super::context::RunOutcome;
-use super::{build, record, stages};
+use super::{record, stages};
 use crate::maintain::{FILLING_LIMIT, Fillings, Replayed, StoredFile};
 use crate::project::api::FunctionId;
 use crate::refine::Test;
@@ -103,7 +103,7 @@ fn search_again(
     if context.request.changes_tree() {
         outcome.changes.check_writable()?;
     }
-    build::narrow_to(context, &target.reading, functions, &mut target.built);
+    target.built.narrow_to(context, &target.reading, functions);
     let earlier = target.read_earlier_tests(&outcome.changes)?;
     let pool = target.start_workers()?;
     let settings = context.request.search_settings(1.0, Some(functions.len()));

@@ -19,7 +19,7 @@ use crate::build::harness::{Harness, KEEP_RELOCATIONS, note_effects};
 use crate::build::instrumented::build::Unfit;
 use crate::build::lower::{Lowered, PackageFacts, check_derived, lower};
 use crate::build::support::Support;
-use crate::model::catalog::Catalog;
+use crate::model::catalog::Op;
 use crate::model::goals::{BodyId, BodyScope, Goals, rows};
 use crate::project::api::{Api, FunctionId, Home};
 use crate::project::secrets::Secrets;
@@ -61,13 +61,11 @@ impl CopiedUnit<'_> {
         &mut self,
         support: &Support,
         reading: &Reading,
-        Lowered {
-            mut catalog,
-            obstacles,
-        }: Lowered,
+        lowered: Lowered,
         own: &dyn Fn(FunctionId) -> Option<FunctionId>,
     ) -> Result<Built> {
         let _span = info_span!("probe").entered();
+        let mut catalog = lowered.catalog;
         let api = &reading.api;
         let secrets = exposure::secrets(&self.context.workspace, self.unit)?;
         let mut rustc = reading.rustc.clone().with_variables(&secrets.substitutes);
@@ -92,10 +90,11 @@ impl CopiedUnit<'_> {
 
         let functions = function_bodies(&bodies);
         let body_of = |function: FunctionId| functions.get(&api.functions[function].body?).copied();
+        let callee = |op: &Op| body_of(own(op.function?)?);
         let is_focused = !unfocused.is_empty();
         let goals = goals(self.context, reading, bodies, &scopes, is_focused);
         let problem = Problem {
-            callees: callees(&catalog, |function| body_of(own(function)?)),
+            callees: catalog.ops.iter().map(callee).collect(),
             observers: reading.diagrams.observers(),
             catalog,
             goals,
@@ -108,7 +107,7 @@ impl CopiedUnit<'_> {
             problem,
             worker,
             secrets,
-            obstacles,
+            obstacles: lowered.obstacles,
             has_withdrawn,
             owners,
             unfocused,
@@ -149,40 +148,31 @@ fn goals(
     Goals::new(bodies, scopes, &criteria, diagrams, is_narrowed)
 }
 
-/// Aims the next search at these functions alone. Private functions keep their goals, since these may call them.
-pub fn narrow_to(
-    context: &Context,
-    reading: &Reading,
-    functions: &BTreeSet<FunctionId>,
-    built: &mut Built,
-) {
-    let problem = &mut built.problem;
-    let bodies = std::mem::take(&mut problem.goals.setup.bodies);
-    let mut scopes = scopes(reading, &bodies, &built.owners);
-    let is_kept =
-        |id: FunctionId| functions.contains(&id) || reading.choices[id].home != Home::Public;
-    for (scope, owner) in scopes.iter_mut().zip(&built.owners) {
-        scope.is_wanted &= owner.is_some_and(is_kept);
+impl Built {
+    /// Aims the next search at these functions alone. Private functions keep their goals, since these may call them.
+    pub fn narrow_to(&mut self, context: &Context, reading: &Reading, kept: &BTreeSet<FunctionId>) {
+        let is_kept =
+            |id: FunctionId| kept.contains(&id) || reading.choices[id].home != Home::Public;
+        self.problem.goals = self.goals_of(context, reading, |_, owner| owner.is_some_and(is_kept));
+        for op in &mut self.problem.catalog.ops {
+            op.is_target &= op.function.is_some_and(|it| kept.contains(&it));
+        }
     }
-    problem.goals = goals(context, reading, bodies, &scopes, true);
-    for op in &mut problem.catalog.ops {
-        op.is_target &= op.function.is_some_and(|it| functions.contains(&it));
-    }
-}
 
-/// The goals in the function bodies for which `is_kept` is true.
-pub fn goals_of(
-    context: &Context,
-    reading: &Reading,
-    built: &Built,
-    is_kept: impl Fn(&Body) -> bool,
-) -> Goals {
-    let bodies = built.problem.goals.setup.bodies.clone();
-    let mut scopes = scopes(reading, &bodies, &built.owners);
-    for (scope, body) in scopes.iter_mut().zip(&bodies) {
-        scope.is_wanted &= is_kept(body);
+    /// The goals in the bodies for which `is_kept` is true. It is given each body with the function that it lies in.
+    pub fn goals_of(
+        &self,
+        context: &Context,
+        reading: &Reading,
+        is_kept: impl Fn(&Body, Option<FunctionId>) -> bool,
+    ) -> Goals {
+        let bodies = self.problem.goals.setup.bodies.clone();
+        let mut scopes = scopes(reading, &bodies, &self.owners);
+        for ((scope, body), &owner) in scopes.iter_mut().zip(&bodies).zip(&self.owners) {
+            scope.is_wanted &= is_kept(body, owner);
+        }
+        goals(context, reading, bodies, &scopes, true)
     }
-    goals(context, reading, bodies, &scopes, true)
 }
 
 /// Turns a compile error in the checks that a diagram put around a function into an error at the diagram's line.
@@ -214,13 +204,6 @@ fn function_bodies(bodies: &[Body]) -> BTreeMap<Expansion, BodyId> {
         .filter(|(_, body)| body.kind == BodyKind::Function)
         .map(|(id, body)| (expansion(body), id))
         .collect()
-}
-
-fn callees(
-    catalog: &Catalog,
-    body_of: impl Fn(FunctionId) -> Option<BodyId>,
-) -> Vec<Option<BodyId>> {
-    catalog.ops.iter().map(|op| body_of(op.function?)).collect()
 }
 
 fn scopes(reading: &Reading, bodies: &[Body], owners: &[Option<FunctionId>]) -> Vec<BodyScope> {

@@ -21,7 +21,6 @@ use crate::execute::pool::WorkerPool;
 use crate::model::finding::Rank;
 use crate::model::goals::Goals;
 use crate::model::test_case::TestCase;
-use crate::pipeline::build;
 use crate::pipeline::cargo_target::CargoTarget;
 use crate::report::{Comparison, RunReport};
 use crate::search::breed::generate::{Builder, Pool};
@@ -48,6 +47,7 @@ const PARTS: u32 = 3;
 
 /// What a search of one revision leaves for the comparisons.
 struct SearchYield {
+    workers: WorkerPool,
     cases: Vec<TestCase>,
     pool: Pool,
 }
@@ -85,7 +85,7 @@ pub fn explore(
 ) -> Result<()> {
     let marks = &pair.marks;
     let target = &pair.new;
-    pair.new.context.status("Comparing", &target.unit.title());
+    target.context.status("Comparing", &target.unit.title());
     let ops = target.catalog().ops.iter();
     let names = ops.map(|op| Some(target.name_of(op.function?))).collect();
     let mut explorer = Explorer::new(marks, names);
@@ -120,8 +120,8 @@ pub fn explore(
                     Trigger::Call(_) => None,
                 })
                 .collect();
-            let is_kept = |it: &Body| !is_aimed || sites.is_empty() || sites.contains(&it.site);
-            let goals = build::goals_of(side.context, &side.reading, &side.built, is_kept);
+            let is_kept = |it: &Body, _| !is_aimed || sites.is_empty() || sites.contains(&it.site);
+            let goals = side.built.goals_of(side.context, &side.reading, is_kept);
             yields.push(search_one(side, goals, settings, &mut meter)?);
         }
         compare(pair, &yields, &mut explorer, settings, &mut meter)?;
@@ -140,7 +140,7 @@ pub fn explore(
 /// `--deny-new-findings` it goes on until it has found a bug too, since the same edit may bring one.
 fn is_settled(pair: &UnitPair<'_>, explorer: &Explorer<'_>) -> bool {
     let target = &pair.new;
-    let request = &pair.new.context.request;
+    let request = &target.context.request;
     let mut findings = explorer
         .found
         .iter()
@@ -165,7 +165,7 @@ fn search_one(
     goals: Goals,
     settings: SearchSettings,
     meter: &mut Meter,
-) -> Result<(WorkerPool, SearchYield)> {
+) -> Result<SearchYield> {
     let _span = info_span!("search").entered();
     target.built.problem.goals = goals;
     let workers = target.start_workers()?;
@@ -177,16 +177,17 @@ fn search_one(
         .map(|it| TestCase::clone(it))
         .collect();
     let found = SearchYield {
+        workers,
         cases: archive.cases(),
         pool: archive.pool,
     };
     target.built.problem.seeds = seeds;
-    Ok((workers, found))
+    Ok(found)
 }
 
 fn compare(
     pair: &UnitPair<'_>,
-    yields: &[(WorkerPool, SearchYield)],
+    yields: &[SearchYield],
     explorer: &mut Explorer<'_>,
     settings: SearchSettings,
     meter: &mut Meter,
@@ -194,9 +195,12 @@ fn compare(
     let span = info_span!("compare").entered();
     let (old, new) = (&pair.old, &pair.new);
     let problem = &new.built.problem;
-    let pool = &yields[1].1.pool;
+    let pool = &yields[1].pool;
     let revisions = Revisions::new(
-        [(&old.built.problem, &yields[0].0), (problem, &yields[1].0)],
+        [
+            (&old.built.problem, &yields[0].workers),
+            (problem, &yields[1].workers),
+        ],
         pool,
     );
     let supply = Supply {
@@ -207,7 +211,7 @@ fn compare(
     };
     let mut builder = Builder::new(&problem.catalog, supply, pool);
     let (before, started) = (explorer.tried, Instant::now());
-    for (_, found) in yields {
+    for found in yields {
         explorer.try_out(&revisions, &mut builder, &found.cases)?;
     }
     let targets = problem.catalog.targets();
