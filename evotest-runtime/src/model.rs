@@ -264,6 +264,16 @@ wire! {
 }
 
 impl Body {
+    /// Adds an empty block that leaves the body, and returns its number.
+    pub fn add_block(&mut self) -> u32 {
+        self.blocks.push(Block {
+            accesses: Vec::new(),
+            lines: Vec::new(),
+            end: End::Exit,
+        });
+        self.blocks.len() as u32 - 1
+    }
+
     /// One more than the highest target of this body.
     pub fn target_limit(&self) -> u32 {
         let decisions = self.decisions.iter().map(|decision| decision.targets().end);

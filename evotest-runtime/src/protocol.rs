@@ -323,7 +323,6 @@ wire! {
         /// The statement at which the case ended early, or the number of statements.
         pub statement: u32,
         pub steps: u64,
-        /// The target reached last.
         pub last_target: Option<u32>,
         /// Targets reached, and how often.
         pub hits: Vec<(u32, u32)>,

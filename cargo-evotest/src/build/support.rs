@@ -3,7 +3,6 @@
 //! The binary carries their source. The result is cached for each compiler and version of ours.
 
 use std::env::consts::{DLL_PREFIX, DLL_SUFFIX};
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -11,6 +10,7 @@ use anyhow::{Context, Result};
 use fs_err as fs;
 
 use crate::project::cargo::{CargoSettings, Invocation, output_of};
+use crate::util::hash::hash_of;
 
 const MACRO_SOURCES: &[(&str, &str)] = evotest_macros::__sources!();
 
@@ -116,9 +116,8 @@ impl Support {
 
 fn cache_folder(call: &Invocation, fallback: &Path) -> Result<PathBuf> {
     let version = output_of(call.command(&call.rustc).arg("-vV"))?;
-    let mut hasher = DefaultHasher::new();
-    (version, MANIFEST, MACRO_SOURCES, evotest_runtime::SOURCES).hash(&mut hasher);
-    let name = format!("{:016x}", hasher.finish());
+    let hash = hash_of((version, MANIFEST, MACRO_SOURCES, evotest_runtime::SOURCES));
+    let name = format!("{hash:016x}");
     if let Some(cache) = dirs::cache_dir() {
         let ours = cache.join("cargo-evotest");
         if fs::create_dir_all(&ours).is_ok() {

@@ -70,7 +70,6 @@ impl CommandLine {
         })
     }
 
-    /// The flags to store in a bundle.
     fn bundled(&self) -> Flags {
         BUNDLED
             .iter()

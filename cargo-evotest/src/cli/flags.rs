@@ -10,17 +10,15 @@ use globset::Glob;
 use crate::build::focus::Shard;
 use crate::model::goals::{Criterion, PathOrder};
 use crate::pipeline::Verb;
+use crate::project::cargo::CargoSettings;
 use crate::project::diagrams::DiagramRequest;
-use crate::refine::settings::Minimizer;
+use crate::refine::Minimizer;
 use crate::search::Algorithm;
 use crate::search::neural::Redundancy;
 use crate::util::usage_error::UsageError;
 
 /// The longest `--time`. More is probably a mistaken unit, and far more would overflow the clock.
 const TIME_LIMIT: Duration = Duration::from_secs(365 * 24 * 60 * 60);
-
-/// The most `--jobs`. Each job is a thread, and a system lets a user start only a few thousand threads.
-const JOB_LIMIT: usize = 1024;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -49,7 +47,7 @@ pub struct Options {
     #[command(flatten, next_help_heading = "Output")]
     pub output: OutputOptions,
     #[command(flatten, next_help_heading = "Cargo")]
-    pub cargo: CargoOptions,
+    pub cargo: CargoSettings,
     /// Print help
     #[arg(short, long, action = ArgAction::HelpShort, help_heading = "Options")]
     help: (),
@@ -164,43 +162,6 @@ pub enum MessageFormat {
     Json,
 }
 
-#[derive(Args, Clone)]
-pub struct CargoOptions {
-    /// Package to test
-    #[arg(short, long, value_name = "NAME")]
-    pub package: Vec<String>,
-    /// Test every package of the workspace
-    #[arg(long)]
-    pub workspace: bool,
-    /// Package to leave out of --workspace
-    #[arg(long, value_name = "NAME", requires = "workspace")]
-    pub exclude: Vec<String>,
-    /// Path to Cargo.toml
-    #[arg(long, value_name = "PATH")]
-    pub manifest_path: Option<PathBuf>,
-    /// Features to turn on, separated by commas or spaces
-    #[arg(short = 'F', long)]
-    pub(super) features: Vec<String>,
-    /// Turn on every feature
-    #[arg(long)]
-    pub(super) all_features: bool,
-    /// Do not turn on the default features
-    #[arg(long)]
-    pub(super) no_default_features: bool,
-    /// Fail if Cargo.lock would change
-    #[arg(long)]
-    pub(super) locked: bool,
-    /// Do not use the network
-    #[arg(long)]
-    pub offline: bool,
-    /// Folder for everything that is built
-    #[arg(long, value_name = "FOLDER")]
-    pub target_dir: Option<PathBuf>,
-    /// Number of compilers and workers [default: one for each core]
-    #[arg(short, long, value_name = "N", value_parser = jobs)]
-    pub(super) jobs: Option<NonZero<usize>>,
-}
-
 fn percent(text: &str) -> Result<f64, &'static str> {
     match text.trim_end_matches('%').parse() {
         Ok(percent @ 0.0..=100.0) => Ok(percent),
@@ -214,12 +175,6 @@ fn time(text: &str) -> Result<Duration, String> {
         Ok(_) => Err("the time is too long; the most is 365 days".to_owned()),
         Err(error) => Err(error.to_string()),
     }
-}
-
-fn jobs(text: &str) -> Result<NonZero<usize>, String> {
-    let jobs = text.parse::<NonZero<usize>>().ok();
-    jobs.filter(|jobs| jobs.get() <= JOB_LIMIT)
-        .ok_or_else(|| format!("expected a number of jobs from 1 to {JOB_LIMIT}"))
 }
 
 impl Options {

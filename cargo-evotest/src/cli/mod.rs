@@ -24,7 +24,7 @@ pub fn run() -> Result<()> {
     let clock = Clock::start();
     let typed = command_line.options()?;
     typed.output.apply_color();
-    let mut workspace = Workspace::load(&typed.cargo.settings())?;
+    let mut workspace = Workspace::load(&typed.cargo)?;
     let bundles = match &typed.verb {
         Some(Verb::Merge { bundles }) => Bundle::read_all(bundles)?,
         _ => Vec::new(),

@@ -3,10 +3,9 @@
 use clap::ColorChoice;
 use globset::{Glob, GlobSet};
 
-use super::flags::{CargoOptions, MessageFormat, Options, OutputOptions};
+use super::flags::{MessageFormat, Options, OutputOptions};
 use super::terminal::Terminal;
 use crate::pipeline::Request;
-use crate::project::cargo::CargoSettings;
 use crate::project::selection::Selection;
 use crate::util::usage_error::UsageError;
 
@@ -22,7 +21,7 @@ impl Options {
             |globs: &[Glob]| GlobSet::new(globs).map_err(|error| UsageError(error.to_string()));
         Ok(Request {
             verb: self.verb,
-            cargo: self.cargo.settings(),
+            cargo: self.cargo,
             selection: Selection {
                 only: set(&selection.function)?,
                 skip: set(&selection.skip)?,
@@ -74,24 +73,6 @@ impl OutputOptions {
             is_verbose: self.verbose,
             is_json: self.message_format == MessageFormat::Json,
             is_dry_run: self.dry_run,
-        }
-    }
-}
-
-impl CargoOptions {
-    pub fn settings(&self) -> CargoSettings {
-        CargoSettings {
-            packages: self.package.clone(),
-            workspace: self.workspace,
-            exclude: self.exclude.clone(),
-            manifest_path: self.manifest_path.clone(),
-            features: self.features.clone(),
-            all_features: self.all_features,
-            no_default_features: self.no_default_features,
-            locked: self.locked,
-            offline: self.offline,
-            target_dir: self.target_dir.clone(),
-            jobs: self.jobs,
         }
     }
 }

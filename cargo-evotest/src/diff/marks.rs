@@ -8,15 +8,13 @@ use evotest_runtime::protocol::Report;
 
 use crate::build::instrumented::InstrumentedCopy;
 use crate::model::catalog::{Catalog, OpId};
-use crate::model::goals::graph::Graph;
-use crate::model::goals::{BodyId, Goals, TargetId};
+use crate::model::goals::{BodyId, Goals, Graph, TargetId};
 use crate::model::test_case::TestCase;
 use crate::project::api::Api;
 use crate::project::source::conditions::LeftOut;
 use crate::project::source::edits::{EditId, SourceEdit};
 use crate::project::source::outline::OutlineKind;
-use crate::project::source::users::Users;
-use crate::project::source::{SiteId, definitions};
+use crate::project::source::{SiteId, Users, definitions};
 
 /// Says that a run which passes `trigger` has been affected by `edit`.
 pub struct EditMark {

@@ -45,7 +45,6 @@ pub struct WorkerPool {
     temp_dir: PathBuf,
 }
 
-/// How a worker is started.
 #[derive(Clone)]
 pub struct Launch {
     pub confinement: Confinement,

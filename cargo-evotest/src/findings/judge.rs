@@ -9,8 +9,7 @@ use super::docs;
 use super::intent::{self, Circumstances};
 use crate::build::instrumented::InstrumentedCopy;
 use crate::model::catalog::{Catalog, Force, HARNESS_FILE, Kind, Op, Property, is_breach};
-use crate::model::finding::kind::FindingKind;
-use crate::model::finding::{Deviation, Finding, Judge, Rank, Verdict};
+use crate::model::finding::{Deviation, Finding, FindingKind, Judge, Rank, Verdict};
 use crate::model::goals::{CoverageTarget, Goals, TargetId};
 use crate::model::test_case::{Provenance, TestCase, has_large_number};
 use crate::project::api::{Api, Function};
@@ -33,7 +32,6 @@ const LACKING: [&str; 7] = [
 /// A greater number is an exception of Windows.
 const LAST_SIGNAL: u32 = 64;
 
-/// The judge that knows the user's source.
 pub struct SourceJudge<'a> {
     pub workspace: &'a Workspace,
     pub instrumented: &'a InstrumentedCopy,

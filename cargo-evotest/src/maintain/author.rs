@@ -12,14 +12,12 @@ use super::splice::FilePrinter;
 use super::{cap, lock_file};
 use crate::project::selection::Selection;
 use crate::refine::{Purpose, Test};
-use crate::write::layout::{Destination, Layout};
 use crate::write::plan::{PlannedCase, Planner, Style};
 use crate::write::print::rustfmt::Rustfmt;
-use crate::write::status::{AddPhase, Added, Failures, Revised, Status};
-use crate::write::tree::Changes;
 use crate::write::verify::other_builds;
 use crate::write::verify::stage::Toolchain;
 use crate::write::verify::trial::Placed;
+use crate::write::{AddPhase, Added, Changes, Destination, Failures, Layout, Revised, Status};
 
 const UNFORMATTED: &str = "rustfmt did not run, so the tests are not formatted";
 const PRUNED: &str = "you have deleted a test of it, and its file has not changed since";

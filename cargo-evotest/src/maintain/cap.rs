@@ -2,8 +2,8 @@
 
 use super::repair::RevisedFile;
 use crate::model::goals::{Coverage, Goals};
+use crate::write::Status;
 use crate::write::plan::Expectation;
-use crate::write::status::Status;
 
 const CAPPED: &str = "its tests are past `--max-tests`";
 /// The value of a bug reproducer, in goals. It covers nothing, but is worth about as much as a small function's test.

@@ -10,7 +10,7 @@ use crate::build::instrumented::InstrumentedCopy;
 use crate::project::api::{Api, FieldStyle, Function, FunctionId, Home, Ty, Variant};
 use crate::util::identifier::words;
 use crate::util::regex::regex;
-use crate::write::layout::{Destination, Layout};
+use crate::write::{Destination, Layout};
 
 /// A current item of the crate, with its record for the lock file.
 pub struct Declared<'a> {
@@ -23,7 +23,6 @@ pub struct Declared<'a> {
     file: Option<&'a Path>,
 }
 
-/// The crate's items, by their paths.
 pub struct Declarations<'a>(pub BTreeMap<String, Declared<'a>>);
 
 impl<'a> Declared<'a> {

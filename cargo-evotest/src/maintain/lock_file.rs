@@ -15,9 +15,8 @@ use proc_macro2::{Delimiter, TokenStream, TokenTree};
 use super::format;
 use crate::model::syntax::FullPaths;
 use crate::project::api::Function;
-use crate::write::layout::Layout;
 use crate::write::plan::{Step, plain_cell};
-use crate::write::tree::Changes;
+use crate::write::{Changes, Layout};
 
 /// The lock file's name. The hyphen keeps it from clashing with any module's file.
 const NAME: &str = "evotest-ledger.rs";

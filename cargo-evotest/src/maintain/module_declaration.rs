@@ -8,8 +8,7 @@ use super::format::{self, appended, like};
 use super::read::Outline;
 use crate::util::files::parse_toml;
 use crate::util::identifier::identifier;
-use crate::write::layout::{Destination, Layout, PRIVATE_MODULE, TARGET};
-use crate::write::tree::Changes;
+use crate::write::{Changes, Destination, Layout, PRIVATE_MODULE, TARGET};
 
 const ROOT_TITLE: &str = "//! Tests of the public API, a module for each source module.";
 

@@ -6,8 +6,7 @@ use anyhow::Result;
 
 use super::read::{self, Outline};
 use crate::model::catalog::Catalog;
-use crate::model::test_case::TestCase;
-use crate::model::test_case::environment::Given;
+use crate::model::test_case::{Given, TestCase};
 use crate::refine::{Purpose, Test};
 use crate::write::plan::{Action, Expectation, Gate, Planner, Section, Style};
 use crate::write::print::namespace::Namespace;

@@ -8,8 +8,7 @@ use super::author::Author;
 use super::{lock_file, repair};
 use crate::project::api::Home;
 use crate::project::selection::Part;
-use crate::write::layout::Destination;
-use crate::write::tree::{Changes, check_replaceable};
+use crate::write::{Changes, Destination, check_replaceable};
 
 impl Author<'_> {
     /// Fails if the stored tests do not compile, or the crate's unit tests if new ones are likely to join them.

@@ -12,8 +12,7 @@ use crate::build::instrumented::InstrumentedCopy;
 use crate::project::source::tokens::{Cursor, inside, is_punct, is_word, string, walk};
 use crate::project::source::{normalize, tokenize};
 use crate::util::regex::regex;
-use crate::write::layout::{Destination, Layout, PRIVATE_MODULE, TARGET};
-use crate::write::tree::Changes;
+use crate::write::{Changes, Destination, Layout, PRIVATE_MODULE, TARGET};
 
 /// The item in a source file that declares a file of unit tests as a module.
 #[derive(Debug, PartialEq)]

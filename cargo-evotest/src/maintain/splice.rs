@@ -18,7 +18,6 @@ use crate::write::print::{self, INDENT, LINUX, TestFunction};
 
 const NO_STD_PREAMBLE: &str = "extern crate std;\n\n#[allow(unused_imports)]\nuse self::std::{format, prelude::v1::*, vec};\n\n";
 
-/// A change to one stored case.
 #[derive(Clone)]
 pub enum CaseEdit {
     Remove,
@@ -239,8 +238,10 @@ impl FilePrinter<'_> {
         } else {
             namespace
         };
-        let mut splices = edited(text, test, &edits, scope);
-        splices.extend(self.isolated_tables(text, test, &edits, scope));
+        let edits = &edits;
+        let edited = EditedTest { text, test, edits };
+        let mut splices = edited.splices(scope);
+        splices.extend(edited.isolated_tables(scope, self.edition));
         if edits.iter().flatten().any(|it| it.isolates()) {
             splices.extend(linux_gate(text, test));
         }
@@ -250,31 +251,6 @@ impl FilePrinter<'_> {
         let code = spliced(text, test.bytes.clone(), splices);
         let code = self.rustfmt.format(&draft.stored.path, &code)?;
         Ok(Some((test.bytes.clone(), code.trim_end().to_owned())))
-    }
-
-    /// Prints again each table whose rows are moved into a temporary directory.
-    fn isolated_tables(
-        &self,
-        text: &str,
-        test: &StoredTest,
-        edits: &[Option<&CaseEdit>],
-        scope: &mut dyn Scope,
-    ) -> Vec<Splice> {
-        let mut splices = Vec::new();
-        for (number, stored) in test.tables.iter().enumerate() {
-            let Some(enter) = entrance_of_table(test, edits, number) else {
-                continue;
-            };
-            let mut table = stored.table.clone();
-            let mut own = edits_of_table(test, edits, number);
-            table
-                .rows
-                .retain(|_| !matches!(own.next(), Some(Some(CaseEdit::Remove))));
-            table.body.insert(0, enter.clone());
-            let code = print::body(scope, &[Section::Table(table)], self.edition);
-            splices.push(replacing(text, &stored.bytes, code.trim()));
-        }
-        splices
     }
 
     fn extended(
@@ -325,27 +301,77 @@ fn stale_helpers(draft: &FileDraft<'_>) -> Vec<Splice> {
         .collect()
 }
 
-/// The pending edit, if any, for each row of a table.
-fn edits_of_table<'e>(
-    test: &StoredTest,
-    edits: &[Option<&'e CaseEdit>],
-    table: usize,
-) -> impl Iterator<Item = Option<&'e CaseEdit>> {
-    let all = test.cases.iter().zip(edits);
-    all.filter(move |(case, _)| case.table == Some(table))
-        .map(|(_, edit)| *edit)
+/// A stored test, with the pending edit, if any, for each of its cases.
+struct EditedTest<'a> {
+    text: &'a str,
+    test: &'a StoredTest,
+    edits: &'a [Option<&'a CaseEdit>],
 }
 
-/// The step by which the rows of a table are to enter a temporary directory.
-fn entrance_of_table<'e>(
-    test: &StoredTest,
-    edits: &[Option<&'e CaseEdit>],
-    table: usize,
-) -> Option<&'e Step> {
-    edits_of_table(test, edits, table).find_map(|edit| match edit? {
-        CaseEdit::Isolate(enter) => enter.as_ref(),
-        _ => None,
-    })
+impl EditedTest<'_> {
+    /// The pending edit, if any, for each row of a table.
+    fn of_table(&self, table: usize) -> impl Iterator<Item = Option<&CaseEdit>> {
+        let all = self.test.cases.iter().zip(self.edits);
+        all.filter(move |(case, _)| case.table == Some(table))
+            .map(|(_, edit)| *edit)
+    }
+
+    /// The step by which the rows of a table are to enter a temporary directory.
+    fn entrance_of(&self, table: usize) -> Option<&Step> {
+        self.of_table(table).find_map(|edit| match edit? {
+            CaseEdit::Isolate(enter) => enter.as_ref(),
+            _ => None,
+        })
+    }
+
+    fn splices(&self, scope: &mut dyn Scope) -> Vec<Splice> {
+        let Self { text, test, edits } = *self;
+        let is_emptied = |table: usize| self.of_table(table).all(is_removal);
+        let is_replaced = |table: usize| is_emptied(table) || self.entrance_of(table).is_some();
+        let mut splices = Vec::new();
+        for (number, table) in test.tables.iter().enumerate() {
+            if is_emptied(number) {
+                splices.push(removal(text, &table.bytes));
+            }
+        }
+        for (case, edit) in test.cases.iter().zip(edits) {
+            match edit {
+                None | Some(CaseEdit::Isolate(None)) => {}
+                Some(_) if case.table.is_some_and(is_replaced) => {}
+                Some(CaseEdit::Isolate(Some(enter))) => {
+                    let steps = [std::slice::from_ref(enter), &case.steps].concat();
+                    splices.extend(restated(text, case, &steps, scope));
+                }
+                Some(CaseEdit::Remove) => splices.push(removal(text, &case.bytes)),
+                Some(CaseEdit::Row(cells)) => {
+                    splices.push(replacing(text, &case.bytes, &print::row(scope, cells)));
+                }
+                Some(CaseEdit::Steps(steps)) => splices.extend(restated(text, case, steps, scope)),
+            }
+        }
+        splices
+    }
+
+    /// Prints again each table whose rows are moved into a temporary directory.
+    fn isolated_tables(&self, scope: &mut dyn Scope, edition: &str) -> Vec<Splice> {
+        let mut splices = Vec::new();
+        for (number, stored) in self.test.tables.iter().enumerate() {
+            let Some(enter) = self.entrance_of(number) else {
+                continue;
+            };
+            let mut table = stored.table.clone();
+            let mut removed = self.of_table(number).map(is_removal);
+            table.rows.retain(|_| removed.next() != Some(true));
+            table.body.insert(0, enter.clone());
+            let code = print::body(scope, &[Section::Table(table)], edition);
+            splices.push(replacing(self.text, &stored.bytes, code.trim()));
+        }
+        splices
+    }
+}
+
+fn is_removal(edit: Option<&CaseEdit>) -> bool {
+    matches!(edit, Some(CaseEdit::Remove))
 }
 
 /// The edit that limits a test to Linux by adding or extending its `cfg`. Returns `None` if it is already Unix-only.
@@ -357,41 +383,6 @@ fn linux_gate(text: &str, test: &StoredTest) -> Option<Splice> {
         Some(_) => format!("all({}, {LINUX})", &text[bytes.clone()]),
     };
     Some((bytes, gate))
-}
-
-fn edited(
-    text: &str,
-    test: &StoredTest,
-    edits: &[Option<&CaseEdit>],
-    scope: &mut dyn Scope,
-) -> Vec<Splice> {
-    let is_emptied = |table: usize| {
-        edits_of_table(test, edits, table).all(|it| matches!(it, Some(CaseEdit::Remove)))
-    };
-    let is_replaced =
-        |table: usize| is_emptied(table) || entrance_of_table(test, edits, table).is_some();
-    let mut splices = Vec::new();
-    for (number, table) in test.tables.iter().enumerate() {
-        if is_emptied(number) {
-            splices.push(removal(text, &table.bytes));
-        }
-    }
-    for (case, edit) in test.cases.iter().zip(edits) {
-        match edit {
-            None | Some(CaseEdit::Isolate(None)) => {}
-            Some(_) if case.table.is_some_and(is_replaced) => {}
-            Some(CaseEdit::Isolate(Some(enter))) => {
-                let steps = [std::slice::from_ref(enter), &case.steps].concat();
-                splices.extend(restated(text, case, &steps, scope));
-            }
-            Some(CaseEdit::Remove) => splices.push(removal(text, &case.bytes)),
-            Some(CaseEdit::Row(cells)) => {
-                splices.push(replacing(text, &case.bytes, &print::row(scope, cells)));
-            }
-            Some(CaseEdit::Steps(steps)) => splices.extend(restated(text, case, steps, scope)),
-        }
-    }
-    splices
 }
 
 /// Replaces a case's statements. If it has comments and keeps its length, only the changed ones are replaced.

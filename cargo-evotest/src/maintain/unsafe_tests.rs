@@ -15,8 +15,7 @@ use crate::model::catalog::FileAccess;
 use crate::model::catalog::environment::EMPTY;
 use crate::project::api::FunctionId;
 use crate::write::plan::{Action, Step, why_case_is_unsafe};
-use crate::write::status::{Failures, Revised};
-use crate::write::tree::Changes;
+use crate::write::{Changes, Failures, Revised};
 
 /// The edits that make each unsafe test safe, keyed by the test's full name.
 type Remedies = BTreeMap<String, Vec<(CaseId, CaseEdit)>>;

@@ -13,10 +13,8 @@ use super::repair::{Fresh, RevisedFile};
 use crate::project::api::FunctionId;
 use crate::project::selection::Selection;
 use crate::refine::{Purpose, Stop, Suite, Test};
-use crate::write::layout::Destination;
 use crate::write::plan::Style;
-use crate::write::status::Revised;
-use crate::write::tree::Changes;
+use crate::write::{Changes, Destination, Revised};
 
 /// A stored file that has been updated for refactorings, with the result of running each of its cases again.
 pub struct Replayed {

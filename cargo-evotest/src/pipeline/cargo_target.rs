@@ -19,11 +19,10 @@ use crate::model::finding::Finding;
 use crate::model::goals::Goals;
 use crate::project::api::FunctionId;
 use crate::project::cargo::{TestBuilds, Unit, Workspace};
-use crate::report::inventory::Inventory;
-use crate::write::layout::Layout;
+use crate::report::Inventory;
 use crate::write::plan::{Features, Planner};
-use crate::write::tree::Changes;
 use crate::write::verify::stage::Toolchain;
+use crate::write::{Changes, Layout};
 
 pub struct CargoTarget<'a> {
     pub context: &'a Context,
@@ -42,17 +41,13 @@ pub struct CargoTarget<'a> {
 
 impl<'a> CargoTarget<'a> {
     pub fn new(copy: CopiedUnit<'a>, reading: Reading, built: Built) -> Self {
-        let CopiedUnit {
-            context,
-            unit,
-            instrumented,
-        } = copy;
+        let CopiedUnit { context, unit, .. } = copy;
         Self {
             workspace: &context.workspace,
             context,
             unit,
             folder: context.folder(unit),
-            instrumented,
+            instrumented: copy.instrumented,
             reading,
             built,
             features: Features {
@@ -134,28 +129,22 @@ impl<'a> CargoTarget<'a> {
 
     /// What adds, updates and removes the tests of this target.
     pub fn author(&self) -> Author<'_> {
-        let Reading {
-            api,
-            choices,
-            diagrams,
-            dependencies,
-            ..
-        } = &self.reading;
+        let api = &self.reading.api;
         Author {
             planner: Planner {
                 api,
                 catalog: self.catalog(),
                 goals: self.goals(),
                 instrumented: &self.instrumented,
-                choices,
-                diagrams,
+                choices: &self.reading.choices,
+                diagrams: &self.reading.diagrams,
                 features: &self.features,
             },
             layout: Layout {
                 unit: self.unit,
                 api,
                 instrumented: &self.instrumented,
-                dependencies,
+                dependencies: &self.reading.dependencies,
             },
             tools: Toolchain {
                 workspace: self.workspace,

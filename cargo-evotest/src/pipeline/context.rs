@@ -16,8 +16,8 @@ use crate::execute::system::confine::Confinement;
 use crate::project::cargo::{Unit, Workspace};
 use crate::project::selection::Selection;
 use crate::report::RunReport;
+use crate::write::Changes;
 use crate::write::bundle::Bundle;
-use crate::write::tree::Changes;
 
 /// What a run is asked to do, and in which workspace. None of it changes during the run.
 pub(super) struct Context {

@@ -14,7 +14,7 @@ use crate::execute::own_tests::llvm::{ADVICE, Tools};
 use crate::maintain::is_lock_file;
 use crate::project::cargo::Unit;
 use crate::report::{html, lcov, markdown, sarif};
-use crate::util::files::write_file;
+use crate::util::files::{write_file, write_json};
 use crate::util::timing::Clock;
 
 const REPORT: &str = "report.json";
@@ -94,10 +94,8 @@ fn count_lines(context: &Context, unit: &Unit, outcome: &mut RunOutcome) {
     match tools.count(&context.workspace, &outcome.sources) {
         Ok(counts) => report.llvm = Some(counts),
         Err(error) => {
-            report
-                .warnings
-                .push(format!("LLVM gave no counts: {error:#}"));
-            report.warnings.push(ADVICE.to_owned());
+            let cause = format!("LLVM gave no counts: {error:#}");
+            report.warnings.extend([cause, ADVICE.to_owned()]);
         }
     }
 }
@@ -106,20 +104,15 @@ fn count_lines(context: &Context, unit: &Unit, outcome: &mut RunOutcome) {
 fn save(context: &Context, outcome: &RunOutcome, place: &Path) -> Result<()> {
     let report = &outcome.report;
     let request = &context.request;
-    report.save(place)?;
+    write_json(place, report)?;
     if let Some(Verb::Coverage { lcov: Some(file) }) = &context.request.verb {
         match &report.llvm {
             Some(counts) => write_file(file, &counts.lcov)?,
             None => write_file(file, lcov::of(report, context.workspace.root()))?,
         }
     }
-    if let (
-        Some(Verb::Diff {
-            markdown: Some(file),
-            ..
-        }),
-        Some(comparison),
-    ) = (&context.request.verb, &report.comparison)
+    if let Some(Verb::Diff { markdown, .. }) = &request.verb
+        && let (Some(file), Some(comparison)) = (markdown, &report.comparison)
     {
         write_file(file, markdown::comment(comparison, &report.differences))?;
     }
@@ -130,7 +123,7 @@ fn save(context: &Context, outcome: &RunOutcome, place: &Path) -> Result<()> {
         write_file(file, sarif::log(report, context.workspace.root()))?;
     }
     if let Some(file) = &request.bundle {
-        outcome.bundle.save(file)?;
+        write_json(file, &outcome.bundle)?;
     }
     Ok(())
 }

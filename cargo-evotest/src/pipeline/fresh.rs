@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
@@ -13,7 +12,8 @@ use walkdir::{DirEntry, WalkDir};
 
 use crate::project::cargo::{Unit, Workspace};
 use crate::report::RunReport;
-use crate::util::files::write_file;
+use crate::util::files::write_json;
+use crate::util::hash::hash_of;
 use crate::util::timing::Stages;
 
 /// The length of a file and the time of its last change. `None` if it is not there.
@@ -77,12 +77,6 @@ impl Inputs {
         self.files
             .extend(paths.map(|it| (it.to_owned(), stamp(it))));
     }
-
-    fn fingerprint(&self) -> u64 {
-        let mut hasher = DefaultHasher::new();
-        self.hash(&mut hasher);
-        hasher.finish()
-    }
 }
 
 impl LastRun {
@@ -94,7 +88,7 @@ impl LastRun {
     pub fn find(workspace: &Workspace, inputs: &Inputs) -> Option<Self> {
         let bytes = fs::read(Self::place(workspace)).ok()?;
         let last: Self = serde_json::from_slice(&bytes).ok()?;
-        (last.inputs == inputs.fingerprint()).then_some(last)
+        (last.inputs == hash_of(inputs)).then_some(last)
     }
 
     pub fn save(workspace: &Workspace, inputs: &Inputs, report: &RunReport) -> Result<()> {
@@ -109,10 +103,10 @@ impl LastRun {
             finding["new"] = json!(false);
         }
         let last = Self {
-            inputs: inputs.fingerprint(),
+            inputs: hash_of(inputs),
             report: repeated,
         };
-        write_file(&Self::place(workspace), serde_json::to_vec(&last)?)
+        write_json(&Self::place(workspace), &last)
     }
 
     pub fn count_findings(&self) -> usize {
@@ -124,6 +118,6 @@ impl LastRun {
         let mut timed = RunReport::default();
         timed.close(stages);
         self.report["seconds"] = serde_json::to_value(timed.seconds)?;
-        write_file(place, serde_json::to_string_pretty(&self.report)? + "\n")
+        write_json(place, &self.report)
     }
 }

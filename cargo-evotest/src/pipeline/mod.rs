@@ -124,7 +124,7 @@ fn packages(context: &Context, units: &[Unit], outcome: &mut RunOutcome) -> Resu
             stages::preflight(target)?;
         }
     }
-    for package in packages {
+    for package in &mut packages {
         carry_out(context, package, outcome)?;
     }
     Ok(())
@@ -176,17 +176,14 @@ fn prepare<'a>(
 }
 
 /// Does the verb's job for each target of a package, with its share of the budget.
-fn carry_out(context: &Context, package: Package<'_>, outcome: &mut RunOutcome) -> Result<()> {
-    let Package {
-        mut targets,
-        support,
-        touched,
-    } = package;
-    let touched = touched.or_else(|| recall(context, &mut targets, &outcome.bundle.flags));
+fn carry_out(context: &Context, package: &mut Package<'_>, outcome: &mut RunOutcome) -> Result<()> {
+    let targets = &mut package.targets;
+    let recalled = || recall(context, targets, &outcome.bundle.flags);
+    let touched = package.touched.or_else(recalled);
     let shares = shares(targets.iter().map(|target| target.built.problem.size()));
     for (target, share) in targets.iter_mut().zip(shares) {
         let settings = context.request.search_settings(share, touched);
-        verbs::carry_out(target, &support, settings, outcome)?;
+        verbs::carry_out(target, &package.support, settings, outcome)?;
     }
     Ok(())
 }

@@ -12,11 +12,12 @@ use crate::maintain::{Aftermath, StoredFile, portable};
 use crate::model::finding::{Finding, Rank};
 use crate::model::goals::{Coverage, CoverageSet, TargetId};
 use crate::refine::{Purpose, Suite, Test};
-use crate::report::compared::Compared;
-use crate::report::test_index::{TestIndex, WrittenTest};
-use crate::report::{FunctionReport, Lost, Reproduced, Results, RunReport, functions, tables};
+use crate::report::{
+    Compared, FunctionReport, Lost, Reproduced, Results, RunReport, TestIndex, WrittenTest,
+    functions, tables,
+};
 use crate::search::Archive;
-use crate::write::status::{Added, Revised, Status};
+use crate::write::{Added, Revised, Status};
 
 const UNASSERTABLE: &str = "it gives nothing that can be asserted on every run";
 const DISTURBING: &str =
@@ -218,11 +219,8 @@ fn lost<'a>(suite: &'a Suite, written: &'a Added) -> Vec<Lost<'a>> {
     }
     let disturbing = suite.disturbing.iter().map(|it| (it, DISTURBING));
     let unassertable = suite.unassertable.iter().map(|it| (it, UNASSERTABLE));
-    let all = dropped
-        .into_iter()
-        .chain(withheld)
-        .chain(disturbing)
-        .chain(unassertable);
+    let unwritten = dropped.into_iter().chain(withheld);
+    let all = unwritten.chain(disturbing).chain(unassertable);
     all.map(|(coverage_set, reason)| Lost {
         coverage_set,
         reason,

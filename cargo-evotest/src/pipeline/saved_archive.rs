@@ -5,7 +5,6 @@
 
 use std::collections::BTreeSet;
 use std::fs;
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -18,6 +17,7 @@ use crate::project::source::outline::{OutlineKind, outline};
 use crate::refine::Test;
 use crate::search::Archive;
 use crate::util::files::write_file;
+use crate::util::hash::hash_of;
 use crate::util::interrupt::without_interrupt;
 use crate::write::bundle::Flags;
 
@@ -72,11 +72,10 @@ impl SavedArchive {
 
 /// A hash of each function and definition of a target. Layout, comments and an item's position do not affect it.
 fn fingerprints(target: &CargoTarget<'_>) -> BTreeSet<u64> {
-    let hasher = BuildHasherDefault::<DefaultHasher>::default();
     let files = target.instrumented.files();
     files
         .flat_map(|(file, text)| outline(file, text))
         .filter(|it| matches!(it.kind, OutlineKind::Function | OutlineKind::Definition))
-        .map(|item| hasher.hash_one(Vec::from_iter(item.tokens())))
+        .map(|item| hash_of(Vec::from_iter(item.tokens())))
         .collect()
 }

@@ -12,6 +12,7 @@ use tracing::info_span;
 use super::fresh::{FileStamp, files_under, stamp};
 use crate::project::cargo::{Unit, Workspace};
 use crate::util::files;
+use crate::util::hash::hash_of;
 
 /// What cargo and rustup read in the folder of a package, or in a folder above it.
 const SETTINGS_FILES: [&str; 6] = [
@@ -56,7 +57,9 @@ impl Snapshot {
 
     pub fn add(&mut self, files: impl IntoIterator<Item = PathBuf>) {
         for file in files {
-            self.inputs.entry(file).or_insert_with_key(|it| hash_of(it));
+            self.inputs
+                .entry(file)
+                .or_insert_with_key(|it| content_hash(it));
         }
     }
 
@@ -71,7 +74,7 @@ impl Snapshot {
 
     fn changed(&self, workspace: &Workspace) -> Result<Option<&Path>> {
         let mut inputs = self.inputs.iter();
-        if let Some((file, _)) = inputs.find(|(file, hash)| hash_of(file) != **hash) {
+        if let Some((file, _)) = inputs.find(|(file, hash)| content_hash(file) != **hash) {
             return Ok(Some(file));
         }
         let mut others = self.possible_inputs.iter();
@@ -101,10 +104,8 @@ pub fn saved_since(
         .find(|it| !it.ends_with("Cargo.lock") && is_new(it)))
 }
 
-fn hash_of(file: &Path) -> Option<u64> {
-    let mut hasher = DefaultHasher::new();
-    fs::read(file).ok()?.hash(&mut hasher);
-    Some(hasher.finish())
+fn content_hash(file: &Path) -> Option<u64> {
+    fs::read(file).ok().map(hash_of)
 }
 
 fn has_build_script(unit: &Unit) -> bool {
@@ -153,7 +154,7 @@ fn generated(workspace: &Workspace, units: &[Unit]) -> Result<u64> {
     for unit in units.iter().filter(|it| has_build_script(it)) {
         for file in unit.rustc.inputs()? {
             if file.starts_with(&workspace.work) {
-                hash_of(&file).hash(&mut hasher);
+                content_hash(&file).hash(&mut hasher);
             }
         }
         unit.rustc.compiled_in()?.hash(&mut hasher);

@@ -24,7 +24,7 @@ use crate::project::cargo::Unit;
 use crate::refine::{self, Purpose, Suite};
 use crate::report::{Reproduced, RunReport, SearchHistory};
 use crate::search::{self, Archive, SearchSettings};
-use crate::write::status::{AddPhase, Added};
+use crate::write::{AddPhase, Added};
 
 /// How often a search saves its archive, and so about how much of it an interrupt loses.
 const SAVE_INTERVAL: Duration = Duration::from_secs(5);

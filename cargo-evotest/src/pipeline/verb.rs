@@ -61,8 +61,7 @@ impl Verb {
     pub fn refused_flags(&self) -> &'static [&'static str] {
         match self {
             Self::Merge { .. } => &[],
-            Self::Diff { .. } => &["fail-under", "in-diff", "fill-gaps"],
-            Self::Update => &["fail-under", "in-diff", "fill-gaps"],
+            Self::Diff { .. } | Self::Update => &["fail-under", "in-diff", "fill-gaps"],
             Self::Coverage { .. } | Self::SelfCheck => &["deny-findings", "deny-new-findings"],
             Self::Clean => &[
                 "fail-under",

@@ -17,8 +17,7 @@ use crate::project::source::SiteId;
 use crate::refine::Test;
 use crate::report::RunReport;
 use crate::search::{Method, SearchSettings, help};
-use crate::write::status::Status;
-use crate::write::tree::Changes;
+use crate::write::{Changes, Status};
 
 pub fn carry_out(
     target: &mut CargoTarget<'_>,

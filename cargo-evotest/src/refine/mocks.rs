@@ -168,7 +168,6 @@ impl<'a> Swap<'a> {
         types.iter().map(swapped).collect()
     }
 
-    /// Converts a value of the type `from` to the type `to`.
     fn value(&mut self, value: &Value, from: TypeId, to: TypeId) -> Option<Value> {
         let catalog = self.catalog;
         Some(match value {

@@ -4,7 +4,7 @@
 
 use super::test::{Purpose, Test};
 use crate::model::catalog::{Catalog, Force, OpId};
-use crate::model::finding::kind::FindingKind;
+use crate::model::finding::FindingKind;
 use crate::model::test_case::{Statement, Value};
 
 /// The most reproducers for one function's char-boundary panics. One check usually mends all such places.

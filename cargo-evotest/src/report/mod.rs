@@ -3,35 +3,35 @@
 
 mod anatomy;
 mod cause;
-pub mod compared;
+mod compared;
 mod difference;
 pub mod functions;
 pub mod html;
-pub mod inventory;
+mod inventory;
 pub mod lcov;
 pub mod markdown;
 mod paths;
 mod results;
 pub mod sarif;
 pub mod tables;
-pub mod test_index;
+mod test_index;
 pub mod wording;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
-use std::path::Path;
 
-use anyhow::Result;
 use serde::Serialize;
 
 use crate::execute::own_tests::llvm::LineCounts;
 use crate::model::finding::{Finding, Rank};
 use crate::model::goals::Criterion;
-use crate::util::files::write_file;
 use crate::util::tally::Tally;
 use crate::util::timing::Stages;
+pub use compared::Compared;
 pub use difference::{ChangedLine, Comparison, Difference, DifferenceKind, NotCompared};
+pub use inventory::Inventory;
 pub use results::{Lost, ReportSettings, Results, why_stopped};
+pub use test_index::{TestIndex, WrittenTest};
 
 const VERSION: u32 = 1;
 
@@ -226,10 +226,6 @@ impl RunReport {
             totals.entry(criterion).or_default().add(tally);
         }
         totals
-    }
-
-    pub fn save(&self, path: &Path) -> Result<()> {
-        write_file(path, serde_json::to_string_pretty(self)? + "\n")
     }
 }
 

@@ -7,8 +7,7 @@ use serde_json::{Value, json};
 
 use super::difference::{Difference, DifferenceKind};
 use super::{Reproduced, RunReport};
-use crate::model::finding::Rank;
-use crate::model::finding::kind::FindingKind;
+use crate::model::finding::{FindingKind, Rank};
 use crate::util::files::tidy;
 
 const DIFFERENCE: &str = "difference";

@@ -6,8 +6,7 @@ use rand::seq::IndexedRandom;
 
 use super::breed::generate::Builder;
 use super::breed::text::is_valid;
-use crate::model::catalog::Catalog;
-use crate::model::catalog::help::{Flag, Help};
+use crate::model::catalog::{Catalog, Flag, Help};
 use crate::model::test_case::environment::{self, Given, PATHS};
 use crate::model::test_case::{TestCase, Value};
 

@@ -281,7 +281,6 @@ impl<'a> Genome<'a> {
         vec![0.0; self.genes.len()]
     }
 
-    /// A random position.
     pub fn draw(&self, supply: &mut Supply<'_>) -> Position {
         self.genes.iter().map(|gene| gene.draw(supply)).collect()
     }

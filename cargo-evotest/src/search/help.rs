@@ -5,9 +5,8 @@ use evotest_runtime::protocol::{Detail, HANG_STEP_LIMIT};
 
 use super::problem::Problem;
 use crate::execute::executor::{Batch, Executor};
-use crate::model::catalog::Catalog;
 use crate::model::catalog::environment::Binary;
-use crate::model::catalog::help::Help;
+use crate::model::catalog::{Catalog, Help};
 use crate::model::test_case::{Draft, Value, environment};
 
 /// Both flags are tried: the long help names more values, but the short one may be all that fits or all that exists.

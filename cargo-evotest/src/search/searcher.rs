@@ -18,7 +18,6 @@ const BATCH_COST: u64 = 4000;
 /// A trace costs more to send and to read than to make.
 const TRACE_COST_FACTOR: u64 = 3;
 
-/// Why a search ends.
 pub enum SearchEnd {
     Done,
     Failed(anyhow::Error),

@@ -52,7 +52,6 @@ pub struct State<'p, 'e> {
     pub archive: RefCell<Archive<'p>>,
     /// The crate's literals, and what its code was seen to compare with.
     pub dictionary: RefCell<Dictionary>,
-    /// The constants of each body.
     pub constants: Vec<Dictionary>,
     pub throttle: RefCell<Throttle>,
     pub splices: RefCell<Splices>,

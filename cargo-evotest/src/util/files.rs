@@ -77,6 +77,10 @@ pub fn lock(file: &File, on_wait: impl FnOnce()) -> Result<()> {
     Ok(())
 }
 
+pub fn write_json(path: &Path, value: &impl serde::Serialize) -> Result<()> {
+    write_file(path, serde_json::to_string_pretty(value)? + "\n")
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -13,7 +13,6 @@ pub fn identifier(name: &str) -> String {
     }
 }
 
-/// Whether a character can be part of an identifier.
 pub fn is_word_character(character: char) -> bool {
     character.is_alphanumeric() || character == '_'
 }

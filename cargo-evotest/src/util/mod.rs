@@ -1,6 +1,7 @@
 //! Small helpers that any stage may use.
 
 pub mod files;
+pub mod hash;
 pub mod id;
 pub mod identifier;
 pub mod interrupt;

@@ -13,7 +13,6 @@ use sha2::{Digest, Sha256};
 use crate::build::focus::Shard;
 use crate::build::instrumented::InstrumentedCopy;
 use crate::project::cargo::Unit;
-use crate::util::files::write_file;
 
 const VERSION: u64 = 1;
 
@@ -65,10 +64,6 @@ impl Bundle {
         let source = fingerprint(instrumented);
         self.units.insert(unit.key(), UnitTests { source, tests });
         self.evaluations += evaluations;
-    }
-
-    pub fn save(&self, path: &Path) -> Result<()> {
-        write_file(path, serde_json::to_string_pretty(self)? + "\n")
     }
 
     /// Reads the bundles, sorted by shard. Fails unless they are exactly the shards of one run.

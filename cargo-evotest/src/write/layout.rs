@@ -40,7 +40,6 @@ pub struct Layout<'a> {
     pub dependencies: &'a [String],
 }
 
-/// The module of the tests that start a binary.
 fn program_module(binary: &str) -> String {
     format!("{}_program", binary.to_snake_case())
 }

@@ -57,12 +57,7 @@ impl GraphBuilder {
     }
 
     pub fn block(&mut self) -> u32 {
-        self.body.blocks.push(Block {
-            accesses: Vec::new(),
-            lines: Vec::new(),
-            end: End::Exit,
-        });
-        self.body.blocks.len() as u32 - 1
+        self.body.add_block()
     }
 
     /// An empty block that goes on to `target`.

@@ -105,7 +105,6 @@ struct Input {
     steps: u64,
 }
 
-/// How one run of a case went.
 struct Run {
     ending: Ending,
     steps: u64,

@@ -11,11 +11,11 @@ use evotest_runtime::model::{Body, Level};
 use super::instrumented::{InstrumentedCopy, Probed};
 use crate::project::api::{Api, Function};
 use crate::project::selection::{Choice, Part};
-use crate::project::source::SiteId;
 use crate::project::source::outline::OutlineKind;
-use crate::project::source::users::Users;
+use crate::project::source::{SiteId, Users};
 pub use shard::Shard;
 
+#[derive(Default)]
 pub struct Focus {
     pub diff: Option<diff::Touched>,
     pub shard: Option<Shard>,

@@ -4,10 +4,9 @@ use super::library::it;
 use super::lowering::{CallTemplate, Lowering};
 use super::{helpers, temp_dir};
 use crate::model::catalog::environment::Binary;
-use crate::model::catalog::help::Help;
 use crate::model::catalog::{
-    Environment, Form, Kind, ListKind, ObserverKind, OpId, Pass, Shape, Source, TypeEntry, TypeId,
-    Typing,
+    Environment, Form, Help, Kind, ListKind, ObserverKind, OpId, Pass, Shape, Source, TypeEntry,
+    TypeId, Typing,
 };
 use crate::model::syntax::{self, Expr, Item, Path, Segment};
 use crate::project::api::{FunctionId, HELPERS, Home, Input, Ty};

@@ -27,7 +27,6 @@ const MENTION_LIMIT: u32 = 2;
 
 const PLAIN_MUTATORS: [&str; 6] = ["push", "push_str", "push_back", "insert", "set", "add"];
 
-/// Computes the setup cost of each function of the API.
 pub fn of_functions(api: &Api) -> BTreeMap<FunctionId, u32> {
     let of_functions = api.functions.iter().map(|function| &function.docs);
     let of_types = api.types.values().map(|definition| &definition.docs);

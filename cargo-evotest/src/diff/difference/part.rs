@@ -8,8 +8,7 @@ use crate::model::catalog::{Catalog, Reader, Shape, TypeId};
 use crate::model::syntax::{Expr, Head, Path, Snippet};
 use crate::model::test_case::Value;
 use crate::refine::check::Check;
-use crate::write::plan::value::{ValueContext, Writer};
-use crate::write::plan::{Action, Assertion, Step, Style, number};
+use crate::write::plan::{Action, Assertion, Step, Style, ValueContext, Writer, number};
 
 /// A value with a larger `Value::weight` does not fit on two lines, so only a part of it is shown.
 const WEIGHT_LIMIT: usize = 160;

@@ -6,8 +6,7 @@ use crate::model::catalog::{Catalog, ListKind, Shape, TypeId};
 use crate::model::syntax::{Expr, Prefix};
 use crate::model::test_case::Value;
 use crate::project::api::Ty;
-use crate::write::plan::Style;
-use crate::write::plan::value::{ValueContext, Writer};
+use crate::write::plan::{Style, ValueContext, Writer};
 
 /// A new parameter or field, identified by the path of its item and its position.
 pub type Slot = (String, usize);

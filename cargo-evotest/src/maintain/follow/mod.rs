@@ -31,7 +31,7 @@ use crate::model::syntax::{Binding, Printer};
 use crate::project::source::tokens::{is_punct, is_word, walk};
 use crate::project::source::{attribute, tokenize};
 use crate::util::identifier::words;
-use crate::write::layout::Destination;
+use crate::write::Destination;
 use crate::write::print::namespace::{self, Namespace};
 use anchor::Anchor;
 pub use fill::{Fillings, Slot};

@@ -17,9 +17,8 @@ use super::notes::Notes;
 use crate::model::catalog::{Catalog, OpId};
 use crate::model::syntax::{Head, Literal};
 use crate::model::test_case::TestCase;
-use crate::write::layout::{Destination, Layout};
 use crate::write::plan::{Action, PlannedCase, Step};
-use crate::write::tree::Changes;
+use crate::write::{Changes, Destination, Layout};
 pub use cases::{StoredCase, StoredSource};
 pub use outline::{Outline, StoredTest};
 use recover::{Recovered, Recovery};
@@ -44,7 +43,6 @@ pub struct StoredFile {
     /// Whether the file has been updated for a change to the crate since it was read.
     pub has_followed: bool,
     pub outline: Outline,
-    /// The file's entries in the lock file.
     pub entries: Vec<LockEntry>,
     pub notes: Notes,
     /// The stored cases that could be converted back into a [`TestCase`], sorted by id.

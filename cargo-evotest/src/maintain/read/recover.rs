@@ -11,8 +11,7 @@ use crate::model::syntax::{Expr, Head, Literal};
 use crate::model::test_case::{Draft, Slots, TestCase, Value};
 use crate::refine::Test;
 use crate::search::breed::generate::narrowed;
-use crate::write::plan::value::Writer;
-use crate::write::plan::{Action, Assertion, Step, Style, number, tuples};
+use crate::write::plan::{Action, Assertion, Step, Style, Writer, number, tuples};
 
 /// Keys for the two operations whose template is just their argument: binding a literal, and observing a variable.
 const LET: &str = "let";

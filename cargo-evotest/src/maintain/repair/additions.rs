@@ -8,14 +8,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::lints;
 use crate::maintain::read::StoredFile;
 use crate::maintain::splice::Extension;
-use crate::model::finding::kind::{FindingKind, Symptom};
+use crate::model::finding::{FindingKind, Symptom};
 use crate::model::syntax::Expr;
 use crate::refine::{Purpose, Test};
+use crate::write::Status;
 use crate::write::plan::{
     self, Behaviour, Expectation, PlannedCase, Planner, Section, Step, Style, number,
 };
 use crate::write::print::{self, TestFunction};
-use crate::write::status::Status;
 
 /// A generated test case that may be added to the file.
 pub struct Candidate<'a> {
@@ -177,7 +177,6 @@ impl<'a> Additions<'a> {
             .collect()
     }
 
-    /// The new functions, each with its group.
     pub fn functions(&self) -> Vec<(&Group, TestFunction)> {
         let mut functions = Vec::new();
         let is_new = |group: &&Group| !matches!(group.form, Form::Extension(_));

@@ -7,9 +7,8 @@ use anyhow::{Result, bail};
 use super::revision::RevisedFile;
 use crate::maintain::format;
 use crate::project::cargo::Complaint;
-use crate::write::layout::Layout;
-use crate::write::tree::Changes;
 use crate::write::verify::stage::Stage;
+use crate::write::{Changes, Layout};
 
 /// A lint that any integration test raises, since it gets all of the package's dependencies and needs few.
 const UNUSED_DEPENDENCIES: &str = "unused_crate_dependencies";

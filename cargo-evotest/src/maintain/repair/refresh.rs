@@ -8,10 +8,10 @@ use super::revision::{Failure, Left, RevisedFile};
 use crate::maintain::lock_file;
 use crate::maintain::read::CaseId;
 use crate::maintain::splice::CaseEdit;
-use crate::model::finding::kind::FindingKind;
+use crate::model::finding::FindingKind;
 use crate::refine::{Purpose, Stop, Test};
+use crate::write::Status;
 use crate::write::plan::{Expectation, PlannedCase, Style, name_stays_true};
-use crate::write::status::Status;
 
 /// Cases that go into other tests, each with its number as a candidate.
 type Moving<'a> = Vec<(usize, &'a Test, PlannedCase)>;

@@ -11,9 +11,8 @@ use crate::maintain::lock_file::{LockEntry, Page};
 use crate::maintain::read::{CaseId, Outline, StoredFile};
 use crate::maintain::splice::{CaseEdit, FileDraft, FilePrinter};
 use crate::refine::{Stop, Test};
-use crate::write::layout::Layout;
 use crate::write::plan::Planner;
-use crate::write::status::Status;
+use crate::write::{Layout, Status};
 
 /// The test that each stored case would become if it were generated from the current code.
 pub type Fresh = BTreeMap<CaseId, Test>;

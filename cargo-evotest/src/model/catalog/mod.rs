@@ -3,7 +3,7 @@
 mod cost;
 mod effects;
 pub mod environment;
-pub mod help;
+mod help;
 mod ids;
 mod op;
 mod property;
@@ -20,6 +20,7 @@ use crate::project::rust_version::RustVersion;
 pub use effects::{Effects, FileAccess};
 use environment::Binary;
 pub use environment::Environment;
+pub use help::{Flag, Help};
 pub use ids::{OpId, TypeId, UNREACHABLE};
 pub use op::{Boxing, Kind, ObserverKind, Op, Param, RECORDED, SHUNNED, WRITTEN_TEXT};
 pub use property::{Force, HARNESS_FILE, Property, READS_BACK, is_breach};

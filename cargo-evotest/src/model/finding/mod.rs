@@ -1,12 +1,12 @@
 //! A fault in the code under test, and the interface by which a later stage judges one.
 
-pub mod kind;
+mod kind;
 
 use evotest_runtime::protocol::{Ending, Report};
 use serde::Serialize;
 
 use super::test_case::TestCase;
-use kind::FindingKind;
+pub use kind::{FindingKind, Symptom};
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Finding {

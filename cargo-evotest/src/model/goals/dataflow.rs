@@ -101,7 +101,6 @@ impl Variable {
 /// For each variable of a body, the definitions that reach a place.
 type Reaching = BTreeMap<u32, BTreeSet<u32>>;
 
-/// The reaching definitions of one body.
 struct Analysis<'a> {
     body: BodyId,
     graph: &'a Graph<'a>,

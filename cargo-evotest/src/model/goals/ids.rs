@@ -15,7 +15,6 @@ impl TargetId {
         Self(body.entry)
     }
 
-    /// The outcomes of a decision.
     pub fn outcomes(decision: &Decision) -> impl Iterator<Item = Self> + use<> {
         decision.targets().map(Self)
     }

@@ -3,7 +3,7 @@
 mod coverage;
 mod dataflow;
 mod fitness;
-pub mod graph;
+mod graph;
 mod ids;
 pub mod mcdc;
 mod order;
@@ -26,6 +26,7 @@ use crate::project::source::SiteId;
 pub use coverage::{Coverage, CoverageSet};
 use dataflow::DefUsePair;
 pub use fitness::{Cost, Objective, Trace};
+pub use graph::Graph;
 pub use ids::{BodyId, TargetId};
 pub use order::{GraphPath, PathOrder};
 pub use target::{CoverageTarget, TargetKind};

@@ -34,15 +34,6 @@ struct Lowering {
 }
 
 impl Lowering {
-    fn new_block(&mut self) -> u32 {
-        self.body.blocks.push(Block {
-            accesses: Vec::new(),
-            lines: Vec::new(),
-            end: End::Exit,
-        });
-        self.body.blocks.len() as u32 - 1
-    }
-
     fn current(&mut self) -> &mut Block {
         &mut self.body.blocks[self.block as usize]
     }
@@ -58,7 +49,7 @@ impl Lowering {
 
     /// Ends the current block with a decision, and gives the blocks for true and for false.
     fn decide(&mut self) -> [u32; 2] {
-        let blocks = [self.new_block(), self.new_block()];
+        let blocks = [self.body.add_block(), self.body.add_block()];
         let outcomes = blocks.map(|block| Outcome {
             block,
             line: self.line,
@@ -93,32 +84,32 @@ impl Lowering {
                 Statement::Use(variable) => self.access(*variable, false),
                 Statement::If(then, otherwise) => {
                     let [if_true, if_false] = self.decide();
-                    let join = self.new_block();
+                    let join = self.body.add_block();
                     self.lower_between(if_true, then, join);
                     self.lower_between(if_false, otherwise, join);
                     self.block = join;
                 }
                 Statement::IfAll(operands) => self.lower_conjunction(*operands),
                 Statement::While(inside) => {
-                    let head = self.new_block();
+                    let head = self.body.add_block();
                     self.current().end = End::Goto(head);
                     self.block = head;
                     let [if_true, if_false] = self.decide();
                     self.lower_between(if_true, inside, head);
                     self.block = if_false;
                 }
-                Statement::Return => self.block = self.new_block(),
+                Statement::Return => self.block = self.body.add_block(),
             }
         }
     }
 
     fn lower_conjunction(&mut self, operands: usize) {
-        let join = self.new_block();
+        let join = self.body.add_block();
         let mut terms = Vec::new();
         for _ in 0..operands {
             let start = self.block;
             let [if_true, if_false] = self.decide();
-            let next = self.new_block();
+            let next = self.body.add_block();
             self.lower_between(if_true, &[], next);
             self.lower_between(if_false, &[], join);
             self.block = next;
@@ -166,12 +157,11 @@ pub fn body(entry: u32, statements: &[Statement]) -> Body {
         block: 0,
         line: 0,
     };
-    lowering.new_block();
+    lowering.body.add_block();
     lowering.lower(statements);
     lowering.body
 }
 
-/// The goals of methods of one type.
 pub fn goals(methods: &[&[Statement]], criteria: &[Criterion]) -> Goals {
     let mut bodies: Vec<Body> = Vec::new();
     for statements in methods {

@@ -215,7 +215,6 @@ fn is_mutable_reference(catalog: &Catalog, ty: TypeId) -> bool {
     catalog[ty].source(ty).is_some_and(|source| source.through)
 }
 
-/// What the arguments of one statement do to the slots.
 #[derive(Default)]
 pub struct SlotEffects {
     pub(super) read: Slots,

@@ -20,7 +20,7 @@ mod value;
 
 pub use case::{Statement, TestCase};
 pub use draft::Draft;
-pub use environment::INPUTS;
+pub use environment::{Given, INPUTS, PATHS};
 pub use provenance::{Provenance, has_large_number, is_extreme};
 pub use slots::{Slots, members};
 pub use value::Value;

@@ -29,7 +29,7 @@ use crate::build::lower::Lowered;
 use crate::diff::signatures::{self, Signatures};
 use crate::model::catalog::{Catalog, ObserverKind};
 use crate::project::api::{FunctionId, Home};
-use crate::project::cargo::{Unbuildable, Unit, Workspace};
+use crate::project::cargo::{Unbuildable, Unit};
 use crate::project::git::{Export, Revision};
 use crate::project::source::SiteId;
 use crate::report::Comparison;
@@ -61,47 +61,27 @@ pub fn compare(context: &Context, name: &str, outcome: &mut RunOutcome) -> Resul
     if !context.confinement.can_isolate {
         outcome.report.warnings.push(NOT_CAPTURED.to_owned());
     }
-    for unit in old_units
-        .iter()
-        .filter(|old| units.iter().all(|it| it.key() != old.key()))
-    {
-        comparison.api.removed.push(unit.title());
-    }
+    let is_gone = |old: &&Unit| units.iter().all(|it| it.key() != old.key());
+    let gone = old_units.iter().filter(is_gone);
+    comparison.api.removed.extend(gone.map(Unit::title));
     for units in units.chunk_by(|a, b| a.package.id == b.package.id) {
         let mut pairs = Vec::new();
         for unit in units {
-            match base
-                .as_ref()
-                .zip(old_units.iter().find(|it| it.key() == unit.key()))
-            {
-                Some(old) => pairs.push(UnitPair::build(
-                    old,
-                    (context, unit),
-                    &changes,
-                    &mut comparison,
-                    outcome,
-                )?),
-                None => {
-                    comparison.api.added.push(unit.title());
-                    accounts.add_unpaired(unit, &revision.name)?;
-                }
-            }
+            let old_unit = old_units.iter().find(|it| it.key() == unit.key());
+            let Some(old) = base.as_ref().zip(old_unit) else {
+                comparison.api.added.push(unit.title());
+                accounts.add_unpaired(unit, &revision.name)?;
+                continue;
+            };
+            let pair = UnitPair::build(old, (context, unit), &changes, &mut comparison, outcome);
+            pairs.push(pair?);
         }
-        let edited = pairs
-            .iter()
-            .map(UnitPair::count_edited)
-            .sum::<usize>()
-            .max(LEAST_EDITED);
+        let edited = LEAST_EDITED.max(pairs.iter().map(UnitPair::count_edited).sum());
         let shares = shares(pairs.iter().map(|it| it.new.built.problem.size()));
         for (pair, share) in pairs.iter_mut().zip(shares) {
             let settings = context.request.search_settings(share, Some(edited));
-            rounds::explore(
-                pair,
-                settings,
-                &mut comparison,
-                &mut accounts,
-                &mut outcome.report,
-            )?;
+            let report = &mut outcome.report;
+            rounds::explore(pair, settings, &mut comparison, &mut accounts, report)?;
         }
     }
     accounts.close(&context.workspace, &mut comparison);
@@ -119,24 +99,22 @@ fn base_context(
 ) -> Result<Option<Context>> {
     let _span = info_span!("build").entered();
     let workspace = context.workspace.in_copy(export.manifest.clone(), folder);
-    let mut workspace = workspace.with_context(|| {
+    let advice = || {
         format!(
             "`{}` does not build; choose another revision",
             revision.name
         )
-    })?;
-    if let Some(workspace) = &mut workspace {
-        workspace.own_config = export.own_config(&std::env::current_dir()?);
-    }
-    Ok(workspace.map(|workspace: Workspace| Context {
+    };
+    let Some(mut workspace) = workspace.with_context(advice)? else {
+        return Ok(None);
+    };
+    workspace.own_config = export.own_config(&std::env::current_dir()?);
+    Ok(Some(Context {
         request: context.request.clone(),
         console: context.console.clone(),
         workspace,
         selection: context.selection.clone(),
-        focus: Focus {
-            diff: None,
-            shard: None,
-        },
+        focus: Focus::default(),
         confinement: context.confinement.clone(),
         bundles: Vec::new(),
     }))
@@ -145,17 +123,14 @@ fn base_context(
 fn build_base(base: &Context, revision: &Revision) -> Result<Vec<Unit>> {
     let _span = info_span!("build").entered();
     base.status("Building", &revision.name);
-    let built = base
-        .workspace
-        .build()
-        .map_err(|error| match error.downcast() {
-            Ok(Unbuildable(cause)) => anyhow!(
-                "`{}` does not build with these flags; choose another revision:\n\n{cause}",
-                revision.name
-            ),
-            Err(error) => error,
-        });
-    Ok(built?.0)
+    let explain = |error: anyhow::Error| match error.downcast() {
+        Ok(Unbuildable(cause)) => anyhow!(
+            "`{}` does not build with these flags; choose another revision:\n\n{cause}",
+            revision.name
+        ),
+        Err(error) => error,
+    };
+    Ok(base.workspace.build().map_err(explain)?.0)
 }
 
 impl<'a> UnitPair<'a> {
@@ -183,11 +158,8 @@ impl<'a> UnitPair<'a> {
         keep_mutants_to(changes, 1, &mut copy.instrumented);
 
         let mut lowered = copy.lowered(&reading);
-        keep_to_public(
-            &mut lowered.catalog,
-            &reading,
-            context.selection.only.is_empty(),
-        );
+        let takes_all = context.selection.only.is_empty();
+        keep_to_public(&mut lowered.catalog, &reading, takes_all);
         let old_ids: BTreeMap<String, FunctionId> = old_reading
             .api
             .function_ids()
@@ -226,12 +198,8 @@ impl<'a> UnitPair<'a> {
 
     /// How many items have an edit that this unit's code may run.
     fn count_edited(&self) -> usize {
-        let edits = self
-            .marks
-            .sides
-            .iter()
-            .flatten()
-            .map(|it| &self.changes.edits[it.edit]);
+        let marks = self.marks.sides.iter().flatten();
+        let edits = marks.map(|it| &self.changes.edits[it.edit]);
         BTreeSet::from_iter(edits.map(|it| (it.places[1].file, &it.names))).len()
     }
 }

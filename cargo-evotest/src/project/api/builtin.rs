@@ -17,7 +17,6 @@ pub fn defaults_to_self(bound: &Ty) -> bool {
         || BITWISE.contains(&name)
 }
 
-/// The paths of all the supertraits of one of std's traits.
 pub fn supertraits(name: &str) -> &'static [&'static str] {
     match name {
         "Error" => &["std::fmt::Debug", "std::fmt::Display"],

@@ -1,22 +1,52 @@
-//! Holds the user's options that are passed on to cargo.
+//! The flags that are passed on to cargo. The comment of each is its line in `--help`.
 
 use std::num::NonZero;
 use std::path::PathBuf;
 
-/// Each field means what cargo's flag of that name does.
-#[derive(Clone, Default)]
+/// The most `--jobs`. Each job is a thread, and a system lets a user start only a few thousand threads.
+const JOB_LIMIT: usize = 1024;
+
+#[derive(clap::Args, Clone, Default)]
 pub struct CargoSettings {
-    pub packages: Vec<String>,
+    /// Package to test
+    #[arg(short, long, value_name = "NAME")]
+    pub package: Vec<String>,
+    /// Test every package of the workspace
+    #[arg(long)]
     pub workspace: bool,
+    /// Package to leave out of --workspace
+    #[arg(long, value_name = "NAME", requires = "workspace")]
     pub exclude: Vec<String>,
+    /// Path to Cargo.toml
+    #[arg(long, value_name = "PATH")]
     pub manifest_path: Option<PathBuf>,
+    /// Features to turn on, separated by commas or spaces
+    #[arg(short = 'F', long)]
     pub features: Vec<String>,
+    /// Turn on every feature
+    #[arg(long)]
     pub all_features: bool,
+    /// Do not turn on the default features
+    #[arg(long)]
     pub no_default_features: bool,
+    /// Fail if Cargo.lock would change
+    #[arg(long)]
     pub locked: bool,
+    /// Do not use the network
+    #[arg(long)]
     pub offline: bool,
+    /// Folder for everything that is built
+    #[arg(long, value_name = "FOLDER")]
     pub target_dir: Option<PathBuf>,
+    /// Number of compilers and workers [default: one for each core]
+    #[arg(short, long, value_name = "N", value_parser = jobs)]
     pub jobs: Option<NonZero<usize>>,
+}
+
+fn jobs(text: &str) -> Result<NonZero<usize>, String> {
+    let jobs = text.parse::<NonZero<usize>>().ok();
+    jobs.filter(|jobs| jobs.get() <= JOB_LIMIT)
+        .ok_or_else(|| format!("expected a number of jobs from 1 to {JOB_LIMIT}"))
 }
 
 impl CargoSettings {

@@ -95,8 +95,8 @@ impl Workspace {
             .map(|it| it.name.to_string())
             .collect();
         names.retain(|name| members.iter().any(|it| it.name.as_str() == name));
-        copy.settings.packages = names;
-        Ok((!copy.settings.packages.is_empty()).then_some(copy))
+        copy.settings.package = names;
+        Ok((!copy.settings.package.is_empty()).then_some(copy))
     }
 
     pub fn root(&self) -> &Path {
@@ -121,8 +121,8 @@ impl Workspace {
 
     pub(super) fn packages(&self) -> Result<Vec<&Package>> {
         let mut packages = self.metadata.workspace_packages();
-        let named = package_patterns(&self.settings.packages)?;
-        for (name, pattern) in self.settings.packages.iter().zip(&named) {
+        let named = package_patterns(&self.settings.package)?;
+        for (name, pattern) in self.settings.package.iter().zip(&named) {
             ensure!(
                 packages.iter().any(|it| pattern.is_match(it.name.as_str())),
                 UsageError(format!("the workspace has no package `{name}`"))

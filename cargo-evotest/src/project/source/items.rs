@@ -46,8 +46,9 @@ impl Conditions {
     }
 
     pub fn add(&mut self, item: &CfgItem) {
-        self.features.extend(item.features.iter().cloned());
-        self.system.extend(item.system.iter().cloned());
+        self.features
+            .extend(item.conditions.features.iter().cloned());
+        self.system.extend(item.conditions.system.iter().cloned());
     }
 }
 
@@ -62,8 +63,7 @@ pub struct CfgItem {
     pub pattern: Vec<String>,
     /// The byte offset of the item's closing brace, if it has one.
     pub closing: Option<usize>,
-    pub features: BTreeSet<Mention>,
-    pub system: BTreeSet<String>,
+    pub conditions: Conditions,
 }
 
 pub fn items(tokens: TokenStream) -> Vec<CfgItem> {
@@ -79,7 +79,6 @@ fn is_condition(attribute: &Group) -> bool {
         || is_called(attribute, &["cfg_attr"]) && mentions(attribute.stream(), &words)
 }
 
-/// The tokens of the item that `tokens` start with.
 fn first_item(tokens: &[TokenTree]) -> &[TokenTree] {
     let is_item = is_word(tokens.first(), STARTING) || is_word(tokens.first(), DEFINING);
     let end = tokens.iter().position(|token| {
@@ -153,8 +152,7 @@ fn region(lines: RangeInclusive<u32>, conditions: Conditions) -> CfgItem {
         pattern: Vec::new(),
         is_module: false,
         closing: None,
-        features: conditions.features,
-        system: conditions.system,
+        conditions,
     }
 }
 
@@ -216,7 +214,7 @@ mod tests {
                 (
                     it.lines.clone(),
                     it.names.join(" "),
-                    Vec::from_iter(it.features.clone()),
+                    Vec::from_iter(it.conditions.features.clone()),
                 )
             })
             .collect();

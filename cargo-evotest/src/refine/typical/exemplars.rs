@@ -30,7 +30,6 @@ const FOUND_LIMIT: usize = 60;
 /// A longer text does not fit on a line of a test.
 const LENGTH_LIMIT: usize = 72;
 
-/// The most exemplars of one parameter.
 const EXEMPLAR_LIMIT: usize = 12;
 
 /// This many are kept even if they take the same branches, so that a test can have distinct ones.

@@ -2,8 +2,7 @@
 //!
 //! Hosts and addresses are those reserved for documentation, and paths are relative.
 
-use crate::model::test_case::INPUTS;
-use crate::model::test_case::environment::PATHS;
+use crate::model::test_case::{INPUTS, PATHS};
 
 /// Inputs of common formats.
 #[rustfmt::skip]

@@ -4,8 +4,7 @@ use std::collections::BTreeMap;
 
 use evotest_runtime::model::BodyKind;
 
-use crate::model::goals::TargetId;
-use crate::model::goals::graph::Graph;
+use crate::model::goals::{Graph, TargetId};
 use crate::project::diagrams::{Drawing, Link};
 
 /// Adds the entry, a node for each decision, and the exit.

@@ -9,8 +9,7 @@ use evotest_runtime::model::{BodyKind, Decision, End};
 
 use super::results::Results;
 use crate::build::instrumented::InstrumentedCopy;
-use crate::model::goals::graph::Graph;
-use crate::model::goals::{BodyId, Coverage, Criterion, TargetId};
+use crate::model::goals::{BodyId, Coverage, Criterion, Graph, TargetId};
 use crate::project::diagrams::Drawing;
 use crate::project::source::SiteId;
 use drawing::DrawnEdge;

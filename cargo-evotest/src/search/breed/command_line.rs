@@ -6,8 +6,7 @@ use rand::seq::IndexedRandom;
 
 use super::generate::Builder;
 use super::text::is_valid;
-use crate::model::catalog::TypeId;
-use crate::model::catalog::help::{Flag, Help};
+use crate::model::catalog::{Flag, Help, TypeId};
 use crate::model::test_case::environment::{self, Given, PATHS, is_path};
 use crate::model::test_case::{INPUTS, Value};
 

@@ -165,9 +165,13 @@ fn in_fields(planner: &Planner<'_>, steps: &[Step], found: &mut Conditions) {
 
 /// Adds the `cfg` conditions of an item whose absence matters too, so that features which are off also count.
 fn add_either_way(item: &CfgItem, found: &mut Conditions) {
-    let features = item.features.iter().map(|(name, _)| (name.clone(), true));
+    let features = item
+        .conditions
+        .features
+        .iter()
+        .map(|(name, _)| (name.clone(), true));
     found.features.extend(features);
-    found.system.extend(item.system.iter().cloned());
+    found.system.extend(item.conditions.system.iter().cloned());
 }
 
 /// The segments of the crate's own paths in the steps.
@@ -223,9 +227,11 @@ fn is_for_gated_variant(planner: &Planner<'_>, arm: &CfgItem) -> bool {
         |(name, is_negated): &Mention| !is_negated && !planner.features.enabled.contains(name);
     let is_its_variant = |other: &CfgItem| {
         other.pattern.is_empty()
-            && other.features == arm.features
+            && other.conditions.features == arm.conditions.features
             && other.names.iter().any(|name| arm.pattern.contains(name))
     };
     let mut items = planner.instrumented.items.values().flatten();
-    arm.system.is_empty() && arm.features.iter().all(is_off) && items.any(is_its_variant)
+    arm.conditions.system.is_empty()
+        && arm.conditions.features.iter().all(is_off)
+        && items.any(is_its_variant)
 }

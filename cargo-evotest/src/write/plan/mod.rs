@@ -22,7 +22,7 @@ mod system;
 mod theme;
 mod truth;
 pub mod tuples;
-pub mod value;
+mod value;
 mod variables;
 
 use std::collections::BTreeMap;
@@ -45,6 +45,7 @@ pub use planner::Planner;
 pub use step::{ACTUAL, ARGUMENTS_WIDTH, Action, Assertion, Step, Style};
 use theme::Theme;
 pub use truth::name_stays_true;
+pub use value::{ValueContext, Writer};
 
 /// If this many consecutive words of a panic message are in the crate's source, the message is the crate's own.
 const MESSAGE_WORDS: usize = 4;

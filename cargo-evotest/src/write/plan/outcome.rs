@@ -7,7 +7,6 @@ use crate::model::test_case::Value;
 use crate::refine::check::peeled;
 use crate::refine::{Purpose, Test};
 
-/// What comes of the call under test.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum CallOutcome {
     /// The call succeeds, with the name of the result's variant, or with `true`, `false` or `none`.

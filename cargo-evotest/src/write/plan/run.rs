@@ -3,8 +3,7 @@
 use super::phrase;
 use crate::model::catalog::Catalog;
 use crate::model::catalog::environment::Binary;
-use crate::model::test_case::Value;
-use crate::model::test_case::environment::Given;
+use crate::model::test_case::{Given, Value};
 use crate::refine::Test;
 
 /// The most characters of a test's name that are taken from the help text.

@@ -69,7 +69,7 @@ pub fn missing_gates(trial: Trial<'_>, numbers: &Numbers) -> Result<Vec<(usize, 
     let features = trial.planner.features;
     let items = trial.layout.instrumented.items.values().flatten();
     let mentioned: Set = items
-        .flat_map(|it| &it.features)
+        .flat_map(|it| &it.conditions.features)
         .map(|(name, _)| name.clone())
         .collect();
     let (on, off) = rayon::join(

@@ -46,7 +46,6 @@ pub(super) fn has_overslept() -> bool {
     SLEPT.load(Relaxed) > SLEEP_LIMIT_NANOS
 }
 
-/// The environment number of the running test case.
 pub fn environment() -> u32 {
     ENVIRONMENT.load(Relaxed)
 }

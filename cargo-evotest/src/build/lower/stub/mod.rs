@@ -15,7 +15,6 @@ use crate::project::api::stub::DERIVED;
 use crate::project::api::suggestions::plain_constant;
 use crate::project::api::{Home, Ty, TyHead};
 
-/// A stub that is being defined.
 struct Draft<'a> {
     ty: &'a Ty,
     /// The name and the type of each field.
