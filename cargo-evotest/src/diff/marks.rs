@@ -14,7 +14,8 @@ use crate::project::api::Api;
 use crate::project::source::conditions::LeftOut;
 use crate::project::source::edits::{EditId, SourceEdit};
 use crate::project::source::outline::OutlineKind;
-use crate::project::source::{SiteId, Users, definitions};
+use crate::project::source::users::Users;
+use crate::project::source::{SiteId, definitions};
 
 /// Says that a run which passes `trigger` has been affected by `edit`.
 pub struct EditMark {

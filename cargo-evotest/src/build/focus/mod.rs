@@ -11,8 +11,9 @@ use evotest_runtime::model::{Body, Level};
 use super::instrumented::{InstrumentedCopy, Probed};
 use crate::project::api::{Api, Function};
 use crate::project::selection::{Choice, Part};
+use crate::project::source::SiteId;
 use crate::project::source::outline::OutlineKind;
-use crate::project::source::{SiteId, Users};
+use crate::project::source::users::Users;
 pub use shard::Shard;
 
 #[derive(Default)]

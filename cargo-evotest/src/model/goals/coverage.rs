@@ -5,9 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use evotest_runtime::basis::Basis;
 use evotest_runtime::protocol::{Report, TakenPath};
 
+use super::goal_set::{Criterion, Goals};
 use super::ids::{BodyId, TargetId};
 use super::target::TargetKind;
-use super::{Criterion, Goals};
 
 /// The goals that one run meets.
 #[derive(Clone, Debug, Default)]

@@ -4,8 +4,8 @@ use std::rc::Rc;
 
 use evotest_runtime::protocol::Report;
 
-use super::Goals;
 use super::dataflow::DefUsePair;
+use super::goal_set::Goals;
 use super::ids::{BodyId, TargetId};
 use super::order::GraphPath;
 

@@ -9,8 +9,8 @@ use evotest_runtime::tour::Tour;
 use rand::SeedableRng;
 use rand::seq::IndexedRandom;
 
+use super::goal_set::{Goals, PATH_CAP};
 use super::ids::{BodyId, TargetId};
-use super::{Goals, PATH_CAP};
 use crate::util::random::Random;
 
 /// How much of its pheromone an edge keeps when an ant has crossed it. Later ants then go elsewhere.

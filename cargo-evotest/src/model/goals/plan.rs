@@ -4,11 +4,12 @@ use evotest_runtime::model::{Body, BodyKind};
 use evotest_runtime::protocol::{DiagramPlan, FlowPlan, FramePlan, Setup};
 
 use super::dataflow::{DefUsePair, Member, Pairing};
+use super::goal_set::{BodyGoals, BodyScope, Criterion, EDGE_LIMIT, Goals, PATH_CAP};
 use super::graph::Graph;
 use super::ids::BodyId;
 use super::mcdc::Counters;
+use super::order;
 use super::target::{self, CoverageTarget};
-use super::{BodyGoals, BodyScope, Criterion, EDGE_LIMIT, Goals, PATH_CAP, order};
 
 /// Past the cap, a worker cannot tell which paths are counted, so it reports a good many more.
 const CAPPED_PATH_LIMIT: usize = 8 * PATH_CAP;

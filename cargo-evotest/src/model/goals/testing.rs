@@ -7,8 +7,8 @@ use evotest_runtime::protocol::{DiagramPlan, Report, TakenPath};
 use evotest_runtime::tour::Tour;
 use rand::RngExt;
 
+use super::goal_set::{BodyScope, Criterion, Goals};
 use super::ids::TargetId;
-use super::{BodyScope, Criterion, Goals};
 use crate::util::random::Random;
 
 /// Two variables: a local, and a field of `self`.

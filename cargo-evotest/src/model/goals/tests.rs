@@ -8,12 +8,12 @@ use rand::SeedableRng;
 
 use super::coverage::{Coverage, CoverageSet};
 use super::fitness::{Cost, Objective, Trace};
+use super::goal_set::{Criterion, EDGE_LIMIT, Goals, PATH_CAP};
 use super::ids::{BodyId, TargetId};
 use super::order::PathOrder;
 use super::target::TargetKind;
 use super::testing::Statement::{Define, If, IfAll, Return, Use, While};
 use super::testing::{FIELD, LOCAL, Statement, Walk, goals, random_statements, report};
-use super::{Criterion, EDGE_LIMIT, Goals, PATH_CAP};
 use crate::util::random::Random;
 
 const BODY: BodyId = BodyId(0);

@@ -14,10 +14,11 @@ use crate::pipeline::cargo_target::CargoTarget;
 use crate::pipeline::context::Context;
 use crate::project::cargo::{Unit, output_of};
 use crate::project::git::Export;
+use crate::project::source::SiteId;
 use crate::project::source::conditions::{LeftOut, left_out};
 use crate::project::source::edits::{ChangedFile, EditId, SourceEdit, configured_folder, edits};
 use crate::project::source::outline::OutlineKind;
-use crate::project::source::{SiteId, Users};
+use crate::project::source::users::Users;
 use crate::util::files::tidy;
 
 /// The changed files and their edits. Side 0 is always the old revision, and side 1 the working tree.

@@ -61,14 +61,9 @@ struct Meter {
 impl Meter {
     /// The budget for one third of a round, with at most `size` evaluations. `None` if the budget is spent.
     fn part(&self, size: u64) -> Option<Budget> {
-        let time = self
-            .budget
-            .time
-            .map(|it| it.saturating_sub(self.started.elapsed()));
-        let left = self
-            .budget
-            .evaluations
-            .map_or(u64::MAX, |it| it.saturating_sub(self.evaluations));
+        let Budget { time, evaluations } = self.budget;
+        let time = time.map(|it| it.saturating_sub(self.started.elapsed()));
+        let left = evaluations.map_or(u64::MAX, |it| it.saturating_sub(self.evaluations));
         (left > 0 && time.is_none_or(|it| !it.is_zero())).then(|| Budget {
             time: time.map(|it| it / PARTS),
             evaluations: Some(size.min(left.div_ceil(PARTS.into()))),
@@ -147,15 +142,13 @@ fn is_settled(pair: &UnitPair<'_>, explorer: &Explorer<'_>) -> bool {
         .filter_map(|it| record::finding(target, it));
     let awaits_bug = (request.deny_findings || request.deny_new_findings)
         && !findings.any(|it| it.finding.rank == Rank::Bug);
+    let mut edits = pair.changes.edits.iter();
+    let is_reconfigured = edits.any(|it| pair.changes.configures(it, target.unit));
     let mut marks = pair.marks.sides.iter().flatten();
     !explorer.found.is_empty()
         && !awaits_bug
         && marks.all(|it| explorer.explains(it.edit))
-        && !pair
-            .changes
-            .edits
-            .iter()
-            .any(|it| pair.changes.configures(it, target.unit))
+        && !is_reconfigured
         && explorer.found.iter().all(|it| !it.cause.edits.is_empty())
 }
 
@@ -171,11 +164,7 @@ fn search_one(
     let workers = target.start_workers()?;
     let archive = search::search(&target.built.problem, settings, &workers, &|_| ())?;
     meter.evaluations += archive.evaluations.max(1);
-    let seeds = archive
-        .corpus
-        .iter()
-        .map(|it| TestCase::clone(it))
-        .collect();
+    let seeds = Vec::from_iter(archive.corpus.iter().map(|it| TestCase::clone(it)));
     let found = SearchYield {
         workers,
         cases: archive.cases(),
@@ -220,14 +209,10 @@ fn compare(
     } else {
         COMPARISONS_AT_ONCE
     };
-    let count =
-        (settings.budget.evaluations.unwrap_or(u64::MAX) / EVALUATIONS_PER_COMPARISON) as usize;
+    let Budget { time, evaluations } = settings.budget;
+    let count = (evaluations.unwrap_or(u64::MAX) / EVALUATIONS_PER_COMPARISON) as usize;
     for done in (0..count).step_by(at_once) {
-        if settings
-            .budget
-            .time
-            .is_some_and(|it| started.elapsed() > it)
-        {
+        if time.is_some_and(|it| started.elapsed() > it) {
             break;
         }
         let cases = explorer.offspring(&mut builder, &targets, at_once.min(count - done));

@@ -15,12 +15,11 @@ mod sites;
 pub mod snippet;
 pub mod tokens;
 pub mod tree;
-mod users;
+pub mod users;
 
 use crate::util::id::id;
 pub use sites::{Site, sites};
 pub use tokens::mentions;
-pub use users::Users;
 
 id! {
     /// A position among the [`Site`]s of a whole crate, as the instrumented copy lists them.
