@@ -17,6 +17,7 @@ mod measure;
 mod names;
 mod read;
 mod reading;
+mod recall;
 mod record;
 mod request;
 mod saved_archive;
@@ -41,7 +42,7 @@ use crate::build::support::Support;
 use crate::project::cargo::{Unit, Workspace};
 use crate::util::files;
 use crate::util::timing::Clock;
-use crate::write::bundle::{Bundle, Flags};
+use crate::write::bundle::Bundle;
 use cargo_target::CargoTarget;
 pub use console::{Console, ProgressBar, Work};
 use context::{Context, RunOutcome};
@@ -49,7 +50,6 @@ use copied_unit::CopiedUnit;
 use fresh::{Inputs, LastRun};
 pub use gates::GateFailure;
 pub use request::Request;
-use saved_archive::SavedArchive;
 use snapshot::Snapshot;
 use stages::{build_plain, shares, support};
 pub use verb::Verb;
@@ -58,7 +58,7 @@ pub use verb::Verb;
 struct Package<'a> {
     targets: Vec<CargoTarget<'a>>,
     support: Support,
-    /// How many of its functions `--in-diff` touches.
+    /// How many of its functions `--in-diff` touches, or have changed since its last search. This sets the default time.
     touched: Option<usize>,
 }
 
@@ -124,6 +124,13 @@ fn packages(context: &Context, units: &[Unit], outcome: &mut RunOutcome) -> Resu
             stages::preflight(target)?;
         }
     }
+    if context.request.remembers() {
+        let recall = |it: &mut Package<'_>| recall::recall(&mut it.targets, &outcome.bundle.flags);
+        let recalled = Vec::from_iter(packages.iter_mut().map(recall));
+        for (package, touched) in packages.iter_mut().zip(recall::touched(&recalled)) {
+            package.touched = touched;
+        }
+    }
     for package in &mut packages {
         carry_out(context, package, outcome)?;
     }
@@ -178,28 +185,10 @@ fn prepare<'a>(
 /// Does the verb's job for each target of a package, with its share of the budget.
 fn carry_out(context: &Context, package: &mut Package<'_>, outcome: &mut RunOutcome) -> Result<()> {
     let targets = &mut package.targets;
-    let recalled = || recall(context, targets, &outcome.bundle.flags);
-    let touched = package.touched.or_else(recalled);
     let shares = shares(targets.iter().map(|target| target.built.problem.size()));
     for (target, share) in targets.iter_mut().zip(shares) {
-        let settings = context.request.search_settings(share, touched);
+        let settings = context.request.search_settings(share, package.touched);
         verbs::carry_out(target, &package.support, settings, outcome)?;
     }
     Ok(())
-}
-
-/// Has each target start from the archive of its last search. Returns how many functions have changed since then, or
-/// `None` if none has, or if a target has no archive.
-fn recall(context: &Context, targets: &mut [CargoTarget<'_>], flags: &Flags) -> Option<usize> {
-    if !context.request.remembers() {
-        return None;
-    }
-    let _span = info_span!("read").entered();
-    let mut changed = 0;
-    for target in targets {
-        let saved = SavedArchive::load(target, flags)?;
-        target.built.problem.remembered = saved.cases(target);
-        changed += saved.count_changed(target);
-    }
-    (changed > 0).then_some(changed)
 }

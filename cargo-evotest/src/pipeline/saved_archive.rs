@@ -30,6 +30,8 @@ pub struct SavedArchive {
     flags: Flags,
     /// A fingerprint of each function and definition.
     fingerprints: BTreeSet<u64>,
+    /// False if the search was still running, and so may have been interrupted.
+    pub is_finished: bool,
     /// The test cases as Rust source, which can still be read after the API has changed.
     cases: String,
 }
@@ -45,12 +47,18 @@ impl SavedArchive {
         (saved.flags == *flags).then_some(saved)
     }
 
-    pub fn save(target: &CargoTarget<'_>, flags: &Flags, archive: &Archive<'_>) -> Result<()> {
+    pub fn save(
+        target: &CargoTarget<'_>,
+        flags: &Flags,
+        archive: &Archive<'_>,
+        is_finished: bool,
+    ) -> Result<()> {
         let cases = archive.cases().into_iter().take(CASE_LIMIT);
         let tests: Vec<Test> = cases.map(Test::without_results).collect();
         let saved = Self {
             flags: flags.clone(),
             fingerprints: fingerprints(target),
+            is_finished,
             cases: portable::write(&target.author().planner, &tests),
         };
         let bytes = serde_json::to_vec(&saved)?;

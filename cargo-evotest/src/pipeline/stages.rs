@@ -91,7 +91,7 @@ pub fn search<'t>(
         let now = Instant::now();
         if remembers && now >= next_save.get() {
             // An error is ignored here, since the save after the search reports it if it lasts.
-            _ = SavedArchive::save(target, flags, archive);
+            _ = SavedArchive::save(target, flags, archive, false);
             next_save.set(now + SAVE_INTERVAL.max(now.elapsed() * SEARCH_PER_SAVE));
         }
         let met = archive.coverage.met;
@@ -103,7 +103,7 @@ pub fn search<'t>(
         }
     })?;
     if remembers {
-        SavedArchive::save(target, flags, &archive)?;
+        SavedArchive::save(target, flags, &archive, true)?;
     }
     let report = &mut outcome.report;
     let mut samples = samples.into_inner();
