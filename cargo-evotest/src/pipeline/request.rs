@@ -22,7 +22,7 @@ const DEFAULT_TIME: Duration = Duration::from_secs(60);
 /// After a change, the default time is this much for each changed function, so that a small change is checked quickly.
 const TIME_PER_TOUCHED_FUNCTION: Duration = Duration::from_secs(5);
 
-/// What the user has asked for. A field with no comment is the flag of that name, from the command line, the config or a bundle.
+/// What the user has asked for. Most fields are the flag of that name, from the command line, the config or a bundle.
 #[derive(Clone, Default)]
 pub struct Request {
     pub verb: Option<Verb>,

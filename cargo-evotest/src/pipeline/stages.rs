@@ -26,7 +26,7 @@ use crate::report::{Reproduced, RunReport, SearchHistory};
 use crate::search::{self, Archive, SearchSettings};
 use crate::write::{AddPhase, Added};
 
-/// How often a search saves its archive, and so about how much of it an interrupt loses.
+/// How often a search saves its archive, and so about how much work an interrupt loses.
 const SAVE_INTERVAL: Duration = Duration::from_secs(5);
 
 /// Between two saves the search runs at least this many times as long as a save takes, which matters for large archives.
@@ -236,7 +236,7 @@ pub fn excuse_old_bugs(
     Ok(())
 }
 
-/// Builds the crates without probes, so that the user's own compile errors are shown as cargo words them.
+/// Builds the crates without probes, so that the user's own compile errors are shown just as cargo prints them.
 pub(super) fn build_plain(context: &Context, report: &mut RunReport) -> Result<Vec<Unit>> {
     let _span = info_span!("build").entered();
     let root = context.workspace.root().display().to_string();

@@ -18,7 +18,7 @@ pub struct Mutation {
     pub mode: Mode,
     /// The change that each mutant makes, indexed by the mutant's target.
     changes: Vec<Option<Change>>,
-    /// The mutants of each decision, indexed by the decision's first target.
+    /// The mutants of each decision, indexed by the coverage target of the decision's first outcome.
     of_decision: Vec<Vec<u32>>,
     /// For each mutant that the survey has reached, whether it would have changed a value. Indexed by its target.
     infects: Vec<Option<bool>>,

@@ -46,7 +46,7 @@ impl Terminal {
         if self.is_verbose {
             text += &line("Took", &time(&report.seconds.stages));
         }
-        // A dry run and `update` print a diff to standard output, so the summary goes to standard error.
+        // A dry run and `update` print a diff to standard output, so their summary goes to standard error, as does `clean`'s.
         if is_dry_run || work == Work::Updated {
             print_aside(&text);
         } else {

@@ -165,7 +165,7 @@ impl<'a> Coverage<'a> {
         uncovered.targets.len() + trial.met
     }
 
-    /// Gives the number of goals that are newly met, or met in a success for the first time.
+    /// Records a run. Returns how many goals it newly meets, or reaches for the first time with no call failing.
     pub fn add(&mut self, coverage_set: &CoverageSet) -> usize {
         let before = self.met;
         let mut improved = 0;

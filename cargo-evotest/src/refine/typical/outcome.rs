@@ -20,7 +20,7 @@ const READABLE_FLOATS: std::ops::Range<f64> = 0.01..1e7;
 /// A float with more characters than this is not checked by eye.
 const SHORT_FLOAT: usize = 7;
 
-/// A text or a list with more parts than this fills more than a line or two.
+/// A result with more bytes or items than this is too long to read, and so counts as dull.
 const LONG_RESULT: usize = 160;
 
 /// A call that gave `None` or an `Err`.
