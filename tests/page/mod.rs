@@ -62,7 +62,9 @@ fn the_page_of_hundreds_of_functions_can_be_explored_and_believed() {
 
 /// Checks all that holds for any crate with the awkward functions, and gives what the reader saw.
 fn explore(project: &Project, flags: &str) -> Value {
-    let report = project.evotest(&format!("--dry-run --html page.html {flags}"));
+    let report = project.evotest(&format!(
+        "--dry-run --html page.html --skip unselected {flags}"
+    ));
     let seen = visit(project, Scheme::Light);
     figures::assert_agree(&seen, &report);
     assert_leads_with_what_to_act_on(&seen, &report);

@@ -64,7 +64,7 @@ fn shared(n: u8) -> u8 {
     n | 64
 }
 
-pub unsafe fn unselected(n: u8) -> u8 {
+pub fn unselected(n: u8) -> u8 {
     if n > 1 { 1 } else { 0 }
 }
 "#;
