@@ -49,6 +49,26 @@ fn place() -> u32 { line!() }
 }
 
 #[test]
+fn unit_tests_are_gated_although_none_of_their_file_compiles_without_the_feature() {
+    let project = Project::library(
+        r#"
+macro_rules! with_halves {
+    ($item:item) => { #[cfg(feature = "halves")] $item };
+}
+with_halves! {
+    fn halve(n: u8) -> u8 { if n > 9 { n / 2 } else { n } }
+}
+"#,
+    );
+    let features = "[features]\ndefault = [\"halves\"]\nhalves = []\n";
+    project.write("Cargo.toml", &(project.read("Cargo.toml") + features));
+    project.run(&format!("{FLAGS} --private"));
+    let tests = project.read("src/evotest/lib_tests.rs");
+    assert_contains(&tests, "#[cfg(feature = \"halves\")]\nfn halve");
+    assert_passes(&project, "test --no-default-features");
+}
+
+#[test]
 fn the_test_profile_decides_whether_arithmetic_wraps() {
     let project = Project::library("pub fn mixed(n: u8) -> u8 { (n | 200) * 3 }\n");
     let manifest = project.read("Cargo.toml");

@@ -111,6 +111,13 @@ impl<'a> Trial<'a> {
         let root = self.layout.public_root();
         // The private cases of each file, by the offset at which their module ends.
         let mut files: BTreeMap<&Path, BTreeMap<usize, Vec<usize>>> = BTreeMap::new();
+        // A file whose cases have all been dropped is printed too, since its copy still has them from an earlier round.
+        for number in self.own() {
+            if let Destination::Private(path) = self.cases[number].destination {
+                let file = &self.layout.api.modules[path].file;
+                files.entry(file).or_default();
+            }
+        }
         for &number in numbers {
             let Destination::Private(path) = self.cases[number].destination else {
                 listing.push(&root, Some(number), &self.line(&self.cases[number], number));
