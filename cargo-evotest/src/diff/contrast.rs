@@ -9,18 +9,13 @@ use super::divergence::{Divergence, Observation};
 use crate::execute::executor::{Batch, Executor, STEP_LIMIT};
 use crate::model::test_case::{TestCase, Value};
 use crate::refine::runner::{Runner, isolated_batch, values_batch};
-use crate::refine::stability::forget_differences;
+use crate::refine::stability::{ENVIRONMENTS, ROUNDS, forget_differences};
 use crate::refine::{Job, Purpose, Test, environment, idiom, shrink, typical};
 use crate::search::Problem;
 use crate::search::breed::generate::Pool;
 
 /// Each revision's test cases are spread over its workers in batches of this many.
 const BATCH_LENGTH: usize = 128;
-
-/// How often a test case is repeated. Two orders of a hash table agree this often once in eight million.
-const ROUNDS: u32 = 24;
-/// Over how many worker environments, each with another clock and hash order, the repeats are spread.
-const ENVIRONMENTS: u32 = 4;
 
 /// Runners for the old revision and the new one, which share one catalog of operations.
 pub struct Revisions<'a>([Runner<'a>; 2]);

@@ -6,4 +6,4 @@ mod tests;
 mod trial;
 
 pub use rare::confirm_at_length;
-pub use trial::{agree, confirm, forget_differences, results_of};
+pub use trial::{ENVIRONMENTS, ROUNDS, agree, confirm, forget_differences, results_of};

@@ -24,10 +24,10 @@ use crate::refine::test::{Purpose, Seen, Test};
 use crate::util::random::Random;
 
 /// How many clocks a test is run under. Its results were first seen under clock 0.
-pub(super) const ENVIRONMENTS: u32 = 4;
+pub const ENVIRONMENTS: u32 = 4;
 
-/// Two orders of a hash table agree in all of these by a chance of one in eight million.
-const ROUNDS: u32 = 24;
+/// How often a test case is repeated. Two orders of a hash table agree in all these runs once in eight million.
+pub const ROUNDS: u32 = 24;
 
 /// A test that calls something which has varied gets this many more, since it may vary seldom.
 const SUSPECT_ROUNDS: u32 = 200;
